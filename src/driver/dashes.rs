@@ -18,6 +18,7 @@ pub fn accept_single_dashes(command: &clap::Command, args: impl IntoIterator<Ite
 }
 
 fn has_long_flag(command: &clap::Command, name: &str) -> bool {
-    let names = |arg: &clap::Arg| arg.get_long() == Some(name) || arg.get_all_aliases().is_some_and(|all| all.contains(&name));
+    let names =
+        |arg: &clap::Arg| arg.get_long() == Some(name) || arg.get_all_aliases().is_some_and(|all| all.contains(&name));
     command.get_arguments().any(names) || command.get_subcommands().any(|sub| has_long_flag(sub, name))
 }

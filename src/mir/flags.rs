@@ -1,0 +1,131 @@
+//! Bit sets: the flags of an instruction and the marks on a register operand.
+
+/// Declares a set of named bits. The order of the names is the order in which llc prints them.
+macro_rules! bit_set {
+    ($(#[$doc:meta])* $set:ident { $($constant:ident = $bit:literal $name:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+        pub struct $set(u32);
+
+        impl $set {
+            pub const NONE: $set = $set(0);
+            $(pub const $constant: $set = $set(1 << $bit);)*
+            pub(crate) const NAMES: &[($set, &str)] = &[$(($set::$constant, $name)),*];
+
+            pub const fn contains(self, other: $set) -> bool {
+                self.0 & other.0 == other.0
+            }
+
+            pub const fn intersects(self, other: $set) -> bool {
+                self.0 & other.0 != 0
+            }
+
+            pub const fn with(self, other: $set) -> $set {
+                $set(self.0 | other.0)
+            }
+
+            pub const fn without(self, other: $set) -> $set {
+                $set(self.0 & !other.0)
+            }
+
+            /// The bit that MIR spells `name`.
+            pub fn from_name(name: &str) -> Option<$set> {
+                match name { $($name => Some($set::$constant),)* _ => None }
+            }
+        }
+
+        impl std::ops::BitOr for $set {
+            type Output = $set;
+            fn bitor(self, other: $set) -> $set {
+                self.with(other)
+            }
+        }
+
+        impl std::ops::BitAnd for $set {
+            type Output = $set;
+            fn bitand(self, other: $set) -> $set {
+                $set(self.0 & other.0)
+            }
+        }
+    };
+}
+pub(super) use bit_set;
+
+bit_set! {
+    /// The words before an opcode.
+    Flags {
+        FRAME_SETUP = 0 "frame-setup",
+        FRAME_DESTROY = 1 "frame-destroy",
+        NNAN = 2 "nnan",
+        NINF = 3 "ninf",
+        NSZ = 4 "nsz",
+        ARCP = 5 "arcp",
+        CONTRACT = 6 "contract",
+        AFN = 7 "afn",
+        REASSOC = 8 "reassoc",
+        NUW = 9 "nuw",
+        NSW = 10 "nsw",
+        EXACT = 11 "exact",
+        NOFPEXCEPT = 12 "nofpexcept",
+        NOMERGE = 13 "nomerge",
+        UNPREDICTABLE = 14 "unpredictable",
+        NOCONVERGENT = 15 "noconvergent",
+        NNEG = 16 "nneg",
+        DISJOINT = 17 "disjoint",
+        NUSW = 18 "nusw",
+        SAMESIGN = 19 "samesign",
+        INBOUNDS = 20 "inbounds",
+    }
+}
+
+impl Flags {
+    /// `nnan` to `reassoc`.
+    pub const FAST_MATH: Flags = Flags(0x7f << 2);
+}
+
+bit_set! {
+    /// The words before a register operand. The upper bits hold its tie and its subregister.
+    Marks {
+        IMPLICIT = 0 "implicit",
+        IMPLICIT_DEF = 1 "implicit-def",
+        DEF = 2 "def",
+        INTERNAL = 3 "internal",
+        DEAD = 4 "dead",
+        KILLED = 5 "killed",
+        UNDEF = 6 "undef",
+        EARLY_CLOBBER = 7 "early-clobber",
+        RENAMABLE = 8 "renamable",
+        DEBUG_USE = 9 "debug-use",
+    }
+}
+
+impl Marks {
+    /// Not a word: a use in a target instruction that was written without its type.
+    pub(crate) const UNTYPED: Marks = Marks(1 << 10);
+    const TIE_AT: u32 = 11;
+    const SUBREGISTER_AT: u32 = 19;
+
+    /// Whether an operand among the arguments is written, not read.
+    pub const fn defines(self) -> bool {
+        self.intersects(Marks::DEF.with(Marks::IMPLICIT_DEF))
+    }
+
+    /// The `N` of `(tied-def N)`.
+    pub fn tie(self) -> Option<u32> {
+        ((self.0 >> Marks::TIE_AT) & 0xff).checked_sub(1)
+    }
+
+    /// `None` if `def` is too large to hold.
+    pub fn with_tie(self, def: u32) -> Option<Marks> {
+        (def < 0xff).then(|| Marks(self.0 | ((def + 1) << Marks::TIE_AT)))
+    }
+
+    /// An index into the function's subregister names.
+    pub(crate) fn subregister(self) -> Option<usize> {
+        ((self.0 >> Marks::SUBREGISTER_AT) as usize).checked_sub(1)
+    }
+
+    pub(crate) fn with_subregister(self, index: usize) -> Option<Marks> {
+        (index < 0x1fff).then(|| Marks(self.0 | ((index as u32 + 1) << Marks::SUBREGISTER_AT)))
+    }
+}

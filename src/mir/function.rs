@@ -1,0 +1,270 @@
+//! A machine function: its registers, blocks, instructions and the pools behind them.
+
+use std::sync::Arc;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use super::{Header, Inst, InstData, Marks, Mask, Mem, MemData, Opcode, Operand, Spelling, Ty, WideInt};
+
+/// A virtual register: a dense index, whatever number the file gave it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Reg(u32);
+entity_impl!(Reg, "%");
+
+/// A basic block: a dense index, whatever number the file gave it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Block(u32);
+entity_impl!(Block, "bb.");
+
+/// A piece of a function's source, or of text added to it. Read it with [`Function::text`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub struct Text {
+    /// Offsets past the end of the source go on into the added text.
+    pub(crate) start: u32,
+    pub(crate) len: u32,
+}
+
+impl Text {
+    pub const EMPTY: Text = Text { start: 0, len: 0 };
+
+    pub fn is_empty(self) -> bool {
+        self.len == 0
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct RegData {
+    pub ty: Ty,
+    pub spelling: Spelling,
+    /// The header names this register, so it must keep its identity.
+    pub in_header: bool,
+    /// The class or bank; empty for `_`.
+    pub class: Text,
+    /// `x` of `%x`; empty for a numbered register.
+    pub name: Text,
+}
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct BlockData {
+    pub insts: Vec<Inst>,
+    /// Every successor, whether the file listed it or left it to be inferred.
+    pub successors: Vec<Successor>,
+    /// What stands between `bb.N` and the colon: `.entry`, ` (%ir-block.3, align 16)`.
+    pub label: Text,
+    /// What follows `liveins: `.
+    pub live_ins: Text,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct Successor {
+    pub block: Block,
+    /// A share of 2³¹.
+    pub probability: Option<u32>,
+}
+
+impl Successor {
+    pub fn new(block: Block, probability: Option<u32>) -> Successor {
+        Successor { block, probability }
+    }
+}
+
+/// One function of a `.mir` file. An instruction that no block lists, or a block that the layout lacks, is not part of it.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub(crate) name: String,
+    pub(crate) header: Header,
+    /// The YAML document that the function was read from.
+    pub(crate) source: Arc<str>,
+    /// The line of the file on which `source` starts, from 1.
+    pub(crate) first_line: usize,
+    pub(crate) added_text: String,
+    pub(crate) regs: PrimaryMap<Reg, RegData>,
+    pub(crate) blocks: PrimaryMap<Block, BlockData>,
+    /// The blocks in the order in which they are printed and fall through; the first is the entry.
+    pub(crate) layout: Vec<Block>,
+    pub(crate) insts: PrimaryMap<Inst, InstData>,
+    pub(crate) operands: Vec<Operand>,
+    pub(crate) mems: PrimaryMap<Mem, MemData>,
+    pub(crate) masks: Vec<i32>,
+    pub(crate) words: Vec<u64>,
+    pub(crate) subregisters: Vec<Text>,
+}
+
+impl Function {
+    pub fn new(name: &str) -> Function {
+        Function { name: name.to_owned(), first_line: 1, ..Function::default() }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    pub fn header_mut(&mut self) -> &mut Header {
+        &mut self.header
+    }
+
+    pub fn text(&self, text: Text) -> &str {
+        let (start, len) = (text.start as usize, text.len as usize);
+        match start.checked_sub(self.source.len()) {
+            Some(added) => &self.added_text[added..added + len],
+            None => &self.source[start..start + len],
+        }
+    }
+
+    pub fn add_text(&mut self, text: &str) -> Text {
+        let start = (self.source.len() + self.added_text.len()) as u32;
+        self.added_text.push_str(text);
+        Text { start, len: text.len() as u32 }
+    }
+
+    pub fn add_reg(&mut self, ty: Ty) -> Reg {
+        self.regs.push(RegData { ty, ..RegData::default() })
+    }
+
+    pub fn reg_count(&self) -> usize {
+        self.regs.len()
+    }
+
+    pub fn reg(&self, reg: Reg) -> &RegData {
+        &self.regs[reg]
+    }
+
+    pub fn reg_mut(&mut self, reg: Reg) -> &mut RegData {
+        &mut self.regs[reg]
+    }
+
+    pub fn ty(&self, reg: Reg) -> Ty {
+        self.regs[reg].ty
+    }
+
+    /// The subregister that an operand with these marks names, such as `sub0`.
+    pub fn subregister(&self, marks: Marks) -> Option<&str> {
+        marks.subregister().map(|index| self.text(self.subregisters[index]))
+    }
+
+    /// Adds an empty block at the end of the layout.
+    pub fn add_block(&mut self) -> Block {
+        let block = self.blocks.push(BlockData::default());
+        self.layout.push(block);
+        block
+    }
+
+    pub fn layout(&self) -> &[Block] {
+        &self.layout
+    }
+
+    pub fn block(&self, block: Block) -> &BlockData {
+        &self.blocks[block]
+    }
+
+    pub fn block_mut(&mut self, block: Block) -> &mut BlockData {
+        &mut self.blocks[block]
+    }
+
+    /// Creates an instruction that stands in no block yet.
+    pub fn make_inst(&mut self, mut data: InstData, defs: &[Operand], args: &[Operand]) -> Inst {
+        data.first_operand = self.operands.len() as u32;
+        data.def_count = defs.len() as u32;
+        data.operand_count = (defs.len() + args.len()) as u32;
+        self.operands.extend_from_slice(defs);
+        self.operands.extend_from_slice(args);
+        self.insts.push(data)
+    }
+
+    /// Creates an instruction at the end of `block`.
+    pub fn append(&mut self, block: Block, data: InstData, defs: &[Operand], args: &[Operand]) -> Inst {
+        let inst = self.make_inst(data, defs, args);
+        self.blocks[block].insts.push(inst);
+        inst
+    }
+
+    /// Every instruction, in layout order.
+    pub fn insts(&self) -> impl Iterator<Item = Inst> {
+        self.layout.iter().flat_map(|&block| self.blocks[block].insts.iter().copied())
+    }
+
+    pub fn inst(&self, inst: Inst) -> &InstData {
+        &self.insts[inst]
+    }
+
+    pub fn inst_mut(&mut self, inst: Inst) -> &mut InstData {
+        &mut self.insts[inst]
+    }
+
+    pub fn opcode_name(&self, inst: Inst) -> &str {
+        let data = &self.insts[inst];
+        if data.opcode == Opcode::Target { self.text(data.name) } else { data.opcode.name() }
+    }
+
+    /// Results, then arguments.
+    pub fn operands(&self, inst: Inst) -> &[Operand] {
+        let data = &self.insts[inst];
+        &self.operands[data.first_operand as usize..][..data.operand_count as usize]
+    }
+
+    pub fn operands_mut(&mut self, inst: Inst) -> &mut [Operand] {
+        let data = &self.insts[inst];
+        &mut self.operands[data.first_operand as usize..][..data.operand_count as usize]
+    }
+
+    /// The operands before `=`.
+    pub fn defs(&self, inst: Inst) -> &[Operand] {
+        &self.operands(inst)[..self.insts[inst].def_count as usize]
+    }
+
+    /// The operands after the opcode. Those of a target instruction may define too; see [`Marks::defines`].
+    pub fn args(&self, inst: Inst) -> &[Operand] {
+        &self.operands(inst)[self.insts[inst].def_count as usize..]
+    }
+
+    /// The name of the intrinsic that `inst` calls, such as `llvm.amdgcn.rcp`.
+    pub fn intrinsic(&self, inst: Inst) -> Option<&str> {
+        if let Some(&Operand::Intrinsic(name)) = self.args(inst).first() { Some(self.text(name)) } else { None }
+    }
+
+    pub fn add_mem(&mut self, mem: MemData) -> Mem {
+        self.mems.push(mem)
+    }
+
+    pub fn mem(&self, mem: Mem) -> &MemData {
+        &self.mems[mem]
+    }
+
+    /// A negative lane is undefined.
+    pub fn add_mask(&mut self, lanes: &[i32]) -> Mask {
+        let start = self.masks.len() as u32;
+        self.masks.extend_from_slice(lanes);
+        Mask { start, len: lanes.len() as u32 }
+    }
+
+    pub fn mask(&self, mask: Mask) -> &[i32] {
+        &self.masks[mask.start as usize..][..mask.len as usize]
+    }
+
+    /// The operand for an integer of `bits`, from its words, lowest first. Missing words are zero.
+    pub fn add_int(&mut self, bits: u32, words: &[u64]) -> Operand {
+        let (start, count) = (self.words.len(), bits.div_ceil(64).max(1) as usize);
+        self.words.extend(words.iter().copied().chain(std::iter::repeat(0)).take(count));
+        let unused = (count as u32 * 64 - bits).min(63);
+        let top = &mut self.words[start + count - 1];
+        *top = (((*top << unused) as i64) >> unused) as u64;
+        let value = self.words[start] as i64;
+        if self.words[start + 1..].iter().all(|&word| word == (value >> 63) as u64) {
+            self.words.truncate(start);
+            return Operand::Int { bits, value };
+        }
+        Operand::WideInt { bits, value: WideInt { start: start as u32 } }
+    }
+
+    /// The words of an [`Operand::WideInt`], lowest first, the last one sign-extended.
+    pub fn int_words(&self, bits: u32, value: WideInt) -> &[u64] {
+        &self.words[value.start as usize..][..bits.div_ceil(64) as usize]
+    }
+}

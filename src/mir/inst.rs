@@ -1,0 +1,177 @@
+//! Instructions and their operands.
+
+use cranelift_entity::entity_impl;
+
+use super::{Block, Flags, Marks, Mem, Opcode, Predicate, Reg, Text};
+
+/// An instruction of a [`Function`](super::Function).
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Inst(u32);
+entity_impl!(Inst, "inst");
+
+/// What an instruction is; a block says where it stands. Its operands are in the function's pool, results first.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct InstData {
+    pub opcode: Opcode,
+    pub flags: Flags,
+    /// The name of an [`Opcode::Target`] instruction, such as `S_ENDPGM` or `G_AMDGPU_FFBH_U32`.
+    pub name: Text,
+    /// What follows the operands and precedes `::`, such as `debug-location !7`, with no leading comma.
+    pub trailer: Text,
+    /// The byte offset, in the function's source, of this instruction or of the one that it came from.
+    pub position: u32,
+    /// Inside a bundle, and joined to the instruction before it.
+    pub bundled: bool,
+    pub(crate) first_mem: u32,
+    pub(crate) mem_count: u8,
+    pub(crate) first_operand: u32,
+    pub(crate) def_count: u32,
+    pub(crate) operand_count: u32,
+}
+
+impl InstData {
+    /// An instruction with no flags or memory operands, to be given to [`Function::make_inst`](super::Function::make_inst).
+    pub const fn new(opcode: Opcode) -> InstData {
+        InstData {
+            opcode,
+            flags: Flags::NONE,
+            name: Text::EMPTY,
+            trailer: Text::EMPTY,
+            position: 0,
+            bundled: false,
+            first_mem: 0,
+            mem_count: 0,
+            first_operand: 0,
+            def_count: 0,
+            operand_count: 0,
+        }
+    }
+
+    /// The first memory operand.
+    pub fn mem(&self) -> Option<Mem> {
+        self.mems().next()
+    }
+
+    pub fn mems(&self) -> impl Iterator<Item = Mem> + use<> {
+        (self.first_mem..self.first_mem + u32::from(self.mem_count)).map(Mem::from_u32)
+    }
+
+    /// Gives the instruction `count` memory operands that were added to the function in a row.
+    pub fn set_mems(&mut self, first: Mem, count: u8) {
+        (self.first_mem, self.mem_count) = (first.as_u32(), count);
+    }
+}
+
+/// One operand, in 16 bytes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum Operand {
+    /// A virtual register.
+    Reg(Reg, Marks),
+    /// A physical register by its name, without the `$`. `$noreg` is one too.
+    Physical(Text, Marks),
+    /// A bare number.
+    Imm(i64),
+    /// `i32 -1`: any width, with a value that is the sign extension of `value`.
+    Int {
+        bits: u32,
+        value: i64,
+    },
+    /// An integer whose value does not fit [`Operand::Int`].
+    WideInt {
+        bits: u32,
+        value: WideInt,
+    },
+    /// `float 1.0`, by its bits. Formats wider than 64 bits stay text.
+    Float {
+        format: FloatFormat,
+        bits: u64,
+    },
+    Predicate(Predicate),
+    Block(Block),
+    /// `intrinsic(@llvm.x)` by its name, without the `@`.
+    Intrinsic(Text),
+    Mask(Mask),
+    /// Anything else, as written: globals, frame indices, metadata, register masks.
+    Text(Text),
+}
+
+const _: () = assert!(size_of::<Operand>() == 16 && size_of::<InstData>() <= 48);
+
+impl Operand {
+    /// The virtual register, if this is one.
+    pub fn reg(self) -> Option<Reg> {
+        if let Operand::Reg(reg, _) = self { Some(reg) } else { None }
+    }
+
+    pub fn block(self) -> Option<Block> {
+        if let Operand::Block(block) = self { Some(block) } else { None }
+    }
+
+    /// The value of an [`Operand::Imm`] or [`Operand::Int`].
+    pub fn imm(self) -> Option<i64> {
+        if let Operand::Imm(value) | Operand::Int { value, .. } = self { Some(value) } else { None }
+    }
+
+    /// An integer of `bits`, from the low bits of `value`.
+    pub fn int(bits: u32, value: i64) -> Operand {
+        let unused = 64u32.saturating_sub(bits).min(63);
+        Operand::Int { bits, value: (value << unused) >> unused }
+    }
+}
+
+impl From<Reg> for Operand {
+    fn from(reg: Reg) -> Operand {
+        Operand::Reg(reg, Marks::NONE)
+    }
+}
+
+impl From<Predicate> for Operand {
+    fn from(predicate: Predicate) -> Operand {
+        Operand::Predicate(predicate)
+    }
+}
+
+impl From<Block> for Operand {
+    fn from(block: Block) -> Operand {
+        Operand::Block(block)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum FloatFormat {
+    Half,
+    BFloat,
+    Single,
+    Double,
+}
+
+impl FloatFormat {
+    /// The IEEE format of that width.
+    pub fn of_width(bits: u32) -> Option<FloatFormat> {
+        [FloatFormat::Half, FloatFormat::Single, FloatFormat::Double].into_iter().find(|format| format.bits() == bits)
+    }
+
+    pub fn bits(self) -> u32 {
+        match self {
+            FloatFormat::Half | FloatFormat::BFloat => 16,
+            FloatFormat::Single => 32,
+            FloatFormat::Double => 64,
+        }
+    }
+}
+
+/// The 64-bit words of a wide constant; see [`Function::int_words`](super::Function::int_words).
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct WideInt {
+    pub(super) start: u32,
+}
+
+/// The lanes of a `shufflemask`; see [`Function::mask`](super::Function::mask).
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Mask {
+    pub(super) start: u32,
+    pub(super) len: u32,
+}

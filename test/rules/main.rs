@@ -1,1 +1,40 @@
-//! Integration tests: rules.
+//! The rule language: what rules decide, which subtarget a triple and flags choose, and what bad files are told.
+
+mod decisions;
+mod errors;
+mod files;
+mod subtargets;
+
+use gmir::mir::{Opcode, Ty};
+use gmir::rules::{Query, RuleError, RuleFile, Rules};
+
+const TARGET: &str = "format 1
+target toy
+pointers 64, p3 32
+feature fast, has_16bit
+set Small = s8, s16
+";
+
+/// `text` starts on line 2 of `t.rules`.
+fn load(text: &str) -> Result<Rules, RuleError> {
+    Rules::parse(&[RuleFile::new("t.rules", format!("format 1\n{text}")), RuleFile::new("target.rules", TARGET)])
+}
+
+fn parse(text: &str) -> Rules {
+    load(text).unwrap_or_else(|error| panic!("{}", error.render()))
+}
+
+fn s(bits: u32) -> Ty {
+    Ty::scalar(bits)
+}
+
+fn v(lanes: u32, bits: u32) -> Ty {
+    Ty::vector(lanes, s(bits))
+}
+
+/// The action for `G_SHL` at `types`, or `none`.
+fn decide(rules: &Rules, attrs: &str, types: &[Ty]) -> String {
+    let subtarget = rules.subtarget("toy", "", attrs).unwrap();
+    let decision = rules.decide(&subtarget, &Query::new(rules.table(Opcode::Shl), types));
+    decision.map_or("none".into(), |decision| format!("{:?}", decision.action))
+}

@@ -1,0 +1,200 @@
+//! A position in a file's tokens, with the small steps that every parser of rule files takes.
+
+use super::error::{RuleError, RuleErrorKind};
+use super::lexer::{Kind, Token};
+use super::source::{RuleFile, Span};
+use crate::mir::Ty;
+
+const FORMAT: &str = "1";
+
+pub(crate) type Parsed<T> = Result<T, RuleError>;
+
+/// Copy it to remember a position.
+#[derive(Clone, Copy)]
+pub(crate) struct Cursor<'a> {
+    file: &'a RuleFile,
+    file_index: u32,
+    text: &'a str,
+    /// Ends with [`Kind::End`], which `at` never passes.
+    tokens: &'a [Token],
+    at: usize,
+}
+
+impl<'a> Cursor<'a> {
+    /// Starts after the file's `format` line, which it checks. Spans carry `file_index`.
+    pub fn open(file: &'a RuleFile, file_index: usize, tokens: &'a [Token]) -> Parsed<Cursor<'a>> {
+        let mut cursor = Cursor { file, file_index: file_index as u32, text: file.text(), tokens, at: 0 };
+        if !cursor.eat("format") {
+            return Err(cursor.expected(&format!("`format {FORMAT}` at the start of the file")));
+        }
+        if cursor.kind() != Kind::Number {
+            return Err(cursor.expected("the format's number"));
+        }
+        if !cursor.eat(FORMAT) {
+            let message = format!("this file has format {}, and this gmir reads format {FORMAT}", cursor.peek());
+            return Err(cursor.error(RuleErrorKind::Syntax, cursor.span(), message));
+        }
+        cursor.end_line()?;
+        Ok(cursor)
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.tokens[self.at].kind
+    }
+
+    /// The next token's text.
+    pub fn peek(&self) -> &'a str {
+        self.slice(self.span())
+    }
+
+    pub fn slice(&self, span: Span) -> &'a str {
+        &self.text[span.start as usize..span.end as usize]
+    }
+
+    /// The next token's span.
+    pub fn span(&self) -> Span {
+        let token = self.tokens[self.at];
+        Span { file: self.file_index, start: token.start, end: token.end }
+    }
+
+    /// From the start of `first` to the end of the last token taken.
+    pub fn since(&self, first: Span) -> Span {
+        Span { end: self.tokens[self.at.saturating_sub(1)].end.max(first.start), ..first }
+    }
+
+    /// Takes the next token and returns its text.
+    pub fn take(&mut self) -> &'a str {
+        let text = self.peek();
+        self.at += usize::from(self.kind() != Kind::End);
+        text
+    }
+
+    #[inline]
+    pub fn sees(&self, text: &str) -> bool {
+        let token = self.tokens[self.at];
+        self.text.as_bytes()[token.start as usize..token.end as usize] == *text.as_bytes()
+    }
+
+    #[inline]
+    pub fn eat(&mut self, text: &str) -> bool {
+        let seen = self.sees(text);
+        self.at += usize::from(seen);
+        seen
+    }
+
+    pub fn expect(&mut self, text: &str) -> Parsed<()> {
+        if self.eat(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
+    }
+
+    pub fn end_line(&mut self) -> Parsed<()> {
+        if self.kind() != Kind::Newline {
+            return Err(self.expected("the end of the line"));
+        }
+        self.take();
+        Ok(())
+    }
+
+    /// `what` describes the word for the error, as in "a set's name".
+    pub fn word(&mut self, what: &str) -> Parsed<(&'a str, Span)> {
+        let span = self.span();
+        if self.kind() == Kind::Word { Ok((self.take(), span)) } else { Err(self.expected(what)) }
+    }
+
+    /// A name that may start with a digit and hold `-`, such as `x86-64-v2`.
+    pub fn dashed_name(&mut self, what: &str) -> Parsed<(&'a str, Span)> {
+        let first = self.span();
+        let in_name = |cursor: &Cursor| matches!(cursor.kind(), Kind::Word | Kind::Number) || cursor.sees("-");
+        if !in_name(self) {
+            return Err(self.expected(what));
+        }
+        while in_name(self) && self.span().start == self.since(first).end {
+            self.take();
+        }
+        let span = self.since(first);
+        Ok((self.slice(span), span))
+    }
+
+    /// The text between the quotes.
+    pub fn string(&mut self, what: &str) -> Parsed<&'a str> {
+        if self.kind() == Kind::String { Ok(self.take().trim_matches('"')) } else { Err(self.expected(what)) }
+    }
+
+    /// Decimal, or hexadecimal after `0x`.
+    pub fn number(&mut self) -> Parsed<i64> {
+        if self.kind() != Kind::Number {
+            return Err(self.expected("a number"));
+        }
+        let (span, text) = (self.span(), self.take());
+        let value = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| i64::from_str_radix(digits, 16));
+        value.map_err(|_| self.error(RuleErrorKind::Syntax, span, format!("`{text}` is not a whole number below 2^63")))
+    }
+
+    /// Takes `s32`, `p3` or `<2 x s16>` if one comes next.
+    pub fn ty(&mut self, pointer_bits: impl Fn(u32) -> u32) -> Parsed<Option<Ty>> {
+        let text = self.peek();
+        let (count, lane) = match self.kind() {
+            Kind::Word if is_type_name(text) => ("1", text),
+            Kind::VectorType => text[1..text.len() - 1].split_once('x').unwrap_or_default(),
+            _ => return Ok(None),
+        };
+        let (lane, span) = (lane.trim(), self.span());
+        if !is_type_name(lane) {
+            return Err(self.error(
+                RuleErrorKind::Syntax,
+                span,
+                format!("`{lane}` is not a lane type such as `s32` or `p1`"),
+            ));
+        }
+        let number = |digits: &str| digits.trim().parse().unwrap_or(u32::MAX);
+        let (lanes, size) = (number(count), number(&lane[1..]));
+        let is_pointer = lane.starts_with('p');
+        if is_pointer && size > MAX_SPACE {
+            return Err(self.error(RuleErrorKind::Limit, span, format!("the last address space is {MAX_SPACE}")));
+        }
+        let lane_bits = if is_pointer { pointer_bits(size) } else { size };
+        if !(1..=Ty::MAX_BITS).contains(&lanes.saturating_mul(lane_bits)) {
+            return Err(self.error(RuleErrorKind::Limit, span, format!("a type has 1 to {} bits", Ty::MAX_BITS)));
+        }
+        self.take();
+        Ok(Some(Ty::vector(lanes, if is_pointer { Ty::pointer(size, lane_bits) } else { Ty::scalar(size) })))
+    }
+
+    /// Calls `item` for each of one or more things with commas between them.
+    pub fn each(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
+        loop {
+            item(self)?;
+            if !self.eat(",") {
+                return Ok(());
+            }
+        }
+    }
+
+    #[cold]
+    pub fn error(&self, kind: RuleErrorKind, span: Span, message: impl Into<String>) -> RuleError {
+        RuleError::new(kind, message).at(self.file, span)
+    }
+
+    /// "expected `what`, found" the next token.
+    #[cold]
+    pub fn expected(&self, what: &str) -> RuleError {
+        let found = match self.kind() {
+            Kind::Newline => "the end of the line".into(),
+            Kind::End => "the end of the file".into(),
+            _ => format!("`{}`", self.peek()),
+        };
+        self.error(RuleErrorKind::Syntax, self.span(), format!("expected {what}, found {found}"))
+    }
+
+    /// "unknown `what`", with the nearest of `known`.
+    #[cold]
+    pub fn unknown<'k>(&self, what: &str, span: Span, known: impl IntoIterator<Item = &'k str>) -> RuleError {
+        let name = self.slice(span);
+        self.error(RuleErrorKind::UnknownName, span, format!("unknown {what} `{name}`")).suggesting(name, known)
+    }
+}
+
+pub(super) const MAX_SPACE: u32 = 0xff_ffff;
+
+pub(super) fn is_type_name(word: &str) -> bool {
+    matches!(word.as_bytes(), [b's' | b'p', digits @ ..] if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit))
+}

@@ -1,0 +1,222 @@
+//! Typed expressions, and their evaluation.
+//!
+//! An expression has no value where it would divide by zero, overflow or make an impossible type. A rule whose
+//! expression has none does not match.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use smallvec::SmallVec;
+
+use super::query::Query;
+use super::source::Span;
+use super::subtarget::Features;
+use crate::mir::Ty;
+
+/// The widest type that a rule may compute: room to round up the widest that a file may hold.
+const MAX_COMPUTED_BITS: u32 = 4 * Ty::MAX_BITS;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Expr(u32);
+entity_impl!(Expr);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Set(u32);
+entity_impl!(Set);
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Value {
+    Int(i64),
+    Bool(bool),
+    Type(Ty),
+}
+
+impl std::fmt::Display for Value {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Value::Int(value) => value.fmt(f),
+            Value::Bool(value) => value.fmt(f),
+            Value::Type(value) => value.fmt(f),
+        }
+    }
+}
+
+/// What an expression reads from the query.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Input {
+    Type(u8),
+    MemType,
+    MemBits,
+    MemAlign,
+    Atomic,
+    Volatile,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unary {
+    Not,
+    Negate,
+    Bits,
+    Lanes,
+    Lane,
+    LaneBits,
+    Space,
+    IsScalar,
+    IsVector,
+    IsPointer,
+    Scalar,
+    NextPow2,
+    IsPow2,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Binary {
+    Or,
+    And,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Vector,
+    RoundUp,
+    Min,
+    Max,
+}
+
+pub(crate) enum Node {
+    Constant(Value),
+    Input(Input),
+    Feature(u8),
+    Parameter(u8),
+    Unary(Unary, Expr),
+    Binary(Binary, Expr, Expr),
+    Choice(Expr, Expr, Expr),
+    In(Expr, Set),
+    /// A `def`'s body, and its arguments.
+    Call(Expr, SmallVec<[Expr; 4]>),
+}
+
+/// All expressions and type sets of one target.
+#[derive(Default)]
+pub(crate) struct Exprs {
+    pub nodes: PrimaryMap<Expr, (Node, Span)>,
+    /// Each is sorted.
+    pub sets: PrimaryMap<Set, Vec<Ty>>,
+}
+
+/// Everything that an expression can read.
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'a> {
+    pub exprs: &'a Exprs,
+    pub features: Features,
+    pub query: &'a Query,
+    pub arguments: &'a [Value],
+}
+
+impl Exprs {
+    pub fn contains(&self, set: Set, ty: Ty) -> bool {
+        self.sets[set].binary_search(&ty).is_ok()
+    }
+}
+
+impl Scope<'_> {
+    pub fn value(&self, expr: Expr) -> Option<Value> {
+        Some(match self.exprs.nodes[expr].0 {
+            Node::Constant(value) => value,
+            Node::Input(input) => self.input(input),
+            Node::Feature(index) => Value::Bool(self.features.contains(index)),
+            Node::Parameter(index) => *self.arguments.get(usize::from(index))?,
+            Node::Unary(op, operand) => unary(op, self.value(operand)?)?,
+            Node::Binary(Binary::And, left, right) => Value::Bool(self.truth(left)? && self.truth(right)?),
+            Node::Binary(Binary::Or, left, right) => Value::Bool(self.truth(left)? || self.truth(right)?),
+            Node::Binary(op, left, right) => binary(op, self.value(left)?, self.value(right)?)?,
+            Node::Choice(condition, yes, no) => self.value(if self.truth(condition)? { yes } else { no })?,
+            Node::In(ty, set) => Value::Bool(self.exprs.contains(set, self.ty(ty)?)),
+            Node::Call(body, ref arguments) => Scope { arguments: &self.values(arguments)?, ..*self }.value(body)?,
+        })
+    }
+
+    pub fn values(&self, exprs: &[Expr]) -> Option<SmallVec<[Value; 4]>> {
+        exprs.iter().map(|&expr| self.value(expr)).collect()
+    }
+
+    pub fn truth(&self, expr: Expr) -> Option<bool> {
+        Some(self.value(expr)? == Value::Bool(true))
+    }
+
+    pub fn ty(&self, expr: Expr) -> Option<Ty> {
+        if let Value::Type(ty) = self.value(expr)? { Some(ty) } else { None }
+    }
+
+    /// A number of lanes that `lane` can be repeated to.
+    pub fn lane_count(&self, expr: Expr, lane: Ty) -> Option<u32> {
+        if let Value::Int(lanes) = self.value(expr)? { Some(vector(lanes, lane)?.lanes()) } else { None }
+    }
+
+    fn input(&self, input: Input) -> Value {
+        match input {
+            Input::Type(index) => Value::Type(self.query.types[usize::from(index)]),
+            Input::MemType => Value::Type(self.query.mem_type),
+            Input::MemBits => Value::Int(self.query.mem_type.bits().into()),
+            Input::MemAlign => Value::Int(self.query.mem_align.into()),
+            Input::Atomic => Value::Bool(self.query.atomic),
+            Input::Volatile => Value::Bool(self.query.volatile),
+        }
+    }
+}
+
+fn unary(op: Unary, operand: Value) -> Option<Value> {
+    use Value::{Bool, Int, Type};
+    Some(match (op, operand) {
+        (Unary::Not, Bool(truth)) => Bool(!truth),
+        (Unary::Negate, Int(n)) => Int(n.checked_neg()?),
+        (Unary::Bits, Type(ty)) => Int(ty.bits().into()),
+        (Unary::Lanes, Type(ty)) => Int(ty.lanes().into()),
+        (Unary::Lane, Type(ty)) => Type(ty.lane()),
+        (Unary::LaneBits, Type(ty)) => Int(ty.lane_bits().into()),
+        (Unary::Space, Type(ty)) => Int(ty.space().into()),
+        (Unary::IsScalar, Type(ty)) => Bool(ty.is_scalar()),
+        (Unary::IsVector, Type(ty)) => Bool(ty.is_vector()),
+        (Unary::IsPointer, Type(ty)) => Bool(ty.is_pointer()),
+        (Unary::Scalar, Int(bits)) => Type(Ty::scalar(size(bits)?)),
+        (Unary::NextPow2, Int(n)) => Int(u64::try_from(n).ok()?.next_power_of_two().try_into().ok()?),
+        (Unary::IsPow2, Int(n)) => Bool(n > 0 && n.count_ones() == 1),
+        _ => return None,
+    })
+}
+
+fn binary(op: Binary, left: Value, right: Value) -> Option<Value> {
+    use Value::{Bool, Int, Type};
+    Some(match (op, left, right) {
+        (Binary::Equal, ..) => Bool(left == right),
+        (Binary::NotEqual, ..) => Bool(left != right),
+        (Binary::Less, Int(a), Int(b)) => Bool(a < b),
+        (Binary::LessOrEqual, Int(a), Int(b)) => Bool(a <= b),
+        (Binary::Greater, Int(a), Int(b)) => Bool(a > b),
+        (Binary::GreaterOrEqual, Int(a), Int(b)) => Bool(a >= b),
+        (Binary::Add, Int(a), Int(b)) => Int(a.checked_add(b)?),
+        (Binary::Subtract, Int(a), Int(b)) => Int(a.checked_sub(b)?),
+        (Binary::Multiply, Int(a), Int(b)) => Int(a.checked_mul(b)?),
+        (Binary::Divide, Int(a), Int(b)) => Int(a.checked_div(b)?),
+        (Binary::Remainder, Int(a), Int(b)) => Int(a.checked_rem(b)?),
+        (Binary::Min, Int(a), Int(b)) => Int(a.min(b)),
+        (Binary::Max, Int(a), Int(b)) => Int(a.max(b)),
+        (Binary::RoundUp, Int(n), Int(step)) if step > 0 => Int(n.checked_add((step - n.rem_euclid(step)) % step)?),
+        (Binary::Vector, Int(lanes), Type(lane)) => Type(vector(lanes, lane)?),
+        _ => return None,
+    })
+}
+
+fn size(bits: i64) -> Option<u32> {
+    u32::try_from(bits).ok().filter(|bits| (1..=MAX_COMPUTED_BITS).contains(bits))
+}
+
+fn vector(lanes: i64, lane: Ty) -> Option<Ty> {
+    size(lanes.checked_mul(lane.lane_bits().into())?)?;
+    Some(Ty::vector(size(lanes)?, lane))
+}

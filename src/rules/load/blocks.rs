@@ -1,0 +1,202 @@
+//! Blocks and groups, and the rules in them.
+
+use hashbrown::HashMap;
+
+use super::expressions::Sort;
+use super::{Lazy, Loader, MAX_NESTING};
+use crate::mir::Opcode;
+use crate::rules::cursor::{Cursor, Parsed};
+use crate::rules::error::RuleErrorKind;
+use crate::rules::lexer::Kind;
+use crate::rules::query::{Action, Name, TableId};
+use crate::rules::rule::{Effect, Rule};
+use crate::rules::source::Span;
+use crate::rules::{ActionKind, ActionName};
+
+/// With every group written out.
+const MAX_TABLE_RULES: usize = 4096;
+
+const ACTIONS: [&str; 13] = [
+    "legal",
+    "widen",
+    "narrow",
+    "clamp",
+    "more",
+    "fewer",
+    "scalarize",
+    "bitcast",
+    "lower",
+    "custom",
+    "libcall",
+    "refuse",
+    "use",
+];
+
+/// A compiled `{ }`, with its size and depth when the groups that it uses are written out.
+#[derive(Clone, Copy)]
+pub(super) struct Group {
+    table: TableId,
+    rules: usize,
+    depth: u32,
+}
+
+pub(super) fn opcode_names<'a>() -> impl Iterator<Item = &'a str> {
+    Opcode::ALL.iter().filter(|opcode| opcode.is_generic()).map(|opcode| opcode.name())
+}
+
+impl<'a> Loader<'a> {
+    pub(super) fn blocks(&mut self, ordinary: &[Cursor<'a>], defaults: &[Cursor<'a>]) -> Parsed<()> {
+        // Ordinary blocks come last, and so replace the defaults.
+        for blocks in [defaults, ordinary] {
+            let mut named = HashMap::with_capacity(2 * blocks.len());
+            blocks.iter().try_for_each(|&cursor| self.block(cursor, &mut named))?;
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, mut cursor: Cursor<'a>, named: &mut HashMap<&'a str, Span>) -> Parsed<()> {
+        let table = self.tables.push(Vec::new());
+        cursor.each(|cursor| {
+            let (name, span) = cursor.word("an opcode or an intrinsic")?;
+            let is_prefix = name.contains('.') && cursor.eat("*");
+            let span = cursor.since(span);
+            if let Some(first) = named.insert(cursor.slice(span), span) {
+                return Err(self.twice(span, first, &format!("`{}` is given a block", cursor.slice(span))));
+            }
+            if is_prefix {
+                self.intrinsics.prefixes.retain(|(prefix, _)| prefix != name);
+                self.intrinsics.prefixes.push((name.into(), table));
+            } else if name.contains('.') {
+                self.intrinsics.exact.insert(name.into(), table);
+            } else {
+                let opcode = Opcode::from_name(name).filter(|opcode| opcode.is_generic());
+                let opcode = opcode.ok_or_else(|| cursor.unknown("generic opcode", span, opcode_names()))?;
+                self.opcode_tables[opcode as usize] = table;
+            }
+            Ok(())
+        })?;
+        self.body(&mut cursor, table).map(drop)
+    }
+
+    pub(super) fn group_named(&mut self, name: &'a str, span: Span) -> Parsed<Group> {
+        let (mut cursor, defined) = match self.groups.get(name) {
+            Some(&(Lazy::Done(group), _)) => return Ok(group),
+            Some(&(Lazy::Waiting(cursor), defined)) => (cursor, defined),
+            Some((Lazy::Compiling, _)) => return Err(self.recursive(span)),
+            None => return Err(self.unknown("group", span, self.groups.keys().copied())),
+        };
+        self.groups.insert(name, (Lazy::Compiling, defined));
+        let table = self.tables.push(Vec::new());
+        let group = self.nested(span, |loader| loader.body(&mut cursor, table))?;
+        self.groups.insert(name, (Lazy::Done(group), defined));
+        Ok(group)
+    }
+
+    fn body(&mut self, cursor: &mut Cursor<'a>, table: TableId) -> Parsed<Group> {
+        let mut group = Group { table, rules: 0, depth: 0 };
+        let mut next_line = *cursor;
+        if next_line.end_line().is_ok() && next_line.sees("{") {
+            *cursor = next_line;
+        }
+        if !cursor.eat("{") {
+            return Err(cursor.expected("`,` or `{`"));
+        }
+        cursor.eat("\n");
+        while !cursor.eat("}") {
+            let rule = self.rule(cursor, &mut group)?;
+            if group.rules > MAX_TABLE_RULES || group.depth > MAX_NESTING {
+                let message =
+                    format!("written out, this is more than {MAX_TABLE_RULES} rules or {MAX_NESTING} groups deep");
+                return Err(cursor.error(RuleErrorKind::Limit, rule.span, message));
+            }
+            self.tables[table].push(self.rules.push(rule));
+            if !cursor.sees("}") {
+                cursor.end_line()?;
+            }
+        }
+        cursor.end_line()?;
+        Ok(group)
+    }
+
+    fn rule(&mut self, cursor: &mut Cursor<'a>, within: &mut Group) -> Parsed<Rule> {
+        let start = cursor.span();
+        let mut parameters = Vec::new();
+        within.rules += 1;
+        let effect = self.effect(cursor, &mut parameters, within)?;
+        let first_pattern = self.patterns.len();
+        let ended = cursor.kind() == Kind::Newline || cursor.sees("}") || cursor.sees("if");
+        if cursor.eat("for") || matches!(effect, Effect::Fixed(Action::Legal)) && !ended {
+            cursor.each(|cursor| self.pattern(cursor).map(|pattern| self.patterns.push(pattern)))?;
+        }
+        let patterns = first_pattern..self.patterns.len();
+        let condition = if cursor.eat("if") { Some(self.expression(cursor, Sort::Bool)?) } else { None };
+        Ok(Rule { patterns, condition, effect, parameters, span: cursor.since(start) })
+    }
+
+    fn effect(&mut self, cursor: &mut Cursor<'a>, parameters: &mut Vec<String>, within: &mut Group) -> Parsed<Effect> {
+        let (keyword, span) = cursor.word("an action or `}`")?;
+        let mut resize = |make: fn(_, _) -> Effect, sort| {
+            let index = type_index(cursor)?;
+            cursor.expect("to")?;
+            Ok(make(index, self.expression(cursor, sort)?))
+        };
+        Ok(match keyword {
+            "legal" => Effect::Fixed(Action::Legal),
+            "widen" => resize(Effect::Widen, Sort::Type)?,
+            "narrow" => resize(Effect::Narrow, Sort::Type)?,
+            "bitcast" => resize(Effect::Bitcast, Sort::Type)?,
+            "more" => resize(Effect::More, Sort::Int)?,
+            "fewer" => resize(Effect::Fewer, Sort::Int)?,
+            "scalarize" => Effect::Scalarize(type_index(cursor)?),
+            "clamp" => {
+                Effect::Clamp(type_index(cursor)?, self.operand(cursor, Sort::Type)?, self.operand(cursor, Sort::Type)?)
+            }
+            "lower" => Effect::Fixed(Action::Lower(self.call(cursor, ActionKind::Lower, parameters)?)),
+            "custom" => Effect::Fixed(Action::Custom(self.call(cursor, ActionKind::Custom, parameters)?)),
+            "libcall" => {
+                parameters.push(cursor.string("the function's name in quotes")?.into());
+                Effect::Fixed(Action::Libcall)
+            }
+            "refuse" => {
+                parameters.push(cursor.string("the reason in quotes")?.into());
+                Effect::Fixed(Action::Refuse)
+            }
+            "use" => {
+                let (name, span) = cursor.word("a group's name")?;
+                let used = self.group_named(name, span)?;
+                within.rules += used.rules;
+                within.depth = within.depth.max(used.depth + 1);
+                Effect::Use(used.table)
+            }
+            _ => return Err(cursor.unknown("action", span, ACTIONS)),
+        })
+    }
+
+    fn call(&mut self, cursor: &mut Cursor<'a>, kind: ActionKind, parameters: &mut Vec<String>) -> Parsed<Name> {
+        if cursor.sees("if") || cursor.sees("for") {
+            return Err(cursor.expected("the action's name"));
+        }
+        let (text, span) = cursor.word("the action's name")?;
+        if cursor.eat("(") && !cursor.eat(")") {
+            cursor.each(|cursor| {
+                let parameter = match cursor.kind() {
+                    Kind::String => cursor.string("a string")?,
+                    Kind::VectorType => cursor.take(),
+                    _ => cursor.dashed_name("a word, a number or a string")?.0,
+                };
+                parameters.push(parameter.into());
+                Ok(())
+            })?;
+            cursor.expect(")")?;
+        }
+        Ok(*self.names.entry((kind, text)).or_insert_with(|| {
+            self.action_names.push(ActionName { text: text.into(), kind, span });
+            Name::from_u32(self.action_names.len() as u32 - 1)
+        }))
+    }
+}
+
+fn type_index(cursor: &mut Cursor) -> Parsed<u8> {
+    let index = ["0", "1", "2"].iter().position(|digit| cursor.eat(digit));
+    index.map(|index| index as u8).ok_or_else(|| cursor.expected("a type index: 0, 1 or 2"))
+}

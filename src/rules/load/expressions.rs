@@ -1,0 +1,368 @@
+//! Parses expressions and checks their types. A `def` is compiled once; its parameters' types follow from their use.
+
+use smallvec::SmallVec;
+
+use super::{Lazy, Loader, Symbol};
+use crate::rules::cursor::{Cursor, Parsed};
+use crate::rules::error::RuleErrorKind;
+use crate::rules::expr::{Binary, Expr, Input, Node, Unary, Value};
+use crate::rules::lexer::Kind;
+use crate::rules::source::Span;
+use Sort::{Bool, Int, Type};
+
+const MAX_PARAMETERS: usize = 8;
+/// These two bound the time and the stack that one evaluation takes, with every `def` written out.
+const MAX_OPERATIONS: u32 = 10_000;
+const MAX_DEPTH: u32 = 200;
+
+/// The type of an expression.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sort {
+    Int,
+    Bool,
+    Type,
+}
+
+impl Sort {
+    fn noun(self) -> &'static str {
+        match self {
+            Int => "a number",
+            Bool => "a condition",
+            Type => "a type",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Typed {
+    expr: Expr,
+    /// `None` for a parameter that nothing had used when it was read.
+    sort: Option<Sort>,
+    operations: u32,
+    depth: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Def {
+    body: Typed,
+    arity: usize,
+    parameters: [Option<Sort>; MAX_PARAMETERS],
+}
+
+enum Function {
+    One(Unary, Sort, Sort),
+    Two(Binary, [Sort; 2], Sort),
+}
+
+const FUNCTIONS: &[(&str, Function)] = &[
+    ("bits", Function::One(Unary::Bits, Type, Int)),
+    ("lanes", Function::One(Unary::Lanes, Type, Int)),
+    ("lane", Function::One(Unary::Lane, Type, Type)),
+    ("lane_bits", Function::One(Unary::LaneBits, Type, Int)),
+    ("space", Function::One(Unary::Space, Type, Int)),
+    ("is_scalar", Function::One(Unary::IsScalar, Type, Bool)),
+    ("is_vector", Function::One(Unary::IsVector, Type, Bool)),
+    ("is_pointer", Function::One(Unary::IsPointer, Type, Bool)),
+    ("scalar", Function::One(Unary::Scalar, Int, Type)),
+    ("next_pow2", Function::One(Unary::NextPow2, Int, Int)),
+    ("is_pow2", Function::One(Unary::IsPow2, Int, Bool)),
+    ("vector", Function::Two(Binary::Vector, [Int, Type], Type)),
+    ("round_up", Function::Two(Binary::RoundUp, [Int, Int], Int)),
+    ("min", Function::Two(Binary::Min, [Int, Int], Int)),
+    ("max", Function::Two(Binary::Max, [Int, Int], Int)),
+];
+
+const INPUTS: &[(&str, Input, Sort)] = &[
+    ("t0", Input::Type(0), Type),
+    ("t1", Input::Type(1), Type),
+    ("t2", Input::Type(2), Type),
+    ("mem_type", Input::MemType, Type),
+    ("mem_bits", Input::MemBits, Int),
+    ("mem_align", Input::MemAlign, Int),
+    ("atomic", Input::Atomic, Bool),
+    ("volatile", Input::Volatile, Bool),
+];
+
+fn built_in_names<'a>() -> impl Iterator<Item = &'a str> {
+    let tabled = FUNCTIONS.iter().map(|row| row.0).chain(INPUTS.iter().map(|row| row.0));
+    tabled.chain(["true", "false", "word", "_", "if", "for", "in"])
+}
+
+pub(super) fn is_built_in(name: &str) -> bool {
+    built_in_names().any(|known| known == name)
+}
+
+/// How tightly comparisons and `in` bind.
+const COMPARISON: u8 = 3;
+
+fn operator(text: &str) -> Option<(Binary, u8)> {
+    Some(match text {
+        "||" => (Binary::Or, 1),
+        "&&" => (Binary::And, 2),
+        "==" => (Binary::Equal, COMPARISON),
+        "!=" => (Binary::NotEqual, COMPARISON),
+        "<" => (Binary::Less, COMPARISON),
+        "<=" => (Binary::LessOrEqual, COMPARISON),
+        ">" => (Binary::Greater, COMPARISON),
+        ">=" => (Binary::GreaterOrEqual, COMPARISON),
+        "+" => (Binary::Add, 4),
+        "-" => (Binary::Subtract, 4),
+        "*" => (Binary::Multiply, 5),
+        "/" => (Binary::Divide, 5),
+        "%" => (Binary::Remainder, 5),
+        _ => return None,
+    })
+}
+
+impl<'a> Loader<'a> {
+    pub(super) fn expression(&mut self, cursor: &mut Cursor<'a>, sort: Sort) -> Parsed<Expr> {
+        let mut parser = Parser { loader: self, cursor, parameters: SmallVec::new() };
+        let parsed = parser.choice()?;
+        parser.require(parsed, sort)
+    }
+
+    /// An expression without operators, for where two stand side by side.
+    pub(super) fn operand(&mut self, cursor: &mut Cursor<'a>, sort: Sort) -> Parsed<Expr> {
+        let mut parser = Parser { loader: self, cursor, parameters: SmallVec::new() };
+        let parsed = parser.operand()?;
+        parser.require(parsed, sort)
+    }
+
+    pub(super) fn def_named(&mut self, name: &'a str, span: Span) -> Parsed<Def> {
+        let mut cursor = match self.symbols.get(name) {
+            Some(&(Symbol::Def(Lazy::Done(def)), _)) => return Ok(def),
+            Some(&(Symbol::Def(Lazy::Waiting(cursor)), _)) => cursor,
+            _ => return Err(self.recursive(span)),
+        };
+        self.advance(name, Symbol::Def(Lazy::Compiling));
+        let def =
+            self.nested(span, |loader| Parser { loader, cursor: &mut cursor, parameters: SmallVec::new() }.def())?;
+        self.advance(name, Symbol::Def(Lazy::Done(def)));
+        Ok(def)
+    }
+}
+
+struct Parser<'p, 'a> {
+    loader: &'p mut Loader<'a>,
+    cursor: &'p mut Cursor<'a>,
+    parameters: SmallVec<[(&'a str, Option<Sort>); 2]>,
+}
+
+impl<'a> Parser<'_, 'a> {
+    fn def(mut self) -> Parsed<Def> {
+        if self.cursor.eat("(") {
+            self.cursor.each(|cursor| {
+                let (name, span) = cursor.word("a parameter's name")?;
+                if self.parameters.iter().any(|other| other.0 == name) {
+                    return Err(cursor.error(
+                        RuleErrorKind::Conflict,
+                        span,
+                        format!("two parameters are named `{name}`"),
+                    ));
+                }
+                if self.parameters.len() == MAX_PARAMETERS {
+                    let message = format!("a `def` has at most {MAX_PARAMETERS} parameters");
+                    return Err(cursor.error(RuleErrorKind::Limit, span, message));
+                }
+                self.parameters.push((name, annotation(cursor)?));
+                Ok(())
+            })?;
+            self.cursor.expect(")")?;
+        }
+        self.cursor.expect("=")?;
+        let body = self.choice()?;
+        let body = Typed { sort: Some(self.common_sort(body, body)?), ..body };
+        self.cursor.end_line()?;
+        let parameters = std::array::from_fn(|index| self.parameters.get(index).and_then(|parameter| parameter.1));
+        Ok(Def { body, arity: self.parameters.len(), parameters })
+    }
+
+    fn choice(&mut self) -> Parsed<Typed> {
+        let start = self.cursor.span();
+        let condition = self.binary(0)?;
+        if !self.cursor.eat("?") {
+            return Ok(condition);
+        }
+        self.require(condition, Bool)?;
+        let yes = self.nested(Self::choice)?;
+        self.cursor.expect(":")?;
+        let no = self.nested(Self::choice)?;
+        let sort = self.common_sort(yes, no)?;
+        self.node(Node::Choice(condition.expr, yes.expr, no.expr), sort, start, &[condition, yes, no])
+    }
+
+    /// Takes the operators that bind more tightly than `floor`.
+    fn binary(&mut self, floor: u8) -> Parsed<Typed> {
+        let start = self.cursor.span();
+        let mut left = self.operand()?;
+        loop {
+            if floor < COMPARISON && self.cursor.eat("in") {
+                let node = Node::In(self.require(left, Type)?, self.loader.set_operand(self.cursor)?);
+                left = self.node(node, Bool, start, &[left])?;
+                continue;
+            }
+            let Some((op, strength)) = operator(self.cursor.peek()).filter(|&(_, strength)| strength > floor) else {
+                return Ok(left);
+            };
+            self.cursor.take();
+            let right = self.binary(strength)?;
+            let operands = match op {
+                Binary::Equal | Binary::NotEqual => self.common_sort(left, right)?,
+                Binary::And | Binary::Or => Bool,
+                _ => Int,
+            };
+            let node = Node::Binary(op, self.require(left, operands)?, self.require(right, operands)?);
+            left = self.node(node, if strength <= COMPARISON { Bool } else { Int }, start, &[left, right])?;
+        }
+    }
+
+    fn operand(&mut self) -> Parsed<Typed> {
+        let start = self.cursor.span();
+        for (sign, op, sort) in [("!", Unary::Not, Bool), ("-", Unary::Negate, Int)] {
+            if self.cursor.eat(sign) {
+                let operand = self.nested(Self::operand)?;
+                let node = Node::Unary(op, self.require(operand, sort)?);
+                return self.node(node, sort, start, &[operand]);
+            }
+        }
+        if self.cursor.eat("(") {
+            let inner = self.nested(Self::choice)?;
+            self.cursor.expect(")")?;
+            return Ok(inner);
+        }
+        if let Some(ty) = self.loader.type_literal(self.cursor)? {
+            return self.node(Node::Constant(Value::Type(ty)), Type, start, &[]);
+        }
+        match self.cursor.kind() {
+            // A feature's name may start with a digit.
+            Kind::Number if !self.cursor.peek().contains('_') => {
+                let node = Node::Constant(Value::Int(self.cursor.number()?));
+                self.node(node, Int, start, &[])
+            }
+            Kind::Word | Kind::Number => self.name(),
+            _ => Err(self.cursor.expected("an expression")),
+        }
+    }
+
+    fn name(&mut self) -> Parsed<Typed> {
+        let (span, name) = (self.cursor.span(), self.cursor.take());
+        let parameter = self.parameters.iter().position(|parameter| parameter.0 == name);
+        if let Some(index) = parameter.filter(|_| !self.cursor.sees("(")) {
+            let expr = self.loader.exprs.nodes.push((Node::Parameter(index as u8), span));
+            return Ok(Typed { expr, sort: None, operations: 1, depth: 1 });
+        }
+        if let Some(&(_, input, sort)) = INPUTS.iter().find(|row| row.0 == name) {
+            return self.node(Node::Input(input), sort, span, &[]);
+        }
+        match FUNCTIONS.iter().find(|row| row.0 == name) {
+            Some(&(_, Function::One(op, takes, gives))) => {
+                let arguments = self.arguments(span, &[Some(takes)])?;
+                return self.node(Node::Unary(op, arguments[0].expr), gives, span, &arguments);
+            }
+            Some(&(_, Function::Two(op, takes, gives))) => {
+                let arguments = self.arguments(span, &takes.map(Some))?;
+                return self.node(Node::Binary(op, arguments[0].expr, arguments[1].expr), gives, span, &arguments);
+            }
+            None => {}
+        }
+        match self.loader.symbols.get(name) {
+            Some(&(Symbol::Feature(index), _)) => self.node(Node::Feature(index), Bool, span, &[]),
+            Some((Symbol::Def(_), _)) => {
+                let def = self.loader.def_named(name, span)?;
+                let mut parts = self.arguments(span, &def.parameters[..def.arity])?;
+                let node = Node::Call(def.body.expr, parts.iter().map(|argument| argument.expr).collect());
+                parts.push(def.body);
+                self.node(node, def.body.sort.unwrap_or(Bool), span, &parts)
+            }
+            Some((Symbol::Set(_), _)) => {
+                let error = self.cursor.error(RuleErrorKind::Type, span, format!("`{name}` is a set, not a value"));
+                Err(error.with_help(format!("write `t0 in {name}`")))
+            }
+            None if let Ok(truth) = name.parse() => self.node(Node::Constant(Value::Bool(truth)), Bool, span, &[]),
+            None => {
+                let own =
+                    self.loader.symbols.keys().copied().chain(self.parameters.iter().map(|parameter| parameter.0));
+                Err(self.cursor.unknown("name", span, built_in_names().chain(own)))
+            }
+        }
+    }
+
+    fn arguments(&mut self, callee: Span, sorts: &[Option<Sort>]) -> Parsed<SmallVec<[Typed; 4]>> {
+        let mut arguments = SmallVec::<[Typed; 4]>::new();
+        if !sorts.is_empty() && self.cursor.eat("(") {
+            while !self.cursor.eat(")") {
+                if !arguments.is_empty() && !self.cursor.eat(",") {
+                    return Err(self.cursor.expected("`,` or `)`"));
+                }
+                arguments.push(self.nested(Self::choice)?);
+            }
+        }
+        if arguments.len() != sorts.len() {
+            let (name, wanted, plural) =
+                (self.cursor.slice(callee), sorts.len(), if sorts.len() == 1 { "" } else { "s" });
+            let message = format!("`{name}` takes {wanted} argument{plural}, not {}", arguments.len());
+            return Err(self.cursor.error(RuleErrorKind::Type, self.cursor.since(callee), message));
+        }
+        for (&argument, sort) in arguments.iter().zip(sorts) {
+            sort.map(|sort| self.require(argument, sort)).transpose()?;
+        }
+        Ok(arguments)
+    }
+
+    fn nested(&mut self, step: fn(&mut Self) -> Parsed<Typed>) -> Parsed<Typed> {
+        self.loader.descend(self.cursor.span())?;
+        let parsed = step(self);
+        self.loader.nesting -= 1;
+        parsed
+    }
+
+    fn node(&mut self, node: Node, sort: Sort, start: Span, parts: &[Typed]) -> Parsed<Typed> {
+        let span = self.cursor.since(start);
+        let operations = parts.iter().map(|part| part.operations).sum::<u32>() + 1;
+        let depth = parts.iter().map(|part| part.depth).max().unwrap_or(0) + 1;
+        if operations > MAX_OPERATIONS || depth > MAX_DEPTH {
+            let message = format!("written out, this is more than {MAX_OPERATIONS} operations or {MAX_DEPTH} deep");
+            return Err(self.cursor.error(RuleErrorKind::Limit, span, message));
+        }
+        Ok(Typed { expr: self.loader.exprs.nodes.push((node, span)), sort: Some(sort), operations, depth })
+    }
+
+    fn sort(&self, typed: Typed) -> Option<Sort> {
+        match self.loader.exprs.nodes[typed.expr].0 {
+            Node::Parameter(index) => self.parameters[usize::from(index)].1,
+            _ => typed.sort,
+        }
+    }
+
+    fn require(&mut self, typed: Typed, wanted: Sort) -> Parsed<Expr> {
+        let (node, span) = &self.loader.exprs.nodes[typed.expr];
+        match (self.sort(typed), node) {
+            (Some(found), _) if found != wanted => {
+                let message = format!("expected {}, but this is {}", wanted.noun(), found.noun());
+                return Err(self.cursor.error(RuleErrorKind::Type, *span, message));
+            }
+            (None, &Node::Parameter(index)) => self.parameters[usize::from(index)].1 = Some(wanted),
+            _ => {}
+        }
+        Ok(typed.expr)
+    }
+
+    fn common_sort(&mut self, a: Typed, b: Typed) -> Parsed<Sort> {
+        let Some(sort) = self.sort(a).or(self.sort(b)) else {
+            let span = self.loader.exprs.nodes[a.expr].1;
+            let name = self.cursor.slice(span);
+            let error = self.cursor.error(RuleErrorKind::Type, span, format!("nothing so far shows what `{name}` is"));
+            return Err(error.with_help(format!("declare it as `{name}: type`, `{name}: int` or `{name}: bool`")));
+        };
+        self.require(a, sort)?;
+        self.require(b, sort).and(Ok(sort))
+    }
+}
+
+fn annotation(cursor: &mut Cursor) -> Parsed<Option<Sort>> {
+    if !cursor.eat(":") {
+        return Ok(None);
+    }
+    let sort = [("int", Int), ("bool", Bool), ("type", Type)].into_iter().find(|(word, _)| cursor.eat(word));
+    sort.map(|(_, sort)| Some(sort)).ok_or_else(|| cursor.expected("`int`, `bool` or `type`"))
+}

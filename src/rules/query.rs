@@ -1,0 +1,141 @@
+//! What the engine asks of the tables, and what they answer.
+
+use cranelift_entity::entity_impl;
+
+use crate::mir::Ty;
+
+/// The rules of one block, which its opcodes or intrinsics share.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
+pub struct TableId(u32);
+entity_impl!(TableId);
+
+/// One line of a block or a group.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
+pub struct RuleId(u32);
+entity_impl!(RuleId);
+
+/// The name of a lowering or a custom action.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
+pub struct Name(u32);
+entity_impl!(Name);
+
+impl TableId {
+    /// The table of every opcode that no block names.
+    pub(crate) const EMPTY: TableId = TableId(0);
+
+    /// Dense, from 0 to [`Rules::table_count`](super::Rules::table_count).
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl RuleId {
+    /// Dense, from 0 to [`Rules::rule_count`](super::Rules::rule_count).
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Name {
+    /// Its place in [`Rules::action_names`](super::Rules::action_names).
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// All that a rule may know of an instruction.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub struct Query {
+    pub table: TableId,
+    /// By type index; [`Ty::NONE`] past the opcode's last.
+    pub types: [Ty; 3],
+    /// [`Ty::NONE`] without a memory operand.
+    pub mem_type: Ty,
+    /// In bytes.
+    pub mem_align: u32,
+    pub atomic: bool,
+    pub volatile: bool,
+}
+
+impl Query {
+    /// A query with no memory access, about the first three of `types`.
+    pub fn new(table: TableId, types: &[Ty]) -> Query {
+        let types = std::array::from_fn(|index| types.get(index).copied().unwrap_or(Ty::NONE));
+        Query { table, types, mem_type: Ty::NONE, mem_align: 0, atomic: false, volatile: false }
+    }
+}
+
+/// The first rule that matched, and what it asks for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub struct Decision {
+    pub rule: RuleId,
+    pub action: Action,
+}
+
+/// `index` is a type index.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum Action {
+    Legal,
+    /// `to` is the new lane type.
+    Widen {
+        index: u8,
+        to: Ty,
+    },
+    Narrow {
+        index: u8,
+        to: Ty,
+    },
+    More {
+        index: u8,
+        lanes: u32,
+    },
+    Fewer {
+        index: u8,
+        lanes: u32,
+    },
+    Bitcast {
+        index: u8,
+        to: Ty,
+    },
+    Lower(Name),
+    Custom(Name),
+    /// The symbol is the rule's one parameter.
+    Libcall,
+    /// The reason is the rule's one parameter.
+    Refuse,
+}
+
+impl Action {
+    /// Its keyword in a rule file.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Action::Legal => "legal",
+            Action::Widen { .. } => "widen",
+            Action::Narrow { .. } => "narrow",
+            Action::More { .. } => "more",
+            Action::Fewer { lanes: 1, .. } => "scalarize",
+            Action::Fewer { .. } => "fewer",
+            Action::Bitcast { .. } => "bitcast",
+            Action::Lower(_) => "lower",
+            Action::Custom(_) => "custom",
+            Action::Libcall => "libcall",
+            Action::Refuse => "refuse",
+        }
+    }
+
+    /// The type index that it changes, and what the type there becomes.
+    pub fn new_type(self, types: &[Ty; 3]) -> Option<(usize, Ty)> {
+        let old = |index: u8| types[usize::from(index)];
+        match self {
+            Action::Widen { index, to } => Some((index.into(), old(index).with_lane(to))),
+            Action::Narrow { index, to } | Action::Bitcast { index, to } => Some((index.into(), to)),
+            Action::More { index, lanes } | Action::Fewer { index, lanes } => {
+                Some((index.into(), old(index).with_lanes(lanes)))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Rule files, and places in them.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use super::error::{RuleError, RuleErrorKind};
+
+/// The longest file that is read, in bytes.
+pub(super) const MAX_FILE_BYTES: usize = 16 << 20;
+const MAX_FOLDER_DEPTH: usize = 8;
+
+/// The text of one `.rules` file, and the path by which messages name it.
+#[derive(Clone, Debug)]
+pub struct RuleFile {
+    path: Cow<'static, str>,
+    text: Cow<'static, str>,
+}
+
+impl RuleFile {
+    pub fn new(path: impl Into<Cow<'static, str>>, text: impl Into<Cow<'static, str>>) -> RuleFile {
+        RuleFile { path: path.into(), text: text.into() }
+    }
+
+    /// Every `.rules` file in `dir` and below it, sorted by path. Hidden files and folders are left out.
+    pub fn read_dir(dir: impl AsRef<Path>) -> Result<Vec<RuleFile>, RuleError> {
+        let dir = dir.as_ref();
+        let mut paths = Vec::new();
+        find_rule_files(dir, 0, &mut paths)?;
+        if paths.is_empty() {
+            return Err(RuleError::new(RuleErrorKind::Io, format!("`{}` holds no `.rules` file", dir.display())));
+        }
+        paths.sort();
+        let read = |path: &PathBuf| {
+            let text = std::fs::read_to_string(path).map_err(|error| unreadable(path, error))?;
+            Ok(RuleFile::new(path.display().to_string(), text))
+        };
+        paths.iter().map(read).collect()
+    }
+
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// Without a byte-order mark.
+    pub fn text(&self) -> &str {
+        self.text.strip_prefix('\u{feff}').unwrap_or(&self.text)
+    }
+
+    /// Whether it lies in a folder named `combine`, and so holds rewrite rules in place of tables.
+    pub fn holds_rewrites(&self) -> bool {
+        Path::new(self.path()).parent().is_some_and(|folder| folder.ends_with("combine"))
+    }
+
+    pub(crate) fn location(&self, offset: u32) -> Location<'_> {
+        let before = &self.text()[..offset as usize];
+        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
+        Location {
+            path: self.path(),
+            line: memchr::memchr_iter(b'\n', before.as_bytes()).count() as u32 + 1,
+            column: before[line_start..].chars().count() as u32 + 1,
+        }
+    }
+}
+
+fn find_rule_files(dir: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<(), RuleError> {
+    if depth > MAX_FOLDER_DEPTH {
+        let message = format!("`{}` is more than {MAX_FOLDER_DEPTH} folders deep", dir.display());
+        return Err(RuleError::new(RuleErrorKind::Limit, message));
+    }
+    for entry in std::fs::read_dir(dir).map_err(|error| unreadable(dir, error))? {
+        let entry = entry.map_err(|error| unreadable(dir, error))?;
+        let path = entry.path();
+        if entry.file_name().as_encoded_bytes().starts_with(b".") {
+            continue;
+        } else if path.is_dir() {
+            find_rule_files(&path, depth + 1, found)?;
+        } else if path.extension().is_some_and(|extension| extension == "rules") {
+            found.push(path);
+        }
+    }
+    Ok(())
+}
+
+fn unreadable(path: &Path, error: std::io::Error) -> RuleError {
+    RuleError::new(RuleErrorKind::Io, format!("cannot read `{}`: {error}", path.display()))
+}
+
+/// A place in a rule file. Displays as `FILE.rules:LINE`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[non_exhaustive]
+pub struct Location<'a> {
+    pub path: &'a str,
+    /// From 1.
+    pub line: u32,
+    /// From 1, in characters.
+    pub column: u32,
+}
+
+impl fmt::Display for Location<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}", self.path, self.line)
+    }
+}
+
+/// A range of bytes in one file of a set.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub(crate) struct Span {
+    pub file: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn text(self, files: &[RuleFile]) -> &str {
+        &files[self.file as usize].text()[self.start as usize..self.end as usize]
+    }
+
+    pub fn location(self, files: &[RuleFile]) -> Location<'_> {
+        files[self.file as usize].location(self.start)
+    }
+}

@@ -1,0 +1,151 @@
+//! FileCheck's command line, for `gmir-filecheck` and for reading RUN lines.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::error::ErrorKind;
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
+
+use super::{DumpFilter, Options, Verbosity};
+
+const EXAMPLES: &str = "\
+Examples:
+  gmir-llc -mcpu=fiji -run-pass=legalizer add.mir | gmir-filecheck add.mir
+  gmir-filecheck --check-prefixes=GCN,VI --input-file=out.mir -DREG=vgpr0 add.mir
+
+Flags take one dash or two, and are also read from FILECHECK_OPTS.
+Exit status: 0 if the checks match, 1 if they do not or a flag is unknown, 2 if a file or a check is faulty.";
+
+/// Match the CHECK lines of a file against an input, as LLVM's FileCheck does.
+#[derive(Parser)]
+#[command(name = "gmir-filecheck", version, args_override_self = true, after_help = EXAMPLES)]
+pub struct Flags {
+    /// The file that holds the checks
+    pub check_file: Option<PathBuf>,
+    /// The input to check
+    #[arg(long, value_name = "FILE", default_value = "-")]
+    pub input_file: PathBuf,
+    /// A prefix of directives [default: CHECK]
+    #[arg(long, value_name = "PREFIX")]
+    check_prefix: Vec<String>,
+    /// Several prefixes, separated by commas
+    #[arg(long, value_name = "PREFIXES", value_delimiter = ',')]
+    check_prefixes: Vec<String>,
+    /// Prefixes that make the rest of a line a comment [default: COM,RUN]
+    #[arg(long, value_name = "PREFIXES", value_delimiter = ',')]
+    comment_prefixes: Vec<String>,
+    /// Allow a prefix that no directive has
+    #[arg(long)]
+    allow_unused_prefixes: bool,
+    /// Make each positive check cover a whole line
+    #[arg(long)]
+    match_full_lines: bool,
+    /// Tell spaces from tabs, and one blank from several
+    #[arg(long)]
+    strict_whitespace: bool,
+    /// Match upper and lower case alike
+    #[arg(long)]
+    ignore_case: bool,
+    /// Forbid a pattern wherever no check matches
+    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
+    implicit_check_not: Vec<String>,
+    /// Forget variables without a `$` at each label
+    #[arg(long)]
+    enable_var_scope: bool,
+    /// Define a variable: -DNAME=TEXT or -D#FORMAT,NAME=EXPRESSION
+    #[arg(short = 'D', value_name = "NAME=VALUE", require_equals = true)]
+    definitions: Vec<String>,
+    /// Allow an empty input
+    #[arg(long)]
+    pub allow_empty: bool,
+    /// Let the matches of a group of -DAG checks overlap
+    #[arg(long)]
+    allow_deprecated_dag_overlap: bool,
+    /// When to print the input with its matches and failures marked [default: never]
+    #[arg(long, value_name = "WHEN")]
+    pub dump_input: Vec<Dump>,
+    /// Which lines to dump [default: error on failure, all with --dump-input=always]
+    #[arg(long, value_name = "LINES")]
+    pub dump_input_filter: Vec<DumpFilter>,
+    /// How many lines to dump around each of those [default: 5]
+    #[arg(long, value_name = "N")]
+    pub dump_input_context: Vec<u32>,
+    /// Report each match
+    #[arg(short = 'v', long = "verbose")]
+    verbose: bool,
+    /// Also report absent -NOT patterns and overlapping -DAG matches
+    #[arg(long)]
+    vv: bool,
+    /// Use colour [default: on a terminal, unless NO_COLOR is set]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new())]
+    pub color: Option<bool>,
+}
+
+/// Where several are given, the greatest holds.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Dump {
+    Never,
+    Fail,
+    Always,
+    Help,
+}
+
+impl Flags {
+    /// Parses the arguments after the program's name.
+    pub fn from_args(args: impl IntoIterator<Item = OsString>) -> Result<Self, clap::Error> {
+        let mut command = Self::command();
+        let mut rewritten = vec![OsString::from(command.get_name())];
+        let mut is_value = false;
+        for arg in args {
+            let Some(flag) = arg.to_str().filter(|arg| arg.starts_with('-') && !is_value) else {
+                rewritten.push(arg);
+                is_value = false;
+                continue;
+            };
+            let bare = flag.strip_prefix("--").unwrap_or(&flag[1..]);
+            let (name, value) = bare.split_once('=').map_or((bare, None), |(name, value)| (name, Some(value)));
+            let name = if name == "v" { "verbose" } else { name };
+            let known = command.get_arguments().find(|known| known.get_long() == Some(name));
+            is_value = value.is_none() && known.is_some_and(|known| known.get_id() == "implicit_check_not");
+            match (known.map(clap::Arg::get_action), value) {
+                // LLVM's switches take a value too. Unsetting one undoes its earlier mentions.
+                (Some(ArgAction::SetTrue), Some("" | "true" | "True" | "TRUE" | "1")) => {
+                    rewritten.push(format!("--{name}").into());
+                }
+                (Some(ArgAction::SetTrue), Some("false" | "False" | "FALSE" | "0")) => {
+                    rewritten.retain(|earlier| *earlier != *format!("--{name}"));
+                }
+                _ if bare == "D" => {
+                    return Err(command.error(ErrorKind::InvalidValue, "write `-DNAME=VALUE` as one word"));
+                }
+                _ if bare.starts_with('D') => rewritten.push(format!("-D={}", &bare[1..]).into()),
+                // Two dashes also let clap suggest the nearest flag.
+                _ if bare.len() > 1 => rewritten.push(format!("--{bare}").into()),
+                _ => rewritten.push(arg),
+            }
+        }
+        Self::from_arg_matches(&command.try_get_matches_from(rewritten)?)
+    }
+
+    pub fn options(&self) -> Options {
+        Options {
+            check_prefixes: [&self.check_prefix[..], &self.check_prefixes].concat(),
+            comment_prefixes: self.comment_prefixes.clone(),
+            allow_unused_prefixes: self.allow_unused_prefixes,
+            match_full_lines: self.match_full_lines,
+            strict_whitespace: self.strict_whitespace,
+            ignore_case: self.ignore_case,
+            implicit_check_not: self.implicit_check_not.clone(),
+            enable_var_scope: self.enable_var_scope,
+            allow_deprecated_dag_overlap: self.allow_deprecated_dag_overlap,
+            definitions: self.definitions.clone(),
+            verbosity: match (self.vv, self.verbose) {
+                (true, _) => Verbosity::Searches,
+                (false, true) => Verbosity::Matches,
+                (false, false) => Verbosity::Failures,
+            },
+        }
+    }
+}

@@ -140,3 +140,8 @@ fn parse_modifiers(kind: Kind, text: &[u8]) -> Option<Suffix<'_>> {
         }
     }
 }
+
+#[cfg(feature = "cli")]
+pub(crate) fn starts_with_directive(text: &str, prefix: &str) -> bool {
+    text.strip_prefix(prefix).is_some_and(|rest| matches!(parse_suffix(rest.as_bytes()), Ok(Some(_))))
+}

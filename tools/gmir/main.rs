@@ -1,9 +1,12 @@
 //! `gmir`: the test runner, the validator and the tools that look into rules.
 
+mod completions;
+mod console;
 mod explain;
 mod reduce;
 mod rules;
 mod run;
+mod suite_flags;
 mod test;
 mod update_checks;
 mod validate;
@@ -12,11 +15,21 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const EXAMPLES: &str = "\
+Examples:
+  gmir test test/
+  gmir update-checks test/amdgpu/add.mir
+  gmir validate -mtriple=amdgcn -mcpu=fiji add.mir
+  gmir help validate";
+
 /// Test, run, validate and explain generic machine IR.
 ///
 /// Exit status: 0 if all is well, 1 if something was found, 2 if the command could not run.
 #[derive(Parser)]
-#[command(name = "gmir", version)]
+#[command(name = "gmir", version, propagate_version = true, after_help = EXAMPLES)]
 enum Command {
     Test(test::Args),
     UpdateChecks(update_checks::Args),
@@ -25,6 +38,7 @@ enum Command {
     Explain(explain::Args),
     Rules(rules::Args),
     Reduce(reduce::Args),
+    Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -36,5 +50,6 @@ fn main() -> ExitCode {
         Command::Explain(args) => explain::run(args),
         Command::Rules(args) => rules::run(args),
         Command::Reduce(args) => reduce::run(args),
+        Command::Completions(args) => completions::run(args),
     }
 }

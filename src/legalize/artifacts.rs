@@ -1,0 +1,130 @@
+//! Artifacts: operations that only move bits. They become views, and emit nothing.
+
+use super::view::{Fill, Regs, Source};
+use super::{Builder, Op};
+use crate::mir::Opcode::{self, *};
+use crate::mir::{Inst, Operand, Reg};
+use crate::rules::Action;
+
+/// Constants and undefined values are left out: a legal one is kept, and can be seen through as it is.
+pub(super) fn may_be_artifact(opcode: Opcode) -> bool {
+    (Anyext..=ConcatVectors).contains(&opcode) || (InsertVectorElt..=SplatVector).contains(&opcode)
+}
+
+impl Builder<'_> {
+    /// Defines the results of `op` as views, if it is an artifact.
+    pub(super) fn fold_artifact(&mut self, op: &Op) -> bool {
+        if !may_be_artifact(op.opcode) && !matches!(op.opcode, ImplicitDef | Constant | Fconstant) {
+            return false;
+        }
+        // A target with its own way to shuffle does better than lane by lane.
+        if op.opcode == ShuffleVector {
+            let types = [self.ty(op.def(0)), self.ty(op.arg(0))];
+            if matches!(self.action(ShuffleVector, &types, None), Some(Action::Custom(_) | Action::Legal)) {
+                return false;
+            }
+        }
+        let Some(views) = self.artifact_views(op) else { return false };
+        op.defs.iter().zip(views).for_each(|(&def, view)| self.define(def, view));
+        true
+    }
+
+    /// Keeps a legal artifact as it came, unless seeing through its operands may save something.
+    pub(super) fn keep_artifact(&mut self, inst: Inst, op: &Op) -> bool {
+        if !op.arg_regs().all(|arg| self.is_materialized(arg)) {
+            return false;
+        }
+        let Some(views) = self.artifact_views(op) else { return false };
+        let values = &self.ws.values;
+        let sees_through = op.arg_regs().any(|arg| values[values[arg].same].has_view());
+        let is_simple = |view: Reg| {
+            let (first, end) = values[view].view;
+            let slices = &self.ws.slices[first as usize..end as usize];
+            slices.len() < 2 && (sees_through || slices.iter().all(|slice| !matches!(slice.source, Source::Bits { .. })))
+        };
+        let is_lane_access = matches!(op.opcode, ExtractVectorElt | InsertVectorElt);
+        if views.iter().any(|&view| is_simple(view)) || is_lane_access || (sees_through && op.opcode == UnmergeValues) {
+            op.defs.iter().zip(views).for_each(|(&def, view)| self.define(def, view));
+            return true;
+        }
+        self.pass_shared(inst);
+        for (&def, view) in op.defs.iter().zip(views) {
+            let def = self.ws.values[def].same;
+            self.ws.values[def].view = self.ws.values[view].view;
+        }
+        true
+    }
+
+    pub(super) fn artifact_views(&mut self, op: &Op) -> Option<Regs> {
+        if op.opcode == UnmergeValues {
+            return Some(self.parts(op.arg(0), self.ty(op.def(0)), Fill::Any));
+        }
+        self.artifact_view(op).map(|view| smallvec::smallvec![view])
+    }
+
+    fn artifact_view(&mut self, op: &Op) -> Option<Reg> {
+        let ty = self.ty(op.def(0));
+        let lane = ty.lane_bits();
+        Some(match op.opcode {
+            ImplicitDef => self.undefined(ty),
+            Constant | Fconstant => match op.args[0] {
+                Operand::Int { value, .. } => self.constant(ty, value),
+                Operand::WideInt { bits, value } => {
+                    let words = self.f.int_words(bits, value).to_vec();
+                    self.wide_constant(ty, &words)
+                }
+                Operand::Float { bits, .. } => self.float_constant(ty, bits),
+                _ => return None,
+            },
+            Anyext | Trunc => self.anyext(op.arg(0), ty),
+            Zext | Ptrtoint | Inttoptr => self.zext(op.arg(0), ty),
+            Sext => self.sext(op.arg(0), ty),
+            SextInreg => self.field(op.arg(0), 0, op.imm(1) as u32, ty, Fill::Sign),
+            Bitcast => self.cast(op.arg(0), ty),
+            Extract => self.bits(op.arg(0), op.imm(1) as u32, ty),
+            ExtractSubvector => self.bits(op.arg(0), op.imm(1) as u32 * lane, ty),
+            Insert => self.overwrite(op.arg(0), op.imm(2) as u32, op.arg(1)),
+            InsertSubvector => self.overwrite(op.arg(0), op.imm(2) as u32 * lane, op.arg(1)),
+            MergeValues | BuildVector | ConcatVectors => self.join(ty, &op.arg_regs().collect::<Regs>()),
+            BuildVectorTrunc => {
+                let mut draft = self.draft();
+                for arg in op.arg_regs() {
+                    draft.copy(arg, 0, lane);
+                }
+                draft.finish(ty)
+            }
+            SplatVector => self.splat(op.arg(0), ty),
+            ExtractVectorElt => match self.constant_value(op.arg(1))? {
+                index if index < self.ty(op.arg(0)).lanes().into() => self.lane(op.arg(0), index as u32),
+                _ => self.undefined(ty),
+            },
+            InsertVectorElt => match self.constant_value(op.arg(2))? {
+                index if index < ty.lanes().into() => self.overwrite(op.arg(0), index as u32 * lane, op.arg(1)),
+                _ => self.undefined(ty),
+            },
+            ShuffleVector => self.shuffle_lanes(op)?,
+            _ => return None,
+        })
+    }
+
+    /// `whole` with `part` in place of the bits from `at` up.
+    pub fn overwrite(&mut self, whole: Reg, at: u32, part: Reg) -> Reg {
+        let (ty, end) = (self.ty(whole), at + self.ty(part).bits());
+        self.draft().copy(whole, 0, at).whole(part).copy(whole, end, ty.bits().saturating_sub(end)).finish(ty)
+    }
+
+    /// The result of a `G_SHUFFLE_VECTOR`, as a view of the lanes of its sources.
+    pub fn shuffle_lanes(&mut self, op: &Op) -> Option<Reg> {
+        let Operand::Mask(mask) = op.args[2] else { return None };
+        let (ty, source_lanes) = (self.ty(op.def(0)), self.ty(op.arg(0)).lanes());
+        let (mask, bits) = (smallvec::SmallVec::<[i32; 16]>::from(self.f.mask(mask)), ty.lane_bits());
+        let mut draft = self.draft();
+        for index in mask {
+            match u32::try_from(index) {
+                Ok(index) => draft.copy(op.arg(usize::from(index >= source_lanes)), index % source_lanes * bits, bits),
+                Err(_) => draft.push(Source::Undefined, bits),
+            };
+        }
+        Some(draft.finish(ty))
+    }
+}

@@ -1,0 +1,206 @@
+//! The output's blocks: splitting one, adding edges, and taking over a block's branch.
+
+use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
+
+use super::workspace::State;
+use super::{Builder, Op, Workspace};
+use crate::mir::{Block, BlockData, Inst, Opcode, Operand, Predicate, Reg, Successor, Ty};
+
+#[derive(Default)]
+pub(super) struct OutputBlock {
+    pub phis: Vec<Inst>,
+    pub body: Vec<Inst>,
+    /// Kept apart, so that a view can be materialized at the end of a finished block.
+    pub terminators: Vec<Inst>,
+    /// The input block that this is a part of. Parts form a chain, each dominating the next.
+    pub input: PackedOption<Block>,
+    pub next_part: PackedOption<Block>,
+    /// For an input block: the last of its parts, which takes over its successors.
+    pub last_part: PackedOption<Block>,
+    /// For an input block: blocks that its parts branch to, outside the chain.
+    pub side_blocks: Vec<Block>,
+    pub is_side_block: bool,
+    /// Successors other than the next part and those of the input block.
+    pub added_successors: Vec<Block>,
+}
+
+/// Where a conditional branch went.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Branch {
+    pub if_true: Block,
+    pub if_false: Block,
+}
+
+impl Workspace {
+    pub(super) fn start_block(&mut self, block: Block, input: Block) {
+        if self.blocks.len() <= block.index() {
+            self.blocks.resize_with(block.index() + 1, OutputBlock::default);
+        }
+        let output = &mut self.blocks[block.index()];
+        output.phis.clear();
+        output.body.clear();
+        output.terminators.clear();
+        output.side_blocks.clear();
+        output.added_successors.clear();
+        (output.input, output.last_part, output.next_part) = (input.into(), block.into(), None.into());
+        output.is_side_block = false;
+    }
+}
+
+impl Builder<'_> {
+    pub fn current_block(&self) -> Block {
+        self.block
+    }
+
+    /// Ends the current block, which falls through to a new one, and goes on in that.
+    pub fn split_block(&mut self) -> Block {
+        let (earlier, later) = (self.block, self.new_block());
+        self.ws.blocks[earlier.index()].next_part = later.into();
+        self.ws.blocks[self.input_block.index()].last_part = later.into();
+        self.block = later;
+        later
+    }
+
+    /// A new block at the end of the function, filled by `fill`, that the current block may branch to.
+    pub fn side_block(&mut self, fill: impl FnOnce(&mut Self)) -> Block {
+        let (from, side) = (self.block, self.new_block());
+        self.ws.blocks[side.index()].is_side_block = true;
+        self.ws.blocks[self.input_block.index()].side_blocks.push(side);
+        self.add_successor(side);
+        self.block = side;
+        fill(self);
+        self.block = from;
+        side
+    }
+
+    /// Records that the current block branches to `block`: back to the head of a loop, or out of a side block.
+    pub fn add_successor(&mut self, block: Block) {
+        self.ws.blocks[self.block.index()].added_successors.push(block);
+    }
+
+    /// Runs `emit` at the end of what the entry block has so far, so that its values serve the whole function.
+    pub fn in_entry_block<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.block, self.f.layout[0]);
+        let result = emit(self);
+        self.block = outer;
+        result
+    }
+
+    /// Runs `emit` at the very start of the function, where physical registers still hold its arguments.
+    pub fn at_function_start<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
+        let entry = self.f.layout[0].index();
+        let (rest, shared) = (std::mem::take(&mut self.ws.blocks[entry].body), std::mem::take(&mut self.ws.shared));
+        let result = self.in_entry_block(emit);
+        self.ws.blocks[entry].body.extend(rest);
+        self.ws.shared = shared;
+        result
+    }
+
+    fn new_block(&mut self) -> Block {
+        let block = self.f.blocks.push(BlockData::default());
+        self.ws.start_block(block, self.input_block);
+        block
+    }
+
+    pub(super) fn dominates(&self, upper: Block, lower: Block) -> bool {
+        let (above, below) = (&self.ws.blocks[upper.index()], &self.ws.blocks[lower.index()]);
+        if upper == lower || above.is_side_block {
+            return upper == lower;
+        }
+        if above.input == below.input { upper < lower } else { self.ws.cfg.dominates(above.input.unwrap(), below.input.unwrap()) }
+    }
+
+    /// A loop that runs `trips` times, at least once. Every lane of a GPU takes the same branches in it.
+    ///
+    /// `step` gets the trip's number, an `s32`, and the state, and gives the next state. The last one is returned.
+    pub fn counted_loop(&mut self, trips: u32, state: &[Reg], step: impl FnOnce(&mut Self, Reg, &[Reg]) -> Vec<Reg>) -> Vec<Reg> {
+        let (zero, before) = (self.constant(Ty::S32, 0), self.block);
+        let head = self.split_block();
+        let initial: Vec<Reg> = state.iter().copied().chain([zero]).collect();
+        let phis: Vec<_> = initial.iter().map(|&value| self.phi(self.ty(value))).collect();
+        let current: Vec<Reg> = phis.iter().map(|phi| phi.value()).collect();
+        let trip = current[state.len()];
+        let mut next = step(self, trip, &current[..state.len()]);
+        next.push(self.add_imm(trip, 1));
+        for ((phi, first), &later) in phis.into_iter().zip(initial).zip(&next) {
+            self.add_incoming(phi, first, before);
+            self.add_incoming(phi, later, self.block);
+        }
+        let goes_on = self.compare_imm(Predicate::Ult, next[state.len()], trips.into());
+        self.emit(&Op::new(Opcode::Brcond, &[], &[goes_on.into(), head.into()]));
+        self.add_successor(head);
+        let (latch, exit) = (self.block, self.split_block());
+        self.branch_from(latch, exit);
+        next.truncate(state.len());
+        next
+    }
+
+    /// Ends `from`, which is finished but for this, with a `G_BR` to `to`.
+    pub fn branch_from(&mut self, from: Block, to: Block) {
+        let outer = std::mem::replace(&mut self.block, from);
+        self.keep(&Op::new(Opcode::Br, &[], &[to.into()]));
+        self.block = outer;
+    }
+
+    /// Takes over the branch that ends this block, if it tests `condition` or its negation. The caller emits the
+    /// terminators that replace it. `condition` is never defined, and any other use of it is refused.
+    pub fn take_branch(&mut self, condition: Reg) -> Option<Branch> {
+        let rest = &self.f.blocks[self.input_block].insts[self.input_index + 1..];
+        let find = |opcode: Opcode, first: Reg| {
+            let reads = |inst: Inst| self.f.insts[inst].opcode == opcode && self.f.args(inst)[0].reg() == Some(first);
+            rest.iter().position(|&inst| reads(inst))
+        };
+        let negation = find(Opcode::Xor, condition).map(|at| rest[at]).filter(|&xor| self.is_negation(xor));
+        let tested = negation.and_then(|xor| self.f.defs(xor)[0].reg()).unwrap_or(condition);
+        let ending = &rest[find(Opcode::Brcond, tested)?..];
+        let other = match *ending {
+            [_] => *self.f.layout.iter().skip_while(|&&block| block != self.input_block).nth(1)?,
+            [_, jump] if self.f.insts[jump].opcode == Opcode::Br => self.f.args(jump)[0].block()?,
+            _ => return None,
+        };
+        let taken = self.f.args(ending[0])[1].block()?;
+        ending.iter().chain(&negation).for_each(|&inst| self.ws.marks[inst].skipped = true);
+        [condition, tested].into_iter().for_each(|reg| self.ws.values[reg].state = State::Consumed);
+        Some(if negation.is_some() { Branch { if_true: other, if_false: taken } } else { Branch { if_true: taken, if_false: other } })
+    }
+
+    /// Whether an input `G_XOR` that is still to come has the constant true as its second operand.
+    fn is_negation(&self, xor: Inst) -> bool {
+        let operand = self.f.args(xor)[1];
+        let is_true = |&inst: &Inst| {
+            self.f.insts[inst].opcode == Opcode::Constant && matches!(*self.f.operands(inst), [def, Operand::Int { value: -1, .. }] if def.reg() == operand.reg())
+        };
+        operand.reg().is_some_and(|reg| self.constant_value(reg) == Some(1)) || self.f.blocks[self.input_block].insts.iter().any(is_true)
+    }
+
+    /// Gives the function its new layout and edges.
+    pub(super) fn commit_layout(&mut self) {
+        let is_changed = |block: &Block| {
+            let output = &self.ws.blocks[block.index()];
+            output.next_part.is_some() || !output.added_successors.is_empty()
+        };
+        if !self.f.layout.iter().any(is_changed) {
+            return;
+        }
+        let mut side_blocks = Vec::new();
+        for input in std::mem::take(&mut self.f.layout) {
+            let mut successors = std::mem::take(&mut self.f.blocks[input].successors);
+            let outputs = &self.ws.blocks;
+            let unweighted = |&block: &Block| Successor::new(block, None);
+            let chain = std::iter::successors(Some(input), |part| outputs[part.index()].next_part.expand());
+            for part in chain.chain(outputs[input.index()].side_blocks.iter().copied()) {
+                let output = &outputs[part.index()];
+                let mut edges: Vec<Successor> = output.added_successors.iter().chain(&output.next_part.expand()).map(unweighted).collect();
+                if outputs[input.index()].last_part == part.into() {
+                    successors.iter_mut().filter(|_| !edges.is_empty()).for_each(|edge| edge.probability = None);
+                    edges.append(&mut successors);
+                }
+                self.f.blocks[part].successors = edges;
+                if output.is_side_block { &mut side_blocks } else { &mut self.f.layout }.push(part);
+            }
+        }
+        self.f.layout.append(&mut side_blocks);
+    }
+}

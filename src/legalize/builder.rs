@@ -1,0 +1,271 @@
+//! The builder: what a lowering sees of the function, and how it emits.
+
+use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
+
+use super::workspace::{State, Value};
+use super::{Legalizer, Op, Refusal, Workspace};
+use crate::mir::{Block, Flags, Function, Inst, InstData, Mem, MemData, Module, Opcode, Operand, Reg, Text, Ty};
+use crate::rules::Subtarget;
+
+/// Emits operations at the place of the instruction in hand, and legalizes each one as it goes.
+///
+/// No method fails: after a [refusal](Self::refuse) they return placeholders, and the legalizer reports it.
+pub struct Builder<'a> {
+    pub(super) legalizer: &'a Legalizer,
+    pub(super) ws: &'a mut Workspace,
+    pub(super) subtarget: &'a Subtarget,
+    module: &'a Module,
+    pub(super) f: &'a mut Function,
+    /// Where instructions go.
+    pub(super) block: Block,
+    /// The input instruction in hand, and where it stands.
+    pub(super) input: Inst,
+    pub(super) input_block: Block,
+    pub(super) input_index: usize,
+    pub(super) in_terminators: bool,
+    /// The input instruction whose debug location new instructions take.
+    pub(super) origin: Inst,
+    /// Instructions and registers with lower indices are the input's.
+    pub(super) input_insts: usize,
+    pub(super) input_regs: usize,
+    pub(super) regs_before_input: usize,
+    /// While bits are being put together, shifts and masks must not turn back into views.
+    pub(super) materializing: bool,
+    pub(super) has_debug_values: bool,
+    pub(super) refusal: Option<Refusal>,
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn new(
+        legalizer: &'a Legalizer,
+        ws: &'a mut Workspace,
+        subtarget: &'a Subtarget,
+        module: &'a Module,
+        f: &'a mut Function,
+    ) -> Builder<'a> {
+        let (block, input) = (Block::new(0), Inst::new(0));
+        Builder {
+            legalizer,
+            ws,
+            subtarget,
+            module,
+            f,
+            block,
+            input,
+            input_block: block,
+            input_index: 0,
+            in_terminators: false,
+            origin: input,
+            input_insts: 0,
+            input_regs: 0,
+            regs_before_input: 0,
+            materializing: false,
+            has_debug_values: false,
+            refusal: None,
+        }
+    }
+
+    pub fn subtarget(&self) -> &'a Subtarget {
+        self.subtarget
+    }
+
+    pub fn module(&self) -> &'a Module {
+        self.module
+    }
+
+    /// The function. Its blocks still list the input's instructions.
+    pub fn function(&self) -> &Function {
+        self.f
+    }
+
+    /// Lets `edit` change the header and the entry block's live-ins, and add text. A refusal undoes it.
+    pub fn edit_header<T>(&mut self, edit: impl FnOnce(&mut Function) -> T) -> T {
+        self.ws.undo.header.get_or_insert_with(|| (self.f.header.clone(), self.f.blocks[self.f.layout[0]].live_ins));
+        let result = edit(self.f);
+        self.ws.values.catch_up(self.f);
+        result
+    }
+
+    /// The parameters that the rule in hand gives its action.
+    pub fn parameters(&self) -> &'a [String] {
+        self.ws.chain.last().map_or(&[], |link| self.legalizer.rules.parameters(link.2.rule))
+    }
+
+    pub fn ty(&self, reg: Reg) -> Ty {
+        self.f.ty(reg)
+    }
+
+    /// A new register, for an operation to define.
+    pub fn reg(&mut self, ty: Ty) -> Reg {
+        let reg = self.f.add_reg(ty);
+        self.ws.values.catch_up(self.f);
+        reg
+    }
+
+    /// A new register of a class. `ty` may be [`Ty::NONE`].
+    pub fn reg_in_class(&mut self, ty: Ty, class: &str) -> Reg {
+        let reg = self.reg(ty);
+        self.pin(reg, ty, class);
+        reg
+    }
+
+    /// Gives a type and a class (none if empty) to a register that is materialized, or that is still to be defined.
+    pub fn pin(&mut self, reg: Reg, ty: Ty, class: &str) {
+        self.ws.undo.regs.push((reg, self.f.regs[reg]));
+        let class = if class.is_empty() { Text::EMPTY } else { self.name(class) };
+        (self.f.regs[reg].ty, self.f.regs[reg].class) = (ty, class);
+        self.ws.values[reg].pinned = true;
+    }
+
+    /// Text for a name that may be used often: an opcode, an intrinsic, a physical register.
+    pub fn name(&mut self, name: &str) -> Text {
+        if let Some(&known) = self.ws.names.iter().find(|known| known.len as usize == name.len() && self.f.text(**known) == name) {
+            return known;
+        }
+        let text = self.f.add_text(name);
+        self.ws.names.push(text);
+        text
+    }
+
+    /// An operand that is printed as it is given.
+    pub fn text_operand(&mut self, text: &str) -> Operand {
+        Operand::Text(self.f.add_text(text))
+    }
+
+    pub fn add_mem(&mut self, mem: MemData) -> Mem {
+        self.f.add_mem(mem)
+    }
+
+    pub fn mask_operand(&mut self, lanes: &[i32]) -> Operand {
+        Operand::Mask(self.f.add_mask(lanes))
+    }
+
+    /// Makes `value` the result `def`. They have one type.
+    pub fn define(&mut self, def: Reg, value: Reg) {
+        if self.ty(def) != self.ty(value) {
+            let reason = format!("the action gives a `{}` for a result of type `{}`", self.ty(value), self.ty(def));
+            self.ws.values[def].state = State::Ready;
+            return self.refuse(&reason);
+        }
+        if self.ws.values[def].pinned {
+            let value = self.materialize(value);
+            self.push(InstData::new(Opcode::Copy), &[def.into()], &[value.into()]);
+        } else {
+            let same = self.resolve(value);
+            self.ws.values[def] = Value { state: State::Ready, same, real: None.into(), ..Value::pending(def) };
+        }
+    }
+
+    /// Makes `value` the first result of `op`.
+    pub fn finish(&mut self, op: &Op, value: Reg) {
+        self.define(op.def(0), value);
+    }
+
+    /// The register that stands for `reg`.
+    #[inline]
+    pub(super) fn resolve(&mut self, reg: Reg) -> Reg {
+        let value = &mut self.ws.values[reg];
+        match value.state {
+            State::Ready => return value.same,
+            // Used before its definition, as in an unreachable block: the name is out, so it must stay.
+            State::Pending => value.pinned = true,
+            State::Consumed => self.refuse("the condition of a control-flow intrinsic may feed only its branch"),
+        }
+        reg
+    }
+
+    /// The emitted instruction that defines `reg`, if that is materialized.
+    pub fn definition(&self, reg: Reg) -> Option<Inst> {
+        let values = &self.ws.values;
+        values[values[values[reg].same].real.expand()?].def.expand()
+    }
+
+    /// Emits an operation with one result.
+    pub fn op(&mut self, opcode: Opcode, ty: Ty, args: &[Reg]) -> Reg {
+        self.op_with(opcode, Flags::NONE, ty, args)
+    }
+
+    /// Emits an operation with flags and one result.
+    pub fn op_with(&mut self, opcode: Opcode, flags: Flags, ty: Ty, args: &[impl Copy + Into<Operand>]) -> Reg {
+        let [result] = self.op_many(opcode, flags, [ty], args);
+        result
+    }
+
+    /// Emits an operation with any number of results.
+    pub fn op_many<const N: usize>(
+        &mut self,
+        opcode: Opcode,
+        flags: Flags,
+        types: [Ty; N],
+        args: &[impl Copy + Into<Operand>],
+    ) -> [Reg; N] {
+        let (op, defs) = self.make_op(opcode, flags, types, args);
+        self.emit(&op);
+        defs
+    }
+
+    pub(super) fn make_op<const N: usize>(
+        &mut self,
+        opcode: Opcode,
+        flags: Flags,
+        types: [Ty; N],
+        args: &[impl Copy + Into<Operand>],
+    ) -> (Op, [Reg; N]) {
+        let defs = types.map(|ty| self.reg(ty));
+        let mut op = Op::new(opcode, &defs, &[]).with_flags(flags);
+        op.args.extend(args.iter().map(|&arg| arg.into()));
+        (op, defs)
+    }
+
+    /// Emits an intrinsic that has no effects and is legal as it stands.
+    pub fn intrinsic<const N: usize>(
+        &mut self,
+        name: &str,
+        flags: Flags,
+        types: [Ty; N],
+        args: &[impl Copy + Into<Operand>],
+    ) -> [Reg; N] {
+        let (mut op, defs) = self.make_op(Opcode::Intrinsic, flags, types, args);
+        op.args.insert(0, Operand::Intrinsic(self.name(name)));
+        self.keep(&op);
+        defs
+    }
+
+    /// Emits a target's typed opcode that has no effects, so it may be shared or dropped.
+    pub fn target_op<const N: usize>(
+        &mut self,
+        name: &str,
+        flags: Flags,
+        types: [Ty; N],
+        args: &[impl Copy + Into<Operand>],
+    ) -> [Reg; N] {
+        let ((op, defs), name) = (self.make_op(Opcode::Target, flags, types, args), self.name(name));
+        self.keep_as(&op, name, true);
+        defs
+    }
+
+    /// Emits any instruction as it is given, `COPY` too. The registers that it reads are materialized.
+    pub fn instruction(&mut self, name: &str, flags: Flags, defs: &[Operand], args: &[Operand], mem: Option<Mem>) -> Inst {
+        let mut args: SmallVec<[Operand; 8]> = args.into();
+        for arg in &mut args {
+            match arg {
+                Operand::Reg(reg, marks) if !marks.defines() => *reg = self.materialize(*reg),
+                _ => {}
+            }
+        }
+        let mut data = match Opcode::from_name(name) {
+            Some(opcode) => InstData::new(opcode),
+            None => InstData { name: self.name(name), ..InstData::new(Opcode::Target) },
+        };
+        if let Some(mem) = mem {
+            data.set_mems(mem, 1);
+        }
+        self.push(InstData { flags, ..data }, defs, &args)
+    }
+
+    /// Lets `inst` be dropped if nothing uses its results.
+    pub fn mark_pure(&mut self, inst: Inst) {
+        self.ws.marks[inst].pure = true;
+    }
+}

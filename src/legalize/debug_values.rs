@@ -1,0 +1,104 @@
+//! `DBG_VALUE`s follow their values, and never cause an instruction to be emitted or kept.
+
+use cranelift_entity::EntityRef;
+use hashbrown::{HashMap, HashSet};
+
+use super::Builder;
+use super::view::{Slice, Source};
+use super::workspace::State;
+use crate::mir::{Inst, Marks, Opcode, Operand, Reg};
+
+const EMPTY_EXPRESSION: &str = "!DIExpression()";
+
+impl Builder<'_> {
+    pub(super) fn place_debug_value(&mut self, inst: Inst) {
+        self.has_debug_values = true;
+        let block = &mut self.ws.blocks[self.block.index()];
+        if self.in_terminators { &mut block.terminators } else { &mut block.body }.push(inst);
+    }
+
+    /// Runs once it is known which instructions stay.
+    pub(super) fn mend_debug_values(&mut self) {
+        for block in self.f.layout.clone() {
+            let insts = std::mem::take(&mut self.f.blocks[block].insts);
+            // A view may have been materialized after the DBG_VALUE that names it, which then waits for it.
+            let mut to_come: HashSet<Inst> = insts.iter().copied().collect();
+            let mut waiting: HashMap<Inst, Vec<Inst>> = HashMap::new();
+            let mut mended = Vec::with_capacity(insts.len());
+            for inst in insts {
+                to_come.remove(&inst);
+                if !matches!(self.f.insts[inst].opcode, Opcode::DbgValue | Opcode::DbgValueList) {
+                    mended.push(inst);
+                    mended.extend(waiting.remove(&inst).unwrap_or_default());
+                    continue;
+                }
+                for debug in self.followed(inst) {
+                    self.ws.marks[debug].live = true;
+                    let mut defs = self.f.args(debug).iter().filter_map(|arg| self.ws.values[arg.reg()?].def.expand());
+                    match defs.rfind(|def| to_come.contains(def) && !self.is_terminator(*def)) {
+                        Some(def) => waiting.entry(def).or_default().push(debug),
+                        None => mended.push(debug),
+                    }
+                }
+            }
+            self.f.blocks[block].insts = mended;
+        }
+    }
+
+    /// The debug instructions that say what `inst` said.
+    fn followed(&mut self, inst: Inst) -> Vec<Inst> {
+        let mut args = self.f.args(inst).to_vec();
+        for index in 0..args.len() {
+            let Operand::Reg(reg, marks) = args[index] else { continue };
+            args[index] = match self.location(reg, marks) {
+                Some(location) => location,
+                None => match self.fragments(inst, reg) {
+                    fragments if fragments.is_empty() => Operand::Physical(self.name("noreg"), Marks::NONE),
+                    fragments => return fragments,
+                },
+            };
+        }
+        vec![if args == self.f.args(inst) { inst } else { self.f.make_inst(self.f.insts[inst], &[], &args) }]
+    }
+
+    fn is_live(&self, reg: Reg) -> bool {
+        self.ws.values[reg].def.expand().is_some_and(|def| self.ws.marks[def].live)
+    }
+
+    fn location(&mut self, reg: Reg, marks: Marks) -> Option<Operand> {
+        let value = Some(self.ws.values[reg]).filter(|value| value.state == State::Ready)?;
+        if let Some(real) = self.ws.values[value.same].real.expand().filter(|&real| self.is_live(real)) {
+            return Some(Operand::Reg(real, marks));
+        }
+        let [only] = self.slices(reg)[..] else { return None };
+        self.slice_location(only)
+    }
+
+    /// A debugger reads a register from its lowest bit.
+    fn slice_location(&self, slice: Slice) -> Option<Operand> {
+        match slice.source {
+            Source::Bits { reg, at: 0 } if self.is_live(reg) => Some(reg.into()),
+            Source::Constant(value) if slice.len <= 64 => Some(Operand::int(slice.len, value as i64)),
+            _ => None,
+        }
+    }
+
+    /// For a plain `DBG_VALUE` of a value that was split, one for each piece.
+    fn fragments(&mut self, inst: Inst, reg: Reg) -> Vec<Inst> {
+        let (data, mut args) = (self.f.insts[inst], self.f.args(inst).to_vec());
+        let is_plain = matches!(args[..], [_, Operand::Physical(..), _, Operand::Text(text)] if self.f.text(text) == EMPTY_EXPRESSION);
+        if !is_plain || self.ws.values[reg].state != State::Ready {
+            return Vec::new();
+        }
+        let slices = self.slices(reg);
+        if slices.iter().all(|&slice| self.slice_location(slice).is_none()) {
+            return Vec::new();
+        }
+        let fragment = |slice: Slice| {
+            args[0] = self.slice_location(slice).unwrap_or_else(|| Operand::Physical(self.name("noreg"), Marks::NONE));
+            args[3] = self.text_operand(&format!("!DIExpression(DW_OP_LLVM_fragment, {}, {})", slice.start, slice.len));
+            self.f.make_inst(data, &[], &args)
+        };
+        slices.into_iter().map(fragment).collect()
+    }
+}

@@ -1,0 +1,187 @@
+//! The walk over a function: each block in reverse post-order, each instruction once.
+//!
+//! The input's instructions are never changed, and its blocks only once all has gone well.
+
+use cranelift_entity::EntityRef;
+
+use super::workspace::State;
+use super::{Builder, Op, Refusal, artifacts};
+use crate::mir::{Block, Cfg, Inst, Marks, Opcode, Operand, Ty};
+use crate::rules::Action;
+
+/// Arithmetic on wider lanes is refused: multiplying grows with the square of the width.
+const MAX_ARITHMETIC_BITS: u32 = 4096;
+
+pub(super) fn run(mut b: Builder) -> Result<(), Refusal> {
+    b.ws.decide_for(&b.legalizer.rules, b.subtarget.features());
+    b.ws.cfg = Cfg::new(b.f);
+    let mut outcome = b.attempt(&[]);
+    if outcome.is_err() {
+        // What nothing uses need not be legal. Finding it costs a pass, so only a refusal pays for that.
+        let dead = b.dead_inputs();
+        if !dead.is_empty() && b.attempt(&dead).is_ok() {
+            outcome = Ok(());
+        } else if !dead.is_empty() && b.ws.trace.is_some() {
+            outcome = b.attempt(&[]);
+        }
+    }
+    outcome
+}
+
+impl Builder<'_> {
+    fn attempt(&mut self, skipped: &[Inst]) -> Result<(), Refusal> {
+        self.ws.reset(self.f);
+        (self.input_insts, self.input_regs) = (self.f.insts.len(), self.f.regs.len());
+        for &inst in skipped {
+            self.ws.marks[inst].skipped = true;
+        }
+        for index in 0..self.ws.cfg.order.len() {
+            self.visit_block(self.ws.cfg.order[index]);
+        }
+        self.close_phis();
+        if let Some(refusal) = self.refusal.take() {
+            self.undo();
+            return Err(refusal);
+        }
+        self.commit();
+        Ok(())
+    }
+
+    fn undo(&mut self) {
+        for (reg, data) in self.ws.undo.regs.drain(..).rev() {
+            self.f.regs[reg] = data;
+        }
+        if let Some((header, live_ins)) = self.ws.undo.header.take() {
+            self.f.header = header;
+            self.f.blocks[self.f.layout[0]].live_ins = live_ins;
+        }
+    }
+
+    fn visit_block(&mut self, block: Block) {
+        (self.input_block, self.block, self.in_terminators) = (block, block, false);
+        let first_terminator = self.first_terminator(block);
+        for index in 0..self.f.blocks[block].insts.len() {
+            let inst = self.f.blocks[block].insts[index];
+            if self.refusal.is_some() {
+                return;
+            }
+            if !self.ws.marks[inst].skipped {
+                (self.input_index, self.in_terminators) = (index, index >= first_terminator);
+                self.start_input(inst);
+                self.visit(inst);
+            }
+        }
+        self.in_terminators = false;
+    }
+
+    fn first_terminator(&self, block: Block) -> usize {
+        let insts = &self.f.blocks[block].insts;
+        let is_debug = |inst: Inst| matches!(self.f.insts[inst].opcode, Opcode::DbgValue | Opcode::DbgValueList);
+        let ending = insts.iter().enumerate().rev().filter(|&(_, &inst)| !is_debug(inst));
+        ending.take_while(|&(_, &inst)| self.is_terminator(inst)).last().map_or(insts.len(), |(index, _)| index)
+    }
+
+    pub(super) fn start_input(&mut self, inst: Inst) {
+        (self.input, self.origin) = (inst, inst);
+        self.regs_before_input = self.f.regs.len();
+    }
+
+    fn visit(&mut self, inst: Inst) {
+        match self.f.insts[inst].opcode {
+            Opcode::Target => self.pass(inst),
+            Opcode::Copy => self.visit_copy(inst),
+            Opcode::Phi => self.visit_phi(inst),
+            Opcode::DbgValue | Opcode::DbgValueList => self.place_debug_value(inst),
+            opcode => self.visit_generic(inst, opcode),
+        }
+    }
+
+    fn visit_generic(&mut self, inst: Inst, opcode: Opcode) {
+        let Some(query) = self.input_query(inst) else { return self.pass(inst) };
+        let decision = self.decide(&query);
+        let is_legal = decision.is_some_and(|decision| decision.action == Action::Legal);
+        let values = &self.ws.values;
+        let is_pinned = self.f.defs(inst).iter().any(|def| def.reg().is_some_and(|reg| values[reg].pinned));
+        let is_artifact = artifacts::may_be_artifact(opcode);
+        let sees_a_view = |arg: &Operand| arg.reg().is_some_and(|reg| values[values[reg].same].has_view());
+        if is_legal && (is_pinned || !(is_artifact || self.f.args(inst).iter().any(sees_a_view))) {
+            self.record_kept(opcode, query, decision);
+            return if opcode == Opcode::Constant && !is_pinned { self.pass_shared(inst) } else { self.pass(inst) };
+        }
+        if let Some(ty) = query.types.iter().find(|ty| ty.is_scalable()) {
+            return self.refuse(&format!("`{ty}` is a scalable vector, which gmir does not legalize"));
+        }
+        if opcode.is_lanewise() && query.types.iter().any(|ty| ty.lane_bits() > MAX_ARITHMETIC_BITS) {
+            return self.refuse(&format!("arithmetic is limited to {MAX_ARITHMETIC_BITS} bits in a lane"));
+        }
+        let mut op = Op::of(self.f, inst);
+        if is_pinned {
+            return self.rewrite_pinned(&mut op);
+        }
+        if is_legal && is_artifact && self.keep_artifact(inst, &op) {
+            return self.record_kept(opcode, query, decision);
+        }
+        self.emit(&op);
+    }
+
+    /// Legalizes `op` into new registers, and copies those into the pinned ones.
+    fn rewrite_pinned(&mut self, op: &mut Op) {
+        let defs = op.defs.clone();
+        for def in op.defs.iter_mut() {
+            if self.ws.values[*def].pinned {
+                *def = self.reg(self.ty(*def));
+            }
+        }
+        self.emit(op);
+        for (&def, &value) in defs.iter().zip(&op.defs).filter(|(def, value)| def != value) {
+            self.define(def, value);
+        }
+    }
+
+    fn visit_copy(&mut self, inst: Inst) {
+        if let [Operand::Reg(to, Marks::NONE), Operand::Reg(from, Marks::NONE)] = *self.f.operands(inst) {
+            let (from, ty) = (self.resolve(from), self.ty(to));
+            let source = &self.ws.values[from];
+            let is_plain = !self.ws.values[to].pinned && !source.pinned && ty != Ty::NONE && ty == self.ty(from);
+            if is_plain && source.has_view() {
+                return self.define(to, from);
+            }
+        }
+        self.pass(inst);
+    }
+
+    /// Keeps an input instruction. It is copied only if an operand has to change.
+    pub(super) fn pass(&mut self, inst: Inst) {
+        let values = &self.ws.values;
+        let stays = |arg: &Operand| match *arg {
+            // Seeing through a value may make its sources live longer.
+            Operand::Reg(reg, marks) => {
+                let value = &values[reg];
+                value.state == State::Ready && value.real == reg.into() && !marks.contains(Marks::KILLED)
+            }
+            _ => true,
+        };
+        let inst = if self.f.args(inst).iter().all(stays) { inst } else { self.with_real_args(inst) };
+        if self.in_terminators {
+            self.ws.blocks[self.block.index()].terminators.push(inst);
+        } else {
+            self.ws.blocks[self.block.index()].body.push(inst);
+        }
+        self.note_defs(inst);
+    }
+
+    fn with_real_args(&mut self, inst: Inst) -> Inst {
+        let mut operands: smallvec::SmallVec<[Operand; 8]> = self.f.operands(inst).into();
+        let data = self.f.insts[inst];
+        let (defs, args) = operands.split_at_mut(data.def_count as usize);
+        for arg in args.iter_mut() {
+            match *arg {
+                Operand::Reg(reg, marks) if !marks.defines() => {
+                    *arg = Operand::Reg(self.materialize(reg), marks.without(Marks::KILLED));
+                }
+                _ => {}
+            }
+        }
+        self.f.make_inst(data, defs, args)
+    }
+}

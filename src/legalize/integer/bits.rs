@@ -1,0 +1,122 @@
+//! Counting and mirroring bits.
+
+use crate::legalize::view::Regs;
+use crate::legalize::{Builder, Fill, Op};
+use crate::mir::Opcode::{self, *};
+use crate::mir::{Predicate, Reg, Ty};
+
+pub(super) fn narrow_mirror(b: &mut Builder, op: &Op, part: Ty) {
+    let parts = b.parts(op.arg(0), part, Fill::Any);
+    let mirrored: Regs = parts.iter().rev().map(|&part| b.unary(op.opcode, part)).collect();
+    let whole = b.join(b.ty(op.def(0)), &mirrored);
+    b.finish(op, whole);
+}
+
+pub(super) fn narrow_count(b: &mut Builder, op: &Op, part: Ty) {
+    let (mut parts, count) = (b.parts(op.arg(0), part, Fill::Any), b.subtarget().word());
+    let total = if op.opcode == Ctpop {
+        let counts: Regs = parts.iter().map(|&part| b.op(Ctpop, count, &[part])).collect();
+        counts.into_iter().reduce(|sum, count| b.add(sum, count))
+    } else {
+        if matches!(op.opcode, Ctlz | CtlzZeroUndef) {
+            parts.reverse();
+        }
+        // From the far end, each part that is not zero overrides what lies beyond it.
+        parts.iter().enumerate().rev().fold(None, |beyond, (index, &value)| {
+            let own = b.op(if beyond.is_some() { undefined_at_zero(op.opcode) } else { op.opcode }, count, &[value]);
+            let own = b.add_imm(own, index as i64 * i64::from(part.bits()));
+            let Some(beyond) = beyond else { return Some(own) };
+            let is_zero = b.compare_imm(Predicate::Eq, value, 0);
+            Some(b.select(is_zero, beyond, own))
+        })
+    };
+    finish_count(b, op, total.expect("a narrowed value has parts"));
+}
+
+fn undefined_at_zero(opcode: Opcode) -> Opcode {
+    if matches!(opcode, Ctlz | CtlzZeroUndef) { CtlzZeroUndef } else { CttzZeroUndef }
+}
+
+fn finish_count(b: &mut Builder, op: &Op, count: Reg) {
+    let count = b.zext(count, b.ty(op.def(0)));
+    b.finish(op, count);
+}
+
+pub(super) fn define_zero_count(b: &mut Builder, op: &Op) {
+    b.emit(&Op::new(if op.opcode == CtlzZeroUndef { Ctlz } else { Cttz }, op.defs(), op.args()));
+}
+
+pub(super) fn count_zeros_by_select(b: &mut Builder, op: &Op) {
+    let (x, ty) = (op.arg(0), b.ty(op.def(0)));
+    let (count, width) = (b.op(undefined_at_zero(op.opcode), ty, &[x]), b.constant(ty, b.ty(x).lane_bits().into()));
+    let is_zero = b.compare_imm(Predicate::Eq, x, 0);
+    let count = b.select(is_zero, width, count);
+    b.finish(op, count);
+}
+
+/// Turns the zeros to be counted into the only ones.
+pub(super) fn count_zeros_by_ones(b: &mut Builder, op: &Op) {
+    let x = op.arg(0);
+    let zeros = if undefined_at_zero(op.opcode) == CttzZeroUndef {
+        let (below, inverse) = (b.add_imm(x, -1), b.not(x));
+        b.and(below, inverse)
+    } else {
+        let steps = 0..b.ty(x).lane_bits().next_power_of_two().ilog2();
+        let smeared = steps.fold(x, |smeared, step| {
+            let shifted = b.lshr_imm(smeared, 1 << step);
+            b.or(smeared, shifted)
+        });
+        b.not(smeared)
+    };
+    let count = b.op(Ctpop, b.ty(op.def(0)), &[zeros]);
+    b.finish(op, count);
+}
+
+/// In each lane, `run` ones and `run` zeros in turn, ones lowest. `run` is at most 32.
+fn stripes(b: &mut Builder, ty: Ty, run: u32) -> Reg {
+    let word = u64::MAX / ((1 << run) + 1);
+    b.wide_constant(ty, &vec![word; ty.lane_bits().div_ceil(64) as usize])
+}
+
+/// Sums neighbouring fields of 1, 2 and 4 bits in place; then the bytes, whose sum fits in one.
+pub(super) fn count_ones_by_halves(b: &mut Builder, op: &Op) {
+    let (mut sums, ty) = (op.arg(0), b.ty(op.arg(0)));
+    if !matches!(ty.lane_bits(), 8 | 16 | 32 | 64 | 128) {
+        return b.refuse("this lowering is for 8, 16, 32, 64 or 128 bits");
+    }
+    for run in [1, 2, 4] {
+        let (mask, shifted) = (stripes(b, ty, run), b.lshr_imm(sums, run));
+        let (low, high) = (b.and(sums, mask), b.and(shifted, mask));
+        sums = b.add(low, high);
+    }
+    for step in 3..ty.lane_bits().ilog2() {
+        let shifted = b.lshr_imm(sums, 1 << step);
+        sums = b.add(sums, shifted);
+    }
+    let count = b.field(sums, 0, 8, ty, Fill::Zero);
+    finish_count(b, op, count);
+}
+
+pub(super) fn swap_by_bytes(b: &mut Builder, op: &Op) {
+    let (mut bytes, ty) = (b.parts(op.arg(0), Ty::S8, Fill::Any), b.ty(op.def(0)));
+    bytes.chunks_mut(ty.lane_bits().div_ceil(8) as usize).for_each(<[Reg]>::reverse);
+    let swapped = b.join(ty, &bytes);
+    b.finish(op, swapped);
+}
+
+/// Swaps the bytes, and then within them the nibbles, the pairs and the bits.
+pub(super) fn reverse_by_swaps(b: &mut Builder, op: &Op) {
+    let (x, ty) = (op.arg(0), b.ty(op.def(0)));
+    let mut reversed = match ty.lane_bits() {
+        8 => x,
+        bits if bits.is_multiple_of(16) => b.unary(Bswap, x),
+        _ => return b.refuse("this lowering is for 8 bits, or a multiple of 16"),
+    };
+    for run in [4, 2, 1] {
+        let (mask, shifted) = (stripes(b, ty, run), b.lshr_imm(reversed, run));
+        let (low, high) = (b.and(reversed, mask), b.and(shifted, mask));
+        let raised = b.shl_imm(low, run);
+        reversed = b.or(raised, high);
+    }
+    b.finish(op, reversed);
+}

@@ -1,0 +1,57 @@
+//! Doing an integer operation part by part.
+
+use super::{add, bits, compare, multiply, shift, widen};
+use crate::legalize::view::Regs;
+use crate::legalize::{Builder, Fill, Op};
+use crate::mir::Opcode::*;
+use crate::mir::{Flags, Reg, Slot, Ty};
+
+/// False where `op` is not of this family, or cannot be narrowed at that type index.
+pub(in crate::legalize) fn narrow(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
+    let is_count = matches!(op.opcode, Ctpop | Ctlz | CtlzZeroUndef | Cttz | CttzZeroUndef);
+    let by_parts: fn(&mut Builder, &Op, Ty) = match (op.opcode, index) {
+        (And | Or | Xor | Select | Freeze | ConstantFoldBarrier, 0) => return each_part(b, op, to),
+        // An amount, an index or a count that does not fit `to` is out of range anyway.
+        (Shl | Lshr | Ashr | Ushlsat | Sshlsat | Sbfx | Ubfx | PtrAdd, 1) | (ExtractVectorElt | InsertVectorElt, 2) => {
+            return retype_amount(b, op, index, to);
+        }
+        (_, 0) if is_count => return retype_amount(b, op, index, to),
+        (Rotl | Rotr | Fshl | Fshr, 1) => return shift::narrow_rotation_amount(b, op, to),
+        (Add | Sub | Uaddo | Usubo | Uadde | Usube, 0) => add::narrow,
+        (Mul, 0) => multiply::narrow,
+        (Shl | Lshr | Ashr, 0) => shift::narrow,
+        (Bswap | Bitreverse, 0) => bits::narrow_mirror,
+        (Icmp, 1) => compare::narrow,
+        (_, 1) if is_count => bits::narrow_count,
+        _ => return false,
+    };
+    let bits = b.ty(op.regs::<1>()[0]).bits();
+    match bits.next_multiple_of(to.bits()) {
+        whole if whole == bits => by_parts(b, op, to),
+        whole => return widen(b, op, index, Ty::scalar(whole)),
+    }
+    true
+}
+
+fn retype_amount(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
+    let widest = op.defs().iter().copied().chain(op.arg_regs()).map(|reg| b.ty(reg).lane_bits()).max().unwrap_or(0);
+    let fits = if op.opcode == PtrAdd { to.bits() >= b.ty(op.def(0)).lane_bits() } else { to.bits() > widest.ilog2() };
+    if fits {
+        b.retype(op, index, to, Fill::Zero);
+    }
+    fits
+}
+
+fn each_part(b: &mut Builder, op: &Op, part: Ty) -> bool {
+    let ty = b.ty(op.def(0));
+    let one_part = |at: u32| -> Reg {
+        let cut = |b: &mut Builder, slot, arg| if slot == Some(Slot::Reg(0)) { b.bits(arg, at, part) } else { arg };
+        let piece = b.remake(op, |_, _, _| part, cut).with_flags(Flags::NONE);
+        b.emit(&piece);
+        piece.def(0)
+    };
+    let parts: Regs = (0..ty.bits()).step_by(part.bits() as usize).map(one_part).collect();
+    let whole = b.join(ty, &parts);
+    b.finish(op, whole);
+    true
+}

@@ -1,0 +1,169 @@
+//! Doing an integer operation in wider lanes.
+//!
+//! Where the new upper bits are arbitrary, no flag survives: `nuw`, `nsw` and `disjoint` would speak of those bits.
+
+use super::is_signed;
+use crate::legalize::{Builder, Fill, Op};
+use crate::mir::Opcode::*;
+use crate::mir::{Flags, Predicate, Reg, Slot, Ty};
+
+/// False where `op` is not of this family, or cannot be widened at that type index.
+pub(in crate::legalize) fn widen(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
+    let by_sign = Fill::of_sign(is_signed(op.opcode));
+    let fill = match (op.opcode, index) {
+        (Add | Sub | Mul | And | Or | Xor | Shl | Select | Freeze | ConstantFoldBarrier | Sbfx | Ubfx, 0) => Fill::Any,
+        (Icmp | Scmp | Ucmp | Ctpop | Ctlz | CtlzZeroUndef | Cttz | CttzZeroUndef, 0) => Fill::Any,
+        (Sdiv | Udiv | Srem | Urem | Sdivrem | Udivrem | Smin | Smax | Umin | Umax | Abs | Abds | Abdu, 0) => by_sign,
+        (Lshr | Ashr | Usubsat, 0) | (Scmp | Ucmp, 1) => by_sign,
+        (Icmp, 1) => compare_fill(b, op),
+        (Shl | Lshr | Ashr | Ushlsat | Sshlsat | Rotl | Rotr | Fshl | Fshr | Sbfx | Ubfx | Select | Ctpop, 1) => Fill::Zero,
+        (Uaddo | Usubo | Saddo | Ssubo | Umulo | Smulo | Uadde | Usube | Sadde | Ssube, 1) => Fill::Zero,
+        (Brcond, 0) | (ExtractVectorElt, 2) | (InsertVectorElt, 2) | (Brjt, 1) => Fill::Zero,
+        (PtrAdd, 1) => Fill::Sign,
+        (Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube, 0) => return add_with_carry(b, op, to),
+        (Umulo | Smulo, 0) => return multiply_with_overflow(b, op, to),
+        _ => return widen_by_formula(b, op, index, to).inspect(|&value| b.finish(op, value)).is_some(),
+    };
+    let flags = if fill == Fill::Any || op.opcode == Icmp { Flags::NONE } else { op.flags };
+    b.retype(&op.clone().with_flags(flags), index, to, fill);
+    true
+}
+
+impl Builder<'_> {
+    /// Emits `op` with `lane` as the lane of type index `index`. Arguments and results are cut or filled to fit.
+    pub fn retype(&mut self, op: &Op, index: u8, lane: Ty, fill: Fill) {
+        let changed = |b: &Self, slot, reg| if slot == Some(Slot::Reg(index)) { b.ty(reg).with_lane(lane) } else { b.ty(reg) };
+        let retyped = self.remake(op, changed, |b, slot, arg| b.resize(arg, changed(b, slot, arg), fill));
+        self.emit(&retyped);
+        for (&def, &value) in op.defs().iter().zip(retyped.defs()) {
+            let value = self.resize(value, self.ty(def), fill);
+            self.define(def, value);
+        }
+    }
+}
+
+/// Sign extension keeps the unsigned order too, so it serves wherever it is already done.
+fn compare_fill(b: &mut Builder, op: &Op) -> Fill {
+    let is_extended = |reg: Reg| b.constant_value(reg).is_none() && b.lies_sign_extended(reg);
+    let are_extended = op.regs::<2>().into_iter().all(is_extended);
+    Fill::of_sign(op.predicate().is_signed() || are_extended)
+}
+
+fn widen_by_formula(b: &mut Builder, op: &Op, index: u8, to: Ty) -> Option<Reg> {
+    let (x, result) = (op.arg_regs().next()?, b.ty(*op.defs().first()?));
+    let (bits, wide) = (b.ty(x).lane_bits(), b.ty(x).with_lane(to));
+    let (extra, signed) = (to.bits().checked_sub(bits)?, is_signed(op.opcode));
+    let extended = |b: &mut Builder| op.regs().map(|reg| b.resize(reg, wide, Fill::of_sign(signed)));
+    let top = |b: &mut Builder, value: Reg| b.field(value, extra, bits, result, Fill::Any);
+    Some(match (op.opcode, index) {
+        (Umulh | Smulh, 0) if extra >= bits => {
+            let [x, y] = extended(b);
+            let product = b.mul(x, y);
+            b.field(product, bits, bits, result, Fill::Any)
+        }
+        (Umulh | Smulh, 0) => {
+            let (x, [_, y]) = (b.top_aligned(x, wide), extended(b));
+            let high = b.binary(op.opcode, x, y);
+            b.trunc(high, result)
+        }
+        (Uavgfloor | Uavgceil | Savgfloor | Savgceil, 0) => {
+            let [x, y] = extended(b);
+            let sum = b.add(x, y);
+            let sum = b.add_imm(sum, matches!(op.opcode, Uavgceil | Savgceil).into());
+            b.field(sum, 1, bits, result, Fill::Any)
+        }
+        (Uaddsat | Saddsat | Ssubsat, 0) if to.bits() <= b.subtarget().word().bits() => {
+            let [x, y] = extended(b);
+            let exact = b.binary(if op.opcode == Ssubsat { Sub } else { Add }, x, y);
+            b.op(if signed { TruncSsatS } else { TruncUsatU }, result, &[exact])
+        }
+        (Uaddsat | Saddsat | Ssubsat | Ushlsat | Sshlsat, 0) => {
+            let is_shift = matches!(op.opcode, Ushlsat | Sshlsat);
+            let (x, y) = (b.top_aligned(x, wide), if is_shift { op.arg(1) } else { b.top_aligned(op.arg(1), wide) });
+            let saturated = b.binary(op.opcode, x, y);
+            top(b, saturated)
+        }
+        (Bswap | Bitreverse, 0) => {
+            let x = b.anyext(x, wide);
+            let mirrored = b.unary(op.opcode, x);
+            top(b, mirrored)
+        }
+        // A one just past the value's end makes the count right for zero too.
+        (Ctlz | CtlzZeroUndef | Cttz | CttzZeroUndef, 1) => {
+            let is_leading = matches!(op.opcode, Ctlz | CtlzZeroUndef);
+            let x = if is_leading { b.top_aligned(x, wide) } else { b.anyext(x, wide) };
+            let stop = match op.opcode {
+                Ctlz => b.bit_run(wide, 0..extra),
+                Cttz => b.bit_run(wide, bits..to.bits()),
+                _ => b.constant(wide, 0),
+            };
+            let stopped = b.or(x, stop);
+            b.op(if is_leading { CtlzZeroUndef } else { CttzZeroUndef }, result, &[stopped])
+        }
+        _ => return None,
+    })
+}
+
+/// The wider sum is exact, so the carry is one of its bits.
+fn add_with_carry(b: &mut Builder, op: &Op, to: Ty) -> bool {
+    let (ty, flag, signed) = (b.ty(op.def(0)), b.ty(op.def(1)), is_signed(op.opcode));
+    let (wide, adds) = (ty.with_lane(to), matches!(op.opcode, Uaddo | Saddo | Uadde | Sadde));
+    let [x, y] = op.regs().map(|reg| b.resize(reg, wide, Fill::of_sign(signed)));
+    let exact = match op.arg_regs().nth(2) {
+        Some(carry) => b.op_many(if adds { Uadde } else { Usube }, Flags::NONE, [wide, flag], &[x, y, carry])[0],
+        None => b.binary(if adds { Add } else { Sub }, x, y),
+    };
+    let carry = match (signed, adds) {
+        (true, _) => b.overflows(exact, ty.lane_bits(), Fill::Sign),
+        (false, true) => b.field(exact, ty.lane_bits(), 1, ty.with_lane(Ty::S1), Fill::Any),
+        (false, false) => b.sign_bit(exact),
+    };
+    b.finish_with_flag(op, exact, carry);
+    true
+}
+
+fn multiply_with_overflow(b: &mut Builder, op: &Op, to: Ty) -> bool {
+    let (ty, fill) = (b.ty(op.def(0)), Fill::of_sign(is_signed(op.opcode)));
+    let (bits, wide) = (ty.lane_bits(), ty.with_lane(to));
+    let [x, y] = op.regs().map(|reg| b.resize(reg, wide, fill));
+    if to.bits() >= 2 * bits {
+        let exact = b.mul(x, y);
+        let overflow = b.overflows(exact, bits, fill);
+        b.finish_with_flag(op, exact, overflow);
+    } else {
+        let x = b.top_aligned(op.arg(0), wide);
+        let [product, overflow] = b.with_carry(op.opcode, &[x, y]);
+        let product = b.field(product, to.bits() - bits, bits, ty, Fill::Any);
+        b.finish_with_flag(op, product, overflow);
+    }
+    true
+}
+
+impl Builder<'_> {
+    /// Whether each lane of `x` is other than the extension of its low `bits`.
+    pub(super) fn overflows(&mut self, x: Reg, bits: u32, fill: Fill) -> Reg {
+        let (ty, word) = (self.ty(x), self.subtarget().word().bits());
+        let skipped = if ty.lane_bits() > 2 * word { (bits - 1) / word * word } else { 0 };
+        let rest = ty.with_lane_bits(ty.lane_bits() - skipped);
+        let (x, bits) = (self.field(x, skipped, rest.lane_bits(), rest, Fill::Any), bits - skipped);
+        if fill == Fill::Zero && rest.lane_bits() <= 2 * word {
+            let largest = self.bit_run(rest, 0..bits);
+            return self.compare(Predicate::Ugt, x, largest);
+        }
+        let extended = self.field(x, 0, bits, rest, fill);
+        self.compare(Predicate::Ne, x, extended)
+    }
+
+    /// The top bit of each lane.
+    pub fn sign_bit(&mut self, x: Reg) -> Reg {
+        let ty = self.ty(x);
+        self.field(x, ty.lane_bits() - 1, 1, ty.with_lane(Ty::S1), Fill::Any)
+    }
+
+    /// Defines the two results of `op`, from values that may be wider or narrower.
+    pub(super) fn finish_with_flag(&mut self, op: &Op, value: Reg, flag: Reg) {
+        let (value, flag) = (self.trunc(value, self.ty(op.def(0))), self.zext(flag, self.ty(op.def(1))));
+        self.finish(op, value);
+        self.define(op.def(1), flag);
+    }
+}

@@ -1,0 +1,215 @@
+//! Putting one word together with shifts, masks and ors, and leaving out the masks that known bits make needless.
+
+use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
+
+use crate::legalize::Builder;
+use crate::legalize::view::{Fill, Slice, Source, low_mask};
+use crate::mir::Opcode::{self, *};
+use crate::mir::{Operand, Predicate, Reg, Ty};
+
+/// Bits that one shift of one word brings to their places.
+#[derive(Clone, Copy)]
+struct Term {
+    word: Reg,
+    /// To the left; negative to the right.
+    shift: i32,
+    /// Their places in the result.
+    places: u64,
+}
+
+type Terms = SmallVec<[Term; 4]>;
+
+fn shifted(bits: u64, shift: i32) -> u64 {
+    if shift >= 0 { bits << shift } else { bits >> -shift }
+}
+
+fn add_term(terms: &mut Terms, term: Term) {
+    match terms.iter_mut().find(|other| (other.word, other.shift) == (term.word, term.shift)) {
+        Some(other) => other.places |= term.places,
+        None => terms.push(term),
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn assemble_word(&mut self, ty: Ty, slices: &[Slice]) -> Option<Reg> {
+        let (mut ones, mut undefined) = (0, 0);
+        for slice in slices {
+            match slice.source {
+                Source::Constant(value) => ones |= value << slice.start,
+                Source::Undefined => undefined |= low_mask(slice.len) << slice.start,
+                _ => {}
+            }
+        }
+        let terms = self.terms(ty, slices, undefined)?;
+        if let Some(funnelled) = self.funnel(ty, &terms, undefined) {
+            return Some(funnelled);
+        }
+        let mut sum = None;
+        for term in terms {
+            let placed = self.place(ty, term, undefined | ones);
+            sum = Some(sum.map_or(placed, |sum| self.emit_real(Or, ty, &[placed, sum])));
+        }
+        match sum {
+            Some(sum) if ones == 0 => Some(sum),
+            Some(sum) => Some(self.with_constant(Or, sum, ones)),
+            None => self.try_artifact(Constant, ty, &[Operand::int(ty.bits(), ones as i64)]),
+        }
+    }
+
+    fn terms(&mut self, ty: Ty, slices: &[Slice], undefined: u64) -> Option<Terms> {
+        let (mut terms, size) = (Terms::new(), ty.bits());
+        let mut slices = slices.iter().peekable();
+        while let Some(slice) = slices.next() {
+            match slice.source {
+                Source::Bits { reg, at } => {
+                    let sign = slices.next_if(|next| next.source == Source::Sign { reg, at: at + slice.len - 1 });
+                    let mut done = 0;
+                    while done < slice.len {
+                        let (start, left) = (slice.start + done, slice.len - done);
+                        let above = low_mask(size) & !low_mask(start + left);
+                        let fill = if above & !undefined == 0 { Fill::Any } else { Fill::of_sign(sign.is_some()) };
+                        let (mut word, mut from) = self.word_holding(reg, at + done, ty, fill)?;
+                        let mut len = left.min(size - from).min(self.contiguous_bits(reg, at + done, ty));
+                        done += len;
+                        if let Some(sign) = sign.filter(|_| done == slice.len) {
+                            (word, from, len) = (self.signed_field(word, from, len), 0, len + sign.len);
+                        }
+                        add_term(&mut terms, Term { word, shift: start as i32 - from as i32, places: low_mask(len) << start });
+                    }
+                }
+                Source::Sign { reg, at } => {
+                    let (word, from) = self.word_holding(reg, at, ty, Fill::Sign)?;
+                    let word = self.signed_field(word, from, 1);
+                    add_term(&mut terms, Term { word, shift: 0, places: low_mask(slice.len) << slice.start });
+                }
+                _ => {}
+            }
+        }
+        Some(terms)
+    }
+
+    /// How many bits of `reg` from `at` up are sure to come in one word: a vector may be reached only lane by lane.
+    fn contiguous_bits(&mut self, reg: Reg, at: u32, word: Ty) -> u32 {
+        let ty = self.ty(reg);
+        let words = Ty::vector(ty.bits() / word.bits(), word);
+        let comes_in_words = !ty.is_vector()
+            || (words.bits() == ty.bits() && self.can_emit(if words == word { Bitcast } else { UnmergeValues }, &[word, ty]));
+        if comes_in_words { u32::MAX } else { ty.lane_bits() - at % ty.lane_bits() }
+    }
+
+    /// The top of one word below the bottom of another is one funnel shift.
+    fn funnel(&mut self, ty: Ty, terms: &[Term], undefined: u64) -> Option<Reg> {
+        let &[low, high] = terms else { return None };
+        let is_funnel = low.shift < 0
+            && high.shift == ty.bits() as i32 + low.shift
+            && low.places | high.places | undefined == low_mask(ty.bits());
+        (is_funnel && self.is_legal(Fshr, &[ty, ty])).then(|| {
+            let amount = self.constant(ty, (-low.shift).into());
+            self.emit_real(Fshr, ty, &[high.word, low.word, amount])
+        })
+    }
+
+    /// The term's bits in their places, with zeros elsewhere except where `free` says that it does not matter.
+    fn place(&mut self, ty: Ty, term: Term, free: u64) -> Reg {
+        let Term { word, shift, places } = term;
+        let must_be_zero = low_mask(ty.bits()) & !places & !free;
+        let stray = shifted(self.known(word).ones, shift) & must_be_zero;
+        let opcode = if shift > 0 { Shl } else { Lshr };
+        if stray == 0 || self.extend_load(word, Zextload, shifted(stray, -shift)) {
+            return self.shift_real(opcode, word, shift.unsigned_abs());
+        }
+        if shift >= 0 {
+            let masked = self.with_constant(And, word, places >> shift);
+            return self.shift_real(Shl, masked, shift.unsigned_abs());
+        }
+        if places == low_mask(places.count_ones()) && self.is_legal(Ubfx, &[ty, ty]) {
+            return self.bit_field(Ubfx, word, shift.unsigned_abs(), places.count_ones());
+        }
+        let moved = self.shift_real(Lshr, word, shift.unsigned_abs());
+        self.with_constant(And, moved, places)
+    }
+
+    /// Bits `at..at + len` of `word`, sign-extended.
+    fn signed_field(&mut self, word: Reg, at: u32, len: u32) -> Reg {
+        let (ty, end) = (self.ty(word), at + len);
+        let is_top_of_load = self.loaded_bits(word) == Some(end) && self.extend_load(word, Sextload, !low_mask(end));
+        let signed_bits = self.known(word).signed_bits;
+        if is_top_of_load || signed_bits <= end {
+            return if signed_bits == 1 { word } else { self.shift_real(Ashr, word, at) };
+        }
+        if at == 0 && let Some(extended) = self.try_artifact(SextInreg, ty, &[word.into(), Operand::Imm(len.into())]) {
+            return extended;
+        }
+        if self.is_legal(Sbfx, &[ty, ty]) {
+            return self.bit_field(Sbfx, word, at, len);
+        }
+        let at_top = self.shift_real(Shl, word, ty.bits() - end);
+        self.shift_real(Ashr, at_top, ty.bits() - len)
+    }
+
+    /// The size of the load that defines `word`, if we emitted it and it leaves the upper bits undefined.
+    fn loaded_bits(&self, word: Reg) -> Option<u32> {
+        let def = self.ws.values[word].def.expand().filter(|def| def.index() >= self.input_insts)?;
+        let data = Some(&self.f.insts[def]).filter(|data| data.opcode == Load)?;
+        Some(self.f.mem(data.mem()?).ty.bits()).filter(|&bits| bits < self.ty(word).bits())
+    }
+
+    /// The first use that cares about a narrow load's upper bits, `wanted`, chooses how it extends.
+    fn extend_load(&mut self, word: Reg, opcode: Opcode, wanted: u64) -> bool {
+        let Some(def) = self.loaded_bits(word).filter(|&bits| wanted & low_mask(bits) == 0).and(self.definition(word)) else {
+            return false;
+        };
+        let Some(query) = self.input_query(def) else { return false };
+        let query = crate::rules::Query { table: self.legalizer.rules.table(opcode), ..query };
+        let decision = self.decide(&query).filter(|decision| decision.action == crate::rules::Action::Legal);
+        if decision.is_some() {
+            self.record_kept(opcode, query, decision);
+            (self.f.inst_mut(def).opcode, self.ws.known[word]) = (opcode, None);
+        }
+        decision.is_some()
+    }
+
+    /// One bit from the inside of a word, by a comparison: on many targets a truth value is not a bit of a register.
+    pub(super) fn test_bit(&mut self, bit: Slice) -> Option<Reg> {
+        let (Source::Bits { reg, at } | Source::Sign { reg, at }) = bit.source else { return None };
+        if self.ty(reg) == Ty::S1 {
+            return Some(reg);
+        }
+        let ty = self.working_type(self.ty(reg).bits());
+        if !self.is_legal(Icmp, &[Ty::S1, ty]) {
+            return None;
+        }
+        let (word, at) = self.word_holding(reg, at, ty, Fill::Any)?;
+        let (predicate, word, limit) = match self.known(word) {
+            _ if at == 0 => return self.try_artifact(Trunc, Ty::S1, &[word]),
+            known if known.signed_bits <= at + 1 => (Predicate::Slt, word, 0),
+            known if known.ones >> at <= 1 => (Predicate::Ugt, word, low_mask(at)),
+            _ => (Predicate::Ne, self.with_constant(And, word, 1 << at), 0),
+        };
+        let limit = self.constant(ty, limit as i64);
+        Some(self.emit_real(Icmp, Ty::S1, &[Operand::from(predicate), word.into(), limit.into()]))
+    }
+
+    fn bit_field(&mut self, opcode: Opcode, word: Reg, at: u32, len: u32) -> Reg {
+        let ty = self.ty(word);
+        let (at, len) = (self.constant(ty, at.into()), self.constant(ty, len.into()));
+        self.emit_real(opcode, ty, &[word, at, len])
+    }
+
+    fn with_constant(&mut self, opcode: Opcode, word: Reg, constant: u64) -> Reg {
+        let ty = self.ty(word);
+        let constant = self.constant(ty, constant as i64);
+        self.emit_real(opcode, ty, &[word, constant])
+    }
+
+    pub(super) fn shift_real(&mut self, opcode: Opcode, word: Reg, amount: u32) -> Reg {
+        if amount == 0 {
+            return word;
+        }
+        let ty = self.ty(word);
+        let amount_type = self.legal_amount_type(opcode, ty).unwrap_or(ty);
+        let amount = self.constant(amount_type, amount.into());
+        self.emit_real(opcode, ty, &[word, amount])
+    }
+}

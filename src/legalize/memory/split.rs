@@ -1,0 +1,121 @@
+//! The one memory splitter: any load or store, as the fewest accesses that the tables accept.
+//!
+//! A load may grow within its stated alignment, unless it is volatile or atomic. A store never grows, and an atomic
+//! access is never split.
+
+use smallvec::SmallVec;
+
+use crate::legalize::view::Regs;
+use crate::legalize::{Builder, Fill, Op};
+use crate::mir::Opcode::{self, *};
+use crate::mir::{MemData, Reg, Ty};
+
+/// The sizes in bytes that an access is tried at.
+const SIZES: [u32; 10] = [1, 2, 4, 8, 12, 16, 24, 32, 64, 128];
+
+/// One legal access.
+struct Piece {
+    offset: u32,
+    register: Ty,
+    mem: MemData,
+}
+
+struct Access {
+    /// `G_LOAD` or `G_STORE`.
+    opcode: Opcode,
+    pointer: Reg,
+    mem: MemData,
+    /// The value as it lies in memory, lanes packed.
+    stored: Ty,
+}
+
+pub(super) fn split_access(b: &mut Builder, op: &Op) {
+    let Some(mem) = op.mem.map(|mem| *b.f.mem(mem)) else { return b.refuse("the access has no memory operand") };
+    let (value, pointer) = if op.opcode == Store { (op.arg(0), op.arg(1)) } else { (op.def(0), op.arg(0)) };
+    let (ty, opcode) = (b.ty(value), if op.opcode == Store { Store } else { Load });
+    // An operand that claims more than the register holds is shrunk to it.
+    let stored = match mem.ty.bits() {
+        bits if bits == 0 || bits >= ty.bits() => ty,
+        bits if bits.is_multiple_of(ty.lanes()) => ty.with_lane_bits(bits / ty.lanes()),
+        _ => return b.refuse("the memory operand does not divide into the register's lanes"),
+    };
+    let access = Access { opcode, pointer, mem, stored };
+    let Some(pieces) = plan(b, &access) else {
+        return b.refuse(match mem.is_atomic() {
+            true => "an atomic access cannot be split, and none has this size and alignment",
+            false => "the tables accept no access through this pointer, not even of one byte",
+        });
+    };
+    if opcode == Store {
+        return store(b, &access, &pieces, value);
+    }
+    let loaded = load(b, &access, &pieces);
+    let fill = match op.opcode {
+        Sextload => Fill::Sign,
+        Zextload => Fill::Zero,
+        _ => Fill::Any,
+    };
+    let value = b.resize(loaded, ty, fill);
+    b.finish(op, value);
+}
+
+/// The pieces leave their registers' upper bits undefined; each becomes an extending load if a use needs that.
+fn load(b: &mut Builder, access: &Access, pieces: &[Piece]) -> Reg {
+    let one_piece = |piece: &Piece| {
+        let address = b.offset(access.pointer, piece.offset.into());
+        let register = b.load(Load, piece.register, address, piece.mem);
+        if piece.mem.ty == piece.register { register } else { b.bits(register, 0, piece.mem.ty) }
+    };
+    let loaded: Regs = pieces.iter().map(one_piece).collect();
+    b.join(access.stored, &loaded)
+}
+
+/// The bits that fill up the last byte are stored as zeros.
+fn store(b: &mut Builder, access: &Access, pieces: &[Piece], value: Reg) {
+    let mut packed = b.trunc(value, access.stored);
+    if !access.stored.bits().is_multiple_of(8) {
+        let bits = b.cast(packed, access.stored.as_scalar());
+        packed = b.zext(bits, Ty::scalar(access.stored.bits().next_multiple_of(8)));
+    }
+    for piece in pieces {
+        let part = b.bits(packed, 8 * piece.offset, piece.mem.ty);
+        let (part, address) = (b.cast(part, piece.register), b.offset(access.pointer, piece.offset.into()));
+        b.store(part, address, piece.mem);
+    }
+}
+
+/// At each offset, the smallest access that finishes the job, or else the largest that fits.
+fn plan(b: &mut Builder, access: &Access) -> Option<SmallVec<[Piece; 4]>> {
+    let (total, mut offset, mut pieces) = (access.stored.bits().div_ceil(8), 0, SmallVec::<[Piece; 4]>::new());
+    let may_grow = access.opcode == Load && !access.mem.is_volatile() && !access.mem.is_atomic();
+    while offset < total {
+        let (left, align) = (total - offset, access.mem.part(offset, Ty::NONE).align());
+        // What was right for the last piece is right again if it still fits, and the alignment is no better.
+        let repeats = |last: &&Piece| last.mem.bytes() * 4 <= left && last.mem.align() == align;
+        let piece = match pieces.last().filter(repeats) {
+            Some(last) => Piece { offset, register: last.register, mem: access.mem.part(offset, last.mem.ty) },
+            None => {
+                let grown = SIZES.into_iter().filter(|&size| size == left || (may_grow && size > left && u64::from(size) <= align));
+                let fitting = SIZES.into_iter().rev().filter(|&size| size < left && !access.mem.is_atomic());
+                grown.take(2).chain(fitting).find_map(|size| legal_piece(b, access, offset, size))?
+            }
+        };
+        offset += piece.mem.bytes();
+        pieces.push(piece);
+    }
+    Some(pieces)
+}
+
+/// Prefers a register with the value's own lanes, so that they need no cast.
+fn legal_piece(b: &mut Builder, access: &Access, offset: u32, bytes: u32) -> Option<Piece> {
+    let (bits, lane, word) = (8 * bytes, access.stored.lane(), b.subtarget().word());
+    let in_lanes_of = |lane: Ty| Some(Ty::vector(bits / lane.bits(), lane)).filter(|_| bits.is_multiple_of(lane.bits()));
+    let own = in_lanes_of(lane).filter(|_| (8 * offset).is_multiple_of(lane.bits()));
+    let (whole, pointer) = (Ty::scalar(bits), b.ty(access.pointer));
+    let candidates = [own, in_lanes_of(word).filter(|_| !access.mem.is_atomic()), Some(whole), Some(word).filter(|_| bits < word.bits())];
+    candidates.into_iter().flatten().find_map(|register| {
+        let ty = if register.bits() == bits { register } else { whole };
+        let mem = if ty == access.mem.ty && offset == 0 { access.mem } else { access.mem.part(offset, ty) };
+        b.is_legal_access(access.opcode, register, pointer, &mem).then_some(Piece { offset, register, mem })
+    })
+}

@@ -1,0 +1,119 @@
+//! An operation on its way through the builder.
+
+use smallvec::SmallVec;
+
+use crate::mir::{Flags, Function, Inst, Mem, Opcode, Operand, Predicate, Reg, Slot};
+
+/// An instruction that is not yet emitted. Its registers may be views, of any type.
+///
+/// The accessors panic where the opcode has no such operand, as slices do.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Op {
+    pub opcode: Opcode,
+    pub flags: Flags,
+    pub mem: Option<Mem>,
+    /// A copy's second memory operand, which follows the first in the function's pool.
+    pub(super) has_second_mem: bool,
+    pub(super) defs: SmallVec<[Reg; 2]>,
+    pub(super) args: SmallVec<[Operand; 3]>,
+}
+
+impl Op {
+    /// An intrinsic's name is its first argument.
+    pub fn new(opcode: Opcode, defs: &[Reg], args: &[Operand]) -> Op {
+        let (defs, args) = (SmallVec::from_slice(defs), SmallVec::from_slice(args));
+        Op { opcode, flags: Flags::NONE, mem: None, has_second_mem: false, defs, args }
+    }
+
+    pub(super) fn of(function: &Function, inst: Inst) -> Op {
+        let data = function.inst(inst);
+        Op {
+            opcode: data.opcode,
+            flags: data.flags,
+            mem: data.mem(),
+            has_second_mem: data.mem_count > 1,
+            defs: function.defs(inst).iter().filter_map(|def| def.reg()).collect(),
+            args: SmallVec::from_slice(function.args(inst)),
+        }
+    }
+
+    pub fn with_flags(self, flags: Flags) -> Op {
+        Op { flags, ..self }
+    }
+
+    pub fn with_mem(self, mem: Mem) -> Op {
+        Op { mem: Some(mem), has_second_mem: false, ..self }
+    }
+
+    /// The memory operand of a copy's source, where the destination has one too.
+    pub fn second_mem(&self) -> Option<Mem> {
+        self.mem.filter(|_| self.has_second_mem).map(|first| Mem::from_u32(first.as_u32() + 1))
+    }
+
+    pub fn defs(&self) -> &[Reg] {
+        &self.defs
+    }
+
+    pub fn defs_mut(&mut self) -> &mut [Reg] {
+        &mut self.defs
+    }
+
+    pub fn args(&self) -> &[Operand] {
+        &self.args
+    }
+
+    pub fn args_mut(&mut self) -> &mut [Operand] {
+        &mut self.args
+    }
+
+    pub fn def(&self, index: usize) -> Reg {
+        self.defs[index]
+    }
+
+    /// Argument `index`, which is a register.
+    pub fn arg(&self, index: usize) -> Reg {
+        self.args[index].reg().expect("the opcode has a register here")
+    }
+
+    /// The first `N` arguments that are registers.
+    pub fn regs<const N: usize>(&self) -> [Reg; N] {
+        let mut regs = self.arg_regs();
+        std::array::from_fn(|_| regs.next().expect("the opcode has this many registers"))
+    }
+
+    pub fn arg_regs(&self) -> impl Iterator<Item = Reg> {
+        self.args.iter().filter_map(|arg| arg.reg())
+    }
+
+    /// Argument `index`, which is a number.
+    pub fn imm(&self, index: usize) -> i64 {
+        self.args[index].imm().expect("the opcode has a number here")
+    }
+
+    /// The predicate of a comparison.
+    pub fn predicate(&self) -> Predicate {
+        let Operand::Predicate(predicate) = self.args[0] else { panic!("the opcode has no predicate") };
+        predicate
+    }
+}
+
+/// Where an opcode has its first register of each type index.
+pub(super) type TypePlaces = [Place; 3];
+
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    Nowhere,
+    Def(u8),
+    Arg(u8),
+}
+
+/// By opcode.
+pub(super) fn type_places() -> Vec<TypePlaces> {
+    let place = |opcode: Opcode, index: usize| {
+        let slot = Some(Slot::Reg(index as u8));
+        let def = (0..2).find(|&at| opcode.def_slot(at.into()) == slot).map(Place::Def);
+        def.or_else(|| (0..4).find(|&at| opcode.arg_slot(at.into()) == slot).map(Place::Arg)).unwrap_or(Place::Nowhere)
+    };
+    Opcode::ALL.iter().map(|&opcode| std::array::from_fn(|index| place(opcode, index))).collect()
+}

@@ -1,0 +1,94 @@
+//! Reading and writing a lane whose index is known only at run time. Out of range, the result is poison.
+
+use crate::legalize::view::Regs;
+use crate::legalize::{Builder, Fill, Op};
+use crate::mir::Opcode::*;
+use crate::mir::{Predicate, Reg, Ty};
+
+/// A vector cut into the units that an index chooses between: lanes, or words of packed lanes.
+struct Units {
+    values: Regs,
+    /// The vector's type with each lane as wide as its place in a unit.
+    spread: Ty,
+    /// The low bits of an index that choose within a unit.
+    inner_bits: u32,
+}
+
+fn units(b: &mut Builder, vector: Reg) -> Units {
+    let (ty, word) = (b.ty(vector), b.subtarget().word());
+    match b.lane_stride(&[vector]).filter(|&stride| stride.is_power_of_two() && stride < word.bits()) {
+        Some(stride) => {
+            let spread = b.anyext(vector, ty.with_lane_bits(stride));
+            Units { values: b.parts(spread, word, Fill::Any), spread: b.ty(spread), inner_bits: (word.bits() / stride).ilog2() }
+        }
+        None => Units { values: b.parts(vector, ty.lane(), Fill::Any), spread: ty, inner_bits: 0 },
+    }
+}
+
+/// Where in its word the lane starts.
+fn bit_position(b: &mut Builder, units: &Units, index: Reg) -> Reg {
+    let inner = if units.values.len() == 1 { index } else { b.field(index, 0, units.inner_bits, b.ty(index), Fill::Zero) };
+    b.shl_imm(inner, units.spread.lane_bits().ilog2())
+}
+
+/// A tree of selects, with one level for each bit of the index.
+pub(super) fn extract_by_selects(b: &mut Builder, op: &Op) {
+    let (units, index) = (units(b, op.arg(0)), b.zext(op.arg(1), b.subtarget().word()));
+    let (mut level, mut bit) = (units.values.clone(), units.inner_bits);
+    while level.len() > 1 {
+        let is_odd = b.bits(index, bit, Ty::S1);
+        level = level.chunks(2).map(|pair| b.select(is_odd, pair[pair.len() - 1], pair[0])).collect();
+        bit += 1;
+    }
+    let mut lane = level[0];
+    if units.inner_bits > 0 {
+        let position = bit_position(b, &units, index);
+        lane = b.binary(Lshr, lane, position);
+    }
+    let lane = b.cast(lane, b.ty(op.def(0)));
+    b.finish(op, lane);
+}
+
+pub(super) fn insert_by_selects(b: &mut Builder, op: &Op) {
+    let (word, ty) = (b.subtarget().word(), b.ty(op.def(0)));
+    let (units, index) = (units(b, op.arg(0)), b.zext(op.arg(2), word));
+    let placed = (units.inner_bits > 0).then(|| {
+        let (position, mask, lane) = (bit_position(b, &units, index), b.bit_run(word, 0..ty.lane_bits()), b.zext(op.arg(1), word));
+        let mask = b.binary(Shl, mask, position);
+        (b.not(mask), b.binary(Shl, lane, position))
+    });
+    let chosen = b.lshr_imm(index, units.inner_bits);
+    let update = |(number, &old): (usize, &Reg)| {
+        let new = placed.map_or(op.arg(1), |(others, lane)| {
+            let cleared = b.and(old, others);
+            b.or(cleared, lane)
+        });
+        if units.values.len() == 1 {
+            return new;
+        }
+        let is_chosen = b.compare_imm(Predicate::Eq, chosen, number as i64);
+        b.select(is_chosen, new, old)
+    };
+    let updated: Regs = units.values.iter().enumerate().map(update).collect();
+    let spread = b.join(units.spread, &updated);
+    let result = b.trunc(spread, ty);
+    b.finish(op, result);
+}
+
+/// Each chosen lane goes to the place that the count of chosen lanes before it gives.
+pub(super) fn compress_by_inserts(b: &mut Builder, op: &Op) {
+    let ([vector, mask, rest], ty, word) = (op.regs(), b.ty(op.def(0)), b.subtarget().word());
+    let (mut lanes, mut count) = (b.parts(rest, ty.lane(), Fill::Any), b.constant(word, 0));
+    for from in 0..ty.lanes() {
+        let (lane, is_chosen) = (b.lane(vector, from), b.bits(mask, from * b.ty(mask).lane_bits(), Ty::S1));
+        for (to, slot) in lanes.iter_mut().enumerate().take(from as usize + 1) {
+            let is_next = b.compare_imm(Predicate::Eq, count, to as i64);
+            let goes_here = b.and(is_next, is_chosen);
+            *slot = b.select(goes_here, lane, *slot);
+        }
+        let step = b.zext(is_chosen, word);
+        count = b.add(count, step);
+    }
+    let result = b.join(ty, &lanes);
+    b.finish(op, result);
+}

@@ -1,0 +1,40 @@
+//! Reductions. No lane is ever added, so padding cannot affect a result.
+
+use crate::legalize::{Builder, Op};
+use crate::mir::Opcode::{self, *};
+use crate::mir::Flags;
+
+pub(super) const UNORDERED: &[Opcode] = &[
+    VecreduceFadd, VecreduceFmul, VecreduceFmax, VecreduceFmin, VecreduceFmaximum, VecreduceFminimum, VecreduceAdd,
+    VecreduceMul, VecreduceAnd, VecreduceOr, VecreduceXor, VecreduceSmax, VecreduceSmin, VecreduceUmax, VecreduceUmin,
+];
+/// The step of each of [`UNORDERED`].
+const STEPS: [Opcode; UNORDERED.len()] =
+    [Fadd, Fmul, Fmaxnum, Fminnum, Fmaximum, Fminimum, Add, Mul, And, Or, Xor, Smax, Smin, Umax, Umin];
+
+/// Folds the upper lanes onto the lower, a power of two at a time, so that the halves stay aligned.
+pub(super) fn reduce_by_halves(b: &mut Builder, op: &Op) {
+    let step = STEPS[UNORDERED.iter().position(|&opcode| opcode == op.opcode).expect("the engine checks the opcode")];
+    // A partial sum may overflow where the whole does not.
+    let flags = (op.flags & Flags::FAST_MATH).without(if matches!(step, Fadd | Fmul) { Flags::NINF | Flags::NNAN } else { Flags::NONE });
+    let mut vector = op.arg(0);
+    while b.ty(vector).is_vector() {
+        let ty = b.ty(vector);
+        let kept = ty.lanes().next_power_of_two() / 2;
+        let folded = ty.with_lanes(ty.lanes() - kept);
+        let halves = [b.bits(vector, 0, folded), b.bits(vector, kept * ty.lane_bits(), folded)];
+        let (combined, lower) = (b.op_with(step, flags, folded, &halves), b.bits(vector, 0, ty.with_lanes(kept)));
+        vector = b.overwrite(lower, 0, combined);
+    }
+    let result = b.anyext(vector, b.ty(op.def(0)));
+    b.finish(op, result);
+}
+
+pub(super) fn reduce_in_order(b: &mut Builder, op: &Op) {
+    let ([start, vector], step) = (op.regs(), if op.opcode == VecreduceSeqFadd { Fadd } else { Fmul });
+    let result = (0..b.ty(vector).lanes()).fold(start, |sum, index| {
+        let lane = b.lane(vector, index);
+        b.op_with(step, op.flags, b.ty(sum), &[sum, lane])
+    });
+    b.finish(op, result);
+}

@@ -1,0 +1,407 @@
+//! Views: where the bits of a register now live.
+//!
+//! A view's slices never overlap and cover the register exactly, lowest bit first. Their sources are emitted
+//! registers, never other views. Nothing here emits an instruction; `materialize` does, when a use needs the bits.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::Builder;
+use super::workspace::{State, Value};
+use crate::mir::{Opcode, Operand, Reg, Ty};
+
+pub(super) type Regs = SmallVec<[Reg; 8]>;
+pub(super) type Slices = SmallVec<[Slice; 8]>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(super) struct Slice {
+    pub start: u32,
+    pub len: u32,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(super) enum Source {
+    /// The bits of `reg` from `at` up.
+    Bits { reg: Reg, at: u32 },
+    /// Copies of bit `at` of `reg`.
+    Sign { reg: Reg, at: u32 },
+    /// Zero-extended to the slice's length.
+    Constant(u64),
+    Undefined,
+}
+
+pub(super) const ZERO: Source = Source::Constant(0);
+
+/// What goes above a value that is made wider.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Fill {
+    Any,
+    Zero,
+    Sign,
+}
+
+impl Fill {
+    pub fn of_sign(signed: bool) -> Fill {
+        if signed { Fill::Sign } else { Fill::Zero }
+    }
+}
+
+pub(super) fn low_mask(bits: u32) -> u64 {
+    if bits >= 64 { u64::MAX } else { (1 << bits) - 1 }
+}
+
+impl Slice {
+    pub fn end(&self) -> u32 {
+        self.start + self.len
+    }
+
+    /// The source of the bits from `skip` up, for `len` of them.
+    fn part(&self, skip: u32, len: u32) -> Source {
+        match self.source {
+            Source::Bits { reg, at } => Source::Bits { reg, at: at + skip },
+            Source::Constant(value) => Source::Constant(value.checked_shr(skip).unwrap_or(0) & low_mask(len)),
+            source => source,
+        }
+    }
+}
+
+/// A view under construction, at the end of the slice pool. Only one is open at a time.
+pub(super) struct Draft<'b, 'a> {
+    b: &'b mut Builder<'a>,
+    first: usize,
+    len: u32,
+}
+
+impl Draft<'_, '_> {
+    pub fn push(&mut self, source: Source, len: u32) -> &mut Self {
+        if len == 0 {
+            return self;
+        }
+        let start = self.len;
+        self.len += len;
+        if let Some(last) = self.b.ws.slices[self.first..].last_mut() {
+            let joined = match (last.source, source) {
+                (Source::Constant(low), Source::Constant(high)) if high != 0 => {
+                    (last.len + len <= 64).then(|| Source::Constant(low | (high << last.len)))
+                }
+                (Source::Constant(_), ZERO) => Some(last.source),
+                _ => (last.part(last.len, len) == source).then_some(last.source),
+            };
+            if let Some(source) = joined {
+                (last.source, last.len) = (source, last.len + len);
+                return self;
+            }
+        }
+        self.b.ws.slices.push(Slice { start, len, source });
+        self
+    }
+
+    /// Appends `len` bits of `reg`, from `at` up. Those past its end are undefined.
+    pub fn copy(&mut self, reg: Reg, at: u32, len: u32) -> &mut Self {
+        let reg = self.b.resolve(reg);
+        let present = len.min(self.b.ty(reg).bits().saturating_sub(at));
+        let value = self.b.ws.values[reg];
+        if value.has_view() {
+            for index in self.b.slice_range(reg, at) {
+                let slice = self.b.ws.slices[index];
+                if slice.start >= at + present {
+                    break;
+                }
+                let from = slice.start.max(at);
+                let count = slice.end().min(at + present) - from;
+                self.push(slice.part(from - slice.start, count), count);
+            }
+        } else {
+            let whole = Slice { start: 0, len: at + present, source: self.b.opaque_source(reg) };
+            self.push(whole.part(at, present), present);
+        }
+        self.push(Source::Undefined, len - present)
+    }
+
+    pub fn whole(&mut self, reg: Reg) -> &mut Self {
+        self.copy(reg, 0, self.b.ty(reg).bits())
+    }
+
+    /// Appends `len` bits above what is there.
+    pub fn fill(&mut self, fill: Fill, len: u32) -> &mut Self {
+        let top = self.b.ws.slices[self.first..].last().copied();
+        let source = match (fill, top) {
+            (Fill::Any, _) => Source::Undefined,
+            (Fill::Zero, _) | (_, None) => ZERO,
+            (Fill::Sign, Some(top)) => match top.part(top.len - 1, 1) {
+                Source::Bits { reg, at } | Source::Sign { reg, at } => Source::Sign { reg, at },
+                Source::Constant(1) => return self.ones(len),
+                Source::Constant(_) => ZERO,
+                // The copies must agree with the bit, so it is given a value.
+                Source::Undefined if len > 0 => {
+                    self.b.ws.slices.pop();
+                    self.len -= top.len;
+                    return self.push(ZERO, top.len + len);
+                }
+                Source::Undefined => ZERO,
+            },
+        };
+        self.push(source, len)
+    }
+
+    pub fn ones(&mut self, len: u32) -> &mut Self {
+        for done in (0..len).step_by(64) {
+            let count = (len - done).min(64);
+            self.push(Source::Constant(low_mask(count)), count);
+        }
+        self
+    }
+
+    /// Appends bits `at..at + from` of `reg`, cut or filled to `to` bits.
+    pub fn resized(&mut self, reg: Reg, at: u32, from: u32, to: u32, fill: Fill) -> &mut Self {
+        self.copy(reg, at, from.min(to)).fill(fill, to.saturating_sub(from))
+    }
+
+    /// The value of type `ty`, whose bits have all been appended.
+    pub fn finish(&mut self, ty: Ty) -> Reg {
+        let b = &mut *self.b;
+        if self.len != ty.bits() || self.len == 0 {
+            b.refuse(&format!("the action puts {} bits into a `{ty}`", self.len));
+            b.ws.slices.truncate(self.first);
+            b.ws.slices.push(Slice { start: 0, len: ty.bits().max(1), source: Source::Undefined });
+        }
+        if let [Slice { source: Source::Bits { reg, at: 0 }, .. }] = b.ws.slices[self.first..]
+            && b.ty(reg) == ty
+        {
+            b.ws.slices.truncate(self.first);
+            return reg;
+        }
+        let reg = b.reg(ty);
+        b.ws.values[reg] = Value {
+            state: State::Ready,
+            real: None.into(),
+            home: b.block.into(),
+            origin: b.origin.into(),
+            view: (self.first as u32, b.ws.slices.len() as u32),
+            ..Value::pending(reg)
+        };
+        reg
+    }
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn draft(&mut self) -> Draft<'_, 'a> {
+        Draft { first: self.ws.slices.len(), len: 0, b: self }
+    }
+
+    /// The pool indices of a view's slices, from the one that holds bit `at`.
+    fn slice_range(&self, reg: Reg, at: u32) -> Range<usize> {
+        let (first, end) = self.ws.values[reg].view;
+        let all = first as usize..end as usize;
+        all.start + self.ws.slices[all.clone()].partition_point(|slice| slice.end() <= at)..all.end
+    }
+
+    /// The source of all the bits of a register that has no view.
+    fn opaque_source(&self, reg: Reg) -> Source {
+        let (value, bits) = (&self.ws.values[reg], self.ty(reg).bits());
+        let opaque = Source::Bits { reg, at: 0 };
+        let Some(def) = value.def.expand().filter(|_| !value.pinned) else { return opaque };
+        match (self.f.insts[def].opcode, self.f.args(def)) {
+            (Opcode::Constant, &[Operand::Int { value, .. }]) if bits <= 64 => Source::Constant(value as u64 & low_mask(bits)),
+            (Opcode::Fconstant, &[Operand::Float { bits, .. }]) => Source::Constant(bits),
+            (Opcode::ImplicitDef, _) => Source::Undefined,
+            _ => opaque,
+        }
+    }
+
+    pub(super) fn slices(&mut self, reg: Reg) -> Slices {
+        let reg = self.resolve(reg);
+        if self.ws.values[reg].has_view() {
+            return self.ws.slices[self.slice_range(reg, 0)].into();
+        }
+        smallvec::smallvec![Slice { start: 0, len: self.ty(reg).bits(), source: self.opaque_source(reg) }]
+    }
+
+    /// The value of `reg`, if it is a constant whose bits past the 64th are zero. Undefined bits are taken as zero.
+    pub fn constant_value(&self, reg: Reg) -> Option<u64> {
+        let reg = self.ws.values[reg].same;
+        if !self.ws.values[reg].has_view() {
+            return if let Source::Constant(value) = self.opaque_source(reg) { Some(value) } else { None };
+        }
+        let slices = &self.ws.slices[self.slice_range(reg, 0)];
+        let value = slices.iter().try_fold(0, |sum, slice| match slice.source {
+            ZERO | Source::Undefined => Some(sum),
+            Source::Constant(value) if slice.start <= value.leading_zeros() => Some(sum | (value << slice.start)),
+            _ => None,
+        });
+        value.filter(|_| !matches!(slices, [Slice { source: Source::Undefined, .. }]))
+    }
+
+    /// The words of a constant of any width, lowest first.
+    pub fn constant_words(&mut self, reg: Reg) -> Option<Vec<u64>> {
+        let mut words = vec![0; self.ty(reg).bits().div_ceil(64) as usize + 1];
+        for slice in self.slices(reg) {
+            let Source::Constant(value) = slice.source else { return None };
+            let (index, shifted) = (slice.start as usize / 64, u128::from(value) << (slice.start % 64));
+            words[index] |= shifted as u64;
+            words[index + 1] |= (shifted >> 64) as u64;
+        }
+        words.pop();
+        Some(words)
+    }
+
+    pub fn is_undefined(&mut self, reg: Reg) -> bool {
+        self.slices(reg).iter().all(|slice| slice.source == Source::Undefined)
+    }
+
+    /// Whether a register already holds this value at this type.
+    pub(super) fn is_materialized(&self, reg: Reg) -> bool {
+        self.ws.values[self.ws.values[reg].same].real.is_some()
+    }
+
+    /// Whether `x` and `y` are known to be the same bits.
+    pub fn is_same(&mut self, x: Reg, y: Reg) -> bool {
+        self.resolve(x) == self.resolve(y) || self.slices(x) == self.slices(y)
+    }
+
+    pub fn undefined(&mut self, ty: Ty) -> Reg {
+        self.draft().push(Source::Undefined, ty.bits()).finish(ty)
+    }
+
+    /// `value`, sign-extended or cut, in every lane.
+    pub fn constant(&mut self, ty: Ty, value: i64) -> Reg {
+        let (mut draft, low) = (self.draft(), ty.lane_bits().min(64));
+        for _ in 0..ty.lanes() {
+            draft.push(Source::Constant(value as u64 & low_mask(low)), low).fill(Fill::Sign, ty.lane_bits() - low);
+        }
+        draft.finish(ty)
+    }
+
+    /// The number with these words, lowest first, zero-extended or cut, in every lane.
+    pub fn wide_constant(&mut self, ty: Ty, words: &[u64]) -> Reg {
+        let mut draft = self.draft();
+        for _ in 0..ty.lanes() {
+            for done in (0..ty.lane_bits()).step_by(64) {
+                let (word, count) = (words.get(done as usize / 64).unwrap_or(&0), (ty.lane_bits() - done).min(64));
+                draft.push(Source::Constant(word & low_mask(count)), count);
+            }
+        }
+        draft.finish(ty)
+    }
+
+    /// The number whose set bits are `ones`, in every lane.
+    pub fn bit_run(&mut self, ty: Ty, ones: Range<u32>) -> Reg {
+        let mut draft = self.draft();
+        for _ in 0..ty.lanes() {
+            draft.push(ZERO, ones.start).ones(ones.end - ones.start).push(ZERO, ty.lane_bits() - ones.end);
+        }
+        draft.finish(ty)
+    }
+
+    /// The float with these bits, in every lane.
+    pub fn float_constant(&mut self, ty: Ty, bits: u64) -> Reg {
+        let reg = self.wide_constant(ty, &[bits]);
+        self.ws.values[reg].is_float = true;
+        reg
+    }
+
+    /// The bits of `x` from `at` up, as a `ty`. Those past its end are undefined.
+    pub fn bits(&mut self, x: Reg, at: u32, ty: Ty) -> Reg {
+        if at == 0 && ty == self.ty(x) {
+            return x;
+        }
+        let is_float = self.ws.values[self.ws.values[x].same].is_float && ty.lane() == self.ty(x).lane();
+        let part = self.draft().copy(x, at, ty.bits()).finish(ty);
+        self.ws.values[part].is_float |= is_float;
+        part
+    }
+
+    /// The same bits as another type of the same size.
+    pub fn cast(&mut self, x: Reg, ty: Ty) -> Reg {
+        self.bits(x, 0, ty)
+    }
+
+    pub fn lane(&mut self, x: Reg, index: u32) -> Reg {
+        let lane = self.ty(x).lane();
+        self.bits(x, index * lane.bits(), lane)
+    }
+
+    /// The bits of `parts`, lowest first, as a `ty`. Any that are left over are dropped; any that lack are undefined.
+    pub fn join(&mut self, ty: Ty, parts: &[Reg]) -> Reg {
+        let mut draft = self.draft();
+        for &part in parts {
+            let len = draft.b.ty(part).bits().min(ty.bits() - draft.len);
+            draft.copy(part, 0, len);
+        }
+        let missing = ty.bits() - draft.len;
+        draft.push(Source::Undefined, missing).finish(ty)
+    }
+
+    /// `x` cut into values of type `part`, lowest first. The last is filled up.
+    pub(super) fn parts(&mut self, x: Reg, part: Ty, fill: Fill) -> Regs {
+        let (total, size) = (self.ty(x).bits(), part.bits());
+        let starts = (0..total).step_by(size as usize);
+        starts.map(|at| self.draft().resized(x, at, size.min(total - at), size, fill).finish(part)).collect()
+    }
+
+    /// `x` cut into values of type `part`, lowest first. The last is filled up.
+    pub fn split(&mut self, x: Reg, part: Ty, fill: Fill) -> Vec<Reg> {
+        self.parts(x, part, fill).into_vec()
+    }
+
+    /// Each lane of `x`, cut or filled to the lane of `ty`, which has as many.
+    pub fn resize(&mut self, x: Reg, ty: Ty, fill: Fill) -> Reg {
+        let from = self.ty(x);
+        if from == ty {
+            return x;
+        }
+        let mut draft = self.draft();
+        for lane in 0..ty.lanes() {
+            draft.resized(x, lane * from.lane_bits(), from.lane_bits(), ty.lane_bits(), fill);
+        }
+        draft.finish(ty)
+    }
+
+    /// From each lane of `x`, the `width` bits from `at` up, cut or filled to the lane of `ty`.
+    pub fn field(&mut self, x: Reg, at: u32, width: u32, ty: Ty, fill: Fill) -> Reg {
+        let (stride, mut draft) = (self.ty(x).lane_bits(), self.draft());
+        for lane in 0..ty.lanes() {
+            draft.resized(x, lane * stride + at, width, ty.lane_bits(), fill);
+        }
+        draft.finish(ty)
+    }
+
+    /// Each lane of `x` at the top of a lane of `ty`, with zeros below.
+    pub(super) fn top_aligned(&mut self, x: Reg, ty: Ty) -> Reg {
+        let (bits, mut draft) = (self.ty(x).lane_bits(), self.draft());
+        for lane in 0..ty.lanes() {
+            draft.push(ZERO, ty.lane_bits() - bits).copy(x, lane * bits, bits);
+        }
+        draft.finish(ty)
+    }
+
+    /// Truncates or extends; the new bits are undefined.
+    pub fn anyext(&mut self, x: Reg, ty: Ty) -> Reg {
+        self.resize(x, ty, Fill::Any)
+    }
+
+    /// Truncates or zero-extends.
+    pub fn zext(&mut self, x: Reg, ty: Ty) -> Reg {
+        self.resize(x, ty, Fill::Zero)
+    }
+
+    /// Truncates or sign-extends.
+    pub fn sext(&mut self, x: Reg, ty: Ty) -> Reg {
+        self.resize(x, ty, Fill::Sign)
+    }
+
+    pub fn trunc(&mut self, x: Reg, ty: Ty) -> Reg {
+        self.resize(x, ty, Fill::Any)
+    }
+
+    /// `x` in every lane of `ty`.
+    pub fn splat(&mut self, x: Reg, ty: Ty) -> Reg {
+        let mut draft = self.draft();
+        for _ in 0..ty.lanes() {
+            draft.copy(x, 0, ty.lane_bits());
+        }
+        draft.finish(ty)
+    }
+}

@@ -1,0 +1,165 @@
+//! The legalizer's storage, cleared and reused from one function to the next.
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, SecondaryMap};
+use hashbrown::{HashMap, HashTable};
+
+use super::blocks::OutputBlock;
+use super::known_bits::Known;
+use super::phi::OpenPhi;
+use super::trace::Step;
+use super::view::Slice;
+use crate::mir::{Block, Cfg, Function, Header, Inst, Opcode, Reg, RegData, Text};
+use crate::rules::{Decision, Features, Query, Rules};
+
+/// Scratch storage and remembered decisions. Give each thread one, and keep it for all its functions.
+#[derive(Default)]
+pub struct Workspace {
+    /// Set to `Some` to have the decisions for each function recorded.
+    pub(crate) trace: Option<Vec<Step>>,
+    pub(super) decisions: HashMap<Query, Option<Decision>>,
+    /// What `decisions` hold for.
+    decided_for: Option<(Arc<Rules>, Features)>,
+    pub(super) values: Values,
+    pub(super) slices: Vec<Slice>,
+    pub(super) known: SecondaryMap<Reg, Option<Known>>,
+    /// Pure instructions in the output, by their operation.
+    pub(super) shared: HashTable<(u64, Inst)>,
+    pub(super) cfg: Cfg,
+    /// By block index. Entries past the function's blocks are empty, and kept for their capacity.
+    pub(super) blocks: Vec<OutputBlock>,
+    pub(super) phis: Vec<OpenPhi>,
+    /// The legal PHIs that stand for each of `phis`.
+    pub(super) phi_parts: Vec<Inst>,
+    /// The decisions that led to the operation in hand.
+    pub(super) chain: Vec<(Opcode, Query, Decision)>,
+    pub(super) marks: SecondaryMap<Inst, InstMarks>,
+    pub(super) names: Vec<Text>,
+    pub(super) worklist: Vec<Inst>,
+    pub(super) undo: Undo,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct InstMarks {
+    /// An input instruction that is dead, or that a lowering has dealt with ahead of its turn.
+    pub skipped: bool,
+    /// A target instruction that its lowering declared free of effects.
+    pub pure: bool,
+    pub live: bool,
+}
+
+/// What lowerings changed in place, as it was before.
+#[derive(Default)]
+pub(super) struct Undo {
+    pub regs: Vec<(Reg, RegData)>,
+    /// With the entry block's live-ins.
+    pub header: Option<(Header, Text)>,
+}
+
+/// What the output holds for one register.
+#[derive(Clone, Copy)]
+pub(super) struct Value {
+    pub state: State,
+    /// Must be defined under its own name.
+    pub pinned: bool,
+    /// A constant that is to be written as a float.
+    pub is_float: bool,
+    /// The register that stands for this one; that register stands for itself.
+    pub same: Reg,
+    /// An emitted register with this value and type.
+    pub real: PackedOption<Reg>,
+    /// The emitted instruction that defines this very register.
+    pub def: PackedOption<Inst>,
+    /// The block of the definition; it dominates every use.
+    pub home: PackedOption<Block>,
+    /// The input instruction that led to it.
+    pub origin: PackedOption<Inst>,
+    /// A range of the slice pool; empty for a register that nothing can see through.
+    pub view: (u32, u32),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum State {
+    /// Its definition is still to come.
+    Pending,
+    Ready,
+    /// A condition that went into a target's branch, and has no register.
+    Consumed,
+}
+
+impl Value {
+    pub fn pending(reg: Reg) -> Value {
+        let (def, home, origin) = Default::default();
+        let (state, real) = (State::Pending, reg.into());
+        Value { state, pinned: false, is_float: false, same: reg, real, def, home, origin, view: (0, 0) }
+    }
+
+    pub fn has_view(&self) -> bool {
+        self.view.0 != self.view.1
+    }
+}
+
+/// One value for each register of the function.
+#[derive(Default)]
+pub(super) struct Values(Vec<Value>);
+
+impl Values {
+    /// Covers the registers that were added to `function` since the last call.
+    pub fn catch_up(&mut self, function: &Function) {
+        let known = self.0.len();
+        self.0.extend(function.regs.values().as_slice()[known..].iter().zip(known..).map(|(data, index)| Value {
+            pinned: data.in_header || !data.class.is_empty(),
+            ..Value::pending(Reg::new(index))
+        }));
+    }
+}
+
+impl Index<Reg> for Values {
+    type Output = Value;
+    fn index(&self, reg: Reg) -> &Value {
+        &self.0[reg.index()]
+    }
+}
+
+impl IndexMut<Reg> for Values {
+    fn index_mut(&mut self, reg: Reg) -> &mut Value {
+        &mut self.0[reg.index()]
+    }
+}
+
+impl Workspace {
+    pub(super) fn decide_for(&mut self, rules: &Arc<Rules>, features: Features) {
+        if !self.decided_for.as_ref().is_some_and(|old| Arc::ptr_eq(&old.0, rules) && old.1 == features) {
+            self.decisions.clear();
+            self.decided_for = Some((Arc::clone(rules), features));
+        }
+    }
+
+    pub(super) fn reset(&mut self, function: &Function) {
+        self.values.0.clear();
+        self.values.catch_up(function);
+        self.slices.clear();
+        self.known.clear();
+        // Clearing costs as much as the table is large, which one large function must not make every other pay.
+        if self.shared.capacity() > 4096 {
+            self.shared = HashTable::new();
+        }
+        self.shared.clear();
+        self.phis.clear();
+        self.phi_parts.clear();
+        self.chain.clear();
+        self.marks.clear();
+        self.names.clear();
+        self.undo.regs.clear();
+        self.undo.header = None;
+        if let Some(trace) = &mut self.trace {
+            trace.clear();
+        }
+        for &block in &function.layout {
+            self.start_block(block, block);
+        }
+    }
+}

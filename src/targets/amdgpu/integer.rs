@@ -1,0 +1,56 @@
+//! Integer operations for which the hardware has an instruction of its own shape.
+
+use crate::legalize::{Builder, Fill, Op};
+use crate::mir::Opcode::*;
+use crate::mir::{Flags, Reg, Ty};
+
+/// Long multiplication on the instruction that adds the product of two words to 64 bits.
+pub(super) fn multiply_by_mad(b: &mut Builder, op: &Op) {
+    let ([x, y], ty) = (op.regs(), b.ty(op.def(0)));
+    let mad = |b: &mut Builder, name: &str, args: [Reg; 3]| b.target_op(name, Flags::NONE, [Ty::S64, Ty::S1], &args);
+    let product = if ty.is_vector() {
+        return b.refuse("this action is for scalars");
+    } else if ty == Ty::S64 && b.are_signed_halves(x, y) {
+        let args = [b.trunc(x, Ty::S32), b.trunc(y, Ty::S32), b.constant(ty, 0)];
+        mad(b, "G_AMDGPU_MAD_I64_I32", args)[0]
+    } else {
+        b.long_multiply(x, y, Ty::S32, |b, x, y, sum| mad(b, "G_AMDGPU_MAD_U64_U32", [x, y, sum]))
+    };
+    b.finish(op, product);
+}
+
+/// The find-bit instructions give all ones for zero, so the least of their results is the count, if there is one.
+pub(super) fn count_by_find_bit(b: &mut Builder, op: &Op) {
+    let (x, ty) = (op.arg(0), b.ty(op.arg(0)));
+    if ty.is_vector() {
+        return b.refuse("this action is for scalars");
+    }
+    let (name, part) = (if op.opcode == Ctlz { "G_AMDGPU_FFBH_U32" } else { "G_AMDGPU_FFBL_B32" }, if ty == Ty::S64 { ty } else { Ty::S32 });
+    let padding = ty.bits().next_multiple_of(32) - ty.bits();
+    // Whatever lies past the end gives a count of at least the width, which the last minimum cuts off.
+    let parts = if op.opcode == Ctlz {
+        let mut pieces = vec![x];
+        if padding > 0 {
+            pieces.insert(0, b.constant(Ty::scalar(padding), 0));
+        }
+        let at_top = b.join(Ty::scalar(ty.bits() + padding), &pieces);
+        b.split(at_top, part, Fill::Any).into_iter().rev().collect()
+    } else {
+        b.split(x, part, Fill::Zero)
+    };
+    let mut count = b.constant(Ty::S32, ty.bits().into());
+    for (index, part) in parts.into_iter().enumerate() {
+        let [found] = b.target_op(name, Flags::NONE, [Ty::S32], &[part]);
+        let placed = b.or_imm(found, 32 * index as i64);
+        count = b.binary(Umin, placed, count);
+    }
+    let count = b.zext(count, b.ty(op.def(0)));
+    b.finish(op, count);
+}
+
+/// Memory is reached only through full pointers.
+pub(super) fn through_64_bit_pointer(b: &mut Builder, op: &Op) {
+    let (mut access, index) = (op.clone(), op.args().len() - 1);
+    access.args_mut()[index] = b.op(AddrspaceCast, Ty::pointer(4, 64), &[op.arg(index)]).into();
+    b.emit(&access);
+}

@@ -7,7 +7,7 @@ use crate::mir::{Inst, Operand, Reg};
 use crate::rules::Action;
 
 /// Constants and undefined values are left out: a legal one is kept, and can be seen through as it is.
-pub(super) fn may_be_artifact(opcode: Opcode) -> bool {
+pub(crate) fn may_be_artifact(opcode: Opcode) -> bool {
     (Anyext..=ConcatVectors).contains(&opcode) || (InsertVectorElt..=SplatVector).contains(&opcode)
 }
 
@@ -40,7 +40,8 @@ impl Builder<'_> {
         let is_simple = |view: Reg| {
             let (first, end) = values[view].view;
             let slices = &self.ws.slices[first as usize..end as usize];
-            slices.len() < 2 && (sees_through || slices.iter().all(|slice| !matches!(slice.source, Source::Bits { .. })))
+            slices.len() < 2
+                && (sees_through || slices.iter().all(|slice| !matches!(slice.source, Source::Bits { .. })))
         };
         let is_lane_access = matches!(op.opcode, ExtractVectorElt | InsertVectorElt);
         if views.iter().any(|&view| is_simple(view)) || is_lane_access || (sees_through && op.opcode == UnmergeValues) {

@@ -109,13 +109,22 @@ impl Builder<'_> {
         if upper == lower || above.is_side_block {
             return upper == lower;
         }
-        if above.input == below.input { upper < lower } else { self.ws.cfg.dominates(above.input.unwrap(), below.input.unwrap()) }
+        if above.input == below.input {
+            upper < lower
+        } else {
+            self.ws.cfg.dominates(above.input.unwrap(), below.input.unwrap())
+        }
     }
 
     /// A loop that runs `trips` times, at least once. Every lane of a GPU takes the same branches in it.
     ///
     /// `step` gets the trip's number, an `s32`, and the state, and gives the next state. The last one is returned.
-    pub fn counted_loop(&mut self, trips: u32, state: &[Reg], step: impl FnOnce(&mut Self, Reg, &[Reg]) -> Vec<Reg>) -> Vec<Reg> {
+    pub fn counted_loop(
+        &mut self,
+        trips: u32,
+        state: &[Reg],
+        step: impl FnOnce(&mut Self, Reg, &[Reg]) -> Vec<Reg>,
+    ) -> Vec<Reg> {
         let (zero, before) = (self.constant(Ty::S32, 0), self.block);
         let head = self.split_block();
         let initial: Vec<Reg> = state.iter().copied().chain([zero]).collect();
@@ -163,16 +172,22 @@ impl Builder<'_> {
         let taken = self.f.args(ending[0])[1].block()?;
         ending.iter().chain(&negation).for_each(|&inst| self.ws.marks[inst].skipped = true);
         [condition, tested].into_iter().for_each(|reg| self.ws.values[reg].state = State::Consumed);
-        Some(if negation.is_some() { Branch { if_true: other, if_false: taken } } else { Branch { if_true: taken, if_false: other } })
+        Some(if negation.is_some() {
+            Branch { if_true: other, if_false: taken }
+        } else {
+            Branch { if_true: taken, if_false: other }
+        })
     }
 
     /// Whether an input `G_XOR` that is still to come has the constant true as its second operand.
     fn is_negation(&self, xor: Inst) -> bool {
         let operand = self.f.args(xor)[1];
         let is_true = |&inst: &Inst| {
-            self.f.insts[inst].opcode == Opcode::Constant && matches!(*self.f.operands(inst), [def, Operand::Int { value: -1, .. }] if def.reg() == operand.reg())
+            self.f.insts[inst].opcode == Opcode::Constant
+                && matches!(*self.f.operands(inst), [def, Operand::Int { value: -1, .. }] if def.reg() == operand.reg())
         };
-        operand.reg().is_some_and(|reg| self.constant_value(reg) == Some(1)) || self.f.blocks[self.input_block].insts.iter().any(is_true)
+        operand.reg().is_some_and(|reg| self.constant_value(reg) == Some(1))
+            || self.f.blocks[self.input_block].insts.iter().any(is_true)
     }
 
     /// Gives the function its new layout and edges.
@@ -192,7 +207,8 @@ impl Builder<'_> {
             let chain = std::iter::successors(Some(input), |part| outputs[part.index()].next_part.expand());
             for part in chain.chain(outputs[input.index()].side_blocks.iter().copied()) {
                 let output = &outputs[part.index()];
-                let mut edges: Vec<Successor> = output.added_successors.iter().chain(&output.next_part.expand()).map(unweighted).collect();
+                let mut edges: Vec<Successor> =
+                    output.added_successors.iter().chain(&output.next_part.expand()).map(unweighted).collect();
                 if outputs[input.index()].last_part == part.into() {
                     successors.iter_mut().filter(|_| !edges.is_empty()).for_each(|edge| edge.probability = None);
                     edges.append(&mut successors);

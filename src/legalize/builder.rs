@@ -120,7 +120,9 @@ impl<'a> Builder<'a> {
 
     /// Text for a name that may be used often: an opcode, an intrinsic, a physical register.
     pub fn name(&mut self, name: &str) -> Text {
-        if let Some(&known) = self.ws.names.iter().find(|known| known.len as usize == name.len() && self.f.text(**known) == name) {
+        if let Some(&known) =
+            self.ws.names.iter().find(|known| known.len as usize == name.len() && self.f.text(**known) == name)
+        {
             return known;
         }
         let text = self.f.add_text(name);
@@ -246,7 +248,14 @@ impl<'a> Builder<'a> {
     }
 
     /// Emits any instruction as it is given, `COPY` too. The registers that it reads are materialized.
-    pub fn instruction(&mut self, name: &str, flags: Flags, defs: &[Operand], args: &[Operand], mem: Option<Mem>) -> Inst {
+    pub fn instruction(
+        &mut self,
+        name: &str,
+        flags: Flags,
+        defs: &[Operand],
+        args: &[Operand],
+        mem: Option<Mem>,
+    ) -> Inst {
         let mut args: SmallVec<[Operand; 8]> = args.into();
         for arg in &mut args {
             match arg {

@@ -1,10 +1,9 @@
 //! Asking the tables about an operation, and carrying out their answer.
 
-use super::op::Place;
 use super::trace::Step;
 use super::workspace::State;
-use super::{Builder, Op, Refusal, float, integer, lanes, memory};
-use crate::mir::{Inst, Mem, MemData, Opcode, Operand, Reg, Ty};
+use super::{Builder, Cause, Op, Refusal, float, integer, lanes, memory};
+use crate::mir::{Inst, MemData, Opcode, Operand, Ty};
 use crate::rules::{Action, Decision, Query};
 
 /// Rules that lead on for longer than this are taken to loop.
@@ -40,10 +39,14 @@ impl Builder<'_> {
         match decision {
             Some(Decision { action: Action::Legal, .. }) => self.keep(op),
             Some(decision) => self.descend(op.opcode, query, decision, |b| b.apply(op, decision.action)),
-            None => self.refuse(&format!("no rule for `{}` matches {}", self.name_of(op), describe(&query))),
+            None => self
+                .refuse_for(Cause::NoRule, &format!("no rule for `{}` matches {}", self.name_of(op), describe(&query))),
         }
         if self.refusal.is_none() && op.defs.iter().any(|&def| self.ws.values[def].state == State::Pending) {
-            self.refuse(&format!("the action for `{}` left a result undefined", self.name_of(op)));
+            self.refuse_for(
+                Cause::Inapplicable,
+                &format!("the action for `{}` left a result undefined", self.name_of(op)),
+            );
         }
         if self.refusal.is_some() {
             self.abandon(op);
@@ -55,7 +58,10 @@ impl Builder<'_> {
     pub(super) fn descend(&mut self, opcode: Opcode, query: Query, decision: Decision, action: impl FnOnce(&mut Self)) {
         self.ws.chain.push((opcode, query, decision));
         if self.ws.chain.len() > MAX_DEPTH {
-            self.refuse(&format!("the rules go on for more than {MAX_DEPTH} steps, so they seem to loop"));
+            self.refuse_for(
+                Cause::Loop,
+                &format!("the rules go on for more than {MAX_DEPTH} steps, so they seem to loop"),
+            );
         } else if self.f.regs.len() - self.regs_before_input > MAX_GROWTH {
             self.refuse(&format!("one instruction may grow to at most {MAX_GROWTH} values"));
         } else if self.refusal.is_none() {
@@ -68,7 +74,9 @@ impl Builder<'_> {
         let applies = match action {
             Action::Legal => return self.keep(op),
             Action::Widen { index, to } => {
-                integer::widen(self, op, index, to) || float::widen(self, op, index, to) || memory::widen(self, op, index, to)
+                integer::widen(self, op, index, to)
+                    || float::widen(self, op, index, to)
+                    || memory::widen(self, op, index, to)
             }
             Action::Narrow { index, to } => integer::narrow(self, op, index, to) || float::narrow(self, op, index, to),
             Action::More { lanes, .. } => lanes::more(self, op, lanes),
@@ -92,12 +100,16 @@ impl Builder<'_> {
             }
         };
         if !applies {
-            self.refuse(&format!("that action does not apply to `{}`", self.name_of(op)));
+            self.refuse_for(Cause::Inapplicable, &format!("that action does not apply to `{}`", self.name_of(op)));
         }
     }
 
     /// Gives up on the function. Only the first reason is kept, and the builder emits nothing more.
     pub fn refuse(&mut self, reason: &str) {
+        self.refuse_for(Cause::Stated, reason);
+    }
+
+    pub(super) fn refuse_for(&mut self, cause: Cause, reason: &str) {
         if self.refusal.is_some() {
             return;
         }
@@ -111,7 +123,7 @@ impl Builder<'_> {
         let shown = (0..chain.len()).find(closes).filter(|_| chain.len() > MAX_DEPTH).map_or(chain.len(), |at| at + 1);
         let mut notes: Vec<String> = chain[..shown].iter().map(|link| self.describe_link(link)).collect();
         notes.push(reason.to_owned());
-        self.refusal = Some(Refusal { inst, message: format!("cannot legalize `{name}`{at}"), notes });
+        self.refusal = Some(Refusal { inst, message: format!("cannot legalize `{name}`{at}"), notes, cause });
     }
 
     fn describe_link(&self, (opcode, query, decision): &(Opcode, Query, Decision)) -> String {
@@ -153,19 +165,8 @@ impl Builder<'_> {
     }
 
     pub(super) fn action(&mut self, opcode: Opcode, types: &[Ty], mem: Option<&MemData>) -> Option<Action> {
-        let query = self.query(opcode, types, mem);
+        let query = self.legalizer.query(opcode, types, mem);
         self.decide(&query).map(|decision| decision.action)
-    }
-
-    pub(super) fn query(&self, opcode: Opcode, types: &[Ty], mem: Option<&MemData>) -> Query {
-        Query {
-            table: self.legalizer.rules.table(opcode),
-            types: std::array::from_fn(|index| types.get(index).copied().unwrap_or_default()),
-            mem_type: mem.map_or(Ty::NONE, |mem| mem.ty),
-            mem_align: mem.map_or(0, |mem| mem.align().min(1 << 16) as u32),
-            atomic: mem.is_some_and(MemData::is_atomic),
-            volatile: mem.is_some_and(MemData::is_volatile),
-        }
     }
 
     #[inline]
@@ -183,39 +184,13 @@ impl Builder<'_> {
         decision
     }
 
-    /// `None` for an intrinsic that the tables do not mention, or an instruction that is not generic.
     #[inline]
     pub(super) fn input_query(&self, inst: Inst) -> Option<Query> {
-        let (data, defs) = (&self.f.insts[inst], self.f.defs(inst));
-        self.query_operands(data.opcode, |index| defs.get(index)?.reg(), self.f.args(inst), data.mem())
+        self.legalizer.query_of(self.f, inst)
     }
 
     fn op_query(&self, op: &Op) -> Option<Query> {
-        self.query_operands(op.opcode, |index| op.defs.get(index).copied(), &op.args, op.mem)
-    }
-
-    #[inline]
-    fn query_operands(
-        &self,
-        opcode: Opcode,
-        def: impl Fn(usize) -> Option<Reg>,
-        args: &[Operand],
-        mem: Option<Mem>,
-    ) -> Option<Query> {
-        let (mem, ty) = (mem.map(|mem| self.f.mem(mem)), |reg: Option<Reg>| reg.map_or(Ty::NONE, |reg| self.ty(reg)));
-        if opcode.is_intrinsic() {
-            let Operand::Intrinsic(name) = *args.first()? else { return None };
-            let table = self.legalizer.rules.intrinsic_table(self.f.text(name))?;
-            let mut regs = (0..).map_while(&def).chain(args.iter().filter_map(|arg| arg.reg()));
-            let types: [Ty; 3] = std::array::from_fn(|_| ty(regs.next()));
-            return Some(Query { table, ..self.query(opcode, &types, mem) });
-        }
-        let types = self.legalizer.type_places[opcode as usize].map(|place| match place {
-            Place::Nowhere => Ty::NONE,
-            Place::Def(index) => ty(def(index.into())),
-            Place::Arg(index) => ty(args.get(usize::from(index)).and_then(|arg| arg.reg())),
-        });
-        opcode.is_generic().then(|| self.query(opcode, &types, mem))
+        self.legalizer.query_operands(self.f, op.opcode, |index| op.defs.get(index).copied(), &op.args, op.mem)
     }
 
     #[cold]

@@ -66,7 +66,9 @@ impl Builder<'_> {
     /// Whether `x` is the low bits of a register whose other bits are copies of its sign, and not known to be zero.
     pub(super) fn lies_sign_extended(&mut self, x: Reg) -> bool {
         let [Slice { source: Source::Bits { reg, at: 0 }, len, .. }] = self.slices(x)[..] else { return false };
-        (len + 1..=64).contains(&self.ty(reg).bits()) && self.known(reg).signed_bits <= len && self.known(reg).active_bits() > len
+        (len + 1..=64).contains(&self.ty(reg).bits())
+            && self.known(reg).signed_bits <= len
+            && self.known(reg).active_bits() > len
     }
 
     /// `reg` is emitted, and has at most 64 bits.
@@ -108,7 +110,8 @@ impl Builder<'_> {
         };
         let below = |active: u32| Known { ones: low_mask(active), signed_bits: bits };
         let signed = |signed_bits: u32| Known { ones: u64::MAX, signed_bits };
-        let either = |x: Known, y: Known| Known { ones: x.ones | y.ones, signed_bits: x.signed_bits.max(y.signed_bits) };
+        let either =
+            |x: Known, y: Known| Known { ones: x.ones | y.ones, signed_bits: x.signed_bits.max(y.signed_bits) };
         Some(match data.opcode {
             Constant => {
                 let value = args[0]?.imm()?;

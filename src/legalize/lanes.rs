@@ -31,13 +31,18 @@ pub(super) fn more(b: &mut Builder, op: &Op, lanes: u32) -> bool {
         return false;
     }
     // Padding must not trap, so where an operation can, it repeats a lane that it works on anyway.
-    let may_trap = op.opcode.effects() == Effects::Strict || matches!(op.opcode, Sdiv | Udiv | Srem | Urem | Sdivrem | Udivrem);
+    let may_trap =
+        op.opcode.effects() == Effects::Strict || matches!(op.opcode, Sdiv | Udiv | Srem | Urem | Sdivrem | Udivrem);
     let pad = |b: &mut Builder, arg: Reg| {
         let ty = b.ty(arg).with_lanes(lanes);
         let padding = if may_trap { b.splat(arg, ty) } else { b.undefined(ty) };
         b.join(ty, &[arg, padding])
     };
-    let padded = b.remake(op, |b, _, def| b.ty(def).with_lanes(lanes), |b, _, arg| if b.ty(arg).is_vector() { pad(b, arg) } else { arg });
+    let padded = b.remake(
+        op,
+        |b, _, def| b.ty(def).with_lanes(lanes),
+        |b, _, arg| if b.ty(arg).is_vector() { pad(b, arg) } else { arg },
+    );
     b.emit(&padded);
     b.define_by_casts(op, &padded);
     true
@@ -49,7 +54,9 @@ pub(super) fn bitcast(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
     let ignores_lanes = match op.opcode {
         And | Or | Xor | Freeze | ConstantFoldBarrier => true,
         Select => !b.ty(op.arg(0)).is_vector(),
-        Load | Store | AtomicrmwXchg | AtomicCmpxchg | AtomicCmpxchgWithSuccess => mem.is_some_and(|mem| mem.ty.bits() == to.bits()),
+        Load | Store | AtomicrmwXchg | AtomicCmpxchg | AtomicCmpxchgWithSuccess => {
+            mem.is_some_and(|mem| mem.ty.bits() == to.bits())
+        }
         Icmp => !b.ty(op.def(0)).is_vector() && !to.is_vector(),
         opcode => opcode.is_intrinsic(),
     };
@@ -97,10 +104,14 @@ impl Builder<'_> {
 
     /// Emits `op` for `count` of its lanes, from `first` on.
     fn emit_on_lanes(&mut self, op: &Op, first: u32, count: u32) -> Op {
-        let piece = self.remake(op, |b, _, def| b.ty(def).with_lanes(count), |b, _, arg| match b.ty(arg) {
-            ty if ty.is_vector() => b.bits(arg, first * ty.lane_bits(), ty.with_lanes(count)),
-            _ => arg,
-        });
+        let piece = self.remake(
+            op,
+            |b, _, def| b.ty(def).with_lanes(count),
+            |b, _, arg| match b.ty(arg) {
+                ty if ty.is_vector() => b.bits(arg, first * ty.lane_bits(), ty.with_lanes(count)),
+                _ => arg,
+            },
+        );
         self.emit(&piece);
         piece
     }

@@ -69,7 +69,8 @@ impl Builder<'_> {
         }
         let is_pinned = op.defs.iter().any(|&def| self.ws.values[def].pinned);
         let result = op.defs.first().filter(|_| is_shareable && !is_pinned).map(|&def| self.ty(def));
-        let operation = result.map(|result| Operation { opcode: op.opcode, name, flags: op.flags, result, args: &args });
+        let operation =
+            result.map(|result| Operation { opcode: op.opcode, name, flags: op.flags, result, args: &args });
         if let Some(earlier) = operation.as_ref().and_then(|operation| self.find_shared(operation)) {
             let earlier: SmallVec<[_; 4]> = self.f.defs(earlier).iter().filter_map(|def| def.reg()).collect();
             if earlier.iter().map(|&def| self.ty(def)).eq(op.defs.iter().map(|&def| self.ty(def))) {

@@ -3,8 +3,8 @@
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-use super::Builder;
 use super::view::Regs;
+use super::{Builder, Cause};
 use crate::mir::{Block, Inst, InstData, Opcode, Operand, Reg, Ty};
 use crate::rules::Action;
 
@@ -54,14 +54,20 @@ impl Builder<'_> {
 
     fn open_phi(&mut self, is_input: bool) -> usize {
         let first_part = self.ws.phi_parts.len();
-        self.ws.phis.push(OpenPhi { origin: self.origin, block: self.block, first_part, incoming: Vec::new(), is_input });
+        self.ws.phis.push(OpenPhi {
+            origin: self.origin,
+            block: self.block,
+            first_part,
+            incoming: Vec::new(),
+            is_input,
+        });
         self.ws.phis.len() - 1
     }
 
     pub(super) fn visit_phi(&mut self, inst: Inst) {
         let Some(def) = self.f.defs(inst)[0].reg() else { return self.pass(inst) };
         self.open_phi(true);
-        let query = self.query(Opcode::Phi, &[self.ty(def)], None);
+        let query = self.legalizer.query(Opcode::Phi, &[self.ty(def)], None);
         match self.decide(&query) {
             Some(decision) if decision.action == Action::Legal => {
                 self.record_kept(Opcode::Phi, query, Some(decision));
@@ -81,21 +87,25 @@ impl Builder<'_> {
 
     /// Follows the table one step for a PHI of `ty`, and hands the shape to `then`.
     fn by_shape(&mut self, ty: Ty, then: impl FnOnce(&mut Self, Shape)) {
-        let query = self.query(Opcode::Phi, &[ty], None);
+        let query = self.legalizer.query(Opcode::Phi, &[ty], None);
         let decision = self.decide(&query);
         self.record_kept(Opcode::Phi, query, decision);
-        let Some(decision) = decision else { return self.refuse(&format!("no rule for `G_PHI` matches `{ty}`")) };
+        let Some(decision) = decision else {
+            return self.refuse_for(Cause::NoRule, &format!("no rule for `G_PHI` matches `{ty}`"));
+        };
         let starts = |size: u32, total: u32| (0..total).step_by(size as usize);
         self.descend(Opcode::Phi, query, decision, |b| {
             let shape = match decision.action {
                 _ if ty.is_scalable() => return b.refuse("gmir does not legalize scalable vectors"),
                 Action::Legal => Shape::Legal,
                 Action::Widen { to, .. } => Shape::Widened(ty.with_lane(to)),
-                Action::Narrow { to, .. } | Action::Bitcast { to, .. } => Shape::Pieces(starts(to.bits(), ty.bits()).map(|_| to).collect()),
-                Action::More { lanes, .. } => Shape::Pieces([ty.with_lanes(lanes)].into_iter().collect()),
-                Action::Fewer { lanes, .. } => {
-                    Shape::Pieces(starts(lanes, ty.lanes()).map(|at| ty.with_lanes(lanes.min(ty.lanes() - at))).collect())
+                Action::Narrow { to, .. } | Action::Bitcast { to, .. } => {
+                    Shape::Pieces(starts(to.bits(), ty.bits()).map(|_| to).collect())
                 }
+                Action::More { lanes, .. } => Shape::Pieces([ty.with_lanes(lanes)].into_iter().collect()),
+                Action::Fewer { lanes, .. } => Shape::Pieces(
+                    starts(lanes, ty.lanes()).map(|at| ty.with_lanes(lanes.min(ty.lanes() - at))).collect(),
+                ),
                 _ => return b.refuse("a `G_PHI` can only be widened, narrowed, split, padded or bitcast"),
             };
             then(b, shape);
@@ -108,7 +118,8 @@ impl Builder<'_> {
             value = Some(match shape {
                 Shape::Legal => {
                     let (def, InstData { trailer, position, .. }) = (b.reg(ty), b.f.insts[b.origin]);
-                    let inst = b.f.make_inst(InstData { trailer, position, ..InstData::new(Opcode::Phi) }, &[def.into()], &[]);
+                    let inst =
+                        b.f.make_inst(InstData { trailer, position, ..InstData::new(Opcode::Phi) }, &[def.into()], &[]);
                     b.place_phi(inst);
                     def
                 }

@@ -24,9 +24,15 @@ pub(super) struct Slice {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Source {
     /// The bits of `reg` from `at` up.
-    Bits { reg: Reg, at: u32 },
+    Bits {
+        reg: Reg,
+        at: u32,
+    },
     /// Copies of bit `at` of `reg`.
-    Sign { reg: Reg, at: u32 },
+    Sign {
+        reg: Reg,
+        at: u32,
+    },
     /// Zero-extended to the slice's length.
     Constant(u64),
     Undefined,
@@ -204,7 +210,9 @@ impl<'a> Builder<'a> {
         let opaque = Source::Bits { reg, at: 0 };
         let Some(def) = value.def.expand().filter(|_| !value.pinned) else { return opaque };
         match (self.f.insts[def].opcode, self.f.args(def)) {
-            (Opcode::Constant, &[Operand::Int { value, .. }]) if bits <= 64 => Source::Constant(value as u64 & low_mask(bits)),
+            (Opcode::Constant, &[Operand::Int { value, .. }]) if bits <= 64 => {
+                Source::Constant(value as u64 & low_mask(bits))
+            }
             (Opcode::Fconstant, &[Operand::Float { bits, .. }]) => Source::Constant(bits),
             (Opcode::ImplicitDef, _) => Source::Undefined,
             _ => opaque,

@@ -13,7 +13,8 @@ pub(super) fn narrow(b: &mut Builder, op: &Op, part: Ty) {
     let mut sums = Regs::new();
     for (&x, &y) in xs.iter().zip(&ys) {
         let is_last_alone = sums.len() + 1 == xs.len() && op.defs().len() == 1 && b.constant_value(carry) == Some(0);
-        let [sum, out] = if is_last_alone { [b.binary(op.opcode, x, y), carry] } else { b.with_carry(step, &[x, y, carry]) };
+        let [sum, out] =
+            if is_last_alone { [b.binary(op.opcode, x, y), carry] } else { b.with_carry(step, &[x, y, carry]) };
         sums.push(sum);
         carry = out;
     }
@@ -92,7 +93,8 @@ impl Builder<'_> {
 
 pub(super) fn difference_by_min_max(b: &mut Builder, op: &Op) {
     let [x, y] = op.regs();
-    let [larger, smaller] = if op.opcode == Abds { [Smax, Smin] } else { [Umax, Umin] }.map(|pick| b.binary(pick, x, y));
+    let [larger, smaller] =
+        if op.opcode == Abds { [Smax, Smin] } else { [Umax, Umin] }.map(|pick| b.binary(pick, x, y));
     let difference = b.sub(larger, smaller);
     b.finish(op, difference);
 }

@@ -20,11 +20,14 @@ pub(in crate::legalize) fn divide_by_constant(b: &mut Builder, op: &Op) -> bool 
     }
     let is_negative = is_signed(op.opcode) && divisor.bit(u64::from(ty.bits() - 1));
     let magnitude = if is_negative { power(ty.bits()) - divisor } else { divisor };
-    if op.opcode == Urem && let Some(remainder) = short_remainder(b, x, &magnitude) {
+    if op.opcode == Urem
+        && let Some(remainder) = short_remainder(b, x, &magnitude)
+    {
         b.finish(op, remainder);
         return true;
     }
-    let quotient = if is_signed(op.opcode) { signed_quotient(b, x, &magnitude) } else { unsigned_quotient(b, x, &magnitude) };
+    let quotient =
+        if is_signed(op.opcode) { signed_quotient(b, x, &magnitude) } else { unsigned_quotient(b, x, &magnitude) };
     let quotient = if is_negative { b.neg(quotient) } else { quotient };
     b.finish_quotient(op, quotient);
     true

@@ -30,7 +30,8 @@ impl Builder<'_> {
         let [x_sign, y_sign] = [x, y].map(|reg| self.sign_mask(reg));
         let magnitudes = [(x, x_sign), (y, y_sign)].map(|(value, sign)| {
             let bits = if ty.is_scalar() { self.signed_bits(value) } else { ty.lane_bits() };
-            let magnitude = if self.is_legal(Abs, &[ty]) { self.unary(Abs, value) } else { self.negate_if(value, sign) };
+            let magnitude =
+                if self.is_legal(Abs, &[ty]) { self.unary(Abs, value) } else { self.negate_if(value, sign) };
             // Where whole words of it are zero, the division can leave them out.
             let kept = bits.next_multiple_of(self.subtarget().word().bits()).min(ty.lane_bits());
             self.field(magnitude, 0, kept, ty, Fill::Zero)

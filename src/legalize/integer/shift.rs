@@ -130,7 +130,8 @@ pub(super) fn rotate_by_funnel_right(b: &mut Builder, op: &Op) {
 pub(super) fn field_by_shifts(b: &mut Builder, op: &Op) {
     let ([x, at, width], ty) = (op.regs(), b.ty(op.def(0)));
     let amount_type = b.ty(at).with_lane(b.subtarget().word());
-    let (at, width, size) = (b.zext(at, amount_type), b.zext(width, amount_type), b.constant(amount_type, ty.lane_bits().into()));
+    let (at, width, size) =
+        (b.zext(at, amount_type), b.zext(width, amount_type), b.constant(amount_type, ty.lane_bits().into()));
     let down = b.sub(size, width);
     let up = b.sub(down, at);
     let at_top = b.binary(Shl, x, up);

@@ -16,7 +16,9 @@ pub(in crate::legalize) fn widen(b: &mut Builder, op: &Op, index: u8, to: Ty) ->
         (Sdiv | Udiv | Srem | Urem | Sdivrem | Udivrem | Smin | Smax | Umin | Umax | Abs | Abds | Abdu, 0) => by_sign,
         (Lshr | Ashr | Usubsat, 0) | (Scmp | Ucmp, 1) => by_sign,
         (Icmp, 1) => compare_fill(b, op),
-        (Shl | Lshr | Ashr | Ushlsat | Sshlsat | Rotl | Rotr | Fshl | Fshr | Sbfx | Ubfx | Select | Ctpop, 1) => Fill::Zero,
+        (Shl | Lshr | Ashr | Ushlsat | Sshlsat | Rotl | Rotr | Fshl | Fshr | Sbfx | Ubfx | Select | Ctpop, 1) => {
+            Fill::Zero
+        }
         (Uaddo | Usubo | Saddo | Ssubo | Umulo | Smulo | Uadde | Usube | Sadde | Ssube, 1) => Fill::Zero,
         (Brcond, 0) | (ExtractVectorElt, 2) | (InsertVectorElt, 2) | (Brjt, 1) => Fill::Zero,
         (PtrAdd, 1) => Fill::Sign,
@@ -32,7 +34,8 @@ pub(in crate::legalize) fn widen(b: &mut Builder, op: &Op, index: u8, to: Ty) ->
 impl Builder<'_> {
     /// Emits `op` with `lane` as the lane of type index `index`. Arguments and results are cut or filled to fit.
     pub fn retype(&mut self, op: &Op, index: u8, lane: Ty, fill: Fill) {
-        let changed = |b: &Self, slot, reg| if slot == Some(Slot::Reg(index)) { b.ty(reg).with_lane(lane) } else { b.ty(reg) };
+        let changed =
+            |b: &Self, slot, reg| if slot == Some(Slot::Reg(index)) { b.ty(reg).with_lane(lane) } else { b.ty(reg) };
         let retyped = self.remake(op, changed, |b, slot, arg| b.resize(arg, changed(b, slot, arg), fill));
         self.emit(&retyped);
         for (&def, &value) in op.defs().iter().zip(retyped.defs()) {

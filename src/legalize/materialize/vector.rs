@@ -54,7 +54,8 @@ impl Builder<'_> {
     fn build_from_lanes(&mut self, view: Reg, slices: &[Slice]) -> Option<Reg> {
         let (ty, word) = (self.ty(view), self.subtarget.word());
         let is_in_word = |slice: &Slice| matches!(slice.source, Source::Bits { reg, .. } if self.ty(reg) != ty.lane());
-        if ty.lane_bits() < word.bits() && slices.iter().all(is_in_word) && self.can_emit(BuildVectorTrunc, &[ty, word]) {
+        if ty.lane_bits() < word.bits() && slices.iter().all(is_in_word) && self.can_emit(BuildVectorTrunc, &[ty, word])
+        {
             let lanes: Regs = self.parts(view, ty.lane(), crate::legalize::Fill::Any);
             let words: Regs = lanes.iter().map(|&lane| self.anyext(lane, word)).collect();
             return Some(self.emit_real(BuildVectorTrunc, ty, &words));
@@ -66,7 +67,9 @@ impl Builder<'_> {
     fn cut_from_larger(&mut self, view: Reg) -> Option<Reg> {
         let (ty, word) = (self.ty(view), self.subtarget.word());
         let wide = ty.with_lane_bits(ty.lane_bits().next_multiple_of(word.bits()));
-        if wide.bits() > ty.bits() && let Some(truncated) = self.convert(Trunc, view, wide) {
+        if wide.bits() > ty.bits()
+            && let Some(truncated) = self.convert(Trunc, view, wide)
+        {
             return Some(truncated);
         }
         let longer = ty.with_lanes(ty.lanes() * 2);
@@ -83,12 +86,16 @@ impl Builder<'_> {
         let ty = self.ty(reg);
         let words = Ty::vector(ty.bits() / word.bits(), word);
         let is_recastable = words != ty && words.is_vector() && words.bits() == ty.bits();
-        if is_recastable && self.can_emit(UnmergeValues, &[word, words]) && let Some(recast) = self.part_of(reg, 0, words) {
+        if is_recastable
+            && self.can_emit(UnmergeValues, &[word, words])
+            && let Some(recast) = self.part_of(reg, 0, words)
+        {
             return Some((recast, at));
         }
         let packed = ty.with_lanes((word.bits() / ty.lane_bits()).max(1));
-        [packed, ty.lane(), ty.as_scalar()].into_iter().filter(|&part| part != ty).find_map(|part| {
-            Some((self.part_of(reg, at - at % part.bits(), part)?, at % part.bits()))
-        })
+        [packed, ty.lane(), ty.as_scalar()]
+            .into_iter()
+            .filter(|&part| part != ty)
+            .find_map(|part| Some((self.part_of(reg, at - at % part.bits(), part)?, at % part.bits())))
     }
 }

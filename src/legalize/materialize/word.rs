@@ -75,7 +75,10 @@ impl Builder<'_> {
                         if let Some(sign) = sign.filter(|_| done == slice.len) {
                             (word, from, len) = (self.signed_field(word, from, len), 0, len + sign.len);
                         }
-                        add_term(&mut terms, Term { word, shift: start as i32 - from as i32, places: low_mask(len) << start });
+                        add_term(
+                            &mut terms,
+                            Term { word, shift: start as i32 - from as i32, places: low_mask(len) << start },
+                        );
                     }
                 }
                 Source::Sign { reg, at } => {
@@ -94,7 +97,8 @@ impl Builder<'_> {
         let ty = self.ty(reg);
         let words = Ty::vector(ty.bits() / word.bits(), word);
         let comes_in_words = !ty.is_vector()
-            || (words.bits() == ty.bits() && self.can_emit(if words == word { Bitcast } else { UnmergeValues }, &[word, ty]));
+            || (words.bits() == ty.bits()
+                && self.can_emit(if words == word { Bitcast } else { UnmergeValues }, &[word, ty]));
         if comes_in_words { u32::MAX } else { ty.lane_bits() - at % ty.lane_bits() }
     }
 
@@ -138,7 +142,9 @@ impl Builder<'_> {
         if is_top_of_load || signed_bits <= end {
             return if signed_bits == 1 { word } else { self.shift_real(Ashr, word, at) };
         }
-        if at == 0 && let Some(extended) = self.try_artifact(SextInreg, ty, &[word.into(), Operand::Imm(len.into())]) {
+        if at == 0
+            && let Some(extended) = self.try_artifact(SextInreg, ty, &[word.into(), Operand::Imm(len.into())])
+        {
             return extended;
         }
         if self.is_legal(Sbfx, &[ty, ty]) {
@@ -157,7 +163,8 @@ impl Builder<'_> {
 
     /// The first use that cares about a narrow load's upper bits, `wanted`, chooses how it extends.
     fn extend_load(&mut self, word: Reg, opcode: Opcode, wanted: u64) -> bool {
-        let Some(def) = self.loaded_bits(word).filter(|&bits| wanted & low_mask(bits) == 0).and(self.definition(word)) else {
+        let Some(def) = self.loaded_bits(word).filter(|&bits| wanted & low_mask(bits) == 0).and(self.definition(word))
+        else {
             return false;
         };
         let Some(query) = self.input_query(def) else { return false };

@@ -95,7 +95,9 @@ fn plan(b: &mut Builder, access: &Access) -> Option<SmallVec<[Piece; 4]>> {
         let piece = match pieces.last().filter(repeats) {
             Some(last) => Piece { offset, register: last.register, mem: access.mem.part(offset, last.mem.ty) },
             None => {
-                let grown = SIZES.into_iter().filter(|&size| size == left || (may_grow && size > left && u64::from(size) <= align));
+                let grown = SIZES
+                    .into_iter()
+                    .filter(|&size| size == left || (may_grow && size > left && u64::from(size) <= align));
                 let fitting = SIZES.into_iter().rev().filter(|&size| size < left && !access.mem.is_atomic());
                 grown.take(2).chain(fitting).find_map(|size| legal_piece(b, access, offset, size))?
             }
@@ -109,10 +111,16 @@ fn plan(b: &mut Builder, access: &Access) -> Option<SmallVec<[Piece; 4]>> {
 /// Prefers a register with the value's own lanes, so that they need no cast.
 fn legal_piece(b: &mut Builder, access: &Access, offset: u32, bytes: u32) -> Option<Piece> {
     let (bits, lane, word) = (8 * bytes, access.stored.lane(), b.subtarget().word());
-    let in_lanes_of = |lane: Ty| Some(Ty::vector(bits / lane.bits(), lane)).filter(|_| bits.is_multiple_of(lane.bits()));
+    let in_lanes_of =
+        |lane: Ty| Some(Ty::vector(bits / lane.bits(), lane)).filter(|_| bits.is_multiple_of(lane.bits()));
     let own = in_lanes_of(lane).filter(|_| (8 * offset).is_multiple_of(lane.bits()));
     let (whole, pointer) = (Ty::scalar(bits), b.ty(access.pointer));
-    let candidates = [own, in_lanes_of(word).filter(|_| !access.mem.is_atomic()), Some(whole), Some(word).filter(|_| bits < word.bits())];
+    let candidates = [
+        own,
+        in_lanes_of(word).filter(|_| !access.mem.is_atomic()),
+        Some(whole),
+        Some(word).filter(|_| bits < word.bits()),
+    ];
     candidates.into_iter().flatten().find_map(|register| {
         let ty = if register.bits() == bits { register } else { whole };
         let mem = if ty == access.mem.ty && offset == 0 { access.mem } else { access.mem.part(offset, ty) };

@@ -19,7 +19,11 @@ fn units(b: &mut Builder, vector: Reg) -> Units {
     match b.lane_stride(&[vector]).filter(|&stride| stride.is_power_of_two() && stride < word.bits()) {
         Some(stride) => {
             let spread = b.anyext(vector, ty.with_lane_bits(stride));
-            Units { values: b.parts(spread, word, Fill::Any), spread: b.ty(spread), inner_bits: (word.bits() / stride).ilog2() }
+            Units {
+                values: b.parts(spread, word, Fill::Any),
+                spread: b.ty(spread),
+                inner_bits: (word.bits() / stride).ilog2(),
+            }
         }
         None => Units { values: b.parts(vector, ty.lane(), Fill::Any), spread: ty, inner_bits: 0 },
     }
@@ -27,7 +31,8 @@ fn units(b: &mut Builder, vector: Reg) -> Units {
 
 /// Where in its word the lane starts.
 fn bit_position(b: &mut Builder, units: &Units, index: Reg) -> Reg {
-    let inner = if units.values.len() == 1 { index } else { b.field(index, 0, units.inner_bits, b.ty(index), Fill::Zero) };
+    let inner =
+        if units.values.len() == 1 { index } else { b.field(index, 0, units.inner_bits, b.ty(index), Fill::Zero) };
     b.shl_imm(inner, units.spread.lane_bits().ilog2())
 }
 
@@ -53,7 +58,8 @@ pub(super) fn insert_by_selects(b: &mut Builder, op: &Op) {
     let (word, ty) = (b.subtarget().word(), b.ty(op.def(0)));
     let (units, index) = (units(b, op.arg(0)), b.zext(op.arg(2), word));
     let placed = (units.inner_bits > 0).then(|| {
-        let (position, mask, lane) = (bit_position(b, &units, index), b.bit_run(word, 0..ty.lane_bits()), b.zext(op.arg(1), word));
+        let (position, mask, lane) =
+            (bit_position(b, &units, index), b.bit_run(word, 0..ty.lane_bits()), b.zext(op.arg(1), word));
         let mask = b.binary(Shl, mask, position);
         (b.not(mask), b.binary(Shl, lane, position))
     });

@@ -13,11 +13,15 @@ impl Builder<'_> {
         strides.into_iter().find(|&stride| {
             vectors.iter().all(|&vector| {
                 let spread = self.anyext(vector, ty.with_lane_bits(stride));
-                let mut runs: Vec<_> = self.slices(spread).iter().filter_map(|slice| match slice.source {
-                    Source::Bits { reg, at } => Some((reg, at.wrapping_sub(slice.start))),
-                    Source::Sign { reg, .. } => Some((reg, slice.start)),
-                    _ => None,
-                }).collect();
+                let mut runs: Vec<_> = self
+                    .slices(spread)
+                    .iter()
+                    .filter_map(|slice| match slice.source {
+                        Source::Bits { reg, at } => Some((reg, at.wrapping_sub(slice.start))),
+                        Source::Sign { reg, .. } => Some((reg, slice.start)),
+                        _ => None,
+                    })
+                    .collect();
                 runs.dedup();
                 runs.len() as u32 <= (stride * ty.lanes()).div_ceil(word)
             })
@@ -45,10 +49,14 @@ pub(super) fn packed_or_by_lanes(b: &mut Builder, op: &Op) {
     let chunk = if is_sum { word } else { spread.bits() };
     let one_chunk = |at: u32| {
         let part = Ty::scalar(chunk.min(spread.bits() - at));
-        let packed = b.remake(op, |_, _, _| part, |b, slot, arg| {
-            let arg = if slot == Some(Slot::Reg(0)) { b.anyext(arg, spread) } else { return arg };
-            b.bits(arg, at, part)
-        });
+        let packed = b.remake(
+            op,
+            |_, _, _| part,
+            |b, slot, arg| {
+                let arg = if slot == Some(Slot::Reg(0)) { b.anyext(arg, spread) } else { return arg };
+                b.bits(arg, at, part)
+            },
+        );
         if is_sum {
             return packed_sum(b, &packed, ty.lane_bits(), stride);
         }

@@ -1,12 +1,25 @@
 //! Reductions. No lane is ever added, so padding cannot affect a result.
 
 use crate::legalize::{Builder, Op};
-use crate::mir::Opcode::{self, *};
 use crate::mir::Flags;
+use crate::mir::Opcode::{self, *};
 
 pub(super) const UNORDERED: &[Opcode] = &[
-    VecreduceFadd, VecreduceFmul, VecreduceFmax, VecreduceFmin, VecreduceFmaximum, VecreduceFminimum, VecreduceAdd,
-    VecreduceMul, VecreduceAnd, VecreduceOr, VecreduceXor, VecreduceSmax, VecreduceSmin, VecreduceUmax, VecreduceUmin,
+    VecreduceFadd,
+    VecreduceFmul,
+    VecreduceFmax,
+    VecreduceFmin,
+    VecreduceFmaximum,
+    VecreduceFminimum,
+    VecreduceAdd,
+    VecreduceMul,
+    VecreduceAnd,
+    VecreduceOr,
+    VecreduceXor,
+    VecreduceSmax,
+    VecreduceSmin,
+    VecreduceUmax,
+    VecreduceUmin,
 ];
 /// The step of each of [`UNORDERED`].
 const STEPS: [Opcode; UNORDERED.len()] =
@@ -16,7 +29,11 @@ const STEPS: [Opcode; UNORDERED.len()] =
 pub(super) fn reduce_by_halves(b: &mut Builder, op: &Op) {
     let step = STEPS[UNORDERED.iter().position(|&opcode| opcode == op.opcode).expect("the engine checks the opcode")];
     // A partial sum may overflow where the whole does not.
-    let flags = (op.flags & Flags::FAST_MATH).without(if matches!(step, Fadd | Fmul) { Flags::NINF | Flags::NNAN } else { Flags::NONE });
+    let flags = (op.flags & Flags::FAST_MATH).without(if matches!(step, Fadd | Fmul) {
+        Flags::NINF | Flags::NNAN
+    } else {
+        Flags::NONE
+    });
     let mut vector = op.arg(0);
     while b.ty(vector).is_vector() {
         let ty = b.ty(vector);

@@ -9,7 +9,8 @@ const FAMILIES: &[&[Named]] = &[
     CORE, //
 ];
 
-pub(super) const INTRINSICS: &[Opcode] = &[Intrinsic, IntrinsicWSideEffects, IntrinsicConvergent, IntrinsicConvergentWSideEffects];
+pub(super) const INTRINSICS: &[Opcode] =
+    &[Intrinsic, IntrinsicWSideEffects, IntrinsicConvergent, IntrinsicConvergentWSideEffects];
 
 const CORE: &[Named] = &[
     ("divergent_if", INTRINSICS, control_flow::divergent_if),

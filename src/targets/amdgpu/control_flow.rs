@@ -30,7 +30,9 @@ pub(super) fn divergent_loop(b: &mut Builder, op: &Op) {
 fn take_branch(b: &mut Builder, condition: Reg) -> Option<Branch> {
     let branch = b.take_branch(condition);
     if branch.is_none() {
-        b.refuse("its condition must feed the `G_BRCOND` that ends its block, and that branch must have two ways to go");
+        b.refuse(
+            "its condition must feed the `G_BRCOND` that ends its block, and that branch must have two ways to go",
+        );
     }
     branch
 }

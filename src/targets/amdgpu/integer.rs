@@ -25,7 +25,10 @@ pub(super) fn count_by_find_bit(b: &mut Builder, op: &Op) {
     if ty.is_vector() {
         return b.refuse("this action is for scalars");
     }
-    let (name, part) = (if op.opcode == Ctlz { "G_AMDGPU_FFBH_U32" } else { "G_AMDGPU_FFBL_B32" }, if ty == Ty::S64 { ty } else { Ty::S32 });
+    let (name, part) = (
+        if op.opcode == Ctlz { "G_AMDGPU_FFBH_U32" } else { "G_AMDGPU_FFBL_B32" },
+        if ty == Ty::S64 { ty } else { Ty::S32 },
+    );
     let padding = ty.bits().next_multiple_of(32) - ty.bits();
     // Whatever lies past the end gives a count of at least the width, which the last minimum cuts off.
     let parts = if op.opcode == Ctlz {

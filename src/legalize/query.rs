@@ -1,0 +1,52 @@
+//! The question that an instruction puts to the tables.
+
+use super::Legalizer;
+use super::op::Place;
+use crate::mir::{Function, Inst, Mem, MemData, Opcode, Operand, Reg, Ty};
+use crate::rules::Query;
+
+impl Legalizer {
+    /// `None` for an intrinsic that the tables do not mention, or an instruction that is not generic.
+    #[inline]
+    pub(crate) fn query_of(&self, f: &Function, inst: Inst) -> Option<Query> {
+        let (data, defs) = (f.inst(inst), f.defs(inst));
+        self.query_operands(f, data.opcode, |index| defs.get(index)?.reg(), f.args(inst), data.mem())
+    }
+
+    #[inline]
+    pub(super) fn query_operands(
+        &self,
+        f: &Function,
+        opcode: Opcode,
+        def: impl Fn(usize) -> Option<Reg>,
+        args: &[Operand],
+        mem: Option<Mem>,
+    ) -> Option<Query> {
+        let (mem, ty) = (mem.map(|mem| f.mem(mem)), |reg: Option<Reg>| reg.map_or(Ty::NONE, |reg| f.ty(reg)));
+        if opcode.is_intrinsic() {
+            let Operand::Intrinsic(name) = *args.first()? else { return None };
+            let table = self.rules.intrinsic_table(f.text(name))?;
+            let mut regs = (0..).map_while(&def).chain(args.iter().filter_map(|arg| arg.reg()));
+            let types: [Ty; 3] = std::array::from_fn(|_| ty(regs.next()));
+            return Some(Query { table, ..self.query(opcode, &types, mem) });
+        }
+        let types = self.type_places[opcode as usize].map(|place| match place {
+            Place::Nowhere => Ty::NONE,
+            Place::Def(index) => ty(def(index.into())),
+            Place::Arg(index) => ty(args.get(usize::from(index)).and_then(|arg| arg.reg())),
+        });
+        opcode.is_generic().then(|| self.query(opcode, &types, mem))
+    }
+
+    #[inline]
+    pub(super) fn query(&self, opcode: Opcode, types: &[Ty], mem: Option<&MemData>) -> Query {
+        Query {
+            table: self.rules.table(opcode),
+            types: std::array::from_fn(|index| types.get(index).copied().unwrap_or_default()),
+            mem_type: mem.map_or(Ty::NONE, |mem| mem.ty),
+            mem_align: mem.map_or(0, |mem| mem.align().min(1 << 16) as u32),
+            atomic: mem.is_some_and(MemData::is_atomic),
+            volatile: mem.is_some_and(MemData::is_volatile),
+        }
+    }
+}

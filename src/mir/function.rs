@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
+use super::origin::Origin;
 use super::{Header, Inst, InstData, Marks, Mask, Mem, MemData, Opcode, Operand, Spelling, Ty, WideInt};
 
 /// A virtual register: a dense index, whatever number the file gave it.
@@ -91,6 +92,9 @@ pub struct Function {
     pub(crate) masks: Vec<i32>,
     pub(crate) words: Vec<u64>,
     pub(crate) subregisters: Vec<Text>,
+    /// The printer copies the lines of instructions that were read, so change those and their registers only
+    /// through `inst_mut`, `operands_mut` and `reg_mut`.
+    pub(crate) origin: Origin,
 }
 
 impl Function {
@@ -137,6 +141,7 @@ impl Function {
     }
 
     pub fn reg_mut(&mut self, reg: Reg) -> &mut RegData {
+        self.origin.forget_reg(reg);
         &mut self.regs[reg]
     }
 
@@ -195,6 +200,7 @@ impl Function {
     }
 
     pub fn inst_mut(&mut self, inst: Inst) -> &mut InstData {
+        self.origin.forget_line(inst);
         &mut self.insts[inst]
     }
 
@@ -210,6 +216,7 @@ impl Function {
     }
 
     pub fn operands_mut(&mut self, inst: Inst) -> &mut [Operand] {
+        self.origin.forget_line(inst);
         let data = &self.insts[inst];
         &mut self.operands[data.first_operand as usize..][..data.operand_count as usize]
     }

@@ -2,6 +2,7 @@
 
 use cranelift_entity::entity_impl;
 
+use super::origin::Ending;
 use super::{Block, Flags, Marks, Mem, Opcode, Predicate, Reg, Text};
 
 /// An instruction of a [`Function`](super::Function).
@@ -23,6 +24,7 @@ pub struct InstData {
     pub position: u32,
     /// Inside a bundle, and joined to the instruction before it.
     pub bundled: bool,
+    pub(crate) ending: Ending,
     pub(crate) first_mem: u32,
     pub(crate) mem_count: u8,
     pub(crate) first_operand: u32,
@@ -40,6 +42,7 @@ impl InstData {
             trailer: Text::EMPTY,
             position: 0,
             bundled: false,
+            ending: Ending::Unknown,
             first_mem: 0,
             mem_count: 0,
             first_operand: 0,

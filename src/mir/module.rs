@@ -2,11 +2,23 @@
 
 use hashbrown::HashMap;
 
+use super::data_layout::{DataLayout, Sizer};
+use super::ir_tokens::Tokens;
+
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub(crate) triple: Option<String>,
     pub(crate) functions: HashMap<String, IrFunction>,
     pub(crate) globals: HashMap<String, Global>,
+    /// The module's own `target datalayout`.
+    pub(crate) stated_layout: Option<String>,
+    pub(crate) layout: DataLayout,
+    /// The body of each `%name = type`, in the order of the file.
+    pub(crate) types: Vec<(String, String)>,
+    /// The size and alignment of each named type.
+    pub(crate) type_sizes: HashMap<String, (u64, u64)>,
+    /// The metadata nodes that are lists of integers.
+    pub(crate) integer_lists: HashMap<u32, Vec<i64>>,
 }
 
 impl Module {
@@ -23,6 +35,50 @@ impl Module {
     pub fn global(&self, name: &str) -> Option<&Global> {
         self.globals.get(name)
     }
+
+    /// By the data layout, which makes it 64 where it does not say.
+    pub fn pointer_bits(&self, space: u32) -> u32 {
+        self.layout.pointer(space).0
+    }
+
+    /// The integers of the node that is attached to `function` as `!kind`, such as `reqd_work_group_size`.
+    pub fn function_metadata(&self, function: &IrFunction, kind: &str) -> Option<&[i64]> {
+        let (_, node) = function.metadata.iter().find(|(name, _)| name == kind)?;
+        self.integer_lists.get(node).map(Vec::as_slice)
+    }
+
+    /// The function's parameters. One that is `byref` has the size and alignment of what it refers to.
+    pub fn parameters(&self, function: &IrFunction) -> Vec<Parameter> {
+        let sizer = Sizer { layout: &self.layout, named: &self.type_sizes };
+        let mut tokens = Tokens::new(&function.parameters);
+        let mut parameters = Vec::new();
+        while let Some((mut size, mut align)) = sizer.size_of(&mut tokens) {
+            let (mut by_reference, mut stated_align) = (false, None);
+            while let Some(token) = tokens.next().filter(|&token| token != ",") {
+                match token {
+                    "byref" => {
+                        let referent = tokens.group().and_then(|ty| sizer.size_of(&mut Tokens::new(ty)));
+                        ((size, align), by_reference) = (referent.unwrap_or((size, align)), true);
+                    }
+                    "align" => stated_align = tokens.number(),
+                    _ => drop(tokens.group()),
+                }
+            }
+            parameters.push(Parameter { size, align: stated_align.filter(|_| by_reference).unwrap_or(align) });
+        }
+        parameters
+    }
+
+    /// Sizes the types and globals, by the module's data layout or else by `fallback`.
+    pub(crate) fn lay_out(&mut self, fallback: Option<&str>) {
+        self.layout = DataLayout::parse(self.stated_layout.as_deref().or(fallback).unwrap_or(""));
+        self.type_sizes = Sizer::size_named_types(&self.layout, &self.types);
+        let sizer = Sizer { layout: &self.layout, named: &self.type_sizes };
+        for global in self.globals.values_mut().filter(|global| !global.is_function) {
+            let (size, align) = sizer.size_of(&mut Tokens::new(&global.ty)).unwrap_or((0, 1));
+            (global.size, global.align) = (size, global.stated_align.unwrap_or(align));
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -31,6 +87,19 @@ pub struct IrFunction {
     /// `amdgpu_kernel`, `fastcc`; empty for the default.
     pub calling_convention: String,
     pub(crate) attributes: std::sync::Arc<[(String, String)]>,
+    /// What stands between the parentheses.
+    pub(crate) parameters: String,
+    /// Each attachment's kind and node.
+    pub(crate) metadata: Vec<(String, u32)>,
+}
+
+/// A parameter as it lies in memory, in bytes.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// With padding.
+    pub size: u64,
+    pub align: u64,
 }
 
 impl IrFunction {
@@ -56,6 +125,8 @@ pub struct Global {
     pub is_declaration: bool,
     /// The one address that `!absolute_symbol` allows.
     pub absolute_address: Option<u64>,
+    pub(crate) ty: String,
+    pub(crate) stated_align: Option<u64>,
 }
 
 /// What float instructions do with denormal numbers, on input and on output.

@@ -1,0 +1,97 @@
+//! Float constants as LLVM IR spells them.
+
+use rustc_apfloat::Float;
+use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
+
+use crate::mir::FloatFormat;
+
+pub(super) fn format_named(name: &[u8]) -> Option<FloatFormat> {
+    match name {
+        b"half" => Some(FloatFormat::Half),
+        b"bfloat" => Some(FloatFormat::BFloat),
+        b"float" => Some(FloatFormat::Single),
+        b"double" => Some(FloatFormat::Double),
+        _ => None,
+    }
+}
+
+/// The bits of a literal. Hexadecimal without a letter for its format is a double, and must convert exactly.
+pub(super) fn parse(format: FloatFormat, literal: &str) -> Option<u64> {
+    let hex = |digits: &str| u64::from_str_radix(digits, 16).ok();
+    let own_prefix = match format {
+        FloatFormat::Half => "0xH",
+        FloatFormat::BFloat => "0xR",
+        _ => "f0x",
+    };
+    if let Some(digits) = literal.strip_prefix(own_prefix).or_else(|| literal.strip_prefix("f0x")) {
+        return hex(digits).filter(|bits| bits.checked_shr(format.bits()).unwrap_or(0) == 0);
+    }
+    if let Some(digits) = literal.strip_prefix("0x") {
+        return narrow(format, hex(digits)?);
+    }
+    let value: f64 = literal.replacen("qnan", "nan", 1).parse().ok()?;
+    narrow(format, value.to_bits()).or_else(|| {
+        // The shortest digits of the double stand in for the literal, which may be of any length.
+        let digits = format!("{value:e}");
+        let bits = match format {
+            FloatFormat::Half => digits.parse::<Half>().ok().filter(|value| value.is_finite())?.to_bits(),
+            FloatFormat::BFloat => digits.parse::<BFloat>().ok().filter(|value| value.is_finite())?.to_bits(),
+            _ => digits.parse::<Single>().ok().filter(|value| value.is_finite())?.to_bits(),
+        };
+        Some(bits as u64)
+    })
+}
+
+/// The type and the literal: decimal where six digits give the value back, and otherwise hexadecimal.
+pub(super) fn print(format: FloatFormat, bits: u64) -> String {
+    let (name, double) = match format {
+        FloatFormat::Half => return format!("half 0xH{bits:04X}"),
+        FloatFormat::BFloat => return format!("bfloat 0xR{bits:04X}"),
+        FloatFormat::Single => ("float", widen_single(bits as u32)),
+        FloatFormat::Double => ("double", bits),
+    };
+    let value = f64::from_bits(double);
+    let is_exact = |digits: &str| digits.parse() == Ok(value);
+    let short = format!("{value:.5e}");
+    if let Some((digits, exponent)) = short.split_once('e').filter(|_| is_exact(&short)) {
+        // LLVM cuts digits off before it rounds, so it may miss a decimal that only approximates the value.
+        let is_dyadic = double.trailing_zeros() >= 29;
+        let digits = match exponent.parse::<i32>() {
+            Ok(exponent) if is_dyadic => format!("{digits}0e{exponent:+03}"),
+            _ => format!("{:#width$.6}", Double::from_bits(double.into()), width = 0),
+        };
+        if is_exact(&digits) {
+            return format!("{name} {digits}");
+        }
+    }
+    format!("{name} 0x{double:X}")
+}
+
+/// Keeps the payload of a NaN, which a cast need not.
+fn widen_single(bits: u32) -> u64 {
+    match f32::from_bits(bits) {
+        value if value.is_nan() => u64::from(bits >> 31) << 63 | 0x7ff << 52 | u64::from(bits & 0x7f_ffff) << 29,
+        value => f64::from(value).to_bits(),
+    }
+}
+
+/// The bits of a double in `format`, if nothing is lost.
+fn narrow(format: FloatFormat, double: u64) -> Option<u64> {
+    let fraction_bits = match format {
+        FloatFormat::Half => 10,
+        FloatFormat::BFloat => 7,
+        FloatFormat::Single => 23,
+        FloatFormat::Double => return Some(double),
+    };
+    let top = (1i64 << (format.bits() - 1 - fraction_bits)) - 1;
+    let (exponent, fraction) = ((double >> 52 & 0x7ff) as i64, double & ((1 << 52) - 1));
+    let (exponent, significand, shift) = match exponent - 1023 + top / 2 {
+        _ if double << 1 == 0 => (0, 0, 0),
+        _ if exponent == 0x7ff => (top, fraction, 52 - fraction_bits),
+        biased if biased >= top || biased < -i64::from(fraction_bits) => return None,
+        biased @ 1.. => (biased, fraction, 52 - fraction_bits),
+        biased => (0, fraction | 1 << 52, 53 - fraction_bits + biased.unsigned_abs() as u32),
+    };
+    let sign = double >> 63 << (format.bits() - 1);
+    (significand.trailing_zeros() >= shift).then(|| sign | (exponent as u64) << fraction_bits | significand >> shift)
+}

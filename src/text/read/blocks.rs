@@ -1,0 +1,194 @@
+//! The lines of a body: block labels, successors, live-ins and bundles.
+
+use super::{Parser, Result};
+use crate::mir::origin::{Author, BlockOrigin};
+use crate::mir::{Block, BlockData, Inst, Successor, Text};
+use crate::text::successors;
+
+impl Parser<'_, '_> {
+    /// Reads lines up to the next that is indented no more than `top`.
+    pub(super) fn body(&mut self, top: usize) -> Result<()> {
+        let estimate = (self.bytes.len().saturating_sub(self.at)) / 36;
+        self.reserve(estimate);
+        self.function.insts.reserve(estimate);
+        self.function.origin.lines.reserve(estimate);
+        self.function.operands.reserve(estimate * 3);
+        let mut current: Option<(Block, usize)> = None;
+        // Where the open bundle starts.
+        let mut bundle = None;
+        while self.at < self.bytes.len() {
+            let line = self.at;
+            self.eat("    ");
+            self.blanks();
+            match self.peek() {
+                b'\n' => self.at += 1,
+                b';' | b'#' => self.at = self.line_end(self.at) + 1,
+                _ if self.at - line <= top => {
+                    self.at = line;
+                    break;
+                }
+                b'b' if self.sees("bb.") => {
+                    self.close_block(current, bundle)?;
+                    current = Some((self.label()?, self.function.insts.len()));
+                }
+                first => {
+                    let Some((block, first_inst)) = current else { return Err(self.expected("a block, such as `bb.0:`")) };
+                    let is_list = first == b's' && self.sees("successors:") || first == b'l' && self.sees("liveins:");
+                    if is_list && self.function.insts.len() > first_inst {
+                        return Err(self.error(self.at..usize::MAX, "this list must come before the block's instructions"));
+                    } else if is_list && first == b's' {
+                        self.successors(block)?;
+                    } else if is_list {
+                        self.live_ins(block)?;
+                    } else {
+                        if first != b'}' {
+                            self.inst(bundle.is_some())?;
+                        }
+                        if self.peek() != b'\n' {
+                            self.braces(&mut bundle)?;
+                        }
+                    }
+                    self.end_line("`,` or the end of the line")?;
+                }
+            }
+        }
+        self.close_block(current, bundle)
+    }
+
+    fn braces(&mut self, bundle: &mut Option<usize>) -> Result<()> {
+        self.blanks();
+        match (self.peek(), *bundle) {
+            (b'{', None) => *bundle = Some(self.at),
+            (b'}', Some(_)) => *bundle = None,
+            (b'{', Some(_)) => return Err(self.error(self.at..self.at + 1, "bundles cannot be nested")),
+            (b'}', None) => return Err(self.error(self.at..self.at + 1, "no bundle is open")),
+            _ => return Ok(()),
+        }
+        self.at += 1;
+        Ok(())
+    }
+
+    fn close_block(&mut self, current: Option<(Block, usize)>, bundle: Option<usize>) -> Result<()> {
+        if let Some(at) = bundle {
+            return Err(self.error(at..at + 1, "this bundle is never closed"));
+        }
+        if let Some((block, first)) = current {
+            self.function.blocks[block].insts = (first as u32..self.function.insts.len() as u32).map(Inst::from_u32).collect();
+        }
+        Ok(())
+    }
+
+    /// Reads `bb.N`.
+    fn block_number(&mut self) -> Result<Block> {
+        let start = self.at;
+        self.at += "bb.".len();
+        let number = self.id("a block number")?;
+        if let Some(block) = self.reader.blocks.get(number) {
+            return Ok(block);
+        }
+        let block = self.function.blocks.push(BlockData::default());
+        let origin = &mut self.function.origin;
+        origin.blocks.push(BlockOrigin { number, lists_successors: false });
+        origin.free_block_number = origin.free_block_number.max(number + 1);
+        self.undefined_blocks.push(Some(start as u32));
+        self.reader.blocks.insert(number, block);
+        Ok(block)
+    }
+
+    /// Reads `%bb.N`, and the name that may follow.
+    pub(super) fn block_reference(&mut self) -> Result<Block> {
+        self.at += 1;
+        let block = self.block_number()?;
+        if self.peek() == b'.' {
+            self.tidy = false;
+            self.word();
+        }
+        Ok(block)
+    }
+
+    fn label(&mut self) -> Result<Block> {
+        let start = self.at;
+        let block = self.block_number()?;
+        if self.undefined_blocks[block.as_u32() as usize].take().is_none() {
+            return Err(self.error(start..self.at, format!("`{}` is defined twice", &self.source[start..self.at])));
+        }
+        if !matches!(self.peek(), b'.' | b' ' | b'\t' | b'(' | b':') {
+            return Err(self.expected("`:`"));
+        }
+        self.function.blocks[block].label = self.opaque(b":")?;
+        self.function.layout.push(block);
+        self.expect_sign(":")?;
+        self.end_line("the end of the line").map(|()| block)
+    }
+
+    fn successors(&mut self, block: Block) -> Result<()> {
+        self.at += "successors:".len();
+        self.blanks();
+        self.function.origin.blocks[block.as_u32() as usize].lists_successors = true;
+        let mut list = std::mem::take(&mut self.function.blocks[block].successors);
+        let mut more = !matches!(self.peek(), b'\n' | b';');
+        while more {
+            if !self.sees("%bb.") {
+                return Err(self.expected("a block, such as `%bb.1`"));
+            }
+            let successor = self.block_reference()?;
+            let probability = if self.eat_sign("(") { Some(self.probability()?) } else { None };
+            list.push(Successor::new(successor, probability));
+            more = self.eat_sign(", ");
+        }
+        self.function.blocks[block].successors = list;
+        Ok(())
+    }
+
+    fn probability(&mut self) -> Result<u32> {
+        let start = self.at;
+        let word = self.word();
+        let value = word.strip_prefix("0x").map_or_else(|| word.parse(), |hex| u32::from_str_radix(hex, 16));
+        let value = value.map_err(|_| self.error(start..self.at, "expected a probability of at most 32 bits"))?;
+        self.close(")").map(|()| value)
+    }
+
+    /// llc keeps the probabilities that it wrote, but scales those that it reads.
+    pub(super) fn normalize_probabilities(&mut self) {
+        let is_llc = self.function.origin.author != Author::Person;
+        for block in self.function.blocks.values_mut() {
+            let stated = block.successors.iter().filter(|successor| successor.probability.is_some()).count();
+            if !is_llc || stated < block.successors.len() {
+                successors::normalize(&mut block.successors);
+            }
+        }
+    }
+
+    fn live_ins(&mut self, block: Block) -> Result<()> {
+        self.at += "liveins:".len();
+        self.blanks();
+        let (start, mut end) = (self.at, self.at);
+        self.tidy = true;
+        let mut more = !matches!(self.peek(), b'\n' | b';');
+        while more {
+            if !(self.peek() == b'$' && self.is_word_byte(self.at + 1)) {
+                return Err(self.expected("a physical register"));
+            }
+            self.word();
+            if self.eat(":") {
+                self.word();
+            }
+            end = self.at;
+            more = self.eat_sign(", ");
+        }
+        let earlier = self.function.blocks[block].live_ins;
+        let mut list = Text { start: start as u32, len: (end - start) as u32 };
+        if !self.tidy || !earlier.is_empty() {
+            // Lines that follow each other are joined in place, so that many of them cost no more than one.
+            let added_end = self.function.add_text("").start;
+            let is_last = !earlier.is_empty() && earlier.start as usize >= self.bytes.len() && earlier.start + earlier.len == added_end;
+            list = if is_last { earlier } else { self.function.add_text(&self.function.text(earlier).to_owned()) };
+            for name in self.source[start..end].split(',').map(str::trim_ascii).filter(|name| !name.is_empty()) {
+                list.len += self.function.add_text(if list.is_empty() { "" } else { ", " }).len;
+                list.len += self.function.add_text(name).len;
+            }
+        }
+        self.function.blocks[block].live_ins = list;
+        Ok(())
+    }
+}

@@ -1,12 +1,13 @@
 //! A legalizer for LLVM's generic machine IR, driven by rule tables.
 
-pub mod combine;
+mod combine;
 #[cfg(feature = "cli")]
 pub mod driver;
 pub mod filecheck;
 pub mod inspect;
 pub mod legalize;
 pub mod mir;
+pub mod pipeline;
 pub mod rules;
 pub mod semantics;
 pub mod targets;

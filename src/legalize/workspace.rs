@@ -131,6 +131,10 @@ impl IndexMut<Reg> for Values {
 }
 
 impl Workspace {
+    pub(crate) fn tracing() -> Workspace {
+        Workspace { trace: Some(Vec::new()), ..Workspace::default() }
+    }
+
     pub(super) fn decide_for(&mut self, rules: &Arc<Rules>, features: Features) {
         if !self.decided_for.as_ref().is_some_and(|old| Arc::ptr_eq(&old.0, rules) && old.1 == features) {
             self.decisions.clear();

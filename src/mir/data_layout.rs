@@ -20,7 +20,8 @@ impl DataLayout {
     pub fn parse(text: &str) -> DataLayout {
         let mut layout = DataLayout::default();
         for entry in "i1:8-i8:8-i16:16-i32:32-i64:32".split('-').chain(text.split('-')) {
-            let mut fields = entry.split(':').map(|field| field.trim_start_matches(char::is_alphabetic).parse::<u32>().ok());
+            let mut fields =
+                entry.split(':').map(|field| field.trim_start_matches(char::is_alphabetic).parse::<u32>().ok());
             let [first, second, third] = [(); 3].map(|()| fields.next().flatten());
             let bytes = |bits: u32| u64::from(bits / 8).max(1);
             match (entry.chars().next(), first, second, third) {

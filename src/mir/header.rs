@@ -26,7 +26,15 @@ pub struct Header {
 impl Default for Header {
     fn default() -> Header {
         let (sections, frame) = ([Text::EMPTY; Key::ALL.len()], OnceLock::new());
-        Header { legalized: false, failed_isel: false, sections, unknown: Vec::new(), edits: Vec::new(), frame, free_ids: [None; 2] }
+        Header {
+            legalized: false,
+            failed_isel: false,
+            sections,
+            unknown: Vec::new(),
+            edits: Vec::new(),
+            frame,
+            free_ids: [None; 2],
+        }
     }
 }
 
@@ -221,7 +229,10 @@ impl Function {
         let items = self.edited_section(LISTS[which]).unwrap_or_else(|| &self.header.frame.get_or_init(as_read)[which]);
         let (items, has_id) = (items.items(), |entry: &&Node| entry.number("id") == Some(id));
         let entry = items.get(id as usize).filter(has_id).or_else(|| items.iter().find(has_id))?;
-        Some(StackObject { size: entry.number("size").unwrap_or(0), align: entry.number("alignment").unwrap_or(1).max(1) })
+        Some(StackObject {
+            size: entry.number("size").unwrap_or(0),
+            align: entry.number("alignment").unwrap_or(1).max(1),
+        })
     }
 
     /// The constant that an operand such as `%const.0` names, in LLVM IR.
@@ -243,7 +254,9 @@ impl Function {
 
     pub(crate) fn section_text(&self, key: &str) -> &str {
         let unknown = || self.header.unknown.iter().find(|&&(name, _)| self.text(name) == key).map(|entry| entry.1);
-        self.text(Key::from_name(key).map(|key| self.header.sections[key as usize]).or_else(unknown).unwrap_or_default())
+        self.text(
+            Key::from_name(key).map(|key| self.header.sections[key as usize]).or_else(unknown).unwrap_or_default(),
+        )
     }
 
     pub(crate) fn edited_section(&self, key: &str) -> Option<&Node> {

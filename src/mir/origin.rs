@@ -92,7 +92,8 @@ impl Function {
     /// The `N` of `bb.N`: the file's, or one past all of those for a new block.
     pub fn block_number(&self, block: super::Block) -> u32 {
         let (index, read) = (block.as_u32(), &self.origin.blocks);
-        read.get(index as usize).map_or_else(|| self.origin.free_block_number + (index - read.len() as u32), |b| b.number)
+        read.get(index as usize)
+            .map_or_else(|| self.origin.free_block_number + (index - read.len() as u32), |b| b.number)
     }
 
     /// The register as the file spells it: `%4` or `%sum`. A new one has a number past all of the file's.

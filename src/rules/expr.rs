@@ -14,7 +14,7 @@ use crate::mir::Ty;
 /// The widest type that a rule may compute: room to round up the widest that a file may hold.
 const MAX_COMPUTED_BITS: u32 = 4 * Ty::MAX_BITS;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Expr(u32);
 entity_impl!(Expr);
 
@@ -99,6 +99,19 @@ pub(crate) enum Node {
     In(Expr, Set),
     /// A `def`'s body, and its arguments.
     Call(Expr, SmallVec<[Expr; 4]>),
+}
+
+impl Node {
+    /// The expressions that it is made of, with a `def`'s body.
+    pub fn operands(&self) -> Vec<Expr> {
+        match *self {
+            Node::Constant(_) | Node::Input(_) | Node::Feature(_) | Node::Parameter(_) => Vec::new(),
+            Node::Unary(_, operand) | Node::In(operand, _) => vec![operand],
+            Node::Binary(_, left, right) => vec![left, right],
+            Node::Choice(condition, yes, no) => vec![condition, yes, no],
+            Node::Call(body, ref arguments) => arguments.iter().copied().chain([body]).collect(),
+        }
+    }
 }
 
 /// All expressions and type sets of one target.

@@ -79,6 +79,15 @@ impl Wanted {
 }
 
 impl Effect {
+    pub fn expressions(self) -> Vec<Expr> {
+        match self {
+            Effect::Fixed(_) | Effect::Scalarize(_) | Effect::Use(_) => Vec::new(),
+            Effect::Widen(_, to) | Effect::Narrow(_, to) | Effect::Bitcast(_, to) => vec![to],
+            Effect::More(_, lanes) | Effect::Fewer(_, lanes) => vec![lanes],
+            Effect::Clamp(_, least, most) => vec![least, most],
+        }
+    }
+
     pub fn action(self, scope: &Scope) -> Result<Action, Miss> {
         let at = |index: u8| scope.query.types[usize::from(index)];
         let require = |holds: bool| if holds { Ok(()) } else { Err(Miss::Action) };

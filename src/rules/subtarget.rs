@@ -20,6 +20,10 @@ impl Features {
         Features(self.0 | 1 << index)
     }
 
+    pub(crate) fn intersection(self, other: Features) -> Features {
+        Features(self.0 & other.0)
+    }
+
     pub(super) fn union(self, other: Features) -> Features {
         Features(self.0 | other.0)
     }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
 use crate::mir::{Function, Inst, VerifyError};
 
 /// What went wrong, where, and why.
@@ -51,7 +53,8 @@ impl Diagnostic {
     /// Marks the line that `inst` was read from, or that of the instruction that it came from.
     pub fn at_inst(function: &Function, inst: Inst, message: impl Into<String>) -> Diagnostic {
         match function.inst(inst).position as usize {
-            0 => Diagnostic::at_function(function, message).with_note(format!("in `{}`", super::print_inst(function, inst))),
+            0 => Diagnostic::at_function(function, message)
+                .with_note(format!("in `{}`", super::print_inst(function, inst))),
             position => Diagnostic::at(&function.source, function.first_line, position..usize::MAX, message),
         }
     }
@@ -71,6 +74,26 @@ impl Diagnostic {
     pub fn with_note(mut self, note: impl Into<String>) -> Diagnostic {
         self.notes.push(note.into());
         self
+    }
+
+    /// The whole message with its marked source line, in ANSI colours. `path` names the file.
+    pub fn render(&self, path: &str) -> String {
+        self.render_as(Level::ERROR, path)
+    }
+
+    /// As [`render`](Self::render), but as a warning.
+    pub fn render_warning(&self, path: &str) -> String {
+        self.render_as(Level::WARNING, path)
+    }
+
+    fn render_as(&self, level: Level, path: &str) -> String {
+        let snippet = self.location.as_ref().map(|at| {
+            let mark = AnnotationKind::Primary.span(at.span.clone());
+            Snippet::source(&at.text).line_start(at.line).path(path).annotation(mark)
+        });
+        let notes = self.notes.iter().map(|note| Level::NOTE.message(note));
+        Renderer::styled()
+            .render(&[Group::with_title(level.primary_title(&self.message)).elements(snippet).elements(notes)])
     }
 
     /// Adds "did you mean" if one of `known` is close to `word`.

@@ -130,6 +130,10 @@ impl Batch {
         self.text[end..].starts_with("...\n").then(|| &self.text[document.start..end + 4])
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.text.len()
+    }
+
     pub fn functions(&self) -> impl Iterator<Item = Document<'_>> {
         let mut documents = self.documents().peekable();
         documents.next_if(|document| self.opens_file && document.is_module());
@@ -189,7 +193,8 @@ fn content_start(text: &[u8]) -> usize {
         rest = rest.trim_ascii_start();
         if rest.starts_with(b"#") || rest.starts_with(b"%YAML") {
             rest = &rest[memchr::memchr(b'\n', rest).unwrap_or(rest.len())..];
-        } else if matches!(rest, [b'-', b'-', b'-', end, ..] | [b'.', b'.', b'.', end, ..] if end.is_ascii_whitespace()) {
+        } else if matches!(rest, [b'-', b'-', b'-', end, ..] | [b'.', b'.', b'.', end, ..] if end.is_ascii_whitespace())
+        {
             rest = &rest[3..];
         } else {
             return text.len() - rest.len();

@@ -10,8 +10,17 @@ use crate::mir::ir_tokens::{Tokens, unquote};
 use crate::mir::{Global, IrFunction, Module};
 
 const LINKAGES: [&str; 11] = [
-    "private", "internal", "available_externally", "linkonce", "weak", "common", "appending", "extern_weak",
-    "linkonce_odr", "weak_odr", "external",
+    "private",
+    "internal",
+    "available_externally",
+    "linkonce",
+    "weak",
+    "common",
+    "appending",
+    "extern_weak",
+    "linkonce_odr",
+    "weak_odr",
+    "external",
 ];
 
 /// A file's module, before a target has given its types their sizes.
@@ -32,7 +41,12 @@ impl<'a> ModuleText<'a> {
             let line = ir[start..end].trim_ascii_start();
             if line.len() == end - start && !line.is_empty() && !line.starts_with('#') {
                 let at = document.text.len() - ir.len() + start;
-                let error = Diagnostic::at(document.text, document.first_line, at..usize::MAX, "the module's lines must be indented");
+                let error = Diagnostic::at(
+                    document.text,
+                    document.first_line,
+                    at..usize::MAX,
+                    "the module's lines must be indented",
+                );
                 return Err(error.with_note("a function starts after a line `---`"));
             }
             scan.line(line, &ir[end - line.len()..]);
@@ -49,14 +63,10 @@ impl<'a> ModuleText<'a> {
         self.module.triple()
     }
 
-    /// The module's document, as it is printed.
-    pub fn text(&self) -> &str {
-        &self.text
-    }
-
-    pub fn into_module(mut self, dialect: &dyn Dialect) -> Module {
+    /// The module, with its types sized for `dialect`, and its text.
+    pub fn into_parts(mut self, dialect: &dyn Dialect) -> (Module, Cow<'a, str>) {
         self.module.lay_out(dialect.data_layout());
-        self.module
+        (self.module, self.text)
     }
 }
 
@@ -97,7 +107,9 @@ impl<'a> Scan<'a> {
                 }
             }
             [b'@', ..] => self.variable(Tokens::new(onward)),
-            [b'd', b'e', ..] if line.starts_with("define ") || line.starts_with("declare ") => self.function(Tokens::new(onward)),
+            [b'd', b'e', ..] if line.starts_with("define ") || line.starts_with("declare ") => {
+                self.function(Tokens::new(onward))
+            }
             [b'!', b'0'..=b'9', ..] => self.module.integer_lists.extend(integer_list(line)),
             [b'a', b't', b't', ..] => {
                 let mut tokens = Tokens::new(onward);
@@ -112,7 +124,9 @@ impl<'a> Scan<'a> {
             [b't', b'a', b'r', ..] => {
                 let mut tokens = Tokens::new(line);
                 match [(); 4].map(|()| tokens.next()) {
-                    [_, Some("triple"), _, Some(value)] => self.module.triple = Some(unquote(value)).filter(|it| !it.is_empty()),
+                    [_, Some("triple"), _, Some(value)] => {
+                        self.module.triple = Some(unquote(value)).filter(|it| !it.is_empty())
+                    }
                     [_, Some("datalayout"), _, Some(value)] => self.module.stated_layout = Some(unquote(value)),
                     _ => {}
                 }
@@ -151,7 +165,8 @@ impl<'a> Scan<'a> {
 
     fn function(&mut self, mut tokens: Tokens<'a>) {
         let is_declaration = tokens.next() == Some("declare");
-        let mut global = Global { linkage: "external".to_owned(), is_function: true, is_declaration, align: 1, ..Global::default() };
+        let mut global =
+            Global { linkage: "external".to_owned(), is_function: true, is_declaration, align: 1, ..Global::default() };
         let mut function = IrFunction::default();
         let name = loop {
             match tokens.next() {
@@ -172,7 +187,9 @@ impl<'a> Scan<'a> {
         while let Some(token) = tokens.next().filter(|&token| token != "{" && !starts_entity(token)) {
             match token.as_bytes() {
                 [b'#', ..] => groups.push(token),
-                [b'!', ..] => function.metadata.extend(node_number(&mut tokens).map(|node| (token[1..].to_owned(), node))),
+                [b'!', ..] => {
+                    function.metadata.extend(node_number(&mut tokens).map(|node| (token[1..].to_owned(), node)))
+                }
                 b"addrspace" => prefix_word(token, &mut tokens, &mut global),
                 b"align" => global.align = tokens.number().unwrap_or(1),
                 b"unnamed_addr" | b"local_unnamed_addr" => {}

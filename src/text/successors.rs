@@ -15,7 +15,8 @@ pub(super) fn last_inst(function: &Function, block: Block) -> Option<Inst> {
 pub(super) fn infer(function: &Function, block: Block, next: Option<Block>) -> Option<Vec<Block>> {
     let mut found = Vec::new();
     for &inst in &function.block(block).insts {
-        if matches!(function.inst(inst).opcode, Opcode::Br | Opcode::Brcond | Opcode::Target) && !function.is_phi(inst) {
+        if matches!(function.inst(inst).opcode, Opcode::Br | Opcode::Brcond | Opcode::Target) && !function.is_phi(inst)
+        {
             found.extend(function.args(inst).iter().filter_map(|operand| operand.block()));
         }
     }
@@ -49,12 +50,14 @@ pub(super) fn normalize(successors: &mut [Successor]) {
 /// The probability of each successor that has none: an equal share of what the others leave.
 pub(super) fn remaining_share(successors: &[Successor]) -> u64 {
     let stated = || successors.iter().filter_map(|successor| successor.probability);
-    let (left, count) = (CERTAIN.saturating_sub(stated().map(u64::from).sum()), (successors.len() - stated().count()) as u64);
+    let (left, count) =
+        (CERTAIN.saturating_sub(stated().map(u64::from).sum()), (successors.len() - stated().count()) as u64);
     (left + count / 2).checked_div(count).unwrap_or(0)
 }
 
 /// Whether leaving the probabilities out loses nothing.
 pub(super) fn are_even(successors: &[Successor]) -> bool {
     let even = CERTAIN / successors.len().max(1) as u64;
-    successors.len() == 1 || successors.iter().all(|successor| successor.probability.is_none_or(|share| u64::from(share) == even))
+    successors.len() == 1
+        || successors.iter().all(|successor| successor.probability.is_none_or(|share| u64::from(share) == even))
 }

@@ -24,11 +24,14 @@ enum Program {
     Gmir,
     #[value(name = "gmir-filecheck")]
     FileCheck,
+    #[value(name = "gmir-llc")]
+    Llc,
 }
 
 pub fn run(args: Args) -> ExitCode {
     let mut command = match args.program {
         Program::Gmir => crate::Command::command(),
+        Program::Llc => gmir::driver::Llc::command(),
         Program::FileCheck => gmir::filecheck::flags::Flags::command(),
     };
     let (name, mut script) = (command.get_name().to_string(), Vec::new());

@@ -3,6 +3,7 @@
 mod completions;
 mod console;
 mod explain;
+mod input;
 mod reduce;
 mod rules;
 mod run;

@@ -3,7 +3,6 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use gmir::testing::{Outcome, TestResult, discover, junit_xml};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::console::{self, GREEN, RED, YELLOW};
 use crate::suite_flags::SuiteFlags;
@@ -53,8 +52,7 @@ fn run_tests(args: &Args) -> Result<u8, String> {
             .map(|()| 0);
     }
     let (runner, started) = (args.suite.runner()?, Instant::now());
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}").map_err(|e| e.to_string())?;
-    let bar = ProgressBar::new(tests.len() as u64).with_style(style);
+    let bar = console::progress_bar(tests.len());
     let show = |result: &TestResult| {
         // If the output cannot be written, printing the summary says so.
         let _ = describe(result, args).map(|text| bar.suspend(|| console::print(&text)));

@@ -42,8 +42,12 @@ impl Flow<'_> {
             let is_branch = opcode.effects() == Effects::Branch && opcode != Opcode::InvokeRegionStart;
             let result = match () {
                 () if is_debug(opcode) => continue,
-                () if is_phi && past_phis => Err("a PHI must come before the other instructions of its block".to_owned()),
-                () if past_branch && opcode.is_generic() && !is_branch => Err("only a branch may follow a branch".to_owned()),
+                () if is_phi && past_phis => {
+                    Err("a PHI must come before the other instructions of its block".to_owned())
+                }
+                () if past_branch && opcode.is_generic() && !is_branch => {
+                    Err("only a branch may follow a branch".to_owned())
+                }
                 () if is_phi => self.check_phi(block, inst),
                 () => self.check_uses(block, index, inst, is_branch),
             };
@@ -58,10 +62,17 @@ impl Flow<'_> {
         for &operand in self.function.args(inst) {
             match operand {
                 Operand::Reg(reg, marks) if !marks.defines() && !self.is_available(reg, marks, block, index) => {
-                    return Err(format!("the definition of `{}` does not dominate this use", self.function.reg_name(reg)));
+                    return Err(format!(
+                        "the definition of `{}` does not dominate this use",
+                        self.function.reg_name(reg)
+                    ));
                 }
                 Operand::Block(target) if is_branch && self.predecessors[target].binary_search(&block).is_err() => {
-                    return Err(format!("`{}` is not among the successors of `{}`", self.name(target), self.name(block)));
+                    return Err(format!(
+                        "`{}` is not among the successors of `{}`",
+                        self.name(target),
+                        self.name(block)
+                    ));
                 }
                 _ => {}
             }

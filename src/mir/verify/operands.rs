@@ -34,7 +34,9 @@ pub(super) fn check(function: &Function, inst: Inst) -> Result<(), String> {
             (Slot::Any, Operand::Reg(reg, marks)) if function.ty(reg).is_none() && !marks.intersects(IMPLICIT) => {
                 return Err(wrong_type(function, opcode, reg, Ty::NONE));
             }
-            (Slot::Any, Operand::Physical(..)) if index < defs.len() => return Err(wrong_kind(opcode, Slot::Reg(0), index)),
+            (Slot::Any, Operand::Physical(..)) if index < defs.len() => {
+                return Err(wrong_kind(opcode, Slot::Reg(0), index));
+            }
             (Slot::Any, _)
             | (Slot::Imm, Operand::Imm(_))
             | (Slot::Int, Operand::Int { .. } | Operand::WideInt { .. })

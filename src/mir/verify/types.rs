@@ -56,7 +56,10 @@ pub(super) fn check(function: &Function, inst: Inst, types: [Ty; 3], args: &[Ope
             }
         }
         Bitcast => {
-            require!(to.is_pointer() == from.is_pointer(), "cannot convert between `{from}` and `{to}`: one is a pointer");
+            require!(
+                to.is_pointer() == from.is_pointer(),
+                "cannot convert between `{from}` and `{to}`: one is a pointer"
+            );
             require!(to.bits() == from.bits(), "must keep the size, but goes from `{from}` to `{to}`");
             let spelling = |operand: &Operand| operand.reg().map(|reg| function.reg(reg).spelling);
             let respells = || spelling(&function.defs(inst)[0]) != spelling(&args[0]);
@@ -64,7 +67,10 @@ pub(super) fn check(function: &Function, inst: Inst, types: [Ty; 3], args: &[Ope
         }
         Ptrtoint | Inttoptr | AddrspaceCast => {
             let expected = (data.opcode != Inttoptr, data.opcode != Ptrtoint);
-            require!(same_lanes && (is_pointers(from), is_pointers(to)) == expected, "cannot go from `{from}` to `{to}`");
+            require!(
+                same_lanes && (is_pointers(from), is_pointers(to)) == expected,
+                "cannot go from `{from}` to `{to}`"
+            );
             require!(data.opcode != AddrspaceCast || to.space() != from.space(), "must change the address space");
         }
         PtrAdd | Ptrmask => {
@@ -73,12 +79,19 @@ pub(super) fn check(function: &Function, inst: Inst, types: [Ty; 3], args: &[Ope
         }
         SextInreg | AssertSext | AssertZext => {
             let limit = to.lane_bits();
-            require!((1..i64::from(limit)).contains(&imm(1)), "needs a width above 0 and below {limit}, not {}", imm(1));
+            require!(
+                (1..i64::from(limit)).contains(&imm(1)),
+                "needs a width above 0 and below {limit}, not {}",
+                imm(1)
+            );
         }
         AssertAlign => require!(imm(1) >= 1, "needs an alignment of at least 1"),
         Extract | Insert => {
             let (part, whole, offset) = if data.opcode == Extract { (to, from, imm(1)) } else { (from, to, imm(2)) };
-            require!(part.bits() < whole.bits(), "needs a part that is smaller than the whole, not `{part}` of `{whole}`");
+            require!(
+                part.bits() < whole.bits(),
+                "needs a part that is smaller than the whole, not `{part}` of `{whole}`"
+            );
             let last = i64::from(whole.bits() - part.bits());
             require!((0..=last).contains(&offset), "reaches outside `{whole}` with `{part}` at bit {offset}");
         }
@@ -119,17 +132,29 @@ pub(super) fn check(function: &Function, inst: Inst, types: [Ty; 3], args: &[Ope
             require!(third.is_scalar(), "needs a scalar index, not `{third}`");
         }
         InsertSubvector | ExtractSubvector => {
-            let (part, whole, at) = if data.opcode == ExtractSubvector { (to, from, imm(1)) } else { (from, to, imm(2)) };
-            require!(part.is_vector() && whole.is_vector() && part.lane() == whole.lane(), "cannot take `{part}` for a part of `{whole}`");
+            let (part, whole, at) =
+                if data.opcode == ExtractSubvector { (to, from, imm(1)) } else { (from, to, imm(2)) };
+            require!(
+                part.is_vector() && whole.is_vector() && part.lane() == whole.lane(),
+                "cannot take `{part}` for a part of `{whole}`"
+            );
             let last = i64::from(whole.lanes()) - i64::from(part.lanes());
             require!(is_scalable || (0..=last).contains(&at), "reaches outside `{whole}` with `{part}` at lane {at}");
         }
-        SplatVector => require!(to.is_vector() && !from.is_vector() && from.bits() >= to.lane_bits(), "cannot fill `{to}` with `{from}`"),
+        SplatVector => require!(
+            to.is_vector() && !from.is_vector() && from.bits() >= to.lane_bits(),
+            "cannot fill `{to}` with `{from}`"
+        ),
         VectorCompress => require!(to.is_vector() && same_lanes, "cannot compress `{to}` by `{from}`"),
         VecreduceSeqFadd | VecreduceSeqFmul => {
-            require!(to.is_scalar() && from.is_scalar() && third.is_vector(), "takes a scalar and a vector, and gives a scalar");
+            require!(
+                to.is_scalar() && from.is_scalar() && third.is_vector(),
+                "takes a scalar and a vector, and gives a scalar"
+            );
         }
-        opcode if (VecreduceFadd..=VecreduceUmin).contains(&opcode) => require!(to.is_scalar(), "gives a scalar, not `{to}`"),
+        opcode if (VecreduceFadd..=VecreduceUmin).contains(&opcode) => {
+            require!(to.is_scalar(), "gives a scalar, not `{to}`")
+        }
         Shl | Lshr | Ashr | Rotl | Rotr | Scmp | Ucmp | IsFpclass => {
             require!(same_lanes, "needs as many lanes in `{from}` as in `{to}`");
         }
@@ -147,8 +172,12 @@ pub(super) fn check(function: &Function, inst: Inst, types: [Ty; 3], args: &[Ope
             require!(matches!(args.first(), Some(Operand::Intrinsic(_))), "must start with `intrinsic(@llvm.NAME)`");
         }
         Brcond => require!(!to.is_vector(), "needs a scalar condition, not `{to}`"),
-        Brindirect | Brjt | DynStackalloc | FrameIndex | GlobalValue => require!(to.is_pointer(), "needs a pointer, not `{to}`"),
-        opcode if matches!(opcode.effects(), Effects::Load | Effects::Store) => return check_access(function, inst, types),
+        Brindirect | Brjt | DynStackalloc | FrameIndex | GlobalValue => {
+            require!(to.is_pointer(), "needs a pointer, not `{to}`")
+        }
+        opcode if matches!(opcode.effects(), Effects::Load | Effects::Store) => {
+            return check_access(function, inst, types);
+        }
         _ => {}
     }
     Ok(())
@@ -176,7 +205,10 @@ fn check_access(function: &Function, inst: Inst, [value, second, third]: [Ty; 3]
             require!(mem.flags.contains(MemFlags::LOAD), "needs a memory operand that says `load`");
             require!(!matches!(ordering, Ordering::Release | Ordering::AcqRel), "cannot have release ordering");
             require!(mem.bytes() <= value.bits().div_ceil(8), "cannot read `{size}` into the smaller `{value}`");
-            require!(data.opcode == Load || size.bits() < value.bits(), "must read less than its result `{value}`, not `{size}`");
+            require!(
+                data.opcode == Load || size.bits() < value.bits(),
+                "must read less than its result `{value}`, not `{size}`"
+            );
         }
         Store => {
             require!(mem.flags.contains(MemFlags::STORE), "needs a memory operand that says `store`");

@@ -9,9 +9,15 @@ use crate::mir::{Key, Opcode, Reg};
 
 /// The entries of nested sections that `-simplify-mir` leaves out, besides those that are `false` or empty.
 const DEFAULTS: [(&str, &str); 9] = [
-    ("stackSize", "0"), ("offsetAdjustment", "0"), ("maxCallFrameSize", "4294967295"),
-    ("cvBytesOfCalleeSavedRegisters", "0"), ("localFrameSize", "0"), ("type", "default"), ("offset", "0"),
-    ("stack-id", "default"), ("callee-saved-restored", "true"),
+    ("stackSize", "0"),
+    ("offsetAdjustment", "0"),
+    ("maxCallFrameSize", "4294967295"),
+    ("cvBytesOfCalleeSavedRegisters", "0"),
+    ("localFrameSize", "0"),
+    ("type", "default"),
+    ("offset", "0"),
+    ("stack-id", "default"),
+    ("callee-saved-restored", "true"),
 ];
 
 impl Writer<'_> {
@@ -55,7 +61,8 @@ impl Writer<'_> {
     fn section(&mut self, key: Key, text: &str) {
         let edited = self.function.edited_section(key.name()).filter(|&value| *value != Node::Null);
         let default = key.default_value();
-        let is_default = edited.is_none() && (text.is_empty() || self.simplifies && text.get(key.name().len()..) == Some(default));
+        let is_default =
+            edited.is_none() && (text.is_empty() || self.simplifies && text.get(key.name().len()..) == Some(default));
         let has_defaults = matches!(key, Key::LiveIns | Key::FrameInfo | Key::FixedStack | Key::Stack | Key::Constants);
         if is_default {
             if key == Key::Alignment {
@@ -63,7 +70,10 @@ impl Writer<'_> {
             } else if !self.simplifies && !default.is_empty() {
                 self.out.texts([key.name(), default]);
             }
-        } else if self.simplifies && has_defaults && (edited.is_some() || self.function.origin.author != Author::LlcSimplified) {
+        } else if self.simplifies
+            && has_defaults
+            && (edited.is_some() || self.function.origin.author != Author::LlcSimplified)
+        {
             let mut value = self.function.section(key.name()).into_owned();
             drop_defaults(&mut value);
             if !matches!(&value, Node::Map(entries) if entries.is_empty()) {
@@ -80,10 +90,13 @@ impl Writer<'_> {
     fn registers(&mut self, as_read: &str) {
         let (function, regs) = (self.function, self.regs);
         let author = if self.simplifies { Author::LlcSimplified } else { Author::Llc };
-        let is_listed = |index: &usize| regs[*index].number != Origin::NAMED && (self.is_as_read || regs[*index].is_mentioned);
+        let is_listed =
+            |index: &usize| regs[*index].number != Origin::NAMED && (self.is_as_read || regs[*index].is_mentioned);
         let mut listed: Vec<usize> = Vec::new();
         let is_reusable = self.is_as_read && function.origin.author == author && !as_read.is_empty();
-        if is_reusable && function.origin.declared_regs == regs.iter().filter(|usage| usage.number != Origin::NAMED).count() {
+        if is_reusable
+            && function.origin.declared_regs == regs.iter().filter(|usage| usage.number != Origin::NAMED).count()
+        {
             return self.out.text(as_read);
         }
         listed.reserve(regs.len());
@@ -92,7 +105,8 @@ impl Writer<'_> {
             return self.section(Key::Registers, "");
         }
         listed.sort_by_key(|&index| regs[index].number);
-        let details: HashMap<Reg, &Node> = function.origin.reg_details.iter().map(|(reg, entry)| (*reg, entry)).collect();
+        let details: HashMap<Reg, &Node> =
+            function.origin.reg_details.iter().map(|(reg, entry)| (*reg, entry)).collect();
         self.out.text("registers:\n");
         for index in listed {
             let reg = Reg::from_u32(index as u32);
@@ -134,11 +148,14 @@ impl Writer<'_> {
         let mut places = HashMap::new();
         for (index, &block) in function.layout.iter().enumerate() {
             let insts = function.block(block).insts.iter().map(|&inst| function.inst(inst)).enumerate();
-            places.extend(insts.filter(|(_, data)| data.opcode == Opcode::Target).map(|(at, data)| (data.position, (index, at))));
+            places.extend(
+                insts.filter(|(_, data)| data.opcode == Opcode::Target).map(|(at, data)| (data.position, (index, at))),
+            );
         }
         let skipped = if key == Key::CallSites { 0 } else { function.section(Key::CallSites.name()).items().len() };
         let mut list = Node::List(Vec::new());
-        for (entry, call) in function.section(key.name()).items().iter().zip(function.origin.calls.iter().skip(skipped)) {
+        for (entry, call) in function.section(key.name()).items().iter().zip(function.origin.calls.iter().skip(skipped))
+        {
             let Some((block, offset)) = call.and_then(|call| places.get(&call)) else { continue };
             let mut entry = entry.clone();
             *entry.entry("bb") = Node::Scalar(block.to_string());
@@ -152,10 +169,12 @@ impl Writer<'_> {
 fn drop_defaults(node: &mut Node) {
     match node {
         Node::List(items) => items.iter_mut().for_each(drop_defaults),
-        Node::Map(entries) => entries.retain(|(key, value)| match (DEFAULTS.iter().find(|entry| entry.0 == key), value.scalar()) {
-            (Some(&(_, default)), value) => value != Some(default),
-            (None, value) => !matches!(value, Some("" | "false")),
-        }),
+        Node::Map(entries) => {
+            entries.retain(|(key, value)| match (DEFAULTS.iter().find(|entry| entry.0 == key), value.scalar()) {
+                (Some(&(_, default)), value) => value != Some(default),
+                (None, value) => !matches!(value, Some("" | "false")),
+            })
+        }
         _ => {}
     }
 }

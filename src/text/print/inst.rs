@@ -55,16 +55,28 @@ impl Writer<'_> {
             if index + 1 == defs.len() { self.out.text(" = ") } else { self.out.text(", ") }
         }
         if data.flags != Flags::NONE {
-            Flags::NAMES.iter().filter(|&&(flag, _)| data.flags.contains(flag)).for_each(|(_, name)| self.out.texts([name, " "]));
+            Flags::NAMES
+                .iter()
+                .filter(|&&(flag, _)| data.flags.contains(flag))
+                .for_each(|(_, name)| self.out.texts([name, " "]));
         }
         self.out.text(function.opcode_name(inst));
         let mut shown = ShownTypes::after_results(data.opcode, defs.len());
         for (index, &arg) in args.iter().enumerate() {
-            if index == 0 { self.out.text(" ") } else { self.out.text(", ") }
+            if index == 0 {
+                self.out.text(" ")
+            } else {
+                self.out.text(", ")
+            }
             match arg {
                 Operand::Reg(reg, marks) => {
                     let has_no_def = self.regs.get(reg.as_u32() as usize).is_some_and(|usage| !usage.is_defined);
-                    self.register(reg, marks, has_no_def, shown.shows_argument(index) && !marks.contains(Marks::UNTYPED));
+                    self.register(
+                        reg,
+                        marks,
+                        has_no_def,
+                        shown.shows_argument(index) && !marks.contains(Marks::UNTYPED),
+                    );
                 }
                 other => self.operand(other),
             }
@@ -73,7 +85,11 @@ impl Writer<'_> {
             self.out.texts([if args.is_empty() { " " } else { ", " }, function.text(data.trailer)]);
         }
         for (index, mem) in data.mems().enumerate() {
-            if index == 0 { self.out.text(" :: (") } else { self.out.text(", (") }
+            if index == 0 {
+                self.out.text(" :: (")
+            } else {
+                self.out.text(", (")
+            }
             self.memory(function.mem(mem));
         }
     }
@@ -103,7 +119,10 @@ impl Writer<'_> {
 
     fn marks(&mut self, marks: Marks) {
         let marks = marks.without(Marks::DEBUG_USE);
-        Marks::NAMES.iter().filter(|&&(mark, _)| marks.contains(mark)).for_each(|(_, name)| self.out.texts([name, " "]));
+        Marks::NAMES
+            .iter()
+            .filter(|&&(mark, _)| marks.contains(mark))
+            .for_each(|(_, name)| self.out.texts([name, " "]));
     }
 
     #[inline]
@@ -122,7 +141,11 @@ impl Writer<'_> {
         }
         self.out.text("(");
         if ty.is_vector() {
-            if ty.is_scalable() { self.out.text("<vscale x ") } else { self.out.text("<") }
+            if ty.is_scalable() {
+                self.out.text("<vscale x ")
+            } else {
+                self.out.text("<")
+            }
             self.out.number(ty.lanes());
             self.out.text(" x ");
         }
@@ -161,7 +184,8 @@ impl Writer<'_> {
                 self.out.signed(value);
             }
             Operand::WideInt { bits, value } => {
-                let bytes: Vec<u8> = function.int_words(bits, value).iter().flat_map(|word| word.to_le_bytes()).collect();
+                let bytes: Vec<u8> =
+                    function.int_words(bits, value).iter().flat_map(|word| word.to_le_bytes()).collect();
                 self.out.text(&format!("i{bits} {}", BigInt::from_signed_bytes_le(&bytes)));
             }
             Operand::Float { format, bits } => self.out.text(&float::print(format, bits)),
@@ -190,7 +214,10 @@ impl Writer<'_> {
         let function = self.function;
         let (qualifiers, kinds) = MemFlags::NAMES.split_at(4);
         for (flags, text) in [(qualifiers, mem.target_flags), (kinds, mem.scope)] {
-            flags.iter().filter(|&&(flag, _)| mem.flags.contains(flag)).for_each(|(_, name)| self.out.texts([name, " "]));
+            flags
+                .iter()
+                .filter(|&&(flag, _)| mem.flags.contains(flag))
+                .for_each(|(_, name)| self.out.texts([name, " "]));
             if !text.is_empty() {
                 self.out.texts([function.text(text), " "]);
             }
@@ -200,7 +227,11 @@ impl Writer<'_> {
                 ORDERINGS.iter().filter(|entry| entry.0 == ordering).for_each(|(_, name)| self.out.texts([name, " "]));
             }
         }
-        if mem.ty.is_none() { self.out.text("unknown-size") } else { self.parenthesized_type(mem.ty, mem.spelling) }
+        if mem.ty.is_none() {
+            self.out.text("unknown-size")
+        } else {
+            self.parenthesized_type(mem.ty, mem.spelling)
+        }
         if !mem.base.is_empty() || mem.offset != 0 {
             match (mem.flags.contains(MemFlags::LOAD), mem.flags.contains(MemFlags::STORE)) {
                 (true, true) => self.out.text(" on "),
@@ -210,7 +241,11 @@ impl Writer<'_> {
             if mem.base.is_empty() { self.out.text("unknown-address") } else { self.out.text(function.text(mem.base)) }
         }
         if mem.offset != 0 {
-            if mem.offset < 0 { self.out.text(" - ") } else { self.out.text(" + ") }
+            if mem.offset < 0 {
+                self.out.text(" - ")
+            } else {
+                self.out.text(" + ")
+            }
             self.out.number(mem.offset.unsigned_abs());
         }
         if mem.ty.is_none() || mem.bytes() != 0 && mem.align() != u64::from(mem.bytes()) {

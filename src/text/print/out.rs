@@ -46,6 +46,8 @@ impl Out<'_> {
 
     /// Eight digits.
     pub fn hex(&mut self, number: u32) {
-        self.bytes(&std::array::from_fn::<u8, 8, _>(|index| b"0123456789abcdef"[(number >> (28 - 4 * index) & 15) as usize]));
+        self.bytes(&std::array::from_fn::<u8, 8, _>(|index| {
+            b"0123456789abcdef"[(number >> (28 - 4 * index) & 15) as usize]
+        }));
     }
 }

@@ -32,10 +32,14 @@ impl Parser<'_, '_> {
                     current = Some((self.label()?, self.function.insts.len()));
                 }
                 first => {
-                    let Some((block, first_inst)) = current else { return Err(self.expected("a block, such as `bb.0:`")) };
+                    let Some((block, first_inst)) = current else {
+                        return Err(self.expected("a block, such as `bb.0:`"));
+                    };
                     let is_list = first == b's' && self.sees("successors:") || first == b'l' && self.sees("liveins:");
                     if is_list && self.function.insts.len() > first_inst {
-                        return Err(self.error(self.at..usize::MAX, "this list must come before the block's instructions"));
+                        return Err(
+                            self.error(self.at..usize::MAX, "this list must come before the block's instructions")
+                        );
                     } else if is_list && first == b's' {
                         self.successors(block)?;
                     } else if is_list {
@@ -73,7 +77,8 @@ impl Parser<'_, '_> {
             return Err(self.error(at..at + 1, "this bundle is never closed"));
         }
         if let Some((block, first)) = current {
-            self.function.blocks[block].insts = (first as u32..self.function.insts.len() as u32).map(Inst::from_u32).collect();
+            self.function.blocks[block].insts =
+                (first as u32..self.function.insts.len() as u32).map(Inst::from_u32).collect();
         }
         Ok(())
     }
@@ -181,7 +186,9 @@ impl Parser<'_, '_> {
         if !self.tidy || !earlier.is_empty() {
             // Lines that follow each other are joined in place, so that many of them cost no more than one.
             let added_end = self.function.add_text("").start;
-            let is_last = !earlier.is_empty() && earlier.start as usize >= self.bytes.len() && earlier.start + earlier.len == added_end;
+            let is_last = !earlier.is_empty()
+                && earlier.start as usize >= self.bytes.len()
+                && earlier.start + earlier.len == added_end;
             list = if is_last { earlier } else { self.function.add_text(&self.function.text(earlier).to_owned()) };
             for name in self.source[start..end].split(',').map(str::trim_ascii).filter(|name| !name.is_empty()) {
                 list.len += self.function.add_text(if list.is_empty() { "" } else { ", " }).len;

@@ -180,7 +180,11 @@ impl<'r> Parser<'r, '_> {
 
     #[cold]
     fn bad_number(&self, start: usize, found: bool, what: &str, limit: u64) -> Box<Diagnostic> {
-        if found { self.error(start..self.at, format!("{what} is above the limit of {limit}")) } else { self.expected(what) }
+        if found {
+            self.error(start..self.at, format!("{what} is above the limit of {limit}"))
+        } else {
+            self.expected(what)
+        }
     }
 
     #[inline(always)]
@@ -250,7 +254,9 @@ impl<'r> Parser<'r, '_> {
             end += 1;
         }
         let found = match self.source.get(self.at..end).filter(|_| self.peek() != b'\n') {
-            Some(token) if token.starts_with(char::is_whitespace) && !token.is_ascii() => "a blank that is not ASCII".to_owned(),
+            Some(token) if token.starts_with(char::is_whitespace) && !token.is_ascii() => {
+                "a blank that is not ASCII".to_owned()
+            }
             Some(token) => format!("`{}`", &token[..token.floor_char_boundary(40)]),
             None => "the end of the line".to_owned(),
         };
@@ -259,7 +265,12 @@ impl<'r> Parser<'r, '_> {
 
     /// The error for the word just read, which is none of `known`.
     #[cold]
-    pub(super) fn unknown<'k>(&self, what: &str, word: &str, known: impl IntoIterator<Item = &'k str>) -> Box<Diagnostic> {
+    pub(super) fn unknown<'k>(
+        &self,
+        what: &str,
+        word: &str,
+        known: impl IntoIterator<Item = &'k str>,
+    ) -> Box<Diagnostic> {
         let shown = &word[..word.floor_char_boundary(80)];
         Box::new(self.error(self.at - word.len()..self.at, format!("unknown {what} `{shown}`")).suggesting(word, known))
     }

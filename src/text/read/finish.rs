@@ -38,19 +38,23 @@ impl Parser<'_, '_> {
         for index in 0..function.layout.len() {
             let (block, next) = (function.layout[index], function.layout.get(index + 1).copied());
             let is_listed = function.origin.blocks[block.as_u32() as usize].lists_successors;
-            let last = successors::last_inst(function, block).filter(|&inst| function.insts[inst].opcode == Opcode::Target);
+            let last =
+                successors::last_inst(function, block).filter(|&inst| function.insts[inst].opcode == Opcode::Target);
             if let Some(last) = last.filter(|_| next.is_some()) {
                 function.insts[last].ending = match self.reader.dialect.is_barrier(function.opcode_name(last)) {
                     Some(true) => Ending::Barrier,
                     _ if is_listed => Ending::Unknown,
                     // In its full form, llc lists every successor.
-                    None if function.origin.author == Author::Llc || looks_like_barrier(function, last) => Ending::Barrier,
+                    None if function.origin.author == Author::Llc || looks_like_barrier(function, last) => {
+                        Ending::Barrier
+                    }
                     _ => Ending::FallsThrough,
                 };
             }
             if !is_listed {
                 let inferred = successors::infer(function, block, next).unwrap_or_default();
-                function.blocks[block].successors = inferred.into_iter().map(|block| Successor::new(block, None)).collect();
+                function.blocks[block].successors =
+                    inferred.into_iter().map(|block| Successor::new(block, None)).collect();
             }
         }
     }
@@ -77,7 +81,12 @@ fn infer_types(function: &mut Function, inst: Inst) {
             _ => (is_generic_target && index < data.def_count as usize).then_some(0),
         }
     };
-    let typed: Vec<(usize, Reg)> = function.operands(inst).iter().enumerate().filter_map(|(index, operand)| Some((type_index(index)?, operand.reg()?))).collect();
+    let typed: Vec<(usize, Reg)> = function
+        .operands(inst)
+        .iter()
+        .enumerate()
+        .filter_map(|(index, operand)| Some((type_index(index)?, operand.reg()?)))
+        .collect();
     let mut known = [None; 3];
     for &(index, reg) in typed.iter().filter(|&&(_, reg)| !function.ty(reg).is_none()) {
         known[index].get_or_insert(function.regs[reg]);
@@ -85,7 +94,9 @@ fn infer_types(function: &mut Function, inst: Inst) {
     for &(index, reg) in typed.iter().take(data.def_count as usize) {
         let result = &mut function.regs[reg];
         let needs_type = result.ty.is_none() && (data.opcode != Opcode::Copy || result.class.is_empty());
-        if let Some(known) = known[index].filter(|_| needs_type && function.operands[data.first_operand as usize].reg().is_some()) {
+        if let Some(known) =
+            known[index].filter(|_| needs_type && function.operands[data.first_operand as usize].reg().is_some())
+        {
             (result.ty, result.spelling) = (known.ty, known.spelling);
         }
     }
@@ -97,7 +108,8 @@ fn locate_calls(function: &Function) -> Vec<Option<u32>> {
     if !keys.iter().any(|&key| function.text(function.header.sections[key as usize]).contains("bb")) {
         return Vec::new();
     }
-    let by_number: hashbrown::HashMap<u64, _> = function.layout.iter().map(|&block| (function.block_number(block).into(), block)).collect();
+    let by_number: hashbrown::HashMap<u64, _> =
+        function.layout.iter().map(|&block| (function.block_number(block).into(), block)).collect();
     let call = |entry: &crate::mir::yaml::Node| {
         let (block, offset) = (entry.number("bb")?, entry.number("offset")?);
         // llc writes a block's number, but reads its place in the layout.
@@ -105,7 +117,8 @@ fn locate_calls(function: &Function) -> Vec<Option<u32>> {
         if function.origin.author != Author::Person && !function.header.legalized {
             blocks.reverse();
         }
-        let mut insts = blocks.into_iter().flatten().filter_map(|&block| function.block(block).insts.get(offset as usize));
+        let mut insts =
+            blocks.into_iter().flatten().filter_map(|&block| function.block(block).insts.get(offset as usize));
         insts.find(|&&inst| function.inst(inst).opcode == Opcode::Target).map(|&inst| function.inst(inst).position)
     };
     keys.iter().flat_map(|key| function.section(key.name()).items().iter().map(call).collect::<Vec<_>>()).collect()

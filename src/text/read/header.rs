@@ -52,9 +52,9 @@ impl<'r> Parser<'r, '_> {
                 Key::Body if !self.open_body()? => return self.rewrite(),
                 Key::Body => self.body(indent)?,
                 Key::Registers => {
- self.registers(line, indent)?;
- self.function.origin.declared_regs = self.function.regs.len();
- }
+                    self.registers(line, indent)?;
+                    self.function.origin.declared_regs = self.function.regs.len();
+                }
                 _ if key < Key::Registers => self.scalar_section(key, line, indent)?,
                 _ => self.function.header.sections[key as usize] = self.nested_section(name, line, indent)?,
             }
@@ -85,7 +85,11 @@ impl<'r> Parser<'r, '_> {
             self.at = start;
             let error = self.expected("a key such as `name:` or `body:`");
             let in_body = name.starts_with("bb.") || !self.function.layout.is_empty();
-            return Err(if in_body { Box::new(error.with_note("the lines of a body are indented under `body: |`")) } else { error });
+            return Err(if in_body {
+                Box::new(error.with_note("the lines of a body are indented under `body: |`"))
+            } else {
+                error
+            });
         }
         Ok(name)
     }
@@ -188,7 +192,8 @@ impl<'r> Parser<'r, '_> {
     /// A section that gmir carries. What llc wrote is taken on trust; anything else is checked and laid out as llc would.
     fn nested_section(&mut self, name: &str, line: usize, indent: usize) -> Result<Text> {
         let is_block = self.sees("\n  ") && self.byte(self.at + 3) != b' ';
-        let is_inline = self.byte(line + (name.len() + 2).max(17)) == b'[' || self.source[self.at..].trim_ascii_start().starts_with("{}");
+        let is_inline = self.byte(line + (name.len() + 2).max(17)) == b'['
+            || self.source[self.at..].trim_ascii_start().starts_with("{}");
         if self.skip_section(indent) && (is_block || is_inline) && self.function.origin.author != Author::Person {
             return Ok(self.text_from(line));
         }

@@ -9,8 +9,15 @@ use crate::text::print::ShownTypes;
 
 /// The words that start what follows an instruction's operands.
 const TRAILERS: [&str; 9] = [
-    "debug-location", "debug-instr-number", "pre-instr-symbol", "post-instr-symbol", "heap-alloc-marker", "pcsections",
-    "mmra", "cfi-type", "deactivation-symbol",
+    "debug-location",
+    "debug-instr-number",
+    "pre-instr-symbol",
+    "post-instr-symbol",
+    "heap-alloc-marker",
+    "pcsections",
+    "mmra",
+    "cfi-type",
+    "deactivation-symbol",
 ];
 
 impl Parser<'_, '_> {
@@ -38,7 +45,8 @@ impl Parser<'_, '_> {
             self.arguments(&mut data, def_count)?;
         }
         let operand_count = self.function.operands.len() - first;
-        (data.first_operand, data.def_count, data.operand_count) = (first as u32, def_count as u32, operand_count as u32);
+        (data.first_operand, data.def_count, data.operand_count) =
+            (first as u32, def_count as u32, operand_count as u32);
         let mut needs_repair = self.lacks_types && def_count > 1;
         if self.peek() != b'\n' && self.eat_sign(" :: ") {
             self.tidy = false;

@@ -24,8 +24,11 @@ impl Parser<'_, '_> {
         }
         data.set_mems(first, count);
         let operands = &self.function.operands[data.first_operand as usize..];
-        let (true, [value, pointer]) = ((Opcode::Load..=Opcode::Store).contains(&data.opcode), operands) else { return Ok(false) };
-        let [value, pointer] = [value, pointer].map(|operand| operand.reg().map_or(Ty::NONE, |reg| self.function.ty(reg)));
+        let (true, [value, pointer]) = ((Opcode::Load..=Opcode::Store).contains(&data.opcode), operands) else {
+            return Ok(false);
+        };
+        let [value, pointer] =
+            [value, pointer].map(|operand| operand.reg().map_or(Ty::NONE, |reg| self.function.ty(reg)));
         let from_stack = self.function.text(self.function.mems[first].base).starts_with("%fixed-stack.");
         let mem = &mut self.function.mems[first];
         // llc takes the address space from the value that is pointed at, which gmir does not read.
@@ -33,7 +36,8 @@ impl Parser<'_, '_> {
             mem.space = pointer.space();
         }
         // LLVM's translator may give the load of a stack argument the size of its slot.
-        let is_oversized = data.opcode == Opcode::Load && from_stack && !value.is_none() && mem.bytes() > value.bits().div_ceil(8);
+        let is_oversized =
+            data.opcode == Opcode::Load && from_stack && !value.is_none() && mem.bytes() > value.bits().div_ceil(8);
         if is_oversized {
             mem.ty = value;
         }
@@ -61,7 +65,10 @@ impl Parser<'_, '_> {
             if self.eat_word("align") {
                 mem.base_align = self.alignment()?;
                 if mem.offset as u64 & (mem.base_align - 1) != 0 {
-                    let message = format!("an offset of {} breaks this alignment; `basealign` gives that of the base", mem.offset);
+                    let message = format!(
+                        "an offset of {} breaks this alignment; `basealign` gives that of the base",
+                        mem.offset
+                    );
                     return Err(self.error(start..self.at, message));
                 }
             } else if self.eat_word("addrspace") {
@@ -141,7 +148,11 @@ impl Parser<'_, '_> {
     fn alignment(&mut self) -> Result<u64> {
         let start = self.at;
         let align = self.number("an alignment", 1 << 63)?;
-        if align.is_power_of_two() { Ok(align) } else { Err(self.error(start..self.at, "an alignment must be a power of two")) }
+        if align.is_power_of_two() {
+            Ok(align)
+        } else {
+            Err(self.error(start..self.at, "an alignment must be a power of two"))
+        }
     }
 
     fn join(&mut self, list: Text, item: Text, at: usize) -> Result<Text> {

@@ -8,7 +8,8 @@ use crate::mir::{FloatFormat, Marks, Opcode, Operand, Predicate, Reg, Text, Ty};
 use crate::text::float;
 
 /// What starts with `%` and is no register.
-const NOT_REGISTERS: [&str; 8] = ["%bb.", "%stack.", "%fixed-stack.", "%const.", "%jump-table.", "%subreg.", "%ir.", "%ir-block."];
+const NOT_REGISTERS: [&str; 8] =
+    ["%bb.", "%stack.", "%fixed-stack.", "%const.", "%jump-table.", "%subreg.", "%ir.", "%ir-block."];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
@@ -185,7 +186,9 @@ impl Parser<'_, '_> {
             self.function.subregisters.push(self.text_from(start));
             self.function.subregisters.len() - 1
         });
-        marks.with_subregister(index).ok_or_else(|| self.error(start..self.at, "too many subregister indices in one function"))
+        marks
+            .with_subregister(index)
+            .ok_or_else(|| self.error(start..self.at, "too many subregister indices in one function"))
     }
 
     /// Any operand but a register.
@@ -248,7 +251,9 @@ impl Parser<'_, '_> {
         (self.at, self.tidy) = (start, false);
         let word = self.word();
         if word.len() > Ty::MAX_BITS as usize / 3 {
-            return Err(self.error(start..self.at, format!("this integer is wider than the limit of {} bits", Ty::MAX_BITS)));
+            return Err(
+                self.error(start..self.at, format!("this integer is wider than the limit of {} bits", Ty::MAX_BITS))
+            );
         }
         let Some(value) = word.parse::<BigInt>().ok().filter(|_| !word.contains('_')) else {
             self.at = start;
@@ -266,7 +271,9 @@ impl Parser<'_, '_> {
         }
         let literal = &self.source[start..self.at];
         let Some(bits) = float::parse(format, literal) else {
-            return Err(self.error(start..self.at, format!("expected a number that fits a float of {} bits", format.bits())));
+            return Err(
+                self.error(start..self.at, format!("expected a number that fits a float of {} bits", format.bits()))
+            );
         };
         // Choosing between decimal and hexadecimal is slow, and llc has already done it.
         self.tidy &= self.function.origin.author != Author::Person && literal.len() >= 12 && format.bits() > 16;

@@ -63,7 +63,10 @@ impl<'r> Parser<'r, '_> {
             }
         }
         self.at = after_key;
-        if self.skip_section(indent) && self.function.origin.author != Author::Person && self.byte(after_key + 5) == b'{' {
+        if self.skip_section(indent)
+            && self.function.origin.author != Author::Person
+            && self.byte(after_key + 5) == b'{'
+        {
             self.function.header.sections[Key::Registers as usize] = self.text_from(line);
         }
         let span = line + indent..after_key;
@@ -122,14 +125,23 @@ impl<'r> Parser<'r, '_> {
     /// Sets `in_header` on each register that a carried section or another register's entry names.
     pub(super) fn mark_header_registers(&mut self) {
         let function = &self.function;
-        let carried = [Key::LiveIns, Key::EntryValues, Key::MachineFunctionInfo].map(|key| function.header.sections[key as usize]);
-        let carried = carried.into_iter().chain(function.header.unknown.iter().map(|entry| entry.1)).map(|text| function.text(text));
-        let preferred = function.origin.reg_details.iter().filter_map(|(_, entry)| entry.get("preferred-register")?.scalar());
+        let carried = [Key::LiveIns, Key::EntryValues, Key::MachineFunctionInfo]
+            .map(|key| function.header.sections[key as usize]);
+        let carried = carried
+            .into_iter()
+            .chain(function.header.unknown.iter().map(|entry| entry.1))
+            .map(|text| function.text(text));
+        let preferred =
+            function.origin.reg_details.iter().filter_map(|(_, entry)| entry.get("preferred-register")?.scalar());
         let mut named = Vec::new();
         for text in carried.chain(preferred) {
             for at in memchr::memchr_iter(b'%', text.as_bytes()) {
                 let name = text[at + 1..].split(['\'', '"', ' ', ',', '\n', '%']).next().unwrap_or("");
-                named.extend(name.parse().ok().map_or_else(|| self.named_regs.get(name).copied(), |number| self.reader.regs.get(number)));
+                named.extend(
+                    name.parse()
+                        .ok()
+                        .map_or_else(|| self.named_regs.get(name).copied(), |number| self.reader.regs.get(number)),
+                );
             }
         }
         named.into_iter().for_each(|reg| self.function.regs[reg].in_header = true);

@@ -1,0 +1,127 @@
+//! The llc-like driver: its flags, and where its input and output go.
+
+use std::ffi::OsString;
+use std::io::{ErrorKind, Read, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, CommandFactory, Parser};
+
+use super::target_flags::unreadable;
+use super::{OutputFile, TargetFlags, accept_single_dashes, stream};
+use crate::pipeline::{Backend, Error};
+use crate::text::Diagnostic;
+
+const EXAMPLES: &str = "\
+Every long flag also works with one dash, as in llc.
+
+Examples:
+  gmir-llc -mtriple=amdgcn-mesa-mesa3d -mcpu=fiji -run-pass=legalizer load.mir
+  llc-22 -global-isel -stop-before=legalizer k.ll -o - | gmir-llc | llc-22 -x mir -global-isel -start-after=legalizer";
+
+/// Legalize generic machine IR, in place of llc's legalizer.
+#[derive(Parser, Debug)]
+#[command(name = "gmir-llc", version, after_help = EXAMPLES, args_override_self = true)]
+pub struct Llc {
+    /// A .mir file, or - for standard input
+    #[arg(value_name = "FILE", default_value = "-")]
+    input: PathBuf,
+    /// Where to write, or - for standard output
+    #[arg(short = 'o', value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// The input's language
+    #[arg(short = 'x', value_parser = ["mir"])]
+    language: Option<String>,
+    /// Threads [default: all cores]
+    #[arg(short = 'j', value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub(super) threads: Option<u16>,
+    /// On a refusal: 1 stops with an error; 0 marks the function failedISel; 2 also warns
+    #[arg(long, value_name = "0|1|2", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..3))]
+    pub(super) global_isel_abort: u8,
+    /// Leave out what a reader can infer
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value = "0", default_missing_value = "1", value_parser = BoolishValueParser::new(), value_name = "0|1", hide_default_value = true, hide_possible_values = true)]
+    pub(super) simplify_mir: bool,
+    /// Check each function before and after the passes
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value = "0", default_missing_value = "1", value_parser = BoolishValueParser::new(), value_name = "0|1", hide_default_value = true, hide_possible_values = true)]
+    pub(super) verify_machineinstrs: bool,
+    /// Report the seconds that each stage takes, summed over functions
+    #[arg(long)]
+    pub(super) time_passes: bool,
+    /// Report how often each action and rewrite was used
+    #[arg(long)]
+    pub(super) stats: bool,
+    /// Show each decision of the legalizer
+    #[arg(long, value_name = "legalizer", value_parser = ["legalizer"], hide_possible_values = true)]
+    pub(super) debug_only: Option<String>,
+    #[command(flatten)]
+    pub(super) target: TargetFlags,
+}
+
+/// What ends a run early.
+pub(super) enum Stop {
+    Error(Error),
+    Write(std::io::Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Stop {
+        Stop::Error(error)
+    }
+}
+
+impl Llc {
+    /// `args` starts with the program's name. The error is a usage message, `--help` or `--version`.
+    pub fn from_args(args: impl IntoIterator<Item = OsString>) -> Result<Llc, clap::Error> {
+        Llc::try_parse_from(accept_single_dashes(&Llc::command(), args))
+    }
+
+    /// Messages go to `errors` with ANSI colours, which a stream such as `anstream::stderr()` drops where unwanted.
+    pub fn run(
+        &self,
+        backends: &[Backend],
+        input: impl Read + Send,
+        mut output: impl Write + Send,
+        mut errors: impl Write + Send,
+    ) -> ExitCode {
+        let error = match self.open_and_stream(backends, input, &mut output, &mut errors) {
+            Ok(()) => return ExitCode::SUCCESS,
+            Err(Stop::Write(error)) if error.kind() == ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
+            Err(Stop::Write(error)) => {
+                let place = if self.output.as_os_str() == "-" {
+                    "the output".into()
+                } else {
+                    format!("`{}`", self.output.display())
+                };
+                Error::Setup(Diagnostic::new(format!("cannot write {place}: {error}")))
+            }
+            Err(Stop::Error(error)) => error,
+        };
+        _ = writeln!(errors, "{}", error.render(&self.input_name()));
+        ExitCode::FAILURE
+    }
+
+    pub(super) fn input_name(&self) -> String {
+        if self.input.as_os_str() == "-" { "<stdin>".to_owned() } else { self.input.display().to_string() }
+    }
+
+    fn open_and_stream(
+        &self,
+        backends: &[Backend],
+        input: impl Read + Send,
+        output: &mut (dyn Write + Send),
+        errors: &mut (dyn Write + Send),
+    ) -> Result<(), Stop> {
+        let input: Box<dyn Read + Send> = match self.input.to_str() {
+            Some("-") => Box::new(input),
+            _ => Box::new(std::fs::File::open(&self.input).map_err(|error| unreadable(&self.input, &error))?),
+        };
+        if self.output.as_os_str() == "-" {
+            stream::run(self, backends, input, output, errors)?;
+            return output.flush().map_err(Stop::Write);
+        }
+        let mut file = OutputFile::create(&self.output).map_err(Stop::Write)?;
+        stream::run(self, backends, input, &mut file, errors)?;
+        file.finish().map_err(Stop::Write)
+    }
+}

@@ -1,0 +1,148 @@
+//! Operations that move, mask or choose bits, and so keep track of each one.
+
+use smallvec::smallvec;
+
+use super::{Operation, Results};
+use crate::mir::{Flags, Opcode, Ty};
+use crate::semantics::program::{Hint, Role};
+use crate::semantics::term::{Term, low_mask};
+use crate::semantics::{Step, Value};
+
+/// Those that take no notice of lanes.
+pub(super) fn whole<'g>(step: &Step<'g>, op: Operation, types: &[Ty], args: &[Value<'g>]) -> Option<Results<'g>> {
+    use Opcode::*;
+    let ty = types[0];
+    let result = match (op.opcode, args) {
+        (ImplicitDef, []) => step.undefined(ty),
+        (Copy | Bitcast | ConstantFoldBarrier, &[x]) => x,
+        (Freeze, &[x]) => step.undefined_where(Value { poison: x.bits.like(0), ..x }, x.poison),
+        (Extract, &[x]) => x.slice(op.count(), ty),
+        (Insert, &[x, part]) => x.insert(op.count(), part),
+        (UnmergeValues, &[x]) => {
+            return Some((0..).zip(types).map(|(index, &ty)| x.slice(ty.bits().saturating_mul(index), ty)).collect());
+        }
+        (MergeValues | ConcatVectors, _) => step.join(args),
+        (BuildVector | BuildVectorTrunc, _) => {
+            step.join(&args.iter().map(|lane| lane.low(ty.lane_bits())).collect::<Vec<_>>())
+        }
+        (Select, &[condition, x, y]) if !condition.ty.is_vector() && !op.flags.intersects(Flags::FAST_MATH) => {
+            step.select(condition, x, y)
+        }
+        _ => return None,
+    };
+    Some(smallvec![result.cast(ty)])
+}
+
+/// One lane of `width` bits.
+pub(super) fn lane<'g>(step: &Step<'g>, op: Operation, width: u32, args: &[Value<'g>]) -> Option<Value<'g>> {
+    use Opcode::*;
+    let flagged = |value, flag, broken: &dyn Fn() -> Term<'g>| match op.flags.contains(flag) {
+        true => step.poison_if(value, broken(), args),
+        false => value,
+    };
+    Some(match (op.opcode, args) {
+        (Anyext, &[x]) => step.spreading(step.resize(x, Ty::scalar(width)), args),
+        (Zext | Ptrtoint | Inttoptr, &[x]) if width > x.width() => {
+            flagged(step.spreading(x.map(|bits| bits.zext(width)), args), Flags::NNEG, &|| x.bits.sign())
+        }
+        (Sext, &[x]) => step.spreading(x.map(|bits| bits.sext(width)), args),
+        (Trunc | Ptrtoint | Inttoptr, &[x]) => {
+            let low = x.low(width);
+            let result = flagged(low, Flags::NUW, &|| !low.bits.zext(x.width()).eq(x.bits));
+            flagged(result, Flags::NSW, &|| !low.bits.sext(x.width()).eq(x.bits))
+        }
+        (SextInreg, &[x]) => x.low(op.count()).map(|bits| bits.sext(width)),
+        (AssertZext, &[x]) => {
+            step.hint(x, Hint::AtMost(low_mask(op.count())));
+            step.poison_if(x, !x.bits.slice(0, op.count()).zext(width).eq(x.bits), args)
+        }
+        (AssertSext, &[x]) => {
+            step.hint(x, Hint::SignExtended(op.count()));
+            step.poison_if(x, !x.bits.slice(0, op.count()).sext(width).eq(x.bits), args)
+        }
+        (AssertAlign, &[x]) => {
+            let align = 1 << (op.immediate as u64).max(1).ilog2();
+            step.hint(x, Hint::Address { align, residue: 0 });
+            step.poison_if(x, (x.bits & x.bits.like(align - 1)).any(), args)
+        }
+        (Select, &[condition, x, y]) => super::float::relax_choice(step, op.flags, step.select(condition, x, y)),
+        (And | Or | Xor, &[x, y]) => {
+            flagged(bitwise(step, op.opcode, x, y), Flags::DISJOINT, &|| (x.bits & y.bits).any())
+        }
+        (Ptrmask, &[x, mask]) => bitwise(step, And, x, mask.map(|bits| bits.sext(width))),
+        (Bswap, &[x]) => {
+            let bytes: Vec<_> = (0..width / 8).rev().map(|index| x.slice(index * 8, Ty::S8)).collect();
+            step.spreading(step.join(&bytes), args)
+        }
+        (Bitreverse, &[x]) => step.spreading(x.map(Term::reverse), args),
+        (Shl | Lshr | Ashr, &[x, amount]) => {
+            step.hint(x, Hint::Integer);
+            step.hint(amount, Hint::Below(width.into()));
+            let by = amount.bits.zext(width);
+            let shift =
+                [Term::shl, Term::lshr, Term::ashr][usize::from(op.opcode != Shl) + usize::from(op.opcode == Ashr)];
+            let shifted = step.spreading(step.depending(x.map(|bits| shift(bits, by)), &[amount]), args);
+            let result = step.poison_if(shifted, !amount.bits.below(width.into()), &[amount]);
+            let result = flagged(result, Flags::NUW, &|| !shifted.bits.lshr(by).eq(x.bits));
+            let result = flagged(result, Flags::NSW, &|| !shifted.bits.ashr(by).eq(x.bits));
+            flagged(result, Flags::EXACT, &|| !shifted.bits.shl(by).eq(x.bits))
+        }
+        (Rotl | Rotr, &[x, amount]) => funnel(step, op.opcode == Rotl, x, x, amount),
+        (Fshl | Fshr, &[high, low, amount]) => funnel(step, op.opcode == Fshl, high, low, amount),
+        (Ubfx | Sbfx, &[x, offset, count]) => field(step, op.opcode == Sbfx, x, offset, count),
+        _ => return None,
+    })
+}
+
+fn bitwise<'g>(step: &Step<'g>, opcode: Opcode, x: Value<'g>, y: Value<'g>) -> Value<'g> {
+    step.hint(x, Hint::Integer);
+    step.hint(y, Hint::Integer);
+    let result = Value::defined(match opcode {
+        Opcode::And => x.bits & y.bits,
+        Opcode::Or => x.bits | y.bits,
+        _ => x.bits ^ y.bits,
+    });
+    if x.is_defined() && y.is_defined() {
+        return result;
+    }
+    // The bits that neither operand settles alone.
+    let open = match opcode {
+        Opcode::And => (x.bits | x.unknown()) & (y.bits | y.unknown()),
+        Opcode::Or => (!x.bits | x.unknown()) & (!y.bits | y.unknown()),
+        _ => step.graph.ones(x.width()),
+    };
+    let poison = x.poison | y.poison;
+    let poison = if step.role == Role::Before { poison } else { poison & open };
+    Value { undef: (x.undef | y.undef) & open, poison, ..result }
+}
+
+fn funnel<'g>(step: &Step<'g>, leftward: bool, high: Value<'g>, low: Value<'g>, amount: Value<'g>) -> Value<'g> {
+    let width = high.width();
+    step.hint(amount, Hint::Below(u64::from(width) * 2 + 1));
+    let used = if width.is_power_of_two() { amount.low(width.ilog2().clamp(1, amount.width())) } else { amount };
+    let by = match width.is_power_of_two() {
+        true => used.bits.zext(width) & high.bits.like(u64::from(width) - 1),
+        false => {
+            let roomy = used.bits.zext(used.width().max(width.ilog2() + 1));
+            roomy.urem(roomy.like(width.into())).zext(width)
+        }
+    };
+    let rest = by.like(width.into()) - by;
+    let (up, down) = if leftward { (by, rest) } else { (rest, by) };
+    let result = high.zip(low, |high, low| high.shl(up) | low.lshr(down));
+    step.spreading(step.depending(result, &[used]), &[high, low, amount])
+}
+
+/// The field must have at least one bit, and lie within `x`.
+fn field<'g>(step: &Step<'g>, signed: bool, x: Value<'g>, offset: Value<'g>, count: Value<'g>) -> Value<'g> {
+    let width = u64::from(x.width());
+    step.hint(offset, Hint::Below(width / 2 + 1));
+    step.hint(count, Hint::Below(width / 2 + 2));
+    let (start, length) = (offset.bits.zext(32), count.bits.zext(32));
+    let fits = offset.bits.below(width) & count.bits.below(width + 1) & (start + length).below(width + 1);
+    let up = (start.like(width) - start - length).zext(x.width());
+    let down = (start.like(width) - length).zext(x.width());
+    let result = x.map(|bits| if signed { bits.shl(up).ashr(down) } else { bits.shl(up).lshr(down) });
+    let result = step.spreading(step.depending(result, &[offset, count]), &[x]);
+    step.unspecified_if(result, !(fits & length.any()), &[offset, count])
+}

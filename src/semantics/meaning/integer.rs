@@ -1,0 +1,242 @@
+//! Integer arithmetic and comparison, one lane at a time.
+
+use smallvec::smallvec;
+
+use super::{Operation, Results};
+use crate::mir::{Flags, Opcode, Predicate};
+use crate::semantics::program::Hint;
+use crate::semantics::term::Term;
+use crate::semantics::{Step, Value};
+
+/// `widths` are those of the first result and of the second.
+pub(super) fn lane<'g>(step: &Step<'g>, op: Operation, widths: [u32; 2], args: &[Value<'g>]) -> Option<Results<'g>> {
+    use Opcode::*;
+    let (opcode, width) = (op.opcode, widths[0]);
+    let signed = is_signed(opcode);
+    args.iter().for_each(|&arg| step.hint(arg, Hint::Integer));
+    let flag = |bit: Term<'g>| step.derived(bit, args).map(|bit| bit.zext(widths[1]));
+    let bits = match (opcode, args) {
+        (Add | Sub | Mul, &[x, y]) => {
+            let exact = |signed| overflowing(opcode, signed, x.bits, y.bits, None);
+            let mut result = step.carrying(wrapping(opcode, x.bits, y.bits), args);
+            for (flag, signed) in [(Flags::NUW, false), (Flags::NSW, true)] {
+                if op.flags.contains(flag) {
+                    result = step.poison_if(result, exact(signed).1, args);
+                }
+            }
+            return Some(smallvec![result]);
+        }
+        (PtrAdd, &[base, offset]) => return Some(smallvec![pointer_add(step, op.flags, base, offset)]),
+        (Uaddo | Saddo | Usubo | Ssubo | Umulo | Smulo, &[x, y]) => {
+            let (result, overflow) = overflowing(opcode, signed, x.bits, y.bits, None);
+            return Some(smallvec![step.carrying(result, args), flag(overflow)]);
+        }
+        (Uadde | Sadde | Usube | Ssube, &[x, y, carry]) => {
+            let carry = carry.low(1);
+            let (result, overflow) = overflowing(opcode, signed, x.bits, y.bits, Some(carry.bits));
+            let overflow = step.derived(overflow, &[x, y, carry]).map(|bit| bit.zext(widths[1]));
+            return Some(smallvec![step.depending(step.carrying(result, &[x, y]), &[carry]), overflow]);
+        }
+        (Udiv | Sdiv | Urem | Srem | Udivrem | Sdivrem, &[x, y]) => return Some(divide(step, op, signed, x, y)),
+        (Smulfix | Umulfix | Smulfixsat | Umulfixsat | Sdivfix | Udivfix | Sdivfixsat | Udivfixsat, &[x, y]) => {
+            return Some(smallvec![fixed_point(step, op, signed, x, y)]);
+        }
+        (Icmp, &[x, y]) => {
+            let result = step.derived(compare(op.predicate, x.bits, y.bits), args).map(|bit| bit.zext(width));
+            return Some(smallvec![match op.flags.contains(Flags::SAMESIGN) {
+                true => step.poison_if(result, x.bits.sign() ^ y.bits.sign(), args),
+                false => result,
+            }]);
+        }
+        (Ctlz | Cttz | CtlzZeroUndef | CttzZeroUndef, &[x]) => {
+            let scanned = if matches!(opcode, Ctlz | CtlzZeroUndef) { x.bits } else { x.bits.reverse() };
+            let count = step.derived(scanned.ctlz().zext(width), args);
+            let is_total = matches!(opcode, Ctlz | Cttz);
+            return Some(smallvec![if is_total { count } else { step.unspecified_if(count, x.bits.none(), args) }]);
+        }
+        (Ushlsat | Sshlsat, &[x, amount]) => {
+            step.hint(amount, Hint::Below(width.into()));
+            let (x, by) = (x.bits, amount.bits.zext(width));
+            let back = if signed { x.shl(by).ashr(by) } else { x.shl(by).lshr(by) };
+            let result = step.derived(back.eq(x).ite(x.shl(by), limit_toward(x, signed)), args);
+            return Some(smallvec![step.poison_if(result, !amount.bits.below(width.into()), &[amount])]);
+        }
+        (_, &[x]) => unary(opcode, x.bits, width)?,
+        (_, &[x, y]) => binary(opcode, signed, x.bits, y.bits, width)?,
+        _ => return None,
+    };
+    Some(smallvec![step.derived(bits, args)])
+}
+
+fn is_signed(opcode: Opcode) -> bool {
+    opcode == Opcode::Abds || opcode.name().starts_with("G_S")
+}
+
+fn unary(opcode: Opcode, x: Term<'_>, width: u32) -> Option<Term<'_>> {
+    Some(match opcode {
+        Opcode::Abs => magnitude(x),
+        Opcode::Ctpop => x.ctpop().zext(width),
+        Opcode::TruncSsatS => saturate(x, width, true),
+        Opcode::TruncUsatU => saturate(x, width, false),
+        Opcode::TruncSsatU => x.sign().ite(x.graph.zero(width), saturate(x, width, false)),
+        _ => return None,
+    })
+}
+
+fn binary<'g>(opcode: Opcode, signed: bool, x: Term<'g>, y: Term<'g>, width: u32) -> Option<Term<'g>> {
+    use Opcode::*;
+    let less = |a: Term<'g>, b: Term<'g>| if signed { a.slt(b) } else { a.ult(b) };
+    let widened = |extra: u32| (x.extend(x.width + extra, signed), y.extend(x.width + extra, signed));
+    Some(match opcode {
+        Smin | Umin => less(x, y).ite(x, y),
+        Smax | Umax => less(x, y).ite(y, x),
+        Abds | Abdu => less(x, y).ite(y - x, x - y),
+        Scmp | Ucmp => less(x, y).ite(x.graph.ones(width), less(y, x).zext(width)),
+        Smulh | Umulh => {
+            let (x, y) = widened(width);
+            (x * y).above(width)
+        }
+        Savgfloor | Uavgfloor | Savgceil | Uavgceil => {
+            let (x, y) = widened(1);
+            (x + y + x.like(matches!(opcode, Savgceil | Uavgceil).into())).above(1)
+        }
+        Saddsat | Uaddsat | Ssubsat | Usubsat => {
+            let (result, overflow) = overflowing(opcode, signed, x, y, None);
+            overflow.ite(if opcode == Usubsat { x.like(0) } else { limit_toward(x, signed) }, result)
+        }
+        _ => return None,
+    })
+}
+
+pub(super) fn compare<'g>(predicate: Predicate, x: Term<'g>, y: Term<'g>) -> Term<'g> {
+    match predicate {
+        Predicate::Eq => x.eq(y),
+        Predicate::Ult => x.ult(y),
+        Predicate::Slt => x.slt(y),
+        Predicate::Ugt | Predicate::Sgt => compare(predicate.swapped(), y, x),
+        _ if predicate.is_float() => x.graph.mistyped(x.none()),
+        _ => !compare(predicate.inverse(), x, y),
+    }
+}
+
+fn wrapping<'g>(opcode: Opcode, x: Term<'g>, y: Term<'g>) -> Term<'g> {
+    match opcode {
+        Opcode::Add => x + y,
+        Opcode::Sub => x - y,
+        _ => x * y,
+    }
+}
+
+/// The wrapped result of any form of add, subtract or multiply, and whether it differs from the true one.
+fn overflowing<'g>(
+    opcode: Opcode,
+    signed: bool,
+    x: Term<'g>,
+    y: Term<'g>,
+    carry: Option<Term<'g>>,
+) -> (Term<'g>, Term<'g>) {
+    use Opcode::*;
+    let carry = carry.unwrap_or_else(|| x.graph.bool(false));
+    match opcode {
+        Mul | Umulo | Smulo => {
+            let product = x.extend(x.width * 2, signed) * y.extend(x.width * 2, signed);
+            (x * y, !fits(product, x.width, signed))
+        }
+        Add | Uaddo | Saddo | Uadde | Sadde | Uaddsat | Saddsat => {
+            let sum = x + y + carry.zext(x.width);
+            (sum, if signed { ((x ^ sum) & (y ^ sum)).sign() } else { ((x & y) | ((x | y) & !sum)).sign() })
+        }
+        _ => {
+            let rest = x - y - carry.zext(x.width);
+            (rest, if signed { ((x ^ y) & (x ^ rest)).sign() } else { ((!x & y) | ((!x | y) & rest)).sign() })
+        }
+    }
+}
+
+fn magnitude(x: Term<'_>) -> Term<'_> {
+    x.sign().ite(-x, x)
+}
+
+fn fits(x: Term<'_>, width: u32, signed: bool) -> Term<'_> {
+    x.slice(0, width).extend(x.width, signed).eq(x)
+}
+
+/// The end of the range on the side of `x`.
+fn limit_toward(x: Term<'_>, signed: bool) -> Term<'_> {
+    if signed { x.sign().ite(x.least_signed(), !x.least_signed()) } else { x.graph.ones(x.width) }
+}
+
+pub(super) fn saturate(x: Term<'_>, width: u32, signed: bool) -> Term<'_> {
+    fits(x, width, signed).ite(x.slice(0, width), limit_toward(x.sign().sext(width), signed))
+}
+
+fn pointer_add<'g>(step: &Step<'g>, flags: Flags, base: Value<'g>, offset: Value<'g>) -> Value<'g> {
+    let offset = offset.map(|bits| bits.sext(base.width()));
+    let args = [base, offset];
+    let sum = base.bits + offset.bits;
+    let mut result = step.carrying(sum, &args);
+    if flags.contains(Flags::NUW) {
+        result = step.poison_if(result, sum.ult(base.bits), &args);
+    }
+    if flags.intersects(Flags::NUSW | Flags::INBOUNDS) {
+        result = step.poison_if(result, sum.ult(base.bits) ^ offset.bits.sign(), &args);
+    }
+    result
+}
+
+fn require_divisor<'g>(step: &Step<'g>, y: Value<'g>) {
+    step.hint(y, Hint::Divisor);
+    step.require_term((y.bits & !y.undef).any() & y.poison.none(), "divides by zero or by poison");
+}
+
+/// The quotient rounded toward zero, and the remainder.
+fn truncating<'g>(signed: bool, x: Term<'g>, y: Term<'g>) -> (Term<'g>, Term<'g>) {
+    if !signed {
+        return (x.udiv(y), x.urem(y));
+    }
+    let (quotient, remainder) = truncating(false, magnitude(x), magnitude(y));
+    ((x.sign() ^ y.sign()).ite(-quotient, quotient), x.sign().ite(-remainder, remainder))
+}
+
+fn divide<'g>(step: &Step<'g>, op: Operation, signed: bool, x: Value<'g>, y: Value<'g>) -> Results<'g> {
+    require_divisor(step, y);
+    if signed {
+        let may_be = |value: Value<'g>, number: Term<'g>| ((value.bits ^ number) & !value.unknown()).none();
+        let overflows = may_be(x, x.bits.least_signed()) & may_be(y, step.graph.ones(y.width()));
+        step.require_term(!overflows, "divides the least integer by -1");
+    }
+    let (quotient, remainder) = truncating(signed, x.bits, y.bits);
+    let (quotient, remainder) = (step.derived(quotient, &[x, y]), step.derived(remainder, &[x, y]));
+    match op.opcode {
+        Opcode::Udivrem | Opcode::Sdivrem => smallvec![quotient, remainder],
+        Opcode::Urem | Opcode::Srem => smallvec![remainder],
+        _ if op.flags.contains(Flags::EXACT) => smallvec![step.poison_if(quotient, remainder.bits.any(), &[x, y])],
+        _ => smallvec![quotient],
+    }
+}
+
+/// An inexact result may be rounded either way.
+fn fixed_point<'g>(step: &Step<'g>, op: Operation, signed: bool, x: Value<'g>, y: Value<'g>) -> Value<'g> {
+    use Opcode::*;
+    let width = x.width();
+    let (a, b) = (x.bits.extend(2 * width + 2, signed), y.bits.extend(2 * width + 2, signed));
+    let scale = a.like(op.count().min(width).into());
+    let (floor, inexact) = if matches!(op.opcode, Smulfix | Umulfix | Smulfixsat | Umulfixsat) {
+        let floor = (a * b).ashr(scale);
+        (floor, !floor.shl(scale).eq(a * b))
+    } else {
+        require_divisor(step, y);
+        let (quotient, remainder) = truncating(signed, a.shl(scale), b);
+        (quotient - (remainder.any() & (a.sign() ^ b.sign())).zext(a.width), remainder.any())
+    };
+    let ceiling = floor + inexact.zext(a.width);
+    let (low, high) = (saturate(floor, width, signed), saturate(ceiling, width, signed));
+    let mut result = step.derived(low, &[x, y]);
+    if step.role == crate::semantics::program::Role::Before {
+        result.undef = result.undef | (low ^ high);
+    }
+    if matches!(op.opcode, Smulfixsat | Umulfixsat | Sdivfixsat | Udivfixsat) {
+        return result;
+    }
+    step.unspecified_if(result, !(fits(floor, width, signed) & fits(ceiling, width, signed)), &[x, y])
+}

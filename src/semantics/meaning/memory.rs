@@ -1,0 +1,247 @@
+//! Loads, stores, atomics and block copies. Memory is little-endian, and the lanes of a vector are packed.
+
+use crate::mir::{MemData, MemFlags, Opcode, Predicate, Ty};
+use crate::semantics::program::{Access, Action, Hint};
+use crate::semantics::term::Term;
+use crate::semantics::{Step, Value};
+
+/// Block copies of a constant length up to this are a load and a store, which the prover can read.
+const LONGEST_INLINE_COPY: u64 = 1024;
+
+/// False for an opcode that is not modelled.
+pub(super) fn define(step: &Step) -> bool {
+    use Opcode::*;
+    let opcode = step.opcode();
+    match opcode {
+        Load | Sextload | Zextload => step.set_result(0, load(step, opcode)),
+        Store => store(step),
+        AtomicCmpxchg | AtomicCmpxchgWithSuccess => {
+            let (old, same) = step.compare_and_swap(step.arg(0), step.arg(1), step.arg(2));
+            step.set_result(0, old);
+            if opcode == AtomicCmpxchgWithSuccess {
+                step.set_result(1, same.map(|bit| bit.zext(step.result_ty(1).bits())));
+            }
+        }
+        Memcpy | MemcpyInline | Memmove => {
+            let (to, from, length) = (step.arg(0), step.arg(1), step.arg(2));
+            if opcode != Memmove && to.ty == from.ty {
+                let (gap, length) = (to.bits - from.bits, length.bits.zext(to.width()));
+                step.require_term(
+                    gap.none() | !(gap.ult(length) | (-gap).ult(length)),
+                    "copies between overlapping ranges",
+                );
+            }
+            step.copy_memory(to, from, length);
+        }
+        Memset => step.fill_memory(step.arg(0), step.arg(1), step.arg(2)),
+        Bzero => step.fill_memory(step.arg(0), step.constant(Ty::S8, 0), step.arg(1)),
+        IndexedLoad | IndexedSextload | IndexedZextload | IndexedStore => return false,
+        _ => step.set_result(0, step.update(step.arg(0), step.arg(1), |old, value| combine(step, opcode, old, value))),
+    }
+    true
+}
+
+fn load<'g>(step: &Step<'g>, opcode: Opcode) -> Value<'g> {
+    let (ty, mem) = (step.result_ty(0), step.memory_operand(MemFlags::LOAD));
+    let kept = if mem.ty.bits() == 0 || mem.ty.bits() >= ty.bits() { ty } else { mem.ty };
+    let mut value = step.read_memory(step.arg(0), mem, kept.bits().div_ceil(8), false);
+    if kept.bits() < value.width() {
+        // A value that does not fill its bytes must have been stored as such, with zeros above it.
+        let padding = value.map(|bits| bits.above(kept.bits()));
+        step.hint(padding, Hint::AtMost(0));
+        value = step.unspecified_if(value.low(kept.bits()), padding.bits.any(), &[]);
+    }
+    let extend = match opcode {
+        Opcode::Sextload => Opcode::Sext,
+        Opcode::Zextload => Opcode::Zext,
+        _ => Opcode::Anyext,
+    };
+    match kept.bits() == ty.bits() {
+        true => value.cast(ty),
+        false if kept.lanes() == ty.lanes() => step.apply(extend, ty, &[value.cast(kept)]),
+        false => step.apply(extend, ty.as_scalar(), &[value]).cast(ty),
+    }
+}
+
+fn store(step: &Step) {
+    let (value, mem) = (step.arg(0), step.memory_operand(MemFlags::STORE));
+    let kept = match mem.ty.bits() {
+        bits if bits == 0 || bits >= value.width() => value,
+        _ if mem.ty.lanes() == value.ty.lanes() => step.apply(Opcode::Trunc, mem.ty, &[value]),
+        bits => value.low(bits),
+    };
+    let whole = Ty::scalar(kept.width().next_multiple_of(8));
+    let padded = if kept.ty.is_vector() { step.resize(kept, whole) } else { kept.map(|bits| bits.zext(whole.bits())) };
+    step.write_memory(step.arg(1), mem, padded, false);
+}
+
+/// What an atomic read and write stores.
+fn combine<'g>(step: &Step<'g>, opcode: Opcode, old: Value<'g>, value: Value<'g>) -> Value<'g> {
+    use Opcode::*;
+    let ty = value.ty;
+    let with = |opcode: Opcode| step.apply(opcode, ty, &[old, value]);
+    let holds = |predicate: Predicate| step.apply(predicate, ty.with_lane(Ty::S1), &[old, value]);
+    let select = |condition, then, otherwise| step.apply(Select, ty, &[condition, then, otherwise]);
+    let stepped = |opcode: Opcode| step.apply(opcode, ty, &[old, step.constant(ty, 1)]);
+    match opcode {
+        AtomicrmwAdd => with(Add),
+        AtomicrmwSub => with(Sub),
+        AtomicrmwAnd => with(And),
+        AtomicrmwNand => with(And).with_bits(!with(And).bits),
+        AtomicrmwOr => with(Or),
+        AtomicrmwXor => with(Xor),
+        AtomicrmwMax => with(Smax),
+        AtomicrmwMin => with(Smin),
+        AtomicrmwUmax => with(Umax),
+        AtomicrmwUmin => with(Umin),
+        AtomicrmwFadd => with(Fadd),
+        AtomicrmwFsub => with(Fsub),
+        AtomicrmwFmax => with(Fmaxnum),
+        AtomicrmwFmin => with(Fminnum),
+        AtomicrmwFmaximum => with(Fmaximum),
+        AtomicrmwFminimum => with(Fminimum),
+        AtomicrmwUincWrap => select(holds(Predicate::Uge), step.constant(ty, 0), stepped(Add)),
+        // Zero less one is above any bound but the greatest, which it then equals.
+        AtomicrmwUdecWrap => select(holds(Predicate::Ugt), value, step.apply(Umin, ty, &[stepped(Sub), value])),
+        AtomicrmwUsubCond => select(holds(Predicate::Uge), with(Sub), old),
+        AtomicrmwUsubSat => with(Usubsat),
+        _ => value,
+    }
+}
+
+impl<'g> Step<'g> {
+    /// Reads whole bytes, as the instruction's memory operand describes if it has one.
+    pub fn load(&self, pointer: Value<'g>, ty: Ty) -> Value<'g> {
+        self.read_memory(pointer, self.memory_operand(MemFlags::LOAD), ty.bits() / 8, false).cast(ty)
+    }
+
+    /// Writes whole bytes, as the instruction's memory operand describes if it has one.
+    pub fn store(&self, pointer: Value<'g>, value: Value<'g>) {
+        self.write_memory(pointer, self.memory_operand(MemFlags::STORE), value, false);
+    }
+
+    /// What `memmove` does.
+    pub fn copy_memory(&self, to: Value<'g>, from: Value<'g>, length: Value<'g>) {
+        let (load, store) = (self.memory_operand(MemFlags::LOAD), self.memory_operand(MemFlags::STORE));
+        match length.as_constant() {
+            Some(0) => {}
+            Some(bytes @ ..=LONGEST_INLINE_COPY) => {
+                self.write_memory(to, store, self.read_memory(from, load, bytes as u32, false), false);
+            }
+            _ => self.transfer(to, Some(from), self.constant(Ty::S8, 0), length),
+        }
+    }
+
+    /// What `memset` does.
+    pub fn fill_memory(&self, to: Value<'g>, byte: Value<'g>, length: Value<'g>) {
+        match length.as_constant() {
+            Some(0) => {}
+            Some(bytes @ ..=LONGEST_INLINE_COPY) => self.store(to, self.join(&vec![byte.low(8); bytes as usize])),
+            _ => self.transfer(to, None, byte.low(8), length),
+        }
+    }
+
+    /// From now on, loads at `pointer` plus a constant read `value`, and are not accesses that need a counterpart.
+    /// This is for tables that a pass adds: constant pools, a global offset table.
+    pub fn set_constant_memory(&self, pointer: Value<'g>, value: Value<'g>) {
+        let (base, offset) = pointer.bits.base_and_offset();
+        self.state.borrow_mut().constant_memory.push((base.id, offset, value));
+    }
+
+    /// Returns the old value, and whether it was `expected`.
+    pub(crate) fn compare_and_swap(
+        &self,
+        pointer: Value<'g>,
+        expected: Value<'g>,
+        new: Value<'g>,
+    ) -> (Value<'g>, Value<'g>) {
+        let is_expected = |old: Value<'g>| {
+            let expected = expected.low(old.width());
+            self.apply(Predicate::Eq, Ty::S1, &[old.low(old.width()), expected])
+        };
+        let old = self.update(pointer, new, |old, new| self.select(is_expected(old), new, old));
+        (old, is_expected(old))
+    }
+
+    /// Atomically stores `change(old, operand)`, at the size of the memory operand. Returns the old value.
+    pub(crate) fn update(
+        &self,
+        pointer: Value<'g>,
+        operand: Value<'g>,
+        change: impl FnOnce(Value<'g>, Value<'g>) -> Value<'g>,
+    ) -> Value<'g> {
+        let mem = self.memory_operand(MemFlags::STORE);
+        let operand = if (1..operand.width()).contains(&mem.ty.bits()) { operand.slice(0, mem.ty) } else { operand };
+        let bytes = self.read_memory(pointer, mem, operand.width().div_ceil(8), true);
+        let old = bytes.slice(0, operand.ty);
+        self.write_memory(pointer, mem, bytes.insert(0, change(old, operand)), true);
+        old
+    }
+
+    fn memory_operand(&self, kind: MemFlags) -> MemData {
+        let mems = || self.inst().into_iter().flat_map(|inst| self.function.inst(inst).mems());
+        let mut mems = mems().map(|mem| *self.function.mem(mem));
+        mems.find(|mem| mem.flags.contains(kind)).unwrap_or(MemData::new(kind, Ty::NONE, 1, 0))
+    }
+
+    /// Nothing is required of a pointer through which no byte is reached.
+    fn access(&self, pointer: Value<'g>, mem: MemData, length: Term<'g>, is_update: bool) -> Box<Access<'g>> {
+        let align = mem.align();
+        self.hint(pointer, Hint::Address { align, residue: 0 });
+        let given = pointer.bits.zext(pointer.width().min(64));
+        let (unused, length) = (length.none(), length.zext(given.width));
+        self.require_term(unused | pointer.unknown().none(), "uses an undefined or poison address");
+        self.require_term(unused | (given & given.like(align - 1)).none(), "is less aligned than it states");
+        self.require_term(!(!length).ult(given), "wraps around the address space");
+        let canonical = self.target.canonical_pointer(self, pointer);
+        let (space, address) = (canonical.ty.space(), canonical.bits.zext(canonical.width().min(64)));
+        Box::new(Access {
+            inst: self.inst(),
+            space,
+            address,
+            pointer_space: pointer.ty.space(),
+            pointer: given,
+            mem,
+            is_update,
+        })
+    }
+
+    fn read_memory(&self, pointer: Value<'g>, mem: MemData, bytes: u32, is_update: bool) -> Value<'g> {
+        let ty = Ty::scalar(bytes * 8);
+        let (base, offset) = pointer.bits.base_and_offset();
+        for &(start_base, start, value) in &self.state.borrow().constant_memory {
+            let within = offset.wrapping_sub(start).saturating_mul(8);
+            if start_base == base.id && within.saturating_add(ty.bits().into()) <= value.width().into() {
+                return value.slice(within as u32, ty);
+            }
+        }
+        let access = self.access(pointer, mem, self.graph.int(64, bytes.into()), is_update);
+        let into = self.slots(ty, self.state.borrow().memory_is_clean.map(|clean| !clean));
+        self.emit(Action::Load { access, into });
+        into
+    }
+
+    fn write_memory(&self, pointer: Value<'g>, mem: MemData, value: Value<'g>, is_update: bool) {
+        if !value.width().is_multiple_of(8) {
+            return self.graph.mistyped(());
+        }
+        let access = self.access(pointer, mem, self.graph.int(64, u64::from(value.width() / 8)), is_update);
+        self.note_stored(value);
+        self.emit(Action::Store { access, value });
+    }
+
+    fn transfer(&self, to: Value<'g>, from: Option<Value<'g>>, byte: Value<'g>, length: Value<'g>) {
+        self.hint(length, Hint::AtMost(200));
+        self.require_term(length.unknown().none(), "has an undefined or poison length");
+        let length = length.bits.zext(64);
+        let access = |pointer, kind| self.access(pointer, self.memory_operand(kind), length, false);
+        let (to, from) = (access(to, MemFlags::STORE), from.map(|from| access(from, MemFlags::LOAD)));
+        self.note_stored(byte);
+        self.emit(Action::Transfer { to, from, byte, length });
+    }
+
+    fn note_stored(&self, value: Value<'g>) {
+        let clean = &mut self.state.borrow_mut().memory_is_clean;
+        *clean = [clean[0] && value.undef.is_zero(), clean[1] && value.poison.is_zero()];
+    }
+}

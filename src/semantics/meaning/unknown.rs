@@ -1,0 +1,68 @@
+//! Instructions of which nothing is known.
+
+use std::fmt::Write;
+
+use crate::mir::{Block, Marks, Opcode, Operand, Ty};
+use crate::semantics::program::Action;
+use crate::semantics::{Step, Value};
+
+/// Target-independent instructions that compute nothing.
+const INERT: [&str; 5] = ["ADJCALLSTACK", "DBG_", "LIFETIME_", "CFI_INSTRUCTION", "CONVERGENCECTRL_"];
+
+/// One without effects is some function of its operands; any other is an event. Its name and those operands that are
+/// not registers tell it from others.
+pub(in crate::semantics) fn opaque(step: &Step) {
+    let function = step.function;
+    let mut name = step.name().to_owned();
+    if INERT.iter().any(|prefix| name.starts_with(prefix)) || name == "IMPLICIT_DEF" {
+        return;
+    }
+    let (mut inputs, mut outputs, mut blocks) = (Vec::new(), step.results().to_vec(), Vec::new());
+    for &operand in step.operands() {
+        match operand {
+            Operand::Reg(_, marks) | Operand::Physical(_, marks) if marks.defines() => outputs.push(operand),
+            Operand::Reg(reg, _) if function.ty(reg) == Ty::TOKEN => {}
+            Operand::Physical(_, marks) if marks.contains(Marks::UNDEF) => {}
+            Operand::Block(block) => blocks.push(block),
+            Operand::Imm(value) => _ = write!(name, " {value}"),
+            Operand::Predicate(predicate) => _ = write!(name, " {}", predicate.name()),
+            Operand::Text(text) => _ = write!(name, " {}", function.text(text)),
+            _ => inputs.extend(step.read(operand)),
+        }
+        if let Operand::Physical(register, marks) = operand
+            && !marks.defines()
+        {
+            step.units(function.text(register))
+                .into_iter()
+                .for_each(|variable| step.emit(Action::Release { variable }));
+        }
+    }
+    let type_of = |output: &Operand| match *output {
+        Operand::Reg(reg, _) => step.width_of(reg),
+        Operand::Physical(register, _) => step.size_of_units(&step.units(function.text(register))),
+        _ => Ty::S1,
+    };
+    let mut types: Vec<Ty> = outputs.iter().map(type_of).collect();
+    if matches!(step.opcode(), Opcode::Brjt | Opcode::Brindirect) {
+        blocks = successors(step);
+    }
+    let results: Vec<Value> = if step.opcode().is_pure() || step.opcode().is_lanewise() {
+        (0..).zip(types).map(|(index, ty): (u32, _)| step.opaque(&format!("{name} #{index}"), ty, &inputs)).collect()
+    } else {
+        types.extend(blocks.iter().map(|_| Ty::S1));
+        step.observe(&name, &inputs, &types)
+    };
+    for (&output, &value) in outputs.iter().zip(&results) {
+        step.write(output, value, false);
+    }
+    for (&block, &taken) in blocks.iter().zip(&results[outputs.len()..]) {
+        step.branch_if(taken, block);
+    }
+}
+
+fn successors(step: &Step) -> Vec<Block> {
+    let function = step.function;
+    let mut blocks = function.layout().iter().map(|&block| function.block(block));
+    let own = blocks.find(|block| block.insts.last().copied() == step.inst());
+    own.into_iter().flat_map(|block| &block.successors).map(|successor| successor.block).collect()
+}

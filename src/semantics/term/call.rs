@@ -1,0 +1,63 @@
+//! The functions that terms may call.
+
+use smallvec::smallvec;
+
+use super::{Words, low_mask, word_count};
+use crate::mir::Flags;
+use crate::semantics::float::{FloatCall, Format};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Callee {
+    /// Of the noise, the denormal mode and the operands.
+    Float(FloatCall),
+    /// The bits of that result that may vary, of the same arguments and then each operand's undefined bits.
+    Slack(FloatCall, Flags),
+    /// Rounds toward zero and saturates. The extra top bit of the result says that it had to, or met a NaN.
+    ToInteger {
+        from: Format,
+        signed: bool,
+    },
+    FromInteger {
+        to: Format,
+        signed: bool,
+    },
+    /// `(x * y + z) * 2ⁿ` for singles or doubles, rounded once.
+    ScaledFma,
+    /// Some function, the same for each use of one key.
+    Opaque(u64),
+}
+
+impl Callee {
+    /// Each argument comes with its width.
+    pub fn evaluate(self, width: u32, args: &[(&[u64], u32)]) -> Words {
+        let mut words = [0; 8];
+        for (word, arg) in words.iter_mut().zip(args) {
+            *word = arg.0[0];
+        }
+        match self {
+            Callee::Float(call) => smallvec![call.evaluate(words[0], words[1], &words[2..args.len()])],
+            Callee::Slack(call, flags) => {
+                let (operands, masks) = words[2..args.len()].split_at(args.len() / 2 - 1);
+                smallvec![call.slack(flags, words[0], words[1], operands, masks)]
+            }
+            Callee::ToInteger { from, signed } => from.to_integer(words[0], width - 1, signed),
+            Callee::FromInteger { to, signed } => smallvec![to.of_integer(args[0].0, args[0].1, signed)],
+            Callee::ScaledFma => {
+                let format = Format::of_width(width).unwrap_or(Format::DOUBLE);
+                smallvec![format.scaled_fma([words[0], words[1], words[2]], words[3] as i32)]
+            }
+            Callee::Opaque(key) => {
+                let state = args.iter().flat_map(|arg| arg.0).fold(key, |state, &word| mix(state, word));
+                (0..word_count(width) as u32).map(|at| mix(state, at.into()) & low_mask(width - at * 64)).collect()
+            }
+        }
+    }
+}
+
+/// One step of a hash that is the same on every machine, so that a seed names the same trials everywhere.
+pub(crate) fn mix(state: u64, word: u64) -> u64 {
+    let product = u128::from(state ^ 0x9e37_79b9_7f4a_7c15).wrapping_add(u128::from(word) << 1) as u64;
+    let product = u128::from(product ^ word.rotate_left(29)) * 0xd6e8_feb8_6659_fd93;
+    let folded = (product >> 64) as u64 ^ product as u64;
+    (folded ^ folded >> 31).wrapping_mul(0x2545_f491_4f6c_dd1d).rotate_left(32)
+}

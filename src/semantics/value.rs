@@ -1,0 +1,96 @@
+//! The value of a register: its bits, and which of them are undefined or poison.
+
+use super::term::Term;
+use crate::mir::Ty;
+
+/// What a register holds, as a formula of the function's inputs. A [`Step`](super::Step) makes and combines them.
+#[derive(Clone, Copy)]
+pub struct Value<'g> {
+    pub(crate) ty: Ty,
+    pub(crate) bits: Term<'g>,
+    /// Bits that may be anything. Always zero in a pass's output, where such bits hold arbitrary inputs instead.
+    pub(crate) undef: Term<'g>,
+    pub(crate) poison: Term<'g>,
+}
+
+impl<'g> Value<'g> {
+    pub fn ty(self) -> Ty {
+        self.ty
+    }
+
+    /// The bits from `offset` up, as many as `ty` has.
+    pub fn slice(self, offset: u32, ty: Ty) -> Value<'g> {
+        self.map(|term| term.slice(offset, ty.bits())).cast(ty)
+    }
+
+    /// Lane 0 has the lowest bits.
+    pub fn lane(self, index: u32) -> Value<'g> {
+        self.slice(index.saturating_mul(self.ty.lane_bits()), self.ty.lane())
+    }
+
+    /// The same bits as another type of the same size.
+    pub fn cast(self, ty: Ty) -> Value<'g> {
+        if ty.bits() == self.width() { Value { ty, ..self } } else { self.bits.graph.mistyped(self) }
+    }
+
+    /// The number, if it is a constant below 2⁶⁴.
+    pub fn as_constant(self) -> Option<u64> {
+        self.bits.small().filter(|_| self.is_defined())
+    }
+
+    pub(crate) fn defined(bits: Term<'g>) -> Value<'g> {
+        let zero = bits.like(0);
+        Value { ty: Ty::scalar(bits.width), bits, undef: zero, poison: zero }
+    }
+
+    pub(crate) fn width(self) -> u32 {
+        self.bits.width
+    }
+
+    /// Whether no bit can be undefined or poison, on any input.
+    pub(crate) fn is_defined(self) -> bool {
+        self.undef.is_zero() && self.poison.is_zero()
+    }
+
+    /// The bits that are undefined or poison.
+    pub(crate) fn unknown(self) -> Term<'g> {
+        self.undef | self.poison
+    }
+
+    pub(crate) fn terms(self) -> [Term<'g>; 3] {
+        [self.bits, self.undef, self.poison]
+    }
+
+    /// Moves the bits and their masks alike. `moved` must take zero to zero. The result is a scalar.
+    pub(crate) fn map(self, moved: impl Fn(Term<'g>) -> Term<'g>) -> Value<'g> {
+        self.zip(self, |term, _| moved(term))
+    }
+
+    pub(crate) fn zip(self, other: Value<'g>, moved: impl Fn(Term<'g>, Term<'g>) -> Term<'g>) -> Value<'g> {
+        let plain = Value::defined(moved(self.bits, other.bits));
+        let mask = |a: Term<'g>, b: Term<'g>| if a.is_zero() && b.is_zero() { plain.undef } else { moved(a, b) };
+        Value { undef: mask(self.undef, other.undef), poison: mask(self.poison, other.poison), ..plain }
+    }
+
+    pub(crate) fn with_bits(self, bits: Term<'g>) -> Value<'g> {
+        Value { bits, ..self }
+    }
+
+    pub(crate) fn low(self, bits: u32) -> Value<'g> {
+        self.slice(0, Ty::scalar(bits))
+    }
+
+    pub(crate) fn lanes(self) -> impl Iterator<Item = Value<'g>> {
+        (0..self.ty.lanes()).map(move |index| self.lane(index))
+    }
+
+    /// `self` with `part` in place of the bits from `offset` up.
+    pub(crate) fn insert(self, offset: u32, part: Value<'g>) -> Value<'g> {
+        let end = offset.saturating_add(part.width());
+        let inserted = self.zip(part, |whole, part| {
+            let low = if offset == 0 { part } else { whole.slice(0, offset).concat(part) };
+            if end == whole.width { low } else { low.concat(whole.above(end)) }
+        });
+        inserted.cast(self.ty)
+    }
+}

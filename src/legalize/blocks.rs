@@ -21,6 +21,8 @@ pub(super) struct OutputBlock {
     /// For an input block: blocks that its parts branch to, outside the chain.
     pub side_blocks: Vec<Block>,
     pub is_side_block: bool,
+    /// For a part that control may skip: the first part after it that it does not dominate.
+    pub rejoins: PackedOption<Block>,
     /// Successors other than the next part and those of the input block.
     pub added_successors: Vec<Block>,
 }
@@ -45,7 +47,7 @@ impl Workspace {
         output.side_blocks.clear();
         output.added_successors.clear();
         (output.input, output.last_part, output.next_part) = (input.into(), block.into(), None.into());
-        output.is_side_block = false;
+        (output.is_side_block, output.rejoins) = (false, None.into());
     }
 }
 
@@ -80,9 +82,30 @@ impl Builder<'_> {
         self.ws.blocks[self.block.index()].added_successors.push(block);
     }
 
-    /// Runs `emit` at the end of what the entry block has so far, so that its values serve the whole function.
-    pub fn in_entry_block<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.block, self.f.layout[0]);
+    /// Emits `body` into blocks of its own, which define nothing that is used later. `branch` then ends the block before
+    /// them, and is given the first of them and the one after.
+    pub fn skippable(&mut self, body: &mut dyn FnMut(&mut Builder), branch: impl FnOnce(&mut Self, Block, Block)) {
+        let (before, first) = (self.block, self.split_block());
+        body(self);
+        let after = self.split_block();
+        for inside in &mut self.ws.blocks[first.index()..after.index()] {
+            inside.rejoins = inside.rejoins.expand().or(Some(after)).into();
+        }
+        self.in_block(before, |b| {
+            branch(b, first, after);
+            b.add_successor(after);
+        });
+    }
+
+    /// Whether the instruction in hand is the last of a block that has no successor.
+    pub fn ends_function(&self) -> bool {
+        let block = &self.f.blocks[self.input_block];
+        block.successors.is_empty() && self.input_index + 1 == block.insts.len()
+    }
+
+    /// Runs `emit` at the end of what an earlier block has so far.
+    pub fn in_block<T>(&mut self, block: Block, emit: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.block, block);
         let result = emit(self);
         self.block = outer;
         result
@@ -92,7 +115,7 @@ impl Builder<'_> {
     pub fn at_function_start<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
         let entry = self.f.layout[0].index();
         let (rest, shared) = (std::mem::take(&mut self.ws.blocks[entry].body), std::mem::take(&mut self.ws.shared));
-        let result = self.in_entry_block(emit);
+        let result = self.in_block(self.f.layout[0], emit);
         self.ws.blocks[entry].body.extend(rest);
         self.ws.shared = shared;
         result
@@ -108,6 +131,9 @@ impl Builder<'_> {
         let (above, below) = (&self.ws.blocks[upper.index()], &self.ws.blocks[lower.index()]);
         if upper == lower || above.is_side_block {
             return upper == lower;
+        }
+        if let Some(end) = above.rejoins.expand() {
+            return above.input == below.input && (upper..end).contains(&lower);
         }
         if above.input == below.input {
             upper < lower
@@ -141,16 +167,9 @@ impl Builder<'_> {
         self.emit(&Op::new(Opcode::Brcond, &[], &[goes_on.into(), head.into()]));
         self.add_successor(head);
         let (latch, exit) = (self.block, self.split_block());
-        self.branch_from(latch, exit);
+        self.in_block(latch, |b| b.keep(&Op::new(Opcode::Br, &[], &[exit.into()])));
         next.truncate(state.len());
         next
-    }
-
-    /// Ends `from`, which is finished but for this, with a `G_BR` to `to`.
-    pub fn branch_from(&mut self, from: Block, to: Block) {
-        let outer = std::mem::replace(&mut self.block, from);
-        self.keep(&Op::new(Opcode::Br, &[], &[to.into()]));
-        self.block = outer;
     }
 
     /// Takes over the branch that ends this block, if it tests `condition` or its negation. The caller emits the

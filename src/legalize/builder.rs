@@ -87,6 +87,17 @@ impl<'a> Builder<'a> {
         result
     }
 
+    /// What `find` gave the first time that this function asked for `key`: a fact from the header, or a register that
+    /// [the start of the function](Self::at_function_start) defines.
+    pub fn remembered(&mut self, key: &str, find: impl FnOnce(&mut Self) -> u64) -> u64 {
+        if let Some(&known) = self.ws.notes.get(key) {
+            return known;
+        }
+        let found = find(self);
+        self.ws.notes.insert(key.into(), found);
+        found
+    }
+
     /// The parameters that the rule in hand gives its action.
     pub fn parameters(&self) -> &'a [String] {
         self.ws.chain.last().map_or(&[], |link| self.legalizer.rules.parameters(link.2.rule))

@@ -131,8 +131,21 @@ impl Builder<'_> {
         let [condition, x, y] = op.regs();
         match self.constant_value(condition).filter(|_| self.ty(condition).is_scalar()) {
             Some(truth) => Some(if truth & 1 == 1 { x } else { y }),
-            None => self.is_same(x, y).then_some(x),
+            None if self.is_same(x, y) => Some(x),
+            None => self.select_one_word(condition, x, y),
         }
+    }
+
+    /// Of two values of two words that agree in one, only the other word is chosen.
+    fn select_one_word(&mut self, condition: Reg, x: Reg, y: Reg) -> Option<Reg> {
+        let word = self.subtarget.word();
+        if self.ty(x) != Ty::scalar(2 * word.bits()) || self.is_materialized(x) && self.constant_value(x).is_none() {
+            return None;
+        }
+        let halves = [0, word.bits()].map(|at| [x, y].map(|reg| self.bits(reg, at, word)));
+        let differing = 1 - halves.iter().position(|&[x, y]| self.is_same(x, y))?;
+        let chosen = self.select(condition, halves[differing][0], halves[differing][1]);
+        Some(self.overwrite(x, differing as u32 * word.bits(), chosen))
     }
 
     fn simplify_compare(&mut self, op: &Op) -> Option<Reg> {

@@ -38,6 +38,7 @@ pub struct Workspace {
     pub(super) chain: Vec<(Opcode, Query, Decision)>,
     pub(super) marks: SecondaryMap<Inst, InstMarks>,
     pub(super) names: Vec<Text>,
+    pub(super) notes: HashMap<Box<str>, u64>,
     pub(super) worklist: Vec<Inst>,
     pub(super) undo: Undo,
 }
@@ -157,6 +158,7 @@ impl Workspace {
         self.chain.clear();
         self.marks.clear();
         self.names.clear();
+        self.notes.clear();
         self.undo.regs.clear();
         self.undo.header = None;
         if let Some(trace) = &mut self.trace {

@@ -144,6 +144,11 @@ impl Function {
         inner.iter().try_fold(&*section, |node, key| node.get(key))?.scalar().map(str::to_owned)
     }
 
+    /// Whether the header has this top-level key.
+    pub fn has_header_key(&self, key: &str) -> bool {
+        !self.section_text(key).is_empty() || self.edited_section(key).is_some()
+    }
+
     /// Sets the scalar at a path of keys, and adds those that are absent.
     pub fn set_header_value(&mut self, path: &[&str], value: &str) {
         match path {

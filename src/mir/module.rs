@@ -19,6 +19,9 @@ pub struct Module {
     pub(crate) type_sizes: HashMap<String, (u64, u64)>,
     /// The metadata nodes that are lists of integers.
     pub(crate) integer_lists: HashMap<u32, Vec<i64>>,
+    /// The metadata nodes that are one string.
+    pub(crate) strings: HashMap<u32, String>,
+    pub(crate) flags: Vec<(String, i64)>,
 }
 
 impl Module {
@@ -45,6 +48,16 @@ impl Module {
     pub fn function_metadata(&self, function: &IrFunction, kind: &str) -> Option<&[i64]> {
         let (_, node) = function.metadata.iter().find(|(name, _)| name == kind)?;
         self.integer_lists.get(node).map(Vec::as_slice)
+    }
+
+    /// The string of a metadata operand such as `!3`, where `!3 = !{!"name"}`.
+    pub fn metadata_string(&self, operand: &str) -> Option<&str> {
+        self.strings.get(&operand.strip_prefix('!')?.parse::<u32>().ok()?).map(String::as_str)
+    }
+
+    /// A module flag whose value is an integer.
+    pub fn flag(&self, name: &str) -> Option<i64> {
+        self.flags.iter().find(|flag| flag.0 == name).map(|flag| flag.1)
     }
 
     /// The function's parameters. One that is `byref` has the size and alignment of what it refers to.

@@ -64,6 +64,15 @@ struct Row {
 }
 
 impl Opcode {
+    /// `G_ATOMIC_CMPXCHG` and each `G_ATOMICRMW_`.
+    pub const ATOMIC_UPDATES: &[Opcode] = Opcode::range(Opcode::AtomicCmpxchg, Opcode::AtomicrmwUsubSat);
+    /// Those that copy or fill a block of memory.
+    pub const BLOCK_OPERATIONS: &[Opcode] = Opcode::range(Opcode::Memcpy, Opcode::Bzero);
+
+    const fn range(first: Opcode, last: Opcode) -> &'static [Opcode] {
+        Opcode::ALL.split_at(last as usize + 1).0.split_at(first as usize).1
+    }
+
     /// Empty for [`Opcode::Target`], whose name is in its instruction.
     pub fn name(self) -> &'static str {
         ROWS[self as usize].name

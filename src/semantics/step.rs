@@ -128,8 +128,16 @@ impl<'g> Step<'g> {
 
     /// The first result, of type `ty`, of a generic instruction that has no effects.
     pub fn apply(&self, operation: impl Into<Operation>, ty: Ty, args: &[Value<'g>]) -> Value<'g> {
-        let results = meaning::pure(self, operation.into(), &[ty, ty.with_lane(Ty::S1)], args);
+        let results = meaning::pure(self, operation.into(), &[ty, ty.with_lane(Ty::S32)], args);
         results.map_or_else(|| self.graph.mistyped(self.undefined(ty)), |results| results[0])
+    }
+
+    /// Both results of a generic instruction that has two.
+    pub fn apply_to_two(&self, operation: impl Into<Operation>, types: [Ty; 2], args: &[Value<'g>]) -> [Value<'g>; 2] {
+        match meaning::pure(self, operation.into(), &types, args).as_deref() {
+            Some(&[first, second]) => [first, second],
+            _ => self.graph.mistyped(types.map(|ty| self.undefined(ty))),
+        }
     }
 
     /// Some function of `args`, the same one wherever `name` is the same.
@@ -194,6 +202,13 @@ impl<'g> Step<'g> {
     /// The low bits of a physical register, named without its `$`. With [`Ty::NONE`], all of it.
     pub fn read_register(&self, name: &str, ty: Ty) -> Value<'g> {
         let parts: Vec<Value<'g>> = self.units(name).into_iter().map(|unit| self.get(unit)).collect();
+        self.resize(self.join(&parts), ty)
+    }
+
+    /// As [`read_register`](Self::read_register), but what it held when the function was entered.
+    pub fn initial_register(&self, name: &str, ty: Ty) -> Value<'g> {
+        let units = self.units(name);
+        let parts: Vec<Value<'g>> = units.into_iter().map(|unit| self.state.borrow().variables[unit].initial).collect();
         self.resize(self.join(&parts), ty)
     }
 

@@ -51,6 +51,11 @@ pub trait Semantics: Send + Sync {
         pointer
     }
 
+    /// Whether no other thread can reach this address space, so that an atomic access to it is a plain one.
+    fn is_thread_private(&self, _space: u32) -> bool {
+        false
+    }
+
     /// For floats of `bits`, an `s2` whose low bit says that denormal inputs are flushed, and whose high bit says that
     /// results are. With `None` the function's attributes decide.
     fn denormal_flushing<'g>(&self, _step: &Step<'g>, _bits: u32) -> Option<Value<'g>> {

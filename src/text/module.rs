@@ -110,7 +110,7 @@ impl<'a> Scan<'a> {
             [b'd', b'e', ..] if line.starts_with("define ") || line.starts_with("declare ") => {
                 self.function(Tokens::new(onward))
             }
-            [b'!', b'0'..=b'9', ..] => self.module.integer_lists.extend(integer_list(line)),
+            [b'!', b'0'..=b'9', ..] => self.metadata(line),
             [b'a', b't', b't', ..] => {
                 let mut tokens = Tokens::new(onward);
                 if let [Some("attributes"), Some(group), Some("="), Some("{")] = [(); 4].map(|()| tokens.next()) {
@@ -131,6 +131,23 @@ impl<'a> Scan<'a> {
                     _ => {}
                 }
             }
+            _ => {}
+        }
+    }
+
+    fn metadata(&mut self, line: &str) {
+        let Some((node, items)) = line[1..].split_once(" = !{").and_then(|(node, rest)| Some((node.parse().ok()?, rest.trim_end().strip_suffix('}')?))) else {
+            return;
+        };
+        let string = |item: &str| Some(item.trim().strip_prefix("!\"")?.strip_suffix('"')?.to_owned());
+        let integer = |item: &str| item.trim().strip_prefix('i')?.split_once(' ')?.1.parse::<i64>().ok();
+        if !items.contains('"') {
+            self.module.integer_lists.extend(items.split(',').map(integer).collect::<Option<_>>().map(|list| (node, list)));
+            return;
+        }
+        match items.split(',').collect::<Vec<_>>()[..] {
+            [only] => self.module.strings.extend(string(only).map(|string| (node, string))),
+            [_, name, value] => self.module.flags.extend(string(name).zip(integer(value))),
             _ => {}
         }
     }
@@ -270,16 +287,3 @@ fn node_number(tokens: &mut Tokens) -> Option<u32> {
     tokens.next()?.strip_prefix('!')?.parse().ok()
 }
 
-/// `!3 = !{i32 1, i32 2}`
-fn integer_list(line: &str) -> Option<(u32, Vec<i64>)> {
-    let mut tokens = Tokens::new(line);
-    let node = node_number(&mut tokens)?;
-    let mut values = Vec::new();
-    let mut more = tokens.eat("=") && tokens.eat("!") && tokens.eat("{");
-    while more {
-        tokens.next().filter(|ty| ty.starts_with('i'))?;
-        values.push(tokens.next()?.parse().ok()?);
-        more = tokens.eat(",");
-    }
-    tokens.eat("}").then_some((node, values))
-}

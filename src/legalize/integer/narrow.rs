@@ -12,7 +12,7 @@ pub(in crate::legalize) fn narrow(b: &mut Builder, op: &Op, index: u8, to: Ty) -
     let by_parts: fn(&mut Builder, &Op, Ty) = match (op.opcode, index) {
         (And | Or | Xor | Select | Freeze | ConstantFoldBarrier, 0) => return each_part(b, op, to),
         // An amount, an index or a count that does not fit `to` is out of range anyway.
-        (Shl | Lshr | Ashr | Ushlsat | Sshlsat | Sbfx | Ubfx | PtrAdd, 1) | (ExtractVectorElt | InsertVectorElt, 2) => {
+        (Shl | Lshr | Ashr | Ushlsat | Sshlsat | Sbfx | Ubfx | PtrAdd | DynStackalloc, 1) | (ExtractVectorElt | InsertVectorElt, 2) => {
             return retype_amount(b, op, index, to);
         }
         (_, 0) if is_count => return retype_amount(b, op, index, to),
@@ -35,7 +35,7 @@ pub(in crate::legalize) fn narrow(b: &mut Builder, op: &Op, index: u8, to: Ty) -
 
 fn retype_amount(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
     let widest = op.defs().iter().copied().chain(op.arg_regs()).map(|reg| b.ty(reg).lane_bits()).max().unwrap_or(0);
-    let fits = if op.opcode == PtrAdd { to.bits() >= b.ty(op.def(0)).lane_bits() } else { to.bits() > widest.ilog2() };
+    let fits = if matches!(op.opcode, PtrAdd | DynStackalloc) { to.bits() >= b.ty(op.def(0)).lane_bits() } else { to.bits() > widest.ilog2() };
     if fits {
         b.retype(op, index, to, Fill::Zero);
     }

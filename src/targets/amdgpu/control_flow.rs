@@ -1,7 +1,7 @@
 //! The structurizer's intrinsics, which become terminators that also switch lanes on and off.
 
-use crate::legalize::{Branch, Builder, Op};
-use crate::mir::{Flags, Marks, Opcode, Operand, Reg};
+use crate::legalize::{Branching, Builder, LoopBody, Op};
+use crate::mir::{Block, Flags, Marks, Opcode, Operand, Reg, Ty};
 
 /// The class of a mask with one bit for each of the 64 lanes.
 pub(super) const LANE_MASK: &str = "sreg_64_xexec";
@@ -27,28 +27,28 @@ pub(super) fn divergent_loop(b: &mut Builder, op: &Op) {
     end_block(b, "SI_LOOP", &[], finished, branch);
 }
 
-fn take_branch(b: &mut Builder, condition: Reg) -> Option<Branch> {
+fn take_branch(b: &mut Builder, condition: Reg) -> Option<[Block; 2]> {
     let branch = b.take_branch(condition);
     if branch.is_none() {
         b.refuse(
             "its condition must feed the `G_BRCOND` that ends its block, and that branch must have two ways to go",
         );
     }
-    branch
+    branch.map(|branch| [branch.if_true, branch.if_false])
 }
 
 /// The instruction jumps where the condition is false, and a `G_BR` goes on where it is true.
-fn end_block(b: &mut Builder, opcode: &str, defs: &[Operand], mask: Reg, branch: Branch) {
+fn end_block(b: &mut Builder, opcode: &str, defs: &[Operand], mask: Reg, [if_true, if_false]: [Block; 2]) {
     let [exec, scc] = ["exec", "scc"].map(|name| b.name(name));
     let args = [
         mask.into(),
-        branch.if_false.into(),
+        if_false.into(),
         Operand::Physical(exec, Marks::IMPLICIT_DEF),
         Operand::Physical(scc, Marks::IMPLICIT_DEF),
         Operand::Physical(exec, Marks::IMPLICIT),
     ];
     b.instruction(opcode, Flags::NONE, defs, &args, None);
-    b.keep(&Op::new(Opcode::Br, &[], &[branch.if_true.into()]));
+    b.keep(&Op::new(Opcode::Br, &[], &[if_true.into()]));
 }
 
 /// A constant may be shared with uses that need it in another class, so it is copied.
@@ -65,4 +65,48 @@ fn as_lane_mask(b: &mut Builder, value: Reg) -> Reg {
     let copy = b.reg_in_class(ty, LANE_MASK);
     b.define(copy, real);
     copy
+}
+
+/// Branches on values that differ between lanes, in the form that the structurizer would have given them.
+pub(super) struct DivergentBranches;
+
+impl Branching for DivergentBranches {
+    /// A mask gathers the lanes that are done. They stay switched off until all are, and then all go on together.
+    fn repeat_until(&self, b: &mut Builder, first: Reg, body: LoopBody) -> Reg {
+        let (none, before, head) = (b.constant(Ty::S64, 0), b.current_block(), b.split_block());
+        let (finished, state) = (b.phi(Ty::S64), b.phi(b.ty(first)));
+        let (next, is_done) = body(b, state.value());
+        let (all, latch) = (b.reg_in_class(Ty::S64, LANE_MASK), b.current_block());
+        let gather = [Operand::Intrinsic(b.name("llvm.amdgcn.if.break")), is_done.into(), finished.value().into()];
+        b.keep(&Op::new(Opcode::Intrinsic, &[all], &gather));
+        for (phi, first, next) in [(finished, none, all), (state, first, next)] {
+            b.add_incoming(phi, first, before);
+            b.add_incoming(phi, next, latch);
+        }
+        b.add_successor(head);
+        let exit = b.split_block();
+        b.in_block(latch, |b| end_block(b, "SI_LOOP", &[], all, [exit, head]));
+        let [all, last] = [all, next].map(|value| {
+            let phi = b.phi(b.ty(value));
+            b.add_incoming(phi, value, latch);
+            phi.value()
+        });
+        rejoin(b, all);
+        last
+    }
+
+    fn only_if(&self, b: &mut Builder, condition: Reg, body: &mut dyn FnMut(&mut Builder)) {
+        let saved = b.reg_in_class(Ty::S64, LANE_MASK);
+        b.skippable(body, |b, taken, skipped| {
+            let condition = as_lane_mask(b, condition);
+            end_block(b, "SI_IF", &[saved.into()], condition, [taken, skipped]);
+        });
+        rejoin(b, saved);
+    }
+}
+
+/// Switches the lanes of `mask` back on.
+fn rejoin(b: &mut Builder, mask: Reg) {
+    let args = [Operand::Intrinsic(b.name("llvm.amdgcn.end.cf")), mask.into()];
+    b.keep(&Op::new(Opcode::IntrinsicWSideEffects, &[], &args));
 }

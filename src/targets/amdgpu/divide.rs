@@ -55,7 +55,7 @@ pub(super) fn divide_signed(b: &mut Builder, op: &Op) {
 
 fn float_quotient(b: &mut Builder, x: Reg, y: Reg, signed: bool) -> Reg {
     let (to_float, to_integer) = if signed { (Sitofp, Fptosi) } else { (Uitofp, Fptoui) };
-    let (dividend, divisor, mut half) = (b.unary(to_float, x), b.unary(to_float, y), float(b, 0.5));
+    let (dividend, divisor, mut half) = (b.unary(to_float, x), b.unary(to_float, y), b.float(Ty::S32, 0.5));
     if signed {
         let sign = b.and_imm(x, i32::MIN.into());
         half = b.or(sign, half);
@@ -65,10 +65,6 @@ fn float_quotient(b: &mut Builder, x: Reg, y: Reg, signed: bool) -> Reg {
     b.unary(to_integer, quotient)
 }
 
-fn float(b: &mut Builder, value: f32) -> Reg {
-    b.float_constant(Ty::S32, value.to_bits().into())
-}
-
 fn reciprocal(b: &mut Builder, x: Reg) -> Reg {
     b.target_op("G_AMDGPU_RCP_IFLAG", Flags::NONE, [Ty::S32], &[x])[0]
 }
@@ -76,7 +72,7 @@ fn reciprocal(b: &mut Builder, x: Reg) -> Reg {
 /// The scale falls short of 2³² by more than the conversion, the reciprocal and the product can add.
 fn estimate_32(b: &mut Builder, y: Reg) -> Reg {
     let divisor = b.unary(Uitofp, y);
-    let (inverse, scale) = (reciprocal(b, divisor), float(b, 2f32.powi(32) - 1024.0));
+    let (inverse, scale) = (reciprocal(b, divisor), b.float(Ty::S32, 2f64.powi(32) - 1024.0));
     let scaled = b.binary(Fmul, inverse, scale);
     b.unary(Fptoui, scaled)
 }
@@ -87,7 +83,7 @@ fn estimate_64(b: &mut Builder, y: Reg) -> Reg {
         let word = b.bits(y, at, Ty::S32);
         b.unary(Uitofp, word)
     });
-    let (base, scale) = (float(b, 2f32.powi(32)), float(b, 2f32.powi(32) - 2048.0));
+    let (base, scale) = (b.float(Ty::S32, 2f64.powi(32)), b.float(Ty::S32, 2f64.powi(32) - 2048.0));
     let divisor = b.op(Fma, Ty::S32, &[high, base, low]);
     let inverse = reciprocal(b, divisor);
     let upper = b.binary(Fmul, inverse, scale);

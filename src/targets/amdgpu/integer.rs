@@ -51,9 +51,3 @@ pub(super) fn count_by_find_bit(b: &mut Builder, op: &Op) {
     b.finish(op, count);
 }
 
-/// Memory is reached only through full pointers.
-pub(super) fn through_64_bit_pointer(b: &mut Builder, op: &Op) {
-    let (mut access, index) = (op.clone(), op.args().len() - 1);
-    access.args_mut()[index] = b.op(AddrspaceCast, Ty::pointer(4, 64), &[op.arg(index)]).into();
-    b.emit(&access);
-}

@@ -1,0 +1,56 @@
+//! Signs and classes, read from a float's bits.
+
+use crate::legalize::{Builder, Fill, Op};
+use crate::mir::Opcode::*;
+use crate::mir::{Predicate, Ty};
+
+/// Only the word that holds the sign is touched, unless the whole type can be masked at once.
+pub(super) fn sign_by_bits(b: &mut Builder, op: &Op) {
+    let (x, ty, word) = (op.arg(0), b.ty(op.def(0)), b.subtarget().word().bits());
+    let part = if ty.is_vector() { ty } else { Ty::scalar(ty.bits().min(word)) };
+    let (top, size) = (b.bits(x, ty.bits() - part.bits(), part), part.lane_bits());
+    let (sign, magnitude) = (b.bit_run(part, size - 1..size), b.bit_run(part, 0..size - 1));
+    let top = match op.opcode {
+        Fneg => b.xor(top, sign),
+        Fabs => b.and(top, magnitude),
+        _ => {
+            let (y, y_size) = (op.arg(1), b.ty(op.arg(1)).lane_bits());
+            let y = if y_size >= size { b.field(y, y_size - size, size, part, Fill::Any) } else { b.top_aligned(y, part) };
+            let (kept, taken) = (b.and(top, magnitude), b.and(y, sign));
+            b.op_with(Or, crate::mir::Flags::DISJOINT, part, &[kept, taken])
+        }
+    };
+    let result = b.overwrite(x, ty.bits() - part.bits(), top);
+    b.finish(op, result);
+}
+
+/// As unsigned numbers, the floats of one sign run from zero through the denormals and normals to infinity and the NaNs.
+pub(super) fn class_by_ranges(b: &mut Builder, op: &Op) {
+    let Some(format) = b.scalar_format(op.arg(0)) else { return };
+    let (mask, infinity, sign) = (op.imm(1), format.infinity(), 1u128 << (format.bits - 1));
+    let starts = [0, 1, 1 << format.fraction, infinity, infinity + 1, infinity | 1 << (format.fraction - 1)].map(u128::from);
+    let [positive, negative] = [[6, 7, 8, 9, 0, 1], [5, 4, 3, 2, 0, 1]].map(|bits| bits.map(|bit| mask >> bit & 1 == 1));
+    let mut classes: Vec<(u128, bool)> = starts.into_iter().zip(positive).collect();
+    if positive != negative {
+        classes.extend(starts.into_iter().map(|start| sign + start).zip(negative));
+    }
+    let key_bits = format.bits - u32::from(positive == negative);
+    let key = b.field(op.arg(0), 0, key_bits, Ty::scalar(format.bits.max(32)), Fill::Zero);
+    classes.dedup_by_key(|class| class.1);
+    let ends = classes.iter().skip(1).map(|class| class.0).chain([1 << key_bits]);
+    let mut any = b.constant(Ty::S1, 0);
+    for (&(start, _), end) in classes.iter().zip(ends).filter(|(class, _)| class.1) {
+        let is_inside = match (start, end == 1 << key_bits) {
+            (0, true) => b.constant(Ty::S1, 1),
+            (_, true) => b.compare_imm(Predicate::Uge, key, start as i64),
+            _ if end == start + 1 => b.compare_imm(Predicate::Eq, key, start as i64),
+            _ => {
+                let offset = b.sub_imm(key, start as i64);
+                b.compare_imm(Predicate::Ult, offset, (end - start) as i64)
+            }
+        };
+        any = b.or(any, is_inside);
+    }
+    let result = b.zext(any, b.ty(op.def(0)));
+    b.finish(op, result);
+}

@@ -1,0 +1,202 @@
+//! Conversions between float formats, and between floats and integers of any width.
+//!
+//! Where digits are dropped ahead of a rounding, a *sticky* bit records that they were not all zero. The one rounding
+//! then sees which side of a tie the number is on.
+
+use super::format::Format;
+use crate::legalize::{Builder, Fill, Op};
+use crate::mir::Opcode::*;
+use crate::mir::{Flags, Predicate, Reg, Ty};
+
+const NEAREST_EVEN: i64 = 1;
+const DOWNWARD: i64 = 3;
+
+/// 1 if `x` is not zero, as a `ty`.
+fn sticky(b: &mut Builder, x: Reg, ty: Ty) -> Reg {
+    let word = b.subtarget().word();
+    let any = b.split(x, word, Fill::Zero).into_iter().reduce(|any, part| b.or(any, part)).unwrap_or(x);
+    let bit = if b.is_legal(Umin, &[word]) { b.binary_imm(Umin, any, 1) } else { b.compare_imm(Predicate::Ne, any, 0) };
+    b.zext(bit, ty)
+}
+
+/// From a double to a half.
+pub(super) fn truncate_by_way_of_single(b: &mut Builder, op: &Op) {
+    let (x, mode) = (op.arg(0), op.args().get(1).and_then(|mode| mode.imm()).unwrap_or(NEAREST_EVEN));
+    if b.ty(x) != Ty::S64 || mode > DOWNWARD {
+        return b.refuse("this lowering is for doubles, rounded to even or in one direction");
+    }
+    let (mut first, mut second) = (op.clone(), op.clone());
+    first.defs_mut()[0] = b.reg(Ty::S32);
+    // Two roundings in one direction make one; two to the nearest do not.
+    if mode == NEAREST_EVEN && !op.flags.contains(Flags::AFN) {
+        let low = b.bits(x, 0, Ty::S32);
+        let low = sticky(b, low, Ty::S32);
+        let low = b.shl_imm(low, 31);
+        first.args_mut()[0] = b.overwrite(x, 0, low).into();
+    }
+    second.args_mut()[0] = first.def(0).into();
+    b.emit(&first);
+    b.emit(&second);
+}
+
+pub(super) fn extend_by_way_of_single(b: &mut Builder, op: &Op) {
+    let single = b.op_with(Fpext, op.flags, b.ty(op.arg(0)).with_lane(Ty::S32), op.args());
+    b.emit(&Op::new(Fpext, op.defs(), &[single.into()]).with_flags(op.flags));
+}
+
+pub(super) fn bit_to_float(b: &mut Builder, op: &Op) {
+    if b.format(op.def(0)).is_some() && b.ty(op.arg(0)).lane_bits() != 1 {
+        return b.refuse("this lowering is for one-bit lanes");
+    }
+    let result = b.select_float(op.arg(0), b.ty(op.def(0)), if op.opcode == Sitofp { -1.0 } else { 1.0 }, 0.0);
+    b.finish(op, result);
+}
+
+/// Converts `x` as an `s32` instead, if it is known to fit one.
+fn converts_short(b: &mut Builder, op: &Op) -> bool {
+    let x = op.arg(0);
+    let opcode = if b.active_bits(x) <= 32 && b.is_legal(Uitofp, &[b.ty(op.def(0)), Ty::S32]) { Uitofp } else { Sitofp };
+    let fits = opcode == Uitofp || b.signed_bits(x) <= 32 && (op.opcode == Sitofp || b.active_bits(x) < 32);
+    if fits {
+        let short = b.trunc(x, Ty::S32);
+        b.emit(&Op::new(opcode, op.defs(), &[short.into()]));
+    }
+    fits
+}
+
+/// `x * 2^exponent`, for an exponent that is not negative.
+fn scale_up(b: &mut Builder, x: Reg, exponent: Reg, format: Format) -> Reg {
+    let ty = b.ty(x);
+    if b.is_legal(Fldexp, &[ty, Ty::S32]) {
+        return b.binary(Fldexp, x, exponent);
+    }
+    let limited = b.binary_imm(Umin, exponent, format.bias.into());
+    let biased = b.add_imm(limited, format.bias.into());
+    let field = b.zext(biased, ty);
+    let power = b.shl_imm(field, format.fraction);
+    b.binary(Fmul, x, power)
+}
+
+/// From `s64` to a double: each half is exact, and their sum rounds once.
+pub(super) fn to_float_by_halves(b: &mut Builder, op: &Op) {
+    let Some(format) = b.scalar_format(op.def(0)) else { return };
+    if format.bits != 64 || b.ty(op.arg(0)) != Ty::S64 {
+        return b.refuse("this lowering is from `s64` to a double");
+    }
+    if !converts_short(b, op) {
+        let [low, high] = [0, 32].map(|at| b.bits(op.arg(0), at, Ty::S32));
+        let (low, high, by) = (b.op(Uitofp, Ty::S64, &[low]), b.op(op.opcode, Ty::S64, &[high]), b.constant(Ty::S32, 32));
+        let high = scale_up(b, high, by, format);
+        let sum = b.binary(Fadd, high, low);
+        b.finish(op, sum);
+    }
+}
+
+/// Shifts the integer's leading digits into one as wide as the float, converts that, and scales it back.
+pub(super) fn to_float_by_scaling(b: &mut Builder, op: &Op) {
+    let Some(format) = b.scalar_format(op.def(0)) else { return };
+    let (ty, signed, word) = (b.ty(op.def(0)), op.opcode == Sitofp, b.subtarget().word().bits());
+    let short = Ty::scalar(format.bits.max(word));
+    if b.ty(op.arg(0)).bits() <= short.bits() {
+        return b.refuse("this lowering is for integers that are wider than a word and than the float");
+    }
+    if converts_short(b, op) {
+        return;
+    }
+    let wide = Ty::scalar(b.ty(op.arg(0)).bits().next_multiple_of(word));
+    let (x, excess) = (b.resize(op.arg(0), wide, Fill::of_sign(signed)), Ty::scalar(wide.bits() - short.bits()));
+    let mut leading = b.bits(x, short.bits(), excess);
+    if signed {
+        let next = b.bits(x, short.bits() - 1, excess);
+        leading = b.xor(leading, next);
+    }
+    let spare = b.op(Ctlz, Ty::S32, &[leading]);
+    let shifted = b.binary(Shl, x, spare);
+    let (top, rest) = (b.bits(shifted, excess.bits(), short), b.bits(shifted, 0, excess));
+    let rest = sticky(b, rest, short);
+    let (top, most) = (b.or(top, rest), b.constant(Ty::S32, excess.bits().into()));
+    let (converted, exponent) = (b.op(op.opcode, ty, &[top]), b.sub(most, spare));
+    let result = scale_up(b, converted, exponent, format);
+    b.finish(op, result);
+}
+
+/// To `s64`: the upper half is converted first, and what it leaves of the float is exactly the lower half.
+pub(super) fn to_integer_by_halves(b: &mut Builder, op: &Op) {
+    let Some(format) = b.scalar_format(op.arg(0)) else { return };
+    let (x, ty, signed) = (op.arg(0), b.ty(op.arg(0)), op.opcode == Fptosi);
+    if b.ty(op.def(0)) != Ty::S64 || format.bits == 16 {
+        return b.refuse("this lowering is from a single or a double to `s64`");
+    }
+    // Rounded down, a negative number leaves a lower half that only a double can hold.
+    let rounds_down = signed && format.bits == 64 && b.is_legal(Ffloor, &[ty]);
+    let value = match (signed, rounds_down) {
+        (_, true) => b.unary(IntrinsicTrunc, x),
+        (true, _) => b.unary(Fabs, x),
+        _ => x,
+    };
+    let scaled = b.with_float(Fmul, value, 2f64.powi(-32));
+    let (high, upper) = if rounds_down {
+        let floor = b.unary(Ffloor, scaled);
+        (b.op(Fptosi, Ty::S32, &[floor]), floor)
+    } else {
+        let high = b.op(Fptoui, Ty::S32, &[scaled]);
+        (high, b.op(Uitofp, ty, &[high]))
+    };
+    let base = b.float(ty, -(2f64.powi(32)));
+    let lower = b.fma(upper, base, value);
+    let low = b.op(Fptoui, Ty::S32, &[lower]);
+    let mut result = b.join(Ty::S64, &[low, high]);
+    if signed && !rounds_down {
+        let sign = b.field(x, format.bits - 1, 1, Ty::S64, Fill::Sign);
+        result = b.negate_if(result, sign);
+    }
+    b.finish(op, result);
+}
+
+/// Lowers the exponent until the float fits an integer of its own width, converts it, and shifts that back up.
+pub(super) fn to_integer_by_scaling(b: &mut Builder, op: &Op) {
+    let Some(format) = b.scalar_format(op.arg(0)) else { return };
+    let (x, ty, signed) = (op.arg(0), b.ty(op.arg(0)), op.opcode == Fptosi);
+    if format.bits == 16 || b.ty(op.def(0)).bits() < format.bits {
+        return b.refuse("this lowering is from a single or a double to an integer that is no narrower");
+    }
+    let exponent = b.field(x, format.fraction, format.bits - 1 - format.fraction, Ty::S32, Fill::Zero);
+    let excess = b.sub_imm(exponent, i64::from(format.bias) + i64::from(format.bits) - 2);
+    let shift = b.binary_imm(Smax, excess, 0);
+    let (top, step) = (b.bits(x, format.bits - 32, Ty::S32), b.shl_imm(shift, format.fraction + 32 - format.bits));
+    let top = b.sub(top, step);
+    let lowered = b.overwrite(x, format.bits - 32, top);
+    let conversion = if b.is_legal(op.opcode, &[Ty::S32, ty]) { op.opcode } else { Fptosi };
+ let short = b.op(conversion, ty, &[lowered]);
+    // No float reaches further up than this.
+    let reach = Ty::scalar(b.ty(op.def(0)).bits().min((format.bias as u32 + 2).next_multiple_of(32)));
+    let extended = b.resize(short, reach, Fill::of_sign(signed));
+    let amount = b.and_imm(shift, i64::from(reach.bits().next_power_of_two()) - 1);
+    let shifted = b.binary(Shl, extended, if reach.bits().is_power_of_two() { amount } else { shift });
+    let result = b.resize(shifted, b.ty(op.def(0)), Fill::of_sign(signed));
+    b.finish(op, result);
+}
+
+pub(super) fn saturate(b: &mut Builder, op: &Op) {
+    let Some(format) = b.scalar_format(op.arg(0)) else { return };
+    let (x, ty, signed) = (op.arg(0), b.ty(op.def(0)), op.opcode == FptosiSat);
+    let magnitude_bits = ty.bits() - u32::from(signed);
+    let bound = b.float(b.ty(x), if magnitude_bits > format.bias as u32 { f64::INFINITY } else { 2f64.powi(magnitude_bits as i32) });
+    let is_high = b.compare(Predicate::Oge, x, bound);
+    let mut limit = b.sext(is_high, ty);
+    let fits = if signed {
+        let (is_low, magnitude) = (b.compare_float(Predicate::Olt, x, 0.0), b.unary(Fabs, x));
+        let top = Ty::scalar((ty.bits() - 1) % 32 + 1);
+        let (least, most, zero) = (b.bit_run(top, top.bits() - 1..top.bits()), b.bit_run(top, 0..top.bits() - 1), b.constant(top, 0));
+        let otherwise = b.select(is_low, least, zero);
+        let top_limit = b.select(is_high, most, otherwise);
+        limit = b.overwrite(limit, ty.bits() - top.bits(), top_limit);
+        b.compare(Predicate::Olt, magnitude, bound)
+    } else {
+        // As unsigned numbers, negative floats and NaNs lie above every bound.
+        b.compare(Predicate::Ult, x, bound)
+    };
+    let converted = b.op(if signed { Fptosi } else { Fptoui }, ty, &[x]);
+    let result = b.select(fits, converted, limit);
+    b.finish(op, result);
+}

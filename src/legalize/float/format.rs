@@ -1,0 +1,108 @@
+//! The layout of IEEE floats, and shorthands for float lowerings.
+
+use rustc_apfloat::ieee::{Double, Half};
+use rustc_apfloat::{Float, FloatConvert};
+
+use crate::legalize::Builder;
+use crate::mir::Opcode::*;
+use crate::mir::{Flags, Operand, Predicate, Reg, Ty};
+
+#[derive(Clone, Copy)]
+pub(super) struct Format {
+    pub bits: u32,
+    pub fraction: u32,
+    pub bias: i32,
+}
+
+impl Format {
+    pub fn infinity(self) -> u64 {
+        (2 * self.bias as u64 + 1) << self.fraction
+    }
+}
+
+impl Builder<'_> {
+    /// The format of a lane of `x`. Any but half, single and double is refused.
+    pub(super) fn format(&mut self, x: Reg) -> Option<Format> {
+        let bits = self.ty(x).lane_bits();
+        let (fraction, bias) = match bits {
+            16 => (10, 15),
+            32 => (23, 127),
+            64 => (52, 1023),
+            _ => {
+                self.refuse("this lowering is for floats of 16, 32 or 64 bits");
+                return None;
+            }
+        };
+        Some(Format { bits, fraction, bias })
+    }
+
+    /// As [`format`](Self::format), and a vector is refused too.
+    pub(super) fn scalar_format(&mut self, x: Reg) -> Option<Format> {
+        if self.ty(x).is_vector() {
+            self.refuse("this lowering is for scalars");
+            return None;
+        }
+        self.format(x)
+    }
+
+    /// The nearest half, single or double, in every lane.
+    pub fn float(&mut self, ty: Ty, value: f64) -> Reg {
+        let bits = match ty.lane_bits() {
+            16 => FloatConvert::<Half>::convert(Double::from_bits(value.to_bits().into()), &mut false).value.to_bits() as u64,
+            32 => (value as f32).to_bits().into(),
+            _ => value.to_bits(),
+        };
+        self.float_constant(ty, bits)
+    }
+
+    /// A float operation on `x` and a constant.
+    pub fn with_float(&mut self, opcode: crate::mir::Opcode, x: Reg, value: f64) -> Reg {
+        let y = self.float(self.ty(x), value);
+        self.binary(opcode, x, y)
+    }
+
+    pub fn compare_float(&mut self, predicate: Predicate, x: Reg, value: f64) -> Reg {
+        let y = self.float(self.ty(x), value);
+        self.compare(predicate, x, y)
+    }
+
+    /// One of two float constants.
+    pub fn select_float(&mut self, condition: Reg, ty: Ty, if_true: f64, if_false: f64) -> Reg {
+        let (if_true, if_false) = (self.float(ty, if_true), self.float(ty, if_false));
+        self.select(condition, if_true, if_false)
+    }
+
+    /// `x * y + z`, rounded once.
+    pub fn fma(&mut self, x: Reg, y: Reg, z: Reg) -> Reg {
+        self.op(Fma, self.ty(x), &[x, y, z])
+    }
+
+    /// `z - x * y`, rounded once.
+    pub fn residual(&mut self, z: Reg, x: Reg, y: Reg) -> Reg {
+        let negated = self.unary(Fneg, x);
+        self.fma(negated, y, z)
+    }
+
+    /// Whether `x` is in one of the classes of a `G_IS_FPCLASS` mask.
+    pub fn is_in_class(&mut self, x: Reg, classes: i64) -> Reg {
+        self.op_with(IsFpclass, Flags::NONE, self.ty(x).with_lane(Ty::S1), &[x.into(), Operand::Imm(classes)])
+    }
+
+    /// Whether `x` is known to be the result of arithmetic, which is never a signalling NaN.
+    pub fn is_quiet(&mut self, x: Reg) -> bool {
+        if let Some((bits, format)) = self.constant_value(x).filter(|_| !self.ty(x).is_vector()).zip(self.format(x)) {
+            return bits & format.infinity() != format.infinity() || bits << (64 - format.fraction) == 0;
+        }
+        let Some(def) = self.definition(x).map(|def| self.f.inst(def)) else { return false };
+        matches!(def.opcode, Fadd | Fsub | Fmul | Fma | Fmad | Fcanonicalize | Fpext | Fptrunc | Sitofp | Uitofp)
+            || matches!(def.opcode, FminnumIeee | FmaxnumIeee | Fldexp)
+            || def.flags.contains(Flags::NNAN) && def.opcode != Select
+    }
+
+    /// Whether the single `x` is a half that was extended, and so is far from its format's denormals and limits.
+    pub fn is_extended_half(&self, x: Reg) -> bool {
+        self.definition(x).is_some_and(|def| {
+            self.f.inst(def).opcode == Fpext && self.f.args(def)[0].reg().is_some_and(|from| self.ty(from) == Ty::S16)
+        })
+    }
+}

@@ -1,0 +1,136 @@
+//! Elementary functions from arithmetic alone: the argument is reduced, and a Taylor series does the rest.
+
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, LN_2, LN_10, LOG2_10, LOG2_E, LOG10_2, LOG10_E};
+
+use crate::legalize::{Builder, Op};
+use crate::mir::Opcode::*;
+use crate::mir::{Flags, Predicate, Reg, Ty};
+
+/// What each constant lacks, as a double, of its true value.
+const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
+const LOG10_2_REST: f64 = -2.803_728_127_785_170_4e-18;
+const FRAC_PI_2_REST: f64 = 6.123_233_995_736_766e-17;
+
+fn is_double(b: &mut Builder, op: &Op) -> bool {
+    if b.ty(op.def(0)) != Ty::S64 {
+        b.refuse("this lowering is for doubles");
+    }
+    b.ty(op.def(0)) == Ty::S64
+}
+
+/// The coefficients come lowest power first.
+fn polynomial(b: &mut Builder, x: Reg, coefficients: impl DoubleEndedIterator<Item = f64>) -> Reg {
+    let terms: Vec<Reg> = coefficients.rev().map(|coefficient| b.float(Ty::S64, coefficient)).collect();
+    terms.into_iter().reduce(|sum, term| b.fma(sum, x, term)).unwrap_or(x)
+}
+
+fn inverse_factorial(n: u32) -> f64 {
+    1.0 / (1..=n).map(f64::from).product::<f64>()
+}
+
+/// The whole number nearest to `x * inverse`, and `x` less that many of `unit`, which is given in two parts.
+fn reduce(b: &mut Builder, x: Reg, inverse: f64, unit: [f64; 2]) -> (Reg, Reg) {
+    let ratio = b.with_float(Fmul, x, inverse);
+    let count = b.unary(IntrinsicRoundeven, ratio);
+    let rest = unit.into_iter().filter(|&part| part != 0.0).fold(x, |rest, part| {
+        let part = b.float(Ty::S64, -part);
+        b.fma(count, part, rest)
+    });
+    (count, rest)
+}
+
+pub(super) fn exponential(b: &mut Builder, op: &Op) {
+    if !is_double(b, op) {
+        return;
+    }
+    let (inverse, unit, to_natural) = match op.opcode {
+        Fexp => (LOG2_E, [LN_2, LN_2_REST], 1.0),
+        Fexp2 => (1.0, [1.0, 0.0], LN_2),
+        _ => (LOG2_10, [LOG10_2, LOG10_2_REST], LN_10),
+    };
+    let x = op.arg(0);
+    let (count, rest) = reduce(b, x, inverse, unit);
+    let rest = if op.opcode == Fexp { rest } else { b.with_float(Fmul, rest, to_natural) };
+    let (series, exponent) = (polynomial(b, rest, (0..14).map(inverse_factorial)), b.op(Fptosi, Ty::S32, &[count]));
+    let (scaled, magnitude) = (b.binary(Fldexp, series, exponent), b.unary(Fabs, x));
+    let (is_far, is_positive) = (b.compare_float(Predicate::Ogt, magnitude, 2048.0), b.compare_float(Predicate::Ogt, x, 0.0));
+    let limit = b.select_float(is_positive, Ty::S64, f64::INFINITY, 0.0);
+    let result = b.select(is_far, limit, scaled);
+    b.finish(op, result);
+}
+
+/// With the mantissa `m` near 1 and `s = (m - 1) / (m + 1)`, `ln m = 2 atanh s`.
+pub(super) fn logarithm(b: &mut Builder, op: &Op) {
+    if !is_double(b, op) {
+        return;
+    }
+    let x = op.arg(0);
+    let [mantissa, exponent] = b.op_many(Ffrexp, Flags::NONE, [Ty::S64, Ty::S32], &[x]);
+    let is_low = b.compare_float(Predicate::Olt, mantissa, FRAC_1_SQRT_2);
+    let doubling = b.zext(is_low, Ty::S32);
+    let (mantissa, exponent) = (b.binary(Fldexp, mantissa, doubling), b.sub(exponent, doubling));
+    let (excess, sum) = (b.with_float(Fadd, mantissa, -1.0), b.with_float(Fadd, mantissa, 1.0));
+    let s = b.binary(Fdiv, excess, sum);
+    let square = b.binary(Fmul, s, s);
+    // `2s = excess - s * excess`, so the leading term is exact.
+    let tail = polynomial(b, square, (1..11).map(|n| 2.0 / f64::from(2 * n + 1)));
+    let correction = b.residual(excess, tail, square);
+    let natural = b.residual(excess, s, correction);
+    let (of_two, of_natural) = match op.opcode {
+        Flog => (LN_2, 1.0),
+        Flog2 => (1.0, LOG2_E),
+        _ => (LOG10_2, LOG10_E),
+    };
+    let fraction = if op.opcode == Flog { natural } else { b.with_float(Fmul, natural, of_natural) };
+    let (whole, of_two) = (b.op(Sitofp, Ty::S64, &[exponent]), b.float(Ty::S64, of_two));
+    let finite = b.fma(whole, of_two, fraction);
+    let (is_ordinary, is_zero, is_negative) = (b.is_in_class(x, 0x180), b.compare_float(Predicate::Oeq, x, 0.0), b.compare_float(Predicate::Olt, x, 0.0));
+    let (nan, pole) = (b.float(Ty::S64, f64::NAN), b.float(Ty::S64, f64::NEG_INFINITY));
+    let special = b.select(is_negative, nan, x);
+    let ordinary = b.select(is_ordinary, finite, special);
+    let result = b.select(is_zero, pole, ordinary);
+    b.finish(op, result);
+}
+
+/// Reduces to a quarter turn in double-double, so the absolute error stays near that of the argument itself.
+pub(super) fn wave(b: &mut Builder, op: &Op) {
+    if !is_double(b, op) {
+        return;
+    }
+    let (quarters, rest) = reduce(b, op.arg(0), FRAC_2_PI, [FRAC_PI_2, FRAC_PI_2_REST]);
+    let square = b.binary(Fmul, rest, rest);
+    let [cosine, sine] = [0, 1].map(|first| polynomial(b, square, (0..9).map(|n| (-1f64).powi(n as i32) * inverse_factorial(2 * n + first))));
+    let sine = b.binary(Fmul, sine, rest);
+    // Adding 1.5 × 2⁵² leaves a whole number's low bits in the low word.
+    let aligned = b.with_float(Fadd, quarters, 1.5 * 2f64.powi(52) + f64::from(u8::from(op.opcode == Fcos)));
+    let (is_odd, is_opposite) = (b.bits(aligned, 0, Ty::S1), b.bits(aligned, 1, Ty::S1));
+    let value = b.select(is_odd, cosine, sine);
+    let negated = b.unary(Fneg, value);
+    let result = b.select(is_opposite, negated, value);
+    b.finish(op, result);
+}
+
+/// `exp2(y * log2(x))`, where a zero factor wins over an infinite one. A negative base gives a NaN.
+pub(super) fn power_by_logarithm(b: &mut Builder, op: &Op) {
+    let ([x, y], ty) = (op.regs(), b.ty(op.def(0)));
+    let logarithm = b.unary(Flog2, x);
+    let [no_base, no_power] = [logarithm, y].map(|factor| b.compare_float(Predicate::Oeq, factor, 0.0));
+    let (is_zero, zero, product) = (b.or(no_base, no_power), b.float(ty, 0.0), b.binary(Fmul, logarithm, y));
+    let exponent = b.select(is_zero, zero, product);
+    b.emit(&Op::new(Fexp2, op.defs(), &[exponent.into()]));
+}
+
+/// The power of the magnitude, with the base's sign if the exponent is odd.
+pub(super) fn integer_power(b: &mut Builder, op: &Op) {
+    let ([x, n], ty) = (op.regs(), b.ty(op.def(0)));
+    if ty.is_vector() {
+        return b.refuse("this lowering is for scalars");
+    }
+    let (magnitude, exponent) = (b.unary(Fabs, x), b.op(Sitofp, ty, &[n]));
+    let power = b.op_with(Fpow, op.flags & Flags::AFN, ty, &[magnitude, exponent]);
+    let is_odd = b.bits(n, 0, Ty::S1);
+    let odd_sign = b.top_aligned(is_odd, ty);
+    let sign = b.and(x, odd_sign);
+    let result = b.or(power, sign);
+    b.finish(op, result);
+}

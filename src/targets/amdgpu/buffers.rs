@@ -1,0 +1,209 @@
+//! Buffer intrinsics, as the target's own opcodes with a resource in four words and the offset in two parts.
+
+use super::actions::operands;
+use crate::legalize::{Builder, Op};
+use crate::mir::Opcode::*;
+use crate::mir::{Flags, Mem, MemData, MemFlags, Operand, Reg, Ty};
+
+const RESOURCE: Ty = Ty::vector(4, Ty::S32);
+const LARGEST_IMMEDIATE: u32 = 4095;
+
+/// The operands that follow the data.
+struct Address {
+    resource: Reg,
+    /// Only the `struct` forms have one.
+    index: Option<Reg>,
+    offset: Reg,
+    scalar_offset: Reg,
+    /// The format, if it is typed, and the cache policy.
+    immediates: Vec<Operand>,
+}
+
+impl Address {
+    /// Also returns the data operands, of which there are `data`.
+    fn of(b: &mut Builder, op: &Op, data: usize) -> Option<(Vec<Reg>, Address)> {
+        let regs: Vec<Reg> = op.arg_regs().collect();
+        let (resource, index, offset, scalar_offset) = match regs.get(data..) {
+            Some(&[resource, offset, scalar_offset]) => (resource, None, offset, scalar_offset),
+            Some(&[resource, index, offset, scalar_offset]) => (resource, Some(index), offset, scalar_offset),
+            _ => return refuse(b, "a buffer access takes a resource, an index if it is structured, and two offsets"),
+        };
+        if b.ty(resource).bits() != 128 || [offset, scalar_offset].iter().any(|&reg| b.ty(reg) != Ty::S32) {
+            return refuse(b, "a buffer resource has 128 bits, and an offset 32");
+        }
+        let immediates = op.args().iter().copied().filter(|arg| arg.imm().is_some()).collect();
+        Some((regs[..data].to_vec(), Address { resource: b.cast(resource, RESOURCE), index, offset, scalar_offset, immediates }))
+    }
+
+    /// Emits the opcode `G_AMDGPU_{name}`, for the data `skip` bytes past the address.
+    fn emit(&self, b: &mut Builder, name: &str, results: &[Reg], data: &[Reg], skip: u32, mem: Option<Mem>) {
+        let (base, constant) = base_and_constant(b, self.offset);
+        let constant = constant.wrapping_add(skip);
+        // The register's part is rounded, so that neighbours share it; but it may not be negative.
+        let immediate = if (constant as i32) < 0 { 0 } else { constant & LARGEST_IMMEDIATE };
+        let (offset, index) = (b.add_imm(base, (constant - immediate).into()), self.index.unwrap_or_else(|| b.constant(Ty::S32, 0)));
+        let mut args: Vec<Operand> = data.iter().chain(&[self.resource, index, offset, self.scalar_offset]).map(|&reg| reg.into()).collect();
+        args.push(Operand::Imm(immediate.into()));
+        args.extend(self.immediates.iter().chain(&[Operand::Imm(-i64::from(self.index.is_some()))]));
+        let defs: Vec<Operand> = results.iter().map(|&reg| reg.into()).collect();
+        let inst = b.instruction(&format!("G_AMDGPU_{name}"), Flags::NONE, &defs, &args, mem);
+        if data.is_empty() && mem.is_some_and(|mem| !b.function().mem(mem).is_volatile()) {
+            b.mark_pure(inst);
+        }
+    }
+}
+
+fn refuse<T>(b: &mut Builder, reason: &str) -> Option<T> {
+    b.refuse(reason);
+    None
+}
+
+fn base_and_constant(b: &mut Builder, offset: Reg) -> (Reg, u32) {
+    if let Some(constant) = b.constant_value(offset) {
+        return (b.constant(Ty::S32, 0), constant as u32);
+    }
+    let sum = b.definition(offset).filter(|&def| b.function().inst(def).opcode == Add).map(|def| b.function().args(def));
+    sum.and_then(|args| Some((args[0].reg()?, b.constant_value(args[1].reg()?)? as u32))).unwrap_or((offset, 0))
+}
+
+fn words(bits: u32) -> Ty {
+    Ty::vector(bits.div_ceil(32), Ty::S32)
+}
+
+/// The register in which 16-bit lanes travel: one to a word before GFX8.1, and later two.
+pub(super) fn d16_register(b: &Builder, ty: Ty) -> Ty {
+    if !ty.is_vector() || b.subtarget().has("unpacked_d16_vmem") { ty.with_lane(Ty::S32) } else { ty.with_lanes(ty.lanes().next_multiple_of(2)) }
+}
+
+/// The lanes of `value` as a `ty`, which has wider, narrower, more or fewer of them.
+pub(super) fn relayout(b: &mut Builder, value: Reg, ty: Ty) -> Reg {
+    let resized = b.anyext(value, b.ty(value).with_lane(ty.lane()));
+    b.cast(resized, ty)
+}
+
+/// The offsets and sizes, in bytes, of the accesses that move unformatted data.
+fn pieces(b: &Builder, ty: Ty) -> Vec<(u32, u32)> {
+    let (total, mut done, mut pieces) = (ty.bits().div_ceil(8), 0, Vec::new());
+    let exists = |&size: &u32| size != 12 || b.subtarget().has("has_dwordx3");
+    while let Some(size) = [16, 12, 8, 4, 2, 1].into_iter().filter(exists).find(|size| done + size <= total) {
+        pieces.push((done, size));
+        done += size;
+    }
+    pieces
+}
+
+fn part_of_mem(b: &mut Builder, op: &Op, offset: u32, bytes: u32) -> Option<Mem> {
+    let mem = *b.function().mem(op.mem?);
+    let ty = if bytes < 4 { Ty::scalar(8 * bytes) } else { words(8 * bytes) };
+    if offset == 0 && mem.bytes() == bytes { op.mem } else { Some(b.add_mem(mem.part(offset, ty))) }
+}
+
+/// A second result is the word that says whether the fetch failed.
+pub(super) fn load(b: &mut Builder, op: &Op) {
+    let Some((_, address)) = Address::of(b, op, 0) else { return };
+    load_from(b, op, &address);
+}
+
+fn load_from(b: &mut Builder, op: &Op, address: &Address) {
+    let (&[def] | &[def, _]) = op.defs() else { return b.refuse("a buffer load has a value, and may have a status") };
+    let (ty, status) = (b.ty(def), op.defs().get(1).copied());
+    let fetch = |b: &mut Builder, name: &str, register: Ty, skip: u32, mem: Option<Mem>| {
+        let result = b.reg(if status.is_some() { words(register.bits() + 32) } else { register });
+        address.emit(b, &format!("{name}{}", if status.is_some() { "_TFE" } else { "" }), &[result], &[], skip, mem);
+        if let Some(status) = status {
+            let word = b.bits(result, register.bits(), Ty::S32);
+            b.define(status, word);
+        }
+        b.cast(result, register)
+    };
+    let value = match (b.parameters().first(), ty.lane_bits()) {
+        (Some(name), 16) if status.is_none() => {
+            let fetched = fetch(b, &format!("{name}_D16"), d16_register(b, ty), 0, op.mem);
+            relayout(b, fetched, ty)
+        }
+        (Some(name), 32) if status.is_none() || !name.starts_with('T') => fetch(b, name, words(ty.bits()), 0, op.mem),
+        (Some(_), _) => return b.refuse("a formatted load has lanes of 16 or 32 bits; only an untyped one of 32 has a status"),
+        (None, _) if status.is_some() && ty.bits() <= 128 && (ty.bits() < 24 || ty.bits().is_multiple_of(32)) => {
+            fetch(b, plain_load(ty.bits().div_ceil(8)), words(ty.bits()), 0, op.mem)
+        }
+        (None, _) if status.is_some() => return b.refuse("a load with a status cannot be split"),
+        (None, _) => {
+            let pieces = pieces(b, ty);
+            let piece = |(offset, bytes): (u32, u32)| {
+                let mem = part_of_mem(b, op, offset, bytes);
+                let register = fetch(b, plain_load(bytes), words(8 * bytes), offset, mem);
+                if bytes < 4 {
+                    b.assume_active_bits(register, 8 * bytes);
+                }
+                b.cast(register, Ty::scalar(8 * bytes))
+            };
+            let parts: Vec<Reg> = pieces.into_iter().map(piece).collect();
+            b.join(ty, &parts)
+        }
+    };
+    let value = b.cast(value, ty);
+    b.finish(op, value);
+}
+
+fn plain_load(bytes: u32) -> &'static str {
+    ["BUFFER_LOAD_UBYTE", "BUFFER_LOAD_USHORT", "BUFFER_LOAD"][bytes.min(3) as usize - 1]
+}
+
+pub(super) fn store(b: &mut Builder, op: &Op) {
+    let Some((data, address)) = Address::of(b, op, 1) else { return };
+    let (value, ty) = (data[0], b.ty(data[0]));
+    match (b.parameters().first(), ty.lane_bits()) {
+        (Some(name), 16) => {
+            let register = relayout(b, value, d16_register(b, ty));
+            address.emit(b, &format!("{name}_D16"), &[], &[register], 0, op.mem);
+        }
+        (Some(name), 32) => {
+            let register = b.cast(value, words(ty.bits()));
+            address.emit(b, name, &[], &[register], 0, op.mem);
+        }
+        (Some(_), _) => b.refuse("a formatted store has lanes of 16 or 32 bits"),
+        (None, _) => {
+            for (offset, bytes) in pieces(b, ty) {
+                let part = b.bits(value, 8 * offset, Ty::scalar(8 * bytes));
+                let (register, mem) = (b.cast(part, words(8 * bytes)), part_of_mem(b, op, offset, bytes));
+                let name = ["BUFFER_STORE_BYTE", "BUFFER_STORE_SHORT", "BUFFER_STORE"][bytes.min(3) as usize - 1];
+                address.emit(b, name, &[], &[register], offset, mem);
+            }
+        }
+    }
+}
+
+/// `buffer_atomic(OPERATION)`
+pub(super) fn atomic(b: &mut Builder, op: &Op) {
+    let operation = b.parameters().first().map_or("", String::as_str);
+    let Some((data, address)) = Address::of(b, op, 1 + usize::from(operation == "CMPSWAP")) else { return };
+    address.emit(b, &format!("BUFFER_ATOMIC_{operation}"), op.defs(), &data, 0, op.mem);
+}
+
+/// The scalar unit loads a power of two of words. Anything less than a word goes through the vector unit.
+pub(super) fn scalar_load(b: &mut Builder, op: &Op) {
+    let (&[def], &[_, Operand::Reg(resource, _), Operand::Reg(offset, _), policy]) = (op.defs(), op.args()) else {
+        return b.refuse("this intrinsic takes a resource, an offset and a cache policy");
+    };
+    let (ty, resource) = (b.ty(def), b.cast(resource, RESOURCE));
+    let flags = MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT | MemFlags::LOAD;
+    let bytes = ty.bits().div_ceil(8);
+    let mem = b.add_mem(MemData::new(flags, Ty::scalar(8 * bytes), bytes.next_power_of_two().into(), 0));
+    if ty.bits() < 32 {
+        let address = Address { resource, index: None, offset, scalar_offset: b.constant(Ty::S32, 0), immediates: vec![policy] };
+        return load_from(b, &op.clone().with_mem(mem), &address);
+    }
+    let register = b.reg(if ty == Ty::S64 { ty } else { words(ty.bits().next_power_of_two()) });
+    let inst = b.instruction("G_AMDGPU_S_BUFFER_LOAD", Flags::NONE, &[register.into()], &[resource.into(), offset.into(), policy], Some(mem));
+    b.mark_pure(inst);
+    let value = b.cast(register, ty);
+    b.finish(op, value);
+}
+
+/// A resource is 48 bits of address, the stride, the number of records and the flags.
+pub(super) fn make_resource(b: &mut Builder, op: &Op) {
+    let Some([pointer, stride, records, flags]) = operands(b, op, &[Ty::pointer(8, 128)]) else { return };
+    let parts = [(pointer, 48), (stride, 16), (records, 32), (flags, 32)].map(|(part, bits)| b.bits(part, 0, Ty::scalar(bits)));
+    let resource = b.join(b.ty(op.def(0)), &parts);
+    b.finish(op, resource);
+}

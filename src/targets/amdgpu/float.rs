@@ -1,0 +1,205 @@
+//! Float division and square root from the hardware's estimates, and the operations whose form depends on the mode.
+
+use super::mode::{self, Denormals};
+use crate::legalize::{Builder, Op};
+use crate::mir::Opcode::*;
+use crate::mir::{Flags, Operand, Predicate, Reg, Ty};
+
+/// Classes of `G_IS_FPCLASS`.
+const ZERO_OR_PLUS_INFINITY: i64 = 0x260;
+
+/// An intrinsic whose one result has the type of its first operand.
+pub(super) fn hardware(b: &mut Builder, name: &str, args: &[Reg]) -> Reg {
+    b.intrinsic(name, Flags::NONE, [b.ty(args[0])], args)[0]
+}
+
+pub(super) fn divide(b: &mut Builder, op: &Op) {
+    let ([x, y], ty) = (op.regs(), b.ty(op.def(0)));
+    let is_rough = op.flags.contains(Flags::AFN) || ty == Ty::S16 && op.flags.contains(Flags::ARCP);
+    let quotient = match ty {
+        Ty::S16 if !is_rough || !b.subtarget().has("has_16bit") => divide_halves(b, x, y),
+        Ty::S16 | Ty::S32 | Ty::S64 if is_rough => divide_roughly(b, x, y),
+        Ty::S32 | Ty::S64 => divide_exactly(b, x, y),
+        _ => return b.refuse("this action is for halves, singles and doubles"),
+    };
+    b.finish(op, quotient);
+}
+
+/// One of Newton's steps toward `1 / y`.
+fn refine_inverse(b: &mut Builder, inverse: Reg, y: Reg) -> Reg {
+    let one = b.float(b.ty(y), 1.0);
+    let error = b.residual(one, y, inverse);
+    b.fma(error, inverse, inverse)
+}
+
+/// Adds what is left of `x` after `quotient * y`, divided by `y`.
+fn refine_quotient(b: &mut Builder, quotient: Reg, [x, y, inverse]: [Reg; 3]) -> Reg {
+    let rest = b.residual(x, y, quotient);
+    b.fma(rest, inverse, quotient)
+}
+
+fn divide_roughly(b: &mut Builder, x: Reg, y: Reg) -> Reg {
+    let (ty, mut inverse) = (b.ty(x), hardware(b, "llvm.amdgcn.rcp", &[y]));
+    if ty == Ty::S64 {
+        inverse = refine_inverse(b, inverse, y);
+        let quotient = b.binary(Fmul, x, inverse);
+        return refine_quotient(b, quotient, [x, y, inverse]);
+    }
+    let (one, minus_one) = (b.float(ty, 1.0), b.float(ty, -1.0));
+    match () {
+        () if b.is_same(x, one) => inverse,
+        () if b.is_same(x, minus_one) => b.unary(Fneg, inverse),
+        () => b.binary(Fmul, x, inverse),
+    }
+}
+
+/// A quotient of halves is a tie or lies 2⁻²³ of itself from one, and one correction brings a single nearer than that.
+fn divide_halves(b: &mut Builder, x: Reg, y: Reg) -> Reg {
+    let [x, y] = [x, y].map(|half| b.op(Fpext, Ty::S32, &[half]));
+    let inverse = hardware(b, "llvm.amdgcn.rcp", &[y]);
+    let quotient = b.binary(Fmul, x, inverse);
+    let quotient = refine_quotient(b, quotient, [x, y, inverse]);
+    let fixed = hardware(b, "llvm.amdgcn.div.fixup", &[quotient, y, x]);
+    b.op(Fptrunc, Ty::S16, &[fixed])
+}
+
+/// `div.scale` moves both operands clear of overflow and denormals, `div.fmas` undoes that in the last rounding, and
+/// `div.fixup` sees to zeros, infinities and NaNs.
+fn divide_exactly(b: &mut Builder, x: Reg, y: Reg) -> Reg {
+    let ty = b.ty(x);
+    let [[divisor, _], [dividend, mut is_scaled]] =
+        [0, 1].map(|which| b.intrinsic("llvm.amdgcn.div.scale", Flags::NONE, [ty, Ty::S1], &[x.into(), y.into(), Operand::Imm(which)]));
+    let estimate = hardware(b, "llvm.amdgcn.rcp", &[divisor]);
+    let iterate = |b: &mut Builder| {
+        let mut inverse = refine_inverse(b, estimate, divisor);
+        if ty == Ty::S64 {
+            inverse = refine_inverse(b, inverse, divisor);
+        }
+        let mut quotient = b.binary(Fmul, dividend, inverse);
+        if ty == Ty::S32 {
+            quotient = refine_quotient(b, quotient, [dividend, divisor, inverse]);
+        }
+        [b.residual(dividend, divisor, quotient), inverse, quotient]
+    };
+    let [rest, inverse, quotient] = if ty == Ty::S32 { mode::keeping_denormals(b, iterate) } else { iterate(b) };
+    if ty == Ty::S64 && !b.subtarget().has("sea_islands") {
+        // SI's flag is unusable for doubles. It should say that exactly one operand was scaled.
+        let [kept_x, kept_y] = [[x, dividend], [y, divisor]].map(|pair| {
+            let [old, new] = pair.map(|value| b.bits(value, 32, Ty::S32));
+            b.compare(Predicate::Eq, old, new)
+        });
+        is_scaled = b.xor(kept_x, kept_y);
+    }
+    let rounded = hardware(b, "llvm.amdgcn.div.fmas", &[rest, inverse, quotient, is_scaled]);
+    hardware(b, "llvm.amdgcn.div.fixup", &[rounded, y, x])
+}
+
+/// `llvm.amdgcn.fdiv.fast`: a huge divisor is scaled down, as the reciprocal cannot be denormal.
+pub(super) fn divide_fast(b: &mut Builder, op: &Op) {
+    let Some([x, y]) = super::actions::operands(b, op, &[Ty::S32]).filter(|args: &[Reg; 2]| args.map(|it| b.ty(it)) == [Ty::S32; 2]) else {
+        return b.refuse("this intrinsic divides two singles");
+    };
+    let magnitude = b.unary(Fabs, y);
+    let is_huge = b.compare_float(Predicate::Ogt, magnitude, 2f64.powi(96));
+    let scale = b.select_float(is_huge, Ty::S32, 2f64.powi(-32), 1.0);
+    let divisor = b.binary(Fmul, y, scale);
+    let inverse = hardware(b, "llvm.amdgcn.rcp", &[divisor]);
+    let scaled = b.binary(Fmul, x, inverse);
+    let quotient = b.binary(Fmul, scale, scaled);
+    b.finish(op, quotient);
+}
+
+pub(super) fn square_root(b: &mut Builder, op: &Op) {
+    let (x, ty) = (op.arg(0), b.ty(op.def(0)));
+    let (threshold, half_scale, root): (_, _, fn(&mut Builder, Reg) -> Reg) = match ty {
+        Ty::S32 if op.flags.contains(Flags::AFN) => (None, 0, |b, x| hardware(b, "llvm.amdgcn.sqrt", &[x])),
+        Ty::S32 => ((!b.is_extended_half(x)).then_some(-32), 48, single_root),
+        Ty::S64 => (Some(-767), 128, double_root),
+        _ => return b.refuse("this action is for singles and doubles"),
+    };
+    let Some(threshold) = threshold else {
+        let result = root(b, x);
+        return b.finish(op, result);
+    };
+    // A small operand is scaled up, so that the residuals are not denormal.
+    let (is_small, zero) = (b.compare_float(Predicate::Olt, x, 2f64.powi(threshold)), b.constant(Ty::S32, 0));
+    let [up, down] = [2 * half_scale, -half_scale].map(|exponent| {
+        let exponent = b.constant(Ty::S32, exponent);
+        b.select(is_small, exponent, zero)
+    });
+    let scaled = b.binary(Fldexp, x, up);
+    let scaled_root = root(b, scaled);
+    let result = b.binary(Fldexp, scaled_root, down);
+    b.finish(op, result);
+}
+
+/// The estimate is at most one step off. Its product with a neighbour tells which side of their midpoint the root is on.
+/// For zeros and infinity those products are NaN or zero, which choose no neighbour.
+fn single_root(b: &mut Builder, x: Reg) -> Reg {
+    let estimate = hardware(b, "llvm.amdgcn.sqrt", &[x]);
+    [(-1, Predicate::Ole), (1, Predicate::Ogt)].into_iter().fold(estimate, |root, (step, is_nearer)| {
+        let neighbour = b.add_imm(estimate, step);
+        let rest = b.residual(x, neighbour, estimate);
+        let is_nearer = b.compare_float(is_nearer, rest, 0.0);
+        b.select(is_nearer, neighbour, root)
+    })
+}
+
+/// Goldschmidt's step improves the root and half its inverse together; two of Newton's then settle the last bit.
+fn double_root(b: &mut Builder, x: Reg) -> Reg {
+    let (estimate, half) = (hardware(b, "llvm.amdgcn.rsq", &[x]), b.float(Ty::S64, 0.5));
+    let (root, half_inverse) = (b.binary(Fmul, x, estimate), b.binary(Fmul, estimate, half));
+    let error = b.residual(half, half_inverse, root);
+    let (mut root, half_inverse) = (b.fma(root, error, root), b.fma(half_inverse, error, half_inverse));
+    for _ in 0..2 {
+        root = refine_quotient(b, root, [x, root, half_inverse]);
+    }
+    let mut is_own_root = b.is_in_class(x, ZERO_OR_PLUS_INFINITY);
+    if Denormals::in_hand(b, 64) != (Denormals { kept: 3, is_dynamic: false }) {
+        let is_zero = b.compare_float(Predicate::Oeq, x, 0.0);
+        is_own_root = b.or(is_own_root, is_zero);
+    }
+    b.select(is_own_root, x, root)
+}
+
+/// `llvm.amdgcn.rsq.clamp`
+pub(super) fn clamped_inverse_root(b: &mut Builder, op: &Op) {
+    let Some([x]) = super::actions::operands(b, op, &[Ty::S32, Ty::S64]) else { return };
+    let (root, largest) = (hardware(b, "llvm.amdgcn.rsq", &[x]), if b.ty(x) == Ty::S32 { f32::MAX.into() } else { f64::MAX });
+    let capped = b.with_float(FminnumIeee, root, largest);
+    let clamped = b.with_float(FmaxnumIeee, capped, -largest);
+    b.finish(op, clamped);
+}
+
+/// The hardware's multiply-add always flushes denormals.
+pub(super) fn multiply_add(b: &mut Builder, op: &Op) {
+    let ([x, y, z], ty) = (op.regs(), b.ty(op.def(0)));
+    if Denormals::in_hand(b, ty.bits()).are_all_flushed() {
+        return b.keep(op);
+    }
+    let product = b.op_with(Fmul, op.flags, ty, &[x, y]);
+    b.emit(&Op::new(Fadd, op.defs(), &[product.into(), z.into()]).with_flags(op.flags));
+}
+
+/// Outside IEEE mode, the instruction skips signalling NaNs by itself.
+pub(super) fn min_max_number(b: &mut Builder, op: &Op) {
+    if b.remembered("ieee", |b| mode::is_ieee(b.module(), b.function()).into()) == 0 {
+        return b.keep(op);
+    }
+    b.emit(&Op::new(if op.opcode == Fminnum { Fminimumnum } else { Fmaximumnum }, op.defs(), op.args()).with_flags(op.flags));
+}
+
+pub(super) fn split_exponent(b: &mut Builder, op: &Op) {
+    let (x, ty) = (op.arg(0), b.ty(op.def(0)));
+    let mut mantissa = hardware(b, "llvm.amdgcn.frexp.mant", &[x]);
+    let [exponent] = b.intrinsic("llvm.amdgcn.frexp.exp", Flags::NONE, [Ty::scalar(ty.bits().min(32))], &[x]);
+    if !b.subtarget().has("sea_islands") {
+        // SI makes a NaN of infinity.
+        let magnitude = b.unary(Fabs, x);
+        let is_finite = b.compare_float(Predicate::Olt, magnitude, f64::INFINITY);
+        mantissa = b.select(is_finite, mantissa, x);
+    }
+    let exponent = b.sext(exponent, b.ty(op.def(1)));
+    b.finish(op, mantissa);
+    b.define(op.def(1), exponent);
+}

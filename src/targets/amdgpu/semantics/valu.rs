@@ -1,0 +1,1 @@
+pub(super) fn define(_: &crate::semantics::Step, _: &str) -> bool { false }

@@ -58,6 +58,7 @@ impl Builder<'_> {
 
     /// Ends the current block, which falls through to a new one, and goes on in that.
     pub fn split_block(&mut self) -> Block {
+        self.free_physical_registers();
         let (earlier, later) = (self.block, self.new_block());
         self.ws.blocks[earlier.index()].next_part = later.into();
         self.ws.blocks[self.input_block.index()].last_part = later.into();

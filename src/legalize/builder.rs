@@ -127,6 +127,9 @@ impl<'a> Builder<'a> {
         let class = if class.is_empty() { Text::EMPTY } else { self.name(class) };
         (self.f.regs[reg].ty, self.f.regs[reg].class) = (ty, class);
         self.ws.values[reg].pinned = true;
+        if let Some(def) = self.ws.values[reg].def.expand() {
+            self.f.origin.forget_line(def);
+        }
     }
 
     /// Text for a name that may be used often: an opcode, an intrinsic, a physical register.

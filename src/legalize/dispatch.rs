@@ -2,7 +2,7 @@
 
 use super::trace::Step;
 use super::workspace::State;
-use super::{Builder, Cause, Op, Refusal, float, integer, lanes, memory};
+use super::{Builder, Cause, Op, Refusal, float, integer, lanes, memory, vector};
 use crate::mir::{Inst, MemData, Opcode, Operand, Ty};
 use crate::rules::{Action, Decision, Query};
 
@@ -79,6 +79,11 @@ impl Builder<'_> {
                     || memory::widen(self, op, index, to)
             }
             Action::Narrow { index, to } => integer::narrow(self, op, index, to) || float::narrow(self, op, index, to),
+            Action::More { lanes, .. } | Action::Fewer { lanes, .. }
+                if matches!(op.opcode, Opcode::ExtractVectorElt | Opcode::InsertVectorElt) =>
+            {
+                vector::access_with_lanes(self, op, lanes)
+            }
             Action::More { lanes, .. } => lanes::more(self, op, lanes),
             Action::Fewer { lanes, .. } => lanes::fewer(self, op, lanes),
             Action::Bitcast { index, to } => lanes::bitcast(self, op, index, to),

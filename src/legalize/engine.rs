@@ -69,6 +69,9 @@ impl Builder<'_> {
                 (self.input_index, self.in_terminators) = (index, index >= first_terminator);
                 self.start_input(inst);
                 self.visit(inst);
+                if !self.ws.sunk.is_empty() {
+                    self.restore_physical_registers();
+                }
             }
         }
         self.in_terminators = false;
@@ -115,6 +118,12 @@ impl Builder<'_> {
             return self.refuse(&format!("arithmetic is limited to {MAX_ARITHMETIC_BITS} bits in a lane"));
         }
         let mut op = Op::of(self.f, inst);
+        // llc lets an instruction read its own result, which has no value yet.
+        for arg in op.args.iter_mut() {
+            if let Some(reg) = arg.reg().filter(|reg| op.defs.contains(reg)) {
+                *arg = self.undefined(self.ty(reg)).into();
+            }
+        }
         if is_pinned {
             return self.rewrite_pinned(&mut op);
         }

@@ -28,7 +28,7 @@ pub(super) struct OpenPhi {
     first_part: usize,
     /// Empty for a PHI of the input, which has its own.
     incoming: Vec<(Reg, Block)>,
-    is_input: bool,
+    pub is_input: bool,
 }
 
 /// How one step of the table takes a value apart.

@@ -21,6 +21,9 @@ impl Builder<'_> {
             self.f.blocks[block].insts.retain(|&inst| self.ws.marks[inst].live);
         }
         self.hand_down_names();
+        if self.ws.phis.iter().any(|phi| !phi.is_input) {
+            self.track_liveness();
+        }
     }
 
     /// Whether `inst` must stay though nothing uses its results.

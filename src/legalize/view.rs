@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::Builder;
 use super::workspace::{State, Value};
+pub(super) use crate::mir::low_mask;
 use crate::mir::{Opcode, Operand, Reg, Ty};
 
 pub(super) type Regs = SmallVec<[Reg; 8]>;
@@ -52,10 +53,6 @@ impl Fill {
     pub fn of_sign(signed: bool) -> Fill {
         if signed { Fill::Sign } else { Fill::Zero }
     }
-}
-
-pub(super) fn low_mask(bits: u32) -> u64 {
-    if bits >= 64 { u64::MAX } else { (1 << bits) - 1 }
 }
 
 impl Slice {

@@ -8,11 +8,10 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use hashbrown::{HashMap, HashTable};
 
 use super::blocks::OutputBlock;
-use super::known_bits::Known;
 use super::phi::OpenPhi;
 use super::trace::Step;
 use super::view::Slice;
-use crate::mir::{Block, Cfg, Function, Header, Inst, Opcode, Reg, RegData, Text};
+use crate::mir::{Block, Cfg, Function, Header, Inst, KnownBits, Opcode, Reg, RegData, Text};
 use crate::rules::{Decision, Features, Query, Rules};
 
 /// Scratch storage and remembered decisions. Give each thread one, and keep it for all its functions.
@@ -25,7 +24,7 @@ pub struct Workspace {
     decided_for: Option<(Arc<Rules>, Features)>,
     pub(super) values: Values,
     pub(super) slices: Vec<Slice>,
-    pub(super) known: SecondaryMap<Reg, Option<Known>>,
+    pub(super) known: KnownBits,
     /// Pure instructions in the output, by their operation.
     pub(super) shared: HashTable<(u64, Inst)>,
     pub(super) cfg: Cfg,
@@ -39,6 +38,10 @@ pub struct Workspace {
     pub(super) marks: SecondaryMap<Inst, InstMarks>,
     pub(super) names: Vec<Text>,
     pub(super) notes: HashMap<Box<str>, u64>,
+    /// Copies into physical registers that wait for the end of an instruction that splits its block.
+    pub(super) sunk: Vec<Inst>,
+    /// The copies from physical registers before this place of the input have been emitted.
+    pub(super) hoisted_until: Option<(Block, usize)>,
     pub(super) worklist: Vec<Inst>,
     pub(super) undo: Undo,
 }
@@ -159,6 +162,8 @@ impl Workspace {
         self.marks.clear();
         self.names.clear();
         self.notes.clear();
+        self.sunk.clear();
+        self.hoisted_until = None;
         self.undo.regs.clear();
         self.undo.header = None;
         if let Some(trace) = &mut self.trace {

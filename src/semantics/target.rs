@@ -1,7 +1,7 @@
 //! How a back end says what its own instructions mean.
 
 use super::{Step, Value};
-use crate::mir::{Function, Inst};
+use crate::mir::{Function, Inst, Ty};
 
 /// The meaning of a target's instructions, intrinsics, calls and registers. Every method has a default, under which
 /// what is not generic is opaque: its operands and order are compared, and its results are arbitrary but the same in
@@ -39,6 +39,12 @@ pub trait Semantics: Send + Sync {
     /// where they share a piece. With `None` the register overlaps no other.
     fn register_units(&self, _name: &str) -> Option<Vec<(String, u32)>> {
         None
+    }
+
+    /// A physical register to bring a `ty` into an example function, after `words` of 32 bits have been. With
+    /// `is_uniform`, one whose value is the same in every lane.
+    fn input_register(&self, words: u32, _ty: Ty, _is_uniform: bool) -> String {
+        format!("r{words}")
     }
 
     /// The stack pointer, if the stack grows down from it. Without one, dynamic allocation is opaque.

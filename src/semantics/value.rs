@@ -38,6 +38,11 @@ impl<'g> Value<'g> {
         self.bits.small().filter(|_| self.is_defined())
     }
 
+    /// Whether the two are plainly the same formula, poison aside.
+    pub fn is_same(self, other: Value<'g>) -> bool {
+        self.bits.id == other.bits.id
+    }
+
     pub(crate) fn defined(bits: Term<'g>) -> Value<'g> {
         let zero = bits.like(0);
         Value { ty: Ty::scalar(bits.width), bits, undef: zero, poison: zero }

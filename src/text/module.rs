@@ -136,13 +136,18 @@ impl<'a> Scan<'a> {
     }
 
     fn metadata(&mut self, line: &str) {
-        let Some((node, items)) = line[1..].split_once(" = !{").and_then(|(node, rest)| Some((node.parse().ok()?, rest.trim_end().strip_suffix('}')?))) else {
+        let Some((node, items)) = line[1..]
+            .split_once(" = !{")
+            .and_then(|(node, rest)| Some((node.parse().ok()?, rest.trim_end().strip_suffix('}')?)))
+        else {
             return;
         };
         let string = |item: &str| Some(item.trim().strip_prefix("!\"")?.strip_suffix('"')?.to_owned());
         let integer = |item: &str| item.trim().strip_prefix('i')?.split_once(' ')?.1.parse::<i64>().ok();
         if !items.contains('"') {
-            self.module.integer_lists.extend(items.split(',').map(integer).collect::<Option<_>>().map(|list| (node, list)));
+            self.module
+                .integer_lists
+                .extend(items.split(',').map(integer).collect::<Option<_>>().map(|list| (node, list)));
             return;
         }
         match items.split(',').collect::<Vec<_>>()[..] {
@@ -286,4 +291,3 @@ fn attribute(key: &str, tokens: &mut Tokens) -> (String, String) {
 fn node_number(tokens: &mut Tokens) -> Option<u32> {
     tokens.next()?.strip_prefix('!')?.parse().ok()
 }
-

@@ -43,6 +43,14 @@ enum Task {
         #[command(flatten)]
         target: TargetFlags,
     },
+    /// Print MIR on which each rewrite rule fires, and on which each of its guards stops it
+    Examples {
+        /// Only the rules of files whose path holds this
+        #[arg(value_name = "FILE", default_value = "", hide_default_value = true)]
+        file: String,
+        #[command(flatten)]
+        target: TargetFlags,
+    },
     /// Find gaps, cycles, dead rules and wrong lowerings, on every subtarget
     Check {
         /// List the rules that the RUN lines of these tests do not reach, and check nothing else
@@ -59,6 +67,7 @@ enum Task {
 pub fn run(args: Args) -> ExitCode {
     console::exit_code(match args.task {
         Task::List { names, target } => list(&names, &target),
+        Task::Examples { file, target } => examples(&file, &target),
         Task::Map { output, target } => map(&output, &target),
         Task::Check { coverage, target, .. } if coverage.is_empty() => check(&target),
         Task::Check { coverage, at_least, target } => cover(&coverage, at_least, &target),
@@ -98,6 +107,11 @@ fn map(output: &Path, target: &TargetFlags) -> Result<u8, Failure> {
     let first =
         pipelines.first().filter(|_| target.triple(None).is_some() || !target.mcpu.is_empty()).map(Pipeline::subtarget);
     console::write_file(output, &inspect::map(&rules, first, &target.mattr.join(",")))?;
+    Ok(0)
+}
+
+fn examples(file: &str, target: &TargetFlags) -> Result<u8, Failure> {
+    console::print(&inspect::examples(&target.pipeline(&gmir::targets::all(), None)?, file)?)?;
     Ok(0)
 }
 

@@ -15,7 +15,8 @@ pub(super) fn sign_by_bits(b: &mut Builder, op: &Op) {
         Fabs => b.and(top, magnitude),
         _ => {
             let (y, y_size) = (op.arg(1), b.ty(op.arg(1)).lane_bits());
-            let y = if y_size >= size { b.field(y, y_size - size, size, part, Fill::Any) } else { b.top_aligned(y, part) };
+            let y =
+                if y_size >= size { b.field(y, y_size - size, size, part, Fill::Any) } else { b.top_aligned(y, part) };
             let (kept, taken) = (b.and(top, magnitude), b.and(y, sign));
             b.op_with(Or, crate::mir::Flags::DISJOINT, part, &[kept, taken])
         }
@@ -28,8 +29,10 @@ pub(super) fn sign_by_bits(b: &mut Builder, op: &Op) {
 pub(super) fn class_by_ranges(b: &mut Builder, op: &Op) {
     let Some(format) = b.scalar_format(op.arg(0)) else { return };
     let (mask, infinity, sign) = (op.imm(1), format.infinity(), 1u128 << (format.bits - 1));
-    let starts = [0, 1, 1 << format.fraction, infinity, infinity + 1, infinity | 1 << (format.fraction - 1)].map(u128::from);
-    let [positive, negative] = [[6, 7, 8, 9, 0, 1], [5, 4, 3, 2, 0, 1]].map(|bits| bits.map(|bit| mask >> bit & 1 == 1));
+    let starts =
+        [0, 1, 1 << format.fraction, infinity, infinity + 1, infinity | 1 << (format.fraction - 1)].map(u128::from);
+    let [positive, negative] =
+        [[6, 7, 8, 9, 0, 1], [5, 4, 3, 2, 0, 1]].map(|bits| bits.map(|bit| mask >> bit & 1 == 1));
     let mut classes: Vec<(u128, bool)> = starts.into_iter().zip(positive).collect();
     if positive != negative {
         classes.extend(starts.into_iter().map(|start| sign + start).zip(negative));

@@ -55,7 +55,8 @@ pub(super) fn bit_to_float(b: &mut Builder, op: &Op) {
 /// Converts `x` as an `s32` instead, if it is known to fit one.
 fn converts_short(b: &mut Builder, op: &Op) -> bool {
     let x = op.arg(0);
-    let opcode = if b.active_bits(x) <= 32 && b.is_legal(Uitofp, &[b.ty(op.def(0)), Ty::S32]) { Uitofp } else { Sitofp };
+    let opcode =
+        if b.active_bits(x) <= 32 && b.is_legal(Uitofp, &[b.ty(op.def(0)), Ty::S32]) { Uitofp } else { Sitofp };
     let fits = opcode == Uitofp || b.signed_bits(x) <= 32 && (op.opcode == Sitofp || b.active_bits(x) < 32);
     if fits {
         let short = b.trunc(x, Ty::S32);
@@ -85,7 +86,8 @@ pub(super) fn to_float_by_halves(b: &mut Builder, op: &Op) {
     }
     if !converts_short(b, op) {
         let [low, high] = [0, 32].map(|at| b.bits(op.arg(0), at, Ty::S32));
-        let (low, high, by) = (b.op(Uitofp, Ty::S64, &[low]), b.op(op.opcode, Ty::S64, &[high]), b.constant(Ty::S32, 32));
+        let (low, high, by) =
+            (b.op(Uitofp, Ty::S64, &[low]), b.op(op.opcode, Ty::S64, &[high]), b.constant(Ty::S32, 32));
         let high = scale_up(b, high, by, format);
         let sum = b.binary(Fadd, high, low);
         b.finish(op, sum);
@@ -167,7 +169,7 @@ pub(super) fn to_integer_by_scaling(b: &mut Builder, op: &Op) {
     let top = b.sub(top, step);
     let lowered = b.overwrite(x, format.bits - 32, top);
     let conversion = if b.is_legal(op.opcode, &[Ty::S32, ty]) { op.opcode } else { Fptosi };
- let short = b.op(conversion, ty, &[lowered]);
+    let short = b.op(conversion, ty, &[lowered]);
     // No float reaches further up than this.
     let reach = Ty::scalar(b.ty(op.def(0)).bits().min((format.bias as u32 + 2).next_multiple_of(32)));
     let extended = b.resize(short, reach, Fill::of_sign(signed));
@@ -181,13 +183,17 @@ pub(super) fn saturate(b: &mut Builder, op: &Op) {
     let Some(format) = b.scalar_format(op.arg(0)) else { return };
     let (x, ty, signed) = (op.arg(0), b.ty(op.def(0)), op.opcode == FptosiSat);
     let magnitude_bits = ty.bits() - u32::from(signed);
-    let bound = b.float(b.ty(x), if magnitude_bits > format.bias as u32 { f64::INFINITY } else { 2f64.powi(magnitude_bits as i32) });
+    let bound = b.float(
+        b.ty(x),
+        if magnitude_bits > format.bias as u32 { f64::INFINITY } else { 2f64.powi(magnitude_bits as i32) },
+    );
     let is_high = b.compare(Predicate::Oge, x, bound);
     let mut limit = b.sext(is_high, ty);
     let fits = if signed {
         let (is_low, magnitude) = (b.compare_float(Predicate::Olt, x, 0.0), b.unary(Fabs, x));
         let top = Ty::scalar((ty.bits() - 1) % 32 + 1);
-        let (least, most, zero) = (b.bit_run(top, top.bits() - 1..top.bits()), b.bit_run(top, 0..top.bits() - 1), b.constant(top, 0));
+        let (least, most, zero) =
+            (b.bit_run(top, top.bits() - 1..top.bits()), b.bit_run(top, 0..top.bits() - 1), b.constant(top, 0));
         let otherwise = b.select(is_low, least, zero);
         let top_limit = b.select(is_high, most, otherwise);
         limit = b.overwrite(limit, ty.bits() - top.bits(), top_limit);

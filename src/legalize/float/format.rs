@@ -1,11 +1,8 @@
 //! The layout of IEEE floats, and shorthands for float lowerings.
 
-use rustc_apfloat::ieee::{Double, Half};
-use rustc_apfloat::{Float, FloatConvert};
-
 use crate::legalize::Builder;
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, Operand, Predicate, Reg, Ty};
+use crate::mir::{Flags, Operand, Predicate, Reg, Ty, float_bits};
 
 #[derive(Clone, Copy)]
 pub(super) struct Format {
@@ -47,11 +44,7 @@ impl Builder<'_> {
 
     /// The nearest half, single or double, in every lane.
     pub fn float(&mut self, ty: Ty, value: f64) -> Reg {
-        let bits = match ty.lane_bits() {
-            16 => FloatConvert::<Half>::convert(Double::from_bits(value.to_bits().into()), &mut false).value.to_bits() as u64,
-            32 => (value as f32).to_bits().into(),
-            _ => value.to_bits(),
-        };
+        let bits = float_bits(ty.lane_bits(), value).unwrap_or(0);
         self.float_constant(ty, bits)
     }
 
@@ -93,10 +86,7 @@ impl Builder<'_> {
         if let Some((bits, format)) = self.constant_value(x).filter(|_| !self.ty(x).is_vector()).zip(self.format(x)) {
             return bits & format.infinity() != format.infinity() || bits << (64 - format.fraction) == 0;
         }
-        let Some(def) = self.definition(x).map(|def| self.f.inst(def)) else { return false };
-        matches!(def.opcode, Fadd | Fsub | Fmul | Fma | Fmad | Fcanonicalize | Fpext | Fptrunc | Sitofp | Uitofp)
-            || matches!(def.opcode, FminnumIeee | FmaxnumIeee | Fldexp)
-            || def.flags.contains(Flags::NNAN) && def.opcode != Select
+        self.definition(x).is_some_and(|def| self.f.gives_quiet_float(def))
     }
 
     /// Whether the single `x` is a half that was extended, and so is far from its format's denormals and limits.

@@ -16,7 +16,8 @@ pub(super) fn by_steps(b: &mut Builder, op: &Op) {
         return b.finish(op, remainder);
     }
     let magnitudes = [x, y].map(|reg| b.unary(Fabs, reg));
-    let [[dividend, high], [divisor, low]] = magnitudes.map(|reg| b.op_many(Ffrexp, Flags::NONE, [ty, Ty::S32], &[reg]));
+    let [[dividend, high], [divisor, low]] =
+        magnitudes.map(|reg| b.op_many(Ffrexp, Flags::NONE, [ty, Ty::S32], &[reg]));
     let (one, distance) = (b.float(ty, 1.0), b.sub(high, low));
     let inverse = b.op_with(Fdiv, Flags::AFN, ty, &[one, divisor]);
     let (step_bits, are_halves) = (format.fraction - 3, b.is_extended_half(x) && b.is_extended_half(y));

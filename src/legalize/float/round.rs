@@ -46,7 +46,8 @@ pub(super) fn by_truncation(b: &mut Builder, op: &Op) {
 }
 
 pub(super) fn then_convert(b: &mut Builder, op: &Op) {
-    let whole = b.unary(if matches!(op.opcode, Lround | Llround) { IntrinsicRound } else { IntrinsicRoundeven }, op.arg(0));
+    let whole =
+        b.unary(if matches!(op.opcode, Lround | Llround) { IntrinsicRound } else { IntrinsicRoundeven }, op.arg(0));
     b.emit(&Op::new(Fptosi, op.defs(), &[whole.into()]));
 }
 

@@ -53,7 +53,8 @@ pub(super) fn exponential(b: &mut Builder, op: &Op) {
     let rest = if op.opcode == Fexp { rest } else { b.with_float(Fmul, rest, to_natural) };
     let (series, exponent) = (polynomial(b, rest, (0..14).map(inverse_factorial)), b.op(Fptosi, Ty::S32, &[count]));
     let (scaled, magnitude) = (b.binary(Fldexp, series, exponent), b.unary(Fabs, x));
-    let (is_far, is_positive) = (b.compare_float(Predicate::Ogt, magnitude, 2048.0), b.compare_float(Predicate::Ogt, x, 0.0));
+    let (is_far, is_positive) =
+        (b.compare_float(Predicate::Ogt, magnitude, 2048.0), b.compare_float(Predicate::Ogt, x, 0.0));
     let limit = b.select_float(is_positive, Ty::S64, f64::INFINITY, 0.0);
     let result = b.select(is_far, limit, scaled);
     b.finish(op, result);
@@ -84,7 +85,8 @@ pub(super) fn logarithm(b: &mut Builder, op: &Op) {
     let fraction = if op.opcode == Flog { natural } else { b.with_float(Fmul, natural, of_natural) };
     let (whole, of_two) = (b.op(Sitofp, Ty::S64, &[exponent]), b.float(Ty::S64, of_two));
     let finite = b.fma(whole, of_two, fraction);
-    let (is_ordinary, is_zero, is_negative) = (b.is_in_class(x, 0x180), b.compare_float(Predicate::Oeq, x, 0.0), b.compare_float(Predicate::Olt, x, 0.0));
+    let (is_ordinary, is_zero, is_negative) =
+        (b.is_in_class(x, 0x180), b.compare_float(Predicate::Oeq, x, 0.0), b.compare_float(Predicate::Olt, x, 0.0));
     let (nan, pole) = (b.float(Ty::S64, f64::NAN), b.float(Ty::S64, f64::NEG_INFINITY));
     let special = b.select(is_negative, nan, x);
     let ordinary = b.select(is_ordinary, finite, special);
@@ -99,7 +101,8 @@ pub(super) fn wave(b: &mut Builder, op: &Op) {
     }
     let (quarters, rest) = reduce(b, op.arg(0), FRAC_2_PI, [FRAC_PI_2, FRAC_PI_2_REST]);
     let square = b.binary(Fmul, rest, rest);
-    let [cosine, sine] = [0, 1].map(|first| polynomial(b, square, (0..9).map(|n| (-1f64).powi(n as i32) * inverse_factorial(2 * n + first))));
+    let [cosine, sine] = [0, 1]
+        .map(|first| polynomial(b, square, (0..9).map(|n| (-1f64).powi(n as i32) * inverse_factorial(2 * n + first))));
     let sine = b.binary(Fmul, sine, rest);
     // Adding 1.5 × 2⁵² leaves a whole number's low bits in the low word.
     let aligned = b.with_float(Fadd, quarters, 1.5 * 2f64.powi(52) + f64::from(u8::from(op.opcode == Fcos)));

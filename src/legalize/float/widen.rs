@@ -15,7 +15,9 @@ pub(in crate::legalize) fn widen(b: &mut Builder, op: &Op, index: u8, to: Ty) ->
         }
         (Sitofp | Fldexp | StrictFldexp | Fpowi, 1) => b.retype(op, index, to, Fill::Sign),
         (Uitofp, 1) => b.retype(op, index, to, Fill::Zero),
-        (Fneg | Fabs | Fcopysign | Fmad | Fpext | Fptrunc | IntrinsicFptruncRound | IsFpclass | Fconstant, _) => return false,
+        (Fneg | Fabs | Fcopysign | Fmad | Fpext | Fptrunc | IntrinsicFptruncRound | IsFpclass | Fconstant, _) => {
+            return false;
+        }
         (FptosiSat | FptouiSat, 0) => return false,
         (Fma | StrictFma, 0) if to.bits() < 4 * b.ty(op.def(0)).lane_bits() => return false,
         (opcode, _) if (Fadd..=StrictFldexp).contains(&opcode) => in_wider_format(b, op, index, to),

@@ -135,15 +135,15 @@ pub(super) fn one_bit_by_logic(b: &mut Builder, op: &Op) {
     b.finish(op, result);
 }
 
-/// An offset or a mask that is narrower than its pointer leaves the pointer's upper bits alone.
+/// A pointer of more than 64 bits is not all address, and a narrower offset or mask leaves the rest of it alone.
 pub(super) fn pointer_by_integer(b: &mut Builder, op: &Op) {
     let [pointer, operand] = op.regs();
     let ty = b.ty(pointer);
     if ty.is_vector() {
         return b.refuse("this lowering is for single pointers");
     }
-    let low = Ty::scalar(ty.bits().min(b.ty(operand).bits()));
-    let (address, operand) = (b.bits(pointer, 0, low), b.trunc(operand, low));
+    let low = Ty::scalar(if ty.bits() > 64 { ty.bits().min(b.ty(operand).bits()) } else { ty.bits() });
+    let (address, operand) = (b.bits(pointer, 0, low), b.resize(operand, low, Fill::of_sign(op.opcode == PtrAdd)));
     let address = b.binary(if op.opcode == PtrAdd { Add } else { And }, address, operand);
     let result = b.overwrite(pointer, 0, address);
     b.finish(op, result);

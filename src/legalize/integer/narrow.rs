@@ -12,8 +12,13 @@ pub(in crate::legalize) fn narrow(b: &mut Builder, op: &Op, index: u8, to: Ty) -
     let by_parts: fn(&mut Builder, &Op, Ty) = match (op.opcode, index) {
         (And | Or | Xor | Select | Freeze | ConstantFoldBarrier, 0) => return each_part(b, op, to),
         // An amount, an index or a count that does not fit `to` is out of range anyway.
-        (Shl | Lshr | Ashr | Ushlsat | Sshlsat | Sbfx | Ubfx | PtrAdd | DynStackalloc, 1) | (ExtractVectorElt | InsertVectorElt, 2) => {
+        (Shl | Lshr | Ashr | Ushlsat | Sshlsat | Sbfx | Ubfx | PtrAdd | Ptrmask | DynStackalloc, 1)
+        | (ExtractVectorElt | InsertVectorElt, 2) => {
             return retype_amount(b, op, index, to);
+        }
+        (Icmp, 0) => {
+            b.retype(op, index, to, Fill::Zero);
+            return true;
         }
         (_, 0) if is_count => return retype_amount(b, op, index, to),
         (Rotl | Rotr | Fshl | Fshr, 1) => return shift::narrow_rotation_amount(b, op, to),
@@ -35,7 +40,11 @@ pub(in crate::legalize) fn narrow(b: &mut Builder, op: &Op, index: u8, to: Ty) -
 
 fn retype_amount(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
     let widest = op.defs().iter().copied().chain(op.arg_regs()).map(|reg| b.ty(reg).lane_bits()).max().unwrap_or(0);
-    let fits = if matches!(op.opcode, PtrAdd | DynStackalloc) { to.bits() >= b.ty(op.def(0)).lane_bits() } else { to.bits() > widest.ilog2() };
+    let fits = if matches!(op.opcode, PtrAdd | Ptrmask | DynStackalloc) {
+        to.bits() >= b.ty(op.def(0)).lane_bits()
+    } else {
+        to.bits() > widest.ilog2()
+    };
     if fits {
         b.retype(op, index, to, Fill::Zero);
     }

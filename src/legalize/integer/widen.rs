@@ -20,7 +20,9 @@ pub(in crate::legalize) fn widen(b: &mut Builder, op: &Op, index: u8, to: Ty) ->
             Fill::Zero
         }
         (Uaddo | Usubo | Saddo | Ssubo | Umulo | Smulo | Uadde | Usube | Sadde | Ssube, 1) => Fill::Zero,
-        (Brcond, 0) | (DynStackalloc, 1) | (ExtractVectorElt, 2) | (InsertVectorElt, 2) | (Brjt, 1) => Fill::Zero,
+        (Brcond, 0) | (Ptrmask, 1) | (DynStackalloc, 1) | (ExtractVectorElt, 2) | (InsertVectorElt, 2) | (Brjt, 1) => {
+            Fill::Zero
+        }
         (PtrAdd, 1) => Fill::Sign,
         (Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube, 0) => return add_with_carry(b, op, to),
         (Umulo | Smulo, 0) => return multiply_with_overflow(b, op, to),

@@ -53,7 +53,17 @@ impl Builder<'_> {
 
     fn build_from_lanes(&mut self, view: Reg, slices: &[Slice]) -> Option<Reg> {
         let (ty, word) = (self.ty(view), self.subtarget.word());
-        let is_in_word = |slice: &Slice| matches!(slice.source, Source::Bits { reg, .. } if self.ty(reg) != ty.lane());
+        let builds_lanes = self.can_emit(BuildVector, &[ty, ty.lane()]);
+        let is_in_word = |slice: &Slice| match slice.source {
+            Source::Bits { reg, at } => {
+                if builds_lanes {
+                    self.ty(reg) != ty.lane()
+                } else {
+                    at.is_multiple_of(word.bits())
+                }
+            }
+            _ => false,
+        };
         if ty.lane_bits() < word.bits() && slices.iter().all(is_in_word) && self.can_emit(BuildVectorTrunc, &[ty, word])
         {
             let lanes: Regs = self.parts(view, ty.lane(), crate::legalize::Fill::Any);

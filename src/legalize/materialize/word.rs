@@ -172,7 +172,8 @@ impl Builder<'_> {
         let decision = self.decide(&query).filter(|decision| decision.action == crate::rules::Action::Legal);
         if decision.is_some() {
             self.record_kept(opcode, query, decision);
-            (self.f.inst_mut(def).opcode, self.ws.known[word]) = (opcode, None);
+            self.f.inst_mut(def).opcode = opcode;
+            self.ws.known.set(word, None);
         }
         decision.is_some()
     }

@@ -32,7 +32,9 @@ fn updated(b: &mut Builder, op: &Op, old: Reg) -> Reg {
         opcode => {
             let (holds, then, otherwise) = match opcode {
                 AtomicCmpxchg => (b.compare(Predicate::Eq, old, value), op.arg(2), old),
-                AtomicrmwUincWrap => (b.compare(Predicate::Ult, old, value), b.add_imm(old, 1), b.constant(b.ty(old), 0)),
+                AtomicrmwUincWrap => {
+                    (b.compare(Predicate::Ult, old, value), b.add_imm(old, 1), b.constant(b.ty(old), 0))
+                }
                 AtomicrmwUsubCond => (b.compare(Predicate::Uge, old, value), b.sub(old, value), old),
                 _ => {
                     // Zero less one is above every bound but the greatest, which it then equals.
@@ -88,7 +90,10 @@ impl Builder<'_> {
         }
         let (word, mut shift) = (Ty::scalar(ty.bits().max(32)), self.constant(Ty::S32, 0));
         if mem.align() < 4 {
-            let (byte, mask) = (self.field(pointer, 0, 2, Ty::S32, crate::legalize::Fill::Zero), self.constant(self.ty(pointer).as_scalar(), -4));
+            let (byte, mask) = (
+                self.field(pointer, 0, 2, Ty::S32, crate::legalize::Fill::Zero),
+                self.constant(self.ty(pointer).as_scalar(), -4),
+            );
             (shift, pointer) = (self.shl_imm(byte, 3), self.binary(Ptrmask, pointer, mask));
             (mem.base, mem.offset, mem.base_align) = (Text::EMPTY, 0, 4);
         }

@@ -19,14 +19,20 @@ struct Block {
 impl Block {
     /// Moves `bytes` at a constant `offset`, or at `offset` past a `position` that is a multiple of `bytes`.
     fn move_part(&self, b: &mut Builder, position: Option<Reg>, offset: u64, bytes: u64) {
-        let ty = if bytes.is_multiple_of(4) { Ty::vector(bytes as u32 / 4, Ty::S32) } else { Ty::scalar(8 * bytes as u32) };
+        let ty =
+            if bytes.is_multiple_of(4) { Ty::vector(bytes as u32 / 4, Ty::S32) } else { Ty::scalar(8 * bytes as u32) };
         let place = |b: &mut Builder, pointer: Reg, mem: MemData| match position {
             None if offset < 1 << 31 => (b.offset(pointer, offset as i64), mem.part(offset as u32, ty)),
             _ => {
                 let index = b.ty(pointer).as_scalar();
-                let step = position.map(|position| b.zext(position, index)).unwrap_or_else(|| b.constant(index, offset as i64));
+                let step = position
+                    .map(|position| b.zext(position, index))
+                    .unwrap_or_else(|| b.constant(index, offset as i64));
                 let base_align = mem.align().min(1 << if position.is_some() { bytes } else { offset }.trailing_zeros());
-                (b.binary(PtrAdd, pointer, step), MemData { base: Text::EMPTY, offset: 0, base_align, ..mem.part(0, ty) })
+                (
+                    b.binary(PtrAdd, pointer, step),
+                    MemData { base: Text::EMPTY, offset: 0, base_align, ..mem.part(0, ty) },
+                )
             }
         };
         let value = match self.from {
@@ -82,9 +88,12 @@ impl Builder<'_> {
                 block.move_part(b, Some(position), 0, chunk);
                 Vec::new()
             });
-            return (bytes % chunk > 0).then(|| block.move_part(self, None, bytes - bytes % chunk, bytes % chunk)).unwrap_or_default();
+            return (bytes % chunk > 0)
+                .then(|| block.move_part(self, None, bytes - bytes % chunk, bytes % chunk))
+                .unwrap_or_default();
         }
-        let (is_needed, zero, last) = (self.compare_imm(Predicate::Ne, length, 0), self.constant(self.ty(length), 0), self.sub_imm(length, 1));
+        let (is_needed, zero, last) =
+            (self.compare_imm(Predicate::Ne, length, 0), self.constant(self.ty(length), 0), self.sub_imm(length, 1));
         branching.only_if(self, is_needed, &mut |b| {
             branching.repeat_until(b, zero, &mut |b, done| {
                 let position = at(b, done, last);
@@ -97,7 +106,8 @@ impl Builder<'_> {
     /// Pointers into different address spaces are compared in space 0, which reaches all that they can share.
     fn lies_above(&mut self, upper: Reg, lower: Reg) -> Reg {
         let (generic, is_mixed) = (Ty::pointer(0, self.subtarget().pointer_bits(0)), self.ty(upper) != self.ty(lower));
-        let [upper, lower] = [upper, lower].map(|it| if is_mixed && self.ty(it) != generic { self.op(AddrspaceCast, generic, &[it]) } else { it });
+        let [upper, lower] = [upper, lower]
+            .map(|it| if is_mixed && self.ty(it) != generic { self.op(AddrspaceCast, generic, &[it]) } else { it });
         self.compare(Predicate::Ugt, upper, lower)
     }
 }

@@ -98,3 +98,35 @@ pub(super) fn compress_by_inserts(b: &mut Builder, op: &Op) {
     let result = b.join(ty, &lanes);
     b.finish(op, result);
 }
+
+/// Works on a vector of `lanes`: the given one padded, or each piece of it, of which the index then chooses one.
+pub(in crate::legalize) fn with_lanes(b: &mut Builder, op: &Op, lanes: u32) -> bool {
+    let (vector, index) = (op.arg(0), op.arg(op.args().len() - 1));
+    let pieces = b.parts(vector, b.ty(vector).with_lanes(lanes), Fill::Any);
+    if pieces.len() > 1 && !lanes.is_power_of_two() {
+        return false;
+    }
+    let index = b.zext(index, b.subtarget().word());
+    let inner = if pieces.len() > 1 { b.and_imm(index, i64::from(lanes) - 1) } else { index };
+    let outer = b.lshr_imm(index, lanes.ilog2());
+    let one_piece = |(number, &piece): (i64, &Reg)| {
+        let is_chosen =
+            if pieces.len() > 1 { b.compare_imm(Predicate::Eq, outer, number) } else { b.constant(Ty::S1, 1) };
+        if op.opcode == ExtractVectorElt {
+            return (is_chosen, b.op(op.opcode, b.ty(op.def(0)), &[piece, inner]));
+        }
+        // Choosing the one lane costs less than choosing the whole piece.
+        let old = b.op(ExtractVectorElt, b.ty(op.arg(1)), &[piece, inner]);
+        let lane = b.select(is_chosen, op.arg(1), old);
+        (is_chosen, b.op(op.opcode, b.ty(piece), &[piece, lane, inner]))
+    };
+    let results: Vec<(Reg, Reg)> = (0..).zip(&pieces).map(one_piece).collect();
+    let result = match op.opcode {
+        ExtractVectorElt => {
+            results[1..].iter().fold(results[0].1, |other, &(is_chosen, lane)| b.select(is_chosen, lane, other))
+        }
+        _ => b.join(b.ty(vector), &results.iter().map(|result| result.1).collect::<Regs>()),
+    };
+    b.finish(op, result);
+    true
+}

@@ -69,7 +69,11 @@ pub(super) fn lane<'g>(step: &Step<'g>, op: Operation, width: u32, args: &[Value
         (And | Or | Xor, &[x, y]) => {
             flagged(bitwise(step, op.opcode, x, y), Flags::DISJOINT, &|| (x.bits & y.bits).any())
         }
-        (Ptrmask, &[x, mask]) => bitwise(step, And, x, mask.map(|bits| bits.sext(width))),
+        // A pointer of more than 64 bits is not all address.
+        (Ptrmask, &[x, mask]) if width > 64 && mask.width() < width => {
+            x.insert(0, bitwise(step, And, x.low(mask.width()), mask))
+        }
+        (Ptrmask, &[x, mask]) => bitwise(step, And, x, mask.map(|bits| bits.zext(width))),
         (Bswap, &[x]) => {
             let bytes: Vec<_> = (0..width / 8).rev().map(|index| x.slice(index * 8, Ty::S8)).collect();
             step.spreading(step.join(&bytes), args)

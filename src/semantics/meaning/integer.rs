@@ -171,6 +171,9 @@ pub(super) fn saturate(x: Term<'_>, width: u32, signed: bool) -> Term<'_> {
 }
 
 fn pointer_add<'g>(step: &Step<'g>, flags: Flags, base: Value<'g>, offset: Value<'g>) -> Value<'g> {
+    if base.width() > 64 && offset.width() < base.width() {
+        return base.insert(0, pointer_add(step, flags, base.low(offset.width()), offset));
+    }
     let offset = offset.map(|bits| bits.sext(base.width()));
     let args = [base, offset];
     let sum = base.bits + offset.bits;

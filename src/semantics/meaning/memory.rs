@@ -149,12 +149,7 @@ impl<'g> Step<'g> {
     }
 
     /// Returns the old value, and whether it was `expected`.
-    pub fn compare_and_swap(
-        &self,
-        pointer: Value<'g>,
-        expected: Value<'g>,
-        new: Value<'g>,
-    ) -> (Value<'g>, Value<'g>) {
+    pub fn compare_and_swap(&self, pointer: Value<'g>, expected: Value<'g>, new: Value<'g>) -> (Value<'g>, Value<'g>) {
         let is_expected = |old: Value<'g>| {
             let expected = expected.low(old.width());
             self.apply(Predicate::Eq, Ty::S1, &[old.low(old.width()), expected])
@@ -186,7 +181,11 @@ impl<'g> Step<'g> {
 
     /// Nothing is required of a pointer through which no byte is reached.
     fn access(&self, pointer: Value<'g>, mem: MemData, length: Term<'g>, is_update: bool) -> Box<Access<'g>> {
-        let mem = if self.target.is_thread_private(pointer.ty.space()) { MemData { ordering: Default::default(), ..mem } } else { mem };
+        let mem = if self.target.is_thread_private(pointer.ty.space()) {
+            MemData { ordering: Default::default(), ..mem }
+        } else {
+            mem
+        };
         let align = mem.align();
         self.hint(pointer, Hint::Address { align, residue: 0 });
         let given = pointer.bits.zext(pointer.width().min(64));

@@ -59,7 +59,8 @@ impl<'a> Abi<'a> {
 
     /// A kernel or a shader, which the hardware starts.
     pub fn is_entry(self) -> bool {
-        let by_convention = self.is_kernel() || self.convention().len() == "amdgpu_ps".len() && self.convention().starts_with("amdgpu_");
+        let by_convention = self.is_kernel()
+            || self.convention().len() == "amdgpu_ps".len() && self.convention().starts_with("amdgpu_");
         by_convention || self.info("isEntryFunction").is_some_and(|value| value == "true")
     }
 
@@ -81,8 +82,11 @@ impl<'a> Abi<'a> {
 
     /// The largest work-item id along an axis.
     pub fn last_work_item(self, axis: usize) -> u32 {
-        let required = self.ir().and_then(|ir| self.module.function_metadata(ir, "reqd_work_group_size")?.get(axis).copied());
-        let flat = self.ir().and_then(|ir| ir.attribute("amdgpu-flat-work-group-size")?.split_once(',')?.1.trim().parse().ok());
+        let required =
+            self.ir().and_then(|ir| self.module.function_metadata(ir, "reqd_work_group_size")?.get(axis).copied());
+        let flat = self
+            .ir()
+            .and_then(|ir| ir.attribute("amdgpu-flat-work-group-size")?.split_once(',')?.1.trim().parse().ok());
         required.or(flat).unwrap_or(1024).clamp(1, 1024) as u32 - 1
     }
 
@@ -122,8 +126,12 @@ fn parse_number(text: &str) -> Option<u64> {
 
 /// The symbol of an operand such as `@name + 4`, without quotes, and its offset. Target flags are left out.
 pub(super) fn symbol_of(operand: &str) -> (&str, &str, i64) {
-    let plain = operand.strip_prefix("target-flags(").and_then(|rest| rest.split_once(") ")).map_or(operand, |(_, rest)| rest);
-    let offset = |sign: &str| plain.rsplit_once(sign).and_then(|(symbol, digits)| Some((symbol, digits.parse::<i64>().ok()?)));
-    let (symbol, offset) = offset(" + ").or_else(|| offset(" - ").map(|(symbol, size)| (symbol, size.wrapping_neg()))).unwrap_or((plain, 0));
+    let plain =
+        operand.strip_prefix("target-flags(").and_then(|rest| rest.split_once(") ")).map_or(operand, |(_, rest)| rest);
+    let offset =
+        |sign: &str| plain.rsplit_once(sign).and_then(|(symbol, digits)| Some((symbol, digits.parse::<i64>().ok()?)));
+    let (symbol, offset) = offset(" + ")
+        .or_else(|| offset(" - ").map(|(symbol, size)| (symbol, size.wrapping_neg())))
+        .unwrap_or((plain, 0));
     (symbol, symbol.trim_start_matches('@').trim_matches('"'), offset)
 }

@@ -17,6 +17,7 @@ pub(super) const ALL: &[Named] = &[
     ("divide_by_reciprocal", &[Udiv, Urem, Udivrem], divide::divide_by_reciprocal),
     ("divide_signed", &[Sdiv, Srem, Sdivrem], divide::divide_signed),
     ("multiply_by_mad", &[Mul], integer::multiply_by_mad),
+    ("pack_by_truncation", &[BuildVectorTrunc], integer::pack_by_truncation),
     ("count_by_find_bit", &[Ctlz, Cttz], integer::count_by_find_bit),
     ("divide_floats", &[Fdiv], float::divide),
     ("divide_fast", INTRINSICS, float::divide_fast),
@@ -67,7 +68,8 @@ pub(super) fn operands<const N: usize>(b: &mut Builder, op: &Op, types: &[Ty]) -
 /// `rename(OPCODE)`
 fn rename(b: &mut Builder, op: &Op) {
     let defs: Vec<Operand> = op.defs().iter().map(|&def| def.into()).collect();
-    let inst = b.instruction(b.parameters().first().map_or("", String::as_str), op.flags, &defs, &op.args()[1..], op.mem);
+    let inst =
+        b.instruction(b.parameters().first().map_or("", String::as_str), op.flags, &defs, &op.args()[1..], op.mem);
     b.mark_pure(inst);
 }
 
@@ -85,8 +87,18 @@ fn constant(b: &mut Builder, op: &Op) {
 /// `word_by_word(OPERANDS…)`: a lane operation moves one word, so the operands at these places are cut into words.
 fn word_by_word(b: &mut Builder, op: &Op) {
     let places: Vec<usize> = b.parameters().iter().filter_map(|place| place.parse().ok()).collect();
-    let is_data = |&place: &usize| op.args().get(place + 1).and_then(|arg| arg.reg()).filter(|&reg| op.defs().first().is_some_and(|&def| b.ty(def) == b.ty(reg)));
-    let Some(data) = places.iter().map(is_data).collect::<Option<Vec<Reg>>>().filter(|data| !data.is_empty() && op.defs().len() == 1) else {
+    let is_data = |&place: &usize| {
+        op.args()
+            .get(place + 1)
+            .and_then(|arg| arg.reg())
+            .filter(|&reg| op.defs().first().is_some_and(|&def| b.ty(def) == b.ty(reg)))
+    };
+    let Some(data) = places
+        .iter()
+        .map(is_data)
+        .collect::<Option<Vec<Reg>>>()
+        .filter(|data| !data.is_empty() && op.defs().len() == 1)
+    else {
         return b.refuse("the data of a lane operation has the type of its one result");
     };
     let words: Vec<Vec<Reg>> = data.iter().map(|&reg| b.split(reg, Ty::S32, Fill::Any)).collect();

@@ -43,7 +43,9 @@ fn shared_address(b: &mut Builder, ty: Ty, symbol: &str, global: &Global) -> Reg
         b.keep(&Op::new(GlobalValue, &[address], &[operand]));
         return address;
     }
-    let set = |b: &mut Builder, key: &str, value: u64| b.edit_header(|it| it.set_header_value(&["machineFunctionInfo", key], &value.to_string()));
+    let set = |b: &mut Builder, key: &str, value: u64| {
+        b.edit_header(|it| it.set_header_value(&["machineFunctionInfo", key], &value.to_string()))
+    };
     if is_external && global.size == 0 {
         // Dynamic LDS starts where the static part ends.
         let align = abi(b).number("dynLDSAlign").unwrap_or(1).clamp(1, 1 << 16).max(global.align);
@@ -80,9 +82,16 @@ fn relocated_address(b: &mut Builder, ty: Ty, symbol: &str, global: &Global) -> 
         return b.join(ty, &halves);
     }
     let flags = if global.is_dso_local { ["rel32-lo", "rel32-hi"] } else { ["gotprel32-lo", "gotprel32-hi"] };
-    let ([low, high], scc) = (flags.map(|flag| flagged(b, flag, symbol)), Operand::Physical(b.name("scc"), Marks::IMPLICIT_DEF));
+    let ([low, high], scc) =
+        (flags.map(|flag| flagged(b, flag, symbol)), Operand::Physical(b.name("scc"), Marks::IMPLICIT_DEF));
     let full = if ty.bits() == 64 { ty } else { CONSTANT_POINTER };
-    let mut address = emit(b, "SI_PC_ADD_REL_OFFSET", if global.is_dso_local { full } else { CONSTANT_POINTER }, "sreg_64", &[low, high, scc]);
+    let mut address = emit(
+        b,
+        "SI_PC_ADD_REL_OFFSET",
+        if global.is_dso_local { full } else { CONSTANT_POINTER },
+        "sreg_64",
+        &[low, high, scc],
+    );
     if !global.is_dso_local {
         let mut mem = MemData::new(MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT | MemFlags::LOAD, full, 8, 4);
         mem.base = b.name("got");
@@ -93,12 +102,15 @@ fn relocated_address(b: &mut Builder, ty: Ty, symbol: &str, global: &Global) -> 
 
 /// Null is 0 for a flat pointer, but -1 in LDS and on the stack. A cast that means nothing gives an undefined pointer.
 pub(super) fn cast_address(b: &mut Builder, op: &Op) {
-    let (&[def], Some(pointer)) = (op.defs(), op.arg_regs().next()) else { return b.refuse("a cast has one operand and one result") };
+    let (&[def], Some(pointer)) = (op.defs(), op.arg_regs().next()) else {
+        return b.refuse("a cast has one operand and one result");
+    };
     let (from, to) = (b.ty(pointer), b.ty(def));
     if from.is_vector() || to.is_vector() {
         return b.refuse("this action is for single pointers");
     }
-    let is_object = b.definition(pointer).is_some_and(|def| matches!(b.function().inst(def).opcode, FrameIndex | GlobalValue));
+    let is_object =
+        b.definition(pointer).is_some_and(|def| matches!(b.function().inst(def).opcode, FrameIndex | GlobalValue));
     let or_null = |b: &mut Builder, cast: Reg, old_null: i64, new_null: i64| {
         if is_object || op.opcode != AddrspaceCast {
             return cast;

@@ -32,7 +32,10 @@ impl Address {
             return refuse(b, "a buffer resource has 128 bits, and an offset 32");
         }
         let immediates = op.args().iter().copied().filter(|arg| arg.imm().is_some()).collect();
-        Some((regs[..data].to_vec(), Address { resource: b.cast(resource, RESOURCE), index, offset, scalar_offset, immediates }))
+        Some((
+            regs[..data].to_vec(),
+            Address { resource: b.cast(resource, RESOURCE), index, offset, scalar_offset, immediates },
+        ))
     }
 
     /// Emits the opcode `G_AMDGPU_{name}`, for the data `skip` bytes past the address.
@@ -41,8 +44,10 @@ impl Address {
         let constant = constant.wrapping_add(skip);
         // The register's part is rounded, so that neighbours share it; but it may not be negative.
         let immediate = if (constant as i32) < 0 { 0 } else { constant & LARGEST_IMMEDIATE };
-        let (offset, index) = (b.add_imm(base, (constant - immediate).into()), self.index.unwrap_or_else(|| b.constant(Ty::S32, 0)));
-        let mut args: Vec<Operand> = data.iter().chain(&[self.resource, index, offset, self.scalar_offset]).map(|&reg| reg.into()).collect();
+        let (offset, index) =
+            (b.add_imm(base, (constant - immediate).into()), self.index.unwrap_or_else(|| b.constant(Ty::S32, 0)));
+        let mut args: Vec<Operand> =
+            data.iter().chain(&[self.resource, index, offset, self.scalar_offset]).map(|&reg| reg.into()).collect();
         args.push(Operand::Imm(immediate.into()));
         args.extend(self.immediates.iter().chain(&[Operand::Imm(-i64::from(self.index.is_some()))]));
         let defs: Vec<Operand> = results.iter().map(|&reg| reg.into()).collect();
@@ -62,7 +67,8 @@ fn base_and_constant(b: &mut Builder, offset: Reg) -> (Reg, u32) {
     if let Some(constant) = b.constant_value(offset) {
         return (b.constant(Ty::S32, 0), constant as u32);
     }
-    let sum = b.definition(offset).filter(|&def| b.function().inst(def).opcode == Add).map(|def| b.function().args(def));
+    let sum =
+        b.definition(offset).filter(|&def| b.function().inst(def).opcode == Add).map(|def| b.function().args(def));
     sum.and_then(|args| Some((args[0].reg()?, b.constant_value(args[1].reg()?)? as u32))).unwrap_or((offset, 0))
 }
 
@@ -72,7 +78,11 @@ fn words(bits: u32) -> Ty {
 
 /// The register in which 16-bit lanes travel: one to a word before GFX8.1, and later two.
 pub(super) fn d16_register(b: &Builder, ty: Ty) -> Ty {
-    if !ty.is_vector() || b.subtarget().has("unpacked_d16_vmem") { ty.with_lane(Ty::S32) } else { ty.with_lanes(ty.lanes().next_multiple_of(2)) }
+    if !ty.is_vector() || b.subtarget().has("unpacked_d16_vmem") {
+        ty.with_lane(Ty::S32)
+    } else {
+        ty.with_lanes(ty.lanes().next_multiple_of(2))
+    }
 }
 
 /// The lanes of `value` as a `ty`, which has wider, narrower, more or fewer of them.
@@ -122,7 +132,9 @@ fn load_from(b: &mut Builder, op: &Op, address: &Address) {
             relayout(b, fetched, ty)
         }
         (Some(name), 32) if status.is_none() || !name.starts_with('T') => fetch(b, name, words(ty.bits()), 0, op.mem),
-        (Some(_), _) => return b.refuse("a formatted load has lanes of 16 or 32 bits; only an untyped one of 32 has a status"),
+        (Some(_), _) => {
+            return b.refuse("a formatted load has lanes of 16 or 32 bits; only an untyped one of 32 has a status");
+        }
         (None, _) if status.is_some() && ty.bits() <= 128 && (ty.bits() < 24 || ty.bits().is_multiple_of(32)) => {
             fetch(b, plain_load(ty.bits().div_ceil(8)), words(ty.bits()), 0, op.mem)
         }
@@ -157,7 +169,7 @@ pub(super) fn store(b: &mut Builder, op: &Op) {
             let register = relayout(b, value, d16_register(b, ty));
             address.emit(b, &format!("{name}_D16"), &[], &[register], 0, op.mem);
         }
-        (Some(name), 32) => {
+        (Some(name), bits) if bits == 32 || bits < 32 && !ty.is_vector() => {
             let register = b.cast(value, words(ty.bits()));
             address.emit(b, name, &[], &[register], 0, op.mem);
         }
@@ -190,11 +202,18 @@ pub(super) fn scalar_load(b: &mut Builder, op: &Op) {
     let bytes = ty.bits().div_ceil(8);
     let mem = b.add_mem(MemData::new(flags, Ty::scalar(8 * bytes), bytes.next_power_of_two().into(), 0));
     if ty.bits() < 32 {
-        let address = Address { resource, index: None, offset, scalar_offset: b.constant(Ty::S32, 0), immediates: vec![policy] };
+        let address =
+            Address { resource, index: None, offset, scalar_offset: b.constant(Ty::S32, 0), immediates: vec![policy] };
         return load_from(b, &op.clone().with_mem(mem), &address);
     }
     let register = b.reg(if ty == Ty::S64 { ty } else { words(ty.bits().next_power_of_two()) });
-    let inst = b.instruction("G_AMDGPU_S_BUFFER_LOAD", Flags::NONE, &[register.into()], &[resource.into(), offset.into(), policy], Some(mem));
+    let inst = b.instruction(
+        "G_AMDGPU_S_BUFFER_LOAD",
+        Flags::NONE,
+        &[register.into()],
+        &[resource.into(), offset.into(), policy],
+        Some(mem),
+    );
     b.mark_pure(inst);
     let value = b.cast(register, ty);
     b.finish(op, value);
@@ -203,7 +222,8 @@ pub(super) fn scalar_load(b: &mut Builder, op: &Op) {
 /// A resource is 48 bits of address, the stride, the number of records and the flags.
 pub(super) fn make_resource(b: &mut Builder, op: &Op) {
     let Some([pointer, stride, records, flags]) = operands(b, op, &[Ty::pointer(8, 128)]) else { return };
-    let parts = [(pointer, 48), (stride, 16), (records, 32), (flags, 32)].map(|(part, bits)| b.bits(part, 0, Ty::scalar(bits)));
+    let parts =
+        [(pointer, 48), (stride, 16), (records, 32), (flags, 32)].map(|(part, bits)| b.bits(part, 0, Ty::scalar(bits)));
     let resource = b.join(b.ty(op.def(0)), &parts);
     b.finish(op, resource);
 }

@@ -67,8 +67,9 @@ fn divide_halves(b: &mut Builder, x: Reg, y: Reg) -> Reg {
 /// `div.fixup` sees to zeros, infinities and NaNs.
 fn divide_exactly(b: &mut Builder, x: Reg, y: Reg) -> Reg {
     let ty = b.ty(x);
-    let [[divisor, _], [dividend, mut is_scaled]] =
-        [0, 1].map(|which| b.intrinsic("llvm.amdgcn.div.scale", Flags::NONE, [ty, Ty::S1], &[x.into(), y.into(), Operand::Imm(which)]));
+    let [[divisor, _], [dividend, mut is_scaled]] = [0, 1].map(|which| {
+        b.intrinsic("llvm.amdgcn.div.scale", Flags::NONE, [ty, Ty::S1], &[x.into(), y.into(), Operand::Imm(which)])
+    });
     let estimate = hardware(b, "llvm.amdgcn.rcp", &[divisor]);
     let iterate = |b: &mut Builder| {
         let mut inverse = refine_inverse(b, estimate, divisor);
@@ -96,7 +97,9 @@ fn divide_exactly(b: &mut Builder, x: Reg, y: Reg) -> Reg {
 
 /// `llvm.amdgcn.fdiv.fast`: a huge divisor is scaled down, as the reciprocal cannot be denormal.
 pub(super) fn divide_fast(b: &mut Builder, op: &Op) {
-    let Some([x, y]) = super::actions::operands(b, op, &[Ty::S32]).filter(|args: &[Reg; 2]| args.map(|it| b.ty(it)) == [Ty::S32; 2]) else {
+    let Some([x, y]) =
+        super::actions::operands(b, op, &[Ty::S32]).filter(|args: &[Reg; 2]| args.map(|it| b.ty(it)) == [Ty::S32; 2])
+    else {
         return b.refuse("this intrinsic divides two singles");
     };
     let magnitude = b.unary(Fabs, y);
@@ -165,7 +168,8 @@ fn double_root(b: &mut Builder, x: Reg) -> Reg {
 /// `llvm.amdgcn.rsq.clamp`
 pub(super) fn clamped_inverse_root(b: &mut Builder, op: &Op) {
     let Some([x]) = super::actions::operands(b, op, &[Ty::S32, Ty::S64]) else { return };
-    let (root, largest) = (hardware(b, "llvm.amdgcn.rsq", &[x]), if b.ty(x) == Ty::S32 { f32::MAX.into() } else { f64::MAX });
+    let (root, largest) =
+        (hardware(b, "llvm.amdgcn.rsq", &[x]), if b.ty(x) == Ty::S32 { f32::MAX.into() } else { f64::MAX });
     let capped = b.with_float(FminnumIeee, root, largest);
     let clamped = b.with_float(FmaxnumIeee, capped, -largest);
     b.finish(op, clamped);
@@ -183,10 +187,13 @@ pub(super) fn multiply_add(b: &mut Builder, op: &Op) {
 
 /// Outside IEEE mode, the instruction skips signalling NaNs by itself.
 pub(super) fn min_max_number(b: &mut Builder, op: &Op) {
-    if b.remembered("ieee", |b| mode::is_ieee(b.module(), b.function()).into()) == 0 {
+    if b.remembered("ieee", |b| mode::is_ieee(b.function()).into()) == 0 {
         return b.keep(op);
     }
-    b.emit(&Op::new(if op.opcode == Fminnum { Fminimumnum } else { Fmaximumnum }, op.defs(), op.args()).with_flags(op.flags));
+    b.emit(
+        &Op::new(if op.opcode == Fminnum { Fminimumnum } else { Fmaximumnum }, op.defs(), op.args())
+            .with_flags(op.flags),
+    );
 }
 
 pub(super) fn split_exponent(b: &mut Builder, op: &Op) {

@@ -20,8 +20,11 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
     let start = 1 + data + usize::from(kind != "atomic");
     let is_resource = |arg: &Operand| arg.reg().is_some_and(|reg| b.ty(reg).bits() >= 128);
     let end = args.iter().skip(start).position(is_resource).map(|count| start + count);
-    let regs = |range: std::ops::Range<usize>| args.get(range)?.iter().map(|arg| arg.reg()).collect::<Option<Vec<Reg>>>();
-    let (Some(address), Some(data)) = (end.and_then(|end| regs(start..end)).filter(|it| !it.is_empty()), regs(1..1 + data)) else {
+    let regs =
+        |range: std::ops::Range<usize>| args.get(range)?.iter().map(|arg| arg.reg()).collect::<Option<Vec<Reg>>>();
+    let (Some(address), Some(data)) =
+        (end.and_then(|end| regs(start..end)).filter(|it| !it.is_empty()), regs(1..1 + data))
+    else {
         return b.refuse("an image access takes its data, a channel mask, an address and a resource");
     };
     let Some((packed, short)) = pack_address(b, &name, &address) else { return };

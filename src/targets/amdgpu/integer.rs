@@ -51,3 +51,9 @@ pub(super) fn count_by_find_bit(b: &mut Builder, op: &Op) {
     b.finish(op, count);
 }
 
+/// VI moves a half into place with one instruction, which LLVM selects for this truncation.
+pub(super) fn pack_by_truncation(b: &mut Builder, op: &Op) {
+    let [low, high] = op.regs();
+    let words = b.join(Ty::vector(2, Ty::S32), &[low, high]);
+    b.keep(&Op::new(Trunc, op.defs(), &[words.into()]));
+}

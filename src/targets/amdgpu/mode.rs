@@ -40,7 +40,9 @@ impl Denormals {
     pub fn in_hand(b: &mut Builder, bits: u32) -> Denormals {
         let packed = b.remembered(if bits == 32 { "single denormals" } else { "other denormals" }, |b| {
             let mode = Denormals::of(b.module(), b.function(), bits);
-            u64::from(mode.kept) | u64::from(mode.is_dynamic) << 2
+            // llc reads a missing header as one that keeps denormals, whatever the attributes say; so suit both.
+            let is_in_doubt = mode.kept != 3 && !b.function().has_header_key("machineFunctionInfo");
+            u64::from(mode.kept) | u64::from(mode.is_dynamic || is_in_doubt) << 2
         });
         Denormals { kept: packed as u8 & 3, is_dynamic: packed & 4 != 0 }
     }
@@ -51,13 +53,8 @@ impl Denormals {
 }
 
 /// Whether min and max quiet signalling NaNs, and output modifiers are ignored. Shaders run without.
-pub(super) fn is_ieee(module: &Module, function: &Function) -> bool {
-    if function.has_header_key("machineFunctionInfo") {
-        return function.header_value(&["machineFunctionInfo", "mode", "ieee"]).is_none_or(|value| value != "false");
-    }
-    let Some(ir) = module.function(function.name()) else { return true };
-    let is_shader = ir.calling_convention.starts_with("amdgpu_") && !matches!(&*ir.calling_convention, "amdgpu_kernel" | "amdgpu_gfx");
-    ir.attribute("amdgpu-ieee").map_or(!is_shader, |value| value == "true")
+pub(super) fn is_ieee(function: &Function) -> bool {
+    function.header_value(&["machineFunctionInfo", "mode", "ieee"]).is_none_or(|value| value != "false")
 }
 
 /// Runs `emit` with denormal singles kept.
@@ -69,7 +66,13 @@ pub(super) fn keeping_denormals<T>(b: &mut Builder, emit: impl FnOnce(&mut Build
     let (field, reads) = (Operand::Imm(SINGLE_DENORMALS), Operand::Physical(mode, Marks::IMPLICIT));
     let set = |b: &mut Builder, value: Operand| {
         let name = if value.reg().is_some() { "S_SETREG_B32" } else { "S_SETREG_IMM32_B32" };
-        b.instruction(name, Flags::NONE, &[], &[value, field, Operand::Physical(mode, Marks::IMPLICIT_DEF), reads], None);
+        b.instruction(
+            name,
+            Flags::NONE,
+            &[],
+            &[value, field, Operand::Physical(mode, Marks::IMPLICIT_DEF), reads],
+            None,
+        );
     };
     let mut old = Operand::Imm(denormals.kept.into());
     if denormals.is_dynamic {
@@ -90,7 +93,8 @@ pub(super) fn access_environment(b: &mut Builder, op: &Op) {
             [] => ("llvm.amdgcn.s.setreg", vec![], Some(b.bits(value, at, Ty::S32).into())),
             _ => ("llvm.amdgcn.s.getreg", vec![b.reg(Ty::S32)], None),
         };
-        let args: Vec<Operand> = [Operand::Intrinsic(b.name(name)), Operand::Imm(field)].into_iter().chain(given).collect();
+        let args: Vec<Operand> =
+            [Operand::Intrinsic(b.name(name)), Operand::Imm(field)].into_iter().chain(given).collect();
         b.keep(&Op::new(Opcode::IntrinsicWSideEffects, &defs, &args));
         defs
     };

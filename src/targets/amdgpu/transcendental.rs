@@ -35,7 +35,8 @@ fn exp2(b: &mut Builder, x: Reg, is_half: bool) -> Reg {
     }
     // Halving the operand and squaring the result would double the error, so a small result is scaled.
     let is_small = b.compare_float(Predicate::Olt, x, -126.0);
-    let (raise, scale) = (b.select_float(is_small, Ty::S32, 64.0, 0.0), b.select_float(is_small, Ty::S32, 2f64.powi(-64), 1.0));
+    let (raise, scale) =
+        (b.select_float(is_small, Ty::S32, 64.0, 0.0), b.select_float(is_small, Ty::S32, 2f64.powi(-64), 1.0));
     let raised = b.binary(Fadd, x, raise);
     let power = hardware(b, "llvm.amdgcn.exp2", &[raised]);
     b.binary(Fmul, power, scale)
@@ -47,7 +48,8 @@ fn log2(b: &mut Builder, x: Reg, is_half: bool) -> Reg {
         return hardware(b, "llvm.amdgcn.log", &[x]);
     }
     let is_small = b.compare_float(Predicate::Olt, x, 2f64.powi(-126));
-    let (scale, excess) = (b.select_float(is_small, Ty::S32, 2f64.powi(32), 1.0), b.select_float(is_small, Ty::S32, 32.0, 0.0));
+    let (scale, excess) =
+        (b.select_float(is_small, Ty::S32, 2f64.powi(32), 1.0), b.select_float(is_small, Ty::S32, 32.0, 0.0));
     let scaled = b.binary(Fmul, x, scale);
     let logarithm = hardware(b, "llvm.amdgcn.log", &[scaled]);
     b.binary(Fsub, logarithm, excess)
@@ -73,7 +75,8 @@ pub(super) fn exponential(b: &mut Builder, op: &Op) {
         let (power, exponent) = (hardware(b, "llvm.amdgcn.exp2", &[fraction]), b.unary(Fptosi, whole));
         let (scaled, magnitude) = (b.binary(Fldexp, power, exponent), b.unary(Fabs, x));
         // Far out, the estimate alone gives the right zero or infinity.
-        let (is_far, limit) = (b.compare_float(Predicate::Ogt, magnitude, 256.0), hardware(b, "llvm.amdgcn.exp2", &[x]));
+        let (is_far, limit) =
+            (b.compare_float(Predicate::Ogt, magnitude, 256.0), hardware(b, "llvm.amdgcn.exp2", &[x]));
         b.select(is_far, limit, scaled)
     });
 }

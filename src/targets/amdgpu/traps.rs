@@ -30,6 +30,12 @@ pub(super) fn end_wave(b: &mut Builder, _: &Op) {
         return end(b);
     }
     let (block, exec) = (b.side_block(end), b.name("exec"));
-    b.instruction("S_CBRANCH_EXECNZ", Flags::NONE, &[], &[block.into(), Operand::Physical(exec, Marks::IMPLICIT)], None);
+    b.instruction(
+        "S_CBRANCH_EXECNZ",
+        Flags::NONE,
+        &[],
+        &[block.into(), Operand::Physical(exec, Marks::IMPLICIT)],
+        None,
+    );
     b.split_block();
 }

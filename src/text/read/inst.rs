@@ -134,7 +134,10 @@ impl Parser<'_, '_> {
                 let operand = self.operand(data.opcode)?;
                 self.function.operands.push(operand);
             }
-            if !self.eat_sign(", ") {
+            let has_comma = self.eat_sign(", ");
+            // llc lets the list end in a comma.
+            self.tidy &= !has_comma || self.peek() != b'\n';
+            if !has_comma || self.peek() == b'\n' {
                 if self.peek() == b'd' && self.sees_trailer() {
                     data.trailer = self.opaque(b"")?;
                 }

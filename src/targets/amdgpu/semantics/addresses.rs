@@ -40,7 +40,9 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
     let ty = step.result_ty(0);
     let result = match name {
         "G_ADDRSPACE_CAST" | "addrspacecast.nonnull" => {
-            let lanes: Vec<Value> = (0..ty.lanes()).map(|lane| cast(step, step.arg(0).lane(lane), ty.lane(), name == "G_ADDRSPACE_CAST")).collect();
+            let lanes: Vec<Value> = (0..ty.lanes())
+                .map(|lane| cast(step, step.arg(0).lane(lane), ty.lane(), name == "G_ADDRSPACE_CAST"))
+                .collect();
             step.concat(ty, &lanes)
         }
         "is.shared" | "is.private" => {
@@ -62,9 +64,9 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         "G_GLOBAL_VALUE" if matches!(ty.space(), LOCAL | REGION) => shared_address(step, ty),
         "G_GLOBAL_VALUE" => step.symbol_address(step.text(0), FLAT_POINTER),
         "groupstaticsize" => step.symbol_address("the end of static LDS", Ty::S32),
-        "S_MOV_B32" if step.text(0).contains("abs32") => {
-            step.symbol_address(step.text(0), FLAT_POINTER).slice(if step.text(0).contains("abs32-hi") { 32 } else { 0 }, Ty::S32)
-        }
+        "S_MOV_B32" if step.text(0).contains("abs32") => step
+            .symbol_address(step.text(0), FLAT_POINTER)
+            .slice(if step.text(0).contains("abs32-hi") { 32 } else { 0 }, Ty::S32),
         // The load from the table is then the address itself.
         "SI_PC_ADD_REL_OFFSET" => step.symbol_address(step.text(0), FLAT_POINTER),
         "workitem.id.x" | "workitem.id.y" | "workitem.id.z" => {
@@ -82,9 +84,13 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         "implicitarg.ptr" => implicit_arguments(step, step.choose(3)),
         "wavefrontsize" => step.constant(ty, 64),
         _ if name.starts_with("llvm.r600.read.") => {
-            let field = ["ngroups", "global.size", "local.size"].iter().position(|field| name.contains(field)).unwrap_or(0);
+            let field =
+                ["ngroups", "global.size", "local.size"].iter().position(|field| name.contains(field)).unwrap_or(0);
             let offset = 12 * field + 4 * ["x", "y", "z"].iter().position(|axis| name.ends_with(axis)).unwrap_or(0);
-            step.load(step.with(Add, argument(step, "kernargSegmentPtr", Ty::S64), offset as u64).cast(CONSTANT_POINTER), ty)
+            step.load(
+                step.with(Add, argument(step, "kernargSegmentPtr", Ty::S64), offset as u64).cast(CONSTANT_POINTER),
+                ty,
+            )
         }
         _ => match PRELOADED.iter().find(|row| row.0 == name) {
             Some((_, key)) => argument(step, key, ty),
@@ -120,7 +126,8 @@ fn argument<'g>(step: &Step<'g>, key: &str, ty: Ty) -> Value<'g> {
     match abi(step).argument(key) {
         Some((register, u32::MAX)) => step.initial_register(&register, ty),
         Some((register, mask)) => {
-            let field = step.initial_register(&register, Ty::S32).slice(mask.trailing_zeros(), Ty::scalar(mask.count_ones()));
+            let field =
+                step.initial_register(&register, Ty::S32).slice(mask.trailing_zeros(), Ty::scalar(mask.count_ones()));
             step.extend(Zext, field, ty.bits()).cast(ty)
         }
         None if key == "kernargSegmentPtr" => step.constant(ty, 0),
@@ -144,11 +151,9 @@ fn runtime_load<'g>(step: &Step<'g>) -> Option<Value<'g>> {
     if !mem.flags.contains(MemFlags::INVARIANT) || mem.space != 4 || function.text(mem.base).starts_with('%') {
         return None;
     }
-    let is_at = |base: Value<'g>, offset: u64| {
-        let place = step.with(Add, base.cast(Ty::S64), offset);
-        step.apply(Predicate::Eq, Ty::S1, &[step.arg(0).cast(Ty::S64), place]).as_constant() == Some(1)
-    };
-    let (queue, implicit) = (argument(step, "queuePtr", Ty::S64), [0, 1, 2].map(|layout| implicit_arguments(step, layout)));
+    let is_at = |base: Value<'g>, offset: u64| step.arg(0).is_same(step.with(Add, base.cast(Ty::S64), offset));
+    let (queue, implicit) =
+        (argument(step, "queuePtr", Ty::S64), [0, 1, 2].map(|layout| implicit_arguments(step, layout)));
     let is_provided = |what: Provided| implicit.iter().any(|&base| is_at(base, what.offset_in_arguments()));
     if ty.bits() == 64 && is_provided(Provided::QueuePointer) {
         return Some(step.input("the queue", ty));
@@ -160,13 +165,16 @@ fn runtime_load<'g>(step: &Step<'g>) -> Option<Value<'g>> {
 /// Variables that are still to be placed may go in the order of their first use, or in its reverse.
 fn shared_address<'g>(step: &Step<'g>, ty: Ty) -> Value<'g> {
     let (function, (_, name, offset)) = (step.function(), symbol_of(step.text(0)));
-    let Some(global) = step.module().global(name).filter(|it| it.absolute_address.is_none()) else { return step.symbol_address(step.text(0), ty) };
+    let Some(global) = step.module().global(name).filter(|it| it.absolute_address.is_none()) else {
+        return step.symbol_address(step.text(0), ty);
+    };
     if !abi(step).owns_lds() && name != "llvm.amdgcn.module.lds" {
         control::trap(step);
         return step.undefined(ty);
     }
     // The loader may place external ones, on some systems.
-    let (choice, is_external) = (step.choose(6), |global: &crate::mir::Global| global.linkage == "external" && ty.space() == LOCAL);
+    let (choice, is_external) =
+        (step.choose(6), |global: &crate::mir::Global| global.linkage == "external" && ty.space() == LOCAL);
     let (is_reversed, is_loaders) = (choice % 2 == 1, choice >= 4 || choice / 2 == 1);
     if step.text(0).starts_with("target-flags") || is_loaders && is_external(global) {
         return step.symbol_address(step.text(0), ty);
@@ -182,7 +190,8 @@ fn shared_address<'g>(step: &Step<'g>, ty: Ty) -> Value<'g> {
     if is_reversed {
         names.reverse();
     }
-    let (mut end, mut placed) = (abi(step).number(if ty.space() == LOCAL { "ldsSize" } else { "gdsSize" }).unwrap_or(0), Vec::new());
+    let (mut end, mut placed) =
+        (abi(step).number(if ty.space() == LOCAL { "ldsSize" } else { "gdsSize" }).unwrap_or(0), Vec::new());
     for (other, global) in names.into_iter().filter_map(|name| Some((name, step.module().global(name)?))) {
         let is_elsewhere = global.absolute_address.is_some() || is_external(global) && (is_loaders || global.size == 0);
         if global.space != ty.space() || is_elsewhere || placed.contains(&other) {

@@ -44,7 +44,9 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
             let words = (0..step.arg(0).ty().bits() / 32).map(|index| step.arg(0).slice(32 * index, Ty::S32));
             ENVIRONMENT.into_iter().zip(words).for_each(|(field, word)| write_field(step, field, word));
         }
-        "G_STACKSAVE" | "G_AMDGPU_WAVE_ADDRESS" => step.set_result(0, step.observe("the stack pointer", &[], &[step.result_ty(0)])[0]),
+        "G_STACKSAVE" | "G_AMDGPU_WAVE_ADDRESS" => {
+            step.set_result(0, step.observe("the stack pointer", &[], &[step.result_ty(0)])[0])
+        }
         "G_READ_REGISTER" | "G_WRITE_REGISTER" => {
             let name = step.module().metadata_string(step.text(0)).unwrap_or("").replace("scratch", "scr");
             match step.opcode() {
@@ -64,7 +66,11 @@ fn is_only_an_end(step: &Step, block: crate::mir::Block) -> bool {
 /// With no handler a trap only ends the wave, so one that is last cannot be told from the end.
 pub(super) fn trap(step: &Step) {
     let function = step.function();
-    let is_last = function.layout().iter().map(|&block| function.block(block)).any(|it| it.successors.is_empty() && it.insts.last().copied() == step.inst());
+    let is_last = function
+        .layout()
+        .iter()
+        .map(|&block| function.block(block))
+        .any(|it| it.successors.is_empty() && it.insts.last().copied() == step.inst());
     if is_last { step.finish() } else { step.abort() }
 }
 
@@ -72,7 +78,9 @@ pub(super) fn trap(step: &Step) {
 pub(super) fn mode<'g>(step: &Step<'g>) -> Value<'g> {
     step.state("mode", || {
         let [single, other] = [32, 64].map(|bits| match Denormals::of(step.module(), step.function(), bits) {
-            Denormals { is_dynamic: true, .. } => step.input(if bits == 32 { "single denormals" } else { "other denormals" }, Ty::scalar(2)),
+            Denormals { is_dynamic: true, .. } => {
+                step.input(if bits == 32 { "single denormals" } else { "other denormals" }, Ty::scalar(2))
+            }
             Denormals { kept, .. } => step.constant(Ty::scalar(2), kept.into()),
         });
         step.concat(Ty::S32, &[step.constant(Ty::scalar(4), 0), single, other, step.constant(Ty::scalar(24), 0)])
@@ -94,5 +102,12 @@ fn read_field<'g>(step: &Step<'g>, field: i64) -> Value<'g> {
 
 fn write_field<'g>(step: &Step<'g>, field: i64, new: Value<'g>) {
     let (name, old, offset, size) = locate(step, field);
-    step.set_state(&name, step.apply(crate::semantics::Operation::from(Insert).with_immediate(offset.into()), Ty::S32, &[old, new.slice(0, Ty::scalar(size))]));
+    step.set_state(
+        &name,
+        step.apply(
+            crate::semantics::Operation::from(Insert).with_immediate(offset.into()),
+            Ty::S32,
+            &[old, new.slice(0, Ty::scalar(size))],
+        ),
+    );
 }

@@ -51,7 +51,11 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         "div.fmas" => {
             let (limits, [x, y, z]) = (Limits::of(ty), [0, 1, 2].map(arg));
             let is_large = step.test(Predicate::Sgt, exponent(step, z), 0);
-            let shift = step.choose_by(is_large, step.constant(Ty::S32, limits.shift), step.constant(Ty::S32, limits.shift.wrapping_neg()));
+            let shift = step.choose_by(
+                is_large,
+                step.constant(Ty::S32, limits.shift),
+                step.constant(Ty::S32, limits.shift.wrapping_neg()),
+            );
             step.scaled_fma([x, y, z], step.choose_by(arg(3), shift, step.constant(Ty::S32, 0)))
         }
         "div.fixup" => fix_up(step, [0, 1, 2].map(arg)),
@@ -74,7 +78,11 @@ pub(super) fn is_in<'g>(step: &Step<'g>, x: Value<'g>, classes: i64) -> Value<'g
 pub(super) fn median<'g>(step: &Step<'g>, [x, y, z]: [Value<'g>; 3]) -> Value<'g> {
     let (low, high) = (step.op(FminnumIeee, &[x, y]), step.op(FmaxnumIeee, &[x, y]));
     let has_nan = [y, z].iter().fold(is_in(step, x, NAN), |any, &value| step.op(Or, &[any, is_in(step, value, NAN)]));
-    step.choose_by(has_nan, step.op(FminnumIeee, &[low, z]), step.op(FmaxnumIeee, &[low, step.op(FminnumIeee, &[high, z])]))
+    step.choose_by(
+        has_nan,
+        step.op(FminnumIeee, &[low, z]),
+        step.op(FmaxnumIeee, &[low, step.op(FminnumIeee, &[high, z])]),
+    )
 }
 
 /// Those on singles flush denormals whatever the mode.
@@ -109,7 +117,8 @@ impl Limits {
 fn exponent<'g>(step: &Step<'g>, x: Value<'g>) -> Value<'g> {
     let (Limits { fraction, bias, .. }, size) = (Limits::of(x.ty()), x.ty().bits());
     let field = step.extend(Zext, x.slice(fraction, Ty::scalar(size.saturating_sub(fraction + 1))), 32);
-    let of_denormal = step.op(Sub, &[step.constant(Ty::S32, 0), step.apply(Ctlz, Ty::S32, &[x.slice(0, Ty::scalar(fraction))])]);
+    let of_denormal =
+        step.op(Sub, &[step.constant(Ty::S32, 0), step.apply(Ctlz, Ty::S32, &[x.slice(0, Ty::scalar(fraction))])]);
     step.with(Sub, step.choose_by(step.test(Predicate::Eq, field, 0), of_denormal, field), bias)
 }
 
@@ -118,7 +127,8 @@ fn scale<'g>(step: &Step<'g>, dividend: Value<'g>, divisor: Value<'g>, wants_div
     let Limits { fraction, bias, shift, gap } = Limits::of(dividend.ty());
     let (top, bottom) = (exponent(step, dividend), exponent(step, divisor));
     let distance = step.op(Sub, &[top, bottom]);
-    let (is_huge, is_tiny) = (step.test(Predicate::Sge, bottom, bias - 1), step.test(Predicate::Sle, distance, 1u64.wrapping_sub(bias)));
+    let (is_huge, is_tiny) =
+        (step.test(Predicate::Sge, bottom, bias - 1), step.test(Predicate::Sle, distance, 1u64.wrapping_sub(bias)));
     let down = shift.wrapping_neg();
     // The first that holds gives the powers of two for the dividend and the divisor.
     let cases = [
@@ -129,8 +139,13 @@ fn scale<'g>(step: &Step<'g>, dividend: Value<'g>, divisor: Value<'g>, wants_div
         (is_tiny, [shift, 0]),
         (step.test(Predicate::Sle, top, (u64::from(fraction) + 1).wrapping_sub(bias)), [shift, shift]),
     ];
-    let power = |side: usize| cases.iter().rev().fold(step.constant(Ty::S32, 0), |later, (holds, powers)| step.choose_by(*holds, step.constant(Ty::S32, powers[side]), later));
-    let (operand, zero) = (if wants_dividend { dividend } else { divisor }, step.op(Fneg, &[step.constant(dividend.ty(), 0)]));
+    let power = |side: usize| {
+        cases.iter().rev().fold(step.constant(Ty::S32, 0), |later, (holds, powers)| {
+            step.choose_by(*holds, step.constant(Ty::S32, powers[side]), later)
+        })
+    };
+    let (operand, zero) =
+        (if wants_dividend { dividend } else { divisor }, step.op(Fneg, &[step.constant(dividend.ty(), 0)]));
     let scaled = step.scaled_fma([operand, float(step, operand.ty(), 1.0), zero], power(usize::from(!wants_dividend)));
     (scaled, step.apply(Predicate::Ne, Ty::S1, &[power(0), power(1)]))
 }
@@ -143,6 +158,13 @@ fn fix_up<'g>(step: &Step<'g>, [quotient, divisor, dividend]: [Value<'g>; 3]) ->
     let overflows = step.op(Or, &[step.test(Predicate::Sgt, distance, bias + 1), is_in(step, quotient, NAN)]);
     let magnitude = step.choose_by(overflows, float(step, ty, f64::INFINITY), quotient);
     let underflows = step.test(Predicate::Slt, distance, (bias + u64::from(fraction)).wrapping_neg());
-    let signed = step.op(Fcopysign, &[step.choose_by(underflows, step.constant(ty, 0), magnitude), step.op(Xor, &[dividend, divisor])]);
-    step.choose_by(step.op(Or, &[is_special(dividend), is_special(divisor)]), step.op(Fdiv, &[dividend, divisor]), signed)
+    let signed = step.op(
+        Fcopysign,
+        &[step.choose_by(underflows, step.constant(ty, 0), magnitude), step.op(Xor, &[dividend, divisor])],
+    );
+    step.choose_by(
+        step.op(Or, &[is_special(dividend), is_special(divisor)]),
+        step.op(Fdiv, &[dividend, divisor]),
+        signed,
+    )
 }

@@ -24,7 +24,9 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         }
         "perm" => {
             let bytes = step.concat(Ty::vector(8, Ty::S8), &[step.arg(1), step.arg(0)]);
-            let Some(selectors) = step.arg(2).as_constant().map(|word| (word as u32).to_le_bytes()) else { return false };
+            let Some(selectors) = step.arg(2).as_constant().map(|word| (word as u32).to_le_bytes()) else {
+                return false;
+            };
             let byte = |selector: u8| match u32::from(selector) {
                 index @ ..8 => bytes.lane(index),
                 index @ 8..12 => step.with(Ashr, bytes.lane(2 * (index - 8) + 1), 7),
@@ -33,11 +35,16 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
             step.concat(Ty::S32, &selectors.map(byte))
         }
         "G_AMDGPU_ATOMIC_CMPXCHG" => step.compare_and_swap(step.arg(0), step.arg(1).lane(1), step.arg(1).lane(0)).0,
-        "make.buffer.rsrc" if ty.bits() == 128 => step.concat(ty, &[(0, 48), (1, 16), (2, 32), (3, 32)].map(|(index, bits)| step.arg(index).slice(0, Ty::scalar(bits)))),
+        "make.buffer.rsrc" if ty.bits() == 128 => step.concat(
+            ty,
+            &[(0, 48), (1, 16), (2, 32), (3, 32)].map(|(index, bits)| step.arg(index).slice(0, Ty::scalar(bits))),
+        ),
         "dead" => step.undefined(ty),
         "readfirstlane" | "readlane" | "mov.dpp" | "mov.dpp8" | "permlane64" => across_lanes(step, name, [0, 0]),
         "writelane" => across_lanes(step, name, [0, 2]),
-        "update.dpp" | "set.inactive" | "set.inactive.chain.arg" | "permlane16" | "permlanex16" => across_lanes(step, name, [0, 1]),
+        "update.dpp" | "set.inactive" | "set.inactive.chain.arg" | "permlane16" | "permlanex16" => {
+            across_lanes(step, name, [0, 1])
+        }
         _ => return false,
     };
     step.set_result(0, result);
@@ -52,7 +59,8 @@ fn find_bit<'g>(step: &Step<'g>, count: crate::mir::Opcode, x: Value<'g>) -> Val
 /// Each bit of the result comes from the same bit of one of two data operands, here or in another lane. That is stood
 /// in for by a pattern of choices and flips, which depends on the other operands and is the same in each word.
 fn across_lanes<'g>(step: &Step<'g>, name: &str, data: [usize; 2]) -> Value<'g> {
-    let controls: Vec<Value> = (0..step.operands().len()).filter(|index| !data.contains(index)).map(|index| step.arg(index)).collect();
+    let controls: Vec<Value> =
+        (0..step.operands().len()).filter(|index| !data.contains(index)).map(|index| step.arg(index)).collect();
     let bits = step.arg(0).ty().as_scalar();
     let [choice, flip] = ["choice", "flip"].map(|part| {
         let words = vec![step.opaque(&format!("{name} {part}"), Ty::S32, &controls); bits.bits().div_ceil(32) as usize];

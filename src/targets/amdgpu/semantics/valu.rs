@@ -1,1 +1,120 @@
-pub(super) fn define(_: &crate::semantics::Step, _: &str) -> bool { false }
+//! The vector unit's instructions that the combiner makes, with their source and output modifiers.
+
+use super::Formulas;
+use super::float::float;
+use crate::mir::Opcode::{self, *};
+use crate::mir::{Predicate, Ty};
+use crate::semantics::{Step, Value};
+use crate::targets::amdgpu::mode::is_ieee;
+
+/// Each computes `OUTER(INNER(x, y), z)`.
+const NESTED: [(&str, Opcode, Opcode); 13] = [
+    ("MIN3_I32", Smin, Smin),
+    ("MAX3_I32", Smax, Smax),
+    ("MIN3_U32", Umin, Umin),
+    ("MAX3_U32", Umax, Umax),
+    ("ADD3_U32", Add, Add),
+    ("OR3_B32", Or, Or),
+    ("AND_OR_B32", Or, And),
+    ("LSHL_OR_B32", Or, Shl),
+    ("LSHL_ADD_U32", Add, Shl),
+    ("ADD_LSHL_U32", Shl, Add),
+    ("XAD_U32", Add, Xor),
+    ("MIN3_F32", FminnumIeee, FminnumIeee),
+    ("MAX3_F32", FmaxnumIeee, FmaxnumIeee),
+];
+
+const PLAIN: [(&str, Opcode); 14] = [
+    ("ADD_F32", Fadd),
+    ("SUB_F32", Fsub),
+    ("MUL_F32", Fmul),
+    ("MAX_F32", FmaxnumIeee),
+    ("FMA_F32", Fma),
+    ("PK_ADD_F16", Fadd),
+    ("PK_MUL_F16", Fmul),
+    ("PK_FMA_F16", Fma),
+    ("PK_ADD_U16", Add),
+    ("PK_MUL_LO_U16", Mul),
+    ("PK_MIN_I16", Smin),
+    ("PK_MAX_I16", Smax),
+    ("PK_MIN_U16", Umin),
+    ("PK_MAX_U16", Umax),
+];
+
+pub(super) fn define(step: &Step, name: &str) -> bool {
+    let Some(name) = name.strip_prefix("V_").filter(|name| name.starts_with("PK_") || name.ends_with("_e64")) else {
+        return false;
+    };
+    let name = name.trim_end_matches("_e64");
+    let (nested, plain) = (NESTED.iter().find(|row| row.0 == name), PLAIN.iter().find(|row| row.0 == name));
+    let count = if plain.is_some_and(|row| row.1 != Fma) { 2 } else { 3 };
+    let (is_packed, is_float) = (name.starts_with("PK_"), name.ends_with("F32"));
+    // A clamp on packed lanes saturates, which is not modelled.
+    if nested.is_none() && plain.is_none() && name != "MED3_U32" || is_packed && step.immediate(2 * count) != 0 {
+        return false;
+    }
+    let word = |index: usize| step.extend(Anyext, step.arg(index), 32);
+    let source = |index: usize| match (is_packed, is_float) {
+        (true, _) => halves(step, word(2 * index + 1), step.immediate(2 * index)),
+        (_, true) => modified(step, word(2 * index + 1), step.immediate(2 * index)),
+        _ => word(index),
+    };
+    let sources: Vec<Value> = (0..count).map(source).collect();
+    let apply =
+        |opcode, x, y| step.op(in_mode(step, opcode), &[x, if opcode == Shl { step.with(And, y, 31) } else { y }]);
+    let result = match (nested, plain, &sources[..]) {
+        (Some(&(_, outer, inner)), _, &[x, y, z]) => apply(outer, apply(inner, x, y), z),
+        (_, Some(&(_, opcode)), _) => step.op(in_mode(step, opcode), &sources),
+        _ => apply(
+            Umax,
+            apply(Umin, sources[0], sources[1]),
+            apply(Umin, apply(Umax, sources[0], sources[1]), sources[2]),
+        ),
+    };
+    step.set_result(
+        0,
+        if is_float {
+            finished(step, result, step.immediate(2 * count) != 0, step.immediate(2 * count + 1))
+        } else {
+            result
+        },
+    );
+    true
+}
+
+/// Outside IEEE mode, minimum and maximum skip signalling NaNs too.
+fn in_mode(step: &Step, opcode: Opcode) -> Opcode {
+    match opcode {
+        FminnumIeee if !is_ieee(step.function()) => Fminimumnum,
+        FmaxnumIeee if !is_ieee(step.function()) => Fmaximumnum,
+        _ => opcode,
+    }
+}
+
+fn modified<'g>(step: &Step<'g>, x: Value<'g>, modifiers: i64) -> Value<'g> {
+    let x = if modifiers & 2 != 0 { step.op(Fabs, &[x]) } else { x };
+    if modifiers & 1 != 0 { step.op(Fneg, &[x]) } else { x }
+}
+
+/// For the lower lane, bit 0 negates and bit 2 takes the upper half. Bits 1 and 3 do so for the upper lane.
+fn halves<'g>(step: &Step<'g>, word: Value<'g>, modifiers: i64) -> Value<'g> {
+    let lanes = [0, 1].map(|lane| {
+        modified(step, word.slice(16 * (modifiers >> (2 + lane) & 1) as u32, Ty::S16), modifiers >> lane & 1)
+    });
+    step.concat(Ty::vector(2, Ty::S16), &lanes)
+}
+
+fn finished<'g>(step: &Step<'g>, mut x: Value<'g>, clamps: bool, multiplier: i64) -> Value<'g> {
+    let is_off =
+        |key| step.function().header_value(&["machineFunctionInfo", "mode", key]).is_some_and(|value| value == "false");
+    let [zero, one] = [0.0, 1.0].map(|value| float(step, Ty::S32, value));
+    if (1..4).contains(&multiplier) && is_off("ieee") && is_off("fp32-output-denormals") {
+        x = step.op(Fadd, &[step.op(Fmul, &[x, float(step, Ty::S32, [2.0, 4.0, 0.5][multiplier as usize - 1])]), zero]);
+    }
+    let clamped = step.op(Fminimumnum, &[step.op(Fmaximumnum, &[x, zero]), one]);
+    match (clamps, is_off("dx10-clamp")) {
+        (true, true) => step.choose_by(step.apply(Predicate::Uno, Ty::S1, &[x, x]), x, clamped),
+        (true, false) => clamped,
+        (false, _) => x,
+    }
+}

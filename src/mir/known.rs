@@ -1,0 +1,186 @@
+//! What is known of a value from the instructions that define it. Worked out only on request.
+
+use cranelift_entity::SecondaryMap;
+use rustc_apfloat::ieee::{Double, Half};
+use rustc_apfloat::{Float, FloatConvert};
+
+use super::Opcode::*;
+use super::{Flags, Function, Inst, Operand, Reg};
+
+const MAX_DEPTH: u32 = 6;
+
+/// Facts about a scalar of at most 64 bits.
+#[derive(Clone, Copy)]
+pub(crate) struct Known {
+    /// The bits that may be one.
+    pub ones: u64,
+    /// How many low bits the value is the sign extension of.
+    pub signed_bits: u32,
+}
+
+impl Known {
+    fn nothing(bits: u32) -> Known {
+        Known { ones: low_mask(bits), signed_bits: bits }
+    }
+
+    pub fn active_bits(self) -> u32 {
+        64 - self.ones.leading_zeros()
+    }
+}
+
+pub(crate) fn low_mask(bits: u32) -> u64 {
+    if bits >= 64 { u64::MAX } else { (1 << bits) - 1 }
+}
+
+/// The nearest half, single or double.
+pub(crate) fn float_bits(size: u32, value: f64) -> Option<u64> {
+    match size {
+        16 => {
+            Some(FloatConvert::<Half>::convert(Double::from_bits(value.to_bits().into()), &mut false).value.to_bits()
+                as u64)
+        }
+        32 => Some((value as f32).to_bits().into()),
+        _ => (size == 64).then_some(value.to_bits()),
+    }
+}
+
+impl Function {
+    /// Whether `inst` is float arithmetic, which never gives a signalling NaN.
+    pub(crate) fn gives_quiet_float(&self, inst: Inst) -> bool {
+        let data = self.inst(inst);
+        matches!(
+            data.opcode,
+            Fadd | Fsub
+                | Fmul
+                | Fma
+                | Fmad
+                | Fcanonicalize
+                | Fpext
+                | Fptrunc
+                | Sitofp
+                | Uitofp
+                | FminnumIeee
+                | FmaxnumIeee
+                | Fldexp
+        ) || data.flags.contains(Flags::NNAN) && data.opcode != Select
+    }
+}
+
+/// Remembers what has been worked out.
+#[derive(Default)]
+pub(crate) struct KnownBits(SecondaryMap<Reg, Option<Known>>);
+
+impl KnownBits {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    pub fn set(&mut self, reg: Reg, known: Option<Known>) {
+        self.0[reg] = known;
+    }
+
+    /// `reg` has at most 64 bits.
+    pub fn of(&mut self, f: &Function, def_of: &dyn Fn(Reg) -> Option<Inst>, reg: Reg) -> Known {
+        Search { cache: &mut self.0, f, def_of }.known_within(reg, MAX_DEPTH)
+    }
+}
+
+struct Search<'a> {
+    cache: &'a mut SecondaryMap<Reg, Option<Known>>,
+    f: &'a Function,
+    def_of: &'a dyn Fn(Reg) -> Option<Inst>,
+}
+
+impl Search<'_> {
+    fn known_within(&mut self, reg: Reg, depth: u32) -> Known {
+        let ty = self.f.ty(reg);
+        let bits = ty.bits().min(64);
+        if let Some(known) = self.cache[reg] {
+            return known;
+        }
+        let def = (self.def_of)(reg).filter(|_| depth > 0 && ty.is_scalar() && ty.bits() <= 64);
+        let Some(mut known) = def.and_then(|def| self.derive(def, reg, depth - 1)) else {
+            return Known { signed_bits: ty.bits(), ..Known::nothing(bits) };
+        };
+        known.ones &= low_mask(bits);
+        known.signed_bits = known.signed_bits.min(known.active_bits() + 1).clamp(1, bits);
+        self.cache[reg] = Some(known);
+        known
+    }
+
+    fn derive(&mut self, def: Inst, reg: Reg, depth: u32) -> Option<Known> {
+        let (data, bits) = (self.f.insts[def], self.f.ty(reg).bits());
+        if self.f.defs(def).len() != 1 {
+            return None;
+        }
+        let args: [_; 3] = std::array::from_fn(|index| self.f.args(def).get(index).copied());
+        let arg = |b: &mut Self, index: usize| Some(b.known_within(args[index]?.reg()?, depth));
+        let amount = |b: &Self, index: usize| {
+            b.constant(args[index]?.reg()?).filter(|&amount| amount < bits.into()).map(|amount| amount as u32)
+        };
+        let below = |active: u32| Known { ones: low_mask(active), signed_bits: bits };
+        let signed = |signed_bits: u32| Known { ones: u64::MAX, signed_bits };
+        let either =
+            |x: Known, y: Known| Known { ones: x.ones | y.ones, signed_bits: x.signed_bits.max(y.signed_bits) };
+        Some(match data.opcode {
+            Constant => {
+                let value = args[0]?.imm()?;
+                Known { ones: value as u64, signed_bits: 65 - (value ^ (value >> 63)).leading_zeros() }
+            }
+            Zextload => below(self.f.mem(data.mem()?).ty.bits()),
+            Sextload => signed(self.f.mem(data.mem()?).ty.bits()),
+            AssertZext => below(args[1]?.imm()? as u32),
+            AssertSext | SextInreg => signed(args[1]?.imm()? as u32),
+            Zext => Known { signed_bits: bits, ..arg(self, 0)? },
+            Sext => signed(arg(self, 0)?.signed_bits),
+            Trunc => arg(self, 0)?,
+            Copy if self.f.ty(args[0]?.reg()?) == self.f.ty(reg) => arg(self, 0)?,
+            And => {
+                let (x, y) = (arg(self, 0)?, arg(self, 1)?);
+                Known { ones: x.ones & y.ones, ..either(x, y) }
+            }
+            Or | Xor => either(arg(self, 0)?, arg(self, 1)?),
+            Umin => below(arg(self, 0)?.active_bits().min(arg(self, 1)?.active_bits())),
+            Smin => {
+                let (x, y) = (arg(self, 0)?, arg(self, 1)?);
+                let are_natural = x.active_bits().max(y.active_bits()) < bits;
+                if are_natural { below(x.active_bits().min(y.active_bits())) } else { either(x, y) }
+            }
+            Umax | Smax => either(arg(self, 0)?, arg(self, 1)?),
+            Select => either(arg(self, 1)?, arg(self, 2)?),
+            Add => {
+                let both = either(arg(self, 0)?, arg(self, 1)?);
+                Known { signed_bits: both.signed_bits + 1, ..below(both.active_bits() + 1) }
+            }
+            Sub => signed(either(arg(self, 0)?, arg(self, 1)?).signed_bits + 1),
+            Mul => {
+                let (x, y) = (arg(self, 0)?, arg(self, 1)?);
+                Known { signed_bits: x.signed_bits + y.signed_bits, ..below(x.active_bits() + y.active_bits()) }
+            }
+            Umulh => below((arg(self, 0)?.active_bits() + arg(self, 1)?.active_bits()).saturating_sub(bits)),
+            Shl => {
+                let (amount, x) = (amount(self, 1)?, arg(self, 0)?);
+                Known { ones: x.ones << amount, signed_bits: x.signed_bits + amount }
+            }
+            Lshr => match (amount(self, 1), arg(self, 0)?) {
+                (Some(amount), x) => Known { ones: x.ones >> amount, signed_bits: bits },
+                (None, x) => below(x.active_bits()),
+            },
+            Ashr => signed(arg(self, 0)?.signed_bits.saturating_sub(amount(self, 1).unwrap_or(0))),
+            Ubfx => below(amount(self, 2)?),
+            Sbfx => signed(amount(self, 2)?),
+            Ctpop => below(32 - arg(self, 0).filter(|_| self.is_short(args[0]))?.ones.count_ones().leading_zeros()),
+            Icmp | Fcmp => below(1),
+            _ => return None,
+        })
+    }
+
+    fn constant(&self, reg: Reg) -> Option<u64> {
+        let def = (self.def_of)(reg).filter(|&def| self.f.inst(def).opcode == Constant)?;
+        Some(self.f.args(def)[0].imm()? as u64 & low_mask(self.f.ty(reg).bits()))
+    }
+
+    fn is_short(&self, operand: Option<Operand>) -> bool {
+        operand.and_then(|operand| operand.reg()).is_some_and(|reg| self.f.ty(reg).bits() <= 64)
+    }
+}

@@ -27,11 +27,6 @@ pub(super) enum Plan<'a> {
     },
 }
 
-pub(super) fn makes_float(opcode: Opcode) -> bool {
-    use Opcode::*;
-    (Fadd..=Fptrunc).contains(&opcode) || matches!(opcode, Sitofp | Uitofp)
-}
-
 impl Plan<'_> {
     pub fn ty(&self, function: &Function) -> Ty {
         match *self {
@@ -72,7 +67,7 @@ impl<'a> Pass<'a> {
                     Operator::Generic(opcode) => self.plan_generic(
                         operator,
                         opcode,
-                        if makes_float(opcode) { flags | inherited } else { flags },
+                        if opcode.gives_float() { flags | inherited } else { flags },
                         args,
                         found,
                         expected,
@@ -150,7 +145,7 @@ impl<'a> Pass<'a> {
         let constants = constants
             .filter(|all| opcode.is_lanewise() && all.iter().map(|it| it.0).chain([ty]).all(|ty| ty.lane_bits() <= 64));
         Some(match constants.and_then(|constants| self.folder().fold(self.f, operation, ty.lane(), &constants)) {
-            Some(bits) => Plan::Constant { ty, lanes: vec![bits], is_float: makes_float(opcode) },
+            Some(bits) => Plan::Constant { ty, lanes: vec![bits], is_float: opcode.gives_float() },
             None => Plan::Operation { operator, flags, ty, args },
         })
     }

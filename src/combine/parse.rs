@@ -45,11 +45,11 @@ struct Parser<'a, 'r> {
 }
 
 impl Rewrites {
-    /// A target's own rules come before the shared ones.
+    /// The shared rules come before a target's own.
     pub fn parse(rules: &Rules) -> Parsed<Rewrites> {
         let mut rewrites = Rewrites::default();
         let mut files: Vec<_> = rules.files().iter().enumerate().filter(|(_, file)| file.holds_rewrites()).collect();
-        files.sort_by_key(|(_, file)| (file.path().contains("generic"), file.path()));
+        files.sort_by_key(|(_, file)| (!file.path().contains("generic"), file.path()));
         for (index, file) in files {
             let tokens = tokenize(file)?;
             let (stand_ins, names) = Default::default();

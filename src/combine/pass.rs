@@ -133,7 +133,7 @@ impl<'a> Pass<'a> {
             self.folder().fold(self.f, operation, ty.lane(), &args)
         };
         let lanes: Vec<u64> = (0..ty.lanes()).map(lane).collect::<Option<_>>()?;
-        let plan = Plan::Constant { ty, lanes, is_float: super::build::makes_float(opcode) };
+        let plan = Plan::Constant { ty, lanes, is_float: opcode.gives_float() };
         self.is_legal(&plan).then_some(plan)
     }
 

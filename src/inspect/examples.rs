@@ -65,6 +65,10 @@ pub fn examples(pipeline: &Pipeline, file: &str) -> Result<String, Error> {
     Ok(text)
 }
 
+fn has_floats(node: &Node) -> bool {
+    node.opcode().is_some_and(|opcode| opcode.takes_float(0)) || node.args().iter().any(has_floats)
+}
+
 fn has_flags(node: &Node) -> bool {
     matches!(node, Node::Operation { flags, .. } if *flags != Flags::NONE) || node.args().iter().any(has_flags)
 }
@@ -147,6 +151,10 @@ impl<'a> Writer<'a> {
         } else {
             named[random.usize(..named.len())]
         };
+        let main = match has_floats(&rule.pattern) && float_bits(main.lane_bits(), 0.0).is_none() {
+            true => main.with_lane_bits(32),
+            false => main,
+        };
         let (body, names, shown) = Default::default();
         Writer {
             pipeline,
@@ -168,6 +176,7 @@ impl<'a> Writer<'a> {
         let ty = match self.rule.pattern.opcode() {
             _ if is_test(&self.rule.pattern) => self.main.with_lane(Ty::S1),
             Some(opcode) if opcode.name().contains("VECREDUCE") => self.main.lane(),
+            Some(Opcode::PtrAdd) => Ty::pointer(0, self.pipeline.subtarget().pointer_bits(0)),
             _ => self.main,
         };
         let result = self.node(&self.rule.pattern, ty, false);
@@ -245,11 +254,8 @@ impl<'a> Writer<'a> {
     }
 
     fn input(&mut self, ty: Ty) -> String {
-        let whole = ty.with_lane_bits(if ty.bits().is_multiple_of(32) {
-            ty.lane_bits()
-        } else {
-            ty.lane_bits().next_multiple_of(32)
-        });
+        let whole =
+            if ty.bits().is_multiple_of(32) { ty } else { ty.with_lane_bits(ty.lane_bits().next_multiple_of(32)) };
         let register = self.pipeline.semantics().input_register(self.words, whole, self.is_uniform);
         self.words += whole.bits().div_ceil(64) * 2;
         let value = self.define(whole, &format!("COPY ${register}"));
@@ -364,6 +370,7 @@ impl<'a> Writer<'a> {
                 (ty.lane_bits() >> self.random.u32(1..3)).max(1)
             }),
             Trunc => ty.with_lane_bits((ty.lane_bits() << self.random.u32(1..3)).min(64).max(ty.lane_bits() + 1)),
+            PtrAdd => ty.as_scalar(),
             BuildVector => ty.lane(),
             BuildVectorTrunc => Ty::S32,
             Bitcast => Ty::vector(2, Ty::scalar(ty.bits() / 2)),

@@ -4,7 +4,6 @@ use super::view::{Fill, Regs, Source};
 use super::{Builder, Op};
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Inst, Operand, Reg};
-use crate::rules::Action;
 
 /// Constants and undefined values are left out: a legal one is kept, and can be seen through as it is.
 pub(crate) fn may_be_artifact(opcode: Opcode) -> bool {
@@ -16,13 +15,6 @@ impl Builder<'_> {
     pub(super) fn fold_artifact(&mut self, op: &Op) -> bool {
         if !may_be_artifact(op.opcode) && !matches!(op.opcode, ImplicitDef | Constant | Fconstant) {
             return false;
-        }
-        // A target with its own way to shuffle does better than lane by lane.
-        if op.opcode == ShuffleVector {
-            let types = [self.ty(op.def(0)), self.ty(op.arg(0))];
-            if matches!(self.action(ShuffleVector, &types, None), Some(Action::Custom(_) | Action::Legal)) {
-                return false;
-            }
         }
         let Some(views) = self.artifact_views(op) else { return false };
         op.defs.iter().zip(views).for_each(|(&def, view)| self.define(def, view));
@@ -115,7 +107,7 @@ impl Builder<'_> {
     }
 
     /// The result of a `G_SHUFFLE_VECTOR`, as a view of the lanes of its sources.
-    pub fn shuffle_lanes(&mut self, op: &Op) -> Option<Reg> {
+    fn shuffle_lanes(&mut self, op: &Op) -> Option<Reg> {
         let Operand::Mask(mask) = op.args[2] else { return None };
         let (ty, source_lanes) = (self.ty(op.def(0)), self.ty(op.arg(0)).lanes());
         let (mask, bits) = (smallvec::SmallVec::<[i32; 16]>::from(self.f.mask(mask)), ty.lane_bits());

@@ -83,6 +83,13 @@ pub(super) fn bitcast(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
 }
 
 impl Builder<'_> {
+    /// Does a lanewise operation on vectors one lane at a time.
+    pub fn scalarize(&mut self, op: &Op) {
+        if op.defs.first().is_none_or(|&def| !self.ty(def).is_vector()) || !fewer(self, op, 1) {
+            self.refuse("only a lanewise operation on vectors can go lane by lane");
+        }
+    }
+
     /// A copy of `op` with new results, of the types that `result` gives, and the arguments that `arg` gives.
     pub(super) fn remake(
         &mut self,

@@ -11,7 +11,7 @@ use super::blocks::OutputBlock;
 use super::phi::OpenPhi;
 use super::trace::Step;
 use super::view::Slice;
-use crate::mir::{Block, Cfg, Function, Header, Inst, KnownBits, Opcode, Reg, RegData, Text};
+use crate::mir::{Block, Cfg, Function, Header, Inst, KnownBits, Opcode, Reg, RegData, Text, Ty};
 use crate::rules::{Decision, Features, Query, Rules};
 
 /// Scratch storage and remembered decisions. Give each thread one, and keep it for all its functions.
@@ -36,6 +36,8 @@ pub struct Workspace {
     /// The decisions that led to the operation in hand.
     pub(super) chain: Vec<(Opcode, Query, Decision)>,
     pub(super) marks: SecondaryMap<Inst, InstMarks>,
+    /// The first of the pieces of a type that a custom action made of a register. The others follow it.
+    pub(super) pieces: HashMap<(Reg, Ty), Reg>,
     pub(super) names: Vec<Text>,
     pub(super) notes: HashMap<Box<str>, u64>,
     /// Copies into physical registers that wait for the end of an instruction that splits its block.
@@ -71,6 +73,8 @@ pub(super) struct Value {
     pub pinned: bool,
     /// A constant that is to be written as a float.
     pub is_float: bool,
+    /// A vector in which each lane is all ones or all zeros.
+    pub is_lane_mask: bool,
     /// The register that stands for this one; that register stands for itself.
     pub same: Reg,
     /// An emitted register with this value and type.
@@ -98,7 +102,18 @@ impl Value {
     pub fn pending(reg: Reg) -> Value {
         let (def, home, origin) = Default::default();
         let (state, real) = (State::Pending, reg.into());
-        Value { state, pinned: false, is_float: false, same: reg, real, def, home, origin, view: (0, 0) }
+        Value {
+            state,
+            pinned: false,
+            is_float: false,
+            is_lane_mask: false,
+            same: reg,
+            real,
+            def,
+            home,
+            origin,
+            view: (0, 0),
+        }
     }
 
     pub fn has_view(&self) -> bool {
@@ -162,6 +177,7 @@ impl Workspace {
         self.marks.clear();
         self.names.clear();
         self.notes.clear();
+        self.pieces.clear();
         self.sunk.clear();
         self.hoisted_until = None;
         self.undo.regs.clear();

@@ -95,6 +95,21 @@ impl Opcode {
         matches!(self.effects(), Effects::Lanewise | Effects::Strict)
     }
 
+    /// Whether its first result is a float.
+    pub fn gives_float(self) -> bool {
+        use Opcode::*;
+        (Fadd..=Fptrunc).contains(&self)
+            || (StrictFadd..=StrictFldexp).contains(&self)
+            || matches!(self, Sitofp | Uitofp | IntrinsicFptruncRound)
+    }
+
+    /// Whether the register that it reads at this place, counting only registers, is a float.
+    pub fn takes_float(self, index: usize) -> bool {
+        use Opcode::*;
+        let is_exponent = index == 1 && matches!(self, Fpowi | Fldexp | StrictFldexp);
+        (Fadd..=StrictFldexp).contains(&self) && !is_exponent && !matches!(self, Sitofp | Uitofp)
+    }
+
     pub fn is_intrinsic(self) -> bool {
         self >= Opcode::Intrinsic
     }

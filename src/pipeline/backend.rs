@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::legalize::Named;
 use crate::rules::RuleFile;
-use crate::semantics::{GenericSemantics, Semantics};
+use crate::semantics::Semantics;
 
 const SHIPPED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.rs"));
 
@@ -15,15 +15,14 @@ const SHIPPED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.
 pub struct Backend {
     pub(super) files: Vec<RuleFile>,
     pub(super) actions: Vec<Named>,
-    pub(super) semantics: Arc<dyn Semantics>,
+    pub(super) semantics: Option<Arc<dyn Semantics>>,
     pub(super) data_layout: Option<&'static str>,
 }
 
 impl Backend {
     /// gmir's own `generic/` rules are added, unless `files` come with a folder of that name.
     pub fn new(files: Vec<RuleFile>) -> Backend {
-        let semantics = Arc::new(GenericSemantics);
-        Backend { files: Vec::new(), actions: Vec::new(), semantics, data_layout: None }.with_rules(files)
+        Backend { files: Vec::new(), actions: Vec::new(), semantics: None, data_layout: None }.with_rules(files)
     }
 
     /// The rule files that gmir ships in one folder of `legalize-rules/`, such as `x86`.
@@ -52,7 +51,7 @@ impl Backend {
 
     /// Tells the validator what the target's own instructions mean.
     pub fn with_semantics(self, semantics: impl Semantics + 'static) -> Backend {
-        Backend { semantics: Arc::new(semantics), ..self }
+        Backend { semantics: Some(Arc::new(semantics)), ..self }
     }
 
     /// LLVM's data layout string, for modules that state none.
@@ -77,9 +76,5 @@ impl Backend {
     pub fn serves(&self, triple: &str) -> bool {
         let rest = |architecture: &&str| triple.strip_prefix(architecture);
         self.architectures().iter().filter_map(rest).any(|rest| rest.is_empty() || rest.starts_with('-'))
-    }
-
-    pub fn semantics(&self) -> &dyn Semantics {
-        &*self.semantics
     }
 }

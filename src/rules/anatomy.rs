@@ -77,7 +77,8 @@ impl Rules {
         let named = self.tables.keys().flat_map(|table| self.mentions(table).types).filter(|ty| ty.lane().is_pointer());
         let mut spaces: Vec<u32> =
             named.map(Ty::space).chain(self.description.pointers.iter().map(|entry| entry.0)).collect();
-        spaces.push(0);
+        // Those between them, as a condition may name one by its number alone.
+        spaces.extend(0..=spaces.iter().copied().filter(|&space| space < 16).max().unwrap_or(0));
         spaces.sort_unstable();
         spaces.dedup();
         spaces.into_iter().map(|space| Ty::pointer(space, self.pointer_bits(space))).collect()

@@ -47,6 +47,15 @@ pub(crate) struct Description {
     /// Opcodes; a trailing `*` makes a prefix.
     pub barriers: Vec<String>,
     pub terminators: Vec<String>,
+    pub calls: Option<Arc<Calls>>,
+}
+
+/// The `calls` line: how a target with no action of its own calls a library.
+#[derive(Debug)]
+pub(crate) struct Calls {
+    pub opcode: String,
+    pub arguments: Vec<String>,
+    pub results: Vec<String>,
 }
 
 impl Description {
@@ -178,6 +187,10 @@ impl Subtarget {
 
     pub fn pointer_bits(&self, space: u32) -> u32 {
         self.description.pointer_bits(space)
+    }
+
+    pub(crate) fn calls(&self) -> Option<&Arc<Calls>> {
+        self.description.calls.as_ref()
     }
 
     pub fn triple(&self) -> &str {

@@ -57,3 +57,23 @@ pub(super) fn class_by_ranges(b: &mut Builder, op: &Op) {
     let result = b.zext(any, b.ty(op.def(0)));
     b.finish(op, result);
 }
+
+/// With negative numbers negated, magnitudes compare as signed integers, and both zeros are zero.
+pub(super) fn compare_as_integers(b: &mut Builder, op: &Op) {
+    let Some(format) = b.scalar_format(op.arg(1)) else { return };
+    let ty = b.ty(op.arg(1));
+    let [(x, x_is_nan), (y, y_is_nan)] = op.regs().map(|float| {
+        let (magnitude, sign) = (b.field(float, 0, format.bits - 1, ty, Fill::Zero), b.sign_mask(float));
+        (b.negate_if(magnitude, sign), b.compare_imm(Predicate::Ugt, magnitude, format.infinity() as i64))
+    });
+    let outcomes = op.predicate() as usize;
+    let tests = [Predicate::Eq, Predicate::Sgt, Predicate::Sge, Predicate::Slt, Predicate::Sle, Predicate::Ne];
+    let ordered = match tests.get((outcomes % 8).wrapping_sub(1)) {
+        Some(&test) => b.compare(test, x, y),
+        None => b.constant(Ty::S1, (outcomes % 8 == 7).into()),
+    };
+    let (is_unordered, otherwise) = (b.or(x_is_nan, y_is_nan), b.constant(Ty::S1, (outcomes >= 8).into()));
+    let truth = b.select(is_unordered, otherwise, ordered);
+    let truth = b.zext(truth, b.ty(op.def(0)));
+    b.finish(op, truth);
+}

@@ -206,3 +206,24 @@ pub(super) fn saturate(b: &mut Builder, op: &Op) {
     let result = b.select(fits, converted, limit);
     b.finish(op, result);
 }
+
+/// Between `s64` and floats, on a target that converts only signed numbers.
+pub(super) fn unsigned_by_signed(b: &mut Builder, op: &Op) {
+    let (x, ty) = (op.arg(0), b.ty(op.def(0)));
+    if b.ty(if op.opcode == Uitofp { x } else { op.def(0) }) != Ty::S64 {
+        return b.refuse("this lowering is for `s64`");
+    }
+    let (is_large, large, small) = if op.opcode == Uitofp {
+        let (half, odd) = (b.lshr_imm(x, 1), b.and_imm(x, 1));
+        let half = b.or(half, odd);
+        let half = b.op(Sitofp, ty, &[half]);
+        let is_large = if b.active_bits(x) < 64 { b.constant(Ty::S1, 0) } else { b.compare_imm(Predicate::Slt, x, 0) };
+        (is_large, b.binary(Fadd, half, half), b.op(Sitofp, ty, &[x]))
+    } else {
+        let excess = b.with_float(Fsub, x, 2f64.powi(63));
+        let excess = b.op(Fptosi, ty, &[excess]);
+        (b.compare_float(Predicate::Oge, x, 2f64.powi(63)), b.xor_imm(excess, i64::MIN), b.op(Fptosi, ty, &[x]))
+    };
+    let result = b.select(is_large, large, small);
+    b.finish(op, result);
+}

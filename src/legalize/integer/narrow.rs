@@ -16,7 +16,7 @@ pub(in crate::legalize) fn narrow(b: &mut Builder, op: &Op, index: u8, to: Ty) -
         | (ExtractVectorElt | InsertVectorElt, 2) => {
             return retype_amount(b, op, index, to);
         }
-        (Icmp, 0) => {
+        (Icmp | Brcond, 0) | (Select, 1) => {
             b.retype(op, index, to, Fill::Zero);
             return true;
         }

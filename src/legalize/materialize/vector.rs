@@ -14,10 +14,15 @@ impl Builder<'_> {
         {
             return Some(whole);
         }
+        if let Some(shuffled) = self.shuffle_together(view) {
+            return Some(shuffled);
+        }
         let words = Ty::vector(ty.bits() / word.bits(), word);
         let fills_words = words.bits() == ty.bits() && words != ty;
         let prefers_lanes = match lane.bits().cmp(&word.bits()) {
-            std::cmp::Ordering::Less => ty.bits() == word.bits() && self.comes_in_lanes(slices, lane),
+            std::cmp::Ordering::Less => {
+                lane.bits() == 32 || ty.bits() == word.bits() && self.comes_in_lanes(slices, lane)
+            }
             std::cmp::Ordering::Equal => true,
             std::cmp::Ordering::Greater => self.comes_in_lanes(slices, lane),
         };
@@ -34,7 +39,14 @@ impl Builder<'_> {
         }
         let can_build_words = fills_words && (!words.is_vector() || self.can_emit(BuildVector, &[words, word]));
         let recast = can_build_words.then(|| self.convert(Bitcast, view, words)).flatten();
-        recast.or_else(|| self.build_from_lanes(view, slices)).or_else(|| self.cut_from_larger(view))
+        let in_registers = |b: &mut Self| {
+            (1..ty.lanes().ilog2().max(1))
+                .find_map(|halvings| b.gather(ConcatVectors, view, ty, ty.with_lanes(ty.lanes() >> halvings)))
+        };
+        recast
+            .or_else(|| self.build_from_lanes(view, slices))
+            .or_else(|| in_registers(self))
+            .or_else(|| self.cut_from_larger(view))
     }
 
     /// Whether each lane is one slice, and, if lanes are wider than words, one that is already a lane of something.
@@ -103,7 +115,7 @@ impl Builder<'_> {
             return Some((recast, at));
         }
         let packed = ty.with_lanes((word.bits() / ty.lane_bits()).max(1));
-        [packed, ty.lane(), ty.as_scalar()]
+        [packed, ty.lane(), ty.as_scalar(), ty.with_lanes((128 / ty.lane_bits()).clamp(1, ty.lanes()))]
             .into_iter()
             .filter(|&part| part != ty)
             .find_map(|part| Some((self.part_of(reg, at - at % part.bits(), part)?, at % part.bits())))

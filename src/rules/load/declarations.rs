@@ -22,6 +22,7 @@ pub(super) const DECLARATIONS: &[&str] = &[
     "os",
     "barrier",
     "terminator",
+    "calls",
 ];
 
 /// Where each thing that may be declared only once was declared, by keyword and name.
@@ -95,6 +96,20 @@ impl<'a> Loader<'a> {
                 once(self, "", span)?;
                 let target = &mut self.description;
                 *(if keyword == "target" { &mut target.name } else { &mut target.default_cpu }) = name.into();
+            }
+            "calls" => {
+                let (opcode, span) = cursor.word("the opcode of a call")?;
+                once(self, "", span)?;
+                let [arguments, results] = ["arguments", "results"].map(|keyword| {
+                    let mut names = Vec::new();
+                    cursor.expect(keyword)?;
+                    cursor
+                        .each(|cursor| cursor.word("a register").map(|(name, _)| names.push(name.to_owned())))
+                        .map(|()| names)
+                });
+                self.description.calls = Some(
+                    crate::rules::Calls { opcode: opcode.into(), arguments: arguments?, results: results? }.into(),
+                );
             }
             "word" => {
                 once(self, "", cursor.span())?;

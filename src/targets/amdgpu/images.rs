@@ -27,6 +27,10 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
     else {
         return b.refuse("an image access takes its data, a channel mask, an address and a resource");
     };
+    if let (&[def], "load", Some(0)) = (op.defs(), kind, args[1].imm()) {
+        let nothing = b.undefined(b.ty(def));
+        return b.finish(op, nothing);
+    }
     let Some((packed, short)) = pack_address(b, &name, &address) else { return };
     let absent = Operand::Physical(b.name("noreg"), Marks::NONE);
     args[start..start + address.len()].fill(absent);
@@ -85,11 +89,7 @@ fn fetch(b: &mut Builder, op: &Op, opcode: &str, kind: &str, args: &mut [Operand
         (mask, args[1]) = (1, Operand::Imm(1));
     }
     let channels = if kind == "gather" { 4 } else { mask.count_ones() };
-    if channels == 0 {
-        let nothing = b.undefined(ty);
-        return b.finish(op, nothing);
-    }
-    if channels > ty.lanes() || ty.lanes() > 4 || !matches!(ty.lane_bits(), 16 | 32) {
+    if channels == 0 || channels > ty.lanes() || ty.lanes() > 4 || !matches!(ty.lane_bits(), 16 | 32) {
         return b.refuse("the result needs a lane of 16 or 32 bits for each enabled channel, and has at most four");
     }
     let used = ty.with_lanes(channels);

@@ -1,0 +1,80 @@
+//! Putting a vector together by shuffles, on a target that has an action for shuffling its bytes.
+//!
+//! That one action then serves every way of rearranging whole bytes: shuffles of any width, extensions, truncations,
+//! and lanes that are taken from one vector into another.
+
+use crate::legalize::view::{Slice, Source};
+use crate::legalize::{Builder, Op};
+use crate::mir::Opcode::ShuffleVector;
+use crate::mir::{Reg, Ty};
+
+impl Builder<'_> {
+    /// Tells the builder that each lane of the vector `x` is all ones or all zeros, and returns the register that is so.
+    pub fn assume_lane_mask(&mut self, x: Reg) -> Reg {
+        let real = self.materialize(x);
+        self.ws.values[real].is_lane_mask = true;
+        real
+    }
+
+    /// `None` unless some byte of `view` is a byte of a vector of its size.
+    pub(super) fn shuffle_together(&mut self, view: Reg) -> Option<Reg> {
+        let (ty, count) = (self.ty(view), self.ty(view).bits() / 8);
+        let bytes = Ty::vector(count, Ty::S8);
+        if bytes.bits() != ty.bits() || !self.can_emit(ShuffleVector, &[bytes, bytes]) {
+            return None;
+        }
+        let origins: Vec<Option<(Reg, u32)>> = (0..count).map(|index| self.origin_of_byte(view, index)).collect();
+        let mut sources: Vec<Reg> = Vec::new();
+        origins.iter().flatten().for_each(|&(reg, _)| sources.extend((!sources.contains(&reg)).then_some(reg)));
+        sources.first()?;
+        // What is left over is built lane by lane, and is one more source.
+        let own: Vec<Reg> = (0..count).map(|index| self.bits(view, 8 * index, Ty::S8)).collect();
+        let (nothing, mut places) = (self.undefined(Ty::S8), origins.clone());
+        let rest: Vec<Reg> =
+            own.iter().zip(&origins).map(|(&byte, origin)| if origin.is_some() { nothing } else { byte }).collect();
+        let rest_view = self.join(bytes, &rest);
+        for (index, &byte) in
+            (0..).zip(&rest).filter(|&(_, &byte)| !self.is_undefined(byte)).collect::<Vec<(u32, &Reg)>>()
+        {
+            places[index as usize] = Some((rest_view, index)).filter(|_| byte != nothing);
+        }
+        sources.extend((!self.is_undefined(rest_view)).then_some(rest_view));
+        let mut sum = sources[0];
+        for turn in 1..sources.len().max(2) {
+            let next = sources[turn.min(sources.len() - 1)];
+            let pick = |place: &Option<(Reg, u32)>| match *place {
+                Some((reg, at)) if reg == sum => at as i32,
+                Some((reg, at)) if reg == next => (count + at) as i32,
+                _ => -1,
+            };
+            let picks: Vec<i32> = places.iter().map(pick).collect();
+            let args = [self.cast(sum, bytes).into(), self.cast(next, bytes).into(), self.mask_operand(&picks)];
+            sum = self.reg(bytes);
+            self.dispatch(&Op::new(ShuffleVector, &[sum], &args));
+            sum = self.materialize(sum);
+            (0..).zip(&picks).filter(|(_, pick)| **pick >= 0).for_each(|(at, _)| places[at as usize] = Some((sum, at)));
+        }
+        self.part_of(sum, 0, ty)
+    }
+
+    /// The vector of the size of `view`, and the byte of it, that holds all the defined bits of one of its bytes.
+    fn origin_of_byte(&mut self, view: Reg, index: u32) -> Option<(Reg, u32)> {
+        let byte = self.bits(view, 8 * index, Ty::S8);
+        let (slices, size) = (self.slices(byte), self.ty(view).bits());
+        let origin = |slice: &Slice| {
+            let (Source::Bits { reg, at } | Source::Sign { reg, at }) = slice.source else { return None };
+            let (ty, lane_bytes) = (self.ty(reg), self.ty(reg).lane_bits() / 8);
+            match slice.source {
+                _ if !ty.is_vector() || ty.bits() != size => None,
+                _ if self.ws.values[reg].is_lane_mask => {
+                    Some((reg, at / ty.lane_bits() * lane_bytes + index % lane_bytes))
+                }
+                Source::Bits { .. } if at % 8 == slice.start => Some((reg, at / 8)),
+                _ => None,
+            }
+        };
+        let mut origins = slices.iter().filter(|slice| slice.source != Source::Undefined).map(origin);
+        let first = origins.next()??;
+        origins.all(|origin| origin == Some(first)).then_some(first)
+    }
+}

@@ -1,0 +1,111 @@
+//! Building a function instruction by instruction.
+
+use super::{Block, Function, Inst, InstData, Marks, MemData, Opcode, Operand, Predicate, Reg, Successor, Ty};
+
+/// Appends to one block at a time, and keeps successors in step with branches. [`Function::verify`] checks the result.
+///
+/// ```
+/// use gmir::mir::{Function, FunctionBuilder, Opcode, Ty};
+///
+/// let mut function = Function::new("twice");
+/// let mut b = FunctionBuilder::new(&mut function);
+/// let x = b.read_register("r0", Ty::S32);
+/// let sum = b.op(Opcode::Add, Ty::S32, &[x, x]);
+/// b.write_register("r0", sum);
+/// assert!(function.verify().is_ok());
+/// ```
+pub struct FunctionBuilder<'f> {
+    function: &'f mut Function,
+    block: Block,
+}
+
+impl<'f> FunctionBuilder<'f> {
+    /// Starts at the end of the last block, which is made if there is none.
+    pub fn new(function: &'f mut Function) -> FunctionBuilder<'f> {
+        let block = function.layout().last().copied().unwrap_or_else(|| function.add_block());
+        FunctionBuilder { function, block }
+    }
+
+    pub fn add_block(&mut self) -> Block {
+        self.function.add_block()
+    }
+
+    pub fn current_block(&self) -> Block {
+        self.block
+    }
+
+    pub fn switch_to(&mut self, block: Block) {
+        self.block = block;
+    }
+
+    /// An instruction with one result. A PHI's arguments are values and blocks in turn.
+    pub fn op(&mut self, opcode: Opcode, ty: Ty, args: &[impl Copy + Into<Operand>]) -> Reg {
+        let [result] = self.op_many(InstData::new(opcode), [ty], args).1;
+        result
+    }
+
+    /// Any instruction, with any number of results.
+    pub fn op_many<const N: usize>(
+        &mut self,
+        data: InstData,
+        types: [Ty; N],
+        args: &[impl Copy + Into<Operand>],
+    ) -> (Inst, [Reg; N]) {
+        let (results, args): (_, Vec<Operand>) =
+            (types.map(|ty| self.function.add_reg(ty)), args.iter().map(|&arg| arg.into()).collect());
+        let successors = &mut self.function.block_mut(self.block).successors;
+        for block in args.iter().filter_map(|arg| arg.block()).filter(|_| data.opcode != Opcode::Phi) {
+            if successors.iter().all(|known| known.block != block) {
+                successors.push(Successor::new(block, None));
+            }
+        }
+        (self.function.append(self.block, data, &results.map(Operand::from), &args), results)
+    }
+
+    /// A scalar or a pointer, from the sign extension of `value`.
+    pub fn constant(&mut self, ty: Ty, value: i64) -> Reg {
+        self.op(Opcode::Constant, ty, &[Operand::int(ty.bits(), value)])
+    }
+
+    pub fn compare(&mut self, predicate: Predicate, x: Reg, y: Reg) -> Reg {
+        let (opcode, ty) =
+            (if predicate.is_float() { Opcode::Fcmp } else { Opcode::Icmp }, self.function.ty(x).with_lane(Ty::S1));
+        self.op(opcode, ty, &[Operand::from(predicate), x.into(), y.into()])
+    }
+
+    pub fn load(&mut self, ty: Ty, pointer: Reg, mem: MemData) -> Reg {
+        let data = self.access(Opcode::Load, mem);
+        self.op_many(data, [ty], &[pointer]).1[0]
+    }
+
+    pub fn store(&mut self, value: Reg, pointer: Reg, mem: MemData) {
+        let data = self.access(Opcode::Store, mem);
+        self.op_many(data, [], &[value, pointer]);
+    }
+
+    fn access(&mut self, opcode: Opcode, mem: MemData) -> InstData {
+        let mut data = InstData::new(opcode);
+        data.set_mems(self.function.add_mem(mem), 1);
+        data
+    }
+
+    /// A copy from a physical register, named without its `$`.
+    pub fn read_register(&mut self, name: &str, ty: Ty) -> Reg {
+        let register = Operand::Physical(self.function.add_text(name), Marks::NONE);
+        self.op(Opcode::Copy, ty, &[register])
+    }
+
+    pub fn write_register(&mut self, name: &str, value: Reg) {
+        let register = Operand::Physical(self.function.add_text(name), Marks::NONE);
+        self.function.append(self.block, InstData::new(Opcode::Copy), &[register], &[value.into()]);
+    }
+
+    pub fn jump(&mut self, to: Block) {
+        self.op_many(InstData::new(Opcode::Br), [], &[to]);
+    }
+
+    pub fn branch(&mut self, condition: Reg, if_true: Block, if_false: Block) {
+        self.op_many(InstData::new(Opcode::Brcond), [], &[Operand::from(condition), if_true.into()]);
+        self.jump(if_false);
+    }
+}

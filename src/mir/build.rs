@@ -38,7 +38,7 @@ impl<'f> FunctionBuilder<'f> {
         self.block = block;
     }
 
-    /// An instruction with one result. A PHI's arguments are values and blocks in turn.
+    /// An instruction with one result.
     pub fn op(&mut self, opcode: Opcode, ty: Ty, args: &[impl Copy + Into<Operand>]) -> Reg {
         let [result] = self.op_many(InstData::new(opcode), [ty], args).1;
         result
@@ -60,6 +60,28 @@ impl<'f> FunctionBuilder<'f> {
             }
         }
         (self.function.append(self.block, data, &results.map(Operand::from), &args), results)
+    }
+
+    pub fn phi(&mut self, ty: Ty, incoming: &[(Reg, Block)]) -> Reg {
+        self.op(
+            Opcode::Phi,
+            ty,
+            &incoming.iter().flat_map(|&(value, from)| [Operand::from(value), from.into()]).collect::<Vec<_>>(),
+        )
+    }
+
+    /// Gives the PHI that defines `phi` one more input, as from the end of a loop.
+    pub fn add_incoming(&mut self, phi: Reg, value: Reg, from: Block) {
+        let function = &mut *self.function;
+        let defines =
+            |inst: &Inst| function.inst(*inst).opcode == Opcode::Phi && function.defs(*inst)[0].reg() == Some(phi);
+        let Some(inst) = function.insts.keys().rev().find(|inst| function.inst(*inst).def_count == 1 && defines(inst))
+        else {
+            return;
+        };
+        let args = [function.args(inst), &[value.into(), from.into()]].concat();
+        let longer = function.make_inst(*function.inst(inst), &[phi.into()], &args);
+        *function.inst_mut(inst) = std::mem::replace(function.inst_mut(longer), InstData::new(Opcode::Phi));
     }
 
     /// A scalar or a pointer, from the sign extension of `value`.

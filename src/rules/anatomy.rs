@@ -17,11 +17,6 @@ pub(crate) struct Mentions {
 }
 
 impl Rules {
-    /// Every rule, in no order that means anything.
-    pub(crate) fn rule_ids(&self) -> impl Iterator<Item = RuleId> {
-        self.rules.keys()
-    }
-
     /// The rule as written, on one line and without comments.
     pub(crate) fn rule_text(&self, rule: RuleId) -> String {
         one_line(self.rules[rule].span.text(&self.files))

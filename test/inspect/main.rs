@@ -1,1 +1,125 @@
-//! Integration tests: inspect.
+//! The tools that look into rules: explain, list, map, check and reduce.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+use support::{GMIR, LLC, folder, function, has, run, run_in};
+
+const SUM: &str = "%0:_(s32) = COPY $vgpr0; %1:_(s16) = G_TRUNC %0; %2:_(s16) = G_ADD %1, %1; %3:_(s32) = G_ANYEXT %2; $vgpr0 = COPY %3";
+const RV32I: &str = include_str!("../../examples/rv32i/rules/rv32i.rules");
+
+#[test]
+fn explain_cites_the_rule_and_shows_what_came_out() {
+    let out = run(GMIR, "explain -mtriple=amdgcn -mcpu=bonaire -", function(SUM)).ok();
+    assert!(
+        out.contains("G_ADD s16: widen 0 to s32 -> s32  [legalize-rules/amdgpu/integer.rules:")
+            && out.contains("=> %3:_(s32) = G_ADD") | out.contains("(s32) = G_ADD %0, %0"),
+        "{out}"
+    );
+    let json = run(GMIR, "explain -mtriple=amdgcn -mcpu=bonaire - --line 7 --json", function(SUM)).ok();
+    let json: serde_json::Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(json["instructions"][0]["decisions"][0]["then"][0]["action"], "legal");
+    let parting = run(GMIR, "explain -mtriple=amdgcn -mcpu=bonaire -mcpu=fiji -", function(SUM)).ok();
+    assert!(parting.contains("on fiji:\n      G_ADD s16: legal"), "{parting}");
+}
+
+#[test]
+fn explain_says_why_rules_did_not_match() {
+    let rules = folder(&[(
+        "toy.rules",
+        "format 1\ntarget toy\nfeature half\nG_TRUNC, G_ANYEXT { legal }\nG_ADD {\n legal s16 if half\n}\n",
+    )]);
+    run_in(rules.path(), GMIR, "explain --rules . -", function(SUM)).fails_with(1, "the feature `half` is off");
+}
+
+#[test]
+fn list_follows_the_subtarget() {
+    let legal = |cpu: &str| {
+        run(GMIR, &format!("rules list G_ADD -mtriple=amdgcn -mcpu={cpu}"), "").ok().matches("  legal ").count()
+    };
+    assert_eq!(["bonaire", "fiji", "gfx900"].map(legal), [1, 2, 3]);
+    run(GMIR, "rules list G_ADDD -mtriple=amdgcn", "").fails_with(2, "did you mean `G_ADD`?");
+}
+
+#[test]
+fn the_map_draws_cells_and_keeps_names_as_text() {
+    let rules = folder(&[(
+        "toy.rules",
+        "format 1\ntarget toy\nG_ADD {\n legal s32\n refuse \"</script><img id=injected>\"\n}\n",
+    )]);
+    run_in(rules.path(), GMIR, "rules map --rules . -o map.html", "").ok();
+    assert!(!std::fs::read_to_string(rules.path().join("map.html")).unwrap().contains("<img"));
+    if has(&["chromium"]) {
+        let page = run_in(rules.path(), "chromium", "--headless --no-sandbox --disable-gpu --disable-background-networking --user-data-dir=profile --dump-dom map.html", "").ok();
+        assert!(page.matches("<td").count() > 1000 && page.contains(">G_ADD<") && !page.contains("<img"));
+    }
+}
+
+#[test]
+fn the_shipped_rules_have_no_fault() {
+    run(GMIR, "rules check", "").ok();
+}
+
+#[test]
+fn the_suite_reaches_nearly_every_rule() {
+    run(GMIR, "rules check --coverage test --at-least 95", "").ok();
+}
+
+#[test]
+fn check_finds_each_kind_of_fault() {
+    let faulty = RV32I
+        .replace("libcall    \"__mulsi3\"", "libcall    \"__addsi3\"")
+        .replace("G_PTRTOINT { legal (s32, p0) }", "G_PTRTOINT {\n legal (s32, p0)\n legal (s32, p0) if bits(t0) == 32\n legal if bits(t0) < 0\n}\nset Unused = s7")
+        .replace("G_ICMP {", "G_ICMP {\n widen 1 to s64 for (_, s32)");
+    let rewrites = "format 1\npass prelegalizer-combiner\nrule careless: (G_FADD x, 0.0) => x\n";
+    let ran = run_in(
+        folder(&[("toy.rules", &faulty), ("combine/toy.rules", rewrites)]).path(),
+        GMIR,
+        "rules check --rules .",
+        "",
+    );
+    let findings = [
+        "gap: no rule leads to legal code for `G_F",
+        "cycle: the rules loop for `G_",
+        "shadowed:",
+        "never matches:",
+        "unused:",
+        "wrong: the meaning of `G_MUL",
+        "rule `careless` changes the meaning",
+    ];
+    findings.iter().for_each(|finding| assert!(ran.out.contains(finding), "no `{finding}`"));
+    assert_eq!(ran.code, Some(1));
+    let misspelt = folder(&[("toy.rules", &RV32I.replace("split_access", "split_acess"))]);
+    run_in(misspelt.path(), GMIR, "rules check --rules .", "").fails_with(2, "did you mean `split_access`?");
+}
+
+fn noisy(culprit: &str) -> String {
+    let body = format!(
+        "%0:_(s32) = COPY $vgpr0; %1:_(s32) = G_MUL %0, %0; %2:_(s1) = G_TRUNC %1; G_BRCOND %2, %bb.2; bb.1:; %3:_(s32) = G_CTPOP %1; bb.2:; \
+        %4:_(s32) = G_PHI %1, %bb.0, %3, %bb.1; %5:_(s32) = {culprit}; %6:_(s32) = G_XOR %5, %1; $vgpr0 = COPY %6"
+    );
+    function(SUM).replace("name: f", "name: innocent") + &function(&body)
+}
+
+#[test]
+fn reduce_keeps_a_refusal_and_never_touches_its_input() {
+    let folder = folder(&[("big.mir", &noisy("G_FATAN %4"))]);
+    let small = run_in(folder.path(), GMIR, "reduce -mtriple=amdgcn big.mir", "").ok();
+    assert!(
+        small.matches(" = ").count() <= 3 && small.matches("bb.").count() == 1 && !small.contains("innocent"),
+        "{small}"
+    );
+    run(LLC, "-mtriple=amdgcn", small).fails_with(1, "G_FATAN");
+    run_in(folder.path(), GMIR, "reduce -mtriple=amdgcn big.mir -o ./big.mir", "")
+        .fails_with(2, "would replace the input");
+    run(GMIR, "reduce -mtriple=amdgcn -", function(SUM)).fails_with(2, "nothing to reduce");
+}
+
+#[test]
+fn reduce_keeps_a_wrong_result_or_a_commands_failure() {
+    let rules = folder(&[("toy.rules", &RV32I.replace("__mulsi3", "__addsi3"))]);
+    let small = run_in(rules.path(), GMIR, "reduce --rules . -", noisy("G_ABS %4")).ok();
+    assert!(small.contains("G_MUL") && small.matches("= G_").count() <= 2, "{small}");
+    let small = run(GMIR, &format!("reduce -mtriple=amdgcn - -- {LLC} -mtriple=amdgcn"), noisy("G_FTAN %4")).ok();
+    assert!(small.contains("G_FTAN") && !small.contains("G_MUL"), "{small}");
+}

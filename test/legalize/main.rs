@@ -2,11 +2,11 @@
 
 mod body;
 mod operations;
-
-use std::io::Write;
-use std::process::{Command, Output, Stdio};
+#[path = "../support/mod.rs"]
+mod support;
 
 use body::Shape;
+use support::{GMIR, LLC, has, run};
 
 const TARGETS: [(&str, &str); 4] = [
     ("amdgcn-mesa-mesa3d", "tahiti"),
@@ -21,33 +21,16 @@ fn random(stream: u64) -> fastrand::Rng {
     fastrand::Rng::with_seed(seed << 8 | stream)
 }
 
-/// `None` if there is no such program.
-fn run(program: &str, args: &[&str], (triple, cpu): (&str, &str), input: &[u8]) -> Option<Output> {
-    let mut command = Command::new(program);
-    command.args(args).args([format!("-mtriple={triple}"), format!("-mcpu={cpu}")]).arg("-");
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().ok()?;
-    let mut stdin = child.stdin.take().unwrap();
-    std::thread::scope(|scope| {
-        scope.spawn(move || stdin.write_all(input));
-        let output = child.wait_with_output().unwrap();
-        let report = String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
-        let report: Vec<&str> = report.lines().filter(|line| !line.ends_with(": tested")).take(40).collect();
-        assert!(output.status.success(), "{program} {args:?} for {cpu}:\n{}", report.join("\n"));
-        Some(output)
-    })
-}
-
 /// Everything must be legalized and keep its meaning, and LLVM must verify and select what comes out.
-fn check(functions: &[String], target: (&str, &str)) {
+fn check(functions: &[String], (triple, cpu): (&str, &str)) {
     assert!(!functions.is_empty());
-    let source = functions.concat();
-    let legalize = ["-run-pass=legalizer", "-verify-machineinstrs"];
-    let legalized = run(env!("CARGO_BIN_EXE_gmir-llc"), &legalize, target, source.as_bytes()).unwrap();
-    run(env!("CARGO_BIN_EXE_gmir"), &["validate"], target, source.as_bytes()).unwrap();
-    let select =
-        "-x mir -O0 -global-isel -start-after=legalizer -stop-after=instruction-select -verify-machineinstrs -o -";
-    if run("llc-22", &select.split(' ').collect::<Vec<_>>(), target, &legalized.stdout).is_none() {
-        writeln!(std::io::stderr(), "skipped selecting with llc-22, which is not installed").unwrap();
+    let (source, target) = (functions.concat(), format!("-mtriple={triple} -mcpu={cpu}"));
+    let legalized = run(LLC, &format!("{target} -verify-machineinstrs"), &source).ok();
+    run(GMIR, &format!("validate {target} --trials 12 -"), &source).ok();
+    if has(&["llc-22"]) {
+        let select =
+            "-x mir -O0 -global-isel -start-after=legalizer -stop-after=instruction-select -verify-machineinstrs";
+        run("llc-22", &format!("{target} {select} -o /dev/null"), legalized).ok();
     }
 }
 
@@ -88,5 +71,40 @@ fn the_most_lanes() {
     check(
         &operations::functions(&mut random, &|random| Shape { bits: random.choice([1, 5, 8]).unwrap(), lanes: 1024 }),
         target,
+    );
+}
+
+#[test]
+fn the_example_back_end_takes_every_integer_operation() {
+    let mut random = random(4);
+    let draw =
+        |random: &mut fastrand::Rng| Shape { bits: random.u32(1..=130), lanes: random.choice([1, 1, 3]).unwrap() };
+    let is_integer = |function: &String| {
+        ![
+            "G_F",
+            "TOFP",
+            "ATOMIC",
+            "_FPCLASS",
+            "STRICT",
+            "G_INTRINSIC",
+            "VECREDUCE_F",
+            "SEQ",
+            "COPY $vgpr4",
+            "ADDRSPACE",
+            "STACK",
+            "PTRMASK",
+        ]
+        .iter()
+        .any(|it| function.replace("G_FSH", "").replace("G_FREEZE", "").contains(it))
+    };
+    let functions: Vec<String> =
+        (0..3).flat_map(|_| operations::functions(&mut random, &draw)).filter(is_integer).collect();
+    let named =
+        functions.iter().enumerate().map(|(number, function)| function.replace("name: ", &format!("name: f{number}_")));
+    let source = named.collect::<String>().replace("p1", "p0").replace(", addrspace 1", "");
+    let verdicts = run(GMIR, "validate --rules examples/rv32i/rules --trials 12 -", source).ok();
+    assert!(
+        !verdicts.contains("refused") && verdicts.matches(": tested").count() > functions.len() * 9 / 10,
+        "{verdicts}"
     );
 }

@@ -1,1 +1,117 @@
-//! Integration tests: pipeline.
+//! gmir-llc as a stage of LLVM 22's pipeline, beside llc's own legalizer.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+use support::{GMIR, LLC, folder, has, run, run_in};
+
+const HSA: &str = "-mtriple=amdgcn-amd-amdhsa";
+const ALL_PASSES: &str = "-run-pass=prelegalizer-combiner,legalizer,postlegalizer-combiner,amdgpu-valu-combiner";
+
+fn compile(flags: &str) -> String {
+    run(
+        "clang-22",
+        &format!("-target amdgcn-amd-amdhsa -nogpulib -S -emit-llvm -o - {flags} test/pipeline/kernels.cl"),
+        "",
+    )
+    .ok()
+}
+
+fn stop(flags: &str, place: &str, ir: impl AsRef<[u8]>) -> String {
+    run("llc-22", &format!("{flags} -global-isel -stop-{place}=legalizer -o -"), ir).ok()
+}
+
+fn finish(flags: &str, legal: &str) -> support::Ran {
+    run("llc-22", &format!("{flags} -x mir -global-isel -start-after=legalizer -verify-machineinstrs -o -"), legal)
+}
+
+/// What the kernel descriptors say, register counts aside.
+fn descriptors(assembly: &str) -> Vec<&str> {
+    assembly
+        .lines()
+        .map(str::trim)
+        .filter(|line| line.starts_with(".amdhsa_") && !line.contains("next_free") && !line.contains("reserve_vcc"))
+        .collect()
+}
+
+#[test]
+fn opencl_kernels_become_code_objects_with_llcs_descriptors() {
+    if !has(&["clang-22", "llc-22", "ld.lld-22"]) {
+        return;
+    }
+    for (cpu, level) in ["gfx700", "gfx803", "gfx900"].into_iter().flat_map(|cpu| [(cpu, "-O0"), (cpu, "-O2 -g")]) {
+        let (ir, flags) = (compile(&format!("-mcpu={cpu} {level}")), format!("{HSA} -mcpu={cpu} {}", &level[..3]));
+        let (mir, theirs) = (stop(&flags, "before", &ir), finish(&flags, &stop(&flags, "after", &ir)).ok());
+        for passes in ["-run-pass=legalizer", ALL_PASSES] {
+            let legal = run(LLC, &format!("-mcpu={cpu} {passes} -verify-machineinstrs"), &mir).ok();
+            assert!(descriptors(&theirs).len() > 30);
+            assert_eq!(descriptors(&finish(&flags, &legal).ok()), descriptors(&theirs), "{flags}");
+            run(GMIR, &format!("validate -mcpu={cpu} {passes} --trials 20 -"), &mir).ok();
+            let folder = folder(&[]);
+            std::fs::write(folder.path().join("kernels.o"), finish(&format!("{flags} -filetype=obj"), &legal).bytes)
+                .unwrap();
+            run_in(folder.path(), "ld.lld-22", "-shared kernels.o -o kernels.hsaco", "").ok();
+        }
+    }
+}
+
+#[test]
+fn debug_information_changes_no_instruction() {
+    if !has(&["clang-22", "llc-22"]) {
+        return;
+    }
+    let mir = stop(&format!("{HSA} -mcpu=gfx803"), "before", compile("-mcpu=gfx803 -O2 -g"));
+    let location = regex::Regex::new(r",? debug-location (![0-9]+|!DILocation\(.*?\))").unwrap();
+    let stripped = |text: &str| {
+        text.lines()
+            .filter(|line| !line.contains("DBG_VALUE"))
+            .map(|line| location.replace(line, "") + "\n")
+            .collect::<String>()
+    };
+    let opcodes = |text: &str| {
+        text.split_whitespace().filter(|word| word.starts_with("G_")).map(str::to_owned).collect::<Vec<_>>()
+    };
+    for passes in ["-run-pass=legalizer", ALL_PASSES] {
+        let with = run(LLC, &format!("-mcpu=gfx803 {passes}"), &mir).ok();
+        assert_eq!(opcodes(&with), opcodes(&run(LLC, &format!("-mcpu=gfx803 {passes}"), stripped(&mir)).ok()));
+        assert!(
+            with.contains("DBG_VALUE %")
+                && with.lines().filter(|line| line.contains("G_FMA")).all(|line| line.contains("debug-location"))
+        );
+    }
+}
+
+/// The validator gives each buffer and image opcode a meaning that depends on all its operands.
+#[test]
+fn buffer_and_image_operands_are_llcs() {
+    if !has(&["llc-22"]) {
+        return;
+    }
+    for (name, cpu) in
+        [("resources", "tonga"), ("resources", "stoney"), ("resources", "gfx900"), ("short-addresses", "gfx900")]
+    {
+        let (ir, flags) = (
+            std::fs::read(format!("test/pipeline/{name}.ll")).unwrap(),
+            format!("-mtriple=amdgcn-mesa-mesa3d -mcpu={cpu}"),
+        );
+        let (mir, theirs) = (stop(&flags, "before", &ir), stop(&flags, "after", &ir));
+        let ours = run(LLC, &flags, &mir).ok();
+        run_in(
+            folder(&[("theirs.mir", &theirs)]).path(),
+            GMIR,
+            &format!("validate {flags} --strict theirs.mir --against -"),
+            &ours,
+        )
+        .ok();
+        run(GMIR, &format!("validate {flags} --strict -"), &mir).ok();
+        let register = regex::Regex::new(r"%\d+(:\w+)?(\([^)]*\))?").unwrap();
+        let accesses = |text: &str| {
+            text.lines()
+                .filter(|line| line.contains("G_AMDGPU_"))
+                .map(|line| register.replace_all(line, "%").into_owned())
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(accesses(&ours), accesses(&theirs), "{cpu}");
+        finish(&flags, &ours).ok();
+    }
+}

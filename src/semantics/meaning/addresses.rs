@@ -28,6 +28,13 @@ pub(super) fn define(step: &Step) -> bool {
             step.write_register(pointer, start);
             step.set_result(0, start);
         }
+        (Opcode::DynStackalloc, None) => {
+            let size = step.arg(0).map(|bits| bits.zext(ty.bits()));
+            step.set_result(
+                0,
+                step.observe(&format!("an allocation at alignment {}", step.immediate(1)), &[size], &[ty])[0],
+            );
+        }
         _ => return false,
     }
     true

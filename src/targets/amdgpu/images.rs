@@ -81,7 +81,7 @@ fn pack_address(b: &mut Builder, name: &str, address: &[Reg]) -> Option<(Reg, i6
 
 /// The hardware writes one register for each enabled channel, or half of one, and then the status if it is asked for.
 fn fetch(b: &mut Builder, op: &Op, opcode: &str, kind: &str, args: &mut [Operand]) {
-    let ((&[def] | &[def, _]), Some(mut mask)) = (op.defs(), args[1].imm()) else {
+    let (&[def] | &[def, _], Some(mut mask)) = (op.defs(), args[1].imm()) else {
         return b.refuse("an image load has a channel mask and a value, and may have a status");
     };
     let (ty, status) = (b.ty(def), op.defs().get(1).copied());

@@ -7,6 +7,9 @@ pub(super) const BYTES: Ty = Ty::vector(16, Ty::S8);
 pub(super) const WORDS: Ty = Ty::vector(4, Ty::S32);
 pub(super) const QUADS: Ty = Ty::vector(2, Ty::S64);
 
+/// A copy may not change a vector's type, and x86 has no `G_BITCAST`. This drops the type, and becomes no machine code.
+const FENCE: &str = "ARITH_FENCE";
+
 /// Emits an instruction that has no effects, with its result in `class`. The result has no type.
 pub(super) fn raw(b: &mut Builder, name: &str, class: &str, args: &[Operand]) -> Reg {
     let is_float = ["MIN", "MAX", "CMPP", "SQRT"].iter().any(|stem| name.starts_with(stem));
@@ -23,18 +26,26 @@ pub(super) fn raw(b: &mut Builder, name: &str, class: &str, args: &[Operand]) ->
 pub(super) fn enter(b: &mut Builder, value: Reg, class: &str) -> Reg {
     let value = b.materialize(value);
     let function = b.function();
-    let copied = b
-        .definition(value)
-        .filter(|&def| function.inst(def).opcode == Opcode::Copy)
-        .and_then(|def| function.args(def)[0].reg());
+    let source = |reg: Reg, name: &str| {
+        let def = b.definition(reg).filter(|&def| function.opcode_name(def) == name)?;
+        function.args(def)[0].reg()
+    };
     let is_ours = |&source: &Reg| function.ty(source).is_none() && function.text(function.reg(source).class) == class;
-    copied.filter(is_ours).unwrap_or_else(|| raw(b, "COPY", class, &[value.into()]))
+    let copied = source(value, "COPY").filter(is_ours);
+    copied.map(|raw| source(raw, FENCE).unwrap_or(raw)).unwrap_or_else(|| {
+        // The selector finds the class of a copy from its type.
+        let copy = b.reg_in_class(b.ty(value), class);
+        b.instruction("COPY", Flags::NONE, &[copy.into()], &[value.into()], None);
+        copy
+    })
 }
 
-/// A generic register with the bits of one that has only a class.
-pub(super) fn leave(b: &mut Builder, raw: Reg, ty: Ty) -> Reg {
+/// A generic register with the bits of one that is in a class.
+pub(super) fn leave(b: &mut Builder, register: Reg, ty: Ty) -> Reg {
+    let is_retyped = ![Ty::NONE, ty].contains(&b.ty(register));
+    let register = if is_retyped { raw(b, FENCE, "vr128", &[register.into()]) } else { register };
     let value = b.reg(ty);
-    b.instruction("COPY", Flags::NONE, &[value.into()], &[raw.into()], None);
+    b.instruction("COPY", Flags::NONE, &[value.into()], &[register.into()], None);
     value
 }
 

@@ -147,6 +147,7 @@ fn moves<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
             .then(|| from_picks(instruction.picks(immediate)));
     }
     Some(match name {
+        "ARITH_FENCE" => operand(step, 0, WHOLE),
         "V_SET0" => step.constant(QUADS, 0),
         "V_SETALLONES" => step.constant(QUADS, u64::MAX),
         "MOVDI2PDIrr" => step.apply(Zext, WHOLE, &[operand(step, 0, Ty::S32)]),

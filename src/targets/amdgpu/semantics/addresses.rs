@@ -2,7 +2,7 @@
 
 use super::{Formulas, abi, control};
 use crate::mir::Opcode::*;
-use crate::mir::{MemFlags, Operand, Predicate, Ty};
+use crate::mir::{Flags, MemFlags, Operand, Predicate, Ty};
 use crate::semantics::{Operation, Step, Value};
 use crate::targets::amdgpu::abi::{CONSTANT_32_BIT, FLAT, LOCAL, PRIVATE, Provided, REGION, symbol_of};
 
@@ -87,10 +87,8 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
             let field =
                 ["ngroups", "global.size", "local.size"].iter().position(|field| name.contains(field)).unwrap_or(0);
             let offset = 12 * field + 4 * ["x", "y", "z"].iter().position(|axis| name.ends_with(axis)).unwrap_or(0);
-            step.load(
-                step.with(Add, argument(step, "kernargSegmentPtr", Ty::S64), offset as u64).cast(CONSTANT_POINTER),
-                ty,
-            )
+            let address = within_segment(step, argument(step, "kernargSegmentPtr", Ty::S64), offset as u64);
+            step.load(step.op(Operation::from(AssertAlign).with_immediate(4), &[address]), ty)
         }
         _ => match PRELOADED.iter().find(|row| row.0 == name) {
             Some((_, key)) => argument(step, key, ty),
@@ -138,7 +136,12 @@ fn argument<'g>(step: &Step<'g>, key: &str, ty: Ty) -> Value<'g> {
 /// Their place depends on the triple's system, which `layout` stands for: HSA, another, or none.
 fn implicit_arguments<'g>(step: &Step<'g>, layout: u32) -> Value<'g> {
     let (key, offset) = abi(step).implicit_arguments(layout == 0, layout < 2);
-    step.with(Add, argument(step, key, Ty::S64), offset).cast(CONSTANT_POINTER)
+    within_segment(step, argument(step, key, Ty::S64), offset)
+}
+
+/// The argument segment does not wrap around the end of memory.
+fn within_segment<'g>(step: &Step<'g>, base: Value<'g>, offset: u64) -> Value<'g> {
+    step.op(Operation::from(Add).with_flags(Flags::NUW), &[base, step.constant(Ty::S64, offset)]).cast(CONSTANT_POINTER)
 }
 
 /// The value of a load from the offset table, or of one that a legalizer added to fetch what the runtime provides.

@@ -92,7 +92,12 @@ impl<'a> Pass<'a> {
         {
             self.rewrites_left -= 1;
             let value = self.build(&plan, inst, Some(*def), depth + 1);
-            return self.take_over(inst, &[(*def, value)]);
+            self.take_over(inst, &[(*def, value)]);
+            // The result was looked at while `inst` still counted as a use of its operands.
+            if let Some(result) = self.placed.pop_if(|last| depth == 0 && Some(*last) == self.ws.graph.def(value)) {
+                self.visit(result, 1);
+            }
+            return true;
         }
         let Some(earlier) = self.ws.graph.find_equal(self.f, inst, self.block) else { return false };
         let pairs: SmallVec<[(Reg, Reg); 2]> =

@@ -3,7 +3,7 @@
 use super::view::{Fill, Regs, Source};
 use super::{Builder, Op};
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Inst, Operand, Reg};
+use crate::mir::{Inst, Operand, Reg, wide_float};
 
 /// Constants and undefined values are left out: a legal one is kept, and can be seen through as it is.
 pub(crate) fn may_be_artifact(opcode: Opcode) -> bool {
@@ -67,6 +67,7 @@ impl Builder<'_> {
                     self.wide_constant(ty, &words)
                 }
                 Operand::Float { bits, .. } => self.float_constant(ty, bits),
+                Operand::Text(text) => self.wide_constant(ty, &wide_float(self.f.text(text))?.1),
                 _ => return None,
             },
             Anyext | Trunc => self.anyext(op.arg(0), ty),

@@ -1,12 +1,13 @@
 //! `DBG_VALUE`s follow their values, and never cause an instruction to be emitted or kept.
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use hashbrown::{HashMap, HashSet};
 
 use super::Builder;
 use super::view::{Slice, Source};
 use super::workspace::State;
-use crate::mir::{Inst, Marks, Opcode, Operand, Reg};
+use crate::mir::{Block, Cfg, Inst, Marks, Opcode, Operand, Reg};
 
 const EMPTY_EXPRESSION: &str = "!DIExpression()";
 
@@ -19,6 +20,10 @@ impl Builder<'_> {
 
     /// Runs once it is known which instructions stay.
     pub(super) fn mend_debug_values(&mut self) {
+        let (cfg, mut homes) = (Cfg::new(self.f), SecondaryMap::<Inst, PackedOption<Block>>::new());
+        for &block in &self.f.layout {
+            self.f.blocks[block].insts.iter().for_each(|&inst| homes[inst] = block.into());
+        }
         for block in self.f.layout.clone() {
             let insts = std::mem::take(&mut self.f.blocks[block].insts);
             // A view may have been materialized after the DBG_VALUE that names it, which then waits for it.
@@ -32,7 +37,12 @@ impl Builder<'_> {
                     mended.extend(waiting.remove(&inst).unwrap_or_default());
                     continue;
                 }
-                for debug in self.followed(inst) {
+                for mut debug in self.followed(inst) {
+                    // LLVM may have sunk the value into a later block, past its DBG_VALUE.
+                    let home = |arg: &Operand| homes[self.ws.values[arg.reg()?].def.expand()?].expand();
+                    if self.f.args(debug).iter().filter_map(home).any(|home| !cfg.dominates(home, block)) {
+                        debug = self.without_location(debug);
+                    }
                     self.ws.marks[debug].live = true;
                     let mut defs = self.f.args(debug).iter().filter_map(|arg| self.ws.values[arg.reg()?].def.expand());
                     match defs.rfind(|def| to_come.contains(def) && !self.is_terminator(*def)) {
@@ -59,6 +69,13 @@ impl Builder<'_> {
             };
         }
         vec![if args == self.f.args(inst) { inst } else { self.f.make_inst(self.f.insts[inst], &[], &args) }]
+    }
+
+    fn without_location(&mut self, inst: Inst) -> Inst {
+        let none = Operand::Physical(self.name("noreg"), Marks::NONE);
+        let args: Vec<Operand> =
+            self.f.args(inst).iter().map(|&arg| if arg.reg().is_some() { none } else { arg }).collect();
+        self.f.make_inst(self.f.insts[inst], &[], &args)
     }
 
     fn is_live(&self, reg: Reg) -> bool {

@@ -21,7 +21,7 @@ pub(super) fn run(mut b: Builder) -> Result<(), Refusal> {
         let dead = b.dead_inputs();
         if !dead.is_empty() && b.attempt(&dead).is_ok() {
             outcome = Ok(());
-        } else if !dead.is_empty() && b.ws.trace.is_some() {
+        } else if b.ws.trace.is_some() {
             outcome = b.attempt(&[]);
         }
     }

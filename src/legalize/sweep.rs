@@ -63,7 +63,7 @@ impl Builder<'_> {
         self.ws.worklist = worklist;
     }
 
-    /// A new register that holds exactly an input register's value takes over its name, number and spelling.
+    /// A new register that holds exactly an input register's value takes over its name and the spelling of its type.
     fn hand_down_names(&mut self) {
         for old in (0..self.input_regs).map(Reg::new) {
             let values = &mut self.ws.values;

@@ -105,6 +105,9 @@ impl Function {
     }
 
     pub(crate) fn reg_number(&self, reg: Reg) -> u32 {
+        if !self.regs[reg].name.is_empty() {
+            return Origin::NAMED;
+        }
         let (index, read) = (reg.as_u32(), &self.origin.reg_numbers);
         read.get(index as usize).copied().unwrap_or_else(|| self.origin.free_reg_number + (index - read.len() as u32))
     }

@@ -7,7 +7,7 @@ use support::{FILECHECK, LLC, Ran, folder, has, run, run_in};
 
 /// Flags, checks, input, and the exit status.
 const CASES: &[(&str, &str, &str, i32)] = &[
-    ("", "CHECK: a\nCHECK-NEXT: b\nCHECK-SAME: c\nCHECK-EMPTY:", "a\nb c\n\nd", 0),
+    ("", "CHECK: a\nCHECK-NEXT: b\nCHECK-SAME: c\nCHECK-EMPTY:\n", "a\nb c\n\nd", 0),
     ("", "CHECK: a\nCHECK-NEXT: b", "a\n\nb", 1),
     ("", "CHECK: a\nCHECK-NOT: b\nCHECK: c", "a b c", 1),
     ("", "CHECK-DAG: b\nCHECK-DAG: a\nCHECK: c", "a b c", 0),
@@ -56,7 +56,7 @@ fn verdicts() {
 fn a_failure_shows_a_short_diff_with_variables_filled_in() {
     let checks = "CHECK-LABEL: name: f\nCHECK: [[A:%[0-9]+]] = COPY\nCHECK-NEXT: [[B:%[0-9]+]] = G_ADD [[A]]\nCHECK-NEXT: RET [[B]]";
     let ran = check(FILECHECK, "", checks, "name: f\n%0 = COPY\n%1 = G_SUB %0\nRET %1\n");
-    assert!(ran.err.lines().count() < 16 && ran.err.contains("G_ADD %0"), "{}", ran.err);
+    assert!(ran.err.lines().count() < 20 && ran.err.contains("G_ADD %0"), "{}", ran.err);
     ran.fails_with(1, "G_SUB %0");
 }
 

@@ -70,6 +70,7 @@ fn check_finds_each_kind_of_fault() {
     let faulty = RV32I
         .replace("libcall    \"__mulsi3\"", "libcall    \"__addsi3\"")
         .replace("G_PTRTOINT { legal (s32, p0) }", "G_PTRTOINT {\n legal (s32, p0)\n legal (s32, p0) if bits(t0) == 32\n legal if bits(t0) < 0\n}\nset Unused = s7")
+        .replace("lower      compare_as_integers", "")
         .replace("G_ICMP {", "G_ICMP {\n widen 1 to s64 for (_, s32)");
     let rewrites = "format 1\npass prelegalizer-combiner\nrule careless: (G_FADD x, 0.0) => x\n";
     let ran = run_in(
@@ -87,7 +88,7 @@ fn check_finds_each_kind_of_fault() {
         "wrong: the meaning of `G_MUL",
         "rule `careless` changes the meaning",
     ];
-    findings.iter().for_each(|finding| assert!(ran.out.contains(finding), "no `{finding}`"));
+    findings.iter().for_each(|finding| assert!(ran.out.contains(finding), "no `{finding}` in {}", ran.out));
     assert_eq!(ran.code, Some(1));
     let misspelt = folder(&[("toy.rules", &RV32I.replace("split_access", "split_acess"))]);
     run_in(misspelt.path(), GMIR, "rules check --rules .", "").fails_with(2, "did you mean `split_access`?");

@@ -28,8 +28,8 @@ fn check(functions: &[String], (triple, cpu): (&str, &str)) {
     let legalized = run(LLC, &format!("{target} -verify-machineinstrs"), &source).ok();
     run(GMIR, &format!("validate {target} --trials 12 -"), &source).ok();
     if has(&["llc-22"]) {
-        let select =
-            "-x mir -O0 -global-isel -start-after=legalizer -stop-after=instruction-select -verify-machineinstrs";
+        run("llc-22", &format!("{target} -x mir -run-pass=none -verify-machineinstrs -o /dev/null"), &legalized).ok();
+        let select = "-x mir -O0 -global-isel -start-after=legalizer -stop-after=instruction-select";
         run("llc-22", &format!("{target} {select} -o /dev/null"), legalized).ok();
     }
 }

@@ -21,7 +21,9 @@ fn stop(flags: &str, place: &str, ir: impl AsRef<[u8]>) -> String {
     run("llc-22", &format!("{flags} -global-isel -stop-{place}=legalizer -o -"), ir).ok()
 }
 
+/// LLVM 22 cannot give an AMDGPU register bank to a DBG_VALUE of a register, whichever legalizer ran, so those go.
 fn finish(flags: &str, legal: &str) -> support::Ran {
+    let legal: String = legal.split_inclusive('\n').filter(|line| !line.contains("DBG_VALUE %")).collect();
     run("llc-22", &format!("{flags} -x mir -global-isel -start-after=legalizer -verify-machineinstrs -o -"), legal)
 }
 

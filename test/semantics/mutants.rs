@@ -11,7 +11,21 @@ use regex::Regex;
 
 use crate::support::amdgpu;
 
-const FILES: [&str; 9] = ["add", "logic", "shift", "bits", "compare", "overflow", "min-max", "memory", "load-flat/s64"];
+const FILES: [&str; 13] = [
+    "artifacts",
+    "saturate",
+    "load-flat/s32",
+    "load-flat/v4s16",
+    "add",
+    "logic",
+    "shift",
+    "bits",
+    "compare",
+    "overflow",
+    "min-max",
+    "memory",
+    "load-flat/s64",
+];
 
 /// A pattern, and what takes the place of one match.
 const CHANGES: [(&str, &str); 16] = [

@@ -76,7 +76,8 @@ fn conflicting_prefixes_are_an_error_and_lose_nothing() {
     let original =
         with_runs(&[("bonaire", "BOTH"), ("fiji", "BOTH")]).replace("  bb.0:\n", "  bb.0:\n    ; BOTH: G_ADD\n");
     let folder = folder(&[("add.mir", &original)]);
-    run_in(folder.path(), GMIR, "update-checks add.mir", "").fails_with(1, "BOTH");
+    run_in(folder.path(), GMIR, "update-checks add.mir", "")
+        .fails_with(1, "the RUN lines at 1, 2 share a prefix but differ in `f`");
     assert_eq!(std::fs::read_to_string(folder.path().join("add.mir")).unwrap(), original);
 }
 
@@ -87,7 +88,7 @@ fn the_suites_checks_are_current() {
 
 #[test]
 fn llvms_lit_runs_the_suite() {
-    const LIT: &str = "/usr/lib/llvm-22/build/utils/lit/lit.py";
+    const LIT: &str = "/usr/lib/llvm-22/bin/lit";
     if has(&["python3", LIT]) {
         let binaries = std::path::Path::new(GMIR).parent().unwrap().display();
         assert!(

@@ -30,6 +30,7 @@ fn cases() -> Vec<(&'static str, String)> {
         "i8",
         "i24",
         "i64",
+        "i80",
         "i128",
         "i200",
         "<16 x i8>",
@@ -64,6 +65,8 @@ fn cases() -> Vec<(&'static str, String)> {
         CHAIN,
     ];
     let mut cases: Vec<_> = integers.iter().flat_map(|&ty| on_integers.map(|code| (ty, code.to_owned()))).collect();
+    // llc's default selector has no funnel shift at this width.
+    cases.retain(|(ty, code)| !(*ty == "i200" && code.contains("fshl")));
     cases.extend(FLOATS.iter().flat_map(|&ty| on_floats.map(|code| (ty, code.to_owned()))));
     let mut random = fastrand::Rng::with_seed(3);
     for (ty, lanes) in

@@ -140,3 +140,8 @@ pub(super) fn field_by_shifts(b: &mut Builder, op: &Op) {
     let result = b.select(is_empty, zero, field);
     b.finish(op, result);
 }
+
+/// For a target whose field instruction needs a constant width.
+pub(super) fn variable_field_by_shifts(b: &mut Builder, op: &Op) {
+    if b.constant_value(op.arg(2)).is_some() { b.keep(op) } else { field_by_shifts(b, op) }
+}

@@ -128,7 +128,10 @@ pub(super) fn check(function: &Function, inst: Inst, types: [Ty; 3], args: &[Ope
         ExtractVectorElt | InsertVectorElt => {
             let (vector, lane) = if data.opcode == ExtractVectorElt { (from, to) } else { (to, from) };
             require!(vector.is_vector(), "needs a vector, not `{vector}`");
-            require!(!lane.is_vector(), "needs a lane of `{vector}`, not `{lane}`");
+            require!(
+                !lane.is_vector() && lane.bits() == vector.lane_bits(),
+                "needs a lane of `{vector}`, not `{lane}`"
+            );
             require!(third.is_scalar(), "needs a scalar index, not `{third}`");
         }
         InsertSubvector | ExtractSubvector => {
@@ -148,8 +151,8 @@ pub(super) fn check(function: &Function, inst: Inst, types: [Ty; 3], args: &[Ope
         VectorCompress => require!(to.is_vector() && same_lanes, "cannot compress `{to}` by `{from}`"),
         VecreduceSeqFadd | VecreduceSeqFmul => {
             require!(
-                to.is_scalar() && from.is_scalar() && third.is_vector(),
-                "takes a scalar and a vector, and gives a scalar"
+                to.is_scalar() && from == to && third.is_vector() && third.lane() == to,
+                "takes a scalar and a vector of such scalars, and gives one"
             );
         }
         opcode if (VecreduceFadd..=VecreduceUmin).contains(&opcode) => {
@@ -162,7 +165,7 @@ pub(super) fn check(function: &Function, inst: Inst, types: [Ty; 3], args: &[Ope
             require!((0..=i64::from(to.lane_bits())).contains(&imm(2)), "cannot scale `{to}` by {} bits", imm(2));
         }
         // These may pair a vector with one scalar for all lanes.
-        Fshl | Fshr | Ushlsat | Sshlsat | Sbfx | Ubfx | Fpowi | Fldexp | StrictFldexp | Fcopysign => {
+        Fshl | Fshr | Ushlsat | Sshlsat | Sbfx | Ubfx | Fpowi | Fldexp | StrictFldexp => {
             require!(same_lanes || !from.is_vector(), "needs as many lanes in `{from}` as in `{to}`");
         }
         opcode if opcode.is_lanewise() => {

@@ -6,6 +6,7 @@ use crate::mir::Opcode::*;
 use crate::mir::{Flags, Mem, MemData, MemFlags, Operand, Reg, Ty};
 
 const RESOURCE: Ty = Ty::vector(4, Ty::S32);
+const SIZES: &str = "a buffer resource has 128 bits, and an offset 32";
 const LARGEST_IMMEDIATE: u32 = 4095;
 
 /// The operands that follow the data.
@@ -29,7 +30,11 @@ impl Address {
             _ => return refuse(b, "a buffer access takes a resource, an index if it is structured, and two offsets"),
         };
         if b.ty(resource).bits() != 128 || [offset, scalar_offset].iter().any(|&reg| b.ty(reg) != Ty::S32) {
-            return refuse(b, "a buffer resource has 128 bits, and an offset 32");
+            return refuse(b, SIZES);
+        }
+        let value = op.defs().first().or(regs[..data].first()).map_or(0, |&reg| b.ty(reg).bits());
+        if b.parameters().is_empty() && op.mem.is_some_and(|mem| b.function().mem(mem).bytes() != value.div_ceil(8)) {
+            return refuse(b, "the memory operand of an unformatted buffer access has the size of its data");
         }
         let immediates = op.args().iter().copied().filter(|arg| arg.imm().is_some()).collect();
         Some((
@@ -197,6 +202,9 @@ pub(super) fn scalar_load(b: &mut Builder, op: &Op) {
     let (&[def], &[_, Operand::Reg(resource, _), Operand::Reg(offset, _), policy]) = (op.defs(), op.args()) else {
         return b.refuse("this intrinsic takes a resource, an offset and a cache policy");
     };
+    if b.ty(resource).bits() != 128 || b.ty(offset) != Ty::S32 {
+        return b.refuse(SIZES);
+    }
     let (ty, resource) = (b.ty(def), b.cast(resource, RESOURCE));
     let flags = MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT | MemFlags::LOAD;
     let bytes = ty.bits().div_ceil(8);

@@ -64,11 +64,11 @@ fn pack_address(b: &mut Builder, name: &str, address: &[Reg]) -> Option<(Reg, i6
     let axes = if has("3d") { 3 } else { 2 - usize::from(has("1d") || has("1darray")) };
     let gradients = if has("d") || has("cd") { 2 * axes } else { 0 };
     let is_short = |reg: &Reg| b.ty(*reg) == Ty::S16;
-    if !address.iter().any(is_short) {
+    if address.iter().all(|&reg| b.ty(reg) == Ty::S32) {
         return Some((b.join(Ty::vector(address.len() as u32, Ty::S32), address), 0));
     }
     if !b.subtarget().has("gfx9") || !address[extras..].iter().all(is_short) || address.len() <= extras + gradients {
-        b.refuse("a 16-bit address needs GFX9, and its gradients and coordinates must all have 16 bits");
+        b.refuse("the gradients and coordinates must all have 32 bits or, on GFX9, all 16");
         return None;
     }
     // Each extra, each direction's gradients and the coordinates start a new word.

@@ -20,6 +20,7 @@ pub(super) fn multiply_by_mad(b: &mut Builder, op: &Op) {
 }
 
 /// The find-bit instructions give all ones for zero, so the least of their results is the count, if there is one.
+/// With a parameter, the operand is searched whole.
 pub(super) fn count_by_find_bit(b: &mut Builder, op: &Op) {
     let (x, ty) = (op.arg(0), b.ty(op.arg(0)));
     if ty.is_vector() {
@@ -27,7 +28,7 @@ pub(super) fn count_by_find_bit(b: &mut Builder, op: &Op) {
     }
     let (name, part) = (
         if op.opcode == Ctlz { "G_AMDGPU_FFBH_U32" } else { "G_AMDGPU_FFBL_B32" },
-        if ty == Ty::S64 { ty } else { Ty::S32 },
+        if b.parameters().is_empty() { Ty::S32 } else { ty },
     );
     let padding = ty.bits().next_multiple_of(32) - ty.bits();
     // Whatever lies past the end gives a count of at least the width, which the last minimum cuts off.

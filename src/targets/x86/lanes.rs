@@ -3,13 +3,27 @@
 use super::emit::{self, QUADS, WORDS, enter, leave, raw, sse};
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Operand, Reg, Ty};
+use crate::mir::{Flags, MemData, MemFlags, Operand, Reg, Ty};
 
 const HALVES: Ty = Ty::vector(8, Ty::S16);
 
 pub(super) fn recast(b: &mut Builder, op: &Op) {
     let register = enter(b, op.arg(0), "vr128");
     let value = leave(b, register, b.ty(op.def(0)));
+    b.finish(op, value);
+}
+
+/// Between an x87 register and an SSE register, which no instruction joins.
+pub(super) fn through_the_stack(b: &mut Builder, op: &Op) {
+    let object = b.edit_header(|function| function.add_stack_object(16, 16));
+    let address = b.op_with(FrameIndex, Flags::NONE, Ty::pointer(0, 64), &[object]);
+    let in_memory = |ty: Ty| if ty.bits() == 128 { QUADS } else { ty };
+    let (from, to) = (in_memory(b.ty(op.arg(0))), in_memory(b.ty(op.def(0))));
+    let stored = b.cast(op.arg(0), from);
+    b.store(stored, address, MemData::new(MemFlags::STORE, from, 16, 0));
+    let loaded = b.load(Load, to, address, MemData::new(MemFlags::LOAD, to, 16, 0));
+    let value = if to == QUADS { enter(b, loaded, "vr128") } else { return b.finish(op, loaded) };
+    let value = leave(b, value, b.ty(op.def(0)));
     b.finish(op, value);
 }
 
@@ -20,7 +34,7 @@ pub(super) fn build(b: &mut Builder, op: &Op) {
     let register = match lanes
         .iter()
         .rev()
-        .try_fold(0u128, |high, &lane| Some(high << ty.lane_bits() | u128::from(known(b, lane)?)))
+        .try_fold(0u128, |high, &lane| Some(high << b.ty(lane).bits() | u128::from(known(b, lane)?)))
     {
         Some(bits) => emit::constant(b, bits),
         None => interleave(b, &lanes).unwrap_or_else(|| emit::constant(b, 0)),

@@ -162,7 +162,10 @@ fn image(step: &Step, name: &str) {
             .inst()
             .and_then(|inst| step.function().inst(inst).mem())
             .map_or(count, |mem| step.function().mem(mem).ty.lanes());
-        operands.extend(lanes_in(regs[0], count.min(stored).min(regs[0].ty().lanes()), bits));
+        // GFX8.1 packs halves into a register that has a word for each.
+        let is_padded = is_d16 && step.choose(2) == 1 && regs[0].ty().lane_bits() == 32;
+        let data = if is_padded { regs[0].cast(Ty::vector(2 * regs[0].ty().lanes(), Ty::S16)) } else { regs[0] };
+        operands.extend(lanes_in(data, count.min(stored).min(regs[0].ty().lanes()), bits));
         return drop(step.observe(&label, &operands, &[]));
     }
     let fetch = |part: &str, bits| step.opaque(&format!("{label} {part}"), Ty::scalar(bits), &operands);

@@ -1,6 +1,7 @@
 //! Reads, runs and prints a file batch by batch, on all threads.
 
 use std::io::{Read, Write};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use super::in_order;
@@ -47,23 +48,29 @@ pub(super) fn run(
 
     let all_cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let threads = if batches.is_finished() { 1 } else { flags.threads.map_or_else(all_cores, usize::from) };
+    // Output buffers go round, as fresh memory costs a page fault for every few lines.
+    let buffers = Mutex::new(Vec::<Vec<u8>>::new());
+    let buffer = || buffers.lock().ok().and_then(|mut buffers| buffers.pop()).unwrap_or_default();
     let start = || {
         let mut stage = Stage::new(flags, pipeline.as_ref(), &module, dialect);
         let first = &first;
         move |batch: Option<Result<Batch, Diagnostic>>| match batch {
-            None => stage.batch(first),
-            Some(Ok(batch)) => stage.batch(&batch),
+            None => stage.batch(first, buffer()),
+            Some(Ok(batch)) => stage.batch(&batch, buffer()),
             Some(Err(error)) => Done { error: Some(Error::Input(error)), ..Done::default() },
         }
     };
     let (mut names, mut module_text) = (Names::default(), Some(&module_text));
-    let deliver = |done: Done| {
+    let deliver = |mut done: Done| {
         _ = errors.write_all(done.messages.as_bytes());
         done.error.map_or(Ok(()), Err)?;
         done.names.into_iter().try_for_each(|(name, line)| names.insert(&name, line)).map_err(Error::Input)?;
         report.add(done.report);
         module_text.take().map_or(Ok(()), |text| output.write_all(text.as_bytes())).map_err(Stop::Write)?;
-        output.write_all(&done.text).map_err(Stop::Write)
+        output.write_all(&done.text).map_err(Stop::Write)?;
+        done.text.clear();
+        _ = buffers.lock().map(|mut buffers| buffers.push(done.text));
+        Ok::<(), Stop>(())
     };
     in_order::run(threads, [None].into_iter().chain(batches.map(Some)), start, deliver)?;
     if flags.stats {
@@ -97,8 +104,8 @@ impl<'a> Stage<'a> {
         Stage { flags, module, reader: Reader::new(module, dialect), passes, printer }
     }
 
-    fn batch(&mut self, batch: &Batch) -> Done {
-        let mut done = Done { text: Vec::with_capacity(2 * batch.len()), ..Done::default() };
+    fn batch(&mut self, batch: &Batch, text: Vec<u8>) -> Done {
+        let mut done = Done { text, ..Done::default() };
         let is_timed = self.flags.time_passes;
         let now = || is_timed.then(Instant::now);
         for document in batch.functions() {
@@ -106,11 +113,12 @@ impl<'a> Stage<'a> {
             let function = self.reader.function(document).map_err(Error::Input);
             done.report.reading += start.map(|start| start.elapsed()).unwrap_or_default();
             match function.and_then(|mut function| self.transform(&mut function, &mut done).map(|()| function)) {
-                Ok(function) => {
+                Ok(mut function) => {
                     let start = now();
                     self.printer.function(&function, &mut done.text);
                     done.report.printing += start.map(|start| start.elapsed()).unwrap_or_default();
-                    done.names.push((function.name, function.first_line));
+                    done.names.push((std::mem::take(&mut function.name), function.first_line));
+                    self.reader.recycle(function);
                 }
                 Err(error) => return Done { error: Some(error), ..done },
             }

@@ -108,9 +108,10 @@ impl<'a> Builder<'a> {
     }
 
     /// A new register, for an operation to define.
+    #[inline]
     pub fn reg(&mut self, ty: Ty) -> Reg {
         let reg = self.f.add_reg(ty);
-        self.ws.values.catch_up(self.f);
+        self.ws.values.add(reg);
         reg
     }
 
@@ -230,7 +231,7 @@ impl<'a> Builder<'a> {
     ) -> (Op, [Reg; N]) {
         let defs = types.map(|ty| self.reg(ty));
         let mut op = Op::new(opcode, &defs, &[]).with_flags(flags);
-        op.args.extend(args.iter().map(|&arg| arg.into()));
+        args.iter().for_each(|&arg| op.args.push(arg.into()));
         (op, defs)
     }
 

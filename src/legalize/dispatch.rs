@@ -1,5 +1,6 @@
 //! Asking the tables about an operation, and carrying out their answer.
 
+use super::output::mix;
 use super::trace::Step;
 use super::workspace::State;
 use super::{Builder, Cause, Op, Refusal, float, integer, lanes, memory, vector};
@@ -174,10 +175,10 @@ impl Builder<'_> {
         self.decide(&query).map(|decision| decision.action)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn decide(&mut self, query: &Query) -> Option<Decision> {
-        match self.ws.decisions.get(query) {
-            Some(&decision) => decision,
+        match self.ws.decisions.find(digest(query), |known| known.0 == *query) {
+            Some(known) => known.1,
             None => self.decide_anew(query),
         }
     }
@@ -185,7 +186,7 @@ impl Builder<'_> {
     #[cold]
     fn decide_anew(&mut self, query: &Query) -> Option<Decision> {
         let decision = self.legalizer.rules.decide(self.subtarget, query);
-        self.ws.decisions.insert(*query, decision);
+        self.ws.decisions.insert_unique(digest(query), (*query, decision), |known| digest(&known.0));
         decision
     }
 
@@ -220,6 +221,14 @@ impl Builder<'_> {
             trace.push(Step { input: self.input, depth, opcode, query, decision, folded: false, emitted });
         }
     }
+}
+
+/// Two multiplications, where a general hasher spends one on each field.
+#[inline(always)]
+fn digest(query: &Query) -> u64 {
+    let [first, second, third] = query.types.map(Ty::packed);
+    let access = query.mem_type.packed().rotate_left(13) ^ u64::from(query.mem_align) << 40;
+    mix(mix(first ^ (query.table.index() as u64) << 52, second.rotate_left(21)), third.rotate_left(7) ^ access)
 }
 
 fn describe(query: &Query) -> String {

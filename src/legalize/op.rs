@@ -7,7 +7,7 @@ use crate::mir::{Flags, Function, Inst, Mem, Opcode, Operand, Predicate, Reg, Sl
 /// An instruction that is not yet emitted. Its registers may be views, of any type.
 ///
 /// The accessors panic where the opcode has no such operand, as slices do.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct Op {
     pub opcode: Opcode,
@@ -19,8 +19,17 @@ pub struct Op {
     pub(super) args: SmallVec<[Operand; 3]>,
 }
 
+impl Clone for Op {
+    /// A derived clone would copy the operands one by one.
+    #[inline]
+    fn clone(&self) -> Op {
+        Op { defs: SmallVec::from_slice(&self.defs), args: SmallVec::from_slice(&self.args), ..*self }
+    }
+}
+
 impl Op {
     /// An intrinsic's name is its first argument.
+    #[inline]
     pub fn new(opcode: Opcode, defs: &[Reg], args: &[Operand]) -> Op {
         let (defs, args) = (SmallVec::from_slice(defs), SmallVec::from_slice(args));
         Op { opcode, flags: Flags::NONE, mem: None, has_second_mem: false, defs, args }

@@ -19,7 +19,8 @@ pub(super) struct Operation<'a> {
 }
 
 impl Operation<'_> {
-    fn hash(&self) -> u64 {
+    #[inline]
+    pub fn hash(&self) -> u64 {
         let mut hasher = Mixer(self.result.packed() ^ ((self.opcode as u64) << 48));
         for arg in self.args {
             match *arg {
@@ -35,14 +36,19 @@ impl Operation<'_> {
 /// Unseeded, unlike the library's hashers, and as cheap as the few words that it is given.
 struct Mixer(u64);
 
+#[inline(always)]
+pub(super) fn mix(state: u64, word: u64) -> u64 {
+    let product = u128::from(state.rotate_left(29) ^ word) * 0x9e37_79b9_7f4a_7c15;
+    (product >> 64) as u64 ^ product as u64
+}
+
 impl Hasher for Mixer {
     fn write(&mut self, bytes: &[u8]) {
         bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
     }
 
     fn write_u64(&mut self, word: u64) {
-        let product = u128::from(self.0.rotate_left(29) ^ word) * 0x9e37_79b9_7f4a_7c15;
-        self.0 = (product >> 64) as u64 ^ product as u64;
+        self.0 = mix(self.0, word);
     }
 
     fn finish(&self) -> u64 {
@@ -58,7 +64,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn keep_as(&mut self, op: &Op, name: Text, is_shareable: bool) {
-        let mut args = op.args.clone();
+        let mut args = SmallVec::<[Operand; 4]>::from_slice(&op.args);
         for arg in &mut args {
             if let Operand::Reg(reg, _) = arg {
                 *reg = self.materialize(*reg);
@@ -71,23 +77,29 @@ impl Builder<'_> {
         let result = op.defs.first().filter(|_| is_shareable && !is_pinned).map(|&def| self.ty(def));
         let operation =
             result.map(|result| Operation { opcode: op.opcode, name, flags: op.flags, result, args: &args });
-        if let Some(earlier) = operation.as_ref().and_then(|operation| self.find_shared(operation)) {
-            let earlier: SmallVec<[_; 4]> = self.f.defs(earlier).iter().filter_map(|def| def.reg()).collect();
-            if earlier.iter().map(|&def| self.ty(def)).eq(op.defs.iter().map(|&def| self.ty(def))) {
-                return op.defs.iter().zip(earlier).for_each(|(&def, value)| self.define(def, value));
+        let hash = operation.as_ref().map(Operation::hash);
+        if let Some(earlier) = operation.zip(hash).and_then(|(operation, hash)| self.find_shared(&operation, hash)) {
+            let types = self.f.defs(earlier).iter().filter_map(|def| def.reg()).map(|def| self.ty(def));
+            if types.eq(op.defs.iter().map(|&def| self.ty(def))) {
+                for (index, &def) in op.defs.iter().enumerate() {
+                    self.f.defs(earlier)[index].reg().inspect(|&value| self.define(def, value));
+                }
+                return;
             }
         }
         let mut data = InstData { flags: op.flags, name, ..InstData::new(op.opcode) };
         if let Some(mem) = op.mem {
             data.set_mems(mem, 1 + u8::from(op.has_second_mem));
         }
-        let defs: SmallVec<[Operand; 4]> = op.defs.iter().map(|&def| def.into()).collect();
-        let inst = self.push(data, &defs, &args);
+        let inst = match op.defs[..] {
+            [def] => self.push(data, &[def.into()], &args),
+            _ => self.push(data, &op.defs.iter().map(|&def| def.into()).collect::<SmallVec<[Operand; 4]>>(), &args),
+        };
         if op.opcode == Opcode::Target && is_shareable {
             self.ws.marks[inst].pure = true;
         }
-        if let Some(operation) = operation {
-            self.share(operation.hash(), inst);
+        if let Some(hash) = hash {
+            self.share(hash, inst);
         }
     }
 
@@ -106,6 +118,7 @@ impl Builder<'_> {
         inst
     }
 
+    #[inline]
     pub(super) fn is_terminator(&self, inst: Inst) -> bool {
         let data = &self.f.insts[inst];
         match data.opcode {
@@ -131,8 +144,8 @@ impl Builder<'_> {
         let InstData { opcode, flags, .. } = self.f.insts[inst];
         let Some(first) = self.f.defs(inst)[0].reg() else { return self.pass(inst) };
         let operation = Operation { opcode, name: Text::EMPTY, flags, result: self.ty(first), args: self.f.args(inst) };
-        let (earlier, hash) = (self.find_shared(&operation), operation.hash());
-        let Some(earlier) = earlier else {
+        let hash = operation.hash();
+        let Some(earlier) = self.find_shared(&operation, hash) else {
             self.pass(inst);
             return self.share(hash, self.ws.values[first].def.unwrap());
         };
@@ -144,8 +157,7 @@ impl Builder<'_> {
     }
 
     /// An equal instruction that the current block can use.
-    pub(super) fn find_shared(&self, operation: &Operation) -> Option<Inst> {
-        let hash = operation.hash();
+    pub(super) fn find_shared(&self, operation: &Operation, hash: u64) -> Option<Inst> {
         let &(_, inst) = self.ws.shared.find(hash, |entry| entry.0 == hash)?;
         let (data, result) = (&self.f.insts[inst], self.f.defs(inst)[0].reg()?);
         let is_equal = (data.opcode, data.name, data.flags) == (operation.opcode, operation.name, operation.flags)

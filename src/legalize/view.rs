@@ -78,6 +78,7 @@ pub(super) struct Draft<'b, 'a> {
 }
 
 impl Draft<'_, '_> {
+    #[inline]
     pub fn push(&mut self, source: Source, len: u32) -> &mut Self {
         if len == 0 {
             return self;
@@ -105,15 +106,14 @@ impl Draft<'_, '_> {
     pub fn copy(&mut self, reg: Reg, at: u32, len: u32) -> &mut Self {
         let reg = self.b.resolve(reg);
         let present = len.min(self.b.ty(reg).bits().saturating_sub(at));
-        let value = self.b.ws.values[reg];
-        if value.has_view() {
+        if self.b.ws.values[reg].has_view() {
             for index in self.b.slice_range(reg, at) {
                 let slice = self.b.ws.slices[index];
                 if slice.start >= at + present {
                     break;
                 }
                 let from = slice.start.max(at);
-                let count = slice.end().min(at + present) - from;
+                let count = slice.end().min(at + present).saturating_sub(from);
                 self.push(slice.part(from - slice.start, count), count);
             }
         } else {
@@ -195,9 +195,13 @@ impl<'a> Builder<'a> {
     }
 
     /// The pool indices of a view's slices, from the one that holds bit `at`.
+    #[inline]
     fn slice_range(&self, reg: Reg, at: u32) -> Range<usize> {
         let (first, end) = self.ws.values[reg].view;
         let all = first as usize..end as usize;
+        if at == 0 || all.len() == 1 {
+            return all;
+        }
         all.start + self.ws.slices[all.clone()].partition_point(|slice| slice.end() <= at)..all.end
     }
 
@@ -312,10 +316,22 @@ impl<'a> Builder<'a> {
         if at == 0 && ty == self.ty(x) {
             return x;
         }
+        if let Some(whole) = self.register_at(x, at, ty) {
+            return whole;
+        }
         let is_float = self.ws.values[self.ws.values[x].same].is_float && ty.lane() == self.ty(x).lane();
         let part = self.draft().copy(x, at, ty.bits()).finish(ty);
         self.ws.values[part].is_float |= is_float;
         part
+    }
+
+    /// The emitted `ty` that lies at bit `at` of the view `x`. This is how a scalarized operation finds each operand.
+    #[inline]
+    fn register_at(&self, x: Reg, at: u32, ty: Ty) -> Option<Reg> {
+        let view = Some(self.ws.values[x].same).filter(|&view| self.ws.values[view].has_view())?;
+        let slice = self.ws.slices[self.slice_range(view, at)].first()?;
+        let Source::Bits { reg, at: 0 } = slice.source else { return None };
+        (slice.start == at && slice.len == ty.bits() && self.ty(reg) == ty).then_some(reg)
     }
 
     /// The same bits as another type of the same size.

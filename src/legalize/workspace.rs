@@ -19,7 +19,7 @@ use crate::rules::{Decision, Features, Query, Rules};
 pub struct Workspace {
     /// Set to `Some` to have the decisions for each function recorded.
     pub(crate) trace: Option<Vec<Step>>,
-    pub(super) decisions: HashMap<Query, Option<Decision>>,
+    pub(super) decisions: HashTable<(Query, Option<Decision>)>,
     /// What `decisions` hold for.
     decided_for: Option<(Arc<Rules>, Features)>,
     pub(super) values: Values,
@@ -126,6 +126,13 @@ impl Value {
 pub(super) struct Values(Vec<Value>);
 
 impl Values {
+    /// Covers a register that was just added, with no class.
+    #[inline]
+    pub fn add(&mut self, reg: Reg) {
+        debug_assert_eq!(self.0.len(), reg.index());
+        self.0.push(Value::pending(reg));
+    }
+
     /// Covers the registers that were added to `function` since the last call.
     pub fn catch_up(&mut self, function: &Function) {
         let known = self.0.len();

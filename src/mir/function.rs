@@ -102,6 +102,21 @@ impl Function {
         Function { name: name.to_owned(), first_line: 1, ..Function::default() }
     }
 
+    /// An empty function in the storage of this one.
+    pub(crate) fn recycled(mut self) -> Function {
+        let Origin { mut reg_numbers, mut lines, .. } = std::mem::take(&mut self.origin);
+        let Function { mut regs, mut insts, mut operands, mut mems, mut added_text, .. } = self;
+        regs.clear();
+        insts.clear();
+        operands.clear();
+        mems.clear();
+        added_text.clear();
+        reg_numbers.clear();
+        lines.clear();
+        let origin = Origin { reg_numbers, lines, ..Origin::default() };
+        Function { regs, insts, operands, mems, added_text, origin, ..Function::default() }
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -178,8 +193,9 @@ impl Function {
         data.first_operand = self.operands.len() as u32;
         data.def_count = defs.len() as u32;
         data.operand_count = (defs.len() + args.len()) as u32;
-        self.operands.extend_from_slice(defs);
-        self.operands.extend_from_slice(args);
+        // For so few operands, this is faster than a call that copies them.
+        self.operands.reserve(defs.len() + args.len());
+        defs.iter().chain(args).for_each(|&operand| self.operands.push(operand));
         self.insts.push(data)
     }
 
@@ -222,13 +238,17 @@ impl Function {
     }
 
     /// The operands before `=`.
+    #[inline(always)]
     pub fn defs(&self, inst: Inst) -> &[Operand] {
-        &self.operands(inst)[..self.insts[inst].def_count as usize]
+        let data = &self.insts[inst];
+        &self.operands[data.first_operand as usize..data.first_operand as usize + data.def_count as usize]
     }
 
     /// The operands after the opcode. Those of a target instruction may define too; see [`Marks::defines`].
+    #[inline(always)]
     pub fn args(&self, inst: Inst) -> &[Operand] {
-        &self.operands(inst)[self.insts[inst].def_count as usize..]
+        let (data, first) = (&self.insts[inst], self.insts[inst].first_operand as usize);
+        &self.operands[first + data.def_count as usize..first + data.operand_count as usize]
     }
 
     /// The name of the intrinsic that `inst` calls, such as `llvm.amdgcn.rcp`.

@@ -299,8 +299,24 @@ fn scan_block_maps<'a>(text: &'a str, path: &[&str]) -> Option<Option<&'a str>> 
         match value.filter(|_| indent == 2 * depth).map(str::trim_ascii) {
             None => {}
             Some("") if depth + 1 < path.len() => (depth, opens_map) = (depth + 1, true),
+            Some(value) if depth + 2 == path.len() => return scan_flow_map(value, path[depth + 1]),
             Some(value) => return (depth + 1 == path.len() && is_plain(value.as_bytes())).then_some(Some(value)),
         }
     }
     Some(None)
+}
+
+/// As [`scan_block_maps`], for a map on one line such as `{ reg: '$vgpr0', mask: 1023 }`.
+fn scan_flow_map<'a>(map: &'a str, key: &str) -> Option<Option<&'a str>> {
+    let is_word = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"$_".contains(&byte));
+    let mut found = None;
+    for entry in map.strip_prefix("{ ")?.strip_suffix(" }")?.split(", ") {
+        let (name, value) = entry.split_once(": ")?;
+        let value = value.strip_prefix('\'').and_then(|value| value.strip_suffix('\'')).unwrap_or(value);
+        if !is_word(name) || !is_word(value) {
+            return None;
+        }
+        found = found.or((name == key).then_some(value));
+    }
+    Some(found)
 }

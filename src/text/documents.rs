@@ -7,7 +7,7 @@ use memchr::memmem;
 use super::Diagnostic;
 
 /// The least that is read at once: enough to make a thread's turn worth its cost, and little enough to stay in cache.
-const BATCH_BYTES: usize = 96 << 10;
+const BATCH_BYTES: usize = 32 << 10;
 /// Offsets into a function's text have 32 bits.
 const MAX_DOCUMENT_BYTES: usize = 1 << 30;
 
@@ -58,8 +58,9 @@ impl<R: Read> Batches<R> {
                 self.ended = true;
                 break;
             }
-            let mut starts = memmem::rfind_iter(&bytes[searched..], b"\n---").map(|at| searched + at + 1);
-            let start = starts.find(|&at| bytes.get(at + 3).is_some_and(u8::is_ascii_whitespace));
+            // Only the forward search is vectorized.
+            let starts = memmem::find_iter(&bytes[searched..], b"\n---").map(|at| searched + at + 1);
+            let start = starts.filter(|&at| bytes.get(at + 3).is_some_and(u8::is_ascii_whitespace)).last();
             if let Some(start) = start.filter(|&at| self.started || has_content(&bytes[..at])) {
                 self.pending.reserve(bytes.len() - start + BATCH_BYTES);
                 self.pending.extend_from_slice(&bytes[start..]);
@@ -128,10 +129,6 @@ impl Batch {
     pub(super) fn with_end_marker(&self, document: Document) -> Option<&str> {
         let end = document.start + document.text.len();
         self.text[end..].starts_with("...\n").then(|| &self.text[document.start..end + 4])
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.text.len()
     }
 
     pub fn functions(&self) -> impl Iterator<Item = Document<'_>> {

@@ -18,23 +18,24 @@ impl Out<'_> {
         texts.into_iter().for_each(|text| self.text(text));
     }
 
-    /// Builds the digits in a register and writes all eight bytes, as a copy of fixed size needs no call.
-    #[inline]
+    /// Builds four digits in a register without a branch and writes them all, as a copy of fixed size needs no call.
+    #[inline(always)]
     pub fn number(&mut self, number: impl Into<u64>) {
-        let mut rest: u64 = number.into();
-        if rest >= 100_000_000 {
-            return self.text(&rest.to_string());
+        let number: u64 = number.into();
+        if number >= 10_000 {
+            return self.long_number(number);
         }
-        let (mut digits, mut count) = (0u64, 0);
-        loop {
-            (digits, rest, count) = (digits << 8 | (u64::from(b'0') + rest % 10), rest / 10, count + 1);
-            if rest == 0 {
-                break;
-            }
-        }
-        let end = self.0.len() + count;
-        self.bytes(&digits.to_le_bytes());
+        let digits = four_digits(number as u32);
+        let zeros = (digits | 1 << 24).trailing_zeros() / 8;
+        let end = self.0.len() + 4 - zeros as usize;
+        self.bytes(&((digits | ZEROS) >> (8 * zeros)).to_le_bytes());
         self.0.truncate(end);
+    }
+
+    #[inline(never)]
+    fn long_number(&mut self, number: u64) {
+        self.number(number / 10_000);
+        self.bytes(&(four_digits((number % 10_000) as u32) | ZEROS).to_le_bytes());
     }
 
     pub fn signed(&mut self, number: i64) {
@@ -50,4 +51,15 @@ impl Out<'_> {
             b"0123456789abcdef"[(number >> (28 - 4 * index) & 15) as usize]
         }));
     }
+}
+
+const ZEROS: u32 = u32::from_le_bytes(*b"0000");
+
+/// One in each byte, the thousands lowest.
+#[inline(always)]
+fn four_digits(number: u32) -> u32 {
+    let pairs = (number / 100) | ((number % 100) << 16);
+    // Below 100, `x * 103 >> 10` is `x / 10`.
+    let tens = ((pairs * 103) >> 10) & 0x000f_000f;
+    tens | ((pairs - 10 * tens) << 8)
 }

@@ -46,7 +46,9 @@ impl Builder<'_> {
         });
         let (zero, mut sum, mut product) = (self.constant(digit, 0), self.constant(double, 0), Regs::new());
         for column in 0..xs.len() {
-            let (is_last, mut carries) = (column + 1 == xs.len(), zero);
+            // Only the low digit of the last column's sum is used.
+            let (is_last, mut carries) =
+                (column + 1 == xs.len(), if column + 2 < xs.len() { zero } else { self.undefined(digit) });
             let mut factors = (0..=column).filter_map(|index| xs[index].zip(ys[column - index])).peekable();
             while let Some((x, y)) = factors.next() {
                 let is_alone = is_last && factors.peek().is_none() && self.constant_value(sum) == Some(0);

@@ -54,9 +54,12 @@ impl Builder<'_> {
         let is_narrow = lane.bits() < self.subtarget.word().bits();
         let is_constant = |slice: &Slice| matches!(slice.source, Source::Constant(_) | Source::Undefined);
         slices.iter().all(|slice| {
-            slice.start.is_multiple_of(lane.bits())
+            let is_padding = is_narrow && slice.source == Source::Undefined;
+            (is_padding || slice.start.is_multiple_of(lane.bits()))
                 && match slice.source {
-                    Source::Bits { at, .. } if is_narrow => slice.len == lane.bits() && at.is_multiple_of(lane.bits()),
+                    Source::Bits { at, .. } if is_narrow => {
+                        slice.len < lane.bits() || slice.len == lane.bits() && at.is_multiple_of(lane.bits())
+                    }
                     Source::Bits { reg, .. } => self.ty(reg).lane() == lane,
                     _ => is_constant(slice),
                 }
@@ -67,13 +70,9 @@ impl Builder<'_> {
         let (ty, word) = (self.ty(view), self.subtarget.word());
         let builds_lanes = self.can_emit(BuildVector, &[ty, ty.lane()]);
         let is_in_word = |slice: &Slice| match slice.source {
-            Source::Bits { reg, at } => {
-                if builds_lanes {
-                    self.ty(reg) != ty.lane()
-                } else {
-                    at.is_multiple_of(word.bits())
-                }
-            }
+            // LLVM selects more ways to pick a high half for a plain build.
+            Source::Bits { reg, at } => at.is_multiple_of(word.bits()) && !(builds_lanes && self.ty(reg) == ty.lane()),
+            Source::Undefined => !slice.start.is_multiple_of(ty.lane_bits()) && slice.len < ty.lane_bits(),
             _ => false,
         };
         if ty.lane_bits() < word.bits() && slices.iter().all(is_in_word) && self.can_emit(BuildVectorTrunc, &[ty, word])

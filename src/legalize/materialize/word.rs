@@ -41,6 +41,9 @@ impl Builder<'_> {
                 _ => {}
             }
         }
+        if let Some(packed) = self.pack_halves(ty, slices) {
+            return Some(packed);
+        }
         let terms = self.terms(ty, slices, undefined)?;
         if let Some(funnelled) = self.funnel(ty, &terms, undefined) {
             return Some(funnelled);
@@ -55,6 +58,21 @@ impl Builder<'_> {
             Some(sum) => Some(self.with_constant(Or, sum, ones)),
             None => self.try_artifact(Constant, ty, &[Operand::int(ty.bits(), ones as i64)]),
         }
+    }
+
+    /// Two registers of half the size make a vector in one step, where there is one.
+    fn pack_halves(&mut self, ty: Ty, slices: &[Slice]) -> Option<Reg> {
+        let half = Ty::scalar(ty.bits() / 2);
+        let whole = |slice: &Slice| match slice.source {
+            Source::Bits { reg, at: 0 } if self.ty(reg) == half && slice.len == half.bits() => Some(reg),
+            _ => None,
+        };
+        let [low, high] = slices else { return None };
+        let (halves, pair) = ([whole(low)?, whole(high)?], Ty::vector(2, half));
+        (self.is_legal(BuildVector, &[pair, half]) && self.is_legal(Bitcast, &[ty, pair])).then(|| {
+            let packed = self.emit_real(BuildVector, pair, &halves);
+            self.emit_real(Bitcast, ty, &[packed])
+        })
     }
 
     fn terms(&mut self, ty: Ty, slices: &[Slice], undefined: u64) -> Option<Terms> {
@@ -119,19 +137,41 @@ impl Builder<'_> {
         let Term { word, shift, places } = term;
         let must_be_zero = low_mask(ty.bits()) & !places & !free;
         let stray = shifted(self.known(word).ones, shift) & must_be_zero;
+        if stray != 0
+            && let Some(chosen) = self.place_truth(ty, term)
+        {
+            return chosen;
+        }
         let opcode = if shift > 0 { Shl } else { Lshr };
         if stray == 0 || self.extend_load(word, Zextload, shifted(stray, -shift)) {
             return self.shift_real(opcode, word, shift.unsigned_abs());
         }
-        if shift >= 0 {
+        // A mask of the lowest bits is likely to be shared; failing that, so is a mask of the places.
+        if shift == 0 || shift > 0 && (places >> shift) & 1 == 1 {
             let masked = self.with_constant(And, word, places >> shift);
             return self.shift_real(Shl, masked, shift.unsigned_abs());
         }
-        if places == low_mask(places.count_ones()) && self.is_legal(Ubfx, &[ty, ty]) {
+        if shift < 0 && places == low_mask(places.count_ones()) && self.is_legal(Ubfx, &[ty, ty]) {
             return self.bit_field(Ubfx, word, shift.unsigned_abs(), places.count_ones());
         }
-        let moved = self.shift_real(Lshr, word, shift.unsigned_abs());
+        let moved = self.shift_real(opcode, word, shift.unsigned_abs());
         self.with_constant(And, moved, places)
+    }
+
+    /// An extended truth value is a choice between two constants, and still is once it is shifted and masked.
+    fn place_truth(&mut self, ty: Ty, term: Term) -> Option<Reg> {
+        let def = self.ws.values[term.word].def.expand()?;
+        let extended = match self.f.insts[def].opcode {
+            Zext | Anyext => 1,
+            Sext => u64::MAX,
+            _ => return None,
+        };
+        let truth = self.f.args(def)[0].reg().filter(|&truth| self.ty(truth) == Ty::S1)?;
+        self.is_legal(Select, &[ty, Ty::S1]).then(|| {
+            let [set, clear] =
+                [shifted(extended, term.shift) & term.places, 0].map(|bits| self.constant(ty, bits as i64));
+            self.emit_real(Select, ty, &[truth, set, clear])
+        })
     }
 
     /// Bits `at..at + len` of `word`, sign-extended.

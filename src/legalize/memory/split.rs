@@ -29,6 +29,29 @@ struct Access {
     stored: Ty,
 }
 
+/// Every second address is the base of the next two, so that a run of equal pieces needs two constants and not one each.
+/// LLVM's combiner folds the steps into the accesses' offsets.
+struct Addresses {
+    base: Reg,
+    base_offset: u32,
+    count: u32,
+}
+
+impl Addresses {
+    fn from(pointer: Reg) -> Addresses {
+        Addresses { base: pointer, base_offset: 0, count: 0 }
+    }
+
+    fn next(&mut self, b: &mut Builder, offset: u32) -> Reg {
+        let address = b.offset(self.base, (offset - self.base_offset).into());
+        if self.count.is_multiple_of(2) {
+            (self.base, self.base_offset) = (address, offset);
+        }
+        self.count += 1;
+        address
+    }
+}
+
 pub(super) fn split_access(b: &mut Builder, op: &Op) {
     let Some(mem) = op.mem.map(|mem| *b.f.mem(mem)) else { return b.refuse("the access has no memory operand") };
     let (value, pointer) = if op.opcode == Store { (op.arg(0), op.arg(1)) } else { (op.def(0), op.arg(0)) };
@@ -61,8 +84,9 @@ pub(super) fn split_access(b: &mut Builder, op: &Op) {
 
 /// The pieces leave their registers' upper bits undefined; each becomes an extending load if a use needs that.
 fn load(b: &mut Builder, access: &Access, pieces: &[Piece]) -> Reg {
+    let mut addresses = Addresses::from(access.pointer);
     let one_piece = |piece: &Piece| {
-        let address = b.offset(access.pointer, piece.offset.into());
+        let address = addresses.next(b, piece.offset);
         let register = b.load(Load, piece.register, address, piece.mem);
         if piece.mem.ty == piece.register { register } else { b.bits(register, 0, piece.mem.ty) }
     };
@@ -77,9 +101,10 @@ fn store(b: &mut Builder, access: &Access, pieces: &[Piece], value: Reg) {
         let bits = b.cast(packed, access.stored.as_scalar());
         packed = b.zext(bits, Ty::scalar(access.stored.bits().next_multiple_of(8)));
     }
+    let mut addresses = Addresses::from(access.pointer);
     for piece in pieces {
         let part = b.bits(packed, 8 * piece.offset, piece.mem.ty);
-        let (part, address) = (b.cast(part, piece.register), b.offset(access.pointer, piece.offset.into()));
+        let (part, address) = (b.cast(part, piece.register), addresses.next(b, piece.offset));
         b.store(part, address, piece.mem);
     }
 }

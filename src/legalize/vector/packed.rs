@@ -23,7 +23,7 @@ impl Builder<'_> {
                     })
                     .collect();
                 runs.dedup();
-                runs.len() as u32 <= (stride * ty.lanes()).div_ceil(word)
+                runs.len() as u32 <= (stride * ty.lanes()).div_ceil(word).min(ty.lanes() - 1)
             })
         })
     }

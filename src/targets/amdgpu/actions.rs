@@ -18,6 +18,7 @@ pub(super) const ALL: &[Named] = &[
     ("divide_signed", &[Sdiv, Srem, Sdivrem], divide::divide_signed),
     ("multiply_by_mad", &[Mul], integer::multiply_by_mad),
     ("pack_by_truncation", &[BuildVectorTrunc], integer::pack_by_truncation),
+    ("pack_by_bank", &[BuildVectorTrunc], integer::pack_by_bank),
     ("count_by_find_bit", &[Ctlz, Cttz], integer::count_by_find_bit),
     ("divide_floats", &[Fdiv], float::divide),
     ("divide_fast", INTRINSICS, float::divide_fast),

@@ -17,7 +17,12 @@ pub(super) fn divide(b: &mut Builder, op: &Op) {
     let ([x, y], ty) = (op.regs(), b.ty(op.def(0)));
     let is_rough = op.flags.contains(Flags::AFN) || ty == Ty::S16 && op.flags.contains(Flags::ARCP);
     let quotient = match ty {
-        Ty::S16 if !is_rough || !b.subtarget().has("has_16bit") => divide_halves(b, x, y),
+        Ty::S16 if !is_rough => divide_halves(b, x, y),
+        Ty::S16 if !b.subtarget().has("has_16bit") => {
+            let [x, y] = [x, y].map(|half| b.op(Fpext, Ty::S32, &[half]));
+            let quotient = divide_roughly(b, x, y);
+            b.op(Fptrunc, ty, &[quotient])
+        }
         Ty::S16 | Ty::S32 | Ty::S64 if is_rough => divide_roughly(b, x, y),
         Ty::S32 | Ty::S64 => divide_exactly(b, x, y),
         _ => return b.refuse("this action is for halves, singles and doubles"),

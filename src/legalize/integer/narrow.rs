@@ -53,8 +53,11 @@ fn retype_amount(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
 
 fn each_part(b: &mut Builder, op: &Op, part: Ty) -> bool {
     let ty = b.ty(op.def(0));
+    let condition = (op.opcode == Select).then(|| b.condition_for(op.arg(0), (ty.bits() / part.bits()) as usize));
     let one_part = |at: u32| -> Reg {
-        let cut = |b: &mut Builder, slot, arg| if slot == Some(Slot::Reg(0)) { b.bits(arg, at, part) } else { arg };
+        let cut = |b: &mut Builder, slot, arg| {
+            if slot == Some(Slot::Reg(0)) { b.bits(arg, at, part) } else { condition.unwrap_or(arg) }
+        };
         let piece = b.remake(op, |_, _, _| part, cut).with_flags(Flags::NONE);
         b.emit(&piece);
         piece.def(0)

@@ -239,6 +239,22 @@ impl Builder<'_> {
         Some(self.emit_real(Icmp, Ty::S1, &[Operand::from(predicate), word.into(), limit.into()]))
     }
 
+    /// `condition`, for so many selects. LLVM tests a truncated word anew for each use, so past two a comparison is shorter.
+    pub(crate) fn condition_for(&mut self, condition: Reg, uses: usize) -> Reg {
+        let word = self.subtarget.word();
+        let slices = self.slices(condition);
+        let is_low_bit = |slice: &Slice| matches!(slice.source, Source::Bits { reg, at } if self.ty(reg) != Ty::S1 && at.is_multiple_of(word.bits()));
+        if uses <= 2
+            || self.ty(condition) != Ty::S1
+            || !slices.iter().all(is_low_bit)
+            || !self.is_legal(Icmp, &[Ty::S1, word])
+        {
+            return condition;
+        }
+        let (bit, zero) = (self.zext(condition, word), self.constant(word, 0));
+        self.emit_real(Icmp, Ty::S1, &[Operand::from(Predicate::Ne), bit.into(), zero.into()])
+    }
+
     fn bit_field(&mut self, opcode: Opcode, word: Reg, at: u32, len: u32) -> Reg {
         let ty = self.ty(word);
         let (at, len) = (self.constant(ty, at.into()), self.constant(ty, len.into()));

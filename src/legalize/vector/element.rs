@@ -16,7 +16,10 @@ struct Units {
 
 fn units(b: &mut Builder, vector: Reg) -> Units {
     let (ty, word) = (b.ty(vector), b.subtarget().word());
-    match b.lane_stride(&[vector]).filter(|&stride| stride.is_power_of_two() && stride < word.bits()) {
+    // Packing four words' worth of lanes costs no more than choosing among them, and later accesses share it.
+    let is_worth_packing = ty.lane_bits() >= 8 && ty.bits() >= 4 * word.bits() && ty.lanes() >= 16;
+    let stride = b.lane_stride(&[vector]).or(is_worth_packing.then_some(ty.lane_bits()));
+    match stride.filter(|&stride| stride.is_power_of_two() && stride < word.bits()) {
         Some(stride) => {
             let spread = b.anyext(vector, ty.with_lane_bits(stride));
             Units {
@@ -27,6 +30,17 @@ fn units(b: &mut Builder, vector: Reg) -> Units {
         }
         None => Units { values: b.parts(vector, ty.lane(), Fill::Any), spread: ty, inner_bits: 0 },
     }
+}
+
+/// The words as one vector, if there are many and the target can index them.
+fn indexable_words(b: &mut Builder, units: &Units) -> Option<Reg> {
+    let word = b.subtarget().word();
+    let words = Ty::vector(units.values.len() as u32, word);
+    let is_indexable = units.inner_bits > 0
+        && units.values.len() > 4
+        && b.is_legal(ExtractVectorElt, &[word, words, word])
+        && b.is_legal(InsertVectorElt, &[words, word, word]);
+    is_indexable.then(|| b.join(words, &units.values))
 }
 
 /// Where in its word the lane starts.
@@ -40,8 +54,13 @@ fn bit_position(b: &mut Builder, units: &Units, index: Reg) -> Reg {
 pub(super) fn extract_by_selects(b: &mut Builder, op: &Op) {
     let (units, index) = (units(b, op.arg(0)), b.zext(op.arg(1), b.subtarget().word()));
     let (mut level, mut bit) = (units.values.clone(), units.inner_bits);
+    if let Some(words) = indexable_words(b, &units) {
+        let chosen = b.lshr_imm(index, bit);
+        level = smallvec::smallvec![b.op(ExtractVectorElt, b.ty(chosen), &[words, chosen])];
+    }
     while level.len() > 1 {
         let is_odd = b.bits(index, bit, Ty::S1);
+        let is_odd = b.condition_for(is_odd, level.len() / 2);
         level = level.chunks(2).map(|pair| b.select(is_odd, pair[pair.len() - 1], pair[0])).collect();
         bit += 1;
     }
@@ -64,18 +83,29 @@ pub(super) fn insert_by_selects(b: &mut Builder, op: &Op) {
         (b.not(mask), b.binary(Shl, lane, position))
     });
     let chosen = b.lshr_imm(index, units.inner_bits);
-    let update = |(number, &old): (usize, &Reg)| {
-        let new = placed.map_or(op.arg(1), |(others, lane)| {
+    let with_lane = |b: &mut Builder, old: Reg| {
+        placed.map_or(op.arg(1), |(others, lane)| {
             let cleared = b.and(old, others);
             b.or(cleared, lane)
-        });
+        })
+    };
+    let words = indexable_words(b, &units);
+    let update = |b: &mut Builder, number: usize, old: Reg| {
+        let new = with_lane(b, old);
         if units.values.len() == 1 {
             return new;
         }
         let is_chosen = b.compare_imm(Predicate::Eq, chosen, number as i64);
         b.select(is_chosen, new, old)
     };
-    let updated: Regs = units.values.iter().enumerate().map(update).collect();
+    let updated: Regs = match words {
+        Some(words) => {
+            let old = b.op(ExtractVectorElt, word, &[words, chosen]);
+            let new = with_lane(b, old);
+            smallvec::smallvec![b.op(InsertVectorElt, b.ty(words), &[words, new, chosen])]
+        }
+        None => units.values.iter().enumerate().map(|(number, &old)| update(b, number, old)).collect(),
+    };
     let spread = b.join(units.spread, &updated);
     let result = b.trunc(spread, ty);
     b.finish(op, result);

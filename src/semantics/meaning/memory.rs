@@ -192,7 +192,7 @@ impl<'g> Step<'g> {
         let (unused, length) = (length.none(), length.zext(given.width));
         self.require_term(unused | pointer.unknown().none(), "uses an undefined or poison address");
         self.require_term(unused | (given & given.like(align - 1)).none(), "is less aligned than it states");
-        self.require_term(!(!length).ult(given), "wraps around the address space");
+        self.require_term(unused | !(length.like(0) - length).ult(given), "wraps around the address space");
         let canonical = self.target.canonical_pointer(self, pointer);
         let (space, address) = (canonical.ty.space(), canonical.bits.zext(canonical.width().min(64)));
         Box::new(Access {

@@ -62,14 +62,24 @@ def artifacts(index: int) -> list[str]:
 
 
 def libclc(shard: int) -> str:
-    """Every 32nd function of Mesa's OpenCL library, less those that llc-22 cannot read back."""
+    """Every 32nd function of Mesa's OpenCL library, less those on which llc-22 stops."""
     symbols = subprocess.check_output(["llvm-nm-22", "--defined-only", "--extern-only", LIBCLC], text=True)
     names = sorted(line.split()[-1] for line in symbols.splitlines() if " T " in line)[shard::SHARDS]
     ir = subprocess.check_output(["llvm-extract-22", *(f"-func={name}" for name in names), LIBCLC, "-o", "-"])
     translate = ["llc-22", *TARGET, "-global-isel", "-global-isel-abort=0", "-stop-before=legalizer", "-o", "-"]
     documents = re.split(r"(?m)^(?=---$)", subprocess.check_output(translate, input=ir).decode())
-    too_wide = re.compile(r"\(s(16|32)\) = G_LOAD .* load \(s64\) from %fixed-stack")
-    return "".join(document for document in documents if not too_wide.search(document))
+    read = ["llc-22", *TARGET, "-x", "mir", "-run-pass=legalizer", "-global-isel-abort=0", "-o", "/dev/null"]
+    while True:
+        result = subprocess.run(read, input="".join(documents), capture_output=True, text=True, check=False)
+        if result.returncode == 0:
+            return "".join(documents)
+        culprit = re.search(r"(?m)(?:^- function: +|on function '@)(\w+)", result.stderr)
+        if not culprit:
+            raise SystemExit(result.stderr)
+        # llc crashes on a function that has no MIR, but skips one that is marked as failed.
+        stub = f"---\nname: {culprit[1]}\nfailedISel: true\nbody: |\n  bb.0:\n...\n"
+        index = next(at for at in range(1, len(documents)) if f"  {culprit[1]}\n" in documents[at])
+        documents[index] = stub
 
 
 def measure(command: list[str], output: Path, runs: int) -> Cost:

@@ -51,6 +51,9 @@ pub struct Llc {
     /// Report how often each action and rewrite was used
     #[arg(long)]
     pub(super) stats: bool,
+    /// Accepted as llc does; -global-isel-abort=2 reports refusals
+    #[arg(long, value_name = "PATTERN")]
+    pass_remarks_missed: Option<String>,
     /// Show each decision of the legalizer
     #[arg(long, value_name = "legalizer", value_parser = ["legalizer"], hide_possible_values = true)]
     pub(super) debug_only: Option<String>,

@@ -77,7 +77,7 @@ impl Checks {
     /// Parses `text`. Diagnostics call it `name`.
     pub fn parse(name: &str, text: &[u8], options: &Options) -> Result<Self, Error> {
         let (prefixes, comment_prefixes) = (options.check_prefixes(), options.comment_prefixes());
-        validate_prefixes(&[&prefixes[..], &comment_prefixes].concat())?;
+        validate_prefixes(&[&prefixes[..], &comment_prefixes].concat()).map_err(Diagnostic::error)?;
         let source = Source::new(name, text, options);
         let mentions = directive::scan(&source.text, &prefixes, &comment_prefixes);
         let mut checks = Self {
@@ -217,13 +217,13 @@ impl Checks {
     }
 }
 
-fn validate_prefixes(prefixes: &[&str]) -> Result<(), Diagnostic> {
+fn validate_prefixes(prefixes: &[&str]) -> Result<(), String> {
     for (index, prefix) in prefixes.iter().enumerate() {
         if prefix.is_empty() || !prefix.as_bytes().iter().all(is_word_byte) {
-            return Err(Diagnostic::error(format!("the prefix `{prefix}` must be letters, digits, `-` and `_`")));
+            return Err(format!("the prefix `{prefix}` must be letters, digits, `-` and `_`"));
         }
         if prefixes[..index].contains(prefix) {
-            return Err(Diagnostic::error(format!("`{prefix}` is twice among the check and comment prefixes")));
+            return Err(format!("`{prefix}` is twice among the check and comment prefixes"));
         }
     }
     Ok(())

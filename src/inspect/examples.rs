@@ -264,13 +264,13 @@ impl<'a> Writer<'a> {
 
     /// An input, or something made of one that a guard of the rule may want to know of.
     fn variable(&mut self, name: u8, ty: Ty, is_float: bool) -> String {
-        let forms = self
+        let mut forms = self
             .rule
             .result
             .args()
             .iter()
             .filter_map(|arg| if let Node::Form(form, of) = *arg { (of == name).then_some(form) } else { None });
-        if let Some(form) = forms.last().filter(|_| self.scope == 0) {
+        if let Some(form) = forms.next_back().filter(|_| self.scope == 0) {
             let ways = &self.rewrites.forms[form].ways;
             let (way, outer) = (
                 &ways[self.random.usize(..ways.len())].0,

@@ -58,9 +58,9 @@ impl Builder<'_> {
     /// The debug instructions that say what `inst` said.
     fn followed(&mut self, inst: Inst) -> Vec<Inst> {
         let mut args = self.f.args(inst).to_vec();
-        for index in 0..args.len() {
-            let Operand::Reg(reg, marks) = args[index] else { continue };
-            args[index] = match self.location(reg, marks) {
+        for arg in &mut args {
+            let Operand::Reg(reg, marks) = *arg else { continue };
+            *arg = match self.location(reg, marks) {
                 Some(location) => location,
                 None => match self.fragments(inst, reg) {
                     fragments if fragments.is_empty() => Operand::Physical(self.name("noreg"), Marks::NONE),

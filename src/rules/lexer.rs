@@ -56,7 +56,7 @@ pub(crate) fn tokenize(file: &RuleFile) -> Result<Vec<Token>, RuleError> {
         let start = at;
         at += 1;
         let kind = match byte {
-            b' ' | b'\t' | b'\r' => continue,
+            b' ' | b'\t' => continue,
             b'#' => {
                 at = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |length| at + length);
                 continue;

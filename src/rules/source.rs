@@ -19,7 +19,9 @@ pub struct RuleFile {
 
 impl RuleFile {
     pub fn new(path: impl Into<Cow<'static, str>>, text: impl Into<Cow<'static, str>>) -> RuleFile {
-        RuleFile { path: path.into(), text: text.into() }
+        let text = text.into();
+        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text };
+        RuleFile { path: path.into(), text }
     }
 
     /// Every `.rules` file in `dir` and below it, sorted by path. Hidden files and folders are left out.

@@ -3,6 +3,7 @@
 //! Each makes a fixed number of tries. To go on for longer, with other mutations:
 //! `GMIR_FUZZ_SECONDS=900 GMIR_SEED=7 cargo test --test fuzz`.
 
+mod findings;
 mod mutate;
 #[path = "../support/mod.rs"]
 mod support;

@@ -89,6 +89,7 @@ fn buffer_and_image_operands_are_llcs() {
     if !has(&["llc-22"]) {
         return;
     }
+    let register = regex::Regex::new(r"%\d+(:\w+)?(\([^)]*\))?").unwrap();
     for (name, cpu) in
         [("resources", "tonga"), ("resources", "stoney"), ("resources", "gfx900"), ("short-addresses", "gfx900")]
     {
@@ -106,7 +107,6 @@ fn buffer_and_image_operands_are_llcs() {
         )
         .ok();
         run(GMIR, &format!("validate {flags} --strict -"), &mir).ok();
-        let register = regex::Regex::new(r"%\d+(:\w+)?(\([^)]*\))?").unwrap();
         let accesses = |text: &str| {
             text.lines()
                 .filter(|line| line.contains("G_AMDGPU_"))

@@ -10,6 +10,7 @@ const CLEAN: &str = "# Größen\nformat 1\ntarget toy\n\nG_SHL {\n    legal s32 
 fn files_as_editors_save_them_give_the_clean_result() {
     let variants = [
         CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace('\n', "\r"),
         format!("\u{feff}{CLEAN}"),
         CLEAN.replace('\n', " \t\n"),
         CLEAN.replace("    ", "\t"),

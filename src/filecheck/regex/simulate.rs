@@ -56,7 +56,8 @@ fn dissect(search: &Search, text: &[u8], span: Range<usize>, fuel: &mut Fuel) ->
             _ => {
                 let mut machine = Machine::new(compile(search, node, Direction::Forward)?, text);
                 machine.start(cursor);
-                for at in cursor..=span.end {
+                let start = cursor;
+                for at in start..=span.end {
                     if machine.settle(at, fuel)?.is_some() && viable[at - span.start] {
                         cursor = at;
                     }

@@ -14,7 +14,7 @@ fn is_minimum(opcode: Opcode) -> bool {
 }
 
 /// `chosen`, or a NaN where `is_nan`.
-fn or_nan(b: &mut Builder, chosen: Reg, is_nan: Reg) -> Reg {
+pub(super) fn or_nan(b: &mut Builder, chosen: Reg, is_nan: Reg) -> Reg {
     let nan = b.float(b.ty(chosen), f64::NAN);
     b.select(is_nan, nan, chosen)
 }

@@ -68,7 +68,10 @@ impl Builder<'_> {
         let block = Block { to, store: access(self, MemFlags::STORE, to), from };
         let known = self.constant_value(length);
         if let Some(bytes) = known.filter(|&bytes| bytes <= STRAIGHT_BYTES) {
-            return (bytes > 0).then(|| block.move_part(self, None, 0, bytes)).unwrap_or_default();
+            if bytes > 0 {
+                block.move_part(self, None, 0, bytes);
+            }
+            return;
         }
         // A move goes backward if it would otherwise overwrite what it has yet to read.
         let is_backward = (op.opcode == Memmove).then(|| self.lies_above(to, op.arg(1)));
@@ -88,9 +91,10 @@ impl Builder<'_> {
                 block.move_part(b, Some(position), 0, chunk);
                 Vec::new()
             });
-            return (bytes % chunk > 0)
-                .then(|| block.move_part(self, None, bytes - bytes % chunk, bytes % chunk))
-                .unwrap_or_default();
+            if bytes % chunk > 0 {
+                block.move_part(self, None, bytes - bytes % chunk, bytes % chunk);
+            }
+            return;
         }
         let (is_needed, zero, last) =
             (self.compare_imm(Predicate::Ne, length, 0), self.constant(self.ty(length), 0), self.sub_imm(length, 1));

@@ -6,8 +6,10 @@ use crate::mir::{Function, Inst, Marks, Opcode, Operand, Reg, Slot, Ty};
 pub(super) fn check(function: &Function, inst: Inst) -> Result<(), String> {
     let opcode = function.inst(inst).opcode;
     let (defs, mut args) = (function.defs(inst), function.args(inst));
-    if matches!(opcode, Opcode::DbgValue | Opcode::DbgValueList) && !defs.is_empty() {
-        return Err(format!("`{}` has no result", opcode.name()));
+    if matches!(opcode, Opcode::DbgValue | Opcode::DbgValueList)
+        && (!defs.is_empty() || function.intrinsic(inst).is_some())
+    {
+        return Err(format!("`{}` has no result and names no intrinsic", opcode.name()));
     }
     if !opcode.is_generic() {
         return if opcode == Opcode::Copy { check_copy(function, defs, args) } else { Ok(()) };

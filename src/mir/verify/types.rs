@@ -128,10 +128,7 @@ pub(super) fn check(function: &Function, inst: Inst, types: [Ty; 3], args: &[Ope
         ExtractVectorElt | InsertVectorElt => {
             let (vector, lane) = if data.opcode == ExtractVectorElt { (from, to) } else { (to, from) };
             require!(vector.is_vector(), "needs a vector, not `{vector}`");
-            require!(
-                !lane.is_vector() && lane.bits() == vector.lane_bits(),
-                "needs a lane of `{vector}`, not `{lane}`"
-            );
+            require!(lane == vector.lane(), "needs a lane of `{vector}`, not `{lane}`");
             require!(third.is_scalar(), "needs a scalar index, not `{third}`");
         }
         InsertSubvector | ExtractSubvector => {
@@ -166,6 +163,7 @@ pub(super) fn check(function: &Function, inst: Inst, types: [Ty; 3], args: &[Ope
         }
         // These may pair a vector with one scalar for all lanes.
         Fshl | Fshr | Ushlsat | Sshlsat | Sbfx | Ubfx | Fpowi | Fldexp | StrictFldexp => {
+            require!(!is_pointers(to) && !is_pointers(from), "cannot take or give a pointer");
             require!(same_lanes || !from.is_vector(), "needs as many lanes in `{from}` as in `{to}`");
         }
         opcode if opcode.is_lanewise() => {

@@ -31,6 +31,9 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
         let nothing = b.undefined(b.ty(def));
         return b.finish(op, nothing);
     }
+    if kind == "atomic" && !matches!(op.defs(), &[def] if data.iter().all(|&reg| b.ty(reg) == b.ty(def))) {
+        return b.refuse("the data of an image atomic have the type of its result");
+    }
     let Some((packed, short)) = pack_address(b, &name, &address) else { return };
     let absent = Operand::Physical(b.name("noreg"), Marks::NONE);
     args[start..start + address.len()].fill(absent);

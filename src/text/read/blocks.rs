@@ -189,7 +189,12 @@ impl Parser<'_, '_> {
             let is_last = !earlier.is_empty()
                 && earlier.start as usize >= self.bytes.len()
                 && earlier.start + earlier.len == added_end;
-            list = if is_last { earlier } else { self.function.add_text(&self.function.text(earlier).to_owned()) };
+            list = if is_last {
+                earlier
+            } else {
+                let copy = self.function.text(earlier).to_owned();
+                self.function.add_text(&copy)
+            };
             for name in self.source[start..end].split(',').map(str::trim_ascii).filter(|name| !name.is_empty()) {
                 list.len += self.function.add_text(if list.is_empty() { "" } else { ", " }).len;
                 list.len += self.function.add_text(name).len;

@@ -93,7 +93,7 @@ impl Parser<'_, '_> {
             return Err(self.expected("an opcode"));
         }
         if word.starts_with(|first: char| first.is_ascii_lowercase()) {
-            if self.sees(" G_") {
+            if self.source[self.at..].trim_start_matches([' ', '\t']).starts_with("G_") {
                 return Err(self.unknown("flag", word, Flags::NAMES.iter().map(|&(_, name)| name)));
             } else if self.peek() == b':' {
                 return Err(self.unknown("list", word, ["successors", "liveins"]));

@@ -1,0 +1,67 @@
+//! The smallest input of each kind that fuzzing or validating has turned up.
+
+use crate::support::{GMIR, LLC, function, run};
+
+const AMDGPU: &str = "-mtriple=amdgcn -mcpu=bonaire";
+const X86: &str = "-mtriple=x86_64 -run-pass=legalizer,postlegalizer-combiner";
+const GIVEN: &str = "%w:_(s32) = COPY $vgpr0; %p:_(p5) = COPY $vgpr1; %v:_(<2 x s32>) = COPY $vgpr2_vgpr3; \
+    %h:_(s16) = G_TRUNC %w; %r:_(<4 x s32>) = COPY $sgpr0_sgpr1_sgpr2_sgpr3";
+
+#[test]
+fn ill_formed_instructions_are_errors() {
+    let buffer_store = "G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.raw.buffer.store)";
+    let image_swap = "G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.image.atomic.cmpswap.1d)";
+    let cases = [
+        ("x    G_BR %bb.0", "unknown flag `x`"),
+        ("%0:_(s32) = DBG_VALUE_LIST %w", "has no result"),
+        ("DBG_VALUE_LIST intrinsic(@llvm.amdgcn.raw.buffer.store), %w", "names no intrinsic"),
+        ("%0:_(<2 x s32>) = G_INSERT_VECTOR_ELT %v, %h, %w", "needs a lane of `<2 x s32>`"),
+        ("%0:_(<2 x s32>) = G_INSERT_VECTOR_ELT %v, %p, %w", "needs a lane of `<2 x s32>`"),
+        ("%0:_(s16) = G_VECREDUCE_SEQ_FADD %h, %v", "a vector of such scalars"),
+        ("%0:_(<2 x s32>) = G_FCOPYSIGN %v, %w", "as many lanes"),
+        ("%0:_(s32) = G_FLDEXP %w, %p", "cannot take or give a pointer"),
+        ("%0:_(s1) = G_TRUNC %w; %1:_(s1) = G_ATOMICRMW_XCHG %p, %0 :: (load store monotonic (s1))", "power of two"),
+        ("%0:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.s.buffer.load), %w, %w, 0; $vgpr0 = COPY %0", "128 bits"),
+        (&format!("{buffer_store}, %v, %r, %w, %w, 0 :: (store (s16))"), "the size of its data"),
+        (&format!("%0:_(s32) = {image_swap}, %v, %w, %w, %r, 0, 0"), "the type of its result"),
+    ];
+    for (body, message) in cases {
+        run(LLC, AMDGPU, function(&format!("{GIVEN}; {body}"))).fails_with(1, message);
+    }
+}
+
+#[test]
+fn these_keep_their_meaning() {
+    let cases = [
+        // One lane's poison must not reach the other.
+        (
+            AMDGPU,
+            "%0:_(<2 x s16>) = COPY $vgpr0; %1:_(<2 x s16>) = COPY $vgpr1; %2:_(<2 x s16>) = G_LSHR %0, %1; $vgpr0 = COPY %2",
+        ),
+        // A private update may straddle two words.
+        (
+            AMDGPU,
+            &format!(
+                "{GIVEN}; %0:_(s16) = G_ATOMICRMW_ADD %p, %h :: (load store monotonic (s16), align 1, addrspace 5)"
+            ),
+        ),
+        // A load may grow to the last byte of memory.
+        (
+            AMDGPU,
+            &format!("{GIVEN}; %0:_(s32) = G_ZEXTLOAD %p :: (load (s24), align 4, addrspace 5); $vgpr0 = COPY %0"),
+        ),
+        // The combiner must not undo the quieting of a NaN.
+        (X86, "%0:_(s32) = COPY $edi; %1:_(s32) = G_FCANONICALIZE %0; $eax = COPY %1"),
+    ];
+    for (target, body) in cases {
+        run(GMIR, &format!("validate {target} --strict --prove --trials 2000 -"), function(body)).ok();
+    }
+}
+
+#[test]
+fn code_that_would_grow_too_far_is_refused() {
+    let body = "%p:_(p1) = COPY $vgpr0_vgpr1; %0:_(<257 x s8>) = G_LOAD %p :: (load (<257 x s8>), addrspace 1); \
+        %1:_(<257 x s1>) = G_TRUNC %0; %2:_(<257 x s8>) = G_VECTOR_COMPRESS %0, %1, %0; \
+        G_STORE %2, %p :: (store (<257 x s8>), addrspace 1)";
+    run(LLC, AMDGPU, function(body)).fails_with(1, "more than 256 lanes");
+}

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::wording;
 use crate::legalize::Step;
-use crate::mir::{Function, Opcode};
+use crate::legalize::may_dissolve;
+use crate::mir::Function;
 use crate::rules::{Action, Rules};
 
 #[derive(PartialEq)]
@@ -42,7 +43,7 @@ fn grow<'s>(
             action: match step.decision {
                 Some(decision) => wording::action(rules, decision),
                 None if !step.folded => "no rule".to_owned(),
-                None if is_movement(step.opcode) => "dissolved".to_owned(),
+                None if may_dissolve(step.opcode) => "dissolved".to_owned(),
                 None => "simplified".to_owned(),
             },
             types_before: wording::types(&step.query.types),
@@ -56,11 +57,6 @@ fn grow<'s>(
         }
     }
     trees
-}
-
-fn is_movement(opcode: Opcode) -> bool {
-    crate::legalize::may_be_artifact(opcode)
-        || matches!(opcode, Opcode::Constant | Opcode::Fconstant | Opcode::ImplicitDef)
 }
 
 /// Whether the instruction that these steps are for stayed as it was.

@@ -133,6 +133,7 @@ impl fmt::Display for Entry {
 }
 
 /// Every decision, for `-debug-only=legalizer`.
+#[cfg(feature = "cli")]
 pub(crate) fn describe_steps(rules: &Rules, function: &Function, steps: &[Step]) -> String {
     let entries = entries(rules, function, steps);
     format!("Legalizing {}\n{}", function.name(), entries.iter().map(Entry::to_string).collect::<String>())

@@ -2,7 +2,7 @@
 
 use super::cases::Case;
 use super::wording;
-use crate::legalize::may_be_artifact;
+use crate::legalize::may_dissolve;
 use crate::rules::{Decision, Rules, Subtarget};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -17,7 +17,7 @@ impl Outcome {
     pub fn of(rules: &Rules, subtarget: &Subtarget, case: &Case) -> Outcome {
         match rules.decide(subtarget, &case.query) {
             Some(decision) => Outcome::Decided(decision),
-            None if may_be_artifact(case.opcode) => Outcome::Dissolved,
+            None if may_dissolve(case.opcode) => Outcome::Dissolved,
             None => Outcome::NoRule,
         }
     }

@@ -6,14 +6,19 @@ use crate::mir::Opcode::{self, *};
 use crate::mir::{Inst, Operand, Reg, wide_float};
 
 /// Constants and undefined values are left out: a legal one is kept, and can be seen through as it is.
-pub(crate) fn may_be_artifact(opcode: Opcode) -> bool {
+pub(super) fn may_be_artifact(opcode: Opcode) -> bool {
     (Anyext..=ConcatVectors).contains(&opcode) || (InsertVectorElt..=SplatVector).contains(&opcode)
+}
+
+/// Whether the engine can hold the result as a view of bits, with no rule and no instruction.
+pub(crate) fn may_dissolve(opcode: Opcode) -> bool {
+    may_be_artifact(opcode) || matches!(opcode, ImplicitDef | Constant | Fconstant)
 }
 
 impl Builder<'_> {
     /// Defines the results of `op` as views, if it is an artifact.
     pub(super) fn fold_artifact(&mut self, op: &Op) -> bool {
-        if !may_be_artifact(op.opcode) && !matches!(op.opcode, ImplicitDef | Constant | Fconstant) {
+        if !may_dissolve(op.opcode) {
             return false;
         }
         let Some(views) = self.artifact_views(op) else { return false };

@@ -103,6 +103,7 @@ impl Function {
     }
 
     /// An empty function in the storage of this one.
+    #[cfg(feature = "cli")]
     pub(crate) fn recycled(mut self) -> Function {
         let Origin { mut reg_numbers, mut lines, .. } = std::mem::take(&mut self.origin);
         let Function { mut regs, mut insts, mut operands, mut mems, mut added_text, .. } = self;

@@ -38,6 +38,8 @@ fn list_follows_the_subtarget() {
         run(GMIR, &format!("rules list G_ADD -mtriple=amdgcn -mcpu={cpu}"), "").ok().matches("  legal ").count()
     };
     assert_eq!(["bonaire", "fiji", "gfx900"].map(legal), [1, 2, 3]);
+    let constants = run(GMIR, "rules list G_CONSTANT -mtriple=amdgcn", "").ok();
+    assert!(constants.contains("dissolved") && !constants.contains("no rule"), "{constants}");
     run(GMIR, "rules list G_ADDD -mtriple=amdgcn", "").fails_with(2, "did you mean `G_ADD`?");
 }
 

@@ -162,8 +162,10 @@ impl Search<'_> {
                 let (amount, x) = (amount(self, 1)?, arg(self, 0)?);
                 Known { ones: x.ones << amount, signed_bits: x.signed_bits + amount }
             }
-            // A shift that may go too far is poison, which only a mask keeps from its neighbours in a word.
-            Lshr | Ashr if arg(self, 1)?.ones >= bits.into() => return None,
+            // A shift that is inexact or goes too far is poison, which only a mask keeps from its neighbours in a word.
+            Lshr | Ashr if data.flags.contains(super::Flags::EXACT) || arg(self, 1)?.ones >= bits.into() => {
+                return None;
+            }
             Lshr => match (amount(self, 1), arg(self, 0)?) {
                 (Some(amount), x) => Known { ones: x.ones >> amount, signed_bits: bits },
                 (None, x) => below(x.active_bits()),

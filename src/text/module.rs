@@ -107,7 +107,7 @@ impl<'a> Scan<'a> {
                 }
             }
             [b'@', ..] => self.variable(Tokens::new(onward)),
-            [b'd', b'e', ..] if line.starts_with("define ") || line.starts_with("declare ") => {
+            [b'd', b'e', ..] if matches!(line.split_ascii_whitespace().next(), Some("define" | "declare")) => {
                 self.function(Tokens::new(onward))
             }
             [b'!', b'0'..=b'9', ..] => self.metadata(line),

@@ -50,6 +50,13 @@ fn these_keep_their_meaning() {
             AMDGPU,
             &format!("{GIVEN}; %0:_(s32) = G_ZEXTLOAD %p :: (load (s24), align 4, addrspace 5); $vgpr0 = COPY %0"),
         ),
+        // Nor must that of an inexact shift.
+        (
+            X86,
+            "%p:_(p0) = COPY $rdi; %q:_(p0) = COPY $rsi; %0:_(<7 x s1>) = G_LOAD %p :: (load (<7 x s1>)); \
+             %1:_(<7 x s1>) = G_LOAD %q :: (load (<7 x s1>)); %2:_(<7 x s1>) = exact G_LSHR %0, %1; \
+             G_STORE %2, %p :: (store (<7 x s1>))",
+        ),
         // The combiner must not undo the quieting of a NaN.
         (X86, "%0:_(s32) = COPY $edi; %1:_(s32) = G_FCANONICALIZE %0; $eax = COPY %1"),
     ];
@@ -64,4 +71,20 @@ fn code_that_would_grow_too_far_is_refused() {
         %1:_(<257 x s1>) = G_TRUNC %0; %2:_(<257 x s8>) = G_VECTOR_COMPRESS %0, %1, %0; \
         G_STORE %2, %p :: (store (<257 x s8>), addrspace 1)";
     run(LLC, AMDGPU, function(body)).fails_with(1, "more than 256 lanes");
+}
+
+#[test]
+fn a_minimum_that_cannot_be_checked_is_refused() {
+    let body = "%p:_(p0) = COPY $rdi; %0:_(s80) = G_LOAD %p :: (load (s80), align 16); \
+        %1:_(s80) = G_FMINIMUMNUM %0, %0; G_STORE %1, %p :: (store (s80), align 16)";
+    run(LLC, X86, function(body)).fails_with(1, "in this format");
+}
+
+#[test]
+fn any_blank_may_follow_define() {
+    for blank in ["\t", "\n  ", " \n  "] {
+        let module = format!("--- |\n  declare void @g()\n  define{blank}void @f() {{ unreachable }}\n...\n");
+        let printed = run(LLC, AMDGPU, module + &function("S_ENDPGM 0")).ok();
+        run(LLC, AMDGPU, printed).ok();
+    }
 }

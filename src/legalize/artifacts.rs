@@ -78,6 +78,11 @@ impl Builder<'_> {
             Anyext | Trunc => self.anyext(op.arg(0), ty),
             Zext | Ptrtoint | Inttoptr => self.zext(op.arg(0), ty),
             Sext => self.sext(op.arg(0), ty),
+            SextInreg if self.shifts_where_it_lies(op.arg(0)) => {
+                let spare = lane.saturating_sub(op.imm(1) as u32);
+                let raised = self.shl_imm(op.arg(0), spare);
+                self.ashr_imm(raised, spare)
+            }
             SextInreg => self.field(op.arg(0), 0, op.imm(1) as u32, ty, Fill::Sign),
             Bitcast => self.cast(op.arg(0), ty),
             Extract => self.bits(op.arg(0), op.imm(1) as u32, ty),

@@ -63,6 +63,9 @@ pub(super) fn overflow_by_signs(b: &mut Builder, op: &Op) {
         let negative = b.compare_imm(Predicate::Slt, y, 0);
         b.xor(moved, negative)
     } else {
+        // Only the signs matter, and they are in the top word.
+        let top = if ty.is_vector() { ty } else { Ty::scalar(ty.bits().min(b.subtarget().word().bits())) };
+        let [x, y, result] = [x, y, result].map(|reg| b.bits(reg, ty.bits() - top.bits(), top));
         let changed = b.xor(x, result);
         let opposed = b.xor(y, if adds { result } else { x });
         let both = b.and(changed, opposed);

@@ -252,7 +252,8 @@ impl Builder<'_> {
             return condition;
         }
         let (bit, zero) = (self.zext(condition, word), self.constant(word, 0));
-        self.emit_real(Icmp, Ty::S1, &[Operand::from(Predicate::Ne), bit.into(), zero.into()])
+        // LLVM's combiner would turn a test for inequality back into the truncation.
+        self.emit_real(Icmp, Ty::S1, &[Operand::from(Predicate::Ugt), bit.into(), zero.into()])
     }
 
     fn bit_field(&mut self, opcode: Opcode, word: Reg, at: u32, len: u32) -> Reg {

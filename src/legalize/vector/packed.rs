@@ -27,6 +27,16 @@ impl Builder<'_> {
             })
         })
     }
+
+    /// Whether the lanes of `vector` are packed, and one instruction shifts all those of a word.
+    pub(in crate::legalize) fn shifts_where_it_lies(&mut self, vector: Reg) -> bool {
+        let (ty, word) = (self.ty(vector), self.subtarget().word().bits());
+        if !ty.is_vector() || 2 * ty.lane_bits() > word {
+            return false;
+        }
+        let packed = ty.with_lanes(word / ty.lane_bits());
+        self.is_legal(Ashr, &[packed, packed]) && self.lane_stride(&[vector]) == Some(ty.lane_bits())
+    }
 }
 
 /// Does the operation on whole words if the lanes are packed already, and lane by lane if they are not.

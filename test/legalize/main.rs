@@ -6,7 +6,11 @@ mod operations;
 mod support;
 
 use body::Shape;
+use gmir::semantics::Validator;
 use support::{GMIR, LLC, has, run};
+
+/// The default number would take minutes.
+const TRIALS_OF_HUGE_TYPES: u32 = 12;
 
 const TARGETS: [(&str, &str); 4] = [
     ("amdgcn-mesa-mesa3d", "tahiti"),
@@ -22,13 +26,15 @@ fn random(stream: u64) -> fastrand::Rng {
 }
 
 /// Everything must be legalized and keep its meaning, and LLVM must verify and select what comes out.
-fn check(functions: &[String], (triple, cpu): (&str, &str)) {
+fn check(functions: &[String], (triple, cpu): (&str, &str), trials: u32) {
     assert!(!functions.is_empty());
     let (source, target) = (functions.concat(), format!("-mtriple={triple} -mcpu={cpu}"));
     let legalized = run(LLC, &format!("{target} -verify-machineinstrs"), &source).ok();
-    run(GMIR, &format!("validate {target} --trials 12 -"), &source).ok();
+    run(GMIR, &format!("validate {target} --trials {trials} -"), &source).ok();
     if has(&["llc-22"]) {
         run("llc-22", &format!("{target} -x mir -run-pass=none -verify-machineinstrs -o /dev/null"), &legalized).ok();
+        // LLVM's verifier rejects what its own later passes make: the placeholder for the scratch register, and the
+        // truncation of a pointer.
         let select = "-x mir -O0 -global-isel -start-after=legalizer -stop-after=instruction-select";
         run("llc-22", &format!("{target} {select} -o /dev/null"), legalized).ok();
     }
@@ -38,7 +44,7 @@ fn check(functions: &[String], (triple, cpu): (&str, &str)) {
 fn check_drawn(stream: u64, draw: impl Fn(&mut fastrand::Rng) -> Shape) {
     let mut random = random(stream);
     for target in TARGETS {
-        check(&operations::functions(&mut random, &draw), target);
+        check(&operations::functions(&mut random, &draw), target, Validator::DEFAULT_TRIALS);
     }
 }
 
@@ -60,7 +66,7 @@ fn the_widest_scalars() {
     let mut random = random(2);
     for bits in [1000, 4096] {
         let target = random.choice(TARGETS).unwrap();
-        check(&operations::functions(&mut random, &|_| Shape::scalar(bits)), target);
+        check(&operations::functions(&mut random, &|_| Shape::scalar(bits)), target, TRIALS_OF_HUGE_TYPES);
     }
 }
 
@@ -71,6 +77,7 @@ fn the_most_lanes() {
     check(
         &operations::functions(&mut random, &|random| Shape { bits: random.choice([1, 5, 8]).unwrap(), lanes: 1024 }),
         target,
+        TRIALS_OF_HUGE_TYPES,
     );
 }
 

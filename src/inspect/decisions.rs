@@ -5,8 +5,7 @@ use std::iter::Peekable;
 use serde_json::{Value, json};
 
 use super::wording;
-use crate::legalize::Step;
-use crate::legalize::may_dissolve;
+use crate::legalize::{Step, may_dissolve};
 use crate::mir::Function;
 use crate::rules::{Action, Rules};
 

@@ -72,7 +72,7 @@ impl Builder<'_> {
                     self.wide_constant(ty, &words)
                 }
                 Operand::Float { bits, .. } => self.float_constant(ty, bits),
-                Operand::Text(text) => self.wide_constant(ty, &wide_float(self.f.text(text))?.1),
+                Operand::Text(text) => self.wide_constant(ty, &wide_float(self.f.text(text))?),
                 _ => return None,
             },
             Anyext | Trunc => self.anyext(op.arg(0), ty),

@@ -288,6 +288,11 @@ impl<'a> Builder<'a> {
         self.push(InstData { flags, ..data }, defs, &args)
     }
 
+    /// A `COPY`, as to or from a physical register or one in a class.
+    pub fn copy(&mut self, to: impl Into<Operand>, from: impl Into<Operand>) {
+        self.instruction("COPY", Flags::NONE, &[to.into()], &[from.into()], None);
+    }
+
     /// Lets `inst` be dropped if nothing uses its results.
     pub fn mark_pure(&mut self, inst: Inst) {
         self.ws.marks[inst].pure = true;

@@ -179,15 +179,19 @@ pub struct Mask {
     pub(super) len: u32,
 }
 
-/// The width and the bits of a float constant that is too wide for [`Operand::Float`], and is kept as text.
-pub(crate) fn wide_float(constant: &str) -> Option<(u32, [u64; 2])> {
-    let (format, digits) = constant.split_once(" 0x")?;
-    let bits = u128::from_str_radix(digits.get(1..)?, 16).ok()?;
-    let (low, high) = (bits as u64, (bits >> 64) as u64);
-    match format {
-        "x86_fp80" => Some((80, [low, high])),
-        // These are written low word first.
-        "fp128" | "ppc_fp128" => Some((128, [high, low])),
+/// The width of a float constant that is too wide for [`Operand::Float`], and is kept as text.
+pub(super) fn wide_float_bits(constant: &str) -> Option<u32> {
+    match constant.split(' ').next()? {
+        "x86_fp80" => Some(80),
+        "fp128" | "ppc_fp128" => Some(128),
         _ => None,
     }
+}
+
+/// The bits of such a constant, low word first.
+pub(crate) fn wide_float(constant: &str) -> Option<[u64; 2]> {
+    let bits = u128::from_str_radix(constant.split_once(" 0x")?.1.get(1..)?, 16).ok()?;
+    let (low, high) = (bits as u64, (bits >> 64) as u64);
+    // The formats of 128 bits are written low word first.
+    Some(if wide_float_bits(constant)? == 128 { [high, low] } else { [low, high] })
 }

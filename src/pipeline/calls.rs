@@ -24,14 +24,14 @@ pub(super) fn library_call(b: &mut Builder, op: &Op) {
     let mut args = vec![b.text_operand(&format!("&{symbol}"))];
     for (name, value) in calls.arguments.iter().zip(words) {
         let name = b.name(name);
-        b.instruction("COPY", Flags::NONE, &[Operand::Physical(name, Marks::NONE)], &[value.into()], None);
+        b.copy(Operand::Physical(name, Marks::NONE), value);
         args.push(Operand::Physical(name, Marks::IMPLICIT));
     }
     let results: Vec<_> = results.iter().map(|name| (b.name(name), b.reg(word))).collect();
     args.extend(results.iter().map(|&(name, _)| Operand::Physical(name, Marks::IMPLICIT_DEF)));
     b.instruction(&calls.opcode, Flags::NONE, &[], &args, None);
     for &(name, value) in &results {
-        b.instruction("COPY", Flags::NONE, &[value.into()], &[Operand::Physical(name, Marks::NONE)], None);
+        b.copy(value, Operand::Physical(name, Marks::NONE));
     }
     let result = b.join(ty, &results.iter().map(|result| result.1).collect::<Vec<_>>());
     b.finish(op, result);

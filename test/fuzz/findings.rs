@@ -50,7 +50,7 @@ fn these_keep_their_meaning() {
             AMDGPU,
             &format!("{GIVEN}; %0:_(s32) = G_ZEXTLOAD %p :: (load (s24), align 4, addrspace 5); $vgpr0 = COPY %0"),
         ),
-        // Nor must that of an inexact shift.
+        // An inexact shift's poison must stay in its lane.
         (
             X86,
             "%p:_(p0) = COPY $rdi; %q:_(p0) = COPY $rsi; %0:_(<7 x s1>) = G_LOAD %p :: (load (<7 x s1>)); \

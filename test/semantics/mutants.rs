@@ -51,6 +51,7 @@ const CHANGES: [(&str, &str); 16] = [
 fn the_trials_catch_nearly_every_mutant_that_changes_the_meaning() {
     let pipeline = amdgpu("bonaire");
     let validator = Validator::new(pipeline.semantics());
+    let changes = CHANGES.map(|(pattern, change)| (Regex::new(pattern).unwrap(), change));
     let of_file = |name: &&str| {
         let (file, mut tally) =
             (pipeline.parse(&std::fs::read_to_string(format!("test/amdgpu/{name}.mir")).unwrap()).unwrap(), [0, 0]);
@@ -66,10 +67,10 @@ fn the_trials_catch_nearly_every_mutant_that_changes_the_meaning() {
                 continue;
             }
             let text = print_function(&after, Style::Simplified);
-            for (pattern, change) in CHANGES.map(|(pattern, change)| (Regex::new(pattern).unwrap(), change)) {
+            for (pattern, change) in &changes {
                 for at in pattern.find_iter(&text).map(|found| found.start()).take(4) {
                     let Ok(mutant) =
-                        pipeline.parse(&format!("{}{}", &text[..at], pattern.replace(&text[at..], change)))
+                        pipeline.parse(&format!("{}{}", &text[..at], pattern.replace(&text[at..], *change)))
                     else {
                         continue;
                     };

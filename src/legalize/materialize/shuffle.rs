@@ -23,20 +23,22 @@ impl Builder<'_> {
         if bytes.bits() != ty.bits() || !self.can_emit(ShuffleVector, &[bytes, bytes]) {
             return None;
         }
-        let origins: Vec<Option<(Reg, u32)>> = (0..count).map(|index| self.origin_of_byte(view, index)).collect();
+        let mut places: Vec<Option<(Reg, u32)>> = (0..count).map(|index| self.origin_of_byte(view, index)).collect();
         let mut sources: Vec<Reg> = Vec::new();
-        origins.iter().flatten().for_each(|&(reg, _)| sources.extend((!sources.contains(&reg)).then_some(reg)));
+        places.iter().flatten().for_each(|&(reg, _)| sources.extend((!sources.contains(&reg)).then_some(reg)));
         sources.first()?;
         // What is left over is built lane by lane, and is one more source.
-        let own: Vec<Reg> = (0..count).map(|index| self.bits(view, 8 * index, Ty::S8)).collect();
-        let (nothing, mut places) = (self.undefined(Ty::S8), origins.clone());
-        let rest: Vec<Reg> =
-            own.iter().zip(&origins).map(|(&byte, origin)| if origin.is_some() { nothing } else { byte }).collect();
+        let nothing = self.undefined(Ty::S8);
+        let left_over = |(index, place): (u32, &Option<_>)| match place {
+            Some(_) => nothing,
+            None => self.bits(view, 8 * index, Ty::S8),
+        };
+        let rest: Vec<Reg> = (0..).zip(&places).map(left_over).collect();
         let rest_view = self.join(bytes, &rest);
-        for (index, &byte) in
-            (0..).zip(&rest).filter(|&(_, &byte)| !self.is_undefined(byte)).collect::<Vec<(u32, &Reg)>>()
-        {
-            places[index as usize] = Some((rest_view, index)).filter(|_| byte != nothing);
+        for (index, &byte) in (0..).zip(&rest) {
+            if !self.is_undefined(byte) {
+                places[index as usize] = Some((rest_view, index));
+            }
         }
         sources.extend((!self.is_undefined(rest_view)).then_some(rest_view));
         let mut sum = sources[0];

@@ -1,6 +1,7 @@
 //! The operands of one instruction against its row in the opcode table.
 
 use super::types;
+use crate::mir::inst::wide_float_bits;
 use crate::mir::{Function, Inst, Marks, Opcode, Operand, Reg, Slot, Ty};
 
 pub(super) fn check(function: &Function, inst: Inst) -> Result<(), String> {
@@ -50,7 +51,7 @@ pub(super) fn check(function: &Function, inst: Inst) -> Result<(), String> {
             | (Slot::Block, Operand::Block(_))
             | (Slot::Mask, Operand::Mask(_))
             | (Slot::Symbol, Operand::Text(_)) => {}
-            (Slot::Float, Operand::Text(text)) if types::wide_float_bits(function.text(text)).is_some() => {}
+            (Slot::Float, Operand::Text(text)) if wide_float_bits(function.text(text)).is_some() => {}
             _ => return Err(wrong_kind(opcode, slot, index)),
         }
     }

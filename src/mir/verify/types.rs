@@ -1,5 +1,6 @@
 //! How the types, immediates and memory operands of one generic instruction must relate.
 
+use crate::mir::inst::wide_float_bits;
 use crate::mir::{Effects, Function, Inst, MemFlags, Opcode, Operand, Ordering, Ty};
 
 /// Fails with the rest of a sentence that starts with the opcode.
@@ -219,13 +220,4 @@ fn check_access(function: &Function, inst: Inst, [value, second, third]: [Ty; 3]
         _ => {}
     }
     Ok(())
-}
-
-/// The width of a float constant that is kept as text.
-pub(super) fn wide_float_bits(constant: &str) -> Option<u32> {
-    match constant.split(' ').next()? {
-        "x86_fp80" => Some(80),
-        "fp128" | "ppc_fp128" => Some(128),
-        _ => None,
-    }
 }

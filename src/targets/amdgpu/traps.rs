@@ -13,7 +13,7 @@ pub(super) fn call_handler(b: &mut Builder, _: &Op) {
     let mut args = vec![TRAP];
     if !b.subtarget().has("gfx9") {
         let (queue, register) = (inputs::provided(b, Provided::QueuePointer), b.name("sgpr0_sgpr1"));
-        b.instruction("COPY", Flags::NONE, &[Operand::Physical(register, Marks::NONE)], &[queue.into()], None);
+        b.copy(Operand::Physical(register, Marks::NONE), queue);
         args.push(Operand::Physical(register, Marks::IMPLICIT));
     }
     b.instruction("S_TRAP", Flags::NONE, &[], &args, None);

@@ -49,14 +49,14 @@ pub(super) fn library_call(b: &mut Builder, op: &Op) {
         vec![b.text_operand(&format!("target-flags(x86-plt) &{symbol}")), b.text_operand("csr_64"), stack[0], stack[1]];
     for (name, value) in passed {
         let register = physical(b, name, Marks::NONE);
-        b.instruction("COPY", Flags::NONE, &[register], &[value.into()], None);
+        b.copy(register, value);
         args.push(physical(b, name, Marks::IMPLICIT));
     }
     args.extend(returned.iter().map(|&(name, _)| physical(b, name, Marks::IMPLICIT_DEF)));
     b.instruction("CALL64pcrel32", Flags::NONE, &[], &args, None);
     for &(name, value) in &returned {
         let register = physical(b, name, Marks::NONE);
-        b.instruction("COPY", Flags::NONE, &[value.into()], &[register], None);
+        b.copy(value, register);
     }
     adjust(b, "ADJCALLSTACKUP64", 2);
     b.remembered("has calls", |b| {

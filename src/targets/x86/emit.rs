@@ -35,7 +35,7 @@ pub(super) fn enter(b: &mut Builder, value: Reg, class: &str) -> Reg {
     copied.map(|raw| source(raw, FENCE).unwrap_or(raw)).unwrap_or_else(|| {
         // The selector finds the class of a copy from its type.
         let copy = b.reg_in_class(b.ty(value), class);
-        b.instruction("COPY", Flags::NONE, &[copy.into()], &[value.into()], None);
+        b.copy(copy, value);
         copy
     })
 }
@@ -45,7 +45,7 @@ pub(super) fn leave(b: &mut Builder, register: Reg, ty: Ty) -> Reg {
     let is_retyped = ![Ty::NONE, ty].contains(&b.ty(register));
     let register = if is_retyped { raw(b, FENCE, "vr128", &[register.into()]) } else { register };
     let value = b.reg(ty);
-    b.instruction("COPY", Flags::NONE, &[value.into()], &[register.into()], None);
+    b.copy(value, register);
     value
 }
 

@@ -11,7 +11,10 @@ fn main() -> std::io::Result<()> {
     let mut list = String::from("&[\n");
     for path in paths {
         let path = path.to_string_lossy().replace('\\', "/");
-        _ = writeln!(list, r#"({path:?}, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", {path:?}))),"#);
+        _ = writeln!(
+            list,
+            r#"({path:?}, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", {path:?}))),"#
+        );
     }
     let out = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     std::fs::write(out.join("rule_files.rs"), list + "]")
@@ -22,7 +25,10 @@ fn find_rule_files(dir: &Path, found: &mut Vec<PathBuf>) -> std::io::Result<()> 
         let path = entry?.path();
         if path.is_dir() {
             find_rule_files(&path, found)?;
-        } else if path.extension().is_some_and(|extension| extension == "rules") {
+        } else if path
+            .extension()
+            .is_some_and(|extension| extension == "rules")
+        {
             found.push(path);
         }
     }

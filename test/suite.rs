@@ -7,17 +7,27 @@ use gmir::testing::{Error, Runner, Script, discover};
 use libtest_mimic::{Arguments, Trial};
 
 fn main() -> Result<ExitCode, Error> {
-    let binaries = Path::new(env!("CARGO_BIN_EXE_gmir")).parent().expect("a binary is in a folder");
+    let binaries = Path::new(env!("CARGO_BIN_EXE_gmir"))
+        .parent()
+        .expect("a binary is in a folder");
     let runner = Runner::new().gmir_tools(binaries);
     let trial = |test: std::path::PathBuf| {
         let runner = runner.clone();
-        let skipped = Script::read(&test).ok().and_then(|script| runner.reason_to_skip(&script));
+        let skipped = Script::read(&test)
+            .ok()
+            .and_then(|script| runner.reason_to_skip(&script));
         let trial = Trial::test(test.display().to_string(), move || {
             let outcome = runner.run(&test);
-            if outcome.is_failure() { Err(outcome.into()) } else { Ok(()) }
+            if outcome.is_failure() {
+                Err(outcome.into())
+            } else {
+                Ok(())
+            }
         });
         match skipped {
-            Some(reason) => trial.with_kind(format!("skipped: {reason}")).with_ignored_flag(true),
+            Some(reason) => trial
+                .with_kind(format!("skipped: {reason}"))
+                .with_ignored_flag(true),
             None => trial,
         }
     };

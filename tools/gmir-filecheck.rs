@@ -27,7 +27,12 @@ fn main() -> ExitCode {
         say("error: FILECHECK_OPTS has an unclosed quote\n");
         return ExitCode::FAILURE;
     };
-    let flags = match Flags::from_args(preset.into_iter().map(OsString::from).chain(std::env::args_os().skip(1))) {
+    let flags = match Flags::from_args(
+        preset
+            .into_iter()
+            .map(OsString::from)
+            .chain(std::env::args_os().skip(1)),
+    ) {
         Ok(flags) => flags,
         Err(error) => {
             let _ = error.print();
@@ -35,7 +40,12 @@ fn main() -> ExitCode {
         }
     };
     if let Some(color) = flags.color {
-        if color { ColorChoice::Always } else { ColorChoice::Never }.write_global();
+        if color {
+            ColorChoice::Always
+        } else {
+            ColorChoice::Never
+        }
+        .write_global();
     }
     ExitCode::from(run(&flags).unwrap_or_else(|message| {
         say(&format!("error: {message}\n"));
@@ -48,7 +58,12 @@ fn run(flags: &Flags) -> Result<u8, String> {
         let _ = io::stdout().write_all(DUMP_HELP.as_bytes());
         return Ok(0);
     }
-    let (name, text) = read(flags.check_file.as_deref().ok_or("no check file is given; see --help")?)?;
+    let (name, text) = read(
+        flags
+            .check_file
+            .as_deref()
+            .ok_or("no check file is given; see --help")?,
+    )?;
     let checks = match Checks::parse(&name, &text, &flags.options()) {
         Ok(checks) => checks,
         Err(error) => {
@@ -57,7 +72,10 @@ fn run(flags: &Flags) -> Result<u8, String> {
         }
     };
     drop(text);
-    checks.warnings().iter().for_each(|warning| say(&format!("{warning:#}\n")));
+    checks
+        .warnings()
+        .iter()
+        .for_each(|warning| say(&format!("{warning:#}\n")));
     let (name, input) = read(&flags.input_file)?;
     if input.is_empty() && !flags.allow_empty {
         return Err(format!("{name} is empty; if it may be, pass --allow-empty"));
@@ -72,21 +90,45 @@ fn show(report: &Report, flags: &Flags) {
         Some(Dump::Always) => Some(DumpFilter::All),
         Some(Dump::Fail) if !report.passed() => Some(DumpFilter::Error),
         // Asking how to dump is asking for a dump.
-        None if !report.passed() && flags.dump_input_filter.len() + flags.dump_input_context.len() > 0 => {
+        None if !report.passed()
+            && flags.dump_input_filter.len() + flags.dump_input_context.len() > 0 =>
+        {
             Some(DumpFilter::Error)
         }
         _ => None,
     };
     if default_filter.is_none() {
-        report.remarks().iter().for_each(|remark| say(&format!("{remark}\n")));
+        report
+            .remarks()
+            .iter()
+            .for_each(|remark| say(&format!("{remark}\n")));
     }
-    report.failures().iter().for_each(|failure| say(&format!("{failure:#}\n\n")));
+    report
+        .failures()
+        .iter()
+        .for_each(|failure| say(&format!("{failure:#}\n\n")));
     if report.failure_count() > report.failures().len() {
-        say(&format!("{} checks failed; the first {} are shown\n", report.failure_count(), report.failures().len()));
+        say(&format!(
+            "{} checks failed; the first {} are shown\n",
+            report.failure_count(),
+            report.failures().len()
+        ));
     }
     if let Some(default_filter) = default_filter {
-        let filter = flags.dump_input_filter.iter().copied().max().unwrap_or(default_filter);
-        say(&report.dump(filter, flags.dump_input_context.iter().max().map_or(5, |&lines| lines as usize)));
+        let filter = flags
+            .dump_input_filter
+            .iter()
+            .copied()
+            .max()
+            .unwrap_or(default_filter);
+        say(&report.dump(
+            filter,
+            flags
+                .dump_input_context
+                .iter()
+                .max()
+                .map_or(5, |&lines| lines as usize),
+        ));
     }
 }
 
@@ -94,11 +136,16 @@ fn show(report: &Report, flags: &Flags) {
 fn read(path: &Path) -> Result<(String, Vec<u8>), String> {
     let (name, contents) = if path == "-" {
         let mut contents = Vec::new();
-        ("<stdin>".to_string(), io::stdin().read_to_end(&mut contents).map(|_| contents))
+        (
+            "<stdin>".to_string(),
+            io::stdin().read_to_end(&mut contents).map(|_| contents),
+        )
     } else {
         (path.display().to_string(), std::fs::read(path))
     };
-    contents.map_err(|error| format!("cannot read {name}: {error}")).map(|contents| (name, contents))
+    contents
+        .map_err(|error| format!("cannot read {name}: {error}"))
+        .map(|contents| (name, contents))
 }
 
 /// The exit status carries the verdict, even where nobody reads the explanation.

@@ -9,5 +9,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let llc = Llc::from_args(std::env::args_os()).unwrap_or_else(|usage| usage.exit());
-    llc.run(&gmir::targets::all(), std::io::stdin(), std::io::stdout(), anstream::stderr())
+    llc.run(
+        &gmir::targets::all(),
+        std::io::stdin(),
+        std::io::stdout(),
+        anstream::stderr(),
+    )
 }

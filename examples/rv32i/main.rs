@@ -11,16 +11,25 @@ use gmir::pipeline::Backend;
 use gmir::rules::RuleFile;
 
 fn rv32i() -> Backend {
-    Backend::new(vec![RuleFile::new("rv32i.rules", include_str!("rules/rv32i.rules"))])
+    Backend::new(vec![RuleFile::new(
+        "rv32i.rules",
+        include_str!("rules/rv32i.rules"),
+    )])
 }
 
 fn main() -> ExitCode {
     let llc = Llc::from_args(std::env::args_os()).unwrap_or_else(|usage| usage.exit());
-    llc.run(&[rv32i()], std::io::stdin(), std::io::stdout(), anstream::stderr())
+    llc.run(
+        &[rv32i()],
+        std::io::stdin(),
+        std::io::stdout(),
+        anstream::stderr(),
+    )
 }
 
 #[test]
-fn a_function_can_be_built_legalized_walked_and_validated() -> Result<(), Box<dyn std::error::Error>> {
+fn a_function_can_be_built_legalized_walked_and_validated() -> Result<(), Box<dyn std::error::Error>>
+{
     use gmir::mir::{Function, FunctionBuilder, Module, Opcode, Ty};
 
     let mut function = Function::new("square");
@@ -34,10 +43,21 @@ fn a_function_can_be_built_legalized_walked_and_validated() -> Result<(), Box<dy
     b.write_register("x10", low);
     function.verify()?;
 
-    let (pipeline, module, mut legal) =
-        (gmir::pipeline::Pipeline::new(&rv32i(), "riscv32", "", "")?, Module::default(), function.clone());
+    let pipeline = gmir::pipeline::Pipeline::new(&rv32i(), "riscv32", "", "")?;
+    let module = Module::default();
+    let mut legal = function.clone();
     pipeline.worker().run(&module, &mut legal)?;
-    assert_eq!(legal.insts().filter(|&inst| legal.opcode_name(inst) == "PseudoCALL").count(), 1);
-    assert!(gmir::semantics::Validator::new(pipeline.semantics()).check(&module, &function, &legal).holds());
+    assert_eq!(
+        legal
+            .insts()
+            .filter(|&inst| legal.opcode_name(inst) == "PseudoCALL")
+            .count(),
+        1
+    );
+    assert!(
+        gmir::semantics::Validator::new(pipeline.semantics())
+            .check(&module, &function, &legal)
+            .holds()
+    );
     Ok(())
 }

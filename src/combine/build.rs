@@ -4,7 +4,8 @@ use super::matcher::{Bound, Match};
 use super::pass::Pass;
 use super::rule::{Node, Operator};
 use crate::mir::{
-    Flags, FloatFormat, Function, Inst, InstData, Marks, Opcode, Operand, Reg, Slot, Ty, float_bits, low_mask,
+    Flags, FloatFormat, Function, Inst, InstData, Marks, Opcode, Operand, Reg, Slot, Ty,
+    float_bits, low_mask,
 };
 use crate::rules::{Action, Query};
 use crate::semantics::Operation;
@@ -60,14 +61,23 @@ impl<'a> Pass<'a> {
             Node::Float(value) => splat(float_bits(expected.lane_bits(), value)?, true),
             Node::Predicate(predicate) => Plan::Bare(predicate.into()),
             Node::Form(..) => return None,
-            Node::Operation { ref operator, flags, ref args, .. } => {
+            Node::Operation {
+                ref operator,
+                flags,
+                ref args,
+                ..
+            } => {
                 // Flags that make poison speak of the old operands, so they are kept only where the rule states them.
                 let inherited = found.common_flags.without(Flags::NNAN | Flags::NINF);
                 match *operator {
                     Operator::Generic(opcode) => self.plan_generic(
                         operator,
                         opcode,
-                        if opcode.gives_float() { flags | inherited } else { flags },
+                        if opcode.gives_float() {
+                            flags | inherited
+                        } else {
+                            flags
+                        },
                         args,
                         found,
                         expected,
@@ -92,23 +102,36 @@ impl<'a> Pass<'a> {
         found: &Match,
         expected: Ty,
     ) -> Option<Plan<'a>> {
-        let index =
-            |at: usize| if let Some(Slot::Reg(index)) = opcode.arg_slot(at) { Some(usize::from(index)) } else { None };
+        let index = |at: usize| {
+            if let Some(Slot::Reg(index)) = opcode.arg_slot(at) {
+                Some(usize::from(index))
+            } else {
+                None
+            }
+        };
         let is_number = |node: &Node| matches!(node, Node::Integer(_) | Node::Float(_));
-        let (mut types, mut args): ([Option<Ty>; 3], Vec<Option<Plan>>) =
-            ([None; 3], nodes.iter().map(|_| None).collect());
+        let mut types: [Option<Ty>; 3] = [None; 3];
+        let mut args: Vec<Option<Plan>> = nodes.iter().map(|_| None).collect();
         // Numbers come last, and take their type from the other operands.
-        for (at, node) in [false, true]
-            .into_iter()
-            .flat_map(|turn| nodes.iter().enumerate().filter(move |(_, node)| is_number(node) == turn))
-        {
+        for (at, node) in [false, true].into_iter().flat_map(|turn| {
+            nodes
+                .iter()
+                .enumerate()
+                .filter(move |(_, node)| is_number(node) == turn)
+        }) {
             let default = if opcode == Opcode::ExtractVectorElt {
                 self.context.subtarget.word()
             } else {
                 types[0].unwrap_or(expected)
             };
-            let plan = self.plan(node, found, index(at).map_or(Ty::NONE, |index| types[index].unwrap_or(default)))?;
-            if index(at).is_some_and(|index| *types[index].get_or_insert(plan.ty(self.f)) != plan.ty(self.f)) {
+            let plan = self.plan(
+                node,
+                found,
+                index(at).map_or(Ty::NONE, |index| types[index].unwrap_or(default)),
+            )?;
+            if index(at).is_some_and(|index| {
+                *types[index].get_or_insert(plan.ty(self.f)) != plan.ty(self.f)
+            }) {
                 return None;
             }
             args[at] = Some(plan);
@@ -137,21 +160,47 @@ impl<'a> Pass<'a> {
                 operation.immediate = bare.imm()?;
                 None
             }
-            Plan::Existing(reg) => Some(self.constant(reg).map(|bits| (self.f.ty(reg).lane(), bits))),
+            Plan::Existing(reg) => {
+                Some(self.constant(reg).map(|bits| (self.f.ty(reg).lane(), bits)))
+            }
             Plan::Constant { ty, ref lanes, .. } => Some(Some((ty.lane(), lanes[0]))),
             Plan::Operation { .. } => Some(None),
         };
         let constants: Option<Vec<(Ty, u64)>> = args.iter().filter_map(constant).collect();
-        let constants = constants
-            .filter(|all| opcode.is_lanewise() && all.iter().map(|it| it.0).chain([ty]).all(|ty| ty.lane_bits() <= 64));
-        Some(match constants.and_then(|constants| self.folder().fold(self.f, operation, ty.lane(), &constants)) {
-            Some(bits) => Plan::Constant { ty, lanes: vec![bits], is_float: opcode.gives_float() },
-            None => Plan::Operation { operator, flags, ty, args },
-        })
+        let constants = constants.filter(|all| {
+            opcode.is_lanewise()
+                && all
+                    .iter()
+                    .map(|it| it.0)
+                    .chain([ty])
+                    .all(|ty| ty.lane_bits() <= 64)
+        });
+        Some(
+            match constants
+                .and_then(|constants| self.folder().fold(self.f, operation, ty.lane(), &constants))
+            {
+                Some(bits) => Plan::Constant {
+                    ty,
+                    lanes: vec![bits],
+                    is_float: opcode.gives_float(),
+                },
+                None => Plan::Operation {
+                    operator,
+                    flags,
+                    ty,
+                    args,
+                },
+            },
+        )
     }
 
     /// Here a whole number is a bare one.
-    fn plan_target_operands(&self, nodes: &'a [Node], found: &Match, ty: Ty) -> Option<Vec<Plan<'a>>> {
+    fn plan_target_operands(
+        &self,
+        nodes: &'a [Node],
+        found: &Match,
+        ty: Ty,
+    ) -> Option<Vec<Plan<'a>>> {
         let mut plans = Vec::new();
         for node in nodes {
             let (nodes, found) = match *node {
@@ -162,7 +211,15 @@ impl<'a> Pass<'a> {
                 _ => (std::slice::from_ref(node), *found),
             };
             for node in nodes {
-                plans.push(self.plan(node, &found, if let Node::Integer(_) = node { Ty::NONE } else { ty })?);
+                plans.push(self.plan(
+                    node,
+                    &found,
+                    if let Node::Integer(_) = node {
+                        Ty::NONE
+                    } else {
+                        ty
+                    },
+                )?);
             }
         }
         Some(plans)
@@ -170,21 +227,30 @@ impl<'a> Pass<'a> {
 
     /// The first way of a form that matches `value`.
     pub fn way_of(&self, form: usize, value: Reg) -> Option<(usize, Match)> {
-        self.combiner.rewrites.forms[form].ways.iter().enumerate().find_map(|(way, (pattern, _))| {
-            let mut found = Match::EMPTY;
-            let matches = self.matches(pattern, value.into(), &mut found) && !found.lacks_flag;
-            let keeps_size =
-                (0..).map_while(|name| found.value(name)).all(|reg| self.f.ty(reg).bits() == self.f.ty(value).bits());
-            (matches && keeps_size).then_some((way, found))
-        })
+        self.combiner.rewrites.forms[form]
+            .ways
+            .iter()
+            .enumerate()
+            .find_map(|(way, (pattern, _))| {
+                let mut found = Match::EMPTY;
+                let matches = self.matches(pattern, value.into(), &mut found) && !found.lacks_flag;
+                let keeps_size = (0..)
+                    .map_while(|name| found.value(name))
+                    .all(|reg| self.f.ty(reg).bits() == self.f.ty(value).bits());
+                (matches && keeps_size).then_some((way, found))
+            })
     }
 
     /// `plan`, if it is legal as it is or with its constant shift amounts in words.
     pub fn made_legal(&mut self, mut plan: Plan<'a>) -> Option<Plan<'a>> {
         fn retype_amounts(plan: &mut Plan, word: Ty) {
-            let Plan::Operation { operator, args, .. } = plan else { return };
-            if let (Operator::Generic(Opcode::Shl | Opcode::Lshr | Opcode::Ashr), [_, Plan::Constant { ty, .. }]) =
-                (*operator, &mut args[..])
+            let Plan::Operation { operator, args, .. } = plan else {
+                return;
+            };
+            if let (
+                Operator::Generic(Opcode::Shl | Opcode::Lshr | Opcode::Ashr),
+                [_, Plan::Constant { ty, .. }],
+            ) = (*operator, &mut args[..])
             {
                 *ty = ty.with_lane(word);
             }
@@ -202,82 +268,149 @@ impl<'a> Pass<'a> {
             Plan::Existing(_) | Plan::Bare(_) => true,
             Plan::Constant { ty, is_float, .. } => {
                 self.accepts(
-                    if is_float { Opcode::Fconstant } else { Opcode::Constant },
+                    if is_float {
+                        Opcode::Fconstant
+                    } else {
+                        Opcode::Constant
+                    },
                     [ty.lane(), Ty::NONE, Ty::NONE],
-                ) && (!ty.is_vector() || self.accepts(Opcode::BuildVector, [ty, ty.lane(), Ty::NONE]))
+                ) && (!ty.is_vector()
+                    || self.accepts(Opcode::BuildVector, [ty, ty.lane(), Ty::NONE]))
             }
-            Plan::Operation { operator, ty, ref args, .. } => {
+            Plan::Operation {
+                operator,
+                ty,
+                ref args,
+                ..
+            } => {
                 let mut types = [ty, Ty::NONE, Ty::NONE];
-                let opcode = if let Operator::Generic(opcode) = *operator { Some(opcode) } else { None };
+                let opcode = if let Operator::Generic(opcode) = *operator {
+                    Some(opcode)
+                } else {
+                    None
+                };
                 for (at, arg) in args.iter().enumerate() {
                     if let Some(Slot::Reg(index)) = opcode.and_then(|opcode| opcode.arg_slot(at)) {
                         types[usize::from(index)] = arg.ty(self.f);
                     }
                 }
-                opcode.is_none_or(|opcode| self.accepts(opcode, types)) && args.iter().all(|arg| self.is_legal(arg))
+                opcode.is_none_or(|opcode| self.accepts(opcode, types))
+                    && args.iter().all(|arg| self.is_legal(arg))
             }
         }
     }
 
     fn accepts(&mut self, opcode: Opcode, types: [Ty; 3]) -> bool {
-        let (rules, subtarget) = (self.context.legalizer.rules(), self.context.subtarget);
+        let rules = self.context.legalizer.rules();
+        let subtarget = self.context.subtarget;
         let query = Query::new(rules.table(opcode), &types);
-        let decision =
-            self.ws.decisions.entry((subtarget.features(), query)).or_insert_with(|| rules.decide(subtarget, &query));
+        let decision = self
+            .ws
+            .decisions
+            .entry((subtarget.features(), query))
+            .or_insert_with(|| rules.decide(subtarget, &query));
         decision.is_some_and(|decision| decision.action == Action::Legal)
     }
 
     /// Emits `plan` in place of `origin`, into `def` if that is given, and returns the register that holds it.
     pub fn build(&mut self, plan: &Plan<'a>, origin: Inst, def: Option<Reg>, depth: u32) -> Reg {
         let operand = |pass: &mut Self, arg: &Plan<'a>| {
-            if let Plan::Bare(bare) = *arg { bare } else { pass.build_held(arg, origin, depth).into() }
+            if let Plan::Bare(bare) = *arg {
+                bare
+            } else {
+                pass.build_held(arg, origin, depth).into()
+            }
         };
         let (data, mut args): (InstData, Vec<Operand>) = match *plan {
             Plan::Existing(reg) => return self.ws.graph.current(reg),
             Plan::Bare(_) => (InstData::new(Opcode::ImplicitDef), Vec::new()),
-            Plan::Constant { ty, ref lanes, is_float } if ty.is_vector() => {
-                let lane =
-                    |index: usize| Plan::Constant { ty: ty.lane(), lanes: vec![lanes[index % lanes.len()]], is_float };
+            Plan::Constant {
+                ty,
+                ref lanes,
+                is_float,
+            } if ty.is_vector() => {
+                let lane = |index: usize| Plan::Constant {
+                    ty: ty.lane(),
+                    lanes: vec![lanes[index % lanes.len()]],
+                    is_float,
+                };
                 (
                     InstData::new(Opcode::BuildVector),
-                    (0..ty.lanes() as usize).map(|index| operand(self, &lane(index))).collect(),
+                    (0..ty.lanes() as usize)
+                        .map(|index| operand(self, &lane(index)))
+                        .collect(),
                 )
             }
-            Plan::Constant { ty, ref lanes, is_float } => match FloatFormat::of_width(ty.bits()).filter(|_| is_float) {
-                Some(format) => (InstData::new(Opcode::Fconstant), vec![Operand::Float { format, bits: lanes[0] }]),
-                None => (InstData::new(Opcode::Constant), vec![Operand::int(ty.bits(), lanes[0] as i64)]),
+            Plan::Constant {
+                ty,
+                ref lanes,
+                is_float,
+            } => match FloatFormat::of_width(ty.bits()).filter(|_| is_float) {
+                Some(format) => (
+                    InstData::new(Opcode::Fconstant),
+                    vec![Operand::Float {
+                        format,
+                        bits: lanes[0],
+                    }],
+                ),
+                None => (
+                    InstData::new(Opcode::Constant),
+                    vec![Operand::int(ty.bits(), lanes[0] as i64)],
+                ),
             },
-            Plan::Operation { operator, flags, ref args, .. } => {
+            Plan::Operation {
+                operator,
+                flags,
+                ref args,
+                ..
+            } => {
                 let opcode = match operator {
                     Operator::Generic(opcode) => *opcode,
                     Operator::Intrinsic(_) => Opcode::Intrinsic,
                     Operator::Target(_) => Opcode::Target,
                 };
-                (InstData { flags, ..InstData::new(opcode) }, args.iter().map(|arg| operand(self, arg)).collect())
+                (
+                    InstData {
+                        flags,
+                        ..InstData::new(opcode)
+                    },
+                    args.iter().map(|arg| operand(self, arg)).collect(),
+                )
             }
         };
-        let (held, ty) = (args.clone(), plan.ty(self.f));
+        let held = args.clone();
+        let ty = plan.ty(self.f);
         let def = def.unwrap_or_else(|| self.f.add_reg(ty));
         let inst = match plan {
-            Plan::Operation { operator: Operator::Target(index), .. } => {
-                self.target_instruction(*index, data, origin, def, args)
-            }
+            Plan::Operation {
+                operator: Operator::Target(index),
+                ..
+            } => self.target_instruction(*index, data, origin, def, args),
             _ => {
-                if let Plan::Operation { operator: Operator::Intrinsic(name), .. } = plan {
+                if let Plan::Operation {
+                    operator: Operator::Intrinsic(name),
+                    ..
+                } = plan
+                {
                     args.insert(0, Operand::Intrinsic(self.f.add_text(name)));
                 }
                 self.make(data, origin, def, &args)
             }
         };
-        held.iter().filter_map(|arg| arg.reg()).for_each(|reg| self.release(reg));
+        held.iter()
+            .filter_map(|arg| arg.reg())
+            .for_each(|reg| self.release(reg));
         self.visit(inst, depth);
         self.ws.graph.current(def)
     }
 
     /// Counts a use at once, so that the value is not dropped while its siblings are built.
     fn build_held(&mut self, plan: &Plan<'a>, origin: Inst, depth: u32) -> Reg {
-        let reg =
-            if let Plan::Existing(reg) = *plan { self.ws.graph.current(reg) } else { self.f.add_reg(plan.ty(self.f)) };
+        let reg = if let Plan::Existing(reg) = *plan {
+            self.ws.graph.current(reg)
+        } else {
+            self.f.add_reg(plan.ty(self.f))
+        };
         self.ws.graph.values[reg].uses += 1;
         self.build(plan, origin, Some(reg), depth)
     }
@@ -297,7 +430,10 @@ impl<'a> Pass<'a> {
         mut args: Vec<Operand>,
     ) -> Inst {
         let instruction = &self.combiner.rewrites.instructions[index];
-        let data = InstData { name: self.f.add_text(&instruction.name), ..data };
+        let data = InstData {
+            name: self.f.add_text(&instruction.name),
+            ..data
+        };
         if instruction.class.is_empty() {
             return self.make(data, origin, def, &args);
         }
@@ -314,7 +450,12 @@ impl<'a> Pass<'a> {
                 *arg = emit_in_class(self, InstData::new(Opcode::Copy), self.f.ty(reg), &[*arg]);
             }
         }
-        args.extend(instruction.reads.iter().map(|name| Operand::Physical(self.f.add_text(name), Marks::IMPLICIT)));
+        args.extend(
+            instruction
+                .reads
+                .iter()
+                .map(|name| Operand::Physical(self.f.add_text(name), Marks::IMPLICIT)),
+        );
         let result = emit_in_class(self, data, self.f.ty(def), &args);
         self.make(InstData::new(Opcode::Copy), origin, def, &[result])
     }

@@ -32,14 +32,20 @@ pub(super) struct Graph {
 }
 
 pub(super) fn is_debug(function: &Function, inst: Inst) -> bool {
-    matches!(function.inst(inst).opcode, Opcode::DbgValue | Opcode::DbgValueList)
+    matches!(
+        function.inst(inst).opcode,
+        Opcode::DbgValue | Opcode::DbgValueList
+    )
 }
 
 pub(super) fn used_registers(function: &Function, inst: Inst) -> impl Iterator<Item = Reg> {
-    function
-        .args(inst)
-        .iter()
-        .filter_map(|arg| if let Operand::Reg(reg, marks) = *arg { (!marks.defines()).then_some(reg) } else { None })
+    function.args(inst).iter().filter_map(|arg| {
+        if let Operand::Reg(reg, marks) = *arg {
+            (!marks.defines()).then_some(reg)
+        } else {
+            None
+        }
+    })
 }
 
 /// Nothing outside the body names it, and nothing constrains it.
@@ -53,8 +59,12 @@ impl Graph {
         self.values.clear();
         self.is_dead.clear();
         self.known.clear();
-        (self.shared, self.cfg) = (HashTable::new(), Cfg::new(function));
-        function.insts().filter(|&inst| !is_debug(function, inst)).for_each(|inst| self.acquire(function, inst));
+        self.shared = HashTable::new();
+        self.cfg = Cfg::new(function);
+        function
+            .insts()
+            .filter(|&inst| !is_debug(function, inst))
+            .for_each(|inst| self.acquire(function, inst));
     }
 
     pub fn acquire(&mut self, function: &Function, inst: Inst) {
@@ -95,9 +105,12 @@ impl Graph {
     pub fn is_unused(&self, function: &Function, inst: Inst) -> bool {
         let data = function.inst(inst);
         let is_harmless = |mem| !function.mem(mem).is_volatile() && !function.mem(mem).is_atomic();
-        let is_unused =
-            |def: &Operand| def.reg().is_some_and(|reg| self.values[reg].uses == 0 && is_plain(function, reg));
-        (data.opcode.is_pure() || data.opcode.effects() == Effects::Load && data.mem().is_some_and(is_harmless))
+        let is_unused = |def: &Operand| {
+            def.reg()
+                .is_some_and(|reg| self.values[reg].uses == 0 && is_plain(function, reg))
+        };
+        (data.opcode.is_pure()
+            || data.opcode.effects() == Effects::Load && data.mem().is_some_and(is_harmless))
             && !data.bundled
             && function.defs(inst).iter().all(is_unused)
     }
@@ -133,12 +146,22 @@ impl Graph {
             other => Ok(other),
         };
         let args = |inst: Inst| function.args(inst).iter().map(key);
-        let hash = self.hasher.hash_one((shape(inst), args(inst).collect::<SmallVec<[_; 4]>>()));
-        let is_equal = |&(_, other): &(u64, Inst)| shape(other) == shape(inst) && args(other).eq(args(inst));
-        let entry = self.shared.entry(hash, is_equal, |entry| entry.0).or_insert((hash, inst)).into_mut();
-        let home = function.defs(entry.1)[0].reg().and_then(|reg| self.values[reg].block.expand());
-        let is_usable =
-            entry.1 != inst && !self.is_dead[entry.1] && home.is_some_and(|home| self.cfg.dominates(home, block));
+        let hash = self
+            .hasher
+            .hash_one((shape(inst), args(inst).collect::<SmallVec<[_; 4]>>()));
+        let is_equal =
+            |&(_, other): &(u64, Inst)| shape(other) == shape(inst) && args(other).eq(args(inst));
+        let entry = self
+            .shared
+            .entry(hash, is_equal, |entry| entry.0)
+            .or_insert((hash, inst))
+            .into_mut();
+        let home = function.defs(entry.1)[0]
+            .reg()
+            .and_then(|reg| self.values[reg].block.expand());
+        let is_usable = entry.1 != inst
+            && !self.is_dead[entry.1]
+            && home.is_some_and(|home| self.cfg.dominates(home, block));
         if !is_usable {
             entry.1 = inst;
         }

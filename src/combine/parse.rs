@@ -1,6 +1,8 @@
 //! Reads the files in `combine/` folders. `docs/combiners.md` describes them.
 
-use super::rule::{Change, Form, Guard, Instruction, MAX_NAMES, Node, Operator, Rewrites, Rule, Test};
+use super::rule::{
+    Change, Form, Guard, Instruction, MAX_NAMES, Node, Operator, Rewrites, Rule, Test,
+};
 use crate::mir::{Flags, Opcode, Predicate, Slot};
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::lexer::{Kind, tokenize};
@@ -48,14 +50,27 @@ impl Rewrites {
     /// The shared rules come before a target's own.
     pub fn parse(rules: &Rules) -> Parsed<Rewrites> {
         let mut rewrites = Rewrites::default();
-        let mut files: Vec<_> = rules.files().iter().enumerate().filter(|(_, file)| file.holds_rewrites()).collect();
+        let mut files: Vec<_> = rules
+            .files()
+            .iter()
+            .enumerate()
+            .filter(|(_, file)| file.holds_rewrites())
+            .collect();
         files.sort_by_key(|(_, file)| (!file.path().contains("generic"), file.path()));
         for (index, file) in files {
             let tokens = tokenize(file)?;
             let (stand_ins, names) = Default::default();
             let cursor = Cursor::open(file, index, &tokens)?;
-            Parser { cursor, rules, rewrites: &mut rewrites, stand_ins, names, in_pattern: true, operations: 0 }
-                .file()?;
+            Parser {
+                cursor,
+                rules,
+                rewrites: &mut rewrites,
+                stand_ins,
+                names,
+                in_pattern: true,
+                operations: 0,
+            }
+            .file()?;
         }
         Ok(rewrites)
     }
@@ -65,14 +80,22 @@ impl<'a> Parser<'a, '_> {
     fn file(&mut self) -> Parsed<()> {
         let mut passes = Vec::new();
         while self.cursor.kind() != Kind::End {
-            let (keyword, span) = self.cursor.word("`pass`, `rule`, `instruction` or `form`")?;
+            let (keyword, span) = self
+                .cursor
+                .word("`pass`, `rule`, `instruction` or `form`")?;
             match keyword {
                 "pass" => {
                     passes.clear();
-                    self.cursor
-                        .each(|cursor| cursor.dashed_name("a pass").map(|(name, _)| passes.push(name.to_owned())))?;
-                    let new: Vec<String> =
-                        passes.iter().filter(|name| !self.rewrites.passes.contains(name)).cloned().collect();
+                    self.cursor.each(|cursor| {
+                        cursor
+                            .dashed_name("a pass")
+                            .map(|(name, _)| passes.push(name.to_owned()))
+                    })?;
+                    let new: Vec<String> = passes
+                        .iter()
+                        .filter(|name| !self.rewrites.passes.contains(name))
+                        .cloned()
+                        .collect();
                     self.rewrites.passes.extend(new);
                 }
                 "rule" if passes.is_empty() => {
@@ -85,7 +108,13 @@ impl<'a> Parser<'a, '_> {
                 "rule" => self.rule(&passes)?,
                 "instruction" => self.instruction()?,
                 "form" => self.form()?,
-                _ => return Err(self.cursor.unknown("declaration", span, ["pass", "rule", "instruction", "form"])),
+                _ => {
+                    return Err(self.cursor.unknown(
+                        "declaration",
+                        span,
+                        ["pass", "rule", "instruction", "form"],
+                    ));
+                }
             }
             self.cursor.end_line()?;
         }
@@ -94,21 +123,32 @@ impl<'a> Parser<'a, '_> {
 
     fn words(&mut self, what: &str) -> Parsed<Vec<&'a str>> {
         let mut words = Vec::new();
-        self.cursor.each(|cursor| cursor.dashed_name(what).map(|(word, _)| words.push(word)))?;
+        self.cursor
+            .each(|cursor| cursor.dashed_name(what).map(|(word, _)| words.push(word)))?;
         Ok(words)
     }
 
     fn instruction(&mut self) -> Parsed<()> {
         let names = self.words("an opcode")?;
         self.cursor.expect(":")?;
-        let class = self.cursor.word("a register class, or `_`")?.0.trim_start_matches('_');
-        let reads = if self.cursor.eat("reads") { self.words("a register")? } else { Vec::new() };
+        let class = self
+            .cursor
+            .word("a register class, or `_`")?
+            .0
+            .trim_start_matches('_');
+        let reads = if self.cursor.eat("reads") {
+            self.words("a register")?
+        } else {
+            Vec::new()
+        };
         let declare = |name: &str| Instruction {
             name: name.into(),
             class: class.into(),
             reads: reads.iter().map(|&it| it.into()).collect(),
         };
-        self.rewrites.instructions.extend(names.into_iter().map(declare));
+        self.rewrites
+            .instructions
+            .extend(names.into_iter().map(declare));
         Ok(())
     }
 
@@ -118,44 +158,58 @@ impl<'a> Parser<'a, '_> {
         self.cursor.end_line()?;
         let mut ways = Vec::new();
         while !self.cursor.eat("}") {
-            let (pattern, mut operands) = (self.pattern()?, Vec::new());
+            let pattern = self.pattern()?;
+            let mut operands = Vec::new();
             while operands.is_empty() || self.cursor.eat(",") {
                 operands.push(self.node(None).and_then(|node| match node {
                     Node::Value(_) | Node::Integer(_) => Ok(node),
-                    _ => {
-                        Err(self.cursor.error(RuleErrorKind::Syntax, span, "a form makes only names and whole numbers"))
-                    }
+                    _ => Err(self.cursor.error(
+                        RuleErrorKind::Syntax,
+                        span,
+                        "a form makes only names and whole numbers",
+                    )),
                 })?);
             }
             self.cursor.end_line()?;
             ways.push((pattern, operands));
         }
         if !matches!(ways.last(), Some((Node::Value(_), _))) {
-            return Err(self.cursor.error(RuleErrorKind::Syntax, span, "the last way of a form must match any value"));
+            return Err(self.cursor.error(
+                RuleErrorKind::Syntax,
+                span,
+                "the last way of a form must match any value",
+            ));
         }
-        self.rewrites.forms.push(Form { name: name.into(), ways });
+        self.rewrites.forms.push(Form {
+            name: name.into(),
+            ways,
+        });
         Ok(())
     }
 
     /// Up to and with its `=>`.
     fn pattern(&mut self) -> Parsed<Node> {
-        (self.in_pattern, self.operations) = (true, 0);
+        self.in_pattern = true;
+        self.operations = 0;
         self.names.clear();
         let pattern = self.node(None)?;
-        (self.in_pattern, self.operations) = (false, 0);
+        self.in_pattern = false;
+        self.operations = 0;
         self.cursor.expect("=>").map(|()| pattern)
     }
 
     /// `rule NAME for A B in (G_X, G_Y), (G_Z, G_W): …` is read once for each row.
     fn rule(&mut self, passes: &[String]) -> Parsed<()> {
         let (name, span) = self.cursor.word("the rule's name")?;
-        let (mut words, mut rows) = (Vec::new(), Vec::new());
+        let mut words = Vec::new();
+        let mut rows = Vec::new();
         if self.cursor.eat("for") {
             while !self.cursor.eat("in") {
                 words.push(self.cursor.word("a word to stand in, or `in`")?.0);
             }
             while rows.is_empty() || self.cursor.eat(",") {
-                let (start, is_tuple) = (self.cursor.span(), self.cursor.eat("("));
+                let start = self.cursor.span();
+                let is_tuple = self.cursor.eat("(");
                 rows.push(if is_tuple {
                     self.words("an opcode, predicate or number")?
                 } else {
@@ -172,16 +226,31 @@ impl<'a> Parser<'a, '_> {
         }
         self.cursor.expect(":")?;
         if self.rewrites.rules.iter().any(|rule| rule.name == name) {
-            return Err(self.cursor.error(RuleErrorKind::Conflict, span, format!("there is already a rule `{name}`")));
+            return Err(self.cursor.error(
+                RuleErrorKind::Conflict,
+                span,
+                format!("there is already a rule `{name}`"),
+            ));
         }
         let body = self.cursor;
-        for row in if rows.is_empty() { vec![Vec::new()] } else { rows } {
-            (self.cursor, self.stand_ins) = (body, words.iter().copied().zip(row).collect());
-            let (pattern, result, mut guards) = (self.pattern()?, self.node(None)?, Vec::new());
+        for row in if rows.is_empty() {
+            vec![Vec::new()]
+        } else {
+            rows
+        } {
+            self.cursor = body;
+            self.stand_ins = words.iter().copied().zip(row).collect();
+            let pattern = self.pattern()?;
+            let result = self.node(None)?;
+            let mut guards = Vec::new();
             if pattern.opcode().is_none()
                 || !matches!(
                     result,
-                    Node::Value(_) | Node::Constant(_) | Node::Integer(_) | Node::Float(_) | Node::Operation { .. }
+                    Node::Value(_)
+                        | Node::Constant(_)
+                        | Node::Integer(_)
+                        | Node::Float(_)
+                        | Node::Operation { .. }
                 )
             {
                 return Err(self.cursor.error(
@@ -208,7 +277,10 @@ impl<'a> Parser<'a, '_> {
 
     fn peek(&self) -> &'a str {
         let word = self.cursor.peek();
-        self.stand_ins.iter().find(|pair| pair.0 == word).map_or(word, |pair| pair.1)
+        self.stand_ins
+            .iter()
+            .find(|pair| pair.0 == word)
+            .map_or(word, |pair| pair.1)
     }
 
     fn take(&mut self) -> &'a str {
@@ -219,14 +291,24 @@ impl<'a> Parser<'a, '_> {
     fn name(&mut self, sorts: &[Sort]) -> Parsed<(u8, Sort)> {
         let (name, span) = (self.peek(), self.cursor.word("a name")?.1);
         match self.names.iter().position(|known| known.0 == name) {
-            Some(index) if sorts.contains(&self.names[index].1) => Ok((index as u8, self.names[index].1)),
-            Some(_) => {
-                Err(self.cursor.error(RuleErrorKind::Type, span, format!("`{name}` names another kind of thing")))
+            Some(index) if sorts.contains(&self.names[index].1) => {
+                Ok((index as u8, self.names[index].1))
             }
-            None if !self.in_pattern => Err(self.cursor.unknown("name", span, self.names.iter().map(|known| known.0))),
-            None if self.names.len() == MAX_NAMES => {
-                Err(self.cursor.error(RuleErrorKind::Limit, span, format!("a rule has at most {MAX_NAMES} names")))
+            Some(_) => Err(self.cursor.error(
+                RuleErrorKind::Type,
+                span,
+                format!("`{name}` names another kind of thing"),
+            )),
+            None if !self.in_pattern => {
+                Err(self
+                    .cursor
+                    .unknown("name", span, self.names.iter().map(|known| known.0)))
             }
+            None if self.names.len() == MAX_NAMES => Err(self.cursor.error(
+                RuleErrorKind::Limit,
+                span,
+                format!("a rule has at most {MAX_NAMES} names"),
+            )),
             None => {
                 self.names.push((name, sorts[0]));
                 Ok((self.names.len() as u8 - 1, sorts[0]))
@@ -247,15 +329,35 @@ impl<'a> Parser<'a, '_> {
         if self.cursor.eat("(") {
             return self.operation(None);
         }
-        if self.cursor.sees("-") || self.peek().starts_with(|c: char| c.is_ascii_digit() || c == '-') {
-            let text = format!("{}{}", if self.cursor.eat("-") { "-" } else { "" }, self.take());
-            let number = text.parse().map(Node::Integer).ok().or_else(|| text.parse().ok().map(Node::Float));
+        if self.cursor.sees("-")
+            || self
+                .peek()
+                .starts_with(|c: char| c.is_ascii_digit() || c == '-')
+        {
+            let text = format!(
+                "{}{}",
+                if self.cursor.eat("-") { "-" } else { "" },
+                self.take()
+            );
+            let number = text
+                .parse()
+                .map(Node::Integer)
+                .ok()
+                .or_else(|| text.parse().ok().map(Node::Float));
             return number.ok_or_else(|| {
-                self.cursor.error(RuleErrorKind::Syntax, self.cursor.since(span), format!("`{text}` is not a number"))
+                self.cursor.error(
+                    RuleErrorKind::Syntax,
+                    self.cursor.since(span),
+                    format!("`{text}` is not a number"),
+                )
             });
         }
-        if let Some(form) =
-            self.rewrites.forms.iter().position(|form| form.name == self.peek()).filter(|_| !self.in_pattern)
+        if let Some(form) = self
+            .rewrites
+            .forms
+            .iter()
+            .position(|form| form.name == self.peek())
+            .filter(|_| !self.in_pattern)
         {
             self.cursor.take();
             return self.in_parentheses(|parser| Ok(Node::Form(form, parser.value()?)));
@@ -265,7 +367,11 @@ impl<'a> Parser<'a, '_> {
             self.cursor.expect("(")?;
             return self.operation(Some(name));
         }
-        Ok(if sort == Sort::Constant { Node::Constant(name) } else { Node::Value(name) })
+        Ok(if sort == Sort::Constant {
+            Node::Constant(name)
+        } else {
+            Node::Value(name)
+        })
     }
 
     fn in_parentheses<T>(&mut self, inner: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
@@ -275,22 +381,39 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn predicate(&mut self, predicates: &[Predicate]) -> Parsed<Node> {
-        if let Some(&predicate) = predicates.iter().find(|predicate| predicate.name() == self.peek()) {
+        if let Some(&predicate) = predicates
+            .iter()
+            .find(|predicate| predicate.name() == self.peek())
+        {
             self.cursor.take();
             return Ok(Node::Predicate(predicate));
         }
-        let changes = [("inverse", Change::Inverse), ("ordered", Change::Ordered), ("unordered", Change::Unordered)];
-        match changes.into_iter().find(|(word, _)| !self.in_pattern && self.cursor.eat(word)) {
-            Some((_, change)) => {
-                self.in_parentheses(|parser| Ok(Node::AnyPredicate(parser.name(&[Sort::Predicate])?.0, change)))
-            }
-            None => Ok(Node::AnyPredicate(self.name(&[Sort::Predicate])?.0, Change::None)),
+        let changes = [
+            ("inverse", Change::Inverse),
+            ("ordered", Change::Ordered),
+            ("unordered", Change::Unordered),
+        ];
+        match changes
+            .into_iter()
+            .find(|(word, _)| !self.in_pattern && self.cursor.eat(word))
+        {
+            Some((_, change)) => self.in_parentheses(|parser| {
+                Ok(Node::AnyPredicate(
+                    parser.name(&[Sort::Predicate])?.0,
+                    change,
+                ))
+            }),
+            None => Ok(Node::AnyPredicate(
+                self.name(&[Sort::Predicate])?.0,
+                Change::None,
+            )),
         }
     }
 
     /// After its `(`.
     fn operation(&mut self, name: Option<u8>) -> Parsed<Node> {
-        let (word, span) = (self.peek(), self.cursor.word("an opcode")?.1);
+        let word = self.peek();
+        let span = self.cursor.word("an opcode")?.1;
         if word == "const" && self.in_pattern && name.is_none() {
             let name = self.name(&[Sort::Constant])?.0;
             return self.cursor.expect(")").map(|()| Node::Constant(name));
@@ -310,7 +433,12 @@ impl<'a> Parser<'a, '_> {
                 && opcode.def_slot(1).is_none()
                 && *opcode != Opcode::Phi
         };
-        let declared = self.rewrites.instructions.iter().position(|it| it.name == word).filter(|_| !self.in_pattern);
+        let declared = self
+            .rewrites
+            .instructions
+            .iter()
+            .position(|it| it.name == word)
+            .filter(|_| !self.in_pattern);
         let operator = match (Opcode::from_name(word).filter(is_usable), declared) {
             (Some(opcode), _) => Operator::Generic(opcode),
             (_, Some(index)) => Operator::Target(index),
@@ -319,16 +447,24 @@ impl<'a> Parser<'a, '_> {
                 return Err(self.cursor.unknown(
                     "pure opcode with one result",
                     span,
-                    Opcode::ALL.iter().filter(|it| is_usable(it)).map(|it| it.name()),
+                    Opcode::ALL
+                        .iter()
+                        .filter(|it| is_usable(it))
+                        .map(|it| it.name()),
                 ));
             }
         };
-        let (mut flags, mut args) = (Flags::NONE, Vec::new());
+        let mut flags = Flags::NONE;
+        let mut args = Vec::new();
         while let Some(flag) = Flags::from_name(self.peek()) {
             flags = flags | flag;
             self.cursor.take();
         }
-        let opcode = if let Operator::Generic(opcode) = operator { Some(opcode) } else { None };
+        let opcode = if let Operator::Generic(opcode) = operator {
+            Some(opcode)
+        } else {
+            None
+        };
         while !self.cursor.sees(")") && (args.is_empty() || self.cursor.eat(",")) {
             let predicates: Option<&[Predicate]> = match (opcode, args.len()) {
                 (Some(Opcode::Icmp), 0) => Some(&Predicate::INTEGER),
@@ -341,7 +477,10 @@ impl<'a> Parser<'a, '_> {
         let fits = |opcode: Opcode| {
             let fits_slot = |(index, arg): (usize, &Node)| match opcode.arg_slot(index) {
                 Some(Slot::Imm) => matches!(arg, Node::Integer(_) | Node::Constant(_)),
-                slot => matches!(slot, Some(Slot::Reg(_) | Slot::Predicate)) && !matches!(arg, Node::Form(..)),
+                slot => {
+                    matches!(slot, Some(Slot::Reg(_) | Slot::Predicate))
+                        && !matches!(arg, Node::Form(..))
+                }
             };
             args.len() >= opcode.min_operands().1 && args.iter().enumerate().all(fits_slot)
         };
@@ -352,12 +491,19 @@ impl<'a> Parser<'a, '_> {
                 format!("these are not the operands of `{word}`"),
             ));
         }
-        Ok(Node::Operation { operator, flags, name, args })
+        Ok(Node::Operation {
+            operator,
+            flags,
+            name,
+            args,
+        })
     }
 
     fn guard(&mut self) -> Parsed<Guard> {
-        let (start, is_negated) = (self.cursor.span(), self.cursor.eat("!"));
-        let (word, span) = (self.peek(), self.cursor.word("a condition")?.1);
+        let start = self.cursor.span();
+        let is_negated = self.cursor.eat("!");
+        let word = self.peek();
+        let span = self.cursor.word("a condition")?.1;
         self.operations = 0;
         let test = match word {
             _ if self.rules.feature_names().any(|name| name == word) => Test::Feature(word.into()),
@@ -370,21 +516,40 @@ impl<'a> Parser<'a, '_> {
                 ));
             }
         };
-        Ok(Guard { test, is_negated, text: self.cursor.slice(self.cursor.since(start)).into() })
+        Ok(Guard {
+            test,
+            is_negated,
+            text: self.cursor.slice(self.cursor.since(start)).into(),
+        })
     }
 
     fn test(&mut self, word: &str) -> Parsed<Test> {
         let comma = |parser: &mut Self| parser.cursor.expect(",");
         let pair = |parser: &mut Self, test: fn(u8, u8) -> Test| {
-            Ok(test(parser.value()?, comma(parser).and_then(|()| parser.value())?))
+            Ok(test(
+                parser.value()?,
+                comma(parser).and_then(|()| parser.value())?,
+            ))
         };
         Ok(match word {
             "header" => {
-                let path = self.cursor.string("a path of keys")?.split('.').map(str::to_owned).collect();
-                Test::Header(path, comma(self).and_then(|()| self.cursor.string("a value"))?.into())
+                let path = self
+                    .cursor
+                    .string("a path of keys")?
+                    .split('.')
+                    .map(str::to_owned)
+                    .collect();
+                Test::Header(
+                    path,
+                    comma(self)
+                        .and_then(|()| self.cursor.string("a value"))?
+                        .into(),
+                )
             }
             "type" => {
-                let (name, mut types, rules) = (self.value()?, Vec::new(), self.rules);
+                let name = self.value()?;
+                let mut types = Vec::new();
+                let rules = self.rules;
                 while self.cursor.eat(",") {
                     types.push(
                         self.cursor
@@ -396,10 +561,18 @@ impl<'a> Parser<'a, '_> {
             }
             "has_form" => {
                 let (name, span) = self.cursor.word("a form")?;
-                let form = self.rewrites.forms.iter().position(|form| form.name == name);
+                let form = self
+                    .rewrites
+                    .forms
+                    .iter()
+                    .position(|form| form.name == name);
                 Test::HasForm(
                     form.ok_or_else(|| {
-                        self.cursor.unknown("form", span, self.rewrites.forms.iter().map(|it| &*it.name))
+                        self.cursor.unknown(
+                            "form",
+                            span,
+                            self.rewrites.forms.iter().map(|it| &*it.name),
+                        )
                     })?,
                     comma(self).and_then(|()| self.value())?,
                 )

@@ -133,25 +133,47 @@ impl Change {
 impl Node {
     pub fn opcode(&self) -> Option<Opcode> {
         match self {
-            Node::Operation { operator: Operator::Generic(opcode), .. } => Some(*opcode),
-            Node::Operation { operator: Operator::Intrinsic(_), .. } => Some(Opcode::Intrinsic),
+            Node::Operation {
+                operator: Operator::Generic(opcode),
+                ..
+            } => Some(*opcode),
+            Node::Operation {
+                operator: Operator::Intrinsic(_),
+                ..
+            } => Some(Opcode::Intrinsic),
             _ => None,
         }
     }
 
     pub fn args(&self) -> &[Node] {
-        if let Node::Operation { args, .. } = self { args } else { &[] }
+        if let Node::Operation { args, .. } = self {
+            args
+        } else {
+            &[]
+        }
     }
 
     /// The pattern with its commutative operands in each order.
     pub(super) fn orders(&self) -> Vec<Node> {
         use Opcode::*;
-        let Node::Operation { operator, flags, name, args } = self else { return vec![self.clone()] };
+        let Node::Operation {
+            operator,
+            flags,
+            name,
+            args,
+        } = self
+        else {
+            return vec![self.clone()];
+        };
         let mut lists: Vec<Vec<Node>> = args.iter().fold(vec![Vec::new()], |lists, arg| {
             let orders = arg.orders();
             lists
                 .iter()
-                .flat_map(|list| orders.iter().map(move |order| [&list[..], std::slice::from_ref(order)].concat()))
+                .flat_map(|list| {
+                    orders
+                        .iter()
+                        .map(move |order| [&list[..], std::slice::from_ref(order)].concat())
+                })
                 .collect()
         });
         let swapped = |list: &Vec<Node>| match (self.opcode()?, &list[..]) {
@@ -164,12 +186,14 @@ impl Node {
                 Some(vec![predicate, y.clone(), x.clone()])
             }
             (
-                Add | Mul | And | Or | Xor | Smin | Smax | Umin | Umax | Umulh | Smulh | Fadd | Fmul | Fma | Fmad,
+                Add | Mul | And | Or | Xor | Smin | Smax | Umin | Umax | Umulh | Smulh | Fadd
+                | Fmul | Fma | Fmad,
                 [x, y, rest @ ..],
             )
-            | (Fminnum | Fmaxnum | FminnumIeee | FmaxnumIeee | Fminimum | Fmaximum, [x, y, rest @ ..]) => {
-                Some([&[y.clone(), x.clone()], rest].concat())
-            }
+            | (
+                Fminnum | Fmaxnum | FminnumIeee | FmaxnumIeee | Fminimum | Fmaximum,
+                [x, y, rest @ ..],
+            ) => Some([&[y.clone(), x.clone()], rest].concat()),
             _ => None,
         };
         for list in lists.iter().filter_map(swapped).collect::<Vec<_>>() {
@@ -177,7 +201,12 @@ impl Node {
         }
         lists
             .into_iter()
-            .map(|args| Node::Operation { operator: operator.clone(), flags: *flags, name: *name, args })
+            .map(|args| Node::Operation {
+                operator: operator.clone(),
+                flags: *flags,
+                name: *name,
+                args,
+            })
             .collect()
     }
 }

@@ -25,7 +25,12 @@ pub(super) fn run<I, T: Send, E: Send, W: FnMut(I) -> T>(
     deliver: impl FnMut(T) -> Result<(), E> + Send,
 ) -> Result<(), E> {
     let items = Mutex::new(items.enumerate());
-    let outlet = Mutex::new(Outlet { deliver, next: 0, waiting: BTreeMap::new(), failure: None });
+    let outlet = Mutex::new(Outlet {
+        deliver,
+        next: 0,
+        waiting: BTreeMap::new(),
+        failure: None,
+    });
     let progress = Condvar::new();
     let take = || items.lock().ok()?.next();
     let work = || {
@@ -38,12 +43,17 @@ pub(super) fn run<I, T: Send, E: Send, W: FnMut(I) -> T>(
             let result = result.unwrap_or_else(|panic| resume_unwind(panic));
             let outlet = &mut *guard;
             outlet.waiting.insert(index, result);
-            while let Some(due) = outlet.waiting.remove(&outlet.next).filter(|_| outlet.failure.is_none()) {
+            while let Some(due) = outlet
+                .waiting
+                .remove(&outlet.next)
+                .filter(|_| outlet.failure.is_none())
+            {
                 outlet.next += 1;
                 outlet.failure = (outlet.deliver)(due).err();
             }
-            let is_ahead =
-                |outlet: &mut Outlet<T, _, E>| outlet.failure.is_none() && outlet.waiting.len() >= BACKLOG * threads;
+            let is_ahead = |outlet: &mut Outlet<T, _, E>| {
+                outlet.failure.is_none() && outlet.waiting.len() >= BACKLOG * threads
+            };
             if progress.wait_while(guard, is_ahead).ok()?.failure.is_some() {
                 break;
             }
@@ -55,5 +65,9 @@ pub(super) fn run<I, T: Send, E: Send, W: FnMut(I) -> T>(
         (1..threads).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
         work();
     });
-    outlet.into_inner().ok().and_then(|outlet| outlet.failure).map_or(Ok(()), Err)
+    outlet
+        .into_inner()
+        .ok()
+        .and_then(|outlet| outlet.failure)
+        .map_or(Ok(()), Err)
 }

@@ -89,7 +89,9 @@ impl Llc {
     ) -> ExitCode {
         let error = match self.open_and_stream(backends, input, &mut output, &mut errors) {
             Ok(()) => return ExitCode::SUCCESS,
-            Err(Stop::Write(error)) if error.kind() == ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
+            Err(Stop::Write(error)) if error.kind() == ErrorKind::BrokenPipe => {
+                return ExitCode::SUCCESS;
+            }
             Err(Stop::Write(error)) => {
                 let place = if self.output.as_os_str() == "-" {
                     "the output".into()
@@ -105,7 +107,11 @@ impl Llc {
     }
 
     pub(super) fn input_name(&self) -> String {
-        if self.input.as_os_str() == "-" { "<stdin>".to_owned() } else { self.input.display().to_string() }
+        if self.input.as_os_str() == "-" {
+            "<stdin>".to_owned()
+        } else {
+            self.input.display().to_string()
+        }
     }
 
     fn open_and_stream(
@@ -117,7 +123,10 @@ impl Llc {
     ) -> Result<(), Stop> {
         let input: Box<dyn Read + Send> = match self.input.to_str() {
             Some("-") => Box::new(input),
-            _ => Box::new(std::fs::File::open(&self.input).map_err(|error| unreadable(&self.input, &error))?),
+            _ => Box::new(
+                std::fs::File::open(&self.input)
+                    .map_err(|error| unreadable(&self.input, &error))?,
+            ),
         };
         if self.output.as_os_str() == "-" {
             stream::run(self, backends, input, output, errors)?;

@@ -16,21 +16,35 @@ impl OutputFile {
     pub fn create(path: &Path) -> io::Result<OutputFile> {
         let old = path.metadata().ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return Ok(OutputFile { file: File::create(path)?, rename: None });
+            return Ok(OutputFile {
+                file: File::create(path)?,
+                rename: None,
+            });
         }
         // Through a symbolic link, it is the file behind it that is replaced.
-        let path = if old.is_some() { path.canonicalize()? } else { std::path::absolute(path)? };
+        let path = if old.is_some() {
+            path.canonicalize()?
+        } else {
+            std::path::absolute(path)?
+        };
         let create = |path: &Path| File::create_new(path);
-        let (file, temporary) = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?.into_parts();
+        let (file, temporary) = tempfile::Builder::new()
+            .make_in(path.parent().unwrap_or(&path), create)?
+            .into_parts();
         if let Some(old) = old {
             file.set_permissions(old.permissions())?;
         }
-        Ok(OutputFile { file, rename: Some((temporary, path)) })
+        Ok(OutputFile {
+            file,
+            rename: Some((temporary, path)),
+        })
     }
 
     /// Puts what was written in the file's place. Without this call, the file stays as it was.
     pub fn finish(self) -> io::Result<()> {
-        self.rename.map_or(Ok(()), |(temporary, path)| temporary.persist(path).map_err(|failure| failure.error))
+        self.rename.map_or(Ok(()), |(temporary, path)| {
+            temporary.persist(path).map_err(|failure| failure.error)
+        })
     }
 }
 

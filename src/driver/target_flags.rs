@@ -46,42 +46,83 @@ pub struct Input {
 impl TargetFlags {
     /// `backends`, or those that `--rules` puts in their place.
     pub fn backends(&self, backends: &[Backend]) -> Result<Vec<Backend>, Error> {
-        let Some(dir) = &self.rules else { return Ok(backends.to_vec()) };
+        let Some(dir) = &self.rules else {
+            return Ok(backends.to_vec());
+        };
         let with_code = |files: Vec<RuleFile>| {
             let plain = Backend::new(files.clone());
-            let is_same = |known: &&Backend| plain.architectures().iter().any(|name| known.serves(name));
-            backends.iter().find(is_same).map(|known| known.clone().with_rules(files)).unwrap_or(plain)
+            let is_same =
+                |known: &&Backend| plain.architectures().iter().any(|name| known.serves(name));
+            backends
+                .iter()
+                .find(is_same)
+                .map(|known| known.clone().with_rules(files))
+                .unwrap_or(plain)
         };
-        Ok(RuleFile::split_by_target(&RuleFile::read_dir(dir)?).into_iter().map(with_code).collect())
+        Ok(RuleFile::split_by_target(&RuleFile::read_dir(dir)?)
+            .into_iter()
+            .map(with_code)
+            .collect())
     }
 
     /// `None` where neither the flags nor the module name one.
     pub fn triple(&self, of_module: Option<&str>) -> Option<String> {
         let triple = self.mtriple.as_deref().or(of_module);
-        let Some(architecture) = &self.march else { return triple.map(str::to_owned) };
-        let rest = triple.and_then(|triple| triple.split_once('-')).map_or("-", |(_, rest)| rest);
+        let Some(architecture) = &self.march else {
+            return triple.map(str::to_owned);
+        };
+        let rest = triple
+            .and_then(|triple| triple.split_once('-'))
+            .map_or("-", |(_, rest)| rest);
         Some(format!("{}-{rest}", architecture.replace('-', "_")))
     }
 
     /// `of_module` is the triple that the input states. With several `-mcpu`, the last one counts.
-    pub fn pipeline(&self, backends: &[Backend], of_module: Option<&str>) -> Result<Pipeline, Error> {
+    pub fn pipeline(
+        &self,
+        backends: &[Backend],
+        of_module: Option<&str>,
+    ) -> Result<Pipeline, Error> {
         let backends = self.backends(backends)?;
         let known = || backends.iter().flat_map(Backend::architectures);
-        let only = || known().next().filter(|_| backends.len() == 1).map(str::to_owned);
+        let only = || {
+            known()
+                .next()
+                .filter(|_| backends.len() == 1)
+                .map(str::to_owned)
+        };
         let triple = self.triple(of_module).or_else(only).unwrap_or_default();
         // A lone rule folder that names no target is loaded, so that the loader says what it lacks.
-        let Some(backend) = backends.iter().find(|backend| backend.serves(&triple) || known().next().is_none()) else {
+        let Some(backend) = backends
+            .iter()
+            .find(|backend| backend.serves(&triple) || known().next().is_none())
+        else {
             let message = match triple.as_str() {
                 "" => "no target: give `-mtriple`, or a module with a `target triple`".to_owned(),
                 _ => format!("no back end serves the triple `{triple}`"),
             };
-            let list = format!("the architectures are {}", known().collect::<Vec<_>>().join(", "));
+            let list = format!(
+                "the architectures are {}",
+                known().collect::<Vec<_>>().join(", ")
+            );
             let architecture = triple.split('-').next().unwrap_or("");
-            return Err(Error::Setup(Diagnostic::new(message).with_note(list).suggesting(architecture, known())));
+            return Err(Error::Setup(
+                Diagnostic::new(message)
+                    .with_note(list)
+                    .suggesting(architecture, known()),
+            ));
         };
-        let pipeline =
-            Pipeline::new(backend, &triple, self.mcpu.last().map_or("", String::as_str), &self.mattr.join(","))?;
-        if self.run_pass.is_empty() { Ok(pipeline) } else { pipeline.with_passes(&self.run_pass) }
+        let pipeline = Pipeline::new(
+            backend,
+            &triple,
+            self.mcpu.last().map_or("", String::as_str),
+            &self.mattr.join(","),
+        )?;
+        if self.run_pass.is_empty() {
+            Ok(pipeline)
+        } else {
+            pipeline.with_passes(&self.run_pass)
+        }
     }
 
     /// Whether the only pass is `none`, which needs no back end.
@@ -93,10 +134,13 @@ impl TargetFlags {
     pub fn read(&self, backends: &[Backend], path: &Path) -> Result<Input, Error> {
         let mut bytes = Vec::new();
         let read = match path.to_str() {
-            Some("-") => std::io::Read::read_to_end(&mut std::io::stdin(), &mut bytes).map(|_| bytes),
+            Some("-") => {
+                std::io::Read::read_to_end(&mut std::io::stdin(), &mut bytes).map(|_| bytes)
+            }
             _ => std::fs::read(path),
         };
-        let batch = Batch::whole(read.map_err(|error| unreadable(path, &error))?).map_err(Error::Input)?;
+        let batch =
+            Batch::whole(read.map_err(|error| unreadable(path, &error))?).map_err(Error::Input)?;
         let head = ModuleText::read(&batch).map_err(Error::Input)?;
         let pipeline = self.pipeline(backends, head.triple())?;
         let file = text::parse_functions(&batch, head, &pipeline).map_err(Error::Input)?;
@@ -105,5 +149,8 @@ impl TargetFlags {
 }
 
 pub(super) fn unreadable(path: &Path, error: &std::io::Error) -> Error {
-    Error::Setup(Diagnostic::new(format!("cannot read `{}`: {error}", path.display())))
+    Error::Setup(Diagnostic::new(format!(
+        "cannot read `{}`: {error}",
+        path.display()
+    )))
 }

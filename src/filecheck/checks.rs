@@ -53,15 +53,24 @@ impl Error {
     }
 
     fn in_pattern(error: SyntaxError, source: &Source, offset: usize) -> Self {
-        let diagnostic =
-            Diagnostic::error(error.message).at(source, offset + error.span.start..offset + error.span.end, "");
-        Self { exit_status: if error.is_stray_bracket { 1 } else { 2 }, ..diagnostic.into() }
+        let diagnostic = Diagnostic::error(error.message).at(
+            source,
+            offset + error.span.start..offset + error.span.end,
+            "",
+        );
+        Self {
+            exit_status: if error.is_stray_bracket { 1 } else { 2 },
+            ..diagnostic.into()
+        }
     }
 }
 
 impl From<Diagnostic> for Error {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self { diagnostic: Box::new(diagnostic), exit_status: 2 }
+        Self {
+            diagnostic: Box::new(diagnostic),
+            exit_status: 2,
+        }
     }
 }
 
@@ -76,8 +85,10 @@ impl std::error::Error for Error {}
 impl Checks {
     /// Parses `text`. Diagnostics call it `name`.
     pub fn parse(name: &str, text: &[u8], options: &Options) -> Result<Self, Error> {
-        let (prefixes, comment_prefixes) = (options.check_prefixes(), options.comment_prefixes());
-        validate_prefixes(&[&prefixes[..], &comment_prefixes].concat()).map_err(Diagnostic::error)?;
+        let prefixes = options.check_prefixes();
+        let comment_prefixes = options.comment_prefixes();
+        validate_prefixes(&[&prefixes[..], &comment_prefixes].concat())
+            .map_err(Diagnostic::error)?;
         let source = Source::new(name, text, options);
         let mentions = directive::scan(&source.text, &prefixes, &comment_prefixes);
         let mut checks = Self {
@@ -85,15 +96,23 @@ impl Checks {
             warnings: super::lint::warnings(&source, &mentions, &prefixes),
             source,
             list: Vec::new(),
-            flag_source: Source { name: "--implicit-check-not".into(), text: Vec::new() },
+            flag_source: Source {
+                name: "--implicit-check-not".into(),
+                text: Vec::new(),
+            },
             implicit: Vec::new(),
             names: Names::new(),
             initial: Values::default(),
         };
         for definition in &options.definitions {
-            checks.define(definition).map_err(|why| Diagnostic::error(format!("in `-D{definition}`: {why}")))?;
+            checks
+                .define(definition)
+                .map_err(|why| Diagnostic::error(format!("in `-D{definition}`: {why}")))?;
         }
-        options.implicit_check_not.iter().try_for_each(|pattern| checks.add_implicit(pattern.as_bytes()))?;
+        options
+            .implicit_check_not
+            .iter()
+            .try_for_each(|pattern| checks.add_implicit(pattern.as_bytes()))?;
         checks.add_directives(&mentions)?;
         checks.require_use(&prefixes, &mentions)?;
         Ok(checks)
@@ -105,7 +124,11 @@ impl Checks {
     }
 
     pub(super) fn source_of(&self, check: &Check) -> &Source {
-        if check.line.is_some() { &self.source } else { &self.flag_source }
+        if check.line.is_some() {
+            &self.source
+        } else {
+            &self.flag_source
+        }
     }
 
     pub(super) fn name_of(&self, check: &Check) -> String {
@@ -116,15 +139,22 @@ impl Checks {
     }
 
     pub(super) fn filled_in(&self, check: &Check, values: &mut Values) -> Vec<u8> {
-        check.pattern.filled_in(&self.source_of(check).text[check.text.clone()], values)
+        check
+            .pattern
+            .filled_in(&self.source_of(check).text[check.text.clone()], values)
     }
 
     fn define(&mut self, definition: &str) -> Result<(), String> {
         let (name, value) = definition.split_once('=').ok_or("expected `NAME=VALUE`")?;
         if let Some(name) = name.strip_prefix('#') {
             let block = Block::parse(format!("{name}:{value}").as_bytes(), None, &mut self.names)?;
-            let (variable, expression) = block.defines.zip(block.expression).ok_or("expected `#NAME=EXPRESSION`")?;
-            let value = expression.evaluate(&self.initial).map_err(|error| error.describe(&self.names))?;
+            let (variable, expression) = block
+                .defines
+                .zip(block.expression)
+                .ok_or("expected `#NAME=EXPRESSION`")?;
+            let value = expression
+                .evaluate(&self.initial)
+                .map_err(|error| error.describe(&self.names))?;
             self.initial.set(variable, Value::Number(value));
             return Ok(());
         }
@@ -147,7 +177,11 @@ impl Checks {
     }
 
     fn add_implicit(&mut self, text: &[u8]) -> Result<(), Error> {
-        let text = if self.keeps_margins() { text } else { trim_blanks_end(text) };
+        let text = if self.keeps_margins() {
+            text
+        } else {
+            trim_blanks_end(text)
+        };
         if text.is_empty() {
             return Err(Diagnostic::error("the pattern of `--implicit-check-not` is empty").into());
         }
@@ -156,16 +190,29 @@ impl Checks {
         let pattern = Pattern::parse(text, Kind::Not, None, &self.options, &mut self.names)
             .map_err(|error| Error::in_pattern(error, &self.flag_source, start))?;
         let text = start..start + text.len();
-        self.implicit.push(Check { kind: Kind::Not, pattern, name: start..start, text, line: None });
+        self.implicit.push(Check {
+            kind: Kind::Not,
+            pattern,
+            name: start..start,
+            text,
+            line: None,
+        });
         Ok(())
     }
 
     fn add_directives(&mut self, mentions: &[Mention]) -> Result<(), Error> {
-        let (mut line, mut counted, mut has_anchor) = (1, 0, false);
+        let mut line = 1;
+        let mut counted = 0;
+        let mut has_anchor = false;
         for Mention { word, meaning, .. } in mentions {
-            let error = |why: &str| Error::from(Diagnostic::error(why).at(&self.source, word.clone(), ""));
+            let error =
+                |why: &str| Error::from(Diagnostic::error(why).at(&self.source, word.clone(), ""));
             let (kind, is_literal, mut span) = match meaning {
-                Meaning::Directive { kind, is_literal, rest } => (*kind, *is_literal, rest.clone()),
+                Meaning::Directive {
+                    kind,
+                    is_literal,
+                    rest,
+                } => (*kind, *is_literal, rest.clone()),
                 Meaning::Invalid(why) => return Err(error(why)),
                 Meaning::Comment { .. } | Meaning::Prose => continue,
             };
@@ -185,33 +232,55 @@ impl Checks {
                     .map_err(|error| Error::in_pattern(error, &self.source, span.start))?,
             };
             match kind {
-                Kind::Label if pattern.has_variables() => return Err(error("a label cannot define or use a variable")),
+                Kind::Label if pattern.has_variables() => {
+                    return Err(error("a label cannot define or use a variable"));
+                }
                 Kind::Next | Kind::Same | Kind::Empty if !has_anchor => {
                     return Err(error("this directive needs an earlier match to follow"));
                 }
                 Kind::Not | Kind::Dag => {}
                 _ => has_anchor = true,
             }
-            self.list.push(Check { kind, pattern, name: word.clone(), text: span, line: Some(line) });
+            self.list.push(Check {
+                kind,
+                pattern,
+                name: word.clone(),
+                text: span,
+                line: Some(line),
+            });
         }
         Ok(())
     }
 
     fn require_use(&self, prefixes: &[&str], mentions: &[Mention]) -> Result<(), Error> {
-        let is_used =
-            |prefix| mentions.iter().any(|m| m.prefix == prefix && matches!(m.meaning, Meaning::Directive { .. }));
-        let unused: Vec<_> =
-            (0..prefixes.len()).filter(|&p| !is_used(p)).map(|p| format!("`{}:`", prefixes[p])).collect();
-        let is_allowed = unused.is_empty() || self.options.allow_unused_prefixes && !self.list.is_empty();
+        let is_used = |prefix| {
+            mentions
+                .iter()
+                .any(|m| m.prefix == prefix && matches!(m.meaning, Meaning::Directive { .. }))
+        };
+        let unused: Vec<_> = (0..prefixes.len())
+            .filter(|&p| !is_used(p))
+            .map(|p| format!("`{}:`", prefixes[p]))
+            .collect();
+        let is_allowed =
+            unused.is_empty() || self.options.allow_unused_prefixes && !self.list.is_empty();
         if is_allowed || self.options.check_prefixes.is_empty() && !self.implicit.is_empty() {
             return Ok(());
         }
-        let mut error = Diagnostic::error(format!("{} has no checks with {}", self.source.name, unused.join(" or ")));
+        let mut error = Diagnostic::error(format!(
+            "{} has no checks with {}",
+            self.source.name,
+            unused.join(" or ")
+        ));
         if self.source.text.contains(&0) {
             error = error.note("the file holds NUL bytes: if it is UTF-16, save it as UTF-8");
         }
         for warning in &self.warnings {
-            error = error.note(format!("line {}: {}", warning.line().unwrap_or(0), warning.message()));
+            error = error.note(format!(
+                "line {}: {}",
+                warning.line().unwrap_or(0),
+                warning.message()
+            ));
         }
         Err(error.into())
     }
@@ -220,10 +289,14 @@ impl Checks {
 fn validate_prefixes(prefixes: &[&str]) -> Result<(), String> {
     for (index, prefix) in prefixes.iter().enumerate() {
         if prefix.is_empty() || !prefix.as_bytes().iter().all(is_word_byte) {
-            return Err(format!("the prefix `{prefix}` must be letters, digits, `-` and `_`"));
+            return Err(format!(
+                "the prefix `{prefix}` must be letters, digits, `-` and `_`"
+            ));
         }
         if prefixes[..index].contains(prefix) {
-            return Err(format!("`{prefix}` is twice among the check and comment prefixes"));
+            return Err(format!(
+                "`{prefix}` is twice among the check and comment prefixes"
+            ));
         }
     }
     Ok(())

@@ -43,11 +43,20 @@ impl Diagnostic {
     }
 
     pub(super) fn error(message: impl Into<String>) -> Self {
-        Self { level: Level::ERROR, message: message.into(), excerpts: Vec::new(), notes: Vec::new(), diff: Vec::new() }
+        Self {
+            level: Level::ERROR,
+            message: message.into(),
+            excerpts: Vec::new(),
+            notes: Vec::new(),
+            diff: Vec::new(),
+        }
     }
 
     pub(super) fn warning(message: String) -> Self {
-        Self { level: Level::WARNING, ..Self::error(message) }
+        Self {
+            level: Level::WARNING,
+            ..Self::error(message)
+        }
     }
 
     pub(super) fn at(mut self, source: &Source, span: Range<usize>, label: &str) -> Self {
@@ -55,7 +64,8 @@ impl Diagnostic {
         let end = span.end.min(line.end).min(span.start + MAX_QUOTED);
         let part = |part: Range<usize>| String::from_utf8_lossy(&source.text[part]);
         let before = part(line.start.max(span.start.saturating_sub(MAX_QUOTED))..span.start);
-        let (quoted, after) = (part(span.start..end), part(end..line.end.min(end + MAX_QUOTED)));
+        let quoted = part(span.start..end);
+        let after = part(end..line.end.min(end + MAX_QUOTED));
         self.excerpts.push(Excerpt {
             file: source.name.clone(),
             line: source.line_number(span.start),
@@ -80,13 +90,23 @@ impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut group = Group::with_title(self.level.clone().primary_title(&self.message));
         for (index, excerpt) in self.excerpts.iter().enumerate() {
-            let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
+            let kind = if index == 0 {
+                AnnotationKind::Primary
+            } else {
+                AnnotationKind::Context
+            };
             let label = Some(excerpt.label.as_str()).filter(|label| !label.is_empty());
-            let snippet = Snippet::source(&excerpt.text).path(&excerpt.file).line_start(excerpt.line);
+            let snippet = Snippet::source(&excerpt.text)
+                .path(&excerpt.file)
+                .line_start(excerpt.line);
             group = group.element(snippet.annotation(kind.span(excerpt.span.clone()).label(label)));
         }
         let group = group.elements(self.notes.iter().map(|note| Level::NOTE.message(note)));
-        let renderer = if f.alternate() { Renderer::styled() } else { Renderer::plain() };
+        let renderer = if f.alternate() {
+            Renderer::styled()
+        } else {
+            Renderer::plain()
+        };
         f.write_str(&renderer.term_width(200).render(&[group]))?;
         for line in &self.diff {
             let style = match line.as_bytes().first() {

@@ -37,29 +37,64 @@ pub(super) fn intended_line(
         Kind::Next | Kind::Empty => lines.nth(1),
         _ => {
             let wanted = printable(&checks.filled_in(failure.check, values));
-            let likeness = |line: &Range<usize>| strsim::sorensen_dice(&wanted, &printable(&input.text[line.clone()]));
-            let scored = lines.take(MAX_CANDIDATES).map(|line| (likeness(&line), line));
+            let likeness = |line: &Range<usize>| {
+                strsim::sorensen_dice(&wanted, &printable(&input.text[line.clone()]))
+            };
+            let scored = lines
+                .take(MAX_CANDIDATES)
+                .map(|line| (likeness(&line), line));
             let best = scored.reduce(|best, next| if next.0 > best.0 { next } else { best });
-            best.filter(|(likeness, _)| *likeness > 0.25).map(|(_, line)| line)
+            best.filter(|(likeness, _)| *likeness > 0.25)
+                .map(|(_, line)| line)
         }
     };
     line.map(|line| input.line_around(line.start))
 }
 
 /// The diff from `first`, the intended line, on.
-pub(super) fn diff(checks: &Checks, input: &Source, failure: &Failure, first: usize, values: Values) -> Vec<String> {
-    let line_text = |line: Range<usize>| &input.text[line.start..line.end.min(line.start + MAX_LINE)];
+pub(super) fn diff(
+    checks: &Checks,
+    input: &Source,
+    failure: &Failure,
+    first: usize,
+    values: Values,
+) -> Vec<String> {
+    let line_text =
+        |line: Range<usize>| &input.text[line.start..line.end.min(line.start + MAX_LINE)];
     let end = input.line_around(failure.searched.end).end;
-    let lines: Vec<_> = input.lines(first..end).take(MAX_WALKED + CONTEXT).map(line_text).collect();
-    let following = failure.following.iter().filter(|check| !matches!(check.kind, Kind::Not | Kind::Same));
+    let lines: Vec<_> = input
+        .lines(first..end)
+        .take(MAX_WALKED + CONTEXT)
+        .map(line_text)
+        .collect();
+    let following = failure
+        .following
+        .iter()
+        .filter(|check| !matches!(check.kind, Kind::Not | Kind::Same));
     let following = following.take_while(|check| matches!(check.kind, Kind::Next | Kind::Empty));
-    let run: Vec<_> = std::iter::once(failure.check).chain(following).take(MAX_WALKED).collect();
-    let (described, walked) = Walk { checks, lines: &lines, values }.describe(&run);
+    let run: Vec<_> = std::iter::once(failure.check)
+        .chain(following)
+        .take(MAX_WALKED)
+        .collect();
+    let (described, walked) = Walk {
+        checks,
+        lines: &lines,
+        values,
+    }
+    .describe(&run);
 
-    let earlier = input.text[..first].rsplit(|&byte| byte == b'\n').skip(1).take(CONTEXT);
+    let earlier = input.text[..first]
+        .rsplit(|&byte| byte == b'\n')
+        .skip(1)
+        .take(CONTEXT);
     let mut before: Vec<_> = earlier.map(|line| printable(line.trim_ascii())).collect();
     before.reverse();
-    let show = |lines: &[&[u8]]| lines.iter().map(|line| printable(line.trim_ascii())).collect::<Vec<_>>();
+    let show = |lines: &[&[u8]]| {
+        lines
+            .iter()
+            .map(|line| printable(line.trim_ascii()))
+            .collect::<Vec<_>>()
+    };
     let after = show(&lines[walked..lines.len().min(walked + CONTEXT)]);
     let expected = [&before[..], &described, &after].concat();
     let actual = [&before[..], &show(&lines[..walked]), &after].concat();
@@ -68,8 +103,14 @@ pub(super) fn diff(checks: &Checks, input: &Source, failure: &Failure, first: us
 
 fn render(expected: &[String], actual: &[String], first_line: usize) -> Vec<String> {
     let mut shown = Vec::new();
-    for hunk in similar::group_diff_ops(similar::capture_diff_slices(Algorithm::Myers, expected, actual), CONTEXT) {
-        shown.push(format!("@@ -expected +actual, from input line {} @@", first_line + hunk[0].new_range().start));
+    for hunk in similar::group_diff_ops(
+        similar::capture_diff_slices(Algorithm::Myers, expected, actual),
+        CONTEXT,
+    ) {
+        shown.push(format!(
+            "@@ -expected +actual, from input line {} @@",
+            first_line + hunk[0].new_range().start
+        ));
         for change in hunk.iter().flat_map(|op| op.iter_changes(expected, actual)) {
             let sign = match change.tag() {
                 ChangeTag::Equal => ' ',
@@ -83,9 +124,15 @@ fn render(expected: &[String], actual: &[String], first_line: usize) -> Vec<Stri
         // Cut the longer runs first, so that a rewritten function still shows both sides.
         let runs = shown.chunk_by(|a, b| a.get(..1) == b.get(..1));
         let cut = |run: &[String]| match run.split_at_checked(MAX_SHOWN / 3) {
-            Some((kept, [_, _, ..])) => {
-                [kept, &[format!("{} … {} more", &run[0][..1], run.len() - kept.len())]].concat()
-            }
+            Some((kept, [_, _, ..])) => [
+                kept,
+                &[format!(
+                    "{} … {} more",
+                    &run[0][..1],
+                    run.len() - kept.len()
+                )],
+            ]
+            .concat(),
             _ => run.to_vec(),
         };
         shown = runs.flat_map(cut).collect();
@@ -106,14 +153,20 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// Returns a line for each check, and the number of input lines that they span.
     fn describe(mut self, run: &[&Check]) -> (Vec<String>, usize) {
-        let (mut described, mut at) = (Vec::new(), 0);
+        let mut described = Vec::new();
+        let mut at = 0;
         for (index, &check) in run.iter().enumerate() {
             let later = &run[index + 1..];
             // The failed check is known to be wrong here, even if it would match the line taken alone.
             let mut found = Some(at).filter(|_| index > 0 && self.matches(check, at));
             if found.is_none() && !self.is_replaced(check, later, at) {
                 found = (at + 1..=at + LOOKAHEAD).find(|&line| self.matches(check, line));
-                if found.is_none() && later.iter().take(LOOKAHEAD).any(|next| self.matches(next, at)) {
+                if found.is_none()
+                    && later
+                        .iter()
+                        .take(LOOKAHEAD)
+                        .any(|next| self.matches(next, at))
+                {
                     check.pattern.forget_captures(&mut self.values);
                     described.push(printable(&self.checks.filled_in(check, &mut self.values)));
                     continue;
@@ -138,7 +191,10 @@ impl Walk<'_> {
     }
 
     fn define_from(&mut self, check: &Check, at: usize) {
-        check.pattern.define_from_near_miss(self.lines.get(at).copied().unwrap_or_default(), &mut self.values);
+        check.pattern.define_from_near_miss(
+            self.lines.get(at).copied().unwrap_or_default(),
+            &mut self.values,
+        );
     }
 
     fn matches(&mut self, check: &Check, at: usize) -> bool {

@@ -54,7 +54,11 @@ pub(super) fn is_word_byte(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_')
 }
 
-pub(super) fn scan(text: &[u8], check_prefixes: &[&str], comment_prefixes: &[&str]) -> Vec<Mention> {
+pub(super) fn scan(
+    text: &[u8],
+    check_prefixes: &[&str],
+    comment_prefixes: &[&str],
+) -> Vec<Mention> {
     let prefixes = [check_prefixes, comment_prefixes].concat();
     let mut starts: Vec<_> = (0..prefixes.len())
         .flat_map(|prefix| memmem::find_iter(text, prefixes[prefix]).map(move |at| (at, prefix)))
@@ -62,12 +66,17 @@ pub(super) fn scan(text: &[u8], check_prefixes: &[&str], comment_prefixes: &[&st
         .collect();
     starts.sort_by_key(|&(at, prefix)| (at, Reverse(prefixes[prefix].len())));
 
-    let (mut mentions, mut scanned) = (Vec::new(), 0);
+    let mut mentions = Vec::new();
+    let mut scanned = 0;
     for (at, prefix) in starts {
         if at < scanned {
             continue;
         }
-        let word = at..at + text[at..].iter().take_while(|byte| is_word_byte(byte)).count();
+        let word = at..at
+            + text[at..]
+                .iter()
+                .take_while(|byte| is_word_byte(byte))
+                .count();
         let after = &text[at + prefixes[prefix].len()..];
         let rest_of_line = |rest: &[u8]| {
             let start = text.len() - rest.len();
@@ -75,11 +84,19 @@ pub(super) fn scan(text: &[u8], check_prefixes: &[&str], comment_prefixes: &[&st
         };
         scanned = word.end;
         let meaning = if prefix >= check_prefixes.len() {
-            let Some(rest) = after.strip_prefix(b":") else { continue };
-            Meaning::Comment { rest: rest_of_line(rest) }
+            let Some(rest) = after.strip_prefix(b":") else {
+                continue;
+            };
+            Meaning::Comment {
+                rest: rest_of_line(rest),
+            }
         } else {
             match parse_suffix(after) {
-                Ok(Some((kind, is_literal, rest))) => Meaning::Directive { kind, is_literal, rest: rest_of_line(rest) },
+                Ok(Some((kind, is_literal, rest))) => Meaning::Directive {
+                    kind,
+                    is_literal,
+                    rest: rest_of_line(rest),
+                },
                 Ok(None) => Meaning::Prose,
                 Err(why) => Meaning::Invalid(why),
             }
@@ -87,7 +104,11 @@ pub(super) fn scan(text: &[u8], check_prefixes: &[&str], comment_prefixes: &[&st
         if let Meaning::Directive { rest, .. } | Meaning::Comment { rest } = &meaning {
             scanned = rest.end;
         }
-        mentions.push(Mention { prefix, word, meaning });
+        mentions.push(Mention {
+            prefix,
+            word,
+            meaning,
+        });
     }
     mentions
 }
@@ -107,13 +128,18 @@ fn parse_suffix(text: &[u8]) -> Result<Option<Suffix<'_>>, &'static str> {
 
 fn parse_named_suffix(text: &[u8]) -> Result<Option<Suffix<'_>>, &'static str> {
     if let Some(text) = text.strip_prefix(b"COUNT-") {
-        let (digits, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        let (digits, rest) =
+            text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
         return match (String::from_utf8_lossy(digits).parse::<i32>(), rest) {
-            (Ok(count @ 1..), [b':' | b'{', ..]) => Ok(parse_modifiers(Kind::Plain(count.unsigned_abs()), rest)),
+            (Ok(count @ 1..), [b':' | b'{', ..]) => {
+                Ok(parse_modifiers(Kind::Plain(count.unsigned_abs()), rest))
+            }
             _ => Err("`-COUNT-` needs a number from 1 to 2147483647 and a colon"),
         };
     }
-    let Some((kind, rest)) = take_suffix(text) else { return Ok(None) };
+    let Some((kind, rest)) = take_suffix(text) else {
+        return Ok(None);
+    };
     if let Some((second, [b':', ..])) = rest.strip_prefix(b"-").and_then(take_suffix)
         && (kind == Kind::Not) != (second == Kind::Not)
         && ![kind, second].contains(&Kind::Label)
@@ -124,7 +150,9 @@ fn parse_named_suffix(text: &[u8]) -> Result<Option<Suffix<'_>>, &'static str> {
 }
 
 fn take_suffix(text: &[u8]) -> Option<(Kind, &[u8])> {
-    SUFFIXES.iter().find_map(|(name, kind)| Some((*kind, text.strip_prefix(name.as_bytes())?)))
+    SUFFIXES
+        .iter()
+        .find_map(|(name, kind)| Some((*kind, text.strip_prefix(name.as_bytes())?)))
 }
 
 fn parse_modifiers(kind: Kind, text: &[u8]) -> Option<Suffix<'_>> {
@@ -133,7 +161,10 @@ fn parse_modifiers(kind: Kind, text: &[u8]) -> Option<Suffix<'_>> {
     }
     let mut rest = text.strip_prefix(b"{")?;
     loop {
-        rest = rest.trim_ascii_start().strip_prefix(b"LITERAL")?.trim_ascii_start();
+        rest = rest
+            .trim_ascii_start()
+            .strip_prefix(b"LITERAL")?
+            .trim_ascii_start();
         match rest.strip_prefix(b",") {
             Some(more) => rest = more,
             None => return Some((kind, true, rest.strip_prefix(b"}:")?)),
@@ -143,5 +174,6 @@ fn parse_modifiers(kind: Kind, text: &[u8]) -> Option<Suffix<'_>> {
 
 #[cfg(feature = "cli")]
 pub(crate) fn starts_with_directive(text: &str, prefix: &str) -> bool {
-    text.strip_prefix(prefix).is_some_and(|rest| matches!(parse_suffix(rest.as_bytes()), Ok(Some(_))))
+    text.strip_prefix(prefix)
+        .is_some_and(|rest| matches!(parse_suffix(rest.as_bytes()), Ok(Some(_))))
 }

@@ -105,10 +105,15 @@ impl Flags {
                 continue;
             };
             let bare = flag.strip_prefix("--").unwrap_or(&flag[1..]);
-            let (name, value) = bare.split_once('=').map_or((bare, None), |(name, value)| (name, Some(value)));
+            let (name, value) = bare
+                .split_once('=')
+                .map_or((bare, None), |(name, value)| (name, Some(value)));
             let name = if name == "v" { "verbose" } else { name };
-            let known = command.get_arguments().find(|known| known.get_long() == Some(name));
-            is_value = value.is_none() && known.is_some_and(|known| known.get_id() == "implicit_check_not");
+            let known = command
+                .get_arguments()
+                .find(|known| known.get_long() == Some(name));
+            is_value = value.is_none()
+                && known.is_some_and(|known| known.get_id() == "implicit_check_not");
             match (known.map(clap::Arg::get_action), value) {
                 // LLVM's switches take a value too. Unsetting one undoes its earlier mentions.
                 (Some(ArgAction::SetTrue), Some("" | "true" | "True" | "TRUE" | "1")) => {
@@ -118,7 +123,9 @@ impl Flags {
                     rewritten.retain(|earlier| *earlier != *format!("--{name}"));
                 }
                 _ if bare == "D" => {
-                    return Err(command.error(ErrorKind::InvalidValue, "write `-DNAME=VALUE` as one word"));
+                    return Err(
+                        command.error(ErrorKind::InvalidValue, "write `-DNAME=VALUE` as one word")
+                    );
                 }
                 _ if bare.starts_with('D') => rewritten.push(format!("-D={}", &bare[1..]).into()),
                 // Two dashes also let clap suggest the nearest flag.

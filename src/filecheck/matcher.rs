@@ -34,7 +34,11 @@ impl Checks {
     /// Matches the checks against `input`. Diagnostics call it `name`.
     pub fn run(&self, name: &str, input: &[u8]) -> Report {
         let input = Source::new(name, input, &self.options);
-        let mut matcher = Matcher { checks: self, values: self.initial.clone(), report: Report::new(input) };
+        let mut matcher = Matcher {
+            checks: self,
+            values: self.initial.clone(),
+            report: Report::new(input),
+        };
         matcher.sections();
         matcher.report
     }
@@ -51,7 +55,8 @@ struct Failed;
 
 impl<'a> Matcher<'a> {
     fn sections(&mut self) {
-        let (mut start, length) = (0, self.report.input.text.len());
+        let mut start = 0;
+        let length = self.report.input.text.len();
         let mut rest = &self.checks.list[..];
         loop {
             let label = rest.iter().position(|check| check.kind == Kind::Label);
@@ -67,7 +72,9 @@ impl<'a> Matcher<'a> {
             if label.is_none() {
                 return;
             }
-            self.report.label = section.last().map(|label| self.checks.filled_in(label, &mut self.values));
+            self.report.label = section
+                .last()
+                .map(|label| self.checks.filled_in(label, &mut self.values));
             if self.checks.options.enable_var_scope {
                 self.values.forget_locals(&self.checks.names);
             }
@@ -77,7 +84,10 @@ impl<'a> Matcher<'a> {
 
     fn section(&mut self, mut rest: &'a [Check], mut region: Range<usize>) -> Result<(), Failed> {
         loop {
-            let unordered = rest.iter().take_while(|check| matches!(check.kind, Kind::Not | Kind::Dag)).count();
+            let unordered = rest
+                .iter()
+                .take_while(|check| matches!(check.kind, Kind::Not | Kind::Dag))
+                .count();
             let mut forbidden: Vec<_> = self.checks.implicit.iter().collect();
             region.start = self.unordered(&rest[..unordered], region.clone(), &mut forbidden)?;
             let Some((check, following)) = rest[unordered..].split_first() else {
@@ -88,7 +98,8 @@ impl<'a> Matcher<'a> {
             if check.kind == Kind::Label {
                 return Ok(());
             }
-            (rest, region.start) = (following, found.end);
+            rest = following;
+            region.start = found.end;
         }
     }
 
@@ -107,10 +118,17 @@ impl<'a> Matcher<'a> {
             _ => false,
         };
         if is_misplaced {
-            return Err(self.fail(Failure { check, following, searched: region, cause: Cause::WrongLine(found) }));
+            return Err(self.fail(Failure {
+                check,
+                following,
+                searched: region,
+                cause: Cause::WrongLine(found),
+            }));
         }
         self.remark(Verbosity::Matches, check, found.clone(), "matched");
-        let Kind::Plain(count) = check.kind else { return Ok(found) };
+        let Kind::Plain(count) = check.kind else {
+            return Ok(found);
+        };
         for earlier in 1..count {
             let again = self.expect(check, following, found.end..region.end, earlier)?;
             // An empty match on the spot would repeat for as long as it is asked to.
@@ -137,23 +155,46 @@ impl<'a> Matcher<'a> {
                 continue;
             }
             let mut taken = Vec::new();
-            group.iter().try_for_each(|check| self.dag(check, region.clone(), &mut taken))?;
-            let start = taken.iter().map(|span| span.start).min().unwrap_or(region.start);
+            group
+                .iter()
+                .try_for_each(|check| self.dag(check, region.clone(), &mut taken))?;
+            let start = taken
+                .iter()
+                .map(|span| span.start)
+                .min()
+                .unwrap_or(region.start);
             self.exclude(&std::mem::take(forbidden), region.start..start)?;
-            region.start = taken.iter().map(|span| span.end).max().unwrap_or(region.start);
+            region.start = taken
+                .iter()
+                .map(|span| span.end)
+                .max()
+                .unwrap_or(region.start);
         }
         Ok(region.start)
     }
 
     /// Adds to `taken`, which is in order, the first match that overlaps nothing there.
-    fn dag(&mut self, check: &'a Check, mut region: Range<usize>, taken: &mut Vec<Range<usize>>) -> Result<(), Failed> {
+    fn dag(
+        &mut self,
+        check: &'a Check,
+        mut region: Range<usize>,
+        taken: &mut Vec<Range<usize>>,
+    ) -> Result<(), Failed> {
         loop {
             let found = self.expect(check, &[], region.clone(), 0)?;
             let next = taken.partition_point(|earlier| earlier.end <= found.start);
             match taken.get(next) {
-                Some(earlier) if earlier.start < found.end && !self.checks.options.allow_deprecated_dag_overlap => {
+                Some(earlier)
+                    if earlier.start < found.end
+                        && !self.checks.options.allow_deprecated_dag_overlap =>
+                {
                     region.start = earlier.end;
-                    self.remark(Verbosity::Searches, check, found, "dropped: overlaps an earlier match");
+                    self.remark(
+                        Verbosity::Searches,
+                        check,
+                        found,
+                        "dropped: overlaps an earlier match",
+                    );
                 }
                 _ => {
                     self.remark(Verbosity::Matches, check, found.clone(), "matched");
@@ -171,11 +212,21 @@ impl<'a> Matcher<'a> {
                 Ok(Some(found)) => Cause::Forbidden(found),
                 Err(error) => Cause::Error(error),
                 Ok(None) => {
-                    self.remark(Verbosity::Searches, check, searched.clone(), "rightly absent");
+                    self.remark(
+                        Verbosity::Searches,
+                        check,
+                        searched.clone(),
+                        "rightly absent",
+                    );
                     continue;
                 }
             };
-            outcome = Err(self.fail(Failure { check, following: &[], searched: searched.clone(), cause }));
+            outcome = Err(self.fail(Failure {
+                check,
+                following: &[],
+                searched: searched.clone(),
+                cause,
+            }));
         }
         outcome
     }
@@ -192,11 +243,22 @@ impl<'a> Matcher<'a> {
             Ok(None) => Cause::NotFound(earlier),
             Err(error) => Cause::Error(error),
         };
-        Err(self.fail(Failure { check, following, searched, cause }))
+        Err(self.fail(Failure {
+            check,
+            following,
+            searched,
+            cause,
+        }))
     }
 
-    fn find(&mut self, check: &Check, searched: Range<usize>) -> Result<Option<Range<usize>>, MatchError> {
-        let found = check.pattern.find(&self.report.input.text[searched.clone()], &mut self.values)?;
+    fn find(
+        &mut self,
+        check: &Check,
+        searched: Range<usize>,
+    ) -> Result<Option<Range<usize>>, MatchError> {
+        let found = check
+            .pattern
+            .find(&self.report.input.text[searched.clone()], &mut self.values)?;
         Ok(found.map(|found| searched.start + found.start..searched.start + found.end))
     }
 
@@ -217,7 +279,12 @@ fn count_newlines(mut text: &[u8]) -> usize {
     let mut count = 0;
     while let Some(at) = memchr::memchr2(b'\n', b'\r', text).filter(|_| count < 2) {
         count += 1;
-        text = &text[at + 1 + usize::from(matches!(text[at..], [b'\n', b'\r', ..] | [b'\r', b'\n', ..]))..];
+        text = &text[at
+            + 1
+            + usize::from(matches!(
+                text[at..],
+                [b'\n', b'\r', ..] | [b'\r', b'\n', ..]
+            ))..];
     }
     count
 }

@@ -37,7 +37,9 @@ impl Format {
         };
         match (self.prefix(), self.precision) {
             (prefix, 0) => format!("{sign}{prefix}[0-9{letters}]+"),
-            (prefix, least) => format!("{sign}{prefix}([1-9{letters}][0-9{letters}]*)?[0-9{letters}]{{{least}}}"),
+            (prefix, least) => {
+                format!("{sign}{prefix}([1-9{letters}][0-9{letters}]*)?[0-9{letters}]{{{least}}}")
+            }
         }
     }
 
@@ -56,7 +58,11 @@ impl Format {
 
     /// Reads text that `wildcard` or `print` matched.
     pub fn read(self, text: &[u8]) -> Result<BigInt, MatchError> {
-        read_number(text.get(self.prefix().len()..).unwrap_or_default(), self.radix()).ok_or(MatchError::TooLarge)
+        read_number(
+            text.get(self.prefix().len()..).unwrap_or_default(),
+            self.radix(),
+        )
+        .ok_or(MatchError::TooLarge)
     }
 
     fn prefix(self) -> &'static str {
@@ -64,7 +70,11 @@ impl Format {
     }
 
     fn radix(self) -> u32 {
-        if matches!(self.digits, Digits::LowerHex | Digits::UpperHex) { 16 } else { 10 }
+        if matches!(self.digits, Digits::LowerHex | Digits::UpperHex) {
+            16
+        } else {
+            10
+        }
     }
 }
 
@@ -100,9 +110,13 @@ impl Expression {
         for term in &self.0 {
             let value = match term {
                 Term::Literal(value) => value.clone(),
-                Term::Variable(variable) => values.number(*variable).ok_or(MatchError::Undefined(*variable))?.clone(),
+                Term::Variable(variable) => values
+                    .number(*variable)
+                    .ok_or(MatchError::Undefined(*variable))?
+                    .clone(),
                 Term::Apply(operator) => {
-                    let (right, left) = (stack.pop().unwrap_or_default(), stack.pop().unwrap_or_default());
+                    let right = stack.pop().unwrap_or_default();
+                    let left = stack.pop().unwrap_or_default();
                     match operator {
                         Operator::Add => left + right,
                         Operator::Sub => left - right,
@@ -132,7 +146,8 @@ pub(super) struct Block {
 impl Block {
     /// Parses what stands between `[[#` and `]]` on `line`.
     pub fn parse(mut text: &[u8], line: Option<usize>, names: &mut Names) -> Result<Self, String> {
-        let (mut explicit, mut precision) = (None, 0);
+        let mut explicit = None;
+        let mut precision = 0;
         // A comma after a `(` separates arguments.
         if let Some(comma) = memchr::memchr2(b',', b'(', text).filter(|&at| text[at] == b',') {
             (explicit, precision) = parse_format(trim(&text[..comma]))?;
@@ -140,35 +155,64 @@ impl Block {
         }
         let colon = memchr::memchr(b':', text);
         let rest = trim(&text[colon.map_or(0, |colon| colon + 1)..]);
-        let mut parser = Parser { rest, line, names, terms: Vec::new(), depth: 0 };
+        let mut parser = Parser {
+            rest,
+            line,
+            names,
+            terms: Vec::new(),
+            depth: 0,
+        };
         if parser.eat(b"==") || !parser.rest.is_empty() {
             parser.sum()?;
         }
         if !parser.rest.is_empty() {
-            return Err(format!("expected `+` or `-`, found `{}`", String::from_utf8_lossy(parser.rest)));
+            return Err(format!(
+                "expected `+` or `-`, found `{}`",
+                String::from_utf8_lossy(parser.rest)
+            ));
         }
         let terms = parser.terms;
         let format = match explicit {
             Some(format) => format,
-            None => implicit_format(&terms, names)?.unwrap_or(Format { precision, ..Format::default() }),
+            None => implicit_format(&terms, names)?.unwrap_or(Format {
+                precision,
+                ..Format::default()
+            }),
         };
-        let defines = colon.map(|colon| declare(trim(&text[..colon]), format, line, names)).transpose()?;
-        Ok(Self { format, defines, expression: (!terms.is_empty()).then_some(Expression(terms)) })
+        let defines = colon
+            .map(|colon| declare(trim(&text[..colon]), format, line, names))
+            .transpose()?;
+        Ok(Self {
+            format,
+            defines,
+            expression: (!terms.is_empty()).then_some(Expression(terms)),
+        })
     }
 
     /// Parses `@LINE`, `@LINE+N` or `@LINE-N`, the forms that need no `#`.
     pub fn parse_line_offset(text: &[u8]) -> Result<Self, String> {
-        let invalid = || "without `#`, only `@LINE`, `@LINE+N` and `@LINE-N` are allowed".to_string();
+        let invalid =
+            || "without `#`, only `@LINE`, `@LINE+N` and `@LINE-N` are allowed".to_string();
         let mut terms = vec![Term::Variable(LINE)];
         match text.strip_prefix(b"@LINE").ok_or_else(invalid)? {
             [] => {}
-            [sign @ (b'+' | b'-'), offset @ ..] if offset.iter().all(|&b| b.is_ascii_digit() || b == b'-') => {
+            [sign @ (b'+' | b'-'), offset @ ..]
+                if offset.iter().all(|&b| b.is_ascii_digit() || b == b'-') =>
+            {
                 terms.push(Term::Literal(read_number(offset, 10).ok_or_else(invalid)?));
-                terms.push(Term::Apply(if *sign == b'+' { Operator::Add } else { Operator::Sub }));
+                terms.push(Term::Apply(if *sign == b'+' {
+                    Operator::Add
+                } else {
+                    Operator::Sub
+                }));
             }
             _ => return Err(invalid()),
         }
-        Ok(Self { format: Format::default(), defines: None, expression: Some(Expression(terms)) })
+        Ok(Self {
+            format: Format::default(),
+            defines: None,
+            expression: Some(Expression(terms)),
+        })
     }
 }
 
@@ -178,14 +222,28 @@ fn trim(text: &[u8]) -> &[u8] {
 
 /// Returns the format, if `text` has a conversion, and the precision.
 fn parse_format(text: &[u8]) -> Result<(Option<Format>, usize), String> {
-    let invalid = || format!("`{}` is not a format such as `%u`, `%d`, `%.8X` or `%#x`", String::from_utf8_lossy(text));
+    let invalid = || {
+        format!(
+            "`{}` is not a format such as `%u`, `%d`, `%.8X` or `%#x`",
+            String::from_utf8_lossy(text)
+        )
+    };
     let rest = text.strip_prefix(b"%").ok_or_else(invalid)?;
     let has_0x = rest.starts_with(b"#");
-    let (mut rest, mut precision) = (&rest[usize::from(has_0x)..], 0);
+    let mut rest = &rest[usize::from(has_0x)..];
+    let mut precision = 0;
     if let Some(after) = rest.strip_prefix(b".") {
         let digits;
-        (digits, rest) = after.split_at(after.iter().take_while(|byte| byte.is_ascii_digit()).count());
-        precision = String::from_utf8_lossy(digits).parse::<u16>().map_err(|_| invalid())?.into();
+        (digits, rest) = after.split_at(
+            after
+                .iter()
+                .take_while(|byte| byte.is_ascii_digit())
+                .count(),
+        );
+        precision = String::from_utf8_lossy(digits)
+            .parse::<u16>()
+            .map_err(|_| invalid())?
+            .into();
     }
     let digits = match (rest, has_0x) {
         (b"", false) => None,
@@ -195,7 +253,14 @@ fn parse_format(text: &[u8]) -> Result<(Option<Format>, usize), String> {
         (b"X", _) => Some(Digits::UpperHex),
         _ => return Err(invalid()),
     };
-    Ok((digits.map(|digits| Format { digits, precision, has_0x }), precision))
+    Ok((
+        digits.map(|digits| Format {
+            digits,
+            precision,
+            has_0x,
+        }),
+        precision,
+    ))
 }
 
 fn implicit_format(terms: &[Term], names: &Names) -> Result<Option<Format>, String> {
@@ -203,22 +268,38 @@ fn implicit_format(terms: &[Term], names: &Names) -> Result<Option<Format>, Stri
         Term::Variable(variable) => Some(&names.declarations[*variable]),
         _ => None,
     });
-    let Some(first) = used.next() else { return Ok(None) };
+    let Some(first) = used.next() else {
+        return Ok(None);
+    };
     match used.find(|other| other.format != first.format) {
-        Some(other) => {
-            Err(format!("`{}` and `{}` differ in format, so the block needs its own", first.name, other.name))
-        }
+        Some(other) => Err(format!(
+            "`{}` and `{}` differ in format, so the block needs its own",
+            first.name, other.name
+        )),
         None => Ok(first.format),
     }
 }
 
-fn declare(mut text: &[u8], format: Format, line: Option<usize>, names: &mut Names) -> Result<Variable, String> {
+fn declare(
+    mut text: &[u8],
+    format: Format,
+    line: Option<usize>,
+    names: &mut Names,
+) -> Result<Variable, String> {
     let name = take_name(&mut text).filter(|name| name[0] != b'@' && text.is_empty());
-    let variable = names.intern(name.ok_or("invalid name in the definition of a numeric variable")?);
+    let variable =
+        names.intern(name.ok_or("invalid name in the definition of a numeric variable")?);
     let declaration = &mut names.declarations[variable];
     match declaration.format {
-        _ if declaration.is_string => return Err(format!("`{}` is already a string variable", declaration.name)),
-        Some(earlier) if earlier != format => return Err(format!("`{}` had another format before", declaration.name)),
+        _ if declaration.is_string => {
+            return Err(format!(
+                "`{}` is already a string variable",
+                declaration.name
+            ));
+        }
+        Some(earlier) if earlier != format => {
+            return Err(format!("`{}` had another format before", declaration.name));
+        }
         Some(_) => {}
         None => (declaration.format, declaration.line) = (Some(format), line),
     }
@@ -238,11 +319,14 @@ impl Parser<'_> {
     fn sum(&mut self) -> Result<(), String> {
         self.depth += 1;
         if self.depth > MAX_NESTING {
-            return Err(format!("the expression nests deeper than the limit of {MAX_NESTING}"));
+            return Err(format!(
+                "the expression nests deeper than the limit of {MAX_NESTING}"
+            ));
         }
         self.operand()?;
-        while let Some((_, operator)) =
-            [(b"+", Operator::Add), (b"-", Operator::Sub)].into_iter().find(|(sign, _)| self.eat(*sign))
+        while let Some((_, operator)) = [(b"+", Operator::Add), (b"-", Operator::Sub)]
+            .into_iter()
+            .find(|(sign, _)| self.eat(*sign))
         {
             self.operand()?;
             self.terms.push(Term::Apply(operator));
@@ -275,7 +359,12 @@ impl Parser<'_> {
             b"div" => Operator::Div,
             b"max" => Operator::Max,
             b"min" => Operator::Min,
-            _ => return Err(format!("`{}` is none of add, sub, mul, div, max and min", name.escape_ascii())),
+            _ => {
+                return Err(format!(
+                    "`{}` is none of add, sub, mul, div, max and min",
+                    name.escape_ascii()
+                ));
+            }
         };
         self.sum()?;
         self.expect(",")?;
@@ -288,10 +377,16 @@ impl Parser<'_> {
         let variable = self.names.intern(name);
         let declaration = &mut self.names.declarations[variable];
         if name[0] == b'@' && variable != LINE {
-            return Err(format!("`{}` is unknown: the only pseudo variable is `@LINE`", declaration.name));
+            return Err(format!(
+                "`{}` is unknown: the only pseudo variable is `@LINE`",
+                declaration.name
+            ));
         }
         if self.line.is_some() && declaration.line == self.line {
-            return Err(format!("the numeric variable `{}` is used on the line that defines it", declaration.name));
+            return Err(format!(
+                "the numeric variable `{}` is used on the line that defines it",
+                declaration.name
+            ));
         }
         declaration.format.get_or_insert_default();
         Ok(Term::Variable(variable))
@@ -305,18 +400,29 @@ impl Parser<'_> {
             [b'0', b'o', text @ ..] | text @ [b'0', b'0'..=b'9', ..] => (8, text),
             text => (10, text),
         };
-        let (digits, rest) = text.split_at(text.iter().take_while(|&&byte| char::from(byte).is_digit(radix)).count());
-        let value =
-            read_number(digits, radix).ok_or("expected a variable, a call or a number of at most 65536 bits")?;
+        let (digits, rest) = text.split_at(
+            text.iter()
+                .take_while(|&&byte| char::from(byte).is_digit(radix))
+                .count(),
+        );
+        let value = read_number(digits, radix)
+            .ok_or("expected a variable, a call or a number of at most 65536 bits")?;
         self.rest = trim(rest);
         Ok(Term::Literal(if is_negative { -value } else { value }))
     }
 
     fn expect(&mut self, token: &str) -> Result<(), String> {
-        if self.eat(token.as_bytes()) { Ok(()) } else { Err(format!("expected `{token}` in the expression")) }
+        if self.eat(token.as_bytes()) {
+            Ok(())
+        } else {
+            Err(format!("expected `{token}` in the expression"))
+        }
     }
 
     fn eat(&mut self, token: &[u8]) -> bool {
-        self.rest.strip_prefix(token).map(|rest| self.rest = trim(rest)).is_some()
+        self.rest
+            .strip_prefix(token)
+            .map(|rest| self.rest = trim(rest))
+            .is_some()
     }
 }

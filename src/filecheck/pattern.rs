@@ -64,19 +64,37 @@ pub(super) enum MatchError {
 impl MatchError {
     pub fn describe(&self, names: &Names) -> String {
         match self {
-            Self::Undefined(variable) => format!("the variable `{}` is undefined", names.name(*variable)),
-            Self::Negative(value) => format!("the value {value} is negative, which only the format `%d` allows"),
+            Self::Undefined(variable) => {
+                format!("the variable `{}` is undefined", names.name(*variable))
+            }
+            Self::Negative(value) => {
+                format!("the value {value} is negative, which only the format `%d` allows")
+            }
             Self::DivisionByZero => "division by zero".into(),
             Self::TooLarge => "a number is wider than the limit of 65536 bits".into(),
-            Self::TooCostly => "the search takes more steps than the limit; make the pattern more specific".into(),
+            Self::TooCostly => {
+                "the search takes more steps than the limit; make the pattern more specific".into()
+            }
         }
     }
 }
 
 impl Pattern {
     fn new(nodes: Vec<Node>, options: &Options) -> Self {
-        let case = if options.ignore_case { Case::Ignored } else { Case::Exact };
-        Self { nodes, holes: Vec::new(), captures: Vec::new(), groups: 0, case, line: None, blocks: Vec::new() }
+        let case = if options.ignore_case {
+            Case::Ignored
+        } else {
+            Case::Exact
+        };
+        Self {
+            nodes,
+            holes: Vec::new(),
+            captures: Vec::new(),
+            groups: 0,
+            case,
+            line: None,
+            blocks: Vec::new(),
+        }
     }
 
     pub fn literal(text: &[u8], options: &Options) -> Self {
@@ -85,7 +103,10 @@ impl Pattern {
 
     /// A newline that another one, or the end of the text, follows.
     pub fn empty_line(options: &Options) -> Self {
-        Self::new(vec![Node::Text(b"\n".to_vec()), Node::Assert(Assertion::LineEnd)], options)
+        Self::new(
+            vec![Node::Text(b"\n".to_vec()), Node::Assert(Assertion::LineEnd)],
+            options,
+        )
     }
 
     pub fn parse(
@@ -95,7 +116,10 @@ impl Pattern {
         options: &Options,
         names: &mut Names,
     ) -> Result<Self, SyntaxError> {
-        let mut pattern = Self { line, ..Self::new(Vec::with_capacity(12), options) };
+        let mut pattern = Self {
+            line,
+            ..Self::new(Vec::with_capacity(12), options)
+        };
         let is_full_line = options.match_full_lines && kind != Kind::Not;
         let margin = (!options.strict_whitespace).then(|| Node::Run(ByteSet::of(b' '), Count::ANY));
         if is_full_line {
@@ -106,23 +130,37 @@ impl Pattern {
         let mut at = 0;
         while at < text.len() {
             let rest = &text[at..];
-            let error = |length, message| SyntaxError { message, span: at..at + length, is_stray_bracket: false };
+            let error = |length, message| SyntaxError {
+                message,
+                span: at..at + length,
+                is_stray_bracket: false,
+            };
             let (length, shown) = if rest.starts_with(b"{{") {
-                let end = memmem::find(rest, b"}}").ok_or_else(|| error(2, "this `{{` has no `}}`".into()))?;
+                let end = memmem::find(rest, b"}}")
+                    .ok_or_else(|| error(2, "this `{{` has no `}}`".into()))?;
                 // FileCheck spends a group number here, which back-references can tell.
                 pattern.groups += usize::from(last_bar > Some(at));
-                (end + 2, pattern.add_regex(&rest[2..end]).map(|()| Shown::AsWritten))
+                (
+                    end + 2,
+                    pattern.add_regex(&rest[2..end]).map(|()| Shown::AsWritten),
+                )
             } else if rest.starts_with(b"[[") && !rest.starts_with(b"[[[") {
                 let end = block_end(text, at)? - at;
                 (end + 2, pattern.add_block(&rest[2..end], names))
             } else {
-                let opens_block = |&next: &usize| next > 0 && rest.get(next + 1) == Some(&rest[next]);
-                let length = memchr2_iter(b'{', b'[', rest).find(opens_block).unwrap_or(rest.len());
+                let opens_block =
+                    |&next: &usize| next > 0 && rest.get(next + 1) == Some(&rest[next]);
+                let length = memchr2_iter(b'{', b'[', rest)
+                    .find(opens_block)
+                    .unwrap_or(rest.len());
                 pattern.nodes.push(Node::Text(rest[..length].to_vec()));
                 at += length;
                 continue;
             };
-            pattern.blocks.push((at..at + length, shown.map_err(|message| error(length, message))?));
+            pattern.blocks.push((
+                at..at + length,
+                shown.map_err(|message| error(length, message))?,
+            ));
             at += length;
         }
         if is_full_line {
@@ -150,11 +188,17 @@ impl Pattern {
             return self.add_number(Block::parse_line_offset(text)?);
         }
         let name = take_name(&mut rest).filter(|name| name[0] != b'@' && rest.is_empty());
-        let variable = names.intern(name.ok_or("invalid variable name; for plain brackets write `{{\\[\\[}}`")?);
-        let Some(colon) = colon else { return self.add_use(variable) };
+        let variable = names
+            .intern(name.ok_or("invalid variable name; for plain brackets write `{{\\[\\[}}`")?);
+        let Some(colon) = colon else {
+            return self.add_use(variable);
+        };
         let declaration = &mut names.declarations[variable];
         if declaration.format.is_some() {
-            return Err(format!("`{}` is already a numeric variable", declaration.name));
+            return Err(format!(
+                "`{}` is already a numeric variable",
+                declaration.name
+            ));
         }
         declaration.is_string = true;
         let group = self.open_capture(variable, None);
@@ -179,10 +223,14 @@ impl Pattern {
     }
 
     fn add_number(&mut self, block: Block) -> Result<Shown, String> {
-        let group = block.defines.map(|variable| self.open_capture(variable, Some(block.format)));
+        let group = block
+            .defines
+            .map(|variable| self.open_capture(variable, Some(block.format)));
         let shown = match block.expression {
             Some(expression) => self.add_hole(Hole::Number(expression, block.format)),
-            None => self.add_regex(block.format.wildcard().as_bytes()).map(|()| Shown::AsWritten)?,
+            None => self
+                .add_regex(block.format.wildcard().as_bytes())
+                .map(|()| Shown::AsWritten)?,
         };
         self.nodes.extend(group.map(Node::Close));
         Ok(shown)
@@ -196,7 +244,11 @@ impl Pattern {
 
     fn open_capture(&mut self, variable: Variable, format: Option<Format>) -> usize {
         self.groups += 1;
-        self.captures.push(Capture { variable, group: self.groups, format });
+        self.captures.push(Capture {
+            variable,
+            group: self.groups,
+            format,
+        });
         self.nodes.push(Node::Open(self.groups));
         self.groups
     }
@@ -207,9 +259,14 @@ impl Pattern {
     }
 
     /// Finds the first match in `text`, and defines the variables that it captures.
-    pub fn find(&self, text: &[u8], values: &mut Values) -> Result<Option<Range<usize>>, MatchError> {
+    pub fn find(
+        &self,
+        text: &[u8],
+        values: &mut Values,
+    ) -> Result<Option<Range<usize>>, MatchError> {
         self.set_line(values);
-        let (mut holes, mut substituted) = (Vec::with_capacity(self.holes.len()), 0);
+        let mut holes = Vec::with_capacity(self.holes.len());
+        let mut substituted = 0;
         for hole in &self.holes {
             holes.push(hole.fill(values)?);
             substituted += holes.last().map_or(0, Vec::len);
@@ -225,26 +282,49 @@ impl Pattern {
     pub fn define_from_near_miss(&self, text: &[u8], values: &mut Values) {
         const MAX_TRIES: usize = 16;
         self.forget_captures(values);
-        let holes: Vec<_> = self.holes.iter().take(MAX_TRIES).map_while(|hole| hole.fill(values).ok()).collect();
+        let holes: Vec<_> = self
+            .holes
+            .iter()
+            .take(MAX_TRIES)
+            .map_while(|hole| hole.fill(values).ok())
+            .collect();
         let is_unfilled = |node: &Node| matches!(node, Node::Hole(index) if *index >= holes.len());
-        let usable = self.nodes.iter().position(is_unfilled).unwrap_or(self.nodes.len());
-        let ends = (0..usable).rev().filter(|&end| matches!(self.nodes[end], Node::Close(_)));
-        ends.take(MAX_TRIES).any(|end| !matches!(self.find_nodes(&self.nodes[..=end], &holes, text, values), Ok(None)));
+        let usable = self
+            .nodes
+            .iter()
+            .position(is_unfilled)
+            .unwrap_or(self.nodes.len());
+        let ends = (0..usable)
+            .rev()
+            .filter(|&end| matches!(self.nodes[end], Node::Close(_)));
+        ends.take(MAX_TRIES).any(|end| {
+            !matches!(
+                self.find_nodes(&self.nodes[..=end], &holes, text, values),
+                Ok(None)
+            )
+        });
     }
 
     pub fn forget_captures(&self, values: &mut Values) {
-        self.captures.iter().for_each(|capture| values.forget(capture.variable));
+        self.captures
+            .iter()
+            .for_each(|capture| values.forget(capture.variable));
     }
 
     /// The pattern's `text` with each variable that has a value replaced by it.
     pub fn filled_in(&self, text: &[u8], values: &mut Values) -> Vec<u8> {
         const MAX_SHOWN: usize = 4096;
         self.set_line(values);
-        let (mut filled, mut copied) = (Vec::new(), 0);
+        let mut filled = Vec::new();
+        let mut copied = 0;
         for (span, shown) in &self.blocks {
             let value = match shown {
-                Shown::Hole(index) if filled.len() < MAX_SHOWN => self.holes[*index].fill(values).ok(),
-                Shown::Variable(variable) if filled.len() < MAX_SHOWN => Hole::Text(*variable).fill(values).ok(),
+                Shown::Hole(index) if filled.len() < MAX_SHOWN => {
+                    self.holes[*index].fill(values).ok()
+                }
+                Shown::Variable(variable) if filled.len() < MAX_SHOWN => {
+                    Hole::Text(*variable).fill(values).ok()
+                }
                 _ => None,
             };
             if let Some(value) = value {
@@ -258,7 +338,11 @@ impl Pattern {
     }
 
     fn set_line(&self, values: &mut Values) {
-        if let Some(line) = self.line.filter(|_| self.holes.iter().any(|hole| matches!(hole, Hole::Number(..)))) {
+        if let Some(line) = self.line.filter(|_| {
+            self.holes
+                .iter()
+                .any(|hole| matches!(hole, Hole::Number(..)))
+        }) {
             values.set(LINE, Value::Number(line.into()));
         }
     }
@@ -270,12 +354,28 @@ impl Pattern {
         text: &[u8],
         values: &mut Values,
     ) -> Result<Option<Range<usize>>, MatchError> {
-        let search = Search { nodes, holes, groups: self.groups, case: self.case };
-        let Some(groups) = search.find(text).map_err(|_| MatchError::TooCostly)? else { return Ok(None) };
-        let last_closed =
-            nodes.iter().filter_map(|node| if let Node::Close(group) = node { Some(*group) } else { None });
+        let search = Search {
+            nodes,
+            holes,
+            groups: self.groups,
+            case: self.case,
+        };
+        let Some(groups) = search.find(text).map_err(|_| MatchError::TooCostly)? else {
+            return Ok(None);
+        };
+        let last_closed = nodes.iter().filter_map(|node| {
+            if let Node::Close(group) = node {
+                Some(*group)
+            } else {
+                None
+            }
+        });
         let last_closed = last_closed.max().unwrap_or(0);
-        for capture in self.captures.iter().filter(|capture| capture.group <= last_closed) {
+        for capture in self
+            .captures
+            .iter()
+            .filter(|capture| capture.group <= last_closed)
+        {
             let captured = text.get(groups[capture.group].clone()).unwrap_or_default();
             let value = match capture.format {
                 Some(format) => Value::Number(format.read(captured)?),
@@ -290,15 +390,21 @@ impl Pattern {
 impl Hole {
     fn fill(&self, values: &Values) -> Result<Vec<u8>, MatchError> {
         match self {
-            Self::Text(variable) => values.text(*variable).map(<[u8]>::to_vec).ok_or(MatchError::Undefined(*variable)),
-            Self::Number(expression, format) => Ok(format.print(&expression.evaluate(values)?)?.into_bytes()),
+            Self::Text(variable) => values
+                .text(*variable)
+                .map(<[u8]>::to_vec)
+                .ok_or(MatchError::Undefined(*variable)),
+            Self::Number(expression, format) => {
+                Ok(format.print(&expression.evaluate(values)?)?.into_bytes())
+            }
         }
     }
 }
 
 /// Finds the `]]` for the `[[` at `start`, past any brackets of a regex.
 fn block_end(text: &[u8], start: usize) -> Result<usize, SyntaxError> {
-    let (mut at, mut depth) = (start + 2, 0usize);
+    let mut at = start + 2;
+    let mut depth = 0usize;
     while let Some(byte) = text.get(at) {
         match byte {
             b']' if depth > 0 => depth -= 1,
@@ -316,5 +422,9 @@ fn block_end(text: &[u8], start: usize) -> Result<usize, SyntaxError> {
         }
         at += 1;
     }
-    Err(SyntaxError { message: "this `[[` has no `]]`".into(), span: start..start + 2, is_stray_bracket: false })
+    Err(SyntaxError {
+        message: "this `[[` has no `]]`".into(),
+        span: start..start + 2,
+        is_stray_bracket: false,
+    })
 }

@@ -64,41 +64,77 @@ impl Report {
         let newlines: Vec<_> = memchr::memchr_iter(b'\n', &self.input.text).collect();
         let describe = |mark: &Mark| {
             let line = 1 + newlines.partition_point(|&newline| newline < mark.span.start);
-            format!("{}:{line}: {}: {}", self.input.name, mark.text, printable(&self.input.text[mark.span.clone()]))
+            format!(
+                "{}:{line}: {}: {}",
+                self.input.name,
+                mark.text,
+                printable(&self.input.text[mark.span.clone()])
+            )
         };
-        self.marks.iter().filter(|mark| !mark.is_error).map(describe).collect()
+        self.marks
+            .iter()
+            .filter(|mark| !mark.is_error)
+            .map(describe)
+            .collect()
     }
 
     /// The input with its failures and remarks marked: the lines that `filter` picks, and `context` more around each.
     pub fn dump(&self, filter: DumpFilter, context: usize) -> String {
         let lines: Vec<_> = self.input.lines(0..self.input.text.len()).collect();
-        let line_of = |at: usize| lines.partition_point(|line| line.start <= at).saturating_sub(1);
+        let line_of = |at: usize| {
+            lines
+                .partition_point(|line| line.start <= at)
+                .saturating_sub(1)
+        };
         let mut marks: Vec<_> = self.marks.iter().collect();
         marks.sort_by_key(|mark| mark.span.start);
-        let picked = marks.iter().filter(|mark| mark.is_error || filter != DumpFilter::Error).map(|mark| {
-            let last = if filter == DumpFilter::AnnotationFull { mark.span.end } else { mark.span.start };
-            line_of(mark.span.start).saturating_sub(context)..line_of(last).saturating_add(context).saturating_add(1)
-        });
-        let (mut picked, mut marks) = (picked.peekable(), marks.iter().peekable());
-        let (mut dump, mut shown_until, mut in_gap) = (format!("{} was:\n", self.input.name), 0, false);
+        let picked = marks
+            .iter()
+            .filter(|mark| mark.is_error || filter != DumpFilter::Error)
+            .map(|mark| {
+                let last = if filter == DumpFilter::AnnotationFull {
+                    mark.span.end
+                } else {
+                    mark.span.start
+                };
+                line_of(mark.span.start).saturating_sub(context)
+                    ..line_of(last).saturating_add(context).saturating_add(1)
+            });
+        let mut picked = picked.peekable();
+        let mut marks = marks.iter().peekable();
+        let mut dump = format!("{} was:\n", self.input.name);
+        let mut shown_until = 0;
+        let mut in_gap = false;
         for (index, line) in lines.iter().enumerate() {
             while let Some(window) = picked.next_if(|window| window.start <= index) {
                 shown_until = shown_until.max(window.end);
             }
             let is_shown = filter == DumpFilter::All || index < shown_until;
             if is_shown {
-                let _ = writeln!(dump, "{:>6}: {}", index + 1, printable(&self.input.text[line.clone()]));
+                let _ = writeln!(
+                    dump,
+                    "{:>6}: {}",
+                    index + 1,
+                    printable(&self.input.text[line.clone()])
+                );
             } else if !in_gap {
                 dump.push_str("     …\n");
             }
             in_gap = !is_shown;
             while let Some(mark) = marks.next_if(|mark| line_of(mark.span.start) <= index) {
                 if is_shown {
-                    let width = |span: Range<usize>| printable(&self.input.text[span]).chars().count();
+                    let width =
+                        |span: Range<usize>| printable(&self.input.text[span]).chars().count();
                     let start = mark.span.start.min(line.end);
                     let margin = " ".repeat(8 + width(line.start..start));
-                    let tail = "~".repeat(width(start..mark.span.end.min(line.end)).saturating_sub(1));
-                    let _ = writeln!(dump, "{margin}{}{tail} {}", if mark.is_error { '!' } else { '^' }, mark.text);
+                    let tail =
+                        "~".repeat(width(start..mark.span.end.min(line.end)).saturating_sub(1));
+                    let _ = writeln!(
+                        dump,
+                        "{margin}{}{tail} {}",
+                        if mark.is_error { '!' } else { '^' },
+                        mark.text
+                    );
                 }
             }
         }
@@ -106,11 +142,27 @@ impl Report {
     }
 
     pub(super) fn new(input: Source) -> Self {
-        Self { input, label: None, failures: Vec::new(), failure_count: 0, marks: Vec::new() }
+        Self {
+            input,
+            label: None,
+            failures: Vec::new(),
+            failure_count: 0,
+            marks: Vec::new(),
+        }
     }
 
-    pub(super) fn add_remark(&mut self, checks: &Checks, check: &Check, span: Range<usize>, what: &str) {
-        self.marks.push(Mark { span, text: format!("{} {what}", title(checks, check)), is_error: false });
+    pub(super) fn add_remark(
+        &mut self,
+        checks: &Checks,
+        check: &Check,
+        span: Range<usize>,
+        what: &str,
+    ) {
+        self.marks.push(Mark {
+            span,
+            text: format!("{} {what}", title(checks, check)),
+            is_error: false,
+        });
     }
 
     pub(super) fn add_failure(&mut self, checks: &Checks, failure: &Failure, values: &Values) {
@@ -120,7 +172,9 @@ impl Report {
             (_, Kind::Empty) => "the next line is not empty".into(),
             (_, Kind::Next) => "the next line does not match".into(),
             (_, Kind::Same) => "the rest of the line does not match".into(),
-            (Cause::NotFound(earlier), Kind::Plain(count @ 2..)) => format!("found {earlier} of {count} matches"),
+            (Cause::NotFound(earlier), Kind::Plain(count @ 2..)) => {
+                format!("found {earlier} of {count} matches")
+            }
             _ => "no match in the input".into(),
         };
         let mut span = match &failure.cause {
@@ -148,8 +202,13 @@ impl Report {
         mut values: Values,
         span: &mut Range<usize>,
     ) -> Diagnostic {
-        let (check, input) = (failure.check, &self.input);
-        let quoted = if check.text.is_empty() { &check.name } else { &check.text };
+        let check = failure.check;
+        let input = &self.input;
+        let quoted = if check.text.is_empty() {
+            &check.name
+        } else {
+            &check.text
+        };
         let mut diagnostic = Diagnostic::error(format!("{}: {problem}", checks.name_of(check)));
         diagnostic = diagnostic.at(checks.source_of(check), quoted.clone(), "");
         if let Some(label) = self.label.as_ref().filter(|_| check.kind != Kind::Label) {
@@ -159,25 +218,41 @@ impl Report {
             Cause::Error(_) => return diagnostic,
             Cause::Forbidden(found) => return diagnostic.at(input, found.clone(), "found here"),
             Cause::WrongLine(found) => {
-                diagnostic =
-                    diagnostic.note(format!("its first match is on input line {}", input.line_number(found.start)));
+                diagnostic = diagnostic.note(format!(
+                    "its first match is on input line {}",
+                    input.line_number(found.start)
+                ));
             }
             Cause::NotFound(_) => {}
         }
         let Some(line) = diff::intended_line(checks, input, failure, &mut values) else {
-            let (first, last) = (input.line_number(span.start), input.line_number(span.end.max(span.start + 1) - 1));
+            let first = input.line_number(span.start);
+            let last = input.line_number(span.end.max(span.start + 1) - 1);
             let wanted = printable(&checks.filled_in(check, &mut values));
-            return diagnostic.note(format!("looked for `{wanted}` on lines {first} to {last} of {}", input.name));
+            return diagnostic.note(format!(
+                "looked for `{wanted}` on lines {first} to {last} of {}",
+                input.name
+            ));
         };
         let is_known = matches!(check.kind, Kind::Next | Kind::Same | Kind::Empty);
         *span = line.end - input.text[line.clone()].trim_ascii_start().len()..line.end;
         diagnostic
-            .at(input, span.clone(), if is_known { "expected here" } else { "the closest line" })
+            .at(
+                input,
+                span.clone(),
+                if is_known {
+                    "expected here"
+                } else {
+                    "the closest line"
+                },
+            )
             .with_diff(diff::diff(checks, input, failure, line.start, values))
     }
 }
 
 fn title(checks: &Checks, check: &Check) -> String {
     let name = checks.name_of(check);
-    check.line.map_or_else(|| name.clone(), |line| format!("{name} (line {line})"))
+    check
+        .line
+        .map_or_else(|| name.clone(), |line| format!("{name} (line {line})"))
 }

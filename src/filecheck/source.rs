@@ -24,7 +24,10 @@ impl Source {
         if !options.strict_whitespace {
             squeeze_blanks(&mut text);
         }
-        Self { name: name.to_string(), text }
+        Self {
+            name: name.to_string(),
+            text,
+        }
     }
 
     pub fn line_number(&self, at: usize) -> usize {
@@ -39,16 +42,19 @@ impl Source {
 
     /// The lines of `span`, cut at its ends.
     pub fn lines(&self, span: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-        self.text[span.clone()].split_inclusive(|&byte| byte == b'\n').scan(span.start, |next, line| {
-            let start = std::mem::replace(next, *next + line.len());
-            Some(start..*next - usize::from(line.ends_with(b"\n")))
-        })
+        self.text[span.clone()]
+            .split_inclusive(|&byte| byte == b'\n')
+            .scan(span.start, |next, line| {
+                let start = std::mem::replace(next, *next + line.len());
+                Some(start..*next - usize::from(line.ends_with(b"\n")))
+            })
     }
 }
 
 /// Has no branch on the data: blanks are too frequent to predict.
 fn squeeze_blanks(text: &mut Vec<u8>) {
-    let (mut kept, mut after_blank) = (0, false);
+    let mut kept = 0;
+    let mut after_blank = false;
     for at in 0..text.len() {
         let byte = if text[at] == b'\t' { b' ' } else { text[at] };
         text[kept] = byte;

@@ -28,7 +28,10 @@ pub(super) struct Names {
 
 impl Names {
     pub fn new() -> Self {
-        let mut names = Self { by_name: HashMap::new(), declarations: Vec::new() };
+        let mut names = Self {
+            by_name: HashMap::new(),
+            declarations: Vec::new(),
+        };
         names.intern(b"@LINE");
         names
     }
@@ -36,7 +39,10 @@ impl Names {
     pub fn intern(&mut self, name: &[u8]) -> Variable {
         let name = String::from_utf8_lossy(name);
         *self.by_name.entry_ref(&*name).or_insert_with(|| {
-            self.declarations.push(Declaration { name: name.to_string(), ..Declaration::default() });
+            self.declarations.push(Declaration {
+                name: name.to_string(),
+                ..Declaration::default()
+            });
             self.declarations.len() - 1
         })
     }
@@ -49,7 +55,10 @@ impl Names {
 /// Takes a variable's name, with its `$` or `@`, off the front of `text`.
 pub(super) fn take_name<'a>(text: &mut &'a [u8]) -> Option<&'a [u8]> {
     let sigil = usize::from(matches!(text.first(), Some(b'$' | b'@')));
-    let length = text[sigil..].iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+    let length = text[sigil..]
+        .iter()
+        .take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        .count();
     if length == 0 || text[sigil].is_ascii_digit() {
         return None;
     }
@@ -89,6 +98,7 @@ impl Values {
     }
 
     pub fn forget_locals(&mut self, names: &Names) {
-        self.0.retain(|&variable, _| names.name(variable).starts_with('$'));
+        self.0
+            .retain(|&variable, _| names.name(variable).starts_with('$'));
     }
 }

@@ -34,9 +34,16 @@ fn grow<'s>(
     let mut trees: Vec<(Tree, usize)> = Vec::new();
     while let Some(step) = steps.next_if(|step| step.depth >= depth) {
         let mut types = step.query.types;
-        let changed = step.decision.and_then(|decision| decision.action.new_type(&types));
-        changed.into_iter().for_each(|(index, ty)| types[index] = ty);
-        let name = function.intrinsic(step.input).filter(|_| step.opcode.is_intrinsic()).unwrap_or(step.opcode.name());
+        let changed = step
+            .decision
+            .and_then(|decision| decision.action.new_type(&types));
+        changed
+            .into_iter()
+            .for_each(|(index, ty)| types[index] = ty);
+        let name = function
+            .intrinsic(step.input)
+            .filter(|_| step.opcode.is_intrinsic())
+            .unwrap_or(step.opcode.name());
         let tree = Tree {
             operation: wording::operation(name, &step.query),
             action: match step.decision {
@@ -47,7 +54,9 @@ fn grow<'s>(
             },
             types_before: wording::types(&step.query.types),
             types_after: changed.map(|_| wording::types(&types)),
-            rule: step.decision.map(|decision| rules.location(decision.rule).to_string()),
+            rule: step
+                .decision
+                .map(|decision| rules.location(decision.rule).to_string()),
             children: grow(rules, function, steps, step.depth + 1),
         };
         match trees.iter_mut().find(|known| known.0 == tree) {
@@ -60,16 +69,34 @@ fn grow<'s>(
 
 /// Whether the instruction that these steps are for stayed as it was.
 pub(super) fn is_kept(steps: &[Step]) -> bool {
-    steps.first().and_then(|step| step.decision).is_some_and(|decision| decision.action == Action::Legal)
+    steps
+        .first()
+        .and_then(|step| step.decision)
+        .is_some_and(|decision| decision.action == Action::Legal)
 }
 
 /// One line for each decision, indented by its depth.
 pub(super) fn lines(forest: &[(Tree, usize)], indent: usize) -> Vec<String> {
     let of_tree = |(tree, count): &(Tree, usize)| {
-        let times = if *count > 1 { format!("{count} × ") } else { String::new() };
-        let after = tree.types_after.as_ref().map(|types| format!(" -> {types}")).unwrap_or_default();
-        let rule = tree.rule.as_ref().map(|rule| format!("  [{rule}]")).unwrap_or_default();
-        let line = format!("{:indent$}{times}{}: {}{after}{rule}", "", tree.operation, tree.action);
+        let times = if *count > 1 {
+            format!("{count} × ")
+        } else {
+            String::new()
+        };
+        let after = tree
+            .types_after
+            .as_ref()
+            .map(|types| format!(" -> {types}"))
+            .unwrap_or_default();
+        let rule = tree
+            .rule
+            .as_ref()
+            .map(|rule| format!("  [{rule}]"))
+            .unwrap_or_default();
+        let line = format!(
+            "{:indent$}{times}{}: {}{after}{rule}",
+            "", tree.operation, tree.action
+        );
         [line].into_iter().chain(lines(&tree.children, indent + 2))
     };
     forest.iter().flat_map(of_tree).collect()

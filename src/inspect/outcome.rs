@@ -23,7 +23,11 @@ impl Outcome {
     }
 
     pub fn decision(self) -> Option<Decision> {
-        if let Outcome::Decided(decision) = self { Some(decision) } else { None }
+        if let Outcome::Decided(decision) = self {
+            Some(decision)
+        } else {
+            None
+        }
     }
 
     pub fn keyword(self) -> &'static str {
@@ -35,6 +39,8 @@ impl Outcome {
     }
 
     pub fn describe(self, rules: &Rules) -> String {
-        self.decision().map_or(self.keyword().into(), |decision| wording::action(rules, decision))
+        self.decision().map_or(self.keyword().into(), |decision| {
+            wording::action(rules, decision)
+        })
     }
 }

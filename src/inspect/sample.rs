@@ -20,10 +20,21 @@ pub(super) fn variations(case: &Case) -> Vec<Vec<String>> {
     let offsets = |room: u32| numbers(&[0, room.min(3), room / 2, room]);
     let width = t0.lane_bits();
     match case.opcode {
-        Icmp => each(Predicate::INTEGER.iter().map(|it| format!("intpred({})", it.name())).collect()),
-        Fcmp => each(Predicate::FLOAT.iter().map(|it| format!("floatpred({})", it.name())).collect()),
+        Icmp => each(
+            Predicate::INTEGER
+                .iter()
+                .map(|it| format!("intpred({})", it.name()))
+                .collect(),
+        ),
+        Fcmp => each(
+            Predicate::FLOAT
+                .iter()
+                .map(|it| format!("floatpred({})", it.name()))
+                .collect(),
+        ),
         Constant => {
-            let mixed = 0x1234_5678_9abc_def0_1357_9bdf_0246_8acd_u128 >> 128_u32.saturating_sub(width);
+            let mixed =
+                0x1234_5678_9abc_def0_1357_9bdf_0246_8acd_u128 >> 128_u32.saturating_sub(width);
             each(vec![format!("i{width} -1"), format!("i{width} {mixed}")])
         }
         Fconstant => each(vec![float_constant(width).into()]),
@@ -33,16 +44,30 @@ pub(super) fn variations(case: &Case) -> Vec<Vec<String>> {
         Insert => offsets(t0.bits() - t1.bits()),
         ExtractSubvector => numbers(&[0, t1.lanes() - t0.lanes()]),
         InsertSubvector => numbers(&[0, t0.lanes() - t1.lanes()]),
-        IsFpclass => numbers(&[1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 512, 96, 144, 240, 264, 504, 516, 1020]),
+        IsFpclass => numbers(&[
+            1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 512, 96, 144, 240, 264, 504, 516, 1020,
+        ]),
         IntrinsicFptruncRound => numbers(&[0, 1, 2, 3]),
         _ if (Smulfix..=Udivfixsat).contains(&case.opcode) => numbers(&[0, width / 2, width - 1]),
         ShuffleVector => {
             let sources = 2 * t1.lanes();
             let mask = |lane: &dyn Fn(u32) -> String| {
-                format!("shufflemask({})", (0..t0.lanes()).map(lane).collect::<Vec<_>>().join(", "))
+                format!(
+                    "shufflemask({})",
+                    (0..t0.lanes()).map(lane).collect::<Vec<_>>().join(", ")
+                )
             };
-            let scattered = |at: u32| if at == 1 { "undef".into() } else { ((5 * at + 3) % sources).to_string() };
-            each(vec![mask(&|at| (at / 2 + at % 2 * t1.lanes()).to_string()), mask(&scattered)])
+            let scattered = |at: u32| {
+                if at == 1 {
+                    "undef".into()
+                } else {
+                    ((5 * at + 3) % sources).to_string()
+                }
+            };
+            each(vec![
+                mask(&|at| (at / 2 + at % 2 * t1.lanes()).to_string()),
+                mask(&scattered),
+            ])
         }
         _ => vec![Vec::new()],
     }
@@ -59,7 +84,12 @@ fn float_constant(bits: u32) -> &'static str {
 
 /// A `.mir` document. `extras` are the operands that are not registers: one of the case's [`variations`].
 pub(super) fn function(case: &Case, extras: &[String], word: Ty) -> String {
-    let mut writer = Writer { word, body: "  bb.0:\n".into(), registers: 0, physical: 0 };
+    let mut writer = Writer {
+        word,
+        body: "  bb.0:\n".into(),
+        registers: 0,
+        physical: 0,
+    };
     match case.opcode {
         Opcode::Phi => writer.phi(case.main),
         Opcode::Brcond => writer.branch(),
@@ -78,7 +108,8 @@ struct Writer {
 impl Writer {
     fn instruction(&mut self, case: &Case, extras: &[String]) {
         use Opcode::*;
-        let (opcode, types) = (case.opcode, case.query.types);
+        let opcode = case.opcode;
+        let types = case.query.types;
         let (mut def_count, mut arg_count) = opcode.min_operands();
         match opcode {
             UnmergeValues => def_count = (types[1].bits() / types[0].bits()) as usize,
@@ -86,17 +117,35 @@ impl Writer {
             BuildVector | BuildVectorTrunc => arg_count = types[0].lanes() as usize,
             _ => {}
         }
-        let ty = |slot| if let Some(Slot::Reg(index)) = slot { Some(types[usize::from(index)]) } else { None };
+        let ty = |slot| {
+            if let Some(Slot::Reg(index)) = slot {
+                Some(types[usize::from(index)])
+            } else {
+                None
+            }
+        };
         let mut extras = extras.iter().cloned();
-        let mut arg = |at| ty(opcode.arg_slot(at)).map(|ty| self.argument(ty)).or_else(|| extras.next());
+        let mut arg = |at| {
+            ty(opcode.arg_slot(at))
+                .map(|ty| self.argument(ty))
+                .or_else(|| extras.next())
+        };
         let args: Vec<String> = (0..arg_count).filter_map(&mut arg).collect();
-        let results: Vec<Ty> = (0..def_count).filter_map(|at| ty(opcode.def_slot(at))).collect();
-        let defs = self.define(&results, &format!("{} {}{}", opcode.name(), args.join(", "), access(case)));
-        defs.into_iter().zip(results).for_each(|(def, ty)| self.result(def, ty));
+        let results: Vec<Ty> = (0..def_count)
+            .filter_map(|at| ty(opcode.def_slot(at)))
+            .collect();
+        let defs = self.define(
+            &results,
+            &format!("{} {}{}", opcode.name(), args.join(", "), access(case)),
+        );
+        defs.into_iter()
+            .zip(results)
+            .for_each(|(def, ty)| self.result(def, ty));
     }
 
     fn phi(&mut self, ty: Ty) {
-        let (first, second) = (self.argument(ty), self.argument(ty));
+        let first = self.argument(ty);
+        let second = self.argument(ty);
         self.branch();
         let value = self.one(ty, &format!("G_PHI {first}, %bb.0, {second}, %bb.1"));
         self.result(value, ty);
@@ -126,7 +175,15 @@ impl Writer {
         let parts: Vec<String> = (0..count).map(|_| self.argument(part)).collect();
         self.one(
             ty,
-            &format!("{} {}", if ty.is_vector() { "G_BUILD_VECTOR" } else { "G_MERGE_VALUES" }, parts.join(", ")),
+            &format!(
+                "{} {}",
+                if ty.is_vector() {
+                    "G_BUILD_VECTOR"
+                } else {
+                    "G_MERGE_VALUES"
+                },
+                parts.join(", ")
+            ),
         )
     }
 
@@ -150,7 +207,11 @@ impl Writer {
         let words = ty.bits().div_ceil(self.word.bits());
         match ty.is_vector() {
             true => (ty.lanes() as usize, ty.lane(), ty),
-            false => (words as usize, self.word, Ty::scalar(words * self.word.bits())),
+            false => (
+                words as usize,
+                self.word,
+                Ty::scalar(words * self.word.bits()),
+            ),
         }
     }
 
@@ -159,10 +220,15 @@ impl Writer {
     }
 
     fn define(&mut self, types: &[Ty], operation: &str) -> Vec<String> {
-        let names: Vec<String> =
-            (self.registers..self.registers + types.len()).map(|number| format!("%{number}")).collect();
+        let names: Vec<String> = (self.registers..self.registers + types.len())
+            .map(|number| format!("%{number}"))
+            .collect();
         self.registers += types.len();
-        let defs: Vec<String> = names.iter().zip(types).map(|(name, ty)| format!("{name}:_({ty})")).collect();
+        let defs: Vec<String> = names
+            .iter()
+            .zip(types)
+            .map(|(name, ty)| format!("{name}:_({ty})"))
+            .collect();
         let _ = writeln!(
             self.body,
             "    {}{}{}",
@@ -177,7 +243,12 @@ impl Writer {
 /// The memory operand with its `::`, or nothing.
 fn access(case: &Case) -> String {
     let query = case.query;
-    let Some(pointer) = query.types.iter().rfind(|ty| ty.is_pointer()).filter(|_| !query.mem_type.is_none()) else {
+    let Some(pointer) = query
+        .types
+        .iter()
+        .rfind(|ty| ty.is_pointer())
+        .filter(|_| !query.mem_type.is_none())
+    else {
         return String::new();
     };
     let kind = match case.opcode {
@@ -187,5 +258,10 @@ fn access(case: &Case) -> String {
         _ => "load",
     };
     let ordering = if query.atomic { " monotonic" } else { "" };
-    format!(" :: ({kind}{ordering} ({}), align {}, addrspace {})", query.mem_type, query.mem_align, pointer.space())
+    format!(
+        " :: ({kind}{ordering} ({}), align {}, addrspace {})",
+        query.mem_type,
+        query.mem_align,
+        pointer.space()
+    )
 }

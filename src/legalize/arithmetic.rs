@@ -65,7 +65,11 @@ impl Builder<'_> {
 
     /// `G_ICMP` or `G_FCMP`, as the predicate says, with one bit for each lane.
     pub fn compare(&mut self, predicate: Predicate, x: Reg, y: Reg) -> Reg {
-        let opcode = if predicate.is_float() { Opcode::Fcmp } else { Opcode::Icmp };
+        let opcode = if predicate.is_float() {
+            Opcode::Fcmp
+        } else {
+            Opcode::Icmp
+        };
         let args: [Operand; 3] = [predicate.into(), x.into(), y.into()];
         self.op_with(opcode, Flags::NONE, self.ty(x).with_lane(Ty::S1), &args)
     }
@@ -76,7 +80,11 @@ impl Builder<'_> {
     }
 
     pub fn select(&mut self, condition: Reg, if_true: Reg, if_false: Reg) -> Reg {
-        self.op(Opcode::Select, self.ty(if_true), &[condition, if_true, if_false])
+        self.op(
+            Opcode::Select,
+            self.ty(if_true),
+            &[condition, if_true, if_false],
+        )
     }
 
     /// An operation with a result and a carry or overflow bit for each lane.
@@ -92,13 +100,18 @@ impl Builder<'_> {
         }
         let ty = self.ty(pointer);
         let offset = self.constant(ty.as_scalar(), bytes);
-        let flags = if bytes > 0 { Flags::NUW | Flags::INBOUNDS } else { Flags::NONE };
+        let flags = if bytes > 0 {
+            Flags::NUW | Flags::INBOUNDS
+        } else {
+            Flags::NONE
+        };
         self.op_with(Opcode::PtrAdd, flags, ty, &[pointer, offset])
     }
 
     /// `opcode` is `G_LOAD` or an extending load.
     pub fn load(&mut self, opcode: Opcode, ty: Ty, pointer: Reg, mem: MemData) -> Reg {
-        let (value, mem) = (self.reg(ty), self.add_mem(mem));
+        let value = self.reg(ty);
+        let mem = self.add_mem(mem);
         self.emit(&Op::new(opcode, &[value], &[pointer.into()]).with_mem(mem));
         value
     }

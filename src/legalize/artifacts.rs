@@ -21,8 +21,13 @@ impl Builder<'_> {
         if !may_dissolve(op.opcode) {
             return false;
         }
-        let Some(views) = self.artifact_views(op) else { return false };
-        op.defs.iter().zip(views).for_each(|(&def, view)| self.define(def, view));
+        let Some(views) = self.artifact_views(op) else {
+            return false;
+        };
+        op.defs
+            .iter()
+            .zip(views)
+            .for_each(|(&def, view)| self.define(def, view));
         true
     }
 
@@ -31,18 +36,29 @@ impl Builder<'_> {
         if !op.arg_regs().all(|arg| self.is_materialized(arg)) {
             return false;
         }
-        let Some(views) = self.artifact_views(op) else { return false };
+        let Some(views) = self.artifact_views(op) else {
+            return false;
+        };
         let values = &self.ws.values;
         let sees_through = op.arg_regs().any(|arg| values[values[arg].same].has_view());
         let is_simple = |view: Reg| {
             let (first, end) = values[view].view;
             let slices = &self.ws.slices[first as usize..end as usize];
             slices.len() < 2
-                && (sees_through || slices.iter().all(|slice| !matches!(slice.source, Source::Bits { .. })))
+                && (sees_through
+                    || slices
+                        .iter()
+                        .all(|slice| !matches!(slice.source, Source::Bits { .. })))
         };
         let is_lane_access = matches!(op.opcode, ExtractVectorElt | InsertVectorElt);
-        if views.iter().any(|&view| is_simple(view)) || is_lane_access || (sees_through && op.opcode == UnmergeValues) {
-            op.defs.iter().zip(views).for_each(|(&def, view)| self.define(def, view));
+        if views.iter().any(|&view| is_simple(view))
+            || is_lane_access
+            || (sees_through && op.opcode == UnmergeValues)
+        {
+            op.defs
+                .iter()
+                .zip(views)
+                .for_each(|(&def, view)| self.define(def, view));
             return true;
         }
         self.pass_shared(inst);
@@ -89,7 +105,9 @@ impl Builder<'_> {
             ExtractSubvector => self.bits(op.arg(0), op.imm(1) as u32 * lane, ty),
             Insert => self.overwrite(op.arg(0), op.imm(2) as u32, op.arg(1)),
             InsertSubvector => self.overwrite(op.arg(0), op.imm(2) as u32 * lane, op.arg(1)),
-            MergeValues | BuildVector | ConcatVectors => self.join(ty, &op.arg_regs().collect::<Regs>()),
+            MergeValues | BuildVector | ConcatVectors => {
+                self.join(ty, &op.arg_regs().collect::<Regs>())
+            }
             BuildVectorTrunc => {
                 let mut draft = self.draft();
                 for arg in op.arg_regs() {
@@ -99,11 +117,15 @@ impl Builder<'_> {
             }
             SplatVector => self.splat(op.arg(0), ty),
             ExtractVectorElt => match self.constant_value(op.arg(1))? {
-                index if index < self.ty(op.arg(0)).lanes().into() => self.lane(op.arg(0), index as u32),
+                index if index < self.ty(op.arg(0)).lanes().into() => {
+                    self.lane(op.arg(0), index as u32)
+                }
                 _ => self.undefined(ty),
             },
             InsertVectorElt => match self.constant_value(op.arg(2))? {
-                index if index < ty.lanes().into() => self.overwrite(op.arg(0), index as u32 * lane, op.arg(1)),
+                index if index < ty.lanes().into() => {
+                    self.overwrite(op.arg(0), index as u32 * lane, op.arg(1))
+                }
                 _ => self.undefined(ty),
             },
             ShuffleVector => self.shuffle_lanes(op)?,
@@ -113,19 +135,32 @@ impl Builder<'_> {
 
     /// `whole` with `part` in place of the bits from `at` up.
     pub fn overwrite(&mut self, whole: Reg, at: u32, part: Reg) -> Reg {
-        let (ty, end) = (self.ty(whole), at + self.ty(part).bits());
-        self.draft().copy(whole, 0, at).whole(part).copy(whole, end, ty.bits().saturating_sub(end)).finish(ty)
+        let ty = self.ty(whole);
+        let end = at + self.ty(part).bits();
+        self.draft()
+            .copy(whole, 0, at)
+            .whole(part)
+            .copy(whole, end, ty.bits().saturating_sub(end))
+            .finish(ty)
     }
 
     /// The result of a `G_SHUFFLE_VECTOR`, as a view of the lanes of its sources.
     fn shuffle_lanes(&mut self, op: &Op) -> Option<Reg> {
-        let Operand::Mask(mask) = op.args[2] else { return None };
-        let (ty, source_lanes) = (self.ty(op.def(0)), self.ty(op.arg(0)).lanes());
-        let (mask, bits) = (smallvec::SmallVec::<[i32; 16]>::from(self.f.mask(mask)), ty.lane_bits());
+        let Operand::Mask(mask) = op.args[2] else {
+            return None;
+        };
+        let ty = self.ty(op.def(0));
+        let source_lanes = self.ty(op.arg(0)).lanes();
+        let mask = smallvec::SmallVec::<[i32; 16]>::from(self.f.mask(mask));
+        let bits = ty.lane_bits();
         let mut draft = self.draft();
         for index in mask {
             match u32::try_from(index) {
-                Ok(index) => draft.copy(op.arg(usize::from(index >= source_lanes)), index % source_lanes * bits, bits),
+                Ok(index) => draft.copy(
+                    op.arg(usize::from(index >= source_lanes)),
+                    index % source_lanes * bits,
+                    bits,
+                ),
                 Err(_) => draft.push(Source::Undefined, bits),
             };
         }

@@ -38,7 +38,8 @@ pub struct Branch {
 impl Workspace {
     pub(super) fn start_block(&mut self, block: Block, input: Block) {
         if self.blocks.len() <= block.index() {
-            self.blocks.resize_with(block.index() + 1, OutputBlock::default);
+            self.blocks
+                .resize_with(block.index() + 1, OutputBlock::default);
         }
         let output = &mut self.blocks[block.index()];
         output.phis.clear();
@@ -46,8 +47,11 @@ impl Workspace {
         output.terminators.clear();
         output.side_blocks.clear();
         output.added_successors.clear();
-        (output.input, output.last_part, output.next_part) = (input.into(), block.into(), None.into());
-        (output.is_side_block, output.rejoins) = (false, None.into());
+        output.input = input.into();
+        output.last_part = block.into();
+        output.next_part = None.into();
+        output.is_side_block = false;
+        output.rejoins = None.into();
     }
 }
 
@@ -59,7 +63,8 @@ impl Builder<'_> {
     /// Ends the current block, which falls through to a new one, and goes on in that.
     pub fn split_block(&mut self) -> Block {
         self.free_physical_registers();
-        let (earlier, later) = (self.block, self.new_block());
+        let earlier = self.block;
+        let later = self.new_block();
         self.ws.blocks[earlier.index()].next_part = later.into();
         self.ws.blocks[self.input_block.index()].last_part = later.into();
         self.block = later;
@@ -68,9 +73,12 @@ impl Builder<'_> {
 
     /// A new block at the end of the function, filled by `fill`, that the current block may branch to.
     pub fn side_block(&mut self, fill: impl FnOnce(&mut Self)) -> Block {
-        let (from, side) = (self.block, self.new_block());
+        let from = self.block;
+        let side = self.new_block();
         self.ws.blocks[side.index()].is_side_block = true;
-        self.ws.blocks[self.input_block.index()].side_blocks.push(side);
+        self.ws.blocks[self.input_block.index()]
+            .side_blocks
+            .push(side);
         self.add_successor(side);
         self.block = side;
         fill(self);
@@ -80,13 +88,20 @@ impl Builder<'_> {
 
     /// Records that the current block branches to `block`: back to the head of a loop, or out of a side block.
     pub fn add_successor(&mut self, block: Block) {
-        self.ws.blocks[self.block.index()].added_successors.push(block);
+        self.ws.blocks[self.block.index()]
+            .added_successors
+            .push(block);
     }
 
     /// Emits `body` into blocks of its own, which define nothing that is used later. `branch` then ends the block before
     /// them, and is given the first of them and the one after.
-    pub fn skippable(&mut self, body: &mut dyn FnMut(&mut Builder), branch: impl FnOnce(&mut Self, Block, Block)) {
-        let (before, first) = (self.block, self.split_block());
+    pub fn skippable(
+        &mut self,
+        body: &mut dyn FnMut(&mut Builder),
+        branch: impl FnOnce(&mut Self, Block, Block),
+    ) {
+        let before = self.block;
+        let first = self.split_block();
         body(self);
         let after = self.split_block();
         for inside in &mut self.ws.blocks[first.index()..after.index()] {
@@ -115,7 +130,8 @@ impl Builder<'_> {
     /// Runs `emit` at the very start of the function, where physical registers still hold its arguments.
     pub fn at_function_start<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
         let entry = self.f.layout[0].index();
-        let (rest, shared) = (std::mem::take(&mut self.ws.blocks[entry].body), std::mem::take(&mut self.ws.shared));
+        let rest = std::mem::take(&mut self.ws.blocks[entry].body);
+        let shared = std::mem::take(&mut self.ws.shared);
         let result = self.in_block(self.f.layout[0], emit);
         self.ws.blocks[entry].body.extend(rest);
         self.ws.shared = shared;
@@ -129,7 +145,8 @@ impl Builder<'_> {
     }
 
     pub(super) fn dominates(&self, upper: Block, lower: Block) -> bool {
-        let (above, below) = (&self.ws.blocks[upper.index()], &self.ws.blocks[lower.index()]);
+        let above = &self.ws.blocks[upper.index()];
+        let below = &self.ws.blocks[lower.index()];
         if upper == lower || above.is_side_block {
             return upper == lower;
         }
@@ -139,7 +156,9 @@ impl Builder<'_> {
         if above.input == below.input {
             upper < lower
         } else {
-            self.ws.cfg.dominates(above.input.unwrap(), below.input.unwrap())
+            self.ws
+                .cfg
+                .dominates(above.input.unwrap(), below.input.unwrap())
         }
     }
 
@@ -152,10 +171,14 @@ impl Builder<'_> {
         state: &[Reg],
         step: impl FnOnce(&mut Self, Reg, &[Reg]) -> Vec<Reg>,
     ) -> Vec<Reg> {
-        let (zero, before) = (self.constant(Ty::S32, 0), self.block);
+        let zero = self.constant(Ty::S32, 0);
+        let before = self.block;
         let head = self.split_block();
         let initial: Vec<Reg> = state.iter().copied().chain([zero]).collect();
-        let phis: Vec<_> = initial.iter().map(|&value| self.phi(self.ty(value))).collect();
+        let phis: Vec<_> = initial
+            .iter()
+            .map(|&value| self.phi(self.ty(value)))
+            .collect();
         let current: Vec<Reg> = phis.iter().map(|phi| phi.value()).collect();
         let trip = current[state.len()];
         let mut next = step(self, trip, &current[..state.len()]);
@@ -165,9 +188,14 @@ impl Builder<'_> {
             self.add_incoming(phi, later, self.block);
         }
         let goes_on = self.compare_imm(Predicate::Ult, next[state.len()], trips.into());
-        self.emit(&Op::new(Opcode::Brcond, &[], &[goes_on.into(), head.into()]));
+        self.emit(&Op::new(
+            Opcode::Brcond,
+            &[],
+            &[goes_on.into(), head.into()],
+        ));
         self.add_successor(head);
-        let (latch, exit) = (self.block, self.split_block());
+        let latch = self.block;
+        let exit = self.split_block();
         self.in_block(latch, |b| b.keep(&Op::new(Opcode::Br, &[], &[exit.into()])));
         next.truncate(state.len());
         next
@@ -178,24 +206,46 @@ impl Builder<'_> {
     pub fn take_branch(&mut self, condition: Reg) -> Option<Branch> {
         let rest = &self.f.blocks[self.input_block].insts[self.input_index + 1..];
         let find = |opcode: Opcode, first: Reg| {
-            let reads = |inst: Inst| self.f.insts[inst].opcode == opcode && self.f.args(inst)[0].reg() == Some(first);
+            let reads = |inst: Inst| {
+                self.f.insts[inst].opcode == opcode && self.f.args(inst)[0].reg() == Some(first)
+            };
             rest.iter().position(|&inst| reads(inst))
         };
-        let negation = find(Opcode::Xor, condition).map(|at| rest[at]).filter(|&xor| self.is_negation(xor));
-        let tested = negation.and_then(|xor| self.f.defs(xor)[0].reg()).unwrap_or(condition);
+        let negation = find(Opcode::Xor, condition)
+            .map(|at| rest[at])
+            .filter(|&xor| self.is_negation(xor));
+        let tested = negation
+            .and_then(|xor| self.f.defs(xor)[0].reg())
+            .unwrap_or(condition);
         let ending = &rest[find(Opcode::Brcond, tested)?..];
         let other = match *ending {
-            [_] => *self.f.layout.iter().skip_while(|&&block| block != self.input_block).nth(1)?,
+            [_] => *self
+                .f
+                .layout
+                .iter()
+                .skip_while(|&&block| block != self.input_block)
+                .nth(1)?,
             [_, jump] if self.f.insts[jump].opcode == Opcode::Br => self.f.args(jump)[0].block()?,
             _ => return None,
         };
         let taken = self.f.args(ending[0])[1].block()?;
-        ending.iter().chain(&negation).for_each(|&inst| self.ws.marks[inst].skipped = true);
-        [condition, tested].into_iter().for_each(|reg| self.ws.values[reg].state = State::Consumed);
+        ending
+            .iter()
+            .chain(&negation)
+            .for_each(|&inst| self.ws.marks[inst].skipped = true);
+        [condition, tested]
+            .into_iter()
+            .for_each(|reg| self.ws.values[reg].state = State::Consumed);
         Some(if negation.is_some() {
-            Branch { if_true: other, if_false: taken }
+            Branch {
+                if_true: other,
+                if_false: taken,
+            }
         } else {
-            Branch { if_true: taken, if_false: other }
+            Branch {
+                if_true: taken,
+                if_false: other,
+            }
         })
     }
 
@@ -206,7 +256,9 @@ impl Builder<'_> {
             self.f.insts[inst].opcode == Opcode::Constant
                 && matches!(*self.f.operands(inst), [def, Operand::Int { value: -1, .. }] if def.reg() == operand.reg())
         };
-        operand.reg().is_some_and(|reg| self.constant_value(reg) == Some(1))
+        operand
+            .reg()
+            .is_some_and(|reg| self.constant_value(reg) == Some(1))
             || self.f.blocks[self.input_block].insts.iter().any(is_true)
     }
 
@@ -224,17 +276,30 @@ impl Builder<'_> {
             let mut successors = std::mem::take(&mut self.f.blocks[input].successors);
             let outputs = &self.ws.blocks;
             let unweighted = |&block: &Block| Successor::new(block, None);
-            let chain = std::iter::successors(Some(input), |part| outputs[part.index()].next_part.expand());
+            let chain =
+                std::iter::successors(Some(input), |part| outputs[part.index()].next_part.expand());
             for part in chain.chain(outputs[input.index()].side_blocks.iter().copied()) {
                 let output = &outputs[part.index()];
-                let mut edges: Vec<Successor> =
-                    output.added_successors.iter().chain(&output.next_part.expand()).map(unweighted).collect();
+                let mut edges: Vec<Successor> = output
+                    .added_successors
+                    .iter()
+                    .chain(&output.next_part.expand())
+                    .map(unweighted)
+                    .collect();
                 if outputs[input.index()].last_part == part.into() {
-                    successors.iter_mut().filter(|_| !edges.is_empty()).for_each(|edge| edge.probability = None);
+                    successors
+                        .iter_mut()
+                        .filter(|_| !edges.is_empty())
+                        .for_each(|edge| edge.probability = None);
                     edges.append(&mut successors);
                 }
                 self.f.blocks[part].successors = edges;
-                if output.is_side_block { &mut side_blocks } else { &mut self.f.layout }.push(part);
+                if output.is_side_block {
+                    &mut side_blocks
+                } else {
+                    &mut self.f.layout
+                }
+                .push(part);
             }
         }
         self.f.layout.append(&mut side_blocks);

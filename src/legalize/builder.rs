@@ -5,7 +5,9 @@ use smallvec::SmallVec;
 
 use super::workspace::{State, Value};
 use super::{Legalizer, Op, Refusal, Workspace};
-use crate::mir::{Block, Flags, Function, Inst, InstData, Mem, MemData, Module, Opcode, Operand, Reg, Text, Ty};
+use crate::mir::{
+    Block, Flags, Function, Inst, InstData, Mem, MemData, Module, Opcode, Operand, Reg, Text, Ty,
+};
 use crate::rules::Subtarget;
 
 /// Emits operations at the place of the instruction in hand, and legalizes each one as it goes.
@@ -44,7 +46,8 @@ impl<'a> Builder<'a> {
         module: &'a Module,
         f: &'a mut Function,
     ) -> Builder<'a> {
-        let (block, input) = (Block::new(0), Inst::new(0));
+        let block = Block::new(0);
+        let input = Inst::new(0);
         Builder {
             legalizer,
             ws,
@@ -81,7 +84,12 @@ impl<'a> Builder<'a> {
 
     /// Lets `edit` change the header and the entry block's live-ins, and add text. A refusal undoes it.
     pub fn edit_header<T>(&mut self, edit: impl FnOnce(&mut Function) -> T) -> T {
-        self.ws.undo.header.get_or_insert_with(|| (self.f.header.clone(), self.f.blocks[self.f.layout[0]].live_ins));
+        self.ws.undo.header.get_or_insert_with(|| {
+            (
+                self.f.header.clone(),
+                self.f.blocks[self.f.layout[0]].live_ins,
+            )
+        });
         let result = edit(self.f);
         self.ws.values.catch_up(self.f);
         result
@@ -100,7 +108,10 @@ impl<'a> Builder<'a> {
 
     /// The parameters that the rule in hand gives its action.
     pub fn parameters(&self) -> &'a [String] {
-        self.ws.chain.last().map_or(&[], |link| self.legalizer.rules.parameters(link.2.rule))
+        self.ws
+            .chain
+            .last()
+            .map_or(&[], |link| self.legalizer.rules.parameters(link.2.rule))
     }
 
     pub fn ty(&self, reg: Reg) -> Ty {
@@ -125,8 +136,13 @@ impl<'a> Builder<'a> {
     /// Gives a type and a class (none if empty) to a register that is materialized, or that is still to be defined.
     pub fn pin(&mut self, reg: Reg, ty: Ty, class: &str) {
         self.ws.undo.regs.push((reg, self.f.regs[reg]));
-        let class = if class.is_empty() { Text::EMPTY } else { self.name(class) };
-        (self.f.regs[reg].ty, self.f.regs[reg].class) = (ty, class);
+        let class = if class.is_empty() {
+            Text::EMPTY
+        } else {
+            self.name(class)
+        };
+        self.f.regs[reg].ty = ty;
+        self.f.regs[reg].class = class;
         self.ws.values[reg].pinned = true;
         if let Some(def) = self.ws.values[reg].def.expand() {
             self.f.origin.forget_line(def);
@@ -135,8 +151,11 @@ impl<'a> Builder<'a> {
 
     /// Text for a name that may be used often: an opcode, an intrinsic, a physical register.
     pub fn name(&mut self, name: &str) -> Text {
-        if let Some(&known) =
-            self.ws.names.iter().find(|known| known.len as usize == name.len() && self.f.text(**known) == name)
+        if let Some(&known) = self
+            .ws
+            .names
+            .iter()
+            .find(|known| known.len as usize == name.len() && self.f.text(**known) == name)
         {
             return known;
         }
@@ -161,7 +180,11 @@ impl<'a> Builder<'a> {
     /// Makes `value` the result `def`. They have one type.
     pub fn define(&mut self, def: Reg, value: Reg) {
         if self.ty(def) != self.ty(value) {
-            let reason = format!("the action gives a `{}` for a result of type `{}`", self.ty(value), self.ty(def));
+            let reason = format!(
+                "the action gives a `{}` for a result of type `{}`",
+                self.ty(value),
+                self.ty(def)
+            );
             self.ws.values[def].state = State::Ready;
             return self.refuse(&reason);
         }
@@ -170,7 +193,12 @@ impl<'a> Builder<'a> {
             self.push(InstData::new(Opcode::Copy), &[def.into()], &[value.into()]);
         } else {
             let same = self.resolve(value);
-            self.ws.values[def] = Value { state: State::Ready, same, real: None.into(), ..Value::pending(def) };
+            self.ws.values[def] = Value {
+                state: State::Ready,
+                same,
+                real: None.into(),
+                ..Value::pending(def)
+            };
         }
     }
 
@@ -187,7 +215,9 @@ impl<'a> Builder<'a> {
             State::Ready => return value.same,
             // Used before its definition, as in an unreachable block: the name is out, so it must stay.
             State::Pending => value.pinned = true,
-            State::Consumed => self.refuse("the condition of a control-flow intrinsic may feed only its branch"),
+            State::Consumed => {
+                self.refuse("the condition of a control-flow intrinsic may feed only its branch")
+            }
         }
         reg
     }
@@ -204,7 +234,13 @@ impl<'a> Builder<'a> {
     }
 
     /// Emits an operation with flags and one result.
-    pub fn op_with(&mut self, opcode: Opcode, flags: Flags, ty: Ty, args: &[impl Copy + Into<Operand>]) -> Reg {
+    pub fn op_with(
+        &mut self,
+        opcode: Opcode,
+        flags: Flags,
+        ty: Ty,
+        args: &[impl Copy + Into<Operand>],
+    ) -> Reg {
         let [result] = self.op_many(opcode, flags, [ty], args);
         result
     }
@@ -257,7 +293,8 @@ impl<'a> Builder<'a> {
         types: [Ty; N],
         args: &[impl Copy + Into<Operand>],
     ) -> [Reg; N] {
-        let ((op, defs), name) = (self.make_op(Opcode::Target, flags, types, args), self.name(name));
+        let (op, defs) = self.make_op(Opcode::Target, flags, types, args);
+        let name = self.name(name);
         self.keep_as(&op, name, true);
         defs
     }
@@ -280,7 +317,10 @@ impl<'a> Builder<'a> {
         }
         let mut data = match Opcode::from_name(name) {
             Some(opcode) => InstData::new(opcode),
-            None => InstData { name: self.name(name), ..InstData::new(Opcode::Target) },
+            None => InstData {
+                name: self.name(name),
+                ..InstData::new(Opcode::Target)
+            },
         };
         if let Some(mem) = mem {
             data.set_mems(mem, 1);

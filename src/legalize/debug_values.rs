@@ -15,14 +15,23 @@ impl Builder<'_> {
     pub(super) fn place_debug_value(&mut self, inst: Inst) {
         self.has_debug_values = true;
         let block = &mut self.ws.blocks[self.block.index()];
-        if self.in_terminators { &mut block.terminators } else { &mut block.body }.push(inst);
+        if self.in_terminators {
+            &mut block.terminators
+        } else {
+            &mut block.body
+        }
+        .push(inst);
     }
 
     /// Runs once it is known which instructions stay.
     pub(super) fn mend_debug_values(&mut self) {
-        let (cfg, mut homes) = (Cfg::new(self.f), SecondaryMap::<Inst, PackedOption<Block>>::new());
+        let cfg = Cfg::new(self.f);
+        let mut homes = SecondaryMap::<Inst, PackedOption<Block>>::new();
         for &block in &self.f.layout {
-            self.f.blocks[block].insts.iter().for_each(|&inst| homes[inst] = block.into());
+            self.f.blocks[block]
+                .insts
+                .iter()
+                .for_each(|&inst| homes[inst] = block.into());
         }
         for block in self.f.layout.clone() {
             let insts = std::mem::take(&mut self.f.blocks[block].insts);
@@ -32,19 +41,33 @@ impl Builder<'_> {
             let mut mended = Vec::with_capacity(insts.len());
             for inst in insts {
                 to_come.remove(&inst);
-                if !matches!(self.f.insts[inst].opcode, Opcode::DbgValue | Opcode::DbgValueList) {
+                if !matches!(
+                    self.f.insts[inst].opcode,
+                    Opcode::DbgValue | Opcode::DbgValueList
+                ) {
                     mended.push(inst);
                     mended.extend(waiting.remove(&inst).unwrap_or_default());
                     continue;
                 }
                 for mut debug in self.followed(inst) {
                     // LLVM may have sunk the value into a later block, past its DBG_VALUE.
-                    let home = |arg: &Operand| homes[self.ws.values[arg.reg()?].def.expand()?].expand();
-                    if self.f.args(debug).iter().filter_map(home).any(|home| !cfg.dominates(home, block)) {
+                    let home =
+                        |arg: &Operand| homes[self.ws.values[arg.reg()?].def.expand()?].expand();
+                    if self
+                        .f
+                        .args(debug)
+                        .iter()
+                        .filter_map(home)
+                        .any(|home| !cfg.dominates(home, block))
+                    {
                         debug = self.without_location(debug);
                     }
                     self.ws.marks[debug].live = true;
-                    let mut defs = self.f.args(debug).iter().filter_map(|arg| self.ws.values[arg.reg()?].def.expand());
+                    let mut defs = self
+                        .f
+                        .args(debug)
+                        .iter()
+                        .filter_map(|arg| self.ws.values[arg.reg()?].def.expand());
                     match defs.rfind(|def| to_come.contains(def) && !self.is_terminator(*def)) {
                         Some(def) => waiting.entry(def).or_default().push(debug),
                         None => mended.push(debug),
@@ -59,35 +82,56 @@ impl Builder<'_> {
     fn followed(&mut self, inst: Inst) -> Vec<Inst> {
         let mut args = self.f.args(inst).to_vec();
         for arg in &mut args {
-            let Operand::Reg(reg, marks) = *arg else { continue };
+            let Operand::Reg(reg, marks) = *arg else {
+                continue;
+            };
             *arg = match self.location(reg, marks) {
                 Some(location) => location,
                 None => match self.fragments(inst, reg) {
-                    fragments if fragments.is_empty() => Operand::Physical(self.name("noreg"), Marks::NONE),
+                    fragments if fragments.is_empty() => {
+                        Operand::Physical(self.name("noreg"), Marks::NONE)
+                    }
                     fragments => return fragments,
                 },
             };
         }
-        vec![if args == self.f.args(inst) { inst } else { self.f.make_inst(self.f.insts[inst], &[], &args) }]
+        vec![if args == self.f.args(inst) {
+            inst
+        } else {
+            self.f.make_inst(self.f.insts[inst], &[], &args)
+        }]
     }
 
     fn without_location(&mut self, inst: Inst) -> Inst {
         let none = Operand::Physical(self.name("noreg"), Marks::NONE);
-        let args: Vec<Operand> =
-            self.f.args(inst).iter().map(|&arg| if arg.reg().is_some() { none } else { arg }).collect();
+        let args: Vec<Operand> = self
+            .f
+            .args(inst)
+            .iter()
+            .map(|&arg| if arg.reg().is_some() { none } else { arg })
+            .collect();
         self.f.make_inst(self.f.insts[inst], &[], &args)
     }
 
     fn is_live(&self, reg: Reg) -> bool {
-        self.ws.values[reg].def.expand().is_some_and(|def| self.ws.marks[def].live)
+        self.ws.values[reg]
+            .def
+            .expand()
+            .is_some_and(|def| self.ws.marks[def].live)
     }
 
     fn location(&mut self, reg: Reg, marks: Marks) -> Option<Operand> {
         let value = Some(self.ws.values[reg]).filter(|value| value.state == State::Ready)?;
-        if let Some(real) = self.ws.values[value.same].real.expand().filter(|&real| self.is_live(real)) {
+        if let Some(real) = self.ws.values[value.same]
+            .real
+            .expand()
+            .filter(|&real| self.is_live(real))
+        {
             return Some(Operand::Reg(real, marks));
         }
-        let [only] = self.slices(reg)[..] else { return None };
+        let [only] = self.slices(reg)[..] else {
+            return None;
+        };
         self.slice_location(only)
     }
 
@@ -95,25 +139,36 @@ impl Builder<'_> {
     fn slice_location(&self, slice: Slice) -> Option<Operand> {
         match slice.source {
             Source::Bits { reg, at: 0 } if self.is_live(reg) => Some(reg.into()),
-            Source::Constant(value) if slice.len <= 64 => Some(Operand::int(slice.len, value as i64)),
+            Source::Constant(value) if slice.len <= 64 => {
+                Some(Operand::int(slice.len, value as i64))
+            }
             _ => None,
         }
     }
 
     /// For a plain `DBG_VALUE` of a value that was split, one for each piece.
     fn fragments(&mut self, inst: Inst, reg: Reg) -> Vec<Inst> {
-        let (data, mut args) = (self.f.insts[inst], self.f.args(inst).to_vec());
+        let data = self.f.insts[inst];
+        let mut args = self.f.args(inst).to_vec();
         let is_plain = matches!(args[..], [_, Operand::Physical(..), _, Operand::Text(text)] if self.f.text(text) == EMPTY_EXPRESSION);
         if !is_plain || self.ws.values[reg].state != State::Ready {
             return Vec::new();
         }
         let slices = self.slices(reg);
-        if slices.iter().all(|&slice| self.slice_location(slice).is_none()) {
+        if slices
+            .iter()
+            .all(|&slice| self.slice_location(slice).is_none())
+        {
             return Vec::new();
         }
         let fragment = |slice: Slice| {
-            args[0] = self.slice_location(slice).unwrap_or_else(|| Operand::Physical(self.name("noreg"), Marks::NONE));
-            args[3] = self.text_operand(&format!("!DIExpression(DW_OP_LLVM_fragment, {}, {})", slice.start, slice.len));
+            args[0] = self
+                .slice_location(slice)
+                .unwrap_or_else(|| Operand::Physical(self.name("noreg"), Marks::NONE));
+            args[3] = self.text_operand(&format!(
+                "!DIExpression(DW_OP_LLVM_fragment, {}, {})",
+                slice.start, slice.len
+            ));
             self.f.make_inst(data, &[], &args)
         };
         slices.into_iter().map(fragment).collect()

@@ -31,7 +31,8 @@ pub(super) fn run(mut b: Builder) -> Result<(), Refusal> {
 impl Builder<'_> {
     fn attempt(&mut self, skipped: &[Inst]) -> Result<(), Refusal> {
         self.ws.reset(self.f);
-        (self.input_insts, self.input_regs) = (self.f.insts.len(), self.f.regs.len());
+        self.input_insts = self.f.insts.len();
+        self.input_regs = self.f.regs.len();
         for &inst in skipped {
             self.ws.marks[inst].skipped = true;
         }
@@ -58,7 +59,9 @@ impl Builder<'_> {
     }
 
     fn visit_block(&mut self, block: Block) {
-        (self.input_block, self.block, self.in_terminators) = (block, block, false);
+        self.input_block = block;
+        self.block = block;
+        self.in_terminators = false;
         let first_terminator = self.first_terminator(block);
         for index in 0..self.f.blocks[block].insts.len() {
             let inst = self.f.blocks[block].insts[index];
@@ -66,7 +69,8 @@ impl Builder<'_> {
                 return;
             }
             if !self.ws.marks[inst].skipped {
-                (self.input_index, self.in_terminators) = (index, index >= first_terminator);
+                self.input_index = index;
+                self.in_terminators = index >= first_terminator;
                 self.start_input(inst);
                 self.visit(inst);
                 if !self.ws.sunk.is_empty() {
@@ -79,13 +83,26 @@ impl Builder<'_> {
 
     fn first_terminator(&self, block: Block) -> usize {
         let insts = &self.f.blocks[block].insts;
-        let is_debug = |inst: Inst| matches!(self.f.insts[inst].opcode, Opcode::DbgValue | Opcode::DbgValueList);
-        let ending = insts.iter().enumerate().rev().filter(|&(_, &inst)| !is_debug(inst));
-        ending.take_while(|&(_, &inst)| self.is_terminator(inst)).last().map_or(insts.len(), |(index, _)| index)
+        let is_debug = |inst: Inst| {
+            matches!(
+                self.f.insts[inst].opcode,
+                Opcode::DbgValue | Opcode::DbgValueList
+            )
+        };
+        let ending = insts
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|&(_, &inst)| !is_debug(inst));
+        ending
+            .take_while(|&(_, &inst)| self.is_terminator(inst))
+            .last()
+            .map_or(insts.len(), |(index, _)| index)
     }
 
     pub(super) fn start_input(&mut self, inst: Inst) {
-        (self.input, self.origin) = (inst, inst);
+        self.input = inst;
+        self.origin = inst;
         self.regs_before_input = self.f.regs.len();
     }
 
@@ -100,22 +117,44 @@ impl Builder<'_> {
     }
 
     fn visit_generic(&mut self, inst: Inst, opcode: Opcode) {
-        let Some(query) = self.input_query(inst) else { return self.pass(inst) };
+        let Some(query) = self.input_query(inst) else {
+            return self.pass(inst);
+        };
         let decision = self.decide(&query);
         let is_legal = decision.is_some_and(|decision| decision.action == Action::Legal);
         let values = &self.ws.values;
-        let is_pinned = self.f.defs(inst).iter().any(|def| def.reg().is_some_and(|reg| values[reg].pinned));
+        let is_pinned = self
+            .f
+            .defs(inst)
+            .iter()
+            .any(|def| def.reg().is_some_and(|reg| values[reg].pinned));
         let is_artifact = artifacts::may_be_artifact(opcode);
-        let sees_a_view = |arg: &Operand| arg.reg().is_some_and(|reg| values[values[reg].same].has_view());
+        let sees_a_view = |arg: &Operand| {
+            arg.reg()
+                .is_some_and(|reg| values[values[reg].same].has_view())
+        };
         if is_legal && (is_pinned || !(is_artifact || self.f.args(inst).iter().any(sees_a_view))) {
             self.record_kept(opcode, query, decision);
-            return if opcode == Opcode::Constant && !is_pinned { self.pass_shared(inst) } else { self.pass(inst) };
+            return if opcode == Opcode::Constant && !is_pinned {
+                self.pass_shared(inst)
+            } else {
+                self.pass(inst)
+            };
         }
         if let Some(ty) = query.types.iter().find(|ty| ty.is_scalable()) {
-            return self.refuse(&format!("`{ty}` is a scalable vector, which gmir does not legalize"));
+            return self.refuse(&format!(
+                "`{ty}` is a scalable vector, which gmir does not legalize"
+            ));
         }
-        if opcode.is_lanewise() && query.types.iter().any(|ty| ty.lane_bits() > MAX_ARITHMETIC_BITS) {
-            return self.refuse(&format!("arithmetic is limited to {MAX_ARITHMETIC_BITS} bits in a lane"));
+        if opcode.is_lanewise()
+            && query
+                .types
+                .iter()
+                .any(|ty| ty.lane_bits() > MAX_ARITHMETIC_BITS)
+        {
+            return self.refuse(&format!(
+                "arithmetic is limited to {MAX_ARITHMETIC_BITS} bits in a lane"
+            ));
         }
         let mut op = Op::of(self.f, inst);
         // llc lets an instruction read its own result, which has no value yet.
@@ -142,16 +181,28 @@ impl Builder<'_> {
             }
         }
         self.emit(op);
-        for (&def, &value) in defs.iter().zip(&op.defs).filter(|(def, value)| def != value) {
+        for (&def, &value) in defs
+            .iter()
+            .zip(&op.defs)
+            .filter(|(def, value)| def != value)
+        {
             self.define(def, value);
         }
     }
 
     fn visit_copy(&mut self, inst: Inst) {
-        if let [Operand::Reg(to, Marks::NONE), Operand::Reg(from, Marks::NONE)] = *self.f.operands(inst) {
-            let (from, ty) = (self.resolve(from), self.ty(to));
+        if let [
+            Operand::Reg(to, Marks::NONE),
+            Operand::Reg(from, Marks::NONE),
+        ] = *self.f.operands(inst)
+        {
+            let from = self.resolve(from);
+            let ty = self.ty(to);
             let source = &self.ws.values[from];
-            let is_plain = !self.ws.values[to].pinned && !source.pinned && ty != Ty::NONE && ty == self.ty(from);
+            let is_plain = !self.ws.values[to].pinned
+                && !source.pinned
+                && ty != Ty::NONE
+                && ty == self.ty(from);
             if is_plain && source.has_view() {
                 return self.define(to, from);
             }
@@ -166,11 +217,17 @@ impl Builder<'_> {
             // Seeing through a value may make its sources live longer.
             Operand::Reg(reg, marks) => {
                 let value = &values[reg];
-                value.state == State::Ready && value.real == reg.into() && !marks.contains(Marks::KILLED)
+                value.state == State::Ready
+                    && value.real == reg.into()
+                    && !marks.contains(Marks::KILLED)
             }
             _ => true,
         };
-        let inst = if self.f.args(inst).iter().all(stays) { inst } else { self.with_real_args(inst) };
+        let inst = if self.f.args(inst).iter().all(stays) {
+            inst
+        } else {
+            self.with_real_args(inst)
+        };
         if self.in_terminators {
             self.ws.blocks[self.block.index()].terminators.push(inst);
         } else {

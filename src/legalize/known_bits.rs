@@ -27,13 +27,25 @@ impl Builder<'_> {
         let by_zeros = (self.active_bits(x) + 1).min(self.ty(x).bits());
         let by_signs = match self.slices(x)[..] {
             [.., low, high] => match (low.source, high.source) {
-                (Source::Bits { reg, at }, sign) if sign == (Source::Sign { reg, at: at + low.len - 1 }) => high.start,
+                (Source::Bits { reg, at }, sign)
+                    if sign
+                        == (Source::Sign {
+                            reg,
+                            at: at + low.len - 1,
+                        }) =>
+                {
+                    high.start
+                }
                 (_, Source::Sign { .. }) => high.start + 1,
                 _ => by_zeros,
             },
             [only] => match only.source {
-                Source::Bits { reg, at: 0 } if self.ty(reg).bits() <= 64 => self.known(reg).signed_bits,
-                Source::Constant(value) if only.len <= 64 => 65 - (!value & low_mask(only.len)).leading_zeros(),
+                Source::Bits { reg, at: 0 } if self.ty(reg).bits() <= 64 => {
+                    self.known(reg).signed_bits
+                }
+                Source::Constant(value) if only.len <= 64 => {
+                    65 - (!value & low_mask(only.len)).leading_zeros()
+                }
                 _ => by_zeros,
             },
             [] => by_zeros,
@@ -43,7 +55,16 @@ impl Builder<'_> {
 
     /// Whether `x` is the low bits of a register whose other bits are copies of its sign, and not known to be zero.
     pub(super) fn lies_sign_extended(&mut self, x: Reg) -> bool {
-        let [Slice { source: Source::Bits { reg, at: 0 }, len, .. }] = self.slices(x)[..] else { return false };
+        let [
+            Slice {
+                source: Source::Bits { reg, at: 0 },
+                len,
+                ..
+            },
+        ] = self.slices(x)[..]
+        else {
+            return false;
+        };
         (len + 1..=64).contains(&self.ty(reg).bits())
             && self.known(reg).signed_bits <= len
             && self.known(reg).active_bits() > len
@@ -58,6 +79,12 @@ impl Builder<'_> {
     /// Tells the builder that the materialized scalar `reg` is below 2 to the power `bits`.
     pub fn assume_active_bits(&mut self, reg: Reg, bits: u32) {
         let (reg, width) = (self.materialize(reg), self.ty(reg).bits());
-        self.ws.known.set(reg, Some(Known { ones: low_mask(bits.min(width)), signed_bits: (bits + 1).min(width) }));
+        self.ws.known.set(
+            reg,
+            Some(Known {
+                ones: low_mask(bits.min(width)),
+                signed_bits: (bits + 1).min(width),
+            }),
+        );
     }
 }

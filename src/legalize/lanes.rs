@@ -16,7 +16,10 @@ pub(super) fn fewer(b: &mut Builder, op: &Op, lanes: u32) -> bool {
     let mut results: SmallVec<[Regs; 2]> = op.defs.iter().map(|_| Regs::new()).collect();
     for first in (0..total).step_by(lanes as usize) {
         let piece = b.emit_on_lanes(op, first, lanes.min(total - first));
-        results.iter_mut().zip(piece.defs).for_each(|(result, def)| result.push(def));
+        results
+            .iter_mut()
+            .zip(piece.defs)
+            .for_each(|(result, def)| result.push(def));
     }
     for (&def, pieces) in op.defs.iter().zip(&results) {
         let whole = b.join(b.ty(def), pieces);
@@ -31,17 +34,27 @@ pub(super) fn more(b: &mut Builder, op: &Op, lanes: u32) -> bool {
         return false;
     }
     // Padding must not trap, so where an operation can, it repeats a lane that it works on anyway.
-    let may_trap =
-        op.opcode.effects() == Effects::Strict || matches!(op.opcode, Sdiv | Udiv | Srem | Urem | Sdivrem | Udivrem);
+    let may_trap = op.opcode.effects() == Effects::Strict
+        || matches!(op.opcode, Sdiv | Udiv | Srem | Urem | Sdivrem | Udivrem);
     let pad = |b: &mut Builder, arg: Reg| {
         let ty = b.ty(arg).with_lanes(lanes);
-        let padding = if may_trap { b.splat(arg, ty) } else { b.undefined(ty) };
+        let padding = if may_trap {
+            b.splat(arg, ty)
+        } else {
+            b.undefined(ty)
+        };
         b.join(ty, &[arg, padding])
     };
     let padded = b.remake(
         op,
         |b, _, def| b.ty(def).with_lanes(lanes),
-        |b, _, arg| if b.ty(arg).is_vector() { pad(b, arg) } else { arg },
+        |b, _, arg| {
+            if b.ty(arg).is_vector() {
+                pad(b, arg)
+            } else {
+                arg
+            }
+        },
     );
     b.emit(&padded);
     b.define_by_casts(op, &padded);
@@ -63,7 +76,13 @@ pub(super) fn bitcast(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
     if !ignores_lanes || (index != u8::from(op.opcode == Icmp) && !op.opcode.is_intrinsic()) {
         return false;
     }
-    let from = op.defs.iter().copied().chain(op.arg_regs()).nth(index.into()).map(|reg| b.ty(reg));
+    let from = op
+        .defs
+        .iter()
+        .copied()
+        .chain(op.arg_regs())
+        .nth(index.into())
+        .map(|reg| b.ty(reg));
     let changes = |b: &Builder, slot: Option<Slot>, reg: Reg| match slot {
         Some(Slot::Any) => Some(b.ty(reg)) == from,
         slot => slot == Some(Slot::Reg(index)),
@@ -71,7 +90,13 @@ pub(super) fn bitcast(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
     let mut cast = b.remake(
         op,
         |b, slot, def| if changes(b, slot, def) { to } else { b.ty(def) },
-        |b, slot, arg| if changes(b, slot, arg) { b.cast(arg, to) } else { arg },
+        |b, slot, arg| {
+            if changes(b, slot, arg) {
+                b.cast(arg, to)
+            } else {
+                arg
+            }
+        },
     );
     if let Some(mem) = mem.filter(|mem| mem.ty.bits() == to.bits()) {
         cast.mem = Some(b.add_mem(MemData::part(&mem, 0, to)));

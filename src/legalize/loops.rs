@@ -23,7 +23,8 @@ pub(super) struct PlainBranches;
 
 impl Branching for PlainBranches {
     fn repeat_until(&self, b: &mut Builder, first: Reg, body: LoopBody) -> Reg {
-        let (before, head) = (b.current_block(), b.split_block());
+        let before = b.current_block();
+        let head = b.split_block();
         let state = b.phi(b.ty(first));
         let (next, is_done) = body(b, state.value());
         let latch = b.current_block();
@@ -36,12 +37,18 @@ impl Branching for PlainBranches {
     }
 
     fn only_if(&self, b: &mut Builder, condition: Reg, body: &mut dyn FnMut(&mut Builder)) {
-        b.skippable(body, |b, taken, skipped| branch(b, condition, taken, skipped));
+        b.skippable(body, |b, taken, skipped| {
+            branch(b, condition, taken, skipped)
+        });
     }
 }
 
 fn branch(b: &mut Builder, condition: Reg, if_true: Block, if_false: Block) {
     debug_assert_eq!(b.ty(condition), Ty::S1);
-    b.emit(&Op::new(Opcode::Brcond, &[], &[condition.into(), if_true.into()]));
+    b.emit(&Op::new(
+        Opcode::Brcond,
+        &[],
+        &[condition.into(), if_true.into()],
+    ));
     b.keep(&Op::new(Opcode::Br, &[], &[if_false.into()]));
 }

@@ -23,7 +23,11 @@ impl Clone for Op {
     /// A derived clone would copy the operands one by one.
     #[inline]
     fn clone(&self) -> Op {
-        Op { defs: SmallVec::from_slice(&self.defs), args: SmallVec::from_slice(&self.args), ..*self }
+        Op {
+            defs: SmallVec::from_slice(&self.defs),
+            args: SmallVec::from_slice(&self.args),
+            ..*self
+        }
     }
 }
 
@@ -31,8 +35,16 @@ impl Op {
     /// An intrinsic's name is its first argument.
     #[inline]
     pub fn new(opcode: Opcode, defs: &[Reg], args: &[Operand]) -> Op {
-        let (defs, args) = (SmallVec::from_slice(defs), SmallVec::from_slice(args));
-        Op { opcode, flags: Flags::NONE, mem: None, has_second_mem: false, defs, args }
+        let defs = SmallVec::from_slice(defs);
+        let args = SmallVec::from_slice(args);
+        Op {
+            opcode,
+            flags: Flags::NONE,
+            mem: None,
+            has_second_mem: false,
+            defs,
+            args,
+        }
     }
 
     pub(super) fn of(function: &Function, inst: Inst) -> Op {
@@ -42,7 +54,11 @@ impl Op {
             flags: data.flags,
             mem: data.mem(),
             has_second_mem: data.mem_count > 1,
-            defs: function.defs(inst).iter().filter_map(|def| def.reg()).collect(),
+            defs: function
+                .defs(inst)
+                .iter()
+                .filter_map(|def| def.reg())
+                .collect(),
             args: SmallVec::from_slice(function.args(inst)),
         }
     }
@@ -52,12 +68,18 @@ impl Op {
     }
 
     pub fn with_mem(self, mem: Mem) -> Op {
-        Op { mem: Some(mem), has_second_mem: false, ..self }
+        Op {
+            mem: Some(mem),
+            has_second_mem: false,
+            ..self
+        }
     }
 
     /// The memory operand of a copy's source, where the destination has one too.
     pub fn second_mem(&self) -> Option<Mem> {
-        self.mem.filter(|_| self.has_second_mem).map(|first| Mem::from_u32(first.as_u32() + 1))
+        self.mem
+            .filter(|_| self.has_second_mem)
+            .map(|first| Mem::from_u32(first.as_u32() + 1))
     }
 
     pub fn defs(&self) -> &[Reg] {
@@ -82,7 +104,9 @@ impl Op {
 
     /// Argument `index`, which is a register.
     pub fn arg(&self, index: usize) -> Reg {
-        self.args[index].reg().expect("the opcode has a register here")
+        self.args[index]
+            .reg()
+            .expect("the opcode has a register here")
     }
 
     /// The first `N` arguments that are registers.
@@ -97,12 +121,16 @@ impl Op {
 
     /// Argument `index`, which is a number.
     pub fn imm(&self, index: usize) -> i64 {
-        self.args[index].imm().expect("the opcode has a number here")
+        self.args[index]
+            .imm()
+            .expect("the opcode has a number here")
     }
 
     /// The predicate of a comparison.
     pub fn predicate(&self) -> Predicate {
-        let Operand::Predicate(predicate) = self.args[0] else { panic!("the opcode has no predicate") };
+        let Operand::Predicate(predicate) = self.args[0] else {
+            panic!("the opcode has no predicate")
+        };
         predicate
     }
 }
@@ -121,8 +149,18 @@ pub(super) enum Place {
 pub(super) fn type_places() -> Vec<TypePlaces> {
     let place = |opcode: Opcode, index: usize| {
         let slot = Some(Slot::Reg(index as u8));
-        let def = (0..2).find(|&at| opcode.def_slot(at.into()) == slot).map(Place::Def);
-        def.or_else(|| (0..4).find(|&at| opcode.arg_slot(at.into()) == slot).map(Place::Arg)).unwrap_or(Place::Nowhere)
+        let def = (0..2)
+            .find(|&at| opcode.def_slot(at.into()) == slot)
+            .map(Place::Def);
+        def.or_else(|| {
+            (0..4)
+                .find(|&at| opcode.arg_slot(at.into()) == slot)
+                .map(Place::Arg)
+        })
+        .unwrap_or(Place::Nowhere)
     };
-    Opcode::ALL.iter().map(|&opcode| std::array::from_fn(|index| place(opcode, index))).collect()
+    Opcode::ALL
+        .iter()
+        .map(|&opcode| std::array::from_fn(|index| place(opcode, index)))
+        .collect()
 }

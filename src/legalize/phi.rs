@@ -44,7 +44,10 @@ impl Builder<'_> {
     /// A PHI at the head of the current block.
     pub fn phi(&mut self, ty: Ty) -> Phi {
         let index = self.open_phi(false);
-        Phi { index, value: self.make_parts(ty) }
+        Phi {
+            index,
+            value: self.make_parts(ty),
+        }
     }
 
     /// `from` is the block that was current when it branched.
@@ -65,7 +68,9 @@ impl Builder<'_> {
     }
 
     pub(super) fn visit_phi(&mut self, inst: Inst) {
-        let Some(def) = self.f.defs(inst)[0].reg() else { return self.pass(inst) };
+        let Some(def) = self.f.defs(inst)[0].reg() else {
+            return self.pass(inst);
+        };
         self.open_phi(true);
         let query = self.legalizer.query(Opcode::Phi, &[self.ty(def)], None);
         match self.decide(&query) {
@@ -91,22 +96,35 @@ impl Builder<'_> {
         let decision = self.decide(&query);
         self.record_kept(Opcode::Phi, query, decision);
         let Some(decision) = decision else {
-            return self.refuse_for(Cause::NoRule, &format!("no rule for `G_PHI` matches `{ty}`"));
+            return self.refuse_for(
+                Cause::NoRule,
+                &format!("no rule for `G_PHI` matches `{ty}`"),
+            );
         };
         let starts = |size: u32, total: u32| (0..total).step_by(size as usize);
         self.descend(Opcode::Phi, query, decision, |b| {
             let shape = match decision.action {
-                _ if ty.is_scalable() => return b.refuse("gmir does not legalize scalable vectors"),
+                _ if ty.is_scalable() => {
+                    return b.refuse("gmir does not legalize scalable vectors");
+                }
                 Action::Legal => Shape::Legal,
                 Action::Widen { to, .. } => Shape::Widened(ty.with_lane(to)),
                 Action::Narrow { to, .. } | Action::Bitcast { to, .. } => {
                     Shape::Pieces(starts(to.bits(), ty.bits()).map(|_| to).collect())
                 }
-                Action::More { lanes, .. } => Shape::Pieces([ty.with_lanes(lanes)].into_iter().collect()),
+                Action::More { lanes, .. } => {
+                    Shape::Pieces([ty.with_lanes(lanes)].into_iter().collect())
+                }
                 Action::Fewer { lanes, .. } => Shape::Pieces(
-                    starts(lanes, ty.lanes()).map(|at| ty.with_lanes(lanes.min(ty.lanes() - at))).collect(),
+                    starts(lanes, ty.lanes())
+                        .map(|at| ty.with_lanes(lanes.min(ty.lanes() - at)))
+                        .collect(),
                 ),
-                _ => return b.refuse("a `G_PHI` can only be widened, narrowed, split, padded or bitcast"),
+                _ => {
+                    return b.refuse(
+                        "a `G_PHI` can only be widened, narrowed, split, padded or bitcast",
+                    );
+                }
             };
             then(b, shape);
         });
@@ -117,9 +135,19 @@ impl Builder<'_> {
         self.by_shape(ty, |b, shape| {
             value = Some(match shape {
                 Shape::Legal => {
-                    let (def, InstData { trailer, position, .. }) = (b.reg(ty), b.f.insts[b.origin]);
-                    let inst =
-                        b.f.make_inst(InstData { trailer, position, ..InstData::new(Opcode::Phi) }, &[def.into()], &[]);
+                    let def = b.reg(ty);
+                    let InstData {
+                        trailer, position, ..
+                    } = b.f.insts[b.origin];
+                    let inst = b.f.make_inst(
+                        InstData {
+                            trailer,
+                            position,
+                            ..InstData::new(Opcode::Phi)
+                        },
+                        &[def.into()],
+                        &[],
+                    );
                     b.place_phi(inst);
                     def
                 }
@@ -157,15 +185,28 @@ impl Builder<'_> {
     /// Materializes each PHI's inputs at the end of their blocks, and puts the finished PHIs in theirs.
     pub(super) fn close_phis(&mut self) {
         let trace = self.ws.trace.take();
-        let (mut incoming, mut fed, mut args) = (Vec::new(), Vec::new(), Vec::new());
+        let mut incoming = Vec::new();
+        let mut fed = Vec::new();
+        let mut args = Vec::new();
         for index in 0..self.ws.phis.len() {
-            let end = self.ws.phis.get(index + 1).map_or(self.ws.phi_parts.len(), |next| next.first_part);
-            let OpenPhi { origin, block, first_part, is_input, .. } = self.ws.phis[index];
+            let end = self
+                .ws
+                .phis
+                .get(index + 1)
+                .map_or(self.ws.phi_parts.len(), |next| next.first_part);
+            let OpenPhi {
+                origin,
+                block,
+                first_part,
+                is_input,
+                ..
+            } = self.ws.phis[index];
             incoming.clear();
             incoming.append(&mut self.ws.phis[index].incoming);
             let pairs = self.f.args(origin).chunks_exact(2).filter(|_| is_input);
             let last_part = |block: Block| self.ws.blocks[block.index()].last_part.expand();
-            incoming.extend(pairs.filter_map(|pair| pair[0].reg().zip(last_part(pair[1].block()?))));
+            incoming
+                .extend(pairs.filter_map(|pair| pair[0].reg().zip(last_part(pair[1].block()?))));
             self.start_input(origin);
             fed.clear();
             for &(value, from) in &incoming {
@@ -182,7 +223,11 @@ impl Builder<'_> {
             for part in 0..end - first_part {
                 let values = fed.iter().skip(part).step_by(end - first_part);
                 args.clear();
-                args.extend(values.zip(&incoming).flat_map(|(&value, &(_, from))| [Operand::from(value), from.into()]));
+                args.extend(
+                    values
+                        .zip(&incoming)
+                        .flat_map(|(&value, &(_, from))| [Operand::from(value), from.into()]),
+                );
                 self.finish_phi(self.ws.phi_parts[first_part + part], &args);
             }
         }

@@ -11,7 +11,9 @@ use crate::mir::{Function, Inst, Opcode, Operand};
 /// The register's name, if `inst` copies one to or from operand `side`.
 fn copied(function: &Function, inst: Inst, side: usize) -> Option<&str> {
     match function.operands(inst).get(side) {
-        Some(&Operand::Physical(name, _)) if function.inst(inst).opcode == Opcode::Copy => Some(function.text(name)),
+        Some(&Operand::Physical(name, _)) if function.inst(inst).opcode == Opcode::Copy => {
+            Some(function.text(name))
+        }
         _ => None,
     }
 }
@@ -22,18 +24,26 @@ const READ: usize = 1;
 impl Builder<'_> {
     /// To be called before the current block ends.
     pub(super) fn free_physical_registers(&mut self) {
-        let start = self.ws.hoisted_until.filter(|done| done.0 == self.input_block).map_or(0, |done| done.1);
+        let start = self
+            .ws
+            .hoisted_until
+            .filter(|done| done.0 == self.input_block)
+            .map_or(0, |done| done.1);
         if start <= self.input_index {
             self.hoist_reads();
         }
-        let (function, body) = (&*self.f, &mut self.ws.blocks[self.block.index()].body);
+        let function = &*self.f;
+        let body = &mut self.ws.blocks[self.block.index()].body;
         // A target's own instruction of the input may read whatever was written before it.
         let reads = |&inst: &Inst| {
             function.inst(inst).opcode == Opcode::Target
                 && function.inst(inst).name.start < function.source.len() as u32
         };
         let since = body.iter().rposition(reads).map_or(0, |at| at + 1);
-        let last_read = body.iter().rposition(|&inst| copied(function, inst, READ).is_some()).unwrap_or(0);
+        let last_read = body
+            .iter()
+            .rposition(|&inst| copied(function, inst, READ).is_some())
+            .unwrap_or(0);
         for (at, inst) in (since..).zip(body.split_off(since)) {
             let is_write = copied(function, inst, WRITTEN).is_some();
             self.ws.sunk.extend(is_write.then_some(inst));
@@ -42,18 +52,30 @@ impl Builder<'_> {
     }
 
     fn hoist_reads(&mut self) {
-        let (mut written, mut index) = (Vec::<String>::new(), self.input_index + 1);
-        while let Some(&inst) =
-            self.f.blocks[self.input_block].insts.get(index).filter(|&&it| self.f.inst(it).opcode != Opcode::Target)
+        let mut written = Vec::<String>::new();
+        let mut index = self.input_index + 1;
+        while let Some(&inst) = self.f.blocks[self.input_block]
+            .insts
+            .get(index)
+            .filter(|&&it| self.f.inst(it).opcode != Opcode::Target)
         {
-            let is_untouched = |name: &str| name.split('_').all(|part| !written.iter().any(|other| other == part));
-            if copied(self.f, inst, READ).is_some_and(is_untouched) && copied(self.f, inst, WRITTEN).is_none() {
+            let is_untouched = |name: &str| {
+                name.split('_')
+                    .all(|part| !written.iter().any(|other| other == part))
+            };
+            if copied(self.f, inst, READ).is_some_and(is_untouched)
+                && copied(self.f, inst, WRITTEN).is_none()
+            {
                 self.pass(inst);
                 self.ws.marks[inst].skipped = true;
             }
-            let parts = copied(self.f, inst, WRITTEN).into_iter().flat_map(|name| name.split('_'));
-            let fresh: Vec<String> =
-                parts.filter(|part| !written.iter().any(|other| other == part)).map(str::to_owned).collect();
+            let parts = copied(self.f, inst, WRITTEN)
+                .into_iter()
+                .flat_map(|name| name.split('_'));
+            let fresh: Vec<String> = parts
+                .filter(|part| !written.iter().any(|other| other == part))
+                .map(str::to_owned)
+                .collect();
             written.extend(fresh);
             index += 1;
         }
@@ -65,14 +87,20 @@ impl Builder<'_> {
     pub(super) fn restore_physical_registers(&mut self) {
         for inst in std::mem::take(&mut self.ws.sunk) {
             let operands = self.f.operands(inst).to_vec();
-            let again = self.f.make_inst(*self.f.inst(inst), &operands[..1], &operands[1..]);
+            let again = self
+                .f
+                .make_inst(*self.f.inst(inst), &operands[..1], &operands[1..]);
             self.ws.blocks[self.block.index()].body.push(again);
         }
     }
 
     /// LLVM's verifier accepts a PHI only in a function that tracks liveness, and then wants the entry's live-ins.
     pub(super) fn track_liveness(&mut self) {
-        if self.f.header_value(&["tracksRegLiveness"]).is_some_and(|value| value == "true") {
+        if self
+            .f
+            .header_value(&["tracksRegLiveness"])
+            .is_some_and(|value| value == "true")
+        {
             return;
         }
         self.f.set_header_value(&["tracksRegLiveness"], "true");
@@ -89,7 +117,11 @@ impl Builder<'_> {
             seen.extend(copied(self.f, inst, WRITTEN));
         }
         drop(seen);
-        let list: Vec<String> = names.iter().filter(|name| !name.is_empty()).map(|name| format!("${name}")).collect();
+        let list: Vec<String> = names
+            .iter()
+            .filter(|name| !name.is_empty())
+            .map(|name| format!("${name}"))
+            .collect();
         self.f.blocks[entry].live_ins = self.f.add_text(&list.join(", "));
     }
 }

@@ -9,8 +9,15 @@ impl Legalizer {
     /// `None` for an intrinsic that the tables do not mention, or an instruction that is not generic.
     #[inline]
     pub(crate) fn query_of(&self, f: &Function, inst: Inst) -> Option<Query> {
-        let (data, defs) = (f.inst(inst), f.defs(inst));
-        self.query_operands(f, data.opcode, |index| defs.get(index)?.reg(), f.args(inst), data.mem())
+        let data = f.inst(inst);
+        let defs = f.defs(inst);
+        self.query_operands(
+            f,
+            data.opcode,
+            |index| defs.get(index)?.reg(),
+            f.args(inst),
+            data.mem(),
+        )
     }
 
     #[inline]
@@ -22,13 +29,21 @@ impl Legalizer {
         args: &[Operand],
         mem: Option<Mem>,
     ) -> Option<Query> {
-        let (mem, ty) = (mem.map(|mem| f.mem(mem)), |reg: Option<Reg>| reg.map_or(Ty::NONE, |reg| f.ty(reg)));
+        let mem = mem.map(|mem| f.mem(mem));
+        let ty = |reg: Option<Reg>| reg.map_or(Ty::NONE, |reg| f.ty(reg));
         if opcode.is_intrinsic() {
-            let Operand::Intrinsic(name) = *args.first()? else { return None };
+            let Operand::Intrinsic(name) = *args.first()? else {
+                return None;
+            };
             let table = self.rules.intrinsic_table(f.text(name))?;
-            let mut regs = (0..).map_while(&def).chain(args.iter().filter_map(|arg| arg.reg()));
+            let mut regs = (0..)
+                .map_while(&def)
+                .chain(args.iter().filter_map(|arg| arg.reg()));
             let types: [Ty; 3] = std::array::from_fn(|_| ty(regs.next()));
-            return Some(Query { table, ..self.query(opcode, &types, mem) });
+            return Some(Query {
+                table,
+                ..self.query(opcode, &types, mem)
+            });
         }
         let types = self.type_places[opcode as usize].map(|place| match place {
             Place::Nowhere => Ty::NONE,

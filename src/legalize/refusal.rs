@@ -29,7 +29,9 @@ pub(crate) enum Cause {
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.message)?;
-        self.notes.iter().try_for_each(|note| write!(f, "\n  note: {note}"))
+        self.notes
+            .iter()
+            .try_for_each(|note| write!(f, "\n  note: {note}"))
     }
 }
 

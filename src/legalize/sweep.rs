@@ -9,16 +9,25 @@ impl Builder<'_> {
     pub(super) fn commit(&mut self) {
         self.commit_layout();
         for &block in &self.f.layout {
-            let (output, insts) = (&self.ws.blocks[block.index()], &mut self.f.blocks[block].insts);
+            let output = &self.ws.blocks[block.index()];
+            let insts = &mut self.f.blocks[block].insts;
             insts.clear();
-            insts.extend(output.phis.iter().chain(&output.body).chain(&output.terminators));
+            insts.extend(
+                output
+                    .phis
+                    .iter()
+                    .chain(&output.body)
+                    .chain(&output.terminators),
+            );
         }
         self.mark_live();
         if self.has_debug_values {
             self.mend_debug_values();
         }
         for &block in &self.f.layout {
-            self.f.blocks[block].insts.retain(|&inst| self.ws.marks[inst].live);
+            self.f.blocks[block]
+                .insts
+                .retain(|&inst| self.ws.marks[inst].live);
         }
         self.hand_down_names();
         if self.ws.phis.iter().any(|phi| !phi.is_input) {
@@ -31,12 +40,23 @@ impl Builder<'_> {
         let data = &self.f.insts[inst];
         let has_effects = match data.opcode.effects() {
             Effects::Pure | Effects::Lanewise => false,
-            Effects::Load => data.mem().is_none_or(|mem| self.f.mem(mem).is_volatile() || self.f.mem(mem).is_atomic()),
+            Effects::Load => data
+                .mem()
+                .is_none_or(|mem| self.f.mem(mem).is_volatile() || self.f.mem(mem).is_atomic()),
             _ => !self.ws.marks[inst].pure,
         };
         let must_stay = |def: &Operand| def.reg().is_none_or(|reg| self.f.regs[reg].in_header);
-        let is_not_ssa = |def: &Operand| def.reg().is_some_and(|reg| self.ws.values[reg].def != inst.into());
-        has_effects || data.bundled || self.f.defs(inst).iter().any(|def| must_stay(def) || is_not_ssa(def))
+        let is_not_ssa = |def: &Operand| {
+            def.reg()
+                .is_some_and(|reg| self.ws.values[reg].def != inst.into())
+        };
+        has_effects
+            || data.bundled
+            || self
+                .f
+                .defs(inst)
+                .iter()
+                .any(|def| must_stay(def) || is_not_ssa(def))
     }
 
     fn mark_live(&mut self) {
@@ -51,10 +71,18 @@ impl Builder<'_> {
             }
         }
         while let Some(inst) = worklist.pop() {
-            if matches!(self.f.insts[inst].opcode, Opcode::DbgValue | Opcode::DbgValueList) {
+            if matches!(
+                self.f.insts[inst].opcode,
+                Opcode::DbgValue | Opcode::DbgValueList
+            ) {
                 continue;
             }
-            for def in self.f.args(inst).iter().filter_map(|arg| self.ws.values[arg.reg()?].def.expand()) {
+            for def in self
+                .f
+                .args(inst)
+                .iter()
+                .filter_map(|arg| self.ws.values[arg.reg()?].def.expand())
+            {
                 if !std::mem::replace(&mut self.ws.marks[def].live, true) {
                     worklist.push(def);
                 }
@@ -67,7 +95,10 @@ impl Builder<'_> {
     fn hand_down_names(&mut self) {
         for old in (0..self.input_regs).map(Reg::new) {
             let values = &mut self.ws.values;
-            let heir = values[values[old].same].real.expand().filter(|heir| heir.index() >= self.input_regs);
+            let heir = values[values[old].same]
+                .real
+                .expand()
+                .filter(|heir| heir.index() >= self.input_regs);
             if let Some(heir) = heir.filter(|&heir| !values[heir].pinned) {
                 values[heir].pinned = true;
                 (self.f.regs[heir], self.f.regs[old]) = (self.f.regs[old], self.f.regs[heir]);
@@ -80,9 +111,16 @@ impl Builder<'_> {
         self.ws.reset(self.f);
         let insts: Vec<Inst> = self.f.insts().collect();
         for &inst in &insts {
-            self.f.defs(inst).iter().filter_map(|def| def.reg()).for_each(|def| self.ws.values[def].def = inst.into());
+            self.f
+                .defs(inst)
+                .iter()
+                .filter_map(|def| def.reg())
+                .for_each(|def| self.ws.values[def].def = inst.into());
         }
         self.mark_live();
-        insts.into_iter().filter(|&inst| !self.ws.marks[inst].live).collect()
+        insts
+            .into_iter()
+            .filter(|&inst| !self.ws.marks[inst].live)
+            .collect()
     }
 }

@@ -64,7 +64,9 @@ impl Slice {
     fn part(&self, skip: u32, len: u32) -> Source {
         match self.source {
             Source::Bits { reg, at } => Source::Bits { reg, at: at + skip },
-            Source::Constant(value) => Source::Constant(value.checked_shr(skip).unwrap_or(0) & low_mask(len)),
+            Source::Constant(value) => {
+                Source::Constant(value.checked_shr(skip).unwrap_or(0) & low_mask(len))
+            }
             source => source,
         }
     }
@@ -94,7 +96,8 @@ impl Draft<'_, '_> {
                 _ => (last.part(last.len, len) == source).then_some(last.source),
             };
             if let Some(source) = joined {
-                (last.source, last.len) = (source, last.len + len);
+                last.source = source;
+                last.len = last.len + len;
                 return self;
             }
         }
@@ -117,7 +120,11 @@ impl Draft<'_, '_> {
                 self.push(slice.part(from - slice.start, count), count);
             }
         } else {
-            let whole = Slice { start: 0, len: at + present, source: self.b.opaque_source(reg) };
+            let whole = Slice {
+                start: 0,
+                len: at + present,
+                source: self.b.opaque_source(reg),
+            };
             self.push(whole.part(at, present), present);
         }
         self.push(Source::Undefined, len - present)
@@ -159,7 +166,8 @@ impl Draft<'_, '_> {
 
     /// Appends bits `at..at + from` of `reg`, cut or filled to `to` bits.
     pub fn resized(&mut self, reg: Reg, at: u32, from: u32, to: u32, fill: Fill) -> &mut Self {
-        self.copy(reg, at, from.min(to)).fill(fill, to.saturating_sub(from))
+        self.copy(reg, at, from.min(to))
+            .fill(fill, to.saturating_sub(from))
     }
 
     /// The value of type `ty`, whose bits have all been appended.
@@ -168,9 +176,18 @@ impl Draft<'_, '_> {
         if self.len != ty.bits() || self.len == 0 {
             b.refuse(&format!("the action puts {} bits into a `{ty}`", self.len));
             b.ws.slices.truncate(self.first);
-            b.ws.slices.push(Slice { start: 0, len: ty.bits().max(1), source: Source::Undefined });
+            b.ws.slices.push(Slice {
+                start: 0,
+                len: ty.bits().max(1),
+                source: Source::Undefined,
+            });
         }
-        if let [Slice { source: Source::Bits { reg, at: 0 }, .. }] = b.ws.slices[self.first..]
+        if let [
+            Slice {
+                source: Source::Bits { reg, at: 0 },
+                ..
+            },
+        ] = b.ws.slices[self.first..]
             && b.ty(reg) == ty
         {
             b.ws.slices.truncate(self.first);
@@ -191,7 +208,11 @@ impl Draft<'_, '_> {
 
 impl<'a> Builder<'a> {
     pub(super) fn draft(&mut self) -> Draft<'_, 'a> {
-        Draft { first: self.ws.slices.len(), len: 0, b: self }
+        Draft {
+            first: self.ws.slices.len(),
+            len: 0,
+            b: self,
+        }
     }
 
     /// The pool indices of a view's slices, from the one that holds bit `at`.
@@ -207,9 +228,12 @@ impl<'a> Builder<'a> {
 
     /// The source of all the bits of a register that has no view.
     fn opaque_source(&self, reg: Reg) -> Source {
-        let (value, bits) = (&self.ws.values[reg], self.ty(reg).bits());
+        let value = &self.ws.values[reg];
+        let bits = self.ty(reg).bits();
         let opaque = Source::Bits { reg, at: 0 };
-        let Some(def) = value.def.expand().filter(|_| !value.pinned) else { return opaque };
+        let Some(def) = value.def.expand().filter(|_| !value.pinned) else {
+            return opaque;
+        };
         match (self.f.insts[def].opcode, self.f.args(def)) {
             (Opcode::Constant, &[Operand::Int { value, .. }]) if bits <= 64 => {
                 Source::Constant(value as u64 & low_mask(bits))
@@ -225,30 +249,51 @@ impl<'a> Builder<'a> {
         if self.ws.values[reg].has_view() {
             return self.ws.slices[self.slice_range(reg, 0)].into();
         }
-        smallvec::smallvec![Slice { start: 0, len: self.ty(reg).bits(), source: self.opaque_source(reg) }]
+        smallvec::smallvec![Slice {
+            start: 0,
+            len: self.ty(reg).bits(),
+            source: self.opaque_source(reg)
+        }]
     }
 
     /// The value of `reg`, if it is a constant whose bits past the 64th are zero. Undefined bits are taken as zero.
     pub fn constant_value(&self, reg: Reg) -> Option<u64> {
         let reg = self.ws.values[reg].same;
         if !self.ws.values[reg].has_view() {
-            return if let Source::Constant(value) = self.opaque_source(reg) { Some(value) } else { None };
+            return if let Source::Constant(value) = self.opaque_source(reg) {
+                Some(value)
+            } else {
+                None
+            };
         }
         let slices = &self.ws.slices[self.slice_range(reg, 0)];
         let value = slices.iter().try_fold(0, |sum, slice| match slice.source {
             ZERO | Source::Undefined => Some(sum),
-            Source::Constant(value) if slice.start <= value.leading_zeros() => Some(sum | (value << slice.start)),
+            Source::Constant(value) if slice.start <= value.leading_zeros() => {
+                Some(sum | (value << slice.start))
+            }
             _ => None,
         });
-        value.filter(|_| !matches!(slices, [Slice { source: Source::Undefined, .. }]))
+        value.filter(|_| {
+            !matches!(
+                slices,
+                [Slice {
+                    source: Source::Undefined,
+                    ..
+                }]
+            )
+        })
     }
 
     /// The words of a constant of any width, lowest first.
     pub fn constant_words(&mut self, reg: Reg) -> Option<Vec<u64>> {
         let mut words = vec![0; self.ty(reg).bits().div_ceil(64) as usize + 1];
         for slice in self.slices(reg) {
-            let Source::Constant(value) = slice.source else { return None };
-            let (index, shifted) = (slice.start as usize / 64, u128::from(value) << (slice.start % 64));
+            let Source::Constant(value) = slice.source else {
+                return None;
+            };
+            let index = slice.start as usize / 64;
+            let shifted = u128::from(value) << (slice.start % 64);
             words[index] |= shifted as u64;
             words[index + 1] |= (shifted >> 64) as u64;
         }
@@ -257,7 +302,9 @@ impl<'a> Builder<'a> {
     }
 
     pub fn is_undefined(&mut self, reg: Reg) -> bool {
-        self.slices(reg).iter().all(|slice| slice.source == Source::Undefined)
+        self.slices(reg)
+            .iter()
+            .all(|slice| slice.source == Source::Undefined)
     }
 
     /// Whether a register already holds this value at this type.
@@ -276,9 +323,12 @@ impl<'a> Builder<'a> {
 
     /// `value`, sign-extended or cut, in every lane.
     pub fn constant(&mut self, ty: Ty, value: i64) -> Reg {
-        let (mut draft, low) = (self.draft(), ty.lane_bits().min(64));
+        let mut draft = self.draft();
+        let low = ty.lane_bits().min(64);
         for _ in 0..ty.lanes() {
-            draft.push(Source::Constant(value as u64 & low_mask(low)), low).fill(Fill::Sign, ty.lane_bits() - low);
+            draft
+                .push(Source::Constant(value as u64 & low_mask(low)), low)
+                .fill(Fill::Sign, ty.lane_bits() - low);
         }
         draft.finish(ty)
     }
@@ -288,7 +338,8 @@ impl<'a> Builder<'a> {
         let mut draft = self.draft();
         for _ in 0..ty.lanes() {
             for done in (0..ty.lane_bits()).step_by(64) {
-                let (word, count) = (words.get(done as usize / 64).unwrap_or(&0), (ty.lane_bits() - done).min(64));
+                let word = words.get(done as usize / 64).unwrap_or(&0);
+                let count = (ty.lane_bits() - done).min(64);
                 draft.push(Source::Constant(word & low_mask(count)), count);
             }
         }
@@ -299,7 +350,10 @@ impl<'a> Builder<'a> {
     pub fn bit_run(&mut self, ty: Ty, ones: Range<u32>) -> Reg {
         let mut draft = self.draft();
         for _ in 0..ty.lanes() {
-            draft.push(ZERO, ones.start).ones(ones.end - ones.start).push(ZERO, ty.lane_bits() - ones.end);
+            draft
+                .push(ZERO, ones.start)
+                .ones(ones.end - ones.start)
+                .push(ZERO, ty.lane_bits() - ones.end);
         }
         draft.finish(ty)
     }
@@ -319,7 +373,8 @@ impl<'a> Builder<'a> {
         if let Some(whole) = self.register_at(x, at, ty) {
             return whole;
         }
-        let is_float = self.ws.values[self.ws.values[x].same].is_float && ty.lane() == self.ty(x).lane();
+        let is_float =
+            self.ws.values[self.ws.values[x].same].is_float && ty.lane() == self.ty(x).lane();
         let part = self.draft().copy(x, at, ty.bits()).finish(ty);
         self.ws.values[part].is_float |= is_float;
         part
@@ -330,7 +385,9 @@ impl<'a> Builder<'a> {
     fn register_at(&self, x: Reg, at: u32, ty: Ty) -> Option<Reg> {
         let view = Some(self.ws.values[x].same).filter(|&view| self.ws.values[view].has_view())?;
         let slice = self.ws.slices[self.slice_range(view, at)].first()?;
-        let Source::Bits { reg, at: 0 } = slice.source else { return None };
+        let Source::Bits { reg, at: 0 } = slice.source else {
+            return None;
+        };
         (slice.start == at && slice.len == ty.bits() && self.ty(reg) == ty).then_some(reg)
     }
 
@@ -357,9 +414,16 @@ impl<'a> Builder<'a> {
 
     /// `x` cut into values of type `part`, lowest first. The last is filled up.
     pub(super) fn parts(&mut self, x: Reg, part: Ty, fill: Fill) -> Regs {
-        let (total, size) = (self.ty(x).bits(), part.bits());
+        let total = self.ty(x).bits();
+        let size = part.bits();
         let starts = (0..total).step_by(size as usize);
-        starts.map(|at| self.draft().resized(x, at, size.min(total - at), size, fill).finish(part)).collect()
+        starts
+            .map(|at| {
+                self.draft()
+                    .resized(x, at, size.min(total - at), size, fill)
+                    .finish(part)
+            })
+            .collect()
     }
 
     /// `x` cut into values of type `part`, lowest first. The last is filled up.
@@ -375,14 +439,21 @@ impl<'a> Builder<'a> {
         }
         let mut draft = self.draft();
         for lane in 0..ty.lanes() {
-            draft.resized(x, lane * from.lane_bits(), from.lane_bits(), ty.lane_bits(), fill);
+            draft.resized(
+                x,
+                lane * from.lane_bits(),
+                from.lane_bits(),
+                ty.lane_bits(),
+                fill,
+            );
         }
         draft.finish(ty)
     }
 
     /// From each lane of `x`, the `width` bits from `at` up, cut or filled to the lane of `ty`.
     pub fn field(&mut self, x: Reg, at: u32, width: u32, ty: Ty, fill: Fill) -> Reg {
-        let (stride, mut draft) = (self.ty(x).lane_bits(), self.draft());
+        let stride = self.ty(x).lane_bits();
+        let mut draft = self.draft();
         for lane in 0..ty.lanes() {
             draft.resized(x, lane * stride + at, width, ty.lane_bits(), fill);
         }
@@ -391,9 +462,12 @@ impl<'a> Builder<'a> {
 
     /// Each lane of `x` at the top of a lane of `ty`, with zeros below.
     pub(super) fn top_aligned(&mut self, x: Reg, ty: Ty) -> Reg {
-        let (bits, mut draft) = (self.ty(x).lane_bits(), self.draft());
+        let bits = self.ty(x).lane_bits();
+        let mut draft = self.draft();
         for lane in 0..ty.lanes() {
-            draft.push(ZERO, ty.lane_bits() - bits).copy(x, lane * bits, bits);
+            draft
+                .push(ZERO, ty.lane_bits() - bits)
+                .copy(x, lane * bits, bits);
         }
         draft.finish(ty)
     }

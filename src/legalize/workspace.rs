@@ -101,7 +101,8 @@ pub(super) enum State {
 impl Value {
     pub fn pending(reg: Reg) -> Value {
         let (def, home, origin) = Default::default();
-        let (state, real) = (State::Pending, reg.into());
+        let state = State::Pending;
+        let real = reg.into();
         Value {
             state,
             pinned: false,
@@ -136,10 +137,15 @@ impl Values {
     /// Covers the registers that were added to `function` since the last call.
     pub fn catch_up(&mut self, function: &Function) {
         let known = self.0.len();
-        self.0.extend(function.regs.values().as_slice()[known..].iter().zip(known..).map(|(data, index)| Value {
-            pinned: data.in_header || !data.class.is_empty(),
-            ..Value::pending(Reg::new(index))
-        }));
+        self.0.extend(
+            function.regs.values().as_slice()[known..]
+                .iter()
+                .zip(known..)
+                .map(|(data, index)| Value {
+                    pinned: data.in_header || !data.class.is_empty(),
+                    ..Value::pending(Reg::new(index))
+                }),
+        );
     }
 }
 
@@ -158,11 +164,18 @@ impl IndexMut<Reg> for Values {
 
 impl Workspace {
     pub(crate) fn tracing() -> Workspace {
-        Workspace { trace: Some(Vec::new()), ..Workspace::default() }
+        Workspace {
+            trace: Some(Vec::new()),
+            ..Workspace::default()
+        }
     }
 
     pub(super) fn decide_for(&mut self, rules: &Arc<Rules>, features: Features) {
-        if !self.decided_for.as_ref().is_some_and(|old| Arc::ptr_eq(&old.0, rules) && old.1 == features) {
+        if !self
+            .decided_for
+            .as_ref()
+            .is_some_and(|old| Arc::ptr_eq(&old.0, rules) && old.1 == features)
+        {
             self.decisions.clear();
             self.decided_for = Some((Arc::clone(rules), features));
         }

@@ -1,6 +1,8 @@
 //! Building a function instruction by instruction.
 
-use super::{Block, Function, Inst, InstData, Marks, MemData, Opcode, Operand, Predicate, Reg, Successor, Ty};
+use super::{
+    Block, Function, Inst, InstData, Marks, MemData, Opcode, Operand, Predicate, Reg, Successor, Ty,
+};
 
 /// Appends to one block at a time, and keeps successors in step with branches. [`Function::verify`] checks the result.
 ///
@@ -22,7 +24,11 @@ pub struct FunctionBuilder<'f> {
 impl<'f> FunctionBuilder<'f> {
     /// Starts at the end of the last block, which is made if there is none.
     pub fn new(function: &'f mut Function) -> FunctionBuilder<'f> {
-        let block = function.layout().last().copied().unwrap_or_else(|| function.add_block());
+        let block = function
+            .layout()
+            .last()
+            .copied()
+            .unwrap_or_else(|| function.add_block());
         FunctionBuilder { function, block }
     }
 
@@ -51,37 +57,54 @@ impl<'f> FunctionBuilder<'f> {
         types: [Ty; N],
         args: &[impl Copy + Into<Operand>],
     ) -> (Inst, [Reg; N]) {
-        let (results, args): (_, Vec<Operand>) =
-            (types.map(|ty| self.function.add_reg(ty)), args.iter().map(|&arg| arg.into()).collect());
+        let results = types.map(|ty| self.function.add_reg(ty));
+        let args: Vec<Operand> = args.iter().map(|&arg| arg.into()).collect();
         let successors = &mut self.function.block_mut(self.block).successors;
-        for block in args.iter().filter_map(|arg| arg.block()).filter(|_| data.opcode != Opcode::Phi) {
+        for block in args
+            .iter()
+            .filter_map(|arg| arg.block())
+            .filter(|_| data.opcode != Opcode::Phi)
+        {
             if successors.iter().all(|known| known.block != block) {
                 successors.push(Successor::new(block, None));
             }
         }
-        (self.function.append(self.block, data, &results.map(Operand::from), &args), results)
+        (
+            self.function
+                .append(self.block, data, &results.map(Operand::from), &args),
+            results,
+        )
     }
 
     pub fn phi(&mut self, ty: Ty, incoming: &[(Reg, Block)]) -> Reg {
         self.op(
             Opcode::Phi,
             ty,
-            &incoming.iter().flat_map(|&(value, from)| [Operand::from(value), from.into()]).collect::<Vec<_>>(),
+            &incoming
+                .iter()
+                .flat_map(|&(value, from)| [Operand::from(value), from.into()])
+                .collect::<Vec<_>>(),
         )
     }
 
     /// Gives the PHI that defines `phi` one more input, as from the end of a loop.
     pub fn add_incoming(&mut self, phi: Reg, value: Reg, from: Block) {
         let function = &mut *self.function;
-        let defines =
-            |inst: &Inst| function.inst(*inst).opcode == Opcode::Phi && function.defs(*inst)[0].reg() == Some(phi);
-        let Some(inst) = function.insts.keys().rev().find(|inst| function.inst(*inst).def_count == 1 && defines(inst))
+        let defines = |inst: &Inst| {
+            function.inst(*inst).opcode == Opcode::Phi && function.defs(*inst)[0].reg() == Some(phi)
+        };
+        let Some(inst) = function
+            .insts
+            .keys()
+            .rev()
+            .find(|inst| function.inst(*inst).def_count == 1 && defines(inst))
         else {
             return;
         };
         let args = [function.args(inst), &[value.into(), from.into()]].concat();
         let longer = function.make_inst(*function.inst(inst), &[phi.into()], &args);
-        *function.inst_mut(inst) = std::mem::replace(function.inst_mut(longer), InstData::new(Opcode::Phi));
+        *function.inst_mut(inst) =
+            std::mem::replace(function.inst_mut(longer), InstData::new(Opcode::Phi));
     }
 
     /// A scalar or a pointer, from the sign extension of `value`.
@@ -90,8 +113,12 @@ impl<'f> FunctionBuilder<'f> {
     }
 
     pub fn compare(&mut self, predicate: Predicate, x: Reg, y: Reg) -> Reg {
-        let (opcode, ty) =
-            (if predicate.is_float() { Opcode::Fcmp } else { Opcode::Icmp }, self.function.ty(x).with_lane(Ty::S1));
+        let opcode = if predicate.is_float() {
+            Opcode::Fcmp
+        } else {
+            Opcode::Icmp
+        };
+        let ty = self.function.ty(x).with_lane(Ty::S1);
         self.op(opcode, ty, &[Operand::from(predicate), x.into(), y.into()])
     }
 
@@ -119,7 +146,12 @@ impl<'f> FunctionBuilder<'f> {
 
     pub fn write_register(&mut self, name: &str, value: Reg) {
         let register = Operand::Physical(self.function.add_text(name), Marks::NONE);
-        self.function.append(self.block, InstData::new(Opcode::Copy), &[register], &[value.into()]);
+        self.function.append(
+            self.block,
+            InstData::new(Opcode::Copy),
+            &[register],
+            &[value.into()],
+        );
     }
 
     pub fn jump(&mut self, to: Block) {
@@ -127,7 +159,11 @@ impl<'f> FunctionBuilder<'f> {
     }
 
     pub fn branch(&mut self, condition: Reg, if_true: Block, if_false: Block) {
-        self.op_many(InstData::new(Opcode::Brcond), [], &[Operand::from(condition), if_true.into()]);
+        self.op_many(
+            InstData::new(Opcode::Brcond),
+            [],
+            &[Operand::from(condition), if_true.into()],
+        );
         self.jump(if_false);
     }
 }

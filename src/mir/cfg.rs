@@ -19,8 +19,13 @@ pub(crate) struct Cfg {
 
 impl Cfg {
     pub fn new(function: &Function) -> Cfg {
-        let mut cfg = Cfg { subtree: SecondaryMap::with_default((UNREACHED, UNREACHED)), ..Cfg::default() };
-        let Some(&entry) = function.layout.first() else { return cfg };
+        let mut cfg = Cfg {
+            subtree: SecondaryMap::with_default((UNREACHED, UNREACHED)),
+            ..Cfg::default()
+        };
+        let Some(&entry) = function.layout.first() else {
+            return cfg;
+        };
         let mut search = Search::new(function);
         search.run(function, entry, &mut cfg.order);
         cfg.order.reverse();
@@ -71,20 +76,29 @@ impl Search {
     fn new(function: &Function) -> Search {
         let blocks = function.layout.len();
         let number = SecondaryMap::with_default(UNREACHED);
-        Search { number, preorder: Vec::with_capacity(blocks), parent: Vec::with_capacity(blocks) }
+        Search {
+            number,
+            preorder: Vec::with_capacity(blocks),
+            parent: Vec::with_capacity(blocks),
+        }
     }
 
     fn run(&mut self, function: &Function, root: Block, postorder: &mut Vec<Block>) {
         let mut stack = Vec::new();
         let mut found = Some((root, 0));
         loop {
-            if let Some((block, parent)) = found.take().filter(|&(block, _)| self.number[block] == UNREACHED) {
+            if let Some((block, parent)) = found
+                .take()
+                .filter(|&(block, _)| self.number[block] == UNREACHED)
+            {
                 self.number[block] = self.preorder.len() as u32;
                 self.preorder.push(block);
                 self.parent.push(parent);
                 stack.push((block, function.blocks[block].successors.iter().rev()));
             }
-            let Some((block, successors)) = stack.last_mut() else { return };
+            let Some((block, successors)) = stack.last_mut() else {
+                return;
+            };
             match successors.next() {
                 Some(successor) => found = Some((successor.block, self.number[*block])),
                 None => postorder.extend(stack.pop().map(|(block, _)| block)),
@@ -97,11 +111,18 @@ impl Search {
         let count = self.preorder.len();
         let mut edges: Vec<(u32, u32)> = Vec::new();
         for (from, &block) in self.preorder.iter().enumerate() {
-            edges.extend(function.blocks[block].successors.iter().map(|to| (self.number[to.block], from as u32)));
+            edges.extend(
+                function.blocks[block]
+                    .successors
+                    .iter()
+                    .map(|to| (self.number[to.block], from as u32)),
+            );
         }
         edges.sort_unstable();
         let mut semi: Vec<u32> = (0..count as u32).collect();
-        let (mut least, mut ancestor, mut path) = (semi.clone(), self.parent.clone(), Vec::new());
+        let mut least = semi.clone();
+        let mut ancestor = self.parent.clone();
+        let mut path = Vec::new();
         for &(to, from) in edges.iter().rev().take_while(|edge| edge.0 != 0) {
             let mut node = from as usize;
             while node > to as usize && ancestor[node] > to {
@@ -109,7 +130,8 @@ impl Search {
                 node = ancestor[node] as usize;
             }
             while let Some(child) = path.pop() {
-                (least[child], ancestor[child]) = (least[child].min(least[node]), ancestor[node]);
+                least[child] = least[child].min(least[node]);
+                ancestor[child] = ancestor[node];
                 node = child;
             }
             semi[to as usize] = semi[to as usize].min(least[from as usize]);

@@ -19,14 +19,23 @@ pub(crate) struct DataLayout {
 impl DataLayout {
     pub fn parse(text: &str) -> DataLayout {
         let mut layout = DataLayout::default();
-        for entry in "i1:8-i8:8-i16:16-i32:32-i64:32".split('-').chain(text.split('-')) {
-            let mut fields =
-                entry.split(':').map(|field| field.trim_start_matches(char::is_alphabetic).parse::<u32>().ok());
+        for entry in "i1:8-i8:8-i16:16-i32:32-i64:32"
+            .split('-')
+            .chain(text.split('-'))
+        {
+            let mut fields = entry.split(':').map(|field| {
+                field
+                    .trim_start_matches(char::is_alphabetic)
+                    .parse::<u32>()
+                    .ok()
+            });
             let [first, second, third] = [(); 3].map(|()| fields.next().flatten());
             let bytes = |bits: u32| u64::from(bits / 8).max(1);
             match (entry.chars().next(), first, second, third) {
                 (Some('p'), space, Some(bits @ 1..=super::Ty::MAX_BITS), align) => {
-                    layout.pointers.push((space.unwrap_or(0), bits, bytes(align.unwrap_or(bits))));
+                    layout
+                        .pointers
+                        .push((space.unwrap_or(0), bits, bytes(align.unwrap_or(bits))));
                 }
                 (Some(kind @ ('i' | 'f' | 'v')), Some(bits), Some(align), _) => {
                     layout.alignments.push((kind, bits.into(), bytes(align)));
@@ -40,7 +49,9 @@ impl DataLayout {
     /// The width and alignment of a pointer. As in LLVM, a space that is not listed is like space 0.
     pub fn pointer(&self, space: u32) -> (u32, u64) {
         let find = |space| self.pointers.iter().rev().find(|entry| entry.0 == space);
-        find(space).or_else(|| find(0)).map_or((64, 8), |&(_, bits, align)| (bits, align))
+        find(space)
+            .or_else(|| find(0))
+            .map_or((64, 8), |&(_, bits, align)| (bits, align))
     }
 
     fn align(&self, kind: char, bits: u64) -> u64 {
@@ -64,17 +75,32 @@ type Shape = (u64, u64);
 
 impl Sizer<'_> {
     /// Sizes each named type after those that it holds. One that holds itself gets no size.
-    pub fn size_named_types(layout: &DataLayout, types: &[(String, String)]) -> HashMap<String, (u64, u64)> {
-        let mut unvisited: HashMap<&str, &str> = types.iter().map(|(name, body)| (&**name, &**body)).collect();
+    pub fn size_named_types(
+        layout: &DataLayout,
+        types: &[(String, String)],
+    ) -> HashMap<String, (u64, u64)> {
+        let mut unvisited: HashMap<&str, &str> = types
+            .iter()
+            .map(|(name, body)| (&**name, &**body))
+            .collect();
         let mut named = HashMap::new();
-        let mut stack: Vec<(&str, Option<&str>)> = types.iter().map(|(name, _)| (&**name, None)).collect();
+        let mut stack: Vec<(&str, Option<&str>)> =
+            types.iter().map(|(name, _)| (&**name, None)).collect();
         while let Some((name, ready)) = stack.pop() {
             if let Some(body) = ready {
-                let size = Sizer { layout, named: &named }.size_of(&mut Tokens::new(body));
+                let size = Sizer {
+                    layout,
+                    named: &named,
+                }
+                .size_of(&mut Tokens::new(body));
                 named.extend(size.map(|size| (name.to_owned(), size)));
             } else if let Some(body) = unvisited.remove(name) {
                 stack.push((name, Some(body)));
-                stack.extend(Tokens::new(body).filter(|token| token.starts_with('%')).map(|inner| (inner, None)));
+                stack.extend(
+                    Tokens::new(body)
+                        .filter(|token| token.starts_with('%'))
+                        .map(|inner| (inner, None)),
+                );
             }
         }
         named
@@ -104,15 +130,24 @@ impl Sizer<'_> {
             "<" => {
                 let lanes = tokens.number().filter(|_| tokens.eat("x"))?;
                 let bits = self.shape(tokens, depth + 1)?.0.checked_mul(lanes)?;
-                tokens.eat(">").then(|| (bits, self.layout.align('v', bits)))
+                tokens
+                    .eat(">")
+                    .then(|| (bits, self.layout.align('v', bits)))
             }
             "[" => {
                 let count = tokens.number().filter(|_| tokens.eat("x"))?;
                 let (size, align) = self.padded(tokens, depth + 1).filter(|_| tokens.eat("]"))?;
                 Some((size.checked_mul(count)?.checked_mul(8)?, align))
             }
-            name if name.starts_with('%') => self.named.get(name).map(|&(size, align)| (size.saturating_mul(8), align)),
-            name => name.strip_prefix('i')?.parse().ok().map(|bits| (bits, self.layout.align('i', bits))),
+            name if name.starts_with('%') => self
+                .named
+                .get(name)
+                .map(|&(size, align)| (size.saturating_mul(8), align)),
+            name => name
+                .strip_prefix('i')?
+                .parse()
+                .ok()
+                .map(|bits| (bits, self.layout.align('i', bits))),
         };
         // The old typed pointers: `i32 addrspace(1)*`.
         while matches!(tokens.peek(), Some("*" | "addrspace")) {
@@ -123,16 +158,22 @@ impl Sizer<'_> {
     }
 
     fn pointer(&self, tokens: &mut Tokens) -> Shape {
-        let space = tokens.eat("addrspace").then(|| tokens.group()?.trim().parse().ok()).flatten();
+        let space = tokens
+            .eat("addrspace")
+            .then(|| tokens.group()?.trim().parse().ok())
+            .flatten();
         let (bits, align) = self.layout.pointer(space.unwrap_or(0));
         (bits.into(), align)
     }
 
     fn fields(&self, tokens: &mut Tokens, depth: u32, max_align: u64) -> Option<Shape> {
-        let (mut end, mut largest) = (0u64, 1);
+        let mut end = 0u64;
+        let mut largest = 1;
         while !tokens.eat("}") {
             let (size, align) = self.padded(tokens, depth + 1)?;
-            end = end.checked_next_multiple_of(align.min(max_align))?.checked_add(size)?;
+            end = end
+                .checked_next_multiple_of(align.min(max_align))?
+                .checked_add(size)?;
             largest = largest.max(align.min(max_align));
             tokens.eat(",");
         }

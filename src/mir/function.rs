@@ -5,7 +5,9 @@ use std::sync::Arc;
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 use super::origin::Origin;
-use super::{Header, Inst, InstData, Marks, Mask, Mem, MemData, Opcode, Operand, Spelling, Ty, WideInt};
+use super::{
+    Header, Inst, InstData, Marks, Mask, Mem, MemData, Opcode, Operand, Spelling, Ty, WideInt,
+};
 
 /// A virtual register: a dense index, whatever number the file gave it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -99,14 +101,29 @@ pub struct Function {
 
 impl Function {
     pub fn new(name: &str) -> Function {
-        Function { name: name.to_owned(), first_line: 1, ..Function::default() }
+        Function {
+            name: name.to_owned(),
+            first_line: 1,
+            ..Function::default()
+        }
     }
 
     /// An empty function in the storage of this one.
     #[cfg(feature = "cli")]
     pub(crate) fn recycled(mut self) -> Function {
-        let Origin { mut reg_numbers, mut lines, .. } = std::mem::take(&mut self.origin);
-        let Function { mut regs, mut insts, mut operands, mut mems, mut added_text, .. } = self;
+        let Origin {
+            mut reg_numbers,
+            mut lines,
+            ..
+        } = std::mem::take(&mut self.origin);
+        let Function {
+            mut regs,
+            mut insts,
+            mut operands,
+            mut mems,
+            mut added_text,
+            ..
+        } = self;
         regs.clear();
         insts.clear();
         operands.clear();
@@ -114,8 +131,20 @@ impl Function {
         added_text.clear();
         reg_numbers.clear();
         lines.clear();
-        let origin = Origin { reg_numbers, lines, ..Origin::default() };
-        Function { regs, insts, operands, mems, added_text, origin, ..Function::default() }
+        let origin = Origin {
+            reg_numbers,
+            lines,
+            ..Origin::default()
+        };
+        Function {
+            regs,
+            insts,
+            operands,
+            mems,
+            added_text,
+            origin,
+            ..Function::default()
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -131,7 +160,8 @@ impl Function {
     }
 
     pub fn text(&self, text: Text) -> &str {
-        let (start, len) = (text.start as usize, text.len as usize);
+        let start = text.start as usize;
+        let len = text.len as usize;
         match start.checked_sub(self.source.len()) {
             Some(added) => &self.added_text[added..added + len],
             None => &self.source[start..start + len],
@@ -141,11 +171,17 @@ impl Function {
     pub fn add_text(&mut self, text: &str) -> Text {
         let start = (self.source.len() + self.added_text.len()) as u32;
         self.added_text.push_str(text);
-        Text { start, len: text.len() as u32 }
+        Text {
+            start,
+            len: text.len() as u32,
+        }
     }
 
     pub fn add_reg(&mut self, ty: Ty) -> Reg {
-        self.regs.push(RegData { ty, ..RegData::default() })
+        self.regs.push(RegData {
+            ty,
+            ..RegData::default()
+        })
     }
 
     pub fn reg_count(&self) -> usize {
@@ -167,7 +203,9 @@ impl Function {
 
     /// The subregister that an operand with these marks names, such as `sub0`.
     pub fn subregister(&self, marks: Marks) -> Option<&str> {
-        marks.subregister().map(|index| self.text(self.subregisters[index]))
+        marks
+            .subregister()
+            .map(|index| self.text(self.subregisters[index]))
     }
 
     /// Adds an empty block at the end of the layout.
@@ -196,12 +234,20 @@ impl Function {
         data.operand_count = (defs.len() + args.len()) as u32;
         // For so few operands, this is faster than a call that copies them.
         self.operands.reserve(defs.len() + args.len());
-        defs.iter().chain(args).for_each(|&operand| self.operands.push(operand));
+        defs.iter()
+            .chain(args)
+            .for_each(|&operand| self.operands.push(operand));
         self.insts.push(data)
     }
 
     /// Creates an instruction at the end of `block`.
-    pub fn append(&mut self, block: Block, data: InstData, defs: &[Operand], args: &[Operand]) -> Inst {
+    pub fn append(
+        &mut self,
+        block: Block,
+        data: InstData,
+        defs: &[Operand],
+        args: &[Operand],
+    ) -> Inst {
         let inst = self.make_inst(data, defs, args);
         self.blocks[block].insts.push(inst);
         inst
@@ -209,7 +255,9 @@ impl Function {
 
     /// Every instruction, in layout order.
     pub fn insts(&self) -> impl Iterator<Item = Inst> {
-        self.layout.iter().flat_map(|&block| self.blocks[block].insts.iter().copied())
+        self.layout
+            .iter()
+            .flat_map(|&block| self.blocks[block].insts.iter().copied())
     }
 
     pub fn inst(&self, inst: Inst) -> &InstData {
@@ -223,7 +271,11 @@ impl Function {
 
     pub fn opcode_name(&self, inst: Inst) -> &str {
         let data = &self.insts[inst];
-        if data.opcode == Opcode::Target { self.text(data.name) } else { data.opcode.name() }
+        if data.opcode == Opcode::Target {
+            self.text(data.name)
+        } else {
+            data.opcode.name()
+        }
     }
 
     /// Results, then arguments.
@@ -242,19 +294,25 @@ impl Function {
     #[inline(always)]
     pub fn defs(&self, inst: Inst) -> &[Operand] {
         let data = &self.insts[inst];
-        &self.operands[data.first_operand as usize..data.first_operand as usize + data.def_count as usize]
+        &self.operands
+            [data.first_operand as usize..data.first_operand as usize + data.def_count as usize]
     }
 
     /// The operands after the opcode. Those of a target instruction may define too; see [`Marks::defines`].
     #[inline(always)]
     pub fn args(&self, inst: Inst) -> &[Operand] {
-        let (data, first) = (&self.insts[inst], self.insts[inst].first_operand as usize);
+        let data = &self.insts[inst];
+        let first = self.insts[inst].first_operand as usize;
         &self.operands[first + data.def_count as usize..first + data.operand_count as usize]
     }
 
     /// The name of the intrinsic that `inst` calls, such as `llvm.amdgcn.rcp`.
     pub fn intrinsic(&self, inst: Inst) -> Option<&str> {
-        if let Some(&Operand::Intrinsic(name)) = self.args(inst).first() { Some(self.text(name)) } else { None }
+        if let Some(&Operand::Intrinsic(name)) = self.args(inst).first() {
+            Some(self.text(name))
+        } else {
+            None
+        }
     }
 
     pub fn add_mem(&mut self, mem: MemData) -> Mem {
@@ -269,7 +327,10 @@ impl Function {
     pub fn add_mask(&mut self, lanes: &[i32]) -> Mask {
         let start = self.masks.len() as u32;
         self.masks.extend_from_slice(lanes);
-        Mask { start, len: lanes.len() as u32 }
+        Mask {
+            start,
+            len: lanes.len() as u32,
+        }
     }
 
     pub fn mask(&self, mask: Mask) -> &[i32] {
@@ -278,17 +339,32 @@ impl Function {
 
     /// The operand for an integer of `bits`, from its words, lowest first. Missing words are zero.
     pub fn add_int(&mut self, bits: u32, words: &[u64]) -> Operand {
-        let (start, count) = (self.words.len(), bits.div_ceil(64).max(1) as usize);
-        self.words.extend(words.iter().copied().chain(std::iter::repeat(0)).take(count));
+        let start = self.words.len();
+        let count = bits.div_ceil(64).max(1) as usize;
+        self.words.extend(
+            words
+                .iter()
+                .copied()
+                .chain(std::iter::repeat(0))
+                .take(count),
+        );
         let unused = (count as u32 * 64 - bits).min(63);
         let top = &mut self.words[start + count - 1];
         *top = (((*top << unused) as i64) >> unused) as u64;
         let value = self.words[start] as i64;
-        if self.words[start + 1..].iter().all(|&word| word == (value >> 63) as u64) {
+        if self.words[start + 1..]
+            .iter()
+            .all(|&word| word == (value >> 63) as u64)
+        {
             self.words.truncate(start);
             return Operand::Int { bits, value };
         }
-        Operand::WideInt { bits, value: WideInt { start: start as u32 } }
+        Operand::WideInt {
+            bits,
+            value: WideInt {
+                start: start as u32,
+            },
+        }
     }
 
     /// The words of an [`Operand::WideInt`], lowest first, the last one sign-extended.

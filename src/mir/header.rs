@@ -25,7 +25,8 @@ pub struct Header {
 
 impl Default for Header {
     fn default() -> Header {
-        let (sections, frame) = ([Text::EMPTY; Key::ALL.len()], OnceLock::new());
+        let sections = [Text::EMPTY; Key::ALL.len()];
+        let frame = OnceLock::new();
         Header {
             legalized: false,
             failed_isel: false,
@@ -141,7 +142,11 @@ impl Function {
             return found.map(str::to_owned);
         }
         let section = self.section(key);
-        inner.iter().try_fold(&*section, |node, key| node.get(key))?.scalar().map(str::to_owned)
+        inner
+            .iter()
+            .try_fold(&*section, |node, key| node.get(key))?
+            .scalar()
+            .map(str::to_owned)
     }
 
     /// Whether the header has this top-level key.
@@ -156,7 +161,10 @@ impl Function {
             ["legalized"] => self.header.legalized = value == "true",
             ["failedISel"] => self.header.failed_isel = value == "true",
             [key, inner @ ..] => {
-                *inner.iter().fold(self.section_mut(key), |node, key| node.entry(key)) = Node::Scalar(value.to_owned());
+                *inner
+                    .iter()
+                    .fold(self.section_mut(key), |node, key| node.entry(key)) =
+                    Node::Scalar(value.to_owned());
             }
         }
     }
@@ -164,13 +172,27 @@ impl Function {
     /// The header's `liveins`. Those of the entry block are in its [`live_ins`](super::BlockData::live_ins).
     pub fn live_ins(&self) -> Vec<LiveIn> {
         let in_header = self.regs.iter().filter(|(_, data)| data.in_header);
-        let regs: hashbrown::HashMap<String, Reg> = in_header.map(|(reg, _)| (self.reg_name(reg), reg)).collect();
+        let regs: hashbrown::HashMap<String, Reg> = in_header
+            .map(|(reg, _)| (self.reg_name(reg), reg))
+            .collect();
         let live_in = |entry: &Node| {
-            let physical = entry.get("reg")?.scalar()?.trim_start_matches('$').to_owned();
-            let reg = entry.get("virtual-reg").and_then(Node::scalar).and_then(|name| regs.get(name)).copied();
+            let physical = entry
+                .get("reg")?
+                .scalar()?
+                .trim_start_matches('$')
+                .to_owned();
+            let reg = entry
+                .get("virtual-reg")
+                .and_then(Node::scalar)
+                .and_then(|name| regs.get(name))
+                .copied();
             Some(LiveIn { physical, reg })
         };
-        self.section("liveins").items().iter().filter_map(live_in).collect()
+        self.section("liveins")
+            .items()
+            .iter()
+            .filter_map(live_in)
+            .collect()
     }
 
     /// Lists `physical` (without its `$`) in the header's `liveins` and the entry block's, once, with `reg` as its
@@ -190,19 +212,34 @@ impl Function {
         if let (Node::List(items), Some(name)) = (list, name) {
             *items[index].entry("virtual-reg") = Node::Scalar(name);
         }
-        let Some(&entry) = self.layout.first() else { return };
+        let Some(&entry) = self.layout.first() else {
+            return;
+        };
         let listed = self.text(self.blocks[entry].live_ins);
-        if !listed.split(", ").any(|item| item.split(':').next() == Some(&physical)) {
-            let joined = if listed.is_empty() { physical } else { format!("{listed}, {physical}") };
+        if !listed
+            .split(", ")
+            .any(|item| item.split(':').next() == Some(&physical))
+        {
+            let joined = if listed.is_empty() {
+                physical
+            } else {
+                format!("{listed}, {physical}")
+            };
             self.blocks[entry].live_ins = self.add_text(&joined);
         }
     }
 
     /// Adds an object to `stack`, and returns its operand: `%stack.N`.
     pub fn add_stack_object(&mut self, size: u64, align: u64) -> Operand {
-        let (size_text, align_text) = (size.to_string(), align.to_string());
-        let id = self.add_numbered(Key::Stack, &[("size", &size_text), ("alignment", &align_text)]);
-        let largest = self.header_value(&["frameInfo", "maxAlignment"]).and_then(|value| value.parse::<u64>().ok());
+        let size_text = size.to_string();
+        let align_text = align.to_string();
+        let id = self.add_numbered(
+            Key::Stack,
+            &[("size", &size_text), ("alignment", &align_text)],
+        );
+        let largest = self
+            .header_value(&["frameInfo", "maxAlignment"])
+            .and_then(|value| value.parse::<u64>().ok());
         if largest.is_none_or(|largest| largest < align) {
             self.set_header_value(&["frameInfo", "maxAlignment"], &align_text);
         }
@@ -213,14 +250,25 @@ impl Function {
     /// its operand: `%const.N`.
     pub fn add_constant(&mut self, value: &str, align: u64) -> Operand {
         let is_same = |entry: &&Node| {
-            entry.get("value").and_then(Node::scalar) == Some(value) && entry.number("alignment") >= Some(align)
+            entry.get("value").and_then(Node::scalar) == Some(value)
+                && entry.number("alignment") >= Some(align)
         };
         // Looking back only so far keeps a function with many constants linear.
         let mut recent = self.section_mut("constants").items().iter().rev().take(256);
-        let id = recent.find(is_same).and_then(|entry| entry.number("id")).unwrap_or_else(|| {
-            let align = align.to_string();
-            self.add_numbered(Key::Constants, &[("value", value), ("alignment", &align), ("isTargetSpecific", "false")])
-        });
+        let id = recent
+            .find(is_same)
+            .and_then(|entry| entry.number("id"))
+            .unwrap_or_else(|| {
+                let align = align.to_string();
+                self.add_numbered(
+                    Key::Constants,
+                    &[
+                        ("value", value),
+                        ("alignment", &align),
+                        ("isTargetSpecific", "false"),
+                    ],
+                )
+            });
         Operand::Text(self.add_text(&format!("%const.{id}")))
     }
 
@@ -228,12 +276,24 @@ impl Function {
     pub fn stack_object(&self, operand: &str) -> Option<StackObject> {
         const LISTS: [&str; 2] = ["stack", "fixedStack"];
         let mut parts = operand.split('.');
-        let which = parts.next().and_then(|kind| ["%stack", "%fixed-stack"].iter().position(|&name| name == kind))?;
+        let which = parts.next().and_then(|kind| {
+            ["%stack", "%fixed-stack"]
+                .iter()
+                .position(|&name| name == kind)
+        })?;
         let id: u64 = parts.next()?.parse().ok()?;
-        let as_read = || Arc::new(LISTS.map(|key| Node::parse_entry(self.section_text(key)).unwrap_or_default()));
-        let items = self.edited_section(LISTS[which]).unwrap_or_else(|| &self.header.frame.get_or_init(as_read)[which]);
-        let (items, has_id) = (items.items(), |entry: &&Node| entry.number("id") == Some(id));
-        let entry = items.get(id as usize).filter(has_id).or_else(|| items.iter().find(has_id))?;
+        let as_read = || {
+            Arc::new(LISTS.map(|key| Node::parse_entry(self.section_text(key)).unwrap_or_default()))
+        };
+        let items = self
+            .edited_section(LISTS[which])
+            .unwrap_or_else(|| &self.header.frame.get_or_init(as_read)[which]);
+        let items = items.items();
+        let has_id = |entry: &&Node| entry.number("id") == Some(id);
+        let entry = items
+            .get(id as usize)
+            .filter(has_id)
+            .or_else(|| items.iter().find(has_id))?;
         Some(StackObject {
             size: entry.number("size").unwrap_or(0),
             align: entry.number("alignment").unwrap_or(1).max(1),
@@ -244,28 +304,52 @@ impl Function {
     pub fn constant(&self, operand: &str) -> Option<String> {
         let id = operand.strip_prefix("%const.")?.parse().ok()?;
         let list = self.section("constants");
-        list.items().iter().find(|entry| entry.number("id") == Some(id))?.get("value")?.scalar().map(str::to_owned)
+        list.items()
+            .iter()
+            .find(|entry| entry.number("id") == Some(id))?
+            .get("value")?
+            .scalar()
+            .map(str::to_owned)
     }
 
     fn add_numbered(&mut self, key: Key, fields: &[(&str, &str)]) -> u64 {
         let id = self.header.free_ids[usize::from(key == Key::Constants)].unwrap_or_else(|| {
-            let ids = self.section_mut(key.name()).items().iter().filter_map(|entry| entry.number("id"));
+            let ids = self
+                .section_mut(key.name())
+                .items()
+                .iter()
+                .filter_map(|entry| entry.number("id"));
             ids.max().map_or(0, |id| (id as u32).saturating_add(1))
         });
         self.header.free_ids[usize::from(key == Key::Constants)] = Some(id.saturating_add(1));
-        self.section_mut(key.name()).push(Node::of_scalars(&[&[("id", id.to_string().as_str())], fields].concat()));
+        self.section_mut(key.name()).push(Node::of_scalars(
+            &[&[("id", id.to_string().as_str())], fields].concat(),
+        ));
         u64::from(id)
     }
 
     pub(crate) fn section_text(&self, key: &str) -> &str {
-        let unknown = || self.header.unknown.iter().find(|&&(name, _)| self.text(name) == key).map(|entry| entry.1);
+        let unknown = || {
+            self.header
+                .unknown
+                .iter()
+                .find(|&&(name, _)| self.text(name) == key)
+                .map(|entry| entry.1)
+        };
         self.text(
-            Key::from_name(key).map(|key| self.header.sections[key as usize]).or_else(unknown).unwrap_or_default(),
+            Key::from_name(key)
+                .map(|key| self.header.sections[key as usize])
+                .or_else(unknown)
+                .unwrap_or_default(),
         )
     }
 
     pub(crate) fn edited_section(&self, key: &str) -> Option<&Node> {
-        self.header.edits.iter().find(|(name, _)| name == key).map(|(_, node)| node)
+        self.header
+            .edits
+            .iter()
+            .find(|(name, _)| name == key)
+            .map(|(_, node)| node)
     }
 
     pub(crate) fn section(&self, key: &str) -> Cow<'_, Node> {
@@ -274,33 +358,48 @@ impl Function {
     }
 
     fn section_mut(&mut self, key: &str) -> &mut Node {
-        let index = self.header.edits.iter().position(|(name, _)| name == key).unwrap_or_else(|| {
-            self.header.edits.push((key.to_owned(), self.section(key).into_owned()));
-            self.header.edits.len() - 1
-        });
+        let index = self
+            .header
+            .edits
+            .iter()
+            .position(|(name, _)| name == key)
+            .unwrap_or_else(|| {
+                self.header
+                    .edits
+                    .push((key.to_owned(), self.section(key).into_owned()));
+                self.header.edits.len() - 1
+            });
         &mut self.header.edits[index].1
     }
 }
 
 /// Follows `path` through block maps in llc's layout. The outer `None` means that it takes the YAML library to tell.
 fn scan_block_maps<'a>(text: &'a str, path: &[&str]) -> Option<Option<&'a str>> {
-    let (mut depth, mut start) = (0, 0);
+    let mut depth = 0;
+    let mut start = 0;
     let mut opens_map = true;
     for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
         let line = &text[std::mem::replace(&mut start, end + 1)..end];
         let indent = line.bytes().take_while(|&byte| byte == b' ').count();
-        if std::mem::take(&mut opens_map) && indent > 2 * depth || line[indent..].starts_with(['"', '\'', '{']) {
+        if std::mem::take(&mut opens_map) && indent > 2 * depth
+            || line[indent..].starts_with(['"', '\'', '{'])
+        {
             return None;
         }
         if indent < 2 * depth {
             break;
         }
-        let value = line[indent..].strip_prefix(path[depth]).and_then(|rest| rest.strip_prefix(':'));
+        let value = line[indent..]
+            .strip_prefix(path[depth])
+            .and_then(|rest| rest.strip_prefix(':'));
         match value.filter(|_| indent == 2 * depth).map(str::trim_ascii) {
             None => {}
             Some("") if depth + 1 < path.len() => (depth, opens_map) = (depth + 1, true),
             Some(value) if depth + 2 == path.len() => return scan_flow_map(value, path[depth + 1]),
-            Some(value) => return (depth + 1 == path.len() && is_plain(value.as_bytes())).then_some(Some(value)),
+            Some(value) => {
+                return (depth + 1 == path.len() && is_plain(value.as_bytes()))
+                    .then_some(Some(value));
+            }
         }
     }
     Some(None)
@@ -308,11 +407,17 @@ fn scan_block_maps<'a>(text: &'a str, path: &[&str]) -> Option<Option<&'a str>> 
 
 /// As [`scan_block_maps`], for a map on one line such as `{ reg: '$vgpr0', mask: 1023 }`.
 fn scan_flow_map<'a>(map: &'a str, key: &str) -> Option<Option<&'a str>> {
-    let is_word = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"$_".contains(&byte));
+    let is_word = |text: &str| {
+        text.bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"$_".contains(&byte))
+    };
     let mut found = None;
     for entry in map.strip_prefix("{ ")?.strip_suffix(" }")?.split(", ") {
         let (name, value) = entry.split_once(": ")?;
-        let value = value.strip_prefix('\'').and_then(|value| value.strip_suffix('\'')).unwrap_or(value);
+        let value = value
+            .strip_prefix('\'')
+            .and_then(|value| value.strip_suffix('\''))
+            .unwrap_or(value);
         if !is_word(name) || !is_word(value) {
             return None;
         }

@@ -62,7 +62,8 @@ impl InstData {
 
     /// Gives the instruction `count` memory operands that were added to the function in a row.
     pub fn set_mems(&mut self, first: Mem, count: u8) {
-        (self.first_mem, self.mem_count) = (first.as_u32(), count);
+        self.first_mem = first.as_u32();
+        self.mem_count = count;
     }
 }
 
@@ -105,22 +106,37 @@ const _: () = assert!(size_of::<Operand>() == 16 && size_of::<InstData>() <= 48)
 impl Operand {
     /// The virtual register, if this is one.
     pub fn reg(self) -> Option<Reg> {
-        if let Operand::Reg(reg, _) = self { Some(reg) } else { None }
+        if let Operand::Reg(reg, _) = self {
+            Some(reg)
+        } else {
+            None
+        }
     }
 
     pub fn block(self) -> Option<Block> {
-        if let Operand::Block(block) = self { Some(block) } else { None }
+        if let Operand::Block(block) = self {
+            Some(block)
+        } else {
+            None
+        }
     }
 
     /// The value of an [`Operand::Imm`] or [`Operand::Int`].
     pub fn imm(self) -> Option<i64> {
-        if let Operand::Imm(value) | Operand::Int { value, .. } = self { Some(value) } else { None }
+        if let Operand::Imm(value) | Operand::Int { value, .. } = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     /// An integer of `bits`, from the low bits of `value`.
     pub fn int(bits: u32, value: i64) -> Operand {
         let unused = 64u32.saturating_sub(bits).min(63);
-        Operand::Int { bits, value: (value << unused) >> unused }
+        Operand::Int {
+            bits,
+            value: (value << unused) >> unused,
+        }
     }
 }
 
@@ -154,7 +170,9 @@ pub enum FloatFormat {
 impl FloatFormat {
     /// The IEEE format of that width.
     pub fn of_width(bits: u32) -> Option<FloatFormat> {
-        [FloatFormat::Half, FloatFormat::Single, FloatFormat::Double].into_iter().find(|format| format.bits() == bits)
+        [FloatFormat::Half, FloatFormat::Single, FloatFormat::Double]
+            .into_iter()
+            .find(|format| format.bits() == bits)
     }
 
     pub fn bits(self) -> u32 {
@@ -191,7 +209,12 @@ pub(super) fn wide_float_bits(constant: &str) -> Option<u32> {
 /// The bits of such a constant, low word first.
 pub(crate) fn wide_float(constant: &str) -> Option<[u64; 2]> {
     let bits = u128::from_str_radix(constant.split_once(" 0x")?.1.get(1..)?, 16).ok()?;
-    let (low, high) = (bits as u64, (bits >> 64) as u64);
+    let low = bits as u64;
+    let high = (bits >> 64) as u64;
     // The formats of 128 bits are written low word first.
-    Some(if wide_float_bits(constant)? == 128 { [high, low] } else { [low, high] })
+    Some(if wide_float_bits(constant)? == 128 {
+        [high, low]
+    } else {
+        [low, high]
+    })
 }

@@ -37,7 +37,8 @@ impl<'a> Tokens<'a> {
     /// If a parenthesis comes next, what stands between it and its partner.
     pub fn group(&mut self) -> Option<&'a str> {
         let inside = self.rest.trim_ascii_start().strip_prefix('(')?;
-        let (mut depth, mut quoted) = (1usize, false);
+        let mut depth = 1usize;
+        let mut quoted = false;
         for at in memchr::memchr3_iter(b'(', b')', b'"', inside.as_bytes()) {
             match inside.as_bytes()[at] {
                 b'"' => quoted = !quoted,
@@ -61,14 +62,25 @@ impl<'a> Iterator for Tokens<'a> {
     fn next(&mut self) -> Option<&'a str> {
         let mut text = self.rest.trim_ascii_start();
         while text.starts_with(';') {
-            text = text.split_once('\n').map_or("", |(_, rest)| rest.trim_ascii_start());
+            text = text
+                .split_once('\n')
+                .map_or("", |(_, rest)| rest.trim_ascii_start());
         }
         let bytes = text.as_bytes();
         let sigil = usize::from(matches!(bytes.first()?, b'@' | b'%' | b'!' | b'#'));
-        let is_word = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'$' | 0x80..);
+        let is_word = |byte: u8| {
+            byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'$' | 0x80..)
+        };
         let len = match bytes.get(sigil) {
-            Some(b'"') => memchr::memchr(b'"', &bytes[sigil + 1..]).map_or(bytes.len(), |end| sigil + end + 2),
-            _ => (sigil + bytes[sigil..].iter().take_while(|&&byte| is_word(byte)).count()).max(1),
+            Some(b'"') => {
+                memchr::memchr(b'"', &bytes[sigil + 1..]).map_or(bytes.len(), |end| sigil + end + 2)
+            }
+            _ => (sigil
+                + bytes[sigil..]
+                    .iter()
+                    .take_while(|&&byte| is_word(byte))
+                    .count())
+            .max(1),
         };
         let (token, rest) = text.split_at(len);
         self.rest = rest;
@@ -79,15 +91,24 @@ impl<'a> Iterator for Tokens<'a> {
 /// A name or string without its sigil, quotes and `\XX` escapes.
 pub(crate) fn unquote(token: &str) -> String {
     let bare = token.strip_prefix(['@', '%']).unwrap_or(token);
-    let Some(mut rest) = bare.strip_prefix('"').map(|inner| inner.strip_suffix('"').unwrap_or(inner)) else {
+    let Some(mut rest) = bare
+        .strip_prefix('"')
+        .map(|inner| inner.strip_suffix('"').unwrap_or(inner))
+    else {
         return bare.to_owned();
     };
     let mut bytes = Vec::with_capacity(rest.len());
     while let Some((before, after)) = rest.split_once('\\') {
         bytes.extend_from_slice(before.as_bytes());
-        let escaped = after.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok());
+        let escaped = after
+            .get(..2)
+            .and_then(|hex| u8::from_str_radix(hex, 16).ok());
         bytes.push(escaped.unwrap_or(b'\\'));
-        rest = if escaped.is_some() { &after[2..] } else { after.strip_prefix('\\').unwrap_or(after) };
+        rest = if escaped.is_some() {
+            &after[2..]
+        } else {
+            after.strip_prefix('\\').unwrap_or(after)
+        };
     }
     bytes.extend_from_slice(rest.as_bytes());
     String::from_utf8_lossy(&bytes).into_owned()

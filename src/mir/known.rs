@@ -20,7 +20,10 @@ pub(crate) struct Known {
 
 impl Known {
     fn nothing(bits: u32) -> Known {
-        Known { ones: low_mask(bits), signed_bits: bits }
+        Known {
+            ones: low_mask(bits),
+            signed_bits: bits,
+        }
     }
 
     pub fn active_bits(self) -> u32 {
@@ -29,16 +32,21 @@ impl Known {
 }
 
 pub(crate) fn low_mask(bits: u32) -> u64 {
-    if bits >= 64 { u64::MAX } else { (1 << bits) - 1 }
+    if bits >= 64 {
+        u64::MAX
+    } else {
+        (1 << bits) - 1
+    }
 }
 
 /// The nearest half, single or double.
 pub(crate) fn float_bits(size: u32, value: f64) -> Option<u64> {
     match size {
-        16 => {
-            Some(FloatConvert::<Half>::convert(Double::from_bits(value.to_bits().into()), &mut false).value.to_bits()
-                as u64)
-        }
+        16 => Some(
+            FloatConvert::<Half>::convert(Double::from_bits(value.to_bits().into()), &mut false)
+                .value
+                .to_bits() as u64,
+        ),
         32 => Some((value as f32).to_bits().into()),
         _ => (size == 64).then_some(value.to_bits()),
     }
@@ -81,7 +89,12 @@ impl KnownBits {
 
     /// `reg` has at most 64 bits.
     pub fn of(&mut self, f: &Function, def_of: &dyn Fn(Reg) -> Option<Inst>, reg: Reg) -> Known {
-        Search { cache: &mut self.0, f, def_of }.known_within(reg, MAX_DEPTH)
+        Search {
+            cache: &mut self.0,
+            f,
+            def_of,
+        }
+        .known_within(reg, MAX_DEPTH)
     }
 }
 
@@ -100,80 +113,141 @@ impl Search<'_> {
         }
         let def = (self.def_of)(reg).filter(|_| depth > 0 && ty.is_scalar() && ty.bits() <= 64);
         let Some(mut known) = def.and_then(|def| self.derive(def, reg, depth - 1)) else {
-            return Known { signed_bits: ty.bits(), ..Known::nothing(bits) };
+            return Known {
+                signed_bits: ty.bits(),
+                ..Known::nothing(bits)
+            };
         };
         known.ones &= low_mask(bits);
-        known.signed_bits = known.signed_bits.min(known.active_bits() + 1).clamp(1, bits);
+        known.signed_bits = known
+            .signed_bits
+            .min(known.active_bits() + 1)
+            .clamp(1, bits);
         self.cache[reg] = Some(known);
         known
     }
 
     fn derive(&mut self, def: Inst, reg: Reg, depth: u32) -> Option<Known> {
-        let (data, bits) = (self.f.insts[def], self.f.ty(reg).bits());
+        let data = self.f.insts[def];
+        let bits = self.f.ty(reg).bits();
         if self.f.defs(def).len() != 1 {
             return None;
         }
         let args: [_; 3] = std::array::from_fn(|index| self.f.args(def).get(index).copied());
         let arg = |b: &mut Self, index: usize| Some(b.known_within(args[index]?.reg()?, depth));
         let amount = |b: &Self, index: usize| {
-            b.constant(args[index]?.reg()?).filter(|&amount| amount < bits.into()).map(|amount| amount as u32)
+            b.constant(args[index]?.reg()?)
+                .filter(|&amount| amount < bits.into())
+                .map(|amount| amount as u32)
         };
-        let below = |active: u32| Known { ones: low_mask(active), signed_bits: bits };
-        let signed = |signed_bits: u32| Known { ones: u64::MAX, signed_bits };
-        let either =
-            |x: Known, y: Known| Known { ones: x.ones | y.ones, signed_bits: x.signed_bits.max(y.signed_bits) };
+        let below = |active: u32| Known {
+            ones: low_mask(active),
+            signed_bits: bits,
+        };
+        let signed = |signed_bits: u32| Known {
+            ones: u64::MAX,
+            signed_bits,
+        };
+        let either = |x: Known, y: Known| Known {
+            ones: x.ones | y.ones,
+            signed_bits: x.signed_bits.max(y.signed_bits),
+        };
         Some(match data.opcode {
             Constant => {
                 let value = args[0]?.imm()?;
-                Known { ones: value as u64, signed_bits: 65 - (value ^ (value >> 63)).leading_zeros() }
+                Known {
+                    ones: value as u64,
+                    signed_bits: 65 - (value ^ (value >> 63)).leading_zeros(),
+                }
             }
             Zextload => below(self.f.mem(data.mem()?).ty.bits()),
             Sextload => signed(self.f.mem(data.mem()?).ty.bits()),
             AssertZext => below(args[1]?.imm()? as u32),
             AssertSext | SextInreg => signed(args[1]?.imm()? as u32),
-            Zext => Known { signed_bits: bits, ..arg(self, 0)? },
+            Zext => Known {
+                signed_bits: bits,
+                ..arg(self, 0)?
+            },
             Sext => signed(arg(self, 0)?.signed_bits),
             Trunc => arg(self, 0)?,
             Copy if self.f.ty(args[0]?.reg()?) == self.f.ty(reg) => arg(self, 0)?,
             And => {
-                let (x, y) = (arg(self, 0)?, arg(self, 1)?);
-                Known { ones: x.ones & y.ones, ..either(x, y) }
+                let x = arg(self, 0)?;
+                let y = arg(self, 1)?;
+                Known {
+                    ones: x.ones & y.ones,
+                    ..either(x, y)
+                }
             }
             Or | Xor => either(arg(self, 0)?, arg(self, 1)?),
             Umin => below(arg(self, 0)?.active_bits().min(arg(self, 1)?.active_bits())),
             Smin => {
-                let (x, y) = (arg(self, 0)?, arg(self, 1)?);
+                let x = arg(self, 0)?;
+                let y = arg(self, 1)?;
                 let are_natural = x.active_bits().max(y.active_bits()) < bits;
-                if are_natural { below(x.active_bits().min(y.active_bits())) } else { either(x, y) }
+                if are_natural {
+                    below(x.active_bits().min(y.active_bits()))
+                } else {
+                    either(x, y)
+                }
             }
             Umax | Smax => either(arg(self, 0)?, arg(self, 1)?),
             Select => either(arg(self, 1)?, arg(self, 2)?),
             Add => {
                 let both = either(arg(self, 0)?, arg(self, 1)?);
-                Known { signed_bits: both.signed_bits + 1, ..below(both.active_bits() + 1) }
+                Known {
+                    signed_bits: both.signed_bits + 1,
+                    ..below(both.active_bits() + 1)
+                }
             }
             Sub => signed(either(arg(self, 0)?, arg(self, 1)?).signed_bits + 1),
             Mul => {
-                let (x, y) = (arg(self, 0)?, arg(self, 1)?);
-                Known { signed_bits: x.signed_bits + y.signed_bits, ..below(x.active_bits() + y.active_bits()) }
+                let x = arg(self, 0)?;
+                let y = arg(self, 1)?;
+                Known {
+                    signed_bits: x.signed_bits + y.signed_bits,
+                    ..below(x.active_bits() + y.active_bits())
+                }
             }
-            Umulh => below((arg(self, 0)?.active_bits() + arg(self, 1)?.active_bits()).saturating_sub(bits)),
+            Umulh => below(
+                (arg(self, 0)?.active_bits() + arg(self, 1)?.active_bits()).saturating_sub(bits),
+            ),
             Shl => {
-                let (amount, x) = (amount(self, 1)?, arg(self, 0)?);
-                Known { ones: x.ones << amount, signed_bits: x.signed_bits + amount }
+                let amount = amount(self, 1)?;
+                let x = arg(self, 0)?;
+                Known {
+                    ones: x.ones << amount,
+                    signed_bits: x.signed_bits + amount,
+                }
             }
             // A shift that is inexact or goes too far is poison, which only a mask keeps from its neighbours in a word.
-            Lshr | Ashr if data.flags.contains(super::Flags::EXACT) || arg(self, 1)?.ones >= bits.into() => {
+            Lshr | Ashr
+                if data.flags.contains(super::Flags::EXACT)
+                    || arg(self, 1)?.ones >= bits.into() =>
+            {
                 return None;
             }
             Lshr => match (amount(self, 1), arg(self, 0)?) {
-                (Some(amount), x) => Known { ones: x.ones >> amount, signed_bits: bits },
+                (Some(amount), x) => Known {
+                    ones: x.ones >> amount,
+                    signed_bits: bits,
+                },
                 (None, x) => below(x.active_bits()),
             },
-            Ashr => signed(arg(self, 0)?.signed_bits.saturating_sub(amount(self, 1).unwrap_or(0))),
+            Ashr => signed(
+                arg(self, 0)?
+                    .signed_bits
+                    .saturating_sub(amount(self, 1).unwrap_or(0)),
+            ),
             Ubfx => below(amount(self, 2)?),
             Sbfx => signed(amount(self, 2)?),
-            Ctpop => below(32 - arg(self, 0).filter(|_| self.is_short(args[0]))?.ones.count_ones().leading_zeros()),
+            Ctpop => below(
+                32 - arg(self, 0)
+                    .filter(|_| self.is_short(args[0]))?
+                    .ones
+                    .count_ones()
+                    .leading_zeros(),
+            ),
             Icmp | Fcmp => below(1),
             _ => return None,
         })
@@ -185,6 +259,8 @@ impl Search<'_> {
     }
 
     fn is_short(&self, operand: Option<Operand>) -> bool {
-        operand.and_then(|operand| operand.reg()).is_some_and(|reg| self.f.ty(reg).bits() <= 64)
+        operand
+            .and_then(|operand| operand.reg())
+            .is_some_and(|reg| self.f.ty(reg).bits() <= 64)
     }
 }

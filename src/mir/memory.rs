@@ -65,7 +65,13 @@ pub struct MemData {
 
 impl MemData {
     pub fn new(flags: MemFlags, ty: Ty, align: u64, space: u32) -> MemData {
-        MemData { flags, ty, base_align: align, space, ..MemData::default() }
+        MemData {
+            flags,
+            ty,
+            base_align: align,
+            space,
+            ..MemData::default()
+        }
     }
 
     /// The alignment of the access in bytes.
@@ -89,6 +95,12 @@ impl MemData {
     /// The part of this access that starts `offset` bytes in and has type `ty`.
     pub fn part(&self, offset: u32, ty: Ty) -> MemData {
         let offset = self.offset.wrapping_add(i64::from(offset));
-        MemData { ty, offset, spelling: Spelling::Bits, range: Text::EMPTY, ..*self }
+        MemData {
+            ty,
+            offset,
+            spelling: Spelling::Bits,
+            range: Text::EMPTY,
+            ..*self
+        }
     }
 }

@@ -52,32 +52,47 @@ impl Module {
 
     /// The string of a metadata operand such as `!3`, where `!3 = !{!"name"}`.
     pub fn metadata_string(&self, operand: &str) -> Option<&str> {
-        self.strings.get(&operand.strip_prefix('!')?.parse::<u32>().ok()?).map(String::as_str)
+        self.strings
+            .get(&operand.strip_prefix('!')?.parse::<u32>().ok()?)
+            .map(String::as_str)
     }
 
     /// A module flag whose value is an integer.
     pub fn flag(&self, name: &str) -> Option<i64> {
-        self.flags.iter().find(|flag| flag.0 == name).map(|flag| flag.1)
+        self.flags
+            .iter()
+            .find(|flag| flag.0 == name)
+            .map(|flag| flag.1)
     }
 
     /// The function's parameters. One that is `byref` has the size and alignment of what it refers to.
     pub fn parameters(&self, function: &IrFunction) -> Vec<Parameter> {
-        let sizer = Sizer { layout: &self.layout, named: &self.type_sizes };
+        let sizer = Sizer {
+            layout: &self.layout,
+            named: &self.type_sizes,
+        };
         let mut tokens = Tokens::new(&function.parameters);
         let mut parameters = Vec::new();
         while let Some((mut size, mut align)) = sizer.size_of(&mut tokens) {
-            let (mut by_reference, mut stated_align) = (false, None);
+            let mut by_reference = false;
+            let mut stated_align = None;
             while let Some(token) = tokens.next().filter(|&token| token != ",") {
                 match token {
                     "byref" => {
-                        let referent = tokens.group().and_then(|ty| sizer.size_of(&mut Tokens::new(ty)));
-                        ((size, align), by_reference) = (referent.unwrap_or((size, align)), true);
+                        let referent = tokens
+                            .group()
+                            .and_then(|ty| sizer.size_of(&mut Tokens::new(ty)));
+                        (size, align) = referent.unwrap_or((size, align));
+                        by_reference = true;
                     }
                     "align" => stated_align = tokens.number(),
                     _ => drop(tokens.group()),
                 }
             }
-            parameters.push(Parameter { size, align: stated_align.filter(|_| by_reference).unwrap_or(align) });
+            parameters.push(Parameter {
+                size,
+                align: stated_align.filter(|_| by_reference).unwrap_or(align),
+            });
         }
         parameters
     }
@@ -86,10 +101,20 @@ impl Module {
     pub(crate) fn lay_out(&mut self, fallback: Option<&str>) {
         self.layout = DataLayout::parse(self.stated_layout.as_deref().or(fallback).unwrap_or(""));
         self.type_sizes = Sizer::size_named_types(&self.layout, &self.types);
-        let sizer = Sizer { layout: &self.layout, named: &self.type_sizes };
-        for global in self.globals.values_mut().filter(|global| !global.is_function) {
-            let (size, align) = sizer.size_of(&mut Tokens::new(&global.ty)).unwrap_or((0, 1));
-            (global.size, global.align) = (size, global.stated_align.unwrap_or(align));
+        let sizer = Sizer {
+            layout: &self.layout,
+            named: &self.type_sizes,
+        };
+        for global in self
+            .globals
+            .values_mut()
+            .filter(|global| !global.is_function)
+        {
+            let (size, align) = sizer
+                .size_of(&mut Tokens::new(&global.ty))
+                .unwrap_or((0, 1));
+            global.size = size;
+            global.align = global.stated_align.unwrap_or(align);
         }
     }
 }
@@ -118,7 +143,10 @@ pub struct Parameter {
 impl IrFunction {
     /// The value of `"key"="value"`; empty for an attribute that has none.
     pub fn attribute(&self, key: &str) -> Option<&str> {
-        self.attributes.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+        self.attributes
+            .iter()
+            .find(|(name, _)| name == key)
+            .map(|(_, value)| value.as_str())
     }
 }
 
@@ -160,7 +188,9 @@ impl DenormalMode {
     pub fn of(function: Option<&IrFunction>, bits: u32) -> (DenormalMode, DenormalMode) {
         let attribute = |key| function.and_then(|function| function.attribute(key));
         let for_width = attribute("denormal-fp-math-f32").filter(|_| bits == 32);
-        let value = for_width.or_else(|| attribute("denormal-fp-math")).unwrap_or("ieee");
+        let value = for_width
+            .or_else(|| attribute("denormal-fp-math"))
+            .unwrap_or("ieee");
         let (output, input) = value.split_once(',').unwrap_or((value, value));
         let mode = |name| match name {
             "preserve-sign" => DenormalMode::PreserveSign,

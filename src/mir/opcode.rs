@@ -65,12 +65,17 @@ struct Row {
 
 impl Opcode {
     /// `G_ATOMIC_CMPXCHG` and each `G_ATOMICRMW_`.
-    pub const ATOMIC_UPDATES: &[Opcode] = Opcode::range(Opcode::AtomicCmpxchg, Opcode::AtomicrmwUsubSat);
+    pub const ATOMIC_UPDATES: &[Opcode] =
+        Opcode::range(Opcode::AtomicCmpxchg, Opcode::AtomicrmwUsubSat);
     /// Those that copy or fill a block of memory.
     pub const BLOCK_OPERATIONS: &[Opcode] = Opcode::range(Opcode::Memcpy, Opcode::Bzero);
 
     const fn range(first: Opcode, last: Opcode) -> &'static [Opcode] {
-        Opcode::ALL.split_at(last as usize + 1).0.split_at(first as usize).1
+        Opcode::ALL
+            .split_at(last as usize + 1)
+            .0
+            .split_at(first as usize)
+            .1
     }
 
     /// Empty for [`Opcode::Target`], whose name is in its instruction.
@@ -127,13 +132,21 @@ impl Opcode {
     /// The fewest results and arguments that an instruction may have.
     pub fn min_operands(self) -> (usize, usize) {
         let fixed = |slots: &[u8]| slots.len() - usize::from(slots.last() == Some(&b'*'));
-        (fixed(ROWS[self as usize].defs), fixed(ROWS[self as usize].args))
+        (
+            fixed(ROWS[self as usize].defs),
+            fixed(ROWS[self as usize].args),
+        )
     }
 
     /// How many type indices the opcode has; at most three.
     pub fn type_count(self) -> usize {
         let row = &ROWS[self as usize];
-        row.defs.iter().chain(row.args).filter(|c| c.is_ascii_digit()).max().map_or(0, |c| usize::from(c - b'0') + 1)
+        row.defs
+            .iter()
+            .chain(row.args)
+            .filter(|c| c.is_ascii_digit())
+            .max()
+            .map_or(0, |c| usize::from(c - b'0') + 1)
     }
 }
 

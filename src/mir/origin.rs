@@ -91,9 +91,12 @@ impl Function {
 
     /// The `N` of `bb.N`: the file's, or one past all of those for a new block.
     pub fn block_number(&self, block: super::Block) -> u32 {
-        let (index, read) = (block.as_u32(), &self.origin.blocks);
-        read.get(index as usize)
-            .map_or_else(|| self.origin.free_block_number + (index - read.len() as u32), |b| b.number)
+        let index = block.as_u32();
+        let read = &self.origin.blocks;
+        read.get(index as usize).map_or_else(
+            || self.origin.free_block_number + (index - read.len() as u32),
+            |b| b.number,
+        )
     }
 
     /// The register as the file spells it: `%4` or `%sum`. A new one has a number past all of the file's.
@@ -108,7 +111,10 @@ impl Function {
         if !self.regs[reg].name.is_empty() {
             return Origin::NAMED;
         }
-        let (index, read) = (reg.as_u32(), &self.origin.reg_numbers);
-        read.get(index as usize).copied().unwrap_or_else(|| self.origin.free_reg_number + (index - read.len() as u32))
+        let index = reg.as_u32();
+        let read = &self.origin.reg_numbers;
+        read.get(index as usize)
+            .copied()
+            .unwrap_or_else(|| self.origin.free_reg_number + (index - read.len() as u32))
     }
 }

@@ -55,13 +55,19 @@ impl Predicate {
         let outcomes = self as usize;
         match self.integer_index() {
             Some(index) => [Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge][index],
-            None => Predicate::FLOAT[(outcomes & 9) | ((outcomes & 2) << 1) | ((outcomes & 4) >> 1)],
+            None => {
+                Predicate::FLOAT[(outcomes & 9) | ((outcomes & 2) << 1) | ((outcomes & 4) >> 1)]
+            }
         }
     }
 
     /// The same order on unsigned integers.
     pub fn unsigned(self) -> Predicate {
-        if self.is_signed() { Predicate::INTEGER[self as usize - 20] } else { self }
+        if self.is_signed() {
+            Predicate::INTEGER[self as usize - 20]
+        } else {
+            self
+        }
     }
 
     fn integer_index(self) -> Option<usize> {

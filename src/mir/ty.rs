@@ -35,7 +35,11 @@ impl Ty {
     }
 
     pub const fn vector(lanes: u32, lane: Ty) -> Ty {
-        if lanes == 1 { lane.lane() } else { Ty(lane.lane().0 | ((lanes as u64 & FIELD) << LANES_AT)) }
+        if lanes == 1 {
+            lane.lane()
+        } else {
+            Ty(lane.lane().0 | ((lanes as u64 & FIELD) << LANES_AT))
+        }
     }
 
     /// `<vscale x lanes x lane>`, which gmir reads and prints but does not legalize.

@@ -26,18 +26,33 @@ pub(crate) struct YamlError {
 impl Node {
     pub fn parse(text: &str) -> Result<Node, YamlError> {
         let error = |marker: &saphyr_parser::Marker, message: &str| {
-            let line: usize = text.split_inclusive('\n').take(marker.line().saturating_sub(1)).map(str::len).sum();
-            let column: usize = text[line..].chars().take(marker.col()).map(char::len_utf8).sum();
-            YamlError { offset: line + column, message: message.to_owned() }
+            let line: usize = text
+                .split_inclusive('\n')
+                .take(marker.line().saturating_sub(1))
+                .map(str::len)
+                .sum();
+            let column: usize = text[line..]
+                .chars()
+                .take(marker.col())
+                .map(char::len_utf8)
+                .sum();
+            YamlError {
+                offset: line + column,
+                message: message.to_owned(),
+            }
         };
         // Each open collection, with the key that waits for its value.
         let mut open: Vec<(Node, Option<String>)> = Vec::new();
         let mut root = Node::Null;
         for event in Parser::new_from_str(text) {
-            let (event, span) = event.map_err(|fault| error(fault.marker(), &format!("bad YAML: {}", fault.info())))?;
+            let (event, span) = event
+                .map_err(|fault| error(fault.marker(), &format!("bad YAML: {}", fault.info())))?;
             let node = match event {
                 Event::SequenceStart(..) | Event::MappingStart(..) if open.len() == MAX_DEPTH => {
-                    return Err(error(&span.start, &format!("YAML is nested deeper than the limit of {MAX_DEPTH}")));
+                    return Err(error(
+                        &span.start,
+                        &format!("YAML is nested deeper than the limit of {MAX_DEPTH}"),
+                    ));
                 }
                 Event::SequenceStart(..) => {
                     open.push((Node::List(Vec::new()), None));
@@ -48,9 +63,18 @@ impl Node {
                     continue;
                 }
                 Event::SequenceEnd | Event::MappingEnd => open.pop().unwrap_or_default().0,
-                Event::Scalar(value, ScalarStyle::Plain, ..) if value == "~" || value.is_empty() => Node::Null,
+                Event::Scalar(value, ScalarStyle::Plain, ..)
+                    if value == "~" || value.is_empty() =>
+                {
+                    Node::Null
+                }
                 Event::Scalar(value, ..) => Node::Scalar(value.into_owned()),
-                Event::Alias(_) => return Err(error(&span.start, "MIR has no YAML aliases; write the value out")),
+                Event::Alias(_) => {
+                    return Err(error(
+                        &span.start,
+                        "MIR has no YAML aliases; write the value out",
+                    ));
+                }
                 _ => continue,
             };
             match (open.last_mut(), node) {
@@ -58,7 +82,11 @@ impl Node {
                 (Some((Node::List(items), _)), node) => items.push(node),
                 (Some((_, key @ None)), Node::Scalar(name)) => *key = Some(name),
                 (Some((Node::Map(entries), key @ Some(_))), node) => {
-                    entries.extend(key.take().filter(|_| node != Node::Null).map(|key| (key, node)));
+                    entries.extend(
+                        key.take()
+                            .filter(|_| node != Node::Null)
+                            .map(|key| (key, node)),
+                    );
                 }
                 _ => return Err(error(&span.start, "expected a key")),
             }
@@ -68,17 +96,29 @@ impl Node {
 
     /// The value of the one key that `text` holds.
     pub fn parse_entry(text: &str) -> Result<Node, YamlError> {
-        let Node::Map(entries) = Node::parse(text)? else { return Ok(Node::Null) };
+        let Node::Map(entries) = Node::parse(text)? else {
+            return Ok(Node::Null);
+        };
         Ok(entries.into_iter().next().unwrap_or_default().1)
     }
 
     pub fn of_scalars(entries: &[(&str, &str)]) -> Node {
-        Node::Map(entries.iter().map(|&(key, value)| (key.to_owned(), Node::Scalar(value.to_owned()))).collect())
+        Node::Map(
+            entries
+                .iter()
+                .map(|&(key, value)| (key.to_owned(), Node::Scalar(value.to_owned())))
+                .collect(),
+        )
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
-        let Node::Map(entries) = self else { return None };
-        entries.iter().find(|(name, _)| name == key).map(|(_, value)| value)
+        let Node::Map(entries) = self else {
+            return None;
+        };
+        entries
+            .iter()
+            .find(|(name, _)| name == key)
+            .map(|(_, value)| value)
     }
 
     /// The value of `key`, which is added if it is absent.
@@ -86,25 +126,40 @@ impl Node {
         if !matches!(self, Node::Map(_)) {
             *self = Node::Map(Vec::new());
         }
-        let Node::Map(entries) = self else { unreachable!() };
-        let index = entries.iter().position(|(name, _)| name == key).unwrap_or_else(|| {
-            entries.push((key.to_owned(), Node::Null));
-            entries.len() - 1
-        });
+        let Node::Map(entries) = self else {
+            unreachable!()
+        };
+        let index = entries
+            .iter()
+            .position(|(name, _)| name == key)
+            .unwrap_or_else(|| {
+                entries.push((key.to_owned(), Node::Null));
+                entries.len() - 1
+            });
         &mut entries[index].1
     }
 
     pub fn scalar(&self) -> Option<&str> {
-        if let Node::Scalar(value) = self { Some(value) } else { None }
+        if let Node::Scalar(value) = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     pub fn number(&self, key: &str) -> Option<u64> {
         let text = self.get(key)?.scalar()?;
-        text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16)).ok()
+        text.strip_prefix("0x")
+            .map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16))
+            .ok()
     }
 
     pub fn items(&self) -> &[Node] {
-        if let Node::List(items) = self { items } else { &[] }
+        if let Node::List(items) = self {
+            items
+        } else {
+            &[]
+        }
     }
 
     pub fn push(&mut self, item: Node) {
@@ -141,7 +196,9 @@ impl Node {
             }
             Node::List(items) if is_block_list(key, items) => {
                 out.push('\n');
-                items.iter().for_each(|item| item.write_item(indent + 2, out));
+                items
+                    .iter()
+                    .for_each(|item| item.write_item(indent + 2, out));
             }
             _ => {
                 pad(KEY_WIDTH.saturating_sub(key.len() + 1).max(1), out);
@@ -224,8 +281,13 @@ fn pad(count: usize, out: &mut String) {
 }
 
 pub(crate) fn is_plain(value: &[u8]) -> bool {
-    let safe = |&byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'^' | b'.' | b' ');
-    !matches!(value, [] | [b' ', ..] | [.., b' '] | [b'-'] | [b'-', b' ', ..]) && value.iter().all(safe)
+    let safe = |&byte: &u8| {
+        byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'^' | b'.' | b' ')
+    };
+    !matches!(
+        value,
+        [] | [b' ', ..] | [.., b' '] | [b'-'] | [b'-', b' ', ..]
+    ) && value.iter().all(safe)
 }
 
 fn write_scalar(value: &str, out: &mut String) {

@@ -22,19 +22,33 @@ pub struct Backend {
 impl Backend {
     /// gmir's own `generic/` rules are added, unless `files` come with a folder of that name.
     pub fn new(files: Vec<RuleFile>) -> Backend {
-        Backend { files: Vec::new(), actions: Vec::new(), semantics: None, data_layout: None }.with_rules(files)
+        Backend {
+            files: Vec::new(),
+            actions: Vec::new(),
+            semantics: None,
+            data_layout: None,
+        }
+        .with_rules(files)
     }
 
     /// The rule files that gmir ships in one folder of `legalize-rules/`, such as `x86`.
     pub fn shipped_rules(folder: &str) -> Vec<RuleFile> {
         let is_inside = |path: &str| path.split('/').nth(1) == Some(folder);
-        SHIPPED.iter().filter(|(path, _)| is_inside(path)).map(|&(path, text)| RuleFile::new(path, text)).collect()
+        SHIPPED
+            .iter()
+            .filter(|(path, _)| is_inside(path))
+            .map(|&(path, text)| RuleFile::new(path, text))
+            .collect()
     }
 
     /// Replaces the rule files, as `--rules` does.
     pub fn with_rules(self, mut files: Vec<RuleFile>) -> Backend {
         let is_generic = |file: &RuleFile| {
-            let mut folders = Path::new(file.path()).iter().rev().skip(1).filter(|&name| name != "combine");
+            let mut folders = Path::new(file.path())
+                .iter()
+                .rev()
+                .skip(1)
+                .filter(|&name| name != "combine");
             folders.next().is_some_and(|name| name == "generic")
         };
         if !files.iter().any(is_generic) {
@@ -51,19 +65,31 @@ impl Backend {
 
     /// Tells the validator what the target's own instructions mean.
     pub fn with_semantics(self, semantics: impl Semantics + 'static) -> Backend {
-        Backend { semantics: Some(Arc::new(semantics)), ..self }
+        Backend {
+            semantics: Some(Arc::new(semantics)),
+            ..self
+        }
     }
 
     /// LLVM's data layout string, for modules that state none.
     pub fn with_data_layout(self, layout: &'static str) -> Backend {
-        Backend { data_layout: Some(layout), ..self }
+        Backend {
+            data_layout: Some(layout),
+            ..self
+        }
     }
 
     /// The architectures that its `triple` line names, or else its `target` line.
     pub fn architectures(&self) -> Vec<&str> {
         let declared = |keyword: &str| {
             let mut lines = self.files.iter().flat_map(|file| file.text().lines());
-            lines.find_map(|line| line.trim_start().strip_prefix(keyword)?.strip_prefix([' ', '\t'])?.split('#').next())
+            lines.find_map(|line| {
+                line.trim_start()
+                    .strip_prefix(keyword)?
+                    .strip_prefix([' ', '\t'])?
+                    .split('#')
+                    .next()
+            })
         };
         declared("triple")
             .or_else(|| declared("target"))
@@ -75,6 +101,9 @@ impl Backend {
 
     pub fn serves(&self, triple: &str) -> bool {
         let rest = |architecture: &&str| triple.strip_prefix(architecture);
-        self.architectures().iter().filter_map(rest).any(|rest| rest.is_empty() || rest.starts_with('-'))
+        self.architectures()
+            .iter()
+            .filter_map(rest)
+            .any(|rest| rest.is_empty() || rest.starts_with('-'))
     }
 }

@@ -11,13 +11,21 @@ use crate::semantics::{Semantics, Step, Value};
 
 pub(super) fn library_call(b: &mut Builder, op: &Op) {
     let (Some(calls), [symbol], &[def]) = (b.subtarget().calls(), b.parameters(), op.defs()) else {
-        return b.refuse("a library call needs a `calls` line in the rules, and an operation with one result");
+        return b.refuse(
+            "a library call needs a `calls` line in the rules, and an operation with one result",
+        );
     };
-    let (word, ty) = (b.subtarget().word(), b.ty(def));
-    let words: Vec<Reg> = op.arg_regs().flat_map(|arg| b.split(arg, word, Fill::Sign)).collect();
+    let word = b.subtarget().word();
+    let ty = b.ty(def);
+    let words: Vec<Reg> = op
+        .arg_regs()
+        .flat_map(|arg| b.split(arg, word, Fill::Sign))
+        .collect();
     let words: Vec<Reg> = words.into_iter().map(|word| b.materialize(word)).collect();
-    let Some(results) =
-        calls.results.get(..ty.bits().div_ceil(word.bits()) as usize).filter(|_| words.len() <= calls.arguments.len())
+    let Some(results) = calls
+        .results
+        .get(..ty.bits().div_ceil(word.bits()) as usize)
+        .filter(|_| words.len() <= calls.arguments.len())
     else {
         return b.refuse("the arguments and the result of a library call must fit the registers of the `calls` line");
     };
@@ -27,13 +35,23 @@ pub(super) fn library_call(b: &mut Builder, op: &Op) {
         b.copy(Operand::Physical(name, Marks::NONE), value);
         args.push(Operand::Physical(name, Marks::IMPLICIT));
     }
-    let results: Vec<_> = results.iter().map(|name| (b.name(name), b.reg(word))).collect();
-    args.extend(results.iter().map(|&(name, _)| Operand::Physical(name, Marks::IMPLICIT_DEF)));
+    let results: Vec<_> = results
+        .iter()
+        .map(|name| (b.name(name), b.reg(word)))
+        .collect();
+    args.extend(
+        results
+            .iter()
+            .map(|&(name, _)| Operand::Physical(name, Marks::IMPLICIT_DEF)),
+    );
     b.instruction(&calls.opcode, Flags::NONE, &[], &args, None);
     for &(name, value) in &results {
         b.copy(value, Operand::Physical(name, Marks::NONE));
     }
-    let result = b.join(ty, &results.iter().map(|result| result.1).collect::<Vec<_>>());
+    let result = b.join(
+        ty,
+        &results.iter().map(|result| result.1).collect::<Vec<_>>(),
+    );
     b.finish(op, result);
 }
 
@@ -45,23 +63,36 @@ pub(super) struct KnownCalls {
 
 impl Semantics for KnownCalls {
     fn define(&self, step: &Step<'_>) -> bool {
-        let Some((calls, symbol)) =
-            self.calls.as_ref().filter(|calls| calls.opcode == step.name()).zip(step.text(0).strip_prefix('&'))
+        let Some((calls, symbol)) = self
+            .calls
+            .as_ref()
+            .filter(|calls| calls.opcode == step.name())
+            .zip(step.text(0).strip_prefix('&'))
         else {
             return false;
         };
-        let (size, mut registers) = (self.word.bits(), calls.arguments.iter());
+        let size = self.word.bits();
+        let mut registers = calls.arguments.iter();
         let argument = |ty: Ty, _| {
             let words: Vec<Value> = registers
                 .by_ref()
                 .take(ty.bits().div_ceil(size) as usize)
                 .map(|name| step.read_register(name, self.word))
                 .collect();
-            step.concat(Ty::scalar(size * words.len() as u32), &words).slice(0, ty)
+            step.concat(Ty::scalar(size * words.len() as u32), &words)
+                .slice(0, ty)
         };
-        let Some((result, _)) = step.library_function(symbol, argument) else { return false };
-        for (at, name) in (0..result.ty().bits()).step_by(size as usize).zip(&calls.results) {
-            step.write_register(name, result.slice(at, Ty::scalar((result.ty().bits() - at).min(size))));
+        let Some((result, _)) = step.library_function(symbol, argument) else {
+            return false;
+        };
+        for (at, name) in (0..result.ty().bits())
+            .step_by(size as usize)
+            .zip(&calls.results)
+        {
+            step.write_register(
+                name,
+                result.slice(at, Ty::scalar((result.ty().bits() - at).min(size))),
+            );
         }
         true
     }

@@ -23,7 +23,13 @@ pub struct Worker<'p> {
 impl<'p> Worker<'p> {
     pub(super) fn new(pipeline: &'p Pipeline) -> Worker<'p> {
         let (workspace, combining) = Default::default();
-        Worker { pipeline, workspace, combining, own_subtarget: None, times: None }
+        Worker {
+            pipeline,
+            workspace,
+            combining,
+            own_subtarget: None,
+            times: None,
+        }
     }
 
     /// Runs every pass on `function`. One that is marked `failedISel` is left alone.
@@ -36,7 +42,11 @@ impl<'p> Worker<'p> {
             let start = self.times.is_some().then(Instant::now);
             let subtarget = subtarget_of(pipeline, &mut self.own_subtarget, module, function)?;
             let outcome = match pass {
-                Pass::Legalizer => pipeline.legalizer.legalize(&mut self.workspace, subtarget, module, function),
+                Pass::Legalizer => {
+                    pipeline
+                        .legalizer
+                        .legalize(&mut self.workspace, subtarget, module, function)
+                }
                 Pass::Combiner(combiner) => {
                     let context = combine::Context {
                         legalizer: &pipeline.legalizer,
@@ -70,20 +80,30 @@ fn subtarget_of<'s>(
     function: &Function,
 ) -> Result<&'s Subtarget, Error> {
     let ir = module.function(function.name());
-    let [cpu, features] =
-        ["target-cpu", "target-features"].map(|key| ir.and_then(|ir| ir.attribute(key)).unwrap_or(""));
-    let cpu = if cpu.is_empty() { pipeline.subtarget.cpu() } else { cpu };
+    let [cpu, features] = ["target-cpu", "target-features"]
+        .map(|key| ir.and_then(|ir| ir.attribute(key)).unwrap_or(""));
+    let cpu = if cpu.is_empty() {
+        pipeline.subtarget.cpu()
+    } else {
+        cpu
+    };
     if cpu == pipeline.subtarget.cpu() && features.is_empty() {
         return Ok(&pipeline.subtarget);
     }
-    let known = match last.take().filter(|last| last.0 == cpu && last.1 == features) {
+    let known = match last
+        .take()
+        .filter(|last| last.0 == cpu && last.1 == features)
+    {
         Some(known) => known,
         None => {
             let all = format!("{},{features}", pipeline.attributes);
-            let subtarget = pipeline.rules().subtarget(pipeline.subtarget.triple(), cpu, &all).map_err(|error| {
-                let error = Diagnostic::at_function(function, error.to_string());
-                Error::Input(error.with_note("the function's `target-cpu` attribute names it"))
-            })?;
+            let subtarget = pipeline
+                .rules()
+                .subtarget(pipeline.subtarget.triple(), cpu, &all)
+                .map_err(|error| {
+                    let error = Diagnostic::at_function(function, error.to_string());
+                    Error::Input(error.with_note("the function's `target-cpu` attribute names it"))
+                })?;
             (cpu.to_owned(), features.to_owned(), subtarget)
         }
     };
@@ -93,5 +113,11 @@ fn subtarget_of<'s>(
 fn refused(function: &Function, refusal: Refusal) -> Error {
     let diagnostic = Diagnostic::at_inst(function, refusal.inst, refusal.message);
     let in_function = format!("in function `{}`", function.name());
-    Error::Refused(refusal.notes.into_iter().chain([in_function]).fold(diagnostic, Diagnostic::with_note))
+    Error::Refused(
+        refusal
+            .notes
+            .into_iter()
+            .chain([in_function])
+            .fold(diagnostic, Diagnostic::with_note),
+    )
 }

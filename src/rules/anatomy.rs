@@ -33,8 +33,16 @@ impl Rules {
 
     /// Every intrinsic's name, or prefix with its `*`, that has a block; sorted.
     pub(crate) fn intrinsic_blocks(&self) -> Vec<(String, TableId)> {
-        let exact = self.intrinsics.exact.iter().map(|(name, &table)| (name.clone(), table));
-        let prefixes = self.intrinsics.prefixes.iter().map(|(prefix, table)| (format!("{prefix}*"), *table));
+        let exact = self
+            .intrinsics
+            .exact
+            .iter()
+            .map(|(name, &table)| (name.clone(), table));
+        let prefixes = self
+            .intrinsics
+            .prefixes
+            .iter()
+            .map(|(prefix, table)| (format!("{prefix}*"), *table));
         let mut blocks: Vec<_> = exact.chain(prefixes).collect();
         blocks.sort();
         blocks
@@ -53,41 +61,82 @@ impl Rules {
     }
 
     pub(crate) fn systems(&self) -> impl Iterator<Item = &str> {
-        self.description.systems.iter().map(|(name, _)| name.as_str())
+        self.description
+            .systems
+            .iter()
+            .map(|(name, _)| name.as_str())
     }
 
     pub(crate) fn feature_names(&self) -> impl Iterator<Item = &str> {
-        self.description.features.iter().map(|(name, _)| name.as_str())
+        self.description
+            .features
+            .iter()
+            .map(|(name, _)| name.as_str())
     }
 
     /// The features of `bits`, by their order of declaration, and all that they imply.
     pub(crate) fn features_from_bits(&self, bits: u128) -> Features {
         let declared = 0..self.description.features.len() as u8;
-        self.description
-            .closure(declared.filter(|index| bits >> index & 1 != 0).fold(Features::default(), Features::with))
+        self.description.closure(
+            declared
+                .filter(|index| bits >> index & 1 != 0)
+                .fold(Features::default(), Features::with),
+        )
     }
 
     /// `p0`, and a pointer into each address space that the files name; sorted.
     pub(crate) fn pointer_types(&self) -> Vec<Ty> {
-        let named = self.tables.keys().flat_map(|table| self.mentions(table).types).filter(|ty| ty.lane().is_pointer());
-        let mut spaces: Vec<u32> =
-            named.map(Ty::space).chain(self.description.pointers.iter().map(|entry| entry.0)).collect();
+        let named = self
+            .tables
+            .keys()
+            .flat_map(|table| self.mentions(table).types)
+            .filter(|ty| ty.lane().is_pointer());
+        let mut spaces: Vec<u32> = named
+            .map(Ty::space)
+            .chain(self.description.pointers.iter().map(|entry| entry.0))
+            .collect();
         // Those between them, as a condition may name one by its number alone.
-        spaces.extend(0..=spaces.iter().copied().filter(|&space| space < 16).max().unwrap_or(0));
+        spaces.extend(
+            0..=spaces
+                .iter()
+                .copied()
+                .filter(|&space| space < 16)
+                .max()
+                .unwrap_or(0),
+        );
         spaces.sort_unstable();
         spaces.dedup();
-        spaces.into_iter().map(|space| Ty::pointer(space, self.pointer_bits(space))).collect()
+        spaces
+            .into_iter()
+            .map(|space| Ty::pointer(space, self.pointer_bits(space)))
+            .collect()
     }
 
     /// As [`decide`](Self::decide), for features that need not be any CPU's.
     pub(crate) fn decide_with(&self, features: Features, query: &Query) -> Option<Decision> {
-        self.first_match(query.table, &Scope { exprs: &self.exprs, features, query, arguments: &[] })
+        self.first_match(
+            query.table,
+            &Scope {
+                exprs: &self.exprs,
+                features,
+                query,
+                arguments: &[],
+            },
+        )
     }
 
     /// Whether `rule` would match if it stood alone.
     pub(crate) fn matches_alone(&self, rule: RuleId, features: Features, query: &Query) -> bool {
-        let (rule, scope) = (&self.rules[rule], Scope { exprs: &self.exprs, features, query, arguments: &[] });
-        rule.admits(&self.patterns, &scope).and_then(|()| rule.effect.action(&scope)).is_ok()
+        let rule = &self.rules[rule];
+        let scope = Scope {
+            exprs: &self.exprs,
+            features,
+            query,
+            arguments: &[],
+        };
+        rule.admits(&self.patterns, &scope)
+            .and_then(|()| rule.effect.action(&scope))
+            .is_ok()
     }
 
     /// For each of the rule's patterns, the types that it allows at each index; none where it allows any.
@@ -97,15 +146,22 @@ impl Rules {
             Wanted::Exactly(ty) => vec![ty],
             Wanted::OneOf(set) => self.exprs.sets[set].clone(),
         };
-        self.patterns[self.rules[rule].patterns.clone()].iter().map(|pattern| pattern.map(types)).collect()
+        self.patterns[self.rules[rule].patterns.clone()]
+            .iter()
+            .map(|pattern| pattern.map(types))
+            .collect()
     }
 
     pub(crate) fn mentions(&self, table: TableId) -> Mentions {
-        let (mut mentions, mut seen) = (Mentions::default(), HashSet::new());
-        let (mut tables, mut exprs): (_, Vec<Expr>) = (vec![table], Vec::new());
+        let mut mentions = Mentions::default();
+        let mut seen = HashSet::new();
+        let mut tables = vec![table];
+        let mut exprs: Vec<Expr> = Vec::new();
         while let Some(table) = tables.pop() {
             for &id in &self.tables[table] {
-                mentions.types.extend(self.pattern_types(id).into_iter().flatten().flatten());
+                mentions
+                    .types
+                    .extend(self.pattern_types(id).into_iter().flatten().flatten());
                 exprs.extend(self.rules[id].condition);
                 exprs.extend(self.rules[id].effect.expressions());
                 if let Effect::Use(group) = self.rules[id].effect {
@@ -122,7 +178,11 @@ impl Rules {
                 Node::In(_, set) => mentions.types.extend(&self.exprs.sets[set]),
                 _ => {}
             }
-            exprs.extend(node.operands().into_iter().filter(|&operand| seen.insert(operand)));
+            exprs.extend(
+                node.operands()
+                    .into_iter()
+                    .filter(|&operand| seen.insert(operand)),
+            );
         }
         mentions.types.sort_unstable();
         mentions.types.dedup();
@@ -137,7 +197,10 @@ pub(super) fn one_line(text: &str) -> String {
     let mut words = Vec::new();
     for line in text.lines() {
         let outside_strings = |&(at, _): &(usize, &str)| line[..at].matches('"').count() % 2 == 0;
-        let code = line.match_indices('#').find(outside_strings).map_or(line, |(at, _)| &line[..at]);
+        let code = line
+            .match_indices('#')
+            .find(outside_strings)
+            .map_or(line, |(at, _)| &line[..at]);
         words.extend(code.split_whitespace());
     }
     words.join(" ")

@@ -23,7 +23,13 @@ pub(crate) struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     /// Starts after the file's `format` line, which it checks. Spans carry `file_index`.
     pub fn open(file: &'a RuleFile, file_index: usize, tokens: &'a [Token]) -> Parsed<Cursor<'a>> {
-        let mut cursor = Cursor { file, file_index: file_index as u32, text: file.text(), tokens, at: 0 };
+        let mut cursor = Cursor {
+            file,
+            file_index: file_index as u32,
+            text: file.text(),
+            tokens,
+            at: 0,
+        };
         if !cursor.eat("format") {
             return Err(cursor.expected(&format!("`format {FORMAT}` at the start of the file")));
         }
@@ -31,7 +37,10 @@ impl<'a> Cursor<'a> {
             return Err(cursor.expected("the format's number"));
         }
         if !cursor.eat(FORMAT) {
-            let message = format!("this file has format {}, and this gmir reads format {FORMAT}", cursor.peek());
+            let message = format!(
+                "this file has format {}, and this gmir reads format {FORMAT}",
+                cursor.peek()
+            );
             return Err(cursor.error(RuleErrorKind::Syntax, cursor.span(), message));
         }
         cursor.end_line()?;
@@ -54,12 +63,19 @@ impl<'a> Cursor<'a> {
     /// The next token's span.
     pub fn span(&self) -> Span {
         let token = self.tokens[self.at];
-        Span { file: self.file_index, start: token.start, end: token.end }
+        Span {
+            file: self.file_index,
+            start: token.start,
+            end: token.end,
+        }
     }
 
     /// From the start of `first` to the end of the last token taken.
     pub fn since(&self, first: Span) -> Span {
-        Span { end: self.tokens[self.at.saturating_sub(1)].end.max(first.start), ..first }
+        Span {
+            end: self.tokens[self.at.saturating_sub(1)].end.max(first.start),
+            ..first
+        }
     }
 
     /// Takes the next token and returns its text.
@@ -83,7 +99,11 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn expect(&mut self, text: &str) -> Parsed<()> {
-        if self.eat(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
+        if self.eat(text) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{text}`")))
+        }
     }
 
     pub fn end_line(&mut self) -> Parsed<()> {
@@ -97,13 +117,19 @@ impl<'a> Cursor<'a> {
     /// `what` describes the word for the error, as in "a set's name".
     pub fn word(&mut self, what: &str) -> Parsed<(&'a str, Span)> {
         let span = self.span();
-        if self.kind() == Kind::Word { Ok((self.take(), span)) } else { Err(self.expected(what)) }
+        if self.kind() == Kind::Word {
+            Ok((self.take(), span))
+        } else {
+            Err(self.expected(what))
+        }
     }
 
     /// A name that may start with a digit and hold `-`, such as `x86-64-v2`.
     pub fn dashed_name(&mut self, what: &str) -> Parsed<(&'a str, Span)> {
         let first = self.span();
-        let in_name = |cursor: &Cursor| matches!(cursor.kind(), Kind::Word | Kind::Number) || cursor.sees("-");
+        let in_name = |cursor: &Cursor| {
+            matches!(cursor.kind(), Kind::Word | Kind::Number) || cursor.sees("-")
+        };
         if !in_name(self) {
             return Err(self.expected(what));
         }
@@ -116,7 +142,11 @@ impl<'a> Cursor<'a> {
 
     /// The text between the quotes.
     pub fn string(&mut self, what: &str) -> Parsed<&'a str> {
-        if self.kind() == Kind::String { Ok(self.take().trim_matches('"')) } else { Err(self.expected(what)) }
+        if self.kind() == Kind::String {
+            Ok(self.take().trim_matches('"'))
+        } else {
+            Err(self.expected(what))
+        }
     }
 
     /// Decimal, or hexadecimal after `0x`.
@@ -124,9 +154,18 @@ impl<'a> Cursor<'a> {
         if self.kind() != Kind::Number {
             return Err(self.expected("a number"));
         }
-        let (span, text) = (self.span(), self.take());
-        let value = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| i64::from_str_radix(digits, 16));
-        value.map_err(|_| self.error(RuleErrorKind::Syntax, span, format!("`{text}` is not a whole number below 2^63")))
+        let span = self.span();
+        let text = self.take();
+        let value = text
+            .strip_prefix("0x")
+            .map_or_else(|| text.parse(), |digits| i64::from_str_radix(digits, 16));
+        value.map_err(|_| {
+            self.error(
+                RuleErrorKind::Syntax,
+                span,
+                format!("`{text}` is not a whole number below 2^63"),
+            )
+        })
     }
 
     /// Takes `s32`, `p3` or `<2 x s16>` if one comes next.
@@ -137,7 +176,8 @@ impl<'a> Cursor<'a> {
             Kind::VectorType => text[1..text.len() - 1].split_once('x').unwrap_or_default(),
             _ => return Ok(None),
         };
-        let (lane, span) = (lane.trim(), self.span());
+        let lane = lane.trim();
+        let span = self.span();
         if !is_type_name(lane) {
             return Err(self.error(
                 RuleErrorKind::Syntax,
@@ -146,17 +186,33 @@ impl<'a> Cursor<'a> {
             ));
         }
         let number = |digits: &str| digits.trim().parse().unwrap_or(u32::MAX);
-        let (lanes, size) = (number(count), number(&lane[1..]));
+        let lanes = number(count);
+        let size = number(&lane[1..]);
         let is_pointer = lane.starts_with('p');
         if is_pointer && size > MAX_SPACE {
-            return Err(self.error(RuleErrorKind::Limit, span, format!("the last address space is {MAX_SPACE}")));
+            return Err(self.error(
+                RuleErrorKind::Limit,
+                span,
+                format!("the last address space is {MAX_SPACE}"),
+            ));
         }
         let lane_bits = if is_pointer { pointer_bits(size) } else { size };
         if !(1..=Ty::MAX_BITS).contains(&lanes.saturating_mul(lane_bits)) {
-            return Err(self.error(RuleErrorKind::Limit, span, format!("a type has 1 to {} bits", Ty::MAX_BITS)));
+            return Err(self.error(
+                RuleErrorKind::Limit,
+                span,
+                format!("a type has 1 to {} bits", Ty::MAX_BITS),
+            ));
         }
         self.take();
-        Ok(Some(Ty::vector(lanes, if is_pointer { Ty::pointer(size, lane_bits) } else { Ty::scalar(size) })))
+        Ok(Some(Ty::vector(
+            lanes,
+            if is_pointer {
+                Ty::pointer(size, lane_bits)
+            } else {
+                Ty::scalar(size)
+            },
+        )))
     }
 
     /// Calls `item` for each of one or more things with commas between them.
@@ -182,14 +238,28 @@ impl<'a> Cursor<'a> {
             Kind::End => "the end of the file".into(),
             _ => format!("`{}`", self.peek()),
         };
-        self.error(RuleErrorKind::Syntax, self.span(), format!("expected {what}, found {found}"))
+        self.error(
+            RuleErrorKind::Syntax,
+            self.span(),
+            format!("expected {what}, found {found}"),
+        )
     }
 
     /// "unknown `what`", with the nearest of `known`.
     #[cold]
-    pub fn unknown<'k>(&self, what: &str, span: Span, known: impl IntoIterator<Item = &'k str>) -> RuleError {
+    pub fn unknown<'k>(
+        &self,
+        what: &str,
+        span: Span,
+        known: impl IntoIterator<Item = &'k str>,
+    ) -> RuleError {
         let name = self.slice(span);
-        self.error(RuleErrorKind::UnknownName, span, format!("unknown {what} `{name}`")).suggesting(name, known)
+        self.error(
+            RuleErrorKind::UnknownName,
+            span,
+            format!("unknown {what} `{name}`"),
+        )
+        .suggesting(name, known)
     }
 }
 

@@ -44,17 +44,29 @@ struct Place {
 
 impl RuleError {
     pub(crate) fn new(kind: RuleErrorKind, message: impl Into<String>) -> RuleError {
-        RuleError(Box::new(Details { kind, message: message.into(), help: None, place: None }))
+        RuleError(Box::new(Details {
+            kind,
+            message: message.into(),
+            help: None,
+            place: None,
+        }))
     }
 
     pub(crate) fn at(mut self, file: &RuleFile, span: Span) -> RuleError {
-        let (text, start) = (file.text(), span.start as usize);
+        let text = file.text();
+        let start = span.start as usize;
         let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
         let source_line = text[line_start..].lines().next().unwrap_or("");
         let within = |offset: u32| (offset as usize - line_start).min(source_line.len());
         let Location { line, column, .. } = file.location(span.start);
         let marked = within(span.start)..within(span.end);
-        self.0.place = Some(Place { path: file.path().into(), line, column, source_line: source_line.into(), marked });
+        self.0.place = Some(Place {
+            path: file.path().into(),
+            line,
+            column,
+            source_line: source_line.into(),
+            marked,
+        });
         self
     }
 
@@ -64,7 +76,11 @@ impl RuleError {
     }
 
     /// Adds "did you mean" if one of `known` is close to `name`.
-    pub(crate) fn suggesting<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>) -> RuleError {
+    pub(crate) fn suggesting<'a>(
+        self,
+        name: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> RuleError {
         match nearest(name, known) {
             Some(near) => self.with_help(format!("did you mean `{near}`?")),
             None => self,
@@ -84,7 +100,11 @@ impl RuleError {
     }
 
     pub fn location(&self) -> Option<Location<'_>> {
-        self.0.place.as_ref().map(|place| Location { path: &place.path, line: place.line, column: place.column })
+        self.0.place.as_ref().map(|place| Location {
+            path: &place.path,
+            line: place.line,
+            column: place.column,
+        })
     }
 
     /// The whole diagnostic, from `error:` on, in plain text.
@@ -100,11 +120,17 @@ impl RuleError {
     fn render_with(&self, renderer: Renderer) -> String {
         let snippet = self.0.place.as_ref().map(|place| {
             let mark = AnnotationKind::Primary.span(place.marked.clone());
-            Snippet::source(&place.source_line).line_start(place.line as usize).path(&place.path).annotation(mark)
+            Snippet::source(&place.source_line)
+                .line_start(place.line as usize)
+                .path(&place.path)
+                .annotation(mark)
         });
         let help = self.help().map(|help| Level::HELP.message(help));
-        renderer
-            .render(&[Group::with_title(Level::ERROR.primary_title(self.message())).elements(snippet).elements(help)])
+        renderer.render(&[
+            Group::with_title(Level::ERROR.primary_title(self.message()))
+                .elements(snippet)
+                .elements(help),
+        ])
     }
 }
 
@@ -124,8 +150,13 @@ impl std::error::Error for RuleError {}
 pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_lowercase();
     let most_edits = (name.len() / 3).clamp(1, 8);
-    let similar_length = known.into_iter().filter(|other| other.len().abs_diff(name.len()) <= most_edits);
+    let similar_length = known
+        .into_iter()
+        .filter(|other| other.len().abs_diff(name.len()) <= most_edits);
     let scored = similar_length.filter(|other| other.len() < 256);
     let scored = scored.map(|other| (strsim::osa_distance(&name, &other.to_lowercase()), other));
-    scored.filter(|&(edits, _)| edits <= most_edits).min().map(|(_, other)| other)
+    scored
+        .filter(|&(edits, _)| edits <= most_edits)
+        .min()
+        .map(|(_, other)| other)
 }

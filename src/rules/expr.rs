@@ -105,7 +105,9 @@ impl Node {
     /// The expressions that it is made of, with a `def`'s body.
     pub fn operands(&self) -> Vec<Expr> {
         match *self {
-            Node::Constant(_) | Node::Input(_) | Node::Feature(_) | Node::Parameter(_) => Vec::new(),
+            Node::Constant(_) | Node::Input(_) | Node::Feature(_) | Node::Parameter(_) => {
+                Vec::new()
+            }
             Node::Unary(_, operand) | Node::In(operand, _) => vec![operand],
             Node::Binary(_, left, right) => vec![left, right],
             Node::Choice(condition, yes, no) => vec![condition, yes, no],
@@ -145,12 +147,22 @@ impl Scope<'_> {
             Node::Feature(index) => Value::Bool(self.features.contains(index)),
             Node::Parameter(index) => *self.arguments.get(usize::from(index))?,
             Node::Unary(op, operand) => unary(op, self.value(operand)?)?,
-            Node::Binary(Binary::And, left, right) => Value::Bool(self.truth(left)? && self.truth(right)?),
-            Node::Binary(Binary::Or, left, right) => Value::Bool(self.truth(left)? || self.truth(right)?),
+            Node::Binary(Binary::And, left, right) => {
+                Value::Bool(self.truth(left)? && self.truth(right)?)
+            }
+            Node::Binary(Binary::Or, left, right) => {
+                Value::Bool(self.truth(left)? || self.truth(right)?)
+            }
             Node::Binary(op, left, right) => binary(op, self.value(left)?, self.value(right)?)?,
-            Node::Choice(condition, yes, no) => self.value(if self.truth(condition)? { yes } else { no })?,
+            Node::Choice(condition, yes, no) => {
+                self.value(if self.truth(condition)? { yes } else { no })?
+            }
             Node::In(ty, set) => Value::Bool(self.exprs.contains(set, self.ty(ty)?)),
-            Node::Call(body, ref arguments) => Scope { arguments: &self.values(arguments)?, ..*self }.value(body)?,
+            Node::Call(body, ref arguments) => Scope {
+                arguments: &self.values(arguments)?,
+                ..*self
+            }
+            .value(body)?,
         })
     }
 
@@ -163,12 +175,20 @@ impl Scope<'_> {
     }
 
     pub fn ty(&self, expr: Expr) -> Option<Ty> {
-        if let Value::Type(ty) = self.value(expr)? { Some(ty) } else { None }
+        if let Value::Type(ty) = self.value(expr)? {
+            Some(ty)
+        } else {
+            None
+        }
     }
 
     /// A number of lanes that `lane` can be repeated to.
     pub fn lane_count(&self, expr: Expr, lane: Ty) -> Option<u32> {
-        if let Value::Int(lanes) = self.value(expr)? { Some(vector(lanes, lane)?.lanes()) } else { None }
+        if let Value::Int(lanes) = self.value(expr)? {
+            Some(vector(lanes, lane)?.lanes())
+        } else {
+            None
+        }
     }
 
     fn input(&self, input: Input) -> Value {
@@ -197,7 +217,9 @@ fn unary(op: Unary, operand: Value) -> Option<Value> {
         (Unary::IsVector, Type(ty)) => Bool(ty.is_vector()),
         (Unary::IsPointer, Type(ty)) => Bool(ty.is_pointer()),
         (Unary::Scalar, Int(bits)) => Type(Ty::scalar(size(bits)?)),
-        (Unary::NextPow2, Int(n)) => Int(u64::try_from(n).ok()?.next_power_of_two().try_into().ok()?),
+        (Unary::NextPow2, Int(n)) => {
+            Int(u64::try_from(n).ok()?.next_power_of_two().try_into().ok()?)
+        }
         (Unary::IsPow2, Int(n)) => Bool(n > 0 && n.count_ones() == 1),
         _ => return None,
     })
@@ -219,14 +241,18 @@ fn binary(op: Binary, left: Value, right: Value) -> Option<Value> {
         (Binary::Remainder, Int(a), Int(b)) => Int(a.checked_rem(b)?),
         (Binary::Min, Int(a), Int(b)) => Int(a.min(b)),
         (Binary::Max, Int(a), Int(b)) => Int(a.max(b)),
-        (Binary::RoundUp, Int(n), Int(step)) if step > 0 => Int(n.checked_add((step - n.rem_euclid(step)) % step)?),
+        (Binary::RoundUp, Int(n), Int(step)) if step > 0 => {
+            Int(n.checked_add((step - n.rem_euclid(step)) % step)?)
+        }
         (Binary::Vector, Int(lanes), Type(lane)) => Type(vector(lanes, lane)?),
         _ => return None,
     })
 }
 
 fn size(bits: i64) -> Option<u32> {
-    u32::try_from(bits).ok().filter(|bits| (1..=MAX_COMPUTED_BITS).contains(bits))
+    u32::try_from(bits)
+        .ok()
+        .filter(|bits| (1..=MAX_COMPUTED_BITS).contains(bits))
 }
 
 fn vector(lanes: i64, lane: Ty) -> Option<Ty> {

@@ -8,19 +8,34 @@ impl RuleFile {
     /// One set of files for each `target` declaration. A file in or below the folder of a declaration belongs to
     /// that target alone; any other, such as those in `generic/`, belongs to all.
     pub fn split_by_target(files: &[RuleFile]) -> Vec<Vec<RuleFile>> {
-        let declares =
-            |file: &&RuleFile| file.text().lines().any(|line| line.split_whitespace().next() == Some("target"));
-        let mut homes: Vec<&Path> =
-            files.iter().filter(declares).filter_map(|file| Path::new(file.path()).parent()).collect();
+        let declares = |file: &&RuleFile| {
+            file.text()
+                .lines()
+                .any(|line| line.split_whitespace().next() == Some("target"))
+        };
+        let mut homes: Vec<&Path> = files
+            .iter()
+            .filter(declares)
+            .filter_map(|file| Path::new(file.path()).parent())
+            .collect();
         homes.sort();
         homes.dedup();
         if homes.len() < 2 {
             return vec![files.to_vec()];
         }
         // Sorted, so the last folder that holds a file is the innermost.
-        let owner = |file: &RuleFile| homes.iter().rfind(|home| Path::new(file.path()).starts_with(home));
-        let files_of =
-            |home| files.iter().filter(|file| owner(file).is_none_or(|owner| owner == home)).cloned().collect();
+        let owner = |file: &RuleFile| {
+            homes
+                .iter()
+                .rfind(|home| Path::new(file.path()).starts_with(home))
+        };
+        let files_of = |home| {
+            files
+                .iter()
+                .filter(|file| owner(file).is_none_or(|owner| owner == home))
+                .cloned()
+                .collect()
+        };
         homes.iter().map(files_of).collect()
     }
 }

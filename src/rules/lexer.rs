@@ -42,12 +42,22 @@ pub(crate) fn tokenize(file: &RuleFile) -> Result<Vec<Token>, RuleError> {
     let text = file.text();
     let bytes = text.as_bytes();
     if bytes.len() > MAX_FILE_BYTES {
-        let message = format!("`{}` is longer than {} MiB", file.path(), MAX_FILE_BYTES >> 20);
+        let message = format!(
+            "`{}` is longer than {} MiB",
+            file.path(),
+            MAX_FILE_BYTES >> 20
+        );
         return Err(RuleError::new(RuleErrorKind::Limit, message));
     }
     let fail = |start: usize, end: usize, message: String| {
-        Err(RuleError::new(RuleErrorKind::Syntax, message)
-            .at(file, Span { file: 0, start: start as u32, end: end as u32 }))
+        Err(RuleError::new(RuleErrorKind::Syntax, message).at(
+            file,
+            Span {
+                file: 0,
+                start: start as u32,
+                end: end as u32,
+            },
+        ))
     };
     let mut tokens: Vec<Token> = Vec::with_capacity(bytes.len() / 6);
     let mut open_parens = Vec::new();
@@ -71,8 +81,15 @@ pub(crate) fn tokenize(file: &RuleFile) -> Result<Vec<Token>, RuleError> {
                 _ => return fail(start, at, "this string is not closed on its line".into()),
             },
             b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'0'..=b'9' => {
-                at += bytes[at..].iter().take_while(|&&byte| IN_WORD[byte as usize]).count();
-                if byte.is_ascii_digit() { Kind::Number } else { Kind::Word }
+                at += bytes[at..]
+                    .iter()
+                    .take_while(|&&byte| IN_WORD[byte as usize])
+                    .count();
+                if byte.is_ascii_digit() {
+                    Kind::Number
+                } else {
+                    Kind::Word
+                }
             }
             b'<' if let Some(length) = vector_type_length(&bytes[at..]) => {
                 at += length;
@@ -108,32 +125,64 @@ pub(crate) fn tokenize(file: &RuleFile) -> Result<Vec<Token>, RuleError> {
         {
             tokens.pop();
         }
-        tokens.push(Token { kind, start: start as u32, end: at as u32 });
+        tokens.push(Token {
+            kind,
+            start: start as u32,
+            end: at as u32,
+        });
     }
     if let Some(&start) = open_parens.last() {
         return fail(start, start + 1, "this `(` is never closed".into());
     }
-    let end = tokens.last().map_or(0, |last| if last.kind == Kind::Newline { last.start } else { last.end });
+    let end = tokens.last().map_or(0, |last| {
+        if last.kind == Kind::Newline {
+            last.start
+        } else {
+            last.end
+        }
+    });
     if tokens.last().is_some_and(|last| last.kind != Kind::Newline) {
-        tokens.push(Token { kind: Kind::Newline, start: end, end });
+        tokens.push(Token {
+            kind: Kind::Newline,
+            start: end,
+            end,
+        });
     }
-    tokens.push(Token { kind: Kind::End, start: end, end });
+    tokens.push(Token {
+        kind: Kind::End,
+        start: end,
+        end,
+    });
     Ok(tokens)
 }
 
 /// False for an empty line too, so that no two line ends follow each other.
 fn line_is_complete(tokens: &[Token], bytes: &[u8]) -> bool {
     match tokens {
-        [] | [.., Token { kind: Kind::Newline, .. }] => false,
+        []
+        | [
+            ..,
+            Token {
+                kind: Kind::Newline,
+                ..
+            },
+        ] => false,
         // `SI_*` is a prefix, not half a product.
-        [.., word, star] if bytes[star.start as usize] == b'*' => word.kind == Kind::Word && word.end == star.start,
-        [.., last] => last.kind != Kind::Punctuation || matches!(bytes[last.start as usize], b')' | b'{' | b'}' | b']'),
+        [.., word, star] if bytes[star.start as usize] == b'*' => {
+            word.kind == Kind::Word && word.end == star.start
+        }
+        [.., last] => {
+            last.kind != Kind::Punctuation
+                || matches!(bytes[last.start as usize], b')' | b'{' | b'}' | b']')
+        }
     }
 }
 
 /// The length of `2 x s16>` at the start of `rest`.
 fn vector_type_length(rest: &[u8]) -> Option<usize> {
-    let run = |from: usize, test: fn(&u8) -> bool| from + rest[from..].iter().take_while(|byte| test(byte)).count();
+    let run = |from: usize, test: fn(&u8) -> bool| {
+        from + rest[from..].iter().take_while(|byte| test(byte)).count()
+    };
     let blanks = |from: usize| run(from, |byte| matches!(byte, b' ' | b'\t'));
     let after = |at: usize, byte: u8| (rest.get(at) == Some(&byte)).then_some(at + 1);
     let count = blanks(0);

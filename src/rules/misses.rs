@@ -32,7 +32,11 @@ impl Rules {
             };
             misses.extend(miss.map(|miss| {
                 let (is_near, reason) = self.reason(rule, miss, scope);
-                Missed { rule: id, is_near, reason }
+                Missed {
+                    rule: id,
+                    is_near,
+                    reason,
+                }
             }));
             miss.is_none()
         })
@@ -43,62 +47,108 @@ impl Rules {
         match (miss, rule.condition) {
             (Miss::Pattern, condition) => {
                 let (wrong, reason) = self.pattern_reason(rule, scope);
-                (wrong == 1 && would_act && condition.is_none_or(|expr| scope.truth(expr) == Some(true)), reason)
+                (
+                    wrong == 1
+                        && would_act
+                        && condition.is_none_or(|expr| scope.truth(expr) == Some(true)),
+                    reason,
+                )
             }
             (Miss::Condition, Some(condition)) => {
                 let mut causes = Vec::new();
                 self.causes(condition, scope, &mut causes);
-                (would_act && false_conjuncts(condition, scope) == 1, causes.join(", and "))
+                (
+                    would_act && false_conjuncts(condition, scope) == 1,
+                    causes.join(", and "),
+                )
             }
             (Miss::Action, _) => (false, action_reason(rule.effect, scope)),
-            _ => (false, "an expression divides by zero, overflows or makes an impossible type".into()),
+            _ => (
+                false,
+                "an expression divides by zero, overflows or makes an impossible type".into(),
+            ),
         }
     }
 
     /// For the pattern that is wrong at the fewest indices: how many those are, and what stands there.
     fn pattern_reason(&self, rule: &Rule, scope: &Scope) -> (usize, String) {
         let types = scope.query.types;
-        let wrong =
-            |pattern: &[Wanted; 3]| (0..3).filter(|&at| !pattern[at].fits(types[at], scope)).collect::<Vec<_>>();
-        let nearest = self.patterns[rule.patterns.clone()].iter().map(wrong).min_by_key(Vec::len).unwrap_or_default();
-        let found: Vec<String> = nearest.iter().map(|&at| format!("t{at} is `{}`", types[at])).collect();
-        (nearest.len(), format!("no pattern fits: {}", found.join(" and ")))
+        let wrong = |pattern: &[Wanted; 3]| {
+            (0..3)
+                .filter(|&at| !pattern[at].fits(types[at], scope))
+                .collect::<Vec<_>>()
+        };
+        let nearest = self.patterns[rule.patterns.clone()]
+            .iter()
+            .map(wrong)
+            .min_by_key(Vec::len)
+            .unwrap_or_default();
+        let found: Vec<String> = nearest
+            .iter()
+            .map(|&at| format!("t{at} is `{}`", types[at]))
+            .collect();
+        (
+            nearest.len(),
+            format!("no pattern fits: {}", found.join(" and ")),
+        )
     }
 
     /// The smallest parts of a condition that give it its value.
     fn causes(&self, expr: Expr, scope: &Scope, causes: &mut Vec<String>) {
         let (node, span) = &self.exprs.nodes[expr];
-        let (Some(truth), text) = (scope.truth(expr), one_line(span.text(&self.files))) else { return };
+        let (Some(truth), text) = (scope.truth(expr), one_line(span.text(&self.files))) else {
+            return;
+        };
         let shown = |operand: Expr| {
             let (node, span) = &self.exprs.nodes[operand];
-            let value = scope
-                .value(operand)
-                .filter(|value| !matches!((node, value), (Node::Constant(_), _) | (_, Value::Bool(_))));
+            let value = scope.value(operand).filter(|value| {
+                !matches!((node, value), (Node::Constant(_), _) | (_, Value::Bool(_)))
+            });
             value.map(|value| format!("`{}` is {value}", one_line(span.text(&self.files))))
         };
         match *node {
             Node::Unary(Unary::Not, operand) => self.causes(operand, scope, causes),
             Node::Binary(Binary::And | Binary::Or, left, right) => {
-                let deciding = [left, right].into_iter().filter(|&side| scope.truth(side) == Some(truth));
+                let deciding = [left, right]
+                    .into_iter()
+                    .filter(|&side| scope.truth(side) == Some(truth));
                 deciding.for_each(|side| self.causes(side, scope, causes));
             }
             Node::Choice(condition, yes, no) => {
                 self.causes(condition, scope, causes);
-                self.causes(if scope.truth(condition) == Some(true) { yes } else { no }, scope, causes);
+                self.causes(
+                    if scope.truth(condition) == Some(true) {
+                        yes
+                    } else {
+                        no
+                    },
+                    scope,
+                    causes,
+                );
             }
             Node::Call(body, ref arguments) => {
                 let mut inner = Vec::new();
                 self.causes(
                     body,
-                    &Scope { arguments: &scope.values(arguments).unwrap_or_default(), ..*scope },
+                    &Scope {
+                        arguments: &scope.values(arguments).unwrap_or_default(),
+                        ..*scope
+                    },
                     &mut inner,
                 );
                 causes.push(format!("`{text}` is {truth}, as {}", inner.join(", and ")));
             }
-            Node::Feature(_) => causes.push(format!("the feature `{text}` is {}", if truth { "on" } else { "off" })),
+            Node::Feature(_) => causes.push(format!(
+                "the feature `{text}` is {}",
+                if truth { "on" } else { "off" }
+            )),
             _ => {
                 let values: Vec<String> = node.operands().into_iter().filter_map(shown).collect();
-                let values = if values.is_empty() { String::new() } else { format!(" ({})", values.join(", ")) };
+                let values = if values.is_empty() {
+                    String::new()
+                } else {
+                    format!(" ({})", values.join(", "))
+                };
                 causes.push(format!("`{text}` is {truth}{values}"));
             }
         }
@@ -107,22 +157,40 @@ impl Rules {
 
 fn false_conjuncts(expr: Expr, scope: &Scope) -> usize {
     match scope.exprs.nodes[expr].0 {
-        Node::Binary(Binary::And, left, right) => false_conjuncts(left, scope) + false_conjuncts(right, scope),
+        Node::Binary(Binary::And, left, right) => {
+            false_conjuncts(left, scope) + false_conjuncts(right, scope)
+        }
         _ => usize::from(scope.truth(expr) != Some(true)),
     }
 }
 
 fn action_reason(effect: Effect, scope: &Scope) -> String {
-    let value = |expr| scope.value(expr).map_or("its argument".into(), |value| value.to_string());
+    let value = |expr| {
+        scope
+            .value(expr)
+            .map_or("its argument".into(), |value| value.to_string())
+    };
     let (index, needs) = match effect {
         Effect::Widen(index, to) => (index, format!("integer lanes narrower than {}", value(to))),
         Effect::Narrow(index, to) => (index, format!("a scalar wider than {}", value(to))),
-        Effect::Clamp(index, least, most) => (index, format!("a scalar outside {} to {}", value(least), value(most))),
-        Effect::More(index, lanes) => (index, format!("a vector of fewer than {} lanes", value(lanes))),
-        Effect::Fewer(index, lanes) => (index, format!("a vector of more than {} lanes", value(lanes))),
+        Effect::Clamp(index, least, most) => (
+            index,
+            format!("a scalar outside {} to {}", value(least), value(most)),
+        ),
+        Effect::More(index, lanes) => (
+            index,
+            format!("a vector of fewer than {} lanes", value(lanes)),
+        ),
+        Effect::Fewer(index, lanes) => (
+            index,
+            format!("a vector of more than {} lanes", value(lanes)),
+        ),
         Effect::Scalarize(index) => (index, "a vector".into()),
         Effect::Bitcast(index, to) => (index, format!("another type of the size of {}", value(to))),
         Effect::Fixed(_) | Effect::Use(_) => return String::new(),
     };
-    format!("it needs {needs}, and t{index} is `{}`", scope.query.types[usize::from(index)])
+    format!(
+        "it needs {needs}, and t{index} is `{}`",
+        scope.query.types[usize::from(index)]
+    )
 }

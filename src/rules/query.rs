@@ -62,7 +62,14 @@ impl Query {
     /// A query with no memory access, about the first three of `types`.
     pub fn new(table: TableId, types: &[Ty]) -> Query {
         let types = std::array::from_fn(|index| types.get(index).copied().unwrap_or(Ty::NONE));
-        Query { table, types, mem_type: Ty::NONE, mem_align: 0, atomic: false, volatile: false }
+        Query {
+            table,
+            types,
+            mem_type: Ty::NONE,
+            mem_align: 0,
+            atomic: false,
+            volatile: false,
+        }
     }
 }
 
@@ -131,7 +138,9 @@ impl Action {
         let old = |index: u8| types[usize::from(index)];
         match self {
             Action::Widen { index, to } => Some((index.into(), old(index).with_lane(to))),
-            Action::Narrow { index, to } | Action::Bitcast { index, to } => Some((index.into(), to)),
+            Action::Narrow { index, to } | Action::Bitcast { index, to } => {
+                Some((index.into(), to))
+            }
             Action::More { index, lanes } | Action::Fewer { index, lanes } => {
                 Some((index.into(), old(index).with_lanes(lanes)))
             }

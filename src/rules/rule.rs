@@ -56,11 +56,19 @@ impl Rule {
     /// Checks the `for` and `if` parts.
     pub fn admits(&self, patterns: &[Pattern], scope: &Scope) -> Result<(), Miss> {
         let patterns = &patterns[self.patterns.clone()];
-        let fits = |pattern: &Pattern| pattern.iter().zip(scope.query.types).all(|(wanted, ty)| wanted.fits(ty, scope));
+        let fits = |pattern: &Pattern| {
+            pattern
+                .iter()
+                .zip(scope.query.types)
+                .all(|(wanted, ty)| wanted.fits(ty, scope))
+        };
         if !patterns.is_empty() && !patterns.iter().any(fits) {
             return Err(Miss::Pattern);
         }
-        match self.condition.map_or(Some(true), |condition| scope.truth(condition)) {
+        match self
+            .condition
+            .map_or(Some(true), |condition| scope.truth(condition))
+        {
             Some(true) => Ok(()),
             Some(false) => Err(Miss::Condition),
             None => Err(Miss::Undefined),
@@ -94,23 +102,29 @@ impl Effect {
         let ty = |expr| scope.ty(expr).ok_or(Miss::Undefined);
         let lanes = |index, expr| {
             require(at(index).is_vector())?;
-            scope.lane_count(expr, at(index).lane()).ok_or(Miss::Undefined)
+            scope
+                .lane_count(expr, at(index).lane())
+                .ok_or(Miss::Undefined)
         };
         match self {
             Effect::Fixed(action) => Ok(action),
             Effect::Widen(index, to) => {
                 require(at(index).lane().is_scalar())?;
                 let to = ty(to)?;
-                require(to.is_scalar() && to.bits() > at(index).lane_bits()).and(Ok(Action::Widen { index, to }))
+                require(to.is_scalar() && to.bits() > at(index).lane_bits())
+                    .and(Ok(Action::Widen { index, to }))
             }
             Effect::Narrow(index, to) => {
                 require(at(index).is_scalar())?;
                 let to = ty(to)?;
-                require(to.is_scalar() && to.bits() < at(index).bits()).and(Ok(Action::Narrow { index, to }))
+                require(to.is_scalar() && to.bits() < at(index).bits())
+                    .and(Ok(Action::Narrow { index, to }))
             }
             Effect::Clamp(index, least, most) => {
                 require(at(index).is_scalar())?;
-                Effect::Widen(index, least).action(scope).or_else(|_| Effect::Narrow(index, most).action(scope))
+                Effect::Widen(index, least)
+                    .action(scope)
+                    .or_else(|_| Effect::Narrow(index, most).action(scope))
             }
             Effect::More(index, count) => {
                 let lanes = lanes(index, count)?;
@@ -120,10 +134,13 @@ impl Effect {
                 let lanes = lanes(index, count)?;
                 require(lanes < at(index).lanes()).and(Ok(Action::Fewer { index, lanes }))
             }
-            Effect::Scalarize(index) => require(at(index).is_vector()).and(Ok(Action::Fewer { index, lanes: 1 })),
+            Effect::Scalarize(index) => {
+                require(at(index).is_vector()).and(Ok(Action::Fewer { index, lanes: 1 }))
+            }
             Effect::Bitcast(index, to) => {
                 let to = ty(to)?;
-                require(to != at(index) && to.bits() == at(index).bits()).and(Ok(Action::Bitcast { index, to }))
+                require(to != at(index) && to.bits() == at(index).bits())
+                    .and(Ok(Action::Bitcast { index, to }))
             }
             Effect::Use(_) => Err(Miss::Action),
         }

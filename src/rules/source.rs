@@ -20,8 +20,15 @@ pub struct RuleFile {
 impl RuleFile {
     pub fn new(path: impl Into<Cow<'static, str>>, text: impl Into<Cow<'static, str>>) -> RuleFile {
         let text = text.into();
-        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text };
-        RuleFile { path: path.into(), text }
+        let text = if text.contains('\r') {
+            text.replace("\r\n", "\n").replace('\r', "\n").into()
+        } else {
+            text
+        };
+        RuleFile {
+            path: path.into(),
+            text,
+        }
     }
 
     /// Every `.rules` file in `dir` and below it, sorted by path. Hidden files and folders are left out.
@@ -30,7 +37,10 @@ impl RuleFile {
         let mut paths = Vec::new();
         find_rule_files(dir, 0, &mut paths)?;
         if paths.is_empty() {
-            return Err(RuleError::new(RuleErrorKind::Io, format!("`{}` holds no `.rules` file", dir.display())));
+            return Err(RuleError::new(
+                RuleErrorKind::Io,
+                format!("`{}` holds no `.rules` file", dir.display()),
+            ));
         }
         paths.sort();
         let read = |path: &PathBuf| {
@@ -51,7 +61,9 @@ impl RuleFile {
 
     /// Whether it lies in a folder named `combine`, and so holds rewrite rules in place of tables.
     pub fn holds_rewrites(&self) -> bool {
-        Path::new(self.path()).parent().is_some_and(|folder| folder.ends_with("combine"))
+        Path::new(self.path())
+            .parent()
+            .is_some_and(|folder| folder.ends_with("combine"))
     }
 
     pub(crate) fn location(&self, offset: u32) -> Location<'_> {
@@ -67,7 +79,10 @@ impl RuleFile {
 
 fn find_rule_files(dir: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<(), RuleError> {
     if depth > MAX_FOLDER_DEPTH {
-        let message = format!("`{}` is more than {MAX_FOLDER_DEPTH} folders deep", dir.display());
+        let message = format!(
+            "`{}` is more than {MAX_FOLDER_DEPTH} folders deep",
+            dir.display()
+        );
         return Err(RuleError::new(RuleErrorKind::Limit, message));
     }
     for entry in std::fs::read_dir(dir).map_err(|error| unreadable(dir, error))? {
@@ -77,7 +92,10 @@ fn find_rule_files(dir: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result
             continue;
         } else if path.is_dir() {
             find_rule_files(&path, depth + 1, found)?;
-        } else if path.extension().is_some_and(|extension| extension == "rules") {
+        } else if path
+            .extension()
+            .is_some_and(|extension| extension == "rules")
+        {
             found.push(path);
         }
     }
@@ -85,7 +103,10 @@ fn find_rule_files(dir: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result
 }
 
 fn unreadable(path: &Path, error: std::io::Error) -> RuleError {
-    RuleError::new(RuleErrorKind::Io, format!("cannot read `{}`: {error}", path.display()))
+    RuleError::new(
+        RuleErrorKind::Io,
+        format!("cannot read `{}`: {error}", path.display()),
+    )
 }
 
 /// A place in a rule file. Displays as `FILE.rules:LINE`.

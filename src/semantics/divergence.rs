@@ -30,11 +30,17 @@ pub(crate) fn divergent_registers(function: &Function, target: &dyn Semantics) -
 }
 
 pub(super) fn divergent_branches(function: &Function, target: &dyn Semantics) -> Vec<Inst> {
-    let mut branches: Vec<Inst> =
-        function.insts().filter(|&inst| function.inst(inst).opcode == Opcode::Brcond).collect();
+    let mut branches: Vec<Inst> = function
+        .insts()
+        .filter(|&inst| function.inst(inst).opcode == Opcode::Brcond)
+        .collect();
     if !branches.is_empty() {
         let divergent = divergent_registers(function, target);
-        branches.retain(|&inst| function.args(inst)[0].reg().is_some_and(|reg| divergent[reg.as_u32() as usize]));
+        branches.retain(|&inst| {
+            function.args(inst)[0]
+                .reg()
+                .is_some_and(|reg| divergent[reg.as_u32() as usize])
+        });
     }
     branches
 }

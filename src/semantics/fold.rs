@@ -14,14 +14,37 @@ pub(crate) struct Folder<'a> {
 
 impl Folder<'_> {
     /// The result, if it is one defined number. Types have at most 64 bits; `function` gives the denormal mode.
-    pub fn fold(self, function: &Function, operation: Operation, ty: Ty, args: &[(Ty, u64)]) -> Option<u64> {
-        let (graph, empty) = (Graph::default(), Function::new(function.name()));
-        let setting = Setting { graph: &graph, module: self.module, target: self.target, choice: 0, trace: false };
+    pub fn fold(
+        self,
+        function: &Function,
+        operation: Operation,
+        ty: Ty,
+        args: &[(Ty, u64)],
+    ) -> Option<u64> {
+        let graph = Graph::default();
+        let empty = Function::new(function.name());
+        let setting = Setting {
+            graph: &graph,
+            module: self.module,
+            target: self.target,
+            choice: 0,
+            trace: false,
+        };
         // Setting up costs as much as the function has registers, and only floats need its header.
-        let is_float = (crate::mir::Opcode::Fadd..=crate::mir::Opcode::Fcmp).contains(&operation.opcode);
-        let step = setting.step(if is_float { function } else { &empty }, Role::Alone, Vec::new());
-        let args: Vec<_> = args.iter().map(|&(ty, bits)| step.constant(ty, bits)).collect();
+        let is_float =
+            (crate::mir::Opcode::Fadd..=crate::mir::Opcode::Fcmp).contains(&operation.opcode);
+        let step = setting.step(
+            if is_float { function } else { &empty },
+            Role::Alone,
+            Vec::new(),
+        );
+        let args: Vec<_> = args
+            .iter()
+            .map(|&(ty, bits)| step.constant(ty, bits))
+            .collect();
         let results = meaning::pure(&step, operation, &[ty], &args)?;
-        results[0].as_constant().filter(|_| step.state.borrow().actions.is_empty() && !graph.ill_typed.get())
+        results[0]
+            .as_constant()
+            .filter(|_| step.state.borrow().actions.is_empty() && !graph.ill_typed.get())
     }
 }

@@ -22,7 +22,9 @@ pub(super) struct Inputs {
 
 impl Inputs {
     pub fn load(&self, machine: &mut Machine) {
-        self.terms.iter().for_each(|(&id, value)| machine.set(id, value));
+        self.terms
+            .iter()
+            .for_each(|(&id, value)| machine.set(id, value));
         machine.restart();
     }
 
@@ -46,7 +48,11 @@ impl Inputs {
         }
         let addresses: Vec<Address> = self.memory.keys().copied().collect();
         for chunk in addresses.chunks(addresses.len().div_ceil(64).max(1)) {
-            attempt(self, &|inputs| chunk.iter().for_each(|address| _ = inputs.memory.remove(address)));
+            attempt(self, &|inputs| {
+                chunk
+                    .iter()
+                    .for_each(|address| _ = inputs.memory.remove(address))
+            });
         }
     }
 
@@ -58,22 +64,43 @@ impl Inputs {
             let mut value = value.clone();
             value.resize(super::term::word_count(term.width), 0);
             if let Some(name) = term.input_name().filter(|name| name != super::step::NOISE) {
-                _ = writeln!(text, "{name} = {}", Number::defined(Ty::scalar(term.width), value));
+                _ = writeln!(
+                    text,
+                    "{name} = {}",
+                    Number::defined(Ty::scalar(term.width), value)
+                );
             }
         }
-        for ((event, index), value) in self.returned.iter().filter(|(_, value)| value.iter().any(|&word| word != 0)) {
-            _ = writeln!(text, "result {index} of effect {event} = {:#x}", super::term::big(value));
+        for ((event, index), value) in self
+            .returned
+            .iter()
+            .filter(|(_, value)| value.iter().any(|&word| word != 0))
+        {
+            _ = writeln!(
+                text,
+                "result {index} of effect {event} = {:#x}",
+                super::term::big(value)
+            );
         }
-        text + &describe_bytes(self.memory.iter().map(|(&address, byte)| (address, format!("{byte:02x}"))))
+        text + &describe_bytes(
+            self.memory
+                .iter()
+                .map(|(&address, byte)| (address, format!("{byte:02x}"))),
+        )
     }
 }
 
 /// `memory[SPACE:ADDRESS] = BYTES` for each run of `bytes`, which come in order.
 pub(super) fn describe_bytes(bytes: impl Iterator<Item = (Address, String)>) -> String {
-    let (mut text, mut next) = (String::new(), None);
+    let mut text = String::new();
+    let mut next = None;
     for ((space, address), byte) in bytes {
         if next != Some((space, address)) {
-            _ = write!(text, "{}memory[{space}:{address:#x}] =", if next.is_some() { "\n" } else { "" });
+            _ = write!(
+                text,
+                "{}memory[{space}:{address:#x}] =",
+                if next.is_some() { "\n" } else { "" }
+            );
         }
         _ = write!(text, " {byte}");
         next = Some((space, address.wrapping_add(1)));

@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 
 use super::term::{
-    Args, Callee, Graph, Id, Node, Op, Words, big, copy_bits, low_mask, narrow, wide, word_count, write_big,
+    Args, Callee, Graph, Id, Node, Op, Words, big, copy_bits, low_mask, narrow, wide, word_count,
+    write_big,
 };
 
 /// The stamp of a constant, an input or a slot, whose value is never worked out.
@@ -36,18 +37,38 @@ pub(super) struct Machine {
 impl Machine {
     pub fn new(graph: &Graph) -> Machine {
         let (cells, calls, words, stack) = Default::default();
-        let mut machine = Machine { cells, calls, words, trial_start: 1, now: 1, stack, work: 0 };
+        let mut machine = Machine {
+            cells,
+            calls,
+            words,
+            trial_start: 1,
+            now: 1,
+            stack,
+            work: 0,
+        };
         for id in 0..graph.len() as Id {
-            let (node, args, at) = (graph.node(id), graph.args(id), machine.words.len());
+            let node = graph.node(id);
+            let args = graph.args(id);
+            let at = machine.words.len();
             let of_args = || args.iter().map(|&arg| &machine.cells[arg as usize]);
             let varies = matches!(node.op, Op::Slot(_)) || of_args().any(|arg| arg.varies);
-            let is_narrow = node.width <= 64 && node.op.arity() > 0 && of_args().all(|arg| arg.node.width <= 64);
+            let is_narrow = node.width <= 64
+                && node.op.arity() > 0
+                && of_args().all(|arg| arg.node.width <= 64);
             let stamp = if args.is_empty() { GIVEN } else { 0 };
-            machine.cells.push(Cell { node, at: at as u32, stamp, varies, is_narrow });
+            machine.cells.push(Cell {
+                node,
+                at: at as u32,
+                stamp,
+                varies,
+                is_narrow,
+            });
             machine.words.resize(at + word_count(node.width), 0);
             match node.op {
                 Op::Call(call) => drop(machine.calls.insert(id, (graph.callee(call), args))),
-                op if op.is_constant() => machine.set(id, &graph.term(id).words().unwrap_or_default()),
+                op if op.is_constant() => {
+                    machine.set(id, &graph.term(id).words().unwrap_or_default())
+                }
                 _ => {}
             }
         }
@@ -67,9 +88,15 @@ impl Machine {
 
     /// Gives an input or a slot the low bits of `value`. Missing words are zero.
     pub fn set(&mut self, id: Id, value: &[u64]) {
-        let (at, width) = (self.cells[id as usize].at as usize, self.cells[id as usize].node.width);
-        for (index, word) in self.words[at..at + word_count(width)].iter_mut().enumerate() {
-            *word = value.get(index).map_or(0, |&given| given & low_mask(width - 64 * index as u32));
+        let at = self.cells[id as usize].at as usize;
+        let width = self.cells[id as usize].node.width;
+        for (index, word) in self.words[at..at + word_count(width)]
+            .iter_mut()
+            .enumerate()
+        {
+            *word = value
+                .get(index)
+                .map_or(0, |&given| given & low_mask(width - 64 * index as u32));
         }
     }
 
@@ -92,17 +119,26 @@ impl Machine {
     #[inline(always)]
     fn is_current(&self, id: Id) -> bool {
         let cell = &self.cells[id as usize];
-        cell.stamp >= if cell.varies { self.now } else { self.trial_start }
+        cell.stamp
+            >= if cell.varies {
+                self.now
+            } else {
+                self.trial_start
+            }
     }
 
     fn evaluate_cone(&mut self, root: Id) {
         let mut stack = std::mem::take(&mut self.stack);
         stack.push(root);
         while let Some(&id) = stack.last() {
-            let (node, waiting) = (&self.cells[id as usize].node, stack.len());
+            let node = &self.cells[id as usize].node;
+            let waiting = stack.len();
             if !self.is_current(id) {
-                let args =
-                    if let Op::Call(_) = node.op { &self.calls[&id].1[..] } else { &node.args[..node.op.arity()] };
+                let args = if let Op::Call(_) = node.op {
+                    &self.calls[&id].1[..]
+                } else {
+                    &node.args[..node.op.arity()]
+                };
                 stack.extend(args.iter().copied().filter(|&arg| !self.is_current(arg)));
                 if stack.len() > waiting {
                     continue;
@@ -117,22 +153,32 @@ impl Machine {
 
     #[inline]
     fn evaluate(&mut self, id: Id) {
-        let Cell { node: Node { op, width, args }, at, is_narrow, .. } = self.cells[id as usize];
+        let Cell {
+            node: Node { op, width, args },
+            at,
+            is_narrow,
+            ..
+        } = self.cells[id as usize];
         let [first, second, third] = args.map(|arg| &self.cells[arg as usize]);
         self.work += 1;
         if is_narrow {
             let word = |cell: &Cell| self.words[cell.at as usize];
             self.words[at as usize] =
-                narrow(op, first.node.width, word(first), word(second), word(third)) & low_mask(width);
+                narrow(op, first.node.width, word(first), word(second), word(third))
+                    & low_mask(width);
             return;
         }
-        let (a, b, first_width) = (self.held(args[0]), self.held(args[1]), first.node.width);
+        let a = self.held(args[0]);
+        let b = self.held(args[1]);
+        let first_width = first.node.width;
         let mut result = Words::from_elem(0, word_count(width));
         match op {
             Op::Call(_) => {
                 let (callee, args) = &self.calls[&id];
-                let args: SmallVec<[_; 8]> =
-                    args.iter().map(|&arg| (self.held(arg), self.cells[arg as usize].node.width)).collect();
+                let args: SmallVec<[_; 8]> = args
+                    .iter()
+                    .map(|&arg| (self.held(arg), self.cells[arg as usize].node.width))
+                    .collect();
                 result = callee.evaluate(width, &args);
             }
             Op::Extract(offset) => copy_bits(&mut result, 0, a, offset, width),
@@ -143,9 +189,18 @@ impl Machine {
             Op::Ite => result = self.held(args[if a[0] != 0 { 1 } else { 2 }]).into(),
             Op::Eq => result[0] = u64::from(a == b),
             Op::Not => result = a.iter().map(|word| !word).collect(),
-            Op::And | Op::Or | Op::Xor => result = a.iter().zip(b).map(|(&a, &b)| narrow(op, 64, a, b, 0)).collect(),
+            Op::And | Op::Or | Op::Xor => {
+                result = a
+                    .iter()
+                    .zip(b)
+                    .map(|(&a, &b)| narrow(op, 64, a, b, 0))
+                    .collect()
+            }
             _ => {
-                let values: Vec<_> = args[..op.arity()].iter().map(|&arg| big(self.held(arg))).collect();
+                let values: Vec<_> = args[..op.arity()]
+                    .iter()
+                    .map(|&arg| big(self.held(arg)))
+                    .collect();
                 write_big(&wide(op, width, first_width, &values), &mut result);
             }
         }

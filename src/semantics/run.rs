@@ -47,7 +47,12 @@ pub struct Run {
 
 impl<'a> Interpreter<'a> {
     pub fn new(target: &'a dyn Semantics) -> Interpreter<'a> {
-        Interpreter { target, registers: Vec::new(), memory: Vec::new(), trace: false }
+        Interpreter {
+            target,
+            registers: Vec::new(),
+            memory: Vec::new(),
+            trace: false,
+        }
     }
 
     /// `name` has no `$`; or it is a symbol such as `@table`, for its address. `words` come lowest first.
@@ -63,24 +68,41 @@ impl<'a> Interpreter<'a> {
 
     /// Records the results of each instruction.
     pub fn with_trace(self) -> Self {
-        Interpreter { trace: true, ..self }
+        Interpreter {
+            trace: true,
+            ..self
+        }
     }
 
     /// Fails, with the reason, if the function has no meaning that gmir knows or lacks a register that was given.
     pub fn run(&self, module: &Module, function: &Function) -> Result<Run, String> {
-        let (graph, mut variables) = (Graph::default(), Vec::new());
-        let setting = Setting { graph: &graph, module, target: self.target, choice: 0, trace: self.trace };
+        let graph = Graph::default();
+        let mut variables = Vec::new();
+        let setting = Setting {
+            graph: &graph,
+            module,
+            target: self.target,
+            choice: 0,
+            trace: self.trace,
+        };
         let program = setting.translate(function, Role::Alone, None, &mut variables)?;
         let mut inputs = self.inputs(&setting.step(function, Role::Alone, variables.clone()))?;
         let mut machine = Machine::new(&graph);
         inputs.load(&mut machine);
-        let back_edges = if self.trace { TRACED_BACK_EDGES } else { BACK_EDGES };
-        let execution = Executor::new(&mut machine, &mut inputs, None).run(&program, &variables, back_edges);
+        let back_edges = if self.trace {
+            TRACED_BACK_EDGES
+        } else {
+            BACK_EDGES
+        };
+        let execution =
+            Executor::new(&mut machine, &mut inputs, None).run(&program, &variables, back_edges);
 
         let mut run = Run::default();
         for (inst, results) in &execution.trace {
-            let values: Vec<String> =
-                results.iter().map(|(reg, value)| format!("{} = {value}", function.reg_name(*reg))).collect();
+            let values: Vec<String> = results
+                .iter()
+                .map(|(reg, value)| format!("{} = {value}", function.reg_name(*reg)))
+                .collect();
             run.text += &format!(
                 "{}{}{}\n",
                 print_inst(function, *inst),
@@ -90,30 +112,58 @@ impl<'a> Interpreter<'a> {
         }
         for (index, event) in execution.events.iter().enumerate() {
             let byte = |parts: &[u8; 3]| {
-                Number { ty: Ty::S8, parts: parts.map(|part| [part.into()].into_iter().collect()) }.to_string()[2..]
+                Number {
+                    ty: Ty::S8,
+                    parts: parts.map(|part| [part.into()].into_iter().collect()),
+                }
+                .to_string()[2..]
                     .to_owned()
             };
-            run.text += &describe_bytes(event.stored.iter().map(|(&address, parts)| (address, byte(parts))));
-            run.stored.extend(event.stored.iter().map(|(&address, parts)| (address, parts[0])));
+            run.text += &describe_bytes(
+                event
+                    .stored
+                    .iter()
+                    .map(|(&address, parts)| (address, byte(parts))),
+            );
+            run.stored.extend(
+                event
+                    .stored
+                    .iter()
+                    .map(|(&address, parts)| (address, parts[0])),
+            );
             if index + 1 < execution.events.len() {
                 run.text += &format!(
                     "{}({})\n",
                     event.name,
-                    event.operands.iter().map(Number::to_string).collect::<Vec<_>>().join(", ")
+                    event
+                        .operands
+                        .iter()
+                        .map(Number::to_string)
+                        .collect::<Vec<_>>()
+                        .join(", ")
                 );
             }
         }
         run.fault = match execution.ending {
-            Ending::Undefined { inst: Some(inst), reason } => {
-                Some(format!("undefined behaviour: `{}` {reason}", print_inst(function, inst)))
+            Ending::Undefined {
+                inst: Some(inst),
+                reason,
+            } => Some(format!(
+                "undefined behaviour: `{}` {reason}",
+                print_inst(function, inst)
+            )),
+            Ending::Undefined { reason, .. } => {
+                Some(format!("undefined behaviour: the function {reason}"))
             }
-            Ending::Undefined { reason, .. } => Some(format!("undefined behaviour: the function {reason}")),
             Ending::OutOfTime => Some(format!("stopped after {back_edges} trips round loops")),
             Ending::Trapped => Some("trapped".to_owned()),
             Ending::Returned => None,
         };
         for ((value, is_result), variable) in execution.variables.iter().zip(&variables) {
-            run.registers.push((variable.name.trim_start_matches('$').to_owned(), value.parts[0].to_vec()));
+            run.registers.push((
+                variable.name.trim_start_matches('$').to_owned(),
+                value.parts[0].to_vec(),
+            ));
             if *is_result && run.fault.is_none() {
                 run.text += &format!("{} = {value}\n", variable.name);
             }
@@ -122,19 +172,31 @@ impl<'a> Interpreter<'a> {
     }
 
     fn inputs(&self, step: &Step) -> Result<Inputs, String> {
-        let (graph, mut inputs) = (step.graph, Inputs::default());
+        let graph = step.graph;
+        let mut inputs = Inputs::default();
         let known = graph.len() as Id;
         for (name, words) in &self.registers {
-            let symbol = (0..known).map(|id| graph.term(id)).find(|term| term.input_name().as_ref() == Some(name));
-            let units =
-                || step.units(name).into_iter().map(|unit| step.state.borrow().variables[unit].initial.bits).collect();
+            let symbol = (0..known)
+                .map(|id| graph.term(id))
+                .find(|term| term.input_name().as_ref() == Some(name));
+            let units = || {
+                step.units(name)
+                    .into_iter()
+                    .map(|unit| step.state.borrow().variables[unit].initial.bits)
+                    .collect()
+            };
             let units: Vec<_> = symbol.map_or_else(units, |symbol| vec![symbol]);
             if units.iter().all(|unit| unit.id >= known) {
                 return Err(format!("the function does not use `{name}`"));
             }
             let mut words = words.clone();
             let extension = words.last().map_or(0, |&top| ((top as i64) >> 63) as u64);
-            words.resize(words.len().max(word_count(units.iter().map(|unit| unit.width).sum())), extension);
+            words.resize(
+                words
+                    .len()
+                    .max(word_count(units.iter().map(|unit| unit.width).sum())),
+                extension,
+            );
             let mut at = 0;
             for unit in units {
                 let mut part = Words::from_elem(0, word_count(unit.width));
@@ -145,10 +207,14 @@ impl<'a> Interpreter<'a> {
         }
         for (space, address, bytes) in &self.memory {
             let ty = Ty::pointer(*space, step.module.pointer_bits(*space));
-            let pointer: Value = self.target.canonical_pointer(step, step.constant(ty, *address));
+            let pointer: Value = self
+                .target
+                .canonical_pointer(step, step.constant(ty, *address));
             let start = pointer.as_constant().unwrap_or(*address);
             inputs.memory.extend(
-                (0..).zip(bytes).map(|(offset, &byte)| ((pointer.ty.space(), start.wrapping_add(offset)), byte)),
+                (0..).zip(bytes).map(|(offset, &byte)| {
+                    ((pointer.ty.space(), start.wrapping_add(offset)), byte)
+                }),
             );
         }
         Ok(inputs)
@@ -158,7 +224,10 @@ impl<'a> Interpreter<'a> {
 impl Run {
     /// The words, lowest first, that a register of one piece holds at the end. `name` has no `$`.
     pub fn register(&self, name: &str) -> Option<&[u64]> {
-        self.registers.iter().find(|register| register.0 == name).map(|register| &register.1[..])
+        self.registers
+            .iter()
+            .find(|register| register.0 == name)
+            .map(|register| &register.1[..])
     }
 
     /// The last byte that was stored at an address of a canonical address space.
@@ -175,6 +244,8 @@ impl Run {
 impl fmt::Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.text)?;
-        self.fault.iter().try_for_each(|fault| writeln!(f, "{fault}"))
+        self.fault
+            .iter()
+            .try_for_each(|fault| writeln!(f, "{fault}"))
     }
 }

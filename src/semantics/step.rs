@@ -62,13 +62,18 @@ impl<'g> Step<'g> {
     }
 
     pub fn opcode(&self) -> Opcode {
-        self.inst().map_or(Opcode::Target, |inst| self.function.inst(inst).opcode)
+        self.inst()
+            .map_or(Opcode::Target, |inst| self.function.inst(inst).opcode)
     }
 
     /// The name of the intrinsic, or else of the opcode.
     pub fn name(&self) -> &'g str {
         let function = self.function;
-        self.inst().map_or("", |inst| function.intrinsic(inst).unwrap_or_else(|| function.opcode_name(inst)))
+        self.inst().map_or("", |inst| {
+            function
+                .intrinsic(inst)
+                .unwrap_or_else(|| function.opcode_name(inst))
+        })
     }
 
     /// The operands after the opcode, without an intrinsic's name.
@@ -81,22 +86,35 @@ impl<'g> Step<'g> {
 
     /// The value of one of the [`operands`](Self::operands). A bare number is an `s64`.
     pub fn arg(&self, index: usize) -> Value<'g> {
-        let value = self.operands().get(index).and_then(|&operand| self.read(operand));
+        let value = self
+            .operands()
+            .get(index)
+            .and_then(|&operand| self.read(operand));
         value.unwrap_or_else(|| self.graph.mistyped(self.constant(Ty::S32, 0)))
     }
 
     pub fn immediate(&self, index: usize) -> i64 {
-        self.operands().get(index).and_then(|operand| operand.imm()).unwrap_or_else(|| self.graph.mistyped(0))
+        self.operands()
+            .get(index)
+            .and_then(|operand| operand.imm())
+            .unwrap_or_else(|| self.graph.mistyped(0))
     }
 
     /// An operand that is kept as text, such as `@f` or `&memcpy`; empty for any other.
     pub fn text(&self, index: usize) -> &'g str {
-        if let Some(&Operand::Text(text)) = self.operands().get(index) { self.function.text(text) } else { "" }
+        if let Some(&Operand::Text(text)) = self.operands().get(index) {
+            self.function.text(text)
+        } else {
+            ""
+        }
     }
 
     /// [`Ty::NONE`] for a register that has only a class.
     pub fn result_ty(&self, index: usize) -> Ty {
-        self.results().get(index).and_then(|result| result.reg()).map_or(Ty::NONE, |reg| self.function.ty(reg))
+        self.results()
+            .get(index)
+            .and_then(|result| result.reg())
+            .map_or(Ty::NONE, |reg| self.function.ty(reg))
     }
 
     /// A value narrower than the result leaves the upper bits undefined; a wider one is truncated.
@@ -109,16 +127,26 @@ impl<'g> Step<'g> {
 
     /// The low bits of `value`; in a vector, in each lane.
     pub fn constant(&self, ty: Ty, value: u64) -> Value<'g> {
-        self.concat(ty, &vec![Value::defined(self.graph.int(ty.lane_bits(), value)); ty.lanes() as usize])
+        self.concat(
+            ty,
+            &vec![Value::defined(self.graph.int(ty.lane_bits(), value)); ty.lanes() as usize],
+        )
     }
 
     pub fn undefined(&self, ty: Ty) -> Value<'g> {
         let width = ty.bits().max(1);
         let value = match self.role {
             Role::After => Value::defined(self.graph.arbitrary(width)),
-            _ => Value { undef: self.graph.ones(width), ..Value::defined(self.graph.zero(width)) },
+            _ => Value {
+                undef: self.graph.ones(width),
+                ..Value::defined(self.graph.zero(width))
+            },
         };
-        if ty.bits() == 0 { value } else { value.cast(ty) }
+        if ty.bits() == 0 {
+            value
+        } else {
+            value.cast(ty)
+        }
     }
 
     /// The bits of `parts`, the first lowest.
@@ -129,11 +157,19 @@ impl<'g> Step<'g> {
     /// The first result, of type `ty`, of a generic instruction that has no effects.
     pub fn apply(&self, operation: impl Into<Operation>, ty: Ty, args: &[Value<'g>]) -> Value<'g> {
         let results = meaning::pure(self, operation.into(), &[ty, ty.with_lane(Ty::S32)], args);
-        results.map_or_else(|| self.graph.mistyped(self.undefined(ty)), |results| results[0])
+        results.map_or_else(
+            || self.graph.mistyped(self.undefined(ty)),
+            |results| results[0],
+        )
     }
 
     /// Both results of a generic instruction that has two.
-    pub fn apply_to_two(&self, operation: impl Into<Operation>, types: [Ty; 2], args: &[Value<'g>]) -> [Value<'g>; 2] {
+    pub fn apply_to_two(
+        &self,
+        operation: impl Into<Operation>,
+        types: [Ty; 2],
+        args: &[Value<'g>],
+    ) -> [Value<'g>; 2] {
         match meaning::pure(self, operation.into(), &types, args).as_deref() {
             Some(&[first, second]) => [first, second],
             _ => self.graph.mistyped(types.map(|ty| self.undefined(ty))),
@@ -143,19 +179,38 @@ impl<'g> Step<'g> {
     /// Some function of `args`, the same one wherever `name` is the same.
     pub fn opaque(&self, name: &str, ty: Ty, args: &[Value<'g>]) -> Value<'g> {
         let key = name.bytes().fold(0, |key, byte| mix(key, byte.into()));
-        let terms: Vec<Term<'g>> = args.iter().map(|arg| arg.bits).chain([self.noise()]).collect();
+        let terms: Vec<Term<'g>> = args
+            .iter()
+            .map(|arg| arg.bits)
+            .chain([self.noise()])
+            .collect();
         let bits = self.graph.call(Callee::Opaque(key), ty.bits(), &terms);
         // Were a pointer's low bits arbitrary, every access through it would be misaligned.
-        let bits = if ty.is_pointer() { bits.lshr(bits.like(10)).shl(bits.like(8)) } else { bits };
+        let bits = if ty.is_pointer() {
+            bits.lshr(bits.like(10)).shl(bits.like(8))
+        } else {
+            bits
+        };
         self.derived(bits, args).cast(ty)
     }
 
     /// An effect that both functions must have, in the same order and with the same operands and memory. Returns a
     /// value of each type in `results`.
     pub fn observe(&self, name: &str, args: &[Value<'g>], results: &[Ty]) -> Vec<Value<'g>> {
-        let slots: Vec<Term<'g>> = results.iter().map(|ty| self.graph.slot(ty.bits())).collect();
-        let values = slots.iter().zip(results).map(|(&slot, &ty)| Value::defined(slot).cast(ty)).collect();
-        self.emit(Action::Event { name: name.to_owned(), operands: args.to_vec(), results: slots });
+        let slots: Vec<Term<'g>> = results
+            .iter()
+            .map(|ty| self.graph.slot(ty.bits()))
+            .collect();
+        let values = slots
+            .iter()
+            .zip(results)
+            .map(|(&slot, &ty)| Value::defined(slot).cast(ty))
+            .collect();
+        self.emit(Action::Event {
+            name: name.to_owned(),
+            operands: args.to_vec(),
+            results: slots,
+        });
         values
     }
 
@@ -173,8 +228,15 @@ impl<'g> Step<'g> {
     /// Goes to `block` if the low bit of `condition` is set.
     pub fn branch_if(&self, condition: Value<'g>, block: Block) {
         let condition = condition.low(1);
-        self.require_term(!condition.unknown(), "branches on an undefined or poison value");
-        self.emit(Action::Jump { condition: condition.bits, to: block.as_u32() as usize, moves: Vec::new() });
+        self.require_term(
+            !condition.unknown(),
+            "branches on an undefined or poison value",
+        );
+        self.emit(Action::Jump {
+            condition: condition.bits,
+            to: block.as_u32() as usize,
+            moves: Vec::new(),
+        });
     }
 
     /// Ends the function as a return does.
@@ -189,7 +251,10 @@ impl<'g> Step<'g> {
 
     /// Makes the verdict `unknown`.
     pub fn refuse(&self, reason: &str) {
-        self.state.borrow_mut().refusal.get_or_insert_with(|| reason.to_owned());
+        self.state
+            .borrow_mut()
+            .refusal
+            .get_or_insert_with(|| reason.to_owned());
     }
 
     /// A number below `count`, where a pass is free to pick, as among layouts. An output is right if any choice fits.
@@ -201,14 +266,21 @@ impl<'g> Step<'g> {
 
     /// The low bits of a physical register, named without its `$`. With [`Ty::NONE`], all of it.
     pub fn read_register(&self, name: &str, ty: Ty) -> Value<'g> {
-        let parts: Vec<Value<'g>> = self.units(name).into_iter().map(|unit| self.get(unit)).collect();
+        let parts: Vec<Value<'g>> = self
+            .units(name)
+            .into_iter()
+            .map(|unit| self.get(unit))
+            .collect();
         self.resize(self.join(&parts), ty)
     }
 
     /// As [`read_register`](Self::read_register), but what it held when the function was entered.
     pub fn initial_register(&self, name: &str, ty: Ty) -> Value<'g> {
         let units = self.units(name);
-        let parts: Vec<Value<'g>> = units.into_iter().map(|unit| self.state.borrow().variables[unit].initial).collect();
+        let parts: Vec<Value<'g>> = units
+            .into_iter()
+            .map(|unit| self.state.borrow().variables[unit].initial)
+            .collect();
         self.resize(self.join(&parts), ty)
     }
 
@@ -239,13 +311,21 @@ impl<'g> Step<'g> {
 
     pub(crate) fn hint(&self, value: Value<'g>, hint: Hint) {
         if self.role != Role::After && !value.bits.op.is_constant() {
-            self.state.borrow_mut().program.hints.push((value.bits, hint));
+            self.state
+                .borrow_mut()
+                .program
+                .hints
+                .push((value.bits, hint));
         }
     }
 
     /// Decides whatever approximate and opaque functions leave open, once for each trial.
     pub(crate) fn noise(&self) -> Term<'g> {
-        if self.role == Role::Alone { self.graph.zero(64) } else { self.graph.input(NOISE, 64) }
+        if self.role == Role::Alone {
+            self.graph.zero(64)
+        } else {
+            self.graph.input(NOISE, 64)
+        }
     }
 
     pub(super) fn emit(&self, action: Action<'g>) {
@@ -254,7 +334,11 @@ impl<'g> Step<'g> {
 
     pub(crate) fn require_term(&self, holds: Term<'g>, reason: &'static str) {
         if !holds.is_ones() {
-            self.emit(Action::Require { holds, inst: self.inst(), reason });
+            self.emit(Action::Require {
+                holds,
+                inst: self.inst(),
+                reason,
+            });
         }
     }
 
@@ -262,7 +346,9 @@ impl<'g> Step<'g> {
         match parts {
             [] => self.graph.mistyped(Value::defined(self.graph.zero(1))),
             [only] => *only,
-            _ => self.join(&parts[..parts.len() / 2]).zip(self.join(&parts[parts.len() / 2..]), Term::concat),
+            _ => self
+                .join(&parts[..parts.len() / 2])
+                .zip(self.join(&parts[parts.len() / 2..]), Term::concat),
         }
     }
 
@@ -271,7 +357,10 @@ impl<'g> Step<'g> {
         match ty.bits() {
             0 => value,
             bits if bits <= value.width() => value.slice(0, ty),
-            bits => self.concat(ty, &[value, self.undefined(Ty::scalar(bits - value.width()))]),
+            bits => self.concat(
+                ty,
+                &[value, self.undefined(Ty::scalar(bits - value.width()))],
+            ),
         }
     }
 
@@ -286,14 +375,17 @@ impl<'g> Step<'g> {
             },
             Operand::Imm(value) => Value::defined(graph.int(64, value as u64)),
             Operand::Int { bits, value } => Value::defined(graph.int(64, value as u64).sext(bits)),
-            Operand::WideInt { bits, value } => Value::defined(graph.words(bits, self.function.int_words(bits, value))),
+            Operand::WideInt { bits, value } => {
+                Value::defined(graph.words(bits, self.function.int_words(bits, value)))
+            }
             Operand::Float { format, bits } => Value::defined(graph.int(format.bits(), bits)),
             _ => return None,
         })
     }
 
     pub(super) fn read_virtual(&self, reg: Reg, marks: Marks) -> Value<'g> {
-        let known = self.state.borrow().values[reg.as_u32() as usize].filter(|_| !marks.contains(Marks::UNDEF));
+        let known = self.state.borrow().values[reg.as_u32() as usize]
+            .filter(|_| !marks.contains(Marks::UNDEF));
         let value = known.unwrap_or_else(|| self.undefined(self.width_of(reg)));
         match self.function.subregister(marks) {
             Some(name) => self.opaque(name, Ty::scalar(value.width()), &[value]),
@@ -303,25 +395,33 @@ impl<'g> Step<'g> {
 
     /// The type of `reg`, or a stand-in if it has none.
     pub(super) fn width_of(&self, reg: Reg) -> Ty {
-        Some(self.function.ty(reg)).filter(|ty| ty.bits() != 0).unwrap_or(Ty::scalar(UNTYPED_BITS))
+        Some(self.function.ty(reg))
+            .filter(|ty| ty.bits() != 0)
+            .unwrap_or(Ty::scalar(UNTYPED_BITS))
     }
 
     pub(super) fn write(&self, operand: Operand, value: Value<'g>, is_result: bool) {
         match operand {
             Operand::Reg(reg, _) => {
                 let value = self.resize(value, self.function.ty(reg));
-                if self.state.borrow_mut().values[reg.as_u32() as usize].replace(value).is_some() {
+                if self.state.borrow_mut().values[reg.as_u32() as usize]
+                    .replace(value)
+                    .is_some()
+                {
                     self.refuse("a virtual register is defined more than once");
                 }
             }
-            Operand::Physical(name, _) => self.set_register(self.function.text(name), value, is_result),
+            Operand::Physical(name, _) => {
+                self.set_register(self.function.text(name), value, is_result)
+            }
             _ => self.graph.mistyped(()),
         }
     }
 
     fn set_register(&self, name: &str, value: Value<'g>, is_result: bool) {
         let units = self.units(name);
-        let (value, mut offset) = (self.resize(value, self.size_of_units(&units)), 0);
+        let value = self.resize(value, self.size_of_units(&units));
+        let mut offset = 0;
         for unit in units {
             let ty = self.size_of_units(&[unit]);
             self.set(unit, value.slice(offset, ty), is_result);
@@ -331,7 +431,12 @@ impl<'g> Step<'g> {
 
     pub(super) fn size_of_units(&self, units: &[usize]) -> Ty {
         let state = self.state.borrow();
-        Ty::scalar(units.iter().map(|&unit| state.variables[unit].initial.width()).sum())
+        Ty::scalar(
+            units
+                .iter()
+                .map(|&unit| state.variables[unit].initial.width())
+                .sum(),
+        )
     }
 
     pub(super) fn units(&self, name: &str) -> Vec<usize> {
@@ -340,7 +445,10 @@ impl<'g> Step<'g> {
             self.variable(&name, false, || self.input(&name, Ty::scalar(bits())))
         };
         match self.target.register_units(name) {
-            Some(units) => units.iter().map(|(name, bits)| unit(name, &|| *bits)).collect(),
+            Some(units) => units
+                .iter()
+                .map(|(name, bits)| unit(name, &|| *bits))
+                .collect(),
             None => vec![unit(name, &|| self.widest_copy(name).unwrap_or(64))],
         }
     }
@@ -348,9 +456,12 @@ impl<'g> Step<'g> {
     /// The size of a register that the target does not describe, going by the values copied to and from it.
     fn widest_copy(&self, name: &str) -> Option<u32> {
         let function = self.function;
-        let copies = function.insts().filter(|&inst| function.inst(inst).opcode == Opcode::Copy);
+        let copies = function
+            .insts()
+            .filter(|&inst| function.inst(inst).opcode == Opcode::Copy);
         let widths = copies.filter_map(|inst| match *function.operands(inst) {
-            [Operand::Reg(reg, _), Operand::Physical(text, _)] | [Operand::Physical(text, _), Operand::Reg(reg, _)] => {
+            [Operand::Reg(reg, _), Operand::Physical(text, _)]
+            | [Operand::Physical(text, _), Operand::Reg(reg, _)] => {
                 (function.text(text) == name).then(|| function.ty(reg).bits())
             }
             _ => None,
@@ -362,16 +473,24 @@ impl<'g> Step<'g> {
         if let Some(&index) = self.state.borrow().variable_index.get(name) {
             return index;
         }
-        let variable = Variable { name: name.to_owned(), initial: initial(), is_state };
+        let variable = Variable {
+            name: name.to_owned(),
+            initial: initial(),
+            is_state,
+        };
         let state = &mut *self.state.borrow_mut();
-        state.variable_index.insert(name.to_owned(), state.variables.len());
+        state
+            .variable_index
+            .insert(name.to_owned(), state.variables.len());
         state.variables.push(variable);
         state.variables.len() - 1
     }
 
     fn get(&self, variable: usize) -> Value<'g> {
         let state = &mut *self.state.borrow_mut();
-        let Variable { initial, is_state, .. } = state.variables[variable];
+        let Variable {
+            initial, is_state, ..
+        } = state.variables[variable];
         *state.held.entry(variable).or_insert_with(|| {
             if state.at_entry {
                 return initial;
@@ -386,14 +505,29 @@ impl<'g> Step<'g> {
         let ty = self.state.borrow().variables[variable].initial.ty;
         let value = self.resize(value, ty);
         self.state.borrow_mut().held.insert(variable, value);
-        self.emit(Action::Set { variable, value, is_result });
+        self.emit(Action::Set {
+            variable,
+            value,
+            is_result,
+        });
     }
 
     /// A value for an action to write, with room for undefined bits and for poison if `masks` asks for it.
     pub(super) fn slots(&self, ty: Ty, masks: [bool; 2]) -> Value<'g> {
-        let mask = |needed| if needed { self.graph.slot(ty.bits()) } else { self.graph.zero(ty.bits()) };
+        let mask = |needed| {
+            if needed {
+                self.graph.slot(ty.bits())
+            } else {
+                self.graph.zero(ty.bits())
+            }
+        };
         let undef = mask(masks[0] && self.role != Role::After);
-        Value { ty, bits: self.graph.slot(ty.bits()), undef, poison: mask(masks[1]) }
+        Value {
+            ty,
+            bits: self.graph.slot(ty.bits()),
+            undef,
+            poison: mask(masks[1]),
+        }
     }
 }
 

@@ -49,7 +49,12 @@ impl<'g> Setting<'g> {
         }
     }
 
-    pub fn step(self, function: &'g Function, role: Role, variables: Vec<Variable<'g>>) -> Step<'g> {
+    pub fn step(
+        self,
+        function: &'g Function,
+        role: Role,
+        variables: Vec<Variable<'g>>,
+    ) -> Step<'g> {
         let program = Program {
             function,
             blocks: Vec::new(),
@@ -64,7 +69,11 @@ impl<'g> Setting<'g> {
             program,
             values: vec![None; function.reg_count()],
             actions: Vec::new(),
-            variable_index: variables.iter().enumerate().map(|(index, it)| (it.name.clone(), index)).collect(),
+            variable_index: variables
+                .iter()
+                .enumerate()
+                .map(|(index, it)| (it.name.clone(), index))
+                .collect(),
             variables,
             held: HashMap::new(),
             at_entry: true,
@@ -72,9 +81,26 @@ impl<'g> Setting<'g> {
             constant_memory: Vec::new(),
             refusal: None,
         };
-        let Setting { graph, module, target, choice, .. } = self;
-        let (inst, state) = (Cell::new(None), RefCell::new(state));
-        Step { graph, role, module, function, target, inst, choice, inherited_objects: None, state }
+        let Setting {
+            graph,
+            module,
+            target,
+            choice,
+            ..
+        } = self;
+        let inst = Cell::new(None);
+        let state = RefCell::new(state);
+        Step {
+            graph,
+            role,
+            module,
+            function,
+            target,
+            inst,
+            choice,
+            inherited_objects: None,
+            state,
+        }
     }
 }
 
@@ -92,15 +118,31 @@ struct Translator<'g, 'c> {
 impl<'g, 'c> Translator<'g, 'c> {
     fn new(step: Step<'g>, cfg: &'c Cfg, carried: [bool; 2], trace: bool) -> Self {
         let order = &cfg.order[..cfg.reachable];
-        let position = order.iter().enumerate().map(|(index, &block)| (block, index)).collect();
-        Translator { step, order, position, carried, trace, phis: vec![Vec::new(); order.len()] }
+        let position = order
+            .iter()
+            .enumerate()
+            .map(|(index, &block)| (block, index))
+            .collect();
+        Translator {
+            step,
+            order,
+            position,
+            carried,
+            trace,
+            phis: vec![Vec::new(); order.len()],
+        }
     }
 
     /// Returns what loops turned out to carry.
     fn run(&mut self) -> Result<[bool; 2], String> {
         let function = self.step.function;
-        let next: HashMap<Block, Block> = function.layout().windows(2).map(|pair| (pair[0], pair[1])).collect();
-        let (mut has_loop, mut entry_repeats) = (false, false);
+        let next: HashMap<Block, Block> = function
+            .layout()
+            .windows(2)
+            .map(|pair| (pair[0], pair[1]))
+            .collect();
+        let mut has_loop = false;
+        let mut entry_repeats = false;
         for (index, &block) in self.order.iter().enumerate() {
             for successor in &function.block(block).successors {
                 has_loop |= self.position[&successor.block] <= index;
@@ -118,10 +160,16 @@ impl<'g, 'c> Translator<'g, 'c> {
             }
             self.block(index, block, next.get(&block).copied())?;
             let state = self.step.state.get_mut();
-            state.program.blocks.push((block, std::mem::take(&mut state.actions)));
+            state
+                .program
+                .blocks
+                .push((block, std::mem::take(&mut state.actions)));
         }
         let mut needed = self.link()?;
-        for (needed, clean) in needed.iter_mut().zip(self.step.state.get_mut().memory_is_clean) {
+        for (needed, clean) in needed
+            .iter_mut()
+            .zip(self.step.state.get_mut().memory_is_clean)
+        {
             *needed |= has_loop && !clean;
         }
         Ok(needed)
@@ -148,12 +196,22 @@ impl<'g, 'c> Translator<'g, 'c> {
             }
             if self.trace {
                 let regs = function.defs(inst).iter().filter_map(|def| def.reg());
-                let results = regs.map(|reg| (reg, step.read_virtual(reg, Marks::NONE))).collect();
+                let results = regs
+                    .map(|reg| (reg, step.read_virtual(reg, Marks::NONE)))
+                    .collect();
                 step.emit(Action::Trace { inst, results });
             }
         }
-        match next.filter(|&next| function.block(block).successors.iter().any(|to| to.block == next)) {
-            Some(next) => self.step.branch_if(Value::defined(self.step.graph.bool(true)), next),
+        match next.filter(|&next| {
+            function
+                .block(block)
+                .successors
+                .iter()
+                .any(|to| to.block == next)
+        }) {
+            Some(next) => self
+                .step
+                .branch_if(Value::defined(self.step.graph.bool(true)), next),
             None => self.step.finish(),
         }
         Ok(())
@@ -161,12 +219,18 @@ impl<'g, 'c> Translator<'g, 'c> {
 
     fn phi(&mut self, index: usize, inst: Inst) {
         let step = &self.step;
-        let (mut masks, mut ty) = ([false; 2], step.result_ty(0));
+        let mut masks = [false; 2];
+        let mut ty = step.result_ty(0);
         for pair in step.operands().chunks_exact(2) {
             match pair[1].block().and_then(|block| self.position.get(&block)) {
                 Some(&from) if from < index => {
-                    let Some(value) = step.read(pair[0]) else { return step.graph.mistyped(()) };
-                    masks = [masks[0] || !value.undef.is_zero(), masks[1] || !value.poison.is_zero()];
+                    let Some(value) = step.read(pair[0]) else {
+                        return step.graph.mistyped(());
+                    };
+                    masks = [
+                        masks[0] || !value.undef.is_zero(),
+                        masks[1] || !value.poison.is_zero(),
+                    ];
                     ty = if ty.bits() == 0 { value.ty } else { ty };
                 }
                 Some(_) => masks = [masks[0] || self.carried[0], masks[1] || self.carried[1]],
@@ -180,7 +244,8 @@ impl<'g, 'c> Translator<'g, 'c> {
 
     /// Gives each jump the position of its block, and its moves.
     fn link(&mut self) -> Result<[bool; 2], String> {
-        let (step, mut needed) = (&self.step, self.carried);
+        let step = &self.step;
+        let mut needed = self.carried;
         let function = step.function;
         let mut incoming: HashMap<(Inst, Block), Operand> = HashMap::new();
         for &(phi, _) in self.phis.iter().flatten() {
@@ -190,10 +255,19 @@ impl<'g, 'c> Translator<'g, 'c> {
         let mut blocks = std::mem::take(&mut step.state.borrow_mut().program.blocks);
         for (from, actions) in &mut blocks {
             for action in actions {
-                let Action::Jump { to, moves, .. } = action else { continue };
+                let Action::Jump { to, moves, .. } = action else {
+                    continue;
+                };
                 let block = Block::from_u32(*to as u32);
-                if !function.block(*from).successors.iter().any(|successor| successor.block == block) {
-                    return Err("a branch goes to a block that is not listed as a successor".to_owned());
+                if !function
+                    .block(*from)
+                    .successors
+                    .iter()
+                    .any(|successor| successor.block == block)
+                {
+                    return Err(
+                        "a branch goes to a block that is not listed as a successor".to_owned()
+                    );
                 }
                 *to = self.position[&block];
                 for &(phi, into) in &self.phis[*to] {

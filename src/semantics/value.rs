@@ -30,7 +30,11 @@ impl<'g> Value<'g> {
 
     /// The same bits as another type of the same size.
     pub fn cast(self, ty: Ty) -> Value<'g> {
-        if ty.bits() == self.width() { Value { ty, ..self } } else { self.bits.graph.mistyped(self) }
+        if ty.bits() == self.width() {
+            Value { ty, ..self }
+        } else {
+            self.bits.graph.mistyped(self)
+        }
     }
 
     /// The number, if it is a constant below 2⁶⁴.
@@ -45,7 +49,12 @@ impl<'g> Value<'g> {
 
     pub(crate) fn defined(bits: Term<'g>) -> Value<'g> {
         let zero = bits.like(0);
-        Value { ty: Ty::scalar(bits.width), bits, undef: zero, poison: zero }
+        Value {
+            ty: Ty::scalar(bits.width),
+            bits,
+            undef: zero,
+            poison: zero,
+        }
     }
 
     pub(crate) fn width(self) -> u32 {
@@ -71,10 +80,24 @@ impl<'g> Value<'g> {
         self.zip(self, |term, _| moved(term))
     }
 
-    pub(crate) fn zip(self, other: Value<'g>, moved: impl Fn(Term<'g>, Term<'g>) -> Term<'g>) -> Value<'g> {
+    pub(crate) fn zip(
+        self,
+        other: Value<'g>,
+        moved: impl Fn(Term<'g>, Term<'g>) -> Term<'g>,
+    ) -> Value<'g> {
         let plain = Value::defined(moved(self.bits, other.bits));
-        let mask = |a: Term<'g>, b: Term<'g>| if a.is_zero() && b.is_zero() { plain.undef } else { moved(a, b) };
-        Value { undef: mask(self.undef, other.undef), poison: mask(self.poison, other.poison), ..plain }
+        let mask = |a: Term<'g>, b: Term<'g>| {
+            if a.is_zero() && b.is_zero() {
+                plain.undef
+            } else {
+                moved(a, b)
+            }
+        };
+        Value {
+            undef: mask(self.undef, other.undef),
+            poison: mask(self.poison, other.poison),
+            ..plain
+        }
     }
 
     pub(crate) fn with_bits(self, bits: Term<'g>) -> Value<'g> {
@@ -93,8 +116,16 @@ impl<'g> Value<'g> {
     pub(crate) fn insert(self, offset: u32, part: Value<'g>) -> Value<'g> {
         let end = offset.saturating_add(part.width());
         let inserted = self.zip(part, |whole, part| {
-            let low = if offset == 0 { part } else { whole.slice(0, offset).concat(part) };
-            if end == whole.width { low } else { low.concat(whole.above(end)) }
+            let low = if offset == 0 {
+                part
+            } else {
+                whole.slice(0, offset).concat(part)
+            };
+            if end == whole.width {
+                low
+            } else {
+                low.concat(whole.above(end))
+            }
         });
         inserted.cast(self.ty)
     }

@@ -42,26 +42,49 @@ impl Wishes {
         let mut tracer = Tracer::default();
         for action in program.blocks.iter().flat_map(|block| &block.1) {
             if let Action::Jump { moves, .. } = action {
-                moves
-                    .iter()
-                    .for_each(|(into, value)| tracer.phi_inputs.entry(into.bits.id).or_default().push(value.bits));
+                moves.iter().for_each(|(into, value)| {
+                    tracer
+                        .phi_inputs
+                        .entry(into.bits.id)
+                        .or_default()
+                        .push(value.bits)
+                });
             }
         }
-        program.hints.iter().for_each(|&(term, hint)| tracer.hint(term, hint, DEPTH));
+        program
+            .hints
+            .iter()
+            .for_each(|&(term, hint)| tracer.hint(term, hint, DEPTH));
         tracer.wishes.sort_by_key(|wish| rank(wish.hint));
-        Wishes { wishes: tracer.wishes, leaves, constants: program.constants.clone() }
+        Wishes {
+            wishes: tracer.wishes,
+            leaves,
+            constants: program.constants.clone(),
+        }
     }
 
     /// A value for each leaf.
     pub fn draw(&self, random: &mut Rng) -> HashMap<Id, Words> {
         let edges = [0, 30, 60, 90][random.usize(..4)];
-        let mut drawer = Drawer { random, edges, constants: &self.constants, earlier: HashMap::new() };
-        let mut values: HashMap<Id, Words> =
-            self.leaves.iter().map(|&(id, width)| (id, drawer.integer(width))).collect();
+        let mut drawer = Drawer {
+            random,
+            edges,
+            constants: &self.constants,
+            earlier: HashMap::new(),
+        };
+        let mut values: HashMap<Id, Words> = self
+            .leaves
+            .iter()
+            .map(|&(id, width)| (id, drawer.integer(width)))
+            .collect();
         for wish in &self.wishes {
-            let Some(value) = drawer.draw(wish.hint, wish.width) else { continue };
+            let Some(value) = drawer.draw(wish.hint, wish.width) else {
+                continue;
+            };
             for field in &wish.fields {
-                values.entry(field.leaf).and_modify(|leaf| copy_bits(leaf, field.to, &value, field.from, field.len));
+                values
+                    .entry(field.leaf)
+                    .and_modify(|leaf| copy_bits(leaf, field.to, &value, field.from, field.len));
             }
         }
         values
@@ -93,13 +116,21 @@ impl<'g> Tracer<'g> {
         if depth == 0 || term.op.is_constant() || !self.seen.insert((term.id, hint)) {
             return;
         }
-        let mut each = |terms: &[Term<'g>], hint| terms.iter().for_each(|&term| self.hint(term, hint, depth - 1));
+        let mut each = |terms: &[Term<'g>], hint| {
+            terms
+                .iter()
+                .for_each(|&term| self.hint(term, hint, depth - 1))
+        };
         match (term.op, hint) {
             (Op::Ite, _) => each(&[term.arg(1), term.arg(2)], hint),
             (Op::Add, Hint::Address { align, residue }) => match term.base_and_offset() {
-                (base, offset) if base.id != term.id => {
-                    each(&[base], Hint::Address { align, residue: residue.wrapping_sub(offset) % align })
-                }
+                (base, offset) if base.id != term.id => each(
+                    &[base],
+                    Hint::Address {
+                        align,
+                        residue: residue.wrapping_sub(offset) % align,
+                    },
+                ),
                 _ => {
                     let mut sides = [term.arg(0), term.arg(1)];
                     sides.sort_by_key(|&side| !looks_like_pointer(side));
@@ -107,15 +138,34 @@ impl<'g> Tracer<'g> {
                     each(&sides[1..], Hint::Offset { align });
                 }
             },
-            (Op::Add | Op::Sub | Op::Mul | Op::Or, Hint::Offset { .. }) => each(&[term.arg(0), term.arg(1)], hint),
+            (Op::Add | Op::Sub | Op::Mul | Op::Or, Hint::Offset { .. }) => {
+                each(&[term.arg(0), term.arg(1)], hint)
+            }
             (Op::Slot(_), _) if self.phi_inputs.contains_key(&term.id) => {
-                self.phi_inputs[&term.id].clone().into_iter().for_each(|input| self.hint(input, hint, depth - 1));
+                self.phi_inputs[&term.id]
+                    .clone()
+                    .into_iter()
+                    .for_each(|input| self.hint(input, hint, depth - 1));
             }
             _ => {
                 let mut fields = Vec::new();
-                find_fields(term, Field { leaf: term.id, to: 0, from: 0, len: term.width }, DEPTH, &mut fields);
+                find_fields(
+                    term,
+                    Field {
+                        leaf: term.id,
+                        to: 0,
+                        from: 0,
+                        len: term.width,
+                    },
+                    DEPTH,
+                    &mut fields,
+                );
                 if !fields.is_empty() {
-                    self.wishes.push(Wish { hint, width: term.width, fields });
+                    self.wishes.push(Wish {
+                        hint,
+                        width: term.width,
+                        fields,
+                    });
                 }
             }
         }
@@ -127,7 +177,10 @@ fn looks_like_pointer(term: Term) -> bool {
     match term.op {
         Op::Input(_) | Op::Slot(_) | Op::Call(_) | Op::Ite | Op::Extract(_) => true,
         Op::Concat => looks_like_pointer(term.arg(0)) && looks_like_pointer(term.arg(1)),
-        Op::Add => term.arg(1).op.is_constant() || matches!(term.arg(0).op, Op::Add | Op::Input(_) | Op::Slot(_)),
+        Op::Add => {
+            term.arg(1).op.is_constant()
+                || matches!(term.arg(0).op, Op::Add | Op::Input(_) | Op::Slot(_))
+        }
         _ => false,
     }
 }
@@ -135,19 +188,36 @@ fn looks_like_pointer(term: Term) -> bool {
 /// `field.to` counts in the bits of `term`.
 fn find_fields(term: Term, field: Field, depth: u32, found: &mut Vec<Field>) {
     let mut within = |part: Term, start: u32| {
-        let (low, high) = (field.to.max(start), (field.to + field.len).min(start + part.width));
+        let low = field.to.max(start);
+        let high = (field.to + field.len).min(start + part.width);
         if low < high && depth > 0 {
             find_fields(
                 part,
-                Field { to: low - start, from: field.from + low - field.to, len: high - low, ..field },
+                Field {
+                    to: low - start,
+                    from: field.from + low - field.to,
+                    len: high - low,
+                    ..field
+                },
                 depth - 1,
                 found,
             );
         }
     };
     match term.op {
-        Op::Input(_) | Op::Slot(_) => found.push(Field { leaf: term.id, ..field }),
-        Op::Extract(offset) => find_fields(term.arg(0), Field { to: field.to + offset, ..field }, depth, found),
+        Op::Input(_) | Op::Slot(_) => found.push(Field {
+            leaf: term.id,
+            ..field
+        }),
+        Op::Extract(offset) => find_fields(
+            term.arg(0),
+            Field {
+                to: field.to + offset,
+                ..field
+            },
+            depth,
+            found,
+        ),
         Op::Sext => within(term.arg(0), 0),
         Op::And | Op::Or if term.arg(1).op.is_constant() => within(term.arg(0), 0),
         Op::Concat => {
@@ -176,9 +246,14 @@ impl Drawer<'_> {
         let low = match hint {
             Hint::Integer => return Some(self.remembered(width, |drawer| drawer.integer(width))),
             Hint::Float(format) => {
-                return Some(self.remembered(width, |drawer| signed(width, drawer.float(format) as i64)));
+                return Some(
+                    self.remembered(width, |drawer| signed(width, drawer.float(format) as i64)),
+                );
             }
-            Hint::Divisor => return Some(self.integer(width)).filter(|value| value.iter().any(|&word| word != 0)),
+            Hint::Divisor => {
+                return Some(self.integer(width))
+                    .filter(|value| value.iter().any(|&word| word != 0));
+            }
             Hint::Below(_) if self.chance(3) => return None,
             Hint::Below(bound) if self.chance(self.edges / 2) => {
                 [0, 1, bound / 2, bound.max(1) - 1][self.random.usize(..4)] % bound.max(1)
@@ -193,7 +268,9 @@ impl Drawer<'_> {
                 let address = match self.random.u8(..8) {
                     0 => 0x1_0000 + self.random.u64(..64),
                     1 if width > 32 => (self.random.u64(2..1 << 14) << 32) - self.random.u64(1..32),
-                    _ => self.random.u64(0x1_0000..1 << if width > 32 { 46 } else { 28 }),
+                    _ => self
+                        .random
+                        .u64(0x1_0000..1 << if width > 32 { 46 } else { 28 }),
                 };
                 (address - address % align + residue) & low_mask(width.max(2) - 1)
             }
@@ -204,7 +281,8 @@ impl Drawer<'_> {
     fn remembered(&mut self, width: u32, fresh: impl FnOnce(&mut Self) -> Words) -> Words {
         let mut value = match self.earlier.get(&width).cloned() {
             Some(earlier) if self.chance(self.edges / 4) => {
-                let (mut near, bit) = (earlier, [0, width - 1, self.random.u32(..width)][self.random.usize(..3)]);
+                let mut near = earlier;
+                let bit = [0, width - 1, self.random.u32(..width)][self.random.usize(..3)];
                 near[bit as usize / 64] ^= u64::from(self.random.bool()) << (bit % 64);
                 near
             }
@@ -216,20 +294,34 @@ impl Drawer<'_> {
     }
 
     fn integer(&mut self, width: u32) -> Words {
-        let mut value: Words = (0..word_count(width)).map(|_| self.random.u64(..)).collect();
-        let (zeros, ones) = (signed(width, 0), signed(width, -1));
-        let cut = [width - 1, self.random.u32(..width), self.random.u32(..width) & !7][self.random.usize(..3)];
+        let mut value: Words = (0..word_count(width))
+            .map(|_| self.random.u64(..))
+            .collect();
+        let zeros = signed(width, 0);
+        let ones = signed(width, -1);
+        let cut = [
+            width - 1,
+            self.random.u32(..width),
+            self.random.u32(..width) & !7,
+        ][self.random.usize(..3)];
         match self.random.u8(..8) {
             _ if !self.chance(self.edges) => {}
             0 => value = signed(width, self.random.i64(-2..3)),
             1 if !self.constants.is_empty() => {
                 let constant = self.constants[self.random.usize(..self.constants.len())];
-                value = signed(width, (constant as i64).wrapping_add(self.random.i64(-1..2)));
+                value = signed(
+                    width,
+                    (constant as i64).wrapping_add(self.random.i64(-1..2)),
+                );
             }
             // A power of two or one less, or the inverse of either.
             1..=3 => {
                 value = zeros.clone();
-                let (at, count) = if self.random.bool() { (cut, 1) } else { (0, cut) };
+                let (at, count) = if self.random.bool() {
+                    (cut, 1)
+                } else {
+                    (0, cut)
+                };
                 copy_bits(&mut value, at, &ones, 0, count);
                 let flip = 0u64.wrapping_sub(self.random.bool().into());
                 value.iter_mut().for_each(|word| *word ^= flip);
@@ -246,10 +338,15 @@ impl Drawer<'_> {
     }
 
     fn float(&mut self, format: Format) -> u64 {
-        let (bias, fraction) = (format.bias() as u64, format.fraction);
-        let (noise, unit) = (self.random.u64(..) & low_mask(fraction), 1 << fraction);
+        let bias = format.bias() as u64;
+        let fraction = format.fraction;
+        let noise = self.random.u64(..) & low_mask(fraction);
+        let unit = 1 << fraction;
         let near_one = |random: &mut Rng, span: u64| {
-            (bias + random.u64(..2 * span)).saturating_sub(span).min(2 * bias) << fraction
+            (bias + random.u64(..2 * span))
+                .saturating_sub(span)
+                .min(2 * bias)
+                << fraction
         };
         let magnitude = match self.random.u8(..6) {
             0 | 1 if self.chance(self.edges) => {
@@ -264,24 +361,34 @@ impl Drawer<'_> {
                     (bias - 1) << fraction,
                     ((bias - 1) << fraction) - 1,
                 ];
-                let (infinity, nan) = (format.infinity(), format.quiet_nan());
+                let infinity = format.infinity();
+                let nan = format.quiet_nan();
                 *self
                     .random
                     .choice(
                         special
                             .iter()
-                            .chain(&[infinity - 1, infinity, infinity, nan, nan | noise, infinity + 1])
+                            .chain(&[
+                                infinity - 1,
+                                infinity,
+                                infinity,
+                                nan,
+                                nan | noise,
+                                infinity + 1,
+                            ])
                             .collect::<Vec<_>>(),
                     )
                     .unwrap_or(&0)
             }
             // Short numbers, on which arithmetic is exact and rounding meets ties.
-            0 | 2 if self.edges > 0 => {
-                format.encode(f64::from(self.random.u8(..24)) / 2.0, super::float::Rounding::NearestEven)
-            }
+            0 | 2 if self.edges > 0 => format.encode(
+                f64::from(self.random.u8(..24)) / 2.0,
+                super::float::Rounding::NearestEven,
+            ),
             3 => {
                 near_one(self.random, 70)
-                    | (noise >> self.random.u32(..=fraction) << self.random.u32(..=fraction)) & (unit - 1)
+                    | (noise >> self.random.u32(..=fraction) << self.random.u32(..=fraction))
+                        & (unit - 1)
             }
             4 => self.random.u64(..format.infinity()),
             5 => (near_one(self.random, 66) + self.random.u64(..3)).saturating_sub(1),
@@ -292,5 +399,7 @@ impl Drawer<'_> {
 }
 
 fn signed(width: u32, value: i64) -> Words {
-    (0..word_count(width)).map(|index| if index == 0 { value } else { value >> 63 } as u64).collect()
+    (0..word_count(width))
+        .map(|index| if index == 0 { value } else { value >> 63 } as u64)
+        .collect()
 }

@@ -4,7 +4,10 @@ const MAX_NESTING: usize = 100;
 
 /// Returns `None` if `text` is malformed.
 pub(super) fn evaluate(text: &str, has_feature: &dyn Fn(&str) -> bool) -> Option<bool> {
-    let mut parser = Parser { rest: text, has_feature };
+    let mut parser = Parser {
+        rest: text,
+        has_feature,
+    };
     parser.any(0).filter(|_| parser.rest.trim().is_empty())
 }
 
@@ -47,6 +50,10 @@ impl Parser<'_> {
     }
 
     fn eat(&mut self, token: &str) -> bool {
-        self.rest.trim_start().strip_prefix(token).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .trim_start()
+            .strip_prefix(token)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 }

@@ -36,11 +36,18 @@ pub enum Error {
 
 impl Error {
     pub(super) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
-        |source| Self::Io { path: path.into(), source }
+        |source| Self::Io {
+            path: path.into(),
+            source,
+        }
     }
 
     pub(super) fn invalid(path: &Path, line: usize, message: impl Into<String>) -> Self {
-        Self::Invalid { path: path.into(), line, message: message.into() }
+        Self::Invalid {
+            path: path.into(),
+            line,
+            message: message.into(),
+        }
     }
 }
 
@@ -48,15 +55,39 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Io { path, source } => write!(f, "{}: {source}", path.display()),
-            Self::Invalid { path, line, message } => write!(f, "{}:{line}: {message}", path.display()),
+            Self::Invalid {
+                path,
+                line,
+                message,
+            } => write!(f, "{}:{line}: {message}", path.display()),
             Self::Run(failure) => failure.fmt(f),
-            Self::Conflict { path, function, lines } => {
+            Self::Conflict {
+                path,
+                function,
+                lines,
+            } => {
                 let lines: Vec<_> = lines.iter().map(usize::to_string).collect();
-                write!(f, "{}: conflicting prefixes: the RUN lines at {} ", path.display(), lines.join(", "))?;
-                write!(f, "share a prefix but differ in `{function}`; give each a prefix of its own as well")
+                write!(
+                    f,
+                    "{}: conflicting prefixes: the RUN lines at {} ",
+                    path.display(),
+                    lines.join(", ")
+                )?;
+                write!(
+                    f,
+                    "share a prefix but differ in `{function}`; give each a prefix of its own as well"
+                )
             }
-            Self::Rejected { path, line, diagnostic } => {
-                write!(f, "{}:{line}: this RUN line would fail with the new checks\n{diagnostic}", path.display())
+            Self::Rejected {
+                path,
+                line,
+                diagnostic,
+            } => {
+                write!(
+                    f,
+                    "{}:{line}: this RUN line would fail with the new checks\n{diagnostic}",
+                    path.display()
+                )
             }
         }
     }

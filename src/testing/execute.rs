@@ -86,10 +86,22 @@ impl From<io::Error> for Stop {
 
 impl<'a> Session<'a> {
     pub fn new(runner: &'a Runner, test: &'a Path) -> Result<Self, Error> {
-        let scratch =
-            tempfile::Builder::new().prefix("gmir-test-").tempdir().map_err(Error::io(&std::env::temp_dir()))?;
-        let substitutions = Substitutions::new(&std::path::absolute(test).map_err(Error::io(test))?, scratch.path());
-        Ok(Self { runner, test, folder: scratch.path().into(), scratch, substitutions, started: Instant::now() })
+        let scratch = tempfile::Builder::new()
+            .prefix("gmir-test-")
+            .tempdir()
+            .map_err(Error::io(&std::env::temp_dir()))?;
+        let substitutions = Substitutions::new(
+            &std::path::absolute(test).map_err(Error::io(test))?,
+            scratch.path(),
+        );
+        Ok(Self {
+            runner,
+            test,
+            folder: scratch.path().into(),
+            scratch,
+            substitutions,
+            started: Instant::now(),
+        })
     }
 
     pub fn run_line(&mut self, run: &RunLine) -> Result<(), Box<Failure>> {
@@ -111,16 +123,31 @@ impl<'a> Session<'a> {
                 Stop::Failed { reason, output } => (reason, output, false),
                 Stop::Aborted(reason) => (reason, String::new(), true),
             };
-            let flags = pipeline.commands.iter().filter_map(|command| self.filecheck_flags(command)?.ok());
-            let prefixes = flags.map(|flags| flags.options().check_prefixes().join(",")).collect();
+            let flags = pipeline
+                .commands
+                .iter()
+                .filter_map(|command| self.filecheck_flags(command)?.ok());
+            let prefixes = flags
+                .map(|flags| flags.options().check_prefixes().join(","))
+                .collect();
             let command = self.repeat_command(pipeline);
-            Box::new(Failure { test: self.test.into(), line, prefixes, command, reason, output, is_abort })
+            Box::new(Failure {
+                test: self.test.into(),
+                line,
+                prefixes,
+                command,
+                reason,
+                output,
+                is_abort,
+            })
         })
     }
 
     /// The flags of `command`, if it is a FileCheck.
     pub fn filecheck_flags(&self, command: &Command) -> Option<Result<Flags, clap::Error>> {
-        command.is_filecheck().then(|| Flags::from_args(self.arguments(command)))
+        command
+            .is_filecheck()
+            .then(|| Flags::from_args(self.arguments(command)))
     }
 
     /// The file that `word` names.
@@ -134,7 +161,11 @@ impl<'a> Session<'a> {
 
     /// Leaves the files that the test wrote, for repeating a command that reads them.
     pub fn keep_files(mut self) {
-        let has_files = self.scratch.path().read_dir().is_ok_and(|mut entries| entries.next().is_some());
+        let has_files = self
+            .scratch
+            .path()
+            .read_dir()
+            .is_ok_and(|mut entries| entries.next().is_some());
         self.scratch.disable_cleanup(has_files);
     }
 
@@ -144,10 +175,13 @@ impl<'a> Session<'a> {
             && let ("cd", [folder]) = (command.program(), command.arguments())
         {
             let folder = self.path(folder);
-            self.folder = folder.canonicalize().map_err(|error| about(&folder, error))?;
+            self.folder = folder
+                .canonicalize()
+                .map_err(|error| about(&folder, error))?;
             return Ok(output);
         }
-        let (mut running, mut input) = (Vec::new(), Stdio::null());
+        let mut running = Vec::new();
+        let mut input = Stdio::null();
         for (index, command) in commands.iter().enumerate() {
             let (next_input, sink) = if index + 1 == commands.len() {
                 (Stdio::null(), Sink::File(output.try_clone()?))
@@ -158,17 +192,26 @@ impl<'a> Session<'a> {
         }
         self.wait(&mut running, &output)?;
         output.rewind()?;
-        let reasons =
-            commands.iter().zip(&running).filter_map(|(command, process)| complaint(command, process.status?));
+        let reasons = commands
+            .iter()
+            .zip(&running)
+            .filter_map(|(command, process)| complaint(command, process.status?));
         let reasons: Vec<_> = reasons.collect();
         if reasons.is_empty() {
             return Ok(output);
         }
         let mut shown = String::new();
-        for file in running.iter_mut().map(|process| &mut process.errors).chain([&mut output]) {
+        for file in running
+            .iter_mut()
+            .map(|process| &mut process.errors)
+            .chain([&mut output])
+        {
             shown += &excerpt(file)?;
         }
-        Err(Stop::Failed { reason: reasons.join(", and "), output: shown })
+        Err(Stop::Failed {
+            reason: reasons.join(", and "),
+            output: shown,
+        })
     }
 
     fn spawn(&self, command: &Command, mut input: Stdio, mut output: Sink) -> io::Result<Running> {
@@ -184,28 +227,48 @@ impl<'a> Session<'a> {
                     input = open(word, File::options().read(true))?.into();
                     continue;
                 }
-                Redirection::Write(stream, word) => {
-                    (stream, Sink::File(open(word, File::options().create(true).write(true).truncate(true))?))
-                }
-                Redirection::Append(stream, word) => {
-                    (stream, Sink::File(open(word, File::options().create(true).append(true))?))
-                }
+                Redirection::Write(stream, word) => (
+                    stream,
+                    Sink::File(open(
+                        word,
+                        File::options().create(true).write(true).truncate(true),
+                    )?),
+                ),
+                Redirection::Append(stream, word) => (
+                    stream,
+                    Sink::File(open(word, File::options().create(true).append(true))?),
+                ),
                 Redirection::Join(stream @ Stream::Errors) => (stream, output.try_clone()?),
                 Redirection::Join(stream @ Stream::Output) => (stream, errors.try_clone()?),
             };
-            *(if *stream == Stream::Output { &mut output } else { &mut errors }) = sink;
+            *(if *stream == Stream::Output {
+                &mut output
+            } else {
+                &mut errors
+            }) = sink;
         }
         let program = self.program(command);
         let child = process::Command::new(&program)
             .args(self.arguments(command))
-            .envs(command.environment.iter().map(|(name, value)| (name, self.substitutions.apply(value))))
+            .envs(
+                command
+                    .environment
+                    .iter()
+                    .map(|(name, value)| (name, self.substitutions.apply(value))),
+            )
             .current_dir(&self.folder)
             .stdin(input)
             .stdout(output)
             .stderr(errors)
             .spawn()
-            .map_err(|error| io::Error::other(format!("cannot run `{}`: {error}", program.display())))?;
-        Ok(Running { child, errors: captured, status: None })
+            .map_err(|error| {
+                io::Error::other(format!("cannot run `{}`: {error}", program.display()))
+            })?;
+        Ok(Running {
+            child,
+            errors: captured,
+            status: None,
+        })
     }
 
     fn wait(&self, running: &mut [Running], output: &File) -> Result<(), Stop> {
@@ -219,24 +282,40 @@ impl<'a> Session<'a> {
             if running.iter().all(|process| process.status.is_some()) {
                 return Ok(());
             }
-            if let Some(limit) = self.runner.time_limit.filter(|limit| self.started.elapsed() > *limit) {
-                return Err(Stop::Aborted(format!("the test ran past its time limit of {limit:?}")));
+            if let Some(limit) = self
+                .runner
+                .time_limit
+                .filter(|limit| self.started.elapsed() > *limit)
+            {
+                return Err(Stop::Aborted(format!(
+                    "the test ran past its time limit of {limit:?}"
+                )));
             }
             if written > MAX_OUTPUT {
-                return Err(Stop::Aborted("the output grew past the limit of 1 GiB".into()));
+                return Err(Stop::Aborted(
+                    "the output grew past the limit of 1 GiB".into(),
+                ));
             }
             // The standard library cannot wait with a time limit. This oversleeps by a tenth at most.
-            std::thread::sleep((since.elapsed() / 10).clamp(Duration::from_micros(200), Duration::from_millis(50)));
+            std::thread::sleep(
+                (since.elapsed() / 10).clamp(Duration::from_micros(200), Duration::from_millis(50)),
+            );
         }
     }
 
     fn program(&self, command: &Command) -> OsString {
         let tool = self.runner.tools.get(command.program());
-        tool.map_or_else(|| self.substitutions.apply(command.program()), OsString::from)
+        tool.map_or_else(
+            || self.substitutions.apply(command.program()),
+            OsString::from,
+        )
     }
 
     fn arguments(&self, command: &Command) -> impl Iterator<Item = OsString> {
-        command.arguments().iter().map(|word| self.substitutions.apply(word))
+        command
+            .arguments()
+            .iter()
+            .map(|word| self.substitutions.apply(word))
     }
 
     /// The pipeline as a POSIX shell would take it.
@@ -245,19 +324,42 @@ impl<'a> Session<'a> {
         let number = |stream: &Stream| if *stream == Stream::Errors { "2" } else { "" };
         let spell = |command: &Command| {
             let settings = command.environment.iter();
-            let settings = settings.map(|(name, value)| format!("{name}={}", quote(&self.substitutions.apply(value))));
-            let words = std::iter::once(self.program(command)).chain(self.arguments(command)).map(|word| quote(&word));
-            let redirections = command.redirections.iter().map(|redirection| match redirection {
-                Redirection::Read(word) => format!("< {}", file(word)),
-                Redirection::Write(stream, word) => format!("{}> {}", number(stream), file(word)),
-                Redirection::Append(stream, word) => format!("{}>> {}", number(stream), file(word)),
-                Redirection::Join(Stream::Errors) => "2>&1".into(),
-                Redirection::Join(Stream::Output) => ">&2".into(),
-            });
-            let text = settings.chain(words).chain(redirections).collect::<Vec<_>>().join(" ");
-            if command.is_negated() { format!("{{ ! {text}; }}") } else { text }
+            let settings = settings
+                .map(|(name, value)| format!("{name}={}", quote(&self.substitutions.apply(value))));
+            let words = std::iter::once(self.program(command))
+                .chain(self.arguments(command))
+                .map(|word| quote(&word));
+            let redirections = command
+                .redirections
+                .iter()
+                .map(|redirection| match redirection {
+                    Redirection::Read(word) => format!("< {}", file(word)),
+                    Redirection::Write(stream, word) => {
+                        format!("{}> {}", number(stream), file(word))
+                    }
+                    Redirection::Append(stream, word) => {
+                        format!("{}>> {}", number(stream), file(word))
+                    }
+                    Redirection::Join(Stream::Errors) => "2>&1".into(),
+                    Redirection::Join(Stream::Output) => ">&2".into(),
+                });
+            let text = settings
+                .chain(words)
+                .chain(redirections)
+                .collect::<Vec<_>>()
+                .join(" ");
+            if command.is_negated() {
+                format!("{{ ! {text}; }}")
+            } else {
+                text
+            }
         };
-        let text = pipeline.commands.iter().map(spell).collect::<Vec<_>>().join(" | ");
+        let text = pipeline
+            .commands
+            .iter()
+            .map(spell)
+            .collect::<Vec<_>>()
+            .join(" | ");
         if self.folder == self.scratch.path() {
             text
         } else {
@@ -295,7 +397,10 @@ fn excerpt(file: &mut File) -> io::Result<String> {
 fn quote(word: &OsStr) -> String {
     let word = word.to_string_lossy();
     // shlex would also quote the `=` and `,` of nearly every flag.
-    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=+,./:%@".contains(c));
+    let is_plain = !word.is_empty()
+        && word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_=+,./:%@".contains(c));
     let quoted = shlex::try_quote(&word).ok().filter(|_| !is_plain);
     quoted.as_deref().unwrap_or(&word).to_string()
 }

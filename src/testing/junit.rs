@@ -4,7 +4,12 @@ use super::{Outcome, TestResult};
 
 /// A JUnit XML document with one test case for each result.
 pub fn junit_xml(suite: &str, results: &[TestResult]) -> String {
-    let count = |is_counted: fn(&Outcome) -> bool| results.iter().filter(|result| is_counted(&result.outcome)).count();
+    let count = |is_counted: fn(&Outcome) -> bool| {
+        results
+            .iter()
+            .filter(|result| is_counted(&result.outcome))
+            .count()
+    };
     let errors = count(|outcome| matches!(outcome, Outcome::Invalid(_)));
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n\
@@ -14,19 +19,31 @@ pub fn junit_xml(suite: &str, results: &[TestResult]) -> String {
         results.len(),
         count(Outcome::is_failure) - errors,
         count(|outcome| matches!(outcome, Outcome::Skipped(_))),
-        results.iter().map(|result| result.elapsed).sum::<std::time::Duration>().as_secs_f64(),
+        results
+            .iter()
+            .map(|result| result.elapsed)
+            .sum::<std::time::Duration>()
+            .as_secs_f64(),
         results.iter().map(test_case).collect::<String>(),
     )
 }
 
-fn test_case(TestResult { test, outcome, elapsed }: &TestResult) -> String {
+fn test_case(
+    TestResult {
+        test,
+        outcome,
+        elapsed,
+    }: &TestResult,
+) -> String {
     let text = escape(&outcome.to_string());
     let message = text.lines().next().unwrap_or_default();
     let detail = match outcome {
         Outcome::Passed | Outcome::ExpectedFailure => String::new(),
         Outcome::Skipped(_) => format!("<skipped message=\"{message}\"/>"),
         Outcome::Invalid(_) => format!("<error message=\"{message}\"/>"),
-        Outcome::Failed(_) | Outcome::UnexpectedPass => format!("<failure message=\"{message}\">{text}</failure>"),
+        Outcome::Failed(_) | Outcome::UnexpectedPass => {
+            format!("<failure message=\"{message}\">{text}</failure>")
+        }
     };
     format!(
         "  <testcase classname=\"{}\" name=\"{}\" time=\"{:.3}\">{detail}</testcase>\n",

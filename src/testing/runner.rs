@@ -65,25 +65,46 @@ impl Default for Runner {
 impl Runner {
     /// Finds every program on `PATH`, and gives each test 60 seconds.
     pub fn new() -> Self {
-        let system = if std::env::consts::OS == "macos" { "darwin" } else { std::env::consts::OS };
-        let features = vec![format!("system-{system}"), format!("host-{}", std::env::consts::ARCH)];
-        Self { tools: HashMap::new(), features, time_limit: Some(Duration::from_secs(60)) }
+        let system = if std::env::consts::OS == "macos" {
+            "darwin"
+        } else {
+            std::env::consts::OS
+        };
+        let features = vec![
+            format!("system-{system}"),
+            format!("host-{}", std::env::consts::ARCH),
+        ];
+        Self {
+            tools: HashMap::new(),
+            features,
+            time_limit: Some(Duration::from_secs(60)),
+        }
     }
 
     /// Makes `llc`, `FileCheck` and gmir's own names mean gmir's binaries in `folder`.
     pub fn gmir_tools(self, folder: &Path) -> Self {
         let aliases = [("llc", "gmir-llc"), ("FileCheck", "gmir-filecheck")];
         let own_names = ["gmir", "gmir-llc", "gmir-filecheck"].map(|name| (name, name));
-        aliases.into_iter().chain(own_names).fold(self, |runner, (name, binary)| {
-            runner.tool(name, folder.join(binary).with_extension(std::env::consts::EXE_EXTENSION))
-        })
+        aliases
+            .into_iter()
+            .chain(own_names)
+            .fold(self, |runner, (name, binary)| {
+                runner.tool(
+                    name,
+                    folder
+                        .join(binary)
+                        .with_extension(std::env::consts::EXE_EXTENSION),
+                )
+            })
     }
 
     /// Makes the command `name` run `program`, which is a path or a name on `PATH`.
     pub fn tool(mut self, name: &str, program: impl Into<PathBuf>) -> Self {
         let program: PathBuf = program.into();
         // Tests run in folders of their own.
-        let absolute = std::path::absolute(&program).ok().filter(|_| program.components().count() > 1);
+        let absolute = std::path::absolute(&program)
+            .ok()
+            .filter(|_| program.components().count() > 1);
         self.tools.insert(name.into(), absolute.unwrap_or(program));
         self
     }
@@ -104,10 +125,18 @@ impl Runner {
     }
 
     /// Runs `tests` on the current rayon pool, and calls `on_result` as each ends. The results keep their order.
-    pub fn run_all(&self, tests: &[PathBuf], on_result: &(dyn Fn(&TestResult) + Sync)) -> Vec<TestResult> {
+    pub fn run_all(
+        &self,
+        tests: &[PathBuf],
+        on_result: &(dyn Fn(&TestResult) + Sync),
+    ) -> Vec<TestResult> {
         let run = |test: &PathBuf| {
             let started = Instant::now();
-            let result = TestResult { test: test.clone(), outcome: self.run(test), elapsed: started.elapsed() };
+            let result = TestResult {
+                test: test.clone(),
+                outcome: self.run(test),
+                elapsed: started.elapsed(),
+            };
             on_result(&result);
             result
         };
@@ -116,9 +145,19 @@ impl Runner {
 
     /// The `REQUIRES` or `UNSUPPORTED` condition that keeps `script` from running here.
     pub fn reason_to_skip(&self, script: &Script) -> Option<String> {
-        let unmet = script.requires.iter().find(|condition| !self.holds(condition));
-        let unsupported = || script.unsupported.iter().find(|condition| self.holds(condition));
-        unmet.map(|unmet| format!("requires {unmet}")).or_else(|| Some(format!("unsupported with {}", unsupported()?)))
+        let unmet = script
+            .requires
+            .iter()
+            .find(|condition| !self.holds(condition));
+        let unsupported = || {
+            script
+                .unsupported
+                .iter()
+                .find(|condition| self.holds(condition))
+        };
+        unmet
+            .map(|unmet| format!("requires {unmet}"))
+            .or_else(|| Some(format!("unsupported with {}", unsupported()?)))
     }
 
     fn try_run(&self, test: &Path) -> Result<Outcome, Error> {
@@ -128,15 +167,17 @@ impl Runner {
         }
         let should_fail = script.xfail.iter().any(|condition| self.holds(condition));
         let mut session = Session::new(self, test)?;
-        Ok(match script.runs.iter().try_for_each(|run| session.run_line(run)) {
-            Ok(()) if should_fail => Outcome::UnexpectedPass,
-            Ok(()) => Outcome::Passed,
-            Err(failure) if should_fail && !failure.is_abort => Outcome::ExpectedFailure,
-            Err(failure) => {
-                session.keep_files();
-                Outcome::Failed(failure)
-            }
-        })
+        Ok(
+            match script.runs.iter().try_for_each(|run| session.run_line(run)) {
+                Ok(()) if should_fail => Outcome::UnexpectedPass,
+                Ok(()) => Outcome::Passed,
+                Err(failure) if should_fail && !failure.is_abort => Outcome::ExpectedFailure,
+                Err(failure) => {
+                    session.keep_files();
+                    Outcome::Failed(failure)
+                }
+            },
+        )
     }
 
     fn holds(&self, condition: &str) -> bool {
@@ -146,7 +187,9 @@ impl Runner {
                 .any(|folder| folder.join(&file).is_file())
         };
         let has = |name: &str| {
-            self.features.iter().any(|own| own == name) || self.tools.contains_key(name) || is_on_path(name)
+            self.features.iter().any(|own| own == name)
+                || self.tools.contains_key(name)
+                || is_on_path(name)
         };
         condition::evaluate(condition, &has) == Some(true)
     }
@@ -154,7 +197,10 @@ impl Runner {
 
 impl Outcome {
     pub fn is_failure(&self) -> bool {
-        matches!(self, Self::UnexpectedPass | Self::Failed(_) | Self::Invalid(_))
+        matches!(
+            self,
+            Self::UnexpectedPass | Self::Failed(_) | Self::Invalid(_)
+        )
     }
 }
 
@@ -174,7 +220,13 @@ impl fmt::Display for Outcome {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}:{}: ", self.test.display(), self.line)?;
-        self.prefixes.iter().try_for_each(|prefixes| write!(f, "[{prefixes}] "))?;
-        write!(f, "{}\n{}to repeat: {}", self.reason, self.output, self.command)
+        self.prefixes
+            .iter()
+            .try_for_each(|prefixes| write!(f, "[{prefixes}] "))?;
+        write!(
+            f,
+            "{}\n{}to repeat: {}",
+            self.reason, self.output, self.command
+        )
     }
 }

@@ -76,7 +76,10 @@ impl Command {
 
     pub(super) fn is_filecheck(&self) -> bool {
         let name = self.program().rsplit('/').next().unwrap_or_default();
-        matches!(name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-'), "FileCheck" | "gmir-filecheck")
+        matches!(
+            name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-'),
+            "FileCheck" | "gmir-filecheck"
+        )
     }
 
     fn finish(mut self) -> Result<Self, String> {
@@ -84,22 +87,36 @@ impl Command {
         while let Some(word) = words.next_if(|word| word == "not" || word == "env") {
             if word == "env" {
                 while let Some(setting) = words.next_if(|word| word.contains('=')) {
-                    self.environment.extend(setting.split_once('=').map(|(name, value)| (name.into(), value.into())));
+                    self.environment.extend(
+                        setting
+                            .split_once('=')
+                            .map(|(name, value)| (name.into(), value.into())),
+                    );
                 }
             } else if words.next_if_eq("--crash").is_some() {
                 self.expects = Expectation::Crash;
             } else {
-                self.expects = if self.is_negated() { Expectation::Success } else { Expectation::Failure };
+                self.expects = if self.is_negated() {
+                    Expectation::Success
+                } else {
+                    Expectation::Failure
+                };
             }
         }
         self.words = words.collect();
-        if self.words.is_empty() { Err("a command is missing".into()) } else { Ok(self) }
+        if self.words.is_empty() {
+            Err("a command is missing".into())
+        } else {
+            Ok(self)
+        }
     }
 }
 
 pub(super) fn parse(line: &str) -> Result<Vec<Pipeline>, String> {
     let mut chars = line.chars().peekable();
-    let (mut pipelines, mut commands, mut command) = (Vec::new(), Vec::new(), Command::default());
+    let mut pipelines = Vec::new();
+    let mut commands = Vec::new();
+    let mut command = Command::default();
     let mut runs_after = RunsAfter::Anything;
     loop {
         skip_blanks(&mut chars);
@@ -119,15 +136,27 @@ pub(super) fn parse(line: &str) -> Result<Vec<Pipeline>, String> {
                 command.words.push(word(&mut chars)?);
                 continue;
             }
-            None if command.words.is_empty() && commands.is_empty() && runs_after == RunsAfter::Anything => break,
+            None if command.words.is_empty()
+                && commands.is_empty()
+                && runs_after == RunsAfter::Anything =>
+            {
+                break;
+            }
             None => None,
         };
         commands.push(std::mem::take(&mut command).finish()?);
-        pipelines.push(Pipeline { runs_after, commands: std::mem::take(&mut commands) });
+        pipelines.push(Pipeline {
+            runs_after,
+            commands: std::mem::take(&mut commands),
+        });
         let Some(next) = next_runs_after else { break };
         runs_after = next;
     }
-    if pipelines.is_empty() { Err("the RUN line has no command".into()) } else { Ok(pipelines) }
+    if pipelines.is_empty() {
+        Err("the RUN line has no command".into())
+    } else {
+        Ok(pipelines)
+    }
 }
 
 fn skip_blanks(chars: &mut Peekable<Chars>) {
@@ -135,18 +164,27 @@ fn skip_blanks(chars: &mut Peekable<Chars>) {
 }
 
 fn operator(chars: &mut Peekable<Chars>) -> Option<&'static str> {
-    const LONGEST_FIRST: [&str; 18] =
-        ["2>&1", "1>&2", ">&2", "2>>", "1>>", "&>", ">&", ">>", "2>", "1>", "&&", "||", "<<", ">", "<", "|", ";", "&"];
-    let operator =
-        LONGEST_FIRST.into_iter().find(|operator| chars.clone().take(operator.len()).eq(operator.chars()))?;
+    const LONGEST_FIRST: [&str; 18] = [
+        "2>&1", "1>&2", ">&2", "2>>", "1>>", "&>", ">&", ">>", "2>", "1>", "&&", "||", "<<", ">",
+        "<", "|", ";", "&",
+    ];
+    let operator = LONGEST_FIRST
+        .into_iter()
+        .find(|operator| chars.clone().take(operator.len()).eq(operator.chars()))?;
     chars.nth(operator.len() - 1);
     Some(operator)
 }
 
-fn redirect(operator: &str, chars: &mut Peekable<Chars>, into: &mut Vec<Redirection>) -> Result<(), String> {
+fn redirect(
+    operator: &str,
+    chars: &mut Peekable<Chars>,
+    into: &mut Vec<Redirection>,
+) -> Result<(), String> {
     let mut file = || {
         skip_blanks(chars);
-        Some(word(chars)?).filter(|file| !file.is_empty()).ok_or_else(|| format!("`{operator}` needs a file"))
+        Some(word(chars)?)
+            .filter(|file| !file.is_empty())
+            .ok_or_else(|| format!("`{operator}` needs a file"))
     };
     match operator {
         "2>&1" => into.push(Redirection::Join(Stream::Errors)),
@@ -156,7 +194,10 @@ fn redirect(operator: &str, chars: &mut Peekable<Chars>, into: &mut Vec<Redirect
         ">>" | "1>>" => into.push(Redirection::Append(Stream::Output, file()?)),
         "2>" => into.push(Redirection::Write(Stream::Errors, file()?)),
         "2>>" => into.push(Redirection::Append(Stream::Errors, file()?)),
-        "&>" | ">&" => into.extend([Redirection::Write(Stream::Output, file()?), Redirection::Join(Stream::Errors)]),
+        "&>" | ">&" => into.extend([
+            Redirection::Write(Stream::Output, file()?),
+            Redirection::Join(Stream::Errors),
+        ]),
         _ => return Err(format!("`{operator}` is not supported in a RUN line")),
     }
     Ok(())
@@ -170,7 +211,11 @@ fn word(chars: &mut Peekable<Chars>) -> Result<String, String> {
             '\'' | '"' => loop {
                 match chars.next().ok_or_else(|| format!("a {c} is not closed"))? {
                     closing if closing == c => break,
-                    '\\' if c == '"' => word.push(chars.next_if(|&next| "\"\\$`".contains(next)).unwrap_or('\\')),
+                    '\\' if c == '"' => word.push(
+                        chars
+                            .next_if(|&next| "\"\\$`".contains(next))
+                            .unwrap_or('\\'),
+                    ),
                     other => word.push(other),
                 }
             },
@@ -185,7 +230,8 @@ pub(super) struct Substitutions(Vec<(&'static str, OsString)>);
 
 impl Substitutions {
     pub fn new(test: &Path, scratch: &Path) -> Self {
-        let (folder, name) = (test.parent().unwrap_or(test), test.file_name().unwrap_or_default());
+        let folder = test.parent().unwrap_or(test);
+        let name = test.file_name().unwrap_or_default();
         Self(vec![
             ("%%", "%".into()),
             ("%s", test.into()),

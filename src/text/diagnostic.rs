@@ -36,18 +36,41 @@ impl Location {
 
 impl Diagnostic {
     pub fn new(message: impl Into<String>) -> Diagnostic {
-        Diagnostic { message: message.into(), location: None, notes: Vec::new() }
+        Diagnostic {
+            message: message.into(),
+            location: None,
+            notes: Vec::new(),
+        }
     }
 
     /// Marks `span` of `source`, which starts on `first_line`, up to the end of a line.
-    pub fn at(source: &str, first_line: usize, span: Range<usize>, message: impl Into<String>) -> Diagnostic {
-        let at = source.floor_char_boundary(span.start.min(source.strip_suffix('\n').unwrap_or(source).len()));
+    pub fn at(
+        source: &str,
+        first_line: usize,
+        span: Range<usize>,
+        message: impl Into<String>,
+    ) -> Diagnostic {
+        let at = source.floor_char_boundary(
+            span.start
+                .min(source.strip_suffix('\n').unwrap_or(source).len()),
+        );
         let start = source[..at].rfind('\n').map_or(0, |end| end + 1);
         let text = source[start..].split('\n').next().unwrap_or("");
         let line = first_line + memchr::memchr_iter(b'\n', &source.as_bytes()[..start]).count();
-        let end = text.ceil_char_boundary((span.end.max(at) - start).min(text.trim_end().len()).max(at - start));
-        let location = Location { line, text: text.to_owned(), span: at - start..end };
-        Diagnostic { location: Some(Box::new(location)), ..Diagnostic::new(message) }
+        let end = text.ceil_char_boundary(
+            (span.end.max(at) - start)
+                .min(text.trim_end().len())
+                .max(at - start),
+        );
+        let location = Location {
+            line,
+            text: text.to_owned(),
+            span: at - start..end,
+        };
+        Diagnostic {
+            location: Some(Box::new(location)),
+            ..Diagnostic::new(message)
+        }
     }
 
     /// Marks the line that `inst` was read from, or that of the instruction that it came from.
@@ -55,14 +78,24 @@ impl Diagnostic {
         match function.inst(inst).position as usize {
             0 => Diagnostic::at_function(function, message)
                 .with_note(format!("in `{}`", super::print_inst(function, inst))),
-            position => Diagnostic::at(&function.source, function.first_line, position..usize::MAX, message),
+            position => Diagnostic::at(
+                &function.source,
+                function.first_line,
+                position..usize::MAX,
+                message,
+            ),
         }
     }
 
     /// Marks the function's name.
     pub fn at_function(function: &Function, message: impl Into<String>) -> Diagnostic {
         match function.source.find("name") {
-            Some(at) => Diagnostic::at(&function.source, function.first_line, at..usize::MAX, message),
+            Some(at) => Diagnostic::at(
+                &function.source,
+                function.first_line,
+                at..usize::MAX,
+                message,
+            ),
             None => Diagnostic::new(message),
         }
     }
@@ -89,15 +122,23 @@ impl Diagnostic {
     fn render_as(&self, level: Level, path: &str) -> String {
         let snippet = self.location.as_ref().map(|at| {
             let mark = AnnotationKind::Primary.span(at.span.clone());
-            Snippet::source(&at.text).line_start(at.line).path(path).annotation(mark)
+            Snippet::source(&at.text)
+                .line_start(at.line)
+                .path(path)
+                .annotation(mark)
         });
         let notes = self.notes.iter().map(|note| Level::NOTE.message(note));
-        Renderer::styled()
-            .render(&[Group::with_title(level.primary_title(&self.message)).elements(snippet).elements(notes)])
+        Renderer::styled().render(&[Group::with_title(level.primary_title(&self.message))
+            .elements(snippet)
+            .elements(notes)])
     }
 
     /// Adds "did you mean" if one of `known` is close to `word`.
-    pub fn suggesting<'a>(self, word: &str, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
+    pub fn suggesting<'a>(
+        self,
+        word: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Diagnostic {
         match nearest(word, known) {
             Some((name, _)) => self.with_note(format!("did you mean `{name}`?")),
             None => self,
@@ -112,16 +153,30 @@ impl fmt::Display for Diagnostic {
             write!(f, "{}:{}: ", location.line, location.column())?;
         }
         f.write_str(&self.message)?;
-        self.notes.iter().try_for_each(|note| write!(f, "\nnote: {note}"))
+        self.notes
+            .iter()
+            .try_for_each(|note| write!(f, "\nnote: {note}"))
     }
 }
 
 impl std::error::Error for Diagnostic {}
 
 /// The one of `known` that `word` is likely a slip for, and how many edits away it is. Case does not count.
-pub(crate) fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<(&'a str, usize)> {
+pub(crate) fn nearest<'a>(
+    word: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> Option<(&'a str, usize)> {
     let (word, limit) = (word.to_ascii_lowercase(), word.len().div_ceil(3));
-    let near = known.into_iter().filter(|name| !name.is_empty() && name.len().abs_diff(word.len()) <= limit);
-    let distances = near.map(|name| (name, strsim::osa_distance(&word, &name.to_ascii_lowercase())));
-    distances.min_by_key(|&(_, distance)| distance).filter(|&(_, distance)| distance <= limit)
+    let near = known
+        .into_iter()
+        .filter(|name| !name.is_empty() && name.len().abs_diff(word.len()) <= limit);
+    let distances = near.map(|name| {
+        (
+            name,
+            strsim::osa_distance(&word, &name.to_ascii_lowercase()),
+        )
+    });
+    distances
+        .min_by_key(|&(_, distance)| distance)
+        .filter(|&(_, distance)| distance <= limit)
 }

@@ -40,7 +40,13 @@ pub struct Batches<R> {
 
 impl<R: Read> Batches<R> {
     pub fn new(input: R) -> Batches<R> {
-        Batches { input, pending: Vec::new(), next_line: 1, started: false, ended: false }
+        Batches {
+            input,
+            pending: Vec::new(),
+            next_line: 1,
+            started: false,
+            ended: false,
+        }
     }
 
     /// No batch is left.
@@ -53,14 +59,23 @@ impl<R: Read> Batches<R> {
         loop {
             let searched = bytes.len().saturating_sub(4);
             bytes.reserve(BATCH_BYTES);
-            let read = self.input.by_ref().take(BATCH_BYTES as u64).read_to_end(&mut bytes);
-            if read.map_err(|error| Diagnostic::new(format!("cannot read the input: {error}")))? < BATCH_BYTES {
+            let read = self
+                .input
+                .by_ref()
+                .take(BATCH_BYTES as u64)
+                .read_to_end(&mut bytes);
+            if read.map_err(|error| Diagnostic::new(format!("cannot read the input: {error}")))?
+                < BATCH_BYTES
+            {
                 self.ended = true;
                 break;
             }
             // Only the forward search is vectorized.
-            let starts = memmem::find_iter(&bytes[searched..], b"\n---").map(|at| searched + at + 1);
-            let start = starts.filter(|&at| bytes.get(at + 3).is_some_and(u8::is_ascii_whitespace)).last();
+            let starts =
+                memmem::find_iter(&bytes[searched..], b"\n---").map(|at| searched + at + 1);
+            let start = starts
+                .filter(|&at| bytes.get(at + 3).is_some_and(u8::is_ascii_whitespace))
+                .last();
             if let Some(start) = start.filter(|&at| self.started || has_content(&bytes[..at])) {
                 self.pending.reserve(bytes.len() - start + BATCH_BYTES);
                 self.pending.extend_from_slice(&bytes[start..]);
@@ -69,13 +84,19 @@ impl<R: Read> Batches<R> {
             }
             if bytes.len() > MAX_DOCUMENT_BYTES {
                 let line = self.next_line;
-                return Err(Diagnostic::new(format!("the document on line {line} is larger than the limit of 1 GiB")));
+                return Err(Diagnostic::new(format!(
+                    "the document on line {line} is larger than the limit of 1 GiB"
+                )));
             }
             if searched == 0 && !self.started {
                 refuse_bitcode(&bytes)?;
             }
         }
-        let batch = Batch::new(bytes, self.next_line, !std::mem::replace(&mut self.started, true))?;
+        let batch = Batch::new(
+            bytes,
+            self.next_line,
+            !std::mem::replace(&mut self.started, true),
+        )?;
         self.next_line += count_lines(&batch.text);
         Ok(batch)
     }
@@ -104,7 +125,12 @@ impl Batch {
         let mut text = String::from_utf8(bytes).map_err(|error| {
             let at = error.utf8_error().valid_up_to();
             let shown = String::from_utf8_lossy(error.as_bytes());
-            Diagnostic::at(&shown, first_line, at..at + 1, "this is not UTF-8; save the file in that encoding")
+            Diagnostic::at(
+                &shown,
+                first_line,
+                at..at + 1,
+                "this is not UTF-8; save the file in that encoding",
+            )
         })?;
         if text.starts_with('\u{feff}') {
             text.remove(0);
@@ -115,20 +141,37 @@ impl Batch {
         if !text.ends_with('\n') {
             text.push('\n');
         }
-        let batch = Batch { text, first_line, opens_file };
-        let is_ir = opens_file && batch.documents().next().is_some_and(|document| document.is_llvm_ir());
-        if is_ir { Err(not_mir("LLVM IR", "FILE.ll")) } else { Ok(batch) }
+        let batch = Batch {
+            text,
+            first_line,
+            opens_file,
+        };
+        let is_ir = opens_file
+            && batch
+                .documents()
+                .next()
+                .is_some_and(|document| document.is_llvm_ir());
+        if is_ir {
+            Err(not_mir("LLVM IR", "FILE.ll"))
+        } else {
+            Ok(batch)
+        }
     }
 
     /// The document that holds the LLVM IR module, which can only be the first of a file.
     pub(super) fn module(&self) -> Option<Document<'_>> {
-        self.opens_file.then(|| self.documents().next()).flatten().filter(Document::is_module)
+        self.opens_file
+            .then(|| self.documents().next())
+            .flatten()
+            .filter(Document::is_module)
     }
 
     /// `document` together with the line `...`, if that follows it.
     pub(super) fn with_end_marker(&self, document: Document) -> Option<&str> {
         let end = document.start + document.text.len();
-        self.text[end..].starts_with("...\n").then(|| &self.text[document.start..end + 4])
+        self.text[end..]
+            .starts_with("...\n")
+            .then(|| &self.text[document.start..end + 4])
     }
 
     pub fn functions(&self) -> impl Iterator<Item = Document<'_>> {
@@ -142,19 +185,30 @@ impl Batch {
         let bytes = self.text.as_bytes();
         let markers = move |marker: &'static [u8]| {
             let starts = memmem::find_iter(bytes, marker).map(|at| at + 1);
-            starts.filter(move |&at| bytes[at + 3].is_ascii_whitespace()).peekable()
+            starts
+                .filter(move |&at| bytes[at + 3].is_ascii_whitespace())
+                .peekable()
         };
-        let (mut opens, mut closes) = (markers(b"\n---"), markers(b"\n..."));
-        let (mut start, mut line) = (0, self.first_line);
+        let mut opens = markers(b"\n---");
+        let mut closes = markers(b"\n...");
+        let mut start = 0;
+        let mut line = self.first_line;
         std::iter::from_fn(move || {
             while start < bytes.len() {
                 while opens.next_if(|&at| at <= start).is_some() {}
                 let open = opens.peek().copied().unwrap_or(bytes.len());
                 let (end, next) = match closes.next_if(|&at| at < open) {
-                    Some(close) => (close, memchr::memchr(b'\n', &bytes[close..]).map_or(open, |end| close + end + 1)),
+                    Some(close) => (
+                        close,
+                        memchr::memchr(b'\n', &bytes[close..]).map_or(open, |end| close + end + 1),
+                    ),
                     None => (open, open),
                 };
-                let document = Document { text: &self.text[start..end], first_line: line, start };
+                let document = Document {
+                    text: &self.text[start..end],
+                    first_line: line,
+                    start,
+                };
                 line += count_lines(&self.text[start..next]);
                 start = next;
                 if has_content(document.text.as_bytes()) {
@@ -177,10 +231,24 @@ impl<'a> Document<'a> {
     }
 
     fn is_llvm_ir(&self) -> bool {
-        let openings = [";", "define ", "declare ", "target ", "source_filename", "@", "attributes ", "module asm"];
+        let openings = [
+            ";",
+            "define ",
+            "declare ",
+            "target ",
+            "source_filename",
+            "@",
+            "attributes ",
+            "module asm",
+        ];
         let content = self.content();
-        let is_type = content.starts_with('%') && content.lines().next().is_some_and(|line| line.contains(" = type "));
-        !self.text.starts_with("---") && (is_type || openings.iter().any(|opening| content.starts_with(opening)))
+        let is_type = content.starts_with('%')
+            && content
+                .lines()
+                .next()
+                .is_some_and(|line| line.contains(" = type "));
+        !self.text.starts_with("---")
+            && (is_type || openings.iter().any(|opening| content.starts_with(opening)))
     }
 }
 
@@ -209,10 +277,15 @@ fn count_lines(text: &str) -> usize {
 
 fn refuse_bitcode(bytes: &[u8]) -> Result<(), Diagnostic> {
     let is_bitcode = bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b");
-    if is_bitcode { Err(not_mir("LLVM bitcode", "FILE.bc")) } else { Ok(()) }
+    if is_bitcode {
+        Err(not_mir("LLVM bitcode", "FILE.bc"))
+    } else {
+        Ok(())
+    }
 }
 
 fn not_mir(kind: &str, file: &str) -> Diagnostic {
-    Diagnostic::new(format!("the input is {kind}, not machine IR"))
-        .with_note(format!("turn it into MIR with `llc-22 -global-isel -stop-before=legalizer {file} -o FILE.mir`"))
+    Diagnostic::new(format!("the input is {kind}, not machine IR")).with_note(format!(
+        "turn it into MIR with `llc-22 -global-isel -stop-before=legalizer {file} -o FILE.mir`"
+    ))
 }

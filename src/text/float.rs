@@ -23,7 +23,10 @@ pub(super) fn parse(format: FloatFormat, literal: &str) -> Option<u64> {
         FloatFormat::BFloat => "0xR",
         _ => "f0x",
     };
-    if let Some(digits) = literal.strip_prefix(own_prefix).or_else(|| literal.strip_prefix("f0x")) {
+    if let Some(digits) = literal
+        .strip_prefix(own_prefix)
+        .or_else(|| literal.strip_prefix("f0x"))
+    {
         return hex(digits).filter(|bits| bits.checked_shr(format.bits()).unwrap_or(0) == 0);
     }
     if let Some(digits) = literal.strip_prefix("0x") {
@@ -34,9 +37,21 @@ pub(super) fn parse(format: FloatFormat, literal: &str) -> Option<u64> {
         // The shortest digits of the double stand in for the literal, which may be of any length.
         let digits = format!("{value:e}");
         let bits = match format {
-            FloatFormat::Half => digits.parse::<Half>().ok().filter(|value| value.is_finite())?.to_bits(),
-            FloatFormat::BFloat => digits.parse::<BFloat>().ok().filter(|value| value.is_finite())?.to_bits(),
-            _ => digits.parse::<Single>().ok().filter(|value| value.is_finite())?.to_bits(),
+            FloatFormat::Half => digits
+                .parse::<Half>()
+                .ok()
+                .filter(|value| value.is_finite())?
+                .to_bits(),
+            FloatFormat::BFloat => digits
+                .parse::<BFloat>()
+                .ok()
+                .filter(|value| value.is_finite())?
+                .to_bits(),
+            _ => digits
+                .parse::<Single>()
+                .ok()
+                .filter(|value| value.is_finite())?
+                .to_bits(),
         };
         Some(bits as u64)
     })
@@ -70,7 +85,9 @@ pub(super) fn print(format: FloatFormat, bits: u64) -> String {
 /// Keeps the payload of a NaN, which a cast need not.
 fn widen_single(bits: u32) -> u64 {
     match f32::from_bits(bits) {
-        value if value.is_nan() => u64::from(bits >> 31) << 63 | 0x7ff << 52 | u64::from(bits & 0x7f_ffff) << 29,
+        value if value.is_nan() => {
+            u64::from(bits >> 31) << 63 | 0x7ff << 52 | u64::from(bits & 0x7f_ffff) << 29
+        }
         value => f64::from(value).to_bits(),
     }
 }
@@ -84,14 +101,20 @@ fn narrow(format: FloatFormat, double: u64) -> Option<u64> {
         FloatFormat::Double => return Some(double),
     };
     let top = (1i64 << (format.bits() - 1 - fraction_bits)) - 1;
-    let (exponent, fraction) = ((double >> 52 & 0x7ff) as i64, double & ((1 << 52) - 1));
+    let exponent = (double >> 52 & 0x7ff) as i64;
+    let fraction = double & ((1 << 52) - 1);
     let (exponent, significand, shift) = match exponent - 1023 + top / 2 {
         _ if double << 1 == 0 => (0, 0, 0),
         _ if exponent == 0x7ff => (top, fraction, 52 - fraction_bits),
         biased if biased >= top || biased < -i64::from(fraction_bits) => return None,
         biased @ 1.. => (biased, fraction, 52 - fraction_bits),
-        biased => (0, fraction | 1 << 52, 53 - fraction_bits + biased.unsigned_abs() as u32),
+        biased => (
+            0,
+            fraction | 1 << 52,
+            53 - fraction_bits + biased.unsigned_abs() as u32,
+        ),
     };
     let sign = double >> 63 << (format.bits() - 1);
-    (significand.trailing_zeros() >= shift).then(|| sign | (exponent as u64) << fraction_bits | significand >> shift)
+    (significand.trailing_zeros() >= shift)
+        .then(|| sign | (exponent as u64) << fraction_bits | significand >> shift)
 }

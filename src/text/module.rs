@@ -33,7 +33,9 @@ pub struct ModuleText<'a> {
 impl<'a> ModuleText<'a> {
     /// Reads the module from the first batch of a file; a file without one has an empty module.
     pub fn read(first: &'a Batch) -> Result<ModuleText<'a>, Diagnostic> {
-        let Some(document) = first.module() else { return Ok(ModuleText::default()) };
+        let Some(document) = first.module() else {
+            return Ok(ModuleText::default());
+        };
         let ir = document.content().split_once('\n').map_or("", |(_, ir)| ir);
         let mut scan = Scan::default();
         let mut start = 0;
@@ -56,7 +58,10 @@ impl<'a> ModuleText<'a> {
             Some(whole) if whole.starts_with("--- |\n  ; ModuleID") => Cow::Borrowed(whole),
             _ => Cow::Owned(reindent(ir)),
         };
-        Ok(ModuleText { text, module: scan.finish() })
+        Ok(ModuleText {
+            text,
+            module: scan.finish(),
+        })
     }
 
     pub fn triple(&self) -> Option<&str> {
@@ -71,8 +76,14 @@ impl<'a> ModuleText<'a> {
 }
 
 fn reindent(ir: &str) -> String {
-    let lines = || ir.lines().filter(|line| !line.starts_with('#')).map(str::trim_ascii_end);
-    let indents = lines().filter(|line| !line.is_empty()).map(|line| line.len() - line.trim_ascii_start().len());
+    let lines = || {
+        ir.lines()
+            .filter(|line| !line.starts_with('#'))
+            .map(str::trim_ascii_end)
+    };
+    let indents = lines()
+        .filter(|line| !line.is_empty())
+        .map(|line| line.len() - line.trim_ascii_start().len());
     let indent = indents.min().unwrap_or(0);
     let mut text = String::from("--- |\n");
     for line in lines() {
@@ -99,23 +110,38 @@ impl<'a> Scan<'a> {
         match line.as_bytes() {
             [b'%', ..] => {
                 // An instruction has `= OPCODE` where a type has `= type`.
-                let Some(at) = memchr::memchr(b'=', line.as_bytes()) else { return };
+                let Some(at) = memchr::memchr(b'=', line.as_bytes()) else {
+                    return;
+                };
                 if line[at + 1..].trim_ascii_start().starts_with("type") {
                     let mut tokens = Tokens::new(&onward[at + 1..]);
                     tokens.next();
-                    self.module.types.push((line[..at].trim_ascii_end().to_owned(), take_type(&mut tokens).to_owned()));
+                    self.module.types.push((
+                        line[..at].trim_ascii_end().to_owned(),
+                        take_type(&mut tokens).to_owned(),
+                    ));
                 }
             }
             [b'@', ..] => self.variable(Tokens::new(onward)),
-            [b'd', b'e', ..] if matches!(line.split_ascii_whitespace().next(), Some("define" | "declare")) => {
+            [b'd', b'e', ..]
+                if matches!(
+                    line.split_ascii_whitespace().next(),
+                    Some("define" | "declare")
+                ) =>
+            {
                 self.function(Tokens::new(onward))
             }
             [b'!', b'0'..=b'9', ..] => self.metadata(line),
             [b'a', b't', b't', ..] => {
                 let mut tokens = Tokens::new(onward);
-                if let [Some("attributes"), Some(group), Some("="), Some("{")] = [(); 4].map(|()| tokens.next()) {
+                if let [Some("attributes"), Some(group), Some("="), Some("{")] =
+                    [(); 4].map(|()| tokens.next())
+                {
                     let mut attributes = Vec::new();
-                    while let Some(token) = tokens.next().filter(|&token| token != "}" && !starts_entity(token)) {
+                    while let Some(token) = tokens
+                        .next()
+                        .filter(|&token| token != "}" && !starts_entity(token))
+                    {
                         attributes.push(attribute(token, &mut tokens));
                     }
                     self.groups.insert(group, attributes.into());
@@ -127,7 +153,9 @@ impl<'a> Scan<'a> {
                     [_, Some("triple"), _, Some(value)] => {
                         self.module.triple = Some(unquote(value)).filter(|it| !it.is_empty())
                     }
-                    [_, Some("datalayout"), _, Some(value)] => self.module.stated_layout = Some(unquote(value)),
+                    [_, Some("datalayout"), _, Some(value)] => {
+                        self.module.stated_layout = Some(unquote(value))
+                    }
                     _ => {}
                 }
             }
@@ -136,30 +164,55 @@ impl<'a> Scan<'a> {
     }
 
     fn metadata(&mut self, line: &str) {
-        let Some((node, items)) = line[1..]
-            .split_once(" = !{")
-            .and_then(|(node, rest)| Some((node.parse().ok()?, rest.trim_end().strip_suffix('}')?)))
-        else {
+        let Some((node, items)) = line[1..].split_once(" = !{").and_then(|(node, rest)| {
+            Some((node.parse().ok()?, rest.trim_end().strip_suffix('}')?))
+        }) else {
             return;
         };
-        let string = |item: &str| Some(item.trim().strip_prefix("!\"")?.strip_suffix('"')?.to_owned());
-        let integer = |item: &str| item.trim().strip_prefix('i')?.split_once(' ')?.1.parse::<i64>().ok();
+        let string = |item: &str| {
+            Some(
+                item.trim()
+                    .strip_prefix("!\"")?
+                    .strip_suffix('"')?
+                    .to_owned(),
+            )
+        };
+        let integer = |item: &str| {
+            item.trim()
+                .strip_prefix('i')?
+                .split_once(' ')?
+                .1
+                .parse::<i64>()
+                .ok()
+        };
         if !items.contains('"') {
-            self.module
-                .integer_lists
-                .extend(items.split(',').map(integer).collect::<Option<_>>().map(|list| (node, list)));
+            self.module.integer_lists.extend(
+                items
+                    .split(',')
+                    .map(integer)
+                    .collect::<Option<_>>()
+                    .map(|list| (node, list)),
+            );
             return;
         }
         match items.split(',').collect::<Vec<_>>()[..] {
-            [only] => self.module.strings.extend(string(only).map(|string| (node, string))),
+            [only] => self
+                .module
+                .strings
+                .extend(string(only).map(|string| (node, string))),
             [_, name, value] => self.module.flags.extend(string(name).zip(integer(value))),
             _ => {}
         }
     }
 
     fn variable(&mut self, mut tokens: Tokens<'a>) {
-        let (Some(name), true) = (tokens.next().map(unquote), tokens.eat("=")) else { return };
-        let mut global = Global { linkage: "external".to_owned(), ..Global::default() };
+        let (Some(name), true) = (tokens.next().map(unquote), tokens.eat("=")) else {
+            return;
+        };
+        let mut global = Global {
+            linkage: "external".to_owned(),
+            ..Global::default()
+        };
         loop {
             match tokens.next() {
                 Some("global" | "constant" | "alias" | "ifunc") => break,
@@ -173,12 +226,20 @@ impl<'a> Scan<'a> {
         global.ty = take_type(&mut tokens).to_owned();
         // The initializer may be long, and what follows it stands after its last bracket or quote.
         let line = tokens.rest().split('\n').next().unwrap_or("");
-        let line = if line.contains(';') { line } else { line.rsplit([']', '}', '>']).next().unwrap_or(line) };
+        let line = if line.contains(';') {
+            line
+        } else {
+            line.rsplit([']', '}', '>']).next().unwrap_or(line)
+        };
         let mut tokens = Tokens::new(line);
         while let Some(token) = tokens.next() {
             match token {
-                "align" => global.stated_align = tokens.number().filter(|align| align.is_power_of_two()),
-                "!absolute_symbol" => self.absolute.extend(node_number(&mut tokens).map(|node| (name.clone(), node))),
+                "align" => {
+                    global.stated_align = tokens.number().filter(|align| align.is_power_of_two())
+                }
+                "!absolute_symbol" => self
+                    .absolute
+                    .extend(node_number(&mut tokens).map(|node| (name.clone(), node))),
                 _ => {}
             }
         }
@@ -187,31 +248,47 @@ impl<'a> Scan<'a> {
 
     fn function(&mut self, mut tokens: Tokens<'a>) {
         let is_declaration = tokens.next() == Some("declare");
-        let mut global =
-            Global { linkage: "external".to_owned(), is_function: true, is_declaration, align: 1, ..Global::default() };
+        let mut global = Global {
+            linkage: "external".to_owned(),
+            is_function: true,
+            is_declaration,
+            align: 1,
+            ..Global::default()
+        };
         let mut function = IrFunction::default();
         let name = loop {
             match tokens.next() {
                 Some(name) if name.starts_with('@') => break unquote(name),
-                Some("cc") => function.calling_convention = format!("cc{}", tokens.number().unwrap_or(0)),
-                Some(word) if is_calling_convention(word) => word.clone_into(&mut function.calling_convention),
+                Some("cc") => {
+                    function.calling_convention = format!("cc{}", tokens.number().unwrap_or(0))
+                }
+                Some(word) if is_calling_convention(word) => {
+                    word.clone_into(&mut function.calling_convention)
+                }
                 Some(word) if !starts_entity(word) => prefix_word(word, &mut tokens, &mut global),
                 _ => return,
             }
         };
-        tokens.group().unwrap_or("").clone_into(&mut function.parameters);
+        tokens
+            .group()
+            .unwrap_or("")
+            .clone_into(&mut function.parameters);
         if is_declaration {
             tokens = Tokens::new(tokens.rest().split('\n').next().unwrap_or(""));
         }
         // An address space before the name belongs to the returned type.
         global.space = 0;
-        let (mut attributes, mut groups) = (Vec::new(), Vec::new());
-        while let Some(token) = tokens.next().filter(|&token| token != "{" && !starts_entity(token)) {
+        let mut attributes = Vec::new();
+        let mut groups = Vec::new();
+        while let Some(token) = tokens
+            .next()
+            .filter(|&token| token != "{" && !starts_entity(token))
+        {
             match token.as_bytes() {
                 [b'#', ..] => groups.push(token),
-                [b'!', ..] => {
-                    function.metadata.extend(node_number(&mut tokens).map(|node| (token[1..].to_owned(), node)))
-                }
+                [b'!', ..] => function
+                    .metadata
+                    .extend(node_number(&mut tokens).map(|node| (token[1..].to_owned(), node))),
                 b"addrspace" => prefix_word(token, &mut tokens, &mut global),
                 b"align" => global.align = tokens.number().unwrap_or(1),
                 b"unnamed_addr" | b"local_unnamed_addr" => {}
@@ -228,14 +305,18 @@ impl<'a> Scan<'a> {
             let mut lists = groups.iter().filter_map(|group| self.groups.get(group));
             function.attributes = match (own.is_empty(), groups.len()) {
                 (true, 1) => lists.next().cloned().unwrap_or_default(),
-                _ => own.into_iter().chain(lists.flat_map(|list| list.iter().cloned())).collect(),
+                _ => own
+                    .into_iter()
+                    .chain(lists.flat_map(|list| list.iter().cloned()))
+                    .collect(),
             };
             self.module.functions.insert(name, function);
         }
         for (name, node) in self.absolute {
-            if let (Some(global), Some(&[low, high])) =
-                (self.module.globals.get_mut(&name), self.module.integer_lists.get(&node).map(Vec::as_slice))
-            {
+            if let (Some(global), Some(&[low, high])) = (
+                self.module.globals.get_mut(&name),
+                self.module.integer_lists.get(&node).map(Vec::as_slice),
+            ) {
                 global.absolute_address = (low.checked_add(1) == Some(high)).then_some(low as u64);
             }
         }
@@ -251,7 +332,9 @@ fn starts_entity(token: &str) -> bool {
 fn is_calling_convention(word: &str) -> bool {
     let families = ["amdgpu_", "ptx_", "spir_", "aarch64_", "riscv_"];
     word != "ccc" && !word.starts_with(['%', '"']) && word.ends_with("cc")
-        || word.strip_prefix("cc").is_some_and(|number| number.parse::<u32>().is_ok())
+        || word
+            .strip_prefix("cc")
+            .is_some_and(|number| number.parse::<u32>().is_ok())
         || families.iter().any(|family| word.starts_with(family))
 }
 
@@ -259,7 +342,9 @@ fn is_calling_convention(word: &str) -> bool {
 fn prefix_word(word: &str, tokens: &mut Tokens, global: &mut Global) {
     let argument = tokens.group();
     if word == "addrspace" {
-        global.space = argument.and_then(|space| space.trim().parse().ok()).unwrap_or(0);
+        global.space = argument
+            .and_then(|space| space.trim().parse().ok())
+            .unwrap_or(0);
     } else if LINKAGES.contains(&word) {
         word.clone_into(&mut global.linkage);
     }
@@ -284,7 +369,11 @@ fn take_type<'a>(tokens: &mut Tokens<'a>) -> &'a str {
 }
 
 fn attribute(key: &str, tokens: &mut Tokens) -> (String, String) {
-    let value = if tokens.eat("=") { tokens.next().map(unquote) } else { tokens.group().map(str::to_owned) };
+    let value = if tokens.eat("=") {
+        tokens.next().map(unquote)
+    } else {
+        tokens.group().map(str::to_owned)
+    };
     (unquote(key), value.unwrap_or_default())
 }
 

@@ -8,22 +8,38 @@ pub(super) const CERTAIN: u64 = 1 << 31;
 /// The instruction that decides whether `block` falls through.
 pub(super) fn last_inst(function: &Function, block: Block) -> Option<Inst> {
     let is_debug = |inst| function.opcode_name(inst).starts_with("DBG_");
-    function.block(block).insts.iter().rev().copied().find(|&inst| !is_debug(inst))
+    function
+        .block(block)
+        .insts
+        .iter()
+        .rev()
+        .copied()
+        .find(|&inst| !is_debug(inst))
 }
 
 /// The blocks that `block` names outside PHIs, then `next` if it falls through. `None` if that is not known.
 pub(super) fn infer(function: &Function, block: Block, next: Option<Block>) -> Option<Vec<Block>> {
     let mut found = Vec::new();
     for &inst in &function.block(block).insts {
-        if matches!(function.inst(inst).opcode, Opcode::Br | Opcode::Brcond | Opcode::Target) && !function.is_phi(inst)
+        if matches!(
+            function.inst(inst).opcode,
+            Opcode::Br | Opcode::Brcond | Opcode::Target
+        ) && !function.is_phi(inst)
         {
-            found.extend(function.args(inst).iter().filter_map(|operand| operand.block()));
+            found.extend(
+                function
+                    .args(inst)
+                    .iter()
+                    .filter_map(|operand| operand.block()),
+            );
         }
     }
-    let ending = last_inst(function, block).map_or(Ending::FallsThrough, |inst| match function.inst(inst).opcode {
-        Opcode::Br | Opcode::Brindirect | Opcode::Brjt => Ending::Barrier,
-        Opcode::Target => function.inst(inst).ending,
-        _ => Ending::FallsThrough,
+    let ending = last_inst(function, block).map_or(Ending::FallsThrough, |inst| {
+        match function.inst(inst).opcode {
+            Opcode::Br | Opcode::Brindirect | Opcode::Brjt => Ending::Barrier,
+            Opcode::Target => function.inst(inst).ending,
+            _ => Ending::FallsThrough,
+        }
     });
     match ending {
         Ending::Unknown if next.is_some() => return None,
@@ -40,18 +56,28 @@ pub(super) fn infer(function: &Function, block: Block, next: Option<Block>) -> O
 
 /// Scales the stated weights so that they add up to certainty, as llc does when it reads them.
 pub(super) fn normalize(successors: &mut [Successor]) {
-    let sum: u64 = successors.iter().filter_map(|successor| successor.probability).map(u64::from).sum();
+    let sum: u64 = successors
+        .iter()
+        .filter_map(|successor| successor.probability)
+        .map(u64::from)
+        .sum();
     for successor in successors {
         let weight = u64::from(successor.probability.unwrap_or(0));
-        successor.probability = (weight * CERTAIN + sum / 2).checked_div(sum).map(|share| share as u32);
+        successor.probability = (weight * CERTAIN + sum / 2)
+            .checked_div(sum)
+            .map(|share| share as u32);
     }
 }
 
 /// The probability of each successor that has none: an equal share of what the others leave.
 pub(super) fn remaining_share(successors: &[Successor]) -> u64 {
-    let stated = || successors.iter().filter_map(|successor| successor.probability);
-    let (left, count) =
-        (CERTAIN.saturating_sub(stated().map(u64::from).sum()), (successors.len() - stated().count()) as u64);
+    let stated = || {
+        successors
+            .iter()
+            .filter_map(|successor| successor.probability)
+    };
+    let left = CERTAIN.saturating_sub(stated().map(u64::from).sum());
+    let count = (successors.len() - stated().count()) as u64;
     (left + count / 2).checked_div(count).unwrap_or(0)
 }
 
@@ -59,5 +85,9 @@ pub(super) fn remaining_share(successors: &[Successor]) -> u64 {
 pub(super) fn are_even(successors: &[Successor]) -> bool {
     let even = CERTAIN / successors.len().max(1) as u64;
     successors.len() == 1
-        || successors.iter().all(|successor| successor.probability.is_none_or(|share| u64::from(share) == even))
+        || successors.iter().all(|successor| {
+            successor
+                .probability
+                .is_none_or(|share| u64::from(share) == even)
+        })
 }

@@ -14,16 +14,43 @@ fn ill_formed_instructions_are_errors() {
     let cases = [
         ("x    G_BR %bb.0", "unknown flag `x`"),
         ("%0:_(s32) = DBG_VALUE_LIST %w", "has no result"),
-        ("DBG_VALUE_LIST intrinsic(@llvm.amdgcn.raw.buffer.store), %w", "names no intrinsic"),
-        ("%0:_(<2 x s32>) = G_INSERT_VECTOR_ELT %v, %h, %w", "needs a lane of `<2 x s32>`"),
-        ("%0:_(<2 x s32>) = G_INSERT_VECTOR_ELT %v, %p, %w", "needs a lane of `<2 x s32>`"),
-        ("%0:_(s16) = G_VECREDUCE_SEQ_FADD %h, %v", "a vector of such scalars"),
+        (
+            "DBG_VALUE_LIST intrinsic(@llvm.amdgcn.raw.buffer.store), %w",
+            "names no intrinsic",
+        ),
+        (
+            "%0:_(<2 x s32>) = G_INSERT_VECTOR_ELT %v, %h, %w",
+            "needs a lane of `<2 x s32>`",
+        ),
+        (
+            "%0:_(<2 x s32>) = G_INSERT_VECTOR_ELT %v, %p, %w",
+            "needs a lane of `<2 x s32>`",
+        ),
+        (
+            "%0:_(s16) = G_VECREDUCE_SEQ_FADD %h, %v",
+            "a vector of such scalars",
+        ),
         ("%0:_(<2 x s32>) = G_FCOPYSIGN %v, %w", "as many lanes"),
-        ("%0:_(s32) = G_FLDEXP %w, %p", "cannot take or give a pointer"),
-        ("%0:_(s1) = G_TRUNC %w; %1:_(s1) = G_ATOMICRMW_XCHG %p, %0 :: (load store monotonic (s1))", "power of two"),
-        ("%0:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.s.buffer.load), %w, %w, 0; $vgpr0 = COPY %0", "128 bits"),
-        (&format!("{buffer_store}, %v, %r, %w, %w, 0 :: (store (s16))"), "the size of its data"),
-        (&format!("%0:_(s32) = {image_swap}, %v, %w, %w, %r, 0, 0"), "the type of its result"),
+        (
+            "%0:_(s32) = G_FLDEXP %w, %p",
+            "cannot take or give a pointer",
+        ),
+        (
+            "%0:_(s1) = G_TRUNC %w; %1:_(s1) = G_ATOMICRMW_XCHG %p, %0 :: (load store monotonic (s1))",
+            "power of two",
+        ),
+        (
+            "%0:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.s.buffer.load), %w, %w, 0; $vgpr0 = COPY %0",
+            "128 bits",
+        ),
+        (
+            &format!("{buffer_store}, %v, %r, %w, %w, 0 :: (store (s16))"),
+            "the size of its data",
+        ),
+        (
+            &format!("%0:_(s32) = {image_swap}, %v, %w, %w, %r, 0, 0"),
+            "the type of its result",
+        ),
     ];
     for (body, message) in cases {
         run(LLC, AMDGPU, function(&format!("{GIVEN}; {body}"))).fails_with(1, message);
@@ -48,7 +75,9 @@ fn these_keep_their_meaning() {
         // A load may grow to the last byte of memory.
         (
             AMDGPU,
-            &format!("{GIVEN}; %0:_(s32) = G_ZEXTLOAD %p :: (load (s24), align 4, addrspace 5); $vgpr0 = COPY %0"),
+            &format!(
+                "{GIVEN}; %0:_(s32) = G_ZEXTLOAD %p :: (load (s24), align 4, addrspace 5); $vgpr0 = COPY %0"
+            ),
         ),
         // An inexact shift's poison must stay in its lane.
         (
@@ -58,10 +87,18 @@ fn these_keep_their_meaning() {
              G_STORE %2, %p :: (store (<7 x s1>))",
         ),
         // The combiner must not undo the quieting of a NaN.
-        (X86, "%0:_(s32) = COPY $edi; %1:_(s32) = G_FCANONICALIZE %0; $eax = COPY %1"),
+        (
+            X86,
+            "%0:_(s32) = COPY $edi; %1:_(s32) = G_FCANONICALIZE %0; $eax = COPY %1",
+        ),
     ];
     for (target, body) in cases {
-        run(GMIR, &format!("validate {target} --strict --prove --trials 2000 -"), function(body)).ok();
+        run(
+            GMIR,
+            &format!("validate {target} --strict --prove --trials 2000 -"),
+            function(body),
+        )
+        .ok();
     }
 }
 
@@ -83,7 +120,9 @@ fn a_minimum_that_cannot_be_checked_is_refused() {
 #[test]
 fn any_blank_may_follow_define() {
     for blank in ["\t", "\n  ", " \n  "] {
-        let module = format!("--- |\n  declare void @g()\n  define{blank}void @f() {{ unreachable }}\n...\n");
+        let module = format!(
+            "--- |\n  declare void @g()\n  define{blank}void @f() {{ unreachable }}\n...\n"
+        );
         let printed = run(LLC, AMDGPU, module + &function("S_ENDPGM 0")).ok();
         run(LLC, AMDGPU, printed).ok();
     }

@@ -18,10 +18,16 @@ use gmir::rules::RuleFile;
 use gmir::semantics::{Validator, Verdict};
 use gmir::text::Style;
 
-const ALL_PASSES: [&str; 3] = ["prelegalizer-combiner", "legalizer", "postlegalizer-combiner"];
+const ALL_PASSES: [&str; 3] = [
+    "prelegalizer-combiner",
+    "legalizer",
+    "postlegalizer-combiner",
+];
 
 fn setting(name: &str) -> Option<u64> {
-    std::env::var(name).ok().map(|value| value.parse().expect("a number"))
+    std::env::var(name)
+        .ok()
+        .map(|value| value.parse().expect("a number"))
 }
 
 /// Gives `target` mutations of `seeds`, and reports each distinct panic with the input that caused it.
@@ -31,16 +37,21 @@ fn fuzz(
     mutate: fn(&str, &[String], &mut Rng) -> String,
     target: impl Fn(&str, &mut Rng),
 ) {
-    let (started, mut random, mut findings) =
-        (Instant::now(), Rng::with_seed(setting("GMIR_SEED").unwrap_or(0)), Vec::new());
+    let started = Instant::now();
+    let mut random = Rng::with_seed(setting("GMIR_SEED").unwrap_or(0));
+    let mut findings = Vec::new();
     let goes_on = |&done: &u64| {
-        setting("GMIR_FUZZ_SECONDS").map_or(done < tries, |seconds| started.elapsed().as_secs() < seconds)
+        setting("GMIR_FUZZ_SECONDS").map_or(done < tries, |seconds| {
+            started.elapsed().as_secs() < seconds
+        })
     };
     let count = (0..)
         .take_while(goes_on)
         .inspect(|_| {
             let input = mutate(&seeds[random.usize(..seeds.len())], seeds, &mut random);
-            let Err(panic) = catch_unwind(AssertUnwindSafe(|| target(&input, &mut random))) else { return };
+            let Err(panic) = catch_unwind(AssertUnwindSafe(|| target(&input, &mut random))) else {
+                return;
+            };
             let message = panic
                 .downcast_ref::<String>()
                 .map_or("", String::as_str)
@@ -59,7 +70,10 @@ fn fuzz(
 }
 
 fn texts(root: &str, extension: &str) -> Vec<String> {
-    support::files(root, extension).iter().map(|path| std::fs::read_to_string(path).unwrap()).collect()
+    support::files(root, extension)
+        .iter()
+        .map(|path| std::fs::read_to_string(path).unwrap())
+        .collect()
 }
 
 /// Each function of the test files on its own, after its file's module and without its checks.
@@ -70,10 +84,21 @@ fn functions(root: &str) -> Vec<String> {
             .filter(|line| !line.trim_start().starts_with(['#', ';']))
             .flat_map(|line| [line, "\n"])
             .collect();
-        let documents: Vec<String> =
-            format!("\n{lines}").split("\n---").skip(1).map(|it| format!("---{it}\n")).collect();
-        let module = documents.first().filter(|first| first.starts_with("--- |")).cloned().unwrap_or_default();
-        documents.iter().filter(|it| **it != module).map(|function| format!("{module}{function}")).collect::<Vec<_>>()
+        let documents: Vec<String> = format!("\n{lines}")
+            .split("\n---")
+            .skip(1)
+            .map(|it| format!("---{it}\n"))
+            .collect();
+        let module = documents
+            .first()
+            .filter(|first| first.starts_with("--- |"))
+            .cloned()
+            .unwrap_or_default();
+        documents
+            .iter()
+            .filter(|it| **it != module)
+            .map(|function| format!("{module}{function}"))
+            .collect::<Vec<_>>()
     };
     texts(root, "mir").into_iter().flat_map(of_file).collect()
 }
@@ -82,21 +107,35 @@ fn functions(root: &str) -> Vec<String> {
 fn the_mir_reader() {
     let pipeline = support::amdgpu("gfx900");
     fuzz(&functions("test"), 4000, mutate::text, |input, _| {
-        let Ok(mut file) = pipeline.parse(input).map_err(|error| error.render("fuzz.mir")) else { return };
+        let Ok(mut file) = pipeline
+            .parse(input)
+            .map_err(|error| error.render("fuzz.mir"))
+        else {
+            return;
+        };
         let printed = file.print(Style::Full);
-        let again =
-            pipeline.parse(&printed).unwrap_or_else(|error| panic!("printed text is unreadable: {error}\n{printed}"));
+        let again = pipeline
+            .parse(&printed)
+            .unwrap_or_else(|error| panic!("printed text is unreadable: {error}\n{printed}"));
         assert_eq!(again.functions.len(), file.functions.len());
-        file.functions.iter().for_each(|function| _ = function.verify());
-        _ = pipeline.run(&mut file).map_err(|error| error.render("fuzz.mir"));
+        file.functions
+            .iter()
+            .for_each(|function| _ = function.verify());
+        _ = pipeline
+            .run(&mut file)
+            .map_err(|error| error.render("fuzz.mir"));
         file.print(Style::Simplified);
     });
 }
 
 #[test]
 fn the_rule_reader() {
-    let (shipped, inputs) = (Backend::shipped_rules("amdgpu"), functions("test/amdgpu"));
-    let seeds: Vec<String> = shipped.iter().map(|file| format!("{}\n{}", file.path(), file.text())).collect();
+    let shipped = Backend::shipped_rules("amdgpu");
+    let inputs = functions("test/amdgpu");
+    let seeds: Vec<String> = shipped
+        .iter()
+        .map(|file| format!("{}\n{}", file.path(), file.text()))
+        .collect();
     let keeping_path = |seed: &str, seeds: &[String], random: &mut Rng| {
         let (path, text) = seed.split_once('\n').unwrap();
         format!("{path}\n{}", mutate::text(text, seeds, random))
@@ -104,9 +143,18 @@ fn the_rule_reader() {
     fuzz(&seeds, 600, keeping_path, |input, random| {
         let (path, text) = input.split_once('\n').unwrap();
         let files = shipped.iter().map(|file| {
-            if file.path() == path { RuleFile::new(path.to_owned(), text.to_owned()) } else { file.clone() }
+            if file.path() == path {
+                RuleFile::new(path.to_owned(), text.to_owned())
+            } else {
+                file.clone()
+            }
         });
-        let pipeline = Pipeline::new(&gmir::targets::amdgpu().with_rules(files.collect()), "amdgcn--", "gfx900", "");
+        let pipeline = Pipeline::new(
+            &gmir::targets::amdgpu().with_rules(files.collect()),
+            "amdgcn--",
+            "gfx900",
+            "",
+        );
         let Ok(pipeline) = pipeline
             .and_then(|it| it.with_passes(&[&ALL_PASSES[..], &["amdgpu-valu-combiner"]].concat()))
             .map_err(|error| error.render(""))
@@ -114,7 +162,9 @@ fn the_rule_reader() {
             return;
         };
         for _ in 0..40 {
-            _ = pipeline.parse(&inputs[random.usize(..inputs.len())]).and_then(|mut file| pipeline.run(&mut file));
+            _ = pipeline
+                .parse(&inputs[random.usize(..inputs.len())])
+                .and_then(|mut file| pipeline.run(&mut file));
         }
     });
 }
@@ -129,55 +179,88 @@ fn the_check_reader() {
             .map(|lines| lines.join("\n").replace("; CI", "; CHECK"))
             .collect::<Vec<_>>()
     };
-    let mut seeds: Vec<String> = texts("test/amdgpu", "mir").iter().flat_map(blocks).step_by(20).collect();
-    seeds.extend(vec![include_str!("../filecheck/directives.txt").to_owned(); seeds.len().max(1)]);
+    let mut seeds: Vec<String> = texts("test/amdgpu", "mir")
+        .iter()
+        .flat_map(blocks)
+        .step_by(20)
+        .collect();
+    seeds.extend(vec![
+        include_str!("../filecheck/directives.txt").to_owned();
+        seeds.len().max(1)
+    ]);
     fuzz(&seeds, 4000, mutate::text, |input, _| {
-        let checked: String =
-            input.lines().filter_map(|line| line.split_once(": ")).flat_map(|(_, rest)| [rest, "\n"]).collect();
-        let Ok(checks) =
-            Checks::parse("fuzz.txt", input.as_bytes(), &Options::default()).map_err(|error| error.to_string())
+        let checked: String = input
+            .lines()
+            .filter_map(|line| line.split_once(": "))
+            .flat_map(|(_, rest)| [rest, "\n"])
+            .collect();
+        let Ok(checks) = Checks::parse("fuzz.txt", input.as_bytes(), &Options::default())
+            .map_err(|error| error.to_string())
         else {
             return;
         };
-        checks.run("input", format!("{checked}add r1, 0x10 17\n").as_bytes()).dump(gmir::filecheck::DumpFilter::All, 2);
+        checks
+            .run("input", format!("{checked}add r1, 0x10 17\n").as_bytes())
+            .dump(gmir::filecheck::DumpFilter::All, 2);
     });
 }
 
 #[test]
 fn legalizing_keeps_the_meaning() {
-    let amdgpu =
-        ["tahiti", "bonaire", "fiji", "gfx900"].map(|cpu| (gmir::targets::amdgpu(), "amdgcn-mesa-mesa3d", cpu));
+    let amdgpu = ["tahiti", "bonaire", "fiji", "gfx900"]
+        .map(|cpu| (gmir::targets::amdgpu(), "amdgcn-mesa-mesa3d", cpu));
     let x86 = ["x86-64", "x86-64-v2"].map(|cpu| (gmir::targets::x86(), "x86_64-linux-gnu", cpu));
     let both_ways = |(backend, triple, cpu): &(Backend, &str, &str)| {
-        [&["legalizer"][..], &ALL_PASSES]
-            .map(|passes| Pipeline::new(backend, triple, cpu, "").unwrap().with_passes(passes).unwrap())
+        [&["legalizer"][..], &ALL_PASSES].map(|passes| {
+            Pipeline::new(backend, triple, cpu, "")
+                .unwrap()
+                .with_passes(passes)
+                .unwrap()
+        })
     };
     let pipelines: Vec<Pipeline> = amdgpu.iter().chain(&x86).flat_map(both_ways).collect();
-    fuzz(&[functions("test/amdgpu"), functions("test/x86")].concat(), 3000, mutate::function, |input, random| {
-        let pipeline = &pipelines[if input.contains("gpr") { random.usize(..8) } else { random.usize(8..12) }];
-        let Ok(file) = pipeline.parse(input) else { return };
-        for before in file.functions.iter().filter(|function| function.verify().is_ok()) {
-            let (mut after, cpu) = (before.clone(), pipeline.subtarget().cpu());
-            match pipeline.worker().run(&file.module, &mut after) {
-                Err(Error::Refused(_) | Error::Input(_)) => continue,
-                outcome => outcome.unwrap(),
+    fuzz(
+        &[functions("test/amdgpu"), functions("test/x86")].concat(),
+        3000,
+        mutate::function,
+        |input, random| {
+            let pipeline = &pipelines[if input.contains("gpr") {
+                random.usize(..8)
+            } else {
+                random.usize(8..12)
+            }];
+            let Ok(file) = pipeline.parse(input) else {
+                return;
+            };
+            for before in file
+                .functions
+                .iter()
+                .filter(|function| function.verify().is_ok())
+            {
+                let mut after = before.clone();
+                let cpu = pipeline.subtarget().cpu();
+                match pipeline.worker().run(&file.module, &mut after) {
+                    Err(Error::Refused(_) | Error::Input(_)) => continue,
+                    outcome => outcome.unwrap(),
+                }
+                after
+                    .verify()
+                    .unwrap_or_else(|error| panic!("the output does not verify on {cpu}: {error}"));
+                let verdict = Validator::new(pipeline.semantics())
+                    .with_trials(12)
+                    .with_seed(random.u64(..))
+                    .check(&file.module, before, &after);
+                let last = before
+                    .insts()
+                    .map(|inst| before.opcode_name(inst))
+                    .filter(|name| name.starts_with("G_"))
+                    .max_by_key(|name| name.len());
+                assert!(
+                    !matches!(verdict, Verdict::Differs(_)),
+                    "{last:?} on {cpu} with {} passes {verdict}",
+                    pipeline.pass_names().count()
+                );
             }
-            after.verify().unwrap_or_else(|error| panic!("the output does not verify on {cpu}: {error}"));
-            let verdict = Validator::new(pipeline.semantics()).with_trials(12).with_seed(random.u64(..)).check(
-                &file.module,
-                before,
-                &after,
-            );
-            let last = before
-                .insts()
-                .map(|inst| before.opcode_name(inst))
-                .filter(|name| name.starts_with("G_"))
-                .max_by_key(|name| name.len());
-            assert!(
-                !matches!(verdict, Verdict::Differs(_)),
-                "{last:?} on {cpu} with {} passes {verdict}",
-                pipeline.pass_names().count()
-            );
-        }
-    });
+        },
+    );
 }

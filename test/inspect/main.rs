@@ -10,17 +10,38 @@ const RV32I: &str = include_str!("../../examples/rv32i/rules/rv32i.rules");
 
 #[test]
 fn explain_cites_the_rule_and_shows_what_came_out() {
-    let out = run(GMIR, "explain -mtriple=amdgcn -mcpu=bonaire -", function(SUM)).ok();
+    let out = run(
+        GMIR,
+        "explain -mtriple=amdgcn -mcpu=bonaire -",
+        function(SUM),
+    )
+    .ok();
     assert!(
         out.contains("G_ADD s16: widen 0 to s32 -> s32  [legalize-rules/amdgpu/integer.rules:")
             && out.contains("=> %3:_(s32) = G_ADD") | out.contains("(s32) = G_ADD %0, %0"),
         "{out}"
     );
-    let json = run(GMIR, "explain -mtriple=amdgcn -mcpu=bonaire - --line 7 --json", function(SUM)).ok();
+    let json = run(
+        GMIR,
+        "explain -mtriple=amdgcn -mcpu=bonaire - --line 7 --json",
+        function(SUM),
+    )
+    .ok();
     let json: serde_json::Value = serde_json::from_str(&json).unwrap();
-    assert_eq!(json["instructions"][0]["decisions"][0]["then"][0]["action"], "legal");
-    let parting = run(GMIR, "explain -mtriple=amdgcn -mcpu=bonaire -mcpu=fiji -", function(SUM)).ok();
-    assert!(parting.contains("on fiji:\n      G_ADD s16: legal"), "{parting}");
+    assert_eq!(
+        json["instructions"][0]["decisions"][0]["then"][0]["action"],
+        "legal"
+    );
+    let parting = run(
+        GMIR,
+        "explain -mtriple=amdgcn -mcpu=bonaire -mcpu=fiji -",
+        function(SUM),
+    )
+    .ok();
+    assert!(
+        parting.contains("on fiji:\n      G_ADD s16: legal"),
+        "{parting}"
+    );
 }
 
 #[test]
@@ -29,17 +50,28 @@ fn explain_says_why_rules_did_not_match() {
         "toy.rules",
         "format 1\ntarget toy\nfeature half\nG_TRUNC, G_ANYEXT { legal }\nG_ADD {\n legal s16 if half\n}\n",
     )]);
-    run_in(rules.path(), GMIR, "explain --rules . -", function(SUM)).fails_with(1, "the feature `half` is off");
+    run_in(rules.path(), GMIR, "explain --rules . -", function(SUM))
+        .fails_with(1, "the feature `half` is off");
 }
 
 #[test]
 fn list_follows_the_subtarget() {
     let legal = |cpu: &str| {
-        run(GMIR, &format!("rules list G_ADD -mtriple=amdgcn -mcpu={cpu}"), "").ok().matches("  legal ").count()
+        run(
+            GMIR,
+            &format!("rules list G_ADD -mtriple=amdgcn -mcpu={cpu}"),
+            "",
+        )
+        .ok()
+        .matches("  legal ")
+        .count()
     };
     assert_eq!(["bonaire", "fiji", "gfx900"].map(legal), [1, 2, 3]);
     let constants = run(GMIR, "rules list G_CONSTANT -mtriple=amdgcn", "").ok();
-    assert!(constants.contains("dissolved") && !constants.contains("no rule"), "{constants}");
+    assert!(
+        constants.contains("dissolved") && !constants.contains("no rule"),
+        "{constants}"
+    );
     run(GMIR, "rules list G_ADDD -mtriple=amdgcn", "").fails_with(2, "did you mean `G_ADD`?");
 }
 
@@ -50,10 +82,18 @@ fn the_map_draws_cells_and_keeps_names_as_text() {
         "format 1\ntarget toy\nG_ADD {\n legal s32\n refuse \"</script><img id=injected>\"\n}\n",
     )]);
     run_in(rules.path(), GMIR, "rules map --rules . -o map.html", "").ok();
-    assert!(!std::fs::read_to_string(rules.path().join("map.html")).unwrap().contains("<img"));
+    assert!(
+        !std::fs::read_to_string(rules.path().join("map.html"))
+            .unwrap()
+            .contains("<img")
+    );
     if has(&["chromium"]) {
         let page = run_in(rules.path(), "chromium", "--headless --no-sandbox --disable-gpu --disable-background-networking --user-data-dir=profile --dump-dom map.html", "").ok();
-        assert!(page.matches("<td").count() > 1000 && page.contains(">G_ADD<") && !page.contains("<img"));
+        assert!(
+            page.matches("<td").count() > 1000
+                && page.contains(">G_ADD<")
+                && !page.contains("<img")
+        );
     }
 }
 
@@ -90,10 +130,13 @@ fn check_finds_each_kind_of_fault() {
         "wrong: the meaning of `G_MUL",
         "rule `careless` changes the meaning",
     ];
-    findings.iter().for_each(|finding| assert!(ran.out.contains(finding), "no `{finding}` in {}", ran.out));
+    findings
+        .iter()
+        .for_each(|finding| assert!(ran.out.contains(finding), "no `{finding}` in {}", ran.out));
     assert_eq!(ran.code, Some(1));
     let misspelt = folder(&[("toy.rules", &RV32I.replace("split_access", "split_acess"))]);
-    run_in(misspelt.path(), GMIR, "rules check --rules .", "").fails_with(2, "did you mean `split_access`?");
+    run_in(misspelt.path(), GMIR, "rules check --rules .", "")
+        .fails_with(2, "did you mean `split_access`?");
 }
 
 fn noisy(culprit: &str) -> String {
@@ -109,12 +152,19 @@ fn reduce_keeps_a_refusal_and_never_touches_its_input() {
     let folder = folder(&[("big.mir", &noisy("G_FATAN %4"))]);
     let small = run_in(folder.path(), GMIR, "reduce -mtriple=amdgcn big.mir", "").ok();
     assert!(
-        small.matches(" = ").count() <= 3 && small.matches("bb.").count() == 1 && !small.contains("innocent"),
+        small.matches(" = ").count() <= 3
+            && small.matches("bb.").count() == 1
+            && !small.contains("innocent"),
         "{small}"
     );
     run(LLC, "-mtriple=amdgcn", small).fails_with(1, "G_FATAN");
-    run_in(folder.path(), GMIR, "reduce -mtriple=amdgcn big.mir -o ./big.mir", "")
-        .fails_with(2, "would replace the input");
+    run_in(
+        folder.path(),
+        GMIR,
+        "reduce -mtriple=amdgcn big.mir -o ./big.mir",
+        "",
+    )
+    .fails_with(2, "would replace the input");
     run(GMIR, "reduce -mtriple=amdgcn -", function(SUM)).fails_with(2, "nothing to reduce");
 }
 
@@ -122,7 +172,18 @@ fn reduce_keeps_a_refusal_and_never_touches_its_input() {
 fn reduce_keeps_a_wrong_result_or_a_commands_failure() {
     let rules = folder(&[("toy.rules", &RV32I.replace("__mulsi3", "__addsi3"))]);
     let small = run_in(rules.path(), GMIR, "reduce --rules . -", noisy("G_ABS %4")).ok();
-    assert!(small.contains("G_MUL") && small.matches("= G_").count() <= 2, "{small}");
-    let small = run(GMIR, &format!("reduce -mtriple=amdgcn - -- {LLC} -mtriple=amdgcn"), noisy("G_FTAN %4")).ok();
-    assert!(small.contains("G_FTAN") && !small.contains("G_MUL"), "{small}");
+    assert!(
+        small.contains("G_MUL") && small.matches("= G_").count() <= 2,
+        "{small}"
+    );
+    let small = run(
+        GMIR,
+        &format!("reduce -mtriple=amdgcn - -- {LLC} -mtriple=amdgcn"),
+        noisy("G_FTAN %4"),
+    )
+    .ok();
+    assert!(
+        small.contains("G_FTAN") && !small.contains("G_MUL"),
+        "{small}"
+    );
 }

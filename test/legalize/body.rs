@@ -25,7 +25,11 @@ impl Shape {
 
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.lanes == 1 { write!(f, "s{}", self.bits) } else { write!(f, "<{} x s{}>", self.lanes, self.bits) }
+        if self.lanes == 1 {
+            write!(f, "s{}", self.bits)
+        } else {
+            write!(f, "<{} x s{}>", self.lanes, self.bits)
+        }
     }
 }
 
@@ -42,9 +46,16 @@ impl Body {
     }
 
     pub fn define(&mut self, types: &[&dyn fmt::Display], text: &str) -> Vec<String> {
-        let names: Vec<String> = (self.registers..).take(types.len()).map(|number| format!("%{number}")).collect();
+        let names: Vec<String> = (self.registers..)
+            .take(types.len())
+            .map(|number| format!("%{number}"))
+            .collect();
         self.registers += types.len() as u32;
-        let defs: Vec<String> = names.iter().zip(types).map(|(name, ty)| format!("{name}:_({ty})")).collect();
+        let defs: Vec<String> = names
+            .iter()
+            .zip(types)
+            .map(|(name, ty)| format!("{name}:_({ty})"))
+            .collect();
         self.line(&format!("{} = {text}", defs.join(", ")));
         names
     }
@@ -54,10 +65,16 @@ impl Body {
     }
 
     pub fn constant(&mut self, shape: Shape, value: impl fmt::Display) -> String {
-        let lane = self.value(Shape::scalar(shape.bits), &format!("G_CONSTANT i{} {value}", shape.bits));
+        let lane = self.value(
+            Shape::scalar(shape.bits),
+            &format!("G_CONSTANT i{} {value}", shape.bits),
+        );
         match shape.lanes {
             1 => lane,
-            lanes => self.value(shape, &format!("G_BUILD_VECTOR {}", vec![lane; lanes as usize].join(", "))),
+            lanes => self.value(
+                shape,
+                &format!("G_BUILD_VECTOR {}", vec![lane; lanes as usize].join(", ")),
+            ),
         }
     }
 
@@ -69,25 +86,34 @@ impl Body {
 
     pub fn input(&mut self, shape: Shape) -> String {
         let address = self.slot("%inputs");
-        self.value(shape, &format!("G_LOAD {address} :: (load ({shape}), align 16, addrspace 1)"))
+        self.value(
+            shape,
+            &format!("G_LOAD {address} :: (load ({shape}), align 16, addrspace 1)"),
+        )
     }
 
     /// An input below `limit`, so that a shift or an index is not poison.
     pub fn input_below(&mut self, shape: Shape, limit: u32) -> String {
-        let (value, mask) = (self.input(shape), self.constant(shape, (1u32 << limit.ilog2()) - 1));
+        let value = self.input(shape);
+        let mask = self.constant(shape, (1u32 << limit.ilog2()) - 1);
         self.value(shape, &format!("G_AND {value}, {mask}"))
     }
 
     pub fn output(&mut self, shape: Shape, value: &str) {
         let address = self.slot("%outputs");
-        self.line(&format!("G_STORE {value}, {address} :: (store ({shape}), align 16, addrspace 1)"));
+        self.line(&format!(
+            "G_STORE {value}, {address} :: (store ({shape}), align 16, addrspace 1)"
+        ));
     }
 
     /// Stores the results of `opcode` on `operands`.
     pub fn apply_to(&mut self, opcode: &str, results: &[Shape], operands: &[String]) {
         let types: Vec<&dyn fmt::Display> = results.iter().map(|shape| shape as _).collect();
         let values = self.define(&types, &format!("{opcode} {}", operands.join(", ")));
-        results.iter().zip(values).for_each(|(&shape, value)| self.output(shape, &value));
+        results
+            .iter()
+            .zip(values)
+            .for_each(|(&shape, value)| self.output(shape, &value));
     }
 
     /// Stores the results of `opcode` on fresh inputs, and then on `tail` if that is not empty.

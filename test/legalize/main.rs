@@ -21,22 +21,40 @@ const TARGETS: [(&str, &str); 4] = [
 
 /// Set `GMIR_SEED` to draw other types, operands and targets.
 fn random(stream: u64) -> fastrand::Rng {
-    let seed = std::env::var("GMIR_SEED").map_or(0, |seed| seed.parse().expect("GMIR_SEED is a number"));
+    let seed =
+        std::env::var("GMIR_SEED").map_or(0, |seed| seed.parse().expect("GMIR_SEED is a number"));
     fastrand::Rng::with_seed(seed << 8 | stream)
 }
 
 /// Everything must be legalized and keep its meaning, and LLVM must verify and select what comes out.
 fn check(functions: &[String], (triple, cpu): (&str, &str), trials: u32) {
     assert!(!functions.is_empty());
-    let (source, target) = (functions.concat(), format!("-mtriple={triple} -mcpu={cpu}"));
+    let source = functions.concat();
+    let target = format!("-mtriple={triple} -mcpu={cpu}");
     let legalized = run(LLC, &format!("{target} -verify-machineinstrs"), &source).ok();
-    run(GMIR, &format!("validate {target} --trials {trials} -"), &source).ok();
+    run(
+        GMIR,
+        &format!("validate {target} --trials {trials} -"),
+        &source,
+    )
+    .ok();
     if has(&["llc-22"]) {
-        run("llc-22", &format!("{target} -x mir -run-pass=none -verify-machineinstrs -o /dev/null"), &legalized).ok();
+        run(
+            "llc-22",
+            &format!("{target} -x mir -run-pass=none -verify-machineinstrs -o /dev/null"),
+            &legalized,
+        )
+        .ok();
         // LLVM's verifier rejects what its own later passes make: the placeholder for the scratch register, and the
         // truncation of a pointer.
-        let select = "-x mir -O0 -global-isel -start-after=legalizer -stop-after=instruction-select";
-        run("llc-22", &format!("{target} {select} -o /dev/null"), legalized).ok();
+        let select =
+            "-x mir -O0 -global-isel -start-after=legalizer -stop-after=instruction-select";
+        run(
+            "llc-22",
+            &format!("{target} {select} -o /dev/null"),
+            legalized,
+        )
+        .ok();
     }
 }
 
@@ -44,7 +62,11 @@ fn check(functions: &[String], (triple, cpu): (&str, &str), trials: u32) {
 fn check_drawn(stream: u64, draw: impl Fn(&mut fastrand::Rng) -> Shape) {
     let mut random = random(stream);
     for target in TARGETS {
-        check(&operations::functions(&mut random, &draw), target, Validator::DEFAULT_TRIALS);
+        check(
+            &operations::functions(&mut random, &draw),
+            target,
+            Validator::DEFAULT_TRIALS,
+        );
     }
 }
 
@@ -66,7 +88,11 @@ fn the_widest_scalars() {
     let mut random = random(2);
     for bits in [1000, 4096] {
         let target = random.choice(TARGETS).unwrap();
-        check(&operations::functions(&mut random, &|_| Shape::scalar(bits)), target, TRIALS_OF_HUGE_TYPES);
+        check(
+            &operations::functions(&mut random, &|_| Shape::scalar(bits)),
+            target,
+            TRIALS_OF_HUGE_TYPES,
+        );
     }
 }
 
@@ -75,7 +101,10 @@ fn the_most_lanes() {
     let mut random = random(3);
     let target = random.choice(TARGETS).unwrap();
     check(
-        &operations::functions(&mut random, &|random| Shape { bits: random.choice([1, 5, 8]).unwrap(), lanes: 1024 }),
+        &operations::functions(&mut random, &|random| Shape {
+            bits: random.choice([1, 5, 8]).unwrap(),
+            lanes: 1024,
+        }),
         target,
         TRIALS_OF_HUGE_TYPES,
     );
@@ -84,8 +113,10 @@ fn the_most_lanes() {
 #[test]
 fn the_example_back_end_takes_every_integer_operation() {
     let mut random = random(4);
-    let draw =
-        |random: &mut fastrand::Rng| Shape { bits: random.u32(1..=130), lanes: random.choice([1, 1, 3]).unwrap() };
+    let draw = |random: &mut fastrand::Rng| Shape {
+        bits: random.u32(1..=130),
+        lanes: random.choice([1, 1, 3]).unwrap(),
+    };
     let is_integer = |function: &String| {
         ![
             "G_F",
@@ -102,16 +133,34 @@ fn the_example_back_end_takes_every_integer_operation() {
             "PTRMASK",
         ]
         .iter()
-        .any(|it| function.replace("G_FSH", "").replace("G_FREEZE", "").contains(it))
+        .any(|it| {
+            function
+                .replace("G_FSH", "")
+                .replace("G_FREEZE", "")
+                .contains(it)
+        })
     };
-    let functions: Vec<String> =
-        (0..3).flat_map(|_| operations::functions(&mut random, &draw)).filter(is_integer).collect();
-    let named =
-        functions.iter().enumerate().map(|(number, function)| function.replace("name: ", &format!("name: f{number}_")));
-    let source = named.collect::<String>().replace("p1", "p0").replace(", addrspace 1", "");
-    let verdicts = run(GMIR, "validate --rules examples/rv32i/rules --trials 12 -", source).ok();
+    let functions: Vec<String> = (0..3)
+        .flat_map(|_| operations::functions(&mut random, &draw))
+        .filter(is_integer)
+        .collect();
+    let named = functions
+        .iter()
+        .enumerate()
+        .map(|(number, function)| function.replace("name: ", &format!("name: f{number}_")));
+    let source = named
+        .collect::<String>()
+        .replace("p1", "p0")
+        .replace(", addrspace 1", "");
+    let verdicts = run(
+        GMIR,
+        "validate --rules examples/rv32i/rules --trials 12 -",
+        source,
+    )
+    .ok();
     assert!(
-        !verdicts.contains("refused") && verdicts.matches(": tested").count() > functions.len() * 9 / 10,
+        !verdicts.contains("refused")
+            && verdicts.matches(": tested").count() > functions.len() * 9 / 10,
         "{verdicts}"
     );
 }

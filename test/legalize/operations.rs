@@ -8,9 +8,10 @@ use crate::body::{Body, Shape};
 type Writer = fn(&mut Body, &str, Shape, &mut Rng);
 
 const FAMILIES: &[(&str, Writer)] = &[
-    ("ABS CTPOP CTLZ CTTZ CTLZ_ZERO_UNDEF CTTZ_ZERO_UNDEF BITREVERSE FREEZE", |b, op, t, _| {
-        b.apply(op, &[t], &[t], "")
-    }),
+    (
+        "ABS CTPOP CTLZ CTTZ CTLZ_ZERO_UNDEF CTTZ_ZERO_UNDEF BITREVERSE FREEZE",
+        |b, op, t, _| b.apply(op, &[t], &[t], ""),
+    ),
     ("BSWAP", |b, op, t, _| {
         let t = t.of(t.bits.next_multiple_of(16));
         b.apply(op, &[t], &[t], "");
@@ -20,70 +21,125 @@ const FAMILIES: &[(&str, Writer)] = &[
          UAVGFLOOR UAVGCEIL SAVGFLOOR SAVGCEIL UDIV SDIV UREM SREM",
         |b, op, t, _| b.apply(op, &[t], &[t, t], ""),
     ),
-    ("UDIVREM SDIVREM", |b, op, t, _| b.apply(op, &[t, t], &[t, t], "")),
+    ("UDIVREM SDIVREM", |b, op, t, _| {
+        b.apply(op, &[t, t], &[t, t], "")
+    }),
     ("UDIV SDIV UREM SREM", |b, op, t, random| {
         let divisor = random.i64(..) >> random.u32(64u32.saturating_sub(t.bits)..64);
-        let operands = [b.input(t), b.constant(t, if divisor == 0 { -1 } else { divisor })];
+        let operands = [
+            b.input(t),
+            b.constant(t, if divisor == 0 { -1 } else { divisor }),
+        ];
         b.apply_to(op, &[t], &operands);
     }),
     ("SHL LSHR ASHR USHLSAT SSHLSAT", |b, op, t, random| {
         let operands = [b.input(t), b.input_below(amount(t, random), t.bits)];
         b.apply_to(op, &[t], &operands);
     }),
-    ("ROTL ROTR", |b, op, t, random| b.apply(op, &[t], &[t, amount(t, random)], "")),
-    ("FSHL FSHR", |b, op, t, random| b.apply(op, &[t], &[t, t, amount(t, random)], "")),
+    ("ROTL ROTR", |b, op, t, random| {
+        b.apply(op, &[t], &[t, amount(t, random)], "")
+    }),
+    ("FSHL FSHR", |b, op, t, random| {
+        b.apply(op, &[t], &[t, t, amount(t, random)], "")
+    }),
     ("SBFX UBFX", |b, op, t, _| {
-        let (t, field) = (Shape::scalar(t.bits.max(2)), Shape::scalar(32));
-        let operands = [b.input(t), b.input_below(field, t.bits / 2), b.input_below(field, t.bits / 2)];
+        let t = Shape::scalar(t.bits.max(2));
+        let field = Shape::scalar(32);
+        let operands = [
+            b.input(t),
+            b.input_below(field, t.bits / 2),
+            b.input_below(field, t.bits / 2),
+        ];
         b.apply_to(op, &[t], &operands);
     }),
-    ("UADDO SADDO USUBO SSUBO UMULO SMULO", |b, op, t, _| b.apply(op, &[t, t.of(1)], &[t, t], "")),
-    ("UADDE SADDE USUBE SSUBE", |b, op, t, _| b.apply(op, &[t, t.of(1)], &[t, t, t.of(1)], "")),
-    ("SMULFIX UMULFIX SMULFIXSAT UMULFIXSAT SDIVFIX UDIVFIX SDIVFIXSAT UDIVFIXSAT", |b, op, t, random| {
-        b.apply(op, &[t], &[t, t], &random.u32(..t.bits).to_string());
+    ("UADDO SADDO USUBO SSUBO UMULO SMULO", |b, op, t, _| {
+        b.apply(op, &[t, t.of(1)], &[t, t], "")
     }),
+    ("UADDE SADDE USUBE SSUBE", |b, op, t, _| {
+        b.apply(op, &[t, t.of(1)], &[t, t, t.of(1)], "")
+    }),
+    (
+        "SMULFIX UMULFIX SMULFIXSAT UMULFIXSAT SDIVFIX UDIVFIX SDIVFIXSAT UDIVFIXSAT",
+        |b, op, t, random| {
+            b.apply(op, &[t], &[t, t], &random.u32(..t.bits).to_string());
+        },
+    ),
     ("ICMP ICMP ICMP", |b, op, t, random| {
-        let test = random.choice(["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"]).unwrap();
+        let test = random
+            .choice([
+                "eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle",
+            ])
+            .unwrap();
         b.apply(&format!("{op} intpred({test}),"), &[t.of(1)], &[t, t], "");
     }),
-    ("SCMP UCMP", |b, op, t, random| b.apply(op, &[t.of(random.u32(2..9))], &[t, t], "")),
-    ("SELECT", |b, op, t, _| b.apply(op, &[t], &[t.of(1), t, t], "")),
-    ("SELECT", |b, op, t, _| b.apply(op, &[t], &[Shape::scalar(1), t, t], "")),
-    ("SEXT ZEXT", |b, op, t, random| b.apply(op, &[t.of(t.bits.max(2))], &[narrower(t, random)], "")),
-    ("TRUNC TRUNC_SSAT_S TRUNC_SSAT_U TRUNC_USAT_U", |b, op, t, random| {
-        b.apply(op, &[narrower(t, random)], &[t.of(t.bits.max(2))], "")
+    ("SCMP UCMP", |b, op, t, random| {
+        b.apply(op, &[t.of(random.u32(2..9))], &[t, t], "")
     }),
+    ("SELECT", |b, op, t, _| {
+        b.apply(op, &[t], &[t.of(1), t, t], "")
+    }),
+    ("SELECT", |b, op, t, _| {
+        b.apply(op, &[t], &[Shape::scalar(1), t, t], "")
+    }),
+    ("SEXT ZEXT", |b, op, t, random| {
+        b.apply(op, &[t.of(t.bits.max(2))], &[narrower(t, random)], "")
+    }),
+    (
+        "TRUNC TRUNC_SSAT_S TRUNC_SSAT_U TRUNC_USAT_U",
+        |b, op, t, random| b.apply(op, &[narrower(t, random)], &[t.of(t.bits.max(2))], ""),
+    ),
     ("SEXT_INREG", |b, op, t, random| {
-        b.apply(op, &[t.of(t.bits.max(2))], &[t.of(t.bits.max(2))], &narrower(t, random).bits.to_string())
+        b.apply(
+            op,
+            &[t.of(t.bits.max(2))],
+            &[t.of(t.bits.max(2))],
+            &narrower(t, random).bits.to_string(),
+        )
     }),
-    ("SITOFP UITOFP", |b, op, t, random| b.apply(op, &[float(t, random)], &[t], "")),
-    ("FPTOSI FPTOUI FPTOSI_SAT FPTOUI_SAT", |b, op, t, random| b.apply(op, &[t], &[float(t, random)], "")),
+    ("SITOFP UITOFP", |b, op, t, random| {
+        b.apply(op, &[float(t, random)], &[t], "")
+    }),
+    ("FPTOSI FPTOUI FPTOSI_SAT FPTOUI_SAT", |b, op, t, random| {
+        b.apply(op, &[t], &[float(t, random)], "")
+    }),
     (
         "FNEG FABS FCEIL FFLOOR FRINT FNEARBYINT INTRINSIC_TRUNC INTRINSIC_ROUND INTRINSIC_ROUNDEVEN FCANONICALIZE \
          FSQRT STRICT_FSQRT",
         |b, op, t, random| float_operation(b, op, float(t, random), 1),
     ),
-    ("FEXP FEXP2 FEXP10 FLOG FLOG2 FLOG10 FSIN FCOS", |b, op, t, random| {
-        float_operation(b, op, short_float(t, random), 1)
+    (
+        "FEXP FEXP2 FEXP10 FLOG FLOG2 FLOG10 FSIN FCOS",
+        |b, op, t, random| float_operation(b, op, short_float(t, random), 1),
+    ),
+    ("FPOW", |b, op, t, random| {
+        float_operation(b, op, short_float(t, random), 2)
     }),
-    ("FPOW", |b, op, t, random| float_operation(b, op, short_float(t, random), 2)),
     (
         "FADD FSUB FMUL FDIV FREM FCOPYSIGN FMINNUM FMAXNUM FMINNUM_IEEE FMAXNUM_IEEE FMINIMUM FMAXIMUM FMINIMUMNUM \
          FMAXIMUMNUM STRICT_FADD STRICT_FSUB STRICT_FMUL STRICT_FDIV",
         |b, op, t, random| float_operation(b, op, float(t, random), 2),
     ),
-    ("FMA FMAD STRICT_FMA", |b, op, t, random| float_operation(b, op, float(t, random), 3)),
-    ("FLDEXP STRICT_FLDEXP FFREXP IS_FPCLASS FCMP", |b, op, t, random| {
-        let t = float(t, random);
-        match op {
-            "G_FFREXP" => b.apply(op, &[t, t.of(32)], &[t], ""),
-            "G_IS_FPCLASS" => b.apply(op, &[t.of(1)], &[t], &random.u32(1..1023).to_string()),
-            "G_FCMP" => b.apply("G_FCMP floatpred(ule),", &[t.of(1)], &[t, t], ""),
-            _ => b.apply(op, &[t], &[t, t.of(32)], ""),
-        }
+    ("FMA FMAD STRICT_FMA", |b, op, t, random| {
+        float_operation(b, op, float(t, random), 3)
     }),
-    ("FPEXT", |b, op, t, random| b.apply(op, &[t.of(64)], &[short_float(t, random)], "")),
-    ("FPTRUNC", |b, op, t, random| b.apply(op, &[short_float(t, random)], &[t.of(64)], "")),
+    (
+        "FLDEXP STRICT_FLDEXP FFREXP IS_FPCLASS FCMP",
+        |b, op, t, random| {
+            let t = float(t, random);
+            match op {
+                "G_FFREXP" => b.apply(op, &[t, t.of(32)], &[t], ""),
+                "G_IS_FPCLASS" => b.apply(op, &[t.of(1)], &[t], &random.u32(1..1023).to_string()),
+                "G_FCMP" => b.apply("G_FCMP floatpred(ule),", &[t.of(1)], &[t, t], ""),
+                _ => b.apply(op, &[t], &[t, t.of(32)], ""),
+            }
+        },
+    ),
+    ("FPEXT", |b, op, t, random| {
+        b.apply(op, &[t.of(64)], &[short_float(t, random)], "")
+    }),
+    ("FPTRUNC", |b, op, t, random| {
+        b.apply(op, &[short_float(t, random)], &[t.of(64)], "")
+    }),
     (
         "VECREDUCE_ADD VECREDUCE_MUL VECREDUCE_AND VECREDUCE_OR VECREDUCE_XOR VECREDUCE_SMAX VECREDUCE_SMIN \
          VECREDUCE_UMAX VECREDUCE_UMIN",
@@ -93,33 +149,63 @@ const FAMILIES: &[(&str, Writer)] = &[
         "VECREDUCE_FMAX VECREDUCE_FMIN VECREDUCE_FMAXIMUM VECREDUCE_FMINIMUM VECREDUCE_SEQ_FADD VECREDUCE_SEQ_FMUL",
         |b, op, t, random| {
             let t = float(vector(t), random);
-            b.apply(op, &[Shape::scalar(t.bits)], &[Shape::scalar(t.bits), t][usize::from(!op.contains("SEQ"))..], "");
+            b.apply(
+                op,
+                &[Shape::scalar(t.bits)],
+                &[Shape::scalar(t.bits), t][usize::from(!op.contains("SEQ"))..],
+                "",
+            );
         },
     ),
     ("EXTRACT_VECTOR_ELT", |b, op, t, _| {
-        let operands = [b.input(vector(t)), b.input_below(Shape::scalar(32), vector(t).lanes)];
+        let operands = [
+            b.input(vector(t)),
+            b.input_below(Shape::scalar(32), vector(t).lanes),
+        ];
         b.apply_to(op, &[Shape::scalar(t.bits)], &operands);
     }),
     ("INSERT_VECTOR_ELT", |b, op, t, _| {
-        let operands =
-            [b.input(vector(t)), b.input(Shape::scalar(t.bits)), b.input_below(Shape::scalar(32), vector(t).lanes)];
+        let operands = [
+            b.input(vector(t)),
+            b.input(Shape::scalar(t.bits)),
+            b.input_below(Shape::scalar(32), vector(t).lanes),
+        ];
         b.apply_to(op, &[vector(t)], &operands);
     }),
     ("SHUFFLE_VECTOR", |b, op, t, random| {
         let t = vector(t);
-        let mask: Vec<String> = (0..random.u32(2..=t.lanes)).map(|_| random.u32(..2 * t.lanes).to_string()).collect();
-        b.apply(op, &[Shape { lanes: mask.len() as u32, ..t }], &[t, t], &format!("shufflemask({})", mask.join(", ")));
+        let mask: Vec<String> = (0..random.u32(2..=t.lanes))
+            .map(|_| random.u32(..2 * t.lanes).to_string())
+            .collect();
+        b.apply(
+            op,
+            &[Shape {
+                lanes: mask.len() as u32,
+                ..t
+            }],
+            &[t, t],
+            &format!("shufflemask({})", mask.join(", ")),
+        );
     }),
     ("EXTRACT_SUBVECTOR INSERT_SUBVECTOR", |b, op, t, _| {
-        let half = vector(Shape { lanes: t.lanes / 2, ..t });
-        let (whole, at) = (Shape { lanes: 2 * half.lanes, ..t }, half.lanes.to_string());
+        let half = vector(Shape {
+            lanes: t.lanes / 2,
+            ..t
+        });
+        let whole = Shape {
+            lanes: 2 * half.lanes,
+            ..t
+        };
+        let at = half.lanes.to_string();
         if op.contains("INSERT") {
             b.apply(op, &[whole], &[whole, half], &at)
         } else {
             b.apply(op, &[half], &[whole], &at)
         }
     }),
-    ("BITCAST", |b, op, t, _| b.apply(op, &[Shape::scalar(vector(t).total())], &[vector(t)], "")),
+    ("BITCAST", |b, op, t, _| {
+        b.apply(op, &[Shape::scalar(vector(t).total())], &[vector(t)], "")
+    }),
     ("EXTRACT INSERT", |b, op, t, random| {
         let whole = Shape::scalar(t.total().max(2));
         let part = narrower(whole, random);
@@ -139,28 +225,44 @@ const FAMILIES: &[(&str, Writer)] = &[
         atomic,
     ),
     ("MEMCPY MEMMOVE MEMSET", |b, op, t, _| {
-        let (size, byte) = (b.constant(Shape::scalar(64), t.total().div_ceil(8)), b.input(Shape::scalar(8)));
-        let (source, read) =
-            if op == "G_MEMSET" { (&*byte, "") } else { ("%inputs", ", (load (s8), align 4, addrspace 1)") };
-        b.line(&format!("{op} %outputs, {source}, {size}, 0 :: (store (s8), align 4, addrspace 1){read}"));
+        let size = b.constant(Shape::scalar(64), t.total().div_ceil(8));
+        let byte = b.input(Shape::scalar(8));
+        let (source, read) = if op == "G_MEMSET" {
+            (&*byte, "")
+        } else {
+            ("%inputs", ", (load (s8), align 4, addrspace 1)")
+        };
+        b.line(&format!(
+            "{op} %outputs, {source}, {size}, 0 :: (store (s8), align 4, addrspace 1){read}"
+        ));
     }),
     ("ADDRSPACE_CAST PTRMASK DYN_STACKALLOC", address),
 ];
 
 /// One function for each operation.
 pub fn functions(random: &mut Rng, draw: &dyn Fn(&mut Rng) -> Shape) -> Vec<String> {
-    let operations =
-        FAMILIES.iter().flat_map(|&(names, write)| names.split_whitespace().map(move |name| (name, write)));
+    let operations = FAMILIES
+        .iter()
+        .flat_map(|&(names, write)| names.split_whitespace().map(move |name| (name, write)));
     let function = |(number, (name, write)): (usize, (&str, Writer))| {
-        let (mut body, shape) = (Body::default(), draw(random));
+        let mut body = Body::default();
+        let shape = draw(random);
         write(&mut body, &format!("G_{name}"), shape, random);
-        body.function(&format!("{}_v{}s{}_{number}", name.to_lowercase(), shape.lanes, shape.bits))
+        body.function(&format!(
+            "{}_v{}s{}_{number}",
+            name.to_lowercase(),
+            shape.lanes,
+            shape.bits
+        ))
     };
     operations.enumerate().map(function).collect()
 }
 
 fn vector(t: Shape) -> Shape {
-    Shape { lanes: t.lanes.max(2), ..t }
+    Shape {
+        lanes: t.lanes.max(2),
+        ..t
+    }
 }
 
 fn narrower(t: Shape, random: &mut Rng) -> Shape {
@@ -193,9 +295,16 @@ fn pointer(b: &mut Body, spaces: &[u32], random: &mut Rng) -> (String, u32) {
 
 fn access(b: &mut Body, op: &str, t: Shape, random: &mut Rng) {
     let is_exact = op == "G_LOAD" || t.bits == 1 || (op == "G_STORE" && random.bool());
-    let (t, stored) = if is_exact && !op.contains("EXT") { (t, t) } else { (t.of(t.bits.max(2)), narrower(t, random)) };
+    let (t, stored) = if is_exact && !op.contains("EXT") {
+        (t, t)
+    } else {
+        (t.of(t.bits.max(2)), narrower(t, random))
+    };
     let (pointer, space) = pointer(b, &[1, 3, 5], random);
-    let mem = format!("({stored}), align {}, addrspace {space})", 1 << random.u32(..5));
+    let mem = format!(
+        "({stored}), align {}, addrspace {space})",
+        1 << random.u32(..5)
+    );
     if op == "G_STORE" {
         let value = b.input(t);
         b.line(&format!("G_STORE {value}, {pointer} :: (store {mem}"));
@@ -207,10 +316,23 @@ fn access(b: &mut Body, op: &str, t: Shape, random: &mut Rng) {
 fn atomic(b: &mut Body, op: &str, _: Shape, random: &mut Rng) {
     let t = Shape::scalar(8 << random.u32(u32::from(op.contains("RMW_F"))..4));
     let (pointer, space) = pointer(b, &[1, 3], random);
-    let values: Vec<String> = (0..1 + u32::from(op.contains("CMPXCHG"))).map(|_| b.input(t)).collect();
-    let orderings = if op.contains("CMPXCHG") { "monotonic monotonic" } else { "monotonic" };
-    let operands = format!("{pointer}, {} :: (load store {orderings} ({t}), addrspace {space})", values.join(", "));
-    b.apply_to(op, &[t, Shape::scalar(1)][..1 + usize::from(op.contains("SUCCESS"))], &[operands]);
+    let values: Vec<String> = (0..1 + u32::from(op.contains("CMPXCHG")))
+        .map(|_| b.input(t))
+        .collect();
+    let orderings = if op.contains("CMPXCHG") {
+        "monotonic monotonic"
+    } else {
+        "monotonic"
+    };
+    let operands = format!(
+        "{pointer}, {} :: (load store {orderings} ({t}), addrspace {space})",
+        values.join(", ")
+    );
+    b.apply_to(
+        op,
+        &[t, Shape::scalar(1)][..1 + usize::from(op.contains("SUCCESS"))],
+        &[operands],
+    );
 }
 
 fn address(b: &mut Body, op: &str, _: Shape, _: &mut Rng) {

@@ -6,7 +6,8 @@ mod support;
 use support::{GMIR, LLC, folder, has, run, run_in};
 
 const HSA: &str = "-mtriple=amdgcn-amd-amdhsa";
-const ALL_PASSES: &str = "-run-pass=prelegalizer-combiner,legalizer,postlegalizer-combiner,amdgpu-valu-combiner";
+const ALL_PASSES: &str =
+    "-run-pass=prelegalizer-combiner,legalizer,postlegalizer-combiner,amdgpu-valu-combiner";
 
 fn compile(flags: &str) -> String {
     run(
@@ -18,13 +19,25 @@ fn compile(flags: &str) -> String {
 }
 
 fn stop(flags: &str, place: &str, ir: impl AsRef<[u8]>) -> String {
-    run("llc-22", &format!("{flags} -global-isel -stop-{place}=legalizer -o -"), ir).ok()
+    run(
+        "llc-22",
+        &format!("{flags} -global-isel -stop-{place}=legalizer -o -"),
+        ir,
+    )
+    .ok()
 }
 
 /// LLVM 22 cannot give an AMDGPU register bank to a DBG_VALUE of a register, whichever legalizer ran, so those go.
 fn finish(flags: &str, legal: &str) -> support::Ran {
-    let legal: String = legal.split_inclusive('\n').filter(|line| !line.contains("DBG_VALUE %")).collect();
-    run("llc-22", &format!("{flags} -x mir -global-isel -start-after=legalizer -verify-machineinstrs -o -"), legal)
+    let legal: String = legal
+        .split_inclusive('\n')
+        .filter(|line| !line.contains("DBG_VALUE %"))
+        .collect();
+    run(
+        "llc-22",
+        &format!("{flags} -x mir -global-isel -start-after=legalizer -verify-machineinstrs -o -"),
+        legal,
+    )
 }
 
 /// What the kernel descriptors say, register counts aside.
@@ -32,7 +45,11 @@ fn descriptors(assembly: &str) -> Vec<&str> {
     assembly
         .lines()
         .map(str::trim)
-        .filter(|line| line.starts_with(".amdhsa_") && !line.contains("next_free") && !line.contains("reserve_vcc"))
+        .filter(|line| {
+            line.starts_with(".amdhsa_")
+                && !line.contains("next_free")
+                && !line.contains("reserve_vcc")
+        })
         .collect()
 }
 
@@ -41,18 +58,46 @@ fn opencl_kernels_become_code_objects_with_llcs_descriptors() {
     if !has(&["clang-22", "llc-22", "ld.lld-22"]) {
         return;
     }
-    for (cpu, level) in ["gfx700", "gfx803", "gfx900"].into_iter().flat_map(|cpu| [(cpu, "-O0"), (cpu, "-O2 -g")]) {
-        let (ir, flags) = (compile(&format!("-mcpu={cpu} {level}")), format!("{HSA} -mcpu={cpu} {}", &level[..3]));
-        let (mir, theirs) = (stop(&flags, "before", &ir), finish(&flags, &stop(&flags, "after", &ir)).ok());
+    for (cpu, level) in ["gfx700", "gfx803", "gfx900"]
+        .into_iter()
+        .flat_map(|cpu| [(cpu, "-O0"), (cpu, "-O2 -g")])
+    {
+        let ir = compile(&format!("-mcpu={cpu} {level}"));
+        let flags = format!("{HSA} -mcpu={cpu} {}", &level[..3]);
+        let mir = stop(&flags, "before", &ir);
+        let theirs = finish(&flags, &stop(&flags, "after", &ir)).ok();
         for passes in ["-run-pass=legalizer", ALL_PASSES] {
-            let legal = run(LLC, &format!("-mcpu={cpu} {passes} -verify-machineinstrs"), &mir).ok();
+            let legal = run(
+                LLC,
+                &format!("-mcpu={cpu} {passes} -verify-machineinstrs"),
+                &mir,
+            )
+            .ok();
             assert!(descriptors(&theirs).len() > 30);
-            assert_eq!(descriptors(&finish(&flags, &legal).ok()), descriptors(&theirs), "{flags}");
-            run(GMIR, &format!("validate -mcpu={cpu} {passes} --trials 20 -"), &mir).ok();
+            assert_eq!(
+                descriptors(&finish(&flags, &legal).ok()),
+                descriptors(&theirs),
+                "{flags}"
+            );
+            run(
+                GMIR,
+                &format!("validate -mcpu={cpu} {passes} --trials 20 -"),
+                &mir,
+            )
+            .ok();
             let folder = folder(&[]);
-            std::fs::write(folder.path().join("kernels.o"), finish(&format!("{flags} -filetype=obj"), &legal).bytes)
-                .unwrap();
-            run_in(folder.path(), "ld.lld-22", "-shared kernels.o -o kernels.hsaco", "").ok();
+            std::fs::write(
+                folder.path().join("kernels.o"),
+                finish(&format!("{flags} -filetype=obj"), &legal).bytes,
+            )
+            .unwrap();
+            run_in(
+                folder.path(),
+                "ld.lld-22",
+                "-shared kernels.o -o kernels.hsaco",
+                "",
+            )
+            .ok();
         }
     }
 }
@@ -62,7 +107,11 @@ fn debug_information_changes_no_instruction() {
     if !has(&["clang-22", "llc-22"]) {
         return;
     }
-    let mir = stop(&format!("{HSA} -mcpu=gfx803"), "before", compile("-mcpu=gfx803 -O2 -g"));
+    let mir = stop(
+        &format!("{HSA} -mcpu=gfx803"),
+        "before",
+        compile("-mcpu=gfx803 -O2 -g"),
+    );
     let location = regex::Regex::new(r",? debug-location (![0-9]+|!DILocation\(.*?\))").unwrap();
     let stripped = |text: &str| {
         text.lines()
@@ -71,14 +120,23 @@ fn debug_information_changes_no_instruction() {
             .collect::<String>()
     };
     let opcodes = |text: &str| {
-        text.split_whitespace().filter(|word| word.starts_with("G_")).map(str::to_owned).collect::<Vec<_>>()
+        text.split_whitespace()
+            .filter(|word| word.starts_with("G_"))
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
     };
     for passes in ["-run-pass=legalizer", ALL_PASSES] {
         let with = run(LLC, &format!("-mcpu=gfx803 {passes}"), &mir).ok();
-        assert_eq!(opcodes(&with), opcodes(&run(LLC, &format!("-mcpu=gfx803 {passes}"), stripped(&mir)).ok()));
+        assert_eq!(
+            opcodes(&with),
+            opcodes(&run(LLC, &format!("-mcpu=gfx803 {passes}"), stripped(&mir)).ok())
+        );
         assert!(
             with.contains("DBG_VALUE %")
-                && with.lines().filter(|line| line.contains("G_FMA")).all(|line| line.contains("debug-location"))
+                && with
+                    .lines()
+                    .filter(|line| line.contains("G_FMA"))
+                    .all(|line| line.contains("debug-location"))
         );
     }
 }
@@ -90,14 +148,16 @@ fn buffer_and_image_operands_are_llcs() {
         return;
     }
     let register = regex::Regex::new(r"%\d+(:\w+)?(\([^)]*\))?").unwrap();
-    for (name, cpu) in
-        [("resources", "tonga"), ("resources", "stoney"), ("resources", "gfx900"), ("short-addresses", "gfx900")]
-    {
-        let (ir, flags) = (
-            std::fs::read(format!("test/pipeline/{name}.ll")).unwrap(),
-            format!("-mtriple=amdgcn-mesa-mesa3d -mcpu={cpu}"),
-        );
-        let (mir, theirs) = (stop(&flags, "before", &ir), stop(&flags, "after", &ir));
+    for (name, cpu) in [
+        ("resources", "tonga"),
+        ("resources", "stoney"),
+        ("resources", "gfx900"),
+        ("short-addresses", "gfx900"),
+    ] {
+        let ir = std::fs::read(format!("test/pipeline/{name}.ll")).unwrap();
+        let flags = format!("-mtriple=amdgcn-mesa-mesa3d -mcpu={cpu}");
+        let mir = stop(&flags, "before", &ir);
+        let theirs = stop(&flags, "after", &ir);
         let ours = run(LLC, &flags, &mir).ok();
         run_in(
             folder(&[("theirs.mir", &theirs)]).path(),

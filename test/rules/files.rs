@@ -4,7 +4,8 @@ use gmir::rules::{RuleFile, Rules};
 
 use crate::{decide, parse, s};
 
-const CLEAN: &str = "# Größen\nformat 1\ntarget toy\n\nG_SHL {\n    legal s32  # so\n    widen 0 to s32\n}\n";
+const CLEAN: &str =
+    "# Größen\nformat 1\ntarget toy\n\nG_SHL {\n    legal s32  # so\n    widen 0 to s32\n}\n";
 
 #[test]
 fn files_as_editors_save_them_give_the_clean_result() {
@@ -20,7 +21,11 @@ fn files_as_editors_save_them_give_the_clean_result() {
     ];
     for text in variants {
         let rules = Rules::parse(&[RuleFile::new("a.rules", text.clone())]).unwrap();
-        assert_eq!(decide(&rules, "", &[s(8)]), "Widen { index: 0, to: s32 }", "{text:?}");
+        assert_eq!(
+            decide(&rules, "", &[s(8)]),
+            "Widen { index: 0, to: s32 }",
+            "{text:?}"
+        );
     }
 }
 
@@ -47,7 +52,10 @@ fn a_folder_may_hold_several_targets() {
     let dir = tempfile::tempdir().unwrap();
     let files = [
         ("generic/shifts.rules", "format 1\ndefault G_SHL { legal }"),
-        ("generic/combine/x.rules", "format 1\nrule r: (G_ADD x, 0) => x"),
+        (
+            "generic/combine/x.rules",
+            "format 1\nrule r: (G_ADD x, 0) => x",
+        ),
         ("toy/target.rules", "format 1\ntarget toy"),
         ("toy/.#target.rules", "an editor's lock"),
         ("other/target.rules", "format 1\ntarget other"),
@@ -59,8 +67,17 @@ fn a_folder_may_hold_several_targets() {
     }
     let sets = RuleFile::split_by_target(&RuleFile::read_dir(dir.path()).unwrap());
     let [other, toy] = [0, 1].map(|index| Rules::parse(&sets[index]).unwrap());
-    assert_eq!((other.target(), other.files().len(), toy.files().len()), ("other", 4, 3));
+    assert_eq!(
+        (other.target(), other.files().len(), toy.files().len()),
+        ("other", 4, 3)
+    );
     assert_eq!(decide(&toy, "", &[s(8)]), "Legal");
     assert!(Rules::load_dir(dir.path().join("toy")).is_ok());
-    assert!(Rules::load_dir(dir.path().join("absent")).err().unwrap().to_string().starts_with("cannot read `"));
+    assert!(
+        Rules::load_dir(dir.path().join("absent"))
+            .err()
+            .unwrap()
+            .to_string()
+            .starts_with("cannot read `")
+    );
 }

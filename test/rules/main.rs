@@ -17,7 +17,10 @@ set Small = s8, s16
 
 /// `text` starts on line 2 of `t.rules`.
 fn load(text: &str) -> Result<Rules, RuleError> {
-    Rules::parse(&[RuleFile::new("t.rules", format!("format 1\n{text}")), RuleFile::new("target.rules", TARGET)])
+    Rules::parse(&[
+        RuleFile::new("t.rules", format!("format 1\n{text}")),
+        RuleFile::new("target.rules", TARGET),
+    ])
 }
 
 fn parse(text: &str) -> Rules {

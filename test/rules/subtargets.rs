@@ -23,13 +23,24 @@ fn rules() -> Rules {
 #[test]
 fn features_come_from_the_cpu_the_system_and_the_attributes_in_that_order() {
     let on = |triple, cpu, attrs| {
-        rules().subtarget(triple, cpu, attrs).unwrap().feature_names().collect::<Vec<_>>().join(" ")
+        rules()
+            .subtarget(triple, cpu, attrs)
+            .unwrap()
+            .feature_names()
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     assert_eq!(on("amdgcn--", "", ""), "");
     assert_eq!(on("amdgcn", "x86-64-v2", ""), "c b a");
     assert_eq!(on("amdgcn-amd-amdhsa", "old", "+b"), "b a hsa");
-    assert_eq!(on("r600-amd-amdhsa4", "gfx90c", "-b,+sse4.1"), "a hsa sse4_1");
-    assert_eq!(on("amdgcn-amd-amdhsa", "generic", "-hsa, +a, -a, sse4-1,"), "sse4_1");
+    assert_eq!(
+        on("r600-amd-amdhsa4", "gfx90c", "-b,+sse4.1"),
+        "a hsa sse4_1"
+    );
+    assert_eq!(
+        on("amdgcn-amd-amdhsa", "generic", "-hsa, +a, -a, sse4-1,"),
+        "sse4_1"
+    );
 }
 
 #[test]
@@ -37,21 +48,45 @@ fn declarations_reach_the_subtarget() {
     let rules = rules();
     let subtarget = rules.subtarget("amdgcn--", "", "+a").unwrap();
     assert_eq!((subtarget.cpu(), subtarget.word().bits()), ("old", 16));
-    assert_eq!([subtarget.pointer_bits(3), subtarget.pointer_bits(9)], [32, 48]);
+    assert_eq!(
+        [subtarget.pointer_bits(3), subtarget.pointer_bits(9)],
+        [32, 48]
+    );
     assert!(subtarget.has("a") && !subtarget.has("b") && !subtarget.has("nothing"));
-    assert!(rules.is_barrier("SI_TCRETURN_GFX") && rules.is_terminator("S_ENDPGM") && !rules.is_barrier("S_ENDPGM_X"));
-    assert!(rules.is_terminator("S_CBRANCH_SCC0") && rules.is_terminator("SI_IF") && !rules.is_barrier("SI_IF"));
+    assert!(
+        rules.is_barrier("SI_TCRETURN_GFX")
+            && rules.is_terminator("S_ENDPGM")
+            && !rules.is_barrier("S_ENDPGM_X")
+    );
+    assert!(
+        rules.is_terminator("S_CBRANCH_SCC0")
+            && rules.is_terminator("SI_IF")
+            && !rules.is_barrier("SI_IF")
+    );
 }
 
 #[test]
 fn unknown_names_are_reported() {
     let rules = rules();
-    let warnings: Vec<_> = rules.subtarget("amdgcn", "", "+xnack,+16-bit-insts,+sse4.2").unwrap().warnings().collect();
-    assert_eq!(warnings, ["ignoring `sse4.2`, which is not a known feature of gpu; did you mean `sse4-1`?"]);
+    let warnings: Vec<_> = rules
+        .subtarget("amdgcn", "", "+xnack,+16-bit-insts,+sse4.2")
+        .unwrap()
+        .warnings()
+        .collect();
     assert_eq!(
-        rules.subtarget("amdgcn", "gfx90a", "").unwrap_err().to_string(),
+        warnings,
+        ["ignoring `sse4.2`, which is not a known feature of gpu; did you mean `sse4-1`?"]
+    );
+    assert_eq!(
+        rules
+            .subtarget("amdgcn", "gfx90a", "")
+            .unwrap_err()
+            .to_string(),
         "unknown CPU `gfx90a` for gpu; the known CPUs are x86-64-v2, gfx90c, old; did you mean `gfx90c`?"
     );
     let error = rules.subtarget("amdgcnx--", "", "").unwrap_err();
-    assert_eq!(error.to_string(), "the rules for gpu serve amdgcn, r600, not the triple `amdgcnx--`");
+    assert_eq!(
+        error.to_string(),
+        "the rules for gpu serve amdgcn, r600, not the triple `amdgcnx--`"
+    );
 }

@@ -18,14 +18,19 @@ fn judge(before: &str, after: &str, solver: Option<Solver>) -> Verdict {
     let [before, after] = [before, after].map(|body| pipeline.parse(&function(body)).unwrap());
     let validator = solver
         .into_iter()
-        .fold(Validator::new(pipeline.semantics()), |it, solver| it.with_proofs(solver, Duration::from_secs(120)));
+        .fold(Validator::new(pipeline.semantics()), |it, solver| {
+            it.with_proofs(solver, Duration::from_secs(120))
+        });
     validator.check(&before.module, &before.functions[0], &after.functions[0])
 }
 
 #[track_caller]
 fn differs(before: &str, after: &str, reason: &str) {
     let verdict = judge(before, after, None);
-    assert!(matches!(&verdict, Verdict::Differs(details) if details.contains(reason)), "{verdict}");
+    assert!(
+        matches!(&verdict, Verdict::Differs(details) if details.contains(reason)),
+        "{verdict}"
+    );
     assert!(judge(before, before, None).holds());
 }
 
@@ -49,13 +54,29 @@ fn operations_give_known_values() {
         ("G_FLDEXP", "1.0f", "-149", "00000001"),
     ];
     for (operation, x, y, result) in cases {
-        let out =
-            run(GMIR, &format!("run -mtriple=amdgcn - --set vgpr0={x} --set $vgpr1={y}"), function(&binary(operation)))
-                .ok();
-        assert!(out.contains(&format!("$vgpr0 = 0x{result}")), "{operation}: {out}");
+        let out = run(
+            GMIR,
+            &format!("run -mtriple=amdgcn - --set vgpr0={x} --set $vgpr1={y}"),
+            function(&binary(operation)),
+        )
+        .ok();
+        assert!(
+            out.contains(&format!("$vgpr0 = 0x{result}")),
+            "{operation}: {out}"
+        );
     }
-    run(GMIR, "run -mtriple=amdgcn - --set vgpr0=1", function(&binary("G_UDIV"))).fails_with(1, "divides by zero");
-    run(GMIR, "run -mtriple=amdgcn - --set vgpr9=1", function(&binary("G_ADD"))).fails_with(2, "does not use `vgpr9`");
+    run(
+        GMIR,
+        "run -mtriple=amdgcn - --set vgpr0=1",
+        function(&binary("G_UDIV")),
+    )
+    .fails_with(1, "divides by zero");
+    run(
+        GMIR,
+        "run -mtriple=amdgcn - --set vgpr9=1",
+        function(&binary("G_ADD")),
+    )
+    .fails_with(2, "does not use `vgpr9`");
 }
 
 #[test]
@@ -63,8 +84,16 @@ fn a_run_reads_memory_and_can_be_traced() {
     let swap = function(&format!(
         "{P}; %1:_(s16) = G_LOAD %0 :: (load (s16), addrspace 1); %2:_(s16) = G_BSWAP %1; G_STORE %2, %0 :: (store (s16), addrspace 1)"
     ));
-    let out = run(GMIR, "run -mtriple=amdgcn - --set vgpr0_vgpr1=0x100 --memory 1:0x100=0102 --trace", swap).ok();
-    assert!(out.contains("%1 = 0x0201") && out.contains("0x100] = 02 01"), "{out}");
+    let out = run(
+        GMIR,
+        "run -mtriple=amdgcn - --set vgpr0_vgpr1=0x100 --memory 1:0x100=0102 --trace",
+        swap,
+    )
+    .ok();
+    assert!(
+        out.contains("%1 = 0x0201") && out.contains("0x100] = 02 01"),
+        "{out}"
+    );
 }
 
 #[test]
@@ -78,7 +107,11 @@ fn wrong_values_and_flags_differ() {
         ),
         "differs",
     );
-    differs(&format!("{X}; S_NOP 0, implicit %0; S_NOP 1"), &format!("{X}; S_NOP 1; S_NOP 0, implicit %0"), "effect 0");
+    differs(
+        &format!("{X}; S_NOP 0, implicit %0; S_NOP 1"),
+        &format!("{X}; S_NOP 1; S_NOP 0, implicit %0"),
+        "effect 0",
+    );
     assert!(judge(&binary("nsw G_ADD"), &binary("G_ADD"), None).holds());
 }
 
@@ -91,11 +124,34 @@ fn the_memory_rules_are_checked() {
             details.split(':').nth(1).unwrap()
         )
     };
-    assert!(judge(&load("s8", "load:align 4"), &load("s32", "load:align 4"), None).holds());
-    differs(&load("s8", "load:align 2"), &load("s32", "load:align 2"), "reads a byte");
-    differs(&load("s8", "volatile load:align 4"), &load("s32", "volatile load:align 4"), "reads a byte");
-    differs(&load("s32", "load:align 1"), &load("s32", "load:align 4"), "less aligned");
-    differs(&load("s32", "load acquire:align 4"), &load("s8", "load acquire:align 4"), "split");
+    assert!(
+        judge(
+            &load("s8", "load:align 4"),
+            &load("s32", "load:align 4"),
+            None
+        )
+        .holds()
+    );
+    differs(
+        &load("s8", "load:align 2"),
+        &load("s32", "load:align 2"),
+        "reads a byte",
+    );
+    differs(
+        &load("s8", "volatile load:align 4"),
+        &load("s32", "volatile load:align 4"),
+        "reads a byte",
+    );
+    differs(
+        &load("s32", "load:align 1"),
+        &load("s32", "load:align 4"),
+        "less aligned",
+    );
+    differs(
+        &load("s32", "load acquire:align 4"),
+        &load("s8", "load acquire:align 4"),
+        "split",
+    );
     let rewrite = |ty: &str| {
         format!(
             "{P}; %1:_({ty}) = G_LOAD %0 :: (load ({ty}), align 4, addrspace 1); G_STORE %1, %0 :: (store ({ty}), align 4, addrspace 1)"
@@ -117,7 +173,10 @@ fn a_new_branch_must_be_uniform() {
             "G_BRCOND %1, %bb.2; bb.1:; bb.2:; %3:_(s32) = G_PHI %0, %bb.0, %2, %bb.1",
         )
     };
-    assert_eq!(judge(&select("sgpr"), &branch("sgpr"), Some(Solver::Embedded)), Verdict::Proved);
+    assert_eq!(
+        judge(&select("sgpr"), &branch("sgpr"), Some(Solver::Embedded)),
+        Verdict::Proved
+    );
     differs(&select("vgpr"), &branch("vgpr"), "between lanes");
 }
 
@@ -132,12 +191,14 @@ fn a_proof_finds_what_trials_miss() {
     let rare = format!(
         "{X}; %2:_(s32) = G_CONSTANT i32 305419896; %3:_(s32) = G_XOR %0, %1; %4:_(s1) = G_ICMP intpred(eq), %3, %2; %5:_(s32) = G_SELECT %4, %1, %0; $vgpr0 = COPY %5"
     );
-    let (plain, twice) = (
-        format!("{X}; $vgpr0 = COPY %0"),
-        format!("{X}; %2:_(s32) = G_ADD %0, %1; %3:_(s32) = G_SUB %2, %1; $vgpr0 = COPY %3"),
-    );
+    let plain = format!("{X}; $vgpr0 = COPY %0");
+    let twice =
+        format!("{X}; %2:_(s32) = G_ADD %0, %1; %3:_(s32) = G_SUB %2, %1; $vgpr0 = COPY %3");
     assert_eq!(judge(&plain, &rare, None).word(), "tested");
-    for solver in [Solver::Embedded].into_iter().chain(has(&["z3"]).then(|| Solver::Program("z3".into()))) {
+    for solver in [Solver::Embedded]
+        .into_iter()
+        .chain(has(&["z3"]).then(|| Solver::Program("z3".into())))
+    {
         assert_eq!(judge(&plain, &rare, Some(solver.clone())).word(), "differs");
         assert_eq!(judge(&plain, &twice, Some(solver)), Verdict::Proved);
     }
@@ -150,8 +211,18 @@ fn llcs_wrap_flags_on_a_widened_sum_are_found() {
     ));
     let folder = folder(&[("sum.mir", &sum)]);
     let against = |llc: &str| {
-        let output = run(llc, "-mtriple=amdgcn -mcpu=bonaire -run-pass=legalizer -x mir -o -", &sum).ok();
-        run_in(folder.path(), GMIR, "validate -mtriple=amdgcn sum.mir --against -", output)
+        let output = run(
+            llc,
+            "-mtriple=amdgcn -mcpu=bonaire -run-pass=legalizer -x mir -o -",
+            &sum,
+        )
+        .ok();
+        run_in(
+            folder.path(),
+            GMIR,
+            "validate -mtriple=amdgcn sum.mir --against -",
+            output,
+        )
     };
     assert_eq!(against(LLC).ok(), "f: tested\n");
     if has(&["llc-22"]) {

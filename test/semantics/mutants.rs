@@ -53,34 +53,43 @@ fn the_trials_catch_nearly_every_mutant_that_changes_the_meaning() {
     let validator = Validator::new(pipeline.semantics());
     let changes = CHANGES.map(|(pattern, change)| (Regex::new(pattern).unwrap(), change));
     let of_file = |name: &&str| {
-        let (file, mut tally) =
-            (pipeline.parse(&std::fs::read_to_string(format!("test/amdgpu/{name}.mir")).unwrap()).unwrap(), [0, 0]);
+        let file = pipeline
+            .parse(&std::fs::read_to_string(format!("test/amdgpu/{name}.mir")).unwrap())
+            .unwrap();
+        let mut tally = [0, 0];
         for before in &file.functions {
             let mut after = before.clone();
             pipeline.worker().run(&file.module, &mut after).unwrap();
-            if validator.clone().with_proofs(Solver::Embedded, Duration::from_secs(2)).check(
-                &file.module,
-                before,
-                &after,
-            ) != Verdict::Proved
+            if validator
+                .clone()
+                .with_proofs(Solver::Embedded, Duration::from_secs(2))
+                .check(&file.module, before, &after)
+                != Verdict::Proved
             {
                 continue;
             }
             let text = print_function(&after, Style::Simplified);
             for (pattern, change) in &changes {
                 for at in pattern.find_iter(&text).map(|found| found.start()).take(4) {
-                    let Ok(mutant) =
-                        pipeline.parse(&format!("{}{}", &text[..at], pattern.replace(&text[at..], *change)))
-                    else {
+                    let Ok(mutant) = pipeline.parse(&format!(
+                        "{}{}",
+                        &text[..at],
+                        pattern.replace(&text[at..], *change)
+                    )) else {
                         continue;
                     };
-                    let judge = |validator: &Validator| validator.check(&file.module, before, &mutant.functions[0]);
+                    let judge = |validator: &Validator| {
+                        validator.check(&file.module, before, &mutant.functions[0])
+                    };
                     match judge(&validator) {
                         Verdict::Differs(_) => tally[0] += 1,
                         _ => {
                             tally[1] += u32::from(
-                                judge(&validator.clone().with_proofs(Solver::Embedded, Duration::from_secs(10)))
-                                    != Verdict::Proved,
+                                judge(
+                                    &validator
+                                        .clone()
+                                        .with_proofs(Solver::Embedded, Duration::from_secs(10)),
+                                ) != Verdict::Proved,
                             )
                         }
                     }
@@ -89,8 +98,13 @@ fn the_trials_catch_nearly_every_mutant_that_changes_the_meaning() {
         }
         tally
     };
-    let [caught, missed] =
-        FILES.par_iter().map(of_file).reduce(|| [0, 0], |sum, tally| [sum[0] + tally[0], sum[1] + tally[1]]);
+    let [caught, missed] = FILES.par_iter().map(of_file).reduce(
+        || [0, 0],
+        |sum, tally| [sum[0] + tally[0], sum[1] + tally[1]],
+    );
     println!("caught {caught}, missed {missed}");
-    assert!(caught > 200 && f64::from(caught) >= 0.97 * f64::from(caught + missed), "caught {caught}, missed {missed}");
+    assert!(
+        caught > 200 && f64::from(caught) >= 0.97 * f64::from(caught + missed),
+        "caught {caught}, missed {missed}"
+    );
 }

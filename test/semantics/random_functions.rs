@@ -24,15 +24,24 @@ enum Step {
 }
 
 fn step() -> impl Strategy<Value = Step> {
-    let binary =
-        select(&[Add, Sub, Mul, And, Or, Xor, Smin, Umax, Umulh, Smulh, Saddsat, Usubsat, Abds, Uavgceil, Rotl][..]);
+    let binary = select(
+        &[
+            Add, Sub, Mul, And, Or, Xor, Smin, Umax, Umulh, Smulh, Saddsat, Usubsat, Abds,
+            Uavgceil, Rotl,
+        ][..],
+    );
     let leaf = prop_oneof![
         (binary.clone(), 0..8usize).prop_map(|(opcode, other)| Step::Binary(opcode, other)),
         select(&[Abs, Ctpop, Ctlz, Cttz, Bitreverse, Freeze][..]).prop_map(Step::Unary),
-        (prop_oneof![binary, select(&[Shl, Lshr, Ashr, Udiv, Srem][..])], prop_oneof![-2..40i64, any::<i64>()])
+        (
+            prop_oneof![binary, select(&[Shl, Lshr, Ashr, Udiv, Srem][..])],
+            prop_oneof![-2..40i64, any::<i64>()]
+        )
             .prop_map(|(opcode, value)| Step::WithConstant(opcode, value)),
-        (select(&Predicate::INTEGER[..]), 0..8usize).prop_map(|(predicate, other)| Step::Choose(predicate, other)),
-        (1..80u32, select(&[Sext, Zext][..])).prop_map(|(bits, extension)| Step::Through(bits, extension)),
+        (select(&Predicate::INTEGER[..]), 0..8usize)
+            .prop_map(|(predicate, other)| Step::Choose(predicate, other)),
+        (1..80u32, select(&[Sext, Zext][..]))
+            .prop_map(|(bits, extension)| Step::Through(bits, extension)),
     ];
     leaf.prop_recursive(2, 16, 4, |inner| {
         let steps = prop::collection::vec(inner, 1..4);
@@ -45,17 +54,25 @@ fn step() -> impl Strategy<Value = Step> {
 
 fn emit(b: &mut FunctionBuilder, ty: Ty, mut values: Vec<Reg>, steps: &[Step]) -> Reg {
     for step in steps {
-        let (x, other) = (values[values.len() - 1], |index: usize| values[index % values.len()]);
+        let x = values[values.len() - 1];
+        let other = |index: usize| values[index % values.len()];
         let value = match *step {
             Step::Binary(opcode, index) => b.op(opcode, ty, &[x, other(index)]),
             Step::Unary(opcode) => b.op(opcode, ty, &[x]),
             Step::WithConstant(opcode, value) => {
                 let lane = b.constant(
                     ty.lane(),
-                    if matches!(opcode, Shl | Lshr | Ashr) { value.rem_euclid(ty.lane_bits().into()) } else { value },
+                    if matches!(opcode, Shl | Lshr | Ashr) {
+                        value.rem_euclid(ty.lane_bits().into())
+                    } else {
+                        value
+                    },
                 );
-                let constant =
-                    if ty.is_vector() { b.op(BuildVector, ty, &vec![lane; ty.lanes() as usize]) } else { lane };
+                let constant = if ty.is_vector() {
+                    b.op(BuildVector, ty, &vec![lane; ty.lanes() as usize])
+                } else {
+                    lane
+                };
                 b.op(opcode, ty, &[x, constant])
             }
             Step::Choose(predicate, index) => {
@@ -64,31 +81,45 @@ fn emit(b: &mut FunctionBuilder, ty: Ty, mut values: Vec<Reg>, steps: &[Step]) -
             }
             Step::Through(bits, _) if bits == ty.lane_bits() => x,
             Step::Through(bits, extension) => {
-                let [there, back] = if bits < ty.lane_bits() { [Trunc, extension] } else { [extension, Trunc] };
+                let [there, back] = if bits < ty.lane_bits() {
+                    [Trunc, extension]
+                } else {
+                    [extension, Trunc]
+                };
                 let resized = b.op(there, ty.with_lane_bits(bits), &[x]);
                 let squared = b.op(Mul, ty.with_lane_bits(bits), &[resized, resized]);
                 b.op(back, ty, &[squared])
             }
             Step::If(ref inner) => {
-                let (before, then, join) = (b.current_block(), b.add_block(), b.add_block());
-                let lane = if ty.is_vector() { b.op(VecreduceXor, ty.lane(), &[x]) } else { x };
+                let before = b.current_block();
+                let then = b.add_block();
+                let join = b.add_block();
+                let lane = if ty.is_vector() {
+                    b.op(VecreduceXor, ty.lane(), &[x])
+                } else {
+                    x
+                };
                 let zero = b.constant(ty.lane(), 0);
                 let is_negative = b.compare(Predicate::Slt, lane, zero);
                 b.branch(is_negative, then, join);
                 b.switch_to(then);
-                let (changed, last) = (emit(b, ty, values.clone(), inner), b.current_block());
+                let changed = emit(b, ty, values.clone(), inner);
+                let last = b.current_block();
                 b.jump(join);
                 b.switch_to(join);
                 b.phi(ty, &[(x, before), (changed, last)])
             }
             Step::Repeat(trips, ref inner) => {
-                let (before, head, exit) = (b.current_block(), b.add_block(), b.add_block());
+                let before = b.current_block();
+                let head = b.add_block();
+                let exit = b.add_block();
                 let [zero, one, last] = [0, 1, trips].map(|value| b.constant(Ty::S32, value));
                 b.jump(head);
                 b.switch_to(head);
-                let [value, count] = [(ty, x), (Ty::S32, zero)].map(|(ty, first)| b.phi(ty, &[(first, before)]));
-                let (next, counted) =
-                    (emit(b, ty, [&values[..], &[value]].concat(), inner), b.op(Add, Ty::S32, &[count, one]));
+                let [value, count] =
+                    [(ty, x), (Ty::S32, zero)].map(|(ty, first)| b.phi(ty, &[(first, before)]));
+                let next = emit(b, ty, [&values[..], &[value]].concat(), inner);
+                let counted = b.op(Add, Ty::S32, &[count, one]);
                 [(value, next), (count, counted)]
                     .into_iter()
                     .for_each(|(phi, later)| b.add_incoming(phi, later, b.current_block()));
@@ -106,15 +137,24 @@ fn emit(b: &mut FunctionBuilder, ty: Ty, mut values: Vec<Reg>, steps: &[Step]) -
 fn build(ty: Ty, align: u64, steps: &[Step]) -> Function {
     let mut function = Function::new("random");
     let mut b = FunctionBuilder::new(&mut function);
-    let pointers = ["sgpr0_sgpr1", "sgpr2_sgpr3"].map(|name| b.read_register(name, Ty::pointer(1, 64)));
+    let pointers =
+        ["sgpr0_sgpr1", "sgpr2_sgpr3"].map(|name| b.read_register(name, Ty::pointer(1, 64)));
     // Whole bytes are loaded, so that every bit is defined.
     let kept = ty.with_lane_bits(ty.lane_bits().next_multiple_of(8));
     let inputs = pointers.map(|pointer| {
         let loaded = b.load(kept, pointer, MemData::new(MemFlags::LOAD, kept, align, 1));
-        if kept == ty { loaded } else { b.op(Trunc, ty, &[loaded]) }
+        if kept == ty {
+            loaded
+        } else {
+            b.op(Trunc, ty, &[loaded])
+        }
     });
     let result = emit(&mut b, ty, inputs.to_vec(), steps);
-    b.store(result, pointers[0], MemData::new(MemFlags::STORE, ty, align, 1));
+    b.store(
+        result,
+        pointers[0],
+        MemData::new(MemFlags::STORE, ty, align, 1),
+    );
     b.op_many(gmir::mir::InstData::new(Trap), [], &[] as &[Reg]);
     function
 }
@@ -131,7 +171,8 @@ proptest! {
     ) {
         let passes = ["legalizer", "postlegalizer-combiner", "amdgpu-valu-combiner"];
         let pipeline = if combines { amdgpu(cpu).with_passes(&[&["prelegalizer-combiner"], &passes[..]].concat()).unwrap() } else { amdgpu(cpu) };
-        let (module, before) = (Module::default(), build(Ty::vector(lanes, Ty::scalar(bits)), 1 << align, &steps));
+        let module = Module::default();
+        let before = build(Ty::vector(lanes, Ty::scalar(bits)), 1 << align, &steps);
         before.verify().unwrap();
         let mut after = before.clone();
         pipeline.worker().run(&module, &mut after).unwrap();

@@ -19,24 +19,57 @@ fn with_runs(runs: &[(&str, &str)]) -> String {
 #[test]
 fn run_lines_pass_fail_and_are_skipped() {
     let folder = folder(&[
-        ("pipes.test", "RUN: echo one > %t && not false && \\\nRUN:   cat %t | FileCheck %s\nCHECK: one"),
-        ("a b/blank in path.test", "RUN: echo two | FileCheck %s\nCHECK: two"),
-        ("fails.test", "RUN: echo one | FileCheck %s --check-prefix=VI\nVI: other"),
+        (
+            "pipes.test",
+            "RUN: echo one > %t && not false && \\\nRUN:   cat %t | FileCheck %s\nCHECK: one",
+        ),
+        (
+            "a b/blank in path.test",
+            "RUN: echo two | FileCheck %s\nCHECK: two",
+        ),
+        (
+            "fails.test",
+            "RUN: echo one | FileCheck %s --check-prefix=VI\nVI: other",
+        ),
         ("expected.test", "XFAIL: *\nRUN: false"),
         ("skipped.test", "REQUIRES: no-such-program\nRUN: false"),
     ]);
     let ran = run_in(folder.path(), GMIR, "test . --junit results.xml", "");
-    assert!(ran.out.contains("fails.test") && ran.out.contains("VI") && !ran.out.contains("pipes.test"), "{}", ran.out);
+    assert!(
+        ran.out.contains("fails.test") && ran.out.contains("VI") && !ran.out.contains("pipes.test"),
+        "{}",
+        ran.out
+    );
     assert_eq!(ran.code, Some(1));
     let junit = std::fs::read_to_string(folder.path().join("results.xml")).unwrap();
     assert_eq!(
-        [junit.matches("<testcase").count(), junit.matches("<failure").count(), junit.matches("<skipped").count()],
+        [
+            junit.matches("<testcase").count(),
+            junit.matches("<failure").count(),
+            junit.matches("<skipped").count()
+        ],
         [5, 1, 1],
         "{junit}"
     );
-    run_in(folder.path(), GMIR, "test . --filter pipes|blank|expected", "").ok();
+    run_in(
+        folder.path(),
+        GMIR,
+        "test . --filter pipes|blank|expected",
+        "",
+    )
+    .ok();
     let listed: usize = (1..=2)
-        .map(|shard| run_in(folder.path(), GMIR, &format!("test . --list --shard {shard}/2"), "").ok().lines().count())
+        .map(|shard| {
+            run_in(
+                folder.path(),
+                GMIR,
+                &format!("test . --list --shard {shard}/2"),
+                "",
+            )
+            .ok()
+            .lines()
+            .count()
+        })
         .sum();
     assert_eq!(listed, 5);
 }
@@ -44,18 +77,29 @@ fn run_lines_pass_fail_and_are_skipped() {
 #[test]
 fn a_test_that_hangs_is_stopped() {
     assert_eq!(
-        run_in(folder(&[("hangs.test", "RUN: sleep 600")]).path(), GMIR, "test . --timeout 1", "").code,
+        run_in(
+            folder(&[("hangs.test", "RUN: sleep 600")]).path(),
+            GMIR,
+            "test . --timeout 1",
+            ""
+        )
+        .code,
         Some(1)
     );
 }
 
 #[test]
 fn equal_outputs_share_checks_and_a_second_update_changes_nothing() {
-    let folder = folder(&[("add.mir", &with_runs(&[("bonaire", "CI"), ("fiji", "HALF,VI"), ("gfx900", "HALF,GFX9")]))]);
-    let (gmir, text) = (
-        |args| run_in(folder.path(), GMIR, args, ""),
-        || std::fs::read_to_string(folder.path().join("add.mir")).unwrap(),
-    );
+    let folder = folder(&[(
+        "add.mir",
+        &with_runs(&[
+            ("bonaire", "CI"),
+            ("fiji", "HALF,VI"),
+            ("gfx900", "HALF,GFX9"),
+        ]),
+    )]);
+    let gmir = |args| run_in(folder.path(), GMIR, args, "");
+    let text = || std::fs::read_to_string(folder.path().join("add.mir")).unwrap();
     let before = text();
     assert!(gmir("update-checks --check add.mir").code == Some(1) && text() == before);
     gmir("update-checks add.mir").ok();
@@ -73,12 +117,15 @@ fn equal_outputs_share_checks_and_a_second_update_changes_nothing() {
 
 #[test]
 fn conflicting_prefixes_are_an_error_and_lose_nothing() {
-    let original =
-        with_runs(&[("bonaire", "BOTH"), ("fiji", "BOTH")]).replace("  bb.0:\n", "  bb.0:\n    ; BOTH: G_ADD\n");
+    let original = with_runs(&[("bonaire", "BOTH"), ("fiji", "BOTH")])
+        .replace("  bb.0:\n", "  bb.0:\n    ; BOTH: G_ADD\n");
     let folder = folder(&[("add.mir", &original)]);
     run_in(folder.path(), GMIR, "update-checks add.mir", "")
         .fails_with(1, "the RUN lines at 1, 2 share a prefix but differ in `f`");
-    assert_eq!(std::fs::read_to_string(folder.path().join("add.mir")).unwrap(), original);
+    assert_eq!(
+        std::fs::read_to_string(folder.path().join("add.mir")).unwrap(),
+        original
+    );
 }
 
 #[test]
@@ -92,9 +139,13 @@ fn llvms_lit_runs_the_suite() {
     if has(&["python3", LIT]) {
         let binaries = std::path::Path::new(GMIR).parent().unwrap().display();
         assert!(
-            run("python3", &format!("-B {LIT} --param binaries={binaries} test/amdgpu/load-flat"), "")
-                .ok()
-                .contains("Passed")
+            run(
+                "python3",
+                &format!("-B {LIT} --param binaries={binaries} test/amdgpu/load-flat"),
+                ""
+            )
+            .ok()
+            .contains("Passed")
         );
     }
 }

@@ -10,30 +10,45 @@ fn many(count: usize) -> String {
             "%0:_(s64) = COPY $vgpr0_vgpr1; %1:_(s64) = G_CONSTANT i64 {number}; %2:_(s64) = G_MUL %0, %1; $vgpr0_vgpr1 = COPY %2"
         ))
     };
-    (0..count).map(|number| one(number).replace("name: f", &format!("name: f{number}"))).collect()
+    (0..count)
+        .map(|number| one(number).replace("name: f", &format!("name: f{number}")))
+        .collect()
 }
 
 #[test]
 fn flags_take_one_dash_or_two_and_a_blank_or_a_sign() {
-    let expected = run(LLC, "-mtriple=amdgcn-- -mcpu=fiji -run-pass=legalizer", many(9)).ok();
+    let expected = run(
+        LLC,
+        "-mtriple=amdgcn-- -mcpu=fiji -run-pass=legalizer",
+        many(9),
+    )
+    .ok();
     let others = [
         "--mtriple amdgcn-- --mcpu=fiji -O2 -x mir -global-isel -o - -",
         "-march=amdgcn -mcpu gfx803 -run-pass none -run-pass legalizer -mattr -xnack",
     ];
-    others.into_iter().for_each(|flags| assert_eq!(run(LLC, flags, many(9)).ok(), expected));
+    others
+        .into_iter()
+        .for_each(|flags| assert_eq!(run(LLC, flags, many(9)).ok(), expected));
 }
 
 #[test]
 fn the_output_is_the_same_on_any_number_of_threads() {
-    let [one, several] = [1, 5].map(|threads| run(LLC, &format!("-mtriple=amdgcn -j{threads}"), many(5000)).ok());
+    let [one, several] =
+        [1, 5].map(|threads| run(LLC, &format!("-mtriple=amdgcn -j{threads}"), many(5000)).ok());
     assert!(one == several && one.matches("legalized:       true").count() == 5000);
 }
 
 #[test]
 fn a_refusal_stops_warns_or_is_silent() {
-    run(LLC, "-mtriple=amdgcn", function(REFUSED)).fails_with(1, "cannot legalize `G_FATAN` at `s32`");
+    run(LLC, "-mtriple=amdgcn", function(REFUSED))
+        .fails_with(1, "cannot legalize `G_FATAN` at `s32`");
     for (mode, warns) in [(0, false), (2, true)] {
-        let ran = run(LLC, &format!("-mtriple=amdgcn -global-isel-abort={mode}"), function(REFUSED));
+        let ran = run(
+            LLC,
+            &format!("-mtriple=amdgcn -global-isel-abort={mode}"),
+            function(REFUSED),
+        );
         assert_eq!(ran.err.contains("warning: cannot legalize"), warns);
         let marked = ran.ok();
         assert!(marked.contains("failedISel:      true") && marked.contains("G_FATAN"));
@@ -43,11 +58,28 @@ fn a_refusal_stops_warns_or_is_silent() {
 
 #[test]
 fn an_output_file_is_whole_or_untouched() {
-    let folder = folder(&[("out.mir", "old"), ("bad.mir", &(many(2000) + &function(REFUSED))), ("good.mir", &many(2))]);
+    let folder = folder(&[
+        ("out.mir", "old"),
+        ("bad.mir", &(many(2000) + &function(REFUSED))),
+        ("good.mir", &many(2)),
+    ]);
     run_in(folder.path(), LLC, "-mtriple=amdgcn bad.mir -o out.mir", "").fails_with(1, "bad.mir:");
-    assert_eq!(std::fs::read_to_string(folder.path().join("out.mir")).unwrap(), "old");
-    run_in(folder.path(), LLC, "-mtriple=amdgcn good.mir -o good.mir", "").ok();
-    assert!(std::fs::read_to_string(folder.path().join("good.mir")).unwrap().contains("legalized:       true"));
+    assert_eq!(
+        std::fs::read_to_string(folder.path().join("out.mir")).unwrap(),
+        "old"
+    );
+    run_in(
+        folder.path(),
+        LLC,
+        "-mtriple=amdgcn good.mir -o good.mir",
+        "",
+    )
+    .ok();
+    assert!(
+        std::fs::read_to_string(folder.path().join("good.mir"))
+            .unwrap()
+            .contains("legalized:       true")
+    );
     assert_eq!(folder.path().read_dir().unwrap().count(), 3);
 }
 
@@ -73,7 +105,8 @@ fn a_full_disk_is_an_error_and_a_closed_pipe_is_not() {
 fn a_misspelling_gets_the_nearest_name() {
     run(LLC, "-mtriple=amdgcn -mcpu=fijj", many(1)).fails_with(1, "did you mean `fiji`?");
     run(LLC, "-mtriple=amdgcn -mcpu=gfx1100", many(1)).fails_with(1, "the known CPUs are");
-    run(LLC, "-mtriple=amdgcn -run-pass=legaliser", many(1)).fails_with(1, "did you mean `legalizer`?");
+    run(LLC, "-mtriple=amdgcn -run-pass=legaliser", many(1))
+        .fails_with(1, "did you mean `legalizer`?");
     run(LLC, "-mtriple=amdgnc--", many(1)).fails_with(1, "did you mean `amdgcn`?");
     run(LLC, "-mtripel=amdgcn", many(1)).fails_with(2, "--mtriple");
     run(GMIR, "validat", "").fails_with(2, "validate");
@@ -82,21 +115,39 @@ fn a_misspelling_gets_the_nearest_name() {
 
 #[test]
 fn a_function_can_name_its_own_subtarget() {
-    let module =
-        "--- |\n  target triple = \"amdgcn--\"\n  define void @f() \"target-cpu\"=\"fiji\" { ret void }\n...\n";
+    let module = "--- |\n  target triple = \"amdgcn--\"\n  define void @f() \"target-cpu\"=\"fiji\" { ret void }\n...\n";
     let add = function(
         "%0:_(s32) = COPY $vgpr0; %1:_(s16) = G_TRUNC %0; %2:_(s16) = G_ADD %1, %1; %3:_(s32) = G_ANYEXT %2; $vgpr0 = COPY %3",
     );
-    assert!(run(LLC, "-mcpu=bonaire", format!("{module}{add}")).ok().contains("(s16) = G_ADD"));
-    assert!(run(LLC, "-mtriple=amdgcn -mcpu=bonaire", add).ok().contains("(s32) = G_ADD"));
+    assert!(
+        run(LLC, "-mcpu=bonaire", format!("{module}{add}"))
+            .ok()
+            .contains("(s16) = G_ADD")
+    );
+    assert!(
+        run(LLC, "-mtriple=amdgcn -mcpu=bonaire", add)
+            .ok()
+            .contains("(s32) = G_ADD")
+    );
 }
 
 #[test]
 fn reports_go_to_standard_error() {
-    let ran = run(LLC, "-mtriple=amdgcn -time-passes -stats -debug-only=legalizer", many(4));
-    assert!(regex::Regex::new(r"(?m)^\d+\.\d{4,}  Legalizer$").unwrap().is_match(&ran.err), "{}", ran.err);
+    let ran = run(
+        LLC,
+        "-mtriple=amdgcn -time-passes -stats -debug-only=legalizer",
+        many(4),
+    );
     assert!(
-        ran.err.contains("4 legalizer - functions legalized") && ran.err.contains("G_MUL s64: narrow 0 to s32"),
+        regex::Regex::new(r"(?m)^\d+\.\d{4,}  Legalizer$")
+            .unwrap()
+            .is_match(&ran.err),
+        "{}",
+        ran.err
+    );
+    assert!(
+        ran.err.contains("4 legalizer - functions legalized")
+            && ran.err.contains("G_MUL s64: narrow 0 to s32"),
         "{}",
         ran.err
     );

@@ -8,7 +8,8 @@ fn sum() -> String {
 
 #[test]
 fn a_file_as_people_save_it_gives_the_clean_result() {
-    let (clean, expected) = (sum(), run(LLC, FLAGS, sum()).ok());
+    let clean = sum();
+    let expected = run(LLC, FLAGS, sum()).ok();
     assert!(expected.contains("G_UADDE"));
     let variants = [
         clean.replace('\n', "\r\n"),
@@ -16,13 +17,21 @@ fn a_file_as_people_save_it_gives_the_clean_result() {
         clean.replace('\n', "  \t\n"),
         clean.replace("\n...\n", ""),
         clean.replace("---\n", "# größer\n\n"),
-        clean.replace("\n    ", "\n         ").replace("\n  bb", "\n     bb"),
-        clean.replace("name: f", "name: \"f\"  # quoted").replace("%0, %0", "%0 ,%0  ; both"),
+        clean
+            .replace("\n    ", "\n         ")
+            .replace("\n  bb", "\n     bb"),
+        clean
+            .replace("name: f", "name: \"f\"  # quoted")
+            .replace("%0, %0", "%0 ,%0  ; both"),
         clean.replace("$vgpr0_vgpr1\n", "$vgpr0_vgpr1,\n"),
     ];
     for variant in variants {
         let body = |text: &str| text.split_once("body:").unwrap().1.to_owned();
-        assert_eq!(body(&run(LLC, FLAGS, &variant).ok()), body(&expected), "{variant}");
+        assert_eq!(
+            body(&run(LLC, FLAGS, &variant).ok()),
+            body(&expected),
+            "{variant}"
+        );
     }
 }
 
@@ -40,14 +49,26 @@ fn hand_written_forms_are_read() {
 fn bad_input_gets_a_located_error() {
     let cases = [
         ("%0:_(s32) = G_ADDD %0, %0", "did you mean `G_ADD`?"),
-        ("%0:_(s32) = COPY $vgpr0; %1:_(s64) = G_ADD %0, %0", "<stdin>:6:5"),
+        (
+            "%0:_(s32) = COPY $vgpr0; %1:_(s64) = G_ADD %0, %0",
+            "<stdin>:6:5",
+        ),
         ("%0:_(s32) = G_ADD %1, %1", "<stdin>:5:"),
-        ("%0:_(s32) = COPY $vgpr0; %0:_(s32) = COPY $vgpr1", "defined more than once"),
+        (
+            "%0:_(s32) = COPY $vgpr0; %0:_(s32) = COPY $vgpr1",
+            "defined more than once",
+        ),
         ("G_BR %bb.7", "bb.7"),
-        ("%1:_(s32) = G_ADD %0, %0; %0:_(s32) = COPY $vgpr0", "does not dominate"),
+        (
+            "%1:_(s32) = G_ADD %0, %0; %0:_(s32) = COPY $vgpr0",
+            "does not dominate",
+        ),
     ];
-    cases.into_iter().for_each(|(body, message)| run(LLC, FLAGS, function(body)).fails_with(1, message));
-    run(LLC, FLAGS, "define void @f() {\n  ret void\n}\n").fails_with(1, "llc-22 -global-isel -stop-before=legalizer");
+    cases
+        .into_iter()
+        .for_each(|(body, message)| run(LLC, FLAGS, function(body)).fails_with(1, message));
+    run(LLC, FLAGS, "define void @f() {\n  ret void\n}\n")
+        .fails_with(1, "llc-22 -global-isel -stop-before=legalizer");
     run(LLC, FLAGS, b"BC\xc0\xde\x35\x14").fails_with(1, "bitcode");
     run(LLC, FLAGS, b"name: f\xe9\n").fails_with(1, "not UTF-8");
     run(LLC, FLAGS, sum() + &sum()).fails_with(1, "defined twice");
@@ -71,7 +92,15 @@ fn input_past_a_limit_is_refused() {
         ran.err = ran.err.replace(',', "");
         ran.fails_with(1, limit);
     }
-    run(LLC, FLAGS, format!("name: f\nframeInfo: {}\nbody: |\n  bb.0:\n", "[".repeat(100_000))).fails_with(1, "error");
+    run(
+        LLC,
+        FLAGS,
+        format!(
+            "name: f\nframeInfo: {}\nbody: |\n  bb.0:\n",
+            "[".repeat(100_000)
+        ),
+    )
+    .fails_with(1, "error");
     run(LLC, FLAGS, function("%999999999:_(s32) = COPY $vgpr0")).ok();
 }
 
@@ -86,12 +115,20 @@ fn what_llc_wrote_is_printed_byte_for_byte() {
         "",
     )
     .ok();
-    let plain = "define i128 @f(i128 %x, <4 x float> %v) {\n  %y = mul i128 %x, %x\n  ret i128 %y\n}\n";
-    for (source, triple) in [(&*ir, "amdgcn-amd-amdhsa"), (plain, "x86_64-linux-gnu"), (plain, "aarch64--")] {
+    let plain =
+        "define i128 @f(i128 %x, <4 x float> %v) {\n  %y = mul i128 %x, %x\n  ret i128 %y\n}\n";
+    for (source, triple) in [
+        (&*ir, "amdgcn-amd-amdhsa"),
+        (plain, "x86_64-linux-gnu"),
+        (plain, "aarch64--"),
+    ] {
         for style in ["", "-simplify-mir"] {
-            let mir =
-                run("llc-22", &format!("-mtriple={triple} -global-isel -stop-before=legalizer {style} -o -"), source)
-                    .ok();
+            let mir = run(
+                "llc-22",
+                &format!("-mtriple={triple} -global-isel -stop-before=legalizer {style} -o -"),
+                source,
+            )
+            .ok();
             assert_eq!(run(LLC, "-run-pass=none", &mir).ok(), mir);
         }
     }

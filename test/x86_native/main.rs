@@ -64,30 +64,59 @@ fn cases() -> Vec<(&'static str, String)> {
         "%t = fcmp one T %a, %b\n%r = select B %t, T %c, T %d",
         CHAIN,
     ];
-    let mut cases: Vec<_> = integers.iter().flat_map(|&ty| on_integers.map(|code| (ty, code.to_owned()))).collect();
+    let mut cases: Vec<_> = integers
+        .iter()
+        .flat_map(|&ty| on_integers.map(|code| (ty, code.to_owned())))
+        .collect();
     // llc's default selector has no funnel shift at this width.
     cases.retain(|(ty, code)| !(*ty == "i200" && code.contains("fshl")));
-    cases.extend(FLOATS.iter().flat_map(|&ty| on_floats.map(|code| (ty, code.to_owned()))));
+    cases.extend(
+        FLOATS
+            .iter()
+            .flat_map(|&ty| on_floats.map(|code| (ty, code.to_owned()))),
+    );
     let mut random = fastrand::Rng::with_seed(3);
-    for (ty, lanes) in
-        [("<2 x i64>", 2), ("<4 x i32>", 4), ("<8 x i16>", 8), ("<16 x i8>", 16), ("<8 x i32>", 8)].repeat(6)
+    for (ty, lanes) in [
+        ("<2 x i64>", 2),
+        ("<4 x i32>", 4),
+        ("<8 x i16>", 8),
+        ("<16 x i8>", 16),
+        ("<8 x i32>", 8),
+    ]
+    .repeat(6)
     {
-        let (mask, other): (Vec<String>, _) = (
-            (0..lanes).map(|_| format!("i32 {}", random.u32(..2 * lanes))).collect(),
-            ["%b", "%a", "zeroinitializer"][random.usize(..3)],
-        );
-        cases.push((ty, format!("%r = shufflevector T %a, T {other}, <{lanes} x i32> <{}>", mask.join(", "))));
+        let mask: Vec<String> = (0..lanes)
+            .map(|_| format!("i32 {}", random.u32(..2 * lanes)))
+            .collect();
+        let other = ["%b", "%a", "zeroinitializer"][random.usize(..3)];
+        cases.push((
+            ty,
+            format!(
+                "%r = shufflevector T %a, T {other}, <{lanes} x i32> <{}>",
+                mask.join(", ")
+            ),
+        ));
     }
     cases
 }
 
-const FLOATS: [&str; 6] = ["float", "double", "<4 x float>", "<2 x double>", "<8 x float>", "<4 x double>"];
+const FLOATS: [&str; 6] = [
+    "float",
+    "double",
+    "<4 x float>",
+    "<2 x double>",
+    "<8 x float>",
+    "<4 x double>",
+];
 const CHAIN: &str = "%s = fcmp fast olt T %a, %b\n%x = select fast B %s, T %a, T %b\n%t = fcmp fast olt T %x, %c\n%y = select fast B %t, T %x, T %c
     %u = fcmp fast olt T %y, %d\n%r = select fast B %u, T %y, T %d";
 
 fn module(cases: &[(&str, String)]) -> String {
     let function = |(number, (ty, code)): (usize, &(&str, String))| {
-        let (lanes, lane) = ty.trim_matches(['<', '>']).split_once(" x ").unwrap_or(("", ty));
+        let (lanes, lane) = ty
+            .trim_matches(['<', '>'])
+            .split_once(" x ")
+            .unwrap_or(("", ty));
         let loads: String = (0..)
             .zip("abcd".chars())
             .map(|(at, name)| {
@@ -101,18 +130,36 @@ fn module(cases: &[(&str, String)]) -> String {
             "define void @f{number}(ptr %in, ptr %out) nounwind {{\n{loads}{code}\nstore T %r, ptr %out, align 16\nret void\n}}\n"
         );
         if lanes.is_empty() {
-            text = regex::Regex::new(r"splat \(E (\d+)\)").unwrap().replace_all(&text, "$1").into_owned();
+            text = regex::Regex::new(r"splat \(E (\d+)\)")
+                .unwrap()
+                .replace_all(&text, "$1")
+                .into_owned();
         }
-        text.replace('T', ty)
-            .replace('E', lane)
-            .replace('B', &if lanes.is_empty() { "i1".to_owned() } else { format!("<{lanes} x i1>") })
+        text.replace('T', ty).replace('E', lane).replace(
+            'B',
+            &if lanes.is_empty() {
+                "i1".to_owned()
+            } else {
+                format!("<{lanes} x i1>")
+            },
+        )
     };
     cases.iter().enumerate().map(function).collect()
 }
 
 fn through_gmir(flags: &str, passes: &str, ir: &str) -> (String, String) {
-    let mir = run("llc-22", &format!("{flags} -global-isel -stop-before=legalizer -o -"), ir).ok();
-    let legal = run(LLC, &format!("{flags} -run-pass={passes} -verify-machineinstrs"), &mir).ok();
+    let mir = run(
+        "llc-22",
+        &format!("{flags} -global-isel -stop-before=legalizer -o -"),
+        ir,
+    )
+    .ok();
+    let legal = run(
+        LLC,
+        &format!("{flags} -run-pass={passes} -verify-machineinstrs"),
+        &mir,
+    )
+    .ok();
     (mir, legal)
 }
 
@@ -121,23 +168,41 @@ fn native_results_agree() {
     if !has(&["llc-22", "cc"]) {
         return;
     }
-    let (cases, mut random) = (cases(), fastrand::Rng::with_seed(5));
+    let cases = cases();
+    let mut random = fastrand::Rng::with_seed(5);
     // Each word is a finite single, and each pair a finite double, so that no NaN's bits are compared.
-    let inputs: Vec<u8> =
-        (0..TRIALS * BYTES).flat_map(|_| (random.u32(..) & 0x83ff_ffff | 0x4000_0000).to_le_bytes()).collect();
-    let list: String = (0..cases.len()).map(|number| format!(".quad f{number}\n")).collect();
+    let inputs: Vec<u8> = (0..TRIALS * BYTES)
+        .flat_map(|_| (random.u32(..) & 0x83ff_ffff | 0x4000_0000).to_le_bytes())
+        .collect();
+    let list: String = (0..cases.len())
+        .map(|number| format!(".quad f{number}\n"))
+        .collect();
     let native = |assembly: String| {
         let folder = folder(&[
-            ("code.s", &format!("{assembly}\n.data\n.globl all\nall:\n{list}.quad 0\n")),
+            (
+                "code.s",
+                &format!("{assembly}\n.data\n.globl all\nall:\n{list}.quad 0\n"),
+            ),
             ("main.c", HARNESS),
         ]);
-        run_in(folder.path(), "cc", "-no-pie main.c code.s -lm -o program", "").ok();
+        run_in(
+            folder.path(),
+            "cc",
+            "-no-pie main.c code.s -lm -o program",
+            "",
+        )
+        .ok();
         run(folder.path().join("program").to_str().unwrap(), "", &inputs).bytes
     };
-    for (cpu, passes) in
-        [("x86-64", "legalizer"), ("x86-64-v2", "prelegalizer-combiner,legalizer,postlegalizer-combiner")]
-    {
-        let (flags, ir) = (format!("-mtriple=x86_64-linux-gnu -mcpu={cpu}"), module(&cases));
+    for (cpu, passes) in [
+        ("x86-64", "legalizer"),
+        (
+            "x86-64-v2",
+            "prelegalizer-combiner,legalizer,postlegalizer-combiner",
+        ),
+    ] {
+        let flags = format!("-mtriple=x86_64-linux-gnu -mcpu={cpu}");
+        let ir = module(&cases);
         let (mir, legal) = through_gmir(&flags, passes, &ir);
         let ours = native(
             run(
@@ -150,18 +215,25 @@ fn native_results_agree() {
             .ok(),
         );
         let theirs = native(run("llc-22", &format!("{flags} -o -"), &ir).ok());
-        assert_eq!([ours.len(), theirs.len()], [TRIALS * cases.len() * BYTES; 2]);
+        assert_eq!(
+            [ours.len(), theirs.len()],
+            [TRIALS * cases.len() * BYTES; 2]
+        );
         let pipeline = Pipeline::new(&gmir::targets::x86(), "x86_64-linux-gnu", cpu, "").unwrap();
         let file = pipeline.parse(&mir).unwrap();
         for (index, (ours, theirs)) in ours.chunks(BYTES).zip(theirs.chunks(BYTES)).enumerate() {
-            let (trial, number) = (index / cases.len(), index % cases.len());
-            let interpreter =
-                Interpreter::new(pipeline.semantics()).with_register("rdi", &[0x1000]).with_register("rsi", &[0x2000]);
+            let trial = index / cases.len();
+            let number = index % cases.len();
+            let interpreter = Interpreter::new(pipeline.semantics())
+                .with_register("rdi", &[0x1000])
+                .with_register("rsi", &[0x2000]);
             let run = interpreter
                 .with_memory(0, 0x1000, &inputs[4 * BYTES * trial..][..4 * BYTES])
                 .run(&file.module, &file.functions[number])
                 .unwrap();
-            let interpreted: Vec<u8> = (0..BYTES as u64).map(|at| run.stored(0, 0x2000 + at).unwrap_or(0)).collect();
+            let interpreted: Vec<u8> = (0..BYTES as u64)
+                .map(|at| run.stored(0, 0x2000 + at).unwrap_or(0))
+                .collect();
             assert!(
                 ours == theirs && interpreted == theirs,
                 "{:?} on {cpu}:\n{ours:x?}\n{theirs:x?}\n{interpreted:x?}",
@@ -185,10 +257,20 @@ fn a_chain_of_four_minima_has_depth_two() {
     for function in pipeline.parse(&legal).unwrap().functions {
         let mut depths = std::collections::HashMap::new();
         for inst in function.insts() {
-            let deepest =
-                function.args(inst).iter().filter_map(|arg| depths.get(&arg.reg()?)).copied().max().unwrap_or(0);
+            let deepest = function
+                .args(inst)
+                .iter()
+                .filter_map(|arg| depths.get(&arg.reg()?))
+                .copied()
+                .max()
+                .unwrap_or(0);
             let depth = deepest + u32::from(function.opcode_name(inst).starts_with("MIN"));
-            depths.extend(function.defs(inst).iter().filter_map(|def| Some((def.reg()?, depth))));
+            depths.extend(
+                function
+                    .defs(inst)
+                    .iter()
+                    .filter_map(|def| Some((def.reg()?, depth))),
+            );
         }
         assert_eq!(depths.values().max(), Some(&2), "{}", function.name());
     }

@@ -34,7 +34,8 @@ pub fn run(args: Args) -> ExitCode {
         Program::Llc => gmir::driver::Llc::command(),
         Program::FileCheck => gmir::filecheck::flags::Flags::command(),
     };
-    let (name, mut script) = (command.get_name().to_string(), Vec::new());
+    let name = command.get_name().to_string();
+    let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, name, &mut script);
     console::exit_code(console::print(&String::from_utf8_lossy(&script)).map(|()| 0))
 }

@@ -40,8 +40,13 @@ impl From<gmir::pipeline::Error> for Failure {
 /// Writes to standard output, in colour only on a terminal.
 pub fn print(text: &str) -> Result<(), String> {
     let mut output = anstream::stdout().lock();
-    match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(format!("cannot write the output: {error}")),
+    match output
+        .write_all(text.as_bytes())
+        .and_then(|()| output.flush())
+    {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(format!("cannot write the output: {error}"))
+        }
         _ => Ok(()),
     }
 }
@@ -51,8 +56,8 @@ pub fn write_file(path: &Path, text: &str) -> Result<(), String> {
     if path.as_os_str() == "-" {
         return print(text);
     }
-    let written =
-        OutputFile::create(path).and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.finish()));
+    let written = OutputFile::create(path)
+        .and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.finish()));
     written.map_err(|error| format!("cannot write `{}`: {error}", path.display()))
 }
 
@@ -66,8 +71,8 @@ pub fn print_warning(message: &str) {
 
 /// Drawn only on a terminal.
 pub fn progress_bar(length: usize) -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}").expect("the template is valid");
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")
+        .expect("the template is valid");
     ProgressBar::new(length as u64).with_style(style)
 }
 

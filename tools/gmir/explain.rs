@@ -33,22 +33,41 @@ pub fn run(args: Args) -> ExitCode {
 
 fn explain(mut args: Args) -> Result<u8, Failure> {
     let cpus = &mut args.input.target.mcpu;
-    *cpus = cpus.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();
+    *cpus = cpus
+        .iter()
+        .flat_map(|list| list.split(','))
+        .map(str::to_owned)
+        .collect();
     if cpus.len() > 2 {
         return Err("at most two CPUs can be compared".to_owned().into());
     }
     let Input { pipeline, file, .. } = args.input.read()?;
     let mut first = args.input.target.clone();
     first.mcpu.pop();
-    let other = first.mcpu.first().map(|_| first.pipeline(&gmir::targets::all(), file.module.triple())).transpose()?;
-    let (mut is_refused, mut is_shown) = (false, false);
+    let other = first
+        .mcpu
+        .first()
+        .map(|_| first.pipeline(&gmir::targets::all(), file.module.triple()))
+        .transpose()?;
+    let mut is_refused = false;
+    let mut is_shown = false;
     for function in &file.functions {
         let explain = |pipeline: &Pipeline| Explanation::new(pipeline, &file.module, function);
         let all: Result<Vec<_>, _> = other.iter().chain([&pipeline]).map(explain).collect();
-        let all = all.map_err(|error| Failure::in_file(&error, &args.input.path))?.into_iter();
-        let all: Vec<Explanation> =
-            all.filter_map(|it| if let Some(line) = args.line { it.at_line(line) } else { Some(it) }).collect();
-        (is_refused, is_shown) = (is_refused || all.iter().any(Explanation::is_refused), is_shown || !all.is_empty());
+        let all = all
+            .map_err(|error| Failure::in_file(&error, &args.input.path))?
+            .into_iter();
+        let all: Vec<Explanation> = all
+            .filter_map(|it| {
+                if let Some(line) = args.line {
+                    it.at_line(line)
+                } else {
+                    Some(it)
+                }
+            })
+            .collect();
+        is_refused = is_refused || all.iter().any(Explanation::is_refused);
+        is_shown = is_shown || !all.is_empty();
         console::print(&match &all[..] {
             _ if args.json => all.iter().map(|it| it.to_json() + "\n").collect(),
             [first, second] => first.parting_from(second),

@@ -24,12 +24,23 @@ impl InputFlags {
     /// With only the function that was asked for, if one was.
     pub fn read(&self) -> Result<Input, Failure> {
         let mut input = read(&self.target, &self.path)?;
-        input.pipeline.subtarget().warnings().for_each(|warning| crate::console::print_warning(&warning));
+        input
+            .pipeline
+            .subtarget()
+            .warnings()
+            .for_each(|warning| crate::console::print_warning(&warning));
         let functions = &mut input.file.functions;
         if let Some(name) = &self.function {
             if functions.iter().all(|function| function.name() != name) {
-                let error = Diagnostic::new(format!("`{}` has no function `{name}`", self.path.display()));
-                return Err(Failure::rendered(error.suggesting(name, functions.iter().map(Function::name)).render("")));
+                let error = Diagnostic::new(format!(
+                    "`{}` has no function `{name}`",
+                    self.path.display()
+                ));
+                return Err(Failure::rendered(
+                    error
+                        .suggesting(name, functions.iter().map(Function::name))
+                        .render(""),
+                ));
             }
             functions.retain(|function| function.name() == name);
         }
@@ -38,5 +49,7 @@ impl InputFlags {
 }
 
 pub fn read(target: &TargetFlags, path: &Path) -> Result<Input, Failure> {
-    target.read(&gmir::targets::all(), path).map_err(|error| Failure::in_file(&error, path))
+    target
+        .read(&gmir::targets::all(), path)
+        .map_err(|error| Failure::in_file(&error, path))
 }

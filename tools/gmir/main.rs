@@ -43,7 +43,10 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    match Command::parse_from(gmir::driver::accept_single_dashes(&Command::command(), std::env::args_os())) {
+    match Command::parse_from(gmir::driver::accept_single_dashes(
+        &Command::command(),
+        std::env::args_os(),
+    )) {
         Command::Test(args) => test::run(args),
         Command::UpdateChecks(args) => update_checks::run(args),
         Command::Run(args) => run::run(args),

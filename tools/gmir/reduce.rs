@@ -43,12 +43,19 @@ pub fn run(args: Args) -> ExitCode {
 }
 
 fn reduce(args: &Args) -> Result<u8, Failure> {
-    if args.output.canonicalize().is_ok_and(|output| args.input.path.canonicalize().is_ok_and(|input| input == output))
-    {
-        return Err("the output would replace the input; name another file".to_owned().into());
+    if args.output.canonicalize().is_ok_and(|output| {
+        args.input
+            .path
+            .canonicalize()
+            .is_ok_and(|input| input == output)
+    }) {
+        return Err("the output would replace the input; name another file"
+            .to_owned()
+            .into());
     }
     let Input { pipeline, file, .. } = args.input.read()?;
-    let folder = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
+    let folder =
+        tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
     let fault = |text: &str| match &args.command[..] {
         [] => Ok(own_fault(&pipeline, text)),
         [program, ..] => command_fault(args, folder.path(), text)
@@ -62,32 +69,48 @@ fn reduce(args: &Args) -> Result<u8, Failure> {
         })
     });
     bar.finish_and_clear();
-    let cause = if args.command.is_empty() { "no function is refused or differs" } else { "the command does not fail" };
-    console::write_file(&args.output, &reduced.ok_or(format!("there is nothing to reduce: {cause}"))?)?;
+    let cause = if args.command.is_empty() {
+        "no function is refused or differs"
+    } else {
+        "the command does not fail"
+    };
+    console::write_file(
+        &args.output,
+        &reduced.ok_or(format!("there is nothing to reduce: {cause}"))?,
+    )?;
     Ok(0)
 }
 
 /// What is wrong with the first faulty function, in words that do not change as it shrinks.
 fn own_fault(pipeline: &Pipeline, text: &str) -> Option<String> {
-    let (file, mut worker) = (pipeline.parse(text).ok()?, pipeline.worker());
+    let file = pipeline.parse(text).ok()?;
+    let mut worker = pipeline.worker();
     file.functions.iter().find_map(|before| {
         let mut after = before.clone();
         match worker.run(&file.module, &mut after) {
             Err(Error::Refused(refusal)) => Some(refusal.message),
             Err(_) => None,
-            Ok(()) => {
-                matches!(Validator::new(pipeline.semantics()).check(&file.module, before, &after), Verdict::Differs(_))
-                    .then(|| "differs".to_owned())
-            }
+            Ok(()) => matches!(
+                Validator::new(pipeline.semantics()).check(&file.module, before, &after),
+                Verdict::Differs(_)
+            )
+            .then(|| "differs".to_owned()),
         }
     })
 }
 
 fn command_fault(args: &Args, folder: &Path, text: &str) -> std::io::Result<Option<String>> {
-    let (path, mut errors) = (folder.join("reduced.mir"), tempfile::tempfile_in(folder)?);
+    let path = folder.join("reduced.mir");
+    let mut errors = tempfile::tempfile_in(folder)?;
     std::fs::write(&path, text)?;
-    let words = args.command[1..].iter().map(|word| if word == "{}" { path.as_os_str() } else { word });
-    let last = args.command.iter().all(|word| word != "{}").then_some(path.as_os_str());
+    let words = args.command[1..]
+        .iter()
+        .map(|word| if word == "{}" { path.as_os_str() } else { word });
+    let last = args
+        .command
+        .iter()
+        .all(|word| word != "{}")
+        .then_some(path.as_os_str());
     let mut command = Command::new(&args.command[0]);
     let mut child = command
         .args(words.chain(last))
@@ -100,21 +123,38 @@ fn command_fault(args: &Args, folder: &Path, text: &str) -> std::io::Result<Opti
         match child.try_wait()? {
             Some(status) => break status,
             None if Instant::now() > deadline => {
-                return child.kill().and_then(|()| child.wait()).map(|_| Some("hangs".to_owned()));
+                return child
+                    .kill()
+                    .and_then(|()| child.wait())
+                    .map(|_| Some("hangs".to_owned()));
             }
             None => std::thread::sleep(Duration::from_millis(1)),
         }
     };
     let mut message = Vec::new();
-    errors.rewind().and_then(|()| errors.take(1 << 16).read_to_end(&mut message))?;
-    Ok((!status.success()).then(|| format!("{status}: {}", wording_of(&String::from_utf8_lossy(&message)))))
+    errors
+        .rewind()
+        .and_then(|()| errors.take(1 << 16).read_to_end(&mut message))?;
+    Ok((!status.success()).then(|| {
+        format!(
+            "{status}: {}",
+            wording_of(&String::from_utf8_lossy(&message))
+        )
+    }))
 }
 
 /// The plain words and opcodes of the first error, without the numbers, registers and paths that shrinking changes.
 fn wording_of(messages: &str) -> String {
-    let line =
-        messages.lines().find(|line| line.to_lowercase().contains("error") || line.contains("***")).unwrap_or("");
-    let is_stable = |word: &&str| word.starts_with("G_") || word.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let line = messages
+        .lines()
+        .find(|line| line.to_lowercase().contains("error") || line.contains("***"))
+        .unwrap_or("");
+    let is_stable =
+        |word: &&str| word.starts_with("G_") || word.bytes().all(|byte| byte.is_ascii_alphabetic());
     let words: Vec<&str> = line.split_whitespace().filter(is_stable).collect();
-    words[..words.iter().position(|word| word.starts_with("G_")).map_or(words.len(), |at| at + 1)].join(" ")
+    words[..words
+        .iter()
+        .position(|word| word.starts_with("G_"))
+        .map_or(words.len(), |at| at + 1)]
+        .join(" ")
 }

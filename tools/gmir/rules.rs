@@ -57,7 +57,12 @@ enum Task {
         #[arg(long, value_name = "PATH", num_args = 1..)]
         coverage: Vec<PathBuf>,
         /// With --coverage, exit with 1 if a smaller share of the rules is reached
-        #[arg(long, value_name = "PERCENT", default_value_t = 0.0, requires = "coverage")]
+        #[arg(
+            long,
+            value_name = "PERCENT",
+            default_value_t = 0.0,
+            requires = "coverage"
+        )]
         at_least: f64,
         #[command(flatten)]
         target: TargetFlags,
@@ -69,8 +74,14 @@ pub fn run(args: Args) -> ExitCode {
         Task::List { names, target } => list(&names, &target),
         Task::Examples { file, target } => examples(&file, &target),
         Task::Map { output, target } => map(&output, &target),
-        Task::Check { coverage, target, .. } if coverage.is_empty() => check(&target),
-        Task::Check { coverage, at_least, target } => cover(&coverage, at_least, &target),
+        Task::Check {
+            coverage, target, ..
+        } if coverage.is_empty() => check(&target),
+        Task::Check {
+            coverage,
+            at_least,
+            target,
+        } => cover(&coverage, at_least, &target),
     })
 }
 
@@ -85,7 +96,10 @@ fn pipelines(target: &TargetFlags) -> Result<Vec<Pipeline>, Failure> {
             .collect(),
         triple => vec![triple],
     };
-    let mut made: Vec<_> = triples.iter().map(|triple| target.pipeline(&all, triple.as_deref())).collect();
+    let mut made: Vec<_> = triples
+        .iter()
+        .map(|triple| target.pipeline(&all, triple.as_deref()))
+        .collect();
     if !target.mcpu.is_empty() && made.iter().any(Result::is_ok) {
         made.retain(Result::is_ok);
     }
@@ -94,9 +108,14 @@ fn pipelines(target: &TargetFlags) -> Result<Vec<Pipeline>, Failure> {
 
 fn list(names: &[String], target: &TargetFlags) -> Result<u8, Failure> {
     for pipeline in pipelines(target)? {
-        let (rules, subtarget) = (pipeline.rules(), pipeline.subtarget());
+        let rules = pipeline.rules();
+        let subtarget = pipeline.subtarget();
         let text = inspect::list(rules, subtarget, names).map_err(gmir::pipeline::Error::from)?;
-        console::print(&format!("# {}, {}\n{text}", subtarget.triple(), subtarget.cpu()))?;
+        console::print(&format!(
+            "# {}, {}\n{text}",
+            subtarget.triple(),
+            subtarget.cpu()
+        ))?;
     }
     Ok(0)
 }
@@ -104,14 +123,22 @@ fn list(names: &[String], target: &TargetFlags) -> Result<u8, Failure> {
 fn map(output: &Path, target: &TargetFlags) -> Result<u8, Failure> {
     let pipelines = pipelines(target)?;
     let rules: Vec<_> = pipelines.iter().map(Pipeline::rules).collect();
-    let first =
-        pipelines.first().filter(|_| target.triple(None).is_some() || !target.mcpu.is_empty()).map(Pipeline::subtarget);
-    console::write_file(output, &inspect::map(&rules, first, &target.mattr.join(",")))?;
+    let first = pipelines
+        .first()
+        .filter(|_| target.triple(None).is_some() || !target.mcpu.is_empty())
+        .map(Pipeline::subtarget);
+    console::write_file(
+        output,
+        &inspect::map(&rules, first, &target.mattr.join(",")),
+    )?;
     Ok(0)
 }
 
 fn examples(file: &str, target: &TargetFlags) -> Result<u8, Failure> {
-    console::print(&inspect::examples(&target.pipeline(&gmir::targets::all(), None)?, file)?)?;
+    console::print(&inspect::examples(
+        &target.pipeline(&gmir::targets::all(), None)?,
+        file,
+    )?)?;
     Ok(0)
 }
 
@@ -133,20 +160,38 @@ struct RunLine {
 }
 
 fn cover(paths: &[PathBuf], at_least: f64, target: &TargetFlags) -> Result<u8, Failure> {
-    let (mut coverage, pipelines) = (Coverage::default(), pipelines(target)?);
-    pipelines.iter().for_each(|pipeline| coverage.expect(pipeline));
+    let mut coverage = Coverage::default();
+    let pipelines = pipelines(target)?;
+    pipelines
+        .iter()
+        .for_each(|pipeline| coverage.expect(pipeline));
     for test in discover(paths).map_err(|error| error.to_string())? {
-        let Ok(script) = Script::read(&test) else { continue };
-        for command in script.commands().filter(|command| matches!(command.program(), "llc" | "gmir-llc")) {
+        let Ok(script) = Script::read(&test) else {
+            continue;
+        };
+        for command in script
+            .commands()
+            .filter(|command| matches!(command.program(), "llc" | "gmir-llc"))
+        {
             let chooses = |word: &&String| {
                 ["mtriple=", "march=", "mcpu=", "mattr=", "run-pass="]
                     .iter()
                     .any(|flag| word.trim_start_matches('-').starts_with(flag))
             };
-            let words =
-                [command.program()].into_iter().chain(command.arguments().iter().filter(chooses).map(String::as_str));
-            let words = accept_single_dashes(&<RunLine as clap::CommandFactory>::command(), words.map(Into::into));
-            let Ok(RunLine { target: mut flags }) = RunLine::try_parse_from(words) else { continue };
+            let words = [command.program()].into_iter().chain(
+                command
+                    .arguments()
+                    .iter()
+                    .filter(chooses)
+                    .map(String::as_str),
+            );
+            let words = accept_single_dashes(
+                &<RunLine as clap::CommandFactory>::command(),
+                words.map(Into::into),
+            );
+            let Ok(RunLine { target: mut flags }) = RunLine::try_parse_from(words) else {
+                continue;
+            };
             flags.rules.clone_from(&target.rules);
             // A test of an error message need not be readable.
             if let Ok(input) = input::read(&flags, &test) {

@@ -24,21 +24,33 @@ pub struct SuiteFlags {
 
 impl SuiteFlags {
     pub fn runner(&self) -> Result<Runner, String> {
-        let own_path = std::env::current_exe().map_err(|error| format!("cannot find gmir's own folder: {error}"))?;
+        let own_path = std::env::current_exe()
+            .map_err(|error| format!("cannot find gmir's own folder: {error}"))?;
         let runner = Runner::new().gmir_tools(own_path.parent().unwrap_or(&own_path));
-        let runner = self.tool.iter().fold(runner, |runner, (name, program)| runner.tool(name, program));
-        let runner = self.feature.iter().fold(runner, |runner, name| runner.feature(name));
+        let runner = self
+            .tool
+            .iter()
+            .fold(runner, |runner, (name, program)| runner.tool(name, program));
+        let runner = self
+            .feature
+            .iter()
+            .fold(runner, |runner, name| runner.feature(name));
         Ok(runner.time_limit(Some(self.timeout).filter(|limit| !limit.is_zero())))
     }
 
     pub fn pool(&self, files: usize) -> Result<rayon::ThreadPool, String> {
         let threads = self.jobs.map_or(0, |jobs| jobs.get().min(files.max(1)));
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| error.to_string())
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .map_err(|error| error.to_string())
     }
 }
 
 fn parse_tool(text: &str) -> Result<(String, PathBuf), &'static str> {
-    text.split_once('=').map(|(name, program)| (name.into(), program.into())).ok_or("expected NAME=PROGRAM")
+    text.split_once('=')
+        .map(|(name, program)| (name.into(), program.into()))
+        .ok_or("expected NAME=PROGRAM")
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {

@@ -43,9 +43,17 @@ fn update_all(args: &Args) -> Result<u8, String> {
     // Checks that were written by hand are replaced only in a file that is named.
     tests.retain(|test| args.paths.contains(test) || has_generated_checks(test).unwrap_or(true));
     if tests.is_empty() {
-        return Err("found no test with generated checks; to give a file its first checks, name it".into());
+        return Err(
+            "found no test with generated checks; to give a file its first checks, name it".into(),
+        );
     }
-    let update_each = || tests.par_iter().with_max_len(1).map(|test| update(&runner, test, args)).collect();
+    let update_each = || {
+        tests
+            .par_iter()
+            .with_max_len(1)
+            .map(|test| update(&runner, test, args))
+            .collect()
+    };
     let results: Vec<_> = args.suite.pool(tests.len())?.install(update_each);
     let mut worst = 0;
     for result in results {
@@ -53,7 +61,11 @@ fn update_all(args: &Args) -> Result<u8, String> {
             Ok((status, report)) => console::print(&report).map(|()| status)?,
             Err(error) => {
                 console::print_error(&error.to_string());
-                if matches!(error, Error::Conflict { .. }) { 1 } else { 2 }
+                if matches!(error, Error::Conflict { .. }) {
+                    1
+                } else {
+                    2
+                }
             }
         });
     }
@@ -68,12 +80,19 @@ fn update(runner: &Runner, test: &Path, args: &Args) -> Result<(u8, String), Err
     }
     let update = runner.update_checks(test)?;
     if !update.has_checked_runs() {
-        return Ok((0, format!("skipped {name}: no RUN line gives MIR to FileCheck\n")));
+        return Ok((
+            0,
+            format!("skipped {name}: no RUN line gives MIR to FileCheck\n"),
+        ));
     }
     if !update.is_change() {
         return Ok((0, String::new()));
     }
-    let changes = if args.diff { diff(&name, &update) } else { String::new() };
+    let changes = if args.diff {
+        diff(&name, &update)
+    } else {
+        String::new()
+    };
     if args.check {
         return Ok((1, format!("stale {name}\n{changes}")));
     }
@@ -83,6 +102,8 @@ fn update(runner: &Runner, test: &Path, args: &Args) -> Result<(u8, String), Err
 
 fn diff(name: &str, update: &Update) -> String {
     let mut config = similar::TextDiff::configure();
-    let diff = config.timeout(Duration::from_secs(2)).diff_lines(update.old_text(), update.new_text());
+    let diff = config
+        .timeout(Duration::from_secs(2))
+        .diff_lines(update.old_text(), update.new_text());
     diff.unified_diff().header(name, name).to_string()
 }

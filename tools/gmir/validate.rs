@@ -51,8 +51,13 @@ pub struct Args {
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().filter(|seconds| (0.0..=1e6).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or_else(|| "expected a number of seconds, from 0 to 1000000".to_owned())
+    let seconds = text
+        .parse()
+        .ok()
+        .filter(|seconds| (0.0..=1e6).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or_else(|| "expected a number of seconds, from 0 to 1000000".to_owned())
 }
 
 pub fn run(args: Args) -> ExitCode {
@@ -63,11 +68,18 @@ fn validate(args: &Args) -> Result<u8, Failure> {
     let Input { pipeline, file, .. } = args.input.read()?;
     let mut target = args.input.target.clone();
     target.mtriple = Some(pipeline.subtarget().triple().to_owned());
-    let against = args.against.as_deref().map(|path| input::read(&target, path)).transpose()?;
-    let outputs: Option<HashMap<&str, &Function>> =
-        against.as_ref().map(|it| it.file.functions.iter().map(|f| (f.name(), f)).collect());
+    let against = args
+        .against
+        .as_deref()
+        .map(|path| input::read(&target, path))
+        .transpose()?;
+    let outputs: Option<HashMap<&str, &Function>> = against
+        .as_ref()
+        .map(|it| it.file.functions.iter().map(|f| (f.name(), f)).collect());
 
-    let mut validator = Validator::new(pipeline.semantics()).with_seed(args.seed).with_trials(args.trials);
+    let mut validator = Validator::new(pipeline.semantics())
+        .with_seed(args.seed)
+        .with_trials(args.trials);
     if let Some(program) = &args.solver {
         std::process::Command::new(program)
             .arg("--version")
@@ -75,14 +87,22 @@ fn validate(args: &Args) -> Result<u8, Failure> {
             .map_err(|error| format!("cannot run `{program}`: {error}"))?;
     }
     if args.prove || args.solver.is_some() {
-        validator = validator.with_proofs(args.solver.clone().map_or(Solver::Embedded, Solver::Program), args.timeout);
+        validator = validator.with_proofs(
+            args.solver
+                .clone()
+                .map_or(Solver::Embedded, Solver::Program),
+            args.timeout,
+        );
     }
     let bar = console::progress_bar(file.functions.len());
     let check = |worker: &mut gmir::pipeline::Worker, before: &Function| {
         bar.inc(1);
         let mut made = before.clone();
         let after = match &outputs {
-            Some(outputs) => outputs.get(before.name()).copied().ok_or("the other file lacks it".to_owned()),
+            Some(outputs) => outputs
+                .get(before.name())
+                .copied()
+                .ok_or("the other file lacks it".to_owned()),
             None => match worker.run(&file.module, &mut made) {
                 Err(Error::Refused(refusal)) => Err(format!("refused: {}", refusal.message)),
                 outcome => outcome.map(|()| Ok(&made))?,
@@ -98,9 +118,13 @@ fn validate(args: &Args) -> Result<u8, Failure> {
     };
     let mut found = false;
     for chunk in file.functions.chunks(CHUNK) {
-        let verdicts: Result<Vec<Verdict>, Error> = chunk.par_iter().map_init(|| pipeline.worker(), check).collect();
-        for (function, verdict) in
-            chunk.iter().zip(verdicts.map_err(|error| Failure::in_file(&error, &args.input.path))?)
+        let verdicts: Result<Vec<Verdict>, Error> = chunk
+            .par_iter()
+            .map_init(|| pipeline.worker(), check)
+            .collect();
+        for (function, verdict) in chunk
+            .iter()
+            .zip(verdicts.map_err(|error| Failure::in_file(&error, &args.input.path))?)
         {
             found |= matches!(verdict, Verdict::Differs(_)) || args.strict && !verdict.holds();
             bar.suspend(|| console::print(&format!("{}: {verdict}\n", function.name())))?;

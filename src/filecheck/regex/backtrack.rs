@@ -10,7 +10,12 @@ enum Pending {
     Restore { slot: usize, value: usize },
 }
 
-pub(super) fn find(search: &Search, text: &[u8], from: usize, fuel: &mut Fuel) -> Result<Option<Groups>, TooCostly> {
+pub(super) fn find(
+    search: &Search,
+    text: &[u8],
+    from: usize,
+    fuel: &mut Fuel,
+) -> Result<Option<Groups>, TooCostly> {
     let steps = compile(search, search.nodes, Direction::Forward)?;
     // Two slots for each group, then one for each step: the offset at which a fork was last passed.
     let first_fork = 2 * (search.groups + 1);
@@ -38,11 +43,18 @@ pub(super) fn find(search: &Search, text: &[u8], from: usize, fuel: &mut Fuel) -
                 };
                 step += 1;
                 match steps.get(step - 1) {
-                    Some(Step::Byte(set)) if text.get(at).is_some_and(|&byte| set.contains(byte)) => at += 1,
+                    Some(Step::Byte(set))
+                        if text.get(at).is_some_and(|&byte| set.contains(byte)) =>
+                    {
+                        at += 1
+                    }
                     Some(Step::Assert(assertion)) if assertion.holds(text, at) => {}
                     Some(Step::Byte(_) | Step::Assert(_)) => break,
                     Some(&Step::Fork(other)) => {
-                        pending.extend([Pending::Try { step: other, at }, record(&mut slots, first_fork + step - 1)]);
+                        pending.extend([
+                            Pending::Try { step: other, at },
+                            record(&mut slots, first_fork + step - 1),
+                        ]);
                     }
                     // A round that consumed nothing leaves the loop.
                     Some(&Step::Loop(fork)) if slots[first_fork + fork] == at => {}
@@ -50,7 +62,9 @@ pub(super) fn find(search: &Search, text: &[u8], from: usize, fuel: &mut Fuel) -
                     Some(Step::Open(group)) => pending.push(record(&mut slots, 2 * group)),
                     Some(Step::Close(group)) => pending.push(record(&mut slots, 2 * group + 1)),
                     Some(Step::BackReference(group)) => {
-                        let earlier = text.get(slots[2 * group]..slots[2 * group + 1]).unwrap_or_default();
+                        let earlier = text
+                            .get(slots[2 * group]..slots[2 * group + 1])
+                            .unwrap_or_default();
                         fuel.burn(earlier.len() / 64)?;
                         if !search.case.is_prefix(earlier, &text[at..]) {
                             break;

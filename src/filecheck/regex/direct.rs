@@ -22,9 +22,16 @@ enum Attempt {
 }
 
 pub(super) fn find(search: &Search, text: &[u8], groups: &mut Groups) -> Answer {
-    let first = search.nodes.iter().find(|node| !matches!(node, Node::Open(_)));
-    let lead = first.and_then(|node| search.text_of(node)).filter(|_| search.case == Case::Exact).unwrap_or_default();
-    let (mut start, mut wasted) = (0, 0);
+    let first = search
+        .nodes
+        .iter()
+        .find(|node| !matches!(node, Node::Open(_)));
+    let lead = first
+        .and_then(|node| search.text_of(node))
+        .filter(|_| search.case == Case::Exact)
+        .unwrap_or_default();
+    let mut start = 0;
+    let mut wasted = 0;
     while start <= text.len() {
         let skipped = match lead {
             [] => Some(0),
@@ -62,7 +69,11 @@ fn attempt(search: &Search, text: &[u8], start: usize, groups: &mut Groups) -> A
             }
             Node::Run(set, count) => {
                 let most = count.max.unwrap_or(usize::MAX);
-                let length = text[at..].iter().take(most).take_while(|&&byte| set.contains(byte)).count();
+                let length = text[at..]
+                    .iter()
+                    .take(most)
+                    .take_while(|&&byte| set.contains(byte))
+                    .count();
                 at += length;
                 if length < count.min {
                     return Attempt::Failed(at - start);
@@ -75,7 +86,9 @@ fn attempt(search: &Search, text: &[u8], start: usize, groups: &mut Groups) -> A
             Node::Assert(_) => return Attempt::Failed(at - start),
             Node::Open(group) => groups[*group].start = at,
             Node::Close(group) => groups[*group].end = at,
-            Node::BackReference(_) | Node::Choice(_) | Node::Repeat(..) => return Attempt::HasChoice,
+            Node::BackReference(_) | Node::Choice(_) | Node::Repeat(..) => {
+                return Attempt::HasChoice;
+            }
         }
     }
     groups[0] = start..at;

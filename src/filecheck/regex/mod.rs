@@ -37,7 +37,10 @@ pub(super) struct Count {
 }
 
 impl Count {
-    pub const ONCE: Self = Self { min: 1, max: Some(1) };
+    pub const ONCE: Self = Self {
+        min: 1,
+        max: Some(1),
+    };
     pub const ANY: Self = Self { min: 0, max: None };
 }
 
@@ -51,8 +54,11 @@ pub(super) enum Assertion {
 
 impl Assertion {
     fn holds(self, text: &[u8], at: usize) -> bool {
-        let (before, after) = (text[..at].last(), text.get(at));
-        let in_word = |byte: Option<&u8>| byte.is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let before = text[..at].last();
+        let after = text.get(at);
+        let in_word = |byte: Option<&u8>| {
+            byte.is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        };
         match self {
             Self::LineStart => before.is_none_or(|&byte| byte == b'\n'),
             Self::LineEnd => after.is_none_or(|&byte| byte == b'\n'),
@@ -110,7 +116,9 @@ impl Case {
     fn is_prefix(self, prefix: &[u8], text: &[u8]) -> bool {
         match self {
             Self::Exact => text.starts_with(prefix),
-            Self::Ignored => text.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)),
+            Self::Ignored => text
+                .get(..prefix.len())
+                .is_some_and(|start| start.eq_ignore_ascii_case(prefix)),
         }
     }
 }
@@ -154,7 +162,13 @@ impl Search<'_> {
             direct::Answer::NotBefore(from) => from,
         };
         let is_missing = |needed: &[u8]| memmem::find(&text[from..], needed).is_none();
-        if self.case == Case::Exact && self.nodes.iter().filter_map(|node| self.text_of(node)).any(is_missing) {
+        if self.case == Case::Exact
+            && self
+                .nodes
+                .iter()
+                .filter_map(|node| self.text_of(node))
+                .any(is_missing)
+        {
             return Ok(None);
         }
         let fuel = &mut Fuel::for_text(text);

@@ -8,9 +8,20 @@ const MAX_COUNT: usize = 255;
 const MAX_UNFOLDED: usize = 100_000;
 
 /// Appends `source` to `nodes`, numbering its groups on from `groups`.
-pub(crate) fn parse(source: &[u8], case: Case, groups: &mut usize, nodes: &mut Vec<Node>) -> Result<(), &'static str> {
+pub(crate) fn parse(
+    source: &[u8],
+    case: Case,
+    groups: &mut usize,
+    nodes: &mut Vec<Node>,
+) -> Result<(), &'static str> {
     let first = nodes.len();
-    let mut parser = Parser { rest: source, case, groups_before: *groups, groups: *groups, open: Vec::new() };
+    let mut parser = Parser {
+        rest: source,
+        case,
+        groups_before: *groups,
+        groups: *groups,
+        open: Vec::new(),
+    };
     parser.choice(nodes)?;
     *groups = parser.groups;
     if unfolded_size(&nodes[first..]) > MAX_UNFOLDED {
@@ -24,7 +35,10 @@ fn unfolded_size(nodes: &[Node]) -> usize {
     let size = |node: &Node| match node {
         Node::Run(_, count) => copies(count).max(1),
         Node::Repeat(body, count) => unfolded_size(body).saturating_mul(copies(count)).max(1),
-        Node::Choice(branches) => branches.iter().map(|branch| unfolded_size(branch)).fold(1, usize::saturating_add),
+        Node::Choice(branches) => branches
+            .iter()
+            .map(|branch| unfolded_size(branch))
+            .fold(1, usize::saturating_add),
         _ => 1,
     };
     nodes.iter().map(size).fold(0, usize::saturating_add)
@@ -62,7 +76,11 @@ impl Parser<'_> {
             }
             self.piece(nodes)?;
         }
-        if nodes.len() == first { Err("it or one of its alternatives is empty") } else { Ok(()) }
+        if nodes.len() == first {
+            Err("it or one of its alternatives is empty")
+        } else {
+            Ok(())
+        }
     }
 
     fn piece(&mut self, nodes: &mut Vec<Node>) -> Result<(), &'static str> {
@@ -70,7 +88,8 @@ impl Parser<'_> {
         if self.at_repetition() {
             return Err(NO_OPERAND);
         }
-        let (first, is_caret) = (nodes.len(), self.rest.starts_with(b"^"));
+        let first = nodes.len();
+        let is_caret = self.rest.starts_with(b"^");
         self.atom(nodes)?;
         if !self.at_repetition() {
             return Ok(());
@@ -130,21 +149,35 @@ impl Parser<'_> {
         }
         nodes.push(Node::Close(group));
         self.open.pop();
-        if self.eat(b")") { Ok(()) } else { Err("a `(` has no `)`") }
+        if self.eat(b")") {
+            Ok(())
+        } else {
+            Err("a `(` has no `)`")
+        }
     }
 
     fn at_repetition(&self) -> bool {
-        matches!(self.rest, [b'*' | b'+' | b'?', ..] | [b'{', b'0'..=b'9', ..])
+        matches!(
+            self.rest,
+            [b'*' | b'+' | b'?', ..] | [b'{', b'0'..=b'9', ..]
+        )
     }
 
     fn repetition(&mut self) -> Result<Count, &'static str> {
         Ok(match self.next() {
             Some(b'*') => Count::ANY,
             Some(b'+') => Count { min: 1, max: None },
-            Some(b'?') => Count { min: 0, max: Some(1) },
+            Some(b'?') => Count {
+                min: 0,
+                max: Some(1),
+            },
             _ => {
                 let min = self.number().unwrap_or(0);
-                let max = if self.eat(b",") { self.number() } else { Some(min) };
+                let max = if self.eat(b",") {
+                    self.number()
+                } else {
+                    Some(min)
+                };
                 if !self.eat(b"}") {
                     return Err("a count has no `}`; next to `}}`, put the regex in parentheses");
                 }
@@ -157,9 +190,17 @@ impl Parser<'_> {
     }
 
     fn number(&mut self) -> Option<usize> {
-        let (digits, rest) = self.rest.split_at(self.rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        let (digits, rest) = self.rest.split_at(
+            self.rest
+                .iter()
+                .take_while(|byte| byte.is_ascii_digit())
+                .count(),
+        );
         self.rest = rest;
-        digits.iter().map(|digit| usize::from(digit - b'0')).reduce(|sum, digit| (sum * 10 + digit).min(MAX_COUNT + 1))
+        digits
+            .iter()
+            .map(|digit| usize::from(digit - b'0'))
+            .reduce(|sum, digit| (sum * 10 + digit).min(MAX_COUNT + 1))
     }
 
     fn bracket(&mut self) -> Result<ByteSet, &'static str> {
@@ -185,9 +226,16 @@ impl Parser<'_> {
     fn bracket_term(&mut self, set: &mut ByteSet) -> Result<(), &'static str> {
         const BAD_RANGE: &str = "a range of characters is incomplete or runs backwards";
         if self.eat(b"[:") {
-            let (name, rest) = self.rest.split_at(self.rest.iter().take_while(|b| b.is_ascii_alphabetic()).count());
+            let (name, rest) = self.rest.split_at(
+                self.rest
+                    .iter()
+                    .take_while(|b| b.is_ascii_alphabetic())
+                    .count(),
+            );
             self.rest = rest;
-            let is_member = class(name).filter(|_| self.eat(b":]")).ok_or("it names an unknown character class")?;
+            let is_member = class(name)
+                .filter(|_| self.eat(b":]"))
+                .ok_or("it names an unknown character class")?;
             (0..128).filter(is_member).for_each(|byte| set.insert(byte));
         } else if self.eat(b"[=") {
             set.insert(self.element(b"=]")?);
@@ -206,11 +254,17 @@ impl Parser<'_> {
     }
 
     fn symbol(&mut self) -> Result<u8, &'static str> {
-        if self.eat(b"[.") { self.element(b".]") } else { self.next().ok_or("a `[` has no `]`") }
+        if self.eat(b"[.") {
+            self.element(b".]")
+        } else {
+            self.next().ok_or("a `[` has no `]`")
+        }
     }
 
     fn element(&mut self, end: &[u8]) -> Result<u8, &'static str> {
-        self.next().filter(|_| self.eat(end)).ok_or("a collating element must be one character")
+        self.next()
+            .filter(|_| self.eat(end))
+            .ok_or("a collating element must be one character")
     }
 
     fn next(&mut self) -> Option<u8> {
@@ -218,7 +272,10 @@ impl Parser<'_> {
     }
 
     fn eat(&mut self, prefix: &[u8]) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 }
 

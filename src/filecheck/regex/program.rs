@@ -24,8 +24,16 @@ pub(super) enum Direction {
     Backward,
 }
 
-pub(super) fn compile(search: &Search, nodes: &[Node], direction: Direction) -> Result<Vec<Step>, TooCostly> {
-    let mut compiler = Compiler { search, direction, steps: Vec::new() };
+pub(super) fn compile(
+    search: &Search,
+    nodes: &[Node],
+    direction: Direction,
+) -> Result<Vec<Step>, TooCostly> {
+    let mut compiler = Compiler {
+        search,
+        direction,
+        steps: Vec::new(),
+    };
     compiler.sequence(nodes)?;
     Ok(compiler.steps)
 }
@@ -47,7 +55,8 @@ impl Compiler<'_> {
     fn node(&mut self, node: &Node) -> Result<(), TooCostly> {
         match node {
             Node::Text(_) | Node::Hole(_) => {
-                let (search, first) = (self.search, self.steps.len());
+                let search = self.search;
+                let first = self.steps.len();
                 for &byte in search.text_of(node).unwrap_or_default() {
                     self.push(Step::Byte(ByteSet::of(byte).in_case(search.case)))?;
                 }
@@ -67,7 +76,9 @@ impl Compiler<'_> {
     }
 
     fn choice(&mut self, branches: &[Vec<Node>]) -> Result<(), TooCostly> {
-        let Some((last, others)) = branches.split_last() else { return Ok(()) };
+        let Some((last, others)) = branches.split_last() else {
+            return Ok(());
+        };
         let mut exits = Vec::new();
         for branch in others {
             let fork = self.reserve()?;
@@ -82,7 +93,11 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn repeat(&mut self, count: Count, body: impl Fn(&mut Self) -> Result<(), TooCostly>) -> Result<(), TooCostly> {
+    fn repeat(
+        &mut self,
+        count: Count,
+        body: impl Fn(&mut Self) -> Result<(), TooCostly>,
+    ) -> Result<(), TooCostly> {
         (0..count.min).try_for_each(|_| body(self))?;
         let mut forks = Vec::new();
         for _ in 0..count.max.map_or(1, |max| max - count.min) {
@@ -106,6 +121,10 @@ impl Compiler<'_> {
 
     fn push(&mut self, step: Step) -> Result<(), TooCostly> {
         self.steps.push(step);
-        if self.steps.len() > MAX_LENGTH { Err(TooCostly) } else { Ok(()) }
+        if self.steps.len() > MAX_LENGTH {
+            Err(TooCostly)
+        } else {
+            Ok(())
+        }
     }
 }

@@ -5,7 +5,12 @@ use std::ops::Range;
 use super::program::{Direction, Step, compile};
 use super::{Fuel, Groups, Node, Search, TooCostly};
 
-pub(super) fn find(search: &Search, text: &[u8], from: usize, fuel: &mut Fuel) -> Result<Option<Groups>, TooCostly> {
+pub(super) fn find(
+    search: &Search,
+    text: &[u8],
+    from: usize,
+    fuel: &mut Fuel,
+) -> Result<Option<Groups>, TooCostly> {
     let mut machine = Machine::new(compile(search, search.nodes, Direction::Forward)?, text);
     let mut best: Option<Range<usize>> = None;
     for at in from..=text.len() {
@@ -21,13 +26,23 @@ pub(super) fn find(search: &Search, text: &[u8], from: usize, fuel: &mut Fuel) -
         }
         machine.consume(text[at]);
     }
-    best.map(|span| dissect(search, text, span, fuel)).transpose()
+    best.map(|span| dissect(search, text, span, fuel))
+        .transpose()
 }
 
 /// Shares a match out among the pattern's nodes: each in turn takes the most that still lets the rest match.
-fn dissect(search: &Search, text: &[u8], span: Range<usize>, fuel: &mut Fuel) -> Result<Groups, TooCostly> {
+fn dissect(
+    search: &Search,
+    text: &[u8],
+    span: Range<usize>,
+    fuel: &mut Fuel,
+) -> Result<Groups, TooCostly> {
     let mut groups = vec![span.clone(); search.groups + 1];
-    let Some(last_mark) = search.nodes.iter().rposition(|node| matches!(node, Node::Close(_))) else {
+    let Some(last_mark) = search
+        .nodes
+        .iter()
+        .rposition(|node| matches!(node, Node::Close(_)))
+    else {
         return Ok(groups);
     };
     // For each node, last first: the offsets in the span from which the nodes after it match to the span's end.
@@ -49,7 +64,10 @@ fn dissect(search: &Search, text: &[u8], span: Range<usize>, fuel: &mut Fuel) ->
         }
     }
     let mut cursor = span.start;
-    for (node, viable) in search.nodes[..=last_mark].chunks(1).zip(viable_ends.iter().rev()) {
+    for (node, viable) in search.nodes[..=last_mark]
+        .chunks(1)
+        .zip(viable_ends.iter().rev())
+    {
         match node[0] {
             Node::Open(group) => groups[group].start = cursor,
             Node::Close(group) => groups[group].end = cursor,
@@ -94,7 +112,14 @@ struct Machine<'a> {
 impl<'a> Machine<'a> {
     fn new(steps: Vec<Step>, text: &'a [u8]) -> Self {
         let reached = vec![usize::MAX; steps.len() + 1];
-        Self { steps, text, moving: Vec::new(), waiting: Vec::new(), reached, forks: Vec::new() }
+        Self {
+            steps,
+            text,
+            moving: Vec::new(),
+            waiting: Vec::new(),
+            reached,
+            forks: Vec::new(),
+        }
     }
 
     fn start(&mut self, at: usize) {
@@ -103,7 +128,8 @@ impl<'a> Machine<'a> {
 
     /// Takes every step that consumes nothing. Returns the start of the thread that accepts here, if any.
     fn settle(&mut self, at: usize, fuel: &mut Fuel) -> Result<Option<usize>, TooCostly> {
-        let (mut accepted, mut taken) = (None, 1);
+        let mut accepted = None;
+        let mut taken = 1;
         for Thread { step, start } in self.moving.drain(..) {
             self.forks.push(step);
             while let Some(step) = self.forks.pop() {
@@ -128,7 +154,10 @@ impl<'a> Machine<'a> {
     fn consume(&mut self, byte: u8) {
         for Thread { step, start } in self.waiting.drain(..) {
             if matches!(&self.steps[step], Step::Byte(set) if set.contains(byte)) {
-                self.moving.push(Thread { step: step + 1, start });
+                self.moving.push(Thread {
+                    step: step + 1,
+                    start,
+                });
             }
         }
     }

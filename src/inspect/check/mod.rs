@@ -52,12 +52,16 @@ pub struct Report {
 /// Checks the rules of `pipeline` for all of its target's subtargets.
 pub fn check(pipeline: &Pipeline) -> Result<Report, Error> {
     let rules = pipeline.rules();
-    let (space, plain) = (Space::thorough(rules), subtargets::cpus(rules, &subtargets::triples(rules), ""));
+    let space = Space::thorough(rules);
+    let plain = subtargets::cpus(rules, &subtargets::triples(rules), "");
     let cpus = plain.len();
     let variants = subtargets::with_switches(rules, plain);
     let (mut findings, lowerings) = samples::check(pipeline, &space, &variants, cpus);
     let (more, rewrites) = rewrites::check(pipeline)?;
-    findings.extend(more.into_iter().chain(dead_rules::find(rules, &space, &variants)));
+    findings.extend(
+        more.into_iter()
+            .chain(dead_rules::find(rules, &space, &variants)),
+    );
     findings.sort();
     let covered = vec![
         format!("{}: {}", rules.target(), wording::count(rules.rule_count(), "rule")),
@@ -79,25 +83,46 @@ pub fn check(pipeline: &Pipeline) -> Result<Report, Error> {
 
 impl Finding {
     fn new(kind: FindingKind, location: Option<Location>, message: String) -> Finding {
-        Finding { kind, location: location.map(|at| at.to_string()), message, notes: Vec::new() }
+        Finding {
+            kind,
+            location: location.map(|at| at.to_string()),
+            message,
+            notes: Vec::new(),
+        }
     }
 }
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.location.iter().try_for_each(|at| write!(f, "{at}: "))?;
-        writeln!(f, "{}: {}", format!("{:?}", self.kind).replace("rM", "r M").to_lowercase(), self.message)?;
-        self.notes.iter().flat_map(|note| note.lines()).try_for_each(|line| writeln!(f, "  {line}"))
+        self.location
+            .iter()
+            .try_for_each(|at| write!(f, "{at}: "))?;
+        writeln!(
+            f,
+            "{}: {}",
+            format!("{:?}", self.kind)
+                .replace("rM", "r M")
+                .to_lowercase(),
+            self.message
+        )?;
+        self.notes
+            .iter()
+            .flat_map(|note| note.lines())
+            .try_for_each(|line| writeln!(f, "  {line}"))
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.findings.iter().try_for_each(|finding| write!(f, "{finding}"))?;
+        self.findings
+            .iter()
+            .try_for_each(|finding| write!(f, "{finding}"))?;
         self.covered
             .iter()
             .enumerate()
-            .try_for_each(|(index, line)| writeln!(f, "{}{line}", if index == 0 { "" } else { "  " }))?;
+            .try_for_each(|(index, line)| {
+                writeln!(f, "{}{line}", if index == 0 { "" } else { "  " })
+            })?;
         writeln!(f, "  {}", wording::count(self.findings.len(), "finding"))
     }
 }

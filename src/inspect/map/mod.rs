@@ -14,18 +14,30 @@ use crate::rules::{Rules, Subtarget};
 /// The page for `targets`, with each distinct CPU under `attrs`. It opens at `first`, if that is given, and then
 /// keeps to that one's triple.
 pub fn map(targets: &[&Rules], first: Option<&Subtarget>, attrs: &str) -> String {
-    let data: Vec<Value> = targets.iter().map(|rules| target(rules, first, attrs)).collect();
+    let data: Vec<Value> = targets
+        .iter()
+        .map(|rules| target(rules, first, attrs))
+        .collect();
     // `<` occurs only in strings, where its escape means the same and cannot end the script element.
     let data = Value::from(data).to_string().replace('<', "\\u003c");
-    format!(include_str!("page.html"), style = include_str!("page.css"), script = include_str!("page.js"), data = data)
+    format!(
+        include_str!("page.html"),
+        style = include_str!("page.css"),
+        script = include_str!("page.js"),
+        data = data
+    )
 }
 
 fn target(rules: &Rules, first: Option<&Subtarget>, attrs: &str) -> Value {
-    let triples = first.map_or_else(|| subtargets::triples(rules), |first| vec![first.triple().to_owned()]);
+    let triples = first.map_or_else(
+        || subtargets::triples(rules),
+        |first| vec![first.triple().to_owned()],
+    );
     let variants = subtargets::cpus(rules, &triples, attrs);
     let space = Space::common(rules);
     let columns = [&space.types[..], &[Ty::NONE]].concat();
-    let (mut outcomes, mut numbers) = (Vec::new(), HashMap::new());
+    let mut outcomes = Vec::new();
+    let mut numbers = HashMap::new();
     let mut rows = Vec::new();
     for opcode in opcodes() {
         let cases = cases(rules, opcode, &space);
@@ -35,8 +47,12 @@ fn target(rules: &Rules, first: Option<&Subtarget>, attrs: &str) -> Value {
                 outcomes.len() - 1
             })
         };
-        let answers =
-            |variant: &Variant| cases.iter().map(|case| number(Outcome::of(rules, &variant.subtarget, case))).collect();
+        let answers = |variant: &Variant| {
+            cases
+                .iter()
+                .map(|case| number(Outcome::of(rules, &variant.subtarget, case)))
+                .collect()
+        };
         let answers: Vec<Vec<usize>> = variants.iter().map(answers).collect();
         rows.push(json!({
             "opcode": opcode.name(),
@@ -67,7 +83,9 @@ fn describe_outcome(rules: &Rules, outcome: Outcome) -> Value {
 
 fn describe_variant(rules: &Rules, Variant { subtarget, attrs }: &Variant) -> Value {
     let is_same = |cpu: &&str| {
-        rules.subtarget(subtarget.triple(), cpu, attrs).is_ok_and(|it| it.features() == subtarget.features())
+        rules
+            .subtarget(subtarget.triple(), cpu, attrs)
+            .is_ok_and(|it| it.features() == subtarget.features())
     };
     json!({
         "name": format!("{} ({})", subtarget.cpu(), subtarget.triple()),

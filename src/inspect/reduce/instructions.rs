@@ -29,7 +29,10 @@ pub(super) enum Orphans {
 pub(super) fn is_scaffolding(function: &Function, inst: Inst) -> bool {
     match function.inst(inst).opcode {
         Opcode::ImplicitDef => true,
-        Opcode::Copy => function.operands(inst).iter().any(|operand| matches!(operand, Operand::Physical(..))),
+        Opcode::Copy => function
+            .operands(inst)
+            .iter()
+            .any(|operand| matches!(operand, Operand::Physical(..))),
         _ => function.opcode_name(inst) == SINK,
     }
 }
@@ -40,34 +43,61 @@ pub(super) fn removable(function: &Function) -> Vec<Inst> {
     function.layout().iter().flat_map(body).copied().collect()
 }
 
-pub(super) fn remove(function: &mut Function, doomed: &[Inst], stand_in: StandIn, orphans: Orphans) {
+pub(super) fn remove(
+    function: &mut Function,
+    doomed: &[Inst],
+    stand_in: StandIn,
+    orphans: Orphans,
+) {
     let inputs = physical_inputs(function);
     let removed: HashSet<Inst> = doomed.iter().copied().collect();
-    let (mut needed, mut orphaned) = (HashSet::new(), HashSet::new());
+    let mut needed = HashSet::new();
+    let mut orphaned = HashSet::new();
     for inst in function.insts() {
-        (if removed.contains(&inst) { &mut orphaned } else { &mut needed }).extend(uses(function, inst));
+        (if removed.contains(&inst) {
+            &mut orphaned
+        } else {
+            &mut needed
+        })
+        .extend(uses(function, inst));
     }
     let mut forwarded = HashMap::new();
     for block in function.layout().to_vec() {
         let mut insts = Vec::new();
         for inst in function.block(block).insts.clone() {
-            let defs: Vec<Reg> = function.defs(inst).iter().filter_map(|def| def.reg()).collect();
+            let defs: Vec<Reg> = function
+                .defs(inst)
+                .iter()
+                .filter_map(|def| def.reg())
+                .collect();
             if !removed.contains(&inst) {
                 insts.push(inst);
-                let is_orphan =
-                    |def: &Reg| orphans == Orphans::KeptAlive && orphaned.contains(def) && !needed.contains(def);
-                insts.extend(defs.into_iter().filter(is_orphan).map(|def| sink(function, def)));
+                let is_orphan = |def: &Reg| {
+                    orphans == Orphans::KeptAlive && orphaned.contains(def) && !needed.contains(def)
+                };
+                insts.extend(
+                    defs.into_iter()
+                        .filter(is_orphan)
+                        .map(|def| sink(function, def)),
+                );
                 continue;
             }
             for def in defs.into_iter().filter(|def| needed.contains(def)) {
                 let ty = function.ty(def);
                 // A PHI's operand need not dominate its uses.
-                let forwards = stand_in == StandIn::Operand && function.inst(inst).opcode != Opcode::Phi;
-                if let Some(operand) = uses(function, inst).find(|&reg| forwards && function.ty(reg) == ty) {
+                let forwards =
+                    stand_in == StandIn::Operand && function.inst(inst).opcode != Opcode::Phi;
+                if let Some(operand) =
+                    uses(function, inst).find(|&reg| forwards && function.ty(reg) == ty)
+                {
                     forwarded.insert(def, operand);
                     continue;
                 }
-                let choices: Vec<Operand> = inputs.iter().filter(|it| it.0 == ty.bits()).map(|it| it.1).collect();
+                let choices: Vec<Operand> = inputs
+                    .iter()
+                    .filter(|it| it.0 == ty.bits())
+                    .map(|it| it.1)
+                    .collect();
                 insts.push(match choices.len() {
                     count @ 1.. if stand_in == StandIn::Input => {
                         let input = choices[def.as_u32() as usize % count];
@@ -86,13 +116,22 @@ pub(super) fn remove(function: &mut Function, doomed: &[Inst], stand_in: StandIn
 
 /// Gives each register that is used but no longer defined an undefined value.
 pub(super) fn define_missing(function: &mut Function) {
-    let operands = function
-        .insts()
-        .flat_map(|inst| function.defs(inst).iter().chain(function.args(inst).iter().filter(is_written)));
+    let operands = function.insts().flat_map(|inst| {
+        function
+            .defs(inst)
+            .iter()
+            .chain(function.args(inst).iter().filter(is_written))
+    });
     let mut defined: HashSet<Reg> = operands.filter_map(|def| def.reg()).collect();
-    let missing: Vec<Reg> =
-        function.insts().flat_map(|inst| uses(function, inst)).filter(|&reg| defined.insert(reg)).collect();
-    let insts: Vec<Inst> = missing.into_iter().map(|reg| undefined(function, reg)).collect();
+    let missing: Vec<Reg> = function
+        .insts()
+        .flat_map(|inst| uses(function, inst))
+        .filter(|&reg| defined.insert(reg))
+        .collect();
+    let insts: Vec<Inst> = missing
+        .into_iter()
+        .map(|reg| undefined(function, reg))
+        .collect();
     let entry = function.layout()[0];
     function.block_mut(entry).insts.splice(..0, insts);
 }
@@ -102,23 +141,37 @@ fn is_written(operand: &&Operand) -> bool {
 }
 
 fn uses(function: &Function, inst: Inst) -> impl Iterator<Item = Reg> {
-    function.args(inst).iter().filter(|arg| !is_written(arg)).filter_map(|arg| arg.reg())
+    function
+        .args(inst)
+        .iter()
+        .filter(|arg| !is_written(arg))
+        .filter_map(|arg| arg.reg())
 }
 
 /// The physical registers that the entry block copies from, with their sizes.
 fn physical_inputs(function: &Function) -> Vec<(u32, Operand)> {
     let input = |&inst: &Inst| match (function.inst(inst).opcode, function.operands(inst)) {
-        (Opcode::Copy, &[Operand::Reg(to, _), Operand::Physical(name, _)]) if function.ty(to) != Ty::NONE => {
+        (Opcode::Copy, &[Operand::Reg(to, _), Operand::Physical(name, _)])
+            if function.ty(to) != Ty::NONE =>
+        {
             Some((function.ty(to).bits(), Operand::Physical(name, Marks::NONE)))
         }
         _ => None,
     };
-    function.block(function.layout()[0]).insts.iter().filter_map(input).collect()
+    function
+        .block(function.layout()[0])
+        .insts
+        .iter()
+        .filter_map(input)
+        .collect()
 }
 
 fn undefined(function: &mut Function, reg: Reg) -> Inst {
-    let data =
-        if function.ty(reg) == Ty::NONE { named(function, "IMPLICIT_DEF") } else { InstData::new(Opcode::ImplicitDef) };
+    let data = if function.ty(reg) == Ty::NONE {
+        named(function, "IMPLICIT_DEF")
+    } else {
+        InstData::new(Opcode::ImplicitDef)
+    };
     function.make_inst(data, &[reg.into()], &[])
 }
 
@@ -128,16 +181,21 @@ fn sink(function: &mut Function, reg: Reg) -> Inst {
 }
 
 fn named(function: &mut Function, name: &str) -> InstData {
-    InstData { name: function.add_text(name), ..InstData::new(Opcode::Target) }
+    InstData {
+        name: function.add_text(name),
+        ..InstData::new(Opcode::Target)
+    }
 }
 
 /// Drops the flags and the debug location, and what a memory operand says of the IR.
 pub(super) fn strip(function: &mut Function, inst: Inst) {
     let data = function.inst_mut(inst);
-    (data.flags, data.trailer) = (Flags::NONE, Text::EMPTY);
+    data.flags = Flags::NONE;
+    data.trailer = Text::EMPTY;
     for mem in data.mems() {
         let mem = &mut function.mems[mem];
-        (mem.base_align, mem.offset) = (mem.align(), 0);
+        mem.base_align = mem.align();
+        mem.offset = 0;
         [mem.base, mem.aliasing, mem.range, mem.target_flags] = [Text::EMPTY; 4];
     }
 }
@@ -146,7 +204,12 @@ pub(super) fn strip(function: &mut Function, inst: Inst) {
 pub(super) fn implicit_operands(function: &Function) -> Vec<(Inst, usize)> {
     let is_implicit = |arg: &Operand| matches!(arg, Operand::Reg(_, marks) | Operand::Physical(_, marks) if marks.contains(Marks::IMPLICIT));
     let of = |inst| {
-        function.args(inst).iter().enumerate().filter(move |(_, arg)| is_implicit(arg)).map(move |(at, _)| (inst, at))
+        function
+            .args(inst)
+            .iter()
+            .enumerate()
+            .filter(move |(_, arg)| is_implicit(arg))
+            .map(move |(at, _)| (inst, at))
     };
     function.insts().flat_map(of).collect()
 }

@@ -13,7 +13,11 @@ use crate::pipeline::Pipeline;
 use crate::text::{File, Style};
 
 /// The smallest `.mir` text found for which `is_interesting` holds; `None` if it does not hold for `file` itself.
-pub fn reduce(pipeline: &Pipeline, file: &File, mut is_interesting: impl FnMut(&str) -> bool) -> Option<String> {
+pub fn reduce(
+    pipeline: &Pipeline,
+    file: &File,
+    mut is_interesting: impl FnMut(&str) -> bool,
+) -> Option<String> {
     let mut holds = |file: &File| is_interesting(&file.print(Style::Simplified));
     let mut file = Some(file.clone()).filter(|file| holds(file))?;
     in_runs(
@@ -26,25 +30,36 @@ pub fn reduce(pipeline: &Pipeline, file: &File, mut is_interesting: impl FnMut(&
         },
     );
     for index in 0..file.functions.len() {
-        let mut reducer = Reducer { file: file.clone(), index, holds: &mut holds };
+        let mut reducer = Reducer {
+            file: file.clone(),
+            index,
+            holds: &mut holds,
+        };
         reducer.run();
         file = reducer.file;
     }
     drop_module(pipeline, &mut file, &mut holds);
-    let (plain, tidy) = (file.print(Style::Simplified), tidied(&file));
+    let plain = file.print(Style::Simplified);
+    let tidy = tidied(&file);
     Some(if is_interesting(&tidy) { tidy } else { plain })
 }
 
 /// Tries `attempt` on all places, then on halves, and so on down to single ones. True if any attempt succeeded.
-fn in_runs<S, P>(state: &mut S, places: impl Fn(&S) -> Vec<P>, mut attempt: impl FnMut(&S, &[P]) -> Option<S>) -> bool {
-    let (mut all, mut changed) = (places(state), false);
+fn in_runs<S, P>(
+    state: &mut S,
+    places: impl Fn(&S) -> Vec<P>,
+    mut attempt: impl FnMut(&S, &[P]) -> Option<S>,
+) -> bool {
+    let mut all = places(state);
+    let mut changed = false;
     let mut size = all.len();
     while size > 0 {
         let mut end = all.len();
         while end > 0 {
             let start = end.saturating_sub(size);
             if let Some(smaller) = attempt(state, &all[start..end]) {
-                (*state, changed) = (smaller, true);
+                *state = smaller;
+                changed = true;
                 all = places(state);
             }
             end = start.min(all.len());
@@ -70,7 +85,9 @@ impl Reducer<'_> {
         while changed {
             changed = self.shrink(whole, |function, _| blocks::flatten(function));
             for way in [0, 1] {
-                changed |= self.shrink(blocks::forks, |function, forks| blocks::choose_way(function, forks, way));
+                changed |= self.shrink(blocks::forks, |function, forks| {
+                    blocks::choose_way(function, forks, way)
+                });
             }
             changed |= self.shrink(blocks::joinable, blocks::join);
             for stand_in in [StandIn::Operand, StandIn::Input, StandIn::Undefined] {
@@ -80,29 +97,47 @@ impl Reducer<'_> {
                     });
                 }
             }
-            changed |= self.shrink(instructions::implicit_operands, instructions::remove_operands);
+            changed |= self.shrink(
+                instructions::implicit_operands,
+                instructions::remove_operands,
+            );
         }
         self.tidy(
             |function| function.insts().collect(),
-            |function, insts| insts.iter().for_each(|&inst| instructions::strip(function, inst)),
+            |function, insts| {
+                insts
+                    .iter()
+                    .for_each(|&inst| instructions::strip(function, inst))
+            },
         );
         self.tidy(whole, |function, _| blocks::forget_names(function));
         self.tidy(whole, |function, _| blocks::prune_live_ins(function));
         self.tidy(
             |_| Key::ALL[1..].to_vec(),
             |function, keys| {
-                keys.iter().for_each(|&key| function.header.sections[key as usize] = Header::default().sections[0]);
+                keys.iter().for_each(|&key| {
+                    function.header.sections[key as usize] = Header::default().sections[0]
+                });
             },
         );
     }
 
-    fn shrink<P>(&mut self, places: impl Fn(&Function) -> Vec<P>, edit: impl Fn(&mut Function, &[P])) -> bool {
+    fn shrink<P>(
+        &mut self,
+        places: impl Fn(&Function) -> Vec<P>,
+        edit: impl Fn(&mut Function, &[P]),
+    ) -> bool {
         self.edit(places, edit, |old, new| size(new) < size(old))
     }
 
     /// For edits that drop details, and can be made only once.
-    fn tidy<P>(&mut self, places: impl Fn(&Function) -> Vec<P>, edit: impl Fn(&mut Function, &[P])) {
-        let text = |function: &Function| crate::text::print_function(function, Style::Simplified).len();
+    fn tidy<P>(
+        &mut self,
+        places: impl Fn(&Function) -> Vec<P>,
+        edit: impl Fn(&mut Function, &[P]),
+    ) {
+        let text =
+            |function: &Function| crate::text::print_function(function, Style::Simplified).len();
         self.edit(places, edit, |old, new| text(new) < text(old));
     }
 
@@ -112,7 +147,8 @@ impl Reducer<'_> {
         edit: impl Fn(&mut Function, &[P]),
         is_better: impl Fn(&Function, &Function) -> bool,
     ) -> bool {
-        let (index, holds) = (self.index, &mut self.holds);
+        let index = self.index;
+        let holds = &mut self.holds;
         in_runs(
             &mut self.file,
             |file| places(&file.functions[index]),
@@ -133,15 +169,30 @@ impl Reducer<'_> {
 
 /// Blocks, then instructions that do something, then all instructions, then operands.
 fn size(function: &Function) -> [usize; 4] {
-    let working = function.insts().filter(|&inst| !instructions::is_scaffolding(function, inst)).count();
+    let working = function
+        .insts()
+        .filter(|&inst| !instructions::is_scaffolding(function, inst))
+        .count();
     let is_defined = |&inst: &_| function.inst(inst).opcode != Opcode::ImplicitDef;
-    let operands = function.insts().filter(is_defined).map(|inst| function.operands(inst).len()).sum();
-    [function.layout().len(), working, function.insts().count(), operands]
+    let operands = function
+        .insts()
+        .filter(is_defined)
+        .map(|inst| function.operands(inst).len())
+        .sum();
+    [
+        function.layout().len(),
+        working,
+        function.insts().count(),
+        operands,
+    ]
 }
 
 /// Without the module if that will do; otherwise with just the functions that are left, where `.mir` allows it.
 fn drop_module(pipeline: &Pipeline, file: &mut File, holds: &mut dyn FnMut(&File) -> bool) {
-    let triple = format!("--- |\n  target triple = \"{}\"\n", pipeline.subtarget().triple().escape_default());
+    let triple = format!(
+        "--- |\n  target triple = \"{}\"\n",
+        pipeline.subtarget().triple().escape_default()
+    );
     let stubs: String = file
         .functions
         .iter()
@@ -149,9 +200,12 @@ fn drop_module(pipeline: &Pipeline, file: &mut File, holds: &mut dyn FnMut(&File
         .collect();
     let mut candidates = [String::new(), format!("{triple}{stubs}...\n")]
         .into_iter()
-        .map(|module_text| File { module_text, ..file.clone() });
-    if let Some(smaller) =
-        candidates.find(|smaller| smaller.module_text.len() < file.module_text.len() && holds(smaller))
+        .map(|module_text| File {
+            module_text,
+            ..file.clone()
+        });
+    if let Some(smaller) = candidates
+        .find(|smaller| smaller.module_text.len() < file.module_text.len() && holds(smaller))
     {
         *file = smaller;
     }
@@ -160,14 +214,24 @@ fn drop_module(pipeline: &Pipeline, file: &mut File, holds: &mut dyn FnMut(&File
 /// With registers and blocks numbered in order, and none of the keys that a reader works out by itself.
 fn tidied(file: &File) -> String {
     let mut file = file.clone();
-    for function in file.functions.iter_mut().filter(|function| function.regs.values().all(|reg| !reg.in_header)) {
+    for function in file
+        .functions
+        .iter_mut()
+        .filter(|function| function.regs.values().all(|reg| !reg.in_header))
+    {
         let mut numbers = vec![None; function.reg_count()];
-        let mentioned =
-            function.insts().flat_map(|inst| function.operands(inst)).filter_map(|operand: &Operand| operand.reg());
+        let mentioned = function
+            .insts()
+            .flat_map(|inst| function.operands(inst))
+            .filter_map(|operand: &Operand| operand.reg());
         let mut next = 0..;
-        mentioned.for_each(|reg| _ = numbers[reg.as_u32() as usize].get_or_insert_with(|| next.next().unwrap_or(0)));
-        function.origin.reg_numbers =
-            numbers.into_iter().map(|number| number.or_else(|| next.next()).unwrap_or(0)).collect();
+        mentioned.for_each(|reg| {
+            _ = numbers[reg.as_u32() as usize].get_or_insert_with(|| next.next().unwrap_or(0))
+        });
+        function.origin.reg_numbers = numbers
+            .into_iter()
+            .map(|number| number.or_else(|| next.next()).unwrap_or(0))
+            .collect();
         for (number, &block) in (0..).zip(&function.layout) {
             function.origin.blocks[block.as_u32() as usize].number = number;
         }

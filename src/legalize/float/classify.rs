@@ -6,18 +6,31 @@ use crate::mir::{Predicate, Ty};
 
 /// Only the word that holds the sign is touched, unless the whole type can be masked at once.
 pub(super) fn sign_by_bits(b: &mut Builder, op: &Op) {
-    let (x, ty, word) = (op.arg(0), b.ty(op.def(0)), b.subtarget().word().bits());
-    let part = if ty.is_vector() { ty } else { Ty::scalar(ty.bits().min(word)) };
-    let (top, size) = (b.bits(x, ty.bits() - part.bits(), part), part.lane_bits());
-    let (sign, magnitude) = (b.bit_run(part, size - 1..size), b.bit_run(part, 0..size - 1));
+    let x = op.arg(0);
+    let ty = b.ty(op.def(0));
+    let word = b.subtarget().word().bits();
+    let part = if ty.is_vector() {
+        ty
+    } else {
+        Ty::scalar(ty.bits().min(word))
+    };
+    let top = b.bits(x, ty.bits() - part.bits(), part);
+    let size = part.lane_bits();
+    let sign = b.bit_run(part, size - 1..size);
+    let magnitude = b.bit_run(part, 0..size - 1);
     let top = match op.opcode {
         Fneg => b.xor(top, sign),
         Fabs => b.and(top, magnitude),
         _ => {
-            let (y, y_size) = (op.arg(1), b.ty(op.arg(1)).lane_bits());
-            let y =
-                if y_size >= size { b.field(y, y_size - size, size, part, Fill::Any) } else { b.top_aligned(y, part) };
-            let (kept, taken) = (b.and(top, magnitude), b.and(y, sign));
+            let y = op.arg(1);
+            let y_size = b.ty(op.arg(1)).lane_bits();
+            let y = if y_size >= size {
+                b.field(y, y_size - size, size, part, Fill::Any)
+            } else {
+                b.top_aligned(y, part)
+            };
+            let kept = b.and(top, magnitude);
+            let taken = b.and(y, sign);
             b.op_with(Or, crate::mir::Flags::DISJOINT, part, &[kept, taken])
         }
     };
@@ -27,10 +40,21 @@ pub(super) fn sign_by_bits(b: &mut Builder, op: &Op) {
 
 /// As unsigned numbers, the floats of one sign run from zero through the denormals and normals to infinity and the NaNs.
 pub(super) fn class_by_ranges(b: &mut Builder, op: &Op) {
-    let Some(format) = b.scalar_format(op.arg(0)) else { return };
-    let (mask, infinity, sign) = (op.imm(1), format.infinity(), 1u128 << (format.bits - 1));
-    let starts =
-        [0, 1, 1 << format.fraction, infinity, infinity + 1, infinity | 1 << (format.fraction - 1)].map(u128::from);
+    let Some(format) = b.scalar_format(op.arg(0)) else {
+        return;
+    };
+    let mask = op.imm(1);
+    let infinity = format.infinity();
+    let sign = 1u128 << (format.bits - 1);
+    let starts = [
+        0,
+        1,
+        1 << format.fraction,
+        infinity,
+        infinity + 1,
+        infinity | 1 << (format.fraction - 1),
+    ]
+    .map(u128::from);
     let [positive, negative] =
         [[6, 7, 8, 9, 0, 1], [5, 4, 3, 2, 0, 1]].map(|bits| bits.map(|bit| mask >> bit & 1 == 1));
     let mut classes: Vec<(u128, bool)> = starts.into_iter().zip(positive).collect();
@@ -38,9 +62,19 @@ pub(super) fn class_by_ranges(b: &mut Builder, op: &Op) {
         classes.extend(starts.into_iter().map(|start| sign + start).zip(negative));
     }
     let key_bits = format.bits - u32::from(positive == negative);
-    let key = b.field(op.arg(0), 0, key_bits, Ty::scalar(format.bits.max(32)), Fill::Zero);
+    let key = b.field(
+        op.arg(0),
+        0,
+        key_bits,
+        Ty::scalar(format.bits.max(32)),
+        Fill::Zero,
+    );
     classes.dedup_by_key(|class| class.1);
-    let ends = classes.iter().skip(1).map(|class| class.0).chain([1 << key_bits]);
+    let ends = classes
+        .iter()
+        .skip(1)
+        .map(|class| class.0)
+        .chain([1 << key_bits]);
     let mut any = b.constant(Ty::S1, 0);
     for (&(start, _), end) in classes.iter().zip(ends).filter(|(class, _)| class.1) {
         let is_inside = match (start, end == 1 << key_bits) {
@@ -60,19 +94,33 @@ pub(super) fn class_by_ranges(b: &mut Builder, op: &Op) {
 
 /// With negative numbers negated, magnitudes compare as signed integers, and both zeros are zero.
 pub(super) fn compare_as_integers(b: &mut Builder, op: &Op) {
-    let Some(format) = b.scalar_format(op.arg(1)) else { return };
+    let Some(format) = b.scalar_format(op.arg(1)) else {
+        return;
+    };
     let ty = b.ty(op.arg(1));
     let [(x, x_is_nan), (y, y_is_nan)] = op.regs().map(|float| {
-        let (magnitude, sign) = (b.field(float, 0, format.bits - 1, ty, Fill::Zero), b.sign_mask(float));
-        (b.negate_if(magnitude, sign), b.compare_imm(Predicate::Ugt, magnitude, format.infinity() as i64))
+        let magnitude = b.field(float, 0, format.bits - 1, ty, Fill::Zero);
+        let sign = b.sign_mask(float);
+        (
+            b.negate_if(magnitude, sign),
+            b.compare_imm(Predicate::Ugt, magnitude, format.infinity() as i64),
+        )
     });
     let outcomes = op.predicate() as usize;
-    let tests = [Predicate::Eq, Predicate::Sgt, Predicate::Sge, Predicate::Slt, Predicate::Sle, Predicate::Ne];
+    let tests = [
+        Predicate::Eq,
+        Predicate::Sgt,
+        Predicate::Sge,
+        Predicate::Slt,
+        Predicate::Sle,
+        Predicate::Ne,
+    ];
     let ordered = match tests.get((outcomes % 8).wrapping_sub(1)) {
         Some(&test) => b.compare(test, x, y),
         None => b.constant(Ty::S1, (outcomes % 8 == 7).into()),
     };
-    let (is_unordered, otherwise) = (b.or(x_is_nan, y_is_nan), b.constant(Ty::S1, (outcomes >= 8).into()));
+    let is_unordered = b.or(x_is_nan, y_is_nan);
+    let otherwise = b.constant(Ty::S1, (outcomes >= 8).into());
     let truth = b.select(is_unordered, otherwise, ordered);
     let truth = b.zext(truth, b.ty(op.def(0)));
     b.finish(op, truth);

@@ -14,18 +14,32 @@ const DOWNWARD: i64 = 3;
 /// 1 if `x` is not zero, as a `ty`.
 fn sticky(b: &mut Builder, x: Reg, ty: Ty) -> Reg {
     let word = b.subtarget().word();
-    let any = b.split(x, word, Fill::Zero).into_iter().reduce(|any, part| b.or(any, part)).unwrap_or(x);
-    let bit = if b.is_legal(Umin, &[word]) { b.binary_imm(Umin, any, 1) } else { b.compare_imm(Predicate::Ne, any, 0) };
+    let any = b
+        .split(x, word, Fill::Zero)
+        .into_iter()
+        .reduce(|any, part| b.or(any, part))
+        .unwrap_or(x);
+    let bit = if b.is_legal(Umin, &[word]) {
+        b.binary_imm(Umin, any, 1)
+    } else {
+        b.compare_imm(Predicate::Ne, any, 0)
+    };
     b.zext(bit, ty)
 }
 
 /// From a double to a half.
 pub(super) fn truncate_by_way_of_single(b: &mut Builder, op: &Op) {
-    let (x, mode) = (op.arg(0), op.args().get(1).and_then(|mode| mode.imm()).unwrap_or(NEAREST_EVEN));
+    let x = op.arg(0);
+    let mode = op
+        .args()
+        .get(1)
+        .and_then(|mode| mode.imm())
+        .unwrap_or(NEAREST_EVEN);
     if b.ty(x) != Ty::S64 || mode > DOWNWARD {
         return b.refuse("this lowering is for doubles, rounded to even or in one direction");
     }
-    let (mut first, mut second) = (op.clone(), op.clone());
+    let mut first = op.clone();
+    let mut second = op.clone();
     first.defs_mut()[0] = b.reg(Ty::S32);
     // Two roundings in one direction make one; two to the nearest do not.
     if mode == NEAREST_EVEN && !op.flags.contains(Flags::AFN) {
@@ -40,7 +54,12 @@ pub(super) fn truncate_by_way_of_single(b: &mut Builder, op: &Op) {
 }
 
 pub(super) fn extend_by_way_of_single(b: &mut Builder, op: &Op) {
-    let single = b.op_with(Fpext, op.flags, b.ty(op.arg(0)).with_lane(Ty::S32), op.args());
+    let single = b.op_with(
+        Fpext,
+        op.flags,
+        b.ty(op.arg(0)).with_lane(Ty::S32),
+        op.args(),
+    );
     b.emit(&Op::new(Fpext, op.defs(), &[single.into()]).with_flags(op.flags));
 }
 
@@ -48,16 +67,25 @@ pub(super) fn bit_to_float(b: &mut Builder, op: &Op) {
     if b.format(op.def(0)).is_some() && b.ty(op.arg(0)).lane_bits() != 1 {
         return b.refuse("this lowering is for one-bit lanes");
     }
-    let result = b.select_float(op.arg(0), b.ty(op.def(0)), if op.opcode == Sitofp { -1.0 } else { 1.0 }, 0.0);
+    let result = b.select_float(
+        op.arg(0),
+        b.ty(op.def(0)),
+        if op.opcode == Sitofp { -1.0 } else { 1.0 },
+        0.0,
+    );
     b.finish(op, result);
 }
 
 /// Converts `x` as an `s32` instead, if it is known to fit one.
 fn converts_short(b: &mut Builder, op: &Op) -> bool {
     let x = op.arg(0);
-    let opcode =
-        if b.active_bits(x) <= 32 && b.is_legal(Uitofp, &[b.ty(op.def(0)), Ty::S32]) { Uitofp } else { Sitofp };
-    let fits = opcode == Uitofp || b.signed_bits(x) <= 32 && (op.opcode == Sitofp || b.active_bits(x) < 32);
+    let opcode = if b.active_bits(x) <= 32 && b.is_legal(Uitofp, &[b.ty(op.def(0)), Ty::S32]) {
+        Uitofp
+    } else {
+        Sitofp
+    };
+    let fits = opcode == Uitofp
+        || b.signed_bits(x) <= 32 && (op.opcode == Sitofp || b.active_bits(x) < 32);
     if fits {
         let short = b.trunc(x, Ty::S32);
         b.emit(&Op::new(opcode, op.defs(), &[short.into()]));
@@ -80,14 +108,17 @@ fn scale_up(b: &mut Builder, x: Reg, exponent: Reg, format: Format) -> Reg {
 
 /// From `s64` to a double: each half is exact, and their sum rounds once.
 pub(super) fn to_float_by_halves(b: &mut Builder, op: &Op) {
-    let Some(format) = b.scalar_format(op.def(0)) else { return };
+    let Some(format) = b.scalar_format(op.def(0)) else {
+        return;
+    };
     if format.bits != 64 || b.ty(op.arg(0)) != Ty::S64 {
         return b.refuse("this lowering is from `s64` to a double");
     }
     if !converts_short(b, op) {
         let [low, high] = [0, 32].map(|at| b.bits(op.arg(0), at, Ty::S32));
-        let (low, high, by) =
-            (b.op(Uitofp, Ty::S64, &[low]), b.op(op.opcode, Ty::S64, &[high]), b.constant(Ty::S32, 32));
+        let low = b.op(Uitofp, Ty::S64, &[low]);
+        let high = b.op(op.opcode, Ty::S64, &[high]);
+        let by = b.constant(Ty::S32, 32);
         let high = scale_up(b, high, by, format);
         let sum = b.binary(Fadd, high, low);
         b.finish(op, sum);
@@ -96,17 +127,23 @@ pub(super) fn to_float_by_halves(b: &mut Builder, op: &Op) {
 
 /// Shifts the integer's leading digits into one as wide as the float, converts that, and scales it back.
 pub(super) fn to_float_by_scaling(b: &mut Builder, op: &Op) {
-    let Some(format) = b.scalar_format(op.def(0)) else { return };
-    let (ty, signed, word) = (b.ty(op.def(0)), op.opcode == Sitofp, b.subtarget().word().bits());
+    let Some(format) = b.scalar_format(op.def(0)) else {
+        return;
+    };
+    let ty = b.ty(op.def(0));
+    let signed = op.opcode == Sitofp;
+    let word = b.subtarget().word().bits();
     let short = Ty::scalar(format.bits.max(word));
     if b.ty(op.arg(0)).bits() <= short.bits() {
-        return b.refuse("this lowering is for integers that are wider than a word and than the float");
+        return b
+            .refuse("this lowering is for integers that are wider than a word and than the float");
     }
     if converts_short(b, op) {
         return;
     }
     let wide = Ty::scalar(b.ty(op.arg(0)).bits().next_multiple_of(word));
-    let (x, excess) = (b.resize(op.arg(0), wide, Fill::of_sign(signed)), Ty::scalar(wide.bits() - short.bits()));
+    let x = b.resize(op.arg(0), wide, Fill::of_sign(signed));
+    let excess = Ty::scalar(wide.bits() - short.bits());
     let mut leading = b.bits(x, short.bits(), excess);
     if signed {
         let next = b.bits(x, short.bits() - 1, excess);
@@ -114,18 +151,25 @@ pub(super) fn to_float_by_scaling(b: &mut Builder, op: &Op) {
     }
     let spare = b.op(Ctlz, Ty::S32, &[leading]);
     let shifted = b.binary(Shl, x, spare);
-    let (top, rest) = (b.bits(shifted, excess.bits(), short), b.bits(shifted, 0, excess));
+    let top = b.bits(shifted, excess.bits(), short);
+    let rest = b.bits(shifted, 0, excess);
     let rest = sticky(b, rest, short);
-    let (top, most) = (b.or(top, rest), b.constant(Ty::S32, excess.bits().into()));
-    let (converted, exponent) = (b.op(op.opcode, ty, &[top]), b.sub(most, spare));
+    let top = b.or(top, rest);
+    let most = b.constant(Ty::S32, excess.bits().into());
+    let converted = b.op(op.opcode, ty, &[top]);
+    let exponent = b.sub(most, spare);
     let result = scale_up(b, converted, exponent, format);
     b.finish(op, result);
 }
 
 /// To `s64`: the upper half is converted first, and what it leaves of the float is exactly the lower half.
 pub(super) fn to_integer_by_halves(b: &mut Builder, op: &Op) {
-    let Some(format) = b.scalar_format(op.arg(0)) else { return };
-    let (x, ty, signed) = (op.arg(0), b.ty(op.arg(0)), op.opcode == Fptosi);
+    let Some(format) = b.scalar_format(op.arg(0)) else {
+        return;
+    };
+    let x = op.arg(0);
+    let ty = b.ty(op.arg(0));
+    let signed = op.opcode == Fptosi;
     if b.ty(op.def(0)) != Ty::S64 || format.bits == 16 {
         return b.refuse("this lowering is from a single or a double to `s64`");
     }
@@ -157,43 +201,85 @@ pub(super) fn to_integer_by_halves(b: &mut Builder, op: &Op) {
 
 /// Lowers the exponent until the float fits an integer of its own width, converts it, and shifts that back up.
 pub(super) fn to_integer_by_scaling(b: &mut Builder, op: &Op) {
-    let Some(format) = b.scalar_format(op.arg(0)) else { return };
-    let (x, ty, signed) = (op.arg(0), b.ty(op.arg(0)), op.opcode == Fptosi);
+    let Some(format) = b.scalar_format(op.arg(0)) else {
+        return;
+    };
+    let x = op.arg(0);
+    let ty = b.ty(op.arg(0));
+    let signed = op.opcode == Fptosi;
     if format.bits == 16 || b.ty(op.def(0)).bits() < format.bits {
-        return b.refuse("this lowering is from a single or a double to an integer that is no narrower");
+        return b.refuse(
+            "this lowering is from a single or a double to an integer that is no narrower",
+        );
     }
-    let exponent = b.field(x, format.fraction, format.bits - 1 - format.fraction, Ty::S32, Fill::Zero);
-    let excess = b.sub_imm(exponent, i64::from(format.bias) + i64::from(format.bits) - 2);
+    let exponent = b.field(
+        x,
+        format.fraction,
+        format.bits - 1 - format.fraction,
+        Ty::S32,
+        Fill::Zero,
+    );
+    let excess = b.sub_imm(
+        exponent,
+        i64::from(format.bias) + i64::from(format.bits) - 2,
+    );
     let shift = b.binary_imm(Smax, excess, 0);
-    let (top, step) = (b.bits(x, format.bits - 32, Ty::S32), b.shl_imm(shift, format.fraction + 32 - format.bits));
+    let top = b.bits(x, format.bits - 32, Ty::S32);
+    let step = b.shl_imm(shift, format.fraction + 32 - format.bits);
     let top = b.sub(top, step);
     let lowered = b.overwrite(x, format.bits - 32, top);
-    let conversion = if b.is_legal(op.opcode, &[Ty::S32, ty]) { op.opcode } else { Fptosi };
+    let conversion = if b.is_legal(op.opcode, &[Ty::S32, ty]) {
+        op.opcode
+    } else {
+        Fptosi
+    };
     let short = b.op(conversion, ty, &[lowered]);
     // No float reaches further up than this.
-    let reach = Ty::scalar(b.ty(op.def(0)).bits().min((format.bias as u32 + 2).next_multiple_of(32)));
+    let reach = Ty::scalar(
+        b.ty(op.def(0))
+            .bits()
+            .min((format.bias as u32 + 2).next_multiple_of(32)),
+    );
     let extended = b.resize(short, reach, Fill::of_sign(signed));
     let amount = b.and_imm(shift, i64::from(reach.bits().next_power_of_two()) - 1);
-    let shifted = b.binary(Shl, extended, if reach.bits().is_power_of_two() { amount } else { shift });
+    let shifted = b.binary(
+        Shl,
+        extended,
+        if reach.bits().is_power_of_two() {
+            amount
+        } else {
+            shift
+        },
+    );
     let result = b.resize(shifted, b.ty(op.def(0)), Fill::of_sign(signed));
     b.finish(op, result);
 }
 
 pub(super) fn saturate(b: &mut Builder, op: &Op) {
-    let Some(format) = b.scalar_format(op.arg(0)) else { return };
-    let (x, ty, signed) = (op.arg(0), b.ty(op.def(0)), op.opcode == FptosiSat);
+    let Some(format) = b.scalar_format(op.arg(0)) else {
+        return;
+    };
+    let x = op.arg(0);
+    let ty = b.ty(op.def(0));
+    let signed = op.opcode == FptosiSat;
     let magnitude_bits = ty.bits() - u32::from(signed);
     let bound = b.float(
         b.ty(x),
-        if magnitude_bits > format.bias as u32 { f64::INFINITY } else { 2f64.powi(magnitude_bits as i32) },
+        if magnitude_bits > format.bias as u32 {
+            f64::INFINITY
+        } else {
+            2f64.powi(magnitude_bits as i32)
+        },
     );
     let is_high = b.compare(Predicate::Oge, x, bound);
     let mut limit = b.sext(is_high, ty);
     let fits = if signed {
-        let (is_low, magnitude) = (b.compare_float(Predicate::Olt, x, 0.0), b.unary(Fabs, x));
+        let is_low = b.compare_float(Predicate::Olt, x, 0.0);
+        let magnitude = b.unary(Fabs, x);
         let top = Ty::scalar((ty.bits() - 1) % 32 + 1);
-        let (least, most, zero) =
-            (b.bit_run(top, top.bits() - 1..top.bits()), b.bit_run(top, 0..top.bits() - 1), b.constant(top, 0));
+        let least = b.bit_run(top, top.bits() - 1..top.bits());
+        let most = b.bit_run(top, 0..top.bits() - 1);
+        let zero = b.constant(top, 0);
         let otherwise = b.select(is_low, least, zero);
         let top_limit = b.select(is_high, most, otherwise);
         limit = b.overwrite(limit, ty.bits() - top.bits(), top_limit);
@@ -209,20 +295,30 @@ pub(super) fn saturate(b: &mut Builder, op: &Op) {
 
 /// Between `s64` and floats, on a target that converts only signed numbers.
 pub(super) fn unsigned_by_signed(b: &mut Builder, op: &Op) {
-    let (x, ty) = (op.arg(0), b.ty(op.def(0)));
+    let x = op.arg(0);
+    let ty = b.ty(op.def(0));
     if b.ty(if op.opcode == Uitofp { x } else { op.def(0) }) != Ty::S64 {
         return b.refuse("this lowering is for `s64`");
     }
     let (is_large, large, small) = if op.opcode == Uitofp {
-        let (half, odd) = (b.lshr_imm(x, 1), b.and_imm(x, 1));
+        let half = b.lshr_imm(x, 1);
+        let odd = b.and_imm(x, 1);
         let half = b.or(half, odd);
         let half = b.op(Sitofp, ty, &[half]);
-        let is_large = if b.active_bits(x) < 64 { b.constant(Ty::S1, 0) } else { b.compare_imm(Predicate::Slt, x, 0) };
+        let is_large = if b.active_bits(x) < 64 {
+            b.constant(Ty::S1, 0)
+        } else {
+            b.compare_imm(Predicate::Slt, x, 0)
+        };
         (is_large, b.binary(Fadd, half, half), b.op(Sitofp, ty, &[x]))
     } else {
         let excess = b.with_float(Fsub, x, 2f64.powi(63));
         let excess = b.op(Fptosi, ty, &[excess]);
-        (b.compare_float(Predicate::Oge, x, 2f64.powi(63)), b.xor_imm(excess, i64::MIN), b.op(Fptosi, ty, &[x]))
+        (
+            b.compare_float(Predicate::Oge, x, 2f64.powi(63)),
+            b.xor_imm(excess, i64::MIN),
+            b.op(Fptosi, ty, &[x]),
+        )
     };
     let result = b.select(is_large, large, small);
     b.finish(op, result);

@@ -30,7 +30,11 @@ impl Builder<'_> {
                 return None;
             }
         };
-        Some(Format { bits, fraction, bias })
+        Some(Format {
+            bits,
+            fraction,
+            bias,
+        })
     }
 
     /// As [`format`](Self::format), and a vector is refused too.
@@ -61,7 +65,8 @@ impl Builder<'_> {
 
     /// One of two float constants.
     pub fn select_float(&mut self, condition: Reg, ty: Ty, if_true: f64, if_false: f64) -> Reg {
-        let (if_true, if_false) = (self.float(ty, if_true), self.float(ty, if_false));
+        let if_true = self.float(ty, if_true);
+        let if_false = self.float(ty, if_false);
         self.select(condition, if_true, if_false)
     }
 
@@ -78,21 +83,35 @@ impl Builder<'_> {
 
     /// Whether `x` is in one of the classes of a `G_IS_FPCLASS` mask.
     pub fn is_in_class(&mut self, x: Reg, classes: i64) -> Reg {
-        self.op_with(IsFpclass, Flags::NONE, self.ty(x).with_lane(Ty::S1), &[x.into(), Operand::Imm(classes)])
+        self.op_with(
+            IsFpclass,
+            Flags::NONE,
+            self.ty(x).with_lane(Ty::S1),
+            &[x.into(), Operand::Imm(classes)],
+        )
     }
 
     /// Whether `x` is known to be the result of arithmetic, which is never a signalling NaN.
     pub fn is_quiet(&mut self, x: Reg) -> bool {
-        if let Some((bits, format)) = self.constant_value(x).filter(|_| !self.ty(x).is_vector()).zip(self.format(x)) {
-            return bits & format.infinity() != format.infinity() || bits << (64 - format.fraction) == 0;
+        if let Some((bits, format)) = self
+            .constant_value(x)
+            .filter(|_| !self.ty(x).is_vector())
+            .zip(self.format(x))
+        {
+            return bits & format.infinity() != format.infinity()
+                || bits << (64 - format.fraction) == 0;
         }
-        self.definition(x).is_some_and(|def| self.f.gives_quiet_float(def))
+        self.definition(x)
+            .is_some_and(|def| self.f.gives_quiet_float(def))
     }
 
     /// Whether the single `x` is a half that was extended, and so is far from its format's denormals and limits.
     pub fn is_extended_half(&self, x: Reg) -> bool {
         self.definition(x).is_some_and(|def| {
-            self.f.inst(def).opcode == Fpext && self.f.args(def)[0].reg().is_some_and(|from| self.ty(from) == Ty::S16)
+            self.f.inst(def).opcode == Fpext
+                && self.f.args(def)[0]
+                    .reg()
+                    .is_some_and(|from| self.ty(from) == Ty::S16)
         })
     }
 }

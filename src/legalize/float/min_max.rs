@@ -4,8 +4,16 @@ use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Flags, Predicate, Reg};
 
-pub(super) const ALL: &[Opcode] =
-    &[Fminnum, Fmaxnum, Fminimumnum, Fmaximumnum, Fminimum, Fmaximum, FminnumIeee, FmaxnumIeee];
+pub(super) const ALL: &[Opcode] = &[
+    Fminnum,
+    Fmaxnum,
+    Fminimumnum,
+    Fmaximumnum,
+    Fminimum,
+    Fmaximum,
+    FminnumIeee,
+    FmaxnumIeee,
+];
 
 const SIGNALLING: i64 = 1;
 
@@ -21,11 +29,26 @@ pub(super) fn or_nan(b: &mut Builder, chosen: Reg, is_nan: Reg) -> Reg {
 
 /// The IEEE forms skip a quiet NaN and put -0 below +0, but hand on a signalling NaN.
 pub(super) fn by_ieee(b: &mut Builder, op: &Op) {
-    let (ty, has_nans) = (b.ty(op.def(0)), !op.flags.contains(Flags::NNAN));
+    let ty = b.ty(op.def(0));
+    let has_nans = !op.flags.contains(Flags::NNAN);
     let spreads_nans = matches!(op.opcode, Fminimum | Fmaximum);
-    let args =
-        op.regs::<2>().map(|x| if has_nans && !spreads_nans && !b.is_quiet(x) { b.unary(Fcanonicalize, x) } else { x });
-    let mut result = b.op_with(if is_minimum(op.opcode) { FminnumIeee } else { FmaxnumIeee }, op.flags, ty, &args);
+    let args = op.regs::<2>().map(|x| {
+        if has_nans && !spreads_nans && !b.is_quiet(x) {
+            b.unary(Fcanonicalize, x)
+        } else {
+            x
+        }
+    });
+    let mut result = b.op_with(
+        if is_minimum(op.opcode) {
+            FminnumIeee
+        } else {
+            FmaxnumIeee
+        },
+        op.flags,
+        ty,
+        &args,
+    );
     if has_nans && spreads_nans {
         let is_nan = b.compare(Predicate::Uno, args[0], args[1]);
         result = or_nan(b, result, is_nan);
@@ -35,12 +58,20 @@ pub(super) fn by_ieee(b: &mut Builder, op: &Op) {
 
 pub(super) fn by_compare(b: &mut Builder, op: &Op) {
     let [x, y] = op.regs();
-    let is_better = b.compare(if is_minimum(op.opcode) { Predicate::Olt } else { Predicate::Ogt }, x, y);
+    let is_better = b.compare(
+        if is_minimum(op.opcode) {
+            Predicate::Olt
+        } else {
+            Predicate::Ogt
+        },
+        x,
+        y,
+    );
     let mut result = b.select(is_better, x, y);
     if !op.flags.contains(Flags::NSZ) && !matches!(op.opcode, Fminnum | Fmaxnum) {
         // Equal numbers differ at most in the sign of a zero.
-        let (is_equal, merged) =
-            (b.compare(Predicate::Oeq, x, y), b.binary(if is_minimum(op.opcode) { Or } else { And }, x, y));
+        let is_equal = b.compare(Predicate::Oeq, x, y);
+        let merged = b.binary(if is_minimum(op.opcode) { Or } else { And }, x, y);
         result = b.select(is_equal, merged, result);
     }
     if !op.flags.contains(Flags::NNAN) {

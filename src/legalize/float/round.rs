@@ -8,8 +8,12 @@ const INFINITE: i64 = 0x204;
 
 /// Adding 2 to the number of fraction bits pushes the fraction out, and rounds to even. Larger numbers are whole.
 pub(super) fn by_magic_number(b: &mut Builder, op: &Op) {
-    let Some(format) = b.format(op.arg(0)) else { return };
-    let (x, ty, magic) = (op.arg(0), b.ty(op.def(0)), 2f64.powi(format.fraction as i32));
+    let Some(format) = b.format(op.arg(0)) else {
+        return;
+    };
+    let x = op.arg(0);
+    let ty = b.ty(op.def(0));
+    let magic = 2f64.powi(format.fraction as i32);
     let magnitude = b.unary(Fabs, x);
     let has_fraction = b.compare_float(Predicate::Olt, magnitude, magic);
     let magic = b.select_float(has_fraction, ty, magic, 0.0);
@@ -22,13 +26,25 @@ pub(super) fn by_magic_number(b: &mut Builder, op: &Op) {
     };
     let result = match op.opcode {
         Ffloor | Fceil => {
-            let bound = if op.opcode == Fceil { b.unary(Fneg, x) } else { x };
+            let bound = if op.opcode == Fceil {
+                b.unary(Fneg, x)
+            } else {
+                x
+            };
             let signed = b.binary(Fcopysign, nearest, bound);
             let floor = step_down_to(b, signed, bound);
-            if op.opcode == Fceil { b.unary(Fneg, floor) } else { floor }
+            if op.opcode == Fceil {
+                b.unary(Fneg, floor)
+            } else {
+                floor
+            }
         }
         opcode => {
-            let whole = if opcode == IntrinsicTrunc { step_down_to(b, nearest, magnitude) } else { nearest };
+            let whole = if opcode == IntrinsicTrunc {
+                step_down_to(b, nearest, magnitude)
+            } else {
+                nearest
+            };
             b.binary(Fcopysign, whole, x)
         }
     };
@@ -37,8 +53,13 @@ pub(super) fn by_magic_number(b: &mut Builder, op: &Op) {
 
 /// The number just below a half rounds up only what is at least a half.
 pub(super) fn by_truncation(b: &mut Builder, op: &Op) {
-    let Some(format) = b.format(op.arg(0)) else { return };
-    let nearly_half = b.float(b.ty(op.def(0)), 0.5 - 2f64.powi(-(format.fraction as i32) - 2));
+    let Some(format) = b.format(op.arg(0)) else {
+        return;
+    };
+    let nearly_half = b.float(
+        b.ty(op.def(0)),
+        0.5 - 2f64.powi(-(format.fraction as i32) - 2),
+    );
     let outward = b.binary(Fcopysign, nearly_half, op.arg(0));
     let moved = b.binary(Fadd, op.arg(0), outward);
     let result = b.unary(IntrinsicTrunc, moved);
@@ -46,15 +67,23 @@ pub(super) fn by_truncation(b: &mut Builder, op: &Op) {
 }
 
 pub(super) fn then_convert(b: &mut Builder, op: &Op) {
-    let whole =
-        b.unary(if matches!(op.opcode, Lround | Llround) { IntrinsicRound } else { IntrinsicRoundeven }, op.arg(0));
+    let whole = b.unary(
+        if matches!(op.opcode, Lround | Llround) {
+            IntrinsicRound
+        } else {
+            IntrinsicRoundeven
+        },
+        op.arg(0),
+    );
     b.emit(&Op::new(Fptosi, op.defs(), &[whole.into()]));
 }
 
 pub(super) fn split_fraction(b: &mut Builder, op: &Op) {
     let x = op.arg(0);
     let whole = b.unary(IntrinsicTrunc, x);
-    let (difference, is_infinite, zero) = (b.binary(Fsub, x, whole), b.is_in_class(x, INFINITE), b.float(b.ty(x), 0.0));
+    let difference = b.binary(Fsub, x, whole);
+    let is_infinite = b.is_in_class(x, INFINITE);
+    let zero = b.float(b.ty(x), 0.0);
     let fraction = b.select(is_infinite, zero, difference);
     let fraction = b.binary(Fcopysign, fraction, x);
     b.finish(op, fraction);

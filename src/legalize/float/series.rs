@@ -1,6 +1,8 @@
 //! Elementary functions from arithmetic alone: the argument is reduced, and a Taylor series does the rest.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, LN_2, LN_10, LOG2_10, LOG2_E, LOG10_2, LOG10_E};
+use std::f64::consts::{
+    FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, LN_2, LN_10, LOG2_10, LOG2_E, LOG10_2, LOG10_E,
+};
 
 use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::*;
@@ -20,8 +22,14 @@ fn is_double(b: &mut Builder, op: &Op) -> bool {
 
 /// The coefficients come lowest power first.
 fn polynomial(b: &mut Builder, x: Reg, coefficients: impl DoubleEndedIterator<Item = f64>) -> Reg {
-    let terms: Vec<Reg> = coefficients.rev().map(|coefficient| b.float(Ty::S64, coefficient)).collect();
-    terms.into_iter().reduce(|sum, term| b.fma(sum, x, term)).unwrap_or(x)
+    let terms: Vec<Reg> = coefficients
+        .rev()
+        .map(|coefficient| b.float(Ty::S64, coefficient))
+        .collect();
+    terms
+        .into_iter()
+        .reduce(|sum, term| b.fma(sum, x, term))
+        .unwrap_or(x)
 }
 
 fn inverse_factorial(n: u32) -> f64 {
@@ -32,10 +40,13 @@ fn inverse_factorial(n: u32) -> f64 {
 fn reduce(b: &mut Builder, x: Reg, inverse: f64, unit: [f64; 2]) -> (Reg, Reg) {
     let ratio = b.with_float(Fmul, x, inverse);
     let count = b.unary(IntrinsicRoundeven, ratio);
-    let rest = unit.into_iter().filter(|&part| part != 0.0).fold(x, |rest, part| {
-        let part = b.float(Ty::S64, -part);
-        b.fma(count, part, rest)
-    });
+    let rest = unit
+        .into_iter()
+        .filter(|&part| part != 0.0)
+        .fold(x, |rest, part| {
+            let part = b.float(Ty::S64, -part);
+            b.fma(count, part, rest)
+        });
     (count, rest)
 }
 
@@ -50,11 +61,17 @@ pub(super) fn exponential(b: &mut Builder, op: &Op) {
     };
     let x = op.arg(0);
     let (count, rest) = reduce(b, x, inverse, unit);
-    let rest = if op.opcode == Fexp { rest } else { b.with_float(Fmul, rest, to_natural) };
-    let (series, exponent) = (polynomial(b, rest, (0..14).map(inverse_factorial)), b.op(Fptosi, Ty::S32, &[count]));
-    let (scaled, magnitude) = (b.binary(Fldexp, series, exponent), b.unary(Fabs, x));
-    let (is_far, is_positive) =
-        (b.compare_float(Predicate::Ogt, magnitude, 2048.0), b.compare_float(Predicate::Ogt, x, 0.0));
+    let rest = if op.opcode == Fexp {
+        rest
+    } else {
+        b.with_float(Fmul, rest, to_natural)
+    };
+    let series = polynomial(b, rest, (0..14).map(inverse_factorial));
+    let exponent = b.op(Fptosi, Ty::S32, &[count]);
+    let scaled = b.binary(Fldexp, series, exponent);
+    let magnitude = b.unary(Fabs, x);
+    let is_far = b.compare_float(Predicate::Ogt, magnitude, 2048.0);
+    let is_positive = b.compare_float(Predicate::Ogt, x, 0.0);
     let limit = b.select_float(is_positive, Ty::S64, f64::INFINITY, 0.0);
     let result = b.select(is_far, limit, scaled);
     b.finish(op, result);
@@ -69,8 +86,10 @@ pub(super) fn logarithm(b: &mut Builder, op: &Op) {
     let [mantissa, exponent] = b.op_many(Ffrexp, Flags::NONE, [Ty::S64, Ty::S32], &[x]);
     let is_low = b.compare_float(Predicate::Olt, mantissa, FRAC_1_SQRT_2);
     let doubling = b.zext(is_low, Ty::S32);
-    let (mantissa, exponent) = (b.binary(Fldexp, mantissa, doubling), b.sub(exponent, doubling));
-    let (excess, sum) = (b.with_float(Fadd, mantissa, -1.0), b.with_float(Fadd, mantissa, 1.0));
+    let mantissa = b.binary(Fldexp, mantissa, doubling);
+    let exponent = b.sub(exponent, doubling);
+    let excess = b.with_float(Fadd, mantissa, -1.0);
+    let sum = b.with_float(Fadd, mantissa, 1.0);
     let s = b.binary(Fdiv, excess, sum);
     let square = b.binary(Fmul, s, s);
     // `2s = excess - s * excess`, so the leading term is exact.
@@ -82,12 +101,19 @@ pub(super) fn logarithm(b: &mut Builder, op: &Op) {
         Flog2 => (1.0, LOG2_E),
         _ => (LOG10_2, LOG10_E),
     };
-    let fraction = if op.opcode == Flog { natural } else { b.with_float(Fmul, natural, of_natural) };
-    let (whole, of_two) = (b.op(Sitofp, Ty::S64, &[exponent]), b.float(Ty::S64, of_two));
+    let fraction = if op.opcode == Flog {
+        natural
+    } else {
+        b.with_float(Fmul, natural, of_natural)
+    };
+    let whole = b.op(Sitofp, Ty::S64, &[exponent]);
+    let of_two = b.float(Ty::S64, of_two);
     let finite = b.fma(whole, of_two, fraction);
-    let (is_ordinary, is_zero, is_negative) =
-        (b.is_in_class(x, 0x180), b.compare_float(Predicate::Oeq, x, 0.0), b.compare_float(Predicate::Olt, x, 0.0));
-    let (nan, pole) = (b.float(Ty::S64, f64::NAN), b.float(Ty::S64, f64::NEG_INFINITY));
+    let is_ordinary = b.is_in_class(x, 0x180);
+    let is_zero = b.compare_float(Predicate::Oeq, x, 0.0);
+    let is_negative = b.compare_float(Predicate::Olt, x, 0.0);
+    let nan = b.float(Ty::S64, f64::NAN);
+    let pole = b.float(Ty::S64, f64::NEG_INFINITY);
     let special = b.select(is_negative, nan, x);
     let ordinary = b.select(is_ordinary, finite, special);
     let result = b.select(is_zero, pole, ordinary);
@@ -101,12 +127,22 @@ pub(super) fn wave(b: &mut Builder, op: &Op) {
     }
     let (quarters, rest) = reduce(b, op.arg(0), FRAC_2_PI, [FRAC_PI_2, FRAC_PI_2_REST]);
     let square = b.binary(Fmul, rest, rest);
-    let [cosine, sine] = [0, 1]
-        .map(|first| polynomial(b, square, (0..9).map(|n| (-1f64).powi(n as i32) * inverse_factorial(2 * n + first))));
+    let [cosine, sine] = [0, 1].map(|first| {
+        polynomial(
+            b,
+            square,
+            (0..9).map(|n| (-1f64).powi(n as i32) * inverse_factorial(2 * n + first)),
+        )
+    });
     let sine = b.binary(Fmul, sine, rest);
     // Adding 1.5 × 2⁵² leaves a whole number's low bits in the low word.
-    let aligned = b.with_float(Fadd, quarters, 1.5 * 2f64.powi(52) + f64::from(u8::from(op.opcode == Fcos)));
-    let (is_odd, is_opposite) = (b.bits(aligned, 0, Ty::S1), b.bits(aligned, 1, Ty::S1));
+    let aligned = b.with_float(
+        Fadd,
+        quarters,
+        1.5 * 2f64.powi(52) + f64::from(u8::from(op.opcode == Fcos)),
+    );
+    let is_odd = b.bits(aligned, 0, Ty::S1);
+    let is_opposite = b.bits(aligned, 1, Ty::S1);
     let value = b.select(is_odd, cosine, sine);
     let negated = b.unary(Fneg, value);
     let result = b.select(is_opposite, negated, value);
@@ -115,21 +151,27 @@ pub(super) fn wave(b: &mut Builder, op: &Op) {
 
 /// `exp2(y * log2(x))`, where a zero factor wins over an infinite one. A negative base gives a NaN.
 pub(super) fn power_by_logarithm(b: &mut Builder, op: &Op) {
-    let ([x, y], ty) = (op.regs(), b.ty(op.def(0)));
+    let [x, y] = op.regs();
+    let ty = b.ty(op.def(0));
     let logarithm = b.unary(Flog2, x);
-    let [no_base, no_power] = [logarithm, y].map(|factor| b.compare_float(Predicate::Oeq, factor, 0.0));
-    let (is_zero, zero, product) = (b.or(no_base, no_power), b.float(ty, 0.0), b.binary(Fmul, logarithm, y));
+    let [no_base, no_power] =
+        [logarithm, y].map(|factor| b.compare_float(Predicate::Oeq, factor, 0.0));
+    let is_zero = b.or(no_base, no_power);
+    let zero = b.float(ty, 0.0);
+    let product = b.binary(Fmul, logarithm, y);
     let exponent = b.select(is_zero, zero, product);
     b.emit(&Op::new(Fexp2, op.defs(), &[exponent.into()]));
 }
 
 /// The power of the magnitude, with the base's sign if the exponent is odd.
 pub(super) fn integer_power(b: &mut Builder, op: &Op) {
-    let ([x, n], ty) = (op.regs(), b.ty(op.def(0)));
+    let [x, n] = op.regs();
+    let ty = b.ty(op.def(0));
     if ty.is_vector() {
         return b.refuse("this lowering is for scalars");
     }
-    let (magnitude, exponent) = (b.unary(Fabs, x), b.op(Sitofp, ty, &[n]));
+    let magnitude = b.unary(Fabs, x);
+    let exponent = b.op(Sitofp, ty, &[n]);
     let power = b.op_with(Fpow, op.flags & Flags::AFN, ty, &[magnitude, exponent]);
     let is_odd = b.bits(n, 0, Ty::S1);
     let odd_sign = b.top_aligned(is_odd, ty);

@@ -10,12 +10,28 @@ use crate::mir::{Flags, Slot, Ty};
 /// False where `op` is not of this family.
 pub(in crate::legalize) fn widen(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
     match (op.opcode, index) {
-        (Fptosi | Fptoui | Lround | Llround | IntrinsicLrint | IntrinsicLlrint | Fcmp | IsFpclass, 0) | (Ffrexp, 1) => {
+        (
+            Fptosi | Fptoui | Lround | Llround | IntrinsicLrint | IntrinsicLlrint | Fcmp
+            | IsFpclass,
+            0,
+        )
+        | (Ffrexp, 1) => {
             b.retype(op, index, to, Fill::Any);
         }
         (Sitofp | Fldexp | StrictFldexp | Fpowi, 1) => b.retype(op, index, to, Fill::Sign),
         (Uitofp, 1) => b.retype(op, index, to, Fill::Zero),
-        (Fneg | Fabs | Fcopysign | Fmad | Fpext | Fptrunc | IntrinsicFptruncRound | IsFpclass | Fconstant, _) => {
+        (
+            Fneg
+            | Fabs
+            | Fcopysign
+            | Fmad
+            | Fpext
+            | Fptrunc
+            | IntrinsicFptruncRound
+            | IsFpclass
+            | Fconstant,
+            _,
+        ) => {
             return false;
         }
         (FptosiSat | FptouiSat, 0) => return false,
@@ -49,8 +65,20 @@ fn in_wider_format(b: &mut Builder, op: &Op, index: u8, to: Ty) {
     let changes = |slot| slot == Some(Slot::Reg(index));
     let mut wide = b.remake(
         op,
-        |b, slot, def| if changes(slot) { b.ty(def).with_lane(to) } else { b.ty(def) },
-        |b, slot, arg| if changes(slot) { b.op(Fpext, b.ty(arg).with_lane(to), &[arg]) } else { arg },
+        |b, slot, def| {
+            if changes(slot) {
+                b.ty(def).with_lane(to)
+            } else {
+                b.ty(def)
+            }
+        },
+        |b, slot, arg| {
+            if changes(slot) {
+                b.op(Fpext, b.ty(arg).with_lane(to), &[arg])
+            } else {
+                arg
+            }
+        },
     );
     // A conversion has no signalling NaN left to quiet, and the one back flushes what must be flushed.
     if op.opcode == Fcanonicalize {
@@ -60,7 +88,11 @@ fn in_wider_format(b: &mut Builder, op: &Op, index: u8, to: Ty) {
         b.emit(&wide);
     }
     for (at, (&def, &value)) in op.defs().iter().zip(wide.defs()).enumerate() {
-        let value = if changes(op.opcode.def_slot(at)) { b.op(Fptrunc, b.ty(def), &[value]) } else { value };
+        let value = if changes(op.opcode.def_slot(at)) {
+            b.op(Fptrunc, b.ty(def), &[value])
+        } else {
+            value
+        };
         b.define(def, value);
     }
 }

@@ -8,18 +8,31 @@ use crate::mir::{Predicate, Reg, Ty};
 
 pub(super) fn narrow(b: &mut Builder, op: &Op, part: Ty) {
     let [xs, ys] = op.regs().map(|reg| b.parts(reg, part, Fill::Any));
-    let step = if matches!(op.opcode, Add | Uaddo | Uadde) { Uadde } else { Usube };
+    let step = if matches!(op.opcode, Add | Uaddo | Uadde) {
+        Uadde
+    } else {
+        Usube
+    };
     let mut carry = carry_in(b, op);
     let mut sums = Regs::new();
     for (&x, &y) in xs.iter().zip(&ys) {
-        let is_last_alone = sums.len() + 1 == xs.len() && op.defs().len() == 1 && b.constant_value(carry) == Some(0);
-        let [sum, out] =
-            if is_last_alone { [b.binary(op.opcode, x, y), carry] } else { b.with_carry(step, &[x, y, carry]) };
+        let is_last_alone = sums.len() + 1 == xs.len()
+            && op.defs().len() == 1
+            && b.constant_value(carry) == Some(0);
+        let [sum, out] = if is_last_alone {
+            [b.binary(op.opcode, x, y), carry]
+        } else {
+            b.with_carry(step, &[x, y, carry])
+        };
         sums.push(sum);
         carry = out;
     }
     let sum = b.join(b.ty(op.def(0)), &sums);
-    if op.defs().len() == 1 { b.finish(op, sum) } else { b.finish_with_flag(op, sum, carry) }
+    if op.defs().len() == 1 {
+        b.finish(op, sum)
+    } else {
+        b.finish_with_flag(op, sum, carry)
+    }
 }
 
 /// One bit for each lane; zero where the opcode takes no carry.
@@ -34,8 +47,20 @@ fn carry_in(b: &mut Builder, op: &Op) -> Reg {
 /// A sum wraps exactly when it comes out below an operand, and a difference when the second operand is larger.
 pub(super) fn carry_by_compare(b: &mut Builder, op: &Op) {
     let step = |b: &mut Builder, x: Reg, y: Reg| {
-        let result = b.binary(if matches!(op.opcode, Uaddo | Uadde) { Add } else { Sub }, x, y);
-        let (low, high) = if matches!(op.opcode, Uaddo | Uadde) { (result, x) } else { (x, y) };
+        let result = b.binary(
+            if matches!(op.opcode, Uaddo | Uadde) {
+                Add
+            } else {
+                Sub
+            },
+            x,
+            y,
+        );
+        let (low, high) = if matches!(op.opcode, Uaddo | Uadde) {
+            (result, x)
+        } else {
+            (x, y)
+        };
         (result, b.compare(Predicate::Ult, low, high))
     };
     let (mut result, mut carry) = step(b, op.arg(0), op.arg(1));
@@ -43,14 +68,17 @@ pub(super) fn carry_by_compare(b: &mut Builder, op: &Op) {
         let one = carry_in(b, op);
         let one = b.zext(one, b.ty(result));
         let (total, second) = step(b, result, one);
-        (result, carry) = (total, b.or(carry, second));
+        result = total;
+        carry = b.or(carry, second);
     }
     b.finish_with_flag(op, result, carry);
 }
 
 pub(super) fn overflow_by_signs(b: &mut Builder, op: &Op) {
-    let ([x, y], adds) = (op.regs(), matches!(op.opcode, Saddo | Sadde));
-    let (ty, has_carry) = (b.ty(x), matches!(op.opcode, Sadde | Ssube));
+    let [x, y] = op.regs();
+    let adds = matches!(op.opcode, Saddo | Sadde);
+    let ty = b.ty(x);
+    let has_carry = matches!(op.opcode, Sadde | Ssube);
     let result = if has_carry {
         let carry = carry_in(b, op);
         b.with_carry(if adds { Uadde } else { Usube }, &[x, y, carry])[0]
@@ -59,12 +87,20 @@ pub(super) fn overflow_by_signs(b: &mut Builder, op: &Op) {
     };
     let overflow = if !has_carry && b.is_legal(Icmp, &[ty.with_lane(Ty::S1), ty]) {
         // The result moves away from `x` in the direction that the sign of `y` gives, unless it wrapped.
-        let moved = b.compare(if adds { Predicate::Slt } else { Predicate::Sgt }, result, x);
+        let moved = b.compare(
+            if adds { Predicate::Slt } else { Predicate::Sgt },
+            result,
+            x,
+        );
         let negative = b.compare_imm(Predicate::Slt, y, 0);
         b.xor(moved, negative)
     } else {
         // Only the signs matter, and they are in the top word.
-        let top = if ty.is_vector() { ty } else { Ty::scalar(ty.bits().min(b.subtarget().word().bits())) };
+        let top = if ty.is_vector() {
+            ty
+        } else {
+            Ty::scalar(ty.bits().min(b.subtarget().word().bits()))
+        };
         let [x, y, result] = [x, y, result].map(|reg| b.bits(reg, ty.bits() - top.bits(), top));
         let changed = b.xor(x, result);
         let opposed = b.xor(y, if adds { result } else { x });
@@ -96,8 +132,12 @@ impl Builder<'_> {
 
 pub(super) fn difference_by_min_max(b: &mut Builder, op: &Op) {
     let [x, y] = op.regs();
-    let [larger, smaller] =
-        if op.opcode == Abds { [Smax, Smin] } else { [Umax, Umin] }.map(|pick| b.binary(pick, x, y));
+    let [larger, smaller] = if op.opcode == Abds {
+        [Smax, Smin]
+    } else {
+        [Umax, Umin]
+    }
+    .map(|pick| b.binary(pick, x, y));
     let difference = b.sub(larger, smaller);
     b.finish(op, difference);
 }
@@ -118,7 +158,11 @@ pub(super) fn average_by_halves(b: &mut Builder, op: &Op) {
     let [x, y] = op.regs();
     let differing = b.xor(x, y);
     let half = b.shift_imm(if is_signed(op.opcode) { Ashr } else { Lshr }, differing, 1);
-    let (common, step) = if matches!(op.opcode, Uavgfloor | Savgfloor) { (And, Add) } else { (Or, Sub) };
+    let (common, step) = if matches!(op.opcode, Uavgfloor | Savgfloor) {
+        (And, Add)
+    } else {
+        (Or, Sub)
+    };
     let common = b.binary(common, x, y);
     let average = b.binary(step, common, half);
     b.finish(op, average);
@@ -145,9 +189,18 @@ pub(super) fn pointer_by_integer(b: &mut Builder, op: &Op) {
     if ty.is_vector() {
         return b.refuse("this lowering is for single pointers");
     }
-    let low = Ty::scalar(if ty.bits() > 64 { ty.bits().min(b.ty(operand).bits()) } else { ty.bits() });
-    let (address, operand) = (b.bits(pointer, 0, low), b.resize(operand, low, Fill::of_sign(op.opcode == PtrAdd)));
-    let address = b.binary(if op.opcode == PtrAdd { Add } else { And }, address, operand);
+    let low = Ty::scalar(if ty.bits() > 64 {
+        ty.bits().min(b.ty(operand).bits())
+    } else {
+        ty.bits()
+    });
+    let address = b.bits(pointer, 0, low);
+    let operand = b.resize(operand, low, Fill::of_sign(op.opcode == PtrAdd));
+    let address = b.binary(
+        if op.opcode == PtrAdd { Add } else { And },
+        address,
+        operand,
+    );
     let result = b.overwrite(pointer, 0, address);
     b.finish(op, result);
 }

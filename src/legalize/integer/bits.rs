@@ -7,34 +7,60 @@ use crate::mir::{Predicate, Reg, Ty};
 
 pub(super) fn narrow_mirror(b: &mut Builder, op: &Op, part: Ty) {
     let parts = b.parts(op.arg(0), part, Fill::Any);
-    let mirrored: Regs = parts.iter().rev().map(|&part| b.unary(op.opcode, part)).collect();
+    let mirrored: Regs = parts
+        .iter()
+        .rev()
+        .map(|&part| b.unary(op.opcode, part))
+        .collect();
     let whole = b.join(b.ty(op.def(0)), &mirrored);
     b.finish(op, whole);
 }
 
 pub(super) fn narrow_count(b: &mut Builder, op: &Op, part: Ty) {
-    let (mut parts, count) = (b.parts(op.arg(0), part, Fill::Any), b.subtarget().word());
+    let mut parts = b.parts(op.arg(0), part, Fill::Any);
+    let count = b.subtarget().word();
     let total = if op.opcode == Ctpop {
-        let counts: Regs = parts.iter().map(|&part| b.op(Ctpop, count, &[part])).collect();
+        let counts: Regs = parts
+            .iter()
+            .map(|&part| b.op(Ctpop, count, &[part]))
+            .collect();
         counts.into_iter().reduce(|sum, count| b.add(sum, count))
     } else {
         if matches!(op.opcode, Ctlz | CtlzZeroUndef) {
             parts.reverse();
         }
         // From the far end, each part that is not zero overrides what lies beyond it.
-        parts.iter().enumerate().rev().fold(None, |beyond, (index, &value)| {
-            let own = b.op(if beyond.is_some() { undefined_at_zero(op.opcode) } else { op.opcode }, count, &[value]);
-            let own = b.add_imm(own, index as i64 * i64::from(part.bits()));
-            let Some(beyond) = beyond else { return Some(own) };
-            let is_zero = b.compare_imm(Predicate::Eq, value, 0);
-            Some(b.select(is_zero, beyond, own))
-        })
+        parts
+            .iter()
+            .enumerate()
+            .rev()
+            .fold(None, |beyond, (index, &value)| {
+                let own = b.op(
+                    if beyond.is_some() {
+                        undefined_at_zero(op.opcode)
+                    } else {
+                        op.opcode
+                    },
+                    count,
+                    &[value],
+                );
+                let own = b.add_imm(own, index as i64 * i64::from(part.bits()));
+                let Some(beyond) = beyond else {
+                    return Some(own);
+                };
+                let is_zero = b.compare_imm(Predicate::Eq, value, 0);
+                Some(b.select(is_zero, beyond, own))
+            })
     };
     finish_count(b, op, total.expect("a narrowed value has parts"));
 }
 
 fn undefined_at_zero(opcode: Opcode) -> Opcode {
-    if matches!(opcode, Ctlz | CtlzZeroUndef) { CtlzZeroUndef } else { CttzZeroUndef }
+    if matches!(opcode, Ctlz | CtlzZeroUndef) {
+        CtlzZeroUndef
+    } else {
+        CttzZeroUndef
+    }
 }
 
 fn finish_count(b: &mut Builder, op: &Op, count: Reg) {
@@ -43,12 +69,22 @@ fn finish_count(b: &mut Builder, op: &Op, count: Reg) {
 }
 
 pub(super) fn define_zero_count(b: &mut Builder, op: &Op) {
-    b.emit(&Op::new(if op.opcode == CtlzZeroUndef { Ctlz } else { Cttz }, op.defs(), op.args()));
+    b.emit(&Op::new(
+        if op.opcode == CtlzZeroUndef {
+            Ctlz
+        } else {
+            Cttz
+        },
+        op.defs(),
+        op.args(),
+    ));
 }
 
 pub(super) fn count_zeros_by_select(b: &mut Builder, op: &Op) {
-    let (x, ty) = (op.arg(0), b.ty(op.def(0)));
-    let (count, width) = (b.op(undefined_at_zero(op.opcode), ty, &[x]), b.constant(ty, b.ty(x).lane_bits().into()));
+    let x = op.arg(0);
+    let ty = b.ty(op.def(0));
+    let count = b.op(undefined_at_zero(op.opcode), ty, &[x]);
+    let width = b.constant(ty, b.ty(x).lane_bits().into());
     let is_zero = b.compare_imm(Predicate::Eq, x, 0);
     let count = b.select(is_zero, width, count);
     b.finish(op, count);
@@ -58,7 +94,8 @@ pub(super) fn count_zeros_by_select(b: &mut Builder, op: &Op) {
 pub(super) fn count_zeros_by_ones(b: &mut Builder, op: &Op) {
     let x = op.arg(0);
     let zeros = if undefined_at_zero(op.opcode) == CttzZeroUndef {
-        let (below, inverse) = (b.add_imm(x, -1), b.not(x));
+        let below = b.add_imm(x, -1);
+        let inverse = b.not(x);
         b.and(below, inverse)
     } else {
         let steps = 0..b.ty(x).lane_bits().next_power_of_two().ilog2();
@@ -80,13 +117,16 @@ fn stripes(b: &mut Builder, ty: Ty, run: u32) -> Reg {
 
 /// Sums neighbouring fields of 1, 2 and 4 bits in place; then the bytes, whose sum fits in one.
 pub(super) fn count_ones_by_halves(b: &mut Builder, op: &Op) {
-    let (mut sums, ty) = (op.arg(0), b.ty(op.arg(0)));
+    let mut sums = op.arg(0);
+    let ty = b.ty(op.arg(0));
     if !matches!(ty.lane_bits(), 8 | 16 | 32 | 64 | 128) {
         return b.refuse("this lowering is for 8, 16, 32, 64 or 128 bits");
     }
     for run in [1, 2, 4] {
-        let (mask, shifted) = (stripes(b, ty, run), b.lshr_imm(sums, run));
-        let (low, high) = (b.and(sums, mask), b.and(shifted, mask));
+        let mask = stripes(b, ty, run);
+        let shifted = b.lshr_imm(sums, run);
+        let low = b.and(sums, mask);
+        let high = b.and(shifted, mask);
         sums = b.add(low, high);
     }
     for step in 3..ty.lane_bits().ilog2() {
@@ -98,23 +138,29 @@ pub(super) fn count_ones_by_halves(b: &mut Builder, op: &Op) {
 }
 
 pub(super) fn swap_by_bytes(b: &mut Builder, op: &Op) {
-    let (mut bytes, ty) = (b.parts(op.arg(0), Ty::S8, Fill::Any), b.ty(op.def(0)));
-    bytes.chunks_mut(ty.lane_bits().div_ceil(8) as usize).for_each(<[Reg]>::reverse);
+    let mut bytes = b.parts(op.arg(0), Ty::S8, Fill::Any);
+    let ty = b.ty(op.def(0));
+    bytes
+        .chunks_mut(ty.lane_bits().div_ceil(8) as usize)
+        .for_each(<[Reg]>::reverse);
     let swapped = b.join(ty, &bytes);
     b.finish(op, swapped);
 }
 
 /// Swaps the bytes, and then within them the nibbles, the pairs and the bits.
 pub(super) fn reverse_by_swaps(b: &mut Builder, op: &Op) {
-    let (x, ty) = (op.arg(0), b.ty(op.def(0)));
+    let x = op.arg(0);
+    let ty = b.ty(op.def(0));
     let mut reversed = match ty.lane_bits() {
         8 => x,
         bits if bits.is_multiple_of(16) => b.unary(Bswap, x),
         _ => return b.refuse("this lowering is for 8 bits, or a multiple of 16"),
     };
     for run in [4, 2, 1] {
-        let (mask, shifted) = (stripes(b, ty, run), b.lshr_imm(reversed, run));
-        let (low, high) = (b.and(reversed, mask), b.and(shifted, mask));
+        let mask = stripes(b, ty, run);
+        let shifted = b.lshr_imm(reversed, run);
+        let low = b.and(reversed, mask);
+        let high = b.and(shifted, mask);
         let raised = b.shl_imm(low, run);
         reversed = b.or(raised, high);
     }

@@ -12,23 +12,39 @@ use crate::mir::{Reg, Ty};
 
 /// False unless `op` divides a scalar by a constant other than zero.
 pub(in crate::legalize) fn divide_by_constant(b: &mut Builder, op: &Op) -> bool {
-    let ([x, y], ty) = (op.regs(), b.ty(op.def(0)));
-    let Some(words) = b.constant_words(y).filter(|_| ty.is_scalar()) else { return false };
-    let divisor = words.iter().rev().fold(BigUint::zero(), |high, &word| (high << 64) | BigUint::from(word));
+    let [x, y] = op.regs();
+    let ty = b.ty(op.def(0));
+    let Some(words) = b.constant_words(y).filter(|_| ty.is_scalar()) else {
+        return false;
+    };
+    let divisor = words.iter().rev().fold(BigUint::zero(), |high, &word| {
+        (high << 64) | BigUint::from(word)
+    });
     if divisor.is_zero() {
         return false;
     }
     let is_negative = is_signed(op.opcode) && divisor.bit(u64::from(ty.bits() - 1));
-    let magnitude = if is_negative { power(ty.bits()) - divisor } else { divisor };
+    let magnitude = if is_negative {
+        power(ty.bits()) - divisor
+    } else {
+        divisor
+    };
     if op.opcode == Urem
         && let Some(remainder) = short_remainder(b, x, &magnitude)
     {
         b.finish(op, remainder);
         return true;
     }
-    let quotient =
-        if is_signed(op.opcode) { signed_quotient(b, x, &magnitude) } else { unsigned_quotient(b, x, &magnitude) };
-    let quotient = if is_negative { b.neg(quotient) } else { quotient };
+    let quotient = if is_signed(op.opcode) {
+        signed_quotient(b, x, &magnitude)
+    } else {
+        unsigned_quotient(b, x, &magnitude)
+    };
+    let quotient = if is_negative {
+        b.neg(quotient)
+    } else {
+        quotient
+    };
     b.finish_quotient(op, quotient);
     true
 }
@@ -49,8 +65,10 @@ fn high_product(b: &mut Builder, opcode: crate::mir::Opcode, x: Reg, factor: &Bi
 }
 
 fn unsigned_quotient(b: &mut Builder, x: Reg, divisor: &BigUint) -> Reg {
-    let (ty, word) = (b.ty(x), b.subtarget().word().bits());
-    let (twos, size) = (divisor.trailing_zeros().unwrap_or(0) as u32, divisor.bits() as u32);
+    let ty = b.ty(x);
+    let word = b.subtarget().word().bits();
+    let twos = divisor.trailing_zeros().unwrap_or(0) as u32;
+    let size = divisor.bits() as u32;
     if twos + 1 == size {
         return b.lshr_imm(x, twos);
     }
@@ -58,7 +76,8 @@ fn unsigned_quotient(b: &mut Builder, x: Reg, divisor: &BigUint) -> Reg {
     let bits = ty.bits().next_multiple_of(word);
     let x = b.zext(x, Ty::scalar(bits));
     let active = b.active_bits(x);
-    let fitting = (0..size).find_map(|shift| Some((shift, reciprocal(divisor, bits + shift, active)?)));
+    let fitting =
+        (0..size).find_map(|shift| Some((shift, reciprocal(divisor, bits + shift, active)?)));
     let quotient = match fitting {
         Some((shift, factor)) => {
             let high = high_product(b, Umulh, x, &factor);
@@ -70,7 +89,12 @@ fn unsigned_quotient(b: &mut Builder, x: Reg, divisor: &BigUint) -> Reg {
         }
         // The reciprocal needs one bit more than there is; its top bit is an addition of `x`, done in halves.
         None => {
-            let high = high_product(b, Umulh, x, &(power(bits + size) / divisor + 1u8 - power(bits)));
+            let high = high_product(
+                b,
+                Umulh,
+                x,
+                &(power(bits + size) / divisor + 1u8 - power(bits)),
+            );
             let rest = b.sub(x, high);
             let half = b.lshr_imm(rest, 1);
             let mean = b.add(half, high);
@@ -82,22 +106,30 @@ fn unsigned_quotient(b: &mut Builder, x: Reg, divisor: &BigUint) -> Reg {
 
 fn signed_quotient(b: &mut Builder, x: Reg, divisor: &BigUint) -> Reg {
     let ty = b.ty(x);
-    let (twos, size) = (divisor.trailing_zeros().unwrap_or(0) as u32, divisor.bits() as u32);
+    let twos = divisor.trailing_zeros().unwrap_or(0) as u32;
+    let size = divisor.bits() as u32;
     if size == 1 {
         return x;
     }
     let wide = Ty::scalar(ty.bits().next_multiple_of(b.subtarget().word().bits()));
-    let (x, bits) = (b.sext(x, wide), wide.bits());
+    let x = b.sext(x, wide);
+    let bits = wide.bits();
     let sign = b.sign_mask(x);
     let quotient = if twos + 1 == size {
         let bias = b.field(sign, 0, twos, wide, Fill::Zero);
         let biased = b.add(x, bias);
         b.ashr_imm(biased, twos)
     } else {
-        let fitting = (0..size).find_map(|shift| Some((shift, reciprocal(divisor, bits + shift, ty.bits() - 1)?)));
-        let (shift, factor) = fitting.expect("the error is below the divisor, so the last shift always fits");
+        let fitting = (0..size)
+            .find_map(|shift| Some((shift, reciprocal(divisor, bits + shift, ty.bits() - 1)?)));
+        let (shift, factor) =
+            fitting.expect("the error is below the divisor, so the last shift always fits");
         let high = high_product(b, Smulh, x, &factor);
-        let high = if factor.bit(u64::from(bits - 1)) { b.add(high, x) } else { high };
+        let high = if factor.bit(u64::from(bits - 1)) {
+            b.add(high, x)
+        } else {
+            high
+        };
         let rounded_down = b.ashr_imm(high, shift);
         b.sub(rounded_down, sign)
     };
@@ -106,23 +138,35 @@ fn signed_quotient(b: &mut Builder, x: Reg, divisor: &BigUint) -> Reg {
 
 /// A remainder that needs no quotient: by a power of two, or of a wide number by a small one.
 fn short_remainder(b: &mut Builder, x: Reg, divisor: &BigUint) -> Option<Reg> {
-    let (ty, word) = (b.ty(x), b.subtarget().word());
+    let ty = b.ty(x);
+    let word = b.subtarget().word();
     if divisor.count_ones() == 1 {
         let kept = divisor.bits() as u32 - 1;
-        return Some(if kept == 0 { b.constant(ty, 0) } else { b.field(x, 0, kept, ty, Fill::Zero) });
+        return Some(if kept == 0 {
+            b.constant(ty, 0)
+        } else {
+            b.field(x, 0, kept, ty, Fill::Zero)
+        });
     }
     let digit = word.bits() / 2;
-    let divisor = divisor.to_u64().filter(|divisor| divisor.ilog2() + 2 < digit && ty.bits() > word.bits())?;
+    let divisor = divisor
+        .to_u64()
+        .filter(|divisor| divisor.ilog2() + 2 < digit && ty.bits() > word.bits())?;
     // Each digit counts for its weight modulo the divisor. The sum is reduced whenever it might outgrow half a word's range.
-    let (mut sum, mut largest, mut weight) = (b.constant(word, 0), 0, 1);
+    let mut sum = b.constant(word, 0);
+    let mut largest = 0;
+    let mut weight = 1;
     for at in (0..b.active_bits(x)).step_by(digit as usize) {
         let width = digit.min(ty.bits() - at);
         if largest + (weight << width) >= 1 << (word.bits() - 1) {
-            (sum, largest) = (b.binary_imm(Urem, sum, divisor as i64), divisor);
+            sum = b.binary_imm(Urem, sum, divisor as i64);
+            largest = divisor;
         }
         let value = b.field(x, at, width, word, Fill::Zero);
         let term = b.mul_imm(value, weight as i64);
-        (sum, largest, weight) = (b.add(sum, term), largest + (weight << width), (weight << digit) % divisor);
+        sum = b.add(sum, term);
+        largest = largest + (weight << width);
+        weight = (weight << digit) % divisor;
     }
     let remainder = b.binary_imm(Urem, sum, divisor as i64);
     Some(b.zext(remainder, ty))

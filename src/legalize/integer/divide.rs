@@ -8,7 +8,14 @@ use crate::mir::{Flags, Predicate, Reg, Ty};
 impl Builder<'_> {
     /// Defines the results of a division, a remainder, or both. Whichever goes unused is swept.
     pub fn finish_division(&mut self, op: &Op, quotient: Reg, remainder: Reg) {
-        self.finish(op, if matches!(op.opcode, Urem | Srem) { remainder } else { quotient });
+        self.finish(
+            op,
+            if matches!(op.opcode, Urem | Srem) {
+                remainder
+            } else {
+                quotient
+            },
+        );
         if let Some(&def) = op.defs().get(1) {
             self.define(def, remainder);
         }
@@ -26,14 +33,24 @@ impl Builder<'_> {
 
     /// Does a signed division as an unsigned one: the quotient takes both signs, and the remainder the dividend's.
     pub fn divide_magnitudes(&mut self, op: &Op) {
-        let ([x, y], ty) = (op.regs(), self.ty(op.def(0)));
+        let [x, y] = op.regs();
+        let ty = self.ty(op.def(0));
         let [x_sign, y_sign] = [x, y].map(|reg| self.sign_mask(reg));
         let magnitudes = [(x, x_sign), (y, y_sign)].map(|(value, sign)| {
-            let bits = if ty.is_scalar() { self.signed_bits(value) } else { ty.lane_bits() };
-            let magnitude =
-                if self.is_legal(Abs, &[ty]) { self.unary(Abs, value) } else { self.negate_if(value, sign) };
+            let bits = if ty.is_scalar() {
+                self.signed_bits(value)
+            } else {
+                ty.lane_bits()
+            };
+            let magnitude = if self.is_legal(Abs, &[ty]) {
+                self.unary(Abs, value)
+            } else {
+                self.negate_if(value, sign)
+            };
             // Where whole words of it are zero, the division can leave them out.
-            let kept = bits.next_multiple_of(self.subtarget().word().bits()).min(ty.lane_bits());
+            let kept = bits
+                .next_multiple_of(self.subtarget().word().bits())
+                .min(ty.lane_bits());
             self.field(magnitude, 0, kept, ty, Fill::Zero)
         });
         let [quotient, remainder] = match op.opcode {
@@ -41,7 +58,8 @@ impl Builder<'_> {
             opcode => [self.op(if opcode == Sdiv { Udiv } else { Urem }, ty, &magnitudes); 2],
         };
         let sign = self.xor(x_sign, y_sign);
-        let (quotient, remainder) = (self.negate_if(quotient, sign), self.negate_if(remainder, x_sign));
+        let quotient = self.negate_if(quotient, sign);
+        let remainder = self.negate_if(remainder, x_sign);
         self.finish_division(op, quotient, remainder);
     }
 }
@@ -51,7 +69,11 @@ pub(super) fn divide_magnitudes(b: &mut Builder, op: &Op) {
 }
 
 pub(super) fn remainder_by_quotient(b: &mut Builder, op: &Op) {
-    let quotient = b.binary(if is_signed(op.opcode) { Sdiv } else { Udiv }, op.arg(0), op.arg(1));
+    let quotient = b.binary(
+        if is_signed(op.opcode) { Sdiv } else { Udiv },
+        op.arg(0),
+        op.arg(1),
+    );
     b.finish_quotient(op, quotient);
 }
 
@@ -68,14 +90,17 @@ pub(super) fn divide_one_bit(b: &mut Builder, op: &Op) {
 /// Long division, one bit in each trip of a loop. The dividend's bits leave its register at the top, for the
 /// remainder, as the quotient's bits enter it at the bottom.
 pub(super) fn divide_bit_by_bit(b: &mut Builder, op: &Op) {
-    let ([x, y], ty) = (op.regs(), b.ty(op.def(0)));
+    let [x, y] = op.regs();
+    let ty = b.ty(op.def(0));
     if ty.is_vector() {
         return b.refuse("this lowering is for scalars");
     }
     let trips = b.active_bits(x).max(1);
     let wide = Ty::scalar(ty.bits().next_multiple_of(b.subtarget().word().bits()));
     let dividend = b.trunc(x, Ty::scalar(trips));
-    let (dividend, divisor, zero) = (b.top_aligned(dividend, wide), b.zext(y, wide), b.constant(wide, 0));
+    let dividend = b.top_aligned(dividend, wide);
+    let divisor = b.zext(y, wide);
+    let zero = b.constant(wide, 0);
     let last = b.counted_loop(trips, &[dividend, zero], |b, _, state| {
         // Before trip k the remainder has at most k bits, so doubling it never overflows.
         let [pending, next_bit] = b.with_carry(Uaddo, &[state[0], state[0]]);
@@ -85,22 +110,30 @@ pub(super) fn divide_bit_by_bit(b: &mut Builder, op: &Op) {
         let fits = b.zext(fits, wide);
         vec![b.or(pending, fits), b.select(is_short, remainder, reduced)]
     });
-    let (quotient, remainder) = (b.trunc(last[0], ty), b.trunc(last[1], ty));
+    let quotient = b.trunc(last[0], ty);
+    let remainder = b.trunc(last[1], ty);
     b.finish_division(op, quotient, remainder);
 }
 
 /// Rounds down. One bit more than the scaled dividend needs keeps the wide division from overflowing.
 pub(super) fn fixed_point_divide(b: &mut Builder, op: &Op) {
-    let (ty, signed) = (b.ty(op.def(0)), is_signed(op.opcode));
-    let Some(scale) = u32::try_from(op.imm(2)).ok().filter(|&scale| scale <= ty.lane_bits()) else {
+    let ty = b.ty(op.def(0));
+    let signed = is_signed(op.opcode);
+    let Some(scale) = u32::try_from(op.imm(2))
+        .ok()
+        .filter(|&scale| scale <= ty.lane_bits())
+    else {
         return b.refuse("the scale is larger than the type");
     };
     let wide = ty.with_lane_bits(ty.lane_bits() + scale + u32::from(signed));
-    let [x, y] = op.regs().map(|reg| b.resize(reg, wide, Fill::of_sign(signed)));
+    let [x, y] = op
+        .regs()
+        .map(|reg| b.resize(reg, wide, Fill::of_sign(signed)));
     let scaled = b.shl_imm(x, scale);
     let quotient = if signed {
         let [toward_zero, remainder] = b.op_many(Sdivrem, Flags::NONE, [wide, wide], &[scaled, y]);
-        let (signs, inexact) = (b.xor(x, y), b.compare_imm(Predicate::Ne, remainder, 0));
+        let signs = b.xor(x, y);
+        let inexact = b.compare_imm(Predicate::Ne, remainder, 0);
         let negative = b.sign_bit(signs);
         let rounded_up = b.and(negative, inexact);
         let excess = b.zext(rounded_up, wide);

@@ -7,7 +7,8 @@ use crate::mir::Opcode::*;
 use crate::mir::{Predicate, Reg, Ty};
 
 pub(super) fn narrow(b: &mut Builder, op: &Op, part: Ty) {
-    let ([x, y], double) = (op.regs(), Ty::scalar(2 * part.bits()));
+    let [x, y] = op.regs();
+    let double = Ty::scalar(2 * part.bits());
     let product = if b.ty(x) == double && b.are_signed_halves(x, y) {
         let [x, y] = [x, y].map(|factor| b.trunc(factor, part));
         let halves = [b.mul(x, y), b.binary(Smulh, x, y)];
@@ -26,7 +27,8 @@ impl Builder<'_> {
     /// Whether both scalars are sign extensions of their lower halves, and not both zero extensions.
     pub fn are_signed_halves(&mut self, x: Reg, y: Reg) -> bool {
         let half = self.ty(x).bits() / 2;
-        self.signed_bits(x).max(self.signed_bits(y)) <= half && self.active_bits(x).max(self.active_bits(y)) > half
+        self.signed_bits(x).max(self.signed_bits(y)) <= half
+            && self.active_bits(x).max(self.active_bits(y)) > half
     }
 
     /// `x * y` for scalars of any width, column by column in digits of type `digit`.
@@ -39,21 +41,40 @@ impl Builder<'_> {
         digit: Ty,
         multiply_add: impl Fn(&mut Self, Reg, Reg, Reg) -> [Reg; 2],
     ) -> Reg {
-        let (ty, double) = (self.ty(x), Ty::scalar(2 * digit.bits()));
+        let ty = self.ty(x);
+        let double = Ty::scalar(2 * digit.bits());
         let [xs, ys] = [x, y].map(|factor| {
             let digits = self.parts(factor, digit, Fill::Any);
-            digits.into_iter().map(|digit| Some(digit).filter(|&digit| self.active_bits(digit) > 0)).collect::<Vec<_>>()
+            digits
+                .into_iter()
+                .map(|digit| Some(digit).filter(|&digit| self.active_bits(digit) > 0))
+                .collect::<Vec<_>>()
         });
-        let (zero, mut sum, mut product) = (self.constant(digit, 0), self.constant(double, 0), Regs::new());
+        let zero = self.constant(digit, 0);
+        let mut sum = self.constant(double, 0);
+        let mut product = Regs::new();
         for column in 0..xs.len() {
             // Only the low digit of the last column's sum is used.
-            let (is_last, mut carries) =
-                (column + 1 == xs.len(), if column + 2 < xs.len() { zero } else { self.undefined(digit) });
-            let mut factors = (0..=column).filter_map(|index| xs[index].zip(ys[column - index])).peekable();
+            let is_last = column + 1 == xs.len();
+            let mut carries = if column + 2 < xs.len() {
+                zero
+            } else {
+                self.undefined(digit)
+            };
+            let mut factors = (0..=column)
+                .filter_map(|index| xs[index].zip(ys[column - index]))
+                .peekable();
             while let Some((x, y)) = factors.next() {
-                let is_alone = is_last && factors.peek().is_none() && self.constant_value(sum) == Some(0);
-                if is_alone || [x, y].into_iter().any(|digit| self.constant_value(digit) == Some(1)) && is_last {
-                    let (low, before) = (self.mul(x, y), self.trunc(sum, digit));
+                let is_alone =
+                    is_last && factors.peek().is_none() && self.constant_value(sum) == Some(0);
+                if is_alone
+                    || [x, y]
+                        .into_iter()
+                        .any(|digit| self.constant_value(digit) == Some(1))
+                        && is_last
+                {
+                    let low = self.mul(x, y);
+                    let before = self.trunc(sum, digit);
                     let after = self.add(before, low);
                     sum = self.zext(after, double);
                     continue;
@@ -78,12 +99,15 @@ impl Builder<'_> {
 fn double_product(b: &mut Builder, op: &Op) -> Reg {
     let ty = b.ty(op.def(0));
     let double = ty.with_lane_bits(2 * ty.lane_bits());
-    let [x, y] = op.regs().map(|reg| b.resize(reg, double, Fill::of_sign(is_signed(op.opcode))));
+    let [x, y] = op
+        .regs()
+        .map(|reg| b.resize(reg, double, Fill::of_sign(is_signed(op.opcode))));
     b.mul(x, y)
 }
 
 pub(super) fn high_by_double_multiply(b: &mut Builder, op: &Op) {
-    let (ty, product) = (b.ty(op.def(0)), double_product(b, op));
+    let ty = b.ty(op.def(0));
+    let product = double_product(b, op);
     let high = b.field(product, ty.lane_bits(), ty.lane_bits(), ty, Fill::Any);
     b.finish(op, high);
 }
@@ -102,37 +126,64 @@ pub(super) fn signed_high_by_unsigned(b: &mut Builder, op: &Op) {
 
 /// The halves of the exact product. Those of a wide one come from one long multiplication, which they share.
 fn product_halves(b: &mut Builder, op: &Op) -> [Reg; 2] {
-    let ([x, y], ty) = (op.regs(), b.ty(op.def(0)));
+    let [x, y] = op.regs();
+    let ty = b.ty(op.def(0));
     let high = b.binary(if is_signed(op.opcode) { Smulh } else { Umulh }, x, y);
     [b.op(Mul, ty, &[x, y]), high]
 }
 
 pub(super) fn overflow_by_high_multiply(b: &mut Builder, op: &Op) {
     let [low, high] = product_halves(b, op);
-    let expected = if op.opcode == Smulo { b.sign_mask(low) } else { b.constant(b.ty(low), 0) };
+    let expected = if op.opcode == Smulo {
+        b.sign_mask(low)
+    } else {
+        b.constant(b.ty(low), 0)
+    };
     let overflow = b.compare(Predicate::Ne, high, expected);
     b.finish_with_flag(op, low, overflow);
 }
 
 /// Rounds down.
 pub(super) fn fixed_point_multiply(b: &mut Builder, op: &Op) {
-    let (ty, fill) = (b.ty(op.def(0)), Fill::of_sign(is_signed(op.opcode)));
-    let (bits, word) = (ty.lane_bits(), b.subtarget().word().bits());
+    let ty = b.ty(op.def(0));
+    let fill = Fill::of_sign(is_signed(op.opcode));
+    let bits = ty.lane_bits();
+    let word = b.subtarget().word().bits();
     let Some(scale) = u32::try_from(op.imm(2)).ok().filter(|&scale| scale <= bits) else {
         return b.refuse("the scale is larger than the type");
     };
     let saturates = matches!(op.opcode, Smulfixsat | Umulfixsat) && scale < bits;
     let needed = if saturates { 2 * bits } else { bits + scale };
-    let product = if bits > word && bits.is_multiple_of(word) && needed > bits + bits / 2 && !ty.is_vector() {
+    let product = if bits > word
+        && bits.is_multiple_of(word)
+        && needed > bits + bits / 2
+        && !ty.is_vector()
+    {
         let halves = product_halves(b, op);
         b.join(Ty::scalar(2 * bits), &halves)
     } else {
-        let [x, y] = op.regs().map(|reg| b.resize(reg, ty.with_lane_bits(needed.next_multiple_of(word)), fill));
+        let [x, y] = op
+            .regs()
+            .map(|reg| b.resize(reg, ty.with_lane_bits(needed.next_multiple_of(word)), fill));
         b.mul(x, y)
     };
     let whole = b.ty(product).lane_bits() - scale;
-    let scaled = b.field(product, scale, whole, ty.with_lane_bits(whole.next_multiple_of(word)), fill);
-    let narrowing = if fill == Fill::Sign { TruncSsatS } else { TruncUsatU };
-    let result = if saturates { b.op(narrowing, ty, &[scaled]) } else { b.trunc(scaled, ty) };
+    let scaled = b.field(
+        product,
+        scale,
+        whole,
+        ty.with_lane_bits(whole.next_multiple_of(word)),
+        fill,
+    );
+    let narrowing = if fill == Fill::Sign {
+        TruncSsatS
+    } else {
+        TruncUsatU
+    };
+    let result = if saturates {
+        b.op(narrowing, ty, &[scaled])
+    } else {
+        b.trunc(scaled, ty)
+    };
     b.finish(op, result);
 }

@@ -8,11 +8,17 @@ use crate::mir::{Flags, Reg, Slot, Ty};
 
 /// False where `op` is not of this family, or cannot be narrowed at that type index.
 pub(in crate::legalize) fn narrow(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
-    let is_count = matches!(op.opcode, Ctpop | Ctlz | CtlzZeroUndef | Cttz | CttzZeroUndef);
+    let is_count = matches!(
+        op.opcode,
+        Ctpop | Ctlz | CtlzZeroUndef | Cttz | CttzZeroUndef
+    );
     let by_parts: fn(&mut Builder, &Op, Ty) = match (op.opcode, index) {
         (And | Or | Xor | Select | Freeze | ConstantFoldBarrier, 0) => return each_part(b, op, to),
         // An amount, an index or a count that does not fit `to` is out of range anyway.
-        (Shl | Lshr | Ashr | Ushlsat | Sshlsat | Sbfx | Ubfx | PtrAdd | Ptrmask | DynStackalloc, 1)
+        (
+            Shl | Lshr | Ashr | Ushlsat | Sshlsat | Sbfx | Ubfx | PtrAdd | Ptrmask | DynStackalloc,
+            1,
+        )
         | (ExtractVectorElt | InsertVectorElt, 2) => {
             return retype_amount(b, op, index, to);
         }
@@ -39,7 +45,14 @@ pub(in crate::legalize) fn narrow(b: &mut Builder, op: &Op, index: u8, to: Ty) -
 }
 
 fn retype_amount(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
-    let widest = op.defs().iter().copied().chain(op.arg_regs()).map(|reg| b.ty(reg).lane_bits()).max().unwrap_or(0);
+    let widest = op
+        .defs()
+        .iter()
+        .copied()
+        .chain(op.arg_regs())
+        .map(|reg| b.ty(reg).lane_bits())
+        .max()
+        .unwrap_or(0);
     let fits = if matches!(op.opcode, PtrAdd | Ptrmask | DynStackalloc) {
         to.bits() >= b.ty(op.def(0)).lane_bits()
     } else {
@@ -53,16 +66,24 @@ fn retype_amount(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
 
 fn each_part(b: &mut Builder, op: &Op, part: Ty) -> bool {
     let ty = b.ty(op.def(0));
-    let condition = (op.opcode == Select).then(|| b.condition_for(op.arg(0), (ty.bits() / part.bits()) as usize));
+    let condition = (op.opcode == Select)
+        .then(|| b.condition_for(op.arg(0), (ty.bits() / part.bits()) as usize));
     let one_part = |at: u32| -> Reg {
         let cut = |b: &mut Builder, slot, arg| {
-            if slot == Some(Slot::Reg(0)) { b.bits(arg, at, part) } else { condition.unwrap_or(arg) }
+            if slot == Some(Slot::Reg(0)) {
+                b.bits(arg, at, part)
+            } else {
+                condition.unwrap_or(arg)
+            }
         };
         let piece = b.remake(op, |_, _, _| part, cut).with_flags(Flags::NONE);
         b.emit(&piece);
         piece.def(0)
     };
-    let parts: Regs = (0..ty.bits()).step_by(part.bits() as usize).map(one_part).collect();
+    let parts: Regs = (0..ty.bits())
+        .step_by(part.bits() as usize)
+        .map(one_part)
+        .collect();
     let whole = b.join(ty, &parts);
     b.finish(op, whole);
     true

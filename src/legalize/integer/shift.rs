@@ -10,18 +10,29 @@ pub(super) fn narrow(b: &mut Builder, op: &Op, part: Ty) {
     if !part.bits().is_power_of_two() || b.ty(op.def(0)).bits().ilog2() >= part.bits() {
         return b.refuse("a shift is narrowed only to a power of two that can hold its amount");
     }
-    let (mut parts, amount) = (b.parts(op.arg(0), part, Fill::Any), b.zext(op.arg(1), part));
-    let fill = if op.opcode == Ashr { b.sign_mask(parts[parts.len() - 1]) } else { b.constant(part, 0) };
+    let mut parts = b.parts(op.arg(0), part, Fill::Any);
+    let amount = b.zext(op.arg(1), part);
+    let fill = if op.opcode == Ashr {
+        b.sign_mask(parts[parts.len() - 1])
+    } else {
+        b.constant(part, 0)
+    };
     // From here on, bits move toward part 0.
     if op.opcode == Shl {
         parts.reverse();
     }
     let first_bit = part.bits().ilog2();
-    let stages = parts.len().next_power_of_two().ilog2().min(b.active_bits(amount).saturating_sub(first_bit));
+    let stages = parts
+        .len()
+        .next_power_of_two()
+        .ilog2()
+        .min(b.active_bits(amount).saturating_sub(first_bit));
     let at = |parts: &Regs, index: usize| parts.get(index).copied().unwrap_or(fill);
     for stage in (0..stages).rev() {
         let moves = b.bits(amount, first_bit + stage, Ty::S1);
-        parts = (0..parts.len()).map(|index| b.select(moves, at(&parts, index + (1 << stage)), parts[index])).collect();
+        parts = (0..parts.len())
+            .map(|index| b.select(moves, at(&parts, index + (1 << stage)), parts[index]))
+            .collect();
     }
     let funnel = |index: usize| match (parts[index], at(&parts, index + 1)) {
         (own, next) if op.opcode == Shl => b.op(Fshl, part, &[own, next, amount]),
@@ -37,13 +48,19 @@ pub(super) fn narrow(b: &mut Builder, op: &Op, part: Ty) {
 
 /// The high and low operands and the amount; a rotation has one value as both.
 fn funnel_operands(op: &Op) -> [Reg; 3] {
-    if matches!(op.opcode, Rotl | Rotr) { [op.arg(0), op.arg(0), op.arg(1)] } else { op.regs() }
+    if matches!(op.opcode, Rotl | Rotr) {
+        [op.arg(0), op.arg(0), op.arg(1)]
+    } else {
+        op.regs()
+    }
 }
 
 /// `amount` modulo `width`, in lanes of type `lane`.
 fn modulo(b: &mut Builder, amount: Reg, width: u32, lane: Ty) -> Reg {
-    let (ty, word) = (b.ty(amount), b.subtarget().word().bits());
-    let (result, needed) = (ty.with_lane(lane), width.next_power_of_two().ilog2());
+    let ty = b.ty(amount);
+    let word = b.subtarget().word().bits();
+    let result = ty.with_lane(lane);
+    let needed = width.next_power_of_two().ilog2();
     let reduced = if width.is_power_of_two() || ty.lane_bits() < needed {
         amount
     } else {
@@ -58,11 +75,16 @@ fn modulo(b: &mut Builder, amount: Reg, width: u32, lane: Ty) -> Reg {
 }
 
 pub(super) fn narrow_rotation_amount(b: &mut Builder, op: &Op, to: Ty) -> bool {
-    let (width, [.., amount]) = (b.ty(op.def(0)).lane_bits(), funnel_operands(op));
+    let width = b.ty(op.def(0)).lane_bits();
+    let [.., amount] = funnel_operands(op);
     if to.bits() <= width.ilog2() {
         return false;
     }
-    let amount = if width.is_power_of_two() { b.trunc(amount, to) } else { modulo(b, amount, width, to) };
+    let amount = if width.is_power_of_two() {
+        b.trunc(amount, to)
+    } else {
+        modulo(b, amount, width, to)
+    };
     let mut narrowed = op.clone();
     narrowed.args_mut()[op.args().len() - 1] = amount.into();
     b.emit(&narrowed);
@@ -71,11 +93,13 @@ pub(super) fn narrow_rotation_amount(b: &mut Builder, op: &Op, to: Ty) -> bool {
 
 /// Shifts the two operands side by side, as one scalar.
 pub(super) fn funnel_by_double_shift(b: &mut Builder, op: &Op) {
-    let ([high, low, amount], ty) = (funnel_operands(op), b.ty(op.def(0)));
+    let [high, low, amount] = funnel_operands(op);
+    let ty = b.ty(op.def(0));
     if ty.is_vector() {
         return b.refuse("this lowering is for scalars");
     }
-    let (word, is_left) = (b.subtarget().word(), matches!(op.opcode, Fshl | Rotl));
+    let word = b.subtarget().word();
+    let is_left = matches!(op.opcode, Fshl | Rotl);
     let amount = modulo(b, amount, ty.bits(), word);
     let known = b.constant_value(amount).map(|amount| amount as u32);
     let result = if let Some(amount) = known {
@@ -86,7 +110,11 @@ pub(super) fn funnel_by_double_shift(b: &mut Builder, op: &Op) {
     } else {
         // Padding goes where no bit of it can reach the result, and keeps the operands in their own words.
         let is_short = 2 * ty.bits() <= word.bits();
-        let below = if is_short { 0 } else { ty.bits().next_multiple_of(word.bits()) - ty.bits() };
+        let below = if is_short {
+            0
+        } else {
+            ty.bits().next_multiple_of(word.bits()) - ty.bits()
+        };
         let wide = Ty::scalar((below + 2 * ty.bits()).next_multiple_of(word.bits()));
         let low = b.top_aligned(low, Ty::scalar(below + ty.bits()));
         let both = b.join(wide, &[low, high]);
@@ -98,50 +126,75 @@ pub(super) fn funnel_by_double_shift(b: &mut Builder, op: &Op) {
 
 /// The far operand is shifted in two steps, so that neither is by the whole width.
 pub(super) fn funnel_by_two_shifts(b: &mut Builder, op: &Op) {
-    let ([high, low, amount], ty) = (funnel_operands(op), b.ty(op.def(0)));
+    let [high, low, amount] = funnel_operands(op);
+    let ty = b.ty(op.def(0));
     let width = ty.lane_bits();
     if ty.is_scalar() && (width == 1 || b.constant_value(amount).is_some()) {
         return funnel_by_double_shift(b, op);
     }
-    let lane = if ty.is_vector() { ty.lane() } else { Ty::scalar(b.subtarget().word().bits().min(width)) };
+    let lane = if ty.is_vector() {
+        ty.lane()
+    } else {
+        Ty::scalar(b.subtarget().word().bits().min(width))
+    };
     let amount = modulo(b, amount, width, lane);
     let last = b.constant(b.ty(amount), i64::from(width) - 1);
-    let rest = if width.is_power_of_two() { b.xor(amount, last) } else { b.sub(last, amount) };
-    let [(near, toward), (far, back)] =
-        if matches!(op.opcode, Fshl | Rotl) { [(high, Shl), (low, Lshr)] } else { [(low, Lshr), (high, Shl)] };
-    let (near, far) = (b.binary(toward, near, amount), b.shift_imm(back, far, 1));
+    let rest = if width.is_power_of_two() {
+        b.xor(amount, last)
+    } else {
+        b.sub(last, amount)
+    };
+    let [(near, toward), (far, back)] = if matches!(op.opcode, Fshl | Rotl) {
+        [(high, Shl), (low, Lshr)]
+    } else {
+        [(low, Lshr), (high, Shl)]
+    };
+    let near = b.binary(toward, near, amount);
+    let far = b.shift_imm(back, far, 1);
     let far = b.binary(back, far, rest);
     let result = b.op_with(Or, Flags::DISJOINT, ty, &[near, far]);
     b.finish(op, result);
 }
 
 pub(super) fn rotate_by_funnel_right(b: &mut Builder, op: &Op) {
-    let ([x, amount], ty) = (op.regs(), b.ty(op.def(0)));
+    let [x, amount] = op.regs();
+    let ty = b.ty(op.def(0));
     if !ty.lane_bits().is_power_of_two() {
         return b.refuse("this lowering is for widths that are powers of two");
     }
     let amount = b.zext(amount, ty);
-    let amount = if op.opcode == Rotl { b.neg(amount) } else { amount };
+    let amount = if op.opcode == Rotl {
+        b.neg(amount)
+    } else {
+        amount
+    };
     let rotated = b.op(Fshr, ty, &[x, x, amount]);
     b.finish(op, rotated);
 }
 
 /// Moves the field to the top and back down. An empty field would need a shift by the whole width.
 pub(super) fn field_by_shifts(b: &mut Builder, op: &Op) {
-    let ([x, at, width], ty) = (op.regs(), b.ty(op.def(0)));
+    let [x, at, width] = op.regs();
+    let ty = b.ty(op.def(0));
     let amount_type = b.ty(at).with_lane(b.subtarget().word());
-    let (at, width, size) =
-        (b.zext(at, amount_type), b.zext(width, amount_type), b.constant(amount_type, ty.lane_bits().into()));
+    let at = b.zext(at, amount_type);
+    let width = b.zext(width, amount_type);
+    let size = b.constant(amount_type, ty.lane_bits().into());
     let down = b.sub(size, width);
     let up = b.sub(down, at);
     let at_top = b.binary(Shl, x, up);
     let field = b.binary(if op.opcode == Sbfx { Ashr } else { Lshr }, at_top, down);
-    let (is_empty, zero) = (b.compare_imm(Predicate::Eq, width, 0), b.constant(ty, 0));
+    let is_empty = b.compare_imm(Predicate::Eq, width, 0);
+    let zero = b.constant(ty, 0);
     let result = b.select(is_empty, zero, field);
     b.finish(op, result);
 }
 
 /// For a target whose field instruction needs a constant width.
 pub(super) fn variable_field_by_shifts(b: &mut Builder, op: &Op) {
-    if b.constant_value(op.arg(2)).is_some() { b.keep(op) } else { field_by_shifts(b, op) }
+    if b.constant_value(op.arg(2)).is_some() {
+        b.keep(op)
+    } else {
+        field_by_shifts(b, op)
+    }
 }

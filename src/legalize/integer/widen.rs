@@ -11,24 +11,49 @@ use crate::mir::{Flags, Predicate, Reg, Slot, Ty};
 pub(in crate::legalize) fn widen(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
     let by_sign = Fill::of_sign(is_signed(op.opcode));
     let fill = match (op.opcode, index) {
-        (Add | Sub | Mul | And | Or | Xor | Shl | Select | Freeze | ConstantFoldBarrier | Sbfx | Ubfx, 0) => Fill::Any,
+        (
+            Add | Sub | Mul | And | Or | Xor | Shl | Select | Freeze | ConstantFoldBarrier | Sbfx
+            | Ubfx,
+            0,
+        ) => Fill::Any,
         (Icmp | Scmp | Ucmp | Ctpop | Ctlz | CtlzZeroUndef | Cttz | CttzZeroUndef, 0) => Fill::Any,
-        (Sdiv | Udiv | Srem | Urem | Sdivrem | Udivrem | Smin | Smax | Umin | Umax | Abs | Abds | Abdu, 0) => by_sign,
+        (
+            Sdiv | Udiv | Srem | Urem | Sdivrem | Udivrem | Smin | Smax | Umin | Umax | Abs | Abds
+            | Abdu,
+            0,
+        ) => by_sign,
         (Lshr | Ashr | Usubsat, 0) | (Scmp | Ucmp, 1) => by_sign,
         (Icmp, 1) => compare_fill(b, op),
-        (Shl | Lshr | Ashr | Ushlsat | Sshlsat | Rotl | Rotr | Fshl | Fshr | Sbfx | Ubfx | Select | Ctpop, 1) => {
+        (
+            Shl | Lshr | Ashr | Ushlsat | Sshlsat | Rotl | Rotr | Fshl | Fshr | Sbfx | Ubfx
+            | Select | Ctpop,
+            1,
+        ) => Fill::Zero,
+        (Uaddo | Usubo | Saddo | Ssubo | Umulo | Smulo | Uadde | Usube | Sadde | Ssube, 1) => {
             Fill::Zero
         }
-        (Uaddo | Usubo | Saddo | Ssubo | Umulo | Smulo | Uadde | Usube | Sadde | Ssube, 1) => Fill::Zero,
-        (Brcond, 0) | (Ptrmask, 1) | (DynStackalloc, 1) | (ExtractVectorElt, 2) | (InsertVectorElt, 2) | (Brjt, 1) => {
-            Fill::Zero
-        }
+        (Brcond, 0)
+        | (Ptrmask, 1)
+        | (DynStackalloc, 1)
+        | (ExtractVectorElt, 2)
+        | (InsertVectorElt, 2)
+        | (Brjt, 1) => Fill::Zero,
         (PtrAdd, 1) => Fill::Sign,
-        (Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube, 0) => return add_with_carry(b, op, to),
+        (Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube, 0) => {
+            return add_with_carry(b, op, to);
+        }
         (Umulo | Smulo, 0) => return multiply_with_overflow(b, op, to),
-        _ => return widen_by_formula(b, op, index, to).inspect(|&value| b.finish(op, value)).is_some(),
+        _ => {
+            return widen_by_formula(b, op, index, to)
+                .inspect(|&value| b.finish(op, value))
+                .is_some();
+        }
     };
-    let flags = if fill == Fill::Any || op.opcode == Icmp { Flags::NONE } else { op.flags };
+    let flags = if fill == Fill::Any || op.opcode == Icmp {
+        Flags::NONE
+    } else {
+        op.flags
+    };
     b.retype(&op.clone().with_flags(flags), index, to, fill);
     true
 }
@@ -36,9 +61,16 @@ pub(in crate::legalize) fn widen(b: &mut Builder, op: &Op, index: u8, to: Ty) ->
 impl Builder<'_> {
     /// Emits `op` with `lane` as the lane of type index `index`. Arguments and results are cut or filled to fit.
     pub fn retype(&mut self, op: &Op, index: u8, lane: Ty, fill: Fill) {
-        let changed =
-            |b: &Self, slot, reg| if slot == Some(Slot::Reg(index)) { b.ty(reg).with_lane(lane) } else { b.ty(reg) };
-        let retyped = self.remake(op, changed, |b, slot, arg| b.resize(arg, changed(b, slot, arg), fill));
+        let changed = |b: &Self, slot, reg| {
+            if slot == Some(Slot::Reg(index)) {
+                b.ty(reg).with_lane(lane)
+            } else {
+                b.ty(reg)
+            }
+        };
+        let retyped = self.remake(op, changed, |b, slot, arg| {
+            b.resize(arg, changed(b, slot, arg), fill)
+        });
         self.emit(&retyped);
         for (&def, &value) in op.defs().iter().zip(retyped.defs()) {
             let value = self.resize(value, self.ty(def), fill);
@@ -55,10 +87,16 @@ fn compare_fill(b: &mut Builder, op: &Op) -> Fill {
 }
 
 fn widen_by_formula(b: &mut Builder, op: &Op, index: u8, to: Ty) -> Option<Reg> {
-    let (x, result) = (op.arg_regs().next()?, b.ty(*op.defs().first()?));
-    let (bits, wide) = (b.ty(x).lane_bits(), b.ty(x).with_lane(to));
-    let (extra, signed) = (to.bits().checked_sub(bits)?, is_signed(op.opcode));
-    let extended = |b: &mut Builder| op.regs().map(|reg| b.resize(reg, wide, Fill::of_sign(signed)));
+    let x = op.arg_regs().next()?;
+    let result = b.ty(*op.defs().first()?);
+    let bits = b.ty(x).lane_bits();
+    let wide = b.ty(x).with_lane(to);
+    let extra = to.bits().checked_sub(bits)?;
+    let signed = is_signed(op.opcode);
+    let extended = |b: &mut Builder| {
+        op.regs()
+            .map(|reg| b.resize(reg, wide, Fill::of_sign(signed)))
+    };
     let top = |b: &mut Builder, value: Reg| b.field(value, extra, bits, result, Fill::Any);
     Some(match (op.opcode, index) {
         (Umulh | Smulh, 0) if extra >= bits => {
@@ -67,7 +105,8 @@ fn widen_by_formula(b: &mut Builder, op: &Op, index: u8, to: Ty) -> Option<Reg> 
             b.field(product, bits, bits, result, Fill::Any)
         }
         (Umulh | Smulh, 0) => {
-            let (x, [_, y]) = (b.top_aligned(x, wide), extended(b));
+            let x = b.top_aligned(x, wide);
+            let [_, y] = extended(b);
             let high = b.binary(op.opcode, x, y);
             b.trunc(high, result)
         }
@@ -80,11 +119,20 @@ fn widen_by_formula(b: &mut Builder, op: &Op, index: u8, to: Ty) -> Option<Reg> 
         (Uaddsat | Saddsat | Ssubsat, 0) if to.bits() <= b.subtarget().word().bits() => {
             let [x, y] = extended(b);
             let exact = b.binary(if op.opcode == Ssubsat { Sub } else { Add }, x, y);
-            b.op(if signed { TruncSsatS } else { TruncUsatU }, result, &[exact])
+            b.op(
+                if signed { TruncSsatS } else { TruncUsatU },
+                result,
+                &[exact],
+            )
         }
         (Uaddsat | Saddsat | Ssubsat | Ushlsat | Sshlsat, 0) => {
             let is_shift = matches!(op.opcode, Ushlsat | Sshlsat);
-            let (x, y) = (b.top_aligned(x, wide), if is_shift { op.arg(1) } else { b.top_aligned(op.arg(1), wide) });
+            let x = b.top_aligned(x, wide);
+            let y = if is_shift {
+                op.arg(1)
+            } else {
+                b.top_aligned(op.arg(1), wide)
+            };
             let saturated = b.binary(op.opcode, x, y);
             top(b, saturated)
         }
@@ -96,14 +144,26 @@ fn widen_by_formula(b: &mut Builder, op: &Op, index: u8, to: Ty) -> Option<Reg> 
         // A one just past the value's end makes the count right for zero too.
         (Ctlz | CtlzZeroUndef | Cttz | CttzZeroUndef, 1) => {
             let is_leading = matches!(op.opcode, Ctlz | CtlzZeroUndef);
-            let x = if is_leading { b.top_aligned(x, wide) } else { b.anyext(x, wide) };
+            let x = if is_leading {
+                b.top_aligned(x, wide)
+            } else {
+                b.anyext(x, wide)
+            };
             let stop = match op.opcode {
                 Ctlz => b.bit_run(wide, 0..extra),
                 Cttz => b.bit_run(wide, bits..to.bits()),
                 _ => b.constant(wide, 0),
             };
             let stopped = b.or(x, stop);
-            b.op(if is_leading { CtlzZeroUndef } else { CttzZeroUndef }, result, &[stopped])
+            b.op(
+                if is_leading {
+                    CtlzZeroUndef
+                } else {
+                    CttzZeroUndef
+                },
+                result,
+                &[stopped],
+            )
         }
         _ => return None,
     })
@@ -111,11 +171,21 @@ fn widen_by_formula(b: &mut Builder, op: &Op, index: u8, to: Ty) -> Option<Reg> 
 
 /// The wider sum is exact, so the carry is one of its bits.
 fn add_with_carry(b: &mut Builder, op: &Op, to: Ty) -> bool {
-    let (ty, flag, signed) = (b.ty(op.def(0)), b.ty(op.def(1)), is_signed(op.opcode));
-    let (wide, adds) = (ty.with_lane(to), matches!(op.opcode, Uaddo | Saddo | Uadde | Sadde));
-    let [x, y] = op.regs().map(|reg| b.resize(reg, wide, Fill::of_sign(signed)));
+    let ty = b.ty(op.def(0));
+    let flag = b.ty(op.def(1));
+    let signed = is_signed(op.opcode);
+    let wide = ty.with_lane(to);
+    let adds = matches!(op.opcode, Uaddo | Saddo | Uadde | Sadde);
+    let [x, y] = op
+        .regs()
+        .map(|reg| b.resize(reg, wide, Fill::of_sign(signed)));
     let exact = match op.arg_regs().nth(2) {
-        Some(carry) => b.op_many(if adds { Uadde } else { Usube }, Flags::NONE, [wide, flag], &[x, y, carry])[0],
+        Some(carry) => b.op_many(
+            if adds { Uadde } else { Usube },
+            Flags::NONE,
+            [wide, flag],
+            &[x, y, carry],
+        )[0],
         None => b.binary(if adds { Add } else { Sub }, x, y),
     };
     let carry = match (signed, adds) {
@@ -128,8 +198,10 @@ fn add_with_carry(b: &mut Builder, op: &Op, to: Ty) -> bool {
 }
 
 fn multiply_with_overflow(b: &mut Builder, op: &Op, to: Ty) -> bool {
-    let (ty, fill) = (b.ty(op.def(0)), Fill::of_sign(is_signed(op.opcode)));
-    let (bits, wide) = (ty.lane_bits(), ty.with_lane(to));
+    let ty = b.ty(op.def(0));
+    let fill = Fill::of_sign(is_signed(op.opcode));
+    let bits = ty.lane_bits();
+    let wide = ty.with_lane(to);
     let [x, y] = op.regs().map(|reg| b.resize(reg, wide, fill));
     if to.bits() >= 2 * bits {
         let exact = b.mul(x, y);
@@ -147,10 +219,16 @@ fn multiply_with_overflow(b: &mut Builder, op: &Op, to: Ty) -> bool {
 impl Builder<'_> {
     /// Whether each lane of `x` is other than the extension of its low `bits`.
     pub(super) fn overflows(&mut self, x: Reg, bits: u32, fill: Fill) -> Reg {
-        let (ty, word) = (self.ty(x), self.subtarget().word().bits());
-        let skipped = if ty.lane_bits() > 2 * word { (bits - 1) / word * word } else { 0 };
+        let ty = self.ty(x);
+        let word = self.subtarget().word().bits();
+        let skipped = if ty.lane_bits() > 2 * word {
+            (bits - 1) / word * word
+        } else {
+            0
+        };
         let rest = ty.with_lane_bits(ty.lane_bits() - skipped);
-        let (x, bits) = (self.field(x, skipped, rest.lane_bits(), rest, Fill::Any), bits - skipped);
+        let x = self.field(x, skipped, rest.lane_bits(), rest, Fill::Any);
+        let bits = bits - skipped;
         if fill == Fill::Zero && rest.lane_bits() <= 2 * word {
             let largest = self.bit_run(rest, 0..bits);
             return self.compare(Predicate::Ugt, x, largest);
@@ -167,7 +245,8 @@ impl Builder<'_> {
 
     /// Defines the two results of `op`, from values that may be wider or narrower.
     pub(super) fn finish_with_flag(&mut self, op: &Op, value: Reg, flag: Reg) {
-        let (value, flag) = (self.trunc(value, self.ty(op.def(0))), self.zext(flag, self.ty(op.def(1))));
+        let value = self.trunc(value, self.ty(op.def(0)));
+        let flag = self.zext(flag, self.ty(op.def(1)));
         self.finish(op, value);
         self.define(op.def(1), flag);
     }

@@ -18,14 +18,20 @@ impl Builder<'_> {
 
     /// `None` unless some byte of `view` is a byte of a vector of its size.
     pub(super) fn shuffle_together(&mut self, view: Reg) -> Option<Reg> {
-        let (ty, count) = (self.ty(view), self.ty(view).bits() / 8);
+        let ty = self.ty(view);
+        let count = self.ty(view).bits() / 8;
         let bytes = Ty::vector(count, Ty::S8);
         if bytes.bits() != ty.bits() || !self.can_emit(ShuffleVector, &[bytes, bytes]) {
             return None;
         }
-        let mut places: Vec<Option<(Reg, u32)>> = (0..count).map(|index| self.origin_of_byte(view, index)).collect();
+        let mut places: Vec<Option<(Reg, u32)>> = (0..count)
+            .map(|index| self.origin_of_byte(view, index))
+            .collect();
         let mut sources: Vec<Reg> = Vec::new();
-        places.iter().flatten().for_each(|&(reg, _)| sources.extend((!sources.contains(&reg)).then_some(reg)));
+        places
+            .iter()
+            .flatten()
+            .for_each(|&(reg, _)| sources.extend((!sources.contains(&reg)).then_some(reg)));
         sources.first()?;
         // What is left over is built lane by lane, and is one more source.
         let nothing = self.undefined(Ty::S8);
@@ -50,11 +56,18 @@ impl Builder<'_> {
                 _ => -1,
             };
             let picks: Vec<i32> = places.iter().map(pick).collect();
-            let args = [self.cast(sum, bytes).into(), self.cast(next, bytes).into(), self.mask_operand(&picks)];
+            let args = [
+                self.cast(sum, bytes).into(),
+                self.cast(next, bytes).into(),
+                self.mask_operand(&picks),
+            ];
             sum = self.reg(bytes);
             self.dispatch(&Op::new(ShuffleVector, &[sum], &args));
             sum = self.materialize(sum);
-            (0..).zip(&picks).filter(|(_, pick)| **pick >= 0).for_each(|(at, _)| places[at as usize] = Some((sum, at)));
+            (0..)
+                .zip(&picks)
+                .filter(|(_, pick)| **pick >= 0)
+                .for_each(|(at, _)| places[at as usize] = Some((sum, at)));
         }
         self.part_of(sum, 0, ty)
     }
@@ -62,10 +75,14 @@ impl Builder<'_> {
     /// The vector of the size of `view`, and the byte of it, that holds all the defined bits of one of its bytes.
     fn origin_of_byte(&mut self, view: Reg, index: u32) -> Option<(Reg, u32)> {
         let byte = self.bits(view, 8 * index, Ty::S8);
-        let (slices, size) = (self.slices(byte), self.ty(view).bits());
+        let slices = self.slices(byte);
+        let size = self.ty(view).bits();
         let origin = |slice: &Slice| {
-            let (Source::Bits { reg, at } | Source::Sign { reg, at }) = slice.source else { return None };
-            let (ty, lane_bytes) = (self.ty(reg), self.ty(reg).lane_bits() / 8);
+            let (Source::Bits { reg, at } | Source::Sign { reg, at }) = slice.source else {
+                return None;
+            };
+            let ty = self.ty(reg);
+            let lane_bytes = self.ty(reg).lane_bits() / 8;
             match slice.source {
                 _ if !ty.is_vector() || ty.bits() != size => None,
                 _ if self.ws.values[reg].is_lane_mask => {
@@ -75,7 +92,10 @@ impl Builder<'_> {
                 _ => None,
             }
         };
-        let mut origins = slices.iter().filter(|slice| slice.source != Source::Undefined).map(origin);
+        let mut origins = slices
+            .iter()
+            .filter(|slice| slice.source != Source::Undefined)
+            .map(origin);
         let first = origins.next()??;
         origins.all(|origin| origin == Some(first)).then_some(first)
     }

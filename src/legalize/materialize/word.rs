@@ -21,11 +21,18 @@ struct Term {
 type Terms = SmallVec<[Term; 4]>;
 
 fn shifted(bits: u64, shift: i32) -> u64 {
-    if shift >= 0 { bits << shift } else { bits >> -shift }
+    if shift >= 0 {
+        bits << shift
+    } else {
+        bits >> -shift
+    }
 }
 
 fn add_term(terms: &mut Terms, term: Term) {
-    match terms.iter_mut().find(|other| (other.word, other.shift) == (term.word, term.shift)) {
+    match terms
+        .iter_mut()
+        .find(|other| (other.word, other.shift) == (term.word, term.shift))
+    {
         Some(other) => other.places |= term.places,
         None => terms.push(term),
     }
@@ -33,7 +40,8 @@ fn add_term(terms: &mut Terms, term: Term) {
 
 impl Builder<'_> {
     pub(super) fn assemble_word(&mut self, ty: Ty, slices: &[Slice]) -> Option<Reg> {
-        let (mut ones, mut undefined) = (0, 0);
+        let mut ones = 0;
+        let mut undefined = 0;
         for slice in slices {
             match slice.source {
                 Source::Constant(value) => ones |= value << slice.start,
@@ -64,45 +72,77 @@ impl Builder<'_> {
     fn pack_halves(&mut self, ty: Ty, slices: &[Slice]) -> Option<Reg> {
         let half = Ty::scalar(ty.bits() / 2);
         let whole = |slice: &Slice| match slice.source {
-            Source::Bits { reg, at: 0 } if self.ty(reg) == half && slice.len == half.bits() => Some(reg),
+            Source::Bits { reg, at: 0 } if self.ty(reg) == half && slice.len == half.bits() => {
+                Some(reg)
+            }
             _ => None,
         };
         let [low, high] = slices else { return None };
-        let (halves, pair) = ([whole(low)?, whole(high)?], Ty::vector(2, half));
-        (self.is_legal(BuildVector, &[pair, half]) && self.is_legal(Bitcast, &[ty, pair])).then(|| {
-            let packed = self.emit_real(BuildVector, pair, &halves);
-            self.emit_real(Bitcast, ty, &[packed])
-        })
+        let halves = [whole(low)?, whole(high)?];
+        let pair = Ty::vector(2, half);
+        (self.is_legal(BuildVector, &[pair, half]) && self.is_legal(Bitcast, &[ty, pair])).then(
+            || {
+                let packed = self.emit_real(BuildVector, pair, &halves);
+                self.emit_real(Bitcast, ty, &[packed])
+            },
+        )
     }
 
     fn terms(&mut self, ty: Ty, slices: &[Slice], undefined: u64) -> Option<Terms> {
-        let (mut terms, size) = (Terms::new(), ty.bits());
+        let mut terms = Terms::new();
+        let size = ty.bits();
         let mut slices = slices.iter().peekable();
         while let Some(slice) = slices.next() {
             match slice.source {
                 Source::Bits { reg, at } => {
-                    let sign = slices.next_if(|next| next.source == Source::Sign { reg, at: at + slice.len - 1 });
+                    let sign = slices.next_if(|next| {
+                        next.source
+                            == Source::Sign {
+                                reg,
+                                at: at + slice.len - 1,
+                            }
+                    });
                     let mut done = 0;
                     while done < slice.len {
-                        let (start, left) = (slice.start + done, slice.len - done);
+                        let start = slice.start + done;
+                        let left = slice.len - done;
                         let above = low_mask(size) & !low_mask(start + left);
-                        let fill = if above & !undefined == 0 { Fill::Any } else { Fill::of_sign(sign.is_some()) };
+                        let fill = if above & !undefined == 0 {
+                            Fill::Any
+                        } else {
+                            Fill::of_sign(sign.is_some())
+                        };
                         let (mut word, mut from) = self.word_holding(reg, at + done, ty, fill)?;
-                        let mut len = left.min(size - from).min(self.contiguous_bits(reg, at + done, ty));
+                        let mut len =
+                            left.min(size - from)
+                                .min(self.contiguous_bits(reg, at + done, ty));
                         done += len;
                         if let Some(sign) = sign.filter(|_| done == slice.len) {
-                            (word, from, len) = (self.signed_field(word, from, len), 0, len + sign.len);
+                            word = self.signed_field(word, from, len);
+                            from = 0;
+                            len = len + sign.len;
                         }
                         add_term(
                             &mut terms,
-                            Term { word, shift: start as i32 - from as i32, places: low_mask(len) << start },
+                            Term {
+                                word,
+                                shift: start as i32 - from as i32,
+                                places: low_mask(len) << start,
+                            },
                         );
                     }
                 }
                 Source::Sign { reg, at } => {
                     let (word, from) = self.word_holding(reg, at, ty, Fill::Sign)?;
                     let word = self.signed_field(word, from, 1);
-                    add_term(&mut terms, Term { word, shift: 0, places: low_mask(slice.len) << slice.start });
+                    add_term(
+                        &mut terms,
+                        Term {
+                            word,
+                            shift: 0,
+                            places: low_mask(slice.len) << slice.start,
+                        },
+                    );
                 }
                 _ => {}
             }
@@ -116,8 +156,19 @@ impl Builder<'_> {
         let words = Ty::vector(ty.bits() / word.bits(), word);
         let comes_in_words = !ty.is_vector()
             || (words.bits() == ty.bits()
-                && self.can_emit(if words == word { Bitcast } else { UnmergeValues }, &[word, ty]));
-        if comes_in_words { u32::MAX } else { ty.lane_bits() - at % ty.lane_bits() }
+                && self.can_emit(
+                    if words == word {
+                        Bitcast
+                    } else {
+                        UnmergeValues
+                    },
+                    &[word, ty],
+                ));
+        if comes_in_words {
+            u32::MAX
+        } else {
+            ty.lane_bits() - at % ty.lane_bits()
+        }
     }
 
     /// The top of one word below the bottom of another is one funnel shift.
@@ -134,7 +185,11 @@ impl Builder<'_> {
 
     /// The term's bits in their places, with zeros elsewhere except where `free` says that it does not matter.
     fn place(&mut self, ty: Ty, term: Term, free: u64) -> Reg {
-        let Term { word, shift, places } = term;
+        let Term {
+            word,
+            shift,
+            places,
+        } = term;
         let must_be_zero = low_mask(ty.bits()) & !places & !free;
         let stray = shifted(self.known(word).ones, shift) & must_be_zero;
         if stray != 0
@@ -166,24 +221,33 @@ impl Builder<'_> {
             Sext => u64::MAX,
             _ => return None,
         };
-        let truth = self.f.args(def)[0].reg().filter(|&truth| self.ty(truth) == Ty::S1)?;
+        let truth = self.f.args(def)[0]
+            .reg()
+            .filter(|&truth| self.ty(truth) == Ty::S1)?;
         self.is_legal(Select, &[ty, Ty::S1]).then(|| {
-            let [set, clear] =
-                [shifted(extended, term.shift) & term.places, 0].map(|bits| self.constant(ty, bits as i64));
+            let [set, clear] = [shifted(extended, term.shift) & term.places, 0]
+                .map(|bits| self.constant(ty, bits as i64));
             self.emit_real(Select, ty, &[truth, set, clear])
         })
     }
 
     /// Bits `at..at + len` of `word`, sign-extended.
     fn signed_field(&mut self, word: Reg, at: u32, len: u32) -> Reg {
-        let (ty, end) = (self.ty(word), at + len);
-        let is_top_of_load = self.loaded_bits(word) == Some(end) && self.extend_load(word, Sextload, !low_mask(end));
+        let ty = self.ty(word);
+        let end = at + len;
+        let is_top_of_load =
+            self.loaded_bits(word) == Some(end) && self.extend_load(word, Sextload, !low_mask(end));
         let signed_bits = self.known(word).signed_bits;
         if is_top_of_load || signed_bits <= end {
-            return if signed_bits == 1 { word } else { self.shift_real(Ashr, word, at) };
+            return if signed_bits == 1 {
+                word
+            } else {
+                self.shift_real(Ashr, word, at)
+            };
         }
         if at == 0
-            && let Some(extended) = self.try_artifact(SextInreg, ty, &[word.into(), Operand::Imm(len.into())])
+            && let Some(extended) =
+                self.try_artifact(SextInreg, ty, &[word.into(), Operand::Imm(len.into())])
         {
             return extended;
         }
@@ -196,20 +260,33 @@ impl Builder<'_> {
 
     /// The size of the load that defines `word`, if we emitted it and it leaves the upper bits undefined.
     fn loaded_bits(&self, word: Reg) -> Option<u32> {
-        let def = self.ws.values[word].def.expand().filter(|def| def.index() >= self.input_insts)?;
+        let def = self.ws.values[word]
+            .def
+            .expand()
+            .filter(|def| def.index() >= self.input_insts)?;
         let data = Some(&self.f.insts[def]).filter(|data| data.opcode == Load)?;
         Some(self.f.mem(data.mem()?).ty.bits()).filter(|&bits| bits < self.ty(word).bits())
     }
 
     /// The first use that cares about a narrow load's upper bits, `wanted`, chooses how it extends.
     fn extend_load(&mut self, word: Reg, opcode: Opcode, wanted: u64) -> bool {
-        let Some(def) = self.loaded_bits(word).filter(|&bits| wanted & low_mask(bits) == 0).and(self.definition(word))
+        let Some(def) = self
+            .loaded_bits(word)
+            .filter(|&bits| wanted & low_mask(bits) == 0)
+            .and(self.definition(word))
         else {
             return false;
         };
-        let Some(query) = self.input_query(def) else { return false };
-        let query = crate::rules::Query { table: self.legalizer.rules.table(opcode), ..query };
-        let decision = self.decide(&query).filter(|decision| decision.action == crate::rules::Action::Legal);
+        let Some(query) = self.input_query(def) else {
+            return false;
+        };
+        let query = crate::rules::Query {
+            table: self.legalizer.rules.table(opcode),
+            ..query
+        };
+        let decision = self
+            .decide(&query)
+            .filter(|decision| decision.action == crate::rules::Action::Legal);
         if decision.is_some() {
             self.record_kept(opcode, query, decision);
             self.f.inst_mut(def).opcode = opcode;
@@ -220,7 +297,9 @@ impl Builder<'_> {
 
     /// One bit from the inside of a word, by a comparison: on many targets a truth value is not a bit of a register.
     pub(super) fn test_bit(&mut self, bit: Slice) -> Option<Reg> {
-        let (Source::Bits { reg, at } | Source::Sign { reg, at }) = bit.source else { return None };
+        let (Source::Bits { reg, at } | Source::Sign { reg, at }) = bit.source else {
+            return None;
+        };
         if self.ty(reg) == Ty::S1 {
             return Some(reg);
         }
@@ -236,7 +315,11 @@ impl Builder<'_> {
             _ => (Predicate::Ne, self.with_constant(And, word, 1 << at), 0),
         };
         let limit = self.constant(ty, limit as i64);
-        Some(self.emit_real(Icmp, Ty::S1, &[Operand::from(predicate), word.into(), limit.into()]))
+        Some(self.emit_real(
+            Icmp,
+            Ty::S1,
+            &[Operand::from(predicate), word.into(), limit.into()],
+        ))
     }
 
     /// `condition`, for so many selects. LLVM tests a truncated word anew for each use, so past two a comparison is shorter.
@@ -251,14 +334,20 @@ impl Builder<'_> {
         {
             return condition;
         }
-        let (bit, zero) = (self.zext(condition, word), self.constant(word, 0));
+        let bit = self.zext(condition, word);
+        let zero = self.constant(word, 0);
         // LLVM's combiner would turn a test for inequality back into the truncation.
-        self.emit_real(Icmp, Ty::S1, &[Operand::from(Predicate::Ugt), bit.into(), zero.into()])
+        self.emit_real(
+            Icmp,
+            Ty::S1,
+            &[Operand::from(Predicate::Ugt), bit.into(), zero.into()],
+        )
     }
 
     fn bit_field(&mut self, opcode: Opcode, word: Reg, at: u32, len: u32) -> Reg {
         let ty = self.ty(word);
-        let (at, len) = (self.constant(ty, at.into()), self.constant(ty, len.into()));
+        let at = self.constant(ty, at.into());
+        let len = self.constant(ty, len.into());
         self.emit_real(opcode, ty, &[word, at, len])
     }
 

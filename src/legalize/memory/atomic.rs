@@ -32,10 +32,16 @@ fn updated(b: &mut Builder, op: &Op, old: Reg) -> Reg {
         opcode => {
             let (holds, then, otherwise) = match opcode {
                 AtomicCmpxchg => (b.compare(Predicate::Eq, old, value), op.arg(2), old),
-                AtomicrmwUincWrap => {
-                    (b.compare(Predicate::Ult, old, value), b.add_imm(old, 1), b.constant(b.ty(old), 0))
-                }
-                AtomicrmwUsubCond => (b.compare(Predicate::Uge, old, value), b.sub(old, value), old),
+                AtomicrmwUincWrap => (
+                    b.compare(Predicate::Ult, old, value),
+                    b.add_imm(old, 1),
+                    b.constant(b.ty(old), 0),
+                ),
+                AtomicrmwUsubCond => (
+                    b.compare(Predicate::Uge, old, value),
+                    b.sub(old, value),
+                    old,
+                ),
                 _ => {
                     // Zero less one is above every bound but the greatest, which it then equals.
                     let less = b.sub_imm(old, 1);
@@ -58,7 +64,13 @@ fn memory_of(b: &mut Builder, op: &Op) -> Option<MemData> {
 
 fn plain(mem: MemData, kind: MemFlags) -> MemData {
     let flags = mem.flags.without(MemFlags::LOAD | MemFlags::STORE) | kind;
-    MemData { flags, ordering: Ordering::NotAtomic, failure_ordering: Ordering::NotAtomic, scope: Text::EMPTY, ..mem }
+    MemData {
+        flags,
+        ordering: Ordering::NotAtomic,
+        failure_ordering: Ordering::NotAtomic,
+        scope: Text::EMPTY,
+        ..mem
+    }
 }
 
 pub(super) fn by_plain_accesses(b: &mut Builder, op: &Op) {
@@ -71,7 +83,8 @@ pub(super) fn by_plain_accesses(b: &mut Builder, op: &Op) {
 
 pub(super) fn success_by_compare(b: &mut Builder, op: &Op) {
     let mut swap = op.clone();
-    (swap.opcode, swap.defs) = (AtomicCmpxchg, [b.reg(b.ty(op.def(0)))].into_iter().collect());
+    swap.opcode = AtomicCmpxchg;
+    swap.defs = [b.reg(b.ty(op.def(0)))].into_iter().collect();
     b.emit(&swap);
     let is_same = b.compare(Predicate::Eq, swap.def(0), op.arg(1));
     let is_same = b.zext(is_same, b.ty(op.def(1)));
@@ -83,19 +96,25 @@ impl Builder<'_> {
     /// Does an atomic update by swapping in the new value until no other thread came between. One of fewer than 32 bits
     /// is made on the aligned word around it.
     pub fn update_by_swapping(&mut self, op: &Op, branching: &dyn Branching) {
-        let Some(mut mem) = memory_of(self, op) else { return };
-        let (ty, mut pointer) = (self.ty(op.def(0)), op.arg(0));
+        let Some(mut mem) = memory_of(self, op) else {
+            return;
+        };
+        let ty = self.ty(op.def(0));
+        let mut pointer = op.arg(0);
         if !ty.bits().is_power_of_two() || ty.bits() < 8 || mem.align() * 8 < ty.bits().into() {
-            return self.refuse("an atomic access must be a power of two of bytes, aligned to its size");
+            return self
+                .refuse("an atomic access must be a power of two of bytes, aligned to its size");
         }
-        let (word, mut shift) = (Ty::scalar(ty.bits().max(32)), self.constant(Ty::S32, 0));
+        let word = Ty::scalar(ty.bits().max(32));
+        let mut shift = self.constant(Ty::S32, 0);
         if mem.align() < 4 {
-            let (byte, mask) = (
-                self.field(pointer, 0, 2, Ty::S32, crate::legalize::Fill::Zero),
-                self.constant(self.ty(pointer).as_scalar(), -4),
-            );
-            (shift, pointer) = (self.shl_imm(byte, 3), self.binary(Ptrmask, pointer, mask));
-            (mem.base, mem.offset, mem.base_align) = (Text::EMPTY, 0, 4);
+            let byte = self.field(pointer, 0, 2, Ty::S32, crate::legalize::Fill::Zero);
+            let mask = self.constant(self.ty(pointer).as_scalar(), -4);
+            shift = self.shl_imm(byte, 3);
+            pointer = self.binary(Ptrmask, pointer, mask);
+            mem.base = Text::EMPTY;
+            mem.offset = 0;
+            mem.base_align = 4;
         }
         if word != ty.as_scalar() {
             mem.aliasing = Text::EMPTY;
@@ -112,20 +131,30 @@ impl Builder<'_> {
             let moved = b.binary(Lshr, whole, shift);
             b.cast(moved, ty)
         };
-        let (first, mem) = (self.load(Load, word, pointer, plain(mem, MemFlags::LOAD)), self.add_mem(mem));
+        let first = self.load(Load, word, pointer, plain(mem, MemFlags::LOAD));
+        let mem = self.add_mem(mem);
         let last = branching.repeat_until(self, first, &mut |b, expected| {
             let old = field_of(b, expected);
             let new = updated(b, op, old);
             let mut desired = b.cast(new, ty.as_scalar());
             if word != ty.as_scalar() {
-                let (mask, bits) = (b.bit_run(word, 0..ty.bits()), b.zext(desired, word));
-                let (mask, bits) = (b.binary(Shl, mask, shift), b.binary(Shl, bits, shift));
+                let mask = b.bit_run(word, 0..ty.bits());
+                let bits = b.zext(desired, word);
+                let mask = b.binary(Shl, mask, shift);
+                let bits = b.binary(Shl, bits, shift);
                 let others = b.not(mask);
                 let kept = b.and(expected, others);
                 desired = b.or(kept, bits);
             }
             let found = b.reg(word);
-            b.emit(&Op::new(AtomicCmpxchg, &[found], &[pointer.into(), expected.into(), desired.into()]).with_mem(mem));
+            b.emit(
+                &Op::new(
+                    AtomicCmpxchg,
+                    &[found],
+                    &[pointer.into(), expected.into(), desired.into()],
+                )
+                .with_mem(mem),
+            );
             (found, b.compare(Predicate::Eq, found, expected))
         });
         let old = field_of(self, last);

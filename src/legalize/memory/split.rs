@@ -39,13 +39,18 @@ struct Addresses {
 
 impl Addresses {
     fn from(pointer: Reg) -> Addresses {
-        Addresses { base: pointer, base_offset: 0, count: 0 }
+        Addresses {
+            base: pointer,
+            base_offset: 0,
+            count: 0,
+        }
     }
 
     fn next(&mut self, b: &mut Builder, offset: u32) -> Reg {
         let address = b.offset(self.base, (offset - self.base_offset).into());
         if self.count.is_multiple_of(2) {
-            (self.base, self.base_offset) = (address, offset);
+            self.base = address;
+            self.base_offset = offset;
         }
         self.count += 1;
         address
@@ -53,16 +58,28 @@ impl Addresses {
 }
 
 pub(super) fn split_access(b: &mut Builder, op: &Op) {
-    let Some(mem) = op.mem.map(|mem| *b.f.mem(mem)) else { return b.refuse("the access has no memory operand") };
-    let (value, pointer) = if op.opcode == Store { (op.arg(0), op.arg(1)) } else { (op.def(0), op.arg(0)) };
-    let (ty, opcode) = (b.ty(value), if op.opcode == Store { Store } else { Load });
+    let Some(mem) = op.mem.map(|mem| *b.f.mem(mem)) else {
+        return b.refuse("the access has no memory operand");
+    };
+    let (value, pointer) = if op.opcode == Store {
+        (op.arg(0), op.arg(1))
+    } else {
+        (op.def(0), op.arg(0))
+    };
+    let ty = b.ty(value);
+    let opcode = if op.opcode == Store { Store } else { Load };
     // An operand that claims more than the register holds is shrunk to it.
     let stored = match mem.ty.bits() {
         bits if bits == 0 || bits >= ty.bits() => ty,
         bits if bits.is_multiple_of(ty.lanes()) => ty.with_lane_bits(bits / ty.lanes()),
         _ => return b.refuse("the memory operand does not divide into the register's lanes"),
     };
-    let access = Access { opcode, pointer, mem, stored };
+    let access = Access {
+        opcode,
+        pointer,
+        mem,
+        stored,
+    };
     let Some(pieces) = plan(b, &access) else {
         return b.refuse(match mem.is_atomic() {
             true => "an atomic access cannot be split, and none has this size and alignment",
@@ -88,7 +105,11 @@ fn load(b: &mut Builder, access: &Access, pieces: &[Piece]) -> Reg {
     let one_piece = |piece: &Piece| {
         let address = addresses.next(b, piece.offset);
         let register = b.load(Load, piece.register, address, piece.mem);
-        if piece.mem.ty == piece.register { register } else { b.bits(register, 0, piece.mem.ty) }
+        if piece.mem.ty == piece.register {
+            register
+        } else {
+            b.bits(register, 0, piece.mem.ty)
+        }
     };
     let loaded: Regs = pieces.iter().map(one_piece).collect();
     b.join(access.stored, &loaded)
@@ -104,27 +125,41 @@ fn store(b: &mut Builder, access: &Access, pieces: &[Piece], value: Reg) {
     let mut addresses = Addresses::from(access.pointer);
     for piece in pieces {
         let part = b.bits(packed, 8 * piece.offset, piece.mem.ty);
-        let (part, address) = (b.cast(part, piece.register), addresses.next(b, piece.offset));
+        let part = b.cast(part, piece.register);
+        let address = addresses.next(b, piece.offset);
         b.store(part, address, piece.mem);
     }
 }
 
 /// At each offset, the smallest access that finishes the job, or else the largest that fits.
 fn plan(b: &mut Builder, access: &Access) -> Option<SmallVec<[Piece; 4]>> {
-    let (total, mut offset, mut pieces) = (access.stored.bits().div_ceil(8), 0, SmallVec::<[Piece; 4]>::new());
+    let total = access.stored.bits().div_ceil(8);
+    let mut offset = 0;
+    let mut pieces = SmallVec::<[Piece; 4]>::new();
     let may_grow = access.opcode == Load && !access.mem.is_volatile() && !access.mem.is_atomic();
     while offset < total {
-        let (left, align) = (total - offset, access.mem.part(offset, Ty::NONE).align());
+        let left = total - offset;
+        let align = access.mem.part(offset, Ty::NONE).align();
         // What was right for the last piece is right again if it still fits, and the alignment is no better.
         let repeats = |last: &&Piece| last.mem.bytes() * 4 <= left && last.mem.align() == align;
         let piece = match pieces.last().filter(repeats) {
-            Some(last) => Piece { offset, register: last.register, mem: access.mem.part(offset, last.mem.ty) },
+            Some(last) => Piece {
+                offset,
+                register: last.register,
+                mem: access.mem.part(offset, last.mem.ty),
+            },
             None => {
-                let grown = SIZES
+                let grown = SIZES.into_iter().filter(|&size| {
+                    size == left || (may_grow && size > left && u64::from(size) <= align)
+                });
+                let fitting = SIZES
                     .into_iter()
-                    .filter(|&size| size == left || (may_grow && size > left && u64::from(size) <= align));
-                let fitting = SIZES.into_iter().rev().filter(|&size| size < left && !access.mem.is_atomic());
-                grown.take(2).chain(fitting).find_map(|size| legal_piece(b, access, offset, size))?
+                    .rev()
+                    .filter(|&size| size < left && !access.mem.is_atomic());
+                grown
+                    .take(2)
+                    .chain(fitting)
+                    .find_map(|size| legal_piece(b, access, offset, size))?
             }
         };
         offset += piece.mem.bytes();
@@ -135,11 +170,15 @@ fn plan(b: &mut Builder, access: &Access) -> Option<SmallVec<[Piece; 4]>> {
 
 /// Prefers a register with the value's own lanes, so that they need no cast.
 fn legal_piece(b: &mut Builder, access: &Access, offset: u32, bytes: u32) -> Option<Piece> {
-    let (bits, lane, word) = (8 * bytes, access.stored.lane(), b.subtarget().word());
-    let in_lanes_of =
-        |lane: Ty| Some(Ty::vector(bits / lane.bits(), lane)).filter(|_| bits.is_multiple_of(lane.bits()));
+    let bits = 8 * bytes;
+    let lane = access.stored.lane();
+    let word = b.subtarget().word();
+    let in_lanes_of = |lane: Ty| {
+        Some(Ty::vector(bits / lane.bits(), lane)).filter(|_| bits.is_multiple_of(lane.bits()))
+    };
     let own = in_lanes_of(lane).filter(|_| (8 * offset).is_multiple_of(lane.bits()));
-    let (whole, pointer) = (Ty::scalar(bits), b.ty(access.pointer));
+    let whole = Ty::scalar(bits);
+    let pointer = b.ty(access.pointer);
     let candidates = [
         own,
         in_lanes_of(word).filter(|_| !access.mem.is_atomic()),
@@ -147,8 +186,21 @@ fn legal_piece(b: &mut Builder, access: &Access, offset: u32, bytes: u32) -> Opt
         Some(word).filter(|_| bits < word.bits()),
     ];
     candidates.into_iter().flatten().find_map(|register| {
-        let ty = if register.bits() == bits { register } else { whole };
-        let mem = if ty == access.mem.ty && offset == 0 { access.mem } else { access.mem.part(offset, ty) };
-        b.is_legal_access(access.opcode, register, pointer, &mem).then_some(Piece { offset, register, mem })
+        let ty = if register.bits() == bits {
+            register
+        } else {
+            whole
+        };
+        let mem = if ty == access.mem.ty && offset == 0 {
+            access.mem
+        } else {
+            access.mem.part(offset, ty)
+        };
+        b.is_legal_access(access.opcode, register, pointer, &mem)
+            .then_some(Piece {
+                offset,
+                register,
+                mem,
+            })
     })
 }

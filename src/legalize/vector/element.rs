@@ -15,10 +15,13 @@ struct Units {
 }
 
 fn units(b: &mut Builder, vector: Reg) -> Units {
-    let (ty, word) = (b.ty(vector), b.subtarget().word());
+    let ty = b.ty(vector);
+    let word = b.subtarget().word();
     // Packing four words' worth of lanes costs no more than choosing among them, and later accesses share it.
     let is_worth_packing = ty.lane_bits() >= 8 && ty.bits() >= 4 * word.bits() && ty.lanes() >= 16;
-    let stride = b.lane_stride(&[vector]).or(is_worth_packing.then_some(ty.lane_bits()));
+    let stride = b
+        .lane_stride(&[vector])
+        .or(is_worth_packing.then_some(ty.lane_bits()));
     match stride.filter(|&stride| stride.is_power_of_two() && stride < word.bits()) {
         Some(stride) => {
             let spread = b.anyext(vector, ty.with_lane_bits(stride));
@@ -28,7 +31,11 @@ fn units(b: &mut Builder, vector: Reg) -> Units {
                 inner_bits: (word.bits() / stride).ilog2(),
             }
         }
-        None => Units { values: b.parts(vector, ty.lane(), Fill::Any), spread: ty, inner_bits: 0 },
+        None => Units {
+            values: b.parts(vector, ty.lane(), Fill::Any),
+            spread: ty,
+            inner_bits: 0,
+        },
     }
 }
 
@@ -45,15 +52,20 @@ fn indexable_words(b: &mut Builder, units: &Units) -> Option<Reg> {
 
 /// Where in its word the lane starts.
 fn bit_position(b: &mut Builder, units: &Units, index: Reg) -> Reg {
-    let inner =
-        if units.values.len() == 1 { index } else { b.field(index, 0, units.inner_bits, b.ty(index), Fill::Zero) };
+    let inner = if units.values.len() == 1 {
+        index
+    } else {
+        b.field(index, 0, units.inner_bits, b.ty(index), Fill::Zero)
+    };
     b.shl_imm(inner, units.spread.lane_bits().ilog2())
 }
 
 /// A tree of selects, with one level for each bit of the index.
 pub(super) fn extract_by_selects(b: &mut Builder, op: &Op) {
-    let (units, index) = (units(b, op.arg(0)), b.zext(op.arg(1), b.subtarget().word()));
-    let (mut level, mut bit) = (units.values.clone(), units.inner_bits);
+    let units = units(b, op.arg(0));
+    let index = b.zext(op.arg(1), b.subtarget().word());
+    let mut level = units.values.clone();
+    let mut bit = units.inner_bits;
     if let Some(words) = indexable_words(b, &units) {
         let chosen = b.lshr_imm(index, bit);
         level = smallvec::smallvec![b.op(ExtractVectorElt, b.ty(chosen), &[words, chosen])];
@@ -61,7 +73,10 @@ pub(super) fn extract_by_selects(b: &mut Builder, op: &Op) {
     while level.len() > 1 {
         let is_odd = b.bits(index, bit, Ty::S1);
         let is_odd = b.condition_for(is_odd, level.len() / 2);
-        level = level.chunks(2).map(|pair| b.select(is_odd, pair[pair.len() - 1], pair[0])).collect();
+        level = level
+            .chunks(2)
+            .map(|pair| b.select(is_odd, pair[pair.len() - 1], pair[0]))
+            .collect();
         bit += 1;
     }
     let mut lane = level[0];
@@ -74,11 +89,14 @@ pub(super) fn extract_by_selects(b: &mut Builder, op: &Op) {
 }
 
 pub(super) fn insert_by_selects(b: &mut Builder, op: &Op) {
-    let (word, ty) = (b.subtarget().word(), b.ty(op.def(0)));
-    let (units, index) = (units(b, op.arg(0)), b.zext(op.arg(2), word));
+    let word = b.subtarget().word();
+    let ty = b.ty(op.def(0));
+    let units = units(b, op.arg(0));
+    let index = b.zext(op.arg(2), word);
     let placed = (units.inner_bits > 0).then(|| {
-        let (position, mask, lane) =
-            (bit_position(b, &units, index), b.bit_run(word, 0..ty.lane_bits()), b.zext(op.arg(1), word));
+        let position = bit_position(b, &units, index);
+        let mask = b.bit_run(word, 0..ty.lane_bits());
+        let lane = b.zext(op.arg(1), word);
         let mask = b.binary(Shl, mask, position);
         (b.not(mask), b.binary(Shl, lane, position))
     });
@@ -104,7 +122,12 @@ pub(super) fn insert_by_selects(b: &mut Builder, op: &Op) {
             let new = with_lane(b, old);
             smallvec::smallvec![b.op(InsertVectorElt, b.ty(words), &[words, new, chosen])]
         }
-        None => units.values.iter().enumerate().map(|(number, &old)| update(b, number, old)).collect(),
+        None => units
+            .values
+            .iter()
+            .enumerate()
+            .map(|(number, &old)| update(b, number, old))
+            .collect(),
     };
     let spread = b.join(units.spread, &updated);
     let result = b.trunc(spread, ty);
@@ -113,10 +136,14 @@ pub(super) fn insert_by_selects(b: &mut Builder, op: &Op) {
 
 /// Each chosen lane goes to the place that the count of chosen lanes before it gives.
 pub(super) fn compress_by_inserts(b: &mut Builder, op: &Op) {
-    let ([vector, mask, rest], ty, word) = (op.regs(), b.ty(op.def(0)), b.subtarget().word());
-    let (mut lanes, mut count) = (b.parts(rest, ty.lane(), Fill::Any), b.constant(word, 0));
+    let [vector, mask, rest] = op.regs();
+    let ty = b.ty(op.def(0));
+    let word = b.subtarget().word();
+    let mut lanes = b.parts(rest, ty.lane(), Fill::Any);
+    let mut count = b.constant(word, 0);
     for from in 0..ty.lanes() {
-        let (lane, is_chosen) = (b.lane(vector, from), b.bits(mask, from * b.ty(mask).lane_bits(), Ty::S1));
+        let lane = b.lane(vector, from);
+        let is_chosen = b.bits(mask, from * b.ty(mask).lane_bits(), Ty::S1);
         for (to, slot) in lanes.iter_mut().enumerate().take(from as usize + 1) {
             let is_next = b.compare_imm(Predicate::Eq, count, to as i64);
             let goes_here = b.and(is_next, is_chosen);
@@ -131,31 +158,47 @@ pub(super) fn compress_by_inserts(b: &mut Builder, op: &Op) {
 
 /// Works on a vector of `lanes`: the given one padded, or each piece of it, of which the index then chooses one.
 pub(in crate::legalize) fn with_lanes(b: &mut Builder, op: &Op, lanes: u32) -> bool {
-    let (vector, index) = (op.arg(0), op.arg(op.args().len() - 1));
+    let vector = op.arg(0);
+    let index = op.arg(op.args().len() - 1);
     let pieces = b.parts(vector, b.ty(vector).with_lanes(lanes), Fill::Any);
     if pieces.len() > 1 && !lanes.is_power_of_two() {
         return false;
     }
     let index = b.zext(index, b.subtarget().word());
-    let inner = if pieces.len() > 1 { b.and_imm(index, i64::from(lanes) - 1) } else { index };
+    let inner = if pieces.len() > 1 {
+        b.and_imm(index, i64::from(lanes) - 1)
+    } else {
+        index
+    };
     let outer = b.lshr_imm(index, lanes.ilog2());
     let one_piece = |(number, &piece): (i64, &Reg)| {
-        let is_chosen =
-            if pieces.len() > 1 { b.compare_imm(Predicate::Eq, outer, number) } else { b.constant(Ty::S1, 1) };
+        let is_chosen = if pieces.len() > 1 {
+            b.compare_imm(Predicate::Eq, outer, number)
+        } else {
+            b.constant(Ty::S1, 1)
+        };
         if op.opcode == ExtractVectorElt {
             return (is_chosen, b.op(op.opcode, b.ty(op.def(0)), &[piece, inner]));
         }
         // Choosing the one lane costs less than choosing the whole piece.
         let old = b.op(ExtractVectorElt, b.ty(op.arg(1)), &[piece, inner]);
         let lane = b.select(is_chosen, op.arg(1), old);
-        (is_chosen, b.op(op.opcode, b.ty(piece), &[piece, lane, inner]))
+        (
+            is_chosen,
+            b.op(op.opcode, b.ty(piece), &[piece, lane, inner]),
+        )
     };
     let results: Vec<(Reg, Reg)> = (0..).zip(&pieces).map(one_piece).collect();
     let result = match op.opcode {
-        ExtractVectorElt => {
-            results[1..].iter().fold(results[0].1, |other, &(is_chosen, lane)| b.select(is_chosen, lane, other))
-        }
-        _ => b.join(b.ty(vector), &results.iter().map(|result| result.1).collect::<Regs>()),
+        ExtractVectorElt => results[1..]
+            .iter()
+            .fold(results[0].1, |other, &(is_chosen, lane)| {
+                b.select(is_chosen, lane, other)
+            }),
+        _ => b.join(
+            b.ty(vector),
+            &results.iter().map(|result| result.1).collect::<Regs>(),
+        ),
     };
     b.finish(op, result);
     true

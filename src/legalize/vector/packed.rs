@@ -8,8 +8,11 @@ use crate::mir::{Flags, Reg, Slot, Ty};
 impl Builder<'_> {
     /// The distance in bits at which the lanes of all of `vectors` already follow each other in their registers.
     pub(super) fn lane_stride(&mut self, vectors: &[Reg]) -> Option<u32> {
-        let (ty, word) = (self.ty(vectors[0]), self.subtarget().word().bits());
-        let strides = [ty.lane_bits(), 8, 16].into_iter().filter(|&stride| stride >= ty.lane_bits());
+        let ty = self.ty(vectors[0]);
+        let word = self.subtarget().word().bits();
+        let strides = [ty.lane_bits(), 8, 16]
+            .into_iter()
+            .filter(|&stride| stride >= ty.lane_bits());
         strides.into_iter().find(|&stride| {
             vectors.iter().all(|&vector| {
                 let spread = self.anyext(vector, ty.with_lane_bits(stride));
@@ -30,26 +33,43 @@ impl Builder<'_> {
 
     /// Whether the lanes of `vector` are packed, and one instruction shifts all those of a word.
     pub(in crate::legalize) fn shifts_where_it_lies(&mut self, vector: Reg) -> bool {
-        let (ty, word) = (self.ty(vector), self.subtarget().word().bits());
+        let ty = self.ty(vector);
+        let word = self.subtarget().word().bits();
         if !ty.is_vector() || 2 * ty.lane_bits() > word {
             return false;
         }
         let packed = ty.with_lanes(word / ty.lane_bits());
-        self.is_legal(Ashr, &[packed, packed]) && self.lane_stride(&[vector]) == Some(ty.lane_bits())
+        self.is_legal(Ashr, &[packed, packed])
+            && self.lane_stride(&[vector]) == Some(ty.lane_bits())
     }
 }
 
 /// Does the operation on whole words if the lanes are packed already, and lane by lane if they are not.
 pub(super) fn packed_or_by_lanes(b: &mut Builder, op: &Op) {
-    let (ty, word) = (b.ty(op.def(0)), b.subtarget().word().bits());
-    let vectors: Regs = op.arg_regs().skip(usize::from(op.opcode == Select)).collect();
+    let ty = b.ty(op.def(0));
+    let word = b.subtarget().word().bits();
+    let vectors: Regs = op
+        .arg_regs()
+        .skip(usize::from(op.opcode == Select))
+        .collect();
     let is_sum = matches!(op.opcode, Add | Sub);
     let chooses_lanes = op.opcode == Select && b.ty(op.arg(0)).is_vector();
-    let stride = b.lane_stride(&vectors).filter(|_| ty.is_vector() && !chooses_lanes);
+    let stride = b
+        .lane_stride(&vectors)
+        .filter(|_| ty.is_vector() && !chooses_lanes);
     // An undefined lane would make a sum's carries undefined.
-    let is_defined = |b: &mut Builder, reg: Reg| b.slices(reg).iter().all(|slice| slice.source != Source::Undefined);
-    let pays = |stride: &u32| !is_sum || (word.is_multiple_of(*stride) && ty.lanes().min(word / stride) > 2);
-    let Some(stride) = stride.filter(pays).filter(|_| !is_sum || vectors.iter().all(|&reg| is_defined(b, reg))) else {
+    let is_defined = |b: &mut Builder, reg: Reg| {
+        b.slices(reg)
+            .iter()
+            .all(|slice| slice.source != Source::Undefined)
+    };
+    let pays = |stride: &u32| {
+        !is_sum || (word.is_multiple_of(*stride) && ty.lanes().min(word / stride) > 2)
+    };
+    let Some(stride) = stride
+        .filter(pays)
+        .filter(|_| !is_sum || vectors.iter().all(|&reg| is_defined(b, reg)))
+    else {
         if !ty.is_vector() || !lanes::fewer(b, op, 1) {
             b.refuse("this lowering is for vectors");
         }
@@ -63,7 +83,11 @@ pub(super) fn packed_or_by_lanes(b: &mut Builder, op: &Op) {
             op,
             |_, _, _| part,
             |b, slot, arg| {
-                let arg = if slot == Some(Slot::Reg(0)) { b.anyext(arg, spread) } else { return arg };
+                let arg = if slot == Some(Slot::Reg(0)) {
+                    b.anyext(arg, spread)
+                } else {
+                    return arg;
+                };
                 b.bits(arg, at, part)
             },
         );
@@ -73,7 +97,10 @@ pub(super) fn packed_or_by_lanes(b: &mut Builder, op: &Op) {
         b.emit(&packed.clone().with_flags(Flags::NONE));
         packed.def(0)
     };
-    let chunks: Regs = (0..spread.bits()).step_by(chunk as usize).map(one_chunk).collect();
+    let chunks: Regs = (0..spread.bits())
+        .step_by(chunk as usize)
+        .map(one_chunk)
+        .collect();
     let result = b.join(spread, &chunks);
     let result = b.trunc(result, ty);
     b.finish(op, result);
@@ -86,14 +113,26 @@ fn packed_sum(b: &mut Builder, op: &Op, bits: u32, stride: u32) -> Reg {
         let reg = b.anyext(reg, word);
         b.materialize(reg)
     });
-    let low = b.bit_run(Ty::vector(word.bits() / stride, Ty::scalar(stride)), 0..bits.min(stride - 1));
+    let low = b.bit_run(
+        Ty::vector(word.bits() / stride, Ty::scalar(stride)),
+        0..bits.min(stride - 1),
+    );
     let low = b.cast(low, word);
     let guards = b.not(low);
-    let (first, second) = (if op.opcode == Add { b.and(x, low) } else { b.or(x, guards) }, b.and(y, low));
+    let first = if op.opcode == Add {
+        b.and(x, low)
+    } else {
+        b.or(x, guards)
+    };
+    let second = b.and(y, low);
     let mut sum = b.binary(op.opcode, first, second);
     if bits == stride {
         let differing = b.xor(x, y);
-        let tops = if op.opcode == Add { differing } else { b.not(differing) };
+        let tops = if op.opcode == Add {
+            differing
+        } else {
+            b.not(differing)
+        };
         let tops = b.and(tops, guards);
         sum = b.xor(sum, tops);
     }

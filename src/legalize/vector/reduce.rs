@@ -22,12 +22,17 @@ pub(super) const UNORDERED: &[Opcode] = &[
     VecreduceUmin,
 ];
 /// The step of each of [`UNORDERED`].
-const STEPS: [Opcode; UNORDERED.len()] =
-    [Fadd, Fmul, Fmaxnum, Fminnum, Fmaximum, Fminimum, Add, Mul, And, Or, Xor, Smax, Smin, Umax, Umin];
+const STEPS: [Opcode; UNORDERED.len()] = [
+    Fadd, Fmul, Fmaxnum, Fminnum, Fmaximum, Fminimum, Add, Mul, And, Or, Xor, Smax, Smin, Umax,
+    Umin,
+];
 
 /// Folds the upper lanes onto the lower, a power of two at a time, so that the halves stay aligned.
 pub(super) fn reduce_by_halves(b: &mut Builder, op: &Op) {
-    let step = STEPS[UNORDERED.iter().position(|&opcode| opcode == op.opcode).expect("the engine checks the opcode")];
+    let step = STEPS[UNORDERED
+        .iter()
+        .position(|&opcode| opcode == op.opcode)
+        .expect("the engine checks the opcode")];
     // A partial sum may overflow where the whole does not.
     let flags = (op.flags & Flags::FAST_MATH).without(if matches!(step, Fadd | Fmul) {
         Flags::NINF | Flags::NNAN
@@ -39,8 +44,12 @@ pub(super) fn reduce_by_halves(b: &mut Builder, op: &Op) {
         let ty = b.ty(vector);
         let kept = ty.lanes().next_power_of_two() / 2;
         let folded = ty.with_lanes(ty.lanes() - kept);
-        let halves = [b.bits(vector, 0, folded), b.bits(vector, kept * ty.lane_bits(), folded)];
-        let (combined, lower) = (b.op_with(step, flags, folded, &halves), b.bits(vector, 0, ty.with_lanes(kept)));
+        let halves = [
+            b.bits(vector, 0, folded),
+            b.bits(vector, kept * ty.lane_bits(), folded),
+        ];
+        let combined = b.op_with(step, flags, folded, &halves);
+        let lower = b.bits(vector, 0, ty.with_lanes(kept));
         vector = b.overwrite(lower, 0, combined);
     }
     let result = b.anyext(vector, b.ty(op.def(0)));
@@ -48,7 +57,12 @@ pub(super) fn reduce_by_halves(b: &mut Builder, op: &Op) {
 }
 
 pub(super) fn reduce_in_order(b: &mut Builder, op: &Op) {
-    let ([start, vector], step) = (op.regs(), if op.opcode == VecreduceSeqFadd { Fadd } else { Fmul });
+    let [start, vector] = op.regs();
+    let step = if op.opcode == VecreduceSeqFadd {
+        Fadd
+    } else {
+        Fmul
+    };
     let result = (0..b.ty(vector).lanes()).fold(start, |sum, index| {
         let lane = b.lane(vector, index);
         b.op_with(step, op.flags, b.ty(sum), &[sum, lane])

@@ -20,9 +20,19 @@ pub(super) fn check(function: &Function) -> Result<(), VerifyError> {
             }
         }
     }
-    predecessors.values_mut().for_each(|list| list.sort_unstable());
-    let flow = Flow { function, cfg: Cfg::new(function), predecessors, definitions };
-    function.layout().iter().try_for_each(|&block| flow.check_block(block))
+    predecessors
+        .values_mut()
+        .for_each(|list| list.sort_unstable());
+    let flow = Flow {
+        function,
+        cfg: Cfg::new(function),
+        predecessors,
+        definitions,
+    };
+    function
+        .layout()
+        .iter()
+        .try_for_each(|&block| flow.check_block(block))
 }
 
 struct Flow<'a> {
@@ -35,11 +45,13 @@ struct Flow<'a> {
 
 impl Flow<'_> {
     fn check_block(&self, block: Block) -> Result<(), VerifyError> {
-        let (mut past_phis, mut past_branch) = (false, false);
+        let mut past_phis = false;
+        let mut past_branch = false;
         for (index, &inst) in self.function.block(block).insts.iter().enumerate() {
             let opcode = self.function.inst(inst).opcode;
             let is_phi = self.function.is_phi(inst);
-            let is_branch = opcode.effects() == Effects::Branch && opcode != Opcode::InvokeRegionStart;
+            let is_branch =
+                opcode.effects() == Effects::Branch && opcode != Opcode::InvokeRegionStart;
             let result = match () {
                 () if is_debug(opcode) => continue,
                 () if is_phi && past_phis => {
@@ -58,16 +70,26 @@ impl Flow<'_> {
         Ok(())
     }
 
-    fn check_uses(&self, block: Block, index: usize, inst: Inst, is_branch: bool) -> Result<(), String> {
+    fn check_uses(
+        &self,
+        block: Block,
+        index: usize,
+        inst: Inst,
+        is_branch: bool,
+    ) -> Result<(), String> {
         for &operand in self.function.args(inst) {
             match operand {
-                Operand::Reg(reg, marks) if !marks.defines() && !self.is_available(reg, marks, block, index) => {
+                Operand::Reg(reg, marks)
+                    if !marks.defines() && !self.is_available(reg, marks, block, index) =>
+                {
                     return Err(format!(
                         "the definition of `{}` does not dominate this use",
                         self.function.reg_name(reg)
                     ));
                 }
-                Operand::Block(target) if is_branch && self.predecessors[target].binary_search(&block).is_err() => {
+                Operand::Block(target)
+                    if is_branch && self.predecessors[target].binary_search(&block).is_err() =>
+                {
                     return Err(format!(
                         "`{}` is not among the successors of `{}`",
                         self.name(target),
@@ -84,18 +106,34 @@ impl Flow<'_> {
         let predecessors = &self.predecessors[block];
         let mut covered = vec![false; predecessors.len()];
         for pair in self.function.args(inst).chunks(2) {
-            let [Operand::Reg(reg, marks), Operand::Block(from)] = *pair else { continue };
+            let [Operand::Reg(reg, marks), Operand::Block(from)] = *pair else {
+                continue;
+            };
             let Ok(at) = predecessors.binary_search(&from) else {
-                return Err(format!("`{}` is not a predecessor of `{}`", self.name(from), self.name(block)));
+                return Err(format!(
+                    "`{}` is not a predecessor of `{}`",
+                    self.name(from),
+                    self.name(block)
+                ));
             };
             covered[at] = true;
             if !self.is_available(reg, marks, from, usize::MAX) {
                 let name = self.function.reg_name(reg);
-                return Err(format!("the definition of `{name}` does not dominate the end of `{}`", self.name(from)));
+                return Err(format!(
+                    "the definition of `{name}` does not dominate the end of `{}`",
+                    self.name(from)
+                ));
             }
         }
-        match covered.iter().position(|covered| !covered).filter(|_| self.cfg.is_reachable(block)) {
-            Some(at) => Err(format!("this PHI has no input from `{}`", self.name(predecessors[at]))),
+        match covered
+            .iter()
+            .position(|covered| !covered)
+            .filter(|_| self.cfg.is_reachable(block))
+        {
+            Some(at) => Err(format!(
+                "this PHI has no input from `{}`",
+                self.name(predecessors[at])
+            )),
             None => Ok(()),
         }
     }

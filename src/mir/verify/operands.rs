@@ -6,17 +6,28 @@ use crate::mir::{Function, Inst, Marks, Opcode, Operand, Reg, Slot, Ty};
 
 pub(super) fn check(function: &Function, inst: Inst) -> Result<(), String> {
     let opcode = function.inst(inst).opcode;
-    let (defs, mut args) = (function.defs(inst), function.args(inst));
+    let defs = function.defs(inst);
+    let mut args = function.args(inst);
     if matches!(opcode, Opcode::DbgValue | Opcode::DbgValueList)
         && (!defs.is_empty() || function.intrinsic(inst).is_some())
     {
-        return Err(format!("`{}` has no result and names no intrinsic", opcode.name()));
+        return Err(format!(
+            "`{}` has no result and names no intrinsic",
+            opcode.name()
+        ));
     }
     if !opcode.is_generic() {
-        return if opcode == Opcode::Copy { check_copy(function, defs, args) } else { Ok(()) };
+        return if opcode == Opcode::Copy {
+            check_copy(function, defs, args)
+        } else {
+            Ok(())
+        };
     }
     let (min_defs, min_args) = opcode.min_operands();
-    if args.len() > min_args && opcode.arg_slot(min_args).is_none() && args[min_args..].iter().all(is_implicit) {
+    if args.len() > min_args
+        && opcode.arg_slot(min_args).is_none()
+        && args[min_args..].iter().all(is_implicit)
+    {
         args = &args[..min_args];
     }
     if defs.len() < min_defs || args.len() < min_args {
@@ -24,11 +35,18 @@ pub(super) fn check(function: &Function, inst: Inst) -> Result<(), String> {
     }
     let mut types = [Ty::NONE; 3];
     for (index, operand) in defs.iter().chain(args).enumerate() {
-        let slot = if index < defs.len() { opcode.def_slot(index) } else { opcode.arg_slot(index - defs.len()) };
-        let Some(slot) = slot else { return Err(wrong_count(opcode, defs.len(), args.len())) };
+        let slot = if index < defs.len() {
+            opcode.def_slot(index)
+        } else {
+            opcode.arg_slot(index - defs.len())
+        };
+        let Some(slot) = slot else {
+            return Err(wrong_count(opcode, defs.len(), args.len()));
+        };
         match (slot, *operand) {
             (Slot::Reg(type_index), Operand::Reg(reg, marks)) => {
-                let (ty, shared) = (function.ty(reg), &mut types[type_index as usize]);
+                let ty = function.ty(reg);
+                let shared = &mut types[type_index as usize];
                 if ty.is_none() || !(shared.is_none() || *shared == ty) {
                     return Err(wrong_type(function, opcode, reg, *shared));
                 }
@@ -37,7 +55,9 @@ pub(super) fn check(function: &Function, inst: Inst) -> Result<(), String> {
                     check_marks(function, reg, marks)?;
                 }
             }
-            (Slot::Any, Operand::Reg(reg, marks)) if function.ty(reg).is_none() && !marks.intersects(IMPLICIT) => {
+            (Slot::Any, Operand::Reg(reg, marks))
+                if function.ty(reg).is_none() && !marks.intersects(IMPLICIT) =>
+            {
                 return Err(wrong_type(function, opcode, reg, Ty::NONE));
             }
             (Slot::Any, Operand::Physical(..)) if index < defs.len() => {
@@ -51,11 +71,13 @@ pub(super) fn check(function: &Function, inst: Inst) -> Result<(), String> {
             | (Slot::Block, Operand::Block(_))
             | (Slot::Mask, Operand::Mask(_))
             | (Slot::Symbol, Operand::Text(_)) => {}
-            (Slot::Float, Operand::Text(text)) if wide_float_bits(function.text(text)).is_some() => {}
+            (Slot::Float, Operand::Text(text))
+                if wide_float_bits(function.text(text)).is_some() => {}
             _ => return Err(wrong_kind(opcode, slot, index)),
         }
     }
-    types::check(function, inst, types, args).map_err(|fault| format!("`{}` {fault}", opcode.name()))
+    types::check(function, inst, types, args)
+        .map_err(|fault| format!("`{}` {fault}", opcode.name()))
 }
 
 const IMPLICIT: Marks = Marks::IMPLICIT.with(Marks::IMPLICIT_DEF);
@@ -65,15 +87,19 @@ fn is_implicit(operand: &Operand) -> bool {
 }
 
 fn check_copy(function: &Function, defs: &[Operand], args: &[Operand]) -> Result<(), String> {
-    let is_register = |operand: &Operand| matches!(operand, Operand::Reg(..) | Operand::Physical(..));
+    let is_register =
+        |operand: &Operand| matches!(operand, Operand::Reg(..) | Operand::Physical(..));
     let is_extra = |operand: &Operand| matches!(operand, Operand::Reg(_, marks) | Operand::Physical(_, marks) if marks.intersects(IMPLICIT));
     match (defs, args) {
         ([to], [from, extra @ ..]) if is_register(from) && extra.iter().all(is_extra) => {
-            let [to, from] = [to, from].map(|operand| operand.reg().map_or(Ty::NONE, |reg| function.ty(reg)));
+            let [to, from] =
+                [to, from].map(|operand| operand.reg().map_or(Ty::NONE, |reg| function.ty(reg)));
             if to.is_none() || from.is_none() || to == from {
                 return Ok(());
             }
-            Err(format!("`COPY` cannot change a type, here from `{from}` to `{to}`"))
+            Err(format!(
+                "`COPY` cannot change a type, here from `{from}` to `{to}`"
+            ))
         }
         _ => Err("`COPY` takes one result and one register".to_owned()),
     }
@@ -87,7 +113,10 @@ fn check_marks(function: &Function, reg: Reg, marks: Marks) -> Result<(), String
         () if marks.intersects(IMPLICIT.with(Marks::DEF)) => "be implicit or marked `def`",
         () => return Ok(()),
     };
-    Err(format!("`{}` is an operand of a generic instruction, so it cannot {fault}", function.reg_name(reg)))
+    Err(format!(
+        "`{}` is an operand of a generic instruction, so it cannot {fault}",
+        function.reg_name(reg)
+    ))
 }
 
 #[cold]
@@ -95,25 +124,44 @@ fn wrong_count(opcode: Opcode, defs: usize, args: usize) -> String {
     let (min_defs, min_args) = opcode.min_operands();
     let defs_fit = defs >= min_defs && (defs == 0 || opcode.def_slot(defs - 1).is_some());
     let (found, least, open, noun) = match defs_fit {
-        true => (args, min_args, opcode.arg_slot(min_args).is_some(), "operand"),
-        false => (defs, min_defs, opcode.def_slot(min_defs).is_some(), "result"),
+        true => (
+            args,
+            min_args,
+            opcode.arg_slot(min_args).is_some(),
+            "operand",
+        ),
+        false => (
+            defs,
+            min_defs,
+            opcode.def_slot(min_defs).is_some(),
+            "result",
+        ),
     };
-    let (bound, plural) = (if open { "at least " } else { "" }, if least == 1 { "" } else { "s" });
-    format!("`{}` takes {bound}{least} {noun}{plural}, not {found}", opcode.name())
+    let bound = if open { "at least " } else { "" };
+    let plural = if least == 1 { "" } else { "s" };
+    format!(
+        "`{}` takes {bound}{least} {noun}{plural}, not {found}",
+        opcode.name()
+    )
 }
 
 #[cold]
 fn wrong_type(function: &Function, opcode: Opcode, reg: Reg, expected: Ty) -> String {
-    let (name, opcode) = (function.reg_name(reg), opcode.name());
+    let name = function.reg_name(reg);
+    let opcode = opcode.name();
     match function.ty(reg) {
         Ty::NONE if !is_defined(function, reg) => format!("`{name}` is used but never defined"),
-        Ty::NONE => format!("`{name}` has no type, which `{opcode}` needs; define it as in `{name}:_(s32)`"),
+        Ty::NONE => {
+            format!("`{name}` has no type, which `{opcode}` needs; define it as in `{name}:_(s32)`")
+        }
         ty => format!("type mismatch: `{name}` is `{ty}`, but `{opcode}` needs `{expected}` there"),
     }
 }
 
 fn is_defined(function: &Function, reg: Reg) -> bool {
-    function.insts().any(|inst| function.defs(inst).iter().any(|def| def.reg() == Some(reg)))
+    function
+        .insts()
+        .any(|inst| function.defs(inst).iter().any(|def| def.reg() == Some(reg)))
 }
 
 #[cold]
@@ -128,5 +176,8 @@ fn wrong_kind(opcode: Opcode, slot: Slot, index: usize) -> String {
         Slot::Mask => "a mask, such as `shufflemask(0, 1)`",
         Slot::Symbol => "a symbol, such as `@name` or `%stack.0`",
     };
-    format!("operand {index} of `{}`, counting from its first result as 0, must be {kind}", opcode.name())
+    format!(
+        "operand {index} of `{}`, counting from its first result as 0, must be {kind}",
+        opcode.name()
+    )
 }

@@ -41,15 +41,24 @@ pub(super) struct Group {
 }
 
 pub(super) fn opcode_names<'a>() -> impl Iterator<Item = &'a str> {
-    Opcode::ALL.iter().filter(|opcode| opcode.is_generic()).map(|opcode| opcode.name())
+    Opcode::ALL
+        .iter()
+        .filter(|opcode| opcode.is_generic())
+        .map(|opcode| opcode.name())
 }
 
 impl<'a> Loader<'a> {
-    pub(super) fn blocks(&mut self, ordinary: &[Cursor<'a>], defaults: &[Cursor<'a>]) -> Parsed<()> {
+    pub(super) fn blocks(
+        &mut self,
+        ordinary: &[Cursor<'a>],
+        defaults: &[Cursor<'a>],
+    ) -> Parsed<()> {
         // Ordinary blocks come last, and so replace the defaults.
         for blocks in [defaults, ordinary] {
             let mut named = HashMap::with_capacity(2 * blocks.len());
-            blocks.iter().try_for_each(|&cursor| self.block(cursor, &mut named))?;
+            blocks
+                .iter()
+                .try_for_each(|&cursor| self.block(cursor, &mut named))?;
         }
         Ok(())
     }
@@ -61,16 +70,23 @@ impl<'a> Loader<'a> {
             let is_prefix = name.contains('.') && cursor.eat("*");
             let span = cursor.since(span);
             if let Some(first) = named.insert(cursor.slice(span), span) {
-                return Err(self.twice(span, first, &format!("`{}` is given a block", cursor.slice(span))));
+                return Err(self.twice(
+                    span,
+                    first,
+                    &format!("`{}` is given a block", cursor.slice(span)),
+                ));
             }
             if is_prefix {
-                self.intrinsics.prefixes.retain(|(prefix, _)| prefix != name);
+                self.intrinsics
+                    .prefixes
+                    .retain(|(prefix, _)| prefix != name);
                 self.intrinsics.prefixes.push((name.into(), table));
             } else if name.contains('.') {
                 self.intrinsics.exact.insert(name.into(), table);
             } else {
                 let opcode = Opcode::from_name(name).filter(|opcode| opcode.is_generic());
-                let opcode = opcode.ok_or_else(|| cursor.unknown("generic opcode", span, opcode_names()))?;
+                let opcode =
+                    opcode.ok_or_else(|| cursor.unknown("generic opcode", span, opcode_names()))?;
                 self.opcode_tables[opcode as usize] = table;
             }
             Ok(())
@@ -93,7 +109,11 @@ impl<'a> Loader<'a> {
     }
 
     fn body(&mut self, cursor: &mut Cursor<'a>, table: TableId) -> Parsed<Group> {
-        let mut group = Group { table, rules: 0, depth: 0 };
+        let mut group = Group {
+            table,
+            rules: 0,
+            depth: 0,
+        };
         let mut next_line = *cursor;
         if next_line.end_line().is_ok() && next_line.sees("{") {
             *cursor = next_line;
@@ -105,8 +125,9 @@ impl<'a> Loader<'a> {
         while !cursor.eat("}") {
             let rule = self.rule(cursor, &mut group)?;
             if group.rules > MAX_TABLE_RULES || group.depth > MAX_NESTING {
-                let message =
-                    format!("written out, this is more than {MAX_TABLE_RULES} rules or {MAX_NESTING} groups deep");
+                let message = format!(
+                    "written out, this is more than {MAX_TABLE_RULES} rules or {MAX_NESTING} groups deep"
+                );
                 return Err(cursor.error(RuleErrorKind::Limit, rule.span, message));
             }
             self.tables[table].push(self.rules.push(rule));
@@ -126,14 +147,32 @@ impl<'a> Loader<'a> {
         let first_pattern = self.patterns.len();
         let ended = cursor.kind() == Kind::Newline || cursor.sees("}") || cursor.sees("if");
         if cursor.eat("for") || matches!(effect, Effect::Fixed(Action::Legal)) && !ended {
-            cursor.each(|cursor| self.pattern(cursor).map(|pattern| self.patterns.push(pattern)))?;
+            cursor.each(|cursor| {
+                self.pattern(cursor)
+                    .map(|pattern| self.patterns.push(pattern))
+            })?;
         }
         let patterns = first_pattern..self.patterns.len();
-        let condition = if cursor.eat("if") { Some(self.expression(cursor, Sort::Bool)?) } else { None };
-        Ok(Rule { patterns, condition, effect, parameters, span: cursor.since(start) })
+        let condition = if cursor.eat("if") {
+            Some(self.expression(cursor, Sort::Bool)?)
+        } else {
+            None
+        };
+        Ok(Rule {
+            patterns,
+            condition,
+            effect,
+            parameters,
+            span: cursor.since(start),
+        })
     }
 
-    fn effect(&mut self, cursor: &mut Cursor<'a>, parameters: &mut Vec<String>, within: &mut Group) -> Parsed<Effect> {
+    fn effect(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        parameters: &mut Vec<String>,
+        within: &mut Group,
+    ) -> Parsed<Effect> {
         let (keyword, span) = cursor.word("an action or `}`")?;
         let mut resize = |make: fn(_, _) -> Effect, sort| {
             let index = type_index(cursor)?;
@@ -148,11 +187,21 @@ impl<'a> Loader<'a> {
             "more" => resize(Effect::More, Sort::Int)?,
             "fewer" => resize(Effect::Fewer, Sort::Int)?,
             "scalarize" => Effect::Scalarize(type_index(cursor)?),
-            "clamp" => {
-                Effect::Clamp(type_index(cursor)?, self.operand(cursor, Sort::Type)?, self.operand(cursor, Sort::Type)?)
-            }
-            "lower" => Effect::Fixed(Action::Lower(self.call(cursor, ActionKind::Lower, parameters)?)),
-            "custom" => Effect::Fixed(Action::Custom(self.call(cursor, ActionKind::Custom, parameters)?)),
+            "clamp" => Effect::Clamp(
+                type_index(cursor)?,
+                self.operand(cursor, Sort::Type)?,
+                self.operand(cursor, Sort::Type)?,
+            ),
+            "lower" => Effect::Fixed(Action::Lower(self.call(
+                cursor,
+                ActionKind::Lower,
+                parameters,
+            )?)),
+            "custom" => Effect::Fixed(Action::Custom(self.call(
+                cursor,
+                ActionKind::Custom,
+                parameters,
+            )?)),
             "libcall" => {
                 parameters.push(cursor.string("the function's name in quotes")?.into());
                 Effect::Fixed(Action::Libcall)
@@ -172,7 +221,12 @@ impl<'a> Loader<'a> {
         })
     }
 
-    fn call(&mut self, cursor: &mut Cursor<'a>, kind: ActionKind, parameters: &mut Vec<String>) -> Parsed<Name> {
+    fn call(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        kind: ActionKind,
+        parameters: &mut Vec<String>,
+    ) -> Parsed<Name> {
         if cursor.sees("if") || cursor.sees("for") {
             return Err(cursor.expected("the action's name"));
         }
@@ -190,7 +244,11 @@ impl<'a> Loader<'a> {
             cursor.expect(")")?;
         }
         Ok(*self.names.entry((kind, text)).or_insert_with(|| {
-            self.action_names.push(ActionName { text: text.into(), kind, span });
+            self.action_names.push(ActionName {
+                text: text.into(),
+                kind,
+                span,
+            });
             Name::from_u32(self.action_names.len() as u32 - 1)
         }))
     }
@@ -198,5 +256,7 @@ impl<'a> Loader<'a> {
 
 fn type_index(cursor: &mut Cursor) -> Parsed<u8> {
     let index = ["0", "1", "2"].iter().position(|digit| cursor.eat(digit));
-    index.map(|index| index as u8).ok_or_else(|| cursor.expected("a type index: 0, 1 or 2"))
+    index
+        .map(|index| index as u8)
+        .ok_or_else(|| cursor.expected("a type index: 0, 1 or 2"))
 }

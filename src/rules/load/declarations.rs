@@ -53,11 +53,16 @@ impl<'a> Loader<'a> {
         // Warshall's transitive closure.
         for via in 0..target.features.len() {
             let implied = target.features[via].1;
-            let implying = target.features.iter_mut().filter(|(_, on)| on.contains(via as u8));
+            let implying = target
+                .features
+                .iter_mut()
+                .filter(|(_, on)| on.contains(via as u8));
             implying.for_each(|(_, on)| *on = on.union(implied));
         }
         let target = &self.description;
-        if !target.default_cpu.is_empty() && !declared.contains_key(&("cpu", target.default_cpu.as_str())) {
+        if !target.default_cpu.is_empty()
+            && !declared.contains_key(&("cpu", target.default_cpu.as_str()))
+        {
             let known = target.cpus.iter().map(|(name, _)| name.as_str());
             return Err(self.unknown("CPU", declared[&("default_cpu", "")], known));
         }
@@ -67,8 +72,15 @@ impl<'a> Loader<'a> {
     fn new_feature(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
         let (name, span) = cursor.dashed_name("a feature's name")?;
         if name.contains('-') {
-            let error = cursor.error(RuleErrorKind::Syntax, span, "a feature's name cannot hold `-`");
-            return Err(error.with_help(format!("write `{}`; -mattr accepts both", name.replace('-', "_"))));
+            let error = cursor.error(
+                RuleErrorKind::Syntax,
+                span,
+                "a feature's name cannot hold `-`",
+            );
+            return Err(error.with_help(format!(
+                "write `{}`; -mattr accepts both",
+                name.replace('-', "_")
+            )));
         }
         let index = self.description.features.len();
         if index == MAX_FEATURES {
@@ -78,16 +90,22 @@ impl<'a> Loader<'a> {
                 format!("a target has at most {MAX_FEATURES} features"),
             ));
         }
-        self.description.features.push((name.into(), Features::default().with(index as u8)));
+        self.description
+            .features
+            .push((name.into(), Features::default().with(index as u8)));
         self.define(name, span, Symbol::Feature(index as u8))
     }
 
     fn declaration(&mut self, cursor: &mut Cursor<'a>, declared: &mut Declared<'a>) -> Parsed<()> {
         let keyword = cursor.take();
-        let mut once = |loader: &Self, name: &'a str, span: Span| match declared.insert((keyword, name), span) {
-            Some(first) => {
-                Err(loader.twice(span, first, &format!("`{}` is declared", [keyword, name].join(" ").trim())))
-            }
+        let mut once = |loader: &Self, name: &'a str, span: Span| match declared
+            .insert((keyword, name), span)
+        {
+            Some(first) => Err(loader.twice(
+                span,
+                first,
+                &format!("`{}` is declared", [keyword, name].join(" ").trim()),
+            )),
             None => Ok(()),
         };
         match keyword {
@@ -95,7 +113,11 @@ impl<'a> Loader<'a> {
                 let (name, span) = cursor.dashed_name("a name")?;
                 once(self, "", span)?;
                 let target = &mut self.description;
-                *(if keyword == "target" { &mut target.name } else { &mut target.default_cpu }) = name.into();
+                *(if keyword == "target" {
+                    &mut target.name
+                } else {
+                    &mut target.default_cpu
+                }) = name.into();
             }
             "calls" => {
                 let (opcode, span) = cursor.word("the opcode of a call")?;
@@ -104,11 +126,20 @@ impl<'a> Loader<'a> {
                     let mut names = Vec::new();
                     cursor.expect(keyword)?;
                     cursor
-                        .each(|cursor| cursor.word("a register").map(|(name, _)| names.push(name.to_owned())))
+                        .each(|cursor| {
+                            cursor
+                                .word("a register")
+                                .map(|(name, _)| names.push(name.to_owned()))
+                        })
                         .map(|()| names)
                 });
                 self.description.calls = Some(
-                    crate::rules::Calls { opcode: opcode.into(), arguments: arguments?, results: results? }.into(),
+                    crate::rules::Calls {
+                        opcode: opcode.into(),
+                        arguments: arguments?,
+                        results: results?,
+                    }
+                    .into(),
                 );
             }
             "word" => {
@@ -119,35 +150,64 @@ impl<'a> Loader<'a> {
             }
             "pointers" => cursor.each(|cursor| {
                 let span = cursor.span();
-                once(self, if cursor.kind() == Kind::Word { cursor.peek() } else { "" }, span)?;
+                once(
+                    self,
+                    if cursor.kind() == Kind::Word {
+                        cursor.peek()
+                    } else {
+                        ""
+                    },
+                    span,
+                )?;
                 self.pointer_size(cursor)
             })?,
             "feature" => {
                 let implying = self.feature_list(cursor)?;
-                let implied = if cursor.eat("implies") { self.feature_list(cursor)? } else { Features::default() };
+                let implied = if cursor.eat("implies") {
+                    self.feature_list(cursor)?
+                } else {
+                    Features::default()
+                };
                 let all = self.description.features.iter_mut().enumerate();
                 all.filter(|(index, _)| implying.contains(*index as u8))
                     .for_each(|(_, (_, on))| *on = on.union(implied));
             }
             "cpu" | "os" => {
                 let names = names(cursor)?;
-                let features = if cursor.eat(":") { self.feature_list(cursor)? } else { Features::default() };
+                let features = if cursor.eat(":") {
+                    self.feature_list(cursor)?
+                } else {
+                    Features::default()
+                };
                 for (name, span) in names {
                     once(self, name, span)?;
                     let target = &mut self.description;
-                    (if keyword == "cpu" { &mut target.cpus } else { &mut target.systems })
-                        .push((name.into(), features));
+                    (if keyword == "cpu" {
+                        &mut target.cpus
+                    } else {
+                        &mut target.systems
+                    })
+                    .push((name.into(), features));
                 }
             }
-            "triple" => self.description.architectures.extend(names(cursor)?.iter().map(|name| name.0.into())),
-            "ignore_feature" => {
-                self.description.ignored_features.extend(names(cursor)?.iter().map(|name| name.0.into()))
-            }
+            "triple" => self
+                .description
+                .architectures
+                .extend(names(cursor)?.iter().map(|name| name.0.into())),
+            "ignore_feature" => self
+                .description
+                .ignored_features
+                .extend(names(cursor)?.iter().map(|name| name.0.into())),
             _ => cursor.each(|cursor| {
                 let (name, _) = cursor.word("an opcode")?;
                 let opcode = [name, if cursor.eat("*") { "*" } else { "" }].concat();
                 let target = &mut self.description;
-                (if keyword == "barrier" { &mut target.barriers } else { &mut target.terminators }).push(opcode);
+                (if keyword == "barrier" {
+                    &mut target.barriers
+                } else {
+                    &mut target.terminators
+                })
+                .push(opcode);
                 Ok(())
             })?,
         }
@@ -157,14 +217,28 @@ impl<'a> Loader<'a> {
     fn pointer_size(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
         let mut space = None;
         if cursor.kind() != Kind::Number {
-            let number = cursor.peek().strip_prefix('p').and_then(|digits| digits.parse().ok());
-            space = Some(number.filter(|&space| space <= MAX_SPACE).ok_or_else(|| cursor.expected("`64` or `p3 32`"))?);
+            let number = cursor
+                .peek()
+                .strip_prefix('p')
+                .and_then(|digits| digits.parse().ok());
+            space = Some(
+                number
+                    .filter(|&space| space <= MAX_SPACE)
+                    .ok_or_else(|| cursor.expected("`64` or `p3 32`"))?,
+            );
             cursor.take();
         }
         let span = cursor.span();
-        let bits = u32::try_from(cursor.number()?).ok().filter(|bits| (1..=Ty::MAX_BITS).contains(bits));
-        let out_of_range =
-            || cursor.error(RuleErrorKind::Limit, span, format!("a pointer has 1 to {} bits", Ty::MAX_BITS));
+        let bits = u32::try_from(cursor.number()?)
+            .ok()
+            .filter(|bits| (1..=Ty::MAX_BITS).contains(bits));
+        let out_of_range = || {
+            cursor.error(
+                RuleErrorKind::Limit,
+                span,
+                format!("a pointer has 1 to {} bits", Ty::MAX_BITS),
+            )
+        };
         let bits = bits.ok_or_else(out_of_range)?;
         match space {
             Some(space) => self.description.pointers.push((space, bits)),
@@ -181,7 +255,10 @@ impl<'a> Loader<'a> {
                 return Err(cursor.unknown(
                     "feature",
                     span,
-                    self.description.features.iter().map(|known| known.0.as_str()),
+                    self.description
+                        .features
+                        .iter()
+                        .map(|known| known.0.as_str()),
                 ));
             };
             features = features.with(index);

@@ -84,7 +84,10 @@ const INPUTS: &[(&str, Input, Sort)] = &[
 ];
 
 fn built_in_names<'a>() -> impl Iterator<Item = &'a str> {
-    let tabled = FUNCTIONS.iter().map(|row| row.0).chain(INPUTS.iter().map(|row| row.0));
+    let tabled = FUNCTIONS
+        .iter()
+        .map(|row| row.0)
+        .chain(INPUTS.iter().map(|row| row.0));
     tabled.chain(["true", "false", "word", "_", "if", "for", "in"])
 }
 
@@ -116,14 +119,22 @@ fn operator(text: &str) -> Option<(Binary, u8)> {
 
 impl<'a> Loader<'a> {
     pub(super) fn expression(&mut self, cursor: &mut Cursor<'a>, sort: Sort) -> Parsed<Expr> {
-        let mut parser = Parser { loader: self, cursor, parameters: SmallVec::new() };
+        let mut parser = Parser {
+            loader: self,
+            cursor,
+            parameters: SmallVec::new(),
+        };
         let parsed = parser.choice()?;
         parser.require(parsed, sort)
     }
 
     /// An expression without operators, for where two stand side by side.
     pub(super) fn operand(&mut self, cursor: &mut Cursor<'a>, sort: Sort) -> Parsed<Expr> {
-        let mut parser = Parser { loader: self, cursor, parameters: SmallVec::new() };
+        let mut parser = Parser {
+            loader: self,
+            cursor,
+            parameters: SmallVec::new(),
+        };
         let parsed = parser.operand()?;
         parser.require(parsed, sort)
     }
@@ -135,8 +146,14 @@ impl<'a> Loader<'a> {
             _ => return Err(self.recursive(span)),
         };
         self.advance(name, Symbol::Def(Lazy::Compiling));
-        let def =
-            self.nested(span, |loader| Parser { loader, cursor: &mut cursor, parameters: SmallVec::new() }.def())?;
+        let def = self.nested(span, |loader| {
+            Parser {
+                loader,
+                cursor: &mut cursor,
+                parameters: SmallVec::new(),
+            }
+            .def()
+        })?;
         self.advance(name, Symbol::Def(Lazy::Done(def)));
         Ok(def)
     }
@@ -171,10 +188,19 @@ impl<'a> Parser<'_, 'a> {
         }
         self.cursor.expect("=")?;
         let body = self.choice()?;
-        let body = Typed { sort: Some(self.common_sort(body, body)?), ..body };
+        let body = Typed {
+            sort: Some(self.common_sort(body, body)?),
+            ..body
+        };
         self.cursor.end_line()?;
-        let parameters = std::array::from_fn(|index| self.parameters.get(index).and_then(|parameter| parameter.1));
-        Ok(Def { body, arity: self.parameters.len(), parameters })
+        let parameters = std::array::from_fn(|index| {
+            self.parameters.get(index).and_then(|parameter| parameter.1)
+        });
+        Ok(Def {
+            body,
+            arity: self.parameters.len(),
+            parameters,
+        })
     }
 
     fn choice(&mut self) -> Parsed<Typed> {
@@ -188,7 +214,12 @@ impl<'a> Parser<'_, 'a> {
         self.cursor.expect(":")?;
         let no = self.nested(Self::choice)?;
         let sort = self.common_sort(yes, no)?;
-        self.node(Node::Choice(condition.expr, yes.expr, no.expr), sort, start, &[condition, yes, no])
+        self.node(
+            Node::Choice(condition.expr, yes.expr, no.expr),
+            sort,
+            start,
+            &[condition, yes, no],
+        )
     }
 
     /// Takes the operators that bind more tightly than `floor`.
@@ -197,11 +228,16 @@ impl<'a> Parser<'_, 'a> {
         let mut left = self.operand()?;
         loop {
             if floor < COMPARISON && self.cursor.eat("in") {
-                let node = Node::In(self.require(left, Type)?, self.loader.set_operand(self.cursor)?);
+                let node = Node::In(
+                    self.require(left, Type)?,
+                    self.loader.set_operand(self.cursor)?,
+                );
                 left = self.node(node, Bool, start, &[left])?;
                 continue;
             }
-            let Some((op, strength)) = operator(self.cursor.peek()).filter(|&(_, strength)| strength > floor) else {
+            let Some((op, strength)) =
+                operator(self.cursor.peek()).filter(|&(_, strength)| strength > floor)
+            else {
                 return Ok(left);
             };
             self.cursor.take();
@@ -211,8 +247,17 @@ impl<'a> Parser<'_, 'a> {
                 Binary::And | Binary::Or => Bool,
                 _ => Int,
             };
-            let node = Node::Binary(op, self.require(left, operands)?, self.require(right, operands)?);
-            left = self.node(node, if strength <= COMPARISON { Bool } else { Int }, start, &[left, right])?;
+            let node = Node::Binary(
+                op,
+                self.require(left, operands)?,
+                self.require(right, operands)?,
+            );
+            left = self.node(
+                node,
+                if strength <= COMPARISON { Bool } else { Int },
+                start,
+                &[left, right],
+            )?;
         }
     }
 
@@ -245,11 +290,24 @@ impl<'a> Parser<'_, 'a> {
     }
 
     fn name(&mut self) -> Parsed<Typed> {
-        let (span, name) = (self.cursor.span(), self.cursor.take());
-        let parameter = self.parameters.iter().position(|parameter| parameter.0 == name);
+        let span = self.cursor.span();
+        let name = self.cursor.take();
+        let parameter = self
+            .parameters
+            .iter()
+            .position(|parameter| parameter.0 == name);
         if let Some(index) = parameter.filter(|_| !self.cursor.sees("(")) {
-            let expr = self.loader.exprs.nodes.push((Node::Parameter(index as u8), span));
-            return Ok(Typed { expr, sort: None, operations: 1, depth: 1 });
+            let expr = self
+                .loader
+                .exprs
+                .nodes
+                .push((Node::Parameter(index as u8), span));
+            return Ok(Typed {
+                expr,
+                sort: None,
+                operations: 1,
+                depth: 1,
+            });
         }
         if let Some(&(_, input, sort)) = INPUTS.iter().find(|row| row.0 == name) {
             return self.node(Node::Input(input), sort, span, &[]);
@@ -261,7 +319,12 @@ impl<'a> Parser<'_, 'a> {
             }
             Some(&(_, Function::Two(op, takes, gives))) => {
                 let arguments = self.arguments(span, &takes.map(Some))?;
-                return self.node(Node::Binary(op, arguments[0].expr, arguments[1].expr), gives, span, &arguments);
+                return self.node(
+                    Node::Binary(op, arguments[0].expr, arguments[1].expr),
+                    gives,
+                    span,
+                    &arguments,
+                );
             }
             None => {}
         }
@@ -270,19 +333,34 @@ impl<'a> Parser<'_, 'a> {
             Some((Symbol::Def(_), _)) => {
                 let def = self.loader.def_named(name, span)?;
                 let mut parts = self.arguments(span, &def.parameters[..def.arity])?;
-                let node = Node::Call(def.body.expr, parts.iter().map(|argument| argument.expr).collect());
+                let node = Node::Call(
+                    def.body.expr,
+                    parts.iter().map(|argument| argument.expr).collect(),
+                );
                 parts.push(def.body);
                 self.node(node, def.body.sort.unwrap_or(Bool), span, &parts)
             }
             Some((Symbol::Set(_), _)) => {
-                let error = self.cursor.error(RuleErrorKind::Type, span, format!("`{name}` is a set, not a value"));
+                let error = self.cursor.error(
+                    RuleErrorKind::Type,
+                    span,
+                    format!("`{name}` is a set, not a value"),
+                );
                 Err(error.with_help(format!("write `t0 in {name}`")))
             }
-            None if let Ok(truth) = name.parse() => self.node(Node::Constant(Value::Bool(truth)), Bool, span, &[]),
+            None if let Ok(truth) = name.parse() => {
+                self.node(Node::Constant(Value::Bool(truth)), Bool, span, &[])
+            }
             None => {
-                let own =
-                    self.loader.symbols.keys().copied().chain(self.parameters.iter().map(|parameter| parameter.0));
-                Err(self.cursor.unknown("name", span, built_in_names().chain(own)))
+                let own = self
+                    .loader
+                    .symbols
+                    .keys()
+                    .copied()
+                    .chain(self.parameters.iter().map(|parameter| parameter.0));
+                Err(self
+                    .cursor
+                    .unknown("name", span, built_in_names().chain(own)))
             }
         }
     }
@@ -298,10 +376,16 @@ impl<'a> Parser<'_, 'a> {
             }
         }
         if arguments.len() != sorts.len() {
-            let (name, wanted, plural) =
-                (self.cursor.slice(callee), sorts.len(), if sorts.len() == 1 { "" } else { "s" });
-            let message = format!("`{name}` takes {wanted} argument{plural}, not {}", arguments.len());
-            return Err(self.cursor.error(RuleErrorKind::Type, self.cursor.since(callee), message));
+            let name = self.cursor.slice(callee);
+            let wanted = sorts.len();
+            let plural = if sorts.len() == 1 { "" } else { "s" };
+            let message = format!(
+                "`{name}` takes {wanted} argument{plural}, not {}",
+                arguments.len()
+            );
+            return Err(self
+                .cursor
+                .error(RuleErrorKind::Type, self.cursor.since(callee), message));
         }
         for (&argument, sort) in arguments.iter().zip(sorts) {
             sort.map(|sort| self.require(argument, sort)).transpose()?;
@@ -321,10 +405,17 @@ impl<'a> Parser<'_, 'a> {
         let operations = parts.iter().map(|part| part.operations).sum::<u32>() + 1;
         let depth = parts.iter().map(|part| part.depth).max().unwrap_or(0) + 1;
         if operations > MAX_OPERATIONS || depth > MAX_DEPTH {
-            let message = format!("written out, this is more than {MAX_OPERATIONS} operations or {MAX_DEPTH} deep");
+            let message = format!(
+                "written out, this is more than {MAX_OPERATIONS} operations or {MAX_DEPTH} deep"
+            );
             return Err(self.cursor.error(RuleErrorKind::Limit, span, message));
         }
-        Ok(Typed { expr: self.loader.exprs.nodes.push((node, span)), sort: Some(sort), operations, depth })
+        Ok(Typed {
+            expr: self.loader.exprs.nodes.push((node, span)),
+            sort: Some(sort),
+            operations,
+            depth,
+        })
     }
 
     fn sort(&self, typed: Typed) -> Option<Sort> {
@@ -351,8 +442,14 @@ impl<'a> Parser<'_, 'a> {
         let Some(sort) = self.sort(a).or(self.sort(b)) else {
             let span = self.loader.exprs.nodes[a.expr].1;
             let name = self.cursor.slice(span);
-            let error = self.cursor.error(RuleErrorKind::Type, span, format!("nothing so far shows what `{name}` is"));
-            return Err(error.with_help(format!("declare it as `{name}: type`, `{name}: int` or `{name}: bool`")));
+            let error = self.cursor.error(
+                RuleErrorKind::Type,
+                span,
+                format!("nothing so far shows what `{name}` is"),
+            );
+            return Err(error.with_help(format!(
+                "declare it as `{name}: type`, `{name}: int` or `{name}: bool`"
+            )));
         };
         self.require(a, sort)?;
         self.require(b, sort).and(Ok(sort))
@@ -363,6 +460,9 @@ fn annotation(cursor: &mut Cursor) -> Parsed<Option<Sort>> {
     if !cursor.eat(":") {
         return Ok(None);
     }
-    let sort = [("int", Int), ("bool", Bool), ("type", Type)].into_iter().find(|(word, _)| cursor.eat(word));
-    sort.map(|(_, sort)| Some(sort)).ok_or_else(|| cursor.expected("`int`, `bool` or `type`"))
+    let sort = [("int", Int), ("bool", Bool), ("type", Type)]
+        .into_iter()
+        .find(|(word, _)| cursor.eat(word));
+    sort.map(|(_, sort)| Some(sort))
+        .ok_or_else(|| cursor.expected("`int`, `bool` or `type`"))
 }

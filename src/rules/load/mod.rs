@@ -73,8 +73,13 @@ struct Outline<'a> {
 }
 
 pub(super) fn load(files: &[RuleFile]) -> Parsed<Rules> {
-    let table_files = files.iter().enumerate().filter(|(_, file)| !file.holds_rewrites());
-    let tokens = table_files.map(|(index, file)| Ok((index, tokenize(file)?))).collect::<Parsed<Vec<_>>>()?;
+    let table_files = files
+        .iter()
+        .enumerate()
+        .filter(|(_, file)| !file.holds_rewrites());
+    let tokens = table_files
+        .map(|(index, file)| Ok((index, tokenize(file)?)))
+        .collect::<Parsed<Vec<_>>>()?;
     let mut loader = Loader::new(files);
     let mut outline = Outline::default();
     for (index, tokens) in &tokens {
@@ -83,11 +88,34 @@ pub(super) fn load(files: &[RuleFile]) -> Parsed<Rules> {
     loader.declarations(&outline.declarations)?;
     loader.blocks(&outline.blocks, &outline.defaults)?;
     let unused = loader.compile_unused(&outline.named)?;
-    let Loader { description, exprs, patterns, rules, tables, opcode_tables, mut intrinsics, action_names, .. } =
-        loader;
-    intrinsics.prefixes.sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
-    let (files, description) = (files.to_vec(), Arc::new(description));
-    Ok(Rules { files, description, exprs, patterns, rules, tables, opcode_tables, intrinsics, action_names, unused })
+    let Loader {
+        description,
+        exprs,
+        patterns,
+        rules,
+        tables,
+        opcode_tables,
+        mut intrinsics,
+        action_names,
+        ..
+    } = loader;
+    intrinsics
+        .prefixes
+        .sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
+    let files = files.to_vec();
+    let description = Arc::new(description);
+    Ok(Rules {
+        files,
+        description,
+        exprs,
+        patterns,
+        rules,
+        tables,
+        opcode_tables,
+        intrinsics,
+        action_names,
+        unused,
+    })
 }
 
 impl<'a> Loader<'a> {
@@ -120,14 +148,23 @@ impl<'a> Loader<'a> {
                 }
                 "default" => outline.defaults.push(cursor),
                 _ if DECLARATIONS.contains(&keyword) => outline.declarations.push(start),
-                _ if keyword.starts_with("G_") || keyword.contains('.') => outline.blocks.push(start),
+                _ if keyword.starts_with("G_") || keyword.contains('.') => {
+                    outline.blocks.push(start)
+                }
                 "rule" => {
                     let message = "a rewrite rule belongs in a file in a folder named `combine`";
                     return Err(cursor.error(RuleErrorKind::Syntax, span, message));
                 }
                 _ => {
-                    let keywords = DECLARATIONS.iter().copied().chain(["set", "def", "group", "default"]);
-                    return Err(cursor.unknown("declaration or opcode", span, keywords.chain(blocks::opcode_names())));
+                    let keywords = DECLARATIONS
+                        .iter()
+                        .copied()
+                        .chain(["set", "def", "group", "default"]);
+                    return Err(cursor.unknown(
+                        "declaration or opcode",
+                        span,
+                        keywords.chain(blocks::opcode_names()),
+                    ));
                 }
             }
             skip_item(&mut cursor)?;
@@ -141,7 +178,9 @@ impl<'a> Loader<'a> {
             "set" => self.define(name, span, Symbol::Set(Lazy::Waiting(*cursor))),
             "def" => self.define(name, span, Symbol::Def(Lazy::Waiting(*cursor))),
             _ => match self.groups.insert(name, (Lazy::Waiting(*cursor), span)) {
-                Some((_, first)) => Err(self.twice(span, first, &format!("the group `{name}` is defined"))),
+                Some((_, first)) => {
+                    Err(self.twice(span, first, &format!("the group `{name}` is defined")))
+                }
                 None => Ok(()),
             },
         }
@@ -165,7 +204,9 @@ impl<'a> Loader<'a> {
     fn compile_unused(&mut self, named: &[Cursor<'a>]) -> Parsed<Vec<Unused>> {
         let mut unused = Vec::new();
         for mut cursor in named.iter().copied() {
-            let (keyword, span, name) = (cursor.take(), cursor.span(), cursor.peek());
+            let keyword = cursor.take();
+            let span = cursor.span();
+            let name = cursor.peek();
             let keyword = match (keyword, self.symbols.get(name), self.groups.get(name)) {
                 ("set", Some((Symbol::Set(Lazy::Waiting(_)), _)), _) => "set",
                 ("def", Some((Symbol::Def(Lazy::Waiting(_)), _)), _) => "def",
@@ -195,7 +236,11 @@ impl<'a> Loader<'a> {
 
     fn descend(&mut self, span: Span) -> Parsed<()> {
         if self.nesting == MAX_NESTING {
-            return Err(self.error(RuleErrorKind::Limit, span, format!("this nests more than {MAX_NESTING} deep")));
+            return Err(self.error(
+                RuleErrorKind::Limit,
+                span,
+                format!("this nests more than {MAX_NESTING} deep"),
+            ));
         }
         self.nesting += 1;
         Ok(())
@@ -214,13 +259,27 @@ impl<'a> Loader<'a> {
 
     #[cold]
     fn recursive(&self, span: Span) -> RuleError {
-        self.error(RuleErrorKind::Conflict, span, format!("`{}` is defined in terms of itself", span.text(self.files)))
+        self.error(
+            RuleErrorKind::Conflict,
+            span,
+            format!("`{}` is defined in terms of itself", span.text(self.files)),
+        )
     }
 
     #[cold]
-    fn unknown<'k>(&self, what: &str, span: Span, known: impl IntoIterator<Item = &'k str>) -> RuleError {
+    fn unknown<'k>(
+        &self,
+        what: &str,
+        span: Span,
+        known: impl IntoIterator<Item = &'k str>,
+    ) -> RuleError {
         let name = span.text(self.files);
-        self.error(RuleErrorKind::UnknownName, span, format!("unknown {what} `{name}`")).suggesting(name, known)
+        self.error(
+            RuleErrorKind::UnknownName,
+            span,
+            format!("unknown {what} `{name}`"),
+        )
+        .suggesting(name, known)
     }
 }
 
@@ -234,12 +293,18 @@ fn skip_item(cursor: &mut Cursor) -> Parsed<()> {
             Kind::Punctuation if cursor.sees("}") => open = None,
             Kind::Newline if open.is_none() => {
                 cursor.take();
-                if cursor.sees("{") { continue } else { return Ok(()) }
+                if cursor.sees("{") {
+                    continue;
+                } else {
+                    return Ok(());
+                }
             }
             Kind::End => break,
             _ => {}
         }
         cursor.take();
     }
-    open.map_or(Ok(()), |span| Err(cursor.error(RuleErrorKind::Syntax, span, "this `{` is never closed")))
+    open.map_or(Ok(()), |span| {
+        Err(cursor.error(RuleErrorKind::Syntax, span, "this `{` is never closed"))
+    })
 }

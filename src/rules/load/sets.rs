@@ -28,7 +28,13 @@ impl<'a> Loader<'a> {
         }
         let mut places = pattern.iter_mut();
         cursor.each(|cursor| {
-            let too_long = || cursor.error(RuleErrorKind::Syntax, cursor.span(), "a tuple has at most three types");
+            let too_long = || {
+                cursor.error(
+                    RuleErrorKind::Syntax,
+                    cursor.span(),
+                    "a tuple has at most three types",
+                )
+            };
             let place = places.next().ok_or_else(too_long)?;
             *place = self.wanted(cursor)?;
             Ok(())
@@ -65,11 +71,18 @@ impl<'a> Loader<'a> {
             Some(&(Symbol::Set(Lazy::Waiting(cursor)), _)) => cursor,
             Some((Symbol::Set(Lazy::Compiling), _)) => return Err(self.recursive(span)),
             Some(_) => {
-                let error = self.error(RuleErrorKind::Type, span, format!("`{name}` is not a type or a set"));
+                let error = self.error(
+                    RuleErrorKind::Type,
+                    span,
+                    format!("`{name}` is not a type or a set"),
+                );
                 return Err(error.with_help("a condition follows `if`"));
             }
             None => {
-                let sets = self.symbols.iter().filter(|(_, (symbol, _))| matches!(symbol, Symbol::Set(_)));
+                let sets = self
+                    .symbols
+                    .iter()
+                    .filter(|(_, (symbol, _))| matches!(symbol, Symbol::Set(_)));
                 return Err(self.unknown("type or set", span, sets.map(|(name, _)| *name)));
             }
         };

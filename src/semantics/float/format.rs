@@ -23,12 +23,23 @@ pub(crate) enum Rounding {
 }
 
 impl Format {
-    pub const HALF: Format = Format { bits: 16, fraction: 10 };
-    pub const SINGLE: Format = Format { bits: 32, fraction: 23 };
-    pub const DOUBLE: Format = Format { bits: 64, fraction: 52 };
+    pub const HALF: Format = Format {
+        bits: 16,
+        fraction: 10,
+    };
+    pub const SINGLE: Format = Format {
+        bits: 32,
+        fraction: 23,
+    };
+    pub const DOUBLE: Format = Format {
+        bits: 64,
+        fraction: 52,
+    };
 
     pub fn of_width(bits: u32) -> Option<Format> {
-        [Format::HALF, Format::SINGLE, Format::DOUBLE].into_iter().find(|format| format.bits == bits)
+        [Format::HALF, Format::SINGLE, Format::DOUBLE]
+            .into_iter()
+            .find(|format| format.bits == bits)
     }
 
     pub fn bias(self) -> i32 {
@@ -74,7 +85,8 @@ impl Format {
 
     /// The distance between the numbers of this format around `value`.
     pub fn ulp(self, value: f64) -> f64 {
-        let binade = f64::from_bits(value.to_bits() & Format::DOUBLE.infinity()).max(self.least_normal());
+        let binade =
+            f64::from_bits(value.to_bits() & Format::DOUBLE.infinity()).max(self.least_normal());
         binade * power_of_two(-(self.fraction as i32))
     }
 
@@ -100,16 +112,22 @@ impl Format {
             32 => return f32::from_bits(bits as u32).into(),
             _ => {}
         }
-        let (exponent, fraction) = (self.magnitude(bits) >> self.fraction, bits & low_mask(self.fraction));
+        let exponent = self.magnitude(bits) >> self.fraction;
+        let fraction = bits & low_mask(self.fraction);
         let magnitude = match self.magnitude(bits).cmp(&self.infinity()) {
             std::cmp::Ordering::Greater => f64::NAN,
             std::cmp::Ordering::Equal => f64::INFINITY,
             std::cmp::Ordering::Less => {
                 let significand = fraction | u64::from(exponent != 0) << self.fraction;
-                significand as f64 * power_of_two(exponent.max(1) as i32 - self.bias() - self.fraction as i32)
+                significand as f64
+                    * power_of_two(exponent.max(1) as i32 - self.bias() - self.fraction as i32)
             }
         };
-        if bits & self.sign_bit() == 0 { magnitude } else { -magnitude }
+        if bits & self.sign_bit() == 0 {
+            magnitude
+        } else {
+            -magnitude
+        }
     }
 
     pub fn encode(self, value: f64, rounding: Rounding) -> u64 {
@@ -119,9 +137,17 @@ impl Format {
         if self.bits == 32 && rounding == Rounding::NearestEven {
             return (value as f32).to_bits().into();
         }
-        let sign = if value.is_sign_negative() { self.sign_bit() } else { 0 };
+        let sign = if value.is_sign_negative() {
+            self.sign_bit()
+        } else {
+            0
+        };
         if !value.is_finite() {
-            return if value.is_nan() { self.quiet_nan() } else { sign | self.infinity() };
+            return if value.is_nan() {
+                self.quiet_nan()
+            } else {
+                sign | self.infinity()
+            };
         }
         let steps = value / self.ulp(value);
         let steps = match rounding {
@@ -134,8 +160,14 @@ impl Format {
         // A significand that rounds up to the next binade carries into the exponent.
         let exponent = ((value.abs().to_bits() >> 52) as i32 - 1023 + self.bias()).max(1) as u64;
         let magnitude = ((exponent - 1) << self.fraction) + steps.abs() as u64;
-        let inward = if sign == 0 { Rounding::Down } else { Rounding::Up };
-        sign | magnitude.min(self.infinity() - u64::from(rounding == Rounding::TowardZero || rounding == inward))
+        let inward = if sign == 0 {
+            Rounding::Down
+        } else {
+            Rounding::Up
+        };
+        sign | magnitude.min(
+            self.infinity() - u64::from(rounding == Rounding::TowardZero || rounding == inward),
+        )
     }
 
     pub fn round(self, value: f64, rounding: Rounding) -> f64 {
@@ -146,15 +178,27 @@ impl Format {
     pub fn to_integer(self, bits: u64, width: u32, signed: bool) -> Words {
         let value = self.decode(bits).trunc();
         if width < 64 {
-            let (least, most) = if signed { (-1 << (width - 1), low_mask(width - 1)) } else { (0, low_mask(width)) };
+            let (least, most) = if signed {
+                (-1 << (width - 1), low_mask(width - 1))
+            } else {
+                (0, low_mask(width))
+            };
             let clamped = (value as i128).clamp(least, most.into());
             let misfit = value.is_nan() || clamped != value as i128;
             return smallvec![clamped as u64 & low_mask(width) | u64::from(misfit) << width];
         }
         let limit = BigInt::one() << (width - u32::from(signed));
-        let beyond = || if value.is_nan() { BigInt::zero() } else { &limit * 2 * value.signum() as i32 };
+        let beyond = || {
+            if value.is_nan() {
+                BigInt::zero()
+            } else {
+                &limit * 2 * value.signum() as i32
+            }
+        };
         let exact = BigInt::from_f64(value).unwrap_or_else(beyond);
-        let clamped = exact.clone().clamp(if signed { -&limit } else { BigInt::zero() }, limit - 1);
+        let clamped = exact
+            .clone()
+            .clamp(if signed { -&limit } else { BigInt::zero() }, limit - 1);
         let misfit = value.is_nan() || clamped != exact;
         let mut result = (clamped & ((BigInt::one() << width) - 1u8)).into_parts().1;
         result.set_bit(width.into(), misfit);
@@ -176,7 +220,8 @@ impl Format {
         if sum.is_zero() || ![x, y, z].iter().all(|value| value.is_finite()) {
             return self.encode(x.mul_add(y, z), Rounding::NearestEven);
         }
-        let (at, magnitude) = (at + exponent.clamp(-8192, 8192), sum.magnitude());
+        let at = at + exponent.clamp(-8192, 8192);
+        let magnitude = sum.magnitude();
         let unit = (at + magnitude.bits() as i32 - 1).max(1 - self.bias()) - self.fraction as i32;
         let dropped = u64::try_from(unit - at).unwrap_or(0);
         let kept = magnitude >> dropped;
@@ -184,23 +229,49 @@ impl Format {
         let rounds_up = dropped > 0 && magnitude.bit(dropped - 1) && (!is_tie || kept.bit(0));
         let steps = (kept.iter_u64_digits().next().unwrap_or(0) + u64::from(rounds_up)) as f64;
         let sign = if sum < BigInt::zero() { -1.0 } else { 1.0 };
-        self.encode(sign * super::functions::ldexp(steps, unit.max(at)), Rounding::NearestEven)
+        self.encode(
+            sign * super::functions::ldexp(steps, unit.max(at)),
+            Rounding::NearestEven,
+        )
     }
 
     pub fn of_integer(self, words: &[u64], width: u32, signed: bool) -> u64 {
         let negative = signed && words[words.len() - 1] >> ((width - 1) % 64) != 0;
         let (top, dropped) = if let [word] = *words {
-            (if negative { word.wrapping_neg() & low_mask(width) } else { word }, 0)
+            (
+                if negative {
+                    word.wrapping_neg() & low_mask(width)
+                } else {
+                    word
+                },
+                0,
+            )
         } else {
-            let magnitude = if negative { (BigUint::one() << width) - big(words) } else { big(words) };
+            let magnitude = if negative {
+                (BigUint::one() << width) - big(words)
+            } else {
+                big(words)
+            };
             let dropped = magnitude.bits().saturating_sub(64);
-            let sticky = magnitude.trailing_zeros().is_some_and(|zeros| zeros < dropped);
-            ((magnitude >> dropped).iter_u64_digits().next().unwrap_or(0) | u64::from(sticky), dropped)
+            let sticky = magnitude
+                .trailing_zeros()
+                .is_some_and(|zeros| zeros < dropped);
+            (
+                (magnitude >> dropped).iter_u64_digits().next().unwrap_or(0) | u64::from(sticky),
+                dropped,
+            )
         };
         // Every finite half is exact in a single, so the halves round only once too.
-        let rounded = if self.bits == 64 { top as f64 } else { (top as f32).into() };
+        let rounded = if self.bits == 64 {
+            top as f64
+        } else {
+            (top as f32).into()
+        };
         let magnitude = rounded * power_of_two(dropped.min(1023) as i32);
-        self.encode(if negative { -magnitude } else { magnitude }, Rounding::NearestEven)
+        self.encode(
+            if negative { -magnitude } else { magnitude },
+            Rounding::NearestEven,
+        )
     }
 }
 

@@ -18,32 +18,72 @@ pub static REM: F = F::new("rem", |o| o.x % o.y).error(remainder);
 pub static SQRT: F = F::new("sqrt", |o| o.x.sqrt()).monotonic().error(root);
 pub static CONVERT: F = F::new("convert", |o| o.x).monotonic().error(conversion);
 pub static CONVERT_ROUNDING: F = F::new("convert_rounding", convert_rounding).monotonic();
-pub static CANONICALIZE: F = F { canonical: true, ..F::new("canonicalize", |o| o.x).monotonic() };
+pub static CANONICALIZE: F = F {
+    canonical: true,
+    ..F::new("canonicalize", |o| o.x).monotonic()
+};
 pub static CEIL: F = F::new("ceil", |o| o.x.ceil()).monotonic();
 pub static FLOOR: F = F::new("floor", |o| o.x.floor()).monotonic();
 pub static TRUNC: F = F::new("trunc", |o| o.x.trunc()).monotonic();
 pub static ROUND: F = F::new("round", |o| o.x.round()).monotonic();
 pub static ROUND_EVEN: F = F::new("round_even", |o| o.x.round_ties_even()).monotonic();
-pub static FRACTION: F = F::new("fraction", |o| (if o.x.is_infinite() { 0.0 } else { o.x.fract() }).copysign(o.x));
+pub static FRACTION: F = F::new("fraction", |o| {
+    (if o.x.is_infinite() { 0.0 } else { o.x.fract() }).copysign(o.x)
+});
 pub static LDEXP: F = F::new("ldexp", |o| ldexp(o.x, o.y as i32)).monotonic();
 pub static MANTISSA: F = F::new("mantissa", |o| ldexp(o.x, -exponent(o.x)));
 pub static EXPONENT: F = F::new("exponent", |o| exponent(o.x).into());
 /// A number for each outcome of a comparison.
-pub static ORDER: F =
-    F::new("order", |o| o.x.partial_cmp(&o.y).map_or(8.0, |order| (order as i8 + 2).into())).monotonic();
+pub static ORDER: F = F::new("order", |o| {
+    o.x.partial_cmp(&o.y)
+        .map_or(8.0, |order| (order as i8 + 2).into())
+})
+.monotonic();
 
-pub static MINIMUM: F = F::new("minimum", |o| if has_nan(o) { f64::NAN } else { least(o.x, o.y) }).monotonic();
-pub static MAXIMUM: F = F::new("maximum", |o| if has_nan(o) { f64::NAN } else { most(o.x, o.y) }).monotonic();
+pub static MINIMUM: F = F::new("minimum", |o| {
+    if has_nan(o) {
+        f64::NAN
+    } else {
+        least(o.x, o.y)
+    }
+})
+.monotonic();
+pub static MAXIMUM: F = F::new("maximum", |o| {
+    if has_nan(o) { f64::NAN } else { most(o.x, o.y) }
+})
+.monotonic();
 pub static MINIMUM_NUMBER: F = F::new("minimum_number", |o| least(o.x, o.y)).monotonic();
 pub static MAXIMUM_NUMBER: F = F::new("maximum_number", |o| most(o.x, o.y)).monotonic();
-pub static MIN_IEEE: F = F::new("min_ieee", |o| if o.signaling { f64::NAN } else { least(o.x, o.y) }).monotonic();
-pub static MAX_IEEE: F = F::new("max_ieee", |o| if o.signaling { f64::NAN } else { most(o.x, o.y) }).monotonic();
-pub static MIN_NUM: F = F::new("min_num", |o| either_zero(o, least(o.x, o.y))).monotonic().error(min_max_num);
-pub static MAX_NUM: F = F::new("max_num", |o| either_zero(o, most(o.x, o.y))).monotonic().error(min_max_num);
+pub static MIN_IEEE: F = F::new("min_ieee", |o| {
+    if o.signaling {
+        f64::NAN
+    } else {
+        least(o.x, o.y)
+    }
+})
+.monotonic();
+pub static MAX_IEEE: F = F::new("max_ieee", |o| {
+    if o.signaling {
+        f64::NAN
+    } else {
+        most(o.x, o.y)
+    }
+})
+.monotonic();
+pub static MIN_NUM: F = F::new("min_num", |o| either_zero(o, least(o.x, o.y)))
+    .monotonic()
+    .error(min_max_num);
+pub static MAX_NUM: F = F::new("max_num", |o| either_zero(o, most(o.x, o.y)))
+    .monotonic()
+    .error(min_max_num);
 
 pub static EXP: F = F::new("exp", |o| o.x.exp()).monotonic().error(exponential);
-pub static EXP2: F = F::new("exp2", |o| o.x.exp2()).monotonic().error(exponential);
-pub static EXP10: F = F::new("exp10", |o| 10f64.powf(o.x)).monotonic().error(exponential);
+pub static EXP2: F = F::new("exp2", |o| o.x.exp2())
+    .monotonic()
+    .error(exponential);
+pub static EXP10: F = F::new("exp10", |o| 10f64.powf(o.x))
+    .monotonic()
+    .error(exponential);
 pub static LOG: F = F::new("log", |o| o.x.ln()).monotonic().error(library);
 pub static LOG2: F = F::new("log2", |o| o.x.log2()).monotonic().error(library);
 pub static LOG10: F = F::new("log10", |o| o.x.log10()).monotonic().error(library);
@@ -79,7 +119,11 @@ pub fn ldexp(x: f64, by: i32) -> f64 {
     if by.unsigned_abs() < 1023 {
         return x * power_of_two(by);
     }
-    f64::from_bits(Double::from_bits(x.to_bits().into()).scalbn(by.clamp(-4096, 4096)).to_bits() as u64)
+    f64::from_bits(
+        Double::from_bits(x.to_bits().into())
+            .scalbn(by.clamp(-4096, 4096))
+            .to_bits() as u64,
+    )
 }
 
 /// The exponent that puts the mantissa in [½, 1); zero where there is none.
@@ -93,7 +137,12 @@ pub fn exponent(x: f64) -> i32 {
 
 fn convert_rounding(o: &Operands) -> f64 {
     use Rounding::*;
-    o.format.round(o.x, *[TowardZero, NearestEven, Up, Down, NearestAway].get(o.y as usize).unwrap_or(&NearestEven))
+    o.format.round(
+        o.x,
+        *[TowardZero, NearestEven, Up, Down, NearestAway]
+            .get(o.y as usize)
+            .unwrap_or(&NearestEven),
+    )
 }
 
 fn has_nan(o: &Operands) -> bool {
@@ -102,7 +151,11 @@ fn has_nan(o: &Operands) -> bool {
 
 /// Skips a NaN, and puts -0 below +0.
 fn least(x: f64, y: f64) -> f64 {
-    if y.is_nan() || (!x.is_nan() && x.total_cmp(&y).is_le()) { x } else { y }
+    if y.is_nan() || (!x.is_nan() && x.total_cmp(&y).is_le()) {
+        x
+    } else {
+        y
+    }
 }
 
 fn most(x: f64, y: f64) -> f64 {
@@ -110,7 +163,11 @@ fn most(x: f64, y: f64) -> f64 {
 }
 
 fn either_zero(o: &Operands, result: f64) -> f64 {
-    if o.x == o.y && o.noise & 1 == 1 { o.y } else { result }
+    if o.x == o.y && o.noise & 1 == 1 {
+        o.y
+    } else {
+        result
+    }
 }
 
 fn min_max_num(o: &Operands, _: f64, _: Flags) -> Error {
@@ -131,9 +188,14 @@ fn arithmetic(o: &Operands, result: f64, flags: Flags) -> Error {
     if !flags.contains(Flags::REASSOC) {
         return Error::Exact;
     }
-    let (scale, limit) = (power_of_two(o.format.fraction as i32 / 6), power_of_two(o.format.fraction as i32 - 1));
+    let scale = power_of_two(o.format.fraction as i32 / 6);
+    let limit = power_of_two(o.format.fraction as i32 - 1);
     let is_short = |value: f64| (value * scale).fract() == 0.0 && (value * scale).abs() < limit;
-    if [o.x, o.y, o.z, result].into_iter().all(is_short) { Error::ZeroSign } else { Error::Unbounded }
+    if [o.x, o.y, o.z, result].into_iter().all(is_short) {
+        Error::ZeroSign
+    } else {
+        Error::Unbounded
+    }
 }
 
 /// Under `contract` a product need not be rounded before it is added, nor overflow.
@@ -153,7 +215,10 @@ fn product(o: &Operands, result: f64, flags: Flags) -> Error {
 fn quotient(o: &Operands, result: f64, flags: Flags) -> Error {
     if !flags.intersects(Flags::AFN | Flags::ARCP | Flags::REASSOC) {
         Error::Exact
-    } else if [o.x, o.y, 1.0 / o.y, result].into_iter().all(|value| o.format.is_normal(value)) {
+    } else if [o.x, o.y, 1.0 / o.y, result]
+        .into_iter()
+        .all(|value| o.format.is_normal(value))
+    {
         ulps(o, result, 3.0)
     } else {
         Error::Unbounded
@@ -164,19 +229,29 @@ fn quotient(o: &Operands, result: f64, flags: Flags) -> Error {
 fn remainder(o: &Operands, result: f64, flags: Flags) -> Error {
     let ratio = (o.x / o.y).abs();
     match quotient(o, ratio, flags & Flags::AFN) {
-        Error::Within(margin) if (ratio - ratio.round()).abs() > 2.0 * margin && result != 0.0 => ulps(o, o.x, 1.0),
+        Error::Within(margin) if (ratio - ratio.round()).abs() > 2.0 * margin && result != 0.0 => {
+            ulps(o, o.x, 1.0)
+        }
         Error::Exact => Error::Exact,
         _ => Error::Unbounded,
     }
 }
 
 fn root(o: &Operands, result: f64, flags: Flags) -> Error {
-    if flags.contains(Flags::AFN) { library(o, result, flags) } else { Error::Exact }
+    if flags.contains(Flags::AFN) {
+        library(o, result, flags)
+    } else {
+        Error::Exact
+    }
 }
 
 /// Under `afn` a double may become a half by way of a single.
 fn conversion(o: &Operands, result: f64, flags: Flags) -> Error {
-    if flags.contains(Flags::AFN) && o.format.bits == 16 { ulps(o, result, 0.001) } else { Error::Exact }
+    if flags.contains(Flags::AFN) && o.format.bits == 16 {
+        ulps(o, result, 0.001)
+    } else {
+        Error::Exact
+    }
 }
 
 fn is_denormal(o: &Operands, value: f64) -> bool {
@@ -192,23 +267,38 @@ fn library(o: &Operands, result: f64, flags: Flags) -> Error {
 
 /// The error of `exp2(t)`, where `t` was itself rounded a few times.
 fn through_exp2(o: &Operands, result: f64) -> Error {
-    if !o.format.is_normal(result) || !o.format.is_normal(result * 2.0) || !o.format.is_normal(result / 2.0) {
+    if !o.format.is_normal(result)
+        || !o.format.is_normal(result * 2.0)
+        || !o.format.is_normal(result / 2.0)
+    {
         return Error::Unbounded;
     }
     ulps(o, result, 4.0 + 4.0 * result.abs().log2().abs())
 }
 
 fn exponential(o: &Operands, result: f64, flags: Flags) -> Error {
-    if flags.contains(Flags::AFN) { through_exp2(o, result) } else { library(o, result, flags) }
+    if flags.contains(Flags::AFN) {
+        through_exp2(o, result)
+    } else {
+        library(o, result, flags)
+    }
 }
 
 /// GPUs compute `exp2(y * log2(x))`, which knows nothing of negative bases.
 fn power(o: &Operands, result: f64, flags: Flags) -> Error {
     let approximates_denormal = flags.contains(Flags::AFN) && is_denormal(o, o.x);
-    if o.x > 0.0 && !approximates_denormal && !o.signaling { through_exp2(o, result) } else { Error::Unbounded }
+    if o.x > 0.0 && !approximates_denormal && !o.signaling {
+        through_exp2(o, result)
+    } else {
+        Error::Unbounded
+    }
 }
 
 /// GPUs round `x / 2π` to the format first, so the error is absolute and grows with `x`.
 fn wave(o: &Operands, _: f64, _: Flags) -> Error {
-    if o.x.abs() > 1024.0 && o.x.is_finite() { Error::Unbounded } else { ulps(o, 1.0, 8.0 + 2.0 * o.x.abs()) }
+    if o.x.abs() > 1024.0 && o.x.is_finite() {
+        Error::Unbounded
+    } else {
+        ulps(o, 1.0, 8.0 + 2.0 * o.x.abs())
+    }
 }

@@ -55,11 +55,20 @@ pub(crate) struct FloatFunction {
 
 impl FloatFunction {
     pub const fn new(name: &'static str, value: fn(&Operands) -> f64) -> FloatFunction {
-        FloatFunction { name, value, error: |_, _, _| Error::Exact, monotonic: false, canonical: false }
+        FloatFunction {
+            name,
+            value,
+            error: |_, _, _| Error::Exact,
+            monotonic: false,
+            canonical: false,
+        }
     }
 
     pub const fn monotonic(self) -> FloatFunction {
-        FloatFunction { monotonic: true, ..self }
+        FloatFunction {
+            monotonic: true,
+            ..self
+        }
     }
 
     pub const fn error(self, error: fn(&Operands, f64, Flags) -> Error) -> FloatFunction {
@@ -104,10 +113,19 @@ impl FloatCall {
         }
         let exact = (self.function.value)(&self.decode(seed, flushed));
         if !exact.is_nan() {
-            return self.result.flush(self.result.encode(exact, Rounding::NearestEven), mode, FLUSH_OUTPUT);
+            return self.result.flush(
+                self.result.encode(exact, Rounding::NearestEven),
+                mode,
+                FLUSH_OUTPUT,
+            );
         }
-        let first = operands.iter().zip(self.operands).find(|&(&bits, format)| format.is_nan(bits));
-        first.map_or(self.result.quiet_nan(), |(&bits, format)| self.result.nan_from(format, bits))
+        let first = operands
+            .iter()
+            .zip(self.operands)
+            .find(|&(&bits, format)| format.is_nan(bits));
+        first.map_or(self.result.quiet_nan(), |(&bits, format)| {
+            self.result.nan_from(format, bits)
+        })
     }
 
     fn decode(&self, seed: u64, [x, y, z]: [u64; 3]) -> Operands {
@@ -118,7 +136,11 @@ impl FloatCall {
             z: fz.decode(z),
             format: self.result,
             signaling: fx.is_signaling(x) || fy.is_signaling(y) || fz.is_signaling(z),
-            noise: if seed == 0 { 0 } else { mix(seed, x ^ y.rotate_left(21)) },
+            noise: if seed == 0 {
+                0
+            } else {
+                mix(seed, x ^ y.rotate_left(21))
+            },
         }
     }
 }

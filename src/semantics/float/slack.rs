@@ -13,17 +13,38 @@ use crate::semantics::term::low_mask;
 type Ends = SmallVec<[u64; 8]>;
 
 impl FloatCall {
-    pub fn slack(&self, flags: Flags, seed: u64, mode: u64, operands: &[u64], masks: &[u64]) -> u64 {
-        self.allowed(flags, seed, mode, operands, masks).unwrap_or(low_mask(self.result.bits))
+    pub fn slack(
+        &self,
+        flags: Flags,
+        seed: u64,
+        mode: u64,
+        operands: &[u64],
+        masks: &[u64],
+    ) -> u64 {
+        self.allowed(flags, seed, mode, operands, masks)
+            .unwrap_or(low_mask(self.result.bits))
     }
 
-    fn allowed(&self, flags: Flags, seed: u64, mode: u64, operands: &[u64], masks: &[u64]) -> Option<u64> {
+    fn allowed(
+        &self,
+        flags: Flags,
+        seed: u64,
+        mode: u64,
+        operands: &[u64],
+        masks: &[u64],
+    ) -> Option<u64> {
         let mut ends: [Ends; 3] = [smallvec![0], smallvec![0], smallvec![0]];
         for (index, (&bits, &mask)) in operands.iter().zip(masks).enumerate() {
             ends[index] = self.ends(self.operands[index], bits, mask, mode)?;
         }
         let format = self.result;
-        let mut range = Range { format, least: u64::MAX, most: 0, signs: 0, nan: false };
+        let mut range = Range {
+            format,
+            least: u64::MAX,
+            most: 0,
+            signs: 0,
+            nan: false,
+        };
         let mut signaling = false;
         for &x in &ends[0] {
             for &y in &ends[1] {
@@ -51,8 +72,13 @@ impl FloatCall {
         }
         if range.nan {
             // An operation may hand on a signalling NaN as it is.
-            let quiet = if signaling && !self.function.canonical { format.quiet_bit() } else { 0 };
-            return (range.signs == 0).then_some(format.sign_bit() | (format.quiet_bit() - 1) | quiet);
+            let quiet = if signaling && !self.function.canonical {
+                format.quiet_bit()
+            } else {
+                0
+            };
+            return (range.signs == 0)
+                .then_some(format.sign_bit() | (format.quiet_bit() - 1) | quiet);
         }
         Some(match range.signs {
             3 => format.sign_bit() | smear(range.most),
@@ -62,16 +88,24 @@ impl FloatCall {
 
     /// The ends of the ranges in which an operand lies; `None` if they say too little.
     fn ends(&self, format: Format, bits: u64, mask: u64, mode: u64) -> Option<Ends> {
-        let (least, most) = (bits & !mask, bits & !mask | format.magnitude(mask));
+        let least = bits & !mask;
+        let most = bits & !mask | format.magnitude(mask);
         if format.is_nan(least) {
             return Some(smallvec![least]);
         }
         if least != most && (!self.function.monotonic || format.is_nan(most)) {
             return None;
         }
-        let mut ends: Ends = if least == most { smallvec![least] } else { smallvec![least, most] };
+        let mut ends: Ends = if least == most {
+            smallvec![least]
+        } else {
+            smallvec![least, most]
+        };
         if mask & format.sign_bit() != 0 {
-            ends = ends.iter().flat_map(|&end| [end, end | format.sign_bit()]).collect();
+            ends = ends
+                .iter()
+                .flat_map(|&end| [end, end | format.sign_bit()])
+                .collect();
         }
         for index in 0..ends.len() {
             match format.flush(ends[index], mode, FLUSH_INPUT) {

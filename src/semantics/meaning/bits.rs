@@ -9,23 +9,44 @@ use crate::semantics::term::{Term, low_mask};
 use crate::semantics::{Step, Value};
 
 /// Those that take no notice of lanes.
-pub(super) fn whole<'g>(step: &Step<'g>, op: Operation, types: &[Ty], args: &[Value<'g>]) -> Option<Results<'g>> {
+pub(super) fn whole<'g>(
+    step: &Step<'g>,
+    op: Operation,
+    types: &[Ty],
+    args: &[Value<'g>],
+) -> Option<Results<'g>> {
     use Opcode::*;
     let ty = types[0];
     let result = match (op.opcode, args) {
         (ImplicitDef, []) => step.undefined(ty),
         (Copy | Bitcast | ConstantFoldBarrier, &[x]) => x,
-        (Freeze, &[x]) => step.undefined_where(Value { poison: x.bits.like(0), ..x }, x.poison),
+        (Freeze, &[x]) => step.undefined_where(
+            Value {
+                poison: x.bits.like(0),
+                ..x
+            },
+            x.poison,
+        ),
         (Extract, &[x]) => x.slice(op.count(), ty),
         (Insert, &[x, part]) => x.insert(op.count(), part),
         (UnmergeValues, &[x]) => {
-            return Some((0..).zip(types).map(|(index, &ty)| x.slice(ty.bits().saturating_mul(index), ty)).collect());
+            return Some(
+                (0..)
+                    .zip(types)
+                    .map(|(index, &ty)| x.slice(ty.bits().saturating_mul(index), ty))
+                    .collect(),
+            );
         }
         (MergeValues | ConcatVectors, _) => step.join(args),
-        (BuildVector | BuildVectorTrunc, _) => {
-            step.join(&args.iter().map(|lane| lane.low(ty.lane_bits())).collect::<Vec<_>>())
-        }
-        (Select, &[condition, x, y]) if !condition.ty.is_vector() && !op.flags.intersects(Flags::FAST_MATH) => {
+        (BuildVector | BuildVectorTrunc, _) => step.join(
+            &args
+                .iter()
+                .map(|lane| lane.low(ty.lane_bits()))
+                .collect::<Vec<_>>(),
+        ),
+        (Select, &[condition, x, y])
+            if !condition.ty.is_vector() && !op.flags.intersects(Flags::FAST_MATH) =>
+        {
             step.select(condition, x, y)
         }
         _ => return None,
@@ -34,7 +55,12 @@ pub(super) fn whole<'g>(step: &Step<'g>, op: Operation, types: &[Ty], args: &[Va
 }
 
 /// One lane of `width` bits.
-pub(super) fn lane<'g>(step: &Step<'g>, op: Operation, width: u32, args: &[Value<'g>]) -> Option<Value<'g>> {
+pub(super) fn lane<'g>(
+    step: &Step<'g>,
+    op: Operation,
+    width: u32,
+    args: &[Value<'g>],
+) -> Option<Value<'g>> {
     use Opcode::*;
     let flagged = |value, flag, broken: &dyn Fn() -> Term<'g>| match op.flags.contains(flag) {
         true => step.poison_if(value, broken(), args),
@@ -42,9 +68,11 @@ pub(super) fn lane<'g>(step: &Step<'g>, op: Operation, width: u32, args: &[Value
     };
     Some(match (op.opcode, args) {
         (Anyext, &[x]) => step.spreading(step.resize(x, Ty::scalar(width)), args),
-        (Zext | Ptrtoint | Inttoptr, &[x]) if width > x.width() => {
-            flagged(step.spreading(x.map(|bits| bits.zext(width)), args), Flags::NNEG, &|| x.bits.sign())
-        }
+        (Zext | Ptrtoint | Inttoptr, &[x]) if width > x.width() => flagged(
+            step.spreading(x.map(|bits| bits.zext(width)), args),
+            Flags::NNEG,
+            &|| x.bits.sign(),
+        ),
         (Sext, &[x]) => step.spreading(x.map(|bits| bits.sext(width)), args),
         (Trunc | Ptrtoint | Inttoptr, &[x]) => {
             let low = x.low(width);
@@ -65,9 +93,13 @@ pub(super) fn lane<'g>(step: &Step<'g>, op: Operation, width: u32, args: &[Value
             step.hint(x, Hint::Address { align, residue: 0 });
             step.poison_if(x, (x.bits & x.bits.like(align - 1)).any(), args)
         }
-        (Select, &[condition, x, y]) => super::float::relax_choice(step, op.flags, step.select(condition, x, y)),
+        (Select, &[condition, x, y]) => {
+            super::float::relax_choice(step, op.flags, step.select(condition, x, y))
+        }
         (And | Or | Xor, &[x, y]) => {
-            flagged(bitwise(step, op.opcode, x, y), Flags::DISJOINT, &|| (x.bits & y.bits).any())
+            flagged(bitwise(step, op.opcode, x, y), Flags::DISJOINT, &|| {
+                (x.bits & y.bits).any()
+            })
         }
         // A pointer of more than 64 bits is not all address.
         (Ptrmask, &[x, mask]) if width > 64 && mask.width() < width => {
@@ -75,7 +107,10 @@ pub(super) fn lane<'g>(step: &Step<'g>, op: Operation, width: u32, args: &[Value
         }
         (Ptrmask, &[x, mask]) => bitwise(step, And, x, mask.map(|bits| bits.zext(width))),
         (Bswap, &[x]) => {
-            let bytes: Vec<_> = (0..width / 8).rev().map(|index| x.slice(index * 8, Ty::S8)).collect();
+            let bytes: Vec<_> = (0..width / 8)
+                .rev()
+                .map(|index| x.slice(index * 8, Ty::S8))
+                .collect();
             step.spreading(step.join(&bytes), args)
         }
         (Bitreverse, &[x]) => step.spreading(x.map(Term::reverse), args),
@@ -83,9 +118,12 @@ pub(super) fn lane<'g>(step: &Step<'g>, op: Operation, width: u32, args: &[Value
             step.hint(x, Hint::Integer);
             step.hint(amount, Hint::Below(width.into()));
             let by = amount.bits.zext(width);
-            let shift =
-                [Term::shl, Term::lshr, Term::ashr][usize::from(op.opcode != Shl) + usize::from(op.opcode == Ashr)];
-            let shifted = step.spreading(step.depending(x.map(|bits| shift(bits, by)), &[amount]), args);
+            let shift = [Term::shl, Term::lshr, Term::ashr]
+                [usize::from(op.opcode != Shl) + usize::from(op.opcode == Ashr)];
+            let shifted = step.spreading(
+                step.depending(x.map(|bits| shift(bits, by)), &[amount]),
+                args,
+            );
             let result = step.poison_if(shifted, !amount.bits.below(width.into()), &[amount]);
             let result = flagged(result, Flags::NUW, &|| !shifted.bits.lshr(by).eq(x.bits));
             let result = flagged(result, Flags::NSW, &|| !shifted.bits.ashr(by).eq(x.bits));
@@ -116,14 +154,32 @@ fn bitwise<'g>(step: &Step<'g>, opcode: Opcode, x: Value<'g>, y: Value<'g>) -> V
         _ => step.graph.ones(x.width()),
     };
     let poison = x.poison | y.poison;
-    let poison = if step.role == Role::Before { poison } else { poison & open };
-    Value { undef: (x.undef | y.undef) & open, poison, ..result }
+    let poison = if step.role == Role::Before {
+        poison
+    } else {
+        poison & open
+    };
+    Value {
+        undef: (x.undef | y.undef) & open,
+        poison,
+        ..result
+    }
 }
 
-fn funnel<'g>(step: &Step<'g>, leftward: bool, high: Value<'g>, low: Value<'g>, amount: Value<'g>) -> Value<'g> {
+fn funnel<'g>(
+    step: &Step<'g>,
+    leftward: bool,
+    high: Value<'g>,
+    low: Value<'g>,
+    amount: Value<'g>,
+) -> Value<'g> {
     let width = high.width();
     step.hint(amount, Hint::Below(u64::from(width) * 2 + 1));
-    let used = if width.is_power_of_two() { amount.low(width.ilog2().clamp(1, amount.width())) } else { amount };
+    let used = if width.is_power_of_two() {
+        amount.low(width.ilog2().clamp(1, amount.width()))
+    } else {
+        amount
+    };
     let by = match width.is_power_of_two() {
         true => used.bits.zext(width) & high.bits.like(u64::from(width) - 1),
         false => {
@@ -138,15 +194,29 @@ fn funnel<'g>(step: &Step<'g>, leftward: bool, high: Value<'g>, low: Value<'g>, 
 }
 
 /// The field must have at least one bit, and lie within `x`.
-fn field<'g>(step: &Step<'g>, signed: bool, x: Value<'g>, offset: Value<'g>, count: Value<'g>) -> Value<'g> {
+fn field<'g>(
+    step: &Step<'g>,
+    signed: bool,
+    x: Value<'g>,
+    offset: Value<'g>,
+    count: Value<'g>,
+) -> Value<'g> {
     let width = u64::from(x.width());
     step.hint(offset, Hint::Below(width / 2 + 1));
     step.hint(count, Hint::Below(width / 2 + 2));
-    let (start, length) = (offset.bits.zext(32), count.bits.zext(32));
-    let fits = offset.bits.below(width) & count.bits.below(width + 1) & (start + length).below(width + 1);
+    let start = offset.bits.zext(32);
+    let length = count.bits.zext(32);
+    let fits =
+        offset.bits.below(width) & count.bits.below(width + 1) & (start + length).below(width + 1);
     let up = (start.like(width) - start - length).zext(x.width());
     let down = (start.like(width) - length).zext(x.width());
-    let result = x.map(|bits| if signed { bits.shl(up).ashr(down) } else { bits.shl(up).lshr(down) });
+    let result = x.map(|bits| {
+        if signed {
+            bits.shl(up).ashr(down)
+        } else {
+            bits.shl(up).lshr(down)
+        }
+    });
     let result = step.spreading(step.depending(result, &[offset, count]), &[x]);
     step.unspecified_if(result, !(fits & length.any()), &[offset, count])
 }

@@ -9,9 +9,15 @@ use crate::semantics::term::Term;
 use crate::semantics::{Step, Value};
 
 /// `widths` are those of the first result and of the second.
-pub(super) fn lane<'g>(step: &Step<'g>, op: Operation, widths: [u32; 2], args: &[Value<'g>]) -> Option<Results<'g>> {
+pub(super) fn lane<'g>(
+    step: &Step<'g>,
+    op: Operation,
+    widths: [u32; 2],
+    args: &[Value<'g>],
+) -> Option<Results<'g>> {
     use Opcode::*;
-    let (opcode, width) = (op.opcode, widths[0]);
+    let opcode = op.opcode;
+    let width = widths[0];
     let signed = is_signed(opcode);
     args.iter().for_each(|&arg| step.hint(arg, Hint::Integer));
     let flag = |bit: Term<'g>| step.derived(bit, args).map(|bit| bit.zext(widths[1]));
@@ -26,7 +32,9 @@ pub(super) fn lane<'g>(step: &Step<'g>, op: Operation, widths: [u32; 2], args: &
             }
             return Some(smallvec![result]);
         }
-        (PtrAdd, &[base, offset]) => return Some(smallvec![pointer_add(step, op.flags, base, offset)]),
+        (PtrAdd, &[base, offset]) => {
+            return Some(smallvec![pointer_add(step, op.flags, base, offset)]);
+        }
         (Uaddo | Saddo | Usubo | Ssubo | Umulo | Smulo, &[x, y]) => {
             let (result, overflow) = overflowing(opcode, signed, x.bits, y.bits, None);
             return Some(smallvec![step.carrying(result, args), flag(overflow)]);
@@ -34,32 +42,62 @@ pub(super) fn lane<'g>(step: &Step<'g>, op: Operation, widths: [u32; 2], args: &
         (Uadde | Sadde | Usube | Ssube, &[x, y, carry]) => {
             let carry = carry.low(1);
             let (result, overflow) = overflowing(opcode, signed, x.bits, y.bits, Some(carry.bits));
-            let overflow = step.derived(overflow, &[x, y, carry]).map(|bit| bit.zext(widths[1]));
-            return Some(smallvec![step.depending(step.carrying(result, &[x, y]), &[carry]), overflow]);
+            let overflow = step
+                .derived(overflow, &[x, y, carry])
+                .map(|bit| bit.zext(widths[1]));
+            return Some(smallvec![
+                step.depending(step.carrying(result, &[x, y]), &[carry]),
+                overflow
+            ]);
         }
-        (Udiv | Sdiv | Urem | Srem | Udivrem | Sdivrem, &[x, y]) => return Some(divide(step, op, signed, x, y)),
-        (Smulfix | Umulfix | Smulfixsat | Umulfixsat | Sdivfix | Udivfix | Sdivfixsat | Udivfixsat, &[x, y]) => {
+        (Udiv | Sdiv | Urem | Srem | Udivrem | Sdivrem, &[x, y]) => {
+            return Some(divide(step, op, signed, x, y));
+        }
+        (
+            Smulfix | Umulfix | Smulfixsat | Umulfixsat | Sdivfix | Udivfix | Sdivfixsat
+            | Udivfixsat,
+            &[x, y],
+        ) => {
             return Some(smallvec![fixed_point(step, op, signed, x, y)]);
         }
         (Icmp, &[x, y]) => {
-            let result = step.derived(compare(op.predicate, x.bits, y.bits), args).map(|bit| bit.zext(width));
+            let result = step
+                .derived(compare(op.predicate, x.bits, y.bits), args)
+                .map(|bit| bit.zext(width));
             return Some(smallvec![match op.flags.contains(Flags::SAMESIGN) {
                 true => step.poison_if(result, x.bits.sign() ^ y.bits.sign(), args),
                 false => result,
             }]);
         }
         (Ctlz | Cttz | CtlzZeroUndef | CttzZeroUndef, &[x]) => {
-            let scanned = if matches!(opcode, Ctlz | CtlzZeroUndef) { x.bits } else { x.bits.reverse() };
+            let scanned = if matches!(opcode, Ctlz | CtlzZeroUndef) {
+                x.bits
+            } else {
+                x.bits.reverse()
+            };
             let count = step.derived(scanned.ctlz().zext(width), args);
             let is_total = matches!(opcode, Ctlz | Cttz);
-            return Some(smallvec![if is_total { count } else { step.unspecified_if(count, x.bits.none(), args) }]);
+            return Some(smallvec![if is_total {
+                count
+            } else {
+                step.unspecified_if(count, x.bits.none(), args)
+            }]);
         }
         (Ushlsat | Sshlsat, &[x, amount]) => {
             step.hint(amount, Hint::Below(width.into()));
-            let (x, by) = (x.bits, amount.bits.zext(width));
-            let back = if signed { x.shl(by).ashr(by) } else { x.shl(by).lshr(by) };
+            let x = x.bits;
+            let by = amount.bits.zext(width);
+            let back = if signed {
+                x.shl(by).ashr(by)
+            } else {
+                x.shl(by).lshr(by)
+            };
             let result = step.derived(back.eq(x).ite(x.shl(by), limit_toward(x, signed)), args);
-            return Some(smallvec![step.poison_if(result, !amount.bits.below(width.into()), &[amount])]);
+            return Some(smallvec![step.poison_if(
+                result,
+                !amount.bits.below(width.into()),
+                &[amount]
+            )]);
         }
         (_, &[x]) => unary(opcode, x.bits, width)?,
         (_, &[x, y]) => binary(opcode, signed, x.bits, y.bits, width)?,
@@ -83,10 +121,21 @@ fn unary(opcode: Opcode, x: Term<'_>, width: u32) -> Option<Term<'_>> {
     })
 }
 
-fn binary<'g>(opcode: Opcode, signed: bool, x: Term<'g>, y: Term<'g>, width: u32) -> Option<Term<'g>> {
+fn binary<'g>(
+    opcode: Opcode,
+    signed: bool,
+    x: Term<'g>,
+    y: Term<'g>,
+    width: u32,
+) -> Option<Term<'g>> {
     use Opcode::*;
     let less = |a: Term<'g>, b: Term<'g>| if signed { a.slt(b) } else { a.ult(b) };
-    let widened = |extra: u32| (x.extend(x.width + extra, signed), y.extend(x.width + extra, signed));
+    let widened = |extra: u32| {
+        (
+            x.extend(x.width + extra, signed),
+            y.extend(x.width + extra, signed),
+        )
+    };
     Some(match opcode {
         Smin | Umin => less(x, y).ite(x, y),
         Smax | Umax => less(x, y).ite(y, x),
@@ -102,7 +151,14 @@ fn binary<'g>(opcode: Opcode, signed: bool, x: Term<'g>, y: Term<'g>, width: u32
         }
         Saddsat | Uaddsat | Ssubsat | Usubsat => {
             let (result, overflow) = overflowing(opcode, signed, x, y, None);
-            overflow.ite(if opcode == Usubsat { x.like(0) } else { limit_toward(x, signed) }, result)
+            overflow.ite(
+                if opcode == Usubsat {
+                    x.like(0)
+                } else {
+                    limit_toward(x, signed)
+                },
+                result,
+            )
         }
         _ => return None,
     })
@@ -144,11 +200,25 @@ fn overflowing<'g>(
         }
         Add | Uaddo | Saddo | Uadde | Sadde | Uaddsat | Saddsat => {
             let sum = x + y + carry.zext(x.width);
-            (sum, if signed { ((x ^ sum) & (y ^ sum)).sign() } else { ((x & y) | ((x | y) & !sum)).sign() })
+            (
+                sum,
+                if signed {
+                    ((x ^ sum) & (y ^ sum)).sign()
+                } else {
+                    ((x & y) | ((x | y) & !sum)).sign()
+                },
+            )
         }
         _ => {
             let rest = x - y - carry.zext(x.width);
-            (rest, if signed { ((x ^ y) & (x ^ rest)).sign() } else { ((!x & y) | ((!x | y) & rest)).sign() })
+            (
+                rest,
+                if signed {
+                    ((x ^ y) & (x ^ rest)).sign()
+                } else {
+                    ((!x & y) | ((!x | y) & rest)).sign()
+                },
+            )
         }
     }
 }
@@ -163,16 +233,26 @@ fn fits(x: Term<'_>, width: u32, signed: bool) -> Term<'_> {
 
 /// The end of the range on the side of `x`.
 fn limit_toward(x: Term<'_>, signed: bool) -> Term<'_> {
-    if signed { x.sign().ite(x.least_signed(), !x.least_signed()) } else { x.graph.ones(x.width) }
+    if signed {
+        x.sign().ite(x.least_signed(), !x.least_signed())
+    } else {
+        x.graph.ones(x.width)
+    }
 }
 
 pub(super) fn saturate(x: Term<'_>, width: u32, signed: bool) -> Term<'_> {
-    fits(x, width, signed).ite(x.slice(0, width), limit_toward(x.sign().sext(width), signed))
+    fits(x, width, signed).ite(
+        x.slice(0, width),
+        limit_toward(x.sign().sext(width), signed),
+    )
 }
 
 fn pointer_add<'g>(step: &Step<'g>, flags: Flags, base: Value<'g>, offset: Value<'g>) -> Value<'g> {
     if base.width() > 64 && offset.width() < base.width() {
-        return base.insert(0, pointer_add(step, flags, base.low(offset.width()), offset));
+        return base.insert(
+            0,
+            pointer_add(step, flags, base.low(offset.width()), offset),
+        );
     }
     let offset = offset.map(|bits| bits.sext(base.width()));
     let args = [base, offset];
@@ -189,7 +269,10 @@ fn pointer_add<'g>(step: &Step<'g>, flags: Flags, base: Value<'g>, offset: Value
 
 fn require_divisor<'g>(step: &Step<'g>, y: Value<'g>) {
     step.hint(y, Hint::Divisor);
-    step.require_term((y.bits & !y.undef).any() & y.poison.none(), "divides by zero or by poison");
+    step.require_term(
+        (y.bits & !y.undef).any() & y.poison.none(),
+        "divides by zero or by poison",
+    );
 }
 
 /// The quotient rounded toward zero, and the remainder.
@@ -198,31 +281,51 @@ fn truncating<'g>(signed: bool, x: Term<'g>, y: Term<'g>) -> (Term<'g>, Term<'g>
         return (x.udiv(y), x.urem(y));
     }
     let (quotient, remainder) = truncating(false, magnitude(x), magnitude(y));
-    ((x.sign() ^ y.sign()).ite(-quotient, quotient), x.sign().ite(-remainder, remainder))
+    (
+        (x.sign() ^ y.sign()).ite(-quotient, quotient),
+        x.sign().ite(-remainder, remainder),
+    )
 }
 
-fn divide<'g>(step: &Step<'g>, op: Operation, signed: bool, x: Value<'g>, y: Value<'g>) -> Results<'g> {
+fn divide<'g>(
+    step: &Step<'g>,
+    op: Operation,
+    signed: bool,
+    x: Value<'g>,
+    y: Value<'g>,
+) -> Results<'g> {
     require_divisor(step, y);
     if signed {
-        let may_be = |value: Value<'g>, number: Term<'g>| ((value.bits ^ number) & !value.unknown()).none();
+        let may_be =
+            |value: Value<'g>, number: Term<'g>| ((value.bits ^ number) & !value.unknown()).none();
         let overflows = may_be(x, x.bits.least_signed()) & may_be(y, step.graph.ones(y.width()));
         step.require_term(!overflows, "divides the least integer by -1");
     }
     let (quotient, remainder) = truncating(signed, x.bits, y.bits);
-    let (quotient, remainder) = (step.derived(quotient, &[x, y]), step.derived(remainder, &[x, y]));
+    let quotient = step.derived(quotient, &[x, y]);
+    let remainder = step.derived(remainder, &[x, y]);
     match op.opcode {
         Opcode::Udivrem | Opcode::Sdivrem => smallvec![quotient, remainder],
         Opcode::Urem | Opcode::Srem => smallvec![remainder],
-        _ if op.flags.contains(Flags::EXACT) => smallvec![step.poison_if(quotient, remainder.bits.any(), &[x, y])],
+        _ if op.flags.contains(Flags::EXACT) => {
+            smallvec![step.poison_if(quotient, remainder.bits.any(), &[x, y])]
+        }
         _ => smallvec![quotient],
     }
 }
 
 /// An inexact result may be rounded either way.
-fn fixed_point<'g>(step: &Step<'g>, op: Operation, signed: bool, x: Value<'g>, y: Value<'g>) -> Value<'g> {
+fn fixed_point<'g>(
+    step: &Step<'g>,
+    op: Operation,
+    signed: bool,
+    x: Value<'g>,
+    y: Value<'g>,
+) -> Value<'g> {
     use Opcode::*;
     let width = x.width();
-    let (a, b) = (x.bits.extend(2 * width + 2, signed), y.bits.extend(2 * width + 2, signed));
+    let a = x.bits.extend(2 * width + 2, signed);
+    let b = y.bits.extend(2 * width + 2, signed);
     let scale = a.like(op.count().min(width).into());
     let (floor, inexact) = if matches!(op.opcode, Smulfix | Umulfix | Smulfixsat | Umulfixsat) {
         let floor = (a * b).ashr(scale);
@@ -230,10 +333,14 @@ fn fixed_point<'g>(step: &Step<'g>, op: Operation, signed: bool, x: Value<'g>, y
     } else {
         require_divisor(step, y);
         let (quotient, remainder) = truncating(signed, a.shl(scale), b);
-        (quotient - (remainder.any() & (a.sign() ^ b.sign())).zext(a.width), remainder.any())
+        (
+            quotient - (remainder.any() & (a.sign() ^ b.sign())).zext(a.width),
+            remainder.any(),
+        )
     };
     let ceiling = floor + inexact.zext(a.width);
-    let (low, high) = (saturate(floor, width, signed), saturate(ceiling, width, signed));
+    let low = saturate(floor, width, signed);
+    let high = saturate(ceiling, width, signed);
     let mut result = step.derived(low, &[x, y]);
     if step.role == crate::semantics::program::Role::Before {
         result.undef = result.undef | (low ^ high);
@@ -241,5 +348,9 @@ fn fixed_point<'g>(step: &Step<'g>, op: Operation, signed: bool, x: Value<'g>, y
     if matches!(op.opcode, Smulfixsat | Umulfixsat | Sdivfixsat | Udivfixsat) {
         return result;
     }
-    step.unspecified_if(result, !(fits(floor, width, signed) & fits(ceiling, width, signed)), &[x, y])
+    step.unspecified_if(
+        result,
+        !(fits(floor, width, signed) & fits(ceiling, width, signed)),
+        &[x, y],
+    )
 }

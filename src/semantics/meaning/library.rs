@@ -56,7 +56,9 @@ const RUNTIME: [(&str, Opcode, Opcode); 14] = [
 ];
 
 fn mode(name: &str) -> Option<Ty> {
-    let size = ["h", "s", "d", "t"].iter().position(|letter| name.starts_with(letter))?;
+    let size = ["h", "s", "d", "t"]
+        .iter()
+        .position(|letter| name.starts_with(letter))?;
     matches!(name.get(1..), Some("i" | "f")).then(|| Ty::scalar(16 << size))
 }
 
@@ -65,17 +67,30 @@ fn signature(symbol: &str) -> Option<(Opcode, Ty, Ty)> {
     let Some(name) = symbol.strip_prefix("__") else {
         let of_suffix = |(suffix, bits): (&str, u32)| {
             Some((
-                MATH.iter().find(|row| symbol.strip_suffix(suffix) == Some(row.0))?.1,
+                MATH.iter()
+                    .find(|row| symbol.strip_suffix(suffix) == Some(row.0))?
+                    .1,
                 Ty::scalar(bits),
                 Ty::scalar(bits),
             ))
         };
-        return [("", 64), ("f", 32), ("f128", 128)].into_iter().find_map(of_suffix);
+        return [("", 64), ("f", 32), ("f128", 128)]
+            .into_iter()
+            .find_map(of_suffix);
     };
     RUNTIME.iter().find_map(|&(stem, on_integers, on_floats)| {
         let modes = name.strip_prefix(stem)?.trim_end_matches(['2', '3']);
-        let (from, to) = (modes.get(..2)?, modes.get(2..).filter(|to| !to.is_empty()).unwrap_or(modes));
-        Some((if from.ends_with('f') { on_floats } else { on_integers }, mode(from)?, mode(to)?))
+        let from = modes.get(..2)?;
+        let to = modes.get(2..).filter(|to| !to.is_empty()).unwrap_or(modes);
+        Some((
+            if from.ends_with('f') {
+                on_floats
+            } else {
+                on_integers
+            },
+            mode(from)?,
+            mode(to)?,
+        ))
     })
 }
 
@@ -88,9 +103,17 @@ impl<'g> Step<'g> {
         mut argument: impl FnMut(Ty, bool) -> Value<'g>,
     ) -> Option<(Value<'g>, bool)> {
         let (opcode, from, to) = signature(symbol)?;
-        let types = (0..opcode.min_operands().1)
-            .map(|index| if index == 1 && matches!(opcode, Fldexp | Fpowi) { Ty::S32 } else { from });
-        let args: Vec<Value> = types.enumerate().map(|(index, ty)| argument(ty, opcode.takes_float(index))).collect();
+        let types = (0..opcode.min_operands().1).map(|index| {
+            if index == 1 && matches!(opcode, Fldexp | Fpowi) {
+                Ty::S32
+            } else {
+                from
+            }
+        });
+        let args: Vec<Value> = types
+            .enumerate()
+            .map(|(index, ty)| argument(ty, opcode.takes_float(index)))
+            .collect();
         Some((self.apply(opcode, to, &args), opcode.gives_float()))
     }
 }

@@ -8,7 +8,10 @@ use crate::semantics::{Step, Value};
 impl<'g> Step<'g> {
     fn any_of(&self, inputs: &[Value<'g>], mask: impl Fn(&Value<'g>) -> Term<'g>) -> Term<'g> {
         let masks = inputs.iter().map(mask).filter(|mask| !mask.is_zero());
-        masks.map(Term::any).reduce(|a, b| a | b).unwrap_or_else(|| self.graph.bool(false))
+        masks
+            .map(Term::any)
+            .reduce(|a, b| a | b)
+            .unwrap_or_else(|| self.graph.bool(false))
     }
 
     /// A result of which every bit may depend on every bit of `inputs`.
@@ -37,17 +40,31 @@ impl<'g> Step<'g> {
 
     /// In a pass's input, poison anywhere in an operand makes all of a computed result poison.
     pub(crate) fn spreading(&self, value: Value<'g>, inputs: &[Value<'g>]) -> Value<'g> {
-        if self.role == Role::Before { value.poisoned(self.any_of(inputs, |input| input.poison)) } else { value }
+        if self.role == Role::Before {
+            value.poisoned(self.any_of(inputs, |input| input.poison))
+        } else {
+            value
+        }
     }
 
     /// Poison if `broken`, a test of `inputs`, holds or could.
-    pub(crate) fn poison_if(&self, value: Value<'g>, broken: Term<'g>, inputs: &[Value<'g>]) -> Value<'g> {
+    pub(crate) fn poison_if(
+        &self,
+        value: Value<'g>,
+        broken: Term<'g>,
+        inputs: &[Value<'g>],
+    ) -> Value<'g> {
         value.poisoned(broken | self.any_of(inputs, |input| input.undef))
     }
 
     /// Poison in a pass's input, but only arbitrary in its output: every machine gives some number here, and LLVM's
     /// own expansions rely on that.
-    pub(crate) fn unspecified_if(&self, value: Value<'g>, broken: Term<'g>, inputs: &[Value<'g>]) -> Value<'g> {
+    pub(crate) fn unspecified_if(
+        &self,
+        value: Value<'g>,
+        broken: Term<'g>,
+        inputs: &[Value<'g>],
+    ) -> Value<'g> {
         match self.role {
             Role::After => self.undefined_where(value, broken.sext(value.width())),
             _ => self.poison_if(value, broken, inputs),
@@ -57,19 +74,33 @@ impl<'g> Step<'g> {
     pub(crate) fn undefined_where(&self, value: Value<'g>, mask: Term<'g>) -> Value<'g> {
         match self.role {
             _ if mask.is_zero() => value,
-            Role::After => value.with_bits(value.bits ^ (self.undefined(Ty::scalar(mask.width)).bits & mask)),
-            _ => Value { undef: value.undef | mask, ..value },
+            Role::After => {
+                value.with_bits(value.bits ^ (self.undefined(Ty::scalar(mask.width)).bits & mask))
+            }
+            _ => Value {
+                undef: value.undef | mask,
+                ..value
+            },
         }
     }
 
     /// Chooses by the low bit of `condition`.
-    pub(crate) fn select(&self, condition: Value<'g>, then: Value<'g>, otherwise: Value<'g>) -> Value<'g> {
+    pub(crate) fn select(
+        &self,
+        condition: Value<'g>,
+        then: Value<'g>,
+        otherwise: Value<'g>,
+    ) -> Value<'g> {
         let condition = condition.low(1);
-        let mut result = then.zip(otherwise, |then, otherwise| condition.bits.ite(then, otherwise));
+        let mut result = then.zip(otherwise, |then, otherwise| {
+            condition.bits.ite(then, otherwise)
+        });
         if !condition.undef.is_zero() {
             let either = (then.bits ^ otherwise.bits) | then.undef | otherwise.undef;
             result.undef = condition.undef.ite(either, result.undef);
-            result.poison = condition.undef.ite(then.poison | otherwise.poison, result.poison);
+            result.poison = condition
+                .undef
+                .ite(then.poison | otherwise.poison, result.poison);
         }
         result.poisoned(condition.poison).cast(then.ty)
     }
@@ -77,6 +108,13 @@ impl<'g> Step<'g> {
 
 impl<'g> Value<'g> {
     pub(crate) fn poisoned(self, condition: Term<'g>) -> Value<'g> {
-        if condition.is_zero() { self } else { Value { poison: self.poison | condition.sext(self.width()), ..self } }
+        if condition.is_zero() {
+            self
+        } else {
+            Value {
+                poison: self.poison | condition.sext(self.width()),
+                ..self
+            }
+        }
     }
 }

@@ -23,9 +23,12 @@ pub(super) fn define(step: &Step) -> bool {
             }
         }
         Memcpy | MemcpyInline | Memmove => {
-            let (to, from, length) = (step.arg(0), step.arg(1), step.arg(2));
+            let to = step.arg(0);
+            let from = step.arg(1);
+            let length = step.arg(2);
             if opcode != Memmove && to.ty == from.ty {
-                let (gap, length) = (to.bits - from.bits, length.bits.zext(to.width()));
+                let gap = to.bits - from.bits;
+                let length = length.bits.zext(to.width());
                 step.require_term(
                     gap.none() | !(gap.ult(length) | (-gap).ult(length)),
                     "copies between overlapping ranges",
@@ -36,14 +39,24 @@ pub(super) fn define(step: &Step) -> bool {
         Memset => step.fill_memory(step.arg(0), step.arg(1), step.arg(2)),
         Bzero => step.fill_memory(step.arg(0), step.constant(Ty::S8, 0), step.arg(1)),
         IndexedLoad | IndexedSextload | IndexedZextload | IndexedStore => return false,
-        _ => step.set_result(0, step.update(step.arg(0), step.arg(1), |old, value| combine(step, opcode, old, value))),
+        _ => step.set_result(
+            0,
+            step.update(step.arg(0), step.arg(1), |old, value| {
+                combine(step, opcode, old, value)
+            }),
+        ),
     }
     true
 }
 
 fn load<'g>(step: &Step<'g>, opcode: Opcode) -> Value<'g> {
-    let (ty, mem) = (step.result_ty(0), step.memory_operand(MemFlags::LOAD));
-    let kept = if mem.ty.bits() == 0 || mem.ty.bits() >= ty.bits() { ty } else { mem.ty };
+    let ty = step.result_ty(0);
+    let mem = step.memory_operand(MemFlags::LOAD);
+    let kept = if mem.ty.bits() == 0 || mem.ty.bits() >= ty.bits() {
+        ty
+    } else {
+        mem.ty
+    };
     let mut value = step.read_memory(step.arg(0), mem, kept.bits().div_ceil(8), false);
     if kept.bits() < value.width() {
         // A value that does not fill its bytes must have been stored as such, with zeros above it.
@@ -64,14 +77,19 @@ fn load<'g>(step: &Step<'g>, opcode: Opcode) -> Value<'g> {
 }
 
 fn store(step: &Step) {
-    let (value, mem) = (step.arg(0), step.memory_operand(MemFlags::STORE));
+    let value = step.arg(0);
+    let mem = step.memory_operand(MemFlags::STORE);
     let kept = match mem.ty.bits() {
         bits if bits == 0 || bits >= value.width() => value,
         _ if mem.ty.lanes() == value.ty.lanes() => step.apply(Opcode::Trunc, mem.ty, &[value]),
         bits => value.low(bits),
     };
     let whole = Ty::scalar(kept.width().next_multiple_of(8));
-    let padded = if kept.ty.is_vector() { step.resize(kept, whole) } else { kept.map(|bits| bits.zext(whole.bits())) };
+    let padded = if kept.ty.is_vector() {
+        step.resize(kept, whole)
+    } else {
+        kept.map(|bits| bits.zext(whole.bits()))
+    };
     step.write_memory(step.arg(1), mem, padded, false);
 }
 
@@ -102,7 +120,11 @@ fn combine<'g>(step: &Step<'g>, opcode: Opcode, old: Value<'g>, value: Value<'g>
         AtomicrmwFminimum => with(Fminimum),
         AtomicrmwUincWrap => select(holds(Predicate::Uge), step.constant(ty, 0), stepped(Add)),
         // Zero less one is above any bound but the greatest, which it then equals.
-        AtomicrmwUdecWrap => select(holds(Predicate::Ugt), value, step.apply(Umin, ty, &[stepped(Sub), value])),
+        AtomicrmwUdecWrap => select(
+            holds(Predicate::Ugt),
+            value,
+            step.apply(Umin, ty, &[stepped(Sub), value]),
+        ),
         AtomicrmwUsubCond => select(holds(Predicate::Uge), with(Sub), old),
         AtomicrmwUsubSat => with(Usubsat),
         _ => value,
@@ -112,7 +134,13 @@ fn combine<'g>(step: &Step<'g>, opcode: Opcode, old: Value<'g>, value: Value<'g>
 impl<'g> Step<'g> {
     /// Reads whole bytes, as the instruction's memory operand describes if it has one.
     pub fn load(&self, pointer: Value<'g>, ty: Ty) -> Value<'g> {
-        self.read_memory(pointer, self.memory_operand(MemFlags::LOAD), ty.bits() / 8, false).cast(ty)
+        self.read_memory(
+            pointer,
+            self.memory_operand(MemFlags::LOAD),
+            ty.bits() / 8,
+            false,
+        )
+        .cast(ty)
     }
 
     /// Writes whole bytes, as the instruction's memory operand describes if it has one.
@@ -122,11 +150,17 @@ impl<'g> Step<'g> {
 
     /// What `memmove` does.
     pub fn copy_memory(&self, to: Value<'g>, from: Value<'g>, length: Value<'g>) {
-        let (load, store) = (self.memory_operand(MemFlags::LOAD), self.memory_operand(MemFlags::STORE));
+        let load = self.memory_operand(MemFlags::LOAD);
+        let store = self.memory_operand(MemFlags::STORE);
         match length.as_constant() {
             Some(0) => {}
             Some(bytes @ ..=LONGEST_INLINE_COPY) => {
-                self.write_memory(to, store, self.read_memory(from, load, bytes as u32, false), false);
+                self.write_memory(
+                    to,
+                    store,
+                    self.read_memory(from, load, bytes as u32, false),
+                    false,
+                );
             }
             _ => self.transfer(to, Some(from), self.constant(Ty::S8, 0), length),
         }
@@ -136,7 +170,9 @@ impl<'g> Step<'g> {
     pub fn fill_memory(&self, to: Value<'g>, byte: Value<'g>, length: Value<'g>) {
         match length.as_constant() {
             Some(0) => {}
-            Some(bytes @ ..=LONGEST_INLINE_COPY) => self.store(to, self.join(&vec![byte.low(8); bytes as usize])),
+            Some(bytes @ ..=LONGEST_INLINE_COPY) => {
+                self.store(to, self.join(&vec![byte.low(8); bytes as usize]))
+            }
             _ => self.transfer(to, None, byte.low(8), length),
         }
     }
@@ -145,16 +181,26 @@ impl<'g> Step<'g> {
     /// This is for tables that a pass adds: constant pools, a global offset table.
     pub fn set_constant_memory(&self, pointer: Value<'g>, value: Value<'g>) {
         let (base, offset) = pointer.bits.base_and_offset();
-        self.state.borrow_mut().constant_memory.push((base.id, offset, value));
+        self.state
+            .borrow_mut()
+            .constant_memory
+            .push((base.id, offset, value));
     }
 
     /// Returns the old value, and whether it was `expected`.
-    pub fn compare_and_swap(&self, pointer: Value<'g>, expected: Value<'g>, new: Value<'g>) -> (Value<'g>, Value<'g>) {
+    pub fn compare_and_swap(
+        &self,
+        pointer: Value<'g>,
+        expected: Value<'g>,
+        new: Value<'g>,
+    ) -> (Value<'g>, Value<'g>) {
         let is_expected = |old: Value<'g>| {
             let expected = expected.low(old.width());
             self.apply(Predicate::Eq, Ty::S1, &[old.low(old.width()), expected])
         };
-        let old = self.update(pointer, new, |old, new| self.select(is_expected(old), new, old));
+        let old = self.update(pointer, new, |old, new| {
+            self.select(is_expected(old), new, old)
+        });
         (old, is_expected(old))
     }
 
@@ -166,7 +212,11 @@ impl<'g> Step<'g> {
         change: impl FnOnce(Value<'g>, Value<'g>) -> Value<'g>,
     ) -> Value<'g> {
         let mem = self.memory_operand(MemFlags::STORE);
-        let operand = if (1..operand.width()).contains(&mem.ty.bits()) { operand.slice(0, mem.ty) } else { operand };
+        let operand = if (1..operand.width()).contains(&mem.ty.bits()) {
+            operand.slice(0, mem.ty)
+        } else {
+            operand
+        };
         let bytes = self.read_memory(pointer, mem, operand.width().div_ceil(8), true);
         let old = bytes.slice(0, operand.ty);
         self.write_memory(pointer, mem, bytes.insert(0, change(old, operand)), true);
@@ -174,27 +224,52 @@ impl<'g> Step<'g> {
     }
 
     fn memory_operand(&self, kind: MemFlags) -> MemData {
-        let mems = || self.inst().into_iter().flat_map(|inst| self.function.inst(inst).mems());
+        let mems = || {
+            self.inst()
+                .into_iter()
+                .flat_map(|inst| self.function.inst(inst).mems())
+        };
         let mut mems = mems().map(|mem| *self.function.mem(mem));
-        mems.find(|mem| mem.flags.contains(kind)).unwrap_or(MemData::new(kind, Ty::NONE, 1, 0))
+        mems.find(|mem| mem.flags.contains(kind))
+            .unwrap_or(MemData::new(kind, Ty::NONE, 1, 0))
     }
 
     /// Nothing is required of a pointer through which no byte is reached.
-    fn access(&self, pointer: Value<'g>, mem: MemData, length: Term<'g>, is_update: bool) -> Box<Access<'g>> {
+    fn access(
+        &self,
+        pointer: Value<'g>,
+        mem: MemData,
+        length: Term<'g>,
+        is_update: bool,
+    ) -> Box<Access<'g>> {
         let mem = if self.target.is_thread_private(pointer.ty.space()) {
-            MemData { ordering: Default::default(), ..mem }
+            MemData {
+                ordering: Default::default(),
+                ..mem
+            }
         } else {
             mem
         };
         let align = mem.align();
         self.hint(pointer, Hint::Address { align, residue: 0 });
         let given = pointer.bits.zext(pointer.width().min(64));
-        let (unused, length) = (length.none(), length.zext(given.width));
-        self.require_term(unused | pointer.unknown().none(), "uses an undefined or poison address");
-        self.require_term(unused | (given & given.like(align - 1)).none(), "is less aligned than it states");
-        self.require_term(unused | !(length.like(0) - length).ult(given), "wraps around the address space");
+        let unused = length.none();
+        let length = length.zext(given.width);
+        self.require_term(
+            unused | pointer.unknown().none(),
+            "uses an undefined or poison address",
+        );
+        self.require_term(
+            unused | (given & given.like(align - 1)).none(),
+            "is less aligned than it states",
+        );
+        self.require_term(
+            unused | !(length.like(0) - length).ult(given),
+            "wraps around the address space",
+        );
         let canonical = self.target.canonical_pointer(self, pointer);
-        let (space, address) = (canonical.ty.space(), canonical.bits.zext(canonical.width().min(64)));
+        let space = canonical.ty.space();
+        let address = canonical.bits.zext(canonical.width().min(64));
         Box::new(Access {
             inst: self.inst(),
             space,
@@ -206,12 +281,20 @@ impl<'g> Step<'g> {
         })
     }
 
-    fn read_memory(&self, pointer: Value<'g>, mem: MemData, bytes: u32, is_update: bool) -> Value<'g> {
+    fn read_memory(
+        &self,
+        pointer: Value<'g>,
+        mem: MemData,
+        bytes: u32,
+        is_update: bool,
+    ) -> Value<'g> {
         let ty = Ty::scalar(bytes * 8);
         let (base, offset) = pointer.bits.base_and_offset();
         for &(start_base, start, value) in &self.state.borrow().constant_memory {
             let within = offset.wrapping_sub(start).saturating_mul(8);
-            if start_base == base.id && within.saturating_add(ty.bits().into()) <= value.width().into() {
+            if start_base == base.id
+                && within.saturating_add(ty.bits().into()) <= value.width().into()
+            {
                 return value.slice(within as u32, ty);
             }
         }
@@ -225,7 +308,12 @@ impl<'g> Step<'g> {
         if !value.width().is_multiple_of(8) {
             return self.graph.mistyped(());
         }
-        let access = self.access(pointer, mem, self.graph.int(64, u64::from(value.width() / 8)), is_update);
+        let access = self.access(
+            pointer,
+            mem,
+            self.graph.int(64, u64::from(value.width() / 8)),
+            is_update,
+        );
         self.note_stored(value);
         self.emit(Action::Store { access, value });
     }
@@ -235,13 +323,22 @@ impl<'g> Step<'g> {
         self.require_term(length.unknown().none(), "has an undefined or poison length");
         let length = length.bits.zext(64);
         let access = |pointer, kind| self.access(pointer, self.memory_operand(kind), length, false);
-        let (to, from) = (access(to, MemFlags::STORE), from.map(|from| access(from, MemFlags::LOAD)));
+        let to = access(to, MemFlags::STORE);
+        let from = from.map(|from| access(from, MemFlags::LOAD));
         self.note_stored(byte);
-        self.emit(Action::Transfer { to, from, byte, length });
+        self.emit(Action::Transfer {
+            to,
+            from,
+            byte,
+            length,
+        });
     }
 
     fn note_stored(&self, value: Value<'g>) {
         let clean = &mut self.state.borrow_mut().memory_is_clean;
-        *clean = [clean[0] && value.undef.is_zero(), clean[1] && value.poison.is_zero()];
+        *clean = [
+            clean[0] && value.undef.is_zero(),
+            clean[1] && value.poison.is_zero(),
+        ];
     }
 }

@@ -7,7 +7,13 @@ use crate::semantics::program::Action;
 use crate::semantics::{Step, Value};
 
 /// Target-independent instructions that compute nothing.
-const INERT: [&str; 5] = ["ADJCALLSTACK", "DBG_", "LIFETIME_", "CFI_INSTRUCTION", "CONVERGENCECTRL_"];
+const INERT: [&str; 5] = [
+    "ADJCALLSTACK",
+    "DBG_",
+    "LIFETIME_",
+    "CFI_INSTRUCTION",
+    "CONVERGENCECTRL_",
+];
 
 /// One without effects is some function of its operands; any other is an event. Its name and those operands that are
 /// not registers tell it from others.
@@ -17,10 +23,14 @@ pub(in crate::semantics) fn opaque(step: &Step) {
     if INERT.iter().any(|prefix| name.starts_with(prefix)) || name == "IMPLICIT_DEF" {
         return;
     }
-    let (mut inputs, mut outputs, mut blocks) = (Vec::new(), step.results().to_vec(), Vec::new());
+    let mut inputs = Vec::new();
+    let mut outputs = step.results().to_vec();
+    let mut blocks = Vec::new();
     for &operand in step.operands() {
         match operand {
-            Operand::Reg(_, marks) | Operand::Physical(_, marks) if marks.defines() => outputs.push(operand),
+            Operand::Reg(_, marks) | Operand::Physical(_, marks) if marks.defines() => {
+                outputs.push(operand)
+            }
             Operand::Reg(reg, _) if function.ty(reg) == Ty::TOKEN => {}
             Operand::Physical(_, marks) if marks.contains(Marks::UNDEF) => {}
             Operand::Block(block) => blocks.push(block),
@@ -47,7 +57,10 @@ pub(in crate::semantics) fn opaque(step: &Step) {
         blocks = successors(step);
     }
     let results: Vec<Value> = if step.opcode().is_pure() || step.opcode().is_lanewise() {
-        (0..).zip(types).map(|(index, ty): (u32, _)| step.opaque(&format!("{name} #{index}"), ty, &inputs)).collect()
+        (0..)
+            .zip(types)
+            .map(|(index, ty): (u32, _)| step.opaque(&format!("{name} #{index}"), ty, &inputs))
+            .collect()
     } else {
         types.extend(blocks.iter().map(|_| Ty::S1));
         step.observe(&name, &inputs, &types)
@@ -64,5 +77,8 @@ fn successors(step: &Step) -> Vec<Block> {
     let function = step.function;
     let mut blocks = function.layout().iter().map(|&block| function.block(block));
     let own = blocks.find(|block| block.insts.last().copied() == step.inst());
-    own.into_iter().flat_map(|block| &block.successors).map(|successor| successor.block).collect()
+    own.into_iter()
+        .flat_map(|block| &block.successors)
+        .map(|successor| successor.block)
+        .collect()
 }

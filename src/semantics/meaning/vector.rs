@@ -5,13 +5,24 @@ use crate::mir::{Flags, Opcode, Operand, Ty};
 use crate::semantics::program::Hint;
 use crate::semantics::{Step, Value};
 
-pub(super) fn whole<'g>(step: &Step<'g>, op: Operation, ty: Ty, args: &[Value<'g>]) -> Option<Value<'g>> {
+pub(super) fn whole<'g>(
+    step: &Step<'g>,
+    op: Operation,
+    ty: Ty,
+    args: &[Value<'g>],
+) -> Option<Value<'g>> {
     use Opcode::*;
-    let is_at = |index: Value<'g>, lane: u32| index.bits.below(u64::from(lane) + 1) & !index.bits.below(lane.into());
+    let is_at = |index: Value<'g>, lane: u32| {
+        index.bits.below(u64::from(lane) + 1) & !index.bits.below(lane.into())
+    };
     let indexed = |result: Value<'g>, vector: Value<'g>, index: Value<'g>| {
         let lanes = u64::from(vector.ty.lanes());
         step.hint(index, Hint::Below(lanes));
-        step.unspecified_if(step.depending(result, &[index]), !index.bits.below(lanes), &[index])
+        step.unspecified_if(
+            step.depending(result, &[index]),
+            !index.bits.below(lanes),
+            &[index],
+        )
     };
     Some(match (op.opcode, args) {
         (ExtractVectorElt, &[vector, index]) => {
@@ -22,44 +33,71 @@ pub(super) fn whole<'g>(step: &Step<'g>, op: Operation, ty: Ty, args: &[Value<'g
             };
             for bit in 0..index.width().min(lanes.len().next_power_of_two().ilog2()) {
                 let odd = Value::defined(index.bits.bit(bit));
-                lanes = lanes.chunks(2).map(|pair| step.select(odd, pair[pair.len() - 1], pair[0])).collect();
+                lanes = lanes
+                    .chunks(2)
+                    .map(|pair| step.select(odd, pair[pair.len() - 1], pair[0]))
+                    .collect();
             }
             step.resize(indexed(lanes[0], vector, index), ty)
         }
         (InsertVectorElt, &[vector, lane, index]) => {
             let lane = lane.low(ty.lane_bits());
             let result = match index.as_constant() {
-                Some(at) => vector.insert(at.min(u64::from(ty.lanes()) - 1) as u32 * ty.lane_bits(), lane),
+                Some(at) => vector.insert(
+                    at.min(u64::from(ty.lanes()) - 1) as u32 * ty.lane_bits(),
+                    lane,
+                ),
                 None => {
-                    let choose = |(at, old)| step.select(Value::defined(is_at(index, at)), lane, old);
+                    let choose =
+                        |(at, old)| step.select(Value::defined(is_at(index, at)), lane, old);
                     step.join(&(0..).zip(vector.lanes()).map(choose).collect::<Vec<_>>())
                 }
             };
             indexed(result, vector, index)
         }
-        (ExtractSubvector, &[vector]) => vector.slice(op.count().saturating_mul(ty.lane_bits()), ty),
-        (InsertSubvector, &[vector, part]) => vector.insert(op.count().saturating_mul(ty.lane_bits()), part),
+        (ExtractSubvector, &[vector]) => {
+            vector.slice(op.count().saturating_mul(ty.lane_bits()), ty)
+        }
+        (InsertSubvector, &[vector, part]) => {
+            vector.insert(op.count().saturating_mul(ty.lane_bits()), part)
+        }
         (SplatVector, &[lane]) => step.join(&vec![lane.low(ty.lane_bits()); ty.lanes() as usize]),
         (VectorCompress, &[vector, mask, rest]) => {
             // From the last lane down, each chosen lane pushes those chosen so far up by one.
             let lane_bits = ty.lane_bits();
-            let (mut packed, mut filled) = (step.constant(ty, 0), step.constant(ty, 0));
+            let mut packed = step.constant(ty, 0);
+            let mut filled = step.constant(ty, 0);
             for index in (0..ty.lanes()).rev() {
                 let push = |all: Value<'g>, lane| step.resize(step.join(&[lane, all]), ty);
                 let ones = Value::defined(step.graph.ones(lane_bits));
                 packed = step.select(mask.lane(index), push(packed, vector.lane(index)), packed);
                 filled = step.select(mask.lane(index), push(filled, ones), filled);
             }
-            step.depending(packed.zip(rest, |packed, rest| packed | (rest & !filled.bits)), &[mask])
+            step.depending(
+                packed.zip(rest, |packed, rest| packed | (rest & !filled.bits)),
+                &[mask],
+            )
         }
         (VecreduceSeqFadd | VecreduceSeqFmul, &[start, vector]) => {
-            let combine = Operation::from(if op.opcode == VecreduceSeqFadd { Fadd } else { Fmul }).with_flags(op.flags);
-            vector.lanes().fold(start, |sum, lane| step.apply(combine, ty, &[sum, lane]))
+            let combine = Operation::from(if op.opcode == VecreduceSeqFadd {
+                Fadd
+            } else {
+                Fmul
+            })
+            .with_flags(op.flags);
+            vector
+                .lanes()
+                .fold(start, |sum, lane| step.apply(combine, ty, &[sum, lane]))
         }
         (_, &[vector]) => {
             let (opcode, flags) = reduction(op.opcode)?;
             let combine = Operation::from(opcode).with_flags(op.flags | flags);
-            step.resize(vector.lanes().reduce(|sum, lane| step.apply(combine, lane.ty, &[sum, lane]))?, ty)
+            step.resize(
+                vector
+                    .lanes()
+                    .reduce(|sum, lane| step.apply(combine, lane.ty, &[sum, lane]))?,
+                ty,
+            )
         }
         _ => return None,
     })
@@ -89,8 +127,11 @@ fn reduction(opcode: Opcode) -> Option<(Opcode, Flags)> {
 }
 
 pub(super) fn shuffle(step: &Step) {
-    let Some(&Operand::Mask(mask)) = step.operands().get(2) else { return step.graph.mistyped(()) };
-    let (first, second) = (step.arg(0), step.arg(1));
+    let Some(&Operand::Mask(mask)) = step.operands().get(2) else {
+        return step.graph.mistyped(());
+    };
+    let first = step.arg(0);
+    let second = step.arg(1);
     let lane = |&index: &i32| match u32::try_from(index) {
         Ok(index) if index < first.ty.lanes() => first.lane(index),
         Ok(index) => second.lane(index - first.ty.lanes()),

@@ -28,19 +28,33 @@ pub(super) struct Circuit {
 
 impl Circuit {
     pub fn new() -> Circuit {
-        Circuit { gates: vec![Gate::Free], shared: HashMap::new(), wires: HashMap::new(), calls: HashMap::new() }
+        Circuit {
+            gates: vec![Gate::Free],
+            shared: HashMap::new(),
+            wires: HashMap::new(),
+            calls: HashMap::new(),
+        }
     }
 
     /// The wires of `root`, lowest bit first; `None` if the circuit grows too large.
     pub fn build(&mut self, root: Term) -> Option<&[Wire]> {
-        let (graph, mut seen) = (root.graph, HashSet::new());
-        for id in graph.cone([root.id], |id| !self.wires.contains_key(&id) && seen.insert(id)) {
+        let graph = root.graph;
+        let mut seen = HashSet::new();
+        for id in graph.cone([root.id], |id| {
+            !self.wires.contains_key(&id) && seen.insert(id)
+        }) {
             let term = graph.term(id);
             let is_quadratic = matches!(term.op, Op::Mul | Op::Udiv | Op::Urem);
-            if self.gates.len() + (term.width as usize).pow(1 + u32::from(is_quadratic)) * 6 > MAX_GATES {
+            if self.gates.len() + (term.width as usize).pow(1 + u32::from(is_quadratic)) * 6
+                > MAX_GATES
+            {
                 return None;
             }
-            let args: Vec<Vec<Wire>> = graph.args(id).iter().map(|arg| self.wires[arg].clone()).collect();
+            let args: Vec<Vec<Wire>> = graph
+                .args(id)
+                .iter()
+                .map(|arg| self.wires[arg].clone())
+                .collect();
             let wires = self.operation(term, &args);
             self.wires.insert(id, wires);
         }
@@ -53,11 +67,14 @@ impl Circuit {
         match term.op {
             Op::Small(_) | Op::Ones | Op::Large(_) => {
                 let words = term.words().unwrap_or_default();
-                (0..width).map(|bit| (words[bit / 64] >> (bit % 64)) as Wire & 1).collect()
+                (0..width)
+                    .map(|bit| (words[bit / 64] >> (bit % 64)) as Wire & 1)
+                    .collect()
             }
             Op::Input(_) | Op::Slot(_) => self.free(width),
             Op::Call(call) => {
-                let (key, fresh) = ((term.graph.callee(call), term.width, args.concat()), self.free(width));
+                let key = (term.graph.callee(call), term.width, args.concat());
+                let fresh = self.free(width);
                 self.calls.entry(key).or_insert(fresh).clone()
             }
             Op::Not => inverted(a),
@@ -82,8 +99,9 @@ impl Circuit {
             Op::Concat => [a, b].concat(),
             Op::Sext => (0..width).map(|bit| a[bit.min(a.len() - 1)]).collect(),
             Op::Reverse => reversed(a),
-            Op::Ctlz => (0..width)
-                .fold(number(width, width), |below, bit| self.choose(a[bit], &number(width - 1 - bit, width), &below)),
+            Op::Ctlz => (0..width).fold(number(width, width), |below, bit| {
+                self.choose(a[bit], &number(width - 1 - bit, width), &below)
+            }),
             Op::Ctpop => {
                 let mut count = self.count_ones(a);
                 count.resize(width, FALSE);
@@ -95,7 +113,9 @@ impl Circuit {
     fn free(&mut self, count: usize) -> Vec<Wire> {
         let first = self.gates.len();
         self.gates.resize(first + count, Gate::Free);
-        (first..first + count).map(|gate| 2 * gate as Wire).collect()
+        (first..first + count)
+            .map(|gate| 2 * gate as Wire)
+            .collect()
     }
 
     fn gate(&mut self, gate: Gate) -> Wire {
@@ -128,8 +148,13 @@ impl Circuit {
 
     fn choose(&mut self, condition: Wire, then: &[Wire], otherwise: &[Wire]) -> Vec<Wire> {
         let bit = |(&then, &otherwise): (&Wire, &Wire)| {
-            let (first, second) = (self.and(condition, then), self.and(condition ^ 1, otherwise));
-            if then == otherwise { then } else { self.or(first, second) }
+            let first = self.and(condition, then);
+            let second = self.and(condition ^ 1, otherwise);
+            if then == otherwise {
+                then
+            } else {
+                self.or(first, second)
+            }
         };
         then.iter().zip(otherwise).map(bit).collect()
     }
@@ -138,7 +163,9 @@ impl Circuit {
     fn add(&mut self, a: &[Wire], b: &[Wire], mut carry: Wire) -> (Vec<Wire>, Wire) {
         let bit = |(&a, &b): (&Wire, &Wire)| {
             let differs = self.xor(a, b);
-            let (sum, both, passed) = (self.xor(differs, carry), self.and(a, b), self.and(differs, carry));
+            let sum = self.xor(differs, carry);
+            let both = self.and(a, b);
+            let passed = self.and(differs, carry);
             carry = self.or(both, passed);
             sum
         };
@@ -148,7 +175,10 @@ impl Circuit {
     fn multiply(&mut self, a: &[Wire], b: &[Wire]) -> Vec<Wire> {
         let mut product = vec![FALSE; a.len()];
         for (at, &bit) in b.iter().enumerate().filter(|&(_, &bit)| bit != FALSE) {
-            let row: Vec<Wire> = a[..a.len() - at].iter().map(|&a| self.and(a, bit)).collect();
+            let row: Vec<Wire> = a[..a.len() - at]
+                .iter()
+                .map(|&a| self.and(a, bit))
+                .collect();
             let sum = self.add(&product[at..], &row, FALSE).0;
             product[at..].copy_from_slice(&sum);
         }
@@ -156,12 +186,14 @@ impl Circuit {
     }
 
     fn divide(&mut self, a: &[Wire], b: &[Wire]) -> (Vec<Wire>, Vec<Wire>) {
-        let (mut quotient, mut rest) = (a.to_vec(), vec![FALSE; a.len()]);
+        let mut quotient = a.to_vec();
+        let mut rest = vec![FALSE; a.len()];
         for at in (0..a.len()).rev() {
             rest.rotate_right(1);
             rest[0] = a[at];
             let (reduced, fits) = self.add(&rest, &inverted(b), TRUE);
-            (quotient[at], rest) = (fits, self.choose(fits, &reduced, &rest));
+            quotient[at] = fits;
+            rest = self.choose(fits, &reduced, &rest);
         }
         (quotient, rest)
     }
@@ -169,11 +201,14 @@ impl Circuit {
     fn shift_right(&mut self, a: &[Wire], amount: &[Wire], fill: Wire) -> Vec<Wire> {
         let stages = (a.len().next_power_of_two().ilog2() as usize).min(amount.len());
         let shifted = (0..stages).fold(a.to_vec(), |value, stage| {
-            let moved: Vec<Wire> =
-                (0..a.len()).map(|bit| value.get(bit + (1 << stage)).copied().unwrap_or(fill)).collect();
+            let moved: Vec<Wire> = (0..a.len())
+                .map(|bit| value.get(bit + (1 << stage)).copied().unwrap_or(fill))
+                .collect();
             self.choose(amount[stage], &moved, &value)
         });
-        let is_beyond = amount[stages..].iter().fold(FALSE, |any, &bit| self.or(any, bit));
+        let is_beyond = amount[stages..]
+            .iter()
+            .fold(FALSE, |any, &bit| self.or(any, bit));
         self.choose(is_beyond, &vec![fill; a.len()], &shifted)
     }
 
@@ -182,7 +217,8 @@ impl Circuit {
             return a.to_vec();
         }
         let (low, high) = a.split_at(a.len().next_power_of_two() / 2);
-        let (low, mut high) = (self.count_ones(low), self.count_ones(high));
+        let low = self.count_ones(low);
+        let mut high = self.count_ones(high);
         high.resize(low.len(), FALSE);
         let (sum, carry) = self.add(&low, &high, FALSE);
         [sum, vec![carry]].concat()
@@ -198,5 +234,7 @@ fn reversed(wires: &[Wire]) -> Vec<Wire> {
 }
 
 fn number(value: usize, width: usize) -> Vec<Wire> {
-    (0..width).map(|bit| value.checked_shr(bit as u32).unwrap_or(0) as Wire & 1).collect()
+    (0..width)
+        .map(|bit| value.checked_shr(bit as u32).unwrap_or(0) as Wire & 1)
+        .collect()
 }

@@ -20,13 +20,20 @@ struct Clauses {
 pub(super) fn solve(problem: &Problem, wanted: &[Term], deadline: Instant) -> Answer {
     let mut circuit = Circuit::new();
     let mut wire = |term: Term| circuit.build(term).map(|wires| wires[0]).ok_or(TOO_LARGE);
-    let mut faults = problem.faults.iter().map(|&fault| wire(fault)).collect::<Result<Vec<Wire>, _>>()?;
+    let mut faults = problem
+        .faults
+        .iter()
+        .map(|&fault| wire(fault))
+        .collect::<Result<Vec<Wire>, _>>()?;
     let premise = wire(problem.premise)?;
     faults.retain(|&fault| fault != FALSE);
 
     let mut callbacks = BasicCallbacks::new();
     callbacks.set_stop(move || Instant::now() > deadline);
-    let mut clauses = Clauses { solver: BasicSolver::new(SolverOpts::default(), callbacks), literals: Vec::new() };
+    let mut clauses = Clauses {
+        solver: BasicSolver::new(SolverOpts::default(), callbacks),
+        literals: Vec::new(),
+    };
     let premise = clauses.literal(&circuit, premise);
     clauses.add(&[premise]);
     for fault in faults {
@@ -34,7 +41,10 @@ pub(super) fn solve(problem: &Problem, wanted: &[Term], deadline: Instant) -> An
         match clauses.solver.solve_limited(&[fault]) {
             answer if answer == lbool::FALSE => clauses.add(&[!fault]),
             answer if answer == lbool::TRUE => {
-                return clauses.model(&mut circuit, wanted).map(Some).ok_or_else(|| TOO_LARGE.into());
+                return clauses
+                    .model(&mut circuit, wanted)
+                    .map(Some)
+                    .ok_or_else(|| TOO_LARGE.into());
             }
             _ => return Err(OUT_OF_TIME.into()),
         }
@@ -48,7 +58,8 @@ impl Clauses {
     }
 
     fn known(&self, wire: Wire) -> Option<Lit> {
-        self.literals[wire as usize / 2].map(|literal| if wire & 1 == 1 { !literal } else { literal })
+        self.literals[wire as usize / 2]
+            .map(|literal| if wire & 1 == 1 { !literal } else { literal })
     }
 
     /// Tells the solver of the gates behind `wire`.
@@ -56,9 +67,18 @@ impl Clauses {
         self.literals.resize(circuit.gates.len(), None);
         let mut stack = vec![wire];
         while let Some(&top) = stack.last() {
-            let (index, gate) = (top as usize / 2, circuit.gates[top as usize / 2]);
-            let inputs = if let Gate::And(a, b) | Gate::Xor(a, b) = gate { Some([a, b]) } else { None };
-            if let Some(unknown) = inputs.into_iter().flatten().find(|&input| self.known(input).is_none()) {
+            let index = top as usize / 2;
+            let gate = circuit.gates[top as usize / 2];
+            let inputs = if let Gate::And(a, b) | Gate::Xor(a, b) = gate {
+                Some([a, b])
+            } else {
+                None
+            };
+            if let Some(unknown) = inputs
+                .into_iter()
+                .flatten()
+                .find(|&input| self.known(input).is_none())
+            {
                 stack.push(unknown);
                 continue;
             }
@@ -68,10 +88,13 @@ impl Clauses {
             }
             let out = Lit::new(self.solver.new_var_default(), true);
             self.literals[index] = Some(out);
-            match (gate, inputs.and_then(|[a, b]| self.known(a).zip(self.known(b)))) {
-                (Gate::And(..), Some((a, b))) => {
-                    [&[!out, a][..], &[!out, b], &[out, !a, !b]].iter().for_each(|clause| self.add(clause))
-                }
+            match (
+                gate,
+                inputs.and_then(|[a, b]| self.known(a).zip(self.known(b))),
+            ) {
+                (Gate::And(..), Some((a, b))) => [&[!out, a][..], &[!out, b], &[out, !a, !b]]
+                    .iter()
+                    .for_each(|clause| self.add(clause)),
                 (_, Some((a, b))) => [[!out, a, b], [!out, !a, !b], [out, !a, b], [out, a, !b]]
                     .iter()
                     .for_each(|clause| self.add(clause)),
@@ -79,12 +102,16 @@ impl Clauses {
                 _ => {}
             }
         }
-        self.known(wire).expect("the loop ends once the wire is known")
+        self.known(wire)
+            .expect("the loop ends once the wire is known")
     }
 
     /// Free wires that the solver was never told of are false.
     fn model(&self, circuit: &mut Circuit, wanted: &[Term]) -> Option<Vec<Words>> {
-        let wires = wanted.iter().map(|&term| circuit.build(term).map(<[Wire]>::to_vec)).collect::<Option<Vec<_>>>()?;
+        let wires = wanted
+            .iter()
+            .map(|&term| circuit.build(term).map(<[Wire]>::to_vec))
+            .collect::<Option<Vec<_>>>()?;
         let mut values: Vec<bool> = Vec::with_capacity(circuit.gates.len());
         let value = |values: &[bool], wire: Wire| values[wire as usize / 2] != (wire & 1 == 1);
         for (index, &gate) in circuit.gates.iter().enumerate() {
@@ -101,10 +128,9 @@ impl Clauses {
         }
         let number = |wires: &Vec<Wire>| {
             let mut words = Words::from_elem(0, word_count(wires.len() as u32));
-            wires
-                .iter()
-                .enumerate()
-                .for_each(|(bit, &wire)| words[bit / 64] |= u64::from(value(&values, wire)) << (bit % 64));
+            wires.iter().enumerate().for_each(|(bit, &wire)| {
+                words[bit / 64] |= u64::from(value(&values, wire)) << (bit % 64)
+            });
             words
         };
         Some(wires.iter().map(number).collect())

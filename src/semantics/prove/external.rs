@@ -11,25 +11,56 @@ use super::unfold::Problem;
 use super::{Answer, OUT_OF_TIME};
 use crate::semantics::term::{Op, Term, Words, big, word_count, write_big};
 
-pub(super) fn solve(program: &str, problem: &Problem, wanted: &[Term], limit: Duration) -> io::Result<Answer> {
+pub(super) fn solve(
+    program: &str,
+    problem: &Problem,
+    wanted: &[Term],
+    limit: Duration,
+) -> io::Result<Answer> {
     let milliseconds = limit.as_millis().max(1);
     let arguments = match program.contains("cvc") {
-        true => vec!["--lang=smt2".to_owned(), "--produce-models".to_owned(), format!("--tlimit-per={milliseconds}")],
-        false => vec!["-smt2".to_owned(), "-in".to_owned(), format!("-t:{milliseconds}")],
+        true => vec![
+            "--lang=smt2".to_owned(),
+            "--produce-models".to_owned(),
+            format!("--tlimit-per={milliseconds}"),
+        ],
+        false => vec![
+            "-smt2".to_owned(),
+            "-in".to_owned(),
+            format!("-t:{milliseconds}"),
+        ],
     };
-    let mut smt = ContextBuilder::new().solver(program).solver_args(arguments).build()?;
+    let mut smt = ContextBuilder::new()
+        .solver(program)
+        .solver_args(arguments)
+        .build()?;
     smt.set_logic("QF_UFBV")?;
     let graph = problem.premise.graph;
-    let goal = problem.premise & problem.faults.iter().fold(graph.bool(false), |any, &fault| any | fault);
-    let (mut seen, mut functions) = (HashSet::new(), HashMap::new());
-    for id in graph.cone(wanted.iter().chain([&goal]).map(|term| term.id), |id| seen.insert(id)) {
-        let (term, args): (_, Vec<Term>) =
-            (graph.term(id), graph.args(id).iter().map(|&arg| graph.term(arg)).collect());
+    let goal = problem.premise
+        & problem
+            .faults
+            .iter()
+            .fold(graph.bool(false), |any, &fault| any | fault);
+    let mut seen = HashSet::new();
+    let mut functions = HashMap::new();
+    for id in graph.cone(wanted.iter().chain([&goal]).map(|term| term.id), |id| {
+        seen.insert(id)
+    }) {
+        let term = graph.term(id);
+        let args: Vec<Term> = graph.args(id).iter().map(|&arg| graph.term(arg)).collect();
         let sort = |smt: &Context, term: &Term| smt.bit_vec_sort(smt.numeral(term.width));
         let function = if let Op::Call(call) = term.op {
-            let key = (graph.callee(call), term.width, args.iter().map(|arg| arg.width).collect::<Vec<_>>());
+            let key = (
+                graph.callee(call),
+                term.width,
+                args.iter().map(|arg| arg.width).collect::<Vec<_>>(),
+            );
             if !functions.contains_key(&key) {
-                smt.declare_fun(format!("f{id}"), args.iter().map(|arg| sort(&smt, arg)).collect(), sort(&smt, &term))?;
+                smt.declare_fun(
+                    format!("f{id}"),
+                    args.iter().map(|arg| sort(&smt, arg)).collect(),
+                    sort(&smt, &term),
+                )?;
             }
             *functions.entry(key).or_insert(id)
         } else {
@@ -46,8 +77,19 @@ pub(super) fn solve(program: &str, problem: &Problem, wanted: &[Term], limit: Du
         Response::Unknown => Err(OUT_OF_TIME.into()),
         Response::Sat if wanted.is_empty() => Ok(Some(Vec::new())),
         Response::Sat => {
-            let values = smt.get_value(wanted.iter().map(|term| smt.atom(format!("t{}", term.id))).collect())?;
-            Ok(Some(values.into_iter().zip(wanted).map(|((_, value), term)| words(&smt, value, term.width)).collect()))
+            let values = smt.get_value(
+                wanted
+                    .iter()
+                    .map(|term| smt.atom(format!("t{}", term.id)))
+                    .collect(),
+            )?;
+            Ok(Some(
+                values
+                    .into_iter()
+                    .zip(wanted)
+                    .map(|((_, value), term)| words(&smt, value, term.width))
+                    .collect(),
+            ))
         }
     })
 }
@@ -55,20 +97,37 @@ pub(super) fn solve(program: &str, problem: &Problem, wanted: &[Term], limit: Du
 /// `None` for an input. `function` numbers the function that a call applies.
 fn formula(term: Term, args: &[Term], function: u32) -> Option<String> {
     let names: Vec<String> = args.iter().map(|arg| format!("t{}", arg.id)).collect();
-    let (all, width) = (names.join(" "), term.width);
+    let all = names.join(" ");
+    let width = term.width;
     let bit = |index: u32| format!("((_ extract {index} {index}) {all})");
     let number = |value: u32| format!("(_ bv{value} {width})");
     let plain = match term.op {
         Op::Input(_) | Op::Slot(_) => return None,
-        Op::Small(_) | Op::Ones | Op::Large(_) => return Some(format!("(_ bv{} {width})", big(&term.words()?))),
+        Op::Small(_) | Op::Ones | Op::Large(_) => {
+            return Some(format!("(_ bv{} {width})", big(&term.words()?)));
+        }
         Op::Ctlz | Op::Ctpop | Op::Reverse if width == 1 => {
-            return Some(if term.op == Op::Ctlz { format!("(bvnot {all})") } else { all });
+            return Some(if term.op == Op::Ctlz {
+                format!("(bvnot {all})")
+            } else {
+                all
+            });
         }
         Op::Eq => return Some(format!("(ite (= {all}) #b1 #b0)")),
         Op::Ult => return Some(format!("(ite (bvult {all}) #b1 #b0)")),
-        Op::Ite => return Some(format!("(ite (= {} #b1) {} {})", names[0], names[1], names[2])),
+        Op::Ite => {
+            return Some(format!(
+                "(ite (= {} #b1) {} {})",
+                names[0], names[1], names[2]
+            ));
+        }
         Op::Concat => return Some(format!("(concat {} {})", names[1], names[0])),
-        Op::Reverse => return Some(format!("(concat {})", (0..width).map(bit).collect::<Vec<_>>().join(" "))),
+        Op::Reverse => {
+            return Some(format!(
+                "(concat {})",
+                (0..width).map(bit).collect::<Vec<_>>().join(" ")
+            ));
+        }
         Op::Ctpop => {
             return Some(format!(
                 "(bvadd {})",
@@ -80,7 +139,11 @@ fn formula(term: Term, args: &[Term], function: u32) -> Option<String> {
         }
         Op::Ctlz => {
             return Some((0..width).fold(number(width), |below, at| {
-                format!("(ite (= {} #b1) {} {below})", bit(at), number(width - 1 - at))
+                format!(
+                    "(ite (= {} #b1) {} {below})",
+                    bit(at),
+                    number(width - 1 - at)
+                )
             }));
         }
         Op::Call(_) => &format!("f{function}"),
@@ -96,6 +159,9 @@ fn words(smt: &Context, value: SExpr, width: u32) -> Words {
     let text = smt.display(value).to_string();
     let radix = if text.starts_with("#x") { 16 } else { 2 };
     let mut words = Words::from_elem(0, word_count(width));
-    write_big(&BigUint::parse_bytes(text.get(2..).unwrap_or("").as_bytes(), radix).unwrap_or_default(), &mut words);
+    write_big(
+        &BigUint::parse_bytes(text.get(2..).unwrap_or("").as_bytes(), radix).unwrap_or_default(),
+        &mut words,
+    );
     words
 }

@@ -47,16 +47,25 @@ pub(super) fn prove<'g>(
     limit: Duration,
 ) -> Proof {
     let deadline = Instant::now() + limit;
-    let given: Vec<Term> =
-        (0..graph.len() as Id).map(|id| graph.term(id)).filter(|term| matches!(term.op, Op::Input(_))).collect();
+    let given: Vec<Term> = (0..graph.len() as Id)
+        .map(|id| graph.term(id))
+        .filter(|term| matches!(term.op, Op::Input(_)))
+        .collect();
     let problem = match Problem::new(graph, programs, variables) {
         Ok(problem) if problem.faults.is_empty() => return Proof::Holds,
         Ok(problem) => problem,
         Err(reason) => return Proof::Open(reason.to_owned()),
     };
-    let read = problem.initial_bytes.iter().flat_map(|byte| [byte.address, byte.value]);
-    let wanted: Vec<Term> =
-        given.iter().copied().chain(read).chain(problem.returned.iter().map(|result| result.1)).collect();
+    let read = problem
+        .initial_bytes
+        .iter()
+        .flat_map(|byte| [byte.address, byte.value]);
+    let wanted: Vec<Term> = given
+        .iter()
+        .copied()
+        .chain(read)
+        .chain(problem.returned.iter().map(|result| result.1))
+        .collect();
     let answer = match solver {
         Solver::Embedded => embedded::solve(&problem, &wanted, deadline),
         Solver::Program(program) => external::solve(program, &problem, &wanted, limit)
@@ -69,10 +78,19 @@ pub(super) fn prove<'g>(
     };
     let terms = given.iter().map(|term| term.id).zip(&mut values).collect();
     let mut next = || values.next().map_or(0, |words| words[0]);
-    let memory = problem.initial_bytes.iter().map(|byte| ((byte.space, next()), next() as u8)).collect();
+    let memory = problem
+        .initial_bytes
+        .iter()
+        .map(|byte| ((byte.space, next()), next() as u8))
+        .collect();
     Proof::Doubtful(Inputs {
         terms,
         memory,
-        returned: problem.returned.iter().map(|result| result.0).zip(values).collect(),
+        returned: problem
+            .returned
+            .iter()
+            .map(|result| result.0)
+            .zip(values)
+            .collect(),
     })
 }

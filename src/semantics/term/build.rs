@@ -10,7 +10,10 @@ const SLICE_DEPTH: u32 = 48;
 impl<'g> Term<'g> {
     fn make(op: Op, width: u32, args: &[Term<'g>]) -> Term<'g> {
         let graph = args[0].graph;
-        let (mut ids, mut values, mut constant, mut small) = ([0; 3], [0; 3], true, width <= 64);
+        let mut ids = [0; 3];
+        let mut values = [0; 3];
+        let mut constant = true;
+        let mut small = width <= 64;
         for (index, arg) in args.iter().enumerate() {
             ids[index] = arg.id;
             constant &= arg.op.is_constant();
@@ -20,7 +23,10 @@ impl<'g> Term<'g> {
         if !constant {
             graph.intern(op, width, ids)
         } else if small {
-            graph.int(width, narrow(op, args[0].width, values[0], values[1], values[2]))
+            graph.int(
+                width,
+                narrow(op, args[0].width, values[0], values[1], values[2]),
+            )
         } else {
             let values: Vec<_> = args.iter().filter_map(|arg| arg.constant()).collect();
             graph.big(width, wide(op, width, args[0].width, &values))
@@ -43,16 +49,22 @@ impl<'g> Term<'g> {
     }
 
     fn matched(self, other: Term<'g>) -> Term<'g> {
-        if other.width == self.width { other } else { self.graph.mistyped(other.zext(self.width)) }
+        if other.width == self.width {
+            other
+        } else {
+            self.graph.mistyped(other.zext(self.width))
+        }
     }
 
     fn binary(self, op: Op, other: Term<'g>) -> Term<'g> {
-        let (mut a, mut b) = (self, self.matched(other));
+        let mut a = self;
+        let mut b = self.matched(other);
         let commutes = matches!(op, Op::And | Op::Or | Op::Xor | Op::Add | Op::Mul | Op::Eq);
         if commutes && !b.op.is_constant() && (a.op.is_constant() || a.id > b.id) {
             (a, b) = (b, a);
         }
-        let (same, graph) = (a.id == b.id, self.graph);
+        let same = a.id == b.id;
+        let graph = self.graph;
         match op {
             Op::And | Op::Mul if b.is_zero() => b,
             Op::Or | Op::Xor | Op::Add | Op::Sub if b.is_zero() => a,
@@ -62,18 +74,27 @@ impl<'g> Term<'g> {
             Op::Or if b.is_ones() => b,
             Op::Xor if b.is_ones() => !a,
             Op::Sub if b.op.is_constant() && !a.op.is_constant() => a + -b,
-            Op::Add if b.op.is_constant() && a.op == Op::Add && a.arg(1).op.is_constant() => a.arg(0) + (a.arg(1) + b),
+            Op::Add if b.op.is_constant() && a.op == Op::Add && a.arg(1).op.is_constant() => {
+                a.arg(0) + (a.arg(1) + b)
+            }
             Op::Mul if b.small() == Some(1) => a,
             Op::Shl | Op::Lshr | Op::Ashr if a.is_zero() => a,
-            Op::Shl | Op::Lshr | Op::Ashr if b.op.is_constant() => {
-                a.shifted(op, b.small().map_or(a.width, |amount| amount.min(a.width.into()) as u32))
-            }
+            Op::Shl | Op::Lshr | Op::Ashr if b.op.is_constant() => a.shifted(
+                op,
+                b.small()
+                    .map_or(a.width, |amount| amount.min(a.width.into()) as u32),
+            ),
             Op::Eq if same => graph.bool(true),
             Op::Eq if a.width == 1 => !(a ^ b),
             Op::Eq if b.is_zero() && a.op == Op::Sext => a.arg(0).none(),
             Op::Eq if b.is_zero() && a.op == Op::Concat && a.arg(1).is_zero() => a.arg(0).none(),
             Op::Ult if same || b.is_zero() => graph.bool(false),
-            Op::Ult if b.small().is_some_and(|bound| a.ceiling().is_some_and(|most| most < bound)) => graph.bool(true),
+            Op::Ult
+                if b.small()
+                    .is_some_and(|bound| a.ceiling().is_some_and(|most| most < bound)) =>
+            {
+                graph.bool(true)
+            }
             Op::Eq | Op::Ult => Term::make(op, 1, &[a, b]),
             _ => Term::make(op, a.width, &[a, b]),
         }
@@ -83,9 +104,10 @@ impl<'g> Term<'g> {
     fn ceiling(self) -> Option<u64> {
         match self.op {
             Op::And => self.arg(1).small(),
-            Op::Concat if self.arg(1).is_zero() && self.arg(0).width <= 64 => {
-                self.arg(0).ceiling().or(Some(super::low_mask(self.arg(0).width)))
-            }
+            Op::Concat if self.arg(1).is_zero() && self.arg(0).width <= 64 => self
+                .arg(0)
+                .ceiling()
+                .or(Some(super::low_mask(self.arg(0).width))),
             _ => None,
         }
     }
@@ -97,7 +119,10 @@ impl<'g> Term<'g> {
             Op::Ashr => self.above(amount.min(width - 1)).sext(width),
             _ if amount >= width => self.like(0),
             Op::Lshr => self.above(amount).zext(width),
-            _ => self.graph.zero(amount).concat(self.slice(0, width - amount)),
+            _ => self
+                .graph
+                .zero(amount)
+                .concat(self.slice(0, width - amount)),
         }
     }
 
@@ -140,15 +165,27 @@ impl<'g> Term<'g> {
 
     /// Whether `self` is less than a number that may not fit its width.
     pub fn below(self, bound: u64) -> Term<'g> {
-        if self.width < 64 && bound >> self.width != 0 { self.graph.bool(true) } else { self.ult(self.like(bound)) }
+        if self.width < 64 && bound >> self.width != 0 {
+            self.graph.bool(true)
+        } else {
+            self.ult(self.like(bound))
+        }
     }
 
     pub fn none(self) -> Term<'g> {
-        if self.is_zero() { self.graph.bool(true) } else { self.eq(self.like(0)) }
+        if self.is_zero() {
+            self.graph.bool(true)
+        } else {
+            self.eq(self.like(0))
+        }
     }
 
     pub fn any(self) -> Term<'g> {
-        if self.is_zero() { self.graph.bool(false) } else { !self.none() }
+        if self.is_zero() {
+            self.graph.bool(false)
+        } else {
+            !self.none()
+        }
     }
 
     pub fn least_signed(self) -> Term<'g> {
@@ -179,13 +216,20 @@ impl<'g> Term<'g> {
         loop {
             (self, offset) = match self.op {
                 _ if width == self.width => return self,
-                Op::Small(value) => return self.graph.int(width, value.checked_shr(offset).unwrap_or(0)),
+                Op::Small(value) => {
+                    return self
+                        .graph
+                        .int(width, value.checked_shr(offset).unwrap_or(0));
+                }
                 Op::Ones => return self.graph.ones(width),
                 Op::Extract(inner) => (self.arg(0), offset + inner),
                 Op::Sext => {
-                    let (inner, start) = (self.arg(0), offset.min(self.arg(0).width - 1));
+                    let inner = self.arg(0);
+                    let start = offset.min(self.arg(0).width - 1);
                     if offset + width > inner.width {
-                        return inner.slice_within(start, inner.width - start, depth).sext(width);
+                        return inner
+                            .slice_within(start, inner.width - start, depth)
+                            .sext(width);
                     }
                     (inner, offset)
                 }
@@ -194,7 +238,11 @@ impl<'g> Term<'g> {
                     low if offset >= low.width => (self.arg(1), offset - low.width),
                     low if depth > 0 => {
                         let low = low.slice_within(offset, low.width - offset, depth - 1);
-                        return low.concat(self.arg(1).slice_within(0, width - low.width, depth - 1));
+                        return low.concat(self.arg(1).slice_within(
+                            0,
+                            width - low.width,
+                            depth - 1,
+                        ));
                     }
                     _ => break,
                 },
@@ -221,7 +269,9 @@ impl<'g> Term<'g> {
         let width = self.width + high.width;
         match (self.op, high.op) {
             (Op::Small(value), Op::Small(0)) => self.graph.int(width, value),
-            (Op::Extract(low), Op::Extract(next)) if low + self.width == next && self.arg(0).id == high.arg(0).id => {
+            (Op::Extract(low), Op::Extract(next))
+                if low + self.width == next && self.arg(0).id == high.arg(0).id =>
+            {
                 self.arg(0).slice_within(low, width, 0)
             }
             _ => Term::make(Op::Concat, width, &[self, high]),
@@ -230,7 +280,11 @@ impl<'g> Term<'g> {
 
     /// Extends with zeros, or truncates.
     pub fn zext(self, width: u32) -> Term<'g> {
-        if width <= self.width { self.slice(0, width) } else { self.concat(self.graph.zero(width - self.width)) }
+        if width <= self.width {
+            self.slice(0, width)
+        } else {
+            self.concat(self.graph.zero(width - self.width))
+        }
     }
 
     /// Extends with the sign, or truncates.
@@ -245,7 +299,11 @@ impl<'g> Term<'g> {
     }
 
     pub fn extend(self, width: u32, signed: bool) -> Term<'g> {
-        if signed { self.sext(width) } else { self.zext(width) }
+        if signed {
+            self.sext(width)
+        } else {
+            self.zext(width)
+        }
     }
 
     pub fn ctlz(self) -> Term<'g> {

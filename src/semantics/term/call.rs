@@ -35,20 +35,29 @@ impl Callee {
             *word = arg.0[0];
         }
         match self {
-            Callee::Float(call) => smallvec![call.evaluate(words[0], words[1], &words[2..args.len()])],
+            Callee::Float(call) => {
+                smallvec![call.evaluate(words[0], words[1], &words[2..args.len()])]
+            }
             Callee::Slack(call, flags) => {
                 let (operands, masks) = words[2..args.len()].split_at(args.len() / 2 - 1);
                 smallvec![call.slack(flags, words[0], words[1], operands, masks)]
             }
             Callee::ToInteger { from, signed } => from.to_integer(words[0], width - 1, signed),
-            Callee::FromInteger { to, signed } => smallvec![to.of_integer(args[0].0, args[0].1, signed)],
+            Callee::FromInteger { to, signed } => {
+                smallvec![to.of_integer(args[0].0, args[0].1, signed)]
+            }
             Callee::ScaledFma => {
                 let format = Format::of_width(width).unwrap_or(Format::DOUBLE);
                 smallvec![format.scaled_fma([words[0], words[1], words[2]], words[3] as i32)]
             }
             Callee::Opaque(key) => {
-                let state = args.iter().flat_map(|arg| arg.0).fold(key, |state, &word| mix(state, word));
-                (0..word_count(width) as u32).map(|at| mix(state, at.into()) & low_mask(width - at * 64)).collect()
+                let state = args
+                    .iter()
+                    .flat_map(|arg| arg.0)
+                    .fold(key, |state, &word| mix(state, word));
+                (0..word_count(width) as u32)
+                    .map(|at| mix(state, at.into()) & low_mask(width - at * 64))
+                    .collect()
             }
         }
     }
@@ -56,8 +65,11 @@ impl Callee {
 
 /// One step of a hash that is the same on every machine, so that a seed names the same trials everywhere.
 pub(crate) fn mix(state: u64, word: u64) -> u64 {
-    let product = u128::from(state ^ 0x9e37_79b9_7f4a_7c15).wrapping_add(u128::from(word) << 1) as u64;
+    let product =
+        u128::from(state ^ 0x9e37_79b9_7f4a_7c15).wrapping_add(u128::from(word) << 1) as u64;
     let product = u128::from(product ^ word.rotate_left(29)) * 0xd6e8_feb8_6659_fd93;
     let folded = (product >> 64) as u64 ^ product as u64;
-    (folded ^ folded >> 31).wrapping_mul(0x2545_f491_4f6c_dd1d).rotate_left(32)
+    (folded ^ folded >> 31)
+        .wrapping_mul(0x2545_f491_4f6c_dd1d)
+        .rotate_left(32)
 }

@@ -16,7 +16,11 @@ pub(crate) fn word_count(width: u32) -> usize {
 
 #[inline(always)]
 pub(crate) fn low_mask(width: u32) -> u64 {
-    if width >= 64 { u64::MAX } else { (1 << width) - 1 }
+    if width >= 64 {
+        u64::MAX
+    } else {
+        (1 << width) - 1
+    }
 }
 
 /// For operands and a result of at most 64 bits; `width` is that of `a`. The caller masks the result.
@@ -46,13 +50,17 @@ pub(crate) fn narrow(op: Op, width: u32, a: u64, b: u64, c: u64) -> u64 {
         Op::Ctlz => (a.leading_zeros() - (64 - width)) as u64,
         Op::Ctpop => a.count_ones() as u64,
         Op::Reverse => a.reverse_bits() >> (64 - width),
-        Op::Small(_) | Op::Ones | Op::Large(_) | Op::Input(_) | Op::Slot(_) | Op::Call(_) => unreachable!("{op:?}"),
+        Op::Small(_) | Op::Ones | Op::Large(_) | Op::Input(_) | Op::Slot(_) | Op::Call(_) => {
+            unreachable!("{op:?}")
+        }
     }
 }
 
 /// The same at any width. `first_width` is that of the first argument.
 pub(crate) fn wide(op: Op, width: u32, first_width: u32, args: &[BigUint]) -> BigUint {
-    let (a, b, mask) = (&args[0], &args[args.len().min(2) - 1], big_mask(width));
+    let a = &args[0];
+    let b = &args[args.len().min(2) - 1];
+    let mask = big_mask(width);
     let amount = || u32::try_from(b).map_or(width, |amount| amount.min(width));
     let negative = a.bit(u64::from(first_width) - 1);
     let result = match op {
@@ -83,7 +91,9 @@ pub(crate) fn wide(op: Op, width: u32, first_width: u32, args: &[BigUint]) -> Bi
             let words: Words = a.iter_u64_digits().rev().map(u64::reverse_bits).collect();
             (big(&words) << width) >> (words.len() * 64)
         }
-        Op::Small(_) | Op::Ones | Op::Large(_) | Op::Input(_) | Op::Slot(_) | Op::Call(_) => unreachable!("{op:?}"),
+        Op::Small(_) | Op::Ones | Op::Large(_) | Op::Input(_) | Op::Slot(_) | Op::Call(_) => {
+            unreachable!("{op:?}")
+        }
     };
     result & mask
 }
@@ -108,17 +118,34 @@ pub(crate) fn write_big(value: &BigUint, words: &mut [u64]) {
 /// At most 64 bits of `words`, from bit `offset`.
 #[inline(always)]
 pub(crate) fn read_bits(words: &[u64], offset: u32, count: u32) -> u64 {
-    let (index, shift) = (offset as usize >> 6, offset & 63);
-    let high = if shift + count > 64 { words[index + 1] << (64 - shift) } else { 0 };
+    let index = offset as usize >> 6;
+    let shift = offset & 63;
+    let high = if shift + count > 64 {
+        words[index + 1] << (64 - shift)
+    } else {
+        0
+    };
     (words[index] >> shift | high) & low_mask(count)
 }
 
-pub(crate) fn copy_bits(to: &mut [u64], mut to_offset: u32, from: &[u64], mut from_offset: u32, mut count: u32) {
+pub(crate) fn copy_bits(
+    to: &mut [u64],
+    mut to_offset: u32,
+    from: &[u64],
+    mut from_offset: u32,
+    mut count: u32,
+) {
     while count > 0 {
         let shift = to_offset & 63;
-        let step = if count < 64 - shift { count } else { 64 - shift };
+        let step = if count < 64 - shift {
+            count
+        } else {
+            64 - shift
+        };
         let word = &mut to[to_offset as usize >> 6];
         *word = *word & !(low_mask(step) << shift) | read_bits(from, from_offset, step) << shift;
-        (to_offset, from_offset, count) = (to_offset + step, from_offset + step, count - step);
+        to_offset = to_offset + step;
+        from_offset = from_offset + step;
+        count = count - step;
     }
 }

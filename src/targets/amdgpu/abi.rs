@@ -60,8 +60,12 @@ impl<'a> Abi<'a> {
     /// A kernel or a shader, which the hardware starts.
     pub fn is_entry(self) -> bool {
         let by_convention = self.is_kernel()
-            || self.convention().len() == "amdgpu_ps".len() && self.convention().starts_with("amdgpu_");
-        by_convention || self.info("isEntryFunction").is_some_and(|value| value == "true")
+            || self.convention().len() == "amdgpu_ps".len()
+                && self.convention().starts_with("amdgpu_");
+        by_convention
+            || self
+                .info("isEntryFunction")
+                .is_some_and(|value| value == "true")
     }
 
     /// Whether the function has LDS of its own to place variables in.
@@ -71,22 +75,39 @@ impl<'a> Abi<'a> {
 
     /// The physical register, and the mask of the input's bits in it. `None` if the function is not given that input.
     pub fn argument(self, key: &str) -> Option<(String, u32)> {
-        let stated = |field| self.function.header_value(&["machineFunctionInfo", "argumentInfo", key, field]);
+        let stated = |field| {
+            self.function
+                .header_value(&["machineFunctionInfo", "argumentInfo", key, field])
+        };
         if let Some(register) = stated("reg") {
-            let mask = stated("mask").and_then(|mask| parse_number(&mask)).map_or(u32::MAX, |mask| mask as u32);
+            let mask = stated("mask")
+                .and_then(|mask| parse_number(&mask))
+                .map_or(u32::MAX, |mask| mask as u32);
             return Some((register.trim_start_matches('$').to_owned(), mask)).filter(|_| mask != 0);
         }
-        let fixed = FIXED.iter().find(|row| row.0 == key).filter(|_| !self.owns_lds());
+        let fixed = FIXED
+            .iter()
+            .find(|row| row.0 == key)
+            .filter(|_| !self.owns_lds());
         fixed.map(|&(_, register, mask)| (register.to_owned(), mask))
     }
 
     /// The largest work-item id along an axis.
     pub fn last_work_item(self, axis: usize) -> u32 {
-        let required =
-            self.ir().and_then(|ir| self.module.function_metadata(ir, "reqd_work_group_size")?.get(axis).copied());
-        let flat = self
-            .ir()
-            .and_then(|ir| ir.attribute("amdgpu-flat-work-group-size")?.split_once(',')?.1.trim().parse().ok());
+        let required = self.ir().and_then(|ir| {
+            self.module
+                .function_metadata(ir, "reqd_work_group_size")?
+                .get(axis)
+                .copied()
+        });
+        let flat = self.ir().and_then(|ir| {
+            ir.attribute("amdgpu-flat-work-group-size")?
+                .split_once(',')?
+                .1
+                .trim()
+                .parse()
+                .ok()
+        });
         required.or(flat).unwrap_or(1024).clamp(1, 1024) as u32 - 1
     }
 
@@ -97,12 +118,17 @@ impl<'a> Abi<'a> {
             return ("implicitArgPtr", 0);
         }
         let explicit = self.number("explicitKernArgSize").unwrap_or(0).min(1 << 32);
-        ("kernargSegmentPtr", explicit.next_multiple_of(if is_hsa { 8 } else { 4 }) + if has_os { 0 } else { 36 })
+        (
+            "kernargSegmentPtr",
+            explicit.next_multiple_of(if is_hsa { 8 } else { 4 }) + if has_os { 0 } else { 36 },
+        )
     }
 
     /// Code objects from version 5 keep these among the implicit arguments, and older ones in the queue.
     pub fn has_them_in_arguments(self) -> bool {
-        self.module.flag("amdhsa_code_object_version").is_none_or(|version| version >= 500)
+        self.module
+            .flag("amdhsa_code_object_version")
+            .is_none_or(|version| version >= 500)
     }
 }
 
@@ -121,17 +147,29 @@ impl Provided {
 }
 
 fn parse_number(text: &str) -> Option<u64> {
-    text.strip_prefix("0x").map_or_else(|| text.parse().ok(), |digits| u64::from_str_radix(digits, 16).ok())
+    text.strip_prefix("0x").map_or_else(
+        || text.parse().ok(),
+        |digits| u64::from_str_radix(digits, 16).ok(),
+    )
 }
 
 /// The symbol of an operand such as `@name + 4`, without quotes, and its offset. Target flags are left out.
 pub(super) fn symbol_of(operand: &str) -> (&str, &str, i64) {
-    let plain =
-        operand.strip_prefix("target-flags(").and_then(|rest| rest.split_once(") ")).map_or(operand, |(_, rest)| rest);
-    let offset =
-        |sign: &str| plain.rsplit_once(sign).and_then(|(symbol, digits)| Some((symbol, digits.parse::<i64>().ok()?)));
+    let plain = operand
+        .strip_prefix("target-flags(")
+        .and_then(|rest| rest.split_once(") "))
+        .map_or(operand, |(_, rest)| rest);
+    let offset = |sign: &str| {
+        plain
+            .rsplit_once(sign)
+            .and_then(|(symbol, digits)| Some((symbol, digits.parse::<i64>().ok()?)))
+    };
     let (symbol, offset) = offset(" + ")
         .or_else(|| offset(" - ").map(|(symbol, size)| (symbol, size.wrapping_neg())))
         .unwrap_or((plain, 0));
-    (symbol, symbol.trim_start_matches('@').trim_matches('"'), offset)
+    (
+        symbol,
+        symbol.trim_start_matches('@').trim_matches('"'),
+        offset,
+    )
 }

@@ -26,35 +26,87 @@ impl Address {
         let regs: Vec<Reg> = op.arg_regs().collect();
         let (resource, index, offset, scalar_offset) = match regs.get(data..) {
             Some(&[resource, offset, scalar_offset]) => (resource, None, offset, scalar_offset),
-            Some(&[resource, index, offset, scalar_offset]) => (resource, Some(index), offset, scalar_offset),
-            _ => return refuse(b, "a buffer access takes a resource, an index if it is structured, and two offsets"),
+            Some(&[resource, index, offset, scalar_offset]) => {
+                (resource, Some(index), offset, scalar_offset)
+            }
+            _ => {
+                return refuse(
+                    b,
+                    "a buffer access takes a resource, an index if it is structured, and two offsets",
+                );
+            }
         };
-        if b.ty(resource).bits() != 128 || [offset, scalar_offset].iter().any(|&reg| b.ty(reg) != Ty::S32) {
+        if b.ty(resource).bits() != 128
+            || [offset, scalar_offset]
+                .iter()
+                .any(|&reg| b.ty(reg) != Ty::S32)
+        {
             return refuse(b, SIZES);
         }
-        let value = op.defs().first().or(regs[..data].first()).map_or(0, |&reg| b.ty(reg).bits());
-        if b.parameters().is_empty() && op.mem.is_some_and(|mem| b.function().mem(mem).bytes() != value.div_ceil(8)) {
-            return refuse(b, "the memory operand of an unformatted buffer access has the size of its data");
+        let value = op
+            .defs()
+            .first()
+            .or(regs[..data].first())
+            .map_or(0, |&reg| b.ty(reg).bits());
+        if b.parameters().is_empty()
+            && op
+                .mem
+                .is_some_and(|mem| b.function().mem(mem).bytes() != value.div_ceil(8))
+        {
+            return refuse(
+                b,
+                "the memory operand of an unformatted buffer access has the size of its data",
+            );
         }
-        let immediates = op.args().iter().copied().filter(|arg| arg.imm().is_some()).collect();
+        let immediates = op
+            .args()
+            .iter()
+            .copied()
+            .filter(|arg| arg.imm().is_some())
+            .collect();
         Some((
             regs[..data].to_vec(),
-            Address { resource: b.cast(resource, RESOURCE), index, offset, scalar_offset, immediates },
+            Address {
+                resource: b.cast(resource, RESOURCE),
+                index,
+                offset,
+                scalar_offset,
+                immediates,
+            },
         ))
     }
 
     /// Emits the opcode `G_AMDGPU_{name}`, for the data `skip` bytes past the address.
-    fn emit(&self, b: &mut Builder, name: &str, results: &[Reg], data: &[Reg], skip: u32, mem: Option<Mem>) {
+    fn emit(
+        &self,
+        b: &mut Builder,
+        name: &str,
+        results: &[Reg],
+        data: &[Reg],
+        skip: u32,
+        mem: Option<Mem>,
+    ) {
         let (base, constant) = base_and_constant(b, self.offset);
         let constant = constant.wrapping_add(skip);
         // The register's part is rounded, so that neighbours share it; but it may not be negative.
-        let immediate = if (constant as i32) < 0 { 0 } else { constant & LARGEST_IMMEDIATE };
-        let (offset, index) =
-            (b.add_imm(base, (constant - immediate).into()), self.index.unwrap_or_else(|| b.constant(Ty::S32, 0)));
-        let mut args: Vec<Operand> =
-            data.iter().chain(&[self.resource, index, offset, self.scalar_offset]).map(|&reg| reg.into()).collect();
+        let immediate = if (constant as i32) < 0 {
+            0
+        } else {
+            constant & LARGEST_IMMEDIATE
+        };
+        let offset = b.add_imm(base, (constant - immediate).into());
+        let index = self.index.unwrap_or_else(|| b.constant(Ty::S32, 0));
+        let mut args: Vec<Operand> = data
+            .iter()
+            .chain(&[self.resource, index, offset, self.scalar_offset])
+            .map(|&reg| reg.into())
+            .collect();
         args.push(Operand::Imm(immediate.into()));
-        args.extend(self.immediates.iter().chain(&[Operand::Imm(-i64::from(self.index.is_some()))]));
+        args.extend(
+            self.immediates
+                .iter()
+                .chain(&[Operand::Imm(-i64::from(self.index.is_some()))]),
+        );
         let defs: Vec<Operand> = results.iter().map(|&reg| reg.into()).collect();
         let inst = b.instruction(&format!("G_AMDGPU_{name}"), Flags::NONE, &defs, &args, mem);
         if data.is_empty() && mem.is_some_and(|mem| !b.function().mem(mem).is_volatile()) {
@@ -72,9 +124,12 @@ fn base_and_constant(b: &mut Builder, offset: Reg) -> (Reg, u32) {
     if let Some(constant) = b.constant_value(offset) {
         return (b.constant(Ty::S32, 0), constant as u32);
     }
-    let sum =
-        b.definition(offset).filter(|&def| b.function().inst(def).opcode == Add).map(|def| b.function().args(def));
-    sum.and_then(|args| Some((args[0].reg()?, b.constant_value(args[1].reg()?)? as u32))).unwrap_or((offset, 0))
+    let sum = b
+        .definition(offset)
+        .filter(|&def| b.function().inst(def).opcode == Add)
+        .map(|def| b.function().args(def));
+    sum.and_then(|args| Some((args[0].reg()?, b.constant_value(args[1].reg()?)? as u32)))
+        .unwrap_or((offset, 0))
 }
 
 fn words(bits: u32) -> Ty {
@@ -98,9 +153,15 @@ pub(super) fn relayout(b: &mut Builder, value: Reg, ty: Ty) -> Reg {
 
 /// The offsets and sizes, in bytes, of the accesses that move unformatted data.
 fn pieces(b: &Builder, ty: Ty) -> Vec<(u32, u32)> {
-    let (total, mut done, mut pieces) = (ty.bits().div_ceil(8), 0, Vec::new());
+    let total = ty.bits().div_ceil(8);
+    let mut done = 0;
+    let mut pieces = Vec::new();
     let exists = |&size: &u32| size != 12 || b.subtarget().has("has_dwordx3");
-    while let Some(size) = [16, 12, 8, 4, 2, 1].into_iter().filter(exists).find(|size| done + size <= total) {
+    while let Some(size) = [16, 12, 8, 4, 2, 1]
+        .into_iter()
+        .filter(exists)
+        .find(|size| done + size <= total)
+    {
         pieces.push((done, size));
         done += size;
     }
@@ -109,22 +170,46 @@ fn pieces(b: &Builder, ty: Ty) -> Vec<(u32, u32)> {
 
 fn part_of_mem(b: &mut Builder, op: &Op, offset: u32, bytes: u32) -> Option<Mem> {
     let mem = *b.function().mem(op.mem?);
-    let ty = if bytes < 4 { Ty::scalar(8 * bytes) } else { words(8 * bytes) };
-    if offset == 0 && mem.bytes() == bytes { op.mem } else { Some(b.add_mem(mem.part(offset, ty))) }
+    let ty = if bytes < 4 {
+        Ty::scalar(8 * bytes)
+    } else {
+        words(8 * bytes)
+    };
+    if offset == 0 && mem.bytes() == bytes {
+        op.mem
+    } else {
+        Some(b.add_mem(mem.part(offset, ty)))
+    }
 }
 
 /// A second result is the word that says whether the fetch failed.
 pub(super) fn load(b: &mut Builder, op: &Op) {
-    let Some((_, address)) = Address::of(b, op, 0) else { return };
+    let Some((_, address)) = Address::of(b, op, 0) else {
+        return;
+    };
     load_from(b, op, &address);
 }
 
 fn load_from(b: &mut Builder, op: &Op, address: &Address) {
-    let (&[def] | &[def, _]) = op.defs() else { return b.refuse("a buffer load has a value, and may have a status") };
-    let (ty, status) = (b.ty(def), op.defs().get(1).copied());
+    let (&[def] | &[def, _]) = op.defs() else {
+        return b.refuse("a buffer load has a value, and may have a status");
+    };
+    let ty = b.ty(def);
+    let status = op.defs().get(1).copied();
     let fetch = |b: &mut Builder, name: &str, register: Ty, skip: u32, mem: Option<Mem>| {
-        let result = b.reg(if status.is_some() { words(register.bits() + 32) } else { register });
-        address.emit(b, &format!("{name}{}", if status.is_some() { "_TFE" } else { "" }), &[result], &[], skip, mem);
+        let result = b.reg(if status.is_some() {
+            words(register.bits() + 32)
+        } else {
+            register
+        });
+        address.emit(
+            b,
+            &format!("{name}{}", if status.is_some() { "_TFE" } else { "" }),
+            &[result],
+            &[],
+            skip,
+            mem,
+        );
         if let Some(status) = status {
             let word = b.bits(result, register.bits(), Ty::S32);
             b.define(status, word);
@@ -136,12 +221,24 @@ fn load_from(b: &mut Builder, op: &Op, address: &Address) {
             let fetched = fetch(b, &format!("{name}_D16"), d16_register(b, ty), 0, op.mem);
             relayout(b, fetched, ty)
         }
-        (Some(name), 32) if status.is_none() || !name.starts_with('T') => fetch(b, name, words(ty.bits()), 0, op.mem),
+        (Some(name), 32) if status.is_none() || !name.starts_with('T') => {
+            fetch(b, name, words(ty.bits()), 0, op.mem)
+        }
         (Some(_), _) => {
             return b.refuse("a formatted load has lanes of 16 or 32 bits; only an untyped one of 32 has a status");
         }
-        (None, _) if status.is_some() && ty.bits() <= 128 && (ty.bits() < 24 || ty.bits().is_multiple_of(32)) => {
-            fetch(b, plain_load(ty.bits().div_ceil(8)), words(ty.bits()), 0, op.mem)
+        (None, _)
+            if status.is_some()
+                && ty.bits() <= 128
+                && (ty.bits() < 24 || ty.bits().is_multiple_of(32)) =>
+        {
+            fetch(
+                b,
+                plain_load(ty.bits().div_ceil(8)),
+                words(ty.bits()),
+                0,
+                op.mem,
+            )
         }
         (None, _) if status.is_some() => return b.refuse("a load with a status cannot be split"),
         (None, _) => {
@@ -167,8 +264,11 @@ fn plain_load(bytes: u32) -> &'static str {
 }
 
 pub(super) fn store(b: &mut Builder, op: &Op) {
-    let Some((data, address)) = Address::of(b, op, 1) else { return };
-    let (value, ty) = (data[0], b.ty(data[0]));
+    let Some((data, address)) = Address::of(b, op, 1) else {
+        return;
+    };
+    let value = data[0];
+    let ty = b.ty(data[0]);
     match (b.parameters().first(), ty.lane_bits()) {
         (Some(name), 16) => {
             let register = relayout(b, value, d16_register(b, ty));
@@ -182,8 +282,10 @@ pub(super) fn store(b: &mut Builder, op: &Op) {
         (None, _) => {
             for (offset, bytes) in pieces(b, ty) {
                 let part = b.bits(value, 8 * offset, Ty::scalar(8 * bytes));
-                let (register, mem) = (b.cast(part, words(8 * bytes)), part_of_mem(b, op, offset, bytes));
-                let name = ["BUFFER_STORE_BYTE", "BUFFER_STORE_SHORT", "BUFFER_STORE"][bytes.min(3) as usize - 1];
+                let register = b.cast(part, words(8 * bytes));
+                let mem = part_of_mem(b, op, offset, bytes);
+                let name = ["BUFFER_STORE_BYTE", "BUFFER_STORE_SHORT", "BUFFER_STORE"]
+                    [bytes.min(3) as usize - 1];
                 address.emit(b, name, &[], &[register], offset, mem);
             }
         }
@@ -193,28 +295,61 @@ pub(super) fn store(b: &mut Builder, op: &Op) {
 /// `buffer_atomic(OPERATION)`
 pub(super) fn atomic(b: &mut Builder, op: &Op) {
     let operation = b.parameters().first().map_or("", String::as_str);
-    let Some((data, address)) = Address::of(b, op, 1 + usize::from(operation == "CMPSWAP")) else { return };
-    address.emit(b, &format!("BUFFER_ATOMIC_{operation}"), op.defs(), &data, 0, op.mem);
+    let Some((data, address)) = Address::of(b, op, 1 + usize::from(operation == "CMPSWAP")) else {
+        return;
+    };
+    address.emit(
+        b,
+        &format!("BUFFER_ATOMIC_{operation}"),
+        op.defs(),
+        &data,
+        0,
+        op.mem,
+    );
 }
 
 /// The scalar unit loads a power of two of words. Anything less than a word goes through the vector unit.
 pub(super) fn scalar_load(b: &mut Builder, op: &Op) {
-    let (&[def], &[_, Operand::Reg(resource, _), Operand::Reg(offset, _), policy]) = (op.defs(), op.args()) else {
+    let (
+        &[def],
+        &[
+            _,
+            Operand::Reg(resource, _),
+            Operand::Reg(offset, _),
+            policy,
+        ],
+    ) = (op.defs(), op.args())
+    else {
         return b.refuse("this intrinsic takes a resource, an offset and a cache policy");
     };
     if b.ty(resource).bits() != 128 || b.ty(offset) != Ty::S32 {
         return b.refuse(SIZES);
     }
-    let (ty, resource) = (b.ty(def), b.cast(resource, RESOURCE));
+    let ty = b.ty(def);
+    let resource = b.cast(resource, RESOURCE);
     let flags = MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT | MemFlags::LOAD;
     let bytes = ty.bits().div_ceil(8);
-    let mem = b.add_mem(MemData::new(flags, Ty::scalar(8 * bytes), bytes.next_power_of_two().into(), 0));
+    let mem = b.add_mem(MemData::new(
+        flags,
+        Ty::scalar(8 * bytes),
+        bytes.next_power_of_two().into(),
+        0,
+    ));
     if ty.bits() < 32 {
-        let address =
-            Address { resource, index: None, offset, scalar_offset: b.constant(Ty::S32, 0), immediates: vec![policy] };
+        let address = Address {
+            resource,
+            index: None,
+            offset,
+            scalar_offset: b.constant(Ty::S32, 0),
+            immediates: vec![policy],
+        };
         return load_from(b, &op.clone().with_mem(mem), &address);
     }
-    let register = b.reg(if ty == Ty::S64 { ty } else { words(ty.bits().next_power_of_two()) });
+    let register = b.reg(if ty == Ty::S64 {
+        ty
+    } else {
+        words(ty.bits().next_power_of_two())
+    });
     let inst = b.instruction(
         "G_AMDGPU_S_BUFFER_LOAD",
         Flags::NONE,
@@ -229,9 +364,11 @@ pub(super) fn scalar_load(b: &mut Builder, op: &Op) {
 
 /// A resource is 48 bits of address, the stride, the number of records and the flags.
 pub(super) fn make_resource(b: &mut Builder, op: &Op) {
-    let Some([pointer, stride, records, flags]) = operands(b, op, &[Ty::pointer(8, 128)]) else { return };
-    let parts =
-        [(pointer, 48), (stride, 16), (records, 32), (flags, 32)].map(|(part, bits)| b.bits(part, 0, Ty::scalar(bits)));
+    let Some([pointer, stride, records, flags]) = operands(b, op, &[Ty::pointer(8, 128)]) else {
+        return;
+    };
+    let parts = [(pointer, 48), (stride, 16), (records, 32), (flags, 32)]
+        .map(|(part, bits)| b.bits(part, 0, Ty::scalar(bits)));
     let resource = b.join(b.ty(op.def(0)), &parts);
     b.finish(op, resource);
 }

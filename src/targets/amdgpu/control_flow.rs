@@ -8,10 +8,16 @@ pub(super) const LANE_MASK: &str = "sreg_64_xexec";
 
 /// `%taken, %saved = if %condition`, and the same for `else`, whose operand is the mask that `if` saved.
 pub(super) fn divergent_if(b: &mut Builder, op: &Op) {
-    let (&[taken, saved], Some(condition), [opcode]) = (op.defs(), op.arg_regs().next(), b.parameters()) else {
-        return b.refuse("this intrinsic has two results and one operand, and its rule names an opcode");
+    let (&[taken, saved], Some(condition), [opcode]) =
+        (op.defs(), op.arg_regs().next(), b.parameters())
+    else {
+        return b.refuse(
+            "this intrinsic has two results and one operand, and its rule names an opcode",
+        );
     };
-    let Some(branch) = take_branch(b, taken) else { return };
+    let Some(branch) = take_branch(b, taken) else {
+        return;
+    };
     b.pin(saved, b.ty(saved), LANE_MASK);
     let condition = as_lane_mask(b, condition);
     end_block(b, opcode, &[saved.into()], condition, branch);
@@ -22,7 +28,9 @@ pub(super) fn divergent_loop(b: &mut Builder, op: &Op) {
     let (&[done], Some(finished)) = (op.defs(), op.arg_regs().next()) else {
         return b.refuse("this intrinsic has one result and one operand");
     };
-    let Some(branch) = take_branch(b, done) else { return };
+    let Some(branch) = take_branch(b, done) else {
+        return;
+    };
     let finished = as_lane_mask(b, finished);
     end_block(b, "SI_LOOP", &[], finished, branch);
 }
@@ -38,7 +46,13 @@ fn take_branch(b: &mut Builder, condition: Reg) -> Option<[Block; 2]> {
 }
 
 /// The instruction jumps where the condition is false, and a `G_BR` goes on where it is true.
-fn end_block(b: &mut Builder, opcode: &str, defs: &[Operand], mask: Reg, [if_true, if_false]: [Block; 2]) {
+fn end_block(
+    b: &mut Builder,
+    opcode: &str,
+    defs: &[Operand],
+    mask: Reg,
+    [if_true, if_false]: [Block; 2],
+) {
     let [exec, scc] = ["exec", "scc"].map(|name| b.name(name));
     let args = [
         mask.into(),
@@ -53,7 +67,8 @@ fn end_block(b: &mut Builder, opcode: &str, defs: &[Operand], mask: Reg, [if_tru
 
 /// A constant may be shared with uses that need it in another class, so it is copied.
 fn as_lane_mask(b: &mut Builder, value: Reg) -> Reg {
-    let (real, ty) = (b.materialize(value), b.ty(value));
+    let real = b.materialize(value);
+    let ty = b.ty(value);
     let class = b.function().text(b.function().reg(real).class);
     if class == LANE_MASK {
         return real;
@@ -73,11 +88,19 @@ pub(super) struct DivergentBranches;
 impl Branching for DivergentBranches {
     /// A mask gathers the lanes that are done. They stay switched off until all are, and then all go on together.
     fn repeat_until(&self, b: &mut Builder, first: Reg, body: LoopBody) -> Reg {
-        let (none, before, head) = (b.constant(Ty::S64, 0), b.current_block(), b.split_block());
-        let (finished, state) = (b.phi(Ty::S64), b.phi(b.ty(first)));
+        let none = b.constant(Ty::S64, 0);
+        let before = b.current_block();
+        let head = b.split_block();
+        let finished = b.phi(Ty::S64);
+        let state = b.phi(b.ty(first));
         let (next, is_done) = body(b, state.value());
-        let (all, latch) = (b.reg_in_class(Ty::S64, LANE_MASK), b.current_block());
-        let gather = [Operand::Intrinsic(b.name("llvm.amdgcn.if.break")), is_done.into(), finished.value().into()];
+        let all = b.reg_in_class(Ty::S64, LANE_MASK);
+        let latch = b.current_block();
+        let gather = [
+            Operand::Intrinsic(b.name("llvm.amdgcn.if.break")),
+            is_done.into(),
+            finished.value().into(),
+        ];
         b.keep(&Op::new(Opcode::Intrinsic, &[all], &gather));
         for (phi, first, next) in [(finished, none, all), (state, first, next)] {
             b.add_incoming(phi, first, before);
@@ -107,6 +130,9 @@ impl Branching for DivergentBranches {
 
 /// Switches the lanes of `mask` back on.
 fn rejoin(b: &mut Builder, mask: Reg) {
-    let args = [Operand::Intrinsic(b.name("llvm.amdgcn.end.cf")), mask.into()];
+    let args = [
+        Operand::Intrinsic(b.name("llvm.amdgcn.end.cf")),
+        mask.into(),
+    ];
     b.keep(&Op::new(Opcode::IntrinsicWSideEffects, &[], &args));
 }

@@ -9,11 +9,13 @@ const FLOAT_DIVIDEND_BITS: u32 = 20;
 
 /// Unsigned, at 32 or 64 bits.
 pub(super) fn divide_by_reciprocal(b: &mut Builder, op: &Op) {
-    let ([x, y], ty) = (op.regs(), b.ty(op.def(0)));
+    let [x, y] = op.regs();
+    let ty = b.ty(op.def(0));
     if ty != Ty::S32 && ty != Ty::S64 {
         return b.refuse("this action is for 32 and 64 bits");
     }
-    let (x_bits, y_bits) = (b.active_bits(x), b.active_bits(y));
+    let x_bits = b.active_bits(x);
+    let y_bits = b.active_bits(y);
     if ty == Ty::S64 && x_bits.max(y_bits) <= 32 {
         return b.retype(op, 0, Ty::S32, Fill::Zero);
     }
@@ -22,7 +24,11 @@ pub(super) fn divide_by_reciprocal(b: &mut Builder, op: &Op) {
         return b.finish_quotient(op, quotient);
     }
     // An estimate of 2ⁿ / y from below. Each of Newton's steps doubles its good bits, and leaves it below.
-    let mut inverse = if ty == Ty::S32 { estimate_32(b, y) } else { estimate_64(b, y) };
+    let mut inverse = if ty == Ty::S32 {
+        estimate_32(b, y)
+    } else {
+        estimate_64(b, y)
+    };
     let minus_y = b.neg(y);
     for _ in 0..if ty == Ty::S32 || x_bits <= 39 { 1 } else { 2 } {
         let shortfall = b.mul(minus_y, inverse);
@@ -32,17 +38,24 @@ pub(super) fn divide_by_reciprocal(b: &mut Builder, op: &Op) {
     // This quotient is at most two too small.
     let mut quotient = b.binary(Umulh, x, inverse);
     let multiple = b.mul(quotient, y);
-    let (mut remainder, zero) = (b.sub(x, multiple), b.constant(ty, 0));
+    let mut remainder = b.sub(x, multiple);
+    let zero = b.constant(ty, 0);
     for _ in 0..2 {
-        let (fits, reduced) = (b.compare(Predicate::Uge, remainder, y), b.sub(remainder, y));
+        let fits = b.compare(Predicate::Uge, remainder, y);
+        let reduced = b.sub(remainder, y);
         quotient = b.with_carry(Uadde, &[quotient, zero, fits])[0];
-        remainder = if ty == Ty::S32 { b.binary(Umin, remainder, reduced) } else { b.select(fits, reduced, remainder) };
+        remainder = if ty == Ty::S32 {
+            b.binary(Umin, remainder, reduced)
+        } else {
+            b.select(fits, reduced, remainder)
+        };
     }
     b.finish_division(op, quotient, remainder);
 }
 
 pub(super) fn divide_signed(b: &mut Builder, op: &Op) {
-    let ([x, y], ty) = (op.regs(), b.ty(op.def(0)));
+    let [x, y] = op.regs();
+    let ty = b.ty(op.def(0));
     if ty == Ty::S32 && b.signed_bits(x) <= FLOAT_DIVIDEND_BITS {
         let quotient = float_quotient(b, x, y, true);
         b.finish_quotient(op, quotient);
@@ -54,13 +67,20 @@ pub(super) fn divide_signed(b: &mut Builder, op: &Op) {
 }
 
 fn float_quotient(b: &mut Builder, x: Reg, y: Reg, signed: bool) -> Reg {
-    let (to_float, to_integer) = if signed { (Sitofp, Fptosi) } else { (Uitofp, Fptoui) };
-    let (dividend, divisor, mut half) = (b.unary(to_float, x), b.unary(to_float, y), b.float(Ty::S32, 0.5));
+    let (to_float, to_integer) = if signed {
+        (Sitofp, Fptosi)
+    } else {
+        (Uitofp, Fptoui)
+    };
+    let dividend = b.unary(to_float, x);
+    let divisor = b.unary(to_float, y);
+    let mut half = b.float(Ty::S32, 0.5);
     if signed {
         let sign = b.and_imm(x, i32::MIN.into());
         half = b.or(sign, half);
     }
-    let (dividend, inverse) = (b.binary(Fadd, dividend, half), reciprocal(b, divisor));
+    let dividend = b.binary(Fadd, dividend, half);
+    let inverse = reciprocal(b, divisor);
     let quotient = b.binary(Fmul, dividend, inverse);
     b.unary(to_integer, quotient)
 }
@@ -72,7 +92,8 @@ fn reciprocal(b: &mut Builder, x: Reg) -> Reg {
 /// The scale falls short of 2³² by more than the conversion, the reciprocal and the product can add.
 fn estimate_32(b: &mut Builder, y: Reg) -> Reg {
     let divisor = b.unary(Uitofp, y);
-    let (inverse, scale) = (reciprocal(b, divisor), b.float(Ty::S32, 2f64.powi(32) - 1024.0));
+    let inverse = reciprocal(b, divisor);
+    let scale = b.float(Ty::S32, 2f64.powi(32) - 1024.0);
     let scaled = b.binary(Fmul, inverse, scale);
     b.unary(Fptoui, scaled)
 }
@@ -83,7 +104,8 @@ fn estimate_64(b: &mut Builder, y: Reg) -> Reg {
         let word = b.bits(y, at, Ty::S32);
         b.unary(Uitofp, word)
     });
-    let (base, scale) = (b.float(Ty::S32, 2f64.powi(32)), b.float(Ty::S32, 2f64.powi(32) - 2048.0));
+    let base = b.float(Ty::S32, 2f64.powi(32));
+    let scale = b.float(Ty::S32, 2f64.powi(32) - 2048.0);
     let divisor = b.op(Fma, Ty::S32, &[high, base, low]);
     let inverse = reciprocal(b, divisor);
     let upper = b.binary(Fmul, inverse, scale);

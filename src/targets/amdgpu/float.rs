@@ -14,7 +14,8 @@ pub(super) fn hardware(b: &mut Builder, name: &str, args: &[Reg]) -> Reg {
 }
 
 pub(super) fn divide(b: &mut Builder, op: &Op) {
-    let ([x, y], ty) = (op.regs(), b.ty(op.def(0)));
+    let [x, y] = op.regs();
+    let ty = b.ty(op.def(0));
     let is_rough = op.flags.contains(Flags::AFN) || ty == Ty::S16 && op.flags.contains(Flags::ARCP);
     let quotient = match ty {
         Ty::S16 if !is_rough => divide_halves(b, x, y),
@@ -44,13 +45,15 @@ fn refine_quotient(b: &mut Builder, quotient: Reg, [x, y, inverse]: [Reg; 3]) ->
 }
 
 fn divide_roughly(b: &mut Builder, x: Reg, y: Reg) -> Reg {
-    let (ty, mut inverse) = (b.ty(x), hardware(b, "llvm.amdgcn.rcp", &[y]));
+    let ty = b.ty(x);
+    let mut inverse = hardware(b, "llvm.amdgcn.rcp", &[y]);
     if ty == Ty::S64 {
         inverse = refine_inverse(b, inverse, y);
         let quotient = b.binary(Fmul, x, inverse);
         return refine_quotient(b, quotient, [x, y, inverse]);
     }
-    let (one, minus_one) = (b.float(ty, 1.0), b.float(ty, -1.0));
+    let one = b.float(ty, 1.0);
+    let minus_one = b.float(ty, -1.0);
     match () {
         () if b.is_same(x, one) => inverse,
         () if b.is_same(x, minus_one) => b.unary(Fneg, inverse),
@@ -73,7 +76,12 @@ fn divide_halves(b: &mut Builder, x: Reg, y: Reg) -> Reg {
 fn divide_exactly(b: &mut Builder, x: Reg, y: Reg) -> Reg {
     let ty = b.ty(x);
     let [[divisor, _], [dividend, mut is_scaled]] = [0, 1].map(|which| {
-        b.intrinsic("llvm.amdgcn.div.scale", Flags::NONE, [ty, Ty::S1], &[x.into(), y.into(), Operand::Imm(which)])
+        b.intrinsic(
+            "llvm.amdgcn.div.scale",
+            Flags::NONE,
+            [ty, Ty::S1],
+            &[x.into(), y.into(), Operand::Imm(which)],
+        )
     });
     let estimate = hardware(b, "llvm.amdgcn.rcp", &[divisor]);
     let iterate = |b: &mut Builder| {
@@ -87,7 +95,11 @@ fn divide_exactly(b: &mut Builder, x: Reg, y: Reg) -> Reg {
         }
         [b.residual(dividend, divisor, quotient), inverse, quotient]
     };
-    let [rest, inverse, quotient] = if ty == Ty::S32 { mode::keeping_denormals(b, iterate) } else { iterate(b) };
+    let [rest, inverse, quotient] = if ty == Ty::S32 {
+        mode::keeping_denormals(b, iterate)
+    } else {
+        iterate(b)
+    };
     if ty == Ty::S64 && !b.subtarget().has("sea_islands") {
         // SI's flag is unusable for doubles. It should say that exactly one operand was scaled.
         let [kept_x, kept_y] = [[x, dividend], [y, divisor]].map(|pair| {
@@ -96,14 +108,18 @@ fn divide_exactly(b: &mut Builder, x: Reg, y: Reg) -> Reg {
         });
         is_scaled = b.xor(kept_x, kept_y);
     }
-    let rounded = hardware(b, "llvm.amdgcn.div.fmas", &[rest, inverse, quotient, is_scaled]);
+    let rounded = hardware(
+        b,
+        "llvm.amdgcn.div.fmas",
+        &[rest, inverse, quotient, is_scaled],
+    );
     hardware(b, "llvm.amdgcn.div.fixup", &[rounded, y, x])
 }
 
 /// `llvm.amdgcn.fdiv.fast`: a huge divisor is scaled down, as the reciprocal cannot be denormal.
 pub(super) fn divide_fast(b: &mut Builder, op: &Op) {
-    let Some([x, y]) =
-        super::actions::operands(b, op, &[Ty::S32]).filter(|args: &[Reg; 2]| args.map(|it| b.ty(it)) == [Ty::S32; 2])
+    let Some([x, y]) = super::actions::operands(b, op, &[Ty::S32])
+        .filter(|args: &[Reg; 2]| args.map(|it| b.ty(it)) == [Ty::S32; 2])
     else {
         return b.refuse("this intrinsic divides two singles");
     };
@@ -118,9 +134,12 @@ pub(super) fn divide_fast(b: &mut Builder, op: &Op) {
 }
 
 pub(super) fn square_root(b: &mut Builder, op: &Op) {
-    let (x, ty) = (op.arg(0), b.ty(op.def(0)));
+    let x = op.arg(0);
+    let ty = b.ty(op.def(0));
     let (threshold, half_scale, root): (_, _, fn(&mut Builder, Reg) -> Reg) = match ty {
-        Ty::S32 if op.flags.contains(Flags::AFN) => (None, 0, |b, x| hardware(b, "llvm.amdgcn.sqrt", &[x])),
+        Ty::S32 if op.flags.contains(Flags::AFN) => {
+            (None, 0, |b, x| hardware(b, "llvm.amdgcn.sqrt", &[x]))
+        }
         Ty::S32 => ((!b.is_extended_half(x)).then_some(-32), 48, single_root),
         Ty::S64 => (Some(-767), 128, double_root),
         _ => return b.refuse("this action is for singles and doubles"),
@@ -130,7 +149,8 @@ pub(super) fn square_root(b: &mut Builder, op: &Op) {
         return b.finish(op, result);
     };
     // A small operand is scaled up, so that the residuals are not denormal.
-    let (is_small, zero) = (b.compare_float(Predicate::Olt, x, 2f64.powi(threshold)), b.constant(Ty::S32, 0));
+    let is_small = b.compare_float(Predicate::Olt, x, 2f64.powi(threshold));
+    let zero = b.constant(Ty::S32, 0);
     let [up, down] = [2 * half_scale, -half_scale].map(|exponent| {
         let exponent = b.constant(Ty::S32, exponent);
         b.select(is_small, exponent, zero)
@@ -145,25 +165,35 @@ pub(super) fn square_root(b: &mut Builder, op: &Op) {
 /// For zeros and infinity those products are NaN or zero, which choose no neighbour.
 fn single_root(b: &mut Builder, x: Reg) -> Reg {
     let estimate = hardware(b, "llvm.amdgcn.sqrt", &[x]);
-    [(-1, Predicate::Ole), (1, Predicate::Ogt)].into_iter().fold(estimate, |root, (step, is_nearer)| {
-        let neighbour = b.add_imm(estimate, step);
-        let rest = b.residual(x, neighbour, estimate);
-        let is_nearer = b.compare_float(is_nearer, rest, 0.0);
-        b.select(is_nearer, neighbour, root)
-    })
+    [(-1, Predicate::Ole), (1, Predicate::Ogt)]
+        .into_iter()
+        .fold(estimate, |root, (step, is_nearer)| {
+            let neighbour = b.add_imm(estimate, step);
+            let rest = b.residual(x, neighbour, estimate);
+            let is_nearer = b.compare_float(is_nearer, rest, 0.0);
+            b.select(is_nearer, neighbour, root)
+        })
 }
 
 /// Goldschmidt's step improves the root and half its inverse together; two of Newton's then settle the last bit.
 fn double_root(b: &mut Builder, x: Reg) -> Reg {
-    let (estimate, half) = (hardware(b, "llvm.amdgcn.rsq", &[x]), b.float(Ty::S64, 0.5));
-    let (root, half_inverse) = (b.binary(Fmul, x, estimate), b.binary(Fmul, estimate, half));
+    let estimate = hardware(b, "llvm.amdgcn.rsq", &[x]);
+    let half = b.float(Ty::S64, 0.5);
+    let root = b.binary(Fmul, x, estimate);
+    let half_inverse = b.binary(Fmul, estimate, half);
     let error = b.residual(half, half_inverse, root);
-    let (mut root, half_inverse) = (b.fma(root, error, root), b.fma(half_inverse, error, half_inverse));
+    let mut root = b.fma(root, error, root);
+    let half_inverse = b.fma(half_inverse, error, half_inverse);
     for _ in 0..2 {
         root = refine_quotient(b, root, [x, root, half_inverse]);
     }
     let mut is_own_root = b.is_in_class(x, ZERO_OR_PLUS_INFINITY);
-    if Denormals::in_hand(b, 64) != (Denormals { kept: 3, is_dynamic: false }) {
+    if Denormals::in_hand(b, 64)
+        != (Denormals {
+            kept: 3,
+            is_dynamic: false,
+        })
+    {
         let is_zero = b.compare_float(Predicate::Oeq, x, 0.0);
         is_own_root = b.or(is_own_root, is_zero);
     }
@@ -172,9 +202,15 @@ fn double_root(b: &mut Builder, x: Reg) -> Reg {
 
 /// `llvm.amdgcn.rsq.clamp`
 pub(super) fn clamped_inverse_root(b: &mut Builder, op: &Op) {
-    let Some([x]) = super::actions::operands(b, op, &[Ty::S32, Ty::S64]) else { return };
-    let (root, largest) =
-        (hardware(b, "llvm.amdgcn.rsq", &[x]), if b.ty(x) == Ty::S32 { f32::MAX.into() } else { f64::MAX });
+    let Some([x]) = super::actions::operands(b, op, &[Ty::S32, Ty::S64]) else {
+        return;
+    };
+    let root = hardware(b, "llvm.amdgcn.rsq", &[x]);
+    let largest = if b.ty(x) == Ty::S32 {
+        f32::MAX.into()
+    } else {
+        f64::MAX
+    };
     let capped = b.with_float(FminnumIeee, root, largest);
     let clamped = b.with_float(FmaxnumIeee, capped, -largest);
     b.finish(op, clamped);
@@ -182,7 +218,8 @@ pub(super) fn clamped_inverse_root(b: &mut Builder, op: &Op) {
 
 /// The hardware's multiply-add always flushes denormals.
 pub(super) fn multiply_add(b: &mut Builder, op: &Op) {
-    let ([x, y, z], ty) = (op.regs(), b.ty(op.def(0)));
+    let [x, y, z] = op.regs();
+    let ty = b.ty(op.def(0));
     if Denormals::in_hand(b, ty.bits()).are_all_flushed() {
         return b.keep(op);
     }
@@ -196,15 +233,29 @@ pub(super) fn min_max_number(b: &mut Builder, op: &Op) {
         return b.keep(op);
     }
     b.emit(
-        &Op::new(if op.opcode == Fminnum { Fminimumnum } else { Fmaximumnum }, op.defs(), op.args())
-            .with_flags(op.flags),
+        &Op::new(
+            if op.opcode == Fminnum {
+                Fminimumnum
+            } else {
+                Fmaximumnum
+            },
+            op.defs(),
+            op.args(),
+        )
+        .with_flags(op.flags),
     );
 }
 
 pub(super) fn split_exponent(b: &mut Builder, op: &Op) {
-    let (x, ty) = (op.arg(0), b.ty(op.def(0)));
+    let x = op.arg(0);
+    let ty = b.ty(op.def(0));
     let mut mantissa = hardware(b, "llvm.amdgcn.frexp.mant", &[x]);
-    let [exponent] = b.intrinsic("llvm.amdgcn.frexp.exp", Flags::NONE, [Ty::scalar(ty.bits().min(32))], &[x]);
+    let [exponent] = b.intrinsic(
+        "llvm.amdgcn.frexp.exp",
+        Flags::NONE,
+        [Ty::scalar(ty.bits().min(32))],
+        &[x],
+    );
     if !b.subtarget().has("sea_islands") {
         // SI makes a NaN of infinity.
         let magnitude = b.unary(Fabs, x);

@@ -6,15 +6,20 @@ use crate::mir::{Flags, Inst, Operand, Reg, Ty};
 
 /// Long multiplication on the instruction that adds the product of two words to 64 bits.
 pub(super) fn multiply_by_mad(b: &mut Builder, op: &Op) {
-    let ([x, y], ty) = (op.regs(), b.ty(op.def(0)));
-    let mad = |b: &mut Builder, name: &str, args: [Reg; 3]| b.target_op(name, Flags::NONE, [Ty::S64, Ty::S1], &args);
+    let [x, y] = op.regs();
+    let ty = b.ty(op.def(0));
+    let mad = |b: &mut Builder, name: &str, args: [Reg; 3]| {
+        b.target_op(name, Flags::NONE, [Ty::S64, Ty::S1], &args)
+    };
     let product = if ty.is_vector() {
         return b.refuse("this action is for scalars");
     } else if ty == Ty::S64 && b.are_signed_halves(x, y) {
         let args = [b.trunc(x, Ty::S32), b.trunc(y, Ty::S32), b.constant(ty, 0)];
         mad(b, "G_AMDGPU_MAD_I64_I32", args)[0]
     } else {
-        b.long_multiply(x, y, Ty::S32, |b, x, y, sum| mad(b, "G_AMDGPU_MAD_U64_U32", [x, y, sum]))
+        b.long_multiply(x, y, Ty::S32, |b, x, y, sum| {
+            mad(b, "G_AMDGPU_MAD_U64_U32", [x, y, sum])
+        })
     };
     b.finish(op, product);
 }
@@ -22,14 +27,21 @@ pub(super) fn multiply_by_mad(b: &mut Builder, op: &Op) {
 /// The find-bit instructions give all ones for zero, so the least of their results is the count, if there is one.
 /// With a parameter, the operand is searched whole.
 pub(super) fn count_by_find_bit(b: &mut Builder, op: &Op) {
-    let (x, ty) = (op.arg(0), b.ty(op.arg(0)));
+    let x = op.arg(0);
+    let ty = b.ty(op.arg(0));
     if ty.is_vector() {
         return b.refuse("this action is for scalars");
     }
-    let (name, part) = (
-        if op.opcode == Ctlz { "G_AMDGPU_FFBH_U32" } else { "G_AMDGPU_FFBL_B32" },
-        if b.parameters().is_empty() { Ty::S32 } else { ty },
-    );
+    let name = if op.opcode == Ctlz {
+        "G_AMDGPU_FFBH_U32"
+    } else {
+        "G_AMDGPU_FFBL_B32"
+    };
+    let part = if b.parameters().is_empty() {
+        Ty::S32
+    } else {
+        ty
+    };
     let padding = ty.bits().next_multiple_of(32) - ty.bits();
     // Whatever lies past the end gives a count of at least the width, which the last minimum cuts off.
     let parts = if op.opcode == Ctlz {
@@ -62,7 +74,14 @@ pub(super) fn pack_by_truncation(b: &mut Builder, op: &Op) {
 /// On GFX9, the truncation is the shorter form in vector registers, and the build in scalar ones.
 pub(super) fn pack_by_bank(b: &mut Builder, op: &Op) {
     let words = op.regs::<2>().map(|word| b.materialize(word));
-    if words.iter().any(|&word| comes_from_vector_register(b, word)) { pack_by_truncation(b, op) } else { b.keep(op) }
+    if words
+        .iter()
+        .any(|&word| comes_from_vector_register(b, word))
+    {
+        pack_by_truncation(b, op)
+    } else {
+        b.keep(op)
+    }
 }
 
 /// A guess from the last few definitions.
@@ -70,5 +89,7 @@ fn comes_from_vector_register(b: &Builder, reg: Reg) -> bool {
     let function = b.function();
     let source = |&def: &Inst| b.definition(function.args(def).iter().find_map(|arg| arg.reg())?);
     let copies_one = |def: Inst| matches!(*function.args(def), [Operand::Physical(name, _)] if function.text(name).starts_with("vgpr"));
-    std::iter::successors(b.definition(reg), source).take(6).any(copies_one)
+    std::iter::successors(b.definition(reg), source)
+        .take(6)
+        .any(copies_one)
 }

@@ -10,12 +10,18 @@ use crate::mir::{Flags, Predicate, Reg, Ty};
 
 /// A constant as a single that is rounded down, and the rest. Both are positive, so an infinity survives them.
 fn in_two_parts(b: &mut Builder, value: f64) -> [Reg; 2] {
-    let high = Some(value as f32).filter(|&high| f64::from(high) <= value).unwrap_or((value as f32).next_down());
+    let high = Some(value as f32)
+        .filter(|&high| f64::from(high) <= value)
+        .unwrap_or((value as f32).next_down());
     [high.into(), value - f64::from(high)].map(|part| b.float(Ty::S32, part))
 }
 
 /// Runs `single` on the operands as singles. It is told whether they were halves, which are never denormal as singles.
-fn in_singles<const N: usize>(b: &mut Builder, op: &Op, single: impl FnOnce(&mut Builder, [Reg; N], bool) -> Reg) {
+fn in_singles<const N: usize>(
+    b: &mut Builder,
+    op: &Op,
+    single: impl FnOnce(&mut Builder, [Reg; N], bool) -> Reg,
+) {
     let result = match b.ty(op.def(0)) {
         Ty::S32 => single(b, op.regs(), false),
         Ty::S16 => {
@@ -35,8 +41,8 @@ fn exp2(b: &mut Builder, x: Reg, is_half: bool) -> Reg {
     }
     // Halving the operand and squaring the result would double the error, so a small result is scaled.
     let is_small = b.compare_float(Predicate::Olt, x, -126.0);
-    let (raise, scale) =
-        (b.select_float(is_small, Ty::S32, 64.0, 0.0), b.select_float(is_small, Ty::S32, 2f64.powi(-64), 1.0));
+    let raise = b.select_float(is_small, Ty::S32, 64.0, 0.0);
+    let scale = b.select_float(is_small, Ty::S32, 2f64.powi(-64), 1.0);
     let raised = b.binary(Fadd, x, raise);
     let power = hardware(b, "llvm.amdgcn.exp2", &[raised]);
     b.binary(Fmul, power, scale)
@@ -48,8 +54,8 @@ fn log2(b: &mut Builder, x: Reg, is_half: bool) -> Reg {
         return hardware(b, "llvm.amdgcn.log", &[x]);
     }
     let is_small = b.compare_float(Predicate::Olt, x, 2f64.powi(-126));
-    let (scale, excess) =
-        (b.select_float(is_small, Ty::S32, 2f64.powi(32), 1.0), b.select_float(is_small, Ty::S32, 32.0, 0.0));
+    let scale = b.select_float(is_small, Ty::S32, 2f64.powi(32), 1.0);
+    let excess = b.select_float(is_small, Ty::S32, 32.0, 0.0);
     let scaled = b.binary(Fmul, x, scale);
     let logarithm = hardware(b, "llvm.amdgcn.log", &[scaled]);
     b.binary(Fsub, logarithm, excess)
@@ -72,11 +78,13 @@ pub(super) fn exponential(b: &mut Builder, op: &Op) {
         let negated = b.unary(Fneg, whole);
         let fraction = b.fma(x, high, negated);
         let fraction = b.fma(x, low, fraction);
-        let (power, exponent) = (hardware(b, "llvm.amdgcn.exp2", &[fraction]), b.unary(Fptosi, whole));
-        let (scaled, magnitude) = (b.binary(Fldexp, power, exponent), b.unary(Fabs, x));
+        let power = hardware(b, "llvm.amdgcn.exp2", &[fraction]);
+        let exponent = b.unary(Fptosi, whole);
+        let scaled = b.binary(Fldexp, power, exponent);
+        let magnitude = b.unary(Fabs, x);
         // Far out, the estimate alone gives the right zero or infinity.
-        let (is_far, limit) =
-            (b.compare_float(Predicate::Ogt, magnitude, 256.0), hardware(b, "llvm.amdgcn.exp2", &[x]));
+        let is_far = b.compare_float(Predicate::Ogt, magnitude, 256.0);
+        let limit = hardware(b, "llvm.amdgcn.exp2", &[x]);
         b.select(is_far, limit, scaled)
     });
 }
@@ -117,6 +125,14 @@ pub(super) fn wave(b: &mut Builder, op: &Op) {
     if !b.subtarget().has("gfx9") {
         turns = hardware(b, "llvm.amdgcn.fract", &[turns]);
     }
-    let result = hardware(b, if op.opcode == Fsin { "llvm.amdgcn.sin" } else { "llvm.amdgcn.cos" }, &[turns]);
+    let result = hardware(
+        b,
+        if op.opcode == Fsin {
+            "llvm.amdgcn.sin"
+        } else {
+            "llvm.amdgcn.cos"
+        },
+        &[turns],
+    );
     b.finish(op, result);
 }

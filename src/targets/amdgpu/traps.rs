@@ -12,7 +12,8 @@ const DEBUG_TRAP: Operand = Operand::Imm(3);
 pub(super) fn call_handler(b: &mut Builder, _: &Op) {
     let mut args = vec![TRAP];
     if !b.subtarget().has("gfx9") {
-        let (queue, register) = (inputs::provided(b, Provided::QueuePointer), b.name("sgpr0_sgpr1"));
+        let queue = inputs::provided(b, Provided::QueuePointer);
+        let register = b.name("sgpr0_sgpr1");
         b.copy(Operand::Physical(register, Marks::NONE), queue);
         args.push(Operand::Physical(register, Marks::IMPLICIT));
     }
@@ -25,11 +26,13 @@ pub(super) fn call_debugger(b: &mut Builder, _: &Op) {
 
 /// A wave may pass through a block with no lane active, and must then go on.
 pub(super) fn end_wave(b: &mut Builder, _: &Op) {
-    let end = |b: &mut Builder| _ = b.instruction("S_ENDPGM", Flags::NONE, &[], &[Operand::Imm(0)], None);
+    let end =
+        |b: &mut Builder| _ = b.instruction("S_ENDPGM", Flags::NONE, &[], &[Operand::Imm(0)], None);
     if b.ends_function() {
         return end(b);
     }
-    let (block, exec) = (b.side_block(end), b.name("exec"));
+    let block = b.side_block(end);
+    let exec = b.name("exec");
     b.instruction(
         "S_CBRANCH_EXECNZ",
         Flags::NONE,

@@ -12,12 +12,23 @@ const FENCE: &str = "ARITH_FENCE";
 
 /// Emits an instruction that has no effects, with its result in `class`. The result has no type.
 pub(super) fn raw(b: &mut Builder, name: &str, class: &str, args: &[Operand]) -> Reg {
-    let is_float = ["MIN", "MAX", "CMPP", "SQRT"].iter().any(|stem| name.starts_with(stem));
-    let (result, status) =
-        (b.reg_in_class(Ty::NONE, class), is_float.then(|| Operand::Physical(b.name("mxcsr"), Marks::IMPLICIT)));
+    let is_float = ["MIN", "MAX", "CMPP", "SQRT"]
+        .iter()
+        .any(|stem| name.starts_with(stem));
+    let result = b.reg_in_class(Ty::NONE, class);
+    let status = is_float.then(|| Operand::Physical(b.name("mxcsr"), Marks::IMPLICIT));
     let args: Vec<Operand> = args.iter().copied().chain(status).collect();
-    let inst =
-        b.instruction(name, if is_float { Flags::NOFPEXCEPT } else { Flags::NONE }, &[result.into()], &args, None);
+    let inst = b.instruction(
+        name,
+        if is_float {
+            Flags::NOFPEXCEPT
+        } else {
+            Flags::NONE
+        },
+        &[result.into()],
+        &args,
+        None,
+    );
     b.mark_pure(inst);
     result
 }
@@ -27,23 +38,33 @@ pub(super) fn enter(b: &mut Builder, value: Reg, class: &str) -> Reg {
     let value = b.materialize(value);
     let function = b.function();
     let source = |reg: Reg, name: &str| {
-        let def = b.definition(reg).filter(|&def| function.opcode_name(def) == name)?;
+        let def = b
+            .definition(reg)
+            .filter(|&def| function.opcode_name(def) == name)?;
         function.args(def)[0].reg()
     };
-    let is_ours = |&source: &Reg| function.ty(source).is_none() && function.text(function.reg(source).class) == class;
+    let is_ours = |&source: &Reg| {
+        function.ty(source).is_none() && function.text(function.reg(source).class) == class
+    };
     let copied = source(value, "COPY").filter(is_ours);
-    copied.map(|raw| source(raw, FENCE).unwrap_or(raw)).unwrap_or_else(|| {
-        // The selector finds the class of a copy from its type.
-        let copy = b.reg_in_class(b.ty(value), class);
-        b.copy(copy, value);
-        copy
-    })
+    copied
+        .map(|raw| source(raw, FENCE).unwrap_or(raw))
+        .unwrap_or_else(|| {
+            // The selector finds the class of a copy from its type.
+            let copy = b.reg_in_class(b.ty(value), class);
+            b.copy(copy, value);
+            copy
+        })
 }
 
 /// A generic register with the bits of one that is in a class.
 pub(super) fn leave(b: &mut Builder, register: Reg, ty: Ty) -> Reg {
     let is_retyped = ![Ty::NONE, ty].contains(&b.ty(register));
-    let register = if is_retyped { raw(b, FENCE, "vr128", &[register.into()]) } else { register };
+    let register = if is_retyped {
+        raw(b, FENCE, "vr128", &[register.into()])
+    } else {
+        register
+    };
     let value = b.reg(ty);
     b.copy(value, register);
     value
@@ -59,8 +80,11 @@ pub(super) fn sse(b: &mut Builder, name: &str, args: &[Reg], immediate: Option<i
     } else {
         "fr64"
     };
-    let operands: Vec<Operand> =
-        args.iter().map(|&arg| enter(b, arg, class).into()).chain(immediate.map(Operand::Imm)).collect();
+    let operands: Vec<Operand> = args
+        .iter()
+        .map(|&arg| enter(b, arg, class).into())
+        .chain(immediate.map(Operand::Imm))
+        .collect();
     let result = raw(b, name, class, &operands);
     leave(b, result, ty)
 }
@@ -68,9 +92,13 @@ pub(super) fn sse(b: &mut Builder, name: &str, args: &[Reg], immediate: Option<i
 /// `instruction(NAME)`
 pub(super) fn named_instruction(b: &mut Builder, op: &Op) {
     let args: Vec<Reg> = op.arg_regs().collect();
-    let (&[def], [name], true) =
-        (op.defs(), b.parameters(), op.defs().iter().all(|&def| args.first().is_some_and(|&it| b.ty(it) == b.ty(def))))
-    else {
+    let (&[def], [name], true) = (
+        op.defs(),
+        b.parameters(),
+        op.defs()
+            .iter()
+            .all(|&def| args.first().is_some_and(|&it| b.ty(it) == b.ty(def))),
+    ) else {
         return b.refuse("the instruction has one result, of the type of its first operand");
     };
     let result = sse(b, name, &args, None);
@@ -84,9 +112,18 @@ pub(super) fn constant(b: &mut Builder, bits: u128) -> Reg {
         u128::MAX => return raw(b, "V_SETALLONES", "vr128", &[]),
         _ => {}
     }
-    let text = format!("<2 x i64> <i64 {}, i64 {}>", bits as i64, (bits >> 64) as i64);
+    let text = format!(
+        "<2 x i64> <i64 {}, i64 {}>",
+        bits as i64,
+        (bits >> 64) as i64
+    );
     let entry = b.edit_header(|function| function.add_constant(&text, 16));
-    let address = b.op_with(Opcode::ConstantPool, Flags::NONE, Ty::pointer(0, 64), &[entry]);
+    let address = b.op_with(
+        Opcode::ConstantPool,
+        Flags::NONE,
+        Ty::pointer(0, 64),
+        &[entry],
+    );
     let mut mem = MemData::new(MemFlags::LOAD, QUADS, 16, 0);
     mem.base = b.name("constant-pool");
     let loaded = b.load(Opcode::Load, QUADS, address, mem);

@@ -17,7 +17,11 @@ impl Semantics for X86 {
         let name = step.name();
         let result = match name {
             "RET" | "RET64" => {
-                if step.operands().iter().any(|operand| operand.imm().is_none()) {
+                if step
+                    .operands()
+                    .iter()
+                    .any(|operand| operand.imm().is_none())
+                {
                     step.observe_operands();
                 }
                 step.finish();
@@ -33,7 +37,9 @@ impl Semantics for X86 {
             }
             _ => None,
         };
-        result.inspect(|&result| step.set_result(0, result)).is_some()
+        result
+            .inspect(|&result| step.set_result(0, result))
+            .is_some()
     }
 
     fn register_units(&self, name: &str) -> Option<Vec<(String, u32)>> {
@@ -41,7 +47,16 @@ impl Semantics for X86 {
             sizes
                 .iter()
                 .enumerate()
-                .map(|(index, &bits)| (if index == 0 { stem.clone() } else { format!("{stem}.{index}") }, bits))
+                .map(|(index, &bits)| {
+                    (
+                        if index == 0 {
+                            stem.clone()
+                        } else {
+                            format!("{stem}.{index}")
+                        },
+                        bits,
+                    )
+                })
                 .collect()
         };
         if let Some((count, number)) = [(1, "xmm"), (2, "ymm"), (3, "zmm")]
@@ -50,11 +65,19 @@ impl Semantics for X86 {
         {
             return Some(units(format!("xmm{number}"), &[128, 128, 256][..count]));
         }
-        let legacy = ["ax", "bx", "cx", "dx", "si", "di", "bp", "sp"].into_iter().map(|stem| {
-            let byte = format!("{}l", stem.trim_end_matches('x'));
-            [byte, stem.to_owned(), format!("e{stem}"), format!("r{stem}")]
-        });
-        let numbered = (8..16).map(|number| ["b", "w", "d", ""].map(|suffix| format!("r{number}{suffix}")));
+        let legacy = ["ax", "bx", "cx", "dx", "si", "di", "bp", "sp"]
+            .into_iter()
+            .map(|stem| {
+                let byte = format!("{}l", stem.trim_end_matches('x'));
+                [
+                    byte,
+                    stem.to_owned(),
+                    format!("e{stem}"),
+                    format!("r{stem}"),
+                ]
+            });
+        let numbered =
+            (8..16).map(|number| ["b", "w", "d", ""].map(|suffix| format!("r{number}{suffix}")));
         legacy.chain(numbered).find_map(|names| {
             let size = names.iter().position(|it| it == name)?;
             Some(
@@ -63,14 +86,27 @@ impl Semantics for X86 {
                     .zip([8, 8, 16, 32])
                     .take(size + 1)
                     .enumerate()
-                    .map(|(at, (name, bits))| (if at == 0 { name } else { format!("{name}.high") }, bits))
+                    .map(|(at, (name, bits))| {
+                        (
+                            if at == 0 {
+                                name
+                            } else {
+                                format!("{name}.high")
+                            },
+                            bits,
+                        )
+                    })
                     .collect(),
             )
         })
     }
 
     fn input_register(&self, words: u32, ty: Ty, _: bool) -> String {
-        format!("{}mm{}", if ty.bits() > 128 { 'y' } else { 'x' }, words / 2 % 16)
+        format!(
+            "{}mm{}",
+            if ty.bits() > 128 { 'y' } else { 'x' },
+            words / 2 % 16
+        )
     }
 
     fn stack_pointer(&self) -> Option<&str> {
@@ -79,24 +115,44 @@ impl Semantics for X86 {
 }
 
 fn call(step: &Step) -> bool {
-    let (mut integers, mut floats) = (INTEGER_ARGUMENTS.into_iter(), FLOAT_ARGUMENTS.into_iter());
+    let mut integers = INTEGER_ARGUMENTS.into_iter();
+    let mut floats = FLOAT_ARGUMENTS.into_iter();
     let argument = |ty: Ty, is_float: bool| {
         let names: Vec<&str> = if is_float {
             floats.next().into_iter().collect()
         } else {
-            integers.by_ref().take(ty.bits().div_ceil(64) as usize).collect()
+            integers
+                .by_ref()
+                .take(ty.bits().div_ceil(64) as usize)
+                .collect()
         };
-        let parts: Vec<Value> = names.iter().map(|name| step.read_register(name, Ty::NONE)).collect();
-        step.concat(Ty::scalar(parts.iter().map(|part| part.ty().bits()).sum()), &parts).slice(0, ty)
+        let parts: Vec<Value> = names
+            .iter()
+            .map(|name| step.read_register(name, Ty::NONE))
+            .collect();
+        step.concat(
+            Ty::scalar(parts.iter().map(|part| part.ty().bits()).sum()),
+            &parts,
+        )
+        .slice(0, ty)
     };
-    let Some((result, is_float)) =
-        step.text(0).split_once('&').and_then(|(_, symbol)| step.library_function(symbol, argument))
+    let Some((result, is_float)) = step
+        .text(0)
+        .split_once('&')
+        .and_then(|(_, symbol)| step.library_function(symbol, argument))
     else {
         return false;
     };
-    let (size, names) = if is_float { (128, &FLOAT_ARGUMENTS[..1]) } else { (64, &INTEGER_RESULTS[..]) };
+    let (size, names) = if is_float {
+        (128, &FLOAT_ARGUMENTS[..1])
+    } else {
+        (64, &INTEGER_RESULTS[..])
+    };
     for (at, name) in (0..result.ty().bits()).step_by(size).zip(names) {
-        step.write_register(name, result.slice(at, Ty::scalar((result.ty().bits() - at).min(size as u32))));
+        step.write_register(
+            name,
+            result.slice(at, Ty::scalar((result.ty().bits() - at).min(size as u32))),
+        );
     }
     true
 }
@@ -111,10 +167,21 @@ fn constant_address<'g>(step: &Step<'g>) -> Option<Value<'g>> {
             value.parse::<i64>().ok()? as u64,
         ))
     };
-    let lanes: Vec<Value> =
-        text.split_once("> <")?.1.trim_end_matches('>').split(',').map(lane).collect::<Option<_>>()?;
+    let lanes: Vec<Value> = text
+        .split_once("> <")?
+        .1
+        .trim_end_matches('>')
+        .split(',')
+        .map(lane)
+        .collect::<Option<_>>()?;
     let address = step.symbol_address(step.text(0), step.result_ty(0));
-    step.set_constant_memory(address, step.concat(Ty::scalar(lanes.iter().map(|lane| lane.ty().bits()).sum()), &lanes));
+    step.set_constant_memory(
+        address,
+        step.concat(
+            Ty::scalar(lanes.iter().map(|lane| lane.ty().bits()).sum()),
+            &lanes,
+        ),
+    );
     Some(address)
 }
 
@@ -122,7 +189,11 @@ fn constant_address<'g>(step: &Step<'g>) -> Option<Value<'g>> {
 fn operand<'g>(step: &Step<'g>, index: usize, ty: Ty) -> Value<'g> {
     let value = step.arg(index);
     let bits = value.cast(value.ty().as_scalar());
-    if bits.ty().bits() < ty.bits() { step.apply(Anyext, ty.as_scalar(), &[bits]).cast(ty) } else { bits.slice(0, ty) }
+    if bits.ty().bits() < ty.bits() {
+        step.apply(Anyext, ty.as_scalar(), &[bits]).cast(ty)
+    } else {
+        bits.slice(0, ty)
+    }
 }
 
 fn moves<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
@@ -139,8 +210,15 @@ fn moves<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
             }),
         )
     };
-    if let Some(instruction) = INSTRUCTIONS.iter().find(|it| it.name == name && it.scale == 1 && !it.saturates) {
-        let immediate = if instruction.fields.0 == 0 { 0 } else { step.immediate(instruction.operands) as u8 };
+    if let Some(instruction) = INSTRUCTIONS
+        .iter()
+        .find(|it| it.name == name && it.scale == 1 && !it.saturates)
+    {
+        let immediate = if instruction.fields.0 == 0 {
+            0
+        } else {
+            step.immediate(instruction.operands) as u8
+        };
         return instruction
             .immediates()
             .any(|known| known == immediate)
@@ -156,7 +234,12 @@ fn moves<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         "MOVPQIto64rr" => operand(step, 0, Ty::S64),
         "PSHUFBrr" => {
             let control: Vec<u8> = (0..16)
-                .map(|at| bytes(1).lane(at).as_constant().map(|byte| byte as u8 & 0x8f))
+                .map(|at| {
+                    bytes(1)
+                        .lane(at)
+                        .as_constant()
+                        .map(|byte| byte as u8 & 0x8f)
+                })
                 .collect::<Option<_>>()?;
             from_picks(control.try_into().ok()?)
         }
@@ -164,7 +247,11 @@ fn moves<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
             Select,
             BYTES,
             &[
-                step.apply(Predicate::Slt, BYTES.with_lane(Ty::S1), &[bytes(2), step.constant(BYTES, 0)]),
+                step.apply(
+                    Predicate::Slt,
+                    BYTES.with_lane(Ty::S1),
+                    &[bytes(2), step.constant(BYTES, 0)],
+                ),
                 bytes(1),
                 bytes(0),
             ],
@@ -172,7 +259,11 @@ fn moves<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         "PACKUSWBrr" => step.concat(
             BYTES,
             &[0, 1].map(|index| {
-                step.apply(TruncSsatU, BYTES.with_lanes(8), &[operand(step, index, Ty::vector(8, Ty::S16))])
+                step.apply(
+                    TruncSsatU,
+                    BYTES.with_lanes(8),
+                    &[operand(step, index, Ty::vector(8, Ty::S16))],
+                )
             }),
         ),
         _ => return None,
@@ -192,14 +283,29 @@ const LANEWISE: [(&str, Opcode); 8] = [
 ];
 
 fn arithmetic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
-    let (stem, is_intrinsic) = (name.trim_end_matches(['r', 'i']), name.starts_with("llvm.x86"));
+    let stem = name.trim_end_matches(['r', 'i']);
+    let is_intrinsic = name.starts_with("llvm.x86");
     let both = |ty: Ty| [0, 1].map(|index| operand(step, index, ty));
-    let mask =
-        |predicate: Predicate, ty: Ty| step.apply(Sext, ty, &[step.apply(predicate, ty.with_lane(Ty::S1), &both(ty))]);
+    let mask = |predicate: Predicate, ty: Ty| {
+        step.apply(
+            Sext,
+            ty,
+            &[step.apply(predicate, ty.with_lane(Ty::S1), &both(ty))],
+        )
+    };
     // The second operand is the answer wherever the test fails: for NaNs, and for two zeros.
     let choose = |is_min: bool, ty: Ty| {
-        let ([x, y], test) = (both(ty), if is_min { Predicate::Olt } else { Predicate::Ogt });
-        step.apply(Select, ty, &[step.apply(test, ty.with_lane(Ty::S1), &[x, y]), x, y])
+        let [x, y] = both(ty);
+        let test = if is_min {
+            Predicate::Olt
+        } else {
+            Predicate::Ogt
+        };
+        step.apply(
+            Select,
+            ty,
+            &[step.apply(test, ty.with_lane(Ty::S1), &[x, y]), x, y],
+        )
     };
     if is_intrinsic {
         return [".min.p", ".max.p"]
@@ -208,11 +314,15 @@ fn arithmetic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
             .map(|which| choose(which == 0, step.result_ty(0)));
     }
     let (family, size) = stem.split_at_checked(stem.len().checked_sub(1)?)?;
-    let lane = |letters: &str, least: u32| letters.find(size).map(|index| Ty::scalar(least << index));
-    let (integers, floats) = (lane("BWDQ", 8).map(|lane| lane.with_lanes(128 / lane.bits())), lane("SD", 32));
+    let lane =
+        |letters: &str, least: u32| letters.find(size).map(|index| Ty::scalar(least << index));
+    let integers = lane("BWDQ", 8).map(|lane| lane.with_lanes(128 / lane.bits()));
+    let floats = lane("SD", 32);
     let packed = floats.map(|lane| lane.with_lanes(128 / lane.bits()));
     Some(match (family, stem) {
-        (_, "PAND" | "POR") => step.apply(if stem == "POR" { Or } else { And }, QUADS, &both(QUADS)),
+        (_, "PAND" | "POR") => {
+            step.apply(if stem == "POR" { Or } else { And }, QUADS, &both(QUADS))
+        }
         (_, "PMULUDQ") => step.apply(
             Mul,
             QUADS,
@@ -225,15 +335,28 @@ fn arithmetic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         ("MINP" | "MAXP", _) => choose(family == "MINP", packed?),
         ("SQRTP", _) => step.apply(Fsqrt, packed?, &[operand(step, 0, packed?)]),
         ("PSLL" | "PSRL" | "PSRA", _) if name.ends_with("ri") => {
-            let (ty, amount) = (integers?, u64::from(step.immediate(1) as u8));
-            let opcode = [Shl, Lshr, Ashr][usize::from(family != "PSLL") + usize::from(family == "PSRA")];
+            let ty = integers?;
+            let amount = u64::from(step.immediate(1) as u8);
+            let opcode =
+                [Shl, Lshr, Ashr][usize::from(family != "PSLL") + usize::from(family == "PSRA")];
             let shifted = step.apply(
                 opcode,
                 ty,
-                &[operand(step, 0, ty), step.constant(ty, amount.min(u64::from(ty.lane_bits()) - 1))],
+                &[
+                    operand(step, 0, ty),
+                    step.constant(ty, amount.min(u64::from(ty.lane_bits()) - 1)),
+                ],
             );
-            if amount >= ty.lane_bits().into() && opcode != Ashr { step.constant(ty, 0) } else { shifted }
+            if amount >= ty.lane_bits().into() && opcode != Ashr {
+                step.constant(ty, 0)
+            } else {
+                shifted
+            }
         }
-        _ => step.apply(LANEWISE.iter().find(|row| row.0 == family)?.1, integers?, &both(integers?)),
+        _ => step.apply(
+            LANEWISE.iter().find(|row| row.0 == family)?.1,
+            integers?,
+            &both(integers?),
+        ),
     })
 }

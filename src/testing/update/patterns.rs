@@ -9,13 +9,18 @@ const REGISTER: &str = "%[0-9]+";
 /// One pattern for each line. A line with nothing on it gets an empty one.
 pub(super) fn patterns(lines: &[&str]) -> Vec<String> {
     let variables = name_registers(lines);
-    let margin = lines.first().map_or("", |line| super::outline::indentation(line));
+    let margin = lines
+        .first()
+        .map_or("", |line| super::outline::indentation(line));
     let mut captured = HashSet::new();
     let mut pattern = |line: &'_ str| -> String {
         let mut pattern = String::new();
-        let (mut copied, mut captured_here) = (0, Vec::new());
+        let mut copied = 0;
+        let mut captured_here = Vec::new();
         for span in registers(line) {
-            let Some(variable) = variables.get(&line[span.clone()]) else { continue };
+            let Some(variable) = variables.get(&line[span.clone()]) else {
+                continue;
+            };
             pattern += &escape(&line[copied..span.start]);
             // A register is captured where it first shows, which for a PHI's input is before its definition.
             if captured.insert(variable) {
@@ -43,7 +48,9 @@ pub(super) fn patterns(lines: &[&str]) -> Vec<String> {
 pub(super) fn escape(mut text: &str) -> String {
     let mut escaped = String::new();
     while let Some(c) = text.chars().next() {
-        let address = text.strip_prefix("<0x").map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_hexdigit()));
+        let address = text
+            .strip_prefix("<0x")
+            .map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_hexdigit()));
         if let Some(rest) = address.and_then(|rest| rest.strip_prefix('>')) {
             escaped += "<0x{{[0-9a-f]+}}>";
             text = rest;
@@ -61,9 +68,13 @@ pub(super) fn escape(mut text: &str) -> String {
 
 /// Names each register after the opcode that defines it: `ADD`, `ADD1`, `ADD2`.
 fn name_registers<'a>(lines: &[&'a str]) -> HashMap<&'a str, String> {
-    let (mut variables, mut counts) = (HashMap::new(), HashMap::<String, usize>::new());
+    let mut variables = HashMap::new();
+    let mut counts = HashMap::<String, usize>::new();
     for line in lines {
-        let Some((results, operation)) = line.split_once(" = ").filter(|(results, _)| !results.contains('"')) else {
+        let Some((results, operation)) = line
+            .split_once(" = ")
+            .filter(|(results, _)| !results.contains('"'))
+        else {
             continue;
         };
         // Flags are in lower case, and come first.
@@ -73,7 +84,11 @@ fn name_registers<'a>(lines: &[&'a str]) -> HashMap<&'a str, String> {
             variables.entry(&results[span]).or_insert_with(|| {
                 let count = counts.entry_ref(&stem).or_default();
                 *count += 1;
-                if *count == 1 { stem.clone() } else { format!("{stem}{}", *count - 1) }
+                if *count == 1 {
+                    stem.clone()
+                } else {
+                    format!("{stem}{}", *count - 1)
+                }
             });
         }
     }
@@ -82,7 +97,10 @@ fn name_registers<'a>(lines: &[&'a str]) -> HashMap<&'a str, String> {
 
 /// Never ends in a digit, so that a count can follow.
 fn stem(opcode: &str) -> String {
-    let name = opcode.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default();
+    let name = opcode
+        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .next()
+        .unwrap_or_default();
     let short = match name.strip_prefix("G_").unwrap_or(name) {
         "CONSTANT" | "FCONSTANT" => "C",
         "IMPLICIT_DEF" => "DEF",
@@ -96,15 +114,23 @@ fn stem(opcode: &str) -> String {
         other if other.starts_with(|c: char| c.is_ascii_alphabetic()) => other,
         _ => "REG",
     };
-    if short.ends_with(|c: char| c.is_ascii_digit()) { format!("{short}_") } else { short.into() }
+    if short.ends_with(|c: char| c.is_ascii_digit()) {
+        format!("{short}_")
+    } else {
+        short.into()
+    }
 }
 
 /// The numbered virtual registers of a line, outside its strings.
 fn registers(line: &str) -> impl Iterator<Item = Range<usize>> {
     let mut is_quoted = false;
-    line.match_indices(['%', '"']).filter_map(move |(at, mark)| {
-        is_quoted ^= mark == "\"";
-        let digits = line[at + 1..].bytes().take_while(u8::is_ascii_digit).count();
-        (mark == "%" && !is_quoted && digits > 0).then_some(at..at + 1 + digits)
-    })
+    line.match_indices(['%', '"'])
+        .filter_map(move |(at, mark)| {
+            is_quoted ^= mark == "\"";
+            let digits = line[at + 1..]
+                .bytes()
+                .take_while(u8::is_ascii_digit)
+                .count();
+            (mark == "%" && !is_quoted && digits > 0).then_some(at..at + 1 + digits)
+        })
 }

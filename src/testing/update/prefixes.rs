@@ -23,10 +23,19 @@ pub(super) fn choose<'a, T: PartialEq>(
     };
     let mut usable: Vec<_> = prefixes.iter().filter(is_usable).collect();
     usable.sort_by_key(|prefix| std::cmp::Reverse(prefix.runs.len()));
-    let mut search = Search { usable, needs_block: outputs.iter().map(Option::is_some).collect(), tries: 0, stuck: 0 };
+    let mut search = Search {
+        usable,
+        needs_block: outputs.iter().map(Option::is_some).collect(),
+        tries: 0,
+        stuck: 0,
+    };
     search.cover().ok_or_else(|| {
-        let shared = prefixes.iter().filter(|prefix| prefix.runs.contains(&search.stuck));
-        (0..outputs.len()).filter(|run| *run == search.stuck || shared.clone().any(|p| p.runs.contains(run))).collect()
+        let shared = prefixes
+            .iter()
+            .filter(|prefix| prefix.runs.contains(&search.stuck));
+        (0..outputs.len())
+            .filter(|run| *run == search.stuck || shared.clone().any(|p| p.runs.contains(run)))
+            .collect()
     })
 }
 
@@ -41,18 +50,29 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     /// Returns prefixes in the order of their first runs.
     fn cover(&mut self) -> Option<Vec<&'a Prefix<'a>>> {
-        let Some(run) = self.needs_block.iter().position(|&needs| needs) else { return Some(Vec::new()) };
+        let Some(run) = self.needs_block.iter().position(|&needs| needs) else {
+            return Some(Vec::new());
+        };
         self.stuck = self.stuck.max(run);
         self.tries += 1;
         for index in 0..self.usable.len() {
             let prefix = self.usable[index];
-            if self.tries < MAX_TRIES && prefix.runs[0] == run && prefix.runs.iter().all(|&run| self.needs_block[run]) {
-                prefix.runs.iter().for_each(|&run| self.needs_block[run] = false);
+            if self.tries < MAX_TRIES
+                && prefix.runs[0] == run
+                && prefix.runs.iter().all(|&run| self.needs_block[run])
+            {
+                prefix
+                    .runs
+                    .iter()
+                    .for_each(|&run| self.needs_block[run] = false);
                 if let Some(mut chosen) = self.cover() {
                     chosen.insert(0, prefix);
                     return Some(chosen);
                 }
-                prefix.runs.iter().for_each(|&run| self.needs_block[run] = true);
+                prefix
+                    .runs
+                    .iter()
+                    .for_each(|&run| self.needs_block[run] = true);
             }
         }
         None

@@ -22,13 +22,16 @@ const DEFAULTS: [(&str, &str); 9] = [
 
 impl Writer<'_> {
     pub(super) fn header(&mut self, body: Properties) {
-        let (function, header) = (self.function, &self.function.header);
+        let function = self.function;
+        let header = &self.function.header;
         for &key in &Key::ALL[..Key::Body as usize] {
             let text = function.text(header.sections[key as usize]);
             // A stated property stands unless the body now contradicts it.
             let holds = |possible: bool| possible && !text.ends_with("false\n");
             match key {
-                Key::Name if text.is_empty() => self.out.text(&Node::Scalar(function.name.clone()).to_entry("name")),
+                Key::Name if text.is_empty() => self
+                    .out
+                    .text(&Node::Scalar(function.name.clone()).to_entry("name")),
                 Key::Legalized => self.flag(key, header.legalized),
                 Key::FailedIsel => self.flag(key, header.failed_isel),
                 Key::NoPhis => self.flag(key, holds(!body.has_phis)),
@@ -36,7 +39,9 @@ impl Writer<'_> {
                 Key::NoVregs => self.flag(key, holds(function.regs.is_empty())),
                 Key::HasFakeUses => self.flag(key, body.has_fake_uses || text.ends_with("true\n")),
                 Key::Registers => self.registers(text),
-                Key::CallSites | Key::CalledGlobals if !self.is_as_read && text.contains("bb") => self.calls(key),
+                Key::CallSites | Key::CalledGlobals if !self.is_as_read && text.contains("bb") => {
+                    self.calls(key)
+                }
                 _ => self.section(key, text),
             }
         }
@@ -45,7 +50,11 @@ impl Writer<'_> {
                 self.out.text(function.text(text));
             }
         }
-        for (name, value) in header.edits.iter().filter(|(name, _)| Key::from_name(name).is_none()) {
+        for (name, value) in header
+            .edits
+            .iter()
+            .filter(|(name, _)| Key::from_name(name).is_none())
+        {
             self.out.text(&value.to_entry(name));
         }
     }
@@ -53,17 +62,28 @@ impl Writer<'_> {
     fn flag(&mut self, key: Key, value: bool) {
         if value || !self.simplifies || key.default_value().is_empty() {
             let padding = &":                "[..17 - key.name().len()];
-            self.out.texts([key.name(), padding, if value { "true\n" } else { "false\n" }]);
+            self.out.texts([
+                key.name(),
+                padding,
+                if value { "true\n" } else { "false\n" },
+            ]);
         }
     }
 
     #[inline]
     fn section(&mut self, key: Key, text: &str) {
-        let edited = self.function.edited_section(key.name()).filter(|&value| *value != Node::Null);
+        let edited = self
+            .function
+            .edited_section(key.name())
+            .filter(|&value| *value != Node::Null);
         let default = key.default_value();
-        let is_default =
-            edited.is_none() && (text.is_empty() || self.simplifies && text.get(key.name().len()..) == Some(default));
-        let has_defaults = matches!(key, Key::LiveIns | Key::FrameInfo | Key::FixedStack | Key::Stack | Key::Constants);
+        let is_default = edited.is_none()
+            && (text.is_empty()
+                || self.simplifies && text.get(key.name().len()..) == Some(default));
+        let has_defaults = matches!(
+            key,
+            Key::LiveIns | Key::FrameInfo | Key::FixedStack | Key::Stack | Key::Constants
+        );
         if is_default {
             if key == Key::Alignment {
                 self.out.text("alignment:       1\n");
@@ -88,14 +108,25 @@ impl Writer<'_> {
     }
 
     fn registers(&mut self, as_read: &str) {
-        let (function, regs) = (self.function, self.regs);
-        let author = if self.simplifies { Author::LlcSimplified } else { Author::Llc };
-        let is_listed =
-            |index: &usize| regs[*index].number != Origin::NAMED && (self.is_as_read || regs[*index].is_mentioned);
+        let function = self.function;
+        let regs = self.regs;
+        let author = if self.simplifies {
+            Author::LlcSimplified
+        } else {
+            Author::Llc
+        };
+        let is_listed = |index: &usize| {
+            regs[*index].number != Origin::NAMED && (self.is_as_read || regs[*index].is_mentioned)
+        };
         let mut listed: Vec<usize> = Vec::new();
-        let is_reusable = self.is_as_read && function.origin.author == author && !as_read.is_empty();
+        let is_reusable =
+            self.is_as_read && function.origin.author == author && !as_read.is_empty();
         if is_reusable
-            && function.origin.declared_regs == regs.iter().filter(|usage| usage.number != Origin::NAMED).count()
+            && function.origin.declared_regs
+                == regs
+                    .iter()
+                    .filter(|usage| usage.number != Origin::NAMED)
+                    .count()
         {
             return self.out.text(as_read);
         }
@@ -105,8 +136,12 @@ impl Writer<'_> {
             return self.section(Key::Registers, "");
         }
         listed.sort_by_key(|&index| regs[index].number);
-        let details: HashMap<Reg, &Node> =
-            function.origin.reg_details.iter().map(|(reg, entry)| (*reg, entry)).collect();
+        let details: HashMap<Reg, &Node> = function
+            .origin
+            .reg_details
+            .iter()
+            .map(|(reg, entry)| (*reg, entry))
+            .collect();
         self.out.text("registers:\n");
         for index in listed {
             let reg = Reg::from_u32(index as u32);
@@ -131,10 +166,16 @@ impl Writer<'_> {
 
     fn detailed_register(&mut self, reg: Reg, details: Option<&Node>) {
         let id = self.regs[reg.as_u32() as usize].number.to_string();
-        let class = Some(self.function.text(self.function.reg(reg).class)).filter(|class| !class.is_empty());
+        let class = Some(self.function.text(self.function.reg(reg).class))
+            .filter(|class| !class.is_empty());
         let mut entry = Node::of_scalars(&[("id", &id), ("class", class.unwrap_or("_"))]);
-        for (key, default) in [("preferred-register", Node::Scalar(String::new())), ("flags", Node::List(Vec::new()))] {
-            let value = details.and_then(|details| details.get(key)).unwrap_or(&default);
+        for (key, default) in [
+            ("preferred-register", Node::Scalar(String::new())),
+            ("flags", Node::List(Vec::new())),
+        ] {
+            let value = details
+                .and_then(|details| details.get(key))
+                .unwrap_or(&default);
             if !self.simplifies || *value != default {
                 *entry.entry(key) = value.clone();
             }
@@ -147,16 +188,33 @@ impl Writer<'_> {
         let function = self.function;
         let mut places = HashMap::new();
         for (index, &block) in function.layout.iter().enumerate() {
-            let insts = function.block(block).insts.iter().map(|&inst| function.inst(inst)).enumerate();
+            let insts = function
+                .block(block)
+                .insts
+                .iter()
+                .map(|&inst| function.inst(inst))
+                .enumerate();
             places.extend(
-                insts.filter(|(_, data)| data.opcode == Opcode::Target).map(|(at, data)| (data.position, (index, at))),
+                insts
+                    .filter(|(_, data)| data.opcode == Opcode::Target)
+                    .map(|(at, data)| (data.position, (index, at))),
             );
         }
-        let skipped = if key == Key::CallSites { 0 } else { function.section(Key::CallSites.name()).items().len() };
+        let skipped = if key == Key::CallSites {
+            0
+        } else {
+            function.section(Key::CallSites.name()).items().len()
+        };
         let mut list = Node::List(Vec::new());
-        for (entry, call) in function.section(key.name()).items().iter().zip(function.origin.calls.iter().skip(skipped))
+        for (entry, call) in function
+            .section(key.name())
+            .items()
+            .iter()
+            .zip(function.origin.calls.iter().skip(skipped))
         {
-            let Some((block, offset)) = call.and_then(|call| places.get(&call)) else { continue };
+            let Some((block, offset)) = call.and_then(|call| places.get(&call)) else {
+                continue;
+            };
             let mut entry = entry.clone();
             *entry.entry("bb") = Node::Scalar(block.to_string());
             *entry.entry("offset") = Node::Scalar(offset.to_string());
@@ -169,12 +227,12 @@ impl Writer<'_> {
 fn drop_defaults(node: &mut Node) {
     match node {
         Node::List(items) => items.iter_mut().for_each(drop_defaults),
-        Node::Map(entries) => {
-            entries.retain(|(key, value)| match (DEFAULTS.iter().find(|entry| entry.0 == key), value.scalar()) {
+        Node::Map(entries) => entries.retain(|(key, value)| {
+            match (DEFAULTS.iter().find(|entry| entry.0 == key), value.scalar()) {
                 (Some(&(_, default)), value) => value != Some(default),
                 (None, value) => !matches!(value, Some("" | "false")),
-            })
-        }
+            }
+        }),
         _ => {}
     }
 }

@@ -4,7 +4,9 @@ use num_bigint::BigInt;
 
 use super::Writer;
 use crate::mir::origin::Origin;
-use crate::mir::{Flags, Inst, Marks, MemData, MemFlags, Opcode, Operand, Ordering, Reg, Slot, Spelling, Ty};
+use crate::mir::{
+    Flags, Inst, Marks, MemData, MemFlags, Opcode, Operand, Ordering, Reg, Slot, Spelling, Ty,
+};
 use crate::text::float;
 
 pub(in crate::text) const ORDERINGS: [(Ordering, &str); 6] = [
@@ -27,15 +29,30 @@ pub(in crate::text) struct ShownTypes {
 impl ShownTypes {
     #[inline]
     pub fn after_results(opcode: Opcode, results: usize) -> ShownTypes {
-        let bit = |index| if let Some(Slot::Reg(type_index)) = opcode.def_slot(index) { 1 << type_index } else { 0 };
-        let shown = (0..results.min(2)).map(bit).fold(0, |shown, bit| shown | bit);
+        let bit = |index| {
+            if let Some(Slot::Reg(type_index)) = opcode.def_slot(index) {
+                1 << type_index
+            } else {
+                0
+            }
+        };
+        let shown = (0..results.min(2))
+            .map(bit)
+            .fold(0, |shown, bit| shown | bit);
         let shows_all = (Opcode::UnmergeValues..=Opcode::ConcatVectors).contains(&opcode);
-        ShownTypes { opcode, shown, shows_all }
+        ShownTypes {
+            opcode,
+            shown,
+            shows_all,
+        }
     }
 
     #[inline]
     pub fn shows_argument(&mut self, index: usize) -> bool {
-        let Some(Slot::Reg(type_index)) = self.opcode.arg_slot(index).filter(|_| !self.shows_all) else { return true };
+        let Some(Slot::Reg(type_index)) = self.opcode.arg_slot(index).filter(|_| !self.shows_all)
+        else {
+            return true;
+        };
         let is_first = self.shown >> type_index & 1 == 0;
         self.shown |= 1 << type_index;
         is_first
@@ -45,14 +62,19 @@ impl ShownTypes {
 impl Writer<'_> {
     /// Unlike llc, this gives every result its type, as llc cannot read a generic result without one.
     pub(super) fn inst(&mut self, inst: Inst) {
-        let (function, data) = (self.function, self.function.inst(inst));
+        let function = self.function;
+        let data = self.function.inst(inst);
         let (defs, args) = function.operands(inst).split_at(data.def_count as usize);
         for (index, &def) in defs.iter().enumerate() {
             match def {
                 Operand::Reg(reg, marks) => self.register(reg, marks, true, true),
                 other => self.operand(other),
             }
-            if index + 1 == defs.len() { self.out.text(" = ") } else { self.out.text(", ") }
+            if index + 1 == defs.len() {
+                self.out.text(" = ")
+            } else {
+                self.out.text(", ")
+            }
         }
         if data.flags != Flags::NONE {
             Flags::NAMES
@@ -70,7 +92,10 @@ impl Writer<'_> {
             }
             match arg {
                 Operand::Reg(reg, marks) => {
-                    let has_no_def = self.regs.get(reg.as_u32() as usize).is_some_and(|usage| !usage.is_defined);
+                    let has_no_def = self
+                        .regs
+                        .get(reg.as_u32() as usize)
+                        .is_some_and(|usage| !usage.is_defined);
                     self.register(
                         reg,
                         marks,
@@ -82,7 +107,10 @@ impl Writer<'_> {
             }
         }
         if !data.trailer.is_empty() {
-            self.out.texts([if args.is_empty() { " " } else { ", " }, function.text(data.trailer)]);
+            self.out.texts([
+                if args.is_empty() { " " } else { ", " },
+                function.text(data.trailer),
+            ]);
         }
         for (index, mem) in data.mems().enumerate() {
             if index == 0 {
@@ -96,12 +124,17 @@ impl Writer<'_> {
 
     #[inline]
     fn register(&mut self, reg: Reg, marks: Marks, shows_class: bool, shows_type: bool) {
-        let (function, data) = (self.function, self.function.reg(reg));
+        let function = self.function;
+        let data = self.function.reg(reg);
         if marks != Marks::NONE {
             self.marks(marks);
         }
         self.out.text("%");
-        match self.regs.get(reg.as_u32() as usize).map_or_else(|| function.reg_number(reg), |usage| usage.number) {
+        match self
+            .regs
+            .get(reg.as_u32() as usize)
+            .map_or_else(|| function.reg_number(reg), |usage| usage.number)
+        {
             Origin::NAMED => self.out.text(function.text(data.name)),
             number => self.out.number(number),
         }
@@ -109,7 +142,11 @@ impl Writer<'_> {
             self.out.texts([".", subregister]);
         }
         if shows_class {
-            if data.class.is_empty() { self.out.text(":_") } else { self.out.texts([":", function.text(data.class)]) }
+            if data.class.is_empty() {
+                self.out.text(":_")
+            } else {
+                self.out.texts([":", function.text(data.class)])
+            }
         }
         self.tie(marks);
         if shows_type && !data.ty.is_none() {
@@ -161,7 +198,11 @@ impl Writer<'_> {
         };
         self.out.bytes(&[letter]);
         self.out.number(number);
-        if ty.is_vector() { self.out.text(">)") } else { self.out.text(")") }
+        if ty.is_vector() {
+            self.out.text(">)")
+        } else {
+            self.out.text(")")
+        }
     }
 
     fn operand(&mut self, operand: Operand) {
@@ -176,7 +217,10 @@ impl Writer<'_> {
                 self.tie(marks);
             }
             Operand::Imm(value) => self.out.signed(value),
-            Operand::Int { bits: 1, value } => self.out.text(if value == 0 { "i1 false" } else { "i1 true" }),
+            Operand::Int { bits: 1, value } => {
+                self.out
+                    .text(if value == 0 { "i1 false" } else { "i1 true" })
+            }
             Operand::Int { bits, value } => {
                 self.out.text("i");
                 self.out.number(bits);
@@ -184,13 +228,25 @@ impl Writer<'_> {
                 self.out.signed(value);
             }
             Operand::WideInt { bits, value } => {
-                let bytes: Vec<u8> =
-                    function.int_words(bits, value).iter().flat_map(|word| word.to_le_bytes()).collect();
-                self.out.text(&format!("i{bits} {}", BigInt::from_signed_bytes_le(&bytes)));
+                let bytes: Vec<u8> = function
+                    .int_words(bits, value)
+                    .iter()
+                    .flat_map(|word| word.to_le_bytes())
+                    .collect();
+                self.out
+                    .text(&format!("i{bits} {}", BigInt::from_signed_bytes_le(&bytes)));
             }
             Operand::Float { format, bits } => self.out.text(&float::print(format, bits)),
             Operand::Predicate(predicate) => {
-                self.out.texts([if predicate.is_float() { "floatpred(" } else { "intpred(" }, predicate.name(), ")"]);
+                self.out.texts([
+                    if predicate.is_float() {
+                        "floatpred("
+                    } else {
+                        "intpred("
+                    },
+                    predicate.name(),
+                    ")",
+                ]);
             }
             Operand::Block(block) => {
                 self.out.text("%bb.");
@@ -201,7 +257,11 @@ impl Writer<'_> {
                 self.out.text("shufflemask(");
                 for (index, &lane) in function.mask(mask).iter().enumerate() {
                     self.out.text(if index == 0 { "" } else { ", " });
-                    if lane < 0 { self.out.text("undef") } else { self.out.number(lane as u32) }
+                    if lane < 0 {
+                        self.out.text("undef")
+                    } else {
+                        self.out.number(lane as u32)
+                    }
                 }
                 self.out.text(")");
             }
@@ -224,7 +284,10 @@ impl Writer<'_> {
         }
         if mem.is_atomic() {
             for ordering in [mem.ordering, mem.failure_ordering] {
-                ORDERINGS.iter().filter(|entry| entry.0 == ordering).for_each(|(_, name)| self.out.texts([name, " "]));
+                ORDERINGS
+                    .iter()
+                    .filter(|entry| entry.0 == ordering)
+                    .for_each(|(_, name)| self.out.texts([name, " "]));
             }
         }
         if mem.ty.is_none() {
@@ -233,12 +296,19 @@ impl Writer<'_> {
             self.parenthesized_type(mem.ty, mem.spelling)
         }
         if !mem.base.is_empty() || mem.offset != 0 {
-            match (mem.flags.contains(MemFlags::LOAD), mem.flags.contains(MemFlags::STORE)) {
+            match (
+                mem.flags.contains(MemFlags::LOAD),
+                mem.flags.contains(MemFlags::STORE),
+            ) {
                 (true, true) => self.out.text(" on "),
                 (true, false) => self.out.text(" from "),
                 (false, _) => self.out.text(" into "),
             }
-            if mem.base.is_empty() { self.out.text("unknown-address") } else { self.out.text(function.text(mem.base)) }
+            if mem.base.is_empty() {
+                self.out.text("unknown-address")
+            } else {
+                self.out.text(function.text(mem.base))
+            }
         }
         if mem.offset != 0 {
             if mem.offset < 0 {
@@ -256,7 +326,10 @@ impl Writer<'_> {
             self.out.text(", basealign ");
             self.out.number(mem.base_align);
         }
-        for metadata in [mem.aliasing, mem.range].into_iter().filter(|text| !text.is_empty()) {
+        for metadata in [mem.aliasing, mem.range]
+            .into_iter()
+            .filter(|text| !text.is_empty())
+        {
             self.out.texts([", ", function.text(metadata)]);
         }
         if mem.space != 0 {

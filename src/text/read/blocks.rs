@@ -35,11 +35,13 @@ impl Parser<'_, '_> {
                     let Some((block, first_inst)) = current else {
                         return Err(self.expected("a block, such as `bb.0:`"));
                     };
-                    let is_list = first == b's' && self.sees("successors:") || first == b'l' && self.sees("liveins:");
+                    let is_list = first == b's' && self.sees("successors:")
+                        || first == b'l' && self.sees("liveins:");
                     if is_list && self.function.insts.len() > first_inst {
-                        return Err(
-                            self.error(self.at..usize::MAX, "this list must come before the block's instructions")
-                        );
+                        return Err(self.error(
+                            self.at..usize::MAX,
+                            "this list must come before the block's instructions",
+                        ));
                     } else if is_list && first == b's' {
                         self.successors(block)?;
                     } else if is_list {
@@ -64,7 +66,9 @@ impl Parser<'_, '_> {
         match (self.peek(), *bundle) {
             (b'{', None) => *bundle = Some(self.at),
             (b'}', Some(_)) => *bundle = None,
-            (b'{', Some(_)) => return Err(self.error(self.at..self.at + 1, "bundles cannot be nested")),
+            (b'{', Some(_)) => {
+                return Err(self.error(self.at..self.at + 1, "bundles cannot be nested"));
+            }
             (b'}', None) => return Err(self.error(self.at..self.at + 1, "no bundle is open")),
             _ => return Ok(()),
         }
@@ -72,13 +76,18 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    fn close_block(&mut self, current: Option<(Block, usize)>, bundle: Option<usize>) -> Result<()> {
+    fn close_block(
+        &mut self,
+        current: Option<(Block, usize)>,
+        bundle: Option<usize>,
+    ) -> Result<()> {
         if let Some(at) = bundle {
             return Err(self.error(at..at + 1, "this bundle is never closed"));
         }
         if let Some((block, first)) = current {
-            self.function.blocks[block].insts =
-                (first as u32..self.function.insts.len() as u32).map(Inst::from_u32).collect();
+            self.function.blocks[block].insts = (first as u32..self.function.insts.len() as u32)
+                .map(Inst::from_u32)
+                .collect();
         }
         Ok(())
     }
@@ -93,7 +102,10 @@ impl Parser<'_, '_> {
         }
         let block = self.function.blocks.push(BlockData::default());
         let origin = &mut self.function.origin;
-        origin.blocks.push(BlockOrigin { number, lists_successors: false });
+        origin.blocks.push(BlockOrigin {
+            number,
+            lists_successors: false,
+        });
         origin.free_block_number = origin.free_block_number.max(number + 1);
         self.undefined_blocks.push(Some(start as u32));
         self.reader.blocks.insert(number, block);
@@ -114,8 +126,14 @@ impl Parser<'_, '_> {
     fn label(&mut self) -> Result<Block> {
         let start = self.at;
         let block = self.block_number()?;
-        if self.undefined_blocks[block.as_u32() as usize].take().is_none() {
-            return Err(self.error(start..self.at, format!("`{}` is defined twice", &self.source[start..self.at])));
+        if self.undefined_blocks[block.as_u32() as usize]
+            .take()
+            .is_none()
+        {
+            return Err(self.error(
+                start..self.at,
+                format!("`{}` is defined twice", &self.source[start..self.at]),
+            ));
         }
         if !matches!(self.peek(), b'.' | b' ' | b'\t' | b'(' | b':') {
             return Err(self.expected("`:`"));
@@ -137,7 +155,11 @@ impl Parser<'_, '_> {
                 return Err(self.expected("a block, such as `%bb.1`"));
             }
             let successor = self.block_reference()?;
-            let probability = if self.eat_sign("(") { Some(self.probability()?) } else { None };
+            let probability = if self.eat_sign("(") {
+                Some(self.probability()?)
+            } else {
+                None
+            };
             list.push(Successor::new(successor, probability));
             more = self.eat_sign(", ");
         }
@@ -148,8 +170,11 @@ impl Parser<'_, '_> {
     fn probability(&mut self) -> Result<u32> {
         let start = self.at;
         let word = self.word();
-        let value = word.strip_prefix("0x").map_or_else(|| word.parse(), |hex| u32::from_str_radix(hex, 16));
-        let value = value.map_err(|_| self.error(start..self.at, "expected a probability of at most 32 bits"))?;
+        let value = word
+            .strip_prefix("0x")
+            .map_or_else(|| word.parse(), |hex| u32::from_str_radix(hex, 16));
+        let value = value
+            .map_err(|_| self.error(start..self.at, "expected a probability of at most 32 bits"))?;
         self.close(")").map(|()| value)
     }
 
@@ -157,7 +182,11 @@ impl Parser<'_, '_> {
     pub(super) fn normalize_probabilities(&mut self) {
         let is_llc = self.function.origin.author != Author::Person;
         for block in self.function.blocks.values_mut() {
-            let stated = block.successors.iter().filter(|successor| successor.probability.is_some()).count();
+            let stated = block
+                .successors
+                .iter()
+                .filter(|successor| successor.probability.is_some())
+                .count();
             if !is_llc || stated < block.successors.len() {
                 successors::normalize(&mut block.successors);
             }
@@ -167,7 +196,8 @@ impl Parser<'_, '_> {
     fn live_ins(&mut self, block: Block) -> Result<()> {
         self.at += "liveins:".len();
         self.blanks();
-        let (start, mut end) = (self.at, self.at);
+        let start = self.at;
+        let mut end = self.at;
         self.tidy = true;
         let mut more = !matches!(self.peek(), b'\n' | b';');
         while more {
@@ -182,7 +212,10 @@ impl Parser<'_, '_> {
             more = self.eat_sign(", ");
         }
         let earlier = self.function.blocks[block].live_ins;
-        let mut list = Text { start: start as u32, len: (end - start) as u32 };
+        let mut list = Text {
+            start: start as u32,
+            len: (end - start) as u32,
+        };
         if !self.tidy || !earlier.is_empty() {
             // Lines that follow each other are joined in place, so that many of them cost no more than one.
             let added_end = self.function.add_text("").start;
@@ -195,8 +228,15 @@ impl Parser<'_, '_> {
                 let copy = self.function.text(earlier).to_owned();
                 self.function.add_text(&copy)
             };
-            for name in self.source[start..end].split(',').map(str::trim_ascii).filter(|name| !name.is_empty()) {
-                list.len += self.function.add_text(if list.is_empty() { "" } else { ", " }).len;
+            for name in self.source[start..end]
+                .split(',')
+                .map(str::trim_ascii)
+                .filter(|name| !name.is_empty())
+            {
+                list.len += self
+                    .function
+                    .add_text(if list.is_empty() { "" } else { ", " })
+                    .len;
                 list.len += self.function.add_text(name).len;
             }
         }

@@ -65,7 +65,8 @@ impl<'r> Parser<'r, '_> {
 
     #[inline(always)]
     fn run(&mut self, class: u8) -> Range<usize> {
-        let (start, mut end) = (self.at, self.at);
+        let start = self.at;
+        let mut end = self.at;
         while CLASSES[self.byte(end) as usize] & class != 0 {
             end += 1;
         }
@@ -75,19 +76,24 @@ impl<'r> Parser<'r, '_> {
 
     #[inline(always)]
     pub(super) fn word(&mut self) -> &'r str {
-        let (source, span) = (self.source, self.run(WORD));
+        let source = self.source;
+        let span = self.run(WORD);
         source.get(span).unwrap_or("")
     }
 
     #[inline(always)]
     pub(super) fn name(&mut self) -> &'r str {
-        let (source, span) = (self.source, self.run(NAME));
+        let source = self.source;
+        let span = self.run(NAME);
         source.get(span).unwrap_or("")
     }
 
     #[inline(always)]
     pub(super) fn text_from(&self, start: usize) -> Text {
-        Text { start: start as u32, len: (self.at - start) as u32 }
+        Text {
+            start: start as u32,
+            len: (self.at - start) as u32,
+        }
     }
 
     /// Skips blanks and `/* comments */` where the printer writes none.
@@ -105,15 +111,23 @@ impl<'r> Parser<'r, '_> {
             while matches!(self.peek(), b' ' | b'\t') {
                 self.at += 1;
             }
-            let Some(end) = self.comment_end() else { return };
+            let Some(end) = self.comment_end() else {
+                return;
+            };
             self.at = end;
         }
     }
 
     /// Where the `/* comment */` that starts here ends.
     pub(super) fn comment_end(&self) -> Option<usize> {
-        let mut rest = self.bytes.get(self.at..)?.strip_prefix(b"/*")?.windows(2).take_while(|pair| pair[0] != b'\n');
-        rest.position(|pair| pair == b"*/").map(|at| self.at + at + 4)
+        let mut rest = self
+            .bytes
+            .get(self.at..)?
+            .strip_prefix(b"/*")?
+            .windows(2)
+            .take_while(|pair| pair[0] != b'\n');
+        rest.position(|pair| pair == b"*/")
+            .map(|at| self.at + at + 4)
     }
 
     /// Skips blanks where the printer writes one.
@@ -142,20 +156,30 @@ impl<'r> Parser<'r, '_> {
 
     #[inline(always)]
     pub(super) fn expect_sign(&mut self, spaced: &str) -> Result<()> {
-        if self.eat_sign(spaced) { Ok(()) } else { Err(self.expected(&format!("`{}`", spaced.trim_ascii()))) }
+        if self.eat_sign(spaced) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{}`", spaced.trim_ascii())))
+        }
     }
 
     /// Eats a closing bracket, and leaves the blanks after it.
     #[inline(always)]
     pub(super) fn close(&mut self, bracket: &str) -> Result<()> {
         self.blanks();
-        if self.eat(bracket) { Ok(()) } else { Err(self.expected(&format!("`{bracket}`"))) }
+        if self.eat(bracket) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{bracket}`")))
+        }
     }
 
     /// Decimal digits, if there are any. A number past 64 bits comes out as the largest that fits.
     #[inline(always)]
     pub(super) fn digits(&mut self) -> Option<u64> {
-        let (start, mut end, mut value) = (self.at, self.at, 0u64);
+        let start = self.at;
+        let mut end = self.at;
+        let mut value = 0u64;
         while let digit @ 0..=9 = self.byte(end).wrapping_sub(b'0') {
             value = value.wrapping_mul(10).wrapping_add(u64::from(digit));
             end += 1;
@@ -181,7 +205,10 @@ impl<'r> Parser<'r, '_> {
     #[cold]
     fn bad_number(&self, start: usize, found: bool, what: &str, limit: u64) -> Box<Diagnostic> {
         if found {
-            self.error(start..self.at, format!("{what} is above the limit of {limit}"))
+            self.error(
+                start..self.at,
+                format!("{what} is above the limit of {limit}"),
+            )
         } else {
             self.expected(what)
         }
@@ -189,28 +216,42 @@ impl<'r> Parser<'r, '_> {
 
     #[inline(always)]
     pub(super) fn id(&mut self, what: &str) -> Result<u32> {
-        self.number(what, MAX_NUMBER.into()).map(|number| number as u32)
+        self.number(what, MAX_NUMBER.into())
+            .map(|number| number as u32)
     }
 
     /// Skips text that gmir does not read, up to one of `stops` outside brackets and quotes, and gives it trimmed.
     pub(super) fn opaque(&mut self, stops: &[u8]) -> Result<Text> {
-        let (start, mut depth) = (self.at, 0usize);
+        let start = self.at;
+        let mut depth = 0usize;
         loop {
             match self.peek() {
                 quote @ (b'"' | b'`') => {
                     let rest = &self.bytes[self.at + 1..];
                     match memchr::memchr2(quote, b'\n', rest).filter(|&end| rest[end] == quote) {
                         Some(end) => self.at += end + 1,
-                        None => return Err(self.error(self.at..usize::MAX, "this quote is never closed")),
+                        None => {
+                            return Err(
+                                self.error(self.at..usize::MAX, "this quote is never closed")
+                            );
+                        }
                     }
                 }
-                b'\n' if depth > 0 => return Err(self.error(start..self.at, "a bracket here is never closed")),
+                b'\n' if depth > 0 => {
+                    return Err(self.error(start..self.at, "a bracket here is never closed"));
+                }
                 b'\n' => break,
                 b'/' if self.sees("/*") => match self.comment_end() {
                     Some(end) => self.at = end - 1,
-                    None => return Err(self.error(self.at..usize::MAX, "this comment is never closed")),
+                    None => {
+                        return Err(self.error(self.at..usize::MAX, "this comment is never closed"));
+                    }
                 },
-                byte if depth == 0 && (byte == b';' || stops.contains(&byte) || self.sees("::")) => break,
+                byte if depth == 0
+                    && (byte == b';' || stops.contains(&byte) || self.sees("::")) =>
+                {
+                    break;
+                }
                 b'{' if depth == 0 && self.at > start && self.byte(self.at - 1) == b' ' => break,
                 b'(' | b'[' | b'{' | b'<' => depth += 1,
                 b')' | b']' | b'}' | b'>' if depth == 0 => break,
@@ -225,7 +266,8 @@ impl<'r> Parser<'r, '_> {
 
     #[inline]
     pub(super) fn line_end(&self, from: usize) -> usize {
-        memchr::memchr(b'\n', self.bytes.get(from..).unwrap_or(&[])).map_or(self.bytes.len(), |end| from + end)
+        memchr::memchr(b'\n', self.bytes.get(from..).unwrap_or(&[]))
+            .map_or(self.bytes.len(), |end| from + end)
     }
 
     /// Goes to the next line, past nothing but a comment.
@@ -244,7 +286,12 @@ impl<'r> Parser<'r, '_> {
 
     #[cold]
     pub(super) fn error(&self, span: Range<usize>, message: impl Into<String>) -> Box<Diagnostic> {
-        Box::new(Diagnostic::at(self.source, self.function.first_line, span, message))
+        Box::new(Diagnostic::at(
+            self.source,
+            self.function.first_line,
+            span,
+            message,
+        ))
     }
 
     #[cold]
@@ -253,7 +300,11 @@ impl<'r> Parser<'r, '_> {
         while self.is_word_byte(end) && !matches!(self.peek(), b',' | b'(' | b')' | b'\n') {
             end += 1;
         }
-        let found = match self.source.get(self.at..end).filter(|_| self.peek() != b'\n') {
+        let found = match self
+            .source
+            .get(self.at..end)
+            .filter(|_| self.peek() != b'\n')
+        {
             Some(token) if token.starts_with(char::is_whitespace) && !token.is_ascii() => {
                 "a blank that is not ASCII".to_owned()
             }
@@ -272,6 +323,12 @@ impl<'r> Parser<'r, '_> {
         known: impl IntoIterator<Item = &'k str>,
     ) -> Box<Diagnostic> {
         let shown = &word[..word.floor_char_boundary(80)];
-        Box::new(self.error(self.at - word.len()..self.at, format!("unknown {what} `{shown}`")).suggesting(word, known))
+        Box::new(
+            self.error(
+                self.at - word.len()..self.at,
+                format!("unknown {what} `{shown}`"),
+            )
+            .suggesting(word, known),
+        )
     }
 }

@@ -10,25 +10,38 @@ impl Parser<'_, '_> {
         if let Some(at) = self.undefined_blocks.iter().find_map(|&at| at) {
             self.at = at as usize;
             let name = self.word();
-            return Err(self.error(at as usize - 1..self.at, format!("`{name}` is never defined")));
+            return Err(self.error(
+                at as usize - 1..self.at,
+                format!("`{name}` is never defined"),
+            ));
         }
         self.mark_header_registers();
         self.normalize_probabilities();
         self.infer_successors();
         let mut function = self.function;
         if self.lacks_types {
-            (0..function.insts.len() as u32).for_each(|inst| infer_types(&mut function, Inst::from_u32(inst)));
+            (0..function.insts.len() as u32)
+                .for_each(|inst| infer_types(&mut function, Inst::from_u32(inst)));
         }
         if self.restated {
             function.origin.lines.fill(Line::default());
         }
-        let is_set = |key: Key| function.text(function.header.sections[key as usize]).ends_with("true\n");
-        (function.header.legalized, function.header.failed_isel) = (is_set(Key::Legalized), is_set(Key::FailedIsel));
+        let is_set = |key: Key| {
+            function
+                .text(function.header.sections[key as usize])
+                .ends_with("true\n")
+        };
+        let legalized = is_set(Key::Legalized);
+        let failed_isel = is_set(Key::FailedIsel);
+        function.header.legalized = legalized;
+        function.header.failed_isel = failed_isel;
         function.origin.was_legalized = function.header.legalized;
         function.origin.calls = locate_calls(&function);
         // A pass that gave up may have left anything behind.
         if !function.header.failed_isel {
-            function.verify_shapes().map_err(|error| Diagnostic::of_verifier(&function, error))?;
+            function
+                .verify_shapes()
+                .map_err(|error| Diagnostic::of_verifier(&function, error))?;
         }
         Ok(function)
     }
@@ -36,25 +49,31 @@ impl Parser<'_, '_> {
     fn infer_successors(&mut self) {
         let function = &mut self.function;
         for index in 0..function.layout.len() {
-            let (block, next) = (function.layout[index], function.layout.get(index + 1).copied());
+            let block = function.layout[index];
+            let next = function.layout.get(index + 1).copied();
             let is_listed = function.origin.blocks[block.as_u32() as usize].lists_successors;
-            let last =
-                successors::last_inst(function, block).filter(|&inst| function.insts[inst].opcode == Opcode::Target);
+            let last = successors::last_inst(function, block)
+                .filter(|&inst| function.insts[inst].opcode == Opcode::Target);
             if let Some(last) = last.filter(|_| next.is_some()) {
-                function.insts[last].ending = match self.reader.dialect.is_barrier(function.opcode_name(last)) {
-                    Some(true) => Ending::Barrier,
-                    _ if is_listed => Ending::Unknown,
-                    // In its full form, llc lists every successor.
-                    None if function.origin.author == Author::Llc || looks_like_barrier(function, last) => {
-                        Ending::Barrier
-                    }
-                    _ => Ending::FallsThrough,
-                };
+                function.insts[last].ending =
+                    match self.reader.dialect.is_barrier(function.opcode_name(last)) {
+                        Some(true) => Ending::Barrier,
+                        _ if is_listed => Ending::Unknown,
+                        // In its full form, llc lists every successor.
+                        None if function.origin.author == Author::Llc
+                            || looks_like_barrier(function, last) =>
+                        {
+                            Ending::Barrier
+                        }
+                        _ => Ending::FallsThrough,
+                    };
             }
             if !is_listed {
                 let inferred = successors::infer(function, block, next).unwrap_or_default();
-                function.blocks[block].successors =
-                    inferred.into_iter().map(|block| Successor::new(block, None)).collect();
+                function.blocks[block].successors = inferred
+                    .into_iter()
+                    .map(|block| Successor::new(block, None))
+                    .collect();
             }
         }
     }
@@ -69,7 +88,8 @@ fn looks_like_barrier(function: &Function, inst: Inst) -> bool {
 /// Gives each register without a type that of another operand which must have the same.
 fn infer_types(function: &mut Function, inst: Inst) {
     let data = function.insts[inst];
-    let is_generic_target = data.opcode == Opcode::Target && function.text(data.name).starts_with("G_");
+    let is_generic_target =
+        data.opcode == Opcode::Target && function.text(data.name).starts_with("G_");
     let type_index = |index: usize| {
         let slot = match index.checked_sub(data.def_count as usize) {
             None => data.opcode.def_slot(index),
@@ -88,16 +108,24 @@ fn infer_types(function: &mut Function, inst: Inst) {
         .filter_map(|(index, operand)| Some((type_index(index)?, operand.reg()?)))
         .collect();
     let mut known = [None; 3];
-    for &(index, reg) in typed.iter().filter(|&&(_, reg)| !function.ty(reg).is_none()) {
+    for &(index, reg) in typed
+        .iter()
+        .filter(|&&(_, reg)| !function.ty(reg).is_none())
+    {
         known[index].get_or_insert(function.regs[reg]);
     }
     for &(index, reg) in typed.iter().take(data.def_count as usize) {
         let result = &mut function.regs[reg];
-        let needs_type = result.ty.is_none() && (data.opcode != Opcode::Copy || result.class.is_empty());
-        if let Some(known) =
-            known[index].filter(|_| needs_type && function.operands[data.first_operand as usize].reg().is_some())
-        {
-            (result.ty, result.spelling) = (known.ty, known.spelling);
+        let needs_type =
+            result.ty.is_none() && (data.opcode != Opcode::Copy || result.class.is_empty());
+        if let Some(known) = known[index].filter(|_| {
+            needs_type
+                && function.operands[data.first_operand as usize]
+                    .reg()
+                    .is_some()
+        }) {
+            result.ty = known.ty;
+            result.spelling = known.spelling;
         }
     }
 }
@@ -105,21 +133,42 @@ fn infer_types(function: &mut Function, inst: Inst) {
 /// `callSites` and `calledGlobals` count instructions to name a call; a pass moves the count but keeps the position.
 fn locate_calls(function: &Function) -> Vec<Option<u32>> {
     let keys = [Key::CallSites, Key::CalledGlobals];
-    if !keys.iter().any(|&key| function.text(function.header.sections[key as usize]).contains("bb")) {
+    if !keys.iter().any(|&key| {
+        function
+            .text(function.header.sections[key as usize])
+            .contains("bb")
+    }) {
         return Vec::new();
     }
-    let by_number: hashbrown::HashMap<u64, _> =
-        function.layout.iter().map(|&block| (function.block_number(block).into(), block)).collect();
+    let by_number: hashbrown::HashMap<u64, _> = function
+        .layout
+        .iter()
+        .map(|&block| (function.block_number(block).into(), block))
+        .collect();
     let call = |entry: &crate::mir::yaml::Node| {
-        let (block, offset) = (entry.number("bb")?, entry.number("offset")?);
+        let block = entry.number("bb")?;
+        let offset = entry.number("offset")?;
         // llc writes a block's number, but reads its place in the layout.
         let mut blocks = [function.layout.get(block as usize), by_number.get(&block)];
         if function.origin.author != Author::Person && !function.header.legalized {
             blocks.reverse();
         }
-        let mut insts =
-            blocks.into_iter().flatten().filter_map(|&block| function.block(block).insts.get(offset as usize));
-        insts.find(|&&inst| function.inst(inst).opcode == Opcode::Target).map(|&inst| function.inst(inst).position)
+        let mut insts = blocks
+            .into_iter()
+            .flatten()
+            .filter_map(|&block| function.block(block).insts.get(offset as usize));
+        insts
+            .find(|&&inst| function.inst(inst).opcode == Opcode::Target)
+            .map(|&inst| function.inst(inst).position)
     };
-    keys.iter().flat_map(|key| function.section(key.name()).items().iter().map(call).collect::<Vec<_>>()).collect()
+    keys.iter()
+        .flat_map(|key| {
+            function
+                .section(key.name())
+                .items()
+                .iter()
+                .map(call)
+                .collect::<Vec<_>>()
+        })
+        .collect()
 }

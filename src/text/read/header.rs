@@ -21,7 +21,8 @@ impl<'r> Parser<'r, '_> {
             }
             self.at = self.line_end(self.at) + 1;
         }
-        let (mut top, mut seen) = (None, 0u64);
+        let mut top = None;
+        let mut seen = 0u64;
         while self.at < self.bytes.len() {
             let line = self.at;
             self.blanks();
@@ -35,7 +36,10 @@ impl<'r> Parser<'r, '_> {
             }
             let indent = self.at - line;
             if *top.get_or_insert(indent) != indent {
-                return Err(self.error(self.at..usize::MAX, "this line is indented less than the keys before it"));
+                return Err(self.error(
+                    self.at..usize::MAX,
+                    "this line is indented less than the keys before it",
+                ));
             }
             let name_at = self.at;
             let name = self.key()?;
@@ -44,8 +48,13 @@ impl<'r> Parser<'r, '_> {
                 continue;
             };
             if seen >> key as u32 & 1 == 1 {
-                let error = self.error(name_at..self.at, format!("this function already has the key `{name}`"));
-                return Err(Box::new(error.with_note("each function starts with a line `---`")));
+                let error = self.error(
+                    name_at..self.at,
+                    format!("this function already has the key `{name}`"),
+                );
+                return Err(Box::new(
+                    error.with_note("each function starts with a line `---`"),
+                ));
             }
             seen |= 1 << key as u32;
             match key {
@@ -56,12 +65,19 @@ impl<'r> Parser<'r, '_> {
                     self.function.origin.declared_regs = self.function.regs.len();
                 }
                 _ if key < Key::Registers => self.scalar_section(key, line, indent)?,
-                _ => self.function.header.sections[key as usize] = self.nested_section(name, line, indent)?,
+                _ => {
+                    self.function.header.sections[key as usize] =
+                        self.nested_section(name, line, indent)?
+                }
             }
             // Only llc bothers to write this key, and only its full form has the other.
             if key == Key::HasFakeUses {
                 let is_full = seen >> Key::HasWinCfi as u32 & seen >> Key::Selected as u32 & 1 == 1;
-                self.function.origin.author = if is_full { Author::Llc } else { Author::LlcSimplified };
+                self.function.origin.author = if is_full {
+                    Author::Llc
+                } else {
+                    Author::LlcSimplified
+                };
             }
         }
         if seen & 1 << Key::Name as u32 == 0 {
@@ -81,7 +97,10 @@ impl<'r> Parser<'r, '_> {
         let name = self.word();
         quote.map(|quote| self.eat(quote));
         self.blanks();
-        if name.starts_with("bb.") || !(self.eat(":") && self.peek().is_ascii_whitespace()) || name.is_empty() {
+        if name.starts_with("bb.")
+            || !(self.eat(":") && self.peek().is_ascii_whitespace())
+            || name.is_empty()
+        {
             self.at = start;
             let error = self.expected("a key such as `name:` or `body:`");
             let in_body = name.starts_with("bb.") || !self.function.layout.is_empty();
@@ -117,14 +136,21 @@ impl<'r> Parser<'r, '_> {
 
     /// Goes to the next key, and tells whether the lines on the way are free of comments and stray blanks.
     pub(super) fn skip_section(&mut self, indent: usize) -> bool {
-        let (start, mut tidy) = (self.at, true);
+        let start = self.at;
+        let mut tidy = true;
         for end in memchr::memchr_iter(b'\n', &self.bytes[start..]).map(|end| start + end) {
             // llc leaves a blank where it wraps a flow collection.
             tidy &= !self.bytes[end - 1].is_ascii_whitespace() || self.bytes[end - 2] == b',';
             self.at = end + 1;
-            let margin = self.bytes[self.at..].iter().take(indent + 1).take_while(|&&byte| byte == b' ').count();
+            let margin = self.bytes[self.at..]
+                .iter()
+                .take(indent + 1)
+                .take_while(|&&byte| byte == b' ')
+                .count();
             if margin <= indent {
-                if self.at == self.bytes.len() || !b"\n\t#-]}".contains(&self.byte(self.at + margin)) {
+                if self.at == self.bytes.len()
+                    || !b"\n\t#-]}".contains(&self.byte(self.at + margin))
+                {
                     break;
                 }
                 tidy = false;
@@ -151,10 +177,16 @@ impl<'r> Parser<'r, '_> {
             true => value.to_owned(),
             false => {
                 self.at = after_key;
-                is_tidy &= self.skip_section(indent) && !value.starts_with(['"', '\'']) || self.sees("alignment:");
+                is_tidy &= self.skip_section(indent) && !value.starts_with(['"', '\''])
+                    || self.sees("alignment:");
                 match self.section_value(line)? {
                     Node::Scalar(value) => value,
-                    _ => return Err(self.error(line + indent..usize::MAX, format!("`{}` takes one value", key.name()))),
+                    _ => {
+                        return Err(self.error(
+                            line + indent..usize::MAX,
+                            format!("`{}` takes one value", key.name()),
+                        ));
+                    }
                 }
             }
         };
@@ -165,17 +197,29 @@ impl<'r> Parser<'r, '_> {
                 _ => return Err(self.error(value_at..usize::MAX, "expected `true` or `false`")),
             };
         }
-        let is_one_line = self.at == after_key + rest.len() + 1 && !rest.ends_with([' ', '\t']) && !rest.contains(" #");
+        let is_one_line = self.at == after_key + rest.len() + 1
+            && !rest.ends_with([' ', '\t'])
+            && !rest.contains(" #");
         self.function.header.sections[key as usize] = match () {
             () if is_tidy && is_one_line && !key.is_flag() => self.text_from(line),
             () if is_plain(value.as_bytes()) => self.add_plain_entry(key.name(), &value),
-            () => self.function.add_text(&Node::Scalar(value.clone()).to_entry(key.name())),
+            () => self
+                .function
+                .add_text(&Node::Scalar(value.clone()).to_entry(key.name())),
         };
         if key == Key::Name {
             let module = self.reader.module;
-            if !module.functions.is_empty() && !value.is_empty() && module.function(&value).is_none() {
-                let error = self.error(value_at..usize::MAX, format!("the module has no function `{value}`"));
-                return Err(Box::new(error.suggesting(&value, module.functions.keys().map(String::as_str))));
+            if !module.functions.is_empty()
+                && !value.is_empty()
+                && module.function(&value).is_none()
+            {
+                let error = self.error(
+                    value_at..usize::MAX,
+                    format!("the module has no function `{value}`"),
+                );
+                return Err(Box::new(
+                    error.suggesting(&value, module.functions.keys().map(String::as_str)),
+                ));
             }
             self.function.name = value;
         }
@@ -186,7 +230,10 @@ impl<'r> Parser<'r, '_> {
         let padding = &":                "[..17usize.saturating_sub(key.len()).max(2)];
         self.function.added_text.reserve(128);
         let parts = [key, padding, value, "\n"].map(|part| self.function.add_text(part));
-        Text { start: parts[0].start, len: parts.iter().map(|part| part.len).sum() }
+        Text {
+            start: parts[0].start,
+            len: parts.iter().map(|part| part.len).sum(),
+        }
     }
 
     /// A section that gmir carries. What llc wrote is taken on trust; anything else is checked and laid out as llc would.
@@ -194,7 +241,10 @@ impl<'r> Parser<'r, '_> {
         let is_block = self.sees("\n  ") && self.byte(self.at + 3) != b' ';
         let is_inline = self.byte(line + (name.len() + 2).max(17)) == b'['
             || self.source[self.at..].trim_ascii_start().starts_with("{}");
-        if self.skip_section(indent) && (is_block || is_inline) && self.function.origin.author != Author::Person {
+        if self.skip_section(indent)
+            && (is_block || is_inline)
+            && self.function.origin.author != Author::Person
+        {
             return Ok(self.text_from(line));
         }
         Ok(match self.section_value(line)? {
@@ -203,10 +253,18 @@ impl<'r> Parser<'r, '_> {
         })
     }
 
-    fn unknown_section(&mut self, name: &str, name_at: usize, line: usize, indent: usize) -> Result<()> {
+    fn unknown_section(
+        &mut self,
+        name: &str,
+        name_at: usize,
+        line: usize,
+        indent: usize,
+    ) -> Result<()> {
         if let Some((known, 0..=1)) = nearest(name, Key::ALL.iter().map(|key| key.name())) {
             let error = self.error(name_at..self.at - 1, format!("unknown key `{name}`"));
-            return Err(Box::new(error.with_note(format!("did you mean `{known}`?"))));
+            return Err(Box::new(
+                error.with_note(format!("did you mean `{known}`?")),
+            ));
         }
         let text = self.nested_section(name, line, indent)?;
         let name = self.function.add_text(name);
@@ -219,23 +277,38 @@ impl<'r> Parser<'r, '_> {
         self.yaml(line, Node::parse_entry(&self.source[line..self.at]))
     }
 
-    fn yaml(&self, start: usize, parsed: std::result::Result<Node, crate::mir::yaml::YamlError>) -> Result<Node> {
-        parsed.map_err(|error| self.error(start + error.offset..start + error.offset + 1, error.message))
+    fn yaml(
+        &self,
+        start: usize,
+        parsed: std::result::Result<Node, crate::mir::yaml::YamlError>,
+    ) -> Result<Node> {
+        parsed.map_err(|error| {
+            self.error(
+                start + error.offset..start + error.offset + 1,
+                error.message,
+            )
+        })
     }
 
     /// The document in block form with a literal body, which [`Parser::document`] never rewrites again.
     fn rewrite(&self) -> Result<Outcome> {
         let Node::Map(entries) = self.yaml(0, Node::parse(self.source))? else {
-            return Err(self.error(self.at..usize::MAX, "expected a function: keys such as `name:` and `body:`"));
+            return Err(self.error(
+                self.at..usize::MAX,
+                "expected a function: keys such as `name:` and `body:`",
+            ));
         };
         let mut text = String::from("---\n");
         for (key, value) in &entries {
             match (key.as_str(), value) {
                 ("body", Node::Scalar(body)) => {
                     text.push_str("body: |\n");
-                    body.lines().for_each(|line| text.extend(["  ", line, "\n"]));
+                    body.lines()
+                        .for_each(|line| text.extend(["  ", line, "\n"]));
                 }
-                ("body", _) => return Err(self.error(self.at..usize::MAX, "`body` takes a block of text")),
+                ("body", _) => {
+                    return Err(self.error(self.at..usize::MAX, "`body` takes a block of text"));
+                }
                 _ => text.push_str(&value.to_entry(key)),
             }
         }

@@ -22,7 +22,8 @@ const TRAILERS: [&str; 9] = [
 
 impl Parser<'_, '_> {
     pub(super) fn inst(&mut self, bundled: bool) -> Result<()> {
-        let (start, first) = (self.at, self.function.operands.len());
+        let start = self.at;
+        let first = self.function.operands.len();
         let lacked_types = std::mem::take(&mut self.lacks_types);
         self.tidy = true;
         if self.peek() == b'%' || self.sees_register() {
@@ -39,14 +40,16 @@ impl Parser<'_, '_> {
         }
         let def_count = self.function.operands.len() - first;
         let mut data = self.opcode()?;
-        (data.position, data.bundled) = (start as u32, bundled);
+        data.position = start as u32;
+        data.bundled = bundled;
         if self.peek() != b'\n' {
             self.gap();
             self.arguments(&mut data, def_count)?;
         }
         let operand_count = self.function.operands.len() - first;
-        (data.first_operand, data.def_count, data.operand_count) =
-            (first as u32, def_count as u32, operand_count as u32);
+        data.first_operand = first as u32;
+        data.def_count = def_count as u32;
+        data.operand_count = operand_count as u32;
         let mut needs_repair = self.lacks_types && def_count > 1;
         if self.peek() != b'\n' && self.eat_sign(" :: ") {
             self.tidy = false;
@@ -54,7 +57,11 @@ impl Parser<'_, '_> {
         }
         self.lacks_types |= lacked_types;
         needs_repair &= self.function.origin.author != Author::Person && self.peek() == b'\n';
-        let len = if self.tidy || needs_repair { u16::try_from(self.at - start).unwrap_or(0) } else { 0 };
+        let len = if self.tidy || needs_repair {
+            u16::try_from(self.at - start).unwrap_or(0)
+        } else {
+            0
+        };
         self.function.origin.lines.push(Line { len, needs_repair });
         self.function.insts.push(data);
         Ok(())
@@ -63,7 +70,8 @@ impl Parser<'_, '_> {
     /// Reads the flags and the opcode.
     #[inline(always)]
     fn opcode(&mut self) -> Result<InstData> {
-        let (mut flags, mut next_flag) = (Flags::NONE, 0);
+        let mut flags = Flags::NONE;
+        let mut next_flag = 0;
         loop {
             let start = self.at;
             let word = self.word();
@@ -71,7 +79,8 @@ impl Parser<'_, '_> {
                 && let Some(index) = Flags::NAMES.iter().position(|&(_, name)| name == word)
             {
                 self.tidy &= index >= next_flag;
-                (flags, next_flag) = (flags | Flags::NAMES[index].0, index + 1);
+                flags = flags | Flags::NAMES[index].0;
+                next_flag = index + 1;
                 self.gap();
                 continue;
             }
@@ -88,12 +97,17 @@ impl Parser<'_, '_> {
     /// gmir has no list of a target's instructions, but can tell a slip of the pen for one of its own.
     fn check_target_opcode(&mut self, word: &str) -> Result<()> {
         let generic = || Opcode::ALL.iter().map(|opcode| opcode.name());
-        if !word.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') || !word.is_ascii() {
+        if !word.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+            || !word.is_ascii()
+        {
             self.at -= word.len();
             return Err(self.expected("an opcode"));
         }
         if word.starts_with(|first: char| first.is_ascii_lowercase()) {
-            if self.source[self.at..].trim_start_matches([' ', '\t']).starts_with("G_") {
+            if self.source[self.at..]
+                .trim_start_matches([' ', '\t'])
+                .starts_with("G_")
+            {
                 return Err(self.unknown("flag", word, Flags::NAMES.iter().map(|&(_, name)| name)));
             } else if self.peek() == b':' {
                 return Err(self.unknown("list", word, ["successors", "liveins"]));
@@ -102,13 +116,22 @@ impl Parser<'_, '_> {
         let is_slip = match word.as_bytes() {
             [b'G', b'_', ..] => match self.reader.dialect.has_opcode(word) {
                 Some(known) => !known,
-                None => self.reader.module.triple().is_none() && matches!(nearest(word, generic()), Some((_, 0..=1))),
+                None => {
+                    self.reader.module.triple().is_none()
+                        && matches!(nearest(word, generic()), Some((_, 0..=1)))
+                }
             },
             [b'g', b'_', ..] => true,
-            [b'C' | b'c', _, _, ..] if word.len() <= 5 => matches!(nearest(word, ["COPY"]), Some((_, 0..=1))),
+            [b'C' | b'c', _, _, ..] if word.len() <= 5 => {
+                matches!(nearest(word, ["COPY"]), Some((_, 0..=1)))
+            }
             _ => false,
         };
-        if is_slip { Err(self.unknown("opcode", word, generic())) } else { Ok(()) }
+        if is_slip {
+            Err(self.unknown("opcode", word, generic()))
+        } else {
+            Ok(())
+        }
     }
 
     #[inline(always)]
@@ -117,14 +140,21 @@ impl Parser<'_, '_> {
             self.tidy = false;
             return Ok(());
         }
-        let keeps_types = data.opcode == Opcode::Target && self.function.text(data.name).starts_with("G_");
+        let keeps_types =
+            data.opcode == Opcode::Target && self.function.text(data.name).starts_with("G_");
         let mut shown = ShownTypes::after_results(data.opcode, def_count);
         for index in 0.. {
-            if self.peek() == b'%' && self.byte(self.at + 1).is_ascii_digit() || self.sees_register() {
+            if self.peek() == b'%' && self.byte(self.at + 1).is_ascii_digit()
+                || self.sees_register()
+            {
                 let has_type = self.register(Role::Argument)?;
                 match self.function.operands.last_mut() {
-                    Some(Operand::Reg(_, marks)) if keeps_types && !has_type => *marks = marks.with(Marks::UNTYPED),
-                    Some(Operand::Reg(..)) if !keeps_types => self.tidy &= shown.shows_argument(index) == has_type,
+                    Some(Operand::Reg(_, marks)) if keeps_types && !has_type => {
+                        *marks = marks.with(Marks::UNTYPED)
+                    }
+                    Some(Operand::Reg(..)) if !keeps_types => {
+                        self.tidy &= shown.shows_argument(index) == has_type
+                    }
                     _ => {}
                 }
             } else if self.sees_trailer() {
@@ -149,6 +179,8 @@ impl Parser<'_, '_> {
 
     fn sees_trailer(&self) -> bool {
         matches!(self.peek(), b'd' | b'p' | b'h' | b'm' | b'c')
-            && TRAILERS.iter().any(|word| self.sees(word) && !self.is_word_byte(self.at + word.len()))
+            && TRAILERS
+                .iter()
+                .any(|word| self.sees(word) && !self.is_word_byte(self.at + word.len()))
     }
 }

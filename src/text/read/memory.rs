@@ -13,7 +13,10 @@ impl Parser<'_, '_> {
         let mut count = 0u8;
         loop {
             let Some(next) = count.checked_add(1) else {
-                return Err(self.error(self.at..usize::MAX, "an instruction has at most 255 memory operands"));
+                return Err(self.error(
+                    self.at..usize::MAX,
+                    "an instruction has at most 255 memory operands",
+                ));
             };
             let mem = self.memory_operand()?;
             self.function.add_mem(mem);
@@ -24,20 +27,28 @@ impl Parser<'_, '_> {
         }
         data.set_mems(first, count);
         let operands = &self.function.operands[data.first_operand as usize..];
-        let (true, [value, pointer]) = ((Opcode::Load..=Opcode::Store).contains(&data.opcode), operands) else {
+        let (true, [value, pointer]) = (
+            (Opcode::Load..=Opcode::Store).contains(&data.opcode),
+            operands,
+        ) else {
             return Ok(false);
         };
-        let [value, pointer] =
-            [value, pointer].map(|operand| operand.reg().map_or(Ty::NONE, |reg| self.function.ty(reg)));
-        let from_stack = self.function.text(self.function.mems[first].base).starts_with("%fixed-stack.");
+        let [value, pointer] = [value, pointer]
+            .map(|operand| operand.reg().map_or(Ty::NONE, |reg| self.function.ty(reg)));
+        let from_stack = self
+            .function
+            .text(self.function.mems[first].base)
+            .starts_with("%fixed-stack.");
         let mem = &mut self.function.mems[first];
         // llc takes the address space from the value that is pointed at, which gmir does not read.
         if mem.space == 0 && !mem.base.is_empty() && self.function.origin.author == Author::Person {
             mem.space = pointer.space();
         }
         // LLVM's translator may give the load of a stack argument the size of its slot.
-        let is_oversized =
-            data.opcode == Opcode::Load && from_stack && !value.is_none() && mem.bytes() > value.bits().div_ceil(8);
+        let is_oversized = data.opcode == Opcode::Load
+            && from_stack
+            && !value.is_none()
+            && mem.bytes() > value.bits().div_ceil(8);
         if is_oversized {
             mem.ty = value;
         }
@@ -93,22 +104,35 @@ impl Parser<'_, '_> {
             let start = self.at;
             if self.peek() == b'"' {
                 self.opaque(b" \t")?;
-                let first = if mem.target_flags.is_empty() { start } else { mem.target_flags.start as usize };
+                let first = if mem.target_flags.is_empty() {
+                    start
+                } else {
+                    mem.target_flags.start as usize
+                };
                 mem.target_flags = self.text_from(first);
             } else if let Some(flag) = MemFlags::from_name(self.word()) {
                 mem.flags = mem.flags | flag;
             } else {
                 self.at = start;
                 let has_kind = mem.flags.intersects(MemFlags::LOAD | MemFlags::STORE);
-                return if has_kind { Ok(()) } else { Err(self.expected("`load` or `store`")) };
+                return if has_kind {
+                    Ok(())
+                } else {
+                    Err(self.expected("`load` or `store`"))
+                };
             }
             self.gap();
         }
     }
 
     fn ordering(&mut self) -> Ordering {
-        let found = self.peek().is_ascii_lowercase().then(|| ORDERINGS.iter().find(|(_, name)| self.eat_word(name)));
-        found.flatten().map_or(Ordering::NotAtomic, |&(ordering, _)| ordering)
+        let found = self
+            .peek()
+            .is_ascii_lowercase()
+            .then(|| ORDERINGS.iter().find(|(_, name)| self.eat_word(name)));
+        found
+            .flatten()
+            .map_or(Ordering::NotAtomic, |&(ordering, _)| ordering)
     }
 
     /// `(s32)`, `unknown-size`, or the old form: a number of bytes.
@@ -118,7 +142,11 @@ impl Parser<'_, '_> {
             self.close(")")?;
         } else if self.peek().is_ascii_digit() {
             let bytes = self.number("the size of an access", u64::from(Ty::MAX_BITS / 8))? as u32;
-            mem.ty = if bytes == 0 { Ty::TOKEN } else { Ty::scalar(8 * bytes) };
+            mem.ty = if bytes == 0 {
+                Ty::TOKEN
+            } else {
+                Ty::scalar(8 * bytes)
+            };
         } else if !self.eat("unknown-size") {
             return Err(self.expected("a size such as `(s32)`"));
         }
@@ -140,7 +168,11 @@ impl Parser<'_, '_> {
             self.at += 1;
             self.blanks();
             let offset = self.number("an offset", 1 << 63)? as i64;
-            mem.offset = if sign == b'-' { offset.wrapping_neg() } else { offset };
+            mem.offset = if sign == b'-' {
+                offset.wrapping_neg()
+            } else {
+                offset
+            };
         }
         Ok(())
     }
@@ -160,7 +192,10 @@ impl Parser<'_, '_> {
             return Ok(item);
         }
         if list.start + list.len + 2 == item.start {
-            return Ok(Text { start: list.start, len: list.len + 2 + item.len });
+            return Ok(Text {
+                start: list.start,
+                len: list.len + 2 + item.len,
+            });
         }
         if self.function.text(list).matches(", !").count() > 16 {
             return Err(self.error(at..self.at, "too much metadata for one memory operand"));

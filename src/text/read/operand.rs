@@ -8,8 +8,16 @@ use crate::mir::{FloatFormat, Marks, Opcode, Operand, Predicate, Reg, Text, Ty};
 use crate::text::float;
 
 /// What starts with `%` and is no register.
-const NOT_REGISTERS: [&str; 8] =
-    ["%bb.", "%stack.", "%fixed-stack.", "%const.", "%jump-table.", "%subreg.", "%ir.", "%ir-block."];
+const NOT_REGISTERS: [&str; 8] = [
+    "%bb.",
+    "%stack.",
+    "%fixed-stack.",
+    "%const.",
+    "%jump-table.",
+    "%subreg.",
+    "%ir.",
+    "%ir-block.",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
@@ -64,14 +72,16 @@ impl Parser<'_, '_> {
     }
 
     fn marks(&mut self) -> Marks {
-        let (mut marks, mut count) = (Marks::NONE, 0);
+        let mut marks = Marks::NONE;
+        let mut count = 0;
         while self.peek().is_ascii_lowercase() {
             let start = self.at;
             let Some(mark) = Marks::from_name(self.word()) else {
                 self.at = start;
                 break;
             };
-            (marks, count) = (marks | mark, count + 1);
+            marks = marks | mark;
+            count = count + 1;
             self.gap();
         }
         self.tidy &= count <= 1 && marks != Marks::DEBUG_USE;
@@ -92,7 +102,10 @@ impl Parser<'_, '_> {
         };
         if self.eat("(") {
             if !self.eat_word("tied-def") {
-                return Err(self.error(self.at - 1..self.at, "a physical register cannot have a type"));
+                return Err(self.error(
+                    self.at - 1..self.at,
+                    "a physical register cannot have a type",
+                ));
             }
             marks = self.tie(marks)?;
         }
@@ -128,10 +141,15 @@ impl Parser<'_, '_> {
             self.eat("(")
         } {
             has_type = !(self.peek() == b't' && self.eat_word("tied-def"));
-            if has_type { self.register_type(reg)? } else { *marks = self.tie(*marks)? }
+            if has_type {
+                self.register_type(reg)?
+            } else {
+                *marks = self.tie(*marks)?
+            }
         }
         if role == Role::Result && !has_type {
-            (self.tidy, self.lacks_types) = (false, true);
+            self.tidy = false;
+            self.lacks_types = true;
         }
         Ok(has_type)
     }
@@ -144,7 +162,8 @@ impl Parser<'_, '_> {
             at += 1;
         }
         if at > self.at && self.byte(at) == sign && self.byte(at + 1) != sign {
-            (self.at, self.tidy) = (at, false);
+            self.at = at;
+            self.tidy = false;
         }
     }
 
@@ -155,7 +174,8 @@ impl Parser<'_, '_> {
         let (ty, spelling) = self.ty()?;
         let data = &mut self.function.regs[reg];
         if data.ty.is_none() {
-            (data.ty, data.spelling) = (ty, spelling);
+            data.ty = ty;
+            data.spelling = spelling;
         } else if data.ty != ty {
             return Err(self.conflicting_type(reg, start));
         }
@@ -165,13 +185,18 @@ impl Parser<'_, '_> {
 
     #[cold]
     fn conflicting_type(&self, reg: Reg, start: usize) -> Box<super::Diagnostic> {
-        let (name, known) = (self.function.reg_name(reg), self.function.ty(reg));
-        self.error(start..self.at, format!("type mismatch: `{name}` already has the type `{known}`"))
+        let name = self.function.reg_name(reg);
+        let known = self.function.ty(reg);
+        self.error(
+            start..self.at,
+            format!("type mismatch: `{name}` already has the type `{known}`"),
+        )
     }
 
     fn tie(&mut self, marks: Marks) -> Result<Marks> {
         let def = self.number("the index of a tied operand", 254)?;
-        self.close(")").map(|()| marks.with_tie(def as u32).unwrap_or(marks))
+        self.close(")")
+            .map(|()| marks.with_tie(def as u32).unwrap_or(marks))
     }
 
     fn subregister(&mut self, marks: Marks) -> Result<Marks> {
@@ -181,14 +206,21 @@ impl Parser<'_, '_> {
         if name.is_empty() {
             return Err(self.expected("a subregister index"));
         }
-        let known = self.function.subregisters.iter().position(|&known| self.function.text(known) == name);
+        let known = self
+            .function
+            .subregisters
+            .iter()
+            .position(|&known| self.function.text(known) == name);
         let index = known.unwrap_or_else(|| {
             self.function.subregisters.push(self.text_from(start));
             self.function.subregisters.len() - 1
         });
-        marks
-            .with_subregister(index)
-            .ok_or_else(|| self.error(start..self.at, "too many subregister indices in one function"))
+        marks.with_subregister(index).ok_or_else(|| {
+            self.error(
+                start..self.at,
+                "too many subregister indices in one function",
+            )
+        })
     }
 
     /// Any operand but a register.
@@ -219,7 +251,11 @@ impl Parser<'_, '_> {
         }
         self.at = start;
         let text = self.opaque(b",=")?;
-        if text.is_empty() { Err(self.expected("an operand")) } else { Ok(Operand::Text(text)) }
+        if text.is_empty() {
+            Err(self.expected("an operand"))
+        } else {
+            Ok(Operand::Text(text))
+        }
     }
 
     /// A decimal number, if it fits 64 signed bits.
@@ -228,7 +264,11 @@ impl Parser<'_, '_> {
         let is_negative = self.eat("-");
         let magnitude = self.digits()?;
         self.tidy &= !(is_negative && magnitude == 0);
-        if is_negative { 0i64.checked_sub_unsigned(magnitude) } else { magnitude.try_into().ok() }
+        if is_negative {
+            0i64.checked_sub_unsigned(magnitude)
+        } else {
+            magnitude.try_into().ok()
+        }
     }
 
     /// `i32 -1`. As in llc, a value that is too wide for its type loses its upper bits.
@@ -248,19 +288,26 @@ impl Parser<'_, '_> {
             self.tidy &= bits > 1 && operand.imm() == Some(value);
             return Ok(operand);
         }
-        (self.at, self.tidy) = (start, false);
+        self.at = start;
+        self.tidy = false;
         let word = self.word();
         if word.len() > Ty::MAX_BITS as usize / 3 {
-            return Err(
-                self.error(start..self.at, format!("this integer is wider than the limit of {} bits", Ty::MAX_BITS))
-            );
+            return Err(self.error(
+                start..self.at,
+                format!(
+                    "this integer is wider than the limit of {} bits",
+                    Ty::MAX_BITS
+                ),
+            ));
         }
         let Some(value) = word.parse::<BigInt>().ok().filter(|_| !word.contains('_')) else {
             self.at = start;
             return Err(self.expected("a decimal integer"));
         };
         let low_bits: BigInt = value & ((BigInt::from(1) << bits) - 1);
-        Ok(self.function.add_int(bits, &low_bits.magnitude().to_u64_digits()))
+        Ok(self
+            .function
+            .add_int(bits, &low_bits.magnitude().to_u64_digits()))
     }
 
     fn float(&mut self, format: FloatFormat) -> Result<Operand> {
@@ -271,12 +318,18 @@ impl Parser<'_, '_> {
         }
         let literal = &self.source[start..self.at];
         let Some(bits) = float::parse(format, literal) else {
-            return Err(
-                self.error(start..self.at, format!("expected a number that fits a float of {} bits", format.bits()))
-            );
+            return Err(self.error(
+                start..self.at,
+                format!(
+                    "expected a number that fits a float of {} bits",
+                    format.bits()
+                ),
+            ));
         };
         // Choosing between decimal and hexadecimal is slow, and llc has already done it.
-        self.tidy &= self.function.origin.author != Author::Person && literal.len() >= 12 && format.bits() > 16;
+        self.tidy &= self.function.origin.author != Author::Person
+            && literal.len() >= 12
+            && format.bits() > 16;
         Ok(Operand::Float { format, bits })
     }
 
@@ -284,7 +337,11 @@ impl Parser<'_, '_> {
         self.expect_sign("(")?;
         let word = self.word();
         let Some(&predicate) = known.iter().find(|predicate| predicate.name() == word) else {
-            return Err(self.unknown("predicate", word, known.iter().map(|predicate| predicate.name())));
+            return Err(self.unknown(
+                "predicate",
+                word,
+                known.iter().map(|predicate| predicate.name()),
+            ));
         };
         self.close(")").map(|()| Operand::Predicate(predicate))
     }
@@ -320,7 +377,9 @@ impl Parser<'_, '_> {
                 self.number("a lane", 2 * u64::from(Ty::MAX_BITS))? as i32
             });
             if !self.eat_sign(", ") {
-                return self.close(")").map(|()| Operand::Mask(self.function.add_mask(&lanes)));
+                return self
+                    .close(")")
+                    .map(|()| Operand::Mask(self.function.add_mask(&lanes)));
             }
         }
     }

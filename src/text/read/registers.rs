@@ -31,7 +31,11 @@ impl<'r> Parser<'r, '_> {
         if name.is_empty() {
             return Err(self.expected("the number or name of a register"));
         }
-        let (data, function) = (RegData { name: self.text_from(start), ..RegData::default() }, &mut self.function);
+        let data = RegData {
+            name: self.text_from(start),
+            ..RegData::default()
+        };
+        let function = &mut self.function;
         Ok(*self.named_regs.entry(name).or_insert_with(|| {
             function.origin.reg_numbers.push(Origin::NAMED);
             function.regs.push(data)
@@ -45,8 +49,12 @@ impl<'r> Parser<'r, '_> {
         if known.is_empty() {
             self.function.regs[reg].class = class;
         } else if self.function.text(known) != self.function.text(class) {
-            let (name, known) = (self.function.reg_name(reg), self.function.text(known));
-            return Err(self.error(span, format!("`{name}` already has the class or bank `{known}`")));
+            let name = self.function.reg_name(reg);
+            let known = self.function.text(known);
+            return Err(self.error(
+                span,
+                format!("`{name}` already has the class or bank `{known}`"),
+            ));
         }
         Ok(())
     }
@@ -72,9 +80,14 @@ impl<'r> Parser<'r, '_> {
         let span = line + indent..after_key;
         let list = self.section_value(line)?;
         if !matches!(list, Node::List(_) | Node::Null) {
-            return Err(self.error(span, "`registers` takes a list such as `- { id: 0, class: _ }`"));
+            return Err(self.error(
+                span,
+                "`registers` takes a list such as `- { id: 0, class: _ }`",
+            ));
         }
-        list.items().iter().try_for_each(|entry| self.register_entry(entry, span.clone()))
+        list.items()
+            .iter()
+            .try_for_each(|entry| self.register_entry(entry, span.clone()))
     }
 
     pub(super) fn reserve(&mut self, regs: usize) {
@@ -106,17 +119,37 @@ impl<'r> Parser<'r, '_> {
     }
 
     fn register_entry(&mut self, entry: &Node, span: Range<usize>) -> Result<()> {
-        let (Some(number), Some(class)) = (entry.number("id"), entry.get("class").and_then(Node::scalar)) else {
-            return Err(self.error(span, "each entry of `registers` needs an `id` and a `class`"));
+        let (Some(number), Some(class)) = (
+            entry.number("id"),
+            entry.get("class").and_then(Node::scalar),
+        ) else {
+            return Err(self.error(
+                span,
+                "each entry of `registers` needs an `id` and a `class`",
+            ));
         };
         if number > MAX_NUMBER.into() {
-            return Err(self.error(span, format!("register number {number} is above the limit of {MAX_NUMBER}")));
+            return Err(self.error(
+                span,
+                format!("register number {number} is above the limit of {MAX_NUMBER}"),
+            ));
         }
         let reg = self.numbered_reg(number as u32);
-        let class = if class == "_" { Text::EMPTY } else { self.function.add_text(class) };
+        let class = if class == "_" {
+            Text::EMPTY
+        } else {
+            self.function.add_text(class)
+        };
         self.state_class(reg, class, span)?;
-        let preferred = entry.get("preferred-register").and_then(Node::scalar).unwrap_or("");
-        if !preferred.is_empty() || entry.get("flags").is_some_and(|flags| !flags.items().is_empty()) {
+        let preferred = entry
+            .get("preferred-register")
+            .and_then(Node::scalar)
+            .unwrap_or("");
+        if !preferred.is_empty()
+            || entry
+                .get("flags")
+                .is_some_and(|flags| !flags.items().is_empty())
+        {
             self.function.origin.reg_details.push((reg, entry.clone()));
         }
         Ok(())
@@ -131,19 +164,26 @@ impl<'r> Parser<'r, '_> {
             .into_iter()
             .chain(function.header.unknown.iter().map(|entry| entry.1))
             .map(|text| function.text(text));
-        let preferred =
-            function.origin.reg_details.iter().filter_map(|(_, entry)| entry.get("preferred-register")?.scalar());
+        let preferred = function
+            .origin
+            .reg_details
+            .iter()
+            .filter_map(|(_, entry)| entry.get("preferred-register")?.scalar());
         let mut named = Vec::new();
         for text in carried.chain(preferred) {
             for at in memchr::memchr_iter(b'%', text.as_bytes()) {
-                let name = text[at + 1..].split(['\'', '"', ' ', ',', '\n', '%']).next().unwrap_or("");
-                named.extend(
-                    name.parse()
-                        .ok()
-                        .map_or_else(|| self.named_regs.get(name).copied(), |number| self.reader.regs.get(number)),
-                );
+                let name = text[at + 1..]
+                    .split(['\'', '"', ' ', ',', '\n', '%'])
+                    .next()
+                    .unwrap_or("");
+                named.extend(name.parse().ok().map_or_else(
+                    || self.named_regs.get(name).copied(),
+                    |number| self.reader.regs.get(number),
+                ));
             }
         }
-        named.into_iter().for_each(|reg| self.function.regs[reg].in_header = true);
+        named
+            .into_iter()
+            .for_each(|reg| self.function.regs[reg].in_header = true);
     }
 }

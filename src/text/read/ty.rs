@@ -41,13 +41,18 @@ impl Parser<'_, '_> {
                 let space = self.number("an address space", MAX_SPACE)? as u32;
                 let known = self.reader.pointer_bits.get(space as usize).copied();
                 return Ok((
-                    Ty::pointer(space, known.unwrap_or_else(|| self.reader.look_up_pointer_bits(space))),
+                    Ty::pointer(
+                        space,
+                        known.unwrap_or_else(|| self.reader.look_up_pointer_bits(space)),
+                    ),
                     Spelling::Bits,
                 ));
             }
             _ => None,
         };
-        let Some(spelling) = spelling else { return Err(self.expected("a type such as `s32`, `p1` or `<4 x s16>`")) };
+        let Some(spelling) = spelling else {
+            return Err(self.expected("a type such as `s32`, `p1` or `<4 x s16>`"));
+        };
         self.at += 1;
         let bits = self.width()?;
         if spelling == Spelling::Float && !matches!(bits, 16 | 32 | 64 | 80 | 128) {
@@ -79,11 +84,19 @@ impl Parser<'_, '_> {
             return Err(self.error(start..self.at, "a vector needs at least one lane"));
         }
         if u64::from(lanes) * u64::from(lane.bits()) > Ty::MAX_BITS.into() {
-            return Err(
-                self.error(start..self.at, format!("this type is wider than the limit of {} bits", Ty::MAX_BITS))
-            );
+            return Err(self.error(
+                start..self.at,
+                format!("this type is wider than the limit of {} bits", Ty::MAX_BITS),
+            ));
         }
         self.tidy &= lanes > 1 || is_scalable;
-        Ok((if is_scalable { Ty::scalable(lanes, lane) } else { Ty::vector(lanes, lane) }, spelling))
+        Ok((
+            if is_scalable {
+                Ty::scalable(lanes, lane)
+            } else {
+                Ty::vector(lanes, lane)
+            },
+            spelling,
+        ))
     }
 }

@@ -17,20 +17,33 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
             step.set_result(1, mask(not(is_set(0))));
         }
         "loop" => step.set_result(0, is_set(0)),
-        "if.break" => step.set_result(0, step.op(Or, &[mask(is_set(0)), step.extend(Zext, step.arg(1), 64)])),
+        "if.break" => step.set_result(
+            0,
+            step.op(Or, &[mask(is_set(0)), step.extend(Zext, step.arg(1), 64)]),
+        ),
         "SI_IF" | "SI_ELSE" | "SI_LOOP" => {
             if name != "SI_LOOP" {
                 step.set_result(0, mask(not(is_set(0))));
             }
-            target().into_iter().for_each(|block| step.branch_if(not(is_set(0)), block));
+            target()
+                .into_iter()
+                .for_each(|block| step.branch_if(not(is_set(0)), block));
         }
-        "S_BRANCH" => target().into_iter().for_each(|block| step.branch_if(step.constant(Ty::S1, 1), block)),
-        "S_CBRANCH_EXECNZ" if target().is_some_and(|block| is_only_an_end(step, block)) => step.abort(),
+        "S_BRANCH" => target()
+            .into_iter()
+            .for_each(|block| step.branch_if(step.constant(Ty::S1, 1), block)),
+        "S_CBRANCH_EXECNZ" if target().is_some_and(|block| is_only_an_end(step, block)) => {
+            step.abort()
+        }
         "end.cf" | "G_DEBUGTRAP" => {}
         "S_TRAP" if step.immediate(0) == 3 => {}
         "G_TRAP" | "G_UBSANTRAP" | "S_TRAP" => trap(step),
         "S_ENDPGM" | "SI_RETURN" | "SI_RETURN_TO_EPILOG" | "S_SETPC_B64_return" => {
-            if step.operands().iter().any(|operand| matches!(operand, Operand::Reg(..) | Operand::Physical(..))) {
+            if step
+                .operands()
+                .iter()
+                .any(|operand| matches!(operand, Operand::Reg(..) | Operand::Physical(..)))
+            {
                 step.observe_operands();
             }
             step.finish();
@@ -38,17 +51,29 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         "S_GETREG_B32" | "s.getreg" => step.set_result(0, read_field(step, step.immediate(0))),
         "S_SETREG_B32" | "S_SETREG_IMM32_B32" => write_field(step, step.immediate(1), step.arg(0)),
         "s.setreg" => write_field(step, step.immediate(0), step.arg(1)),
-        "G_GET_FPENV" => step.set_result(0, step.concat(Ty::S64, &ENVIRONMENT.map(|field| read_field(step, field)))),
+        "G_GET_FPENV" => step.set_result(
+            0,
+            step.concat(Ty::S64, &ENVIRONMENT.map(|field| read_field(step, field))),
+        ),
         "G_GET_FPMODE" => step.set_result(0, read_field(step, ENVIRONMENT[0])),
         "G_SET_FPENV" | "G_SET_FPMODE" => {
-            let words = (0..step.arg(0).ty().bits() / 32).map(|index| step.arg(0).slice(32 * index, Ty::S32));
-            ENVIRONMENT.into_iter().zip(words).for_each(|(field, word)| write_field(step, field, word));
+            let words = (0..step.arg(0).ty().bits() / 32)
+                .map(|index| step.arg(0).slice(32 * index, Ty::S32));
+            ENVIRONMENT
+                .into_iter()
+                .zip(words)
+                .for_each(|(field, word)| write_field(step, field, word));
         }
-        "G_STACKSAVE" | "G_AMDGPU_WAVE_ADDRESS" => {
-            step.set_result(0, step.observe("the stack pointer", &[], &[step.result_ty(0)])[0])
-        }
+        "G_STACKSAVE" | "G_AMDGPU_WAVE_ADDRESS" => step.set_result(
+            0,
+            step.observe("the stack pointer", &[], &[step.result_ty(0)])[0],
+        ),
         "G_READ_REGISTER" | "G_WRITE_REGISTER" => {
-            let name = step.module().metadata_string(step.text(0)).unwrap_or("").replace("scratch", "scr");
+            let name = step
+                .module()
+                .metadata_string(step.text(0))
+                .unwrap_or("")
+                .replace("scratch", "scr");
             match step.opcode() {
                 ReadRegister => step.set_result(0, step.read_register(&name, step.result_ty(0))),
                 _ => step.write_register(&name, step.arg(1)),
@@ -77,22 +102,54 @@ pub(super) fn trap(step: &Step) {
 /// The mode register.
 pub(super) fn mode<'g>(step: &Step<'g>) -> Value<'g> {
     step.state("mode", || {
-        let [single, other] = [32, 64].map(|bits| match Denormals::of(step.module(), step.function(), bits) {
-            Denormals { is_dynamic: true, .. } => {
-                step.input(if bits == 32 { "single denormals" } else { "other denormals" }, Ty::scalar(2))
-            }
-            Denormals { kept, .. } => step.constant(Ty::scalar(2), kept.into()),
-        });
-        step.concat(Ty::S32, &[step.constant(Ty::scalar(4), 0), single, other, step.constant(Ty::scalar(24), 0)])
+        let [single, other] =
+            [32, 64].map(
+                |bits| match Denormals::of(step.module(), step.function(), bits) {
+                    Denormals {
+                        is_dynamic: true, ..
+                    } => step.input(
+                        if bits == 32 {
+                            "single denormals"
+                        } else {
+                            "other denormals"
+                        },
+                        Ty::scalar(2),
+                    ),
+                    Denormals { kept, .. } => step.constant(Ty::scalar(2), kept.into()),
+                },
+            );
+        step.concat(
+            Ty::S32,
+            &[
+                step.constant(Ty::scalar(4), 0),
+                single,
+                other,
+                step.constant(Ty::scalar(24), 0),
+            ],
+        )
     })
 }
 
 /// The register's name and value, and the field's offset and size.
 fn locate<'g>(step: &Step<'g>, field: i64) -> (String, Value<'g>, u32, u32) {
-    let (number, offset) = (field & 63, (field >> 6 & 31) as u32);
-    let name = if number == MODE_REGISTER { "mode".to_owned() } else { format!("hardware register {number}") };
-    let value = if number == MODE_REGISTER { mode(step) } else { step.state(&name, || step.input(&name, Ty::S32)) };
-    (name, value, offset, ((field >> 11 & 31) as u32 + 1).min(32 - offset))
+    let number = field & 63;
+    let offset = (field >> 6 & 31) as u32;
+    let name = if number == MODE_REGISTER {
+        "mode".to_owned()
+    } else {
+        format!("hardware register {number}")
+    };
+    let value = if number == MODE_REGISTER {
+        mode(step)
+    } else {
+        step.state(&name, || step.input(&name, Ty::S32))
+    };
+    (
+        name,
+        value,
+        offset,
+        ((field >> 11 & 31) as u32 + 1).min(32 - offset),
+    )
 }
 
 fn read_field<'g>(step: &Step<'g>, field: i64) -> Value<'g> {

@@ -12,7 +12,8 @@ const ZERO: i64 = 0x60;
 const DENORMAL: i64 = 0x90;
 
 pub(super) fn define(step: &Step, name: &str) -> bool {
-    let (ty, arg) = (step.result_ty(0), |index| step.arg(index));
+    let ty = step.result_ty(0);
+    let arg = |index| step.arg(index);
     let result = match name {
         "rcp" | "G_AMDGPU_RCP_IFLAG" => estimate(step, Estimate::Reciprocal, arg(0)),
         "rsq" => estimate(step, Estimate::ReciprocalRoot, arg(0)),
@@ -22,41 +23,81 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         "sin" if ty != Ty::S64 => estimate(step, Estimate::Sine, arg(0)),
         "cos" if ty != Ty::S64 => estimate(step, Estimate::Cosine, arg(0)),
         "rsq.clamp" => {
-            let largest = float(step, ty, if ty == Ty::S64 { f64::MAX } else { f32::MAX.into() });
-            let capped = step.op(FminnumIeee, &[estimate(step, Estimate::ReciprocalRoot, arg(0)), largest]);
+            let largest = float(
+                step,
+                ty,
+                if ty == Ty::S64 {
+                    f64::MAX
+                } else {
+                    f32::MAX.into()
+                },
+            );
+            let capped = step.op(
+                FminnumIeee,
+                &[estimate(step, Estimate::ReciprocalRoot, arg(0)), largest],
+            );
             step.op(FmaxnumIeee, &[capped, step.op(Fneg, &[largest])])
         }
-        "fdiv.fast" => step.op(Operation::from(Fdiv).with_flags(crate::mir::Flags::AFN), &[arg(0), arg(1)]),
+        "fdiv.fast" => step.op(
+            Operation::from(Fdiv).with_flags(crate::mir::Flags::AFN),
+            &[arg(0), arg(1)],
+        ),
         "fract" => {
             let fraction = step.op(Fsub, &[arg(0), step.op(Ffloor, &[arg(0)])]);
-            step.op(Fminimum, &[fraction, step.with(Sub, float(step, ty, 1.0), 1)])
+            step.op(
+                Fminimum,
+                &[fraction, step.with(Sub, float(step, ty, 1.0), 1)],
+            )
         }
         "fmul.legacy" => {
-            let has_zero = step.op(Or, &[0, 1].map(|index| step.test(Predicate::Oeq, arg(index), 0)));
-            step.choose_by(has_zero, step.constant(ty, 0), step.op(Fmul, &[arg(0), arg(1)]))
+            let has_zero = step.op(
+                Or,
+                &[0, 1].map(|index| step.test(Predicate::Oeq, arg(index), 0)),
+            );
+            step.choose_by(
+                has_zero,
+                step.constant(ty, 0),
+                step.op(Fmul, &[arg(0), arg(1)]),
+            )
         }
         "frexp.mant" => step.op(Ffrexp, &[arg(0)]),
         "frexp.exp" => {
             let exponent = step.apply_to_two(Ffrexp, [arg(0).ty(), ty], &[arg(0)])[1];
-            step.choose_by(is_in(step, arg(0), NAN | INFINITE), step.constant(ty, 0), exponent)
+            step.choose_by(
+                is_in(step, arg(0), NAN | INFINITE),
+                step.constant(ty, 0),
+                exponent,
+            )
         }
         "fmed3" | "G_AMDGPU_FMED3" => median(step, [0, 1, 2].map(arg)),
-        "G_AMDGPU_FMIN_LEGACY" => step.choose_by(step.apply(Predicate::Olt, Ty::S1, &[arg(0), arg(1)]), arg(0), arg(1)),
-        "G_AMDGPU_FMAX_LEGACY" => step.choose_by(step.apply(Predicate::Oge, Ty::S1, &[arg(0), arg(1)]), arg(0), arg(1)),
+        "G_AMDGPU_FMIN_LEGACY" => step.choose_by(
+            step.apply(Predicate::Olt, Ty::S1, &[arg(0), arg(1)]),
+            arg(0),
+            arg(1),
+        ),
+        "G_AMDGPU_FMAX_LEGACY" => step.choose_by(
+            step.apply(Predicate::Oge, Ty::S1, &[arg(0), arg(1)]),
+            arg(0),
+            arg(1),
+        ),
         "div.scale" => {
             let (scaled, is_uneven) = scale(step, arg(0), arg(1), step.immediate(2) != 0);
             step.set_result(1, is_uneven);
             scaled
         }
         "div.fmas" => {
-            let (limits, [x, y, z]) = (Limits::of(ty), [0, 1, 2].map(arg));
+            let limits = Limits::of(ty);
+            let [x, y, z] = [0, 1, 2].map(arg);
             let is_large = step.test(Predicate::Sgt, exponent(step, z), 0);
             let shift = step.choose_by(
                 is_large,
                 step.constant(Ty::S32, limits.shift),
                 step.constant(Ty::S32, limits.shift.wrapping_neg()),
             );
-            step.scaled_fma([x, y, z], step.choose_by(arg(3), shift, step.constant(Ty::S32, 0)))
+            step.scaled_fma(
+                [x, y, z],
+                step.choose_by(arg(3), shift, step.constant(Ty::S32, 0)),
+            )
         }
         "div.fixup" => fix_up(step, [0, 1, 2].map(arg)),
         _ => return false,
@@ -67,17 +108,28 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
 
 pub(super) fn float<'g>(step: &Step<'g>, ty: Ty, value: f64) -> Value<'g> {
     let double = step.constant(Ty::S64, value.to_bits());
-    if ty.bits() == 64 { double } else { step.apply(Fptrunc, ty, &[double]) }
+    if ty.bits() == 64 {
+        double
+    } else {
+        step.apply(Fptrunc, ty, &[double])
+    }
 }
 
 pub(super) fn is_in<'g>(step: &Step<'g>, x: Value<'g>, classes: i64) -> Value<'g> {
-    step.apply(Operation::from(IsFpclass).with_immediate(classes), Ty::S1, &[x])
+    step.apply(
+        Operation::from(IsFpclass).with_immediate(classes),
+        Ty::S1,
+        &[x],
+    )
 }
 
 /// With a NaN among them, it is the least of the others.
 pub(super) fn median<'g>(step: &Step<'g>, [x, y, z]: [Value<'g>; 3]) -> Value<'g> {
-    let (low, high) = (step.op(FminnumIeee, &[x, y]), step.op(FmaxnumIeee, &[x, y]));
-    let has_nan = [y, z].iter().fold(is_in(step, x, NAN), |any, &value| step.op(Or, &[any, is_in(step, value, NAN)]));
+    let low = step.op(FminnumIeee, &[x, y]);
+    let high = step.op(FmaxnumIeee, &[x, y]);
+    let has_nan = [y, z].iter().fold(is_in(step, x, NAN), |any, &value| {
+        step.op(Or, &[any, is_in(step, value, NAN)])
+    });
     step.choose_by(
         has_nan,
         step.op(FminnumIeee, &[low, z]),
@@ -106,29 +158,69 @@ struct Limits {
 impl Limits {
     fn of(ty: Ty) -> Limits {
         match ty.bits() {
-            64 => Limits { fraction: 52, bias: 1023, shift: 128, gap: 768 },
-            16 => Limits { fraction: 10, bias: 15, shift: 0, gap: 0 },
-            _ => Limits { fraction: 23, bias: 127, shift: 64, gap: 96 },
+            64 => Limits {
+                fraction: 52,
+                bias: 1023,
+                shift: 128,
+                gap: 768,
+            },
+            16 => Limits {
+                fraction: 10,
+                bias: 15,
+                shift: 0,
+                gap: 0,
+            },
+            _ => Limits {
+                fraction: 23,
+                bias: 127,
+                shift: 64,
+                gap: 96,
+            },
         }
     }
 }
 
 /// Unbiased, and true for denormals too.
 fn exponent<'g>(step: &Step<'g>, x: Value<'g>) -> Value<'g> {
-    let (Limits { fraction, bias, .. }, size) = (Limits::of(x.ty()), x.ty().bits());
-    let field = step.extend(Zext, x.slice(fraction, Ty::scalar(size.saturating_sub(fraction + 1))), 32);
-    let of_denormal =
-        step.op(Sub, &[step.constant(Ty::S32, 0), step.apply(Ctlz, Ty::S32, &[x.slice(0, Ty::scalar(fraction))])]);
-    step.with(Sub, step.choose_by(step.test(Predicate::Eq, field, 0), of_denormal, field), bias)
+    let Limits { fraction, bias, .. } = Limits::of(x.ty());
+    let size = x.ty().bits();
+    let field = step.extend(
+        Zext,
+        x.slice(fraction, Ty::scalar(size.saturating_sub(fraction + 1))),
+        32,
+    );
+    let of_denormal = step.op(
+        Sub,
+        &[
+            step.constant(Ty::S32, 0),
+            step.apply(Ctlz, Ty::S32, &[x.slice(0, Ty::scalar(fraction))]),
+        ],
+    );
+    step.with(
+        Sub,
+        step.choose_by(step.test(Predicate::Eq, field, 0), of_denormal, field),
+        bias,
+    )
 }
 
 /// One operand of a division, scaled; and whether the two are scaled unevenly.
-fn scale<'g>(step: &Step<'g>, dividend: Value<'g>, divisor: Value<'g>, wants_dividend: bool) -> (Value<'g>, Value<'g>) {
-    let Limits { fraction, bias, shift, gap } = Limits::of(dividend.ty());
-    let (top, bottom) = (exponent(step, dividend), exponent(step, divisor));
+fn scale<'g>(
+    step: &Step<'g>,
+    dividend: Value<'g>,
+    divisor: Value<'g>,
+    wants_dividend: bool,
+) -> (Value<'g>, Value<'g>) {
+    let Limits {
+        fraction,
+        bias,
+        shift,
+        gap,
+    } = Limits::of(dividend.ty());
+    let top = exponent(step, dividend);
+    let bottom = exponent(step, divisor);
     let distance = step.op(Sub, &[top, bottom]);
-    let (is_huge, is_tiny) =
-        (step.test(Predicate::Sge, bottom, bias - 1), step.test(Predicate::Sle, distance, 1u64.wrapping_sub(bias)));
+    let is_huge = step.test(Predicate::Sge, bottom, bias - 1);
+    let is_tiny = step.test(Predicate::Sle, distance, 1u64.wrapping_sub(bias));
     let down = shift.wrapping_neg();
     // The first that holds gives the powers of two for the dividend and the divisor.
     let cases = [
@@ -137,30 +229,68 @@ fn scale<'g>(step: &Step<'g>, dividend: Value<'g>, divisor: Value<'g>, wants_div
         (step.op(And, &[is_huge, is_tiny]), [0, down]),
         (is_huge, [down, down]),
         (is_tiny, [shift, 0]),
-        (step.test(Predicate::Sle, top, (u64::from(fraction) + 1).wrapping_sub(bias)), [shift, shift]),
+        (
+            step.test(
+                Predicate::Sle,
+                top,
+                (u64::from(fraction) + 1).wrapping_sub(bias),
+            ),
+            [shift, shift],
+        ),
     ];
     let power = |side: usize| {
-        cases.iter().rev().fold(step.constant(Ty::S32, 0), |later, (holds, powers)| {
-            step.choose_by(*holds, step.constant(Ty::S32, powers[side]), later)
-        })
+        cases
+            .iter()
+            .rev()
+            .fold(step.constant(Ty::S32, 0), |later, (holds, powers)| {
+                step.choose_by(*holds, step.constant(Ty::S32, powers[side]), later)
+            })
     };
-    let (operand, zero) =
-        (if wants_dividend { dividend } else { divisor }, step.op(Fneg, &[step.constant(dividend.ty(), 0)]));
-    let scaled = step.scaled_fma([operand, float(step, operand.ty(), 1.0), zero], power(usize::from(!wants_dividend)));
-    (scaled, step.apply(Predicate::Ne, Ty::S1, &[power(0), power(1)]))
+    let operand = if wants_dividend { dividend } else { divisor };
+    let zero = step.op(Fneg, &[step.constant(dividend.ty(), 0)]);
+    let scaled = step.scaled_fma(
+        [operand, float(step, operand.ty(), 1.0), zero],
+        power(usize::from(!wants_dividend)),
+    );
+    (
+        scaled,
+        step.apply(Predicate::Ne, Ty::S1, &[power(0), power(1)]),
+    )
 }
 
 /// The quotient with the right sign, or what zeros, infinities, NaNs and exponents far apart make of it.
 fn fix_up<'g>(step: &Step<'g>, [quotient, divisor, dividend]: [Value<'g>; 3]) -> Value<'g> {
-    let (ty, Limits { fraction, bias, .. }) = (quotient.ty(), Limits::of(quotient.ty()));
+    let ty = quotient.ty();
+    let Limits { fraction, bias, .. } = Limits::of(quotient.ty());
     let distance = step.op(Sub, &[exponent(step, dividend), exponent(step, divisor)]);
-    let is_special = |x| step.op(Or, &[is_in(step, x, NAN | INFINITE | ZERO), step.test(Predicate::Oeq, x, 0)]);
-    let overflows = step.op(Or, &[step.test(Predicate::Sgt, distance, bias + 1), is_in(step, quotient, NAN)]);
+    let is_special = |x| {
+        step.op(
+            Or,
+            &[
+                is_in(step, x, NAN | INFINITE | ZERO),
+                step.test(Predicate::Oeq, x, 0),
+            ],
+        )
+    };
+    let overflows = step.op(
+        Or,
+        &[
+            step.test(Predicate::Sgt, distance, bias + 1),
+            is_in(step, quotient, NAN),
+        ],
+    );
     let magnitude = step.choose_by(overflows, float(step, ty, f64::INFINITY), quotient);
-    let underflows = step.test(Predicate::Slt, distance, (bias + u64::from(fraction)).wrapping_neg());
+    let underflows = step.test(
+        Predicate::Slt,
+        distance,
+        (bias + u64::from(fraction)).wrapping_neg(),
+    );
     let signed = step.op(
         Fcopysign,
-        &[step.choose_by(underflows, step.constant(ty, 0), magnitude), step.op(Xor, &[dividend, divisor])],
+        &[
+            step.choose_by(underflows, step.constant(ty, 0), magnitude),
+            step.op(Xor, &[dividend, divisor]),
+        ],
     );
     step.choose_by(
         step.op(Or, &[is_special(dividend), is_special(divisor)]),

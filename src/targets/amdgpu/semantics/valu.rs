@@ -42,15 +42,26 @@ const PLAIN: [(&str, Opcode); 14] = [
 ];
 
 pub(super) fn define(step: &Step, name: &str) -> bool {
-    let Some(name) = name.strip_prefix("V_").filter(|name| name.starts_with("PK_") || name.ends_with("_e64")) else {
+    let Some(name) = name
+        .strip_prefix("V_")
+        .filter(|name| name.starts_with("PK_") || name.ends_with("_e64"))
+    else {
         return false;
     };
     let name = name.trim_end_matches("_e64");
-    let (nested, plain) = (NESTED.iter().find(|row| row.0 == name), PLAIN.iter().find(|row| row.0 == name));
-    let count = if plain.is_some_and(|row| row.1 != Fma) { 2 } else { 3 };
-    let (is_packed, is_float) = (name.starts_with("PK_"), name.ends_with("F32"));
+    let nested = NESTED.iter().find(|row| row.0 == name);
+    let plain = PLAIN.iter().find(|row| row.0 == name);
+    let count = if plain.is_some_and(|row| row.1 != Fma) {
+        2
+    } else {
+        3
+    };
+    let is_packed = name.starts_with("PK_");
+    let is_float = name.ends_with("F32");
     // A clamp on packed lanes saturates, which is not modelled.
-    if nested.is_none() && plain.is_none() && name != "MED3_U32" || is_packed && step.immediate(2 * count) != 0 {
+    if nested.is_none() && plain.is_none() && name != "MED3_U32"
+        || is_packed && step.immediate(2 * count) != 0
+    {
         return false;
     }
     let word = |index: usize| step.extend(Anyext, step.arg(index), 32);
@@ -60,8 +71,19 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         _ => word(index),
     };
     let sources: Vec<Value> = (0..count).map(source).collect();
-    let apply =
-        |opcode, x, y| step.op(in_mode(step, opcode), &[x, if opcode == Shl { step.with(And, y, 31) } else { y }]);
+    let apply = |opcode, x, y| {
+        step.op(
+            in_mode(step, opcode),
+            &[
+                x,
+                if opcode == Shl {
+                    step.with(And, y, 31)
+                } else {
+                    y
+                },
+            ],
+        )
+    };
     let result = match (nested, plain, &sources[..]) {
         (Some(&(_, outer, inner)), _, &[x, y, z]) => apply(outer, apply(inner, x, y), z),
         (_, Some(&(_, opcode)), _) => step.op(in_mode(step, opcode), &sources),
@@ -74,7 +96,12 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
     step.set_result(
         0,
         if is_float {
-            finished(step, result, step.immediate(2 * count) != 0, step.immediate(2 * count + 1))
+            finished(
+                step,
+                result,
+                step.immediate(2 * count) != 0,
+                step.immediate(2 * count + 1),
+            )
         } else {
             result
         },
@@ -92,24 +119,51 @@ fn in_mode(step: &Step, opcode: Opcode) -> Opcode {
 }
 
 fn modified<'g>(step: &Step<'g>, x: Value<'g>, modifiers: i64) -> Value<'g> {
-    let x = if modifiers & 2 != 0 { step.op(Fabs, &[x]) } else { x };
-    if modifiers & 1 != 0 { step.op(Fneg, &[x]) } else { x }
+    let x = if modifiers & 2 != 0 {
+        step.op(Fabs, &[x])
+    } else {
+        x
+    };
+    if modifiers & 1 != 0 {
+        step.op(Fneg, &[x])
+    } else {
+        x
+    }
 }
 
 /// For the lower lane, bit 0 negates and bit 2 takes the upper half. Bits 1 and 3 do so for the upper lane.
 fn halves<'g>(step: &Step<'g>, word: Value<'g>, modifiers: i64) -> Value<'g> {
     let lanes = [0, 1].map(|lane| {
-        modified(step, word.slice(16 * (modifiers >> (2 + lane) & 1) as u32, Ty::S16), modifiers >> lane & 1)
+        modified(
+            step,
+            word.slice(16 * (modifiers >> (2 + lane) & 1) as u32, Ty::S16),
+            modifiers >> lane & 1,
+        )
     });
     step.concat(Ty::vector(2, Ty::S16), &lanes)
 }
 
 fn finished<'g>(step: &Step<'g>, mut x: Value<'g>, clamps: bool, multiplier: i64) -> Value<'g> {
-    let is_off =
-        |key| step.function().header_value(&["machineFunctionInfo", "mode", key]).is_some_and(|value| value == "false");
+    let is_off = |key| {
+        step.function()
+            .header_value(&["machineFunctionInfo", "mode", key])
+            .is_some_and(|value| value == "false")
+    };
     let [zero, one] = [0.0, 1.0].map(|value| float(step, Ty::S32, value));
     if (1..4).contains(&multiplier) && is_off("ieee") && is_off("fp32-output-denormals") {
-        x = step.op(Fadd, &[step.op(Fmul, &[x, float(step, Ty::S32, [2.0, 4.0, 0.5][multiplier as usize - 1])]), zero]);
+        x = step.op(
+            Fadd,
+            &[
+                step.op(
+                    Fmul,
+                    &[
+                        x,
+                        float(step, Ty::S32, [2.0, 4.0, 0.5][multiplier as usize - 1]),
+                    ],
+                ),
+                zero,
+            ],
+        );
     }
     let clamped = step.op(Fminimumnum, &[step.op(Fmaximumnum, &[x, zero]), one]);
     match (clamps, is_off("dx10-clamp")) {

@@ -19,13 +19,27 @@ struct Forms {
 fn all_forms() -> &'static [Forms] {
     static FORMS: OnceLock<Vec<Forms>> = OnceLock::new();
     let forms = |instruction: &'static Instruction| {
-        let (picks, (count, bits)): (Vec<Bytes>, _) =
-            (instruction.immediates().map(|it| instruction.picks(it)).collect(), instruction.fields);
-        let varies =
-            |field: u8, at: usize| (0..1usize << bits).any(|value| picks[value << (field * bits)][at] != picks[0][at]);
-        let governed =
-            (0..count).map(|field| (0..16).filter(|&at| varies(field, at)).map(|at| 1 << at).sum()).collect();
-        Forms { instruction, picks, governed }
+        let picks: Vec<Bytes> = instruction
+            .immediates()
+            .map(|it| instruction.picks(it))
+            .collect();
+        let (count, bits) = instruction.fields;
+        let varies = |field: u8, at: usize| {
+            (0..1usize << bits).any(|value| picks[value << (field * bits)][at] != picks[0][at])
+        };
+        let governed = (0..count)
+            .map(|field| {
+                (0..16)
+                    .filter(|&at| varies(field, at))
+                    .map(|at| 1 << at)
+                    .sum()
+            })
+            .collect();
+        Forms {
+            instruction,
+            picks,
+            governed,
+        }
     };
     FORMS.get_or_init(|| INSTRUCTIONS.iter().map(forms).collect())
 }
@@ -33,7 +47,9 @@ fn all_forms() -> &'static [Forms] {
 impl Forms {
     fn can_take(&self, first: &Sequence, second: &Sequence) -> bool {
         !self.instruction.saturates
-            || [first, second].iter().all(|it| it.bytes.iter().skip(1).step_by(2).all(|&byte| byte == ZERO))
+            || [first, second]
+                .iter()
+                .all(|it| it.bytes.iter().skip(1).step_by(2).all(|&byte| byte == ZERO))
     }
 
     /// The immediate with which it makes `goal`, found field by field.
@@ -48,17 +64,27 @@ impl Forms {
         };
         let bits = self.instruction.fields.1;
         let field = |(field, &places): (u8, &u16)| {
-            (0..1 << bits).map(|value| value << (field * bits)).find(|&it| agrees(it, places))
+            (0..1 << bits)
+                .map(|value| value << (field * bits))
+                .find(|&it| agrees(it, places))
         };
-        let immediate: usize = (0..).zip(&self.governed).map(field).sum::<Option<usize>>()?;
+        let immediate: usize = (0..)
+            .zip(&self.governed)
+            .map(field)
+            .sum::<Option<usize>>()?;
         agrees(immediate, u16::MAX).then_some(immediate as u8)
     }
 
     /// What each operand must hold for the result to be `goal`.
     fn operand_goals(&self, immediate: usize, goal: &Bytes) -> Option<[Bytes; 2]> {
         let mut goals = [[ANY; 16]; 2];
-        for (&pick, &wanted) in self.picks[immediate].iter().zip(goal).filter(|pair| *pair.1 != ANY) {
-            let (operand, at) = (goals.get_mut(usize::from(pick / 16))?, usize::from(pick % 16));
+        for (&pick, &wanted) in self.picks[immediate]
+            .iter()
+            .zip(goal)
+            .filter(|pair| *pair.1 != ANY)
+        {
+            let operand = goals.get_mut(usize::from(pick / 16))?;
+            let at = usize::from(pick % 16);
             if ![ANY, wanted].contains(&std::mem::replace(&mut operand[at], wanted)) {
                 return None;
             }
@@ -79,8 +105,16 @@ pub struct Search {
 
 impl Search {
     pub fn new(has: impl Fn(&str) -> bool) -> Search {
-        let forms = all_forms().iter().filter(|forms| has(forms.instruction.feature)).collect();
-        Search { forms, sources: [0, 1].map(Sequence::source), has_pshufb: has("ssse3"), has_pblendvb: has("sse4_1") }
+        let forms = all_forms()
+            .iter()
+            .filter(|forms| has(forms.instruction.feature))
+            .collect();
+        Search {
+            forms,
+            sources: [0, 1].map(Sequence::source),
+            has_pshufb: has("ssse3"),
+            has_pblendvb: has("sse4_1"),
+        }
     }
 
     pub fn shortest(&self, goal: &Bytes) -> Sequence {
@@ -91,23 +125,40 @@ impl Search {
 
     fn within(&self, goal: &Bytes, may_split: bool) -> Sequence {
         let needed = members(goal);
-        let used: Vec<&Sequence> = self.sources.iter().filter(|source| members(&source.bytes) & needed != 0).collect();
+        let used: Vec<&Sequence> = self
+            .sources
+            .iter()
+            .filter(|source| members(&source.bytes) & needed != 0)
+            .collect();
         let (Some(&first), Some(&second)) = (used.first(), used.last()) else {
-            return if goal.contains(&ZERO) { Sequence::zero() } else { self.sources[0].clone() };
+            return if goal.contains(&ZERO) {
+                Sequence::zero()
+            } else {
+                self.sources[0].clone()
+            };
         };
-        if let Some(short) = self.one_step(goal, first, second).or_else(|| self.one_step(goal, second, first)) {
+        if let Some(short) = self
+            .one_step(goal, first, second)
+            .or_else(|| self.one_step(goal, second, first))
+        {
             return short;
         }
         let zero = Sequence::zero();
-        let partner = if used.len() == 1 && goal.contains(&ZERO) { &zero } else { second };
+        let partner = if used.len() == 1 && goal.contains(&ZERO) {
+            &zero
+        } else {
+            second
+        };
         let starts = self.first_steps(needed, first, partner);
         let finish = |start: &Sequence| {
-            [start, first, second]
-                .iter()
-                .find_map(|other| self.one_step(goal, start, other).or_else(|| self.one_step(goal, other, start)))
+            [start, first, second].iter().find_map(|other| {
+                self.one_step(goal, start, other)
+                    .or_else(|| self.one_step(goal, other, start))
+            })
         };
-        let mut best =
-            [first, partner].iter().find_map(|it| self.one_step(goal, it, if it.cost == 0 { partner } else { first }));
+        let mut best = [first, partner]
+            .iter()
+            .find_map(|it| self.one_step(goal, it, if it.cost == 0 { partner } else { first }));
         for start in &starts {
             if best.as_ref().is_some_and(|best| best.cost <= 2) {
                 break;
@@ -117,13 +168,20 @@ impl Search {
         if let Some(best) = best.as_ref().filter(|best| best.cost <= 2) {
             return best.clone();
         }
-        let complete = starts.iter().filter(|start| members(&start.bytes) & needed == needed && !self.has_pshufb);
+        let complete = starts
+            .iter()
+            .filter(|start| members(&start.bytes) & needed == needed && !self.has_pshufb);
         let simple = complete.filter(|start| !matches!(&*start.last, super::sequence::Step::Listed(it, n, _) if it.operands == 1 || it.fields.0 == 4 && n & 3 >= n >> 2 & 3));
         let arranged = simple
             .chain(used.iter().copied().filter(|_| used.len() == 1))
             .filter_map(|start| words::arrange(goal, start));
-        let splits = if may_split { self.splits(goal, used.len() == 2) } else { Vec::new() };
-        cheapest(best.into_iter().chain(arranged).chain(splits)).unwrap_or_else(|| self.by_parts(goal))
+        let splits = if may_split {
+            self.splits(goal, used.len() == 2)
+        } else {
+            Vec::new()
+        };
+        cheapest(best.into_iter().chain(arranged).chain(splits))
+            .unwrap_or_else(|| self.by_parts(goal))
     }
 
     /// `first` itself, or one instruction on it and `second`.
@@ -135,7 +193,12 @@ impl Search {
             return None;
         }
         let listed = |forms: &&&Forms| {
-            Some(Sequence::listed(forms.instruction, forms.fit(goal, &first.bytes, &second.bytes)?, first, second))
+            Some(Sequence::listed(
+                forms.instruction,
+                forms.fit(goal, &first.bytes, &second.bytes)?,
+                first,
+                second,
+            ))
         };
         let is_in_place = |at: usize| [ANY, first.bytes[at], second.bytes[at]].contains(&goal[at]);
         self.forms
@@ -145,20 +208,29 @@ impl Search {
             .or_else(|| Some(first.clone().cleared(goal)).filter(|it| meets(&it.bytes, goal)))
             .or_else(|| first.permuted(goal).filter(|_| self.has_pshufb))
             .or_else(|| {
-                (self.has_pblendvb && (0..16).all(is_in_place)).then(|| first.clone().blended(second.clone(), goal))
+                (self.has_pblendvb && (0..16).all(is_in_place))
+                    .then(|| first.clone().blended(second.clone(), goal))
             })
     }
 
     /// Each distinct result of one instruction that, with one of the operands, still has all that is `needed`.
     fn first_steps(&self, needed: u32, first: &Sequence, second: &Sequence) -> Vec<Sequence> {
-        let (mut steps, mut seen) = (Vec::new(), hashbrown::HashSet::new());
-        for (x, y) in [(first, second), (second, first), (first, first), (second, second)] {
+        let mut steps = Vec::new();
+        let mut seen = hashbrown::HashSet::new();
+        for (x, y) in [
+            (first, second),
+            (second, first),
+            (first, first),
+            (second, second),
+        ] {
             for forms in self.forms.iter().filter(|forms| forms.can_take(x, y)) {
                 for (immediate, picks) in forms.picks.iter().enumerate() {
                     let bytes = picked(picks, &x.bytes, &y.bytes);
                     let lacking = needed & !members(&bytes);
-                    let is_useful =
-                        lacking != needed && [first, second].iter().any(|other| lacking & !members(&other.bytes) == 0);
+                    let is_useful = lacking != needed
+                        && [first, second]
+                            .iter()
+                            .any(|other| lacking & !members(&other.bytes) == 0);
                     if is_useful && seen.insert(bytes) {
                         steps.push(Sequence::listed(forms.instruction, immediate as u8, x, y));
                     }
@@ -172,19 +244,33 @@ impl Search {
     fn splits(&self, goal: &Bytes, has_two_sources: bool) -> Vec<Sequence> {
         let is_one_source = |goal: &Bytes| members(goal) & 0xffff == 0 || members(goal) >> 16 == 0;
         let mut found = vec![self.by_parts(goal)];
-        for forms in self.forms.iter().filter(|forms| forms.instruction.operands == 2 && forms.instruction.fields.1 < 2)
+        for forms in self
+            .forms
+            .iter()
+            .filter(|forms| forms.instruction.operands == 2 && forms.instruction.fields.1 < 2)
         {
-            let mut goals =
-                (0..forms.picks.len()).filter_map(|immediate| Some((immediate, forms.operand_goals(immediate, goal)?)));
-            let is_simpler =
-                |goals: &[Bytes; 2]| forms.instruction.saturates && !self.has_pshufb || goals.iter().all(is_one_source);
-            if let Some((immediate, [first, second])) =
-                goals.find(|(_, goals)| is_simpler(goals) && (has_two_sources || forms.picks.len() == 1))
+            let mut goals = (0..forms.picks.len())
+                .filter_map(|immediate| Some((immediate, forms.operand_goals(immediate, goal)?)));
+            let is_simpler = |goals: &[Bytes; 2]| {
+                forms.instruction.saturates && !self.has_pshufb || goals.iter().all(is_one_source)
+            };
+            if let Some((immediate, [first, second])) = goals
+                .find(|(_, goals)| is_simpler(goals) && (has_two_sources || forms.picks.len() == 1))
             {
-                let (first, other) = (self.within(&first, false), second);
-                let second = if meets(&first.bytes, &other) { first.clone() } else { self.within(&other, false) };
+                let first = self.within(&first, false);
+                let other = second;
+                let second = if meets(&first.bytes, &other) {
+                    first.clone()
+                } else {
+                    self.within(&other, false)
+                };
                 // A byte that the goal leaves open may saturate.
-                found.push(Sequence::listed(forms.instruction, immediate as u8, &first, &second));
+                found.push(Sequence::listed(
+                    forms.instruction,
+                    immediate as u8,
+                    &first,
+                    &second,
+                ));
             }
         }
         found
@@ -193,17 +279,30 @@ impl Search {
     /// Always succeeds: each source's bytes go to their places with zeros between them, and the parts are merged. Without
     /// `PSHUFB` a part is moved in 16-bit lanes, so its bytes must agree in which half of a lane they come from and go to.
     fn by_parts(&self, goal: &Bytes) -> Sequence {
-        let is_own = |source: usize, at: usize| goal[at] < 32 && usize::from(goal[at] / 16) == source;
+        let is_own =
+            |source: usize, at: usize| goal[at] < 32 && usize::from(goal[at] / 16) == source;
         let part = |is_member: &dyn Fn(usize) -> bool| -> Bytes {
-            std::array::from_fn(|at| if is_member(at) || goal[at] == ANY { goal[at] } else { ZERO })
+            std::array::from_fn(|at| {
+                if is_member(at) || goal[at] == ANY {
+                    goal[at]
+                } else {
+                    ZERO
+                }
+            })
         };
         let mut parts = Vec::new();
-        for (index, source) in self.sources.iter().enumerate().filter(|&(index, _)| (0..16).any(|at| is_own(index, at)))
+        for (index, source) in self
+            .sources
+            .iter()
+            .enumerate()
+            .filter(|&(index, _)| (0..16).any(|at| is_own(index, at)))
         {
             let whole = part(&|at| is_own(index, at));
-            if let Some(short) =
-                cheapest(self.one_step(&whole, source, source).into_iter().chain(words::arrange(&whole, source)))
-            {
+            if let Some(short) = cheapest(
+                self.one_step(&whole, source, source)
+                    .into_iter()
+                    .chain(words::arrange(&whole, source)),
+            ) {
                 parts.push(short);
                 continue;
             }
@@ -213,10 +312,20 @@ impl Search {
                     .iter()
                     .find(|it| it.name == ["PSRLWri", "PSLLWri"][to])
                     .filter(|_| usize::from(from) != to);
-                let moved = shift.map_or_else(|| source.clone(), |shift| Sequence::listed(shift, 1, source, source));
-                parts.extend((members(&piece) != 0).then(|| words::arrange(&piece, &moved)).flatten());
+                let moved = shift.map_or_else(
+                    || source.clone(),
+                    |shift| Sequence::listed(shift, 1, source, source),
+                );
+                parts.extend(
+                    (members(&piece) != 0)
+                        .then(|| words::arrange(&piece, &moved))
+                        .flatten(),
+                );
             }
         }
-        parts.into_iter().reduce(Sequence::merged).unwrap_or_else(Sequence::zero)
+        parts
+            .into_iter()
+            .reduce(Sequence::merged)
+            .unwrap_or_else(Sequence::zero)
     }
 }

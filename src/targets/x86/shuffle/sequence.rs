@@ -29,12 +29,18 @@ pub enum Step {
 
 /// Whether `bytes` has all that `goal` asks for.
 pub fn meets(bytes: &Bytes, goal: &Bytes) -> bool {
-    bytes.iter().zip(goal).all(|(&byte, &wanted)| wanted == ANY || byte == wanted)
+    bytes
+        .iter()
+        .zip(goal)
+        .all(|(&byte, &wanted)| wanted == ANY || byte == wanted)
 }
 
 /// One bit for each byte of the sources that occurs.
 pub fn members(bytes: &Bytes) -> u32 {
-    bytes.iter().filter(|&&byte| byte < 32).fold(0, |set, &byte| set | 1 << byte)
+    bytes
+        .iter()
+        .filter(|&&byte| byte < 32)
+        .fold(0, |set, &byte| set | 1 << byte)
 }
 
 /// What `picks` make of two registers.
@@ -48,11 +54,19 @@ pub fn picked(picks: &Bytes, first: &Bytes, second: &Bytes) -> Bytes {
 
 impl Sequence {
     fn new(bytes: Bytes, cost: u32, last: Step) -> Sequence {
-        Sequence { bytes, cost, last: Rc::new(last) }
+        Sequence {
+            bytes,
+            cost,
+            last: Rc::new(last),
+        }
     }
 
     pub fn source(index: usize) -> Sequence {
-        Sequence::new(std::array::from_fn(|at| (16 * index + at) as u8), 0, Step::Source(index))
+        Sequence::new(
+            std::array::from_fn(|at| (16 * index + at) as u8),
+            0,
+            Step::Source(index),
+        )
     }
 
     pub fn zero() -> Sequence {
@@ -60,28 +74,60 @@ impl Sequence {
     }
 
     /// An instruction with one operand ignores `second`.
-    pub fn listed(instruction: &'static Instruction, immediate: u8, first: &Sequence, second: &Sequence) -> Sequence {
-        let operands: Vec<Sequence> = [first, second].into_iter().take(instruction.operands).cloned().collect();
-        let second_cost =
-            if instruction.operands == 1 || Rc::ptr_eq(&first.last, &second.last) { 0 } else { second.cost };
+    pub fn listed(
+        instruction: &'static Instruction,
+        immediate: u8,
+        first: &Sequence,
+        second: &Sequence,
+    ) -> Sequence {
+        let operands: Vec<Sequence> = [first, second]
+            .into_iter()
+            .take(instruction.operands)
+            .cloned()
+            .collect();
+        let second_cost = if instruction.operands == 1 || Rc::ptr_eq(&first.last, &second.last) {
+            0
+        } else {
+            second.cost
+        };
         let bytes = picked(&instruction.picks(immediate), &first.bytes, &second.bytes);
-        Sequence::new(bytes, first.cost + second_cost + 1, Step::Listed(instruction, immediate, operands))
+        Sequence::new(
+            bytes,
+            first.cost + second_cost + 1,
+            Step::Listed(instruction, immediate, operands),
+        )
     }
 
     /// By `PSHUFB`, if `self` has every byte of `goal`.
     pub fn permuted(&self, goal: &Bytes) -> Option<Sequence> {
-        let control = goal.map(|wanted| self.bytes.iter().position(|&byte| byte == wanted).map_or(ZERO, |at| at as u8));
+        let control = goal.map(|wanted| {
+            self.bytes
+                .iter()
+                .position(|&byte| byte == wanted)
+                .map_or(ZERO, |at| at as u8)
+        });
         let bytes = picked(&control, &self.bytes, &self.bytes);
-        meets(&bytes, goal).then(|| Sequence::new(bytes, self.cost + 1, Step::Permute(self.clone(), control)))
+        meets(&bytes, goal)
+            .then(|| Sequence::new(bytes, self.cost + 1, Step::Permute(self.clone(), control)))
     }
 
     /// With zeros where `goal` has them.
     pub fn cleared(self, goal: &Bytes) -> Sequence {
-        let bytes = std::array::from_fn(|at| if goal[at] == ZERO { ZERO } else { self.bytes[at] });
+        let bytes = std::array::from_fn(|at| {
+            if goal[at] == ZERO {
+                ZERO
+            } else {
+                self.bytes[at]
+            }
+        });
         if bytes == self.bytes {
             self
         } else {
-            Sequence::new(bytes, self.cost + 1, Step::Keep(self, goal.map(|it| if it == ZERO { 0 } else { 0xff })))
+            Sequence::new(
+                bytes,
+                self.cost + 1,
+                Step::Keep(self, goal.map(|it| if it == ZERO { 0 } else { 0xff })),
+            )
         }
     }
 
@@ -96,9 +142,20 @@ impl Sequence {
 
     /// Each byte of `goal` from whichever of the two has it in place.
     pub fn blended(self, other: Sequence, goal: &Bytes) -> Sequence {
-        let mask: Bytes = std::array::from_fn(|at| if other.bytes[at] == goal[at] { 0xff } else { 0 });
-        let bytes = std::array::from_fn(|at| if mask[at] == 0 { self.bytes[at] } else { other.bytes[at] });
-        Sequence::new(bytes, self.cost + other.cost + 1, Step::Blend(self, other, mask))
+        let mask: Bytes =
+            std::array::from_fn(|at| if other.bytes[at] == goal[at] { 0xff } else { 0 });
+        let bytes = std::array::from_fn(|at| {
+            if mask[at] == 0 {
+                self.bytes[at]
+            } else {
+                other.bytes[at]
+            }
+        });
+        Sequence::new(
+            bytes,
+            self.cost + other.cost + 1,
+            Step::Blend(self, other, mask),
+        )
     }
 }
 

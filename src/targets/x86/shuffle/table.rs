@@ -22,12 +22,23 @@ pub struct Instruction {
 }
 
 const fn plain(name: &'static str, operands: usize, pick: fn(u8, u8) -> u8) -> Instruction {
-    Instruction { name, feature: "sse2", operands, fields: (0, 0), scale: 1, saturates: false, pick }
+    Instruction {
+        name,
+        feature: "sse2",
+        operands,
+        fields: (0, 0),
+        scale: 1,
+        saturates: false,
+        pick,
+    }
 }
 
 impl Instruction {
     const fn with(self, count: u8, bits: u8) -> Instruction {
-        Instruction { fields: (count, bits), ..self }
+        Instruction {
+            fields: (count, bits),
+            ..self
+        }
     }
 
     const fn needs(self, feature: &'static str) -> Instruction {
@@ -36,7 +47,10 @@ impl Instruction {
 
     /// A shift of lanes by whole bytes.
     const fn in_bits(self, field_bits: u8) -> Instruction {
-        Instruction { scale: 8, ..self.with(1, field_bits) }
+        Instruction {
+            scale: 8,
+            ..self.with(1, field_bits)
+        }
     }
 
     pub fn immediates(&self) -> impl Iterator<Item = u8> + use<> {
@@ -66,7 +80,11 @@ fn right(i: u8, size: u8, by: u8) -> u8 {
 }
 
 fn extend(i: u8, from: u8, to: u8) -> u8 {
-    if i % to < from { i / to * from + i % to } else { ZERO }
+    if i % to < from {
+        i / to * from + i % to
+    } else {
+        ZERO
+    }
 }
 
 /// The lane of the second operand that bits 7 and 6 name goes to the lane that bits 5 and 4 name; the rest clear lanes.
@@ -80,8 +98,22 @@ fn insert(i: u8, immediate: u8) -> u8 {
 
 pub static INSTRUCTIONS: [Instruction; 34] = [
     plain("PSHUFDri", 1, |i, n| 4 * field(n, i / 4) + i % 4).with(4, 2),
-    plain("PSHUFLWri", 1, |i, n| if i < 8 { 2 * field(n, i / 2) + i % 2 } else { i }).with(4, 2),
-    plain("PSHUFHWri", 1, |i, n| if i < 8 { i } else { 8 + 2 * field(n, i / 2 - 4) + i % 2 }).with(4, 2),
+    plain("PSHUFLWri", 1, |i, n| {
+        if i < 8 {
+            2 * field(n, i / 2) + i % 2
+        } else {
+            i
+        }
+    })
+    .with(4, 2),
+    plain("PSHUFHWri", 1, |i, n| {
+        if i < 8 {
+            i
+        } else {
+            8 + 2 * field(n, i / 2 - 4) + i % 2
+        }
+    })
+    .with(4, 2),
     plain("PUNPCKLBWrr", 2, |i, _| unpack(i, 1, 0)),
     plain("PUNPCKHBWrr", 2, |i, _| unpack(i, 1, 8)),
     plain("PUNPCKLWDrr", 2, |i, _| unpack(i, 2, 0)),
@@ -92,8 +124,14 @@ pub static INSTRUCTIONS: [Instruction; 34] = [
     plain("PUNPCKHQDQrr", 2, |i, _| unpack(i, 8, 8)),
     plain("MOVSSrr", 2, |i, _| if i < 4 { 16 + i } else { i }),
     plain("MOVSDrr", 2, |i, _| if i < 8 { 16 + i } else { i }),
-    plain("SHUFPDrri", 2, |i, n| i / 8 * 16 + 8 * (n >> (i / 8) & 1) + i % 8).with(2, 1),
-    plain("SHUFPSrri", 2, |i, n| i / 8 * 16 + 4 * field(n, i / 4) + i % 4).with(4, 2),
+    plain("SHUFPDrri", 2, |i, n| {
+        i / 8 * 16 + 8 * (n >> (i / 8) & 1) + i % 8
+    })
+    .with(2, 1),
+    plain("SHUFPSrri", 2, |i, n| {
+        i / 8 * 16 + 4 * field(n, i / 4) + i % 4
+    })
+    .with(4, 2),
     plain("MOVZPQILo2PQIrr", 1, |i, _| extend(i, 8, 16)),
     plain("PSLLDQri", 1, |i, n| left(i, 16, n)).with(1, 4),
     plain("PSRLDQri", 1, |i, n| right(i, 16, n)).with(1, 4),
@@ -103,9 +141,16 @@ pub static INSTRUCTIONS: [Instruction; 34] = [
     plain("PSRLDri", 1, |i, n| right(i, 4, n)).in_bits(2),
     plain("PSLLQri", 1, |i, n| left(i, 8, n)).in_bits(3),
     plain("PSRLQri", 1, |i, n| right(i, 8, n)).in_bits(3),
-    Instruction { saturates: true, ..plain("PACKUSWBrr", 2, |i, _| 2 * i) },
-    plain("PALIGNRrri", 2, |i, n| (i + n) ^ 16).with(1, 4).needs("ssse3"),
-    plain("PBLENDWrri", 2, |i, n| i + 16 * (n >> (i / 2) & 1)).with(8, 1).needs("sse4_1"),
+    Instruction {
+        saturates: true,
+        ..plain("PACKUSWBrr", 2, |i, _| 2 * i)
+    },
+    plain("PALIGNRrri", 2, |i, n| (i + n) ^ 16)
+        .with(1, 4)
+        .needs("ssse3"),
+    plain("PBLENDWrri", 2, |i, n| i + 16 * (n >> (i / 2) & 1))
+        .with(8, 1)
+        .needs("sse4_1"),
     plain("INSERTPSrri", 2, insert).with(1, 8).needs("sse4_1"),
     plain("PMOVZXBWrr", 1, |i, _| extend(i, 1, 2)).needs("sse4_1"),
     plain("PMOVZXBDrr", 1, |i, _| extend(i, 1, 4)).needs("sse4_1"),

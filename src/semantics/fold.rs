@@ -27,6 +27,7 @@ impl Folder<'_> {
             graph: &graph,
             module: self.module,
             target: self.target,
+            subtarget: None,
             choice: 0,
             trace: false,
         };

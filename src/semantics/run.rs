@@ -11,6 +11,7 @@ use super::term::{Graph, Id, Words, copy_bits, word_count};
 use super::translate::Setting;
 use super::{Semantics, Step, Value};
 use crate::mir::{Function, Module, Ty};
+use crate::rules::Subtarget;
 use crate::text::print_inst;
 
 const BACK_EDGES: u64 = 10_000_000;
@@ -31,6 +32,7 @@ const TRACED_BACK_EDGES: u64 = 10_000;
 #[derive(Clone)]
 pub struct Interpreter<'a> {
     target: &'a dyn Semantics,
+    subtarget: Option<&'a Subtarget>,
     registers: Vec<(String, Vec<u64>)>,
     memory: Vec<(u32, u64, Vec<u8>)>,
     trace: bool,
@@ -49,9 +51,18 @@ impl<'a> Interpreter<'a> {
     pub fn new(target: &'a dyn Semantics) -> Interpreter<'a> {
         Interpreter {
             target,
+            subtarget: None,
             registers: Vec::new(),
             memory: Vec::new(),
             trace: false,
+        }
+    }
+
+    /// The function's own subtarget, which meanings read through [`Step::subtarget`].
+    pub fn with_subtarget(self, subtarget: &'a Subtarget) -> Self {
+        Interpreter {
+            subtarget: Some(subtarget),
+            ..self
         }
     }
 
@@ -82,6 +93,7 @@ impl<'a> Interpreter<'a> {
             graph: &graph,
             module,
             target: self.target,
+            subtarget: self.subtarget,
             choice: 0,
             trace: self.trace,
         };

@@ -2,13 +2,14 @@
 
 use std::cell::{Cell, RefCell};
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::meaning::{self, Operation};
 use super::program::{Action, Hint, Program, Role, Variable};
 use super::term::{Callee, Graph, Id, Term, mix};
 use super::{Semantics, Value};
 use crate::mir::{Block, Function, Inst, Marks, Module, Opcode, Operand, Reg, Ty};
+use crate::rules::Subtarget;
 
 /// The width given to the result of an opaque instruction whose register has no type.
 const UNTYPED_BITS: u32 = 128;
@@ -22,6 +23,7 @@ pub struct Step<'g> {
     pub(super) module: &'g Module,
     pub(super) function: &'g Function,
     pub(super) target: &'g dyn Semantics,
+    pub(super) subtarget: Option<&'g Subtarget>,
     pub(super) inst: Cell<Option<Inst>>,
     pub(super) choice: u32,
     /// The stack objects of the function that this one was made from.
@@ -45,6 +47,8 @@ pub(super) struct State<'g> {
     /// By the base and offset of the address.
     pub constant_memory: Vec<(Id, u64, Value<'g>)>,
     pub refusal: Option<String>,
+    /// Each physical register that the function names has its variables.
+    pub knows_all_registers: bool,
 }
 
 impl<'g> Step<'g> {
@@ -54,6 +58,11 @@ impl<'g> Step<'g> {
 
     pub fn function(&self) -> &'g Function {
         self.function
+    }
+
+    /// The function's subtarget, if the validator or interpreter was given one.
+    pub fn subtarget(&self) -> Option<&'g Subtarget> {
+        self.subtarget
     }
 
     /// `None` in [`Semantics::enter`].
@@ -288,6 +297,26 @@ impl<'g> Step<'g> {
         self.set_register(name, value, true);
     }
 
+    /// What a call does: leaves every physical register undefined, but for `kept` and the pieces that they are made of.
+    /// Read the arguments before, and write the results after. [`state`](Self::state) is left alone.
+    pub fn clobber_registers_except(&self, kept: &[impl AsRef<str>]) {
+        self.learn_all_registers();
+        let kept: Vec<String> = kept
+            .iter()
+            .flat_map(|name| self.unit_names(name.as_ref()))
+            .collect();
+        let count = self.state.borrow().variables.len();
+        for index in 0..count {
+            let variable = self.state.borrow().variables[index].clone();
+            let is_kept = kept
+                .iter()
+                .any(|name| variable.name.strip_prefix('$') == Some(name));
+            if !variable.is_state && !is_kept {
+                self.set(index, self.undefined(variable.initial.ty), false);
+            }
+        }
+    }
+
     /// State beside the registers, such as a mode. Both functions must leave it the same.
     pub fn state(&self, name: &str, initial: impl FnOnce() -> Value<'g>) -> Value<'g> {
         self.get(self.variable(name, true, initial))
@@ -450,6 +479,29 @@ impl<'g> Step<'g> {
                 .map(|(name, bits)| unit(name, &|| *bits))
                 .collect(),
             None => vec![unit(name, &|| self.widest_copy(name).unwrap_or(64))],
+        }
+    }
+
+    fn unit_names(&self, register: &str) -> Vec<String> {
+        match self.target.register_units(register) {
+            Some(units) => units.into_iter().map(|(name, _)| name).collect(),
+            None => vec![register.to_owned()],
+        }
+    }
+
+    /// Variables are made as they are met, but a call also clobbers those that are first met after it.
+    fn learn_all_registers(&self) {
+        if std::mem::replace(&mut self.state.borrow_mut().knows_all_registers, true) {
+            return;
+        }
+        let function = self.function;
+        let mut seen: HashSet<&str> = HashSet::from(["noreg"]);
+        for &operand in function.insts().flat_map(|inst| function.operands(inst)) {
+            if let Operand::Physical(name, _) = operand
+                && seen.insert(function.text(name))
+            {
+                self.units(function.text(name));
+            }
         }
     }
 

@@ -9,6 +9,7 @@ use super::step::State;
 use super::term::Graph;
 use super::{Semantics, Step, Value, meaning};
 use crate::mir::{Block, Cfg, Function, Inst, Marks, Module, Opcode, Operand};
+use crate::rules::Subtarget;
 
 /// What the two functions of a comparison are translated in.
 #[derive(Clone, Copy)]
@@ -16,6 +17,7 @@ pub(super) struct Setting<'g> {
     pub graph: &'g Graph,
     pub module: &'g Module,
     pub target: &'g dyn Semantics,
+    pub subtarget: Option<&'g Subtarget>,
     pub choice: u32,
     pub trace: bool,
 }
@@ -80,11 +82,13 @@ impl<'g> Setting<'g> {
             memory_is_clean: [true; 2],
             constant_memory: Vec::new(),
             refusal: None,
+            knows_all_registers: false,
         };
         let Setting {
             graph,
             module,
             target,
+            subtarget,
             choice,
             ..
         } = self;
@@ -96,6 +100,7 @@ impl<'g> Setting<'g> {
             module,
             function,
             target,
+            subtarget,
             inst,
             choice,
             inherited_objects: None,

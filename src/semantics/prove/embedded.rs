@@ -1,5 +1,6 @@
 //! Asks the built-in SAT solver, one fault at a time, so that what it learns from one serves the next.
 
+use std::cell::Cell;
 use std::time::Instant;
 
 use batsat::{BasicCallbacks, BasicSolver, Lit, SolverInterface, SolverOpts, lbool};
@@ -17,7 +18,7 @@ struct Clauses {
     literals: Vec<Option<Lit>>,
 }
 
-pub(super) fn solve(problem: &Problem, wanted: &[Term], deadline: Instant) -> Answer {
+pub(super) fn solve(problem: &Problem, wanted: &[Term], deadline: Instant, steps: u64) -> Answer {
     let mut circuit = Circuit::new();
     let mut wire = |term: Term| circuit.build(term).map(|wires| wires[0]).ok_or(TOO_LARGE);
     let mut faults = problem
@@ -29,7 +30,12 @@ pub(super) fn solve(problem: &Problem, wanted: &[Term], deadline: Instant) -> An
     faults.retain(|&fault| fault != FALSE);
 
     let mut callbacks = BasicCallbacks::new();
-    callbacks.set_stop(move || Instant::now() > deadline);
+    // The solver asks before each decision, and a decision costs more in a larger circuit.
+    let decisions_left = Cell::new(steps / (circuit.gates.len() as u64).isqrt());
+    callbacks.set_stop(move || {
+        decisions_left.set(decisions_left.get().saturating_sub(1));
+        decisions_left.get() == 0 || Instant::now() > deadline
+    });
     let mut clauses = Clauses {
         solver: BasicSolver::new(SolverOpts::default(), callbacks),
         literals: Vec::new(),

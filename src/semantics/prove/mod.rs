@@ -26,6 +26,14 @@ pub enum Solver {
     Program(String),
 }
 
+/// When a proof is given up.
+#[derive(Clone, Copy)]
+pub(super) struct Limit {
+    pub time: Duration,
+    /// For the built-in solver: its decisions, each weighed by the size of the circuit.
+    pub steps: u64,
+}
+
 pub(super) enum Proof {
     Holds,
     /// The two may differ on these inputs.
@@ -44,9 +52,9 @@ pub(super) fn prove<'g>(
     programs: &[Program<'g>; 2],
     variables: &[Variable<'g>],
     solver: &Solver,
-    limit: Duration,
+    limit: Limit,
 ) -> Proof {
-    let deadline = Instant::now() + limit;
+    let deadline = Instant::now() + limit.time;
     let given: Vec<Term> = (0..graph.len() as Id)
         .map(|id| graph.term(id))
         .filter(|term| matches!(term.op, Op::Input(_)))
@@ -67,8 +75,8 @@ pub(super) fn prove<'g>(
         .chain(problem.returned.iter().map(|result| result.1))
         .collect();
     let answer = match solver {
-        Solver::Embedded => embedded::solve(&problem, &wanted, deadline),
-        Solver::Program(program) => external::solve(program, &problem, &wanted, limit)
+        Solver::Embedded => embedded::solve(&problem, &wanted, deadline, limit.steps),
+        Solver::Program(program) => external::solve(program, &problem, &wanted, limit.time)
             .unwrap_or_else(|error| Err(format!("cannot run `{program}`: {error}"))),
     };
     let mut values = match answer {

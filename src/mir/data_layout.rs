@@ -10,6 +10,8 @@ const MAX_DEPTH: u32 = 256;
 /// Later entries override earlier ones. Widths are in bits, alignments in bytes.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct DataLayout {
+    /// `E` or `e`, if the string has either.
+    pub is_big_endian: Option<bool>,
     /// Address space, width and alignment.
     pointers: Vec<(u32, u32, u64)>,
     /// `i`, `f` or `v`, width and alignment.
@@ -40,6 +42,7 @@ impl DataLayout {
                 (Some(kind @ ('i' | 'f' | 'v')), Some(bits), Some(align), _) => {
                     layout.alignments.push((kind, bits.into(), bytes(align)));
                 }
+                (Some(order @ ('e' | 'E')), ..) => layout.is_big_endian = Some(order == 'E'),
                 _ => {}
             }
         }

@@ -58,6 +58,10 @@ pub struct BlockData {
     pub label: Text,
     /// What follows `liveins: `.
     pub live_ins: Text,
+    /// The unwinder enters it, from a call in the middle of a predecessor.
+    pub is_landing_pad: bool,
+    /// An `asm goto` enters it, from the middle of a predecessor.
+    pub is_inline_asm_target: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -227,6 +231,22 @@ impl Function {
         &mut self.blocks[block]
     }
 
+    /// Whether the unwinder enters `block`, from a call in the middle of a predecessor.
+    pub fn is_landing_pad(&self, block: Block) -> bool {
+        self.blocks[block].is_landing_pad
+    }
+
+    /// Whether an `asm goto` enters `block`, from the middle of a predecessor.
+    pub fn is_inline_asm_target(&self, block: Block) -> bool {
+        self.blocks[block].is_inline_asm_target
+    }
+
+    /// Whether a front end gave `inst`, by reading it or through [`append`](Self::append), and no pass made it. An
+    /// instruction that is made from a copy of its [`InstData`] keeps the answer.
+    pub fn is_from_input(&self, inst: Inst) -> bool {
+        self.insts[inst].is_from_input
+    }
+
     /// Creates an instruction that stands in no block yet.
     pub fn make_inst(&mut self, mut data: InstData, defs: &[Operand], args: &[Operand]) -> Inst {
         data.first_operand = self.operands.len() as u32;
@@ -249,6 +269,7 @@ impl Function {
         args: &[Operand],
     ) -> Inst {
         let inst = self.make_inst(data, defs, args);
+        self.insts[inst].is_from_input = true;
         self.blocks[block].insts.push(inst);
         inst
     }

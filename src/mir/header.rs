@@ -11,6 +11,7 @@ use super::{Function, Operand, Reg, Text};
 pub struct Header {
     pub legalized: bool,
     pub failed_isel: bool,
+    pub(crate) jump_tables: super::JumpTables,
     /// Each key with its value, in llc's layout; empty where it is absent.
     pub(crate) sections: [Text; Key::ALL.len()],
     /// Keys that LLVM 22 does not have, each with its name.
@@ -30,6 +31,7 @@ impl Default for Header {
         Header {
             legalized: false,
             failed_isel: false,
+            jump_tables: Default::default(),
             sections,
             unknown: Vec::new(),
             edits: Vec::new(),

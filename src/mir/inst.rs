@@ -24,6 +24,8 @@ pub struct InstData {
     pub position: u32,
     /// Inside a bundle, and joined to the instruction before it.
     pub bundled: bool,
+    /// See [`Function::is_from_input`](super::Function::is_from_input).
+    pub(crate) is_from_input: bool,
     pub(crate) ending: Ending,
     pub(crate) first_mem: u32,
     pub(crate) mem_count: u8,
@@ -42,6 +44,7 @@ impl InstData {
             trailer: Text::EMPTY,
             position: 0,
             bundled: false,
+            is_from_input: false,
             ending: Ending::Unknown,
             first_mem: 0,
             mem_count: 0,

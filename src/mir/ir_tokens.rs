@@ -1,5 +1,7 @@
 //! Just enough of LLVM IR's lexical rules to read the heads of globals and functions.
 
+use std::borrow::Cow;
+
 /// Words, names with their sigil, strings with their quotes, and single signs. Comments are skipped.
 #[derive(Clone)]
 pub(crate) struct Tokens<'a> {
@@ -111,5 +113,33 @@ pub(crate) fn unquote(token: &str) -> String {
         };
     }
     bytes.extend_from_slice(rest.as_bytes());
-    String::from_utf8_lossy(&bytes).into_owned()
+    name_of_bytes(&bytes)
+}
+
+/// Bytes that are not UTF-8 stay as `\XX`, so that names which differ only in them stay apart.
+fn name_of_bytes(bytes: &[u8]) -> String {
+    let mut name = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        name.push_str(chunk.valid());
+        name.extend(chunk.invalid().iter().map(|byte| format!("\\{byte:02X}")));
+    }
+    name
+}
+
+/// `name` as it follows a sigil: bare if it can be, or else quoted and escaped.
+pub(crate) fn quote(name: &str) -> Cow<'_, str> {
+    let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
+    let starts_well = name.starts_with(|first: char| !first.is_ascii_digit());
+    if starts_well && name.bytes().all(is_bare) {
+        return name.into();
+    }
+    let mut quoted = String::from('"');
+    for byte in name.bytes() {
+        match byte {
+            b' '..=b'~' if byte != b'"' && byte != b'\\' => quoted.push(byte.into()),
+            _ => quoted.push_str(&format!("\\{byte:02X}")),
+        }
+    }
+    quoted.push('"');
+    quoted.into()
 }

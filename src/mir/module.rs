@@ -39,6 +39,11 @@ impl Module {
         self.globals.get(name)
     }
 
+    /// Whether the data layout puts the most significant byte first.
+    pub fn is_big_endian(&self) -> bool {
+        self.layout.is_big_endian == Some(true)
+    }
+
     /// By the data layout, which makes it 64 where it does not say.
     pub fn pointer_bits(&self, space: u32) -> u32 {
         self.layout.pointer(space).0
@@ -124,6 +129,8 @@ impl Module {
 pub struct IrFunction {
     /// `amdgpu_kernel`, `fastcc`; empty for the default.
     pub calling_convention: String,
+    /// Its parameters end in `...`.
+    pub is_variadic: bool,
     pub(crate) attributes: std::sync::Arc<[(String, String)]>,
     /// What stands between the parentheses.
     pub(crate) parameters: String,
@@ -166,8 +173,47 @@ pub struct Global {
     pub is_declaration: bool,
     /// The one address that `!absolute_symbol` allows.
     pub absolute_address: Option<u64>,
+    /// The model that the IR states, if each thread has its own copy. Code generation may choose a more local one.
+    pub thread_local: Option<TlsModel>,
+    /// Declared `constant`: nothing writes it.
+    pub is_constant: bool,
+    /// An alias or an `ifunc`, not an object of its own.
+    pub is_alias: bool,
+    /// An `ifunc`, whose address the loader chooses.
+    pub is_ifunc: bool,
+    /// Who outside the module can see it.
+    pub visibility: Visibility,
+    /// The section that the IR puts it in.
+    pub section: Option<String>,
+    /// The code model that the IR gives this one variable: `small`, `large`.
+    pub code_model: Option<String>,
     pub(crate) ty: String,
     pub(crate) stated_align: Option<u64>,
+}
+
+/// How the address of a thread-local variable is found, from the most general way to the most local.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub enum TlsModel {
+    /// By a call, for a variable of any module.
+    GeneralDynamic,
+    /// By a call for the module's block, and a constant offset.
+    LocalDynamic,
+    /// By an offset from the thread pointer that the loader stores.
+    InitialExec,
+    /// By a constant offset from the thread pointer.
+    LocalExec,
+}
+
+/// The visibility of a symbol to the dynamic linker.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub enum Visibility {
+    /// Other modules can see it and replace it.
+    #[default]
+    Default,
+    /// Other modules cannot see it.
+    Hidden,
+    /// Other modules can see it, but not replace it.
+    Protected,
 }
 
 /// What float instructions do with denormal numbers, on input and on output.

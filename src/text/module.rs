@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 
 use super::{Batch, Diagnostic, Dialect};
 use crate::mir::ir_tokens::{Tokens, unquote};
-use crate::mir::{Global, IrFunction, Module};
+use crate::mir::{Global, IrFunction, Module, TlsModel, Visibility};
 
 const LINKAGES: [&str; 11] = [
     "private",
@@ -163,44 +163,36 @@ impl<'a> Scan<'a> {
         }
     }
 
+    /// Keeps the tuples that hold only integers, only a string, or a module flag.
     fn metadata(&mut self, line: &str) {
-        let Some((node, items)) = line[1..].split_once(" = !{").and_then(|(node, rest)| {
-            Some((node.parse().ok()?, rest.trim_end().strip_suffix('}')?))
-        }) else {
+        let mut tokens = Tokens::new(line);
+        let Some(node) = node_number(&mut tokens).filter(|_| tokens.eat("=")) else {
             return;
         };
-        let string = |item: &str| {
-            Some(
-                item.trim()
-                    .strip_prefix("!\"")?
-                    .strip_suffix('"')?
-                    .to_owned(),
-            )
-        };
-        let integer = |item: &str| {
-            item.trim()
-                .strip_prefix('i')?
-                .split_once(' ')?
-                .1
-                .parse::<i64>()
-                .ok()
-        };
-        if !items.contains('"') {
-            self.module.integer_lists.extend(
-                items
-                    .split(',')
-                    .map(integer)
-                    .collect::<Option<_>>()
-                    .map(|list| (node, list)),
-            );
+        tokens.eat("distinct");
+        if !(tokens.eat("!") && tokens.eat("{")) {
             return;
         }
-        match items.split(',').collect::<Vec<_>>()[..] {
-            [only] => self
-                .module
-                .strings
-                .extend(string(only).map(|string| (node, string))),
-            [_, name, value] => self.module.flags.extend(string(name).zip(integer(value))),
+        let mut integers = Vec::new();
+        let mut string = None;
+        loop {
+            match tokens.next() {
+                Some("}") => break,
+                Some(",") => {}
+                Some(token) if token.starts_with("!\"") && string.is_none() => {
+                    string = Some((integers.len(), unquote(&token[1..])));
+                }
+                Some(ty) if ty.starts_with('i') => match tokens.next().and_then(integer) {
+                    Some(value) => integers.push(value),
+                    None => return,
+                },
+                _ => return,
+            }
+        }
+        match (string, &integers[..]) {
+            (None, [_, ..]) => _ = self.module.integer_lists.insert(node, integers),
+            (Some((_, string)), []) => _ = self.module.strings.insert(node, string),
+            (Some((1, name)), &[_behavior, value]) => self.module.flags.push((name, value)),
             _ => {}
         }
     }
@@ -215,7 +207,12 @@ impl<'a> Scan<'a> {
         };
         loop {
             match tokens.next() {
-                Some("global" | "constant" | "alias" | "ifunc") => break,
+                Some(kind @ ("global" | "constant" | "alias" | "ifunc")) => {
+                    global.is_constant = kind == "constant";
+                    global.is_ifunc = kind == "ifunc";
+                    global.is_alias = kind == "alias" || global.is_ifunc;
+                    break;
+                }
                 Some(word) if !starts_entity(word) && word != "=" => {
                     global.is_declaration |= matches!(word, "external" | "extern_weak");
                     prefix_word(word, &mut tokens, &mut global);
@@ -224,9 +221,9 @@ impl<'a> Scan<'a> {
             }
         }
         global.ty = take_type(&mut tokens).to_owned();
-        // The initializer may be long, and what follows it stands after its last bracket or quote.
+        // The initializer may be long. What follows it stands after its last bracket, unless a comment or a string has one.
         let line = tokens.rest().split('\n').next().unwrap_or("");
-        let line = if line.contains(';') {
+        let line = if line.contains([';', '"']) {
             line
         } else {
             line.rsplit([']', '}', '>']).next().unwrap_or(line)
@@ -237,6 +234,8 @@ impl<'a> Scan<'a> {
                 "align" => {
                     global.stated_align = tokens.number().filter(|align| align.is_power_of_two())
                 }
+                "section" => global.section = tokens.next().map(unquote),
+                "code_model" => global.code_model = tokens.next().map(unquote),
                 "!absolute_symbol" => self
                     .absolute
                     .extend(node_number(&mut tokens).map(|node| (name.clone(), node))),
@@ -273,6 +272,7 @@ impl<'a> Scan<'a> {
             .group()
             .unwrap_or("")
             .clone_into(&mut function.parameters);
+        function.is_variadic = function.parameters.trim_ascii_end().ends_with("...");
         if is_declaration {
             tokens = Tokens::new(tokens.rest().split('\n').next().unwrap_or(""));
         }
@@ -291,6 +291,7 @@ impl<'a> Scan<'a> {
                     .extend(node_number(&mut tokens).map(|node| (token[1..].to_owned(), node))),
                 b"addrspace" => prefix_word(token, &mut tokens, &mut global),
                 b"align" => global.align = tokens.number().unwrap_or(1),
+                b"section" => global.section = tokens.next().map(unquote),
                 b"unnamed_addr" | b"local_unnamed_addr" => {}
                 _ => attributes.push(attribute(token, &mut tokens)),
             }
@@ -345,6 +346,17 @@ fn prefix_word(word: &str, tokens: &mut Tokens, global: &mut Global) {
         global.space = argument
             .and_then(|space| space.trim().parse().ok())
             .unwrap_or(0);
+    } else if word == "thread_local" {
+        global.thread_local = Some(match argument.map(str::trim_ascii) {
+            Some("localdynamic") => TlsModel::LocalDynamic,
+            Some("initialexec") => TlsModel::InitialExec,
+            Some("localexec") => TlsModel::LocalExec,
+            _ => TlsModel::GeneralDynamic,
+        });
+    } else if word == "hidden" {
+        global.visibility = Visibility::Hidden;
+    } else if word == "protected" {
+        global.visibility = Visibility::Protected;
     } else if LINKAGES.contains(&word) {
         word.clone_into(&mut global.linkage);
     }
@@ -375,6 +387,14 @@ fn attribute(key: &str, tokens: &mut Tokens) -> (String, String) {
         tokens.group().map(str::to_owned)
     };
     (unquote(key), value.unwrap_or_default())
+}
+
+fn integer(token: &str) -> Option<i64> {
+    match token {
+        "true" => Some(1),
+        "false" => Some(0),
+        _ => token.parse().ok(),
+    }
 }
 
 fn node_number(tokens: &mut Tokens) -> Option<u32> {

@@ -4,3 +4,4 @@ mod driver;
 mod reading;
 #[path = "../support/mod.rs"]
 mod support;
+mod typed;

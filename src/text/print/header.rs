@@ -39,6 +39,10 @@ impl Writer<'_> {
                 Key::NoVregs => self.flag(key, holds(function.regs.is_empty())),
                 Key::HasFakeUses => self.flag(key, body.has_fake_uses || text.ends_with("true\n")),
                 Key::Registers => self.registers(text),
+                Key::JumpTable if header.jump_tables.is_edited => {
+                    let section = crate::text::jump_tables::write(function);
+                    self.out.text(&section.to_entry(key.name()));
+                }
                 Key::CallSites | Key::CalledGlobals if !self.is_as_read && text.contains("bb") => {
                     self.calls(key)
                 }

@@ -3,6 +3,7 @@
 use super::{Parser, Result};
 use crate::mir::origin::{Author, BlockOrigin};
 use crate::mir::{Block, BlockData, Inst, Successor, Text};
+use crate::text::labels::{INLINE_ASM_TARGET, LANDING_PAD, has_attribute};
 use crate::text::successors;
 
 impl Parser<'_, '_> {
@@ -138,7 +139,14 @@ impl Parser<'_, '_> {
         if !matches!(self.peek(), b'.' | b' ' | b'\t' | b'(' | b':') {
             return Err(self.expected("`:`"));
         }
-        self.function.blocks[block].label = self.opaque(b":")?;
+        let label = self.opaque(b":")?;
+        let words = self.function.text(label);
+        let is_landing_pad = has_attribute(words, LANDING_PAD);
+        let is_inline_asm_target = has_attribute(words, INLINE_ASM_TARGET);
+        let data = &mut self.function.blocks[block];
+        data.label = label;
+        data.is_landing_pad = is_landing_pad;
+        data.is_inline_asm_target = is_inline_asm_target;
         self.function.layout.push(block);
         self.expect_sign(":")?;
         self.end_line("the end of the line").map(|()| block)

@@ -3,7 +3,7 @@
 use super::{Diagnostic, Parser, Result};
 use crate::mir::origin::{Author, Ending, Line};
 use crate::mir::{Function, Inst, Key, Opcode, Reg, Slot, Successor};
-use crate::text::successors;
+use crate::text::{jump_tables, successors};
 
 impl Parser<'_, '_> {
     pub(super) fn finish(mut self) -> Result<Function> {
@@ -19,6 +19,11 @@ impl Parser<'_, '_> {
         self.normalize_probabilities();
         self.infer_successors();
         let mut function = self.function;
+        if !function.header.sections[Key::JumpTable as usize].is_empty() {
+            let section = function.section(Key::JumpTable.name());
+            let numbered = |number| self.reader.blocks.get(number);
+            function.header.jump_tables = jump_tables::read(&section, numbered);
+        }
         if self.lacks_types {
             (0..function.insts.len() as u32)
                 .for_each(|inst| infer_types(&mut function, Inst::from_u32(inst)));

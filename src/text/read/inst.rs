@@ -42,6 +42,7 @@ impl Parser<'_, '_> {
         let mut data = self.opcode()?;
         data.position = start as u32;
         data.bundled = bundled;
+        data.is_from_input = true;
         if self.peek() != b'\n' {
             self.gap();
             self.arguments(&mut data, def_count)?;

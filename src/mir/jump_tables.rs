@@ -1,0 +1,83 @@
+//! A function's jump tables.
+
+use super::{Block, Function, Operand, Symbol, SymbolKind};
+
+/// How the entries of a function's jump tables are encoded.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+#[non_exhaustive]
+pub enum JumpTableKind {
+    /// A pointer to the block.
+    #[default]
+    BlockAddress,
+    /// 64 bits, relative to the global pointer.
+    GpRel64,
+    /// 32 bits, relative to the global pointer.
+    GpRel32,
+    /// The block's address less the table's, in 32 bits.
+    LabelDifference32,
+    /// The block's address less the table's, in 64 bits.
+    LabelDifference64,
+    /// The target puts the table among the instructions.
+    Inline,
+    /// 32 bits that the target defines.
+    Custom32,
+}
+
+#[derive(Clone, PartialEq, Debug, Default)]
+pub(crate) struct JumpTables {
+    pub kind: JumpTableKind,
+    /// Each table's id and entries, in order of id.
+    pub tables: Vec<(u32, Vec<Block>)>,
+    /// They differ from what the front end gave.
+    pub is_edited: bool,
+}
+
+impl Function {
+    /// The entries of the jump table that `operand` names.
+    pub fn jump_table(&self, operand: Operand) -> Option<&[Block]> {
+        let index = self.jump_table_index(operand)?;
+        Some(&self.header.jump_tables.tables[index].1)
+    }
+
+    /// As [`jump_table`](Self::jump_table), to point entries at other blocks.
+    pub fn jump_table_mut(&mut self, operand: Operand) -> Option<&mut [Block]> {
+        let index = self.jump_table_index(operand)?;
+        self.header.jump_tables.is_edited = true;
+        Some(&mut self.header.jump_tables.tables[index].1)
+    }
+
+    fn jump_table_index(&self, operand: Operand) -> Option<usize> {
+        let SymbolKind::JumpTable(id) = self.symbol(operand)?.kind() else {
+            return None;
+        };
+        let tables = &self.header.jump_tables.tables;
+        tables.binary_search_by_key(&id, |table| table.0).ok()
+    }
+
+    /// Every jump table, with its id.
+    pub fn jump_tables(&self) -> impl Iterator<Item = (u32, &[Block])> {
+        let tables = self.header.jump_tables.tables.iter();
+        tables.map(|(id, blocks)| (*id, blocks.as_slice()))
+    }
+
+    /// Adds a jump table, and returns its operand.
+    pub fn add_jump_table(&mut self, entries: &[Block]) -> Operand {
+        let all = &mut self.header.jump_tables;
+        let id = all.tables.last().map_or(0, |last| last.0.saturating_add(1));
+        all.tables.push((id, entries.to_vec()));
+        all.is_edited = true;
+        self.add_symbol(&Symbol::jump_table(id))
+    }
+
+    /// The encoding that all of the function's jump tables share.
+    pub fn jump_table_kind(&self) -> JumpTableKind {
+        self.header.jump_tables.kind
+    }
+
+    /// Changes the encoding of all of the function's jump tables.
+    pub fn set_jump_table_kind(&mut self, kind: JumpTableKind) {
+        let all = &mut self.header.jump_tables;
+        all.is_edited |= all.kind != kind;
+        all.kind = kind;
+    }
+}

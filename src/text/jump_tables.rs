@@ -1,0 +1,53 @@
+//! The key `jumpTable`, to and from its typed form.
+
+use crate::mir::yaml::Node;
+use crate::mir::{Block, Function, JumpTableKind, JumpTables};
+
+const KINDS: [(JumpTableKind, &str); 7] = [
+    (JumpTableKind::BlockAddress, "block-address"),
+    (JumpTableKind::GpRel64, "gp-rel64-block-address"),
+    (JumpTableKind::GpRel32, "gp-rel32-block-address"),
+    (JumpTableKind::LabelDifference32, "label-difference32"),
+    (JumpTableKind::LabelDifference64, "label-difference64"),
+    (JumpTableKind::Inline, "inline"),
+    (JumpTableKind::Custom32, "custom32"),
+];
+
+/// `numbered` finds the block `bb.N`. A table that names a block which the body lacks is left out.
+pub(super) fn read(section: &Node, numbered: impl Fn(u32) -> Option<Block>) -> JumpTables {
+    let block = |entry: &Node| {
+        let number = entry.scalar()?.strip_prefix("%bb.")?.split('.').next()?;
+        numbered(number.parse().ok()?)
+    };
+    let table = |table: &Node| {
+        let id = u32::try_from(table.number("id")?).ok()?;
+        let blocks = table.get("blocks").map_or(&[][..], Node::items);
+        Some((id, blocks.iter().map(block).collect::<Option<_>>()?))
+    };
+    let entries = section.get("entries").map_or(&[][..], Node::items);
+    let mut tables: Vec<(u32, Vec<Block>)> = entries.iter().filter_map(table).collect();
+    tables.sort_by_key(|table| table.0);
+    let kind = section.get("kind").and_then(Node::scalar);
+    let kind = KINDS.iter().find(|known| Some(known.1) == kind);
+    JumpTables {
+        kind: kind.map(|known| known.0).unwrap_or_default(),
+        tables,
+        is_edited: false,
+    }
+}
+
+pub(super) fn write(function: &Function) -> Node {
+    let mut entries = Vec::new();
+    for (id, blocks) in function.jump_tables() {
+        let name = |&block| Node::Scalar(format!("%bb.{}", function.block_number(block)));
+        let mut entry = Node::of_scalars(&[("id", &id.to_string())]);
+        *entry.entry("blocks") = Node::List(blocks.iter().map(name).collect());
+        entries.push(entry);
+    }
+    let kind = KINDS
+        .iter()
+        .find(|known| known.0 == function.jump_table_kind());
+    let mut section = Node::of_scalars(&[("kind", kind.map_or("", |known| known.1))]);
+    *section.entry("entries") = Node::List(entries);
+    section
+}

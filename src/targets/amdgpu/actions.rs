@@ -102,6 +102,7 @@ pub(super) const ALL: &[Named] = &[
         inputs::implicit_argument_pointer,
     ),
     ("grid_size", INTRINSICS, inputs::grid_size),
+    ("wave_size", INTRINSICS, inputs::wave_size),
     ("is_in_space", INTRINSICS, inputs::is_in_space),
     ("save_stack", &[Stacksave], inputs::save_stack),
     (

@@ -1,10 +1,8 @@
 //! The structurizer's intrinsics, which become terminators that also switch lanes on and off.
 
+use super::wave::Wave;
 use crate::legalize::{Branching, Builder, LoopBody, Op};
-use crate::mir::{Block, Flags, Marks, Opcode, Operand, Reg, Ty};
-
-/// The class of a mask with one bit for each of the 64 lanes.
-pub(super) const LANE_MASK: &str = "sreg_64_xexec";
+use crate::mir::{Block, Flags, Marks, Opcode, Operand, Reg};
 
 /// `%taken, %saved = if %condition`, and the same for `else`, whose operand is the mask that `if` saved.
 pub(super) fn divergent_if(b: &mut Builder, op: &Op) {
@@ -18,7 +16,10 @@ pub(super) fn divergent_if(b: &mut Builder, op: &Op) {
     let Some(branch) = take_branch(b, taken) else {
         return;
     };
-    b.pin(saved, b.ty(saved), LANE_MASK);
+    if !has_mask_size(b, saved) {
+        return;
+    }
+    b.pin(saved, b.ty(saved), Wave::of(b.subtarget()).mask_class());
     let condition = as_lane_mask(b, condition);
     end_block(b, opcode, &[saved.into()], condition, branch);
 }
@@ -31,8 +32,23 @@ pub(super) fn divergent_loop(b: &mut Builder, op: &Op) {
     let Some(branch) = take_branch(b, done) else {
         return;
     };
+    if !has_mask_size(b, finished) {
+        return;
+    }
     let finished = as_lane_mask(b, finished);
     end_block(b, "SI_LOOP", &[], finished, branch);
+}
+
+/// Refuses a mask that has too few bits for the wave: its upper lanes would never be switched back on.
+fn has_mask_size(b: &mut Builder, mask: Reg) -> bool {
+    let lanes = Wave::of(b.subtarget()).lanes();
+    let bits = b.ty(mask).bits();
+    if bits < lanes {
+        b.refuse(&format!(
+            "the lane mask has {bits} bits, but this function's waves have {lanes} lanes"
+        ));
+    }
+    bits >= lanes
 }
 
 fn take_branch(b: &mut Builder, condition: Reg) -> Option<[Block; 2]> {
@@ -69,15 +85,16 @@ fn end_block(
 fn as_lane_mask(b: &mut Builder, value: Reg) -> Reg {
     let real = b.materialize(value);
     let ty = b.ty(value);
+    let mask_class = Wave::of(b.subtarget()).mask_class();
     let class = b.function().text(b.function().reg(real).class);
-    if class == LANE_MASK {
+    if class == mask_class {
         return real;
     }
     if class.is_empty() && b.constant_value(real).is_none() && !b.is_undefined(real) {
-        b.pin(real, ty, LANE_MASK);
+        b.pin(real, ty, mask_class);
         return real;
     }
-    let copy = b.reg_in_class(ty, LANE_MASK);
+    let copy = b.reg_in_class(ty, mask_class);
     b.define(copy, real);
     copy
 }
@@ -88,13 +105,14 @@ pub(super) struct DivergentBranches;
 impl Branching for DivergentBranches {
     /// A mask gathers the lanes that are done. They stay switched off until all are, and then all go on together.
     fn repeat_until(&self, b: &mut Builder, first: Reg, body: LoopBody) -> Reg {
-        let none = b.constant(Ty::S64, 0);
+        let wave = Wave::of(b.subtarget());
+        let none = b.constant(wave.mask_type(), 0);
         let before = b.current_block();
         let head = b.split_block();
-        let finished = b.phi(Ty::S64);
+        let finished = b.phi(wave.mask_type());
         let state = b.phi(b.ty(first));
         let (next, is_done) = body(b, state.value());
-        let all = b.reg_in_class(Ty::S64, LANE_MASK);
+        let all = b.reg_in_class(wave.mask_type(), wave.mask_class());
         let latch = b.current_block();
         let gather = [
             Operand::Intrinsic(b.name("llvm.amdgcn.if.break")),
@@ -119,7 +137,8 @@ impl Branching for DivergentBranches {
     }
 
     fn only_if(&self, b: &mut Builder, condition: Reg, body: &mut dyn FnMut(&mut Builder)) {
-        let saved = b.reg_in_class(Ty::S64, LANE_MASK);
+        let wave = Wave::of(b.subtarget());
+        let saved = b.reg_in_class(wave.mask_type(), wave.mask_class());
         b.skippable(body, |b, taken, skipped| {
             let condition = as_lane_mask(b, condition);
             end_block(b, "SI_IF", &[saved.into()], condition, [taken, skipped]);

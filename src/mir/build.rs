@@ -59,23 +59,36 @@ impl<'f> FunctionBuilder<'f> {
     ) -> (Inst, [Reg; N]) {
         let results = types.map(|ty| self.function.add_reg(ty));
         let args: Vec<Operand> = args.iter().map(|&arg| arg.into()).collect();
-        let successors = &mut self.function.block_mut(self.block).successors;
-        for block in args
-            .iter()
-            .filter_map(|arg| arg.block())
-            .filter(|_| data.opcode != Opcode::Phi)
-        {
-            if successors.iter().all(|known| known.block != block) {
-                successors.push(Successor::new(block, None));
-            }
-        }
-        (
-            self.function
-                .append(self.block, data, &results.map(Operand::from), &args),
-            results,
-        )
+        let inst = self.append(data, &results.map(Operand::from), &args);
+        (inst, results)
     }
 
+    /// One of the target's own instructions, by name. Blocks among `args` become successors.
+    pub fn target(&mut self, name: &str, defs: &[Operand], args: &[Operand]) -> Inst {
+        let mut data = InstData::new(Opcode::Target);
+        data.name = self.function.add_text(name);
+        self.append(data, defs, args)
+    }
+
+    fn append(&mut self, data: InstData, defs: &[Operand], args: &[Operand]) -> Inst {
+        let inst = self.function.append(self.block, data, defs, args);
+        if !self.function.is_phi(inst) {
+            let successors = &mut self.function.block_mut(self.block).successors;
+            for block in args.iter().filter_map(|arg| arg.block()) {
+                if successors.iter().all(|known| known.block != block) {
+                    successors.push(Successor::new(block, None));
+                }
+            }
+        }
+        inst
+    }
+
+    /// The function, to add registers, symbols, names or frame objects to it.
+    pub fn function(&mut self) -> &mut Function {
+        self.function
+    }
+
+    /// A PHI with these inputs. Add one that is not defined yet with [`add_incoming`](Self::add_incoming).
     pub fn phi(&mut self, ty: Ty, incoming: &[(Reg, Block)]) -> Reg {
         self.op(
             Opcode::Phi,

@@ -113,7 +113,6 @@ impl Function {
     }
 
     /// An empty function in the storage of this one.
-    #[cfg(feature = "cli")]
     pub(crate) fn recycled(mut self) -> Function {
         let Origin {
             mut reg_numbers,
@@ -210,6 +209,30 @@ impl Function {
         marks
             .subregister()
             .map(|index| self.text(self.subregisters[index]))
+    }
+
+    /// `marks`, naming the subregister `name`. `None` if the function names too many.
+    pub fn with_subregister(&mut self, marks: Marks, name: &str) -> Option<Marks> {
+        let mut known = self.subregisters.iter();
+        let index = known.position(|&known| self.text(known) == name);
+        let index = index.unwrap_or_else(|| {
+            let name = self.add_text(name);
+            self.subregisters.push(name);
+            self.subregisters.len() - 1
+        });
+        marks.with_subregister(index)
+    }
+
+    /// How many blocks were ever added, those that the layout has lost included.
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// Empties the function and renames it. Its storage is kept, so a host that reuses one allocates little.
+    pub fn reset(&mut self, name: &str) {
+        *self = std::mem::take(self).recycled();
+        self.name.push_str(name);
+        self.first_line = 1;
     }
 
     /// Adds an empty block at the end of the layout.

@@ -21,6 +21,7 @@ pub struct InstData {
     /// What follows the operands and precedes `::`, such as `debug-location !7`, with no leading comma.
     pub trailer: Text,
     /// The byte offset, in the function's source, of this instruction or of the one that it came from.
+    /// A host that has no source may put a handle of its own here, and passes hand it on in the same way.
     pub position: u32,
     /// Inside a bundle, and joined to the instruction before it.
     pub bundled: bool,

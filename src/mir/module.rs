@@ -9,6 +9,8 @@ use super::ir_tokens::Tokens;
 pub struct Module {
     pub(crate) triple: Option<String>,
     pub(crate) functions: HashMap<String, IrFunction>,
+    /// What stands for each function of a module that lists none.
+    any_function: Option<IrFunction>,
     pub(crate) globals: HashMap<String, Global>,
     /// The module's own `target datalayout`.
     pub(crate) stated_layout: Option<String>,
@@ -25,13 +27,68 @@ pub struct Module {
 }
 
 impl Module {
+    /// An empty module, for a host to fill. `data_layout` is LLVM's string.
+    pub fn new(triple: &str, data_layout: &str) -> Module {
+        Module {
+            triple: Some(triple.to_owned()),
+            stated_layout: Some(data_layout.to_owned()),
+            layout: DataLayout::parse(data_layout),
+            ..Module::default()
+        }
+    }
+
+    /// Adds or replaces a variable, or the symbol of a function.
+    pub fn add_global(&mut self, name: &str, global: Global) {
+        self.globals.insert(name.to_owned(), global);
+    }
+
+    /// Adds or replaces a function. Unless [`add_global`](Self::add_global) says otherwise, it is an external definition.
+    pub fn add_function(&mut self, name: &str, function: IrFunction) {
+        self.functions.insert(name.to_owned(), function);
+        self.globals.entry_ref(name).or_insert_with(|| Global {
+            is_function: true,
+            ..Global::variable(0, 0, 1)
+        });
+    }
+
+    /// Makes `!node` a list of integers.
+    pub fn add_metadata_integers(&mut self, node: u32, integers: &[i64]) {
+        self.integer_lists.insert(node, integers.to_vec());
+    }
+
+    /// Makes `!node` a string.
+    pub fn add_metadata_string(&mut self, node: u32, string: &str) {
+        self.strings.insert(node, string.to_owned());
+    }
+
+    /// Adds a module flag, unless the module has one of that name.
+    pub fn set_default_flag(&mut self, name: &str, value: i64) {
+        if self.flag(name).is_none() {
+            self.flags.push((name.to_owned(), value));
+        }
+    }
+
+    /// Gives an attribute to each function that lacks it. In a module with no functions, any name then finds one.
+    pub fn set_default_attribute(&mut self, key: &str, value: &str) {
+        if self.functions.is_empty() {
+            self.any_function.get_or_insert_default();
+        }
+        for function in self.functions.values_mut().chain(&mut self.any_function) {
+            if function.attribute(key).is_none() {
+                let own = function.attributes.iter().cloned();
+                function.attributes = own.chain([(key.to_owned(), value.to_owned())]).collect();
+            }
+        }
+    }
+
+    /// The target triple, if the module states one.
     pub fn triple(&self) -> Option<&str> {
         self.triple.as_deref()
     }
 
     /// A function that the module defines or declares, by its unquoted name.
     pub fn function(&self, name: &str) -> Option<&IrFunction> {
-        self.functions.get(name)
+        self.functions.get(name).or(self.any_function.as_ref())
     }
 
     /// A variable, alias or function, by its unquoted name without the `@`.
@@ -72,6 +129,9 @@ impl Module {
 
     /// The function's parameters. One that is `byref` has the size and alignment of what it refers to.
     pub fn parameters(&self, function: &IrFunction) -> Vec<Parameter> {
+        if !function.sized_parameters.is_empty() {
+            return function.sized_parameters.clone();
+        }
         let sizer = Sizer {
             layout: &self.layout,
             named: &self.type_sizes,
@@ -134,6 +194,8 @@ pub struct IrFunction {
     pub(crate) attributes: std::sync::Arc<[(String, String)]>,
     /// What stands between the parentheses.
     pub(crate) parameters: String,
+    /// The same, where a host gave them.
+    sized_parameters: Vec<Parameter>,
     /// Each attachment's kind and node.
     pub(crate) metadata: Vec<(String, u32)>,
 }
@@ -147,7 +209,45 @@ pub struct Parameter {
     pub align: u64,
 }
 
+impl Parameter {
+    /// Both in bytes.
+    pub fn new(size: u64, align: u64) -> Parameter {
+        Parameter { size, align }
+    }
+}
+
 impl IrFunction {
+    /// A function with no attributes or parameters. The convention is empty for the default.
+    pub fn new(calling_convention: &str) -> IrFunction {
+        IrFunction {
+            calling_convention: calling_convention.to_owned(),
+            ..IrFunction::default()
+        }
+    }
+
+    /// Replaces the attributes. Each is a key and a value, which may be empty.
+    pub fn with_attributes<'a>(
+        self,
+        list: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> IrFunction {
+        let owned = |(key, value): (&str, &str)| (key.to_owned(), value.to_owned());
+        let attributes = list.into_iter().map(owned).collect();
+        IrFunction { attributes, ..self }
+    }
+
+    /// Replaces the parameters.
+    pub fn with_parameters(self, sized_parameters: Vec<Parameter>) -> IrFunction {
+        IrFunction {
+            sized_parameters,
+            ..self
+        }
+    }
+
+    /// Attaches `!node` as `!kind`; see [`Module::add_metadata_integers`].
+    pub fn with_metadata(mut self, kind: &str, node: u32) -> IrFunction {
+        self.metadata.push((kind.to_owned(), node));
+        self
+    }
     /// The value of `"key"="value"`; empty for an attribute that has none.
     pub fn attribute(&self, key: &str) -> Option<&str> {
         self.attributes
@@ -189,6 +289,19 @@ pub struct Global {
     pub code_model: Option<String>,
     pub(crate) ty: String,
     pub(crate) stated_align: Option<u64>,
+}
+
+impl Global {
+    /// A definition with external linkage, in an address space. Size and alignment are in bytes.
+    pub fn variable(space: u32, size: u64, align: u64) -> Global {
+        Global {
+            space,
+            size,
+            align,
+            linkage: "external".to_owned(),
+            ..Global::default()
+        }
+    }
 }
 
 /// How the address of a thread-local variable is found, from the most general way to the most local.

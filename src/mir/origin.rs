@@ -2,7 +2,6 @@
 //!
 //! Each table covers only what was read. Registers, blocks and instructions added later lie past its end.
 
-use super::yaml::Node;
 use super::{Function, Inst, Reg};
 
 #[derive(Clone, Debug, Default)]
@@ -14,7 +13,7 @@ pub(crate) struct Origin {
     /// How many registers there were once `registers` had been read.
     pub declared_regs: usize,
     /// The entries of `registers` that say more than a class.
-    pub reg_details: Vec<(Reg, Node)>,
+    pub reg_details: Vec<(Reg, RegDetails)>,
     pub blocks: Vec<BlockOrigin>,
     pub free_block_number: u32,
     pub lines: Vec<Line>,
@@ -26,6 +25,13 @@ pub(crate) struct Origin {
     pub author: Author,
     /// For each entry of `callSites` and then `calledGlobals`, the position of its call.
     pub calls: Vec<Option<u32>>,
+}
+
+/// What a file says of a register besides its class. No pass reads it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct RegDetails {
+    pub preferred: String,
+    pub flags: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]

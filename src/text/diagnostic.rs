@@ -76,8 +76,11 @@ impl Diagnostic {
     /// Marks the line that `inst` was read from, or that of the instruction that it came from.
     pub fn at_inst(function: &Function, inst: Inst, message: impl Into<String>) -> Diagnostic {
         match function.inst(inst).position as usize {
-            0 => Diagnostic::at_function(function, message)
-                .with_note(format!("in `{}`", super::print_inst(function, inst))),
+            // A host's positions are its own handles.
+            position if position == 0 || position >= function.source.len() => {
+                Diagnostic::at_function(function, message)
+                    .with_note(format!("in `{}`", super::print_inst(function, inst)))
+            }
             position => Diagnostic::at(
                 &function.source,
                 function.first_line,

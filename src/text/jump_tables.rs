@@ -1,7 +1,7 @@
 //! The key `jumpTable`, to and from its typed form.
 
-use crate::mir::yaml::Node;
 use crate::mir::{Block, Function, JumpTableKind, JumpTables};
+use crate::text::yaml::Node;
 
 const KINDS: [(JumpTableKind, &str); 7] = [
     (JumpTableKind::BlockAddress, "block-address"),
@@ -27,13 +27,17 @@ pub(super) fn read(section: &Node, numbered: impl Fn(u32) -> Option<Block>) -> J
     let entries = section.get("entries").map_or(&[][..], Node::items);
     let mut tables: Vec<(u32, Vec<Block>)> = entries.iter().filter_map(table).collect();
     tables.sort_by_key(|table| table.0);
-    let kind = section.get("kind").and_then(Node::scalar);
-    let kind = KINDS.iter().find(|known| Some(known.1) == kind);
     JumpTables {
-        kind: kind.map(|known| known.0).unwrap_or_default(),
+        kind: kind(section),
         tables,
         is_edited: false,
     }
+}
+
+pub(super) fn kind(section: &Node) -> JumpTableKind {
+    let name = section.get("kind").and_then(Node::scalar);
+    let known = KINDS.iter().find(|known| Some(known.1) == name);
+    known.map(|known| known.0).unwrap_or_default()
 }
 
 pub(super) fn write(function: &Function) -> Node {

@@ -1,6 +1,6 @@
 //! What a file says, as the typed values that lowerings and hosts work with.
 
-use gmir::mir::{JumpTableKind, Operand, Symbol, SymbolKind, TlsModel, Visibility};
+use gmir::mir::{Info, JumpTableKind, Operand, Symbol, SymbolKind, TlsModel, Ty, Visibility};
 use gmir::text::{AnyTarget, File, Style, parse};
 
 fn module(ir: &str) -> File {
@@ -109,4 +109,87 @@ body: |
         printed.contains("[ '%bb.7', '%bb.1', '%bb.7' ]"),
         "{printed}"
     );
+}
+
+#[test]
+fn typed_edits_are_merged_into_what_was_read() {
+    let text = "
+name: f
+frameInfo: { stackSize: 48, maxAlignment: 4 }
+fixedStack:
+  - { id: 3, offset: -8, size: 4, alignment: 4, isImmutable: true }
+constants:
+  - { id: 0, value: '<2 x float> <float 1.0, float -2.0>', alignment: 8 }
+machineFunctionInfo: { mode: { ieee: false }, mask: 0x10, other: x }
+body: |
+  bb.0:
+";
+    let mut file = parse(text, &AnyTarget).unwrap();
+    let function = &mut file.functions[0];
+    let pair = Ty::vector(2, Ty::S32);
+    let old = function.add_pool_constant(pair, &[0xc000_0000_3f80_0000], 8);
+    assert_eq!(function.symbol(old), Some(Symbol::constant(0)));
+    assert_eq!(function.target_info(&["mask"]), Some(Info::Int(16)));
+    function.add_pool_constant(pair, &[0xffff_fffe_0000_0007], 8);
+    function.add_fixed_stack_object(8, 16, 8);
+    function.add_variable_sized_object(16);
+    function.frame_mut().has_calls = true;
+    function.set_target_info(&["mode", "ieee"], Info::Bool(true));
+    function.add_live_in("r1", None);
+    function.header_mut().tracks_liveness = true;
+
+    // Access by key sees the typed edits, and the reverse.
+    let has_calls = function.header_value(&["frameInfo", "hasCalls"]);
+    assert_eq!(has_calls.as_deref(), Some("true"));
+    function.set_header_value(&["frameInfo", "adjustsStack"], "true");
+    assert!(function.frame().adjusts_stack && function.frame().has_calls);
+
+    let printed = file.print(Style::Simplified);
+    for kept in [
+        "stackSize:       48",
+        "isImmutable: true",
+        "other:           x",
+    ] {
+        assert!(printed.contains(kept), "{printed}");
+    }
+    let again = &parse(&printed, &AnyTarget).unwrap().functions[0];
+    let function = &file.functions[0];
+    assert_eq!(again.frame(), function.frame());
+    assert_eq!(again.frame().max_align, 16);
+    assert_eq!(again.stack_objects(), function.stack_objects());
+    assert_eq!(again.stack_object("%fixed-stack.3").unwrap().offset, -8);
+    assert_eq!(again.stack_object("%fixed-stack.4").unwrap().offset, 16);
+    assert!(again.pool_constants().eq(function.pool_constants()));
+    assert_eq!(
+        again.constant("%const.1").unwrap(),
+        "<2 x i32> <i32 7, i32 -2>"
+    );
+    assert_eq!(again.target_info(&["mode", "ieee"]), Some(Info::Bool(true)));
+    assert_eq!(again.live_ins(), function.live_ins());
+    assert!(again.block_live_ins(again.layout()[0]).eq(["r1"]));
+    assert!(again.header().tracks_liveness && again.has_variable_sized_objects());
+}
+
+#[test]
+fn debug_locations_and_expressions_are_typed() {
+    let text = "
+name: f
+body: |
+  bb.0:
+    DBG_VALUE 1, $noreg, !5, !DIExpression(DW_OP_deref, DW_OP_LLVM_fragment, 32, 64), pcsections !2, debug-location !7
+";
+    let mut file = parse(text, &AnyTarget).unwrap();
+    let function = &mut file.functions[0];
+    let inst = function.insts().next().unwrap();
+    assert_eq!(function.debug_location(inst), Some(7));
+    let expression = function.debug_expression(function.args(inst)[3]).unwrap();
+    assert_eq!(expression.operations, ["DW_OP_deref"]);
+    assert_eq!(
+        expression.fragment.map(|it| (it.offset, it.bits)),
+        Some((32, 64))
+    );
+    function.operands_mut(inst)[3] = function.add_debug_expression(&expression.with_fragment(0, 8));
+    function.set_debug_location(inst, Some(9));
+    let expected = "(DW_OP_deref, DW_OP_LLVM_fragment, 0, 8), pcsections !2, debug-location !9";
+    assert!(function.quote(inst).ends_with(expected));
 }

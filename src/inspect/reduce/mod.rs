@@ -8,9 +8,9 @@ mod instructions;
 
 use instructions::{Orphans, StandIn};
 
-use crate::mir::{Function, Header, Key, Opcode, Operand};
+use crate::mir::{Function, Opcode, Operand};
 use crate::pipeline::Pipeline;
-use crate::text::{File, Style};
+use crate::text::{File, Key, Style};
 
 /// The smallest `.mir` text found for which `is_interesting` holds; `None` if it does not hold for `file` itself.
 pub fn reduce(
@@ -115,9 +115,7 @@ impl Reducer<'_> {
         self.tidy(
             |_| Key::ALL[1..].to_vec(),
             |function, keys| {
-                keys.iter().for_each(|&key| {
-                    function.header.sections[key as usize] = Header::default().sections[0]
-                });
+                keys.iter().for_each(|&key| function.remove_section(key));
             },
         );
     }

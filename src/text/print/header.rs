@@ -3,9 +3,10 @@
 use hashbrown::HashMap;
 
 use super::{Properties, Writer};
-use crate::mir::origin::{Author, Origin};
-use crate::mir::yaml::Node;
-use crate::mir::{Key, Opcode, Reg};
+use crate::mir::origin::{Author, Origin, RegDetails};
+use crate::mir::{Opcode, Reg};
+use crate::text::Key;
+use crate::text::yaml::Node;
 
 /// The entries of nested sections that `-simplify-mir` leaves out, besides those that are `false` or empty.
 const DEFAULTS: [(&str, &str); 9] = [
@@ -39,9 +40,8 @@ impl Writer<'_> {
                 Key::NoVregs => self.flag(key, holds(function.regs.is_empty())),
                 Key::HasFakeUses => self.flag(key, body.has_fake_uses || text.ends_with("true\n")),
                 Key::Registers => self.registers(text),
-                Key::JumpTable if header.jump_tables.is_edited => {
-                    let section = crate::text::jump_tables::write(function);
-                    self.out.text(&section.to_entry(key.name()));
+                Key::TracksRegLiveness if header.tracks_liveness != text.ends_with("true\n") => {
+                    self.flag(key, header.tracks_liveness)
                 }
                 Key::CallSites | Key::CalledGlobals if !self.is_as_read && text.contains("bb") => {
                     self.calls(key)
@@ -49,17 +49,8 @@ impl Writer<'_> {
                 _ => self.section(key, text),
             }
         }
-        for &(name, text) in &header.unknown {
-            if function.edited_section(function.text(name)).is_none() {
-                self.out.text(function.text(text));
-            }
-        }
-        for (name, value) in header
-            .edits
-            .iter()
-            .filter(|(name, _)| Key::from_name(name).is_none())
-        {
-            self.out.text(&value.to_entry(name));
+        for &(_, text) in &header.unknown {
+            self.out.text(function.text(text));
         }
     }
 
@@ -76,10 +67,7 @@ impl Writer<'_> {
 
     #[inline]
     fn section(&mut self, key: Key, text: &str) {
-        let edited = self
-            .function
-            .edited_section(key.name())
-            .filter(|&value| *value != Node::Null);
+        let edited = self.function.edited_section(key);
         let default = key.default_value();
         let is_default = edited.is_none()
             && (text.is_empty()
@@ -98,7 +86,7 @@ impl Writer<'_> {
             && has_defaults
             && (edited.is_some() || self.function.origin.author != Author::LlcSimplified)
         {
-            let mut value = self.function.section(key.name()).into_owned();
+            let mut value = edited.unwrap_or_else(|| self.function.section_as_read(key));
             drop_defaults(&mut value);
             if !matches!(&value, Node::Map(entries) if entries.is_empty()) {
                 self.out.text(&value.to_entry(key.name()));
@@ -140,7 +128,7 @@ impl Writer<'_> {
             return self.section(Key::Registers, "");
         }
         listed.sort_by_key(|&index| regs[index].number);
-        let details: HashMap<Reg, &Node> = function
+        let details: HashMap<Reg, &RegDetails> = function
             .origin
             .reg_details
             .iter()
@@ -168,21 +156,17 @@ impl Writer<'_> {
         }
     }
 
-    fn detailed_register(&mut self, reg: Reg, details: Option<&Node>) {
+    fn detailed_register(&mut self, reg: Reg, details: Option<&RegDetails>) {
         let id = self.regs[reg.as_u32() as usize].number.to_string();
         let class = Some(self.function.text(self.function.reg(reg).class))
             .filter(|class| !class.is_empty());
         let mut entry = Node::of_scalars(&[("id", &id), ("class", class.unwrap_or("_"))]);
-        for (key, default) in [
-            ("preferred-register", Node::Scalar(String::new())),
-            ("flags", Node::List(Vec::new())),
-        ] {
-            let value = details
-                .and_then(|details| details.get(key))
-                .unwrap_or(&default);
-            if !self.simplifies || *value != default {
-                *entry.entry(key) = value.clone();
-            }
+        let RegDetails { preferred, flags } = details.cloned().unwrap_or_default();
+        if !self.simplifies || !preferred.is_empty() {
+            entry.set("preferred-register", preferred);
+        }
+        if !self.simplifies || !flags.is_empty() {
+            *entry.entry("flags") = Node::List(flags.into_iter().map(Node::Scalar).collect());
         }
         self.out.text(&entry.to_item());
     }
@@ -207,11 +191,11 @@ impl Writer<'_> {
         let skipped = if key == Key::CallSites {
             0
         } else {
-            function.section(Key::CallSites.name()).items().len()
+            function.section(Key::CallSites).items().len()
         };
         let mut list = Node::List(Vec::new());
         for (entry, call) in function
-            .section(key.name())
+            .section(key)
             .items()
             .iter()
             .zip(function.origin.calls.iter().skip(skipped))

@@ -2,7 +2,8 @@
 
 use super::{Diagnostic, Parser, Result};
 use crate::mir::origin::{Author, Ending, Line};
-use crate::mir::{Function, Inst, Key, Opcode, Reg, Slot, Successor};
+use crate::mir::{Function, Inst, Opcode, Reg, Slot, Successor};
+use crate::text::Key;
 use crate::text::{jump_tables, successors};
 
 impl Parser<'_, '_> {
@@ -20,7 +21,7 @@ impl Parser<'_, '_> {
         self.infer_successors();
         let mut function = self.function;
         if !function.header.sections[Key::JumpTable as usize].is_empty() {
-            let section = function.section(Key::JumpTable.name());
+            let section = function.section_as_read(Key::JumpTable);
             let numbered = |number| self.reader.blocks.get(number);
             function.header.jump_tables = jump_tables::read(&section, numbered);
         }
@@ -38,6 +39,8 @@ impl Parser<'_, '_> {
         };
         let legalized = is_set(Key::Legalized);
         let failed_isel = is_set(Key::FailedIsel);
+        function.header.tracks_liveness = is_set(Key::TracksRegLiveness);
+        function.header.deferred = Some(&crate::text::sections::AsRead);
         function.header.legalized = legalized;
         function.header.failed_isel = failed_isel;
         function.origin.was_legalized = function.header.legalized;
@@ -150,7 +153,7 @@ fn locate_calls(function: &Function) -> Vec<Option<u32>> {
         .iter()
         .map(|&block| (function.block_number(block).into(), block))
         .collect();
-    let call = |entry: &crate::mir::yaml::Node| {
+    let call = |entry: &crate::text::yaml::Node| {
         let block = entry.number("bb")?;
         let offset = entry.number("offset")?;
         // llc writes a block's number, but reads its place in the layout.
@@ -169,7 +172,7 @@ fn locate_calls(function: &Function) -> Vec<Option<u32>> {
     keys.iter()
         .flat_map(|key| {
             function
-                .section(key.name())
+                .section_as_read(*key)
                 .items()
                 .iter()
                 .map(call)

@@ -1,10 +1,11 @@
 //! The top-level keys of a function's document.
 
 use super::{Parser, Result};
+use crate::mir::Text;
 use crate::mir::origin::Author;
-use crate::mir::yaml::{Node, is_plain};
-use crate::mir::{Key, Text};
+use crate::text::Key;
 use crate::text::nearest;
+use crate::text::yaml::{Node, is_plain};
 
 pub(super) enum Outcome {
     Read,
@@ -280,7 +281,7 @@ impl<'r> Parser<'r, '_> {
     fn yaml(
         &self,
         start: usize,
-        parsed: std::result::Result<Node, crate::mir::yaml::YamlError>,
+        parsed: std::result::Result<Node, crate::text::yaml::YamlError>,
     ) -> Result<Node> {
         parsed.map_err(|error| {
             self.error(

@@ -2,10 +2,10 @@
 
 use super::operand::Role;
 use super::{Parser, Result};
+use crate::mir::display::ShownTypes;
 use crate::mir::origin::{Author, Line};
 use crate::mir::{Flags, InstData, Marks, Opcode, Operand};
 use crate::text::nearest;
-use crate::text::print::ShownTypes;
 
 /// The words that start what follows an instruction's operands.
 const TRAILERS: [&str; 9] = [

@@ -2,9 +2,9 @@
 
 use super::ty::MAX_SPACE;
 use super::{Parser, Result};
+use crate::mir::display::ORDERINGS;
 use crate::mir::origin::Author;
 use crate::mir::{InstData, Mem, MemData, MemFlags, Opcode, Ordering, Text, Ty};
-use crate::text::print::ORDERINGS;
 
 impl Parser<'_, '_> {
     /// Reads what follows `::`, and tells whether it had to be repaired.

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::{MAX_NUMBER, Parser, Result};
-use crate::mir::origin::{Author, Origin};
-use crate::mir::yaml::Node;
-use crate::mir::{Key, Reg, RegData, Text};
+use crate::mir::origin::{Author, Origin, RegDetails};
+use crate::mir::{Reg, RegData, Text};
+use crate::text::Key;
+use crate::text::yaml::Node;
 
 impl<'r> Parser<'r, '_> {
     #[inline(always)]
@@ -145,12 +146,17 @@ impl<'r> Parser<'r, '_> {
             .get("preferred-register")
             .and_then(Node::scalar)
             .unwrap_or("");
-        if !preferred.is_empty()
-            || entry
-                .get("flags")
-                .is_some_and(|flags| !flags.items().is_empty())
-        {
-            self.function.origin.reg_details.push((reg, entry.clone()));
+        let flags = entry.get("flags").map_or(&[][..], Node::items);
+        if !preferred.is_empty() || !flags.is_empty() {
+            let details = RegDetails {
+                preferred: preferred.to_owned(),
+                flags: flags
+                    .iter()
+                    .filter_map(Node::scalar)
+                    .map(str::to_owned)
+                    .collect(),
+            };
+            self.function.origin.reg_details.push((reg, details));
         }
         Ok(())
     }
@@ -168,7 +174,7 @@ impl<'r> Parser<'r, '_> {
             .origin
             .reg_details
             .iter()
-            .filter_map(|(_, entry)| entry.get("preferred-register")?.scalar());
+            .map(|(_, details)| details.preferred.as_str());
         let mut named = Vec::new();
         for text in carried.chain(preferred) {
             for at in memchr::memchr_iter(b'%', text.as_bytes()) {

@@ -2,14 +2,13 @@
 
 use num_bigint::BigInt;
 
-use super::Writer;
+use super::{InstWriter, float};
 use crate::mir::origin::Origin;
 use crate::mir::{
     Flags, Inst, Marks, MemData, MemFlags, Opcode, Operand, Ordering, Reg, Slot, Spelling, Ty,
 };
-use crate::text::float;
 
-pub(in crate::text) const ORDERINGS: [(Ordering, &str); 6] = [
+pub(crate) const ORDERINGS: [(Ordering, &str); 6] = [
     (Ordering::Unordered, "unordered"),
     (Ordering::Monotonic, "monotonic"),
     (Ordering::Acquire, "acquire"),
@@ -19,7 +18,7 @@ pub(in crate::text) const ORDERINGS: [(Ordering, &str); 6] = [
 ];
 
 /// llc shows each type index once, unless the opcode takes any number of operands.
-pub(in crate::text) struct ShownTypes {
+pub(crate) struct ShownTypes {
     opcode: Opcode,
     /// A bit for each type index.
     shown: u8,
@@ -59,9 +58,9 @@ impl ShownTypes {
     }
 }
 
-impl Writer<'_> {
+impl InstWriter<'_> {
     /// Unlike llc, this gives every result its type, as llc cannot read a generic result without one.
-    pub(super) fn inst(&mut self, inst: Inst) {
+    pub fn inst(&mut self, inst: Inst) {
         let function = self.function;
         let data = self.function.inst(inst);
         let (defs, args) = function.operands(inst).split_at(data.def_count as usize);

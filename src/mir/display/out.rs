@@ -1,6 +1,6 @@
 //! Appending text and numbers to a buffer, without `fmt`.
 
-pub(super) struct Out<'a>(pub &'a mut Vec<u8>);
+pub(crate) struct Out<'a>(pub &'a mut Vec<u8>);
 
 impl Out<'_> {
     #[inline(always)]

@@ -139,6 +139,20 @@ impl Node {
         &mut entries[index].1
     }
 
+    pub fn set(&mut self, key: &str, value: impl ToString) {
+        self.set_at([key], value);
+    }
+
+    /// Sets the scalar at a path of keys, and adds those that are absent.
+    pub fn set_at<'k>(&mut self, path: impl IntoIterator<Item = &'k str>, value: impl ToString) {
+        *path.into_iter().fold(self, Node::entry) = Node::Scalar(value.to_string());
+    }
+
+    pub fn scalar_at(&self, path: &[&str]) -> Option<String> {
+        let node = path.iter().try_fold(self, |node, key| node.get(key))?;
+        node.scalar().map(str::to_owned)
+    }
+
     pub fn scalar(&self) -> Option<&str> {
         if let Node::Scalar(value) = self {
             Some(value)

@@ -1,0 +1,102 @@
+//! A function's constant pool.
+
+use super::{Function, Operand, Symbol, SymbolKind, Text, Ty};
+
+/// How many of the latest entries are searched for an equal one. It keeps a function with many constants linear.
+const SEARCHED: usize = 256;
+
+/// A constant in memory.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct PoolConstant {
+    /// [`Ty::NONE`] where the bits are not known, as for an address or a structure.
+    pub ty: Ty,
+    /// The bits, lowest word first, with lane 0 lowest whatever the byte order. Bits past the type are zero.
+    pub words: Vec<u64>,
+    /// In bytes.
+    pub align: u64,
+}
+
+impl PoolConstant {
+    /// Missing words are zero, and bits past the type are dropped.
+    pub fn new(ty: Ty, words: &[u64], align: u64) -> PoolConstant {
+        let mut words = words.to_vec();
+        words.resize(ty.bits().div_ceil(64) as usize, 0);
+        let unused = words.len() as u32 * 64 - ty.bits();
+        if let Some(top) = words.last_mut() {
+            *top &= u64::MAX >> unused;
+        }
+        PoolConstant { ty, words, align }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct PoolEntry {
+    pub id: u32,
+    pub constant: PoolConstant,
+    /// The front end's own name for it, if it has one.
+    pub spelling: Text,
+}
+
+impl Function {
+    /// The constant that `operand` names, if its bits are known.
+    pub fn pool_constant(&self, operand: Operand) -> Option<&PoolConstant> {
+        let SymbolKind::Constant(id) = self.symbol(operand)?.kind() else {
+            return None;
+        };
+        let constant = &self.pool_entry(id)?.constant;
+        Some(constant).filter(|constant| !constant.ty.is_none())
+    }
+
+    /// Every constant of the pool, with its id.
+    pub fn pool_constants(&self) -> impl Iterator<Item = (u32, &PoolConstant)> {
+        self.pool().iter().map(|entry| (entry.id, &entry.constant))
+    }
+
+    /// Adds a constant unless it is there, and returns its operand: `%const.N`. See [`PoolConstant::new`].
+    pub fn add_pool_constant(&mut self, ty: Ty, words: &[u64], align: u64) -> Operand {
+        let new = PoolConstant::new(ty, words, align);
+        let found = self.find_in_pool(align, |entry| {
+            entry.constant.ty == ty && entry.constant.words == new.words
+        });
+        found.unwrap_or_else(|| self.push_pool_constant(new))
+    }
+
+    /// Adds a constant under the next id, even if the pool has its equal.
+    pub fn push_pool_constant(&mut self, constant: PoolConstant) -> Operand {
+        self.push_pool_entry(constant, Text::EMPTY)
+    }
+
+    pub(crate) fn find_in_pool(
+        &mut self,
+        align: u64,
+        is_equal: impl Fn(&PoolEntry) -> bool,
+    ) -> Option<Operand> {
+        let mut latest = self.pool().iter().rev().take(SEARCHED);
+        let found = latest.find(|entry| entry.constant.align >= align && is_equal(entry))?;
+        Some(self.add_symbol(&Symbol::constant(found.id)))
+    }
+
+    pub(crate) fn push_pool_entry(&mut self, constant: PoolConstant, spelling: Text) -> Operand {
+        let last = self.pool().last();
+        let id = last.map_or(0, |last| last.id.saturating_add(1));
+        self.header.constants.edit().push(PoolEntry {
+            id,
+            constant,
+            spelling,
+        });
+        self.add_symbol(&Symbol::constant(id))
+    }
+
+    pub(crate) fn pool_entry(&self, id: u32) -> Option<&PoolEntry> {
+        let pool = self.pool();
+        let index = pool.binary_search_by_key(&id, |entry| entry.id).ok()?;
+        Some(&pool[index])
+    }
+
+    /// In order of id.
+    pub(crate) fn pool(&self) -> &[PoolEntry] {
+        let constants = &self.header.constants;
+        constants.get(self, |from, it| from.constants(it))
+    }
+}

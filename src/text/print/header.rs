@@ -56,7 +56,7 @@ impl Writer<'_> {
 
     fn flag(&mut self, key: Key, value: bool) {
         if value || !self.simplifies || key.default_value().is_empty() {
-            let padding = &":                "[..17 - key.name().len()];
+            let padding = &":                "[..17usize.saturating_sub(key.name().len()).max(2)];
             self.out.texts([
                 key.name(),
                 padding,

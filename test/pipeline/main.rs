@@ -40,15 +40,14 @@ fn finish(flags: &str, legal: &str) -> support::Ran {
     )
 }
 
-/// What the kernel descriptors say, register counts aside.
+/// What the kernel descriptors say, register counts and code size aside.
 fn descriptors(assembly: &str) -> Vec<&str> {
     assembly
         .lines()
         .map(str::trim)
         .filter(|line| {
-            line.starts_with(".amdhsa_")
-                && !line.contains("next_free")
-                && !line.contains("reserve_vcc")
+            let counts = ["next_free", "reserve_vcc", "accum_offset", "inst_pref_size"];
+            line.starts_with(".amdhsa_") && !counts.iter().any(|count| line.contains(count))
         })
         .collect()
 }
@@ -58,9 +57,11 @@ fn opencl_kernels_become_code_objects_with_llcs_descriptors() {
     if !has(&["clang-22", "llc-22", "ld.lld-22"]) {
         return;
     }
-    for (cpu, level) in ["gfx700", "gfx803", "gfx900"]
-        .into_iter()
-        .flat_map(|cpu| [(cpu, "-O0"), (cpu, "-O2 -g")])
+    for (cpu, level) in [
+        "gfx700", "gfx803", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250",
+    ]
+    .into_iter()
+    .flat_map(|cpu| [(cpu, "-O0"), (cpu, "-O2 -g")])
     {
         let ir = compile(&format!("-mcpu={cpu} {level}"));
         let flags = format!("{HSA} -mcpu={cpu} {}", &level[..3]);
@@ -153,6 +154,18 @@ fn buffer_and_image_operands_are_llcs() {
         ("resources", "stoney"),
         ("resources", "gfx900"),
         ("short-addresses", "gfx900"),
+        ("resources", "gfx1030"),
+        ("resources", "gfx1201"),
+        ("short-addresses", "gfx1100"),
+        ("recent-images", "gfx1010"),
+        ("recent-images", "gfx1030"),
+        ("recent-images", "gfx1100"),
+        ("recent-images", "gfx1201"),
+        ("gfx12-images", "gfx1201"),
+        ("rays", "gfx1013"),
+        ("rays", "gfx1030"),
+        ("rays", "gfx1100"),
+        ("rays", "gfx1201"),
     ] {
         let ir = std::fs::read(format!("test/pipeline/{name}.ll")).unwrap();
         let flags = format!("-mtriple=amdgcn-mesa-mesa3d -mcpu={cpu}");
@@ -175,5 +188,37 @@ fn buffer_and_image_operands_are_llcs() {
         };
         assert_eq!(accesses(&ours), accesses(&theirs), "{cpu}");
         finish(&flags, &ours).ok();
+    }
+}
+
+#[test]
+fn every_processor_and_feature_that_llc_lists_is_known() {
+    if !has(&["llc-22"]) {
+        return;
+    }
+    let help = run("llc-22", "-mtriple=amdgcn -mcpu=help", "").err;
+    let (processors, features) = help.split_once("Available features").unwrap();
+    let entry = regex::Regex::new(r"(?m)^  (\S+) +- ").unwrap();
+    let names = |list: &str| -> Vec<String> {
+        entry
+            .captures_iter(list)
+            .map(|found| found[1].to_owned())
+            .collect()
+    };
+    let backend = gmir::targets::amdgpu();
+    let pipeline = gmir::pipeline::Pipeline::new(&backend, "amdgcn--", "", "").unwrap();
+    assert!(names(processors).len() > 70);
+    for cpu in names(processors) {
+        pipeline.rules().subtarget("amdgcn--", &cpu, "").unwrap();
+    }
+    for feature in names(features)
+        .iter()
+        .filter(|name| name.starts_with(char::is_alphabetic))
+    {
+        let subtarget = pipeline
+            .rules()
+            .subtarget("amdgcn--", "gfx900", &format!("-{feature}"))
+            .unwrap();
+        assert_eq!(subtarget.warnings().next(), None);
     }
 }

@@ -1,6 +1,8 @@
 //! What a function's header and attributes say of its inputs: where they arrive, and how large they can be.
 
-use crate::mir::{Function, IrFunction, Module};
+use super::work_groups::Clusters;
+use crate::mir::{Function, Info, IrFunction, Module};
+use crate::rules::Subtarget;
 
 pub(super) const FLAT: u32 = 0;
 pub(super) const REGION: u32 = 2;
@@ -8,19 +10,50 @@ pub(super) const LOCAL: u32 = 3;
 pub(super) const PRIVATE: u32 = 5;
 pub(super) const CONSTANT_32_BIT: u32 = 6;
 
-/// Where the inputs of a function that is called arrive, by their keys in `argumentInfo`.
-const FIXED: [(&str, &str, u32); 11] = [
-    ("dispatchPtr", "sgpr4_sgpr5", u32::MAX),
-    ("queuePtr", "sgpr6_sgpr7", u32::MAX),
-    ("implicitArgPtr", "sgpr8_sgpr9", u32::MAX),
-    ("dispatchID", "sgpr10_sgpr11", u32::MAX),
-    ("workGroupIDX", "sgpr12", u32::MAX),
-    ("workGroupIDY", "sgpr13", u32::MAX),
-    ("workGroupIDZ", "sgpr14", u32::MAX),
-    ("LDSKernelId", "sgpr15", u32::MAX),
-    ("workItemIDX", "vgpr31", 0x3ff),
-    ("workItemIDY", "vgpr31", 0x3ff << 10),
-    ("workItemIDZ", "vgpr31", 0x3ff << 20),
+/// An input of a function that is called.
+struct Input {
+    /// Its key in the header's `argumentInfo`.
+    key: &'static str,
+    register: &'static str,
+    mask: u32,
+    renouncing_attribute: &'static str,
+}
+
+impl Input {
+    const fn new(
+        key: &'static str,
+        register: &'static str,
+        renouncing_attribute: &'static str,
+    ) -> Input {
+        Input {
+            key,
+            register,
+            mask: u32::MAX,
+            renouncing_attribute,
+        }
+    }
+
+    /// Only the ten bits from `at` up.
+    const fn ten_bits(self, at: u32) -> Input {
+        Input {
+            mask: 0x3ff << at,
+            ..self
+        }
+    }
+}
+
+const FIXED: [Input; 11] = [
+    Input::new("dispatchPtr", "sgpr4_sgpr5", "amdgpu-no-dispatch-ptr"),
+    Input::new("queuePtr", "sgpr6_sgpr7", "amdgpu-no-queue-ptr"),
+    Input::new("implicitArgPtr", "sgpr8_sgpr9", "amdgpu-no-implicitarg-ptr"),
+    Input::new("dispatchID", "sgpr10_sgpr11", "amdgpu-no-dispatch-id"),
+    Input::new("workGroupIDX", "sgpr12", "amdgpu-no-workgroup-id-x"),
+    Input::new("workGroupIDY", "sgpr13", "amdgpu-no-workgroup-id-y"),
+    Input::new("workGroupIDZ", "sgpr14", "amdgpu-no-workgroup-id-z"),
+    Input::new("LDSKernelId", "sgpr15", "amdgpu-no-lds-kernel-id"),
+    Input::new("workItemIDX", "vgpr31", "amdgpu-no-workitem-id-x").ten_bits(0),
+    Input::new("workItemIDY", "vgpr31", "amdgpu-no-workitem-id-y").ten_bits(10),
+    Input::new("workItemIDZ", "vgpr31", "amdgpu-no-workitem-id-z").ten_bits(20),
 ];
 
 /// What the runtime provides in memory, before GFX9 has registers for it.
@@ -45,83 +78,130 @@ impl<'a> Abi<'a> {
         self.ir().map_or("", |ir| &ir.calling_convention)
     }
 
-    pub fn info(self, key: &str) -> Option<String> {
-        self.function.header_value(&["machineFunctionInfo", key])
+    /// A number of the header's `machineFunctionInfo`.
+    pub fn number(self, key: &str) -> Option<u64> {
+        self.function.target_info(&[key])?.as_int()?.try_into().ok()
     }
 
-    pub fn number(self, key: &str) -> Option<u64> {
-        self.info(key).and_then(|text| parse_number(&text))
+    /// The register that the header names at `path`, without its `$`.
+    fn register(self, path: &[&str]) -> Option<String> {
+        let info = self.function.target_info(path)?;
+        Some(info.as_name()?.trim_start_matches('$').to_owned())
     }
 
     pub fn is_kernel(self) -> bool {
         matches!(self.convention(), "amdgpu_kernel" | "spir_kernel")
     }
 
+    /// A shader of the graphics pipeline.
+    pub fn is_graphics_stage(self) -> bool {
+        matches!(
+            self.convention(),
+            "amdgpu_vs" | "amdgpu_ls" | "amdgpu_hs" | "amdgpu_es" | "amdgpu_gs" | "amdgpu_ps"
+        )
+    }
+
     /// A kernel or a shader, which the hardware starts.
     pub fn is_entry(self) -> bool {
-        let by_convention = self.is_kernel()
-            || self.convention().len() == "amdgpu_ps".len()
-                && self.convention().starts_with("amdgpu_");
-        by_convention
-            || self
-                .info("isEntryFunction")
-                .is_some_and(|value| value == "true")
+        self.is_kernel()
+            || self.is_graphics_stage()
+            || self.convention() == "amdgpu_cs"
+            || self.function.target_info(&["isEntryFunction"]) == Some(Info::Bool(true))
     }
 
     /// Whether the function has LDS of its own to place variables in.
     pub fn owns_lds(self) -> bool {
-        self.is_entry() || self.convention().starts_with("amdgpu_")
+        self.is_entry()
+            || matches!(
+                self.convention(),
+                "amdgpu_gfx" | "amdgpu_cs_chain" | "amdgpu_cs_chain_preserve"
+            )
+    }
+
+    /// Whether a caller passes on a kernel's inputs, in the registers of [`FIXED`].
+    fn has_fixed_inputs(self) -> bool {
+        !self.owns_lds() && self.convention() != "amdgpu_gfx_whole_wave"
+    }
+
+    fn attribute(self, key: &str) -> Option<&'a str> {
+        self.ir()?.attribute(key)
+    }
+
+    pub fn clusters(self) -> Clusters {
+        Clusters::from_attribute(self.attribute("amdgpu-cluster-dims"))
+    }
+
+    /// The name of the register.
+    pub fn stack_pointer(self) -> String {
+        let stated = self.register(&["stackPtrOffsetReg"]);
+        // A kernel has a placeholder there until its registers are counted.
+        stated
+            .filter(|name| name.starts_with("sgpr"))
+            .unwrap_or_else(|| "sgpr32".to_owned())
+    }
+
+    /// Whether the function has declared that it does not need this input. The header of a function that is called
+    /// still names a register then, but no caller fills it.
+    fn renounces(self, key: &str) -> bool {
+        let input = FIXED.iter().find(|input| input.key == key);
+        input.is_some_and(|input| self.attribute(input.renouncing_attribute).is_some())
     }
 
     /// The physical register, and the mask of the input's bits in it. `None` if the function is not given that input.
     pub fn argument(self, key: &str) -> Option<(String, u32)> {
-        let stated = |field| {
-            self.function
-                .header_value(&["machineFunctionInfo", "argumentInfo", key, field])
-        };
-        if let Some(register) = stated("reg") {
-            let mask = stated("mask")
-                .and_then(|mask| parse_number(&mask))
-                .map_or(u32::MAX, |mask| mask as u32);
-            return Some((register.trim_start_matches('$').to_owned(), mask)).filter(|_| mask != 0);
+        if !self.is_entry() && self.renounces(key) {
+            return None;
         }
-        let fixed = FIXED
-            .iter()
-            .find(|row| row.0 == key)
-            .filter(|_| !self.owns_lds());
-        fixed.map(|&(_, register, mask)| (register.to_owned(), mask))
+        if let Some(register) = self.register(&["argumentInfo", key, "reg"]) {
+            let mask = self.function.target_info(&["argumentInfo", key, "mask"]);
+            let mask = mask
+                .and_then(|mask| mask.as_int())
+                .map_or(u32::MAX, |mask| mask as u32);
+            return (mask != 0).then_some((register, mask));
+        }
+        let input = FIXED.iter().find(|input| input.key == key)?;
+        self.has_fixed_inputs()
+            .then(|| (input.register.to_owned(), input.mask))
     }
 
     /// The largest work-item id along an axis.
     pub fn last_work_item(self, axis: usize) -> u32 {
-        let required = self.ir().and_then(|ir| {
-            self.module
-                .function_metadata(ir, "reqd_work_group_size")?
-                .get(axis)
-                .copied()
-        });
-        let flat = self.ir().and_then(|ir| {
-            ir.attribute("amdgpu-flat-work-group-size")?
-                .split_once(',')?
-                .1
-                .trim()
-                .parse()
-                .ok()
-        });
-        required.or(flat).unwrap_or(1024).clamp(1, 1024) as u32 - 1
+        let required = || {
+            let sizes = self
+                .module
+                .function_metadata(self.ir()?, "reqd_work_group_size")?;
+            sizes.get(axis).copied()
+        };
+        let largest = || {
+            let (_, most) = self
+                .attribute("amdgpu-flat-work-group-size")?
+                .split_once(',')?;
+            most.trim().parse().ok()
+        };
+        required().or_else(largest).unwrap_or(1024).clamp(1, 1024) as u32 - 1
     }
 
-    /// The input that leads to the implicit arguments, and their offset from it. `has_os` is false for `amdgcn--`, whose
-    /// kernels start with 36 bytes of grid sizes.
-    pub fn implicit_arguments(self, is_hsa: bool, has_os: bool) -> (&'static str, u64) {
+    /// The input that leads to the implicit arguments, and their offset from it. `None` if the function has none.
+    pub fn implicit_arguments(self, subtarget: Option<&Subtarget>) -> Option<(&'static str, u64)> {
+        /// Where a triple names no system, a kernel's arguments start with the grid's sizes.
+        const GRID_SIZES: u64 = 36;
+
+        if self.renounces("implicitArgPtr") {
+            return None;
+        }
         if !self.is_entry() {
-            return ("implicitArgPtr", 0);
+            return Some(("implicitArgPtr", 0));
         }
         let explicit = self.number("explicitKernArgSize").unwrap_or(0).min(1 << 32);
-        (
-            "kernargSegmentPtr",
-            explicit.next_multiple_of(if is_hsa { 8 } else { 4 }) + if has_os { 0 } else { 36 },
-        )
+        let runs_on = |system| subtarget.is_none_or(|subtarget| subtarget.has(system));
+        let offset = if runs_on("hsa") {
+            explicit.next_multiple_of(8)
+        } else if runs_on("mesa") || runs_on("pal") {
+            explicit.next_multiple_of(4)
+        } else {
+            explicit.next_multiple_of(4) + GRID_SIZES
+        };
+        Some(("kernargSegmentPtr", offset))
     }
 
     /// Code objects from version 5 keep these among the implicit arguments, and older ones in the queue.
@@ -144,32 +224,4 @@ impl Provided {
     pub fn offset_in_queue(space: u32) -> u64 {
         if space == PRIVATE { 0x44 } else { 0x40 }
     }
-}
-
-fn parse_number(text: &str) -> Option<u64> {
-    text.strip_prefix("0x").map_or_else(
-        || text.parse().ok(),
-        |digits| u64::from_str_radix(digits, 16).ok(),
-    )
-}
-
-/// The symbol of an operand such as `@name + 4`, without quotes, and its offset. Target flags are left out.
-pub(super) fn symbol_of(operand: &str) -> (&str, &str, i64) {
-    let plain = operand
-        .strip_prefix("target-flags(")
-        .and_then(|rest| rest.split_once(") "))
-        .map_or(operand, |(_, rest)| rest);
-    let offset = |sign: &str| {
-        plain
-            .rsplit_once(sign)
-            .and_then(|(symbol, digits)| Some((symbol, digits.parse::<i64>().ok()?)))
-    };
-    let (symbol, offset) = offset(" + ")
-        .or_else(|| offset(" - ").map(|(symbol, size)| (symbol, size.wrapping_neg())))
-        .unwrap_or((plain, 0));
-    (
-        symbol,
-        symbol.trim_start_matches('@').trim_matches('"'),
-        offset,
-    )
 }

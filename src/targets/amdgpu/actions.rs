@@ -2,11 +2,12 @@
 
 use super::control_flow::{self, DivergentBranches};
 use super::{
-    addresses, buffers, divide, float, images, inputs, integer, mode, transcendental, traps,
+    apertures, buffers, divide, environment, float, globals, images, inputs, integer, lanes, rays,
+    stack, transcendental, traps, work_groups,
 };
-use crate::legalize::{Builder, Fill, Named, Op};
+use crate::legalize::{Builder, Named, Op};
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Flags, Operand, Reg, Ty};
+use crate::mir::{Flags, MemData, MemFlags, Operand, Reg, Ty};
 
 const INTRINSICS: &[Opcode] = &[
     Intrinsic,
@@ -80,19 +81,26 @@ pub(super) const ALL: &[Named] = &[
     ("wave", &[Fsin, Fcos], transcendental::wave),
     (
         "access_environment",
-        &[GetFpenv, SetFpenv, GetFpmode, SetFpmode],
-        mode::access_environment,
+        &[
+            GetFpenv,
+            SetFpenv,
+            GetFpmode,
+            SetFpmode,
+            GetRounding,
+            SetRounding,
+        ],
+        environment::access,
     ),
-    ("global_address", &[GlobalValue], addresses::global_address),
+    ("global_address", &[GlobalValue], globals::global_address),
     (
         "cast_address",
         &[AddrspaceCast, Intrinsic],
-        addresses::cast_address,
+        apertures::cast_address,
     ),
     (
         "through_64_bit_pointer",
         &[Load, Sextload, Zextload, Store],
-        addresses::through_64_bit_pointer,
+        apertures::through_64_bit_pointer,
     ),
     ("preloaded", INTRINSICS, inputs::preloaded),
     ("work_item_id", INTRINSICS, inputs::work_item_id),
@@ -103,8 +111,8 @@ pub(super) const ALL: &[Named] = &[
     ),
     ("grid_size", INTRINSICS, inputs::grid_size),
     ("wave_size", INTRINSICS, inputs::wave_size),
-    ("is_in_space", INTRINSICS, inputs::is_in_space),
-    ("save_stack", &[Stacksave], inputs::save_stack),
+    ("is_in_space", INTRINSICS, apertures::is_in_space),
+    ("save_stack", &[Stacksave], stack::save),
     (
         "named_register",
         &[ReadRegister, WriteRegister],
@@ -120,7 +128,20 @@ pub(super) const ALL: &[Named] = &[
     ("scalar_buffer_load", INTRINSICS, buffers::scalar_load),
     ("make_resource", INTRINSICS, buffers::make_resource),
     ("image", INTRINSICS, images::access),
-    ("word_by_word", INTRINSICS, word_by_word),
+    ("word_by_word", INTRINSICS, lanes::word_by_word),
+    ("widen_sparse_index", INTRINSICS, lanes::widen_sparse_index),
+    ("intersect_ray", INTRINSICS, rays::intersect),
+    ("intersect_wide_node", INTRINSICS, rays::intersect_wide_node),
+    ("grid_position", INTRINSICS, work_groups::grid_position),
+    ("restore_stack", &[Stackrestore], stack::restore),
+    ("abort_queue", &[Trap, Ubsantrap], traps::abort_queue),
+    (
+        "scalar_buffer_prefetch",
+        INTRINSICS,
+        buffers::scalar_prefetch,
+    ),
+    ("fill_inline", INTRINSICS, fill_inline),
+    ("cooperative_access", INTRINSICS, cooperative_access),
     ("rename", INTRINSICS, rename),
     ("constant", INTRINSICS, constant),
 ];
@@ -163,46 +184,43 @@ fn constant(b: &mut Builder, op: &Op) {
     }
 }
 
-/// `word_by_word(OPERANDS…)`: a lane operation moves one word, so the operands at these places are cut into words.
-fn word_by_word(b: &mut Builder, op: &Op) {
-    let places: Vec<usize> = b
-        .parameters()
-        .iter()
-        .filter_map(|place| place.parse().ok())
-        .collect();
-    let is_data = |&place: &usize| {
-        op.args()
-            .get(place + 1)
-            .and_then(|arg| arg.reg())
-            .filter(|&reg| op.defs().first().is_some_and(|&def| b.ty(def) == b.ty(reg)))
-    };
-    let Some(data) = places
-        .iter()
-        .map(is_data)
-        .collect::<Option<Vec<Reg>>>()
-        .filter(|data| !data.is_empty() && op.defs().len() == 1)
+/// `llvm.memset.inline`, which LLVM's translator leaves as a call with no memory operand.
+fn fill_inline(b: &mut Builder, op: &Op) {
+    let &[
+        _,
+        Operand::Reg(to, _),
+        byte @ Operand::Reg(..),
+        length @ Operand::Reg(..),
+        Operand::Imm(is_volatile),
+    ] = op.args()
     else {
-        return b.refuse("the data of a lane operation has the type of its one result");
+        return b.refuse(
+            "this intrinsic takes a pointer, a byte, a length, and whether it is volatile",
+        );
     };
-    let words: Vec<Vec<Reg>> = data
-        .iter()
-        .map(|&reg| b.split(reg, Ty::S32, Fill::Any))
-        .collect();
-    let one_word = |index: usize| {
-        let mut piece = op.clone();
-        piece.defs_mut()[0] = b.reg(Ty::S32);
-        places
-            .iter()
-            .zip(&words)
-            .for_each(|(&place, words)| piece.args_mut()[place + 1] = words[index].into());
-        b.keep(&piece);
-        piece.def(0)
-    };
-    let results: Vec<Reg> = (0..words[0].len()).map(one_word).collect();
-    let whole = b.join(b.ty(op.def(0)), &results);
-    b.finish(op, whole);
+    let mut flags = MemFlags::STORE;
+    if is_volatile != 0 {
+        flags = flags | MemFlags::VOLATILE;
+    }
+    let mem = b.add_mem(MemData::new(flags, Ty::S8, 1, b.ty(to).space()));
+    let args = [to.into(), byte, length, Operand::Imm(0)];
+    b.emit(&Op::new(Memset, &[], &args).with_mem(mem));
 }
 
+/// An atomic access that several lanes make together. Its memory operand says all that sets it apart.
+fn cooperative_access(b: &mut Builder, op: &Op) {
+    let regs: Vec<Reg> = op.arg_regs().collect();
+    let (access, mem) = match (op.defs(), &regs[..], op.mem) {
+        (&[value], &[pointer], Some(mem)) => (Op::new(Load, &[value], &[pointer.into()]), mem),
+        (&[], &[pointer, value], Some(mem)) => {
+            (Op::new(Store, &[], &[value.into(), pointer.into()]), mem)
+        }
+        _ => return b.refuse("a cooperative access has a pointer, a value and a memory operand"),
+    };
+    b.emit(&access.with_mem(mem));
+}
+
+/// The hardware takes the new and the expected value in one register.
 fn swap_with_packed_operands(b: &mut Builder, op: &Op) {
     let [pointer, expected, new] = op.regs();
     let both = b.join(b.ty(new).with_lanes(2), &[new, expected]);

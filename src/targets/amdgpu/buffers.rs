@@ -7,7 +7,6 @@ use crate::mir::{Flags, Mem, MemData, MemFlags, Operand, Reg, Ty};
 
 const RESOURCE: Ty = Ty::vector(4, Ty::S32);
 const SIZES: &str = "a buffer resource has 128 bits, and an offset 32";
-const LARGEST_IMMEDIATE: u32 = 4095;
 
 /// The operands that follow the data.
 struct Address {
@@ -92,7 +91,7 @@ impl Address {
         let immediate = if (constant as i32) < 0 {
             0
         } else {
-            constant & LARGEST_IMMEDIATE
+            constant & largest_immediate(b)
         };
         let offset = b.add_imm(base, (constant - immediate).into());
         let index = self.index.unwrap_or_else(|| b.constant(Ty::S32, 0));
@@ -120,16 +119,33 @@ fn refuse<T>(b: &mut Builder, reason: &str) -> Option<T> {
     None
 }
 
+/// The largest offset that an instruction can hold. It is one less than a power of two.
+fn largest_immediate(b: &Builder) -> u32 {
+    if b.subtarget().has("gfx12") {
+        (1 << 23) - 1
+    } else {
+        (1 << 12) - 1
+    }
+}
+
+/// `offset` as the sum of a register and a constant.
 fn base_and_constant(b: &mut Builder, offset: Reg) -> (Reg, u32) {
     if let Some(constant) = b.constant_value(offset) {
         return (b.constant(Ty::S32, 0), constant as u32);
     }
-    let sum = b
-        .definition(offset)
-        .filter(|&def| b.function().inst(def).opcode == Add)
-        .map(|def| b.function().args(def));
-    sum.and_then(|args| Some((args[0].reg()?, b.constant_value(args[1].reg()?)? as u32)))
-        .unwrap_or((offset, 0))
+    let terms = || {
+        let sum = b.definition(offset)?;
+        let data = b.function().inst(sum);
+        // gfx1250 adds the parts in 45 bits, so a sum that wraps around must stay whole.
+        let may_split = data.flags.contains(Flags::NUW) || !b.subtarget().has("gfx1250_insts");
+        match *b.function().args(sum) {
+            [base, constant] if data.opcode == Add && may_split => {
+                Some((base.reg()?, b.constant_value(constant.reg()?)? as u32))
+            }
+            _ => None,
+        }
+    };
+    terms().unwrap_or((offset, 0))
 }
 
 fn words(bits: u32) -> Ty {
@@ -308,7 +324,8 @@ pub(super) fn atomic(b: &mut Builder, op: &Op) {
     );
 }
 
-/// The scalar unit loads a power of two of words. Anything less than a word goes through the vector unit.
+/// The scalar unit loads a power of two of words. GFX12's also loads three words, two bytes or one; before that,
+/// anything less than a word goes through the vector unit.
 pub(super) fn scalar_load(b: &mut Builder, op: &Op) {
     let (
         &[def],
@@ -329,46 +346,77 @@ pub(super) fn scalar_load(b: &mut Builder, op: &Op) {
     let resource = b.cast(resource, RESOURCE);
     let flags = MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT | MemFlags::LOAD;
     let bytes = ty.bits().div_ceil(8);
-    let mem = b.add_mem(MemData::new(
-        flags,
-        Ty::scalar(8 * bytes),
-        bytes.next_power_of_two().into(),
-        0,
-    ));
-    if ty.bits() < 32 {
-        let address = Address {
-            resource,
-            index: None,
-            offset,
-            scalar_offset: b.constant(Ty::S32, 0),
-            immediates: vec![policy],
-        };
-        return load_from(b, &op.clone().with_mem(mem), &address);
-    }
-    let register = b.reg(if ty == Ty::S64 {
-        ty
-    } else {
-        words(ty.bits().next_power_of_two())
-    });
-    let inst = b.instruction(
-        "G_AMDGPU_S_BUFFER_LOAD",
-        Flags::NONE,
-        &[register.into()],
-        &[resource.into(), offset.into(), policy],
-        Some(mem),
-    );
+    let align = bytes.next_power_of_two().into();
+    let mem = b.add_mem(MemData::new(flags, Ty::scalar(8 * bytes), align, 0));
+    let (opcode, register) = match bytes {
+        1 if b.subtarget().has("gfx12") => ("G_AMDGPU_S_BUFFER_LOAD_UBYTE", Ty::S32),
+        2 if b.subtarget().has("gfx12") => ("G_AMDGPU_S_BUFFER_LOAD_USHORT", Ty::S32),
+        ..4 => {
+            let address = Address {
+                resource,
+                index: None,
+                offset,
+                scalar_offset: b.constant(Ty::S32, 0),
+                immediates: vec![policy],
+            };
+            return load_from(b, &op.clone().with_mem(mem), &address);
+        }
+        8 if ty == Ty::S64 => ("G_AMDGPU_S_BUFFER_LOAD", ty),
+        12 if b.subtarget().has("scalar_dwordx3_loads") => ("G_AMDGPU_S_BUFFER_LOAD", words(96)),
+        _ => (
+            "G_AMDGPU_S_BUFFER_LOAD",
+            words(ty.bits().next_power_of_two()),
+        ),
+    };
+    let loaded = b.reg(register);
+    let args = [resource.into(), offset.into(), policy];
+    let inst = b.instruction(opcode, Flags::NONE, &[loaded.into()], &args, Some(mem));
     b.mark_pure(inst);
-    let value = b.cast(register, ty);
+    if bytes < 4 {
+        b.assume_active_bits(loaded, 8 * bytes);
+    }
+    let value = b.cast(loaded, ty);
     b.finish(op, value);
 }
 
-/// A resource is 48 bits of address, the stride, the number of records and the flags.
+/// `llvm.amdgcn.s.buffer.prefetch.data`
+pub(super) fn scalar_prefetch(b: &mut Builder, op: &Op) {
+    let &[_, Operand::Reg(resource, _), offset, length] = op.args() else {
+        return b.refuse("this intrinsic takes a resource, an offset and a length");
+    };
+    let args = [b.cast(resource, RESOURCE).into(), offset, length];
+    b.instruction(
+        "G_AMDGPU_S_BUFFER_PREFETCH",
+        Flags::NONE,
+        &[],
+        &args,
+        op.mem,
+    );
+}
+
+/// A resource is the address, the stride, the number of records and the flags. gfx1250 has longer fields for the
+/// address and the number, and another order.
 pub(super) fn make_resource(b: &mut Builder, op: &Op) {
     let Some([pointer, stride, records, flags]) = operands(b, op, &[Ty::pointer(8, 128)]) else {
         return;
     };
-    let parts = [(pointer, 48), (stride, 16), (records, 32), (flags, 32)]
-        .map(|(part, bits)| b.bits(part, 0, Ty::scalar(bits)));
+    let fields = if b.subtarget().has("gfx1250_insts") {
+        let reserved = b.constant(Ty::S32, 0);
+        vec![
+            (pointer, 57),
+            (records, 45),
+            (reserved, 6),
+            (stride, 16),
+            (flags, 4),
+        ]
+    } else {
+        vec![(pointer, 48), (stride, 16), (records, 32), (flags, 32)]
+    };
+    let mut parts = Vec::new();
+    for (value, bits) in fields {
+        let value = b.cast(value, b.ty(value).as_scalar());
+        parts.push(b.zext(value, Ty::scalar(bits)));
+    }
     let resource = b.join(b.ty(op.def(0)), &parts);
     b.finish(op, resource);
 }

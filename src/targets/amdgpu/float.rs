@@ -188,12 +188,7 @@ fn double_root(b: &mut Builder, x: Reg) -> Reg {
         root = refine_quotient(b, root, [x, root, half_inverse]);
     }
     let mut is_own_root = b.is_in_class(x, ZERO_OR_PLUS_INFINITY);
-    if Denormals::in_hand(b, 64)
-        != (Denormals {
-            kept: 3,
-            is_dynamic: false,
-        })
-    {
+    if !Denormals::in_hand(b, 64).are_all_kept() {
         let is_zero = b.compare_float(Predicate::Oeq, x, 0.0);
         is_own_root = b.or(is_own_root, is_zero);
     }

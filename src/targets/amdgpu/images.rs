@@ -1,4 +1,4 @@
-//! Image intrinsics, as the target's own opcodes with the address in one register and only the enabled channels.
+//! Image intrinsics, as the target's own opcodes with the address in words and only the enabled channels.
 //!
 //! The operands are the data, the channel mask, the address, the resource, the sampler and some immediates. An address
 //! is an offset, a bias and a depth to compare with, then gradients, then coordinates; the name says which are there.
@@ -6,158 +6,242 @@
 use super::buffers::{d16_register, relayout};
 use crate::legalize::{Builder, Op};
 use crate::mir::{Flags, Marks, Operand, Reg, Ty};
+use crate::rules::Subtarget;
 
-/// The last operand of the opcodes: the coordinates, and the gradients, have 16 bits.
-const SHORT_ADDRESS: i64 = 3;
+/// Bits of the opcodes' last operand: the coordinates have 16 bits, and the gradients do.
+pub(super) const SHORT_COORDINATES: i64 = 1;
+pub(super) const SHORT_GRADIENTS: i64 = 2;
+
 const PAIR: Ty = Ty::vector(2, Ty::S16);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Load,
+    /// A load of one channel from each of four texels or samples.
+    Gather,
+    Store,
+    Atomic,
+}
+
+/// An address, word by word.
+struct Address {
+    words: Vec<Reg>,
+    /// Which of its parts have 16 bits.
+    flags: i64,
+}
 
 /// `image(KIND)`, where the kind is `load`, `gather`, `store` or `atomic`.
 pub(super) fn access(b: &mut Builder, op: &Op) {
-    let kind = b.parameters().first().map_or("", String::as_str);
+    let kind = match b.parameters().first().map(String::as_str) {
+        Some("gather") => Kind::Gather,
+        Some("store") => Kind::Store,
+        Some("atomic") => Kind::Atomic,
+        _ => Kind::Load,
+    };
     let mut args = op.args().to_vec();
     let Operand::Intrinsic(name) = args[0] else {
         return;
     };
     let name = b.function().text(name).to_owned();
-    let data =
-        usize::from(matches!(kind, "store" | "atomic")) + usize::from(name.contains("cmpswap"));
-    let start = 1 + data + usize::from(kind != "atomic");
-    let is_resource = |arg: &Operand| arg.reg().is_some_and(|reg| b.ty(reg).bits() >= 128);
-    let end = args
-        .iter()
-        .skip(start)
-        .position(is_resource)
-        .map(|count| start + count);
-    let regs = |range: std::ops::Range<usize>| {
-        args.get(range)?
-            .iter()
-            .map(|arg| arg.reg())
-            .collect::<Option<Vec<Reg>>>()
+    let data_count = match kind {
+        Kind::Load | Kind::Gather => 0,
+        Kind::Atomic if name.contains("cmpswap") => 2,
+        Kind::Store | Kind::Atomic => 1,
     };
-    let (Some(address), Some(data)) = (
-        end.and_then(|end| regs(start..end))
-            .filter(|it| !it.is_empty()),
-        regs(1..1 + data),
-    ) else {
+    let has_mask = kind != Kind::Atomic;
+    let start = 1 + data_count + usize::from(has_mask);
+    let registers = |from: usize| args.iter().skip(from).map_while(|arg| arg.reg());
+    let is_descriptor = |reg: &Reg| b.ty(*reg).bits() >= 128;
+    let data: Vec<Reg> = registers(1).take(data_count).collect();
+    let parts: Vec<Reg> = registers(start)
+        .take_while(|reg| !is_descriptor(reg))
+        .collect();
+    let descriptors = registers(start + parts.len()).count();
+    if data.len() != data_count || parts.is_empty() || descriptors == 0 {
         return b
             .refuse("an image access takes its data, a channel mask, an address and a resource");
-    };
-    if let (&[def], "load", Some(0)) = (op.defs(), kind, args[1].imm()) {
+    }
+    if let (&[def], Kind::Load, Some(0)) = (op.defs(), kind, args[1].imm()) {
         let nothing = b.undefined(b.ty(def));
         return b.finish(op, nothing);
     }
-    if kind == "atomic"
-        && !matches!(op.defs(), &[def] if data.iter().all(|&reg| b.ty(reg) == b.ty(def)))
-    {
+    let has_type_of_data = |def: Reg| data.iter().all(|&reg| b.ty(reg) == b.ty(def));
+    if kind == Kind::Atomic && !matches!(op.defs(), &[def] if has_type_of_data(def)) {
         return b.refuse("the data of an image atomic have the type of its result");
     }
-    let Some((packed, short)) = pack_address(b, &name, &address) else {
+
+    let Some(address) = pack_address(b, &name, &parts) else {
         return;
     };
+    let has_sampler = descriptors > 1;
+    let operands = address_operands(b, &address, has_sampler);
     let absent = Operand::Physical(b.name("noreg"), Marks::NONE);
-    args[start..start + address.len()].fill(absent);
-    args[start] = packed.into();
-    args.push(Operand::Imm(short));
-
-    let value = op
-        .defs()
-        .first()
-        .or(data.first())
-        .map_or(Ty::S32, |&reg| b.ty(reg));
-    let d16 = if value.lane_bits() == 16 && kind != "atomic" {
-        "_D16"
-    } else {
-        ""
-    };
-    let opcode = format!(
-        "G_AMDGPU_INTRIN_IMAGE_{}{d16}",
-        if kind == "store" { "STORE" } else { "LOAD" }
-    );
-    match data[..] {
-        [] => return fetch(b, op, &opcode, kind, &mut args),
-        [new, expected] => {
-            (args[1], args[2]) = (b.join(value.with_lanes(2), &[new, expected]).into(), absent)
-        }
-        [halves] if !d16.is_empty() && value.is_vector() => {
-            // GFX8.1 counts the registers of a store as if its halves were not packed.
-            let register = match b.subtarget().has("image_store_d16_bug") {
-                true => b.cast(halves, value.with_lane(Ty::S32)),
-                false => relayout(b, halves, d16_register(b, value)),
-            };
-            args[1] = register.into();
-        }
-        _ => {}
+    args[start..start + parts.len()].fill(absent);
+    for (place, operand) in args[start..].iter_mut().zip(operands) {
+        *place = operand.into();
     }
+    args.push(Operand::Imm(address.flags));
+
+    let opcode = match (kind, &data[..]) {
+        (Kind::Atomic, &[new, expected]) => {
+            let both = b.ty(new).with_lanes(2);
+            args[1] = b.join(both, &[new, expected]).into();
+            args[2] = absent;
+            "G_AMDGPU_INTRIN_IMAGE_LOAD"
+        }
+        (Kind::Atomic, _) => "G_AMDGPU_INTRIN_IMAGE_LOAD",
+        (Kind::Store, &[halves]) if b.ty(halves).lane_bits() == 16 => {
+            args[1] = stored_halves(b, halves).into();
+            "G_AMDGPU_INTRIN_IMAGE_STORE_D16"
+        }
+        (Kind::Store, _) => "G_AMDGPU_INTRIN_IMAGE_STORE",
+        // A sample that only warms the cache.
+        _ if op.defs().is_empty() => "G_AMDGPU_INTRIN_IMAGE_LOAD_NORET",
+        _ => return fetch(b, op, kind, &mut args),
+    };
     let defs: Vec<Operand> = op.defs().iter().map(|&def| def.into()).collect();
-    b.instruction(&opcode, Flags::NONE, &defs, &args, op.mem);
+    b.instruction(opcode, Flags::NONE, &defs, &args, op.mem);
 }
 
-/// The address in one register, and the flags that say how it is packed.
-fn pack_address(b: &mut Builder, name: &str, address: &[Reg]) -> Option<(Reg, i64)> {
+fn stored_halves(b: &mut Builder, halves: Reg) -> Reg {
+    let ty = b.ty(halves);
+    if !ty.is_vector() {
+        halves
+    } else if b.subtarget().has("image_store_d16_bug") {
+        // GFX8.1 counts the registers of a store as if its halves were not packed.
+        b.cast(halves, ty.with_lane(Ty::S32))
+    } else {
+        relayout(b, halves, d16_register(b, ty))
+    }
+}
+
+/// Two halves share a word, but each extra, each direction's gradients and the coordinates start a new one.
+fn pack_address(b: &mut Builder, name: &str, parts: &[Reg]) -> Option<Address> {
     let has = |modifier: &str| name.split('.').any(|word| word == modifier);
-    let extras = ["o", "b", "c"]
+    let extra_count = ["o", "b", "c"]
         .into_iter()
-        .filter(|modifier| has(modifier))
-        .count()
-        .min(address.len() - 1);
+        .filter(|extra| has(extra))
+        .count();
     let axes = if has("3d") {
         3
+    } else if has("1d") || has("1darray") {
+        1
     } else {
-        2 - usize::from(has("1d") || has("1darray"))
+        2
     };
-    let gradients = if has("d") || has("cd") { 2 * axes } else { 0 };
-    let is_short = |reg: &Reg| b.ty(*reg) == Ty::S16;
-    if address.iter().all(|&reg| b.ty(reg) == Ty::S32) {
-        return Some((
-            b.join(Ty::vector(address.len() as u32, Ty::S32), address),
-            0,
-        ));
-    }
-    if !b.subtarget().has("gfx9")
-        || !address[extras..].iter().all(is_short)
-        || address.len() <= extras + gradients
-    {
-        b.refuse("the gradients and coordinates must all have 32 bits or, on GFX9, all 16");
+    let gradient_count = if has("d") || has("cd") { 2 * axes } else { 0 };
+    if parts.len() <= extra_count + gradient_count {
+        b.refuse("the address lacks a part that the intrinsic's name promises");
         return None;
     }
-    // Each extra, each direction's gradients and the coordinates start a new word.
-    let (extras, rest) = address.split_at(extras);
-    let (gradients, coordinates) = rest.split_at(gradients);
-    let groups = extras
+    let (extras, rest) = parts.split_at(extra_count);
+    let (gradients, coordinates) = rest.split_at(gradient_count);
+    let runs: Vec<&[Reg]> = extras
         .chunks(1)
         .chain(gradients.chunks(axes))
-        .chain([coordinates]);
-    let pairs: Vec<Reg> = groups
-        .flat_map(|group| group.chunks(2))
-        .map(|pair| b.join(PAIR, pair))
+        .chain([coordinates])
         .collect();
-    Some((
-        b.join(PAIR.with_lanes(2 * pairs.len() as u32), &pairs),
-        SHORT_ADDRESS,
-    ))
+
+    let all_are = |run: &[Reg], ty: Ty| run.iter().all(|&part| b.ty(part) == ty);
+    let is_even = |run: &[Reg]| all_are(run, Ty::S16) || all_are(run, Ty::S32);
+    if !runs.iter().all(|run| is_even(run)) || !is_even(gradients) {
+        b.refuse("the gradients must all have 16 bits or all 32, and so must the coordinates");
+        return None;
+    }
+    let has_short_coordinates = all_are(coordinates, Ty::S16);
+    let has_short_gradients = match gradients {
+        // Before GFX10 one bit of the instruction stands for both.
+        [] => has_short_coordinates && !b.subtarget().has("g16"),
+        _ => all_are(gradients, Ty::S16),
+    };
+    if has_short_coordinates && !b.subtarget().has("gfx9") {
+        b.refuse("16-bit coordinates need GFX9");
+        return None;
+    }
+    if has_short_coordinates != has_short_gradients && !b.subtarget().has("g16") {
+        b.refuse("before GFX10, the gradients must have as many bits as the coordinates");
+        return None;
+    }
+
+    let mut address = Address {
+        words: Vec::new(),
+        flags: 0,
+    };
+    if has_short_coordinates {
+        address.flags |= SHORT_COORDINATES;
+    }
+    if has_short_gradients {
+        address.flags |= SHORT_GRADIENTS;
+    }
+    for run in runs {
+        if b.ty(run[0]) == Ty::S32 {
+            address.words.extend(run);
+        } else {
+            address
+                .words
+                .extend(run.chunks(2).map(|pair| b.join(PAIR, pair)));
+        }
+    }
+    Some(address)
+}
+
+/// How many registers an instruction can name for its address, where these need not be neighbours.
+pub(super) fn most_address_operands(subtarget: &Subtarget, has_sampler: bool) -> usize {
+    if !subtarget.has("nsa_encoding") {
+        1
+    } else if subtarget.has("gfx12") && has_sampler {
+        4
+    } else if subtarget.has("gfx10_3_insts") && !subtarget.has("gfx11") {
+        13
+    } else {
+        5
+    }
+}
+
+/// A register for each word where the encoding has room. From GFX11 on, the last register takes all the words that are
+/// left over; before that, one register then takes the whole address.
+fn address_operands(b: &mut Builder, address: &Address, has_sampler: bool) -> Vec<Reg> {
+    let most = most_address_operands(b.subtarget(), has_sampler);
+    if address.words.len() <= most {
+        return address.words.clone();
+    }
+    let separate = if b.subtarget().has("partial_nsa_encoding") {
+        most - 1
+    } else {
+        0
+    };
+    let (first, rest) = address.words.split_at(separate);
+    let count = rest.len() as u32;
+    // LLVM has no register for more than twelve halves.
+    let ty = if address.flags == 0 || count > 6 {
+        Ty::vector(count, Ty::S32)
+    } else {
+        PAIR.with_lanes(2 * count)
+    };
+    let mut operands = first.to_vec();
+    operands.push(b.join(ty, rest));
+    operands
 }
 
 /// The hardware writes one register for each enabled channel, or half of one, and then the status if it is asked for.
-fn fetch(b: &mut Builder, op: &Op, opcode: &str, kind: &str, args: &mut [Operand]) {
+fn fetch(b: &mut Builder, op: &Op, kind: Kind, args: &mut [Operand]) {
     let (&[def] | &[def, _], Some(mut mask)) = (op.defs(), args[1].imm()) else {
         return b.refuse("an image load has a channel mask and a value, and may have a status");
     };
     let ty = b.ty(def);
     let status = op.defs().get(1).copied();
     if mask == 0 && status.is_some() {
+        // The hardware gives a status only with a channel.
         mask = 1;
         args[1] = Operand::Imm(1);
     }
-    let channels = if kind == "gather" {
+    let channels = if kind == Kind::Gather {
         4
     } else {
         mask.count_ones()
     };
-    if channels == 0
-        || channels > ty.lanes()
-        || ty.lanes() > 4
-        || !matches!(ty.lane_bits(), 16 | 32)
-    {
+    let has_room = (1..=ty.lanes()).contains(&channels) && ty.lanes() <= 4;
+    if !has_room || !matches!(ty.lane_bits(), 16 | 32) {
         return b.refuse("the result needs a lane of 16 or 32 bits for each enabled channel, and has at most four");
     }
     let used = ty.with_lanes(channels);
@@ -167,11 +251,15 @@ fn fetch(b: &mut Builder, op: &Op, opcode: &str, kind: &str, args: &mut [Operand
         16 => d16_register(b, used),
         _ => used,
     };
-    let result = b.reg(if status.is_some() {
-        Ty::vector(data.bits() / 32 + 1, Ty::S32)
-    } else {
-        data
-    });
+    let written = match status {
+        Some(_) => Ty::vector(data.bits() / 32 + 1, Ty::S32),
+        None => data,
+    };
+    let opcode = match ty.lane_bits() {
+        16 => "G_AMDGPU_INTRIN_IMAGE_LOAD_D16",
+        _ => "G_AMDGPU_INTRIN_IMAGE_LOAD",
+    };
+    let result = b.reg(written);
     let inst = b.instruction(opcode, Flags::NONE, &[result.into()], args, op.mem);
     if op
         .mem

@@ -82,8 +82,8 @@ pub(super) fn exponential(b: &mut Builder, op: &Op) {
         let exponent = b.unary(Fptosi, whole);
         let scaled = b.binary(Fldexp, power, exponent);
         let magnitude = b.unary(Fabs, x);
-        // Far out, the estimate alone gives the right zero or infinity.
-        let is_far = b.compare_float(Predicate::Ogt, magnitude, 256.0);
+        // Far out, the estimate alone gives the right zero or infinity. A NaN has no whole part, and goes that way too.
+        let is_far = b.compare_float(Predicate::FloatUgt, magnitude, 256.0);
         let limit = hardware(b, "llvm.amdgcn.exp2", &[x]);
         b.select(is_far, limit, scaled)
     });
@@ -110,13 +110,55 @@ pub(super) fn logarithm(b: &mut Builder, op: &Op) {
     });
 }
 
-/// In the legacy product, zero times anything is zero. A negative base gives a NaN.
+/// `exp2(y * log2 |x|)`, with the sign of `x` if `y` is odd. A negative number has no power that is not whole.
 pub(super) fn power(b: &mut Builder, op: &Op) {
+    let maker = b
+        .definition(op.arg(0))
+        .map(|def| b.function().inst(def).opcode);
+    let is_positive = maker == Some(Fabs) || b.active_bits(op.arg(0)) < b.ty(op.arg(0)).bits();
     in_singles(b, op, |b, [x, y], is_half| {
-        let logarithm = log2(b, x, is_half);
+        let magnitude = if is_positive { x } else { b.unary(Fabs, x) };
+        let logarithm = log2(b, magnitude, is_half);
+        // In the legacy product, zero times anything is zero: so `pow(x, 0)` and `pow(1, y)` are 1.
         let exponent = hardware(b, "llvm.amdgcn.fmul.legacy", &[logarithm, y]);
-        exp2(b, exponent, is_half)
+        let power = exp2(b, exponent, is_half);
+        if is_positive {
+            return power;
+        }
+        let is_odd = is_odd(b, y);
+        let zero = b.float(Ty::S32, 0.0);
+        let sign = b.select(is_odd, x, zero);
+        let signed = b.binary(Fcopysign, power, sign);
+        if op.flags.contains(Flags::NNAN) {
+            return signed;
+        }
+        let whole = b.unary(IntrinsicTrunc, y);
+        let is_fraction = b.compare(Predicate::FloatUne, whole, y);
+        let is_negative = is_negative_number(b, x, is_half);
+        let has_no_power = b.and(is_negative, is_fraction);
+        let nan = b.float(Ty::S32, f64::NAN);
+        b.select(has_no_power, nan, signed)
     });
+}
+
+/// Half of an odd number has the fraction ½. Every step is exact.
+fn is_odd(b: &mut Builder, y: Reg) -> Reg {
+    let half = b.with_float(Fmul, y, 0.5);
+    let whole = b.unary(IntrinsicTrunc, half);
+    let fraction = b.binary(Fsub, half, whole);
+    let magnitude = b.unary(Fabs, fraction);
+    b.compare_float(Predicate::Oeq, magnitude, 0.5)
+}
+
+/// Below zero and finite. Where denormals may be read as zero, only a comparison knows.
+fn is_negative_number(b: &mut Builder, x: Reg, is_half: bool) -> Reg {
+    const NEGATIVE_NORMAL_OR_DENORMAL: i64 = 0x18;
+    if is_half || Denormals::in_hand(b, 32).are_all_kept() {
+        return b.is_in_class(x, NEGATIVE_NORMAL_OR_DENORMAL);
+    }
+    let is_negative = b.compare_float(Predicate::Olt, x, 0.0);
+    let is_finite = b.compare_float(Predicate::Ogt, x, f64::NEG_INFINITY);
+    b.and(is_negative, is_finite)
 }
 
 /// The hardware takes its angle in turns, and before GFX9 only small ones.

@@ -1,6 +1,7 @@
 //! The size of a wave, and with it the size of a mask that has one bit for each lane.
 
-use crate::mir::Ty;
+use crate::legalize::Builder;
+use crate::mir::{Flags, Reg, Ty};
 use crate::rules::Subtarget;
 
 /// The lanes that run in lockstep.
@@ -11,7 +12,7 @@ pub(super) enum Wave {
 }
 
 impl Wave {
-    /// As `is_wave32` in the rules.
+    /// From GFX10 on, a wave has 32 lanes unless 64 are asked for.
     pub fn of(subtarget: &Subtarget) -> Wave {
         if subtarget.has("gfx10") && !subtarget.has("wavefrontsize64") {
             Wave::Of32
@@ -29,6 +30,19 @@ impl Wave {
 
     pub fn mask_type(self) -> Ty {
         Ty::scalar(self.lanes())
+    }
+
+    /// Emits the number of the lane, as the count of the lanes below it.
+    pub fn lane_number(self, b: &mut Builder) -> Reg {
+        let all = b.constant(Ty::S32, -1);
+        let zero = b.constant(Ty::S32, 0);
+        let [low] = b.intrinsic("llvm.amdgcn.mbcnt.lo", Flags::NONE, [Ty::S32], &[all, zero]);
+        match self {
+            Wave::Of32 => low,
+            Wave::Of64 => {
+                b.intrinsic("llvm.amdgcn.mbcnt.hi", Flags::NONE, [Ty::S32], &[all, low])[0]
+            }
+        }
     }
 
     /// The register class of a lane mask.

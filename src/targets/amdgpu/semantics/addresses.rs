@@ -1,42 +1,38 @@
-//! Addresses and a kernel's inputs. Every address space but GDS is a window of the flat one.
+//! Addresses. Every address space but GDS is a window of the flat one.
 
-use super::{Formulas, abi, control};
+use super::inputs::{argument, implicit_arguments};
+use super::{Formulas, abi, has, registers};
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, MemFlags, Operand, Predicate, Ty};
-use crate::semantics::{Operation, Step, Value};
-use crate::targets::amdgpu::abi::{
-    CONSTANT_32_BIT, FLAT, LOCAL, PRIVATE, Provided, REGION, symbol_of,
-};
+use crate::mir::{Global, MemFlags, Operand, Predicate, Symbol, Ty};
+use crate::semantics::{Step, Value};
+use crate::targets::amdgpu::abi::{CONSTANT_32_BIT, FLAT, LOCAL, PRIVATE, Provided, REGION};
+use crate::targets::amdgpu::globals::MODULE_LDS;
 
 const FLAT_POINTER: Ty = Ty::pointer(FLAT, 64);
-const CONSTANT_POINTER: Ty = Ty::pointer(4, 64);
-
-/// Intrinsics that give an input as it arrives, with its key in `argumentInfo`.
-const PRELOADED: [(&str, &str); 8] = [
-    ("workgroup.id.x", "workGroupIDX"),
-    ("workgroup.id.y", "workGroupIDY"),
-    ("workgroup.id.z", "workGroupIDZ"),
-    ("dispatch.ptr", "dispatchPtr"),
-    ("dispatch.id", "dispatchID"),
-    ("queue.ptr", "queuePtr"),
-    ("lds.kernel.id", "LDSKernelId"),
-    ("implicit.buffer.ptr", "implicitBufferPtr"),
-];
+const END_OF_STATIC_LDS: &str = "the end of static LDS";
 
 /// The upper word of the flat addresses that reach a space. No other address that is tried has it.
 fn aperture<'g>(step: &Step<'g>, space: u32) -> Value<'g> {
-    step.constant(
-        Ty::S32,
-        if space == LOCAL {
-            0x0100_0000
-        } else {
-            0x0200_0000
-        },
-    )
+    let high = match space {
+        LOCAL => 0x0100_0000,
+        _ if has(step, "globally_addressable_scratch") => 0x0400_0000,
+        _ => 0x0200_0000,
+    };
+    step.constant(Ty::S32, high)
+}
+
+/// The first flat address of a space.
+fn base<'g>(step: &Step<'g>, space: u32) -> Value<'g> {
+    step.concat(Ty::S64, &[step.constant(Ty::S32, 0), aperture(step, space)])
 }
 
 pub(super) fn flat<'g>(step: &Step<'g>, pointer: Value<'g>) -> Value<'g> {
     let high = match pointer.ty().space() {
+        // On gfx1250 each lane's stack has flat addresses of its own.
+        PRIVATE if has(step, "globally_addressable_scratch") => {
+            let lane = step.with(Shl, super::integer::lane(step), 20);
+            step.op(Add, &[aperture(step, PRIVATE), lane])
+        }
         space @ (LOCAL | PRIVATE) => aperture(step, space),
         CONSTANT_32_BIT => step.constant(
             Ty::S32,
@@ -52,126 +48,72 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
     let ty = step.result_ty(0);
     let result = match name {
         "G_ADDRSPACE_CAST" | "addrspacecast.nonnull" => {
-            let lanes: Vec<Value> = (0..ty.lanes())
-                .map(|lane| {
-                    cast(
-                        step,
-                        step.arg(0).lane(lane),
-                        ty.lane(),
-                        name == "G_ADDRSPACE_CAST",
-                    )
-                })
-                .collect();
-            step.concat(ty, &lanes)
+            let cast_lane = |lane| cast(step, step.arg(0).lane(lane), ty.lane());
+            let lanes: Vec<Value> = (0..ty.lanes()).map(cast_lane).collect();
+            Some(step.concat(ty, &lanes))
         }
-        "is.shared" | "is.private" => {
-            let aperture = aperture(step, if name == "is.shared" { LOCAL } else { PRIVATE });
-            step.apply(
-                Predicate::Eq,
-                Ty::S1,
-                &[step.arg(0).slice(32, Ty::S32), aperture],
-            )
-        }
-        "COPY" => match step.operands() {
-            &[Operand::Physical(register, _)] => match step.function().text(register) {
-                "src_shared_base" => {
-                    step.concat(Ty::S64, &[step.constant(Ty::S32, 0), aperture(step, LOCAL)])
-                }
-                "src_private_base" => step.concat(
-                    Ty::S64,
-                    &[step.constant(Ty::S32, 0), aperture(step, PRIVATE)],
-                ),
-                _ => return false,
-            },
-            _ => return false,
-        },
-        "G_LOAD" => match runtime_load(step) {
-            Some(value) => value,
-            None => return false,
-        },
-        "G_GLOBAL_VALUE" if matches!(ty.space(), LOCAL | REGION) => shared_address(step, ty),
-        "G_GLOBAL_VALUE" => step.symbol_address(step.text(0), FLAT_POINTER),
-        "groupstaticsize" => step.symbol_address("the end of static LDS", Ty::S32),
-        "S_MOV_B32" if step.text(0).contains("abs32") => {
-            step.symbol_address(step.text(0), FLAT_POINTER).slice(
-                if step.text(0).contains("abs32-hi") {
-                    32
-                } else {
-                    0
-                },
-                Ty::S32,
-            )
-        }
-        // The load from the table is then the address itself.
-        "SI_PC_ADD_REL_OFFSET" => step.symbol_address(step.text(0), FLAT_POINTER),
-        "workitem.id.x" | "workitem.id.y" | "workitem.id.z" => {
-            let axis = ["x", "y", "z"]
-                .iter()
-                .position(|axis| name.ends_with(axis))
-                .unwrap_or(0);
-            match abi(step).last_work_item(axis) {
-                0 => step.constant(ty, 0),
-                last => {
-                    let id = argument(
-                        step,
-                        ["workItemIDX", "workItemIDY", "workItemIDZ"][axis],
-                        ty,
-                    );
-                    step.op(
-                        Operation::from(AssertZext).with_immediate((last.ilog2() + 1).into()),
-                        &[id],
-                    )
-                }
+        "is.shared" => Some(is_in(step, step.arg(0), LOCAL)),
+        "is.private" => Some(is_in(step, step.arg(0), PRIVATE)),
+        "COPY" | "S_MOV_B32" | "S_MOV_B64" => match step.operands() {
+            &[Operand::Physical(register, _)] => {
+                base_register(step, step.function().text(register))
             }
-        }
-        "kernarg.segment.ptr" if !abi(step).is_kernel() => step.constant(ty, 0),
-        "kernarg.segment.ptr" => argument(step, "kernargSegmentPtr", ty),
-        "implicitarg.ptr" => implicit_arguments(step, step.choose(3)),
-        "wavefrontsize" => step.constant(ty, 64),
-        _ if name.starts_with("llvm.r600.read.") => {
-            let field = ["ngroups", "global.size", "local.size"]
-                .iter()
-                .position(|field| name.contains(field))
-                .unwrap_or(0);
-            let offset = 12 * field
-                + 4 * ["x", "y", "z"]
-                    .iter()
-                    .position(|axis| name.ends_with(axis))
-                    .unwrap_or(0);
-            let address = within_segment(
-                step,
-                argument(step, "kernargSegmentPtr", Ty::S64),
-                offset as u64,
-            );
-            step.load(
-                step.op(Operation::from(AssertAlign).with_immediate(4), &[address]),
-                ty,
-            )
-        }
-        _ => match PRELOADED.iter().find(|row| row.0 == name) {
-            Some((_, key)) => argument(step, key, ty),
-            None => return false,
+            _ => symbol_address(step),
         },
+        // For a symbol of the offset table, the load that follows is then the address itself.
+        "G_GLOBAL_VALUE" | "SI_PC_ADD_REL_OFFSET" | "SI_PC_ADD_REL_OFFSET64" => {
+            symbol_address(step)
+        }
+        "groupstaticsize" => Some(step.symbol_address(END_OF_STATIC_LDS, Ty::S32)),
+        "G_LOAD" => runtime_load(step),
+        "llvm.memset.inline" => {
+            step.fill_memory(step.arg(0), step.arg(1), step.arg(2));
+            return true;
+        }
+        _ if name.starts_with("cooperative.atomic.load") => Some(step.load(step.arg(0), ty)),
+        _ if name.starts_with("cooperative.atomic.store") => {
+            step.store(step.arg(0), step.arg(1));
+            return true;
+        }
+        _ => None,
     };
-    step.set_result(0, result);
-    true
+    if let Some(result) = result {
+        step.set_result(0, result);
+    }
+    result.is_some()
 }
 
-fn cast<'g>(step: &Step<'g>, pointer: Value<'g>, to: Ty, may_be_null: bool) -> Value<'g> {
-    let or_null = |cast: Value<'g>, old: u64, new: u64| match may_be_null {
-        true => step.choose_by(
-            step.test(Predicate::Eq, pointer, old),
-            step.constant(to, new),
-            cast.cast(to),
-        ),
-        false => cast,
+fn base_register<'g>(step: &Step<'g>, register: &str) -> Option<Value<'g>> {
+    match register {
+        "src_shared_base" => Some(base(step, LOCAL)),
+        "src_private_base" | "src_flat_scratch_base" | "src_flat_scratch_base_lo" => {
+            Some(base(step, PRIVATE))
+        }
+        "src_flat_scratch_base_hi" => Some(aperture(step, PRIVATE)),
+        _ => None,
+    }
+}
+
+fn is_in<'g>(step: &Step<'g>, pointer: Value<'g>, space: u32) -> Value<'g> {
+    if apertures_are_unknown(step) {
+        return step.undefined(Ty::S1);
+    }
+    let spans_lanes = space == PRIVATE && has(step, "globally_addressable_scratch");
+    let at = if spans_lanes { 58 } else { 32 };
+    let tops = [pointer, base(step, space)].map(|address| address.slice(at, Ty::scalar(64 - at)));
+    step.apply(Predicate::Eq, Ty::S1, &tops)
+}
+
+fn cast<'g>(step: &Step<'g>, pointer: Value<'g>, to: Ty) -> Value<'g> {
+    let or_null = |cast: Value<'g>, old_null: u64, new_null: u64| {
+        if step.opcode() != AddrspaceCast {
+            return cast;
+        }
+        let is_null = step.test(Predicate::Eq, pointer, old_null);
+        step.choose_by(is_null, step.constant(to, new_null), cast.cast(to))
     };
-    match (
-        pointer.ty().space(),
-        to.space(),
-        pointer.ty().bits(),
-        to.bits(),
-    ) {
+    let from = pointer.ty();
+    match (from.space(), to.space(), from.bits(), to.bits()) {
         (FLAT, LOCAL | PRIVATE, ..) => or_null(pointer.slice(0, to), 0, u64::MAX),
         (LOCAL | PRIVATE, FLAT, ..) if apertures_are_unknown(step) => step.undefined(to),
         (LOCAL | PRIVATE, FLAT, ..) => or_null(flat(step, pointer), u64::MAX, 0),
@@ -181,43 +123,17 @@ fn cast<'g>(step: &Step<'g>, pointer: Value<'g>, to: Ty, may_be_null: bool) -> V
     }
 }
 
-/// A function that has declared that it needs none of the inputs that lead to them.
+/// Before GFX9, a function may have declared that it needs none of the inputs that lead to them.
 fn apertures_are_unknown(step: &Step) -> bool {
-    let key = if abi(step).has_them_in_arguments() {
-        abi(step).implicit_arguments(true, true).0
+    let abi = abi(step);
+    if has(step, "gfx9") {
+        false
+    } else if abi.has_them_in_arguments() {
+        let arguments = abi.implicit_arguments(step.subtarget());
+        arguments.is_none_or(|(key, _)| abi.argument(key).is_none())
     } else {
-        "queuePtr"
-    };
-    abi(step).argument(key).is_none()
-}
-
-fn argument<'g>(step: &Step<'g>, key: &str, ty: Ty) -> Value<'g> {
-    match abi(step).argument(key) {
-        Some((register, u32::MAX)) => step.initial_register(&register, ty),
-        Some((register, mask)) => {
-            let field = step
-                .initial_register(&register, Ty::S32)
-                .slice(mask.trailing_zeros(), Ty::scalar(mask.count_ones()));
-            step.extend(Zext, field, ty.bits()).cast(ty)
-        }
-        None if key == "kernargSegmentPtr" => step.constant(ty, 0),
-        None => step.undefined(ty),
+        abi.argument("queuePtr").is_none()
     }
-}
-
-/// Their place depends on the triple's system, which `layout` stands for: HSA, another, or none.
-fn implicit_arguments<'g>(step: &Step<'g>, layout: u32) -> Value<'g> {
-    let (key, offset) = abi(step).implicit_arguments(layout == 0, layout < 2);
-    within_segment(step, argument(step, key, Ty::S64), offset)
-}
-
-/// The argument segment does not wrap around the end of memory.
-fn within_segment<'g>(step: &Step<'g>, base: Value<'g>, offset: u64) -> Value<'g> {
-    step.op(
-        Operation::from(Add).with_flags(Flags::NUW),
-        &[base, step.constant(Ty::S64, offset)],
-    )
-    .cast(CONSTANT_POINTER)
 }
 
 /// The value of a load from the offset table, or of one that a legalizer added to fetch what the runtime provides.
@@ -228,9 +144,11 @@ fn runtime_load<'g>(step: &Step<'g>) -> Option<Value<'g>> {
     if function.text(mem.base) == "got" {
         return Some(step.arg(0));
     }
+    let is_from_ir = function.text(mem.base).starts_with('%');
     if !mem.flags.contains(MemFlags::INVARIANT)
         || mem.space != 4
-        || function.text(mem.base).starts_with('%')
+        || is_from_ir
+        || apertures_are_unknown(step)
     {
         return None;
     }
@@ -238,90 +156,98 @@ fn runtime_load<'g>(step: &Step<'g>) -> Option<Value<'g>> {
         step.arg(0)
             .is_same(step.with(Add, base.cast(Ty::S64), offset))
     };
-    let queue = argument(step, "queuePtr", Ty::S64);
-    let implicit = [0, 1, 2].map(|layout| implicit_arguments(step, layout));
-    let is_provided = |what: Provided| {
-        implicit
-            .iter()
-            .any(|&base| is_at(base, what.offset_in_arguments()))
-    };
-    if ty.bits() == 64 && is_provided(Provided::QueuePointer) {
+    let is_in_arguments =
+        |what: Provided| is_at(implicit_arguments(step), what.offset_in_arguments());
+    if ty.bits() == 64 && is_in_arguments(Provided::QueuePointer) {
         return Some(step.input("the queue", ty));
     }
-    let holds = |&space: &u32| {
-        is_provided(Provided::Aperture(space)) || is_at(queue, Provided::offset_in_queue(space))
+    let queue = argument(step, "queuePtr", Ty::S64);
+    let is_read = |&space: &u32| {
+        is_in_arguments(Provided::Aperture(space)) || is_at(queue, Provided::offset_in_queue(space))
     };
-    [LOCAL, PRIVATE]
-        .into_iter()
-        .find(holds)
-        .filter(|_| ty == Ty::S32)
-        .map(|space| aperture(step, space))
+    let space = [LOCAL, PRIVATE].into_iter().find(is_read)?;
+    (ty == Ty::S32).then(|| aperture(step, space))
+}
+
+/// The address of the first operand, if that is a global; or the half of it that its flags name.
+fn symbol_address<'g>(step: &Step<'g>) -> Option<Value<'g>> {
+    let symbol = step.function().symbol(*step.operands().first()?)?;
+    let ty = step.result_ty(0);
+    if matches!(ty.space(), LOCAL | REGION) {
+        return Some(shared_address(step, &symbol, ty));
+    }
+    let address = step.symbol_address(step.text(0), FLAT_POINTER);
+    if symbol.has_flag("amdgpu-abs32-hi") {
+        return Some(address.slice(32, Ty::S32));
+    }
+    Some(address)
+}
+
+fn shared_address<'g>(step: &Step<'g>, symbol: &Symbol, ty: Ty) -> Value<'g> {
+    let unplaced = symbol
+        .global_in(step.module())
+        .filter(|it| it.absolute_address.is_none());
+    let Some(global) = unplaced.filter(|_| symbol.flags.is_empty()) else {
+        return step.symbol_address(step.text(0), ty);
+    };
+    if !abi(step).owns_lds() && symbol.name() != MODULE_LDS {
+        registers::trap(step);
+        return step.undefined(ty);
+    }
+    if is_placed_by_loader(step, global) {
+        return step.symbol_address(step.text(0), ty);
+    }
+    let start = if is_dynamic(global) {
+        step.symbol_address(END_OF_STATIC_LDS, Ty::S32)
+    } else {
+        step.constant(Ty::S32, static_address(step, symbol, global.space))
+    };
+    step.with(Add, start, symbol.offset as u64)
+}
+
+fn is_external_lds(global: &Global) -> bool {
+    global.linkage == "external" && global.space == LOCAL
+}
+
+fn is_placed_by_loader(step: &Step, global: &Global) -> bool {
+    is_external_lds(global) && !has(step, "hsa") && !has(step, "pal")
+}
+
+fn is_dynamic(global: &Global) -> bool {
+    is_external_lds(global) && global.size == 0
 }
 
 /// Variables that are still to be placed may go in the order of their first use, or in its reverse.
-fn shared_address<'g>(step: &Step<'g>, ty: Ty) -> Value<'g> {
+fn static_address(step: &Step, wanted: &Symbol, space: u32) -> u64 {
     let function = step.function();
-    let (_, name, offset) = symbol_of(step.text(0));
-    let Some(global) = step
-        .module()
-        .global(name)
-        .filter(|it| it.absolute_address.is_none())
-    else {
-        return step.symbol_address(step.text(0), ty);
-    };
-    if !abi(step).owns_lds() && name != "llvm.amdgcn.module.lds" {
-        control::trap(step);
-        return step.undefined(ty);
+    let uses = function
+        .insts()
+        .filter(|&inst| function.inst(inst).opcode == GlobalValue);
+    let mut symbols: Vec<Symbol> = uses
+        .filter_map(|inst| function.symbol(*function.args(inst).first()?))
+        .collect();
+    if step.choose(2) == 1 {
+        symbols.reverse();
     }
-    // The loader may place external ones, on some systems.
-    let choice = step.choose(6);
-    let is_external =
-        |global: &crate::mir::Global| global.linkage == "external" && ty.space() == LOCAL;
-    let is_reversed = choice % 2 == 1;
-    let is_loaders = choice >= 4 || choice / 2 == 1;
-    if step.text(0).starts_with("target-flags") || is_loaders && is_external(global) {
-        return step.symbol_address(step.text(0), ty);
-    }
-    if is_external(global) && global.size == 0 {
-        return step.with(
-            Add,
-            step.symbol_address("the end of static LDS", Ty::S32),
-            offset as u64,
-        );
-    }
-    let named = |inst| match function.args(inst) {
-        &[Operand::Text(text)] if function.inst(inst).opcode == GlobalValue => {
-            Some(symbol_of(function.text(text)).1)
-        }
-        _ => None,
-    };
-    let mut names: Vec<&str> = function.insts().filter_map(named).collect();
-    if is_reversed {
-        names.reverse();
-    }
-    let mut end = abi(step)
-        .number(if ty.space() == LOCAL {
-            "ldsSize"
-        } else {
-            "gdsSize"
-        })
-        .unwrap_or(0);
+    let key = if space == LOCAL { "ldsSize" } else { "gdsSize" };
+    let mut end = abi(step).number(key).unwrap_or(0);
     let mut placed = Vec::new();
-    for (other, global) in names
-        .into_iter()
-        .filter_map(|name| Some((name, step.module().global(name)?)))
-    {
+    for symbol in &symbols {
+        let Some(global) = symbol.global_in(step.module()) else {
+            continue;
+        };
         let is_elsewhere = global.absolute_address.is_some()
-            || is_external(global) && (is_loaders || global.size == 0);
-        if global.space != ty.space() || is_elsewhere || placed.contains(&other) {
+            || is_placed_by_loader(step, global)
+            || is_dynamic(global);
+        if global.space != space || is_elsewhere || placed.contains(&symbol.name()) {
             continue;
         }
         end = end.min(1 << 32).next_multiple_of(global.align.max(1));
-        if other == name {
+        if symbol.name() == wanted.name() {
             break;
         }
-        placed.push(other);
+        placed.push(symbol.name());
         end += global.size.min(1 << 32);
     }
-    step.constant(ty, end.wrapping_add(offset as u64))
+    end
 }

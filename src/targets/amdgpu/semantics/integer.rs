@@ -1,9 +1,10 @@
 //! Integer instructions and operations across lanes.
 
-use super::Formulas;
-use crate::mir::Opcode::*;
+use super::{Formulas, has};
+use crate::mir::Opcode::{self, *};
 use crate::mir::{Predicate, Ty};
 use crate::semantics::{Step, Value};
+use crate::targets::amdgpu::wave::Wave;
 
 pub(super) fn define(step: &Step, name: &str) -> bool {
     let ty = step.result_ty(0);
@@ -59,11 +60,36 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
             step.compare_and_swap(step.arg(0), step.arg(1).lane(1), step.arg(1).lane(0))
                 .0
         }
-        "make.buffer.rsrc" if ty.bits() == 128 => step.concat(
-            ty,
-            &[(0, 48), (1, 16), (2, 32), (3, 32)]
-                .map(|(index, bits)| step.arg(index).slice(0, Ty::scalar(bits))),
+        "make.buffer.rsrc" if ty.bits() == 128 => resource(step, ty),
+        "mul.u24" | "mul.i24" => product_of_24_bits(step, name).slice(0, ty),
+        "mulhi.u24" | "mulhi.i24" => product_of_24_bits(step, name).slice(32, Ty::S32),
+        "mbcnt.lo" | "mbcnt.hi" => {
+            let bit = step.apply(Shl, Ty::S64, &[step.constant(Ty::S64, 1), lane(step)]);
+            let below = step
+                .with(Sub, bit, 1)
+                .slice(if name == "mbcnt.lo" { 0 } else { 32 }, Ty::S32);
+            let count = step.op(Ctpop, &[step.op(And, &[step.arg(0), below])]);
+            step.op(Add, &[count, step.arg(1)])
+        }
+        "alignbyte" => {
+            let both = step.concat(Ty::S64, &[step.arg(1), step.arg(0)]);
+            let distance = step.with(Shl, step.with(And, step.arg(2), 3), 3);
+            step.apply(Lshr, Ty::S64, &[both, distance])
+                .slice(0, Ty::S32)
+        }
+        "bitop3" => truth_table(
+            step,
+            [0, 1, 2].map(|index| step.arg(index)),
+            step.immediate(3),
         ),
+        "sdot2" | "sdot4" | "sdot8" => dot_product(step, name, [(0, Sext), (1, Sext)], Sext),
+        "udot2" | "udot4" | "udot8" => dot_product(step, name, [(0, Zext), (1, Zext)], Zext),
+        "sudot4" | "sudot8" => {
+            let after_sign =
+                |at: usize| (at + 1, if step.immediate(at) == 0 { Zext } else { Sext });
+            dot_product(step, name, [0, 2].map(after_sign), Sext)
+        }
+        _ if name.starts_with("swmmac.") => sparse_product(step, name),
         "dead" => step.undefined(ty),
         "readfirstlane" | "readlane" | "mov.dpp" | "mov.dpp8" | "permlane64" => {
             across_lanes(step, name, [0, 0])
@@ -78,6 +104,100 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
     true
 }
 
+/// The number of this lane in its wave.
+pub(super) fn lane<'g>(step: &Step<'g>) -> Value<'g> {
+    let lanes = step
+        .subtarget()
+        .map_or(64, |subtarget| Wave::of(subtarget).lanes());
+    step.extend(Zext, step.input("the lane", Ty::scalar(lanes.ilog2())), 32)
+}
+
+fn resource<'g>(step: &Step<'g>, ty: Ty) -> Value<'g> {
+    let [pointer, stride, records, flags] = [0, 1, 2, 3].map(|index| step.arg(index));
+    let fields = if has(step, "gfx1250_insts") {
+        vec![
+            (pointer, 57),
+            (records, 45),
+            (step.constant(Ty::S32, 0), 6),
+            (stride, 16),
+            (flags, 4),
+        ]
+    } else {
+        vec![(pointer, 48), (stride, 16), (records, 32), (flags, 32)]
+    };
+    let parts: Vec<Value> = fields
+        .into_iter()
+        .map(|(value, bits)| step.extend(Zext, value, bits))
+        .collect();
+    step.concat(ty, &parts)
+}
+
+fn product_of_24_bits<'g>(step: &Step<'g>, name: &str) -> Value<'g> {
+    let extension = if name.ends_with("u24") { Zext } else { Sext };
+    let factor = |index| step.extend(extension, step.arg(index).slice(0, Ty::scalar(24)), 64);
+    step.op(Mul, &[factor(0), factor(1)])
+}
+
+/// In each place, the three bits are the number of the table's bit that is the result.
+pub(super) fn truth_table<'g>(step: &Step<'g>, inputs: [Value<'g>; 3], table: i64) -> Value<'g> {
+    let mut result = step.constant(inputs[0].ty(), 0);
+    for row in (0..8).filter(|row| table >> row & 1 != 0) {
+        let matches = |(input, weight): (Value<'g>, i32)| match row & weight {
+            0 => step.with(Xor, input, u64::MAX),
+            _ => input,
+        };
+        let [x, y, z] = [(inputs[0], 4), (inputs[1], 2), (inputs[2], 1)].map(matches);
+        let all = step.op(And, &[step.op(And, &[x, y]), z]);
+        result = step.op(Or, &[result, all]);
+    }
+    result
+}
+
+/// `factors` gives each word's place and how its parts extend. After them come the sum so far and whether to saturate.
+fn dot_product<'g>(
+    step: &Step<'g>,
+    name: &str,
+    factors: [(usize, Opcode); 2],
+    extension: Opcode,
+) -> Value<'g> {
+    let bits = match name.as_bytes().last() {
+        Some(b'2') => 16,
+        Some(b'4') => 8,
+        _ => 4,
+    };
+    let rest = factors[1].0 + 1;
+    let mut sum = step.extend(extension, step.arg(rest), 64);
+    for at in (0..32).step_by(bits as usize) {
+        let part = |(place, extension): (usize, Opcode)| {
+            step.extend(extension, step.arg(place).slice(at, Ty::scalar(bits)), 64)
+        };
+        sum = step.op(Add, &[sum, step.op(Mul, &factors.map(part))]);
+    }
+    let narrowing = match (step.immediate(rest + 1), extension) {
+        (0, _) => Trunc,
+        (_, Sext) => TruncSsatS,
+        _ => TruncUsatU,
+    };
+    step.apply(narrowing, Ty::S32, &[sum])
+}
+
+/// Opaque, but for how much of its index it reads: two bits for every second of the 16 × K entries, over all lanes.
+fn sparse_product<'g>(step: &Step<'g>, name: &str) -> Value<'g> {
+    let depth = name
+        .split('.')
+        .find_map(|word| word.strip_prefix("16x16x")?.parse().ok());
+    let lanes = step
+        .subtarget()
+        .map_or(64, |subtarget| Wave::of(subtarget).lanes());
+    let mut args: Vec<Value> = (0..step.operands().len())
+        .map(|index| step.arg(index))
+        .collect();
+    if let Some(place) = step.operands().iter().rposition(|arg| arg.reg().is_some()) {
+        args[place] = step.extend(Anyext, args[place], 16 * depth.unwrap_or(32u32) / lanes);
+    }
+    step.opaque(name, step.result_ty(0), &args)
+}
+
 /// -1 if there is none.
 fn find_bit<'g>(step: &Step<'g>, count: crate::mir::Opcode, x: Value<'g>) -> Value<'g> {
     step.choose_by(
@@ -89,7 +209,7 @@ fn find_bit<'g>(step: &Step<'g>, count: crate::mir::Opcode, x: Value<'g>) -> Val
 
 /// Each bit of the result comes from the same bit of one of two data operands, here or in another lane. That is stood
 /// in for by a pattern of choices and flips, which depends on the other operands and is the same in each word.
-fn across_lanes<'g>(step: &Step<'g>, name: &str, data: [usize; 2]) -> Value<'g> {
+pub(super) fn across_lanes<'g>(step: &Step<'g>, name: &str, data: [usize; 2]) -> Value<'g> {
     let controls: Vec<Value> = (0..step.operands().len())
         .filter(|index| !data.contains(index))
         .map(|index| step.arg(index))

@@ -5,7 +5,7 @@ use super::float::float;
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Predicate, Ty};
 use crate::semantics::{Step, Value};
-use crate::targets::amdgpu::mode::is_ieee;
+use crate::targets::amdgpu::mode::{is_ieee, is_on};
 
 /// Each computes `OUTER(INNER(x, y), z)`.
 const NESTED: [(&str, Opcode, Opcode); 13] = [
@@ -144,11 +144,7 @@ fn halves<'g>(step: &Step<'g>, word: Value<'g>, modifiers: i64) -> Value<'g> {
 }
 
 fn finished<'g>(step: &Step<'g>, mut x: Value<'g>, clamps: bool, multiplier: i64) -> Value<'g> {
-    let is_off = |key| {
-        step.function()
-            .header_value(&["machineFunctionInfo", "mode", key])
-            .is_some_and(|value| value == "false")
-    };
+    let is_off = |flag| !is_on(step.function(), flag);
     let [zero, one] = [0.0, 1.0].map(|value| float(step, Ty::S32, value));
     if (1..4).contains(&multiplier) && is_off("ieee") && is_off("fp32-output-denormals") {
         x = step.op(

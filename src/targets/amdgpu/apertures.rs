@@ -1,0 +1,129 @@
+//! Casts between address spaces. LDS and the stack are windows, or apertures, of the flat space.
+//!
+//! An aperture is 4 GiB long, so a flat address is its upper word and the offset. The exception is gfx1250's stack,
+//! which other lanes can reach too: there `flat = base + (lane << (57 - log2 lanes)) + offset`.
+
+use super::abi::{CONSTANT_32_BIT, FLAT, LOCAL, PRIVATE, Provided};
+use super::actions::operands;
+use super::inputs::{self, CONSTANT_POINTER, abi};
+use super::wave::Wave;
+use crate::legalize::{Builder, Op};
+use crate::mir::Opcode::*;
+use crate::mir::{Flags, Marks, Operand, Predicate, Reg, Ty};
+
+/// The lane's number ends below this bit of the upper word.
+pub(super) const LANE_FIELD_END: u32 = 25;
+
+/// Null is 0 for a flat pointer, but -1 in LDS and on the stack. A cast that means nothing gives an undefined pointer.
+pub(super) fn cast_address(b: &mut Builder, op: &Op) {
+    let (&[def], Some(pointer)) = (op.defs(), op.arg_regs().next()) else {
+        return b.refuse("a cast has one operand and one result");
+    };
+    let from = b.ty(pointer);
+    let to = b.ty(def);
+    if from.is_vector() || to.is_vector() {
+        return b.refuse("this action is for single pointers");
+    }
+    let maker = b
+        .definition(pointer)
+        .map(|def| b.function().inst(def).opcode);
+    let may_be_null =
+        op.opcode == AddrspaceCast && !matches!(maker, Some(FrameIndex | GlobalValue));
+    let or_null = |b: &mut Builder, cast: Reg, old_null: i64, new_null: i64| {
+        if !may_be_null {
+            return cast;
+        }
+        let is_null = b.compare_imm(Predicate::Eq, pointer, old_null);
+        let null = b.constant(to, new_null);
+        b.select(is_null, null, cast)
+    };
+    let result = match (from.space(), to.space()) {
+        // As a view, this would go by way of an integer.
+        _ if from.bits() == 64 && to.bits() == 64 && b.is_legal(Bitcast, &[to, from]) => {
+            return b.keep(&Op::new(Bitcast, &[def], &[pointer.into()]));
+        }
+        _ if from.bits() == 64 && to.bits() == 64 => b.cast(pointer, to),
+        (FLAT, LOCAL | PRIVATE) => {
+            let offset = offset_in_aperture(b, pointer, to);
+            or_null(b, offset, 0, -1)
+        }
+        (LOCAL | PRIVATE, FLAT) => {
+            let flat = flat_address(b, pointer, to);
+            or_null(b, flat, -1, 0)
+        }
+        (_, CONSTANT_32_BIT) if from.bits() == 64 => b.cast(pointer, to),
+        (CONSTANT_32_BIT, _) if to.bits() == 64 => {
+            let high = abi(b).number("highBitsOf32BitAddress").unwrap_or(0);
+            let high = b.constant(Ty::S32, high as i64);
+            b.join(to, &[pointer, high])
+        }
+        _ => b.undefined(to),
+    };
+    b.finish(op, result);
+}
+
+fn is_shared_stack(b: &Builder, space: u32) -> bool {
+    space == PRIVATE && b.subtarget().has("globally_addressable_scratch")
+}
+
+/// `flat` as a pointer of type `to`, if it lies in that aperture. This reads none of the function's inputs.
+pub(super) fn offset_in_aperture(b: &mut Builder, flat: Reg, to: Ty) -> Reg {
+    let mut offset = b.cast(flat, Ty::S32);
+    if is_shared_stack(b, to.space()) {
+        let base = stack_base(b, "src_flat_scratch_base_lo", Ty::S32);
+        offset = b.sub(offset, base);
+    }
+    b.cast(offset, to)
+}
+
+fn flat_address(b: &mut Builder, pointer: Reg, to: Ty) -> Reg {
+    let space = b.ty(pointer).space();
+    if !is_shared_stack(b, space) {
+        let aperture = inputs::provided(b, Provided::Aperture(space));
+        return b.join(to, &[pointer, aperture]);
+    }
+    let wave = Wave::of(b.subtarget());
+    let lane = wave.lane_number(b);
+    let high = b.shl_imm(lane, LANE_FIELD_END - wave.lanes().ilog2());
+    let relative = b.join(to, &[pointer, high]);
+    let base = stack_base(b, "src_flat_scratch_base", Ty::S64);
+    b.binary(PtrAdd, relative, base)
+}
+
+fn stack_base(b: &mut Builder, register: &str, ty: Ty) -> Reg {
+    let value = b.reg_in_class(ty, &format!("sreg_{}", ty.bits()));
+    let source = Operand::Physical(b.name(register), Marks::NONE);
+    let opcode = format!("S_MOV_B{}", ty.bits());
+    let inst = b.instruction(&opcode, Flags::NONE, &[value.into()], &[source], None);
+    b.mark_pure(inst);
+    value
+}
+
+/// `is_in_space(SPACE)`: whether a flat pointer lies in that aperture.
+pub(super) fn is_in_space(b: &mut Builder, op: &Op) {
+    let Some([pointer]) = operands(b, op, &[Ty::S1]) else {
+        return;
+    };
+    let space = b.parameters().first().and_then(|space| space.parse().ok());
+    let space = space.unwrap_or(LOCAL);
+    let high = b.bits(pointer, 32, Ty::S32);
+    let is_inside = if is_shared_stack(b, space) {
+        // The six top bits are the base's.
+        let base = stack_base(b, "src_flat_scratch_base_hi", Ty::S32);
+        let difference = b.xor(high, base);
+        b.compare_imm(Predicate::Ult, difference, 1 << 26)
+    } else {
+        let aperture = inputs::provided(b, Provided::Aperture(space));
+        b.compare(Predicate::Eq, high, aperture)
+    };
+    b.finish(op, is_inside);
+}
+
+/// Memory is reached only through full pointers.
+pub(super) fn through_64_bit_pointer(b: &mut Builder, op: &Op) {
+    let index = op.args().len() - 1;
+    let pointer = b.op(AddrspaceCast, CONSTANT_POINTER, &[op.arg(index)]);
+    let mut access = op.clone();
+    access.args_mut()[index] = pointer.into();
+    b.emit(&access);
+}

@@ -1,0 +1,50 @@
+//! Intrinsics whose operands the lanes of a wave hand to each other: moves across lanes, and matrix products.
+
+use crate::legalize::{Builder, Fill, Op};
+use crate::mir::{Reg, Ty};
+
+/// `word_by_word(OPERANDS…)`: a lane operation moves one word, so the operands at these places are cut into words.
+pub(super) fn word_by_word(b: &mut Builder, op: &Op) {
+    // The intrinsic's name is its first argument.
+    let numbers = b.parameters().iter().filter_map(|place| place.parse().ok());
+    let places: Vec<usize> = numbers.map(|place: usize| place + 1).collect();
+    let &[def] = op.defs() else {
+        return b.refuse("a lane operation has one result");
+    };
+    let ty = b.ty(def);
+    let data_at = |&place: &usize| op.args().get(place)?.reg().filter(|&reg| b.ty(reg) == ty);
+    let data: Option<Vec<Reg>> = places.iter().map(data_at).collect();
+    let Some(data) = data.filter(|data| !data.is_empty()) else {
+        return b.refuse("the data of a lane operation has the type of its one result");
+    };
+    let words: Vec<Vec<Reg>> = data
+        .iter()
+        .map(|&reg| b.split(reg, Ty::S32, Fill::Any))
+        .collect();
+    let mut results = Vec::new();
+    for index in 0..words[0].len() {
+        let mut piece = op.clone();
+        piece.defs_mut()[0] = b.reg(Ty::S32);
+        for (&place, words) in places.iter().zip(&words) {
+            piece.args_mut()[place] = words[index].into();
+        }
+        b.emit(&piece);
+        results.push(piece.def(0));
+    }
+    let whole = b.join(ty, &results);
+    b.finish(op, whole);
+}
+
+/// `widen_sparse_index(BITS)`: the last register of a sparse matrix product says where the values that are not zero lie.
+pub(super) fn widen_sparse_index(b: &mut Builder, op: &Op) {
+    let bits = b.parameters().first().and_then(|bits| bits.parse().ok());
+    let place = op.args().iter().rposition(|arg| arg.reg().is_some());
+    let (Some(bits @ (32 | 64)), Some(place)) = (bits, place) else {
+        return b.refuse(
+            "a sparse matrix product has an index, which its rule widens to 32 or 64 bits",
+        );
+    };
+    let mut product = op.clone();
+    product.args_mut()[place] = b.cast(op.arg(place), Ty::scalar(bits)).into();
+    b.keep(&product);
+}

@@ -1,0 +1,93 @@
+//! Ray tracing: testing a ray against one node of a bounding-volume hierarchy.
+//!
+//! LLVM's generic opcodes for this carry the machine instruction as a number, which the rules supply.
+
+use super::images::most_address_operands;
+use crate::legalize::{Builder, Op};
+use crate::mir::{Flags, Operand, Reg, Ty};
+
+const TRIPLE: Ty = Ty::vector(3, Ty::S32);
+const HALF_TRIPLE: Ty = Ty::vector(3, Ty::S16);
+
+/// The rule's parameter at `index`, as a number.
+fn machine_opcode(b: &mut Builder, index: usize) -> Option<Operand> {
+    let number = b.parameters().get(index).and_then(|text| text.parse().ok());
+    if number.is_none() {
+        b.refuse("the rule does not give the number of the machine instruction");
+    }
+    number.map(Operand::Imm)
+}
+
+/// `intersect_ray(SINGLES, HALVES)`: the machine instructions for directions of each size.
+pub(super) fn intersect(b: &mut Builder, op: &Op) {
+    let regs: Vec<Reg> = op.arg_regs().collect();
+    let (&[def], &[node, extent, origin, direction, inverse, resource]) = (op.defs(), &regs[..])
+    else {
+        return b.refuse("this intrinsic takes a node, an extent, an origin, a direction, its inverse and a resource");
+    };
+    let has_halves = b.ty(direction) == HALF_TRIPLE;
+    let vectors = if has_halves { HALF_TRIPLE } else { TRIPLE };
+    let types = [extent, origin, direction, inverse].map(|reg| b.ty(reg));
+    if types != [Ty::S32, TRIPLE, vectors, vectors] || !matches!(b.ty(node), Ty::S32 | Ty::S64) {
+        return b.refuse(
+            "a node has 32 or 64 bits, and a ray has three singles or halves for each vector",
+        );
+    }
+    let Some(opcode) = machine_opcode(b, has_halves.into()) else {
+        return;
+    };
+    let address = if !b.subtarget().has("gfx11") {
+        in_words(b, &[node, extent, origin, direction, inverse])
+    } else if has_halves {
+        // Each word holds one axis of both vectors.
+        let halves = [0, 1, 2].map(|axis| [b.lane(inverse, axis), b.lane(direction, axis)]);
+        vec![node, extent, origin, b.join(TRIPLE, halves.as_flattened())]
+    } else {
+        vec![node, extent, origin, direction, inverse]
+    };
+    let mut args = vec![opcode];
+    args.extend(address.into_iter().map(Operand::from));
+    args.extend([resource.into(), Operand::Imm(has_halves.into())]);
+    b.instruction(
+        "G_AMDGPU_BVH_INTERSECT_RAY",
+        Flags::NONE,
+        &[def.into()],
+        &args,
+        op.mem,
+    );
+}
+
+/// GFX10 takes the parts end to end: in a register for each word if it can name that many, and otherwise in one.
+fn in_words(b: &mut Builder, parts: &[Reg]) -> Vec<Reg> {
+    let count = parts.iter().map(|&part| b.ty(part).bits()).sum::<u32>() / 32;
+    let whole = b.join(Ty::vector(count, Ty::S32), parts);
+    if count as usize > most_address_operands(b.subtarget(), false) {
+        return vec![whole];
+    }
+    (0..count).map(|index| b.lane(whole, index)).collect()
+}
+
+/// `intersect_wide_node(OPCODE, NUMBER)`: GFX12's test of two nodes at once, or of one with eight children.
+pub(super) fn intersect_wide_node(b: &mut Builder, op: &Op) {
+    let regs: Vec<Reg> = op.arg_regs().collect();
+    let &[
+        node,
+        extent,
+        instances,
+        origin,
+        direction,
+        offsets,
+        resource,
+    ] = &regs[..]
+    else {
+        return b.refuse("this intrinsic takes a node, an extent, a mask, an origin, a direction, offsets and a resource");
+    };
+    let Some(opcode) = machine_opcode(b, 1) else {
+        return;
+    };
+    let limits = b.join(Ty::vector(2, Ty::S32), &[extent, instances]);
+    let mut args = vec![opcode];
+    args.extend([node, limits, origin, direction, offsets, resource].map(Operand::from));
+    let defs: Vec<Operand> = op.defs().iter().map(|&def| def.into()).collect();
+    b.instruction(&b.parameters()[0], Flags::NONE, &defs, &args, op.mem);
+}

@@ -1,0 +1,208 @@
+//! Traps, the stack pointer, named registers, and the hardware's mode and status registers.
+
+use super::{Formulas, abi, has};
+use crate::mir::Opcode::*;
+use crate::mir::{Block, Predicate, Ty};
+use crate::semantics::{Operation, Step, Value};
+use crate::targets::amdgpu::environment::ENVIRONMENT;
+use crate::targets::amdgpu::mode::{Denormals, MODE_REGISTER, field};
+use crate::targets::amdgpu::stack::scaling;
+use crate::targets::amdgpu::wave::Wave;
+
+const WHOLE_MODE: i64 = field(MODE_REGISTER, 0, 32);
+const ROUNDING: i64 = field(MODE_REGISTER, 0, 4);
+const DENORMALS: i64 = field(MODE_REGISTER, 4, 4);
+const DEBUG_TRAP: i64 = 3;
+
+/// AMDGPUUsage's table of `FLT_ROUNDS`. The row is the mode of doubles and the column that of singles.
+const FLT_ROUNDS: [[u64; 4]; 4] = [
+    [1, 11, 14, 17],
+    [8, 2, 15, 18],
+    [9, 12, 3, 19],
+    [10, 13, 16, 0],
+];
+
+pub(super) fn define(step: &Step, name: &str) -> bool {
+    match name {
+        "G_DEBUGTRAP" => {}
+        "S_TRAP" if step.immediate(0) == DEBUG_TRAP => {}
+        "G_TRAP" | "G_UBSANTRAP" | "S_TRAP" => trap(step),
+        "S_CBRANCH_EXECNZ"
+            if step
+                .operands()
+                .iter()
+                .filter_map(|it| it.block())
+                .any(|it| is_trap(step, it)) =>
+        {
+            step.abort()
+        }
+
+        "S_GETREG_B32" | "S_GETREG_B32_const" | "s.getreg" => {
+            step.set_result(0, read_field(step, step.immediate(0)))
+        }
+        "S_SETREG_B32" | "S_SETREG_IMM32_B32" => write_field(step, step.immediate(1), step.arg(0)),
+        "s.setreg" => write_field(step, step.immediate(0), step.arg(1)),
+        "S_DENORM_MODE" => write_field(step, DENORMALS, step.arg(0)),
+        "G_GET_FPENV" => {
+            let words = ENVIRONMENT.map(|field| read_field(step, field));
+            step.set_result(0, step.concat(Ty::S64, &words));
+        }
+        "G_SET_FPENV" => {
+            write_field(step, ENVIRONMENT[0], step.arg(0).slice(0, Ty::S32));
+            write_field(step, ENVIRONMENT[1], step.arg(0).slice(32, Ty::S32));
+        }
+        "G_GET_FPMODE" => step.set_result(0, step.with(And, mode(step), float_bits(step))),
+        "G_SET_FPMODE" => {
+            let others = step.with(And, mode(step), !float_bits(step));
+            let given = step.with(And, step.arg(0), float_bits(step));
+            write_field(step, WHOLE_MODE, step.op(Or, &[others, given]));
+        }
+        "G_GET_ROUNDING" => step.set_result(0, get_rounding(step)),
+        "G_SET_ROUNDING" => set_rounding(step),
+
+        "G_STACKSAVE" => {
+            step.set_result(0, stack_pointer(step, step.subtarget().map_or(6, scaling)))
+        }
+        "G_AMDGPU_WAVE_ADDRESS" => {
+            let lanes = step
+                .subtarget()
+                .map_or(64, |subtarget| Wave::of(subtarget).lanes());
+            step.set_result(0, stack_pointer(step, lanes.ilog2()));
+        }
+        "G_STACKRESTORE" => {
+            let shift = step.subtarget().map_or(6, scaling);
+            let pointer = super::integer::across_lanes(step, "readfirstlane", [0, 0]);
+            let scaled = step.with(Shl, pointer, shift.into());
+            step.write_register(&abi(step).stack_pointer(), scaled);
+        }
+
+        "G_READ_REGISTER" => step.set_result(
+            0,
+            step.read_register(&named_register(step), step.result_ty(0)),
+        ),
+        "G_WRITE_REGISTER" => step.write_register(&named_register(step), step.arg(1)),
+        _ => return false,
+    }
+    true
+}
+
+fn named_register(step: &Step) -> String {
+    let name = step.module().metadata_string(step.text(0)).unwrap_or("");
+    name.replace("scratch", "scr")
+}
+
+fn stack_pointer<'g>(step: &Step<'g>, shift: u32) -> Value<'g> {
+    let register = step.read_register(&abi(step).stack_pointer(), Ty::S32);
+    step.with(Lshr, register, shift.into())
+}
+
+/// Whether `block` at once ends the wave or calls the handler.
+fn is_trap(step: &Step, block: Block) -> bool {
+    let first = step.function().block(block).insts.first();
+    first.is_some_and(|&inst| matches!(step.function().opcode_name(inst), "S_ENDPGM" | "S_TRAP"))
+}
+
+/// With no handler a trap only ends the wave, so one that is last cannot be told from the end.
+pub(super) fn trap(step: &Step) {
+    let function = step.function();
+    let mut blocks = function.layout().iter().map(|&block| function.block(block));
+    let is_last =
+        blocks.any(|it| it.successors.is_empty() && it.insts.last().copied() == step.inst());
+    let has_handler = has(step, "hsa") && has(step, "trap_handler");
+    if is_last && !has_handler {
+        step.finish()
+    } else {
+        step.abort()
+    }
+}
+
+/// The bits of the mode register that `llvm.get.fpmode` gives: 0 to 9, 12 to 18 and, from GFX9 on, 23.
+fn float_bits(step: &Step) -> u64 {
+    if has(step, "gfx9") {
+        0x87_f3ff
+    } else {
+        0x07_f3ff
+    }
+}
+
+fn get_rounding<'g>(step: &Step<'g>) -> Value<'g> {
+    let mode = read_field(step, ROUNDING);
+    let mut result = step.constant(Ty::S32, 0);
+    for (bits, &value) in (0..).zip(FLT_ROUNDS.as_flattened()) {
+        let is_this = step.test(Predicate::Eq, mode, bits);
+        result = step.choose_by(is_this, step.constant(Ty::S32, value), result);
+    }
+    result
+}
+
+fn set_rounding(step: &Step) {
+    let mut mode = step.constant(Ty::S32, 0);
+    let mut is_valid = step.constant(Ty::S1, 0);
+    for (bits, &value) in (0..).zip(FLT_ROUNDS.as_flattened()) {
+        let is_this = step.test(Predicate::Eq, step.arg(0), value);
+        mode = step.choose_by(is_this, step.constant(Ty::S32, bits), mode);
+        is_valid = step.op(Or, &[is_valid, is_this]);
+    }
+    step.require(is_valid, "sets a rounding mode that does not exist");
+    write_field(step, ROUNDING, mode);
+}
+
+/// The mode register. A function starts out rounding to the nearest, with the denormals that it states.
+pub(super) fn mode<'g>(step: &Step<'g>) -> Value<'g> {
+    let denormals =
+        |bits: u32, name: &str| match Denormals::of(step.module(), step.function(), bits) {
+            Denormals {
+                is_dynamic: true, ..
+            } => step.input(name, Ty::scalar(2)),
+            Denormals { kept, .. } => step.constant(Ty::scalar(2), kept.into()),
+        };
+    step.state("mode", || {
+        let fields = [
+            step.constant(Ty::scalar(4), 0),
+            denormals(32, "single denormals"),
+            denormals(64, "other denormals"),
+            step.input("the rest of the mode", Ty::scalar(24)),
+        ];
+        step.concat(Ty::S32, &fields)
+    })
+}
+
+/// Some bits of a hardware register.
+struct Field<'g> {
+    register: String,
+    whole: Value<'g>,
+    offset: u32,
+    ty: Ty,
+}
+
+fn locate<'g>(step: &Step<'g>, field: i64) -> Field<'g> {
+    let (register, whole) = match field & 63 {
+        MODE_REGISTER => ("mode".to_owned(), mode(step)),
+        number => {
+            let name = format!("hardware register {number}");
+            let value = step.state(&name, || step.input(&name, Ty::S32));
+            (name, value)
+        }
+    };
+    let offset = (field >> 6 & 31) as u32;
+    let bits = (field >> 11 & 31) as u32 + 1;
+    let ty = Ty::scalar(bits.min(32 - offset));
+    Field {
+        register,
+        whole,
+        offset,
+        ty,
+    }
+}
+
+pub(super) fn read_field<'g>(step: &Step<'g>, field: i64) -> Value<'g> {
+    let field = locate(step, field);
+    step.extend(Zext, field.whole.slice(field.offset, field.ty), 32)
+}
+
+fn write_field<'g>(step: &Step<'g>, field: i64, new: Value<'g>) {
+    let field = locate(step, field);
+    let insert = Operation::from(Insert).with_immediate(field.offset.into());
+    let whole = step.apply(insert, Ty::S32, &[field.whole, new.slice(0, field.ty)]);
+    step.set_state(&field.register, whole);
+}

@@ -5,3 +5,4 @@ mod reading;
 #[path = "../support/mod.rs"]
 mod support;
 mod typed;
+mod verifier;

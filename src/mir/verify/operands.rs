@@ -24,6 +24,7 @@ pub(super) fn check(function: &Function, inst: Inst) -> Result<(), String> {
         };
     }
     let (min_defs, min_args) = opcode.min_operands();
+    // Implicit physical registers may follow the operands of any instruction.
     if args.len() > min_args
         && opcode.arg_slot(min_args).is_none()
         && args[min_args..].iter().all(is_implicit)
@@ -89,11 +90,15 @@ fn is_implicit(operand: &Operand) -> bool {
 fn check_copy(function: &Function, defs: &[Operand], args: &[Operand]) -> Result<(), String> {
     let is_register =
         |operand: &Operand| matches!(operand, Operand::Reg(..) | Operand::Physical(..));
-    let is_extra = |operand: &Operand| matches!(operand, Operand::Reg(_, marks) | Operand::Physical(_, marks) if marks.intersects(IMPLICIT));
+    let is_extra = |operand: &Operand| match operand {
+        Operand::Reg(_, marks) | Operand::Physical(_, marks) => marks.intersects(IMPLICIT),
+        _ => false,
+    };
+    let type_of = |operand: &Operand| operand.reg().map_or(Ty::NONE, |reg| function.ty(reg));
     match (defs, args) {
         ([to], [from, extra @ ..]) if is_register(from) && extra.iter().all(is_extra) => {
-            let [to, from] =
-                [to, from].map(|operand| operand.reg().map_or(Ty::NONE, |reg| function.ty(reg)));
+            let to = type_of(to);
+            let from = type_of(from);
             if to.is_none() || from.is_none() || to == from {
                 return Ok(());
             }
@@ -107,11 +112,14 @@ fn check_copy(function: &Function, defs: &[Operand], args: &[Operand]) -> Result
 
 #[cold]
 fn check_marks(function: &Function, reg: Reg, marks: Marks) -> Result<(), String> {
-    let fault = match () {
-        () if marks.subregister().is_some() => "have a subregister index",
-        () if marks.contains(Marks::UNDEF) => "be `undef`; define it with `G_IMPLICIT_DEF`",
-        () if marks.intersects(IMPLICIT.with(Marks::DEF)) => "be implicit or marked `def`",
-        () => return Ok(()),
+    let fault = if marks.subregister().is_some() {
+        "have a subregister index"
+    } else if marks.contains(Marks::UNDEF) {
+        "be `undef`; define it with `G_IMPLICIT_DEF`"
+    } else if marks.intersects(IMPLICIT.with(Marks::DEF)) {
+        "be implicit or marked `def`"
+    } else {
+        return Ok(());
     };
     Err(format!(
         "`{}` is an operand of a generic instruction, so it cannot {fault}",
@@ -123,26 +131,17 @@ fn check_marks(function: &Function, reg: Reg, marks: Marks) -> Result<(), String
 fn wrong_count(opcode: Opcode, defs: usize, args: usize) -> String {
     let (min_defs, min_args) = opcode.min_operands();
     let defs_fit = defs >= min_defs && (defs == 0 || opcode.def_slot(defs - 1).is_some());
-    let (found, least, open, noun) = match defs_fit {
-        true => (
-            args,
-            min_args,
-            opcode.arg_slot(min_args).is_some(),
-            "operand",
-        ),
-        false => (
-            defs,
-            min_defs,
-            opcode.def_slot(min_defs).is_some(),
-            "result",
-        ),
+    let complaint = |noun: &str, least: usize, next_slot: Option<Slot>, found: usize| {
+        let bound = if next_slot.is_some() { "at least " } else { "" };
+        let plural = if least == 1 { "" } else { "s" };
+        let opcode = opcode.name();
+        format!("`{opcode}` takes {bound}{least} {noun}{plural}, not {found}")
     };
-    let bound = if open { "at least " } else { "" };
-    let plural = if least == 1 { "" } else { "s" };
-    format!(
-        "`{}` takes {bound}{least} {noun}{plural}, not {found}",
-        opcode.name()
-    )
+    if defs_fit {
+        complaint("operand", min_args, opcode.arg_slot(min_args), args)
+    } else {
+        complaint("result", min_defs, opcode.def_slot(min_defs), defs)
+    }
 }
 
 #[cold]

@@ -7,34 +7,30 @@ pub fn accept_single_dashes(
     command: &clap::Command,
     args: impl IntoIterator<Item = OsString>,
 ) -> Vec<OsString> {
-    let mut past_flags = false;
-    let rewrite = |arg: OsString| {
-        past_flags |= arg == "--";
-        let Some(flag) = arg
-            .to_str()
-            .and_then(|text| text.strip_prefix('-'))
-            .filter(|_| !past_flags)
-        else {
-            return arg;
-        };
-        let name = flag.split('=').next().unwrap_or(flag);
-        // A word that no short flag starts is a misspelt long one, and clap then suggests the nearest.
-        let is_word = name.len() > 2
-            && name.starts_with(|first: char| {
-                first.is_alphabetic() && !has_flag(command, &|arg| arg.get_short() == Some(first))
-            });
-        let is_named = |arg: &clap::Arg| {
-            arg.get_long() == Some(name)
-                || arg.get_all_aliases().is_some_and(|all| all.contains(&name))
-        };
-        let is_long = is_word || matches!(name, "help" | "version") || has_flag(command, &is_named);
-        if is_long {
-            format!("--{flag}").into()
-        } else {
-            arg
+    let mut args: Vec<OsString> = args.into_iter().collect();
+    for arg in args.iter_mut().take_while(|arg| *arg != "--") {
+        if let Some(flag) = arg.to_str().and_then(|text| text.strip_prefix('-'))
+            && is_long(command, flag)
+        {
+            *arg = format!("--{flag}").into();
         }
+    }
+    args
+}
+
+/// `flag` is what follows the first dash.
+fn is_long(command: &clap::Command, flag: &str) -> bool {
+    let name = flag.split('=').next().unwrap_or(flag);
+    let is_named = |arg: &clap::Arg| {
+        let aliases = arg.get_all_aliases().unwrap_or_default();
+        arg.get_long() == Some(name) || aliases.contains(&name)
     };
-    args.into_iter().map(rewrite).collect()
+    if matches!(name, "help" | "version") || has_flag(command, &is_named) {
+        return true;
+    }
+    // A word that no short flag starts is a misspelt long one, and clap then suggests the nearest.
+    let is_short = |letter: char| has_flag(command, &|arg| arg.get_short() == Some(letter));
+    name.len() > 2 && name.starts_with(|first: char| first.is_alphabetic() && !is_short(first))
 }
 
 fn has_flag(command: &clap::Command, is_it: &dyn Fn(&clap::Arg) -> bool) -> bool {

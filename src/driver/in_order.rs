@@ -10,11 +10,25 @@ use std::sync::{Condvar, Mutex};
 /// Results that may wait, for each thread.
 const BACKLOG: usize = 4;
 
+/// Where results queue up for their turn.
 struct Outlet<T, D, E> {
     deliver: D,
+    /// The index of the result that is due.
     next: usize,
     waiting: BTreeMap<usize, T>,
     failure: Option<E>,
+}
+
+impl<T, D: FnMut(T) -> Result<(), E>, E> Outlet<T, D, E> {
+    fn accept(&mut self, index: usize, result: T) {
+        self.waiting.insert(index, result);
+        while self.failure.is_none()
+            && let Some(due) = self.waiting.remove(&self.next)
+        {
+            self.next += 1;
+            self.failure = (self.deliver)(due).err();
+        }
+    }
 }
 
 /// `start` makes each thread's working function. The first error from `deliver` ends the run.
@@ -32,42 +46,35 @@ pub(super) fn run<I, T: Send, E: Send, W: FnMut(I) -> T>(
         failure: None,
     });
     let progress = Condvar::new();
-    let take = || items.lock().ok()?.next();
-    let work = || {
+    let take_item = || items.lock().ok()?.next();
+    let is_too_far_ahead = |outlet: &mut Outlet<T, _, E>| {
+        outlet.failure.is_none() && outlet.waiting.len() >= BACKLOG * threads
+    };
+    // A poisoned lock means that another thread panicked, and ends this one's work.
+    let work_through_items = || {
         let mut work = start();
-        while let Some((index, item)) = take() {
+        while let Some((index, item)) = take_item() {
             let result = catch_unwind(AssertUnwindSafe(|| work(item)));
-            let mut guard = outlet.lock().ok()?;
+            let Ok(mut outlet) = outlet.lock() else {
+                return;
+            };
             progress.notify_all();
             // Panicking with the lock held poisons it, so that no thread waits for this result.
             let result = result.unwrap_or_else(|panic| resume_unwind(panic));
-            let outlet = &mut *guard;
-            outlet.waiting.insert(index, result);
-            while let Some(due) = outlet
-                .waiting
-                .remove(&outlet.next)
-                .filter(|_| outlet.failure.is_none())
-            {
-                outlet.next += 1;
-                outlet.failure = (outlet.deliver)(due).err();
-            }
-            let is_ahead = |outlet: &mut Outlet<T, _, E>| {
-                outlet.failure.is_none() && outlet.waiting.len() >= BACKLOG * threads
-            };
-            if progress.wait_while(guard, is_ahead).ok()?.failure.is_some() {
-                break;
+            outlet.accept(index, result);
+            match progress.wait_while(outlet, is_too_far_ahead) {
+                Ok(outlet) if outlet.failure.is_none() => {}
+                _ => return,
             }
         }
-        Some(())
     };
     std::thread::scope(|scope| {
-        // A thread that cannot be started only leaves more to the others.
-        (1..threads).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
-        work();
+        for _ in 1..threads {
+            // A thread that cannot be started only leaves more to the others.
+            _ = std::thread::Builder::new().spawn_scoped(scope, work_through_items);
+        }
+        work_through_items();
     });
-    outlet
-        .into_inner()
-        .ok()
-        .and_then(|outlet| outlet.failure)
-        .map_or(Ok(()), Err)
+    let failure = outlet.into_inner().ok().and_then(|outlet| outlet.failure);
+    failure.map_or(Ok(()), Err)
 }

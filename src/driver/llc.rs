@@ -6,15 +6,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::BoolishValueParser;
-use clap::{ArgAction, CommandFactory, Parser};
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
 
 use super::target_flags::unreadable;
-use super::{OutputFile, TargetFlags, accept_single_dashes, stream};
+use super::{OutputFile, TargetFlags, accept_single_dashes, idle_flags, stream};
 use crate::pipeline::{Backend, Error};
 use crate::text::Diagnostic;
 
 const EXAMPLES: &str = "\
-Every long flag also works with one dash, as in llc.
+Every long flag also works with one dash, as in llc. Flags of llc that cannot matter here are accepted too.
 
 Examples:
   gmir-llc -mtriple=amdgcn-mesa-mesa3d -mcpu=fiji -run-pass=legalizer load.mir
@@ -40,10 +40,16 @@ pub struct Llc {
     #[arg(long, value_name = "0|1|2", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..3))]
     pub(super) global_isel_abort: u8,
     /// Leave out what a reader can infer
-    #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value = "0", default_missing_value = "1", value_parser = BoolishValueParser::new(), value_name = "0|1", hide_default_value = true, hide_possible_values = true)]
+    #[arg(long, action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    #[arg(value_name = "0|1", num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "0", default_missing_value = "1")]
+    #[arg(hide_default_value = true, hide_possible_values = true)]
     pub(super) simplify_mir: bool,
     /// Check each function before and after the passes
-    #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value = "0", default_missing_value = "1", value_parser = BoolishValueParser::new(), value_name = "0|1", hide_default_value = true, hide_possible_values = true)]
+    #[arg(long, action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    #[arg(value_name = "0|1", num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "0", default_missing_value = "1")]
+    #[arg(hide_default_value = true, hide_possible_values = true)]
     pub(super) verify_machineinstrs: bool,
     /// Report the seconds that each stage takes, summed over functions
     #[arg(long)]
@@ -57,6 +63,14 @@ pub struct Llc {
     /// Show each decision of the legalizer
     #[arg(long, value_name = "legalizer", value_parser = ["legalizer"], hide_possible_values = true)]
     pub(super) debug_only: Option<String>,
+    /// With -stop-after=legalizer, another way to say -run-pass=legalizer
+    #[arg(long, value_name = "legalizer", value_parser = ["legalizer"], hide_possible_values = true)]
+    #[arg(requires = "stop_after")]
+    start_before: Option<String>,
+    /// Accepted as llc does, as that is where gmir-llc stops
+    #[arg(long, value_name = "legalizer", value_parser = ["legalizer"], hide_possible_values = true)]
+    #[arg(conflicts_with = "run_pass")]
+    stop_after: Option<String>,
     #[command(flatten)]
     pub(super) target: TargetFlags,
 }
@@ -76,9 +90,15 @@ impl From<Error> for Stop {
 impl Llc {
     /// `args` starts with the program's name. The error is a usage message, `--help` or `--version`.
     pub fn from_args(args: impl IntoIterator<Item = OsString>) -> Result<Llc, clap::Error> {
-        Llc::try_parse_from(accept_single_dashes(&Llc::command(), args))
+        let mut command = Llc::command();
+        let args = idle_flags::remove(&command, args)
+            .map_err(|message| command.error(clap::error::ErrorKind::InvalidValue, message))?;
+        let args = accept_single_dashes(&command, args);
+        Llc::from_arg_matches(&command.try_get_matches_from(args)?)
     }
 
+    /// Runs the passes on the file that the flags name. `input` and `output` stand for `-`.
+    ///
     /// Messages go to `errors` with ANSI colours, which a stream such as `anstream::stderr()` drops where unwanted.
     pub fn run(
         &self,
@@ -106,6 +126,12 @@ impl Llc {
         ExitCode::FAILURE
     }
 
+    /// Whether `name`, as it stands after the dash, is a flag that gmir-llc honours, refuses or passes over.
+    pub(crate) fn takes_flag(name: &str) -> bool {
+        let is_level = name.starts_with('O') && name.len() <= 2;
+        is_level || idle_flags::is_own(&Llc::command(), name) || idle_flags::is_listed(name)
+    }
+
     pub(super) fn input_name(&self) -> String {
         if self.input.as_os_str() == "-" {
             "<stdin>".to_owned()
@@ -123,10 +149,10 @@ impl Llc {
     ) -> Result<(), Stop> {
         let input: Box<dyn Read + Send> = match self.input.to_str() {
             Some("-") => Box::new(input),
-            _ => Box::new(
-                std::fs::File::open(&self.input)
-                    .map_err(|error| unreadable(&self.input, &error))?,
-            ),
+            _ => match std::fs::File::open(&self.input) {
+                Ok(file) => Box::new(file),
+                Err(error) => return Err(unreadable(&self.input, &error).into()),
+            },
         };
         if self.output.as_os_str() == "-" {
             stream::run(self, backends, input, output, errors)?;

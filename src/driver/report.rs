@@ -9,6 +9,7 @@ use crate::legalize::Step;
 #[derive(Default)]
 pub(super) struct Report {
     pub reading: Duration,
+    /// In the order of the pipeline.
     pub passes: Vec<Duration>,
     pub printing: Duration,
     /// By pass and description.
@@ -19,65 +20,63 @@ impl Report {
     pub fn add(&mut self, other: Report) {
         self.reading += other.reading;
         self.printing += other.printing;
-        self.passes
-            .resize(self.passes.len().max(other.passes.len()), Duration::ZERO);
-        self.passes
-            .iter_mut()
-            .zip(other.passes)
-            .for_each(|(sum, time)| *sum += time);
-        other
-            .counts
-            .into_iter()
-            .for_each(|(key, count)| *self.counts.entry(key).or_default() += count);
+        if self.passes.len() < other.passes.len() {
+            self.passes.resize(other.passes.len(), Duration::ZERO);
+        }
+        for (sum, time) in self.passes.iter_mut().zip(other.passes) {
+            *sum += time;
+        }
+        for ((pass, what), count) in other.counts {
+            self.count(pass, what, count);
+        }
     }
 
-    pub fn count_steps(&mut self, steps: &[Step], is_refused: bool) {
-        let mut count = |what: String| *self.counts.entry(("legalizer", what)).or_default() += 1;
-        count(format!(
-            "functions {}",
-            if is_refused { "refused" } else { "legalized" }
-        ));
+    pub fn count_function(&mut self, fate: &str) {
+        self.count("legalizer", format!("functions {fate}"), 1);
+    }
+
+    pub fn count_steps(&mut self, steps: &[Step]) {
         for step in steps {
-            count(match step.decision {
+            let what = match step.decision {
                 Some(decision) => format!("decisions: {}", decision.action.keyword()),
                 None if step.folded => "operations folded into views or simplified".to_owned(),
                 None => "operations with no rule".to_owned(),
-            });
+            };
+            self.count("legalizer", what, 1);
         }
     }
 
     pub fn count_rewrites(&mut self, fired: impl Iterator<Item = (String, u64)>) {
-        fired.for_each(|(rule, count)| {
-            *self
-                .counts
-                .entry(("combiner", format!("rewrites by {rule}")))
-                .or_default() += count
-        });
+        for (rule, count) in fired {
+            self.count("combiner", format!("rewrites by {rule}"), count);
+        }
+    }
+
+    fn count(&mut self, pass: &'static str, what: String, count: u64) {
+        *self.counts.entry((pass, what)).or_default() += count;
     }
 
     pub fn statistics(&self) -> String {
         let mut text = String::from("Statistics\n");
-        self.counts
-            .iter()
-            .for_each(|((pass, what), count)| _ = writeln!(text, "{count:>9} {pass:<9} - {what}"));
+        for ((pass, what), count) in &self.counts {
+            _ = writeln!(text, "{count:>9} {pass:<9} - {what}");
+        }
         text
     }
 
     pub fn times<'a>(&self, pass_names: impl Iterator<Item = &'a str>, wall: Duration) -> String {
-        let passes = pass_names
-            .map(|name| {
-                if name == "legalizer" {
-                    "Legalizer"
-                } else {
-                    name
-                }
-            })
-            .zip(self.passes.iter().copied());
-        let rows = [("Read", self.reading)]
-            .into_iter()
-            .chain(passes)
-            .chain([("Print", self.printing), ("Wall", wall)]);
-        rows.map(|(name, time)| format!("{:.6}  {name}\n", time.as_secs_f64()))
-            .collect()
+        let mut text = String::new();
+        let mut row = |name: &str, time: Duration| {
+            _ = writeln!(text, "{:.6}  {name}", time.as_secs_f64());
+        };
+        row("Read", self.reading);
+        for (name, &time) in pass_names.zip(&self.passes) {
+            // Scripts look for the row that llc has.
+            let is_legalizer = name == "legalizer";
+            row(if is_legalizer { "Legalizer" } else { name }, time);
+        }
+        row("Print", self.printing);
+        row("Wall", wall);
+        text
     }
 }

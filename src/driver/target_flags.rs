@@ -2,10 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::mir::Module;
 use crate::pipeline::{Backend, Error, Pipeline};
 use crate::rules::RuleFile;
 use crate::text::{self, Batch, Diagnostic, File, ModuleText};
 
+const DENORMAL_MODES: [&str; 4] = ["ieee", "preserve-sign", "positive-zero", "dynamic"];
+
+/// The flags that choose a subtarget, its rules and its passes. Flatten them into a command of your own.
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Target", about = None, long_about = None)]
 #[non_exhaustive]
@@ -28,6 +32,22 @@ pub struct TargetFlags {
     /// Read the rules from this folder, in place of the built-in ones
     #[arg(long, value_name = "DIR")]
     pub rules: Option<PathBuf>,
+    /// The version of the HSA code object, unless the module states one
+    #[arg(
+        long,
+        value_name = "4|5|6",
+        overrides_with = "amdhsa_code_object_version"
+    )]
+    #[arg(value_parser = clap::value_parser!(u8).range(4..7))]
+    amdhsa_code_object_version: Option<u8>,
+    /// What floats do with denormals, in functions that do not say
+    #[arg(long, value_name = "MODE", value_parser = DENORMAL_MODES)]
+    #[arg(overrides_with = "denormal_fp_math")]
+    denormal_fp_math: Option<String>,
+    /// The same for 32-bit floats alone
+    #[arg(long, value_name = "MODE", value_parser = DENORMAL_MODES)]
+    #[arg(overrides_with = "denormal_fp_math_f32")]
+    denormal_fp_math_f32: Option<String>,
     /// Accepted as llc does; every level gives the same code
     #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..4), overrides_with = "level")]
     level: Option<u8>,
@@ -39,7 +59,9 @@ pub struct TargetFlags {
 /// A whole file, with the pipeline that the flags and its module choose.
 #[non_exhaustive]
 pub struct Input {
+    /// Ready to run on the file.
     pub pipeline: Pipeline,
+    /// As it was read.
     pub file: File,
 }
 
@@ -49,20 +71,18 @@ impl TargetFlags {
         let Some(dir) = &self.rules else {
             return Ok(backends.to_vec());
         };
+        // Rules for a known architecture keep the Rust actions of its back end.
         let with_code = |files: Vec<RuleFile>| {
             let plain = Backend::new(files.clone());
-            let is_same =
-                |known: &&Backend| plain.architectures().iter().any(|name| known.serves(name));
-            backends
-                .iter()
-                .find(is_same)
-                .map(|known| known.clone().with_rules(files))
-                .unwrap_or(plain)
+            let names = plain.architectures();
+            let is_same = |known: &&Backend| names.iter().any(|name| known.serves(name));
+            match backends.iter().find(is_same) {
+                Some(known) => known.clone().with_rules(files),
+                None => plain,
+            }
         };
-        Ok(RuleFile::split_by_target(&RuleFile::read_dir(dir)?)
-            .into_iter()
-            .map(with_code)
-            .collect())
+        let targets = RuleFile::split_by_target(&RuleFile::read_dir(dir)?);
+        Ok(targets.into_iter().map(with_code).collect())
     }
 
     /// `None` where neither the flags nor the module name one.
@@ -84,40 +104,14 @@ impl TargetFlags {
         of_module: Option<&str>,
     ) -> Result<Pipeline, Error> {
         let backends = self.backends(backends)?;
-        let known = || backends.iter().flat_map(Backend::architectures);
-        let only = || {
-            known()
-                .next()
-                .filter(|_| backends.len() == 1)
-                .map(str::to_owned)
+        let triple = match (self.triple(of_module), backends.as_slice()) {
+            (Some(triple), _) => triple,
+            (None, [only]) => only.architectures().first().unwrap_or(&"").to_string(),
+            (None, _) => String::new(),
         };
-        let triple = self.triple(of_module).or_else(only).unwrap_or_default();
-        // A lone rule folder that names no target is loaded, so that the loader says what it lacks.
-        let Some(backend) = backends
-            .iter()
-            .find(|backend| backend.serves(&triple) || known().next().is_none())
-        else {
-            let message = match triple.as_str() {
-                "" => "no target: give `-mtriple`, or a module with a `target triple`".to_owned(),
-                _ => format!("no back end serves the triple `{triple}`"),
-            };
-            let list = format!(
-                "the architectures are {}",
-                known().collect::<Vec<_>>().join(", ")
-            );
-            let architecture = triple.split('-').next().unwrap_or("");
-            return Err(Error::Setup(
-                Diagnostic::new(message)
-                    .with_note(list)
-                    .suggesting(architecture, known()),
-            ));
-        };
-        let pipeline = Pipeline::new(
-            backend,
-            &triple,
-            self.mcpu.last().map_or("", String::as_str),
-            &self.mattr.join(","),
-        )?;
+        let backend = backend_for(&backends, &triple)?;
+        let cpu = self.mcpu.last().map_or("", String::as_str);
+        let pipeline = Pipeline::new(backend, &triple, cpu, &self.mattr.join(","))?;
         if self.run_pass.is_empty() {
             Ok(pipeline)
         } else {
@@ -126,26 +120,64 @@ impl TargetFlags {
     }
 
     /// Whether the only pass is `none`, which needs no back end.
-    pub(super) fn runs_nothing(&self) -> bool {
+    pub(crate) fn runs_nothing(&self) -> bool {
         !self.run_pass.is_empty() && self.run_pass.iter().all(|pass| pass == "none")
+    }
+
+    /// Gives `module` what the flags state and it does not, as llc does.
+    pub(super) fn apply_to(&self, module: &mut Module) {
+        if let Some(version) = self.amdhsa_code_object_version {
+            module.set_default_flag("amdhsa_code_object_version", 100 * i64::from(version));
+        }
+        if let Some(mode) = &self.denormal_fp_math {
+            module.set_default_attribute("denormal-fp-math", mode);
+        }
+        if let Some(mode) = &self.denormal_fp_math_f32 {
+            module.set_default_attribute("denormal-fp-math-f32", mode);
+        }
     }
 
     /// Reads the file at `path`, or standard input for `-`.
     pub fn read(&self, backends: &[Backend], path: &Path) -> Result<Input, Error> {
-        let mut bytes = Vec::new();
-        let read = match path.to_str() {
-            Some("-") => {
-                std::io::Read::read_to_end(&mut std::io::stdin(), &mut bytes).map(|_| bytes)
-            }
-            _ => std::fs::read(path),
-        };
-        let batch =
-            Batch::whole(read.map_err(|error| unreadable(path, &error))?).map_err(Error::Input)?;
+        let bytes = read_bytes(path).map_err(|error| unreadable(path, &error))?;
+        let batch = Batch::whole(bytes).map_err(Error::Input)?;
         let head = ModuleText::read(&batch).map_err(Error::Input)?;
         let pipeline = self.pipeline(backends, head.triple())?;
-        let file = text::parse_functions(&batch, head, &pipeline).map_err(Error::Input)?;
+        let mut file = text::parse_functions(&batch, head, &pipeline).map_err(Error::Input)?;
+        self.apply_to(&mut file.module);
         Ok(Input { pipeline, file })
     }
+}
+
+fn backend_for<'a>(backends: &'a [Backend], triple: &str) -> Result<&'a Backend, Error> {
+    if let Some(backend) = backends.iter().find(|backend| backend.serves(triple)) {
+        return Ok(backend);
+    }
+    let known: Vec<&str> = backends.iter().flat_map(Backend::architectures).collect();
+    // A lone rule folder that names no target is loaded, so that the loader says what it lacks.
+    if known.is_empty()
+        && let Some(backend) = backends.first()
+    {
+        return Ok(backend);
+    }
+    let message = match triple {
+        "" => "no target: give `-mtriple`, or a module with a `target triple`".to_owned(),
+        _ => format!("no back end serves the triple `{triple}`"),
+    };
+    let architecture = triple.split('-').next().unwrap_or("");
+    let error = Diagnostic::new(message)
+        .with_note(format!("the architectures are {}", known.join(", ")))
+        .suggesting(architecture, known);
+    Err(Error::Setup(error))
+}
+
+fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
+    if path != "-" {
+        return std::fs::read(path);
+    }
+    let mut bytes = Vec::new();
+    std::io::Read::read_to_end(&mut std::io::stdin(), &mut bytes)?;
+    Ok(bytes)
 }
 
 pub(super) fn unreadable(path: &Path, error: &std::io::Error) -> Error {

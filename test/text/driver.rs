@@ -104,7 +104,7 @@ fn a_full_disk_is_an_error_and_a_closed_pipe_is_not() {
 #[test]
 fn a_misspelling_gets_the_nearest_name() {
     run(LLC, "-mtriple=amdgcn -mcpu=fijj", many(1)).fails_with(1, "did you mean `fiji`?");
-    run(LLC, "-mtriple=amdgcn -mcpu=gfx1100", many(1)).fails_with(1, "the known CPUs are");
+    run(LLC, "-mtriple=amdgcn -mcpu=z80", many(1)).fails_with(1, "the known CPUs are");
     run(LLC, "-mtriple=amdgcn -run-pass=legaliser", many(1))
         .fails_with(1, "did you mean `legalizer`?");
     run(LLC, "-mtriple=amdgnc--", many(1)).fails_with(1, "did you mean `amdgcn`?");
@@ -152,4 +152,62 @@ fn reports_go_to_standard_error() {
         ran.err
     );
     assert_eq!(ran.ok(), run(LLC, "-mtriple=amdgcn", many(4)).ok());
+}
+
+#[test]
+fn flags_of_llc_are_passed_over_honoured_or_refused() {
+    let expected = run(LLC, "-mtriple=amdgcn", many(1)).ok();
+    let idle = "-allow-ginsert-as-artifact=0 --amdgpu-enable-vopd -fp-contract fast -emulated-tls=0 \
+                -start-before=legalizer -stop-after=legalizer";
+    assert_eq!(
+        run(LLC, &format!("-mtriple=amdgcn {idle} -"), many(1)).ok(),
+        expected
+    );
+    run(LLC, "-mtriple=amdgcn -emulated-tls", many(1))
+        .fails_with(2, "does not support `-emulated-tls");
+    run(LLC, "-mtriple=amdgcn -stop-after=regbankselect", many(1)).fails_with(2, "regbankselect");
+
+    // Up to version 4, an aperture is read through the queue pointer.
+    let cast =
+        function("%0:_(p3) = COPY $vgpr0; %1:_(p0) = G_ADDRSPACE_CAST %0; $vgpr0_vgpr1 = COPY %1");
+    let inputs = "machineFunctionInfo:
+  argumentInfo:
+    queuePtr: { reg: '$sgpr4_sgpr5' }
+    implicitArgPtr: { reg: '$sgpr8_sgpr9' }
+body:";
+    for (version, input) in [(4, "= COPY $sgpr4_sgpr5"), (5, "= COPY $sgpr8_sgpr9")] {
+        let flags =
+            format!("-mtriple=amdgcn--amdhsa -mcpu=fiji -amdhsa-code-object-version={version}");
+        let out = run(LLC, &flags, cast.replace("body:", inputs)).ok();
+        assert!(out.contains(input), "{out}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_descriptor_is_written_in_place() {
+    let script =
+        format!("(echo before; '{LLC}' -mtriple=amdgcn a.mir -o /dev/stdout; echo after) > log");
+    let folder = folder(&[("a.mir", &many(1)), ("script", &script)]);
+    run_in(folder.path(), "sh", "script", "").ok();
+    let output = run(LLC, "-mtriple=amdgcn", many(1)).ok();
+    let log = std::fs::read_to_string(folder.path().join("log")).unwrap();
+    assert_eq!(log, format!("before\n{output}after\n"));
+}
+
+#[test]
+fn a_run_that_is_killed_leaves_no_file() {
+    let folder = folder(&[]);
+    let mut child = Command::new(LLC)
+        .current_dir(folder.path())
+        .args(["-mtriple=amdgcn", "-o", "out.mir"])
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    // More than a pipe holds, so the run is under way when the write returns.
+    let input = child.stdin.as_mut().unwrap();
+    std::io::Write::write_all(input, many(5000).as_bytes()).unwrap();
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }

@@ -1,0 +1,225 @@
+//! One thread's reader, passes and printer.
+
+use std::fmt::Write;
+use std::time::{Duration, Instant};
+
+use super::llc::Llc;
+use super::report::Report;
+use crate::inspect::explain;
+use crate::mir::{Function, Module};
+use crate::pipeline::{Error, Pipeline, Worker};
+use crate::text::{Batch, Diagnostic, Dialect, Document, Printer, Reader, Style};
+
+/// What came of one batch.
+#[derive(Default)]
+pub(super) struct Done {
+    pub text: Vec<u8>,
+    /// Each function's name and line.
+    pub names: Vec<(String, usize)>,
+    /// For standard error.
+    pub messages: String,
+    pub report: Report,
+    pub error: Option<Error>,
+}
+
+pub(super) struct Stage<'a> {
+    flags: &'a Llc,
+    reader: Reader<'a>,
+    /// `None` where no pass runs and no back end serves the triple.
+    passes: Option<Passes<'a>>,
+    printer: Printer,
+}
+
+struct Passes<'a> {
+    flags: &'a Llc,
+    module: &'a Module,
+    pipeline: &'a Pipeline,
+    worker: Worker<'a>,
+}
+
+/// How well a function stood up to the verifier before any pass ran.
+#[derive(Clone, Copy, PartialEq)]
+enum Soundness {
+    Unchecked,
+    Sound,
+    /// It has a fault that llc does not see, and that the output may inherit.
+    AcceptedByLlc,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(
+        flags: &'a Llc,
+        pipeline: Option<&'a Pipeline>,
+        module: &'a Module,
+        dialect: &'a dyn Dialect,
+    ) -> Stage<'a> {
+        let style = if flags.simplify_mir {
+            Style::Simplified
+        } else {
+            Style::Full
+        };
+        Stage {
+            flags,
+            reader: Reader::new(module, dialect),
+            passes: pipeline.map(|pipeline| Passes::new(flags, module, pipeline)),
+            printer: Printer::new(style),
+        }
+    }
+
+    /// Prints into `text`, and stops at the first error.
+    pub fn batch(&mut self, batch: &Batch, text: Vec<u8>) -> Done {
+        let mut done = Done {
+            text,
+            ..Done::default()
+        };
+        for document in batch.functions() {
+            if let Err(error) = self.function(document, &mut done) {
+                done.error = Some(error);
+                break;
+            }
+        }
+        if let Some(passes) = &mut self.passes {
+            passes.move_figures_to(&mut done.report);
+        }
+        done
+    }
+
+    fn function(&mut self, document: Document, done: &mut Done) -> Result<(), Error> {
+        let watch = Stopwatch::start(self.flags);
+        let mut function = self.reader.function(document).map_err(Error::Input)?;
+        done.report.reading += watch.elapsed();
+
+        let soundness = self.verify_input(&function, done)?;
+        if let Some(passes) = &mut self.passes {
+            passes.run(&mut function, soundness, done)?;
+        }
+
+        let watch = Stopwatch::start(self.flags);
+        self.printer.function(&function, &mut done.text);
+        done.report.printing += watch.elapsed();
+
+        let name = function.name().to_owned();
+        done.names.push((name, function.first_line));
+        self.reader.recycle(function);
+        Ok(())
+    }
+
+    fn verify_input(&self, function: &Function, done: &mut Done) -> Result<Soundness, Error> {
+        if !self.flags.verify_machineinstrs {
+            return Ok(Soundness::Unchecked);
+        }
+        let Err(fault) = function.verify() else {
+            return Ok(Soundness::Sound);
+        };
+        if let Err(error) = function.verify_as_llc() {
+            return Err(Error::Input(Diagnostic::of_verifier(function, error)));
+        }
+        let warning = Diagnostic::of_verifier(function, fault)
+            .with_note("llc's verifier does not see this, so the function is accepted");
+        done.warn(self.flags, &warning);
+        Ok(Soundness::AcceptedByLlc)
+    }
+}
+
+impl<'a> Passes<'a> {
+    fn new(flags: &'a Llc, module: &'a Module, pipeline: &'a Pipeline) -> Self {
+        let mut worker = pipeline.worker();
+        if flags.stats || flags.debug_only.is_some() {
+            worker.workspace.trace = Some(Vec::new());
+        }
+        if flags.stats {
+            worker.combining.fired = Some(Default::default());
+        }
+        if flags.time_passes {
+            worker.times = Some(vec![Duration::ZERO; pipeline.pass_names().count()]);
+        }
+        Passes {
+            flags,
+            module,
+            pipeline,
+            worker,
+        }
+    }
+
+    fn run(
+        &mut self,
+        function: &mut Function,
+        soundness: Soundness,
+        done: &mut Done,
+    ) -> Result<(), Error> {
+        let survives_refusal = self.flags.global_isel_abort != 1;
+        // A refused function is written as it came, though a combiner may have run on it.
+        let needs_copy = survives_refusal && self.pipeline.pass_names().count() > 1;
+        let original = needs_copy.then(|| function.clone());
+
+        let outcome = self.worker.run(self.module, function);
+        if let Some(steps) = &mut self.worker.workspace.trace {
+            if self.flags.debug_only.is_some() {
+                done.messages += &explain::describe_steps(self.pipeline.rules(), function, steps);
+            }
+            let fate = match outcome {
+                Ok(()) => "legalized",
+                Err(_) => "refused",
+            };
+            done.report.count_function(fate);
+            done.report.count_steps(steps);
+            steps.clear();
+        }
+        match outcome {
+            Ok(()) => self.verify_output(function, soundness),
+            Err(Error::Refused(refusal)) if survives_refusal => {
+                if self.flags.global_isel_abort == 2 {
+                    done.warn(self.flags, &refusal);
+                }
+                if let Some(original) = original {
+                    *function = original;
+                }
+                function.header_mut().failed_isel = true;
+                Ok(())
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The output must be as sound as the input was.
+    fn verify_output(&mut self, function: &Function, soundness: Soundness) -> Result<(), Error> {
+        let verdict = match soundness {
+            Soundness::Unchecked => return Ok(()),
+            Soundness::Sound => function.verify(),
+            Soundness::AcceptedByLlc => function.verify_as_llc(),
+        };
+        verdict.map_err(|error| {
+            let error = Diagnostic::of_verifier(function, error);
+            Error::Input(error.with_note("a pass made this, which is a bug in it"))
+        })
+    }
+
+    fn move_figures_to(&mut self, report: &mut Report) {
+        if let Some(times) = &mut self.worker.times {
+            report.passes = times.iter_mut().map(std::mem::take).collect();
+        }
+        if let Some(fired) = &mut self.worker.combining.fired {
+            report.count_rewrites(fired.drain());
+        }
+    }
+}
+
+impl Done {
+    fn warn(&mut self, flags: &Llc, warning: &Diagnostic) {
+        let text = warning.render_warning(&flags.input_name());
+        _ = writeln!(self.messages, "{text}");
+    }
+}
+
+/// Reads the clock only under `-time-passes`.
+struct Stopwatch(Option<Instant>);
+
+impl Stopwatch {
+    fn start(flags: &Llc) -> Stopwatch {
+        Stopwatch(flags.time_passes.then(Instant::now))
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.0.map_or(Duration::ZERO, |start| start.elapsed())
+    }
+}

@@ -1,3 +1,5 @@
+//! What keeps a test from running, or from being updated.
+
 use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,28 +10,40 @@ use super::Failure;
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Error {
+    /// A file or a folder could not be read or written.
     Io {
+        /// That file or folder.
         path: PathBuf,
+        /// What the system said.
         source: io::Error,
     },
-    /// A fault in the test file, on a line counted from 1.
+    /// A fault in the test file.
     Invalid {
+        /// The test file.
         path: PathBuf,
+        /// Counted from 1.
         line: usize,
+        /// What is wrong there.
         message: String,
     },
     /// A command failed whose output was needed.
     Run(Box<Failure>),
-    /// RUN lines that differ in their output for `function` have no prefixes to tell them apart.
+    /// RUN lines that differ in their output have no prefixes to tell them apart.
     Conflict {
+        /// The test file.
         path: PathBuf,
+        /// The first function in which they differ.
         function: String,
+        /// Those RUN lines.
         lines: Vec<usize>,
     },
-    /// The new checks would not pass on the RUN line at `line`.
+    /// The new checks would not pass.
     Rejected {
+        /// The test file.
         path: PathBuf,
+        /// The RUN line that would fail.
         line: usize,
+        /// What FileCheck would say.
         diagnostic: String,
     },
 }

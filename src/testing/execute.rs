@@ -1,22 +1,19 @@
 //! Runs the pipelines of one test.
-//!
-//! What a command writes outside a pipe goes to a file, so nothing blocks on a reader, and a process that a command
-//! leaves behind cannot hold the test up.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::{self, PipeWriter, Read, Seek};
+use std::fs::{File, OpenOptions};
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
-use std::process::{self, Child, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{self, ExitStatus, Stdio};
+use std::time::Instant;
 
+use super::paths::Paths;
+use super::process::{Processes, Sink};
 use super::script::RunLine;
-use super::shell::{Command, Expectation, Pipeline, Redirection, RunsAfter, Stream, Substitutions};
+use super::shell::{Command, Expectation, Redirection, RunsAfter, Stream};
 use super::{Error, Failure, Runner};
 use crate::filecheck::flags::Flags;
 
-const MAX_OUTPUT: u64 = 1 << 30;
-const MAX_SHOWN: u64 = 1 << 14;
 /// The exit status of a Rust program that panicked.
 const PANIC: i32 = 101;
 
@@ -25,47 +22,12 @@ pub(super) struct Session<'a> {
     runner: &'a Runner,
     test: &'a Path,
     scratch: tempfile::TempDir,
+    /// Where commands run: the scratch folder, until a `cd`.
     folder: PathBuf,
-    substitutions: Substitutions,
+    /// The variables of each `export` so far.
+    exported: Vec<(String, Option<String>)>,
+    paths: Paths,
     started: Instant,
-}
-
-struct Running {
-    child: Child,
-    errors: File,
-    status: Option<ExitStatus>,
-}
-
-/// Where a stream goes.
-enum Sink {
-    File(File),
-    Pipe(PipeWriter),
-}
-
-impl Sink {
-    fn try_clone(&self) -> io::Result<Self> {
-        match self {
-            Self::File(file) => file.try_clone().map(Self::File),
-            Self::Pipe(pipe) => pipe.try_clone().map(Self::Pipe),
-        }
-    }
-}
-
-impl From<Sink> for Stdio {
-    fn from(sink: Sink) -> Self {
-        match sink {
-            Sink::File(file) => file.into(),
-            Sink::Pipe(pipe) => pipe.into(),
-        }
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        // Both fail only if the child is gone already.
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
 }
 
 /// Why a pipeline did not succeed.
@@ -75,31 +37,34 @@ enum Stop {
         output: String,
     },
     /// No verdict was reached, so `||` and `XFAIL` do not apply.
-    Aborted(String),
+    Aborted(io::Error),
 }
 
 impl From<io::Error> for Stop {
     fn from(error: io::Error) -> Self {
-        Self::Aborted(error.to_string())
+        Self::Aborted(error)
     }
+}
+
+/// The three streams of a command.
+struct Streams {
+    input: Stdio,
+    output: Sink,
+    errors: Sink,
 }
 
 impl<'a> Session<'a> {
     pub fn new(runner: &'a Runner, test: &'a Path) -> Result<Self, Error> {
-        let scratch = tempfile::Builder::new()
-            .prefix("gmir-test-")
-            .tempdir()
-            .map_err(Error::io(&std::env::temp_dir()))?;
-        let substitutions = Substitutions::new(
-            &std::path::absolute(test).map_err(Error::io(test))?,
-            scratch.path(),
-        );
+        let scratch = tempfile::Builder::new().prefix("gmir-test-").tempdir();
+        let scratch = scratch.map_err(Error::io(&std::env::temp_dir()))?;
+        let absolute = std::path::absolute(test).map_err(Error::io(test))?;
         Ok(Self {
             runner,
             test,
             folder: scratch.path().into(),
+            exported: Vec::new(),
+            paths: Paths::new(&absolute, scratch.path()),
             scratch,
-            substitutions,
             started: Instant::now(),
         })
     }
@@ -110,49 +75,52 @@ impl<'a> Session<'a> {
             match (&result, pipeline.runs_after) {
                 (Err(failure), _) if failure.is_abort => break,
                 (Ok(()), RunsAfter::Failure) | (Err(_), RunsAfter::Success) => {}
-                _ => result = self.run_pipeline(run.line, pipeline).map(drop),
+                _ => result = self.run_pipeline(run.line(), &pipeline.commands).map(drop),
             }
         }
         result
     }
 
     /// Returns the file that holds the pipeline's standard output.
-    pub fn run_pipeline(&mut self, line: usize, pipeline: &Pipeline) -> Result<File, Box<Failure>> {
-        self.execute(&pipeline.commands).map_err(|stop| {
-            let (reason, output, is_abort) = match stop {
-                Stop::Failed { reason, output } => (reason, output, false),
-                Stop::Aborted(reason) => (reason, String::new(), true),
-            };
-            let flags = pipeline
-                .commands
-                .iter()
-                .filter_map(|command| self.filecheck_flags(command)?.ok());
-            let prefixes = flags
-                .map(|flags| flags.options().check_prefixes().join(","))
-                .collect();
-            let command = self.repeat_command(pipeline);
-            Box::new(Failure {
-                test: self.test.into(),
-                line,
-                prefixes,
-                command,
-                reason,
-                output,
-                is_abort,
-            })
-        })
+    pub fn run_pipeline(
+        &mut self,
+        line: usize,
+        commands: &[Command],
+    ) -> Result<File, Box<Failure>> {
+        let stop = match self.execute(commands) {
+            Ok(output) => return Ok(output),
+            Err(stop) => stop,
+        };
+        let is_abort = matches!(stop, Stop::Aborted(_));
+        let (reason, output) = match stop {
+            Stop::Failed { reason, output } => (reason, output),
+            Stop::Aborted(error) => (error.to_string(), String::new()),
+        };
+        let prefixes = commands
+            .iter()
+            .filter_map(|command| self.filecheck_flags(command)?.ok())
+            .map(|flags| flags.options().check_prefixes().join(","))
+            .collect();
+        Err(Box::new(Failure {
+            test: self.test.into(),
+            line,
+            prefixes,
+            command: self.spell_pipeline(commands),
+            reason,
+            output,
+            is_abort,
+        }))
     }
 
     /// The flags of `command`, if it is a FileCheck.
     pub fn filecheck_flags(&self, command: &Command) -> Option<Result<Flags, clap::Error>> {
-        command
-            .is_filecheck()
-            .then(|| Flags::from_args(self.arguments(command)))
+        let flags = || Flags::from_args(self.arguments(command));
+        command.is_filecheck().then(flags)
     }
 
     /// The file that `word` names.
     pub fn path(&self, word: &str) -> PathBuf {
-        self.locate(Path::new(&self.substitutions.apply(word)))
+        self.locate(Path::new(&self.paths.apply(word)))
     }
 
     pub fn locate(&self, path: &Path) -> PathBuf {
@@ -161,209 +129,210 @@ impl<'a> Session<'a> {
 
     /// Leaves the files that the test wrote, for repeating a command that reads them.
     pub fn keep_files(mut self) {
-        let has_files = self
-            .scratch
-            .path()
-            .read_dir()
-            .is_ok_and(|mut entries| entries.next().is_some());
+        let entries = self.scratch.path().read_dir();
+        let has_files = entries.is_ok_and(|mut entries| entries.next().is_some());
         self.scratch.disable_cleanup(has_files);
     }
 
     fn execute(&mut self, commands: &[Command]) -> Result<File, Stop> {
+        self.may_go_on()?;
         let mut output = tempfile::tempfile()?;
         if let [command] = commands
-            && let ("cd", [folder]) = (command.program(), command.arguments())
+            && self.run_builtin(command)?
         {
-            let folder = self.path(folder);
-            self.folder = folder
-                .canonicalize()
-                .map_err(|error| about(&folder, error))?;
             return Ok(output);
         }
-        let mut running = Vec::new();
+        let mut processes = Processes::default();
         let mut input = Stdio::null();
         for (index, command) in commands.iter().enumerate() {
-            let (next_input, sink) = if index + 1 == commands.len() {
-                (Stdio::null(), Sink::File(output.try_clone()?))
-            } else {
-                io::pipe().map(|(reader, writer)| (reader.into(), Sink::Pipe(writer)))?
-            };
-            running.push(self.spawn(command, std::mem::replace(&mut input, next_input), sink)?);
+            if index + 1 == commands.len() {
+                let sink = Sink::File(output.try_clone()?);
+                self.start(command, input, sink, &mut processes)?;
+                break;
+            }
+            let (reader, writer) = io::pipe()?;
+            self.start(command, input, Sink::Pipe(writer), &mut processes)?;
+            input = reader.into();
         }
-        self.wait(&mut running, &output)?;
+        let statuses = processes.wait(&output, || self.may_go_on())?;
+        let complaints: Vec<String> = std::iter::zip(commands, statuses)
+            .filter_map(|(command, status)| complaint(command, status))
+            .collect();
+        if !complaints.is_empty() {
+            return Err(Stop::Failed {
+                reason: complaints.join(", and "),
+                output: processes.printed(&output)?,
+            });
+        }
         output.rewind()?;
-        let reasons = commands
-            .iter()
-            .zip(&running)
-            .filter_map(|(command, process)| complaint(command, process.status?));
-        let reasons: Vec<_> = reasons.collect();
-        if reasons.is_empty() {
-            return Ok(output);
-        }
-        let mut shown = String::new();
-        for file in running
-            .iter_mut()
-            .map(|process| &mut process.errors)
-            .chain([&mut output])
-        {
-            shown += &excerpt(file)?;
-        }
-        Err(Stop::Failed {
-            reason: reasons.join(", and "),
-            output: shown,
-        })
+        Ok(output)
     }
 
-    fn spawn(&self, command: &Command, mut input: Stdio, mut output: Sink) -> io::Result<Running> {
-        let captured = tempfile::tempfile()?;
-        let mut errors = Sink::File(captured.try_clone()?);
-        for redirection in &command.redirections {
-            let open = |word: &str, options: &std::fs::OpenOptions| {
-                let path = self.path(word);
-                options.open(&path).map_err(|error| about(&path, error))
-            };
-            let (stream, sink) = match redirection {
-                Redirection::Read(word) => {
-                    input = open(word, File::options().read(true))?.into();
-                    continue;
+    /// Returns whether `command` is one that changes the session, and is no program.
+    fn run_builtin(&mut self, command: &Command) -> io::Result<bool> {
+        match (command.program(), command.arguments()) {
+            ("cd", [folder]) => {
+                let folder = self.path(folder);
+                self.folder = folder.canonicalize().map_err(about(&folder))?;
+            }
+            ("export", settings) => {
+                for (name, value) in settings.iter().filter_map(|it| it.split_once('=')) {
+                    self.exported.push((name.into(), Some(value.into())));
                 }
-                Redirection::Write(stream, word) => (
-                    stream,
-                    Sink::File(open(
-                        word,
-                        File::options().create(true).write(true).truncate(true),
-                    )?),
-                ),
-                Redirection::Append(stream, word) => (
-                    stream,
-                    Sink::File(open(word, File::options().create(true).append(true))?),
-                ),
-                Redirection::Join(stream @ Stream::Errors) => (stream, output.try_clone()?),
-                Redirection::Join(stream @ Stream::Output) => (stream, errors.try_clone()?),
-            };
-            *(if *stream == Stream::Output {
-                &mut output
-            } else {
-                &mut errors
-            }) = sink;
+            }
+            (":", _) => {}
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn may_go_on(&self) -> io::Result<()> {
+        if self.runner.is_interrupted() {
+            return Err(io::Error::other("the test was interrupted"));
+        }
+        match self.runner.time_limit {
+            Some(limit) if self.started.elapsed() > limit => Err(io::Error::other(format!(
+                "the test ran past its time limit of {limit:?}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn start(
+        &self,
+        command: &Command,
+        input: Stdio,
+        output: Sink,
+        processes: &mut Processes,
+    ) -> io::Result<()> {
+        let captured = tempfile::tempfile()?;
+        let mut streams = Streams {
+            input,
+            output,
+            errors: Sink::File(captured.try_clone()?),
+        };
+        for redirection in &command.redirections {
+            self.redirect(redirection, &mut streams)?;
         }
         let program = self.program(command);
-        let child = process::Command::new(&program)
+        let mut process = process::Command::new(&program);
+        for (name, value) in self.exported.iter().chain(&command.environment) {
+            match value {
+                Some(value) => process.env(name, self.paths.apply(value)),
+                None => process.env_remove(name),
+            };
+        }
+        process
             .args(self.arguments(command))
-            .envs(
-                command
-                    .environment
-                    .iter()
-                    .map(|(name, value)| (name, self.substitutions.apply(value))),
-            )
             .current_dir(&self.folder)
-            .stdin(input)
-            .stdout(output)
-            .stderr(errors)
-            .spawn()
-            .map_err(|error| {
-                io::Error::other(format!("cannot run `{}`: {error}", program.display()))
-            })?;
-        Ok(Running {
-            child,
-            errors: captured,
-            status: None,
+            .stdin(streams.input)
+            .stdout(streams.output)
+            .stderr(streams.errors);
+        processes.start(&mut process, captured).map_err(|error| {
+            io::Error::other(format!("cannot run `{}`: {error}", program.display()))
         })
     }
 
-    fn wait(&self, running: &mut [Running], output: &File) -> Result<(), Stop> {
-        let since = Instant::now();
-        loop {
-            let mut written = output.metadata()?.len();
-            for process in running.iter_mut() {
-                process.status = process.child.try_wait()?;
-                written += process.errors.metadata()?.len();
-            }
-            if running.iter().all(|process| process.status.is_some()) {
+    fn redirect(&self, redirection: &Redirection, streams: &mut Streams) -> io::Result<()> {
+        let open = |word: &str, options: &OpenOptions| {
+            let path = self.path(word);
+            options.open(&path).map_err(about(&path))
+        };
+        let mut options = File::options();
+        let (stream, sink) = match redirection {
+            Redirection::Read(word) => {
+                streams.input = open(word, options.read(true))?.into();
                 return Ok(());
             }
-            if let Some(limit) = self
-                .runner
-                .time_limit
-                .filter(|limit| self.started.elapsed() > *limit)
-            {
-                return Err(Stop::Aborted(format!(
-                    "the test ran past its time limit of {limit:?}"
-                )));
+            Redirection::Write(stream, word) => {
+                options.create(true).write(true).truncate(true);
+                (stream, Sink::File(open(word, &options)?))
             }
-            if written > MAX_OUTPUT {
-                return Err(Stop::Aborted(
-                    "the output grew past the limit of 1 GiB".into(),
-                ));
+            Redirection::Append(stream, word) => {
+                options.create(true).append(true);
+                (stream, Sink::File(open(word, &options)?))
             }
-            // The standard library cannot wait with a time limit. This oversleeps by a tenth at most.
-            std::thread::sleep(
-                (since.elapsed() / 10).clamp(Duration::from_micros(200), Duration::from_millis(50)),
-            );
+            Redirection::Join(stream @ Stream::Errors) => (stream, streams.output.try_clone()?),
+            Redirection::Join(stream @ Stream::Output) => (stream, streams.errors.try_clone()?),
+        };
+        match stream {
+            Stream::Output => streams.output = sink,
+            Stream::Errors => streams.errors = sink,
         }
+        Ok(())
     }
 
     fn program(&self, command: &Command) -> OsString {
-        let tool = self.runner.tools.get(command.program());
-        tool.map_or_else(
-            || self.substitutions.apply(command.program()),
-            OsString::from,
-        )
+        match self.runner.program(command.program()) {
+            Some(tool) => tool.into(),
+            None => self.paths.apply(command.program()),
+        }
     }
 
-    fn arguments(&self, command: &Command) -> impl Iterator<Item = OsString> {
-        command
-            .arguments()
-            .iter()
-            .map(|word| self.substitutions.apply(word))
+    fn arguments(&self, command: &Command) -> Vec<OsString> {
+        let mut arguments = Vec::new();
+        for word in command.arguments() {
+            let glob = command.globs.iter().find(|(text, _)| text == word);
+            let files = glob.map_or_else(Vec::new, |(_, pattern)| self.matching_files(pattern));
+            // As in a shell, a glob that matches nothing stays.
+            if files.is_empty() {
+                arguments.push(self.paths.apply(word));
+            }
+            arguments.extend(files);
+        }
+        arguments
+    }
+
+    /// Sorted and absolute.
+    fn matching_files(&self, pattern: &str) -> Vec<OsString> {
+        let folder = glob::Pattern::escape(&self.folder.to_string_lossy());
+        let pattern = Path::new(&folder).join(self.paths.apply_to_glob(pattern));
+        let options = glob::MatchOptions {
+            require_literal_leading_dot: true,
+            ..glob::MatchOptions::new()
+        };
+        match glob::glob_with(&pattern.to_string_lossy(), options) {
+            Ok(files) => files.flatten().map(OsString::from).collect(),
+            Err(_) => Vec::new(),
+        }
     }
 
     /// The pipeline as a POSIX shell would take it.
-    fn repeat_command(&self, pipeline: &Pipeline) -> String {
+    fn spell_pipeline(&self, commands: &[Command]) -> String {
+        let commands: Vec<String> = commands.iter().map(|it| self.spell(it)).collect();
+        let pipeline = commands.join(" | ");
+        if self.folder == self.scratch.path() {
+            return pipeline;
+        }
+        format!("cd {} && {pipeline}", quote(self.folder.as_os_str()))
+    }
+
+    fn spell(&self, command: &Command) -> String {
         let file = |word: &str| quote(self.path(word).as_os_str());
         let number = |stream: &Stream| if *stream == Stream::Errors { "2" } else { "" };
-        let spell = |command: &Command| {
-            let settings = command.environment.iter();
-            let settings = settings
-                .map(|(name, value)| format!("{name}={}", quote(&self.substitutions.apply(value))));
-            let words = std::iter::once(self.program(command))
-                .chain(self.arguments(command))
-                .map(|word| quote(&word));
-            let redirections = command
-                .redirections
-                .iter()
-                .map(|redirection| match redirection {
-                    Redirection::Read(word) => format!("< {}", file(word)),
-                    Redirection::Write(stream, word) => {
-                        format!("{}> {}", number(stream), file(word))
-                    }
-                    Redirection::Append(stream, word) => {
-                        format!("{}>> {}", number(stream), file(word))
-                    }
-                    Redirection::Join(Stream::Errors) => "2>&1".into(),
-                    Redirection::Join(Stream::Output) => ">&2".into(),
-                });
-            let text = settings
-                .chain(words)
-                .chain(redirections)
-                .collect::<Vec<_>>()
-                .join(" ");
-            if command.is_negated() {
-                format!("{{ ! {text}; }}")
-            } else {
-                text
-            }
-        };
-        let text = pipeline
-            .commands
-            .iter()
-            .map(spell)
-            .collect::<Vec<_>>()
-            .join(" | ");
-        if self.folder == self.scratch.path() {
-            text
+        let mut words = Vec::new();
+        for (name, value) in self.exported.iter().chain(&command.environment) {
+            words.push(match value {
+                Some(value) => format!("{name}={}", quote(&self.paths.apply(value))),
+                None => format!("env -u {}", quote(name.as_ref())),
+            });
+        }
+        words.push(quote(&self.program(command)));
+        words.extend(self.arguments(command).iter().map(|word| quote(word)));
+        for redirection in &command.redirections {
+            words.push(match redirection {
+                Redirection::Read(word) => format!("< {}", file(word)),
+                Redirection::Write(stream, word) => format!("{}> {}", number(stream), file(word)),
+                Redirection::Append(stream, word) => format!("{}>> {}", number(stream), file(word)),
+                Redirection::Join(Stream::Errors) => "2>&1".into(),
+                Redirection::Join(Stream::Output) => ">&2".into(),
+            });
+        }
+        let text = words.join(" ");
+        if command.is_negated() {
+            format!("{{ ! {text}; }}")
         } else {
-            format!("cd {} && {text}", quote(self.folder.as_os_str()))
+            text
         }
     }
 }
@@ -383,28 +352,17 @@ fn complaint(command: &Command, status: ExitStatus) -> Option<String> {
     Some(format!("`{}` {complaint} ({status})", command.program()))
 }
 
-fn excerpt(file: &mut File) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.take(MAX_SHOWN).read_to_end(&mut bytes)?;
-    let mut text = String::from_utf8_lossy(&bytes).trim_end().to_string();
-    if let left_out @ 1.. = file.metadata()?.len().saturating_sub(MAX_SHOWN) {
-        text += &format!("\n… and {left_out} more bytes");
-    }
-    Ok(if text.is_empty() { text } else { text + "\n" })
-}
-
 fn quote(word: &OsStr) -> String {
     let word = word.to_string_lossy();
     // shlex would also quote the `=` and `,` of nearly every flag.
-    let is_plain = !word.is_empty()
-        && word
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_=+,./:%@".contains(c));
-    let quoted = shlex::try_quote(&word).ok().filter(|_| !is_plain);
-    quoted.as_deref().unwrap_or(&word).to_string()
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_=+,./:%@".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.into_owned();
+    }
+    shlex::try_quote(&word).as_deref().unwrap_or(&word).into()
 }
 
-fn about(path: &Path, error: io::Error) -> io::Error {
-    io::Error::other(format!("{}: {error}", path.display()))
+/// Puts the path into an error's message.
+fn about(path: &Path) -> impl FnOnce(io::Error) -> io::Error {
+    move |error| io::Error::other(format!("{}: {error}", path.display()))
 }

@@ -10,34 +10,28 @@ pub fn junit_xml(suite: &str, results: &[TestResult]) -> String {
             .filter(|result| is_counted(&result.outcome))
             .count()
     };
+    let name = escape(suite);
+    let tests = results.len();
     let errors = count(|outcome| matches!(outcome, Outcome::Invalid(_)));
+    let failures = count(Outcome::is_failure) - errors;
+    let skipped = count(|outcome| matches!(outcome, Outcome::Skipped(_)));
+    let seconds: f64 = results.iter().map(|it| it.elapsed.as_secs_f64()).sum();
+    let cases: String = results.iter().map(test_case).collect();
     format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n\
-         <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{errors}\" skipped=\"{}\" time=\"{:.3}\">\n\
-         {}</testsuite>\n</testsuites>\n",
-        escape(suite),
-        results.len(),
-        count(Outcome::is_failure) - errors,
-        count(|outcome| matches!(outcome, Outcome::Skipped(_))),
-        results
-            .iter()
-            .map(|result| result.elapsed)
-            .sum::<std::time::Duration>()
-            .as_secs_f64(),
-        results.iter().map(test_case).collect::<String>(),
+        r#"<?xml version="1.0" encoding="UTF-8"?>
+<testsuites>
+<testsuite name="{name}" tests="{tests}" failures="{failures}" errors="{errors}" skipped="{skipped}" time="{seconds:.3}">
+{cases}</testsuite>
+</testsuites>
+"#
     )
 }
 
-fn test_case(
-    TestResult {
-        test,
-        outcome,
-        elapsed,
-    }: &TestResult,
-) -> String {
+fn test_case(result: &TestResult) -> String {
+    let TestResult { test, outcome, .. } = result;
     let text = escape(&outcome.to_string());
     let message = text.lines().next().unwrap_or_default();
-    let detail = match outcome {
+    let mut detail = match outcome {
         Outcome::Passed | Outcome::ExpectedFailure => String::new(),
         Outcome::Skipped(_) => format!("<skipped message=\"{message}\"/>"),
         Outcome::Invalid(_) => format!("<error message=\"{message}\"/>"),
@@ -45,11 +39,19 @@ fn test_case(
             format!("<failure message=\"{message}\">{text}</failure>")
         }
     };
+    if !result.skipped_lines.is_empty() {
+        let lines = result.skipped_lines.iter();
+        let lines = lines.map(|it| format!("skipped line {}: {}\n", it.line, it.reason));
+        detail += &format!(
+            "<system-out>{}</system-out>",
+            escape(&lines.collect::<String>())
+        );
+    }
     format!(
         "  <testcase classname=\"{}\" name=\"{}\" time=\"{:.3}\">{detail}</testcase>\n",
         escape(&test.parent().unwrap_or(test).to_string_lossy()),
         escape(&test.file_name().unwrap_or_default().to_string_lossy()),
-        elapsed.as_secs_f64(),
+        result.elapsed.as_secs_f64(),
     )
 }
 

@@ -1,43 +1,13 @@
-//! Finds test files, and reads their RUN lines and conditions.
+//! Reads the RUN lines, definitions and conditions of a test file.
 
-use std::path::{Path, PathBuf};
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+use std::path::Path;
 
+use super::condition::{self, Features};
+use super::macros::{self, Macros};
 use super::shell::{self, Command, Pipeline};
-use super::{Error, condition};
-
-/// Lists each file of `paths`, and the `.mir` and `.test` files with a RUN line under each folder, in order of name.
-/// Folders named `Inputs` hold fixtures, and are passed over.
-pub fn discover(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Error> {
-    let mut tests = Vec::new();
-    for root in paths.iter().map(AsRef::as_ref) {
-        let walk = walkdir::WalkDir::new(root).sort_by_file_name().into_iter();
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || entry.file_name() != "Inputs")
-        {
-            let entry = entry.map_err(|error| Error::Io {
-                path: error.path().unwrap_or(root).into(),
-                source: error
-                    .into_io_error()
-                    .unwrap_or_else(|| std::io::ErrorKind::InvalidInput.into()),
-            })?;
-            let is_candidate = entry
-                .path()
-                .extension()
-                .is_some_and(|ending| ending == "mir" || ending == "test");
-            // A file that cannot be read is listed, so that it fails and does not vanish from the suite.
-            let may_run = |path| {
-                std::fs::read_to_string(path).map_or(true, |text| text.lines().any(is_run_line))
-            };
-            if entry.path().is_file()
-                && (entry.depth() == 0 || is_candidate && may_run(entry.path()))
-            {
-                tests.push(entry.into_path());
-            }
-        }
-    }
-    let mut seen = hashbrown::HashSet::new();
-    tests.retain(|test| seen.insert(test.clone()));
-    Ok(tests)
-}
+use super::{Error, Runner};
 
 /// What a test file tells the runner.
 #[derive(Clone, Debug, Default)]
@@ -46,106 +16,217 @@ pub struct Script {
     pub(super) requires: Vec<String>,
     pub(super) unsupported: Vec<String>,
     pub(super) xfail: Vec<String>,
+    /// The text of all RUN lines and definitions, with both branches of each `%if`.
+    pub(super) command_text: String,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct RunLine {
-    /// Of its first part, if it is continued.
-    pub line: usize,
+    /// Counted from 1. There are several if it is continued.
+    pub lines: RangeInclusive<usize>,
+    /// Empty where `%if` left nothing.
     pub pipelines: Vec<Pipeline>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Keyword {
+    Run,
+    Define,
+    Redefine,
+    Requires,
+    Unsupported,
+    Xfail,
+    End,
+}
+
+const KEYWORDS: [(&str, Keyword); 6] = [
+    ("RUN:", Keyword::Run),
+    ("DEFINE:", Keyword::Define),
+    ("REDEFINE:", Keyword::Redefine),
+    ("REQUIRES:", Keyword::Requires),
+    ("UNSUPPORTED:", Keyword::Unsupported),
+    ("XFAIL:", Keyword::Xfail),
+];
+
+/// A keyword and the text after it, with the lines that continue it joined.
+struct Directive {
+    keyword: Keyword,
+    lines: RangeInclusive<usize>,
+    value: String,
+}
+
 impl Script {
+    /// Reads the file at `path`. Each `%if` is decided by the features of [`Runner::new`].
     pub fn read(path: &Path) -> Result<Self, Error> {
-        Self::parse(path, &read_text(path)?)
+        Runner::new().script(path, &read_text(path)?)
     }
 
     /// Every command of every RUN line, in order.
     pub fn commands(&self) -> impl Iterator<Item = &Command> {
-        self.runs
-            .iter()
-            .flat_map(|run| &run.pipelines)
-            .flat_map(|pipeline| &pipeline.commands)
+        self.runs.iter().flat_map(RunLine::commands)
     }
 
-    pub(super) fn parse(path: &Path, text: &str) -> Result<Self, Error> {
+    pub(super) fn parse(path: &Path, text: &str, features: Features) -> Result<Self, Error> {
         let mut script = Self::default();
-        let mut lines = (1..)
-            .zip(text.lines())
-            .filter_map(|(number, line)| Some((number, keyword(line)?)));
-        while let Some((line, (name, first))) = lines.next() {
-            let invalid = |message| Error::invalid(path, line, message);
-            let mut value = first.to_string();
-            while value.ends_with('\\') {
-                value.pop();
-                let next = lines.next().filter(|(_, (next, _))| *next == name);
-                let (_, (_, more)) =
-                    next.ok_or_else(|| invalid(format!("no `{name}` line continues this one")))?;
-                value.extend([" ", more]);
-            }
-            let conditions = match name {
-                "RUN:" => {
-                    script.runs.push(RunLine {
-                        line,
-                        pipelines: shell::parse(&value).map_err(invalid)?,
-                    });
-                    continue;
-                }
-                "REQUIRES:" => &mut script.requires,
-                "UNSUPPORTED:" => &mut script.unsupported,
-                "XFAIL:" => &mut script.xfail,
-                _ => break,
-            };
-            for text in value
-                .split(',')
-                .map(str::trim)
-                .filter(|text| !text.is_empty())
-            {
-                let text = if (name, text) == ("XFAIL:", "*") {
-                    "true"
-                } else {
-                    text
-                };
-                condition::evaluate(text, &|_| false)
-                    .ok_or_else(|| invalid(format!("`{text}` is not a condition")))?;
-                conditions.push(text.into());
-            }
+        let mut macros = Macros::default();
+        for directive in directives(path, text)? {
+            let line = *directive.lines.start();
+            script
+                .add(directive, &mut macros, features)
+                .map_err(|message| Error::invalid(path, line, message))?;
         }
         if script.runs.is_empty() {
-            Err(Error::invalid(path, 1, "the file has no RUN line"))
-        } else {
-            Ok(script)
+            return Err(Error::invalid(path, 1, "the file has no RUN line"));
+        }
+        Ok(script)
+    }
+
+    fn add(
+        &mut self,
+        directive: Directive,
+        macros: &mut Macros,
+        features: Features,
+    ) -> Result<(), String> {
+        let value = directive.value.as_str();
+        if let Keyword::Run | Keyword::Define | Keyword::Redefine = directive.keyword {
+            self.command_text.extend([value, "\n"]);
+        }
+        match directive.keyword {
+            Keyword::Run if value.is_empty() => return Err("the RUN line has no command".into()),
+            Keyword::Run => self.runs.push(RunLine {
+                pipelines: shell::parse(&macros.expand(value, features)?)?,
+                lines: directive.lines,
+            }),
+            // Such a line is prose, or a check whose prefix has that name.
+            Keyword::Define | Keyword::Redefine if !value.starts_with('%') => {}
+            Keyword::Define => macros.define(value)?,
+            Keyword::Redefine => macros.redefine(value)?,
+            Keyword::Requires => self.requires.extend(conditions(value)?),
+            Keyword::Unsupported => self.unsupported.extend(conditions(value)?),
+            Keyword::Xfail => {
+                let everywhere = |item| if str::trim(item) == "*" { "true" } else { item };
+                let items: Vec<&str> = value.split(',').map(everywhere).collect();
+                self.xfail.extend(conditions(&items.join(","))?);
+            }
+            Keyword::End => {}
+        }
+        Ok(())
+    }
+}
+
+impl RunLine {
+    /// The line on which it starts.
+    pub fn line(&self) -> usize {
+        *self.lines.start()
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = &Command> {
+        self.pipelines.iter().flat_map(|it| &it.commands)
+    }
+}
+
+/// Those before `END.`
+fn directives(path: &Path, text: &str) -> Result<Vec<Directive>, Error> {
+    let text = with_line_feeds(text);
+    let mut directives: Vec<Directive> = Vec::new();
+    for (line, content) in (1..).zip(text.lines()) {
+        let Some((keyword, value)) = keyword(content) else {
+            continue;
+        };
+        if keyword == Keyword::End {
+            break;
+        }
+        let value = macros::expand_line_numbers(value, line);
+        match directives.last_mut().filter(|it| it.is_continued()) {
+            None => directives.push(Directive {
+                keyword,
+                lines: line..=line,
+                value,
+            }),
+            Some(open) if open.keyword == keyword => {
+                open.value.pop();
+                open.value.extend([" ", &value]);
+                open.lines = *open.lines.start()..=line;
+            }
+            Some(_) => break,
         }
     }
+    let Some(open) = directives.last().filter(|it| it.is_continued()) else {
+        return Ok(directives);
+    };
+    let name = KEYWORDS.iter().find(|(_, known)| *known == open.keyword);
+    let name = name.map_or("", |(name, _)| name);
+    let message = format!("no `{name}` line continues this one");
+    Err(Error::invalid(path, *open.lines.start(), message))
+}
+
+impl Directive {
+    fn is_continued(&self) -> bool {
+        self.value.ends_with('\\')
+    }
+}
+
+fn conditions(list: &str) -> Result<Vec<String>, String> {
+    let mut conditions = Vec::new();
+    for text in list.split(',').map(str::trim) {
+        if text.is_empty() {
+            continue;
+        }
+        if condition::evaluate(text, &|_| false).is_none() {
+            return Err(format!("`{text}` is not a condition"));
+        }
+        conditions.push(text.to_owned());
+    }
+    Ok(conditions)
 }
 
 pub(super) fn read_text(path: &Path) -> Result<String, Error> {
-    std::fs::read_to_string(path).map_err(Error::io(path))
+    let bytes = std::fs::read(path).map_err(Error::io(path))?;
+    String::from_utf8(bytes).map_err(|error| {
+        let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let before = String::from_utf8_lossy(before);
+        let line = with_line_feeds(&before).matches('\n').count() + 1;
+        let message = "this is not UTF-8; save the file in that encoding";
+        Error::invalid(path, line, message)
+    })
 }
 
-fn is_run_line(line: &str) -> bool {
-    matches!(keyword(line), Some(("RUN:", _)))
+/// `text` with Unix line ends.
+pub(super) fn with_line_feeds(text: &str) -> Cow<'_, str> {
+    if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n").into()
+    } else {
+        text.into()
+    }
+}
+
+pub(super) fn has_run_line(text: &str) -> bool {
+    let is_run_line = |line| matches!(keyword(line), Some((Keyword::Run, _)));
+    text.split(['\n', '\r']).any(is_run_line)
+}
+
+/// Whether the line is the runner's, and not FileCheck's.
+pub(super) fn is_directive(line: &str) -> bool {
+    keyword(line).is_some()
 }
 
 /// The first keyword on the line that starts a word, and the text after it.
-fn keyword(line: &str) -> Option<(&'static str, &str)> {
-    let starts_word =
-        |before: &str| !before.ends_with(|c: char| c.is_alphanumeric() || c == '_' || c == '-');
-    if line
-        .trim_end()
-        .strip_suffix("END.")
-        .is_some_and(|before| !before.contains(char::is_alphanumeric))
+fn keyword(line: &str) -> Option<(Keyword, &str)> {
+    if let Some(before) = line.trim_end().strip_suffix("END.")
+        && !before.contains(char::is_alphanumeric)
     {
-        return Some(("END.", ""));
+        return Some((Keyword::End, ""));
     }
-    line.match_indices(':').find_map(|(colon, _)| {
+    let is_word_char = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
+    for (colon, _) in line.match_indices(':') {
         let (head, value) = line.split_at(colon + 1);
-        let ends_head = |name: &&str| head.strip_suffix(name).is_some_and(starts_word);
-        Some((
-            ["RUN:", "REQUIRES:", "UNSUPPORTED:", "XFAIL:"]
-                .into_iter()
-                .find(ends_head)?,
-            value.trim(),
-        ))
-    })
+        for (name, keyword) in KEYWORDS {
+            if let Some(before) = head.strip_suffix(name)
+                && !before.ends_with(is_word_char)
+            {
+                return Some((keyword, value.trim()));
+            }
+        }
+    }
+    None
 }

@@ -4,6 +4,7 @@ mod completions;
 mod console;
 mod explain;
 mod input;
+mod interrupt;
 mod reduce;
 mod rules;
 mod run;

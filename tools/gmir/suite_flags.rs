@@ -1,17 +1,23 @@
 //! What `gmir test` and `gmir update-checks` have in common.
 
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use gmir::testing::Runner;
+
+use crate::interrupt::Interrupt;
 
 #[derive(clap::Args)]
 pub struct SuiteFlags {
     /// Make NAME in RUN lines mean PROGRAM, such as `llc=llc-22`
     #[arg(long, value_name = "NAME=PROGRAM", value_parser = parse_tool)]
     tool: Vec<(String, PathBuf)>,
-    /// Make NAME true in REQUIRES, UNSUPPORTED and XFAIL
+    /// Send `llc` lines that compile IR through llc-22 with the plugin [default: the one beside gmir]
+    #[arg(long, value_name = "LIBRARY", num_args = 0..=1, require_equals = true)]
+    plugin: Option<Option<PathBuf>>,
+    /// Make NAME true in REQUIRES, UNSUPPORTED, XFAIL and %if
     #[arg(long, value_name = "NAME")]
     feature: Vec<String>,
     /// Stop a file's commands after this long; 0 means never
@@ -23,22 +29,29 @@ pub struct SuiteFlags {
 }
 
 impl SuiteFlags {
-    pub fn runner(&self) -> Result<Runner, String> {
+    pub fn runner(&self, interrupt: &Interrupt) -> Result<Runner, String> {
         let own_path = std::env::current_exe()
             .map_err(|error| format!("cannot find gmir's own folder: {error}"))?;
-        let runner = Runner::new().gmir_tools(own_path.parent().unwrap_or(&own_path));
-        let runner = self
-            .tool
-            .iter()
-            .fold(runner, |runner, (name, program)| runner.tool(name, program));
-        let runner = self
-            .feature
-            .iter()
-            .fold(runner, |runner, name| runner.feature(name));
-        Ok(runner.time_limit(Some(self.timeout).filter(|limit| !limit.is_zero())))
+        let own_folder = own_path.parent().unwrap_or(&own_path);
+        let time_limit = Some(self.timeout).filter(|limit| !limit.is_zero());
+        let mut runner = Runner::new()
+            .gmir_tools(own_folder)
+            .time_limit(time_limit)
+            .interrupted_by(interrupt.flag());
+        for (name, program) in &self.tool {
+            runner = runner.tool(name, program);
+        }
+        for name in &self.feature {
+            runner = runner.feature(name);
+        }
+        if let Some(library) = &self.plugin {
+            runner = runner.plugin(&find_plugin(library.as_deref(), own_folder)?);
+        }
+        Ok(runner)
     }
 
     pub fn pool(&self, files: usize) -> Result<rayon::ThreadPool, String> {
+        // Zero leaves the number to rayon.
         let threads = self.jobs.map_or(0, |jobs| jobs.get().min(files.max(1)));
         rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
@@ -47,10 +60,22 @@ impl SuiteFlags {
     }
 }
 
+/// llc only warns of a library that it cannot load, and the tests would then try LLVM's legalizer.
+fn find_plugin(given: Option<&Path>, own_folder: &Path) -> Result<PathBuf, String> {
+    let beside = own_folder.join(format!("{DLL_PREFIX}gmir_llvm{DLL_SUFFIX}"));
+    let library = given.map_or(beside, Path::to_owned);
+    if library.is_file() {
+        return Ok(library);
+    }
+    Err(format!(
+        "no plugin is at `{}`; `cargo build --release -p gmir-llvm` makes one",
+        library.display()
+    ))
+}
+
 fn parse_tool(text: &str) -> Result<(String, PathBuf), &'static str> {
-    text.split_once('=')
-        .map(|(name, program)| (name.into(), program.into()))
-        .ok_or("expected NAME=PROGRAM")
+    let (name, program) = text.split_once('=').ok_or("expected NAME=PROGRAM")?;
+    Ok((name.into(), program.into()))
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {

@@ -1,10 +1,13 @@
+//! `gmir test`
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use gmir::testing::{Outcome, TestResult, discover, junit_xml};
+use gmir::testing::{Outcome, SkippedLine, TestResult, discover, junit_xml};
 
 use crate::console::{self, GREEN, RED, YELLOW};
+use crate::interrupt::Interrupt;
 use crate::suite_flags::SuiteFlags;
 
 const EXAMPLES: &str = "\
@@ -12,14 +15,16 @@ Examples:
   gmir test test/
   gmir test test/ --filter 'load|store' -v
   gmir test test/ --shard 2/4 --junit results.xml
+  gmir test --plugin llvm/test/CodeGen/AMDGPU/GlobalISel/
 
-In a RUN line, `llc`, `FileCheck` and gmir's own names mean the binaries beside this one.";
+In a RUN line, `llc`, `FileCheck` and gmir's own names mean the binaries beside this one.
+An `llc` line that compiles IR gets the other passes from llc-22. A line for a target that gmir lacks is skipped.";
 
 /// Run the RUN lines of test files.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Test files, and folders to search for .mir and .test files
+    /// Test files, and folders to search for .mir, .ll and .test files
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Run only tests whose path matches
@@ -27,7 +32,7 @@ pub struct Args {
     filter: Option<regex::Regex>,
     /// Run only every Nth test, starting with the Ith
     #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = parse_shard)]
-    shard: (usize, usize),
+    shard: Shard,
     /// Write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -48,118 +53,118 @@ pub fn run(args: Args) -> ExitCode {
 fn run_tests(args: &Args) -> Result<u8, String> {
     let tests = select(args)?;
     if args.list {
-        return console::print(
-            &tests
-                .iter()
-                .map(|test| format!("{}\n", test.display()))
-                .collect::<String>(),
-        )
-        .map(|()| 0);
+        let lines = tests.iter().map(|test| format!("{}\n", test.display()));
+        console::print(&lines.collect::<String>())?;
+        return Ok(0);
     }
-    let runner = args.suite.runner()?;
+    let interrupt = Interrupt::catch()?;
+    let runner = args.suite.runner(&interrupt)?;
     let started = Instant::now();
     let bar = console::progress_bar(tests.len());
     let show = |result: &TestResult| {
-        // If the output cannot be written, printing the summary says so.
-        let _ = describe(result, args).map(|text| bar.suspend(|| console::print(&text)));
+        if interrupt.has_come() {
+            return;
+        }
+        bar.suspend(|| {
+            for warning in &result.warnings {
+                console::print_warning(warning);
+            }
+            // If the output cannot be written, printing the summary says so.
+            _ = console::print(&describe(result, args));
+        });
         bar.set_message(result.test.display().to_string());
         bar.inc(1);
     };
-    let results = args
-        .suite
-        .pool(tests.len())?
-        .install(|| runner.run_all(&tests, &show));
+    let pool = args.suite.pool(tests.len())?;
+    let results = pool.install(|| runner.run_all(&tests, &show));
     bar.finish_and_clear();
-    console::print(&format!(
-        "{} in {:.2} s\n",
-        summary(&results),
-        started.elapsed().as_secs_f64()
-    ))?;
+    interrupt.obey();
+
+    let seconds = started.elapsed().as_secs_f64();
+    console::print(&format!("{} in {seconds:.2} s\n", summary(&results)))?;
     if let Some(path) = &args.junit {
-        let written = std::fs::write(path, junit_xml("gmir", &results));
-        written.map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        console::write_file(path, &junit_xml("gmir", &results))?;
     }
-    Ok(results
-        .iter()
-        .any(|result| result.outcome.is_failure())
-        .into())
+    let has_failed = results.iter().any(|result| result.outcome.is_failure());
+    Ok(has_failed.into())
 }
 
 fn select(args: &Args) -> Result<Vec<PathBuf>, String> {
     let mut tests = discover(&args.paths).map_err(|error| error.to_string())?;
-    if tests.is_empty() {
-        return Err("found no .mir or .test file with a RUN line".into());
-    }
     let found = tests.len();
-    tests.retain(|test| {
-        args.filter
-            .as_ref()
-            .is_none_or(|filter| filter.is_match(&test.to_string_lossy()))
-    });
+    if found == 0 {
+        return Err("found no .mir, .ll or .test file with a RUN line".into());
+    }
+    if let Some(filter) = &args.filter {
+        tests.retain(|test| filter.is_match(&test.to_string_lossy()));
+    }
     if tests.is_empty() {
         return Err(format!("--filter matches none of the {found} tests"));
     }
-    Ok(tests
-        .into_iter()
-        .skip(args.shard.0 - 1)
-        .step_by(args.shard.1)
-        .collect())
+    let Shard { index, count } = args.shard;
+    Ok(tests.into_iter().skip(index - 1).step_by(count).collect())
 }
 
-fn describe(TestResult { test, outcome, .. }: &TestResult, args: &Args) -> Option<String> {
-    let test = test.display();
-    match outcome {
-        _ if outcome.is_failure() => Some(format!("{RED}FAIL{RED:#} {test}\n{outcome}\n\n")),
-        Outcome::Skipped(reason) => Some(format!("{YELLOW}SKIP{YELLOW:#} {test}: {reason}\n")),
-        Outcome::ExpectedFailure => args
-            .verbose
-            .then(|| format!("{YELLOW}XFAIL{YELLOW:#} {test}\n")),
-        _ => args
-            .verbose
-            .then(|| format!("{GREEN}PASS{GREEN:#} {test}\n")),
+fn describe(result: &TestResult, args: &Args) -> String {
+    let test = result.test.display();
+    let mut text = String::new();
+    for SkippedLine { line, reason, .. } in &result.skipped_lines {
+        text += &format!("{YELLOW}SKIP{YELLOW:#} {test}:{line}: {reason}\n");
     }
-}
-
-fn summary(results: &[TestResult]) -> String {
-    let count = |is_counted: fn(&Outcome) -> bool| {
-        results
-            .iter()
-            .filter(|result| is_counted(&result.outcome))
-            .count()
+    text += &match &result.outcome {
+        outcome if outcome.is_failure() => format!("{RED}FAIL{RED:#} {test}\n{outcome}\n\n"),
+        Outcome::Skipped(reason) => format!("{YELLOW}SKIP{YELLOW:#} {test}: {reason}\n"),
+        _ if !args.verbose => String::new(),
+        Outcome::ExpectedFailure => format!("{YELLOW}XFAIL{YELLOW:#} {test}\n"),
+        _ => format!("{GREEN}PASS{GREEN:#} {test}\n"),
     };
-    let failed = results.iter().filter(|result| result.outcome.is_failure());
-    let mut text: String = failed
-        .map(|result| format!("{RED}failed{RED:#}: {}\n", result.test.display()))
-        .collect();
-    text += &format!(
-        "{} passed",
-        count(|outcome| matches!(outcome, Outcome::Passed))
-    );
-    let others = [
-        (count(Outcome::is_failure), "failed"),
-        (
-            count(|outcome| matches!(outcome, Outcome::ExpectedFailure)),
-            "failed as expected",
-        ),
-        (
-            count(|outcome| matches!(outcome, Outcome::Skipped(_))),
-            "skipped",
-        ),
-    ];
-    text.extend(
-        others
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, what)| format!(", {count} {what}")),
-    );
     text
 }
 
-fn parse_shard(text: &str) -> Result<(usize, usize), &'static str> {
-    let shard = text
-        .split_once('/')
-        .and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
-    shard
-        .filter(|(index, count)| (1..=*count).contains(index))
-        .ok_or("expected I/N with I from 1 to N")
+fn summary(results: &[TestResult]) -> String {
+    let mut text = String::new();
+    let mut passed = 0;
+    let mut failed = 0;
+    let mut expected = 0;
+    let mut skipped = 0;
+    for result in results {
+        match result.outcome {
+            Outcome::Passed => passed += 1,
+            Outcome::ExpectedFailure => expected += 1,
+            Outcome::Skipped(_) => skipped += 1,
+            _ => {
+                failed += 1;
+                text += &format!("{RED}failed{RED:#}: {}\n", result.test.display());
+            }
+        }
+    }
+    let skipped_lines: usize = results.iter().map(|it| it.skipped_lines.len()).sum();
+    let lines = if skipped_lines == 1 { "line" } else { "lines" };
+    text += &format!("{passed} passed");
+    for (count, what) in [
+        (failed, "failed"),
+        (expected, "failed as expected"),
+        (skipped, "skipped"),
+        (skipped_lines, &format!("RUN {lines} skipped")),
+    ] {
+        if count > 0 {
+            text += &format!(", {count} {what}");
+        }
+    }
+    text
+}
+
+#[derive(Clone, Copy)]
+struct Shard {
+    /// From 1.
+    index: usize,
+    count: usize,
+}
+
+fn parse_shard(text: &str) -> Result<Shard, &'static str> {
+    let (index, count) = text.split_once('/').unwrap_or_default();
+    match (index.parse(), count.parse()) {
+        (Ok(index), Ok(count)) if (1..=count).contains(&index) => Ok(Shard { index, count }),
+        _ => Err("expected I/N with I from 1 to N"),
+    }
 }

@@ -1,3 +1,5 @@
+//! `gmir update-checks`
+
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -6,6 +8,7 @@ use gmir::testing::{Error, Runner, Script, Update, discover, has_generated_check
 use rayon::prelude::*;
 
 use crate::console;
+use crate::interrupt::Interrupt;
 use crate::suite_flags::SuiteFlags;
 
 const EXAMPLES: &str = "\
@@ -16,7 +19,7 @@ Examples:
 
 Exit status: 0 if the checks are now current, 1 if --check found stale ones or prefixes conflict, 2 on other errors.";
 
-/// Rewrite the CHECK lines of .mir tests from what their RUN lines print.
+/// Rewrite the CHECK lines of .mir and .ll tests from what their RUN lines print.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -37,8 +40,18 @@ pub fn run(args: Args) -> ExitCode {
     console::exit_code(update_all(&args))
 }
 
+/// What came of one file.
+#[derive(Default)]
+struct Updated {
+    is_stale: bool,
+    /// For standard output.
+    report: String,
+    warnings: Vec<String>,
+}
+
 fn update_all(args: &Args) -> Result<u8, String> {
-    let runner = args.suite.runner()?;
+    let interrupt = Interrupt::catch()?;
+    let runner = args.suite.runner(&interrupt)?;
     let mut tests = discover(&args.paths).map_err(|error| error.to_string())?;
     // Checks that were written by hand are replaced only in a file that is named.
     tests.retain(|test| args.paths.contains(test) || has_generated_checks(test).unwrap_or(true));
@@ -47,57 +60,58 @@ fn update_all(args: &Args) -> Result<u8, String> {
             "found no test with generated checks; to give a file its first checks, name it".into(),
         );
     }
-    let update_each = || {
-        tests
-            .par_iter()
-            .with_max_len(1)
-            .map(|test| update(&runner, test, args))
-            .collect()
-    };
-    let results: Vec<_> = args.suite.pool(tests.len())?.install(update_each);
+    let results: Vec<_> = args.suite.pool(tests.len())?.install(|| {
+        let tests = tests.par_iter().with_max_len(1);
+        tests.map(|test| update(&runner, test, args)).collect()
+    });
+    interrupt.obey();
+
     let mut worst = 0;
     for result in results {
-        worst = worst.max(match result {
-            Ok((status, report)) => console::print(&report).map(|()| status)?,
+        let status = match result {
+            Ok(updated) => {
+                for warning in &updated.warnings {
+                    console::print_warning(warning);
+                }
+                console::print(&updated.report)?;
+                u8::from(updated.is_stale)
+            }
             Err(error) => {
                 console::print_error(&error.to_string());
-                if matches!(error, Error::Conflict { .. }) {
-                    1
-                } else {
-                    2
+                match error {
+                    Error::Conflict { .. } => 1,
+                    _ => 2,
                 }
             }
-        });
+        };
+        worst = worst.max(status);
     }
     Ok(worst)
 }
 
-/// Returns the exit status and what to print.
-fn update(runner: &Runner, test: &Path, args: &Args) -> Result<(u8, String), Error> {
+fn update(runner: &Runner, test: &Path, args: &Args) -> Result<Updated, Error> {
     let name = test.display().to_string();
+    let mut updated = Updated::default();
     if let Some(reason) = runner.reason_to_skip(&Script::read(test)?) {
-        return Ok((0, format!("skipped {name}: {reason}\n")));
+        updated.report = format!("skipped {name}: {reason}\n");
+        return Ok(updated);
     }
     let update = runner.update_checks(test)?;
+    updated.warnings = update.warnings().to_vec();
     if !update.has_checked_runs() {
-        return Ok((
-            0,
-            format!("skipped {name}: no RUN line gives MIR to FileCheck\n"),
-        ));
+        updated.report =
+            format!("skipped {name}: no RUN line gives MIR or assembly to FileCheck\n");
+    } else if update.is_change() && args.check {
+        updated.is_stale = true;
+        updated.report = format!("stale {name}\n");
+    } else if update.is_change() {
+        update.write()?;
+        updated.report = format!("updated {name}\n");
     }
-    if !update.is_change() {
-        return Ok((0, String::new()));
+    if args.diff && update.is_change() {
+        updated.report += &diff(&name, &update);
     }
-    let changes = if args.diff {
-        diff(&name, &update)
-    } else {
-        String::new()
-    };
-    if args.check {
-        return Ok((1, format!("stale {name}\n{changes}")));
-    }
-    update.write()?;
-    Ok((0, format!("updated {name}\n{changes}")))
+    Ok(updated)
 }
 
 fn diff(name: &str, update: &Update) -> String {

@@ -1,20 +1,29 @@
 //! Writes a test's checks from what its RUN lines print.
+//!
+//! `collect` runs the commands, and `printed` cuts their output into functions. `prefixes` chooses which runs share a
+//! block of checks, and `rewrite` puts the blocks into the text. No text is offered that does not pass.
 
+mod collect;
 mod outline;
 mod patterns;
+mod place;
 mod prefixes;
+mod printed;
 mod rewrite;
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::execute::Session;
-use super::script::read_text;
-use super::shell::{Command, Pipeline, Redirection, Stream};
-use super::{Error, Runner, Script};
-use crate::filecheck::{Checks, Options};
+use super::plan::Plan;
+use super::script::{read_text, with_line_feeds};
+use super::{Error, Runner, lint};
+use crate::driver::OutputFile;
+use crate::filecheck::Checks;
+use collect::{CheckedRun, Runs};
+use rewrite::{Author, Fault, Keep, Rewriter};
 
-const MAX_CHECKED_RUNS: usize = 1000;
+const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// A test file's text with new checks, not yet written.
 #[derive(Debug)]
@@ -23,21 +32,13 @@ pub struct Update {
     old: String,
     new: String,
     has_checked_runs: bool,
-}
-
-/// A RUN line that gives MIR to FileCheck.
-struct CheckedRun {
-    line: usize,
-    options: Options,
-    output: String,
+    warnings: Vec<String>,
 }
 
 /// Whether the file says, on its first line, that a tool wrote its checks.
 pub fn has_generated_checks(test: &Path) -> Result<bool, Error> {
     let text = read_text(test)?;
-    Ok([rewrite::NOTE, rewrite::LLVM_NOTE]
-        .iter()
-        .any(|note| text.trim_start_matches('\u{feff}').starts_with(note)))
+    Ok(Author::of(text.trim_start_matches(BYTE_ORDER_MARK)) != Author::Person)
 }
 
 impl Runner {
@@ -45,186 +46,157 @@ impl Runner {
     /// The result is known to pass.
     pub fn update_checks(&self, test: &Path) -> Result<Update, Error> {
         let old = read_text(test)?;
-        let (runs, kept) = collect_runs(
-            &Script::parse(test, &old)?,
-            &mut Session::new(self, test)?,
-            test,
-        )?;
-        let new = if runs.is_empty() {
-            old.clone()
-        } else {
-            rewrite::rewrite(test, &old, &runs, &kept)?
-        };
-        runs.iter().try_for_each(|run| verify(test, &new, run))?;
-        Ok(Update {
+        let script = self.script(test, &old)?;
+        let mut update = Update {
             path: test.into(),
+            new: old.clone(),
             old,
-            new,
-            has_checked_runs: !runs.is_empty(),
-        })
+            has_checked_runs: false,
+            warnings: Vec::new(),
+        };
+
+        for (line, message) in lint::unused_prefixes(&script, &update.old) {
+            update.warn(line, &message);
+        }
+        let mut session = Session::new(self, test)?;
+        let plan = Plan::new(self, &session, &script);
+        for skipped in &plan.skipped {
+            update.warn(skipped.line, &format!("skipped: {}", skipped.reason));
+        }
+
+        // The work is done on Unix line ends, and the file gets its own back.
+        let body = update.old.trim_start_matches(BYTE_ORDER_MARK);
+        let mark = update.old[..update.old.len() - body.len()].to_owned();
+        let line_end = line_end(body);
+        let text = with_line_feeds(body).into_owned();
+        let runs = collect::runs(&plan, &mut session, test, &text)?;
+        if !runs.checked.is_empty() {
+            let new = update.settle(text, runs)?;
+            update.new = mark + &new.replace('\n', line_end);
+            update.has_checked_runs = true;
+        }
+        Ok(update)
     }
 }
 
 impl Update {
-    /// Whether any RUN line gives MIR to FileCheck. If none does, the text stays.
+    /// Whether any RUN line gives MIR or assembly to FileCheck. If none does, the text stays.
     pub fn has_checked_runs(&self) -> bool {
         self.has_checked_runs
     }
 
+    /// Whether the checks were stale.
     pub fn is_change(&self) -> bool {
         self.old != self.new
     }
 
+    /// The file as it was read.
     pub fn old_text(&self) -> &str {
         &self.old
     }
 
+    /// The file with its new checks.
     pub fn new_text(&self) -> &str {
         &self.new
     }
 
+    /// Each as `FILE:LINE: MESSAGE`: RUN lines that were skipped or got a prefix, and checks that have no effect or
+    /// were replaced though a person wrote them.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
     /// Replaces the file in one step, so that it is never half written. Its permissions, and links to it by name, stay.
     pub fn write(&self) -> Result<(), Error> {
-        let replace = || {
-            let path = self.path.canonicalize()?;
-            let permissions = path.metadata()?.permissions();
-            if permissions.readonly() {
-                return Err(io::Error::other("the file is read-only"));
-            }
-            let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-            file.write_all(self.new.as_bytes())?;
-            file.as_file().set_permissions(permissions)?;
-            file.as_file().sync_all()?;
-            if std::fs::read(&path)? != self.old.as_bytes() {
-                return Err(io::Error::other("the file changed while its commands ran"));
-            }
-            file.persist(&path).map(drop).map_err(io::Error::from)
-        };
-        if self.is_change() {
-            replace().map_err(Error::io(&self.path))
-        } else {
-            Ok(())
+        if !self.is_change() {
+            return Ok(());
         }
+        self.replace_file().map_err(Error::io(&self.path))
     }
-}
 
-/// Also returns the prefixes of the other FileCheck runs, such as those on error messages, whose checks stay.
-fn collect_runs(
-    script: &Script,
-    session: &mut Session,
-    test: &Path,
-) -> Result<(Vec<CheckedRun>, Vec<String>), Error> {
-    let mut runs = Vec::new();
-    let mut kept = Vec::new();
-    let own_path = test.canonicalize().map_err(Error::io(test))?;
-    for (line, pipeline) in script
-        .runs
-        .iter()
-        .flat_map(|run| run.pipelines.iter().map(|pipeline| (run.line, pipeline)))
-    {
-        let Some((last, feeders)) = pipeline.commands.split_last() else {
-            continue;
-        };
-        let Some(flags) = session.filecheck_flags(last) else {
-            if pipeline.commands.iter().any(prepares_files) {
-                session.run_pipeline(line, pipeline).map_err(Error::Run)?;
-            }
-            continue;
-        };
-        let flags = flags.map_err(|error| {
-            Error::invalid(
-                test,
-                line,
-                error.to_string().trim_start_matches("error: ").trim_end(),
-            )
-        })?;
-        if flags
-            .check_file
-            .as_ref()
-            .and_then(|file| session.locate(file).canonicalize().ok())
-            .as_ref()
-            != Some(&own_path)
-        {
-            continue;
+    fn replace_file(&self) -> io::Result<()> {
+        if self.path.metadata()?.permissions().readonly() {
+            return Err(io::Error::other("the file is read-only"));
         }
-        let redirected = last
-            .redirections
-            .iter()
-            .find_map(|redirection| match redirection {
-                Redirection::Read(word) => Some(session.path(word)),
-                _ => None,
-            });
-        let input_file = if flags.input_file == Path::new("-") {
-            redirected
-        } else {
-            Some(session.locate(&flags.input_file))
-        };
-        let mut output = Vec::new();
-        if !pipeline.commands.iter().any(checks_diagnostics) && !feeders.is_empty() {
-            let feeders = Pipeline {
-                commands: feeders.to_vec(),
-                ..*pipeline
+        let mut file = OutputFile::create(&self.path)?;
+        file.write_all(self.new.as_bytes())?;
+        file.sync()?;
+        if std::fs::read(&self.path)? != self.old.as_bytes() {
+            return Err(io::Error::other("the file changed while its commands ran"));
+        }
+        file.finish()
+    }
+
+    fn warn(&mut self, line: usize, message: &str) {
+        let path = self.path.display();
+        self.warnings.push(format!("{path}:{line}: {message}"));
+    }
+
+    /// Finds a text that passes, and that changes as little of what people wrote as it can.
+    ///
+    /// Taking a file over may cost more than updating one of our own. RUN lines that LLVM's output let share a prefix
+    /// may need one each, and checks by hand may be about the code that LLVM made.
+    fn settle(&mut self, mut text: String, mut runs: Runs) -> Result<String, Error> {
+        let author = Author::of(&text);
+        let mut keep = Keep::All;
+        loop {
+            let rewriter = Rewriter::new(&self.path, &text, &runs, keep);
+            let rewritten = match rewriter.rewrite() {
+                Ok(rewritten) => rewritten,
+                Err(Fault::Conflict { run, .. })
+                    if author == Author::Llvm && runs.checked[run].can_take_prefix() =>
+                {
+                    let run = &mut runs.checked[run];
+                    let prefix = run.add_own_prefix(&mut text);
+                    let message = format!(
+                        "this RUN line now has the prefix `{prefix}` too, as its output differs from the others'"
+                    );
+                    self.warn(run.line, &message);
+                    continue;
+                }
+                Err(Fault::Conflict { error, .. } | Fault::Other(error)) => return Err(error),
             };
-            session
-                .run_pipeline(line, &feeders)
-                .map_err(Error::Run)?
-                .read_to_end(&mut output)
-                .map_err(Error::io(test))?;
-        }
-        if let Some(file) = input_file.filter(|_| !last.is_negated()) {
-            output = std::fs::read(&file).map_err(Error::io(&file))?;
-        }
-        let options = flags.options();
-        let output = String::from_utf8_lossy(&output).into_owned();
-        if !output.lines().any(|line| line.starts_with("body:")) {
-            kept.extend(options.check_prefixes().into_iter().map(String::from));
-        } else if runs.len() < MAX_CHECKED_RUNS {
-            runs.push(CheckedRun {
-                line,
-                options,
-                output,
-            });
-        } else {
-            return Err(Error::invalid(
-                test,
-                line,
-                format!("the limit is {MAX_CHECKED_RUNS} RUN lines with checks"),
-            ));
+            let passes = |run| verify(&self.path, &rewritten.text, run);
+            let Err(error) = runs.checked.iter().try_for_each(passes) else {
+                if let [first, ..] = rewritten.lost_lines[..] {
+                    let count = rewritten.lost_lines.len();
+                    let message = format!(
+                        "checks written by hand cannot pass beside the new ones, and are replaced: {count}, from here on"
+                    );
+                    self.warn(first, &message);
+                }
+                return Ok(rewritten.text);
+            };
+            keep = match keep {
+                _ if author == Author::Gmir => return Err(error),
+                Keep::All => Keep::AfterFunctions,
+                Keep::AfterFunctions => Keep::Nothing,
+                Keep::Nothing => return Err(error),
+            };
         }
     }
-    Ok((runs, kept))
 }
 
-/// Whether a later command may need what this one does.
-fn prepares_files(command: &Command) -> bool {
-    let is_scratch = |word: &String| word.contains("%t") || word.contains("%T");
-    let writes = |redirection: &Redirection| matches!(redirection, Redirection::Write(_, to) | Redirection::Append(_, to) if to != "/dev/null");
-    command.program() == "cd"
-        || command.words.iter().any(is_scratch)
-        || command.redirections.iter().any(writes)
-}
-
-fn checks_diagnostics(command: &Command) -> bool {
-    command.is_negated()
-        || command
-            .redirections
-            .contains(&Redirection::Join(Stream::Errors))
+/// That of the first line.
+fn line_end(text: &str) -> &'static str {
+    match text.find(['\r', '\n']).map(|at| &text[at..]) {
+        Some(rest) if rest.starts_with("\r\n") => "\r\n",
+        Some(rest) if rest.starts_with('\r') => "\r",
+        _ => "\n",
+    }
 }
 
 fn verify(test: &Path, text: &str, run: &CheckedRun) -> Result<(), Error> {
-    let diagnostic = match Checks::parse("<new checks>", text.as_bytes(), &run.options) {
-        Ok(checks) => checks
-            .run("<output>", run.output.as_bytes())
-            .failures()
-            .first()
-            .map(ToString::to_string),
-        Err(error) => Some(error.to_string()),
+    let rejected = |diagnostic: String| Error::Rejected {
+        path: test.into(),
+        line: run.line,
+        diagnostic,
     };
-    diagnostic.map_or(Ok(()), |diagnostic| {
-        Err(Error::Rejected {
-            path: test.into(),
-            line: run.line,
-            diagnostic,
-        })
-    })
+    let checks = Checks::parse("<new checks>", text.as_bytes(), &run.options)
+        .map_err(|error| rejected(error.to_string()))?;
+    let report = checks.run("<output>", run.output.as_bytes());
+    match report.failures().first() {
+        Some(failure) => Err(rejected(failure.to_string())),
+        None => Ok(()),
+    }
 }

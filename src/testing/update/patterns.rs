@@ -6,42 +6,57 @@ use hashbrown::{HashMap, HashSet};
 
 const REGISTER: &str = "%[0-9]+";
 
+/// FileCheck can refer back to this many captures of one line.
+const MAX_BACK_REFERENCES: usize = 9;
+
 /// One pattern for each line. A line with nothing on it gets an empty one.
 pub(super) fn patterns(lines: &[&str]) -> Vec<String> {
     let variables = name_registers(lines);
-    let margin = lines
-        .first()
-        .map_or("", |line| super::outline::indentation(line));
+    let margin = super::outline::indentation(lines.first().unwrap_or(&""));
     let mut captured = HashSet::new();
-    let mut pattern = |line: &'_ str| -> String {
-        let mut pattern = String::new();
-        let mut copied = 0;
-        let mut captured_here = Vec::new();
-        for span in registers(line) {
-            let Some(variable) = variables.get(&line[span.clone()]) else {
-                continue;
-            };
-            pattern += &escape(&line[copied..span.start]);
-            // A register is captured where it first shows, which for a PHI's input is before its definition.
-            if captured.insert(variable) {
-                captured_here.push(variable);
-                pattern += &format!("[[{variable}:{REGISTER}]]");
-            } else if captured_here.iter().skip(9).any(|&late| late == variable) {
-                // FileCheck can refer back to nine captures of a line.
-                pattern += &format!("{{{{{REGISTER}}}}}");
-            } else {
-                pattern += &format!("[[{variable}]]");
+    let mut patterns = Vec::new();
+    for line in lines {
+        patterns.push(if line.is_empty() {
+            String::new()
+        } else if line.trim().is_empty() {
+            format!("{{{{{line}$}}}}")
+        } else {
+            let code = line.strip_prefix(margin).unwrap_or(line).trim_end();
+            pattern(code, &variables, &mut captured)
+        });
+    }
+    patterns
+}
+
+/// A register is captured where it first shows, which for a PHI's input is before its definition.
+fn pattern<'v>(
+    line: &str,
+    variables: &'v HashMap<&str, String>,
+    captured: &mut HashSet<&'v str>,
+) -> String {
+    let mut pattern = String::new();
+    let mut copied = 0;
+    let mut captures_here = 0;
+    let mut out_of_reach = HashSet::new();
+    for span in registers(line) {
+        let Some(variable) = variables.get(&line[span.clone()]) else {
+            continue;
+        };
+        pattern += &escape(&line[copied..span.start]);
+        copied = span.end;
+        if captured.insert(variable) {
+            captures_here += 1;
+            if captures_here > MAX_BACK_REFERENCES {
+                out_of_reach.insert(variable);
             }
-            copied = span.end;
+            pattern += &format!("[[{variable}:{REGISTER}]]");
+        } else if out_of_reach.contains(variable) {
+            pattern += &format!("{{{{{REGISTER}}}}}");
+        } else {
+            pattern += &format!("[[{variable}]]");
         }
-        pattern + &escape(&line[copied..])
-    };
-    let line_pattern = |line: &&str| match line.trim() {
-        "" if line.is_empty() => String::new(),
-        "" => format!("{{{{{line}$}}}}"),
-        _ => pattern(line.strip_prefix(margin).unwrap_or(line).trim_end()),
-    };
-    lines.iter().map(line_pattern).collect()
+    }
+    pattern + &escape(&line[copied..])
 }
 
 /// Makes `text` match itself. Addresses, which differ from run to run, match any address.
@@ -71,11 +86,9 @@ fn name_registers<'a>(lines: &[&'a str]) -> HashMap<&'a str, String> {
     let mut variables = HashMap::new();
     let mut counts = HashMap::<String, usize>::new();
     for line in lines {
-        let Some((results, operation)) = line
-            .split_once(" = ")
-            .filter(|(results, _)| !results.contains('"'))
-        else {
-            continue;
+        let (results, operation) = match line.split_once(" = ") {
+            Some((results, operation)) if !results.contains('"') => (results, operation),
+            _ => continue,
         };
         // Flags are in lower case, and come first.
         let is_opcode = |word: &&str| word.contains(|c: char| c.is_ascii_uppercase());
@@ -126,11 +139,12 @@ fn registers(line: &str) -> impl Iterator<Item = Range<usize>> {
     let mut is_quoted = false;
     line.match_indices(['%', '"'])
         .filter_map(move |(at, mark)| {
-            is_quoted ^= mark == "\"";
-            let digits = line[at + 1..]
-                .bytes()
-                .take_while(u8::is_ascii_digit)
-                .count();
-            (mark == "%" && !is_quoted && digits > 0).then_some(at..at + 1 + digits)
+            if mark == "\"" {
+                is_quoted = !is_quoted;
+                return None;
+            }
+            let after = line[at + 1..].bytes();
+            let digits = after.take_while(u8::is_ascii_digit).count();
+            (!is_quoted && digits > 0).then_some(at..at + 1 + digits)
         })
 }

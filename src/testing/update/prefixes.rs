@@ -1,7 +1,7 @@
 //! Chooses the prefixes under which one function's checks are written.
 //!
 //! A prefix is usable if all runs that have it printed the same. Each run must then get exactly one block: with none
-//! it would check nothing, and with two it would look for the function twice.
+//! it would check nothing, and with two it would look for the function twice. That is an exact cover of the runs.
 
 /// Bounds the search, which only prefixes that overlap without nesting make backtrack.
 const MAX_TRIES: usize = 100_000;
@@ -9,14 +9,23 @@ const MAX_TRIES: usize = 100_000;
 /// A prefix and the runs that have it.
 pub(super) struct Prefix<'a> {
     pub name: &'a str,
+    /// In order, and never empty.
     pub runs: Vec<usize>,
 }
 
-/// `outputs` has each run's text, or `None` where it printed no such function. Fails with the runs that conflict.
-pub(super) fn choose<'a, T: PartialEq>(
-    prefixes: &'a [Prefix<'a>],
+/// Why there is no cover.
+pub(super) struct Conflict {
+    /// The run for which no prefix was left.
+    pub stuck: usize,
+    /// That run, and those that share a prefix with it.
+    pub runs: Vec<usize>,
+}
+
+/// `outputs` has each run's text, or `None` where it printed no such function.
+pub(super) fn choose<'p, 'a, T: PartialEq>(
+    prefixes: &'p [Prefix<'a>],
     outputs: &[Option<T>],
-) -> Result<Vec<&'a Prefix<'a>>, Vec<usize>> {
+) -> Result<Vec<&'p Prefix<'a>>, Conflict> {
     let is_usable = |prefix: &&Prefix| {
         let first = &outputs[prefix.runs[0]];
         first.is_some() && prefix.runs.iter().all(|&run| outputs[run] == *first)
@@ -29,27 +38,30 @@ pub(super) fn choose<'a, T: PartialEq>(
         tries: 0,
         stuck: 0,
     };
-    search.cover().ok_or_else(|| {
-        let shared = prefixes
-            .iter()
-            .filter(|prefix| prefix.runs.contains(&search.stuck));
-        (0..outputs.len())
-            .filter(|run| *run == search.stuck || shared.clone().any(|p| p.runs.contains(run)))
-            .collect()
-    })
+    if let Some(chosen) = search.cover() {
+        return Ok(chosen);
+    }
+    let stuck = search.stuck;
+    let shares_a_prefix = |run: &usize| {
+        let mut lists = prefixes.iter().map(|prefix| &prefix.runs);
+        *run == stuck || lists.any(|runs| runs.contains(&stuck) && runs.contains(run))
+    };
+    let runs = (0..outputs.len()).filter(shares_a_prefix).collect();
+    Err(Conflict { stuck, runs })
 }
 
-struct Search<'a> {
-    usable: Vec<&'a Prefix<'a>>,
+struct Search<'p, 'a> {
+    /// The most widely shared first.
+    usable: Vec<&'p Prefix<'a>>,
     needs_block: Vec<bool>,
     tries: usize,
-    /// The latest run for which no prefix was left.
+    /// The latest run that the search has come to.
     stuck: usize,
 }
 
-impl<'a> Search<'a> {
-    /// Returns prefixes in the order of their first runs.
-    fn cover(&mut self) -> Option<Vec<&'a Prefix<'a>>> {
+impl<'p, 'a> Search<'p, 'a> {
+    /// Covers the first run that needs it in each possible way, and then the rest.
+    fn cover(&mut self) -> Option<Vec<&'p Prefix<'a>>> {
         let Some(run) = self.needs_block.iter().position(|&needs| needs) else {
             return Some(Vec::new());
         };
@@ -57,24 +69,23 @@ impl<'a> Search<'a> {
         self.tries += 1;
         for index in 0..self.usable.len() {
             let prefix = self.usable[index];
-            if self.tries < MAX_TRIES
-                && prefix.runs[0] == run
-                && prefix.runs.iter().all(|&run| self.needs_block[run])
-            {
-                prefix
-                    .runs
-                    .iter()
-                    .for_each(|&run| self.needs_block[run] = false);
-                if let Some(mut chosen) = self.cover() {
-                    chosen.insert(0, prefix);
-                    return Some(chosen);
-                }
-                prefix
-                    .runs
-                    .iter()
-                    .for_each(|&run| self.needs_block[run] = true);
+            let fits = prefix.runs[0] == run && prefix.runs.iter().all(|&it| self.needs_block[it]);
+            if !fits || self.tries >= MAX_TRIES {
+                continue;
             }
+            self.set_need(prefix, false);
+            if let Some(mut chosen) = self.cover() {
+                chosen.insert(0, prefix);
+                return Some(chosen);
+            }
+            self.set_need(prefix, true);
         }
         None
+    }
+
+    fn set_need(&mut self, prefix: &Prefix, needs_block: bool) {
+        for &run in &prefix.runs {
+            self.needs_block[run] = needs_block;
+        }
     }
 }

@@ -14,6 +14,8 @@ pub struct Diagnostic {
     pub message: String,
     pub location: Option<Box<Location>>,
     pub notes: Vec<String>,
+    /// The instruction that it is about, by which a host can find a location of its own.
+    pub inst: Option<Inst>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,6 +42,7 @@ impl Diagnostic {
             message: message.into(),
             location: None,
             notes: Vec::new(),
+            inst: None,
         }
     }
 
@@ -75,7 +78,7 @@ impl Diagnostic {
 
     /// Marks the line that `inst` was read from, or that of the instruction that it came from.
     pub fn at_inst(function: &Function, inst: Inst, message: impl Into<String>) -> Diagnostic {
-        match function.inst(inst).position as usize {
+        let mut diagnostic = match function.inst(inst).position as usize {
             // A host's positions are its own handles.
             position if position == 0 || position >= function.source.len() => {
                 Diagnostic::at_function(function, message)
@@ -87,7 +90,9 @@ impl Diagnostic {
                 position..usize::MAX,
                 message,
             ),
-        }
+        };
+        diagnostic.inst = Some(inst);
+        diagnostic
     }
 
     /// Marks the function's name.

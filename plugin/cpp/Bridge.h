@@ -1,0 +1,272 @@
+// The records that cross between LLVM and gmir. `src/bridge.rs` declares the
+// same ones, and says what each field means. Both sides assert their sizes.
+
+#ifndef GMIR_BRIDGE_H
+#define GMIR_BRIDGE_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+
+#include <cstdint>
+#include <vector>
+
+namespace gmir::bridge {
+
+template <typename T> struct Span {
+  const T *Data = nullptr;
+  size_t Size = 0;
+
+  Span() = default;
+  Span(const std::vector<T> &Items) : Data(Items.data()), Size(Items.size()) {}
+  operator llvm::ArrayRef<T>() const { return {Data, Size}; }
+  const T *begin() const { return Data; }
+  const T *end() const { return Data + Size; }
+  const T &operator[](size_t Index) const { return Data[Index]; }
+};
+
+struct Str {
+  const char *Data = nullptr;
+  size_t Size = 0;
+
+  Str() = default;
+  Str(llvm::StringRef Text) : Data(Text.data()), Size(Text.size()) {}
+  llvm::StringRef ref() const { return {Data, Size}; }
+};
+
+struct Range {
+  uint32_t Start, End;
+
+  template <typename T> llvm::ArrayRef<T> of(Span<T> Pool) const {
+    return {Pool.Data + Start, Pool.Data + End};
+  }
+};
+
+constexpr uint32_t None = UINT32_MAX;
+
+enum class TypeKind : uint8_t { None, Token, Scalar, Pointer };
+
+struct Type {
+  TypeKind Kind;
+  bool IsScalable;
+  uint32_t Lanes, Bits, Space;
+};
+
+struct Reg {
+  uint32_t Id;
+  Type Ty;
+  Str Class;
+};
+
+enum class OperandKind : uint8_t {
+  Virtual,
+  Physical,
+  Imm,
+  Int,
+  WideInt,
+  Float,
+  Predicate,
+  Block,
+  Intrinsic,
+  Mask,
+  Given,
+  Symbol,
+  Spelled
+};
+
+enum Mark : uint16_t {
+  Def = 1 << 0,
+  Implicit = 1 << 1,
+  Internal = 1 << 2,
+  Dead = 1 << 3,
+  Killed = 1 << 4,
+  Undef = 1 << 5,
+  EarlyClobber = 1 << 6
+};
+
+struct Operand {
+  OperandKind Kind;
+  uint8_t Tie;
+  uint16_t Marks;
+  uint32_t Number;
+  int64_t Value;
+  Str Name;
+};
+
+enum class SymbolKind : uint8_t {
+  Given,
+  Global,
+  External,
+  Constant,
+  JumpTable,
+  Stack,
+  FixedStack
+};
+
+struct Symbol {
+  SymbolKind Kind;
+  uint32_t Id;
+  int64_t Offset;
+  Str Name, Flags;
+};
+
+enum class BaseKind : uint8_t {
+  None,
+  Handle,
+  CallStack,
+  Got,
+  JumpTable,
+  ConstantPool,
+  Stack,
+  FixedStack
+};
+
+struct Mem {
+  uint32_t Given;
+  uint16_t Flags;
+  uint8_t Ordering, FailureOrdering;
+  Type Ty;
+  BaseKind Base;
+  uint32_t BaseId, Space;
+  uint32_t Aliasing[5];
+  uint32_t RangeNode;
+  int64_t Offset;
+  uint64_t BaseAlign;
+  Str Scope, TargetFlags;
+};
+
+struct Inst {
+  uint32_t Opcode, Flags, Origin, DefCount;
+  Range Operands, Mems;
+  bool IsKept, IsBundled;
+  Str Name;
+};
+
+struct Successor {
+  uint32_t Block, Probability;
+};
+
+struct Block {
+  uint32_t Id;
+  bool IsLandingPad, IsInlineAsmTarget, HasNewSuccessors;
+  Range Insts, Successors, LiveIns;
+};
+
+struct LiveIn {
+  Str Physical;
+  uint32_t Reg;
+};
+
+struct Object {
+  uint64_t Size, Align;
+  int64_t Offset;
+  bool IsVariableSized;
+};
+
+struct Constant {
+  Type Ty;
+  Range Words;
+  uint64_t Align;
+};
+
+struct Frame {
+  bool HasCalls, AdjustsStack, HasOpaqueStackAdjustment, IsFrameAddressTaken,
+      IsReturnAddressTaken;
+  uint64_t MaxCallFrameSize, MaxAlign;
+};
+
+struct Function {
+  Span<Reg> Regs;
+  Span<Block> Blocks;
+  Span<Inst> Insts;
+  Span<Operand> Operands;
+  Span<Mem> Mems;
+  Span<Symbol> Symbols;
+  Span<Successor> Successors;
+  Span<LiveIn> LiveIns, BlockLiveIns;
+  Span<uint64_t> Words;
+  Span<int32_t> Lanes;
+  Span<Object> Objects, FixedObjects;
+  Span<Constant> Constants;
+  Span<Range> JumpTables;
+  Span<uint32_t> JumpTargets;
+  uint32_t JumpTableKind;
+  Frame FrameInfo;
+};
+
+struct Pair {
+  Str Key, Value;
+};
+
+struct Global {
+  Str Operand, Linkage, Section, CodeModel;
+  uint64_t Size, Align, AbsoluteAddress;
+  uint32_t Space;
+  uint8_t Visibility, TlsModel;
+  bool HasAbsoluteAddress, IsDsoLocal, IsFunction, IsDeclaration, IsConstant,
+      IsAlias, IsIfunc;
+};
+
+struct Node {
+  uint32_t Handle;
+  Range Integers;
+  Str Kind, String;
+};
+
+struct Parameter {
+  uint64_t Size, Align;
+};
+
+struct Input {
+  Function Body;
+  Str Name, CallingConvention;
+  Span<Pair> Attributes, TargetInfo;
+  Span<Parameter> Parameters;
+  Span<Global> Globals;
+  Span<Node> Nodes;
+  bool IsVariadic, TracksLiveness, IsLegalized;
+};
+
+struct ModuleFlag {
+  Str Name;
+  int64_t Value;
+};
+
+struct Options {
+  Str Triple, DataLayout, Passes, Rules, Abi;
+  Span<ModuleFlag> Flags;
+  uint8_t CodeModel;
+  bool Optimizes, IsPic, EmulatesTls, Validates, Explains;
+};
+
+enum class Severity : uint8_t { Warning, Error, Refusal };
+
+struct Host {
+  void *Context;
+  void (*Report)(void *, Severity, Str Message, uint32_t Inst);
+  Str (*Apply)(void *, const Function *);
+  void (*HandOver)(void *, uint32_t Inst);
+  Str (*PrintModule)(void *);
+};
+
+enum class Outcome : uint8_t { Legal, LeftToLlvm, Refused, Again };
+
+static_assert(sizeof(Reg) == 40 && sizeof(Operand) == 32 &&
+              sizeof(Symbol) == 48 && sizeof(Mem) == 112 &&
+              sizeof(Inst) == 56 && sizeof(Block) == 32 &&
+              sizeof(Function) == 288 && sizeof(Global) == 104 &&
+              sizeof(Node) == 48 && sizeof(Input) == 408 &&
+              sizeof(Options) == 104);
+
+struct Session;
+
+extern "C" {
+Session *gmir_open(const Options *, const Host *);
+void gmir_close(Session *);
+Outcome gmir_run(Session *, const Input *, const Host *, bool MayHandOver);
+void gmir_observe(Session *, const Input *, const Host *, Str FinishedPass);
+void gmir_print_tally();
+}
+
+} // namespace gmir::bridge
+
+#endif

@@ -1,0 +1,169 @@
+// Carries a machine function to gmir's records, and gmir's edits back. Nothing
+// here decides anything.
+
+#ifndef GMIR_CONVERT_H
+#define GMIR_CONVERT_H
+
+#include "Bridge.h"
+
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/SmallPtrSet.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/Support/StringSaver.h"
+
+#include <memory>
+#include <string>
+
+namespace llvm {
+struct PerTargetMIParsingState;
+} // namespace llvm
+
+namespace gmir {
+
+/// Numbers the metadata nodes and IR values of one function. It outlasts a
+/// reading, so that two readings of the function can be compared.
+class Handles {
+public:
+  uint32_t of(const void *Pointer) {
+    if (!Pointer)
+      return bridge::None;
+    auto [Entry, IsNew] = Numbers.try_emplace(Pointer, Pointers.size());
+    if (IsNew)
+      Pointers.push_back(Pointer);
+    return Entry->second;
+  }
+
+  /// Null for what is no handle.
+  void *operator[](uint32_t Handle) const {
+    return Handle < Pointers.size() ? const_cast<void *>(Pointers[Handle])
+                                    : nullptr;
+  }
+
+  void clear() {
+    Numbers.clear();
+    Pointers.clear();
+  }
+
+private:
+  llvm::DenseMap<const void *, uint32_t> Numbers;
+  std::vector<const void *> Pointers;
+};
+
+/// LLVM's own objects, by the numbers that the records give them.
+struct Originals {
+  std::vector<llvm::Register> Regs;
+  std::vector<llvm::MachineBasicBlock *> Blocks;
+  std::vector<llvm::MachineInstr *> Insts;
+  std::vector<llvm::MachineMemOperand *> Mems;
+  std::vector<const llvm::MachineOperand *> Given;
+  Handles Pointers;
+};
+
+/// Fixed objects have the frame indices -1, -2, ... in the order of their ids.
+/// The same formula gives either from the other.
+inline int flipFixed(int IndexOrId) { return -1 - IndexOrId; }
+
+/// Writes the records of a function, in storage that it reuses.
+class Reader {
+public:
+  explicit Reader(Originals &Known) : Known(Known) {}
+
+  /// The records last until the next call.
+  bridge::Input read(llvm::MachineFunction &Function);
+
+private:
+  void readBlock(llvm::MachineBasicBlock &Block);
+  void readInst(llvm::MachineInstr &Inst);
+  bridge::Operand readOperand(const llvm::MachineOperand &Operand);
+  bridge::Operand readRegister(const llvm::MachineOperand &Operand);
+  bridge::Operand readGiven(const llvm::MachineOperand &Operand);
+  void readMem(llvm::MachineMemOperand &Mem);
+  void readGlobal(const llvm::GlobalValue &Global, llvm::StringRef Operand);
+  void readFrame();
+  void readTables();
+  void readSignature();
+  void readTargetInfo();
+  void spell(const llvm::MachineOperand &Operand, llvm::raw_ostream &Out);
+  uint32_t number(llvm::Register Reg);
+  bridge::Range addWords(const llvm::APInt &Value);
+
+  Originals &Known;
+  llvm::MachineFunction *MF = nullptr;
+  const llvm::TargetInstrInfo *TII = nullptr;
+  const llvm::TargetRegisterInfo *TRI = nullptr;
+  llvm::BumpPtrAllocator Arena;
+  llvm::StringSaver Strings{Arena};
+  /// The records' numbers, by LLVM's.
+  std::vector<uint32_t> RegNumbers, BlockNumbers;
+  llvm::SmallPtrSet<const void *, 16> Described;
+
+  std::vector<bridge::Reg> Regs;
+  std::vector<bridge::Block> Blocks;
+  std::vector<bridge::Inst> Insts;
+  std::vector<bridge::Operand> Operands;
+  std::vector<bridge::Mem> Mems;
+  std::vector<bridge::Successor> Successors;
+  std::vector<bridge::LiveIn> LiveIns, BlockLiveIns;
+  std::vector<uint64_t> Words;
+  std::vector<int32_t> Lanes;
+  std::vector<bridge::Object> Objects, FixedObjects;
+  std::vector<bridge::Constant> Constants;
+  std::vector<bridge::Range> JumpTables;
+  std::vector<uint32_t> JumpTargets;
+  std::vector<bridge::Pair> Attributes, TargetInfo;
+  std::vector<bridge::Parameter> Parameters;
+  std::vector<bridge::Global> Globals;
+  std::vector<bridge::Node> Nodes;
+};
+
+/// Applies gmir's edits. It remembers LLVM's number for each name, so one
+/// serves only one target.
+class Writer {
+public:
+  explicit Writer(Originals &Known);
+  ~Writer();
+
+  /// Returns what went wrong, or nothing.
+  llvm::StringRef apply(llvm::MachineFunction &Function,
+                        const bridge::Function &Edits);
+
+private:
+  void applyRegs();
+  void applyFrame();
+  void applyTables();
+  void applyLayout();
+  void applyEdges(const bridge::Block &Block);
+  void place(const std::vector<llvm::MachineInstr *> &Insts);
+  llvm::MachineInstr *keep(const bridge::Inst &Inst);
+  llvm::MachineInstr *make(const bridge::Inst &Inst);
+  llvm::MachineOperand operand(const bridge::Operand &Operand);
+  llvm::MachineOperand symbol(const bridge::Symbol &Symbol);
+  llvm::MachineOperand spelled(llvm::StringRef Text);
+  llvm::MachineMemOperand *mem(const bridge::Mem &Mem);
+  llvm::MachinePointerInfo base(const bridge::Mem &Mem);
+  unsigned opcode(const bridge::Inst &Inst);
+  llvm::MCRegister physical(llvm::StringRef Name);
+  unsigned subregister(llvm::StringRef Name);
+  unsigned targetFlags(llvm::StringRef List);
+  llvm::PerTargetMIParsingState &names();
+  /// Notes the first name that LLVM lacks, and gives a stand-in.
+  llvm::MachineOperand unknown(llvm::StringRef What, llvm::StringRef Name);
+
+  Originals &Known;
+  llvm::MachineFunction *MF = nullptr;
+  const llvm::TargetInstrInfo *TII = nullptr;
+  const llvm::TargetRegisterInfo *TRI = nullptr;
+  const bridge::Function *Edit = nullptr;
+  std::string Error;
+  /// LLVM's index for each id of the constant pool.
+  std::vector<unsigned> ConstantIndices;
+
+  std::unique_ptr<llvm::PerTargetMIParsingState> Names;
+  std::vector<unsigned> GenericOpcodes;
+  llvm::StringMap<unsigned> Opcodes, Physicals, Intrinsics;
+};
+
+} // namespace gmir
+
+#endif

@@ -1,0 +1,443 @@
+// The plugin's flags, and the passes that put gmir into LLVM's pipeline.
+//
+// A library can add passes but not remove them. LLVM's legalizer passes over a
+// function that is marked as failed, so `Run` sets that mark on what gmir has
+// legalized, and `Resume` clears it straight after LLVM's legalizer.
+
+#include "Convert.h"
+
+#include "llvm-c/Core.h"
+#include "llvm/CodeGen/GlobalISel/GISelChangeObserver.h"
+#include "llvm/CodeGen/GlobalISel/Legalizer.h"
+#include "llvm/CodeGen/GlobalISel/LegalizerHelper.h"
+#include "llvm/CodeGen/GlobalISel/LostDebugLocObserver.h"
+#include "llvm/CodeGen/GlobalISel/MachineIRBuilder.h"
+#include "llvm/CodeGen/GlobalISel/Utils.h"
+#include "llvm/CodeGen/MachineOptimizationRemarkEmitter.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/LegacyPassManagers.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Target/RegisterTargetPassConfigCallback.h"
+
+#include <cstdio>
+#include <dlfcn.h>
+
+using namespace llvm;
+using namespace gmir;
+
+namespace {
+
+/// Runs before anything here is registered. Loading this library brings in the
+/// LLVM that it was built for, so a host with another would have two.
+[[gnu::constructor(101)]] void checkHostVersion() {
+  void *OfHost = dlsym(RTLD_DEFAULT, "LLVMContextCreate");
+  Dl_info Library;
+  if (OfHost == reinterpret_cast<void *>(&LLVMContextCreate) ||
+      !dladdr(OfHost, &Library))
+    return;
+  std::fprintf(stderr,
+               "error: gmir's plugin was built for LLVM %s, and this program "
+               "uses another LLVM (%s)\n",
+               LLVM_VERSION_STRING, Library.dli_fname);
+  std::_Exit(1);
+}
+
+cl::OptionCategory Category("gmir options");
+cl::opt<std::string>
+    Passes("gmir-passes", cl::cat(Category), cl::value_desc("A,B"),
+           cl::desc("The passes to run in the legalizer's place, or none"));
+cl::opt<std::string>
+    Rules("gmir-rules", cl::cat(Category), cl::value_desc("folder"),
+          cl::desc("Read the rules from here, in place of the built-in ones"));
+cl::opt<bool> Validate("gmir-validate", cl::cat(Category),
+                       cl::desc("Validate each function that gmir changed"));
+cl::list<std::string>
+    ValidateLlvm("gmir-validate-llvm", cl::cat(Category), cl::CommaSeparated,
+                 cl::value_desc("A,B"),
+                 cl::desc("Validate these passes of LLVM's own"));
+cl::opt<bool> Explain("gmir-explain", cl::cat(Category),
+                      cl::desc("Print gmir's decisions on standard error"));
+
+/// The count covers every compile of the process, so it is printed at exit.
+struct TallyPrinter {
+  ~TallyPrinter() {
+    if (Validate || !ValidateLlvm.empty())
+      bridge::gmir_print_tally();
+  }
+} const PrintsTally;
+
+/// The passes that work on generic instructions, by their names in `-run-pass`.
+std::vector<const PassInfo *> genericPasses() {
+  struct Collector : PassRegistrationListener {
+    std::vector<const PassInfo *> Found;
+    void passEnumerate(const PassInfo *Pass) override {
+      static constexpr StringLiteral Words[] = {
+          "irtranslator", "legalizer", "localizer",   "loadstore-opt",
+          "regbank",      "reg-bank",  "global-isel", "gmir-run"};
+      const StringRef Name = Pass->getPassArgument();
+      if (any_of(Words, [&](StringRef Word) { return Name.contains(Word); }))
+        Found.push_back(Pass);
+    }
+  } All;
+  All.enumeratePasses();
+  return All.Found;
+}
+
+/// All that the plugin knows of one pipeline. There is no other state, so
+/// pipelines may run on several threads, and for several targets.
+class State : public ImmutablePass {
+public:
+  static char ID;
+
+  explicit State(const TargetMachine &Machine)
+      : ImmutablePass(ID), Machine(Machine) {}
+  ~State() override { bridge::gmir_close(Session); }
+  StringRef getPassName() const override { return "gmir: state"; }
+
+  bool doInitialization(Module &Loaded) override;
+  bool doFinalization(Module &) override;
+
+  /// Opens the session, unless it is open or has failed to.
+  void open();
+  bridge::Outcome run(MachineFunction &Function);
+  /// Shows gmir the function, which `Finished` may just have changed.
+  void observe(MachineFunction &Function, StringRef Finished);
+
+  /// LLVM's legalizer is in the pipeline, and so `Resume` is.
+  bool HasLegalizer = false;
+  /// The function that gmir has legalized and marked.
+  const MachineFunction *Marked = nullptr;
+  /// The function that the last probe showed to gmir.
+  const MachineFunction *Observed = nullptr;
+  bridge::Session *Session = nullptr;
+
+private:
+  void report(bridge::Severity Severity, StringRef Message, uint32_t Inst);
+  void refuse(StringRef Message, const DiagnosticLocation &Location);
+  void handOver(MachineInstr &Inst);
+  static State &of(void *Context) { return *static_cast<State *>(Context); }
+
+  const TargetMachine &Machine;
+  Module *IR = nullptr;
+  MachineFunction *MF = nullptr;
+  bool WasOpened = false;
+  Originals Known;
+  Reader In{Known};
+  Writer Out{Known};
+  std::string ModuleText;
+
+  const bridge::Host Host{
+      this,
+      [](void *Self, bridge::Severity Severity, bridge::Str Message,
+         uint32_t Inst) { of(Self).report(Severity, Message.ref(), Inst); },
+      [](void *Self, const bridge::Function *Edit) -> bridge::Str {
+        return of(Self).Out.apply(*of(Self).MF, *Edit);
+      },
+      [](void *Self, uint32_t Inst) {
+        of(Self).handOver(*of(Self).Known.Insts[Inst]);
+      },
+      [](void *Self) -> bridge::Str {
+        of(Self).ModuleText.clear();
+        raw_string_ostream(of(Self).ModuleText) << *of(Self).IR;
+        return StringRef(of(Self).ModuleText);
+      }};
+};
+
+bool State::doInitialization(Module &Loaded) {
+  IR = &Loaded;
+  if (!Machine.Options.EnableGlobalISel && Passes != "none")
+    report(bridge::Severity::Warning,
+           "gmir: GlobalISel is off, so gmir does not run; pass -global-isel "
+           "to llc, or -fglobal-isel to clang",
+           bridge::None);
+  return false;
+}
+
+bool State::doFinalization(Module &) {
+  bridge::gmir_close(std::exchange(Session, nullptr));
+  WasOpened = false;
+  MF = nullptr;
+  return false;
+}
+
+void State::open() {
+  if (std::exchange(WasOpened, true))
+    return;
+  std::vector<bridge::ModuleFlag> Flags;
+  SmallVector<Module::ModuleFlagEntry, 8> Entries;
+  IR->getModuleFlagsMetadata(Entries);
+  for (const Module::ModuleFlagEntry &Entry : Entries)
+    if (const auto *Value =
+            mdconst::dyn_extract_or_null<ConstantInt>(Entry.Val))
+      Flags.push_back({Entry.Key->getString(),
+                       Value->getValue().sextOrTrunc(64).getSExtValue()});
+
+  StringRef Abi = Machine.Options.MCOptions.getABIName();
+  if (const auto *Stated =
+          dyn_cast_or_null<MDString>(IR->getModuleFlag("target-abi")))
+    Abi = Stated->getString();
+  // LLVM's legalizer can be validated only if it is left some work.
+  const bool LeavesAll =
+      Passes.empty() && is_contained(ValidateLlvm, "legalizer");
+  const bridge::Options Options{StringRef(Machine.getTargetTriple().str()),
+                                StringRef(IR->getDataLayoutStr()),
+                                LeavesAll ? StringRef("none")
+                                          : StringRef(Passes),
+                                StringRef(Rules),
+                                Abi,
+                                Flags,
+                                static_cast<uint8_t>(Machine.getCodeModel()),
+                                Machine.getOptLevel() != CodeGenOptLevel::None,
+                                Machine.isPositionIndependent(),
+                                Machine.useEmulatedTLS(),
+                                Validate,
+                                Explain};
+  Session = bridge::gmir_open(&Options, &Host);
+}
+
+bridge::Outcome State::run(MachineFunction &Function) {
+  MF = &Function;
+  Known.Pointers.clear();
+  bridge::Input Input = In.read(Function);
+  const bridge::Outcome Outcome = gmir_run(Session, &Input, &Host, true);
+  if (Outcome != bridge::Outcome::Again)
+    return Outcome;
+  Input = In.read(Function);
+  return gmir_run(Session, &Input, &Host, false);
+}
+
+void State::observe(MachineFunction &Function, StringRef Finished) {
+  MF = &Function;
+  if (Finished.empty())
+    Known.Pointers.clear();
+  const bridge::Input Input = In.read(Function);
+  gmir_observe(Session, &Input, &Host, Finished);
+}
+
+void State::handOver(MachineInstr &Inst) {
+  GISelObserverWrapper Observer;
+  LostDebugLocObserver Locations("gmir");
+  MachineIRBuilder Builder(*MF);
+  LegalizerHelper(*MF, Observer, Builder).legalizeInstrStep(Inst, Locations);
+}
+
+void State::report(bridge::Severity Severity, StringRef Message,
+                   uint32_t Inst) {
+  LLVMContext &Context = IR->getContext();
+  const DiagnosticSeverity Level =
+      Severity == bridge::Severity::Warning ? DS_Warning : DS_Error;
+  if (Severity != bridge::Severity::Refusal)
+    return Context.diagnose(DiagnosticInfoGeneric(Message, Level));
+
+  DiagnosticLocation Location(MF->getFunction().getSubprogram());
+  if (Inst != bridge::None && Known.Insts[Inst]->getDebugLoc())
+    Location = Known.Insts[Inst]->getDebugLoc();
+  refuse(Message, Location);
+}
+
+/// Fails the function as LLVM's legalizer would. A fatal error shows no
+/// location and a fallback no reason, so both are added.
+void State::refuse(StringRef Message, const DiagnosticLocation &Location) {
+  const GlobalISelAbortMode Mode = Machine.Options.GlobalISelAbort;
+  if (Mode == GlobalISelAbortMode::DisableWithDiag)
+    IR->getContext().diagnose(DiagnosticInfoUnsupported(
+        MF->getFunction(), Message, Location, DS_Warning));
+
+  MachineOptimizationRemarkEmitter Emitter(*MF, nullptr);
+  MachineOptimizationRemarkMissed Remark("gisel-legalize", "GISelFailure",
+                                         Location, &MF->front());
+  if (Mode == GlobalISelAbortMode::Enable && Location.isValid())
+    Remark << Remark.getLocationStr() << ": ";
+  Remark << Message;
+  reportGISelFailure(*MF, Emitter, Remark);
+}
+
+/// What the plugin's machine passes share.
+class StatefulPass : public MachineFunctionPass {
+protected:
+  using MachineFunctionPass::MachineFunctionPass;
+
+  /// Null where the pass was asked for by name, outside a pipeline.
+  State *Shared = nullptr;
+
+  bool doInitialization(Module &Loaded) override {
+    Shared = getAnalysisIfAvailable<State>();
+    return MachineFunctionPass::doInitialization(Loaded);
+  }
+};
+
+class Run : public StatefulPass {
+public:
+  static char ID;
+  Run() : StatefulPass(ID) {}
+
+  void getAnalysisUsage(AnalysisUsage &Usage) const override {
+    getSelectionDAGFallbackAnalysisUsage(Usage);
+    MachineFunctionPass::getAnalysisUsage(Usage);
+  }
+
+  bool doInitialization(Module &Loaded) override {
+    StatefulPass::doInitialization(Loaded);
+    if (Shared)
+      Shared->open();
+    return false;
+  }
+
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    // The pass that this follows may run again after the legalizer.
+    MachineFunctionProperties &Properties = MF.getProperties();
+    if (!Shared || !Shared->Session || !Shared->HasLegalizer ||
+        Properties.hasFailedISel() || Properties.hasLegalized())
+      return false;
+    if (Shared->run(MF) == bridge::Outcome::Legal) {
+      Properties.setFailedISel();
+      Shared->Marked = &MF;
+    }
+    return true;
+  }
+};
+
+class Resume : public StatefulPass {
+public:
+  static char ID;
+  Resume() : StatefulPass(ID) {}
+
+  void getAnalysisUsage(AnalysisUsage &Usage) const override {
+    Usage.setPreservesAll();
+    getSelectionDAGFallbackAnalysisUsage(Usage);
+    MachineFunctionPass::getAnalysisUsage(Usage);
+  }
+
+  bool doInitialization(Module &Loaded) override {
+    StatefulPass::doInitialization(Loaded);
+    if (Shared)
+      Shared->HasLegalizer = true;
+    return false;
+  }
+
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    if (Shared && std::exchange(Shared->Marked, nullptr) == &MF)
+      MF.getProperties().resetFailedISel();
+    return false;
+  }
+};
+
+/// One stands after each generic pass. The two around a pass that is to be
+/// validated show gmir the function.
+class Probe : public StatefulPass {
+public:
+  static char ID;
+  Probe() : StatefulPass(ID) {}
+
+  void getAnalysisUsage(AnalysisUsage &Usage) const override {
+    Usage.setPreservesAll();
+    MachineFunctionPass::getAnalysisUsage(Usage);
+  }
+
+  bool doInitialization(Module &Loaded) override {
+    StatefulPass::doInitialization(Loaded);
+    if (Shared)
+      Shared->open();
+    Previous = validatedNeighbor(-1);
+    Next = validatedNeighbor(1);
+    return false;
+  }
+
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    if (!Shared || !Shared->Session)
+      return false;
+    const bool WasObserved = std::exchange(Shared->Observed, nullptr) == &MF;
+    if (MF.getProperties().hasFailedISel())
+      return false;
+    if (WasObserved && !Previous.empty())
+      Shared->observe(MF, Previous);
+    if (!Next.empty()) {
+      Shared->observe(MF, "");
+      Shared->Observed = &MF;
+    }
+    return false;
+  }
+
+private:
+  /// The pass to validate that stands between this probe and the nearest one in
+  /// the direction of `Step`.
+  StringRef validatedNeighbor(int Step) {
+    auto &Manager =
+        static_cast<FPPassManager &>(getResolver()->getPMDataManager());
+    const int Count = static_cast<int>(Manager.getNumContainedPasses());
+    int At = 0;
+    while (Manager.getContainedPass(At) != this)
+      ++At;
+    for (At += Step; At >= 0 && At < Count; At += Step) {
+      const AnalysisID Other = Manager.getContainedPass(At)->getPassID();
+      if (Other == &ID)
+        break;
+      const PassInfo *Info = lookupPassInfo(Other);
+      if (Info && is_contained(ValidateLlvm, Info->getPassArgument()))
+        return Info->getPassArgument();
+    }
+    return "";
+  }
+
+  StringRef Previous, Next;
+};
+
+char State::ID, Run::ID, Resume::ID, Probe::ID;
+
+const RegisterPass<Run> RegisteredRun("gmir-run", "gmir: legalize");
+const RegisterPass<Resume> RegisteredResume("gmir-resume", "gmir: resume");
+const RegisterPass<Probe> RegisteredProbe("gmir-probe", "gmir: validate LLVM");
+
+/// The last pass before the legalizer. Where that is not known, gmir runs right
+/// after the translator, and the passes between skip the marked function.
+AnalysisID lastBeforeLegalizer(const TargetMachine &Machine) {
+  const Triple &Target = Machine.getTargetTriple();
+  const bool Optimizes = Machine.getOptLevel() != CodeGenOptLevel::None;
+  StringRef Name = "irtranslator";
+  if (Target.isAMDGCN())
+    Name = "localizer";
+  else if (Target.isAArch64())
+    Name = Optimizes ? "loadstore-opt" : "localizer";
+  else if (Target.isRISCV())
+    Name = Optimizes ? "riscv-prelegalizer-combiner"
+                     : "riscv-O0-prelegalizer-combiner";
+  else if (Target.isX86() && Optimizes)
+    Name = "x86-prelegalizer-combiner";
+  const PassInfo *Info = Pass::lookupPassInfo(Name);
+  return Info ? Info->getTypeInfo() : nullptr;
+}
+
+void addProbes(TargetPassConfig &Config) {
+  const std::vector<const PassInfo *> Generic = genericPasses();
+  std::vector<StringRef> Names;
+  for (const PassInfo *Pass : Generic) {
+    Config.insertPass(Pass->getTypeInfo(), &Probe::ID);
+    // The translator has no machine function for its input.
+    const StringRef Name = Pass->getPassArgument();
+    if (Name != "irtranslator" && Name != "gmir-run")
+      Names.push_back(Name);
+  }
+  sort(Names);
+  for (const std::string &Name : ValidateLlvm)
+    if (!is_contained(Names, Name))
+      reportFatalUsageError("gmir: cannot validate the pass `" + Twine(Name) +
+                            "`; the passes are " + join(Names, ", "));
+}
+
+const RegisterTargetPassConfigCallback
+    Registration([](TargetMachine &Machine, PassManagerBase &Manager,
+                    TargetPassConfig *Config) {
+      const AnalysisID Anchor = lastBeforeLegalizer(Machine);
+      if (!Anchor)
+        return;
+      Manager.add(new State(Machine));
+      // Passes that follow the same one run in the order of these calls.
+      Config->insertPass(&Legalizer::ID, &Resume::ID);
+      if (!ValidateLlvm.empty())
+        addProbes(*Config);
+      Config->insertPass(Anchor, &Run::ID);
+    });
+
+} // namespace

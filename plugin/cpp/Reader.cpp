@@ -1,0 +1,580 @@
+// From a machine function to gmir's records.
+
+#include "Convert.h"
+
+#include "llvm/Analysis/ConstantFolding.h"
+#include "llvm/CodeGen/MIRYamlMapping.h"
+#include "llvm/CodeGen/MachineConstantPool.h"
+#include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/MachineJumpTableInfo.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+using namespace gmir;
+using bridge::OperandKind;
+
+namespace {
+
+template <typename T>
+bridge::Range since(size_t Start, const std::vector<T> &Pool) {
+  return {static_cast<uint32_t>(Start), static_cast<uint32_t>(Pool.size())};
+}
+
+template <typename... Pools> void clearAll(Pools &...All) {
+  (All.clear(), ...);
+}
+
+bridge::Type readType(LLT Ty) {
+  if (!Ty.isValid())
+    return {};
+  if (Ty == LLT::token())
+    return {bridge::TypeKind::Token, false, 1, 0, 0};
+  const LLT Lane = Ty.getScalarType();
+  bridge::Type Type{bridge::TypeKind::Scalar, false, 1,
+                    Lane.getScalarSizeInBits(), 0};
+  if (Ty.isVector()) {
+    Type.IsScalable = Ty.isScalable();
+    Type.Lanes = Ty.getElementCount().getKnownMinValue();
+  }
+  if (Lane.isPointer()) {
+    Type.Kind = bridge::TypeKind::Pointer;
+    Type.Space = Lane.getAddressSpace();
+  }
+  return Type;
+}
+
+bridge::Operand operandOf(OperandKind Kind, uint32_t Number, int64_t Value = 0,
+                          StringRef Name = "") {
+  return {Kind, 0, 0, Number, Value, Name};
+}
+
+StringRef linkageName(GlobalValue::LinkageTypes Linkage) {
+  static constexpr StringLiteral Names[] = {"external",  "available_externally",
+                                            "linkonce",  "linkonce_odr",
+                                            "weak",      "weak_odr",
+                                            "appending", "internal",
+                                            "private",   "extern_weak",
+                                            "common"};
+  static_assert(std::size(Names) == GlobalValue::CommonLinkage + 1);
+  return Names[Linkage];
+}
+
+/// The names that LLVM IR gives the conventions that gmir's targets tell apart.
+/// Any other is `ccN`, which means the same to LLVM.
+StringRef conventionName(CallingConv::ID Convention, StringSaver &Strings) {
+  static constexpr std::pair<CallingConv::ID, StringLiteral> Names[] = {
+      {CallingConv::C, ""},
+      {CallingConv::Fast, "fastcc"},
+      {CallingConv::Cold, "coldcc"},
+      {CallingConv::Tail, "tailcc"},
+      {CallingConv::Win64, "win64cc"},
+      {CallingConv::X86_64_SysV, "x86_64_sysvcc"},
+      {CallingConv::SPIR_FUNC, "spir_func"},
+      {CallingConv::SPIR_KERNEL, "spir_kernel"},
+      {CallingConv::AMDGPU_KERNEL, "amdgpu_kernel"},
+      {CallingConv::AMDGPU_VS, "amdgpu_vs"},
+      {CallingConv::AMDGPU_GS, "amdgpu_gs"},
+      {CallingConv::AMDGPU_PS, "amdgpu_ps"},
+      {CallingConv::AMDGPU_CS, "amdgpu_cs"},
+      {CallingConv::AMDGPU_HS, "amdgpu_hs"},
+      {CallingConv::AMDGPU_LS, "amdgpu_ls"},
+      {CallingConv::AMDGPU_ES, "amdgpu_es"},
+      {CallingConv::AMDGPU_Gfx, "amdgpu_gfx"},
+      {CallingConv::AMDGPU_Gfx_WholeWave, "amdgpu_gfx_whole_wave"},
+      {CallingConv::AMDGPU_CS_Chain, "amdgpu_cs_chain"},
+      {CallingConv::AMDGPU_CS_ChainPreserve, "amdgpu_cs_chain_preserve"}};
+  for (const auto &[Known, Name] : Names)
+    if (Known == Convention)
+      return Name;
+  return Strings.save("cc" + Twine(Convention));
+}
+
+/// Collects the leaves of a target's function information. The targets install
+/// no header for it, so the hook that serializes it is the only way in. This
+/// takes the hook's values as they come, and writes no YAML.
+class LeafCollector final : public yaml::Output {
+public:
+  LeafCollector(StringSaver &Strings, std::vector<bridge::Pair> &Leaves)
+      : Output(nulls()), Strings(Strings), Leaves(Leaves) {}
+
+  bool preflightKey(StringRef Key, bool, bool, bool &UseDefault,
+                    void *&) override {
+    UseDefault = false;
+    PathLengths.push_back(Path.size());
+    if (!Path.empty())
+      Path += '.';
+    Path += Key;
+    return true;
+  }
+  void postflightKey(void *) override {
+    Path.resize(PathLengths.pop_back_val());
+  }
+  void scalarString(StringRef &Value, yaml::QuotingType) override {
+    Leaves.push_back({Strings.save(Path.str()), Strings.save(Value)});
+  }
+  bool matchEnumScalar(StringRef Name, bool Matches) override {
+    if (Matches)
+      scalarString(Name, yaml::QuotingType::None);
+    return false;
+  }
+
+  // Lists are left out.
+  bool preflightElement(unsigned, void *&) override { return false; }
+  bool preflightFlowElement(unsigned, void *&) override { return false; }
+
+  // Nothing is laid out.
+  void beginMapping() override {}
+  void endMapping() override {}
+  void beginFlowMapping() override {}
+  void endFlowMapping() override {}
+  unsigned beginSequence() override { return 0; }
+  void endSequence() override {}
+  unsigned beginFlowSequence() override { return 0; }
+  void endFlowSequence() override {}
+  void endEnumScalar() override {}
+  bool canElideEmptySequence() override { return true; }
+
+private:
+  StringSaver &Strings;
+  std::vector<bridge::Pair> &Leaves;
+  SmallString<64> Path;
+  SmallVector<size_t, 4> PathLengths;
+};
+
+} // namespace
+
+bridge::Input Reader::read(MachineFunction &Function) {
+  MF = &Function;
+  TII = MF->getSubtarget().getInstrInfo();
+  TRI = MF->getSubtarget().getRegisterInfo();
+  Arena.Reset();
+  clearAll(Known.Regs, Known.Blocks, Known.Insts, Known.Mems, Known.Given,
+           Described, Regs, Blocks, Insts, Operands, Mems, Successors, LiveIns,
+           BlockLiveIns, Words, Lanes, Objects, FixedObjects, Constants,
+           JumpTables, JumpTargets, Attributes, TargetInfo, Parameters, Globals,
+           Nodes);
+
+  const MachineRegisterInfo &MRI = MF->getRegInfo();
+  RegNumbers.assign(MRI.getNumVirtRegs(), bridge::None);
+  BlockNumbers.resize(MF->getNumBlockIDs());
+  for (MachineBasicBlock &Block : *MF) {
+    BlockNumbers[Block.getNumber()] = Known.Blocks.size();
+    Known.Blocks.push_back(&Block);
+  }
+  for (MachineBasicBlock &Block : *MF)
+    readBlock(Block);
+  for (auto [Physical, Virtual] : MRI.liveins())
+    LiveIns.push_back({StringRef(TRI->getName(Physical)),
+                       Virtual ? number(Virtual) : bridge::None});
+  readFrame();
+  readTables();
+  readSignature();
+  readTargetInfo();
+
+  const MachineFrameInfo &Info = MF->getFrameInfo();
+  const bridge::Frame Frame{Info.hasCalls(),
+                            Info.adjustsStack(),
+                            Info.hasOpaqueSPAdjustment(),
+                            Info.isFrameAddressTaken(),
+                            Info.isReturnAddressTaken(),
+                            Info.isMaxCallFrameSizeComputed()
+                                ? Info.getMaxCallFrameSize()
+                                : UINT64_MAX,
+                            Info.getMaxAlign().value()};
+  const MachineJumpTableInfo *Tables = MF->getJumpTableInfo();
+  const uint32_t TableKind = Tables ? Tables->getEntryKind() : 0;
+  const llvm::Function &IR = MF->getFunction();
+  return {{Regs,
+           Blocks,
+           Insts,
+           Operands,
+           Mems,
+           {},
+           Successors,
+           LiveIns,
+           BlockLiveIns,
+           Words,
+           Lanes,
+           Objects,
+           FixedObjects,
+           Constants,
+           JumpTables,
+           JumpTargets,
+           TableKind,
+           Frame},
+          IR.getName(),
+          conventionName(IR.getCallingConv(), Strings),
+          Attributes,
+          TargetInfo,
+          Parameters,
+          Globals,
+          Nodes,
+          IR.isVarArg(),
+          MRI.tracksLiveness(),
+          MF->getProperties().hasLegalized()};
+}
+
+void Reader::readBlock(MachineBasicBlock &Block) {
+  const size_t FirstInst = Insts.size();
+  for (MachineInstr &Inst : Block.instrs())
+    readInst(Inst);
+
+  const size_t FirstSuccessor = Successors.size();
+  for (auto It = Block.succ_begin(); It != Block.succ_end(); ++It)
+    Successors.push_back({BlockNumbers[(*It)->getNumber()],
+                          Block.hasSuccessorProbabilities()
+                              ? Block.getSuccProbability(It).getNumerator()
+                              : bridge::None});
+
+  const size_t FirstLiveIn = BlockLiveIns.size();
+  for (const auto &LiveIn : Block.liveins_dbg())
+    BlockLiveIns.push_back(
+        {StringRef(TRI->getName(LiveIn.PhysReg)), bridge::None});
+
+  Blocks.push_back({BlockNumbers[Block.getNumber()], Block.isEHPad(),
+                    Block.isInlineAsmBrIndirectTarget(), false,
+                    since(FirstInst, Insts), since(FirstSuccessor, Successors),
+                    since(FirstLiveIn, BlockLiveIns)});
+}
+
+void Reader::readInst(MachineInstr &Inst) {
+  const size_t FirstOperand = Operands.size();
+  uint32_t DefCount = 0;
+  for (const MachineOperand &Operand : Inst.operands()) {
+    const bool FollowsResults = Operands.size() == FirstOperand + DefCount;
+    if (FollowsResults && Operand.isReg() && Operand.isDef() &&
+        !Operand.isImplicit())
+      ++DefCount;
+    Operands.push_back(Operand.isReg() ? readRegister(Operand)
+                                       : readOperand(Operand));
+  }
+  const size_t FirstMem = Mems.size();
+  for (MachineMemOperand *Mem : Inst.memoperands())
+    readMem(*Mem);
+
+  Known.Insts.push_back(&Inst);
+  Insts.push_back({Inst.getOpcode(), Inst.getFlags(), bridge::None, DefCount,
+                   since(FirstOperand, Operands), since(FirstMem, Mems), false,
+                   Inst.isBundledWithPred(), TII->getName(Inst.getOpcode())});
+}
+
+uint32_t Reader::number(Register Reg) {
+  uint32_t &Number = RegNumbers[Reg.virtRegIndex()];
+  if (Number != bridge::None)
+    return Number;
+  Number = Regs.size();
+  const MachineRegisterInfo &MRI = MF->getRegInfo();
+  StringRef Class;
+  if (const TargetRegisterClass *Assigned = MRI.getRegClassOrNull(Reg))
+    Class = TRI->getRegClassName(Assigned);
+  else if (const RegisterBank *Bank = MRI.getRegBankOrNull(Reg))
+    Class = Bank->getName();
+  Regs.push_back({Number, readType(MRI.getType(Reg)), Class});
+  Known.Regs.push_back(Reg);
+  return Number;
+}
+
+bridge::Operand Reader::readRegister(const MachineOperand &Operand) {
+  const Register Reg = Operand.getReg();
+  bridge::Operand Record = Reg.isVirtual()
+                               ? operandOf(OperandKind::Virtual, number(Reg))
+                               : operandOf(OperandKind::Physical, Reg.id(), 0,
+                                           Reg ? TRI->getName(Reg) : "noreg");
+  if (Reg.isVirtual() && Operand.getSubReg())
+    Record.Name = StringRef(TRI->getSubRegIndexName(Operand.getSubReg()));
+  Record.Marks = (Operand.isDef() ? bridge::Def : 0) |
+                 (Operand.isImplicit() ? bridge::Implicit : 0) |
+                 (Operand.isInternalRead() ? bridge::Internal : 0) |
+                 (Operand.isDead() ? bridge::Dead : 0) |
+                 (Operand.isKill() ? bridge::Killed : 0) |
+                 (Operand.isUndef() ? bridge::Undef : 0) |
+                 (Operand.isEarlyClobber() ? bridge::EarlyClobber : 0);
+  // Other ties follow from the opcode.
+  const MachineInstr &Inst = *Operand.getParent();
+  if (Operand.isTied() && Operand.isUse() && Inst.hasComplexRegisterTies()) {
+    const unsigned Result = Inst.findTiedOperandIdx(Operand.getOperandNo());
+    Record.Tie = Result < UINT8_MAX ? Result + 1 : 0;
+  }
+  return Record;
+}
+
+bridge::Range Reader::addWords(const APInt &Value) {
+  const size_t First = Words.size();
+  append_range(Words, ArrayRef(Value.getRawData(), Value.getNumWords()));
+  return since(First, Words);
+}
+
+bridge::Operand Reader::readOperand(const MachineOperand &Operand) {
+  switch (Operand.getType()) {
+  case MachineOperand::MO_Immediate:
+    return operandOf(OperandKind::Imm, 0, Operand.getImm());
+  case MachineOperand::MO_CImmediate: {
+    const APInt &Value = Operand.getCImm()->getValue();
+    const unsigned Bits = Value.getBitWidth();
+    return Bits <= 64
+               ? operandOf(OperandKind::Int, Bits, Value.getSExtValue())
+               : operandOf(OperandKind::WideInt, Bits, addWords(Value).Start);
+  }
+  case MachineOperand::MO_FPImmediate: {
+    const ConstantFP &Value = *Operand.getFPImm();
+    static_assert(Type::HalfTyID == 0 && Type::BFloatTyID == 1 &&
+                  Type::FloatTyID == 2 && Type::DoubleTyID == 3);
+    const Type::TypeID Format = Value.getType()->getTypeID();
+    if (Format > Type::DoubleTyID)
+      return readGiven(Operand);
+    const uint64_t Bits = Value.getValueAPF().bitcastToAPInt().getZExtValue();
+    return operandOf(OperandKind::Float, Format, static_cast<int64_t>(Bits));
+  }
+  case MachineOperand::MO_Predicate:
+    return operandOf(OperandKind::Predicate, Operand.getPredicate());
+  case MachineOperand::MO_MachineBasicBlock:
+    return operandOf(OperandKind::Block,
+                     BlockNumbers[Operand.getMBB()->getNumber()]);
+  case MachineOperand::MO_IntrinsicID:
+    return operandOf(OperandKind::Intrinsic, Operand.getIntrinsicID(), 0,
+                     Intrinsic::getBaseName(Operand.getIntrinsicID()));
+  case MachineOperand::MO_ShuffleMask: {
+    const auto First = static_cast<int64_t>(Lanes.size());
+    append_range(Lanes, Operand.getShuffleMask());
+    return operandOf(OperandKind::Mask, Operand.getShuffleMask().size(), First);
+  }
+  default:
+    return readGiven(Operand);
+  }
+}
+
+bridge::Operand Reader::readGiven(const MachineOperand &Operand) {
+  SmallString<64> Buffer;
+  raw_svector_ostream Out(Buffer);
+  spell(Operand, Out);
+  const StringRef Spelling = Strings.save(Buffer.str());
+
+  if (Operand.isGlobal() && Described.insert(Operand.getGlobal()).second)
+    readGlobal(*Operand.getGlobal(), Spelling);
+  if (Operand.isMetadata() && Operand.getMetadata()->getNumOperands() == 1) {
+    const MDNode *Node = Operand.getMetadata();
+    if (const auto *String = dyn_cast_or_null<MDString>(Node->getOperand(0)))
+      Nodes.push_back({Known.Pointers.of(Node), {}, {}, String->getString()});
+  }
+  Known.Given.push_back(&Operand);
+  return operandOf(OperandKind::Given, Known.Given.size() - 1, 0, Spelling);
+}
+
+/// As in a MIR file, but with handles and ids that cost nothing to find.
+void Reader::spell(const MachineOperand &Operand, raw_ostream &Out) {
+  if (Operand.isFI()) {
+    if (Operand.getIndex() < 0)
+      Out << "%fixed-stack." << flipFixed(Operand.getIndex());
+    else
+      Out << "%stack." << Operand.getIndex();
+  } else if (Operand.isMetadata()) {
+    if (isa<DIExpression>(Operand.getMetadata()))
+      Operand.getMetadata()->printAsOperand(Out);
+    else
+      Out << '!' << Known.Pointers.of(Operand.getMetadata());
+  } else if (Operand.isRegMask()) {
+    for (auto [Mask, Name] : zip(TRI->getRegMasks(), TRI->getRegMaskNames()))
+      if (Mask == Operand.getRegMask())
+        return printLowerCase(Name, Out);
+    ListSeparator Comma(",");
+    Out << "CustomRegMask(";
+    for (unsigned Reg = 1; Reg < TRI->getNumRegs(); ++Reg)
+      if (!Operand.clobbersPhysReg(Reg))
+        Out << Comma << printReg(Reg, TRI);
+    Out << ')';
+  } else {
+    Operand.print(Out, TRI);
+  }
+}
+
+void Reader::readMem(MachineMemOperand &Mem) {
+  bridge::Mem Record{};
+  Record.Flags = Mem.getFlags();
+  Record.Ordering = static_cast<uint8_t>(Mem.getSuccessOrdering());
+  Record.FailureOrdering = static_cast<uint8_t>(Mem.getFailureOrdering());
+  Record.Ty = readType(Mem.getMemoryType());
+  Record.Space = Mem.getAddrSpace();
+  Record.Offset = Mem.getOffset();
+  Record.BaseAlign = Mem.getBaseAlign().value();
+
+  using bridge::BaseKind;
+  const PseudoSourceValue *Pseudo = Mem.getPseudoValue();
+  if (const auto *Slot =
+          dyn_cast_or_null<FixedStackPseudoSourceValue>(Pseudo)) {
+    const int Index = Slot->getFrameIndex();
+    Record.Base = Index < 0 ? BaseKind::FixedStack : BaseKind::Stack;
+    Record.BaseId = Index < 0 ? flipFixed(Index) : Index;
+  } else if (Pseudo && Pseudo->kind() <= PseudoSourceValue::ConstantPool) {
+    static constexpr BaseKind Kinds[] = {BaseKind::CallStack, BaseKind::Got,
+                                         BaseKind::JumpTable,
+                                         BaseKind::ConstantPool};
+    Record.Base = Kinds[Pseudo->kind()];
+  } else if (Pseudo || Mem.getValue()) {
+    Record.Base = BaseKind::Handle;
+    Record.BaseId = Known.Pointers.of(Mem.getOpaqueValue());
+  }
+
+  const AAMDNodes Aliasing = Mem.getAAInfo();
+  const MDNode *const InOrder[] = {Aliasing.TBAA, Aliasing.TBAAStruct,
+                                   Aliasing.Scope, Aliasing.NoAlias,
+                                   Aliasing.NoAliasAddrSpace};
+  for (auto [Handle, Node] : zip_equal(Record.Aliasing, InOrder))
+    Handle = Known.Pointers.of(Node);
+  Record.RangeNode = Known.Pointers.of(Mem.getRanges());
+
+  if (Mem.getSyncScopeID() != SyncScope::System)
+    Record.Scope = MF->getFunction()
+                       .getContext()
+                       .getSyncScopeName(Mem.getSyncScopeID())
+                       .value_or("");
+  if (Mem.getFlags() >= MachineMemOperand::MOTargetFlag1) {
+    SmallString<64> List;
+    for (auto [Flag, Name] : TII->getSerializableMachineMemOperandTargetFlags())
+      if (Mem.getFlags() & Flag)
+        List.append({List.empty() ? "\"" : " \"", Name, "\""});
+    Record.TargetFlags = Strings.save(List.str());
+  }
+  Known.Mems.push_back(&Mem);
+  Mems.push_back(Record);
+}
+
+void Reader::readGlobal(const GlobalValue &Global, StringRef Operand) {
+  const DataLayout &Layout = MF->getDataLayout();
+  bridge::Global Record{};
+  Record.Operand = Operand;
+  Record.Linkage = linkageName(Global.getLinkage());
+  Record.Section = Global.getSection();
+  Record.Space = Global.getAddressSpace();
+  Record.Visibility = Global.getVisibility();
+  Record.IsDsoLocal = MF->getTarget().shouldAssumeDSOLocal(&Global);
+  Record.IsFunction = isa<llvm::Function>(Global);
+  Record.IsDeclaration = Global.isDeclaration();
+  Record.IsIfunc = isa<GlobalIFunc>(Global);
+  Record.IsAlias = Record.IsIfunc || isa<GlobalAlias>(Global);
+  Record.Align = Global.getPointerAlignment(Layout).value();
+  if (Global.getValueType()->isSized())
+    Record.Size =
+        Layout.getTypeAllocSize(Global.getValueType()).getKnownMinValue();
+  if (Global.isThreadLocal())
+    Record.TlsModel = MF->getTarget().getTLSModel(&Global) + 1;
+  if (const auto *Variable = dyn_cast<GlobalVariable>(&Global)) {
+    static constexpr StringLiteral Models[] = {"tiny", "small", "kernel",
+                                               "medium", "large"};
+    Record.IsConstant = Variable->isConstant();
+    if (const auto Model = Variable->getCodeModel())
+      Record.CodeModel = Models[*Model];
+  }
+  if (const auto Allowed = Global.getAbsoluteSymbolRange()) {
+    if (const APInt *Address = Allowed->getSingleElement()) {
+      Record.HasAbsoluteAddress = true;
+      Record.AbsoluteAddress = Address->getLimitedValue();
+    }
+  }
+  Globals.push_back(Record);
+}
+
+void Reader::readFrame() {
+  const MachineFrameInfo &Info = MF->getFrameInfo();
+  auto Object = [&](int Index) -> bridge::Object {
+    if (Info.isDeadObjectIndex(Index))
+      return {0, 1, 0, false};
+    return {static_cast<uint64_t>(Info.getObjectSize(Index)),
+            Info.getObjectAlign(Index).value(), Info.getObjectOffset(Index),
+            Info.isVariableSizedObjectIndex(Index)};
+  };
+  for (int Index = 0; Index < Info.getObjectIndexEnd(); ++Index)
+    Objects.push_back(Object(Index));
+  for (int Index = -1; Index >= Info.getObjectIndexBegin(); --Index)
+    FixedObjects.push_back(Object(Index));
+}
+
+void Reader::readTables() {
+  for (const auto &Entry : MF->getConstantPool()->getConstants()) {
+    bridge::Constant Record{{}, {}, Entry.getAlign().value()};
+    const TypeSize Size =
+        Entry.isMachineConstantPoolEntry()
+            ? TypeSize::getZero()
+            : Entry.Val.ConstVal->getType()->getPrimitiveSizeInBits();
+    if (Size.isNonZero() && Size.isFixed()) {
+      // As one integer, it has the same bytes in memory in either byte order.
+      auto *Whole = IntegerType::get(MF->getFunction().getContext(), Size);
+      const auto *Bits = dyn_cast_or_null<ConstantInt>(ConstantFoldCastOperand(
+          Instruction::BitCast, const_cast<Constant *>(Entry.Val.ConstVal),
+          Whole, MF->getDataLayout()));
+      if (Bits) {
+        Record.Ty = readType(LLT::scalar(Size));
+        Record.Words = addWords(Bits->getValue());
+      }
+    }
+    Constants.push_back(Record);
+  }
+
+  if (const MachineJumpTableInfo *Tables = MF->getJumpTableInfo()) {
+    for (const MachineJumpTableEntry &Table : Tables->getJumpTables()) {
+      const size_t First = JumpTargets.size();
+      for (const MachineBasicBlock *Target : Table.MBBs)
+        JumpTargets.push_back(BlockNumbers[Target->getNumber()]);
+      JumpTables.push_back(since(First, JumpTargets));
+    }
+  }
+}
+
+void Reader::readSignature() {
+  const llvm::Function &IR = MF->getFunction();
+  for (const Attribute Each : IR.getAttributes().getFnAttrs()) {
+    if (Each.isStringAttribute())
+      Attributes.push_back({Each.getKindAsString(), Each.getValueAsString()});
+    else
+      Attributes.push_back(
+          {Attribute::getNameFromAttrKind(Each.getKindAsEnum()), {}});
+  }
+  // The first of two values counts, so these are only defaults.
+  const TargetMachine &Machine = MF->getTarget();
+  Attributes.push_back({StringRef("target-cpu"), Machine.getTargetCPU()});
+  Attributes.push_back(
+      {StringRef("target-features"), Machine.getTargetFeatureString()});
+
+  const DataLayout &Layout = MF->getDataLayout();
+  for (const Argument &Each : IR.args()) {
+    const bool IsReference = Each.hasByRefAttr();
+    Type *Ty = IsReference ? Each.getParamByRefType() : Each.getType();
+    if (!Ty->isSized())
+      break;
+    const MaybeAlign Stated = IsReference ? Each.getParamAlign() : MaybeAlign();
+    Parameters.push_back(
+        {Layout.getTypeAllocSize(Ty).getKnownMinValue(),
+         Layout.getValueOrABITypeAlignment(Stated, Ty).value()});
+  }
+
+  SmallVector<std::pair<unsigned, MDNode *>, 8> Attached;
+  SmallVector<StringRef, 64> Kinds;
+  IR.getAllMetadata(Attached);
+  for (auto [Kind, Node] : Attached) {
+    auto Integer = [](const MDOperand &Item) {
+      return mdconst::dyn_extract_or_null<ConstantInt>(Item);
+    };
+    if (!isa<MDTuple>(Node) || !all_of(Node->operands(), Integer))
+      continue;
+    if (Kinds.empty())
+      IR.getContext().getMDKindNames(Kinds);
+    const size_t First = Words.size();
+    for (const MDOperand &Item : Node->operands())
+      addWords(Integer(Item)->getValue().sextOrTrunc(64));
+    Nodes.push_back(
+        {Known.Pointers.of(Node), since(First, Words), Kinds[Kind], {}});
+  }
+}
+
+void Reader::readTargetInfo() {
+  const std::unique_ptr<yaml::MachineFunctionInfo> Info(
+      MF->getTarget().convertFuncInfoToYAML(*MF));
+  if (!Info)
+    return;
+  LeafCollector Collector(Strings, TargetInfo);
+  Info->mappingImpl(Collector);
+}

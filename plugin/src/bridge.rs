@@ -1,0 +1,507 @@
+//! The records that cross between LLVM and gmir. `cpp/Bridge.h` declares the same ones.
+//!
+//! One shape serves both ways: LLVM gives a whole [`Function`], and gets back one that says what is kept and what is
+//! new. Registers, blocks and instructions are numbered from 0 in the order of the input's records. What gmir need not
+//! look into, such as a metadata node, is a *handle*: an index into a table that the C++ keeps.
+
+// Some variants are made, and some fields read, only by the C++.
+#![allow(dead_code)]
+
+use std::borrow::Cow;
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+/// A borrowed slice. Invariant: unless `len` is 0, `data` points to `len` items that do not change during `'a`.
+#[repr(C)]
+pub struct Span<'a, T> {
+    data: *const T,
+    len: usize,
+    borrow: PhantomData<&'a [T]>,
+}
+
+impl<T> Clone for Span<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Span<'_, T> {}
+
+impl<'a, T> From<&'a [T]> for Span<'a, T> {
+    fn from(items: &'a [T]) -> Self {
+        Span {
+            data: items.as_ptr(),
+            len: items.len(),
+            borrow: PhantomData,
+        }
+    }
+}
+
+impl<T> Default for Span<'_, T> {
+    fn default() -> Self {
+        Span::from(&[][..])
+    }
+}
+
+impl<T> Deref for Span<'_, T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        if self.len == 0 {
+            return &[];
+        }
+        // SAFETY: this is the invariant of the type, which both sides keep.
+        unsafe { std::slice::from_raw_parts(self.data, self.len) }
+    }
+}
+
+/// A name, which LLVM does not promise to be UTF-8.
+pub type Str<'a> = Span<'a, u8>;
+
+impl<'a> From<&'a str> for Str<'a> {
+    fn from(text: &'a str) -> Self {
+        Span::from(text.as_bytes())
+    }
+}
+
+impl Str<'_> {
+    pub fn text(&self) -> Cow<'_, str> {
+        match str::from_utf8(self) {
+            Ok(text) => Cow::Borrowed(text),
+            Err(_) => String::from_utf8_lossy(self),
+        }
+    }
+}
+
+/// Some items of one of a function's pools.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Range {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Range {
+    /// The items that `pool` has gained since it had `start`.
+    pub fn since<T>(start: usize, pool: &[T]) -> Range {
+        Range {
+            start: start as u32,
+            end: pool.len() as u32,
+        }
+    }
+
+    pub fn of<T>(self, pool: &[T]) -> &[T] {
+        &pool[self.start as usize..self.end as usize]
+    }
+}
+
+/// No index, handle or probability.
+pub const NONE: u32 = u32::MAX;
+
+#[repr(u8)]
+#[derive(Clone, Copy, PartialEq, Default)]
+pub enum TypeKind {
+    #[default]
+    None,
+    Token,
+    Scalar,
+    Pointer,
+}
+
+/// `kind`, `bits` and `space` are those of a lane.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Type {
+    pub kind: TypeKind,
+    pub is_scalable: bool,
+    pub lanes: u32,
+    pub bits: u32,
+    pub space: u32,
+}
+
+/// A virtual register. On the way back, only those that are new or changed are listed.
+#[repr(C)]
+pub struct Reg<'a> {
+    pub id: u32,
+    pub ty: Type,
+    /// Its class or bank, if it has one.
+    pub class: Str<'a>,
+}
+
+/// Each says which fields of an [`Operand`] count.
+#[repr(u8)]
+#[derive(Clone, Copy, PartialEq)]
+pub enum OperandKind {
+    /// The register `number`, and the subregister `name`. In a kept instruction, it replaces operand `value`.
+    Virtual,
+    /// The register `name`. LLVM also gives its `number`.
+    Physical,
+    /// `value`.
+    Imm,
+    /// `value`, in `number` bits.
+    Int,
+    /// `number` bits, in the words from index `value`.
+    WideInt,
+    /// The bits `value`, in the format at index `number` of half, bfloat, single and double.
+    Float,
+    /// LLVM's predicate `number`.
+    Predicate,
+    /// The block `number`.
+    Block,
+    /// The intrinsic `name`. LLVM also gives its `number`.
+    Intrinsic,
+    /// `number` lanes from index `value`.
+    Mask,
+    /// Any other operand of the input: the one with the handle `number`, which LLVM prints as `name`.
+    Given,
+    /// Only on the way back: the symbol at index `number`.
+    Symbol,
+    /// Only on the way back: the register mask, debug expression, subregister index or wide float that `name` spells.
+    Spelled,
+}
+
+/// The bits of [`Operand::marks`].
+pub mod mark {
+    pub const DEF: u16 = 1 << 0;
+    pub const IMPLICIT: u16 = 1 << 1;
+    pub const INTERNAL: u16 = 1 << 2;
+    pub const DEAD: u16 = 1 << 3;
+    pub const KILLED: u16 = 1 << 4;
+    pub const UNDEF: u16 = 1 << 5;
+    pub const EARLY_CLOBBER: u16 = 1 << 6;
+}
+
+#[repr(C)]
+pub struct Operand<'a> {
+    pub kind: OperandKind,
+    /// One more than the index of the result that it is tied to, or 0.
+    pub tie: u8,
+    pub marks: u16,
+    pub number: u32,
+    pub value: i64,
+    pub name: Str<'a>,
+}
+
+#[repr(u8)]
+#[derive(Clone, Copy)]
+pub enum SymbolKind {
+    /// What the input's operand with the handle `id` names.
+    Given,
+    Global,
+    External,
+    Constant,
+    JumpTable,
+    Stack,
+    FixedStack,
+}
+
+/// A symbol operand that gmir made.
+#[repr(C)]
+pub struct Symbol<'a> {
+    pub kind: SymbolKind,
+    pub id: u32,
+    pub offset: i64,
+    pub name: Str<'a>,
+    pub flags: Str<'a>,
+}
+
+/// What a memory operand points into.
+#[repr(u8)]
+#[derive(Clone, Copy, PartialEq, Default)]
+pub enum BaseKind {
+    #[default]
+    None,
+    /// A value of the IR, or one of the target's own kinds.
+    Handle,
+    CallStack,
+    Got,
+    JumpTable,
+    ConstantPool,
+    Stack,
+    FixedStack,
+}
+
+/// A memory operand. Flags and orderings have LLVM's numbers.
+#[repr(C)]
+#[derive(Default)]
+pub struct Mem<'a> {
+    /// On the way back, the index of the input's record that this is. If there is one, no other field counts.
+    pub given: u32,
+    pub flags: u16,
+    pub ordering: u8,
+    pub failure_ordering: u8,
+    pub ty: Type,
+    pub base: BaseKind,
+    /// The handle, or the id of the object.
+    pub base_id: u32,
+    pub space: u32,
+    /// The handles of `!tbaa`, `!tbaa.struct`, `!alias.scope`, `!noalias` and `!noalias.addrspace`.
+    pub aliasing: [u32; 5],
+    pub range_node: u32,
+    pub offset: i64,
+    pub base_align: u64,
+    /// Empty for the whole system.
+    pub scope: Str<'a>,
+    /// Each in quotes.
+    pub target_flags: Str<'a>,
+}
+
+#[repr(C)]
+#[derive(Default)]
+pub struct Inst<'a> {
+    /// The sender's own number for `name`, by which the receiver remembers it; or [`NONE`].
+    pub opcode: u32,
+    /// In LLVM's bits.
+    pub flags: u32,
+    /// On the way back, the instruction of the input that this is, or that it came from.
+    pub origin: u32,
+    pub def_count: u32,
+    pub operands: Range,
+    pub mems: Range,
+    /// It is `origin` itself, and `operands` has only the registers that are replaced.
+    pub is_kept: bool,
+    /// It is joined to the instruction before it.
+    pub is_bundled: bool,
+    pub name: Str<'a>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq)]
+pub struct Successor {
+    pub block: u32,
+    /// A share of 2³¹, or [`NONE`].
+    pub probability: u32,
+}
+
+/// Blocks are listed in layout order.
+#[repr(C)]
+pub struct Block {
+    pub id: u32,
+    pub is_landing_pad: bool,
+    pub is_inline_asm_target: bool,
+    /// On the way back, whether `successors` counts.
+    pub has_new_successors: bool,
+    pub insts: Range,
+    pub successors: Range,
+    /// In [`Function::block_live_ins`]. On the way back, those to add if they are missing.
+    pub live_ins: Range,
+}
+
+#[repr(C)]
+pub struct LiveIn<'a> {
+    pub physical: Str<'a>,
+    pub reg: u32,
+}
+
+#[repr(C)]
+pub struct Object {
+    pub size: u64,
+    pub align: u64,
+    pub offset: i64,
+    pub is_variable_sized: bool,
+}
+
+#[repr(C)]
+pub struct Constant {
+    pub ty: Type,
+    pub words: Range,
+    pub align: u64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Frame {
+    pub has_calls: bool,
+    pub adjusts_stack: bool,
+    pub has_opaque_stack_adjustment: bool,
+    pub is_frame_address_taken: bool,
+    pub is_return_address_taken: bool,
+    /// `u64::MAX` if it is not known.
+    pub max_call_frame_size: u64,
+    pub max_align: u64,
+}
+
+/// The id of an object, a constant or a jump table is its index. On the way back, only new objects and constants are
+/// listed.
+#[repr(C)]
+pub struct Function<'a> {
+    pub regs: Span<'a, Reg<'a>>,
+    pub blocks: Span<'a, Block>,
+    pub insts: Span<'a, Inst<'a>>,
+    pub operands: Span<'a, Operand<'a>>,
+    pub mems: Span<'a, Mem<'a>>,
+    pub symbols: Span<'a, Symbol<'a>>,
+    pub successors: Span<'a, Successor>,
+    pub live_ins: Span<'a, LiveIn<'a>>,
+    pub block_live_ins: Span<'a, LiveIn<'a>>,
+    pub words: Span<'a, u64>,
+    pub lanes: Span<'a, i32>,
+    pub objects: Span<'a, Object>,
+    pub fixed_objects: Span<'a, Object>,
+    pub constants: Span<'a, Constant>,
+    /// Each is a run of `jump_targets`.
+    pub jump_tables: Span<'a, Range>,
+    pub jump_targets: Span<'a, u32>,
+    /// LLVM's number for it.
+    pub jump_table_kind: u32,
+    pub frame: Frame,
+}
+
+#[repr(C)]
+pub struct Pair<'a> {
+    pub key: Str<'a>,
+    pub value: Str<'a>,
+}
+
+/// A global that the function names. The fields are those of [`gmir::mir::Global`], in LLVM's numbers.
+#[repr(C)]
+pub struct Global<'a> {
+    /// An operand that names it, as LLVM prints that.
+    pub operand: Str<'a>,
+    pub linkage: Str<'a>,
+    pub section: Str<'a>,
+    pub code_model: Str<'a>,
+    pub size: u64,
+    pub align: u64,
+    pub absolute_address: u64,
+    pub space: u32,
+    pub visibility: u8,
+    /// One more than the model's number, or 0.
+    pub tls_model: u8,
+    pub has_absolute_address: bool,
+    pub is_dso_local: bool,
+    pub is_function: bool,
+    pub is_declaration: bool,
+    pub is_constant: bool,
+    pub is_alias: bool,
+    pub is_ifunc: bool,
+}
+
+/// A metadata node: a list of integers that is attached to the function as `kind`, or else a string.
+#[repr(C)]
+pub struct Node<'a> {
+    pub handle: u32,
+    /// In [`Function::words`].
+    pub integers: Range,
+    pub kind: Str<'a>,
+    pub string: Str<'a>,
+}
+
+#[repr(C)]
+pub struct Parameter {
+    pub size: u64,
+    pub align: u64,
+}
+
+/// A function, with what it needs of its module.
+#[repr(C)]
+pub struct Input<'a> {
+    pub body: Function<'a>,
+    pub name: Str<'a>,
+    pub calling_convention: Str<'a>,
+    pub attributes: Span<'a, Pair<'a>>,
+    /// Each key is a path, with `.` between its parts.
+    pub target_info: Span<'a, Pair<'a>>,
+    pub parameters: Span<'a, Parameter>,
+    pub globals: Span<'a, Global<'a>>,
+    pub nodes: Span<'a, Node<'a>>,
+    pub is_variadic: bool,
+    pub tracks_liveness: bool,
+    pub is_legalized: bool,
+}
+
+#[repr(C)]
+pub struct ModuleFlag<'a> {
+    pub name: Str<'a>,
+    pub value: i64,
+}
+
+/// The plugin's flags, and what holds for a whole module.
+#[repr(C)]
+pub struct Options<'a> {
+    pub triple: Str<'a>,
+    pub data_layout: Str<'a>,
+    /// Empty for the default.
+    pub passes: Str<'a>,
+    /// Empty for the built-in rules.
+    pub rules: Str<'a>,
+    /// Empty where none was stated.
+    pub abi: Str<'a>,
+    pub flags: Span<'a, ModuleFlag<'a>>,
+    /// LLVM's number for it.
+    pub code_model: u8,
+    pub optimizes: bool,
+    pub is_pic: bool,
+    pub emulates_tls: bool,
+    pub validates: bool,
+    pub explains: bool,
+}
+
+#[repr(u8)]
+#[derive(Clone, Copy)]
+pub enum Severity {
+    Warning,
+    Error,
+    /// The function fails instruction selection, as `-global-isel-abort` directs.
+    Refusal,
+}
+
+/// What gmir can ask of LLVM. Invariant: each function may be called with `context` while the `Host` is borrowed, and a
+/// string that it returns lasts until the next call.
+#[repr(C)]
+pub struct Host {
+    context: *mut c_void,
+    report: extern "C" fn(*mut c_void, Severity, Str, u32),
+    apply: extern "C" fn(*mut c_void, &Function) -> Str<'static>,
+    hand_over: extern "C" fn(*mut c_void, u32),
+    print_module: extern "C" fn(*mut c_void) -> Str<'static>,
+}
+
+impl Host {
+    /// Issues a diagnostic, at the source location of an instruction of the input if one is given.
+    pub fn report(&self, severity: Severity, message: &str, inst: Option<u32>) {
+        (self.report)(self.context, severity, message.into(), inst.unwrap_or(NONE));
+    }
+
+    /// Makes LLVM's function what `edit` says. After an error, the function is fit only to be thrown away.
+    pub fn apply(&self, edit: &Function) -> Result<(), String> {
+        let error = (self.apply)(self.context, edit);
+        if error.is_empty() {
+            Ok(())
+        } else {
+            Err(error.text().into_owned())
+        }
+    }
+
+    /// Has the target's own legalizer replace an instruction of the input.
+    pub fn hand_over(&self, inst: u32) {
+        (self.hand_over)(self.context, inst);
+    }
+
+    /// The module, as LLVM IR.
+    pub fn print_module(&self) -> String {
+        (self.print_module)(self.context).text().into_owned()
+    }
+}
+
+/// What became of a function.
+#[repr(u8)]
+#[derive(Clone, Copy)]
+pub enum Outcome {
+    Legal,
+    /// LLVM's legalizer must still run.
+    LeftToLlvm,
+    Refused,
+    /// Instructions were handed over, so the function must be given anew.
+    Again,
+}
+
+const _: () = {
+    assert!(size_of::<Reg>() == 40 && size_of::<Operand>() == 32);
+    assert!(size_of::<Symbol>() == 48 && size_of::<Mem>() == 112);
+    assert!(size_of::<Inst>() == 56 && size_of::<Block>() == 32);
+    assert!(size_of::<Function>() == 288 && size_of::<Global>() == 104);
+    assert!(size_of::<Node>() == 48 && size_of::<Input>() == 408);
+    assert!(size_of::<Options>() == 104);
+};

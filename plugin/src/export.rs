@@ -1,0 +1,539 @@
+//! From a function that passes have run on to the edits that LLVM must make.
+//!
+//! An instruction is *kept* if it differs from the one that it came from in nothing but virtual registers, and is the
+//! first to do so. LLVM then leaves its own where it is, with all that gmir does not see of it.
+
+use gmir::mir::{
+    Block, Function, Info, Inst, InstData, Marks, Mem, MemData, Opcode, Operand, Reg, StackObject,
+    Symbol, SymbolKind, Text,
+};
+use hashbrown::HashMap;
+
+use crate::bridge::{self, Host, Input, NONE, OperandKind, Range, Str};
+use crate::encoding::{self, ALIASING, BASES, FLOAT_FORMATS, JUMP_TABLE_KINDS, ORDERINGS, RANGE};
+use crate::import::Snapshot;
+
+/// The records of an edit, as they are gathered.
+pub struct Edit<'a> {
+    input: &'a Input<'a>,
+    snapshot: &'a Snapshot,
+    function: &'a Function,
+    /// Which instructions of the input are kept so far.
+    is_claimed: Vec<bool>,
+    /// Some instruction is not where and what it was.
+    has_changed_body: bool,
+    /// The number that each register has in the records. New ones get theirs when they are first named.
+    reg_numbers: Vec<u32>,
+    next_reg_number: u32,
+    /// The handle of each operand that LLVM keeps. Few functions need this or the next, so each is made on first use.
+    given_by_text: Option<HashMap<Text, u32>>,
+    /// The same for symbols, by their spelling without flags and offset.
+    given_by_symbol: Option<HashMap<String, u32>>,
+
+    regs: Vec<bridge::Reg<'a>>,
+    blocks: Vec<bridge::Block>,
+    insts: Vec<bridge::Inst<'a>>,
+    operands: Vec<bridge::Operand<'a>>,
+    mems: Vec<bridge::Mem<'a>>,
+    symbols: Vec<(bridge::SymbolKind, u32, Symbol)>,
+    successors: Vec<bridge::Successor>,
+    block_live_ins: Vec<bridge::LiveIn<'a>>,
+    words: Vec<u64>,
+    lanes: Vec<i32>,
+}
+
+impl<'a> Edit<'a> {
+    /// How `function` differs from `input`, of which `snapshot` was taken.
+    pub fn new(input: &'a Input, snapshot: &'a Snapshot, function: &'a Function) -> Edit<'a> {
+        let old_regs = snapshot.regs.len() as u32;
+        let mut reg_numbers: Vec<u32> = (0..old_regs).collect();
+        reg_numbers.resize(function.reg_count(), NONE);
+        let count = function
+            .layout()
+            .iter()
+            .map(|&block| function.block(block).insts.len())
+            .sum();
+        let mut edit = Edit {
+            input,
+            snapshot,
+            function,
+            is_claimed: vec![false; snapshot.insts.len()],
+            has_changed_body: count != snapshot.insts.len(),
+            reg_numbers,
+            next_reg_number: old_regs,
+            given_by_text: None,
+            given_by_symbol: None,
+            regs: Vec::new(),
+            blocks: Vec::with_capacity(function.block_count()),
+            insts: Vec::with_capacity(count),
+            operands: Vec::with_capacity(count),
+            mems: Vec::new(),
+            symbols: Vec::new(),
+            successors: Vec::new(),
+            block_live_ins: Vec::new(),
+            words: Vec::new(),
+            lanes: Vec::new(),
+        };
+        for (id, &old) in (0..).zip(&snapshot.regs) {
+            let data = function.reg(Reg::from_u32(id));
+            if (data.ty, data.class) != old {
+                edit.describe_reg(id, Reg::from_u32(id));
+            }
+        }
+        edit.add_blocks();
+        edit
+    }
+
+    /// Whether any instruction, register or edge differs. A header changes only along with those.
+    pub fn changes_anything(&self) -> bool {
+        self.has_changed_body || !self.regs.is_empty() || !self.operands.is_empty()
+    }
+
+    /// Has LLVM make the edit.
+    pub fn apply(mut self, host: &Host) -> Result<(), String> {
+        self.check_target_info()?;
+        let function = self.function;
+        let old = &self.input.body;
+
+        let all_live_ins = function.live_ins();
+        let is_new = |live_in: &&gmir::mir::LiveIn| {
+            !old.live_ins.iter().any(|known| {
+                known
+                    .physical
+                    .eq_ignore_ascii_case(live_in.physical.as_bytes())
+                    && live_in.reg.is_none_or(|reg| reg.as_u32() == known.reg)
+            })
+        };
+        let mut live_ins = Vec::new();
+        for live_in in all_live_ins.iter().filter(is_new) {
+            live_ins.push(bridge::LiveIn {
+                physical: live_in.physical.as_str().into(),
+                reg: live_in.reg.map_or(NONE, |reg| self.reg_number(reg)),
+            });
+        }
+
+        let mut constants = Vec::new();
+        for (_, constant) in function.pool_constants().skip(old.constants.len()) {
+            if constant.words.is_empty() {
+                return Err("a new constant of the pool has no known bits".to_owned());
+            }
+            let start = self.words.len();
+            self.words.extend(&constant.words);
+            constants.push(bridge::Constant {
+                ty: encoding::type_record(constant.ty),
+                words: Range::since(start, &self.words),
+                align: constant.align,
+            });
+        }
+
+        let mut jump_tables = Vec::new();
+        let mut jump_targets = Vec::new();
+        for (_, targets) in function.jump_tables() {
+            let start = jump_targets.len();
+            jump_targets.extend(targets.iter().map(|block| block.as_u32()));
+            jump_tables.push(Range::since(start, &jump_targets));
+        }
+
+        let objects = object_records(&function.stack_objects()[old.objects.len()..]);
+        let fixed = object_records(&function.fixed_stack_objects()[old.fixed_objects.len()..]);
+        let symbols: Vec<_> = self.symbols.iter().map(symbol_record).collect();
+        host.apply(&bridge::Function {
+            regs: self.regs[..].into(),
+            blocks: self.blocks[..].into(),
+            insts: self.insts[..].into(),
+            operands: self.operands[..].into(),
+            mems: self.mems[..].into(),
+            symbols: symbols[..].into(),
+            successors: self.successors[..].into(),
+            live_ins: live_ins[..].into(),
+            block_live_ins: self.block_live_ins[..].into(),
+            words: self.words[..].into(),
+            lanes: self.lanes[..].into(),
+            objects: objects[..].into(),
+            fixed_objects: fixed[..].into(),
+            constants: constants[..].into(),
+            jump_tables: jump_tables[..].into(),
+            jump_targets: jump_targets[..].into(),
+            jump_table_kind: encoding::number_in(&JUMP_TABLE_KINDS, function.jump_table_kind()),
+            frame: frame_record(function),
+        })
+    }
+
+    /// LLVM gives a library no way to write the target's information.
+    fn check_target_info(&self) -> Result<(), String> {
+        let mut given = self.input.target_info.iter();
+        for (key, value) in self.function.assigned_target_info() {
+            let old = given.next().map(|leaf| Info::from_word(&leaf.value.text()));
+            if old.as_ref() != Some(value) {
+                return Err(format!(
+                    "a rule changes `{key}` of the target's function information, which a plugin cannot write"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_blocks(&mut self) {
+        let function = self.function;
+        let mut is_listed = vec![false; function.block_count()];
+        for &block in function.layout() {
+            is_listed[block.as_u32() as usize] = true;
+            self.add_block(block);
+        }
+        // A block that a pass dropped stays, empty and at the end, as its address may be taken. LLVM removes it later.
+        for old in self.input.body.blocks.iter() {
+            if !is_listed[old.id as usize] {
+                self.has_changed_body = true;
+                self.blocks.push(bridge::Block {
+                    has_new_successors: true,
+                    insts: Range::default(),
+                    successors: Range::default(),
+                    live_ins: Range::default(),
+                    ..*old
+                });
+            }
+        }
+    }
+
+    fn add_block(&mut self, block: Block) {
+        let function = self.function;
+        let data = function.block(block);
+        let body = &self.input.body;
+        let old = body.blocks.get(block.as_u32() as usize);
+
+        let first_inst = self.insts.len();
+        for &inst in &data.insts {
+            let record = self.kept(inst).unwrap_or_else(|| self.made(inst));
+            self.has_changed_body |= !record.is_kept || record.origin != self.insts.len() as u32;
+            self.insts.push(record);
+        }
+
+        let first_successor = self.successors.len();
+        let edges = data.successors.iter().map(|edge| bridge::Successor {
+            block: edge.block.as_u32(),
+            probability: edge.probability.unwrap_or(NONE),
+        });
+        self.successors.extend(edges);
+        let successors = Range::since(first_successor, &self.successors);
+        let has_new_successors = old.is_none_or(|old| {
+            old.successors.of(&body.successors) != successors.of(&self.successors)
+        });
+        self.has_changed_body |= has_new_successors
+            || block.as_u32() != self.blocks.len() as u32
+            || old.is_some_and(|old| old.insts.start != first_inst as u32);
+
+        let first_live_in = self.block_live_ins.len();
+        let old_live_ins = old.map_or(&[][..], |old| old.live_ins.of(&body.block_live_ins));
+        for name in function.block_live_ins(block) {
+            let is_same = |old: &bridge::LiveIn| old.physical.eq_ignore_ascii_case(name.as_bytes());
+            if !old_live_ins.iter().any(is_same) {
+                self.block_live_ins.push(bridge::LiveIn {
+                    physical: name.into(),
+                    reg: NONE,
+                });
+            }
+        }
+
+        self.blocks.push(bridge::Block {
+            id: block.as_u32(),
+            is_landing_pad: data.is_landing_pad,
+            is_inline_asm_target: data.is_inline_asm_target,
+            has_new_successors,
+            insts: Range::since(first_inst, &self.insts),
+            successors,
+            live_ins: Range::since(first_live_in, &self.block_live_ins),
+        });
+    }
+
+    /// The record that keeps the origin of `inst` in its stead, if that can be done.
+    fn kept(&mut self, inst: Inst) -> Option<bridge::Inst<'a>> {
+        let data = self.function.inst(inst);
+        let origin = data.position.checked_sub(1)? as usize;
+        let old_record = &self.input.body.insts[origin];
+        let old_operands = old_record.operands.of(&self.snapshot.operands);
+        let operands = self.function.operands(inst);
+        let is_like_origin = !self.is_claimed[origin]
+            && self.is_same_operation(&self.snapshot.insts[origin], data)
+            && old_record.def_count as usize == self.function.defs(inst).len()
+            && old_operands.len() == operands.len()
+            && old_operands.iter().zip(operands).all(can_become);
+        if !is_like_origin {
+            return None;
+        }
+        self.is_claimed[origin] = true;
+        let first = self.operands.len();
+        for (index, (old, &new)) in (0..).zip(old_operands.iter().zip(operands)) {
+            if matches!(new, Operand::Reg(..)) && *old != new {
+                let change = self.operand(new, false);
+                self.operands.push(bridge::Operand {
+                    value: index,
+                    ..change
+                });
+            }
+        }
+        Some(bridge::Inst {
+            origin: origin as u32,
+            operands: Range::since(first, &self.operands),
+            is_kept: true,
+            is_bundled: data.bundled,
+            ..bridge::Inst::default()
+        })
+    }
+
+    fn is_same_operation(&self, old: &InstData, new: &InstData) -> bool {
+        let value = |mem| self.function.mem(mem);
+        old.opcode == new.opcode
+            && old.flags == new.flags
+            && old.name == new.name
+            && (old.mems().eq(new.mems()) || old.mems().map(value).eq(new.mems().map(value)))
+    }
+
+    fn made(&mut self, inst: Inst) -> bridge::Inst<'a> {
+        let function = self.function;
+        let data = function.inst(inst);
+        let def_count = function.defs(inst).len();
+        let first_operand = self.operands.len();
+        for (index, &operand) in function.operands(inst).iter().enumerate() {
+            let record = self.operand(operand, index < def_count);
+            self.operands.push(record);
+        }
+        let first_mem = self.mems.len();
+        for mem in data.mems() {
+            self.mems.push(self.mem(mem));
+        }
+        bridge::Inst {
+            opcode: match data.opcode {
+                Opcode::Target => NONE,
+                opcode => opcode as u32,
+            },
+            flags: encoding::flag_bits(data.flags),
+            origin: data.position.checked_sub(1).unwrap_or(NONE),
+            def_count: def_count as u32,
+            operands: Range::since(first_operand, &self.operands),
+            mems: Range::since(first_mem, &self.mems),
+            is_kept: false,
+            is_bundled: data.bundled,
+            name: function.opcode_name(inst).into(),
+        }
+    }
+
+    #[inline]
+    fn reg_number(&mut self, reg: Reg) -> u32 {
+        let index = reg.as_u32() as usize;
+        if self.reg_numbers[index] == NONE {
+            self.reg_numbers[index] = self.next_reg_number;
+            self.describe_reg(self.next_reg_number, reg);
+            self.next_reg_number += 1;
+        }
+        self.reg_numbers[index]
+    }
+
+    fn describe_reg(&mut self, id: u32, reg: Reg) {
+        let data = self.function.reg(reg);
+        self.regs.push(bridge::Reg {
+            id,
+            ty: encoding::type_record(data.ty),
+            class: self.function.text(data.class).into(),
+        });
+    }
+
+    fn operand(&mut self, operand: Operand, is_result: bool) -> bridge::Operand<'a> {
+        let function = self.function;
+        let register = |kind, number, marks: Marks, name: &'a str| bridge::Operand {
+            tie: marks.tie().map_or(0, |result| result as u8 + 1),
+            marks: encoding::mark_bits(marks, is_result),
+            name: name.into(),
+            ..record(kind, number, 0)
+        };
+        match operand {
+            Operand::Reg(reg, marks) => {
+                let subregister = function.subregister(marks).unwrap_or("");
+                let number = self.reg_number(reg);
+                register(OperandKind::Virtual, number, marks, subregister)
+            }
+            Operand::Physical(name, marks) => {
+                register(OperandKind::Physical, 0, marks, function.text(name))
+            }
+            Operand::Imm(value) => record(OperandKind::Imm, 0, value),
+            Operand::Int { bits, value } => record(OperandKind::Int, bits, value),
+            Operand::WideInt { bits, value } => {
+                let first = self.words.len() as i64;
+                self.words.extend(function.int_words(bits, value));
+                record(OperandKind::WideInt, bits, first)
+            }
+            Operand::Float { format, bits } => {
+                let format = encoding::number_in(&FLOAT_FORMATS, format);
+                record(OperandKind::Float, format, bits as i64)
+            }
+            Operand::Predicate(predicate) => {
+                let number = encoding::predicate_number(predicate);
+                record(OperandKind::Predicate, number, 0)
+            }
+            Operand::Block(block) => record(OperandKind::Block, block.as_u32(), 0),
+            Operand::Intrinsic(name) => named(OperandKind::Intrinsic, function.text(name)),
+            Operand::Mask(mask) => {
+                let first = self.lanes.len() as i64;
+                let lanes = function.mask(mask);
+                self.lanes.extend(lanes.iter().map(|&lane| lane.max(-1)));
+                record(OperandKind::Mask, lanes.len() as u32, first)
+            }
+            Operand::Text(text) => self.text_operand(text),
+            _ => unreachable!("the plugin is built with its own version of gmir"),
+        }
+    }
+
+    fn text_operand(&mut self, text: Text) -> bridge::Operand<'a> {
+        let given = self.snapshot.given.iter().copied();
+        let by_text = self
+            .given_by_text
+            .get_or_insert_with(|| given.zip(0..).collect());
+        if let Some(&handle) = by_text.get(&text) {
+            return record(OperandKind::Given, handle, 0);
+        }
+        let symbol = self.function.symbol(Operand::Text(text));
+        let Some(((kind, id), symbol)) = symbol.and_then(|it| Some((self.find(&it)?, it))) else {
+            return named(OperandKind::Spelled, self.function.text(text));
+        };
+        self.symbols.push((kind, id, symbol));
+        record(OperandKind::Symbol, self.symbols.len() as u32 - 1, 0)
+    }
+
+    /// How LLVM can find what `symbol` names, if it exists.
+    fn find(&mut self, symbol: &Symbol) -> Option<(bridge::SymbolKind, u32)> {
+        use bridge::SymbolKind as Kind;
+        let function = self.function;
+        let among = |kind, id: u32, count: usize| ((id as usize) < count).then_some((kind, id));
+        match symbol.kind() {
+            SymbolKind::External => Some((Kind::External, 0)),
+            SymbolKind::Constant(id) => {
+                function.pool_constants().nth(id as usize)?;
+                Some((Kind::Constant, id))
+            }
+            SymbolKind::JumpTable(id) => among(Kind::JumpTable, id, function.jump_tables().count()),
+            SymbolKind::Stack(id) => among(Kind::Stack, id, function.stack_objects().len()),
+            SymbolKind::FixedStack(id) => {
+                among(Kind::FixedStack, id, function.fixed_stack_objects().len())
+            }
+            kind => {
+                let given = self.snapshot.given.iter().zip(0..);
+                let spelled = given.filter_map(|(&text, handle)| {
+                    let symbol = function.symbol(Operand::Text(text))?;
+                    Some((symbol.spelling().to_owned(), handle))
+                });
+                let by_symbol = self
+                    .given_by_symbol
+                    .get_or_insert_with(|| spelled.collect());
+                match by_symbol.get(symbol.spelling()) {
+                    Some(&handle) => Some((Kind::Given, handle)),
+                    None => (kind == SymbolKind::Global).then_some((Kind::Global, 0)),
+                }
+            }
+        }
+    }
+
+    fn mem(&self, mem: Mem) -> bridge::Mem<'a> {
+        if (mem.as_u32() as usize) < self.input.body.mems.len() {
+            return bridge::Mem {
+                given: mem.as_u32(),
+                ..bridge::Mem::default()
+            };
+        }
+        mem_record(self.function, self.function.mem(mem))
+    }
+}
+
+/// Whether LLVM can turn one operand into the other in place.
+#[inline]
+fn can_become((old, new): (&Operand, &Operand)) -> bool {
+    match (old, new) {
+        (Operand::Reg(_, old), Operand::Reg(_, new)) => {
+            old.without(Marks::KILLED) == new.without(Marks::KILLED)
+        }
+        _ => old == new,
+    }
+}
+
+fn record<'a>(kind: OperandKind, number: u32, value: i64) -> bridge::Operand<'a> {
+    bridge::Operand {
+        kind,
+        tie: 0,
+        marks: 0,
+        number,
+        value,
+        name: Str::default(),
+    }
+}
+
+fn named(kind: OperandKind, name: &str) -> bridge::Operand<'_> {
+    bridge::Operand {
+        name: name.into(),
+        ..record(kind, 0, 0)
+    }
+}
+
+fn symbol_record((kind, id, symbol): &(bridge::SymbolKind, u32, Symbol)) -> bridge::Symbol<'_> {
+    bridge::Symbol {
+        kind: *kind,
+        id: *id,
+        offset: symbol.offset,
+        name: symbol.name().into(),
+        flags: symbol.flags.as_str().into(),
+    }
+}
+
+/// A base or a piece of metadata that is not understood is left out, which only makes LLVM assume less.
+fn mem_record<'a>(function: &'a Function, mem: &MemData) -> bridge::Mem<'a> {
+    let number_after = |prefix: &str, text: &str| text.strip_prefix(prefix)?.parse::<u32>().ok();
+    let base_name = function.text(mem.base);
+    let base = BASES.iter().find_map(|&(kind, name)| {
+        let id = number_after(name, base_name).or((name == base_name).then_some(0))?;
+        Some((kind, id))
+    });
+    let (base, base_id) = base.unwrap_or_default();
+    let mut aliasing = [NONE; ALIASING.len()];
+    for item in function.text(mem.aliasing).split_terminator(',') {
+        for (handle, prefix) in aliasing.iter_mut().zip(ALIASING) {
+            *handle = number_after(prefix, item.trim_ascii_start()).unwrap_or(*handle);
+        }
+    }
+    let scope = function.text(mem.scope).split('"').nth(1).unwrap_or("");
+    bridge::Mem {
+        given: NONE,
+        flags: encoding::mem_flag_bits(mem.flags),
+        ordering: encoding::number_in(&ORDERINGS, mem.ordering) as u8,
+        failure_ordering: encoding::number_in(&ORDERINGS, mem.failure_ordering) as u8,
+        ty: encoding::type_record(mem.ty),
+        base,
+        base_id,
+        space: mem.space,
+        aliasing,
+        range_node: number_after(RANGE, function.text(mem.range)).unwrap_or(NONE),
+        offset: mem.offset,
+        base_align: mem.base_align.max(1),
+        scope: scope.into(),
+        target_flags: function.text(mem.target_flags).into(),
+    }
+}
+
+fn object_records(objects: &[(u32, StackObject)]) -> Vec<bridge::Object> {
+    let record = |(_, object): &(u32, StackObject)| bridge::Object {
+        size: object.size,
+        align: object.align,
+        offset: object.offset,
+        is_variable_sized: object.is_variable_sized,
+    };
+    objects.iter().map(record).collect()
+}
+
+fn frame_record(function: &Function) -> bridge::Frame {
+    let frame = function.frame();
+    bridge::Frame {
+        has_calls: frame.has_calls,
+        adjusts_stack: frame.adjusts_stack,
+        has_opaque_stack_adjustment: frame.has_opaque_stack_adjustment,
+        is_frame_address_taken: frame.is_frame_address_taken,
+        is_return_address_taken: frame.is_return_address_taken,
+        max_call_frame_size: frame.max_call_frame_size.unwrap_or(u64::MAX),
+        max_align: frame.max_align,
+    }
+}

@@ -1,0 +1,432 @@
+//! From LLVM's records to a gmir function.
+//!
+//! Register, block, instruction and memory operand `i` of the records become entity `i` of the function. An
+//! instruction's `position` is `i + 1`, and passes hand it on to what they make of that instruction.
+
+use std::fmt::Write;
+
+use gmir::mir::{
+    Block, Function, Global, Info, InstData, IrFunction, Marks, Mem, MemData, Module, Opcode,
+    Operand, Parameter, PoolConstant, Reg, Successor, Symbol, SymbolKind, Text, TlsModel, Ty,
+    Visibility,
+};
+use hashbrown::HashMap;
+
+use crate::bridge::{self, Input, NONE, OperandKind, Str};
+use crate::encoding::{self, ALIASING, BASES, FLOAT_FORMATS, JUMP_TABLE_KINDS, ORDERINGS, RANGE};
+
+/// The function as LLVM gave it, for [`export`](crate::export) to compare with.
+#[derive(Default)]
+pub struct Snapshot {
+    pub insts: Vec<InstData>,
+    /// At the indices of the records.
+    pub operands: Vec<Operand>,
+    /// The type and class of each register.
+    pub regs: Vec<(Ty, Text)>,
+    /// Each operand that LLVM keeps for us, at the index of its handle.
+    pub given: Vec<Text>,
+}
+
+/// What LLVM numbers, and gmir names.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Numbered {
+    Opcode,
+    Physical,
+    Intrinsic,
+}
+
+/// Keeps its storage from one function to the next. It serves one target.
+#[derive(Default)]
+pub struct Importer {
+    pub snapshot: Snapshot,
+    /// By LLVM's number.
+    opcodes: Vec<Option<Opcode>>,
+    /// The names that the function in hand already has.
+    names: HashMap<(Numbered, u32), Text>,
+    scratch: String,
+}
+
+impl Importer {
+    /// Makes `function` what `input` describes, or says which limit that breaks.
+    pub fn import(&mut self, input: &Input, function: &mut Function) -> Result<(), String> {
+        let body = &input.body;
+        function.reset(&input.name.text());
+        self.names.clear();
+        self.snapshot.insts.clear();
+        self.snapshot.operands.clear();
+        self.snapshot.regs.clear();
+        self.snapshot.given.clear();
+
+        for record in body.regs.iter() {
+            let ty = checked_type(record.ty)?;
+            let reg = function.add_reg(ty);
+            let mut class = Text::EMPTY;
+            if !record.class.is_empty() {
+                class = self.lowercase(record.class, function);
+                function.reg_mut(reg).class = class;
+            }
+            self.snapshot.regs.push((ty, class));
+        }
+        for record in body.mems.iter() {
+            let mem = self.mem(record, function)?;
+            function.add_mem(mem);
+        }
+        for record in body.blocks.iter() {
+            self.block(record, body, function)?;
+        }
+        self.header(input, function);
+        if !body.fixed_objects.is_empty() {
+            shorten_argument_loads(function);
+        }
+        Ok(())
+    }
+
+    fn block(
+        &mut self,
+        record: &bridge::Block,
+        body: &bridge::Function,
+        function: &mut Function,
+    ) -> Result<(), String> {
+        let block = function.add_block();
+        let successor = |edge: &bridge::Successor| {
+            let probability = Some(edge.probability).filter(|&share| share != NONE);
+            Successor::new(Block::from_u32(edge.block), probability)
+        };
+        let insts = record.insts.of(&body.insts);
+        let data = function.block_mut(block);
+        data.is_landing_pad = record.is_landing_pad;
+        data.is_inline_asm_target = record.is_inline_asm_target;
+        let successors = record.successors.of(&body.successors);
+        data.successors.extend(successors.iter().map(successor));
+        data.insts.reserve(insts.len());
+
+        let live_ins = record.live_ins.of(&body.block_live_ins);
+        if !live_ins.is_empty() {
+            self.scratch.clear();
+            for live_in in live_ins {
+                let sign = if self.scratch.is_empty() { "$" } else { ", $" };
+                self.scratch.extend([sign, &live_in.physical.text()]);
+            }
+            self.scratch.make_ascii_lowercase();
+            function.block_mut(block).live_ins = function.add_text(&self.scratch);
+        }
+        for inst in insts {
+            self.inst(inst, body, block, function)?;
+        }
+        Ok(())
+    }
+
+    fn inst(
+        &mut self,
+        record: &bridge::Inst,
+        body: &bridge::Function,
+        block: Block,
+        function: &mut Function,
+    ) -> Result<(), String> {
+        let mut data = InstData::new(self.opcode(record));
+        if data.opcode == Opcode::Target {
+            data.name = self.name(Numbered::Opcode, record.opcode, record.name, function);
+        }
+        data.flags = encoding::flags_from(record.flags);
+        data.bundled = record.is_bundled;
+        data.position = self.snapshot.insts.len() as u32 + 1;
+        let Ok(mem_count) = u8::try_from(record.mems.end - record.mems.start) else {
+            return Err("an instruction has more than 255 memory operands".to_owned());
+        };
+        data.set_mems(Mem::from_u32(record.mems.start), mem_count);
+
+        let def_count = record.def_count as usize;
+        for (index, operand) in record.operands.of(&body.operands).iter().enumerate() {
+            let operand = self.operand(operand, index < def_count, body, function);
+            self.snapshot.operands.push(operand);
+        }
+        let operands = record.operands.of(&self.snapshot.operands);
+        let (defs, args) = operands.split_at(def_count);
+        function.append(block, data, defs, args);
+        self.snapshot.insts.push(data);
+        Ok(())
+    }
+
+    fn opcode(&mut self, record: &bridge::Inst) -> Opcode {
+        let number = record.opcode as usize;
+        if number >= self.opcodes.len() {
+            self.opcodes.resize(number + 1, None);
+        }
+        let by_name = || Opcode::from_name(&record.name.text()).unwrap_or(Opcode::Target);
+        *self.opcodes[number].get_or_insert_with(by_name)
+    }
+
+    #[inline(always)]
+    fn operand(
+        &mut self,
+        record: &bridge::Operand,
+        is_result: bool,
+        body: &bridge::Function,
+        function: &mut Function,
+    ) -> Operand {
+        let &bridge::Operand {
+            number,
+            value,
+            name,
+            ..
+        } = record;
+        match record.kind {
+            OperandKind::Virtual => {
+                let mut marks = marks(record, is_result);
+                if !name.is_empty() {
+                    let named = function.with_subregister(marks, &name.text());
+                    marks = named.expect("no target has so many subregisters");
+                }
+                Operand::Reg(Reg::from_u32(number), marks)
+            }
+            OperandKind::Physical => {
+                let name = self.name(Numbered::Physical, number, name, function);
+                Operand::Physical(name, marks(record, is_result))
+            }
+            OperandKind::Imm => Operand::Imm(value),
+            OperandKind::Int => Operand::int(number, value),
+            OperandKind::WideInt => function.add_int(number, &body.words[value as usize..]),
+            OperandKind::Float => Operand::Float {
+                format: FLOAT_FORMATS[number as usize],
+                bits: value as u64,
+            },
+            OperandKind::Predicate => encoding::predicate_from(number).into(),
+            OperandKind::Block => Block::from_u32(number).into(),
+            OperandKind::Intrinsic => {
+                Operand::Intrinsic(self.name(Numbered::Intrinsic, number, name, function))
+            }
+            OperandKind::Mask => {
+                let lanes = &body.lanes[value as usize..][..number as usize];
+                Operand::Mask(function.add_mask(lanes))
+            }
+            OperandKind::Given | OperandKind::Symbol | OperandKind::Spelled => {
+                let text = function.add_text(&name.text());
+                self.snapshot.given.push(text);
+                Operand::Text(text)
+            }
+        }
+    }
+
+    fn name(&mut self, kind: Numbered, number: u32, name: Str, function: &mut Function) -> Text {
+        if let Some(&known) = self.names.get(&(kind, number)) {
+            return known;
+        }
+        let text = match kind {
+            Numbered::Physical => self.lowercase(name, function),
+            _ => function.add_text(&name.text()),
+        };
+        self.names.insert((kind, number), text);
+        text
+    }
+
+    /// MIR spells registers and their classes in lower case, and LLVM's tables do not.
+    fn lowercase(&mut self, name: Str, function: &mut Function) -> Text {
+        self.scratch.clear();
+        self.scratch.push_str(&name.text());
+        self.scratch.make_ascii_lowercase();
+        function.add_text(&self.scratch)
+    }
+
+    fn mem(&mut self, record: &bridge::Mem, function: &mut Function) -> Result<MemData, String> {
+        let flags = encoding::mem_flags_from(record.flags);
+        let ty = checked_type(record.ty)?;
+        let mut mem = MemData::new(flags, ty, record.base_align, record.space);
+        mem.offset = record.offset;
+        mem.ordering = ORDERINGS[usize::from(record.ordering)];
+        mem.failure_ordering = ORDERINGS[usize::from(record.failure_ordering)];
+        mem.aliasing = self.numbered(ALIASING.into_iter().zip(record.aliasing), function);
+        mem.range = self.numbered([(RANGE, record.range_node)], function);
+        if let Some(&(_, name)) = BASES.iter().find(|base| base.0 == record.base) {
+            mem.base = if name.ends_with('.') {
+                self.numbered([(name, record.base_id)], function)
+            } else {
+                function.add_text(name)
+            };
+        }
+        if !record.scope.is_empty() {
+            mem.scope = function.add_text(&format!("syncscope(\"{}\")", record.scope.text()));
+        }
+        if !record.target_flags.is_empty() {
+            mem.target_flags = function.add_text(&record.target_flags.text());
+        }
+        Ok(mem)
+    }
+
+    /// The list of each prefix with its number, but for those that have none.
+    fn numbered<'a>(
+        &mut self,
+        items: impl IntoIterator<Item = (&'a str, u32)>,
+        function: &mut Function,
+    ) -> Text {
+        self.scratch.clear();
+        for (prefix, number) in items.into_iter().filter(|item| item.1 != NONE) {
+            if !self.scratch.is_empty() {
+                self.scratch.push_str(", ");
+            }
+            self.scratch.push_str(prefix);
+            // Writing to a string cannot fail.
+            let _ = write!(self.scratch, "{number}");
+        }
+        if self.scratch.is_empty() {
+            Text::EMPTY
+        } else {
+            function.add_text(&self.scratch)
+        }
+    }
+
+    fn header(&mut self, input: &Input, function: &mut Function) {
+        let body = &input.body;
+        function.header_mut().tracks_liveness = input.tracks_liveness;
+        function.header_mut().legalized = input.is_legalized;
+        for live_in in body.live_ins.iter() {
+            let reg = (live_in.reg != NONE).then(|| Reg::from_u32(live_in.reg));
+            function.add_live_in(&live_in.physical.text().to_ascii_lowercase(), reg);
+        }
+        for leaf in input.target_info.iter() {
+            let key = leaf.key.text();
+            let path: Vec<&str> = key.split('.').collect();
+            function.set_target_info(&path, Info::from_word(&leaf.value.text()));
+        }
+        import_frame(body, function);
+        import_tables(body, function);
+    }
+}
+
+#[inline(always)]
+fn marks(record: &bridge::Operand, is_result: bool) -> Marks {
+    let marks = encoding::marks_from(record.marks, is_result);
+    match record.tie.checked_sub(1) {
+        Some(result) => marks.with_tie(result.into()).unwrap_or(marks),
+        None => marks,
+    }
+}
+
+#[inline(always)]
+fn checked_type(record: bridge::Type) -> Result<Ty, String> {
+    encoding::ty_from(record)
+        .ok_or_else(|| format!("a type is wider than the limit of {} bits", Ty::MAX_BITS))
+}
+
+fn import_frame(body: &bridge::Function, function: &mut Function) {
+    for object in body.objects.iter() {
+        if object.is_variable_sized {
+            function.add_variable_sized_object(object.align);
+        } else {
+            function.add_stack_object(object.size, object.align);
+        }
+    }
+    for object in body.fixed_objects.iter() {
+        function.add_fixed_stack_object(object.size, object.offset, object.align);
+    }
+    let record = body.frame;
+    let frame = function.frame_mut();
+    frame.has_calls = record.has_calls;
+    frame.adjusts_stack = record.adjusts_stack;
+    frame.has_opaque_stack_adjustment = record.has_opaque_stack_adjustment;
+    frame.is_frame_address_taken = record.is_frame_address_taken;
+    frame.is_return_address_taken = record.is_return_address_taken;
+    frame.max_call_frame_size = Some(record.max_call_frame_size).filter(|&size| size != u64::MAX);
+    frame.max_align = record.max_align;
+}
+
+fn import_tables(body: &bridge::Function, function: &mut Function) {
+    for constant in body.constants.iter() {
+        let ty = encoding::ty_from(constant.ty).unwrap_or(Ty::NONE);
+        let words = constant.words.of(&body.words);
+        function.push_pool_constant(PoolConstant::new(ty, words, constant.align));
+    }
+    for table in body.jump_tables.iter() {
+        let targets = table.of(&body.jump_targets).iter();
+        let targets: Vec<Block> = targets.map(|&block| Block::from_u32(block)).collect();
+        function.add_jump_table(&targets);
+    }
+    function.set_jump_table_kind(JUMP_TABLE_KINDS[body.jump_table_kind as usize]);
+}
+
+/// LLVM's translator may give the load of a stack argument the size of its slot, which is more than a load may read.
+fn shorten_argument_loads(function: &mut Function) {
+    let is_load = |&inst: &_| function.inst(inst).opcode == Opcode::Load;
+    let loads: Vec<_> = function.insts().filter(is_load).collect();
+    for inst in loads {
+        let (Some(mem), Some(value)) = (function.inst(inst).mem(), function.defs(inst)[0].reg())
+        else {
+            continue;
+        };
+        let mut mem = *function.mem(mem);
+        let ty = function.ty(value);
+        if mem.bytes() <= ty.bits().div_ceil(8) {
+            continue;
+        }
+        let base = Symbol::from_spelling(function.text(mem.base));
+        if base.is_some_and(|base| matches!(base.kind(), SymbolKind::FixedStack(_))) {
+            mem.ty = ty;
+            let shorter = function.add_mem(mem);
+            function.inst_mut(inst).set_mems(shorter, 1);
+        }
+    }
+}
+
+/// Adds the function to `module`, with the globals and metadata that it names.
+pub fn describe(input: &Input, module: &mut Module) {
+    let attributes = input.attributes.iter();
+    let attributes: Vec<_> = attributes
+        .map(|it| (it.key.text(), it.value.text()))
+        .collect();
+    let parameters = input.parameters.iter();
+    let mut function = IrFunction::new(&input.calling_convention.text())
+        .with_attributes(attributes.iter().map(|(key, value)| (&**key, &**value)))
+        .with_parameters(
+            parameters
+                .map(|it| Parameter::new(it.size, it.align))
+                .collect(),
+        );
+    function.is_variadic = input.is_variadic;
+    for node in input.nodes.iter() {
+        if node.kind.is_empty() {
+            module.add_metadata_string(node.handle, &node.string.text());
+        } else {
+            let words = node.integers.of(&input.body.words).iter();
+            let integers: Vec<i64> = words.map(|&word| word as i64).collect();
+            module.add_metadata_integers(node.handle, &integers);
+            function = function.with_metadata(&node.kind.text(), node.handle);
+        }
+    }
+    module.add_function(&input.name.text(), function);
+    for record in input.globals.iter() {
+        if let Some(symbol) = Symbol::from_spelling(&record.operand.text()) {
+            module.add_global(symbol.name(), global(record));
+        }
+    }
+}
+
+fn global(record: &bridge::Global) -> Global {
+    const VISIBILITIES: [Visibility; 3] = [
+        Visibility::Default,
+        Visibility::Hidden,
+        Visibility::Protected,
+    ];
+    const TLS_MODELS: [Option<TlsModel>; 5] = [
+        None,
+        Some(TlsModel::GeneralDynamic),
+        Some(TlsModel::LocalDynamic),
+        Some(TlsModel::InitialExec),
+        Some(TlsModel::LocalExec),
+    ];
+    let stated = |name: Str| (!name.is_empty()).then(|| name.text().into_owned());
+    let mut global = Global::variable(record.space, record.size, record.align);
+    global.linkage = record.linkage.text().into_owned();
+    global.section = stated(record.section);
+    global.code_model = stated(record.code_model);
+    global.visibility = VISIBILITIES[usize::from(record.visibility)];
+    global.thread_local = TLS_MODELS[usize::from(record.tls_model)];
+    global.absolute_address = record
+        .has_absolute_address
+        .then_some(record.absolute_address);
+    global.is_dso_local = record.is_dso_local;
+    global.is_function = record.is_function;
+    global.is_declaration = record.is_declaration;
+    global.is_constant = record.is_constant;
+    global.is_alias = record.is_alias;
+    global.is_ifunc = record.is_ifunc;
+    global
+}

@@ -1,0 +1,88 @@
+//! A plugin that runs gmir in the place of LLVM 22's legalizer. `docs/plugin.md` is its manual.
+//!
+//! The C++ in `cpp/` adds the passes and writes each function as [`bridge`] records. [`import`] makes a gmir function
+//! of them, [`session`] runs the pipeline, and [`export`] sends back what changed. These are the functions that the C++
+//! calls; no panic unwinds out of them.
+
+mod bridge;
+mod encoding;
+mod export;
+mod import;
+mod session;
+mod setup;
+mod validation;
+
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use bridge::{Host, Input, Options, Outcome, Severity, Str};
+use session::Session;
+
+/// Loads the rules for one module. Null, after a diagnostic, if gmir cannot serve it.
+#[unsafe(no_mangle)]
+extern "C" fn gmir_open(options: &Options, host: &Host) -> Option<Box<Session>> {
+    let opened = guarded(|| Session::open(options, host).map(Box::new));
+    opened.unwrap_or_else(|message| {
+        host.report(Severity::Error, &message, None);
+        None
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn gmir_close(session: Option<Box<Session>>) {
+    drop(session);
+}
+
+/// Runs the passes on one function, and applies the result.
+#[unsafe(no_mangle)]
+extern "C" fn gmir_run(
+    session: &mut Session,
+    input: &Input,
+    host: &Host,
+    may_hand_over: bool,
+) -> Outcome {
+    let outcome = guarded(|| session.run(input, host, may_hand_over));
+    outcome.unwrap_or_else(|message| {
+        session.recover();
+        host.report(Severity::Refusal, &message, None);
+        Outcome::Refused
+    })
+}
+
+/// Remembers the function or, if `finished_pass` names a pass, validates it against the one that was remembered.
+#[unsafe(no_mangle)]
+extern "C" fn gmir_observe(session: &mut Session, input: &Input, host: &Host, finished_pass: Str) {
+    if let Err(message) = guarded(|| session.observe(input, host, &finished_pass.text())) {
+        session.recover();
+        host.report(Severity::Error, &message, None);
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn gmir_print_tally() {
+    print_to_stderr(&format!("gmir: {}\n", validation::tally()));
+}
+
+/// A compile goes on even if nobody reads its messages.
+fn print_to_stderr(text: &str) {
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+/// Turns a panic into a message.
+fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let reason = formatted.or(payload.downcast_ref::<&str>().copied());
+        let reason = reason.unwrap_or("no reason was given");
+        format!("gmir: internal error, which is a bug in gmir: {reason}")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_panic_becomes_a_message() {
+        let message = super::guarded(|| Vec::<u8>::new().remove(3)).unwrap_err();
+        assert!(message.contains("a bug in gmir: removal index (is 3)"));
+    }
+}

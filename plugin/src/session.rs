@@ -1,0 +1,268 @@
+//! gmir's work on one module, function by function.
+
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+
+use gmir::inspect::Explanation;
+use gmir::mir::{Function, Inst, Module, Opcode};
+use gmir::pipeline::{Error, Pipeline, Worker};
+use hashbrown::HashSet;
+
+use crate::bridge::{Host, Input, Options, Outcome, Severity};
+use crate::export::Edit;
+use crate::import::{self, Importer};
+use crate::setup::{self, Failure};
+use crate::validation::{self, Change};
+
+/// A pipeline with the worker that borrows it. Invariant: `pipeline` is a leaked box, and is freed only after `worker`.
+struct Engine {
+    pipeline: NonNull<Pipeline>,
+    worker: ManuallyDrop<Worker<'static>>,
+}
+
+impl Engine {
+    fn new(pipeline: Pipeline) -> Engine {
+        let pipeline = NonNull::from(Box::leak(Box::new(pipeline)));
+        // SAFETY: by the invariant, the pipeline outlives the worker.
+        let worker = ManuallyDrop::new(unsafe { pipeline.as_ref() }.worker());
+        Engine { pipeline, worker }
+    }
+
+    fn parts(&mut self) -> (&Pipeline, &mut Worker<'static>) {
+        // SAFETY: the pipeline lives as long as `self`, and nothing changes it.
+        (unsafe { self.pipeline.as_ref() }, &mut self.worker)
+    }
+
+    fn renew_worker(&mut self) {
+        // SAFETY: by the invariant, the pipeline outlives the worker.
+        *self.worker = unsafe { self.pipeline.as_ref() }.worker();
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        // SAFETY: neither field is used again, and the worker, the pipeline's only borrower, goes first.
+        unsafe {
+            ManuallyDrop::drop(&mut self.worker);
+            drop(Box::from_raw(self.pipeline.as_ptr()));
+        }
+    }
+}
+
+pub struct Session {
+    engine: Engine,
+    /// The triple, the data layout and the flags. Each function gets a copy, with the globals that it names.
+    bare_module: Module,
+    importer: Importer,
+    /// The function in hand.
+    function: Function,
+    /// A function as it was before one of LLVM's passes, with its module.
+    observed: Option<(Module, Function)>,
+    /// The warnings so far, so that each is given once.
+    warned: HashSet<String>,
+    validates: bool,
+    explains: bool,
+}
+
+impl Session {
+    /// `None`, after a diagnostic, if the module is left to LLVM.
+    pub fn open(options: &Options, host: &Host) -> Option<Session> {
+        let pipeline = match setup::pipeline(options) {
+            Ok(pipeline) => pipeline,
+            Err(Failure::Unsupported(error)) => {
+                host.report(Severity::Warning, &left_to_llvm(&error), None);
+                return None;
+            }
+            Err(Failure::Faulty(error)) => {
+                host.report(Severity::Error, &format!("gmir: {error}"), None);
+                return None;
+            }
+        };
+        let mut bare_module = Module::new(&options.triple.text(), &options.data_layout.text());
+        for flag in options.flags.iter() {
+            bare_module.set_default_flag(&flag.name.text(), flag.value);
+        }
+        Some(Session {
+            engine: Engine::new(pipeline),
+            bare_module,
+            importer: Importer::default(),
+            function: Function::default(),
+            observed: None,
+            warned: HashSet::new(),
+            validates: options.validates,
+            explains: options.explains,
+        })
+    }
+
+    /// Drops whatever a panic may have left half changed.
+    pub fn recover(&mut self) {
+        self.engine.renew_worker();
+        self.importer = Importer::default();
+        self.observed = None;
+    }
+
+    pub fn run(&mut self, input: &Input, host: &Host, may_hand_over: bool) -> Outcome {
+        self.try_run(input, host, may_hand_over)
+            .unwrap_or_else(|refusal| {
+                let message = format!("gmir: {}", refusal.message);
+                host.report(Severity::Refusal, &message, refusal.inst);
+                Outcome::Refused
+            })
+    }
+
+    fn try_run(
+        &mut self,
+        input: &Input,
+        host: &Host,
+        may_hand_over: bool,
+    ) -> Result<Outcome, Refusal> {
+        if self.engine.parts().0.pass_names().next().is_none() {
+            return Ok(Outcome::LeftToLlvm);
+        }
+        let mut module = self.bare_module.clone();
+        import::describe(input, &mut module);
+        let imported = self.importer.import(input, &mut self.function);
+        if !self.serves(&module, host) {
+            return Ok(Outcome::LeftToLlvm);
+        }
+        imported?;
+
+        let (pipeline, worker) = self.engine.parts();
+        let function = &mut self.function;
+        if may_hand_over && !input.globals.is_empty() && hand_over(&module, function, host) {
+            return Ok(Outcome::Again);
+        }
+        if self.explains
+            && let Ok(explanation) = Explanation::new(pipeline, &module, function)
+        {
+            crate::print_to_stderr(&explanation.to_string());
+        }
+        let before = self.validates.then(|| function.clone());
+        worker
+            .run(&module, function)
+            .map_err(|error| Refusal::of(&error, function))?;
+
+        let edit = Edit::new(input, &self.importer.snapshot, function);
+        if edit.changes_anything() {
+            if let Some(before) = &before {
+                let change = Change {
+                    pass: "gmir",
+                    module: &module,
+                    before,
+                    after: function,
+                };
+                validation::check(&change, pipeline, worker, host);
+            }
+            edit.apply(host)?;
+        }
+        Ok(if function.header().legalized {
+            Outcome::Legal
+        } else {
+            Outcome::LeftToLlvm
+        })
+    }
+
+    /// Whether the rules know the CPU and features of the function in hand. If not, warns.
+    fn serves(&mut self, module: &Module, host: &Host) -> bool {
+        let (_, worker) = self.engine.parts();
+        let Err(error) = worker.subtarget(module, &self.function) else {
+            return true;
+        };
+        let warning = left_to_llvm(&error);
+        if !self.warned.contains(&warning) {
+            host.report(Severity::Warning, &warning, None);
+            self.warned.insert(warning);
+        }
+        false
+    }
+
+    /// With no `finished_pass`, remembers the function. With one, validates what that pass made of it.
+    pub fn observe(&mut self, input: &Input, host: &Host, finished_pass: &str) {
+        let earlier = self.observed.take().filter(|_| !finished_pass.is_empty());
+        let (mut module, before) = match earlier {
+            Some((module, before)) => (module, Some(before)),
+            None => (self.bare_module.clone(), None),
+        };
+        import::describe(input, &mut module);
+        let imported = self.importer.import(input, &mut self.function);
+        if !self.serves(&module, host) {
+            return;
+        }
+        if finished_pass.is_empty() {
+            self.observed = imported.ok().map(|()| (module, self.function.clone()));
+            return;
+        }
+        let Some(before) = before.filter(|_| imported.is_ok()) else {
+            return validation::count_unknown("the function is past gmir's limits");
+        };
+        let change = Change {
+            pass: finished_pass,
+            module: &module,
+            before: &before,
+            after: &self.function,
+        };
+        let (pipeline, worker) = self.engine.parts();
+        validation::check(&change, pipeline, worker, host);
+    }
+}
+
+fn left_to_llvm(error: &Error) -> String {
+    let reason = error.to_string();
+    let first_line = reason.lines().next().unwrap_or("");
+    format!("gmir: {first_line}; LLVM's legalizer does the work")
+}
+
+/// Why a function fails, and at which instruction of the input.
+struct Refusal {
+    message: String,
+    inst: Option<u32>,
+}
+
+impl From<String> for Refusal {
+    fn from(message: String) -> Refusal {
+        Refusal {
+            message,
+            inst: None,
+        }
+    }
+}
+
+impl Refusal {
+    fn of(error: &Error, function: &Function) -> Refusal {
+        let inst = match error {
+            Error::Refused(diagnostic) => diagnostic.inst,
+            _ => None,
+        };
+        Refusal {
+            message: error.to_string(),
+            inst: inst.and_then(|inst| function.inst(inst).position.checked_sub(1)),
+        }
+    }
+}
+
+/// Has LLVM legalize the instructions that must change the target's function information, which a plugin cannot write.
+/// Tells whether there were any.
+fn hand_over(module: &Module, function: &Function, host: &Host) -> bool {
+    if !module.triple().is_some_and(|it| it.starts_with("amdgcn")) {
+        return false;
+    }
+    let mut has_any = false;
+    for inst in function.insts() {
+        if places_shared_variable(module, function, inst) {
+            host.hand_over(inst.as_u32());
+            has_any = true;
+        }
+    }
+    has_any
+}
+
+/// Whether `inst` takes the address of a variable in AMDGPU's GDS or LDS that has no place yet.
+fn places_shared_variable(module: &Module, function: &Function, inst: Inst) -> bool {
+    const SHARED_SPACES: [u32; 2] = [2, 3];
+    if function.inst(inst).opcode != Opcode::GlobalValue {
+        return false;
+    }
+    let symbol = function.symbol(function.args(inst)[0]);
+    let global = symbol.and_then(|symbol| symbol.global_in(module));
+    global.is_some_and(|it| SHARED_SPACES.contains(&it.space) && it.absolute_address.is_none())
+}

@@ -1,0 +1,68 @@
+//! The pipeline that the flags and the target ask for.
+
+use gmir::driver::TargetFlags;
+use gmir::pipeline::{Error, Pipeline};
+use gmir::rules::{RuleFile, Rules};
+
+use crate::bridge::Options;
+
+/// By LLVM's number.
+const CODE_MODELS: [&str; 5] = ["tiny", "small", "kernel", "medium", "large"];
+
+/// Why there is no pipeline.
+pub enum Failure {
+    /// gmir lacks the target, and LLVM can do the work.
+    Unsupported(Error),
+    /// A flag or a rule file is wrong.
+    Faulty(Error),
+}
+
+/// Its subtarget is the triple's default, as each function comes with its own CPU and features.
+pub fn pipeline(options: &Options) -> Result<Pipeline, Failure> {
+    let mut flags = TargetFlags::default();
+    flags.mtriple = Some(options.triple.text().into_owned());
+    flags.rules = (!options.rules.is_empty()).then(|| options.rules.text().into_owned().into());
+    let pipeline = flags
+        .pipeline(&gmir::targets::all(), None)
+        .map_err(|error| classify(&flags, error))?;
+    let _ = settings(options);
+
+    let asked = options.passes.text();
+    let passes: Vec<String> = if !asked.is_empty() {
+        asked.split(',').map(str::to_owned).collect()
+    } else {
+        return Ok(pipeline);
+    };
+    pipeline.with_passes(&passes).map_err(Failure::Faulty)
+}
+
+/// A folder that does not load is at fault. If it does load, it only lacks the target.
+fn classify(flags: &TargetFlags, error: Error) -> Failure {
+    let load = |folder| -> Result<(), Error> {
+        for files in RuleFile::split_by_target(&RuleFile::read_dir(folder)?) {
+            let _ = Rules::parse(&files)?;
+        }
+        Ok(())
+    };
+    match flags.rules.as_deref().map(load) {
+        Some(Err(_)) => Failure::Faulty(error),
+        _ => Failure::Unsupported(error),
+    }
+}
+
+/// What text cannot tell the rules. Each turns on the feature of that name, if the rules declare one.
+fn settings(options: &Options) -> Vec<String> {
+    let switches = [
+        ("optimize", options.optimizes),
+        ("pic", options.is_pic),
+        ("emulated_tls", options.emulates_tls),
+    ];
+    let on = switches.into_iter().filter(|switch| switch.1);
+    let mut settings: Vec<String> = on.map(|switch| switch.0.to_owned()).collect();
+    let model = CODE_MODELS[usize::from(options.code_model)];
+    settings.push(format!("code_model_{model}"));
+    if !options.abi.is_empty() {
+        settings.push(format!("abi_{}", options.abi.text().replace('-', "_")));
+    }
+    settings
+}

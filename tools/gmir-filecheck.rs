@@ -27,30 +27,27 @@ fn main() -> ExitCode {
         say("error: FILECHECK_OPTS has an unclosed quote\n");
         return ExitCode::FAILURE;
     };
-    let flags = match Flags::from_args(
-        preset
-            .into_iter()
-            .map(OsString::from)
-            .chain(std::env::args_os().skip(1)),
-    ) {
+    let preset = preset.into_iter().map(OsString::from);
+    let flags = match Flags::from_args(preset.chain(std::env::args_os().skip(1))) {
         Ok(flags) => flags,
-        Err(error) => {
-            let _ = error.print();
-            return ExitCode::from(u8::from(error.use_stderr()));
+        Err(usage) => {
+            _ = usage.print();
+            // `--help` comes this way too, and is no error.
+            return u8::from(usage.use_stderr()).into();
         }
     };
-    if let Some(color) = flags.color {
-        if color {
-            ColorChoice::Always
-        } else {
-            ColorChoice::Never
-        }
-        .write_global();
+    match flags.color {
+        Some(true) => ColorChoice::Always.write_global(),
+        Some(false) => ColorChoice::Never.write_global(),
+        None => {}
     }
-    ExitCode::from(run(&flags).unwrap_or_else(|message| {
-        say(&format!("error: {message}\n"));
-        2
-    }))
+    match run(&flags) {
+        Ok(status) => status.into(),
+        Err(message) => {
+            say(&format!("error: {message}\n"));
+            2.into()
+        }
+    }
 }
 
 fn run(flags: &Flags) -> Result<u8, String> {
@@ -58,12 +55,10 @@ fn run(flags: &Flags) -> Result<u8, String> {
         let _ = io::stdout().write_all(DUMP_HELP.as_bytes());
         return Ok(0);
     }
-    let (name, text) = read(
-        flags
-            .check_file
-            .as_deref()
-            .ok_or("no check file is given; see --help")?,
-    )?;
+    let Some(check_file) = &flags.check_file else {
+        return Err("no check file is given; see --help".into());
+    };
+    let (name, text) = read(check_file)?;
     let checks = match Checks::parse(&name, &text, &flags.options()) {
         Ok(checks) => checks,
         Err(error) => {
@@ -72,10 +67,9 @@ fn run(flags: &Flags) -> Result<u8, String> {
         }
     };
     drop(text);
-    checks
-        .warnings()
-        .iter()
-        .for_each(|warning| say(&format!("{warning:#}\n")));
+    for warning in checks.warnings() {
+        say(&format!("{warning:#}\n"));
+    }
     let (name, input) = read(&flags.input_file)?;
     if input.is_empty() && !flags.allow_empty {
         return Err(format!("{name} is empty; if it may be, pass --allow-empty"));
@@ -86,66 +80,56 @@ fn run(flags: &Flags) -> Result<u8, String> {
 }
 
 fn show(report: &Report, flags: &Flags) {
-    let default_filter = match flags.dump_input.iter().max() {
-        Some(Dump::Always) => Some(DumpFilter::All),
-        Some(Dump::Fail) if !report.passed() => Some(DumpFilter::Error),
-        // Asking how to dump is asking for a dump.
-        None if !report.passed()
-            && flags.dump_input_filter.len() + flags.dump_input_context.len() > 0 =>
-        {
-            Some(DumpFilter::Error)
+    let dump_filter = dump_filter(report, flags);
+    // A dump has the remarks in it.
+    if dump_filter.is_none() {
+        for remark in report.remarks() {
+            say(&format!("{remark}\n"));
         }
-        _ => None,
-    };
-    if default_filter.is_none() {
-        report
-            .remarks()
-            .iter()
-            .for_each(|remark| say(&format!("{remark}\n")));
     }
-    report
-        .failures()
-        .iter()
-        .for_each(|failure| say(&format!("{failure:#}\n\n")));
-    if report.failure_count() > report.failures().len() {
+    for failure in report.failures() {
+        say(&format!("{failure:#}\n\n"));
+    }
+    let failed = report.failure_count();
+    let shown = report.failures().len();
+    if failed > shown {
         say(&format!(
-            "{} checks failed; the first {} are shown\n",
-            report.failure_count(),
-            report.failures().len()
+            "{failed} checks failed; the first {shown} are shown\n"
         ));
     }
-    if let Some(default_filter) = default_filter {
-        let filter = flags
-            .dump_input_filter
-            .iter()
-            .copied()
-            .max()
-            .unwrap_or(default_filter);
-        say(&report.dump(
-            filter,
-            flags
-                .dump_input_context
-                .iter()
-                .max()
-                .map_or(5, |&lines| lines as usize),
-        ));
+    if let Some(filter) = dump_filter {
+        let context = flags.dump_input_context.iter().max();
+        say(&report.dump(filter, context.map_or(5, |&lines| lines as usize)));
     }
+}
+
+/// Which lines to dump; `None` for no dump. Of several values for a flag, the one that shows the most holds.
+fn dump_filter(report: &Report, flags: &Flags) -> Option<DumpFilter> {
+    let asks_how = !flags.dump_input_filter.is_empty() || !flags.dump_input_context.is_empty();
+    let default = match flags.dump_input.iter().max() {
+        Some(Dump::Always) => DumpFilter::All,
+        Some(Dump::Fail) if !report.passed() => DumpFilter::Error,
+        // Asking how to dump is asking for a dump.
+        None if !report.passed() && asks_how => DumpFilter::Error,
+        _ => return None,
+    };
+    Some(*flags.dump_input_filter.iter().max().unwrap_or(&default))
 }
 
 /// Returns the name to show, and the contents.
 fn read(path: &Path) -> Result<(String, Vec<u8>), String> {
-    let (name, contents) = if path == "-" {
+    let mut name = path.display().to_string();
+    let contents = if path == "-" {
+        name = "<stdin>".to_owned();
         let mut contents = Vec::new();
-        (
-            "<stdin>".to_string(),
-            io::stdin().read_to_end(&mut contents).map(|_| contents),
-        )
+        io::stdin().read_to_end(&mut contents).map(|_| contents)
     } else {
-        (path.display().to_string(), std::fs::read(path))
+        std::fs::read(path)
     };
-    contents
-        .map_err(|error| format!("cannot read {name}: {error}"))
-        .map(|contents| (name, contents))
+    match contents {
+        Ok(contents) => Ok((name, contents)),
+        Err(error) => Err(format!("cannot read {name}: {error}")),
+    }
 }
 
 /// The exit status carries the verdict, even where nobody reads the explanation.

@@ -9,7 +9,7 @@ use super::directive::{self, Kind, Meaning, Mention, is_word_byte};
 use super::numeric::Block;
 use super::pattern::{Pattern, SyntaxError};
 use super::source::{Source, trim_blanks_end, trim_blanks_start};
-use super::variables::{Names, Value, Values, take_name};
+use super::variables::{Names, Value, Values, own_name};
 
 /// A parsed check file, which can be run on any number of inputs.
 pub struct Checks {
@@ -43,6 +43,7 @@ pub struct Error {
 }
 
 impl Error {
+    /// The message, with the place in the check file if it has one.
     pub fn diagnostic(&self) -> &Diagnostic {
         &self.diagnostic
     }
@@ -52,12 +53,10 @@ impl Error {
         self.exit_status
     }
 
+    /// `offset` is where the pattern starts in `source`.
     fn in_pattern(error: SyntaxError, source: &Source, offset: usize) -> Self {
-        let diagnostic = Diagnostic::error(error.message).at(
-            source,
-            offset + error.span.start..offset + error.span.end,
-            "",
-        );
+        let span = offset + error.span.start..offset + error.span.end;
+        let diagnostic = Diagnostic::error(error.message).at(source, span, "");
         Self {
             exit_status: if error.is_stray_bracket { 1 } else { 2 },
             ..diagnostic.into()
@@ -109,10 +108,9 @@ impl Checks {
                 .define(definition)
                 .map_err(|why| Diagnostic::error(format!("in `-D{definition}`: {why}")))?;
         }
-        options
-            .implicit_check_not
-            .iter()
-            .try_for_each(|pattern| checks.add_implicit(pattern.as_bytes()))?;
+        for pattern in &options.implicit_check_not {
+            checks.add_implicit(pattern.as_bytes())?;
+        }
         checks.add_directives(&mentions)?;
         checks.require_use(&prefixes, &mentions)?;
         Ok(checks)
@@ -138,40 +136,41 @@ impl Checks {
         }
     }
 
+    /// The check's pattern as it is written, with the values of its variables in their places.
     pub(super) fn filled_in(&self, check: &Check, values: &mut Values) -> Vec<u8> {
-        check
-            .pattern
-            .filled_in(&self.source_of(check).text[check.text.clone()], values)
+        let text = &self.source_of(check).text[check.text.clone()];
+        check.pattern.filled_in(text, values)
     }
 
+    /// `definition` is what follows `-D`.
     fn define(&mut self, definition: &str) -> Result<(), String> {
         let (name, value) = definition.split_once('=').ok_or("expected `NAME=VALUE`")?;
         if let Some(name) = name.strip_prefix('#') {
             let block = Block::parse(format!("{name}:{value}").as_bytes(), None, &mut self.names)?;
-            let (variable, expression) = block
-                .defines
-                .zip(block.expression)
-                .ok_or("expected `#NAME=EXPRESSION`")?;
+            let (Some(variable), Some(expression)) = (block.defines, block.expression) else {
+                return Err("expected `#NAME=EXPRESSION`".into());
+            };
             let value = expression
                 .evaluate(&self.initial)
                 .map_err(|error| error.describe(&self.names))?;
             self.initial.set(variable, Value::Number(value));
             return Ok(());
         }
-        let mut rest = name.as_bytes();
-        let parsed = take_name(&mut rest).filter(|name| name[0] != b'@' && rest.is_empty());
-        let variable = self.names.intern(parsed.ok_or("invalid variable name")?);
+        let valid_name = own_name(name.as_bytes()).ok_or("invalid variable name")?;
+        let variable = self.names.intern(valid_name);
         let declaration = &mut self.names.declarations[variable];
         if declaration.format.is_some() {
             return Err(format!("`{name}` is already a numeric variable"));
         }
         // As in FileCheck, the first of two definitions of a string holds.
-        if !std::mem::replace(&mut declaration.is_string, true) {
+        if !declaration.is_string {
+            declaration.is_string = true;
             self.initial.set(variable, Value::Text(value.into()));
         }
         Ok(())
     }
 
+    /// Whether blanks at the ends of a pattern belong to it.
     fn keeps_margins(&self) -> bool {
         self.options.strict_whitespace && self.options.match_full_lines
     }
@@ -203,7 +202,7 @@ impl Checks {
     fn add_directives(&mut self, mentions: &[Mention]) -> Result<(), Error> {
         let mut line = 1;
         let mut counted = 0;
-        let mut has_anchor = false;
+        let mut has_earlier_match = false;
         for Mention { word, meaning, .. } in mentions {
             let error =
                 |why: &str| Error::from(Diagnostic::error(why).at(&self.source, word.clone(), ""));
@@ -235,11 +234,11 @@ impl Checks {
                 Kind::Label if pattern.has_variables() => {
                     return Err(error("a label cannot define or use a variable"));
                 }
-                Kind::Next | Kind::Same | Kind::Empty if !has_anchor => {
+                Kind::Next | Kind::Same | Kind::Empty if !has_earlier_match => {
                     return Err(error("this directive needs an earlier match to follow"));
                 }
                 Kind::Not | Kind::Dag => {}
-                _ => has_anchor = true,
+                _ => has_earlier_match = true,
             }
             self.list.push(Check {
                 kind,
@@ -252,19 +251,21 @@ impl Checks {
         Ok(())
     }
 
+    /// Fails if a prefix has no check, where FileCheck would.
     fn require_use(&self, prefixes: &[&str], mentions: &[Mention]) -> Result<(), Error> {
-        let is_used = |prefix| {
-            mentions
-                .iter()
-                .any(|m| m.prefix == prefix && matches!(m.meaning, Meaning::Directive { .. }))
-        };
-        let unused: Vec<_> = (0..prefixes.len())
-            .filter(|&p| !is_used(p))
-            .map(|p| format!("`{}:`", prefixes[p]))
+        let mut is_used = vec![false; prefixes.len()];
+        for mention in mentions {
+            if let Meaning::Directive { .. } = mention.meaning {
+                is_used[mention.prefix] = true;
+            }
+        }
+        let unused: Vec<_> = std::iter::zip(prefixes, is_used)
+            .filter(|(_, is_used)| !is_used)
+            .map(|(prefix, _)| format!("`{prefix}:`"))
             .collect();
-        let is_allowed =
-            unused.is_empty() || self.options.allow_unused_prefixes && !self.list.is_empty();
-        if is_allowed || self.options.check_prefixes.is_empty() && !self.implicit.is_empty() {
+        let is_excused = self.options.allow_unused_prefixes && !self.list.is_empty();
+        let flags_suffice = self.options.check_prefixes.is_empty() && !self.implicit.is_empty();
+        if unused.is_empty() || is_excused || flags_suffice {
             return Ok(());
         }
         let mut error = Diagnostic::error(format!(

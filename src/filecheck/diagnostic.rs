@@ -59,6 +59,7 @@ impl Diagnostic {
         }
     }
 
+    /// Quotes the line on which `span` starts.
     pub(super) fn at(mut self, source: &Source, span: Range<usize>, label: &str) -> Self {
         let line = source.line_around(span.start);
         let end = span.end.min(line.end).min(span.start + MAX_QUOTED);
@@ -130,5 +131,8 @@ pub(super) fn printable(text: &[u8]) -> String {
             shown.push(c);
         }
     }
-    shown + if text.len() > MAX_QUOTED { "…" } else { "" }
+    if text.len() > MAX_QUOTED {
+        shown.push('…');
+    }
+    shown
 }

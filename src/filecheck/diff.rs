@@ -20,7 +20,10 @@ const MAX_SHOWN: usize = 24;
 /// How many lines in a row may be missing or surplus before the rest counts as changed.
 const LOOKAHEAD: usize = 8;
 const MAX_WALKED: usize = 300;
+/// How many lines are compared with a failed check, to find the closest.
 const MAX_CANDIDATES: usize = 2000;
+/// The share of its pairs of letters that a line must have in common with a check to be called close.
+const MIN_LIKENESS: f64 = 0.25;
 /// Longer lines are compared by their start.
 const MAX_LINE: usize = 1000;
 
@@ -37,15 +40,17 @@ pub(super) fn intended_line(
         Kind::Next | Kind::Empty => lines.nth(1),
         _ => {
             let wanted = printable(&checks.filled_in(failure.check, values));
-            let likeness = |line: &Range<usize>| {
-                strsim::sorensen_dice(&wanted, &printable(&input.text[line.clone()]))
-            };
-            let scored = lines
-                .take(MAX_CANDIDATES)
-                .map(|line| (likeness(&line), line));
-            let best = scored.reduce(|best, next| if next.0 > best.0 { next } else { best });
-            best.filter(|(likeness, _)| *likeness > 0.25)
-                .map(|(_, line)| line)
+            let mut closest = None;
+            let mut best = MIN_LIKENESS;
+            for line in lines.take(MAX_CANDIDATES) {
+                let text = printable(&input.text[line.clone()]);
+                let likeness = strsim::sorensen_dice(&wanted, &text);
+                if likeness > best {
+                    best = likeness;
+                    closest = Some(line);
+                }
+            }
+            closest
         }
     };
     line.map(|line| input.line_around(line.start))
@@ -67,21 +72,20 @@ pub(super) fn diff(
         .take(MAX_WALKED + CONTEXT)
         .map(line_text)
         .collect();
+    // The checks that each stand for one line, from the failed one on.
     let following = failure
         .following
         .iter()
-        .filter(|check| !matches!(check.kind, Kind::Not | Kind::Same));
-    let following = following.take_while(|check| matches!(check.kind, Kind::Next | Kind::Empty));
-    let run: Vec<_> = std::iter::once(failure.check)
-        .chain(following)
-        .take(MAX_WALKED)
-        .collect();
-    let (described, walked) = Walk {
+        .filter(|check| !matches!(check.kind, Kind::Not | Kind::Same))
+        .take_while(|check| matches!(check.kind, Kind::Next | Kind::Empty));
+    let mut run = vec![failure.check];
+    run.extend(following.take(MAX_WALKED - 1));
+    let walk = Walk {
         checks,
         lines: &lines,
         values,
-    }
-    .describe(&run);
+    };
+    let (described, walked) = walk.describe(&run);
 
     let earlier = input.text[..first]
         .rsplit(|&byte| byte == b'\n')
@@ -103,14 +107,10 @@ pub(super) fn diff(
 
 fn render(expected: &[String], actual: &[String], first_line: usize) -> Vec<String> {
     let mut shown = Vec::new();
-    for hunk in similar::group_diff_ops(
-        similar::capture_diff_slices(Algorithm::Myers, expected, actual),
-        CONTEXT,
-    ) {
-        shown.push(format!(
-            "@@ -expected +actual, from input line {} @@",
-            first_line + hunk[0].new_range().start
-        ));
+    let edits = similar::capture_diff_slices(Algorithm::Myers, expected, actual);
+    for hunk in similar::group_diff_ops(edits, CONTEXT) {
+        let line = first_line + hunk[0].new_range().start;
+        shown.push(format!("@@ -expected +actual, from input line {line} @@"));
         for change in hunk.iter().flat_map(|op| op.iter_changes(expected, actual)) {
             let sign = match change.tag() {
                 ChangeTag::Equal => ' ',
@@ -123,19 +123,7 @@ fn render(expected: &[String], actual: &[String], first_line: usize) -> Vec<Stri
     if shown.len() > MAX_SHOWN + 1 {
         // Cut the longer runs first, so that a rewritten function still shows both sides.
         let runs = shown.chunk_by(|a, b| a.get(..1) == b.get(..1));
-        let cut = |run: &[String]| match run.split_at_checked(MAX_SHOWN / 3) {
-            Some((kept, [_, _, ..])) => [
-                kept,
-                &[format!(
-                    "{} … {} more",
-                    &run[0][..1],
-                    run.len() - kept.len()
-                )],
-            ]
-            .concat(),
-            _ => run.to_vec(),
-        };
-        shown = runs.flat_map(cut).collect();
+        shown = runs.flat_map(shortened).collect();
     }
     if shown.len() > MAX_SHOWN + 1 {
         shown.truncate(MAX_SHOWN);
@@ -144,10 +132,32 @@ fn render(expected: &[String], actual: &[String], first_line: usize) -> Vec<Stri
     shown
 }
 
+/// The start of a run of lines with one sign, and a count of the rest.
+fn shortened(run: &[String]) -> Vec<String> {
+    const KEPT: usize = MAX_SHOWN / 3;
+    // Counting one line takes as much room as showing it.
+    if run.len() < KEPT + 2 {
+        return run.to_vec();
+    }
+    let sign = &run[0][..1];
+    let mut lines = run[..KEPT].to_vec();
+    lines.push(format!("{sign} … {} more", run.len() - KEPT));
+    lines
+}
+
 struct Walk<'a> {
     checks: &'a Checks,
     lines: &'a [&'a [u8]],
     values: Values,
+}
+
+/// How a check stands to the input line whose turn it is.
+enum Fit {
+    /// It matches this line, and any before that are surplus.
+    Matches(usize),
+    Changed,
+    /// The input has no line for it.
+    Missing,
 }
 
 impl Walk<'_> {
@@ -158,30 +168,42 @@ impl Walk<'_> {
         for (index, &check) in run.iter().enumerate() {
             let later = &run[index + 1..];
             // The failed check is known to be wrong here, even if it would match the line taken alone.
-            let mut found = Some(at).filter(|_| index > 0 && self.matches(check, at));
-            if found.is_none() && !self.is_replaced(check, later, at) {
-                found = (at + 1..=at + LOOKAHEAD).find(|&line| self.matches(check, line));
-                if found.is_none()
-                    && later
-                        .iter()
-                        .take(LOOKAHEAD)
-                        .any(|next| self.matches(next, at))
-                {
-                    check.pattern.forget_captures(&mut self.values);
-                    described.push(printable(&self.checks.filled_in(check, &mut self.values)));
+            let fit = if index > 0 && self.matches(check, at) {
+                Fit::Matches(at)
+            } else {
+                self.fit_of_mismatch(check, later, at)
+            };
+            match fit {
+                Fit::Matches(line) => {
+                    described.push(printable(self.lines[line].trim_ascii()));
+                    at = line + 1;
                     continue;
                 }
-            }
-            described.push(match found {
-                Some(line) => printable(self.lines[line].trim_ascii()),
-                None => {
+                Fit::Changed => {
                     self.define_from(check, at);
-                    printable(&self.checks.filled_in(check, &mut self.values))
+                    at = self.lines.len().min(at + 1);
                 }
-            });
-            at = self.lines.len().min(found.unwrap_or(at) + 1);
+                Fit::Missing => check.pattern.forget_captures(&mut self.values),
+            }
+            described.push(printable(&self.checks.filled_in(check, &mut self.values)));
         }
         (described, at)
+    }
+
+    /// Tells a changed line from surplus lines before the right one, and from a line that is missing.
+    fn fit_of_mismatch(&mut self, check: &Check, later: &[&Check], at: usize) -> Fit {
+        if self.is_replaced(check, later, at) {
+            return Fit::Changed;
+        }
+        if let Some(line) = (at + 1..=at + LOOKAHEAD).find(|&line| self.matches(check, line)) {
+            return Fit::Matches(line);
+        }
+        let mut next_few = later.iter().take(LOOKAHEAD);
+        if next_few.any(|next| self.matches(next, at)) {
+            Fit::Missing
+        } else {
+            Fit::Changed
+        }
     }
 
     /// Whether the next check matches the next line once this line is taken for `check`'s.
@@ -191,10 +213,8 @@ impl Walk<'_> {
     }
 
     fn define_from(&mut self, check: &Check, at: usize) {
-        check.pattern.define_from_near_miss(
-            self.lines.get(at).copied().unwrap_or_default(),
-            &mut self.values,
-        );
+        let line = self.lines.get(at).copied().unwrap_or_default();
+        check.pattern.define_from_near_miss(line, &mut self.values);
     }
 
     fn matches(&mut self, check: &Check, at: usize) -> bool {

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use memchr::{memchr2, memmem};
 
+use super::source::split_while;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind {
     /// With the number of matches that `-COUNT-n` asks for.
@@ -60,10 +62,13 @@ pub(super) fn scan(
     comment_prefixes: &[&str],
 ) -> Vec<Mention> {
     let prefixes = [check_prefixes, comment_prefixes].concat();
-    let mut starts: Vec<_> = (0..prefixes.len())
-        .flat_map(|prefix| memmem::find_iter(text, prefixes[prefix]).map(move |at| (at, prefix)))
-        .filter(|&(at, _)| !text[..at].last().is_some_and(is_word_byte))
-        .collect();
+    let mut starts = Vec::new();
+    for (prefix, name) in prefixes.iter().enumerate() {
+        let starts_word = |&at: &usize| !text[..at].last().is_some_and(is_word_byte);
+        let found = memmem::find_iter(text, name).filter(starts_word);
+        starts.extend(found.map(|at| (at, prefix)));
+    }
+    // Of two prefixes at one place, the longer counts.
     starts.sort_by_key(|&(at, prefix)| (at, Reverse(prefixes[prefix].len())));
 
     let mut mentions = Vec::new();
@@ -72,11 +77,7 @@ pub(super) fn scan(
         if at < scanned {
             continue;
         }
-        let word = at..at
-            + text[at..]
-                .iter()
-                .take_while(|byte| is_word_byte(byte))
-                .count();
+        let word = at..at + split_while(&text[at..], is_word_byte).0.len();
         let after = &text[at + prefixes[prefix].len()..];
         let rest_of_line = |rest: &[u8]| {
             let start = text.len() - rest.len();
@@ -92,10 +93,10 @@ pub(super) fn scan(
             }
         } else {
             match parse_suffix(after) {
-                Ok(Some((kind, is_literal, rest))) => Meaning::Directive {
-                    kind,
-                    is_literal,
-                    rest: rest_of_line(rest),
+                Ok(Some(suffix)) => Meaning::Directive {
+                    kind: suffix.kind,
+                    is_literal: suffix.is_literal,
+                    rest: rest_of_line(suffix.rest),
                 },
                 Ok(None) => Meaning::Prose,
                 Err(why) => Meaning::Invalid(why),
@@ -113,8 +114,16 @@ pub(super) fn scan(
     mentions
 }
 
-/// The kind, whether it has `{LITERAL}`, and the text after the colon.
-type Suffix<'a> = (Kind, bool, &'a [u8]);
+/// What follows the prefix of a directive.
+struct Suffix<'a> {
+    kind: Kind,
+    /// It has `{LITERAL}`.
+    is_literal: bool,
+    /// The text after the colon.
+    rest: &'a [u8],
+}
+
+/// `None` for text that is no directive, and an error for text that can only be a faulty one.
 
 fn parse_suffix(text: &[u8]) -> Result<Option<Suffix<'_>>, &'static str> {
     match text {
@@ -128,8 +137,7 @@ fn parse_suffix(text: &[u8]) -> Result<Option<Suffix<'_>>, &'static str> {
 
 fn parse_named_suffix(text: &[u8]) -> Result<Option<Suffix<'_>>, &'static str> {
     if let Some(text) = text.strip_prefix(b"COUNT-") {
-        let (digits, rest) =
-            text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        let (digits, rest) = split_while(text, u8::is_ascii_digit);
         return match (String::from_utf8_lossy(digits).parse::<i32>(), rest) {
             (Ok(count @ 1..), [b':' | b'{', ..]) => {
                 Ok(parse_modifiers(Kind::Plain(count.unsigned_abs()), rest))
@@ -156,8 +164,13 @@ fn take_suffix(text: &[u8]) -> Option<(Kind, &[u8])> {
 }
 
 fn parse_modifiers(kind: Kind, text: &[u8]) -> Option<Suffix<'_>> {
+    let suffix = |is_literal, rest| Suffix {
+        kind,
+        is_literal,
+        rest,
+    };
     if let Some(rest) = text.strip_prefix(b":") {
-        return Some((kind, false, rest));
+        return Some(suffix(false, rest));
     }
     let mut rest = text.strip_prefix(b"{")?;
     loop {
@@ -167,7 +180,7 @@ fn parse_modifiers(kind: Kind, text: &[u8]) -> Option<Suffix<'_>> {
             .trim_ascii_start();
         match rest.strip_prefix(b",") {
             Some(more) => rest = more,
-            None => return Some((kind, true, rest.strip_prefix(b"}:")?)),
+            None => return Some(suffix(true, rest.strip_prefix(b"}:")?)),
         }
     }
 }

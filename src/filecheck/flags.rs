@@ -97,35 +97,37 @@ impl Flags {
     pub fn from_args(args: impl IntoIterator<Item = OsString>) -> Result<Self, clap::Error> {
         let mut command = Self::command();
         let mut rewritten = vec![OsString::from(command.get_name())];
-        let mut is_value = false;
-        for arg in args {
-            let Some(flag) = arg.to_str().filter(|arg| arg.starts_with('-') && !is_value) else {
+        let mut args = args.into_iter();
+        while let Some(arg) = args.next() {
+            let Some(flag) = arg.to_str().and_then(|arg| arg.strip_prefix('-')) else {
                 rewritten.push(arg);
-                is_value = false;
                 continue;
             };
-            let bare = flag.strip_prefix("--").unwrap_or(&flag[1..]);
-            let (name, value) = bare
-                .split_once('=')
-                .map_or((bare, None), |(name, value)| (name, Some(value)));
+            let bare = flag.strip_prefix('-').unwrap_or(flag);
+            let (name, value) = match bare.split_once('=') {
+                Some((name, value)) => (name, Some(value)),
+                None => (bare, None),
+            };
             let name = if name == "v" { "verbose" } else { name };
-            let known = command
-                .get_arguments()
-                .find(|known| known.get_long() == Some(name));
-            is_value = value.is_none()
-                && known.is_some_and(|known| known.get_id() == "implicit_check_not");
-            match (known.map(clap::Arg::get_action), value) {
+            let is_switch = command.get_arguments().any(|known| {
+                known.get_long() == Some(name) && matches!(known.get_action(), ArgAction::SetTrue)
+            });
+            match value {
                 // LLVM's switches take a value too. Unsetting one undoes its earlier mentions.
-                (Some(ArgAction::SetTrue), Some("" | "true" | "True" | "TRUE" | "1")) => {
+                Some("" | "true" | "True" | "TRUE" | "1") if is_switch => {
                     rewritten.push(format!("--{name}").into());
                 }
-                (Some(ArgAction::SetTrue), Some("false" | "False" | "FALSE" | "0")) => {
+                Some("false" | "False" | "FALSE" | "0") if is_switch => {
                     rewritten.retain(|earlier| *earlier != *format!("--{name}"));
                 }
+                // The pattern in the next word may start with a dash, and is no flag.
+                None if name == "implicit-check-not" => {
+                    rewritten.push(format!("--{name}").into());
+                    rewritten.extend(args.next());
+                }
                 _ if bare == "D" => {
-                    return Err(
-                        command.error(ErrorKind::InvalidValue, "write `-DNAME=VALUE` as one word")
-                    );
+                    let message = "write `-DNAME=VALUE` as one word";
+                    return Err(command.error(ErrorKind::InvalidValue, message));
                 }
                 _ if bare.starts_with('D') => rewritten.push(format!("-D={}", &bare[1..]).into()),
                 // Two dashes also let clap suggest the nearest flag.
@@ -136,6 +138,7 @@ impl Flags {
         Self::from_arg_matches(&command.try_get_matches_from(rewritten)?)
     }
 
+    /// Those of the flags that bear on matching.
     pub fn options(&self) -> Options {
         Options {
             check_prefixes: [&self.check_prefix[..], &self.check_prefixes].concat(),

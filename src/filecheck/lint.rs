@@ -2,7 +2,7 @@
 
 use super::diagnostic::Diagnostic;
 use super::directive::{Meaning, Mention, SUFFIXES, is_word_byte};
-use super::source::{Source, is_blank, trim_blanks_start};
+use super::source::{Source, trim_blanks_start};
 
 const MAX_WARNINGS: usize = 20;
 /// How much of a line is read on either side of a prefix.
@@ -15,48 +15,48 @@ pub(super) fn warnings(
 ) -> Vec<Diagnostic> {
     let text = &source.text;
     // A word on a RUN line is another run's prefix, however much it looks like a misspelt directive.
-    let commented: hashbrown::HashSet<&[u8]> = mentions
-        .iter()
-        .filter_map(|mention| {
-            if let Meaning::Comment { rest } = &mention.meaning {
-                Some(rest.clone())
-            } else {
-                None
-            }
-        })
-        .flat_map(|rest| text[rest].split(|byte| !is_word_byte(byte)))
-        .collect();
+    let mut commented = hashbrown::HashSet::new();
+    for mention in mentions {
+        if let Meaning::Comment { rest } = &mention.meaning {
+            commented.extend(text[rest.clone()].split(|byte| !is_word_byte(byte)));
+        }
+    }
     let warn = |mention: &Mention| {
         let prefix = prefixes[mention.prefix];
-        let word = String::from_utf8_lossy(&text[mention.word.clone()]);
-        let before = &text[..mention.word.start];
-        let after = &text[mention.word.end..];
-        let suffix = word[prefix.len()..].strip_prefix('-');
-        let message = if after.starts_with(b":") {
-            let nearest =
-                nearest_suffix(suffix?).filter(|_| !commented.contains(word.as_bytes()))?;
-            format!("`{word}:` is not a directive; did you mean `{prefix}-{nearest}:`?")
-        } else {
-            let is_directive = match suffix {
-                Some(suffix) => SUFFIXES.iter().any(|(name, _)| *name == suffix),
-                None => word == prefix && (prefix == "CHECK" || looks_like_a_pattern(after)),
-            };
-            let is_apart = after
-                .first()
-                .is_none_or(|byte| is_blank(byte) || b"\n;".contains(byte));
-            (is_directive && is_apart && opens_line(before))
-                .then(|| format!("`{word}` lacks its colon"))?
+        let word = &text[mention.word.clone()];
+        let message = match &text[mention.word.end..] {
+            [b':', ..] if commented.contains(word) => return None,
+            [b':', ..] => misspelt_suffix(prefix, &String::from_utf8_lossy(word))?,
+            _ => missing_colon(prefix, text, mention.word.clone())?,
         };
-        Some(Diagnostic::warning(message).at(
-            source,
-            mention.word.clone(),
-            "this line checks nothing",
-        ))
+        let label = "this line checks nothing";
+        Some(Diagnostic::warning(message).at(source, mention.word.clone(), label))
     };
-    let prose = mentions
-        .iter()
-        .filter(|mention| matches!(mention.meaning, Meaning::Prose));
+    let is_prose = |mention: &&Mention| matches!(mention.meaning, Meaning::Prose);
+    let prose = mentions.iter().filter(is_prose);
     prose.filter_map(warn).take(MAX_WARNINGS).collect()
+}
+
+/// `CHECK-NXET:`
+fn misspelt_suffix(prefix: &str, word: &str) -> Option<String> {
+    let nearest = nearest_suffix(word[prefix.len()..].strip_prefix('-')?)?;
+    Some(format!(
+        "`{word}:` is not a directive; did you mean `{prefix}-{nearest}:`?"
+    ))
+}
+
+/// `; CHECK-NEXT add`
+fn missing_colon(prefix: &str, text: &[u8], span: std::ops::Range<usize>) -> Option<String> {
+    let before = &text[..span.start];
+    let after = &text[span.end..];
+    let word = String::from_utf8_lossy(&text[span]);
+    let is_directive = match word[prefix.len()..].strip_prefix('-') {
+        Some(suffix) => SUFFIXES.iter().any(|(name, _)| *name == suffix),
+        None => word == prefix && (prefix == "CHECK" || looks_like_a_pattern(after)),
+    };
+    let is_apart = matches!(after, [] | [b' ' | b'\t' | b'\n' | b';', ..]);
+    let is_meant = is_directive && is_apart && opens_line(before);
+    is_meant.then(|| format!("`{word}` lacks its colon"))
 }
 
 fn nearest_suffix(suffix: &str) -> Option<String> {

@@ -57,29 +57,24 @@ impl<'a> Matcher<'a> {
     fn sections(&mut self) {
         let mut start = 0;
         let length = self.report.input.text.len();
-        let mut rest = &self.checks.list[..];
-        loop {
-            let label = rest.iter().position(|check| check.kind == Kind::Label);
-            let end = match label.map(|label| self.expect(&rest[label], &[], start..length, 0)) {
-                Some(Ok(found)) => found.end,
-                Some(Err(Failed)) => return,
-                None => length,
-            };
-            let section;
-            (section, rest) = rest.split_at(label.map_or(rest.len(), |label| label + 1));
-            // The report has the failure, and the next section starts afresh.
-            let _ = self.section(section, start..end);
-            if label.is_none() {
+        let checks = self.checks;
+        let mut rest = checks.list.as_slice();
+        // A section ends with the label that the next one follows.
+        while let Some(index) = rest.iter().position(|check| check.kind == Kind::Label) {
+            let label = &rest[index];
+            let Ok(found) = self.expect(label, &[], start..length, 0) else {
                 return;
+            };
+            // The report has any failure, and the next section starts afresh.
+            _ = self.section(&rest[..=index], start..found.end);
+            self.report.label = Some(checks.filled_in(label, &mut self.values));
+            if checks.options.enable_var_scope {
+                self.values.forget_locals(&checks.names);
             }
-            self.report.label = section
-                .last()
-                .map(|label| self.checks.filled_in(label, &mut self.values));
-            if self.checks.options.enable_var_scope {
-                self.values.forget_locals(&self.checks.names);
-            }
-            start = end;
+            rest = &rest[index + 1..];
+            start = found.end;
         }
+        _ = self.section(rest, start..length);
     }
 
     fn section(&mut self, mut rest: &'a [Check], mut region: Range<usize>) -> Result<(), Failed> {
@@ -110,7 +105,10 @@ impl<'a> Matcher<'a> {
         region: Range<usize>,
     ) -> Result<Range<usize>, Failed> {
         let mut found = self.expect(check, following, region.clone(), 0)?;
-        found.start += usize::from(check.kind == Kind::Empty);
+        if check.kind == Kind::Empty {
+            // Its pattern takes in the newline before the empty line.
+            found.start += 1;
+        }
         let newlines = || count_newlines(&self.report.input.text[region.start..found.start]);
         let is_misplaced = match check.kind {
             Kind::Next | Kind::Empty => newlines() != 1,
@@ -155,20 +153,14 @@ impl<'a> Matcher<'a> {
                 continue;
             }
             let mut taken = Vec::new();
-            group
-                .iter()
-                .try_for_each(|check| self.dag(check, region.clone(), &mut taken))?;
-            let start = taken
-                .iter()
-                .map(|span| span.start)
-                .min()
-                .unwrap_or(region.start);
-            self.exclude(&std::mem::take(forbidden), region.start..start)?;
-            region.start = taken
-                .iter()
-                .map(|span| span.end)
-                .max()
-                .unwrap_or(region.start);
+            for check in group {
+                self.dag(check, region.clone(), &mut taken)?;
+            }
+            let first = taken.iter().map(|span| span.start).min();
+            let last = taken.iter().map(|span| span.end).max();
+            self.exclude(forbidden, region.start..first.unwrap_or(region.start))?;
+            forbidden.clear();
+            region.start = last.unwrap_or(region.start);
         }
         Ok(region.start)
     }
@@ -183,28 +175,20 @@ impl<'a> Matcher<'a> {
         loop {
             let found = self.expect(check, &[], region.clone(), 0)?;
             let next = taken.partition_point(|earlier| earlier.end <= found.start);
-            match taken.get(next) {
-                Some(earlier)
-                    if earlier.start < found.end
-                        && !self.checks.options.allow_deprecated_dag_overlap =>
-                {
-                    region.start = earlier.end;
-                    self.remark(
-                        Verbosity::Searches,
-                        check,
-                        found,
-                        "dropped: overlaps an earlier match",
-                    );
-                }
-                _ => {
-                    self.remark(Verbosity::Matches, check, found.clone(), "matched");
-                    taken.insert(next, found);
-                    return Ok(());
-                }
-            }
+            let may_overlap = self.checks.options.allow_deprecated_dag_overlap;
+            let overlapped = taken.get(next).filter(|earlier| earlier.start < found.end);
+            let Some(earlier) = overlapped.filter(|_| !may_overlap) else {
+                self.remark(Verbosity::Matches, check, found.clone(), "matched");
+                taken.insert(next, found);
+                return Ok(());
+            };
+            region.start = earlier.end;
+            let fate = "dropped: overlaps an earlier match";
+            self.remark(Verbosity::Searches, check, found, fate);
         }
     }
 
+    /// Reports each of `forbidden` that matches, and not only the first.
     fn exclude(&mut self, forbidden: &[&'a Check], searched: Range<usize>) -> Result<(), Failed> {
         let mut outcome = Ok(());
         for &check in forbidden {
@@ -231,6 +215,7 @@ impl<'a> Matcher<'a> {
         outcome
     }
 
+    /// The first match, or else a failure. `earlier` is the number of matches that a `-COUNT` has had.
     fn expect(
         &mut self,
         check: &'a Check,
@@ -277,14 +262,14 @@ impl<'a> Matcher<'a> {
 /// Counts up to two line breaks. A lone CR is one, and so is a CR next to an LF.
 fn count_newlines(mut text: &[u8]) -> usize {
     let mut count = 0;
-    while let Some(at) = memchr::memchr2(b'\n', b'\r', text).filter(|_| count < 2) {
+    while count < 2
+        && let Some(at) = memchr::memchr2(b'\n', b'\r', text)
+    {
         count += 1;
-        text = &text[at
-            + 1
-            + usize::from(matches!(
-                text[at..],
-                [b'\n', b'\r', ..] | [b'\r', b'\n', ..]
-            ))..];
+        text = match &text[at..] {
+            [b'\n', b'\r', rest @ ..] | [b'\r', b'\n', rest @ ..] => rest,
+            lone => &lone[1..],
+        };
     }
     count
 }

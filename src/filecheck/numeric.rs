@@ -4,7 +4,8 @@ use num_bigint::{BigInt, Sign};
 use num_traits::Zero;
 
 use super::pattern::MatchError;
-use super::variables::{LINE, Names, Values, Variable, take_name};
+use super::source::{split_while, trim_blanks_end, trim_blanks_start};
+use super::variables::{LINE, Names, Values, Variable, own_name, take_name};
 
 const MAX_BITS: u64 = 1 << 16;
 const MAX_NESTING: usize = 100;
@@ -58,11 +59,8 @@ impl Format {
 
     /// Reads text that `wildcard` or `print` matched.
     pub fn read(self, text: &[u8]) -> Result<BigInt, MatchError> {
-        read_number(
-            text.get(self.prefix().len()..).unwrap_or_default(),
-            self.radix(),
-        )
-        .ok_or(MatchError::TooLarge)
+        let digits = text.get(self.prefix().len()..).unwrap_or_default();
+        read_number(digits, self.radix()).ok_or(MatchError::TooLarge)
     }
 
     fn prefix(self) -> &'static str {
@@ -80,7 +78,9 @@ impl Format {
 
 fn read_number(digits: &[u8], radix: u32) -> Option<BigInt> {
     // Reading is quadratic, so the length is bounded first.
-    let digits = Some(digits).filter(|digits| digits.len() as u64 <= MAX_BITS)?;
+    if digits.len() as u64 > MAX_BITS {
+        return None;
+    }
     BigInt::parse_bytes(digits, radix).filter(|number| number.bits() <= MAX_BITS)
 }
 
@@ -137,6 +137,7 @@ impl Expression {
     }
 }
 
+/// One `[[#…]]`. With no expression, it matches any number in its format.
 pub(super) struct Block {
     pub format: Format,
     pub defines: Option<Variable>,
@@ -149,12 +150,18 @@ impl Block {
         let mut explicit = None;
         let mut precision = 0;
         // A comma after a `(` separates arguments.
-        if let Some(comma) = memchr::memchr2(b',', b'(', text).filter(|&at| text[at] == b',') {
+        if let Some(comma) = memchr::memchr2(b',', b'(', text)
+            && text[comma] == b','
+        {
             (explicit, precision) = parse_format(trim(&text[..comma]))?;
             text = &text[comma + 1..];
         }
-        let colon = memchr::memchr(b':', text);
-        let rest = trim(&text[colon.map_or(0, |colon| colon + 1)..]);
+        let mut name = None;
+        if let Some(colon) = memchr::memchr(b':', text) {
+            name = Some(trim(&text[..colon]));
+            text = &text[colon + 1..];
+        }
+        let rest = trim(text);
         let mut parser = Parser {
             rest,
             line,
@@ -179,8 +186,8 @@ impl Block {
                 ..Format::default()
             }),
         };
-        let defines = colon
-            .map(|colon| declare(trim(&text[..colon]), format, line, names))
+        let defines = name
+            .map(|name| declare(name, format, line, names))
             .transpose()?;
         Ok(Self {
             format,
@@ -217,7 +224,7 @@ impl Block {
 }
 
 fn trim(text: &[u8]) -> &[u8] {
-    super::source::trim_blanks_end(super::source::trim_blanks_start(text))
+    trim_blanks_end(trim_blanks_start(text))
 }
 
 /// Returns the format, if `text` has a conversion, and the precision.
@@ -230,20 +237,13 @@ fn parse_format(text: &[u8]) -> Result<(Option<Format>, usize), String> {
     };
     let rest = text.strip_prefix(b"%").ok_or_else(invalid)?;
     let has_0x = rest.starts_with(b"#");
-    let mut rest = &rest[usize::from(has_0x)..];
+    let mut rest = rest.strip_prefix(b"#").unwrap_or(rest);
     let mut precision = 0;
-    if let Some(after) = rest.strip_prefix(b".") {
-        let digits;
-        (digits, rest) = after.split_at(
-            after
-                .iter()
-                .take_while(|byte| byte.is_ascii_digit())
-                .count(),
-        );
-        precision = String::from_utf8_lossy(digits)
-            .parse::<u16>()
-            .map_err(|_| invalid())?
-            .into();
+    if let Some(after_point) = rest.strip_prefix(b".") {
+        let (digits, after) = split_while(after_point, u8::is_ascii_digit);
+        let number = String::from_utf8_lossy(digits).parse::<u16>();
+        precision = number.map_err(|_| invalid())?.into();
+        rest = after;
     }
     let digits = match (rest, has_0x) {
         (b"", false) => None,
@@ -253,16 +253,15 @@ fn parse_format(text: &[u8]) -> Result<(Option<Format>, usize), String> {
         (b"X", _) => Some(Digits::UpperHex),
         _ => return Err(invalid()),
     };
-    Ok((
-        digits.map(|digits| Format {
-            digits,
-            precision,
-            has_0x,
-        }),
+    let format = digits.map(|digits| Format {
+        digits,
         precision,
-    ))
+        has_0x,
+    });
+    Ok((format, precision))
 }
 
+/// The format that the variables among `terms` share.
 fn implicit_format(terms: &[Term], names: &Names) -> Result<Option<Format>, String> {
     let mut used = terms.iter().filter_map(|term| match term {
         Term::Variable(variable) => Some(&names.declarations[*variable]),
@@ -281,14 +280,13 @@ fn implicit_format(terms: &[Term], names: &Names) -> Result<Option<Format>, Stri
 }
 
 fn declare(
-    mut text: &[u8],
+    name: &[u8],
     format: Format,
     line: Option<usize>,
     names: &mut Names,
 ) -> Result<Variable, String> {
-    let name = take_name(&mut text).filter(|name| name[0] != b'@' && text.is_empty());
-    let variable =
-        names.intern(name.ok_or("invalid name in the definition of a numeric variable")?);
+    let name = own_name(name).ok_or("invalid name in the definition of a numeric variable")?;
+    let variable = names.intern(name);
     let declaration = &mut names.declarations[variable];
     match declaration.format {
         _ if declaration.is_string => {
@@ -301,7 +299,10 @@ fn declare(
             return Err(format!("`{}` had another format before", declaration.name));
         }
         Some(_) => {}
-        None => (declaration.format, declaration.line) = (Some(format), line),
+        None => {
+            declaration.format = Some(format);
+            declaration.line = line;
+        }
     }
     Ok(variable)
 }
@@ -324,10 +325,14 @@ impl Parser<'_> {
             ));
         }
         self.operand()?;
-        while let Some((_, operator)) = [(b"+", Operator::Add), (b"-", Operator::Sub)]
-            .into_iter()
-            .find(|(sign, _)| self.eat(*sign))
-        {
+        loop {
+            let operator = if self.eat(b"+") {
+                Operator::Add
+            } else if self.eat(b"-") {
+                Operator::Sub
+            } else {
+                break;
+            };
             self.operand()?;
             self.terms.push(Term::Apply(operator));
         }
@@ -394,17 +399,13 @@ impl Parser<'_> {
 
     fn literal(&mut self) -> Result<Term, String> {
         let is_negative = self.rest.starts_with(b"-");
-        let (radix, text) = match &self.rest[usize::from(is_negative)..] {
+        let (radix, text) = match self.rest.strip_prefix(b"-").unwrap_or(self.rest) {
             [b'0', b'x' | b'X', text @ ..] => (16, text),
             [b'0', b'b' | b'B', text @ ..] => (2, text),
             [b'0', b'o', text @ ..] | text @ [b'0', b'0'..=b'9', ..] => (8, text),
             text => (10, text),
         };
-        let (digits, rest) = text.split_at(
-            text.iter()
-                .take_while(|&&byte| char::from(byte).is_digit(radix))
-                .count(),
-        );
+        let (digits, rest) = split_while(text, |&byte| char::from(byte).is_digit(radix));
         let value = read_number(digits, radix)
             .ok_or("expected a variable, a call or a number of at most 65536 bits")?;
         self.rest = trim(rest);
@@ -420,9 +421,10 @@ impl Parser<'_> {
     }
 
     fn eat(&mut self, token: &[u8]) -> bool {
-        self.rest
-            .strip_prefix(token)
-            .map(|rest| self.rest = trim(rest))
-            .is_some()
+        let Some(rest) = self.rest.strip_prefix(token) else {
+            return false;
+        };
+        self.rest = trim(rest);
+        true
     }
 }

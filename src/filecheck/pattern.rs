@@ -10,7 +10,7 @@ use super::directive::Kind;
 use super::numeric::{Block, Expression, Format};
 use super::regex::{self, Assertion, ByteSet, Case, Count, Node, Search};
 use super::source::is_blank;
-use super::variables::{LINE, Names, Value, Values, Variable, take_name};
+use super::variables::{LINE, Names, Value, Values, Variable, own_name};
 
 /// The most text that the variables of one pattern may put into it.
 const MAX_SUBSTITUTED: usize = 1 << 26;
@@ -19,6 +19,7 @@ pub(super) struct Pattern {
     nodes: Vec<Node>,
     holes: Vec<Hole>,
     captures: Vec<Capture>,
+    /// The highest group number so far.
     groups: usize,
     case: Case,
     /// The value of `@LINE`.
@@ -27,11 +28,13 @@ pub(super) struct Pattern {
     blocks: Vec<(Range<usize>, Shown)>,
 }
 
+/// Text that is known only when the pattern is matched.
 enum Hole {
     Text(Variable),
     Number(Expression, Format),
 }
 
+/// A variable that takes its value from a group.
 struct Capture {
     variable: Variable,
     group: usize,
@@ -39,6 +42,7 @@ struct Capture {
     format: Option<Format>,
 }
 
+/// What stands for a block when a failure shows the pattern.
 enum Shown {
     AsWritten,
     Hole(usize),
@@ -126,48 +130,49 @@ impl Pattern {
             pattern.nodes.push(Node::Assert(Assertion::LineStart));
             pattern.nodes.extend(margin.clone());
         }
-        let last_bar = memchr::memrchr(b'|', text);
-        let mut at = 0;
-        while at < text.len() {
-            let rest = &text[at..];
-            let error = |length, message| SyntaxError {
-                message,
-                span: at..at + length,
-                is_stray_bracket: false,
-            };
-            let (length, shown) = if rest.starts_with(b"{{") {
-                let end = memmem::find(rest, b"}}")
-                    .ok_or_else(|| error(2, "this `{{` has no `}}`".into()))?;
-                // FileCheck spends a group number here, which back-references can tell.
-                pattern.groups += usize::from(last_bar > Some(at));
-                (
-                    end + 2,
-                    pattern.add_regex(&rest[2..end]).map(|()| Shown::AsWritten),
-                )
-            } else if rest.starts_with(b"[[") && !rest.starts_with(b"[[[") {
-                let end = block_end(text, at)? - at;
-                (end + 2, pattern.add_block(&rest[2..end], names))
-            } else {
-                let opens_block =
-                    |&next: &usize| next > 0 && rest.get(next + 1) == Some(&rest[next]);
-                let length = memchr2_iter(b'{', b'[', rest)
-                    .find(opens_block)
-                    .unwrap_or(rest.len());
-                pattern.nodes.push(Node::Text(rest[..length].to_vec()));
-                at += length;
-                continue;
-            };
-            pattern.blocks.push((
-                at..at + length,
-                shown.map_err(|message| error(length, message))?,
-            ));
-            at += length;
-        }
+        pattern.add_pieces(text, names)?;
         if is_full_line {
             pattern.nodes.extend(margin);
             pattern.nodes.push(Node::Assert(Assertion::LineEnd));
         }
         Ok(pattern)
+    }
+
+    /// Adds the plain text, `{{…}}` and `[[…]]` of `text` in turn.
+    fn add_pieces(&mut self, text: &[u8], names: &mut Names) -> Result<(), SyntaxError> {
+        let last_bar = memchr::memrchr(b'|', text);
+        let mut at = 0;
+        while at < text.len() {
+            let rest = &text[at..];
+            let is_regex = rest.starts_with(b"{{");
+            let is_variable = rest.starts_with(b"[[") && !rest.starts_with(b"[[[");
+            if !is_regex && !is_variable {
+                let length = plain_length(rest);
+                self.nodes.push(Node::Text(rest[..length].to_vec()));
+                at += length;
+                continue;
+            }
+            let close = if is_regex {
+                regex_end(text, at)?
+            } else {
+                block_end(text, at)?
+            };
+            let inside = &text[at + 2..close];
+            let shown = if is_regex {
+                // Where a `|` follows, FileCheck spends a group number here, which back-references can tell.
+                if last_bar > Some(at) {
+                    self.groups += 1;
+                }
+                self.add_regex(inside).map(|()| Shown::AsWritten)
+            } else {
+                self.add_block(inside, names)
+            };
+            let span = at..close + 2;
+            at = span.end;
+            let shown = shown.map_err(|message| SyntaxError::new(message, span.clone()))?;
+            self.blocks.push((span, shown));
+        }
+        Ok(())
     }
 
     fn add_regex(&mut self, source: &[u8]) -> Result<(), String> {
@@ -180,16 +185,15 @@ impl Pattern {
             return self.add_number(Block::parse(text, self.line, names)?);
         }
         let colon = memchr(b':', text);
-        let mut rest = &text[..colon.unwrap_or(text.len())];
-        if rest.iter().any(is_blank) {
+        let name = &text[..colon.unwrap_or(text.len())];
+        if name.iter().any(is_blank) {
             return Err("a variable's name cannot hold blanks".into());
         }
         if text.starts_with(b"@") && colon.is_none() {
             return self.add_number(Block::parse_line_offset(text)?);
         }
-        let name = take_name(&mut rest).filter(|name| name[0] != b'@' && rest.is_empty());
-        let variable = names
-            .intern(name.ok_or("invalid variable name; for plain brackets write `{{\\[\\[}}`")?);
+        let invalid = "invalid variable name; for plain brackets write `{{\\[\\[}}`";
+        let variable = names.intern(own_name(name).ok_or(invalid)?);
         let Some(colon) = colon else {
             return self.add_use(variable);
         };
@@ -210,7 +214,8 @@ impl Pattern {
     }
 
     fn add_use(&mut self, variable: Variable) -> Result<Shown, String> {
-        match self.captures.iter().rfind(|capture| capture.variable == variable && capture.format.is_none()) {
+        let defines_it = |it: &&Capture| it.variable == variable && it.format.is_none();
+        match self.captures.iter().rfind(defines_it) {
             Some(capture) if capture.group > 9 => {
                 Err("a variable can be used on the line that defines it only if it is among the first 9 groups".into())
             }
@@ -268,8 +273,9 @@ impl Pattern {
         let mut holes = Vec::with_capacity(self.holes.len());
         let mut substituted = 0;
         for hole in &self.holes {
-            holes.push(hole.fill(values)?);
-            substituted += holes.last().map_or(0, Vec::len);
+            let filling = hole.fill(values)?;
+            substituted += filling.len();
+            holes.push(filling);
             if substituted > MAX_SUBSTITUTED {
                 return Err(MatchError::TooCostly);
             }
@@ -297,18 +303,18 @@ impl Pattern {
         let ends = (0..usable)
             .rev()
             .filter(|&end| matches!(self.nodes[end], Node::Close(_)));
-        ends.take(MAX_TRIES).any(|end| {
-            !matches!(
-                self.find_nodes(&self.nodes[..=end], &holes, text, values),
-                Ok(None)
-            )
-        });
+        for end in ends.take(MAX_TRIES) {
+            let found = self.find_nodes(&self.nodes[..=end], &holes, text, values);
+            if !matches!(found, Ok(None)) {
+                break;
+            }
+        }
     }
 
     pub fn forget_captures(&self, values: &mut Values) {
-        self.captures
-            .iter()
-            .for_each(|capture| values.forget(capture.variable));
+        for capture in &self.captures {
+            values.forget(capture.variable);
+        }
     }
 
     /// The pattern's `text` with each variable that has a value replaced by it.
@@ -337,12 +343,10 @@ impl Pattern {
         filled
     }
 
+    /// Gives `@LINE` its value, if the pattern has an expression that could read it.
     fn set_line(&self, values: &mut Values) {
-        if let Some(line) = self.line.filter(|_| {
-            self.holes
-                .iter()
-                .any(|hole| matches!(hole, Hole::Number(..)))
-        }) {
+        let has_expression = self.holes.iter().any(|it| matches!(it, Hole::Number(..)));
+        if has_expression && let Some(line) = self.line {
             values.set(LINE, Value::Number(line.into()));
         }
     }
@@ -363,19 +367,13 @@ impl Pattern {
         let Some(groups) = search.find(text).map_err(|_| MatchError::TooCostly)? else {
             return Ok(None);
         };
-        let last_closed = nodes.iter().filter_map(|node| {
-            if let Node::Close(group) = node {
-                Some(*group)
-            } else {
-                None
-            }
+        // `nodes` may be only the start of the pattern, which lacks the later groups.
+        let closed = nodes.iter().filter_map(|node| match node {
+            Node::Close(group) => Some(*group),
+            _ => None,
         });
-        let last_closed = last_closed.max().unwrap_or(0);
-        for capture in self
-            .captures
-            .iter()
-            .filter(|capture| capture.group <= last_closed)
-        {
+        let last_closed = closed.max().unwrap_or(0);
+        for capture in self.captures.iter().filter(|it| it.group <= last_closed) {
             let captured = text.get(groups[capture.group].clone()).unwrap_or_default();
             let value = match capture.format {
                 Some(format) => Value::Number(format.read(captured)?),
@@ -401,6 +399,31 @@ impl Hole {
     }
 }
 
+impl SyntaxError {
+    fn new(message: impl Into<String>, span: Range<usize>) -> Self {
+        SyntaxError {
+            message: message.into(),
+            span,
+            is_stray_bracket: false,
+        }
+    }
+}
+
+/// The length of `text` up to its next `{{` or `[[`, not counting one at its start.
+fn plain_length(text: &[u8]) -> usize {
+    let is_doubled = |&at: &usize| at > 0 && text.get(at + 1) == Some(&text[at]);
+    let mut brackets = memchr2_iter(b'{', b'[', text);
+    brackets.find(is_doubled).unwrap_or(text.len())
+}
+
+/// Finds the `}}` for the `{{` at `start`.
+fn regex_end(text: &[u8], start: usize) -> Result<usize, SyntaxError> {
+    match memmem::find(&text[start..], b"}}") {
+        Some(offset) => Ok(start + offset),
+        None => Err(SyntaxError::new("this `{{` has no `}}`", start..start + 2)),
+    }
+}
+
 /// Finds the `]]` for the `[[` at `start`, past any brackets of a regex.
 fn block_end(text: &[u8], start: usize) -> Result<usize, SyntaxError> {
     let mut at = start + 2;
@@ -422,9 +445,5 @@ fn block_end(text: &[u8], start: usize) -> Result<usize, SyntaxError> {
         }
         at += 1;
     }
-    Err(SyntaxError {
-        message: "this `[[` has no `]]`".into(),
-        span: start..start + 2,
-        is_stray_bracket: false,
-    })
+    Err(SyntaxError::new("this `[[` has no `]]`", start..start + 2))
 }

@@ -46,10 +46,12 @@ pub enum DumpFilter {
 }
 
 impl Report {
+    /// Whether every check held.
     pub fn passed(&self) -> bool {
         self.failure_count == 0
     }
 
+    /// How many checks failed, with those that [`failures`](Self::failures) leaves out.
     pub fn failure_count(&self) -> usize {
         self.failure_count
     }
@@ -88,57 +90,53 @@ impl Report {
         };
         let mut marks: Vec<_> = self.marks.iter().collect();
         marks.sort_by_key(|mark| mark.span.start);
-        let picked = marks
-            .iter()
-            .filter(|mark| mark.is_error || filter != DumpFilter::Error)
-            .map(|mark| {
-                let last = if filter == DumpFilter::AnnotationFull {
-                    mark.span.end
-                } else {
-                    mark.span.start
-                };
-                line_of(mark.span.start).saturating_sub(context)
-                    ..line_of(last).saturating_add(context).saturating_add(1)
-            });
-        let mut picked = picked.peekable();
+
+        // The lines that each mark brings into view, in the order of their first.
+        let window = |mark: &&Mark| {
+            let last = match filter {
+                DumpFilter::Error if !mark.is_error => return None,
+                DumpFilter::AnnotationFull => line_of(mark.span.end),
+                _ => line_of(mark.span.start),
+            };
+            let first = line_of(mark.span.start);
+            Some(first.saturating_sub(context)..last.saturating_add(context).saturating_add(1))
+        };
+        let mut windows = marks.iter().filter_map(window).peekable();
         let mut marks = marks.iter().peekable();
         let mut dump = format!("{} was:\n", self.input.name);
         let mut shown_until = 0;
         let mut in_gap = false;
         for (index, line) in lines.iter().enumerate() {
-            while let Some(window) = picked.next_if(|window| window.start <= index) {
+            while let Some(window) = windows.next_if(|window| window.start <= index) {
                 shown_until = shown_until.max(window.end);
             }
             let is_shown = filter == DumpFilter::All || index < shown_until;
             if is_shown {
-                let _ = writeln!(
-                    dump,
-                    "{:>6}: {}",
-                    index + 1,
-                    printable(&self.input.text[line.clone()])
-                );
+                let text = printable(&self.input.text[line.clone()]);
+                _ = writeln!(dump, "{:>6}: {text}", index + 1);
             } else if !in_gap {
                 dump.push_str("     …\n");
             }
             in_gap = !is_shown;
             while let Some(mark) = marks.next_if(|mark| line_of(mark.span.start) <= index) {
                 if is_shown {
-                    let width =
-                        |span: Range<usize>| printable(&self.input.text[span]).chars().count();
-                    let start = mark.span.start.min(line.end);
-                    let margin = " ".repeat(8 + width(line.start..start));
-                    let tail =
-                        "~".repeat(width(start..mark.span.end.min(line.end)).saturating_sub(1));
-                    let _ = writeln!(
-                        dump,
-                        "{margin}{}{tail} {}",
-                        if mark.is_error { '!' } else { '^' },
-                        mark.text
-                    );
+                    dump += &self.underline(mark, line);
                 }
             }
         }
         dump
+    }
+
+    /// The line of a dump that marks the part of `line` that `mark` covers.
+    fn underline(&self, mark: &Mark, line: &Range<usize>) -> String {
+        const NUMBER_WIDTH: usize = "123456: ".len();
+        let width = |span: Range<usize>| printable(&self.input.text[span]).chars().count();
+        let start = mark.span.start.min(line.end);
+        let end = mark.span.end.min(line.end);
+        let margin = " ".repeat(NUMBER_WIDTH + width(line.start..start));
+        let head = if mark.is_error { '!' } else { '^' };
+        let tail = "~".repeat(width(start..end).saturating_sub(1));
+        format!("{margin}{head}{tail} {}\n", mark.text)
     }
 
     pub(super) fn new(input: Source) -> Self {
@@ -211,7 +209,9 @@ impl Report {
         };
         let mut diagnostic = Diagnostic::error(format!("{}: {problem}", checks.name_of(check)));
         diagnostic = diagnostic.at(checks.source_of(check), quoted.clone(), "");
-        if let Some(label) = self.label.as_ref().filter(|_| check.kind != Kind::Label) {
+        if let Some(label) = &self.label
+            && check.kind != Kind::Label
+        {
             diagnostic = diagnostic.note(format!("after the label `{}`", printable(label)));
         }
         match &failure.cause {
@@ -234,25 +234,21 @@ impl Report {
                 input.name
             ));
         };
-        let is_known = matches!(check.kind, Kind::Next | Kind::Same | Kind::Empty);
-        *span = line.end - input.text[line.clone()].trim_ascii_start().len()..line.end;
-        diagnostic
-            .at(
-                input,
-                span.clone(),
-                if is_known {
-                    "expected here"
-                } else {
-                    "the closest line"
-                },
-            )
-            .with_diff(diff::diff(checks, input, failure, line.start, values))
+        let label = match check.kind {
+            Kind::Next | Kind::Same | Kind::Empty => "expected here",
+            _ => "the closest line",
+        };
+        let content = input.text[line.clone()].trim_ascii_start();
+        *span = line.end - content.len()..line.end;
+        let diff = diff::diff(checks, input, failure, line.start, values);
+        diagnostic.at(input, span.clone(), label).with_diff(diff)
     }
 }
 
 fn title(checks: &Checks, check: &Check) -> String {
     let name = checks.name_of(check);
-    check
-        .line
-        .map_or_else(|| name.clone(), |line| format!("{name} (line {line})"))
+    match check.line {
+        Some(line) => format!("{name} (line {line})"),
+        None => name,
+    }
 }

@@ -30,6 +30,7 @@ impl Source {
         }
     }
 
+    /// Counted from 1.
     pub fn line_number(&self, at: usize) -> usize {
         1 + memchr_iter(b'\n', &self.text[..at]).count()
     }
@@ -37,17 +38,19 @@ impl Source {
     /// The line that holds `at`, without its newline.
     pub fn line_around(&self, at: usize) -> Range<usize> {
         let start = memrchr(b'\n', &self.text[..at]).map_or(0, |newline| newline + 1);
-        start..memchr(b'\n', &self.text[at..]).map_or(self.text.len(), |length| at + length)
+        let end = memchr(b'\n', &self.text[at..]).map_or(self.text.len(), |length| at + length);
+        start..end
     }
 
-    /// The lines of `span`, cut at its ends.
+    /// The lines of `span`, cut at its ends and without their newlines.
     pub fn lines(&self, span: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-        self.text[span.clone()]
-            .split_inclusive(|&byte| byte == b'\n')
-            .scan(span.start, |next, line| {
-                let start = std::mem::replace(next, *next + line.len());
-                Some(start..*next - usize::from(line.ends_with(b"\n")))
-            })
+        let mut next = span.start;
+        let lines = self.text[span].split_inclusive(|&byte| byte == b'\n');
+        lines.map(move |line| {
+            let start = next;
+            next += line.len();
+            start..start + line.strip_suffix(b"\n").unwrap_or(line).len()
+        })
     }
 }
 
@@ -68,10 +71,17 @@ pub(super) fn is_blank(byte: &u8) -> bool {
     matches!(byte, b' ' | b'\t')
 }
 
+/// The bytes at the start of `text` that pass `test`, and the rest.
+pub(super) fn split_while(text: &[u8], test: impl Fn(&u8) -> bool) -> (&[u8], &[u8]) {
+    let length = text.iter().take_while(|byte| test(byte)).count();
+    text.split_at(length)
+}
+
 pub(super) fn trim_blanks_start(text: &[u8]) -> &[u8] {
-    &text[text.iter().take_while(|byte| is_blank(byte)).count()..]
+    split_while(text, is_blank).1
 }
 
 pub(super) fn trim_blanks_end(text: &[u8]) -> &[u8] {
-    &text[..text.len() - text.iter().rev().take_while(|byte| is_blank(byte)).count()]
+    let blanks = text.iter().rev().take_while(|byte| is_blank(byte)).count();
+    &text[..text.len() - blanks]
 }

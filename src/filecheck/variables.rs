@@ -4,6 +4,9 @@ use hashbrown::HashMap;
 use num_bigint::BigInt;
 
 use super::numeric::Format;
+use super::source::split_while;
+
+/// An index into [`Names::declarations`].
 
 pub(super) type Variable = usize;
 
@@ -54,15 +57,22 @@ impl Names {
 
 /// Takes a variable's name, with its `$` or `@`, off the front of `text`.
 pub(super) fn take_name<'a>(text: &mut &'a [u8]) -> Option<&'a [u8]> {
-    let sigil = usize::from(matches!(text.first(), Some(b'$' | b'@')));
-    let length = text[sigil..]
-        .iter()
-        .take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        .count();
-    if length == 0 || text[sigil].is_ascii_digit() {
+    let unsigned = match *text {
+        [b'$' | b'@', rest @ ..] => rest,
+        plain => plain,
+    };
+    let is_name_byte = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let (letters, rest) = split_while(unsigned, is_name_byte);
+    if letters.first().is_none_or(u8::is_ascii_digit) {
         return None;
     }
-    text.split_off(..sigil + length)
+    text.split_off(..text.len() - rest.len())
+}
+
+/// `text`, if all of it is a name that checks may define, as one with `@` is not.
+pub(super) fn own_name(mut text: &[u8]) -> Option<&[u8]> {
+    let name = take_name(&mut text)?;
+    (text.is_empty() && !name.starts_with(b"@")).then_some(name)
 }
 
 #[derive(Clone)]

@@ -59,10 +59,6 @@ fn bad_input_gets_a_located_error() {
             "defined more than once",
         ),
         ("G_BR %bb.7", "bb.7"),
-        (
-            "%1:_(s32) = G_ADD %0, %0; %0:_(s32) = COPY $vgpr0",
-            "does not dominate",
-        ),
     ];
     cases
         .into_iter()

@@ -7,6 +7,12 @@ use memchr::memmem;
 
 use super::{Assertion, ByteSet, Case, Groups, Node, Search};
 
+/// How many bytes a failed attempt may read: this many in all, and so many more for each byte passed.
+const FREE_WASTE: usize = 4096;
+const WASTE_PER_BYTE: usize = 16;
+/// Most matches are close by, where a slice this short spares the set-up of a vectorized search.
+const NEARBY: usize = 63;
+
 pub(super) enum Answer {
     Found,
     Absent,
@@ -22,25 +28,13 @@ enum Attempt {
 }
 
 pub(super) fn find(search: &Search, text: &[u8], groups: &mut Groups) -> Answer {
-    let first = search
-        .nodes
-        .iter()
-        .find(|node| !matches!(node, Node::Open(_)));
-    let lead = first
-        .and_then(|node| search.text_of(node))
-        .filter(|_| search.case == Case::Exact)
-        .unwrap_or_default();
+    let lead = leading_text(search);
     let mut start = 0;
     let mut wasted = 0;
     while start <= text.len() {
-        let skipped = match lead {
-            [] => Some(0),
-            [byte] => memchr::memchr(*byte, &text[start..]),
-            // Most matches are close by, where a short slice spares the set-up of a vectorized search.
-            _ => memmem::find(&text[start..text.len().min(start + 63)], lead)
-                .or_else(|| memmem::find(&text[start..], lead)),
+        let Some(skipped) = find_lead(&text[start..], lead) else {
+            break;
         };
-        let Some(skipped) = skipped else { break };
         start += skipped;
         match attempt(search, text, start, groups) {
             Attempt::Matched => return Answer::Found,
@@ -48,12 +42,31 @@ pub(super) fn find(search: &Search, text: &[u8], groups: &mut Groups) -> Answer 
             Attempt::HasChoice => return Answer::NotBefore(start),
         }
         // Failing late at each start would take quadratic time.
-        if wasted > 4096 + 16 * start {
+        if wasted > FREE_WASTE + WASTE_PER_BYTE * start {
             return Answer::NotBefore(start);
         }
         start += 1;
     }
     Answer::Absent
+}
+
+/// The bytes that every match starts with; none where that is not known.
+fn leading_text<'a>(search: &'a Search) -> &'a [u8] {
+    let mut nodes = search.nodes.iter();
+    match nodes.find(|node| !matches!(node, Node::Open(_))) {
+        Some(first) if search.case == Case::Exact => search.text_of(first).unwrap_or_default(),
+        _ => &[],
+    }
+}
+
+fn find_lead(text: &[u8], lead: &[u8]) -> Option<usize> {
+    match lead {
+        [] => Some(0),
+        [byte] => memchr::memchr(*byte, text),
+        _ => {
+            memmem::find(&text[..text.len().min(NEARBY)], lead).or_else(|| memmem::find(text, lead))
+        }
+    }
 }
 
 fn attempt(search: &Search, text: &[u8], start: usize, groups: &mut Groups) -> Attempt {

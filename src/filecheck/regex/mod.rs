@@ -21,6 +21,7 @@ pub(super) enum Node {
     Text(Vec<u8>),
     /// Text that is known only at the time of the search: an index into [`Search::holes`].
     Hole(usize),
+    /// A repetition of single bytes, such as `[0-9]+`.
     Run(ByteSet, Count),
     Assert(Assertion),
     Open(usize),
@@ -68,6 +69,7 @@ impl Assertion {
     }
 }
 
+/// One bit for each byte.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct ByteSet([u64; 4]);
 
@@ -98,8 +100,9 @@ impl ByteSet {
 
     fn in_case(mut self, case: Case) -> Self {
         if case == Case::Ignored {
-            // Both alphabets lie in the second word, 32 bits apart.
-            let letters = (self.0[1] | self.0[1] >> 32) & 0x07ff_fffe;
+            // Both alphabets lie in the second word: `A` to `Z` at bits 1 to 26, and `a` to `z` 32 bits higher.
+            const CAPITALS: u64 = ((1 << 26) - 1) << 1;
+            let letters = (self.0[1] | self.0[1] >> 32) & CAPITALS;
             self.0[1] |= letters | letters << 32;
         }
         self
@@ -161,14 +164,10 @@ impl Search<'_> {
             direct::Answer::Absent => return Ok(None),
             direct::Answer::NotBefore(from) => from,
         };
+        // Looking for each piece of plain text is far cheaper than running an automaton in vain.
         let is_missing = |needed: &[u8]| memmem::find(&text[from..], needed).is_none();
-        if self.case == Case::Exact
-            && self
-                .nodes
-                .iter()
-                .filter_map(|node| self.text_of(node))
-                .any(is_missing)
-        {
+        let mut pieces = self.nodes.iter().filter_map(|node| self.text_of(node));
+        if self.case == Case::Exact && pieces.any(is_missing) {
             return Ok(None);
         }
         let fuel = &mut Fuel::for_text(text);

@@ -1,6 +1,7 @@
 //! The syntax of POSIX extended regular expressions, with the back-references and word edges that FileCheck adds.
 
 use super::{Assertion, ByteSet, Case, Count, Node};
+use crate::filecheck::source::split_while;
 
 const MAX_NESTING: usize = 100;
 const MAX_COUNT: usize = 255;
@@ -190,13 +191,9 @@ impl Parser<'_> {
     }
 
     fn number(&mut self) -> Option<usize> {
-        let (digits, rest) = self.rest.split_at(
-            self.rest
-                .iter()
-                .take_while(|byte| byte.is_ascii_digit())
-                .count(),
-        );
+        let (digits, rest) = split_while(self.rest, u8::is_ascii_digit);
         self.rest = rest;
+        // Any number past the limit is as wrong as the next, so the sum stops growing there.
         digits
             .iter()
             .map(|digit| usize::from(digit - b'0'))
@@ -226,29 +223,34 @@ impl Parser<'_> {
     fn bracket_term(&mut self, set: &mut ByteSet) -> Result<(), &'static str> {
         const BAD_RANGE: &str = "a range of characters is incomplete or runs backwards";
         if self.eat(b"[:") {
-            let (name, rest) = self.rest.split_at(
-                self.rest
-                    .iter()
-                    .take_while(|b| b.is_ascii_alphabetic())
-                    .count(),
-            );
+            let (name, rest) = split_while(self.rest, u8::is_ascii_alphabetic);
             self.rest = rest;
-            let is_member = class(name)
-                .filter(|_| self.eat(b":]"))
-                .ok_or("it names an unknown character class")?;
-            (0..128).filter(is_member).for_each(|byte| set.insert(byte));
+            let is_closed = self.eat(b":]");
+            let (Some(is_member), true) = (class(name), is_closed) else {
+                return Err("it names an unknown character class");
+            };
+            for byte in (0..128).filter(is_member) {
+                set.insert(byte);
+            }
         } else if self.eat(b"[=") {
             set.insert(self.element(b"=]")?);
         } else if self.rest.starts_with(b"-") {
             return Err(BAD_RANGE);
         } else {
             let low = self.symbol()?;
-            let is_range = matches!(self.rest, [b'-', next, ..] if *next != b']') && self.eat(b"-");
-            let high = if is_range { self.symbol()? } else { low };
+            let mut high = low;
+            if let [b'-', next, ..] = self.rest
+                && *next != b']'
+            {
+                self.next();
+                high = self.symbol()?;
+            }
             if low > high {
                 return Err(BAD_RANGE);
             }
-            (low..=high).for_each(|byte| set.insert(byte));
+            for byte in low..=high {
+                set.insert(byte);
+            }
         }
         Ok(())
     }
@@ -262,9 +264,10 @@ impl Parser<'_> {
     }
 
     fn element(&mut self, end: &[u8]) -> Result<u8, &'static str> {
-        self.next()
-            .filter(|_| self.eat(end))
-            .ok_or("a collating element must be one character")
+        match self.next() {
+            Some(byte) if self.eat(end) => Ok(byte),
+            _ => Err("a collating element must be one character"),
+        }
     }
 
     fn next(&mut self) -> Option<u8> {
@@ -272,10 +275,11 @@ impl Parser<'_> {
     }
 
     fn eat(&mut self, prefix: &[u8]) -> bool {
-        self.rest
-            .strip_prefix(prefix)
-            .map(|rest| self.rest = rest)
-            .is_some()
+        let Some(rest) = self.rest.strip_prefix(prefix) else {
+            return false;
+        };
+        self.rest = rest;
+        true
     }
 }
 

@@ -98,7 +98,10 @@ impl Compiler<'_> {
         count: Count,
         body: impl Fn(&mut Self) -> Result<(), TooCostly>,
     ) -> Result<(), TooCostly> {
-        (0..count.min).try_for_each(|_| body(self))?;
+        // `x{2,4}` is `xx(x(x)?)?`, and `x{2,}` is `xx` and one optional `x` that loops.
+        for _ in 0..count.min {
+            body(self)?;
+        }
         let mut forks = Vec::new();
         for _ in 0..count.max.map_or(1, |max| max - count.min) {
             forks.push(self.reserve()?);

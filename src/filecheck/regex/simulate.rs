@@ -18,6 +18,7 @@ pub(super) fn find(
             machine.start(at);
         }
         if let Some(start) = machine.settle(at, fuel)? {
+            // Threads that began later can no longer win.
             best = Some(start..at);
             machine.waiting.retain(|thread| thread.start <= start);
         }
@@ -38,43 +39,21 @@ fn dissect(
     fuel: &mut Fuel,
 ) -> Result<Groups, TooCostly> {
     let mut groups = vec![span.clone(); search.groups + 1];
-    let Some(last_mark) = search
-        .nodes
-        .iter()
-        .rposition(|node| matches!(node, Node::Close(_)))
-    else {
+    let is_close = |node: &Node| matches!(node, Node::Close(_));
+    let Some(last_close) = search.nodes.iter().rposition(is_close) else {
         return Ok(groups);
     };
-    // For each node, last first: the offsets in the span from which the nodes after it match to the span's end.
-    let mut viable_ends = Vec::new();
-    let mut viable = vec![false; span.len() + 1];
-    viable[span.len()] = true;
-    for node in search.nodes.rchunks(1) {
-        let mut machine = Machine::new(compile(search, node, Direction::Backward)?, text);
-        viable_ends.push(viable.clone());
-        for (offset, is_viable) in viable.iter_mut().enumerate().rev() {
-            let at = span.start + offset;
-            if *is_viable {
-                machine.start(at);
-            }
-            *is_viable = machine.settle(at, fuel)?.is_some();
-            if offset > 0 {
-                machine.consume(text[at - 1]);
-            }
-        }
-    }
+    let viable_ends = viable_ends(search, text, span.clone(), fuel)?;
     let mut cursor = span.start;
-    for (node, viable) in search.nodes[..=last_mark]
-        .chunks(1)
-        .zip(viable_ends.iter().rev())
-    {
-        match node[0] {
+    for (node, viable) in search.nodes[..=last_close].iter().zip(&viable_ends) {
+        match *node {
             Node::Open(group) => groups[group].start = cursor,
             Node::Close(group) => groups[group].end = cursor,
             _ => {
-                let mut machine = Machine::new(compile(search, node, Direction::Forward)?, text);
-                machine.start(cursor);
+                let steps = compile(search, std::slice::from_ref(node), Direction::Forward)?;
+                let mut machine = Machine::new(steps, text);
                 let start = cursor;
+                machine.start(start);
                 for at in start..=span.end {
                     if machine.settle(at, fuel)?.is_some() && viable[at - span.start] {
                         cursor = at;
@@ -88,6 +67,37 @@ fn dissect(
         }
     }
     Ok(groups)
+}
+
+/// For each node and each offset in `span`: whether the nodes after it match from there to the span's end.
+///
+/// Running a node backwards from all of its viable ends gives those of the node before it.
+fn viable_ends(
+    search: &Search,
+    text: &[u8],
+    span: Range<usize>,
+    fuel: &mut Fuel,
+) -> Result<Vec<Vec<bool>>, TooCostly> {
+    let mut by_node = Vec::new();
+    let mut viable = vec![false; span.len() + 1];
+    viable[span.len()] = true;
+    for node in search.nodes.iter().rev() {
+        by_node.push(viable.clone());
+        let steps = compile(search, std::slice::from_ref(node), Direction::Backward)?;
+        let mut machine = Machine::new(steps, text);
+        for (offset, is_viable) in viable.iter_mut().enumerate().rev() {
+            let at = span.start + offset;
+            if *is_viable {
+                machine.start(at);
+            }
+            *is_viable = machine.settle(at, fuel)?.is_some();
+            if offset > 0 {
+                machine.consume(text[at - 1]);
+            }
+        }
+    }
+    by_node.reverse();
+    Ok(by_node)
 }
 
 #[derive(Clone, Copy)]
@@ -106,6 +116,7 @@ struct Machine<'a> {
     waiting: Vec<Thread>,
     /// The offset at which each step, and the end of the program, was last reached.
     reached: Vec<usize>,
+    /// The steps that `settle` has still to take, for one thread.
     forks: Vec<usize>,
 }
 
@@ -133,9 +144,10 @@ impl<'a> Machine<'a> {
         for Thread { step, start } in self.moving.drain(..) {
             self.forks.push(step);
             while let Some(step) = self.forks.pop() {
-                if std::mem::replace(&mut self.reached[step], at) == at {
+                if self.reached[step] == at {
                     continue;
                 }
+                self.reached[step] = at;
                 taken += 1;
                 match self.steps.get(step) {
                     None => accepted = Some(start),

@@ -41,8 +41,7 @@ struct Flow<'a> {
 impl<'a> Flow<'a> {
     fn new(function: &'a Function, strictness: Strictness) -> Self {
         // llc compares definitions with uses only in a function that says that it tracks liveness.
-        let checks_dominance = strictness == Strictness::Full
-            || function.header_value(&["tracksRegLiveness"]).as_deref() == Some("true");
+        let checks_dominance = strictness == Strictness::Full || function.header().tracks_liveness;
         let mut flow = Flow {
             function,
             strictness,

@@ -1,7 +1,5 @@
 //! The legalizer's trace as trees: each decision, and below it those that it led to.
 
-use std::iter::Peekable;
-
 use serde_json::{Value, json};
 
 use super::wording;
@@ -9,109 +7,116 @@ use crate::legalize::{Step, may_dissolve};
 use crate::mir::Function;
 use crate::rules::{Action, Rules};
 
+/// A decision, which may have been made several times in the same way.
 #[derive(PartialEq)]
 pub(super) struct Tree {
+    node: Node,
+    count: usize,
+}
+
+#[derive(PartialEq)]
+struct Node {
     /// `G_ADD s64`
     operation: String,
     action: String,
     types_before: String,
     types_after: Option<String>,
     rule: Option<String>,
-    children: Vec<(Tree, usize)>,
+    children: Vec<Tree>,
 }
 
-/// Each distinct tree, in order of first appearance, with how often it occurs.
-pub(super) fn forest(rules: &Rules, function: &Function, steps: &[Step]) -> Vec<(Tree, usize)> {
-    grow(rules, function, &mut steps.iter().peekable(), 0)
-}
-
-fn grow<'s>(
-    rules: &Rules,
-    function: &Function,
-    steps: &mut Peekable<impl Iterator<Item = &'s Step>>,
-    depth: usize,
-) -> Vec<(Tree, usize)> {
-    let mut trees: Vec<(Tree, usize)> = Vec::new();
-    while let Some(step) = steps.next_if(|step| step.depth >= depth) {
-        let mut types = step.query.types;
-        let changed = step
-            .decision
-            .and_then(|decision| decision.action.new_type(&types));
-        changed
-            .into_iter()
-            .for_each(|(index, ty)| types[index] = ty);
-        let name = function
-            .intrinsic(step.input)
-            .filter(|_| step.opcode.is_intrinsic())
-            .unwrap_or(step.opcode.name());
-        let tree = Tree {
-            operation: wording::operation(name, &step.query),
-            action: match step.decision {
-                Some(decision) => wording::action(rules, decision),
-                None if !step.folded => "no rule".to_owned(),
-                None if may_dissolve(step.opcode) => "dissolved".to_owned(),
-                None => "simplified".to_owned(),
-            },
-            types_before: wording::types(&step.query.types),
-            types_after: changed.map(|_| wording::types(&types)),
-            rule: step
-                .decision
-                .map(|decision| rules.location(decision.rule).to_string()),
-            children: grow(rules, function, steps, step.depth + 1),
-        };
-        match trees.iter_mut().find(|known| known.0 == tree) {
-            Some(known) => known.1 += 1,
-            None => trees.push((tree, 1)),
+/// Each distinct tree, in order of first appearance.
+pub(super) fn forest(rules: &Rules, function: &Function, mut steps: &[Step]) -> Vec<Tree> {
+    let mut trees: Vec<Tree> = Vec::new();
+    while let Some((step, rest)) = steps.split_first() {
+        let descendants = rest.iter().take_while(|it| it.depth > step.depth).count();
+        let children = forest(rules, function, &rest[..descendants]);
+        let node = node(rules, function, step, children);
+        match trees.iter_mut().find(|known| known.node == node) {
+            Some(known) => known.count += 1,
+            None => trees.push(Tree { node, count: 1 }),
         }
+        steps = &rest[descendants..];
     }
     trees
 }
 
+fn node(rules: &Rules, function: &Function, step: &Step, children: Vec<Tree>) -> Node {
+    let types_after = || {
+        let mut types = step.query.types;
+        let (index, ty) = step.decision?.action.new_type(&types)?;
+        types[index] = ty;
+        Some(wording::types(&types))
+    };
+    Node {
+        operation: operation(function, step),
+        action: match step.decision {
+            Some(decision) => wording::action(rules, decision),
+            None if !step.folded => "no rule".to_owned(),
+            None if may_dissolve(step.opcode) => "dissolved".to_owned(),
+            None => "simplified".to_owned(),
+        },
+        types_before: wording::types(&step.query.types),
+        types_after: types_after(),
+        rule: step.decision.map(|it| rules.location(it.rule).to_string()),
+        children,
+    }
+}
+
+/// What the tables were asked about, such as `G_ADD s64`.
+pub(super) fn operation(function: &Function, step: &Step) -> String {
+    let name = match function.intrinsic(step.input) {
+        Some(intrinsic) if step.opcode.is_intrinsic() => intrinsic,
+        _ => step.opcode.name(),
+    };
+    wording::operation(name, &step.query)
+}
+
 /// Whether the instruction that these steps are for stayed as it was.
 pub(super) fn is_kept(steps: &[Step]) -> bool {
-    steps
-        .first()
-        .and_then(|step| step.decision)
-        .is_some_and(|decision| decision.action == Action::Legal)
+    steps.first().is_some_and(is_legal)
+}
+
+/// Whether the tables were asked, and left something to do.
+pub(super) fn is_open(step: &Step) -> bool {
+    !step.folded && !is_legal(step)
+}
+
+fn is_legal(step: &Step) -> bool {
+    step.decision.is_some_and(|it| it.action == Action::Legal)
 }
 
 /// One line for each decision, indented by its depth.
-pub(super) fn lines(forest: &[(Tree, usize)], indent: usize) -> Vec<String> {
-    let of_tree = |(tree, count): &(Tree, usize)| {
-        let times = if *count > 1 {
-            format!("{count} × ")
-        } else {
-            String::new()
-        };
-        let after = tree
-            .types_after
-            .as_ref()
-            .map(|types| format!(" -> {types}"))
-            .unwrap_or_default();
-        let rule = tree
-            .rule
-            .as_ref()
-            .map(|rule| format!("  [{rule}]"))
-            .unwrap_or_default();
-        let line = format!(
-            "{:indent$}{times}{}: {}{after}{rule}",
-            "", tree.operation, tree.action
-        );
-        [line].into_iter().chain(lines(&tree.children, indent + 2))
-    };
-    forest.iter().flat_map(of_tree).collect()
+pub(super) fn lines(forest: &[Tree], indent: usize) -> Vec<String> {
+    let mut all = Vec::new();
+    for Tree { node, count } in forest {
+        let mut line = " ".repeat(indent);
+        if *count > 1 {
+            line += &format!("{count} × ");
+        }
+        line += &format!("{}: {}", node.operation, node.action);
+        if let Some(types) = &node.types_after {
+            line += &format!(" -> {types}");
+        }
+        if let Some(rule) = &node.rule {
+            line += &format!("  [{rule}]");
+        }
+        all.push(line);
+        all.extend(lines(&node.children, indent + 2));
+    }
+    all
 }
 
-pub(super) fn to_json(forest: &[(Tree, usize)]) -> Value {
-    let of_tree = |(tree, count): &(Tree, usize)| {
+pub(super) fn to_json(forest: &[Tree]) -> Value {
+    let of_tree = |Tree { node, count }: &Tree| {
         json!({
-            "operation": tree.operation,
-            "action": tree.action,
-            "types_before": tree.types_before,
-            "types_after": tree.types_after,
-            "rule": tree.rule,
+            "operation": node.operation,
+            "action": node.action,
+            "types_before": node.types_before,
+            "types_after": node.types_after,
+            "rule": node.rule,
             "count": count,
-            "then": to_json(&tree.children),
+            "then": to_json(&node.children),
         })
     };
     forest.iter().map(of_tree).collect()

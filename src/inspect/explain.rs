@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::decisions::{self, Tree};
-use super::wording;
+
 use crate::legalize::Step;
 use crate::mir::{Function, Module};
 use crate::pipeline::{Error, Pipeline};
-use crate::rules::{Action, Rules, Subtarget};
+use crate::rules::{Rules, Subtarget};
 use crate::text::{Diagnostic, print_inst};
 
 /// The decisions for one function. It displays those for the instructions that changed, and any refusal.
@@ -18,15 +18,20 @@ pub struct Explanation {
     function: String,
     cpu: String,
     entries: Vec<Entry>,
-    refusal: Option<(Diagnostic, Vec<Miss>)>,
+    refusal: Option<Diagnostic>,
+    /// For a refusal: the rules that nearly matched.
+    misses: Vec<Miss>,
 }
 
 /// One instruction of the input.
 struct Entry {
-    line: usize,
+    /// Its place in the input, by which entries are ordered and paired.
+    position: u32,
+    /// `None` in a function that was not read from text.
+    line: Option<usize>,
     text: String,
     is_kept: bool,
-    decisions: Vec<(Tree, usize)>,
+    decisions: Vec<Tree>,
     output: Vec<String>,
 }
 
@@ -52,217 +57,237 @@ impl Explanation {
         let steps = worker.workspace.trace.take().unwrap_or_default();
         let rules = pipeline.rules();
         let subtarget = worker.subtarget(module, &function)?;
-        let refusal = match outcome {
-            Err(Error::Refused(refusal)) => {
-                Some((refusal, misses(rules, subtarget, &function, &steps)))
-            }
-            outcome => outcome.map(|()| None)?,
-        };
-        let mut entries = entries(rules, &function, &steps);
-        if refusal.is_some() {
-            entries.iter_mut().for_each(|entry| entry.output.clear());
-        }
-        Ok(Explanation {
-            function: function.name,
+        let mut explanation = Explanation {
+            function: function.name().to_owned(),
             cpu: subtarget.cpu().to_owned(),
-            entries,
-            refusal,
-        })
+            entries: entries(rules, &function, &steps),
+            refusal: None,
+            misses: Vec::new(),
+        };
+        match outcome {
+            Ok(()) => {}
+            Err(Error::Refused(refusal)) => {
+                explanation.refusal = Some(refusal);
+                explanation.misses = misses(rules, subtarget, &function, &steps);
+                // The function is as it was, so nothing came out.
+                for entry in &mut explanation.entries {
+                    entry.output.clear();
+                }
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(explanation)
     }
 
     /// Only the instruction on this line of the file, whether or not it changed; `None` if the function has none there.
     pub fn at_line(mut self, line: usize) -> Option<Explanation> {
-        self.entries.retain(|entry| entry.line == line);
+        self.entries.retain(|entry| entry.line == Some(line));
         self.entries.first_mut()?.is_kept = false;
-        self.refusal
-            .take_if(|(refusal, _)| refusal.location.as_ref().is_none_or(|at| at.line != line));
+        if self.refused_line() != Some(line) {
+            self.refusal = None;
+        }
         Some(self)
     }
 
+    /// Whether the function cannot be legalized.
     pub fn is_refused(&self) -> bool {
         self.refusal.is_some()
     }
 
     /// One JSON object, on one line.
     pub fn to_json(&self) -> String {
-        let entry = |entry: &Entry| json!({ "line": entry.line, "text": entry.text, "decisions": decisions::to_json(&entry.decisions), "output": entry.output });
-        let miss = |miss: &Miss| json!({ "operation": miss.operation, "rule": miss.rule, "location": miss.location, "reason": miss.reason });
-        let refusal = self.refusal.as_ref().map(|(refusal, misses)| {
-            let line = refusal.location.as_ref().map(|at| at.line);
-            let misses = misses.iter().map(miss).collect::<Vec<_>>();
-            json!({ "line": line, "message": refusal.message, "notes": refusal.notes, "near_misses": misses })
+        let instructions: Vec<Value> = self.changed().map(Entry::to_json).collect();
+        let misses: Vec<Value> = self.misses.iter().map(Miss::to_json).collect();
+        let refusal = self.refusal.as_ref().map(|refusal| {
+            json!({
+                "line": self.refused_line(),
+                "message": refusal.message,
+                "notes": refusal.notes,
+                "near_misses": misses,
+            })
         });
-        let changed: Vec<_> = self
-            .entries
-            .iter()
-            .filter(|entry| !entry.is_kept)
-            .map(entry)
-            .collect();
-        json!({ "function": self.function, "cpu": self.cpu, "instructions": changed, "refusal": refusal }).to_string()
+        let object = json!({
+            "function": self.function,
+            "cpu": self.cpu,
+            "instructions": instructions,
+            "refusal": refusal,
+        });
+        object.to_string()
     }
 
     /// For each instruction that `other` decides differently: the decisions in common, and then those of each.
     pub fn parting_from(&self, other: &Explanation) -> String {
+        let others: BTreeMap<u32, &Entry> =
+            other.entries.iter().map(|it| (it.position, it)).collect();
         let mut text = String::new();
-        let others: BTreeMap<usize, &Entry> = other
-            .entries
-            .iter()
-            .map(|entry| (entry.line, entry))
-            .collect();
-        for (own, theirs) in self
-            .entries
-            .iter()
-            .filter_map(|entry| Some((entry, others.get(&entry.line)?)))
-        {
-            let sides = [own, theirs].map(|entry| decisions::lines(&entry.decisions, 4));
-            let common = sides[0]
-                .iter()
-                .zip(&sides[1])
-                .take_while(|(own, theirs)| own == theirs)
-                .count();
-            if sides[0] == sides[1] || own.is_kept && theirs.is_kept {
+        for own in &self.entries {
+            let Some(theirs) = others.get(&own.position) else {
+                continue;
+            };
+            let own_lines = decisions::lines(&own.decisions, 4);
+            let their_lines = decisions::lines(&theirs.decisions, 4);
+            if own_lines == their_lines || (own.is_kept && theirs.is_kept) {
                 continue;
             }
-            _ = writeln!(text, "  line {}: {}", own.line, own.text);
-            sides[0][..common]
-                .iter()
-                .for_each(|line| _ = writeln!(text, "{line}"));
-            for (cpu, lines) in [&self.cpu, &other.cpu].into_iter().zip(&sides) {
+            let pairs = own_lines.iter().zip(&their_lines);
+            let common = pairs.take_while(|(own, theirs)| own == theirs).count();
+            _ = writeln!(text, "{}", own.heading());
+            for line in &own_lines[..common] {
+                _ = writeln!(text, "{line}");
+            }
+            for (cpu, lines) in [(&self.cpu, &own_lines), (&other.cpu, &their_lines)] {
                 _ = writeln!(text, "    on {cpu}:");
-                lines[common..]
-                    .iter()
-                    .for_each(|line| _ = writeln!(text, "  {line}"));
+                for line in &lines[common..] {
+                    _ = writeln!(text, "  {line}");
+                }
             }
         }
         for side in [self, other] {
-            side.refusal.iter().for_each(|(refusal, _)| {
-                _ = writeln!(text, "  refused on {}: {}", side.cpu, refusal.message)
-            });
+            if let Some(refusal) = &side.refusal {
+                _ = writeln!(text, "  refused on {}: {}", side.cpu, refusal.message);
+            }
         }
         let verdict = if text.is_empty() {
             "decide alike"
         } else {
             "part"
         };
-        format!(
-            "{}: {} and {} {verdict}\n{text}",
-            self.function, self.cpu, other.cpu
-        )
+        let Explanation { function, cpu, .. } = self;
+        format!("{function}: {cpu} and {} {verdict}\n{text}", other.cpu)
+    }
+
+    fn changed(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| !entry.is_kept)
+    }
+
+    fn refused_line(&self) -> Option<usize> {
+        Some(self.refusal.as_ref()?.location.as_ref()?.line)
     }
 }
 
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let is_legal = self.refusal.is_none() && self.entries.iter().all(|entry| entry.is_kept);
-        writeln!(
-            f,
-            "{}:{}",
-            self.function,
-            if is_legal { " already legal" } else { "" }
-        )?;
-        self.entries
-            .iter()
-            .filter(|entry| !entry.is_kept)
-            .try_for_each(|entry| write!(f, "{entry}"))?;
-        let Some((refusal, misses)) = &self.refusal else {
+        if self.refusal.is_none() && self.changed().next().is_none() {
+            return writeln!(f, "{}: already legal", self.function);
+        }
+        writeln!(f, "{}:", self.function)?;
+        for entry in self.changed() {
+            write!(f, "{entry}")?;
+        }
+        let Some(refusal) = &self.refusal else {
             return Ok(());
         };
         writeln!(f, "  refused: {}", refusal.message)?;
-        refusal
-            .notes
-            .iter()
-            .try_for_each(|note| writeln!(f, "    {note}"))?;
-        if let Some(first) = misses.first() {
+        for note in &refusal.notes {
+            writeln!(f, "    {note}")?;
+        }
+        if let Some(first) = self.misses.first() {
             writeln!(f, "  rules that nearly matched `{}`:", first.operation)?;
         }
-        misses.iter().try_for_each(|miss| {
-            writeln!(
-                f,
-                "    {}  [{}]\n      {}",
-                miss.rule, miss.location, miss.reason
-            )
+        for miss in &self.misses {
+            writeln!(f, "    {}  [{}]", miss.rule, miss.location)?;
+            writeln!(f, "      {}", miss.reason)?;
+        }
+        Ok(())
+    }
+}
+
+impl Entry {
+    fn heading(&self) -> String {
+        match self.line {
+            Some(line) => format!("  line {line}: {}", self.text),
+            None => format!("  {}", self.text),
+        }
+    }
+
+    fn to_json(&self) -> Value {
+        json!({
+            "line": self.line,
+            "text": self.text,
+            "decisions": decisions::to_json(&self.decisions),
+            "output": self.output,
         })
     }
 }
 
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(f, "  line {}: {}", self.line, self.text)?;
-        decisions::lines(&self.decisions, 4)
-            .iter()
-            .try_for_each(|line| writeln!(f, "{line}"))?;
-        self.output
-            .iter()
-            .try_for_each(|line| writeln!(f, "    => {line}"))
+        writeln!(f, "{}", self.heading())?;
+        for line in decisions::lines(&self.decisions, 4) {
+            writeln!(f, "{line}")?;
+        }
+        for line in &self.output {
+            writeln!(f, "    => {line}")?;
+        }
+        Ok(())
+    }
+}
+
+impl Miss {
+    fn to_json(&self) -> Value {
+        json!({
+            "operation": self.operation,
+            "rule": self.rule,
+            "location": self.location,
+            "reason": self.reason,
+        })
     }
 }
 
 /// Every decision, for `-debug-only=legalizer`.
 #[cfg(feature = "cli")]
 pub(crate) fn describe_steps(rules: &Rules, function: &Function, steps: &[Step]) -> String {
-    let entries = entries(rules, function, steps);
-    format!(
-        "Legalizing {}\n{}",
-        function.name(),
-        entries.iter().map(Entry::to_string).collect::<String>()
-    )
+    let mut text = format!("Legalizing {}\n", function.name());
+    for entry in entries(rules, function, steps) {
+        _ = write!(text, "{entry}");
+    }
+    text
 }
 
+/// `function` has been legalized, and each of its instructions has the position of the one that it came from.
 fn entries(rules: &Rules, function: &Function, steps: &[Step]) -> Vec<Entry> {
     let mut outputs: BTreeMap<u32, Vec<String>> = BTreeMap::new();
-    function.insts().for_each(|inst| {
-        outputs
-            .entry(function.inst(inst).position)
-            .or_default()
-            .push(print_inst(function, inst))
-    });
+    for inst in function.insts() {
+        let lines = outputs.entry(function.inst(inst).position).or_default();
+        lines.push(print_inst(function, inst));
+    }
     let line_ends: Vec<usize> = memchr::memchr_iter(b'\n', function.source.as_bytes()).collect();
-    let entry = |steps: &[Step]| {
-        let position = function.inst(steps[0].input).position;
-        let written = function.source[position as usize..]
-            .lines()
-            .next()
-            .filter(|_| position != 0);
-        Entry {
-            line: function.first_line + line_ends.partition_point(|&end| end < position as usize),
-            text: written.map_or_else(
-                || print_inst(function, steps[0].input),
-                |line| line.trim_end().to_owned(),
-            ),
+    let line_at = |offset| function.first_line + line_ends.partition_point(|&end| end < offset);
+    let mut entries = Vec::new();
+    for steps in steps.chunk_by(|one, next| one.input == next.input) {
+        let input = steps[0].input;
+        let position = function.inst(input).position;
+        // A position is an offset only if there is a source; a host may put its own handles there.
+        let rest = function.source.get(position as usize..).unwrap_or_default();
+        let written = rest.lines().next().filter(|_| position != 0);
+        entries.push(Entry {
+            position,
+            line: written.map(|_| line_at(position as usize)),
+            text: match written {
+                Some(line) => line.trim_end().to_owned(),
+                None => print_inst(function, input),
+            },
             is_kept: decisions::is_kept(steps),
             decisions: decisions::forest(rules, function, steps),
             output: outputs.remove(&position).unwrap_or_default(),
-        }
-    };
-    let mut entries: Vec<Entry> = steps
-        .chunk_by(|one, next| one.input == next.input)
-        .map(entry)
-        .collect();
-    entries.sort_by_key(|entry| entry.line);
+        });
+    }
+    entries.sort_by_key(|entry| entry.position);
     entries
 }
 
 /// Those that nearly matched the last operation that the tables were asked about; or all, if none came near.
 fn misses(rules: &Rules, subtarget: &Subtarget, function: &Function, steps: &[Step]) -> Vec<Miss> {
-    let is_open = |step: &&Step| {
-        !step.folded
-            && step
-                .decision
-                .is_none_or(|decision| decision.action != Action::Legal)
-    };
-    let Some(step) = steps.iter().rfind(is_open) else {
+    let Some(step) = steps.iter().rfind(|step| decisions::is_open(step)) else {
         return Vec::new();
     };
     let mut missed = rules.misses(subtarget, &step.query);
     if missed.iter().any(|miss| miss.is_near) {
         missed.retain(|miss| miss.is_near);
     }
-    let name = function
-        .intrinsic(step.input)
-        .filter(|_| step.opcode.is_intrinsic())
-        .unwrap_or(step.opcode.name());
+
     let describe = |miss: crate::rules::Missed| Miss {
-        operation: wording::operation(name, &step.query),
+        operation: decisions::operation(function, step),
         rule: rules.rule_text(miss.rule),
         location: rules.location(miss.rule).to_string(),
         reason: miss.reason,

@@ -40,31 +40,27 @@ fn fuzz(
     let started = Instant::now();
     let mut random = Rng::with_seed(setting("GMIR_SEED").unwrap_or(0));
     let mut findings = Vec::new();
-    let goes_on = |&done: &u64| {
-        setting("GMIR_FUZZ_SECONDS").map_or(done < tries, |seconds| {
-            started.elapsed().as_secs() < seconds
-        })
+    let seconds = setting("GMIR_FUZZ_SECONDS");
+    let goes_on = |done: u64| match seconds {
+        Some(seconds) => started.elapsed().as_secs() < seconds,
+        None => done < tries,
     };
-    let count = (0..)
-        .take_while(goes_on)
-        .inspect(|_| {
-            let input = mutate(&seeds[random.usize(..seeds.len())], seeds, &mut random);
-            let Err(panic) = catch_unwind(AssertUnwindSafe(|| target(&input, &mut random))) else {
-                return;
-            };
-            let message = panic
-                .downcast_ref::<String>()
-                .map_or("", String::as_str)
-                .chars()
-                .filter(char::is_ascii_alphabetic)
-                .take(40)
-                .collect::<String>();
-            if !findings.contains(&message) {
-                println!("==== finding, for this input:\n{input}");
-                findings.push(message);
-            }
-        })
-        .count();
+    let mut count = 0;
+    while goes_on(count) {
+        count += 1;
+        let input = mutate(&seeds[random.usize(..seeds.len())], seeds, &mut random);
+        let Err(panic) = catch_unwind(AssertUnwindSafe(|| target(&input, &mut random))) else {
+            continue;
+        };
+        // Panics whose messages start with the same letters count as one.
+        let message = panic.downcast_ref::<String>().map_or("", String::as_str);
+        let letters = message.chars().filter(char::is_ascii_alphabetic);
+        let key: String = letters.take(40).collect();
+        if !findings.contains(&key) {
+            println!("==== finding, for this input:\n{input}");
+            findings.push(key);
+        }
+    }
     println!("{count} tries in {} s", started.elapsed().as_secs());
     assert!(findings.is_empty(), "{} findings", findings.len());
 }
@@ -246,7 +242,9 @@ fn legalizing_keeps_the_meaning() {
                 after
                     .verify()
                     .unwrap_or_else(|error| panic!("the output does not verify on {cpu}: {error}"));
+                let mut worker = pipeline.worker();
                 let verdict = Validator::new(pipeline.semantics())
+                    .with_subtarget(worker.subtarget(&file.module, before).unwrap())
                     .with_trials(12)
                     .with_seed(random.u64(..))
                     .check(&file.module, before, &after);

@@ -1,3 +1,5 @@
+//! `gmir completions`
+
 use std::process::ExitCode;
 
 use clap::CommandFactory;

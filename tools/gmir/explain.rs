@@ -1,8 +1,9 @@
+//! `gmir explain`
+
 use std::process::ExitCode;
 
 use gmir::driver::Input;
 use gmir::inspect::Explanation;
-use gmir::pipeline::Pipeline;
 
 use crate::console::{self, Failure};
 use crate::input::InputFlags;
@@ -32,50 +33,48 @@ pub fn run(args: Args) -> ExitCode {
 }
 
 fn explain(mut args: Args) -> Result<u8, Failure> {
-    let cpus = &mut args.input.target.mcpu;
-    *cpus = cpus
-        .iter()
-        .flat_map(|list| list.split(','))
-        .map(str::to_owned)
-        .collect();
+    let lists = args.input.target.mcpu.iter();
+    let cpus: Vec<String> = lists.flat_map(|it| it.split(',')).map(Into::into).collect();
     if cpus.len() > 2 {
         return Err("at most two CPUs can be compared".to_owned().into());
     }
+    // The last CPU counts for reading, and the first gets a pipeline of its own.
+    args.input.target.mcpu.clone_from(&cpus);
     let Input { pipeline, file, .. } = args.input.read()?;
-    let mut first = args.input.target.clone();
-    first.mcpu.pop();
-    let other = first
-        .mcpu
-        .first()
-        .map(|_| first.pipeline(&gmir::targets::all(), file.module.triple()))
-        .transpose()?;
+    let mut pipelines = vec![pipeline];
+    if let [first, _] = &cpus[..] {
+        let mut flags = args.input.target.clone();
+        flags.mcpu = vec![first.clone()];
+        pipelines.insert(
+            0,
+            flags.pipeline(&gmir::targets::all(), file.module.triple())?,
+        );
+    }
+
     let mut is_refused = false;
     let mut is_shown = false;
     for function in &file.functions {
-        let explain = |pipeline: &Pipeline| Explanation::new(pipeline, &file.module, function);
-        let all: Result<Vec<_>, _> = other.iter().chain([&pipeline]).map(explain).collect();
-        let all = all
-            .map_err(|error| Failure::in_file(&error, &args.input.path))?
-            .into_iter();
-        let all: Vec<Explanation> = all
-            .filter_map(|it| {
-                if let Some(line) = args.line {
-                    it.at_line(line)
-                } else {
-                    Some(it)
-                }
-            })
-            .collect();
-        is_refused = is_refused || all.iter().any(Explanation::is_refused);
-        is_shown = is_shown || !all.is_empty();
-        console::print(&match &all[..] {
-            _ if args.json => all.iter().map(|it| it.to_json() + "\n").collect(),
+        let mut explanations = Vec::new();
+        for pipeline in &pipelines {
+            let explanation = Explanation::new(pipeline, &file.module, function)
+                .map_err(|error| Failure::in_file(&error, &args.input.path))?;
+            match args.line {
+                Some(line) => explanations.extend(explanation.at_line(line)),
+                None => explanations.push(explanation),
+            }
+        }
+        is_refused |= explanations.iter().any(Explanation::is_refused);
+        is_shown |= !explanations.is_empty();
+        console::print(&match &explanations[..] {
+            all if args.json => all.iter().map(|it| it.to_json() + "\n").collect(),
             [first, second] => first.parting_from(second),
-            _ => all.iter().map(Explanation::to_string).collect(),
+            all => all.iter().map(Explanation::to_string).collect(),
         })?;
     }
-    match args.line.filter(|_| !is_shown) {
-        Some(line) => Err(format!("the legalizer decides nothing on line {line}").into()),
-        None => Ok(is_refused.into()),
+    match args.line {
+        Some(line) if !is_shown => {
+            Err(format!("the legalizer decides nothing on line {line}").into())
+        }
+        _ => Ok(is_refused.into()),
     }
 }

@@ -1,5 +1,6 @@
 //! `gmir`: the test runner, the validator and the tools that look into rules.
 
+mod child;
 mod completions;
 mod console;
 mod explain;

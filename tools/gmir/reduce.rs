@@ -1,16 +1,19 @@
+//! `gmir reduce`
+
 use std::ffi::OsString;
-use std::io::{Read, Seek};
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::time::Duration;
 
 use gmir::driver::Input;
 use gmir::pipeline::{Error, Pipeline};
 use gmir::semantics::{Validator, Verdict};
 use gmir::text::Style;
 
+use crate::child;
 use crate::console::{self, Failure};
 use crate::input::InputFlags;
+use crate::interrupt::Interrupt;
 
 const EXAMPLES: &str = "\
 With no command, the fault to keep is gmir's own: a refusal, or a difference that the validator finds.
@@ -43,118 +46,109 @@ pub fn run(args: Args) -> ExitCode {
 }
 
 fn reduce(args: &Args) -> Result<u8, Failure> {
-    if args.output.canonicalize().is_ok_and(|output| {
-        args.input
-            .path
-            .canonicalize()
-            .is_ok_and(|input| input == output)
-    }) {
-        return Err("the output would replace the input; name another file"
-            .to_owned()
-            .into());
+    if let (Ok(output), Ok(input)) = (args.output.canonicalize(), args.input.path.canonicalize())
+        && output == input
+    {
+        let message = "the output would replace the input; name another file";
+        return Err(message.to_owned().into());
     }
-    let Input { pipeline, file, .. } = args.input.read()?;
-    let folder =
-        tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
-    let fault = |text: &str| match &args.command[..] {
-        [] => Ok(own_fault(&pipeline, text)),
-        [program, ..] => command_fault(args, folder.path(), text)
-            .map_err(|error| format!("cannot run `{}`: {error}", program.display())),
-    };
-    let bar = indicatif::ProgressBar::new_spinner();
-    let reduced = fault(&file.print(Style::Simplified))?.and_then(|first| {
-        gmir::inspect::reduce(&pipeline, &file, |text| {
-            bar.set_message(format!("trying {} lines", text.lines().count()));
-            fault(text).is_ok_and(|fault| fault.as_ref() == Some(&first))
-        })
-    });
-    bar.finish_and_clear();
+    let input = args.input.read()?;
+    let interrupt = Interrupt::catch()?;
+    let reduced = smallest(args, &input, &interrupt)?;
     let cause = if args.command.is_empty() {
         "no function is refused or differs"
     } else {
         "the command does not fail"
     };
-    console::write_file(
-        &args.output,
-        &reduced.ok_or(format!("there is nothing to reduce: {cause}"))?,
-    )?;
+    let text = reduced.ok_or(format!("there is nothing to reduce: {cause}"))?;
+    console::write_file(&args.output, &text)?;
     Ok(0)
+}
+
+/// The smallest text found that has the fault of the input; `None` if that has none.
+fn smallest(args: &Args, input: &Input, interrupt: &Interrupt) -> Result<Option<String>, String> {
+    let Input { pipeline, file, .. } = input;
+    let fault_of = |text: &str| {
+        let Some(program) = args.command.first() else {
+            interrupt.obey();
+            return Ok(own_fault(pipeline, text));
+        };
+        let fault = command_fault(args, text, interrupt);
+        // The command has ended, and its file is gone.
+        interrupt.obey();
+        fault.map_err(|error| format!("cannot run `{}`: {error}", program.display()))
+    };
+    let Some(wanted) = fault_of(&file.print(Style::Simplified))? else {
+        return Ok(None);
+    };
+    let bar = indicatif::ProgressBar::new_spinner();
+    let reduced = gmir::inspect::reduce(pipeline, file, |text| {
+        bar.set_message(format!("trying {} lines", text.lines().count()));
+        fault_of(text).is_ok_and(|fault| fault.as_ref() == Some(&wanted))
+    });
+    bar.finish_and_clear();
+    Ok(reduced)
 }
 
 /// What is wrong with the first faulty function, in words that do not change as it shrinks.
 fn own_fault(pipeline: &Pipeline, text: &str) -> Option<String> {
     let file = pipeline.parse(text).ok()?;
     let mut worker = pipeline.worker();
-    file.functions.iter().find_map(|before| {
+    for before in &file.functions {
         let mut after = before.clone();
         match worker.run(&file.module, &mut after) {
-            Err(Error::Refused(refusal)) => Some(refusal.message),
-            Err(_) => None,
-            Ok(()) => matches!(
-                Validator::new(pipeline.semantics()).check(&file.module, before, &after),
-                Verdict::Differs(_)
-            )
-            .then(|| "differs".to_owned()),
+            Ok(()) => {}
+            Err(Error::Refused(refusal)) => return Some(refusal.message),
+            Err(_) => continue,
         }
+        let subtarget = worker.subtarget(&file.module, before).ok()?;
+        let validator = Validator::new(pipeline.semantics()).with_subtarget(subtarget);
+        if let Verdict::Differs(_) = validator.check(&file.module, before, &after) {
+            return Some("differs".to_owned());
+        }
+    }
+    None
+}
+
+/// How the user's command fails on `text`, if it does.
+fn command_fault(
+    args: &Args,
+    text: &str,
+    interrupt: &Interrupt,
+) -> std::io::Result<Option<String>> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("reduced.mir");
+    std::fs::write(&path, text)?;
+    let mut command = Command::new(&args.command[0]);
+    for word in &args.command[1..] {
+        command.arg(if word == "{}" { path.as_os_str() } else { word });
+    }
+    if args.command.iter().all(|word| word != "{}") {
+        command.arg(&path);
+    }
+    let limit = Duration::from_secs(args.timeout.into());
+    let ended = child::run(&mut command, limit, interrupt)?;
+    Ok(match ended.status {
+        None => Some("hangs".to_owned()),
+        Some(status) if status.success() => None,
+        Some(status) => Some(format!("{status}: {}", wording_of(&ended.errors))),
     })
 }
 
-fn command_fault(args: &Args, folder: &Path, text: &str) -> std::io::Result<Option<String>> {
-    let path = folder.join("reduced.mir");
-    let mut errors = tempfile::tempfile_in(folder)?;
-    std::fs::write(&path, text)?;
-    let words = args.command[1..]
-        .iter()
-        .map(|word| if word == "{}" { path.as_os_str() } else { word });
-    let last = args
-        .command
-        .iter()
-        .all(|word| word != "{}")
-        .then_some(path.as_os_str());
-    let mut command = Command::new(&args.command[0]);
-    let mut child = command
-        .args(words.chain(last))
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(errors.try_clone()?)
-        .spawn()?;
-    let deadline = Instant::now() + Duration::from_secs(args.timeout.into());
-    let status = loop {
-        match child.try_wait()? {
-            Some(status) => break status,
-            None if Instant::now() > deadline => {
-                return child
-                    .kill()
-                    .and_then(|()| child.wait())
-                    .map(|_| Some("hangs".to_owned()));
-            }
-            None => std::thread::sleep(Duration::from_millis(1)),
-        }
-    };
-    let mut message = Vec::new();
-    errors
-        .rewind()
-        .and_then(|()| errors.take(1 << 16).read_to_end(&mut message))?;
-    Ok((!status.success()).then(|| {
-        format!(
-            "{status}: {}",
-            wording_of(&String::from_utf8_lossy(&message))
-        )
-    }))
-}
-
-/// The plain words and opcodes of the first error, without the numbers, registers and paths that shrinking changes.
+/// The plain words of the first error up to its first opcode, without the numbers, registers and paths that
+/// shrinking changes.
 fn wording_of(messages: &str) -> String {
-    let line = messages
-        .lines()
-        .find(|line| line.to_lowercase().contains("error") || line.contains("***"))
-        .unwrap_or("");
-    let is_stable =
-        |word: &&str| word.starts_with("G_") || word.bytes().all(|byte| byte.is_ascii_alphabetic());
-    let words: Vec<&str> = line.split_whitespace().filter(is_stable).collect();
-    words[..words
-        .iter()
-        .position(|word| word.starts_with("G_"))
-        .map_or(words.len(), |at| at + 1)]
-        .join(" ")
+    let is_error = |line: &&str| line.to_lowercase().contains("error") || line.contains("***");
+    let line = messages.lines().find(is_error).unwrap_or("");
+    let mut words = Vec::new();
+    for word in line.split_whitespace() {
+        if word.starts_with("G_") {
+            words.push(word);
+            break;
+        }
+        if word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+            words.push(word);
+        }
+    }
+    words.join(" ")
 }

@@ -1,6 +1,6 @@
 //! Edits that simplify a function's control flow.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::instructions::{define_missing, set_args};
 use crate::mir::{
@@ -21,23 +21,20 @@ pub(super) fn body_length(function: &Function, block: Block) -> usize {
             && !super::instructions::is_scaffolding(function, inst);
         data.successors.is_empty() && is_own && function.defs(inst).is_empty()
     };
-    data.insts
-        .iter()
-        .position(branches)
-        .unwrap_or(data.insts.len() - usize::from(data.insts.last().is_some_and(returns)))
+    match data.insts.iter().position(branches) {
+        Some(first_branch) => first_branch,
+        None if data.insts.last().is_some_and(returns) => data.insts.len() - 1,
+        None => data.insts.len(),
+    }
 }
 
 /// The blocks that can go on in more than one way.
 pub(super) fn forks(function: &Function) -> Vec<Block> {
-    function
-        .layout()
-        .iter()
-        .copied()
-        .filter(|&block| function.block(block).successors.len() > 1)
-        .collect()
+    let is_fork = |&block: &Block| function.block(block).successors.len() > 1;
+    function.layout().iter().copied().filter(is_fork).collect()
 }
 
-/// Makes each of `forks` go to its successor number `way` alone.
+/// Makes each of `forks` go to its successor number `way` alone, and drops what can then not be reached.
 pub(super) fn choose_way(function: &mut Function, forks: &[Block], way: usize) {
     for &block in forks {
         let next = function.block(block).successors[way].block;
@@ -50,19 +47,12 @@ pub(super) fn choose_way(function: &mut Function, forks: &[Block], way: usize) {
     function.layout.retain(|&block| cfg.is_reachable(block));
     for block in function.layout().to_vec() {
         for phi in phis(function, block) {
-            let leads_here = |from: Block| {
-                cfg.is_reachable(from)
-                    && function
-                        .block(from)
-                        .successors
-                        .iter()
-                        .any(|it| it.block == block)
-            };
-            let inputs = function
-                .args(phi)
-                .chunks_exact(2)
-                .filter(|input| input[1].block().is_some_and(leads_here));
-            let args: Vec<Operand> = inputs.flatten().copied().collect();
+            let mut args: Vec<Operand> = Vec::new();
+            for (value, from) in phi_inputs(function, phi) {
+                if cfg.is_reachable(from) && leads_to(function, from, block) {
+                    args.extend([Operand::from(value), from.into()]);
+                }
+            }
             set_args(function, phi, &args);
         }
     }
@@ -78,36 +68,19 @@ pub(super) fn flatten(function: &mut Function) {
     let mut forwarded = HashMap::new();
     let place: HashMap<Block, usize> = order.iter().copied().zip(0..).collect();
     for &block in &order {
-        let (body, terminators) = function
-            .block(block)
-            .insts
-            .split_at(body_length(function, block));
-        if function.block(block).successors.is_empty() && !terminators.is_empty() {
+        let data = function.block(block);
+        let (body, terminators) = data.insts.split_at(body_length(function, block));
+        if data.successors.is_empty() && !terminators.is_empty() {
             ending = terminators.to_vec();
         }
-        insts.extend(
-            body.iter()
-                .filter(|&&inst| function.inst(inst).opcode != Opcode::Phi),
-        );
-        for phi in phis(function, block) {
-            let is_earlier = |input: &&[Operand]| {
-                input[1]
-                    .block()
-                    .and_then(|from| place.get(&from))
-                    .is_some_and(|&at| at < place[&block])
-            };
-            let input = function
-                .args(phi)
-                .chunks_exact(2)
-                .find(is_earlier)
-                .and_then(|input| input[0].reg());
-            forwarded.extend(
-                function
-                    .defs(phi)
-                    .first()
-                    .and_then(|def| def.reg())
-                    .zip(input),
-            );
+        let phis = phis(function, block);
+        insts.extend(body.iter().skip(phis.len()));
+        let is_earlier = |from: Block| place.get(&from).is_some_and(|&at| at < place[&block]);
+        for phi in phis {
+            let input = phi_inputs(function, phi).find(|&(_, from)| is_earlier(from));
+            if let (Some(result), Some((value, _))) = (result_of(function, phi), input) {
+                forwarded.insert(result, value);
+            }
         }
     }
     function.layout = vec![entry];
@@ -120,133 +93,128 @@ pub(super) fn flatten(function: &mut Function) {
 
 /// The blocks whose one successor has no other predecessor.
 pub(super) fn joinable(function: &Function) -> Vec<Block> {
+    // The caller counts as a predecessor of the entry.
     let mut predecessors: HashMap<Block, usize> = HashMap::from([(function.layout()[0], 1)]);
-    for successor in function
-        .layout()
-        .iter()
-        .flat_map(|&block| &function.block(block).successors)
-    {
-        *predecessors.entry(successor.block).or_default() += 1;
+    for &block in function.layout() {
+        for successor in &function.block(block).successors {
+            *predecessors.entry(successor.block).or_default() += 1;
+        }
     }
-    let is_joinable = |&block: &Block| matches!(function.block(block).successors[..], [next] if predecessors[&next.block] == 1 && next.block != block);
-    function
-        .layout()
-        .iter()
-        .copied()
-        .filter(is_joinable)
-        .collect()
+    let is_joinable = |&block: &Block| match function.block(block).successors[..] {
+        [next] => next.block != block && predecessors[&next.block] == 1,
+        _ => false,
+    };
+    let blocks = function.layout().iter().copied();
+    blocks.filter(is_joinable).collect()
 }
 
 /// Moves the successor of each of `blocks` into it.
 pub(super) fn join(function: &mut Function, blocks: &[Block]) {
     let mut forwarded = HashMap::new();
     for &block in blocks.iter().rev() {
-        let [Successor { block: next, .. }] = function.block(block).successors[..] else {
-            continue;
-        };
-        let Some(at) = function
-            .layout()
-            .iter()
-            .position(|&it| it == next && it != block)
-        else {
-            continue;
-        };
-        let length = body_length(function, block);
-        let phis = phis(function, next);
-        forwarded.extend(phis.iter().filter_map(|&phi| {
-            function
-                .operands(phi)
-                .first()?
-                .reg()
-                .zip(function.args(phi).first()?.reg())
-        }));
-        let moved = std::mem::take(function.block_mut(next));
-        let falls_into = function
-            .layout()
-            .get(at + 1)
-            .copied()
-            .filter(|&it| moved.successors.iter().any(|to| to.block == it));
-        let ends_in_jump = moved
-            .insts
-            .last()
-            .is_some_and(|&last| function.inst(last).opcode == Opcode::Br);
-        function.layout.remove(at);
-        for phi in moved
-            .successors
-            .iter()
-            .flat_map(|to| self::phis(function, to.block))
-            .collect::<Vec<_>>()
+        // An earlier join may have closed a loop.
+        if let [Successor { block: next, .. }] = function.block(block).successors[..]
+            && next != block
         {
-            function
-                .operands_mut(phi)
-                .iter_mut()
-                .filter(|it| it.block() == Some(next))
-                .for_each(|it| *it = block.into());
-        }
-        let data = function.block_mut(block);
-        data.insts
-            .splice(length.., moved.insts.into_iter().skip(phis.len()));
-        data.successors = moved.successors;
-        if let Some(following) = falls_into.filter(|_| !ends_in_jump) {
-            function.append(block, InstData::new(Opcode::Br), &[], &[following.into()]);
+            absorb(function, block, next, &mut forwarded);
         }
     }
     replace_uses(function, &forwarded);
 }
 
-/// Drops the names of blocks and registers, and the odds of branches.
+/// Moves `next` to the end of `block`. Its PHIs have one input each, which `forwarded` puts in their place.
+fn absorb(function: &mut Function, block: Block, next: Block, forwarded: &mut HashMap<Reg, Reg>) {
+    let Some(position) = function.layout().iter().position(|&it| it == next) else {
+        return;
+    };
+    let own_phis = phis(function, next);
+    for &phi in &own_phis {
+        let input = phi_inputs(function, phi).next();
+        if let (Some(result), Some((value, _))) = (result_of(function, phi), input) {
+            forwarded.insert(result, value);
+        }
+    }
+    let following = function.layout().get(position + 1).copied();
+    let last = function.block(next).insts.last();
+    let ends_in_jump = last.is_some_and(|&last| function.inst(last).opcode == Opcode::Br);
+    let falls_into = following.filter(|&it| !ends_in_jump && leads_to(function, next, it));
+
+    let length = body_length(function, block);
+    let moved = std::mem::take(function.block_mut(next));
+    function.layout.remove(position);
+    for successor in &moved.successors {
+        for phi in phis(function, successor.block) {
+            for operand in function.operands_mut(phi) {
+                if operand.block() == Some(next) {
+                    *operand = block.into();
+                }
+            }
+        }
+    }
+    let data = function.block_mut(block);
+    data.insts.truncate(length);
+    data.insts.extend(&moved.insts[own_phis.len()..]);
+    data.successors = moved.successors;
+    if let Some(target) = falls_into {
+        function.append(block, InstData::new(Opcode::Br), &[], &[target.into()]);
+    }
+}
+
+/// Drops the names and marks of blocks, the names of registers, and the odds of branches.
 pub(super) fn forget_names(function: &mut Function) {
     for block in function.blocks.values_mut() {
         block.label = Text::EMPTY;
-        block
-            .successors
-            .iter_mut()
-            .for_each(|successor| successor.probability = None);
+        block.is_landing_pad = false;
+        block.is_inline_asm_target = false;
+        for successor in &mut block.successors {
+            successor.probability = None;
+        }
     }
-    function
-        .regs
-        .values_mut()
-        .for_each(|reg| reg.name = Text::EMPTY);
+    for reg in function.regs.values_mut() {
+        reg.name = Text::EMPTY;
+    }
 }
 
 /// Drops the entry block's live-in registers that nothing names.
 pub(super) fn prune_live_ins(function: &mut Function) {
-    let name = |operand: &Operand| {
-        if let Operand::Physical(name, _) = *operand {
-            Some(function.text(name))
-        } else {
-            None
-        }
-    };
-    let named: Vec<&str> = function
-        .insts()
-        .flat_map(|inst| function.args(inst))
-        .filter_map(name)
-        .collect();
     // `$vgpr0_vgpr1` needs `$vgpr0`, and the other way round.
-    let overlaps = |live: &&str| {
-        live.trim_start_matches('$')
-            .split('_')
-            .any(|part| named.iter().any(|it| it.split('_').any(|own| own == part)))
+    let mut named_parts = HashSet::new();
+    for operand in function.insts().flat_map(|inst| function.args(inst)) {
+        if let Operand::Physical(name, _) = *operand {
+            named_parts.extend(function.text(name).split('_'));
+        }
+    }
+    let is_needed = |live_in: &&str| {
+        let mut parts = live_in.trim_start_matches('$').split('_');
+        parts.any(|part| named_parts.contains(part))
     };
     let entry = function.layout()[0];
-    let kept: Vec<&str> = function
-        .text(function.block(entry).live_ins)
-        .split(',')
-        .map(str::trim)
-        .filter(overlaps)
-        .collect();
-    function.block_mut(entry).live_ins = function.add_text(&kept.join(", "));
+    let live_ins = function.text(function.block(entry).live_ins).split(',');
+    let kept: Vec<&str> = live_ins.map(str::trim).filter(is_needed).collect();
+    let kept = kept.join(", ");
+    drop(named_parts);
+    function.block_mut(entry).live_ins = function.add_text(&kept);
+}
+
+fn leads_to(function: &Function, from: Block, to: Block) -> bool {
+    let successors = &function.block(from).successors;
+    successors.iter().any(|successor| successor.block == to)
 }
 
 fn phis(function: &Function, block: Block) -> Vec<Inst> {
-    function
-        .block(block)
-        .insts
-        .iter()
-        .copied()
-        .take_while(|&inst| function.inst(inst).opcode == Opcode::Phi)
-        .collect()
+    let is_phi = |&inst: &Inst| function.inst(inst).opcode == Opcode::Phi;
+    let insts = function.block(block).insts.iter().copied();
+    insts.take_while(is_phi).collect()
+}
+
+/// Each value, with the block that it comes from.
+fn phi_inputs(function: &Function, phi: Inst) -> impl Iterator<Item = (Reg, Block)> {
+    let pairs = function.args(phi).chunks_exact(2);
+    pairs.filter_map(|pair| pair[0].reg().zip(pair[1].block()))
+}
+
+fn result_of(function: &Function, inst: Inst) -> Option<Reg> {
+    function.defs(inst).first()?.reg()
 }
 
 /// Follows chains of replacements to their end.
@@ -255,6 +223,7 @@ pub(super) fn replace_uses(function: &mut Function, replacements: &HashMap<Reg, 
         for operand in function.operands_mut(inst) {
             if let Operand::Reg(reg, _) = operand {
                 let chain = std::iter::successors(Some(*reg), |reg| replacements.get(reg).copied());
+                // PHIs that feed each other make a chain with no end.
                 *reg = chain.take(replacements.len() + 1).last().unwrap_or(*reg);
             }
         }

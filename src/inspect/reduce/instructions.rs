@@ -51,16 +51,18 @@ pub(super) fn remove(
 ) {
     let inputs = physical_inputs(function);
     let removed: HashSet<Inst> = doomed.iter().copied().collect();
+    let mut used_by_removed = HashSet::new();
     let mut needed = HashSet::new();
-    let mut orphaned = HashSet::new();
     for inst in function.insts() {
-        (if removed.contains(&inst) {
-            &mut orphaned
+        if removed.contains(&inst) {
+            used_by_removed.extend(uses(function, inst));
         } else {
-            &mut needed
-        })
-        .extend(uses(function, inst));
+            needed.extend(uses(function, inst));
+        }
     }
+    let needs_sink = |reg: &Reg| {
+        orphans == Orphans::KeptAlive && used_by_removed.contains(reg) && !needed.contains(reg)
+    };
     let mut forwarded = HashMap::new();
     for block in function.layout().to_vec() {
         let mut insts = Vec::new();
@@ -68,45 +70,30 @@ pub(super) fn remove(
             let defs: Vec<Reg> = function
                 .defs(inst)
                 .iter()
-                .filter_map(|def| def.reg())
+                .filter_map(|it| it.reg())
                 .collect();
             if !removed.contains(&inst) {
                 insts.push(inst);
-                let is_orphan = |def: &Reg| {
-                    orphans == Orphans::KeptAlive && orphaned.contains(def) && !needed.contains(def)
-                };
-                insts.extend(
-                    defs.into_iter()
-                        .filter(is_orphan)
-                        .map(|def| sink(function, def)),
-                );
+                for def in defs.into_iter().filter(needs_sink) {
+                    insts.push(sink(function, def));
+                }
                 continue;
             }
             for def in defs.into_iter().filter(|def| needed.contains(def)) {
-                let ty = function.ty(def);
-                // A PHI's operand need not dominate its uses.
-                let forwards =
-                    stand_in == StandIn::Operand && function.inst(inst).opcode != Opcode::Phi;
-                if let Some(operand) =
-                    uses(function, inst).find(|&reg| forwards && function.ty(reg) == ty)
+                if stand_in == StandIn::Operand
+                    && let Some(operand) = operand_like(function, inst, def)
                 {
                     forwarded.insert(def, operand);
-                    continue;
+                } else if stand_in == StandIn::Input
+                    && let Some(copy) = copy_of_input(function, &inputs, def)
+                {
+                    insts.push(copy);
+                } else {
+                    insts.push(undefined(function, def));
                 }
-                let choices: Vec<Operand> = inputs
-                    .iter()
-                    .filter(|it| it.0 == ty.bits())
-                    .map(|it| it.1)
-                    .collect();
-                insts.push(match choices.len() {
-                    count @ 1.. if stand_in == StandIn::Input => {
-                        let input = choices[def.as_u32() as usize % count];
-                        function.make_inst(InstData::new(Opcode::Copy), &[def.into()], &[input])
-                    }
-                    _ => undefined(function, def),
-                });
             }
         }
+        // The sort is stable, and puts the PHIs back in front of what now stands among them.
         insts.sort_by_key(|&inst| function.inst(inst).opcode != Opcode::Phi);
         function.block_mut(block).insts = insts;
     }
@@ -114,26 +101,41 @@ pub(super) fn remove(
     define_missing(function);
 }
 
+/// An operand of `inst` that can take the place of its result `def`.
+fn operand_like(function: &Function, inst: Inst, def: Reg) -> Option<Reg> {
+    // A PHI's operand need not dominate its uses.
+    if function.inst(inst).opcode == Opcode::Phi {
+        return None;
+    }
+    uses(function, inst).find(|&reg| function.ty(reg) == function.ty(def))
+}
+
+/// Defines `def` as one of the `inputs` of its size. Different registers tend to get different ones.
+fn copy_of_input(function: &mut Function, inputs: &[PhysicalInput], def: Reg) -> Option<Inst> {
+    let bits = function.ty(def).bits();
+    let choices: Vec<&PhysicalInput> = inputs.iter().filter(|it| it.bits == bits).collect();
+    let choice = (def.as_u32() as usize).checked_rem(choices.len())?;
+    let source = Operand::Physical(choices[choice].name, Marks::NONE);
+    Some(function.make_inst(InstData::new(Opcode::Copy), &[def.into()], &[source]))
+}
+
 /// Gives each register that is used but no longer defined an undefined value.
 pub(super) fn define_missing(function: &mut Function) {
-    let operands = function.insts().flat_map(|inst| {
-        function
-            .defs(inst)
-            .iter()
-            .chain(function.args(inst).iter().filter(is_written))
-    });
-    let mut defined: HashSet<Reg> = operands.filter_map(|def| def.reg()).collect();
-    let missing: Vec<Reg> = function
-        .insts()
-        .flat_map(|inst| uses(function, inst))
-        .filter(|&reg| defined.insert(reg))
-        .collect();
-    let insts: Vec<Inst> = missing
-        .into_iter()
-        .map(|reg| undefined(function, reg))
-        .collect();
+    let mut defined: HashSet<Reg> = HashSet::new();
+    for inst in function.insts() {
+        let written = function.args(inst).iter().filter(is_written);
+        let defs = function.defs(inst).iter().chain(written);
+        defined.extend(defs.filter_map(|def| def.reg()));
+    }
+    let used: Vec<Reg> = function.insts().flat_map(|it| uses(function, it)).collect();
+    let mut definitions = Vec::new();
+    for reg in used {
+        if defined.insert(reg) {
+            definitions.push(undefined(function, reg));
+        }
+    }
     let entry = function.layout()[0];
-    function.block_mut(entry).insts.splice(..0, insts);
+    function.block_mut(entry).insts.splice(..0, definitions);
 }
 
 fn is_written(operand: &&Operand) -> bool {
@@ -148,22 +150,24 @@ fn uses(function: &Function, inst: Inst) -> impl Iterator<Item = Reg> {
         .filter_map(|arg| arg.reg())
 }
 
-/// The physical registers that the entry block copies from, with their sizes.
-fn physical_inputs(function: &Function) -> Vec<(u32, Operand)> {
-    let input = |&inst: &Inst| match (function.inst(inst).opcode, function.operands(inst)) {
-        (Opcode::Copy, &[Operand::Reg(to, _), Operand::Physical(name, _)])
-            if function.ty(to) != Ty::NONE =>
+/// A physical register that the entry block copies from.
+struct PhysicalInput {
+    name: Text,
+    bits: u32,
+}
+
+fn physical_inputs(function: &Function) -> Vec<PhysicalInput> {
+    let mut inputs = Vec::new();
+    for &inst in &function.block(function.layout()[0]).insts {
+        if function.inst(inst).opcode == Opcode::Copy
+            && let &[Operand::Reg(to, _), Operand::Physical(name, _)] = function.operands(inst)
+            && function.ty(to) != Ty::NONE
         {
-            Some((function.ty(to).bits(), Operand::Physical(name, Marks::NONE)))
+            let bits = function.ty(to).bits();
+            inputs.push(PhysicalInput { name, bits });
         }
-        _ => None,
-    };
-    function
-        .block(function.layout()[0])
-        .insts
-        .iter()
-        .filter_map(input)
-        .collect()
+    }
+    inputs
 }
 
 fn undefined(function: &mut Function, reg: Reg) -> Inst {
@@ -196,22 +200,26 @@ pub(super) fn strip(function: &mut Function, inst: Inst) {
         let mem = &mut function.mems[mem];
         mem.base_align = mem.align();
         mem.offset = 0;
-        [mem.base, mem.aliasing, mem.range, mem.target_flags] = [Text::EMPTY; 4];
+        mem.base = Text::EMPTY;
+        mem.aliasing = Text::EMPTY;
+        mem.range = Text::EMPTY;
+        mem.target_flags = Text::EMPTY;
     }
 }
 
 /// Each implicit operand, as its instruction and its place among the arguments.
 pub(super) fn implicit_operands(function: &Function) -> Vec<(Inst, usize)> {
-    let is_implicit = |arg: &Operand| matches!(arg, Operand::Reg(_, marks) | Operand::Physical(_, marks) if marks.contains(Marks::IMPLICIT));
-    let of = |inst| {
-        function
-            .args(inst)
-            .iter()
-            .enumerate()
-            .filter(move |(_, arg)| is_implicit(arg))
-            .map(move |(at, _)| (inst, at))
-    };
-    function.insts().flat_map(of).collect()
+    let mut found = Vec::new();
+    for inst in function.insts() {
+        for (index, arg) in function.args(inst).iter().enumerate() {
+            if let Operand::Reg(_, marks) | Operand::Physical(_, marks) = arg
+                && marks.contains(Marks::IMPLICIT)
+            {
+                found.push((inst, index));
+            }
+        }
+    }
+    found
 }
 
 /// `operands` are in the order of [`implicit_operands`].

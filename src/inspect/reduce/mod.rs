@@ -8,7 +8,7 @@ mod instructions;
 
 use instructions::{Orphans, StandIn};
 
-use crate::mir::{Function, Opcode, Operand};
+use crate::mir::{Function, Inst, Opcode};
 use crate::pipeline::Pipeline;
 use crate::text::{File, Key, Style};
 
@@ -19,16 +19,17 @@ pub fn reduce(
     mut is_interesting: impl FnMut(&str) -> bool,
 ) -> Option<String> {
     let mut holds = |file: &File| is_interesting(&file.print(Style::Simplified));
-    let mut file = Some(file.clone()).filter(|file| holds(file))?;
-    in_runs(
-        &mut file,
-        |file| (0..file.functions.len()).collect(),
-        |file, run: &[usize]| {
-            let mut smaller = file.clone();
-            smaller.functions.drain(run[0]..=run[run.len() - 1]);
-            Some(smaller).filter(|smaller| !smaller.functions.is_empty() && holds(smaller))
-        },
-    );
+    if !holds(file) {
+        return None;
+    }
+    let mut file = file.clone();
+    let indices = |file: &File| (0..file.functions.len()).collect();
+    let without_functions = |file: &File, run: &[usize]| {
+        let mut smaller = file.clone();
+        smaller.functions.drain(run[0]..=run[run.len() - 1]);
+        (!smaller.functions.is_empty() && holds(&smaller)).then_some(smaller)
+    };
+    in_runs(&mut file, indices, without_functions);
     for index in 0..file.functions.len() {
         let mut reducer = Reducer {
             file: file.clone(),
@@ -39,9 +40,12 @@ pub fn reduce(
         file = reducer.file;
     }
     drop_module(pipeline, &mut file, &mut holds);
-    let plain = file.print(Style::Simplified);
     let tidy = tidied(&file);
-    Some(if is_interesting(&tidy) { tidy } else { plain })
+    if is_interesting(&tidy) {
+        Some(tidy)
+    } else {
+        Some(file.print(Style::Simplified))
+    }
 }
 
 /// Tries `attempt` on all places, then on halves, and so on down to single ones. True if any attempt succeeded.
@@ -54,6 +58,7 @@ fn in_runs<S, P>(
     let mut changed = false;
     let mut size = all.len();
     while size > 0 {
+        // From the end, so that a success leaves the places still to be tried where they were.
         let mut end = all.len();
         while end > 0 {
             let start = end.saturating_sub(size);
@@ -69,6 +74,7 @@ fn in_runs<S, P>(
     changed
 }
 
+/// Shrinks the function at `index` of `file`.
 struct Reducer<'a> {
     file: File,
     index: usize,
@@ -102,24 +108,24 @@ impl Reducer<'_> {
                 instructions::remove_operands,
             );
         }
-        self.tidy(
-            |function| function.insts().collect(),
-            |function, insts| {
-                insts
-                    .iter()
-                    .for_each(|&inst| instructions::strip(function, inst))
-            },
-        );
+        let strip_each = |function: &mut Function, insts: &[Inst]| {
+            for &inst in insts {
+                instructions::strip(function, inst);
+            }
+        };
+        self.tidy(|function| function.insts().collect(), strip_each);
         self.tidy(whole, |function, _| blocks::forget_names(function));
         self.tidy(whole, |function, _| blocks::prune_live_ins(function));
-        self.tidy(
-            |_| Key::ALL[1..].to_vec(),
-            |function, keys| {
-                keys.iter().for_each(|&key| function.remove_section(key));
-            },
-        );
+        let remove_each = |function: &mut Function, keys: &[Key]| {
+            for &key in keys {
+                function.remove_section(key);
+            }
+        };
+        // The first key is the name.
+        self.tidy(|_| Key::ALL[1..].to_vec(), remove_each);
     }
 
+    /// For edits that take code away. True if any was kept.
     fn shrink<P>(
         &mut self,
         places: impl Fn(&Function) -> Vec<P>,
@@ -147,42 +153,47 @@ impl Reducer<'_> {
     ) -> bool {
         let index = self.index;
         let holds = &mut self.holds;
-        in_runs(
-            &mut self.file,
-            |file| places(&file.functions[index]),
-            |file, run| {
-                let mut function = file.functions[index].clone();
-                edit(&mut function, run);
-                function.origin.retyped = true;
-                if !is_better(&file.functions[index], &function) || function.verify().is_err() {
-                    return None;
-                }
-                let mut smaller = file.clone();
-                smaller.functions[index] = function;
-                holds(&smaller).then_some(smaller)
-            },
-        )
+        let attempt = |file: &File, run: &[P]| {
+            let mut function = file.functions[index].clone();
+            edit(&mut function, run);
+            // The printer must not copy any line of the source.
+            function.origin.retyped = true;
+            if !is_better(&file.functions[index], &function) || function.verify().is_err() {
+                return None;
+            }
+            let mut smaller = file.clone();
+            smaller.functions[index] = function;
+            holds(&smaller).then_some(smaller)
+        };
+        in_runs(&mut self.file, |it| places(&it.functions[index]), attempt)
     }
 }
 
-/// Blocks, then instructions that do something, then all instructions, then operands.
-fn size(function: &Function) -> [usize; 4] {
-    let working = function
-        .insts()
-        .filter(|&inst| !instructions::is_scaffolding(function, inst))
-        .count();
-    let is_defined = |&inst: &_| function.inst(inst).opcode != Opcode::ImplicitDef;
-    let operands = function
-        .insts()
-        .filter(is_defined)
-        .map(|inst| function.operands(inst).len())
-        .sum();
-    [
-        function.layout().len(),
-        working,
-        function.insts().count(),
-        operands,
-    ]
+/// Ordered by its first field that differs.
+#[derive(Default, PartialEq, PartialOrd)]
+struct Size {
+    blocks: usize,
+    working_instructions: usize,
+    instructions: usize,
+    /// An undefined value has none, so it is smaller than a copy.
+    operands: usize,
+}
+
+fn size(function: &Function) -> Size {
+    let mut size = Size {
+        blocks: function.layout().len(),
+        ..Size::default()
+    };
+    for inst in function.insts() {
+        size.instructions += 1;
+        if !instructions::is_scaffolding(function, inst) {
+            size.working_instructions += 1;
+        }
+        if function.inst(inst).opcode != Opcode::ImplicitDef {
+            size.operands += function.operands(inst).len();
+        }
+    }
+    size
 }
 
 /// Without the module if that will do; otherwise with just the functions that are left, where `.mir` allows it.
@@ -196,44 +207,46 @@ fn drop_module(pipeline: &Pipeline, file: &mut File, holds: &mut dyn FnMut(&File
         .iter()
         .map(|function| format!("  define void @{:?}() {{ unreachable }}\n", function.name()))
         .collect();
-    let mut candidates = [String::new(), format!("{triple}{stubs}...\n")]
-        .into_iter()
-        .map(|module_text| File {
+    for module_text in [String::new(), format!("{triple}{stubs}...\n")] {
+        let smaller = File {
             module_text,
             ..file.clone()
-        });
-    if let Some(smaller) = candidates
-        .find(|smaller| smaller.module_text.len() < file.module_text.len() && holds(smaller))
-    {
-        *file = smaller;
+        };
+        if smaller.module_text.len() < file.module_text.len() && holds(&smaller) {
+            *file = smaller;
+            return;
+        }
     }
+}
+
+/// Numbers the blocks in layout order, and the registers in the order of their first mention.
+fn renumber(function: &mut Function) {
+    let operands = function.insts().flat_map(|inst| function.operands(inst));
+    let mentioned = operands.filter_map(|operand| operand.reg());
+    let mut numbers = vec![None; function.reg_count()];
+    let mut next = 0;
+    for reg in mentioned.chain(function.regs.keys()) {
+        let number = &mut numbers[reg.as_u32() as usize];
+        if number.is_none() {
+            *number = Some(next);
+            next += 1;
+        }
+    }
+    function.origin.reg_numbers = numbers.into_iter().flatten().collect();
+    for (number, &block) in (0..).zip(&function.layout) {
+        function.origin.blocks[block.as_u32() as usize].number = number;
+    }
+    function.origin.retyped = true;
 }
 
 /// With registers and blocks numbered in order, and none of the keys that a reader works out by itself.
 fn tidied(file: &File) -> String {
     let mut file = file.clone();
-    for function in file
-        .functions
-        .iter_mut()
-        .filter(|function| function.regs.values().all(|reg| !reg.in_header))
-    {
-        let mut numbers = vec![None; function.reg_count()];
-        let mentioned = function
-            .insts()
-            .flat_map(|inst| function.operands(inst))
-            .filter_map(|operand: &Operand| operand.reg());
-        let mut next = 0..;
-        mentioned.for_each(|reg| {
-            _ = numbers[reg.as_u32() as usize].get_or_insert_with(|| next.next().unwrap_or(0))
-        });
-        function.origin.reg_numbers = numbers
-            .into_iter()
-            .map(|number| number.or_else(|| next.next()).unwrap_or(0))
-            .collect();
-        for (number, &block) in (0..).zip(&function.layout) {
-            function.origin.blocks[block.as_u32() as usize].number = number;
+    for function in &mut file.functions {
+        // The header's text names registers by their old numbers.
+        if function.regs.values().all(|reg| !reg.in_header) {
+            renumber(function);
         }
-        function.origin.retyped = true;
     }
     let is_inferred = |line: &&str| {
         let keys = [
@@ -245,8 +258,9 @@ fn tidied(file: &File) -> String {
             "registers:",
             "machineFunctionInfo: {}",
         ];
-        keys.iter().any(|key| line.starts_with(key))
-            || line.starts_with("  - { id: ") && line.contains(", class: ") && line.ends_with('}')
+        let is_register =
+            line.starts_with("  - { id: ") && line.contains(", class: ") && line.ends_with('}');
+        is_register || keys.iter().any(|key| line.starts_with(key))
     };
     file.print(Style::Simplified)
         .lines()

@@ -1,0 +1,54 @@
+//! Runs one program of the user's, with a time limit.
+
+use std::io::{self, Read, Seek};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use crate::interrupt::Interrupt;
+
+pub struct Ended {
+    /// `None` if it was stopped, for its time or by an interrupt.
+    pub status: Option<ExitStatus>,
+    /// The start of what it wrote to standard error.
+    pub errors: String,
+}
+
+/// Its standard input and output are empty. Stopping it stops all that it started.
+pub fn run(command: &mut Command, limit: Duration, interrupt: &Interrupt) -> io::Result<Ended> {
+    const MAX_ERRORS: u64 = 1 << 20;
+    let mut errors = tempfile::tempfile()?;
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(errors.try_clone()?)
+        .spawn()?;
+    let started = Instant::now();
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break Some(status);
+        }
+        if started.elapsed() > limit || interrupt.has_come() {
+            stop(&mut child)?;
+            break None;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    };
+    let mut bytes = Vec::new();
+    errors.rewind()?;
+    errors.take(MAX_ERRORS).read_to_end(&mut bytes)?;
+    let errors = String::from_utf8_lossy(&bytes).into_owned();
+    Ok(Ended { status, errors })
+}
+
+fn stop(child: &mut Child) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Pid, Signal, kill_process_group};
+        // This fails only if the group is gone already.
+        _ = kill_process_group(Pid::from_child(child), Signal::KILL);
+    }
+    child.kill()?;
+    child.wait().map(drop)
+}

@@ -1,11 +1,10 @@
 //! The function as a graph of values: what defines each, how often it is used, and what has taken its place.
 
-use std::hash::BuildHasher;
-
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use hashbrown::{DefaultHashBuilder, HashTable};
 use smallvec::SmallVec;
+
+use crate::legalize::sharing::{Operation, SharedInstructions};
 
 use crate::mir::{Block, Cfg, Effects, Function, Inst, KnownBits, Marks, Opcode, Operand, Reg};
 
@@ -27,8 +26,7 @@ pub(super) struct Graph {
     pub is_dead: SecondaryMap<Inst, bool>,
     pub known: KnownBits,
     pub cfg: Cfg,
-    shared: HashTable<(u64, Inst)>,
-    hasher: DefaultHashBuilder,
+    shared: SharedInstructions,
 }
 
 pub(super) fn is_debug(function: &Function, inst: Inst) -> bool {
@@ -59,7 +57,7 @@ impl Graph {
         self.values.clear();
         self.is_dead.clear();
         self.known.clear();
-        self.shared = HashTable::new();
+        self.shared.clear();
         self.cfg = Cfg::new(function);
         function
             .insts()
@@ -133,38 +131,24 @@ impl Graph {
     /// An earlier instruction that computes what `inst` does and that `block` can use. If there is none, `inst` is
     /// remembered as one.
     pub fn find_equal(&mut self, function: &Function, inst: Inst, block: Block) -> Option<Inst> {
-        let shape = |inst: Inst| {
-            (
-                function.inst(inst).opcode,
-                function.inst(inst).flags,
-                function.defs(inst)[0].reg().map(|reg| function.ty(reg)),
-            )
+        let operation = Operation::of(function, inst)?;
+        let hash = operation.hash(function);
+        let is_usable = |&earlier: &Inst| {
+            let result = function.defs(earlier)[0].reg();
+            let home = result.and_then(|reg| self.values[reg].block.expand());
+            // What follows a call that may unwind is not there on the way to its landing pad.
+            let reaches = |home: Block| {
+                home == block || self.cfg.dominates(home, block) && !function.has_early_exit(home)
+            };
+            earlier != inst && !self.is_dead[earlier] && home.is_some_and(reaches)
         };
-        // Equal text may stand in different places of the source.
-        let key = |arg: &Operand| match *arg {
-            Operand::Intrinsic(text) | Operand::Text(text) => Err(function.text(text)),
-            other => Ok(other),
-        };
-        let args = |inst: Inst| function.args(inst).iter().map(key);
-        let hash = self
-            .hasher
-            .hash_one((shape(inst), args(inst).collect::<SmallVec<[_; 4]>>()));
-        let is_equal =
-            |&(_, other): &(u64, Inst)| shape(other) == shape(inst) && args(other).eq(args(inst));
-        let entry = self
+        let earlier = self
             .shared
-            .entry(hash, is_equal, |entry| entry.0)
-            .or_insert((hash, inst))
-            .into_mut();
-        let home = function.defs(entry.1)[0]
-            .reg()
-            .and_then(|reg| self.values[reg].block.expand());
-        let is_usable = entry.1 != inst
-            && !self.is_dead[entry.1]
-            && home.is_some_and(|home| self.cfg.dominates(home, block));
-        if !is_usable {
-            entry.1 = inst;
+            .find(function, &operation, hash)
+            .filter(is_usable);
+        if earlier.is_none() {
+            self.shared.insert(hash, inst);
         }
-        is_usable.then_some(entry.1)
+        earlier
     }
 }

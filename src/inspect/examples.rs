@@ -9,9 +9,12 @@ use fastrand::Rng;
 use hashbrown::{HashMap, HashSet};
 
 use super::subtargets;
-use crate::combine::{Combiner, Context, Node, Operator, Rewrites, Rule, Test, Workspace};
+use crate::combine::{Combiner, Context, Stop, Workspace};
 use crate::mir::{Flags, Function, Opcode, Operand, Predicate, Slot, Ty, float_bits};
 use crate::pipeline::{Error, Pipeline};
+use crate::rules::facts::{Subject, Test};
+use crate::rules::rewrite::{CombinerRule as Rule, Node, Operator, Rewrites};
+use crate::rules::{Query, Subtarget, TableId};
 use crate::text::File;
 
 const TRIES: usize = 3000;
@@ -69,7 +72,7 @@ pub fn examples(pipeline: &Pipeline, file: &str) -> Result<String, Error> {
             .guards
             .iter()
             .enumerate()
-            .filter(|(_, guard)| !matches!(guard.test, Test::Feature(_)))
+            .filter(|(_, guard)| !guard.is_of_subtarget)
         {
             show(
                 format!("{}_guard_{}", rule.name, at + 1),
@@ -102,10 +105,11 @@ pub(super) fn search(pipeline: &Pipeline, rewrites: &Arc<Rewrites>, index: usize
     let rules = pipeline.rules();
     let combiner = Combiner::of_rules(rewrites, &rule.passes[0], |other| other == index);
     let variants = subtargets::cpus(rules, &subtargets::triples(rules)[..1], "");
-    let suits = |subtarget: &&crate::rules::Subtarget| {
-        rule.guards.iter().all(
-            |it| !matches!(&it.test, Test::Feature(name) if subtarget.has(name) == it.is_negated),
-        )
+    let no_query = Query::new(TableId::EMPTY, &[]);
+    let suits = |subtarget: &&Subtarget| {
+        let scope = rewrites.tables.scope(subtarget.features(), &no_query);
+        let mut guards = rule.guards.iter().filter(|guard| guard.is_of_subtarget);
+        guards.all(|guard| scope.truth(guard.condition) == Some(true))
     };
     let subtarget = [pipeline.subtarget()]
         .into_iter()
@@ -115,7 +119,7 @@ pub(super) fn search(pipeline: &Pipeline, rewrites: &Arc<Rewrites>, index: usize
     let guards = rule
         .guards
         .iter()
-        .filter(|guard| !matches!(guard.test, Test::Feature(_)))
+        .filter(|guard| !guard.is_of_subtarget)
         .count()
         + usize::from(has_flags(&rule.pattern));
     let mut examples = Examples::default();
@@ -155,7 +159,7 @@ pub(super) fn search(pipeline: &Pipeline, rewrites: &Arc<Rewrites>, index: usize
             examples
                 .firing
                 .extend((examples.firing.len() < 2 * WANTED).then_some(example));
-        } else if let Some(&(_, guard)) = workspace.stopped.iter().flatten().next()
+        } else if let Some(&Stop { guard, .. }) = workspace.stopped.iter().flatten().next()
             && examples
                 .stopped
                 .get(&guard)
@@ -196,7 +200,7 @@ impl<'a> Writer<'a> {
             .guards
             .iter()
             .filter_map(|guard| {
-                if let Test::Type(_, types) = &guard.test {
+                if let Some((Test::Type(_, types), _)) = &guard.test {
                     Some(types.clone())
                 } else {
                     None
@@ -256,11 +260,11 @@ impl<'a> Writer<'a> {
         let mut header = String::new();
         let mut settings: Vec<(&[String], &str)> = Vec::new();
         for guard in &self.rule.guards {
-            if let Test::Header(path, value) = &guard.test {
-                settings.extend(
-                    (guard.is_negated == (self.random.u8(..8) == 0))
-                        .then_some((&path[..], value.as_str())),
-                );
+            // Now and then the header is the one that stops the rule.
+            if let Some((Test::Header(path, value), must_hold)) = &guard.test
+                && *must_hold != (self.random.u8(..8) == 0)
+            {
+                settings.push((path, value));
             }
         }
         settings.sort();
@@ -408,15 +412,15 @@ impl<'a> Writer<'a> {
             .rule
             .guards
             .iter()
-            .map(|guard| &guard.test)
+            .filter_map(|guard| Some(&guard.test.as_ref()?.0))
             .filter(|_| self.scope == 0)
             .find(|test| match **test {
                 Test::Within(of, _)
                 | Test::SignExtended(of, _)
                 | Test::ZeroExtended(of, _)
                 | Test::IsQuiet(of)
-                | Test::IsConstant(of) => of == name,
-                Test::Deeper(first, second) => first == name || second == name,
+                | Test::IsConstant(of) => of == Subject::Named(name),
+                Test::Deeper(first, second) => [first, second].contains(&Subject::Named(name)),
                 _ => false,
             });
         let input = self.input(ty);
@@ -486,7 +490,8 @@ impl<'a> Writer<'a> {
                 };
                 predicate_text(all[writer.random.usize(..all.len())])
             }),
-            Node::Form(..) => String::new(),
+            // Only a result has these.
+            Node::Form(..) | Node::Anything | Node::Computed(_) | Node::Typed(..) | Node::Register(_) | Node::Flagged(..) => String::new(),
             Node::Operation {
                 name: Some(name), ..
             } => self.named(name, |writer| {
@@ -495,7 +500,7 @@ impl<'a> Writer<'a> {
                     .rule
                     .guards
                     .iter()
-                    .any(|guard| matches!(guard.test, Test::OneUse(of) if of == name));
+                    .any(|guard| matches!(guard.test, Some((Test::OneUse(of), _)) if of == Subject::Named(name)));
                 writer.shown.extend(
                     (is_counted && writer.random.u8(..6) == 0).then(|| (value.clone(), ty)),
                 );

@@ -63,7 +63,7 @@ pub(super) fn action(rules: &Rules, decision: Decision) -> String {
             )
         }
         Action::Libcall | Action::Refuse => format!("{keyword} \"{parameters}\""),
-        Action::Legal => keyword.to_owned(),
+        Action::Legal | Action::Rewrite => keyword.to_owned(),
     }
 }
 

@@ -39,11 +39,11 @@ impl Builder<'_> {
         let Some(views) = self.artifact_views(op) else {
             return false;
         };
-        let values = &self.ws.values;
+        let values = &self.workspace.values;
         let sees_through = op.arg_regs().any(|arg| values[values[arg].same].has_view());
         let is_simple = |view: Reg| {
             let (first, end) = values[view].view;
-            let slices = &self.ws.slices[first as usize..end as usize];
+            let slices = &self.workspace.slices[first as usize..end as usize];
             slices.len() < 2
                 && (sees_through
                     || slices
@@ -63,8 +63,8 @@ impl Builder<'_> {
         }
         self.pass_shared(inst);
         for (&def, view) in op.defs.iter().zip(views) {
-            let def = self.ws.values[def].same;
-            self.ws.values[def].view = self.ws.values[view].view;
+            let def = self.workspace.values[def].same;
+            self.workspace.values[def].view = self.workspace.values[view].view;
         }
         true
     }
@@ -84,11 +84,13 @@ impl Builder<'_> {
             Constant | Fconstant => match op.args[0] {
                 Operand::Int { value, .. } => self.constant(ty, value),
                 Operand::WideInt { bits, value } => {
-                    let words = self.f.int_words(bits, value).to_vec();
+                    let words = self.function.int_words(bits, value).to_vec();
                     self.wide_constant(ty, &words)
                 }
                 Operand::Float { bits, .. } => self.float_constant(ty, bits),
-                Operand::Text(text) => self.wide_constant(ty, &wide_float(self.f.text(text))?),
+                Operand::Text(text) => {
+                    self.wide_constant(ty, &wide_float(self.function.text(text))?)
+                }
                 _ => return None,
             },
             Anyext | Trunc => self.anyext(op.arg(0), ty),
@@ -100,7 +102,7 @@ impl Builder<'_> {
                 self.ashr_imm(raised, spare)
             }
             SextInreg => self.field(op.arg(0), 0, op.imm(1) as u32, ty, Fill::Sign),
-            Bitcast => self.cast(op.arg(0), ty),
+            Bitcast => self.bitcast(op.arg(0), ty),
             Extract => self.bits(op.arg(0), op.imm(1) as u32, ty),
             ExtractSubvector => self.bits(op.arg(0), op.imm(1) as u32 * lane, ty),
             Insert => self.overwrite(op.arg(0), op.imm(2) as u32, op.arg(1)),
@@ -151,7 +153,7 @@ impl Builder<'_> {
         };
         let ty = self.ty(op.def(0));
         let source_lanes = self.ty(op.arg(0)).lanes();
-        let mask = smallvec::SmallVec::<[i32; 16]>::from(self.f.mask(mask));
+        let mask = smallvec::SmallVec::<[i32; 16]>::from(self.function.mask(mask));
         let bits = ty.lane_bits();
         let mut draft = self.draft();
         for index in mask {

@@ -21,6 +21,10 @@ pub(super) struct OutputBlock {
     /// For an input block: blocks that its parts branch to, outside the chain.
     pub side_blocks: Vec<Block>,
     pub is_side_block: bool,
+    /// For a part that ends in a call which may unwind: where that call and all after it are kept until the end.
+    /// So what is appended to the part itself comes before the call, and reaches the landing pad too.
+    pub tail: PackedOption<Block>,
+    pub is_tail: bool,
     /// For a part that control may skip: the first part after it that it does not dominate.
     pub rejoins: PackedOption<Block>,
     /// Successors other than the next part and those of the input block.
@@ -31,7 +35,9 @@ pub(super) struct OutputBlock {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Branch {
+    /// Where it went if the condition was set.
     pub if_true: Block,
+    /// Where it went otherwise.
     pub if_false: Block,
 }
 
@@ -51,32 +57,48 @@ impl Workspace {
         output.last_part = block.into();
         output.next_part = None.into();
         output.is_side_block = false;
+        output.tail = None.into();
+        output.is_tail = false;
         output.rejoins = None.into();
     }
 }
 
 impl Builder<'_> {
+    /// The block that instructions go to.
     pub fn current_block(&self) -> Block {
         self.block
     }
 
     /// Ends the current block, which falls through to a new one, and goes on in that.
     pub fn split_block(&mut self) -> Block {
+        if self.call_sequence.is_open || self.workspace.blocks[self.block.index()].is_tail {
+            self.refuse(
+                "a loop or a branch cannot be made among the arguments or results of a call",
+            );
+        }
         self.free_physical_registers();
         let earlier = self.block;
         let later = self.new_block();
-        self.ws.blocks[earlier.index()].next_part = later.into();
-        self.ws.blocks[self.input_block.index()].last_part = later.into();
+        self.workspace.blocks[earlier.index()].next_part = later.into();
+        self.workspace.blocks[self.input_block.index()].last_part = later.into();
         self.block = later;
         later
+    }
+
+    /// Goes on in the current block's [tail](OutputBlock::tail).
+    pub(super) fn start_tail(&mut self) {
+        let tail = self.new_block();
+        self.workspace.blocks[tail.index()].is_tail = true;
+        self.workspace.blocks[self.block.index()].tail = tail.into();
+        self.block = tail;
     }
 
     /// A new block at the end of the function, filled by `fill`, that the current block may branch to.
     pub fn side_block(&mut self, fill: impl FnOnce(&mut Self)) -> Block {
         let from = self.block;
         let side = self.new_block();
-        self.ws.blocks[side.index()].is_side_block = true;
-        self.ws.blocks[self.input_block.index()]
+        self.workspace.blocks[side.index()].is_side_block = true;
+        self.workspace.blocks[self.input_block.index()]
             .side_blocks
             .push(side);
         self.add_successor(side);
@@ -88,7 +110,7 @@ impl Builder<'_> {
 
     /// Records that the current block branches to `block`: back to the head of a loop, or out of a side block.
     pub fn add_successor(&mut self, block: Block) {
-        self.ws.blocks[self.block.index()]
+        self.workspace.blocks[self.block.index()]
             .added_successors
             .push(block);
     }
@@ -104,7 +126,7 @@ impl Builder<'_> {
         let first = self.split_block();
         body(self);
         let after = self.split_block();
-        for inside in &mut self.ws.blocks[first.index()..after.index()] {
+        for inside in &mut self.workspace.blocks[first.index()..after.index()] {
             inside.rejoins = inside.rejoins.expand().or(Some(after)).into();
         }
         self.in_block(before, |b| {
@@ -115,7 +137,7 @@ impl Builder<'_> {
 
     /// Whether the instruction in hand is the last of a block that has no successor.
     pub fn ends_function(&self) -> bool {
-        let block = &self.f.blocks[self.input_block];
+        let block = &self.function.blocks[self.input_block];
         block.successors.is_empty() && self.input_index + 1 == block.insts.len()
     }
 
@@ -129,34 +151,34 @@ impl Builder<'_> {
 
     /// Runs `emit` at the very start of the function, where physical registers still hold its arguments.
     pub fn at_function_start<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
-        let entry = self.f.layout[0].index();
-        let rest = std::mem::take(&mut self.ws.blocks[entry].body);
-        let shared = std::mem::take(&mut self.ws.shared);
-        let result = self.in_block(self.f.layout[0], emit);
-        self.ws.blocks[entry].body.extend(rest);
-        self.ws.shared = shared;
+        let entry = self.function.layout[0].index();
+        let rest = std::mem::take(&mut self.workspace.blocks[entry].body);
+        let shared = std::mem::take(&mut self.workspace.shared);
+        let result = self.in_block(self.function.layout[0], emit);
+        self.workspace.blocks[entry].body.extend(rest);
+        self.workspace.shared = shared;
         result
     }
 
     fn new_block(&mut self) -> Block {
-        let block = self.f.blocks.push(BlockData::default());
-        self.ws.start_block(block, self.input_block);
+        let block = self.function.blocks.push(BlockData::default());
+        self.workspace.start_block(block, self.input_block);
         block
     }
 
     pub(super) fn dominates(&self, upper: Block, lower: Block) -> bool {
-        let above = &self.ws.blocks[upper.index()];
-        let below = &self.ws.blocks[lower.index()];
-        if upper == lower || above.is_side_block {
+        let above = &self.workspace.blocks[upper.index()];
+        let below = &self.workspace.blocks[lower.index()];
+        if upper == lower || above.is_side_block || above.is_tail {
             return upper == lower;
         }
         if let Some(end) = above.rejoins.expand() {
-            return above.input == below.input && (upper..end).contains(&lower);
+            return above.input == below.input && (upper..end).contains(&lower) && !below.is_tail;
         }
         if above.input == below.input {
             upper < lower
         } else {
-            self.ws
+            self.workspace
                 .cfg
                 .dominates(above.input.unwrap(), below.input.unwrap())
         }
@@ -204,10 +226,11 @@ impl Builder<'_> {
     /// Takes over the branch that ends this block, if it tests `condition` or its negation. The caller emits the
     /// terminators that replace it. `condition` is never defined, and any other use of it is refused.
     pub fn take_branch(&mut self, condition: Reg) -> Option<Branch> {
-        let rest = &self.f.blocks[self.input_block].insts[self.input_index + 1..];
+        let rest = &self.function.blocks[self.input_block].insts[self.input_index + 1..];
         let find = |opcode: Opcode, first: Reg| {
             let reads = |inst: Inst| {
-                self.f.insts[inst].opcode == opcode && self.f.args(inst)[0].reg() == Some(first)
+                self.function.insts[inst].opcode == opcode
+                    && self.function.args(inst)[0].reg() == Some(first)
             };
             rest.iter().position(|&inst| reads(inst))
         };
@@ -215,27 +238,29 @@ impl Builder<'_> {
             .map(|at| rest[at])
             .filter(|&xor| self.is_negation(xor));
         let tested = negation
-            .and_then(|xor| self.f.defs(xor)[0].reg())
+            .and_then(|xor| self.function.defs(xor)[0].reg())
             .unwrap_or(condition);
         let ending = &rest[find(Opcode::Brcond, tested)?..];
         let other = match *ending {
             [_] => *self
-                .f
+                .function
                 .layout
                 .iter()
                 .skip_while(|&&block| block != self.input_block)
                 .nth(1)?,
-            [_, jump] if self.f.insts[jump].opcode == Opcode::Br => self.f.args(jump)[0].block()?,
+            [_, jump] if self.function.insts[jump].opcode == Opcode::Br => {
+                self.function.args(jump)[0].block()?
+            }
             _ => return None,
         };
-        let taken = self.f.args(ending[0])[1].block()?;
+        let taken = self.function.args(ending[0])[1].block()?;
         ending
             .iter()
             .chain(&negation)
-            .for_each(|&inst| self.ws.marks[inst].skipped = true);
+            .for_each(|&inst| self.workspace.marks[inst].skipped = true);
         [condition, tested]
             .into_iter()
-            .for_each(|reg| self.ws.values[reg].state = State::Consumed);
+            .for_each(|reg| self.workspace.values[reg].state = State::Consumed);
         Some(if negation.is_some() {
             Branch {
                 if_true: other,
@@ -251,30 +276,33 @@ impl Builder<'_> {
 
     /// Whether an input `G_XOR` that is still to come has the constant true as its second operand.
     fn is_negation(&self, xor: Inst) -> bool {
-        let operand = self.f.args(xor)[1];
+        let operand = self.function.args(xor)[1];
         let is_true = |&inst: &Inst| {
-            self.f.insts[inst].opcode == Opcode::Constant
-                && matches!(*self.f.operands(inst), [def, Operand::Int { value: -1, .. }] if def.reg() == operand.reg())
+            self.function.insts[inst].opcode == Opcode::Constant
+                && matches!(*self.function.operands(inst), [def, Operand::Int { value: -1, .. }] if def.reg() == operand.reg())
         };
         operand
             .reg()
             .is_some_and(|reg| self.constant_value(reg) == Some(1))
-            || self.f.blocks[self.input_block].insts.iter().any(is_true)
+            || self.function.blocks[self.input_block]
+                .insts
+                .iter()
+                .any(is_true)
     }
 
     /// Gives the function its new layout and edges.
     pub(super) fn commit_layout(&mut self) {
         let is_changed = |block: &Block| {
-            let output = &self.ws.blocks[block.index()];
+            let output = &self.workspace.blocks[block.index()];
             output.next_part.is_some() || !output.added_successors.is_empty()
         };
-        if !self.f.layout.iter().any(is_changed) {
+        if !self.function.layout.iter().any(is_changed) {
             return;
         }
         let mut side_blocks = Vec::new();
-        for input in std::mem::take(&mut self.f.layout) {
-            let mut successors = std::mem::take(&mut self.f.blocks[input].successors);
-            let outputs = &self.ws.blocks;
+        for input in std::mem::take(&mut self.function.layout) {
+            let mut successors = std::mem::take(&mut self.function.blocks[input].successors);
+            let outputs = &self.workspace.blocks;
             let unweighted = |&block: &Block| Successor::new(block, None);
             let chain =
                 std::iter::successors(Some(input), |part| outputs[part.index()].next_part.expand());
@@ -293,15 +321,15 @@ impl Builder<'_> {
                         .for_each(|edge| edge.probability = None);
                     edges.append(&mut successors);
                 }
-                self.f.blocks[part].successors = edges;
+                self.function.blocks[part].successors = edges;
                 if output.is_side_block {
                     &mut side_blocks
                 } else {
-                    &mut self.f.layout
+                    &mut self.function.layout
                 }
                 .push(part);
             }
         }
-        self.f.layout.append(&mut side_blocks);
+        self.function.layout.append(&mut side_blocks);
     }
 }

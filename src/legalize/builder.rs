@@ -3,6 +3,7 @@
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
+use super::call_sequences::CallSequence;
 use super::workspace::{State, Value};
 use super::{Legalizer, Op, Refusal, Workspace};
 use crate::mir::{
@@ -15,10 +16,10 @@ use crate::rules::Subtarget;
 /// No method fails: after a [refusal](Self::refuse) they return placeholders, and the legalizer reports it.
 pub struct Builder<'a> {
     pub(super) legalizer: &'a Legalizer,
-    pub(super) ws: &'a mut Workspace,
+    pub(super) workspace: &'a mut Workspace,
     pub(super) subtarget: &'a Subtarget,
     module: &'a Module,
-    pub(super) f: &'a mut Function,
+    pub(super) function: &'a mut Function,
     /// Where instructions go.
     pub(super) block: Block,
     /// The input instruction in hand, and where it stands.
@@ -31,7 +32,10 @@ pub struct Builder<'a> {
     /// Instructions and registers with lower indices are the input's.
     pub(super) input_insts: usize,
     pub(super) input_regs: usize,
-    pub(super) regs_before_input: usize,
+    pub(super) call_sequence: CallSequence,
+    /// All blocks are done, and the inputs of PHIs are being made.
+    pub(super) is_closing_phis: bool,
+    pub(super) is_big_endian: bool,
     /// While bits are being put together, shifts and masks must not turn back into views.
     pub(super) materializing: bool,
     pub(super) has_debug_values: bool,
@@ -41,19 +45,19 @@ pub struct Builder<'a> {
 impl<'a> Builder<'a> {
     pub(super) fn new(
         legalizer: &'a Legalizer,
-        ws: &'a mut Workspace,
+        workspace: &'a mut Workspace,
         subtarget: &'a Subtarget,
         module: &'a Module,
-        f: &'a mut Function,
+        function: &'a mut Function,
     ) -> Builder<'a> {
         let block = Block::new(0);
         let input = Inst::new(0);
         Builder {
             legalizer,
-            ws,
+            workspace,
             subtarget,
             module,
-            f,
+            function,
             block,
             input,
             input_block: block,
@@ -62,67 +66,76 @@ impl<'a> Builder<'a> {
             origin: input,
             input_insts: 0,
             input_regs: 0,
-            regs_before_input: 0,
+            call_sequence: CallSequence::default(),
+            is_closing_phis: false,
+            is_big_endian: module.is_big_endian() || subtarget.is_big_endian(),
             materializing: false,
             has_debug_values: false,
             refusal: None,
         }
     }
 
+    /// That of the function in hand.
     pub fn subtarget(&self) -> &'a Subtarget {
         self.subtarget
     }
 
+    /// The module that the function belongs to.
     pub fn module(&self) -> &'a Module {
         self.module
     }
 
     /// The function. Its blocks still list the input's instructions.
     pub fn function(&self) -> &Function {
-        self.f
+        self.function
     }
 
     /// Lets `edit` change the header and the entry block's live-ins, and add text. A refusal undoes it.
     pub fn edit_header<T>(&mut self, edit: impl FnOnce(&mut Function) -> T) -> T {
-        self.ws.undo.header.get_or_insert_with(|| {
+        self.workspace.undo.header.get_or_insert_with(|| {
             (
-                self.f.header.clone(),
-                self.f.blocks[self.f.layout[0]].live_ins,
+                self.function.header.clone(),
+                self.function.blocks[self.function.layout[0]].live_ins,
             )
         });
-        let result = edit(self.f);
-        self.ws.values.catch_up(self.f);
+        let result = edit(self.function);
+        self.workspace.values.catch_up(self.function);
         result
     }
 
     /// What `find` gave the first time that this function asked for `key`: a fact from the header, or a register that
     /// [the start of the function](Self::at_function_start) defines.
     pub fn remembered(&mut self, key: &str, find: impl FnOnce(&mut Self) -> u64) -> u64 {
-        if let Some(&known) = self.ws.notes.get(key) {
+        if let Some(&known) = self.workspace.notes.get(key) {
             return known;
         }
         let found = find(self);
-        self.ws.notes.insert(key.into(), found);
+        self.workspace.notes.insert(key.into(), found);
         found
     }
 
     /// The parameters that the rule in hand gives its action.
     pub fn parameters(&self) -> &'a [String] {
-        self.ws
-            .chain
-            .last()
-            .map_or(&[], |link| self.legalizer.rules.parameters(link.2.rule))
+        self.workspace.chain.last().map_or(&[], |link| {
+            self.legalizer.rules.parameters(link.decision.rule)
+        })
     }
 
+    /// Whether `reg` was made while legalizing, and is none of the input's.
+    pub(super) fn is_new(&self, reg: Reg) -> bool {
+        reg.index() >= self.input_regs
+    }
+
+    /// The type of a value.
     pub fn ty(&self, reg: Reg) -> Ty {
-        self.f.ty(reg)
+        self.function.ty(reg)
     }
 
     /// A new register, for an operation to define.
     #[inline]
     pub fn reg(&mut self, ty: Ty) -> Reg {
-        let reg = self.f.add_reg(ty);
-        self.ws.values.add(reg);
+        let reg = self.function.add_reg(ty);
+        self.workspace.values.add(reg);
         reg
     }
 
@@ -135,46 +148,55 @@ impl<'a> Builder<'a> {
 
     /// Gives a type and a class (none if empty) to a register that is materialized, or that is still to be defined.
     pub fn pin(&mut self, reg: Reg, ty: Ty, class: &str) {
-        self.ws.undo.regs.push((reg, self.f.regs[reg]));
+        self.workspace
+            .undo
+            .regs
+            .push((reg, self.function.regs[reg]));
         let class = if class.is_empty() {
             Text::EMPTY
         } else {
             self.name(class)
         };
-        self.f.regs[reg].ty = ty;
-        self.f.regs[reg].class = class;
-        self.ws.values[reg].pinned = true;
-        if let Some(def) = self.ws.values[reg].def.expand() {
-            self.f.origin.forget_line(def);
+        self.function.regs[reg].ty = ty;
+        self.function.regs[reg].class = class;
+        self.workspace.values[reg].pinned = true;
+        if let Some(def) = self.workspace.values[reg].def.expand() {
+            self.function.origin.forget_line(def);
         }
     }
 
     /// Text for a name that may be used often: an opcode, an intrinsic, a physical register.
     pub fn name(&mut self, name: &str) -> Text {
-        if let Some(&known) = self
-            .ws
-            .names
-            .iter()
-            .find(|known| known.len as usize == name.len() && self.f.text(**known) == name)
+        if let Some(&known) =
+            self.workspace.names.iter().find(|known| {
+                known.len as usize == name.len() && self.function.text(**known) == name
+            })
         {
             return known;
         }
-        let text = self.f.add_text(name);
-        self.ws.names.push(text);
+        let text = self.function.add_text(name);
+        self.workspace.names.push(text);
         text
     }
 
     /// An operand that is printed as it is given.
     pub fn text_operand(&mut self, text: &str) -> Operand {
-        Operand::Text(self.f.add_text(text))
+        Operand::Text(self.function.add_text(text))
     }
 
+    /// The operand for a global, a stack object or another symbol.
+    pub fn symbol_operand(&mut self, symbol: &crate::mir::Symbol) -> Operand {
+        self.function.add_symbol(symbol)
+    }
+
+    /// A memory operand, for an operation to take.
     pub fn add_mem(&mut self, mem: MemData) -> Mem {
-        self.f.add_mem(mem)
+        self.function.add_mem(mem)
     }
 
+    /// The mask of a shuffle. A negative lane is undefined.
     pub fn mask_operand(&mut self, lanes: &[i32]) -> Operand {
-        Operand::Mask(self.f.add_mask(lanes))
+        Operand::Mask(self.function.add_mask(lanes))
     }
 
     /// Makes `value` the result `def`. They have one type.
@@ -185,15 +207,15 @@ impl<'a> Builder<'a> {
                 self.ty(value),
                 self.ty(def)
             );
-            self.ws.values[def].state = State::Ready;
+            self.workspace.values[def].state = State::Ready;
             return self.refuse(&reason);
         }
-        if self.ws.values[def].pinned {
+        if self.workspace.values[def].pinned {
             let value = self.materialize(value);
             self.push(InstData::new(Opcode::Copy), &[def.into()], &[value.into()]);
         } else {
             let same = self.resolve(value);
-            self.ws.values[def] = Value {
+            self.workspace.values[def] = Value {
                 state: State::Ready,
                 same,
                 real: None.into(),
@@ -210,7 +232,7 @@ impl<'a> Builder<'a> {
     /// The register that stands for `reg`.
     #[inline]
     pub(super) fn resolve(&mut self, reg: Reg) -> Reg {
-        let value = &mut self.ws.values[reg];
+        let value = &mut self.workspace.values[reg];
         match value.state {
             State::Ready => return value.same,
             // Used before its definition, as in an unreachable block: the name is out, so it must stay.
@@ -224,7 +246,7 @@ impl<'a> Builder<'a> {
 
     /// The emitted instruction that defines `reg`, if that is materialized.
     pub fn definition(&self, reg: Reg) -> Option<Inst> {
-        let values = &self.ws.values;
+        let values = &self.workspace.values;
         values[values[values[reg].same].real.expand()?].def.expand()
     }
 
@@ -335,6 +357,6 @@ impl<'a> Builder<'a> {
 
     /// Lets `inst` be dropped if nothing uses its results.
     pub fn mark_pure(&mut self, inst: Inst) {
-        self.ws.marks[inst].pure = true;
+        self.workspace.marks[inst].pure = true;
     }
 }

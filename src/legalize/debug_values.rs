@@ -14,7 +14,7 @@ const EMPTY_EXPRESSION: &str = "!DIExpression()";
 impl Builder<'_> {
     pub(super) fn place_debug_value(&mut self, inst: Inst) {
         self.has_debug_values = true;
-        let block = &mut self.ws.blocks[self.block.index()];
+        let block = &mut self.workspace.blocks[self.block.index()];
         if self.in_terminators {
             &mut block.terminators
         } else {
@@ -25,16 +25,16 @@ impl Builder<'_> {
 
     /// Runs once it is known which instructions stay.
     pub(super) fn mend_debug_values(&mut self) {
-        let cfg = Cfg::new(self.f);
+        let cfg = Cfg::new(self.function);
         let mut homes = SecondaryMap::<Inst, PackedOption<Block>>::new();
-        for &block in &self.f.layout {
-            self.f.blocks[block]
+        for &block in &self.function.layout {
+            self.function.blocks[block]
                 .insts
                 .iter()
                 .for_each(|&inst| homes[inst] = block.into());
         }
-        for block in self.f.layout.clone() {
-            let insts = std::mem::take(&mut self.f.blocks[block].insts);
+        for block in self.function.layout.clone() {
+            let insts = std::mem::take(&mut self.function.blocks[block].insts);
             // A view may have been materialized after the DBG_VALUE that names it, which then waits for it.
             let mut to_come: HashSet<Inst> = insts.iter().copied().collect();
             let mut waiting: HashMap<Inst, Vec<Inst>> = HashMap::new();
@@ -42,7 +42,7 @@ impl Builder<'_> {
             for inst in insts {
                 to_come.remove(&inst);
                 if !matches!(
-                    self.f.insts[inst].opcode,
+                    self.function.insts[inst].opcode,
                     Opcode::DbgValue | Opcode::DbgValueList
                 ) {
                     mended.push(inst);
@@ -51,10 +51,11 @@ impl Builder<'_> {
                 }
                 for mut debug in self.followed(inst) {
                     // LLVM may have sunk the value into a later block, past its DBG_VALUE.
-                    let home =
-                        |arg: &Operand| homes[self.ws.values[arg.reg()?].def.expand()?].expand();
+                    let home = |arg: &Operand| {
+                        homes[self.workspace.values[arg.reg()?].def.expand()?].expand()
+                    };
                     if self
-                        .f
+                        .function
                         .args(debug)
                         .iter()
                         .filter_map(home)
@@ -62,25 +63,25 @@ impl Builder<'_> {
                     {
                         debug = self.without_location(debug);
                     }
-                    self.ws.marks[debug].live = true;
+                    self.workspace.marks[debug].live = true;
                     let mut defs = self
-                        .f
+                        .function
                         .args(debug)
                         .iter()
-                        .filter_map(|arg| self.ws.values[arg.reg()?].def.expand());
+                        .filter_map(|arg| self.workspace.values[arg.reg()?].def.expand());
                     match defs.rfind(|def| to_come.contains(def) && !self.is_terminator(*def)) {
                         Some(def) => waiting.entry(def).or_default().push(debug),
                         None => mended.push(debug),
                     }
                 }
             }
-            self.f.blocks[block].insts = mended;
+            self.function.blocks[block].insts = mended;
         }
     }
 
     /// The debug instructions that say what `inst` said.
     fn followed(&mut self, inst: Inst) -> Vec<Inst> {
-        let mut args = self.f.args(inst).to_vec();
+        let mut args = self.function.args(inst).to_vec();
         for arg in &mut args {
             let Operand::Reg(reg, marks) = *arg else {
                 continue;
@@ -95,34 +96,36 @@ impl Builder<'_> {
                 },
             };
         }
-        vec![if args == self.f.args(inst) {
+        vec![if args == self.function.args(inst) {
             inst
         } else {
-            self.f.make_inst(self.f.insts[inst], &[], &args)
+            self.function
+                .make_inst(self.function.insts[inst], &[], &args)
         }]
     }
 
     fn without_location(&mut self, inst: Inst) -> Inst {
         let none = Operand::Physical(self.name("noreg"), Marks::NONE);
         let args: Vec<Operand> = self
-            .f
+            .function
             .args(inst)
             .iter()
             .map(|&arg| if arg.reg().is_some() { none } else { arg })
             .collect();
-        self.f.make_inst(self.f.insts[inst], &[], &args)
+        self.function
+            .make_inst(self.function.insts[inst], &[], &args)
     }
 
     fn is_live(&self, reg: Reg) -> bool {
-        self.ws.values[reg]
+        self.workspace.values[reg]
             .def
             .expand()
-            .is_some_and(|def| self.ws.marks[def].live)
+            .is_some_and(|def| self.workspace.marks[def].live)
     }
 
     fn location(&mut self, reg: Reg, marks: Marks) -> Option<Operand> {
-        let value = Some(self.ws.values[reg]).filter(|value| value.state == State::Ready)?;
-        if let Some(real) = self.ws.values[value.same]
+        let value = Some(self.workspace.values[reg]).filter(|value| value.state == State::Ready)?;
+        if let Some(real) = self.workspace.values[value.same]
             .real
             .expand()
             .filter(|&real| self.is_live(real))
@@ -148,10 +151,10 @@ impl Builder<'_> {
 
     /// For a plain `DBG_VALUE` of a value that was split, one for each piece.
     fn fragments(&mut self, inst: Inst, reg: Reg) -> Vec<Inst> {
-        let data = self.f.insts[inst];
-        let mut args = self.f.args(inst).to_vec();
-        let is_plain = matches!(args[..], [_, Operand::Physical(..), _, Operand::Text(text)] if self.f.text(text) == EMPTY_EXPRESSION);
-        if !is_plain || self.ws.values[reg].state != State::Ready {
+        let data = self.function.insts[inst];
+        let mut args = self.function.args(inst).to_vec();
+        let is_plain = matches!(args[..], [_, Operand::Physical(..), _, Operand::Text(text)] if self.function.text(text) == EMPTY_EXPRESSION);
+        if !is_plain || self.workspace.values[reg].state != State::Ready {
             return Vec::new();
         }
         let slices = self.slices(reg);
@@ -169,7 +172,7 @@ impl Builder<'_> {
                 "!DIExpression(DW_OP_LLVM_fragment, {}, {})",
                 slice.start, slice.len
             ));
-            self.f.make_inst(data, &[], &args)
+            self.function.make_inst(data, &[], &args)
         };
         slices.into_iter().map(fragment).collect()
     }

@@ -1,16 +1,17 @@
-//! Asking the tables about an operation, and carrying out their answer.
+//! Carrying out the tables' decision for an operation.
 
-use super::output::mix;
 use super::trace::Step;
+use super::wording::{Link, describe};
 use super::workspace::State;
-use super::{Builder, Cause, Op, Refusal, float, integer, lanes, memory, vector};
-use crate::mir::{Inst, MemData, Opcode, Operand, Ty};
+use super::{Builder, Cause, Op, Refusal, calls, float, integer, lanes, memory, rewrite, vector};
+use crate::mir::{Inst, Opcode, Operand};
 use crate::rules::{Action, Decision, Query};
 
 /// Rules that lead on for longer than this are taken to loop.
 const MAX_DEPTH: usize = 48;
-/// Values that one input instruction may give rise to.
+/// Values that legalizing may add to one function, beyond [`GROWTH_PER_INSTRUCTION`] for each that it had.
 const MAX_GROWTH: usize = 1 << 22;
+const GROWTH_PER_INSTRUCTION: usize = 8;
 
 impl Builder<'_> {
     /// Legalizes `op` and emits what comes of it.
@@ -18,12 +19,7 @@ impl Builder<'_> {
         if self.refusal.is_some() {
             return self.abandon(op);
         }
-        let step = self
-            .ws
-            .trace
-            .is_some()
-            .then(|| self.open_step(op))
-            .flatten();
+        let step = self.open_step(op);
         if self.fold_artifact(op) || (!self.materializing && self.simplify(op)) {
             return self.close_step(step);
         }
@@ -32,12 +28,7 @@ impl Builder<'_> {
 
     /// As [`emit`](Self::emit), but the tables decide even where a view or a simplification could stand in.
     pub(super) fn dispatch(&mut self, op: &Op) {
-        let step = self
-            .ws
-            .trace
-            .is_some()
-            .then(|| self.open_step(op))
-            .flatten();
+        let step = self.open_step(op);
         self.dispatch_step(op, step);
     }
 
@@ -45,8 +36,8 @@ impl Builder<'_> {
         let Some(query) = self.op_query(op) else {
             return self.keep(op);
         };
-        let decision = self.decide(&query);
-        if let Some((trace, step)) = self.ws.trace.as_mut().zip(step) {
+        let decision = self.decide(&query, |_| op.root());
+        if let Some((trace, step)) = self.workspace.trace.as_mut().zip(step) {
             trace[step].decision = decision;
             trace[step].folded = false;
         }
@@ -55,64 +46,77 @@ impl Builder<'_> {
                 action: Action::Legal,
                 ..
             }) => self.keep(op),
-            Some(decision) => {
-                self.descend(op.opcode, query, decision, |b| b.apply(op, decision.action))
-            }
-            None => self.refuse_for(
-                Cause::NoRule,
-                &format!(
+            Some(decision) => self.carry_out(op, query, decision),
+            None => {
+                let reason = format!(
                     "no rule for `{}` matches {}",
                     self.name_of(op),
                     describe(&query)
-                ),
-            ),
-        }
-        if self.refusal.is_none()
-            && op
-                .defs
-                .iter()
-                .any(|&def| self.ws.values[def].state == State::Pending)
-        {
-            self.refuse_for(
-                Cause::Inapplicable,
-                &format!(
-                    "the action for `{}` left a result undefined",
-                    self.name_of(op)
-                ),
-            );
-        }
-        if self.refusal.is_some() {
-            self.abandon(op);
+                );
+                self.refuse_for(Cause::NoRule, &reason);
+                self.abandon(op);
+            }
         }
         self.close_step(step);
     }
 
-    /// Runs `action` as the next link of the chain of rules, within the limits on depth and growth.
-    pub(super) fn descend(
-        &mut self,
-        opcode: Opcode,
-        query: Query,
-        decision: Decision,
-        action: impl FnOnce(&mut Self),
-    ) {
-        self.ws.chain.push((opcode, query, decision));
-        if self.ws.chain.len() > MAX_DEPTH {
-            self.refuse_for(
-                Cause::Loop,
-                &format!("the rules go on for more than {MAX_DEPTH} steps, so they seem to loop"),
+    /// Runs an action other than `legal`, and sees that it defines every result.
+    pub(super) fn carry_out(&mut self, op: &Op, query: Query, decision: Decision) {
+        self.descend(
+            Link {
+                opcode: op.opcode,
+                query,
+                decision,
+            },
+            |b| b.apply(op, &query, decision),
+        );
+        let is_pending = |&def: &_| self.workspace.values[def].state == State::Pending;
+        if self.refusal.is_none() && op.defs.iter().any(is_pending) {
+            let reason = format!(
+                "the action for `{}` left a result undefined",
+                self.name_of(op)
             );
-        } else if self.f.regs.len() - self.regs_before_input > MAX_GROWTH {
-            self.refuse(&format!(
-                "one instruction may grow to at most {MAX_GROWTH} values"
-            ));
-        } else if self.refusal.is_none() {
-            action(self);
+            self.refuse_for(Cause::Inapplicable, &reason);
         }
-        self.ws.chain.pop();
+        if self.refusal.is_some() {
+            self.abandon(op);
+        }
     }
 
-    fn apply(&mut self, op: &Op, action: Action) {
-        let applies = match action {
+    /// Runs `action` as the next link of the chain of rules, within the limits on depth and growth.
+    pub(super) fn descend(&mut self, link: Link, action: impl FnOnce(&mut Self)) {
+        self.workspace.chain.push(link);
+        if self.workspace.chain.len() > MAX_DEPTH {
+            let reason =
+                format!("the rules go on for more than {MAX_DEPTH} steps, so they seem to loop");
+            self.refuse_for(Cause::Loop, &reason);
+        } else if self.is_within_limits() {
+            action(self);
+        }
+        self.workspace.chain.pop();
+    }
+
+    /// Refuses a function that has grown too much. False after any refusal.
+    #[inline]
+    pub(super) fn is_within_limits(&mut self) -> bool {
+        let allowed = self.input_regs + MAX_GROWTH + GROWTH_PER_INSTRUCTION * self.input_insts;
+        // A slice is a quarter of the size of a value with its instruction.
+        if self
+            .function
+            .regs
+            .len()
+            .max(self.workspace.slices.len() / 4)
+            > allowed
+        {
+            self.refuse(&format!(
+                "a function may grow by at most {MAX_GROWTH} values, and {GROWTH_PER_INSTRUCTION} for each of its instructions"
+            ));
+        }
+        self.refusal.is_none()
+    }
+
+    fn apply(&mut self, op: &Op, query: &Query, decision: Decision) {
+        let applies = match decision.action {
             Action::Legal => return self.keep(op),
             Action::Widen { index, to } => {
                 integer::widen(self, op, index, to)
@@ -141,16 +145,9 @@ impl Builder<'_> {
                 }
                 applies
             }
-            Action::Libcall => match self.legalizer.libcall {
-                Some(call) => return call(self, op),
-                None => {
-                    return self.refuse("this back end has no `libcall` action to make the call");
-                }
-            },
-            _ => {
-                let reason = self.parameters().join(" ");
-                return self.refuse(&reason);
-            }
+            Action::Libcall => return calls::library_call(self, op, query),
+            Action::Rewrite => return rewrite::apply(self, op, query, decision.rule),
+            Action::Refuse => return self.refuse(&self.parameters().join(" ")),
         };
         if !applies {
             self.refuse_for(
@@ -165,157 +162,94 @@ impl Builder<'_> {
         self.refuse_for(Cause::Stated, reason);
     }
 
+    #[cold]
     pub(super) fn refuse_for(&mut self, cause: Cause, reason: &str) {
         if self.refusal.is_some() {
             return;
         }
         let inst = self.input;
-        let name = self.f.intrinsic(inst).unwrap_or(self.f.opcode_name(inst));
-        let types = self
+        let name = self
+            .function
+            .intrinsic(inst)
+            .unwrap_or(self.function.opcode_name(inst));
+        let message = match self
             .input_query(inst)
-            .filter(|query| !query.types[0].is_none());
-        let at = types
-            .map(|query| format!(" at {}", describe(&query)))
-            .unwrap_or_default();
-        let chain = &self.ws.chain;
+            .filter(|query| !query.types[0].is_none())
+        {
+            Some(query) => format!("cannot legalize `{name}` at {}", describe(&query)),
+            None => format!("cannot legalize `{name}`"),
+        };
+        let mut chain = &self.workspace.chain[..];
         // A loop is shown up to where it closes.
-        let closes = |at: &usize| chain[..*at].iter().any(|link| link.1 == chain[*at].1);
-        let shown = (0..chain.len())
+        let closes = |&at: &usize| chain[..at].iter().any(|link| link.query == chain[at].query);
+        if let Some(last) = (0..chain.len())
             .find(closes)
             .filter(|_| chain.len() > MAX_DEPTH)
-            .map_or(chain.len(), |at| at + 1);
-        let mut notes: Vec<String> = chain[..shown]
+        {
+            chain = &chain[..=last];
+        }
+        let mut notes: Vec<String> = chain
             .iter()
-            .map(|link| self.describe_link(link))
+            .map(|link| link.describe(&self.legalizer.rules))
             .collect();
         notes.push(reason.to_owned());
         self.refusal = Some(Refusal {
             inst,
-            message: format!("cannot legalize `{name}`{at}"),
+            message,
             notes,
             cause,
         });
     }
 
-    fn describe_link(&self, (opcode, query, decision): &(Opcode, Query, Decision)) -> String {
-        let rules = &self.legalizer.rules;
-        let subject = format!("`{}` at {}", opcode.name(), describe(query));
-        let deed = match decision.action {
-            Action::Widen { to, .. } => format!("widens {subject} to `{to}`"),
-            Action::Narrow { to, .. } => format!("narrows {subject} to `{to}`"),
-            Action::More { lanes, .. } => format!("pads {subject} to {lanes} lanes"),
-            Action::Fewer { lanes: 1, .. } => format!("scalarizes {subject}"),
-            Action::Fewer { lanes, .. } => format!("splits {subject} into {lanes} lanes"),
-            Action::Bitcast { to, .. } => format!("bitcasts {subject} to `{to}`"),
-            Action::Lower(name) | Action::Custom(name) => {
-                format!(
-                    "lowers {subject} by `{}`",
-                    rules.action_names()[name.index()].text
-                )
-            }
-            Action::Libcall => format!("makes a library call of {subject}"),
-            _ => format!("refuses {subject}"),
-        };
-        format!("{} {deed}", rules.location(decision.rule))
-    }
-
     fn name_of(&self, op: &Op) -> &str {
-        if let Some(&Operand::Intrinsic(name)) = op.args.first() {
-            self.f.text(name)
-        } else {
-            op.opcode.name()
+        match op.args.first() {
+            Some(&Operand::Intrinsic(name)) => self.function.text(name),
+            _ => op.opcode.name(),
         }
     }
 
     /// After a refusal, lowerings run on to their end; their values need only exist.
     pub(super) fn abandon(&mut self, op: &Op) {
-        op.defs
-            .iter()
-            .for_each(|&def| self.ws.values[def].state = State::Ready);
-    }
-
-    /// Whether the tables accept `opcode` at these types, given by type index.
-    pub fn is_legal(&mut self, opcode: Opcode, types: &[Ty]) -> bool {
-        self.action(opcode, types, None) == Some(Action::Legal)
-    }
-
-    /// Whether the tables accept this access.
-    pub fn is_legal_access(
-        &mut self,
-        opcode: Opcode,
-        value: Ty,
-        pointer: Ty,
-        mem: &MemData,
-    ) -> bool {
-        self.action(opcode, &[value, pointer], Some(mem)) == Some(Action::Legal)
-    }
-
-    pub(super) fn action(
-        &mut self,
-        opcode: Opcode,
-        types: &[Ty],
-        mem: Option<&MemData>,
-    ) -> Option<Action> {
-        let query = self.legalizer.query(opcode, types, mem);
-        self.decide(&query).map(|decision| decision.action)
-    }
-
-    #[inline(always)]
-    pub(super) fn decide(&mut self, query: &Query) -> Option<Decision> {
-        match self
-            .ws
-            .decisions
-            .find(digest(query), |known| known.0 == *query)
-        {
-            Some(known) => known.1,
-            None => self.decide_anew(query),
+        for &def in &op.defs {
+            self.workspace.values[def].state = State::Ready;
         }
-    }
-
-    #[cold]
-    fn decide_anew(&mut self, query: &Query) -> Option<Decision> {
-        let decision = self.legalizer.rules.decide(self.subtarget, query);
-        self.ws
-            .decisions
-            .insert_unique(digest(query), (*query, decision), |known| digest(&known.0));
-        decision
     }
 
     #[inline]
     pub(super) fn input_query(&self, inst: Inst) -> Option<Query> {
-        self.legalizer.query_of(self.f, inst)
+        self.legalizer.query_of(self.function, inst)
     }
 
-    fn op_query(&self, op: &Op) -> Option<Query> {
-        self.legalizer.query_operands(
-            self.f,
-            op.opcode,
-            |index| op.defs.get(index).copied(),
-            &op.args,
-            op.mem,
-        )
+    #[inline]
+    pub(super) fn op_query(&self, op: &Op) -> Option<Query> {
+        let def = |index| op.defs.get(index).copied();
+        self.legalizer
+            .query_operands(self.function, op.opcode, def, &op.args, op.mem)
     }
 
-    #[cold]
+    /// Starts the trace's step for `op`, if there is a trace, and returns its index.
+    #[inline]
     fn open_step(&mut self, op: &Op) -> Option<usize> {
+        self.workspace.trace.as_ref()?;
         let query = self.op_query(op)?;
         self.record_kept(op.opcode, query, None);
-        let trace = self.ws.trace.as_mut()?;
+        let trace = self.workspace.trace.as_mut()?;
         trace.last_mut()?.folded = true;
         Some(trace.len() - 1)
     }
 
+    #[inline]
     fn close_step(&mut self, step: Option<usize>) {
-        if let Some((trace, step)) = self.ws.trace.as_mut().zip(step) {
-            trace[step].emitted.end = self.f.insts.len();
+        if let Some((trace, step)) = self.workspace.trace.as_mut().zip(step) {
+            trace[step].emitted.end = self.function.insts.len();
         }
     }
 
     #[inline]
     pub(super) fn record_kept(&mut self, opcode: Opcode, query: Query, decision: Option<Decision>) {
-        if let Some(trace) = &mut self.ws.trace {
-            let depth = self.ws.chain.len();
-            let emitted = self.f.insts.len()..self.f.insts.len();
+        if let Some(trace) = &mut self.workspace.trace {
+            let depth = self.workspace.chain.len();
+            let emitted = self.function.insts.len()..self.function.insts.len();
             trace.push(Step {
                 input: self.input,
                 depth,
@@ -327,44 +261,4 @@ impl Builder<'_> {
             });
         }
     }
-}
-
-/// Two multiplications, where a general hasher spends one on each field.
-#[inline(always)]
-fn digest(query: &Query) -> u64 {
-    let [first, second, third] = query.types.map(Ty::packed);
-    let access = query.mem_type.packed().rotate_left(13) ^ u64::from(query.mem_align) << 40;
-    mix(
-        mix(
-            first ^ (query.table.index() as u64) << 52,
-            second.rotate_left(21),
-        ),
-        third.rotate_left(7) ^ access,
-    )
-}
-
-fn describe(query: &Query) -> String {
-    let types: Vec<String> = query
-        .types
-        .iter()
-        .filter(|ty| !ty.is_none())
-        .map(|ty| format!("`{ty}`"))
-        .collect();
-    let mut text = if types.is_empty() {
-        "no type".to_owned()
-    } else {
-        types.join(", ")
-    };
-    if !query.mem_type.is_none() {
-        let kind = if query.atomic {
-            "atomic access"
-        } else {
-            "access"
-        };
-        text += &format!(
-            " ({kind} of `{}`, align {})",
-            query.mem_type, query.mem_align
-        );
-    }
-    text
 }

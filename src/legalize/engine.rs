@@ -8,20 +8,23 @@ use super::workspace::State;
 use super::{Builder, Op, Refusal, artifacts};
 use crate::mir::{Block, Cfg, Inst, Marks, Opcode, Operand, Ty};
 use crate::rules::Action;
+use crate::rules::rewrite::Root;
 
 /// Arithmetic on wider lanes is refused: multiplying grows with the square of the width.
 const MAX_ARITHMETIC_BITS: u32 = 4096;
 
 pub(super) fn run(mut b: Builder) -> Result<(), Refusal> {
-    b.ws.decide_for(&b.legalizer.rules, b.subtarget.features());
-    b.ws.cfg = Cfg::new(b.f);
+    b.workspace
+        .decisions
+        .switch_to(&b.legalizer.rules, b.subtarget.features());
+    b.workspace.cfg = Cfg::new(b.function);
     let mut outcome = b.attempt(&[]);
     if outcome.is_err() {
         // What nothing uses need not be legal. Finding it costs a pass, so only a refusal pays for that.
         let dead = b.dead_inputs();
         if !dead.is_empty() && b.attempt(&dead).is_ok() {
             outcome = Ok(());
-        } else if b.ws.trace.is_some() {
+        } else if b.workspace.trace.is_some() {
             outcome = b.attempt(&[]);
         }
     }
@@ -30,16 +33,18 @@ pub(super) fn run(mut b: Builder) -> Result<(), Refusal> {
 
 impl Builder<'_> {
     fn attempt(&mut self, skipped: &[Inst]) -> Result<(), Refusal> {
-        self.ws.reset(self.f);
-        self.input_insts = self.f.insts.len();
-        self.input_regs = self.f.regs.len();
+        self.workspace.reset(self.function);
+        self.input_insts = self.function.insts.len();
+        self.input_regs = self.function.regs.len();
         for &inst in skipped {
-            self.ws.marks[inst].skipped = true;
+            self.workspace.marks[inst].skipped = true;
         }
-        for index in 0..self.ws.cfg.order.len() {
-            self.visit_block(self.ws.cfg.order[index]);
+        for index in 0..self.workspace.cfg.order.len() {
+            self.visit_block(self.workspace.cfg.order[index]);
         }
+        self.is_closing_phis = true;
         self.close_phis();
+        self.is_closing_phis = false;
         if let Some(refusal) = self.refusal.take() {
             self.undo();
             return Err(refusal);
@@ -49,12 +54,12 @@ impl Builder<'_> {
     }
 
     fn undo(&mut self) {
-        for (reg, data) in self.ws.undo.regs.drain(..).rev() {
-            self.f.regs[reg] = data;
+        for (reg, data) in self.workspace.undo.regs.drain(..).rev() {
+            self.function.regs[reg] = data;
         }
-        if let Some((header, live_ins)) = self.ws.undo.header.take() {
-            self.f.header = header;
-            self.f.blocks[self.f.layout[0]].live_ins = live_ins;
+        if let Some((header, live_ins)) = self.workspace.undo.header.take() {
+            self.function.header = header;
+            self.function.blocks[self.function.layout[0]].live_ins = live_ins;
         }
     }
 
@@ -62,30 +67,36 @@ impl Builder<'_> {
         self.input_block = block;
         self.block = block;
         self.in_terminators = false;
+        self.call_sequence.is_open = false;
         let first_terminator = self.first_terminator(block);
-        for index in 0..self.f.blocks[block].insts.len() {
-            let inst = self.f.blocks[block].insts[index];
+        let early_exit = self.function.start_of_early_exit(block);
+        for index in 0..self.function.blocks[block].insts.len() {
+            let inst = self.function.blocks[block].insts[index];
             if self.refusal.is_some() {
                 return;
             }
-            if !self.ws.marks[inst].skipped {
+            if early_exit == Some(index) {
+                self.start_tail();
+            }
+            if !self.workspace.marks[inst].skipped {
                 self.input_index = index;
                 self.in_terminators = index >= first_terminator;
                 self.start_input(inst);
                 self.visit(inst);
-                if !self.ws.sunk.is_empty() {
+                if !self.workspace.writes_to_repeat.is_empty() {
                     self.restore_physical_registers();
                 }
             }
         }
         self.in_terminators = false;
+        self.call_sequence.is_open = false;
     }
 
     fn first_terminator(&self, block: Block) -> usize {
-        let insts = &self.f.blocks[block].insts;
+        let insts = &self.function.blocks[block].insts;
         let is_debug = |inst: Inst| {
             matches!(
-                self.f.insts[inst].opcode,
+                self.function.insts[inst].opcode,
                 Opcode::DbgValue | Opcode::DbgValueList
             )
         };
@@ -103,12 +114,25 @@ impl Builder<'_> {
     pub(super) fn start_input(&mut self, inst: Inst) {
         self.input = inst;
         self.origin = inst;
-        self.regs_before_input = self.f.regs.len();
     }
 
-    fn visit(&mut self, inst: Inst) {
-        match self.f.insts[inst].opcode {
-            Opcode::Target => self.pass(inst),
+    /// An input instruction as guards see it.
+    pub(super) fn root_of(&self, inst: Inst) -> Root {
+        let data = self.function.inst(inst);
+        Root::new(
+            data.opcode,
+            data.flags,
+            self.function.args(inst),
+            data.mem(),
+        )
+    }
+
+    pub(super) fn visit(&mut self, inst: Inst) {
+        match self.function.insts[inst].opcode {
+            Opcode::Target => {
+                self.follow_call_sequence(inst);
+                self.pass(inst);
+            }
             Opcode::Copy => self.visit_copy(inst),
             Opcode::Phi => self.visit_phi(inst),
             Opcode::DbgValue | Opcode::DbgValueList => self.place_debug_value(inst),
@@ -120,11 +144,11 @@ impl Builder<'_> {
         let Some(query) = self.input_query(inst) else {
             return self.pass(inst);
         };
-        let decision = self.decide(&query);
+        let decision = self.decide(&query, |b| b.root_of(inst));
         let is_legal = decision.is_some_and(|decision| decision.action == Action::Legal);
-        let values = &self.ws.values;
+        let values = &self.workspace.values;
         let is_pinned = self
-            .f
+            .function
             .defs(inst)
             .iter()
             .any(|def| def.reg().is_some_and(|reg| values[reg].pinned));
@@ -133,7 +157,9 @@ impl Builder<'_> {
             arg.reg()
                 .is_some_and(|reg| values[values[reg].same].has_view())
         };
-        if is_legal && (is_pinned || !(is_artifact || self.f.args(inst).iter().any(sees_a_view))) {
+        if is_legal
+            && (is_pinned || !(is_artifact || self.function.args(inst).iter().any(sees_a_view)))
+        {
             self.record_kept(opcode, query, decision);
             return if opcode == Opcode::Constant && !is_pinned {
                 self.pass_shared(inst)
@@ -156,7 +182,7 @@ impl Builder<'_> {
                 "arithmetic is limited to {MAX_ARITHMETIC_BITS} bits in a lane"
             ));
         }
-        let mut op = Op::of(self.f, inst);
+        let mut op = Op::of(self.function, inst);
         // llc lets an instruction read its own result, which has no value yet.
         for arg in op.args.iter_mut() {
             if let Some(reg) = arg.reg().filter(|reg| op.defs.contains(reg)) {
@@ -176,7 +202,7 @@ impl Builder<'_> {
     fn rewrite_pinned(&mut self, op: &mut Op) {
         let defs = op.defs.clone();
         for def in op.defs.iter_mut() {
-            if self.ws.values[*def].pinned {
+            if self.workspace.values[*def].pinned {
                 *def = self.reg(self.ty(*def));
             }
         }
@@ -194,12 +220,12 @@ impl Builder<'_> {
         if let [
             Operand::Reg(to, Marks::NONE),
             Operand::Reg(from, Marks::NONE),
-        ] = *self.f.operands(inst)
+        ] = *self.function.operands(inst)
         {
             let from = self.resolve(from);
             let ty = self.ty(to);
-            let source = &self.ws.values[from];
-            let is_plain = !self.ws.values[to].pinned
+            let source = &self.workspace.values[from];
+            let is_plain = !self.workspace.values[to].pinned
                 && !source.pinned
                 && ty != Ty::NONE
                 && ty == self.ty(from);
@@ -212,7 +238,7 @@ impl Builder<'_> {
 
     /// Keeps an input instruction. It is copied only if an operand has to change.
     pub(super) fn pass(&mut self, inst: Inst) {
-        let values = &self.ws.values;
+        let values = &self.workspace.values;
         let stays = |arg: &Operand| match *arg {
             // Seeing through a value may make its sources live longer.
             Operand::Reg(reg, marks) => {
@@ -223,22 +249,24 @@ impl Builder<'_> {
             }
             _ => true,
         };
-        let inst = if self.f.args(inst).iter().all(stays) {
+        let inst = if self.function.args(inst).iter().all(stays) {
             inst
         } else {
             self.with_real_args(inst)
         };
         if self.in_terminators {
-            self.ws.blocks[self.block.index()].terminators.push(inst);
+            self.workspace.blocks[self.block.index()]
+                .terminators
+                .push(inst);
         } else {
-            self.ws.blocks[self.block.index()].body.push(inst);
+            self.workspace.blocks[self.block.index()].body.push(inst);
         }
         self.note_defs(inst);
     }
 
     fn with_real_args(&mut self, inst: Inst) -> Inst {
-        let mut operands: smallvec::SmallVec<[Operand; 8]> = self.f.operands(inst).into();
-        let data = self.f.insts[inst];
+        let mut operands: smallvec::SmallVec<[Operand; 8]> = self.function.operands(inst).into();
+        let data = self.function.insts[inst];
         let (defs, args) = operands.split_at_mut(data.def_count as usize);
         for arg in args.iter_mut() {
             match *arg {
@@ -248,6 +276,6 @@ impl Builder<'_> {
                 _ => {}
             }
         }
-        self.f.make_inst(data, defs, args)
+        self.function.make_inst(data, defs, args)
     }
 }

@@ -72,14 +72,14 @@ impl Builder<'_> {
 
     /// `reg` is emitted, and has at most 64 bits.
     pub(super) fn known(&mut self, reg: Reg) -> Known {
-        let super::Workspace { known, values, .. } = &mut *self.ws;
-        known.of(self.f, &|reg| values[reg].def.expand(), reg)
+        let super::Workspace { known, values, .. } = &mut *self.workspace;
+        known.of(self.function, &|reg| values[reg].def.expand(), reg)
     }
 
     /// Tells the builder that the materialized scalar `reg` is below 2 to the power `bits`.
     pub fn assume_active_bits(&mut self, reg: Reg, bits: u32) {
         let (reg, width) = (self.materialize(reg), self.ty(reg).bits());
-        self.ws.known.set(
+        self.workspace.known.set(
             reg,
             Some(Known {
                 ones: low_mask(bits.min(width)),

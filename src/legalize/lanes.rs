@@ -63,7 +63,7 @@ pub(super) fn more(b: &mut Builder, op: &Op, lanes: u32) -> bool {
 
 /// Does an operation that does not care about lanes at another type of the same size.
 pub(super) fn bitcast(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
-    let mem = op.mem.map(|mem| *b.f.mem(mem));
+    let mem = op.mem.map(|mem| *b.function.mem(mem));
     let ignores_lanes = match op.opcode {
         And | Or | Xor | Freeze | ConstantFoldBarrier => true,
         Select => !b.ty(op.arg(0)).is_vector(),

@@ -4,14 +4,19 @@ use smallvec::SmallVec;
 
 use crate::mir::{Flags, Function, Inst, Mem, Opcode, Operand, Predicate, Reg, Slot};
 
+use crate::rules::rewrite::Root;
+
 /// An instruction that is not yet emitted. Its registers may be views, of any type.
 ///
 /// The accessors panic where the opcode has no such operand, as slices do.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Op {
+    /// What it does.
     pub opcode: Opcode,
+    /// Such as `nsw` and the fast-math flags.
     pub flags: Flags,
+    /// Its memory operand, or the first of two.
     pub mem: Option<Mem>,
     /// A copy's second memory operand, which follows the first in the function's pool.
     pub(super) has_second_mem: bool,
@@ -63,10 +68,17 @@ impl Op {
         }
     }
 
+    /// The operation as guards see it.
+    pub(super) fn root(&self) -> Root {
+        Root::new(self.opcode, self.flags, &self.args, self.mem)
+    }
+
+    /// The same operation with these flags in place of its own.
     pub fn with_flags(self, flags: Flags) -> Op {
         Op { flags, ..self }
     }
 
+    /// The same operation with this one memory operand.
     pub fn with_mem(self, mem: Mem) -> Op {
         Op {
             mem: Some(mem),
@@ -82,22 +94,27 @@ impl Op {
             .map(|first| Mem::from_u32(first.as_u32() + 1))
     }
 
+    /// Its results.
     pub fn defs(&self) -> &[Reg] {
         &self.defs
     }
 
+    /// Its results, to put others in their place.
     pub fn defs_mut(&mut self) -> &mut [Reg] {
         &mut self.defs
     }
 
+    /// The operands after the opcode.
     pub fn args(&self) -> &[Operand] {
         &self.args
     }
 
+    /// The operands after the opcode, to put others in their place.
     pub fn args_mut(&mut self) -> &mut [Operand] {
         &mut self.args
     }
 
+    /// Result `index`.
     pub fn def(&self, index: usize) -> Reg {
         self.defs[index]
     }
@@ -115,6 +132,7 @@ impl Op {
         std::array::from_fn(|_| regs.next().expect("the opcode has this many registers"))
     }
 
+    /// The arguments that are registers.
     pub fn arg_regs(&self) -> impl Iterator<Item = Reg> {
         self.args.iter().filter_map(|arg| arg.reg())
     }

@@ -1,60 +1,12 @@
 //! Putting legal instructions into the output, each pure operation once.
 
-use std::hash::{Hash, Hasher};
-
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
+use super::sharing::Operation;
 use super::workspace::{State, Value};
 use super::{Builder, Op};
-use crate::mir::{Effects, Flags, Inst, InstData, Opcode, Operand, Text, Ty};
-
-/// What makes two pure instructions the same.
-pub(super) struct Operation<'a> {
-    pub opcode: Opcode,
-    pub name: Text,
-    pub flags: Flags,
-    pub result: Ty,
-    pub args: &'a [Operand],
-}
-
-impl Operation<'_> {
-    #[inline]
-    pub fn hash(&self) -> u64 {
-        let mut hasher = Mixer(self.result.packed() ^ ((self.opcode as u64) << 48));
-        for arg in self.args {
-            match *arg {
-                Operand::Reg(reg, _) => hasher.write_u64(reg.as_u32().into()),
-                Operand::Int { value, .. } => hasher.write_u64(value as u64),
-                other => other.hash(&mut hasher),
-            }
-        }
-        hasher.finish()
-    }
-}
-
-/// Unseeded, unlike the library's hashers, and as cheap as the few words that it is given.
-struct Mixer(u64);
-
-#[inline(always)]
-pub(super) fn mix(state: u64, word: u64) -> u64 {
-    let product = u128::from(state.rotate_left(29) ^ word) * 0x9e37_79b9_7f4a_7c15;
-    (product >> 64) as u64 ^ product as u64
-}
-
-impl Hasher for Mixer {
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
-    }
-
-    fn write_u64(&mut self, word: u64) {
-        self.0 = mix(self.0, word);
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
-    }
-}
+use crate::mir::{Effects, Inst, InstData, Opcode, Operand, Text};
 
 impl Builder<'_> {
     /// Emits `op` as it is, without asking the tables.
@@ -74,38 +26,24 @@ impl Builder<'_> {
         if self.refusal.is_some() {
             return self.abandon(op);
         }
-        let is_pinned = op.defs.iter().any(|&def| self.ws.values[def].pinned);
-        let result = op
-            .defs
-            .first()
-            .filter(|_| is_shareable && !is_pinned)
-            .map(|&def| self.ty(def));
-        let operation = result.map(|result| Operation {
-            opcode: op.opcode,
-            name,
-            flags: op.flags,
-            result,
-            args: &args,
-        });
-        let hash = operation.as_ref().map(Operation::hash);
-        if let Some(earlier) = operation
-            .zip(hash)
-            .and_then(|(operation, hash)| self.find_shared(&operation, hash))
-        {
-            let types = self
-                .f
-                .defs(earlier)
-                .iter()
-                .filter_map(|def| def.reg())
-                .map(|def| self.ty(def));
-            if types.eq(op.defs.iter().map(|&def| self.ty(def))) {
-                for (index, &def) in op.defs.iter().enumerate() {
-                    self.f.defs(earlier)[index]
-                        .reg()
-                        .inspect(|&value| self.define(def, value));
-                }
+        let is_pinned = op.defs.iter().any(|&def| self.workspace.values[def].pinned);
+        let mut hash = None;
+        if let Some(&first) = op.defs.first().filter(|_| is_shareable && !is_pinned) {
+            let operation = Operation {
+                opcode: op.opcode,
+                name,
+                flags: op.flags,
+                result: self.ty(first),
+                args: &args,
+            };
+            let own_hash = operation.hash(self.function);
+            if self
+                .find_shared(&operation, own_hash)
+                .is_some_and(|earlier| self.reuse(earlier, &op.defs))
+            {
                 return;
             }
+            hash = Some(own_hash);
         }
         let mut data = InstData {
             flags: op.flags,
@@ -127,19 +65,40 @@ impl Builder<'_> {
             ),
         };
         if op.opcode == Opcode::Target && is_shareable {
-            self.ws.marks[inst].pure = true;
+            self.workspace.marks[inst].pure = true;
         }
         if let Some(hash) = hash {
-            self.share(hash, inst);
+            self.workspace.shared.insert(hash, inst);
         }
+    }
+
+    /// Defines `defs` as the results of `earlier`, if it has the same types.
+    fn reuse(&mut self, earlier: Inst, defs: &[crate::mir::Reg]) -> bool {
+        let results = self
+            .function
+            .defs(earlier)
+            .iter()
+            .filter_map(|def| def.reg());
+        if !results
+            .map(|result| self.ty(result))
+            .eq(defs.iter().map(|&def| self.ty(def)))
+        {
+            return false;
+        }
+        for (index, &def) in defs.iter().enumerate() {
+            if let Some(result) = self.function.defs(earlier)[index].reg() {
+                self.define(def, result);
+            }
+        }
+        true
     }
 
     /// Appends an instruction whose registers are all materialized. It takes the debug location of its origin.
     pub(super) fn push(&mut self, data: InstData, defs: &[Operand], args: &[Operand]) -> Inst {
         let InstData {
             trailer, position, ..
-        } = self.f.insts[self.origin];
-        let inst = self.f.make_inst(
+        } = self.function.insts[self.origin];
+        let inst = self.function.make_inst(
             InstData {
                 trailer,
                 position,
@@ -149,7 +108,7 @@ impl Builder<'_> {
             args,
         );
         let is_terminator = self.is_terminator(inst);
-        let block = &mut self.ws.blocks[self.block.index()];
+        let block = &mut self.workspace.blocks[self.block.index()];
         if is_terminator {
             &mut block.terminators
         } else {
@@ -159,23 +118,27 @@ impl Builder<'_> {
         self.note_defs(inst);
         if is_terminator {
             // Nothing can be appended to this block after the definition.
-            self.f
+            self.function
                 .defs(inst)
                 .iter()
                 .filter_map(|def| def.reg())
-                .for_each(|def| self.ws.values[def].home = None.into());
+                .for_each(|def| self.workspace.values[def].home = None.into());
         }
         inst
     }
 
     #[inline]
     pub(super) fn is_terminator(&self, inst: Inst) -> bool {
-        let data = &self.f.insts[inst];
+        let data = &self.function.insts[inst];
         match data.opcode {
             Opcode::Target => {
-                let name = self.f.text(data.name);
-                let branches =
-                    name != "PHI" && self.f.args(inst).iter().any(|arg| arg.block().is_some());
+                let name = self.function.text(data.name);
+                let branches = name != "PHI"
+                    && self
+                        .function
+                        .args(inst)
+                        .iter()
+                        .any(|arg| arg.block().is_some());
                 branches || self.legalizer.rules.is_terminator(name)
             }
             opcode => opcode.effects() == Effects::Branch && opcode != Opcode::InvokeRegionStart,
@@ -186,8 +149,8 @@ impl Builder<'_> {
         let home = Some(self.block)
             .filter(|_| !self.in_terminators || inst.index() >= self.input_insts)
             .into();
-        for def in self.f.defs(inst).iter().filter_map(|def| def.reg()) {
-            let value = &mut self.ws.values[def];
+        for def in self.function.defs(inst).iter().filter_map(|def| def.reg()) {
+            let value = &mut self.workspace.values[def];
             *value = Value {
                 state: State::Ready,
                 real: def.into(),
@@ -200,51 +163,34 @@ impl Builder<'_> {
 
     /// Keeps a pure input instruction with materialized arguments, unless the output already has its equal.
     pub(super) fn pass_shared(&mut self, inst: Inst) {
-        let InstData { opcode, flags, .. } = self.f.insts[inst];
-        let Some(first) = self.f.defs(inst)[0].reg() else {
+        let Some(operation) = Operation::of(self.function, inst) else {
             return self.pass(inst);
         };
-        let operation = Operation {
-            opcode,
-            name: Text::EMPTY,
-            flags,
-            result: self.ty(first),
-            args: self.f.args(inst),
-        };
-        let hash = operation.hash();
-        let Some(earlier) = self.find_shared(&operation, hash) else {
-            self.pass(inst);
-            return self.share(hash, self.ws.values[first].def.unwrap());
-        };
-        for index in 0..self.f.defs(inst).len() {
-            if let (Some(def), Some(value)) = (
-                self.f.defs(inst)[index].reg(),
-                self.f.defs(earlier)[index].reg(),
-            ) {
-                self.define(def, value);
+        let hash = operation.hash(self.function);
+        if let Some(earlier) = self.find_shared(&operation, hash) {
+            let defs: SmallVec<[_; 4]> = self
+                .function
+                .defs(inst)
+                .iter()
+                .filter_map(|def| def.reg())
+                .collect();
+            if self.reuse(earlier, &defs) {
+                return;
             }
+        }
+        self.pass(inst);
+        // It may have been kept as a copy with other operands.
+        let first = self.function.defs(inst)[0].reg();
+        if let Some(kept) = first.and_then(|first| self.workspace.values[first].def.expand()) {
+            self.workspace.shared.insert(hash, kept);
         }
     }
 
     /// An equal instruction that the current block can use.
-    pub(super) fn find_shared(&self, operation: &Operation, hash: u64) -> Option<Inst> {
-        let &(_, inst) = self.ws.shared.find(hash, |entry| entry.0 == hash)?;
-        let data = &self.f.insts[inst];
-        let result = self.f.defs(inst)[0].reg()?;
-        let is_equal = (data.opcode, data.name, data.flags)
-            == (operation.opcode, operation.name, operation.flags)
-            && self.ty(result) == operation.result
-            && self.f.args(inst) == operation.args;
-        let value = &self.ws.values[result];
-        (is_equal && !value.pinned && self.dominates(value.home.expand()?, self.block))
-            .then_some(inst)
-    }
-
-    /// The latest instruction with a hash displaces any earlier one, which its block could not use.
-    fn share(&mut self, hash: u64, inst: Inst) {
-        self.ws
-            .shared
-            .entry(hash, |entry| entry.0 == hash, |entry| entry.0)
-            .insert((hash, inst));
+    #[inline]
+    pub(super) fn find_shared(&self, operation: &Operation, hash: u32) -> Option<Inst> {
+        let inst = self.workspace.shared.find(self.function, operation, hash)?;
+        let value = &self.workspace.values[self.function.defs(inst)[0].reg()?];
+        (!value.pinned && self.dominates(value.home.expand()?, self.block)).then_some(inst)
     }
 }

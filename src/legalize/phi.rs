@@ -4,7 +4,8 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use super::view::Regs;
-use super::{Builder, Cause};
+use super::wording::Link;
+use super::{Builder, Cause, Op};
 use crate::mir::{Block, Inst, InstData, Opcode, Operand, Reg, Ty};
 use crate::rules::Action;
 
@@ -16,6 +17,7 @@ pub struct Phi {
 }
 
 impl Phi {
+    /// What the PHI defines.
     pub fn value(self) -> Reg {
         self.value
     }
@@ -29,6 +31,8 @@ pub(super) struct OpenPhi {
     /// Empty for a PHI of the input, which has its own.
     incoming: Vec<(Reg, Block)>,
     pub is_input: bool,
+    /// The type to which a target's action had its inputs zero-extended.
+    extended_to: Option<Ty>,
 }
 
 /// How one step of the table takes a value apart.
@@ -52,28 +56,33 @@ impl Builder<'_> {
 
     /// `from` is the block that was current when it branched.
     pub fn add_incoming(&mut self, phi: Phi, value: Reg, from: Block) {
-        self.ws.phis[phi.index].incoming.push((value, from));
+        self.workspace.phis[phi.index].incoming.push((value, from));
     }
 
     fn open_phi(&mut self, is_input: bool) -> usize {
-        let first_part = self.ws.phi_parts.len();
-        self.ws.phis.push(OpenPhi {
+        let first_part = self.workspace.phi_parts.len();
+        self.workspace.phis.push(OpenPhi {
             origin: self.origin,
             block: self.block,
             first_part,
             incoming: Vec::new(),
+            extended_to: None,
             is_input,
         });
-        self.ws.phis.len() - 1
+        self.workspace.phis.len() - 1
     }
 
     pub(super) fn visit_phi(&mut self, inst: Inst) {
-        let Some(def) = self.f.defs(inst)[0].reg() else {
+        let Some(def) = self.function.defs(inst)[0].reg() else {
             return self.pass(inst);
         };
         self.open_phi(true);
         let query = self.legalizer.query(Opcode::Phi, &[self.ty(def)], None);
-        match self.decide(&query) {
+        match self.answer(&query).decision {
+            Some(decision) if matches!(decision.action, Action::Custom(_)) => {
+                self.record_kept(Opcode::Phi, query, Some(decision));
+                self.carry_out(&Op::of(self.function, inst), query, decision);
+            }
             Some(decision) if decision.action == Action::Legal => {
                 self.record_kept(Opcode::Phi, query, Some(decision));
                 self.place_phi(inst);
@@ -85,15 +94,35 @@ impl Builder<'_> {
         }
     }
 
+    /// For an action on one of the input's PHIs: keeps it, at its own type or with its inputs zero-extended to `ty`.
+    pub fn keep_phi(&mut self, op: &Op, ty: Ty) {
+        let Some(open) = self
+            .workspace
+            .phis
+            .last_mut()
+            .filter(|open| open.origin == self.input && op.opcode == Opcode::Phi)
+        else {
+            return self.refuse("only the action for a `G_PHI` can keep one");
+        };
+        let own = self.function.ty(op.def(0));
+        if ty == own {
+            return self.place_phi(self.input);
+        }
+        open.extended_to = Some(ty);
+        let wide = self.make_parts(ty);
+        let value = self.trunc(wide, own);
+        self.finish(op, value);
+    }
+
     fn place_phi(&mut self, inst: Inst) {
-        self.ws.phi_parts.push(inst);
+        self.workspace.phi_parts.push(inst);
         self.note_defs(inst);
     }
 
     /// Follows the table one step for a PHI of `ty`, and hands the shape to `then`.
     fn by_shape(&mut self, ty: Ty, then: impl FnOnce(&mut Self, Shape)) {
         let query = self.legalizer.query(Opcode::Phi, &[ty], None);
-        let decision = self.decide(&query);
+        let decision = self.answer(&query).decision;
         self.record_kept(Opcode::Phi, query, decision);
         let Some(decision) = decision else {
             return self.refuse_for(
@@ -102,32 +131,40 @@ impl Builder<'_> {
             );
         };
         let starts = |size: u32, total: u32| (0..total).step_by(size as usize);
-        self.descend(Opcode::Phi, query, decision, |b| {
-            let shape = match decision.action {
-                _ if ty.is_scalable() => {
-                    return b.refuse("gmir does not legalize scalable vectors");
-                }
-                Action::Legal => Shape::Legal,
-                Action::Widen { to, .. } => Shape::Widened(ty.with_lane(to)),
-                Action::Narrow { to, .. } | Action::Bitcast { to, .. } => {
-                    Shape::Pieces(starts(to.bits(), ty.bits()).map(|_| to).collect())
-                }
-                Action::More { lanes, .. } => {
-                    Shape::Pieces([ty.with_lanes(lanes)].into_iter().collect())
-                }
-                Action::Fewer { lanes, .. } => Shape::Pieces(
-                    starts(lanes, ty.lanes())
-                        .map(|at| ty.with_lanes(lanes.min(ty.lanes() - at)))
-                        .collect(),
-                ),
-                _ => {
-                    return b.refuse(
-                        "a `G_PHI` can only be widened, narrowed, split, padded or bitcast",
-                    );
-                }
-            };
-            then(b, shape);
-        });
+        self.descend(
+            Link {
+                opcode: Opcode::Phi,
+                query,
+                decision,
+            },
+            |b| {
+                let shape = match decision.action {
+                    _ if ty.is_scalable() => {
+                        return b.refuse("gmir does not legalize scalable vectors");
+                    }
+                    // A target's action has its say only on the input's own PHIs, and only at their own types.
+                    Action::Legal | Action::Custom(_) => Shape::Legal,
+                    Action::Widen { to, .. } => Shape::Widened(ty.with_lane(to)),
+                    Action::Narrow { to, .. } | Action::Bitcast { to, .. } => {
+                        Shape::Pieces(starts(to.bits(), ty.bits()).map(|_| to).collect())
+                    }
+                    Action::More { lanes, .. } => {
+                        Shape::Pieces([ty.with_lanes(lanes)].into_iter().collect())
+                    }
+                    Action::Fewer { lanes, .. } => Shape::Pieces(
+                        starts(lanes, ty.lanes())
+                            .map(|at| ty.with_lanes(lanes.min(ty.lanes() - at)))
+                            .collect(),
+                    ),
+                    _ => {
+                        return b.refuse(
+                            "a `G_PHI` can only be widened, narrowed, split, padded or bitcast",
+                        );
+                    }
+                };
+                then(b, shape);
+            },
+        );
     }
 
     fn make_parts(&mut self, ty: Ty) -> Reg {
@@ -138,8 +175,8 @@ impl Builder<'_> {
                     let def = b.reg(ty);
                     let InstData {
                         trailer, position, ..
-                    } = b.f.insts[b.origin];
-                    let inst = b.f.make_inst(
+                    } = b.function.insts[b.origin];
+                    let inst = b.function.make_inst(
                         InstData {
                             trailer,
                             position,
@@ -184,33 +221,43 @@ impl Builder<'_> {
 
     /// Materializes each PHI's inputs at the end of their blocks, and puts the finished PHIs in theirs.
     pub(super) fn close_phis(&mut self) {
-        let trace = self.ws.trace.take();
+        let trace = self.workspace.trace.take();
         let mut incoming = Vec::new();
         let mut fed = Vec::new();
         let mut args = Vec::new();
-        for index in 0..self.ws.phis.len() {
+        for index in 0..self.workspace.phis.len() {
             let end = self
-                .ws
+                .workspace
                 .phis
                 .get(index + 1)
-                .map_or(self.ws.phi_parts.len(), |next| next.first_part);
+                .map_or(self.workspace.phi_parts.len(), |next| next.first_part);
             let OpenPhi {
                 origin,
                 block,
                 first_part,
                 is_input,
+                extended_to,
                 ..
-            } = self.ws.phis[index];
+            } = self.workspace.phis[index];
             incoming.clear();
-            incoming.append(&mut self.ws.phis[index].incoming);
-            let pairs = self.f.args(origin).chunks_exact(2).filter(|_| is_input);
-            let last_part = |block: Block| self.ws.blocks[block.index()].last_part.expand();
+            incoming.append(&mut self.workspace.phis[index].incoming);
+            let pairs = self
+                .function
+                .args(origin)
+                .chunks_exact(2)
+                .filter(|_| is_input);
+            let last_part = |block: Block| self.workspace.blocks[block.index()].last_part.expand();
             incoming
                 .extend(pairs.filter_map(|pair| pair[0].reg().zip(last_part(pair[1].block()?))));
             self.start_input(origin);
             fed.clear();
             for &(value, from) in &incoming {
-                self.block = from;
+                // A landing pad is entered from the call, and any other block from the end.
+                let tail = self.workspace.blocks[from.index()].tail.expand();
+                self.block = tail
+                    .filter(|_| !self.function.is_entered_early(block))
+                    .unwrap_or(from);
+                let value = extended_to.map_or(value, |ty| self.zext(value, ty));
                 self.feed_parts(value, &mut fed);
             }
             if self.refusal.is_none() && fed.len() != incoming.len() * (end - first_part) {
@@ -228,18 +275,20 @@ impl Builder<'_> {
                         .zip(&incoming)
                         .flat_map(|(&value, &(_, from))| [Operand::from(value), from.into()]),
                 );
-                self.finish_phi(self.ws.phi_parts[first_part + part], &args);
+                self.finish_phi(self.workspace.phi_parts[first_part + part], &args);
             }
         }
-        self.ws.trace = trace;
+        self.workspace.trace = trace;
     }
 
     fn finish_phi(&mut self, mut inst: Inst, args: &[Operand]) {
-        if self.f.args(inst) != args {
-            let def = self.f.defs(inst)[0];
-            inst = self.f.make_inst(self.f.insts[inst], &[def], args);
+        if self.function.args(inst) != args {
+            let def = self.function.defs(inst)[0];
+            inst = self
+                .function
+                .make_inst(self.function.insts[inst], &[def], args);
             self.note_defs(inst);
         }
-        self.ws.blocks[self.block.index()].phis.push(inst);
+        self.workspace.blocks[self.block.index()].phis.push(inst);
     }
 }

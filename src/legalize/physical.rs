@@ -1,15 +1,23 @@
-//! Physical registers around a block that is split.
+//! Physical registers around a new loop or call.
 //!
-//! In SSA form LLVM lets none of them live from one block into the next. So copies from them move up to before the
-//! split, and copies into them move down to after it.
+//! In SSA form LLVM lets no allocatable register live from one block into the next, and a call overwrites most. So the
+//! input's copies from them move up to before the new code, and its copies into them are repeated after it. A write
+//! itself never moves. Reserved registers, such as an execution mask, are left alone.
 
 use cranelift_entity::EntityRef;
 
 use super::Builder;
-use crate::mir::{Function, Inst, Opcode, Operand};
+use crate::mir::{Block, Function, Inst, Opcode, Operand};
 
-/// The register's name, if `inst` copies one to or from operand `side`.
-fn copied(function: &Function, inst: Inst, side: usize) -> Option<&str> {
+/// How far the reads of an input block have been moved up.
+#[derive(Clone, Copy)]
+pub(super) struct Hoisted {
+    pub block: Block,
+    /// The index of the first instruction that was not looked at.
+    pub until: usize,
+}
+
+fn copied_register(function: &Function, inst: Inst, side: usize) -> Option<&str> {
     match function.operands(inst).get(side) {
         Some(&Operand::Physical(name, _)) if function.inst(inst).opcode == Opcode::Copy => {
             Some(function.text(name))
@@ -18,110 +26,131 @@ fn copied(function: &Function, inst: Inst, side: usize) -> Option<&str> {
     }
 }
 
-const WRITTEN: usize = 0;
-const READ: usize = 1;
+/// The physical register that `inst` copies into.
+pub(super) fn written_register(function: &Function, inst: Inst) -> Option<&str> {
+    copied_register(function, inst, 0)
+}
+
+/// The physical register that `inst` copies from.
+fn read_register(function: &Function, inst: Inst) -> Option<&str> {
+    copied_register(function, inst, 1)
+}
 
 impl Builder<'_> {
-    /// To be called before the current block ends.
+    /// To be called before the current block ends, or physical registers are overwritten.
     pub(super) fn free_physical_registers(&mut self) {
-        let start = self
-            .ws
-            .hoisted_until
-            .filter(|done| done.0 == self.input_block)
-            .map_or(0, |done| done.1);
-        if start <= self.input_index {
+        // Code for a value of an earlier block goes where no register is live.
+        if self.workspace.blocks[self.block.index()].input != self.input_block.into()
+            || self.is_closing_phis
+        {
+            return;
+        }
+        let is_done =
+            |done: Hoisted| done.block == self.input_block && done.until > self.input_index;
+        if !self.workspace.hoisted.is_some_and(is_done) {
             self.hoist_reads();
         }
-        let function = &*self.f;
-        let body = &mut self.ws.blocks[self.block.index()].body;
-        // A target's own instruction of the input may read whatever was written before it.
-        let reads = |&inst: &Inst| {
-            function.inst(inst).opcode == Opcode::Target
-                && function.inst(inst).name.start < function.source.len() as u32
-        };
-        let since = body.iter().rposition(reads).map_or(0, |at| at + 1);
-        let last_read = body
-            .iter()
-            .rposition(|&inst| copied(function, inst, READ).is_some())
-            .unwrap_or(0);
-        for (at, inst) in (since..).zip(body.split_off(since)) {
-            let is_write = copied(function, inst, WRITTEN).is_some();
-            self.ws.sunk.extend(is_write.then_some(inst));
-            body.extend((!is_write || at < last_read).then_some(inst));
-        }
+        self.set_aside_writes();
     }
 
+    /// Notes the writes that no instruction has read yet, so that they are repeated.
+    fn set_aside_writes(&mut self) {
+        let function = &*self.function;
+        let body = &mut self.workspace.blocks[self.block.index()].body;
+        // A target's own instruction may read whatever was written before it.
+        let may_read = |&inst: &Inst| {
+            function.inst(inst).opcode == Opcode::Target && function.is_from_input(inst)
+        };
+        let is_call = |&inst: &Inst| Some(inst) == self.workspace.last_clobber;
+        let since = body
+            .iter()
+            .rposition(|inst| may_read(inst) || is_call(inst))
+            .map_or(0, |at| at + 1);
+        let mut is_read_later = false;
+        let mut writes = Vec::new();
+        let mut kept = Vec::new();
+        for inst in body.drain(since..).rev() {
+            let written = written_register(function, inst).filter(|_| function.is_from_input(inst));
+            let is_pending = written.is_some_and(|name| !self.legalizer.rules.is_reserved(name));
+            if is_pending {
+                writes.push(inst);
+            }
+            is_read_later |= read_register(function, inst).is_some();
+            let is_needless_repeat =
+                is_pending && self.workspace.marks[inst].is_repeat && !is_read_later;
+            if !is_needless_repeat {
+                kept.push(inst);
+            }
+        }
+        body.extend(kept.into_iter().rev());
+        self.workspace.last_clobber = body.last().copied();
+        self.workspace
+            .writes_to_repeat
+            .extend(writes.into_iter().rev());
+    }
+
+    /// Emits the copies from physical registers that are still to come, up to the next target instruction.
     fn hoist_reads(&mut self) {
-        let mut written = Vec::<String>::new();
+        let mut written: Vec<String> = Vec::new();
         let mut index = self.input_index + 1;
-        while let Some(&inst) = self.f.blocks[self.input_block]
-            .insts
-            .get(index)
-            .filter(|&&it| self.f.inst(it).opcode != Opcode::Target)
-        {
-            let is_untouched = |name: &str| {
-                name.split('_')
-                    .all(|part| !written.iter().any(|other| other == part))
-            };
-            if copied(self.f, inst, READ).is_some_and(is_untouched)
-                && copied(self.f, inst, WRITTEN).is_none()
+        while let Some(&inst) = self.function.blocks[self.input_block].insts.get(index) {
+            if self.function.inst(inst).opcode == Opcode::Target {
+                break;
+            }
+            index += 1;
+            if let Some(name) = written_register(self.function, inst) {
+                let mut units = self.legalizer.register_units(name);
+                units.retain(|unit| !written.contains(unit));
+                written.append(&mut units);
+            } else if let Some(name) = read_register(self.function, inst)
+                && !self.legalizer.rules.is_reserved(name)
+                && !self
+                    .legalizer
+                    .register_units(name)
+                    .iter()
+                    .any(|unit| written.contains(unit))
             {
                 self.pass(inst);
-                self.ws.marks[inst].skipped = true;
+                self.workspace.marks[inst].skipped = true;
             }
-            let parts = copied(self.f, inst, WRITTEN)
-                .into_iter()
-                .flat_map(|name| name.split('_'));
-            let fresh: Vec<String> = parts
-                .filter(|part| !written.iter().any(|other| other == part))
-                .map(str::to_owned)
-                .collect();
-            written.extend(fresh);
-            index += 1;
         }
-        self.ws.hoisted_until = Some((self.input_block, index));
+        self.workspace.hoisted = Some(Hoisted {
+            block: self.input_block,
+            until: index,
+        });
     }
 
-    /// To be called once the instruction that split a block is done.
+    /// To be called once the input instruction that freed the registers is done.
     #[cold]
     pub(super) fn restore_physical_registers(&mut self) {
-        for inst in std::mem::take(&mut self.ws.sunk) {
-            let operands = self.f.operands(inst).to_vec();
-            let again = self
-                .f
-                .make_inst(*self.f.inst(inst), &operands[..1], &operands[1..]);
-            self.ws.blocks[self.block.index()].body.push(again);
+        for inst in std::mem::take(&mut self.workspace.writes_to_repeat) {
+            let operands = self.function.operands(inst).to_vec();
+            let again =
+                self.function
+                    .make_inst(*self.function.inst(inst), &operands[..1], &operands[1..]);
+            self.workspace.marks[again].is_repeat = true;
+            self.workspace.blocks[self.block.index()].body.push(again);
         }
     }
 
     /// LLVM's verifier accepts a PHI only in a function that tracks liveness, and then wants the entry's live-ins.
     pub(super) fn track_liveness(&mut self) {
-        if self
-            .f
-            .header_value(&["tracksRegLiveness"])
-            .is_some_and(|value| value == "true")
-        {
+        if std::mem::replace(&mut self.function.header.tracks_liveness, true) {
             return;
         }
-        self.f.set_header_value(&["tracksRegLiveness"], "true");
-        let entry = self.f.layout[0];
-        let mut names: Vec<&str> = self
-            .f
-            .text(self.f.blocks[entry].live_ins)
-            .split(',')
-            .map(|name| name.trim().trim_start_matches('$'))
-            .collect();
-        let mut seen: hashbrown::HashSet<&str> = names.iter().copied().collect();
-        for &inst in &self.f.blocks[entry].insts {
-            names.extend(copied(self.f, inst, READ).filter(|name| seen.insert(name)));
-            seen.extend(copied(self.f, inst, WRITTEN));
+        let function = &*self.function;
+        let entry = function.layout[0];
+        let mut seen: hashbrown::HashSet<&str> = function.block_live_ins(entry).collect();
+        let mut missing = Vec::new();
+        for &inst in &function.blocks[entry].insts {
+            if let Some(name) = read_register(function, inst).filter(|name| seen.insert(name)) {
+                missing.push(name.to_owned());
+            }
+            seen.extend(written_register(function, inst));
         }
         drop(seen);
-        let list: Vec<String> = names
-            .iter()
-            .filter(|name| !name.is_empty())
-            .map(|name| format!("${name}"))
-            .collect();
-        self.f.blocks[entry].live_ins = self.f.add_text(&list.join(", "));
+        for name in missing {
+            self.function.add_block_live_in(entry, &name);
+        }
     }
 }

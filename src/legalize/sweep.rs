@@ -8,119 +8,128 @@ use crate::mir::{Effects, Inst, Opcode, Operand, Reg};
 impl Builder<'_> {
     pub(super) fn commit(&mut self) {
         self.commit_layout();
-        for &block in &self.f.layout {
-            let output = &self.ws.blocks[block.index()];
-            let insts = &mut self.f.blocks[block].insts;
+        for &block in &self.function.layout {
+            let output = &self.workspace.blocks[block.index()];
+            let insts = &mut self.function.blocks[block].insts;
             insts.clear();
-            insts.extend(
-                output
-                    .phis
-                    .iter()
-                    .chain(&output.body)
-                    .chain(&output.terminators),
-            );
+            for part in [
+                Some(output),
+                output.tail.map(|tail| &self.workspace.blocks[tail.index()]),
+            ]
+            .into_iter()
+            .flatten()
+            {
+                insts.extend_from_slice(&part.phis);
+                insts.extend_from_slice(&part.body);
+                insts.extend_from_slice(&part.terminators);
+            }
         }
         self.mark_live();
         if self.has_debug_values {
             self.mend_debug_values();
         }
-        for &block in &self.f.layout {
-            self.f.blocks[block]
+        for &block in &self.function.layout {
+            self.function.blocks[block]
                 .insts
-                .retain(|&inst| self.ws.marks[inst].live);
+                .retain(|&inst| self.workspace.marks[inst].live);
         }
         self.hand_down_names();
-        if self.ws.phis.iter().any(|phi| !phi.is_input) {
+        if self.workspace.phis.iter().any(|phi| !phi.is_input) {
             self.track_liveness();
         }
     }
 
     /// Whether `inst` must stay though nothing uses its results.
     fn is_root(&self, inst: Inst) -> bool {
-        let data = &self.f.insts[inst];
+        let data = &self.function.insts[inst];
         let has_effects = match data.opcode.effects() {
             Effects::Pure | Effects::Lanewise => false,
-            Effects::Load => data
-                .mem()
-                .is_none_or(|mem| self.f.mem(mem).is_volatile() || self.f.mem(mem).is_atomic()),
-            _ => !self.ws.marks[inst].pure,
+            Effects::Load => data.mem().is_none_or(|mem| {
+                self.function.mem(mem).is_volatile() || self.function.mem(mem).is_atomic()
+            }),
+            _ => !self.workspace.marks[inst].pure,
         };
-        let must_stay = |def: &Operand| def.reg().is_none_or(|reg| self.f.regs[reg].in_header);
+        let must_stay = |def: &Operand| {
+            def.reg()
+                .is_none_or(|reg| self.function.regs[reg].in_header)
+        };
         let is_not_ssa = |def: &Operand| {
             def.reg()
-                .is_some_and(|reg| self.ws.values[reg].def != inst.into())
+                .is_some_and(|reg| self.workspace.values[reg].def != inst.into())
         };
         has_effects
             || data.bundled
             || self
-                .f
+                .function
                 .defs(inst)
                 .iter()
                 .any(|def| must_stay(def) || is_not_ssa(def))
     }
 
     fn mark_live(&mut self) {
-        let mut worklist = std::mem::take(&mut self.ws.worklist);
-        self.ws.marks.resize(self.f.insts.len());
-        for &block in &self.f.layout {
-            for &inst in &self.f.blocks[block].insts {
+        let mut worklist = std::mem::take(&mut self.workspace.worklist);
+        self.workspace.marks.resize(self.function.insts.len());
+        for &block in &self.function.layout {
+            for &inst in &self.function.blocks[block].insts {
                 if self.is_root(inst) {
-                    self.ws.marks[inst].live = true;
+                    self.workspace.marks[inst].live = true;
                     worklist.push(inst);
                 }
             }
         }
         while let Some(inst) = worklist.pop() {
             if matches!(
-                self.f.insts[inst].opcode,
+                self.function.insts[inst].opcode,
                 Opcode::DbgValue | Opcode::DbgValueList
             ) {
                 continue;
             }
             for def in self
-                .f
+                .function
                 .args(inst)
                 .iter()
-                .filter_map(|arg| self.ws.values[arg.reg()?].def.expand())
+                .filter_map(|arg| self.workspace.values[arg.reg()?].def.expand())
             {
-                if !std::mem::replace(&mut self.ws.marks[def].live, true) {
+                if !std::mem::replace(&mut self.workspace.marks[def].live, true) {
                     worklist.push(def);
                 }
             }
         }
-        self.ws.worklist = worklist;
+        self.workspace.worklist = worklist;
     }
 
     /// A new register that holds exactly an input register's value takes over its name and the spelling of its type.
     fn hand_down_names(&mut self) {
         for old in (0..self.input_regs).map(Reg::new) {
-            let values = &mut self.ws.values;
-            let heir = values[values[old].same]
-                .real
-                .expand()
-                .filter(|heir| heir.index() >= self.input_regs);
-            if let Some(heir) = heir.filter(|&heir| !values[heir].pinned) {
-                values[heir].pinned = true;
-                (self.f.regs[heir], self.f.regs[old]) = (self.f.regs[old], self.f.regs[heir]);
+            let values = &mut self.workspace.values;
+            let Some(replacement) = values[values[old].same].real.expand() else {
+                continue;
+            };
+            if replacement.index() >= self.input_regs && !values[replacement].pinned {
+                values[replacement].pinned = true;
+                let regs = &mut self.function.regs;
+                let own = regs[replacement];
+                regs[replacement] = regs[old];
+                regs[old] = own;
             }
         }
     }
 
     /// The input's instructions that have no effects and whose results nothing needs.
     pub(super) fn dead_inputs(&mut self) -> Vec<Inst> {
-        self.ws.reset(self.f);
-        let insts: Vec<Inst> = self.f.insts().collect();
+        self.workspace.reset(self.function);
+        let insts: Vec<Inst> = self.function.insts().collect();
         for &inst in &insts {
-            self.f
+            self.function
                 .defs(inst)
                 .iter()
                 .filter_map(|def| def.reg())
-                .for_each(|def| self.ws.values[def].def = inst.into());
+                .for_each(|def| self.workspace.values[def].def = inst.into());
         }
         self.mark_live();
         insts
             .into_iter()
-            .filter(|&inst| !self.ws.marks[inst].live)
+            .filter(|&inst| !self.workspace.marks[inst].live)
             .collect()
     }
 }

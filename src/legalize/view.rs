@@ -44,12 +44,16 @@ pub(super) const ZERO: Source = Source::Constant(0);
 /// What goes above a value that is made wider.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Fill {
+    /// Undefined bits.
     Any,
+    /// Zeros.
     Zero,
+    /// Copies of its top bit.
     Sign,
 }
 
 impl Fill {
+    /// What keeps the value of a signed or an unsigned number.
     pub fn of_sign(signed: bool) -> Fill {
         if signed { Fill::Sign } else { Fill::Zero }
     }
@@ -87,7 +91,7 @@ impl Draft<'_, '_> {
         }
         let start = self.len;
         self.len += len;
-        if let Some(last) = self.b.ws.slices[self.first..].last_mut() {
+        if let Some(last) = self.b.workspace.slices[self.first..].last_mut() {
             let joined = match (last.source, source) {
                 (Source::Constant(low), Source::Constant(high)) if high != 0 => {
                     (last.len + len <= 64).then(|| Source::Constant(low | (high << last.len)))
@@ -101,7 +105,7 @@ impl Draft<'_, '_> {
                 return self;
             }
         }
-        self.b.ws.slices.push(Slice { start, len, source });
+        self.b.workspace.slices.push(Slice { start, len, source });
         self
     }
 
@@ -109,9 +113,9 @@ impl Draft<'_, '_> {
     pub fn copy(&mut self, reg: Reg, at: u32, len: u32) -> &mut Self {
         let reg = self.b.resolve(reg);
         let present = len.min(self.b.ty(reg).bits().saturating_sub(at));
-        if self.b.ws.values[reg].has_view() {
+        if self.b.workspace.values[reg].has_view() {
             for index in self.b.slice_range(reg, at) {
-                let slice = self.b.ws.slices[index];
+                let slice = self.b.workspace.slices[index];
                 if slice.start >= at + present {
                     break;
                 }
@@ -136,7 +140,7 @@ impl Draft<'_, '_> {
 
     /// Appends `len` bits above what is there.
     pub fn fill(&mut self, fill: Fill, len: u32) -> &mut Self {
-        let top = self.b.ws.slices[self.first..].last().copied();
+        let top = self.b.workspace.slices[self.first..].last().copied();
         let source = match (fill, top) {
             (Fill::Any, _) => Source::Undefined,
             (Fill::Zero, _) | (_, None) => ZERO,
@@ -146,7 +150,7 @@ impl Draft<'_, '_> {
                 Source::Constant(_) => ZERO,
                 // The copies must agree with the bit, so it is given a value.
                 Source::Undefined if len > 0 => {
-                    self.b.ws.slices.pop();
+                    self.b.workspace.slices.pop();
                     self.len -= top.len;
                     return self.push(ZERO, top.len + len);
                 }
@@ -175,8 +179,8 @@ impl Draft<'_, '_> {
         let b = &mut *self.b;
         if self.len != ty.bits() || self.len == 0 {
             b.refuse(&format!("the action puts {} bits into a `{ty}`", self.len));
-            b.ws.slices.truncate(self.first);
-            b.ws.slices.push(Slice {
+            b.workspace.slices.truncate(self.first);
+            b.workspace.slices.push(Slice {
                 start: 0,
                 len: ty.bits().max(1),
                 source: Source::Undefined,
@@ -187,19 +191,19 @@ impl Draft<'_, '_> {
                 source: Source::Bits { reg, at: 0 },
                 ..
             },
-        ] = b.ws.slices[self.first..]
+        ] = b.workspace.slices[self.first..]
             && b.ty(reg) == ty
         {
-            b.ws.slices.truncate(self.first);
+            b.workspace.slices.truncate(self.first);
             return reg;
         }
         let reg = b.reg(ty);
-        b.ws.values[reg] = Value {
+        b.workspace.values[reg] = Value {
             state: State::Ready,
             real: None.into(),
             home: b.block.into(),
             origin: b.origin.into(),
-            view: (self.first as u32, b.ws.slices.len() as u32),
+            view: (self.first as u32, b.workspace.slices.len() as u32),
             ..Value::pending(reg)
         };
         reg
@@ -209,7 +213,7 @@ impl Draft<'_, '_> {
 impl<'a> Builder<'a> {
     pub(super) fn draft(&mut self) -> Draft<'_, 'a> {
         Draft {
-            first: self.ws.slices.len(),
+            first: self.workspace.slices.len(),
             len: 0,
             b: self,
         }
@@ -218,23 +222,24 @@ impl<'a> Builder<'a> {
     /// The pool indices of a view's slices, from the one that holds bit `at`.
     #[inline]
     fn slice_range(&self, reg: Reg, at: u32) -> Range<usize> {
-        let (first, end) = self.ws.values[reg].view;
+        let (first, end) = self.workspace.values[reg].view;
         let all = first as usize..end as usize;
         if at == 0 || all.len() == 1 {
             return all;
         }
-        all.start + self.ws.slices[all.clone()].partition_point(|slice| slice.end() <= at)..all.end
+        all.start + self.workspace.slices[all.clone()].partition_point(|slice| slice.end() <= at)
+            ..all.end
     }
 
     /// The source of all the bits of a register that has no view.
     fn opaque_source(&self, reg: Reg) -> Source {
-        let value = &self.ws.values[reg];
+        let value = &self.workspace.values[reg];
         let bits = self.ty(reg).bits();
         let opaque = Source::Bits { reg, at: 0 };
         let Some(def) = value.def.expand().filter(|_| !value.pinned) else {
             return opaque;
         };
-        match (self.f.insts[def].opcode, self.f.args(def)) {
+        match (self.function.insts[def].opcode, self.function.args(def)) {
             (Opcode::Constant, &[Operand::Int { value, .. }]) if bits <= 64 => {
                 Source::Constant(value as u64 & low_mask(bits))
             }
@@ -246,8 +251,8 @@ impl<'a> Builder<'a> {
 
     pub(super) fn slices(&mut self, reg: Reg) -> Slices {
         let reg = self.resolve(reg);
-        if self.ws.values[reg].has_view() {
-            return self.ws.slices[self.slice_range(reg, 0)].into();
+        if self.workspace.values[reg].has_view() {
+            return self.workspace.slices[self.slice_range(reg, 0)].into();
         }
         smallvec::smallvec![Slice {
             start: 0,
@@ -258,15 +263,15 @@ impl<'a> Builder<'a> {
 
     /// The value of `reg`, if it is a constant whose bits past the 64th are zero. Undefined bits are taken as zero.
     pub fn constant_value(&self, reg: Reg) -> Option<u64> {
-        let reg = self.ws.values[reg].same;
-        if !self.ws.values[reg].has_view() {
+        let reg = self.workspace.values[reg].same;
+        if !self.workspace.values[reg].has_view() {
             return if let Source::Constant(value) = self.opaque_source(reg) {
                 Some(value)
             } else {
                 None
             };
         }
-        let slices = &self.ws.slices[self.slice_range(reg, 0)];
+        let slices = &self.workspace.slices[self.slice_range(reg, 0)];
         let value = slices.iter().try_fold(0, |sum, slice| match slice.source {
             ZERO | Source::Undefined => Some(sum),
             Source::Constant(value) if slice.start <= value.leading_zeros() => {
@@ -285,6 +290,94 @@ impl<'a> Builder<'a> {
         })
     }
 
+    /// The lane of a constant that has the same in all. One of more than 64 bits must be their sign extension.
+    #[inline]
+    pub(super) fn splat_value(&self, reg: Reg) -> Option<u64> {
+        let ty = self.ty(reg);
+        if !ty.is_vector() && ty.bits() <= 64 {
+            return self.constant_value(reg);
+        }
+        let view = Some(self.workspace.values[reg].same)
+            .filter(|&view| self.workspace.values[view].has_view())?;
+        let width = ty.lane_bits();
+        let first = self.constant_bits(view, 0, width.min(64))?;
+        let sign = ((first as i64) >> 63) as u64;
+        for lane in 0..ty.lanes() {
+            for at in (0..width).step_by(64) {
+                let count = (width - at).min(64);
+                let expected = if at == 0 {
+                    first
+                } else {
+                    sign & low_mask(count)
+                };
+                if self.constant_bits(view, lane * width + at, count)? != expected {
+                    return None;
+                }
+            }
+        }
+        let is_undefined = matches!(
+            self.workspace.slices[self.slice_range(view, 0)],
+            [Slice {
+                source: Source::Undefined,
+                ..
+            }]
+        );
+        (!is_undefined).then_some(first)
+    }
+
+    /// Up to 64 bits of a view, if they are constant. Undefined bits are taken as zero.
+    fn constant_bits(&self, view: Reg, at: u32, len: u32) -> Option<u64> {
+        let mut bits = 0;
+        let slices = &self.workspace.slices[self.slice_range(view, at)];
+        for slice in slices.iter().take_while(|slice| slice.start < at + len) {
+            let from = slice.start.max(at);
+            match slice.part(from - slice.start, slice.end().min(at + len) - from) {
+                Source::Constant(value) => bits |= value << (from - at),
+                Source::Undefined => {}
+                _ => return None,
+            }
+        }
+        Some(bits)
+    }
+
+    /// `x`, with zeros in place of its undefined bits.
+    pub(super) fn with_zeros_for_undefined(&mut self, x: Reg) -> Reg {
+        let ty = self.ty(x);
+        let slices = self.slices(x);
+        let mut draft = self.draft();
+        for slice in slices {
+            draft.push(
+                if slice.source == Source::Undefined {
+                    ZERO
+                } else {
+                    slice.source
+                },
+                slice.len,
+            );
+        }
+        draft.finish(ty)
+    }
+
+    /// What a `G_BITCAST` makes of `x`: the value that a store of it and a load of a `ty` would give.
+    pub(super) fn bitcast(&mut self, x: Reg, ty: Ty) -> Reg {
+        if !self.is_big_endian || self.ty(x).lanes() == ty.lanes() {
+            return self.cast(x, ty);
+        }
+        // In big-endian order, lane 0 has the highest bits.
+        let ordered = self.reversed_lanes(x);
+        let recast = self.cast(ordered, ty);
+        self.reversed_lanes(recast)
+    }
+
+    fn reversed_lanes(&mut self, x: Reg) -> Reg {
+        let ty = self.ty(x);
+        let mut draft = self.draft();
+        for lane in (0..ty.lanes()).rev() {
+            draft.copy(x, lane * ty.lane_bits(), ty.lane_bits());
+        }
+        draft.finish(ty)
+    }
+
     /// The words of a constant of any width, lowest first.
     pub fn constant_words(&mut self, reg: Reg) -> Option<Vec<u64>> {
         let mut words = vec![0; self.ty(reg).bits().div_ceil(64) as usize + 1];
@@ -301,6 +394,7 @@ impl<'a> Builder<'a> {
         Some(words)
     }
 
+    /// Whether every bit is undefined.
     pub fn is_undefined(&mut self, reg: Reg) -> bool {
         self.slices(reg)
             .iter()
@@ -309,7 +403,9 @@ impl<'a> Builder<'a> {
 
     /// Whether a register already holds this value at this type.
     pub(super) fn is_materialized(&self, reg: Reg) -> bool {
-        self.ws.values[self.ws.values[reg].same].real.is_some()
+        self.workspace.values[self.workspace.values[reg].same]
+            .real
+            .is_some()
     }
 
     /// Whether `x` and `y` are known to be the same bits.
@@ -317,6 +413,7 @@ impl<'a> Builder<'a> {
         self.resolve(x) == self.resolve(y) || self.slices(x) == self.slices(y)
     }
 
+    /// A value of which every bit is undefined.
     pub fn undefined(&mut self, ty: Ty) -> Reg {
         self.draft().push(Source::Undefined, ty.bits()).finish(ty)
     }
@@ -361,7 +458,7 @@ impl<'a> Builder<'a> {
     /// The float with these bits, in every lane.
     pub fn float_constant(&mut self, ty: Ty, bits: u64) -> Reg {
         let reg = self.wide_constant(ty, &[bits]);
-        self.ws.values[reg].is_float = true;
+        self.workspace.values[reg].is_float = true;
         reg
     }
 
@@ -373,29 +470,31 @@ impl<'a> Builder<'a> {
         if let Some(whole) = self.register_at(x, at, ty) {
             return whole;
         }
-        let is_float =
-            self.ws.values[self.ws.values[x].same].is_float && ty.lane() == self.ty(x).lane();
+        let is_float = self.workspace.values[self.workspace.values[x].same].is_float
+            && ty.lane() == self.ty(x).lane();
         let part = self.draft().copy(x, at, ty.bits()).finish(ty);
-        self.ws.values[part].is_float |= is_float;
+        self.workspace.values[part].is_float |= is_float;
         part
     }
 
     /// The emitted `ty` that lies at bit `at` of the view `x`. This is how a scalarized operation finds each operand.
     #[inline]
     fn register_at(&self, x: Reg, at: u32, ty: Ty) -> Option<Reg> {
-        let view = Some(self.ws.values[x].same).filter(|&view| self.ws.values[view].has_view())?;
-        let slice = self.ws.slices[self.slice_range(view, at)].first()?;
+        let view = Some(self.workspace.values[x].same)
+            .filter(|&view| self.workspace.values[view].has_view())?;
+        let slice = self.workspace.slices[self.slice_range(view, at)].first()?;
         let Source::Bits { reg, at: 0 } = slice.source else {
             return None;
         };
         (slice.start == at && slice.len == ty.bits() && self.ty(reg) == ty).then_some(reg)
     }
 
-    /// The same bits as another type of the same size.
+    /// The same bits as another type of the same size. Lane 0 has the lowest, whatever the byte order.
     pub fn cast(&mut self, x: Reg, ty: Ty) -> Reg {
         self.bits(x, 0, ty)
     }
 
+    /// One lane of a vector.
     pub fn lane(&mut self, x: Reg, index: u32) -> Reg {
         let lane = self.ty(x).lane();
         self.bits(x, index * lane.bits(), lane)
@@ -487,6 +586,7 @@ impl<'a> Builder<'a> {
         self.resize(x, ty, Fill::Sign)
     }
 
+    /// The low bits of each lane.
     pub fn trunc(&mut self, x: Reg, ty: Ty) -> Reg {
         self.resize(x, ty, Fill::Any)
     }

@@ -1,32 +1,31 @@
 //! The legalizer's storage, cleared and reused from one function to the next.
 
-use std::ops::{Index, IndexMut};
-use std::sync::Arc;
-
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use hashbrown::{HashMap, HashTable};
+use hashbrown::HashMap;
+use std::ops::{Index, IndexMut};
 
 use super::blocks::OutputBlock;
+use super::decisions::Decisions;
 use super::phi::OpenPhi;
+use super::physical::Hoisted;
+use super::sharing::SharedInstructions;
 use super::trace::Step;
 use super::view::Slice;
-use crate::mir::{Block, Cfg, Function, Header, Inst, KnownBits, Opcode, Reg, RegData, Text, Ty};
-use crate::rules::{Decision, Features, Query, Rules};
+use super::wording::Link;
+use crate::mir::{Block, Cfg, Function, Header, Inst, KnownBits, Reg, RegData, Text, Ty};
 
 /// Scratch storage and remembered decisions. Give each thread one, and keep it for all its functions.
 #[derive(Default)]
 pub struct Workspace {
     /// Set to `Some` to have the decisions for each function recorded.
     pub(crate) trace: Option<Vec<Step>>,
-    pub(super) decisions: HashTable<(Query, Option<Decision>)>,
-    /// What `decisions` hold for.
-    decided_for: Option<(Arc<Rules>, Features)>,
+    pub(super) decisions: Decisions,
     pub(super) values: Values,
     pub(super) slices: Vec<Slice>,
     pub(super) known: KnownBits,
     /// Pure instructions in the output, by their operation.
-    pub(super) shared: HashTable<(u64, Inst)>,
+    pub(super) shared: SharedInstructions,
     pub(super) cfg: Cfg,
     /// By block index. Entries past the function's blocks are empty, and kept for their capacity.
     pub(super) blocks: Vec<OutputBlock>,
@@ -34,16 +33,17 @@ pub struct Workspace {
     /// The legal PHIs that stand for each of `phis`.
     pub(super) phi_parts: Vec<Inst>,
     /// The decisions that led to the operation in hand.
-    pub(super) chain: Vec<(Opcode, Query, Decision)>,
+    pub(super) chain: Vec<Link>,
     pub(super) marks: SecondaryMap<Inst, InstMarks>,
     /// The first of the pieces of a type that a custom action made of a register. The others follow it.
     pub(super) pieces: HashMap<(Reg, Ty), Reg>,
     pub(super) names: Vec<Text>,
     pub(super) notes: HashMap<Box<str>, u64>,
-    /// Copies into physical registers that wait for the end of an instruction that splits its block.
-    pub(super) sunk: Vec<Inst>,
-    /// The copies from physical registers before this place of the input have been emitted.
-    pub(super) hoisted_until: Option<(Block, usize)>,
+    /// The input's copies into physical registers, to be made again after the new loop or call that is in hand.
+    pub(super) writes_to_repeat: Vec<Inst>,
+    /// The last instruction before such a loop or call. The writes before it have been dealt with.
+    pub(super) last_clobber: Option<Inst>,
+    pub(super) hoisted: Option<Hoisted>,
     pub(super) worklist: Vec<Inst>,
     pub(super) undo: Undo,
 }
@@ -54,6 +54,8 @@ pub(super) struct InstMarks {
     pub skipped: bool,
     /// A target instruction that its lowering declared free of effects.
     pub pure: bool,
+    /// A copy into a physical register that repeats one of the input's.
+    pub is_repeat: bool,
     pub live: bool,
 }
 
@@ -100,19 +102,16 @@ pub(super) enum State {
 
 impl Value {
     pub fn pending(reg: Reg) -> Value {
-        let (def, home, origin) = Default::default();
-        let state = State::Pending;
-        let real = reg.into();
         Value {
-            state,
+            state: State::Pending,
             pinned: false,
             is_float: false,
             is_lane_mask: false,
             same: reg,
-            real,
-            def,
-            home,
-            origin,
+            real: reg.into(),
+            def: None.into(),
+            home: None.into(),
+            origin: None.into(),
             view: (0, 0),
         }
     }
@@ -170,26 +169,11 @@ impl Workspace {
         }
     }
 
-    pub(super) fn decide_for(&mut self, rules: &Arc<Rules>, features: Features) {
-        if !self
-            .decided_for
-            .as_ref()
-            .is_some_and(|old| Arc::ptr_eq(&old.0, rules) && old.1 == features)
-        {
-            self.decisions.clear();
-            self.decided_for = Some((Arc::clone(rules), features));
-        }
-    }
-
     pub(super) fn reset(&mut self, function: &Function) {
         self.values.0.clear();
         self.values.catch_up(function);
         self.slices.clear();
         self.known.clear();
-        // Clearing costs as much as the table is large, which one large function must not make every other pay.
-        if self.shared.capacity() > 4096 {
-            self.shared = HashTable::new();
-        }
         self.shared.clear();
         self.phis.clear();
         self.phi_parts.clear();
@@ -198,8 +182,9 @@ impl Workspace {
         self.names.clear();
         self.notes.clear();
         self.pieces.clear();
-        self.sunk.clear();
-        self.hoisted_until = None;
+        self.writes_to_repeat.clear();
+        self.last_clobber = None;
+        self.hoisted = None;
         self.undo.regs.clear();
         self.undo.header = None;
         if let Some(trace) = &mut self.trace {

@@ -4,10 +4,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::legalize::Named;
-use crate::rules::RuleFile;
+use crate::mir::{Function, Module};
+use crate::rules::{RuleFile, Subtarget};
 use crate::semantics::Semantics;
 
 const SHIPPED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.rs"));
+
+/// Rust that changes a whole function.
+type Step = fn(&mut Function, &Subtarget, &Module);
+/// Names the features that a function has of itself.
+type FunctionFeatures = fn(&Function, &Module) -> Vec<&'static str>;
 
 /// A target's rule files, with the Rust that they name. Making one is cheap: nothing is parsed until a
 /// [`Pipeline`](super::Pipeline) uses it.
@@ -17,6 +23,9 @@ pub struct Backend {
     pub(super) actions: Vec<Named>,
     pub(super) semantics: Option<Arc<dyn Semantics>>,
     pub(super) data_layout: Option<&'static str>,
+    /// Each with the pass that it follows.
+    pub(super) steps: Vec<(&'static str, Step)>,
+    pub(super) function_features: Option<FunctionFeatures>,
 }
 
 impl Backend {
@@ -27,6 +36,8 @@ impl Backend {
             actions: Vec::new(),
             semantics: None,
             data_layout: None,
+            steps: Vec::new(),
+            function_features: None,
         }
         .with_rules(files)
     }
@@ -79,26 +90,46 @@ impl Backend {
         }
     }
 
-    /// The architectures that its `triple` line names, or else its `target` line.
+    /// Runs `step` on each function that the pass of this name has finished, for work that no rule can state.
+    pub fn with_step_after(mut self, pass: &'static str, step: Step) -> Backend {
+        self.steps.push((pass, step));
+        self
+    }
+
+    /// Lets guards see facts about a whole function, as features. A name that the rules do not declare is ignored.
+    pub fn with_function_features(self, features_of: FunctionFeatures) -> Backend {
+        Backend {
+            function_features: Some(features_of),
+            ..self
+        }
+    }
+
+    /// The architectures that its `triple` lines name, or else its `target` line.
     pub fn architectures(&self) -> Vec<&str> {
-        let declared = |keyword: &str| {
-            let mut lines = self.files.iter().flat_map(|file| file.text().lines());
-            lines.find_map(|line| {
-                line.trim_start()
-                    .strip_prefix(keyword)?
-                    .strip_prefix([' ', '\t'])?
-                    .split('#')
-                    .next()
-            })
-        };
-        declared("triple")
-            .or_else(|| declared("target"))
-            .into_iter()
+        let architectures = self.declared("triple");
+        if architectures.is_empty() {
+            self.declared("target")
+        } else {
+            architectures
+        }
+    }
+
+    /// The names that follow `keyword`, found without parsing the rules.
+    fn declared(&self, keyword: &str) -> Vec<&str> {
+        let lines = self.files.iter().flat_map(|file| file.text().lines());
+        let lists = lines.filter_map(|line| {
+            line.trim_start()
+                .strip_prefix(keyword)?
+                .strip_prefix([' ', '\t'])
+        });
+        let lists = lists.filter_map(|list| list.split(['#', ':']).next());
+        lists
             .flat_map(|list| list.split(','))
             .map(str::trim)
             .collect()
     }
 
+    /// Whether it is for the triple's architecture.
     pub fn serves(&self, triple: &str) -> bool {
         let rest = |architecture: &&str| triple.strip_prefix(architecture);
         self.architectures()

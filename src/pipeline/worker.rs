@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::subtargets::Subtargets;
 use super::{Error, Pass, Pipeline};
 use crate::combine;
 use crate::legalize::{Refusal, Workspace};
@@ -14,8 +15,7 @@ pub struct Worker<'p> {
     pipeline: &'p Pipeline,
     pub(crate) workspace: Workspace,
     pub(crate) combining: combine::Workspace,
-    /// The last subtarget that a function's attributes asked for, with its CPU and features.
-    own_subtarget: Option<(String, String, Subtarget)>,
+    subtargets: Subtargets,
     /// By pass, if it is to be measured.
     pub(crate) times: Option<Vec<Duration>>,
 }
@@ -27,26 +27,30 @@ impl<'p> Worker<'p> {
             pipeline,
             workspace,
             combining,
-            own_subtarget: None,
+            subtargets: Subtargets::default(),
             times: None,
         }
     }
 
-    /// Runs every pass on `function`. One that is marked `failedISel` is left alone.
+    /// Runs every pass on `function`. One that is marked `failedISel` is left alone, and one with the attribute
+    /// `optnone` is not combined.
     pub fn run(&mut self, module: &Module, function: &mut Function) -> Result<(), Error> {
         if function.header().failed_isel {
             return Ok(());
         }
         let pipeline = self.pipeline;
+        let subtarget = self.subtargets.of(pipeline, module, function)?;
+        let declaration = module.function(function.name());
+        let is_optimized = declaration.is_none_or(|it| it.attribute("optnone").is_none());
         for (index, pass) in pipeline.passes.iter().enumerate() {
             let start = self.times.is_some().then(Instant::now);
-            let subtarget = subtarget_of(pipeline, &mut self.own_subtarget, module, function)?;
             let outcome = match pass {
                 Pass::Legalizer => {
                     pipeline
                         .legalizer
                         .legalize(&mut self.workspace, subtarget, module, function)
                 }
+                Pass::Combiner(_) if !is_optimized => continue,
                 Pass::Combiner(combiner) => {
                     let context = combine::Context {
                         legalizer: &pipeline.legalizer,
@@ -58,6 +62,16 @@ impl<'p> Worker<'p> {
                     Ok(())
                 }
             };
+            if outcome.is_ok() {
+                for &(_, step) in pipeline
+                    .backend
+                    .steps
+                    .iter()
+                    .filter(|step| step.0 == pass.name())
+                {
+                    step(function, subtarget, module);
+                }
+            }
             if let Some((times, start)) = self.times.as_mut().zip(start) {
                 times[index] += start.elapsed();
             }
@@ -67,47 +81,29 @@ impl<'p> Worker<'p> {
         Ok(())
     }
 
-    /// The pipeline's subtarget, as changed by the function's `target-cpu` and `target-features`.
-    pub fn subtarget(&mut self, module: &Module, function: &Function) -> Result<&Subtarget, Error> {
-        subtarget_of(self.pipeline, &mut self.own_subtarget, module, function)
-    }
-}
-
-fn subtarget_of<'s>(
-    pipeline: &'s Pipeline,
-    last: &'s mut Option<(String, String, Subtarget)>,
-    module: &Module,
-    function: &Function,
-) -> Result<&'s Subtarget, Error> {
-    let ir = module.function(function.name());
-    let [cpu, features] = ["target-cpu", "target-features"]
-        .map(|key| ir.and_then(|ir| ir.attribute(key)).unwrap_or(""));
-    let cpu = if cpu.is_empty() {
-        pipeline.subtarget.cpu()
-    } else {
-        cpu
-    };
-    if cpu == pipeline.subtarget.cpu() && features.is_empty() {
-        return Ok(&pipeline.subtarget);
-    }
-    let known = match last
-        .take()
-        .filter(|last| last.0 == cpu && last.1 == features)
-    {
-        Some(known) => known,
-        None => {
-            let all = format!("{},{features}", pipeline.attributes);
-            let subtarget = pipeline
-                .rules()
-                .subtarget(pipeline.subtarget.triple(), cpu, &all)
-                .map_err(|error| {
-                    let error = Diagnostic::at_function(function, error.to_string());
-                    Error::Input(error.with_note("the function's `target-cpu` attribute names it"))
-                })?;
-            (cpu.to_owned(), features.to_owned(), subtarget)
+    /// Checks a legalized function against the tables. An instruction that they reject is an error. Each that they do
+    /// not vouch for, such as one that a Rust action kept, gives a warning.
+    pub fn check_legal(
+        &mut self,
+        module: &Module,
+        function: &Function,
+    ) -> Result<Vec<Diagnostic>, Error> {
+        let subtarget = self.subtargets.of(self.pipeline, module, function)?;
+        let mut warnings = Vec::new();
+        for doubt in self.pipeline.legalizer.check(subtarget, module, function) {
+            let diagnostic = Diagnostic::at_inst(function, doubt.inst, doubt.message);
+            if doubt.is_error {
+                return Err(Error::Refused(diagnostic));
+            }
+            warnings.push(diagnostic);
         }
-    };
-    Ok(&last.insert(known).2)
+        Ok(warnings)
+    }
+
+    /// The pipeline's subtarget, as changed by the function's attributes.
+    pub fn subtarget(&mut self, module: &Module, function: &Function) -> Result<&Subtarget, Error> {
+        self.subtargets.of(self.pipeline, module, function)
+    }
 }
 
 fn refused(function: &Function, refusal: Refusal) -> Error {

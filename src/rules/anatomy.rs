@@ -1,10 +1,8 @@
 //! What the tables are made of, for the tools that list and check them.
 
-use hashbrown::HashSet;
-
-use super::expr::{Expr, Node, Value};
-use super::rule::{Effect, Wanted};
-use super::{Decision, Features, Query, RuleId, Rules, Scope, TableId, Unused};
+use super::expr::{Expr, Members, Node, Value};
+use super::rule::Wanted;
+use super::{Decision, Features, Query, RuleId, Rules, TableId, Unused};
 use crate::mir::Ty;
 
 /// What the rules of a table name, through every set, `def` and group.
@@ -24,11 +22,36 @@ impl Rules {
 
     /// The rules of `table` in the order in which they are tried, each with the group that it stands in.
     pub(crate) fn flattened(&self, table: TableId) -> Vec<(RuleId, TableId)> {
-        let expand = |&rule: &RuleId| match self.rules[rule].effect {
-            Effect::Use(group) => self.flattened(group),
-            _ => vec![(rule, table)],
+        self.flattened_from(table, table)
+    }
+
+    fn flattened_from(&self, root: TableId, table: TableId) -> Vec<(RuleId, TableId)> {
+        let expand = |&rule: &RuleId| match self.used_table(self.rules[rule].effect, root) {
+            Some(used) => self.flattened_from(root, used),
+            None => vec![(rule, table)],
         };
         self.tables[table].iter().flat_map(expand).collect()
+    }
+
+    /// Whether a rule can match only when it is shown an instruction, and not a query alone.
+    pub(crate) fn needs_instruction(&self, rule: RuleId) -> bool {
+        let Rules { rules, .. } = self;
+        let expressions = rules[rule]
+            .effect
+            .expressions()
+            .into_iter()
+            .chain(rules[rule].condition);
+        self.rewrite(rule)
+            .is_some_and(|rewrite| rewrite.is_selective())
+            || expressions
+                .into_iter()
+                .any(|expr| self.asks_instruction(expr))
+    }
+
+    pub(super) fn asks_instruction(&self, expr: Expr) -> bool {
+        self.exprs
+            .reach([expr])
+            .any(|node| matches!(node, Node::Fact(_)))
     }
 
     /// Every intrinsic's name, or prefix with its `*`, that has a block; sorted.
@@ -53,7 +76,7 @@ impl Rules {
     }
 
     pub(crate) fn word(&self) -> Ty {
-        self.description.word
+        self.description.word(Features::default())
     }
 
     pub(crate) fn cpus(&self) -> impl Iterator<Item = &str> {
@@ -76,12 +99,12 @@ impl Rules {
 
     /// The features of `bits`, by their order of declaration, and all that they imply.
     pub(crate) fn features_from_bits(&self, bits: u128) -> Features {
-        let declared = 0..self.description.features.len() as u8;
-        self.description.closure(
-            declared
-                .filter(|index| bits >> index & 1 != 0)
-                .fold(Features::default(), Features::with),
-        )
+        // Past the 128th, the bits are used again in the other order.
+        let halves = [bits, bits.reverse_bits()];
+        let declared = 0..self.description.features.len();
+        let chosen = declared.filter(|index| halves[index / 128] >> (index % 128) & 1 != 0);
+        self.description
+            .closure(chosen.fold(Features::default(), |all, index| all.with(index as u8)))
     }
 
     /// `p0`, and a pointer into each address space that the files name; sorted.
@@ -93,7 +116,12 @@ impl Rules {
             .filter(|ty| ty.lane().is_pointer());
         let mut spaces: Vec<u32> = named
             .map(Ty::space)
-            .chain(self.description.pointers.iter().map(|entry| entry.0))
+            .chain(
+                self.description
+                    .pointers
+                    .values()
+                    .filter_map(|size| size.space),
+            )
             .collect();
         // Those between them, as a condition may name one by its number alone.
         spaces.extend(
@@ -114,29 +142,23 @@ impl Rules {
 
     /// As [`decide`](Self::decide), for features that need not be any CPU's.
     pub(crate) fn decide_with(&self, features: Features, query: &Query) -> Option<Decision> {
-        self.first_match(
-            query.table,
-            &Scope {
-                exprs: &self.exprs,
-                features,
-                query,
-                arguments: &[],
-            },
-        )
+        self.first_match(query.table, &self.scope(features, query))
     }
 
     /// Whether `rule` would match if it stood alone.
     pub(crate) fn matches_alone(&self, rule: RuleId, features: Features, query: &Query) -> bool {
         let rule = &self.rules[rule];
-        let scope = Scope {
-            exprs: &self.exprs,
-            features,
-            query,
-            arguments: &[],
-        };
-        rule.admits(&self.patterns, &scope)
-            .and_then(|()| rule.effect.action(&scope))
-            .is_ok()
+        let scope = self.scope(features, query);
+        rule.admits(&scope).is_ok() && rule.effect.action(&scope).is_ok()
+    }
+
+    /// The members of a set, on any subtarget.
+    fn possible_members(&self, members: &Members) -> Vec<Ty> {
+        let varying = members
+            .varying
+            .iter()
+            .flat_map(|&ty| self.description.possible_types(ty));
+        members.fixed.iter().copied().chain(varying).collect()
     }
 
     /// For each of the rule's patterns, the types that it allows at each index; none where it allows any.
@@ -144,7 +166,8 @@ impl Rules {
         let types = |wanted| match wanted {
             Wanted::Any => Vec::new(),
             Wanted::Exactly(ty) => vec![ty],
-            Wanted::OneOf(set) => self.exprs.sets[set].clone(),
+            Wanted::Varying(ty) => self.description.possible_types(ty),
+            Wanted::OneOf(set) => self.possible_members(&self.exprs.sets[set]),
         };
         self.patterns[self.rules[rule].patterns.clone()]
             .iter()
@@ -152,10 +175,12 @@ impl Rules {
             .collect()
     }
 
-    pub(crate) fn mentions(&self, table: TableId) -> Mentions {
-        let mut mentions = Mentions::default();
-        let mut seen = HashSet::new();
-        let mut tables = vec![table];
+    pub(crate) fn mentions(&self, root: TableId) -> Mentions {
+        let mut mentions = Mentions {
+            features: self.description.layout_features(),
+            ..Mentions::default()
+        };
+        let mut tables = vec![root];
         let mut exprs: Vec<Expr> = Vec::new();
         while let Some(table) = tables.pop() {
             for &id in &self.tables[table] {
@@ -164,25 +189,22 @@ impl Rules {
                     .extend(self.pattern_types(id).into_iter().flatten().flatten());
                 exprs.extend(self.rules[id].condition);
                 exprs.extend(self.rules[id].effect.expressions());
-                if let Effect::Use(group) = self.rules[id].effect {
-                    tables.push(group);
-                }
+                tables.extend(self.used_table(self.rules[id].effect, root));
             }
         }
-        while let Some(expr) = exprs.pop() {
-            let node = &self.exprs.nodes[expr].0;
+        for node in self.exprs.reach(exprs) {
             match *node {
                 Node::Constant(Value::Type(ty)) => mentions.types.push(ty),
                 Node::Constant(Value::Int(number)) => mentions.numbers.push(number),
+                Node::Varying(ty) => mentions.types.extend(self.description.possible_types(ty)),
                 Node::Feature(index) => mentions.features = mentions.features.with(index),
-                Node::In(_, set) => mentions.types.extend(&self.exprs.sets[set]),
+                // The other table may read any feature.
+                Node::IsLegal(..) => mentions.features = self.features_from_bits(u128::MAX),
+                Node::In(_, set) => mentions
+                    .types
+                    .extend(self.possible_members(&self.exprs.sets[set])),
                 _ => {}
             }
-            exprs.extend(
-                node.operands()
-                    .into_iter()
-                    .filter(|&operand| seen.insert(operand)),
-            );
         }
         mentions.types.sort_unstable();
         mentions.types.dedup();

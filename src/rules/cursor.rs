@@ -114,6 +114,57 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
+    /// Takes a `{` that stands here or starts the next line, and the end of its line.
+    pub fn open_block(&mut self, expected: &str) -> Parsed<()> {
+        let mut next_line = *self;
+        if next_line.end_line().is_ok() && next_line.sees("{") {
+            *self = next_line;
+        }
+        if !self.eat("{") {
+            return Err(self.expected(expected));
+        }
+        self.eat("\n");
+        Ok(())
+    }
+
+    /// The last line of a block may end with its `}`.
+    pub fn end_line_in_block(&mut self) -> Parsed<()> {
+        if self.sees("}") {
+            Ok(())
+        } else {
+            self.end_line()
+        }
+    }
+
+    /// The value of the word that comes next. `what` is its kind, as in "float format".
+    pub fn one_of<T: Copy>(&mut self, what: &str, words: &[(&str, T)]) -> Parsed<T> {
+        let (word, span) = self.word(&format!("a {what}"))?;
+        let found = words.iter().find(|row| row.0 == word).map(|row| row.1);
+        found.ok_or_else(|| self.unknown(what, span, words.iter().map(|row| row.0)))
+    }
+
+    /// One or more [dashed names](Self::dashed_name), with commas between them.
+    pub fn names(&mut self, what: &str) -> Parsed<Vec<String>> {
+        let mut names = Vec::new();
+        self.each(|cursor| {
+            cursor
+                .dashed_name(what)
+                .map(|(name, _)| names.push(name.to_owned()))
+        })?;
+        Ok(names)
+    }
+
+    /// A size or an alignment in bytes.
+    pub fn power_of_two(&mut self) -> Parsed<u32> {
+        let start = *self;
+        let bytes = u16::try_from(self.number()?)
+            .ok()
+            .filter(|bytes| bytes.is_power_of_two());
+        bytes
+            .map(u32::from)
+            .ok_or_else(|| start.expected("a power of two below 65536"))
+    }
+
     /// `what` describes the word for the error, as in "a set's name".
     pub fn word(&mut self, what: &str) -> Parsed<(&'a str, Span)> {
         let span = self.span();

@@ -7,18 +7,26 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::source::{Location, RuleFile, Span};
 
+/// What kind of thing is wrong.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub enum RuleErrorKind {
+    /// A file or folder cannot be read.
     Io,
+    /// The text does not follow the grammar.
     Syntax,
+    /// Nothing declares a name.
     UnknownName,
     /// Something is declared twice, or in terms of itself.
     Conflict,
+    /// An expression or operand is of the wrong kind.
     Type,
+    /// Something is larger or deeper than the language allows.
     Limit,
     /// The rules do not serve this triple or CPU.
     UnknownSubtarget,
+    /// The rules know this system or feature, and refuse it.
+    Unsupported,
 }
 
 /// Displays as one line, `FILE:LINE:COLUMN: message`; [`render`](Self::render) adds the marked source line.
@@ -87,18 +95,22 @@ impl RuleError {
         }
     }
 
+    /// What kind of thing is wrong.
     pub fn kind(&self) -> RuleErrorKind {
         self.0.kind
     }
 
+    /// What is wrong, without the place or the help.
     pub fn message(&self) -> &str {
         &self.0.message
     }
 
+    /// A suggestion, such as the name that may have been meant.
     pub fn help(&self) -> Option<&str> {
         self.0.help.as_deref()
     }
 
+    /// Where it is wrong, if that is in a file.
     pub fn location(&self) -> Option<Location<'_>> {
         self.0.place.as_ref().map(|place| Location {
             path: &place.path,

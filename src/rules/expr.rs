@@ -6,15 +6,19 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
-use super::query::Query;
+use super::Rules;
+use super::description::VaryingType;
+use super::facts::{Fact, Facts};
+use super::features::Features;
+use super::formats::Format;
+use super::query::{Action, Query};
 use super::source::Span;
-use super::subtarget::Features;
-use crate::mir::Ty;
+use crate::mir::{Opcode, Ty};
 
 /// The widest type that a rule may compute: room to round up the widest that a file may hold.
 const MAX_COMPUTED_BITS: u32 = 4 * Ty::MAX_BITS;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) struct Expr(u32);
 entity_impl!(Expr);
 
@@ -48,6 +52,8 @@ pub(crate) enum Input {
     MemAlign,
     Atomic,
     Volatile,
+    /// Whether the target says how to call a library.
+    HasCalls,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,6 +71,7 @@ pub(crate) enum Unary {
     Scalar,
     NextPow2,
     IsPow2,
+    Log2,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,11 +93,20 @@ pub(crate) enum Binary {
     RoundUp,
     Min,
     Max,
+    ShiftLeft,
+    ShiftRight,
 }
 
 pub(crate) enum Node {
     Constant(Value),
+    Varying(VaryingType),
     Input(Input),
+    /// Something that only the instruction itself can tell.
+    Fact(Fact),
+    /// Whether the lanes of a type are floats of this format.
+    HasFormat(Format, Expr),
+    /// Whether the tables accept an opcode at these types.
+    IsLegal(Opcode, SmallVec<[Expr; 4]>),
     Feature(u8),
     Parameter(u8),
     Unary(Unary, Expr),
@@ -105,10 +121,16 @@ impl Node {
     /// The expressions that it is made of, with a `def`'s body.
     pub fn operands(&self) -> Vec<Expr> {
         match *self {
-            Node::Constant(_) | Node::Input(_) | Node::Feature(_) | Node::Parameter(_) => {
-                Vec::new()
+            Node::Constant(_)
+            | Node::Varying(_)
+            | Node::Input(_)
+            | Node::Fact(_)
+            | Node::Feature(_)
+            | Node::Parameter(_) => Vec::new(),
+            Node::Unary(_, operand) | Node::In(operand, _) | Node::HasFormat(_, operand) => {
+                vec![operand]
             }
-            Node::Unary(_, operand) | Node::In(operand, _) => vec![operand],
+            Node::IsLegal(_, ref types) => types.to_vec(),
             Node::Binary(_, left, right) => vec![left, right],
             Node::Choice(condition, yes, no) => vec![condition, yes, no],
             Node::Call(body, ref arguments) => arguments.iter().copied().chain([body]).collect(),
@@ -120,30 +142,53 @@ impl Node {
 #[derive(Default)]
 pub(crate) struct Exprs {
     pub nodes: PrimaryMap<Expr, (Node, Span)>,
-    /// Each is sorted.
-    pub sets: PrimaryMap<Set, Vec<Ty>>,
+    pub sets: PrimaryMap<Set, Members>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Members {
+    /// Sorted.
+    pub fixed: Vec<Ty>,
+    pub varying: Vec<VaryingType>,
+}
+
+impl Exprs {
+    /// Each node that `roots` are made of, once, through every `def`.
+    pub fn reach(&self, roots: impl IntoIterator<Item = Expr>) -> impl Iterator<Item = &Node> {
+        let mut waiting: Vec<Expr> = roots.into_iter().collect();
+        let mut seen = hashbrown::HashSet::new();
+        std::iter::from_fn(move || {
+            let node = &self.nodes[waiting.pop()?].0;
+            waiting.extend(
+                node.operands()
+                    .into_iter()
+                    .filter(|&operand| seen.insert(operand)),
+            );
+            Some(node)
+        })
+    }
 }
 
 /// Everything that an expression can read.
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
-    pub exprs: &'a Exprs,
+    pub rules: &'a Rules,
     pub features: Features,
     pub query: &'a Query,
+    /// Those of the `def` that is being evaluated.
     pub arguments: &'a [Value],
-}
-
-impl Exprs {
-    pub fn contains(&self, set: Set, ty: Ty) -> bool {
-        self.sets[set].binary_search(&ty).is_ok()
-    }
+    pub facts: &'a dyn Facts,
+    /// This is the evaluation of an `is_legal`, in which another one has no value. So every evaluation ends.
+    pub is_nested: bool,
 }
 
 impl Scope<'_> {
     pub fn value(&self, expr: Expr) -> Option<Value> {
-        Some(match self.exprs.nodes[expr].0 {
+        Some(match self.rules.exprs.nodes[expr].0 {
             Node::Constant(value) => value,
+            Node::Varying(ty) => Value::Type(self.resolve(ty)),
             Node::Input(input) => self.input(input),
+            Node::Fact(ref fact) => self.facts.value(fact)?,
             Node::Feature(index) => Value::Bool(self.features.contains(index)),
             Node::Parameter(index) => *self.arguments.get(usize::from(index))?,
             Node::Unary(op, operand) => unary(op, self.value(operand)?)?,
@@ -157,13 +202,52 @@ impl Scope<'_> {
             Node::Choice(condition, yes, no) => {
                 self.value(if self.truth(condition)? { yes } else { no })?
             }
-            Node::In(ty, set) => Value::Bool(self.exprs.contains(set, self.ty(ty)?)),
-            Node::Call(body, ref arguments) => Scope {
-                arguments: &self.values(arguments)?,
-                ..*self
+            Node::In(ty, set) => Value::Bool(self.contains(set, self.ty(ty)?)),
+            Node::HasFormat(format, ty) => {
+                let found = self
+                    .rules
+                    .description
+                    .format(self.features, self.ty(ty)?.lane_bits());
+                Value::Bool(found == Some(format))
             }
-            .value(body)?,
+            Node::IsLegal(opcode, ref types) => Value::Bool(self.is_legal(opcode, types)?),
+            Node::Call(body, ref arguments) => {
+                let arguments = &self.values(arguments)?;
+                Scope { arguments, ..*self }.value(body)?
+            }
         })
+    }
+
+    pub fn resolve(&self, ty: VaryingType) -> Ty {
+        self.rules.description.resolve(self.features, ty)
+    }
+
+    pub fn contains(&self, set: Set, ty: Ty) -> bool {
+        let members = &self.rules.exprs.sets[set];
+        members.fixed.binary_search(&ty).is_ok()
+            || members.varying.iter().any(|&it| self.resolve(it) == ty)
+    }
+
+    fn is_legal(&self, opcode: Opcode, types: &[Expr]) -> Option<bool> {
+        if self.is_nested {
+            return None;
+        }
+        let types: SmallVec<[Ty; 3]> =
+            types.iter().map(|&ty| self.ty(ty)).collect::<Option<_>>()?;
+        let query = Query::new(self.rules.table(opcode), &types);
+        let inner = Scope {
+            is_nested: true,
+            ..self.rules.scope(self.features, &query)
+        };
+        let decision = self.rules.first_match(query.table, &inner);
+        Some(decision.is_some_and(|decision| decision.action == Action::Legal))
+    }
+
+    pub fn number(&self, expr: Expr) -> Option<i64> {
+        match self.value(expr)? {
+            Value::Int(number) => Some(number),
+            _ => None,
+        }
     }
 
     pub fn values(&self, exprs: &[Expr]) -> Option<SmallVec<[Value; 4]>> {
@@ -199,6 +283,7 @@ impl Scope<'_> {
             Input::MemAlign => Value::Int(self.query.mem_align.into()),
             Input::Atomic => Value::Bool(self.query.atomic),
             Input::Volatile => Value::Bool(self.query.volatile),
+            Input::HasCalls => Value::Bool(self.rules.convention.is_some()),
         }
     }
 }
@@ -220,6 +305,7 @@ fn unary(op: Unary, operand: Value) -> Option<Value> {
         (Unary::NextPow2, Int(n)) => {
             Int(u64::try_from(n).ok()?.next_power_of_two().try_into().ok()?)
         }
+        (Unary::Log2, Int(n)) => Int(n.checked_ilog2()?.into()),
         (Unary::IsPow2, Int(n)) => Bool(n > 0 && n.count_ones() == 1),
         _ => return None,
     })
@@ -239,6 +325,8 @@ fn binary(op: Binary, left: Value, right: Value) -> Option<Value> {
         (Binary::Multiply, Int(a), Int(b)) => Int(a.checked_mul(b)?),
         (Binary::Divide, Int(a), Int(b)) => Int(a.checked_div(b)?),
         (Binary::Remainder, Int(a), Int(b)) => Int(a.checked_rem(b)?),
+        (Binary::ShiftLeft, Int(a), Int(b)) => Int(a.checked_shl(b.try_into().ok()?)?),
+        (Binary::ShiftRight, Int(a), Int(b)) => Int(a.checked_shr(b.try_into().ok()?)?),
         (Binary::Min, Int(a), Int(b)) => Int(a.min(b)),
         (Binary::Max, Int(a), Int(b)) => Int(a.max(b)),
         (Binary::RoundUp, Int(n), Int(step)) if step > 0 => {

@@ -17,7 +17,11 @@ impl Rules {
     /// Each rule that is tried before one matches, in order.
     pub(crate) fn misses(&self, subtarget: &Subtarget, query: &Query) -> Vec<Missed> {
         let mut misses = Vec::new();
-        self.collect_misses(query.table, &self.scope(subtarget, query), &mut misses);
+        self.collect_misses(
+            query.table,
+            &self.scope(subtarget.features(), query),
+            &mut misses,
+        );
         misses
     }
 
@@ -25,9 +29,12 @@ impl Rules {
     fn collect_misses(&self, table: TableId, scope: &Scope, misses: &mut Vec<Missed>) -> bool {
         self.tables[table].iter().any(|&id| {
             let rule = &self.rules[id];
-            let miss = match (rule.admits(&self.patterns, scope), rule.effect) {
-                (Ok(()), Effect::Use(group)) => return self.collect_misses(group, scope, misses),
-                (Ok(()), effect) => effect.action(scope).err(),
+            let miss = match (
+                rule.admits(scope),
+                self.used_table(rule.effect, scope.query.table),
+            ) {
+                (Ok(()), Some(used)) => return self.collect_misses(used, scope, misses),
+                (Ok(()), None) => rule.effect.action(scope).err(),
                 (Err(miss), _) => Some(miss),
             };
             misses.extend(miss.map(|miss| {
@@ -43,7 +50,8 @@ impl Rules {
     }
 
     fn reason(&self, rule: &Rule, miss: Miss, scope: &Scope) -> (bool, String) {
-        let would_act = matches!(rule.effect, Effect::Use(_)) || rule.effect.action(scope).is_ok();
+        let would_act = matches!(rule.effect, Effect::Use(_) | Effect::UseDefault)
+            || rule.effect.action(scope).is_ok();
         match (miss, rule.condition) {
             (Miss::Pattern, condition) => {
                 let (wrong, reason) = self.pattern_reason(rule, scope);
@@ -62,6 +70,11 @@ impl Rules {
                     causes.join(", and "),
                 )
             }
+            (Miss::Operands, _) => (false, "it is only for some operands".into()),
+            (Miss::Undefined, Some(condition)) if self.asks_instruction(condition) => (
+                false,
+                "it depends on the instruction's operands, flags or symbol".into(),
+            ),
             (Miss::Action, _) => (false, action_reason(rule.effect, scope)),
             _ => (
                 false,
@@ -156,7 +169,7 @@ impl Rules {
 }
 
 fn false_conjuncts(expr: Expr, scope: &Scope) -> usize {
-    match scope.exprs.nodes[expr].0 {
+    match scope.rules.exprs.nodes[expr].0 {
         Node::Binary(Binary::And, left, right) => {
             false_conjuncts(left, scope) + false_conjuncts(right, scope)
         }
@@ -187,7 +200,9 @@ fn action_reason(effect: Effect, scope: &Scope) -> String {
         ),
         Effect::Scalarize(index) => (index, "a vector".into()),
         Effect::Bitcast(index, to) => (index, format!("another type of the size of {}", value(to))),
-        Effect::Fixed(_) | Effect::Use(_) => return String::new(),
+        Effect::Fixed(_) | Effect::Use(_) | Effect::UseDefault | Effect::Rewrite(_) => {
+            return String::new();
+        }
     };
     format!(
         "it needs {needs}, and t{index} is `{}`",

@@ -47,6 +47,7 @@ impl Name {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]
 pub struct Query {
+    /// That of the opcode or intrinsic.
     pub table: TableId,
     /// By type index; [`Ty::NONE`] past the opcode's last.
     pub types: [Ty; 3],
@@ -54,7 +55,9 @@ pub struct Query {
     pub mem_type: Ty,
     /// In bytes.
     pub mem_align: u32,
+    /// Whether the access is atomic.
     pub atomic: bool,
+    /// Whether the access is volatile.
     pub volatile: bool,
 }
 
@@ -77,42 +80,63 @@ impl Query {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]
 pub struct Decision {
+    /// The rule that matched.
     pub rule: RuleId,
+    /// Its action, with the types worked out.
     pub action: Action,
 }
 
-/// `index` is a type index.
+/// What a rule asks the legalizer to do.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]
 pub enum Action {
+    /// Keep the instruction.
     Legal,
-    /// `to` is the new lane type.
+    /// Do it in wider lanes.
     Widen {
+        /// The type index that changes.
         index: u8,
+        /// The new lane type.
         to: Ty,
     },
+    /// Do it in pieces of a scalar.
     Narrow {
+        /// The type index that changes.
         index: u8,
+        /// The type of a piece.
         to: Ty,
     },
+    /// Pad its vectors.
     More {
+        /// The type index that changes.
         index: u8,
+        /// The new number of lanes.
         lanes: u32,
     },
+    /// Split its vectors.
     Fewer {
+        /// The type index that changes.
         index: u8,
+        /// The lanes of a piece.
         lanes: u32,
     },
+    /// Do it at another type of the same size.
     Bitcast {
+        /// The type index that changes.
         index: u8,
+        /// The new type.
         to: Ty,
     },
+    /// Run one of gmir's lowerings.
     Lower(Name),
+    /// Run one of the target's actions.
     Custom(Name),
     /// The symbol is the rule's one parameter.
     Libcall,
     /// The reason is the rule's one parameter.
     Refuse,
+    /// Build what the rule has after its `=>`.
+    Rewrite,
 }
 
 impl Action {
@@ -130,6 +154,7 @@ impl Action {
             Action::Custom(_) => "custom",
             Action::Libcall => "libcall",
             Action::Refuse => "refuse",
+            Action::Rewrite => "rewrite",
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::description::VaryingType;
 use super::expr::{Expr, Scope, Set};
 use super::query::{Action, TableId};
 use super::source::Span;
@@ -23,6 +24,7 @@ pub(crate) type Pattern = [Wanted; 3];
 pub(crate) enum Wanted {
     Any,
     Exactly(Ty),
+    Varying(VaryingType),
     OneOf(Set),
 }
 
@@ -39,12 +41,18 @@ pub(crate) enum Effect {
     Bitcast(u8, Expr),
     /// Try the rules of a group.
     Use(TableId),
+    /// Try the rules of the opcode's `default` block.
+    UseDefault,
+    /// By its index among the rewrites.
+    Rewrite(usize),
 }
 
 /// Why a rule does not match, in the order in which that is found out.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub(crate) enum Miss {
     Pattern,
+    /// The operands do not fit the patterns of its rewrite.
+    Operands,
     Condition,
     /// An expression has no value.
     Undefined,
@@ -54,8 +62,8 @@ pub(crate) enum Miss {
 
 impl Rule {
     /// Checks the `for` and `if` parts.
-    pub fn admits(&self, patterns: &[Pattern], scope: &Scope) -> Result<(), Miss> {
-        let patterns = &patterns[self.patterns.clone()];
+    pub fn admits(&self, scope: &Scope) -> Result<(), Miss> {
+        let patterns = &scope.rules.patterns[self.patterns.clone()];
         let fits = |pattern: &Pattern| {
             pattern
                 .iter()
@@ -64,6 +72,17 @@ impl Rule {
         };
         if !patterns.is_empty() && !patterns.iter().any(fits) {
             return Err(Miss::Pattern);
+        }
+        if let Effect::Rewrite(index) = self.effect {
+            let rewrite = &scope.rules.rewrites[index];
+            // Plain names are bound without asking, so that the decision can still be remembered.
+            match rewrite.is_selective() {
+                true if scope.facts.bind(&rewrite.patterns) != Some(true) => {
+                    return Err(Miss::Operands);
+                }
+                true => {}
+                false => scope.facts.name(&rewrite.patterns),
+            }
         }
         match self
             .condition
@@ -81,7 +100,8 @@ impl Wanted {
         match self {
             Wanted::Any => true,
             Wanted::Exactly(wanted) => wanted == ty,
-            Wanted::OneOf(set) => scope.exprs.contains(set, ty),
+            Wanted::Varying(wanted) => scope.resolve(wanted) == ty,
+            Wanted::OneOf(set) => scope.contains(set, ty),
         }
     }
 }
@@ -89,7 +109,11 @@ impl Wanted {
 impl Effect {
     pub fn expressions(self) -> Vec<Expr> {
         match self {
-            Effect::Fixed(_) | Effect::Scalarize(_) | Effect::Use(_) => Vec::new(),
+            Effect::Fixed(_)
+            | Effect::Scalarize(_)
+            | Effect::Use(_)
+            | Effect::UseDefault
+            | Effect::Rewrite(_) => Vec::new(),
             Effect::Widen(_, to) | Effect::Narrow(_, to) | Effect::Bitcast(_, to) => vec![to],
             Effect::More(_, lanes) | Effect::Fewer(_, lanes) => vec![lanes],
             Effect::Clamp(_, least, most) => vec![least, most],
@@ -142,7 +166,8 @@ impl Effect {
                 require(to != at(index) && to.bits() == at(index).bits())
                     .and(Ok(Action::Bitcast { index, to }))
             }
-            Effect::Use(_) => Err(Miss::Action),
+            Effect::Rewrite(_) => Ok(Action::Rewrite),
+            Effect::Use(_) | Effect::UseDefault => Err(Miss::Action),
         }
     }
 }

@@ -18,6 +18,7 @@ pub struct RuleFile {
 }
 
 impl RuleFile {
+    /// A file that is not read from disk. Lines may end in any of the usual ways.
     pub fn new(path: impl Into<Cow<'static, str>>, text: impl Into<Cow<'static, str>>) -> RuleFile {
         let text = text.into();
         let text = if text.contains('\r') {
@@ -44,12 +45,14 @@ impl RuleFile {
         }
         paths.sort();
         let read = |path: &PathBuf| {
-            let text = std::fs::read_to_string(path).map_err(|error| unreadable(path, error))?;
+            let bytes = std::fs::read(path).map_err(|error| unreadable(path, error))?;
+            let text = String::from_utf8(bytes).map_err(|error| not_text(path, &error))?;
             Ok(RuleFile::new(path.display().to_string(), text))
         };
         paths.iter().map(read).collect()
     }
 
+    /// The path by which messages name it.
     pub fn path(&self) -> &str {
         &self.path
     }
@@ -64,6 +67,14 @@ impl RuleFile {
         Path::new(self.path())
             .parent()
             .is_some_and(|folder| folder.ends_with("combine"))
+    }
+
+    /// Whether it lies in a folder named `generic`, or in its `combine`, and so is for every target.
+    pub(crate) fn is_shared(&self) -> bool {
+        let mut folders = Path::new(self.path()).iter().rev().skip(1);
+        folders
+            .find(|&name| name != "combine")
+            .is_some_and(|name| name == "generic")
     }
 
     pub(crate) fn location(&self, offset: u32) -> Location<'_> {
@@ -102,6 +113,16 @@ fn find_rule_files(dir: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result
     Ok(())
 }
 
+fn not_text(path: &Path, error: &std::string::FromUtf8Error) -> RuleError {
+    let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+    let line = memchr::memchr_iter(b'\n', valid).count() + 1;
+    let message = format!(
+        "{}:{line}: this is not UTF-8; save the file in that encoding",
+        path.display()
+    );
+    RuleError::new(RuleErrorKind::Io, message)
+}
+
 fn unreadable(path: &Path, error: std::io::Error) -> RuleError {
     RuleError::new(
         RuleErrorKind::Io,
@@ -113,6 +134,7 @@ fn unreadable(path: &Path, error: std::io::Error) -> RuleError {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 #[non_exhaustive]
 pub struct Location<'a> {
+    /// That of the [`RuleFile`].
     pub path: &'a str,
     /// From 1.
     pub line: u32,

@@ -1,148 +1,12 @@
-//! A target's features and CPUs, and the subtarget that a triple, a CPU and `-mattr` choose from them.
+//! The subtarget that a triple, a CPU and `-mattr` choose from a target's description.
 
 use std::sync::Arc;
 
+use super::description::{Description, Preference, Stack};
 use super::error::{RuleError, RuleErrorKind, nearest};
-use crate::mir::Ty;
-
-pub(super) const MAX_FEATURES: usize = 128;
-
-/// The features that are on. Two subtargets of one target with equal features get equal decisions.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
-pub struct Features(u128);
-
-impl Features {
-    pub(crate) fn contains(self, index: u8) -> bool {
-        self.0 >> index & 1 != 0
-    }
-
-    pub(super) fn with(self, index: u8) -> Features {
-        Features(self.0 | 1 << index)
-    }
-
-    pub(crate) fn intersection(self, other: Features) -> Features {
-        Features(self.0 & other.0)
-    }
-
-    pub(super) fn union(self, other: Features) -> Features {
-        Features(self.0 | other.0)
-    }
-}
-
-/// What the declarations of a set of rule files say.
-#[derive(Debug, Default)]
-pub(crate) struct Description {
-    pub name: String,
-    pub architectures: Vec<String>,
-    pub word: Ty,
-    pub default_pointer_bits: u32,
-    /// Address space and size.
-    pub pointers: Vec<(u32, u32)>,
-    /// Each with itself and all that it implies.
-    pub features: Vec<(String, Features)>,
-    pub ignored_features: Vec<String>,
-    pub cpus: Vec<(String, Features)>,
-    pub default_cpu: String,
-    pub systems: Vec<(String, Features)>,
-    /// Opcodes; a trailing `*` makes a prefix.
-    pub barriers: Vec<String>,
-    pub terminators: Vec<String>,
-    pub calls: Option<Arc<Calls>>,
-}
-
-/// The `calls` line: how a target with no action of its own calls a library.
-#[derive(Debug)]
-pub(crate) struct Calls {
-    pub opcode: String,
-    pub arguments: Vec<String>,
-    pub results: Vec<String>,
-}
-
-impl Description {
-    pub fn pointer_bits(&self, space: u32) -> u32 {
-        self.pointers
-            .iter()
-            .find(|entry| entry.0 == space)
-            .map_or(self.default_pointer_bits, |entry| entry.1)
-    }
-
-    pub fn feature(&self, name: &str) -> Option<u8> {
-        self.features
-            .iter()
-            .position(|(known, _)| same_feature(known, name))
-            .map(|index| index as u8)
-    }
-
-    pub fn serves(&self, triple: &str) -> bool {
-        self.architectures.iter().any(|known| {
-            triple
-                .strip_prefix(known.as_str())
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
-        })
-    }
-
-    /// `features` and all that they imply.
-    pub(super) fn closure(&self, features: Features) -> Features {
-        let on = self
-            .features
-            .iter()
-            .enumerate()
-            .filter(|&(index, _)| features.contains(index as u8));
-        on.fold(features, |all, (_, (_, implied))| all.union(*implied))
-    }
-
-    fn cpu_features(&self, cpu: &str) -> Result<(&str, Features), RuleError> {
-        let find = |name: &str| {
-            self.cpus
-                .iter()
-                .find(|(known, _)| known == name)
-                .map(|(name, on)| (name.as_str(), *on))
-        };
-        let default = || find(&self.default_cpu).unwrap_or(("generic", Features::default()));
-        find(cpu)
-            .or_else(|| matches!(cpu, "" | "generic").then(default))
-            .ok_or_else(|| {
-                let known: Vec<&str> = self.cpus.iter().map(|(name, _)| name.as_str()).collect();
-                let list = if known.is_empty() {
-                    "generic".into()
-                } else {
-                    known.join(", ")
-                };
-                let message = format!(
-                    "unknown CPU `{cpu}` for {}; the known CPUs are {list}",
-                    self.name
-                );
-                RuleError::new(RuleErrorKind::UnknownSubtarget, message).suggesting(cpu, known)
-            })
-    }
-
-    fn system_features(&self, triple: &str) -> Features {
-        let named = |system: &str| {
-            let version = |part| str::strip_prefix(part, system);
-            triple
-                .split('-')
-                .skip(1)
-                .filter_map(version)
-                .any(|rest| rest.bytes().all(|c| c.is_ascii_digit() || c == b'.'))
-        };
-        self.systems
-            .iter()
-            .filter(|(system, _)| named(system))
-            .fold(Features::default(), |all, (_, on)| all.union(*on))
-    }
-}
-
-/// `-`, `.` and `_` count as one character, and case does not count.
-fn same_feature(a: &str, b: &str) -> bool {
-    let plain = |byte: u8| {
-        if matches!(byte, b'-' | b'.') {
-            b'_'
-        } else {
-            byte.to_ascii_lowercase()
-        }
-    };
-    a.len() == b.len() && a.bytes().map(plain).eq(b.bytes().map(plain))
-}
+use super::features::Features;
+use super::formats::Format;
+use crate::mir::{IrFunction, Ty};
 
 /// A target with its features settled.
 #[derive(Clone, Debug)]
@@ -152,72 +16,94 @@ pub struct Subtarget {
     cpu: String,
     features: Features,
     unknown_features: Vec<String>,
+    /// The engine asks for these two all the time.
+    word: Ty,
+    /// One bit for each [`Preference`].
+    preferences: u8,
+}
+
+/// What chooses a subtarget.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Request<'a> {
+    pub triple: &'a str,
+    /// Empty for the default.
+    pub cpu: &'a str,
+    /// As in `-mattr`, where later entries win.
+    pub attributes: &'a str,
+    /// Those that come from the host's settings and from a function's attributes.
+    pub added: Features,
 }
 
 impl Subtarget {
-    pub(super) fn new(
-        target: &Arc<Description>,
-        triple: &str,
-        cpu: &str,
-        attrs: &str,
-    ) -> Result<Subtarget, RuleError> {
-        if !target.serves(triple) {
-            let served = target.architectures.join(", ");
-            let message = format!(
-                "the rules for {} serve {served}, not the triple `{triple}`",
-                target.name
-            );
-            return Err(RuleError::new(RuleErrorKind::UnknownSubtarget, message));
+    pub(super) fn new(target: &Arc<Description>, request: Request) -> Result<Subtarget, RuleError> {
+        let of_triple = triple_features(target, request.triple)?;
+        let (cpu, of_cpu) = cpu_features(target, request.cpu)?;
+        let mut features = target.closure(of_triple.union(of_cpu).union(request.added));
+        let mut unknown_features = Vec::new();
+        let attributes = request.attributes.split(',').map(str::trim);
+        for attribute in attributes.filter(|attribute| !attribute.is_empty()) {
+            let name = attribute.strip_prefix(['+', '-']).unwrap_or(attribute);
+            match target.feature(name) {
+                Some(index) if attribute.starts_with('-') => {
+                    features = turned_off(target, features, index)
+                }
+                Some(index) => features = features.union(target.features[usize::from(index)].1),
+                None if target.ignores_feature(name) => {}
+                None => unknown_features.push(name.to_owned()),
+            }
         }
-        let (cpu, features) = target.cpu_features(cpu)?;
-        let mut subtarget = Subtarget {
-            description: target.clone(),
-            triple: triple.into(),
-            cpu: cpu.into(),
-            features: target.closure(features.union(target.system_features(triple))),
-            unknown_features: Vec::new(),
+        let features = target.with_derived(features);
+        if let Some(reason) = target.refusals.get(features) {
+            return Err(RuleError::new(RuleErrorKind::Unsupported, reason));
+        }
+        let preferences = match target.preferences.get(features) {
+            Some(stated) => stated.iter().fold(0, |bits, &one| bits | 1 << one as u8),
+            None => u8::MAX,
         };
-        attrs
-            .split(',')
-            .map(str::trim)
-            .filter(|attr| !attr.is_empty())
-            .for_each(|attr| subtarget.apply(attr));
-        Ok(subtarget)
+        Ok(Subtarget {
+            description: Arc::clone(target),
+            triple: request.triple.to_owned(),
+            cpu: cpu.to_owned(),
+            features,
+            unknown_features,
+            word: target.word(features),
+            preferences,
+        })
     }
 
-    /// As in LLVM, `+` also turns on what the feature implies, and `-` also turns off what implies it.
-    fn apply(&mut self, attr: &str) {
-        let name = attr.strip_prefix(['+', '-']).unwrap_or(attr);
-        let target = &self.description;
-        match target.feature(name) {
-            Some(index) if attr.starts_with('-') => {
-                let implying = target
-                    .features
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, (_, implied))| implied.contains(index));
-                implying.for_each(|(other, _)| self.features.0 &= !(1 << other));
-            }
-            Some(index) => {
-                self.features = self.features.union(target.features[usize::from(index)].1)
-            }
-            None if target
-                .ignored_features
-                .iter()
-                .any(|known| same_feature(known, name)) => {}
-            None => self.unknown_features.push(name.into()),
-        }
-    }
-
+    /// The features that are on, as a key for what was decided.
     pub fn features(&self) -> Features {
         self.features
     }
 
+    /// Whether a feature is on. A name that the rules do not declare is an error, which suggests the nearest.
+    pub fn feature(&self, name: &str) -> Result<bool, RuleError> {
+        match self.description.feature(name) {
+            Some(index) => Ok(self.features.contains(index)),
+            None => {
+                let message = format!(
+                    "the rules for {} declare no feature `{name}`",
+                    self.description.name
+                );
+                let known = self
+                    .description
+                    .features
+                    .iter()
+                    .map(|(name, _)| name.as_str());
+                Err(RuleError::new(RuleErrorKind::UnknownName, message).suggesting(name, known))
+            }
+        }
+    }
+
     /// False for a feature that the rules do not declare.
     pub fn has(&self, feature: &str) -> bool {
-        self.description
-            .feature(feature)
-            .is_some_and(|index| self.features.contains(index))
+        self.feature_or(feature, false)
+    }
+
+    /// Whether a feature is on, or `undeclared` under rules that do not declare it, such as older ones.
+    pub fn feature_or(&self, name: &str, undeclared: bool) -> bool {
+        let index = self.description.feature(name);
+        index.map_or(undeclared, |index| self.features.contains(index))
     }
 
     /// The names of the features that are on.
@@ -231,15 +117,12 @@ impl Subtarget {
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.unknown_features.iter().map(|name| {
             let target = &self.description;
-            let known = target
-                .features
-                .iter()
-                .map(|(name, _)| name)
-                .chain(&target.ignored_features);
-            let near = nearest(&name.replace(['-', '.'], "_"), known.map(String::as_str));
-            let hint = near
-                .map(|near| format!("; did you mean `{}`?", near.replace('_', "-")))
-                .unwrap_or_default();
+            let declared = target.features.iter().map(|(name, _)| name);
+            let known = declared.chain(&target.ignored_features).map(String::as_str);
+            let hint = match nearest(&name.replace(['-', '.'], "_"), known) {
+                Some(near) => format!("; did you mean `{}`?", near.replace('_', "-")),
+                None => String::new(),
+            };
             format!(
                 "ignoring `{name}`, which is not a known feature of {}{hint}",
                 target.name
@@ -249,17 +132,25 @@ impl Subtarget {
 
     /// The scalar type in which bits are shifted and masked.
     pub fn word(&self) -> Ty {
-        self.description.word
+        self.word
     }
 
+    /// The scalar with one bit for each lane that runs in lockstep; `s1` on a target that has no such lanes.
+    pub fn lane_mask(&self) -> Ty {
+        self.description.lane_mask(self.features)
+    }
+
+    /// The size of a pointer into an address space.
     pub fn pointer_bits(&self, space: u32) -> u32 {
-        self.description.pointer_bits(space)
+        self.description.pointer_bits(self.features, space)
     }
 
-    pub(crate) fn calls(&self) -> Option<&Arc<Calls>> {
-        self.description.calls.as_ref()
+    /// Whether the rules say that the most significant byte has the lowest address.
+    pub fn is_big_endian(&self) -> bool {
+        self.description.is_big_endian.get(self.features) == Some(&true)
     }
 
+    /// The triple, as it was given.
     pub fn triple(&self) -> &str {
         &self.triple
     }
@@ -268,4 +159,133 @@ impl Subtarget {
     pub fn cpu(&self) -> &str {
         &self.cpu
     }
+
+    pub(crate) fn data_layout(&self) -> Option<&str> {
+        self.description
+            .data_layout
+            .get(self.features)
+            .map(String::as_str)
+    }
+
+    /// The format of the floats that have `bits`.
+    pub(crate) fn float_format(&self, bits: u32) -> Option<Format> {
+        self.description.format(self.features, bits)
+    }
+
+    /// The format of C's `long double`.
+    pub(crate) fn long_double(&self) -> Option<Format> {
+        self.description.long_double.get(self.features).copied()
+    }
+
+    pub(crate) fn stack(&self) -> Option<&Stack> {
+        self.description.stack.get(self.features)
+    }
+
+    /// A target with no `prefer` line has every preference.
+    pub(crate) fn prefers(&self, preference: Preference) -> bool {
+        self.preferences >> preference as u8 & 1 != 0
+    }
+
+    /// Each library function that has another name here, with that name.
+    pub(crate) fn renamed_functions(&self) -> impl Iterator<Item = &(String, String)> {
+        self.description.renamed_functions.all(self.features)
+    }
+
+    /// The features that the rules give to a function because of its attributes.
+    pub(crate) fn attribute_features(&self, function: &IrFunction) -> Features {
+        let mut features = Features::default();
+        for declared in &self.description.attributes {
+            let Some(value) = function.attribute(&declared.key) else {
+                continue;
+            };
+            if declared.value.as_ref().is_none_or(|wanted| wanted == value) {
+                features = features.union(declared.features);
+            }
+        }
+        features
+    }
+}
+
+/// As in LLVM, whatever implies the feature goes off with it.
+fn turned_off(target: &Description, mut features: Features, index: u8) -> Features {
+    for (other, (_, implied)) in target.features.iter().enumerate() {
+        if implied.contains(index) {
+            features = features.without(other as u8);
+        }
+    }
+    features
+}
+
+fn cpu_features<'d>(target: &'d Description, cpu: &str) -> Result<(&'d str, Features), RuleError> {
+    let find = |name: &str| {
+        let found = target.cpus.iter().find(|(known, _)| known == name);
+        found.map(|(name, features)| (name.as_str(), *features))
+    };
+    if let Some(found) = find(cpu) {
+        return Ok(found);
+    }
+    if matches!(cpu, "" | "generic") {
+        return Ok(find(&target.default_cpu).unwrap_or(("generic", Features::default())));
+    }
+    let known: Vec<&str> = target.cpus.iter().map(|(name, _)| name.as_str()).collect();
+    let list = if known.is_empty() {
+        "generic".to_owned()
+    } else {
+        known.join(", ")
+    };
+    let message = format!(
+        "unknown CPU `{cpu}` for {}; the known CPUs are {list}",
+        target.name
+    );
+    Err(RuleError::new(RuleErrorKind::UnknownSubtarget, message).suggesting(cpu, known))
+}
+
+/// Those of the architecture and of the operating system.
+fn triple_features(target: &Description, triple: &str) -> Result<Features, RuleError> {
+    let Some(mut features) = target.architecture_features(triple) else {
+        let served: Vec<&str> = target
+            .architectures
+            .iter()
+            .map(|(name, _)| name.as_str())
+            .collect();
+        let message = format!(
+            "the rules for {} serve {}, not the triple `{triple}`",
+            target.name,
+            served.join(", ")
+        );
+        return Err(RuleError::new(RuleErrorKind::UnknownSubtarget, message));
+    };
+    for word in triple.split('-').skip(1).filter(|word| !word.is_empty()) {
+        let system = target
+            .systems
+            .iter()
+            .find(|(system, _)| is_version_of(word, system));
+        let is_allowed = target.triple_words.is_empty()
+            || target
+                .triple_words
+                .iter()
+                .any(|allowed| is_version_of(word, allowed));
+        match system {
+            Some(&(_, of_system)) => features = features.union(of_system),
+            None if is_allowed => {}
+            None => {
+                let message = format!(
+                    "the rules for {} do not support `{word}`, in the triple `{triple}`",
+                    target.name
+                );
+                let help = format!("a triple may name {}", target.triple_words.join(", "));
+                return Err(RuleError::new(RuleErrorKind::Unsupported, message).with_help(help));
+            }
+        }
+    }
+    Ok(features)
+}
+
+/// Whether `word` is `name`, or `name` and a version such as `13.1`.
+fn is_version_of(word: &str, name: &str) -> bool {
+    let is_version = |rest: &str| {
+        rest.bytes()
+            .all(|byte| byte.is_ascii_digit() || byte == b'.')
+    };
+    word.strip_prefix(name).is_some_and(is_version)
 }

@@ -4,6 +4,8 @@ use crate::legalize::Builder;
 use crate::mir::Opcode::*;
 use crate::mir::{Flags, Operand, Predicate, Reg, Ty, float_bits};
 
+use crate::rules;
+
 #[derive(Clone, Copy)]
 pub(super) struct Format {
     pub bits: u32,
@@ -21,12 +23,12 @@ impl Builder<'_> {
     /// The format of a lane of `x`. Any but half, single and double is refused.
     pub(super) fn format(&mut self, x: Reg) -> Option<Format> {
         let bits = self.ty(x).lane_bits();
-        let (fraction, bias) = match bits {
-            16 => (10, 15),
-            32 => (23, 127),
-            64 => (52, 1023),
+        let (fraction, bias) = match self.subtarget.float_format(bits) {
+            Some(rules::Format::Half) => (10, 15),
+            Some(rules::Format::Single) => (23, 127),
+            Some(rules::Format::Double) => (52, 1023),
             _ => {
-                self.refuse("this lowering is for floats of 16, 32 or 64 bits");
+                self.refuse("this lowering is for floats of 16, 32 or 64 bits, in IEEE's formats");
                 return None;
             }
         };
@@ -58,6 +60,7 @@ impl Builder<'_> {
         self.binary(opcode, x, y)
     }
 
+    /// A comparison of `x` with a constant.
     pub fn compare_float(&mut self, predicate: Predicate, x: Reg, value: f64) -> Reg {
         let y = self.float(self.ty(x), value);
         self.compare(predicate, x, y)
@@ -102,14 +105,14 @@ impl Builder<'_> {
                 || bits << (64 - format.fraction) == 0;
         }
         self.definition(x)
-            .is_some_and(|def| self.f.gives_quiet_float(def))
+            .is_some_and(|def| self.function.gives_quiet_float(def))
     }
 
     /// Whether the single `x` is a half that was extended, and so is far from its format's denormals and limits.
     pub fn is_extended_half(&self, x: Reg) -> bool {
         self.definition(x).is_some_and(|def| {
-            self.f.inst(def).opcode == Fpext
-                && self.f.args(def)[0]
+            self.function.inst(def).opcode == Fpext
+                && self.function.args(def)[0]
                     .reg()
                     .is_some_and(|from| self.ty(from) == Ty::S16)
         })

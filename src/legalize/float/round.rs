@@ -51,6 +51,11 @@ pub(super) fn by_magic_number(b: &mut Builder, op: &Op) {
     b.finish(op, result);
 }
 
+/// Outside strict functions, the rounding mode is the default one.
+pub(super) fn to_even(b: &mut Builder, op: &Op) {
+    b.emit(&Op::new(IntrinsicRoundeven, op.defs(), op.args()).with_flags(op.flags));
+}
+
 /// The number just below a half rounds up only what is at least a half.
 pub(super) fn by_truncation(b: &mut Builder, op: &Op) {
     let Some(format) = b.format(op.arg(0)) else {

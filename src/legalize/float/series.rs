@@ -9,11 +9,16 @@ use crate::mir::Opcode::*;
 use crate::mir::{Flags, Predicate, Reg, Ty};
 
 /// What each constant lacks, as a double, of its true value.
-const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
+pub(super) const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
 const LOG10_2_REST: f64 = -2.803_728_127_785_170_4e-18;
 const FRAC_PI_2_REST: f64 = 6.123_233_995_736_766e-17;
 
-fn is_double(b: &mut Builder, op: &Op) -> bool {
+/// Adding it to a whole number leaves that number's low bits in the low word of the sum.
+const ALIGNS_WHOLE_NUMBERS: f64 = 1.5 * (1u64 << 52) as f64;
+/// Past this, every exponential is zero or infinite.
+const FAR_EXPONENT: f64 = 2048.0;
+
+pub(super) fn is_double(b: &mut Builder, op: &Op) -> bool {
     if b.ty(op.def(0)) != Ty::S64 {
         b.refuse("this lowering is for doubles");
     }
@@ -21,7 +26,11 @@ fn is_double(b: &mut Builder, op: &Op) -> bool {
 }
 
 /// The coefficients come lowest power first.
-fn polynomial(b: &mut Builder, x: Reg, coefficients: impl DoubleEndedIterator<Item = f64>) -> Reg {
+pub(super) fn polynomial(
+    b: &mut Builder,
+    x: Reg,
+    coefficients: impl DoubleEndedIterator<Item = f64>,
+) -> Reg {
     let terms: Vec<Reg> = coefficients
         .rev()
         .map(|coefficient| b.float(Ty::S64, coefficient))
@@ -37,7 +46,7 @@ fn inverse_factorial(n: u32) -> f64 {
 }
 
 /// The whole number nearest to `x * inverse`, and `x` less that many of `unit`, which is given in two parts.
-fn reduce(b: &mut Builder, x: Reg, inverse: f64, unit: [f64; 2]) -> (Reg, Reg) {
+pub(super) fn reduce(b: &mut Builder, x: Reg, inverse: f64, unit: [f64; 2]) -> (Reg, Reg) {
     let ratio = b.with_float(Fmul, x, inverse);
     let count = b.unary(IntrinsicRoundeven, ratio);
     let rest = unit
@@ -66,15 +75,31 @@ pub(super) fn exponential(b: &mut Builder, op: &Op) {
     } else {
         b.with_float(Fmul, rest, to_natural)
     };
+    let result = scaled_exponential(b, x, count, rest);
+    b.finish(op, result);
+}
+
+/// `2^count * e^rest`, where the two are what [`reduce`] made of `x`.
+pub(super) fn scaled_exponential(b: &mut Builder, x: Reg, count: Reg, rest: Reg) -> Reg {
     let series = polynomial(b, rest, (0..14).map(inverse_factorial));
-    let exponent = b.op(Fptosi, Ty::S32, &[count]);
+    // A conversion would give poison for a NaN.
+    let aligned = b.with_float(Fadd, count, ALIGNS_WHOLE_NUMBERS);
+    let exponent = b.bits(aligned, 0, Ty::S32);
     let scaled = b.binary(Fldexp, series, exponent);
     let magnitude = b.unary(Fabs, x);
-    let is_far = b.compare_float(Predicate::Ogt, magnitude, 2048.0);
+    let is_far = b.compare_float(Predicate::Ogt, magnitude, FAR_EXPONENT);
     let is_positive = b.compare_float(Predicate::Ogt, x, 0.0);
     let limit = b.select_float(is_positive, Ty::S64, f64::INFINITY, 0.0);
-    let result = b.select(is_far, limit, scaled);
-    b.finish(op, result);
+    b.select(is_far, limit, scaled)
+}
+
+/// A mantissa between the square roots of a half and of two, and its exponent.
+pub(super) fn split_near_one(b: &mut Builder, x: Reg) -> (Reg, Reg) {
+    let [mantissa, exponent] = b.op_many(Ffrexp, Flags::NONE, [Ty::S64, Ty::S32], &[x]);
+    let is_low = b.compare_float(Predicate::Olt, mantissa, FRAC_1_SQRT_2);
+    let doubling = b.zext(is_low, Ty::S32);
+    let mantissa = b.binary(Fldexp, mantissa, doubling);
+    (mantissa, b.sub(exponent, doubling))
 }
 
 /// With the mantissa `m` near 1 and `s = (m - 1) / (m + 1)`, `ln m = 2 atanh s`.
@@ -83,11 +108,7 @@ pub(super) fn logarithm(b: &mut Builder, op: &Op) {
         return;
     }
     let x = op.arg(0);
-    let [mantissa, exponent] = b.op_many(Ffrexp, Flags::NONE, [Ty::S64, Ty::S32], &[x]);
-    let is_low = b.compare_float(Predicate::Olt, mantissa, FRAC_1_SQRT_2);
-    let doubling = b.zext(is_low, Ty::S32);
-    let mantissa = b.binary(Fldexp, mantissa, doubling);
-    let exponent = b.sub(exponent, doubling);
+    let (mantissa, exponent) = split_near_one(b, x);
     let excess = b.with_float(Fadd, mantissa, -1.0);
     let sum = b.with_float(Fadd, mantissa, 1.0);
     let s = b.binary(Fdiv, excess, sum);
@@ -135,47 +156,13 @@ pub(super) fn wave(b: &mut Builder, op: &Op) {
         )
     });
     let sine = b.binary(Fmul, sine, rest);
-    // Adding 1.5 × 2⁵² leaves a whole number's low bits in the low word.
-    let aligned = b.with_float(
-        Fadd,
-        quarters,
-        1.5 * 2f64.powi(52) + f64::from(u8::from(op.opcode == Fcos)),
-    );
+    // A cosine is the sine a quarter turn on.
+    let extra_quarters = if op.opcode == Fcos { 1.0 } else { 0.0 };
+    let aligned = b.with_float(Fadd, quarters, ALIGNS_WHOLE_NUMBERS + extra_quarters);
     let is_odd = b.bits(aligned, 0, Ty::S1);
     let is_opposite = b.bits(aligned, 1, Ty::S1);
     let value = b.select(is_odd, cosine, sine);
     let negated = b.unary(Fneg, value);
     let result = b.select(is_opposite, negated, value);
-    b.finish(op, result);
-}
-
-/// `exp2(y * log2(x))`, where a zero factor wins over an infinite one. A negative base gives a NaN.
-pub(super) fn power_by_logarithm(b: &mut Builder, op: &Op) {
-    let [x, y] = op.regs();
-    let ty = b.ty(op.def(0));
-    let logarithm = b.unary(Flog2, x);
-    let [no_base, no_power] =
-        [logarithm, y].map(|factor| b.compare_float(Predicate::Oeq, factor, 0.0));
-    let is_zero = b.or(no_base, no_power);
-    let zero = b.float(ty, 0.0);
-    let product = b.binary(Fmul, logarithm, y);
-    let exponent = b.select(is_zero, zero, product);
-    b.emit(&Op::new(Fexp2, op.defs(), &[exponent.into()]));
-}
-
-/// The power of the magnitude, with the base's sign if the exponent is odd.
-pub(super) fn integer_power(b: &mut Builder, op: &Op) {
-    let [x, n] = op.regs();
-    let ty = b.ty(op.def(0));
-    if ty.is_vector() {
-        return b.refuse("this lowering is for scalars");
-    }
-    let magnitude = b.unary(Fabs, x);
-    let exponent = b.op(Sitofp, ty, &[n]);
-    let power = b.op_with(Fpow, op.flags & Flags::AFN, ty, &[magnitude, exponent]);
-    let is_odd = b.bits(n, 0, Ty::S1);
-    let odd_sign = b.top_aligned(is_odd, ty);
-    let sign = b.and(x, odd_sign);
-    let result = b.or(power, sign);
     b.finish(op, result);
 }

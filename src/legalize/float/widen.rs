@@ -61,7 +61,7 @@ pub(in crate::legalize) fn narrow(b: &mut Builder, op: &Op, index: u8, to: Ty) -
     true
 }
 
-fn in_wider_format(b: &mut Builder, op: &Op, index: u8, to: Ty) {
+pub(super) fn in_wider_format(b: &mut Builder, op: &Op, index: u8, to: Ty) {
     let changes = |slot| slot == Some(Slot::Reg(index));
     let mut wide = b.remake(
         op,

@@ -12,7 +12,7 @@ impl Builder<'_> {
     /// Tells the builder that each lane of the vector `x` is all ones or all zeros, and returns the register that is so.
     pub fn assume_lane_mask(&mut self, x: Reg) -> Reg {
         let real = self.materialize(x);
-        self.ws.values[real].is_lane_mask = true;
+        self.workspace.values[real].is_lane_mask = true;
         real
     }
 
@@ -85,7 +85,7 @@ impl Builder<'_> {
             let lane_bytes = self.ty(reg).lane_bits() / 8;
             match slice.source {
                 _ if !ty.is_vector() || ty.bits() != size => None,
-                _ if self.ws.values[reg].is_lane_mask => {
+                _ if self.workspace.values[reg].is_lane_mask => {
                     Some((reg, at / ty.lane_bits() * lane_bytes + index % lane_bytes))
                 }
                 Source::Bits { .. } if at % 8 == slice.start => Some((reg, at / 8)),

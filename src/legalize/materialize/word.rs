@@ -8,6 +8,8 @@ use crate::legalize::view::{Fill, Slice, Source, low_mask};
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Operand, Predicate, Reg, Ty};
 
+use crate::rules::Preference;
+
 /// Bits that one shift of one word brings to their places.
 #[derive(Clone, Copy)]
 struct Term {
@@ -80,12 +82,14 @@ impl Builder<'_> {
         let [low, high] = slices else { return None };
         let halves = [whole(low)?, whole(high)?];
         let pair = Ty::vector(2, half);
-        (self.is_legal(BuildVector, &[pair, half]) && self.is_legal(Bitcast, &[ty, pair])).then(
-            || {
-                let packed = self.emit_real(BuildVector, pair, &halves);
-                self.emit_real(Bitcast, ty, &[packed])
-            },
-        )
+        let is_preferred = self.subtarget.prefers(Preference::PackByVector) && !self.is_big_endian;
+        (is_preferred
+            && self.is_legal(BuildVector, &[pair, half])
+            && self.is_legal(Bitcast, &[ty, pair]))
+        .then(|| {
+            let packed = self.emit_real(BuildVector, pair, &halves);
+            self.emit_real(Bitcast, ty, &[packed])
+        })
     }
 
     fn terms(&mut self, ty: Ty, slices: &[Slice], undefined: u64) -> Option<Terms> {
@@ -193,6 +197,7 @@ impl Builder<'_> {
         let must_be_zero = low_mask(ty.bits()) & !places & !free;
         let stray = shifted(self.known(word).ones, shift) & must_be_zero;
         if stray != 0
+            && self.subtarget.prefers(Preference::SelectForTruth)
             && let Some(chosen) = self.place_truth(ty, term)
         {
             return chosen;
@@ -215,13 +220,13 @@ impl Builder<'_> {
 
     /// An extended truth value is a choice between two constants, and still is once it is shifted and masked.
     fn place_truth(&mut self, ty: Ty, term: Term) -> Option<Reg> {
-        let def = self.ws.values[term.word].def.expand()?;
-        let extended = match self.f.insts[def].opcode {
+        let def = self.workspace.values[term.word].def.expand()?;
+        let extended = match self.function.insts[def].opcode {
             Zext | Anyext => 1,
             Sext => u64::MAX,
             _ => return None,
         };
-        let truth = self.f.args(def)[0]
+        let truth = self.function.args(def)[0]
             .reg()
             .filter(|&truth| self.ty(truth) == Ty::S1)?;
         self.is_legal(Select, &[ty, Ty::S1]).then(|| {
@@ -260,12 +265,12 @@ impl Builder<'_> {
 
     /// The size of the load that defines `word`, if we emitted it and it leaves the upper bits undefined.
     fn loaded_bits(&self, word: Reg) -> Option<u32> {
-        let def = self.ws.values[word]
+        let def = self.workspace.values[word]
             .def
             .expand()
             .filter(|def| def.index() >= self.input_insts)?;
-        let data = Some(&self.f.insts[def]).filter(|data| data.opcode == Load)?;
-        Some(self.f.mem(data.mem()?).ty.bits()).filter(|&bits| bits < self.ty(word).bits())
+        let data = Some(&self.function.insts[def]).filter(|data| data.opcode == Load)?;
+        Some(self.function.mem(data.mem()?).ty.bits()).filter(|&bits| bits < self.ty(word).bits())
     }
 
     /// The first use that cares about a narrow load's upper bits, `wanted`, chooses how it extends.
@@ -285,12 +290,13 @@ impl Builder<'_> {
             ..query
         };
         let decision = self
-            .decide(&query)
+            .answer(&query)
+            .decision
             .filter(|decision| decision.action == crate::rules::Action::Legal);
         if decision.is_some() {
             self.record_kept(opcode, query, decision);
-            self.f.inst_mut(def).opcode = opcode;
-            self.ws.known.set(word, None);
+            self.function.inst_mut(def).opcode = opcode;
+            self.workspace.known.set(word, None);
         }
         decision.is_some()
     }
@@ -328,6 +334,7 @@ impl Builder<'_> {
         let slices = self.slices(condition);
         let is_low_bit = |slice: &Slice| matches!(slice.source, Source::Bits { reg, at } if self.ty(reg) != Ty::S1 && at.is_multiple_of(word.bits()));
         if uses <= 2
+            || !self.subtarget.prefers(Preference::CompareForConditions)
             || self.ty(condition) != Ty::S1
             || !slices.iter().all(is_low_bit)
             || !self.is_legal(Icmp, &[Ty::S1, word])

@@ -55,7 +55,7 @@ fn updated(b: &mut Builder, op: &Op, old: Reg) -> Reg {
 }
 
 fn memory_of(b: &mut Builder, op: &Op) -> Option<MemData> {
-    let mem = op.mem.map(|mem| *b.f.mem(mem));
+    let mem = op.mem.map(|mem| *b.function.mem(mem));
     if mem.is_none() {
         b.refuse("the access has no memory operand");
     }

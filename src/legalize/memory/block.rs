@@ -78,7 +78,7 @@ impl Builder<'_> {
             let mut mems = [op.mem, op.second_mem()]
                 .into_iter()
                 .flatten()
-                .map(|mem| *b.f.mem(mem));
+                .map(|mem| *b.function.mem(mem));
             mems.find(|mem| mem.flags.contains(kind))
                 .unwrap_or(MemData::new(kind, Ty::S8, 1, b.ty(pointer).space()))
         };

@@ -58,7 +58,7 @@ impl Addresses {
 }
 
 pub(super) fn split_access(b: &mut Builder, op: &Op) {
-    let Some(mem) = op.mem.map(|mem| *b.f.mem(mem)) else {
+    let Some(mem) = op.mem.map(|mem| *b.function.mem(mem)) else {
         return b.refuse("the access has no memory operand");
     };
     let (value, pointer) = if op.opcode == Store {

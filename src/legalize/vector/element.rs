@@ -3,7 +3,7 @@
 use crate::legalize::view::Regs;
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Predicate, Reg, Ty};
+use crate::mir::{MemData, MemFlags, Predicate, Reg, Ty};
 
 /// A vector cut into the units that an index chooses between: lanes, or words of packed lanes.
 struct Units {
@@ -202,4 +202,44 @@ pub(in crate::legalize) fn with_lanes(b: &mut Builder, op: &Op, lanes: u32) -> b
     };
     b.finish(op, result);
     true
+}
+
+/// The index is kept within the object, as one that is out of range must give poison and not reach other memory.
+pub(super) fn access_through_stack(b: &mut Builder, op: &Op) {
+    let vector = op.arg(0);
+    let ty = b.ty(vector);
+    if !ty.lane_bits().is_power_of_two() || ty.lane_bits() < 8 {
+        return b.refuse("this lowering is for lanes of a power of two of bytes");
+    }
+    let lane_bytes = ty.lane_bits() / 8;
+    let (start, whole) = b.stack_temporary_for(ty);
+    b.store(
+        vector,
+        start,
+        MemData {
+            flags: MemFlags::STORE,
+            ..whole
+        },
+    );
+    let offset_type = b.ty(start).as_scalar();
+    let index = b.zext(op.arg(op.args().len() - 1), offset_type);
+    let index = b.and_imm(index, i64::from(ty.lanes().next_power_of_two()) - 1);
+    let offset = b.mul_imm(index, lane_bytes.into());
+    let address = b.binary(PtrAdd, start, offset);
+    let lane_access = |kind| MemData::new(kind, ty.lane(), whole.align().min(lane_bytes.into()), 0);
+    let result = if op.opcode == ExtractVectorElt {
+        b.load(Load, ty.lane(), address, lane_access(MemFlags::LOAD))
+    } else {
+        b.store(op.arg(1), address, lane_access(MemFlags::STORE));
+        b.load(
+            Load,
+            ty,
+            start,
+            MemData {
+                flags: MemFlags::LOAD,
+                ..whole
+            },
+        )
+    };
+    b.finish(op, result);
 }

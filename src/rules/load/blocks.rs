@@ -38,6 +38,8 @@ pub(super) struct Group {
     table: TableId,
     rules: usize,
     depth: u32,
+    /// It has a `use default`, so what it does depends on the opcode.
+    uses_default: bool,
 }
 
 pub(super) fn opcode_names<'a>() -> impl Iterator<Item = &'a str> {
@@ -54,27 +56,40 @@ impl<'a> Loader<'a> {
         defaults: &[Cursor<'a>],
     ) -> Parsed<()> {
         // Ordinary blocks come last, and so replace the defaults.
-        for blocks in [defaults, ordinary] {
+        for (blocks, are_defaults) in [(defaults, true), (ordinary, false)] {
             let mut named = HashMap::with_capacity(2 * blocks.len());
-            blocks
-                .iter()
-                .try_for_each(|&cursor| self.block(cursor, &mut named))?;
+            for &cursor in blocks {
+                self.block(cursor, are_defaults, &mut named)?;
+            }
         }
         Ok(())
     }
 
-    fn block(&mut self, mut cursor: Cursor<'a>, named: &mut HashMap<&'a str, Span>) -> Parsed<()> {
+    fn block(
+        &mut self,
+        mut cursor: Cursor<'a>,
+        is_default: bool,
+        named: &mut HashMap<&'a str, Span>,
+    ) -> Parsed<()> {
         let table = self.tables.push(Vec::new());
+        let start = cursor.span();
+        let mut opcodes = Vec::new();
         cursor.each(|cursor| {
             let (name, span) = cursor.word("an opcode or an intrinsic")?;
             let is_prefix = name.contains('.') && cursor.eat("*");
             let span = cursor.since(span);
+            // A target's own `default` block replaces a shared one.
             if let Some(first) = named.insert(cursor.slice(span), span) {
-                return Err(self.twice(
-                    span,
-                    first,
-                    &format!("`{}` is given a block", cursor.slice(span)),
-                ));
+                if !is_default || self.is_shared(first) == self.is_shared(span) {
+                    return Err(self.twice(
+                        span,
+                        first,
+                        &format!("`{}` is given a block", cursor.slice(span)),
+                    ));
+                }
+                if self.is_shared(span) {
+                    return Ok(());
+                }
             }
             if is_prefix {
                 self.intrinsics
@@ -85,26 +100,47 @@ impl<'a> Loader<'a> {
                 self.intrinsics.exact.insert(name.into(), table);
             } else {
                 let opcode = Opcode::from_name(name).filter(|opcode| opcode.is_generic());
-                let opcode =
-                    opcode.ok_or_else(|| cursor.unknown("generic opcode", span, opcode_names()))?;
-                self.opcode_tables[opcode as usize] = table;
+                opcodes.push(
+                    opcode.ok_or_else(|| cursor.unknown("generic opcode", span, opcode_names()))?,
+                );
             }
             Ok(())
         })?;
-        self.body(&mut cursor, table).map(drop)
+        let uses_default = self.body(&mut cursor, table)?.uses_default;
+        if uses_default && is_default {
+            return Err(self.error(
+                RuleErrorKind::Conflict,
+                start,
+                "a `default` block cannot `use default`",
+            ));
+        }
+        for opcode in opcodes {
+            let mut own = table;
+            if uses_default {
+                // Each opcode falls through to another block, and so needs a table of its own.
+                own = self.tables.push(self.tables[table].clone());
+                self.default_tables
+                    .insert(own, self.opcode_tables[opcode as usize]);
+            }
+            self.opcode_tables[opcode as usize] = own;
+        }
+        Ok(())
     }
 
     pub(super) fn group_named(&mut self, name: &'a str, span: Span) -> Parsed<Group> {
-        let (mut cursor, defined) = match self.groups.get(name) {
-            Some(&(Lazy::Done(group), _)) => return Ok(group),
-            Some(&(Lazy::Waiting(cursor), defined)) => (cursor, defined),
-            Some((Lazy::Compiling, _)) => return Err(self.recursive(span)),
-            None => return Err(self.unknown("group", span, self.groups.keys().copied())),
+        let is_shared = self.is_shared(span);
+        let mut cursor = match self.groups.get(name, is_shared) {
+            Some(Lazy::Done(group)) => return Ok(group),
+            Some(Lazy::Waiting(cursor)) => cursor,
+            Some(Lazy::Compiling) => return Err(self.recursive(span)),
+            None => {
+                return Err(self.unknown("group", span, self.groups.names().chain(["default"])));
+            }
         };
-        self.groups.insert(name, (Lazy::Compiling, defined));
+        self.groups.set(name, is_shared, Lazy::Compiling);
         let table = self.tables.push(Vec::new());
         let group = self.nested(span, |loader| loader.body(&mut cursor, table))?;
-        self.groups.insert(name, (Lazy::Done(group), defined));
+        self.groups.set(name, is_shared, Lazy::Done(group));
         Ok(group)
     }
 
@@ -113,15 +149,9 @@ impl<'a> Loader<'a> {
             table,
             rules: 0,
             depth: 0,
+            uses_default: false,
         };
-        let mut next_line = *cursor;
-        if next_line.end_line().is_ok() && next_line.sees("{") {
-            *cursor = next_line;
-        }
-        if !cursor.eat("{") {
-            return Err(cursor.expected("`,` or `{`"));
-        }
-        cursor.eat("\n");
+        cursor.open_block("`,` or `{`")?;
         while !cursor.eat("}") {
             let rule = self.rule(cursor, &mut group)?;
             if group.rules > MAX_TABLE_RULES || group.depth > MAX_NESTING {
@@ -131,9 +161,7 @@ impl<'a> Loader<'a> {
                 return Err(cursor.error(RuleErrorKind::Limit, rule.span, message));
             }
             self.tables[table].push(self.rules.push(rule));
-            if !cursor.sees("}") {
-                cursor.end_line()?;
-            }
+            cursor.end_line_in_block()?;
         }
         cursor.end_line()?;
         Ok(group)
@@ -158,6 +186,7 @@ impl<'a> Loader<'a> {
         } else {
             None
         };
+        self.bound.clear();
         Ok(Rule {
             patterns,
             condition,
@@ -173,6 +202,11 @@ impl<'a> Loader<'a> {
         parameters: &mut Vec<String>,
         within: &mut Group,
     ) -> Parsed<Effect> {
+        if cursor.sees("(") {
+            let rewrite = self.table_rewrite(cursor)?;
+            self.rewrites.push(rewrite);
+            return Ok(Effect::Rewrite(self.rewrites.len() - 1));
+        }
         let (keyword, span) = cursor.word("an action or `}`")?;
         let mut resize = |make: fn(_, _) -> Effect, sort| {
             let index = type_index(cursor)?;
@@ -203,7 +237,7 @@ impl<'a> Loader<'a> {
                 parameters,
             )?)),
             "libcall" => {
-                parameters.push(cursor.string("the function's name in quotes")?.into());
+                parameters.push(self.library_name(cursor)?);
                 Effect::Fixed(Action::Libcall)
             }
             "refuse" => {
@@ -212,7 +246,12 @@ impl<'a> Loader<'a> {
             }
             "use" => {
                 let (name, span) = cursor.word("a group's name")?;
+                if name == "default" && self.groups.get(name, false).is_none() {
+                    within.uses_default = true;
+                    return Ok(Effect::UseDefault);
+                }
                 let used = self.group_named(name, span)?;
+                within.uses_default |= used.uses_default;
                 within.rules += used.rules;
                 within.depth = within.depth.max(used.depth + 1);
                 Effect::Use(used.table)
@@ -243,7 +282,7 @@ impl<'a> Loader<'a> {
             })?;
             cursor.expect(")")?;
         }
-        Ok(*self.names.entry((kind, text)).or_insert_with(|| {
+        Ok(*self.action_ids.entry((kind, text)).or_insert_with(|| {
             self.action_names.push(ActionName {
                 text: text.into(),
                 kind,

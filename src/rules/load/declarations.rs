@@ -1,43 +1,58 @@
-//! The declarations that describe a target: its triples, pointers, features and CPUs.
+//! The declarations that describe a target: its triples, features, CPUs, sizes and formats.
 
 use hashbrown::HashMap;
 
 use super::{Loader, Symbol};
 use crate::mir::Ty;
 use crate::rules::cursor::{Cursor, MAX_SPACE, Parsed};
+use crate::rules::description::{AttributeFeatures, PointerSize, Preference, Stack};
 use crate::rules::error::{RuleError, RuleErrorKind};
+use crate::rules::features::{Conjunction, FeatureTest, Features, MAX_FEATURES};
+use crate::rules::formats::Format;
 use crate::rules::lexer::Kind;
 use crate::rules::source::Span;
-use crate::rules::subtarget::{Features, MAX_FEATURES};
 
 pub(super) const DECLARATIONS: &[&str] = &[
     "target",
     "triple",
-    "word",
-    "pointers",
+    "systems",
     "feature",
     "ignore_feature",
     "cpu",
     "default_cpu",
     "os",
+    "attribute",
+    "refuse",
+    "word",
+    "lane_mask",
+    "pointers",
+    "spaces",
+    "byte_order",
+    "data_layout",
+    "floats",
+    "long_double",
+    "stack_pointer",
+    "prefer",
+    "rename",
     "barrier",
     "terminator",
-    "calls",
+    "reserved",
+    "instruction",
 ];
 
 /// Where each thing that may be declared only once was declared, by keyword and name.
-type Declared<'a> = HashMap<(&'a str, &'a str), Span>;
+#[derive(Default)]
+struct Declared<'a>(HashMap<(&'a str, &'a str), Span>);
 
 impl<'a> Loader<'a> {
     pub(super) fn declarations(&mut self, declarations: &[Cursor<'a>]) -> Parsed<()> {
-        self.description.word = Ty::S32;
-        self.description.default_pointer_bits = 64;
+        // Any declaration may name any feature, so those come first.
         for mut cursor in declarations.iter().copied() {
             if cursor.eat("feature") {
                 cursor.each(|cursor| self.new_feature(cursor))?;
             }
         }
-        let mut declared = Declared::new();
+        let mut declared = Declared::default();
         for mut cursor in declarations.iter().copied() {
             self.declaration(&mut cursor, &mut declared)?;
             cursor.end_line()?;
@@ -48,23 +63,27 @@ impl<'a> Loader<'a> {
             return Err(error.with_help("add a line such as `target toy`"));
         }
         if target.architectures.is_empty() {
-            target.architectures.push(target.name.clone());
+            target
+                .architectures
+                .push((target.name.clone(), Features::default()));
         }
         // Warshall's transitive closure.
         for via in 0..target.features.len() {
             let implied = target.features[via].1;
-            let implying = target
-                .features
-                .iter_mut()
-                .filter(|(_, on)| on.contains(via as u8));
-            implying.for_each(|(_, on)| *on = on.union(implied));
+            for (_, on) in &mut target.features {
+                if on.contains(via as u8) {
+                    *on = on.union(implied);
+                }
+            }
         }
         let target = &self.description;
         if !target.default_cpu.is_empty()
-            && !declared.contains_key(&("cpu", target.default_cpu.as_str()))
+            && !declared
+                .0
+                .contains_key(&("cpu", target.default_cpu.as_str()))
         {
             let known = target.cpus.iter().map(|(name, _)| name.as_str());
-            return Err(self.unknown("CPU", declared[&("default_cpu", "")], known));
+            return Err(self.unknown("CPU", declared.0[&("default_cpu", "")], known));
         }
         Ok(())
     }
@@ -84,192 +103,341 @@ impl<'a> Loader<'a> {
         }
         let index = self.description.features.len();
         if index == MAX_FEATURES {
-            return Err(cursor.error(
-                RuleErrorKind::Limit,
-                span,
-                format!("a target has at most {MAX_FEATURES} features"),
-            ));
+            let message = format!("a target has at most {MAX_FEATURES} features");
+            return Err(cursor.error(RuleErrorKind::Limit, span, message));
         }
         self.description
             .features
-            .push((name.into(), Features::default().with(index as u8)));
+            .push((name.into(), Features::of(index as u8)));
+        self.description
+            .feature_indices
+            .insert(name.into(), index as u8);
         self.define(name, span, Symbol::Feature(index as u8))
+    }
+
+    fn once(
+        &self,
+        declared: &mut Declared<'a>,
+        keyword: &'a str,
+        name: &'a str,
+        span: Span,
+    ) -> Parsed<()> {
+        match declared.0.insert((keyword, name), span) {
+            Some(first) => {
+                let what = format!("`{}` is declared", [keyword, name].join(" ").trim());
+                Err(self.twice(span, first, &what))
+            }
+            None => Ok(()),
+        }
     }
 
     fn declaration(&mut self, cursor: &mut Cursor<'a>, declared: &mut Declared<'a>) -> Parsed<()> {
         let keyword = cursor.take();
-        let mut once = |loader: &Self, name: &'a str, span: Span| match declared
-            .insert((keyword, name), span)
-        {
-            Some(first) => Err(loader.twice(
-                span,
-                first,
-                &format!("`{}` is declared", [keyword, name].join(" ").trim()),
-            )),
-            None => Ok(()),
-        };
         match keyword {
             "target" | "default_cpu" => {
                 let (name, span) = cursor.dashed_name("a name")?;
-                once(self, "", span)?;
-                let target = &mut self.description;
-                *(if keyword == "target" {
-                    &mut target.name
-                } else {
-                    &mut target.default_cpu
-                }) = name.into();
-            }
-            "calls" => {
-                let (opcode, span) = cursor.word("the opcode of a call")?;
-                once(self, "", span)?;
-                let [arguments, results] = ["arguments", "results"].map(|keyword| {
-                    let mut names = Vec::new();
-                    cursor.expect(keyword)?;
-                    cursor
-                        .each(|cursor| {
-                            cursor
-                                .word("a register")
-                                .map(|(name, _)| names.push(name.to_owned()))
-                        })
-                        .map(|()| names)
-                });
-                self.description.calls = Some(
-                    crate::rules::Calls {
-                        opcode: opcode.into(),
-                        arguments: arguments?,
-                        results: results?,
-                    }
-                    .into(),
-                );
-            }
-            "word" => {
-                once(self, "", cursor.span())?;
-                let start = *cursor;
-                let word = cursor.ty(|_| 1)?.filter(|ty| ty.is_scalar());
-                self.description.word = word.ok_or_else(|| start.expected("a scalar type"))?;
-            }
-            "pointers" => cursor.each(|cursor| {
-                let span = cursor.span();
-                once(
-                    self,
-                    if cursor.kind() == Kind::Word {
-                        cursor.peek()
-                    } else {
-                        ""
-                    },
-                    span,
-                )?;
-                self.pointer_size(cursor)
-            })?,
-            "feature" => {
-                let implying = self.feature_list(cursor)?;
-                let implied = if cursor.eat("implies") {
-                    self.feature_list(cursor)?
-                } else {
-                    Features::default()
-                };
-                let all = self.description.features.iter_mut().enumerate();
-                all.filter(|(index, _)| implying.contains(*index as u8))
-                    .for_each(|(_, (_, on))| *on = on.union(implied));
-            }
-            "cpu" | "os" => {
-                let names = names(cursor)?;
-                let features = if cursor.eat(":") {
-                    self.feature_list(cursor)?
-                } else {
-                    Features::default()
-                };
-                for (name, span) in names {
-                    once(self, name, span)?;
-                    let target = &mut self.description;
-                    (if keyword == "cpu" {
-                        &mut target.cpus
-                    } else {
-                        &mut target.systems
-                    })
-                    .push((name.into(), features));
+                self.once(declared, keyword, "", span)?;
+                match keyword {
+                    "target" => self.description.name = name.into(),
+                    _ => self.description.default_cpu = name.into(),
                 }
             }
-            "triple" => self
+            "triple" | "cpu" | "os" => self.names_with_features(keyword, cursor, declared)?,
+            "systems" => self
                 .description
-                .architectures
-                .extend(names(cursor)?.iter().map(|name| name.0.into())),
+                .triple_words
+                .extend(cursor.names("a word of a triple")?),
+            "feature" => self.relate_features(cursor)?,
             "ignore_feature" => self
                 .description
                 .ignored_features
-                .extend(names(cursor)?.iter().map(|name| name.0.into())),
-            _ => cursor.each(|cursor| {
-                let (name, _) = cursor.word("an opcode")?;
-                let opcode = [name, if cursor.eat("*") { "*" } else { "" }].concat();
-                let target = &mut self.description;
-                (if keyword == "barrier" {
-                    &mut target.barriers
-                } else {
-                    &mut target.terminators
-                })
-                .push(opcode);
+                .extend(names_or_prefixes(cursor)?),
+            "attribute" => self.attribute(cursor)?,
+            "pointers" => self.pointers(cursor, declared)?,
+            "spaces" => cursor.each(|cursor| {
+                let space = address_space(cursor, "an address space, such as `p3`")?;
+                let name = cursor.dashed_name("its name")?.0;
+                self.description.space_names.push((space, name.into()));
                 Ok(())
             })?,
+            "barrier" => self.description.barriers.extend(names_or_prefixes(cursor)?),
+            "terminator" => self
+                .description
+                .terminators
+                .extend(names_or_prefixes(cursor)?),
+            "reserved" => self
+                .description
+                .reserved_registers
+                .extend(names_or_prefixes(cursor)?),
+            "instruction" => self.instruction(cursor)?,
+            _ => {
+                let span = cursor.span();
+                let is_unconditional = self.for_subtargets(keyword, cursor)?;
+                if is_unconditional && !matches!(keyword, "rename" | "refuse") {
+                    self.once(declared, keyword, "", span)?;
+                }
+            }
         }
         Ok(())
     }
 
-    fn pointer_size(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
-        let mut space = None;
-        if cursor.kind() != Kind::Number {
-            let number = cursor
-                .peek()
-                .strip_prefix('p')
-                .and_then(|digits| digits.parse().ok());
-            space = Some(
-                number
-                    .filter(|&space| space <= MAX_SPACE)
-                    .ok_or_else(|| cursor.expected("`64` or `p3 32`"))?,
-            );
-            cursor.take();
+    /// A declaration that may end in a condition. Returns whether it has none.
+    fn for_subtargets(&mut self, keyword: &str, cursor: &mut Cursor<'a>) -> Parsed<bool> {
+        macro_rules! declare {
+            ($field:ident, $value:expr) => {{
+                let value = $value;
+                let condition = self.feature_test(cursor)?;
+                let is_unconditional = condition.is_unconditional();
+                self.description.$field.declare(condition, value);
+                Ok(is_unconditional)
+            }};
         }
-        let span = cursor.span();
-        let bits = u32::try_from(cursor.number()?)
-            .ok()
-            .filter(|bits| (1..=Ty::MAX_BITS).contains(bits));
-        let out_of_range = || {
-            cursor.error(
-                RuleErrorKind::Limit,
-                span,
-                format!("a pointer has 1 to {} bits", Ty::MAX_BITS),
-            )
+        match keyword {
+            "word" => declare!(word, scalar_type(cursor)?),
+            "lane_mask" => declare!(lane_mask, scalar_type(cursor)?),
+            "byte_order" => declare!(
+                is_big_endian,
+                cursor.one_of("byte order", &[("little", false), ("big", true)])?
+            ),
+            "data_layout" => declare!(
+                data_layout,
+                cursor.string("LLVM's data layout in quotes")?.to_owned()
+            ),
+            "floats" => declare!(floats, float_formats(cursor)?),
+            "long_double" => declare!(long_double, cursor.one_of("float format", &Format::NAMED)?),
+            "stack_pointer" => declare!(stack, stack(cursor)?),
+            "prefer" => declare!(preferences, preferences(cursor)?),
+            "rename" => declare!(renamed_functions, renaming(cursor)?),
+            _ => declare!(refusals, cursor.string("the reason in quotes")?.to_owned()),
+        }
+    }
+
+    fn names_with_features(
+        &mut self,
+        keyword: &'a str,
+        cursor: &mut Cursor<'a>,
+        declared: &mut Declared<'a>,
+    ) -> Parsed<()> {
+        let mut names = Vec::new();
+        cursor.each(|cursor| cursor.dashed_name("a name").map(|name| names.push(name)))?;
+        let features = if cursor.eat(":") {
+            self.feature_list(cursor)?
+        } else {
+            Features::default()
         };
-        let bits = bits.ok_or_else(out_of_range)?;
-        match space {
-            Some(space) => self.description.pointers.push((space, bits)),
-            None => self.description.default_pointer_bits = bits,
+        for (name, span) in names {
+            if keyword != "triple" {
+                self.once(declared, keyword, name, span)?;
+            }
+            let list = match keyword {
+                "triple" => &mut self.description.architectures,
+                "cpu" => &mut self.description.cpus,
+                _ => &mut self.description.systems,
+            };
+            list.push((name.into(), features));
         }
         Ok(())
+    }
+
+    /// `feature A, B implies C if D`
+    fn relate_features(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
+        let declared = self.feature_list(cursor)?;
+        let implied = if cursor.eat("implies") {
+            self.feature_list(cursor)?
+        } else {
+            Features::default()
+        };
+        let condition = self.feature_test(cursor)?;
+        let target = &mut self.description;
+        for (index, (_, on)) in target.features.iter_mut().enumerate() {
+            if !declared.contains(index as u8) {
+                continue;
+            }
+            *on = on.union(implied);
+            if !condition.is_unconditional() {
+                target
+                    .derived_features
+                    .push((index as u8, condition.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// `attribute "KEY" = "VALUE": FEATURES`
+    fn attribute(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
+        let key = cursor.string("the attribute's name in quotes")?.to_owned();
+        let mut value = None;
+        if cursor.eat("=") {
+            value = Some(cursor.string("its value in quotes")?.to_owned());
+        }
+        cursor.expect(":")?;
+        let features = self.feature_list(cursor)?;
+        self.description.attributes.push(AttributeFeatures {
+            key,
+            value,
+            features,
+        });
+        Ok(())
+    }
+
+    fn pointers(&mut self, cursor: &mut Cursor<'a>, declared: &mut Declared<'a>) -> Parsed<()> {
+        let mut sizes = Vec::new();
+        cursor.each(|cursor| {
+            let start = *cursor;
+            sizes.push((start, pointer_size(cursor)?));
+            Ok(())
+        })?;
+        let condition = self.feature_test(cursor)?;
+        for (start, size) in sizes {
+            if condition.is_unconditional() {
+                let name = if size.space.is_some() {
+                    start.peek()
+                } else {
+                    ""
+                };
+                self.once(declared, "pointers", name, start.span())?;
+            }
+            self.description.pointers.declare(condition.clone(), size);
+        }
+        Ok(())
+    }
+
+    /// Takes `if a && !b || c`, if that comes next.
+    pub(super) fn feature_test(&self, cursor: &mut Cursor<'a>) -> Parsed<FeatureTest> {
+        let mut test = FeatureTest::default();
+        let mut goes_on = cursor.eat("if");
+        while goes_on {
+            let mut conjunction = Conjunction::default();
+            loop {
+                let side = if cursor.eat("!") {
+                    &mut conjunction.off
+                } else {
+                    &mut conjunction.on
+                };
+                *side = side.with(self.feature(cursor)?);
+                if !cursor.eat("&&") {
+                    break;
+                }
+            }
+            test.alternatives.push(conjunction);
+            goes_on = cursor.eat("||");
+        }
+        Ok(test)
     }
 
     fn feature_list(&self, cursor: &mut Cursor<'a>) -> Parsed<Features> {
         let mut features = Features::default();
         cursor.each(|cursor| {
-            let (name, span) = cursor.dashed_name("a feature")?;
-            let Some(&(Symbol::Feature(index), _)) = self.symbols.get(name) else {
-                return Err(cursor.unknown(
-                    "feature",
-                    span,
-                    self.description
-                        .features
-                        .iter()
-                        .map(|known| known.0.as_str()),
-                ));
-            };
-            features = features.with(index);
+            features = features.with(self.feature(cursor)?);
             Ok(())
         })?;
         Ok(features)
     }
+
+    fn feature(&self, cursor: &mut Cursor<'a>) -> Parsed<u8> {
+        let (name, span) = cursor.dashed_name("a feature")?;
+        match self.symbols.get(name, self.is_shared(span)) {
+            Some(Symbol::Feature(index)) => Ok(index),
+            _ => {
+                let known = self
+                    .description
+                    .features
+                    .iter()
+                    .map(|(name, _)| name.as_str());
+                Err(cursor.unknown("feature", span, known))
+            }
+        }
+    }
 }
 
-fn names<'a>(cursor: &mut Cursor<'a>) -> Parsed<Vec<(&'a str, Span)>> {
+/// Names, of which each that ends in `*` is a prefix.
+fn names_or_prefixes(cursor: &mut Cursor) -> Parsed<Vec<String>> {
     let mut names = Vec::new();
-    cursor.each(|cursor| cursor.dashed_name("a name").map(|name| names.push(name)))?;
+    cursor.each(|cursor| {
+        let (name, _) = cursor.dashed_name("a name")?;
+        names.push(if cursor.eat("*") {
+            format!("{name}*")
+        } else {
+            name.to_owned()
+        });
+        Ok(())
+    })?;
     Ok(names)
+}
+
+fn scalar_type(cursor: &mut Cursor) -> Parsed<Ty> {
+    let start = *cursor;
+    let ty = cursor.ty(|_| 1)?.filter(|ty| ty.is_scalar());
+    ty.ok_or_else(|| start.expected("a scalar type"))
+}
+
+fn address_space(cursor: &mut Cursor, what: &str) -> Parsed<u32> {
+    let number = cursor
+        .peek()
+        .strip_prefix('p')
+        .and_then(|digits| digits.parse().ok());
+    let space = number
+        .filter(|&space| space <= MAX_SPACE)
+        .ok_or_else(|| cursor.expected(what))?;
+    cursor.take();
+    Ok(space)
+}
+
+fn pointer_size(cursor: &mut Cursor) -> Parsed<PointerSize> {
+    let mut space = None;
+    if cursor.kind() != Kind::Number {
+        space = Some(address_space(cursor, "`64` or `p3 32`")?);
+    }
+    let span = cursor.span();
+    match u32::try_from(cursor.number()?) {
+        Ok(bits @ 1..=Ty::MAX_BITS) => Ok(PointerSize { space, bits }),
+        _ => Err(cursor.error(
+            RuleErrorKind::Limit,
+            span,
+            format!("a pointer has 1 to {} bits", Ty::MAX_BITS),
+        )),
+    }
+}
+
+fn float_formats(cursor: &mut Cursor) -> Parsed<Vec<Format>> {
+    let mut formats: Vec<Format> = Vec::new();
+    cursor.each(|cursor| {
+        let span = cursor.span();
+        let format = cursor.one_of("float format", &Format::NAMED)?;
+        if formats.iter().any(|other| other.bits() == format.bits()) {
+            let message = format!("`s{}` can have only one format", format.bits());
+            return Err(cursor.error(RuleErrorKind::Conflict, span, message));
+        }
+        formats.push(format);
+        Ok(())
+    })?;
+    Ok(formats)
+}
+
+/// `REGISTER align BYTES`
+fn stack(cursor: &mut Cursor) -> Parsed<Stack> {
+    let pointer = cursor.word("a register")?.0.to_owned();
+    cursor.expect("align")?;
+    let align = cursor.power_of_two()?.into();
+    Ok(Stack { pointer, align })
+}
+
+fn preferences(cursor: &mut Cursor) -> Parsed<Vec<Preference>> {
+    let mut stated = Vec::new();
+    if !cursor.eat("nothing") {
+        cursor.each(|cursor| {
+            cursor
+                .one_of("preference", &Preference::NAMED)
+                .map(|one| stated.push(one))
+        })?;
+    }
+    Ok(stated)
+}
+
+/// `"USUAL" to "OWN"`
+fn renaming(cursor: &mut Cursor) -> Parsed<(String, String)> {
+    let usual = cursor.string("the function's usual name in quotes")?;
+    cursor.expect("to")?;
+    let own = cursor.string("its name on this target in quotes")?;
+    Ok((usual.to_owned(), own.to_owned()))
 }

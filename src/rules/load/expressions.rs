@@ -2,10 +2,15 @@
 
 use smallvec::SmallVec;
 
+use super::questions::{self, PROPERTIES};
+use super::sets::TypeLiteral;
 use super::{Lazy, Loader, Symbol};
+use crate::mir::Opcode;
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
 use crate::rules::expr::{Binary, Expr, Input, Node, Unary, Value};
+use crate::rules::facts::Fact;
+use crate::rules::formats::Format;
 use crate::rules::lexer::Kind;
 use crate::rules::source::Span;
 use Sort::{Bool, Int, Type};
@@ -83,6 +88,7 @@ const INPUTS: &[(&str, Input, Sort)] = &[
     ("volatile", Input::Volatile, Bool),
 ];
 
+/// The names that no file may define. Those of [`Parser::yielding_name`] give way to a file's own instead.
 fn built_in_names<'a>() -> impl Iterator<Item = &'a str> {
     let tabled = FUNCTIONS
         .iter()
@@ -108,11 +114,13 @@ fn operator(text: &str) -> Option<(Binary, u8)> {
         "<=" => (Binary::LessOrEqual, COMPARISON),
         ">" => (Binary::Greater, COMPARISON),
         ">=" => (Binary::GreaterOrEqual, COMPARISON),
-        "+" => (Binary::Add, 4),
-        "-" => (Binary::Subtract, 4),
-        "*" => (Binary::Multiply, 5),
-        "/" => (Binary::Divide, 5),
-        "%" => (Binary::Remainder, 5),
+        "<<" => (Binary::ShiftLeft, 4),
+        ">>" => (Binary::ShiftRight, 4),
+        "+" => (Binary::Add, 5),
+        "-" => (Binary::Subtract, 5),
+        "*" => (Binary::Multiply, 6),
+        "/" => (Binary::Divide, 6),
+        "%" => (Binary::Remainder, 6),
         _ => return None,
     })
 }
@@ -140,12 +148,16 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn def_named(&mut self, name: &'a str, span: Span) -> Parsed<Def> {
-        let mut cursor = match self.symbols.get(name) {
-            Some(&(Symbol::Def(Lazy::Done(def)), _)) => return Ok(def),
-            Some(&(Symbol::Def(Lazy::Waiting(cursor)), _)) => cursor,
+        let mut cursor = match self.symbol(name, span) {
+            Some(Symbol::Def(Lazy::Done(def))) => return Ok(def),
+            Some(Symbol::Def(Lazy::Waiting(cursor))) => cursor,
             _ => return Err(self.recursive(span)),
         };
-        self.advance(name, Symbol::Def(Lazy::Compiling));
+        self.advance(name, span, Symbol::Def(Lazy::Compiling));
+        // The body must not see the names of the rule that first uses it.
+        let bound = std::mem::take(&mut self.bound);
+        let stand_ins = std::mem::take(&mut self.stand_ins);
+        let in_combiner = std::mem::take(&mut self.in_combiner);
         let def = self.nested(span, |loader| {
             Parser {
                 loader,
@@ -154,7 +166,10 @@ impl<'a> Loader<'a> {
             }
             .def()
         })?;
-        self.advance(name, Symbol::Def(Lazy::Done(def)));
+        self.bound = bound;
+        self.stand_ins = stand_ins;
+        self.in_combiner = in_combiner;
+        self.advance(name, span, Symbol::Def(Lazy::Done(def)));
         Ok(def)
     }
 }
@@ -275,8 +290,16 @@ impl<'a> Parser<'_, 'a> {
             self.cursor.expect(")")?;
             return Ok(inner);
         }
-        if let Some(ty) = self.loader.type_literal(self.cursor)? {
-            return self.node(Node::Constant(Value::Type(ty)), Type, start, &[]);
+        let is_parameter = self
+            .parameters
+            .iter()
+            .any(|parameter| parameter.0 == "lane_mask" && self.cursor.sees(parameter.0));
+        if !is_parameter && let Some(literal) = self.loader.type_literal(self.cursor)? {
+            let node = match literal {
+                TypeLiteral::Fixed(ty) => Node::Constant(Value::Type(ty)),
+                TypeLiteral::Varying(ty) => Node::Varying(ty),
+            };
+            return self.node(node, Type, start, &[]);
         }
         match self.cursor.kind() {
             // A feature's name may start with a digit.
@@ -291,7 +314,20 @@ impl<'a> Parser<'_, 'a> {
 
     fn name(&mut self) -> Parsed<Typed> {
         let span = self.cursor.span();
-        let name = self.cursor.take();
+        let name = self.loader.stood_in(self.cursor.take());
+        if let Ok(number) = name.parse() {
+            return self.node(Node::Constant(Value::Int(number)), Int, span, &[]);
+        }
+        // A value stands for its type, and a constant for its number.
+        if self.loader.bound.iter().any(|bound| bound.0 == name) && !self.cursor.sees("(") {
+            return self.yielding_name(name, span);
+        }
+        let is_test = self.loader.in_combiner
+            && self.cursor.sees("(")
+            && questions::names().any(|it| it == name);
+        if is_test || self.loader.tests_power_of_two(*self.cursor, name) {
+            return self.yielding_name(name, span);
+        }
         let parameter = self
             .parameters
             .iter()
@@ -328,9 +364,9 @@ impl<'a> Parser<'_, 'a> {
             }
             None => {}
         }
-        match self.loader.symbols.get(name) {
-            Some(&(Symbol::Feature(index), _)) => self.node(Node::Feature(index), Bool, span, &[]),
-            Some((Symbol::Def(_), _)) => {
+        match self.loader.symbol(name, span) {
+            Some(Symbol::Feature(index)) => self.node(Node::Feature(index), Bool, span, &[]),
+            Some(Symbol::Def(_)) => {
                 let def = self.loader.def_named(name, span)?;
                 let mut parts = self.arguments(span, &def.parameters[..def.arity])?;
                 let node = Node::Call(
@@ -340,7 +376,7 @@ impl<'a> Parser<'_, 'a> {
                 parts.push(def.body);
                 self.node(node, def.body.sort.unwrap_or(Bool), span, &parts)
             }
-            Some((Symbol::Set(_), _)) => {
+            Some(Symbol::Set(_)) => {
                 let error = self.cursor.error(
                     RuleErrorKind::Type,
                     span,
@@ -351,18 +387,116 @@ impl<'a> Parser<'_, 'a> {
             None if let Ok(truth) = name.parse() => {
                 self.node(Node::Constant(Value::Bool(truth)), Bool, span, &[])
             }
-            None => {
-                let own = self
-                    .loader
-                    .symbols
-                    .keys()
-                    .copied()
-                    .chain(self.parameters.iter().map(|parameter| parameter.0));
-                Err(self
-                    .cursor
-                    .unknown("name", span, built_in_names().chain(own)))
+            None => self.yielding_name(name, span),
+        }
+    }
+
+    /// A built-in name that a file may also define for itself, or one that a pattern binds.
+    fn yielding_name(&mut self, name: &'a str, span: Span) -> Parsed<Typed> {
+        if let Some((subject, is_constant)) = self
+            .loader
+            .subject_named(name)
+            .filter(|_| !self.cursor.sees("("))
+        {
+            return match is_constant {
+                true => self.node(Node::Fact(Fact::NumberOf(subject)), Int, span, &[]),
+                false => self.node(Node::Fact(Fact::TypeOf(subject)), Type, span, &[]),
+            };
+        }
+        if let Some((fact, sort)) = self.loader.question(self.cursor, name)? {
+            return self.node(Node::Fact(fact), sort, span, &[]);
+        }
+        if PROPERTIES.contains(&name) {
+            return self.property(name, span);
+        }
+        if let Some(&(_, format)) = Format::NAMED
+            .iter()
+            .find(|row| name.strip_prefix("is_") == Some(row.0))
+        {
+            let arguments = self.arguments(span, &[Some(Type)])?;
+            return self.node(
+                Node::HasFormat(format, arguments[0].expr),
+                Bool,
+                span,
+                &arguments,
+            );
+        }
+        match name {
+            "has_calls" => self.node(Node::Input(Input::HasCalls), Bool, span, &[]),
+            "is_legal" => self.legality(span),
+            "log2" => {
+                let arguments = self.arguments(span, &[Some(Int)])?;
+                self.node(
+                    Node::Unary(Unary::Log2, arguments[0].expr),
+                    Int,
+                    span,
+                    &arguments,
+                )
+            }
+            _ => {
+                let parameters = self.parameters.iter().map(|parameter| parameter.0);
+                let own = self.loader.symbols.names().chain(parameters);
+                let built_in = built_in_names().chain(questions::names()).chain([
+                    "has_calls",
+                    "is_legal",
+                    "log2",
+                ]);
+                Err(self.cursor.unknown("name", span, built_in.chain(own)))
             }
         }
+    }
+
+    /// `ordering == seq_cst`, `scope != system` or `predicate in (eq, ne)`, after the first word.
+    fn property(&mut self, property: &str, span: Span) -> Parsed<Typed> {
+        let is_negated = self.cursor.eat("!=");
+        let is_list = !is_negated && self.cursor.eat("in");
+        if is_list {
+            self.cursor.expect("(")?;
+        } else if !is_negated && !self.cursor.eat("==") {
+            return Err(self.cursor.expected("`==`, `!=` or `in`"));
+        }
+        let mut any = self.property_value(property, span)?;
+        while is_list && !self.cursor.eat(")") {
+            self.cursor.expect(",")?;
+            let next = self.property_value(property, span)?;
+            any = self.node(
+                Node::Binary(Binary::Or, any.expr, next.expr),
+                Bool,
+                span,
+                &[any, next],
+            )?;
+        }
+        if is_negated {
+            self.node(Node::Unary(Unary::Not, any.expr), Bool, span, &[any])
+        } else {
+            Ok(any)
+        }
+    }
+
+    fn property_value(&mut self, property: &str, span: Span) -> Parsed<Typed> {
+        let test = self.loader.property_test(self.cursor, property)?;
+        self.node(Node::Fact(Fact::Test(test)), Bool, span, &[])
+    }
+
+    /// `is_legal(G_SMAX, t0)`, after the first word.
+    fn legality(&mut self, span: Span) -> Parsed<Typed> {
+        self.cursor.expect("(")?;
+        let name = self.loader.stood_in(self.cursor.peek());
+        let (_, name_span) = self.cursor.word("an opcode")?;
+        let opcode = Opcode::from_name(name).filter(|opcode| opcode.is_generic());
+        let known = super::blocks::opcode_names();
+        let opcode =
+            opcode.ok_or_else(|| self.cursor.unknown("generic opcode", name_span, known))?;
+        let mut parts = SmallVec::<[Typed; 4]>::new();
+        while parts.len() < opcode.type_count() {
+            self.cursor.expect(",")?;
+            let ty = self.nested(Self::choice)?;
+            self.require(ty, Type)?;
+            parts.push(ty);
+        }
+        self.cursor.expect(")")?;
+        let types = parts.iter().map(|part| part.expr).collect();
+        self.node(Node::IsLegal(opcode, types), Bool, span, &parts)
     }
 
     fn arguments(&mut self, callee: Span, sorts: &[Option<Sort>]) -> Parsed<SmallVec<[Typed; 4]>> {

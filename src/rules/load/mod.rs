@@ -4,8 +4,13 @@
 //! declarations are read; and a set, `def` or group is compiled when it is first named, or else at the end.
 
 mod blocks;
+mod calls;
+mod combiners;
 mod declarations;
 mod expressions;
+mod names;
+mod questions;
+mod rewrites;
 mod sets;
 
 use std::sync::Arc;
@@ -13,19 +18,24 @@ use std::sync::Arc;
 use cranelift_entity::PrimaryMap;
 use hashbrown::HashMap;
 
+use super::convention::Convention;
 use super::cursor::{Cursor, Parsed, is_type_name};
+use super::description::Description;
 use super::error::{RuleError, RuleErrorKind};
 use super::expr::{Exprs, Set};
-use super::lexer::{Kind, tokenize};
+use super::lexer::{Kind, Token, tokenize};
 use super::query::{Name, RuleId, TableId};
+use super::rewrite::{Form, Instruction, Rewrite, Rewrites};
 use super::rule::{Pattern, Rule};
 use super::source::{RuleFile, Span};
-use super::subtarget::Description;
 use super::{ActionKind, ActionName, Intrinsics, Rules, Unused};
 use crate::mir::Opcode;
 use blocks::Group;
+use combiners::Combiners;
 use declarations::DECLARATIONS;
 use expressions::Def;
+use names::Namespace;
+use rewrites::NameSort;
 
 /// How deeply parentheses, and sets, `def`s and groups that name each other, may nest in all.
 const MAX_NESTING: u32 = 48;
@@ -48,11 +58,24 @@ enum Symbol<'a> {
 
 struct Loader<'a> {
     files: &'a [RuleFile],
+    /// By file: whether it is one of those for every target.
+    shared_files: Vec<bool>,
     description: Description,
-    symbols: HashMap<&'a str, (Symbol<'a>, Span)>,
-    groups: HashMap<&'a str, (Lazy<'a, Group>, Span)>,
-    names: HashMap<(ActionKind, &'a str), Name>,
+    symbols: Namespace<'a, Symbol<'a>>,
+    groups: Namespace<'a, Lazy<'a, Group>>,
+    action_ids: HashMap<(ActionKind, &'a str), Name>,
     nesting: u32,
+    /// The names that the rule in hand has bound so far.
+    bound: Vec<(&'a str, NameSort)>,
+    /// What the words of a combiner rule's `for` stand for at present.
+    stand_ins: Vec<(&'a str, &'a str)>,
+    in_combiner: bool,
+    convention: Option<Convention>,
+    instructions: Vec<Instruction>,
+    forms: Vec<Form>,
+    rewrites: Vec<Rewrite>,
+    /// For the table of one opcode: the `default` block that it replaced.
+    default_tables: HashMap<TableId, TableId>,
     exprs: Exprs,
     patterns: Vec<Pattern>,
     rules: PrimaryMap<RuleId, Rule>,
@@ -66,67 +89,121 @@ struct Loader<'a> {
 #[derive(Default)]
 struct Outline<'a> {
     declarations: Vec<Cursor<'a>>,
+    conventions: Vec<Cursor<'a>>,
     blocks: Vec<Cursor<'a>>,
     defaults: Vec<Cursor<'a>>,
     /// Each stands at the keyword `set`, `def` or `group`.
     named: Vec<Cursor<'a>>,
 }
 
-pub(super) fn load(files: &[RuleFile]) -> Parsed<Rules> {
-    let table_files = files
-        .iter()
-        .enumerate()
-        .filter(|(_, file)| !file.holds_rewrites());
-    let tokens = table_files
+/// The tokens of some files, each with the file's index.
+type Tokens = Vec<(usize, Vec<Token>)>;
+
+fn tokens_of(files: &[RuleFile], is_wanted: impl Fn(&RuleFile) -> bool) -> Parsed<Tokens> {
+    let wanted = files.iter().enumerate().filter(|(_, file)| is_wanted(file));
+    wanted
         .map(|(index, file)| Ok((index, tokenize(file)?)))
-        .collect::<Parsed<Vec<_>>>()?;
+        .collect()
+}
+
+pub(super) fn load(files: &[RuleFile]) -> Parsed<Rules> {
+    let tables = tokens_of(files, |file| !file.holds_rewrites())?;
     let mut loader = Loader::new(files);
-    let mut outline = Outline::default();
-    for (index, tokens) in &tokens {
-        loader.outline(Cursor::open(&files[*index], *index, tokens)?, &mut outline)?;
+    let named = loader.table_files(&tables)?;
+    let unused = loader.compile_unused(&named)?;
+    Ok(loader.finish(unused))
+}
+
+/// The guards of combiners may name the sets and `def`s of the tables, so those are read again.
+pub(super) fn load_with_combiners(files: &[RuleFile]) -> Parsed<Rewrites> {
+    let tables = tokens_of(files, |file| !file.holds_rewrites())?;
+    let mut rewrites = tokens_of(files, RuleFile::holds_rewrites)?;
+    rewrites.sort_by_key(|&(index, _)| (!files[index].is_shared(), files[index].path()));
+    let mut loader = Loader::new(files);
+    loader.table_files(&tables)?;
+    let mut combiners = Combiners::default();
+    for (index, tokens) in &rewrites {
+        loader.combiner_file(
+            Cursor::open(&files[*index], *index, tokens)?,
+            &mut combiners,
+        )?;
     }
-    loader.declarations(&outline.declarations)?;
-    loader.blocks(&outline.blocks, &outline.defaults)?;
-    let unused = loader.compile_unused(&outline.named)?;
-    let Loader {
-        description,
-        exprs,
-        patterns,
-        rules,
-        tables,
-        opcode_tables,
-        mut intrinsics,
-        action_names,
-        ..
-    } = loader;
-    intrinsics
-        .prefixes
-        .sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
-    let files = files.to_vec();
-    let description = Arc::new(description);
-    Ok(Rules {
-        files,
-        description,
-        exprs,
-        patterns,
-        rules,
-        tables,
-        opcode_tables,
-        intrinsics,
-        action_names,
-        unused,
+    Ok(Rewrites {
+        passes: combiners.passes,
+        rules: combiners.rules,
+        forms: std::mem::take(&mut loader.forms),
+        tables: loader.finish(Vec::new()),
     })
 }
 
 impl<'a> Loader<'a> {
+    /// Returns where each set, `def` and group starts.
+    fn table_files(&mut self, files: &'a Tokens) -> Parsed<Vec<Cursor<'a>>> {
+        let mut outline = Outline::default();
+        for (index, tokens) in files {
+            self.outline(
+                Cursor::open(&self.files[*index], *index, tokens)?,
+                &mut outline,
+            )?;
+        }
+        self.declarations(&outline.declarations)?;
+        self.conventions(&outline.conventions)?;
+        self.blocks(&outline.blocks, &outline.defaults)?;
+        Ok(outline.named)
+    }
+
+    fn finish(mut self, unused: Vec<Unused>) -> Rules {
+        self.intrinsics
+            .prefixes
+            .sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
+        Rules {
+            files: self.files.to_vec(),
+            description: Arc::new(self.description),
+            convention: self.convention,
+            instructions: self.instructions,
+            exprs: self.exprs,
+            patterns: self.patterns,
+            rules: self.rules,
+            rewrites: self.rewrites,
+            tables: self.tables,
+            opcode_tables: self.opcode_tables,
+            default_tables: self.default_tables,
+            intrinsics: self.intrinsics,
+            action_names: self.action_names,
+            unused,
+        }
+    }
+
+    fn is_shared(&self, span: Span) -> bool {
+        self.shared_files[span.file as usize]
+    }
+
+    /// What `name` means where it stands at `span`.
+    fn symbol(&self, name: &'a str, span: Span) -> Option<Symbol<'a>> {
+        self.symbols.get(name, self.is_shared(span))
+    }
+
+    fn advance(&mut self, name: &'a str, span: Span, state: Symbol<'a>) {
+        self.symbols.set(name, self.is_shared(span), state);
+    }
+
     fn new(files: &'a [RuleFile]) -> Loader<'a> {
         Loader {
             files,
+            shared_files: files.iter().map(RuleFile::is_shared).collect(),
             description: Description::default(),
-            symbols: HashMap::with_capacity(256),
-            groups: HashMap::new(),
-            names: HashMap::new(),
+            symbols: Namespace::new(),
+            groups: Namespace::new(),
+            action_ids: HashMap::new(),
             nesting: 0,
+            bound: Vec::new(),
+            stand_ins: Vec::new(),
+            in_combiner: false,
+            convention: None,
+            instructions: Vec::new(),
+            forms: Vec::new(),
+            rewrites: Vec::new(),
+            default_tables: HashMap::new(),
             exprs: Exprs::default(),
             patterns: Vec::new(),
             rules: PrimaryMap::new(),
@@ -147,6 +224,7 @@ impl<'a> Loader<'a> {
                     self.note_named(keyword, &mut cursor)?;
                 }
                 "default" => outline.defaults.push(cursor),
+                "calls" => outline.conventions.push(cursor),
                 _ if DECLARATIONS.contains(&keyword) => outline.declarations.push(start),
                 _ if keyword.starts_with("G_") || keyword.contains('.') => {
                     outline.blocks.push(start)
@@ -159,7 +237,7 @@ impl<'a> Loader<'a> {
                     let keywords = DECLARATIONS
                         .iter()
                         .copied()
-                        .chain(["set", "def", "group", "default"]);
+                        .chain(["set", "def", "group", "default", "calls"]);
                     return Err(cursor.unknown(
                         "declaration or opcode",
                         span,
@@ -177,12 +255,14 @@ impl<'a> Loader<'a> {
         match keyword {
             "set" => self.define(name, span, Symbol::Set(Lazy::Waiting(*cursor))),
             "def" => self.define(name, span, Symbol::Def(Lazy::Waiting(*cursor))),
-            _ => match self.groups.insert(name, (Lazy::Waiting(*cursor), span)) {
-                Some((_, first)) => {
-                    Err(self.twice(span, first, &format!("the group `{name}` is defined")))
-                }
-                None => Ok(()),
-            },
+            _ => {
+                let defined =
+                    self.groups
+                        .define(name, self.is_shared(span), span, Lazy::Waiting(*cursor));
+                defined.map_err(|first| {
+                    self.twice(span, first, &format!("the group `{name}` is defined"))
+                })
+            }
         }
     }
 
@@ -194,10 +274,10 @@ impl<'a> Loader<'a> {
                 format!("`{name}` is built in; choose another name"),
             ));
         }
-        match self.symbols.insert(name, (symbol, span)) {
-            Some((_, first)) => Err(self.twice(span, first, &format!("`{name}` is defined"))),
-            None => Ok(()),
-        }
+        let defined = self
+            .symbols
+            .define(name, self.is_shared(span), span, symbol);
+        defined.map_err(|first| self.twice(span, first, &format!("`{name}` is defined")))
     }
 
     /// Compiles what no block led to, so that its mistakes are reported too.
@@ -207,10 +287,11 @@ impl<'a> Loader<'a> {
             let keyword = cursor.take();
             let span = cursor.span();
             let name = cursor.peek();
-            let keyword = match (keyword, self.symbols.get(name), self.groups.get(name)) {
-                ("set", Some((Symbol::Set(Lazy::Waiting(_)), _)), _) => "set",
-                ("def", Some((Symbol::Def(Lazy::Waiting(_)), _)), _) => "def",
-                ("group", _, Some((Lazy::Waiting(_), _))) => "group",
+            let group = self.groups.get(name, self.is_shared(span));
+            let keyword = match (keyword, self.symbol(name, span), group) {
+                ("set", Some(Symbol::Set(Lazy::Waiting(_))), _) => "set",
+                ("def", Some(Symbol::Def(Lazy::Waiting(_))), _) => "def",
+                ("group", _, Some(Lazy::Waiting(_))) => "group",
                 _ => continue,
             };
             unused.push(Unused { keyword, span });

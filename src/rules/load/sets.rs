@@ -3,20 +3,51 @@
 use super::{Lazy, Loader, Symbol};
 use crate::mir::Ty;
 use crate::rules::cursor::{Cursor, Parsed};
+use crate::rules::description::VaryingType;
 use crate::rules::error::RuleErrorKind;
-use crate::rules::expr::Set;
+use crate::rules::expr::{Members, Set};
+use crate::rules::features::Features;
 use crate::rules::rule::{Pattern, Wanted};
 use crate::rules::source::Span;
 
 const MAX_SET_TYPES: usize = 1024;
 
+#[derive(Clone, Copy)]
+pub(super) enum TypeLiteral {
+    Fixed(Ty),
+    Varying(VaryingType),
+}
+
 impl<'a> Loader<'a> {
-    /// Takes a type or `word` if one comes next.
-    pub(super) fn type_literal(&self, cursor: &mut Cursor<'a>) -> Parsed<Option<Ty>> {
+    /// Takes a type, `word` or `lane_mask` if one comes next.
+    pub(super) fn type_literal(&self, cursor: &mut Cursor<'a>) -> Parsed<Option<TypeLiteral>> {
+        let target = &self.description;
         if cursor.eat("word") {
-            Ok(Some(self.description.word))
-        } else {
-            cursor.ty(|space| self.description.pointer_bits(space))
+            return Ok(Some(match target.word.varies() {
+                true => TypeLiteral::Varying(VaryingType::Word),
+                false => TypeLiteral::Fixed(target.word(Features::default())),
+            }));
+        }
+        if cursor.sees("lane_mask") && self.symbol("lane_mask", cursor.span()).is_none() {
+            cursor.take();
+            return Ok(Some(TypeLiteral::Varying(VaryingType::LaneMask)));
+        }
+        let ty = cursor.ty(|space| target.pointer_bits(Features::default(), space))?;
+        Ok(ty.map(
+            |ty| match ty.lane().is_pointer() && target.pointers.varies() {
+                true => TypeLiteral::Varying(VaryingType::Pointer {
+                    space: ty.space(),
+                    lanes: ty.lanes(),
+                }),
+                false => TypeLiteral::Fixed(ty),
+            },
+        ))
+    }
+
+    pub(super) fn possible_types(&self, literal: TypeLiteral) -> Vec<Ty> {
+        match literal {
+            TypeLiteral::Fixed(ty) => vec![ty],
+            TypeLiteral::Varying(ty) => self.description.possible_types(ty),
         }
     }
 
@@ -47,11 +78,14 @@ impl<'a> Loader<'a> {
         if cursor.eat("_") {
             return Ok(Wanted::Any);
         }
-        if let Some(ty) = self.type_literal(cursor)? {
-            return Ok(Wanted::Exactly(ty));
+        match self.type_literal(cursor)? {
+            Some(TypeLiteral::Fixed(ty)) => Ok(Wanted::Exactly(ty)),
+            Some(TypeLiteral::Varying(ty)) => Ok(Wanted::Varying(ty)),
+            None => {
+                let (name, span) = cursor.word("a type or a set")?;
+                self.set_named(name, span).map(Wanted::OneOf)
+            }
         }
-        let (name, span) = cursor.word("a type or a set")?;
-        self.set_named(name, span).map(Wanted::OneOf)
     }
 
     /// What follows `in`: a set's name, or members in parentheses.
@@ -66,10 +100,10 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn set_named(&mut self, name: &'a str, span: Span) -> Parsed<Set> {
-        let mut cursor = match self.symbols.get(name) {
-            Some(&(Symbol::Set(Lazy::Done(set)), _)) => return Ok(set),
-            Some(&(Symbol::Set(Lazy::Waiting(cursor)), _)) => cursor,
-            Some((Symbol::Set(Lazy::Compiling), _)) => return Err(self.recursive(span)),
+        let mut cursor = match self.symbol(name, span) {
+            Some(Symbol::Set(Lazy::Done(set))) => return Ok(set),
+            Some(Symbol::Set(Lazy::Waiting(cursor))) => cursor,
+            Some(Symbol::Set(Lazy::Compiling)) => return Err(self.recursive(span)),
             Some(_) => {
                 let error = self.error(
                     RuleErrorKind::Type,
@@ -82,43 +116,44 @@ impl<'a> Loader<'a> {
                 let sets = self
                     .symbols
                     .iter()
-                    .filter(|(_, (symbol, _))| matches!(symbol, Symbol::Set(_)));
-                return Err(self.unknown("type or set", span, sets.map(|(name, _)| *name)));
+                    .filter(|(_, symbol)| matches!(symbol, Symbol::Set(_)));
+                return Err(self.unknown("type or set", span, sets.map(|(name, _)| name)));
             }
         };
-        self.advance(name, Symbol::Set(Lazy::Compiling));
+        self.advance(name, span, Symbol::Set(Lazy::Compiling));
         cursor.expect("=")?;
         let set = self.nested(span, |loader| loader.members(&mut cursor))?;
         cursor.end_line()?;
-        self.advance(name, Symbol::Set(Lazy::Done(set)));
+        self.advance(name, span, Symbol::Set(Lazy::Done(set)));
         Ok(set)
     }
 
-    pub(super) fn advance(&mut self, name: &str, state: Symbol<'a>) {
-        if let Some((symbol, _)) = self.symbols.get_mut(name) {
-            *symbol = state;
-        }
-    }
-
     fn members(&mut self, cursor: &mut Cursor<'a>) -> Parsed<Set> {
-        let mut types = Vec::new();
+        let mut members = Members::default();
         cursor.each(|cursor| {
             let start = *cursor;
+            let mut varying = Vec::new();
             match self.wanted(cursor)? {
                 Wanted::Any => return Err(start.expected("a type or a set")),
-                Wanted::Exactly(ty) => types.push(ty),
-                Wanted::OneOf(set) => types.extend(&self.exprs.sets[set]),
+                Wanted::Exactly(ty) => members.fixed.push(ty),
+                Wanted::Varying(ty) => varying.push(ty),
+                Wanted::OneOf(set) => {
+                    members.fixed.extend(&self.exprs.sets[set].fixed);
+                    varying.extend(&self.exprs.sets[set].varying);
+                }
             }
-            if types.len() > MAX_SET_TYPES || !cursor.sees(",") {
-                types.sort_unstable();
-                types.dedup();
+            varying.retain(|ty| !members.varying.contains(ty));
+            members.varying.append(&mut varying);
+            if members.fixed.len() > MAX_SET_TYPES || !cursor.sees(",") {
+                members.fixed.sort_unstable();
+                members.fixed.dedup();
             }
-            if types.len() > MAX_SET_TYPES {
+            if members.fixed.len().max(members.varying.len()) > MAX_SET_TYPES {
                 let message = format!("a set has at most {MAX_SET_TYPES} types");
                 return Err(cursor.error(RuleErrorKind::Limit, start.span(), message));
             }
             Ok(())
         })?;
-        Ok(self.exprs.sets.push(types))
+        Ok(self.exprs.sets.push(members))
     }
 }

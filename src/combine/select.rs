@@ -1,0 +1,208 @@
+//! Finds the first rule whose pattern and guards fit an instruction.
+
+use super::pass::Pass;
+use super::plan::Plan;
+use super::{Candidate, Stop};
+use crate::mir::{FloatFormat, Function, Inst, Known, Module, Opcode, Operand, Reg, Ty, low_mask};
+use crate::rules::facts::{Subject, Test};
+use crate::rules::rewrite::{CombinerRule, Definitions, Guard, Inquiry, Match, Root, Site};
+use crate::rules::{Query, Scope, TableId};
+use crate::semantics::divergent_registers;
+
+impl<'a> Pass<'a> {
+    /// What to put in place of `inst`, which defines `def`.
+    pub fn rewrite(&mut self, inst: Inst, def: Reg) -> Option<Plan<'a>> {
+        let combiner = self.combiner;
+        let opcode = self.function.inst(inst).opcode;
+        let candidates = &combiner.by_root[opcode as usize];
+        if candidates.is_empty() {
+            return None;
+        }
+        let args = &self.function.args(inst)[usize::from(opcode.is_intrinsic())..];
+        let defining_opcode = |place: usize| {
+            let def = self.workspace.graph.def(args.get(place)?.reg()?)?;
+            Some(self.function.inst(def).opcode)
+        };
+        let operands: [Option<Opcode>; 3] = std::array::from_fn(defining_opcode);
+        let mut likely = candidates
+            .iter()
+            .filter(|candidate| candidate.may_match(operands));
+        likely.find_map(|candidate| self.try_candidate(candidate, inst, def))
+    }
+
+    fn try_candidate(&mut self, candidate: &Candidate, inst: Inst, def: Reg) -> Option<Plan<'a>> {
+        let rule = &self.combiner.rewrites.rules()[candidate.rule];
+        let mut found = Match::EMPTY;
+        if !found.operation(self, &candidate.pattern, inst, def) {
+            return None;
+        }
+        self.root = inst;
+        self.query = self.query_for(rule, inst);
+        if self.workspace.stopped.is_some() {
+            self.record_stop(candidate.rule, rule, &found);
+        }
+        if found.lacks_flag || !rule.guards.iter().all(|guard| self.admits(guard, &found)) {
+            return None;
+        }
+        let ty = self.function.ty(def);
+        let plan = self.plan(&rule.result, &found, ty)?;
+        if plan.ty(self.function) != ty {
+            return None;
+        }
+        let plan = self.made_legal(plan)?;
+        if let Some(fired) = &mut self.workspace.fired {
+            *fired.entry_ref(&rule.name).or_default() += 1;
+        }
+        Some(plan)
+    }
+
+    fn query_for(&self, rule: &CombinerRule, inst: Inst) -> Query {
+        let asked = rule
+            .reads_query
+            .then(|| self.context.legalizer.query_of(self.function, inst));
+        asked.flatten().unwrap_or(Query::new(TableId::EMPTY, &[]))
+    }
+
+    /// Notes the guard, or the flags, if that alone stops the rule.
+    fn record_stop(&mut self, index: usize, rule: &'a CombinerRule, found: &Match) {
+        let mut failing = Vec::new();
+        for (place, guard) in rule.guards.iter().enumerate() {
+            if !self.admits(guard, found) {
+                failing.push(place);
+            }
+        }
+        if found.lacks_flag {
+            failing.push(rule.guards.len());
+        }
+        if let (Some(stopped), &[guard]) = (&mut self.workspace.stopped, &failing[..]) {
+            stopped.push(Stop { rule: index, guard });
+        }
+    }
+
+    fn admits(&mut self, guard: &'a Guard, found: &Match) -> bool {
+        let is_of_function =
+            guard.is_of_subtarget || matches!(guard.test, Some((Test::Header(..), _)));
+        if is_of_function
+            && let Some(known) = self
+                .settled
+                .iter()
+                .find(|known| std::ptr::eq(known.0, guard))
+        {
+            return known.1;
+        }
+        let holds = self.evaluate(found, |scope| scope.truth(guard.condition)) == Some(true);
+        if is_of_function {
+            self.settled.push((guard, holds));
+        }
+        holds
+    }
+
+    /// Runs `evaluate` where it can read the rule's names and ask about the root.
+    pub fn evaluate<T>(&mut self, found: &Match, evaluate: impl FnOnce(&Scope) -> T) -> T {
+        let data = self.function.inst(self.root);
+        let root = Root::new(
+            data.opcode,
+            data.flags,
+            self.function.args(self.root),
+            data.mem(),
+        );
+        let query = self.query;
+        let tables = &self.combiner.rewrites.tables;
+        let scope = tables.scope(self.context.subtarget.features(), &query);
+        evaluate(&Scope {
+            facts: &Inquiry::new(self, &root, *found),
+            ..scope
+        })
+    }
+
+    /// A scalar is the same in every lane.
+    pub fn lane_constant(&self, reg: Reg, lane: u32) -> Option<u64> {
+        let def = self.workspace.graph.def(reg)?;
+        let bits = match (self.function.inst(def).opcode, self.function.args(def)) {
+            (Opcode::Constant, &[Operand::Int { value, .. }]) => value as u64,
+            (Opcode::Fconstant, &[Operand::Float { format, bits }])
+                if format != FloatFormat::BFloat =>
+            {
+                bits
+            }
+            (Opcode::BuildVector | Opcode::BuildVectorTrunc, lanes) => {
+                self.lane_constant(lanes.get(lane as usize)?.reg()?, 0)?
+            }
+            _ => return None,
+        };
+        Some(bits & low_mask(self.function.ty(reg).lane_bits()))
+    }
+
+    /// The length of the chain of the root's opcode that ends in `reg`.
+    fn chain_length(&self, reg: Reg) -> u16 {
+        let graph = &self.workspace.graph;
+        let opcode_of = |inst: Inst| self.function.inst(inst).opcode;
+        match graph.def(reg) {
+            Some(def) if opcode_of(def) == opcode_of(self.root) => graph.values[reg].height,
+            _ => 0,
+        }
+    }
+}
+
+impl Definitions for Pass<'_> {
+    fn function(&self) -> &Function {
+        self.function
+    }
+
+    /// Without SSA form, an operation's own operands may not be what they were.
+    fn definition(&self, reg: Reg) -> Option<Inst> {
+        let graph = &self.workspace.graph;
+        let is_settled = |&def: &Inst| {
+            super::graph::used_registers(self.function, def).all(|reg| graph.def(reg).is_some())
+        };
+        graph.def(reg).filter(is_settled)
+    }
+
+    fn constant(&self, reg: Reg) -> Option<u64> {
+        let first = self.lane_constant(reg, 0)?;
+        let mut others = 1..self.function.ty(reg).lanes();
+        others
+            .all(|lane| self.lane_constant(reg, lane) == Some(first))
+            .then_some(first)
+    }
+}
+
+impl Site for Pass<'_> {
+    fn module(&self) -> &Module {
+        self.context.module
+    }
+
+    fn known(&mut self, reg: Reg) -> Option<Known> {
+        let ty = self.function.ty(reg);
+        let super::graph::Graph { values, known, .. } = &mut self.workspace.graph;
+        (ty.is_scalar() && ty.bits() <= 64)
+            .then(|| known.of(self.function, &|reg| values[reg].def.expand(), reg))
+    }
+
+    fn answer(
+        &mut self,
+        test: &Test,
+        value: &dyn Fn(Subject) -> Option<Reg>,
+        found: &Match,
+    ) -> Option<bool> {
+        Some(match *test {
+            Test::OneUse(subject) => self.workspace.graph.values[value(subject)?].uses == 1,
+            Test::Divergent(subject) => {
+                let find = || divergent_registers(self.function, self.context.semantics);
+                let divergent = self.divergent.get_or_insert_with(find);
+                divergent.get(value(subject)?.as_u32() as usize) == Some(&true)
+            }
+            Test::Deeper(first, second) => {
+                self.chain_length(value(first)?) > self.chain_length(value(second)?)
+            }
+            Test::Holds(ref condition) => {
+                matches!(self.plan(condition, found, Ty::S1)?, Plan::Constant { lanes, .. } if lanes[0] == 1)
+            }
+            Test::HasForm(form, subject) => {
+                let (way, _) = self.way_of(form, value(subject)?)?;
+                way + 1 < self.combiner.rewrites.forms[form].ways.len()
+            }
+            _ => return None,
+        })
+    }
+}

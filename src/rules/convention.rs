@@ -1,0 +1,110 @@
+//! How a target calls its runtime library, as its `calls` declaration says.
+//!
+//! This is only the description. The legalizer makes calls from it, and the validator reads them back with code of its own.
+
+use super::expr::Expr;
+use super::features::PerSubtarget;
+use super::{Query, Rules, Subtarget, TableId};
+use crate::mir::Ty;
+
+#[derive(Default)]
+pub(crate) struct Convention {
+    pub opcode: String,
+    /// The target flag on the callee's name.
+    pub symbol_flag: PerSubtarget<String>,
+    /// LLVM's name for the mask of the registers that a call keeps. Without one, a call keeps none.
+    pub kept: PerSubtarget<String>,
+    pub before: Option<FramePseudo>,
+    pub after: Option<FramePseudo>,
+    /// The first whose condition holds takes a value.
+    pub registers: Vec<Registers>,
+    /// Without it, every argument must fit the registers.
+    pub stack: Option<StackArguments>,
+    /// Each is a condition on the value's type, as `t0`.
+    pub in_memory: Option<Expr>,
+    pub by_address: Option<Expr>,
+    pub sign_extended: Option<Expr>,
+    /// Every value that is narrower than its register is sign-extended, floats too.
+    pub extends_all: bool,
+    /// A value of two words starts at an even register.
+    pub has_even_pairs: bool,
+}
+
+/// An instruction that opens or closes a call sequence.
+pub(crate) struct FramePseudo {
+    pub opcode: String,
+    /// `None` stands for the bytes of stack that the arguments take.
+    pub operands: Vec<Option<i64>>,
+}
+
+/// An `integers` or `floats` line.
+pub(crate) struct Registers {
+    pub are_for_floats: bool,
+    pub arguments: Vec<String>,
+    pub results: Vec<String>,
+    /// The type in which a float is copied to and from its register.
+    pub carrier: Option<Expr>,
+    pub condition: Option<Expr>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct StackArguments {
+    /// Each argument takes a multiple of this many bytes.
+    pub slot: u32,
+    /// A value may lie partly in the last registers and partly on the stack.
+    pub splits: bool,
+}
+
+/// What the convention says of one argument or result.
+#[derive(Clone, Copy)]
+pub(crate) struct Passing<'r> {
+    pub registers: Option<&'r Registers>,
+    /// The type that each register holds.
+    pub carrier: Ty,
+    /// As an argument, it goes on the stack though registers are free.
+    pub is_in_memory: bool,
+    /// It lies in the caller's frame, and its address is passed.
+    pub is_by_address: bool,
+    pub is_sign_extended: bool,
+}
+
+impl Rules {
+    pub(crate) fn convention(&self) -> Option<&Convention> {
+        self.convention.as_ref()
+    }
+
+    /// How a value of `ty` is passed. A float for which no `floats` line holds is passed as an integer.
+    pub(crate) fn passing<'r>(
+        &self,
+        convention: &'r Convention,
+        subtarget: &Subtarget,
+        ty: Ty,
+        is_float: bool,
+    ) -> Passing<'r> {
+        let query = Query::new(TableId::EMPTY, &[ty]);
+        let scope = self.scope(subtarget.features(), &query);
+        let holds =
+            |condition: Option<Expr>| condition.is_some_and(|it| scope.truth(it) == Some(true));
+        let first_of = |are_for_floats: bool| {
+            let mut lines = convention
+                .registers
+                .iter()
+                .filter(|it| it.are_for_floats == are_for_floats);
+            lines.find(|line| line.condition.is_none() || holds(line.condition))
+        };
+        let floats = first_of(true).filter(|_| is_float);
+        let carrier = match floats {
+            Some(floats) => floats.carrier.and_then(|it| scope.ty(it)).unwrap_or(ty),
+            None if ty.is_pointer() && ty.bits() == subtarget.word().bits() => ty,
+            None => subtarget.word(),
+        };
+        Passing {
+            registers: floats.or_else(|| first_of(false)),
+            carrier,
+            is_in_memory: holds(convention.in_memory),
+            is_by_address: holds(convention.by_address),
+            is_sign_extended: convention.extends_all
+                || !is_float && holds(convention.sign_extended),
+        }
+    }
+}

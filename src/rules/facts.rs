@@ -1,0 +1,126 @@
+//! What a guard may ask of one instruction, beyond its types.
+//!
+//! A decision that asked for none of this depends only on the query and the features, and so can be remembered.
+
+use std::cell::Cell;
+
+use super::expr::Value;
+use super::rewrite::Node;
+use crate::mir::{Flags, Ordering, Ty};
+
+/// What a question is about.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Subject {
+    /// A name that the rule's pattern binds, by its index.
+    Named(u8),
+    /// One of the instruction's operands, by its place.
+    Operand(u8),
+    /// The last of its operands that is a register.
+    LastRegister,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Fact {
+    Test(Test),
+    TypeOf(Subject),
+    /// A bare number, or the sign-extended lane of a constant.
+    NumberOf(Subject),
+    /// The first bare number among the operands.
+    Immediate,
+    /// An integer flag of the module; zero where it is absent.
+    ModuleFlag(String),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Test {
+    /// A comparison has the predicate of this name.
+    Predicate(&'static str),
+    HasFlag(Flags),
+    Ordering(Ordering),
+    /// An atomic access or a fence has this scope; `system` where it names none.
+    Scope(String),
+    /// The instruction names a global with this property.
+    Global(GlobalTest),
+    /// The function has this attribute, with this value if one is given.
+    Attribute(String, Option<String>),
+    /// The header has this value at this path.
+    Header(Vec<String>, String),
+    Type(Subject, Vec<Ty>),
+    SameType(Subject, Subject),
+    IsConstant(Subject),
+    IsPowerOfTwo(Subject),
+    /// The value has no one where the constant has a zero.
+    Within(Subject, Subject),
+    /// The value is the sign extension of as many bits as the second has, or says.
+    SignExtended(Subject, Width),
+    /// The value is the zero extension of as many bits as the second has, or says.
+    ZeroExtended(Subject, Width),
+    IsQuiet(Subject),
+    OneUse(Subject),
+    Divergent(Subject),
+    /// The first ends a longer chain of the root's operation than the second.
+    Deeper(Subject, Subject),
+    /// A constant expression is true.
+    Holds(Node),
+    /// Some way of the form other than its last matches the value.
+    HasForm(usize, Subject),
+}
+
+/// A number of bits.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Width {
+    Stated(u32),
+    /// That of a value's lanes, or the one that a bare number says.
+    Of(Subject),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum GlobalTest {
+    /// It lies in the same executable or library as the code.
+    DsoLocal,
+    /// It may be missing at run time, and its address is then null.
+    ExternWeak,
+    Function,
+    ThreadLocal,
+    /// It is thread-local, and asks for this model or a faster one.
+    InitialExec,
+    LocalExec,
+}
+
+/// The instruction that a decision is about.
+pub(crate) trait Facts {
+    /// Matches the operands against a rewrite's patterns, and binds their names for the questions that follow.
+    fn bind(&self, _patterns: &[Node]) -> Option<bool> {
+        None
+    }
+
+    /// As [`bind`](Self::bind), for patterns that match any operands.
+    fn name(&self, _patterns: &[Node]) {}
+
+    fn value(&self, _fact: &Fact) -> Option<Value> {
+        None
+    }
+}
+
+/// No instruction: no question has an answer, so a rule that asks one does not match.
+pub(crate) struct NoFacts;
+
+impl Facts for NoFacts {}
+
+/// As [`NoFacts`], and notes whether anything was asked.
+#[derive(Default)]
+pub(crate) struct Probe {
+    pub was_asked: Cell<bool>,
+}
+
+impl Facts for Probe {
+    fn bind(&self, _patterns: &[Node]) -> Option<bool> {
+        self.was_asked.set(true);
+        None
+    }
+
+    fn value(&self, _fact: &Fact) -> Option<Value> {
+        self.was_asked.set(true);
+        None
+    }
+}

@@ -1,0 +1,115 @@
+//! Sets of features, and declarations that hold only for some of them.
+
+/// The most features that one target may declare.
+pub(super) const MAX_FEATURES: usize = 256;
+
+/// The features that are on. Two subtargets of one target with equal features get equal decisions.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub struct Features([u128; 2]);
+
+impl Features {
+    /// The set with only the feature at `index`.
+    pub(super) fn of(index: u8) -> Features {
+        Features::default().with(index)
+    }
+
+    pub(crate) fn contains(self, index: u8) -> bool {
+        let half = self.0[usize::from(index / 128)];
+        half >> (index % 128) & 1 != 0
+    }
+
+    pub(super) fn with(mut self, index: u8) -> Features {
+        self.0[usize::from(index / 128)] |= 1 << (index % 128);
+        self
+    }
+
+    pub(super) fn without(mut self, index: u8) -> Features {
+        self.0[usize::from(index / 128)] &= !(1 << (index % 128));
+        self
+    }
+
+    pub(crate) fn intersection(self, other: Features) -> Features {
+        Features([self.0[0] & other.0[0], self.0[1] & other.0[1]])
+    }
+
+    pub(crate) fn union(self, other: Features) -> Features {
+        Features([self.0[0] | other.0[0], self.0[1] | other.0[1]])
+    }
+}
+
+/// The condition of a declaration, such as `a && !b || c`. With no alternatives it always holds.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FeatureTest {
+    pub alternatives: Vec<Conjunction>,
+}
+
+/// Features that must all be on, and others that must all be off.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Conjunction {
+    pub on: Features,
+    pub off: Features,
+}
+
+impl FeatureTest {
+    pub fn is_unconditional(&self) -> bool {
+        self.alternatives.is_empty()
+    }
+
+    pub fn holds(&self, features: Features) -> bool {
+        let is_met = |wanted: &Conjunction| {
+            features.intersection(wanted.on) == wanted.on
+                && features.intersection(wanted.off) == Features::default()
+        };
+        self.is_unconditional() || self.alternatives.iter().any(is_met)
+    }
+
+    /// Every feature that the condition reads.
+    pub fn features(&self) -> Features {
+        let add = |all: Features, one: &Conjunction| all.union(one.on).union(one.off);
+        self.alternatives.iter().fold(Features::default(), add)
+    }
+}
+
+/// A declared value that may differ between subtargets.
+///
+/// The first declaration whose condition holds gives the value. One with no condition comes last, wherever it stands.
+#[derive(Clone, Debug)]
+pub(crate) struct PerSubtarget<T>(Vec<(FeatureTest, T)>);
+
+impl<T> Default for PerSubtarget<T> {
+    fn default() -> Self {
+        PerSubtarget(Vec::new())
+    }
+}
+
+impl<T> PerSubtarget<T> {
+    pub fn declare(&mut self, condition: FeatureTest, value: T) {
+        let conditional = self.0.partition_point(|(test, _)| !test.is_unconditional());
+        self.0.insert(conditional, (condition, value));
+    }
+
+    pub fn get(&self, features: Features) -> Option<&T> {
+        self.all(features).next()
+    }
+
+    /// Every value whose condition holds, in order of precedence.
+    pub fn all(&self, features: Features) -> impl Iterator<Item = &T> {
+        let holding = self.0.iter().filter(move |(test, _)| test.holds(features));
+        holding.map(|(_, value)| value)
+    }
+
+    /// Every value, whatever its condition.
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.0.iter().map(|(_, value)| value)
+    }
+
+    /// The features on which the value depends.
+    pub fn features(&self) -> Features {
+        let add = |all: Features, (test, _): &(FeatureTest, T)| all.union(test.features());
+        self.0.iter().fold(Features::default(), add)
+    }
+
+    pub fn varies(&self) -> bool {
+        self.features() != Features::default()
+    }
+}

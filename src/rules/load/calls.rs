@@ -1,0 +1,195 @@
+//! The `calls` declaration, on one line or as a block.
+
+use super::Loader;
+use super::expressions::Sort;
+use crate::rules::convention::{Convention, FramePseudo, Registers, StackArguments};
+use crate::rules::cursor::{Cursor, Parsed};
+use crate::rules::error::RuleErrorKind;
+use crate::rules::expr::Expr;
+
+const LINES: [&str; 11] = [
+    "symbol",
+    "keeps",
+    "before",
+    "after",
+    "integers",
+    "floats",
+    "stack",
+    "in_memory",
+    "by_address",
+    "sign_extend",
+    "even_pairs",
+];
+/// No machine passes arguments in more.
+const MAX_REGISTER_RANGE: u32 = 256;
+
+impl<'a> Loader<'a> {
+    /// Each cursor stands after the keyword.
+    pub(super) fn conventions(&mut self, declarations: &[Cursor<'a>]) -> Parsed<()> {
+        if let [first, second, ..] = declarations {
+            return Err(self.twice(second.span(), first.span(), "`calls` is declared"));
+        }
+        let Some(mut cursor) = declarations.first().copied() else {
+            return Ok(());
+        };
+        let opcode = cursor.word("the opcode of a call")?.0.to_owned();
+        let mut convention = Convention {
+            opcode,
+            ..Convention::default()
+        };
+        if cursor.eat("arguments") {
+            // The short form passes everything in words.
+            let arguments = registers(&mut cursor)?;
+            cursor.expect("results")?;
+            let results = registers(&mut cursor)?;
+            convention.registers.push(Registers {
+                are_for_floats: false,
+                arguments,
+                results,
+                carrier: None,
+                condition: None,
+            });
+            convention.extends_all = true;
+        } else {
+            cursor.open_block("`arguments` or `{`")?;
+            while !cursor.eat("}") {
+                self.convention_line(&mut cursor, &mut convention)?;
+                cursor.end_line_in_block()?;
+            }
+        }
+        self.convention = Some(convention);
+        cursor.end_line()
+    }
+
+    fn convention_line(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        convention: &mut Convention,
+    ) -> Parsed<()> {
+        let (keyword, span) = cursor.word("a part of the calling convention, or `}`")?;
+        match keyword {
+            "symbol" => {
+                let flag = cursor.dashed_name("a target flag")?.0.to_owned();
+                convention
+                    .symbol_flag
+                    .declare(self.feature_test(cursor)?, flag);
+            }
+            "keeps" => {
+                let mask = cursor.word("the name of a register mask")?.0.to_owned();
+                convention.kept.declare(self.feature_test(cursor)?, mask);
+            }
+            "before" => convention.before = Some(frame_pseudo(cursor)?),
+            "after" => convention.after = Some(frame_pseudo(cursor)?),
+            "integers" | "floats" => {
+                let line = self.register_line(cursor, keyword == "floats")?;
+                convention.registers.push(line);
+            }
+            "stack" => {
+                cursor.expect("slot")?;
+                let slot = cursor.power_of_two()?;
+                let splits = cursor.eat("splits");
+                convention.stack = Some(StackArguments { slot, splits });
+            }
+            "in_memory" => convention.in_memory = Some(self.condition(cursor)?),
+            "by_address" => convention.by_address = Some(self.condition(cursor)?),
+            "sign_extend" => convention.sign_extended = Some(self.condition(cursor)?),
+            "even_pairs" => convention.has_even_pairs = true,
+            _ => return Err(cursor.unknown("part of a calling convention", span, LINES)),
+        }
+        Ok(())
+    }
+
+    fn condition(&mut self, cursor: &mut Cursor<'a>) -> Parsed<Expr> {
+        cursor.expect("if")?;
+        self.expression(cursor, Sort::Bool)
+    }
+
+    /// `REGISTERS results REGISTERS as TYPE if CONDITION`
+    fn register_line(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        are_for_floats: bool,
+    ) -> Parsed<Registers> {
+        let arguments = if cursor.sees("results") {
+            Vec::new()
+        } else {
+            registers(cursor)?
+        };
+        cursor.expect("results")?;
+        let results = registers(cursor)?;
+        let mut line = Registers {
+            are_for_floats,
+            arguments,
+            results,
+            carrier: None,
+            condition: None,
+        };
+        if are_for_floats && cursor.eat("as") {
+            line.carrier = Some(self.expression(cursor, Sort::Type)?);
+        }
+        if cursor.sees("if") {
+            line.condition = Some(self.condition(cursor)?);
+        }
+        Ok(line)
+    }
+}
+
+/// `OPCODE size, 0`
+fn frame_pseudo(cursor: &mut Cursor) -> Parsed<FramePseudo> {
+    let opcode = cursor.word("an opcode")?.0.to_owned();
+    let mut operands = Vec::new();
+    cursor.each(|cursor| {
+        operands.push(if cursor.eat("size") {
+            None
+        } else {
+            Some(cursor.number()?)
+        });
+        Ok(())
+    })?;
+    Ok(FramePseudo { opcode, operands })
+}
+
+/// Names and ranges such as `x10 .. x17`.
+fn registers(cursor: &mut Cursor) -> Parsed<Vec<String>> {
+    let mut names = Vec::new();
+    cursor.each(|cursor| {
+        let (first, span) = cursor.word("a register")?;
+        if !cursor.eat(".") {
+            names.push(first.to_owned());
+            return Ok(());
+        }
+        cursor.expect(".")?;
+        let (last, _) = cursor.word("the last register of the range")?;
+        let message = "the ends of a range differ only in a rising number";
+        let range = register_range(first, last);
+        names.extend(
+            range
+                .ok_or_else(|| cursor.error(RuleErrorKind::Syntax, cursor.since(span), message))?,
+        );
+        Ok(())
+    })?;
+    Ok(names)
+}
+
+fn register_range(first: &str, last: &str) -> Option<Vec<String>> {
+    let (stem, from, suffix) = around_number(first)?;
+    let (last_stem, to, last_suffix) = around_number(last)?;
+    let is_range =
+        stem == last_stem && suffix == last_suffix && to.checked_sub(from)? < MAX_REGISTER_RANGE;
+    is_range.then(|| {
+        (from..=to)
+            .map(|number| format!("{stem}{number}{suffix}"))
+            .collect()
+    })
+}
+
+/// `f10_d` as `f`, 10 and `_d`.
+fn around_number(name: &str) -> Option<(&str, u32, &str)> {
+    let (stem, rest) = name.split_at(name.find(|c: char| c.is_ascii_digit())?);
+    let suffix = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+    Some((
+        stem,
+        rest[..rest.len() - suffix.len()].parse().ok()?,
+        suffix,
+    ))
+}

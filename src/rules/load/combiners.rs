@@ -1,0 +1,226 @@
+//! The files in `combine/` folders. `docs/combiners.md` describes them.
+
+use super::Loader;
+use super::expressions::Sort;
+use crate::rules::cursor::{Cursor, Parsed};
+use crate::rules::error::RuleErrorKind;
+use crate::rules::expr::{self, Binary, Expr, Unary};
+use crate::rules::facts::Fact;
+use crate::rules::lexer::Kind;
+use crate::rules::rewrite::{CombinerRule, Form, Guard, Node};
+use crate::rules::source::Span;
+
+const DECLARATIONS: [&str; 4] = ["pass", "rule", "instruction", "form"];
+
+/// What the files have declared so far.
+#[derive(Default)]
+pub(super) struct Combiners {
+    pub passes: Vec<String>,
+    pub rules: Vec<CombinerRule>,
+}
+
+/// `for A B in (G_X, G_Y), (G_Z, G_W)`: for each row, what each word stands for.
+type Rows<'a> = Vec<Vec<(&'a str, &'a str)>>;
+
+impl<'a> Loader<'a> {
+    pub(super) fn combiner_file(
+        &mut self,
+        mut cursor: Cursor<'a>,
+        combiners: &mut Combiners,
+    ) -> Parsed<()> {
+        self.in_combiner = true;
+        let mut passes = Vec::new();
+        while cursor.kind() != Kind::End {
+            let (keyword, span) = cursor.word("`pass`, `rule`, `instruction` or `form`")?;
+            match keyword {
+                "pass" => {
+                    passes = cursor.names("a pass")?;
+                    for pass in &passes {
+                        if !combiners.passes.contains(pass) {
+                            combiners.passes.push(pass.clone());
+                        }
+                    }
+                }
+                "rule" if passes.is_empty() => {
+                    let message = "a `pass` line must come before the first rule";
+                    return Err(cursor.error(RuleErrorKind::Syntax, span, message));
+                }
+                "rule" => self.combiner_rule(&mut cursor, &passes, &mut combiners.rules)?,
+                "instruction" => self.instruction(&mut cursor)?,
+                "form" => self.form(&mut cursor)?,
+                _ => return Err(cursor.unknown("declaration", span, DECLARATIONS)),
+            }
+            cursor.end_line()?;
+        }
+        Ok(())
+    }
+
+    /// Up to and with its `=>`.
+    fn root_pattern(&mut self, cursor: &mut Cursor<'a>) -> Parsed<Node> {
+        self.bound.clear();
+        let pattern = self.operand_pattern(cursor)?;
+        cursor.expect("=>")?;
+        Ok(pattern)
+    }
+
+    fn form(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
+        let (name, span) = cursor.word("the form's name")?;
+        cursor.expect("{")?;
+        cursor.end_line()?;
+        let mut ways = Vec::new();
+        while !cursor.eat("}") {
+            let pattern = self.root_pattern(cursor)?;
+            let mut operands = Vec::new();
+            cursor.each(|cursor| self.result(cursor).map(|operand| operands.push(operand)))?;
+            if !operands
+                .iter()
+                .all(|operand| matches!(operand, Node::Value(_) | Node::Integer(_)))
+            {
+                return Err(cursor.error(
+                    RuleErrorKind::Syntax,
+                    span,
+                    "a form makes only names and whole numbers",
+                ));
+            }
+            cursor.end_line()?;
+            ways.push((pattern, operands));
+        }
+        if !matches!(ways.last(), Some((Node::Value(_), _))) {
+            return Err(cursor.error(
+                RuleErrorKind::Syntax,
+                span,
+                "the last way of a form must match any value",
+            ));
+        }
+        self.forms.push(Form {
+            name: name.into(),
+            ways,
+        });
+        Ok(())
+    }
+
+    /// A rule with a `for` is read once for each row.
+    fn combiner_rule(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        passes: &[String],
+        rules: &mut Vec<CombinerRule>,
+    ) -> Parsed<()> {
+        let (name, span) = cursor.word("the rule's name")?;
+        let rows = if cursor.eat("for") {
+            rows(cursor)?
+        } else {
+            vec![Vec::new()]
+        };
+        cursor.expect(":")?;
+        if rules.iter().any(|rule| rule.name == name) {
+            return Err(cursor.error(
+                RuleErrorKind::Conflict,
+                span,
+                format!("there is already a rule `{name}`"),
+            ));
+        }
+        let body = *cursor;
+        for row in rows {
+            *cursor = body;
+            self.stand_ins = row;
+            rules.push(self.combiner_row(cursor, span, passes)?);
+        }
+        self.stand_ins.clear();
+        Ok(())
+    }
+
+    fn combiner_row(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        span: Span,
+        passes: &[String],
+    ) -> Parsed<CombinerRule> {
+        let first_expression = self.exprs.nodes.len();
+        let pattern = self.root_pattern(cursor)?;
+        let result = self.result(cursor)?;
+        if pattern.opcode().is_none() || matches!(result, Node::Form(..)) {
+            return Err(cursor.error(
+                RuleErrorKind::Syntax,
+                span,
+                "a rule turns a generic operation into a value",
+            ));
+        }
+        let mut guards = Vec::new();
+        if cursor.eat("if") {
+            let condition = self.expression(cursor, Sort::Bool)?;
+            self.collect_guards(condition, &mut guards);
+        }
+        let own = self.exprs.nodes.keys().skip(first_expression);
+        let reads_query = self
+            .exprs
+            .reach(own)
+            .any(|node| matches!(node, expr::Node::Input(_)));
+        let name = cursor.slice(span).to_owned();
+        Ok(CombinerRule {
+            name,
+            span,
+            passes: passes.to_vec(),
+            pattern,
+            result,
+            guards,
+            reads_query,
+        })
+    }
+
+    /// Cuts a condition at each `&&` of its top level.
+    fn collect_guards(&self, condition: Expr, guards: &mut Vec<Guard>) {
+        let (node, span) = &self.exprs.nodes[condition];
+        let (tested, must_hold) = match *node {
+            expr::Node::Binary(Binary::And, left, right) => {
+                self.collect_guards(left, guards);
+                return self.collect_guards(right, guards);
+            }
+            expr::Node::Unary(Unary::Not, operand) => (&self.exprs.nodes[operand].0, false),
+            _ => (node, true),
+        };
+        let test = match tested {
+            expr::Node::Fact(Fact::Test(test)) => Some((test.clone(), must_hold)),
+            _ => None,
+        };
+        let reads_instruction =
+            |node: &expr::Node| matches!(node, expr::Node::Fact(_) | expr::Node::Input(_));
+        let is_of_subtarget = !self.exprs.reach([condition]).any(reads_instruction);
+        guards.push(Guard {
+            condition,
+            text: span.text(self.files).to_owned(),
+            test,
+            is_of_subtarget,
+        });
+    }
+}
+
+fn rows<'a>(cursor: &mut Cursor<'a>) -> Parsed<Rows<'a>> {
+    const ENTRY: &str = "an opcode, predicate or number";
+    let mut words = Vec::new();
+    while !cursor.eat("in") {
+        words.push(cursor.word("a word to stand in, or `in`")?.0);
+    }
+    let mut rows = Vec::new();
+    cursor.each(|cursor| {
+        let start = cursor.span();
+        let mut entries = Vec::new();
+        let mut is_closed = true;
+        if cursor.eat("(") {
+            cursor.each(|cursor| cursor.dashed_name(ENTRY).map(|entry| entries.push(entry.0)))?;
+            is_closed = cursor.eat(")");
+        } else {
+            entries.push(cursor.dashed_name(ENTRY)?.0);
+        }
+        if !is_closed || entries.len() != words.len() {
+            return Err(cursor.error(
+                RuleErrorKind::Syntax,
+                start,
+                format!("each row needs {} entries", words.len()),
+            ));
+        }
+        rows.push(words.iter().copied().zip(entries).collect());
+        Ok(())
+    })?;
+    Ok(rows)
+}

@@ -1,0 +1,234 @@
+//! The parts of a condition that ask about the instruction itself: its operands, flags, ordering and symbol.
+
+use super::Loader;
+use super::expressions::Sort;
+use super::rewrites::NameSort;
+use crate::mir::{Flags, Ordering, Predicate};
+use crate::rules::cursor::{Cursor, Parsed};
+use crate::rules::error::RuleErrorKind;
+use crate::rules::facts::{Fact, GlobalTest, Subject, Test, Width};
+use crate::rules::lexer::Kind;
+
+const OPERANDS: [&str; 6] = ["op0", "op1", "op2", "op3", "op4", "op5"];
+
+const GLOBAL_TESTS: [(&str, GlobalTest); 6] = [
+    ("dso_local", GlobalTest::DsoLocal),
+    ("extern_weak", GlobalTest::ExternWeak),
+    ("is_function", GlobalTest::Function),
+    ("thread_local", GlobalTest::ThreadLocal),
+    ("initial_exec", GlobalTest::InitialExec),
+    ("local_exec", GlobalTest::LocalExec),
+];
+
+const ORDERINGS: [(&str, Ordering); 7] = [
+    ("not_atomic", Ordering::NotAtomic),
+    ("unordered", Ordering::Unordered),
+    ("monotonic", Ordering::Monotonic),
+    ("acquire", Ordering::Acquire),
+    ("release", Ordering::Release),
+    ("acq_rel", Ordering::AcqRel),
+    ("seq_cst", Ordering::SeqCst),
+];
+
+/// Each is compared with a word of its own kind.
+pub(super) const PROPERTIES: [&str; 3] = ["predicate", "ordering", "scope"];
+
+const FUNCTIONS: [&str; 13] = [
+    "header",
+    "attribute",
+    "module_flag",
+    "has_flag",
+    "type",
+    "type_of",
+    "value",
+    "same_type",
+    "is_constant",
+    "within",
+    "sign_extended",
+    "zero_extended",
+    "is_quiet",
+];
+/// These need all the uses of a value, or more of the function than the legalizer has seen.
+const COMBINER_FUNCTIONS: [&str; 5] = ["one_use", "divergent", "deeper", "holds", "has_form"];
+
+pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {
+    let functions = FUNCTIONS.into_iter().chain(COMBINER_FUNCTIONS);
+    let words = GLOBAL_TESTS
+        .into_iter()
+        .map(|row| row.0)
+        .chain(PROPERTIES)
+        .chain(OPERANDS);
+    functions.chain(words).chain(["imm", "last_register"])
+}
+
+impl<'a> Loader<'a> {
+    /// The subject that `name` stands for, and whether it is known to be a constant.
+    pub(super) fn subject_named(&self, name: &str) -> Option<(Subject, bool)> {
+        match self.bound.iter().position(|bound| bound.0 == name) {
+            Some(index) => Some((
+                Subject::Named(index as u8),
+                self.bound[index].1 == NameSort::Constant,
+            )),
+            None if name == "last_register" => Some((Subject::LastRegister, false)),
+            None => Some((
+                Subject::Operand(OPERANDS.iter().position(|&it| it == name)? as u8),
+                false,
+            )),
+        }
+    }
+
+    fn subject(&self, cursor: &mut Cursor<'a>) -> Parsed<Subject> {
+        let name = self.stood_in(cursor.peek());
+        let (_, span) = cursor.word("a name")?;
+        let known = || self.bound.iter().map(|bound| bound.0).chain(OPERANDS);
+        let found = self
+            .subject_named(name)
+            .ok_or_else(|| cursor.unknown("name", span, known()))?;
+        Ok(found.0)
+    }
+
+    fn second_subject(&self, cursor: &mut Cursor<'a>) -> Parsed<Subject> {
+        cursor.expect(",")?;
+        self.subject(cursor)
+    }
+
+    /// The question that `name` opens, if it opens one. The cursor stands after the name.
+    pub(super) fn question(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        name: &str,
+    ) -> Parsed<Option<(Fact, Sort)>> {
+        if name == "imm" {
+            return Ok(Some((Fact::Immediate, Sort::Int)));
+        }
+        if let Some(&(_, test)) = GLOBAL_TESTS.iter().find(|row| row.0 == name) {
+            return Ok(Some((Fact::Test(Test::Global(test)), Sort::Bool)));
+        }
+        let is_for_combiners = COMBINER_FUNCTIONS.contains(&name);
+        if !is_for_combiners
+            && !FUNCTIONS.contains(&name)
+            && !self.tests_power_of_two(*cursor, name)
+        {
+            return Ok(None);
+        }
+        if is_for_combiners && !self.in_combiner {
+            let message = format!("only a combiner can tell `{name}`");
+            return Err(cursor.error(RuleErrorKind::Type, cursor.span(), message));
+        }
+        cursor.expect("(")?;
+        let question = match name {
+            "type_of" => (Fact::TypeOf(self.subject(cursor)?), Sort::Type),
+            "value" => (Fact::NumberOf(self.subject(cursor)?), Sort::Int),
+            "module_flag" => (
+                Fact::ModuleFlag(cursor.string("the flag's name in quotes")?.into()),
+                Sort::Int,
+            ),
+            _ => (Fact::Test(self.test(cursor, name)?), Sort::Bool),
+        };
+        cursor.expect(")")?;
+        Ok(Some(question))
+    }
+
+    /// `is_pow2` of a subject takes its bits as unsigned, where that of a number takes them as signed.
+    pub(super) fn tests_power_of_two(&self, mut after_name: Cursor<'a>, name: &str) -> bool {
+        name == "is_pow2"
+            && after_name.eat("(")
+            && self.subject_named(after_name.take()).is_some()
+            && after_name.sees(")")
+    }
+
+    fn test(&mut self, cursor: &mut Cursor<'a>, name: &str) -> Parsed<Test> {
+        Ok(match name {
+            "header" => {
+                let path = cursor
+                    .string("a path of keys")?
+                    .split('.')
+                    .map(str::to_owned)
+                    .collect();
+                cursor.expect(",")?;
+                Test::Header(path, cursor.string("a value")?.into())
+            }
+            "attribute" => {
+                let key = cursor.string("the attribute's name in quotes")?.into();
+                let value = if cursor.eat(",") {
+                    Some(cursor.string("a value")?.into())
+                } else {
+                    None
+                };
+                Test::Attribute(key, value)
+            }
+            "has_flag" => {
+                let (flag, span) = cursor.word("a flag")?;
+                let known = Flags::NAMES.iter().map(|row| row.1);
+                Test::HasFlag(
+                    Flags::from_name(flag).ok_or_else(|| cursor.unknown("flag", span, known))?,
+                )
+            }
+            "type" => {
+                let subject = self.subject(cursor)?;
+                let mut types = Vec::new();
+                while cursor.eat(",") {
+                    let ty = self
+                        .type_literal(cursor)?
+                        .ok_or_else(|| cursor.expected("a type"))?;
+                    types.extend(self.possible_types(ty));
+                }
+                Test::Type(subject, types)
+            }
+            "has_form" => {
+                let (form, span) = cursor.word("a form")?;
+                let known = || self.forms.iter().map(|it| it.name.as_str());
+                let index = known().position(|name| name == form);
+                let index = index.ok_or_else(|| cursor.unknown("form", span, known()))?;
+                Test::HasForm(index, self.second_subject(cursor)?)
+            }
+            "holds" => Test::Holds(self.result(cursor)?),
+            "one_use" => Test::OneUse(self.subject(cursor)?),
+            "is_constant" => Test::IsConstant(self.subject(cursor)?),
+            "is_pow2" => Test::IsPowerOfTwo(self.subject(cursor)?),
+            "is_quiet" => Test::IsQuiet(self.subject(cursor)?),
+            "divergent" => Test::Divergent(self.subject(cursor)?),
+            "sign_extended" => Test::SignExtended(self.subject(cursor)?, self.width(cursor)?),
+            "zero_extended" => Test::ZeroExtended(self.subject(cursor)?, self.width(cursor)?),
+            "within" => Test::Within(self.subject(cursor)?, self.second_subject(cursor)?),
+            "same_type" => Test::SameType(self.subject(cursor)?, self.second_subject(cursor)?),
+            _ => Test::Deeper(self.subject(cursor)?, self.second_subject(cursor)?),
+        })
+    }
+
+    /// With the comma before it.
+    fn width(&self, cursor: &mut Cursor<'a>) -> Parsed<Width> {
+        cursor.expect(",")?;
+        match self.stood_in(cursor.peek()).parse() {
+            Ok(bits) => {
+                cursor.take();
+                Ok(Width::Stated(bits))
+            }
+            Err(_) => self.subject(cursor).map(Width::Of),
+        }
+    }
+
+    /// The test that one of [`PROPERTIES`] has the value that comes next.
+    pub(super) fn property_test(&self, cursor: &mut Cursor<'a>, property: &str) -> Parsed<Test> {
+        match property {
+            "ordering" => cursor.one_of("ordering", &ORDERINGS).map(Test::Ordering),
+            "scope" if cursor.kind() == Kind::String => {
+                Ok(Test::Scope(cursor.string("a scope")?.into()))
+            }
+            "scope" => Ok(Test::Scope(cursor.dashed_name("a scope")?.0.into())),
+            _ => {
+                let word = self.stood_in(cursor.peek());
+                let (_, span) = cursor.word("a predicate")?;
+                let known = || {
+                    Predicate::INTEGER
+                        .iter()
+                        .chain(&Predicate::FLOAT)
+                        .map(|it| it.name())
+                };
+                let name = known().find(|&name| name == word);
+                name.map(Test::Predicate)
+                    .ok_or_else(|| cursor.unknown("predicate", span, known()))
+            }
+        }
+    }
+}

@@ -1,0 +1,479 @@
+//! Patterns and results, the instructions that results may use, and a table's rewrites.
+
+use super::Loader;
+use super::expressions::Sort;
+use crate::mir::{Flags, Opcode, Predicate, Slot};
+use crate::rules::cursor::{Cursor, Parsed};
+use crate::rules::error::RuleErrorKind;
+use crate::rules::lexer::Kind;
+use crate::rules::rewrite::{Change, Instruction, MAX_NAMES, Node, Operator, Rewrite, Step};
+use crate::rules::source::Span;
+
+/// Operations in one pattern or result. Each commutative one doubles the orders that are tried.
+const MAX_OPERATIONS: usize = 10;
+/// Steps in one of a table's rewrites.
+const MAX_STEPS: usize = 32;
+
+/// What a name of a pattern stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum NameSort {
+    Value,
+    Constant,
+    Predicate,
+}
+
+/// The state of reading one pattern or result.
+struct NodeParser<'p, 'a> {
+    loader: &'p mut Loader<'a>,
+    cursor: &'p mut Cursor<'a>,
+    in_pattern: bool,
+    operations: usize,
+}
+
+impl<'a> Loader<'a> {
+    /// `OPCODES: CLASS takes CLASSES reads REGISTERS writes REGISTERS effects`
+    pub(super) fn instruction(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
+        let names = cursor.names("an opcode")?;
+        cursor.expect(":")?;
+        let class = cursor.word("a register class, `_` or `none`")?.0;
+        let class_name = |word: &str| {
+            if matches!(word, "_" | "none") {
+                String::new()
+            } else {
+                word.to_owned()
+            }
+        };
+        let mut list_after = |keyword: &str, what: &str| match cursor.eat(keyword) {
+            true => cursor.names(what),
+            false => Ok(Vec::new()),
+        };
+        let declared = Instruction {
+            name: String::new(),
+            has_result: class != "none",
+            class: class_name(class),
+            operand_classes: list_after("takes", "a register class")?
+                .iter()
+                .map(|it| class_name(it))
+                .collect(),
+            reads: list_after("reads", "a register")?,
+            writes: list_after("writes", "a register")?,
+            has_effects: cursor.eat("effects") || class == "none",
+        };
+        for name in names {
+            self.instructions.push(Instruction {
+                name,
+                ..declared.clone()
+            });
+        }
+        Ok(())
+    }
+
+    /// What a word of a combiner rule's `for` stands for at present; any other word stands for itself.
+    pub(super) fn stood_in(&self, word: &'a str) -> &'a str {
+        self.stand_ins
+            .iter()
+            .find(|pair| pair.0 == word)
+            .map_or(word, |pair| pair.1)
+    }
+
+    pub(super) fn operand_pattern(&mut self, cursor: &mut Cursor<'a>) -> Parsed<Node> {
+        NodeParser {
+            loader: self,
+            cursor,
+            in_pattern: true,
+            operations: 0,
+        }
+        .node()
+    }
+
+    pub(super) fn result(&mut self, cursor: &mut Cursor<'a>) -> Parsed<Node> {
+        self.nested(cursor.span(), |loader| {
+            NodeParser {
+                loader,
+                cursor,
+                in_pattern: false,
+                operations: 0,
+            }
+            .node()
+        })
+    }
+
+    /// `(PATTERNS) => STEP; STEP; RESULTS`. The names of its patterns stay bound, for its condition.
+    pub(super) fn table_rewrite(&mut self, cursor: &mut Cursor<'a>) -> Parsed<Rewrite> {
+        let mut rewrite = Rewrite {
+            patterns: Vec::new(),
+            steps: Vec::new(),
+            results: Vec::new(),
+        };
+        cursor.expect("(")?;
+        if !cursor.sees(")") {
+            cursor.each(|cursor| {
+                self.operand_pattern(cursor)
+                    .map(|node| rewrite.patterns.push(node))
+            })?;
+        }
+        cursor.expect(")")?;
+        cursor.expect("=>")?;
+        let pattern_names = self.bound.len();
+        while let Some(step) = self.step(cursor, &mut rewrite.results)? {
+            rewrite.steps.push(step);
+            if rewrite.steps.len() > MAX_STEPS {
+                let message = format!("a rewrite has at most {MAX_STEPS} steps");
+                return Err(cursor.error(RuleErrorKind::Limit, cursor.span(), message));
+            }
+            if !cursor.eat(";") {
+                break;
+            }
+        }
+        self.bound.truncate(pattern_names);
+        Ok(rewrite)
+    }
+
+    /// Reads a step, or else the results, which end the rewrite.
+    fn step(&mut self, cursor: &mut Cursor<'a>, results: &mut Vec<Node>) -> Parsed<Option<Step>> {
+        let mut ahead = *cursor;
+        if ahead.eat("$")
+            && let Ok((register, _)) = ahead.word("a register")
+            && ahead.eat("=")
+        {
+            *cursor = ahead;
+            return Ok(Some(Step::Write(register.to_owned(), self.result(cursor)?)));
+        }
+        let mut ahead = *cursor;
+        let mut names = Vec::new();
+        if ahead
+            .each(|cursor| cursor.word("a name").map(|name| names.push(name)))
+            .is_ok()
+            && ahead.eat("=")
+        {
+            *cursor = ahead;
+            let node = self.result(cursor)?;
+            let indices = names
+                .into_iter()
+                .map(|(name, span)| self.bind_new(name, span, NameSort::Value));
+            return Ok(Some(Step::Build(indices.collect::<Parsed<_>>()?, node)));
+        }
+        if cursor.eat("nothing") {
+            return Ok(None);
+        }
+        let first = self.result(cursor)?;
+        if cursor.sees(";") {
+            return Ok(Some(Step::Build(Vec::new(), first)));
+        }
+        results.push(first);
+        while cursor.eat(",") {
+            results.push(self.result(cursor)?);
+        }
+        Ok(None)
+    }
+
+    fn bind_new(&mut self, name: &'a str, span: Span, sort: NameSort) -> Parsed<u8> {
+        if self.bound.iter().any(|bound| bound.0 == name) {
+            return Err(self.error(
+                RuleErrorKind::Conflict,
+                span,
+                format!("`{name}` already names a value"),
+            ));
+        }
+        if self.bound.len() == MAX_NAMES {
+            return Err(self.error(
+                RuleErrorKind::Limit,
+                span,
+                format!("a rule has at most {MAX_NAMES} names"),
+            ));
+        }
+        self.bound.push((name, sort));
+        Ok(self.bound.len() as u8 - 1)
+    }
+}
+
+impl<'a> NodeParser<'_, 'a> {
+    fn peek(&self) -> &'a str {
+        self.loader.stood_in(self.cursor.peek())
+    }
+
+    fn take(&mut self) -> &'a str {
+        self.loader.stood_in(self.cursor.take())
+    }
+
+    /// A table's result may have effects, and name registers and symbols. A combiner's is a pure value.
+    fn in_table_result(&self) -> bool {
+        !self.in_pattern && !self.loader.in_combiner
+    }
+
+    /// A pattern may bring in a new name, of the first of `sorts`; elsewhere it must be known.
+    fn name(&mut self, sorts: &[NameSort]) -> Parsed<(u8, NameSort)> {
+        let name = self.peek();
+        let (_, span) = self.cursor.word("a name")?;
+        let bound = &self.loader.bound;
+        match bound.iter().position(|known| known.0 == name) {
+            Some(index) if sorts.contains(&bound[index].1) => Ok((index as u8, bound[index].1)),
+            Some(_) => Err(self.cursor.error(
+                RuleErrorKind::Type,
+                span,
+                format!("`{name}` names another kind of thing"),
+            )),
+            None if self.in_pattern => Ok((self.loader.bind_new(name, span, sorts[0])?, sorts[0])),
+            None => Err(self
+                .cursor
+                .unknown("name", span, bound.iter().map(|known| known.0))),
+        }
+    }
+
+    fn node(&mut self) -> Parsed<Node> {
+        if self.cursor.eat("(") {
+            return self.operation(None);
+        }
+        if self
+            .peek()
+            .starts_with(|c: char| c.is_ascii_digit() || c == '-')
+        {
+            let number = self.number()?;
+            return self.with_type(number);
+        }
+        if !self.in_pattern && self.cursor.eat("[") {
+            let expression = self.loader.expression(self.cursor, Sort::Int)?;
+            self.cursor.expect("]")?;
+            return self.with_type(Node::Computed(expression));
+        }
+        if self.in_table_result() && self.cursor.eat("$") {
+            return Ok(Node::Register(self.cursor.word("a register")?.0.to_owned()));
+        }
+        if self.in_pattern && !self.loader.in_combiner && self.cursor.eat("_") {
+            return Ok(Node::Anything);
+        }
+        let form = self
+            .loader
+            .forms
+            .iter()
+            .position(|form| form.name == self.peek());
+        if let Some(form) = form.filter(|_| !self.in_pattern) {
+            self.cursor.take();
+            let (name, _) = self.name_in_parentheses(&[NameSort::Value, NameSort::Constant])?;
+            return Ok(Node::Form(form, name));
+        }
+        let (name, sort) = self.name(&[NameSort::Value, NameSort::Constant])?;
+        if self.in_pattern && self.cursor.eat("@") {
+            self.cursor.expect("(")?;
+            return self.operation(Some(name));
+        }
+        if self.in_table_result() && self.cursor.eat("@") {
+            return Ok(Node::Flagged(
+                name,
+                self.cursor.string("target flags in quotes")?.to_owned(),
+            ));
+        }
+        Ok(if sort == NameSort::Constant {
+            Node::Constant(name)
+        } else {
+            Node::Value(name)
+        })
+    }
+
+    fn number(&mut self) -> Parsed<Node> {
+        let start = self.cursor.span();
+        let sign = if self.cursor.eat("-") { "-" } else { "" };
+        let text = format!("{sign}{}", self.take());
+        let hexadecimal = text
+            .strip_prefix("0x")
+            .and_then(|digits| u64::from_str_radix(digits, 16).ok());
+        let integer = hexadecimal
+            .map(|bits| bits as i64)
+            .or_else(|| text.parse().ok());
+        let number = integer
+            .map(Node::Integer)
+            .or_else(|| text.parse().ok().map(Node::Float));
+        let span = self.cursor.since(start);
+        number.ok_or_else(|| {
+            self.cursor.error(
+                RuleErrorKind::Syntax,
+                span,
+                format!("`{text}` is not a number"),
+            )
+        })
+    }
+
+    /// Takes a `:TYPE` if one comes next in a result.
+    fn with_type(&mut self, node: Node) -> Parsed<Node> {
+        if self.in_pattern || !self.cursor.eat(":") {
+            return Ok(node);
+        }
+        Ok(Node::Typed(
+            Box::new(node),
+            self.loader.operand(self.cursor, Sort::Type)?,
+        ))
+    }
+
+    fn name_in_parentheses(&mut self, sorts: &[NameSort]) -> Parsed<(u8, NameSort)> {
+        self.cursor.expect("(")?;
+        let name = self.name(sorts)?;
+        self.cursor.expect(")")?;
+        Ok(name)
+    }
+
+    fn predicate(&mut self, predicates: &[Predicate]) -> Parsed<Node> {
+        const CHANGES: [(&str, Change); 4] = [
+            ("inverse", Change::Inverse),
+            ("ordered", Change::Ordered),
+            ("unordered", Change::Unordered),
+            ("swapped", Change::Swapped),
+        ];
+        if let Some(&predicate) = predicates
+            .iter()
+            .find(|predicate| predicate.name() == self.peek())
+        {
+            self.cursor.take();
+            return Ok(Node::Predicate(predicate));
+        }
+        // A table's pattern serves several opcodes, and so cannot tell which of its names is a predicate.
+        let sorts: &[NameSort] = match self.in_table_result() {
+            true => &[NameSort::Predicate, NameSort::Value],
+            false => &[NameSort::Predicate],
+        };
+        let change = CHANGES
+            .iter()
+            .find(|(word, _)| !self.in_pattern && self.cursor.eat(word));
+        Ok(match change {
+            Some(&(_, change)) => Node::AnyPredicate(self.name_in_parentheses(sorts)?.0, change),
+            None => Node::AnyPredicate(self.name(sorts)?.0, Change::None),
+        })
+    }
+
+    /// After its `(`.
+    fn operation(&mut self, name: Option<u8>) -> Parsed<Node> {
+        let word = self.peek();
+        let (_, span) = self.cursor.word("an opcode")?;
+        if word == "const" && self.in_pattern && name.is_none() {
+            let (name, _) = self.name(&[NameSort::Constant])?;
+            self.cursor.expect(")")?;
+            return Ok(Node::Constant(name));
+        }
+        self.operations += 1;
+        if self.operations > MAX_OPERATIONS {
+            let message = format!("a pattern or result has at most {MAX_OPERATIONS} operations");
+            return Err(self.cursor.error(RuleErrorKind::Limit, span, message));
+        }
+        let ty = match self.with_type(Node::Anything)? {
+            Node::Typed(_, ty) => Some(ty),
+            _ => None,
+        };
+        let operator = self.operator(word, span)?;
+        let mut flags = Flags::NONE;
+        while let Some(flag) = Flags::from_name(self.peek()) {
+            flags = flags | flag;
+            self.cursor.take();
+        }
+        let same_flags = self.in_table_result() && self.cursor.eat("same_flags");
+        let same_access = self.in_table_result() && self.cursor.eat("same_access");
+        let args = self.arguments(&operator)?;
+        if let Operator::Generic(opcode) = operator
+            && !self.are_operands_of(opcode, &args)
+        {
+            let message = format!("these are not the operands of `{word}`");
+            return Err(self
+                .cursor
+                .error(RuleErrorKind::Type, self.cursor.since(span), message));
+        }
+        let operation = Node::Operation {
+            operator,
+            flags,
+            name,
+            args,
+            same_access,
+            same_flags,
+        };
+        Ok(match ty {
+            Some(ty) => Node::Typed(Box::new(operation), ty),
+            None => operation,
+        })
+    }
+
+    fn operator(&mut self, word: &str, span: Span) -> Parsed<Operator> {
+        let may_have_effects = self.in_table_result();
+        let is_usable = |opcode: &Opcode| {
+            let is_operation =
+                opcode.is_generic() && !opcode.is_intrinsic() && *opcode != Opcode::Phi;
+            is_operation && (may_have_effects || opcode.is_pure() && opcode.def_slot(1).is_none())
+        };
+        if let Some(opcode) = Opcode::from_name(word).filter(is_usable) {
+            return Ok(Operator::Generic(opcode));
+        }
+        let instructions = &self.loader.instructions;
+        let is_named = |it: &Instruction| it.name == word && (may_have_effects || !it.has_effects);
+        if let Some(index) = instructions
+            .iter()
+            .position(is_named)
+            .filter(|_| !self.in_pattern)
+        {
+            return Ok(Operator::Target(index));
+        }
+        match word {
+            _ if word.starts_with("llvm.") => Ok(Operator::Intrinsic(word.into())),
+            "libcall" if may_have_effects => {
+                Ok(Operator::Libcall(self.loader.library_name(self.cursor)?))
+            }
+            "stack_object" if may_have_effects => Ok(Operator::StackObject),
+            _ => {
+                let what = if may_have_effects {
+                    "opcode or declared instruction"
+                } else {
+                    "pure opcode with one result"
+                };
+                let generic = Opcode::ALL
+                    .iter()
+                    .filter(|it| is_usable(it))
+                    .map(|it| it.name());
+                Err(self.cursor.unknown(
+                    what,
+                    span,
+                    generic.chain(instructions.iter().map(|it| it.name.as_str())),
+                ))
+            }
+        }
+    }
+
+    /// Up to and with the `)`.
+    fn arguments(&mut self, operator: &Operator) -> Parsed<Vec<Node>> {
+        let mut args = Vec::new();
+        while !self.cursor.sees(")") && (args.is_empty() || self.cursor.eat(",")) {
+            args.push(match (operator, args.len()) {
+                (Operator::Generic(Opcode::Icmp), 0) => self.predicate(&Predicate::INTEGER)?,
+                (Operator::Generic(Opcode::Fcmp), 0) => self.predicate(&Predicate::FLOAT)?,
+                _ => self.node()?,
+            });
+        }
+        self.cursor.expect(")")?;
+        Ok(args)
+    }
+
+    fn are_operands_of(&self, opcode: Opcode, args: &[Node]) -> bool {
+        let in_table = !self.loader.in_combiner;
+        let fits_slot = |(index, arg): (usize, &Node)| match (opcode.arg_slot(index), arg) {
+            (Some(Slot::Imm), Node::Integer(_) | Node::Constant(_) | Node::Computed(_)) => true,
+            (Some(Slot::Reg(_) | Slot::Predicate), _) => {
+                !matches!(arg, Node::Form(..) | Node::Flagged(..))
+            }
+            (
+                Some(Slot::Imm | Slot::Symbol | Slot::Block | Slot::Mask),
+                Node::Value(_) | Node::Flagged(..),
+            ) => in_table,
+            _ => false,
+        };
+        args.len() >= opcode.min_operands().1 && args.iter().enumerate().all(fits_slot)
+    }
+}
+
+impl<'a> Loader<'a> {
+    /// A library function's name in quotes, whose placeholders must all be known.
+    pub(super) fn library_name(&self, cursor: &mut Cursor<'a>) -> Parsed<String> {
+        let span = cursor.span();
+        if cursor.kind() != Kind::String {
+            return Err(cursor.expected("the function's name in quotes"));
+        }
+        let name = cursor.string("a name")?;
+        match crate::rules::library::check_placeholders(name) {
+            Ok(()) => Ok(name.to_owned()),
+            Err(message) => Err(cursor.error(RuleErrorKind::UnknownName, span, message)),
+        }
+    }
+}

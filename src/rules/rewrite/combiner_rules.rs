@@ -1,0 +1,61 @@
+//! The rules of the files in `combine/` folders.
+
+use super::{Instruction, Node};
+use crate::rules::expr::Expr;
+use crate::rules::facts::Test;
+use crate::rules::{RuleError, Rules, Span, load};
+
+/// All of a target's combiner rules, in the order in which they are tried.
+pub(crate) struct Rewrites {
+    /// The tables again, with the expressions of these rules among their own.
+    pub tables: Rules,
+    pub passes: Vec<String>,
+    pub rules: Vec<CombinerRule>,
+    pub forms: Vec<Form>,
+}
+
+pub(crate) struct CombinerRule {
+    pub name: String,
+    pub span: Span,
+    pub passes: Vec<String>,
+    pub pattern: Node,
+    pub result: Node,
+    pub guards: Vec<Guard>,
+    /// Some expression in it reads `t0` or another part of the root's query.
+    pub reads_query: bool,
+}
+
+/// One of the conditions that `&&` joins after a rule's `if`.
+pub(crate) struct Guard {
+    pub condition: Expr,
+    pub text: String,
+    /// Where the condition is one test or its negation: the test, and whether it must hold.
+    pub test: Option<(Test, bool)>,
+    /// The condition reads nothing but features.
+    pub is_of_subtarget: bool,
+}
+
+/// Ways to write a value as several operands of a target instruction. The first that matches is used.
+pub(crate) struct Form {
+    pub name: String,
+    pub ways: Vec<(Node, Vec<Node>)>,
+}
+
+impl Rewrites {
+    /// Reads the combiner files that `rules` kept. The shared rules come before a target's own.
+    pub fn parse(rules: &Rules) -> Result<Rewrites, RuleError> {
+        load::load_with_combiners(rules.files())
+    }
+
+    pub fn pass_names(&self) -> impl Iterator<Item = &str> {
+        self.passes.iter().map(String::as_str)
+    }
+
+    pub fn rules(&self) -> &[CombinerRule] {
+        &self.rules
+    }
+
+    pub fn instruction(&self, index: usize) -> &Instruction {
+        self.tables.instruction(index)
+    }
+}

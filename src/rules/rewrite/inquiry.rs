@@ -1,0 +1,261 @@
+//! Answers the questions of guards about one instruction, for the legalizer and for the combiners.
+
+use std::cell::{Cell, RefCell};
+
+use smallvec::SmallVec;
+
+use super::{Bound, Definitions, Match, Node};
+use crate::mir::{Flags, Global, Known, Mem, Module, Opcode, Operand, Ordering, Reg, TlsModel, Ty};
+use crate::rules::expr::Value;
+use crate::rules::facts::{Fact, Facts, GlobalTest, Subject, Test, Width};
+
+/// A pass, as far as guards need it.
+pub(crate) trait Site: Definitions {
+    fn module(&self) -> &Module;
+
+    /// Only for a scalar of at most 64 bits.
+    fn known(&mut self, reg: Reg) -> Option<Known>;
+
+    /// Answers a test that takes more than one instruction's operands: uses, divergence, forms and the like.
+    fn answer(
+        &mut self,
+        _test: &Test,
+        _value: &dyn Fn(Subject) -> Option<Reg>,
+        _found: &Match,
+    ) -> Option<bool> {
+        None
+    }
+}
+
+/// The instruction that is being decided. It need not be emitted yet.
+pub(crate) struct Root {
+    pub opcode: Opcode,
+    pub flags: Flags,
+    /// Without an intrinsic's name.
+    pub args: SmallVec<[Operand; 4]>,
+    pub mem: Option<Mem>,
+}
+
+impl Root {
+    pub fn new(opcode: Opcode, flags: Flags, args: &[Operand], mem: Option<Mem>) -> Root {
+        let args = match args {
+            [Operand::Intrinsic(_), rest @ ..] => rest,
+            all => all,
+        };
+        Root {
+            opcode,
+            flags,
+            args: SmallVec::from_slice(args),
+            mem,
+        }
+    }
+}
+
+pub(crate) struct Inquiry<'s, S> {
+    site: RefCell<&'s mut S>,
+    root: &'s Root,
+    found: Cell<Match>,
+}
+
+/// The orderings by the number that a `G_FENCE` has for each.
+const FENCE_ORDERINGS: [(i64, Ordering); 4] = [
+    (4, Ordering::Acquire),
+    (5, Ordering::Release),
+    (6, Ordering::AcqRel),
+    (7, Ordering::SeqCst),
+];
+/// The scopes that have the same number in a `G_FENCE` on every target.
+const FENCE_SCOPES: [(i64, &str); 2] = [(0, "singlethread"), (1, "system")];
+
+impl<'s, S: Site> Inquiry<'s, S> {
+    pub fn new(site: &'s mut S, root: &'s Root, found: Match) -> Self {
+        Inquiry {
+            site: RefCell::new(site),
+            root,
+            found: Cell::new(found),
+        }
+    }
+
+    fn bound(&self, subject: Subject) -> Option<Bound> {
+        match subject {
+            Subject::Named(name) => Some(self.found.get().names[usize::from(name)]),
+            Subject::LastRegister => self
+                .root
+                .args
+                .iter()
+                .rev()
+                .find_map(|arg| arg.reg())
+                .map(Bound::Value),
+            Subject::Operand(place) => self
+                .root
+                .args
+                .get(usize::from(place))
+                .map(|&arg| arg.into()),
+        }
+    }
+
+    fn reg(&self, subject: Subject) -> Option<Reg> {
+        match self.bound(subject)? {
+            Bound::Value(reg) => Some(reg),
+            _ => None,
+        }
+    }
+
+    fn ty(&self, subject: Subject) -> Option<Ty> {
+        Some(self.site.borrow().function().ty(self.reg(subject)?))
+    }
+
+    fn constant(&self, subject: Subject) -> Option<u64> {
+        self.site.borrow().constant(self.reg(subject)?)
+    }
+
+    fn known(&self, subject: Subject) -> Option<Known> {
+        let reg = self.reg(subject)?;
+        self.site.borrow_mut().known(reg)
+    }
+
+    fn number(&self, subject: Subject) -> Option<i64> {
+        match self.bound(subject)? {
+            Bound::Immediate(number) => Some(number),
+            Bound::Other(Operand::Float { bits, .. }) => Some(bits as i64),
+            Bound::Other(operand) => operand.imm(),
+            _ => Operand::int(
+                self.ty(subject)?.lane_bits(),
+                self.constant(subject)? as i64,
+            )
+            .imm(),
+        }
+    }
+
+    fn width(&self, width: Width) -> Option<u32> {
+        match width {
+            Width::Stated(bits) => Some(bits),
+            Width::Of(subject) => match self.bound(subject)? {
+                Bound::Immediate(bits) => bits.try_into().ok(),
+                _ => self.ty(subject).map(Ty::lane_bits),
+            },
+        }
+    }
+
+    /// That of a compare-and-swap is as strong as both of its own.
+    fn ordering(&self) -> Option<Ordering> {
+        if self.root.opcode == Opcode::Fence {
+            let number = self.root.args.first()?.imm()?;
+            return FENCE_ORDERINGS
+                .iter()
+                .find(|row| row.0 == number)
+                .map(|row| row.1);
+        }
+        let site = self.site.borrow();
+        let mem = site.function().mem(self.root.mem?);
+        Some(match (mem.ordering, mem.failure_ordering) {
+            (_, Ordering::SeqCst) => Ordering::SeqCst,
+            (Ordering::Monotonic, Ordering::Acquire) => Ordering::Acquire,
+            (Ordering::Release, Ordering::Acquire) => Ordering::AcqRel,
+            (ordering, _) => ordering,
+        })
+    }
+
+    fn has_scope(&self, wanted: &str) -> Option<bool> {
+        if self.root.opcode == Opcode::Fence {
+            let number = FENCE_SCOPES.iter().find(|row| row.1 == wanted)?.0;
+            return Some(self.root.args.get(1)?.imm()? == number);
+        }
+        let site = self.site.borrow();
+        let function = site.function();
+        let stated = function.text(function.mem(self.root.mem?).scope);
+        Some(stated.split('"').nth(1).unwrap_or("system") == wanted)
+    }
+
+    /// False for a symbol that the module does not describe.
+    fn names_global(&self, test: GlobalTest) -> bool {
+        let site = self.site.borrow();
+        let symbol = self
+            .root
+            .args
+            .iter()
+            .find_map(|&arg| site.function().symbol(arg));
+        let has = |global: &Global| match test {
+            GlobalTest::DsoLocal => global.is_dso_local,
+            GlobalTest::ExternWeak => global.linkage == "extern_weak",
+            GlobalTest::Function => global.is_function,
+            GlobalTest::ThreadLocal => global.thread_local.is_some(),
+            GlobalTest::InitialExec => matches!(
+                global.thread_local,
+                Some(TlsModel::InitialExec | TlsModel::LocalExec)
+            ),
+            GlobalTest::LocalExec => global.thread_local == Some(TlsModel::LocalExec),
+        };
+        symbol
+            .and_then(|symbol| symbol.global_in(site.module()))
+            .is_some_and(has)
+    }
+
+    fn test(&self, test: &Test) -> Option<bool> {
+        Some(match *test {
+            Test::Predicate(name) => {
+                matches!(self.root.args.first()?, Operand::Predicate(it) if it.name() == name)
+            }
+            Test::HasFlag(flag) => self.root.flags.contains(flag),
+            Test::Ordering(ordering) => self.ordering()? == ordering,
+            Test::Scope(ref name) => self.has_scope(name)?,
+            Test::Global(test) => self.names_global(test),
+            Test::Attribute(ref key, ref wanted) => {
+                let site = self.site.borrow();
+                let ir = site.module().function(site.function().name());
+                let value = ir.and_then(|ir| ir.attribute(key));
+                value.is_some_and(|value| wanted.as_ref().is_none_or(|wanted| wanted == value))
+            }
+            Test::Header(ref path, ref wanted) => {
+                let path: SmallVec<[&str; 4]> = path.iter().map(String::as_str).collect();
+                self.site.borrow().function().header_value(&path).as_ref() == Some(wanted)
+            }
+            Test::Type(subject, ref types) => types.contains(&self.ty(subject)?),
+            Test::SameType(first, second) => self.ty(first)? == self.ty(second)?,
+            Test::IsConstant(subject) => self.number(subject).is_some(),
+            Test::IsPowerOfTwo(subject) => self.constant(subject)?.is_power_of_two(),
+            Test::Within(subject, mask) => self.known(subject)?.ones & !self.constant(mask)? == 0,
+            Test::SignExtended(subject, width) => {
+                self.width(width)? >= self.known(subject)?.signed_bits
+            }
+            Test::ZeroExtended(subject, width) => {
+                self.width(width)? >= self.known(subject)?.active_bits()
+            }
+            Test::IsQuiet(subject) => {
+                let site = self.site.borrow();
+                let def = site.definition(self.reg(subject)?);
+                def.is_some_and(|def| site.function().gives_quiet_float(def))
+            }
+            _ => self.site.borrow_mut().answer(
+                test,
+                &|subject| self.reg(subject),
+                &self.found.get(),
+            )?,
+        })
+    }
+}
+
+impl<S: Site> Facts for Inquiry<'_, S> {
+    fn bind(&self, patterns: &[Node]) -> Option<bool> {
+        let mut found = Match::EMPTY;
+        let matches = found.operands(&**self.site.borrow(), patterns, &self.root.args);
+        self.found.set(found);
+        Some(matches && !found.lacks_flag)
+    }
+
+    fn name(&self, patterns: &[Node]) {
+        self.bind(patterns);
+    }
+
+    fn value(&self, fact: &Fact) -> Option<Value> {
+        Some(match *fact {
+            Fact::Test(ref test) => Value::Bool(self.test(test)?),
+            Fact::TypeOf(subject) => Value::Type(self.ty(subject)?),
+            Fact::NumberOf(subject) => Value::Int(self.number(subject)?),
+            Fact::Immediate => Value::Int(self.root.args.iter().find_map(|arg| arg.imm())?),
+            Fact::ModuleFlag(ref name) => {
+                Value::Int(self.site.borrow().module().flag(name).unwrap_or(0))
+            }
+        })
+    }
+}

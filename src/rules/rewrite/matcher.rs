@@ -1,0 +1,148 @@
+//! Matching a pattern against operands.
+
+use super::node::{MAX_NAMES, Node, Operator};
+use crate::mir::{Flags, Function, Inst, Opcode, Operand, Predicate, Reg, float_bits, low_mask};
+
+/// What a pattern may see of a function's values.
+pub(crate) trait Definitions {
+    fn function(&self) -> &Function;
+
+    /// The instruction that defines `reg`, if a result may use its operands.
+    fn definition(&self, reg: Reg) -> Option<Inst>;
+
+    /// The bits of a constant, or of each lane of a splat. One of more than 64 bits is their sign extension.
+    fn constant(&self, reg: Reg) -> Option<u64>;
+}
+
+/// What a name stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Bound {
+    Nothing,
+    Value(Reg),
+    /// A bare number among an instruction's operands.
+    Immediate(i64),
+    Predicate(Predicate),
+    /// A symbol, a block or a mask.
+    Other(Operand),
+}
+
+impl From<Operand> for Bound {
+    fn from(operand: Operand) -> Bound {
+        match operand {
+            Operand::Reg(reg, _) => Bound::Value(reg),
+            Operand::Imm(value) => Bound::Immediate(value),
+            Operand::Predicate(predicate) => Bound::Predicate(predicate),
+            other => Bound::Other(other),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Match {
+    pub names: [Bound; MAX_NAMES],
+    /// Those that every matched operation has.
+    pub common_flags: Flags,
+    /// Some operation lacks a flag that the pattern asks for.
+    pub lacks_flag: bool,
+}
+
+impl Match {
+    pub const EMPTY: Match = Match {
+        names: [Bound::Nothing; MAX_NAMES],
+        common_flags: Flags::FAST_MATH,
+        lacks_flag: false,
+    };
+
+    pub fn value(&self, name: u8) -> Option<Reg> {
+        match self.names[usize::from(name)] {
+            Bound::Value(reg) => Some(reg),
+            _ => None,
+        }
+    }
+
+    /// False if the name already stands for something else.
+    fn bind(&mut self, name: u8, bound: Bound) -> bool {
+        let old = std::mem::replace(&mut self.names[usize::from(name)], bound);
+        old == Bound::Nothing || old == bound
+    }
+
+    pub fn operands(
+        &mut self,
+        values: &impl Definitions,
+        patterns: &[Node],
+        operands: &[Operand],
+    ) -> bool {
+        let mut pairs = patterns.iter().zip(operands);
+        patterns.len() == operands.len()
+            && pairs.all(|(pattern, &operand)| self.operand(values, pattern, operand))
+    }
+
+    /// Matches the instruction `inst`, which defines `def`.
+    pub fn operation(
+        &mut self,
+        values: &impl Definitions,
+        pattern: &Node,
+        inst: Inst,
+        def: Reg,
+    ) -> bool {
+        let Node::Operation {
+            operator,
+            flags,
+            name,
+            args,
+            ..
+        } = pattern
+        else {
+            return false;
+        };
+        let function = values.function();
+        let data = function.inst(inst);
+        let operands = match operator {
+            Operator::Generic(opcode) if *opcode == data.opcode => function.args(inst),
+            Operator::Intrinsic(name)
+                if data.opcode == Opcode::Intrinsic
+                    && function.intrinsic(inst) == Some(name)
+                    && function.defs(inst).len() == 1 =>
+            {
+                &function.args(inst)[1..]
+            }
+            _ => return false,
+        };
+        self.lacks_flag |= !data.flags.contains(*flags);
+        self.common_flags = self.common_flags & data.flags;
+        name.is_none_or(|name| self.bind(name, Bound::Value(def)))
+            && self.operands(values, args, operands)
+    }
+
+    pub fn operand(&mut self, values: &impl Definitions, pattern: &Node, operand: Operand) -> bool {
+        let lane_bits = |reg: Reg| values.function().ty(reg).lane_bits();
+        match (pattern, operand) {
+            (Node::Anything, _) => true,
+            (&Node::Value(name), _) => self.bind(name, operand.into()),
+            (&Node::Constant(name), Operand::Reg(reg, _)) => {
+                lane_bits(reg) <= 64
+                    && values.constant(reg).is_some()
+                    && self.bind(name, Bound::Value(reg))
+            }
+            (&Node::Constant(name), Operand::Imm(value)) => {
+                self.bind(name, Bound::Immediate(value))
+            }
+            (&Node::Integer(wanted), Operand::Imm(value)) => wanted == value,
+            (&Node::Integer(wanted), Operand::Reg(reg, _)) => {
+                values.constant(reg) == Some(wanted as u64 & low_mask(lane_bits(reg)))
+            }
+            (&Node::Float(wanted), Operand::Reg(reg, _)) => {
+                let bits = values.constant(reg);
+                bits.is_some() && bits == float_bits(lane_bits(reg), wanted)
+            }
+            (&Node::Predicate(wanted), Operand::Predicate(predicate)) => wanted == predicate,
+            (&Node::AnyPredicate(name, change), Operand::Predicate(predicate)) => {
+                self.bind(name, Bound::Predicate(change.apply(predicate)))
+            }
+            (Node::Operation { .. }, Operand::Reg(reg, _)) => values
+                .definition(reg)
+                .is_some_and(|def| self.operation(values, pattern, def, reg)),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Rewrites: a pattern of operations, and what to put in its place. Tables and combiners share them.
+
+mod combiner_rules;
+mod inquiry;
+mod matcher;
+mod node;
+
+pub(crate) use combiner_rules::{CombinerRule, Form, Guard, Rewrites};
+pub(crate) use inquiry::{Inquiry, Root, Site};
+pub(crate) use matcher::{Bound, Definitions, Match};
+pub(crate) use node::{Change, Instruction, MAX_NAMES, Node, Operator, Rewrite, Step};

@@ -1,0 +1,220 @@
+//! Patterns and results, as they are once read.
+
+use crate::mir::{Flags, Opcode, Predicate};
+use crate::rules::expr::Expr;
+
+/// Names in one rule.
+pub(crate) const MAX_NAMES: usize = 12;
+
+/// A `u8` is the index of a name.
+#[derive(Clone, PartialEq, Debug)]
+pub(crate) enum Node {
+    Value(u8),
+    /// A constant, or a splat of one, of at most 64 bits.
+    Constant(u8),
+    Integer(i64),
+    Float(f64),
+    Predicate(Predicate),
+    /// Any predicate. It may stand swapped, or in a result inverted, or made ordered or unordered.
+    AnyPredicate(u8, Change),
+    Operation {
+        operator: Operator,
+        flags: Flags,
+        name: Option<u8>,
+        args: Vec<Node>,
+        /// In a result: it has the memory operand of the instruction that it replaces.
+        same_access: bool,
+        /// In a result: it has all the flags of the instruction that it replaces.
+        same_flags: bool,
+    },
+    /// In a pattern: any operand.
+    Anything,
+    /// In a result: the operands that a form, by its index, makes of a value.
+    Form(usize, u8),
+    /// In a result: the number that an expression gives.
+    Computed(Expr),
+    /// In a result: a number or an operation, at the type that an expression gives.
+    Typed(Box<Node>, Expr),
+    /// In a result: a physical register.
+    Register(String),
+    /// In a result: a symbol of the pattern, with a target flag.
+    Flagged(u8, String),
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub(crate) enum Operator {
+    Generic(Opcode),
+    Intrinsic(String),
+    /// By its index among the declared instructions.
+    Target(usize),
+    /// A call of the library function with this name.
+    Libcall(String),
+    /// The address of a new stack object, of a size and an alignment.
+    StackObject,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub(crate) enum Change {
+    None,
+    Swapped,
+    Inverse,
+    Ordered,
+    Unordered,
+}
+
+/// A table's action that is written as a rewrite.
+pub(crate) struct Rewrite {
+    /// One for each operand of the instruction.
+    pub patterns: Vec<Node>,
+    pub steps: Vec<Step>,
+    /// One for each result, or one operation that has them all; none for an instruction that is dropped.
+    pub results: Vec<Node>,
+}
+
+/// What a rewrite does before it gives its results.
+pub(crate) enum Step {
+    /// Builds an operation, and names its results.
+    Build(Vec<u8>, Node),
+    /// Copies a value into a physical register.
+    Write(String, Node),
+}
+
+/// A target's own opcode that a result may use.
+#[derive(Clone, Default)]
+pub(crate) struct Instruction {
+    pub name: String,
+    pub has_result: bool,
+    /// That of its result; empty for a register that has only a type.
+    pub class: String,
+    /// Those of the registers that it reads, in order. The last goes on for any that follow.
+    pub operand_classes: Vec<String>,
+    /// The physical registers that it reads and writes implicitly.
+    pub reads: Vec<String>,
+    pub writes: Vec<String>,
+    /// It must stay though nothing uses its result.
+    pub has_effects: bool,
+}
+
+impl Instruction {
+    /// The class of the register that it reads at this place, counting only virtual registers.
+    pub fn operand_class(&self, place: usize) -> &str {
+        let stated = self
+            .operand_classes
+            .get(place)
+            .or(self.operand_classes.last());
+        stated.unwrap_or(&self.class)
+    }
+}
+
+impl Rewrite {
+    /// Whether the operands must be looked at to tell if it matches.
+    pub fn is_selective(&self) -> bool {
+        let matches_all = |(place, pattern): (usize, &Node)| match pattern {
+            Node::Anything => true,
+            Node::Value(_) => !self.patterns[..place].contains(pattern),
+            _ => false,
+        };
+        !self.patterns.iter().enumerate().all(matches_all)
+    }
+}
+
+impl Change {
+    pub fn apply(self, predicate: Predicate) -> Predicate {
+        /// The bit of a float predicate's number that makes it true for NaNs.
+        const UNORDERED: usize = 8;
+        match self {
+            Change::Swapped => predicate.swapped(),
+            Change::Inverse => predicate.inverse(),
+            Change::Ordered if predicate.is_float() => {
+                Predicate::FLOAT[predicate as usize & !UNORDERED]
+            }
+            Change::Unordered if predicate.is_float() => {
+                Predicate::FLOAT[predicate as usize | UNORDERED]
+            }
+            _ => predicate,
+        }
+    }
+}
+
+impl Node {
+    pub fn opcode(&self) -> Option<Opcode> {
+        match self {
+            Node::Operation {
+                operator: Operator::Generic(opcode),
+                ..
+            } => Some(*opcode),
+            Node::Operation {
+                operator: Operator::Intrinsic(_),
+                ..
+            } => Some(Opcode::Intrinsic),
+            _ => None,
+        }
+    }
+
+    pub fn args(&self) -> &[Node] {
+        match self {
+            Node::Operation { args, .. } => args,
+            _ => &[],
+        }
+    }
+
+    /// Whether it takes its type from the operands beside it.
+    pub fn is_number(&self) -> bool {
+        matches!(self, Node::Integer(_) | Node::Float(_) | Node::Computed(_))
+    }
+
+    /// The pattern with its commutative operands in each order.
+    pub fn orders(&self) -> Vec<Node> {
+        if !matches!(self, Node::Operation { .. }) {
+            return vec![self.clone()];
+        }
+        let mut lists: Vec<Vec<Node>> = vec![Vec::new()];
+        for arg in self.args() {
+            let orders = arg.orders();
+            let extend = |list: &Vec<Node>| -> Vec<Vec<Node>> {
+                let longer = |order| [&list[..], std::slice::from_ref(order)].concat();
+                orders.iter().map(longer).collect()
+            };
+            lists = lists.iter().flat_map(extend).collect();
+        }
+        let swapped: Vec<Vec<Node>> = lists
+            .iter()
+            .filter_map(|list| commuted(self.opcode()?, list))
+            .collect();
+        for list in swapped {
+            if !lists.contains(&list) {
+                lists.push(list);
+            }
+        }
+        lists.into_iter().map(|list| self.with_args(list)).collect()
+    }
+
+    fn with_args(&self, new: Vec<Node>) -> Node {
+        let mut node = self.clone();
+        if let Node::Operation { args, .. } = &mut node {
+            *args = new;
+        }
+        node
+    }
+}
+
+/// The operands of an equal operation in the other order, if there is one.
+fn commuted(opcode: Opcode, args: &[Node]) -> Option<Vec<Node>> {
+    use Opcode::*;
+    match (opcode, args) {
+        (Icmp | Fcmp, [predicate, x, y]) => {
+            let predicate = match *predicate {
+                Node::Predicate(predicate) => Node::Predicate(predicate.swapped()),
+                Node::AnyPredicate(name, _) => Node::AnyPredicate(name, Change::Swapped),
+                _ => return None,
+            };
+            Some(vec![predicate, y.clone(), x.clone()])
+        }
+        (
+            Add | Mul | And | Or | Xor | Smin | Smax | Umin | Umax | Umulh | Smulh | Fadd | Fmul
+            | Fma | Fmad | Fminnum | Fmaxnum | FminnumIeee | FmaxnumIeee | Fminimum | Fmaximum,
+            [x, y, rest @ ..],
+        ) => Some([&[y.clone(), x.clone()], rest].concat()),
+        _ => None,
+    }
+}

@@ -125,7 +125,7 @@ impl TargetFlags {
     }
 
     /// Gives `module` what the flags state and it does not, as llc does.
-    pub(super) fn apply_to(&self, module: &mut Module) {
+    pub fn apply_to(&self, module: &mut Module) {
         if let Some(version) = self.amdhsa_code_object_version {
             module.set_default_flag("amdhsa_code_object_version", 100 * i64::from(version));
         }

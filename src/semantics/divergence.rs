@@ -1,9 +1,9 @@
 //! Which values may differ between the lanes of a machine that runs them in lockstep.
 //!
-//! One lane is interpreted, so a plain branch on such a value would pass every trial and still be wrong.
+//! The answer errs toward "may". The validator uses it only to tell when one lane is not enough to run.
 
 use super::Semantics;
-use crate::mir::{Function, Inst, Opcode};
+use crate::mir::{Function, Inst, Opcode, Reg};
 
 /// By register.
 pub(crate) fn divergent_registers(function: &Function, target: &dyn Semantics) -> Vec<bool> {
@@ -29,18 +29,20 @@ pub(crate) fn divergent_registers(function: &Function, target: &dyn Semantics) -
     divergent
 }
 
-pub(super) fn divergent_branches(function: &Function, target: &dyn Semantics) -> Vec<Inst> {
-    let mut branches: Vec<Inst> = function
+/// How many plain branches have a condition that may differ between lanes.
+pub(super) fn divergent_branches(function: &Function, target: &dyn Semantics) -> usize {
+    let branches = function
         .insts()
-        .filter(|&inst| function.inst(inst).opcode == Opcode::Brcond)
+        .filter(|&inst| function.inst(inst).opcode == Opcode::Brcond);
+    let conditions: Vec<Reg> = branches
+        .filter_map(|inst| function.args(inst).first()?.reg())
         .collect();
-    if !branches.is_empty() {
-        let divergent = divergent_registers(function, target);
-        branches.retain(|&inst| {
-            function.args(inst)[0]
-                .reg()
-                .is_some_and(|reg| divergent[reg.as_u32() as usize])
-        });
+    if conditions.is_empty() {
+        return 0;
     }
-    branches
+    let divergent = divergent_registers(function, target);
+    conditions
+        .iter()
+        .filter(|reg| divergent[reg.as_u32() as usize])
+        .count()
 }

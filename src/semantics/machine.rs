@@ -1,7 +1,8 @@
-//! Evaluates the terms of a finished graph, each at most once between two back edges.
+//! Evaluates the terms of a finished graph, each at most once between two back edges, for one lane at a time.
 
 use smallvec::SmallVec;
 
+use super::program::Program;
 use super::term::{
     Args, Callee, Graph, Id, Node, Op, Words, big, copy_bits, low_mask, narrow, wide, word_count,
     write_big,
@@ -14,18 +15,27 @@ struct Cell {
     node: Node,
     /// Its first word.
     at: u32,
-    /// The time of its last evaluation.
-    stamp: u32,
-    /// It depends on a slot, and so may change in a loop.
+    /// It depends on a slot that a loop writes.
     varies: bool,
     /// It and its arguments each fit in a word.
     is_narrow: bool,
 }
 
+/// The values that one lane has.
+#[derive(Clone, Default)]
+struct Lane {
+    words: Vec<u64>,
+    /// By term, the time of its last evaluation.
+    stamps: Vec<u32>,
+}
+
 pub(super) struct Machine {
     cells: Vec<Cell>,
     calls: hashbrown::HashMap<Id, (Callee, Args)>,
-    words: Vec<u64>,
+    /// That of the selected lane, whose place in `lanes` is empty meanwhile.
+    lane: Lane,
+    selected: usize,
+    lanes: Vec<Lane>,
     /// When the inputs were last changed, and when the slots were.
     trial_start: u32,
     now: u32,
@@ -35,35 +45,43 @@ pub(super) struct Machine {
 }
 
 impl Machine {
-    pub fn new(graph: &Graph) -> Machine {
-        let (cells, calls, words, stack) = Default::default();
+    pub fn new(graph: &Graph, programs: &[&Program]) -> Machine {
         let mut machine = Machine {
-            cells,
-            calls,
-            words,
+            cells: Vec::with_capacity(graph.len()),
+            calls: hashbrown::HashMap::new(),
+            lane: Lane::default(),
+            selected: 0,
+            lanes: vec![Lane::default()],
             trial_start: 1,
             now: 1,
-            stack,
+            stack: Vec::new(),
             work: 0,
         };
+        let mut is_in_loop = vec![false; graph.len()];
+        for range in programs.iter().flat_map(|program| &program.loop_terms) {
+            is_in_loop[range.start as usize..range.end as usize].fill(true);
+        }
         for id in 0..graph.len() as Id {
             let node = graph.node(id);
             let args = graph.args(id);
-            let at = machine.words.len();
+            let at = machine.lane.words.len();
             let of_args = || args.iter().map(|&arg| &machine.cells[arg as usize]);
-            let varies = matches!(node.op, Op::Slot(_)) || of_args().any(|arg| arg.varies);
+            let is_rewritten = matches!(node.op, Op::Slot(_)) && is_in_loop[id as usize];
+            let varies = is_rewritten || of_args().any(|arg| arg.varies);
             let is_narrow = node.width <= 64
                 && node.op.arity() > 0
                 && of_args().all(|arg| arg.node.width <= 64);
-            let stamp = if args.is_empty() { GIVEN } else { 0 };
+            machine
+                .lane
+                .stamps
+                .push(if args.is_empty() { GIVEN } else { 0 });
             machine.cells.push(Cell {
                 node,
                 at: at as u32,
-                stamp,
                 varies,
                 is_narrow,
             });
-            machine.words.resize(at + word_count(node.width), 0);
+            machine.lane.words.resize(at + word_count(node.width), 0);
             match node.op {
                 Op::Call(call) => drop(machine.calls.insert(id, (graph.callee(call), args))),
                 op if op.is_constant() => {
@@ -73,6 +91,23 @@ impl Machine {
             }
         }
         machine
+    }
+
+    /// Shows the values of another lane, by its position among those of the trial.
+    #[inline]
+    pub fn select(&mut self, lane: usize) {
+        if lane == self.selected {
+            return;
+        }
+        // A new lane starts as a copy, which has the constants. Lanes are first selected when inputs are loaded, and
+        // everything else is stale after that.
+        while self.lanes.len() <= lane {
+            self.work += self.lane.words.len() as u64 / 8;
+            self.lanes.push(self.lane.clone());
+        }
+        std::mem::swap(&mut self.lane, &mut self.lanes[self.selected]);
+        std::mem::swap(&mut self.lane, &mut self.lanes[lane]);
+        self.selected = lane;
     }
 
     /// To be called after inputs have changed.
@@ -90,7 +125,7 @@ impl Machine {
     pub fn set(&mut self, id: Id, value: &[u64]) {
         let at = self.cells[id as usize].at as usize;
         let width = self.cells[id as usize].node.width;
-        for (index, word) in self.words[at..at + word_count(width)]
+        for (index, word) in self.lane.words[at..at + word_count(width)]
             .iter_mut()
             .enumerate()
         {
@@ -113,13 +148,13 @@ impl Machine {
 
     fn held(&self, id: Id) -> &[u64] {
         let cell = &self.cells[id as usize];
-        &self.words[cell.at as usize..][..word_count(cell.node.width)]
+        &self.lane.words[cell.at as usize..][..word_count(cell.node.width)]
     }
 
     #[inline(always)]
     fn is_current(&self, id: Id) -> bool {
         let cell = &self.cells[id as usize];
-        cell.stamp
+        self.lane.stamps[id as usize]
             >= if cell.varies {
                 self.now
             } else {
@@ -144,7 +179,7 @@ impl Machine {
                     continue;
                 }
                 self.evaluate(id);
-                self.cells[id as usize].stamp = self.now;
+                self.lane.stamps[id as usize] = self.now;
             }
             stack.pop();
         }
@@ -162,8 +197,8 @@ impl Machine {
         let [first, second, third] = args.map(|arg| &self.cells[arg as usize]);
         self.work += 1;
         if is_narrow {
-            let word = |cell: &Cell| self.words[cell.at as usize];
-            self.words[at as usize] =
+            let word = |cell: &Cell| self.lane.words[cell.at as usize];
+            self.lane.words[at as usize] =
                 narrow(op, first.node.width, word(first), word(second), word(third))
                     & low_mask(width);
             return;
@@ -172,6 +207,7 @@ impl Machine {
         let b = self.held(args[1]);
         let first_width = first.node.width;
         let mut result = Words::from_elem(0, word_count(width));
+        let mut cost = 2;
         match op {
             Op::Call(_) => {
                 let (callee, args) = &self.calls[&id];
@@ -180,6 +216,7 @@ impl Machine {
                     .map(|&arg| (self.held(arg), self.cells[arg as usize].node.width))
                     .collect();
                 result = callee.evaluate(width, &args);
+                cost = callee.cost();
             }
             Op::Extract(offset) => copy_bits(&mut result, 0, a, offset, width),
             Op::Concat => {
@@ -204,7 +241,7 @@ impl Machine {
                 write_big(&wide(op, width, first_width, &values), &mut result);
             }
         }
-        self.work += 2 + result.len() as u64;
+        self.work += cost + result.len() as u64;
         self.set(id, &result);
     }
 }

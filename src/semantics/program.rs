@@ -1,14 +1,46 @@
 //! A function as terms and a few kinds of action: what the interpreter runs and the prover reads.
 
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use super::Value;
 use super::float::Format;
-use super::term::Term;
-use crate::mir::{Block, Function, Inst, MemData, Reg};
+use super::term::{Id, Term};
+use crate::mir::{Block, Function, Inst, MemData, MemFlags, Opcode, Reg};
 
-/// Where the stack objects that a pass adds are placed. What an output does there is its own business.
-pub(crate) const SCRATCH: Range<u64> = 0x7000_0000..0x7800_0000;
+/// A part of the address space that is set aside.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Area {
+    Code,
+    /// The constant pool and jump tables.
+    Tables,
+    FixedStack,
+    Stack,
+    /// The stack objects that a pass adds. What an output does there is its own business.
+    Added,
+}
+
+impl Area {
+    /// Narrow pointers have the same plan, on a smaller scale.
+    pub fn range(self, pointer_bits: u32) -> Range<u64> {
+        let (start, end) = match self {
+            Area::Code => (0x3000_0000, 0x4000_0000),
+            Area::Tables => (0x4000_0000, 0x5000_0000),
+            Area::FixedStack => (0x5000_0000, 0x6000_0000),
+            Area::Stack => (0x6000_0000, 0x7000_0000),
+            Area::Added => (0x7000_0000, 0x7800_0000),
+        };
+        let shift = 32u32.saturating_sub(pointer_bits);
+        start >> shift..end >> shift
+    }
+}
+
+/// The addresses that have been handed out in the areas.
+#[derive(Clone, Default)]
+pub(crate) struct Placement {
+    pub addresses: HashMap<String, u64>,
+    pub used: HashMap<Area, u64>,
+}
 
 /// The side of a comparison that a function stands on. Each errs toward accepting a right output.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,14 +58,74 @@ pub(crate) struct Program<'g> {
     /// The reachable blocks, in reverse post-order.
     pub blocks: Vec<(Block, Vec<Action<'g>>)>,
     pub has_loop: bool,
-    pub uses_scratch: bool,
-    /// The stack objects that it names.
-    pub stack_objects: Vec<&'g str>,
+    /// The terms that were made in the blocks of loops. Only slots among these are written more than once.
+    pub loop_terms: Vec<Range<Id>>,
+    /// Empty unless it has stack objects that the input lacks.
+    pub added_stack: Range<u64>,
+    /// The ids of the input's stack objects that it names.
+    pub stack_objects: HashSet<u32>,
+    pub placement: Placement,
+    /// What the constant pool and the jump tables hold, by address.
+    pub tables: BTreeMap<u64, Vec<u8>>,
+    /// The addresses at which each lane has its own memory.
+    pub private_memory: Range<u64>,
+    pub reads_other_lanes: bool,
+    pub has_strict_floats: bool,
+    /// It changes a mode or the like, which is a result.
+    pub sets_state: bool,
+    /// The instructions whose meaning is not known, by name.
+    pub unmodelled: BTreeMap<String, Vec<Inst>>,
     /// How its values are used, for choosing inputs.
     pub hints: Vec<(Term<'g>, Hint)>,
     pub constants: Vec<u64>,
     /// How many ways the meaning was free to go; see [`Step::choose`](super::Step::choose).
     pub choices: u32,
+}
+
+impl<'g> Program<'g> {
+    pub fn new(function: &'g Function) -> Program<'g> {
+        Program {
+            function,
+            blocks: Vec::new(),
+            has_loop: false,
+            loop_terms: Vec::new(),
+            added_stack: 0..0,
+            stack_objects: HashSet::new(),
+            placement: Placement::default(),
+            tables: BTreeMap::new(),
+            private_memory: 0..0,
+            reads_other_lanes: false,
+            has_strict_floats: false,
+            sets_state: false,
+            unmodelled: BTreeMap::new(),
+            hints: Vec::new(),
+            constants: Vec::new(),
+            choices: 1,
+        }
+    }
+
+    /// An address space may be canonicalized by its upper bits, so those do not count.
+    pub fn is_added_stack(&self, address: u64) -> bool {
+        self.added_stack.contains(&(address & 0xffff_ffff))
+    }
+
+    /// The bytes at `address`, if a table holds them all.
+    pub fn table_bytes(&self, address: u64, count: u64) -> Option<&[u8]> {
+        let (start, bytes) = self.tables.range(..=address).next_back()?;
+        bytes
+            .get((address - start) as usize..)?
+            .get(..count as usize)
+    }
+
+    /// Whether the function sets out to do nothing, so that having no result is its whole meaning.
+    pub fn is_idle(&self) -> bool {
+        let function = self.function;
+        let computes = |inst| match function.inst(inst).opcode {
+            Opcode::Copy => function.defs(inst).iter().any(|def| def.reg().is_none()),
+            opcode => opcode.is_generic() && opcode != Opcode::Br,
+        };
+        !function.insts().any(computes)
+    }
 }
 
 /// Values that an action writes are made of slots, and of zeros for masks that are known to be clear.
@@ -78,11 +170,19 @@ pub(crate) enum Action<'g> {
         operands: Vec<Value<'g>>,
         results: Vec<Term<'g>>,
     },
+    /// A strict float operation, which must be matched if it `counts`.
+    Strict {
+        inst: Option<Inst>,
+        counts: Term<'g>,
+        operands: Vec<Term<'g>>,
+    },
+    Lanes(LaneAction<'g>),
     /// `moves` gives the PHIs of block `to` their values, all at once.
     Jump {
+        inst: Option<Inst>,
         condition: Term<'g>,
         to: usize,
-        moves: Vec<(Value<'g>, Value<'g>)>,
+        moves: Vec<Move<'g>>,
     },
     /// Registers are results only after a return.
     Stop {
@@ -92,6 +192,56 @@ pub(crate) enum Action<'g> {
         inst: Inst,
         results: Vec<(Reg, Value<'g>)>,
     },
+}
+
+/// What involves more than one lane. Unless it says otherwise, it writes `into` in the running lanes.
+pub(crate) enum LaneAction<'g> {
+    Ballot {
+        bit: Value<'g>,
+        into: Value<'g>,
+    },
+    Gather {
+        value: Value<'g>,
+        source: Term<'g>,
+        otherwise: Value<'g>,
+        into: Value<'g>,
+    },
+    Scatter {
+        value: Value<'g>,
+        destination: Term<'g>,
+        into: Value<'g>,
+    },
+    /// Each lane saves its own value.
+    Latch {
+        value: Value<'g>,
+        into: Value<'g>,
+    },
+    /// Every lane gets the value of the first that is running.
+    Share {
+        value: Value<'g>,
+        into: Value<'g>,
+    },
+    /// Every lane gets the execution mask.
+    ReadMask {
+        into: Value<'g>,
+    },
+    /// Every lane gets the execution mask, and then `lanes` are added to it.
+    Rejoin {
+        inst: Option<Inst>,
+        lanes: Value<'g>,
+        previous: Value<'g>,
+    },
+    Switch {
+        inst: Option<Inst>,
+        mask: Value<'g>,
+    },
+}
+
+pub(crate) struct Move<'g> {
+    pub into: Value<'g>,
+    pub value: Value<'g>,
+    /// Also those that are switched off.
+    pub reaches_every_lane: bool,
 }
 
 #[derive(Clone)]
@@ -106,6 +256,18 @@ pub(crate) struct Access<'g> {
     pub mem: MemData,
     /// Half of an atomic read and write.
     pub is_update: bool,
+    /// It writes an argument of a call.
+    pub is_outgoing: bool,
+    /// A library function makes it.
+    pub is_library: bool,
+    /// A hash of its memory operand.
+    pub description: u64,
+}
+
+impl Access<'_> {
+    pub fn is_invariant(&self) -> bool {
+        self.mem.flags.contains(MemFlags::INVARIANT)
+    }
 }
 
 /// A piece of a physical register, or state such as a mode.
@@ -122,8 +284,12 @@ pub(crate) struct Variable<'g> {
 pub(crate) enum Hint {
     Integer,
     Float(Format),
+    /// An x87 or a quad.
+    WideFloat,
     /// A small number of either sign.
     Exponent,
+    /// Compared with this constant.
+    Near(u64),
     /// A shift amount or an index, mostly below the bound.
     Below(u64),
     Divisor,

@@ -1,14 +1,18 @@
 //! The interface through which an instruction's meaning is stated.
 
+use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
 use super::meaning::{self, Operation};
 use super::program::{Action, Hint, Program, Role, Variable};
 use super::term::{Callee, Graph, Id, Term, mix};
+use super::wave::WaveState;
 use super::{Semantics, Value};
-use crate::mir::{Block, Function, Inst, Marks, Module, Opcode, Operand, Reg, Ty};
+use crate::mir::{Block, Function, Inst, Marks, Module, Opcode, Operand, Ordering, Reg, Ty};
 use crate::rules::Subtarget;
 
 /// The width given to the result of an opaque instruction whose register has no type.
@@ -26,8 +30,10 @@ pub struct Step<'g> {
     pub(super) subtarget: Option<&'g Subtarget>,
     pub(super) inst: Cell<Option<Inst>>,
     pub(super) choice: u32,
-    /// The stack objects of the function that this one was made from.
-    pub(super) inherited_objects: Option<Vec<&'g str>>,
+    /// The other function of the pair.
+    pub(super) other: Option<&'g Function>,
+    /// For a pass's output, the program of its input.
+    pub(super) before: Option<&'g Program<'g>>,
     pub(super) state: RefCell<State<'g>>,
 }
 
@@ -40,6 +46,20 @@ pub(super) struct State<'g> {
     pub variable_index: HashMap<String, usize>,
     /// What variables are known to hold, within the current block.
     pub held: HashMap<usize, Value<'g>>,
+    /// The registers written since the start of the block or the last call, with the size of each value.
+    pub written: HashMap<String, Ty>,
+    /// The arguments that have been put on the stack in that time, by offset.
+    pub outgoing: BTreeMap<i64, Value<'g>>,
+    pub block: Option<Block>,
+    /// The current instruction's position in it.
+    pub position: usize,
+    pub is_in_loop: bool,
+    /// The first term that was made after the block's PHIs.
+    pub first_term_of_block: Id,
+    pub wave: Option<WaveState<'g>>,
+    /// Set during a call of a library function, to the ordering of its accesses.
+    pub library_ordering: Option<Ordering>,
+    pub remembered: HashMap<TypeId, Rc<dyn Any>>,
     /// Nothing has run before the current block.
     pub at_entry: bool,
     /// No store so far can have left undefined bits, or poison, in memory.
@@ -51,11 +71,20 @@ pub(super) struct State<'g> {
     pub knows_all_registers: bool,
 }
 
+impl State<'_> {
+    pub fn forget_arguments(&mut self) {
+        self.written.clear();
+        self.outgoing.clear();
+    }
+}
+
 impl<'g> Step<'g> {
+    /// The module of both functions.
     pub fn module(&self) -> &'g Module {
         self.module
     }
 
+    /// The function that the instruction is in.
     pub fn function(&self) -> &'g Function {
         self.function
     }
@@ -70,6 +99,7 @@ impl<'g> Step<'g> {
         self.inst.get()
     }
 
+    /// [`Opcode::Target`] for an instruction that is not generic.
     pub fn opcode(&self) -> Opcode {
         self.inst()
             .map_or(Opcode::Target, |inst| self.function.inst(inst).opcode)
@@ -102,6 +132,7 @@ impl<'g> Step<'g> {
         value.unwrap_or_else(|| self.graph.mistyped(self.constant(Ty::S32, 0)))
     }
 
+    /// The number that is one of the [`operands`](Self::operands).
     pub fn immediate(&self, index: usize) -> i64 {
         self.operands()
             .get(index)
@@ -142,6 +173,7 @@ impl<'g> Step<'g> {
         )
     }
 
+    /// A value that may be anything, but is not poison.
     pub fn undefined(&self, ty: Ty) -> Value<'g> {
         let width = ty.bits().max(1);
         let value = match self.role {
@@ -234,6 +266,11 @@ impl<'g> Step<'g> {
         self.require_term(condition.bits & !condition.unknown(), reason);
     }
 
+    /// Says that the instruction is wrong wherever it is reached. `reason` follows it in the message.
+    pub fn reject(&self, reason: &'static str) {
+        self.require_term(self.graph.bool(false), reason);
+    }
+
     /// Goes to `block` if the low bit of `condition` is set.
     pub fn branch_if(&self, condition: Value<'g>, block: Block) {
         let condition = condition.low(1);
@@ -241,7 +278,15 @@ impl<'g> Step<'g> {
             !condition.unknown(),
             "branches on an undefined or poison value",
         );
+        let pending = self
+            .state
+            .borrow_mut()
+            .wave
+            .as_mut()
+            .and_then(|wave| wave.pending.take());
+        pending.into_iter().for_each(|switch| self.emit(switch));
         self.emit(Action::Jump {
+            inst: self.inst(),
             condition: condition.bits,
             to: block.as_u32() as usize,
             moves: Vec::new(),
@@ -273,58 +318,24 @@ impl<'g> Step<'g> {
         self.choice % count.max(1)
     }
 
-    /// The low bits of a physical register, named without its `$`. With [`Ty::NONE`], all of it.
-    pub fn read_register(&self, name: &str, ty: Ty) -> Value<'g> {
-        let parts: Vec<Value<'g>> = self
-            .units(name)
-            .into_iter()
-            .map(|unit| self.get(unit))
-            .collect();
-        self.resize(self.join(&parts), ty)
-    }
-
-    /// As [`read_register`](Self::read_register), but what it held when the function was entered.
-    pub fn initial_register(&self, name: &str, ty: Ty) -> Value<'g> {
-        let units = self.units(name);
-        let parts: Vec<Value<'g>> = units
-            .into_iter()
-            .map(|unit| self.state.borrow().variables[unit].initial)
-            .collect();
-        self.resize(self.join(&parts), ty)
-    }
-
-    pub fn write_register(&self, name: &str, value: Value<'g>) {
-        self.set_register(name, value, true);
-    }
-
-    /// What a call does: leaves every physical register undefined, but for `kept` and the pieces that they are made of.
-    /// Read the arguments before, and write the results after. [`state`](Self::state) is left alone.
-    pub fn clobber_registers_except(&self, kept: &[impl AsRef<str>]) {
-        self.learn_all_registers();
-        let kept: Vec<String> = kept
-            .iter()
-            .flat_map(|name| self.unit_names(name.as_ref()))
-            .collect();
-        let count = self.state.borrow().variables.len();
-        for index in 0..count {
-            let variable = self.state.borrow().variables[index].clone();
-            let is_kept = kept
-                .iter()
-                .any(|name| variable.name.strip_prefix('$') == Some(name));
-            if !variable.is_state && !is_kept {
-                self.set(index, self.undefined(variable.initial.ty), false);
-            }
-        }
-    }
-
-    /// State beside the registers, such as a mode. Both functions must leave it the same.
-    pub fn state(&self, name: &str, initial: impl FnOnce() -> Value<'g>) -> Value<'g> {
-        self.get(self.variable(name, true, initial))
-    }
-
-    /// Changes what [`state`](Self::state) has been asked for.
-    pub fn set_state(&self, name: &str, value: Value<'g>) {
-        self.set(self.variable(name, true, || value), value, true);
+    /// What `compute` gives, worked out only once for the function. There is one such value of each type.
+    pub fn remembered<T: 'static>(&self, compute: impl FnOnce() -> T) -> Rc<T> {
+        let known = self
+            .state
+            .borrow()
+            .remembered
+            .get(&TypeId::of::<T>())
+            .cloned();
+        known
+            .and_then(|known| known.downcast().ok())
+            .unwrap_or_else(|| {
+                let value = Rc::new(compute());
+                self.state
+                    .borrow_mut()
+                    .remembered
+                    .insert(TypeId::of::<T>(), value.clone());
+                value
+            })
     }
 
     /// Gives the instruction the meaning of one of which nothing is known: an effect, with all its operands.
@@ -338,6 +349,16 @@ impl<'g> Step<'g> {
         self.inst().map_or(&[], |inst| self.function.defs(inst))
     }
 
+    /// That of address space 0. The rules know it even where no data layout is stated.
+    pub(crate) fn pointer_ty(&self) -> Ty {
+        let described = self.subtarget.map(|subtarget| subtarget.pointer_bits(0));
+        Ty::pointer(0, described.unwrap_or_else(|| self.module.pointer_bits(0)))
+    }
+
+    pub(crate) fn is_big_endian(&self) -> bool {
+        self.module.is_big_endian() || self.subtarget.is_some_and(Subtarget::is_big_endian)
+    }
+
     pub(crate) fn hint(&self, value: Value<'g>, hint: Hint) {
         if self.role != Role::After && !value.bits.op.is_constant() {
             self.state
@@ -346,6 +367,24 @@ impl<'g> Step<'g> {
                 .hints
                 .push((value.bits, hint));
         }
+    }
+
+    /// Asks for inputs that put one side of a comparison near the other, if that is a constant.
+    pub(crate) fn hint_near(&self, x: Value<'g>, y: Value<'g>) {
+        for (value, other) in [(x, y), (y, x)] {
+            if let Some(constant) = other.as_constant() {
+                self.hint(value, Hint::Near(constant));
+            }
+        }
+    }
+
+    /// The instructions of the block that come after this one.
+    pub(crate) fn following(&self) -> &'g [Inst] {
+        let state = self.state.borrow();
+        let insts = state
+            .block
+            .map_or(&[][..], |block| &self.function.block(block).insts);
+        insts.get(state.position + 1..).unwrap_or_default()
     }
 
     /// Decides whatever approximate and opaque functions leave open, once for each trial.
@@ -417,7 +456,16 @@ impl<'g> Step<'g> {
             .filter(|_| !marks.contains(Marks::UNDEF));
         let value = known.unwrap_or_else(|| self.undefined(self.width_of(reg)));
         match self.function.subregister(marks) {
-            Some(name) => self.opaque(name, Ty::scalar(value.width()), &[value]),
+            Some(name) => {
+                let unmodelled = format!("the subregister {name}");
+                self.state
+                    .borrow_mut()
+                    .program
+                    .unmodelled
+                    .entry(unmodelled)
+                    .or_default();
+                self.opaque(name, Ty::scalar(value.width()), &[value])
+            }
             None => value,
         }
     }
@@ -433,6 +481,7 @@ impl<'g> Step<'g> {
         match operand {
             Operand::Reg(reg, _) => {
                 let value = self.resize(value, self.function.ty(reg));
+                let value = self.stored_in(self.storage(reg), value);
                 if self.state.borrow_mut().values[reg.as_u32() as usize]
                     .replace(value)
                     .is_some()
@@ -445,123 +494,6 @@ impl<'g> Step<'g> {
             }
             _ => self.graph.mistyped(()),
         }
-    }
-
-    fn set_register(&self, name: &str, value: Value<'g>, is_result: bool) {
-        let units = self.units(name);
-        let value = self.resize(value, self.size_of_units(&units));
-        let mut offset = 0;
-        for unit in units {
-            let ty = self.size_of_units(&[unit]);
-            self.set(unit, value.slice(offset, ty), is_result);
-            offset += ty.bits();
-        }
-    }
-
-    pub(super) fn size_of_units(&self, units: &[usize]) -> Ty {
-        let state = self.state.borrow();
-        Ty::scalar(
-            units
-                .iter()
-                .map(|&unit| state.variables[unit].initial.width())
-                .sum(),
-        )
-    }
-
-    pub(super) fn units(&self, name: &str) -> Vec<usize> {
-        let unit = |name: &str, bits: &dyn Fn() -> u32| {
-            let name = format!("${name}");
-            self.variable(&name, false, || self.input(&name, Ty::scalar(bits())))
-        };
-        match self.target.register_units(name) {
-            Some(units) => units
-                .iter()
-                .map(|(name, bits)| unit(name, &|| *bits))
-                .collect(),
-            None => vec![unit(name, &|| self.widest_copy(name).unwrap_or(64))],
-        }
-    }
-
-    fn unit_names(&self, register: &str) -> Vec<String> {
-        match self.target.register_units(register) {
-            Some(units) => units.into_iter().map(|(name, _)| name).collect(),
-            None => vec![register.to_owned()],
-        }
-    }
-
-    /// Variables are made as they are met, but a call also clobbers those that are first met after it.
-    fn learn_all_registers(&self) {
-        if std::mem::replace(&mut self.state.borrow_mut().knows_all_registers, true) {
-            return;
-        }
-        let function = self.function;
-        let mut seen: HashSet<&str> = HashSet::from(["noreg"]);
-        for &operand in function.insts().flat_map(|inst| function.operands(inst)) {
-            if let Operand::Physical(name, _) = operand
-                && seen.insert(function.text(name))
-            {
-                self.units(function.text(name));
-            }
-        }
-    }
-
-    /// The size of a register that the target does not describe, going by the values copied to and from it.
-    fn widest_copy(&self, name: &str) -> Option<u32> {
-        let function = self.function;
-        let copies = function
-            .insts()
-            .filter(|&inst| function.inst(inst).opcode == Opcode::Copy);
-        let widths = copies.filter_map(|inst| match *function.operands(inst) {
-            [Operand::Reg(reg, _), Operand::Physical(text, _)]
-            | [Operand::Physical(text, _), Operand::Reg(reg, _)] => {
-                (function.text(text) == name).then(|| function.ty(reg).bits())
-            }
-            _ => None,
-        });
-        widths.max().filter(|&bits| bits != 0)
-    }
-
-    fn variable(&self, name: &str, is_state: bool, initial: impl FnOnce() -> Value<'g>) -> usize {
-        if let Some(&index) = self.state.borrow().variable_index.get(name) {
-            return index;
-        }
-        let variable = Variable {
-            name: name.to_owned(),
-            initial: initial(),
-            is_state,
-        };
-        let state = &mut *self.state.borrow_mut();
-        state
-            .variable_index
-            .insert(name.to_owned(), state.variables.len());
-        state.variables.push(variable);
-        state.variables.len() - 1
-    }
-
-    fn get(&self, variable: usize) -> Value<'g> {
-        let state = &mut *self.state.borrow_mut();
-        let Variable {
-            initial, is_state, ..
-        } = state.variables[variable];
-        *state.held.entry(variable).or_insert_with(|| {
-            if state.at_entry {
-                return initial;
-            }
-            let into = self.slots(initial.ty, [!is_state; 2]);
-            state.actions.push(Action::Get { variable, into });
-            into
-        })
-    }
-
-    fn set(&self, variable: usize, value: Value<'g>, is_result: bool) {
-        let ty = self.state.borrow().variables[variable].initial.ty;
-        let value = self.resize(value, ty);
-        self.state.borrow_mut().held.insert(variable, value);
-        self.emit(Action::Set {
-            variable,
-            value,
-            is_result,
-        });
     }
 
     /// A value for an action to write, with room for undefined bits and for poison if `masks` asks for it.
@@ -582,6 +514,10 @@ impl<'g> Step<'g> {
         }
     }
 }
+
+/// The name of the input that, if set, takes away the freedom to regroup floats. That freedom leaves little defined, but a
+/// pass seldom uses it, and an output that is right without it is right with it.
+pub(super) const AS_WRITTEN: &str = "as written";
 
 /// The name of the input behind [`Step::noise`].
 pub(super) const NOISE: &str = "noise";

@@ -1,7 +1,8 @@
 //! How a back end says what its own instructions mean.
 
-use super::{Step, Value};
+use super::{Step, Value, Wave};
 use crate::mir::{Function, Inst, Ty};
+use crate::rules::Subtarget;
 
 /// The meaning of a target's instructions, intrinsics, calls and registers. Every method has a default, under which
 /// what is not generic is opaque: its operands and order are compared, and its results are arbitrary but the same in
@@ -52,6 +53,11 @@ pub trait Semantics: Send + Sync {
         None
     }
 
+    /// The size of C's `va_list`, where it is not a pointer.
+    fn argument_list_bytes(&self) -> Option<u32> {
+        None
+    }
+
     /// A pointer to the same byte in the one address space that stands for all that reach it.
     fn canonical_pointer<'g>(&self, _step: &Step<'g>, pointer: Value<'g>) -> Value<'g> {
         pointer
@@ -65,6 +71,11 @@ pub trait Semantics: Send + Sync {
     /// For floats of `bits`, an `s2` whose low bit says that denormal inputs are flushed, and whose high bit says that
     /// results are. With `None` the function's attributes decide.
     fn denormal_flushing<'g>(&self, _step: &Step<'g>, _bits: u32) -> Option<Value<'g>> {
+        None
+    }
+
+    /// On a target that runs lanes in lockstep, how `function` sees them. `subtarget` is the function's own.
+    fn wave(&self, _function: &Function, _subtarget: Option<&Subtarget>) -> Option<Wave> {
         None
     }
 

@@ -4,11 +4,12 @@ use std::cell::{Cell, RefCell};
 
 use hashbrown::HashMap;
 
-use super::program::{Action, Program, Role, Variable};
+use super::program::{Action, Move, Program, Role, Variable};
 use super::step::State;
-use super::term::Graph;
-use super::{Semantics, Step, Value, meaning};
-use crate::mir::{Block, Cfg, Function, Inst, Marks, Module, Opcode, Operand};
+use super::term::{Graph, Id};
+use super::wave::WaveState;
+use super::{Semantics, Step, Storage, Value, Wave, meaning};
+use crate::mir::{Block, Cfg, Function, Inst, Marks, Module, Opcode, Operand, Reg, Ty};
 use crate::rules::Subtarget;
 
 /// What the two functions of a comparison are translated in.
@@ -22,15 +23,38 @@ pub(super) struct Setting<'g> {
     pub trace: bool,
 }
 
+/// A function to translate, and its place in a pair.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'g> {
+    pub function: &'g Function,
+    pub role: Role,
+    /// `None` to run a lone lane.
+    pub wave: Option<&'g Wave>,
+    pub other: Option<&'g Function>,
+    /// For a pass's output, the program of its input.
+    pub before: Option<&'g Program<'g>>,
+}
+
+impl<'g> Source<'g> {
+    pub fn alone(function: &'g Function) -> Source<'g> {
+        Source {
+            function,
+            role: Role::Alone,
+            wave: None,
+            other: None,
+            before: None,
+        }
+    }
+}
+
 impl<'g> Setting<'g> {
-    /// `before` is the program that `function` was made from. Fails with the reason.
+    /// Fails with the reason.
     pub fn translate(
         self,
-        function: &'g Function,
-        role: Role,
-        before: Option<&Program<'g>>,
+        source: Source<'g>,
         variables: &mut Vec<Variable<'g>>,
     ) -> Result<Program<'g>, String> {
+        let function = source.function;
         if function.layout().is_empty() {
             return Err("the function has no body".to_owned());
         }
@@ -38,8 +62,7 @@ impl<'g> Setting<'g> {
         // Most loops carry nothing undefined. Assume so, and start again where that turns out wrong.
         let mut carried = [false; 2];
         loop {
-            let mut step = self.step(function, role, variables.clone());
-            step.inherited_objects = before.map(|before| before.stack_objects.clone());
+            let step = self.step(source, variables.clone());
             let mut translator = Translator::new(step, &cfg, carried, self.trace);
             let needed = translator.run()?;
             if needed == carried {
@@ -51,22 +74,15 @@ impl<'g> Setting<'g> {
         }
     }
 
-    pub fn step(
-        self,
-        function: &'g Function,
-        role: Role,
-        variables: Vec<Variable<'g>>,
-    ) -> Step<'g> {
-        let program = Program {
-            function,
-            blocks: Vec::new(),
-            has_loop: false,
-            uses_scratch: false,
-            stack_objects: Vec::new(),
-            hints: Vec::new(),
-            constants: Vec::new(),
-            choices: 1,
-        };
+    pub fn step(self, source: Source<'g>, variables: Vec<Variable<'g>>) -> Step<'g> {
+        let function = source.function;
+        let mut program = Program::new(function);
+        if let Some(before) = source.before {
+            program.placement = before.placement.clone();
+        }
+        if let Some(wave) = source.wave {
+            program.private_memory = wave.private_memory.clone();
+        }
         let state = State {
             program,
             values: vec![None; function.reg_count()],
@@ -78,46 +94,62 @@ impl<'g> Setting<'g> {
                 .collect(),
             variables,
             held: HashMap::new(),
+            written: HashMap::new(),
+            outgoing: Default::default(),
+            block: None,
+            position: 0,
+            is_in_loop: false,
+            first_term_of_block: 0,
+            wave: source.wave.map(WaveState::new),
+            library_ordering: None,
+            remembered: HashMap::new(),
             at_entry: true,
             memory_is_clean: [true; 2],
             constant_memory: Vec::new(),
             refusal: None,
             knows_all_registers: false,
         };
-        let Setting {
-            graph,
-            module,
-            target,
-            subtarget,
-            choice,
-            ..
-        } = self;
-        let inst = Cell::new(None);
-        let state = RefCell::new(state);
         Step {
-            graph,
-            role,
-            module,
+            graph: self.graph,
+            role: source.role,
+            module: self.module,
             function,
-            target,
-            subtarget,
-            inst,
-            choice,
-            inherited_objects: None,
-            state,
+            target: self.target,
+            subtarget: self.subtarget,
+            inst: Cell::new(None),
+            choice: self.choice,
+            other: source.other,
+            before: source.before,
+            state: RefCell::new(state),
         }
     }
 }
 
 struct Translator<'g, 'c> {
     step: Step<'g>,
+    cfg: &'c Cfg,
     order: &'c [Block],
     position: HashMap<Block, usize>,
     /// Whether undefined bits, and poison, may come round a loop.
     carried: [bool; 2],
     trace: bool,
     /// For each block, the PHIs that need moves.
-    phis: Vec<Vec<(Inst, Value<'g>)>>,
+    phis: Vec<Vec<Phi<'g>>>,
+    /// The registers that are defined after an edge has left their block from a call.
+    late: HashMap<Reg, Vec<Edge>>,
+}
+
+#[derive(Clone, Copy)]
+struct Phi<'g> {
+    inst: Inst,
+    value: Value<'g>,
+    storage: Storage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Edge {
+    from: Block,
+    to: Block,
 }
 
 impl<'g, 'c> Translator<'g, 'c> {
@@ -130,6 +162,8 @@ impl<'g, 'c> Translator<'g, 'c> {
             .collect();
         Translator {
             step,
+            cfg,
+            late: HashMap::new(),
             order,
             position,
             carried,
@@ -146,25 +180,33 @@ impl<'g, 'c> Translator<'g, 'c> {
             .windows(2)
             .map(|pair| (pair[0], pair[1]))
             .collect();
-        let mut has_loop = false;
-        let mut entry_repeats = false;
-        for (index, &block) in self.order.iter().enumerate() {
-            for successor in &function.block(block).successors {
-                has_loop |= self.position[&successor.block] <= index;
-                entry_repeats |= self.position[&successor.block] == 0;
-            }
-        }
+        let is_in_loop = self.blocks_in_loops();
+        let has_loop = is_in_loop.contains(&true);
         self.step.state.get_mut().program.has_loop = has_loop;
         self.step.state.get_mut().memory_is_clean = self.carried.map(|carried| !carried);
         for (index, &block) in self.order.iter().enumerate() {
             let state = self.step.state.get_mut();
             state.held.clear();
-            state.at_entry = index == 0 && !entry_repeats;
+            state.forget_arguments();
+            state.block = Some(block);
+            state.is_in_loop = is_in_loop[index];
+            state.at_entry = index == 0 && !is_in_loop[0];
+            let first_term = self.step.graph.len() as Id;
+            state.first_term_of_block = first_term;
             if index == 0 {
                 self.step.target.enter(&self.step);
             }
             self.block(index, block, next.get(&block).copied())?;
             let state = self.step.state.get_mut();
+            if is_in_loop[index] {
+                state
+                    .program
+                    .loop_terms
+                    .push(first_term..self.step.graph.len() as Id);
+            }
+            if let Some(wave) = &mut state.wave {
+                wave.pending = None;
+            }
             state
                 .program
                 .blocks
@@ -180,15 +222,43 @@ impl<'g, 'c> Translator<'g, 'c> {
         Ok(needed)
     }
 
+    /// In reverse post-order, every cycle lies within the spans of the edges that go backward.
+    fn blocks_in_loops(&self) -> Vec<bool> {
+        let mut is_in_loop = vec![false; self.order.len()];
+        let mut earliest_target = usize::MAX;
+        for (index, &block) in self.order.iter().enumerate().rev() {
+            let successors = &self.step.function.block(block).successors;
+            let targets = successors
+                .iter()
+                .map(|successor| self.position[&successor.block]);
+            earliest_target = targets.fold(earliest_target, usize::min);
+            is_in_loop[index] = earliest_target <= index;
+        }
+        is_in_loop
+    }
+
     fn block(&mut self, index: usize, block: Block, next: Option<Block>) -> Result<(), String> {
         let function = self.step.function;
-        for &inst in &function.block(block).insts {
+        let invoke = meaning::invoke(function, block);
+        let mut early_edges = Vec::new();
+        for (position, &inst) in function.block(block).insts.iter().enumerate() {
             self.step.inst.set(Some(inst));
+            self.step.state.get_mut().position = position;
             if function.inst(inst).opcode == Opcode::Phi || function.opcode_name(inst) == "PHI" {
                 self.phi(index, inst);
-            } else if !self.step.target.define(&self.step) {
-                meaning::define(&self.step, inst);
+            } else {
+                self.instruction(block, inst, &early_edges);
             }
+            if let Some((_, pad)) = invoke.filter(|&(call, _)| call == inst) {
+                self.may_throw(pad);
+                early_edges.push(Edge {
+                    from: block,
+                    to: pad,
+                });
+            }
+            let targets = function.args(inst).iter().filter_map(|arg| arg.block());
+            let asm_targets = targets.filter(|_| function.opcode_name(inst) == "INLINEASM_BR");
+            early_edges.extend(asm_targets.map(|to| Edge { from: block, to }));
             let step = &self.step;
             if let Some(reason) = step.state.borrow_mut().refusal.take() {
                 return Err(format!("{}: {reason}", step.name()));
@@ -207,19 +277,58 @@ impl<'g, 'c> Translator<'g, 'c> {
                 step.emit(Action::Trace { inst, results });
             }
         }
-        match next.filter(|&next| {
-            function
-                .block(block)
-                .successors
-                .iter()
-                .any(|to| to.block == next)
-        }) {
-            Some(next) => self
-                .step
-                .branch_if(Value::defined(self.step.graph.bool(true)), next),
+        let successors = &function.block(block).successors;
+        let is_reached = |next: &Block| {
+            !function.is_landing_pad(*next) && successors.iter().any(|to| to.block == *next)
+        };
+        match next.filter(is_reached) {
+            Some(next) => self.step.branch_if(self.step.constant(Ty::S1, 1), next),
             None => self.step.finish(),
         }
         Ok(())
+    }
+
+    /// `early_edges` have left the block before `inst`.
+    fn instruction(&mut self, block: Block, inst: Inst, early_edges: &[Edge]) {
+        let step = &self.step;
+        let function = step.function;
+        let mut operands = function.args(inst).iter().filter_map(|arg| arg.reg());
+        let is_debug = function.opcode_name(inst).starts_with("DBG_");
+        if !self.late.is_empty() && !is_debug && operands.any(|reg| self.is_missing_in(reg, block))
+        {
+            step.reject("reads a value that is made only after the call that leads here");
+        }
+        if !step.target.define(step) {
+            meaning::define(step, inst);
+        }
+        for reg in function
+            .defs(inst)
+            .iter()
+            .filter_map(|def| def.reg())
+            .filter(|_| !early_edges.is_empty())
+        {
+            self.late.insert(reg, early_edges.to_vec());
+        }
+    }
+
+    /// The unwinder gives the landing pad the registers that are live into it.
+    fn may_throw(&self, pad: Block) {
+        let step = &self.step;
+        let throws = step.observe("whether the call throws", &[], &[Ty::S1])[0];
+        for name in step.function.block_live_ins(pad) {
+            let old = step.read_register(&name, Ty::NONE);
+            let given = step.input(&format!("${name} from the unwinder"), old.ty);
+            step.set_register(&name, step.select(throws, given, old), false);
+        }
+        step.branch_if(throws, pad);
+    }
+
+    /// Whether every way into `block` takes an edge that leaves before `reg` is defined.
+    fn is_missing_in(&self, reg: Reg, block: Block) -> bool {
+        let mut edges = self.late.get(&reg).into_iter().flatten();
+        edges.any(|edge| {
+            self.cfg.dominates(edge.to, block) && !self.cfg.dominates(edge.to, edge.from)
+        })
     }
 
     fn phi(&mut self, index: usize, inst: Inst) {
@@ -242,9 +351,16 @@ impl<'g, 'c> Translator<'g, 'c> {
                 None => {}
             }
         }
-        let value = step.slots(ty, masks);
+        let result = step.results().first().and_then(|result| result.reg());
+        let storage = result.map_or(Storage::PerLane, |reg| step.storage(reg));
+        let value = step.wide_slots(ty, masks, storage);
         step.set_result(0, value);
-        self.phis[index].push((inst, value));
+        step.state.borrow_mut().first_term_of_block = step.graph.len() as Id;
+        self.phis[index].push(Phi {
+            inst,
+            value,
+            storage,
+        });
     }
 
     /// Gives each jump the position of its block, and its moves.
@@ -253,7 +369,7 @@ impl<'g, 'c> Translator<'g, 'c> {
         let mut needed = self.carried;
         let function = step.function;
         let mut incoming: HashMap<(Inst, Block), Operand> = HashMap::new();
-        for &(phi, _) in self.phis.iter().flatten() {
+        for &Phi { inst: phi, .. } in self.phis.iter().flatten() {
             let pairs = function.args(phi).chunks_exact(2);
             incoming.extend(pairs.filter_map(|pair| Some(((phi, pair[1].block()?), pair[0]))));
         }
@@ -275,14 +391,34 @@ impl<'g, 'c> Translator<'g, 'c> {
                     );
                 }
                 *to = self.position[&block];
-                for &(phi, into) in &self.phis[*to] {
+                let edge = Edge {
+                    from: *from,
+                    to: block,
+                };
+                for &Phi {
+                    inst: phi,
+                    value: into,
+                    storage,
+                } in &self.phis[*to]
+                {
                     let Some(&Operand::Reg(reg, marks)) = incoming.get(&(phi, *from)) else {
                         return Err("a PHI has no value for one of its predecessors".to_owned());
                     };
-                    let value = step.resize(step.read_virtual(reg, marks), into.ty);
+                    let is_late = self
+                        .late
+                        .get(&reg)
+                        .is_some_and(|edges| edges.contains(&edge));
+                    let value = match is_late || self.is_missing_in(reg, *from) {
+                        true => step.undefined(into.ty),
+                        false => step.resize(step.read_virtual(reg, marks), into.ty),
+                    };
                     needed[0] |= into.undef.is_zero() && !value.undef.is_zero();
                     needed[1] |= into.poison.is_zero() && !value.poison.is_zero();
-                    moves.push((into, value));
+                    moves.push(Move {
+                        into,
+                        value,
+                        reaches_every_lane: storage != Storage::PerLane,
+                    });
                 }
             }
         }

@@ -14,6 +14,7 @@ pub struct Value<'g> {
 }
 
 impl<'g> Value<'g> {
+    /// Its type.
     pub fn ty(self) -> Ty {
         self.ty
     }
@@ -69,6 +70,11 @@ impl<'g> Value<'g> {
     /// The bits that are undefined or poison.
     pub(crate) fn unknown(self) -> Term<'g> {
         self.undef | self.poison
+    }
+
+    /// Whether it may have undefined bits, and whether it may have poison.
+    pub(crate) fn open_masks(self) -> [bool; 2] {
+        [!self.undef.is_zero(), !self.poison.is_zero()]
     }
 
     pub(crate) fn terms(self) -> [Term<'g>; 3] {

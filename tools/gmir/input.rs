@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gmir::driver::{Input, TargetFlags};
 use gmir::mir::Function;
+use gmir::pipeline::Pipeline;
 use gmir::text::Diagnostic;
 
 use crate::console::Failure;
@@ -24,12 +25,13 @@ impl InputFlags {
     /// With only the function that was asked for, if one was.
     pub fn read(&self) -> Result<Input, Failure> {
         let mut input = read(&self.target, &self.path)?;
-        input
-            .pipeline
-            .subtarget()
-            .warnings()
-            .for_each(|warning| crate::console::print_warning(&warning));
-        let functions = &mut input.file.functions;
+        warn_of_features(&input.pipeline);
+        self.choose(&mut input.file.functions)?;
+        Ok(input)
+    }
+
+    /// Keeps only the function that was asked for, if one was.
+    pub fn choose(&self, functions: &mut Vec<Function>) -> Result<(), Failure> {
         if let Some(name) = &self.function {
             if functions.iter().all(|function| function.name() != name) {
                 let error = Diagnostic::new(format!(
@@ -44,7 +46,13 @@ impl InputFlags {
             }
             functions.retain(|function| function.name() == name);
         }
-        Ok(input)
+        Ok(())
+    }
+}
+
+pub fn warn_of_features(pipeline: &Pipeline) {
+    for warning in pipeline.subtarget().warnings() {
+        crate::console::print_warning(&warning);
     }
 }
 

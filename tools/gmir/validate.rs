@@ -1,6 +1,7 @@
 //! `gmir validate`: a verdict on each function, a count of them, and the exit status.
 
 mod exceptions;
+mod files;
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -8,16 +9,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use gmir::driver::Input;
 use gmir::mir::{Function, Module};
-use gmir::pipeline::{Error, Worker};
-use gmir::rules::Subtarget;
-use gmir::semantics::{Semantics, Solver, Tally, Validator, Verdict};
+use gmir::pipeline::{Error, Pipeline, Worker};
+use gmir::semantics::{GenericSemantics, Report, Semantics, Solver, Tally, Validator, Verdict};
 use rayon::prelude::*;
 
 use self::exceptions::{Exception, Exceptions, Shortfall};
+use self::files::Files;
 use crate::console::{self, Failure};
-use crate::input::{self, InputFlags};
+use crate::input::InputFlags;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -36,7 +36,7 @@ const REFUSED: &str = "refused: ";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Check the functions of this file against those of FILE, and run no pass
+    /// Check the functions of this file against those of FILE, and run no pass. Any triple will do
     #[arg(long, value_name = "AFTER")]
     against: Option<PathBuf>,
     /// Also prove loop-free functions
@@ -51,6 +51,9 @@ pub struct Args {
     /// Inputs to try on each function
     #[arg(long, value_name = "N", default_value_t = Validator::DEFAULT_TRIALS, value_parser = clap::value_parser!(u32).range(1..))]
     trials: u32,
+    /// Spend on each function only what the plugin does, which is in step with its size
+    #[arg(long)]
+    quick: bool,
     /// Chooses the inputs
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -84,37 +87,32 @@ pub fn run(args: Args) -> ExitCode {
 }
 
 fn validate(args: &Args) -> Result<u8, Failure> {
-    let Input { pipeline, file, .. } = args.input.read()?;
-    let mut target = args.input.target.clone();
-    target.mtriple = Some(pipeline.subtarget().triple().to_owned());
-    let against = args
-        .against
-        .as_deref()
-        .map(|path| input::read(&target, path));
-    let against = against.transpose()?;
+    let files = Files::read(&args.input, args.against.as_deref())?;
+    let file = &files.before;
+    let pipeline = files.pipeline.as_ref();
     let checker = Checker {
-        validator: args.validator(pipeline.semantics())?,
+        validator: args.validator(pipeline.map_or(&GenericSemantics, Pipeline::semantics))?,
         module: &file.module,
-        outputs: against.as_ref().map(|other| by_name(&other.file.functions)),
+        outputs: files.after.as_ref().map(|other| by_name(&other.functions)),
     };
-    let mut report = Report::new(args, pipeline.subtarget())?;
+    let mut summary = Summary::new(args, &files)?;
     let bar = console::progress_bar(file.functions.len());
     for chunk in file.functions.chunks(CHUNK) {
-        let check = |worker: &mut Worker, before| {
+        let check = |worker: &mut Option<Worker>, before| {
             bar.inc(1);
-            checker.check(worker, before)
+            checker.check(worker.as_mut(), before)
         };
-        let verdicts: Vec<Verdict> = chunk
+        let reports: Vec<Report> = chunk
             .par_iter()
-            .map_init(|| pipeline.worker(), check)
+            .map_init(|| pipeline.map(Pipeline::worker), check)
             .collect::<Result<_, Error>>()
             .map_err(|error| Failure::in_file(&error, &args.input.path))?;
-        for (function, verdict) in chunk.iter().zip(verdicts) {
-            bar.suspend(|| report.add(function.name(), &verdict))?;
+        for (function, report) in chunk.iter().zip(reports) {
+            bar.suspend(|| summary.add(function.name(), &report))?;
         }
     }
     bar.finish_and_clear();
-    Ok(report.finish())
+    Ok(summary.finish())
 }
 
 fn by_name(functions: &[Function]) -> HashMap<&str, &Function> {
@@ -126,9 +124,12 @@ fn by_name(functions: &[Function]) -> HashMap<&str, &Function> {
 
 impl Args {
     fn validator<'a>(&self, target: &'a dyn Semantics) -> Result<Validator<'a>, String> {
-        let validator = Validator::new(target)
+        let mut validator = Validator::new(target)
             .with_seed(self.seed)
             .with_trials(self.trials);
+        if self.quick {
+            validator = validator.for_compile();
+        }
         Ok(if let Some(program) = &self.solver {
             std::process::Command::new(program)
                 .arg("--version")
@@ -160,14 +161,11 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    fn check(&self, worker: &mut Worker, before: &Function) -> Result<Verdict, Error> {
+    /// There is no worker for a triple that no back end serves.
+    fn check(&self, mut worker: Option<&mut Worker>, before: &Function) -> Result<Report, Error> {
         let mut made;
-        let after = match &self.outputs {
-            Some(outputs) => match outputs.get(before.name()) {
-                Some(&after) => after,
-                None => return Ok(Verdict::Unknown("the other file lacks it".to_owned())),
-            },
-            None => {
+        let after = match (&self.outputs, &mut worker) {
+            (None, Some(worker)) => {
                 made = before.clone();
                 match worker.run(self.module, &mut made) {
                     Err(Error::Refused(refusal)) => return Ok(refused(&refusal.message)),
@@ -175,44 +173,64 @@ impl Checker<'_> {
                 }
                 &made
             }
+            (outputs, _) => match outputs
+                .as_ref()
+                .and_then(|outputs| outputs.get(before.name()))
+            {
+                Some(&after) => after,
+                None => return Ok(Verdict::Unknown("the other file lacks it".to_owned()).into()),
+            },
         };
         if after.header().failed_isel {
             return Ok(refused("it is marked `failedISel`"));
         }
-        let subtarget = worker.subtarget(self.module, before)?;
-        let validator = self.validator.clone().with_subtarget(subtarget);
-        Ok(validator.check(self.module, before, after))
+        let mut validator = self.validator.clone();
+        match worker.map(|worker| worker.subtarget(self.module, before)) {
+            Some(Ok(subtarget)) => validator = validator.with_subtarget(subtarget),
+            Some(Err(error)) => return Ok(Verdict::Unknown(error.to_string()).into()),
+            None => {}
+        }
+        Ok(validator.examine(self.module, before, after))
     }
 }
 
-fn refused(reason: &str) -> Verdict {
-    Verdict::Unknown(format!("{REFUSED}{reason}"))
+fn refused(reason: &str) -> Report {
+    Verdict::Unknown(format!("{REFUSED}{reason}")).into()
+}
+
+fn coverage(reached: usize, blocks: usize) -> String {
+    format!(
+        "the trials reached {reached} of {blocks} blocks ({}%)",
+        100 * reached / blocks
+    )
 }
 
 /// Prints the verdicts, and weighs them against the flags and the file's exceptions.
-struct Report<'a> {
+struct Summary<'a> {
     args: &'a Args,
     exceptions: Exceptions,
     tally: Tally,
     refused: usize,
+    /// Summed over the functions that were tested.
+    blocks: usize,
+    blocks_reached: usize,
     errors: Vec<String>,
 }
 
-impl<'a> Report<'a> {
-    fn new(args: &'a Args, subtarget: &Subtarget) -> Result<Report<'a>, String> {
+impl<'a> Summary<'a> {
+    fn new(args: &'a Args, files: &Files) -> Result<Summary<'a>, String> {
         let path = &args.input.path;
         let mut exceptions = Exceptions::default();
-        // A stream has been used up by now, and so has no exceptions.
-        if args.is_strict() && path.is_file() {
-            let source = std::fs::read(path)
-                .map_err(|error| format!("cannot read `{}`: {error}", path.display()))?;
-            let mut labels = vec![subtarget.cpu()];
-            labels.extend(subtarget.triple().split('-').next());
-            labels.extend(args.label.iter().map(String::as_str));
-            exceptions = Exceptions::read(&String::from_utf8_lossy(&source), &labels)
+        if args.is_strict() {
+            let mut labels: Vec<&str> = args.label.iter().map(String::as_str).collect();
+            labels.extend(files.pipeline.as_ref().map(|it| it.subtarget().cpu()));
+            labels.extend(files.triple.split('-').next());
+            exceptions = Exceptions::read(&files.source, &labels)
                 .map_err(|(line, message)| format!("{}:{line}: {message}", path.display()))?;
         }
-        Ok(Report {
+        Ok(Summary {
+            blocks: 0,
+            blocks_reached: 0,
             args,
             exceptions,
             tally: Tally::default(),
@@ -221,7 +239,8 @@ impl<'a> Report<'a> {
         })
     }
 
-    fn add(&mut self, name: &str, verdict: &Verdict) -> Result<(), String> {
+    fn add(&mut self, name: &str, report: &Report) -> Result<(), String> {
+        let verdict = &report.verdict;
         self.tally.add(verdict);
         let shortfall = match verdict {
             Verdict::Unknown(reason) if reason.starts_with(REFUSED) => Some(Shortfall::Refused),
@@ -239,7 +258,15 @@ impl<'a> Report<'a> {
                 "`{name}` is {shortfall}; if that is right, add `# {keyword}: {name}: REASON`"
             ));
         }
-        console::print(&format!("{name}: {verdict}\n"))
+        let mut text = format!("{name}: {verdict}\n");
+        if let Verdict::Tested { .. } = verdict {
+            self.blocks += report.blocks;
+            self.blocks_reached += report.blocks_reached;
+            if report.blocks_reached < report.blocks {
+                text += &format!("  {}\n", coverage(report.blocks_reached, report.blocks));
+            }
+        }
+        console::print(&text)
     }
 
     fn minds(&self, shortfall: Shortfall) -> bool {
@@ -268,6 +295,13 @@ impl<'a> Report<'a> {
             });
         let errors: Vec<String> = self.errors.iter().cloned().chain(stale).collect();
         errors.iter().for_each(|error| console::print_error(error));
+        if self.blocks > self.tally.tested {
+            _ = writeln!(
+                anstream::stderr(),
+                "gmir: {}",
+                coverage(self.blocks_reached, self.blocks)
+            );
+        }
         let refused = match self.refused {
             0 => String::new(),
             count => format!("; {count} of the unknown refused"),

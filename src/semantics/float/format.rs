@@ -187,24 +187,9 @@ impl Format {
             let misfit = value.is_nan() || clamped != value as i128;
             return smallvec![clamped as u64 & low_mask(width) | u64::from(misfit) << width];
         }
-        let limit = BigInt::one() << (width - u32::from(signed));
-        let beyond = || {
-            if value.is_nan() {
-                BigInt::zero()
-            } else {
-                &limit * 2 * value.signum() as i32
-            }
-        };
-        let exact = BigInt::from_f64(value).unwrap_or_else(beyond);
-        let clamped = exact
-            .clone()
-            .clamp(if signed { -&limit } else { BigInt::zero() }, limit - 1);
-        let misfit = value.is_nan() || clamped != exact;
-        let mut result = (clamped & ((BigInt::one() << width) - 1u8)).into_parts().1;
-        result.set_bit(width.into(), misfit);
-        let mut words = Words::from_elem(0, word_count(width + 1));
-        write_big(&result, &mut words);
-        words
+        let beyond = || (BigInt::from(2) << width) * value.signum() as i32;
+        let exact = (!value.is_nan()).then(|| BigInt::from_f64(value).unwrap_or_else(beyond));
+        saturated(exact, width, signed)
     }
 
     /// `(x * y + z) * 2^exponent`, worked out in integers and rounded once.
@@ -247,11 +232,7 @@ impl Format {
                 0,
             )
         } else {
-            let magnitude = if negative {
-                (BigUint::one() << width) - big(words)
-            } else {
-                big(words)
-            };
+            let (magnitude, _) = magnitude_of(words, width, signed);
             let dropped = magnitude.bits().saturating_sub(64);
             let sticky = magnitude
                 .trailing_zeros()
@@ -272,6 +253,29 @@ impl Format {
             if negative { -magnitude } else { magnitude },
             Rounding::NearestEven,
         )
+    }
+}
+
+/// `exact` clamped to `width` bits, or zero for none; and above it a bit that says that it did not fit.
+pub(super) fn saturated(exact: Option<BigInt>, width: u32, signed: bool) -> Words {
+    let limit = BigInt::one() << (width - u32::from(signed));
+    let least = if signed { -&limit } else { BigInt::zero() };
+    let clamped = exact.clone().unwrap_or_default().clamp(least, limit - 1);
+    let misfit = exact.as_ref() != Some(&clamped);
+    let mut result = (clamped & ((BigInt::one() << width) - 1u8)).into_parts().1;
+    result.set_bit(width.into(), misfit);
+    let mut words = Words::from_elem(0, word_count(width + 1));
+    write_big(&result, &mut words);
+    words
+}
+
+/// The magnitude of an integer, and whether it is negative.
+pub(super) fn magnitude_of(words: &[u64], width: u32, signed: bool) -> (BigUint, bool) {
+    let number = big(words);
+    if signed && number.bit(u64::from(width) - 1) {
+        ((BigUint::one() << width) - number, true)
+    } else {
+        (number, false)
     }
 }
 

@@ -267,6 +267,9 @@ fn library(o: &Operands, result: f64, flags: Flags) -> Error {
 
 /// The error of `exp2(t)`, where `t` was itself rounded a few times.
 fn through_exp2(o: &Operands, result: f64) -> Error {
+    if result.is_nan() {
+        return Error::Exact;
+    }
     if !o.format.is_normal(result)
         || !o.format.is_normal(result * 2.0)
         || !o.format.is_normal(result / 2.0)
@@ -284,20 +287,37 @@ fn exponential(o: &Operands, result: f64, flags: Flags) -> Error {
     }
 }
 
-/// GPUs compute `exp2(y * log2(x))`, which knows nothing of negative bases.
+/// As C's `pow`, whose special cases are exact. Only under `afn` may it be `exp2(y * log2(x))`, which knows nothing of
+/// them, nor of negative bases.
 fn power(o: &Operands, result: f64, flags: Flags) -> Error {
-    let approximates_denormal = flags.contains(Flags::AFN) && is_denormal(o, o.x);
-    if o.x > 0.0 && !approximates_denormal && !o.signaling {
-        through_exp2(o, result)
-    } else {
+    let is_special = |value: f64| value == 0.0 || !value.is_finite();
+    if o.signaling {
         Error::Unbounded
+    } else if flags.contains(Flags::AFN) {
+        let is_plain = o.x > 0.0 && !is_denormal(o, o.x) && !is_special(o.x) && !is_special(o.y);
+        if is_plain {
+            through_exp2(o, result)
+        } else {
+            Error::Unbounded
+        }
+    } else if is_special(o.x) || is_special(o.y) || o.x == 1.0 || result.is_nan() {
+        Error::Exact
+    } else {
+        // Far past either end of the format's range, every rounding gives the same.
+        let scale = (o.y * o.x.abs().log2()).abs();
+        let is_far = scale > f64::from(o.format.bias()) + f64::from(o.format.fraction) + 3.0;
+        if is_far {
+            Error::Exact
+        } else {
+            through_exp2(o, result)
+        }
     }
 }
 
 /// GPUs round `x / 2π` to the format first, so the error is absolute and grows with `x`.
 fn wave(o: &Operands, _: f64, _: Flags) -> Error {
     if o.x.abs() > 1024.0 && o.x.is_finite() {
-        Error::Unbounded
+        Error::UnitRange
     } else {
         ulps(o, 1.0, 8.0 + 2.0 * o.x.abs())
     }

@@ -6,6 +6,7 @@
 mod format;
 pub(crate) mod functions;
 mod slack;
+pub(crate) mod wide;
 
 pub(crate) use format::{Format, Rounding};
 
@@ -38,6 +39,8 @@ pub(crate) enum Error {
     /// A zero may have either sign.
     ZeroSign,
     Within(f64),
+    /// Any number from -1 to 1.
+    UnitRange,
     Unbounded,
 }
 

@@ -54,6 +54,11 @@ impl FloatCall {
                     signaling |= operands.signaling;
                     let margin = match (self.function.error)(&operands, exact, flags) {
                         Error::Unbounded => return None,
+                        Error::UnitRange => {
+                            range.add(-1.0, mode, false);
+                            range.add(1.0, mode, false);
+                            0.0
+                        }
                         Error::ZeroSign if exact == 0.0 => {
                             range.signs = 3;
                             0.0

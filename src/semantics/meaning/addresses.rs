@@ -1,23 +1,19 @@
 //! The addresses of symbols, and the stack.
 
-use crate::mir::{Opcode, Ty};
-use crate::semantics::program::{Hint, SCRATCH};
+use crate::mir::{Opcode, Symbol, SymbolKind, Ty};
+use crate::semantics::program::{Area, Hint};
 use crate::semantics::{Step, Value};
 
-const FIXED_OBJECTS: u64 = 0x5000_0000;
-const STACK_OBJECTS: u64 = 0x6000_0000;
-/// The room for each stack object.
-const OBJECT_BYTES: u64 = 1 << 16;
+/// Each of the input's stack objects has this share of its area.
+const OBJECTS_IN_AREA: u64 = 1 << 12;
 
 /// False for any other instruction.
 pub(super) fn define(step: &Step) -> bool {
     let ty = step.result_ty(0);
-    match (step.opcode(), step.target.stack_pointer()) {
-        (Opcode::GlobalValue | Opcode::BlockAddr | Opcode::JumpTable | Opcode::ConstantPool, _) => {
+    match (step.opcode(), step.stack_pointer()) {
+        (Opcode::GlobalValue, _) => step.set_result(0, step.global_value(step.text(0), ty)),
+        (Opcode::FrameIndex | Opcode::BlockAddr | Opcode::JumpTable | Opcode::ConstantPool, _) => {
             step.set_result(0, step.symbol_address(step.text(0), ty));
-        }
-        (Opcode::FrameIndex, _) => {
-            step.set_result(0, step.constant(ty, stack_object(step, step.text(0))))
         }
         (Opcode::Stacksave, Some(pointer)) => step.set_result(0, step.read_register(pointer, ty)),
         (Opcode::Stackrestore, Some(pointer)) => step.write_register(pointer, step.arg(0)),
@@ -58,69 +54,195 @@ pub(super) fn define(step: &Step) -> bool {
     true
 }
 
-/// Objects lie at fixed addresses, by their numbers.
-fn stack_object<'g>(step: &Step<'g>, operand: &'g str) -> u64 {
-    let mut words = operand.split(['.', ' ']);
-    let kind = words.next().unwrap_or("");
-    let digits = words.next().unwrap_or("");
-    let (Ok(number), Some(name)) = (
-        digits.parse::<u64>(),
-        operand.get(..kind.len() + 1 + digits.len()),
-    ) else {
-        return step.graph.mistyped(0);
-    };
-    if number >= (SCRATCH.end - SCRATCH.start) / OBJECT_BYTES {
-        step.refuse("the function has too many stack objects");
-        return 0;
-    }
-    let is_new = step
-        .inherited_objects
-        .as_ref()
-        .is_some_and(|objects| !objects.contains(&name));
-    let program = &mut step.state.borrow_mut().program;
-    program.stack_objects.push(name);
-    program.uses_scratch |= is_new;
-    let area = if kind == "%stack" {
-        STACK_OBJECTS
-    } else {
-        FIXED_OBJECTS
-    };
-    (if is_new { SCRATCH.start } else { area }) + number * OBJECT_BYTES
-}
-
-/// The symbol and the offset in an operand such as `target-flags(x) @name + 4`.
-pub(crate) fn split_symbol(operand: &str) -> (&str, i64) {
-    let unflagged = operand
-        .strip_prefix("target-flags(")
-        .and_then(|rest| rest.split_once(')'));
-    let symbol = unflagged.map_or(operand, |(_, rest)| rest).trim();
-    for (separator, sign) in [(" + ", 1), (" - ", -1)] {
-        if let Some((name, Ok(offset))) = symbol
-            .rsplit_once(separator)
-            .map(|(name, digits)| (name, digits.parse::<i64>()))
-        {
-            return (name, offset.wrapping_mul(sign));
-        }
-    }
-    (symbol, 0)
-}
-
 impl<'g> Step<'g> {
-    /// The address that an operand such as `@name + 4` or `%const.0` stands for. Target flags are ignored.
+    /// The address that an operand such as `@name + 4`, `%stack.0`, `%const.0` or `%jump-table.0` stands for. Target
+    /// flags are ignored. Loads read the contents of the constant pool and of jump tables.
     pub fn symbol_address(&self, operand: &str, ty: Ty) -> Value<'g> {
-        let (symbol, offset) = split_symbol(operand);
-        let global = symbol
-            .strip_prefix('@')
-            .and_then(|name| self.module.global(name.trim_matches('"')));
-        let address = match global.and_then(|global| global.absolute_address) {
-            Some(address) => self.constant(ty, address),
-            None => self.input(symbol, ty),
+        let Some(symbol) = Symbol::from_spelling(operand) else {
+            return self.input(operand, ty);
         };
-        let align = global
-            .map_or(1, |global| global.align)
-            .clamp(1, 1 << 20)
-            .next_power_of_two();
-        self.hint(address, Hint::Address { align, residue: 0 });
-        address.with_bits(address.bits + self.graph.int(64, offset as u64).sext(ty.bits()))
+        let address = match symbol.kind() {
+            SymbolKind::Stack(id) => {
+                self.constant(ty, self.stack_object(&symbol, id, Area::Stack, ty))
+            }
+            SymbolKind::FixedStack(id) => {
+                self.constant(ty, self.stack_object(&symbol, id, Area::FixedStack, ty))
+            }
+            SymbolKind::Constant(_) | SymbolKind::JumpTable(_) => {
+                self.constant(ty, self.table(&symbol, ty))
+            }
+            _ => self.linked_address(&symbol, ty),
+        };
+        self.past(address, symbol.offset)
+    }
+
+    /// What the addresses of this thread's variables are counted from.
+    pub fn thread_pointer(&self, ty: Ty) -> Value<'g> {
+        let pointer = self.input("the thread pointer", ty);
+        self.hint(
+            pointer,
+            Hint::Address {
+                align: 1 << 12,
+                residue: 0,
+            },
+        );
+        pointer
+    }
+
+    /// How far the thread-local variable that `operand` names lies from the [`thread_pointer`](Self::thread_pointer).
+    pub fn thread_offset(&self, operand: &str, ty: Ty) -> Value<'g> {
+        let Some(symbol) = Symbol::from_spelling(operand) else {
+            return self.graph.mistyped(self.undefined(ty));
+        };
+        // Every model can state an offset of this size.
+        let offset = self.input(
+            &format!("the offset of {}", symbol.spelling()),
+            Ty::scalar(24),
+        );
+        self.hint(
+            offset,
+            Hint::Offset {
+                align: self.alignment(&symbol),
+            },
+        );
+        self.past(
+            offset.map(|bits| bits.zext(ty.bits())).cast(ty),
+            symbol.offset,
+        )
+    }
+
+    /// As the target's semantics name it, or else its rules.
+    pub(super) fn stack_pointer(&self) -> Option<&'g str> {
+        let described = || Some(self.subtarget?.stack()?.pointer.as_str());
+        self.target.stack_pointer().or_else(described)
+    }
+
+    fn global_value(&self, operand: &str, ty: Ty) -> Value<'g> {
+        let global =
+            Symbol::from_spelling(operand).and_then(|symbol| symbol.global_in(self.module));
+        if global.is_none_or(|global| global.thread_local.is_none()) {
+            return self.symbol_address(operand, ty);
+        }
+        let base = self.thread_pointer(ty);
+        base.with_bits(base.bits + self.thread_offset(operand, ty).bits)
+    }
+
+    fn past(&self, address: Value<'g>, offset: i64) -> Value<'g> {
+        let offset = self.graph.int(64, offset as u64).sext(address.width());
+        address.with_bits(address.bits + offset)
+    }
+
+    fn alignment(&self, symbol: &Symbol) -> u64 {
+        let stated = symbol
+            .global_in(self.module)
+            .map_or(1, |global| global.align);
+        stated.clamp(1, 1 << 20).next_power_of_two()
+    }
+
+    fn linked_address(&self, symbol: &Symbol, ty: Ty) -> Value<'g> {
+        let global = symbol.global_in(self.module);
+        if let Some(address) = global.and_then(|global| global.absolute_address) {
+            return self.constant(ty, address);
+        }
+        let address = self.input(symbol.spelling(), ty);
+        self.hint(
+            address,
+            Hint::Address {
+                align: self.alignment(symbol),
+                residue: 0,
+            },
+        );
+        address
+    }
+
+    /// The input's objects lie at fixed addresses, by their numbers. Those that a pass adds lie in an area of their own.
+    fn stack_object(&self, symbol: &Symbol, id: u32, area: Area, ty: Ty) -> u64 {
+        let name = symbol.spelling();
+        let is_new = area == Area::Stack
+            && self.before.is_some_and(|before| {
+                before.function.stack_object(name).is_none() && !before.stack_objects.contains(&id)
+            });
+        if is_new {
+            let object = self.function.stack_object(name);
+            let (size, align) = object.map_or((0, 1), |object| (object.size, object.align));
+            return self.place(name, Area::Added, ty, size, align);
+        }
+        if u64::from(id) >= OBJECTS_IN_AREA {
+            self.refuse("the function has too many stack objects");
+        }
+        if area == Area::Stack {
+            self.state.borrow_mut().program.stack_objects.insert(id);
+        }
+        let range = area.range(ty.bits());
+        let stride = ((range.end - range.start) / OBJECTS_IN_AREA).max(256);
+        range.start + u64::from(id) * stride
+    }
+
+    /// Places an entry of the constant pool or a jump table, and fills it.
+    fn table(&self, symbol: &Symbol, ty: Ty) -> u64 {
+        let (address, contents) = match symbol.kind() {
+            SymbolKind::JumpTable(id) => {
+                let size = 8 * self.jump_table_entries(id).len() as u64;
+                let address = self.place(symbol.spelling(), Area::Tables, ty, size, 8);
+                (address, self.jump_table_contents(id, address))
+            }
+            _ => {
+                let value = self.pool_constant(symbol);
+                let size = value.map_or(256, |value| value.width().div_ceil(8).into());
+                let address = self.place(symbol.spelling(), Area::Tables, ty, size, 64);
+                (address, value.into_iter().collect())
+            }
+        };
+        let parts = contents
+            .into_iter()
+            .map(|value| self.in_memory_order(value));
+        let bytes = parts.flat_map(|part| {
+            let words = part.bits.words().unwrap_or_default();
+            let bytes = words.into_iter().flat_map(u64::to_le_bytes);
+            bytes.take(part.width() as usize / 8)
+        });
+        let bytes: Vec<u8> = bytes.collect();
+        self.state
+            .borrow_mut()
+            .program
+            .tables
+            .insert(address, bytes);
+        address
+    }
+
+    fn pool_constant(&self, symbol: &Symbol) -> Option<Value<'g>> {
+        let function = self.function;
+        let names_it = |&&operand: &&_| {
+            function
+                .symbol(operand)
+                .is_some_and(|it| it.kind() == symbol.kind())
+        };
+        let constant = function.pool_constant(*self.operands().iter().find(names_it)?)?;
+        let bits = self.graph.words(constant.ty.bits(), &constant.words);
+        Some(Value::defined(bits).cast(constant.ty))
+    }
+
+    /// The address of `name` in `area`: that of the input's function if it has one, or else the next that is free.
+    fn place(&self, name: &str, area: Area, ty: Ty, size: u64, align: u64) -> u64 {
+        let range = area.range(ty.bits());
+        let mut state = self.state.borrow_mut();
+        let placement = &mut state.program.placement;
+        if let Some(&address) = placement.addresses.get(name) {
+            return address;
+        }
+        let used = placement.used.entry(area).or_default();
+        let address = (range.start + *used).next_multiple_of(align.clamp(16, 1 << 20));
+        // The gap keeps an access that runs over from finding a neighbour's bytes.
+        *used = address - range.start + size.min(1 << 32) + 16;
+        let is_full = *used > range.end - range.start;
+        placement.addresses.insert(name.to_owned(), address);
+        if area == Area::Added {
+            state.program.added_stack = range;
+        }
+        drop(state);
+        if is_full {
+            self.refuse("the function's stack objects or tables are too large");
+        }
+        address
     }
 }

@@ -19,7 +19,8 @@ pub(super) fn whole<'g>(
     let ty = types[0];
     let result = match (op.opcode, args) {
         (ImplicitDef, []) => step.undefined(ty),
-        (Copy | Bitcast | ConstantFoldBarrier, &[x]) => x,
+        (Copy | ConstantFoldBarrier, &[x]) => x,
+        (Bitcast, &[x]) => step.in_lane_order(step.in_lane_order(x).cast(ty)),
         (Freeze, &[x]) => step.undefined_where(
             Value {
                 poison: x.bits.like(0),

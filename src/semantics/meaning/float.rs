@@ -1,14 +1,19 @@
-//! Float operations, one lane at a time. Signs, classes and comparisons are bit logic, which the prover can read;
-//! the rest call the functions in [`functions`].
+//! Float operations, one lane at a time. Signs are bit logic, which the prover can read; the rest call the functions in
+//! [`functions`](f).
 
 use smallvec::{SmallVec, smallvec};
 
+use super::classes::{
+    Fields, INFINITE, NAN, NORMAL, SIGNALING, ZERO, compare, forbid, is_in, magnitude,
+};
 use super::{Operation, Results};
-use crate::mir::{DenormalMode, Flags, Opcode, Ty};
+use crate::mir::{DenormalMode, Effects, Flags, Opcode, Ty};
 use crate::semantics::float::{
     FLUSH_INPUT, FLUSH_OUTPUT, FLUSH_TO_POSITIVE, FloatCall, FloatFunction, Format, functions as f,
+    wide,
 };
-use crate::semantics::program::{Hint, Role};
+use crate::semantics::program::{Action, Hint, Role};
+use crate::semantics::step::AS_WRITTEN;
 use crate::semantics::term::{Callee, Term};
 use crate::semantics::{Step, Value};
 
@@ -25,6 +30,16 @@ pub(super) fn lane<'g>(
     let with_sign =
         |x: Value<'g>, sign: Value<'g>| relax(step, flags, x.insert(x.width() - 1, sign), args);
     let sign_of = |x: Value<'g>| x.slice(x.width() - 1, Ty::S1);
+    if op.opcode.effects() == Effects::Strict
+        && (step.role == Role::After || !flags.contains(Flags::NOFPEXCEPT))
+    {
+        let floats = if op.opcode == StrictFldexp {
+            args.get(..1)?
+        } else {
+            args
+        };
+        step.strict_effect(floats);
+    }
     let result = match (op.opcode, args) {
         (Fneg, &[x]) => with_sign(x, sign_of(x).with_bits(!x.bits.sign())),
         (Fabs, &[x]) => with_sign(x, step.constant(Ty::S1, 0)),
@@ -71,7 +86,10 @@ pub(super) fn lane<'g>(
                 _ => step.float(&f::ROUND_EVEN, Flags::NONE, x.width(), args),
             };
             let (result, misfit) = step.to_integer(whole, width, op.opcode != Fptoui);
-            step.unspecified_if(result, misfit, &[])
+            match op.opcode {
+                Fptosi | Fptoui => result.poisoned(misfit),
+                _ => step.undefined_where(result, misfit.sext(width)),
+            }
         }
         (IsFpclass, &[x]) => step
             .float_class(x, op.immediate as u32)
@@ -132,11 +150,6 @@ fn function(opcode: Opcode) -> Option<(&'static FloatFunction, usize)> {
     })
 }
 
-/// Bits of a `G_IS_FPCLASS` mask.
-const NAN: u32 = 0x3;
-const INFINITE: u32 = 0x204;
-const ZERO: u32 = 0x60;
-
 impl<'g> Step<'g> {
     /// A float of `width` bits, in the function's denormal mode. Formats that are not modelled are opaque.
     pub(crate) fn float(
@@ -165,7 +178,7 @@ impl<'g> Step<'g> {
             .map(|arg| Format::of_width(arg.width()))
             .collect();
         let (Some(formats), Some(result)) = (formats, Format::of_width(width)) else {
-            return self.opaque(function.name, Ty::scalar(width), args);
+            return relax(self, flags, self.wide_float(function, width, args), args);
         };
         let operands = std::array::from_fn(|index| formats.get(index).copied().unwrap_or(result));
         let call = FloatCall {
@@ -178,9 +191,15 @@ impl<'g> Step<'g> {
         let value = Value::defined(self.graph.call(Callee::Float(call), width, &terms));
         let value = if self.role == Role::Before {
             terms.extend(args.iter().map(|arg| arg.undef));
-            let undef =
+            let slack = |flags| {
                 self.graph
-                    .call(Callee::Slack(call, flags & Flags::FAST_MATH), width, &terms);
+                    .call(Callee::Slack(call, flags & Flags::FAST_MATH), width, &terms)
+            };
+            let mut undef = slack(flags);
+            if flags.contains(Flags::REASSOC) {
+                let as_written = slack(flags.without(Flags::REASSOC | Flags::CONTRACT));
+                undef = self.graph.input(AS_WRITTEN, 1).ite(as_written, undef);
+            }
             self.spreading(Value { undef, ..value }, args)
         } else {
             self.depending(value, args)
@@ -197,8 +216,71 @@ impl<'g> Step<'g> {
         value
     }
 
+    /// An operation with an x87 or quad operand or result.
+    fn wide_float(
+        &self,
+        function: &'static FloatFunction,
+        width: u32,
+        args: &[Value<'g>],
+    ) -> Value<'g> {
+        let is_known = |width| Format::of_width(width).is_some() || wide::is_wide(width);
+        if !wide::is_exact(function)
+            || !is_known(width)
+            || !args.iter().all(|arg| is_known(arg.width()))
+        {
+            return self.opaque(function.name, Ty::scalar(width), args);
+        }
+        let operands: SmallVec<[Term<'g>; 3]> = args.iter().map(|arg| arg.bits).collect();
+        let bits = self
+            .graph
+            .call(Callee::WideFloat(function), width, &operands);
+        let mut value = self.derived(bits, args);
+        if let Some(fields) = Fields::of(bits).filter(|_| self.role == Role::Before) {
+            let is_any = |classes| {
+                operands
+                    .iter()
+                    .fold(self.graph.bool(false), |any, &x| any | is_in(x, classes))
+            };
+            let nothing = bits.like(0);
+            let sign = bits.least_signed();
+            let payload = self.graph.ones(fields.fraction.width - 1).zext(width);
+            let mut open = is_in(bits, NAN).ite(sign | payload, nothing);
+            if [&f::MIN_NUM, &f::MAX_NUM].contains(&function) {
+                open = open | is_in(bits, ZERO).ite(sign, nothing);
+            }
+            value.undef = value.undef | open | is_any(SIGNALING).sext(width);
+        }
+        self.if_well_formed(value, args)
+    }
+
+    /// Says that the instruction reads the rounding mode and may raise exceptions, as a `G_STRICT_` operation on the
+    /// floats `operands` does. [`apply`](Self::apply) says so by itself, given a strict opcode.
+    ///
+    /// For each strict operation of the input, the output must do one on operands of the same magnitudes, between the same
+    /// two effects and with the same [`state`](Self::state).
+    pub fn strict_effect(&self, operands: &[Value<'g>]) {
+        let mut counts = self.graph.bool(true);
+        match self.before {
+            Some(before) if !before.has_strict_floats => return,
+            Some(_) => {}
+            // Other operands may change when they are widened.
+            None => operands
+                .iter()
+                .for_each(|x| counts = counts & x.unknown().none() & is_in(x.bits, NORMAL)),
+        }
+        self.state.borrow_mut().program.has_strict_floats = true;
+        self.emit(Action::Strict {
+            inst: self.inst(),
+            counts,
+            operands: operands.iter().map(|x| x.bits).collect(),
+        });
+    }
+
     /// The three bits from [`FLUSH_INPUT`] up.
     pub(crate) fn denormal_mode(&self, width: u32) -> Term<'g> {
+        if wide::is_wide(width) {
+            return self.graph.zero(3);
+        }
         if let Some(flushing) = self.target.denormal_flushing(self, width) {
             return flushing.low(2).bits.zext(3);
         }
@@ -241,6 +323,11 @@ impl<'g> Step<'g> {
                     .call(Callee::FromInteger { to, signed }, width, &[x.bits]),
                 &[x],
             ),
+            None if wide::is_wide(width) => self.derived(
+                self.graph
+                    .call(Callee::WideFromInteger { signed }, width, &[x.bits]),
+                &[x],
+            ),
             None => self.opaque(
                 if signed { "sitofp" } else { "uitofp" },
                 Ty::scalar(width),
@@ -256,56 +343,32 @@ impl<'g> Step<'g> {
         width: u32,
         signed: bool,
     ) -> (Value<'g>, Term<'g>) {
-        let Some(from) = Format::of_width(x.width()) else {
-            let name = if signed { "fptosi" } else { "fptoui" };
-            return (
-                self.opaque(name, Ty::scalar(width), &[x]),
-                self.graph.bool(false),
-            );
+        let callee = match Format::of_width(x.width()) {
+            Some(from) => Callee::ToInteger { from, signed },
+            None if wide::is_wide(x.width()) => Callee::WideToInteger { signed },
+            None => {
+                let name = if signed { "fptosi" } else { "fptoui" };
+                return (
+                    self.opaque(name, Ty::scalar(width), &[x]),
+                    self.graph.bool(false),
+                );
+            }
         };
-        self.hint(x, Hint::Float(from));
-        let convert = |bits| {
-            self.graph
-                .call(Callee::ToInteger { from, signed }, width + 1, &[bits])
-        };
+        self.hint_float(x);
+        let convert = |bits| self.graph.call(callee, width + 1, &[bits]);
         let result = convert(x.bits);
         let least = convert(x.bits & !x.undef);
         let most = convert(x.bits | x.undef);
         let varies =
-            !least.eq(most) | (x.undef.sign() & !is_nan(from, x.bits & !x.undef) & least.any());
+            !least.eq(most) | (x.undef.sign() & !is_in(x.bits & !x.undef, NAN) & least.any());
         let value = Value {
             undef: varies.sext(width),
             ..Value::defined(result.slice(0, width))
         };
-        (value.poisoned(x.poison.any()), least.sign() | most.sign())
-    }
-
-    /// Whether `x` is in one of the classes of `G_IS_FPCLASS`.
-    pub(crate) fn float_class(&self, x: Value<'g>, classes: u32) -> Value<'g> {
-        let Some(format) = Format::of_width(x.width()) else {
-            return self.opaque(&format!("class {classes}"), Ty::S1, &[x]);
-        };
-        self.hint(x, Hint::Float(format));
-        let is_in = |bits: Term<'g>| {
-            let members = class_tests(format, bits)
-                .into_iter()
-                .enumerate()
-                .filter(|(bit, _)| classes >> bit & 1 != 0);
-            members.fold(self.graph.bool(false), |any, (_, test)| any | test)
-        };
-        let mut result = Value::defined(is_in(x.bits)).poisoned(x.poison.any());
-        if !x.undef.is_zero() {
-            // Classes are ranges of the magnitude, so the ends of the possible range tell.
-            let least = x.bits & !x.undef;
-            let most = x.bits | x.undef;
-            let sign = x.bits.least_signed();
-            let pairs = class_tests(format, least & !sign)
-                .into_iter()
-                .zip(class_tests(format, most & !sign));
-            let other_class = pairs.fold(self.graph.bool(false), |any, (a, b)| any | (a ^ b));
-            result.undef = other_class | (is_in(least) ^ is_in(most));
-        }
-        result
+        let value = self.if_well_formed(value.poisoned(x.poison.any()), &[x]);
+        // Where the sign is open, the greatest magnitude may have either.
+        let other_sign = convert((x.bits | x.undef) ^ (x.undef & x.bits.least_signed()));
+        (value, least.sign() | most.sign() | other_sign.sign())
     }
 }
 
@@ -318,83 +381,6 @@ impl<'g> Term<'g> {
             (self & self.like(mask)) | (rest & self.like(!mask))
         }
     }
-}
-
-fn magnitude(bits: Term<'_>) -> Term<'_> {
-    bits & !bits.least_signed()
-}
-
-fn is_nan(format: Format, bits: Term<'_>) -> Term<'_> {
-    !magnitude(bits).below(format.infinity() + 1)
-}
-
-/// In the order of the bits of a class mask.
-fn class_tests(format: Format, bits: Term<'_>) -> [Term<'_>; 10] {
-    let below = |bound| magnitude(bits).below(bound);
-    let zero = below(1);
-    let tiny = below(1 << format.fraction);
-    let finite = below(format.infinity());
-    let nan = is_nan(format, bits);
-    let quiet = !below(format.quiet_nan());
-    let minus = bits.sign();
-    let [infinite, normal, denormal] = [!finite & !nan, finite & !tiny, tiny & !zero];
-    let [a, b, c, d] = [infinite, normal, denormal, zero].map(|class| class & minus);
-    let [e, f, g, h] = [zero, denormal, normal, infinite].map(|class| class & !minus);
-    [nan & !quiet, quiet, a, b, c, d, e, f, g, h]
-}
-
-fn compare<'g>(step: &Step<'g>, op: Operation, x: Value<'g>, y: Value<'g>) -> Value<'g> {
-    let Some(format) = Format::of_width(x.width()) else {
-        return step.opaque(op.predicate.name(), Ty::S1, &[x, y]);
-    };
-    let mode = step.denormal_mode(format.bits);
-    // Signed integers in the same order, with both zeros at zero.
-    let key = |bits: Term<'g>| {
-        let size = (mode.bit(0) & magnitude(bits).below(1 << format.fraction))
-            .ite(bits.like(0), magnitude(bits));
-        bits.sign().ite(-size, size)
-    };
-    let a = key(x.bits);
-    let b = key(y.bits);
-    let unordered = is_nan(format, x.bits) | is_nan(format, y.bits);
-    let outcomes = [
-        a.eq(b) & !unordered,
-        b.slt(a) & !unordered,
-        a.slt(b) & !unordered,
-        unordered,
-    ];
-    let chosen = outcomes
-        .into_iter()
-        .enumerate()
-        .filter(|(bit, _)| op.predicate as u8 >> bit & 1 != 0);
-    let holds = chosen.fold(step.graph.bool(false), |any, (_, outcome)| any | outcome);
-    let mut result = step.derived(holds, &[x, y]);
-    if step.role == Role::Before && !result.undef.is_zero() {
-        result.undef = result.undef & step.float(&f::ORDER, Flags::NONE, 32, &[x, y]).undef.any();
-    }
-    forbid(step, op.flags, result, &[x, y])
-}
-
-/// Poison where `nnan` or `ninf` is broken by one of `floats`.
-fn forbid<'g>(
-    step: &Step<'g>,
-    flags: Flags,
-    mut result: Value<'g>,
-    floats: &[Value<'g>],
-) -> Value<'g> {
-    let classes = [(Flags::NNAN, NAN), (Flags::NINF, INFINITE)]
-        .map(|(flag, mask)| mask * u32::from(flags.contains(flag)));
-    for &float in floats {
-        let Some(format) = Format::of_width(float.width()) else {
-            continue;
-        };
-        step.hint(float, Hint::Float(format));
-        if classes != [0, 0] {
-            let broken = step.float_class(float, classes[0] | classes[1]);
-            result = result.poisoned(broken.bits | broken.undef);
-        }
-    }
-    result
 }
 
 /// What the fast-math flags of a select make of the value that it chose.

@@ -61,6 +61,7 @@ pub(super) fn lane<'g>(
             return Some(smallvec![fixed_point(step, op, signed, x, y)]);
         }
         (Icmp, &[x, y]) => {
+            step.hint_near(x, y);
             let result = step
                 .derived(compare(op.predicate, x.bits, y.bits), args)
                 .map(|bit| bit.zext(width));

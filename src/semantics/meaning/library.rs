@@ -1,119 +1,185 @@
-//! The functions of the C and compiler runtime libraries that stand in for generic operations.
+//! What the functions of the C and compiler runtime libraries do. [`routines`](super::routines) reads their names.
 
+use super::memory::combine;
+use super::routines::{Behaviour, Layout, Routine, Signature};
 use crate::mir::Opcode::{self, *};
-use crate::mir::Ty;
+use crate::mir::{Ordering, Predicate, Ty};
+use crate::rules::Subtarget;
+use crate::semantics::program::Role;
 use crate::semantics::{Step, Value};
 
-/// Names on doubles. With an `f` they are on singles, and with `f128` on quads.
-const MATH: [(&str, Opcode); 29] = [
-    ("fmod", Frem),
-    ("pow", Fpow),
-    ("atan2", Fatan2),
-    ("fmin", Fminnum),
-    ("fmax", Fmaxnum),
-    ("fma", Fma),
-    ("sqrt", Fsqrt),
-    ("exp", Fexp),
-    ("exp2", Fexp2),
-    ("exp10", Fexp10),
-    ("log", Flog),
-    ("log2", Flog2),
-    ("log10", Flog10),
-    ("sin", Fsin),
-    ("cos", Fcos),
-    ("tan", Ftan),
-    ("asin", Fasin),
-    ("acos", Facos),
-    ("atan", Fatan),
-    ("sinh", Fsinh),
-    ("cosh", Fcosh),
-    ("tanh", Ftanh),
-    ("ceil", Fceil),
-    ("floor", Ffloor),
-    ("trunc", IntrinsicTrunc),
-    ("round", IntrinsicRound),
-    ("roundeven", IntrinsicRoundeven),
-    ("rint", Frint),
-    ("ldexp", Fldexp),
-];
-
-/// The stems of the runtime's names. The modes of the operand and, for a conversion, of the result follow.
-const RUNTIME: [(&str, Opcode, Opcode); 14] = [
-    ("add", Add, Fadd),
-    ("sub", Sub, Fsub),
-    ("mul", Mul, Fmul),
-    ("div", Sdiv, Fdiv),
-    ("udiv", Udiv, Udiv),
-    ("mod", Srem, Srem),
-    ("umod", Urem, Urem),
-    ("extend", Fpext, Fpext),
-    ("trunc", Fptrunc, Fptrunc),
-    ("fixuns", Fptoui, Fptoui),
-    ("fix", Fptosi, Fptosi),
-    ("floatun", Uitofp, Uitofp),
-    ("float", Sitofp, Sitofp),
-    ("powi", Fpowi, Fpowi),
-];
-
-fn mode(name: &str) -> Option<Ty> {
-    let size = ["h", "s", "d", "t"]
-        .iter()
-        .position(|letter| name.starts_with(letter))?;
-    matches!(name.get(1..), Some("i" | "f")).then(|| Ty::scalar(16 << size))
-}
-
-/// The operation, the type of its first operand, and that of its result.
-fn signature(symbol: &str) -> Option<(Opcode, Ty, Ty)> {
-    let Some(name) = symbol.strip_prefix("__") else {
-        let of_suffix = |(suffix, bits): (&str, u32)| {
-            Some((
-                MATH.iter()
-                    .find(|row| symbol.strip_suffix(suffix) == Some(row.0))?
-                    .1,
-                Ty::scalar(bits),
-                Ty::scalar(bits),
-            ))
-        };
-        return [("", 64), ("f", 32), ("f128", 128)]
-            .into_iter()
-            .find_map(of_suffix);
-    };
-    RUNTIME.iter().find_map(|&(stem, on_integers, on_floats)| {
-        let modes = name.strip_prefix(stem)?.trim_end_matches(['2', '3']);
-        let from = modes.get(..2)?;
-        let to = modes.get(2..).filter(|to| !to.is_empty()).unwrap_or(modes);
-        Some((
-            if from.ends_with('f') {
-                on_floats
-            } else {
-                on_integers
-            },
-            mode(from)?,
-            mode(to)?,
-        ))
-    })
-}
-
 impl<'g> Step<'g> {
-    /// The result of a function such as `__divti3` or `sinf`, and whether it is a float; `None` for one that is not known.
-    /// `argument` is asked for each in turn, by its type and whether it is a float.
+    /// The arguments and result of a function such as `__divti3`, `sinf`, `memcpy` or `__atomic_fetch_add_4`; `None`
+    /// for one that is not known.
+    pub fn library_signature(&self, symbol: &str) -> Option<Signature> {
+        self.routine(symbol).map(|routine| routine.signature)
+    }
+
+    /// Does what a function with a [`library_signature`](Self::library_signature) does, to memory too, and gives its
+    /// result if it has one. Bits of an argument beyond its type are ignored.
+    pub fn call_library(&self, symbol: &str, arguments: &[Value<'g>]) -> Option<Value<'g>> {
+        let routine = self.routine(symbol);
+        let Some(routine) = routine.filter(|it| it.signature.arguments.len() == arguments.len())
+        else {
+            return self.graph.mistyped(None);
+        };
+        let types = routine.signature.arguments.iter().map(|passed| passed.ty);
+        let args: Vec<Value> = types
+            .zip(arguments)
+            .map(|(ty, &arg)| self.resize(arg, ty))
+            .collect();
+        self.state.borrow_mut().library_ordering = Some(ordering(&routine, &args));
+        let result = perform(self, &routine, &args);
+        self.state.borrow_mut().library_ordering = None;
+        routine
+            .signature
+            .result
+            .map(|passed| result.cast(passed.ty))
+    }
+
+    /// The result of a function such as `__divti3` or `sinf`, and whether it is a float; `None` for one that is not known
+    /// or has no result. `argument` is asked for each in turn, by its type and whether it is a float.
     pub fn library_function(
         &self,
         symbol: &str,
         mut argument: impl FnMut(Ty, bool) -> Value<'g>,
     ) -> Option<(Value<'g>, bool)> {
-        let (opcode, from, to) = signature(symbol)?;
-        let types = (0..opcode.min_operands().1).map(|index| {
-            if index == 1 && matches!(opcode, Fldexp | Fpowi) {
-                Ty::S32
-            } else {
-                from
-            }
-        });
-        let args: Vec<Value> = types
-            .enumerate()
-            .map(|(index, ty)| argument(ty, opcode.takes_float(index)))
-            .collect();
-        Some((self.apply(opcode, to, &args), opcode.gives_float()))
+        let signature = self.library_signature(symbol)?;
+        let result = signature.result?;
+        let passed = signature.arguments.iter();
+        let args: Vec<Value> = passed.map(|it| argument(it.ty, it.is_float)).collect();
+        Some((self.call_library(symbol, &args)?, result.is_float))
     }
+
+    fn routine(&self, symbol: &str) -> Option<Routine> {
+        let layout = Layout {
+            pointer: self.pointer_ty(),
+            long_double: Ty::scalar(
+                self.subtarget
+                    .and_then(Subtarget::long_double)
+                    .map_or(128, |format| format.bits()),
+            ),
+        };
+        let mut renamed = self
+            .subtarget
+            .into_iter()
+            .flat_map(Subtarget::renamed_functions);
+        let usual = renamed
+            .find(|(_, own)| own == symbol)
+            .map_or(symbol, |(usual, _)| usual);
+        layout.routine(usual)
+    }
+}
+
+fn ordering(routine: &Routine, args: &[Value]) -> Ordering {
+    let Some(index) = routine.ordering_argument else {
+        return routine.ordering;
+    };
+    // By C's `memory_order`.
+    match args[index].as_constant() {
+        Some(1 | 2) => Ordering::Acquire,
+        Some(3) => Ordering::Release,
+        Some(4) => Ordering::AcqRel,
+        Some(5) => Ordering::SeqCst,
+        _ => Ordering::Monotonic,
+    }
+}
+
+/// For a function with no result, what this returns means nothing.
+fn perform<'g>(step: &Step<'g>, routine: &Routine, args: &[Value<'g>]) -> Value<'g> {
+    let ty = routine.signature.result.map_or(Ty::S1, |result| result.ty);
+    let first = args[0];
+    let holds = |predicate: Predicate| step.apply(predicate, Ty::S1, &args[..2]);
+    match routine.behaviour {
+        Behaviour::Pure(opcode) => {
+            if step.role == Role::After && has_strict_form(opcode) {
+                step.strict_effect(if opcode == Fldexp { &args[..1] } else { args });
+            }
+            step.apply(opcode, ty, args)
+        }
+        Behaviour::Compare { if_unordered } => {
+            let outcomes = [
+                (Predicate::Olt, -1),
+                (Predicate::Ogt, 1),
+                (Predicate::Uno, if_unordered),
+            ];
+            outcomes
+                .into_iter()
+                .fold(step.constant(ty, 0), |rest, (predicate, number)| {
+                    step.select(holds(predicate), step.constant(ty, number as u64), rest)
+                })
+        }
+        Behaviour::Unordered => step.apply(Zext, ty, &[holds(Predicate::Uno)]),
+        Behaviour::Parity => step.apply(Zext, ty, &[step.apply(Ctpop, ty, args).low(1)]),
+        Behaviour::FirstSet => {
+            let position = step.apply(Cttz, ty, args).bits + step.graph.int(ty.bits(), 1);
+            step.derived(first.bits.none().ite(position.like(0), position), args)
+        }
+        Behaviour::SecondByAddress(opcode, second_ty) => {
+            let (address, operands) = (args[args.len() - 1], &args[..args.len() - 1]);
+            let [result, second] = step.apply_to_two(opcode, [ty, second_ty], operands);
+            step.store(address, second);
+            result
+        }
+        Behaviour::SineAndCosine => {
+            step.store(args[1], step.apply(Fsin, first.ty, &[first]));
+            step.store(args[2], step.apply(Fcos, first.ty, &[first]));
+            first
+        }
+        Behaviour::Copy => {
+            step.require_apart(first, args[1], args[2]);
+            step.copy_memory(first, args[1], args[2]);
+            first
+        }
+        Behaviour::Move => {
+            step.copy_memory(first, args[1], args[2]);
+            first
+        }
+        Behaviour::Fill => {
+            step.fill_memory(first, args[1], args[2]);
+            first
+        }
+        Behaviour::Zero => {
+            step.fill_memory(first, step.constant(Ty::S8, 0), args[1]);
+            first
+        }
+        Behaviour::Load => step.load(first, ty),
+        Behaviour::Store => {
+            step.store(first, args[1]);
+            first
+        }
+        Behaviour::FetchAndApply(opcode) => step.update_memory(first, args[1], |old, value| {
+            combine(step, opcode, old, value)
+        }),
+        Behaviour::ApplyAndFetch(opcode) => {
+            let change = |old, value| combine(step, opcode, old, value);
+            change(step.update_memory(first, args[1], change), args[1])
+        }
+        Behaviour::CompareExchange => {
+            let (old, is_same) =
+                step.compare_and_swap(first, step.load(args[1], args[2].ty), args[2]);
+            step.store(args[1], old);
+            step.apply(Zext, ty, &[is_same])
+        }
+        Behaviour::SwapForValue => step.compare_and_swap(first, args[1], args[2]).0,
+        Behaviour::SwapForSuccess => step.apply(
+            Zext,
+            ty,
+            &[step.compare_and_swap(first, args[1], args[2]).1],
+        ),
+        Behaviour::OutlinedSwap => step.compare_and_swap(args[2], first, args[1]).0,
+        Behaviour::OutlinedApply(opcode) => step.update_memory(args[1], first, |old, value| {
+            combine(step, opcode, old, value)
+        }),
+        Behaviour::OutlinedClear => step.update_memory(args[1], first, |old, value| {
+            step.apply(And, ty, &[old, value.with_bits(!value.bits)])
+        }),
+    }
+}
+
+fn has_strict_form(opcode: Opcode) -> bool {
+    matches!(
+        opcode,
+        Fadd | Fsub | Fmul | Fdiv | Frem | Fma | Fsqrt | Fldexp
+    )
 }

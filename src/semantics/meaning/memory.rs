@@ -1,4 +1,6 @@
-//! Loads, stores, atomics and block copies. Memory is little-endian, and the lanes of a vector are packed.
+//! Loads, stores, atomics and block copies. The lanes of a vector are packed, as in its bitcast to a scalar.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::mir::{MemData, MemFlags, Opcode, Predicate, Ty};
 use crate::semantics::program::{Access, Action, Hint};
@@ -7,6 +9,9 @@ use crate::semantics::{Step, Value};
 
 /// Block copies of a constant length up to this are a load and a store, which the prover can read.
 const LONGEST_INLINE_COPY: u64 = 1024;
+
+/// The base in the memory operand of a store that passes an argument.
+const OUTGOING: &str = "stack";
 
 /// False for an opcode that is not modelled.
 pub(super) fn define(step: &Step) -> bool {
@@ -26,13 +31,8 @@ pub(super) fn define(step: &Step) -> bool {
             let to = step.arg(0);
             let from = step.arg(1);
             let length = step.arg(2);
-            if opcode != Memmove && to.ty == from.ty {
-                let gap = to.bits - from.bits;
-                let length = length.bits.zext(to.width());
-                step.require_term(
-                    gap.none() | !(gap.ult(length) | (-gap).ult(length)),
-                    "copies between overlapping ranges",
-                );
+            if opcode != Memmove {
+                step.require_apart(to, from, length);
             }
             step.copy_memory(to, from, length);
         }
@@ -41,7 +41,7 @@ pub(super) fn define(step: &Step) -> bool {
         IndexedLoad | IndexedSextload | IndexedZextload | IndexedStore => return false,
         _ => step.set_result(
             0,
-            step.update(step.arg(0), step.arg(1), |old, value| {
+            step.update_memory(step.arg(0), step.arg(1), |old, value| {
                 combine(step, opcode, old, value)
             }),
         ),
@@ -57,7 +57,8 @@ fn load<'g>(step: &Step<'g>, opcode: Opcode) -> Value<'g> {
     } else {
         mem.ty
     };
-    let mut value = step.read_memory(step.arg(0), mem, kept.bits().div_ceil(8), false);
+    let bytes = step.read_memory(step.arg(0), mem, kept.bits().div_ceil(8), false);
+    let mut value = step.in_byte_order(bytes);
     if kept.bits() < value.width() {
         // A value that does not fill its bytes must have been stored as such, with zeros above it.
         let padding = value.map(|bits| bits.above(kept.bits()));
@@ -70,8 +71,10 @@ fn load<'g>(step: &Step<'g>, opcode: Opcode) -> Value<'g> {
         _ => Opcode::Anyext,
     };
     match kept.bits() == ty.bits() {
-        true => value.cast(ty),
-        false if kept.lanes() == ty.lanes() => step.apply(extend, ty, &[value.cast(kept)]),
+        true => step.in_lane_order(value.cast(ty)),
+        false if kept.lanes() == ty.lanes() => {
+            step.apply(extend, ty, &[step.in_lane_order(value.cast(kept))])
+        }
         false => step.apply(extend, ty.as_scalar(), &[value]).cast(ty),
     }
 }
@@ -84,17 +87,19 @@ fn store(step: &Step) {
         _ if mem.ty.lanes() == value.ty.lanes() => step.apply(Opcode::Trunc, mem.ty, &[value]),
         bits => value.low(bits),
     };
-    let whole = Ty::scalar(kept.width().next_multiple_of(8));
-    let padded = if kept.ty.is_vector() {
-        step.resize(kept, whole)
-    } else {
-        kept.map(|bits| bits.zext(whole.bits()))
-    };
-    step.write_memory(step.arg(1), mem, padded, false);
+    if step.function.text(mem.base) == OUTGOING {
+        step.state.borrow_mut().outgoing.insert(mem.offset, kept);
+    }
+    step.write_memory(step.arg(1), mem, step.in_memory_order(kept), false);
 }
 
 /// What an atomic read and write stores.
-fn combine<'g>(step: &Step<'g>, opcode: Opcode, old: Value<'g>, value: Value<'g>) -> Value<'g> {
+pub(super) fn combine<'g>(
+    step: &Step<'g>,
+    opcode: Opcode,
+    old: Value<'g>,
+    value: Value<'g>,
+) -> Value<'g> {
     use Opcode::*;
     let ty = value.ty;
     let with = |opcode: Opcode| step.apply(opcode, ty, &[old, value]);
@@ -134,18 +139,62 @@ fn combine<'g>(step: &Step<'g>, opcode: Opcode, old: Value<'g>, value: Value<'g>
 impl<'g> Step<'g> {
     /// Reads whole bytes, as the instruction's memory operand describes if it has one.
     pub fn load(&self, pointer: Value<'g>, ty: Ty) -> Value<'g> {
-        self.read_memory(
-            pointer,
-            self.memory_operand(MemFlags::LOAD),
-            ty.bits() / 8,
-            false,
-        )
-        .cast(ty)
+        let mem = self.memory_operand(MemFlags::LOAD);
+        let bytes = self.read_memory(pointer, mem, ty.bits() / 8, false);
+        self.in_lane_order(self.in_byte_order(bytes).cast(ty))
     }
 
     /// Writes whole bytes, as the instruction's memory operand describes if it has one.
     pub fn store(&self, pointer: Value<'g>, value: Value<'g>) {
-        self.write_memory(pointer, self.memory_operand(MemFlags::STORE), value, false);
+        let mem = self.memory_operand(MemFlags::STORE);
+        self.write_memory(pointer, mem, self.in_memory_order(value), false);
+    }
+
+    /// What `G_FENCE` does, with its two operands.
+    pub fn fence(&self, ordering: i64, scope: i64) {
+        self.observe(&format!("G_FENCE {ordering} {scope}"), &[], &[]);
+    }
+
+    /// Converts between a vector and the scalar of its bitcast, either way. With big-endian order, lane 0 is the most
+    /// significant part of that scalar.
+    pub(super) fn in_lane_order(&self, value: Value<'g>) -> Value<'g> {
+        if !self.is_big_endian() {
+            return value;
+        }
+        let lanes: Vec<Value> = (0..value.ty.lanes())
+            .rev()
+            .map(|index| value.lane(index))
+            .collect();
+        self.concat(value.ty, &lanes)
+    }
+
+    /// Converts between a scalar and its bytes, either way. The byte at the lowest address has the lowest bits.
+    fn in_byte_order(&self, value: Value<'g>) -> Value<'g> {
+        if !self.is_big_endian() || value.width() <= 8 {
+            return value;
+        }
+        let bytes = value.cast(Ty::vector(value.width() / 8, Ty::S8));
+        self.in_lane_order(bytes).cast(value.ty)
+    }
+
+    /// The bytes that a store of `value` writes.
+    pub(super) fn in_memory_order(&self, value: Value<'g>) -> Value<'g> {
+        let whole = Ty::scalar(value.width().next_multiple_of(8));
+        let padded = match value.ty.is_vector() {
+            true => self.resize(self.in_lane_order(value), whole),
+            false => value.map(|bits| bits.zext(whole.bits())),
+        };
+        self.in_byte_order(padded)
+    }
+
+    /// What `memcpy` asks: that the two blocks are the same, or do not overlap.
+    pub(super) fn require_apart(&self, to: Value<'g>, from: Value<'g>, length: Value<'g>) {
+        if to.ty == from.ty {
+            let gap = to.bits - from.bits;
+            let length = length.bits.zext(to.width());
+            let overlaps = gap.any() & (gap.ult(length) | (-gap).ult(length));
+            self.require_term(!overlaps, "copies between overlapping ranges");
+        }
     }
 
     /// What `memmove` does.
@@ -181,6 +230,7 @@ impl<'g> Step<'g> {
     /// This is for tables that a pass adds: constant pools, a global offset table.
     pub fn set_constant_memory(&self, pointer: Value<'g>, value: Value<'g>) {
         let (base, offset) = pointer.bits.base_and_offset();
+        let value = self.in_memory_order(value);
         self.state
             .borrow_mut()
             .constant_memory
@@ -198,14 +248,14 @@ impl<'g> Step<'g> {
             let expected = expected.low(old.width());
             self.apply(Predicate::Eq, Ty::S1, &[old.low(old.width()), expected])
         };
-        let old = self.update(pointer, new, |old, new| {
+        let old = self.update_memory(pointer, new, |old, new| {
             self.select(is_expected(old), new, old)
         });
         (old, is_expected(old))
     }
 
     /// Atomically stores `change(old, operand)`, at the size of the memory operand. Returns the old value.
-    pub(crate) fn update(
+    pub fn update_memory(
         &self,
         pointer: Value<'g>,
         operand: Value<'g>,
@@ -218,12 +268,20 @@ impl<'g> Step<'g> {
             operand
         };
         let bytes = self.read_memory(pointer, mem, operand.width().div_ceil(8), true);
-        let old = bytes.slice(0, operand.ty);
-        self.write_memory(pointer, mem, bytes.insert(0, change(old, operand)), true);
+        let whole = self.in_byte_order(bytes);
+        let old = self.in_lane_order(whole.slice(0, operand.ty));
+        let new = whole.insert(0, self.in_lane_order(change(old, operand)));
+        self.write_memory(pointer, mem, self.in_byte_order(new), true);
         old
     }
 
     fn memory_operand(&self, kind: MemFlags) -> MemData {
+        if let Some(ordering) = self.state.borrow().library_ordering {
+            return MemData {
+                ordering,
+                ..MemData::new(kind, Ty::NONE, 1, 0)
+            };
+        }
         let mems = || {
             self.inst()
                 .into_iter()
@@ -251,7 +309,18 @@ impl<'g> Step<'g> {
             mem
         };
         let align = mem.align();
-        self.hint(pointer, Hint::Address { align, residue: 0 });
+        let is_outgoing = self.function.text(mem.base) == OUTGOING;
+        let hint = Hint::Address { align, residue: 0 };
+        if is_outgoing {
+            // The input may have no use for the stack pointer, so the output has a say.
+            self.state
+                .borrow_mut()
+                .program
+                .hints
+                .push((pointer.bits, hint));
+        } else {
+            self.hint(pointer, hint);
+        }
         let given = pointer.bits.zext(pointer.width().min(64));
         let unused = length.none();
         let length = length.zext(given.width);
@@ -278,7 +347,24 @@ impl<'g> Step<'g> {
             pointer: given,
             mem,
             is_update,
+            is_outgoing,
+            is_library: self.state.borrow().library_ordering.is_some(),
+            description: self.description(&mem, pointer.ty.space()),
         })
+    }
+
+    /// A hash of all that `mem` says of an access, which is the same in both functions if they say the same.
+    fn description(&self, mem: &MemData, pointer_space: u32) -> u64 {
+        let texts =
+            [mem.base, mem.scope, mem.aliasing, mem.range].map(|text| self.function.text(text));
+        let numbers = (
+            mem.offset,
+            mem.space,
+            pointer_space,
+            mem.ordering,
+            mem.is_volatile(),
+        );
+        BuildHasherDefault::<DefaultHasher>::default().hash_one((texts, numbers))
     }
 
     fn read_memory(
@@ -290,7 +376,20 @@ impl<'g> Step<'g> {
     ) -> Value<'g> {
         let ty = Ty::scalar(bytes * 8);
         let (base, offset) = pointer.bits.base_and_offset();
-        for &(start_base, start, value) in &self.state.borrow().constant_memory {
+        if base.is_zero()
+            && let Some(known) = self
+                .state
+                .borrow()
+                .program
+                .table_bytes(offset, bytes.into())
+        {
+            let parts: Vec<Value> = known
+                .iter()
+                .map(|&byte| self.constant(Ty::S8, byte.into()))
+                .collect();
+            return self.join(&parts);
+        }
+        for &(start_base, start, value) in self.state.borrow().constant_memory.iter().rev() {
             let within = offset.wrapping_sub(start).saturating_mul(8);
             if start_base == base.id
                 && within.saturating_add(ty.bits().into()) <= value.width().into()

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::mir::{Block, Marks, Opcode, Operand, Ty};
+use super::calls::{external_symbol, has_register_mask};
+use crate::mir::{Marks, Operand, Ty};
 use crate::semantics::program::Action;
 use crate::semantics::{Step, Value};
 
@@ -23,6 +24,7 @@ pub(in crate::semantics) fn opaque(step: &Step) {
     if INERT.iter().any(|prefix| name.starts_with(prefix)) || name == "IMPLICIT_DEF" {
         return;
     }
+    step.note_unmodelled();
     let mut inputs = Vec::new();
     let mut outputs = step.results().to_vec();
     let mut blocks = Vec::new();
@@ -47,15 +49,18 @@ pub(in crate::semantics) fn opaque(step: &Step) {
                 .for_each(|variable| step.emit(Action::Release { variable }));
         }
     }
+    if step
+        .inst()
+        .is_some_and(|inst| has_register_mask(function, inst))
+    {
+        step.state.borrow_mut().forget_arguments();
+    }
     let type_of = |output: &Operand| match *output {
         Operand::Reg(reg, _) => step.width_of(reg),
         Operand::Physical(register, _) => step.size_of_units(&step.units(function.text(register))),
         _ => Ty::S1,
     };
     let mut types: Vec<Ty> = outputs.iter().map(type_of).collect();
-    if matches!(step.opcode(), Opcode::Brjt | Opcode::Brindirect) {
-        blocks = successors(step);
-    }
     let results: Vec<Value> = if step.opcode().is_pure() || step.opcode().is_lanewise() {
         (0..)
             .zip(types)
@@ -73,12 +78,16 @@ pub(in crate::semantics) fn opaque(step: &Step) {
     }
 }
 
-fn successors(step: &Step) -> Vec<Block> {
-    let function = step.function;
-    let mut blocks = function.layout().iter().map(|&block| function.block(block));
-    let own = blocks.find(|block| block.insts.last().copied() == step.inst());
-    own.into_iter()
-        .flat_map(|block| &block.successors)
-        .map(|successor| successor.block)
-        .collect()
+impl Step<'_> {
+    fn note_unmodelled(&self) {
+        let Some(inst) = self.inst() else { return };
+        let name = match external_symbol(self.function, inst) {
+            Some(symbol) if !self.name().starts_with("INLINEASM") => {
+                format!("{} &{symbol}", self.name())
+            }
+            _ => self.name().to_owned(),
+        };
+        let unmodelled = &mut self.state.borrow_mut().program.unmodelled;
+        unmodelled.entry(name).or_default().push(inst);
+    }
 }

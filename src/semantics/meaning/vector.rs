@@ -26,19 +26,11 @@ pub(super) fn whole<'g>(
     };
     Some(match (op.opcode, args) {
         (ExtractVectorElt, &[vector, index]) => {
-            // A tree of choices on the bits of the index.
-            let mut lanes: Vec<Value<'g>> = match index.as_constant() {
-                Some(at) => vec![vector.lane(at.min(u64::from(vector.ty.lanes()) - 1) as u32)],
-                None => vector.lanes().collect(),
+            let lane = match index.as_constant() {
+                Some(at) => vector.lane(at.min(u64::from(vector.ty.lanes()) - 1) as u32),
+                None => step.choose_among(vector.lanes().collect(), index),
             };
-            for bit in 0..index.width().min(lanes.len().next_power_of_two().ilog2()) {
-                let odd = Value::defined(index.bits.bit(bit));
-                lanes = lanes
-                    .chunks(2)
-                    .map(|pair| step.select(odd, pair[pair.len() - 1], pair[0]))
-                    .collect();
-            }
-            step.resize(indexed(lanes[0], vector, index), ty)
+            step.resize(indexed(lane, vector, index), ty)
         }
         (InsertVectorElt, &[vector, lane, index]) => {
             let lane = lane.low(ty.lane_bits());
@@ -101,6 +93,18 @@ pub(super) fn whole<'g>(
         }
         _ => return None,
     })
+}
+
+impl<'g> Step<'g> {
+    /// `values[index]`, as a tree of choices on the bits of the index. Past the end, it is any one of them.
+    pub(super) fn choose_among(&self, mut values: Vec<Value<'g>>, index: Value<'g>) -> Value<'g> {
+        for bit in 0..index.width().min(values.len().next_power_of_two().ilog2()) {
+            let is_odd = Value::defined(index.bits.bit(bit));
+            let choose = |pair: &[Value<'g>]| self.select(is_odd, pair[pair.len() - 1], pair[0]);
+            values = values.chunks(2).map(choose).collect();
+        }
+        values[0]
+    }
 }
 
 fn reduction(opcode: Opcode) -> Option<(Opcode, Flags)> {

@@ -16,6 +16,7 @@ use super::program::{Program, Variable};
 use super::term::{Graph, Id, Op, Term, Words};
 use unfold::Problem;
 
+/// What proofs are asked of.
 #[derive(Clone, Debug, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Solver {
@@ -49,7 +50,7 @@ const OUT_OF_TIME: &str = "the solver ran out of time";
 
 pub(super) fn prove<'g>(
     graph: &'g Graph,
-    programs: &[Program<'g>; 2],
+    programs: [&Program<'g>; 2],
     variables: &[Variable<'g>],
     solver: &Solver,
     limit: Limit,
@@ -93,11 +94,12 @@ pub(super) fn prove<'g>(
         .collect();
     Proof::Doubtful(Inputs {
         terms,
+        lanes: Vec::new(),
         memory,
         returned: problem
             .returned
             .iter()
-            .map(|result| result.0)
+            .map(|&((event, index), _)| (0, event, index))
             .zip(values)
             .collect(),
     })

@@ -4,7 +4,7 @@ use smallvec::smallvec;
 
 use super::{Words, low_mask, word_count};
 use crate::mir::Flags;
-use crate::semantics::float::{FloatCall, Format};
+use crate::semantics::float::{FloatCall, FloatFunction, Format, wide};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Callee {
@@ -21,6 +21,14 @@ pub(crate) enum Callee {
         to: Format,
         signed: bool,
     },
+    /// Of the operands, where one of them or the result is an x87 or a quad.
+    WideFloat(&'static FloatFunction),
+    WideToInteger {
+        signed: bool,
+    },
+    WideFromInteger {
+        signed: bool,
+    },
     /// `(x * y + z) * 2ⁿ` for singles or doubles, rounded once.
     ScaledFma,
     /// Some function, the same for each use of one key.
@@ -28,6 +36,18 @@ pub(crate) enum Callee {
 }
 
 impl Callee {
+    /// Roughly, how many operations on words it takes as long as.
+    pub fn cost(self) -> u64 {
+        match self {
+            Callee::Float(_)
+            | Callee::ToInteger { .. }
+            | Callee::FromInteger { .. }
+            | Callee::Opaque(_) => 4,
+            Callee::Slack(..) => 10,
+            _ => 30,
+        }
+    }
+
     /// Each argument comes with its width.
     pub fn evaluate(self, width: u32, args: &[(&[u64], u32)]) -> Words {
         let mut words = [0; 8];
@@ -50,16 +70,31 @@ impl Callee {
                 let format = Format::of_width(width).unwrap_or(Format::DOUBLE);
                 smallvec![format.scaled_fma([words[0], words[1], words[2]], words[3] as i32)]
             }
-            Callee::Opaque(key) => {
-                let state = args
-                    .iter()
-                    .flat_map(|arg| arg.0)
-                    .fold(key, |state, &word| mix(state, word));
-                (0..word_count(width) as u32)
-                    .map(|at| mix(state, at.into()) & low_mask(width - at * 64))
-                    .collect()
+            Callee::WideFloat(function) => wide::evaluate(function, width, args),
+            Callee::WideToInteger { signed } => {
+                wide::to_integer(args[0].0, args[0].1, width - 1, signed)
             }
+            Callee::WideFromInteger { signed } => {
+                wide::of_integer(args[0].0, args[0].1, signed, width)
+            }
+            Callee::Opaque(key) => opaque(key, width, args),
         }
+    }
+}
+
+/// A hash of the arguments, of which the last is the trial's noise. Random bits make wild floats and indices, after which
+/// little is defined, so in most trials a word is a small float or a small integer.
+fn opaque(key: u64, width: u32, args: &[(&[u64], u32)]) -> Words {
+    let words = args.iter().flat_map(|arg| arg.0);
+    let state = words.fold(key, |state, &word| mix(state, word));
+    let noise = args.last().map_or(0, |noise| noise.0[0]);
+    match (width, mix(noise, 0) % 8) {
+        (32, 0..3) => smallvec![(state as u16 as f32 / 65536.0).to_bits().into()],
+        (32, 3..5) => smallvec![(state as i8 as f32 / 16.0).to_bits().into()],
+        (32, 5) => smallvec![state % 16],
+        _ => (0..word_count(width) as u32)
+            .map(|at| mix(state, at.into()) & low_mask(width - at * 64))
+            .collect(),
     }
 }
 

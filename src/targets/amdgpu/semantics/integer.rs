@@ -91,13 +91,7 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         }
         _ if name.starts_with("swmmac.") => sparse_product(step, name),
         "dead" => step.undefined(ty),
-        "readfirstlane" | "readlane" | "mov.dpp" | "mov.dpp8" | "permlane64" => {
-            across_lanes(step, name, [0, 0])
-        }
-        "writelane" => across_lanes(step, name, [0, 2]),
-        "update.dpp" | "set.inactive" | "set.inactive.chain.arg" | "permlane16" | "permlanex16" => {
-            across_lanes(step, name, [0, 1])
-        }
+        "set.inactive" | "set.inactive.chain.arg" => across_lanes(step, name, [0, 1]),
         _ => return false,
     };
     step.set_result(0, result);
@@ -109,7 +103,7 @@ pub(super) fn lane<'g>(step: &Step<'g>) -> Value<'g> {
     let lanes = step
         .subtarget()
         .map_or(64, |subtarget| Wave::of(subtarget).lanes());
-    step.extend(Zext, step.input("the lane", Ty::scalar(lanes.ilog2())), 32)
+    step.with(And, step.lane_index(), u64::from(lanes - 1))
 }
 
 fn resource<'g>(step: &Step<'g>, ty: Ty) -> Value<'g> {
@@ -209,7 +203,7 @@ fn find_bit<'g>(step: &Step<'g>, count: crate::mir::Opcode, x: Value<'g>) -> Val
 
 /// Each bit of the result comes from the same bit of one of two data operands, here or in another lane. That is stood
 /// in for by a pattern of choices and flips, which depends on the other operands and is the same in each word.
-pub(super) fn across_lanes<'g>(step: &Step<'g>, name: &str, data: [usize; 2]) -> Value<'g> {
+fn across_lanes<'g>(step: &Step<'g>, name: &str, data: [usize; 2]) -> Value<'g> {
     let controls: Vec<Value> = (0..step.operands().len())
         .filter(|index| !data.contains(index))
         .map(|index| step.arg(index))

@@ -71,7 +71,7 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         }
         "G_STACKRESTORE" => {
             let shift = step.subtarget().map_or(6, scaling);
-            let pointer = super::integer::across_lanes(step, "readfirstlane", [0, 0]);
+            let pointer = step.in_first_lane(step.arg(0));
             let scaled = step.with(Shl, pointer, shift.into());
             step.write_register(&abi(step).stack_pointer(), scaled);
         }

@@ -1,0 +1,61 @@
+//! Variable arguments, where the list is a pointer to the next one. What `G_VASTART` stores is up to the target.
+
+use crate::mir::{Opcode, Ty};
+use crate::semantics::Step;
+use crate::semantics::program::Hint;
+
+/// False for any other instruction.
+pub(super) fn define(step: &Step) -> bool {
+    let pointer = step.pointer_ty();
+    match step.opcode() {
+        Opcode::Vaarg => next_argument(step, pointer),
+        _ if step.name() == "llvm.va_copy" && step.arg(0).ty == pointer => {
+            let bytes = step
+                .target
+                .argument_list_bytes()
+                .unwrap_or(pointer.bits() / 8);
+            step.copy_memory(
+                step.arg(0),
+                step.arg(1),
+                step.constant(Ty::S64, bytes.into()),
+            );
+        }
+        _ => return false,
+    }
+    true
+}
+
+/// `at = align_up(*list); *list = at + size; result = *at`
+fn next_argument(step: &Step, pointer: Ty) {
+    let ty = step.result_ty(0);
+    let list = step.arg(0);
+    let slot = u64::from(pointer.bits() / 8).max(1);
+    let align = (step.immediate(1).clamp(1, 1 << 20) as u64).next_power_of_two();
+    let size = u64::from(ty.bits().div_ceil(8)).next_power_of_two();
+    let next = step.load(list, pointer);
+    let is_aligned = |address| step.derived(address, &[list, next]);
+    for address in [list, next] {
+        step.hint(
+            address,
+            Hint::Address {
+                align: slot,
+                residue: 0,
+            },
+        );
+        let residue = address.bits & address.bits.like(slot - 1);
+        step.require(is_aligned(residue.none()), "has a list that is not aligned");
+    }
+    let at = (next.bits + next.bits.like(align - 1)) & next.bits.like(align.wrapping_neg());
+    // Some conventions give each argument whole slots, and others pack them.
+    let stride = if step.choose(2) == 0 {
+        size.next_multiple_of(slot)
+    } else {
+        size
+    };
+    step.store(list, next.with_bits(at + at.like(stride)));
+    let value = step.load(
+        next.with_bits(at),
+        Ty::scalar(ty.bits().next_multiple_of(8)),
+    );
+    step.set_result(0, value);
+}

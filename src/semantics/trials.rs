@@ -1,0 +1,355 @@
+//! Runs two programs on the same inputs, many times, and shrinks the inputs on which they differ.
+
+use fastrand::Rng;
+
+use super::compare::{Side, difference, has_defined_result};
+use super::execute::{Ending, Execution, Executor, Patience};
+use super::inputs::{Inputs, LaneInputs};
+use super::machine::Machine;
+use super::program::{Program, Variable};
+use super::sampling::{Demands, Sample, Sampler, Style};
+use super::step::AS_WRITTEN;
+use super::term::{Graph, Id, Op, Term, low_mask};
+use super::wave::LANE_INDEX;
+use super::{Verdict, Wave};
+
+/// A trial whose input goes round loops more often is dropped, at first.
+const BACK_EDGES: u64 = 600;
+/// An output that goes round loops more often, summed over its lanes, is taken never to end.
+const OUTPUT_BACK_EDGES: u64 = 2_000_000;
+/// So many trials are started for each that was asked for, since some show nothing.
+const ATTEMPTS_PER_TRIAL: u32 = 4;
+/// The work that may go into making a counterexample small.
+const SHRINKING_WORK: u64 = 20_000_000;
+/// Each lane holds a value for each term. This bounds their product, and so the memory.
+const MAX_LANE_TERMS: usize = 16_000_000;
+
+/// How much testing a pair gets.
+#[derive(Clone, Copy)]
+pub(super) struct Budget {
+    pub trials: u32,
+    /// In the units of [`Machine::work`]. Until a trial has shown a result, four times as much is allowed.
+    pub work: u64,
+}
+
+pub(super) struct Trials<'a, 'g> {
+    graph: &'g Graph,
+    programs: [&'a Program<'g>; 2],
+    variables: &'a [Variable<'g>],
+    wave: Option<&'a Wave>,
+    machine: Machine,
+    /// The inputs that all lanes share, and those that each has to itself.
+    shared_inputs: Vec<Term<'g>>,
+    lane_inputs: Vec<Term<'g>>,
+    /// See [`AS_WRITTEN`].
+    as_written: Option<Id>,
+    /// What the input is allowed.
+    patience: Patience,
+    /// See [`Program::is_idle`].
+    is_idle: bool,
+    /// The input's blocks that some trial reached, and those that one reached and then compared.
+    entered: Coverage,
+    pub compared: Coverage,
+}
+
+pub(super) struct Coverage {
+    reached: Vec<bool>,
+    pub count: usize,
+}
+
+impl Coverage {
+    fn new(blocks: usize) -> Coverage {
+        Coverage {
+            reached: vec![false; blocks],
+            count: 0,
+        }
+    }
+
+    fn add(&mut self, run: &Execution) {
+        for (known, &reached) in self.reached.iter_mut().zip(&run.reached) {
+            self.count += usize::from(reached && !*known);
+            *known |= reached;
+        }
+    }
+
+    fn is_whole(&self) -> bool {
+        self.count == self.reached.len()
+    }
+}
+
+enum Trial {
+    /// The input's behaviour is undefined; with the reason.
+    Void(String),
+    TooLong,
+    Agrees {
+        has_result: bool,
+    },
+    Differs(String),
+}
+
+/// A trial that reached a new block, and that later ones start from.
+struct Parent {
+    sample: Sample,
+    mask: u64,
+}
+
+impl<'a, 'g> Trials<'a, 'g> {
+    pub fn new(
+        graph: &'g Graph,
+        programs: [&'a Program<'g>; 2],
+        variables: &'a [Variable<'g>],
+        wave: Option<&'a Wave>,
+    ) -> Self {
+        let terms = (0..graph.len() as Id).map(|id| graph.term(id));
+        let is_per_lane = |term: &Term| {
+            wave.zip(term.input_name())
+                .is_some_and(|(wave, name)| wave.is_lane_input(&name))
+        };
+        let inputs = terms.filter(|term| matches!(term.op, Op::Input(_)));
+        let (as_written, drawn): (Vec<Term>, Vec<Term>) =
+            inputs.partition(|term| term.input_name().as_deref() == Some(AS_WRITTEN));
+        let (lane_inputs, shared_inputs) = drawn.into_iter().partition(is_per_lane);
+        Trials {
+            graph,
+            programs,
+            variables,
+            wave,
+            machine: Machine::new(graph, &programs),
+            shared_inputs,
+            lane_inputs,
+            as_written: as_written.first().map(|term| term.id),
+            patience: Patience {
+                back_edges: BACK_EDGES,
+                work: u64::MAX,
+            },
+            is_idle: programs[0].is_idle(),
+            entered: Coverage::new(programs[0].blocks.len()),
+            compared: Coverage::new(programs[0].blocks.len()),
+        }
+    }
+
+    pub fn test(&mut self, seed: u64, budget: Budget) -> Verdict {
+        let demands = Demands::new(self.programs);
+        let mut random = Rng::with_seed(seed);
+        let mut parents: Vec<Parent> = Vec::new();
+        let mut counted = 0;
+        let mut too_long = 0;
+        let mut reason = None;
+        for attempt in 0..budget.trials.max(50).saturating_mul(ATTEMPTS_PER_TRIAL) {
+            let allowed = budget.work.saturating_mul(if counted == 0 { 4 } else { 1 });
+            if counted == budget.trials || self.machine.work > allowed {
+                break;
+            }
+            // No one trial may use up the budget.
+            self.patience.work = self.machine.work + allowed / 4;
+            let is_struggling = 2 * counted < attempt || attempt > 0 && !self.compared.is_whole();
+            let parent = (is_struggling && !parents.is_empty() && random.bool()).then(|| {
+                &parents[random
+                    .usize(..parents.len())
+                    .max(random.usize(..parents.len()))]
+            });
+            let (style, mask) = match parent {
+                Some(parent) => (parent.sample.style, parent.mask),
+                None => (
+                    Style::draw(&mut random, is_struggling),
+                    self.draw_mask(&mut random, attempt),
+                ),
+            };
+            let mut sampler =
+                Sampler::new(&demands, &mut random, style, parent.map(|it| &it.sample));
+            let mut inputs = self.draw_inputs(&mut sampler, mask);
+            let progress = self.entered.count + self.compared.count;
+            match self.first_trial(&mut inputs, &mut sampler) {
+                Trial::Differs(details) => {
+                    return self.confirm(inputs).unwrap_or(Verdict::Differs(details));
+                }
+                Trial::Agrees { has_result } => counted += u32::from(has_result),
+                Trial::Void(why) => reason = Some(why),
+                Trial::TooLong => {
+                    reason = Some("the input ran for too long".to_owned());
+                    too_long += 1;
+                    // Its loops may all be long.
+                    if counted == 0 && too_long % 8 == 0 {
+                        self.patience.back_edges =
+                            (self.patience.back_edges * 8).min(OUTPUT_BACK_EDGES / 16);
+                    }
+                }
+            }
+            let sample = sampler.finish();
+            if self.entered.count + self.compared.count > progress {
+                parents.push(Parent { sample, mask });
+            }
+        }
+        match (counted, reason) {
+            (0, Some(reason)) => {
+                Verdict::Unknown(format!("no trial saw a defined result; in one, {reason}"))
+            }
+            (0, None) => Verdict::Unknown("no trial saw a defined result".to_owned()),
+            (trials, _) => Verdict::Tested {
+                trials,
+                unproved: None,
+            },
+        }
+    }
+
+    /// The lanes that a trial starts with. A few show most faults, and cost far less than a whole wave.
+    fn draw_mask(&self, random: &mut Rng, attempt: u32) -> u64 {
+        let Some(wave) = self.wave else { return 1 };
+        let all = low_mask(wave.lanes);
+        let most = (MAX_LANE_TERMS / self.graph.len().max(1)).max(2) as u32;
+        let reads_other_lanes = self
+            .programs
+            .iter()
+            .any(|program| program.reads_other_lanes);
+        let mut mask = match random.u8(..32) {
+            0 if attempt > 16 => all,
+            0..8 if reads_other_lanes => all,
+            8..12 if reads_other_lanes => (random.u64(..) | 1) & all,
+            choice => {
+                let count = [1, 2, 2, 4][usize::from(choice % 4)];
+                let first = u64::from(count > 1 && random.bool());
+                (0..count - first).fold(first, |mask, _| mask | 1 << random.u32(..wave.lanes))
+            }
+        };
+        while mask.count_ones() > most {
+            mask &= mask - 1;
+        }
+        mask
+    }
+
+    fn draw_inputs(&mut self, sampler: &mut Sampler, mask: u64) -> Inputs {
+        let mut inputs = Inputs::default();
+        for term in &self.shared_inputs {
+            inputs
+                .terms
+                .insert(term.id, sampler.draw(term.id, term.width));
+        }
+        let index_input = self
+            .lane_inputs
+            .iter()
+            .find(|term| term.input_name().as_deref() == Some(LANE_INDEX));
+        for index in (0..64).filter(|index| self.wave.is_some() && mask >> index & 1 != 0) {
+            let mut lane = LaneInputs::new(index, index_input.map(|term| term.id));
+            for term in self
+                .lane_inputs
+                .iter()
+                .filter(|term| Some(term.id) != lane.index_input)
+            {
+                lane.terms
+                    .insert(term.id, sampler.draw(term.id, term.width));
+            }
+            inputs.lanes.push(lane);
+        }
+        let draws = self.shared_inputs.len() + inputs.lanes.len() * self.lane_inputs.len();
+        self.machine.work += 30 * draws as u64;
+        inputs
+    }
+
+    /// Tries floats as they are written, and only if that fails with the freedom to regroup them.
+    fn first_trial(&mut self, inputs: &mut Inputs, sampler: &mut Sampler) -> Trial {
+        if self.as_written.is_some() {
+            match self.compare(inputs, Some(sampler), true) {
+                Trial::Differs(_) => {}
+                outcome => return outcome,
+            }
+        }
+        self.compare(inputs, Some(sampler), false)
+    }
+
+    fn repeat_trial(&mut self, inputs: &Inputs) -> Trial {
+        self.compare(&mut inputs.clone(), None, false)
+    }
+
+    fn compare(
+        &mut self,
+        inputs: &mut Inputs,
+        mut sampler: Option<&mut Sampler>,
+        is_as_written: bool,
+    ) -> Trial {
+        if let Some(id) = self.as_written {
+            inputs
+                .terms
+                .insert(id, [is_as_written.into()].into_iter().collect());
+        }
+        inputs.load(&mut self.machine);
+        let [before, after] = self.programs;
+        let executor = Executor::new(
+            &mut self.machine,
+            inputs,
+            sampler.as_deref_mut(),
+            before,
+            self.variables,
+        );
+        let old = executor.run(self.patience);
+        let old = Side {
+            function: before.function,
+            run: &old,
+        };
+        if !matches!(old.run.ending, Ending::OutOfTime) {
+            self.entered.add(old.run);
+        }
+        match old.run.ending {
+            Ending::Undefined { inst, reason } => {
+                return Trial::Void(format!("{} {reason}", old.quote(inst)));
+            }
+            Ending::OutOfTime => return Trial::TooLong,
+            Ending::Returned | Ending::Trapped => {}
+        }
+        let mut touches = old.run.lanes.iter().flat_map(|lane| &lane.touches);
+        if touches.any(|touch| after.is_added_stack(touch.address.1)) {
+            return Trial::Void("the input reached the output's own stack".to_owned());
+        }
+        let patience = Patience {
+            back_edges: OUTPUT_BACK_EDGES / old.run.lanes.len() as u64
+                + 2 * self.patience.back_edges,
+            work: u64::MAX,
+        };
+        let new =
+            Executor::new(&mut self.machine, inputs, sampler, after, self.variables).run(patience);
+        let new = Side {
+            function: after.function,
+            run: &new,
+        };
+        match difference(old, new, self.variables, inputs) {
+            Some(found) => match found.excuse(old) {
+                Some(excuse) => Trial::Void(excuse.to_owned()),
+                None => Trial::Differs(found.details),
+            },
+            None => {
+                self.compared.add(old.run);
+                Trial::Agrees {
+                    has_result: before.sets_state
+                        || self.is_idle
+                        || has_defined_result(old.run, self.variables),
+                }
+            }
+        }
+    }
+
+    /// The verdict, with small inputs, if the two differ on `inputs`.
+    pub fn confirm(&mut self, mut inputs: Inputs) -> Option<Verdict> {
+        let allowed = self.machine.work + SHRINKING_WORK;
+        self.patience.work = u64::MAX;
+        let Trial::Differs(mut details) = self.repeat_trial(&inputs) else {
+            return None;
+        };
+        inputs.shrink(|smaller| {
+            if self.machine.work > allowed {
+                return false;
+            }
+            let Trial::Differs(found) = self.repeat_trial(smaller) else {
+                return false;
+            };
+            details = found;
+            true
+        });
+        let given = inputs.describe(self.graph);
+        if !given.is_empty() {
+            details.push_str("\ngiven:");
+            given
+                .lines()
+                .for_each(|line| details.extend(["\n  ", line]));
+        }
+        Some(Verdict::Differs(details))
+    }
+}

@@ -44,7 +44,7 @@ impl Files {
             None => &layout,
         };
         let mut before = first.parse(dialect)?;
-        //APPLY flags.target.apply_to(&mut before.module);
+        flags.target.apply_to(&mut before.module);
         flags.choose(&mut before.functions)?;
         let after = second
             .as_ref()

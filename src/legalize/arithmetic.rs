@@ -121,3 +121,16 @@ impl Builder<'_> {
         self.emit(&Op::new(Opcode::Store, &[], &[value.into(), pointer.into()]).with_mem(mem));
     }
 }
+
+/// How many bits the number `greatest` has.
+pub(super) fn bits_to_hold(greatest: u32) -> u32 {
+    greatest.max(1).ilog2() + 1
+}
+
+impl Builder<'_> {
+    /// The fewest words that hold a count, an amount or an index of up to `greatest`.
+    pub(super) fn type_to_hold(&self, greatest: u32) -> Ty {
+        let word = self.subtarget.word().bits();
+        Ty::scalar(bits_to_hold(greatest).next_multiple_of(word))
+    }
+}

@@ -82,8 +82,7 @@ impl Legalizer {
         let rule = self.rules.location(decision.rule);
         match decision.action {
             Action::Legal => None,
-            // The action for a PHI only chooses between legal types.
-            Action::Custom(_) if data.opcode == Opcode::Phi => None,
+
             // Rule files of an earlier release leave some choices to their actions.
             Action::Custom(_) | Action::Lower(_) => {
                 let message = format!(

@@ -9,8 +9,6 @@ use super::view::{Slice, Source};
 use super::workspace::State;
 use crate::mir::{Block, Cfg, Inst, Marks, Opcode, Operand, Reg};
 
-const EMPTY_EXPRESSION: &str = "!DIExpression()";
-
 impl Builder<'_> {
     pub(super) fn place_debug_value(&mut self, inst: Inst) {
         self.has_debug_values = true;
@@ -153,11 +151,23 @@ impl Builder<'_> {
     fn fragments(&mut self, inst: Inst, reg: Reg) -> Vec<Inst> {
         let data = self.function.insts[inst];
         let mut args = self.function.args(inst).to_vec();
-        let is_plain = matches!(args[..], [_, Operand::Physical(..), _, Operand::Text(text)] if self.function.text(text) == EMPTY_EXPRESSION);
-        if !is_plain || self.workspace.values[reg].state != State::Ready {
+        let [_, Operand::Physical(..), _, expression] = args[..] else {
+            return Vec::new();
+        };
+        let expression = self.function.debug_expression(expression);
+        let Some(expression) = expression.filter(|it| it.operations.is_empty()) else {
+            return Vec::new();
+        };
+        // A fragment counts from the variable's first byte, which in big-endian order is not where views count from.
+        if self.workspace.values[reg].state != State::Ready || self.is_big_endian {
             return Vec::new();
         }
-        let slices = self.slices(reg);
+        let (offset, bits) = match expression.fragment {
+            Some(fragment) => (fragment.offset, fragment.bits),
+            None => (0, self.ty(reg).bits()),
+        };
+        let mut slices = self.slices(reg);
+        slices.retain(|slice| slice.start < bits);
         if slices
             .iter()
             .all(|&slice| self.slice_location(slice).is_none())
@@ -168,10 +178,9 @@ impl Builder<'_> {
             args[0] = self
                 .slice_location(slice)
                 .unwrap_or_else(|| Operand::Physical(self.name("noreg"), Marks::NONE));
-            args[3] = self.text_operand(&format!(
-                "!DIExpression(DW_OP_LLVM_fragment, {}, {})",
-                slice.start, slice.len
-            ));
+            let len = slice.len.min(bits - slice.start);
+            let part = expression.clone().with_fragment(offset + slice.start, len);
+            args[3] = self.function.add_debug_expression(&part);
             self.function.make_inst(data, &[], &args)
         };
         slices.into_iter().map(fragment).collect()

@@ -1,5 +1,6 @@
 //! Carrying out the tables' decision for an operation.
 
+use super::loops::PlainBranches;
 use super::trace::Step;
 use super::wording::{Link, describe};
 use super::workspace::State;
@@ -144,6 +145,12 @@ impl Builder<'_> {
                     lowering(self, op);
                 }
                 applies
+            }
+            // A call cannot be made while another's arguments are being copied.
+            Action::Libcall | Action::Rewrite
+                if self.call_sequence.is_open && Opcode::BLOCK_OPERATIONS.contains(&op.opcode) =>
+            {
+                return self.expand_block(op, &PlainBranches);
             }
             Action::Libcall => return calls::library_call(self, op, query),
             Action::Rewrite => return rewrite::apply(self, op, query, decision.rule),

@@ -92,7 +92,7 @@ pub(super) fn bitcast(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
         |b, slot, def| if changes(b, slot, def) { to } else { b.ty(def) },
         |b, slot, arg| {
             if changes(b, slot, arg) {
-                b.cast(arg, to)
+                b.bitcast(arg, to)
             } else {
                 arg
             }
@@ -103,7 +103,10 @@ pub(super) fn bitcast(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
     }
     cast.flags = cast.flags.without(Flags::FAST_MATH);
     b.emit(&cast);
-    b.define_by_casts(op, &cast);
+    for (&def, &value) in op.defs.iter().zip(&cast.defs) {
+        let value = b.bitcast(value, b.ty(def));
+        b.define(def, value);
+    }
     true
 }
 

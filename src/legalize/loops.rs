@@ -4,7 +4,7 @@
 //! the target's [`Branching`].
 
 use super::{Builder, Op};
-use crate::mir::{Block, Opcode, Reg, Ty};
+use crate::mir::{Block, Opcode, Predicate, Reg, Ty};
 
 /// Given the state, a loop's body returns the next state and an `s1` that ends the loop.
 pub type LoopBody<'f> = &'f mut dyn FnMut(&mut Builder, Reg) -> (Reg, Reg);
@@ -16,6 +16,21 @@ pub trait Branching {
 
     /// Runs `body`, which has no result, only if the `s1` `condition` is set.
     fn only_if(&self, b: &mut Builder, condition: Reg, body: &mut dyn FnMut(&mut Builder));
+
+    /// An `s1` that says whether a move from `lower` to `upper` must go backward. It may be anything where the two
+    /// cannot overlap. By default, pointers into different address spaces are compared in space 0.
+    fn lies_above(&self, b: &mut Builder, upper: Reg, lower: Reg) -> Reg {
+        let common = if b.ty(upper) == b.ty(lower) {
+            b.ty(upper)
+        } else {
+            b.default_pointer()
+        };
+        let [upper, lower] = [upper, lower].map(|pointer| match b.ty(pointer) == common {
+            true => pointer,
+            false => b.op(Opcode::AddrspaceCast, common, &[pointer]),
+        });
+        b.compare(Predicate::Ugt, upper, lower)
+    }
 }
 
 /// By `G_BRCOND`.

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::view::Regs;
 use super::wording::Link;
-use super::{Builder, Cause, Op};
+use super::{Builder, Cause};
 use crate::mir::{Block, Inst, InstData, Opcode, Operand, Reg, Ty};
 use crate::rules::Action;
 
@@ -31,8 +31,6 @@ pub(super) struct OpenPhi {
     /// Empty for a PHI of the input, which has its own.
     incoming: Vec<(Reg, Block)>,
     pub is_input: bool,
-    /// The type to which a target's action had its inputs zero-extended.
-    extended_to: Option<Ty>,
 }
 
 /// How one step of the table takes a value apart.
@@ -66,7 +64,7 @@ impl Builder<'_> {
             block: self.block,
             first_part,
             incoming: Vec::new(),
-            extended_to: None,
+
             is_input,
         });
         self.workspace.phis.len() - 1
@@ -79,10 +77,6 @@ impl Builder<'_> {
         self.open_phi(true);
         let query = self.legalizer.query(Opcode::Phi, &[self.ty(def)], None);
         match self.answer(&query).decision {
-            Some(decision) if matches!(decision.action, Action::Custom(_)) => {
-                self.record_kept(Opcode::Phi, query, Some(decision));
-                self.carry_out(&Op::of(self.function, inst), query, decision);
-            }
             Some(decision) if decision.action == Action::Legal => {
                 self.record_kept(Opcode::Phi, query, Some(decision));
                 self.place_phi(inst);
@@ -92,26 +86,6 @@ impl Builder<'_> {
                 self.define(def, value);
             }
         }
-    }
-
-    /// For an action on one of the input's PHIs: keeps it, at its own type or with its inputs zero-extended to `ty`.
-    pub fn keep_phi(&mut self, op: &Op, ty: Ty) {
-        let Some(open) = self
-            .workspace
-            .phis
-            .last_mut()
-            .filter(|open| open.origin == self.input && op.opcode == Opcode::Phi)
-        else {
-            return self.refuse("only the action for a `G_PHI` can keep one");
-        };
-        let own = self.function.ty(op.def(0));
-        if ty == own {
-            return self.place_phi(self.input);
-        }
-        open.extended_to = Some(ty);
-        let wide = self.make_parts(ty);
-        let value = self.trunc(wide, own);
-        self.finish(op, value);
     }
 
     fn place_phi(&mut self, inst: Inst) {
@@ -142,8 +116,7 @@ impl Builder<'_> {
                     _ if ty.is_scalable() => {
                         return b.refuse("gmir does not legalize scalable vectors");
                     }
-                    // A target's action has its say only on the input's own PHIs, and only at their own types.
-                    Action::Legal | Action::Custom(_) => Shape::Legal,
+                    Action::Legal => Shape::Legal,
                     Action::Widen { to, .. } => Shape::Widened(ty.with_lane(to)),
                     Action::Narrow { to, .. } | Action::Bitcast { to, .. } => {
                         Shape::Pieces(starts(to.bits(), ty.bits()).map(|_| to).collect())
@@ -236,7 +209,6 @@ impl Builder<'_> {
                 block,
                 first_part,
                 is_input,
-                extended_to,
                 ..
             } = self.workspace.phis[index];
             incoming.clear();
@@ -257,7 +229,7 @@ impl Builder<'_> {
                 self.block = tail
                     .filter(|_| !self.function.is_entered_early(block))
                     .unwrap_or(from);
-                let value = extended_to.map_or(value, |ty| self.zext(value, ty));
+
                 self.feed_parts(value, &mut fed);
             }
             if self.refusal.is_none() && fed.len() != incoming.len() * (end - first_part) {

@@ -24,8 +24,9 @@ pub(crate) struct Convention {
     pub in_memory: Option<Expr>,
     pub by_address: Option<Expr>,
     pub sign_extended: Option<Expr>,
-    /// Every value that is narrower than its register is sign-extended, floats too.
-    pub extends_all: bool,
+    /// It stands on one line. It then promises no function but those that the target's own rules name, and every value
+    /// that is narrower than its register is sign-extended, floats too.
+    pub is_short_form: bool,
     /// A value of two words starts at an even register.
     pub has_even_pairs: bool,
 }
@@ -103,7 +104,7 @@ impl Rules {
             carrier,
             is_in_memory: holds(convention.in_memory),
             is_by_address: holds(convention.by_address),
-            is_sign_extended: convention.extends_all
+            is_sign_extended: convention.is_short_form
                 || !is_float && holds(convention.sign_extended),
         }
     }

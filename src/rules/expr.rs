@@ -283,7 +283,12 @@ impl Scope<'_> {
             Input::MemAlign => Value::Int(self.query.mem_align.into()),
             Input::Atomic => Value::Bool(self.query.atomic),
             Input::Volatile => Value::Bool(self.query.volatile),
-            Input::HasCalls => Value::Bool(self.rules.convention.is_some()),
+            Input::HasCalls => Value::Bool(
+                self.rules
+                    .convention
+                    .as_ref()
+                    .is_some_and(|it| !it.is_short_form),
+            ),
         }
     }
 }

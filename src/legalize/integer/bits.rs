@@ -18,41 +18,36 @@ pub(super) fn narrow_mirror(b: &mut Builder, op: &Op, part: Ty) {
 
 pub(super) fn narrow_count(b: &mut Builder, op: &Op, part: Ty) {
     let mut parts = b.parts(op.arg(0), part, Fill::Any);
-    let count = b.subtarget().word();
-    let total = if op.opcode == Ctpop {
+    let total_type = b.type_to_hold(b.ty(op.arg(0)).bits());
+    let count_of = |b: &mut Builder, opcode: Opcode, value: Reg| {
+        let count = b.op(opcode, b.type_to_hold(part.bits()), &[value]);
+        b.zext(count, total_type)
+    };
+    if op.opcode == Ctpop {
         let counts: Regs = parts
             .iter()
-            .map(|&part| b.op(Ctpop, count, &[part]))
+            .map(|&value| count_of(b, Ctpop, value))
             .collect();
-        counts.into_iter().reduce(|sum, count| b.add(sum, count))
-    } else {
-        if matches!(op.opcode, Ctlz | CtlzZeroUndef) {
-            parts.reverse();
-        }
-        // From the far end, each part that is not zero overrides what lies beyond it.
-        parts
+        let total = counts[1..]
             .iter()
-            .enumerate()
-            .rev()
-            .fold(None, |beyond, (index, &value)| {
-                let own = b.op(
-                    if beyond.is_some() {
-                        undefined_at_zero(op.opcode)
-                    } else {
-                        op.opcode
-                    },
-                    count,
-                    &[value],
-                );
-                let own = b.add_imm(own, index as i64 * i64::from(part.bits()));
-                let Some(beyond) = beyond else {
-                    return Some(own);
-                };
-                let is_zero = b.compare_imm(Predicate::Eq, value, 0);
-                Some(b.select(is_zero, beyond, own))
-            })
-    };
-    finish_count(b, op, total.expect("a narrowed value has parts"));
+            .fold(counts[0], |sum, &count| b.add(sum, count));
+        return finish_count(b, op, total);
+    }
+    if matches!(op.opcode, Ctlz | CtlzZeroUndef) {
+        parts.reverse();
+    }
+    let zeros_before = |index: usize| index as i64 * i64::from(part.bits());
+    let last = parts.len() - 1;
+    let farthest = count_of(b, op.opcode, parts[last]);
+    let mut total = b.add_imm(farthest, zeros_before(last));
+    // From the far end, each part that is not zero overrides what lies beyond it.
+    for index in (0..last).rev() {
+        let own = count_of(b, undefined_at_zero(op.opcode), parts[index]);
+        let own = b.add_imm(own, zeros_before(index));
+        let is_zero = b.compare_imm(Predicate::Eq, parts[index], 0);
+        total = b.select(is_zero, total, own);
+    }
+    finish_count(b, op, total);
 }
 
 fn undefined_at_zero(opcode: Opcode) -> Opcode {

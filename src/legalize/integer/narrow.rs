@@ -1,6 +1,7 @@
 //! Doing an integer operation part by part.
 
 use super::{add, bits, compare, multiply, shift, widen};
+use crate::legalize::arithmetic::bits_to_hold;
 use crate::legalize::view::Regs;
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
@@ -15,10 +16,11 @@ pub(in crate::legalize) fn narrow(b: &mut Builder, op: &Op, index: u8, to: Ty) -
     let by_parts: fn(&mut Builder, &Op, Ty) = match (op.opcode, index) {
         (And | Or | Xor | Select | Freeze | ConstantFoldBarrier, 0) => return each_part(b, op, to),
         // An amount, an index or a count that does not fit `to` is out of range anyway.
-        (
-            Shl | Lshr | Ashr | Ushlsat | Sshlsat | Sbfx | Ubfx | PtrAdd | Ptrmask | DynStackalloc,
-            1,
-        )
+        (Shl | Lshr | Ashr, 1) => {
+            return retype_amount(b, op, index, to)
+                || b.ty(op.def(0)).is_scalar() && narrow(b, op, 0, to);
+        }
+        (Ushlsat | Sshlsat | Sbfx | Ubfx | PtrAdd | Ptrmask | DynStackalloc, 1)
         | (ExtractVectorElt | InsertVectorElt, 2) => {
             return retype_amount(b, op, index, to);
         }
@@ -26,7 +28,8 @@ pub(in crate::legalize) fn narrow(b: &mut Builder, op: &Op, index: u8, to: Ty) -
             b.retype(op, index, to, Fill::Zero);
             return true;
         }
-        (_, 0) if is_count => return retype_amount(b, op, index, to),
+        // A count that does not fit `to` is put together from those of the parts.
+        (_, 0) if is_count => return retype_amount(b, op, index, to) || narrow(b, op, 1, to),
         (Rotl | Rotr | Fshl | Fshr, 1) => return shift::narrow_rotation_amount(b, op, to),
         (Add | Sub | Uaddo | Usubo | Uadde | Usube, 0) => add::narrow,
         (Mul, 0) => multiply::narrow,
@@ -44,20 +47,16 @@ pub(in crate::legalize) fn narrow(b: &mut Builder, op: &Op, index: u8, to: Ty) -
     true
 }
 
+/// False if `to` cannot hold every value that makes sense there.
 fn retype_amount(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
-    let widest = op
-        .defs()
-        .iter()
-        .copied()
-        .chain(op.arg_regs())
-        .map(|reg| b.ty(reg).lane_bits())
-        .max()
-        .unwrap_or(0);
-    let fits = if matches!(op.opcode, PtrAdd | Ptrmask | DynStackalloc) {
-        to.bits() >= b.ty(op.def(0)).lane_bits()
-    } else {
-        to.bits() > widest.ilog2()
+    let first = b.ty(op.arg(0));
+    let needed_bits = match op.opcode {
+        PtrAdd | Ptrmask | DynStackalloc => b.ty(op.def(0)).lane_bits(),
+        ExtractVectorElt | InsertVectorElt => bits_to_hold(first.lanes() - 1),
+        Shl | Lshr | Ashr | Ushlsat | Sshlsat => bits_to_hold(first.lane_bits() - 1),
+        _ => bits_to_hold(first.lane_bits()),
     };
+    let fits = to.bits() >= needed_bits;
     if fits {
         b.retype(op, index, to, Fill::Zero);
     }

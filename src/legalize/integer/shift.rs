@@ -1,5 +1,6 @@
 //! Shifts, rotations, funnel shifts and bit fields by variable amounts.
 
+use crate::legalize::arithmetic::bits_to_hold;
 use crate::legalize::view::Regs;
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
@@ -7,11 +8,12 @@ use crate::mir::{Flags, Predicate, Reg, Ty};
 
 /// A barrel shifter: each high bit of the amount moves whole parts or not, and funnel shifts do the rest.
 pub(super) fn narrow(b: &mut Builder, op: &Op, part: Ty) {
-    if !part.bits().is_power_of_two() || b.ty(op.def(0)).bits().ilog2() >= part.bits() {
-        return b.refuse("a shift is narrowed only to a power of two that can hold its amount");
+    if !part.bits().is_power_of_two() {
+        return b.refuse("a shift is narrowed only to a power of two");
     }
     let mut parts = b.parts(op.arg(0), part, Fill::Any);
-    let amount = b.zext(op.arg(1), part);
+    let amount_bits = bits_to_hold(b.ty(op.def(0)).bits() - 1).max(part.bits());
+    let amount = b.zext(op.arg(1), Ty::scalar(amount_bits));
     let fill = if op.opcode == Ashr {
         b.sign_mask(parts[parts.len() - 1])
     } else {
@@ -34,6 +36,8 @@ pub(super) fn narrow(b: &mut Builder, op: &Op, part: Ty) {
             .map(|index| b.select(moves, at(&parts, index + (1 << stage)), parts[index]))
             .collect();
     }
+    // A funnel shift takes its amount modulo the part's width.
+    let amount = b.trunc(amount, part);
     let funnel = |index: usize| match (parts[index], at(&parts, index + 1)) {
         (own, next) if op.opcode == Shl => b.op(Fshl, part, &[own, next, amount]),
         (own, next) => b.op(Fshr, part, &[next, own, amount]),
@@ -58,7 +62,7 @@ fn funnel_operands(op: &Op) -> [Reg; 3] {
 /// `amount` modulo `width`, in lanes of type `lane`.
 fn modulo(b: &mut Builder, amount: Reg, width: u32, lane: Ty) -> Reg {
     let ty = b.ty(amount);
-    let word = b.subtarget().word().bits();
+    let word = b.type_to_hold(width).bits();
     let result = ty.with_lane(lane);
     let needed = width.next_power_of_two().ilog2();
     let reduced = if width.is_power_of_two() || ty.lane_bits() < needed {
@@ -100,7 +104,7 @@ pub(super) fn funnel_by_double_shift(b: &mut Builder, op: &Op) {
     }
     let word = b.subtarget().word();
     let is_left = matches!(op.opcode, Fshl | Rotl);
-    let amount = modulo(b, amount, ty.bits(), word);
+    let amount = modulo(b, amount, ty.bits(), b.type_to_hold(ty.bits()));
     let known = b.constant_value(amount).map(|amount| amount as u32);
     let result = if let Some(amount) = known {
         let both = b.join(Ty::scalar(2 * ty.bits()), &[low, high]);
@@ -135,7 +139,7 @@ pub(super) fn funnel_by_two_shifts(b: &mut Builder, op: &Op) {
     let lane = if ty.is_vector() {
         ty.lane()
     } else {
-        Ty::scalar(b.subtarget().word().bits().min(width))
+        Ty::scalar(b.type_to_hold(width).bits().min(width))
     };
     let amount = modulo(b, amount, width, lane);
     let last = b.constant(b.ty(amount), i64::from(width) - 1);
@@ -176,7 +180,7 @@ pub(super) fn rotate_by_funnel_right(b: &mut Builder, op: &Op) {
 pub(super) fn field_by_shifts(b: &mut Builder, op: &Op) {
     let [x, at, width] = op.regs();
     let ty = b.ty(op.def(0));
-    let amount_type = b.ty(at).with_lane(b.subtarget().word());
+    let amount_type = b.ty(at).with_lane(b.type_to_hold(ty.lane_bits()));
     let at = b.zext(at, amount_type);
     let width = b.zext(width, amount_type);
     let size = b.constant(amount_type, ty.lane_bits().into());

@@ -1,8 +1,9 @@
 //! Atomic updates that the hardware lacks: by compare-and-swap, or as plain accesses where no other thread can look.
 
-use crate::legalize::{Branching, Builder, Op};
+use crate::legalize::{Branching, Builder, Fill, Op};
 use crate::mir::Opcode::*;
 use crate::mir::{MemData, MemFlags, Ordering, Predicate, Reg, Text, Ty};
+use crate::rules::Action;
 
 /// What `op` stores in place of `old`.
 fn updated(b: &mut Builder, op: &Op, old: Reg) -> Reg {
@@ -93,8 +94,18 @@ pub(super) fn success_by_compare(b: &mut Builder, op: &Op) {
 }
 
 impl Builder<'_> {
-    /// Does an atomic update by swapping in the new value until no other thread came between. One of fewer than 32 bits
-    /// is made on the aligned word around it.
+    /// The scalar on which an update of `bits` is made: its own size if the tables can swap that, or else one of at
+    /// least 32 bits, or a word where that is less.
+    fn swapped_type(&mut self, bits: u32, pointer: Ty, mem: &MemData) -> Ty {
+        let own = Ty::scalar(bits);
+        match self.action(AtomicCmpxchg, &[own, pointer], Some(&mem.part(0, own))) {
+            Some(Action::Legal | Action::Rewrite) => own,
+            _ => Ty::scalar(bits.max(self.subtarget.word().bits().min(32))),
+        }
+    }
+
+    /// Does an atomic update by swapping in the new value until no other thread came between. One of a size that the
+    /// tables cannot swap is made on the aligned word around it.
     pub fn update_by_swapping(&mut self, op: &Op, branching: &dyn Branching) {
         let Some(mut mem) = memory_of(self, op) else {
             return;
@@ -105,16 +116,22 @@ impl Builder<'_> {
             return self
                 .refuse("an atomic access must be a power of two of bytes, aligned to its size");
         }
-        let word = Ty::scalar(ty.bits().max(32));
-        let mut shift = self.constant(Ty::S32, 0);
-        if mem.align() < 4 {
-            let byte = self.field(pointer, 0, 2, Ty::S32, crate::legalize::Fill::Zero);
-            let mask = self.constant(self.ty(pointer).as_scalar(), -4);
+        let word = self.swapped_type(ty.bits(), self.ty(pointer), &mem);
+        let word_bytes = word.bits() / 8;
+        let amount_type = Ty::scalar(word.bits().min(32));
+        let mut shift = self.constant(amount_type, 0);
+        if mem.align() < word_bytes.into() {
+            let byte = self.field(pointer, 0, word_bytes.ilog2(), amount_type, Fill::Zero);
+            let mask = self.constant(self.ty(pointer).as_scalar(), -i64::from(word_bytes));
             shift = self.shl_imm(byte, 3);
             pointer = self.binary(Ptrmask, pointer, mask);
             mem.base = Text::EMPTY;
             mem.offset = 0;
-            mem.base_align = 4;
+            mem.base_align = word_bytes.into();
+        }
+        if self.is_big_endian {
+            // The first byte is the highest.
+            shift = self.xor_imm(shift, (word.bits() - ty.bits()).into());
         }
         if word != ty.as_scalar() {
             mem.aliasing = Text::EMPTY;
@@ -129,14 +146,15 @@ impl Builder<'_> {
         }
         let field_of = |b: &mut Builder, whole: Reg| {
             let moved = b.binary(Lshr, whole, shift);
-            b.cast(moved, ty)
+            let field = b.cast(moved, ty.as_scalar());
+            b.bitcast(field, ty)
         };
         let first = self.load(Load, word, pointer, plain(mem, MemFlags::LOAD));
         let mem = self.add_mem(mem);
         let last = branching.repeat_until(self, first, &mut |b, expected| {
             let old = field_of(b, expected);
             let new = updated(b, op, old);
-            let mut desired = b.cast(new, ty.as_scalar());
+            let mut desired = b.bitcast(new, ty.as_scalar());
             if word != ty.as_scalar() {
                 let mask = b.bit_run(word, 0..ty.bits());
                 let bits = b.zext(desired, word);

@@ -6,14 +6,22 @@ use crate::mir::{MemData, MemFlags, Predicate, Reg, Text, Ty};
 
 /// Longer blocks take a loop.
 const STRAIGHT_BYTES: u64 = 256;
+/// Among a call's arguments there can be no loop, so straight code goes up to this.
+const ARGUMENT_BYTES: u64 = 1 << 16;
 /// What one trip of a loop moves at most.
 const CHUNK_BYTES: u64 = 16;
 
 struct Block {
     to: Reg,
     store: MemData,
-    /// A pointer with its access, or the byte to repeat.
-    from: Result<(Reg, MemData), Reg>,
+    from: Origin,
+}
+
+#[derive(Clone, Copy)]
+enum Origin {
+    /// A pointer, with its access.
+    Memory(Reg, MemData),
+    RepeatedByte(Reg),
 }
 
 impl Block {
@@ -49,11 +57,11 @@ impl Block {
             }
         };
         let value = match self.from {
-            Ok((pointer, mem)) => {
+            Origin::Memory(pointer, mem) => {
                 let (pointer, mem) = place(b, pointer, mem);
                 b.load(Load, ty, pointer, mem)
             }
-            Err(byte) => {
+            Origin::RepeatedByte(byte) => {
                 let byte = b.field(byte, 0, 8, Ty::S32, crate::legalize::Fill::Zero);
                 let word = if bytes == 1 {
                     byte
@@ -83,9 +91,9 @@ impl Builder<'_> {
                 .unwrap_or(MemData::new(kind, Ty::S8, 1, b.ty(pointer).space()))
         };
         let from = match op.opcode {
-            Bzero => Err(self.constant(Ty::S8, 0)),
-            Memset => Err(op.arg(1)),
-            _ => Ok((op.arg(1), access(self, MemFlags::LOAD, op.arg(1)))),
+            Bzero => Origin::RepeatedByte(self.constant(Ty::S8, 0)),
+            Memset => Origin::RepeatedByte(op.arg(1)),
+            _ => Origin::Memory(op.arg(1), access(self, MemFlags::LOAD, op.arg(1))),
         };
         let block = Block {
             to,
@@ -99,8 +107,19 @@ impl Builder<'_> {
             }
             return;
         }
+        if self.call_sequence.is_open {
+            let Some(bytes) =
+                known.filter(|&bytes| bytes <= ARGUMENT_BYTES && op.opcode != Memmove)
+            else {
+                return self.refuse(&format!("a copy among a call's arguments must have a constant length of at most {ARGUMENT_BYTES} bytes"));
+            };
+            for offset in (0..bytes).step_by(CHUNK_BYTES as usize) {
+                block.move_part(self, None, offset, CHUNK_BYTES.min(bytes - offset));
+            }
+            return;
+        }
         // A move goes backward if it would otherwise overwrite what it has yet to read.
-        let is_backward = (op.opcode == Memmove).then(|| self.lies_above(to, op.arg(1)));
+        let is_backward = (op.opcode == Memmove).then(|| branching.lies_above(self, to, op.arg(1)));
         let at = |b: &mut Builder, done: Reg, last: Reg| match is_backward {
             Some(is_backward) => {
                 let mirrored = b.sub(last, done);
@@ -136,19 +155,5 @@ impl Builder<'_> {
                 (b.add_imm(done, 1), b.compare(Predicate::Eq, done, last))
             });
         });
-    }
-
-    /// Pointers into different address spaces are compared in space 0, which reaches all that they can share.
-    fn lies_above(&mut self, upper: Reg, lower: Reg) -> Reg {
-        let generic = Ty::pointer(0, self.subtarget().pointer_bits(0));
-        let is_mixed = self.ty(upper) != self.ty(lower);
-        let [upper, lower] = [upper, lower].map(|it| {
-            if is_mixed && self.ty(it) != generic {
-                self.op(AddrspaceCast, generic, &[it])
-            } else {
-                it
-            }
-        });
-        self.compare(Predicate::Ugt, upper, lower)
     }
 }

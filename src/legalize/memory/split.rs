@@ -112,19 +112,35 @@ fn load(b: &mut Builder, access: &Access, pieces: &[Piece]) -> Reg {
         }
     };
     let loaded: Regs = pieces.iter().map(one_piece).collect();
-    b.join(access.stored, &loaded)
+    if !b.is_big_endian {
+        return b.join(access.stored, &loaded);
+    }
+    // The bytes make one integer, whose highest bits come first. What a grown piece reads beyond the value is lowest.
+    let as_integer = |&piece: &Reg| b.bitcast(piece, b.ty(piece).as_scalar());
+    let lowest_first: Regs = loaded.iter().rev().map(as_integer).collect();
+    let read_bits = 8 * pieces.iter().map(|piece| piece.mem.bytes()).sum::<u32>();
+    let read = b.join(Ty::scalar(read_bits), &lowest_first);
+    let beyond = read_bits - access.stored.bits().next_multiple_of(8);
+    let integer = b.bits(read, beyond, access.stored.as_scalar());
+    b.bitcast(integer, access.stored)
 }
 
 /// The bits that fill up the last byte are stored as zeros.
 fn store(b: &mut Builder, access: &Access, pieces: &[Piece], value: Reg) {
     let mut packed = b.trunc(value, access.stored);
-    if !access.stored.bits().is_multiple_of(8) {
-        let bits = b.cast(packed, access.stored.as_scalar());
+    if !access.stored.bits().is_multiple_of(8) || b.is_big_endian {
+        let bits = b.bitcast(packed, access.stored.as_scalar());
         packed = b.zext(bits, Ty::scalar(access.stored.bits().next_multiple_of(8)));
     }
     let mut addresses = Addresses::from(access.pointer);
     for piece in pieces {
-        let part = b.bits(packed, 8 * piece.offset, piece.mem.ty);
+        let part = if b.is_big_endian {
+            let below = b.ty(packed).bits() - 8 * (piece.offset + piece.mem.bytes());
+            let integer = b.bits(packed, below, piece.mem.ty.as_scalar());
+            b.bitcast(integer, piece.mem.ty)
+        } else {
+            b.bits(packed, 8 * piece.offset, piece.mem.ty)
+        };
         let part = b.cast(part, piece.register);
         let address = addresses.next(b, piece.offset);
         b.store(part, address, piece.mem);

@@ -50,6 +50,12 @@ fn indexable_words(b: &mut Builder, units: &Units) -> Option<Reg> {
     is_indexable.then(|| b.join(words, &units.values))
 }
 
+/// The index, in as many words as can tell all the lanes apart.
+fn index_operand(b: &mut Builder, op: &Op) -> Reg {
+    let ty = b.type_to_hold(b.ty(op.arg(0)).lanes() - 1);
+    b.zext(op.arg(op.args().len() - 1), ty)
+}
+
 /// Where in its word the lane starts.
 fn bit_position(b: &mut Builder, units: &Units, index: Reg) -> Reg {
     let inner = if units.values.len() == 1 {
@@ -63,12 +69,12 @@ fn bit_position(b: &mut Builder, units: &Units, index: Reg) -> Reg {
 /// A tree of selects, with one level for each bit of the index.
 pub(super) fn extract_by_selects(b: &mut Builder, op: &Op) {
     let units = units(b, op.arg(0));
-    let index = b.zext(op.arg(1), b.subtarget().word());
+    let index = index_operand(b, op);
     let mut level = units.values.clone();
     let mut bit = units.inner_bits;
     if let Some(words) = indexable_words(b, &units) {
         let chosen = b.lshr_imm(index, bit);
-        level = smallvec::smallvec![b.op(ExtractVectorElt, b.ty(chosen), &[words, chosen])];
+        level = smallvec::smallvec![b.op(ExtractVectorElt, b.ty(words).lane(), &[words, chosen])];
     }
     while level.len() > 1 {
         let is_odd = b.bits(index, bit, Ty::S1);
@@ -92,7 +98,7 @@ pub(super) fn insert_by_selects(b: &mut Builder, op: &Op) {
     let word = b.subtarget().word();
     let ty = b.ty(op.def(0));
     let units = units(b, op.arg(0));
-    let index = b.zext(op.arg(2), word);
+    let index = index_operand(b, op);
     let placed = (units.inner_bits > 0).then(|| {
         let position = bit_position(b, &units, index);
         let mask = b.bit_run(word, 0..ty.lane_bits());
@@ -138,9 +144,9 @@ pub(super) fn insert_by_selects(b: &mut Builder, op: &Op) {
 pub(super) fn compress_by_inserts(b: &mut Builder, op: &Op) {
     let [vector, mask, rest] = op.regs();
     let ty = b.ty(op.def(0));
-    let word = b.subtarget().word();
+    let count_type = b.type_to_hold(ty.lanes());
     let mut lanes = b.parts(rest, ty.lane(), Fill::Any);
-    let mut count = b.constant(word, 0);
+    let mut count = b.constant(count_type, 0);
     for from in 0..ty.lanes() {
         let lane = b.lane(vector, from);
         let is_chosen = b.bits(mask, from * b.ty(mask).lane_bits(), Ty::S1);
@@ -149,7 +155,7 @@ pub(super) fn compress_by_inserts(b: &mut Builder, op: &Op) {
             let goes_here = b.and(is_next, is_chosen);
             *slot = b.select(goes_here, lane, *slot);
         }
-        let step = b.zext(is_chosen, word);
+        let step = b.zext(is_chosen, count_type);
         count = b.add(count, step);
     }
     let result = b.join(ty, &lanes);
@@ -159,12 +165,11 @@ pub(super) fn compress_by_inserts(b: &mut Builder, op: &Op) {
 /// Works on a vector of `lanes`: the given one padded, or each piece of it, of which the index then chooses one.
 pub(in crate::legalize) fn with_lanes(b: &mut Builder, op: &Op, lanes: u32) -> bool {
     let vector = op.arg(0);
-    let index = op.arg(op.args().len() - 1);
     let pieces = b.parts(vector, b.ty(vector).with_lanes(lanes), Fill::Any);
     if pieces.len() > 1 && !lanes.is_power_of_two() {
         return false;
     }
-    let index = b.zext(index, b.subtarget().word());
+    let index = index_operand(b, op);
     let inner = if pieces.len() > 1 {
         b.and_imm(index, i64::from(lanes) - 1)
     } else {

@@ -49,7 +49,7 @@ impl<'a> Loader<'a> {
                 carrier: None,
                 condition: None,
             });
-            convention.extends_all = true;
+            convention.is_short_form = true;
         } else {
             cursor.open_block("`arguments` or `{`")?;
             while !cursor.eat("}") {

@@ -10,7 +10,7 @@ use super::view::Regs;
 use super::{Builder, Cause, Op};
 use crate::mir::{Flags, Marks, Mem, MemData, MemFlags, Opcode, Operand, Reg, Slot, Ty};
 use crate::rules::rewrite::{Bound, Inquiry, Instruction, Match, Node, Operator, Rewrite, Step};
-use crate::rules::{Query, RuleId, Scope};
+use crate::rules::{Query, RuleId, Rules, Scope};
 
 /// Fails with the reason for the refusal.
 type Built<T> = Result<T, String>;
@@ -77,10 +77,16 @@ impl Wanted<'_> {
 
 impl Rewriter<'_, '_> {
     fn run(mut self, rewrite: &Rewrite) -> Built<()> {
-        if rewrite
-            .steps
-            .iter()
-            .any(|step| matches!(step, Step::Write(..)))
+        let rules = &*self.b.legalizer.rules;
+        let clobbers = |step: &Step| match step {
+            Step::Write(..) => true,
+            Step::Build(_, node) => clobbers_registers(rules, node),
+        };
+        if rewrite.steps.iter().any(clobbers)
+            || rewrite
+                .results
+                .iter()
+                .any(|node| clobbers_registers(rules, node))
         {
             self.prepare_for_physical_registers();
         }
@@ -571,6 +577,22 @@ impl Rewriter<'_, '_> {
             .call_library(template, &self.query.types, &arguments, result)
             .into_iter()
             .collect())
+    }
+}
+
+/// Whether `node` uses an instruction that has effects and writes a register that may hold an argument or a result.
+fn clobbers_registers(rules: &Rules, node: &Node) -> bool {
+    match node {
+        Node::Typed(inner, _) => clobbers_registers(rules, inner),
+        Node::Operation {
+            operator: Operator::Target(index),
+            ..
+        } if rules.instruction(*index).has_effects
+            && !rules.instruction(*index).writes.is_empty() =>
+        {
+            true
+        }
+        _ => node.args().iter().any(|arg| clobbers_registers(rules, arg)),
     }
 }
 

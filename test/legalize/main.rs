@@ -1,6 +1,7 @@
 //! The legalizer as a whole: generated functions for every opcode, at ordinary and extreme types.
 
 mod body;
+mod machines;
 mod operations;
 #[path = "../support/mod.rs"]
 mod support;

@@ -40,11 +40,11 @@ pub(super) fn sign_by_bits(b: &mut Builder, op: &Op) {
 
 /// As unsigned numbers, the floats of one sign run from zero through the denormals and normals to infinity and the NaNs.
 pub(super) fn class_by_ranges(b: &mut Builder, op: &Op) {
-    let Some(format) = b.scalar_format(op.arg(0)) else {
+    let Some(format) = b.any_ieee_format(op.arg(0)) else {
         return;
     };
     let mask = op.imm(1);
-    let infinity = format.infinity();
+    let infinity = (2 * format.bias as u128 + 1) << format.fraction;
     let sign = 1u128 << (format.bits - 1);
     let starts = [
         0,
@@ -53,8 +53,8 @@ pub(super) fn class_by_ranges(b: &mut Builder, op: &Op) {
         infinity,
         infinity + 1,
         infinity | 1 << (format.fraction - 1),
-    ]
-    .map(u128::from);
+    ];
+    // For each of those classes, its bit in the mask.
     let [positive, negative] =
         [[6, 7, 8, 9, 0, 1], [5, 4, 3, 2, 0, 1]].map(|bits| bits.map(|bit| mask >> bit & 1 == 1));
     let mut classes: Vec<(u128, bool)> = starts.into_iter().zip(positive).collect();
@@ -70,20 +70,24 @@ pub(super) fn class_by_ranges(b: &mut Builder, op: &Op) {
         Fill::Zero,
     );
     classes.dedup_by_key(|class| class.1);
-    let ends = classes
+    let greatest = u128::MAX >> (128 - key_bits);
+    let lasts = classes
         .iter()
         .skip(1)
-        .map(|class| class.0)
-        .chain([1 << key_bits]);
+        .map(|class| class.0 - 1)
+        .chain([greatest]);
+    let key_type = b.ty(key);
     let mut any = b.constant(Ty::S1, 0);
-    for (&(start, _), end) in classes.iter().zip(ends).filter(|(class, _)| class.1) {
-        let is_inside = match (start, end == 1 << key_bits) {
+    for (&(start, _), last) in classes.iter().zip(lasts).filter(|(class, _)| class.1) {
+        let first = b.constant_of_128_bits(key_type, start);
+        let is_inside = match (start, last == greatest) {
             (0, true) => b.constant(Ty::S1, 1),
-            (_, true) => b.compare_imm(Predicate::Uge, key, start as i64),
-            _ if end == start + 1 => b.compare_imm(Predicate::Eq, key, start as i64),
+            (_, true) => b.compare(Predicate::Uge, key, first),
+            _ if last == start => b.compare(Predicate::Eq, key, first),
             _ => {
-                let offset = b.sub_imm(key, start as i64);
-                b.compare_imm(Predicate::Ult, offset, (end - start) as i64)
+                let offset = b.sub(key, first);
+                let count = b.constant_of_128_bits(key_type, last - start + 1);
+                b.compare(Predicate::Ult, offset, count)
             }
         };
         any = b.or(any, is_inside);

@@ -127,7 +127,7 @@ pub(super) fn to_float_by_halves(b: &mut Builder, op: &Op) {
 
 /// Shifts the integer's leading digits into one as wide as the float, converts that, and scales it back.
 pub(super) fn to_float_by_scaling(b: &mut Builder, op: &Op) {
-    let Some(format) = b.scalar_format(op.def(0)) else {
+    let Some(format) = b.any_ieee_format(op.def(0)) else {
         return;
     };
     let ty = b.ty(op.def(0));
@@ -201,7 +201,7 @@ pub(super) fn to_integer_by_halves(b: &mut Builder, op: &Op) {
 
 /// Lowers the exponent until the float fits an integer of its own width, converts it, and shifts that back up.
 pub(super) fn to_integer_by_scaling(b: &mut Builder, op: &Op) {
-    let Some(format) = b.scalar_format(op.arg(0)) else {
+    let Some(format) = b.any_ieee_format(op.arg(0)) else {
         return;
     };
     let x = op.arg(0);
@@ -255,22 +255,16 @@ pub(super) fn to_integer_by_scaling(b: &mut Builder, op: &Op) {
     b.finish(op, result);
 }
 
+/// `|x| < 2^n ? convert(x) : limit`, where the limit is the greatest integer, the least, or for a NaN zero.
 pub(super) fn saturate(b: &mut Builder, op: &Op) {
-    let Some(format) = b.scalar_format(op.arg(0)) else {
+    let Some(format) = b.any_ieee_format(op.arg(0)) else {
         return;
     };
     let x = op.arg(0);
     let ty = b.ty(op.def(0));
     let signed = op.opcode == FptosiSat;
     let magnitude_bits = ty.bits() - u32::from(signed);
-    let bound = b.float(
-        b.ty(x),
-        if magnitude_bits > format.bias as u32 {
-            f64::INFINITY
-        } else {
-            2f64.powi(magnitude_bits as i32)
-        },
-    );
+    let bound = b.power_of_two(format, magnitude_bits);
     let is_high = b.compare(Predicate::Oge, x, bound);
     let mut limit = b.sext(is_high, ty);
     let fits = if signed {

@@ -1,5 +1,8 @@
 //! The layout of IEEE floats, and shorthands for float lowerings.
 
+use rustc_apfloat::ieee::{BFloat, Double, Quad, X87DoubleExtended};
+use rustc_apfloat::{Float, FloatConvert};
+
 use crate::legalize::Builder;
 use crate::mir::Opcode::*;
 use crate::mir::{Flags, Operand, Predicate, Reg, Ty, float_bits};
@@ -13,10 +16,28 @@ pub(super) struct Format {
     pub bias: i32,
 }
 
+const QUAD: Format = Format {
+    bits: 128,
+    fraction: 112,
+    bias: 16383,
+};
+
 impl Format {
+    /// For a format of at most 64 bits.
     pub fn infinity(self) -> u64 {
         (2 * self.bias as u64 + 1) << self.fraction
     }
+}
+
+/// The bits of the `F` that is nearest to `value`.
+fn converted<F: Float>(value: f64) -> u128
+where
+    Double: FloatConvert<F>,
+{
+    Double::from_bits(value.to_bits().into())
+        .convert(&mut false)
+        .value
+        .to_bits()
 }
 
 impl Builder<'_> {
@@ -48,10 +69,53 @@ impl Builder<'_> {
         self.format(x)
     }
 
-    /// The nearest half, single or double, in every lane.
+    /// As [`scalar_format`](Self::scalar_format), but a quad is taken too.
+    pub(super) fn any_ieee_format(&mut self, x: Reg) -> Option<Format> {
+        let ty = self.ty(x);
+        if ty.is_scalar() && self.subtarget.float_format(ty.bits()) == Some(rules::Format::Quad) {
+            return Some(QUAD);
+        }
+        self.scalar_format(x)
+    }
+
+    /// The nearest float of the target's format for `ty`, in every lane.
     pub fn float(&mut self, ty: Ty, value: f64) -> Reg {
-        let bits = float_bits(ty.lane_bits(), value).unwrap_or(0);
-        self.float_constant(ty, bits)
+        let bits = match self.subtarget.float_format(ty.lane_bits()) {
+            Some(rules::Format::Quad) => converted::<Quad>(value),
+            Some(rules::Format::X87) => converted::<X87DoubleExtended>(value),
+            Some(rules::Format::BFloat) => converted::<BFloat>(value),
+            _ => float_bits(ty.lane_bits(), value)
+                .map(u128::from)
+                .unwrap_or_else(|| {
+                    self.refuse(&format!(
+                        "the rules declare no float format of {} bits",
+                        ty.lane_bits()
+                    ));
+                    0
+                }),
+        };
+        match u64::try_from(bits) {
+            Ok(bits) if ty.lane_bits() <= 64 => self.float_constant(ty, bits),
+            _ => self.constant_of_128_bits(ty, bits),
+        }
+    }
+
+    /// `2^exponent`, or infinity where the format has no such number.
+    pub(super) fn power_of_two(&mut self, format: Format, exponent: u32) -> Reg {
+        let ty = Ty::scalar(format.bits);
+        let bias = format.bias as u32;
+        let bits = u128::from(exponent.min(bias + 1) + bias) << format.fraction;
+        match format.bits {
+            ..=64 => self.float_constant(ty, bits as u64),
+            _ => self.constant_of_128_bits(ty, bits),
+        }
+    }
+
+    pub(super) fn constant_of_128_bits(&mut self, ty: Ty, bits: u128) -> Reg {
+        match ty.lane_bits() {
+            ..=64 => self.constant(ty, bits as i64),
+            _ => self.wide_constant(ty, &[bits as u64, (bits >> 64) as u64]),
+        }
     }
 
     /// A float operation on `x` and a constant.
@@ -98,8 +162,8 @@ impl Builder<'_> {
     pub fn is_quiet(&mut self, x: Reg) -> bool {
         if let Some((bits, format)) = self
             .constant_value(x)
-            .filter(|_| !self.ty(x).is_vector())
-            .zip(self.format(x))
+            .filter(|_| !self.ty(x).is_vector() && self.ty(x).bits() <= 64)
+            .and_then(|bits| Some((bits, self.format(x)?)))
         {
             return bits & format.infinity() != format.infinity()
                 || bits << (64 - format.fraction) == 0;

@@ -73,7 +73,7 @@ impl<'g> Step<'g> {
                 .written
                 .insert(name.to_owned(), written);
         }
-        let value = self.resize(value, self.size_of_units(&units));
+        let value = self.with_padding_open(self.resize(value, self.size_of_units(&units)));
         let mut offset = 0;
         for unit in units {
             let ty = self.size_of_units(&[unit]);

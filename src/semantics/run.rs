@@ -115,6 +115,7 @@ impl<'a> Interpreter<'a> {
             target: self.target,
             subtarget: self.subtarget,
             choice: 0,
+            fills_undefined: false,
             trace: self.trace,
         };
         let mask = self.mask()?;

@@ -30,6 +30,8 @@ pub struct Step<'g> {
     pub(super) subtarget: Option<&'g Subtarget>,
     pub(super) inst: Cell<Option<Inst>>,
     pub(super) choice: u32,
+    /// Each `G_IMPLICIT_DEF` is one byte, repeated; the same in both functions.
+    pub(super) fills_undefined: bool,
     /// The other function of the pair.
     pub(super) other: Option<&'g Function>,
     /// For a pass's output, the program of its input.
@@ -249,7 +251,10 @@ impl<'g> Step<'g> {
             .collect();
         self.emit(Action::Event {
             name: name.to_owned(),
-            operands: args.to_vec(),
+            operands: args
+                .iter()
+                .map(|&arg| self.with_padding_open(arg))
+                .collect(),
             results: slots,
         });
         values

@@ -53,7 +53,7 @@ pub trait Semantics: Send + Sync {
         None
     }
 
-    /// The size of C's `va_list`, where it is not a pointer.
+    /// The size of C's `va_list`. With `None`, a copy of one may have any of the usual sizes.
     fn argument_list_bytes(&self) -> Option<u32> {
         None
     }

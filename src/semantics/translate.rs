@@ -20,6 +20,8 @@ pub(super) struct Setting<'g> {
     pub target: &'g dyn Semantics,
     pub subtarget: Option<&'g Subtarget>,
     pub choice: u32,
+    /// See [`Step::fills_undefined`].
+    pub fills_undefined: bool,
     pub trace: bool,
 }
 
@@ -118,6 +120,7 @@ impl<'g> Setting<'g> {
             subtarget: self.subtarget,
             inst: Cell::new(None),
             choice: self.choice,
+            fills_undefined: self.fills_undefined,
             other: source.other,
             before: source.before,
             state: RefCell::new(state),

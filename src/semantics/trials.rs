@@ -28,7 +28,7 @@ const MAX_LANE_TERMS: usize = 16_000_000;
 #[derive(Clone, Copy)]
 pub(super) struct Budget {
     pub trials: u32,
-    /// In the units of [`Machine::work`]. Until a trial has shown a result, four times as much is allowed.
+    /// In the units of [`Machine::work`]. Until a trial has shown a result, eight times as much is allowed.
     pub work: u64,
 }
 
@@ -136,12 +136,17 @@ impl<'a, 'g> Trials<'a, 'g> {
         let mut too_long = 0;
         let mut reason = None;
         for attempt in 0..budget.trials.max(50).saturating_mul(ATTEMPTS_PER_TRIAL) {
-            let allowed = budget.work.saturating_mul(if counted == 0 { 4 } else { 1 });
+            let allowed = budget.work.saturating_mul(if counted == 0 { 8 } else { 1 });
             if counted == budget.trials || self.machine.work > allowed {
                 break;
             }
-            // No one trial may use up the budget.
-            self.patience.work = self.machine.work + allowed / 4;
+            // No one trial may use up the budget, though it gets more of it if none has ended yet.
+            let share = if self.patience.back_edges > BACK_EDGES {
+                4
+            } else {
+                32
+            };
+            self.patience.work = self.machine.work + budget.work.saturating_mul(8) / share;
             let is_struggling = 2 * counted < attempt || attempt > 0 && !self.compared.is_whole();
             let parent = (is_struggling && !parents.is_empty() && random.bool()).then(|| {
                 &parents[random
@@ -169,7 +174,7 @@ impl<'a, 'g> Trials<'a, 'g> {
                     reason = Some("the input ran for too long".to_owned());
                     too_long += 1;
                     // Its loops may all be long.
-                    if counted == 0 && too_long % 8 == 0 {
+                    if counted == 0 && too_long % 12 == 0 {
                         self.patience.back_edges =
                             (self.patience.back_edges * 8).min(OUTPUT_BACK_EDGES / 16);
                     }

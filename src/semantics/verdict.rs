@@ -12,7 +12,7 @@ pub enum Verdict {
     Tested {
         /// How many inputs gave a defined result.
         trials: u32,
-        /// Why a proof that was asked for is lacking.
+        /// Why a proof that was asked for is lacking, or what else weakens the verdict.
         unproved: Option<String>,
     },
     /// With the inputs and both results.

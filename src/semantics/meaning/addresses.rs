@@ -39,6 +39,7 @@ pub(super) fn define(step: &Step) -> bool {
             step.set_result(0, start);
         }
         (Opcode::DynStackalloc, None) => {
+            step.note_unmodelled();
             let size = step.arg(0).map(|bits| bits.zext(ty.bits()));
             step.set_result(
                 0,

@@ -2,8 +2,11 @@
 
 use crate::mir::Ty;
 use crate::semantics::program::Role;
-use crate::semantics::term::Term;
+use crate::semantics::term::{Op, Term};
 use crate::semantics::{Step, Value};
+
+/// How far into a mask's formula padding is looked for.
+const PADDING_DEPTH: u32 = 10;
 
 impl<'g> Step<'g> {
     fn any_of(&self, inputs: &[Value<'g>], mask: impl Fn(&Value<'g>) -> Term<'g>) -> Term<'g> {
@@ -84,6 +87,19 @@ impl<'g> Step<'g> {
         }
     }
 
+    /// `value`, as the world sees it. Bits that are undefined on every input, beside others that are not, are padding: the
+    /// top of an extension, or a spare lane. An output may leave anything there, even a neighbouring lane's poison.
+    pub(crate) fn with_padding_open(&self, value: Value<'g>) -> Value<'g> {
+        let padding = always_set(value.undef, PADDING_DEPTH);
+        if self.role != Role::Before || padding.is_ones() {
+            return value;
+        }
+        Value {
+            poison: value.poison | padding,
+            ..value
+        }
+    }
+
     /// Chooses by the low bit of `condition`.
     pub(crate) fn select(
         &self,
@@ -103,6 +119,19 @@ impl<'g> Step<'g> {
                 .ite(then.poison | otherwise.poison, result.poison);
         }
         result.poisoned(condition.poison).cast(then.ty)
+    }
+}
+
+/// Some of the bits that are set in `mask` on every input.
+fn always_set(mask: Term<'_>, depth: u32) -> Term<'_> {
+    let of_arg = |index| always_set(mask.arg(index), depth - 1);
+    match mask.op {
+        op if op.is_constant() => mask,
+        _ if depth == 0 => mask.like(0),
+        Op::Concat => of_arg(0).concat(of_arg(1)),
+        Op::Or => of_arg(0) | of_arg(1),
+        Op::Extract(offset) => of_arg(0).slice(offset, mask.width),
+        _ => mask.like(0),
     }
 }
 

@@ -414,7 +414,11 @@ impl<'g> Step<'g> {
             is_update,
         );
         self.note_stored(value);
-        self.emit(Action::Store { access, value });
+        // Padding that the function reads back stays merely undefined, unless memory may hold poison anyway.
+        self.emit(Action::Store {
+            access,
+            value: self.with_padding_open(value),
+        });
     }
 
     fn transfer(&self, to: Value<'g>, from: Option<Value<'g>>, byte: Value<'g>, length: Value<'g>) {

@@ -79,7 +79,7 @@ pub(in crate::semantics) fn opaque(step: &Step) {
 }
 
 impl Step<'_> {
-    fn note_unmodelled(&self) {
+    pub(super) fn note_unmodelled(&self) {
         let Some(inst) = self.inst() else { return };
         let name = match external_symbol(self.function, inst) {
             Some(symbol) if !self.name().starts_with("INLINEASM") => {

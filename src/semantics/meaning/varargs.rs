@@ -10,10 +10,8 @@ pub(super) fn define(step: &Step) -> bool {
     match step.opcode() {
         Opcode::Vaarg => next_argument(step, pointer),
         _ if step.name() == "llvm.va_copy" && step.arg(0).ty == pointer => {
-            let bytes = step
-                .target
-                .argument_list_bytes()
-                .unwrap_or(pointer.bits() / 8);
+            let usual = || [pointer.bits() / 8, 24, 32][step.choose(3) as usize];
+            let bytes = step.target.argument_list_bytes().unwrap_or_else(usual);
             step.copy_memory(
                 step.arg(0),
                 step.arg(1),

@@ -360,6 +360,12 @@ impl<'g> Step<'g> {
         Ty::pointer(0, described.unwrap_or_else(|| self.module.pointer_bits(0)))
     }
 
+    /// Whether both functions of the pair have been legalized.
+    pub(crate) fn is_after_legalization(&self) -> bool {
+        let mut functions = self.other.into_iter().chain([self.function]);
+        functions.all(|function| function.header().legalized)
+    }
+
     pub(crate) fn is_big_endian(&self) -> bool {
         self.module.is_big_endian() || self.subtarget.is_some_and(Subtarget::is_big_endian)
     }

@@ -127,6 +127,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The type of a value.
+    #[inline]
     pub fn ty(&self, reg: Reg) -> Ty {
         self.function.ty(reg)
     }
@@ -202,13 +203,7 @@ impl<'a> Builder<'a> {
     /// Makes `value` the result `def`. They have one type.
     pub fn define(&mut self, def: Reg, value: Reg) {
         if self.ty(def) != self.ty(value) {
-            let reason = format!(
-                "the action gives a `{}` for a result of type `{}`",
-                self.ty(value),
-                self.ty(def)
-            );
-            self.workspace.values[def].state = State::Ready;
-            return self.refuse(&reason);
+            return self.refuse_definition(def, value);
         }
         if self.workspace.values[def].pinned {
             let value = self.materialize(value);
@@ -222,6 +217,16 @@ impl<'a> Builder<'a> {
                 ..Value::pending(def)
             };
         }
+    }
+
+    #[cold]
+    fn refuse_definition(&mut self, def: Reg, value: Reg) {
+        self.workspace.values[def].state = State::Ready;
+        self.refuse(&format!(
+            "the action gives a `{}` for a result of type `{}`",
+            self.ty(value),
+            self.ty(def)
+        ));
     }
 
     /// Makes `value` the first result of `op`.
@@ -352,7 +357,11 @@ impl<'a> Builder<'a> {
 
     /// A `COPY`, as to or from a physical register or one in a class.
     pub fn copy(&mut self, to: impl Into<Operand>, from: impl Into<Operand>) {
-        self.instruction("COPY", Flags::NONE, &[to.into()], &[from.into()], None);
+        let from = match from.into() {
+            Operand::Reg(reg, marks) => Operand::Reg(self.materialize(reg), marks),
+            other => other,
+        };
+        self.push(InstData::new(Opcode::Copy), &[to.into()], &[from]);
     }
 
     /// Lets `inst` be dropped if nothing uses its results.

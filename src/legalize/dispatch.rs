@@ -4,7 +4,9 @@ use super::loops::PlainBranches;
 use super::trace::Step;
 use super::wording::{Link, describe};
 use super::workspace::State;
-use super::{Builder, Cause, Op, Refusal, calls, float, integer, lanes, memory, rewrite, vector};
+use super::{
+    Builder, Cause, Op, Refusal, artifacts, calls, float, integer, lanes, memory, rewrite, vector,
+};
 use crate::mir::{Inst, Opcode, Operand};
 use crate::rules::{Action, Decision, Query};
 
@@ -27,12 +29,31 @@ impl Builder<'_> {
         self.dispatch_step(op, step);
     }
 
+    /// Whether the tables accept every operation with the opcode and types of `op`, so that they need not be asked
+    /// again. Never while decisions are being recorded.
+    pub(super) fn is_always_legal(&mut self, op: &Op) -> bool {
+        let is_plain = self.workspace.trace.is_none() && !artifacts::may_dissolve(op.opcode);
+        is_plain
+            && self
+                .op_query(op)
+                .is_some_and(|query| self.answer(&query).is_always_legal())
+    }
+
+    /// As [`emit`](Self::emit), for an operation that [`is_always_legal`](Self::is_always_legal).
+    #[inline]
+    pub(super) fn emit_legal(&mut self, op: &Op) {
+        if self.materializing || !self.simplify(op) {
+            self.keep(op);
+        }
+    }
+
     /// As [`emit`](Self::emit), but the tables decide even where a view or a simplification could stand in.
     pub(super) fn dispatch(&mut self, op: &Op) {
         let step = self.open_step(op);
         self.dispatch_step(op, step);
     }
 
+    #[inline]
     fn dispatch_step(&mut self, op: &Op, step: Option<usize>) {
         let Some(query) = self.op_query(op) else {
             return self.keep(op);
@@ -48,21 +69,25 @@ impl Builder<'_> {
                 ..
             }) => self.keep(op),
             Some(decision) => self.carry_out(op, query, decision),
-            None => {
-                let reason = format!(
-                    "no rule for `{}` matches {}",
-                    self.name_of(op),
-                    describe(&query)
-                );
-                self.refuse_for(Cause::NoRule, &reason);
-                self.abandon(op);
-            }
+            None => self.refuse_for_no_rule(op, &query),
         }
         self.close_step(step);
     }
 
+    #[cold]
+    fn refuse_for_no_rule(&mut self, op: &Op, query: &Query) {
+        let reason = format!(
+            "no rule for `{}` matches {}",
+            self.name_of(op),
+            describe(query)
+        );
+        self.refuse_for(Cause::NoRule, &reason);
+        self.abandon(op);
+    }
+
     /// Runs an action other than `legal`, and sees that it defines every result.
-    pub(super) fn carry_out(&mut self, op: &Op, query: Query, decision: Decision) {
+    #[inline(never)]
+    fn carry_out(&mut self, op: &Op, query: Query, decision: Decision) {
         self.descend(
             Link {
                 opcode: op.opcode,
@@ -222,12 +247,12 @@ impl Builder<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn input_query(&self, inst: Inst) -> Option<Query> {
         self.legalizer.query_of(self.function, inst)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn op_query(&self, op: &Op) -> Option<Query> {
         let def = |index| op.defs.get(index).copied();
         self.legalizer
@@ -235,9 +260,14 @@ impl Builder<'_> {
     }
 
     /// Starts the trace's step for `op`, if there is a trace, and returns its index.
-    #[inline]
+    #[inline(always)]
     fn open_step(&mut self, op: &Op) -> Option<usize> {
         self.workspace.trace.as_ref()?;
+        self.record_step(op)
+    }
+
+    #[cold]
+    fn record_step(&mut self, op: &Op) -> Option<usize> {
         let query = self.op_query(op)?;
         self.record_kept(op.opcode, query, None);
         let trace = self.workspace.trace.as_mut()?;

@@ -36,6 +36,7 @@ impl Builder<'_> {
         self.workspace.reset(self.function);
         self.input_insts = self.function.insts.len();
         self.input_regs = self.function.regs.len();
+
         for &inst in skipped {
             self.workspace.marks[inst].skipped = true;
         }

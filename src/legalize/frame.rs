@@ -42,6 +42,18 @@ pub(super) const LOWERINGS: &[Described] = &[
         load_from_pool,
         "Loads a constant from the constant pool",
     ),
+    lowering(
+        "frame_address",
+        &[Intrinsic, IntrinsicWSideEffects],
+        frame_address,
+        "`(REGISTER, LINK)`, for `llvm.frameaddress`: the frame pointer. Each frame keeps its caller's at the offset `LINK`",
+    ),
+    lowering(
+        "return_address",
+        &[Intrinsic, IntrinsicWSideEffects],
+        return_address,
+        "`(REGISTER, LINK, SLOT)`, for `llvm.returnaddress`: what lies at the offset `SLOT` from that frame's address",
+    ),
 ];
 
 impl<'a> Builder<'a> {
@@ -208,6 +220,63 @@ fn next_argument(b: &mut Builder, op: &Op) {
     );
     let value = b.cast(value, ty);
     b.finish(op, value);
+}
+
+/// Deeper frames would only make the code long.
+const MAX_FRAME_DEPTH: u64 = 1024;
+
+fn frame_address(b: &mut Builder, op: &Op) {
+    if let Some(frame) = frame_at_depth(b, op) {
+        b.finish(op, frame);
+    }
+}
+
+fn return_address(b: &mut Builder, op: &Op) {
+    let Some(frame) = frame_at_depth(b, op) else {
+        return;
+    };
+    b.edit_header(|function| function.frame_mut().is_return_address_taken = true);
+    if let Some(address) = load_from_frame(b, frame, 2) {
+        b.finish(op, address);
+    }
+}
+
+fn frame_at_depth(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let depth = op.args().get(1).and_then(|depth| match *depth {
+        Operand::Reg(reg, _) => b.constant_value(reg),
+        other => other.imm().map(|depth| depth as u64),
+    });
+    let (Some(register), &[def], Some(depth @ ..=MAX_FRAME_DEPTH)) =
+        (b.parameters().first(), op.defs(), depth)
+    else {
+        b.refuse(&format!(
+            "this lowering needs a register, and a constant depth of at most {MAX_FRAME_DEPTH}"
+        ));
+        return None;
+    };
+    b.edit_header(|function| function.frame_mut().is_frame_address_taken = true);
+    let own = b.read_stack_pointer(register, b.ty(def));
+    (0..depth).try_fold(own, |frame, _| load_from_frame(b, frame, 1))
+}
+
+/// The pointer at the offset that the rule's parameter of this index gives.
+fn load_from_frame(b: &mut Builder, frame: Reg, parameter: usize) -> Option<Reg> {
+    let Some(offset) = b
+        .parameters()
+        .get(parameter)
+        .and_then(|text| text.parse().ok())
+    else {
+        b.refuse("this lowering needs its offsets as numbers");
+        return None;
+    };
+    let pointer = b.ty(frame);
+    let address = b.offset(frame, offset);
+    Some(b.load(
+        Load,
+        pointer,
+        address,
+        pointer_access(MemFlags::LOAD, pointer),
+    ))
 }
 
 fn load_from_pool(b: &mut Builder, op: &Op) {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::view::Regs;
-use super::{Builder, Op};
+use super::{Builder, Op, scalarize};
 use crate::mir::Opcode::*;
 use crate::mir::{Effects, Flags, MemData, Operand, Reg, Slot, Ty};
 
@@ -11,6 +11,9 @@ use crate::mir::{Effects, Flags, MemData, Operand, Reg, Slot, Ty};
 pub(super) fn fewer(b: &mut Builder, op: &Op, lanes: u32) -> bool {
     if !op.opcode.is_lanewise() && !op.opcode.is_intrinsic() || op.defs.is_empty() {
         return false;
+    }
+    if lanes == 1 && scalarize::by_lanes(b, op) {
+        return true;
     }
     let total = b.ty(op.def(0)).lanes();
     let mut results: SmallVec<[Regs; 2]> = op.defs.iter().map(|_| Regs::new()).collect();

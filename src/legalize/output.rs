@@ -4,16 +4,68 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use super::sharing::Operation;
-use super::workspace::{State, Value};
+
 use super::{Builder, Op};
-use crate::mir::{Effects, Inst, InstData, Opcode, Operand, Text};
+use crate::mir::{Effects, Inst, InstData, Opcode, Operand, Reg, Text};
+
+/// As many as a comparison, a select or a fused multiply-add has.
+const USUAL_ARGS: usize = 3;
 
 impl Builder<'_> {
     /// Emits `op` as it is, without asking the tables.
     pub fn keep(&mut self, op: &Op) {
         let is_shareable =
             op.opcode.is_pure() && !matches!(op.opcode, Opcode::IntrinsicConvergent | Opcode::Copy);
+        if let &[def] = &op.defs[..]
+            && is_shareable
+            && op.mem.is_none()
+            && op.args.len() <= USUAL_ARGS
+            && !self.workspace.values[def].pinned
+        {
+            return self.keep_value(op, def);
+        }
         self.keep_as(op, Text::EMPTY, is_shareable);
+    }
+
+    /// [`keep_as`](Self::keep_as) for most operations: pure, with one result that is not pinned, and few operands.
+    #[inline]
+    fn keep_value(&mut self, op: &Op, def: Reg) {
+        let mut operands = [Operand::from(def); 1 + USUAL_ARGS];
+        for (operand, &arg) in operands[1..].iter_mut().zip(&op.args[..]) {
+            *operand = match arg {
+                Operand::Reg(reg, marks) => Operand::Reg(self.materialize(reg), marks),
+                other => other,
+            };
+        }
+        if self.refusal.is_some() {
+            return self.abandon(op);
+        }
+        let (defs, args) = operands[..=op.args.len()].split_at(1);
+        let operation = Operation {
+            opcode: op.opcode,
+            name: Text::EMPTY,
+            flags: op.flags,
+            result: self.ty(def),
+            args,
+        };
+        let hash = operation.hash(self.function);
+        if self
+            .find_shared(&operation, hash)
+            .is_some_and(|earlier| self.reuse(earlier, &[def]))
+        {
+            return;
+        }
+        let origin = &self.function.insts[self.origin];
+        let data = InstData {
+            flags: op.flags,
+            trailer: origin.trailer,
+            position: origin.position,
+            ..InstData::new(op.opcode)
+        };
+        let inst = self.function.make_inst(data, defs, args);
+        self.workspace.blocks[self.block.index()].body.push(inst);
+        self.workspace.values[def].set_emitted(def, inst, op.opcode, self.block.into());
+        self.workspace.shared.insert(hash, inst);
     }
 
     pub(super) fn keep_as(&mut self, op: &Op, name: Text, is_shareable: bool) {
@@ -73,7 +125,7 @@ impl Builder<'_> {
     }
 
     /// Defines `defs` as the results of `earlier`, if it has the same types.
-    fn reuse(&mut self, earlier: Inst, defs: &[crate::mir::Reg]) -> bool {
+    fn reuse(&mut self, earlier: Inst, defs: &[Reg]) -> bool {
         let results = self
             .function
             .defs(earlier)
@@ -145,19 +197,14 @@ impl Builder<'_> {
         }
     }
 
+    #[inline]
     pub(super) fn note_defs(&mut self, inst: Inst) {
+        let opcode = self.function.insts[inst].opcode;
         let home = Some(self.block)
             .filter(|_| !self.in_terminators || inst.index() >= self.input_insts)
             .into();
         for def in self.function.defs(inst).iter().filter_map(|def| def.reg()) {
-            let value = &mut self.workspace.values[def];
-            *value = Value {
-                state: State::Ready,
-                real: def.into(),
-                def: inst.into(),
-                home,
-                ..*value
-            };
+            self.workspace.values[def].set_emitted(def, inst, opcode, home);
         }
     }
 

@@ -7,7 +7,7 @@ use crate::rules::Query;
 
 impl Legalizer {
     /// `None` for an intrinsic that the tables do not mention, or an instruction that is not generic.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn query_of(&self, f: &Function, inst: Inst) -> Option<Query> {
         let data = f.inst(inst);
         let defs = f.defs(inst);
@@ -20,7 +20,7 @@ impl Legalizer {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn query_operands(
         &self,
         f: &Function,
@@ -32,28 +32,43 @@ impl Legalizer {
         let mem = mem.map(|mem| f.mem(mem));
         let ty = |reg: Option<Reg>| reg.map_or(Ty::NONE, |reg| f.ty(reg));
         if opcode.is_intrinsic() {
-            let Operand::Intrinsic(name) = *args.first()? else {
-                return None;
-            };
-            let table = self.rules.intrinsic_table(f.text(name))?;
-            let mut regs = (0..)
-                .map_while(&def)
-                .chain(args.iter().filter_map(|arg| arg.reg()));
-            let types: [Ty; 3] = std::array::from_fn(|_| ty(regs.next()));
-            return Some(Query {
-                table,
-                ..self.query(opcode, &types, mem)
-            });
+            return self.intrinsic_query(f, opcode, &def, args, mem);
         }
-        let types = self.type_places[opcode as usize].map(|place| match place {
+        let type_at = |place: Place| match place {
             Place::Nowhere => Ty::NONE,
             Place::Def(index) => ty(def(index.into())),
             Place::Arg(index) => ty(args.get(usize::from(index)).and_then(|arg| arg.reg())),
-        });
+        };
+        let [first, second, third] = self.type_places[opcode as usize];
+        let types = [type_at(first), type_at(second), type_at(third)];
         opcode.is_generic().then(|| self.query(opcode, &types, mem))
     }
 
-    #[inline]
+    /// Its types are those of its first three registers, results first.
+    #[inline(never)]
+    fn intrinsic_query(
+        &self,
+        f: &Function,
+        opcode: Opcode,
+        def: &dyn Fn(usize) -> Option<Reg>,
+        args: &[Operand],
+        mem: Option<&MemData>,
+    ) -> Option<Query> {
+        let Operand::Intrinsic(name) = *args.first()? else {
+            return None;
+        };
+        let table = self.rules.intrinsic_table(f.text(name))?;
+        let mut regs = (0..)
+            .map_while(def)
+            .chain(args.iter().filter_map(|arg| arg.reg()));
+        let types: [Ty; 3] = std::array::from_fn(|_| regs.next().map_or(Ty::NONE, |reg| f.ty(reg)));
+        Some(Query {
+            table,
+            ..self.query(opcode, &types, mem)
+        })
+    }
+
+    #[inline(always)]
     pub(super) fn query(&self, opcode: Opcode, types: &[Ty], mem: Option<&MemData>) -> Query {
         Query {
             table: self.rules.table(opcode),

@@ -2,12 +2,12 @@
 
 use std::hash::{Hash, Hasher};
 
-use hashbrown::HashTable;
+use cranelift_entity::packed_option::PackedOption;
 
 use crate::mir::{Flags, Function, Inst, Opcode, Operand, Text, Ty};
 
-/// Clearing costs as much as the table is large, which one large function must not make every other pay.
-const KEPT_CAPACITY: usize = 4096;
+/// Clearing costs as much as the table is large, so it starts small for each function.
+const FIRST_SLOTS: usize = 256;
 
 /// What makes two pure instructions the same.
 pub(crate) struct Operation<'a> {
@@ -36,7 +36,7 @@ impl<'a> Operation<'a> {
     }
 
     /// Equal text may stand in different places, so text counts by its content.
-    #[inline]
+    #[inline(always)]
     pub fn hash(&self, function: &Function) -> u32 {
         let mut hasher = Mixer(self.result.packed() ^ ((self.opcode as u64) << 48));
         for arg in self.args {
@@ -44,10 +44,8 @@ impl<'a> Operation<'a> {
                 Operand::Reg(reg, _) => hasher.write_u64(reg.as_u32().into()),
                 Operand::Int { value, .. } | Operand::Imm(value) => hasher.write_u64(value as u64),
                 Operand::Float { bits, .. } => hasher.write_u64(bits),
-                Operand::Intrinsic(text) | Operand::Text(text) => {
-                    hasher.write(function.text(text).as_bytes())
-                }
-                other => other.hash(&mut hasher),
+                Operand::Predicate(predicate) => hasher.write_u64(predicate as u64),
+                other => hasher.write_rare(function, other),
             }
         }
         hasher.finish() as u32
@@ -72,38 +70,79 @@ impl<'a> Operation<'a> {
 }
 
 /// The latest pure instruction with each hash. The caller checks that it is still there, and dominates the use.
-#[derive(Default)]
-pub(crate) struct SharedInstructions(HashTable<(u32, Inst)>);
+///
+/// The hashes are well mixed and nothing is ever removed, so plain linear probing takes half the steps of a general table.
+pub(crate) struct SharedInstructions {
+    /// A power of two of them, at most half in use.
+    slots: Vec<Slot>,
+    used: usize,
+    /// The slots before the table last grew, kept for their capacity.
+    spare: Vec<Slot>,
+}
 
-/// The table takes its tags from the top bits of a hash and its places from the bottom ones.
-#[inline(always)]
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    hash: u32,
+    inst: PackedOption<Inst>,
+}
+
+impl Default for SharedInstructions {
+    fn default() -> SharedInstructions {
+        SharedInstructions {
+            slots: vec![Slot::default(); FIRST_SLOTS],
+            used: 0,
+            spare: Vec::new(),
+        }
+    }
 }
 
 impl SharedInstructions {
     pub fn clear(&mut self) {
-        if self.0.capacity() > KEPT_CAPACITY {
-            self.0 = HashTable::with_capacity(KEPT_CAPACITY / 2);
-        }
-        self.0.clear();
+        self.slots.truncate(FIRST_SLOTS);
+        self.slots.fill(Slot::default());
+        self.used = 0;
     }
 
-    #[inline]
+    /// The slot that has `hash`, or else the free one that would get it.
+    #[inline(always)]
+    fn place_of(&self, hash: u32) -> usize {
+        let mask = self.slots.len() - 1;
+        let mut place = hash as usize & mask;
+        while self.slots[place].inst.is_some() && self.slots[place].hash != hash {
+            place = (place + 1) & mask;
+        }
+        place
+    }
+
+    #[inline(always)]
     pub fn find(&self, function: &Function, operation: &Operation, hash: u32) -> Option<Inst> {
-        let &(_, inst) = self.0.find(spread(hash), |entry| entry.0 == hash)?;
+        let inst = self.slots[self.place_of(hash)].inst.expand()?;
         operation.is_computed_by(function, inst).then_some(inst)
     }
 
     /// Displaces any earlier instruction with this hash, which the caller could not use.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, hash: u32, inst: Inst) {
-        let entry = self.0.entry(
-            spread(hash),
-            |entry| entry.0 == hash,
-            |entry| spread(entry.0),
-        );
-        entry.insert((hash, inst));
+        let place = self.place_of(hash);
+        self.used += usize::from(self.slots[place].inst.is_none());
+        self.slots[place] = Slot {
+            hash,
+            inst: inst.into(),
+        };
+        if 2 * self.used > self.slots.len() {
+            self.grow();
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        std::mem::swap(&mut self.slots, &mut self.spare);
+        self.slots.clear();
+        self.slots.resize(4 * self.spare.len(), Slot::default());
+        for &slot in self.spare.iter().filter(|slot| slot.inst.is_some()) {
+            let place = self.place_of(slot.hash);
+            self.slots[place] = slot;
+        }
     }
 }
 
@@ -114,6 +153,18 @@ struct Mixer(u64);
 pub(super) fn mix(state: u64, word: u64) -> u64 {
     let product = u128::from(state.rotate_left(29) ^ word) * 0x9e37_79b9_7f4a_7c15;
     (product >> 64) as u64 ^ product as u64
+}
+
+impl Mixer {
+    #[inline(never)]
+    fn write_rare(&mut self, function: &Function, operand: Operand) {
+        match operand {
+            Operand::Intrinsic(text) | Operand::Text(text) => {
+                self.write(function.text(text).as_bytes())
+            }
+            other => other.hash(self),
+        }
+    }
 }
 
 impl Hasher for Mixer {

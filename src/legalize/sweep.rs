@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 
-use super::Builder;
+use super::{Builder, Workspace};
 use crate::mir::{Effects, Inst, Opcode, Operand, Reg};
 
 impl Builder<'_> {
@@ -69,29 +69,38 @@ impl Builder<'_> {
     fn mark_live(&mut self) {
         let mut worklist = std::mem::take(&mut self.workspace.worklist);
         self.workspace.marks.resize(self.function.insts.len());
-        for &block in &self.function.layout {
-            for &inst in &self.function.blocks[block].insts {
-                if self.is_root(inst) {
-                    self.workspace.marks[inst].live = true;
-                    worklist.push(inst);
+        // Going backward, most instructions are known to be live by the time that they are reached. Only a use that
+        // stands before its definition, as in a loop, needs the worklist.
+        for &block in self.function.layout.iter().rev() {
+            for &inst in self.function.blocks[block].insts.iter().rev() {
+                self.workspace.marks[inst].is_swept = true;
+                if !self.workspace.marks[inst].live && !self.is_root(inst) {
+                    continue;
                 }
-            }
-        }
-        while let Some(inst) = worklist.pop() {
-            if matches!(
-                self.function.insts[inst].opcode,
-                Opcode::DbgValue | Opcode::DbgValueList
-            ) {
-                continue;
-            }
-            for def in self
-                .function
-                .args(inst)
-                .iter()
-                .filter_map(|arg| self.workspace.values[arg.reg()?].def.expand())
-            {
-                if !std::mem::replace(&mut self.workspace.marks[def].live, true) {
-                    worklist.push(def);
+                self.workspace.marks[inst].live = true;
+                let mut next = Some(inst);
+                while let Some(user) = next {
+                    let Workspace { marks, values, .. } = &mut *self.workspace;
+                    let is_debug = matches!(
+                        self.function.insts[user].opcode,
+                        Opcode::DbgValue | Opcode::DbgValueList
+                    );
+                    let args = if is_debug {
+                        &[]
+                    } else {
+                        self.function.args(user)
+                    };
+                    for def in args
+                        .iter()
+                        .filter_map(|arg| values[arg.reg()?].def.expand())
+                    {
+                        let marks = &mut marks[def];
+                        if marks.is_swept && !marks.live {
+                            worklist.push(def);
+                        }
+                        marks.live = true;
+                    }
+                    next = worklist.pop();
                 }
             }
         }

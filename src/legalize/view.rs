@@ -65,7 +65,8 @@ impl Slice {
     }
 
     /// The source of the bits from `skip` up, for `len` of them.
-    fn part(&self, skip: u32, len: u32) -> Source {
+    #[inline]
+    pub fn part(&self, skip: u32, len: u32) -> Source {
         match self.source {
             Source::Bits { reg, at } => Source::Bits { reg, at: at + skip },
             Source::Constant(value) => {
@@ -101,7 +102,7 @@ impl Draft<'_, '_> {
             };
             if let Some(source) = joined {
                 last.source = source;
-                last.len = last.len + len;
+                last.len += len;
                 return self;
             }
         }
@@ -110,8 +111,27 @@ impl Draft<'_, '_> {
     }
 
     /// Appends `len` bits of `reg`, from `at` up. Those past its end are undefined.
+    #[inline]
     pub fn copy(&mut self, reg: Reg, at: u32, len: u32) -> &mut Self {
         let reg = self.b.resolve(reg);
+        let value = &self.b.workspace.values[reg];
+        let is_opaque = !value.has_view() && !value.is_literal;
+        // The start of an emitted register continues no slice.
+        if is_opaque && at == 0 && len > 0 && len <= self.b.ty(reg).bits() {
+            let source = Source::Bits { reg, at };
+            self.b.workspace.slices.push(Slice {
+                start: self.len,
+                len,
+                source,
+            });
+            self.len += len;
+            return self;
+        }
+        self.copy_slices(reg, at, len)
+    }
+
+    /// `reg` stands for itself.
+    fn copy_slices(&mut self, reg: Reg, at: u32, len: u32) -> &mut Self {
         let present = len.min(self.b.ty(reg).bits().saturating_sub(at));
         if self.b.workspace.values[reg].has_view() {
             for index in self.b.slice_range(reg, at) {
@@ -139,7 +159,16 @@ impl Draft<'_, '_> {
     }
 
     /// Appends `len` bits above what is there.
+    #[inline]
     pub fn fill(&mut self, fill: Fill, len: u32) -> &mut Self {
+        if len == 0 {
+            self
+        } else {
+            self.fill_some(fill, len)
+        }
+    }
+
+    fn fill_some(&mut self, fill: Fill, len: u32) -> &mut Self {
         let top = self.b.workspace.slices[self.first..].last().copied();
         let source = match (fill, top) {
             (Fill::Any, _) => Source::Undefined,
@@ -149,12 +178,11 @@ impl Draft<'_, '_> {
                 Source::Constant(1) => return self.ones(len),
                 Source::Constant(_) => ZERO,
                 // The copies must agree with the bit, so it is given a value.
-                Source::Undefined if len > 0 => {
+                Source::Undefined => {
                     self.b.workspace.slices.pop();
                     self.len -= top.len;
                     return self.push(ZERO, top.len + len);
                 }
-                Source::Undefined => ZERO,
             },
         };
         self.push(source, len)
@@ -178,13 +206,7 @@ impl Draft<'_, '_> {
     pub fn finish(&mut self, ty: Ty) -> Reg {
         let b = &mut *self.b;
         if self.len != ty.bits() || self.len == 0 {
-            b.refuse(&format!("the action puts {} bits into a `{ty}`", self.len));
-            b.workspace.slices.truncate(self.first);
-            b.workspace.slices.push(Slice {
-                start: 0,
-                len: ty.bits().max(1),
-                source: Source::Undefined,
-            });
+            b.refuse_draft(self.first, self.len, ty);
         }
         if let [
             Slice {
@@ -197,16 +219,7 @@ impl Draft<'_, '_> {
             b.workspace.slices.truncate(self.first);
             return reg;
         }
-        let reg = b.reg(ty);
-        b.workspace.values[reg] = Value {
-            state: State::Ready,
-            real: None.into(),
-            home: b.block.into(),
-            origin: b.origin.into(),
-            view: (self.first as u32, b.workspace.slices.len() as u32),
-            ..Value::pending(reg)
-        };
-        reg
+        b.add_view(self.first, ty)
     }
 }
 
@@ -216,6 +229,59 @@ impl<'a> Builder<'a> {
             first: self.workspace.slices.len(),
             len: 0,
             b: self,
+        }
+    }
+
+    /// Leaves an undefined value in place of the slices from `first` on.
+    #[cold]
+    fn refuse_draft(&mut self, first: usize, len: u32, ty: Ty) {
+        self.refuse(&format!("the action puts {len} bits into a `{ty}`"));
+        self.workspace.slices.truncate(first);
+        self.workspace.slices.push(Slice {
+            start: 0,
+            len: ty.bits().max(1),
+            source: Source::Undefined,
+        });
+    }
+
+    /// A new value, whose slices are those of the pool from `first` on.
+    #[inline]
+    fn add_view(&mut self, first: usize, ty: Ty) -> Reg {
+        let reg = self.function.add_reg(ty);
+        self.workspace.values.push(Value {
+            state: State::Ready,
+            real: None.into(),
+            home: self.block.into(),
+            origin: self.origin.into(),
+            view: (first as u32, self.workspace.slices.len() as u32),
+            ..Value::pending(reg)
+        });
+        reg
+    }
+
+    /// A new value of one slice, which is not all of an emitted `ty`.
+    #[inline]
+    pub(super) fn view_of(&mut self, source: Source, ty: Ty) -> Reg {
+        let first = self.workspace.slices.len();
+        self.workspace.slices.push(Slice {
+            start: 0,
+            len: ty.bits(),
+            source,
+        });
+        self.add_view(first, ty)
+    }
+
+    /// The lowest slice of a register that stands for itself.
+    #[inline]
+    fn first_slice(&self, reg: Reg) -> Slice {
+        let value = &self.workspace.values[reg];
+        match value.has_view() {
+            true => self.workspace.slices[value.view.0 as usize],
+            false => Slice {
+                start: 0,
+                len: self.ty(reg).bits(),
+                source: self.opaque_source(reg),
+            },
         }
     }
 
@@ -232,7 +298,15 @@ impl<'a> Builder<'a> {
     }
 
     /// The source of all the bits of a register that has no view.
+    #[inline]
     fn opaque_source(&self, reg: Reg) -> Source {
+        match self.workspace.values[reg].is_literal {
+            true => self.literal_source(reg),
+            false => Source::Bits { reg, at: 0 },
+        }
+    }
+
+    fn literal_source(&self, reg: Reg) -> Source {
         let value = &self.workspace.values[reg];
         let bits = self.ty(reg).bits();
         let opaque = Source::Bits { reg, at: 0 };
@@ -252,7 +326,7 @@ impl<'a> Builder<'a> {
     pub(super) fn slices(&mut self, reg: Reg) -> Slices {
         let reg = self.resolve(reg);
         if self.workspace.values[reg].has_view() {
-            return self.workspace.slices[self.slice_range(reg, 0)].into();
+            return Slices::from_slice(&self.workspace.slices[self.slice_range(reg, 0)]);
         }
         smallvec::smallvec![Slice {
             start: 0,
@@ -262,6 +336,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The value of `reg`, if it is a constant whose bits past the 64th are zero. Undefined bits are taken as zero.
+    #[inline]
     pub fn constant_value(&self, reg: Reg) -> Option<u64> {
         let reg = self.workspace.values[reg].same;
         if !self.workspace.values[reg].has_view() {
@@ -271,7 +346,11 @@ impl<'a> Builder<'a> {
                 None
             };
         }
-        let slices = &self.workspace.slices[self.slice_range(reg, 0)];
+        self.constant_in_view(reg)
+    }
+
+    fn constant_in_view(&self, view: Reg) -> Option<u64> {
+        let slices = &self.workspace.slices[self.slice_range(view, 0)];
         let value = slices.iter().try_fold(0, |sum, slice| match slice.source {
             ZERO | Source::Undefined => Some(sum),
             Source::Constant(value) if slice.start <= value.leading_zeros() => {
@@ -410,7 +489,9 @@ impl<'a> Builder<'a> {
 
     /// Whether `x` and `y` are known to be the same bits.
     pub fn is_same(&mut self, x: Reg, y: Reg) -> bool {
-        self.resolve(x) == self.resolve(y) || self.slices(x) == self.slices(y)
+        let x = self.resolve(x);
+        let y = self.resolve(y);
+        x == y || self.first_slice(x) == self.first_slice(y) && self.slices(x) == self.slices(y)
     }
 
     /// A value of which every bit is undefined.
@@ -420,6 +501,9 @@ impl<'a> Builder<'a> {
 
     /// `value`, sign-extended or cut, in every lane.
     pub fn constant(&mut self, ty: Ty, value: i64) -> Reg {
+        if !ty.is_vector() && (1..=64).contains(&ty.bits()) {
+            return self.view_of(Source::Constant(value as u64 & low_mask(ty.bits())), ty);
+        }
         let mut draft = self.draft();
         let low = ty.lane_bits().min(64);
         for _ in 0..ty.lanes() {
@@ -503,8 +587,9 @@ impl<'a> Builder<'a> {
     /// The bits of `parts`, lowest first, as a `ty`. Any that are left over are dropped; any that lack are undefined.
     pub fn join(&mut self, ty: Ty, parts: &[Reg]) -> Reg {
         let mut draft = self.draft();
+        let total = ty.bits();
         for &part in parts {
-            let len = draft.b.ty(part).bits().min(ty.bits() - draft.len);
+            let len = draft.b.ty(part).bits().min(total - draft.len);
             draft.copy(part, 0, len);
         }
         let missing = ty.bits() - draft.len;

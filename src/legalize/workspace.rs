@@ -13,7 +13,7 @@ use super::sharing::SharedInstructions;
 use super::trace::Step;
 use super::view::Slice;
 use super::wording::Link;
-use crate::mir::{Block, Cfg, Function, Header, Inst, KnownBits, Reg, RegData, Text, Ty};
+use crate::mir::{Block, Cfg, Function, Header, Inst, KnownBits, Opcode, Reg, RegData, Text, Ty};
 
 /// Scratch storage and remembered decisions. Give each thread one, and keep it for all its functions.
 #[derive(Default)]
@@ -57,6 +57,8 @@ pub(super) struct InstMarks {
     /// A copy into a physical register that repeats one of the input's.
     pub is_repeat: bool,
     pub live: bool,
+    /// The search for what is live has passed it.
+    pub is_swept: bool,
 }
 
 /// What lowerings changed in place, as it was before.
@@ -75,6 +77,8 @@ pub(super) struct Value {
     pub pinned: bool,
     /// A constant that is to be written as a float.
     pub is_float: bool,
+    /// Its emitted instruction is a constant or an undefined value, so it can be seen through with no view.
+    pub is_literal: bool,
     /// A vector in which each lane is all ones or all zeros.
     pub is_lane_mask: bool,
     /// The register that stands for this one; that register stands for itself.
@@ -106,6 +110,7 @@ impl Value {
             state: State::Pending,
             pinned: false,
             is_float: false,
+            is_literal: false,
             is_lane_mask: false,
             same: reg,
             real: reg.into(),
@@ -116,6 +121,20 @@ impl Value {
         }
     }
 
+    /// Notes that `inst` defines `reg`, whose value this is.
+    #[inline]
+    pub fn set_emitted(&mut self, reg: Reg, inst: Inst, opcode: Opcode, home: PackedOption<Block>) {
+        self.state = State::Ready;
+        self.real = reg.into();
+        self.def = inst.into();
+        self.home = home;
+        self.is_literal = matches!(
+            opcode,
+            Opcode::Constant | Opcode::Fconstant | Opcode::ImplicitDef
+        );
+    }
+
+    #[inline]
     pub fn has_view(&self) -> bool {
         self.view.0 != self.view.1
     }
@@ -131,6 +150,13 @@ impl Values {
     pub fn add(&mut self, reg: Reg) {
         debug_assert_eq!(self.0.len(), reg.index());
         self.0.push(Value::pending(reg));
+    }
+
+    /// As [`add`](Self::add), with what is known of it.
+    #[inline]
+    pub fn push(&mut self, value: Value) {
+        debug_assert_eq!(self.0.len(), value.same.index());
+        self.0.push(value);
     }
 
     /// Covers the registers that were added to `function` since the last call.

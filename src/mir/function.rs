@@ -271,15 +271,13 @@ impl Function {
     }
 
     /// Creates an instruction that stands in no block yet.
+    #[inline]
     pub fn make_inst(&mut self, mut data: InstData, defs: &[Operand], args: &[Operand]) -> Inst {
         data.first_operand = self.operands.len() as u32;
         data.def_count = defs.len() as u32;
         data.operand_count = (defs.len() + args.len()) as u32;
         // For so few operands, this is faster than a call that copies them.
-        self.operands.reserve(defs.len() + args.len());
-        defs.iter()
-            .chain(args)
-            .for_each(|&operand| self.operands.push(operand));
+        self.operands.extend(defs.iter().chain(args).copied());
         self.insts.push(data)
     }
 

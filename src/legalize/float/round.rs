@@ -80,7 +80,10 @@ pub(super) fn then_convert(b: &mut Builder, op: &Op) {
         },
         op.arg(0),
     );
-    b.emit(&Op::new(Fptosi, op.defs(), &[whole.into()]));
+    // Out of range, these give some number, where a conversion gives poison.
+    let converted = b.op(Fptosi, b.ty(op.def(0)), &[whole]);
+    let result = b.unary(Freeze, converted);
+    b.finish(op, result);
 }
 
 pub(super) fn split_fraction(b: &mut Builder, op: &Op) {

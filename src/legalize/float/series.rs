@@ -1,8 +1,6 @@
 //! Elementary functions from arithmetic alone: the argument is reduced, and a Taylor series does the rest.
 
-use std::f64::consts::{
-    FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, LN_2, LN_10, LOG2_10, LOG2_E, LOG10_2, LOG10_E,
-};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LN_10, LOG2_10, LOG2_E, LOG10_2, LOG10_E};
 
 use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::*;
@@ -11,10 +9,9 @@ use crate::mir::{Flags, Predicate, Reg, Ty};
 /// What each constant lacks, as a double, of its true value.
 pub(super) const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
 const LOG10_2_REST: f64 = -2.803_728_127_785_170_4e-18;
-const FRAC_PI_2_REST: f64 = 6.123_233_995_736_766e-17;
 
 /// Adding it to a whole number leaves that number's low bits in the low word of the sum.
-const ALIGNS_WHOLE_NUMBERS: f64 = 1.5 * (1u64 << 52) as f64;
+pub(super) const ALIGNS_WHOLE_NUMBERS: f64 = 1.5 * (1u64 << 52) as f64;
 /// Past this, every exponential is zero or infinite.
 const FAR_EXPONENT: f64 = 2048.0;
 
@@ -41,7 +38,7 @@ pub(super) fn polynomial(
         .unwrap_or(x)
 }
 
-fn inverse_factorial(n: u32) -> f64 {
+pub(super) fn inverse_factorial(n: u32) -> f64 {
     1.0 / (1..=n).map(f64::from).product::<f64>()
 }
 
@@ -138,31 +135,5 @@ pub(super) fn logarithm(b: &mut Builder, op: &Op) {
     let special = b.select(is_negative, nan, x);
     let ordinary = b.select(is_ordinary, finite, special);
     let result = b.select(is_zero, pole, ordinary);
-    b.finish(op, result);
-}
-
-/// Reduces to a quarter turn in double-double, so the absolute error stays near that of the argument itself.
-pub(super) fn wave(b: &mut Builder, op: &Op) {
-    if !is_double(b, op) {
-        return;
-    }
-    let (quarters, rest) = reduce(b, op.arg(0), FRAC_2_PI, [FRAC_PI_2, FRAC_PI_2_REST]);
-    let square = b.binary(Fmul, rest, rest);
-    let [cosine, sine] = [0, 1].map(|first| {
-        polynomial(
-            b,
-            square,
-            (0..9).map(|n| (-1f64).powi(n as i32) * inverse_factorial(2 * n + first)),
-        )
-    });
-    let sine = b.binary(Fmul, sine, rest);
-    // A cosine is the sine a quarter turn on.
-    let extra_quarters = if op.opcode == Fcos { 1.0 } else { 0.0 };
-    let aligned = b.with_float(Fadd, quarters, ALIGNS_WHOLE_NUMBERS + extra_quarters);
-    let is_odd = b.bits(aligned, 0, Ty::S1);
-    let is_opposite = b.bits(aligned, 1, Ty::S1);
-    let value = b.select(is_odd, cosine, sine);
-    let negated = b.unary(Fneg, value);
-    let result = b.select(is_opposite, negated, value);
     b.finish(op, result);
 }

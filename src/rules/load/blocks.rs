@@ -272,12 +272,13 @@ impl<'a> Loader<'a> {
         let (text, span) = cursor.word("the action's name")?;
         if cursor.eat("(") && !cursor.eat(")") {
             cursor.each(|cursor| {
+                let sign = if cursor.eat("-") { "-" } else { "" };
                 let parameter = match cursor.kind() {
                     Kind::String => cursor.string("a string")?,
                     Kind::VectorType => cursor.take(),
                     _ => cursor.dashed_name("a word, a number or a string")?.0,
                 };
-                parameters.push(parameter.into());
+                parameters.push(format!("{sign}{parameter}"));
                 Ok(())
             })?;
             cursor.expect(")")?;

@@ -1,0 +1,125 @@
+//! Doing a vector operation lane by lane. Most of the legalizer's work is this, so it has a loop of its own: the tables
+//! are asked once, and each operand's slices are read in one walk.
+
+use smallvec::SmallVec;
+
+use super::view::{Regs, Source};
+use super::{Builder, Op};
+use crate::mir::{Reg, Ty};
+
+/// Reads the lanes of one vector operand, from the first up.
+struct LaneReader {
+    /// Its place among the operation's arguments.
+    place: usize,
+    vector: Reg,
+    lane: Ty,
+    /// The index in the pool of the slice that holds the next lane's first bit; `None` if the vector has no view.
+    slice: Option<usize>,
+    /// The last lane that came from a single source. A splat's lanes are all this one.
+    last: Option<(Source, Reg)>,
+}
+
+impl LaneReader {
+    fn new(b: &mut Builder, place: usize, vector: Reg) -> LaneReader {
+        let vector = b.resolve(vector);
+        let value = &b.workspace.values[vector];
+        LaneReader {
+            place,
+            vector,
+            lane: b.ty(vector).lane(),
+            slice: value.has_view().then_some(value.view.0 as usize),
+            last: None,
+        }
+    }
+
+    /// `index` rises from one call to the next.
+    #[inline]
+    fn read(&mut self, b: &mut Builder, index: u32) -> Reg {
+        let at = index * self.lane.bits();
+        let Some(source) = self.single_source(b, at) else {
+            return b.bits(self.vector, at, self.lane);
+        };
+        if let Source::Bits { reg, at: 0 } = source
+            && b.ty(reg) == self.lane
+        {
+            return reg;
+        }
+        match self.last {
+            Some((last_source, value)) if last_source == source => value,
+            _ => {
+                let value = b.view_of(source, self.lane);
+                b.workspace.values[value].is_float = b.workspace.values[self.vector].is_float;
+                self.last = Some((source, value));
+                value
+            }
+        }
+    }
+
+    /// The source of the lane at bit `at`, if one slice holds all of it.
+    #[inline]
+    fn single_source(&mut self, b: &Builder, at: u32) -> Option<Source> {
+        let index = self.slice.as_mut()?;
+        while b.workspace.slices[*index].end() <= at {
+            *index += 1;
+        }
+        let slice = &b.workspace.slices[*index];
+        (at + self.lane.bits() <= slice.end())
+            .then(|| slice.part(at - slice.start, self.lane.bits()))
+    }
+}
+
+/// False if `op` has no result, or vectors with different numbers of lanes.
+pub(super) fn by_lanes(b: &mut Builder, op: &Op) -> bool {
+    let Some(lanes) = op.defs.first().map(|&def| b.ty(def).lanes()) else {
+        return false;
+    };
+    let mut readers = SmallVec::<[LaneReader; 3]>::new();
+    for (place, arg) in op.args.iter().enumerate() {
+        if let Some(vector) = arg.reg().filter(|&reg| b.ty(reg).is_vector()) {
+            if b.ty(vector).lanes() != lanes {
+                return false;
+            }
+            readers.push(LaneReader::new(b, place, vector));
+        }
+    }
+    let may_repeat =
+        op.opcode.is_pure() && !op.opcode.is_intrinsic() && b.workspace.trace.is_none();
+    let mut piece = op.clone();
+    let mut is_legal = None;
+    // Lane by lane, and within a lane result by result.
+    let mut results = SmallVec::<[Reg; 16]>::new();
+    for index in 0..lanes {
+        let mut repeats_last = may_repeat && index > 0;
+        for reader in &mut readers {
+            let value = reader.read(b, index);
+            repeats_last &= piece.args[reader.place].reg() == Some(value);
+            piece.args[reader.place] = value.into();
+        }
+        if !repeats_last {
+            for (def, &whole) in piece.defs.iter_mut().zip(&op.defs) {
+                *def = b.reg(b.ty(whole).lane());
+            }
+            if *is_legal.get_or_insert_with(|| b.is_always_legal(&piece)) {
+                b.emit_legal(&piece);
+            } else {
+                b.emit(&piece);
+            }
+        }
+        piece.defs.iter().for_each(|&def| results.push(def));
+    }
+    for (place, &def) in op.defs.iter().enumerate() {
+        let whole = match op.defs.len() {
+            1 => b.join(b.ty(def), &results),
+            count => b.join(
+                b.ty(def),
+                &results[place..]
+                    .iter()
+                    .copied()
+                    .step_by(count)
+                    .collect::<Regs>(),
+            ),
+        };
+        b.define(def, whole);
+    }
+    true
+}

@@ -26,6 +26,8 @@ pub struct Backend {
     /// Each with the pass that it follows.
     pub(super) steps: Vec<(&'static str, Step)>,
     pub(super) function_features: Option<FunctionFeatures>,
+    /// Added to rule files that declare no `calls`.
+    default_calls: Option<RuleFile>,
 }
 
 impl Backend {
@@ -38,6 +40,7 @@ impl Backend {
             data_layout: None,
             steps: Vec::new(),
             function_features: None,
+            default_calls: None,
         }
         .with_rules(files)
     }
@@ -65,7 +68,19 @@ impl Backend {
         if !files.iter().any(is_generic) {
             files.extend(Backend::shipped_rules("generic"));
         }
-        Backend { files, ..self }
+        let mut backend = Backend { files, ..self };
+        if backend.declared("calls").is_empty() {
+            backend.files.extend(backend.default_calls.clone());
+        }
+        backend
+    }
+
+    /// Gives this file, which declares the target's `calls`, to later rules that have no such declaration.
+    pub fn with_default_calls(self, default_calls: Option<RuleFile>) -> Backend {
+        Backend {
+            default_calls,
+            ..self
+        }
     }
 
     /// Adds functions for `custom NAME` to name.

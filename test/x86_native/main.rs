@@ -3,6 +3,7 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+mod system;
 
 use gmir::pipeline::Pipeline;
 use gmir::semantics::Interpreter;
@@ -10,6 +11,7 @@ use support::{LLC, folder, has, run, run_in};
 
 const BYTES: usize = 32;
 const TRIALS: usize = 12;
+const ALL_PASSES: &str = "prelegalizer-combiner,legalizer,postlegalizer-combiner";
 
 /// Calls each function on the bytes that it reads, and prints what the function stores.
 const HARNESS: &str = "#include <stdio.h>
@@ -147,6 +149,15 @@ fn module(cases: &[(&str, String)]) -> String {
     cases.iter().enumerate().map(function).collect()
 }
 
+/// If not, says that those runs are skipped.
+fn can_run_v3() -> bool {
+    let can = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2");
+    if !can {
+        eprintln!("skipped: this processor cannot run x86-64-v3");
+    }
+    can
+}
+
 fn through_gmir(flags: &str, passes: &str, ir: &str) -> (String, String) {
     let mir = run(
         "llc-22",
@@ -194,13 +205,11 @@ fn native_results_agree() {
         .ok();
         run(folder.path().join("program").to_str().unwrap(), "", &inputs).bytes
     };
-    for (cpu, passes) in [
-        ("x86-64", "legalizer"),
-        (
-            "x86-64-v2",
-            "prelegalizer-combiner,legalizer,postlegalizer-combiner",
-        ),
-    ] {
+    let mut runs = vec![("x86-64", "legalizer"), ("x86-64-v2", ALL_PASSES)];
+    if can_run_v3() {
+        runs.push(("x86-64-v3", ALL_PASSES));
+    }
+    for (cpu, passes) in runs {
         let flags = format!("-mtriple=x86_64-linux-gnu -mcpu={cpu}");
         let ir = module(&cases);
         let (mir, legal) = through_gmir(&flags, passes, &ir);
@@ -251,7 +260,7 @@ fn a_chain_of_four_minima_has_depth_two() {
     let pipeline = Pipeline::new(&gmir::targets::x86(), "x86_64-linux-gnu", "", "").unwrap();
     let (_, legal) = through_gmir(
         "-mtriple=x86_64-linux-gnu",
-        "prelegalizer-combiner,legalizer,postlegalizer-combiner",
+        ALL_PASSES,
         &module(&FLOATS.map(|ty| (ty, CHAIN.to_owned()))),
     );
     for function in pipeline.parse(&legal).unwrap().functions {

@@ -32,7 +32,7 @@ pub(super) fn integers(b: &mut Builder, op: &Op) {
         ("GT", "sse4_2")
     };
     let mask = match ty.lane_bits() {
-        64 if !b.subtarget().has(feature) => in_halves(b, predicate, x, y),
+        64 if !b.subtarget().feature_or(feature, false) => in_halves(b, predicate, x, y),
         bits => sse(
             b,
             &format!(

@@ -1,5 +1,7 @@
 //! Target instructions on copies in the SSE register classes, which LLVM's selector passes through.
 
+use std::borrow::Cow;
+
 use crate::legalize::{Builder, Op};
 use crate::mir::{Flags, Marks, MemData, MemFlags, Opcode, Operand, Reg, Ty};
 
@@ -10,25 +12,37 @@ pub(super) const QUADS: Ty = Ty::vector(2, Ty::S64);
 /// A copy may not change a vector's type, and x86 has no `G_BITCAST`. This drops the type, and becomes no machine code.
 const FENCE: &str = "ARITH_FENCE";
 
+/// These are written alike with and without AVX.
+const WITHOUT_VEX_FORM: [&str; 4] = [FENCE, "V_SET0", "V_SETALLONES", "MOV64rm"];
+
+/// With AVX, LLVM writes only VEX forms, and its later passes break on an SSE form among them.
+pub(super) fn has_vex(b: &Builder) -> bool {
+    b.subtarget().feature_or("avx", false)
+}
+
+/// The subtarget's form of the SSE instruction `name`.
+fn form_of<'n>(b: &Builder, name: &'n str) -> Cow<'n, str> {
+    let is_vex_already = name.starts_with('V');
+    if has_vex(b) && !is_vex_already && !WITHOUT_VEX_FORM.contains(&name) {
+        Cow::Owned(format!("V{name}"))
+    } else {
+        Cow::Borrowed(name)
+    }
+}
+
 /// Emits an instruction that has no effects, with its result in `class`. The result has no type.
 pub(super) fn raw(b: &mut Builder, name: &str, class: &str, args: &[Operand]) -> Reg {
     let is_float = ["MIN", "MAX", "CMPP", "SQRT"]
         .iter()
         .any(|stem| name.starts_with(stem));
+    let mut args = args.to_vec();
+    let mut flags = Flags::NONE;
+    if is_float {
+        args.push(Operand::Physical(b.name("mxcsr"), Marks::IMPLICIT));
+        flags = Flags::NOFPEXCEPT;
+    }
     let result = b.reg_in_class(Ty::NONE, class);
-    let status = is_float.then(|| Operand::Physical(b.name("mxcsr"), Marks::IMPLICIT));
-    let args: Vec<Operand> = args.iter().copied().chain(status).collect();
-    let inst = b.instruction(
-        name,
-        if is_float {
-            Flags::NOFPEXCEPT
-        } else {
-            Flags::NONE
-        },
-        &[result.into()],
-        &args,
-        None,
-    );
+    let inst = b.instruction(&form_of(b, name), flags, &[result.into()], &args, None);
     b.mark_pure(inst);
     result
 }
@@ -70,16 +84,18 @@ pub(super) fn leave(b: &mut Builder, register: Reg, ty: Ty) -> Reg {
     value
 }
 
+fn class_of(ty: Ty) -> &'static str {
+    match ty.bits() {
+        _ if ty.is_vector() => "vr128",
+        32 => "fr32",
+        _ => "fr64",
+    }
+}
+
 /// An instruction on vectors, or on scalar floats, whose result has the type of its first operand.
 pub(super) fn sse(b: &mut Builder, name: &str, args: &[Reg], immediate: Option<i64>) -> Reg {
     let ty = b.ty(args[0]);
-    let class = if ty.is_vector() {
-        "vr128"
-    } else if ty.bits() == 32 {
-        "fr32"
-    } else {
-        "fr64"
-    };
+    let class = class_of(ty);
     let operands: Vec<Operand> = args
         .iter()
         .map(|&arg| enter(b, arg, class).into())
@@ -89,20 +105,49 @@ pub(super) fn sse(b: &mut Builder, name: &str, args: &[Reg], immediate: Option<i
     leave(b, result, ty)
 }
 
+/// The instruction that the rule names, if `op` has one result, of the type of its first operand.
+fn named<'a>(b: &mut Builder<'a>, op: &Op) -> Option<&'a str> {
+    match (op.defs(), op.arg_regs().next(), b.parameters()) {
+        (&[def], Some(first), [name]) if b.ty(def) == b.ty(first) => Some(name),
+        _ => {
+            b.refuse("the instruction has one result, of the type of its first operand");
+            None
+        }
+    }
+}
+
 /// `instruction(NAME)`
 pub(super) fn named_instruction(b: &mut Builder, op: &Op) {
+    let Some(name) = named(b, op) else { return };
     let args: Vec<Reg> = op.arg_regs().collect();
-    let (&[def], [name], true) = (
-        op.defs(),
-        b.parameters(),
-        op.defs()
-            .iter()
-            .all(|&def| args.first().is_some_and(|&it| b.ty(it) == b.ty(def))),
-    ) else {
-        return b.refuse("the instruction has one result, of the type of its first operand");
-    };
     let result = sse(b, name, &args, None);
-    b.define(def, result);
+    b.finish(op, result);
+}
+
+/// `strict(NAME)`. The instruction never says `nofpexcept`: LLVM would then share it across a call that changes the mode.
+pub(super) fn strict_instruction(b: &mut Builder, op: &Op) {
+    let Some(name) = named(b, op) else { return };
+    let ty = b.ty(op.def(0));
+    let class = class_of(ty);
+    let mut args: Vec<Operand> = op
+        .arg_regs()
+        .map(|arg| enter(b, arg, class).into())
+        .collect();
+    // The VEX form of a scalar root takes the upper lanes from a register of its own.
+    if has_vex(b) && name.starts_with("SQRTS") {
+        args.push(args[0]);
+    }
+    args.push(Operand::Physical(b.name("mxcsr"), Marks::IMPLICIT));
+    let result = b.reg_in_class(Ty::NONE, class);
+    b.instruction(
+        &form_of(b, name),
+        Flags::NONE,
+        &[result.into()],
+        &args,
+        None,
+    );
+    let result = leave(b, result, ty);
+    b.finish(op, result);
 }
 
 /// 128 constant bits in `vr128`.

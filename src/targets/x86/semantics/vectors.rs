@@ -1,188 +1,32 @@
-//! What the x86 instructions that gmir emits mean, and how registers overlap.
+//! SSE instructions, in either encoding.
 
-use super::calls::{FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, INTEGER_RESULTS};
-use super::compare::FLOAT_TESTS;
-use super::emit::{BYTES, QUADS};
-use super::shuffle::table::{INSTRUCTIONS, ZERO};
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Predicate, Ty};
-use crate::semantics::{Semantics, Step, Value};
-
-pub(super) struct X86;
+use crate::mir::{Flags, Predicate, Ty};
+use crate::semantics::{Step, Value};
+use crate::targets::x86::compare::FLOAT_TESTS;
+use crate::targets::x86::emit::{BYTES, QUADS};
+use crate::targets::x86::shuffle::table::{INSTRUCTIONS, ZERO};
 
 const WHOLE: Ty = Ty::scalar(128);
 
-impl Semantics for X86 {
-    fn define(&self, step: &Step<'_>) -> bool {
-        let name = step.name();
-        let result = match name {
-            "RET" | "RET64" => {
-                if step
-                    .operands()
-                    .iter()
-                    .any(|operand| operand.imm().is_none())
-                {
-                    step.observe_operands();
-                }
-                step.finish();
-                return true;
-            }
-            "CALL64pcrel32" => return call(step),
-            "G_CONSTANT_POOL" => constant_address(step),
-            "MOV64rm" if step.text(3).contains("gotpcrel") => {
-                Some(step.symbol_address(step.text(3), Ty::pointer(0, 64)))
-            }
-            _ if step.opcode() == Target || name.starts_with("llvm.x86") => {
-                moves(step, name).or_else(|| arithmetic(step, name))
-            }
-            _ => None,
-        };
-        result
-            .inspect(|&result| step.set_result(0, result))
-            .is_some()
+/// `None` for any other instruction.
+pub(super) fn result<'g>(step: &Step<'g>) -> Option<Value<'g>> {
+    let name = step.name();
+    if step.opcode() != Target && !name.starts_with("llvm.x86") {
+        return None;
     }
-
-    fn register_units(&self, name: &str) -> Option<Vec<(String, u32)>> {
-        let units = |stem: String, sizes: &[u32]| {
-            sizes
-                .iter()
-                .enumerate()
-                .map(|(index, &bits)| {
-                    (
-                        if index == 0 {
-                            stem.clone()
-                        } else {
-                            format!("{stem}.{index}")
-                        },
-                        bits,
-                    )
-                })
-                .collect()
-        };
-        if let Some((count, number)) = [(1, "xmm"), (2, "ymm"), (3, "zmm")]
-            .iter()
-            .find_map(|&(count, prefix)| Some((count, name.strip_prefix(prefix)?)))
-        {
-            return Some(units(format!("xmm{number}"), &[128, 128, 256][..count]));
-        }
-        let legacy = ["ax", "bx", "cx", "dx", "si", "di", "bp", "sp"]
-            .into_iter()
-            .map(|stem| {
-                let byte = format!("{}l", stem.trim_end_matches('x'));
-                [
-                    byte,
-                    stem.to_owned(),
-                    format!("e{stem}"),
-                    format!("r{stem}"),
-                ]
-            });
-        let numbered =
-            (8..16).map(|number| ["b", "w", "d", ""].map(|suffix| format!("r{number}{suffix}")));
-        legacy.chain(numbered).find_map(|names| {
-            let size = names.iter().position(|it| it == name)?;
-            Some(
-                names
-                    .into_iter()
-                    .zip([8, 8, 16, 32])
-                    .take(size + 1)
-                    .enumerate()
-                    .map(|(at, (name, bits))| {
-                        (
-                            if at == 0 {
-                                name
-                            } else {
-                                format!("{name}.high")
-                            },
-                            bits,
-                        )
-                    })
-                    .collect(),
-            )
-        })
-    }
-
-    fn input_register(&self, words: u32, ty: Ty, _: bool) -> String {
-        format!(
-            "{}mm{}",
-            if ty.bits() > 128 { 'y' } else { 'x' },
-            words / 2 % 16
-        )
-    }
-
-    fn stack_pointer(&self) -> Option<&str> {
-        Some("rsp")
-    }
+    // On 128 bits, a VEX form computes what the SSE form does.
+    let name = name
+        .strip_prefix('V')
+        .filter(|rest| !rest.starts_with('_'))
+        .unwrap_or(name);
+    moves(step, name).or_else(|| arithmetic(step, name))
 }
 
-fn call(step: &Step) -> bool {
-    let mut integers = INTEGER_ARGUMENTS.into_iter();
-    let mut floats = FLOAT_ARGUMENTS.into_iter();
-    let argument = |ty: Ty, is_float: bool| {
-        let names: Vec<&str> = if is_float {
-            floats.next().into_iter().collect()
-        } else {
-            integers
-                .by_ref()
-                .take(ty.bits().div_ceil(64) as usize)
-                .collect()
-        };
-        let parts: Vec<Value> = names
-            .iter()
-            .map(|name| step.read_register(name, Ty::NONE))
-            .collect();
-        step.concat(
-            Ty::scalar(parts.iter().map(|part| part.ty().bits()).sum()),
-            &parts,
-        )
-        .slice(0, ty)
-    };
-    let Some((result, is_float)) = step
-        .text(0)
-        .split_once('&')
-        .and_then(|(_, symbol)| step.library_function(symbol, argument))
-    else {
-        return false;
-    };
-    let (size, names) = if is_float {
-        (128, &FLOAT_ARGUMENTS[..1])
-    } else {
-        (64, &INTEGER_RESULTS[..])
-    };
-    for (at, name) in (0..result.ty().bits()).step_by(size).zip(names) {
-        step.write_register(
-            name,
-            result.slice(at, Ty::scalar((result.ty().bits() - at).min(size as u32))),
-        );
-    }
-    true
-}
-
-/// A vector of integers in the constant pool can be read without an access.
-fn constant_address<'g>(step: &Step<'g>) -> Option<Value<'g>> {
-    let text = step.function().constant(step.text(0))?;
-    let lane = |lane: &str| {
-        let (bits, value) = lane.trim().strip_prefix('i')?.split_once(' ')?;
-        Some(step.constant(
-            Ty::scalar(bits.parse().ok().filter(|bits| (1..=64).contains(bits))?),
-            value.parse::<i64>().ok()? as u64,
-        ))
-    };
-    let lanes: Vec<Value> = text
-        .split_once("> <")?
-        .1
-        .trim_end_matches('>')
-        .split(',')
-        .map(lane)
-        .collect::<Option<_>>()?;
-    let address = step.symbol_address(step.text(0), step.result_ty(0));
-    step.set_constant_memory(
-        address,
-        step.concat(
-            Ty::scalar(lanes.iter().map(|lane| lane.ty().bits()).sum()),
-            &lanes,
-        ),
-    );
-    Some(address)
+/// Whether the instruction may raise a flag that the program reads.
+fn is_strict(step: &Step) -> bool {
+    let flags = step.inst().map(|inst| step.function().inst(inst).flags);
+    flags.is_some_and(|flags| !flags.contains(Flags::NOFPEXCEPT))
 }
 
 /// The operand's 128 bits as a `ty`. A scalar that was copied there leaves the rest undefined.
@@ -243,7 +87,7 @@ fn moves<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
                 .collect::<Option<_>>()?;
             from_picks(control.try_into().ok()?)
         }
-        "PBLENDVBrr0" => step.apply(
+        "PBLENDVBrr0" | "PBLENDVBrrr" => step.apply(
             Select,
             BYTES,
             &[
@@ -281,6 +125,17 @@ const LANEWISE: [(&str, Opcode); 8] = [
     ("PADDUS", Uaddsat),
     ("PSUBUS", Usubsat),
 ];
+
+/// The strict operation whose mnemonic starts `name`.
+pub(super) fn strict(name: &str) -> Option<Opcode> {
+    match name.get(..3)? {
+        "ADD" => Some(StrictFadd),
+        "SUB" => Some(StrictFsub),
+        "MUL" => Some(StrictFmul),
+        "DIV" => Some(StrictFdiv),
+        _ => None,
+    }
+}
 
 fn arithmetic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
     let stem = name.trim_end_matches(['r', 'i']);
@@ -333,6 +188,20 @@ fn arithmetic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         ("CMPP", _) => mask(FLOAT_TESTS[step.immediate(2) as usize % 8], packed?),
         ("MINS" | "MAXS", _) => choose(family == "MINS", floats?),
         ("MINP" | "MAXP", _) => choose(family == "MINP", packed?),
+        ("ADDS" | "SUBS" | "MULS" | "DIVS", _) => {
+            step.apply(strict(family)?, floats?, &both(floats?))
+        }
+        ("ADDP" | "SUBP" | "MULP" | "DIVP", _) => {
+            step.apply(strict(family)?, packed?, &both(packed?))
+        }
+        ("SQRTS", _) => {
+            // The VEX form has one more operand, before the one whose root it takes.
+            let source = usize::from(step.name().starts_with('V'));
+            step.apply(StrictFsqrt, floats?, &[operand(step, source, floats?)])
+        }
+        ("SQRTP", _) if is_strict(step) => {
+            step.apply(StrictFsqrt, packed?, &[operand(step, 0, packed?)])
+        }
         ("SQRTP", _) => step.apply(Fsqrt, packed?, &[operand(step, 0, packed?)]),
         ("PSLL" | "PSRL" | "PSRA", _) if name.ends_with("ri") => {
             let ty = integers?;

@@ -1,0 +1,48 @@
+//! Operands for target instructions on the general registers.
+
+use crate::legalize::Builder;
+use crate::mir::{Marks, Operand, Reg, Ty};
+
+pub(super) const POINTER: Ty = Ty::pointer(0, 64);
+
+/// The register class of an integer or pointer of 8, 16, 32 or 64 bits.
+pub(super) fn class_of(ty: Ty) -> &'static str {
+    match ty.bits() {
+        8 => "gr8",
+        16 => "gr16",
+        32 => "gr32",
+        _ => "gr64",
+    }
+}
+
+/// A copy of `value` in `class`.
+pub(super) fn in_class(b: &mut Builder, value: Reg, class: &str) -> Operand {
+    let copy = b.reg_in_class(b.ty(value), class);
+    b.copy(copy, value);
+    copy.into()
+}
+
+/// A copy of `value` in the class of its size.
+pub(super) fn operand(b: &mut Builder, value: Reg) -> Operand {
+    in_class(b, value, class_of(b.ty(value)))
+}
+
+/// A generic copy of a register that has a class, or of a physical one.
+pub(super) fn generic(b: &mut Builder, register: impl Into<Operand>, ty: Ty) -> Reg {
+    let value = b.reg(ty);
+    b.copy(value, register);
+    value
+}
+
+pub(super) fn physical(b: &mut Builder, name: &str, marks: Marks) -> Operand {
+    Operand::Physical(b.name(name), marks)
+}
+
+/// Base, scale, index, displacement and segment, for the bytes at `pointer`. `segment` is `noreg`, `fs` or `gs`.
+pub(super) fn address(b: &mut Builder, pointer: Reg, segment: &str) -> [Operand; 5] {
+    let pointer = b.cast(pointer, POINTER);
+    let base = operand(b, pointer);
+    let index = physical(b, "noreg", Marks::NONE);
+    let segment = physical(b, segment, Marks::NONE);
+    [base, Operand::Imm(1), index, Operand::Imm(0), segment]
+}

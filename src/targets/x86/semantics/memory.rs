@@ -1,0 +1,158 @@
+//! Addresses, thread-local variables, locked instructions and indirect jumps.
+
+use super::calls::KEPT;
+use crate::mir::{MemData, MemFlags, Opcode, Operand, Ordering, Ty};
+use crate::semantics::{Step, Value};
+use crate::targets::x86::general::POINTER;
+
+const PAIR: Ty = Ty::scalar(128);
+/// An address takes this many operands: base, scale, index, displacement and segment.
+pub(super) const ADDRESS_OPERANDS: usize = 5;
+
+/// False for any other instruction.
+pub(super) fn define(step: &Step) -> bool {
+    let name = step.name();
+    let thread_offset = || step.thread_offset(step.text(3), Ty::S64);
+    let result = match name {
+        "llvm.threadlocal.address" => step.arg(0),
+        "llvm.thread.pointer" => step.thread_pointer(POINTER),
+        "MOV64rm" if step.text(3).contains("x86-gotpcrel") => {
+            step.symbol_address(step.text(3), POINTER)
+        }
+        "MOV64rm" if step.text(3).contains("x86-gottpoff") => thread_offset(),
+        "MOV64rm" if reads_thread_pointer(step) => step.thread_pointer(POINTER),
+        "LEA64r" if step.text(3).contains("x86-tpoff") => sum(step, step.arg(0), thread_offset()),
+        "LEA64r" => address(step, 0),
+        "VMOVDQArm" => step.load(address(step, 0), PAIR),
+        "MOV8rm" | "MOV16rm" | "MOV32rm" | "MOV64rm" => step.load(address(step, 0), size_in(name)),
+        "XCHG8rm" | "XCHG16rm" | "XCHG32rm" | "XCHG64rm" => exchange(step),
+        "LXADD8" | "LXADD16" | "LXADD32" | "LXADD64" => fetch_and_add(step),
+        _ => return without_result(step),
+    };
+    step.set_result(0, result);
+    true
+}
+
+fn without_result(step: &Step) -> bool {
+    match step.name() {
+        "TLS_addr64" if step.text(3).contains("x86-tlsgd") => {
+            let offset = step.thread_offset(step.text(3), Ty::S64);
+            step.clobber_registers_except(&KEPT);
+            step.write_register("rax", sum(step, step.thread_pointer(POINTER), offset));
+        }
+        "VMOVDQAmr" if access(step).is_some_and(|mem| mem.ordering == Ordering::SeqCst) => {
+            step.refuse("a store that a later fence orders is not modelled");
+        }
+        "MOV8mr" | "MOV16mr" | "MOV32mr" | "MOV64mr" | "VMOVDQAmr" => {
+            step.store(address(step, 0), step.arg(ADDRESS_OPERANDS));
+        }
+        "LCMPXCHG8" => swap(step, "al", Ty::S8),
+        "LCMPXCHG16" => swap(step, "ax", Ty::S16),
+        "LCMPXCHG32" => swap(step, "eax", Ty::S32),
+        "LCMPXCHG64" => swap(step, "rax", Ty::S64),
+        "LCMPXCHG16B_NO_RBX" => swap_pair(step),
+        "JMP64r" | "JMP64r_NT" => step.branch_to(step.arg(0)),
+        "JMP64m" | "JMP64m_NT" => step.branch_to(jump_destination(step)),
+        _ => return false,
+    }
+    true
+}
+
+/// The scalar whose size is the number in an opcode such as `MOV32rm`.
+fn size_in(name: &str) -> Ty {
+    let digits = name.trim_matches(|letter: char| !letter.is_ascii_digit());
+    Ty::scalar(digits.parse().unwrap_or(64))
+}
+
+fn access(step: &Step) -> Option<MemData> {
+    let mem = step.function().inst(step.inst()?).mem()?;
+    Some(*step.function().mem(mem))
+}
+
+/// Empty unless the operand is a physical register.
+fn register_name<'g>(step: &Step<'g>, index: usize) -> &'g str {
+    match step.operands().get(index) {
+        Some(&Operand::Physical(name, _)) => step.function().text(name),
+        _ => "",
+    }
+}
+
+fn reads_thread_pointer(step: &Step) -> bool {
+    let registers = [0, 2, 4].map(|index| register_name(step, index));
+    registers == ["noreg", "noreg", "fs"] && step.operands()[3].imm() == Some(0)
+}
+
+fn sum<'g>(step: &Step<'g>, x: Value<'g>, y: Value<'g>) -> Value<'g> {
+    step.apply(Opcode::Add, Ty::S64, &[x.cast(Ty::S64), y.cast(Ty::S64)])
+}
+
+/// `base + scale * index + displacement`, from operand `first` on. A segment is an address space of its own.
+pub(super) fn address<'g>(step: &Step<'g>, first: usize) -> Value<'g> {
+    // The assembler counts a symbol from `rip`, so that their sum is its address.
+    let is_present = |index| !matches!(register_name(step, index), "noreg" | "rip");
+    let mut terms = Vec::new();
+    if is_present(first) {
+        terms.push(step.arg(first));
+    }
+    if is_present(first + 2) {
+        let factors = [step.arg(first + 1), step.arg(first + 2)];
+        terms.push(step.apply(Opcode::Mul, Ty::S64, &factors));
+    }
+    match step.text(first + 3) {
+        "" if step.immediate(first + 3) == 0 => {}
+        "" => terms.push(step.arg(first + 3)),
+        symbol => terms.push(step.symbol_address(symbol, POINTER)),
+    }
+    let space = match register_name(step, first + 4) {
+        "gs" => 256,
+        "fs" => 257,
+        _ => 0,
+    };
+    let total = terms.into_iter().reduce(|x, y| sum(step, x, y));
+    let total = total.unwrap_or_else(|| step.constant(Ty::S64, 0));
+    total.cast(Ty::pointer(space, 64))
+}
+
+fn jump_destination<'g>(step: &Step<'g>) -> Value<'g> {
+    let is_entry = step.text(3).starts_with("%jump-table")
+        && register_name(step, 0) == "noreg"
+        && step.immediate(1) == 8;
+    match is_entry {
+        true => step.jump_table_target(step.text(3), step.arg(2), Ty::S64),
+        false => step.load(address(step, 0), POINTER),
+    }
+}
+
+/// One whose memory operand says only `store` stands for a store, and its result is never read.
+fn exchange<'g>(step: &Step<'g>) -> Value<'g> {
+    let value = step.arg(0);
+    if access(step).is_some_and(|mem| !mem.flags.contains(MemFlags::LOAD)) {
+        step.store(address(step, 1), value);
+        return step.undefined(value.ty());
+    }
+    step.update_memory(address(step, 1), value, |_, new| new)
+}
+
+fn fetch_and_add<'g>(step: &Step<'g>) -> Value<'g> {
+    let ty = size_in(step.name());
+    step.update_memory(address(step, 1), step.arg(0), |old, added| {
+        step.apply(Opcode::Add, ty, &[old, added])
+    })
+}
+
+/// The accumulator brings the expected value, and takes the one that was found.
+fn swap(step: &Step, accumulator: &str, ty: Ty) {
+    let expected = step.read_register(accumulator, ty);
+    let desired = step.arg(ADDRESS_OPERANDS).cast(ty);
+    let (found, _) = step.compare_and_swap(address(step, 0), expected, desired);
+    step.write_register(accumulator, found);
+}
+
+fn swap_pair(step: &Step) {
+    let word = |name| step.read_register(name, Ty::S64);
+    let expected = step.concat(PAIR, &[word("rax"), word("rdx")]);
+    let desired = step.concat(PAIR, &[step.arg(ADDRESS_OPERANDS), word("rcx")]);
+    let (found, _) = step.compare_and_swap(address(step, 0), expected, desired);
+    step.write_register("rax", found.slice(0, Ty::S64));
+    step.write_register("rdx", found.slice(64, Ty::S64));
+}

@@ -24,6 +24,8 @@
 //! The default feature `cli` adds `driver` and `testing`, and their command-line dependencies. The library has no global
 //! state, and never prints or exits.
 
+#![warn(missing_docs)]
+
 mod combine;
 #[cfg(feature = "cli")]
 pub mod driver;

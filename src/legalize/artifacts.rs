@@ -41,6 +41,8 @@ impl Builder<'_> {
         };
         let values = &self.workspace.values;
         let sees_through = op.arg_regs().any(|arg| values[values[arg].same].has_view());
+        // One slice is no more work to materialize than the artifact is, and is free if it is a constant or a value that
+        // was put together earlier.
         let is_simple = |view: Reg| {
             let (first, end) = values[view].view;
             let slices = &self.workspace.slices[first as usize..end as usize];
@@ -61,7 +63,7 @@ impl Builder<'_> {
                 .for_each(|(&def, view)| self.define(def, view));
             return true;
         }
-        self.pass_shared(inst);
+        self.keep_shared_input(inst);
         for (&def, view) in op.defs.iter().zip(views) {
             let def = self.workspace.values[def].same;
             self.workspace.values[def].view = self.workspace.values[view].view;

@@ -1,4 +1,15 @@
 //! The output's blocks: splitting one, adding edges, and taking over a block's branch.
+//!
+//! One block of the input becomes a chain of *parts*, whose indices rise along it:
+//!
+//! ```text
+//! first ──> part ──> part ──> last (+ tail) ──> the input block's successors
+//!   │        └─ skipped ─┘ ^
+//!   │   └──────────────────┘ rejoins
+//!   └──> side block
+//! ```
+//!
+//! So a part dominates those with higher indices in its chain, unless it may be skipped.
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
@@ -29,6 +40,16 @@ pub(super) struct OutputBlock {
     pub rejoins: PackedOption<Block>,
     /// Successors other than the next part and those of the input block.
     pub added_successors: Vec<Block>,
+}
+
+impl OutputBlock {
+    #[inline]
+    pub fn append(&mut self, inst: Inst, is_terminator: bool) {
+        match is_terminator {
+            true => self.terminators.push(inst),
+            false => self.body.push(inst),
+        }
+    }
 }
 
 /// Where a conditional branch went.
@@ -322,12 +343,10 @@ impl Builder<'_> {
                     edges.append(&mut successors);
                 }
                 self.function.blocks[part].successors = edges;
-                if output.is_side_block {
-                    &mut side_blocks
-                } else {
-                    &mut self.function.layout
+                match output.is_side_block {
+                    true => side_blocks.push(part),
+                    false => self.function.layout.push(part),
                 }
-                .push(part);
             }
         }
         self.function.layout.append(&mut side_blocks);

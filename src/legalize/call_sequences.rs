@@ -88,13 +88,20 @@ impl Builder<'_> {
     /// Legalizes, before a sequence opens, the pure operations in it that may become calls or loops. LLVM sinks the
     /// address of a thread-local variable there, for one.
     fn visit_ahead_of_call(&mut self) {
-        let mut index = self.input_index + 1;
-        while let Some(&inst) = self.function.blocks[self.input_block].insts.get(index) {
-            if self.is_frame_pseudo(inst) {
-                break;
-            }
-            index += 1;
-            if self.may_need_room(inst) {
+        let start = self.input_index + 1;
+        let rest = &self.function.blocks[self.input_block].insts[start..];
+        // Nothing moves across the call itself, which may never return.
+        let is_generic_code = |&&inst: &&Inst| self.function.inst(inst).opcode != Opcode::Target;
+        let end = start + rest.iter().take_while(is_generic_code).count();
+        let inst_at = |b: &Self, index: usize| b.function.blocks[b.input_block].insts[index];
+        let Some(last) = (start..end).rfind(|&index| self.may_need_room(inst_at(self, index)))
+        else {
+            return;
+        };
+        // Its operands may stand in the sequence too.
+        for index in start..=last {
+            let inst = inst_at(self, index);
+            if self.can_go_ahead(inst) {
                 self.start_input(inst);
                 self.visit(inst);
                 self.workspace.marks[inst].skipped = true;
@@ -102,17 +109,18 @@ impl Builder<'_> {
         }
     }
 
+    fn can_go_ahead(&self, inst: Inst) -> bool {
+        let opcode = self.function.inst(inst).opcode;
+        let mut operands = self.function.args(inst).iter().filter_map(|arg| arg.reg());
+        opcode.is_generic()
+            && opcode.is_pure()
+            && !self.workspace.marks[inst].skipped
+            && operands.all(|reg| self.workspace.values[reg].state == State::Ready)
+    }
+
     fn may_need_room(&mut self, inst: Inst) -> bool {
         let opcode = self.function.inst(inst).opcode;
-        if !opcode.is_generic()
-            || !opcode.is_pure()
-            || artifacts::may_dissolve(opcode)
-            || self.workspace.marks[inst].skipped
-        {
-            return false;
-        }
-        let mut operands = self.function.args(inst).iter().filter_map(|arg| arg.reg());
-        if !operands.all(|reg| self.workspace.values[reg].state == State::Ready) {
+        if !opcode.is_generic() || !opcode.is_pure() || artifacts::may_dissolve(opcode) {
             return false;
         }
         // Without a library, only loops need room, and an address becomes none.

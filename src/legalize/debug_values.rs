@@ -12,13 +12,7 @@ use crate::mir::{Block, Cfg, Inst, Marks, Opcode, Operand, Reg};
 impl Builder<'_> {
     pub(super) fn place_debug_value(&mut self, inst: Inst) {
         self.has_debug_values = true;
-        let block = &mut self.workspace.blocks[self.block.index()];
-        if self.in_terminators {
-            &mut block.terminators
-        } else {
-            &mut block.body
-        }
-        .push(inst);
+        self.workspace.blocks[self.block.index()].append(inst, self.in_terminators);
     }
 
     /// Runs once it is known which instructions stay.

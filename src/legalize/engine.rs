@@ -25,6 +25,7 @@ pub(super) fn run(mut b: Builder) -> Result<(), Refusal> {
         if !dead.is_empty() && b.attempt(&dead).is_ok() {
             outcome = Ok(());
         } else if b.workspace.trace.is_some() {
+            // The trace must be that of the attempt whose refusal is reported.
             outcome = b.attempt(&[]);
         }
     }
@@ -132,7 +133,7 @@ impl Builder<'_> {
         match self.function.insts[inst].opcode {
             Opcode::Target => {
                 self.follow_call_sequence(inst);
-                self.pass(inst);
+                self.keep_input(inst);
             }
             Opcode::Copy => self.visit_copy(inst),
             Opcode::Phi => self.visit_phi(inst),
@@ -143,7 +144,7 @@ impl Builder<'_> {
 
     fn visit_generic(&mut self, inst: Inst, opcode: Opcode) {
         let Some(query) = self.input_query(inst) else {
-            return self.pass(inst);
+            return self.keep_input(inst);
         };
         let decision = self.decide(&query, |b| b.root_of(inst));
         let is_legal = decision.is_some_and(|decision| decision.action == Action::Legal);
@@ -163,9 +164,9 @@ impl Builder<'_> {
         {
             self.record_kept(opcode, query, decision);
             return if opcode == Opcode::Constant && !is_pinned {
-                self.pass_shared(inst)
+                self.keep_shared_input(inst)
             } else {
-                self.pass(inst)
+                self.keep_input(inst)
             };
         }
         if let Some(ty) = query.types.iter().find(|ty| ty.is_scalable()) {
@@ -234,11 +235,11 @@ impl Builder<'_> {
                 return self.define(to, from);
             }
         }
-        self.pass(inst);
+        self.keep_input(inst);
     }
 
     /// Keeps an input instruction. It is copied only if an operand has to change.
-    pub(super) fn pass(&mut self, inst: Inst) {
+    pub(super) fn keep_input(&mut self, inst: Inst) {
         let values = &self.workspace.values;
         let stays = |arg: &Operand| match *arg {
             // Seeing through a value may make its sources live longer.
@@ -255,13 +256,7 @@ impl Builder<'_> {
         } else {
             self.with_real_args(inst)
         };
-        if self.in_terminators {
-            self.workspace.blocks[self.block.index()]
-                .terminators
-                .push(inst);
-        } else {
-            self.workspace.blocks[self.block.index()].body.push(inst);
-        }
+        self.workspace.blocks[self.block.index()].append(inst, self.in_terminators);
         self.note_defs(inst);
     }
 

@@ -160,13 +160,7 @@ impl Builder<'_> {
             args,
         );
         let is_terminator = self.is_terminator(inst);
-        let block = &mut self.workspace.blocks[self.block.index()];
-        if is_terminator {
-            &mut block.terminators
-        } else {
-            &mut block.body
-        }
-        .push(inst);
+        self.workspace.blocks[self.block.index()].append(inst, is_terminator);
         self.note_defs(inst);
         if is_terminator {
             // Nothing can be appended to this block after the definition.
@@ -209,9 +203,9 @@ impl Builder<'_> {
     }
 
     /// Keeps a pure input instruction with materialized arguments, unless the output already has its equal.
-    pub(super) fn pass_shared(&mut self, inst: Inst) {
+    pub(super) fn keep_shared_input(&mut self, inst: Inst) {
         let Some(operation) = Operation::of(self.function, inst) else {
-            return self.pass(inst);
+            return self.keep_input(inst);
         };
         let hash = operation.hash(self.function);
         if let Some(earlier) = self.find_shared(&operation, hash) {
@@ -225,7 +219,7 @@ impl Builder<'_> {
                 return;
             }
         }
-        self.pass(inst);
+        self.keep_input(inst);
         // It may have been kept as a copy with other operands.
         let first = self.function.defs(inst)[0].reg();
         if let Some(kept) = first.and_then(|first| self.workspace.values[first].def.expand()) {

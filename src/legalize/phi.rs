@@ -1,4 +1,5 @@
-//! PHIs. One is split by the table on arrival; its inputs are split the same way once all blocks are done.
+//! PHIs. One is split by the table on arrival into legal PHIs, its *parts*. Its inputs are split the same way once all
+//! blocks are done.
 
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
@@ -72,7 +73,7 @@ impl Builder<'_> {
 
     pub(super) fn visit_phi(&mut self, inst: Inst) {
         let Some(def) = self.function.defs(inst)[0].reg() else {
-            return self.pass(inst);
+            return self.keep_input(inst);
         };
         self.open_phi(true);
         let query = self.legalizer.query(Opcode::Phi, &[self.ty(def)], None);
@@ -226,8 +227,10 @@ impl Builder<'_> {
             for &(value, from) in &incoming {
                 // A landing pad is entered from the call, and any other block from the end.
                 let tail = self.workspace.blocks[from.index()].tail.expand();
+                let values = &self.workspace.values;
+                let comes_from_call = values[values[value].same].home.expand() == tail;
                 self.block = tail
-                    .filter(|_| !self.function.is_entered_early(block))
+                    .filter(|_| comes_from_call || !self.function.is_entered_early(block))
                     .unwrap_or(from);
 
                 self.feed_parts(value, &mut fed);

@@ -110,7 +110,7 @@ impl Builder<'_> {
                     .iter()
                     .any(|unit| written.contains(unit))
             {
-                self.pass(inst);
+                self.keep_input(inst);
                 self.workspace.marks[inst].skipped = true;
             }
         }

@@ -114,8 +114,9 @@ impl Builder<'_> {
             let Some(replacement) = values[values[old].same].real.expand() else {
                 continue;
             };
-            if replacement.index() >= self.input_regs && !values[replacement].pinned {
-                values[replacement].pinned = true;
+            let value = &mut values[replacement];
+            if replacement.index() >= self.input_regs && !value.pinned && !value.is_renamed {
+                value.is_renamed = true;
                 let regs = &mut self.function.regs;
                 let own = regs[replacement];
                 regs[replacement] = regs[old];

@@ -69,12 +69,22 @@ pub(super) struct Undo {
     pub header: Option<(Header, Text)>,
 }
 
-/// What the output holds for one register.
+/// What the output holds for one register. Once it is ready, it is one of three things:
+///
+/// | It is | `same` | `view` | `real` | `def` |
+/// |---|---|---|---|---|
+/// | Emitted | Itself | Empty, or for a kept artifact the bits that it moved | Itself | Its instruction |
+/// | A view | Itself | Its slices | None until it is materialized | None |
+/// | Another name for one of those | That one | Empty | None | None |
+///
+/// While it is pending, `real` is itself too: a use that comes before the definition reads it by its own name.
 #[derive(Clone, Copy)]
 pub(super) struct Value {
     pub state: State,
     /// Must be defined under its own name.
     pub pinned: bool,
+    /// It has taken the name of one of the input's registers.
+    pub is_renamed: bool,
     /// A constant that is to be written as a float.
     pub is_float: bool,
     /// Its emitted instruction is a constant or an undefined value, so it can be seen through with no view.
@@ -109,6 +119,7 @@ impl Value {
         Value {
             state: State::Pending,
             pinned: false,
+            is_renamed: false,
             is_float: false,
             is_literal: false,
             is_lane_mask: false,

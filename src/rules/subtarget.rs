@@ -96,6 +96,7 @@ impl Subtarget {
     }
 
     /// False for a feature that the rules do not declare.
+    #[deprecated(note = "use `feature`, which reports a name that the rules do not declare")]
     pub fn has(&self, feature: &str) -> bool {
         self.feature_or(feature, false)
     }

@@ -6,6 +6,8 @@ use crate::mir::Opcode::*;
 use crate::mir::{Reg, Ty};
 
 impl Builder<'_> {
+    /// From the cheapest way to the dearest: whole vectors side by side, a shuffle, lanes that are at hand, packed words,
+    /// lanes that must first be made, halves, and last a cut from a larger vector.
     pub(super) fn assemble_vector(&mut self, view: Reg, slices: &[Slice]) -> Option<Reg> {
         let ty = self.ty(view);
         let word = self.subtarget.word();

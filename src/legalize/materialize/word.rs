@@ -195,6 +195,7 @@ impl Builder<'_> {
             places,
         } = term;
         let must_be_zero = low_mask(ty.bits()) & !places & !free;
+        // Bits that may be set, and would land where zeros must be.
         let stray = shifted(self.known(word).ones, shift) & must_be_zero;
         if stray != 0
             && self.subtarget.prefers(Preference::SelectForTruth)

@@ -193,7 +193,7 @@ impl<'a> Loader<'a> {
             }};
         }
         match keyword {
-            "word" => declare!(word, scalar_type(cursor)?),
+            "word" => declare!(word, word_type(cursor)?),
             "lane_mask" => declare!(lane_mask, scalar_type(cursor)?),
             "byte_order" => declare!(
                 is_big_endian,
@@ -363,6 +363,15 @@ fn names_or_prefixes(cursor: &mut Cursor) -> Parsed<Vec<String>> {
         Ok(())
     })?;
     Ok(names)
+}
+
+/// The materializer holds a word's masks in 64 bits.
+fn word_type(cursor: &mut Cursor) -> Parsed<Ty> {
+    let span = cursor.span();
+    match scalar_type(cursor)? {
+        ty if ty.bits() <= 64 => Ok(ty),
+        _ => Err(cursor.error(RuleErrorKind::Limit, span, "a word has at most 64 bits")),
+    }
 }
 
 fn scalar_type(cursor: &mut Cursor) -> Parsed<Ty> {

@@ -1,9 +1,12 @@
 //! The rule language: what rules decide, which subtarget a triple and flags choose, and what bad files are told.
 
 mod decisions;
+mod descriptions;
 mod errors;
 mod files;
 mod subtargets;
+#[path = "../support/mod.rs"]
+mod support;
 
 use gmir::mir::{Opcode, Ty};
 use gmir::rules::{Query, RuleError, RuleFile, Rules};

@@ -5,10 +5,12 @@ use crate::mir::{Flags, MemData, Opcode, Operand, Predicate, Reg, Ty};
 
 macro_rules! binary_shorthands {
     ($($name:ident $with_constant:ident $opcode:ident,)*) => {$(
+        #[doc = concat!("`x` and `y`, joined by [`Opcode::", stringify!($opcode), "`].")]
         pub fn $name(&mut self, x: Reg, y: Reg) -> Reg {
             self.binary(Opcode::$opcode, x, y)
         }
 
+        #[doc = concat!("As [`", stringify!($name), "`](Self::", stringify!($name), "), with a constant in every lane.")]
         pub fn $with_constant(&mut self, x: Reg, constant: i64) -> Reg {
             let y = self.constant(self.ty(x), constant);
             self.$name(x, y)
@@ -29,28 +31,34 @@ impl Builder<'_> {
         self.op(opcode, self.ty(x), &[x, y])
     }
 
+    /// As [`binary`](Self::binary), with a constant in every lane.
     pub fn binary_imm(&mut self, opcode: Opcode, x: Reg, constant: i64) -> Reg {
         let y = self.constant(self.ty(x), constant);
         self.binary(opcode, x, y)
     }
 
+    /// `!x`
     pub fn not(&mut self, x: Reg) -> Reg {
         self.xor_imm(x, -1)
     }
 
+    /// `0 - x`
     pub fn neg(&mut self, x: Reg) -> Reg {
         let zero = self.constant(self.ty(x), 0);
         self.sub(zero, x)
     }
 
+    /// `x << amount`
     pub fn shl_imm(&mut self, x: Reg, amount: u32) -> Reg {
         self.shift_imm(Opcode::Shl, x, amount)
     }
 
+    /// `x >> amount`, with zeros coming in.
     pub fn lshr_imm(&mut self, x: Reg, amount: u32) -> Reg {
         self.shift_imm(Opcode::Lshr, x, amount)
     }
 
+    /// `x >> amount`, with copies of the sign coming in.
     pub fn ashr_imm(&mut self, x: Reg, amount: u32) -> Reg {
         self.shift_imm(Opcode::Ashr, x, amount)
     }
@@ -74,11 +82,13 @@ impl Builder<'_> {
         self.op_with(opcode, Flags::NONE, self.ty(x).with_lane(Ty::S1), &args)
     }
 
+    /// As [`compare`](Self::compare), with an integer in every lane.
     pub fn compare_imm(&mut self, predicate: Predicate, x: Reg, constant: i64) -> Reg {
         let y = self.constant(self.ty(x), constant);
         self.compare(predicate, x, y)
     }
 
+    /// `condition ? if_true : if_false`
     pub fn select(&mut self, condition: Reg, if_true: Reg, if_false: Reg) -> Reg {
         self.op(
             Opcode::Select,
@@ -116,6 +126,7 @@ impl Builder<'_> {
         value
     }
 
+    /// A `G_STORE`.
     pub fn store(&mut self, value: Reg, pointer: Reg, mem: MemData) {
         let mem = self.add_mem(mem);
         self.emit(&Op::new(Opcode::Store, &[], &[value.into(), pointer.into()]).with_mem(mem));

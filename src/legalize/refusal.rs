@@ -10,6 +10,7 @@ use crate::mir::Inst;
 pub struct Refusal {
     /// The user's instruction.
     pub inst: Inst,
+    /// Names that instruction and its types.
     pub message: String,
     /// The rules that led from the user's instruction to the one that failed, and then the reason.
     pub notes: Vec<String>,

@@ -5,6 +5,7 @@ use std::fmt;
 use crate::rules::RuleError;
 use crate::text::Diagnostic;
 
+/// What went wrong, by whose fault.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Error {

@@ -20,8 +20,8 @@ instruction CALL: none writes ra
 calls CALL {
     symbol plt if pic
     keeps csr_toy
-    before DOWN size, 0
-    after UP size, 0
+    before ADJCALLSTACKDOWN size, 0
+    after ADJCALLSTACKUP size, 0
     integers r0 .. r3 results r0, r1
     floats f0 .. f1 results f0 if !soft && bits(t0) <= 64
     stack slot 4
@@ -62,12 +62,8 @@ fn validated(pipeline: &Pipeline, body: &str) -> String {
         .unwrap_or_else(|error| panic!("{}", error.render("f")));
     let text = print_function(&file.functions[0], Style::Simplified);
     let validator = Validator::new(pipeline.semantics()).with_subtarget(pipeline.subtarget());
-    assert!(
-        validator
-            .check(&file.module, &input, &file.functions[0])
-            .holds(),
-        "{text}"
-    );
+    let verdict = validator.check(&file.module, &input, &file.functions[0]);
+    assert!(verdict.holds(), "{verdict}\n{text}");
     text
 }
 
@@ -84,9 +80,9 @@ const PRODUCT: &str =
 fn a_call_has_its_frame_its_mask_and_its_return_address() {
     let text = validated(&pipeline("", "").unwrap(), PRODUCT);
     for part in [
-        "DOWN 0, 0",
+        "ADJCALLSTACKDOWN 0, 0",
         "CALL &__mulsi3, csr_toy, implicit-def $ra",
-        "UP 0, 0",
+        "ADJCALLSTACKUP 0, 0",
         "hasCalls",
     ] {
         assert!(text.contains(part), "{part}: {text}");
@@ -116,7 +112,7 @@ fn floats_go_in_their_own_registers_or_else_in_words_and_on_the_stack() {
     let body = "%0:_(s64) = COPY $f0; %1:_(s64) = COPY $f1; %2:_(s64) = COPY $f2; %3:_(s64) = G_FMA %0, %1, %2; $f0 = COPY %3";
     let soft = validated(&pipeline("", "+soft").unwrap(), body);
     assert!(
-        soft.contains("DOWN 16, 0")
+        soft.contains("ADJCALLSTACKDOWN 16, 0")
             && soft.contains("implicit $r3")
             && soft.contains("into stack + 4"),
         "{soft}"
@@ -178,7 +174,7 @@ fn use_default_falls_through_to_the_generic_block() {
 
 #[test]
 fn an_ill_typed_rewrite_is_refused() {
-    let pipeline = pipeline("G_MUL { (x, y) => (G_ZEXT:s8 x) }", "").unwrap();
+    let pipeline = pipeline("G_MUL { (x, y) => (G_BITCAST:s8 x) }", "").unwrap();
     let refusal = legalized(&pipeline, &function(PRODUCT)).unwrap_err();
     assert!(refusal.render("f").contains("ill-formed"), "{refusal}");
 }
@@ -200,20 +196,29 @@ fn a_subtarget_is_refused_with_the_rules_own_reason() {
 
 #[test]
 fn what_needs_a_call_is_done_before_another_call_opens() {
-    let body = "%0:_(s32) = COPY $r0; DOWN 0, 0; %1:_(s32) = G_CONSTANT i32 11; %2:_(s32) = G_MUL %0, %1;\
-                $r0 = COPY %2; CALL &other, csr_toy, implicit $r0; UP 0, 0";
+    let body = "%0:_(s32) = COPY $r0; ADJCALLSTACKDOWN 0, 0; %1:_(s32) = G_CONSTANT i32 11; %2:_(s32) = G_MUL %0, %1;\
+                $r0 = COPY %2; CALL &other, csr_toy, implicit $r0; ADJCALLSTACKUP 0, 0";
     let text = legalized(&pipeline("", "").unwrap(), &function(body)).unwrap();
     let pseudos: Vec<&str> = text
         .split_whitespace()
-        .filter(|word| ["DOWN", "UP"].contains(word))
+        .filter(|word| ["ADJCALLSTACKDOWN", "ADJCALLSTACKUP"].contains(word))
         .collect();
-    assert_eq!(pseudos, ["DOWN", "UP", "DOWN", "UP"], "{text}");
+    assert_eq!(
+        pseudos,
+        [
+            "ADJCALLSTACKDOWN",
+            "ADJCALLSTACKUP",
+            "ADJCALLSTACKDOWN",
+            "ADJCALLSTACKUP"
+        ],
+        "{text}"
+    );
 }
 
 #[test]
 fn a_copy_among_the_arguments_of_a_call_is_neither_a_call_nor_a_loop() {
-    let body = "%0:_(p0) = COPY $r0; DOWN 512, 0; %1:_(p0) = COPY $sp; %2:_(s32) = G_CONSTANT i32 512;\
-                G_MEMCPY %1, %0, %2, 0 :: (store (s8), align 4), (load (s8), align 4); CALL &other, csr_toy; UP 512, 0";
+    let body = "%0:_(p0) = COPY $r0; ADJCALLSTACKDOWN 512, 0; %1:_(p0) = COPY $sp; %2:_(s32) = G_CONSTANT i32 512;\
+                G_MEMCPY %1, %0, %2, 0 :: (store (s8), align 4), (load (s8), align 4); CALL &other, csr_toy; ADJCALLSTACKUP 512, 0";
     let text = legalized(&pipeline("", "").unwrap(), &function(body)).unwrap();
     assert_eq!(text.matches("G_STORE").count(), 128);
     assert!(!text.contains("memcpy") && !text.contains("bb.1"));

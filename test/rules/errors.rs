@@ -171,7 +171,7 @@ fn growth_and_nesting_are_bounded() {
             format!("group g{n} {{ use g{} }}\n", n - 1)
         }),
         chain("set S = s1", 2000, |n| format!(", s{n}")),
-        chain("", 200, |n| format!("feature f{n}\n")),
+        chain("", 300, |n| format!("feature f{n}\n")),
     ];
     for text in texts {
         assert_eq!(

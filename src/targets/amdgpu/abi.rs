@@ -1,5 +1,6 @@
 //! What a function's header and attributes say of its inputs: where they arrive, and how large they can be.
 
+use super::Supports;
 use super::work_groups::Clusters;
 use crate::mir::{Function, Info, IrFunction, Module};
 use crate::rules::Subtarget;
@@ -193,7 +194,7 @@ impl<'a> Abi<'a> {
             return Some(("implicitArgPtr", 0));
         }
         let explicit = self.number("explicitKernArgSize").unwrap_or(0).min(1 << 32);
-        let runs_on = |system| subtarget.is_none_or(|subtarget| subtarget.has(system));
+        let runs_on = |system| subtarget.is_none_or(|subtarget| subtarget.supports(system));
         let offset = if runs_on("hsa") {
             explicit.next_multiple_of(8)
         } else if runs_on("mesa") || runs_on("pal") {

@@ -50,7 +50,6 @@ pub(super) const ALL: &[Named] = &[
         &[BuildVectorTrunc],
         integer::pack_by_truncation,
     ),
-    ("pack_by_bank", &[BuildVectorTrunc], integer::pack_by_bank),
     (
         "count_by_find_bit",
         &[Ctlz, Cttz],
@@ -59,13 +58,12 @@ pub(super) const ALL: &[Named] = &[
     ("divide_floats", &[Fdiv], float::divide),
     ("divide_fast", INTRINSICS, float::divide_fast),
     ("square_root", &[Fsqrt], float::square_root),
+    ("median", INTRINSICS, float::median),
     (
         "clamped_inverse_root",
         INTRINSICS,
         float::clamped_inverse_root,
     ),
-    ("multiply_add", &[Fmad], float::multiply_add),
-    ("min_max_number", &[Fminnum, Fmaxnum], float::min_max_number),
     ("split_exponent", &[Ffrexp], float::split_exponent),
     (
         "exponential",
@@ -142,8 +140,12 @@ pub(super) const ALL: &[Named] = &[
     ),
     ("fill_inline", INTRINSICS, fill_inline),
     ("cooperative_access", INTRINSICS, cooperative_access),
-    ("rename", INTRINSICS, rename),
     ("constant", INTRINSICS, constant),
+    // Only the rule files of release 0.1 name these. Today's rules make these decisions themselves.
+    ("rename", INTRINSICS, rename),
+    ("pack_by_bank", &[BuildVectorTrunc], |b, op| b.keep(op)),
+    ("multiply_add", &[Fmad], float::multiply_add),
+    ("min_max_number", &[Fminnum, Fmaxnum], float::min_max_number),
 ];
 
 /// The registers that an intrinsic reads, if there are `N` and it has one result of one of `types`. Otherwise refuses.
@@ -158,6 +160,9 @@ pub(super) fn operands<const N: usize>(b: &mut Builder, op: &Op, types: &[Ty]) -
 
 /// `rename(OPCODE)`
 fn rename(b: &mut Builder, op: &Op) {
+    if b.parameters() == ["G_AMDGPU_FMED3"] {
+        return float::median(b, op);
+    }
     let defs: Vec<Operand> = op.defs().iter().map(|&def| def.into()).collect();
     let inst = b.instruction(
         b.parameters().first().map_or("", String::as_str),

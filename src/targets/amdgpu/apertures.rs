@@ -3,7 +3,8 @@
 //! An aperture is 4 GiB long, so a flat address is its upper word and the offset. The exception is gfx1250's stack,
 //! which other lanes can reach too: there `flat = base + (lane << (57 - log2 lanes)) + offset`.
 
-use super::abi::{CONSTANT_32_BIT, FLAT, LOCAL, PRIVATE, Provided};
+use super::Supports;
+use super::abi::{CONSTANT_32_BIT, FLAT, LOCAL, PRIVATE, Provided, REGION};
 use super::actions::operands;
 use super::inputs::{self, CONSTANT_POINTER, abi};
 use super::wave::Wave;
@@ -12,7 +13,7 @@ use crate::mir::Opcode::*;
 use crate::mir::{Flags, Marks, Operand, Predicate, Reg, Ty};
 
 /// The lane's number ends below this bit of the upper word.
-pub(super) const LANE_FIELD_END: u32 = 25;
+const LANE_FIELD_END: u32 = 25;
 
 /// Null is 0 for a flat pointer, but -1 in LDS and on the stack. A cast that means nothing gives an undefined pointer.
 pub(super) fn cast_address(b: &mut Builder, op: &Op) {
@@ -63,11 +64,33 @@ pub(super) fn cast_address(b: &mut Builder, op: &Op) {
 }
 
 fn is_shared_stack(b: &Builder, space: u32) -> bool {
-    space == PRIVATE && b.subtarget().has("globally_addressable_scratch")
+    space == PRIVATE && b.subtarget().supports("globally_addressable_scratch")
 }
 
-/// `flat` as a pointer of type `to`, if it lies in that aperture. This reads none of the function's inputs.
-pub(super) fn offset_in_aperture(b: &mut Builder, flat: Reg, to: Ty) -> Reg {
+/// Whether `upper` has the higher address. The answer matters only where the two reach the same memory, so a flat
+/// pointer is taken to lie in the other's aperture. That needs no aperture, which the function may not be given.
+pub(super) fn lies_above(b: &mut Builder, upper: Reg, lower: Reg) -> Reg {
+    let types = [upper, lower].map(|pointer| b.ty(pointer));
+    let has_own_memory = |ty: &Ty| matches!(ty.space(), LOCAL | PRIVATE | REGION);
+    let common = types
+        .into_iter()
+        .find(has_own_memory)
+        .unwrap_or(CONSTANT_POINTER);
+    let mut addresses = Vec::new();
+    for pointer in [upper, lower] {
+        addresses.push(match b.ty(pointer) {
+            _ if types[0] == types[1] => pointer,
+            ty if ty == common => pointer,
+            _ if common == CONSTANT_POINTER => b.op(AddrspaceCast, common, &[pointer]),
+            ty if ty.space() == FLAT => offset_in_aperture(b, pointer, common),
+            _ => return b.constant(Ty::S1, 0),
+        });
+    }
+    b.compare(Predicate::Ugt, addresses[0], addresses[1])
+}
+
+/// `flat` as a pointer of type `to`, if it lies in that aperture.
+fn offset_in_aperture(b: &mut Builder, flat: Reg, to: Ty) -> Reg {
     let mut offset = b.cast(flat, Ty::S32);
     if is_shared_stack(b, to.space()) {
         let base = stack_base(b, "src_flat_scratch_base_lo", Ty::S32);

@@ -1,5 +1,6 @@
 //! Buffer intrinsics, as the target's own opcodes with a resource in four words and the offset in two parts.
 
+use super::Supports;
 use super::actions::operands;
 use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::*;
@@ -121,7 +122,7 @@ fn refuse<T>(b: &mut Builder, reason: &str) -> Option<T> {
 
 /// The largest offset that an instruction can hold. It is one less than a power of two.
 fn largest_immediate(b: &Builder) -> u32 {
-    if b.subtarget().has("gfx12") {
+    if b.subtarget().supports("gfx12") {
         (1 << 23) - 1
     } else {
         (1 << 12) - 1
@@ -137,7 +138,7 @@ fn base_and_constant(b: &mut Builder, offset: Reg) -> (Reg, u32) {
         let sum = b.definition(offset)?;
         let data = b.function().inst(sum);
         // gfx1250 adds the parts in 45 bits, so a sum that wraps around must stay whole.
-        let may_split = data.flags.contains(Flags::NUW) || !b.subtarget().has("gfx1250_insts");
+        let may_split = data.flags.contains(Flags::NUW) || !b.subtarget().supports("gfx1250_insts");
         match *b.function().args(sum) {
             [base, constant] if data.opcode == Add && may_split => {
                 Some((base.reg()?, b.constant_value(constant.reg()?)? as u32))
@@ -154,7 +155,7 @@ fn words(bits: u32) -> Ty {
 
 /// The register in which 16-bit lanes travel: one to a word before GFX8.1, and later two.
 pub(super) fn d16_register(b: &Builder, ty: Ty) -> Ty {
-    if !ty.is_vector() || b.subtarget().has("unpacked_d16_vmem") {
+    if !ty.is_vector() || b.subtarget().supports("unpacked_d16_vmem") {
         ty.with_lane(Ty::S32)
     } else {
         ty.with_lanes(ty.lanes().next_multiple_of(2))
@@ -172,7 +173,7 @@ fn pieces(b: &Builder, ty: Ty) -> Vec<(u32, u32)> {
     let total = ty.bits().div_ceil(8);
     let mut done = 0;
     let mut pieces = Vec::new();
-    let exists = |&size: &u32| size != 12 || b.subtarget().has("has_dwordx3");
+    let exists = |&size: &u32| size != 12 || b.subtarget().supports("has_dwordx3");
     while let Some(size) = [16, 12, 8, 4, 2, 1]
         .into_iter()
         .filter(exists)
@@ -349,8 +350,8 @@ pub(super) fn scalar_load(b: &mut Builder, op: &Op) {
     let align = bytes.next_power_of_two().into();
     let mem = b.add_mem(MemData::new(flags, Ty::scalar(8 * bytes), align, 0));
     let (opcode, register) = match bytes {
-        1 if b.subtarget().has("gfx12") => ("G_AMDGPU_S_BUFFER_LOAD_UBYTE", Ty::S32),
-        2 if b.subtarget().has("gfx12") => ("G_AMDGPU_S_BUFFER_LOAD_USHORT", Ty::S32),
+        1 if b.subtarget().supports("gfx12") => ("G_AMDGPU_S_BUFFER_LOAD_UBYTE", Ty::S32),
+        2 if b.subtarget().supports("gfx12") => ("G_AMDGPU_S_BUFFER_LOAD_USHORT", Ty::S32),
         ..4 => {
             let address = Address {
                 resource,
@@ -362,7 +363,9 @@ pub(super) fn scalar_load(b: &mut Builder, op: &Op) {
             return load_from(b, &op.clone().with_mem(mem), &address);
         }
         8 if ty == Ty::S64 => ("G_AMDGPU_S_BUFFER_LOAD", ty),
-        12 if b.subtarget().has("scalar_dwordx3_loads") => ("G_AMDGPU_S_BUFFER_LOAD", words(96)),
+        12 if b.subtarget().supports("scalar_dwordx3_loads") => {
+            ("G_AMDGPU_S_BUFFER_LOAD", words(96))
+        }
         _ => (
             "G_AMDGPU_S_BUFFER_LOAD",
             words(ty.bits().next_power_of_two()),
@@ -400,7 +403,7 @@ pub(super) fn make_resource(b: &mut Builder, op: &Op) {
     let Some([pointer, stride, records, flags]) = operands(b, op, &[Ty::pointer(8, 128)]) else {
         return;
     };
-    let fields = if b.subtarget().has("gfx1250_insts") {
+    let fields = if b.subtarget().supports("gfx1250_insts") {
         let reserved = b.constant(Ty::S32, 0);
         vec![
             (pointer, 57),

@@ -145,6 +145,10 @@ impl Branching for DivergentBranches {
         });
         rejoin(b, saved);
     }
+
+    fn lies_above(&self, b: &mut Builder, upper: Reg, lower: Reg) -> Reg {
+        super::apertures::lies_above(b, upper, lower)
+    }
 }
 
 /// Switches the lanes of `mask` back on.

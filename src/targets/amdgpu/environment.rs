@@ -1,5 +1,6 @@
 //! The float environment, as fields of the hardware's mode and status registers.
 
+use super::Supports;
 use super::mode::{MODE_REGISTER, field};
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
@@ -71,7 +72,7 @@ fn set_environment(b: &mut Builder, environment: Reg) {
 }
 
 fn float_fields(b: &Builder) -> &'static [(u32, u32)] {
-    if b.subtarget().has("gfx9") {
+    if b.subtarget().supports("gfx9") {
         &FLOAT_FIELDS
     } else {
         &FLOAT_FIELDS[..2]

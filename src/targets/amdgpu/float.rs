@@ -1,9 +1,10 @@
 //! Float division and square root from the hardware's estimates, and the operations whose form depends on the mode.
 
+use super::Supports;
 use super::mode::{self, Denormals};
 use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, Operand, Predicate, Reg, Ty};
+use crate::mir::{Flags, Marks, Operand, Predicate, Reg, Ty};
 
 /// Classes of `G_IS_FPCLASS`.
 const ZERO_OR_PLUS_INFINITY: i64 = 0x260;
@@ -19,7 +20,7 @@ pub(super) fn divide(b: &mut Builder, op: &Op) {
     let is_rough = op.flags.contains(Flags::AFN) || ty == Ty::S16 && op.flags.contains(Flags::ARCP);
     let quotient = match ty {
         Ty::S16 if !is_rough => divide_halves(b, x, y),
-        Ty::S16 if !b.subtarget().has("has_16bit") => {
+        Ty::S16 if !b.subtarget().supports("has_16bit") => {
             let [x, y] = [x, y].map(|half| b.op(Fpext, Ty::S32, &[half]));
             let quotient = divide_roughly(b, x, y);
             b.op(Fptrunc, ty, &[quotient])
@@ -100,7 +101,7 @@ fn divide_exactly(b: &mut Builder, x: Reg, y: Reg) -> Reg {
     } else {
         iterate(b)
     };
-    if ty == Ty::S64 && !b.subtarget().has("sea_islands") {
+    if ty == Ty::S64 && !b.subtarget().supports("sea_islands") {
         // SI's flag is unusable for doubles. It should say that exactly one operand was scaled.
         let [kept_x, kept_y] = [[x, dividend], [y, divisor]].map(|pair| {
             let [old, new] = pair.map(|value| b.bits(value, 32, Ty::S32));
@@ -123,6 +124,15 @@ pub(super) fn divide_fast(b: &mut Builder, op: &Op) {
     else {
         return b.refuse("this intrinsic divides two singles");
     };
+    let constant = b
+        .constant_value(y)
+        .map(|bits| f64::from(f32::from_bits(bits as u32)));
+    if let Some(divisor) =
+        constant.filter(|it| (2f64.powi(-96)..=2f64.powi(96)).contains(&it.abs()))
+    {
+        let quotient = b.with_float(Fmul, x, 1.0 / divisor);
+        return b.finish(op, quotient);
+    }
     let magnitude = b.unary(Fabs, y);
     let is_huge = b.compare_float(Predicate::Ogt, magnitude, 2f64.powi(96));
     let scale = b.select_float(is_huge, Ty::S32, 2f64.powi(-32), 1.0);
@@ -211,6 +221,22 @@ pub(super) fn clamped_inverse_root(b: &mut Builder, op: &Op) {
     b.finish(op, clamped);
 }
 
+/// `llvm.amdgcn.fmed3`. Where two operands are 0 and 1, LLVM 22 reads the third from one place too far, so it stands
+/// there again.
+pub(super) fn median(b: &mut Builder, op: &Op) {
+    let Some([x, y, z]) = super::actions::operands(b, op, &[Ty::S16, Ty::S32, Ty::S64]) else {
+        return;
+    };
+    let args = [
+        x.into(),
+        y.into(),
+        z.into(),
+        Operand::Reg(z, Marks::IMPLICIT),
+    ];
+    let inst = b.instruction("G_AMDGPU_FMED3", op.flags, &[op.def(0).into()], &args, None);
+    b.mark_pure(inst);
+}
+
 /// The hardware's multiply-add always flushes denormals.
 pub(super) fn multiply_add(b: &mut Builder, op: &Op) {
     let [x, y, z] = op.regs();
@@ -251,7 +277,7 @@ pub(super) fn split_exponent(b: &mut Builder, op: &Op) {
         [Ty::scalar(ty.bits().min(32))],
         &[x],
     );
-    if !b.subtarget().has("sea_islands") {
+    if !b.subtarget().supports("sea_islands") {
         // SI makes a NaN of infinity.
         let magnitude = b.unary(Fabs, x);
         let is_finite = b.compare_float(Predicate::Olt, magnitude, f64::INFINITY);

@@ -1,5 +1,6 @@
 //! The addresses of globals: places in LDS, which a kernel hands out, and relocations for the rest.
 
+use super::Supports;
 use super::abi::{LOCAL, REGION};
 use super::inputs::{CONSTANT_POINTER, abi};
 use crate::legalize::{Builder, Op};
@@ -24,7 +25,7 @@ pub(super) fn global_address(b: &mut Builder, op: &Op) {
         (_, 32) if is_for_loader => absolute_address(b, ty, &symbol),
         (LOCAL | REGION, _) => shared_address(b, ty, &symbol, global),
         // Mesa and PAL patch absolute addresses into the code. Elsewhere it is position-independent.
-        (_, 32 | 64) if b.subtarget().has("mesa") || b.subtarget().has("pal") => {
+        (_, 32 | 64) if b.subtarget().supports("mesa") || b.subtarget().supports("pal") => {
             absolute_address(b, ty, &symbol)
         }
         (_, 32 | 64) => relative_address(b, ty, &symbol, global),
@@ -51,7 +52,7 @@ fn shared_address(b: &mut Builder, ty: Ty, symbol: &Symbol, global: &Global) -> 
         return b.undefined(ty);
     }
     let is_external = global.linkage == "external" && ty.space() == LOCAL;
-    if is_external && !b.subtarget().has("hsa") && !b.subtarget().has("pal") {
+    if is_external && !b.subtarget().supports("hsa") && !b.subtarget().supports("pal") {
         return absolute_address(b, ty, symbol);
     }
     if is_external && global.size == 0 {
@@ -123,7 +124,7 @@ fn scalar_instruction(b: &mut Builder, opcode: &str, ty: Ty, args: &[Operand]) -
 }
 
 fn has_64_bit_literals(b: &Builder) -> bool {
-    b.subtarget().has("gfx1250_insts")
+    b.subtarget().supports("gfx1250_insts")
 }
 
 fn absolute_address(b: &mut Builder, ty: Ty, symbol: &Symbol) -> Reg {

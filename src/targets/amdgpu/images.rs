@@ -3,14 +3,16 @@
 //! The operands are the data, the channel mask, the address, the resource, the sampler and some immediates. An address
 //! is an offset, a bias and a depth to compare with, then gradients, then coordinates; the name says which are there.
 
+use super::Supports;
 use super::buffers::{d16_register, relayout};
+use super::descriptors;
 use crate::legalize::{Builder, Op};
 use crate::mir::{Flags, Marks, Operand, Reg, Ty};
 use crate::rules::Subtarget;
 
 /// Bits of the opcodes' last operand: the coordinates have 16 bits, and the gradients do.
-pub(super) const SHORT_COORDINATES: i64 = 1;
-pub(super) const SHORT_GRADIENTS: i64 = 2;
+const SHORT_COORDINATES: i64 = 1;
+const SHORT_GRADIENTS: i64 = 2;
 
 const PAIR: Ty = Ty::vector(2, Ty::S16);
 
@@ -56,8 +58,8 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
     let parts: Vec<Reg> = registers(start)
         .take_while(|reg| !is_descriptor(reg))
         .collect();
-    let descriptors = registers(start + parts.len()).count();
-    if data.len() != data_count || parts.is_empty() || descriptors == 0 {
+    let descriptor_count = registers(start + parts.len()).count();
+    if data.len() != data_count || parts.is_empty() || descriptor_count == 0 {
         return b
             .refuse("an image access takes its data, a channel mask, an address and a resource");
     }
@@ -73,7 +75,7 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
     let Some(address) = pack_address(b, &name, &parts) else {
         return;
     };
-    let has_sampler = descriptors > 1;
+    let has_sampler = descriptor_count > 1;
     let operands = address_operands(b, &address, has_sampler);
     let absent = Operand::Physical(b.name("noreg"), Marks::NONE);
     args[start..start + parts.len()].fill(absent);
@@ -100,14 +102,21 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
         _ => return fetch(b, op, kind, &mut args),
     };
     let defs: Vec<Operand> = op.defs().iter().map(|&def| def.into()).collect();
-    b.instruction(opcode, Flags::NONE, &defs, &args, op.mem);
+    let emit = |b: &mut Builder, args: &[Operand]| {
+        b.instruction(opcode, Flags::NONE, &defs, args, op.mem);
+    };
+    if defs.is_empty() {
+        descriptors::write(b, &args, emit);
+    } else {
+        emit(b, &args);
+    }
 }
 
 fn stored_halves(b: &mut Builder, halves: Reg) -> Reg {
     let ty = b.ty(halves);
     if !ty.is_vector() {
         halves
-    } else if b.subtarget().has("image_store_d16_bug") {
+    } else if b.subtarget().supports("image_store_d16_bug") {
         // GFX8.1 counts the registers of a store as if its halves were not packed.
         b.cast(halves, ty.with_lane(Ty::S32))
     } else {
@@ -151,14 +160,14 @@ fn pack_address(b: &mut Builder, name: &str, parts: &[Reg]) -> Option<Address> {
     let has_short_coordinates = all_are(coordinates, Ty::S16);
     let has_short_gradients = match gradients {
         // Before GFX10 one bit of the instruction stands for both.
-        [] => has_short_coordinates && !b.subtarget().has("g16"),
+        [] => has_short_coordinates && !b.subtarget().supports("g16"),
         _ => all_are(gradients, Ty::S16),
     };
-    if has_short_coordinates && !b.subtarget().has("gfx9") {
+    if has_short_coordinates && !b.subtarget().supports("gfx9") {
         b.refuse("16-bit coordinates need GFX9");
         return None;
     }
-    if has_short_coordinates != has_short_gradients && !b.subtarget().has("g16") {
+    if has_short_coordinates != has_short_gradients && !b.subtarget().supports("g16") {
         b.refuse("before GFX10, the gradients must have as many bits as the coordinates");
         return None;
     }
@@ -187,11 +196,11 @@ fn pack_address(b: &mut Builder, name: &str, parts: &[Reg]) -> Option<Address> {
 
 /// How many registers an instruction can name for its address, where these need not be neighbours.
 pub(super) fn most_address_operands(subtarget: &Subtarget, has_sampler: bool) -> usize {
-    if !subtarget.has("nsa_encoding") {
+    if !subtarget.supports("nsa_encoding") {
         1
-    } else if subtarget.has("gfx12") && has_sampler {
+    } else if subtarget.supports("gfx12") && has_sampler {
         4
-    } else if subtarget.has("gfx10_3_insts") && !subtarget.has("gfx11") {
+    } else if subtarget.supports("gfx10_3_insts") && !subtarget.supports("gfx11") {
         13
     } else {
         5
@@ -205,7 +214,7 @@ fn address_operands(b: &mut Builder, address: &Address, has_sampler: bool) -> Ve
     if address.words.len() <= most {
         return address.words.clone();
     }
-    let separate = if b.subtarget().has("partial_nsa_encoding") {
+    let separate = if b.subtarget().supports("partial_nsa_encoding") {
         most - 1
     } else {
         0
@@ -247,7 +256,7 @@ fn fetch(b: &mut Builder, op: &Op, kind: Kind, args: &mut [Operand]) {
     let used = ty.with_lanes(channels);
     let data = match ty.lane_bits() {
         16 if !ty.is_vector() && status.is_none() => ty,
-        16 if channels == 1 && !b.subtarget().has("unpacked_d16_vmem") => PAIR,
+        16 if channels == 1 && !b.subtarget().supports("unpacked_d16_vmem") => PAIR,
         16 => d16_register(b, used),
         _ => used,
     };
@@ -259,14 +268,22 @@ fn fetch(b: &mut Builder, op: &Op, kind: Kind, args: &mut [Operand]) {
         16 => "G_AMDGPU_INTRIN_IMAGE_LOAD_D16",
         _ => "G_AMDGPU_INTRIN_IMAGE_LOAD",
     };
-    let result = b.reg(written);
-    let inst = b.instruction(opcode, Flags::NONE, &[result.into()], args, op.mem);
-    if op
+    let is_volatile = op
         .mem
-        .is_none_or(|mem| !b.function().mem(mem).is_volatile())
-    {
-        b.mark_pure(inst);
-    }
+        .is_some_and(|mem| b.function().mem(mem).is_volatile());
+    let emit = |b: &mut Builder, args: &[Operand]| {
+        let result = b.reg(written);
+        let inst = b.instruction(opcode, Flags::NONE, &[result.into()], args, op.mem);
+        if !is_volatile {
+            b.mark_pure(inst);
+        }
+        result
+    };
+    let result = if is_volatile {
+        emit(b, args)
+    } else {
+        descriptors::read(b, args, written, emit)
+    };
     let fetched = b.cast(result, data);
     let value = relayout(b, fetched, used);
     let value = b.cast(value, ty);

@@ -2,7 +2,7 @@
 
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, Inst, Operand, Reg, Ty};
+use crate::mir::{Flags, Reg, Ty};
 
 /// Long multiplication on the instruction that adds the product of two words to 64 bits.
 pub(super) fn multiply_by_mad(b: &mut Builder, op: &Op) {
@@ -68,28 +68,6 @@ pub(super) fn count_by_find_bit(b: &mut Builder, op: &Op) {
 pub(super) fn pack_by_truncation(b: &mut Builder, op: &Op) {
     let [low, high] = op.regs();
     let words = b.join(Ty::vector(2, Ty::S32), &[low, high]);
+    // As a view, the truncation would come back here.
     b.keep(&Op::new(Trunc, op.defs(), &[words.into()]));
-}
-
-/// On GFX9, the truncation is the shorter form in vector registers, and the build in scalar ones.
-pub(super) fn pack_by_bank(b: &mut Builder, op: &Op) {
-    let words = op.regs::<2>().map(|word| b.materialize(word));
-    if words
-        .iter()
-        .any(|&word| comes_from_vector_register(b, word))
-    {
-        pack_by_truncation(b, op)
-    } else {
-        b.keep(op)
-    }
-}
-
-/// A guess from the last few definitions.
-fn comes_from_vector_register(b: &Builder, reg: Reg) -> bool {
-    let function = b.function();
-    let source = |&def: &Inst| b.definition(function.args(def).iter().find_map(|arg| arg.reg())?);
-    let copies_one = |def: Inst| matches!(*function.args(def), [Operand::Physical(name, _)] if function.text(name).starts_with("vgpr"));
-    std::iter::successors(b.definition(reg), source)
-        .take(6)
-        .any(copies_one)
 }

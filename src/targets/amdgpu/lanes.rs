@@ -46,5 +46,5 @@ pub(super) fn widen_sparse_index(b: &mut Builder, op: &Op) {
     };
     let mut product = op.clone();
     product.args_mut()[place] = b.cast(op.arg(place), Ty::scalar(bits)).into();
-    b.keep(&product);
+    b.emit(&product);
 }

@@ -1,5 +1,6 @@
 //! The float mode that a function runs in, and the hardware register that holds it.
 
+use super::Supports;
 use crate::legalize::Builder;
 use crate::mir::{DenormalMode, Flags, Function, Info, Marks, Module, Operand, Ty};
 
@@ -108,7 +109,7 @@ fn set_single_denormals(b: &mut Builder, kept: Operand) {
     let field = Operand::Imm(SINGLE_DENORMALS);
     let (opcode, mut args) = match kept {
         // GFX10 has a faster instruction, which sets the mode of the other formats too.
-        Operand::Imm(kept) if b.subtarget().has("gfx10") && !others.is_dynamic => (
+        Operand::Imm(kept) if b.subtarget().supports("gfx10") && !others.is_dynamic => (
             "S_DENORM_MODE",
             vec![Operand::Imm(kept | i64::from(others.kept) << 2)],
         ),

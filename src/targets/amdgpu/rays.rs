@@ -2,6 +2,7 @@
 //!
 //! LLVM's generic opcodes for this carry the machine instruction as a number, which the rules supply.
 
+use super::Supports;
 use super::images::most_address_operands;
 use crate::legalize::{Builder, Op};
 use crate::mir::{Flags, Operand, Reg, Ty};
@@ -36,7 +37,7 @@ pub(super) fn intersect(b: &mut Builder, op: &Op) {
     let Some(opcode) = machine_opcode(b, has_halves.into()) else {
         return;
     };
-    let address = if !b.subtarget().has("gfx11") {
+    let address = if !b.subtarget().supports("gfx11") {
         in_words(b, &[node, extent, origin, direction, inverse])
     } else if has_halves {
         // Each word holds one axis of both vectors.

@@ -3,6 +3,7 @@
 //! Where the stack is reached through a buffer, the register counts the bytes of the whole wave, and a pointer those of
 //! one lane. With flat scratch, both count a lane's.
 
+use super::Supports;
 use super::inputs::abi;
 use super::wave::Wave;
 use crate::legalize::{Builder, Op};
@@ -12,8 +13,8 @@ use crate::rules::Subtarget;
 
 /// The register is a pointer shifted left by this many bits.
 pub(super) fn scaling(subtarget: &Subtarget) -> u32 {
-    let is_asked_for = subtarget.has("enable_flat_scratch") && subtarget.has("gfx9");
-    if is_asked_for || subtarget.has("architected_flat_scratch") {
+    let is_asked_for = subtarget.supports("enable_flat_scratch") && subtarget.supports("gfx9");
+    if is_asked_for || subtarget.supports("architected_flat_scratch") {
         0
     } else {
         Wave::of(subtarget).lanes().ilog2()

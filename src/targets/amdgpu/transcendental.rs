@@ -1,5 +1,6 @@
 //! Exponentials, logarithms and waves on the hardware's base-2 estimates, which know no denormals.
 
+use super::Supports;
 use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2, TAU};
 
 use super::float::hardware;
@@ -164,7 +165,7 @@ fn is_negative_number(b: &mut Builder, x: Reg, is_half: bool) -> Reg {
 /// The hardware takes its angle in turns, and before GFX9 only small ones.
 pub(super) fn wave(b: &mut Builder, op: &Op) {
     let mut turns = b.with_float(Fmul, op.arg(0), 1.0 / TAU);
-    if !b.subtarget().has("gfx9") {
+    if !b.subtarget().supports("gfx9") {
         turns = hardware(b, "llvm.amdgcn.fract", &[turns]);
     }
     let result = hardware(

@@ -1,5 +1,6 @@
 //! Traps: a call of the runtime's handler where there is one, and otherwise the end of the wave.
 
+use super::Supports;
 use super::abi::Provided;
 use super::inputs;
 use crate::legalize::{Builder, Op};
@@ -11,7 +12,7 @@ const DEBUG_TRAP: Operand = Operand::Imm(3);
 /// Before GFX9, the handler must be told the queue.
 pub(super) fn call_handler(b: &mut Builder, _: &Op) {
     let mut args = vec![TRAP];
-    if !b.subtarget().has("gfx9") {
+    if !b.subtarget().supports("gfx9") {
         let queue = inputs::provided(b, Provided::QueuePointer);
         let register = b.name("sgpr0_sgpr1");
         b.copy(Operand::Physical(register, Marks::NONE), queue);

@@ -12,9 +12,9 @@ pub(super) enum Wave {
 }
 
 impl Wave {
-    /// From GFX10 on, a wave has 32 lanes unless 64 are asked for.
+    /// Rules that declare no `lane_mask` are for waves of 64.
     pub fn of(subtarget: &Subtarget) -> Wave {
-        if subtarget.has("gfx10") && !subtarget.has("wavefrontsize64") {
+        if subtarget.lane_mask() == Ty::S32 {
             Wave::Of32
         } else {
             Wave::Of64

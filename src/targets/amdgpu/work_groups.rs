@@ -2,6 +2,7 @@
 //!
 //! gfx1250 may gather work-groups into clusters. The registers that held a work-group's id then hold the cluster's.
 
+use super::Supports;
 use super::inputs::{abi, live_in, result_of};
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::{Flags, Operand, Predicate, Reg, Ty};
@@ -100,7 +101,7 @@ pub(super) fn grid_position(b: &mut Builder, op: &Op) {
 fn group_in_grid(b: &mut Builder, axis: usize) -> Reg {
     let outer = read(b, ID_IN_GRID[axis]);
     let clusters = abi(b).clusters();
-    if !b.subtarget().has("clusters") || clusters == Clusters::Unused {
+    if !b.subtarget().supports("clusters") || clusters == Clusters::Unused {
         return outer;
     }
     let last = last_in_cluster(b, axis);

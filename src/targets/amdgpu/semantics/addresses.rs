@@ -1,5 +1,7 @@
 //! Addresses. Every address space but GDS is a window of the flat one.
 
+use hashbrown::HashMap;
+
 use super::inputs::{argument, implicit_arguments};
 use super::{Formulas, abi, has, registers};
 use crate::mir::Opcode::*;
@@ -200,7 +202,7 @@ fn shared_address<'g>(step: &Step<'g>, symbol: &Symbol, ty: Ty) -> Value<'g> {
     let start = if is_dynamic(global) {
         step.symbol_address(END_OF_STATIC_LDS, Ty::S32)
     } else {
-        step.constant(Ty::S32, static_address(step, symbol, global.space))
+        step.constant(Ty::S32, static_address(step, symbol))
     };
     step.with(Add, start, symbol.offset as u64)
 }
@@ -217,37 +219,48 @@ fn is_dynamic(global: &Global) -> bool {
     is_external_lds(global) && global.size == 0
 }
 
-/// Variables that are still to be placed may go in the order of their first use, or in its reverse.
-fn static_address(step: &Step, wanted: &Symbol, space: u32) -> u64 {
-    let function = step.function();
-    let uses = function
-        .insts()
-        .filter(|&inst| function.inst(inst).opcode == GlobalValue);
-    let mut symbols: Vec<Symbol> = uses
-        .filter_map(|inst| function.symbol(*function.args(inst).first()?))
-        .collect();
-    if step.choose(2) == 1 {
-        symbols.reverse();
-    }
-    let key = if space == LOCAL { "ldsSize" } else { "gdsSize" };
-    let mut end = abi(step).number(key).unwrap_or(0);
-    let mut placed = Vec::new();
-    for symbol in &symbols {
+/// The addresses of the variables that are still to be placed: in the order of their first use, and in its reverse.
+struct Layouts([HashMap<String, u64>; 2]);
+
+/// A legalizer may choose either order.
+fn static_address(step: &Step, wanted: &Symbol) -> u64 {
+    let layouts = step.remembered(|| {
+        let function = step.function();
+        let uses = function
+            .insts()
+            .filter(|&inst| function.inst(inst).opcode == GlobalValue);
+        let symbols: Vec<Symbol> = uses
+            .filter_map(|inst| function.symbol(*function.args(inst).first()?))
+            .collect();
+        Layouts([
+            lay_out(step, symbols.iter()),
+            lay_out(step, symbols.iter().rev()),
+        ])
+    });
+    let layout = &layouts.0[step.choose(2) as usize];
+    layout.get(wanted.name()).copied().unwrap_or(0)
+}
+
+fn lay_out<'s>(step: &Step, symbols: impl Iterator<Item = &'s Symbol>) -> HashMap<String, u64> {
+    let mut local_end = abi(step).number("ldsSize").unwrap_or(0);
+    let mut region_end = abi(step).number("gdsSize").unwrap_or(0);
+    let mut addresses = HashMap::new();
+    for symbol in symbols {
         let Some(global) = symbol.global_in(step.module()) else {
             continue;
         };
         let is_elsewhere = global.absolute_address.is_some()
             || is_placed_by_loader(step, global)
             || is_dynamic(global);
-        if global.space != space || is_elsewhere || placed.contains(&symbol.name()) {
-            continue;
-        }
-        end = end.min(1 << 32).next_multiple_of(global.align.max(1));
-        if symbol.name() == wanted.name() {
-            break;
-        }
-        placed.push(symbol.name());
-        end += global.size.min(1 << 32);
+        let end = match global.space {
+            _ if is_elsewhere || addresses.contains_key(symbol.name()) => continue,
+            LOCAL => &mut local_end,
+            REGION => &mut region_end,
+            _ => continue,
+        };
+        let address = (*end).min(1 << 32).next_multiple_of(global.align.max(1));
+        addresses.insert(symbol.name().to_owned(), address);
+        *end = address + global.size.min(1 << 32);
     }
-    end
+    addresses
 }

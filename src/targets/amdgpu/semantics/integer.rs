@@ -40,22 +40,10 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
                 ],
             )
         }
-        "perm" => {
-            let bytes = step.concat(Ty::vector(8, Ty::S8), &[step.arg(1), step.arg(0)]);
-            let Some(selectors) = step
-                .arg(2)
-                .as_constant()
-                .map(|word| (word as u32).to_le_bytes())
-            else {
-                return false;
-            };
-            let byte = |selector: u8| match u32::from(selector) {
-                index @ ..8 => bytes.lane(index),
-                index @ 8..12 => step.with(Ashr, bytes.lane(2 * (index - 8) + 1), 7),
-                index => step.constant(Ty::S8, if index == 12 { 0 } else { 0xff }),
-            };
-            step.concat(Ty::S32, &selectors.map(byte))
-        }
+        "perm" => match permute_bytes(step, [0, 1, 2].map(|index| step.arg(index))) {
+            Some(word) => word,
+            None => return false,
+        },
         "G_AMDGPU_ATOMIC_CMPXCHG" => {
             step.compare_and_swap(step.arg(0), step.arg(1).lane(1), step.arg(1).lane(0))
                 .0
@@ -130,6 +118,22 @@ fn product_of_24_bits<'g>(step: &Step<'g>, name: &str) -> Value<'g> {
     let extension = if name.ends_with("u24") { Zext } else { Sext };
     let factor = |index| step.extend(extension, step.arg(index).slice(0, Ty::scalar(24)), 64);
     step.op(Mul, &[factor(0), factor(1)])
+}
+
+/// Each byte of the selector, which must be constant, picks a byte of `high:low`, the sign of an odd one, 0 or 255.
+pub(super) fn permute_bytes<'g>(
+    step: &Step<'g>,
+    [high, low, selector]: [Value<'g>; 3],
+) -> Option<Value<'g>> {
+    let bytes = step.concat(Ty::vector(8, Ty::S8), &[low, high]);
+    let selectors = (selector.as_constant()? as u32).to_le_bytes();
+    let byte = |selector: u8| match u32::from(selector) {
+        index @ ..8 => bytes.lane(index),
+        index @ 8..12 => step.with(Ashr, bytes.lane(2 * (index - 8) + 1), 7),
+        12 => step.constant(Ty::S8, 0),
+        _ => step.constant(Ty::S8, 0xff),
+    };
+    Some(step.concat(Ty::S32, &selectors.map(byte)))
 }
 
 /// In each place, the three bits are the number of the table's bit that is the result.

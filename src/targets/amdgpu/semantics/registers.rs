@@ -1,8 +1,10 @@
 //! Traps, the stack pointer, named registers, and the hardware's mode and status registers.
 
+use hashbrown::HashSet;
+
 use super::{Formulas, abi, has};
 use crate::mir::Opcode::*;
-use crate::mir::{Block, Predicate, Ty};
+use crate::mir::{Block, Inst, Operand, Predicate, Ty};
 use crate::semantics::{Operation, Step, Value};
 use crate::targets::amdgpu::environment::ENVIRONMENT;
 use crate::targets::amdgpu::mode::{Denormals, MODE_REGISTER, field};
@@ -42,6 +44,7 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         }
         "S_SETREG_B32" | "S_SETREG_IMM32_B32" => write_field(step, step.immediate(1), step.arg(0)),
         "s.setreg" => write_field(step, step.immediate(0), step.arg(1)),
+        "COPY" if writes_mode(step) => write_field(step, WHOLE_MODE, step.arg(0)),
         "S_DENORM_MODE" => write_field(step, DENORMALS, step.arg(0)),
         "G_GET_FPENV" => {
             let words = ENVIRONMENT.map(|field| read_field(step, field));
@@ -86,6 +89,12 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
     true
 }
 
+fn writes_mode(step: &Step) -> bool {
+    let function = step.function();
+    let written = step.inst().map(|inst| function.defs(inst));
+    matches!(written, Some(&[Operand::Physical(name, _)]) if function.text(name) == "mode")
+}
+
 fn named_register(step: &Step) -> String {
     let name = step.module().metadata_string(step.text(0)).unwrap_or("");
     name.replace("scratch", "scr")
@@ -104,10 +113,20 @@ fn is_trap(step: &Step, block: Block) -> bool {
 
 /// With no handler a trap only ends the wave, so one that is last cannot be told from the end.
 pub(super) fn trap(step: &Step) {
-    let function = step.function();
-    let mut blocks = function.layout().iter().map(|&block| function.block(block));
-    let is_last =
-        blocks.any(|it| it.successors.is_empty() && it.insts.last().copied() == step.inst());
+    /// The last instructions of the blocks that have no successor.
+    struct Ends(HashSet<Inst>);
+
+    let ends = step.remembered(|| {
+        let function = step.function();
+        let blocks = function.layout().iter().map(|&block| function.block(block));
+        let exits = blocks.filter(|block| block.successors.is_empty());
+        Ends(
+            exits
+                .filter_map(|block| block.insts.last().copied())
+                .collect(),
+        )
+    });
+    let is_last = step.inst().is_some_and(|inst| ends.0.contains(&inst));
     let has_handler = has(step, "hsa") && has(step, "trap_handler");
     if is_last && !has_handler {
         step.finish()

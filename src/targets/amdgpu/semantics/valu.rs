@@ -2,13 +2,15 @@
 
 use super::Formulas;
 use super::float::float;
+use super::integer::{permute_bytes, truth_table};
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Predicate, Ty};
 use crate::semantics::{Step, Value};
 use crate::targets::amdgpu::mode::{is_ieee, is_on};
 
 /// Each computes `OUTER(INNER(x, y), z)`.
-const NESTED: [(&str, Opcode, Opcode); 13] = [
+const NESTED: [(&str, Opcode, Opcode); 14] = [
+    ("XOR3_B32", Xor, Xor),
     ("MIN3_I32", Smin, Smin),
     ("MAX3_I32", Smax, Smax),
     ("MIN3_U32", Umin, Umin),
@@ -49,6 +51,10 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         return false;
     };
     let name = name.trim_end_matches("_e64");
+    if let Some(result) = unmodified(step, name) {
+        step.set_result(0, result);
+        return true;
+    }
     let nested = NESTED.iter().find(|row| row.0 == name);
     let plain = PLAIN.iter().find(|row| row.0 == name);
     let count = if plain.is_some_and(|row| row.1 != Fma) {
@@ -107,6 +113,32 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         },
     );
     true
+}
+
+/// Instructions whose sources have no modifiers, and which are no pair of generic operations on words.
+fn unmodified<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
+    let word = |index: usize| step.extend(Anyext, step.arg(index), 32);
+    Some(match name {
+        // The first source chooses between the bits of the other two.
+        "BFI_B32" => truth_table(step, [0, 1, 2].map(word), 0xca),
+        "BITOP3_B32" => truth_table(step, [0, 1, 2].map(word), step.immediate(3)),
+        "ADD_CO_U32" if step.immediate(2) == 0 => {
+            let [sum, carry] = step.apply_to_two(Uaddo, [Ty::S32, Ty::S1], &[word(0), word(1)]);
+            step.set_result(1, carry);
+            sum
+        }
+        "PERM_B32" => permute_bytes(step, [0, 1, 2].map(word))?,
+        "LSHL_ADD_U64" => {
+            let [x, y] = [0, 2].map(|index| step.arg(index).cast(Ty::S64));
+            let amount = step.with(And, word(1), 7);
+            step.require(
+                step.test(Predicate::Ule, amount, 4),
+                "shifts by more than 4 before it adds",
+            );
+            step.op(Add, &[step.apply(Shl, Ty::S64, &[x, amount]), y])
+        }
+        _ => return None,
+    })
 }
 
 /// Outside IEEE mode, minimum and maximum skip signalling NaNs too.

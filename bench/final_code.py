@@ -1,0 +1,72 @@
+#!/usr/bin/env python3
+"""Compares the AMDGPU assembly that llc-22 makes through gmir's plugin with SelectionDAG's.
+
+Needs Debian's llvm-22 and libclc-22, and `cargo build --release -p gmir-llvm`. The input is every 32nd function of
+libclc, and any LLVM IR files that are given.
+"""
+
+import argparse
+import re
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+LIBCLC = "/usr/lib/clc/bonaire-amdgcn-mesa-mesa3d.bc"
+SHARDS = 32
+PASSES = "prelegalizer-combiner,legalizer,postlegalizer-combiner,amdgpu-valu-combiner"
+# Waits and hints are left out: they depend on the schedule, and do no work.
+INSTRUCTION = re.compile(r"^\s+(?!s_(nop|wait|delay|clause))(v|s|ds|t?buffer|global|flat|scratch|image)_", re.M)
+PINNED_TARGET = re.compile(r' ?"target-(cpu|features)"="[^"]*"|^target (triple|datalayout).*$', re.M)
+STATED = {"bytes": "codeLenInByte", "VGPRs": "NumVgprs", "occupancy": "Occupancy"}
+
+
+def libclc() -> str:
+    symbols = subprocess.check_output(["llvm-nm-22", "--defined-only", "--extern-only", LIBCLC], text=True)
+    names = sorted(line.split()[-1] for line in symbols.splitlines() if re.search(" [TW] ", line))
+    chosen = [f"-func={name}" for name in names[::SHARDS]]
+    return subprocess.check_output(["llvm-extract-22", "-S", *chosen, LIBCLC, "-o", "-"], text=True)
+
+
+def measure(ir: str, flags: list[str]) -> Counter[str]:
+    command = ["llc-22", "-O2", *flags, "-o", "-"]
+    ran = subprocess.run(command, input=PINNED_TARGET.sub("", ir), text=True, capture_output=True, check=True)
+    figures = Counter(
+        instructions=len(INSTRUCTION.findall(ran.stdout)),
+        spills=ran.stdout.count("Folded Spill"),
+        fallbacks=ran.stderr.count("fallback path"),
+    )
+    for figure, key in STATED.items():
+        figures[figure] = sum(map(int, re.findall(rf"^; {key} ?[:=] (\d+)$", ran.stdout, re.M)))
+    return figures
+
+
+def compare(name: str, modules: list[str], target: list[str], plugin: Path) -> None:
+    through_gmir = [f"-load={plugin.resolve()}", f"-gmir-passes={PASSES}", "-global-isel", "-global-isel-abort=2"]
+    ours: Counter[str] = Counter()
+    theirs: Counter[str] = Counter()
+    for ir in modules:
+        ours.update(measure(ir, [*target, *through_gmir]))
+        theirs.update(measure(ir, target))
+    shares = [f"{key} {ours[key] / theirs[key]:.3f}" for key in ("instructions", *STATED) if theirs[key]]
+    counts = [f"spills {ours['spills']} to {theirs['spills']}", f"fallbacks {ours['fallbacks']}"]
+    print(f"{name}: {', '.join(shares + counts)}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, help="LLVM IR for HSA, measured as one set")
+    parser.add_argument("--cpus", default="gfx900,gfx942,gfx1100")
+    parser.add_argument("--plugin", type=Path, default=Path("target/release/libgmir_llvm.so"))
+    options = parser.parse_args()
+    library = libclc()
+    for cpu in options.cpus.split(","):
+        # Mesa does not run on the accelerators.
+        system = "amd-amdhsa" if re.fullmatch("gfx9(08|0a|4.|5.)", cpu) else "mesa-mesa3d"
+        compare(f"libclc, {cpu}", [library], [f"-mtriple=amdgcn-{system}", f"-mcpu={cpu}"], options.plugin)
+        if options.files:
+            modules = [path.read_text() for path in options.files]
+            compare(f"files, {cpu}", modules, ["-mtriple=amdgcn-amd-amdhsa", f"-mcpu={cpu}"], options.plugin)
+
+
+if __name__ == "__main__":
+    main()

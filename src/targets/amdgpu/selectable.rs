@@ -1,0 +1,218 @@
+//! Legal forms that LLVM 22 cannot select, or selects badly, turned into legal forms that suit it.
+//!
+//! Whether one can be selected depends on its neighbours, which a table does not see. So this runs after the legalizer.
+
+use super::Supports;
+use hashbrown::HashMap;
+
+use super::editor::Editor;
+use super::uniformity::Uniformity;
+use crate::mir::Opcode::*;
+use crate::mir::{Function, Inst, InstData, Module, Opcode, Operand, Reg, Ty};
+use crate::rules::Subtarget;
+
+pub(super) fn make_selectable(function: &mut Function, subtarget: &Subtarget, _: &Module) {
+    widen_uniform_truths(function);
+    if subtarget.supports("real_true16") {
+        avoid_short_truncations(function);
+    } else if subtarget.supports("has_packed_16bit") && !subtarget.supports("gfx11") {
+        pack_vector_registers(function);
+    }
+}
+
+/// Until GFX11, LLVM packs two halves from vector registers with one instruction if that is stated as a truncation,
+/// and with three if it is stated as a build. In scalar registers the build is shorter.
+fn pack_vector_registers(function: &mut Function) {
+    let is_pack = |&inst: &Inst| function.inst(inst).opcode == BuildVectorTrunc;
+    let packs: Vec<Inst> = function.insts().filter(is_pack).collect();
+    if packs.is_empty() {
+        return;
+    }
+    let mut editor = Editor::new(function);
+    for pack in packs {
+        let (Some(pair), &[low, high]) = (editor.result(pack), editor.function.args(pack)) else {
+            continue;
+        };
+        if [low, high]
+            .iter()
+            .filter_map(|word| word.reg())
+            .any(|word| comes_from_vector_register(&editor, word))
+        {
+            let words = editor.compute(pack, BuildVector, Ty::vector(2, Ty::S32), &[low, high]);
+            editor.insert(pack, InstData::new(Trunc), &[pair], &[words.into()]);
+            editor.remove(pack);
+        }
+    }
+    editor.finish();
+}
+
+/// A guess from the last few definitions.
+fn comes_from_vector_register(editor: &Editor, reg: Reg) -> bool {
+    let function = &*editor.function;
+    let source =
+        |&def: &Inst| editor.definition(function.args(def).iter().find_map(|arg| arg.reg())?);
+    let copies_one = |def: Inst| match *function.args(def) {
+        [Operand::Physical(name, _)] => function.text(name).starts_with("vgpr"),
+        _ => false,
+    };
+    std::iter::successors(editor.definition(reg), source)
+        .take(6)
+        .any(copies_one)
+}
+
+/// LLVM makes lane masks of the `s1` PHIs that differ between lanes. It leaves the others, and cannot select one that a
+/// vector comparison feeds. So those become `s32`.
+fn widen_uniform_truths(function: &mut Function) {
+    let mut truths: Vec<(Inst, Reg)> = Vec::new();
+    for &block in function.layout() {
+        let insts = function.block(block).insts.iter();
+        for &phi in insts.take_while(|&&inst| function.inst(inst).opcode == Phi) {
+            if let Some(def) = function.defs(phi)[0]
+                .reg()
+                .filter(|&def| function.ty(def) == Ty::S1)
+            {
+                truths.push((phi, def));
+            }
+        }
+    }
+    if truths.is_empty() {
+        return;
+    }
+    let uniformity = Uniformity::of(function);
+    truths.retain(|&(_, def)| uniformity.is_uniform(def));
+
+    // A PHI may read a later one, so all get their new registers first.
+    let mut words: HashMap<Reg, Reg> = truths
+        .iter()
+        .map(|&(_, def)| (def, function.add_reg(Ty::S32)))
+        .collect();
+    let mut extended = Vec::new();
+    for &(phi, def) in &truths {
+        function.operands_mut(phi)[0] = words[&def].into();
+        for index in (1..function.operands(phi).len()).step_by(2) {
+            let Some(truth) = function.operands(phi)[index].reg() else {
+                continue;
+            };
+            let word = *words.entry(truth).or_insert_with(|| {
+                extended.push(truth);
+                function.add_reg(Ty::S32)
+            });
+            function.operands_mut(phi)[index] = word.into();
+        }
+    }
+
+    // Each conversion follows the definition of its operand, and so reaches every use.
+    let mut conversions: HashMap<Reg, (Opcode, Reg)> = HashMap::new();
+    conversions.extend(
+        extended
+            .iter()
+            .map(|truth| (*truth, (Anyext, words[truth]))),
+    );
+    conversions.extend(truths.iter().map(|(_, def)| (words[def], (Trunc, *def))));
+    for block in function.layout().to_vec() {
+        let mut waiting = Vec::new();
+        let mut insts = Vec::new();
+        for inst in std::mem::take(&mut function.block_mut(block).insts) {
+            if function.inst(inst).opcode != Phi {
+                insts.append(&mut waiting);
+            }
+            insts.push(inst);
+            for index in 0..function.defs(inst).len() {
+                let Some(source) = function.defs(inst)[index].reg() else {
+                    continue;
+                };
+                if let Some(&(opcode, result)) = conversions.get(&source) {
+                    let mut data = InstData::new(opcode);
+                    data.position = function.inst(inst).position;
+                    waiting.push(function.make_inst(data, &[result.into()], &[source.into()]));
+                }
+            }
+        }
+        insts.append(&mut waiting);
+        function.block_mut(block).insts = insts;
+    }
+}
+
+/// With true 16-bit registers, LLVM selects a short `G_TRUNC` only into one of those. It fails if a user has asked for a
+/// whole register, as the extension of an `s1` does, and a multiply-add that takes in the extension of a half.
+fn avoid_short_truncations(function: &mut Function) {
+    let is_extension = |&inst: &Inst| matches!(function.inst(inst).opcode, Fpext | Sext | Zext);
+    let extensions: Vec<Inst> = function.insts().filter(is_extension).collect();
+    if extensions.is_empty() {
+        return;
+    }
+    let mut editor = Editor::new(function);
+    for inst in extensions {
+        if editor.function.inst(inst).opcode == Fpext {
+            unmerge_half(&mut editor, inst);
+        } else {
+            extend_bit_in_word(&mut editor, inst);
+        }
+    }
+    editor.finish();
+}
+
+/// The truncation that defines `reg`, and the `s32` that it reads.
+fn truncated_word(editor: &Editor, reg: Reg) -> Option<(Inst, Reg)> {
+    let truncation = editor.defined_by(reg, Trunc)?;
+    let word = editor.arg(truncation, 0)?;
+    (editor.function.ty(word) == Ty::S32).then_some((truncation, word))
+}
+
+/// Only the lower half may come from an unmerge: LLVM reads the upper half of a scalar register as the lower.
+fn unmerge_half(editor: &mut Editor, extension: Inst) -> Option<()> {
+    let mut half = editor
+        .arg(extension, 0)
+        .filter(|&half| editor.function.ty(half) == Ty::S16)?;
+    // The multiply-add takes in a negated magnitude too.
+    for modifier in [Fneg, Fabs] {
+        if let Some(inst) = editor.defined_by(half, modifier) {
+            half = editor.arg(inst, 0)?;
+        }
+    }
+    let (truncation, word) = truncated_word(editor, half)?;
+    let pair = editor.compute(truncation, Bitcast, Ty::vector(2, Ty::S16), &[word.into()]);
+    let unused = editor.function.add_reg(Ty::S16);
+    editor.insert(
+        truncation,
+        InstData::new(UnmergeValues),
+        &[half, unused],
+        &[pair.into()],
+    );
+    editor.remove(truncation);
+    Some(())
+}
+
+fn extend_bit_in_word(editor: &mut Editor, extension: Inst) -> Option<()> {
+    let bit = editor
+        .arg(extension, 0)
+        .filter(|&bit| editor.function.ty(bit) == Ty::S1)?;
+    let (_, word) = truncated_word(editor, bit)?;
+    let result = editor.result(extension)?;
+    let opcode = editor.function.inst(extension).opcode;
+    let (in_word, operand) = match opcode {
+        Sext => (SextInreg, Operand::Imm(1)),
+        _ => (
+            And,
+            editor
+                .compute(extension, Constant, Ty::S32, &[Operand::int(32, 1)])
+                .into(),
+        ),
+    };
+    let args = [word.into(), operand];
+    match editor.function.ty(result).bits() {
+        32 => editor.insert(extension, InstData::new(in_word), &[result], &args),
+        bits => {
+            let extended = editor.compute(extension, in_word, Ty::S32, &args);
+            let resize = if bits < 32 { Trunc } else { opcode };
+            editor.insert(
+                extension,
+                InstData::new(resize),
+                &[result],
+                &[extended.into()],
+            );
+        }
+    }
+    editor.remove(extension);
+    Some(())
+}

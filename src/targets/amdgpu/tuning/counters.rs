@@ -1,0 +1,118 @@
+//! Keeps a loop's uniform counters in scalar registers.
+//!
+//! LLVM picks the bank of a PHI before it has seen the back edge, and so takes the vector bank for every value that a
+//! loop carries, and for all that is computed from one. It takes the scalar bank if each input is already in it. So the
+//! inputs go through `readfirstlane`, which LLVM drops again where its operand turns out to be scalar.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use crate::mir::Opcode::*;
+use crate::mir::{Block, Cfg, Function, Inst, InstData, Operand, Reg, Ty};
+use crate::targets::amdgpu::editor::Editor;
+use crate::targets::amdgpu::uniformity::Uniformity;
+
+/// How far the search for a counter's step goes.
+const MOST_STEPS: u32 = 4;
+
+pub(super) fn keep_scalar(function: &mut Function, uniformity: &Uniformity) {
+    let mut phis: Vec<(Block, Inst)> = Vec::new();
+    for &block in function.layout() {
+        let insts = function.block(block).insts.iter();
+        let heads = insts.take_while(|&&inst| function.inst(inst).opcode == Phi);
+        phis.extend(heads.map(|&phi| (block, phi)));
+    }
+    let is_uniform_word = |reg: Reg| function.ty(reg) == Ty::S32 && uniformity.is_uniform(reg);
+    phis.retain(|&(_, phi)| function.defs(phi)[0].reg().is_some_and(is_uniform_word));
+    if phis.is_empty() {
+        return;
+    }
+    let needs_lanes = values_kept_by_lane(function, uniformity);
+    let cfg = Cfg::new(function);
+    let divergent_loops = heads_of_divergent_loops(function);
+    let mut editor = Editor::new(function);
+    for (block, phi) in phis {
+        let Some(counter) = editor.result(phi) else {
+            continue;
+        };
+        // After a loop that lanes leave one by one, each has the value of its own last trip.
+        let may_be_left_early = divergent_loops
+            .iter()
+            .any(|&head| cfg.dominates(head, block));
+        let mut inputs = editor.function.args(phi).iter().filter_map(|arg| arg.reg());
+        let counts = inputs.any(|input| steps_from(&editor, input, counter, MOST_STEPS));
+        if counts && !may_be_left_early && !needs_lanes.contains(counter) {
+            read_inputs_as_scalars(&mut editor, phi);
+        }
+    }
+    editor.finish();
+}
+
+/// Whether `value` comes from `counter` by a few operations that the scalar unit has.
+fn steps_from(editor: &Editor, value: Reg, counter: Reg, steps: u32) -> bool {
+    let Some(inst) = editor.definition(value).filter(|_| steps > 0) else {
+        return false;
+    };
+    let is_scalar = matches!(
+        editor.function.inst(inst).opcode,
+        Add | Sub | Mul | Shl | Lshr | Ashr | And | Or | Xor
+    );
+    let mut operands = editor
+        .function
+        .args(inst)
+        .iter()
+        .filter_map(|arg| arg.reg());
+    is_scalar
+        && operands
+            .any(|operand| operand == counter || steps_from(editor, operand, counter, steps - 1))
+}
+
+/// The uniform values that lead to a PHI where lanes meet. LLVM would put that PHI in the scalar bank too if all its
+/// inputs were there, and lanes that came different ways would then share one value.
+fn values_kept_by_lane(function: &Function, uniformity: &Uniformity) -> EntitySet<Reg> {
+    let mut makers: SecondaryMap<Reg, Option<Inst>> = SecondaryMap::new();
+    let mut worklist = Vec::new();
+    for inst in function.insts() {
+        for def in function.defs(inst).iter().filter_map(|def| def.reg()) {
+            if uniformity.is_uniform(def) {
+                makers[def] = Some(inst);
+            } else if function.inst(inst).opcode == Phi && function.ty(def) != Ty::S1 {
+                worklist.push(inst);
+            }
+        }
+    }
+    let mut found = EntitySet::new();
+    while let Some(inst) = worklist.pop() {
+        for reg in function.args(inst).iter().filter_map(|arg| arg.reg()) {
+            if found.insert(reg) {
+                worklist.extend(makers[reg]);
+            }
+        }
+    }
+    found
+}
+
+fn heads_of_divergent_loops(function: &Function) -> Vec<Block> {
+    let latches = function
+        .insts()
+        .filter(|&inst| function.opcode_name(inst) == "SI_LOOP");
+    latches
+        .filter_map(|inst| function.args(inst).iter().find_map(|arg| arg.block()))
+        .collect()
+}
+
+fn read_inputs_as_scalars(editor: &mut Editor, phi: Inst) {
+    let intrinsic = Operand::Intrinsic(editor.function.add_text("llvm.amdgcn.readfirstlane"));
+    for index in (1..editor.function.operands(phi).len()).step_by(2) {
+        let &[input, Operand::Block(from), ..] = &editor.function.operands(phi)[index..] else {
+            continue;
+        };
+        let scalar = editor.reg_in_class(Ty::S32, "sreg_32");
+        editor.append(
+            from,
+            InstData::new(IntrinsicConvergent),
+            &[scalar],
+            &[intrinsic, input],
+        );
+        editor.function.operands_mut(phi)[index] = scalar.into();
+    }
+}

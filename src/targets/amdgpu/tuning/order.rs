@@ -1,0 +1,305 @@
+//! Orders the instructions of a block so that few values are live at once.
+//!
+//! A vector operation is legalized lane after lane, which keeps every lane of every step alive. LLVM's scheduler stays
+//! close to the order that it is given, so this one lists each region anew, from its end: of the instructions whose
+//! users are all placed, it takes the one that makes the fewest registers live, and of equals the one that became ready
+//! last. That follows one lane to its start before it turns to the next. A region keeps its old order unless the new
+//! one has a lower peak.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use smallvec::SmallVec;
+
+use crate::mir::{Function, Inst, MemFlags, Opcode, Operand, Reg};
+use crate::targets::amdgpu::uniformity::Uniformity;
+
+/// How many of the ready instructions are compared, so that the time stays linear.
+const WINDOW: usize = 48;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// Only its operands hold it in place.
+    Free,
+    /// It stays between the writes around it.
+    Reads,
+    /// It keeps its place among all that read or write memory.
+    Writes,
+    /// Nothing moves past it, so it ends a region.
+    Barrier,
+    /// It describes a value, and must not change the order of the others.
+    Debug,
+}
+
+fn role(function: &Function, inst: Inst) -> Role {
+    let data = function.inst(inst);
+    let name = function.opcode_name(inst);
+    let is_pinned = |operand: &Operand| match *operand {
+        Operand::Physical(register, marks) => {
+            marks.defines()
+                || !matches!(function.text(register), "exec" | "mode" | "noreg")
+                || data.opcode == Opcode::Copy
+        }
+        _ => false,
+    };
+    if name.starts_with("DBG_") {
+        return Role::Debug;
+    }
+    if data.bundled || function.operands(inst).iter().any(is_pinned) {
+        return Role::Barrier;
+    }
+    let is_known = match data.opcode {
+        Opcode::Target => ["V_", "G_AMDGPU_", "S_MOV_B"]
+            .iter()
+            .any(|start| name.starts_with(start)),
+        Opcode::Phi | Opcode::IntrinsicConvergent | Opcode::IntrinsicConvergentWSideEffects => {
+            false
+        }
+        opcode => opcode.is_pure() || opcode == Opcode::Copy || data.mem().is_some(),
+    };
+    let Some(mem) = data.mem().map(|mem| function.mem(mem)) else {
+        let is_computation = is_known && !function.defs(inst).is_empty();
+        return if is_computation {
+            Role::Free
+        } else {
+            Role::Barrier
+        };
+    };
+    if !is_known {
+        Role::Barrier
+    } else if mem.flags.contains(MemFlags::STORE)
+        || mem.is_volatile()
+        || mem.is_atomic()
+        || data.mems().count() > 1
+    {
+        Role::Writes
+    } else if mem.flags.contains(MemFlags::INVARIANT) {
+        Role::Free
+    } else {
+        Role::Reads
+    }
+}
+
+pub(super) fn lower_pressure(function: &mut Function, uniformity: &Uniformity) {
+    let mut orderer = Orderer::new(function, uniformity);
+    let mut orders = Vec::new();
+    for &block in function.layout() {
+        let mut order = Vec::new();
+        let mut region = Vec::new();
+        for &inst in &function.block(block).insts {
+            let role = role(function, inst);
+            if role != Role::Barrier {
+                region.push((inst, role));
+                continue;
+            }
+            orderer.order_region(&region, &mut order);
+            region.clear();
+            orderer.count_off(inst);
+            order.push(inst);
+        }
+        orderer.order_region(&region, &mut order);
+        orders.push((block, order));
+    }
+    for (block, order) in orders {
+        function.block_mut(block).insts = order;
+    }
+}
+
+/// An instruction of the region in hand. Nodes are known by their places in the old order.
+struct Node {
+    inst: Inst,
+    /// The nodes that must stand before it, in their old order.
+    needs: SmallVec<[usize; 4]>,
+    /// How many nodes need it and are still to be placed.
+    waiting: u32,
+}
+
+struct Orderer<'f> {
+    function: &'f Function,
+    /// What it costs to keep each register alive.
+    weights: SecondaryMap<Reg, i32>,
+    /// The uses of each register after the region in hand.
+    later_uses: SecondaryMap<Reg, u32>,
+    makers: SecondaryMap<Reg, PackedOption<Inst>>,
+    /// For an instruction of the region in hand, its node.
+    places: SecondaryMap<Inst, Option<usize>>,
+    /// The registers that placed nodes read, and that no placed node defines.
+    is_read: SecondaryMap<Reg, bool>,
+}
+
+fn registers(operands: &[Operand]) -> impl Iterator<Item = Reg> {
+    operands.iter().filter_map(|operand| operand.reg())
+}
+
+impl<'f> Orderer<'f> {
+    fn new(function: &'f Function, uniformity: &Uniformity) -> Orderer<'f> {
+        let mut orderer = Orderer {
+            function,
+            weights: SecondaryMap::new(),
+            later_uses: SecondaryMap::new(),
+            makers: SecondaryMap::new(),
+            places: SecondaryMap::new(),
+            is_read: SecondaryMap::new(),
+        };
+        for inst in function
+            .insts()
+            .filter(|&inst| !function.opcode_name(inst).starts_with("DBG_"))
+        {
+            for reg in registers(function.args(inst)) {
+                orderer.later_uses[reg] += 1;
+            }
+            for def in registers(function.defs(inst)) {
+                orderer.makers[def] = inst.into();
+                orderer.weights[def] = orderer.weight(inst, def, uniformity);
+            }
+        }
+        orderer
+    }
+
+    /// A word of a vector register counts twice as much as one of a scalar register. LLVM makes a constant again
+    /// sooner than keep it.
+    fn weight(&self, maker: Inst, def: Reg, uniformity: &Uniformity) -> i32 {
+        let words = self.function.ty(def).bits().div_ceil(32) as i32;
+        let first_source = registers(self.function.args(maker)).next();
+        match (self.function.inst(maker).opcode, first_source) {
+            (
+                Opcode::Constant | Opcode::Fconstant | Opcode::ImplicitDef | Opcode::FrameIndex,
+                _,
+            ) => 0,
+            (Opcode::Copy, Some(source)) => self.weights[source],
+            _ if uniformity.is_uniform(def) => words,
+            _ => 2 * words,
+        }
+    }
+
+    fn count_off(&mut self, inst: Inst) {
+        for reg in registers(self.function.args(inst)) {
+            self.later_uses[reg] = self.later_uses[reg].saturating_sub(1);
+        }
+    }
+
+    fn order_region(&mut self, region: &[(Inst, Role)], order: &mut Vec<Inst>) {
+        let nodes = self.graph(region);
+        let old: Vec<Inst> = nodes.iter().map(|node| node.inst).collect();
+        for &inst in &old {
+            self.count_off(inst);
+            self.places[inst] = None;
+        }
+        let new = self.list(nodes);
+        if self.peak(&new) < self.peak(&old) {
+            order.extend(new);
+            // A debug value may name any value of the region, and all are defined by now.
+            order.extend(
+                region
+                    .iter()
+                    .filter(|entry| entry.1 == Role::Debug)
+                    .map(|entry| entry.0),
+            );
+        } else {
+            order.extend(region.iter().map(|entry| entry.0));
+        }
+    }
+
+    fn graph(&mut self, region: &[(Inst, Role)]) -> Vec<Node> {
+        let mut nodes: Vec<Node> = Vec::with_capacity(region.len());
+        let mut last_write = None;
+        let mut reads_since = Vec::new();
+        for &(inst, role) in region.iter().filter(|entry| entry.1 != Role::Debug) {
+            let place = nodes.len();
+            let maker_of = |reg: Reg| self.places[self.makers[reg].expand()?];
+            let mut needs: SmallVec<[usize; 4]> = registers(self.function.args(inst))
+                .filter_map(maker_of)
+                .collect();
+            match role {
+                Role::Reads => {
+                    needs.extend(last_write);
+                    reads_since.push(place);
+                }
+                Role::Writes => {
+                    needs.extend(last_write.replace(place));
+                    needs.extend(reads_since.drain(..));
+                }
+                _ => {}
+            }
+            needs.sort_unstable();
+            for &need in &needs {
+                nodes[need].waiting += 1;
+            }
+            self.places[inst] = Some(place);
+            nodes.push(Node {
+                inst,
+                needs,
+                waiting: 0,
+            });
+        }
+        nodes
+    }
+
+    fn is_live(&self, reg: Reg) -> bool {
+        self.is_read[reg] || self.later_uses[reg] > 0
+    }
+
+    /// How much more is live just before `inst` than just after it.
+    fn growth(&self, inst: Inst) -> i32 {
+        let args = self.function.args(inst);
+        let mut growth = 0;
+        for (index, arg) in args.iter().enumerate() {
+            let is_repeated = args[..index.min(4)].contains(arg);
+            if let Some(reg) = arg.reg().filter(|&reg| !self.is_live(reg) && !is_repeated) {
+                growth += self.weights[reg];
+            }
+        }
+        for def in registers(self.function.defs(inst)).filter(|&def| self.is_live(def)) {
+            growth -= self.weights[def];
+        }
+        growth
+    }
+
+    fn set_read(&mut self, inst: Inst, is_read: bool) {
+        for reg in registers(self.function.args(inst)) {
+            self.is_read[reg] = is_read;
+        }
+    }
+
+    fn list(&mut self, mut nodes: Vec<Node>) -> Vec<Inst> {
+        let mut ready: Vec<usize> = (0..nodes.len())
+            .filter(|&place| nodes[place].waiting == 0)
+            .collect();
+        let mut order = Vec::with_capacity(nodes.len());
+        loop {
+            let candidates = (0..ready.len()).rev().take(WINDOW);
+            let Some(best) = candidates.min_by_key(|&at| self.growth(nodes[ready[at]].inst).max(0))
+            else {
+                break;
+            };
+            let place = ready.remove(best);
+            self.set_read(nodes[place].inst, true);
+            order.push(nodes[place].inst);
+            for need in std::mem::take(&mut nodes[place].needs) {
+                nodes[need].waiting -= 1;
+                if nodes[need].waiting == 0 {
+                    ready.push(need);
+                }
+            }
+        }
+        for &inst in &order {
+            self.set_read(inst, false);
+        }
+        order.reverse();
+        order
+    }
+
+    /// The most that is live at once, beyond what is live at the end.
+    fn peak(&mut self, order: &[Inst]) -> i32 {
+        let mut live = 0;
+        let mut peak = 0;
+        for &inst in order.iter().rev() {
+            live += self.growth(inst);
+            peak = peak.max(live);
+            self.set_read(inst, true);
+        }
+        for &inst in order {
+            self.set_read(inst, false);
+        }
+        peak
+    }
+}

@@ -1,0 +1,105 @@
+//! Packs two halves with one `V_PERM_B32`, where LLVM would shift, mask and merge them.
+//!
+//! This is not a rewrite rule because it must come last: a packed operation would otherwise no longer see the halves
+//! that it can pick for itself.
+
+use crate::mir::Opcode::*;
+use crate::mir::{Function, Inst, Operand, Reg, Ty};
+use crate::rules::Subtarget;
+use crate::targets::amdgpu::Supports;
+use crate::targets::amdgpu::editor::Editor;
+use crate::targets::amdgpu::uniformity::Uniformity;
+
+const PAIR: Ty = Ty::vector(2, Ty::S16);
+
+pub(super) fn by_permutation(
+    function: &mut Function,
+    subtarget: &Subtarget,
+    uniformity: &Uniformity,
+) {
+    // True 16-bit registers are packed by writing each half in its place.
+    if !subtarget.supports("has_packed_16bit") || subtarget.supports("real_true16") {
+        return;
+    }
+    let is_pack = |&inst: &Inst| {
+        let is_pair = |def: Reg| function.ty(def) == PAIR && !uniformity.is_uniform(def);
+        matches!(
+            function.inst(inst).opcode,
+            BuildVector | BuildVectorTrunc | Trunc
+        ) && function.defs(inst)[0].reg().is_some_and(is_pair)
+    };
+    let packs: Vec<Inst> = function.insts().filter(is_pack).collect();
+    if packs.is_empty() {
+        return;
+    }
+    let mut editor = Editor::new(function);
+    for pack in packs {
+        permute(&mut editor, pack);
+    }
+    editor.finish();
+}
+
+/// Where a half comes from.
+#[derive(Clone, Copy)]
+struct Half {
+    source: Reg,
+    is_upper: bool,
+}
+
+impl Half {
+    /// The low 16 bits of `reg`. `None` for a constant, which LLVM merges in more cheaply.
+    fn of(editor: &Editor, reg: Reg) -> Option<Half> {
+        let is_word = |reg: &Reg| editor.function.ty(*reg) == Ty::S32;
+        let truncated = editor
+            .defined_by(reg, Trunc)
+            .and_then(|inst| editor.arg(inst, 0));
+        let source = truncated.filter(is_word).unwrap_or(reg);
+        let maker = editor.definition(source)?;
+        let shifts_down = || {
+            let amount = editor.defined_by(editor.arg(maker, 1)?, Constant)?;
+            (editor.function.args(amount)[0].imm() == Some(16)).then(|| editor.arg(maker, 0))?
+        };
+        match (
+            editor.function.inst(maker).opcode,
+            shifts_down().filter(is_word),
+        ) {
+            (Constant | Fconstant | ImplicitDef, _) => None,
+            (Lshr, Some(word)) => Some(Half {
+                source: word,
+                is_upper: true,
+            }),
+            _ => Some(Half {
+                source,
+                is_upper: false,
+            }),
+        }
+    }
+
+    /// The numbers of its two bytes, if its source starts at byte `first`.
+    fn selector(self, first: i64) -> i64 {
+        let low = first + 2 * i64::from(self.is_upper);
+        low | (low + 1) << 8
+    }
+}
+
+fn permute(editor: &mut Editor, pack: Inst) -> Option<()> {
+    let pair = editor.result(pack)?;
+    let build = match editor.function.inst(pack).opcode {
+        Trunc => editor.defined_by(editor.arg(pack, 0)?, BuildVector)?,
+        _ => pack,
+    };
+    let low = Half::of(editor, editor.arg(build, 0)?)?;
+    let high = Half::of(editor, editor.arg(build, 1)?)?;
+    let selector = Operand::int(32, low.selector(0) | high.selector(4) << 16);
+    let selector = editor.compute(pack, Constant, Ty::S32, &[selector]);
+
+    let mut args = Vec::new();
+    for mut source in [high.source, low.source, selector] {
+        if editor.function.ty(source).bits() < 32 {
+            source = editor.compute(pack, Anyext, Ty::S32, &[source.into()]);
+        }
+        args.push(editor.copy_into(pack, "vgpr_32", source).into());
+    }
+    editor.replace_by_vector_instruction(pack, "V_PERM_B32_e64", &[(pair, "vgpr_32")], &args);
+    Some(())
+}

@@ -1,0 +1,291 @@
+//! What the RISC-V instructions that the rules name mean, and how the float registers overlap.
+
+use crate::mir::Opcode::{self, *};
+use crate::mir::{Operand, Predicate, Ty};
+use crate::semantics::{Operation, Semantics, Step, Value};
+
+pub(super) struct RiscV;
+
+/// Each does the generic operation on the low 32 bits of its operands, and sign-extends the result.
+const ON_HALF_WORDS: [(&str, Opcode); 11] = [
+    ("G_SLLW", Shl),
+    ("G_SRLW", Lshr),
+    ("G_SRAW", Ashr),
+    ("G_ROLW", Rotl),
+    ("G_RORW", Rotr),
+    ("G_CLZW", Ctlz),
+    ("G_CTZW", Cttz),
+    ("G_DIVW", Sdiv),
+    ("G_DIVUW", Udiv),
+    ("REMW", Srem),
+    ("G_REMUW", Urem),
+];
+
+/// By the name before the format's letter.
+const FLOAT_ARITHMETIC: [(&str, Opcode); 6] = [
+    ("FADD", StrictFadd),
+    ("FSUB", StrictFsub),
+    ("FMUL", StrictFmul),
+    ("FDIV", StrictFdiv),
+    ("FSQRT", StrictFsqrt),
+    ("FMADD", StrictFma),
+];
+
+/// How each combines memory with its operand. A swap does not.
+const UPDATES: [(&str, Option<Opcode>); 8] = [
+    ("AMOSWAP", None),
+    ("AMOAND", Some(And)),
+    ("AMOOR", Some(Or)),
+    ("AMOXOR", Some(Xor)),
+    ("AMOMAX", Some(Smax)),
+    ("AMOMIN", Some(Smin)),
+    ("AMOMAXU", Some(Umax)),
+    ("AMOMINU", Some(Umin)),
+];
+
+/// For each bit of the result of `fclass`, the bit that `G_IS_FPCLASS` has for that class.
+const CLASS_BITS: [u32; 10] = [2, 3, 4, 5, 6, 7, 8, 9, 0, 1];
+
+/// Each rounding mode as `frm` numbers it, and as C does.
+const ROUNDING_MODES: [(u64, u64); 5] = [(0, 1), (1, 0), (2, 3), (3, 2), (4, 4)];
+const TOWARD_ZERO: i64 = 1;
+const DYNAMIC_ROUNDING: i64 = 7;
+const MODE: Ty = Ty::scalar(3);
+const FLAGS: Ty = Ty::scalar(5);
+
+/// The number of each counter's control register.
+const CYCLES: i64 = 0xc00;
+const TIME: i64 = 0xc01;
+/// How far from there RV32 has the upper half.
+const UPPER_HALF: i64 = 0x80;
+
+impl Semantics for RiscV {
+    fn define(&self, step: &Step<'_>) -> bool {
+        if step.name() == "PseudoRET" {
+            step.finish();
+            return true;
+        }
+        let result = integer(step)
+            .or_else(|| float(step))
+            .or_else(|| update(step))
+            .or_else(|| thread_address(step));
+        match result {
+            Some(result) => step.set_result(0, result),
+            None => return environment(step) || counter(step),
+        }
+        true
+    }
+
+    /// `f10_h` is the low half of `f10_f`, which is that of `f10_d`.
+    fn register_units(&self, name: &str) -> Option<Vec<(String, u32)>> {
+        let (register, format) = name.split_once('_')?;
+        let count = ["h", "f", "d"].iter().position(|&it| it == format)? + 1;
+        let units = [("h", 16), ("f.high", 16), ("d.high", 32)].into_iter();
+        let named = units.map(|(part, bits)| (format!("{register}_{part}"), bits));
+        Some(named.take(count).collect())
+    }
+
+    fn input_register(&self, words: u32, _: Ty, _: bool) -> String {
+        format!("x{}", 10 + words % 22)
+    }
+}
+
+fn look_up<T: Clone>(table: &[(&str, T)], name: &str) -> Option<T> {
+    table
+        .iter()
+        .find(|row| row.0 == name)
+        .map(|row| row.1.clone())
+}
+
+/// `value` in the low bits of the result, with copies of its sign above.
+fn sign_extended<'g>(step: &Step<'g>, value: Value<'g>) -> Value<'g> {
+    match step.result_ty(0) {
+        ty if ty.bits() > value.ty().bits() => step.apply(Sext, ty, &[value]),
+        _ => value,
+    }
+}
+
+fn integer<'g>(step: &Step<'g>) -> Option<Value<'g>> {
+    if step.name() == "BREV8" {
+        let ty = step.result_ty(0);
+        let reversed = step.apply(Bitreverse, ty, &[step.arg(0)]);
+        return Some(step.apply(Bswap, ty, &[reversed]));
+    }
+    let opcode = look_up(&ON_HALF_WORDS, step.name())?;
+    let mut args: Vec<Value> = (0..step.operands().len())
+        .map(|index| step.arg(index).slice(0, Ty::S32))
+        .collect();
+    if matches!(opcode, Shl | Lshr | Ashr | Rotl | Rotr) {
+        let amount = args[1].slice(0, Ty::scalar(5));
+        args[1] = step.apply(Zext, Ty::S32, &[amount]);
+    }
+    Some(sign_extended(step, step.apply(opcode, Ty::S32, &args)))
+}
+
+fn float<'g>(step: &Step<'g>) -> Option<Value<'g>> {
+    let to_integer = |opcode: Opcode| {
+        let truncates = step.immediate(1) == TOWARD_ZERO;
+        truncates.then(|| sign_extended(step, step.apply(opcode, Ty::S32, &[step.arg(0)])))
+    };
+    match step.name() {
+        "G_FCVT_W_RV64" => to_integer(Fptosi),
+        "G_FCVT_WU_RV64" => to_integer(Fptoui),
+        "FCVT_S_H" => Some(step.apply(Fpext, Ty::S32, &[step.arg(0)])),
+        "FCVT_H_S" => Some(step.apply(Fptrunc, Ty::S16, &[step.arg(0)])),
+        "G_FCLASS" => {
+            let is_in_class = |bit: u32| {
+                let test = Operation::from(IsFpclass).with_immediate(1 << bit);
+                step.apply(test, Ty::S1, &[step.arg(0)])
+            };
+            let classes = step.concat(Ty::scalar(10), &CLASS_BITS.map(is_in_class));
+            Some(step.apply(Zext, step.result_ty(0), &[classes]))
+        }
+        name => {
+            let opcode = look_up(&FLOAT_ARITHMETIC, name.split_once('_')?.0)?;
+            let floats = step.operands().iter().take_while(|it| it.reg().is_some());
+            let args: Vec<Value> = (0..floats.count()).map(|index| step.arg(index)).collect();
+            let follows_mode = step.immediate(args.len()) == DYNAMIC_ROUNDING;
+            let ty = args.first()?.ty();
+            follows_mode.then(|| step.apply(opcode, ty, &args))
+        }
+    }
+}
+
+/// `AMOOR_W_AQ value, address` and its kin.
+fn update<'g>(step: &Step<'g>) -> Option<Value<'g>> {
+    let (stem, rest) = step.name().split_once('_')?;
+    let opcode = look_up(&UPDATES, stem)?;
+    let ty = if rest.starts_with('W') {
+        Ty::S32
+    } else {
+        Ty::S64
+    };
+    let change = |old, operand| opcode.map_or(operand, |it| step.apply(it, ty, &[old, operand]));
+    let old = step.update_memory(step.arg(1), step.arg(0).slice(0, ty), change);
+    Some(sign_extended(step, old))
+}
+
+/// The addresses of blocks, and of thread-local variables in a program.
+fn thread_address<'g>(step: &Step<'g>) -> Option<Value<'g>> {
+    let pointer = step.result_ty(0);
+    let word = || Ty::scalar(pointer.bits());
+    let sum = |x: Value<'g>, y: Value<'g>| {
+        let total = step.apply(Add, word(), &[x.cast(word()), y.cast(word())]);
+        total.cast(pointer)
+    };
+    let has_flag = |index: usize, flag: &str| step.text(index).contains(flag);
+    // The linker splits an offset into twelve signed bits, and the rest.
+    let low_part = |index: usize| {
+        let offset = step.thread_offset(step.text(index), word());
+        step.apply(Sext, word(), &[offset.slice(0, Ty::scalar(12))])
+    };
+    Some(match step.name() {
+        "PseudoLLA" => step.symbol_address(step.text(0), pointer),
+        "PseudoLA_TLS_IE" => step.thread_offset(step.text(0), pointer),
+        "LUI" if has_flag(0, "riscv-tprel-hi") => {
+            let offset = step.thread_offset(step.text(0), word());
+            let high_part = step.apply(Sub, word(), &[offset, low_part(0)]);
+            high_part.cast(pointer)
+        }
+        "ADDI" if has_flag(1, "riscv-tprel-lo") => sum(step.arg(0), low_part(1)),
+        "PseudoAddTPRel" | "ADD" if reads_thread_pointer(step) => {
+            sum(step.arg(0), step.thread_pointer(pointer))
+        }
+        "llvm.thread.pointer" => step.read_register("x4", pointer),
+        "llvm.threadlocal.address" => step.arg(0),
+        _ => return None,
+    })
+}
+
+fn reads_thread_pointer(step: &Step) -> bool {
+    matches!(step.operands(), [_, Operand::Physical(name, _), ..] if step.function().text(*name) == "x4")
+}
+
+/// The instructions that read and write `fcsr`, and the generic ones that they stand for. False for any other.
+fn environment(step: &Step) -> bool {
+    let mode = || step.state("frm", || step.input("frm", MODE));
+    let flags = || step.state("fflags", || step.input("fflags", FLAGS));
+    let give = |value| step.set_result(0, step.apply(Zext, step.result_ty(0), &[value]));
+    let set = |name: &str, value| {
+        // The state must have its first value before it gets another.
+        mode();
+        flags();
+        step.set_state(name, value);
+    };
+    match step.name() {
+        "ReadFRM" => give(mode()),
+        "WriteFRM" => set("frm", operand_or_zero(step).slice(0, MODE)),
+        "ReadFCSR" | "G_GET_FPENV" | "G_GET_FPMODE" => {
+            give(step.concat(Ty::S8, &[flags(), mode()]));
+        }
+        "WriteFCSR" | "G_SET_FPENV" | "G_RESET_FPENV" => {
+            let register = operand_or_zero(step);
+            set("fflags", register.slice(0, FLAGS));
+            set("frm", register.slice(FLAGS.bits(), MODE));
+        }
+        "G_SET_FPMODE" | "G_RESET_FPMODE" => {
+            set("frm", operand_or_zero(step).slice(FLAGS.bits(), MODE));
+        }
+        "G_GET_ROUNDING" if has_floats(step) => give(translated(step, mode(), ROUNDING_MODES)),
+        "G_GET_ROUNDING" => give(step.constant(MODE, 1)),
+        "G_SET_ROUNDING" => {
+            let from_c = ROUNDING_MODES.map(|(hardware, c)| (c, hardware));
+            set("frm", translated(step, step.arg(0), from_c));
+        }
+        _ => return false,
+    }
+    true
+}
+
+fn has_floats(step: &Step) -> bool {
+    step.subtarget().is_none_or(|it| it.feature_or("f", true))
+}
+
+/// The first operand, where `x0` and none at all are zero.
+fn operand_or_zero<'g>(step: &Step<'g>) -> Value<'g> {
+    match step.operands().first() {
+        Some(Operand::Physical(name, _)) if step.function().text(*name) == "x0" => {
+            step.constant(Ty::S8, 0)
+        }
+        Some(_) => step.arg(0),
+        None => step.constant(Ty::S8, 0),
+    }
+}
+
+/// The second number of the row whose first is `mode`. No other mode may be in use.
+fn translated<'g>(step: &Step<'g>, mode: Value<'g>, rows: [(u64, u64); 5]) -> Value<'g> {
+    let compare = |predicate: Predicate, number: u64| {
+        step.apply(predicate, Ty::S1, &[mode, step.constant(mode.ty(), number)])
+    };
+    let is_known = compare(Predicate::Ult, rows.len() as u64);
+    step.require(is_known, "uses a rounding mode that does not exist");
+    let mut result = step.constant(MODE, 0);
+    for (from, to) in rows {
+        let is_row = compare(Predicate::Eq, from);
+        result = step.apply(Select, MODE, &[is_row, step.constant(MODE, to), result]);
+    }
+    result
+}
+
+/// Reading a counter is an effect, whose result is arbitrary. False for any other instruction.
+fn counter(step: &Step) -> bool {
+    let number = match step.name() {
+        "G_READCYCLECOUNTER" => CYCLES,
+        "G_READSTEADYCOUNTER" => TIME,
+        "CSRRS" if matches!(step.immediate(0), CYCLES | TIME) => step.immediate(0),
+        "ReadCounterWide" if step.immediate(1) == step.immediate(0) + UPPER_HALF => {
+            step.immediate(0)
+        }
+        _ => return false,
+    };
+    let count = step.observe(
+        &format!("a read of the counter {number:#x}"),
+        &[],
+        &[Ty::S64],
+    )[0];
+    step.set_result(0, count);
+    if step.name() == "ReadCounterWide" {
+        step.set_result(1, count.slice(32, Ty::S32));
+    }
+    true
+}

@@ -6,8 +6,8 @@ use super::compare::{Side, difference, has_defined_result};
 use super::execute::{Ending, Execution, Executor, Patience};
 use super::inputs::{Inputs, LaneInputs};
 use super::machine::Machine;
-use super::program::{Program, Variable};
-use super::sampling::{Demands, Sample, Sampler, Style};
+use super::program::{Action, Program, Variable};
+use super::sampling::{Demands, Mutation, Sample, Sampler, Style};
 use super::step::AS_WRITTEN;
 use super::term::{Graph, Id, Op, Term, low_mask};
 use super::wave::LANE_INDEX;
@@ -23,6 +23,9 @@ const ATTEMPTS_PER_TRIAL: u32 = 4;
 const SHRINKING_WORK: u64 = 20_000_000;
 /// Each lane holds a value for each term. This bounds their product, and so the memory.
 const MAX_LANE_TERMS: usize = 16_000_000;
+
+/// How many of a trial's branches are remembered as places to go on from.
+const MAX_FRONTIER: usize = 64;
 
 /// How much testing a pair gets.
 #[derive(Clone, Copy)]
@@ -50,6 +53,8 @@ pub(super) struct Trials<'a, 'g> {
     /// The input's blocks that some trial reached, and those that one reached and then compared.
     entered: Coverage,
     pub compared: Coverage,
+    /// The blocks that the last trial reached.
+    last_path: Vec<bool>,
 }
 
 pub(super) struct Coverage {
@@ -91,6 +96,8 @@ enum Trial {
 struct Parent {
     sample: Sample,
     mask: u64,
+    /// Some blocks that it reached and that had a successor that no trial had been compared in.
+    frontier: Vec<usize>,
 }
 
 impl<'a, 'g> Trials<'a, 'g> {
@@ -123,6 +130,7 @@ impl<'a, 'g> Trials<'a, 'g> {
                 work: u64::MAX,
             },
             is_idle: programs[0].is_idle(),
+            last_path: Vec::new(),
             entered: Coverage::new(programs[0].blocks.len()),
             compared: Coverage::new(programs[0].blocks.len()),
         }
@@ -160,8 +168,8 @@ impl<'a, 'g> Trials<'a, 'g> {
                     self.draw_mask(&mut random, attempt),
                 ),
             };
-            let mut sampler =
-                Sampler::new(&demands, &mut random, style, parent.map(|it| &it.sample));
+            let mutation = parent.map(|parent| self.mutation(parent, &demands, &mut random));
+            let mut sampler = Sampler::new(&demands, &mut random, style, mutation);
             let mut inputs = self.draw_inputs(&mut sampler, mask);
             let progress = self.entered.count + self.compared.count;
             match self.first_trial(&mut inputs, &mut sampler) {
@@ -182,7 +190,16 @@ impl<'a, 'g> Trials<'a, 'g> {
             }
             let sample = sampler.finish();
             if self.entered.count + self.compared.count > progress {
-                parents.push(Parent { sample, mask });
+                let last_path = (0..self.last_path.len()).filter(|&block| self.last_path[block]);
+                let frontier = last_path
+                    .filter(|&block| self.leads_on(block))
+                    .take(MAX_FRONTIER)
+                    .collect();
+                parents.push(Parent {
+                    sample,
+                    mask,
+                    frontier,
+                });
             }
         }
         match (counted, reason) {
@@ -194,6 +211,33 @@ impl<'a, 'g> Trials<'a, 'g> {
                 trials,
                 unproved: None,
             },
+        }
+    }
+
+    /// Whether `block` has a successor that no trial has been compared in.
+    fn leads_on(&self, block: usize) -> bool {
+        let is_new = |action: &Action| matches!(action, Action::Jump { to, .. } if !self.compared.reached[*to]);
+        self.programs[0].blocks[block].1.iter().any(is_new)
+    }
+
+    /// Mostly one that aims at a branch that has gone only one way.
+    fn mutation<'m>(
+        &self,
+        parent: &'m Parent,
+        demands: &Demands<'g>,
+        random: &mut Rng,
+    ) -> Mutation<'m> {
+        let open: Vec<usize> = parent
+            .frontier
+            .iter()
+            .copied()
+            .filter(|&block| self.leads_on(block))
+            .collect();
+        let aim = random.choice(open).filter(|_| random.u8(..4) > 0);
+        let focus = aim.map(|block| demands.deciding_leaves(&self.programs[0].blocks[block].1));
+        Mutation {
+            sample: &parent.sample,
+            focus: focus.unwrap_or_default(),
         }
     }
 
@@ -251,7 +295,7 @@ impl<'a, 'g> Trials<'a, 'g> {
     }
 
     /// Tries floats as they are written, and only if that fails with the freedom to regroup them.
-    fn first_trial(&mut self, inputs: &mut Inputs, sampler: &mut Sampler) -> Trial {
+    fn first_trial(&mut self, inputs: &mut Inputs, sampler: &mut Sampler<'_, 'g>) -> Trial {
         if self.as_written.is_some() {
             match self.compare(inputs, Some(sampler), true) {
                 Trial::Differs(_) => {}
@@ -268,7 +312,7 @@ impl<'a, 'g> Trials<'a, 'g> {
     fn compare(
         &mut self,
         inputs: &mut Inputs,
-        mut sampler: Option<&mut Sampler>,
+        mut sampler: Option<&mut Sampler<'_, 'g>>,
         is_as_written: bool,
     ) -> Trial {
         if let Some(id) = self.as_written {
@@ -292,6 +336,7 @@ impl<'a, 'g> Trials<'a, 'g> {
         };
         if !matches!(old.run.ending, Ending::OutOfTime) {
             self.entered.add(old.run);
+            self.last_path.clone_from(&old.run.reached);
         }
         match old.run.ending {
             Ending::Undefined { inst, reason } => {

@@ -1,14 +1,20 @@
 //! The interpreter and the validator: what they compute, what they catch, and random functions.
 
+mod command;
+mod effects;
+mod judge;
+mod libraries;
+mod llvm_faults;
 mod mutants;
 mod random_functions;
 #[path = "../support/mod.rs"]
 mod support;
+mod waves;
 
 use std::time::Duration;
 
 use gmir::semantics::{Solver, Validator, Verdict};
-use support::{GMIR, LLC, amdgpu, folder, function, has, run, run_in};
+use support::{GMIR, amdgpu, function, has, run};
 
 const X: &str = "%0:_(s32) = COPY $vgpr0; %1:_(s32) = COPY $vgpr1";
 const P: &str = "%0:_(p1) = COPY $vgpr0_vgpr1";
@@ -201,31 +207,5 @@ fn a_proof_finds_what_trials_miss() {
     {
         assert_eq!(judge(&plain, &rare, Some(solver.clone())).word(), "differs");
         assert_eq!(judge(&plain, &twice, Some(solver)), Verdict::Proved);
-    }
-}
-
-#[test]
-fn llcs_wrap_flags_on_a_widened_sum_are_found() {
-    let sum = function(&format!(
-        "{X}; %2:_(s9) = G_TRUNC %0; %3:_(s9) = G_TRUNC %1; %4:_(s9) = nuw nsw G_ADD %2, %3; %5:_(s32) = G_ZEXT %4; $vgpr0 = COPY %5"
-    ));
-    let folder = folder(&[("sum.mir", &sum)]);
-    let against = |llc: &str| {
-        let output = run(
-            llc,
-            "-mtriple=amdgcn -mcpu=bonaire -run-pass=legalizer -x mir -o -",
-            &sum,
-        )
-        .ok();
-        run_in(
-            folder.path(),
-            GMIR,
-            "validate -mtriple=amdgcn sum.mir --against -",
-            output,
-        )
-    };
-    assert_eq!(against(LLC).ok(), "f: tested\n");
-    if has(&["llc-22"]) {
-        against("llc-22").fails_with(1, "f: differs");
     }
 }

@@ -1,9 +1,11 @@
 //! Damages right outputs, and counts how many of those that change the meaning the default trials catch.
 //!
-//! A mutant that the trials pass goes to the prover. It counts as unchanged only if that proves it.
+//! A mutant that the trials pass goes to the prover. It counts as unchanged only if that proves it, and none is skipped.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use gmir::pipeline::Pipeline;
 use gmir::semantics::{Solver, Validator, Verdict};
 use gmir::text::{Style, print_function};
 use rayon::prelude::*;
@@ -29,7 +31,7 @@ const FILES: [&str; 13] = [
 
 /// A pattern, and what takes the place of one match.
 const CHANGES: [(&str, &str); 16] = [
-    (r"G_CONSTANT i32 (\d)", "G_CONSTANT i32 1$1"),
+    (r"G_CONSTANT i32 (\d{1,8})\b", "G_CONSTANT i32 1$1"),
     (r"G_CONSTANT i32 -", "G_CONSTANT i32 "),
     (r"G_CONSTANT i64 \d+", "G_CONSTANT i64 0"),
     ("G_ADD ", "G_SUB "),
@@ -47,64 +49,78 @@ const CHANGES: [(&str, &str); 16] = [
     (r"G_SEXT_INREG (%\d+), \d+", "G_SEXT_INREG $1, 5"),
 ];
 
+/// What the prover may spend on a mutant.
+const PROOF_STEPS: u64 = 10_000_000;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+enum Fate {
+    Caught,
+    /// The trials passed it, and it is proved to change nothing.
+    Harmless,
+    /// The trials passed it, and the prover found a difference.
+    Missed,
+    /// The trials passed it, and the prover gave up.
+    Undecided,
+}
+
+/// The first few mutants of `text` for each change.
+fn mutants(text: &str) -> Vec<String> {
+    static PATTERNS: LazyLock<[Regex; CHANGES.len()]> =
+        LazyLock::new(|| CHANGES.map(|change| Regex::new(change.0).unwrap()));
+    let mut all = Vec::new();
+    for (pattern, (_, change)) in PATTERNS.iter().zip(CHANGES) {
+        for found in pattern.find_iter(text).take(3) {
+            let (kept, rest) = text.split_at(found.start());
+            all.push(format!("{kept}{}", pattern.replace(rest, change)));
+        }
+    }
+    all
+}
+
+fn fates(pipeline: &Pipeline, name: &str) -> Vec<Fate> {
+    let tester = Validator::new(pipeline.semantics()).with_subtarget(pipeline.subtarget());
+    let prover = tester
+        .clone()
+        .with_proofs(Solver::Embedded, Duration::from_secs(600))
+        .with_proof_steps(PROOF_STEPS);
+    let source = std::fs::read_to_string(format!("test/amdgpu/{name}.mir")).unwrap();
+    let file = pipeline.parse(&source).unwrap();
+    let mut fates = Vec::new();
+    for before in &file.functions {
+        let mut after = before.clone();
+        pipeline.worker().run(&file.module, &mut after).unwrap();
+        let verdict = tester.check(&file.module, before, &after);
+        assert!(verdict.holds(), "{name}: {}: {verdict}", before.name());
+        for text in mutants(&print_function(&after, Style::Simplified)) {
+            let mutant = &pipeline.parse(&text).unwrap().functions[0];
+            fates.push(match tester.check(&file.module, before, mutant) {
+                Verdict::Differs(_) => Fate::Caught,
+                _ => match prover.check(&file.module, before, mutant) {
+                    Verdict::Proved => Fate::Harmless,
+                    Verdict::Differs(_) => Fate::Missed,
+                    _ => Fate::Undecided,
+                },
+            });
+        }
+    }
+    fates
+}
+
 #[test]
 fn the_trials_catch_nearly_every_mutant_that_changes_the_meaning() {
     let pipeline = amdgpu("bonaire");
-    let validator = Validator::new(pipeline.semantics());
-    let changes = CHANGES.map(|(pattern, change)| (Regex::new(pattern).unwrap(), change));
-    let of_file = |name: &&str| {
-        let file = pipeline
-            .parse(&std::fs::read_to_string(format!("test/amdgpu/{name}.mir")).unwrap())
-            .unwrap();
-        let mut tally = [0, 0];
-        for before in &file.functions {
-            let mut after = before.clone();
-            pipeline.worker().run(&file.module, &mut after).unwrap();
-            if validator
-                .clone()
-                .with_proofs(Solver::Embedded, Duration::from_secs(2))
-                .check(&file.module, before, &after)
-                != Verdict::Proved
-            {
-                continue;
-            }
-            let text = print_function(&after, Style::Simplified);
-            for (pattern, change) in &changes {
-                for at in pattern.find_iter(&text).map(|found| found.start()).take(4) {
-                    let Ok(mutant) = pipeline.parse(&format!(
-                        "{}{}",
-                        &text[..at],
-                        pattern.replace(&text[at..], *change)
-                    )) else {
-                        continue;
-                    };
-                    let judge = |validator: &Validator| {
-                        validator.check(&file.module, before, &mutant.functions[0])
-                    };
-                    match judge(&validator) {
-                        Verdict::Differs(_) => tally[0] += 1,
-                        _ => {
-                            tally[1] += u32::from(
-                                judge(
-                                    &validator
-                                        .clone()
-                                        .with_proofs(Solver::Embedded, Duration::from_secs(10)),
-                                ) != Verdict::Proved,
-                            )
-                        }
-                    }
-                }
-            }
-        }
-        tally
-    };
-    let [caught, missed] = FILES.par_iter().map(of_file).reduce(
-        || [0, 0],
-        |sum, tally| [sum[0] + tally[0], sum[1] + tally[1]],
-    );
-    println!("caught {caught}, missed {missed}");
+    let fates: Vec<Fate> = FILES
+        .par_iter()
+        .flat_map_iter(|name| fates(&pipeline, name))
+        .collect();
+    let count = |fate| fates.iter().filter(|&&it| it == fate).count();
+    let [caught, harmless, missed, undecided] =
+        [Fate::Caught, Fate::Harmless, Fate::Missed, Fate::Undecided].map(count);
+    let counts =
+        format!("{caught} caught, {harmless} harmless, {missed} missed, {undecided} undecided");
+    println!("{counts}");
     assert!(
-        caught > 200 && f64::from(caught) >= 0.97 * f64::from(caught + missed),
-        "caught {caught}, missed {missed}"
+        caught > 200 && 100 * caught >= 97 * (caught + missed + undecided),
+        "{counts}"
     );
 }

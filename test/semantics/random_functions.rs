@@ -177,7 +177,7 @@ proptest! {
         let mut after = before.clone();
         pipeline.worker().run(&module, &mut after).unwrap();
         after.verify().unwrap();
-        let verdict = Validator::new(pipeline.semantics()).with_trials(24).check(&module, &before, &after);
+        let verdict = Validator::new(pipeline.semantics()).with_subtarget(pipeline.subtarget()).with_trials(24).check(&module, &before, &after);
         prop_assert!(!matches!(verdict, Verdict::Differs(_)), "{verdict}\n{}", print_function(&before, Style::Simplified));
     }
 }

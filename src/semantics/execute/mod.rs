@@ -127,7 +127,7 @@ pub(super) struct Executor<'a, 's, 'p, 'g> {
     machine: &'a mut Machine,
     inputs: &'a mut Inputs,
     /// Makes up what the inputs lack, as the run asks for it. Without one, that is zero.
-    sampler: Option<&'a mut Sampler<'s>>,
+    sampler: Option<&'a mut Sampler<'s, 'g>>,
     program: &'p Program<'g>,
     /// The indices of the variables that are state.
     state: Vec<usize>,
@@ -162,7 +162,7 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
     pub fn new(
         machine: &'a mut Machine,
         inputs: &'a mut Inputs,
-        sampler: Option<&'a mut Sampler<'s>>,
+        sampler: Option<&'a mut Sampler<'s, 'g>>,
         program: &'p Program<'g>,
         variables: &[Variable<'g>],
     ) -> Self {

@@ -1,6 +1,8 @@
 //! Follows each hint back, through operations that only move bits or add a constant, to the inputs and slots that the
 //! hinted value is made of. Those are the leaves of its formula.
 
+use std::collections::VecDeque;
+
 use hashbrown::{HashMap, HashSet};
 
 use crate::semantics::program::{Action, Hint, LaneAction, Program};
@@ -8,6 +10,8 @@ use crate::semantics::term::{Id, Op, Term, low_mask};
 
 /// How far a hint is followed.
 const DEPTH: u32 = 24;
+/// How many terms of a branch's condition are searched for the leaves that decide it.
+const MAX_DECIDING_TERMS: usize = 200;
 /// How many demands for constants, such as the cases of a switch, one leaf heeds.
 const MAX_NEAR: usize = 16;
 
@@ -28,15 +32,17 @@ pub(super) struct Demand {
     pub fields: Vec<Field>,
 }
 
-pub(in crate::semantics) struct Demands {
+pub(in crate::semantics) struct Demands<'g> {
+    /// The values that are copied to each slot, as to a PHI.
+    sources: HashMap<Id, Vec<Term<'g>>>,
     demands: Vec<Demand>,
     by_leaf: HashMap<Id, Vec<usize>>,
     /// Those of the input.
     pub(super) constants: Vec<u64>,
 }
 
-impl Demands {
-    pub fn new(programs: [&Program; 2]) -> Demands {
+impl<'g> Demands<'g> {
+    pub fn new(programs: [&Program<'g>; 2]) -> Demands<'g> {
         let mut tracer = Tracer::default();
         for action in programs[0].blocks.iter().flat_map(|block| &block.1) {
             tracer.note_copies(action);
@@ -65,10 +71,41 @@ impl Demands {
             drop_overruled(list, &demands);
         }
         Demands {
+            sources: tracer.sources,
             demands,
             by_leaf,
             constants: programs[0].constants.clone(),
         }
+    }
+
+    /// The nearest inputs and slots that the branches among `actions` depend on.
+    pub fn deciding_leaves(&self, actions: &[Action<'g>]) -> HashSet<Id> {
+        let conditions = actions.iter().filter_map(|action| match action {
+            Action::Jump { condition, .. } => Some(*condition),
+            _ => None,
+        });
+        let mut queue: VecDeque<Term> = conditions.collect();
+        let mut seen = HashSet::new();
+        let mut leaves = HashSet::new();
+        while let Some(term) = queue
+            .pop_front()
+            .filter(|_| seen.len() < MAX_DECIDING_TERMS)
+        {
+            if !seen.insert(term.id) {
+                continue;
+            }
+            match (term.op, self.sources.get(&term.id)) {
+                (_, Some(sources)) => queue.extend(sources.iter().take(MAX_DECIDING_TERMS)),
+                (Op::Input(_) | Op::Slot(_), None) => _ = leaves.insert(term.id),
+                _ => queue.extend(
+                    term.graph
+                        .args(term.id)
+                        .iter()
+                        .map(|&arg| term.graph.term(arg)),
+                ),
+            }
+        }
+        leaves
     }
 
     /// With their indices. Later ones overrule earlier ones.
@@ -130,6 +167,7 @@ impl<'g> Tracer<'g> {
                 .for_each(|it| note(it.into.bits, it.value.bits)),
             Action::Lanes(
                 LaneAction::Share { value, into }
+                | LaneAction::Ballot { bit: value, into }
                 | LaneAction::Latch { value, into }
                 | LaneAction::Gather { value, into, .. },
             ) => note(into.bits, value.bits),

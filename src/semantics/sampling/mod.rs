@@ -7,7 +7,7 @@ mod demands;
 mod numbers;
 
 use fastrand::Rng;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 pub(super) use demands::Demands;
 use numbers::Drawer;
@@ -25,11 +25,18 @@ pub(super) struct Sample {
     values: HashMap<(Id, u32), Words>,
 }
 
-pub(super) struct Sampler<'a> {
-    demands: &'a Demands,
+/// An earlier trial to start from.
+pub(super) struct Mutation<'a> {
+    pub sample: &'a Sample,
+    /// The leaves that decide a branch that has gone only one way. If there are any, only they are changed.
+    pub focus: HashSet<Id>,
+}
+
+pub(super) struct Sampler<'a, 'g> {
+    demands: &'a Demands<'g>,
     drawer: Drawer<'a>,
-    parent: Option<&'a Sample>,
-    /// The share of the parent's values that are drawn afresh, in percent.
+    parent: Option<Mutation<'a>>,
+    /// The share of the values that may change that are drawn afresh, in percent.
     change: u8,
     values: HashMap<(Id, u32), Words>,
     draws: HashMap<Id, u32>,
@@ -37,17 +44,26 @@ pub(super) struct Sampler<'a> {
     joint: HashMap<(usize, u32), Option<Words>>,
 }
 
-impl<'a> Sampler<'a> {
+impl<'a, 'g> Sampler<'a, 'g> {
     pub fn new(
-        demands: &'a Demands,
+        demands: &'a Demands<'g>,
         random: &'a mut Rng,
         style: Style,
-        parent: Option<&'a Sample>,
+        parent: Option<Mutation<'a>>,
     ) -> Self {
+        let focused = parent.as_ref().map_or(0, |parent| parent.focus.len());
+        let change = match focused {
+            0 => [3, 10, 30][random.usize(..3)],
+            count => (120 / count).clamp(25, 100) as u8,
+        };
+        let mut drawer = Drawer::new(random, style, &demands.constants);
+        if focused > 0 {
+            drawer.nearness = 60;
+        }
         Sampler {
             demands,
-            change: [3, 10, 30][random.usize(..3)],
-            drawer: Drawer::new(random, style, &demands.constants),
+            change,
+            drawer,
             parent,
             values: HashMap::new(),
             draws: HashMap::new(),
@@ -60,11 +76,12 @@ impl<'a> Sampler<'a> {
         let count = self.draws.entry(leaf).or_default();
         let turn = *count;
         *count += 1;
-        let inherited = self
-            .parent
-            .and_then(|parent| parent.values.get(&(leaf, turn)));
+        let parent = self.parent.as_ref();
+        let inherited = parent.and_then(|parent| parent.sample.values.get(&(leaf, turn)));
+        let may_change =
+            parent.is_none_or(|parent| parent.focus.is_empty() || parent.focus.contains(&leaf));
         let value = match inherited {
-            Some(value) if !self.drawer.chance(self.change) => value.clone(),
+            Some(value) if !may_change || !self.drawer.chance(self.change) => value.clone(),
             _ if turn > 0 && self.drawer.chance(self.drawer.style.repeats) => {
                 self.values[&(leaf, 0)].clone()
             }

@@ -38,6 +38,8 @@ impl Style {
 pub(super) struct Drawer<'a> {
     pub random: &'a mut Rng,
     pub style: Style,
+    /// How often a value comes near a constant that it is compared with, in percent.
+    pub nearness: u8,
     constants: &'a [u64],
     /// The last value of each width, as equal and nearly equal operands are edge cases too.
     earlier: HashMap<u32, Words>,
@@ -48,6 +50,7 @@ impl<'a> Drawer<'a> {
         Drawer {
             random,
             style,
+            nearness: 12,
             constants,
             earlier: HashMap::new(),
         }
@@ -67,7 +70,7 @@ impl<'a> Drawer<'a> {
                 );
             }
             Hint::WideFloat => return Some(self.wide_float(width)),
-            Hint::Near(_) if self.chance(88) => return None,
+            Hint::Near(_) if !self.chance(self.nearness) => return None,
             Hint::Near(constant) => {
                 constant.wrapping_add_signed([-1, 0, 0, 1][self.random.usize(..4)])
             }

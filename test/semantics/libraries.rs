@@ -86,6 +86,24 @@ fn each_function_is_told_from_its_neighbour() {
 }
 
 #[test]
+fn a_part_of_a_result_may_go_unused() {
+    let halves = "%2:_(s32), %3:_(s32) = G_UNMERGE_VALUES %0";
+    let before = on(
+        "s64",
+        "%8:_(s64) = G_UDIV %0, %1; %7:_(s32), %9:_(s32) = G_UNMERGE_VALUES %8",
+    );
+    let after = on(
+        "s64",
+        &format!(
+            "{halves}; $a0 = COPY %2; $a1 = COPY %3; $a2 = COPY %1;
+            CALL &__udivdi3, csr_some, implicit-def $ra, implicit $a0, implicit $a1, implicit $a2, implicit-def $a0, implicit-def $a1;
+            %9:_(s32) = COPY $a1"
+        ),
+    );
+    Judge::generic().catches(&before, &after, ("= COPY $a1", "= COPY $a0"), "$r2 differs");
+}
+
+#[test]
 fn comparisons_differ_in_what_they_make_of_a_nan() {
     for (predicate, right, test, wrong) in [
         ("olt", "__lttf2", "slt", "__getf2"),

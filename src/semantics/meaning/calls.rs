@@ -75,7 +75,10 @@ fn library_call(step: &Step, inst: Inst) -> Option<()> {
         .iter()
         .map(|&argument| passed.take(step, argument));
     let arguments: Vec<Value> = arguments.collect::<Option<_>>()?;
-    let results = copied_registers(function, following, &defined);
+    defined.retain(|&name| step.stack_pointer() != Some(name));
+    let copied = copied_registers(function, following, &defined);
+    let bits = signature.result.map_or(0, |result| result.ty.bits());
+    let results = with_unused_parts(&copied, &defined, bits).unwrap_or(copied);
     let result_bits: u32 = results.iter().map(|result| result.1.bits()).sum();
     let has_room = signature
         .result
@@ -162,6 +165,23 @@ fn widened<'g>(step: &Step<'g>, value: Value<'g>, passed: Passed, ty: Ty) -> Val
         true => step.resize(value, ty),
         false => value.map(|bits| bits.extend(ty.bits(), is_signed)),
     }
+}
+
+/// The registers of a result of `bits`, if only some of them are copied: the last run of `defined` that has those.
+fn with_unused_parts<'f>(
+    copied: &[(&'f str, Ty)],
+    defined: &[&'f str],
+    bits: u32,
+) -> Option<Vec<(&'f str, Ty)>> {
+    let ty = copied.first()?.1;
+    let count = bits.div_ceil(ty.bits()) as usize;
+    if count <= copied.len() {
+        return None;
+    }
+    let run = defined
+        .windows(count)
+        .rfind(|run| copied.iter().all(|copy| run.contains(&copy.0)))?;
+    Some(run.iter().map(|&name| (name, ty)).collect())
 }
 
 /// Those of `defined` that are copied before the next call, each with the type of its copy.

@@ -2,7 +2,13 @@
 
 use std::process::Command;
 
-const SOURCES: [&str; 3] = ["cpp/Passes.cpp", "cpp/Reader.cpp", "cpp/Writer.cpp"];
+const SOURCES: [&str; 5] = [
+    "cpp/DebugValues.cpp",
+    "cpp/Loading.cpp",
+    "cpp/Passes.cpp",
+    "cpp/Reader.cpp",
+    "cpp/Writer.cpp",
+];
 
 fn main() {
     println!("cargo::rerun-if-changed=cpp");

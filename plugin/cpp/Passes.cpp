@@ -5,8 +5,8 @@
 // legalized, and `Resume` clears it straight after LLVM's legalizer.
 
 #include "Convert.h"
+#include "DebugValues.h"
 
-#include "llvm-c/Core.h"
 #include "llvm/CodeGen/GlobalISel/GISelChangeObserver.h"
 #include "llvm/CodeGen/GlobalISel/Legalizer.h"
 #include "llvm/CodeGen/GlobalISel/LegalizerHelper.h"
@@ -21,28 +21,10 @@
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
 
-#include <cstdio>
-#include <dlfcn.h>
-
 using namespace llvm;
 using namespace gmir;
 
 namespace {
-
-/// Runs before anything here is registered. Loading this library brings in the
-/// LLVM that it was built for, so a host with another would have two.
-[[gnu::constructor(101)]] void checkHostVersion() {
-  void *OfHost = dlsym(RTLD_DEFAULT, "LLVMContextCreate");
-  Dl_info Library;
-  if (OfHost == reinterpret_cast<void *>(&LLVMContextCreate) ||
-      !dladdr(OfHost, &Library))
-    return;
-  std::fprintf(stderr,
-               "error: gmir's plugin was built for LLVM %s, and this program "
-               "uses another LLVM (%s)\n",
-               LLVM_VERSION_STRING, Library.dli_fname);
-  std::_Exit(1);
-}
 
 cl::OptionCategory Category("gmir options");
 cl::opt<std::string>
@@ -438,6 +420,8 @@ const RegisterTargetPassConfigCallback
       if (!ValidateLlvm.empty())
         addProbes(*Config);
       Config->insertPass(Anchor, &Run::ID);
+      if (Machine.getTargetTriple().isAMDGCN() && Passes != "none")
+        protectDebugValues(Manager, *Config);
     });
 
 } // namespace

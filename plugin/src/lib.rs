@@ -12,6 +12,7 @@ mod session;
 mod setup;
 mod validation;
 
+use std::ffi::{c_char, c_void};
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -61,6 +62,29 @@ extern "C" fn gmir_observe(session: &mut Session, input: &Input, host: &Host, fi
 #[unsafe(no_mangle)]
 extern "C" fn gmir_print_tally() {
     print_to_stderr(&format!("gmir: {}\n", validation::tally()));
+}
+
+/// LLVM's `PassPluginLibraryInfo`.
+#[repr(C)]
+struct PluginInfo {
+    api_version: u32,
+    name: *const c_char,
+    version: *const c_char,
+    register_ir_passes: extern "C" fn(*mut c_void),
+    before_code_generation: Option<extern "C" fn()>,
+}
+
+/// A linker loads only libraries that have this. Loading is all that is needed, so it registers nothing.
+#[unsafe(export_name = "llvmGetPassPluginInfo")]
+extern "C" fn plugin_info() -> PluginInfo {
+    extern "C" fn register_nothing(_builder: *mut c_void) {}
+    PluginInfo {
+        api_version: 2,
+        name: c"gmir".as_ptr(),
+        version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
+        register_ir_passes: register_nothing,
+        before_code_generation: None,
+    }
 }
 
 /// A compile goes on even if nobody reads its messages.

@@ -49,8 +49,10 @@ impl Drop for Engine {
     }
 }
 
+/// The state of one of LLVM's pipelines.
 pub struct Session {
-    engine: Engine,
+    /// `None` for a target that gmir lacks, where LLVM's passes can still be validated.
+    engine: Option<Engine>,
     /// The triple, the data layout and the flags. Each function gets a copy, with the globals that it names.
     bare_module: Module,
     importer: Importer,
@@ -65,13 +67,14 @@ pub struct Session {
 }
 
 impl Session {
-    /// `None`, after a diagnostic, if the module is left to LLVM.
+    /// `None`, after an error, if a flag or a rule file is wrong.
     pub fn open(options: &Options, host: &Host) -> Option<Session> {
-        let pipeline = match setup::pipeline(options) {
-            Ok(pipeline) => pipeline,
+        let engine = match setup::pipeline(options) {
+            Ok(pipeline) => Some(Engine::new(pipeline)),
+            Err(Failure::Unsupported(_)) if options.passes.text() == "none" => None,
             Err(Failure::Unsupported(error)) => {
                 host.report(Severity::Warning, &left_to_llvm(&error), None);
-                return None;
+                None
             }
             Err(Failure::Faulty(error)) => {
                 host.report(Severity::Error, &format!("gmir: {error}"), None);
@@ -83,7 +86,7 @@ impl Session {
             bare_module.set_default_flag(&flag.name.text(), flag.value);
         }
         Some(Session {
-            engine: Engine::new(pipeline),
+            engine,
             bare_module,
             importer: Importer::default(),
             function: Function::default(),
@@ -96,11 +99,14 @@ impl Session {
 
     /// Drops whatever a panic may have left half changed.
     pub fn recover(&mut self) {
-        self.engine.renew_worker();
+        if let Some(engine) = &mut self.engine {
+            engine.renew_worker();
+        }
         self.importer = Importer::default();
         self.observed = None;
     }
 
+    /// Runs the passes on `input`, and has LLVM apply the result.
     pub fn run(&mut self, input: &Input, host: &Host, may_hand_over: bool) -> Outcome {
         self.try_run(input, host, may_hand_over)
             .unwrap_or_else(|refusal| {
@@ -116,19 +122,25 @@ impl Session {
         host: &Host,
         may_hand_over: bool,
     ) -> Result<Outcome, Refusal> {
-        if self.engine.parts().0.pass_names().next().is_none() {
+        let Some((pipeline, worker)) = self.engine.as_mut().map(Engine::parts) else {
+            return Ok(Outcome::LeftToLlvm);
+        };
+        if pipeline.pass_names().next().is_none() {
             return Ok(Outcome::LeftToLlvm);
         }
         let mut module = self.bare_module.clone();
         import::describe(input, &mut module);
-        let imported = self.importer.import(input, &mut self.function);
-        if !self.serves(&module, host) {
+        let function = &mut self.function;
+        let imported = self.importer.import(input, function);
+        if let Err(error) = worker.subtarget(&module, function) {
+            let warning = left_to_llvm(&error);
+            if self.warned.insert(warning.clone()) {
+                host.report(Severity::Warning, &warning, None);
+            }
             return Ok(Outcome::LeftToLlvm);
         }
         imported?;
 
-        let (pipeline, worker) = self.engine.parts();
-        let function = &mut self.function;
         if may_hand_over && !input.globals.is_empty() && hand_over(&module, function, host) {
             return Ok(Outcome::Again);
         }
@@ -151,7 +163,7 @@ impl Session {
                     before,
                     after: function,
                 };
-                validation::check(&change, pipeline, worker, host);
+                validation::check(&change, Some((pipeline, worker)), host);
             }
             edit.apply(host)?;
         }
@@ -160,20 +172,6 @@ impl Session {
         } else {
             Outcome::LeftToLlvm
         })
-    }
-
-    /// Whether the rules know the CPU and features of the function in hand. If not, warns.
-    fn serves(&mut self, module: &Module, host: &Host) -> bool {
-        let (_, worker) = self.engine.parts();
-        let Err(error) = worker.subtarget(module, &self.function) else {
-            return true;
-        };
-        let warning = left_to_llvm(&error);
-        if !self.warned.contains(&warning) {
-            host.report(Severity::Warning, &warning, None);
-            self.warned.insert(warning);
-        }
-        false
     }
 
     /// With no `finished_pass`, remembers the function. With one, validates what that pass made of it.
@@ -185,9 +183,7 @@ impl Session {
         };
         import::describe(input, &mut module);
         let imported = self.importer.import(input, &mut self.function);
-        if !self.serves(&module, host) {
-            return;
-        }
+
         if finished_pass.is_empty() {
             self.observed = imported.ok().map(|()| (module, self.function.clone()));
             return;
@@ -201,8 +197,7 @@ impl Session {
             before: &before,
             after: &self.function,
         };
-        let (pipeline, worker) = self.engine.parts();
-        validation::check(&change, pipeline, worker, host);
+        validation::check(&change, self.engine.as_mut().map(Engine::parts), host);
     }
 }
 

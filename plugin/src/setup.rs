@@ -2,7 +2,7 @@
 
 use gmir::driver::TargetFlags;
 use gmir::pipeline::{Error, Pipeline};
-use gmir::rules::{RuleFile, Rules};
+use gmir::rules::RuleErrorKind;
 
 use crate::bridge::Options;
 
@@ -22,30 +22,26 @@ pub fn pipeline(options: &Options) -> Result<Pipeline, Failure> {
     let mut flags = TargetFlags::default();
     flags.mtriple = Some(options.triple.text().into_owned());
     flags.rules = (!options.rules.is_empty()).then(|| options.rules.text().into_owned().into());
+    let asked = options.passes.text();
+    let with_passes = |pipeline: Pipeline| match &*asked {
+        "" if options.optimizes => pipeline.with_all_passes(),
+        "" => Ok(pipeline),
+        list => pipeline.with_passes(&list.split(',').collect::<Vec<_>>()),
+    };
     let pipeline = flags
         .pipeline(&gmir::targets::all(), None)
-        .map_err(|error| classify(&flags, error))?;
-    let _ = settings(options);
-
-    let asked = options.passes.text();
-    let passes: Vec<String> = if !asked.is_empty() {
-        asked.split(',').map(str::to_owned).collect()
-    } else {
-        return Ok(pipeline);
-    };
-    pipeline.with_passes(&passes).map_err(Failure::Faulty)
+        .and_then(|pipeline| pipeline.with_settings(&settings(options)))
+        .map_err(classify)?;
+    with_passes(pipeline).map_err(Failure::Faulty)
 }
 
-/// A folder that does not load is at fault. If it does load, it only lacks the target.
-fn classify(flags: &TargetFlags, error: Error) -> Failure {
-    let load = |folder| -> Result<(), Error> {
-        for files in RuleFile::split_by_target(&RuleFile::read_dir(folder)?) {
-            let _ = Rules::parse(&files)?;
+/// Tells rules that do not load from rules that only lack the target.
+fn classify(error: Error) -> Failure {
+    use RuleErrorKind::{UnknownSubtarget, Unsupported};
+    match &error {
+        Error::Rules(fault) if !matches!(fault.kind(), UnknownSubtarget | Unsupported) => {
+            Failure::Faulty(error)
         }
-        Ok(())
-    };
-    match flags.rules.as_deref().map(load) {
-        Some(Err(_)) => Failure::Faulty(error),
         _ => Failure::Unsupported(error),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gmir::mir::{Function, Module, Text};
 use gmir::pipeline::{Pipeline, Worker};
-use gmir::semantics::{Tally, Validator, Verdict};
+use gmir::semantics::{GenericSemantics, Tally, Validator, Verdict};
 use gmir::text::{Style, print_function};
 
 use crate::bridge::{Host, Severity};
@@ -38,12 +38,13 @@ pub fn count_unknown(reason: &str) {
 }
 
 /// Counts the verdict. A difference is an error, and both functions are saved.
-pub fn check(change: &Change, pipeline: &Pipeline, worker: &mut Worker, host: &Host) {
-    let subtarget = match worker.subtarget(change.module, change.before) {
-        Ok(subtarget) => subtarget,
-        Err(error) => return count_unknown(&error.to_string()),
-    };
-    let validator = Validator::new(pipeline.semantics()).with_subtarget(subtarget);
+/// Where gmir lacks the target or the CPU, only generic instructions have a meaning.
+pub fn check(change: &Change, target: Option<(&Pipeline, &mut Worker)>, host: &Host) {
+    let for_subtarget = target.and_then(|(pipeline, worker)| {
+        let subtarget = worker.subtarget(change.module, change.before).ok()?;
+        Some(Validator::new(pipeline.semantics()).with_subtarget(subtarget))
+    });
+    let validator = for_subtarget.unwrap_or_else(|| Validator::new(&GenericSemantics));
     let verdict = validator.check(change.module, change.before, change.after);
     count(&verdict);
     let Verdict::Differs(details) = verdict else {

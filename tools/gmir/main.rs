@@ -6,6 +6,7 @@ mod console;
 mod explain;
 mod input;
 mod interrupt;
+mod plugin;
 mod reduce;
 mod rules;
 mod run;
@@ -41,6 +42,7 @@ enum Command {
     Explain(explain::Args),
     Rules(rules::Args),
     Reduce(reduce::Args),
+    Plugin(plugin::Args),
     Completions(completions::Args),
 }
 
@@ -56,6 +58,7 @@ fn main() -> ExitCode {
         Command::Explain(args) => explain::run(args),
         Command::Rules(args) => rules::run(args),
         Command::Reduce(args) => reduce::run(args),
+        Command::Plugin(args) => plugin::run(args),
         Command::Completions(args) => completions::run(args),
     }
 }

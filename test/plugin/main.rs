@@ -1,0 +1,47 @@
+//! The plugin inside llc, clang and lld. Build it first: `cargo build -p gmir-llvm`.
+
+mod diagnostics;
+mod hosts;
+mod parity;
+#[path = "../support/mod.rs"]
+mod support;
+mod validation;
+
+use std::path::Path;
+
+use support::{GMIR, Ran, has, run};
+
+const GFX9: &str = "-mtriple=amdgcn-amd-amdhsa -mcpu=gfx900";
+
+fn library() -> String {
+    let path = Path::new(GMIR).with_file_name("libgmir_llvm.so");
+    path.to_str().unwrap().to_owned()
+}
+
+/// Whether the plugin is built, and these programs are installed.
+fn has_plugin_and(programs: &[&str]) -> bool {
+    has(&[&library()]) && has(programs)
+}
+
+/// Compiles `ir` through the plugin, to standard output.
+fn llc(flags: &str, ir: &str) -> Ran {
+    let flags = format!("-load={} -global-isel {flags} -o -", library());
+    run("llc-22", &flags, ir)
+}
+
+/// A function `f` that applies `operation` to two values of type `ty`.
+fn binary(operation: &str, ty: &str) -> String {
+    format!("define {ty} @f({ty} %a, {ty} %b) {{\n%r = {operation} {ty} %a, %b\nret {ty} %r\n}}\n")
+}
+
+/// A folder with rules for AMDGPU in which copies are legal, and that have `blocks` besides.
+fn rules(blocks: &str) -> tempfile::TempDir {
+    let head = "format 1\ntarget toy\ntriple amdgcn\nword s32\npointers 64\ncpu gfx900\n\
+        default_cpu gfx900\nbarrier SI_RETURN\n";
+    support::folder(&[("toy/toy.rules", &format!("{head}{blocks}\n"))])
+}
+
+fn rules_flag(folder: &tempfile::TempDir) -> String {
+    let path = folder.path().display();
+    format!("{GFX9} -gmir-passes=legalizer -gmir-rules={path}")
+}

@@ -1,0 +1,94 @@
+//! The plugin and the route through text give the same functions.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+use regex::{Captures, Regex};
+
+use crate::support::{LLC, files, run};
+use crate::{GFX9, has_plugin_and, llc};
+
+/// The target of the file's first RUN line, or else its own triple, or else GFX9.
+fn target_flags(ir: &str) -> String {
+    let line = ir.lines().find(|line| line.contains("RUN:")).unwrap_or("");
+    let is_target_flag = |word: &&str| {
+        ["-mtriple=", "-mcpu=", "-mattr="]
+            .iter()
+            .any(|flag| word.starts_with(flag))
+    };
+    let flags: Vec<&str> = line.split_whitespace().filter(is_target_flag).collect();
+    if flags.is_empty() && !ir.contains("target triple") {
+        return GFX9.to_owned();
+    }
+    flags.join(" ")
+}
+
+/// Each function's frame, tables and body, with its registers and blocks numbered in order of appearance.
+fn canonical(mir: &str) -> Vec<String> {
+    // Text does not keep which of a block's predecessors came first, nor registers that nothing names.
+    let noise = Regex::new(r"(?m)^registers:.*\n(  .*\n)*|^ *;.*\n|^noPhis:.*\n").unwrap();
+    let numbered = Regex::new(r"(%|bb\.)(\d+)").unwrap();
+    let renumber = |function: &str| {
+        let mut numbers = HashMap::new();
+        let text = noise.replace_all(function, "");
+        let renumbered = numbered.replace_all(&text, |found: &Captures| {
+            let next = numbers.len();
+            let number = numbers.entry(found[0].to_owned()).or_insert(next);
+            format!("{}{number}", &found[1])
+        });
+        renumbered.into_owned()
+    };
+    mir.split("\n---\n").skip(1).map(renumber).collect()
+}
+
+/// The first difference between the two routes, if there is one.
+fn difference(ir: &str) -> Option<String> {
+    let target = target_flags(ir);
+    let common = format!("{target} -global-isel-abort=2 -verify-machineinstrs");
+    let direct = llc(
+        &format!("{common} -gmir-passes=legalizer -stop-after=legalizer"),
+        ir,
+    )
+    .ok();
+
+    let stopped = format!("{target} -global-isel -global-isel-abort=2 -stop-before=legalizer -o -");
+    let before = run("llc-22", &stopped, ir).ok();
+    let legal = run(LLC, &common, before).ok();
+    let piped = run(
+        "llc-22",
+        &format!("{target} -x mir -run-pass=none -o -"),
+        legal,
+    )
+    .ok();
+    // Both are read and printed by llc once more, as that settles what the text leaves open.
+    let direct = run(
+        "llc-22",
+        &format!("{target} -x mir -run-pass=none -o -"),
+        direct,
+    )
+    .ok();
+
+    let (direct, piped) = (canonical(&direct), canonical(&piped));
+    assert!(!direct.is_empty() && direct.len() == piped.len());
+    let (direct, piped) = direct
+        .iter()
+        .zip(&piped)
+        .find(|(one, other)| one != other)?;
+    let diff = similar::TextDiff::from_lines(piped, direct);
+    Some(diff.unified_diff().header("text", "plugin").to_string())
+}
+
+#[test]
+fn every_ir_test_gives_the_same_functions() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let differences: Vec<String> = files("test", "ll")
+        .par_iter()
+        .filter_map(|path| {
+            let found = difference(&std::fs::read_to_string(path).unwrap())?;
+            Some(format!("{}\n{found}", path.display()))
+        })
+        .collect();
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+}

@@ -1,0 +1,67 @@
+//! `-gmir-validate` and `-gmir-validate-llvm`.
+
+use crate::support::{GMIR, run};
+use crate::{GFX9, binary, has_plugin_and, llc, rules, rules_flag};
+
+/// The counts of the last line: those that hold, those that are unknown, and those that differ.
+fn tally(errors: &str) -> [usize; 3] {
+    let line =
+        regex::Regex::new(r"gmir: (\d+) proved, (\d+) tested, (\d+) unknown, (\d+) differ\n\z");
+    let found = line.unwrap().captures(errors);
+    let (_, counts) = found.unwrap_or_else(|| panic!("{errors}")).extract();
+    let [proved, tested, unknown, differ] = counts.map(|count| count.parse::<usize>().unwrap());
+    [proved + tested, unknown, differ]
+}
+
+#[test]
+fn only_functions_that_changed_are_validated() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = binary("mul", "i64") + &binary("add", "i32").replace("@f", "@g");
+    let ran = llc(
+        &format!("{GFX9} -gmir-passes=legalizer -gmir-validate"),
+        &ir,
+    );
+    assert_eq!(tally(&ran.err), [1, 0, 0]);
+    ran.ok();
+}
+
+#[test]
+fn passes_of_llvm_are_validated_in_turn() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let passes = "amdgpu-prelegalizer-combiner,legalizer,amdgpu-postlegalizer-combiner";
+    let flags = format!("{GFX9} -gmir-validate-llvm={passes}");
+    let ran = llc(&flags, &binary("add", "i64"));
+    assert_eq!(tally(&ran.err), [3, 0, 0]);
+    ran.ok();
+}
+
+#[test]
+fn a_difference_is_an_error_that_can_be_seen_again() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let wrong = rules("G_ADD {\n(x, y) => (G_SUB x, y)\n}\nG_SUB {\nlegal s32\n}");
+    let flags = format!("{} -gmir-validate", rules_flag(&wrong));
+    let ran = llc(&flags, &binary("add", "i32"));
+    assert_eq!(tally(&ran.err), [0, 0, 1]);
+    let command = ran
+        .err
+        .lines()
+        .find_map(|line| line.split_once("again: gmir "));
+    let command = command.unwrap().1.to_owned();
+    ran.fails_with(1, "pass `gmir` changed the meaning of function `f`");
+
+    run(GMIR, &command, "").fails_with(1, "differs");
+    let before = command.split(' ').nth(1).unwrap();
+    run(
+        "llc-22",
+        &format!("{GFX9} -run-pass=legalizer -o - {before}"),
+        "",
+    )
+    .ok();
+    std::fs::remove_dir_all(std::path::Path::new(before).parent().unwrap()).unwrap();
+}

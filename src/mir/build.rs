@@ -32,14 +32,17 @@ impl<'f> FunctionBuilder<'f> {
         FunctionBuilder { function, block }
     }
 
+    /// Adds an empty block at the end of the layout, and stays in the current one.
     pub fn add_block(&mut self) -> Block {
         self.function.add_block()
     }
 
+    /// The block that instructions are appended to.
     pub fn current_block(&self) -> Block {
         self.block
     }
 
+    /// Appends to `block` from now on.
     pub fn switch_to(&mut self, block: Block) {
         self.block = block;
     }
@@ -125,6 +128,7 @@ impl<'f> FunctionBuilder<'f> {
         self.op(Opcode::Constant, ty, &[Operand::int(ty.bits(), value)])
     }
 
+    /// A `G_ICMP` or `G_FCMP`, with one bit for each lane.
     pub fn compare(&mut self, predicate: Predicate, x: Reg, y: Reg) -> Reg {
         let opcode = if predicate.is_float() {
             Opcode::Fcmp
@@ -135,11 +139,13 @@ impl<'f> FunctionBuilder<'f> {
         self.op(opcode, ty, &[Operand::from(predicate), x.into(), y.into()])
     }
 
+    /// A `G_LOAD`.
     pub fn load(&mut self, ty: Ty, pointer: Reg, mem: MemData) -> Reg {
         let data = self.access(Opcode::Load, mem);
         self.op_many(data, [ty], &[pointer]).1[0]
     }
 
+    /// A `G_STORE`.
     pub fn store(&mut self, value: Reg, pointer: Reg, mem: MemData) {
         let data = self.access(Opcode::Store, mem);
         self.op_many(data, [], &[value, pointer]);
@@ -157,6 +163,7 @@ impl<'f> FunctionBuilder<'f> {
         self.op(Opcode::Copy, ty, &[register])
     }
 
+    /// A copy to a physical register, named without its `$`.
     pub fn write_register(&mut self, name: &str, value: Reg) {
         let register = Operand::Physical(self.function.add_text(name), Marks::NONE);
         self.function.append(
@@ -167,10 +174,12 @@ impl<'f> FunctionBuilder<'f> {
         );
     }
 
+    /// Ends the block with a `G_BR`.
     pub fn jump(&mut self, to: Block) {
         self.op_many(InstData::new(Opcode::Br), [], &[to]);
     }
 
+    /// Ends the block with a `G_BRCOND` and a `G_BR`.
     pub fn branch(&mut self, condition: Reg, if_true: Block, if_false: Block) {
         self.op_many(
             InstData::new(Opcode::Brcond),

@@ -31,7 +31,9 @@ impl DataLayout {
                     .parse::<u32>()
                     .ok()
             });
-            let [first, second, third] = [(); 3].map(|()| fields.next().flatten());
+            let first = fields.next().flatten();
+            let second = fields.next().flatten();
+            let third = fields.next().flatten();
             let bytes = |bits: u32| u64::from(bits / 8).max(1);
             match (entry.chars().next(), first, second, third) {
                 (Some('p'), space, Some(bits @ 1..=super::Ty::MAX_BITS), align) => {

@@ -8,22 +8,27 @@ macro_rules! bit_set {
         pub struct $set(u32);
 
         impl $set {
+            /// The empty set.
             pub const NONE: $set = $set(0);
-            $(pub const $constant: $set = $set(1 << $bit);)*
+            $(#[doc = concat!("`", $name, "`")] pub const $constant: $set = $set(1 << $bit);)*
             pub(crate) const NAMES: &[($set, &str)] = &[$(($set::$constant, $name)),*];
 
+            /// Whether it has all of `other`.
             pub const fn contains(self, other: $set) -> bool {
                 self.0 & other.0 == other.0
             }
 
+            /// Whether it has any of `other`.
             pub const fn intersects(self, other: $set) -> bool {
                 self.0 & other.0 != 0
             }
 
+            /// The union.
             pub const fn with(self, other: $set) -> $set {
                 $set(self.0 | other.0)
             }
 
+            /// The difference.
             pub const fn without(self, other: $set) -> $set {
                 $set(self.0 & !other.0)
             }

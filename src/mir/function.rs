@@ -28,17 +28,22 @@ pub struct Text {
 }
 
 impl Text {
+    /// The empty string, in any function.
     pub const EMPTY: Text = Text { start: 0, len: 0 };
 
+    /// Whether it has no bytes.
     pub fn is_empty(self) -> bool {
         self.len == 0
     }
 }
 
+/// What is known of a virtual register.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct RegData {
+    /// [`Ty::NONE`] if it has only a class.
     pub ty: Ty,
+    /// How the type was written.
     pub spelling: Spelling,
     /// The header names this register, so it must keep its identity.
     pub in_header: bool,
@@ -48,9 +53,11 @@ pub struct RegData {
     pub name: Text,
 }
 
+/// A block's instructions, edges and attributes.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct BlockData {
+    /// In order.
     pub insts: Vec<Inst>,
     /// Every successor, whether the file listed it or left it to be inferred.
     pub successors: Vec<Successor>,
@@ -64,15 +71,18 @@ pub struct BlockData {
     pub is_inline_asm_target: bool,
 }
 
+/// An edge out of a block.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub struct Successor {
+    /// Where it leads.
     pub block: Block,
     /// A share of 2³¹.
     pub probability: Option<u32>,
 }
 
 impl Successor {
+    /// With no probability, the edge gets an equal share of what the others leave.
     pub fn new(block: Block, probability: Option<u32>) -> Successor {
         Successor { block, probability }
     }
@@ -104,6 +114,7 @@ pub struct Function {
 }
 
 impl Function {
+    /// A function with no blocks.
     pub fn new(name: &str) -> Function {
         Function {
             name: name.to_owned(),
@@ -150,18 +161,22 @@ impl Function {
         }
     }
 
+    /// Its plain name, by which the [`Module`](super::Module) knows it.
     pub fn name(&self) -> &str {
         &self.name
     }
 
+    /// Its properties.
     pub fn header(&self) -> &Header {
         &self.header
     }
 
+    /// Its properties, to change them.
     pub fn header_mut(&mut self) -> &mut Header {
         &mut self.header
     }
 
+    /// The string that `text` stands for. It must come from this function.
     pub fn text(&self, text: Text) -> &str {
         let start = text.start as usize;
         let len = text.len as usize;
@@ -171,6 +186,7 @@ impl Function {
         }
     }
 
+    /// Stores a name. Equal strings that are added twice get different handles.
     pub fn add_text(&mut self, text: &str) -> Text {
         let start = (self.source.len() + self.added_text.len()) as u32;
         self.added_text.push_str(text);
@@ -180,6 +196,7 @@ impl Function {
         }
     }
 
+    /// A new virtual register, with no class.
     pub fn add_reg(&mut self, ty: Ty) -> Reg {
         self.regs.push(RegData {
             ty,
@@ -187,19 +204,23 @@ impl Function {
         })
     }
 
+    /// One more than the largest register index.
     pub fn reg_count(&self) -> usize {
         self.regs.len()
     }
 
+    /// What is known of `reg`.
     pub fn reg(&self, reg: Reg) -> &RegData {
         &self.regs[reg]
     }
 
+    /// As [`reg`](Self::reg), to change it.
     pub fn reg_mut(&mut self, reg: Reg) -> &mut RegData {
         self.origin.forget_reg(reg);
         &mut self.regs[reg]
     }
 
+    /// The type of `reg`.
     pub fn ty(&self, reg: Reg) -> Ty {
         self.regs[reg].ty
     }
@@ -242,14 +263,17 @@ impl Function {
         block
     }
 
+    /// The blocks in the order in which they fall through; the first is the entry.
     pub fn layout(&self) -> &[Block] {
         &self.layout
     }
 
+    /// What `block` holds.
     pub fn block(&self, block: Block) -> &BlockData {
         &self.blocks[block]
     }
 
+    /// As [`block`](Self::block), to change it.
     pub fn block_mut(&mut self, block: Block) -> &mut BlockData {
         &mut self.blocks[block]
     }
@@ -302,15 +326,18 @@ impl Function {
             .flat_map(|&block| self.blocks[block].insts.iter().copied())
     }
 
+    /// What `inst` is.
     pub fn inst(&self, inst: Inst) -> &InstData {
         &self.insts[inst]
     }
 
+    /// As [`inst`](Self::inst), to change it.
     pub fn inst_mut(&mut self, inst: Inst) -> &mut InstData {
         self.origin.forget_line(inst);
         &mut self.insts[inst]
     }
 
+    /// The name of its opcode, be that generic or the target's.
     pub fn opcode_name(&self, inst: Inst) -> &str {
         let data = &self.insts[inst];
         if data.opcode == Opcode::Target {
@@ -326,6 +353,7 @@ impl Function {
         &self.operands[data.first_operand as usize..][..data.operand_count as usize]
     }
 
+    /// As [`operands`](Self::operands), to replace some.
     pub fn operands_mut(&mut self, inst: Inst) -> &mut [Operand] {
         self.origin.forget_line(inst);
         let data = &self.insts[inst];
@@ -357,10 +385,12 @@ impl Function {
         }
     }
 
+    /// Stores a memory operand; see [`InstData::set_mems`].
     pub fn add_mem(&mut self, mem: MemData) -> Mem {
         self.mems.push(mem)
     }
 
+    /// The memory operand.
     pub fn mem(&self, mem: Mem) -> &MemData {
         &self.mems[mem]
     }
@@ -375,6 +405,7 @@ impl Function {
         }
     }
 
+    /// The lanes of a shuffle mask.
     pub fn mask(&self, mask: Mask) -> &[i32] {
         &self.masks[mask.start as usize..][..mask.len as usize]
     }

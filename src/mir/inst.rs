@@ -14,7 +14,9 @@ entity_impl!(Inst, "inst");
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct InstData {
+    /// [`Opcode::Target`] for all that gmir's table lacks.
     pub opcode: Opcode,
+    /// Such as `nuw` and `nnan`.
     pub flags: Flags,
     /// The name of an [`Opcode::Target`] instruction, such as `S_ENDPGM` or `G_AMDGPU_FFBH_U32`.
     pub name: Text,
@@ -60,6 +62,7 @@ impl InstData {
         self.mems().next()
     }
 
+    /// Each memory operand.
     pub fn mems(&self) -> impl Iterator<Item = Mem> + use<> {
         (self.first_mem..self.first_mem + u32::from(self.mem_count)).map(Mem::from_u32)
     }
@@ -83,23 +86,32 @@ pub enum Operand {
     Imm(i64),
     /// `i32 -1`: any width, with a value that is the sign extension of `value`.
     Int {
+        /// The width.
         bits: u32,
+        /// The low 64 bits.
         value: i64,
     },
     /// An integer whose value does not fit [`Operand::Int`].
     WideInt {
+        /// The width.
         bits: u32,
+        /// Its words.
         value: WideInt,
     },
     /// `float 1.0`, by its bits. Formats wider than 64 bits stay text.
     Float {
+        /// Which float it is.
         format: FloatFormat,
+        /// In the low bits.
         bits: u64,
     },
+    /// The predicate of a comparison.
     Predicate(Predicate),
+    /// A block, as a branch or a PHI names it.
     Block(Block),
     /// `intrinsic(@llvm.x)` by its name, without the `@`.
     Intrinsic(Text),
+    /// The lanes of a shuffle.
     Mask(Mask),
     /// Anything else, as written: globals, frame indices, metadata, register masks.
     Text(Text),
@@ -117,6 +129,7 @@ impl Operand {
         }
     }
 
+    /// The block, if this is one.
     pub fn block(self) -> Option<Block> {
         if let Operand::Block(block) = self {
             Some(block)
@@ -162,12 +175,17 @@ impl From<Block> for Operand {
     }
 }
 
+/// The formats of float constants that fit 64 bits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]
 pub enum FloatFormat {
+    /// IEEE binary16.
     Half,
+    /// The upper half of a binary32.
     BFloat,
+    /// IEEE binary32.
     Single,
+    /// IEEE binary64.
     Double,
 }
 
@@ -179,6 +197,7 @@ impl FloatFormat {
             .find(|format| format.bits() == bits)
     }
 
+    /// Its width.
     pub fn bits(self) -> u32 {
         match self {
             FloatFormat::Half | FloatFormat::BFloat => 16,

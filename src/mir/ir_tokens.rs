@@ -30,6 +30,11 @@ impl<'a> Tokens<'a> {
         found
     }
 
+    /// The next `N` tokens.
+    pub fn take_array<const N: usize>(&mut self) -> [Option<&'a str>; N] {
+        std::array::from_fn(|_| self.next())
+    }
+
     pub fn number(&mut self) -> Option<u64> {
         let number = self.peek()?.parse().ok()?;
         self.next();

@@ -22,16 +22,24 @@ bit_set! {
     }
 }
 
+/// What an atomic access orders, as in LLVM IR.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
 #[non_exhaustive]
 pub enum Ordering {
+    /// A plain access.
     #[default]
     NotAtomic,
+    /// It does not tear, and orders nothing.
     Unordered,
+    /// C's relaxed: accesses to one address have one order.
     Monotonic,
+    /// Later accesses stay after it.
     Acquire,
+    /// Earlier accesses stay before it.
     Release,
+    /// Both acquire and release.
     AcqRel,
+    /// As [`AcqRel`](Self::AcqRel), and all such accesses have one order.
     SeqCst,
 }
 
@@ -39,16 +47,19 @@ pub enum Ordering {
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 #[non_exhaustive]
 pub struct MemData {
+    /// Whether it loads or stores, and how.
     pub flags: MemFlags,
     /// The target's flags, with their quotes: `"amdgpu-noclobber"`.
     pub target_flags: Text,
     /// `syncscope("agent")`
     pub scope: Text,
+    /// That of the access, or of a compare-and-swap that succeeds.
     pub ordering: Ordering,
     /// The ordering of a compare-and-swap that fails.
     pub failure_ordering: Ordering,
     /// [`Ty::NONE`] for `unknown-size`.
     pub ty: Ty,
+    /// How the type was written.
     pub spelling: Spelling,
     /// What follows `from`, `into` or `on`, less the offset: `%ir.p`, `%stack.0`, `got`.
     pub base: Text,
@@ -60,10 +71,12 @@ pub struct MemData {
     pub aliasing: Text,
     /// `!range !4`, which holds only for the whole value.
     pub range: Text,
+    /// The address space.
     pub space: u32,
 }
 
 impl MemData {
+    /// A plain access to an unknown address. `align` is in bytes.
     pub fn new(flags: MemFlags, ty: Ty, align: u64, space: u32) -> MemData {
         MemData {
             flags,
@@ -80,14 +93,17 @@ impl MemData {
         (both & both.wrapping_neg()).max(1)
     }
 
+    /// Its size, rounded up.
     pub fn bytes(&self) -> u32 {
         self.ty.bits().div_ceil(8)
     }
 
+    /// Whether it has an ordering.
     pub fn is_atomic(&self) -> bool {
         self.ordering != Ordering::NotAtomic
     }
 
+    /// Whether it may be neither dropped, widened nor repeated.
     pub fn is_volatile(&self) -> bool {
         self.flags.contains(MemFlags::VOLATILE)
     }

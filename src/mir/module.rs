@@ -5,6 +5,7 @@ use hashbrown::HashMap;
 use super::data_layout::{DataLayout, Sizer};
 use super::ir_tokens::Tokens;
 
+/// The data layout, globals, flags and function signatures that machine functions refer to.
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub(crate) triple: Option<String>,
@@ -151,7 +152,8 @@ impl Module {
                         by_reference = true;
                     }
                     "align" => stated_align = tokens.number(),
-                    _ => drop(tokens.group()),
+                    // Any other attribute is skipped, with its arguments.
+                    _ => _ = tokens.group(),
                 }
             }
             parameters.push(Parameter {
@@ -184,6 +186,7 @@ impl Module {
     }
 }
 
+/// The signature and attributes of a function.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct IrFunction {
@@ -206,6 +209,7 @@ pub struct IrFunction {
 pub struct Parameter {
     /// With padding.
     pub size: u64,
+    /// A power of two.
     pub align: u64,
 }
 
@@ -257,9 +261,11 @@ impl IrFunction {
     }
 }
 
+/// A variable, alias or function, as a symbol.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Global {
+    /// The address space.
     pub space: u32,
     /// Bytes, with padding.
     pub size: u64,
@@ -269,7 +275,9 @@ pub struct Global {
     pub linkage: String,
     /// `dso_local`, or implied by its linkage or visibility.
     pub is_dso_local: bool,
+    /// It is code.
     pub is_function: bool,
+    /// Another module defines it.
     pub is_declaration: bool,
     /// The one address that `!absolute_symbol` allows.
     pub absolute_address: Option<u64>,
@@ -333,10 +341,12 @@ pub enum Visibility {
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 #[non_exhaustive]
 pub enum DenormalMode {
+    /// They are kept.
     #[default]
     Ieee,
     /// Flushed to a zero of the same sign.
     PreserveSign,
+    /// Flushed to +0.
     PositiveZero,
     /// Known only at run time.
     Dynamic,

@@ -4,15 +4,19 @@
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub enum Effects {
+    /// Nothing.
     Pure,
     /// Pure, and on vectors each lane of the result depends only on that lane of the operands.
     Lanewise,
     /// Lanewise, but may raise float exceptions.
     Strict,
+    /// Reads memory.
     Load,
     /// Writes memory, and may read it too.
     Store,
+    /// Ends a block.
     Branch,
+    /// Anything else, such as a trap or a call.
     Other,
 }
 
@@ -22,11 +26,17 @@ pub enum Effects {
 pub enum Slot {
     /// A register. Registers with one type index have one type.
     Reg(u8),
+    /// A bare number.
     Imm,
+    /// An integer with a width.
     Int,
+    /// A float constant.
     Float,
+    /// A comparison's predicate.
     Predicate,
+    /// A block.
     Block,
+    /// A shuffle mask.
     Mask,
     /// One operand that gmir keeps as text.
     Symbol,
@@ -41,11 +51,12 @@ macro_rules! opcodes {
         #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
         #[non_exhaustive]
         #[repr(u16)]
-        pub enum Opcode { $($variant),* }
+        pub enum Opcode { $(#[doc = concat!("`", $name, "`")] $variant),* }
 
         const ROWS: &[Row] = &[$(Row { name: $name, defs: $defs.as_bytes(), args: $args.as_bytes(), effects: Effects::$effects }),*];
 
         impl Opcode {
+            /// Every opcode, in order.
             pub const ALL: &[Opcode] = &[$(Opcode::$variant),*];
 
             /// `None` for a target's opcode.
@@ -83,6 +94,7 @@ impl Opcode {
         ROWS[self as usize].name
     }
 
+    /// What it does besides computing its results.
     pub fn effects(self) -> Effects {
         ROWS[self as usize].effects
     }
@@ -92,10 +104,12 @@ impl Opcode {
         self > Opcode::Target
     }
 
+    /// Whether it may be shared, moved or dropped.
     pub fn is_pure(self) -> bool {
         matches!(self.effects(), Effects::Pure | Effects::Lanewise)
     }
 
+    /// Whether each lane of its result depends only on that lane of its operands.
     pub fn is_lanewise(self) -> bool {
         matches!(self.effects(), Effects::Lanewise | Effects::Strict)
     }
@@ -115,6 +129,7 @@ impl Opcode {
         (Fadd..=StrictFldexp).contains(&self) && !is_exponent && !matches!(self, Sitofp | Uitofp)
     }
 
+    /// Whether it is one of the four `G_INTRINSIC` opcodes.
     pub fn is_intrinsic(self) -> bool {
         self >= Opcode::Intrinsic
     }

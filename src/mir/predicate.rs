@@ -4,10 +4,59 @@
 /// equal (1), greater (2), less (4) and unordered (8).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[repr(u8)]
-#[rustfmt::skip]
 pub enum Predicate {
-    False, Oeq, Ogt, Oge, Olt, Ole, One, Ord, Uno, FloatUeq, FloatUgt, FloatUge, FloatUlt, FloatUle, FloatUne, True,
-    Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle,
+    /// Never.
+    False,
+    /// Ordered and equal.
+    Oeq,
+    /// Ordered and greater.
+    Ogt,
+    /// Ordered, and greater or equal.
+    Oge,
+    /// Ordered and less.
+    Olt,
+    /// Ordered, and less or equal.
+    Ole,
+    /// Ordered and not equal.
+    One,
+    /// Neither is a NaN.
+    Ord,
+    /// Either is a NaN.
+    Uno,
+    /// Unordered or equal.
+    FloatUeq,
+    /// Unordered or greater.
+    FloatUgt,
+    /// Unordered, greater or equal.
+    FloatUge,
+    /// Unordered or less.
+    FloatUlt,
+    /// Unordered, less or equal.
+    FloatUle,
+    /// Unordered or not equal.
+    FloatUne,
+    /// Always.
+    True,
+    /// Equal integers.
+    Eq,
+    /// Unequal integers.
+    Ne,
+    /// Unsigned `>`.
+    Ugt,
+    /// Unsigned `>=`.
+    Uge,
+    /// Unsigned `<`.
+    Ult,
+    /// Unsigned `<=`.
+    Ule,
+    /// Signed `>`.
+    Sgt,
+    /// Signed `>=`.
+    Sge,
+    /// Signed `<`.
+    Slt,
+    /// Signed `<=`.
+    Sle,
 }
 
 use Predicate::*;
@@ -19,10 +68,12 @@ const NAMES: [&str; 26] = [
 ];
 
 impl Predicate {
+    /// Each float predicate, at its number.
     #[rustfmt::skip]
     pub const FLOAT: [Predicate; 16] = [
         False, Oeq, Ogt, Oge, Olt, Ole, One, Ord, Uno, FloatUeq, FloatUgt, FloatUge, FloatUlt, FloatUle, FloatUne, True,
     ];
+    /// Each integer predicate, in LLVM's order.
     pub const INTEGER: [Predicate; 10] = [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle];
 
     /// The word inside `intpred(…)` or `floatpred(…)`.
@@ -30,14 +81,17 @@ impl Predicate {
         NAMES[self as usize]
     }
 
+    /// Whether it is for `G_FCMP`.
     pub fn is_float(self) -> bool {
         (self as u8) < 16
     }
 
+    /// Whether it orders signed integers.
     pub fn is_signed(self) -> bool {
         matches!(self, Sgt | Sge | Slt | Sle)
     }
 
+    /// Whether it is `eq` or `ne`.
     pub fn is_equality(self) -> bool {
         matches!(self, Eq | Ne)
     }

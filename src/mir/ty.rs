@@ -17,14 +17,20 @@ impl Ty {
     pub const NONE: Ty = Ty(0);
     /// The type of a convergence token, written `s0`.
     pub const TOKEN: Ty = Ty(SCALABLE);
+    /// One bit.
     pub const S1: Ty = Ty::scalar(1);
+    /// 8 bits.
     pub const S8: Ty = Ty::scalar(8);
+    /// 16 bits.
     pub const S16: Ty = Ty::scalar(16);
+    /// 32 bits.
     pub const S32: Ty = Ty::scalar(32);
+    /// 64 bits.
     pub const S64: Ty = Ty::scalar(64);
     /// The most bits that a type in a file may have. The fields hold more, as lowerings widen on the way.
     pub const MAX_BITS: u32 = 65_536;
 
+    /// An integer or a float of `bits`.
     pub const fn scalar(bits: u32) -> Ty {
         Ty(bits as u64 & FIELD)
     }
@@ -34,6 +40,7 @@ impl Ty {
         Ty(POINTER | ((space as u64 & 0xff_ffff) << SPACE_AT) | Ty::scalar(bits).0)
     }
 
+    /// A vector, or `lane` itself if there is one lane.
     pub const fn vector(lanes: u32, lane: Ty) -> Ty {
         if lanes == 1 {
             lane.lane()
@@ -47,14 +54,17 @@ impl Ty {
         Ty(lane.lane().0 | SCALABLE | ((lanes as u64 & FIELD) << LANES_AT))
     }
 
+    /// Whether it is [`Ty::NONE`].
     pub const fn is_none(self) -> bool {
         self.0 == 0
     }
 
+    /// Whether it has more than one lane, or is scalable.
     pub const fn is_vector(self) -> bool {
         (self.0 >> LANES_AT) & FIELD != 0
     }
 
+    /// Whether its count of lanes is known only at run time.
     pub const fn is_scalable(self) -> bool {
         self.0 & SCALABLE != 0 && self.is_vector()
     }
@@ -80,10 +90,12 @@ impl Ty {
         if lanes == 0 { 1 } else { lanes }
     }
 
+    /// The width of one lane.
     pub const fn lane_bits(self) -> u32 {
         (self.0 & FIELD) as u32
     }
 
+    /// The width of all lanes.
     pub const fn bits(self) -> u32 {
         self.lane_bits().saturating_mul(self.lanes())
     }
@@ -93,10 +105,12 @@ impl Ty {
         ((self.0 >> SPACE_AT) & 0xff_ffff) as u32
     }
 
+    /// The same lane type, `lanes` times.
     pub const fn with_lanes(self, lanes: u32) -> Ty {
         Ty::vector(lanes, self)
     }
 
+    /// The same number of lanes, each a `lane`.
     pub const fn with_lane(self, lane: Ty) -> Ty {
         Ty::vector(self.lanes(), lane)
     }

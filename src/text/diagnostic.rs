@@ -11,13 +11,17 @@ use crate::mir::{Function, Inst, VerifyError};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Diagnostic {
+    /// One line.
     pub message: String,
+    /// `None` where there is no source to point into.
     pub location: Option<Box<Location>>,
+    /// Reasons and advice.
     pub notes: Vec<String>,
     /// The instruction that it is about, by which a host can find a location of its own.
     pub inst: Option<Inst>,
 }
 
+/// A marked part of one line of a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Location {
@@ -37,6 +41,7 @@ impl Location {
 }
 
 impl Diagnostic {
+    /// A message with no location.
     pub fn new(message: impl Into<String>) -> Diagnostic {
         Diagnostic {
             message: message.into(),
@@ -108,10 +113,12 @@ impl Diagnostic {
         }
     }
 
+    /// Points at the instruction that the verifier rejected.
     pub fn of_verifier(function: &Function, error: VerifyError) -> Diagnostic {
         Diagnostic::at_inst(function, error.inst, error.message)
     }
 
+    /// Adds a note after the others.
     pub fn with_note(mut self, note: impl Into<String>) -> Diagnostic {
         self.notes.push(note.into());
         self

@@ -39,6 +39,7 @@ pub struct Batches<R> {
 }
 
 impl<R: Read> Batches<R> {
+    /// Reads from `input` only as batches are asked for.
     pub fn new(input: R) -> Batches<R> {
         Batches {
             input,
@@ -174,6 +175,7 @@ impl Batch {
             .then(|| &self.text[document.start..end + 4])
     }
 
+    /// Its documents, but for the module.
     pub fn functions(&self) -> impl Iterator<Item = Document<'_>> {
         let mut documents = self.documents().peekable();
         documents.next_if(|document| self.opens_file && document.is_module());

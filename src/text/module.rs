@@ -64,6 +64,7 @@ impl<'a> ModuleText<'a> {
         })
     }
 
+    /// The target triple, if the module states one.
     pub fn triple(&self) -> Option<&str> {
         self.module.triple()
     }
@@ -134,8 +135,7 @@ impl<'a> Scan<'a> {
             [b'!', b'0'..=b'9', ..] => self.metadata(line),
             [b'a', b't', b't', ..] => {
                 let mut tokens = Tokens::new(onward);
-                if let [Some("attributes"), Some(group), Some("="), Some("{")] =
-                    [(); 4].map(|()| tokens.next())
+                if let [Some("attributes"), Some(group), Some("="), Some("{")] = tokens.take_array()
                 {
                     let mut attributes = Vec::new();
                     while let Some(token) = tokens
@@ -149,7 +149,7 @@ impl<'a> Scan<'a> {
             }
             [b't', b'a', b'r', ..] => {
                 let mut tokens = Tokens::new(line);
-                match [(); 4].map(|()| tokens.next()) {
+                match tokens.take_array() {
                     [_, Some("triple"), _, Some(value)] => {
                         self.module.triple = Some(unquote(value)).filter(|it| !it.is_empty())
                     }
@@ -236,9 +236,11 @@ impl<'a> Scan<'a> {
                 }
                 "section" => global.section = tokens.next().map(unquote),
                 "code_model" => global.code_model = tokens.next().map(unquote),
-                "!absolute_symbol" => self
-                    .absolute
-                    .extend(node_number(&mut tokens).map(|node| (name.clone(), node))),
+                "!absolute_symbol" => {
+                    if let Some(node) = node_number(&mut tokens) {
+                        self.absolute.push((name.clone(), node));
+                    }
+                }
                 _ => {}
             }
         }
@@ -254,7 +256,7 @@ impl<'a> Scan<'a> {
             align: 1,
             ..Global::default()
         };
-        let mut function = IrFunction::default();
+        let mut function = IrFunction::new("");
         let name = loop {
             match tokens.next() {
                 Some(name) if name.starts_with('@') => break unquote(name),
@@ -286,9 +288,11 @@ impl<'a> Scan<'a> {
         {
             match token.as_bytes() {
                 [b'#', ..] => groups.push(token),
-                [b'!', ..] => function
-                    .metadata
-                    .extend(node_number(&mut tokens).map(|node| (token[1..].to_owned(), node))),
+                [b'!', ..] => {
+                    if let Some(node) = node_number(&mut tokens) {
+                        function.metadata.push((token[1..].to_owned(), node));
+                    }
+                }
                 b"addrspace" => prefix_word(token, &mut tokens, &mut global),
                 b"align" => global.align = tokens.number().unwrap_or(1),
                 b"section" => global.section = tokens.next().map(unquote),

@@ -8,13 +8,14 @@ pub(super) fn scan_block_maps<'a>(text: &'a str, path: &[&str]) -> Option<Option
     let mut start = 0;
     let mut opens_map = true;
     for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
-        let line = &text[std::mem::replace(&mut start, end + 1)..end];
+        let line = &text[start..end];
+        start = end + 1;
         let indent = line.bytes().take_while(|&byte| byte == b' ').count();
-        if std::mem::take(&mut opens_map) && indent > 2 * depth
-            || line[indent..].starts_with(['"', '\'', '{'])
-        {
+        let is_indented_oddly = opens_map && indent > 2 * depth;
+        if is_indented_oddly || line[indent..].starts_with(['"', '\'', '{']) {
             return None;
         }
+        opens_map = false;
         if indent < 2 * depth {
             break;
         }
@@ -23,7 +24,10 @@ pub(super) fn scan_block_maps<'a>(text: &'a str, path: &[&str]) -> Option<Option
             .and_then(|rest| rest.strip_prefix(':'));
         match value.filter(|_| indent == 2 * depth).map(str::trim_ascii) {
             None => {}
-            Some("") if depth + 1 < path.len() => (depth, opens_map) = (depth + 1, true),
+            Some("") if depth + 1 < path.len() => {
+                depth += 1;
+                opens_map = true;
+            }
             Some(value) if depth + 2 == path.len() => return scan_flow_map(value, path[depth + 1]),
             Some(value) => {
                 return (depth + 1 == path.len() && is_plain(value.as_bytes()))
@@ -50,7 +54,9 @@ fn scan_flow_map<'a>(map: &'a str, key: &str) -> Option<Option<&'a str>> {
         if !is_word(name) || !is_word(value) {
             return None;
         }
-        found = found.or((name == key).then_some(value));
+        if name == key && found.is_none() {
+            found = Some(value);
+        }
     }
     Some(found)
 }

@@ -76,10 +76,7 @@ impl InstWriter<'_> {
             }
         }
         if data.flags != Flags::NONE {
-            Flags::NAMES
-                .iter()
-                .filter(|&&(flag, _)| data.flags.contains(flag))
-                .for_each(|(_, name)| self.out.texts([name, " "]));
+            self.words(Flags::NAMES, |flag| data.flags.contains(flag));
         }
         self.out.text(function.opcode_name(inst));
         let mut shown = ShownTypes::after_results(data.opcode, defs.len());
@@ -155,10 +152,16 @@ impl InstWriter<'_> {
 
     fn marks(&mut self, marks: Marks) {
         let marks = marks.without(Marks::DEBUG_USE);
-        Marks::NAMES
-            .iter()
-            .filter(|&&(mark, _)| marks.contains(mark))
-            .for_each(|(_, name)| self.out.texts([name, " "]));
+        self.words(Marks::NAMES, |mark| marks.contains(mark));
+    }
+
+    /// Each name whose value `holds`, with a blank after it.
+    fn words<T: Copy>(&mut self, names: &[(T, &str)], holds: impl Fn(T) -> bool) {
+        for &(value, name) in names {
+            if holds(value) {
+                self.out.texts([name, " "]);
+            }
+        }
     }
 
     #[inline]
@@ -273,20 +276,14 @@ impl InstWriter<'_> {
         let function = self.function;
         let (qualifiers, kinds) = MemFlags::NAMES.split_at(4);
         for (flags, text) in [(qualifiers, mem.target_flags), (kinds, mem.scope)] {
-            flags
-                .iter()
-                .filter(|&&(flag, _)| mem.flags.contains(flag))
-                .for_each(|(_, name)| self.out.texts([name, " "]));
+            self.words(flags, |flag| mem.flags.contains(flag));
             if !text.is_empty() {
                 self.out.texts([function.text(text), " "]);
             }
         }
         if mem.is_atomic() {
             for ordering in [mem.ordering, mem.failure_ordering] {
-                ORDERINGS
-                    .iter()
-                    .filter(|entry| entry.0 == ordering)
-                    .for_each(|(_, name)| self.out.texts([name, " "]));
+                self.words(&ORDERINGS, |known| known == ordering);
             }
         }
         if mem.ty.is_none() {

@@ -145,13 +145,15 @@ impl Writer<'_> {
             }
             self.out.text("  - { id: ");
             self.out.number(regs[index].number);
-            match class.is_empty() {
-                true => self.out.text(", class: _"),
-                false => self.out.texts([", class: ", function.text(class)]),
+            if class.is_empty() {
+                self.out.text(", class: _");
+            } else {
+                self.out.texts([", class: ", function.text(class)]);
             }
-            match self.simplifies {
-                true => self.out.text(" }\n"),
-                false => self.out.text(", preferred-register: '', flags: [  ] }\n"),
+            if self.simplifies {
+                self.out.text(" }\n");
+            } else {
+                self.out.text(", preferred-register: '', flags: [  ] }\n");
             }
         }
     }

@@ -26,8 +26,9 @@ impl Parser<'_, '_> {
             function.header.jump_tables = jump_tables::read(&section, numbered);
         }
         if self.lacks_types {
-            (0..function.insts.len() as u32)
-                .for_each(|inst| infer_types(&mut function, Inst::from_u32(inst)));
+            for inst in function.insts.keys() {
+                infer_types(&mut function, inst);
+            }
         }
         if self.restated {
             function.origin.lines.fill(Line::default());

@@ -23,7 +23,7 @@ impl<'r> Parser<'r, '_> {
             self.at = self.line_end(self.at) + 1;
         }
         let mut top = None;
-        let mut seen = 0u64;
+        let mut seen = [false; Key::ALL.len()];
         while self.at < self.bytes.len() {
             let line = self.at;
             self.blanks();
@@ -48,7 +48,7 @@ impl<'r> Parser<'r, '_> {
                 self.unknown_section(name, name_at, line, indent)?;
                 continue;
             };
-            if seen >> key as u32 & 1 == 1 {
+            if seen[key as usize] {
                 let error = self.error(
                     name_at..self.at,
                     format!("this function already has the key `{name}`"),
@@ -57,7 +57,7 @@ impl<'r> Parser<'r, '_> {
                     error.with_note("each function starts with a line `---`"),
                 ));
             }
-            seen |= 1 << key as u32;
+            seen[key as usize] = true;
             match key {
                 Key::Body if !self.open_body()? => return self.rewrite(),
                 Key::Body => self.body(indent)?,
@@ -73,7 +73,7 @@ impl<'r> Parser<'r, '_> {
             }
             // Only llc bothers to write this key, and only its full form has the other.
             if key == Key::HasFakeUses {
-                let is_full = seen >> Key::HasWinCfi as u32 & seen >> Key::Selected as u32 & 1 == 1;
+                let is_full = seen[Key::HasWinCfi as usize] && seen[Key::Selected as usize];
                 self.function.origin.author = if is_full {
                     Author::Llc
                 } else {
@@ -81,10 +81,10 @@ impl<'r> Parser<'r, '_> {
                 };
             }
         }
-        if seen & 1 << Key::Name as u32 == 0 {
+        if !seen[Key::Name as usize] {
             return Err(self.error(0..usize::MAX, "this function has no `name`"));
         }
-        if seen & 1 << Key::Body as u32 == 0 {
+        if !seen[Key::Body as usize] {
             // The file may have been cut short, in a section that was taken on trust.
             self.yaml(0, Node::parse(self.source))?;
         }
@@ -96,7 +96,9 @@ impl<'r> Parser<'r, '_> {
         let start = self.at;
         let quote = ["'", "\""].into_iter().find(|quote| self.eat(quote));
         let name = self.word();
-        quote.map(|quote| self.eat(quote));
+        if let Some(quote) = quote {
+            self.eat(quote);
+        }
         self.blanks();
         if name.starts_with("bb.")
             || !(self.eat(":") && self.peek().is_ascii_whitespace())
@@ -174,22 +176,19 @@ impl<'r> Parser<'r, '_> {
             return Ok(());
         }
         let mut is_tidy = is_placed;
-        let mut value = match is_simple {
-            true => value.to_owned(),
-            false => {
-                self.at = after_key;
-                is_tidy &= self.skip_section(indent) && !value.starts_with(['"', '\''])
-                    || self.sees("alignment:");
-                match self.section_value(line)? {
-                    Node::Scalar(value) => value,
-                    _ => {
-                        return Err(self.error(
-                            line + indent..usize::MAX,
-                            format!("`{}` takes one value", key.name()),
-                        ));
-                    }
-                }
-            }
+        let mut value = if is_simple {
+            value.to_owned()
+        } else {
+            self.at = after_key;
+            let has_no_comments = self.skip_section(indent);
+            let is_quoted = value.starts_with(['"', '\'']);
+            // Only llc puts `alignment` straight after the name, and its quoting is the printer's.
+            is_tidy &= has_no_comments && !is_quoted || self.sees("alignment:");
+            let Node::Scalar(value) = self.section_value(line)? else {
+                let message = format!("`{}` takes one value", key.name());
+                return Err(self.error(line + indent..usize::MAX, message));
+            };
+            value
         };
         if key.is_flag() {
             value = match value.to_ascii_lowercase().as_str() {
@@ -201,30 +200,35 @@ impl<'r> Parser<'r, '_> {
         let is_one_line = self.at == after_key + rest.len() + 1
             && !rest.ends_with([' ', '\t'])
             && !rest.contains(" #");
-        self.function.header.sections[key as usize] = match () {
-            () if is_tidy && is_one_line && !key.is_flag() => self.text_from(line),
-            () if is_plain(value.as_bytes()) => self.add_plain_entry(key.name(), &value),
-            () => self
-                .function
-                .add_text(&Node::Scalar(value.clone()).to_entry(key.name())),
+        let section = if is_tidy && is_one_line && !key.is_flag() {
+            self.text_from(line)
+        } else if is_plain(value.as_bytes()) {
+            self.add_plain_entry(key.name(), &value)
+        } else {
+            let entry = Node::Scalar(value.clone()).to_entry(key.name());
+            self.function.add_text(&entry)
         };
+        self.function.header.sections[key as usize] = section;
         if key == Key::Name {
-            let module = self.reader.module;
-            if !module.functions.is_empty()
-                && !value.is_empty()
-                && module.function(&value).is_none()
-            {
-                let error = self.error(
-                    value_at..usize::MAX,
-                    format!("the module has no function `{value}`"),
-                );
-                return Err(Box::new(
-                    error.suggesting(&value, module.functions.keys().map(String::as_str)),
-                ));
-            }
+            self.check_name(&value, value_at)?;
             self.function.name = value;
         }
         Ok(())
+    }
+
+    /// A module that has functions must have this one. `at` is where the name stands.
+    fn check_name(&self, name: &str, at: usize) -> Result<()> {
+        let known = &self.reader.module.functions;
+        if known.is_empty() || name.is_empty() || known.contains_key(name) {
+            return Ok(());
+        }
+        let error = self.error(
+            at..usize::MAX,
+            format!("the module has no function `{name}`"),
+        );
+        Err(Box::new(
+            error.suggesting(name, known.keys().map(String::as_str)),
+        ))
     }
 
     fn add_plain_entry(&mut self, key: &str, value: &str) -> Text {
@@ -304,8 +308,9 @@ impl<'r> Parser<'r, '_> {
             match (key.as_str(), value) {
                 ("body", Node::Scalar(body)) => {
                     text.push_str("body: |\n");
-                    body.lines()
-                        .for_each(|line| text.extend(["  ", line, "\n"]));
+                    for line in body.lines() {
+                        text.extend(["  ", line, "\n"]);
+                    }
                 }
                 ("body", _) => {
                     return Err(self.error(self.at..usize::MAX, "`body` takes a block of text"));

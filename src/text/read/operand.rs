@@ -81,7 +81,7 @@ impl Parser<'_, '_> {
                 break;
             };
             marks = marks | mark;
-            count = count + 1;
+            count += 1;
             self.gap();
         }
         self.tidy &= count <= 1 && marks != Marks::DEBUG_USE;
@@ -136,15 +136,17 @@ impl Parser<'_, '_> {
             self.state_class(reg, class, start..self.at)?;
         }
         let mut has_type = false;
-        while !has_type && {
+        // A tie may come before the type, and nothing after it.
+        while !has_type {
             self.blanks_before(b'(');
-            self.eat("(")
-        } {
-            has_type = !(self.peek() == b't' && self.eat_word("tied-def"));
-            if has_type {
-                self.register_type(reg)?
+            if !self.eat("(") {
+                break;
+            }
+            if self.peek() == b't' && self.eat_word("tied-def") {
+                *marks = self.tie(*marks)?;
             } else {
-                *marks = self.tie(*marks)?
+                self.register_type(reg)?;
+                has_type = true;
             }
         }
         if role == Role::Result && !has_type {

@@ -182,14 +182,14 @@ impl<'r> Parser<'r, '_> {
                     .split(['\'', '"', ' ', ',', '\n', '%'])
                     .next()
                     .unwrap_or("");
-                named.extend(name.parse().ok().map_or_else(
-                    || self.named_regs.get(name).copied(),
-                    |number| self.reader.regs.get(number),
-                ));
+                named.push(match name.parse() {
+                    Ok(number) => self.reader.regs.get(number),
+                    Err(_) => self.named_regs.get(name).copied(),
+                });
             }
         }
-        named
-            .into_iter()
-            .for_each(|reg| self.function.regs[reg].in_header = true);
+        for reg in named.into_iter().flatten() {
+            self.function.regs[reg].in_header = true;
+        }
     }
 }

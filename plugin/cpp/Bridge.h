@@ -219,7 +219,8 @@ struct Parameter {
 struct Input {
   Function Body;
   Str Name, CallingConvention;
-  Span<Pair> Attributes, TargetInfo;
+  Span<Pair> Attributes;
+  uintptr_t AttributesKey;
   Span<Parameter> Parameters;
   Span<Global> Globals;
   Span<Node> Nodes;
@@ -246,6 +247,7 @@ struct Host {
   Str (*Apply)(void *, const Function *);
   void (*HandOver)(void *, uint32_t Inst);
   Str (*PrintModule)(void *);
+  Span<Pair> (*TargetInfo)(void *);
 };
 
 enum class Outcome : uint8_t { Legal, LeftToLlvm, Refused, Again };
@@ -254,7 +256,7 @@ static_assert(sizeof(Reg) == 40 && sizeof(Operand) == 32 &&
               sizeof(Symbol) == 48 && sizeof(Mem) == 112 &&
               sizeof(Inst) == 56 && sizeof(Block) == 32 &&
               sizeof(Function) == 288 && sizeof(Global) == 104 &&
-              sizeof(Node) == 48 && sizeof(Input) == 408 &&
+              sizeof(Node) == 48 && sizeof(Input) == 400 &&
               sizeof(Options) == 104);
 
 struct Session;

@@ -58,11 +58,17 @@ struct Originals {
   std::vector<llvm::MachineMemOperand *> Mems;
   std::vector<const llvm::MachineOperand *> Given;
   Handles Pointers;
-};
+  /// How many fixed objects the function had when it was read.
+  int FixedCount = 0;
 
-/// Fixed objects have the frame indices -1, -2, ... in the order of their ids.
-/// The same formula gives either from the other.
-inline int flipFixed(int IndexOrId) { return -1 - IndexOrId; }
+  /// Fixed objects have negative frame indices, and each new one a lower one.
+  /// Those that were read get the ids that LLVM prints, from the lowest index
+  /// up. New ones follow in the order in which they are made.
+  int fixedId(int Index) const { return Index + FixedCount; }
+  int fixedIndex(int Id) const {
+    return Id < FixedCount ? Id - FixedCount : -1 - Id;
+  }
+};
 
 /// Writes the records of a function, in storage that it reuses.
 class Reader {
@@ -71,6 +77,9 @@ public:
 
   /// The records last until the next call.
   bridge::Input read(llvm::MachineFunction &Function);
+
+  /// That of the function last read. It is costly, and most never ask for it.
+  bridge::Span<bridge::Pair> targetInfo();
 
 private:
   void readBlock(llvm::MachineBasicBlock &Block);
@@ -83,7 +92,7 @@ private:
   void readFrame();
   void readTables();
   void readSignature();
-  void readTargetInfo();
+
   void spell(const llvm::MachineOperand &Operand, llvm::raw_ostream &Out);
   uint32_t number(llvm::Register Reg);
   bridge::Range addWords(const llvm::APInt &Value);

@@ -124,7 +124,8 @@ private:
         of(Self).ModuleText.clear();
         raw_string_ostream(of(Self).ModuleText) << *of(Self).IR;
         return StringRef(of(Self).ModuleText);
-      }};
+      },
+      [](void *Self) { return of(Self).In.targetInfo(); }};
 };
 
 bool State::doInitialization(Module &Loaded) {

@@ -159,6 +159,7 @@ bridge::Input Reader::read(MachineFunction &Function) {
            JumpTables, JumpTargets, Attributes, TargetInfo, Parameters, Globals,
            Nodes);
 
+  Known.FixedCount = -MF->getFrameInfo().getObjectIndexBegin();
   const MachineRegisterInfo &MRI = MF->getRegInfo();
   RegNumbers.assign(MRI.getNumVirtRegs(), bridge::None);
   BlockNumbers.resize(MF->getNumBlockIDs());
@@ -174,8 +175,6 @@ bridge::Input Reader::read(MachineFunction &Function) {
   readFrame();
   readTables();
   readSignature();
-  readTargetInfo();
-
   const MachineFrameInfo &Info = MF->getFrameInfo();
   const bridge::Frame Frame{Info.hasCalls(),
                             Info.adjustsStack(),
@@ -189,6 +188,9 @@ bridge::Input Reader::read(MachineFunction &Function) {
   const MachineJumpTableInfo *Tables = MF->getJumpTableInfo();
   const uint32_t TableKind = Tables ? Tables->getEntryKind() : 0;
   const llvm::Function &IR = MF->getFunction();
+  // Equal sets of attributes are one object, and a set is a pointer to it.
+  const auto AttributesKey =
+      bit_cast<uintptr_t>(IR.getAttributes().getFnAttrs());
   return {{Regs,
            Blocks,
            Insts,
@@ -210,7 +212,7 @@ bridge::Input Reader::read(MachineFunction &Function) {
           IR.getName(),
           conventionName(IR.getCallingConv(), Strings),
           Attributes,
-          TargetInfo,
+          AttributesKey,
           Parameters,
           Globals,
           Nodes,
@@ -369,7 +371,7 @@ bridge::Operand Reader::readGiven(const MachineOperand &Operand) {
 void Reader::spell(const MachineOperand &Operand, raw_ostream &Out) {
   if (Operand.isFI()) {
     if (Operand.getIndex() < 0)
-      Out << "%fixed-stack." << flipFixed(Operand.getIndex());
+      Out << "%fixed-stack." << Known.fixedId(Operand.getIndex());
     else
       Out << "%stack." << Operand.getIndex();
   } else if (Operand.isMetadata()) {
@@ -408,7 +410,7 @@ void Reader::readMem(MachineMemOperand &Mem) {
           dyn_cast_or_null<FixedStackPseudoSourceValue>(Pseudo)) {
     const int Index = Slot->getFrameIndex();
     Record.Base = Index < 0 ? BaseKind::FixedStack : BaseKind::Stack;
-    Record.BaseId = Index < 0 ? flipFixed(Index) : Index;
+    Record.BaseId = Index < 0 ? Known.fixedId(Index) : Index;
   } else if (Pseudo && Pseudo->kind() <= PseudoSourceValue::ConstantPool) {
     static constexpr BaseKind Kinds[] = {BaseKind::CallStack, BaseKind::Got,
                                          BaseKind::JumpTable,
@@ -489,7 +491,7 @@ void Reader::readFrame() {
   };
   for (int Index = 0; Index < Info.getObjectIndexEnd(); ++Index)
     Objects.push_back(Object(Index));
-  for (int Index = -1; Index >= Info.getObjectIndexBegin(); --Index)
+  for (int Index = Info.getObjectIndexBegin(); Index < 0; ++Index)
     FixedObjects.push_back(Object(Index));
 }
 
@@ -570,11 +572,13 @@ void Reader::readSignature() {
   }
 }
 
-void Reader::readTargetInfo() {
+bridge::Span<bridge::Pair> Reader::targetInfo() {
+  if (!TargetInfo.empty())
+    return TargetInfo;
   const std::unique_ptr<yaml::MachineFunctionInfo> Info(
       MF->getTarget().convertFuncInfoToYAML(*MF));
-  if (!Info)
-    return;
   LeafCollector Collector(Strings, TargetInfo);
-  Info->mappingImpl(Collector);
+  if (Info)
+    Info->mappingImpl(Collector);
+  return TargetInfo;
 }

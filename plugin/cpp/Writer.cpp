@@ -394,7 +394,7 @@ MachineOperand Writer::symbol(const bridge::Symbol &Record) {
     case SymbolKind::Stack:
       return MachineOperand::CreateFI(Id);
     case SymbolKind::FixedStack:
-      return MachineOperand::CreateFI(flipFixed(Id));
+      return MachineOperand::CreateFI(Known.fixedIndex(Id));
     }
     llvm_unreachable("every kind of symbol has a case");
   };
@@ -461,7 +461,7 @@ MachinePointerInfo Writer::base(const bridge::Mem &Record) {
     Base.V = Pseudo.getFixedStack(Id);
     break;
   case BaseKind::FixedStack:
-    Base.V = Pseudo.getFixedStack(flipFixed(Id));
+    Base.V = Pseudo.getFixedStack(Known.fixedIndex(Id));
     break;
   }
   return Base;

@@ -401,8 +401,8 @@ pub struct Input<'a> {
     pub name: Str<'a>,
     pub calling_convention: Str<'a>,
     pub attributes: Span<'a, Pair<'a>>,
-    /// Each key is a path, with `.` between its parts.
-    pub target_info: Span<'a, Pair<'a>>,
+    /// Functions of one module that have the same key have the same attributes.
+    pub attributes_key: usize,
     pub parameters: Span<'a, Parameter>,
     pub globals: Span<'a, Global<'a>>,
     pub nodes: Span<'a, Node<'a>>,
@@ -447,8 +447,8 @@ pub enum Severity {
     Refusal,
 }
 
-/// What gmir can ask of LLVM. Invariant: each function may be called with `context` while the `Host` is borrowed, and a
-/// string that it returns lasts until the next call.
+/// What gmir can ask of LLVM. Invariant: each function may be called with `context` while the `Host` is borrowed. A
+/// string that one returns lasts until the next call, and the target's information as long as the [`Input`].
 #[repr(C)]
 pub struct Host {
     context: *mut c_void,
@@ -456,6 +456,7 @@ pub struct Host {
     apply: extern "C" fn(*mut c_void, &Function) -> Str<'static>,
     hand_over: extern "C" fn(*mut c_void, u32),
     print_module: extern "C" fn(*mut c_void) -> Str<'static>,
+    target_info: extern "C" fn(*mut c_void) -> Span<'static, Pair<'static>>,
 }
 
 impl Host {
@@ -477,6 +478,11 @@ impl Host {
     /// Has the target's own legalizer replace an instruction of the input.
     pub fn hand_over(&self, inst: u32) {
         (self.hand_over)(self.context, inst);
+    }
+
+    /// The leaves of the target's information on the function in hand. Each key is a path, with `.` between its parts.
+    pub fn target_info(&self) -> Span<'_, Pair<'_>> {
+        (self.target_info)(self.context)
     }
 
     /// The module, as LLVM IR.
@@ -502,6 +508,6 @@ const _: () = {
     assert!(size_of::<Symbol>() == 48 && size_of::<Mem>() == 112);
     assert!(size_of::<Inst>() == 56 && size_of::<Block>() == 32);
     assert!(size_of::<Function>() == 288 && size_of::<Global>() == 104);
-    assert!(size_of::<Node>() == 48 && size_of::<Input>() == 408);
+    assert!(size_of::<Node>() == 48 && size_of::<Input>() == 400);
     assert!(size_of::<Options>() == 104);
 };

@@ -4,7 +4,7 @@
 //! first to do so. LLVM then leaves its own where it is, with all that gmir does not see of it.
 
 use gmir::mir::{
-    Block, Function, Info, Inst, InstData, Marks, Mem, MemData, Opcode, Operand, Reg, StackObject,
+    Block, Function, Inst, InstData, Marks, Mem, MemData, Opcode, Operand, Reg, StackObject,
     Symbol, SymbolKind, Text,
 };
 use hashbrown::HashMap;
@@ -12,6 +12,7 @@ use hashbrown::HashMap;
 use crate::bridge::{self, Host, Input, NONE, OperandKind, Range, Str};
 use crate::encoding::{self, ALIASING, BASES, FLOAT_FORMATS, JUMP_TABLE_KINDS, ORDERINGS, RANGE};
 use crate::import::Snapshot;
+use crate::target_info;
 
 /// The records of an edit, as they are gathered.
 pub struct Edit<'a> {
@@ -91,7 +92,7 @@ impl<'a> Edit<'a> {
 
     /// Has LLVM make the edit.
     pub fn apply(mut self, host: &Host) -> Result<(), String> {
-        self.check_target_info()?;
+        target_info::check_unchanged(self.function, host)?;
         let function = self.function;
         let old = &self.input.body;
 
@@ -157,20 +158,6 @@ impl<'a> Edit<'a> {
             jump_table_kind: encoding::number_in(&JUMP_TABLE_KINDS, function.jump_table_kind()),
             frame: frame_record(function),
         })
-    }
-
-    /// LLVM gives a library no way to write the target's information.
-    fn check_target_info(&self) -> Result<(), String> {
-        let mut given = self.input.target_info.iter();
-        for (key, value) in self.function.assigned_target_info() {
-            let old = given.next().map(|leaf| Info::from_word(&leaf.value.text()));
-            if old.as_ref() != Some(value) {
-                return Err(format!(
-                    "a rule changes `{key}` of the target's function information, which a plugin cannot write"
-                ));
-            }
-        }
-        Ok(())
     }
 
     fn add_blocks(&mut self) {

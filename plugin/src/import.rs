@@ -6,9 +6,8 @@
 use std::fmt::Write;
 
 use gmir::mir::{
-    Block, Function, Global, Info, InstData, IrFunction, Marks, Mem, MemData, Module, Opcode,
-    Operand, Parameter, PoolConstant, Reg, Successor, Symbol, SymbolKind, Text, TlsModel, Ty,
-    Visibility,
+    Block, Function, Global, InstData, IrFunction, Marks, Mem, MemData, Module, Opcode, Operand,
+    Parameter, PoolConstant, Reg, Successor, Symbol, SymbolKind, Text, TlsModel, Ty, Visibility,
 };
 use hashbrown::HashMap;
 
@@ -71,10 +70,11 @@ impl Importer {
             let mem = self.mem(record, function)?;
             function.add_mem(mem);
         }
+        // Once there is an entry block, each live-in of the function would also be added to that.
+        import_header(input, function);
         for record in body.blocks.iter() {
             self.block(record, body, function)?;
         }
-        self.header(input, function);
         if !body.fixed_objects.is_empty() {
             shorten_argument_loads(function);
         }
@@ -273,23 +273,18 @@ impl Importer {
             function.add_text(&self.scratch)
         }
     }
+}
 
-    fn header(&mut self, input: &Input, function: &mut Function) {
-        let body = &input.body;
-        function.header_mut().tracks_liveness = input.tracks_liveness;
-        function.header_mut().legalized = input.is_legalized;
-        for live_in in body.live_ins.iter() {
-            let reg = (live_in.reg != NONE).then(|| Reg::from_u32(live_in.reg));
-            function.add_live_in(&live_in.physical.text().to_ascii_lowercase(), reg);
-        }
-        for leaf in input.target_info.iter() {
-            let key = leaf.key.text();
-            let path: Vec<&str> = key.split('.').collect();
-            function.set_target_info(&path, Info::from_word(&leaf.value.text()));
-        }
-        import_frame(body, function);
-        import_tables(body, function);
+fn import_header(input: &Input, function: &mut Function) {
+    let body = &input.body;
+    function.header_mut().tracks_liveness = input.tracks_liveness;
+    function.header_mut().legalized = input.is_legalized;
+    for live_in in body.live_ins.iter() {
+        let reg = (live_in.reg != NONE).then(|| Reg::from_u32(live_in.reg));
+        function.add_live_in(&live_in.physical.text().to_ascii_lowercase(), reg);
     }
+    import_frame(body, function);
+    import_tables(body, function);
 }
 
 #[inline(always)]
@@ -366,20 +361,45 @@ fn shorten_argument_loads(function: &mut Function) {
     }
 }
 
-/// Adds the function to `module`, with the globals and metadata that it names.
-pub fn describe(input: &Input, module: &mut Module) {
-    let attributes = input.attributes.iter();
-    let attributes: Vec<_> = attributes
+/// What has been seen of a module: each function so far, with the globals that it names. Metadata is that of the
+/// function in hand.
+pub struct SeenModule {
+    pub module: Module,
+    /// A function with only attributes, by their key. A module has few sets of them, and each is long.
+    prototypes: HashMap<usize, IrFunction>,
+}
+
+impl SeenModule {
+    pub fn new(module: Module) -> SeenModule {
+        SeenModule {
+            module,
+            prototypes: HashMap::new(),
+        }
+    }
+
+    /// Adds the function that `input` describes.
+    pub fn add(&mut self, input: &Input) {
+        let entry = self.prototypes.entry(input.attributes_key);
+        let prototype = entry.or_insert_with(|| with_attributes(&input.attributes));
+        describe(input, prototype.clone(), &mut self.module);
+    }
+}
+
+fn with_attributes(records: &[bridge::Pair]) -> IrFunction {
+    let list: Vec<_> = records
+        .iter()
         .map(|it| (it.key.text(), it.value.text()))
         .collect();
-    let parameters = input.parameters.iter();
-    let mut function = IrFunction::new(&input.calling_convention.text())
-        .with_attributes(attributes.iter().map(|(key, value)| (&**key, &**value)))
-        .with_parameters(
-            parameters
-                .map(|it| Parameter::new(it.size, it.align))
-                .collect(),
-        );
+    IrFunction::default().with_attributes(list.iter().map(|(key, value)| (&**key, &**value)))
+}
+
+fn describe(input: &Input, prototype: IrFunction, module: &mut Module) {
+    let parameters = input
+        .parameters
+        .iter()
+        .map(|it| Parameter::new(it.size, it.align));
+    let mut function = prototype.with_parameters(parameters.collect());
+    function.calling_convention = input.calling_convention.text().into_owned();
     function.is_variadic = input.is_variadic;
     for node in input.nodes.iter() {
         if node.kind.is_empty() {

@@ -10,6 +10,7 @@ mod export;
 mod import;
 mod session;
 mod setup;
+mod target_info;
 mod validation;
 
 use std::ffi::{c_char, c_void};

@@ -10,8 +10,9 @@ use hashbrown::HashSet;
 
 use crate::bridge::{Host, Input, Options, Outcome, Severity};
 use crate::export::Edit;
-use crate::import::{self, Importer};
+use crate::import::{Importer, SeenModule};
 use crate::setup::{self, Failure};
+use crate::target_info;
 use crate::validation::{self, Change};
 
 /// A pipeline with the worker that borrows it. Invariant: `pipeline` is a leaked box, and is freed only after `worker`.
@@ -53,13 +54,12 @@ impl Drop for Engine {
 pub struct Session {
     /// `None` for a target that gmir lacks, where LLVM's passes can still be validated.
     engine: Option<Engine>,
-    /// The triple, the data layout and the flags. Each function gets a copy, with the globals that it names.
-    bare_module: Module,
+    seen: SeenModule,
     importer: Importer,
     /// The function in hand.
     function: Function,
-    /// A function as it was before one of LLVM's passes, with its module.
-    observed: Option<(Module, Function)>,
+    /// A function as it was before one of LLVM's passes.
+    observed: Option<Function>,
     /// The warnings so far, so that each is given once.
     warned: HashSet<String>,
     validates: bool,
@@ -81,13 +81,13 @@ impl Session {
                 return None;
             }
         };
-        let mut bare_module = Module::new(&options.triple.text(), &options.data_layout.text());
+        let mut module = Module::new(&options.triple.text(), &options.data_layout.text());
         for flag in options.flags.iter() {
-            bare_module.set_default_flag(&flag.name.text(), flag.value);
+            module.set_default_flag(&flag.name.text(), flag.value);
         }
         Some(Session {
             engine,
-            bare_module,
+            seen: SeenModule::new(module),
             importer: Importer::default(),
             function: Function::default(),
             observed: None,
@@ -128,11 +128,11 @@ impl Session {
         if pipeline.pass_names().next().is_none() {
             return Ok(Outcome::LeftToLlvm);
         }
-        let mut module = self.bare_module.clone();
-        import::describe(input, &mut module);
+        self.seen.add(input);
+        let module = &self.seen.module;
         let function = &mut self.function;
         let imported = self.importer.import(input, function);
-        if let Err(error) = worker.subtarget(&module, function) {
+        if let Err(error) = worker.subtarget(module, function) {
             let warning = left_to_llvm(&error);
             if self.warned.insert(warning.clone()) {
                 host.report(Severity::Warning, &warning, None);
@@ -140,18 +140,24 @@ impl Session {
             return Ok(Outcome::LeftToLlvm);
         }
         imported?;
+        if self.validates {
+            target_info::copy(host, function);
+        } else {
+            // SAFETY: the function and its copies are used only in this call; `import` resets it before the next use.
+            unsafe { target_info::lend(host, function) };
+        }
 
-        if may_hand_over && !input.globals.is_empty() && hand_over(&module, function, host) {
+        if may_hand_over && !input.globals.is_empty() && hand_over(module, function, host) {
             return Ok(Outcome::Again);
         }
         if self.explains
-            && let Ok(explanation) = Explanation::new(pipeline, &module, function)
+            && let Ok(explanation) = Explanation::new(pipeline, module, function)
         {
             crate::print_to_stderr(&explanation.to_string());
         }
         let before = self.validates.then(|| function.clone());
         worker
-            .run(&module, function)
+            .run(module, function)
             .map_err(|error| Refusal::of(&error, function))?;
 
         let edit = Edit::new(input, &self.importer.snapshot, function);
@@ -159,7 +165,7 @@ impl Session {
             if let Some(before) = &before {
                 let change = Change {
                     pass: "gmir",
-                    module: &module,
+                    module,
                     before,
                     after: function,
                 };
@@ -176,16 +182,12 @@ impl Session {
 
     /// With no `finished_pass`, remembers the function. With one, validates what that pass made of it.
     pub fn observe(&mut self, input: &Input, host: &Host, finished_pass: &str) {
-        let earlier = self.observed.take().filter(|_| !finished_pass.is_empty());
-        let (mut module, before) = match earlier {
-            Some((module, before)) => (module, Some(before)),
-            None => (self.bare_module.clone(), None),
-        };
-        import::describe(input, &mut module);
+        let before = self.observed.take();
+        self.seen.add(input);
         let imported = self.importer.import(input, &mut self.function);
-
+        target_info::copy(host, &mut self.function);
         if finished_pass.is_empty() {
-            self.observed = imported.ok().map(|()| (module, self.function.clone()));
+            self.observed = imported.is_ok().then(|| self.function.clone());
             return;
         }
         let Some(before) = before.filter(|_| imported.is_ok()) else {
@@ -193,7 +195,7 @@ impl Session {
         };
         let change = Change {
             pass: finished_pass,
-            module: &module,
+            module: &self.seen.module,
             before: &before,
             after: &self.function,
         };

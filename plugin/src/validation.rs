@@ -45,7 +45,9 @@ pub fn check(change: &Change, target: Option<(&Pipeline, &mut Worker)>, host: &H
         Some(Validator::new(pipeline.semantics()).with_subtarget(subtarget))
     });
     let validator = for_subtarget.unwrap_or_else(|| Validator::new(&GenericSemantics));
-    let verdict = validator.check(change.module, change.before, change.after);
+    let verdict = validator
+        .for_compile()
+        .check(change.module, change.before, change.after);
     count(&verdict);
     let Verdict::Differs(details) = verdict else {
         return;

@@ -4,9 +4,11 @@
 
 use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use super::{Frame, Function, Info, JumpTables, LiveIn, Objects, PoolEntry, Text};
+use super::{
+    Frame, Function, Info, JumpTables, LiveIn, Objects, PoolEntry, TargetInfoSource, Text,
+};
 
 /// A function's properties. Its frame, live-ins, tables and target information are reached through [`Function`].
 #[derive(Clone, Debug)]
@@ -24,6 +26,8 @@ pub struct Header {
     pub(crate) jump_tables: JumpTables,
     /// Values by their paths, with `.` between keys. They hide what `deferred` has.
     pub(crate) target_info: Vec<(String, Info)>,
+    /// A host's answers for the paths that `target_info` lacks.
+    pub(crate) target_info_source: Option<Arc<dyn TargetInfoSource>>,
     pub(crate) deferred: Option<&'static dyn Deferred>,
     /// What the front end carries for its own use, in slots of its choice.
     pub(crate) sections: [Text; Header::SECTIONS],
@@ -47,6 +51,7 @@ impl Default for Header {
             constants: Part::default(),
             jump_tables: JumpTables::default(),
             target_info: Vec::new(),
+            target_info_source: None,
             deferred: None,
             sections: [Text::EMPTY; Header::SECTIONS],
             unknown: Vec::new(),

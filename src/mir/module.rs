@@ -25,6 +25,7 @@ pub struct Module {
     /// The metadata nodes that are one string.
     pub(crate) strings: HashMap<u32, String>,
     pub(crate) flags: Vec<(String, i64)>,
+    pub(crate) string_flags: Vec<(String, String)>,
 }
 
 impl Module {
@@ -126,6 +127,12 @@ impl Module {
             .iter()
             .find(|flag| flag.0 == name)
             .map(|flag| flag.1)
+    }
+
+    /// A module flag whose value is a string, such as `target-abi`.
+    pub fn string_flag(&self, name: &str) -> Option<&str> {
+        let flag = self.string_flags.iter().find(|flag| flag.0 == name)?;
+        Some(&flag.1)
     }
 
     /// The function's parameters. One that is `byref` has the size and alignment of what it refers to.

@@ -1,6 +1,8 @@
 //! The target's information on a function: a tree of keys, with a typed value at each leaf.
 
 use std::fmt;
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
 
 use super::Function;
 
@@ -66,11 +68,24 @@ impl fmt::Display for Info {
     }
 }
 
+/// A host that looks up the target's information only when a pass asks for it.
+pub trait TargetInfoSource: fmt::Debug + Send + Sync + RefUnwindSafe {
+    /// The value at a path of keys. It must not change while the function is in use.
+    fn get(&self, path: &[&str]) -> Option<Info>;
+}
+
 impl Function {
+    /// Takes from `source` each value that has not been set. A printed function shows only those that have.
+    pub fn set_target_info_source(&mut self, source: Arc<dyn TargetInfoSource>) {
+        self.header.target_info_source = Some(source);
+    }
     /// The value at a path of keys, such as `["mode", "ieee"]`. The keys are those under LLVM's `machineFunctionInfo`.
     pub fn target_info(&self, path: &[&str]) -> Option<Info> {
-        match self.target_info_index(path) {
-            Some(index) => Some(self.header.target_info[index].1.clone()),
+        if let Some(index) = self.target_info_index(path) {
+            return Some(self.header.target_info[index].1.clone());
+        }
+        match &self.header.target_info_source {
+            Some(source) => source.get(path),
             None => self.header.deferred?.target_info(self, path),
         }
     }
@@ -79,6 +94,7 @@ impl Function {
     pub fn has_target_info(&self) -> bool {
         let deferred = self.header.deferred;
         !self.header.target_info.is_empty()
+            || self.header.target_info_source.is_some()
             || deferred.is_some_and(|from| from.has_target_info(self))
     }
 

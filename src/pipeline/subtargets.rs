@@ -44,6 +44,9 @@ impl Subtargets {
         let mut added = declaration
             .map(|it| usual.attribute_features(it))
             .unwrap_or_default();
+        if let Some(abi) = module.string_flag("target-abi") {
+            added = added.union(pipeline.rules().feature_set(&format!("abi_{abi}")));
+        }
         if let Some(features_of) = pipeline.backend.function_features {
             for name in features_of(function, module) {
                 added = added.union(pipeline.rules().feature_set(name));

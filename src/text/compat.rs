@@ -29,10 +29,13 @@ impl Function {
             Key::TracksRegLiveness if self.has_header_key(name) => {
                 Some(self.header.tracks_liveness.to_string())
             }
-            Key::MachineFunctionInfo => match self.target_info_index(inner) {
-                Some(index) => Some(self.header.target_info[index].1.to_string()),
-                None => self.value_as_read(key, inner),
-            },
+            Key::MachineFunctionInfo
+                if self.section_text(key).is_empty() || self.target_info_index(inner).is_some() =>
+            {
+                self.target_info(inner).map(|info| info.to_string())
+            }
+            // A number that was read keeps its spelling.
+            Key::MachineFunctionInfo => self.value_as_read(key, inner),
             _ => match self.edited_section(key) {
                 Some(section) => section.scalar_at(inner),
                 None => self.value_as_read(key, inner),

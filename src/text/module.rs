@@ -174,14 +174,12 @@ impl<'a> Scan<'a> {
             return;
         }
         let mut integers = Vec::new();
-        let mut string = None;
+        let mut strings = Vec::new();
         loop {
             match tokens.next() {
                 Some("}") => break,
                 Some(",") => {}
-                Some(token) if token.starts_with("!\"") && string.is_none() => {
-                    string = Some((integers.len(), unquote(&token[1..])));
-                }
+                Some(token) if token.starts_with("!\"") => strings.push(unquote(&token[1..])),
                 Some(ty) if ty.starts_with('i') => match tokens.next().and_then(integer) {
                     Some(value) => integers.push(value),
                     None => return,
@@ -189,10 +187,13 @@ impl<'a> Scan<'a> {
                 _ => return,
             }
         }
-        match (string, &integers[..]) {
-            (None, [_, ..]) => _ = self.module.integer_lists.insert(node, integers),
-            (Some((_, string)), []) => _ = self.module.strings.insert(node, string),
-            (Some((1, name)), &[_behavior, value]) => self.module.flags.push((name, value)),
+        let module = &mut self.module;
+        // A flag is its behaviour in a link, its name and its value.
+        match (&strings[..], &integers[..]) {
+            ([], [_, ..]) => _ = module.integer_lists.insert(node, integers),
+            ([string], []) => module.add_metadata_string(node, string),
+            ([name], &[_, value]) => module.flags.push((name.clone(), value)),
+            ([name, value], [_]) => module.string_flags.push((name.clone(), value.clone())),
             _ => {}
         }
     }

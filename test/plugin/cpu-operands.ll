@@ -2,16 +2,17 @@
 ; RUN: llc-22 -mtriple=x86_64-linux-gnu -mcpu=x86-64-v2 -global-isel -stop-before=legalizer %s -o - \
 ; RUN:   | gmir-llc -mtriple=x86_64-linux-gnu -mcpu=x86-64-v2 | FileCheck %s
 
-declare void @use(ptr, i128)
+declare void @use(ptr, i64)
 
 ; CHECK-LABEL: name: frame
 ; CHECK: hasCalls: true
 ; CHECK: &fmod, csr_64
-define double @frame(double %a, double %b, [7 x i64] %many) {
+define double @frame(double %a, double %b, i64, i64, i64, i64, i64, i64, i64 %last, i64 %next) {
+entry:
   %buffer = alloca [4 x i32], align 16
-  %last = extractvalue [7 x i64] %many, 6
-  %wide = sext i64 %last to i128
-  call void @use(ptr %buffer, i128 %wide)
+  %last = extractvalue i64, i64, i64, i64, i64, i64, i64 %last, i64 %next, 6
+  %wide = mul i64 %last, %next
+  call void @use(ptr %buffer, i64 %wide)
   %r = frem double %a, %b
   ret double %r
 }

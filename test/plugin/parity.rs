@@ -29,6 +29,10 @@ fn canonical(mir: &str) -> Vec<String> {
     let noise = Regex::new(r"(?m)^registers:.*\n(  .*\n)*|^ *;.*\n|^noPhis:.*\n").unwrap();
     let numbered = Regex::new(r"(%|bb\.)(\d+)").unwrap();
     let renumber = |function: &str| {
+        // What a failed function still holds is thrown away.
+        if function.contains("failedISel:      true") {
+            return "failed".to_owned();
+        }
         let mut numbers = HashMap::new();
         let text = noise.replace_all(function, "");
         let renumbered = numbered.replace_all(&text, |found: &Captures| {

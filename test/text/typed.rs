@@ -17,7 +17,8 @@ fn globals_and_flags_are_read() {
   declare void @v(i32, ...)
   declare void @w(i32)
   !0 = distinct !{i32 1, !"a,\62", i32 400}
-  !1 = !{!"x\22"}"#,
+  !1 = !{!"x\22"}
+  !2 = !{i32 1, !"target-abi", !"lp64d"}"#,
     );
     let module = &file.module;
     assert!(module.is_big_endian());
@@ -35,6 +36,7 @@ fn globals_and_flags_are_read() {
     assert!(module.function("v").unwrap().is_variadic);
     assert!(!module.function("w").unwrap().is_variadic);
     assert_eq!(module.flag("a,b"), Some(400));
+    assert_eq!(module.string_flag("target-abi"), Some("lp64d"));
     assert_eq!(module.metadata_string("!1"), Some("x\""));
 }
 

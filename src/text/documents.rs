@@ -59,7 +59,11 @@ impl<R: Read> Batches<R> {
         let mut bytes = std::mem::take(&mut self.pending);
         loop {
             let searched = bytes.len().saturating_sub(4);
-            bytes.reserve(BATCH_BYTES);
+            if bytes.capacity() - bytes.len() < BATCH_BYTES {
+                // The buffer doubles, but not past what the limit needs.
+                let room = MAX_DOCUMENT_BYTES.saturating_sub(bytes.len());
+                bytes.reserve_exact(bytes.len().min(room) + BATCH_BYTES);
+            }
             let read = self
                 .input
                 .by_ref()

@@ -10,7 +10,6 @@ declare void @use(ptr, i64)
 define double @frame(double %a, double %b, i64, i64, i64, i64, i64, i64, i64 %last, i64 %next) {
 entry:
   %buffer = alloca [4 x i32], align 16
-  %last = extractvalue i64, i64, i64, i64, i64, i64, i64 %last, i64 %next, 6
   %wide = mul i64 %last, %next
   call void @use(ptr %buffer, i64 %wide)
   %r = frem double %a, %b

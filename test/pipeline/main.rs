@@ -226,13 +226,19 @@ fn llvm_selects_what_its_own_legalizer_leaves_unselectable() {
         return;
     }
     let ir = std::fs::read("test/pipeline/selectable.ll").unwrap();
-    for (cpu, level) in [("gfx900", "-O0"), ("gfx900", "-O2"), ("gfx1030", "-O2"), ("gfx1100", "-O2")] {
+    for (cpu, level) in [
+        ("gfx900", "-O0"),
+        ("gfx900", "-O2"),
+        ("gfx1030", "-O2"),
+        ("gfx1100", "-O2"),
+    ] {
         let flags = format!("{HSA} -mcpu={cpu} {level}");
         let mir = stop(&flags, "before", &ir);
         let legal = run(LLC, &format!("{flags} -run-pass=legalizer"), &mir).ok();
         let assembly = finish(&flags, &legal).ok();
         // The image descriptors come through the scalar unit.
-        let scalar_loads = assembly.matches("s_load_dwordx8").count() + assembly.matches("s_load_b256").count();
+        let scalar_loads =
+            assembly.matches("s_load_dwordx8").count() + assembly.matches("s_load_b256").count();
         assert_eq!(scalar_loads, 2, "{flags}");
     }
 }

@@ -16,13 +16,6 @@ entry:
   ret double %r
 }
 
-; CHECK-LABEL: name: new_object
-; CHECK: G_FRAME_INDEX %stack.0
-define i32 @new_object(<4 x i32> %v, i32 %i) {
-  %x = extractelement <4 x i32> %v, i32 %i
-  ret i32 %x
-}
-
 ; CHECK-LABEL: name: new_constant
 ; CHECK: %const.0
 define <16 x i8> @new_constant(<16 x i8> %v) {

@@ -71,6 +71,8 @@ pub(super) fn split_access(b: &mut Builder, op: &Op) {
     // An operand that claims more than the register holds is shrunk to it.
     let stored = match mem.ty.bits() {
         bits if bits == 0 || bits >= ty.bits() => ty,
+        // The low bits of the whole vector, as they lie.
+        _ if !mem.ty.is_vector() => mem.ty.as_scalar(),
         bits if bits.is_multiple_of(ty.lanes()) => ty.with_lane_bits(bits / ty.lanes()),
         _ => return b.refuse("the memory operand does not divide into the register's lanes"),
     };
@@ -95,7 +97,16 @@ pub(super) fn split_access(b: &mut Builder, op: &Op) {
         Zextload => Fill::Zero,
         _ => Fill::Any,
     };
-    let value = b.resize(loaded, ty, fill);
+    let whole = if stored.is_vector() {
+        ty
+    } else {
+        ty.as_scalar()
+    };
+    let value = match stored == ty {
+        true => loaded,
+        false => b.resize(loaded, whole, fill),
+    };
+    let value = b.cast(value, ty);
     b.finish(op, value);
 }
 
@@ -127,7 +138,10 @@ fn load(b: &mut Builder, access: &Access, pieces: &[Piece]) -> Reg {
 
 /// The bits that fill up the last byte are stored as zeros.
 fn store(b: &mut Builder, access: &Access, pieces: &[Piece], value: Reg) {
-    let mut packed = b.trunc(value, access.stored);
+    let mut packed = match access.stored.is_vector() {
+        true => b.trunc(value, access.stored),
+        false => b.cast(value, access.stored),
+    };
     if !access.stored.bits().is_multiple_of(8) || b.is_big_endian {
         let bits = b.bitcast(packed, access.stored.as_scalar());
         packed = b.zext(bits, Ty::scalar(access.stored.bits().next_multiple_of(8)));

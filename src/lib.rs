@@ -1,19 +1,53 @@
 //! A legalizer for LLVM's generic machine IR, driven by rule tables.
 //!
-//! ```
-//! use gmir::pipeline::Pipeline;
-//! use gmir::text::{Style, print_function};
+//! All work goes through a [`Pipeline`]: a [`Backend`], a subtarget, and a list of passes.
 //!
-//! let pipeline = Pipeline::new(&gmir::targets::amdgpu(), "amdgcn-mesa-mesa3d", "fiji", "")?;
-//! let mut file = pipeline.parse(include_str!("../examples/load.mir"))?;
-//! pipeline.worker().run(&file.module, &mut file.functions[0])?;
-//! assert!(print_function(&file.functions[0], Style::Simplified).contains("G_ZEXTLOAD"));
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! # Legalize a file
+//!
 //! ```
+//! let backend = gmir::targets::amdgpu();
+//! let pipeline = gmir::Pipeline::new(&backend, "amdgcn-mesa-mesa3d", "fiji", "")?;
+//! let legal = pipeline.run_on_text(include_str!("../examples/load.mir"))?;
+//! assert!(legal.contains("G_ZEXTLOAD"));
+//! # Ok::<(), gmir::Error>(())
+//! ```
+//!
+//! # Describe a machine, build a function, and check that its meaning is kept
+//!
+//! ```
+//! use gmir::mir::{Function, FunctionBuilder, Module, Opcode, Ty};
+//! use gmir::rules::RuleFile;
+//! use gmir::semantics::Validator;
+//! use gmir::{Backend, Pipeline};
+//!
+//! let rules = "format 1
+//!     target toy
+//!     G_CONSTANT, G_SUB, G_XOR, G_ASHR { legal s32 }";
+//! let backend = Backend::new(vec![RuleFile::new("toy.rules", rules)]);
+//! let pipeline = Pipeline::new(&backend, "toy", "", "")?;
+//!
+//! let mut input = Function::new("magnitude");
+//! let mut builder = FunctionBuilder::new(&mut input);
+//! let x = builder.read_register("r0", Ty::S32);
+//! let magnitude = builder.op(Opcode::Abs, Ty::S32, &[x]);
+//! builder.write_register("r0", magnitude);
+//!
+//! // Each thread keeps one worker for all its functions.
+//! let module = Module::default();
+//! let mut output = input.clone();
+//! pipeline.worker().run(&module, &mut output)?;
+//!
+//! assert!(output.insts().all(|inst| output.inst(inst).opcode != Opcode::Abs));
+//! let validator = Validator::new(pipeline.semantics()).with_subtarget(pipeline.subtarget());
+//! assert!(validator.check(&module, &input, &output).holds());
+//! # Ok::<(), gmir::Error>(())
+//! ```
+//!
+//! # Further
 //!
 //! | To | Start at |
 //! |---|---|
-//! | Run passes, or describe a back end | [`pipeline`] |
+//! | Choose passes and settings | [`Pipeline`] |
 //! | Build or walk a function | [`mir`] |
 //! | Read and print `.mir` files | [`text`] |
 //! | Write a custom action | [`legalize`] |
@@ -40,3 +74,5 @@ pub mod targets;
 #[cfg(feature = "cli")]
 pub mod testing;
 pub mod text;
+
+pub use pipeline::{Backend, Error, Pipeline};

@@ -14,6 +14,51 @@ use crate::rules::Subtarget;
 /// Emits operations at the place of the instruction in hand, and legalizes each one as it goes.
 ///
 /// No method fails: after a [refusal](Self::refuse) they return placeholders, and the legalizer reports it.
+///
+/// Prefer a rewrite in the rules. An action in Rust mostly needs only the first four rows:
+///
+/// | To | Use |
+/// |---|---|
+/// | Compute | [`op`](Self::op), or a shorthand such as [`add`](Self::add), [`compare`](Self::compare) and [`select`](Self::select) |
+/// | Make a constant | [`constant`](Self::constant), [`float`](Self::float) |
+/// | Move bits, for free | [`bits`](Self::bits), [`join`](Self::join), [`zext`](Self::zext), [`sext`](Self::sext), [`trunc`](Self::trunc) |
+/// | End the action | [`finish`](Self::finish), [`keep`](Self::keep), [`refuse`](Self::refuse) |
+/// | Ask | [`ty`](Self::ty), [`constant_value`](Self::constant_value), [`is_legal`](Self::is_legal), [`parameters`](Self::parameters) |
+/// | Emit the target's own | [`target_op`](Self::target_op), [`intrinsic`](Self::intrinsic), [`instruction`](Self::instruction), [`copy`](Self::copy) |
+/// | Reach memory | [`load`](Self::load), [`store`](Self::store), [`offset`](Self::offset) |
+/// | Loop | [`counted_loop`](Self::counted_loop), or [`Branching`](super::Branching) |
+///
+/// ```
+/// use gmir::legalize::{Builder, Op};
+/// use gmir::mir::Opcode;
+/// use gmir::rules::RuleFile;
+///
+/// /// `x - y = x + !y + 1`
+/// fn by_complement(b: &mut Builder, op: &Op) {
+///     let complement = b.not(op.arg(1));
+///     let sum = b.add(op.arg(0), complement);
+///     let difference = b.add_imm(sum, 1);
+///     b.finish(op, difference);
+/// }
+///
+/// let rules = "format 1
+///     target toy
+///     G_CONSTANT, G_ADD, G_XOR { legal s32 }
+///     G_SUB { custom by_complement }";
+/// let backend = gmir::Backend::new(vec![RuleFile::new("toy.rules", rules)])
+///     .with_actions(&[("by_complement", &[Opcode::Sub], by_complement)]);
+/// let legal = gmir::Pipeline::new(&backend, "toy", "", "")?.run_on_text("
+/// name: f
+/// body: |
+///   bb.0:
+///     %0:_(s32) = COPY $r0
+///     %1:_(s32) = COPY $r1
+///     %2:_(s32) = G_SUB %0, %1
+///     $r0 = COPY %2
+/// ")?;
+/// assert_eq!(legal.matches("G_ADD").count(), 2);
+/// # Ok::<(), gmir::Error>(())
+/// ```
 pub struct Builder<'a> {
     pub(super) legalizer: &'a Legalizer,
     pub(super) workspace: &'a mut Workspace,

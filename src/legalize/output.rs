@@ -7,6 +7,7 @@ use super::sharing::Operation;
 
 use super::{Builder, Op};
 use crate::mir::{Effects, Inst, InstData, Opcode, Operand, Reg, Text};
+use crate::rules::Preference;
 
 /// As many as a comparison, a select or a fused multiply-add has.
 const USUAL_ARGS: usize = 3;
@@ -232,6 +233,8 @@ impl Builder<'_> {
     pub(super) fn find_shared(&self, operation: &Operation, hash: u32) -> Option<Inst> {
         let inst = self.workspace.shared.find(self.function, operation, hash)?;
         let value = &self.workspace.values[self.function.defs(inst)[0].reg()?];
-        (!value.pinned && self.dominates(value.home.expand()?, self.block)).then_some(inst)
+        let home = value.home.expand()?;
+        let is_near = home == self.block || self.subtarget.prefers(Preference::ShareAcrossBlocks);
+        (is_near && !value.pinned && self.dominates(home, self.block)).then_some(inst)
     }
 }

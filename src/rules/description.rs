@@ -84,16 +84,19 @@ pub(crate) enum Preference {
     CompareForConditions,
     /// Two half words are joined by building a vector of them.
     PackByVector,
+    /// An equal instruction of an earlier block is used again, though its result then lives longer.
+    ShareAcrossBlocks,
 }
 
 impl Preference {
     /// With its name in rule files.
-    pub const NAMED: [(&str, Preference); 5] = [
+    pub const NAMED: [(&str, Preference); 6] = [
         ("logic_in_words", Preference::LogicInWords),
         ("select_one_word", Preference::SelectOneWord),
         ("select_for_truth", Preference::SelectForTruth),
         ("compare_for_conditions", Preference::CompareForConditions),
         ("pack_by_vector", Preference::PackByVector),
+        ("share_across_blocks", Preference::ShareAcrossBlocks),
     ];
 }
 

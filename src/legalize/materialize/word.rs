@@ -111,7 +111,9 @@ impl Builder<'_> {
                         let start = slice.start + done;
                         let left = slice.len - done;
                         let above = low_mask(size) & !low_mask(start + left);
-                        let fill = if above & !undefined == 0 {
+                        let fill = if above & !undefined == 0
+                            || self.has_stray_bits(reg, at + slice.len, sign.is_some())
+                        {
                             Fill::Any
                         } else {
                             Fill::of_sign(sign.is_some())
@@ -152,6 +154,19 @@ impl Builder<'_> {
             }
         }
         Some(terms)
+    }
+
+    /// Whether the bits of `reg` from `end` up are not known to extend those below, so that they must be replaced anyway.
+    fn has_stray_bits(&mut self, reg: Reg, end: u32, is_signed: bool) -> bool {
+        let ty = self.ty(reg);
+        if !ty.is_scalar() || ty.bits() > 64 || end >= ty.bits() {
+            return false;
+        }
+        let known = self.known(reg);
+        match is_signed {
+            true => known.signed_bits > end,
+            false => known.ones >> end != 0,
+        }
     }
 
     /// How many bits of `reg` from `at` up are sure to come in one word: a vector may be reached only lane by lane.

@@ -1,0 +1,218 @@
+//! NEON's intrinsics, and the operations that LLVM has for them on AArch64 alone.
+
+use crate::mir::Opcode::{self, *};
+use crate::mir::{Operand, Predicate, Ty};
+use crate::semantics::{Step, Value};
+
+/// NEON's intrinsics that are generic operations, without `llvm.aarch64.neon.`.
+const GENERIC_INTRINSICS: [(&str, Opcode); 22] = [
+    ("abs", Abs),
+    ("smax", Smax),
+    ("smin", Smin),
+    ("umax", Umax),
+    ("umin", Umin),
+    ("sabd", Abds),
+    ("uabd", Abdu),
+    ("shadd", Savgfloor),
+    ("uhadd", Uavgfloor),
+    ("srhadd", Savgceil),
+    ("urhadd", Uavgceil),
+    ("sqadd", Saddsat),
+    ("uqadd", Uaddsat),
+    ("sqsub", Ssubsat),
+    ("uqsub", Usubsat),
+    ("sqxtn", TruncSsatS),
+    ("sqxtun", TruncSsatU),
+    ("uqxtn", TruncUsatU),
+    ("fmax", Fmaximum),
+    ("fmin", Fminimum),
+    ("fmaxnm", Fmaxnum),
+    ("fminnm", Fminnum),
+];
+
+/// Intrinsics that are an operation of LLVM's under another name. What they compute is not modelled.
+const RENAMED_INTRINSICS: [(&str, &str); 8] = [
+    ("pmull", "G_PMULL"),
+    ("pmull64", "G_PMULL"),
+    ("sdot", "G_SDOT"),
+    ("udot", "G_UDOT"),
+    ("usdot", "G_USDOT"),
+    ("vsli", "G_SLI"),
+    ("vsri", "G_SRI"),
+    ("sqshlu", "G_SQSHLU_I"),
+];
+
+/// The one result of an instruction that has no effects.
+pub(super) fn result<'g>(step: &Step<'g>) -> Option<Value<'g>> {
+    if let Some(intrinsic) = step.name().strip_prefix("llvm.aarch64.neon.") {
+        return neon_intrinsic(step, intrinsic);
+    }
+    match step.name() {
+        "G_ICMP" | "G_FCMP" => comparison_mask(step),
+        "G_BSP" => Some(bitwise_select(step)),
+        "G_SADDLP" => Some(add_pairs(step, Sext)),
+        "G_UADDLP" => Some(add_pairs(step, Zext)),
+        "G_SADDLV" => Some(long_sum_in_vector(step, Sext)),
+        "G_UADDLV" => Some(long_sum_in_vector(step, Zext)),
+        "G_FPTRUNC_ODD" => Some(truncate_to_odd(step)),
+        "G_SMULL" => Some(long_multiply(step, Sext)),
+        "G_UMULL" => Some(long_multiply(step, Zext)),
+        "G_VASHR" => Some(shift_right(step, Ashr)),
+        "G_VLSHR" => Some(shift_right(step, Lshr)),
+        "G_SRSHR_I" => Some(rounded_shift_right(step, Ashr)),
+        "G_URSHR_I" => Some(rounded_shift_right(step, Lshr)),
+        name => {
+            let &(_, operation) = RENAMED_INTRINSICS.iter().find(|row| row.1 == name)?;
+            Some(unmodelled(step, operation))
+        }
+    }
+}
+
+fn neon_intrinsic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
+    let reduce = |reduction: Opcode, extension: Opcode| {
+        let vector = step.arg(0);
+        let lane = step.apply(reduction, vector.ty().lane(), &[vector]);
+        match step.result_ty(0) {
+            ty if ty == lane.ty() => lane,
+            ty => step.apply(extension, ty, &[lane]),
+        }
+    };
+    let narrow = |saturation: Opcode, value| step.apply(saturation, step.result_ty(0), &[value]);
+    if let Some(&(_, operation)) = RENAMED_INTRINSICS.iter().find(|row| row.0 == name) {
+        return Some(unmodelled(step, operation));
+    }
+    Some(match name {
+        "sqshrn" => narrow(TruncSsatS, shift_right(step, Ashr)),
+        "sqshrun" => narrow(TruncSsatU, shift_right(step, Ashr)),
+        "uqshrn" => narrow(TruncUsatU, shift_right(step, Lshr)),
+        "sqrshrn" => narrow(TruncSsatS, rounded_shift_right(step, Ashr)),
+        "sqrshrun" => narrow(TruncSsatU, rounded_shift_right(step, Ashr)),
+        "uqrshrn" => narrow(TruncUsatU, rounded_shift_right(step, Lshr)),
+        "saddlv" => long_sum(step, Sext, step.result_ty(0)),
+        "uaddlv" => long_sum(step, Zext, step.result_ty(0)),
+        "saddlp" => add_pairs(step, Sext),
+        "uaddlp" => add_pairs(step, Zext),
+        "smull" => long_multiply(step, Sext),
+        "umull" => long_multiply(step, Zext),
+        "saddv" => reduce(VecreduceAdd, Sext),
+        "uaddv" => reduce(VecreduceAdd, Zext),
+        "smaxv" => reduce(VecreduceSmax, Sext),
+        "sminv" => reduce(VecreduceSmin, Sext),
+        "umaxv" => reduce(VecreduceUmax, Zext),
+        "uminv" => reduce(VecreduceUmin, Zext),
+        _ => {
+            let &(_, opcode) = GENERIC_INTRINSICS.iter().find(|row| row.0 == name)?;
+            let args: Vec<Value> = (0..step.operands().len()).map(|at| step.arg(at)).collect();
+            step.apply(opcode, step.result_ty(0), &args)
+        }
+    })
+}
+
+/// In a vector, a true lane is all ones.
+fn comparison_mask<'g>(step: &Step<'g>) -> Option<Value<'g>> {
+    let ty = step.result_ty(0);
+    let &Operand::Predicate(predicate) = step.operands().first()? else {
+        return None;
+    };
+    if !ty.is_vector() || ty.lane_bits() == 1 {
+        return None;
+    }
+    let truth = step.apply(predicate, ty.with_lane(Ty::S1), &[step.arg(1), step.arg(2)]);
+    Some(step.apply(Sext, ty, &[truth]))
+}
+
+/// Each bit is that of the second operand where the first has a one, and otherwise that of the third.
+fn bitwise_select<'g>(step: &Step<'g>) -> Value<'g> {
+    let bits = step
+        .result_ty(0)
+        .with_lane(Ty::S1)
+        .with_lanes(step.result_ty(0).bits());
+    let operands = [0, 1, 2].map(|index| step.arg(index).cast(bits));
+    step.apply(Select, bits, &operands).cast(step.result_ty(0))
+}
+
+/// Lane `i` is the sum of the extended lanes `2i` and `2i + 1`.
+fn add_pairs<'g>(step: &Step<'g>, extension: Opcode) -> Value<'g> {
+    let ty = step.result_ty(0);
+    let extended = |index: u32| step.apply(extension, ty.lane(), &[step.arg(0).lane(index)]);
+    let sum = |pair: u32| {
+        step.apply(
+            Add,
+            ty.lane(),
+            &[extended(2 * pair), extended(2 * pair + 1)],
+        )
+    };
+    let sums: Vec<Value> = (0..ty.lanes()).map(sum).collect();
+    step.concat(ty, &sums)
+}
+
+fn long_multiply<'g>(step: &Step<'g>, extension: Opcode) -> Value<'g> {
+    let ty = step.result_ty(0);
+    let factors = [0, 1].map(|index| step.apply(extension, ty, &[step.arg(index)]));
+    step.apply(Mul, ty, &factors)
+}
+
+/// The sum of all lanes, each extended to `ty`.
+fn long_sum<'g>(step: &Step<'g>, extension: Opcode, ty: Ty) -> Value<'g> {
+    let vector = step.arg(0);
+    let extended = step.apply(extension, vector.ty().with_lane(ty), &[vector]);
+    step.apply(VecreduceAdd, ty, &[extended])
+}
+
+/// The sum has twice the bits of a lane, and the rest of the register is zero.
+fn long_sum_in_vector<'g>(step: &Step<'g>, extension: Opcode) -> Value<'g> {
+    let ty = step.result_ty(0);
+    let sum = long_sum(
+        step,
+        extension,
+        Ty::scalar(2 * step.arg(0).ty().lane_bits()),
+    );
+    step.apply(Zext, ty.as_scalar(), &[sum]).cast(ty)
+}
+
+/// Rounds toward zero, and sets the lowest bit if that was not exact.
+fn truncate_to_odd<'g>(step: &Step<'g>) -> Value<'g> {
+    let ty = step.result_ty(0);
+    let exact = step.arg(0);
+    let nearest = step.apply(Fptrunc, ty, &[exact]);
+    let rounded = step.apply(Fpext, exact.ty(), &[nearest]);
+    let magnitudes = [rounded, exact].map(|value| step.apply(Fabs, exact.ty(), &[value]));
+    let one_if = |predicate: Predicate| {
+        let truth = step.apply(predicate, ty.with_lane(Ty::S1), &magnitudes);
+        step.apply(Zext, ty, &[truth])
+    };
+    let toward_zero = step.apply(Sub, ty, &[nearest, one_if(Predicate::Ogt)]);
+    step.apply(Or, ty, &[toward_zero, one_if(Predicate::One)])
+}
+
+/// Some function of the operands. An amount of a shift is taken as a byte, be it a number, a constant or a splat.
+fn unmodelled<'g>(step: &Step<'g>, operation: &str) -> Value<'g> {
+    let mut args: Vec<Value> = (0..step.operands().len()).map(|at| step.arg(at)).collect();
+    let is_shift = matches!(operation, "G_SLI" | "G_SRI" | "G_SQSHLU_I");
+    if let Some(amount) = args.last_mut().filter(|_| is_shift) {
+        *amount = amount.slice(0, Ty::S8);
+    }
+    step.opaque(operation, step.result_ty(0), &args)
+}
+
+/// Each lane of the first operand, shifted by the constant that is the second, less `less`.
+fn shifted<'g>(step: &Step<'g>, shift: Opcode, less: u64) -> Value<'g> {
+    let value = step.arg(0);
+    let amount = step.arg(1).as_constant().unwrap_or(0).saturating_sub(less);
+    step.apply(
+        shift,
+        value.ty(),
+        &[value, step.constant(value.ty(), amount)],
+    )
+}
+
+fn shift_right<'g>(step: &Step<'g>, shift: Opcode) -> Value<'g> {
+    shifted(step, shift, 0)
+}
+
+/// Adds the last bit that is shifted out.
+fn rounded_shift_right<'g>(step: &Step<'g>, shift: Opcode) -> Value<'g> {
+    let ty = step.arg(0).ty();
+    let half = step.apply(And, ty, &[shifted(step, shift, 1), step.constant(ty, 1)]);
+    step.apply(Add, ty, &[shift_right(step, shift), half])
+}

@@ -1,0 +1,130 @@
+//! Small C and C++ programs, built by clang through the plugin for each CPU, and run. Each must print what it does when
+//! SelectionDAG compiles it, and no function that LLVM can translate may fall back.
+//!
+//! Build the plugin first: `cargo build -p gmir-llvm`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::path::Path;
+
+use support::{GMIR, has, run};
+
+/// A target, and what its programs need in order to link and run.
+struct Machine {
+    /// For clang.
+    flags: &'static str,
+    /// `None` for the host.
+    emulator: Option<&'static str>,
+    libraries: [&'static str; 2],
+}
+
+const AARCH64: Machine = Machine {
+    flags: "-target aarch64-linux-gnu",
+    emulator: Some("qemu-aarch64"),
+    libraries: [
+        "/usr/aarch64-linux-gnu/lib/libc.a",
+        "/usr/lib/gcc-cross/aarch64-linux-gnu/12/libstdc++.a",
+    ],
+};
+
+const AARCH64_EXTENDED: Machine = Machine {
+    flags: "-target aarch64-linux-gnu -march=armv8.4-a+fp16",
+    ..AARCH64
+};
+
+const RISCV64: Machine = Machine {
+    flags: "-target riscv64-linux-gnu -march=rv64gc",
+    emulator: Some("qemu-riscv64"),
+    libraries: [
+        "/usr/riscv64-linux-gnu/lib/libc.a",
+        "/usr/lib/gcc-cross/riscv64-linux-gnu/12/libstdc++.a",
+    ],
+};
+
+const X86_64: Machine = Machine {
+    flags: "-target x86_64-linux-gnu",
+    emulator: None,
+    libraries: [
+        "/usr/lib/x86_64-linux-gnu/libc.a",
+        "/usr/lib/gcc/x86_64-linux-gnu/12/libstdc++.a",
+    ],
+};
+
+/// Contraction is off, as the two selectors would fuse different products.
+const COMMON_FLAGS: &str =
+    "-Wall -Wno-psabi -Wno-global-isel -ffp-contract=off -fno-math-errno -static -fuse-ld=lld";
+const LIBRARIES: &str = "-lstdc++ -lm -latomic";
+
+/// LLVM warns of every fallback, and remarks on those that come before the legalizer.
+const REPORT_FALLBACKS: &str =
+    "-mllvm -global-isel-abort=2 -Rpass-missed=gisel-irtranslator -fno-caret-diagnostics";
+
+/// Builds and runs `source`. Returns what clang and the program printed.
+fn build_and_run(machine: &Machine, source: &str, flags: &str) -> (String, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let program = folder.path().join("program").display().to_string();
+    let target = machine.flags;
+    let args =
+        format!("{target} {COMMON_FLAGS} {flags} test/programs/{source} {LIBRARIES} -o {program}");
+    let built = run("clang-22", &args, "");
+    assert_eq!(built.code, Some(0), "clang-22 {args}\n{}", built.err);
+    let ran = match machine.emulator {
+        Some(emulator) => run(emulator, &program, ""),
+        None => run(&program, "", ""),
+    };
+    (built.err, ran.ok())
+}
+
+fn check(machine: &Machine, source: &str) {
+    let plugin = Path::new(GMIR).with_file_name("libgmir_llvm.so");
+    let plugin = plugin.to_str().unwrap();
+    let mut needs = vec![plugin, "clang-22", "ld.lld-22"];
+    needs.extend(machine.emulator);
+    needs.extend(machine.libraries);
+    if !has(&needs) {
+        return;
+    }
+    let (_, expected) = build_and_run(machine, source, "-O1 -fno-global-isel");
+    assert!(
+        expected.lines().count() > 1,
+        "{source} prints too little to compare"
+    );
+    for level in ["-O0", "-O2"] {
+        let flags = format!("{level} -fplugin={plugin} -fglobal-isel {REPORT_FALLBACKS}");
+        let (diagnostics, printed) = build_and_run(machine, source, &flags);
+        assert_eq!(
+            printed.lines().count(),
+            expected.lines().count(),
+            "at {level}"
+        );
+        for (line, expected) in printed.lines().zip(expected.lines()) {
+            assert_eq!(line, expected, "at {level}");
+        }
+        let fallbacks = diagnostics.matches("used fallback path").count();
+        let untranslated = diagnostics.matches("remark: unable to").count();
+        assert_eq!(fallbacks, untranslated, "at {level}:\n{diagnostics}");
+        // The plugin says so if it leaves a target to LLVM's legalizer.
+        assert!(!diagnostics.contains("gmir:"), "at {level}:\n{diagnostics}");
+    }
+}
+
+/// A module of tests for one machine, with one for each program.
+macro_rules! programs {
+    ($module:ident, $machine:ident: $($name:ident . $extension:ident),*) => {
+        mod $module {
+            $(
+                #[test]
+                fn $name() {
+                    let source = concat!(stringify!($name), ".", stringify!($extension));
+                    super::check(&super::$machine, source);
+                }
+            )*
+        }
+    };
+}
+
+programs!(aarch64, AARCH64: control.c, exceptions.cpp, floats.c, integers.c, neon.c, threads.c, vectors.c);
+programs!(aarch64_extended, AARCH64_EXTENDED: floats.c, threads.c);
+programs!(riscv64, RISCV64: control.c, exceptions.cpp, floats.c, integers.c, threads.c, vectors.c);
+programs!(x86_64, X86_64: control.c, exceptions.cpp, floats.c, integers.c, threads.c, vectors.c);

@@ -63,7 +63,14 @@ impl Builder<'_> {
             Select => self.simplify_select(op),
             Uaddo | Usubo | Uadde | Usube => return self.simplify_carry(op),
             Udiv | Urem | Udivrem | Sdiv | Srem | Sdivrem => {
-                return !self.is_legal(op.opcode, &[self.ty(op.def(0))])
+                let types = [self.ty(op.def(0))];
+                let quotient = if matches!(op.opcode, Udiv | Urem | Udivrem) {
+                    Udiv
+                } else {
+                    Sdiv
+                };
+                return !self.is_legal(op.opcode, &types)
+                    && !self.is_legal(quotient, &types)
                     && integer::divide_by_constant(self, op);
             }
             Freeze => Some(op.arg(0)).filter(|&x| self.constant_words(x).is_some()),

@@ -100,7 +100,7 @@ impl Builder<'_> {
         self.emit_real(BuildVector, ty, &constants)
     }
 
-    /// Where each half is undefined, or is all of a smaller vector register.
+    /// Where each half is undefined or constant, or is all of a smaller vector register.
     fn concatenate_halves(&mut self, view: Reg) -> Option<Reg> {
         let ty = self.ty(view);
         if ty.bits() != FULL_BITS {
@@ -111,7 +111,7 @@ impl Builder<'_> {
                 .origin_of_part(&half, HALF_BITS)
                 .map(|origin| self.ty(origin.reg))
                 .is_some_and(|source| source.is_vector() && source.bits() == HALF_BITS);
-            if !is_vector_half && !half.shape.is_undefined(HALF_BITS) {
+            if !is_vector_half && !half.sources.is_empty() {
                 return None;
             }
         }

@@ -75,7 +75,7 @@ impl Build {
 fn an_unoptimized_executable_runs() {
     let build = Build {
         clang: "-O0 -fno-pic",
-        llc: "-O0",
+        llc: "-O0 -code-model=small",
         relocation: "static",
         passes: "legalizer",
         link: "-no-pie",
@@ -99,7 +99,7 @@ fn hardened_position_independent_code_runs() {
 fn code_for_avx2_runs() {
     let build = Build {
         clang: "-O2 -fno-pic -march=x86-64-v3",
-        llc: "-O2 -mcpu=x86-64-v3",
+        llc: "-O2 -mcpu=x86-64-v3 -code-model=small",
         relocation: "static",
         passes: ALL_PASSES,
         link: "-no-pie",

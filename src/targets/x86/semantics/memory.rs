@@ -59,9 +59,15 @@ fn without_result(step: &Step) -> bool {
 }
 
 /// The scalar whose size is the number in an opcode such as `MOV32rm`.
-fn size_in(name: &str) -> Ty {
+pub(super) fn size_in(name: &str) -> Ty {
     let digits = name.trim_matches(|letter: char| !letter.is_ascii_digit());
-    Ty::scalar(digits.parse().unwrap_or(64))
+    Ty::scalar(
+        digits
+            .parse()
+            .ok()
+            .filter(|bits| matches!(bits, 8 | 16 | 32))
+            .unwrap_or(64),
+    )
 }
 
 fn access(step: &Step) -> Option<MemData> {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod floats;
+mod integers;
 mod memory;
 mod vectors;
 
@@ -36,7 +37,11 @@ impl Semantics for X86 {
             step.set_result(0, result);
             return true;
         }
-        control(step) || calls::define(step) || memory::define(step) || floats::define(step)
+        control(step)
+            || calls::define(step)
+            || memory::define(step)
+            || floats::define(step)
+            || integers::define(step)
     }
 
     fn register_units(&self, name: &str) -> Option<Vec<(String, u32)>> {

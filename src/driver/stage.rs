@@ -95,13 +95,45 @@ impl<'a> Stage<'a> {
         }
 
         let watch = Stopwatch::start(self.flags);
+        let start = done.text.len();
         self.printer.function(&function, &mut done.text);
+        if self.passes.is_some() && !self.flags.target.runs_nothing() {
+            self.name_labels(&function, start, done);
+        }
         done.report.printing += watch.elapsed();
 
         let name = function.name().to_owned();
         done.names.push((name, function.first_line));
         self.reader.recycle(function);
         Ok(())
+    }
+
+    /// llc prints the labels around an `invoke` with no name, and cannot read two such labels back. This names those of
+    /// the function that was printed at `start`.
+    fn name_labels(&self, function: &Function, start: usize, done: &mut Done) {
+        const NAMELESS: &str = "<mcsymbol >";
+        let mut blocks = function.layout().iter();
+        if !blocks.any(|&block| function.is_landing_pad(block)) {
+            return;
+        }
+        let printed = String::from_utf8_lossy(&done.text[start..]).into_owned();
+        let Some((head, rest)) = printed.split_once(NAMELESS) else {
+            return;
+        };
+        done.text.truncate(start + head.len());
+        for (index, piece) in rest.split(NAMELESS).enumerate() {
+            // No two functions of a file start on one line.
+            let line = function.first_line;
+            let named = format!("<mcsymbol .Lgmir_label_{line}_{index}>{piece}");
+            done.text.extend_from_slice(named.as_bytes());
+        }
+        let message =
+            "MIR does not hold the exception table, so llc will write none for this function";
+        let warning = Diagnostic::at_function(function, message);
+        done.warn(
+            self.flags,
+            &warning.with_note("use the plugin for code that throws"),
+        );
     }
 
     fn verify_input(&self, function: &Function, done: &mut Done) -> Result<Soundness, Error> {
@@ -166,7 +198,7 @@ impl<'a> Passes<'a> {
             steps.clear();
         }
         match outcome {
-            Ok(()) => self.verify_output(function, soundness),
+            Ok(()) => self.verify_output(function, soundness, done),
             Err(Error::Refused(refusal)) if survives_refusal => {
                 if self.flags.global_isel_abort == 2 {
                     done.warn(self.flags, &refusal);
@@ -181,17 +213,30 @@ impl<'a> Passes<'a> {
         }
     }
 
-    /// The output must be as sound as the input was.
-    fn verify_output(&mut self, function: &Function, soundness: Soundness) -> Result<(), Error> {
+    /// The output must be as sound as the input was, and legal if the legalizer has run.
+    fn verify_output(
+        &mut self,
+        function: &Function,
+        soundness: Soundness,
+        done: &mut Done,
+    ) -> Result<(), Error> {
+        const BUG: &str = "a pass made this, which is a bug in it";
         let verdict = match soundness {
             Soundness::Unchecked => return Ok(()),
             Soundness::Sound => function.verify(),
             Soundness::AcceptedByLlc => function.verify_as_llc(),
         };
-        verdict.map_err(|error| {
+        if let Err(error) = verdict {
             let error = Diagnostic::of_verifier(function, error);
-            Error::Input(error.with_note("a pass made this, which is a bug in it"))
-        })
+            return Err(Error::Input(error.with_note(BUG)));
+        }
+        let has_legalizer = self.pipeline.pass_names().any(|name| name == "legalizer");
+        if has_legalizer && !function.header().failed_isel {
+            for warning in self.worker.check_legal(self.module, function)? {
+                done.warn(self.flags, &warning);
+            }
+        }
+        Ok(())
     }
 
     fn move_figures_to(&mut self, report: &mut Report) {

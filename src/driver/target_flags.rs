@@ -48,7 +48,18 @@ pub struct TargetFlags {
     #[arg(long, value_name = "MODE", value_parser = DENORMAL_MODES)]
     #[arg(overrides_with = "denormal_fp_math_f32")]
     denormal_fp_math_f32: Option<String>,
-    /// Accepted as llc does; every level gives the same code
+    /// How the code is placed in memory
+    #[arg(long, value_name = "MODEL", overrides_with = "relocation_model")]
+    #[arg(value_parser = ["static", "pic", "dynamic-no-pic"])]
+    relocation_model: Option<String>,
+    /// How far apart code and data may lie
+    #[arg(long, value_name = "MODEL", overrides_with = "code_model")]
+    #[arg(value_parser = ["tiny", "small", "kernel", "medium", "large"])]
+    code_model: Option<String>,
+    /// The calling convention, such as lp64d
+    #[arg(long, value_name = "ABI", overrides_with = "target_abi")]
+    target_abi: Option<String>,
+    /// The level of optimization, of which rules see only whether it is 0 [default: 2]
     #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..4), overrides_with = "level")]
     level: Option<u8>,
     /// Accepted as llc does
@@ -111,12 +122,27 @@ impl TargetFlags {
         };
         let backend = backend_for(&backends, &triple)?;
         let cpu = self.mcpu.last().map_or("", String::as_str);
-        let pipeline = Pipeline::new(backend, &triple, cpu, &self.mattr.join(","))?;
+        let pipeline = Pipeline::new(backend, &triple, cpu, &self.mattr.join(","))?
+            .with_settings(&self.settings())?;
         if self.run_pass.is_empty() {
             Ok(pipeline)
         } else {
             pipeline.with_passes(&self.run_pass)
         }
+    }
+
+    /// The features by which rules know the flags that llc keeps outside the subtarget.
+    fn settings(&self) -> Vec<String> {
+        let mut settings = Vec::new();
+        if self.level != Some(0) {
+            settings.push("optimize".to_owned());
+        }
+        if self.relocation_model.as_deref() == Some("pic") {
+            settings.push("pic".to_owned());
+        }
+        settings.extend(self.code_model.iter().map(|it| format!("code_model_{it}")));
+        settings.extend(self.target_abi.iter().map(|it| format!("abi_{it}")));
+        settings
     }
 
     /// Whether the only pass is `none`, which needs no back end.

@@ -211,3 +211,18 @@ fn a_run_that_is_killed_leaves_no_file() {
     child.wait().unwrap();
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn the_labels_of_an_invoke_get_names_and_a_warning() {
+    let invoke = function(
+        "successors: %bb.1; EH_LABEL <mcsymbol >; S_NOP 0; EH_LABEL <mcsymbol >; bb.1 (landing-pad):; EH_LABEL <mcsymbol >",
+    );
+    let input = invoke.replace("name: f", "name: g") + &invoke;
+    let ran = run(LLC, "-mtriple=amdgcn", &input);
+    assert!(ran.err.contains("exception table"), "{}", ran.err);
+    let out = ran.ok();
+    let labels = out.lines().filter(|line| line.contains("<mcsymbol .L"));
+    assert_eq!(labels.collect::<std::collections::HashSet<_>>().len(), 6);
+    let untouched = run(LLC, "-mtriple=amdgcn -run-pass=none", input).ok();
+    assert_eq!(untouched.matches("<mcsymbol >").count(), 6);
+}

@@ -1,6 +1,6 @@
 //! The well-typed instances of each opcode within a space of types.
 
-use super::space::{FLOAT_WIDTHS, Space};
+use super::space::{ALIGNMENTS, Space};
 use crate::mir::{Opcode, Ty};
 use crate::rules::{Query, Rules};
 
@@ -17,26 +17,18 @@ pub(super) struct Case {
 /// Such an opcode is listed at scalars and pointers, and no function is built for it.
 pub(super) fn is_target_specific(opcode: Opcode) -> bool {
     use Opcode::*;
-    matches!(
-        opcode,
-        FrameIndex | GlobalValue | ConstantPool | BlockAddr | JumpTable | PtrauthGlobalValue
-    ) || matches!(
-        opcode,
-        DynStackalloc | Stacksave | Stackrestore | Vastart | Vaarg | Prefetch
-    ) || matches!(
-        opcode,
-        GetFpenv | GetFpmode | GetRounding | SetFpenv | SetFpmode | SetRounding
-    ) || matches!(
-        opcode,
-        IndexedLoad | IndexedSextload | IndexedZextload | IndexedStore
-    ) || matches!(
-        opcode,
-        SplatVector | StepVector | Vscale | ReadRegister | WriteRegister
-    ) || matches!(
-        opcode,
-        Readcyclecounter | Readsteadycounter | Brindirect | Brjt
-    ) || matches!(opcode, Memcpy | Memmove | Memset | MemcpyInline | Bzero)
-        || opcode.type_count() == 0
+    match opcode {
+        FrameIndex | GlobalValue | ConstantPool | BlockAddr | JumpTable | PtrauthGlobalValue => {
+            true
+        }
+        DynStackalloc | Stacksave | Stackrestore | Vastart | Vaarg | Prefetch => true,
+        GetFpenv | GetFpmode | GetRounding | SetFpenv | SetFpmode | SetRounding => true,
+        IndexedLoad | IndexedSextload | IndexedZextload | IndexedStore => true,
+        SplatVector | StepVector | Vscale | ReadRegister | WriteRegister => true,
+        Readcyclecounter | Readsteadycounter | Brindirect | Brjt => true,
+        Memcpy | Memmove | Memset | MemcpyInline | Bzero => true,
+        _ => opcode.type_count() == 0,
+    }
 }
 
 /// The opcodes that tables are written for.
@@ -47,85 +39,109 @@ pub(super) fn opcodes() -> impl Iterator<Item = Opcode> {
         .filter(|opcode| opcode.is_generic() && !opcode.is_intrinsic())
 }
 
+/// In the order of the space's types.
 pub(super) fn cases(rules: &Rules, opcode: Opcode, space: &Space) -> Vec<Case> {
     let table = rules.table(opcode);
+    let mains = match opcode.type_count() {
+        0 => &[Ty::NONE],
+        _ => space.types.as_slice(),
+    };
     let mut cases = Vec::new();
-    for &main in if opcode.type_count() == 0 {
-        &[Ty::NONE]
-    } else {
-        space.types.as_slice()
-    } {
-        for types in type_tuples(opcode, main, space, rules.word()) {
-            let queries = accesses(opcode, Query::new(table, &types), space);
-            cases.extend(queries.into_iter().map(|query| Case {
-                opcode,
-                query,
-                main,
-            }));
+    for &main in mains {
+        for types in type_tuples(opcode, Around { main, space }) {
+            for query in accesses(opcode, Query::new(table, &types)) {
+                cases.push(Case {
+                    opcode,
+                    query,
+                    main,
+                });
+            }
         }
     }
     cases
 }
 
-/// Each way to complete `main` to all the types of `opcode`; none if the opcode cannot take it.
-fn type_tuples(opcode: Opcode, main: Ty, space: &Space, word: Ty) -> Vec<Vec<Ty>> {
-    use Opcode::*;
-    let is_integer = main.lane().is_scalar();
-    let lane_bits = main.lane_bits();
-    let is_vector = main.is_vector();
-    let is_float = is_integer && FLOAT_WIDTHS.contains(&lane_bits);
-    let lanes_of = |widths: &[u32]| {
+/// A main type, and the other types that can stand beside it.
+#[derive(Clone, Copy)]
+struct Around<'a> {
+    main: Ty,
+    space: &'a Space,
+}
+
+impl Around<'_> {
+    /// As many lanes as the main type has, of each width.
+    fn lanes_of(self, widths: &[u32]) -> Vec<Ty> {
         widths
             .iter()
-            .map(|&bits| main.with_lane_bits(bits))
-            .collect::<Vec<_>>()
-    };
-    let partners = lanes_of(space.partner_widths);
-    let floats = lanes_of(&FLOAT_WIDTHS);
-    let bools = lanes_of(&[1]);
-    let those = |types: &[Ty], test: &dyn Fn(Ty) -> bool| {
-        types
-            .iter()
-            .copied()
-            .filter(|&ty| test(ty))
-            .collect::<Vec<_>>()
-    };
-    let narrower = |types: &[Ty]| those(types, &|ty| ty.lane_bits() < lane_bits);
-    let pointers = those(&space.types, &Ty::is_pointer);
-    let same_or_word = || {
-        if lane_bits == word.bits() {
-            vec![main]
-        } else {
-            vec![main, main.with_lane(word)]
-        }
-    };
-    let parts = |test: &dyn Fn(Ty) -> bool| {
-        those(&space.types, &|ty| {
-            ty != main && main.bits().is_multiple_of(ty.bits()) && test(ty)
-        })
-    };
-    let subvectors = || parts(&|ty| ty.is_vector() && ty.lane() == main.lane());
-
-    let alone = |allowed: bool| {
-        if allowed {
-            vec![vec![main]]
-        } else {
-            Vec::new()
-        }
-    };
-    let first = |allowed: bool, others: Vec<Ty>| {
-        others
-            .into_iter()
-            .filter(|_| allowed)
-            .map(|other| vec![main, other])
+            .map(|&it| self.main.with_lane_bits(it))
             .collect()
+    }
+
+    /// As [`lanes_of`](Self::lanes_of), for the widths below the main type's.
+    fn narrower(self, widths: &[u32]) -> Vec<Ty> {
+        let mut types = self.lanes_of(widths);
+        types.retain(|ty| ty.lane_bits() < self.main.lane_bits());
+        types
+    }
+
+    fn same_or_word(self) -> Vec<Ty> {
+        let mut types = vec![self.main, self.main.with_lane(self.space.word)];
+        types.dedup();
+        types
+    }
+
+    fn pointers(self) -> Vec<Ty> {
+        self.those(Ty::is_pointer)
+    }
+
+    /// The other types that pass `test`, and of which a whole number make the main type.
+    fn divisors(self, test: impl Fn(Ty) -> bool) -> Vec<Ty> {
+        self.those(|ty| ty != self.main && self.main.bits().is_multiple_of(ty.bits()) && test(ty))
+    }
+
+    fn subvectors(self) -> Vec<Ty> {
+        self.divisors(|ty| ty.is_vector() && ty.lane() == self.main.lane())
+    }
+
+    fn scalar_pieces(self) -> Vec<Ty> {
+        const MAX_PIECES: u32 = 32;
+        self.divisors(|ty| ty.is_scalar() && self.main.bits() / ty.bits() <= MAX_PIECES)
+    }
+
+    /// Scalars that fit inside the whole of the main type.
+    fn fields(self) -> Vec<Ty> {
+        let widths = self.space.partner_widths.iter();
+        let fitting = widths.filter(|&&bits| bits < self.main.bits());
+        fitting.map(|&bits| Ty::scalar(bits)).collect()
+    }
+
+    fn those(self, test: impl Fn(Ty) -> bool) -> Vec<Ty> {
+        let types = self.space.types.iter().copied();
+        types.filter(|&ty| test(ty)).collect()
+    }
+}
+
+/// Each way to complete the main type to all the types of `opcode`; none if the opcode cannot take it.
+fn type_tuples(opcode: Opcode, around: Around) -> Vec<Vec<Ty>> {
+    use Opcode::*;
+    let Around { main, space } = around;
+    let word = space.word;
+    let lane_bits = main.lane_bits();
+    let is_vector = main.is_vector();
+    let is_integer = main.lane().is_scalar();
+    let is_float = is_integer && space.float_widths.contains(&lane_bits);
+    let partners = around.lanes_of(space.partner_widths);
+    let floats = around.lanes_of(&space.float_widths);
+    let bools = around.lanes_of(&[1]);
+    let pointers = around.pointers();
+
+    // The main type is the only one, or it is the first or the second of two. Nothing results unless it is `allowed`.
+    let alone = |allowed: bool| only_if(allowed, vec![vec![main]]);
+    let first = |allowed: bool, others: Vec<Ty>| {
+        only_if(allowed, others.iter().map(|&it| vec![main, it]).collect())
     };
     let second = |allowed: bool, others: Vec<Ty>| {
-        others
-            .into_iter()
-            .filter(|_| allowed)
-            .map(|other| vec![other, main])
-            .collect()
+        only_if(allowed, others.iter().map(|&it| vec![it, main]).collect())
     };
     match opcode {
         _ if opcode.type_count() == 0 => vec![Vec::new()],
@@ -135,60 +151,54 @@ fn type_tuples(opcode: Opcode, main: Ty, space: &Space, word: Ty) -> Vec<Vec<Ty>
         Fconstant => alone(is_float && !is_vector),
         AssertSext | AssertZext | SextInreg => alone(is_integer && lane_bits > 1),
         AssertAlign => alone(main.is_pointer()),
-        Anyext | Sext | Zext => first(is_integer, narrower(&partners)),
-        Trunc | TruncSsatS | TruncSsatU | TruncUsatU => second(is_integer, narrower(&partners)),
+        Anyext | Sext | Zext => first(is_integer, around.narrower(space.partner_widths)),
+        Trunc | TruncSsatS | TruncSsatU | TruncUsatU => {
+            second(is_integer, around.narrower(space.partner_widths))
+        }
         Bitcast => first(
             is_integer,
-            parts(&|ty| ty.bits() == main.bits() && ty.lane().is_scalar()),
+            around.divisors(|ty| ty.bits() == main.bits() && ty.lane().is_scalar()),
         ),
         Inttoptr => first(!is_integer, partners),
         Ptrtoint => second(!is_integer, partners),
-        Insert => first(is_integer, narrower_than(main, space)),
-        Extract => second(is_integer, narrower_than(main, space)),
-        MergeValues => first(
-            main.is_scalar(),
-            parts(&|ty| ty.is_scalar() && main.bits() / ty.bits() <= 32),
-        ),
-        UnmergeValues if is_vector => second(true, [subvectors(), vec![main.lane()]].concat()),
-        UnmergeValues => second(
-            is_integer,
-            parts(&|ty| ty.is_scalar() && main.bits() / ty.bits() <= 32),
-        ),
+        Insert => first(is_integer, around.fields()),
+        Extract => second(is_integer, around.fields()),
+        MergeValues => first(main.is_scalar(), around.scalar_pieces()),
+        UnmergeValues if is_vector => {
+            second(true, [around.subvectors(), vec![main.lane()]].concat())
+        }
+        UnmergeValues => second(is_integer, around.scalar_pieces()),
         BuildVector => first(is_vector, vec![main.lane()]),
         BuildVectorTrunc => first(
             is_vector && is_integer && lane_bits < word.bits(),
             vec![word],
         ),
-        ConcatVectors | InsertSubvector => first(is_vector, subvectors()),
-        ExtractSubvector => second(is_vector, subvectors()),
+        ConcatVectors | InsertSubvector => first(is_vector, around.subvectors()),
+        ExtractSubvector => second(is_vector, around.subvectors()),
         Bswap => alone(is_integer && lane_bits.is_multiple_of(16)),
         Shl | Lshr | Ashr | Rotr | Rotl | Ushlsat | Sshlsat | Fshl | Fshr => {
-            first(is_integer, same_or_word())
+            first(is_integer, around.same_or_word())
         }
-        Sbfx | Ubfx => first(main.is_scalar(), same_or_word()),
+        Sbfx | Ubfx => first(main.is_scalar(), around.same_or_word()),
         Uaddo | Usubo | Saddo | Ssubo | Umulo | Smulo | Uadde | Usube | Sadde | Ssube => {
             first(is_integer, bools)
         }
-        Cttz | CttzZeroUndef | Ctlz | CtlzZeroUndef | Ctpop => second(is_integer, same_or_word()),
+        Cttz | CttzZeroUndef | Ctlz | CtlzZeroUndef | Ctpop => {
+            second(is_integer, around.same_or_word())
+        }
         Icmp => second(true, bools),
-        Scmp | Ucmp => second(is_integer, lanes_of(&[2, 8, 32])),
-        Select => first(
-            true,
-            if is_vector {
-                vec![Ty::S1, bools[0]]
-            } else {
-                bools
-            },
-        ),
+        Scmp | Ucmp => second(is_integer, around.lanes_of(&[2, 8, 32])),
+        Select if is_vector => first(true, vec![Ty::S1, bools[0]]),
+        Select => first(true, bools),
         Brcond => alone(main == Ty::S1),
-        Fpowi | Fldexp | StrictFldexp | Ffrexp => first(is_float, lanes_of(&[16, 32])),
+        Fpowi | Fldexp | StrictFldexp | Ffrexp => first(is_float, around.lanes_of(&[16, 32])),
         Fcopysign => first(is_float, floats),
-        Fpext => first(is_float, narrower(&floats)),
-        Fptrunc | IntrinsicFptruncRound => second(is_float, narrower(&floats)),
+        Fpext => first(is_float, around.narrower(&space.float_widths)),
+        Fptrunc | IntrinsicFptruncRound => second(is_float, around.narrower(&space.float_widths)),
         Fptosi | Fptoui | FptosiSat | FptouiSat => first(is_integer, floats),
         Sitofp | Uitofp => second(is_integer, floats),
-        IntrinsicLrint | Lround => second(is_float, lanes_of(&[32, 64])),
-        IntrinsicLlrint | Llround => second(is_float, lanes_of(&[64])),
+        IntrinsicLrint | Lround => second(is_float, around.lanes_of(&[32, 64])),
+        IntrinsicLlrint | Llround => second(is_float, around.lanes_of(&[64])),
         IsFpclass | Fcmp => second(is_float, bools),
         _ if (Fadd..=StrictFldexp).contains(&opcode) => alone(is_float),
         InsertVectorElt if is_vector => vec![vec![main, main.lane(), word]],
@@ -205,7 +215,7 @@ fn type_tuples(opcode: Opcode, main: Ty, space: &Space, word: Ty) -> Vec<Vec<Ty>
         _ if (VecreduceAdd..=VecreduceUmin).contains(&opcode) => {
             second(is_vector && is_integer, vec![main.lane()])
         }
-        PtrAdd | Ptrmask => first(!is_integer, lanes_of(&[lane_bits])),
+        PtrAdd | Ptrmask => first(!is_integer, around.lanes_of(&[lane_bits])),
         AddrspaceCast => {
             let others = pointers.iter().filter(|&&other| other != main.lane());
             first(
@@ -228,6 +238,10 @@ fn type_tuples(opcode: Opcode, main: Ty, space: &Space, word: Ty) -> Vec<Vec<Ty>
     }
 }
 
+fn only_if<T>(allowed: bool, items: Vec<T>) -> Vec<T> {
+    if allowed { items } else { Vec::new() }
+}
+
 fn target_specific_tuples(opcode: Opcode, main: Ty, word: Ty) -> Vec<Vec<Ty>> {
     use Opcode::*;
     let is_about_addresses = (FrameIndex..=Brjt).contains(&opcode);
@@ -247,15 +261,6 @@ fn target_specific_tuples(opcode: Opcode, main: Ty, word: Ty) -> Vec<Vec<Ty>> {
     }]
 }
 
-fn narrower_than(whole: Ty, space: &Space) -> Vec<Ty> {
-    space
-        .partner_widths
-        .iter()
-        .filter(|&&bits| bits < whole.bits())
-        .map(|&bits| Ty::scalar(bits))
-        .collect()
-}
-
 pub(super) fn is_atomic_update(opcode: Opcode) -> bool {
     (Opcode::AtomicCmpxchgWithSuccess..=Opcode::AtomicrmwUsubSat).contains(&opcode)
 }
@@ -265,42 +270,40 @@ fn is_atomic_size(ty: Ty) -> bool {
 }
 
 /// `query` with each memory access that the opcode can make at its types.
-fn accesses(opcode: Opcode, query: Query, space: &Space) -> Vec<Query> {
+fn accesses(opcode: Opcode, query: Query) -> Vec<Query> {
     let value = query.types[0];
-    let natural = |ty: Ty| ty.bits().div_ceil(8).next_power_of_two();
+    let natural_align = |ty: Ty| ty.bits().div_ceil(8).next_power_of_two();
     let atomic = |mem_type| Query {
         mem_type,
-        mem_align: natural(mem_type),
+        mem_align: natural_align(mem_type),
         atomic: true,
         ..query
     };
-    let narrower = || {
-        [8, 16, 32]
-            .into_iter()
-            .filter(|&bits| value.is_scalar() && bits < value.bits())
-            .map(Ty::scalar)
-    };
-    let mem_types: Vec<Ty> = match opcode {
-        Opcode::Load | Opcode::Store => narrower()
-            .filter(|_| value.bits().is_power_of_two())
-            .chain([value])
-            .collect(),
-        Opcode::Sextload | Opcode::Zextload => narrower().collect(),
+    let mut narrower = vec![Ty::S8, Ty::S16, Ty::S32];
+    narrower.retain(|ty| value.is_scalar() && ty.bits() < value.bits());
+    let mem_types = match opcode {
+        Opcode::Load | Opcode::Store if value.bits().is_power_of_two() => {
+            [narrower, vec![value]].concat()
+        }
+        Opcode::Load | Opcode::Store => vec![value],
+        Opcode::Sextload | Opcode::Zextload => narrower,
         _ if is_atomic_update(opcode) => return vec![atomic(value)],
         _ => return vec![query],
     };
     let mut queries = Vec::new();
     for mem_type in mem_types {
-        let alignments = space
-            .alignments
-            .iter()
-            .filter(|&&align| align <= natural(mem_type).max(4));
-        queries.extend(alignments.map(|&mem_align| Query {
-            mem_type,
-            mem_align,
-            ..query
-        }));
-        queries.extend(is_atomic_size(mem_type).then(|| atomic(mem_type)));
+        // More than its size can still matter to a small access, as it lets a load grow to a word.
+        let most = natural_align(mem_type).max(4);
+        for mem_align in ALIGNMENTS.into_iter().filter(|&align| align <= most) {
+            queries.push(Query {
+                mem_type,
+                mem_align,
+                ..query
+            });
+        }
+        if is_atomic_size(mem_type) {
+            queries.push(atomic(mem_type));
+        }
     }
     queries
 }

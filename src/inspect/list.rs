@@ -3,165 +3,180 @@
 use std::fmt::Write;
 
 use super::cases::{Case, cases, opcodes};
-use super::outcome::Outcome;
+use super::outcome::{self, Outcome};
 use super::space::Space;
 use super::wording;
 use crate::mir::Opcode;
-use crate::rules::{Action, RuleError, RuleErrorKind, Rules, Subtarget, TableId};
+use crate::rules::{Action, RuleError, RuleErrorKind, RuleId, Rules, Subtarget};
 
 /// Lists `names`, which are opcodes or intrinsics; or all, if there are none.
 ///
 /// An opcode is shown at the common types and at those that its rules name. An intrinsic's types are not known, so
 /// its rules are shown as they are written.
 pub fn list(rules: &Rules, subtarget: &Subtarget, names: &[String]) -> Result<String, RuleError> {
-    let space = Space::common(rules);
-    let intrinsics = rules.intrinsic_blocks();
-    let all = || {
-        opcodes()
-            .map(|opcode| -> &str { opcode.name() })
-            .chain(intrinsics.iter().map(|(name, _)| name.as_str()))
-    };
-    let names: Vec<&str> = if names.is_empty() {
-        all().collect()
-    } else {
-        names.iter().map(String::as_str).collect()
-    };
-    // Neighbours with the same text share a heading.
-    let mut sections: Vec<(Vec<&str>, String)> = Vec::new();
-    for name in names {
-        let plain = name.to_uppercase();
-        let opcode =
-            opcodes().find(|opcode| [opcode.name(), &opcode.name()[2..]].contains(&plain.as_str()));
-        let (name, body) = match opcode {
-            Some(opcode) => (
-                opcode.name(),
-                opcode_section(rules, subtarget, opcode, &space),
-            ),
-            None if name.contains('.') => {
-                (name, intrinsic_section(rules, rules.intrinsic_table(name)))
-            }
+    let space = Space::common(rules, subtarget);
+    let mut all: Vec<String> = opcodes().map(|it| it.name().to_owned()).collect();
+    all.extend(rules.intrinsic_blocks().into_iter().map(|(name, _)| name));
+    let mut sections: Vec<Section> = Vec::new();
+    for name in if names.is_empty() { &all } else { names } {
+        let section = match find_opcode(name) {
+            Some(opcode) => Section {
+                heading: opcode.name().to_owned(),
+                body: opcode_section(rules, subtarget, opcode, &space),
+            },
+            None if name.contains('.') => Section {
+                heading: name.clone(),
+                body: intrinsic_section(rules, name),
+            },
             None => {
-                let error = RuleError::new(
-                    RuleErrorKind::UnknownName,
-                    format!("unknown opcode `{name}`"),
-                );
-                return Err(error.suggesting(name, all()));
+                let message = format!("unknown opcode `{name}`");
+                let error = RuleError::new(RuleErrorKind::UnknownName, message);
+                return Err(error.suggesting(name, all.iter().map(String::as_str)));
             }
         };
+        // Neighbours with the same text share a heading.
         match sections.last_mut() {
-            Some((heading, last)) if *last == body => heading.push(name),
-            _ => sections.push((vec![name], body)),
+            Some(last) if last.body == section.body => {
+                last.heading.extend([", ", &section.heading]);
+            }
+            _ => sections.push(section),
         }
     }
-    Ok(sections
-        .iter()
-        .map(|(heading, body)| format!("{}\n{body}", heading.join(", ")))
-        .collect::<Vec<_>>()
-        .join("\n"))
+    let text = |section: &Section| format!("{}\n{}", section.heading, section.body);
+    Ok(sections.iter().map(text).collect::<Vec<_>>().join("\n"))
+}
+
+struct Section {
+    heading: String,
+    body: String,
+}
+
+/// `G_ADD`, by that name or as `add`.
+fn find_opcode(name: &str) -> Option<Opcode> {
+    let name = name.to_uppercase();
+    let bare = name.strip_prefix("G_").unwrap_or(&name);
+    opcodes().find(|opcode| opcode.name().strip_prefix("G_") == Some(bare))
+}
+
+/// The cases that get one answer.
+struct Group {
+    outcome: Outcome,
+    /// The answer holds only for some instructions of these types.
+    is_exception: bool,
+    cases: Vec<Case>,
 }
 
 fn opcode_section(rules: &Rules, subtarget: &Subtarget, opcode: Opcode, space: &Space) -> String {
-    let mut groups: Vec<(Outcome, Vec<Case>)> = Vec::new();
-    for case in cases(
-        rules,
-        opcode,
-        &space.and(&rules.mentions(rules.table(opcode)).types),
-    ) {
-        let outcome = Outcome::of(rules, subtarget, &case);
-        match groups.iter_mut().find(|group| group.0 == outcome) {
-            Some(group) => group.1.push(case),
-            None => groups.push((outcome, vec![case])),
+    let table = rules.table(opcode);
+    let mut groups: Vec<Group> = Vec::new();
+    let mut add = |case: Case, outcome: Outcome, is_exception: bool| match groups
+        .iter_mut()
+        .find(|group| group.outcome == outcome)
+    {
+        Some(group) => group.cases.push(case),
+        None => groups.push(Group {
+            outcome,
+            is_exception,
+            cases: vec![case],
+        }),
+    };
+    for case in cases(rules, opcode, &space.and(&rules.mentions(table).types)) {
+        for decision in outcome::exceptions(rules, subtarget, &case) {
+            add(case, Outcome::Decided(decision), true);
         }
+        add(case, Outcome::of(rules, subtarget, &case), false);
     }
-    let order = rules.flattened(rules.table(opcode));
-    groups.sort_by_key(|(outcome, _)| {
-        let place = outcome.decision().map(|it| {
-            (
-                it.action != Action::Legal,
-                order.iter().position(|row| row.0 == it.rule),
-            )
-        });
-        (place.is_none(), place)
+
+    // What is legal comes first, then the other rules in the order in which they are tried, then what has no rule.
+    let order = rules.flattened(table);
+    groups.sort_by_key(|group| match group.outcome.decision() {
+        Some(decision) if decision.action == Action::Legal => (0, place(&order, decision.rule)),
+        Some(decision) => (1, place(&order, decision.rule)),
+        None => (2, None),
     });
     let mut text = String::new();
-    for (outcome, cases) in groups {
-        let place = outcome
-            .decision()
-            .map(|it| rules.location(it.rule).to_string())
-            .unwrap_or_default();
-        let _ = writeln!(
-            text,
-            "{}",
-            format!("  {:<38} {place}", outcome.describe(rules)).trim_end()
-        );
-        for line in products(&cases).iter().filter(|line| !line.is_empty()) {
-            let _ = writeln!(text, "      {line}");
+    for group in groups {
+        text += &match group.outcome.decision() {
+            // Its condition is part of the answer.
+            Some(it) if group.is_exception => cited(rules, &rules.rule_text(it.rule), it.rule),
+            Some(it) => cited(rules, &wording::action(rules, it), it.rule),
+            None => format!("  {}\n", group.outcome.keyword()),
+        };
+        for line in products(&group.cases).iter().filter(|it| !it.is_empty()) {
+            _ = writeln!(text, "      {line}");
         }
     }
     text
 }
 
-fn intrinsic_section(rules: &Rules, table: Option<TableId>) -> String {
-    let Some(table) = table else {
+fn place<T>(order: &[(RuleId, T)], rule: RuleId) -> Option<usize> {
+    order.iter().position(|(other, _)| *other == rule)
+}
+
+fn cited(rules: &Rules, text: &str, rule: RuleId) -> String {
+    format!("  {text:<38} {}\n", rules.location(rule))
+}
+
+fn intrinsic_section(rules: &Rules, name: &str) -> String {
+    let Some(table) = rules.intrinsic_table(name) else {
         return "  legal, as no block names it\n".into();
     };
-    let line = |&(rule, _)| format!("  {:<38} {}\n", rules.rule_text(rule), rules.location(rule));
+    let line = |&(rule, _)| cited(rules, &rules.rule_text(rule), rule);
     rules.flattened(table).iter().map(line).collect()
 }
 
+/// A case's three types, the size of its access and its alignment. Each is empty where it does not apply.
+type Row = [String; 5];
+
+const LABELS: [&str; 5] = ["", "", "", "memory ", "align "];
+
 /// The cases in few lines, each of which stands for every choice of one entry from each of its parts.
 fn products(cases: &[Case]) -> Vec<String> {
-    let parts = |case: &Case| {
-        let query = case.query;
-        let types = query.types.map(|ty| wording::types(&[ty]));
-        let size = if query.mem_type == query.types[0] {
-            String::new()
-        } else {
-            wording::types(&[query.mem_type])
-        };
-        let align = if query.atomic {
-            "atomic".into()
+    let mut rows: Vec<Row> = cases.iter().map(row).collect();
+    for column in (0..LABELS.len()).rev() {
+        rows = merge_along(rows, column);
+    }
+    let line = |row: &Row| {
+        let parts = row.iter().zip(LABELS).filter(|(part, _)| !part.is_empty());
+        let labelled = parts.map(|(part, label)| match part.as_str() {
+            "atomic" => part.clone(),
+            _ => format!("{label}{part}"),
+        });
+        labelled.collect::<Vec<_>>().join("  |  ")
+    };
+    rows.iter().map(line).collect()
+}
+
+fn row(case: &Case) -> Row {
+    let query = case.query;
+    let [t0, t1, t2] = query.types.map(|ty| wording::types(&[ty]));
+    let mut size = String::new();
+    let mut align = String::new();
+    if !query.mem_type.is_none() {
+        if query.mem_type != query.types[0] {
+            size = query.mem_type.to_string();
+        }
+        align = if query.atomic {
+            "atomic".to_owned()
         } else {
             query.mem_align.to_string()
         };
-        let align = if query.mem_type.is_none() {
-            String::new()
-        } else {
-            align
-        };
-        types
-            .into_iter()
-            .chain([size, align])
-            .collect::<Vec<String>>()
-    };
-    let mut rows: Vec<Vec<String>> = cases.iter().map(parts).collect();
-    for merged in [4, 3, 2, 1, 0] {
-        let mut fewer: Vec<Vec<String>> = Vec::new();
-        for row in rows {
-            let same_elsewhere = |other: &&mut Vec<String>| {
-                other[merged].is_empty() == row[merged].is_empty()
-                    && (0..row.len()).all(|at| at == merged || other[at] == row[at])
-            };
-            match fewer.iter_mut().find(same_elsewhere) {
-                Some(other) => other[merged] += &format!(", {}", row[merged]),
-                None => fewer.push(row),
-            }
-        }
-        rows = fewer;
     }
-    let line = |row: &Vec<String>| {
-        let labelled = row
-            .iter()
-            .zip(["", "", "", "memory ", "align "])
-            .filter(|(part, _)| !part.is_empty());
-        let label = |(part, label): (&String, &str)| {
-            if part == "atomic" {
-                part.clone()
-            } else {
-                format!("{label}{part}")
-            }
+    [t0, t1, t2, size, align]
+}
+
+/// Joins the rows that differ only in `column`.
+fn merge_along(rows: Vec<Row>, column: usize) -> Vec<Row> {
+    let mut merged: Vec<Row> = Vec::new();
+    for row in rows {
+        let is_same_elsewhere = |other: &&mut Row| {
+            other[column].is_empty() == row[column].is_empty()
+                && (0..row.len()).all(|at| at == column || other[at] == row[at])
         };
-        labelled.map(label).collect::<Vec<_>>().join("  |  ")
-    };
-    rows.iter().map(line).collect()
+        match merged.iter_mut().find(is_same_elsewhere) {
+            Some(other) => other[column].extend([", ", &row[column]]),
+            None => merged.push(row),
+        }
+    }
+    merged
 }

@@ -1,112 +1,68 @@
 //! Writes a function that holds one instruction, for any case.
 //!
-//! Its arguments arrive and its results leave in physical registers of the target's word size, or as whole pointers,
-//! so that nothing but the instruction itself asks anything unusual of the tables.
+//! Its arguments arrive and its results leave as whole words or pointers, so that nothing but the instruction itself
+//! asks anything unusual of the tables.
 
 use std::fmt::Write;
 
 use super::cases::{Case, is_atomic_update};
-use crate::mir::{Opcode, Predicate, Slot, Ty};
+use super::variations::Variation;
+use crate::mir::{Opcode, Slot, Ty};
 
-/// One form of a case's instruction for each predicate, or for each of a few telling immediates, masks or constants.
-pub(super) fn variations(case: &Case) -> Vec<Vec<String>> {
-    use Opcode::*;
-    let [t0, t1, _] = case.query.types;
-    let each = |mut forms: Vec<String>| {
-        forms.dedup();
-        forms.into_iter().map(|form| vec![form]).collect()
-    };
-    let numbers = |numbers: &[u32]| each(numbers.iter().map(u32::to_string).collect());
-    let offsets = |room: u32| numbers(&[0, room.min(3), room / 2, room]);
-    let width = t0.lane_bits();
-    match case.opcode {
-        Icmp => each(
-            Predicate::INTEGER
-                .iter()
-                .map(|it| format!("intpred({})", it.name()))
-                .collect(),
-        ),
-        Fcmp => each(
-            Predicate::FLOAT
-                .iter()
-                .map(|it| format!("floatpred({})", it.name()))
-                .collect(),
-        ),
-        Constant => {
-            let mixed =
-                0x1234_5678_9abc_def0_1357_9bdf_0246_8acd_u128 >> 128_u32.saturating_sub(width);
-            each(vec![format!("i{width} -1"), format!("i{width} {mixed}")])
-        }
-        Fconstant => each(vec![float_constant(width).into()]),
-        SextInreg | AssertSext | AssertZext => numbers(&[1, width / 2, width - 1]),
-        AssertAlign => numbers(&[4]),
-        Extract => offsets(t1.bits() - t0.bits()),
-        Insert => offsets(t0.bits() - t1.bits()),
-        ExtractSubvector => numbers(&[0, t1.lanes() - t0.lanes()]),
-        InsertSubvector => numbers(&[0, t0.lanes() - t1.lanes()]),
-        IsFpclass => numbers(&[
-            1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 512, 96, 144, 240, 264, 504, 516, 1020,
-        ]),
-        IntrinsicFptruncRound => numbers(&[0, 1, 2, 3]),
-        _ if (Smulfix..=Udivfixsat).contains(&case.opcode) => numbers(&[0, width / 2, width - 1]),
-        ShuffleVector => {
-            let sources = 2 * t1.lanes();
-            let mask = |lane: &dyn Fn(u32) -> String| {
-                format!(
-                    "shufflemask({})",
-                    (0..t0.lanes()).map(lane).collect::<Vec<_>>().join(", ")
-                )
-            };
-            let scattered = |at: u32| {
-                if at == 1 {
-                    "undef".into()
-                } else {
-                    ((5 * at + 3) % sources).to_string()
-                }
-            };
-            each(vec![
-                mask(&|at| (at / 2 + at % 2 * t1.lanes()).to_string()),
-                mask(&scattered),
-            ])
-        }
-        _ => vec![Vec::new()],
-    }
+/// Where a sample's values come from and go to.
+#[derive(Clone, Copy)]
+pub(super) enum Ports {
+    /// Physical registers with made-up names, which only gmir takes.
+    Registers,
+    /// Volatile accesses to a stack slot, which llc takes on any target. This is the type of its address.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    Stack(Ty),
 }
 
-fn float_constant(bits: u32) -> &'static str {
-    match bits {
-        16 => "half 0xHC248",
-        32 => "float -1.500000e+00",
-        64 => "double 0xC00921FB54442D18",
-        _ => "fp128 0xL8469898CC51701B8C000921FB54442D1",
-    }
-}
-
-/// A `.mir` document. `extras` are the operands that are not registers: one of the case's [`variations`].
-pub(super) fn function(case: &Case, extras: &[String], word: Ty) -> String {
+/// A `.mir` document with one function, `sample`.
+pub(super) fn function(case: &Case, variation: &Variation, word: Ty, ports: Ports) -> String {
     let mut writer = Writer {
         word,
+        ports,
         body: "  bb.0:\n".into(),
         registers: 0,
         physical: 0,
     };
+    let mut header = "";
+    if let Ports::Stack(pointer) = ports {
+        header = "tracksRegLiveness: true\nstack:\n  - { id: 0, size: 64, alignment: 16 }\n";
+        writer.one(pointer, "G_FRAME_INDEX %stack.0");
+    }
     match case.opcode {
         Opcode::Phi => writer.phi(case.main),
         Opcode::Brcond => writer.branch(),
-        _ => writer.instruction(case, extras),
+        _ => writer.instruction(case, variation),
     }
-    format!("---\nname: sample\nbody: |\n{}...\n", writer.body)
+    format!("---\nname: sample\n{header}body: |\n{}...\n", writer.body)
 }
+
+/// The register with the stack slot's address, which is the first.
+const SLOT: &str = "%0";
 
 struct Writer {
     word: Ty,
+    ports: Ports,
     body: String,
+    /// How many virtual and physical registers have been used.
     registers: usize,
     physical: usize,
 }
 
+/// How a value that is not one word or pointer is put together.
+struct Parts {
+    count: usize,
+    part: Ty,
+    /// The type that the parts make, which may be wider than the value.
+    whole: Ty,
+}
+
 impl Writer {
-    fn instruction(&mut self, case: &Case, extras: &[String]) {
+    fn instruction(&mut self, case: &Case, variation: &Variation) {
         use Opcode::*;
         let opcode = case.opcode;
         let types = case.query.types;
@@ -117,30 +73,29 @@ impl Writer {
             BuildVector | BuildVectorTrunc => arg_count = types[0].lanes() as usize,
             _ => {}
         }
-        let ty = |slot| {
-            if let Some(Slot::Reg(index)) = slot {
-                Some(types[usize::from(index)])
-            } else {
-                None
+        let type_of = |slot| match slot {
+            Some(Slot::Reg(index)) => Some(types[usize::from(index)]),
+            _ => None,
+        };
+        let last_register = (0..arg_count).rfind(|&at| type_of(opcode.arg_slot(at)).is_some());
+        let mut args = Vec::new();
+        for at in 0..arg_count {
+            match (type_of(opcode.arg_slot(at)), variation.constant) {
+                (Some(ty), Some(value)) if last_register == Some(at) => {
+                    args.push(self.constant(ty, value));
+                }
+                (Some(ty), _) => args.push(self.argument(ty)),
+                (None, _) => args.extend(variation.operand.clone()),
             }
-        };
-        let mut extras = extras.iter().cloned();
-        let mut arg = |at| {
-            ty(opcode.arg_slot(at))
-                .map(|ty| self.argument(ty))
-                .or_else(|| extras.next())
-        };
-        let args: Vec<String> = (0..arg_count).filter_map(&mut arg).collect();
-        let results: Vec<Ty> = (0..def_count)
-            .filter_map(|at| ty(opcode.def_slot(at)))
-            .collect();
-        let defs = self.define(
-            &results,
-            &format!("{} {}{}", opcode.name(), args.join(", "), access(case)),
-        );
-        defs.into_iter()
-            .zip(results)
-            .for_each(|(def, ty)| self.result(def, ty));
+        }
+        let slots = (0..def_count).map(|at| opcode.def_slot(at));
+        let results: Vec<Ty> = slots.filter_map(type_of).collect();
+        let name = format!("{} {}", variation.flags, opcode.name());
+        let operation = format!("{name} {}{}", args.join(", "), access(case, variation));
+        let defs = self.define(&results, &operation);
+        for (def, ty) in defs.into_iter().zip(results) {
+            self.result(def, ty);
+        }
     }
 
     fn phi(&mut self, ty: Ty) {
@@ -162,106 +117,128 @@ impl Writer {
         self.body += "  bb.2:\n";
     }
 
+    /// The low bits of `value`, in each lane.
+    fn constant(&mut self, ty: Ty, value: i64) -> String {
+        let bits = ty.lane_bits();
+        let unused = i64::BITS.saturating_sub(bits);
+        let value = (value << unused) >> unused;
+        let lane = self.one(ty.lane(), &format!("G_CONSTANT i{bits} {value}"));
+        if !ty.is_vector() {
+            return lane;
+        }
+        let lanes = vec![lane; ty.lanes() as usize];
+        self.one(ty, &format!("G_BUILD_VECTOR {}", lanes.join(", ")))
+    }
+
     fn argument(&mut self, ty: Ty) -> String {
         if ty == self.word || ty.is_pointer() {
-            self.physical += 1;
-            return self.one(ty, &format!("COPY $r{}", self.physical));
+            let source = match self.ports {
+                Ports::Registers => format!("COPY {}", self.next_physical()),
+                Ports::Stack(slot) => format!("G_LOAD {SLOT}{}", slot_access("load", ty, slot)),
+            };
+            return self.one(ty, &source);
         }
-        let (count, part, whole) = self.parts(ty);
+        let Parts { count, part, whole } = self.parts(ty);
         if whole != ty {
             let source = self.argument(whole);
             return self.one(ty, &format!("G_TRUNC {source}"));
         }
         let parts: Vec<String> = (0..count).map(|_| self.argument(part)).collect();
-        self.one(
-            ty,
-            &format!(
-                "{} {}",
-                if ty.is_vector() {
-                    "G_BUILD_VECTOR"
-                } else {
-                    "G_MERGE_VALUES"
-                },
-                parts.join(", ")
-            ),
-        )
+        let opcode = if ty.is_vector() {
+            "G_BUILD_VECTOR"
+        } else {
+            "G_MERGE_VALUES"
+        };
+        self.one(ty, &format!("{opcode} {}", parts.join(", ")))
     }
 
     fn result(&mut self, value: String, ty: Ty) {
         if ty == self.word || ty.is_pointer() {
-            self.physical += 1;
-            let _ = writeln!(self.body, "    $r{} = COPY {value}", self.physical);
+            let sink = match self.ports {
+                Ports::Registers => format!("{} = COPY {value}", self.next_physical()),
+                Ports::Stack(slot) => {
+                    format!("G_STORE {value}, {SLOT}{}", slot_access("store", ty, slot))
+                }
+            };
+            self.define(&[], &sink);
             return;
         }
-        let (count, part, whole) = self.parts(ty);
+        let Parts { count, part, whole } = self.parts(ty);
         if whole != ty {
             let wider = self.one(whole, &format!("G_ANYEXT {value}"));
             return self.result(wider, whole);
         }
-        let parts = self.define(&vec![part; count], &format!("G_UNMERGE_VALUES {value}"));
-        parts.into_iter().for_each(|value| self.result(value, part));
+        for value in self.define(&vec![part; count], &format!("G_UNMERGE_VALUES {value}")) {
+            self.result(value, part);
+        }
     }
 
-    /// How many parts of which type hold `ty`, and the type that they make together.
-    fn parts(&self, ty: Ty) -> (usize, Ty, Ty) {
-        let words = ty.bits().div_ceil(self.word.bits());
-        match ty.is_vector() {
-            true => (ty.lanes() as usize, ty.lane(), ty),
-            false => (
-                words as usize,
-                self.word,
-                Ty::scalar(words * self.word.bits()),
-            ),
+    fn parts(&self, ty: Ty) -> Parts {
+        if ty.is_vector() {
+            return Parts {
+                count: ty.lanes() as usize,
+                part: ty.lane(),
+                whole: ty,
+            };
         }
+        let words = ty.bits().div_ceil(self.word.bits());
+        Parts {
+            count: words as usize,
+            part: self.word,
+            whole: Ty::scalar(words * self.word.bits()),
+        }
+    }
+
+    fn next_physical(&mut self) -> String {
+        self.physical += 1;
+        format!("$r{}", self.physical)
     }
 
     fn one(&mut self, ty: Ty, operation: &str) -> String {
         self.define(&[ty], operation).concat()
     }
 
+    /// Writes one instruction, and returns the names of its results.
     fn define(&mut self, types: &[Ty], operation: &str) -> Vec<String> {
-        let names: Vec<String> = (self.registers..self.registers + types.len())
-            .map(|number| format!("%{number}"))
-            .collect();
-        self.registers += types.len();
-        let defs: Vec<String> = names
-            .iter()
-            .zip(types)
-            .map(|(name, ty)| format!("{name}:_({ty})"))
-            .collect();
-        let _ = writeln!(
-            self.body,
-            "    {}{}{}",
-            defs.join(", "),
-            if defs.is_empty() { "" } else { " = " },
-            operation.trim_end()
-        );
+        let mut names = Vec::new();
+        self.body += "    ";
+        for (index, ty) in types.iter().enumerate() {
+            let name = format!("%{}", self.registers);
+            let separator = if index + 1 < types.len() { ", " } else { " = " };
+            _ = write!(self.body, "{name}:_({ty}){separator}");
+            self.registers += 1;
+            names.push(name);
+        }
+        _ = writeln!(self.body, "{}", operation.trim());
         names
     }
 }
 
+fn slot_access(kind: &str, ty: Ty, slot: Ty) -> String {
+    let space = slot.space();
+    format!(" :: (volatile {kind} ({ty}), align 16, addrspace {space})")
+}
+
 /// The memory operand with its `::`, or nothing.
-fn access(case: &Case) -> String {
+fn access(case: &Case, variation: &Variation) -> String {
     let query = case.query;
-    let Some(pointer) = query
-        .types
-        .iter()
-        .rfind(|ty| ty.is_pointer())
-        .filter(|_| !query.mem_type.is_none())
-    else {
-        return String::new();
+    let space = match query.types.iter().rfind(|ty| ty.is_pointer()) {
+        Some(pointer) if !query.mem_type.is_none() => pointer.space(),
+        _ => return String::new(),
     };
-    let kind = match case.opcode {
-        Opcode::AtomicCmpxchg | Opcode::AtomicCmpxchgWithSuccess => "load store monotonic",
-        opcode if is_atomic_update(opcode) => "load store",
-        Opcode::Store => "store",
-        _ => "load",
+    let mut kind = match case.opcode {
+        opcode if is_atomic_update(opcode) => "load store".to_owned(),
+        Opcode::Store => "store".to_owned(),
+        _ => "load".to_owned(),
     };
-    let ordering = if query.atomic { " monotonic" } else { "" };
-    format!(
-        " :: ({kind}{ordering} ({}), align {}, addrspace {})",
-        query.mem_type,
-        query.mem_align,
-        pointer.space()
-    )
+    if query.atomic {
+        kind.extend([" ", variation.ordering.unwrap_or("monotonic")]);
+    }
+    // An exchange has a second ordering, for when it fails.
+    if let Opcode::AtomicCmpxchg | Opcode::AtomicCmpxchgWithSuccess = case.opcode {
+        kind += " monotonic";
+    }
+    let size = query.mem_type;
+    let align = query.mem_align;
+    format!(" :: ({kind} ({size}), align {align}, addrspace {space})")
 }

@@ -2,9 +2,12 @@
 
 use hashbrown::HashSet;
 
+use crate::mir::Ty;
 use crate::rules::{Rules, Subtarget};
+use crate::text::{self, Diagnostic, Dialect, File};
 
 /// A subtarget that stands for all with its features.
+#[derive(Clone)]
 pub(super) struct Variant {
     pub subtarget: Subtarget,
     /// As for `-mattr`.
@@ -13,72 +16,168 @@ pub(super) struct Variant {
 
 impl Variant {
     /// The flags that choose it.
-    pub fn flags(&self) -> String {
-        let attrs = if self.attrs.is_empty() {
-            String::new()
-        } else {
-            format!(" -mattr={}", self.attrs)
-        };
-        format!(
-            "-mtriple={} -mcpu={}{attrs}",
-            self.subtarget.triple(),
-            self.subtarget.cpu()
-        )
+    pub fn flags(&self) -> Vec<String> {
+        let mut flags = vec![
+            format!("-mtriple={}", self.subtarget.triple()),
+            format!("-mcpu={}", self.subtarget.cpu()),
+        ];
+        if !self.attrs.is_empty() {
+            flags.push(format!("-mattr={}", self.attrs));
+        }
+        flags
+    }
+
+    /// Reads a sample, whose pointers have the sizes of this subtarget.
+    pub fn parse(&self, source: &str) -> Result<File, Diagnostic> {
+        text::parse(source, self)
     }
 }
 
-/// The plain triple, and one for each operating system that turns features on.
+impl Dialect for Variant {
+    fn pointer_bits(&self, space: u32) -> Option<u32> {
+        Some(self.subtarget.pointer_bits(space))
+    }
+
+    fn data_layout(&self) -> Option<&str> {
+        self.subtarget.data_layout()
+    }
+}
+
+/// For each architecture, its plain triple and one for each operating system that turns features on.
+/// Other names of an architecture are left out.
 pub(super) fn triples(rules: &Rules) -> Vec<String> {
-    let architecture = rules.architectures().next().unwrap_or_default();
-    [""].into_iter()
-        .chain(rules.systems())
-        .map(|system| format!("{architecture}--{system}"))
-        .collect()
+    let mut seen = HashSet::new();
+    let is_new = |architecture: &&str| {
+        let subtarget = rules.subtarget(architecture, "", "").ok();
+        seen.insert(subtarget.map(|it| it.features()))
+    };
+    let architectures = rules.architectures().filter(is_new);
+    architectures.flat_map(|it| triples_of(rules, it)).collect()
+}
+
+/// The plain triple of one architecture, and then those with a system.
+pub(super) fn triples_of(rules: &Rules, architecture: &str) -> Vec<String> {
+    let systems = std::iter::once("").chain(rules.systems());
+    systems.map(|it| format!("{architecture}--{it}")).collect()
+}
+
+/// The name of every CPU; `generic` if the rules name none.
+pub(super) fn cpu_names(rules: &Rules) -> Vec<&str> {
+    let mut names: Vec<&str> = rules.cpus().collect();
+    if !names.contains(&"generic") {
+        names.push("generic");
+    }
+    names
 }
 
 /// Each CPU on each of `triples`, without those that repeat an earlier one's features.
 pub(super) fn cpus(rules: &Rules, triples: &[String], attrs: &str) -> Vec<Variant> {
-    let on = |triple| {
-        rules
-            .cpus()
-            .chain([""])
-            .filter_map(move |cpu| rules.subtarget(triple, cpu, attrs).ok())
-    };
-    let all = triples
-        .iter()
-        .flat_map(|triple| on(triple))
-        .map(|subtarget| Variant {
-            subtarget,
-            attrs: attrs.into(),
-        });
-    distinct(all)
+    named_cpus(rules, triples, &cpu_names(rules), attrs)
 }
 
-/// `plain`, and after them each with any one feature switched.
-pub(super) fn with_switches(rules: &Rules, plain: Vec<Variant>) -> Vec<Variant> {
-    let switch = |base: &Subtarget, feature: &str| {
-        let attrs = format!(
-            "{}{}",
-            if base.has(feature) { '-' } else { '+' },
-            feature.replace('_', "-")
-        );
-        Some(Variant {
-            subtarget: rules.subtarget(base.triple(), base.cpu(), &attrs).ok()?,
-            attrs,
-        })
-    };
-    let switched = plain.iter().flat_map(|base| {
-        rules
-            .feature_names()
-            .filter_map(|name| switch(&base.subtarget, name))
-    });
-    let switched: Vec<Variant> = switched.collect();
-    distinct(plain.into_iter().chain(switched))
-}
-
-fn distinct(variants: impl Iterator<Item = Variant>) -> Vec<Variant> {
+/// As [`cpus`], for these names only.
+pub(super) fn named_cpus(
+    rules: &Rules,
+    triples: &[String],
+    names: &[&str],
+    attrs: &str,
+) -> Vec<Variant> {
+    let mut variants = Vec::new();
     let mut seen = HashSet::new();
+    for triple in triples {
+        for cpu in names {
+            if let Ok(subtarget) = rules.subtarget(triple, cpu, attrs)
+                && seen.insert(subtarget.features())
+            {
+                let attrs = attrs.to_owned();
+                variants.push(Variant { subtarget, attrs });
+            }
+        }
+    }
     variants
-        .filter(|variant| seen.insert(variant.subtarget.features()))
-        .collect()
+}
+
+/// Subtargets with the same word, pointers and floats, so that one set of cases suits them all.
+pub(super) struct Family {
+    /// Never empty.
+    pub cpus: Vec<Variant>,
+    /// Each of those with any one feature switched.
+    pub switched: Vec<Variant>,
+}
+
+/// What decides which types are well formed on a subtarget.
+#[derive(PartialEq)]
+pub(super) struct Layout {
+    pub word: Ty,
+    pub pointers: Vec<Ty>,
+    pub float_widths: Vec<u32>,
+}
+
+impl Layout {
+    /// `spaces` are those of [`address_spaces`].
+    pub fn of(subtarget: &Subtarget, spaces: &[u32]) -> Layout {
+        let pointer = |&space: &u32| Ty::pointer(space, subtarget.pointer_bits(space));
+        let has_format = |&bits: &u32| subtarget.float_format(bits).is_some();
+        Layout {
+            word: subtarget.word(),
+            pointers: spaces.iter().map(pointer).collect(),
+            float_widths: [16, 32, 64, 80, 128]
+                .into_iter()
+                .filter(has_format)
+                .collect(),
+        }
+    }
+}
+
+/// Those that the rules name, in order.
+pub(super) fn address_spaces(rules: &Rules) -> Vec<u32> {
+    rules.pointer_types().into_iter().map(Ty::space).collect()
+}
+
+/// Sorts `cpus` into families, with nothing switched.
+pub(super) fn families(rules: &Rules, cpus: Vec<Variant>) -> Vec<Family> {
+    let spaces = address_spaces(rules);
+    let mut families: Vec<(Layout, Family)> = Vec::new();
+    for variant in cpus {
+        let layout = Layout::of(&variant.subtarget, &spaces);
+        match families.iter_mut().find(|(known, _)| *known == layout) {
+            Some((_, family)) => family.cpus.push(variant),
+            None => {
+                let family = Family {
+                    cpus: vec![variant],
+                    switched: Vec::new(),
+                };
+                families.push((layout, family));
+            }
+        }
+    }
+    families.into_iter().map(|(_, family)| family).collect()
+}
+
+impl Family {
+    /// Any member, for what they have in common.
+    pub fn first(&self) -> &Variant {
+        &self.cpus[0]
+    }
+
+    pub fn add_switches(&mut self, rules: &Rules) {
+        let spaces = address_spaces(rules);
+        let layout = Layout::of(&self.first().subtarget, &spaces);
+        let mut seen: HashSet<_> = self.cpus.iter().map(|it| it.subtarget.features()).collect();
+        for base in &self.cpus {
+            let on: HashSet<&str> = base.subtarget.feature_names().collect();
+            for feature in rules.feature_names() {
+                let sign = if on.contains(feature) { '-' } else { '+' };
+                let attrs = format!("{},{sign}{}", base.attrs, feature.replace('_', "-"));
+                let attrs = attrs.trim_start_matches(',').to_owned();
+                let triple = base.subtarget.triple();
+                if let Ok(subtarget) = rules.subtarget(triple, base.subtarget.cpu(), &attrs)
+                    && seen.insert(subtarget.features())
+                    && Layout::of(&subtarget, &spaces) == layout
+                {
+                    self.switched.push(Variant { subtarget, attrs });
+                }
+            }
+        }
+    }
 }

@@ -5,31 +5,28 @@ use crate::rules::{Action, Decision, Query, Rules};
 
 /// `s32, p1`
 pub(super) fn types(types: &[Ty]) -> String {
-    types
-        .iter()
-        .filter(|ty| !ty.is_none())
-        .map(Ty::to_string)
-        .collect::<Vec<_>>()
-        .join(", ")
+    let present = types.iter().filter(|ty| !ty.is_none());
+    present.map(Ty::to_string).collect::<Vec<_>>().join(", ")
 }
 
 /// `s32, p1 (s16, align 2)`; the access's type is left out where it is the value's.
 pub(super) fn query(query: &Query) -> String {
+    let types = types(&query.types);
     if query.mem_type.is_none() {
-        return types(&query.types);
+        return types;
     }
-    let size = if query.mem_type == query.types[0] {
-        String::new()
-    } else {
-        format!("{}, ", query.mem_type)
-    };
-    let [atomic, volatile] = [(query.atomic, ", atomic"), (query.volatile, ", volatile")]
-        .map(|(on, word)| if on { word } else { "" });
-    format!(
-        "{} ({size}align {}{atomic}{volatile})",
-        types(&query.types),
-        query.mem_align
-    )
+    let mut access = Vec::new();
+    if query.mem_type != query.types[0] {
+        access.push(query.mem_type.to_string());
+    }
+    access.push(format!("align {}", query.mem_align));
+    if query.atomic {
+        access.push("atomic".to_owned());
+    }
+    if query.volatile {
+        access.push("volatile".to_owned());
+    }
+    format!("{types} ({})", access.join(", "))
 }
 
 /// `G_ADD s32`
@@ -45,25 +42,27 @@ pub(super) fn action(rules: &Rules, decision: Decision) -> String {
         Action::Fewer { index, lanes: 1 } => format!("{keyword} {index}"),
         Action::Widen { index, to }
         | Action::Narrow { index, to }
-        | Action::Bitcast { index, to } => {
-            format!("{keyword} {index} to {to}")
-        }
+        | Action::Bitcast { index, to } => format!("{keyword} {index} to {to}"),
         Action::More { index, lanes } | Action::Fewer { index, lanes } => {
             format!("{keyword} {index} to {lanes}")
         }
         Action::Lower(name) | Action::Custom(name) => {
-            let parameters = if parameters.is_empty() {
-                parameters
+            let name = &rules.action_names()[name.index()].text;
+            if parameters.is_empty() {
+                format!("{keyword} {name}")
             } else {
-                format!("({parameters})")
-            };
-            format!(
-                "{keyword} {}{parameters}",
-                rules.action_names()[name.index()].text
-            )
+                format!("{keyword} {name}({parameters})")
+            }
         }
-        Action::Libcall | Action::Refuse => format!("{keyword} \"{parameters}\""),
-        Action::Legal | Action::Rewrite => keyword.to_owned(),
+        Action::Libcall | Action::Refuse if !parameters.is_empty() => {
+            format!("{keyword} \"{parameters}\"")
+        }
+        Action::Rewrite => {
+            let rule = rules.rule_text(decision.rule);
+            let ends = [" for ", " if "].map(|word| rule.find(word).unwrap_or(rule.len()));
+            format!("{keyword} {}", &rule[..ends[0].min(ends[1])])
+        }
+        Action::Legal | Action::Libcall | Action::Refuse => keyword.to_owned(),
     }
 }
 

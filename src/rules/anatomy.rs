@@ -1,8 +1,9 @@
 //! What the tables are made of, for the tools that list and check them.
 
 use super::expr::{Expr, Members, Node, Value};
+use super::facts::Facts;
 use super::rule::Wanted;
-use super::{Decision, Features, Query, RuleId, Rules, TableId, Unused};
+use super::{Decision, Features, Query, RuleId, Rules, Scope, Span, TableId, Unused};
 use crate::mir::Ty;
 
 /// What the rules of a table name, through every set, `def` and group.
@@ -33,19 +34,9 @@ impl Rules {
         self.tables[table].iter().flat_map(expand).collect()
     }
 
-    /// Whether a rule can match only when it is shown an instruction, and not a query alone.
-    pub(crate) fn needs_instruction(&self, rule: RuleId) -> bool {
-        let Rules { rules, .. } = self;
-        let expressions = rules[rule]
-            .effect
-            .expressions()
-            .into_iter()
-            .chain(rules[rule].condition);
-        self.rewrite(rule)
-            .is_some_and(|rewrite| rewrite.is_selective())
-            || expressions
-                .into_iter()
-                .any(|expr| self.asks_instruction(expr))
+    /// Where a rule stands in its file.
+    pub(crate) fn span(&self, rule: RuleId) -> Span {
+        self.rules[rule].span
     }
 
     pub(super) fn asks_instruction(&self, expr: Expr) -> bool {
@@ -73,10 +64,6 @@ impl Rules {
 
     pub(crate) fn unused(&self) -> &[Unused] {
         &self.unused
-    }
-
-    pub(crate) fn word(&self) -> Ty {
-        self.description.word(Features::default())
     }
 
     pub(crate) fn cpus(&self) -> impl Iterator<Item = &str> {
@@ -141,14 +128,34 @@ impl Rules {
     }
 
     /// As [`decide`](Self::decide), for features that need not be any CPU's.
-    pub(crate) fn decide_with(&self, features: Features, query: &Query) -> Option<Decision> {
-        self.first_match(query.table, &self.scope(features, query))
+    pub(crate) fn decide_with(
+        &self,
+        features: Features,
+        query: &Query,
+        facts: &dyn Facts,
+    ) -> Option<Decision> {
+        self.first_match(
+            query.table,
+            &Scope {
+                facts,
+                ..self.scope(features, query)
+            },
+        )
     }
 
     /// Whether `rule` would match if it stood alone.
-    pub(crate) fn matches_alone(&self, rule: RuleId, features: Features, query: &Query) -> bool {
+    pub(crate) fn matches_alone(
+        &self,
+        rule: RuleId,
+        features: Features,
+        query: &Query,
+        facts: &dyn Facts,
+    ) -> bool {
         let rule = &self.rules[rule];
-        let scope = self.scope(features, query);
+        let scope = Scope {
+            facts,
+            ..self.scope(features, query)
+        };
         rule.admits(&scope).is_ok() && rule.effect.action(&scope).is_ok()
     }
 

@@ -1,9 +1,14 @@
 //! The tools that look into rules: explain, list, map, check and reduce.
 
+#[cfg(unix)]
+mod browser;
+mod checking;
+#[cfg(unix)]
+mod map;
 #[path = "../support/mod.rs"]
 mod support;
 
-use support::{GMIR, LLC, folder, function, has, run, run_in};
+use support::{GMIR, LLC, folder, function, run, run_in};
 
 const SUM: &str = "%0:_(s32) = COPY $vgpr0; %1:_(s16) = G_TRUNC %0; %2:_(s16) = G_ADD %1, %1; %3:_(s32) = G_ANYEXT %2; $vgpr0 = COPY %3";
 const RV32I: &str = include_str!("../../examples/rv32i/rules/rv32i.rules");
@@ -76,67 +81,20 @@ fn list_follows_the_subtarget() {
 }
 
 #[test]
-fn the_map_draws_cells_and_keeps_names_as_text() {
-    let rules = folder(&[(
-        "toy.rules",
-        "format 1\ntarget toy\nG_ADD {\n legal s32\n refuse \"</script><img id=injected>\"\n}\n",
-    )]);
-    run_in(rules.path(), GMIR, "rules map --rules . -o map.html", "").ok();
+fn list_shows_the_rules_that_ask_about_the_instruction() {
+    let text = "format 1\ntarget toy\nG_ICMP {\n legal if predicate == eq\n refuse \"no\"\n}\n";
+    let rules = folder(&[("toy.rules", text)]);
+    let out = run_in(rules.path(), GMIR, "rules list icmp --rules .", "").ok();
     assert!(
-        !std::fs::read_to_string(rules.path().join("map.html"))
-            .unwrap()
-            .contains("<img")
+        out.contains("legal if predicate == eq") && out.contains("refuse"),
+        "{out}"
     );
-    if has(&["chromium"]) {
-        let page = run_in(rules.path(), "chromium", "--headless --no-sandbox --disable-gpu --disable-background-networking --user-data-dir=profile --dump-dom map.html", "").ok();
-        assert!(
-            page.matches("<td").count() > 1000
-                && page.contains(">G_ADD<")
-                && !page.contains("<img")
-        );
-    }
 }
 
 #[test]
-fn the_shipped_rules_have_no_fault() {
-    run(GMIR, "rules check", "").ok();
-}
-
-#[test]
-fn the_suite_reaches_nearly_every_rule() {
-    run(GMIR, "rules check --coverage test --at-least 95", "").ok();
-}
-
-#[test]
-fn check_finds_each_kind_of_fault() {
-    let faulty = RV32I
-        .replace("libcall    \"__mulsi3\"", "libcall    \"__addsi3\"")
-        .replace("G_PTRTOINT { legal (s32, p0) }", "G_PTRTOINT {\n legal (s32, p0)\n legal (s32, p0) if bits(t0) == 32\n legal if bits(t0) < 0\n}\nset Unused = s7")
-        .replace("lower      compare_as_integers", "")
-        .replace("G_ICMP {", "G_ICMP {\n widen 1 to s64 for (_, s32)");
-    let rewrites = "format 1\npass prelegalizer-combiner\nrule careless: (G_FADD x, 0.0) => x\n";
-    let ran = run_in(
-        folder(&[("toy.rules", &faulty), ("combine/toy.rules", rewrites)]).path(),
-        GMIR,
-        "rules check --rules .",
-        "",
-    );
-    let findings = [
-        "gap: no rule leads to legal code for `G_F",
-        "cycle: the rules loop for `G_",
-        "shadowed:",
-        "never matches:",
-        "unused:",
-        "wrong: the meaning of `G_MUL",
-        "rule `careless` changes the meaning",
-    ];
-    findings
-        .iter()
-        .for_each(|finding| assert!(ran.out.contains(finding), "no `{finding}` in {}", ran.out));
-    assert_eq!(ran.code, Some(1));
-    let misspelt = folder(&[("toy.rules", &RV32I.replace("split_access", "split_acess"))]);
-    run_in(misspelt.path(), GMIR, "rules check --rules .", "")
-        .fails_with(2, "did you mean `split_access`?");
+fn the_lowerings_are_listed_with_their_opcodes() {
+    let out = run(GMIR, "rules lowerings", "").ok();
+    assert!(out.contains("| `split_access` | `G_LOAD`"), "{out}");
 }
 
 fn noisy(culprit: &str) -> String {

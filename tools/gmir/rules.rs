@@ -1,20 +1,23 @@
+//! `gmir rules`
+
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use gmir::driver::{TargetFlags, accept_single_dashes};
-use gmir::inspect::{self, Coverage};
+use gmir::inspect::{self, CheckOptions, Coverage};
 use gmir::pipeline::Pipeline;
-use gmir::testing::{Script, discover};
+use gmir::testing::{Command, Script, discover};
 
 use crate::console::{self, Failure};
-use crate::input;
 
 const EXAMPLES: &str = "\
 Examples:
   gmir rules list G_ADD -mtriple=amdgcn -mcpu=fiji
+  gmir rules lowerings
   gmir rules map -o map.html
   gmir rules check --rules my-rules/
+  gmir rules check -mtriple=amdgcn -mcpu=gfx900 --llc
   gmir rules check --coverage test/";
 
 /// List, map and check the rule tables.
@@ -35,6 +38,8 @@ enum Task {
         #[command(flatten)]
         target: TargetFlags,
     },
+    /// Print the reference of all that `lower NAME` can name
+    Lowerings,
     /// Write a web page of opcodes against types, coloured by action
     Map {
         /// Where to write, or - for standard output
@@ -51,105 +56,126 @@ enum Task {
         #[command(flatten)]
         target: TargetFlags,
     },
-    /// Find gaps, cycles, dead rules and wrong lowerings, on every subtarget
-    Check {
-        /// List the rules that the RUN lines of these tests do not reach, and check nothing else
-        #[arg(long, value_name = "PATH", num_args = 1..)]
-        coverage: Vec<PathBuf>,
-        /// With --coverage, exit with 1 if a smaller share of the rules is reached
-        #[arg(
-            long,
-            value_name = "PERCENT",
-            default_value_t = 0.0,
-            requires = "coverage"
-        )]
-        at_least: f64,
-        #[command(flatten)]
-        target: TargetFlags,
-    },
+    /// Find gaps, cycles, dead rules and wrong lowerings, on every subtarget or those that the flags name
+    Check(CheckArgs),
+}
+
+#[derive(clap::Args)]
+struct CheckArgs {
+    /// Also ask this llc whether what the rules call legal is legal, and can be selected
+    #[arg(long, value_name = "PROGRAM", conflicts_with = "coverage")]
+    #[arg(num_args = 0..=1, default_missing_value = "llc-22")]
+    llc: Option<PathBuf>,
+    /// List the rules that the RUN lines of these tests do not reach, and check nothing else
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    coverage: Vec<PathBuf>,
+    /// With --coverage, exit with 1 if a smaller share of the rules is reached
+    #[arg(long, value_name = "PERCENT", requires = "coverage")]
+    #[arg(default_value_t = 0.0)]
+    at_least: f64,
+    #[command(flatten)]
+    target: TargetFlags,
 }
 
 pub fn run(args: Args) -> ExitCode {
     console::exit_code(match args.task {
         Task::List { names, target } => list(&names, &target),
+        Task::Lowerings => lowerings(),
         Task::Examples { file, target } => examples(&file, &target),
         Task::Map { output, target } => map(&output, &target),
-        Task::Check {
-            coverage, target, ..
-        } if coverage.is_empty() => check(&target),
-        Task::Check {
-            coverage,
-            at_least,
-            target,
-        } => cover(&coverage, at_least, &target),
+        Task::Check(args) if args.coverage.is_empty() => check(&args),
+        Task::Check(args) => cover(&args),
     })
 }
 
 /// The one that the flags choose; or, where they name no triple, one for each back end that knows their CPU.
 fn pipelines(target: &TargetFlags) -> Result<Vec<Pipeline>, Failure> {
     let all = gmir::targets::all();
-    let triples: Vec<Option<String>> = match target.triple(None) {
-        None => target
-            .backends(&all)?
-            .iter()
-            .map(|backend| backend.architectures().first().map(|&name| name.to_owned()))
-            .collect(),
-        triple => vec![triple],
-    };
-    let mut made: Vec<_> = triples
-        .iter()
-        .map(|triple| target.pipeline(&all, triple.as_deref()))
-        .collect();
-    if !target.mcpu.is_empty() && made.iter().any(Result::is_ok) {
-        made.retain(Result::is_ok);
+    if target.triple(None).is_some() {
+        return Ok(vec![target.pipeline(&all, None)?]);
     }
-    Ok(made.into_iter().collect::<Result<_, _>>()?)
+    let mut pipelines = Vec::new();
+    let mut errors = Vec::new();
+    for backend in target.backends(&all)? {
+        let architecture = backend.architectures().first().copied();
+        match target.pipeline(&all, architecture) {
+            Ok(pipeline) => pipelines.push(pipeline),
+            Err(error) => errors.push(error),
+        }
+    }
+    let is_cpu_found = !target.mcpu.is_empty() && !pipelines.is_empty();
+    match errors.into_iter().next() {
+        Some(error) if !is_cpu_found => Err(error.into()),
+        _ => Ok(pipelines),
+    }
 }
 
 fn list(names: &[String], target: &TargetFlags) -> Result<u8, Failure> {
     for pipeline in pipelines(target)? {
-        let rules = pipeline.rules();
         let subtarget = pipeline.subtarget();
-        let text = inspect::list(rules, subtarget, names).map_err(gmir::pipeline::Error::from)?;
-        console::print(&format!(
-            "# {}, {}\n{text}",
-            subtarget.triple(),
-            subtarget.cpu()
-        ))?;
+        let text = inspect::list(pipeline.rules(), subtarget, names);
+        let text = text.map_err(gmir::pipeline::Error::from)?;
+        let heading = format!("# {}, {}", subtarget.triple(), subtarget.cpu());
+        console::print(&format!("{heading}\n{text}"))?;
     }
+    Ok(0)
+}
+
+fn lowerings() -> Result<u8, Failure> {
+    console::print(gmir::legalize::lowering_reference().trim_start())?;
     Ok(0)
 }
 
 fn map(output: &Path, target: &TargetFlags) -> Result<u8, Failure> {
     let pipelines = pipelines(target)?;
-    let rules: Vec<_> = pipelines.iter().map(Pipeline::rules).collect();
-    let first = pipelines
-        .first()
-        .filter(|_| target.triple(None).is_some() || !target.mcpu.is_empty())
-        .map(Pipeline::subtarget);
-    console::write_file(
-        output,
-        &inspect::map(&rules, first, &target.mattr.join(",")),
-    )?;
+    let is_chosen = target.triple(None).is_some() || !target.mcpu.is_empty();
+    let first = pipelines.first().filter(|_| is_chosen);
+    let attrs = target.mattr.join(",");
+    let page = inspect::map_of_pipelines(&pipelines, first.map(Pipeline::subtarget), &attrs);
+    console::write_file(output, &page)?;
     Ok(0)
 }
 
 fn examples(file: &str, target: &TargetFlags) -> Result<u8, Failure> {
-    console::print(&inspect::examples(
-        &target.pipeline(&gmir::targets::all(), None)?,
-        file,
-    )?)?;
+    let pipeline = target.pipeline(&gmir::targets::all(), None)?;
+    console::print(&inspect::examples(&pipeline, file)?)?;
     Ok(0)
 }
 
-fn check(target: &TargetFlags) -> Result<u8, Failure> {
-    let mut found = false;
-    for pipeline in pipelines(target)? {
-        let report = inspect::check(&pipeline)?;
-        found |= !report.findings.is_empty();
+fn check(args: &CheckArgs) -> Result<u8, Failure> {
+    let mut options = CheckOptions::default();
+    options.triple = args.target.triple(None);
+    options.cpus.clone_from(&args.target.mcpu);
+    options.attributes = args.target.mattr.join(",");
+    options.llc.clone_from(&args.llc);
+    let mut has_findings = false;
+    for pipeline in pipelines(&args.target)? {
+        let report = inspect::check_with(&pipeline, &options)?;
+        has_findings |= !report.findings.is_empty();
         console::print(&report.to_string())?;
     }
-    Ok(found.into())
+    Ok(has_findings.into())
+}
+
+fn cover(args: &CheckArgs) -> Result<u8, Failure> {
+    let mut coverage = Coverage::default();
+    for pipeline in pipelines(&args.target)? {
+        coverage.expect(&pipeline);
+    }
+    for test in discover(&args.coverage).map_err(|error| error.to_string())? {
+        let Ok(script) = Script::read(&test) else {
+            continue;
+        };
+        for mut flags in script.commands().filter_map(target_flags) {
+            flags.rules.clone_from(&args.target.rules);
+            // A test of an error message need not be readable.
+            if let Ok(input) = flags.read(&gmir::targets::all(), &test) {
+                coverage.add(&input.pipeline, &input.file);
+            }
+        }
+    }
+    console::print(&coverage.to_string())?;
+    Ok((100.0 * coverage.share() < args.at_least).into())
 }
 
 /// The part of a RUN line's command that chooses a pipeline.
@@ -159,46 +185,19 @@ struct RunLine {
     target: TargetFlags,
 }
 
-fn cover(paths: &[PathBuf], at_least: f64, target: &TargetFlags) -> Result<u8, Failure> {
-    let mut coverage = Coverage::default();
-    let pipelines = pipelines(target)?;
-    pipelines
-        .iter()
-        .for_each(|pipeline| coverage.expect(pipeline));
-    for test in discover(paths).map_err(|error| error.to_string())? {
-        let Ok(script) = Script::read(&test) else {
-            continue;
-        };
-        for command in script
-            .commands()
-            .filter(|command| matches!(command.program(), "llc" | "gmir-llc"))
-        {
-            let chooses = |word: &&String| {
-                ["mtriple=", "march=", "mcpu=", "mattr=", "run-pass="]
-                    .iter()
-                    .any(|flag| word.trim_start_matches('-').starts_with(flag))
-            };
-            let words = [command.program()].into_iter().chain(
-                command
-                    .arguments()
-                    .iter()
-                    .filter(chooses)
-                    .map(String::as_str),
-            );
-            let words = accept_single_dashes(
-                &<RunLine as clap::CommandFactory>::command(),
-                words.map(Into::into),
-            );
-            let Ok(RunLine { target: mut flags }) = RunLine::try_parse_from(words) else {
-                continue;
-            };
-            flags.rules.clone_from(&target.rules);
-            // A test of an error message need not be readable.
-            if let Ok(input) = input::read(&flags, &test) {
-                coverage.add(&input.pipeline, &input.file);
-            }
-        }
+/// `None` for a command that is not gmir-llc.
+fn target_flags(command: &Command) -> Option<TargetFlags> {
+    if !matches!(command.program(), "llc" | "gmir-llc") {
+        return None;
     }
-    console::print(&coverage.to_string())?;
-    Ok((100.0 * coverage.share() < at_least).into())
+    let known = RunLine::command();
+    let is_target_flag = |word: &&String| {
+        let name = word.trim_start_matches('-').split_once('=');
+        let is_named = |flag: &clap::Arg| name.is_some_and(|it| flag.get_long() == Some(it.0));
+        word.starts_with("-O") || known.get_arguments().any(is_named)
+    };
+    let flags = command.arguments().iter().filter(is_target_flag);
+    let words = std::iter::once(command.program()).chain(flags.map(String::as_str));
+    let words = accept_single_dashes(&known, words.map(Into::into));
+    RunLine::try_parse_from(words).ok().map(|line| line.target)
 }

@@ -3,16 +3,36 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use crate::inspect::cases::opcodes;
 use crate::pipeline::Pipeline;
+use crate::rules::Location;
+use crate::rules::rewrite::Rewrites;
 use crate::text::File;
 
 /// Displays the rules that nothing reached, and the share of those that something did.
 #[derive(Default)]
 pub struct Coverage {
-    /// By file and line.
-    rules: BTreeMap<(String, u32), String>,
-    reached: BTreeSet<(String, u32)>,
+    /// Each rule's text. Targets that share a file share its rules.
+    rules: BTreeMap<Place, String>,
+    /// The places of the combiners' rules, by name, which is how a run reports them.
+    rewrites: BTreeMap<String, Vec<Place>>,
+    reached: BTreeSet<Place>,
     targets: BTreeSet<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    path: String,
+    line: u32,
+}
+
+impl From<Location<'_>> for Place {
+    fn from(location: Location) -> Place {
+        Place {
+            path: location.path.to_owned(),
+            line: location.line,
+        }
+    }
 }
 
 impl Coverage {
@@ -22,61 +42,47 @@ impl Coverage {
         if !self.targets.insert(rules.target().to_owned()) {
             return;
         }
-        let of_opcodes = crate::inspect::cases::opcodes().map(|opcode| rules.table(opcode));
-        let tables = of_opcodes.chain(rules.intrinsic_blocks().into_iter().map(|block| block.1));
-        for (rule, _) in tables.flat_map(|table| rules.flattened(table)) {
-            self.rules.insert(
-                (
-                    rules.location(rule).path.to_owned(),
-                    rules.location(rule).line,
-                ),
-                rules.rule_text(rule),
-            );
+        let of_opcodes = opcodes().map(|opcode| rules.table(opcode));
+        let of_intrinsics = rules.intrinsic_blocks().into_iter().map(|(_, table)| table);
+        for table in of_opcodes.chain(of_intrinsics) {
+            for (rule, _) in rules.flattened(table) {
+                self.rules
+                    .insert(rules.location(rule).into(), rules.rule_text(rule));
+            }
         }
-        for rule in crate::combine::Rewrites::parse(rules)
-            .iter()
-            .flat_map(|rewrites| rewrites.rules())
-        {
-            let at = rule.span.location(rules.files());
+        let Ok(rewrites) = Rewrites::parse(rules) else {
+            return;
+        };
+        for rule in rewrites.rules() {
+            let place = Place::from(rule.span.location(rules.files()));
             self.rules
-                .insert((at.path.to_owned(), at.line), format!("rule {}", rule.name));
+                .insert(place.clone(), format!("rule {}", rule.name));
+            self.rewrites
+                .entry(rule.name.clone())
+                .or_default()
+                .push(place);
         }
     }
 
     /// Runs `pipeline` on each function of `file`, and notes the rules that decide something.
     pub fn add(&mut self, pipeline: &Pipeline, file: &File) {
-        let rules = pipeline.rules();
         let mut worker = pipeline.worker();
         worker.combining.fired = Some(Default::default());
         let mut decided = BTreeSet::new();
         for mut function in file.functions.iter().cloned() {
             worker.workspace.trace = Some(Vec::new());
+            // A `refuse` rule is reached too.
             _ = worker.run(&file.module, &mut function);
-            decided.extend(
-                worker
-                    .workspace
-                    .trace
-                    .iter()
-                    .flatten()
-                    .filter_map(|step| Some(step.decision?.rule)),
-            );
+            let steps = worker.workspace.trace.iter().flatten();
+            decided.extend(steps.filter_map(|step| Some(step.decision?.rule)));
         }
-        self.reached.extend(
-            decided
-                .into_iter()
-                .map(|rule| rules.location(rule))
-                .map(|at| (at.path.to_owned(), at.line)),
-        );
-        let fired = worker.combining.fired.unwrap_or_default();
-        self.reached.extend(
-            self.rules
-                .iter()
-                .filter(|(_, text)| {
-                    text.strip_prefix("rule ")
-                        .is_some_and(|name| fired.contains_key(name))
-                })
-                .map(|(at, _)| at.clone()),
-        );
+        for rule in decided {
+            self.reached.insert(pipeline.rules().location(rule).into());
+        }
+        for name in worker.combining.fired.unwrap_or_default().keys() {
+            let places = self.rewrites.get(name).into_iter().flatten();
+            self.reached.extend(places.cloned());
+        }
     }
 
     /// From 0 to 1.
@@ -84,24 +90,20 @@ impl Coverage {
         1.0 - self.missed().count() as f64 / self.rules.len().max(1) as f64
     }
 
-    fn missed(&self) -> impl Iterator<Item = (&(String, u32), &String)> {
-        self.rules
-            .iter()
-            .filter(|(at, _)| !self.reached.contains(at))
+    fn missed(&self) -> impl Iterator<Item = (&Place, &String)> {
+        let rules = self.rules.iter();
+        rules.filter(|(place, _)| !self.reached.contains(place))
     }
 }
 
 impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.missed().try_for_each(|((path, line), text)| {
-            writeln!(f, "{path}:{line}: not reached: {text}")
-        })?;
+        for (Place { path, line }, text) in self.missed() {
+            writeln!(f, "{path}:{line}: not reached: {text}")?;
+        }
         let total = self.rules.len();
-        writeln!(
-            f,
-            "{} of {total} rules reached ({:.1}%)",
-            total - self.missed().count(),
-            100.0 * self.share()
-        )
+        let reached = total - self.missed().count();
+        let percent = 100.0 * self.share();
+        writeln!(f, "{reached} of {total} rules reached ({percent:.1}%)")
     }
 }

@@ -8,8 +8,9 @@ use rayon::prelude::*;
 
 use super::{Finding, FindingKind};
 use crate::inspect::cases::{cases, opcodes};
+use crate::inspect::guesses::Guesses;
 use crate::inspect::space::Space;
-use crate::inspect::subtargets::Variant;
+use crate::inspect::subtargets::Family;
 use crate::inspect::wording;
 use crate::mir::{Effects, Opcode, Ty};
 use crate::rules::{Features, Mentions, Query, RuleId, Rules, TableId};
@@ -29,34 +30,25 @@ struct Beaten {
     by: RuleId,
 }
 
-pub(super) fn find(rules: &Rules, space: &Space, variants: &[Variant]) -> Vec<Finding> {
-    let of_opcodes = opcodes().map(|it| Subject {
-        name: it.name().into(),
-        table: rules.table(it),
-        opcode: Some(it),
-    });
-    let of_intrinsics = rules
-        .intrinsic_blocks()
-        .into_iter()
-        .map(|(name, table)| Subject {
-            name,
-            table,
-            opcode: None,
-        });
-    let subjects: Vec<Subject> = of_opcodes.chain(of_intrinsics).collect();
-    let alive: Vec<HashSet<RuleId>> = subjects
-        .par_iter()
-        .map(|it| reached(rules, it, space, variants))
-        .collect();
-    let alive: HashSet<RuleId> = alive.into_iter().flatten().collect();
+pub(super) fn find(rules: &Rules, families: &[Family]) -> Vec<Finding> {
+    let subjects = subjects(rules);
+    let mut alive: HashSet<RuleId> = HashSet::new();
+    let mut types = Vec::new();
+    for family in families {
+        let space = Space::thorough(rules, &family.first().subtarget);
+        let reach = |subject| reached(rules, subject, &space, family);
+        let found: Vec<HashSet<RuleId>> = subjects.par_iter().map(reach).collect();
+        alive.extend(found.into_iter().flatten());
+        types.extend(space.types);
+    }
 
+    // Each rule that is left, with the places where it is tried.
     let mut doubtful: HashMap<RuleId, Vec<(&Subject, TableId)>> = HashMap::new();
     for subject in &subjects {
-        for (rule, group) in rules
-            .flattened(subject.table)
-            .into_iter()
-            .filter(|(rule, _)| !alive.contains(rule))
-        {
+        for (rule, group) in rules.flattened(subject.table) {
+            if alive.contains(&rule) {
+                continue;
+            }
             // Other targets may use a shared group where nothing comes before it.
             let table = if is_shared(rules.location(rule).path) {
                 group
@@ -69,7 +61,7 @@ pub(super) fn find(rules: &Rules, space: &Space, variants: &[Variant]) -> Vec<Fi
     let doubtful: Vec<_> = doubtful.into_iter().collect();
     let mut findings: Vec<Finding> = doubtful
         .par_iter()
-        .filter_map(|(rule, uses)| judge(rules, *rule, uses, space))
+        .filter_map(|(rule, uses)| judge(rules, *rule, uses, &types))
         .collect();
     for unused in rules.unused() {
         let name = unused.span.text(rules.files());
@@ -82,66 +74,82 @@ pub(super) fn find(rules: &Rules, space: &Space, variants: &[Variant]) -> Vec<Fi
     findings
 }
 
+fn subjects(rules: &Rules) -> Vec<Subject> {
+    let mut subjects = Vec::new();
+    for opcode in opcodes() {
+        subjects.push(Subject {
+            name: opcode.name().into(),
+            table: rules.table(opcode),
+            opcode: Some(opcode),
+        });
+    }
+    for (name, table) in rules.intrinsic_blocks() {
+        let opcode = None;
+        subjects.push(Subject {
+            name,
+            table,
+            opcode,
+        });
+    }
+    subjects
+}
+
 fn is_shared(path: &str) -> bool {
     std::path::Path::new(path)
         .parent()
         .is_some_and(|folder| folder.ends_with("generic"))
 }
 
-fn reached(
-    rules: &Rules,
-    subject: &Subject,
-    space: &Space,
-    variants: &[Variant],
-) -> HashSet<RuleId> {
+/// The rules that decide some well-typed case.
+fn reached(rules: &Rules, subject: &Subject, space: &Space, family: &Family) -> HashSet<RuleId> {
+    let mut reached = HashSet::new();
+    let Some(opcode) = subject.opcode else {
+        return reached;
+    };
     let mentions = rules.mentions(subject.table);
-    let features: HashSet<Features> = variants
-        .iter()
-        .map(|it| it.subtarget.features().intersection(mentions.features))
-        .collect();
-    let cases = subject
-        .opcode
-        .map(|opcode| cases(rules, opcode, &space.and(&mentions.types)))
-        .unwrap_or_default();
-    let decisions = cases.iter().flat_map(|case| {
-        features
-            .iter()
-            .filter_map(|&on| rules.decide_with(on, &case.query))
-    });
-    decisions.map(|decision| decision.rule).collect()
+    let mut seen: HashSet<Features> = HashSet::new();
+    let cases = cases(rules, opcode, &space.and(&mentions.types));
+    for variant in &family.cpus {
+        let subtarget = &variant.subtarget;
+        if seen.insert(subtarget.features().intersection(mentions.features)) {
+            let decisions = cases
+                .iter()
+                .filter_map(|it| rules.decide(subtarget, &it.query));
+            reached.extend(decisions.map(|decision| decision.rule));
+        }
+    }
+    reached
 }
 
+/// Searches for a query that `rule` decides. `None` if there is one.
 fn judge(
     rules: &Rules,
     rule: RuleId,
     uses: &[(&Subject, TableId)],
-    space: &Space,
+    types: &[Ty],
 ) -> Option<Finding> {
     let mut random = fastrand::Rng::with_seed(1);
     let patterns = rules.pattern_types(rule);
     let mut beaten: Vec<Beaten> = Vec::new();
     for &(subject, table) in uses {
-        let pool = Pool::new(rules.mentions(table), space);
+        let mentions = rules.mentions(table);
+        let pool = Pool::new(&mentions, types);
         for _ in 0..TRIES_PER_RULE.div_ceil(uses.len()) {
             let pattern = random.choice(&patterns);
             let query = pool.query(&mut random, subject.opcode, table, pattern);
-            // Few or many features, so that a long conjunction of either sign is met.
-            let bits = [random.u128(..), random.u128(..), random.u128(..)];
-            let features =
-                rules.features_from_bits([bits[0], bits[0] & bits[1] & bits[2]][random.usize(..2)]);
-            if !rules.matches_alone(rule, features, &query) {
+            let features = random_features(rules, &mut random);
+            let facts = Guesses::new(random.u64(..), &query, &mentions.numbers);
+            if !rules.matches_alone(rule, features, &query, &facts) {
                 continue;
             }
             match rules
-                .decide_with(features, &query)
-                .map(|decision| decision.rule)
+                .decide_with(features, &query, &facts)
+                .map(|it| it.rule)
             {
                 Some(by) if by == rule => return None,
                 Some(by) if beaten.iter().all(|known| known.by != by) => {
-                    beaten.push(Beaten {
-                        operation: wording::operation(&subject.name, &query),
-                        by,
-                    });
+                    let operation = wording::operation(&subject.name, &query);
+                    beaten.push(Beaten { operation, by });
                 }
                 _ => {}
             }
@@ -174,6 +182,14 @@ fn judge(
     Some(finding)
 }
 
+/// Each feature is on with a chance of a half, an eighth, or less still. With what they imply, many are then on or
+/// few, so that a long conjunction of either sign is met.
+fn random_features(rules: &Rules, random: &mut fastrand::Rng) -> Features {
+    let halvings = [1, 3, 5][random.usize(..3)];
+    let bits = (0..halvings).fold(u128::MAX, |bits, _| bits & random.u128(..));
+    rules.features_from_bits(bits)
+}
+
 /// What random queries are made of.
 struct Pool {
     types: Vec<Ty>,
@@ -182,36 +198,25 @@ struct Pool {
 }
 
 impl Pool {
-    fn new(mentions: Mentions, space: &Space) -> Pool {
-        let named = mentions
-            .numbers
-            .iter()
-            .filter_map(|&number| u32::try_from(number).ok());
-        let named = named
-            .chain(
-                mentions
-                    .types
-                    .iter()
-                    .flat_map(|ty| [ty.lane_bits(), ty.lanes()]),
-            )
-            .chain([2, 8, 32]);
-        let near = named.flat_map(|size| {
-            [
-                size.saturating_sub(1),
-                size,
-                size.saturating_add(1),
-                size.saturating_mul(2),
-            ]
-        });
-        let sizes = near
-            .filter(|size| (1..=Ty::MAX_BITS).contains(size))
-            .collect();
+    fn new(mentions: &Mentions, types: &[Ty]) -> Pool {
+        let numbers = mentions.numbers.iter();
+        let mut named: Vec<u32> = numbers.filter_map(|&it| u32::try_from(it).ok()).collect();
+        for ty in &mentions.types {
+            named.extend([ty.lane_bits(), ty.lanes()]);
+        }
+        named.extend([2, 8, 32]);
+        let mut sizes = Vec::new();
+        for size in named.into_iter().filter(|&size| size <= Ty::MAX_BITS) {
+            sizes.extend([size.saturating_sub(1), size, size + 1, size * 2]);
+        }
+        sizes.retain(|size| (1..=Ty::MAX_BITS).contains(size));
         Pool {
-            types: space.and(&mentions.types).types,
+            types: [types, &mentions.types].concat(),
             sizes,
         }
     }
 
+    /// A known type, or one that differs from it in one of the table's numbers.
     fn ty(&self, random: &mut fastrand::Rng) -> Ty {
         let known = self.types[random.usize(..self.types.len())];
         let size = self.sizes[random.usize(..self.sizes.len())];
@@ -239,6 +244,7 @@ impl Pool {
                 .copied();
             query.types[index] = match (wanted, random.u8(..4)) {
                 (Some(ty), _) => ty,
+                // Later types are often related to the first.
                 (None, 0) if index > 0 => query.types[0].lane(),
                 (None, 1) if index > 0 => query.types[0].with_lane(self.ty(random)),
                 _ => self.ty(random),

@@ -1,128 +1,120 @@
 //! Finds what is wrong with a target's rules before a user does: gaps, cycles, dead rules, and wrong lowerings.
 
+mod blame;
 mod coverage;
 mod dead_rules;
+mod finding;
+#[cfg(feature = "cli")]
+mod llc;
+#[cfg(feature = "cli")]
+mod permissive;
 mod rewrites;
 mod samples;
 
-use std::fmt;
-
 pub use coverage::Coverage;
+pub use finding::{Finding, FindingKind, Report};
 
 use super::space::Space;
-use super::{subtargets, wording};
+use super::subtargets::{self, Family};
+use super::wording::count;
 use crate::pipeline::{Error, Pipeline};
-use crate::rules::Location;
+use crate::rules::Rules;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+/// What [`check_with`] covers. The default is every subtarget.
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub enum FindingKind {
-    /// An operation that no rule matches.
-    Gap,
-    Cycle,
-    /// A rule asks for something that its action cannot do.
-    Inapplicable,
-    /// The validator found a difference.
-    Wrong,
-    /// The validator could not judge a rewrite rule.
-    Unchecked,
-    Shadowed,
-    NeverMatches,
-    Unused,
-}
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug)]
-#[non_exhaustive]
-pub struct Finding {
-    pub kind: FindingKind,
-    /// `FILE.rules:LINE`
-    pub location: Option<String>,
-    pub message: String,
-    pub notes: Vec<String>,
-}
-
-/// Displays the findings, and then what was covered.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Report {
-    pub findings: Vec<Finding>,
-    pub covered: Vec<String>,
+pub struct CheckOptions {
+    /// Only this triple. An architecture alone stands for all of its systems.
+    pub triple: Option<String>,
+    /// Only these CPUs, and none of them with a feature switched.
+    pub cpus: Vec<String>,
+    /// As for `-mattr`, on each subtarget.
+    pub attributes: String,
+    /// Also asks this llc whether what the rules call legal is legal to it, and can be selected.
+    #[cfg(feature = "cli")]
+    pub llc: Option<std::path::PathBuf>,
 }
 
 /// Checks the rules of `pipeline` for all of its target's subtargets.
 pub fn check(pipeline: &Pipeline) -> Result<Report, Error> {
+    check_with(pipeline, &CheckOptions::default())
+}
+
+/// Checks the rules of `pipeline` for the subtargets that `options` choose. A rule that is dead on every subtarget
+/// is reported whatever they say.
+pub fn check_with(pipeline: &Pipeline, options: &CheckOptions) -> Result<Report, Error> {
     let rules = pipeline.rules();
-    let space = Space::thorough(rules);
-    let plain = subtargets::cpus(rules, &subtargets::triples(rules), "");
-    let cpus = plain.len();
-    let variants = subtargets::with_switches(rules, plain);
-    let (mut findings, lowerings) = samples::check(pipeline, &space, &variants, cpus);
-    let (more, rewrites) = rewrites::check(pipeline)?;
-    findings.extend(
-        more.into_iter()
-            .chain(dead_rules::find(rules, &space, &variants)),
-    );
-    findings.sort();
-    let covered = vec![
-        format!("{}: {}", rules.target(), wording::count(rules.rule_count(), "rule")),
+    let families = families(rules, options)?;
+    let cpus: usize = families.iter().map(|it| it.cpus.len()).sum();
+    let switched: usize = families.iter().map(|it| it.switched.len()).sum();
+    let mut covered = vec![
+        format!("{}: {}", rules.target(), count(rules.rule_count(), "rule")),
         format!(
-            "subtargets: {cpus} distinct CPUs and systems; {} more with one feature switched, for the tables alone",
-            variants.len() - cpus
+            "subtargets: {cpus} distinct CPUs and systems; {switched} more with one feature switched, for the tables alone"
         ),
-        format!("types: {}; and those that each opcode's rules name", space.describe()),
-        lowerings,
-        rewrites,
+    ];
+
+    let mut tally = samples::Tally::default();
+    for family in &families {
+        let space = Space::thorough(rules, &family.first().subtarget);
+        let types = space.describe();
+        let line = format!("types: {types}; and those that each opcode's rules name");
+        if !covered.contains(&line) {
+            covered.push(line);
+        }
+        tally.add(samples::check(pipeline, &space, family));
+    }
+    covered.push(tally.summary());
+    let mut findings = blame::findings(pipeline, tally.faults);
+
+    let (mut others, summary) = rewrites::check(pipeline, &families)?;
+    covered.push(summary);
+    #[cfg(feature = "cli")]
+    if let Some(program) = &options.llc {
+        let (found, summary) = permissive::check(pipeline, &families, program)?;
+        others.extend(found);
+        covered.push(summary);
+    }
+    others.extend(dead_rules::find(rules, &families));
+    others.sort();
+    findings.extend(others);
+    covered.extend([
         format!(
             "dead rules: those types, then {} random queries for each rule not yet reached",
             dead_rules::TRIES_PER_RULE
         ),
-        "not covered: intrinsics, and opcodes whose types an ABI fixes, are checked only for dead rules".to_owned(),
-    ];
+        "not covered: intrinsics, and opcodes whose types an ABI fixes, are checked only for dead rules"
+            .to_owned(),
+    ]);
     Ok(Report { findings, covered })
 }
 
-impl Finding {
-    fn new(kind: FindingKind, location: Option<Location>, message: String) -> Finding {
-        Finding {
-            kind,
-            location: location.map(|at| at.to_string()),
-            message,
-            notes: Vec::new(),
+fn families(rules: &Rules, options: &CheckOptions) -> Result<Vec<Family>, Error> {
+    let triples = match &options.triple {
+        Some(triple) if triple.contains('-') => vec![triple.clone()],
+        Some(architecture) => subtargets::triples_of(rules, architecture),
+        None => subtargets::triples(rules),
+    };
+    let attrs = &options.attributes;
+    let mut names: Vec<&str> = options.cpus.iter().map(String::as_str).collect();
+    // A name that gives no subtarget would check nothing, and seem to pass.
+    for &name in &names {
+        let mut attempts = triples.iter().map(|it| rules.subtarget(it, name, attrs));
+        if let Some(Err(error)) = attempts.next()
+            && attempts.all(|attempt| attempt.is_err())
+        {
+            return Err(error.into());
         }
     }
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.location
-            .iter()
-            .try_for_each(|at| write!(f, "{at}: "))?;
-        writeln!(
-            f,
-            "{}: {}",
-            format!("{:?}", self.kind)
-                .replace("rM", "r M")
-                .to_lowercase(),
-            self.message
-        )?;
-        self.notes
-            .iter()
-            .flat_map(|note| note.lines())
-            .try_for_each(|line| writeln!(f, "  {line}"))
+    if names.is_empty() {
+        names = subtargets::cpu_names(rules);
     }
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.findings
-            .iter()
-            .try_for_each(|finding| write!(f, "{finding}"))?;
-        self.covered
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, line)| {
-                writeln!(f, "{}{line}", if index == 0 { "" } else { "  " })
-            })?;
-        writeln!(f, "  {}", wording::count(self.findings.len(), "finding"))
+    let cpus = subtargets::named_cpus(rules, &triples, &names, attrs);
+    let mut families = subtargets::families(rules, cpus);
+    if options.cpus.is_empty() {
+        for family in &mut families {
+            family.add_switches(rules);
+        }
     }
+    Ok(families)
 }

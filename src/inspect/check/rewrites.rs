@@ -1,4 +1,4 @@
-//! Validates each rewrite rule, alone, on examples that make it fire.
+//! Validates each rule of the combiners, alone, on examples that make it fire.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,80 +6,95 @@ use std::time::Duration;
 use rayon::prelude::*;
 
 use super::{Finding, FindingKind};
-use crate::combine::Rewrites;
-use crate::inspect::examples::{Example, search};
+use crate::inspect::examples::{Example, search, suitable_subtarget};
+use crate::inspect::subtargets::{Family, Variant};
 use crate::pipeline::{Error, Pipeline};
+use crate::rules::Subtarget;
+use crate::rules::rewrite::Rewrites;
 use crate::semantics::{Solver, Validator, Verdict};
 
 const PROOF_LIMIT: Duration = Duration::from_millis(50);
 
-pub(super) fn check(pipeline: &Pipeline) -> Result<(Vec<Finding>, String), Error> {
+/// What speaks for one rule.
+struct Evidence {
+    examples: usize,
+    is_proved: bool,
+}
+
+/// Leaves out the rules that are for none of the subtargets of `families`.
+pub(super) fn check(
+    pipeline: &Pipeline,
+    families: &[Family],
+) -> Result<(Vec<Finding>, String), Error> {
     let rewrites = Arc::new(Rewrites::parse(pipeline.rules())?);
-    let judge = |index: usize| {
-        let rule = &rewrites.rules()[index];
-        let examples = search(pipeline, &rewrites, index);
-        let finding = |kind, message: String, notes| Finding {
-            notes,
-            ..Finding::new(
-                kind,
-                Some(rule.span.location(pipeline.rules().files())),
-                message,
-            )
-        };
-        let mut verdicts = Vec::new();
-        for (
-            number,
-            Example {
-                text, file, output, ..
-            },
-        ) in examples.firing.iter().enumerate()
-        {
-            let validator = Validator::new(pipeline.semantics()).with_seed(number as u64);
-            let validator = if number == 0 {
-                validator.with_proofs(Solver::Embedded, PROOF_LIMIT)
-            } else {
-                validator
-            };
-            let verdict = output.verify().map_or_else(
-                |error| Verdict::Differs(error.message),
-                |()| validator.check(&file.module, &file.functions[0], output),
-            );
-            if let Verdict::Differs(details) = verdict {
-                return Err(finding(
-                    FindingKind::Wrong,
-                    format!("rule `{}` changes the meaning", rule.name),
-                    vec![details, text.clone()],
-                ));
-            }
-            verdicts.push(verdict);
-        }
-        match verdicts.iter().filter(|verdict| verdict.holds()).count() {
-            0 if verdicts.is_empty() => Err(finding(
-                FindingKind::NeverMatches,
-                format!("no example made rule `{}` fire", rule.name),
-                Vec::new(),
-            )),
-            0 => Err(finding(
-                FindingKind::Unchecked,
-                format!("no example of rule `{}` has a defined result", rule.name),
-                Vec::new(),
-            )),
-            count => Ok((count, verdicts[0] == Verdict::Proved)),
-        }
+    let switched = families.iter().flat_map(|family| &family.switched);
+    let cpus = families.iter().flat_map(|family| &family.cpus);
+    // The search is from the end, and a real CPU is the better choice.
+    let variants: Vec<Variant> = switched.chain(cpus).cloned().collect();
+    let own = variants
+        .last()
+        .map_or(pipeline.subtarget(), |it| &it.subtarget);
+    let judge_rule = |index: usize| {
+        let subtarget = suitable_subtarget(&rewrites, &rewrites.rules()[index], own, &variants)?;
+        Some(judge(pipeline, &rewrites, index, subtarget))
     };
-    let outcomes: Vec<Result<(usize, bool), Finding>> = (0..rewrites.rules().len())
-        .into_par_iter()
-        .map(judge)
-        .collect();
-    let (examples, proved) = outcomes.iter().flatten().fold((0, 0), |sum, outcome| {
-        (sum.0 + outcome.0, sum.1 + usize::from(outcome.1))
-    });
+    let indices = (0..rewrites.rules().len()).into_par_iter();
+    let outcomes: Vec<Result<Evidence, Finding>> = indices.filter_map(judge_rule).collect();
+
+    let rules = outcomes.len();
+    let examples: usize = outcomes.iter().flatten().map(|it| it.examples).sum();
+    let proved = outcomes.iter().flatten().filter(|it| it.is_proved).count();
     let summary = format!(
-        "rewrites: {} rules and rows tested on {examples} examples, with exactly their flags; {proved} also proved on one",
-        outcomes.len()
+        "rewrites: {rules} rules and rows tested on {examples} examples, with exactly their flags; {proved} also proved on one"
     );
-    Ok((
-        outcomes.into_iter().filter_map(Result::err).collect(),
-        summary,
-    ))
+    let findings = outcomes.into_iter().filter_map(Result::err).collect();
+    Ok((findings, summary))
+}
+
+fn judge(
+    pipeline: &Pipeline,
+    rewrites: &Arc<Rewrites>,
+    index: usize,
+    subtarget: &Subtarget,
+) -> Result<Evidence, Finding> {
+    let rule = &rewrites.rules()[index];
+    let name = &rule.name;
+    let finding = |kind, message| {
+        let location = rule.span.location(pipeline.rules().files());
+        Finding::new(kind, Some(location), message)
+    };
+    let firing = search(pipeline, rewrites, index, subtarget).firing;
+    if firing.is_empty() {
+        let message = format!("no example made rule `{name}` fire");
+        return Err(finding(FindingKind::NeverMatches, message));
+    }
+    let mut evidence = Evidence {
+        examples: 0,
+        is_proved: false,
+    };
+    for (number, Example { text, file, output }) in (0..).zip(firing) {
+        let mut validator = Validator::new(pipeline.semantics())
+            .with_subtarget(subtarget)
+            .with_seed(number);
+        if number == 0 {
+            validator = validator.with_proofs(Solver::Embedded, PROOF_LIMIT);
+        }
+        let verdict = match output.verify() {
+            Ok(()) => validator.check(&file.module, &file.functions[0], &output),
+            Err(error) => Verdict::Differs(error.message),
+        };
+        if let Verdict::Differs(details) = verdict {
+            let message = format!("rule `{name}` changes the meaning");
+            let mut finding = finding(FindingKind::Wrong, message);
+            finding.notes = vec![details, text];
+            return Err(finding);
+        }
+        evidence.examples += usize::from(verdict.holds());
+        evidence.is_proved |= verdict == Verdict::Proved;
+    }
+    if evidence.examples == 0 {
+        let message = format!("no example of rule `{name}` has a defined result");
+        return Err(finding(FindingKind::Unchecked, message));
+    }
+    Ok(evidence)
 }

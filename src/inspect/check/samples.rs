@@ -1,240 +1,391 @@
 //! Legalizes one small function for each opcode at each type, and validates what comes out.
 //!
-//! Subtargets that give a sample the same output are validated once.
+//! Few subtargets need to run a sample. One run shows which questions the sample puts to the tables, and each subtarget
+//! that answers all of those in the same way would get the same code. Only Rust can tell such subtargets apart, so
+//! after a custom action each CPU gets a run, and the first subtarget to be tried changes from sample to sample.
+//!
+//! A case at a large type costs most and says least, as its pieces are cases of their own. So it runs once for each
+//! answer to its own query, and one at a vector is validated only if it takes a new way through the rules.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::{Finding, FindingKind};
+use super::FindingKind;
+use super::blame::{Fault, Trail};
 use crate::inspect::cases::{Case, cases, is_target_specific, opcodes};
 use crate::inspect::outcome::Outcome;
+use crate::inspect::sample::{self, Ports};
 use crate::inspect::space::Space;
-use crate::inspect::subtargets::Variant;
-use crate::inspect::{sample, wording};
-use crate::legalize::{Cause, Refusal, Step, Workspace};
-use crate::mir::Opcode;
+use crate::inspect::subtargets::{Family, Variant};
+use crate::inspect::variations::{self, Variation};
+use crate::inspect::wording;
+use crate::legalize::{Cause, Step, Workspace};
+use crate::mir::{Function, Opcode, Ty};
 use crate::pipeline::Pipeline;
-use crate::rules::{Action, RuleId};
+use crate::rules::{Action, Features, Query, RuleId, Rules, TableId};
 use crate::semantics::{Validator, Verdict};
-use crate::text::{Style, print_function};
+use crate::text::{File, Style, print_function};
 
 const TRIALS: u32 = 16;
+const TRIALS_WHEN_LARGE: u32 = 4;
+
+/// How many of its forms a large vector case is tried in. The next case takes others.
+const FORMS_OF_A_VECTOR: usize = 2;
 
 #[derive(Default)]
-struct Tally {
-    /// One for each kind and culprit, with how many more cases show it.
-    findings: HashMap<(FindingKind, Option<RuleId>, Opcode), (Finding, usize)>,
+pub(super) struct Tally {
+    /// The first case for each way of going wrong.
+    pub faults: BTreeMap<Trail, Fault>,
     cases: usize,
     refused: usize,
     tested: usize,
     unknown: usize,
 }
 
-/// The first `cpus` of `variants` get the whole treatment; any other only where its tables answer in a new way.
-pub(super) fn check(
-    pipeline: &Pipeline,
-    space: &Space,
-    variants: &[Variant],
-    cpus: usize,
-) -> (Vec<Finding>, String) {
-    let rules = pipeline.rules();
-    let of_opcode = |opcode: Opcode| {
-        let mentions = rules.mentions(rules.table(opcode));
-        let mut seen = HashSet::new();
-        let is_new = |(index, it): &(usize, &Variant)| {
-            seen.insert(it.subtarget.features().intersection(mentions.features)) || *index < cpus
-        };
-        let variants: Vec<&Variant> = variants
-            .iter()
-            .enumerate()
-            .filter(is_new)
-            .map(|(_, variant)| variant)
-            .collect();
-        let mut checker = Checker {
-            pipeline,
-            workspaces: Vec::new(),
-            tally: Tally::default(),
-        };
-        checker
-            .workspaces
-            .resize_with(variants.len(), Workspace::tracing);
-        cases(rules, opcode, &space.and(&mentions.types))
-            .iter()
-            .for_each(|case| checker.case(case, &variants, cpus));
-        checker.tally
-    };
-    let opcodes: Vec<Opcode> = opcodes()
-        .filter(|&opcode| !is_target_specific(opcode))
-        .collect();
+impl Tally {
+    pub fn add(&mut self, other: Tally) {
+        self.cases += other.cases;
+        self.refused += other.refused;
+        self.tested += other.tested;
+        self.unknown += other.unknown;
+        for (trail, fault) in other.faults {
+            self.note(trail, fault);
+        }
+    }
+
+    fn note(&mut self, trail: Trail, fault: Fault) {
+        match self.faults.get_mut(&trail) {
+            Some(known) => known.cases += fault.cases,
+            None => _ = self.faults.insert(trail, fault),
+        }
+    }
+
+    pub fn summary(&self) -> String {
+        format!(
+            "lowerings: {} cases; {} distinct outputs tested on {TRIALS} inputs each ({TRIALS_WHEN_LARGE} at large types); {} with no defined result; {} cases refused with a reason",
+            self.cases, self.tested, self.unknown, self.refused,
+        )
+    }
+}
+
+pub(super) fn check(pipeline: &Pipeline, space: &Space, family: &Family) -> Tally {
+    let opcodes: Vec<Opcode> = opcodes().filter(|&it| !is_target_specific(it)).collect();
     let tallies: Vec<Tally> = opcodes
         .into_par_iter()
         .with_max_len(1)
-        .map(of_opcode)
+        .map(|opcode| check_opcode(pipeline, space, family, opcode))
         .collect();
-    let sum = |field: fn(&Tally) -> usize| tallies.iter().map(field).sum::<usize>();
-    let summary = format!(
-        "lowerings: {} cases; {} distinct outputs tested on {TRIALS} inputs each; {} with no defined result; {} cases refused with a reason",
-        sum(|it| it.cases),
-        sum(|it| it.tested),
-        sum(|it| it.unknown),
-        sum(|it| it.refused),
-    );
-    let mut merged: HashMap<_, (Finding, usize)> = HashMap::new();
-    for (key, (finding, more)) in tallies.into_iter().flat_map(|tally| tally.findings) {
-        merged
-            .entry(key)
-            .and_modify(|known| known.1 += more + 1)
-            .or_insert((finding, more));
+    let mut sum = Tally::default();
+    for tally in tallies {
+        sum.add(tally);
     }
-    let finish = |(mut finding, more): (Finding, usize)| {
-        finding.notes.extend(
-            (more > 0).then(|| format!("and {} like it", wording::count(more, "more case"))),
-        );
-        finding
-    };
-    (merged.into_values().map(finish).collect(), summary)
+    sum
 }
 
+fn check_opcode(pipeline: &Pipeline, space: &Space, family: &Family, opcode: Opcode) -> Tally {
+    let rules = pipeline.rules();
+    let mentions = rules.mentions(rules.table(opcode));
+    let relevant = |variant: &Variant| variant.subtarget.features().intersection(mentions.features);
+    let mut seen: HashSet<Features> = family.cpus.iter().map(relevant).collect();
+    let switched = family
+        .switched
+        .iter()
+        .filter(|it| seen.insert(relevant(it)));
+    let mut checker = Checker {
+        pipeline,
+        space,
+        variants: family.cpus.iter().chain(switched).collect(),
+        cpus: family.cpus.len(),
+        answers: Answers {
+            rules,
+            cpus: &family.cpus,
+            features_read: HashMap::new(),
+            known: HashMap::new(),
+        },
+        workspaces: HashMap::new(),
+        ways: HashSet::new(),
+        samples: 0,
+        tally: Tally::default(),
+    };
+    for case in cases(rules, opcode, &space.and(&mentions.types)) {
+        checker.case(&case);
+    }
+    checker.tally
+}
+
+/// Which CPUs answer a query alike.
+struct Answers<'a> {
+    rules: &'a Rules,
+    cpus: &'a [Variant],
+    features_read: HashMap<TableId, Features>,
+    known: HashMap<Query, Rc<[usize]>>,
+}
+
+impl Answers<'_> {
+    /// For each CPU, the index of the first that gives its answer.
+    fn classes(&mut self, query: &Query) -> Rc<[usize]> {
+        if let Some(classes) = self.known.get(query) {
+            return classes.clone();
+        }
+        let entry = self.features_read.entry(query.table);
+        let read = *entry.or_insert_with(|| self.rules.mentions(query.table).features);
+        let mut by_features = HashMap::new();
+        let mut by_decision = HashMap::new();
+        let mut class_of = |index: usize| {
+            let subtarget = &self.cpus[index].subtarget;
+            let features = subtarget.features().intersection(read);
+            *by_features.entry(features).or_insert_with(|| {
+                let answer = self.rules.answer(subtarget, query);
+                if answer.depends_on_instruction {
+                    return index;
+                }
+                *by_decision.entry(answer.decision).or_insert(index)
+            })
+        };
+        let classes: Rc<[usize]> = (0..self.cpus.len()).map(&mut class_of).collect();
+        self.known.insert(*query, classes.clone());
+        classes
+    }
+}
+
+/// Checks the cases of one opcode.
 struct Checker<'a> {
     pipeline: &'a Pipeline,
-    /// One for each variant, as each remembers its decisions.
-    workspaces: Vec<Workspace>,
+    space: &'a Space,
+    /// The CPUs, and after them the switched subtargets that the opcode's table can tell from those.
+    variants: Vec<&'a Variant>,
+    cpus: usize,
+    answers: Answers<'a>,
+    /// By variant, as each remembers its decisions.
+    workspaces: HashMap<usize, Workspace>,
+    ways: HashSet<Way>,
+    /// How many have been tried.
+    samples: usize,
     tally: Tally,
 }
 
-impl Checker<'_> {
-    fn case(&mut self, case: &Case, variants: &[&Variant], cpus: usize) {
-        let pipeline = self.pipeline;
-        let rules = self.pipeline.rules();
-        let mut answers = HashSet::new();
-        let matters = |&(index, variant): &(usize, &&Variant)| {
-            let outcome = Outcome::of(rules, &variant.subtarget, case);
-            let is_lowered = outcome
-                .decision()
-                .is_none_or(|decision| !matches!(decision.action, Action::Legal | Action::Refuse));
-            answers.insert(outcome) || index < cpus && is_lowered
-        };
-        let variants: Vec<(usize, &&Variant)> =
-            variants.iter().enumerate().filter(matters).collect();
-        self.tally.cases += 1;
-        let mut is_refused = false;
-        for extras in sample::variations(case) {
-            let Ok(file) = pipeline.parse(&sample::function(case, &extras, rules.word())) else {
-                continue;
-            };
-            let mut outputs = HashSet::new();
-            for &(index, variant) in &variants {
-                let before = &file.functions[0];
-                let workspace = &mut self.workspaces[index];
-                let mut after = before.clone();
-                let outcome = pipeline.legalizer().legalize(
-                    workspace,
-                    &variant.subtarget,
-                    &file.module,
-                    &mut after,
-                );
-                let steps = workspace.trace.as_deref().unwrap_or_default();
-                let witness = || {
-                    format!(
-                        "`{}` with {}",
-                        [wording::operation(case.opcode.name(), &case.query)]
-                            .iter()
-                            .chain(&extras)
-                            .cloned()
-                            .collect::<Vec<_>>()
-                            .join(" "),
-                        variant.flags()
-                    )
-                };
-                if let Err(refusal) = outcome {
-                    is_refused = true;
-                    self.tally.refusal(pipeline, refusal, steps, witness);
-                    continue;
-                }
-                // The same decisions make the same code, but for what an action asks of the subtarget itself.
-                let decisions: Vec<_> = steps
-                    .iter()
-                    .map(|step| (step.query, step.decision.map(|decision| decision.action)))
-                    .collect();
-                if !outputs.insert((decisions, after.insts.len())) {
-                    continue;
-                }
-                let verdict = after.verify().map_or_else(
-                    |error| Verdict::Differs(format!("the output does not verify: {error}")),
-                    |()| {
-                        Validator::new(pipeline.semantics())
-                            .with_trials(TRIALS)
-                            .with_seed(self.tally.tested as u64)
-                            .check(&file.module, before, &after)
-                    },
-                );
-                match verdict {
-                    Verdict::Differs(details) => {
-                        let rule = rules
-                            .decide(&variant.subtarget, &case.query)
-                            .map(|decision| decision.rule);
-                        let mut finding = Finding::new(
-                            FindingKind::Wrong,
-                            rule.map(|rule| rules.location(rule)),
-                            format!("the meaning of {} changes", witness()),
-                        );
-                        finding.notes.extend([
-                            details,
-                            print_function(before, Style::Simplified)
-                                .split_once("body:")
-                                .map_or("", |it| it.1)
-                                .trim_matches([' ', '|', '\n', '.'])
-                                .to_owned(),
-                        ]);
-                        self.tally.note(rule, case.opcode, finding);
-                    }
-                    Verdict::Unknown(_) => self.tally.unknown += 1,
-                    _ => self.tally.tested += 1,
-                }
-            }
+/// What the runs of a vector case at different numbers of lanes have in common.
+#[derive(PartialEq, Eq, Hash)]
+struct Way {
+    lanes: [Ty; 3],
+    rules: BTreeSet<RuleId>,
+}
+
+impl Way {
+    fn of(case: &Case, steps: &[Step]) -> Way {
+        let decisions = steps.iter().filter_map(|step| step.decision);
+        Way {
+            lanes: case.query.types.map(Ty::lane),
+            rules: decisions.map(|decision| decision.rule).collect(),
         }
-        self.tally.refused += usize::from(is_refused);
     }
 }
 
-impl Tally {
-    fn note(&mut self, rule: Option<RuleId>, opcode: Opcode, finding: Finding) {
-        self.findings
-            .entry((finding.kind, rule, opcode))
-            .and_modify(|known| known.1 += 1)
-            .or_insert((finding, 0));
+/// One form of one case, and what has come of it so far.
+struct Sample<'a> {
+    case: &'a Case,
+    variation: &'a Variation,
+    size: Size,
+    text: String,
+    file: File,
+    outputs: HashSet<String>,
+    is_refused: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Size {
+    /// Scalars of up to two words, and pairs that fit one.
+    Small,
+    LargeScalar,
+    LargeVector,
+}
+
+impl Size {
+    fn of(case: &Case, word: Ty) -> Size {
+        let types = || case.query.types.iter().filter(|ty| !ty.is_none());
+        if types().any(|ty| ty.is_vector() && (ty.lanes() > 2 || ty.bits() > word.bits())) {
+            Size::LargeVector
+        } else if types().any(|ty| ty.bits() > 2 * word.bits()) {
+            Size::LargeScalar
+        } else {
+            Size::Small
+        }
+    }
+}
+
+impl Checker<'_> {
+    fn case(&mut self, case: &Case) {
+        let rules = self.pipeline.rules();
+        let classes = self.answers.classes(&case.query);
+        let mut outcomes = HashSet::new();
+        let mut asks_more = false;
+        let mut newly_switched = Vec::new();
+        for (index, variant) in self.variants.iter().enumerate() {
+            if classes.get(index).is_some_and(|&class| class != index) {
+                continue;
+            }
+            let is_new = outcomes.insert(Outcome::of(rules, &variant.subtarget, case));
+            if index < self.cpus {
+                asks_more |= rules
+                    .answer(&variant.subtarget, &case.query)
+                    .depends_on_instruction;
+            } else if is_new {
+                newly_switched.push(index);
+            }
+        }
+        let mut variations = variations::plain(case);
+        if asks_more {
+            variations.extend(variations::special(case, &variations));
+        }
+
+        let size = Size::of(case, self.space.word);
+        if size == Size::LargeVector {
+            let first = self.tally.cases * FORMS_OF_A_VECTOR % variations.len();
+            variations.rotate_left(first);
+            variations.truncate(FORMS_OF_A_VECTOR);
+        }
+
+        let mut is_refused = false;
+        for variation in &variations {
+            let text = sample::function(case, variation, self.space.word, Ports::Registers);
+            let Ok(file) = self.variants[0].parse(&text) else {
+                continue;
+            };
+            let mut sample = Sample {
+                case,
+                variation,
+                size,
+                text,
+                file,
+                outputs: HashSet::new(),
+                is_refused: false,
+            };
+            self.run_on_cpus(&mut sample);
+            for &index in &newly_switched {
+                self.run(&mut sample, index);
+            }
+            is_refused |= sample.is_refused;
+        }
+        self.tally.cases += 1;
+        self.tally.refused += usize::from(is_refused);
     }
 
-    fn refusal(
-        &mut self,
-        pipeline: &Pipeline,
-        refusal: Refusal,
-        steps: &[Step],
-        witness: impl Fn() -> String,
-    ) {
-        let (kind, message) = match refusal.cause {
-            Cause::Stated => return,
-            Cause::NoRule => (FindingKind::Gap, "no rule leads to legal code for"),
-            Cause::Loop => (FindingKind::Cycle, "the rules loop for"),
-            Cause::Inapplicable => (
-                FindingKind::Inapplicable,
-                "an action cannot be carried out for",
-            ),
-        };
-        let Some(last) = steps
-            .iter()
-            .rfind(|step| !step.folded && step.decision.is_none_or(|it| it.action != Action::Legal))
-            .or(steps.last())
-        else {
-            return;
-        };
-        let rule = last.decision.map(|decision| decision.rule);
-        let mut finding = Finding::new(
-            kind,
-            rule.map(|rule| pipeline.rules().location(rule)),
-            format!("{message} {}", witness()),
-        );
-        finding.notes = refusal.notes;
-        self.note(rule, last.opcode, finding);
+    fn run_on_cpus(&mut self, sample: &mut Sample) {
+        let mut waiting: Vec<usize> = (0..self.cpus).collect();
+        waiting.rotate_left(self.samples % self.cpus);
+        self.samples += 1;
+        while let Some(&index) = waiting.first() {
+            self.run(sample, index);
+            if sample.size != Size::Small {
+                let classes = self.answers.classes(&sample.case.query);
+                waiting.retain(|&other| classes[other] != classes[index]);
+                continue;
+            }
+            let steps = self.workspaces[&index].trace.as_deref().unwrap_or_default();
+            let mut alike = waiting.clone();
+            let mut asked = HashSet::new();
+            for step in steps.iter().filter(|step| !step.folded) {
+                if alike.len() > 1 && asked.insert(step.query) {
+                    let classes = self.answers.classes(&step.query);
+                    alike.retain(|&other| classes[other] == classes[index]);
+                }
+            }
+            if steps.iter().any(is_custom) {
+                let cpu = |index: usize| self.variants[index].subtarget.cpu();
+                alike.retain(|&other| cpu(other) == cpu(index));
+            }
+            waiting.retain(|other| !alike.contains(other));
+        }
     }
+
+    fn run(&mut self, sample: &mut Sample, index: usize) {
+        let variant = self.variants[index];
+        let workspace = self
+            .workspaces
+            .entry(index)
+            .or_insert_with(Workspace::tracing);
+        let mut output = sample.file.functions[0].clone();
+        let legalizer = self.pipeline.legalizer();
+        let module = &sample.file.module;
+        let outcome = legalizer.legalize(workspace, &variant.subtarget, module, &mut output);
+        let steps = workspace.trace.as_deref().unwrap_or_default();
+        let (trail, notes) = match outcome {
+            Err(refusal) => {
+                sample.is_refused = true;
+                let kind = match refusal.cause {
+                    Cause::Stated => return,
+                    Cause::NoRule => FindingKind::Gap,
+                    Cause::Loop => FindingKind::Cycle,
+                    Cause::Inapplicable => FindingKind::Inapplicable,
+                };
+                (Trail::of_refusal(kind, sample.case, steps), refusal.notes)
+            }
+            Ok(()) => {
+                let is_known_way = sample.size == Size::LargeVector
+                    && !self.ways.insert(Way::of(sample.case, steps));
+                if is_known_way || !sample.outputs.insert(body_of(&output)) {
+                    return;
+                }
+                let seed = self.tally.tested as u64;
+                let details = match judge(self.pipeline, variant, sample, &output, seed) {
+                    Verdict::Differs(details) => details,
+                    Verdict::Unknown(_) => return self.tally.unknown += 1,
+                    _ => return self.tally.tested += 1,
+                };
+                let notes = vec![details, body_of(&sample.file.functions[0])];
+                (Trail::of_wrong_code(sample.case, steps), notes)
+            }
+        };
+        let operation = wording::operation(sample.case.opcode.name(), &sample.case.query);
+        let form = sample.variation.describe();
+        let fault = Fault {
+            witness: format!("`{operation}{form}` with {}", variant.flags().join(" ")),
+            sample: sample.text.clone(),
+            variant: variant.clone(),
+            notes,
+            cases: 1,
+        };
+        self.tally.note(trail, fault);
+    }
+}
+
+fn is_custom(step: &Step) -> bool {
+    matches!(step.decision.map(|it| it.action), Some(Action::Custom(_)))
+}
+
+/// Whether `output` is well formed, is legal, and means what the sample does.
+fn judge(
+    pipeline: &Pipeline,
+    variant: &Variant,
+    sample: &Sample,
+    output: &Function,
+    seed: u64,
+) -> Verdict {
+    let file = &sample.file;
+    let trials = match sample.size {
+        Size::Small => TRIALS,
+        Size::LargeScalar | Size::LargeVector => TRIALS_WHEN_LARGE,
+    };
+    if let Err(error) = output.verify() {
+        return Verdict::Differs(format!("the output does not verify: {error}"));
+    }
+    let subtarget = &variant.subtarget;
+    let doubts = pipeline.legalizer().check(subtarget, &file.module, output);
+    if let Some(doubt) = doubts.into_iter().find(|doubt| doubt.is_error) {
+        return Verdict::Differs(format!("the output is not legal: {}", doubt.message));
+    }
+    Validator::new(pipeline.semantics())
+        .with_subtarget(subtarget)
+        .with_trials(trials)
+        .with_seed(seed)
+        .check(&file.module, &file.functions[0], output)
+}
+
+fn body_of(function: &Function) -> String {
+    let text = print_function(function, Style::Simplified);
+    let (_, body) = text.split_once("body:").unwrap_or_default();
+    body.trim_matches([' ', '|', '\n', '.']).to_owned()
 }

@@ -1,95 +1,143 @@
 //! The tables as one self-contained web page: opcodes against types, coloured by action.
+//!
+//! The page has its data as JSON, in which most things are numbers into lists. A target has a few dozen sets of features
+//! for its many CPUs and triples, and a row has only one list of answers for all the sets that agree on it.
+
+mod rows;
 
 use hashbrown::HashMap;
 use serde_json::{Value, json};
 
-use super::cases::{cases, opcodes};
-use super::outcome::Outcome;
 use super::space::Space;
-use super::subtargets::{self, Variant};
-use super::wording;
+use super::subtargets::{self, Family};
 use crate::mir::Ty;
+use crate::pipeline::Pipeline;
 use crate::rules::{Rules, Subtarget};
 
-/// The page for `targets`, with each distinct CPU under `attrs`. It opens at `first`, if that is given, and then
-/// keeps to that one's triple.
+const SCRIPT: &str = concat!(
+    include_str!("view.js"),
+    include_str!("grid.js"),
+    include_str!("panel.js"),
+    include_str!("page.js"),
+);
+
+/// The page for `targets`, with each CPU under `attrs`. It opens at `first`, if that is given, and then keeps to that
+/// one's triple.
+///
+/// It knows a custom action only by its name; [`map_of_pipelines`] also shows what each one makes.
 pub fn map(targets: &[&Rules], first: Option<&Subtarget>, attrs: &str) -> String {
-    let data: Vec<Value> = targets
-        .iter()
-        .map(|rules| target(rules, first, attrs))
-        .collect();
+    let source = |&rules| Source {
+        rules,
+        pipeline: None,
+    };
+    page(targets.iter().map(source), first, attrs)
+}
+
+/// As [`map`], for the rules of `pipelines`. Their custom actions are run on samples, so that the page can show what
+/// each makes, and where one action does different things on two subtargets.
+pub fn map_of_pipelines(pipelines: &[Pipeline], first: Option<&Subtarget>, attrs: &str) -> String {
+    let sources = pipelines.iter().map(|pipeline| Source {
+        rules: pipeline.rules(),
+        pipeline: Some(pipeline),
+    });
+    page(sources, first, attrs)
+}
+
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    rules: &'a Rules,
+    /// For running custom actions.
+    pipeline: Option<&'a Pipeline>,
+}
+
+fn page<'a>(
+    sources: impl Iterator<Item = Source<'a>>,
+    first: Option<&Subtarget>,
+    attrs: &str,
+) -> String {
+    let mut targets = Vec::new();
+    for source in sources {
+        let rules = source.rules;
+        let first = first.filter(|first| rules.serves(first.triple()));
+        let triples = match first {
+            Some(first) => vec![first.triple().to_owned()],
+            None => subtargets::triples(rules),
+        };
+        // Subtargets whose types differ cannot share a grid, so each family is a target of the page.
+        let families = subtargets::families(rules, subtargets::cpus(rules, &triples, attrs));
+        let mut names: Vec<String> = Vec::new();
+        for family in &families {
+            let subtarget = &family.first().subtarget;
+            let architecture = subtarget.triple().split('-').next().unwrap_or_default();
+            let fuller = format!(
+                "{architecture} ({}, {})",
+                subtarget.triple(),
+                subtarget.cpu()
+            );
+            names.push(match architecture.to_owned() {
+                _ if families.len() == 1 => rules.target().to_owned(),
+                short if !names.contains(&short) => short,
+                _ => fuller,
+            });
+        }
+        for (family, name) in families.iter().zip(names) {
+            let mut target = target(source, family, &triples);
+            target["name"] = name.into();
+            if let Some(first) = first {
+                target["firstCpu"] = first.cpu().into();
+            }
+            targets.push(target);
+        }
+    }
     // `<` occurs only in strings, where its escape means the same and cannot end the script element.
-    let data = Value::from(data).to_string().replace('<', "\\u003c");
+    let data = Value::from(targets).to_string().replace('<', "\\u003c");
     format!(
         include_str!("page.html"),
         style = include_str!("page.css"),
-        script = include_str!("page.js"),
+        script = SCRIPT,
         data = data
     )
 }
 
-fn target(rules: &Rules, first: Option<&Subtarget>, attrs: &str) -> Value {
-    let triples = first.map_or_else(
-        || subtargets::triples(rules),
-        |first| vec![first.triple().to_owned()],
-    );
-    let variants = subtargets::cpus(rules, &triples, attrs);
-    let space = Space::common(rules);
-    let columns = [&space.types[..], &[Ty::NONE]].concat();
-    let mut outcomes = Vec::new();
-    let mut numbers = HashMap::new();
-    let mut rows = Vec::new();
-    for opcode in opcodes() {
-        let cases = cases(rules, opcode, &space);
-        let mut number = |outcome: Outcome| {
-            *numbers.entry(outcome).or_insert_with(|| {
-                outcomes.push(describe_outcome(rules, outcome));
-                outcomes.len() - 1
-            })
-        };
-        let answers = |variant: &Variant| {
-            cases
-                .iter()
-                .map(|case| number(Outcome::of(rules, &variant.subtarget, case)))
-                .collect()
-        };
-        let answers: Vec<Vec<usize>> = variants.iter().map(answers).collect();
-        rows.push(json!({
-            "opcode": opcode.name(),
-            "columns": cases.iter().map(|case| columns.iter().position(|&ty| ty == case.main)).collect::<Vec<_>>(),
-            "cases": cases.iter().map(|case| wording::query(&case.query)).collect::<Vec<_>>(),
-            "answers": answers,
-        }));
-    }
-    json!({
-        "name": rules.target(),
-        "columns": columns.iter().map(|ty| if ty.is_none() { "no type".into() } else { ty.to_string() }).collect::<Vec<_>>(),
-        "subtargets": variants.iter().map(|variant| describe_variant(rules, variant)).collect::<Vec<_>>(),
-        "first": first.and_then(|first| variants.iter().position(|it| it.subtarget.features() == first.features())),
-        "outcomes": outcomes,
-        "rows": rows,
-    })
-}
-
-fn describe_outcome(rules: &Rules, outcome: Outcome) -> Value {
-    let rule = outcome.decision().map(|decision| decision.rule);
-    json!({
-        "kind": outcome.keyword(),
-        "action": outcome.describe(rules),
-        "location": rule.map(|rule| rules.location(rule).to_string()),
-        "rule": rule.map(|rule| rules.rule_text(rule)),
-    })
-}
-
-fn describe_variant(rules: &Rules, Variant { subtarget, attrs }: &Variant) -> Value {
-    let is_same = |cpu: &&str| {
-        rules
-            .subtarget(subtarget.triple(), cpu, attrs)
-            .is_ok_and(|it| it.features() == subtarget.features())
+fn target(source: Source, family: &Family, triples: &[String]) -> Value {
+    let rules = source.rules;
+    let first = family.first();
+    let space = Space::common(rules, &first.subtarget);
+    let features = family.cpus.iter().map(|it| it.subtarget.features());
+    let index_of: HashMap<_, usize> = features.zip(0..).collect();
+    let variant_of = |triple: &str, cpu: &str| {
+        let subtarget = rules.subtarget(triple, cpu, &first.attrs).ok()?;
+        index_of.get(&subtarget.features()).copied()
     };
+    let names = subtargets::cpu_names(rules);
+    let has_member = |triple: &&String| names.iter().any(|cpu| variant_of(triple, cpu).is_some());
+    let triples: Vec<&String> = triples.iter().filter(has_member).collect();
+
+    let mut cpus = Vec::new();
+    for name in &names {
+        let variants: Vec<_> = triples.iter().map(|it| variant_of(it, name)).collect();
+        if variants.iter().any(Option::is_some) {
+            cpus.push(json!({ "name": name, "variants": variants }));
+        }
+    }
+    let feature_names = family.cpus.iter().map(|it| it.subtarget.feature_names());
+    let variants: Vec<Vec<&str>> = feature_names.map(Iterator::collect).collect();
+    let describe_space = |number| json!({ "number": number, "name": rules.space_name(number) });
+    let spaces = subtargets::address_spaces(rules).into_iter();
+    let columns = [&space.types[..], &[Ty::NONE]].concat();
+    let describe_column = |ty: &Ty| match ty {
+        ty if ty.is_none() => json!({ "name": "any type" }),
+        ty => json!({ "name": ty.to_string() }),
+    };
+    let (rows, outcomes) = rows::all(source, family, &space, &columns);
     json!({
-        "name": format!("{} ({})", subtarget.cpu(), subtarget.triple()),
-        "cpus": rules.cpus().filter(is_same).collect::<Vec<_>>(),
-        "features": subtarget.feature_names().collect::<Vec<_>>(),
+        "triples": triples,
+        "cpus": cpus,
+        "firstCpu": first.subtarget.cpu(),
+        "variants": variants,
+        "spaces": spaces.map(describe_space).collect::<Value>(),
+        "columns": columns.iter().map(describe_column).collect::<Value>(),
+        "rows": rows,
+        "outcomes": outcomes,
     })
 }

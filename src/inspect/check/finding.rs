@@ -1,0 +1,115 @@
+//! What a check of the rules reports.
+
+use std::fmt;
+
+use crate::inspect::wording::count;
+use crate::rules::Location;
+
+/// The ways in which a rule can be at fault.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// An operation that no rule matches.
+    Gap,
+    /// Rules lead back to where they began.
+    Cycle,
+    /// A rule asks for something that its action cannot do.
+    Inapplicable,
+    /// The validator found a difference.
+    Wrong,
+    /// The validator could not judge a rewrite rule.
+    Unchecked,
+    /// Earlier rules take all that a rule matches.
+    Shadowed,
+    /// A rule's own conditions never hold.
+    NeverMatches,
+    /// Nothing uses a set, a `def` or a group.
+    Unused,
+    /// A rule calls legal what llc's legalizer does not.
+    TooPermissive,
+    /// A rule calls legal what llc cannot select.
+    Unselectable,
+}
+
+/// One fault, which may show in many cases.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What is wrong.
+    pub kind: FindingKind,
+    /// The rule at fault, as `FILE.rules:LINE`. A gap may have none.
+    pub location: Option<String>,
+    /// One sentence, with a case that shows it.
+    pub message: String,
+    /// The details; each may have several lines.
+    pub notes: Vec<String>,
+}
+
+/// Displays the findings, and then what was covered.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// Those that break the most cases come first.
+    pub findings: Vec<Finding>,
+    /// A heading, and then a line for each kind of check.
+    pub covered: Vec<String>,
+}
+
+impl FindingKind {
+    fn name(self) -> &'static str {
+        match self {
+            FindingKind::Gap => "gap",
+            FindingKind::Cycle => "cycle",
+            FindingKind::Inapplicable => "inapplicable",
+            FindingKind::Wrong => "wrong",
+            FindingKind::Unchecked => "unchecked",
+            FindingKind::Shadowed => "shadowed",
+            FindingKind::NeverMatches => "never matches",
+            FindingKind::Unused => "unused",
+            FindingKind::TooPermissive => "too permissive",
+            FindingKind::Unselectable => "unselectable",
+        }
+    }
+}
+
+impl Finding {
+    pub(super) fn new(kind: FindingKind, location: Option<Location>, message: String) -> Finding {
+        Finding {
+            kind,
+            location: location.map(|at| at.to_string()),
+            message,
+            notes: Vec::new(),
+        }
+    }
+
+    /// Says that it stands for `cases` in all.
+    pub(super) fn note_count(&mut self, cases: usize) {
+        if cases > 1 {
+            let more = count(cases - 1, "more case");
+            self.notes.push(format!("and {more} like it"));
+        }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(location) = &self.location {
+            write!(f, "{location}: ")?;
+        }
+        writeln!(f, "{}: {}", self.kind.name(), self.message)?;
+        for line in self.notes.iter().flat_map(|note| note.lines()) {
+            writeln!(f, "  {line}")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for finding in &self.findings {
+            write!(f, "{finding}")?;
+        }
+        writeln!(f, "{}", self.covered.join("\n  "))?;
+        writeln!(f, "  {}", count(self.findings.len(), "finding"))
+    }
+}

@@ -1,0 +1,459 @@
+//! Writes a function on which a rewrite rule may fire: its pattern at random types, with random constants and with
+//! operands of which something is known. Now and then one thing is left wrong, so that a guard has a say.
+
+use std::fmt::Write;
+
+use fastrand::Rng;
+use hashbrown::HashMap;
+
+use crate::mir::{Flags, Opcode, Operand, Predicate, Slot, Ty, float_bits};
+use crate::pipeline::Pipeline;
+use crate::rules::facts::{Subject, Test};
+use crate::rules::rewrite::{CombinerRule, Node, Operator, Rewrites};
+
+/// As lanes and their bits. `s32` is twice as likely as the others.
+const COMMON_TYPES: [(u32, u32); 9] = [
+    (1, 32),
+    (1, 32),
+    (1, 8),
+    (1, 16),
+    (1, 64),
+    (2, 16),
+    (2, 32),
+    (3, 32),
+    (4, 32),
+];
+
+const FLOATS: [f64; 11] = [
+    0.0,
+    -0.0,
+    1.0,
+    -1.0,
+    0.5,
+    2.0,
+    3.0,
+    -7.5,
+    16.0,
+    f64::INFINITY,
+    f64::NAN,
+];
+
+/// A `.mir` document with one function, `sample`.
+pub(super) fn write(
+    pipeline: &Pipeline,
+    rewrites: &Rewrites,
+    rule: &CombinerRule,
+    random: &mut Rng,
+) -> String {
+    let is_uniform = random.u8(..8) == 0;
+    let writer = Writer {
+        pipeline,
+        rewrites,
+        rule,
+        main: main_type(rule, random),
+        is_uniform,
+        random,
+        body: String::new(),
+        registers: 0,
+        words: 0,
+        names: HashMap::new(),
+        form_of: None,
+        kept_alive: Vec::new(),
+    };
+    writer.function()
+}
+
+/// Mostly one that the rule's guards name.
+fn main_type(rule: &CombinerRule, random: &mut Rng) -> Ty {
+    let mut named: Vec<Ty> = Vec::new();
+    for test in tests(rule) {
+        if let Test::Type(_, types) = test {
+            named.extend(types);
+        }
+    }
+    let ty = if named.is_empty() || random.u8(..5) == 0 {
+        let (lanes, bits) = COMMON_TYPES[random.usize(..COMMON_TYPES.len())];
+        Ty::vector(lanes, Ty::scalar(bits))
+    } else {
+        named[random.usize(..named.len())]
+    };
+    let has_format = float_bits(ty.lane_bits(), 0.0).is_some();
+    if has_floats(&rule.pattern) && !has_format {
+        return ty.with_lane_bits(32);
+    }
+    ty
+}
+
+struct Writer<'a> {
+    pipeline: &'a Pipeline,
+    rewrites: &'a Rewrites,
+    rule: &'a CombinerRule,
+    random: &'a mut Rng,
+    /// The type of the operands, where the result's does not tell.
+    main: Ty,
+    /// Whether the inputs are the same in all lanes.
+    is_uniform: bool,
+    body: String,
+    /// Virtual registers used so far.
+    registers: usize,
+    /// Physical registers used so far.
+    words: u32,
+    /// What each name stands for. A form has names of its own each time that it is written, so `form_of` is in the key.
+    names: HashMap<(Option<u8>, u8), String>,
+    /// The rule's name for which one of a form's ways is being written.
+    form_of: Option<u8>,
+    kept_alive: Vec<String>,
+}
+
+impl<'a> Writer<'a> {
+    fn function(mut self) -> String {
+        let pattern = &self.rule.pattern;
+        let ty = match pattern.opcode() {
+            _ if is_test(pattern) => self.main.with_lane(Ty::S1),
+            Some(opcode) if is_reduction(opcode) => self.main.lane(),
+            Some(Opcode::PtrAdd) => Ty::pointer(0, self.pipeline.subtarget().pointer_bits(0)),
+            _ => self.main,
+        };
+        let result = self.node(pattern, ty, false);
+        self.kept_alive.push(result);
+        let header = self.header();
+        let body = &self.body;
+        let uses = self.kept_alive.join(", ");
+        format!("---\nname: sample\n{header}body: |\n  bb.0:\n{body}    FAKE_USE {uses}\n...\n")
+    }
+
+    /// The keys that the rule's guards ask for, as YAML.
+    fn header(&mut self) -> String {
+        let mut settings: Vec<(&[String], &str)> = Vec::new();
+        for guard in &self.rule.guards {
+            if let Some((Test::Header(path, value), must_hold)) = &guard.test {
+                let is_spoilt = self.one_in(8);
+                if *must_hold != is_spoilt {
+                    settings.push((path, value));
+                }
+            }
+        }
+        settings.sort();
+        let mut header = String::new();
+        let mut previous: &[String] = &[];
+        for (path, value) in settings {
+            let shared = previous
+                .iter()
+                .zip(path)
+                .take_while(|(old, new)| old == new);
+            for (depth, key) in path.iter().enumerate().skip(shared.count()) {
+                let margin = "  ".repeat(depth);
+                if depth + 1 == path.len() {
+                    _ = writeln!(header, "{margin}{key}: {value}");
+                } else {
+                    _ = writeln!(header, "{margin}{key}:");
+                }
+            }
+            previous = path;
+        }
+        header
+    }
+
+    fn one_in(&mut self, chances: u8) -> bool {
+        self.random.u8(..chances) == 0
+    }
+
+    fn define(&mut self, ty: Ty, operation: &str) -> String {
+        let name = format!("%{}", self.registers);
+        self.registers += 1;
+        _ = writeln!(self.body, "    {name}:_({ty}) = {operation}");
+        name
+    }
+
+    /// With these `bits` in each lane.
+    fn constant(&mut self, ty: Ty, bits: u64, is_float: bool) -> String {
+        let operation = match (is_float, ty.lane_bits()) {
+            (true, 16) => format!("G_FCONSTANT half 0xH{bits:04X}"),
+            (true, 32) => {
+                // LLVM writes a single as the double of the same value.
+                let double = f64::from(f32::from_bits(bits as u32));
+                format!("G_FCONSTANT float 0x{:016X}", double.to_bits())
+            }
+            (true, 64) => format!("G_FCONSTANT double 0x{bits:016X}"),
+            (_, size) => {
+                let value = Operand::int(size, bits as i64).imm().unwrap_or(0);
+                format!("G_CONSTANT i{size} {value}")
+            }
+        };
+        let lane = self.define(ty.lane(), &operation);
+        if !ty.is_vector() {
+            return lane;
+        }
+        let lanes = vec![lane; ty.lanes() as usize].join(", ");
+        self.define(ty, &format!("G_BUILD_VECTOR {lanes}"))
+    }
+
+    fn random_constant(&mut self, ty: Ty, is_float: bool) -> String {
+        let size = u64::from(ty.lane_bits()).min(64);
+        let shift = self.random.u64(..size);
+        // What rules ask for most, a shift's amount and a power of two, is there twice.
+        let integers = [
+            0,
+            1,
+            u64::MAX,
+            2,
+            3,
+            7,
+            shift,
+            shift,
+            size,
+            1 << shift,
+            1 << shift,
+            (1 << shift) - 1,
+            1 << (size - 1),
+            self.random.u64(..) >> shift,
+        ];
+        let float = FLOATS[self.random.usize(..FLOATS.len())];
+        let integer = integers[self.random.usize(..integers.len())];
+        match float_bits(ty.lane_bits(), float) {
+            Some(bits) if is_float => self.constant(ty, bits, true),
+            _ => self.constant(ty, integer, false),
+        }
+    }
+
+    /// A value of which nothing is known.
+    fn input(&mut self, ty: Ty) -> String {
+        let whole = if ty.bits().is_multiple_of(32) {
+            ty
+        } else {
+            ty.with_lane_bits(ty.lane_bits().next_multiple_of(32))
+        };
+        let semantics = self.pipeline.semantics();
+        let register = semantics.input_register(self.words, whole, self.is_uniform);
+        // Tuples of registers start at even numbers.
+        self.words += whole.bits().div_ceil(64) * 2;
+        let value = self.define(whole, &format!("COPY ${register}"));
+        if whole == ty {
+            return value;
+        }
+        self.define(ty, &format!("G_TRUNC {value}"))
+    }
+
+    /// An input, or something made of one that the rule may want to know of.
+    fn variable(&mut self, name: u8, ty: Ty, is_float: bool) -> String {
+        if self.form_of.is_some() {
+            return self.input(ty);
+        }
+        let form = self
+            .rule
+            .result
+            .args()
+            .iter()
+            .rev()
+            .find_map(|arg| match *arg {
+                Node::Form(form, of) if of == name => Some(form),
+                _ => None,
+            });
+        if let Some(form) = form {
+            let ways = &self.rewrites.forms[form].ways;
+            let way = &ways[self.random.usize(..ways.len())].0;
+            self.form_of = Some(name);
+            let value = self.node(way, ty, is_float);
+            self.form_of = None;
+            return value;
+        }
+        let input = self.input(ty);
+        match tests(self.rule).find(|test| is_about(test, name)) {
+            Some(test) if self.one_in(2) => self.passing(test, input, ty, is_float),
+            _ => input,
+        }
+    }
+
+    /// A value made of `input` that has a fair chance to pass `test`.
+    fn passing(&mut self, test: &Test, input: String, ty: Ty, is_float: bool) -> String {
+        match test {
+            Test::IsConstant(_) if self.random.bool() => self.random_constant(ty, is_float),
+            Test::IsQuiet(_) => self.define(ty, &format!("G_FCANONICALIZE {input}")),
+            // One more of the pattern's own operation.
+            Test::Deeper(..) | Test::IsConstant(_) => {
+                let other = self.input(ty);
+                let pattern = &self.rule.pattern;
+                let (Node::Operation { flags, .. }, Some(opcode)) = (pattern, pattern.opcode())
+                else {
+                    return input;
+                };
+                let name = flagged(*flags, opcode);
+                self.define(ty, &format!("{name} {input}, {other}"))
+            }
+            // A shift makes the upper bits known.
+            _ => {
+                let amount = self.random.u64(1..ty.lane_bits().max(2).into());
+                let amount = self.constant(ty, amount, false);
+                let shift = match test {
+                    Test::SignExtended(..) => "G_ASHR",
+                    _ => "G_LSHR",
+                };
+                self.define(ty, &format!("{shift} {input}, {amount}"))
+            }
+        }
+    }
+
+    /// What `name` stands for, which is made at its first use.
+    fn named(&mut self, name: u8, make: impl FnOnce(&mut Self) -> String) -> String {
+        let key = (self.form_of, name);
+        if let Some(value) = self.names.get(&key) {
+            return value.clone();
+        }
+        let value = make(self);
+        self.names.insert(key, value.clone());
+        value
+    }
+
+    /// An operand that `node` matches. `ty` is [`Ty::NONE`] where that is not a register.
+    fn node(&mut self, node: &'a Node, ty: Ty, is_float: bool) -> String {
+        match *node {
+            Node::Constant(name) if ty.is_none() => self.named(name, |writer| {
+                let limit = writer.main.lane_bits().max(2);
+                writer.random.u32(1..limit).to_string()
+            }),
+            Node::Integer(value) if ty.is_none() => value.to_string(),
+            Node::Value(name) => self.named(name, |writer| writer.variable(name, ty, is_float)),
+            Node::Constant(name) => self.named(name, |writer| writer.random_constant(ty, is_float)),
+            Node::Integer(value) => self.constant(ty, value as u64, false),
+            Node::Float(value) => {
+                let bits = float_bits(ty.lane_bits(), value).unwrap_or(0);
+                self.constant(ty, bits, true)
+            }
+            Node::Predicate(predicate) => predicate_text(predicate),
+            Node::AnyPredicate(name, _) => self.named(name, |writer| {
+                // Without `false` and `true`, which compare nothing.
+                let floats = &Predicate::FLOAT[1..15];
+                let all = if is_float {
+                    floats
+                } else {
+                    &Predicate::INTEGER
+                };
+                predicate_text(all[writer.random.usize(..all.len())])
+            }),
+            Node::Operation {
+                name: Some(name), ..
+            } => self.named(name, |writer| {
+                let value = writer.operation(node, ty, is_float);
+                let counts_uses =
+                    |it: &Test| matches!(*it, Test::OneUse(of) if of == Subject::Named(name));
+                if tests(writer.rule).any(counts_uses) && writer.one_in(6) {
+                    writer.kept_alive.push(value.clone());
+                }
+                value
+            }),
+            Node::Operation { .. } => self.operation(node, ty, is_float),
+            // Only a result has the others.
+            _ => String::new(),
+        }
+    }
+
+    fn operation(&mut self, node: &'a Node, ty: Ty, gives_float: bool) -> String {
+        use Opcode::*;
+        let Some(opcode) = node.opcode() else {
+            return String::new();
+        };
+        let Node::Operation {
+            operator,
+            flags,
+            args,
+            ..
+        } = node
+        else {
+            return String::new();
+        };
+        let takes_floats = (Fadd..=Fcmp).contains(&opcode)
+            || opcode == Intrinsic
+            || (gives_float && matches!(opcode, Select | BuildVector));
+        let second = self.second_type(opcode, ty, args);
+        let mut operands = Vec::new();
+        if let Operator::Intrinsic(name) = operator {
+            operands.push(format!("intrinsic(@{name})"));
+        }
+        for (index, arg) in args.iter().enumerate() {
+            operands.push(match opcode.arg_slot(index) {
+                Some(Slot::Reg(0) | Slot::Any) => self.node(arg, ty, takes_floats),
+                Some(Slot::Reg(_)) => self.node(arg, second, takes_floats && opcode != Select),
+                _ => self.node(arg, Ty::NONE, takes_floats),
+            });
+        }
+        let flags = if self.one_in(10) { Flags::NONE } else { *flags };
+        let name = flagged(flags, opcode);
+        self.define(ty, &format!("{name} {}", operands.join(", ")))
+    }
+
+    /// The type at index 1, for an operation whose result is `ty`.
+    fn second_type(&mut self, opcode: Opcode, ty: Ty, args: &[Node]) -> Ty {
+        use Opcode::*;
+        let bits = ty.lane_bits();
+        match opcode {
+            Icmp | Fcmp => self.main,
+            Select => ty.with_lane(Ty::S1),
+            Anyext | Sext | Zext if args.iter().any(is_test) => ty.with_lane_bits(1),
+            Anyext | Sext | Zext => {
+                let half_or_quarter = bits >> self.random.u32(1..3);
+                ty.with_lane_bits(half_or_quarter.max(1))
+            }
+            Trunc => {
+                let twice_or_more = bits << self.random.u32(1..3);
+                ty.with_lane_bits(twice_or_more.min(64).max(bits + 1))
+            }
+            PtrAdd => ty.as_scalar(),
+            BuildVector => ty.lane(),
+            BuildVectorTrunc => Ty::S32,
+            Bitcast => Ty::vector(2, Ty::scalar(ty.bits() / 2)),
+            _ if is_reduction(opcode) => self.main,
+            _ => ty,
+        }
+    }
+}
+
+/// The guards that are one test each.
+fn tests(rule: &CombinerRule) -> impl Iterator<Item = &Test> {
+    let tests = rule.guards.iter().filter_map(|guard| guard.test.as_ref());
+    tests.map(|(test, _)| test)
+}
+
+/// Whether `test` asks what is known of the value that is called `name`.
+fn is_about(test: &Test, name: u8) -> bool {
+    let named = Subject::Named(name);
+    match *test {
+        Test::Within(of, _)
+        | Test::SignExtended(of, _)
+        | Test::ZeroExtended(of, _)
+        | Test::IsQuiet(of)
+        | Test::IsConstant(of) => of == named,
+        Test::Deeper(first, second) => first == named || second == named,
+        _ => false,
+    }
+}
+
+fn has_floats(node: &Node) -> bool {
+    node.opcode().is_some_and(|opcode| opcode.takes_float(0)) || node.args().iter().any(has_floats)
+}
+
+fn is_reduction(opcode: Opcode) -> bool {
+    opcode.name().starts_with("G_VECREDUCE")
+}
+
+/// Whether it is a comparison, or logic on comparisons.
+fn is_test(node: &Node) -> bool {
+    match node.opcode() {
+        Some(Opcode::And | Opcode::Or | Opcode::Xor) => node.args().iter().any(is_test),
+        opcode => matches!(opcode, Some(Opcode::Icmp | Opcode::Fcmp)),
+    }
+}
+
+fn predicate_text(predicate: Predicate) -> String {
+    let kind = if predicate.is_float() { "float" } else { "int" };
+    format!("{kind}pred({})", predicate.name())
+}
+
+/// `nuw nsw G_ADD`
+fn flagged(flags: Flags, opcode: Opcode) -> String {
+    let set = Flags::NAMES
+        .iter()
+        .filter(|(flag, _)| flags.contains(*flag));
+    let mut words: Vec<&str> = set.map(|(_, word)| *word).collect();
+    words.push(opcode.name());
+    words.join(" ")
+}

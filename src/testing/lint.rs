@@ -8,7 +8,7 @@ use super::{Failure, Script};
 const SUFFIXES: [&str; 6] = ["-NEXT", "-SAME", "-EMPTY", "-NOT", "-DAG", "-LABEL"];
 
 /// Words in capitals that open a comment, and are not meant as prefixes.
-const REMARKS: [&str; 13] = [
+const REMARKS: [&str; 16] = [
     "NOTE",
     "NB",
     "TODO",
@@ -22,6 +22,10 @@ const REMARKS: [&str; 13] = [
     "UTC_ARGS",
     "ALLOW_RETRIES",
     "SPDX",
+    // Those that `gmir validate --strict` reads.
+    "REFUSED",
+    "UNKNOWN",
+    "UNPROVED",
 ];
 
 /// Pieces of LLVM's own diagnostics.

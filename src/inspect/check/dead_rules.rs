@@ -43,19 +43,13 @@ pub(super) fn find(rules: &Rules, families: &[Family]) -> Vec<Finding> {
     }
 
     // Each rule that is left, with the places where it is tried.
-    let mut doubtful: HashMap<RuleId, Vec<(&Subject, TableId)>> = HashMap::new();
+    let mut doubtful: HashMap<RuleId, Vec<&Subject>> = HashMap::new();
     for subject in &subjects {
-        for (rule, group) in rules.flattened(subject.table) {
-            if alive.contains(&rule) {
-                continue;
+        for (rule, _) in rules.flattened(subject.table) {
+            // A shared rule may be for what only other targets have, such as calls.
+            if !alive.contains(&rule) && !is_shared(rules.location(rule).path) {
+                doubtful.entry(rule).or_default().push(subject);
             }
-            // Other targets may use a shared group where nothing comes before it.
-            let table = if is_shared(rules.location(rule).path) {
-                group
-            } else {
-                subject.table
-            };
-            doubtful.entry(rule).or_default().push((subject, table));
         }
     }
     let doubtful: Vec<_> = doubtful.into_iter().collect();
@@ -122,16 +116,12 @@ fn reached(rules: &Rules, subject: &Subject, space: &Space, family: &Family) -> 
 }
 
 /// Searches for a query that `rule` decides. `None` if there is one.
-fn judge(
-    rules: &Rules,
-    rule: RuleId,
-    uses: &[(&Subject, TableId)],
-    types: &[Ty],
-) -> Option<Finding> {
+fn judge(rules: &Rules, rule: RuleId, uses: &[&Subject], types: &[Ty]) -> Option<Finding> {
     let mut random = fastrand::Rng::with_seed(1);
     let patterns = rules.pattern_types(rule);
     let mut beaten: Vec<Beaten> = Vec::new();
-    for &(subject, table) in uses {
+    for subject in uses {
+        let table = subject.table;
         let mentions = rules.mentions(table);
         let pool = Pool::new(&mentions, types);
         for _ in 0..TRIES_PER_RULE.div_ceil(uses.len()) {
@@ -158,11 +148,8 @@ fn judge(
     let text = rules.rule_text(rule);
     let location = Some(rules.location(rule));
     if beaten.is_empty() {
-        return Some(Finding::new(
-            FindingKind::NeverMatches,
-            location,
-            format!("`{text}` never matches"),
-        ));
+        let message = format!("`{text}` never matches");
+        return Some(Finding::new(FindingKind::NeverMatches, location, message));
     }
     let mut finding = Finding::new(
         FindingKind::Shadowed,

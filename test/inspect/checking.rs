@@ -121,7 +121,7 @@ fn check_tries_the_rules_that_ask_about_the_instruction() {
                    legal s32
                  }
                  G_MUL {
-                   (x, 8) => (G_SHL x, 2) for s32
+                   (x, 5) => (G_SHL x, 2) for s32
                    (x, 1) => x for s32
                    (x, 1) => x for s32
                    legal s32

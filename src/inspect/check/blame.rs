@@ -167,9 +167,10 @@ fn cases_cured_by_removal(
     pipeline: &Pipeline,
     faults: &BTreeMap<Trail, Fault>,
 ) -> HashMap<RuleId, usize> {
-    let is_refusal = |(trail, _): &(&Trail, &Fault)| trail.kind != FindingKind::Wrong;
-    let mut refusals: Vec<(&Trail, &Fault)> = faults.iter().filter(is_refusal).collect();
-    refusals.sort_by_key(|(trail, _)| trail.rules.len());
+    let mut refusals: Vec<(&Trail, &Fault)> = faults.iter().collect();
+    refusals.retain(|(trail, _)| trail.kind != FindingKind::Wrong && !trail.rules.is_empty());
+    // A young target has hundreds of gaps, which must not crowd out its cycles.
+    refusals.sort_by_key(|(trail, _)| (trail.kind != FindingKind::Cycle, trail.rules.len()));
     let mut reloaded = HashMap::new();
     let mut cured = HashMap::new();
     for (trail, fault) in refusals.into_iter().take(MAX_RETRIED) {

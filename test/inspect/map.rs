@@ -91,6 +91,7 @@ fn the_grid_is_one_tab_stop_and_keeps_names_as_text() {
 
     browser.press("End", 35);
     browser.press("PageDown", 34);
+    browser.eval("document.getElementById('panel').style.maxHeight = '50px'");
     let scroll = "document.getElementById('panel').scrollTop";
     assert!(browser.eval(&format!("{scroll} = 100; {scroll}")).as_f64() > Some(0.0));
     browser.press("ArrowLeft", 37);

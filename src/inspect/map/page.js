@@ -58,6 +58,8 @@ function goToCell(cell, gesture) {
 
 function onControl({ target: { name, value } }) {
   const view = readView();
+  // A menu reports one choice twice, as input and as a change.
+  if (fieldsOf(view)[name] === value) return;
   const changes = { [name]: value };
   if (name === "target") Object.assign(changes, { cpu: "", triple: "", other: "", otherTriple: "", space: "" });
   // Two CPUs on one triple stay on one triple.

@@ -94,7 +94,8 @@ impl Loaded {
         };
         let (base, offset) = sum.and_then(terms).unwrap_or((pointer, 0));
         let ty = b.ty(descriptor);
-        let is_constant = b.ty(pointer).space() == CONSTANT_SPACE;
+        let is_constant =
+            b.ty(pointer).space() == CONSTANT_SPACE && mem.flags.contains(MemFlags::INVARIANT);
         (is_plain && is_constant && differs_by_lane(b, base, MOST_STEPS)).then_some(Loaded {
             place,
             ty,

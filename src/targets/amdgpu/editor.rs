@@ -181,7 +181,12 @@ fn drop_unused(function: &mut Function) {
             let opcode = function.inst(inst).opcode;
             let is_leftover = matches!(
                 opcode,
-                Opcode::Constant | Opcode::Fconstant | Opcode::Trunc | Opcode::Copy
+                Opcode::Constant
+                    | Opcode::Fconstant
+                    | Opcode::Trunc
+                    | Opcode::Copy
+                    | Opcode::Zext
+                    | Opcode::Sext
             );
             let is_unused = |def: Reg| uses[def] == 0 && !function.reg(def).in_header;
             if is_leftover && function.defs(inst)[0].reg().is_some_and(is_unused) {

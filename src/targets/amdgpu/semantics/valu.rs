@@ -122,11 +122,6 @@ fn unmodified<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         // The first source chooses between the bits of the other two.
         "BFI_B32" => truth_table(step, [0, 1, 2].map(word), 0xca),
         "BITOP3_B32" => truth_table(step, [0, 1, 2].map(word), step.immediate(3)),
-        "ADD_CO_U32" if step.immediate(2) == 0 => {
-            let [sum, carry] = step.apply_to_two(Uaddo, [Ty::S32, Ty::S1], &[word(0), word(1)]);
-            step.set_result(1, carry);
-            sum
-        }
         "PERM_B32" => permute_bytes(step, [0, 1, 2].map(word))?,
         "LSHL_ADD_U64" => {
             let [x, y] = [0, 2].map(|index| step.arg(index).cast(Ty::S64));

@@ -4,41 +4,26 @@
 //! often for the whole of a loop. But one source may be a scalar register, and those are less scarce.
 
 use crate::mir::Opcode::*;
-use crate::mir::{Function, Inst, Operand, Reg, Ty};
+use crate::mir::{Function, Inst, Operand, Reg};
 use crate::rules::Subtarget;
 use crate::targets::amdgpu::Supports;
 use crate::targets::amdgpu::editor::Editor;
-use crate::targets::amdgpu::uniformity::Uniformity;
-use crate::targets::amdgpu::wave::Wave;
 
 /// The singles that an instruction can name without a literal, apart from their negatives.
 const INLINE_SINGLES: [f32; 4] = [0.5, 1.0, 2.0, 4.0];
 
-pub(super) fn use_scalar_registers(
-    function: &mut Function,
-    subtarget: &Subtarget,
-    uniformity: &Uniformity,
-) {
+pub(super) fn use_scalar_registers(function: &mut Function, subtarget: &Subtarget) {
     if subtarget.supports("gfx10") {
         return;
     }
-    let may_gain = |&inst: &Inst| {
-        function.inst(inst).opcode == Uaddo || function.opcode_name(inst).starts_with("V_")
-    };
-    let insts: Vec<Inst> = function.insts().filter(may_gain).collect();
+    let is_vector_instruction = |&inst: &Inst| function.opcode_name(inst).starts_with("V_");
+    let insts: Vec<Inst> = function.insts().filter(is_vector_instruction).collect();
     if insts.is_empty() {
         return;
     }
     let mut editor = Editor::new(function);
     for inst in insts {
-        if editor.function.inst(inst).opcode != Uaddo {
-            move_one_source(&mut editor, inst);
-        } else if editor
-            .result(inst)
-            .is_some_and(|sum| !uniformity.is_uniform(sum))
-        {
-            select_sum(&mut editor, inst);
-        }
+        move_one_source(&mut editor, inst);
     }
     editor.finish();
 }
@@ -91,30 +76,5 @@ fn move_one_source(editor: &mut Editor, inst: Inst) -> Option<()> {
     let scalar = editor.copy_into(inst, class, literal);
     let place = editor.function.defs(inst).len() + index;
     editor.function.operands_mut(inst)[place] = scalar.into();
-    Some(())
-}
-
-/// The lower half of a wide sum. The upper half cannot follow: its carry is its one scalar source.
-fn select_sum(editor: &mut Editor, inst: Inst) -> Option<()> {
-    let &[
-        Operand::Reg(sum, _),
-        Operand::Reg(carry, _),
-        Operand::Reg(x, _),
-        Operand::Reg(y, _),
-    ] = editor.function.operands(inst)
-    else {
-        return None;
-    };
-    if editor.function.ty(sum) != Ty::S32 || !is_literal(editor, y) {
-        return None;
-    }
-    let no_clamp = Operand::Imm(0);
-    let args = [
-        editor.copy_into(inst, "vgpr_32", x).into(),
-        editor.copy_into(inst, "sreg_32", y).into(),
-        no_clamp,
-    ];
-    let results = [(sum, "vgpr_32"), (carry, Wave::Of64.mask_class())];
-    editor.replace_by_vector_instruction(inst, "V_ADD_CO_U32_e64", &results, &args);
     Some(())
 }

@@ -61,6 +61,8 @@ impl<'g> Step<'g> {
     /// Changes what [`state`](Self::state) has been asked for.
     pub fn set_state(&self, name: &str, value: Value<'g>) {
         self.state.borrow_mut().program.sets_state = true;
+        // A wave has one state.
+        let value = self.in_first_lane(value);
         self.set(self.variable(name, true, || value), value, true);
     }
 

@@ -19,6 +19,8 @@ const BACK_EDGES: u64 = 600;
 const OUTPUT_BACK_EDGES: u64 = 2_000_000;
 /// So many trials are started for each that was asked for, since some show nothing.
 const ATTEMPTS_PER_TRIAL: u32 = 4;
+/// Few functions are slow to show a result, so those can have this many times the budget.
+const PERSISTENCE: u64 = 24;
 /// The work that may go into making a counterexample small.
 const SHRINKING_WORK: u64 = 20_000_000;
 /// Each lane holds a value for each term. This bounds their product, and so the memory.
@@ -31,7 +33,7 @@ const MAX_FRONTIER: usize = 64;
 #[derive(Clone, Copy)]
 pub(super) struct Budget {
     pub trials: u32,
-    /// In the units of [`Machine::work`]. Until a trial has shown a result, eight times as much is allowed.
+    /// In the units of [`Machine::work`]. Until a trial has shown a result, [`PERSISTENCE`] times as much is allowed.
     pub work: u64,
 }
 
@@ -144,7 +146,9 @@ impl<'a, 'g> Trials<'a, 'g> {
         let mut too_long = 0;
         let mut reason = None;
         for attempt in 0..budget.trials.max(50).saturating_mul(ATTEMPTS_PER_TRIAL) {
-            let allowed = budget.work.saturating_mul(if counted == 0 { 8 } else { 1 });
+            let allowed = budget
+                .work
+                .saturating_mul(if counted == 0 { PERSISTENCE } else { 1 });
             if counted == budget.trials || self.machine.work > allowed {
                 break;
             }

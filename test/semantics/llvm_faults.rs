@@ -56,6 +56,30 @@ fn llcs_legalizer_has_these_faults_and_gmirs_does_not() {
     }
 }
 
+#[test]
+fn llcs_register_bank_selection_has_these_faults() {
+    if !has(&["llc-22"]) {
+        return;
+    }
+    let cases = [
+        "%0:_(<2 x s16>) = COPY $sgpr0; %1:_(<2 x s16>) = COPY $sgpr1; %2:_(<2 x s16>) = G_SHL %0, %1; $sgpr0 = COPY %2",
+        "%0:_(s32) = COPY $sgpr0; %1:_(s32) = COPY $sgpr1; %2:_(s16) = G_TRUNC %0; %3:_(s16) = G_TRUNC %1;
+        %4:_(s16) = disjoint G_OR %2, %3; %5:_(s32) = G_ANYEXT %4; $sgpr0 = COPY %5",
+    ];
+    for body in cases {
+        let before = function(body).replace("body:", "legalized: true\nbody:");
+        let after = run(
+            "llc-22",
+            &format!("{GPU} -run-pass=regbankselect -x mir -o -"),
+            &before,
+        )
+        .ok();
+        let folder = folder(&[("before.mir", &before)]);
+        let command = format!("validate {GPU} before.mir --against -");
+        run_in(folder.path(), GMIR, &command, after).fails_with(1, "$sgpr0 differs");
+    }
+}
+
 /// 1.5 × 683 lies halfway between two halves, and the addend is too small to show in a single.
 #[test]
 fn llc_rounds_a_half_fma_twice() {

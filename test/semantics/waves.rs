@@ -167,6 +167,14 @@ fn an_update_by_compare_and_swap_must_try_again() {
 }
 
 #[test]
+fn an_update_may_read_the_open_bits_that_an_earlier_lane_stored() {
+    let body = "%0:_(p1) = COPY $sgpr0_sgpr1; %1:_(s32) = G_IMPLICIT_DEF;
+        %2:_(s32) = G_ATOMICRMW_XCHG %0, %1 :: (load store monotonic (s32), addrspace 1); $vgpr0 = COPY %2";
+    let out = in_lanes(body, "--lanes 3");
+    assert!(out.ends_with("$vgpr0 = 0x00000000, 0xuuuuuuuu\n"), "{out}");
+}
+
+#[test]
 fn a_write_of_the_mask_is_ordered_against_what_follows() {
     let start =
         "%0:_(p1) = COPY $vgpr0_vgpr1; %1:_(s32) = COPY $vgpr2; %2:_(s64) = G_CONSTANT i64 1";

@@ -398,7 +398,10 @@ impl<'g> Step<'g> {
             }
         }
         let access = self.access(pointer, mem, self.graph.int(64, bytes.into()), is_update);
-        let into = self.slots(ty, self.state.borrow().memory_is_clean.map(|clean| !clean));
+        // In a wave, an update may read what the same update stored in an earlier lane.
+        let follows_itself = is_update && self.wave_size().is_some();
+        let is_clean = self.state.borrow().memory_is_clean;
+        let into = self.slots(ty, is_clean.map(|is_clean| follows_itself || !is_clean));
         self.emit(Action::Load { access, into });
         into
     }

@@ -1,8 +1,8 @@
 //! Variable arguments, where the list is a pointer to the next one. What `G_VASTART` stores is up to the target.
 
 use crate::mir::{Opcode, Ty};
-use crate::semantics::Step;
 use crate::semantics::program::Hint;
+use crate::semantics::{Step, Value};
 
 /// False for any other instruction.
 pub(super) fn define(step: &Step) -> bool {
@@ -12,6 +12,8 @@ pub(super) fn define(step: &Step) -> bool {
         _ if step.name() == "llvm.va_copy" && step.arg(0).ty == pointer => {
             let usual = || [pointer.bits() / 8, 24, 32][step.choose(3) as usize];
             let bytes = step.target.argument_list_bytes().unwrap_or_else(usual);
+            require_aligned(step, step.arg(0));
+            require_aligned(step, step.arg(1));
             step.copy_memory(
                 step.arg(0),
                 step.arg(1),
@@ -23,6 +25,17 @@ pub(super) fn define(step: &Step) -> bool {
     true
 }
 
+/// A list, and the arguments that it points to, are aligned as pointers are.
+fn require_aligned<'g>(step: &Step<'g>, address: Value<'g>) {
+    let align = u64::from(address.width() / 8).next_power_of_two();
+    step.hint(address, Hint::Address { align, residue: 0 });
+    let residue = address.bits & address.bits.like(align - 1);
+    step.require(
+        step.derived(residue.none(), &[address]),
+        "has a list that is not aligned",
+    );
+}
+
 /// `at = align_up(*list); *list = at + size; result = *at`
 fn next_argument(step: &Step, pointer: Ty) {
     let ty = step.result_ty(0);
@@ -31,18 +44,8 @@ fn next_argument(step: &Step, pointer: Ty) {
     let align = (step.immediate(1).clamp(1, 1 << 20) as u64).next_power_of_two();
     let size = u64::from(ty.bits().div_ceil(8)).next_power_of_two();
     let next = step.load(list, pointer);
-    let is_aligned = |address| step.derived(address, &[list, next]);
-    for address in [list, next] {
-        step.hint(
-            address,
-            Hint::Address {
-                align: slot,
-                residue: 0,
-            },
-        );
-        let residue = address.bits & address.bits.like(slot - 1);
-        step.require(is_aligned(residue.none()), "has a list that is not aligned");
-    }
+    require_aligned(step, list);
+    require_aligned(step, next);
     let at = (next.bits + next.bits.like(align - 1)) & next.bits.like(align.wrapping_neg());
     // Some conventions give each argument whole slots, and others pack them.
     let stride = if step.choose(2) == 0 {

@@ -139,7 +139,7 @@ impl<'a, 'g> Trials<'a, 'g> {
     }
 
     pub fn test(&mut self, seed: u64, budget: Budget) -> Verdict {
-        let demands = Demands::new(self.programs);
+        let demands = Demands::new(self.programs, self.variables);
         let mut random = Rng::with_seed(seed);
         let mut parents: Vec<Parent> = Vec::new();
         let mut counted = 0;

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use hashbrown::{HashMap, HashSet};
 
-use crate::semantics::program::{Action, Hint, LaneAction, Program};
+use crate::semantics::program::{Action, Hint, LaneAction, Program, Variable};
 use crate::semantics::term::{Id, Op, Term, low_mask};
 
 /// How far a hint is followed.
@@ -42,10 +42,10 @@ pub(in crate::semantics) struct Demands<'g> {
 }
 
 impl<'g> Demands<'g> {
-    pub fn new(programs: [&Program<'g>; 2]) -> Demands<'g> {
+    pub fn new(programs: [&Program<'g>; 2], variables: &[Variable<'g>]) -> Demands<'g> {
         let mut tracer = Tracer::default();
         for action in programs[0].blocks.iter().flat_map(|block| &block.1) {
-            tracer.note_copies(action);
+            tracer.note_copies(action, variables);
         }
         for program in programs {
             for &(term, hint) in &program.hints {
@@ -159,9 +159,11 @@ struct Tracer<'g> {
 }
 
 impl<'g> Tracer<'g> {
-    fn note_copies(&mut self, action: &Action<'g>) {
+    fn note_copies(&mut self, action: &Action<'g>, variables: &[Variable<'g>]) {
         let mut note = |into: Term<'g>, value| self.sources.entry(into.id).or_default().push(value);
         match action {
+            // The register may have been written since, and then the hint is only wasted.
+            Action::Get { variable, into } => note(into.bits, variables[*variable].initial.bits),
             Action::Jump { moves, .. } => moves
                 .iter()
                 .for_each(|it| note(it.into.bits, it.value.bits)),

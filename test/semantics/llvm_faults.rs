@@ -65,9 +65,15 @@ fn llcs_register_bank_selection_has_these_faults() {
         "%0:_(<2 x s16>) = COPY $sgpr0; %1:_(<2 x s16>) = COPY $sgpr1; %2:_(<2 x s16>) = G_SHL %0, %1; $sgpr0 = COPY %2",
         "%0:_(s32) = COPY $sgpr0; %1:_(s32) = COPY $sgpr1; %2:_(s16) = G_TRUNC %0; %3:_(s16) = G_TRUNC %1;
         %4:_(s16) = disjoint G_OR %2, %3; %5:_(s32) = G_ANYEXT %4; $sgpr0 = COPY %5",
+        "successors: %bb.1, %bb.2; %0:_(s32) = COPY $vgpr0; %1:_(s32) = G_CONSTANT i32 1;
+        %2:sreg_64_xexec(s1) = G_ICMP intpred(eq), %0, %1;
+        %3:sreg_64_xexec(s64) = SI_IF %2, %bb.2, implicit-def $exec, implicit-def $scc, implicit $exec;
+        bb.1:; %4:_(s32) = G_CONSTANT i32 2; bb.2:; %5:_(s32) = G_PHI %1, %bb.0, %4, %bb.1;
+        G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.end.cf), %3; $vgpr0 = COPY %5",
     ];
     for body in cases {
-        let before = function(body).replace("body:", "legalized: true\nbody:");
+        let before = function(&format!("liveins: $vgpr0, $sgpr0, $sgpr1; {body}"));
+        let before = before.replace("body:", "legalized: true\ntracksRegLiveness: true\nbody:");
         let after = run(
             "llc-22",
             &format!("{GPU} -run-pass=regbankselect -x mir -o -"),
@@ -76,7 +82,7 @@ fn llcs_register_bank_selection_has_these_faults() {
         .ok();
         let folder = folder(&[("before.mir", &before)]);
         let command = format!("validate {GPU} before.mir --against -");
-        run_in(folder.path(), GMIR, &command, after).fails_with(1, "$sgpr0 differs");
+        run_in(folder.path(), GMIR, &command, after).fails_with(1, "gpr0 differs");
     }
 }
 

@@ -53,8 +53,9 @@ fn run_command(folder: &Path, command: &str, expected: &str) -> Result<(), Strin
         let found = output.status;
         return Err(format!("`{command}` ended with {found}:\n{printed}"));
     }
+    let printed = without_line_numbers(&printed);
     let mut rest = &*printed;
-    for line in expected.lines().map(str::trim) {
+    for line in without_line_numbers(expected).lines().map(str::trim) {
         if line == "…" {
             continue;
         }
@@ -64,6 +65,12 @@ fn run_command(folder: &Path, command: &str, expected: &str) -> Result<(), Strin
         rest = after;
     }
     Ok(())
+}
+
+/// A rule moves whenever one is added above it, which is no reason to edit the manual.
+fn without_line_numbers(text: &str) -> String {
+    let place = regex::Regex::new(r"\.rules:\d+").unwrap();
+    place.replace_all(text, ".rules").into_owned()
 }
 
 #[test]

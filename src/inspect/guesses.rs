@@ -10,7 +10,7 @@ use crate::rules::rewrite::Node;
 use crate::rules::{Query, Value};
 
 /// Numbers that guards often single out.
-const USUAL_NUMBERS: [i64; 12] = [0, 1, 2, 3, 4, 8, 16, 31, 32, 63, 64, -1];
+const USUAL_NUMBERS: [i64; 15] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 16, 31, 32, 63, 64, -1];
 
 /// Answers each question at random, and the same question always in the same way. Answers to different questions may
 /// contradict each other, so a rule may match that no real instruction does, but none is missed for that reason.
@@ -56,6 +56,8 @@ impl Facts for Guesses<'_> {
                 let present = self.types.iter().filter(|ty| !ty.is_none()).count();
                 Value::Type(*random.choice(&self.types[..present])?)
             }
+            // Some rules are for the constants that no short sequence builds.
+            _ if random.u8(..8) == 0 => Value::Int(random.i64(..) >> random.u32(..48)),
             _ => match random.choice(self.numbers) {
                 // A bound is met on one side of it or the other.
                 Some(named) if random.bool() => {

@@ -1,7 +1,8 @@
 //! Rules that decide nothing: those that never match, and those that earlier rules always beat.
 //!
 //! A rule is alive once one query reaches it. The well-typed cases are tried first. For a rule that none of them
-//! reaches, a seeded search tries types and features drawn from what the rule and its table name.
+//! reaches, a seeded search tries them again with other features and imagined instructions, and also types drawn from
+//! what the rule and its table name.
 
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -33,13 +34,13 @@ struct Beaten {
 pub(super) fn find(rules: &Rules, families: &[Family]) -> Vec<Finding> {
     let subjects = subjects(rules);
     let mut alive: HashSet<RuleId> = HashSet::new();
-    let mut types = Vec::new();
+    let mut spaces = Vec::new();
     for family in families {
         let space = Space::thorough(rules, &family.first().subtarget);
         let reach = |subject| reached(rules, subject, &space, family);
         let found: Vec<HashSet<RuleId>> = subjects.par_iter().map(reach).collect();
         alive.extend(found.into_iter().flatten());
-        types.extend(space.types);
+        spaces.push(space);
     }
 
     // Each rule that is left, with the places where it is tried.
@@ -55,7 +56,7 @@ pub(super) fn find(rules: &Rules, families: &[Family]) -> Vec<Finding> {
     let doubtful: Vec<_> = doubtful.into_iter().collect();
     let mut findings: Vec<Finding> = doubtful
         .par_iter()
-        .filter_map(|(rule, uses)| judge(rules, *rule, uses, &types))
+        .filter_map(|(rule, uses)| judge(rules, *rule, uses, &spaces))
         .collect();
     for unused in rules.unused() {
         let name = unused.span.text(rules.files());
@@ -116,17 +117,25 @@ fn reached(rules: &Rules, subject: &Subject, space: &Space, family: &Family) -> 
 }
 
 /// Searches for a query that `rule` decides. `None` if there is one.
-fn judge(rules: &Rules, rule: RuleId, uses: &[&Subject], types: &[Ty]) -> Option<Finding> {
+fn judge(rules: &Rules, rule: RuleId, uses: &[&Subject], spaces: &[Space]) -> Option<Finding> {
+    let types: Vec<Ty> = spaces.iter().flat_map(|it| &it.types).copied().collect();
     let mut random = fastrand::Rng::with_seed(1);
     let patterns = rules.pattern_types(rule);
     let mut beaten: Vec<Beaten> = Vec::new();
     for subject in uses {
         let table = subject.table;
         let mentions = rules.mentions(table);
-        let pool = Pool::new(&mentions, types);
+        let pool = Pool::new(&mentions, &types);
+        let mut well_typed = Vec::new();
+        if let Some(opcode) = subject.opcode {
+            well_typed.extend(spaces.iter().flat_map(|space| cases(rules, opcode, space)));
+        }
         for _ in 0..TRIES_PER_RULE.div_ceil(uses.len()) {
             let pattern = random.choice(&patterns);
-            let query = pool.query(&mut random, subject.opcode, table, pattern);
+            let query = match random.choice(&well_typed) {
+                Some(case) if random.bool() => case.query,
+                _ => pool.query(&mut random, subject.opcode, table, pattern),
+            };
             let features = random_features(rules, &mut random);
             let facts = Guesses::new(random.u64(..), &query, &mentions.numbers);
             if !rules.matches_alone(rule, features, &query, &facts) {

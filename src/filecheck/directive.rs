@@ -124,7 +124,6 @@ struct Suffix<'a> {
 }
 
 /// `None` for text that is no directive, and an error for text that can only be a faulty one.
-
 fn parse_suffix(text: &[u8]) -> Result<Option<Suffix<'_>>, &'static str> {
     match text {
         [b'-', rest @ ..] => parse_named_suffix(rest),

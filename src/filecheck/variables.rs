@@ -7,7 +7,6 @@ use super::numeric::Format;
 use super::source::split_while;
 
 /// An index into [`Names::declarations`].
-
 pub(super) type Variable = usize;
 
 /// `@LINE`.

@@ -65,6 +65,12 @@ fn these_keep_their_meaning() {
             AMDGPU,
             "%0:_(<2 x s16>) = COPY $vgpr0; %1:_(<2 x s16>) = COPY $vgpr1; %2:_(<2 x s16>) = G_LSHR %0, %1; $vgpr0 = COPY %2",
         ),
+        // The x87 format has a bit that no other has.
+        (
+            X86,
+            "%p:_(p0) = COPY $rdi; %0:_(s80) = G_LOAD %p :: (load (s80), align 16); \
+            %1:_(s80) = G_FMINIMUMNUM %0, %0; G_STORE %1, %p :: (store (s80), align 16)",
+        ),
         // A private update may straddle two words.
         (
             AMDGPU,
@@ -108,13 +114,6 @@ fn code_that_would_grow_too_far_is_refused() {
         %1:_(<257 x s1>) = G_TRUNC %0; %2:_(<257 x s8>) = G_VECTOR_COMPRESS %0, %1, %0; \
         G_STORE %2, %p :: (store (<257 x s8>), addrspace 1)";
     run(LLC, AMDGPU, function(body)).fails_with(1, "more than 256 lanes");
-}
-
-#[test]
-fn a_minimum_that_cannot_be_checked_is_refused() {
-    let body = "%p:_(p0) = COPY $rdi; %0:_(s80) = G_LOAD %p :: (load (s80), align 16); \
-        %1:_(s80) = G_FMINIMUMNUM %0, %0; G_STORE %1, %p :: (store (s80), align 16)";
-    run(LLC, X86, function(body)).fails_with(1, "in this format");
 }
 
 #[test]

@@ -17,9 +17,15 @@ pub(crate) fn may_dissolve(opcode: Opcode) -> bool {
 
 impl Builder<'_> {
     /// Defines the results of `op` as views, if it is an artifact.
+    #[inline]
     pub(super) fn fold_artifact(&mut self, op: &Op) -> bool {
-        if !may_dissolve(op.opcode) {
-            return false;
+        may_dissolve(op.opcode) && self.define_by_views(op)
+    }
+
+    fn define_by_views(&mut self, op: &Op) -> bool {
+        if op.opcode != UnmergeValues {
+            let view = self.artifact_view(op);
+            return view.inspect(|&view| self.finish(op, view)).is_some();
         }
         let Some(views) = self.artifact_views(op) else {
             return false;
@@ -109,9 +115,7 @@ impl Builder<'_> {
             ExtractSubvector => self.bits(op.arg(0), op.imm(1) as u32 * lane, ty),
             Insert => self.overwrite(op.arg(0), op.imm(2) as u32, op.arg(1)),
             InsertSubvector => self.overwrite(op.arg(0), op.imm(2) as u32 * lane, op.arg(1)),
-            MergeValues | BuildVector | ConcatVectors => {
-                self.join(ty, &op.arg_regs().collect::<Regs>())
-            }
+            MergeValues | BuildVector | ConcatVectors => self.join_all(ty, op.arg_regs()),
             BuildVectorTrunc => {
                 let mut draft = self.draft();
                 for arg in op.arg_regs() {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::view::{Fill, Slice, ZERO};
 use super::{Builder, Op};
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Reg, Ty};
+use crate::mir::{Operand, Reg, Ty};
 use crate::rules::Preference;
 
 impl Builder<'_> {
@@ -149,7 +149,14 @@ impl Builder<'_> {
     }
 
     pub(super) fn simplify_select(&mut self, op: &Op) -> Option<Reg> {
-        let [condition, x, y] = op.regs();
+        let &[
+            Operand::Reg(condition, _),
+            Operand::Reg(x, _),
+            Operand::Reg(y, _),
+        ] = op.args()
+        else {
+            return None;
+        };
         match self
             .constant_value(condition)
             .filter(|_| self.ty(condition).is_scalar())

@@ -174,10 +174,10 @@ impl Builder<'_> {
     pub fn at_function_start<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
         let entry = self.function.layout[0].index();
         let rest = std::mem::take(&mut self.workspace.blocks[entry].body);
-        let shared = std::mem::take(&mut self.workspace.shared);
+        let outer = std::mem::replace(&mut self.is_at_function_start, true);
         let result = self.in_block(self.function.layout[0], emit);
         self.workspace.blocks[entry].body.extend(rest);
-        self.workspace.shared = shared;
+        self.is_at_function_start = outer;
         result
     }
 

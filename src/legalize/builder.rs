@@ -80,6 +80,8 @@ pub struct Builder<'a> {
     pub(super) call_sequence: CallSequence,
     /// All blocks are done, and the inputs of PHIs are being made.
     pub(super) is_closing_phis: bool,
+    /// Instructions go before all that the entry block has so far, so none of that can be shared.
+    pub(super) is_at_function_start: bool,
     pub(super) is_big_endian: bool,
     /// While bits are being put together, shifts and masks must not turn back into views.
     pub(super) materializing: bool,
@@ -113,6 +115,7 @@ impl<'a> Builder<'a> {
             input_regs: 0,
             call_sequence: CallSequence::default(),
             is_closing_phis: false,
+            is_at_function_start: false,
             is_big_endian: module.is_big_endian() || subtarget.is_big_endian(),
             materializing: false,
             has_debug_values: false,

@@ -55,7 +55,7 @@ impl Builder<'_> {
                     {
                         debug = self.without_location(debug);
                     }
-                    self.workspace.marks[debug].live = true;
+
                     let mut defs = self
                         .function
                         .args(debug)
@@ -112,7 +112,7 @@ impl Builder<'_> {
         self.workspace.values[reg]
             .def
             .expand()
-            .is_some_and(|def| self.workspace.marks[def].live)
+            .is_some_and(|def| self.workspace.is_live(def))
     }
 
     fn location(&mut self, reg: Reg, marks: Marks) -> Option<Operand> {

@@ -29,6 +29,21 @@ impl Builder<'_> {
         self.dispatch_step(op, step);
     }
 
+    /// As [`emit`](Self::emit), for an operation about which the tables have just been asked.
+    #[inline]
+    pub(super) fn emit_decided(&mut self, op: &Op, query: Query, decision: Option<Decision>) {
+        let Some(decision) = decision.filter(|_| self.workspace.trace.is_none()) else {
+            return self.emit(op);
+        };
+        if self.fold_artifact(op) || self.simplify(op) {
+            return;
+        }
+        match decision.action {
+            Action::Legal => self.keep(op),
+            _ => self.carry_out(op, query, decision),
+        }
+    }
+
     /// Whether the tables accept every operation with the opcode and types of `op`, so that they need not be asked
     /// again. Never while decisions are being recorded.
     pub(super) fn is_always_legal(&mut self, op: &Op) -> bool {

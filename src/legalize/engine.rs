@@ -137,6 +137,7 @@ impl Builder<'_> {
             }
             Opcode::Copy => self.visit_copy(inst),
             Opcode::Phi => self.visit_phi(inst),
+            Opcode::Constant => self.visit_constant(inst),
             Opcode::DbgValue | Opcode::DbgValueList => self.place_debug_value(inst),
             opcode => self.visit_generic(inst, opcode),
         }
@@ -149,9 +150,9 @@ impl Builder<'_> {
         let decision = self.decide(&query, |b| b.root_of(inst));
         let is_legal = decision.is_some_and(|decision| decision.action == Action::Legal);
         let values = &self.workspace.values;
-        let is_pinned = self
-            .function
-            .defs(inst)
+        let operands = self.function.operands(inst);
+        let (defs, args) = operands.split_at(self.function.insts[inst].def_count as usize);
+        let is_pinned = defs
             .iter()
             .any(|def| def.reg().is_some_and(|reg| values[reg].pinned));
         let is_artifact = artifacts::may_be_artifact(opcode);
@@ -159,9 +160,7 @@ impl Builder<'_> {
             arg.reg()
                 .is_some_and(|reg| values[values[reg].same].has_view())
         };
-        if is_legal
-            && (is_pinned || !(is_artifact || self.function.args(inst).iter().any(sees_a_view)))
-        {
+        if is_legal && (is_pinned || !(is_artifact || args.iter().any(sees_a_view))) {
             self.record_kept(opcode, query, decision);
             return if opcode == Opcode::Constant && !is_pinned {
                 self.keep_shared_input(inst)
@@ -197,7 +196,20 @@ impl Builder<'_> {
         if is_legal && is_artifact && self.keep_artifact(inst, &op) {
             return self.record_kept(opcode, query, decision);
         }
-        self.emit(&op);
+        self.emit_decided(&op, query, decision);
+    }
+
+    /// Most of the input's constants repeat one that is in the output, and so is legal.
+    #[inline]
+    fn visit_constant(&mut self, inst: Inst) {
+        if let &[Operand::Reg(def, _), value] = self.function.operands(inst)
+            && !self.workspace.values[def].pinned
+            && self.workspace.trace.is_none()
+            && let Some(earlier) = self.find_literal(Opcode::Constant, self.ty(def), value)
+        {
+            return self.define(def, earlier);
+        }
+        self.visit_generic(inst, Opcode::Constant);
     }
 
     /// Legalizes `op` into new registers, and copies those into the pinned ones.
@@ -261,7 +273,8 @@ impl Builder<'_> {
     }
 
     fn with_real_args(&mut self, inst: Inst) -> Inst {
-        let mut operands: smallvec::SmallVec<[Operand; 8]> = self.function.operands(inst).into();
+        let mut operands =
+            smallvec::SmallVec::<[Operand; 8]>::from_slice(self.function.operands(inst));
         let data = self.function.insts[inst];
         let (defs, args) = operands.split_at_mut(data.def_count as usize);
         for arg in args.iter_mut() {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::sharing::Operation;
 
 use super::{Builder, Op};
-use crate::mir::{Effects, Inst, InstData, Opcode, Operand, Reg, Text};
+use crate::mir::{Block, Effects, Flags, Inst, InstData, Opcode, Operand, Reg, Text, Ty};
 use crate::rules::Preference;
 
 /// As many as a comparison, a select or a fused multiply-add has.
@@ -232,9 +232,41 @@ impl Builder<'_> {
     #[inline]
     pub(super) fn find_shared(&self, operation: &Operation, hash: u32) -> Option<Inst> {
         let inst = self.workspace.shared.find(self.function, operation, hash)?;
-        let value = &self.workspace.values[self.function.defs(inst)[0].reg()?];
-        let home = value.home.expand()?;
-        let is_near = home == self.block || self.subtarget.prefers(Preference::ShareAcrossBlocks);
-        (is_near && !value.pinned && self.dominates(home, self.block)).then_some(inst)
+        self.can_share(self.function.operands(inst)[0].reg()?)
+            .then_some(inst)
+    }
+
+    /// The register of an equal constant that the current block can use.
+    #[inline(always)]
+    pub(super) fn find_literal(&self, opcode: Opcode, ty: Ty, value: Operand) -> Option<Reg> {
+        let operation = Operation {
+            opcode,
+            name: Text::EMPTY,
+            flags: Flags::NONE,
+            result: ty,
+            args: &[value],
+        };
+        let inst = self
+            .workspace
+            .shared
+            .latest(operation.hash(self.function))?;
+        let &[Operand::Reg(reg, _), found] = self.function.operands(inst) else {
+            return None;
+        };
+        let is_equal =
+            self.function.insts[inst].opcode == opcode && found == value && self.ty(reg) == ty;
+        (is_equal && self.can_share(reg)).then_some(reg)
+    }
+
+    /// Whether the current block can use an emitted register in place of computing its value again.
+    #[inline(always)]
+    pub(super) fn can_share(&self, reg: Reg) -> bool {
+        let value = &self.workspace.values[reg];
+        let reaches = |home: Block| {
+            home == self.block
+                || self.subtarget.prefers(Preference::ShareAcrossBlocks)
+                    && self.dominates(home, self.block)
+        };
+        !value.pinned && !self.is_at_function_start && value.home.expand().is_some_and(reaches)
     }
 }

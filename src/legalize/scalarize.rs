@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::view::{Regs, Source};
+use super::view::Source;
 use super::{Builder, Op};
 use crate::mir::{Reg, Ty};
 
@@ -13,6 +13,7 @@ struct LaneReader {
     place: usize,
     vector: Reg,
     lane: Ty,
+    lane_bits: u32,
     /// The index in the pool of the slice that holds the next lane's first bit; `None` if the vector has no view.
     slice: Option<usize>,
     /// The last lane that came from a single source. A splat's lanes are all this one.
@@ -27,6 +28,7 @@ impl LaneReader {
             place,
             vector,
             lane: b.ty(vector).lane(),
+            lane_bits: b.ty(vector).lane_bits(),
             slice: value.has_view().then_some(value.view.0 as usize),
             last: None,
         }
@@ -35,7 +37,7 @@ impl LaneReader {
     /// `index` rises from one call to the next.
     #[inline]
     fn read(&mut self, b: &mut Builder, index: u32) -> Reg {
-        let at = index * self.lane.bits();
+        let at = index * self.lane_bits;
         let Some(source) = self.single_source(b, at) else {
             return b.bits(self.vector, at, self.lane);
         };
@@ -63,8 +65,7 @@ impl LaneReader {
             *index += 1;
         }
         let slice = &b.workspace.slices[*index];
-        (at + self.lane.bits() <= slice.end())
-            .then(|| slice.part(at - slice.start, self.lane.bits()))
+        (at + self.lane_bits <= slice.end()).then(|| slice.part(at - slice.start, self.lane_bits))
     }
 }
 
@@ -88,37 +89,36 @@ pub(super) fn by_lanes(b: &mut Builder, op: &Op) -> bool {
     let mut is_legal = None;
     // Lane by lane, and within a lane result by result.
     let mut results = SmallVec::<[Reg; 16]>::new();
+    let readers = &mut readers[..];
+    let whole_defs = op.defs();
     for index in 0..lanes {
         let mut repeats_last = may_repeat && index > 0;
-        for reader in &mut readers {
+        let args = piece.args_mut();
+        for reader in readers.iter_mut() {
             let value = reader.read(b, index);
-            repeats_last &= piece.args[reader.place].reg() == Some(value);
-            piece.args[reader.place] = value.into();
+            repeats_last &= args[reader.place].reg() == Some(value);
+            args[reader.place] = value.into();
         }
-        if !repeats_last {
-            for (def, &whole) in piece.defs.iter_mut().zip(&op.defs) {
+        for (def, &whole) in piece.defs_mut().iter_mut().zip(whole_defs) {
+            if !repeats_last {
                 *def = b.reg(b.ty(whole).lane());
             }
-            if *is_legal.get_or_insert_with(|| b.is_always_legal(&piece)) {
-                b.emit_legal(&piece);
-            } else {
-                b.emit(&piece);
-            }
+            results.push(*def);
         }
-        piece.defs.iter().for_each(|&def| results.push(def));
+        if repeats_last {
+            continue;
+        }
+        if *is_legal.get_or_insert_with(|| b.is_always_legal(&piece)) {
+            b.emit_legal(&piece);
+        } else {
+            b.emit(&piece);
+        }
     }
     for (place, &def) in op.defs.iter().enumerate() {
-        let whole = match op.defs.len() {
-            1 => b.join(b.ty(def), &results),
-            count => b.join(
-                b.ty(def),
-                &results[place..]
-                    .iter()
-                    .copied()
-                    .step_by(count)
-                    .collect::<Regs>(),
-            ),
-        };
+        let of_result = results[place..]
+            .chunks(whole_defs.len())
+            .map(|lane| lane[0]);
+        let whole = b.join_all(b.ty(def), of_result);
         b.define(def, whole);
     }
     true

@@ -116,8 +116,14 @@ impl SharedInstructions {
 
     #[inline(always)]
     pub fn find(&self, function: &Function, operation: &Operation, hash: u32) -> Option<Inst> {
-        let inst = self.slots[self.place_of(hash)].inst.expand()?;
-        operation.is_computed_by(function, inst).then_some(inst)
+        self.latest(hash)
+            .filter(|&inst| operation.is_computed_by(function, inst))
+    }
+
+    /// It may compute something else, whose hash is the same.
+    #[inline(always)]
+    pub fn latest(&self, hash: u32) -> Option<Inst> {
+        self.slots[self.place_of(hash)].inst.expand()
     }
 
     /// Displaces any earlier instruction with this hash, which the caller could not use.

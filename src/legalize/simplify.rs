@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::fold::{Lane, fold};
 use super::{Builder, Op, integer};
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Reg, low_mask};
+use crate::mir::{Operand, Reg, low_mask};
 use crate::rules::rewrite::{Node, Rewrites};
 use crate::rules::{RuleError, RuleFile, Rules};
 
@@ -55,7 +55,7 @@ pub(super) fn identities() -> Result<Vec<Vec<Identity>>, RuleError> {
 
 impl Builder<'_> {
     /// Defines the results of `op` by something cheaper, if there is one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn simplify(&mut self, op: &Op) -> bool {
         let value = match op.opcode {
             Add | Sub | Mul | Umulh | And | Or | Xor | Umin | Umax | Smin | Smax | Shl | Lshr
@@ -83,8 +83,10 @@ impl Builder<'_> {
     }
 
     fn simplify_binary(&mut self, op: &Op) -> Option<Reg> {
-        let operands = op.regs::<2>();
-        let constants = operands.map(|operand| self.splat_value(operand));
+        let &[.., Operand::Reg(x, _), Operand::Reg(y, _)] = op.args() else {
+            return None;
+        };
+        let constants = [self.splat_value(x), self.splat_value(y)];
         if constants != [None, None]
             && let Some(value) = self
                 .fold_constants(op, constants)
@@ -92,10 +94,14 @@ impl Builder<'_> {
         {
             return Some(value);
         }
-        self.bit_algebra(op, constants)
+        match op.opcode {
+            Shl | Lshr | Ashr | Mul | And | Or | Xor => self.bit_algebra(op, constants),
+            _ => None,
+        }
     }
 
     fn fold_constants(&mut self, op: &Op, constants: [Option<u64>; 2]) -> Option<Reg> {
+        constants[0].and(constants[1])?;
         let lane = |(bits, reg): (Option<u64>, Reg)| {
             let width = self.ty(reg).lane_bits();
             (width <= 64).then_some(Lane { bits: bits?, width })

@@ -2,8 +2,19 @@
 
 use cranelift_entity::EntityRef;
 
+use super::workspace::Liveness;
 use super::{Builder, Workspace};
 use crate::mir::{Effects, Inst, Opcode, Operand, Reg};
+
+impl Workspace {
+    /// Whether `inst` stays. One that was made after the search, to mend debug information, does.
+    #[inline]
+    pub(super) fn is_live(&self, inst: Inst) -> bool {
+        self.liveness
+            .get(inst.index())
+            .is_none_or(|&liveness| liveness == Liveness::Live)
+    }
+}
 
 impl Builder<'_> {
     pub(super) fn commit(&mut self) {
@@ -31,7 +42,7 @@ impl Builder<'_> {
         for &block in &self.function.layout {
             self.function.blocks[block]
                 .insts
-                .retain(|&inst| self.workspace.marks[inst].live);
+                .retain(|&inst| self.workspace.is_live(inst));
         }
         self.hand_down_names();
         if self.workspace.phis.iter().any(|phi| !phi.is_input) {
@@ -66,45 +77,46 @@ impl Builder<'_> {
                 .any(|def| must_stay(def) || is_not_ssa(def))
     }
 
+    /// Going backward, most instructions are known to be live by the time that they are reached. Only a use that stands
+    /// before its definition, as in a loop, needs the worklist.
     fn mark_live(&mut self) {
         let mut worklist = std::mem::take(&mut self.workspace.worklist);
-        self.workspace.marks.resize(self.function.insts.len());
-        // Going backward, most instructions are known to be live by the time that they are reached. Only a use that
-        // stands before its definition, as in a loop, needs the worklist.
+        let mut liveness = std::mem::take(&mut self.workspace.liveness);
+        liveness.clear();
+        liveness.resize(self.function.insts.len(), Liveness::Unknown);
         for &block in self.function.layout.iter().rev() {
             for &inst in self.function.blocks[block].insts.iter().rev() {
-                self.workspace.marks[inst].is_swept = true;
-                if !self.workspace.marks[inst].live && !self.is_root(inst) {
+                if liveness[inst.index()] != Liveness::Live && !self.is_root(inst) {
+                    liveness[inst.index()] = Liveness::Dead;
                     continue;
                 }
-                self.workspace.marks[inst].live = true;
-                let mut next = Some(inst);
-                while let Some(user) = next {
-                    let Workspace { marks, values, .. } = &mut *self.workspace;
-                    let is_debug = matches!(
-                        self.function.insts[user].opcode,
-                        Opcode::DbgValue | Opcode::DbgValueList
-                    );
-                    let args = if is_debug {
-                        &[]
-                    } else {
-                        self.function.args(user)
-                    };
-                    for def in args
-                        .iter()
-                        .filter_map(|arg| values[arg.reg()?].def.expand())
-                    {
-                        let marks = &mut marks[def];
-                        if marks.is_swept && !marks.live {
-                            worklist.push(def);
-                        }
-                        marks.live = true;
-                    }
-                    next = worklist.pop();
+                liveness[inst.index()] = Liveness::Live;
+                self.mark_operands(inst, &mut liveness, &mut worklist);
+                while let Some(revived) = worklist.pop() {
+                    self.mark_operands(revived, &mut liveness, &mut worklist);
                 }
             }
         }
         self.workspace.worklist = worklist;
+        self.workspace.liveness = liveness;
+    }
+
+    #[inline(always)]
+    fn mark_operands(&self, user: Inst, liveness: &mut [Liveness], revived: &mut Vec<Inst>) {
+        if matches!(
+            self.function.insts[user].opcode,
+            Opcode::DbgValue | Opcode::DbgValueList
+        ) {
+            return;
+        }
+        for arg in self.function.args(user) {
+            if let Operand::Reg(reg, _) = *arg
+                && let Some(def) = self.workspace.values[reg].def.expand()
+                && std::mem::replace(&mut liveness[def.index()], Liveness::Live) == Liveness::Dead
+            {
+                revived.push(def);
+            }
+        }
     }
 
     /// A new register that holds exactly an input register's value takes over its name and the spelling of its type.
@@ -139,7 +151,7 @@ impl Builder<'_> {
         self.mark_live();
         insts
             .into_iter()
-            .filter(|&inst| !self.workspace.marks[inst].live)
+            .filter(|&inst| !self.workspace.is_live(inst))
             .collect()
     }
 }

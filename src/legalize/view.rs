@@ -111,7 +111,7 @@ impl Draft<'_, '_> {
     }
 
     /// Appends `len` bits of `reg`, from `at` up. Those past its end are undefined.
-    #[inline]
+    #[inline(always)]
     pub fn copy(&mut self, reg: Reg, at: u32, len: u32) -> &mut Self {
         let reg = self.b.resolve(reg);
         let value = &self.b.workspace.values[reg];
@@ -131,6 +131,7 @@ impl Draft<'_, '_> {
     }
 
     /// `reg` stands for itself.
+    #[inline(never)]
     fn copy_slices(&mut self, reg: Reg, at: u32, len: u32) -> &mut Self {
         let present = len.min(self.b.ty(reg).bits().saturating_sub(at));
         if self.b.workspace.values[reg].has_view() {
@@ -346,7 +347,13 @@ impl<'a> Builder<'a> {
                 None
             };
         }
-        self.constant_in_view(reg)
+        // Most views are one slice, or start with bits of a register.
+        let (first, end) = self.workspace.values[reg].view;
+        match self.workspace.slices[first as usize].source {
+            Source::Bits { .. } | Source::Sign { .. } => None,
+            Source::Constant(value) if first + 1 == end => Some(value),
+            _ => self.constant_in_view(reg),
+        }
     }
 
     fn constant_in_view(&self, view: Reg) -> Option<u64> {
@@ -370,14 +377,21 @@ impl<'a> Builder<'a> {
     }
 
     /// The lane of a constant that has the same in all. One of more than 64 bits must be their sign extension.
-    #[inline]
+    #[inline(always)]
     pub(super) fn splat_value(&self, reg: Reg) -> Option<u64> {
         let ty = self.ty(reg);
-        if !ty.is_vector() && ty.bits() <= 64 {
+        if !ty.is_vector() && ty.lane_bits() <= 64 {
             return self.constant_value(reg);
         }
+        self.wide_splat_value(reg, ty)
+    }
+
+    fn wide_splat_value(&self, reg: Reg, ty: Ty) -> Option<u64> {
         let view = Some(self.workspace.values[reg].same)
             .filter(|&view| self.workspace.values[view].has_view())?;
+        if let Source::Bits { .. } = self.first_slice(view).source {
+            return None;
+        }
         let width = ty.lane_bits();
         let first = self.constant_bits(view, 0, width.min(64))?;
         let sign = ((first as i64) >> 63) as u64;
@@ -551,26 +565,25 @@ impl<'a> Builder<'a> {
         if at == 0 && ty == self.ty(x) {
             return x;
         }
-        if let Some(whole) = self.register_at(x, at, ty) {
-            return whole;
-        }
-        let is_float = self.workspace.values[self.workspace.values[x].same].is_float
-            && ty.lane() == self.ty(x).lane();
-        let part = self.draft().copy(x, at, ty.bits()).finish(ty);
+        let x = self.resolve(x);
+        let is_float = self.workspace.values[x].is_float && ty.lane() == self.ty(x).lane();
+        let part = match self.single_source(x, at, ty.bits()) {
+            Some(Source::Bits { reg, at: 0 }) if self.ty(reg) == ty => return reg,
+            Some(source) => self.view_of(source, ty),
+            None => self.draft().copy(x, at, ty.bits()).finish(ty),
+        };
         self.workspace.values[part].is_float |= is_float;
         part
     }
 
-    /// The emitted `ty` that lies at bit `at` of the view `x`. This is how a scalarized operation finds each operand.
+    /// The source of `len` bits of `reg` from `at` up, if one slice holds them all. `reg` stands for itself.
     #[inline]
-    fn register_at(&self, x: Reg, at: u32, ty: Ty) -> Option<Reg> {
-        let view = Some(self.workspace.values[x].same)
-            .filter(|&view| self.workspace.values[view].has_view())?;
-        let slice = self.workspace.slices[self.slice_range(view, at)].first()?;
-        let Source::Bits { reg, at: 0 } = slice.source else {
-            return None;
+    fn single_source(&self, reg: Reg, at: u32, len: u32) -> Option<Source> {
+        let slice = match self.workspace.values[reg].has_view() {
+            true => *self.workspace.slices[self.slice_range(reg, at)].first()?,
+            false => self.first_slice(reg),
         };
-        (slice.start == at && slice.len == ty.bits() && self.ty(reg) == ty).then_some(reg)
+        (len > 0 && at + len <= slice.end()).then(|| slice.part(at - slice.start, len))
     }
 
     /// The same bits as another type of the same size. Lane 0 has the lowest, whatever the byte order.
@@ -586,9 +599,13 @@ impl<'a> Builder<'a> {
 
     /// The bits of `parts`, lowest first, as a `ty`. Any that are left over are dropped; any that lack are undefined.
     pub fn join(&mut self, ty: Ty, parts: &[Reg]) -> Reg {
+        self.join_all(ty, parts.iter().copied())
+    }
+
+    pub(super) fn join_all(&mut self, ty: Ty, parts: impl Iterator<Item = Reg>) -> Reg {
         let mut draft = self.draft();
         let total = ty.bits();
-        for &part in parts {
+        for part in parts {
             let len = draft.b.ty(part).bits().min(total - draft.len);
             draft.copy(part, 0, len);
         }
@@ -620,6 +637,9 @@ impl<'a> Builder<'a> {
         let from = self.ty(x);
         if from == ty {
             return x;
+        }
+        if from.is_scalar() && ty.is_scalar() && ty.lane_bits() < from.lane_bits() {
+            return self.bits(x, 0, ty);
         }
         let mut draft = self.draft();
         for lane in 0..ty.lanes() {

@@ -45,6 +45,8 @@ pub struct Workspace {
     pub(super) last_clobber: Option<Inst>,
     pub(super) hoisted: Option<Hoisted>,
     pub(super) worklist: Vec<Inst>,
+    /// By the index of an instruction, once the output is whole.
+    pub(super) liveness: Vec<Liveness>,
     pub(super) undo: Undo,
 }
 
@@ -56,9 +58,15 @@ pub(super) struct InstMarks {
     pub pure: bool,
     /// A copy into a physical register that repeats one of the input's.
     pub is_repeat: bool,
-    pub live: bool,
-    /// The search for what is live has passed it.
-    pub is_swept: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Liveness {
+    /// The backward search has yet to reach it, and knows of no use.
+    Unknown,
+    /// The search has passed it, and knows of no use.
+    Dead,
+    Live,
 }
 
 /// What lowerings changed in place, as it was before.
@@ -95,6 +103,8 @@ pub(super) struct Value {
     pub same: Reg,
     /// An emitted register with this value and type.
     pub real: PackedOption<Reg>,
+    /// For a constant's view, which is made anew wherever it cannot be shared: the register of its last use.
+    pub last_constant: PackedOption<Reg>,
     /// The emitted instruction that defines this very register.
     pub def: PackedOption<Inst>,
     /// The block of the definition; it dominates every use.
@@ -125,6 +135,7 @@ impl Value {
             is_lane_mask: false,
             same: reg,
             real: reg.into(),
+            last_constant: None.into(),
             def: None.into(),
             home: None.into(),
             origin: None.into(),

@@ -18,7 +18,7 @@ pub(crate) struct Description {
     pub triple_words: Vec<String>,
     /// Each with itself and all that it implies.
     pub features: Vec<(String, Features)>,
-    /// By the name as it was declared.
+    /// By the [plain](plain_feature) name.
     pub feature_indices: hashbrown::HashMap<String, u8>,
     /// Features that are on wherever their condition holds, in order of declaration.
     pub derived_features: Vec<(u8, FeatureTest)>,
@@ -178,14 +178,11 @@ impl Description {
     }
 
     pub fn feature(&self, name: &str) -> Option<u8> {
-        if let Some(&index) = self.feature_indices.get(name) {
-            return Some(index);
+        let is_plain = || name.bytes().all(|byte| byte == plain_byte(byte));
+        match self.feature_indices.get(name) {
+            None if !is_plain() => self.feature_indices.get(&plain_feature(name)).copied(),
+            found => found.copied(),
         }
-        let position = self
-            .features
-            .iter()
-            .position(|(known, _)| same_feature(known, name));
-        position.map(|index| index as u8)
     }
 
     pub fn ignores_feature(&self, name: &str) -> bool {
@@ -234,11 +231,18 @@ impl Description {
     }
 }
 
-/// `-`, `.` and `_` count as one character, and case does not count.
-fn same_feature(a: &str, b: &str) -> bool {
-    let plain = |byte: u8| match byte {
+/// In a feature's name, `-`, `.` and `_` count as one character, and case does not count.
+fn plain_byte(byte: u8) -> u8 {
+    match byte {
         b'-' | b'.' => b'_',
         _ => byte.to_ascii_lowercase(),
-    };
-    a.len() == b.len() && a.bytes().map(plain).eq(b.bytes().map(plain))
+    }
+}
+
+pub(super) fn plain_feature(name: &str) -> String {
+    name.replace(['-', '.'], "_").to_ascii_lowercase()
+}
+
+fn same_feature(a: &str, b: &str) -> bool {
+    a.len() == b.len() && a.bytes().map(plain_byte).eq(b.bytes().map(plain_byte))
 }

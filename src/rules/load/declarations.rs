@@ -111,7 +111,8 @@ impl<'a> Loader<'a> {
             .push((name.into(), Features::of(index as u8)));
         self.description
             .feature_indices
-            .insert(name.into(), index as u8);
+            .entry(crate::rules::description::plain_feature(name))
+            .or_insert(index as u8);
         self.define(name, span, Symbol::Feature(index as u8))
     }
 

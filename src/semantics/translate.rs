@@ -319,9 +319,9 @@ impl<'g, 'c> Translator<'g, 'c> {
         let step = &self.step;
         let throws = step.observe("whether the call throws", &[], &[Ty::S1])[0];
         for name in step.function.block_live_ins(pad) {
-            let old = step.read_register(&name, Ty::NONE);
+            let old = step.read_register(name, Ty::NONE);
             let given = step.input(&format!("${name} from the unwinder"), old.ty);
-            step.set_register(&name, step.select(throws, given, old), false);
+            step.set_register(name, step.select(throws, given, old), false);
         }
         step.branch_if(throws, pad);
     }

@@ -144,8 +144,8 @@ pub(crate) fn copy_bits(
         };
         let word = &mut to[to_offset as usize >> 6];
         *word = *word & !(low_mask(step) << shift) | read_bits(from, from_offset, step) << shift;
-        to_offset = to_offset + step;
-        from_offset = from_offset + step;
-        count = count - step;
+        to_offset += step;
+        from_offset += step;
+        count -= step;
     }
 }

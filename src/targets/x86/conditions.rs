@@ -86,7 +86,7 @@ impl<'f> Fuser<'f> {
         let may_fall_through = input.len() > 1;
         for (index, &inst) in input.iter().enumerate() {
             let opcode = self.function.inst(inst).opcode;
-let is_replaced = match opcode {
+            let is_replaced = match opcode {
                 Opcode::Brcond
                     if self
                         .branch(block, next, inst, &input[index + 1..])

@@ -8,8 +8,15 @@ use regex::{Captures, Regex};
 use crate::support::{LLC, files, run};
 use crate::{GFX9, has_plugin_and, llc};
 
-/// The target of the file's first RUN line, or else its own triple, or else GFX9.
-fn target_flags(ir: &str) -> String {
+/// For a file that names no target, by a word in its path. Any other is for a GPU.
+const FOLDER_TARGETS: [(&str, &str); 3] = [
+    ("x86", "-mtriple=x86_64-linux-gnu"),
+    ("aarch64", "-mtriple=aarch64-linux-gnu"),
+    ("riscv", "-mtriple=riscv64-linux-gnu -mattr=+m,+a,+d"),
+];
+
+/// The target of the file's first RUN line, or else its own triple, or else that of its folder.
+fn target_flags(path: &str, ir: &str) -> String {
     let line = ir.lines().find(|line| line.contains("RUN:")).unwrap_or("");
     let is_target_flag = |word: &&str| {
         ["-mtriple=", "-mcpu=", "-mattr="]
@@ -18,7 +25,8 @@ fn target_flags(ir: &str) -> String {
     };
     let flags: Vec<&str> = line.split_whitespace().filter(is_target_flag).collect();
     if flags.is_empty() && !ir.contains("target triple") {
-        return GFX9.to_owned();
+        let known = FOLDER_TARGETS.iter().find(|(word, _)| path.contains(word));
+        return known.map_or(GFX9, |(_, flags)| flags).to_owned();
     }
     flags.join(" ")
 }
@@ -27,6 +35,8 @@ fn target_flags(ir: &str) -> String {
 fn canonical(mir: &str) -> Vec<String> {
     // Text does not keep which of a block's predecessors came first, nor registers that nothing names.
     let noise = Regex::new(r"(?m)^registers:.*\n(  .*\n)*|^ *;.*\n|^noPhis:.*\n").unwrap();
+    // Only the plugin tells a new block which block of the IR it belongs to.
+    let source_block = Regex::new(r"(?m)^(  bb\.\d+)(\.[\w.-]+| \(%ir-block\.\d+\)):").unwrap();
     let numbered = Regex::new(r"(%|bb\.)(\d+)").unwrap();
     let renumber = |function: &str| {
         // What a failed function still holds is thrown away.
@@ -35,6 +45,7 @@ fn canonical(mir: &str) -> Vec<String> {
         }
         let mut numbers = HashMap::new();
         let text = noise.replace_all(function, "");
+        let text = source_block.replace_all(&text, "$1:");
         let renumbered = numbered.replace_all(&text, |found: &Captures| {
             let next = numbers.len();
             let number = numbers.entry(found[0].to_owned()).or_insert(next);
@@ -46,8 +57,8 @@ fn canonical(mir: &str) -> Vec<String> {
 }
 
 /// The first difference between the two routes, if there is one.
-fn difference(ir: &str) -> Option<String> {
-    let target = target_flags(ir);
+fn difference(path: &str, ir: &str) -> Option<String> {
+    let target = target_flags(path, ir);
     let common = format!("{target} -global-isel-abort=2 -verify-machineinstrs");
     let direct = llc(
         &format!("{common} -gmir-passes=legalizer -stop-after=legalizer"),
@@ -90,7 +101,10 @@ fn every_ir_test_gives_the_same_functions() {
     let differences: Vec<String> = files("test", "ll")
         .par_iter()
         .filter_map(|path| {
-            let found = difference(&std::fs::read_to_string(path).unwrap())?;
+            let found = difference(
+                path.to_str().unwrap(),
+                &std::fs::read_to_string(path).unwrap(),
+            )?;
             Some(format!("{}\n{found}", path.display()))
         })
         .collect();

@@ -8,6 +8,7 @@
 #include "DebugValues.h"
 
 #include "llvm/CodeGen/GlobalISel/GISelChangeObserver.h"
+#include "llvm/CodeGen/GlobalISel/IRTranslator.h"
 #include "llvm/CodeGen/GlobalISel/Legalizer.h"
 #include "llvm/CodeGen/GlobalISel/LegalizerHelper.h"
 #include "llvm/CodeGen/GlobalISel/LostDebugLocObserver.h"
@@ -254,7 +255,7 @@ protected:
 class Run : public StatefulPass {
 public:
   static char ID;
-  Run() : StatefulPass(ID) {}
+  explicit Run(char &Kind = ID) : StatefulPass(Kind) {}
 
   void getAnalysisUsage(AnalysisUsage &Usage) const override {
     getSelectionDAGFallbackAnalysisUsage(Usage);
@@ -279,6 +280,27 @@ public:
       Shared->Marked = &MF;
     }
     return true;
+  }
+};
+
+/// LLVM 22's x86 combiner takes some `long double` constants, such as 0.125,
+/// for 1.0, and drops products with them. gmir takes a function with a wide
+/// float constant before that combiner, which then skips it.
+class RunEarly : public Run {
+public:
+  static char ID;
+  RunEarly() : Run(ID) {}
+
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    auto IsWideConstant = [](const MachineInstr &Inst) {
+      return Inst.getOpcode() == TargetOpcode::G_FCONSTANT &&
+             Inst.getOperand(1).getFPImm()->getType()->getScalarSizeInBits() >
+                 64;
+    };
+    auto HasOne = [&](const MachineBasicBlock &Block) {
+      return any_of(Block, IsWideConstant);
+    };
+    return any_of(MF, HasOne) && Run::runOnMachineFunction(MF);
   }
 };
 
@@ -367,9 +389,11 @@ private:
   StringRef Previous, Next;
 };
 
-char State::ID, Run::ID, Resume::ID, Probe::ID;
+char State::ID, Run::ID, RunEarly::ID, Resume::ID, Probe::ID;
 
 const RegisterPass<Run> RegisteredRun("gmir-run", "gmir: legalize");
+const RegisterPass<RunEarly> RegisteredEarly("gmir-run-early",
+                                             "gmir: legalize early");
 const RegisterPass<Resume> RegisteredResume("gmir-resume", "gmir: resume");
 const RegisterPass<Probe> RegisteredProbe("gmir-probe", "gmir: validate LLVM");
 
@@ -399,7 +423,7 @@ void addProbes(TargetPassConfig &Config) {
     Config.insertPass(Pass->getTypeInfo(), &Probe::ID);
     // The translator has no machine function for its input.
     const StringRef Name = Pass->getPassArgument();
-    if (Name != "irtranslator" && Name != "gmir-run")
+    if (Name != "irtranslator" && !Name.starts_with("gmir"))
       Names.push_back(Name);
   }
   sort(Names);
@@ -420,6 +444,8 @@ const RegisterTargetPassConfigCallback
       Config->insertPass(&Legalizer::ID, &Resume::ID);
       if (!ValidateLlvm.empty())
         addProbes(*Config);
+      if (Machine.getTargetTriple().isX86() && Anchor != &IRTranslator::ID)
+        Config->insertPass(&IRTranslator::ID, &RunEarly::ID);
       Config->insertPass(Anchor, &Run::ID);
       if (Machine.getTargetTriple().isAMDGCN() && Passes != "none")
         protectDebugValues(Manager, *Config);

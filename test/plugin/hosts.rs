@@ -55,6 +55,17 @@ fn debug_information_changes_no_code_and_keeps_variables() {
     }
 }
 
+#[test]
+fn a_product_with_a_long_double_constant_is_kept() {
+    if !has_plugin_and(&["clang-22"]) {
+        return;
+    }
+    let plugin = flags("-- -global-isel-abort=1");
+    let command = format!("-target x86_64-linux-gnu -O2 {plugin} -x c -S - -o -");
+    let source = "long double f(long double x) { return x / 8; }";
+    assert!(run("clang-22", &command, source).ok().contains("fmul"));
+}
+
 fn instructions(assembly: &str) -> Vec<&str> {
     let lines = assembly.lines().filter_map(|line| line.strip_prefix('\t'));
     let code = lines.filter(|line| line.starts_with(char::is_alphabetic));

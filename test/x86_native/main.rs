@@ -228,6 +228,15 @@ fn native_results_agree() {
             [ours.len(), theirs.len()],
             [TRIALS * cases.len() * BYTES; 2]
         );
+        let plugin = std::path::Path::new(LLC).with_file_name("libgmir_llvm.so");
+        let plugin = plugin.to_str().unwrap();
+        if has(&[plugin]) {
+            let load =
+                format!("-load={plugin} -gmir-passes={passes} -global-isel -global-isel-abort=1");
+            let command = format!("{flags} {load} -verify-machineinstrs -o -");
+            let through_plugin = native(run("llc-22", &command, &ir).ok());
+            assert!(through_plugin == theirs, "through the plugin on {cpu}");
+        }
         let pipeline = Pipeline::new(&gmir::targets::x86(), "x86_64-linux-gnu", cpu, "").unwrap();
         let file = pipeline.parse(&mir).unwrap();
         for (index, (ours, theirs)) in ours.chunks(BYTES).zip(theirs.chunks(BYTES)).enumerate() {

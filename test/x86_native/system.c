@@ -191,6 +191,16 @@ FLOATS(quads, __float128, f128)
 
 PART _Float16 halves(_Float16 x, _Float16 y) { return x < y ? x + y : x / y; }
 
+PART void intrinsics(int n) {
+  typedef char bytes __attribute__((vector_size(16)));
+  typedef short shorts __attribute__((vector_size(16)));
+  volatile bytes x = {1, -2, 3,   n,  -5, 6,  7, -n,
+                      9, 10, -11, 12, 13, 14, n, -16};
+  SHOW(__builtin_ia32_psadbw128(x, ~x));
+  SHOW(__builtin_ia32_pmaddwd128((shorts)x, (shorts)~x));
+  SHOW(__builtin_ia32_pmovmskb128(x));
+}
+
 void check(void) {
   int n = seven;
   update_uint8_t(n * 31);
@@ -206,6 +216,7 @@ void check(void) {
   SHOW(interpret("\1\2\1\2"));
   grow(n);
   frames();
+  intrinsics(n);
   singles(-19.25f / n, 29.0f / n, -0x7edcba987654321 * n);
   doubles(-19.25 / n, 29.0 / n, -0x7edcba987654321 * n);
   extended(-19.25L / n, 29.0L / n, -0x7edcba987654321 * n);

@@ -157,12 +157,8 @@ pub(super) fn constant(b: &mut Builder, bits: u128) -> Reg {
         u128::MAX => return raw(b, "V_SETALLONES", "vr128", &[]),
         _ => {}
     }
-    let text = format!(
-        "<2 x i64> <i64 {}, i64 {}>",
-        bits as i64,
-        (bits >> 64) as i64
-    );
-    let entry = b.edit_header(|function| function.add_constant(&text, 16));
+    let words = [bits as u64, (bits >> 64) as u64];
+    let entry = b.edit_header(|function| function.add_pool_constant(QUADS, &words, 16));
     let address = b.op_with(
         Opcode::ConstantPool,
         Flags::NONE,

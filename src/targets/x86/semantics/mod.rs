@@ -16,8 +16,8 @@ const SEQUENTIALLY_CONSISTENT: i64 = 7;
 /// LLVM's number for the scope of all threads.
 const SYSTEM_SCOPE: i64 = 1;
 
-/// The starts of the names of operations whose meaning lies in the ABI or in the frame's layout.
-const UNMODELLED: [&str; 11] = [
+/// The starts of the names of operations that only the tests on the processor check.
+const UNMODELLED: [&str; 14] = [
     "G_VAARG",
     "G_GET_FP",
     "G_SET_FP",
@@ -27,6 +27,9 @@ const UNMODELLED: [&str; 11] = [
     "llvm.returnaddress",
     "llvm.addressofreturnaddress",
     "llvm.x86.atomic.",
+    "llvm.x86.sse2.psad.bw",
+    "llvm.x86.sse2.pmadd.wd",
+    "llvm.x86.sse2.pmovmskb",
     "LOCK_",
     "SETCCr",
 ];

@@ -7,7 +7,7 @@ use super::workspace::State;
 use super::{
     Builder, Cause, Op, Refusal, artifacts, calls, float, integer, lanes, memory, rewrite, vector,
 };
-use crate::mir::{Inst, Opcode, Operand};
+use crate::mir::{Inst, Opcode, Operand, Ty};
 use crate::rules::{Action, Decision, Query};
 
 /// Rules that lead on for longer than this are taken to loop.
@@ -44,17 +44,18 @@ impl Builder<'_> {
         }
     }
 
-    /// Whether the tables accept every operation with the opcode and types of `op`, so that they need not be asked
-    /// again. Never while decisions are being recorded.
-    pub(super) fn is_always_legal(&mut self, op: &Op) -> bool {
+    /// Whether the tables accept one lane of `op`, whatever its operands, so that they need not be asked again. Never
+    /// while decisions are being recorded.
+    pub(super) fn is_always_legal_by_lanes(&mut self, op: &Op) -> bool {
         let is_plain = self.workspace.trace.is_none() && !artifacts::may_dissolve(op.opcode);
         is_plain
-            && self
-                .op_query(op)
-                .is_some_and(|query| self.answer(&query).is_always_legal())
+            && self.op_query(op).is_some_and(|query| {
+                let types = query.types.map(Ty::lane);
+                self.answer(&Query { types, ..query }).is_always_legal()
+            })
     }
 
-    /// As [`emit`](Self::emit), for an operation that [`is_always_legal`](Self::is_always_legal).
+    /// As [`emit`](Self::emit), for an operation that is known to be legal.
     #[inline]
     pub(super) fn emit_legal(&mut self, op: &Op) {
         if self.materializing || !self.simplify(op) {

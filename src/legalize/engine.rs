@@ -7,8 +7,8 @@ use cranelift_entity::EntityRef;
 use super::workspace::State;
 use super::{Builder, Op, Refusal, artifacts};
 use crate::mir::{Block, Cfg, Inst, Marks, Opcode, Operand, Ty};
-use crate::rules::Action;
 use crate::rules::rewrite::Root;
+use crate::rules::{Action, Decision, Query};
 
 /// Arithmetic on wider lanes is refused: multiplying grows with the square of the width.
 const MAX_ARITHMETIC_BITS: u32 = 4096;
@@ -168,6 +168,19 @@ impl Builder<'_> {
                 self.keep_input(inst)
             };
         }
+        self.rewrite_input(inst, query, decision, is_pinned);
+    }
+
+    /// For an instruction that is not legal, or whose operands may let it be done for less.
+    #[inline(never)]
+    fn rewrite_input(
+        &mut self,
+        inst: Inst,
+        query: Query,
+        decision: Option<Decision>,
+        is_pinned: bool,
+    ) {
+        let opcode = self.function.insts[inst].opcode;
         if let Some(ty) = query.types.iter().find(|ty| ty.is_scalable()) {
             return self.refuse(&format!(
                 "`{ty}` is a scalable vector, which gmir does not legalize"
@@ -193,7 +206,8 @@ impl Builder<'_> {
         if is_pinned {
             return self.rewrite_pinned(&mut op);
         }
-        if is_legal && is_artifact && self.keep_artifact(inst, &op) {
+        let is_legal = decision.is_some_and(|decision| decision.action == Action::Legal);
+        if is_legal && artifacts::may_be_artifact(opcode) && self.keep_artifact(inst, &op) {
             return self.record_kept(opcode, query, decision);
         }
         self.emit_decided(&op, query, decision);

@@ -52,18 +52,19 @@ impl Op {
         }
     }
 
+    #[inline(always)]
     pub(super) fn of(function: &Function, inst: Inst) -> Op {
         let data = function.inst(inst);
+        let defs = match *function.defs(inst) {
+            [Operand::Reg(def, _)] => SmallVec::from_buf_and_len([def; 2], 1),
+            ref several => several.iter().filter_map(|def| def.reg()).collect(),
+        };
         Op {
             opcode: data.opcode,
             flags: data.flags,
             mem: data.mem(),
             has_second_mem: data.mem_count > 1,
-            defs: function
-                .defs(inst)
-                .iter()
-                .filter_map(|def| def.reg())
-                .collect(),
+            defs,
             args: SmallVec::from_slice(function.args(inst)),
         }
     }

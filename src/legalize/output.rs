@@ -12,60 +12,140 @@ use crate::rules::Preference;
 /// As many as a comparison, a select or a fused multiply-add has.
 const USUAL_ARGS: usize = 3;
 
+/// What most operations are, in a form of fixed size: pure, with one result and few operands.
+#[derive(Clone, Copy)]
+pub(super) struct ValueOp {
+    opcode: Opcode,
+    flags: Flags,
+    /// The place for the result, and then the arguments.
+    operands: [Operand; 1 + USUAL_ARGS],
+    arg_count: usize,
+}
+
+impl ValueOp {
+    #[inline(always)]
+    pub fn fits(op: &Op) -> bool {
+        op.defs.len() == 1
+            && is_shareable(op.opcode)
+            && op.mem.is_none()
+            && op.args.len() <= USUAL_ARGS
+    }
+
+    /// `op` must [fit](Self::fits).
+    #[inline(always)]
+    pub fn new(op: &Op) -> ValueOp {
+        let args = op.args();
+        let unused = Operand::Imm(0);
+        let arg = |index: usize| args.get(index).copied().unwrap_or(unused);
+        ValueOp {
+            opcode: op.opcode,
+            flags: op.flags,
+            operands: [unused, arg(0), arg(1), arg(2)],
+            arg_count: args.len(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn args(&self) -> &[Operand] {
+        &self.operands[1..][..self.arg_count]
+    }
+
+    #[inline(always)]
+    pub fn args_mut(&mut self) -> &mut [Operand] {
+        &mut self.operands[1..][..self.arg_count]
+    }
+}
+
+#[inline(always)]
+fn is_shareable(opcode: Opcode) -> bool {
+    opcode.is_pure() && !matches!(opcode, Opcode::IntrinsicConvergent | Opcode::Copy)
+}
+
 impl Builder<'_> {
     /// Emits `op` as it is, without asking the tables.
     pub fn keep(&mut self, op: &Op) {
-        let is_shareable =
-            op.opcode.is_pure() && !matches!(op.opcode, Opcode::IntrinsicConvergent | Opcode::Copy);
-        if let &[def] = &op.defs[..]
-            && is_shareable
-            && op.mem.is_none()
-            && op.args.len() <= USUAL_ARGS
-            && !self.workspace.values[def].pinned
-        {
-            return self.keep_value(op, def);
+        if ValueOp::fits(op) && !self.workspace.values[op.def(0)].pinned {
+            return self.keep_value(op, op.def(0));
         }
-        self.keep_as(op, Text::EMPTY, is_shareable);
+        self.keep_as(op, Text::EMPTY, is_shareable(op.opcode));
     }
 
-    /// [`keep_as`](Self::keep_as) for most operations: pure, with one result that is not pinned, and few operands.
+    /// [`keep_as`](Self::keep_as) for a [`ValueOp`] whose result is not pinned.
     #[inline]
     fn keep_value(&mut self, op: &Op, def: Reg) {
-        let mut operands = [Operand::from(def); 1 + USUAL_ARGS];
-        for (operand, &arg) in operands[1..].iter_mut().zip(&op.args[..]) {
-            *operand = match arg {
-                Operand::Reg(reg, marks) => Operand::Reg(self.materialize(reg), marks),
-                other => other,
-            };
-        }
+        let mut value = ValueOp::new(op);
+        self.materialize_args(&mut value);
         if self.refusal.is_some() {
             return self.abandon(op);
         }
-        let (defs, args) = operands[..=op.args.len()].split_at(1);
+        let ty = self.ty(def);
+        match self.find_value(&value, ty) {
+            Ok(earlier) => self.define(def, earlier),
+            Err(hash) => self.push_value(&mut value, def, hash),
+        }
+    }
+
+    /// As [`keep`](Self::keep), but a register for the result is made only if no equal instruction has one.
+    #[inline(always)]
+    pub(super) fn keep_new_value(&mut self, mut value: ValueOp, ty: Ty) -> Reg {
+        self.materialize_args(&mut value);
+        if self.refusal.is_some() {
+            return self.undefined(ty);
+        }
+        self.find_value(&value, ty).unwrap_or_else(|hash| {
+            let def = self.reg(ty);
+            self.push_value(&mut value, def, hash);
+            def
+        })
+    }
+
+    #[inline(always)]
+    fn materialize_args(&mut self, value: &mut ValueOp) {
+        for arg in value.args_mut() {
+            if let Operand::Reg(reg, _) = arg {
+                *reg = self.materialize(*reg);
+            }
+        }
+    }
+
+    /// The result of an equal instruction, or else the hash under which to enter a new one.
+    #[inline(always)]
+    fn find_value(&self, value: &ValueOp, ty: Ty) -> Result<Reg, u32> {
         let operation = Operation {
-            opcode: op.opcode,
+            opcode: value.opcode,
             name: Text::EMPTY,
-            flags: op.flags,
-            result: self.ty(def),
-            args,
+            flags: value.flags,
+            result: ty,
+            args: value.args(),
         };
         let hash = operation.hash(self.function);
-        if self
-            .find_shared(&operation, hash)
-            .is_some_and(|earlier| self.reuse(earlier, &[def]))
-        {
-            return;
+        if self.workspace.shared.latest(hash).is_none() {
+            return Err(hash);
         }
+        match self
+            .find_shared(&operation, hash)
+            .map(|earlier| self.function.defs(earlier))
+        {
+            Some(&[Operand::Reg(result, _)]) => Ok(result),
+            _ => Err(hash),
+        }
+    }
+
+    #[inline(always)]
+    fn push_value(&mut self, value: &mut ValueOp, def: Reg, hash: u32) {
         let origin = &self.function.insts[self.origin];
         let data = InstData {
-            flags: op.flags,
+            flags: value.flags,
             trailer: origin.trailer,
             position: origin.position,
-            ..InstData::new(op.opcode)
+            ..InstData::new(value.opcode)
         };
-        let inst = self.function.make_inst(data, defs, args);
+        value.operands[0] = def.into();
+        let inst = self
+            .function
+            .make_value_inst(data, value.operands, 1 + value.arg_count);
         self.workspace.blocks[self.block.index()].body.push(inst);
-        self.workspace.values[def].set_emitted(def, inst, op.opcode, self.block.into());
+        self.workspace.values[def].set_emitted(def, inst, value.opcode, self.block.into());
         self.workspace.shared.insert(hash, inst);
     }
 

@@ -3,9 +3,12 @@
 
 use smallvec::SmallVec;
 
+use super::output::ValueOp;
 use super::view::Source;
-use super::{Builder, Op};
+use super::{Builder, Op, simplify};
 use crate::mir::{Reg, Ty};
+
+type Lanes = SmallVec<[Reg; 16]>;
 
 /// Reads the lanes of one vector operand, from the first up.
 struct LaneReader {
@@ -69,6 +72,41 @@ impl LaneReader {
     }
 }
 
+/// The result of each lane of an operation that the tables accept for one lane.
+fn legal_lanes(
+    b: &mut Builder,
+    op: &Op,
+    readers: &mut [LaneReader],
+    lanes: u32,
+    lane: Ty,
+) -> Lanes {
+    let may_simplify = !b.materializing && simplify::has_rules_for(op.opcode);
+    let mut value = ValueOp::new(op);
+    let mut results = Lanes::from_elem(op.def(0), lanes as usize);
+    let mut last = None;
+    for (index, result) in (0..).zip(results.iter_mut()) {
+        let args = value.args_mut();
+        for reader in readers.iter_mut() {
+            let arg = reader.read(b, index);
+            if args[reader.place].reg() != Some(arg) {
+                args[reader.place] = arg.into();
+                last = None;
+            }
+        }
+        *result = match last {
+            Some(repeated) => repeated,
+            None if may_simplify && b.may_simplify(value.args()) => {
+                let def = b.reg(lane);
+                b.emit_legal(&Op::new(op.opcode, &[def], value.args()).with_flags(op.flags));
+                def
+            }
+            None => b.keep_new_value(value, lane),
+        };
+        last = Some(*result);
+    }
+    results
+}
+
 /// False if `op` has no result, or vectors with different numbers of lanes.
 pub(super) fn by_lanes(b: &mut Builder, op: &Op) -> bool {
     let Some(lanes) = op.defs.first().map(|&def| b.ty(def).lanes()) else {
@@ -83,12 +121,18 @@ pub(super) fn by_lanes(b: &mut Builder, op: &Op) -> bool {
             readers.push(LaneReader::new(b, place, vector));
         }
     }
+    let lane = b.ty(op.def(0)).lane();
+    if ValueOp::fits(op) && b.is_always_legal_by_lanes(op) {
+        let results = legal_lanes(b, op, &mut readers, lanes, lane);
+        let whole = b.join(b.ty(op.def(0)), &results);
+        b.finish(op, whole);
+        return true;
+    }
     let may_repeat =
         op.opcode.is_pure() && !op.opcode.is_intrinsic() && b.workspace.trace.is_none();
     let mut piece = op.clone();
-    let mut is_legal = None;
     // Lane by lane, and within a lane result by result.
-    let mut results = SmallVec::<[Reg; 16]>::new();
+    let mut results = Lanes::new();
     let readers = &mut readers[..];
     let whole_defs = op.defs();
     for index in 0..lanes {
@@ -105,12 +149,7 @@ pub(super) fn by_lanes(b: &mut Builder, op: &Op) -> bool {
             }
             results.push(*def);
         }
-        if repeats_last {
-            continue;
-        }
-        if *is_legal.get_or_insert_with(|| b.is_always_legal(&piece)) {
-            b.emit_legal(&piece);
-        } else {
+        if !repeats_last {
             b.emit(&piece);
         }
     }

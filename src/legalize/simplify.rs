@@ -53,7 +53,24 @@ pub(super) fn identities() -> Result<Vec<Vec<Identity>>, RuleError> {
     Ok(by_opcode)
 }
 
+/// Whether [`simplify`](Builder::simplify) ever does anything with the opcode. Float operations are left as they are.
+pub(super) fn has_rules_for(opcode: Opcode) -> bool {
+    !opcode.takes_float(0) && !opcode.gives_float()
+}
+
 impl Builder<'_> {
+    /// False if there is nothing to see in the operands: each is another register that was computed.
+    #[inline]
+    pub(super) fn may_simplify(&self, args: &[Operand]) -> bool {
+        let values = &self.workspace.values;
+        let value_of = |arg: &Operand| arg.reg().map(|reg| &values[values[reg].same]);
+        let repeats = matches!(args, [.., x, y] if value_of(x).map(|it| it.same) == value_of(y).map(|it| it.same));
+        repeats
+            || args
+                .iter()
+                .filter_map(value_of)
+                .any(|value| value.has_view() || value.is_literal)
+    }
     /// Defines the results of `op` by something cheaper, if there is one.
     #[inline(always)]
     pub(super) fn simplify(&mut self, op: &Op) -> bool {

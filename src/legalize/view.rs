@@ -133,6 +133,9 @@ impl Draft<'_, '_> {
     /// `reg` stands for itself.
     #[inline(never)]
     fn copy_slices(&mut self, reg: Reg, at: u32, len: u32) -> &mut Self {
+        if let Some(source) = self.b.single_source(reg, at, len) {
+            return self.push(source, len);
+        }
         let present = len.min(self.b.ty(reg).bits().saturating_sub(at));
         if self.b.workspace.values[reg].has_view() {
             for index in self.b.slice_range(reg, at) {
@@ -284,6 +287,13 @@ impl<'a> Builder<'a> {
                 source: self.opaque_source(reg),
             },
         }
+    }
+
+    /// The slice of a view that has just one.
+    #[inline]
+    pub(super) fn only_slice(&self, view: Reg) -> Option<Slice> {
+        let (first, end) = self.workspace.values[view].view;
+        (first + 1 == end).then(|| self.workspace.slices[first as usize])
     }
 
     /// The pool indices of a view's slices, from the one that holds bit `at`.
@@ -577,7 +587,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The source of `len` bits of `reg` from `at` up, if one slice holds them all. `reg` stands for itself.
-    #[inline]
+    #[inline(always)]
     fn single_source(&self, reg: Reg, at: u32, len: u32) -> Option<Source> {
         let slice = match self.workspace.values[reg].has_view() {
             true => *self.workspace.slices[self.slice_range(reg, at)].first()?,

@@ -305,6 +305,24 @@ impl Function {
         self.insts.push(data)
     }
 
+    /// As [`make_inst`](Self::make_inst), for one result and its arguments, which are the first `count` of `operands`.
+    /// A copy of a fixed size needs no loop.
+    #[inline(always)]
+    pub(crate) fn make_value_inst(
+        &mut self,
+        mut data: InstData,
+        operands: [Operand; 4],
+        count: usize,
+    ) -> Inst {
+        let first = self.operands.len();
+        data.first_operand = first as u32;
+        data.def_count = 1;
+        data.operand_count = count as u32;
+        self.operands.extend_from_slice(&operands);
+        self.operands.truncate(first + count);
+        self.insts.push(data)
+    }
+
     /// Creates an instruction at the end of `block`.
     pub fn append(
         &mut self,

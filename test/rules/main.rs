@@ -44,3 +44,13 @@ fn decide(rules: &Rules, attrs: &str, types: &[Ty]) -> String {
     let decision = rules.decide(&subtarget, &Query::new(rules.table(Opcode::Shl), types));
     decision.map_or("none".into(), |decision| format!("{:?}", decision.action))
 }
+
+#[test]
+fn the_manual_lists_the_lowerings_that_there_are() {
+    let page = include_str!("../../docs/lowerings.md");
+    let advice = "run `gmir rules lowerings > docs/lowerings.md`";
+    assert!(
+        page.trim() == gmir::legalize::lowering_reference().trim(),
+        "{advice}"
+    );
+}

@@ -39,7 +39,7 @@ impl<'a> Pass<'a> {
         self.root = inst;
         self.query = self.query_for(rule, inst);
         if self.workspace.stopped.is_some() {
-            self.record_stop(candidate.rule, rule, &found);
+            self.record_stop(rule, &found);
         }
         if found.lacks_flag || !rule.guards.iter().all(|guard| self.admits(guard, &found)) {
             return None;
@@ -64,7 +64,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Notes the guard, or the flags, if that alone stops the rule.
-    fn record_stop(&mut self, index: usize, rule: &'a CombinerRule, found: &Match) {
+    fn record_stop(&mut self, rule: &'a CombinerRule, found: &Match) {
         let mut failing = Vec::new();
         for (place, guard) in rule.guards.iter().enumerate() {
             if !self.admits(guard, found) {
@@ -75,7 +75,7 @@ impl<'a> Pass<'a> {
             failing.push(rule.guards.len());
         }
         if let (Some(stopped), &[guard]) = (&mut self.workspace.stopped, &failing[..]) {
-            stopped.push(Stop { rule: index, guard });
+            stopped.push(Stop { guard });
         }
     }
 

@@ -155,7 +155,7 @@ impl Examples {
             if self.firing.len() < 2 * WANTED {
                 self.firing.push(example);
             }
-        } else if let Some(&Stop { guard, .. }) = workspace.stopped.iter().flatten().next() {
+        } else if let Some(&Stop { guard }) = workspace.stopped.iter().flatten().next() {
             let known = self.stopped.get(&guard);
             if known.is_none_or(|known| known.text.len() > example.text.len()) {
                 self.stopped.insert(guard, example);

@@ -189,8 +189,9 @@ fn buffer(step: &Step, name: &str, is_opcode: bool) {
             let mut lanes: Vec<Value> = (0..count).map(fetch).collect();
             if !is_formatted {
                 let whole = step.concat(Ty::scalar(8 * count), &lanes);
+                let is_signed = name.contains("sbyte") || name.contains("sshort");
                 lanes = vec![step.extend(
-                    Zext,
+                    if is_signed { Sext } else { Zext },
                     whole,
                     if is_opcode {
                         (8 * count).max(32)

@@ -236,9 +236,10 @@ fn llvm_selects_what_its_own_legalizer_leaves_unselectable() {
         let mir = stop(&flags, "before", &ir);
         let legal = run(LLC, &format!("{flags} -run-pass=legalizer"), &mir).ok();
         let assembly = finish(&flags, &legal).ok();
-        // The image descriptors come through the scalar unit.
+        // The image descriptors come through the scalar unit, but at -O0 nothing says that their memory is invariant.
+        let expected = if level == "-O0" { 0 } else { 2 };
         let scalar_loads =
             assembly.matches("s_load_dwordx8").count() + assembly.matches("s_load_b256").count();
-        assert_eq!(scalar_loads, 2, "{flags}");
+        assert_eq!(scalar_loads, expected, "{flags}");
     }
 }

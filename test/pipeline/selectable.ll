@@ -56,3 +56,9 @@ define void @copy_texel(ptr addrspace(4) %from, ptr addrspace(4) %to, i32 %x) {
   call void @llvm.amdgcn.image.store.1d(float %texel, i32 1, i32 %x, <8 x i32> %target, i32 0, i32 0)
   ret void
 }
+
+define i32 @choose_truth(i1 %which, i1 %first, i1 %second) {
+  %chosen = select i1 %which, i1 %first, i1 %second
+  %word = zext i1 %chosen to i32
+  ret i32 %word
+}

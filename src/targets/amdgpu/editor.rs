@@ -12,6 +12,7 @@ pub(super) struct Editor<'f> {
     before: SecondaryMap<Inst, Vec<Inst>>,
     is_replaced: SecondaryMap<Inst, bool>,
     is_changed: bool,
+    first_new: Option<Inst>,
 }
 
 impl<'f> Editor<'f> {
@@ -28,6 +29,7 @@ impl<'f> Editor<'f> {
             before: SecondaryMap::new(),
             is_replaced: SecondaryMap::new(),
             is_changed: false,
+            first_new: None,
         }
     }
 
@@ -39,6 +41,11 @@ impl<'f> Editor<'f> {
     pub fn defined_by(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
         self.definition(reg)
             .filter(|&inst| self.function.inst(inst).opcode == opcode)
+    }
+
+    /// Whether this editor made `inst`, which then has no place yet for others to go before.
+    pub fn is_new(&self, inst: Inst) -> bool {
+        self.first_new.is_some_and(|first| inst >= first)
     }
 
     /// Result 0 of `inst`, if that is a virtual register.
@@ -60,6 +67,7 @@ impl<'f> Editor<'f> {
         for &def in defs {
             self.definitions[def] = inst.into();
         }
+        self.first_new.get_or_insert(inst);
         self.before[place].push(inst);
         self.is_changed = true;
     }

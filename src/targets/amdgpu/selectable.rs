@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use super::editor::Editor;
 use super::uniformity::Uniformity;
 use crate::mir::Opcode::*;
-use crate::mir::{Function, Inst, InstData, Module, Opcode, Operand, Reg, Ty};
+use crate::mir::{Function, Inst, InstData, Module, Opcode, Operand, Predicate, Reg, Ty};
 use crate::rules::Subtarget;
 
 pub(super) fn make_selectable(function: &mut Function, subtarget: &Subtarget, _: &Module) {
@@ -134,27 +134,62 @@ fn widen_uniform_truths(function: &mut Function) {
 }
 
 /// With true 16-bit registers, LLVM selects a short `G_TRUNC` only into one of those. It fails if a user has asked for a
-/// whole register, as the extension of an `s1` does, and a multiply-add that takes in the extension of a half.
+/// whole register, as an extension or logic on an `s1` does, and a multiply-add that takes in the extension of a half.
 fn avoid_short_truncations(function: &mut Function) {
-    let is_extension = |&inst: &Inst| matches!(function.inst(inst).opcode, Fpext | Sext | Zext);
-    let extensions: Vec<Inst> = function.insts().filter(is_extension).collect();
-    if extensions.is_empty() {
+    let may_ask = |&inst: &Inst| match function.inst(inst).opcode {
+        Fpext | Sext | Zext => true,
+        And | Or | Xor | Freeze => function.defs(inst)[0]
+            .reg()
+            .is_some_and(|def| function.ty(def) == Ty::S1),
+        _ => false,
+    };
+    let users: Vec<Inst> = function.insts().filter(may_ask).collect();
+    if users.is_empty() {
         return;
     }
     let mut editor = Editor::new(function);
-    for inst in extensions {
-        if editor.function.inst(inst).opcode == Fpext {
-            unmerge_half(&mut editor, inst);
-        } else {
-            extend_bit_in_word(&mut editor, inst);
-        }
+    for inst in users {
+        match editor.function.inst(inst).opcode {
+            Fpext => unmerge_half(&mut editor, inst),
+            Sext | Zext => extend_bit_in_word(&mut editor, inst),
+            _ => test_bit(&mut editor, inst),
+        };
     }
     editor.finish();
 }
 
+/// Makes a lane mask of a truncated operand of `logic`. LLVM does so itself beside a comparison, and works on the whole
+/// words where both operands are truncations or constants.
+fn test_bit(editor: &mut Editor, logic: Inst) -> Option<()> {
+    let with_truncation = |index| Some((index, truncated_word(editor, editor.arg(logic, index)?)?));
+    let (index, (truncation, word)) = [0, 1].into_iter().find_map(with_truncation)?;
+    let other = editor
+        .arg(logic, 1 - index)
+        .and_then(|other| editor.definition(other));
+    if other.is_some_and(|other| {
+        matches!(
+            editor.function.inst(other).opcode,
+            Icmp | Fcmp | Trunc | Constant
+        )
+    }) {
+        return None;
+    }
+    let truth = editor.result(truncation)?;
+    let one = editor.compute(truncation, Constant, Ty::S32, &[Operand::int(32, 1)]);
+    let zero = editor.compute(truncation, Constant, Ty::S32, &[Operand::int(32, 0)]);
+    let bit = editor.compute(truncation, And, Ty::S32, &[word.into(), one.into()]);
+    // LLVM's combiner would turn a test for inequality back into the truncation.
+    let args = [Predicate::Ugt.into(), bit.into(), zero.into()];
+    editor.insert(truncation, InstData::new(Icmp), &[truth], &args);
+    editor.remove(truncation);
+    Some(())
+}
+
 /// The truncation that defines `reg`, and the `s32` that it reads.
 fn truncated_word(editor: &Editor, reg: Reg) -> Option<(Inst, Reg)> {
-    let truncation = editor.defined_by(reg, Trunc)?;
+    let truncation = editor
+        .defined_by(reg, Trunc)
+        .filter(|&inst| !editor.is_new(inst))?;
     let word = editor.arg(truncation, 0)?;
     (editor.function.ty(word) == Ty::S32).then_some((truncation, word))
 }

@@ -46,7 +46,14 @@ fn descriptors(assembly: &str) -> Vec<&str> {
         .lines()
         .map(str::trim)
         .filter(|line| {
-            let counts = ["next_free", "reserve_vcc", "accum_offset", "inst_pref_size"];
+            // The expression for the last has the code's size in it.
+            let counts = [
+                "next_free",
+                "reserve_vcc",
+                "accum_offset",
+                "inst_pref_size",
+                "named_barrier_count",
+            ];
             line.starts_with(".amdhsa_") && !counts.iter().any(|count| line.contains(count))
         })
         .collect()

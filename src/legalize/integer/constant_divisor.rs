@@ -165,7 +165,7 @@ fn short_remainder(b: &mut Builder, x: Reg, divisor: &BigUint) -> Option<Reg> {
         let value = b.field(x, at, width, word, Fill::Zero);
         let term = b.mul_imm(value, weight as i64);
         sum = b.add(sum, term);
-        largest = largest + (weight << width);
+        largest += weight << width;
         weight = (weight << digit) % divisor;
     }
     let remainder = b.binary_imm(Urem, sum, divisor as i64);

@@ -126,7 +126,7 @@ impl Builder<'_> {
                         if let Some(sign) = sign.filter(|_| done == slice.len) {
                             word = self.signed_field(word, from, len);
                             from = 0;
-                            len = len + sign.len;
+                            len += sign.len;
                         }
                         add_term(
                             &mut terms,

@@ -130,6 +130,8 @@ fn float<'g>(step: &Step<'g>) -> Option<Value<'g>> {
     match step.name() {
         "G_FCVT_W_RV64" => to_integer(Fptosi),
         "G_FCVT_WU_RV64" => to_integer(Fptoui),
+        "FMV_X_H" => Some(sign_extended(step, step.arg(0))),
+        "FMV_H_X" => Some(step.arg(0).slice(0, Ty::S16)),
         "FCVT_S_H" => Some(step.apply(Fpext, Ty::S32, &[step.arg(0)])),
         "FCVT_H_S" => Some(step.apply(Fptrunc, Ty::S16, &[step.arg(0)])),
         "G_FCLASS" => {

@@ -74,6 +74,8 @@ pub(crate) struct Stack {
 /// A choice between two legal forms, of which the shorter depends on the target.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Preference {
+    /// A narrow constant is sign-extended where the bits above it do not matter.
+    SignedConstants,
     /// Logic on narrow values is done in the words that hold them, though their own type is legal too.
     LogicInWords,
     /// Of a pair of words that agree in one, only the other is selected.
@@ -90,7 +92,8 @@ pub(crate) enum Preference {
 
 impl Preference {
     /// With its name in rule files.
-    pub const NAMED: [(&str, Preference); 6] = [
+    pub const NAMED: [(&str, Preference); 7] = [
+        ("signed_constants", Preference::SignedConstants),
         ("logic_in_words", Preference::LogicInWords),
         ("select_one_word", Preference::SelectOneWord),
         ("select_for_truth", Preference::SelectForTruth),

@@ -58,7 +58,7 @@ impl Subtarget {
         }
         let preferences = match target.preferences.get(features) {
             Some(stated) => stated.iter().fold(0, |bits, &one| bits | 1 << one as u8),
-            None => u8::MAX,
+            None => !(1 << Preference::SignedConstants as u8),
         };
         Ok(Subtarget {
             description: Arc::clone(target),
@@ -182,7 +182,7 @@ impl Subtarget {
         self.description.stack.get(self.features)
     }
 
-    /// A target with no `prefer` line has every preference.
+    /// A target with no `prefer` line has every preference but for signed constants.
     pub(crate) fn prefers(&self, preference: Preference) -> bool {
         self.preferences >> preference as u8 & 1 != 0
     }

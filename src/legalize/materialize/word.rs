@@ -65,8 +65,24 @@ impl Builder<'_> {
         }
         match sum {
             Some(sum) if ones == 0 => Some(sum),
-            Some(sum) => Some(self.with_constant(Or, sum, ones)),
-            None => self.try_artifact(Constant, ty, &[Operand::int(ty.bits(), ones as i64)]),
+            Some(sum) => Some(self.with_constant(Or, sum, self.shortest(ty, ones, undefined))),
+            None => {
+                let constant = self.shortest(ty, ones, undefined);
+                self.try_artifact(Constant, ty, &[Operand::int(ty.bits(), constant as i64)])
+            }
+        }
+    }
+
+    /// `constant`, whose `free` bits may be anything. Where immediates are signed, those at the top repeat the sign.
+    fn shortest(&self, ty: Ty, constant: u64, free: u64) -> u64 {
+        let all = low_mask(ty.bits());
+        let Some(sign) = (all & !free).checked_ilog2() else {
+            return constant;
+        };
+        if self.subtarget.prefers(Preference::SignedConstants) && constant >> sign & 1 == 1 {
+            constant | all & !low_mask(sign)
+        } else {
+            constant
         }
     }
 
@@ -224,7 +240,11 @@ impl Builder<'_> {
         }
         // A mask of the lowest bits is likely to be shared; failing that, so is a mask of the places.
         if shift == 0 || shift > 0 && (places >> shift) & 1 == 1 {
-            let masked = self.with_constant(And, word, places >> shift);
+            let mask = match shift {
+                0 => self.shortest(ty, places, free),
+                _ => places >> shift,
+            };
+            let masked = self.with_constant(And, word, mask);
             return self.shift_real(Shl, masked, shift.unsigned_abs());
         }
         if shift < 0 && places == low_mask(places.count_ones()) && self.is_legal(Ubfx, &[ty, ty]) {

@@ -7,7 +7,9 @@ use crate::semantics::{Operation, Semantics, Step, Value};
 pub(super) struct RiscV;
 
 /// Each does the generic operation on the low 32 bits of its operands, and sign-extends the result.
-const ON_HALF_WORDS: [(&str, Opcode); 11] = [
+const ON_HALF_WORDS: [(&str, Opcode); 13] = [
+    ("SRLIW", Lshr),
+    ("SRAIW", Ashr),
     ("G_SLLW", Shl),
     ("G_SRLW", Lshr),
     ("G_SRAW", Ashr),
@@ -110,6 +112,11 @@ fn integer<'g>(step: &Step<'g>) -> Option<Value<'g>> {
         let ty = step.result_ty(0);
         let reversed = step.apply(Bitreverse, ty, &[step.arg(0)]);
         return Some(step.apply(Bswap, ty, &[reversed]));
+    }
+    if let Some(opcode) = look_up(&[("SLLI", Shl), ("SRLI", Lshr)], step.name()) {
+        let ty = step.arg(0).ty();
+        let amount = step.constant(ty, step.immediate(1) as u64);
+        return Some(step.apply(opcode, ty, &[step.arg(0), amount]));
     }
     let opcode = look_up(&ON_HALF_WORDS, step.name())?;
     let mut args: Vec<Value> = (0..step.operands().len())

@@ -11,6 +11,7 @@ use super::Builder;
 use super::workspace::{State, Value};
 pub(super) use crate::mir::low_mask;
 use crate::mir::{Opcode, Operand, Reg, Ty};
+use crate::rules::Preference;
 
 pub(super) type Regs = SmallVec<[Reg; 8]>;
 pub(super) type Slices = SmallVec<[Slice; 8]>;
@@ -651,6 +652,10 @@ impl<'a> Builder<'a> {
         if from.is_scalar() && ty.is_scalar() && ty.lane_bits() < from.lane_bits() {
             return self.bits(x, 0, ty);
         }
+        let repeats_sign = self.subtarget.prefers(Preference::SignedConstants)
+            && fill == Fill::Any
+            && self.constant_value(x).is_some();
+        let fill = if repeats_sign { Fill::Sign } else { fill };
         let mut draft = self.draft();
         for lane in 0..ty.lanes() {
             draft.resized(

@@ -66,10 +66,7 @@ impl Builder<'_> {
         match sum {
             Some(sum) if ones == 0 => Some(sum),
             Some(sum) => Some(self.with_constant(Or, sum, self.shortest(ty, ones, undefined))),
-            None => {
-                let constant = self.shortest(ty, ones, undefined);
-                self.try_artifact(Constant, ty, &[Operand::int(ty.bits(), constant as i64)])
-            }
+            None => self.try_artifact(Constant, ty, &[Operand::int(ty.bits(), ones as i64)]),
         }
     }
 

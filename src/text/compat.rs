@@ -89,7 +89,8 @@ impl Function {
     }
 
     /// Adds an LLVM IR constant such as `<2 x i32> <i32 1, i32 2>` to the pool, unless it is there, and returns its
-    /// operand: `%const.N`. Prefer [`add_pool_constant`](Self::add_pool_constant), which takes bits.
+    /// operand: `%const.N`.
+    #[deprecated = "use `add_pool_constant`, which takes bits"]
     pub fn add_constant(&mut self, value: &str, align: u64) -> Operand {
         let new = constants::read(value, align);
         let found = self.find_in_pool(align, |entry| {

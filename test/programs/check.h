@@ -3,7 +3,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#define PART static __attribute__((noinline, unused))
+// Not static, as LLVM would then use a calling convention that its x86 translator lacks.
+#define PART __attribute__((noinline))
 #define ROUNDS 200
 
 static volatile uint64_t state = 0x2545f4914f6cdd1d;

@@ -37,7 +37,7 @@ PART void values_across_calls() {
     small += may_throw(wide);
     wide /= 3;
     flag = !flag;
-    number /= 8;
+    number /= 3;
     small ^= may_throw(wide);
   } catch (const Failure &failure) {
     note(failure.code());

@@ -42,7 +42,10 @@ PART void note_number(long double number) {
     note_number(result = (long double)x / 7);                                                                          \
   }
 
+// RISC-V's libgcc 12 has no functions for halves.
+#ifndef __riscv
 FORMAT(half, _Float16)
+#endif
 FORMAT(single, float)
 FORMAT(double, double)
 FORMAT(long, long double)
@@ -74,15 +77,17 @@ LIBRARY(double, double, )
 LIBRARY(long, long double, l)
 
 int main(void) {
+#ifndef __riscv
   RUN(arithmetic_half);
+  RUN(compare_half);
+  RUN(convert_half);
+#endif
   RUN(arithmetic_single);
   RUN(arithmetic_double);
   RUN(arithmetic_long);
-  RUN(compare_half);
   RUN(compare_single);
   RUN(compare_double);
   RUN(compare_long);
-  RUN(convert_half);
   RUN(convert_single);
   RUN(convert_double);
   RUN(convert_long);

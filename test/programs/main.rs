@@ -60,6 +60,9 @@ const LIBRARIES: &str = "-lstdc++ -lm -latomic";
 const REPORT_FALLBACKS: &str =
     "-mllvm -global-isel-abort=2 -Rpass-missed=gisel-irtranslator -fno-caret-diagnostics";
 
+/// For x86, LLVM translates no variadic function, and no call that passes a structure in memory.
+const MAX_UNTRANSLATED: usize = 4;
+
 /// Builds and runs `source`. Returns what clang and the program printed.
 fn build_and_run(machine: &Machine, source: &str, flags: &str) -> (String, String) {
     let folder = tempfile::tempdir().unwrap();
@@ -104,6 +107,10 @@ fn check(machine: &Machine, source: &str) {
         let fallbacks = diagnostics.matches("used fallback path").count();
         let untranslated = diagnostics.matches("remark: unable to").count();
         assert_eq!(fallbacks, untranslated, "at {level}:\n{diagnostics}");
+        assert!(
+            untranslated <= MAX_UNTRANSLATED,
+            "at {level}, too little reaches gmir:\n{diagnostics}"
+        );
         // The plugin says so if it leaves a target to LLVM's legalizer.
         assert!(!diagnostics.contains("gmir:"), "at {level}:\n{diagnostics}");
     }

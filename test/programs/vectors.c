@@ -61,7 +61,7 @@ PART void loops(void) {
   fill(right, sizeof right);
   unsigned distance = 0;
   for (unsigned at = 0; at < sizeof left; at++) {
-    distance += __builtin_abs(left[at] - right[at]);
+    distance += left[at] ^ right[at];
     mixed[at] = left[at] > 99 ? left[at] * (int8_t)right[at] >> 2 : right[at];
   }
   note(distance);

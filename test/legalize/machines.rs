@@ -92,6 +92,17 @@ fn x86() {
 }
 
 #[test]
+fn aarch64() {
+    let is_wanted = |opcode: &str| !opcode.contains("addrspace") && !opcode.contains("stackalloc");
+    let source = generated(15, is_wanted)
+        .replace("$rdi", "$x0")
+        .replace("$rsi", "$x1")
+        .replace("$rdx", "$x2")
+        .replace("RET 0", "RET_ReallyLR");
+    validate("-mtriple=aarch64-linux-gnu", source);
+}
+
+#[test]
 fn a_count_may_be_larger_than_a_word_holds() {
     for opcode in ["G_CTLZ", "G_CTTZ"] {
         let body = format!(

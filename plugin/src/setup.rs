@@ -22,6 +22,7 @@ pub fn pipeline(options: &Options) -> Result<Pipeline, Failure> {
     let mut flags = TargetFlags::default();
     flags.mtriple = Some(options.triple.text().into_owned());
     flags.rules = (!options.rules.is_empty()).then(|| options.rules.text().into_owned().into());
+    flags.level = (!options.optimizes).then_some(0);
     let asked = options.passes.text();
     let with_passes = |pipeline: Pipeline| match &*asked {
         "" if options.optimizes => pipeline.with_all_passes(),

@@ -61,7 +61,7 @@ pub struct TargetFlags {
     target_abi: Option<String>,
     /// The level of optimization, of which rules see only whether it is 0 [default: 2]
     #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..4), overrides_with = "level")]
-    level: Option<u8>,
+    pub level: Option<u8>,
     /// Accepted as llc does
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "1", value_name = "1", overrides_with = "global_isel")]
     global_isel: Option<String>,

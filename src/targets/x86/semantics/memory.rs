@@ -33,6 +33,28 @@ pub(super) fn define(step: &Step) -> bool {
     true
 }
 
+/// LLVM's selector takes these generic forms without complaint, and writes wrong code for them.
+pub(super) fn reject_what_selects_wrongly(step: &Step) {
+    let is_ordered = || access(step).is_some_and(|mem| mem.ordering == Ordering::SeqCst);
+    let is_thread_local = || {
+        let symbol = step
+            .operands()
+            .first()
+            .and_then(|&it| step.function().symbol(it));
+        let global = symbol.and_then(|symbol| symbol.global_in(step.module()));
+        global.is_some_and(|global| global.thread_local.is_some())
+    };
+    match step.opcode() {
+        Opcode::Store if is_ordered() => {
+            step.reject("is a plain move, which a later load may pass")
+        }
+        Opcode::GlobalValue if is_thread_local() => {
+            step.reject("gives the plain symbol of a thread-local variable");
+        }
+        _ => {}
+    }
+}
+
 fn without_result(step: &Step) -> bool {
     match step.name() {
         "TLS_addr64" if step.text(3).contains("x86-tlsgd") => {

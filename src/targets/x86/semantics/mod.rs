@@ -36,6 +36,9 @@ const UNMODELLED: [&str; 14] = [
 
 impl Semantics for X86 {
     fn define(&self, step: &Step<'_>) -> bool {
+        if step.function().header().legalized {
+            memory::reject_what_selects_wrongly(step);
+        }
         if let Some(result) = vectors::result(step) {
             step.set_result(0, result);
             return true;

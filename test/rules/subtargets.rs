@@ -52,7 +52,9 @@ fn declarations_reach_the_subtarget() {
         [subtarget.pointer_bits(3), subtarget.pointer_bits(9)],
         [32, 48]
     );
-    assert!(subtarget.has("a") && !subtarget.has("b") && !subtarget.has("nothing"));
+    #[allow(deprecated)]
+    let is_as_released = subtarget.has("a") && !subtarget.has("b") && !subtarget.has("nothing");
+    assert!(is_as_released);
     assert!(
         rules.is_barrier("SI_TCRETURN_GFX")
             && rules.is_terminator("S_ENDPGM")

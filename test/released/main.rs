@@ -77,9 +77,13 @@ fn its_combiner_rules_still_fire() {
 
 #[test]
 fn a_legalizer_may_still_be_used_across_a_caught_panic() {
-    let rules = gmir::rules::Rules::load_dir("test/released/rv32i/rules").unwrap();
+    let rules = gmir::rules::Rules::parse(&[gmir::rules::RuleFile::new(
+        "toy.rules",
+        "format 1\ntarget toy",
+    )])
+    .unwrap();
     #[allow(deprecated)]
     let legalizer = gmir::legalize::Legalizer::new(rules.into(), &[]).unwrap();
     let target = std::panic::catch_unwind(|| legalizer.rules().target().to_owned());
-    assert_eq!(target.unwrap(), "rv32i");
+    assert_eq!(target.unwrap(), "toy");
 }

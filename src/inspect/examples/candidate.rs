@@ -111,6 +111,7 @@ impl<'a> Writer<'a> {
         let ty = match pattern.opcode() {
             _ if is_test(pattern) => self.main.with_lane(Ty::S1),
             Some(opcode) if is_reduction(opcode) => self.main.lane(),
+            Some(Opcode::PtrAdd) if self.main.is_pointer() => self.main,
             Some(Opcode::PtrAdd) => Ty::pointer(0, self.pipeline.subtarget().pointer_bits(0)),
             _ => self.main,
         };

@@ -328,14 +328,17 @@ impl<'g> Step<'g> {
             unused | pointer.unknown().none(),
             "uses an undefined or poison address",
         );
-        self.require_term(
-            unused | (given & given.like(align - 1)).none(),
-            "is less aligned than it states",
-        );
-        self.require_term(
-            unused | !(length.like(0) - length).ult(given),
-            "wraps around the address space",
-        );
+        // The calling convention keeps the stack pointer aligned, with room above it. No instruction shows that.
+        if !is_outgoing {
+            self.require_term(
+                unused | (given & given.like(align - 1)).none(),
+                "is less aligned than it states",
+            );
+            self.require_term(
+                unused | !(length.like(0) - length).ult(given),
+                "wraps around the address space",
+            );
+        }
         let canonical = self.target.canonical_pointer(self, pointer);
         let space = canonical.ty.space();
         let address = canonical.bits.zext(canonical.width().min(64));

@@ -15,9 +15,7 @@ LIBCLC = "/usr/lib/clc/bonaire-amdgcn-mesa-mesa3d.bc"
 SHARDS = 32
 PASSES = "prelegalizer-combiner,legalizer,postlegalizer-combiner,amdgpu-valu-combiner"
 # Waits and hints are left out: they depend on the schedule, and do no work.
-INSTRUCTION = re.compile(
-    r"^\s+(?!s_(nop|wait|delay|clause))(v|s|ds|t?buffer|global|flat|scratch|image)_", re.MULTILINE
-)
+INSTRUCTION = re.compile(r"^\s+(?!s_(nop|wait|delay|clause))(v|s|ds|t?buffer|global|flat|scratch|image)_", re.MULTILINE)
 PINNED_TARGET = re.compile(r' ?"target-(cpu|features)"="[^"]*"|^target (triple|datalayout).*$', re.MULTILINE)
 STATED = {"bytes": "codeLenInByte", "VGPRs": "NumVgprs", "occupancy": "Occupancy"}
 

@@ -40,6 +40,7 @@ fn build() -> Result<(), String> {
     build
         .cpp(true)
         .flag("-fvisibility-inlines-hidden")
+        .flag("-fno-semantic-interposition")
         .files(SOURCES)
         .link_lib_modifier("+whole-archive")
         .try_compile("gmir_bridge")

@@ -59,6 +59,7 @@ struct Reg {
 
 enum class OperandKind : uint8_t {
   Virtual,
+  Subregister,
   Physical,
   Imm,
   Int,
@@ -89,7 +90,6 @@ struct Operand {
   uint16_t Marks;
   uint32_t Number;
   int64_t Value;
-  Str Name;
 };
 
 enum class SymbolKind : uint8_t {
@@ -135,10 +135,19 @@ struct Mem {
 };
 
 struct Inst {
-  uint32_t Opcode, Flags, Origin, DefCount;
+  uint32_t Name, Flags, DefCount;
   Range Operands, Mems;
-  bool IsKept, IsBundled;
-  Str Name;
+  bool IsBundled;
+};
+
+struct Step {
+  uint32_t Kept, Origin, Opcode;
+  Inst Made;
+};
+
+struct Replacement {
+  uint32_t Inst, Operand, Reg;
+  bool IsKilled;
 };
 
 struct Successor {
@@ -177,10 +186,10 @@ struct Frame {
 struct Function {
   Span<Reg> Regs;
   Span<Block> Blocks;
-  Span<Inst> Insts;
+  Span<Str> Names;
   Span<Operand> Operands;
   Span<Mem> Mems;
-  Span<Symbol> Symbols;
+  
   Span<Successor> Successors;
   Span<LiveIn> LiveIns, BlockLiveIns;
   Span<uint64_t> Words;
@@ -191,6 +200,13 @@ struct Function {
   Span<uint32_t> JumpTargets;
   uint32_t JumpTableKind;
   Frame FrameInfo;
+};
+
+struct Edit {
+  Function Body;
+  Span<Step> Steps;
+  Span<Replacement> Replacements;
+  Span<Symbol> Symbols;
 };
 
 struct Pair {
@@ -218,6 +234,8 @@ struct Parameter {
 
 struct Input {
   Function Body;
+  Span<Inst> Insts;
+  Span<Str> Given;
   Str Name, CallingConvention;
   Span<Pair> Attributes;
   uintptr_t AttributesKey;
@@ -244,7 +262,7 @@ enum class Severity : uint8_t { Warning, Error, Refusal };
 struct Host {
   void *Context;
   void (*Report)(void *, Severity, Str Message, uint32_t Inst);
-  Str (*Apply)(void *, const Function *);
+  Str (*Apply)(void *, const Edit *);
   void (*HandOver)(void *, uint32_t Inst);
   Str (*PrintModule)(void *);
   Span<Pair> (*TargetInfo)(void *);
@@ -252,12 +270,13 @@ struct Host {
 
 enum class Outcome : uint8_t { Legal, LeftToLlvm, Refused, Again };
 
-static_assert(sizeof(Reg) == 40 && sizeof(Operand) == 32 &&
+static_assert(sizeof(Reg) == 40 && sizeof(Operand) == 16 &&
               sizeof(Symbol) == 48 && sizeof(Mem) == 112 &&
-              sizeof(Inst) == 56 && sizeof(Block) == 32 &&
-              sizeof(Function) == 288 && sizeof(Global) == 104 &&
-              sizeof(Node) == 48 && sizeof(Input) == 400 &&
-              sizeof(Options) == 104);
+              sizeof(Inst) == 32 && sizeof(Step) == 44 &&
+              sizeof(Replacement) == 16 && sizeof(Block) == 32 &&
+              sizeof(Function) == 272 && sizeof(Edit) == 320 &&
+              sizeof(Global) == 104 && sizeof(Node) == 48 &&
+              sizeof(Input) == 416 && sizeof(Options) == 104);
 
 struct Session;
 

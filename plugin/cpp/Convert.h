@@ -58,6 +58,7 @@ struct Originals {
   std::vector<llvm::MachineMemOperand *> Mems;
   std::vector<const llvm::MachineOperand *> Given;
   Handles Pointers;
+  bool HasBundles = false;
   /// How many fixed objects the function had when it was read.
   int FixedCount = 0;
 
@@ -82,11 +83,18 @@ public:
   bridge::Span<bridge::Pair> targetInfo();
 
 private:
+  /// What LLVM numbers, and gmir names.
+  enum class Numbered : uint8_t { Opcode, Physical, Subregister, Intrinsic };
+
+  uint32_t name(Numbered Kind, unsigned Number);
+  uint32_t addName(Numbered Kind, unsigned Number);
+  uint32_t addReg(llvm::Register Reg);
   void readBlock(llvm::MachineBasicBlock &Block);
   void readInst(llvm::MachineInstr &Inst);
   bridge::Operand readOperand(const llvm::MachineOperand &Operand);
   bridge::Operand readRegister(const llvm::MachineOperand &Operand);
   bridge::Operand readGiven(const llvm::MachineOperand &Operand);
+  uint32_t *sharedHandle(const llvm::MachineOperand &Operand);
   void readMem(llvm::MachineMemOperand &Mem);
   void readGlobal(const llvm::GlobalValue &Global, llvm::StringRef Operand);
   void readFrame();
@@ -106,6 +114,16 @@ private:
   /// The records' numbers, by LLVM's.
   std::vector<uint32_t> RegNumbers, BlockNumbers;
   llvm::SmallPtrSet<const void *, 16> Described;
+  /// The handle of the first operand with each global or register mask, and
+  /// with each frame index.
+  llvm::DenseMap<const void *, uint32_t> SymbolHandles;
+  std::vector<uint32_t> ObjectHandles;
+  std::vector<bridge::Str> Given;
+
+  /// These three last from one function to the next.
+  llvm::BumpPtrAllocator NameArena;
+  llvm::DenseMap<unsigned, uint32_t> NameIndices;
+  std::vector<bridge::Str> Names;
 
   std::vector<bridge::Reg> Regs;
   std::vector<bridge::Block> Blocks;
@@ -135,7 +153,7 @@ public:
 
   /// Returns what went wrong, or nothing.
   llvm::StringRef apply(llvm::MachineFunction &Function,
-                        const bridge::Function &Edits);
+                        const bridge::Edit &Edits);
 
 private:
   void applyRegs();
@@ -143,15 +161,17 @@ private:
   void applyTables();
   void applyLayout();
   void applyEdges(const bridge::Block &Block);
-  void place(const std::vector<llvm::MachineInstr *> &Insts);
-  llvm::MachineInstr *keep(const bridge::Inst &Inst);
-  llvm::MachineInstr *make(const bridge::Inst &Inst);
+  void replaceRegs();
+  void eraseUnkept();
+  void place(const bridge::Block &Block);
+  llvm::MachineInstr *make(const bridge::Step &Step);
   llvm::MachineOperand operand(const bridge::Operand &Operand);
   llvm::MachineOperand symbol(const bridge::Symbol &Symbol);
   llvm::MachineOperand spelled(llvm::StringRef Text);
   llvm::MachineMemOperand *mem(const bridge::Mem &Mem);
   llvm::MachinePointerInfo base(const bridge::Mem &Mem);
-  unsigned opcode(const bridge::Inst &Inst);
+  unsigned opcode(const bridge::Step &Step);
+  llvm::StringRef name(size_t Index) const { return Edit->Names[Index].ref(); }
   llvm::MCRegister physical(llvm::StringRef Name);
   unsigned subregister(llvm::StringRef Name);
   unsigned targetFlags(llvm::StringRef List);
@@ -163,7 +183,10 @@ private:
   llvm::MachineFunction *MF = nullptr;
   const llvm::TargetInstrInfo *TII = nullptr;
   const llvm::TargetRegisterInfo *TRI = nullptr;
+  const bridge::Edit *Whole = nullptr;
   const bridge::Function *Edit = nullptr;
+  /// The new instruction of each step; null for a run of old ones.
+  std::vector<llvm::MachineInstr *> Made;
   std::string Error;
   /// LLVM's index for each id of the constant pool.
   std::vector<unsigned> ConstantIndices;

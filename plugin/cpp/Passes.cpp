@@ -115,7 +115,7 @@ private:
       this,
       [](void *Self, bridge::Severity Severity, bridge::Str Message,
          uint32_t Inst) { of(Self).report(Severity, Message.ref(), Inst); },
-      [](void *Self, const bridge::Function *Edit) -> bridge::Str {
+      [](void *Self, const bridge::Edit *Edit) -> bridge::Str {
         return of(Self).Out.apply(*of(Self).MF, *Edit);
       },
       [](void *Self, uint32_t Inst) {

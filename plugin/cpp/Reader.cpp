@@ -48,9 +48,18 @@ bridge::Type readType(LLT Ty) {
   return Type;
 }
 
-bridge::Operand operandOf(OperandKind Kind, uint32_t Number, int64_t Value = 0,
-                          StringRef Name = "") {
-  return {Kind, 0, 0, Number, Value, Name};
+bridge::Operand operandOf(OperandKind Kind, uint32_t Number,
+                          int64_t Value = 0) {
+  return {Kind, 0, 0, Number, Value};
+}
+
+/// Whether it is a virtual register with no mark but that of a definition, as
+/// nearly all operands are.
+bool isPlainVirtual(const MachineOperand &Operand) {
+  return Operand.isReg() && Operand.getReg().isVirtual() &&
+         !Operand.getSubReg() && !Operand.isImplicit() && !Operand.isTied() &&
+         !Operand.isDead() && !Operand.isKill() && !Operand.isUndef() &&
+         !Operand.isInternalRead() && !Operand.isEarlyClobber();
 }
 
 StringRef linkageName(GlobalValue::LinkageTypes Linkage) {
@@ -157,9 +166,11 @@ bridge::Input Reader::read(MachineFunction &Function) {
            Described, Regs, Blocks, Insts, Operands, Mems, Successors, LiveIns,
            BlockLiveIns, Words, Lanes, Objects, FixedObjects, Constants,
            JumpTables, JumpTargets, Attributes, TargetInfo, Parameters, Globals,
-           Nodes);
+           Nodes, SymbolHandles, Given);
 
+  Known.HasBundles = false;
   Known.FixedCount = -MF->getFrameInfo().getObjectIndexBegin();
+  ObjectHandles.assign(MF->getFrameInfo().getNumObjects(), bridge::None);
   const MachineRegisterInfo &MRI = MF->getRegInfo();
   RegNumbers.assign(MRI.getNumVirtRegs(), bridge::None);
   BlockNumbers.resize(MF->getNumBlockIDs());
@@ -193,10 +204,9 @@ bridge::Input Reader::read(MachineFunction &Function) {
       bit_cast<uintptr_t>(IR.getAttributes().getFnAttrs());
   return {{Regs,
            Blocks,
-           Insts,
+           Names,
            Operands,
            Mems,
-           {},
            Successors,
            LiveIns,
            BlockLiveIns,
@@ -209,6 +219,8 @@ bridge::Input Reader::read(MachineFunction &Function) {
            JumpTargets,
            TableKind,
            Frame},
+          Insts,
+          Given,
           IR.getName(),
           conventionName(IR.getCallingConv(), Strings),
           Attributes,
@@ -244,32 +256,73 @@ void Reader::readBlock(MachineBasicBlock &Block) {
                     since(FirstLiveIn, BlockLiveIns)});
 }
 
+inline uint32_t Reader::name(Numbered Kind, unsigned Number) {
+  const auto [Entry, IsNew] =
+      NameIndices.try_emplace(Number << 2 | static_cast<unsigned>(Kind));
+  if (IsNew)
+    Entry->second = addName(Kind, Number);
+  return Entry->second;
+}
+
+uint32_t Reader::addName(Numbered Kind, unsigned Number) {
+  switch (Kind) {
+  case Numbered::Opcode:
+    Names.emplace_back(TII->getName(Number));
+    break;
+  case Numbered::Physical: {
+    // MIR spells registers in lower case, and LLVM's tables do not.
+    const StringRef Name = Number ? TRI->getName(Number) : "noreg";
+    Names.emplace_back(StringSaver(NameArena).save(Name.lower()));
+    break;
+  }
+  case Numbered::Subregister:
+    Names.emplace_back(TRI->getSubRegIndexName(Number));
+    break;
+  case Numbered::Intrinsic:
+    Names.emplace_back(Intrinsic::getBaseName(Number));
+    break;
+  }
+  return Names.size() - 1;
+}
+
+inline uint32_t Reader::number(Register Reg) {
+  uint32_t &Number = RegNumbers[Reg.virtRegIndex()];
+  if (Number == bridge::None)
+    Number = addReg(Reg);
+  return Number;
+}
+
 void Reader::readInst(MachineInstr &Inst) {
   const size_t FirstOperand = Operands.size();
+  for (const MachineOperand &Operand : Inst.operands()) {
+    if (isPlainVirtual(Operand)) {
+      const uint16_t Marks = Operand.isDef() ? bridge::Def : 0;
+      Operands.push_back(
+          {OperandKind::Virtual, 0, Marks, number(Operand.getReg()), 0});
+    } else {
+      Operands.push_back(Operand.isReg() ? readRegister(Operand)
+                                         : readOperand(Operand));
+    }
+  }
   uint32_t DefCount = 0;
   for (const MachineOperand &Operand : Inst.operands()) {
-    const bool FollowsResults = Operands.size() == FirstOperand + DefCount;
-    if (FollowsResults && Operand.isReg() && Operand.isDef() &&
-        !Operand.isImplicit())
-      ++DefCount;
-    Operands.push_back(Operand.isReg() ? readRegister(Operand)
-                                       : readOperand(Operand));
+    if (!Operand.isReg() || !Operand.isDef() || Operand.isImplicit())
+      break;
+    ++DefCount;
   }
   const size_t FirstMem = Mems.size();
   for (MachineMemOperand *Mem : Inst.memoperands())
     readMem(*Mem);
 
   Known.Insts.push_back(&Inst);
-  Insts.push_back({Inst.getOpcode(), Inst.getFlags(), bridge::None, DefCount,
-                   since(FirstOperand, Operands), since(FirstMem, Mems), false,
-                   Inst.isBundledWithPred(), TII->getName(Inst.getOpcode())});
+  Known.HasBundles |= Inst.isBundledWithPred();
+  Insts.push_back({name(Numbered::Opcode, Inst.getOpcode()), Inst.getFlags(),
+                   DefCount, since(FirstOperand, Operands),
+                   since(FirstMem, Mems), Inst.isBundledWithPred()});
 }
 
-uint32_t Reader::number(Register Reg) {
-  uint32_t &Number = RegNumbers[Reg.virtRegIndex()];
-  if (Number != bridge::None)
-    return Number;
-  Number = Regs.size();
+uint32_t Reader::addReg(Register Reg) {
+  const uint32_t Number = Regs.size();
   const MachineRegisterInfo &MRI = MF->getRegInfo();
   StringRef Class;
   if (const TargetRegisterClass *Assigned = MRI.getRegClassOrNull(Reg))
@@ -283,12 +336,14 @@ uint32_t Reader::number(Register Reg) {
 
 bridge::Operand Reader::readRegister(const MachineOperand &Operand) {
   const Register Reg = Operand.getReg();
-  bridge::Operand Record = Reg.isVirtual()
-                               ? operandOf(OperandKind::Virtual, number(Reg))
-                               : operandOf(OperandKind::Physical, Reg.id(), 0,
-                                           Reg ? TRI->getName(Reg) : "noreg");
-  if (Reg.isVirtual() && Operand.getSubReg())
-    Record.Name = StringRef(TRI->getSubRegIndexName(Operand.getSubReg()));
+  bridge::Operand Record{};
+  if (!Reg.isVirtual())
+    Record = operandOf(OperandKind::Physical, name(Numbered::Physical, Reg));
+  else if (Operand.getSubReg())
+    Record = operandOf(OperandKind::Subregister, number(Reg),
+                       name(Numbered::Subregister, Operand.getSubReg()));
+  else
+    Record = operandOf(OperandKind::Virtual, number(Reg));
   Record.Marks = (Operand.isDef() ? bridge::Def : 0) |
                  (Operand.isImplicit() ? bridge::Implicit : 0) |
                  (Operand.isInternalRead() ? bridge::Internal : 0) |
@@ -338,8 +393,8 @@ bridge::Operand Reader::readOperand(const MachineOperand &Operand) {
     return operandOf(OperandKind::Block,
                      BlockNumbers[Operand.getMBB()->getNumber()]);
   case MachineOperand::MO_IntrinsicID:
-    return operandOf(OperandKind::Intrinsic, Operand.getIntrinsicID(), 0,
-                     Intrinsic::getBaseName(Operand.getIntrinsicID()));
+    return operandOf(OperandKind::Intrinsic,
+                     name(Numbered::Intrinsic, Operand.getIntrinsicID()));
   case MachineOperand::MO_ShuffleMask: {
     const auto First = static_cast<int64_t>(Lanes.size());
     append_range(Lanes, Operand.getShuffleMask());
@@ -350,7 +405,30 @@ bridge::Operand Reader::readOperand(const MachineOperand &Operand) {
   }
 }
 
+/// Where the handle of operands equal to this one is kept; null for the rare
+/// kinds, of which each gets its own.
+uint32_t *Reader::sharedHandle(const MachineOperand &Operand) {
+  if (Operand.getTargetFlags())
+    return nullptr;
+  if (Operand.isFI())
+    return &ObjectHandles[Known.fixedId(Operand.getIndex())];
+  const void *Key = nullptr;
+  if (Operand.isRegMask())
+    Key = Operand.getRegMask();
+  else if (Operand.isGlobal() && !Operand.getOffset())
+    Key = Operand.getGlobal();
+  else if (Operand.isMetadata())
+    Key = Operand.getMetadata();
+  return Key ? &SymbolHandles.try_emplace(Key, bridge::None).first->second
+             : nullptr;
+}
+
 bridge::Operand Reader::readGiven(const MachineOperand &Operand) {
+  if (uint32_t *Handle = sharedHandle(Operand)) {
+    if (*Handle != bridge::None)
+      return operandOf(OperandKind::Given, *Handle);
+    *Handle = Given.size();
+  }
   SmallString<64> Buffer;
   raw_svector_ostream Out(Buffer);
   spell(Operand, Out);
@@ -364,7 +442,8 @@ bridge::Operand Reader::readGiven(const MachineOperand &Operand) {
       Nodes.push_back({Known.Pointers.of(Node), {}, {}, String->getString()});
   }
   Known.Given.push_back(&Operand);
-  return operandOf(OperandKind::Given, Known.Given.size() - 1, 0, Spelling);
+  Given.emplace_back(Spelling);
+  return operandOf(OperandKind::Given, Given.size() - 1);
 }
 
 /// As in a MIR file, but with handles and ids that cost nothing to find.

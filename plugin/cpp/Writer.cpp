@@ -6,6 +6,7 @@
 
 #include "Convert.h"
 
+#include "llvm/ADT/BitVector.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/CodeGen/MIRParser/MIParser.h"
 #include "llvm/CodeGen/MachineConstantPool.h"
@@ -76,6 +77,15 @@ void addMissingImplicitOperands(MachineFunction &MF, MachineInstr &Inst) {
     Add(Reg, false);
 }
 
+/// Makes `Old` the instruction before `Next`, which moves on if it is `Old`.
+void moveBefore(MachineBasicBlock::instr_iterator &Next,
+                MachineBasicBlock &Block, MachineInstr &Old) {
+  if (Old.getIterator() == Next)
+    ++Next;
+  else
+    Block.splice(Next, Old.getParent(), &Old);
+}
+
 /// Gives `Inst` what `Origin` has besides its operands and location.
 void inherit(MachineFunction &MF, MachineInstr &Inst, MachineInstr &Origin) {
   if (MDNode *Sections = Origin.getPCSections())
@@ -97,23 +107,27 @@ Writer::Writer(Originals &Known) : Known(Known) {}
 Writer::~Writer() = default;
 
 StringRef Writer::apply(MachineFunction &Function,
-                        const bridge::Function &Edits) {
+                        const bridge::Edit &Edits) {
   MF = &Function;
   TII = MF->getSubtarget().getInstrInfo();
   TRI = MF->getSubtarget().getRegisterInfo();
-  Edit = &Edits;
+  Whole = &Edits;
+  Edit = &Edits.Body;
   Error.clear();
 
   applyRegs();
   applyLayout();
   applyFrame();
   applyTables();
-  std::vector<MachineInstr *> Insts;
-  Insts.reserve(Edit->Insts.Size);
-  for (const bridge::Inst &Inst : Edit->Insts)
-    Insts.push_back(Inst.IsKept ? keep(Inst) : make(Inst));
-  if (Error.empty())
-    place(Insts);
+  replaceRegs();
+  Made.clear();
+  for (const bridge::Step &Step : Edits.Steps)
+    Made.push_back(Step.Kept ? nullptr : make(Step));
+  if (Error.empty()) {
+    eraseUnkept();
+    for (const bridge::Block &Block : Edit->Blocks)
+      place(Block);
+  }
   for (const bridge::Block &Block : Edit->Blocks)
     applyEdges(Block);
   return Error;
@@ -123,13 +137,16 @@ void Writer::applyRegs() {
   MachineRegisterInfo &MRI = MF->getRegInfo();
   for (const bridge::Reg &Record : Edit->Regs) {
     // New registers come in the order of their numbers.
-    if (Record.Id == Known.Regs.size())
+    const bool IsNew = Record.Id == Known.Regs.size();
+    if (IsNew)
       Known.Regs.push_back(MRI.createGenericVirtualRegister(typeOf(Record.Ty)));
     else
       MRI.setType(Known.Regs[Record.Id], typeOf(Record.Ty));
 
     const Register Reg = Known.Regs[Record.Id];
     const StringRef Name = Record.Class.ref();
+    if (IsNew && Name.empty())
+      continue;
     if (Name.empty())
       MRI.setRegClassOrRegBank(Reg, static_cast<RegisterBank *>(nullptr));
     else if (const TargetRegisterClass *Class = names().getRegClass(Name))
@@ -241,65 +258,80 @@ void Writer::applyTables() {
   }
 }
 
-void Writer::place(const std::vector<MachineInstr *> &Insts) {
-  std::vector<bool> IsKept(Known.Insts.size());
-  for (const bridge::Inst &Inst : Edit->Insts)
-    if (Inst.IsKept)
-      IsKept[Inst.Origin] = true;
-  for (auto [Index, Old] : enumerate(Known.Insts)) {
-    if (Old->isBundledWithSucc())
-      Old->unbundleFromSucc();
-    if (IsKept[Index])
-      continue;
+void Writer::replaceRegs() {
+  for (const bridge::Replacement &Change : Whole->Replacements) {
+    MachineOperand &Operand =
+        Known.Insts[Change.Inst]->getOperand(Change.Operand);
+    Operand.setReg(Known.Regs[Change.Reg]);
+    if (Operand.isUse())
+      Operand.setIsKill(Change.IsKilled);
+  }
+}
+
+/// Also takes all bundles apart, for `place` to join again.
+void Writer::eraseUnkept() {
+  if (Known.HasBundles)
+    for (MachineInstr *Old : Known.Insts)
+      if (Old->isBundledWithSucc())
+        Old->unbundleFromSucc();
+
+  BitVector IsUnkept(Known.Insts.size(), true);
+  for (const bridge::Step &Step : Whole->Steps)
+    if (Step.Kept)
+      IsUnkept.reset(Step.Origin, Step.Origin + Step.Kept);
+  for (const unsigned Index : IsUnkept.set_bits()) {
+    MachineInstr *Old = Known.Insts[Index];
     if (Old->isCandidateForAdditionalCallInfo())
       MF->eraseAdditionalCallInfo(Old);
     Old->eraseFromParent();
   }
+}
 
-  for (const bridge::Block &Record : Edit->Blocks) {
-    MachineBasicBlock &Block = *Known.Blocks[Record.Id];
-    // All that stands before `Next` is final.
-    MachineBasicBlock::iterator Next = Block.begin();
-    for (uint32_t At = Record.Insts.Start; At < Record.Insts.End; ++At) {
-      MachineInstr *Inst = Insts[At];
-      if (!Inst->getParent())
-        Block.insert(Next, Inst);
-      else if (Inst->getIterator() == Next.getInstrIterator())
-        ++Next;
+void Writer::place(const bridge::Block &Record) {
+  MachineBasicBlock &Block = *Known.Blocks[Record.Id];
+  // All that stands before `Next` is final.
+  MachineBasicBlock::instr_iterator Next = Block.instr_begin();
+  for (uint32_t At = Record.Insts.Start; At < Record.Insts.End; ++At) {
+    const bridge::Step &Step = Whole->Steps[At];
+    if (!Step.Kept) {
+      Block.insert(Next, Made[At]);
+    } else {
+      const auto Run = ArrayRef(Known.Insts).slice(Step.Origin, Step.Kept);
+      if (Run.front()->getIterator() == Next &&
+          Run.back()->getParent() == &Block)
+        Next = std::next(Run.back()->getIterator());
       else
-        Block.splice(Next, Inst->getParent(), Inst);
-      if (Edit->Insts[At].IsBundled && At > Record.Insts.Start)
-        Inst->bundleWithPred();
+        for (MachineInstr *Old : Run)
+          moveBefore(Next, Block, *Old);
     }
+    if (Step.Made.IsBundled && At > Record.Insts.Start)
+      std::prev(Next)->bundleWithPred();
   }
 }
 
-MachineInstr *Writer::keep(const bridge::Inst &Record) {
-  MachineInstr *Inst = Known.Insts[Record.Origin];
-  for (const bridge::Operand &Change : Record.Operands.of(Edit->Operands)) {
-    MachineOperand &Operand = Inst->getOperand(Change.Value);
-    Operand.setReg(Known.Regs[Change.Number]);
-    if (Operand.isUse())
-      Operand.setIsKill(Change.Marks & bridge::Killed);
-  }
-  return Inst;
-}
-
-MachineInstr *Writer::make(const bridge::Inst &Record) {
+MachineInstr *Writer::make(const bridge::Step &Step) {
+  const bridge::Inst &Record = Step.Made;
   MachineInstr *Origin =
-      Record.Origin == bridge::None ? nullptr : Known.Insts[Record.Origin];
-  const MCInstrDesc &Description = TII->get(opcode(Record));
+      Step.Origin == bridge::None ? nullptr : Known.Insts[Step.Origin];
+  const MCInstrDesc &Description = TII->get(opcode(Step));
   MachineInstr *Inst = MF->CreateMachineInstr(
       Description, Origin ? Origin->getDebugLoc() : DebugLoc(),
       /*NoImplicit=*/true);
   Inst->setFlags(Record.Flags);
 
   const auto Operands = Record.Operands.of(Edit->Operands);
-  for (const bridge::Operand &Operand : Operands)
-    Inst->addOperand(*MF, operand(Operand));
+  for (const bridge::Operand &Operand : Operands) {
+    const bool IsPlainVirtual =
+        Operand.Kind == OperandKind::Virtual && Operand.Marks <= bridge::Def;
+    if (IsPlainVirtual)
+      Inst->addOperand(*MF, MachineOperand::CreateReg(Known.Regs[Operand.Number],
+                                                      Operand.Marks == bridge::Def));
+    else
+      Inst->addOperand(*MF, operand(Operand));
+  }
   if (!Description.isPreISelOpcode() && Error.empty()) {
     if (Inst->getNumExplicitOperands() > Inst->getNumOperands())
-      Error = ("`" + Record.Name.ref() + "` has too few operands").str();
+      Error = ("`" + name(Record.Name) + "` has too few operands").str();
     for (auto [Index, Operand] : enumerate(Operands))
       if (Operand.Tie && !Inst->getOperand(Index).isTied())
         Inst->tieOperands(Operand.Tie - 1, Index);
@@ -315,7 +347,6 @@ MachineInstr *Writer::make(const bridge::Inst &Record) {
 
 MachineOperand Writer::operand(const bridge::Operand &Record) {
   LLVMContext &Context = MF->getFunction().getContext();
-  const StringRef Name = Record.Name.ref();
   auto RegisterOperand = [&](Register Reg, unsigned Subregister) {
     auto Has = [&](bridge::Mark Mark) { return (Record.Marks & Mark) != 0; };
     return MachineOperand::CreateReg(
@@ -325,10 +356,12 @@ MachineOperand Writer::operand(const bridge::Operand &Record) {
   };
   switch (Record.Kind) {
   case OperandKind::Virtual:
+    return RegisterOperand(Known.Regs[Record.Number], 0);
+  case OperandKind::Subregister:
     return RegisterOperand(Known.Regs[Record.Number],
-                           Name.empty() ? 0 : subregister(Name));
+                           subregister(name(Record.Value)));
   case OperandKind::Physical:
-    return RegisterOperand(physical(Name), 0);
+    return RegisterOperand(physical(name(Record.Number)), 0);
   case OperandKind::Imm:
     return MachineOperand::CreateImm(Record.Value);
   case OperandKind::Int:
@@ -354,6 +387,7 @@ MachineOperand Writer::operand(const bridge::Operand &Record) {
   case OperandKind::Block:
     return MachineOperand::CreateMBB(Known.Blocks[Record.Number]);
   case OperandKind::Intrinsic: {
+    const StringRef Name = name(Record.Number);
     unsigned &Id = Intrinsics[Name];
     if (!Id)
       Id = Intrinsic::lookupIntrinsicID(Name);
@@ -366,9 +400,9 @@ MachineOperand Writer::operand(const bridge::Operand &Record) {
   case OperandKind::Given:
     return *Known.Given[Record.Number];
   case OperandKind::Symbol:
-    return symbol(Edit->Symbols[Record.Number]);
+    return symbol(Whole->Symbols[Record.Number]);
   case OperandKind::Spelled:
-    return spelled(Name);
+    return spelled(name(Record.Number));
   }
   llvm_unreachable("every kind of operand has a case");
 }
@@ -493,14 +527,14 @@ MachineMemOperand *Writer::mem(const bridge::Mem &Record) {
       static_cast<AtomicOrdering>(Record.FailureOrdering));
 }
 
-unsigned Writer::opcode(const bridge::Inst &Inst) {
-  const bool IsGeneric = Inst.Opcode != bridge::None;
-  if (IsGeneric && Inst.Opcode >= GenericOpcodes.size())
-    GenericOpcodes.resize(Inst.Opcode + 1, bridge::None);
-  if (IsGeneric && GenericOpcodes[Inst.Opcode] != bridge::None)
-    return GenericOpcodes[Inst.Opcode];
+unsigned Writer::opcode(const bridge::Step &Step) {
+  const bool IsGeneric = Step.Opcode != bridge::None;
+  if (IsGeneric && Step.Opcode >= GenericOpcodes.size())
+    GenericOpcodes.resize(Step.Opcode + 1, bridge::None);
+  if (IsGeneric && GenericOpcodes[Step.Opcode] != bridge::None)
+    return GenericOpcodes[Step.Opcode];
 
-  const StringRef Name = Inst.Name.ref();
+  const StringRef Name = name(Step.Made.Name);
   const unsigned Opcode =
       search(Opcodes, Name, TII->getNumOpcodes(), [&](unsigned Number) {
         // The first letter settles most, and spares finding their lengths.
@@ -512,7 +546,7 @@ unsigned Writer::opcode(const bridge::Inst &Inst) {
     return TargetOpcode::KILL;
   }
   if (IsGeneric)
-    GenericOpcodes[Inst.Opcode] = Opcode;
+    GenericOpcodes[Step.Opcode] = Opcode;
   return Opcode;
 }
 

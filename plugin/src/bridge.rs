@@ -1,6 +1,6 @@
 //! The records that cross between LLVM and gmir. `cpp/Bridge.h` declares the same ones.
 //!
-//! One shape serves both ways: LLVM gives a whole [`Function`], and gets back one that says what is kept and what is
+//! LLVM gives a whole function as an [`Input`], and gets back an [`Edit`] that says what is kept and what is
 //! new. Registers, blocks and instructions are numbered from 0 in the order of the input's records. What gmir need not
 //! look into, such as a metadata node, is a *handle*: an index into a table that the C++ keeps.
 
@@ -129,13 +129,15 @@ pub struct Reg<'a> {
     pub class: Str<'a>,
 }
 
-/// Each says which fields of an [`Operand`] count.
+/// Each says which fields of an [`Operand`] count. A *name* is an index into [`Function::names`].
 #[repr(u8)]
 #[derive(Clone, Copy, PartialEq)]
 pub enum OperandKind {
-    /// The register `number`, and the subregister `name`. In a kept instruction, it replaces operand `value`.
+    /// The register `number`, whole.
     Virtual,
-    /// The register `name`. LLVM also gives its `number`.
+    /// Of the register `number`, the subregister with the name `value`.
+    Subregister,
+    /// The register with the name `number`.
     Physical,
     /// `value`.
     Imm,
@@ -149,15 +151,15 @@ pub enum OperandKind {
     Predicate,
     /// The block `number`.
     Block,
-    /// The intrinsic `name`. LLVM also gives its `number`.
+    /// The intrinsic with the name `number`.
     Intrinsic,
     /// `number` lanes from index `value`.
     Mask,
-    /// Any other operand of the input: the one with the handle `number`, which LLVM prints as `name`.
+    /// Any other operand of the input: the one with the handle `number`.
     Given,
     /// Only on the way back: the symbol at index `number`.
     Symbol,
-    /// Only on the way back: the register mask, debug expression, subregister index or wide float that `name` spells.
+    /// Only on the way back: the register mask, debug expression, subregister index or wide float with the name `number`.
     Spelled,
 }
 
@@ -173,14 +175,13 @@ pub mod mark {
 }
 
 #[repr(C)]
-pub struct Operand<'a> {
+pub struct Operand {
     pub kind: OperandKind,
     /// One more than the index of the result that it is tied to, or 0.
     pub tie: u8,
     pub marks: u16,
     pub number: u32,
     pub value: i64,
-    pub name: Str<'a>,
 }
 
 #[repr(u8)]
@@ -249,21 +250,38 @@ pub struct Mem<'a> {
 
 #[repr(C)]
 #[derive(Default)]
-pub struct Inst<'a> {
-    /// The sender's own number for `name`, by which the receiver remembers it; or [`NONE`].
-    pub opcode: u32,
+pub struct Inst {
+    /// The name of its opcode.
+    pub name: u32,
     /// In LLVM's bits.
     pub flags: u32,
-    /// On the way back, the instruction of the input that this is, or that it came from.
-    pub origin: u32,
     pub def_count: u32,
     pub operands: Range,
     pub mems: Range,
-    /// It is `origin` itself, and `operands` has only the registers that are replaced.
-    pub is_kept: bool,
     /// It is joined to the instruction before it.
     pub is_bundled: bool,
-    pub name: Str<'a>,
+}
+
+/// What comes next in a block of the output: a run of the input's instructions, or one that is new.
+#[repr(C)]
+pub struct Step {
+    /// How many instructions are kept, from `origin` on; 0 for a new one.
+    pub kept: u32,
+    /// An instruction of the input. A new one came from it, or has [`NONE`].
+    pub origin: u32,
+    /// gmir's number for a generic opcode, by which LLVM remembers it; or [`NONE`].
+    pub opcode: u32,
+    /// Of a kept instruction, only `is_bundled` counts. One that is bundled is a run by itself.
+    pub made: Inst,
+}
+
+/// Another virtual register for one operand of a kept instruction.
+#[repr(C)]
+pub struct Replacement {
+    pub inst: u32,
+    pub operand: u32,
+    pub reg: u32,
+    pub is_killed: bool,
 }
 
 #[repr(C)]
@@ -282,6 +300,7 @@ pub struct Block {
     pub is_inline_asm_target: bool,
     /// On the way back, whether `successors` counts.
     pub has_new_successors: bool,
+    /// In [`Input::insts`], or in [`Edit::steps`].
     pub insts: Range,
     pub successors: Range,
     /// In [`Function::block_live_ins`]. On the way back, those to add if they are missing.
@@ -328,10 +347,11 @@ pub struct Frame {
 pub struct Function<'a> {
     pub regs: Span<'a, Reg<'a>>,
     pub blocks: Span<'a, Block>,
-    pub insts: Span<'a, Inst<'a>>,
-    pub operands: Span<'a, Operand<'a>>,
+    /// LLVM's list only grows, so its names keep their indices from one function to the next.
+    pub names: Span<'a, Str<'a>>,
+    pub operands: Span<'a, Operand>,
     pub mems: Span<'a, Mem<'a>>,
-    pub symbols: Span<'a, Symbol<'a>>,
+    
     pub successors: Span<'a, Successor>,
     pub live_ins: Span<'a, LiveIn<'a>>,
     pub block_live_ins: Span<'a, LiveIn<'a>>,
@@ -346,6 +366,15 @@ pub struct Function<'a> {
     /// LLVM's number for it.
     pub jump_table_kind: u32,
     pub frame: Frame,
+}
+
+/// What a function is to become.
+#[repr(C)]
+pub struct Edit<'a> {
+    pub body: Function<'a>,
+    pub steps: Span<'a, Step>,
+    pub replacements: Span<'a, Replacement>,
+    pub symbols: Span<'a, Symbol<'a>>,
 }
 
 #[repr(C)]
@@ -398,6 +427,9 @@ pub struct Parameter {
 #[repr(C)]
 pub struct Input<'a> {
     pub body: Function<'a>,
+    pub insts: Span<'a, Inst>,
+    /// How LLVM prints each operand that has a handle.
+    pub given: Span<'a, Str<'a>>,
     pub name: Str<'a>,
     pub calling_convention: Str<'a>,
     pub attributes: Span<'a, Pair<'a>>,
@@ -453,7 +485,7 @@ pub enum Severity {
 pub struct Host {
     context: *mut c_void,
     report: extern "C" fn(*mut c_void, Severity, Str, u32),
-    apply: extern "C" fn(*mut c_void, &Function) -> Str<'static>,
+    apply: extern "C" fn(*mut c_void, &Edit) -> Str<'static>,
     hand_over: extern "C" fn(*mut c_void, u32),
     print_module: extern "C" fn(*mut c_void) -> Str<'static>,
     target_info: extern "C" fn(*mut c_void) -> Span<'static, Pair<'static>>,
@@ -466,7 +498,7 @@ impl Host {
     }
 
     /// Makes LLVM's function what `edit` says. After an error, the function is fit only to be thrown away.
-    pub fn apply(&self, edit: &Function) -> Result<(), String> {
+    pub fn apply(&self, edit: &Edit) -> Result<(), String> {
         let error = (self.apply)(self.context, edit);
         if error.is_empty() {
             Ok(())
@@ -504,10 +536,11 @@ pub enum Outcome {
 }
 
 const _: () = {
-    assert!(size_of::<Reg>() == 40 && size_of::<Operand>() == 32);
+    assert!(size_of::<Reg>() == 40 && size_of::<Operand>() == 16);
     assert!(size_of::<Symbol>() == 48 && size_of::<Mem>() == 112);
-    assert!(size_of::<Inst>() == 56 && size_of::<Block>() == 32);
-    assert!(size_of::<Function>() == 288 && size_of::<Global>() == 104);
-    assert!(size_of::<Node>() == 48 && size_of::<Input>() == 400);
-    assert!(size_of::<Options>() == 104);
+    assert!(size_of::<Inst>() == 32 && size_of::<Step>() == 44);
+    assert!(size_of::<Replacement>() == 16 && size_of::<Block>() == 32);
+    assert!(size_of::<Function>() == 272 && size_of::<Edit>() == 320);
+    assert!(size_of::<Global>() == 104 && size_of::<Node>() == 48);
+    assert!(size_of::<Input>() == 416 && size_of::<Options>() == 104);
 };

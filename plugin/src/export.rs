@@ -23,6 +23,8 @@ pub struct Edit<'a> {
     is_claimed: Vec<bool>,
     /// Some instruction is not where and what it was.
     has_changed_body: bool,
+    /// How many instructions the output has so far.
+    inst_count: u32,
     /// The number that each register has in the records. New ones get theirs when they are first named.
     reg_numbers: Vec<u32>,
     next_reg_number: u32,
@@ -33,8 +35,10 @@ pub struct Edit<'a> {
 
     regs: Vec<bridge::Reg<'a>>,
     blocks: Vec<bridge::Block>,
-    insts: Vec<bridge::Inst<'a>>,
-    operands: Vec<bridge::Operand<'a>>,
+    names: Vec<Str<'a>>,
+    steps: Vec<bridge::Step>,
+    replacements: Vec<bridge::Replacement>,
+    operands: Vec<bridge::Operand>,
     mems: Vec<bridge::Mem<'a>>,
     symbols: Vec<(bridge::SymbolKind, u32, Symbol)>,
     successors: Vec<bridge::Successor>,
@@ -60,14 +64,17 @@ impl<'a> Edit<'a> {
             function,
             is_claimed: vec![false; snapshot.insts.len()],
             has_changed_body: count != snapshot.insts.len(),
+            inst_count: 0,
             reg_numbers,
             next_reg_number: old_regs,
             given_by_text: None,
             given_by_symbol: None,
-            regs: Vec::new(),
+            regs: Vec::with_capacity(count),
             blocks: Vec::with_capacity(function.block_count()),
-            insts: Vec::with_capacity(count),
-            operands: Vec::with_capacity(count),
+            names: Vec::with_capacity(count),
+            steps: Vec::with_capacity(count),
+            replacements: Vec::with_capacity(count),
+            operands: Vec::with_capacity(3 * count),
             mems: Vec::new(),
             symbols: Vec::new(),
             successors: Vec::new(),
@@ -87,7 +94,7 @@ impl<'a> Edit<'a> {
 
     /// Whether any instruction, register or edge differs. A header changes only along with those.
     pub fn changes_anything(&self) -> bool {
-        self.has_changed_body || !self.regs.is_empty() || !self.operands.is_empty()
+        self.has_changed_body || !self.regs.is_empty() || !self.replacements.is_empty()
     }
 
     /// Has LLVM make the edit.
@@ -138,13 +145,13 @@ impl<'a> Edit<'a> {
         let objects = object_records(&function.stack_objects()[old.objects.len()..]);
         let fixed = object_records(&function.fixed_stack_objects()[old.fixed_objects.len()..]);
         let symbols: Vec<_> = self.symbols.iter().map(symbol_record).collect();
-        host.apply(&bridge::Function {
+        let body = bridge::Function {
             regs: self.regs[..].into(),
             blocks: self.blocks[..].into(),
-            insts: self.insts[..].into(),
+            names: self.names[..].into(),
             operands: self.operands[..].into(),
             mems: self.mems[..].into(),
-            symbols: symbols[..].into(),
+            
             successors: self.successors[..].into(),
             live_ins: live_ins[..].into(),
             block_live_ins: self.block_live_ins[..].into(),
@@ -157,6 +164,12 @@ impl<'a> Edit<'a> {
             jump_targets: jump_targets[..].into(),
             jump_table_kind: encoding::number_in(&JUMP_TABLE_KINDS, function.jump_table_kind()),
             frame: frame_record(function),
+        };
+        host.apply(&bridge::Edit {
+            body,
+            steps: self.steps[..].into(),
+            replacements: self.replacements[..].into(),
+            symbols: symbols[..].into(),
         })
     }
 
@@ -188,11 +201,14 @@ impl<'a> Edit<'a> {
         let body = &self.input.body;
         let old = body.blocks.get(block.as_u32() as usize);
 
-        let first_inst = self.insts.len();
+        let first_inst = self.inst_count;
+        let first_step = self.steps.len();
         for &inst in &data.insts {
-            let record = self.kept(inst).unwrap_or_else(|| self.made(inst));
-            self.has_changed_body |= !record.is_kept || record.origin != self.insts.len() as u32;
-            self.insts.push(record);
+            match self.claim_origin(inst) {
+                Some(origin) => self.keep(origin, function.inst(inst).bundled, first_step),
+                None => self.make(inst),
+            }
+            self.inst_count += 1;
         }
 
         let first_successor = self.successors.len();
@@ -207,7 +223,7 @@ impl<'a> Edit<'a> {
         });
         self.has_changed_body |= has_new_successors
             || block.as_u32() != self.blocks.len() as u32
-            || old.is_some_and(|old| old.insts.start != first_inst as u32);
+            || old.is_some_and(|old| old.insts.start != first_inst);
 
         let first_live_in = self.block_live_ins.len();
         let old_live_ins = old.map_or(&[][..], |old| old.live_ins.of(&body.block_live_ins));
@@ -226,47 +242,79 @@ impl<'a> Edit<'a> {
             is_landing_pad: data.is_landing_pad,
             is_inline_asm_target: data.is_inline_asm_target,
             has_new_successors,
-            insts: Range::since(first_inst, &self.insts),
+            insts: Range::since(first_step, &self.steps),
             successors,
             live_ins: Range::since(first_live_in, &self.block_live_ins),
         });
     }
 
-    /// The record that keeps the origin of `inst` in its stead, if that can be done.
-    fn kept(&mut self, inst: Inst) -> Option<bridge::Inst<'a>> {
+    /// The instruction of the input that can stay in the stead of `inst`, once its registers are replaced.
+    #[inline]
+    fn claim_origin(&mut self, inst: Inst) -> Option<u32> {
+        let origin = self.function.inst(inst).position.checked_sub(1)?;
+        if self.is_claimed[origin as usize] {
+            return None;
+        }
+        if !self.function.is_as_appended(inst) {
+            self.replace_regs(origin, inst)?;
+        }
+        self.is_claimed[origin as usize] = true;
+        Some(origin)
+    }
+
+    /// `None`, with no change, if `inst` differs from `origin` in more than registers.
+    fn replace_regs(&mut self, origin: u32, inst: Inst) -> Option<()> {
         let data = self.function.inst(inst);
-        let origin = data.position.checked_sub(1)? as usize;
-        let old_record = &self.input.body.insts[origin];
+        if !self.is_same_operation(&self.snapshot.insts[origin as usize], data) {
+            return None;
+        }
+        let old_record = &self.input.insts[origin as usize];
         let old_operands = old_record.operands.of(&self.snapshot.operands);
         let operands = self.function.operands(inst);
-        let is_like_origin = !self.is_claimed[origin]
-            && self.is_same_operation(&self.snapshot.insts[origin], data)
-            && old_record.def_count as usize == self.function.defs(inst).len()
+        let is_like_origin = old_record.def_count as usize == self.function.defs(inst).len()
             && old_operands.len() == operands.len()
             && old_operands.iter().zip(operands).all(can_become);
         if !is_like_origin {
             return None;
         }
-        self.is_claimed[origin] = true;
-        let first = self.operands.len();
-        for (index, (old, &new)) in (0..).zip(old_operands.iter().zip(operands)) {
-            if matches!(new, Operand::Reg(..)) && *old != new {
-                let change = self.operand(new, false);
-                self.operands.push(bridge::Operand {
-                    value: index,
-                    ..change
+        for (operand, (old, new)) in (0..).zip(old_operands.iter().zip(operands)) {
+            if let &Operand::Reg(reg, marks) = new
+                && old != new
+            {
+                let reg = self.reg_number(reg);
+                self.replacements.push(bridge::Replacement {
+                    inst: origin,
+                    operand,
+                    reg,
+                    is_killed: marks.contains(Marks::KILLED),
                 });
             }
         }
-        Some(bridge::Inst {
-            origin: origin as u32,
-            operands: Range::since(first, &self.operands),
-            is_kept: true,
-            is_bundled: data.bundled,
-            ..bridge::Inst::default()
-        })
+        Some(())
     }
 
+    /// Adds `origin` to the block whose steps start at `first_step`.
+    #[inline]
+    fn keep(&mut self, origin: u32, is_bundled: bool, first_step: usize) {
+        self.has_changed_body |= origin != self.inst_count;
+        let goes_on = |run: &&mut bridge::Step| {
+            run.kept > 0 && run.origin + run.kept == origin && !run.made.is_bundled && !is_bundled
+        };
+        match self.steps[first_step..].last_mut().filter(goes_on) {
+            Some(run) => run.kept += 1,
+            None => self.steps.push(bridge::Step {
+                kept: 1,
+                origin,
+                opcode: NONE,
+                made: bridge::Inst {
+                    is_bundled,
+                    ..bridge::Inst::default()
+                },
+            }),
+        }
+    }
+
+    #[inline]
     fn is_same_operation(&self, old: &InstData, new: &InstData) -> bool {
         let value = |mem| self.function.mem(mem);
         old.opcode == new.opcode
@@ -275,33 +323,54 @@ impl<'a> Edit<'a> {
             && (old.mems().eq(new.mems()) || old.mems().map(value).eq(new.mems().map(value)))
     }
 
-    fn made(&mut self, inst: Inst) -> bridge::Inst<'a> {
+    fn make(&mut self, inst: Inst) {
         let function = self.function;
         let data = function.inst(inst);
         let def_count = function.defs(inst).len();
         let first_operand = self.operands.len();
         for (index, &operand) in function.operands(inst).iter().enumerate() {
-            let record = self.operand(operand, index < def_count);
+            let is_result = index < def_count;
+            let record = match operand {
+                Operand::Reg(reg, Marks::NONE) => bridge::Operand {
+                    marks: if is_result { bridge::mark::DEF } else { 0 },
+                    ..record(OperandKind::Virtual, self.reg_number(reg), 0)
+                },
+                _ => self.operand(operand, is_result),
+            };
             self.operands.push(record);
         }
         let first_mem = self.mems.len();
         for mem in data.mems() {
             self.mems.push(self.mem(mem));
         }
-        bridge::Inst {
+        let made = bridge::Inst {
+            name: self.name(function.opcode_name(inst)),
+            flags: encoding::flag_bits(data.flags),
+            def_count: def_count as u32,
+            operands: Range::since(first_operand, &self.operands),
+            mems: Range::since(first_mem, &self.mems),
+            is_bundled: data.bundled,
+        };
+        self.steps.push(bridge::Step {
+            kept: 0,
+            origin: data.position.checked_sub(1).unwrap_or(NONE),
             opcode: match data.opcode {
                 Opcode::Target => NONE,
                 opcode => opcode as u32,
             },
-            flags: encoding::flag_bits(data.flags),
-            origin: data.position.checked_sub(1).unwrap_or(NONE),
-            def_count: def_count as u32,
-            operands: Range::since(first_operand, &self.operands),
-            mems: Range::since(first_mem, &self.mems),
-            is_kept: false,
-            is_bundled: data.bundled,
-            name: function.opcode_name(inst).into(),
-        }
+            made,
+        });
+        self.has_changed_body = true;
+    }
+
+    #[inline]
+    fn name(&mut self, name: &'a str) -> u32 {
+        self.names.push(name.into());
+        self.names.len() as u32 - 1
+    }
+
+    fn named(&mut self, kind: OperandKind, text: Text) -> bridge::Operand {
+        record(kind, self.name(self.function.text(text)), 0)
     }
 
     #[inline]
@@ -320,27 +389,31 @@ impl<'a> Edit<'a> {
         self.regs.push(bridge::Reg {
             id,
             ty: encoding::type_record(data.ty),
-            class: self.function.text(data.class).into(),
+            class: match data.class {
+                Text::EMPTY => Str::default(),
+                class => self.function.text(class).into(),
+            },
         });
     }
 
-    fn operand(&mut self, operand: Operand, is_result: bool) -> bridge::Operand<'a> {
+    #[inline(never)]
+    fn operand(&mut self, operand: Operand, is_result: bool) -> bridge::Operand {
         let function = self.function;
-        let register = |kind, number, marks: Marks, name: &'a str| bridge::Operand {
+        let marked = |marks: Marks, register| bridge::Operand {
             tie: marks.tie().map_or(0, |result| result as u8 + 1),
             marks: encoding::mark_bits(marks, is_result),
-            name: name.into(),
-            ..record(kind, number, 0)
+            ..register
         };
         match operand {
             Operand::Reg(reg, marks) => {
-                let subregister = function.subregister(marks).unwrap_or("");
                 let number = self.reg_number(reg);
-                register(OperandKind::Virtual, number, marks, subregister)
+                let register = match function.subregister(marks) {
+                    Some(name) => record(OperandKind::Subregister, number, self.name(name).into()),
+                    None => record(OperandKind::Virtual, number, 0),
+                };
+                marked(marks, register)
             }
-            Operand::Physical(name, marks) => {
-                register(OperandKind::Physical, 0, marks, function.text(name))
-            }
+            Operand::Physical(name, marks) => marked(marks, self.named(OperandKind::Physical, name)),
             Operand::Imm(value) => record(OperandKind::Imm, 0, value),
             Operand::Int { bits, value } => record(OperandKind::Int, bits, value),
             Operand::WideInt { bits, value } => {
@@ -357,7 +430,7 @@ impl<'a> Edit<'a> {
                 record(OperandKind::Predicate, number, 0)
             }
             Operand::Block(block) => record(OperandKind::Block, block.as_u32(), 0),
-            Operand::Intrinsic(name) => named(OperandKind::Intrinsic, function.text(name)),
+            Operand::Intrinsic(name) => self.named(OperandKind::Intrinsic, name),
             Operand::Mask(mask) => {
                 let first = self.lanes.len() as i64;
                 let lanes = function.mask(mask);
@@ -369,7 +442,7 @@ impl<'a> Edit<'a> {
         }
     }
 
-    fn text_operand(&mut self, text: Text) -> bridge::Operand<'a> {
+    fn text_operand(&mut self, text: Text) -> bridge::Operand {
         let given = self.snapshot.given.iter().copied();
         let by_text = self
             .given_by_text
@@ -379,7 +452,7 @@ impl<'a> Edit<'a> {
         }
         let symbol = self.function.symbol(Operand::Text(text));
         let Some(((kind, id), symbol)) = symbol.and_then(|it| Some((self.find(&it)?, it))) else {
-            return named(OperandKind::Spelled, self.function.text(text));
+            return self.named(OperandKind::Spelled, text);
         };
         self.symbols.push((kind, id, symbol));
         record(OperandKind::Symbol, self.symbols.len() as u32 - 1, 0)
@@ -400,6 +473,10 @@ impl<'a> Edit<'a> {
             SymbolKind::Stack(id) => among(Kind::Stack, id, function.stack_objects().len()),
             SymbolKind::FixedStack(id) => {
                 among(Kind::FixedStack, id, function.fixed_stack_objects().len())
+            }
+            // An unnamed global has a number, and a name with escapes may not be UTF-8.
+            SymbolKind::Global if symbol.spelling()[1..].starts_with(starts_bare_name) => {
+                Some((Kind::Global, 0))
             }
             kind => {
                 let given = self.snapshot.given.iter().zip(0..);
@@ -440,21 +517,17 @@ fn can_become((old, new): (&Operand, &Operand)) -> bool {
     }
 }
 
-fn record<'a>(kind: OperandKind, number: u32, value: i64) -> bridge::Operand<'a> {
+fn starts_bare_name(first: char) -> bool {
+    first.is_ascii_alphabetic() || first == '_' || first == '.'
+}
+
+fn record(kind: OperandKind, number: u32, value: i64) -> bridge::Operand {
     bridge::Operand {
         kind,
         tie: 0,
         marks: 0,
         number,
         value,
-        name: Str::default(),
-    }
-}
-
-fn named(kind: OperandKind, name: &str) -> bridge::Operand<'_> {
-    bridge::Operand {
-        name: name.into(),
-        ..record(kind, 0, 0)
     }
 }
 

@@ -3,8 +3,6 @@
 //! Register, block, instruction and memory operand `i` of the records become entity `i` of the function. An
 //! instruction's `position` is `i + 1`, and passes hand it on to what they make of that instruction.
 
-use std::fmt::Write;
-
 use gmir::mir::{
     Block, Function, Global, InstData, IrFunction, Marks, Mem, MemData, Module, Opcode, Operand,
     Parameter, PoolConstant, Reg, Successor, Symbol, SymbolKind, Text, TlsModel, Ty, Visibility,
@@ -26,22 +24,21 @@ pub struct Snapshot {
     pub given: Vec<Text>,
 }
 
-/// What LLVM numbers, and gmir names.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Numbered {
-    Opcode,
-    Physical,
-    Intrinsic,
+/// What is remembered of one of LLVM's names.
+#[derive(Clone, Copy)]
+struct Name {
+    /// [`Opcode::Target`] for all but the generic opcodes.
+    opcode: Opcode,
+    /// Its text in the function in hand, once that has it.
+    text: Text,
 }
 
 /// Keeps its storage from one function to the next. It serves one target.
 #[derive(Default)]
 pub struct Importer {
     pub snapshot: Snapshot,
-    /// By LLVM's number.
-    opcodes: Vec<Option<Opcode>>,
-    /// The names that the function in hand already has.
-    names: HashMap<(Numbered, u32), Text>,
+    /// At the indices of the records.
+    names: Vec<Name>,
     scratch: String,
 }
 
@@ -50,11 +47,15 @@ impl Importer {
     pub fn import(&mut self, input: &Input, function: &mut Function) -> Result<(), String> {
         let body = &input.body;
         function.reset(&input.name.text());
-        self.names.clear();
+        self.learn_names(body);
         self.snapshot.insts.clear();
         self.snapshot.operands.clear();
         self.snapshot.regs.clear();
         self.snapshot.given.clear();
+
+        for spelling in input.given.iter() {
+            self.snapshot.given.push(function.add_text(&spelling.text()));
+        }
 
         for record in body.regs.iter() {
             let ty = checked_type(record.ty)?;
@@ -73,7 +74,7 @@ impl Importer {
         // Once there is an entry block, each live-in of the function would also be added to that.
         import_header(input, function);
         for record in body.blocks.iter() {
-            self.block(record, body, function)?;
+            self.block(record, input, function)?;
         }
         if !body.fixed_objects.is_empty() {
             shorten_argument_loads(function);
@@ -81,18 +82,31 @@ impl Importer {
         Ok(())
     }
 
+    fn learn_names(&mut self, body: &bridge::Function) {
+        for name in &mut self.names {
+            name.text = Text::EMPTY;
+        }
+        for name in &body.names[self.names.len()..] {
+            self.names.push(Name {
+                opcode: Opcode::from_name(&name.text()).unwrap_or(Opcode::Target),
+                text: Text::EMPTY,
+            });
+        }
+    }
+
     fn block(
         &mut self,
         record: &bridge::Block,
-        body: &bridge::Function,
+        input: &Input,
         function: &mut Function,
     ) -> Result<(), String> {
+        let body = &input.body;
         let block = function.add_block();
         let successor = |edge: &bridge::Successor| {
             let probability = Some(edge.probability).filter(|&share| share != NONE);
             Successor::new(Block::from_u32(edge.block), probability)
         };
-        let insts = record.insts.of(&body.insts);
+        let insts = record.insts.of(&input.insts);
         let data = function.block_mut(block);
         data.is_landing_pad = record.is_landing_pad;
         data.is_inline_asm_target = record.is_inline_asm_target;
@@ -123,9 +137,9 @@ impl Importer {
         block: Block,
         function: &mut Function,
     ) -> Result<(), String> {
-        let mut data = InstData::new(self.opcode(record));
+        let mut data = InstData::new(self.names[record.name as usize].opcode);
         if data.opcode == Opcode::Target {
-            data.name = self.name(Numbered::Opcode, record.opcode, record.name, function);
+            data.name = self.name(record.name, body, function);
         }
         data.flags = encoding::flags_from(record.flags);
         data.bundled = record.is_bundled;
@@ -137,7 +151,16 @@ impl Importer {
 
         let def_count = record.def_count as usize;
         for (index, operand) in record.operands.of(&body.operands).iter().enumerate() {
-            let operand = self.operand(operand, index < def_count, body, function);
+            let is_result = index < def_count;
+            let plain_marks = if is_result { bridge::mark::DEF } else { 0 };
+            let is_plain = operand.kind == OperandKind::Virtual
+                && operand.marks == plain_marks
+                && operand.tie == 0;
+            let operand = if is_plain {
+                Reg::from_u32(operand.number).into()
+            } else {
+                self.operand(operand, is_result, body, function)
+            };
             self.snapshot.operands.push(operand);
         }
         let operands = record.operands.of(&self.snapshot.operands);
@@ -147,16 +170,7 @@ impl Importer {
         Ok(())
     }
 
-    fn opcode(&mut self, record: &bridge::Inst) -> Opcode {
-        let number = record.opcode as usize;
-        if number >= self.opcodes.len() {
-            self.opcodes.resize(number + 1, None);
-        }
-        let by_name = || Opcode::from_name(&record.name.text()).unwrap_or(Opcode::Target);
-        *self.opcodes[number].get_or_insert_with(by_name)
-    }
-
-    #[inline(always)]
+    #[inline(never)]
     fn operand(
         &mut self,
         record: &bridge::Operand,
@@ -164,24 +178,17 @@ impl Importer {
         body: &bridge::Function,
         function: &mut Function,
     ) -> Operand {
-        let &bridge::Operand {
-            number,
-            value,
-            name,
-            ..
-        } = record;
+        let &bridge::Operand { number, value, .. } = record;
         match record.kind {
-            OperandKind::Virtual => {
-                let mut marks = marks(record, is_result);
-                if !name.is_empty() {
-                    let named = function.with_subregister(marks, &name.text());
-                    marks = named.expect("no target has so many subregisters");
-                }
+            OperandKind::Virtual => Operand::Reg(Reg::from_u32(number), marks(record, is_result)),
+            OperandKind::Subregister => {
+                let name = body.names[value as usize].text();
+                let marks = function.with_subregister(marks(record, is_result), &name);
+                let marks = marks.expect("no target has so many subregisters");
                 Operand::Reg(Reg::from_u32(number), marks)
             }
             OperandKind::Physical => {
-                let name = self.name(Numbered::Physical, number, name, function);
-                Operand::Physical(name, marks(record, is_result))
+                Operand::Physical(self.name(number, body, function), marks(record, is_result))
             }
             OperandKind::Imm => Operand::Imm(value),
             OperandKind::Int => Operand::int(number, value),
@@ -193,33 +200,28 @@ impl Importer {
             OperandKind::Predicate => encoding::predicate_from(number).into(),
             OperandKind::Block => Block::from_u32(number).into(),
             OperandKind::Intrinsic => {
-                Operand::Intrinsic(self.name(Numbered::Intrinsic, number, name, function))
+                Operand::Intrinsic(self.name(number, body, function))
             }
             OperandKind::Mask => {
                 let lanes = &body.lanes[value as usize..][..number as usize];
                 Operand::Mask(function.add_mask(lanes))
             }
             OperandKind::Given | OperandKind::Symbol | OperandKind::Spelled => {
-                let text = function.add_text(&name.text());
-                self.snapshot.given.push(text);
-                Operand::Text(text)
+                Operand::Text(self.snapshot.given[number as usize])
             }
         }
     }
 
-    fn name(&mut self, kind: Numbered, number: u32, name: Str, function: &mut Function) -> Text {
-        if let Some(&known) = self.names.get(&(kind, number)) {
-            return known;
+    #[inline]
+    fn name(&mut self, index: u32, body: &bridge::Function, function: &mut Function) -> Text {
+        let text = &mut self.names[index as usize].text;
+        if text.is_empty() {
+            *text = function.add_text(&body.names[index as usize].text());
         }
-        let text = match kind {
-            Numbered::Physical => self.lowercase(name, function),
-            _ => function.add_text(&name.text()),
-        };
-        self.names.insert((kind, number), text);
-        text
+        *text
     }
 
-    /// MIR spells registers and their classes in lower case, and LLVM's tables do not.
+    /// MIR spells register classes in lower case, and LLVM's tables do not.
     fn lowercase(&mut self, name: Str, function: &mut Function) -> Text {
         self.scratch.clear();
         self.scratch.push_str(&name.text());
@@ -234,8 +236,12 @@ impl Importer {
         mem.offset = record.offset;
         mem.ordering = ORDERINGS[usize::from(record.ordering)];
         mem.failure_ordering = ORDERINGS[usize::from(record.failure_ordering)];
-        mem.aliasing = self.numbered(ALIASING.into_iter().zip(record.aliasing), function);
-        mem.range = self.numbered([(RANGE, record.range_node)], function);
+        if record.aliasing != [NONE; ALIASING.len()] {
+            mem.aliasing = self.numbered(ALIASING.into_iter().zip(record.aliasing), function);
+        }
+        if record.range_node != NONE {
+            mem.range = self.numbered([(RANGE, record.range_node)], function);
+        }
         if let Some(&(_, name)) = BASES.iter().find(|base| base.0 == record.base) {
             mem.base = if name.ends_with('.') {
                 self.numbered([(name, record.base_id)], function)
@@ -264,8 +270,7 @@ impl Importer {
                 self.scratch.push_str(", ");
             }
             self.scratch.push_str(prefix);
-            // Writing to a string cannot fail.
-            let _ = write!(self.scratch, "{number}");
+            self.scratch.push_str(itoa::Buffer::new().format(number));
         }
         if self.scratch.is_empty() {
             Text::EMPTY

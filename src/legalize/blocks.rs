@@ -16,7 +16,7 @@ use cranelift_entity::packed_option::PackedOption;
 
 use super::workspace::State;
 use super::{Builder, Op, Workspace};
-use crate::mir::{Block, BlockData, Inst, Opcode, Operand, Predicate, Reg, Successor, Ty};
+use crate::mir::{Block, Inst, Opcode, Operand, Predicate, Reg, Successor, Ty};
 
 #[derive(Default)]
 pub(super) struct OutputBlock {
@@ -182,7 +182,7 @@ impl Builder<'_> {
     }
 
     fn new_block(&mut self) -> Block {
-        let block = self.function.blocks.push(BlockData::default());
+        let block = self.function.make_block();
         self.workspace.start_block(block, self.input_block);
         block
     }

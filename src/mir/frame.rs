@@ -136,7 +136,7 @@ impl Function {
             ..StackObject::new(size, align)
         };
         let id = push(&mut self.objects_mut().fixed, object);
-        self.add_symbol(&Symbol::fixed_stack(id))
+        self.add_object_name("%fixed-stack.", id)
     }
 
     fn add_placed_object(&mut self, object: StackObject) -> Operand {
@@ -144,7 +144,14 @@ impl Function {
             self.frame_mut().max_align = object.align;
         }
         let id = push(&mut self.objects_mut().stack, object);
-        self.add_symbol(&Symbol::stack(id))
+        self.add_object_name("%stack.", id)
+    }
+
+    /// A host adds every object of every function, so this builds no [`Symbol`].
+    fn add_object_name(&mut self, table: &str, id: u32) -> Operand {
+        let mut name = self.add_text(table);
+        name.len += self.add_text(itoa::Buffer::new().format(id)).len;
+        Operand::Text(name)
     }
 
     fn objects(&self) -> &Objects {

@@ -111,6 +111,14 @@ pub struct Function {
     /// The printer copies the lines of instructions that were read, so change those and their registers only
     /// through `inst_mut`, `operands_mut` and `reg_mut`.
     pub(crate) origin: Origin,
+    /// Empty lists of instructions and of successors, kept for their capacity.
+    spare_lists: Vec<(Vec<Inst>, Vec<Successor>)>,
+}
+
+/// The storage of `list`, with nothing in it.
+fn emptied<T>(list: &mut Vec<T>) -> Vec<T> {
+    list.clear();
+    std::mem::take(list)
 }
 
 impl Function {
@@ -125,40 +133,49 @@ impl Function {
 
     /// An empty function in the storage of this one.
     pub(crate) fn recycled(mut self) -> Function {
-        let Origin {
-            mut reg_numbers,
-            mut lines,
-            ..
-        } = std::mem::take(&mut self.origin);
-        let Function {
-            mut regs,
-            mut insts,
-            mut operands,
-            mut mems,
-            mut added_text,
-            ..
-        } = self;
-        regs.clear();
-        insts.clear();
-        operands.clear();
-        mems.clear();
-        added_text.clear();
-        reg_numbers.clear();
-        lines.clear();
+        // Lists change hands between blocks, so long ones would in the end pile up in all.
+        const LONGEST_SPARE_LIST: usize = 256;
+        for data in self.blocks.values_mut() {
+            if data.insts.capacity() <= LONGEST_SPARE_LIST {
+                let lists = (emptied(&mut data.insts), emptied(&mut data.successors));
+                self.spare_lists.push(lists);
+            }
+        }
+        self.name.clear();
+        self.added_text.clear();
+        self.regs.clear();
+        self.blocks.clear();
+        self.insts.clear();
+        self.mems.clear();
         let origin = Origin {
-            reg_numbers,
-            lines,
+            reg_numbers: emptied(&mut self.origin.reg_numbers),
+            blocks: emptied(&mut self.origin.blocks),
+            lines: emptied(&mut self.origin.lines),
             ..Origin::default()
         };
         Function {
-            regs,
-            insts,
-            operands,
-            mems,
-            added_text,
+            name: self.name,
+            added_text: self.added_text,
+            regs: self.regs,
+            blocks: self.blocks,
+            layout: emptied(&mut self.layout),
+            insts: self.insts,
+            operands: emptied(&mut self.operands),
+            mems: self.mems,
             origin,
+            spare_lists: self.spare_lists,
             ..Function::default()
         }
+    }
+
+    /// An empty block that is not in the layout yet.
+    pub(crate) fn make_block(&mut self) -> Block {
+        let (insts, successors) = self.spare_lists.pop().unwrap_or_default();
+        self.blocks.push(BlockData {
+            insts,
+            successors,
+            ..BlockData::default()
+        })
     }
 
     /// Its plain name, by which the [`Module`](super::Module) knows it.
@@ -258,7 +275,7 @@ impl Function {
 
     /// Adds an empty block at the end of the layout.
     pub fn add_block(&mut self) -> Block {
-        let block = self.blocks.push(BlockData::default());
+        let block = self.make_block();
         self.layout.push(block);
         block
     }
@@ -294,14 +311,25 @@ impl Function {
         self.insts[inst].is_from_input
     }
 
+    /// Whether [`append`](Self::append) made `inst`, and nothing has changed it since. A host can then keep its own.
+    pub fn is_as_appended(&self, inst: Inst) -> bool {
+        self.insts[inst].is_as_appended
+    }
+
     /// Creates an instruction that stands in no block yet.
     #[inline]
     pub fn make_inst(&mut self, mut data: InstData, defs: &[Operand], args: &[Operand]) -> Inst {
         data.first_operand = self.operands.len() as u32;
         data.def_count = defs.len() as u32;
         data.operand_count = (defs.len() + args.len()) as u32;
+        data.is_as_appended = false;
         // For so few operands, this is faster than a call that copies them.
-        self.operands.extend(defs.iter().chain(args).copied());
+        for &operand in defs {
+            self.operands.push(operand);
+        }
+        for &operand in args {
+            self.operands.push(operand);
+        }
         self.insts.push(data)
     }
 
@@ -332,7 +360,9 @@ impl Function {
         args: &[Operand],
     ) -> Inst {
         let inst = self.make_inst(data, defs, args);
-        self.insts[inst].is_from_input = true;
+        let made = &mut self.insts[inst];
+        made.is_from_input = true;
+        made.is_as_appended = true;
         self.blocks[block].insts.push(inst);
         inst
     }
@@ -352,6 +382,7 @@ impl Function {
     /// As [`inst`](Self::inst), to change it.
     pub fn inst_mut(&mut self, inst: Inst) -> &mut InstData {
         self.origin.forget_line(inst);
+        self.insts[inst].is_as_appended = false;
         &mut self.insts[inst]
     }
 
@@ -373,8 +404,7 @@ impl Function {
 
     /// As [`operands`](Self::operands), to replace some.
     pub fn operands_mut(&mut self, inst: Inst) -> &mut [Operand] {
-        self.origin.forget_line(inst);
-        let data = &self.insts[inst];
+        let data = *self.inst_mut(inst);
         &mut self.operands[data.first_operand as usize..][..data.operand_count as usize]
     }
 

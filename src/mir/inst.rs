@@ -29,6 +29,8 @@ pub struct InstData {
     pub bundled: bool,
     /// See [`Function::is_from_input`](super::Function::is_from_input).
     pub(crate) is_from_input: bool,
+    /// See [`Function::is_as_appended`](super::Function::is_as_appended).
+    pub(crate) is_as_appended: bool,
     pub(crate) ending: Ending,
     pub(crate) first_mem: u32,
     pub(crate) mem_count: u8,
@@ -48,6 +50,7 @@ impl InstData {
             position: 0,
             bundled: false,
             is_from_input: false,
+            is_as_appended: false,
             ending: Ending::Unknown,
             first_mem: 0,
             mem_count: 0,

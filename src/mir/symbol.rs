@@ -228,6 +228,17 @@ impl Function {
         }
     }
 
+    /// What `module` says of the global that `operand` names. A bare name, as nearly all are, is looked up as it stands.
+    pub(crate) fn global_of<'m>(&self, operand: Operand, module: &'m Module) -> Option<&'m Global> {
+        let Operand::Text(text) = operand else {
+            return None;
+        };
+        match self.text(text).strip_prefix('@') {
+            Some(name) if !name.bytes().any(|byte| byte == b'"' || byte == b' ') => module.global(name),
+            _ => self.symbol(operand)?.global_in(module),
+        }
+    }
+
     /// The operand for `symbol`, with its flags and offset.
     pub fn add_symbol(&mut self, symbol: &Symbol) -> Operand {
         let mut text = self.add_text("");

@@ -170,11 +170,8 @@ impl<'s, S: Site> Inquiry<'s, S> {
     /// False for a symbol that the module does not describe.
     fn names_global(&self, test: GlobalTest) -> bool {
         let site = self.site.borrow();
-        let symbol = self
-            .root
-            .args
-            .iter()
-            .find_map(|&arg| site.function().symbol(arg));
+        let mut args = self.root.args.iter();
+        let global = args.find_map(|&arg| site.function().global_of(arg, site.module()));
         let has = |global: &Global| match test {
             GlobalTest::DsoLocal => global.is_dso_local,
             GlobalTest::ExternWeak => global.linkage == "extern_weak",
@@ -186,9 +183,7 @@ impl<'s, S: Site> Inquiry<'s, S> {
             ),
             GlobalTest::LocalExec => global.thread_local == Some(TlsModel::LocalExec),
         };
-        symbol
-            .and_then(|symbol| symbol.global_in(site.module()))
-            .is_some_and(has)
+        global.is_some_and(has)
     }
 
     fn test(&self, test: &Test) -> Option<bool> {

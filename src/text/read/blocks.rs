@@ -2,7 +2,7 @@
 
 use super::{Parser, Result};
 use crate::mir::origin::{Author, BlockOrigin};
-use crate::mir::{Block, BlockData, Inst, Successor, Text};
+use crate::mir::{Block, Inst, Successor, Text};
 use crate::text::labels::{INLINE_ASM_TARGET, LANDING_PAD, has_attribute};
 use crate::text::successors;
 
@@ -86,9 +86,8 @@ impl Parser<'_, '_> {
             return Err(self.error(at..at + 1, "this bundle is never closed"));
         }
         if let Some((block, first)) = current {
-            self.function.blocks[block].insts = (first as u32..self.function.insts.len() as u32)
-                .map(Inst::from_u32)
-                .collect();
+            let insts = (first as u32..self.function.insts.len() as u32).map(Inst::from_u32);
+            self.function.blocks[block].insts.extend(insts);
         }
         Ok(())
     }
@@ -101,7 +100,7 @@ impl Parser<'_, '_> {
         if let Some(block) = self.reader.blocks.get(number) {
             return Ok(block);
         }
-        let block = self.function.blocks.push(BlockData::default());
+        let block = self.function.make_block();
         let origin = &mut self.function.origin;
         origin.blocks.push(BlockOrigin {
             number,

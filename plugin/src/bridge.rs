@@ -351,7 +351,7 @@ pub struct Function<'a> {
     pub names: Span<'a, Str<'a>>,
     pub operands: Span<'a, Operand>,
     pub mems: Span<'a, Mem<'a>>,
-    
+
     pub successors: Span<'a, Successor>,
     pub live_ins: Span<'a, LiveIn<'a>>,
     pub block_live_ins: Span<'a, LiveIn<'a>>,

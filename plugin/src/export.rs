@@ -151,7 +151,7 @@ impl<'a> Edit<'a> {
             names: self.names[..].into(),
             operands: self.operands[..].into(),
             mems: self.mems[..].into(),
-            
+
             successors: self.successors[..].into(),
             live_ins: live_ins[..].into(),
             block_live_ins: self.block_live_ins[..].into(),
@@ -413,7 +413,9 @@ impl<'a> Edit<'a> {
                 };
                 marked(marks, register)
             }
-            Operand::Physical(name, marks) => marked(marks, self.named(OperandKind::Physical, name)),
+            Operand::Physical(name, marks) => {
+                marked(marks, self.named(OperandKind::Physical, name))
+            }
             Operand::Imm(value) => record(OperandKind::Imm, 0, value),
             Operand::Int { bits, value } => record(OperandKind::Int, bits, value),
             Operand::WideInt { bits, value } => {

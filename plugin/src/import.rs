@@ -54,7 +54,9 @@ impl Importer {
         self.snapshot.given.clear();
 
         for spelling in input.given.iter() {
-            self.snapshot.given.push(function.add_text(&spelling.text()));
+            self.snapshot
+                .given
+                .push(function.add_text(&spelling.text()));
         }
 
         for record in body.regs.iter() {
@@ -199,9 +201,7 @@ impl Importer {
             },
             OperandKind::Predicate => encoding::predicate_from(number).into(),
             OperandKind::Block => Block::from_u32(number).into(),
-            OperandKind::Intrinsic => {
-                Operand::Intrinsic(self.name(number, body, function))
-            }
+            OperandKind::Intrinsic => Operand::Intrinsic(self.name(number, body, function)),
             OperandKind::Mask => {
                 let lanes = &body.lanes[value as usize..][..number as usize];
                 Operand::Mask(function.add_mask(lanes))

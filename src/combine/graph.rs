@@ -26,6 +26,8 @@ pub(super) struct Graph {
     pub is_dead: SecondaryMap<Inst, bool>,
     pub known: KnownBits,
     pub cfg: Cfg,
+    /// Whether an instruction that reads no register is shared between blocks too.
+    pub shares_leaves: bool,
     shared: SharedInstructions,
 }
 
@@ -133,12 +135,17 @@ impl Graph {
     pub fn find_equal(&mut self, function: &Function, inst: Inst, block: Block) -> Option<Inst> {
         let operation = Operation::of(function, inst)?;
         let hash = operation.hash(function);
+        // LLVM's localizer may have put constants and addresses beside their uses, as they cost less than a register.
+        let stays_local = !self.shares_leaves && used_registers(function, inst).next().is_none();
         let is_usable = |&earlier: &Inst| {
             let result = function.defs(earlier)[0].reg();
             let home = result.and_then(|reg| self.values[reg].block.expand());
             // What follows a call that may unwind is not there on the way to its landing pad.
             let reaches = |home: Block| {
-                home == block || self.cfg.dominates(home, block) && !function.has_early_exit(home)
+                home == block
+                    || !stays_local
+                        && self.cfg.dominates(home, block)
+                        && !function.has_early_exit(home)
             };
             earlier != inst && !self.is_dead[earlier] && home.is_some_and(reaches)
         };

@@ -8,7 +8,7 @@ use super::{Combiner, Context, Workspace};
 use crate::legalize::fold::{Lane, fold};
 use crate::mir::{Block, Function, Inst, InstData, Marks, Opcode, Operand, Reg};
 use crate::rules::rewrite::Guard;
-use crate::rules::{Query, TableId};
+use crate::rules::{Preference, Query, TableId};
 
 /// How often a result of a rewrite may itself be rewritten.
 const MAX_DEPTH: u32 = 8;
@@ -57,6 +57,10 @@ impl<'a> Pass<'a> {
 
     pub fn run(mut self) {
         self.workspace.graph.start(self.function);
+        self.workspace.graph.shares_leaves = self
+            .context
+            .subtarget
+            .prefers(Preference::ShareAcrossBlocks);
         for index in 0..self.workspace.graph.cfg.reachable {
             self.block = self.workspace.graph.cfg.order[index];
             for at in 0..self.function.block(self.block).insts.len() {

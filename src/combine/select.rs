@@ -187,6 +187,9 @@ impl Site for Pass<'_> {
     ) -> Option<bool> {
         Some(match *test {
             Test::OneUse(subject) => self.workspace.graph.values[value(subject)?].uses == 1,
+            Test::SameBlock(subject) => {
+                self.workspace.graph.values[value(subject)?].block == self.block.into()
+            }
             Test::Divergent(subject) => {
                 let find = || divergent_registers(self.function, self.context.semantics);
                 let divergent = self.divergent.get_or_insert_with(find);

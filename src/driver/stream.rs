@@ -1,6 +1,7 @@
 //! Reads, runs and prints a file batch by batch, on all threads.
 
 use std::io::{Read, Write};
+use std::panic::resume_unwind;
 use std::sync::Mutex;
 use std::time::Instant;
 
@@ -27,11 +28,16 @@ pub(super) fn run(
 ) -> Result<(), Stop> {
     let started = Instant::now();
     let mut batches = Batches::new(input);
+    let threads = match flags.threads {
+        Some(threads) => threads.into(),
+        None => std::thread::available_parallelism().map_or(1, usize::from),
+    };
     let Some(first) = batches.next().transpose().map_err(Error::Input)? else {
         return Ok(());
     };
-    let head = ModuleText::read(&first).map_err(Error::Input)?;
-    let pipeline = match flags.target.pipeline(backends, head.triple()) {
+    let threads = if batches.is_finished() { 1 } else { threads };
+    let (head, pipeline) = read_head(flags, backends, &first, threads)?;
+    let pipeline = match pipeline {
         Ok(pipeline) => Some(pipeline),
         Err(_) if flags.target.runs_nothing() && flags.target.rules.is_none() => None,
         Err(error) => return Err(error.into()),
@@ -68,11 +74,6 @@ pub(super) fn run(
             },
         }
     };
-    let threads = match flags.threads {
-        _ if batches.is_finished() => 1,
-        Some(threads) => threads.into(),
-        None => std::thread::available_parallelism().map_or(1, usize::from),
-    };
     let jobs = std::iter::once(Job::First(&first)).chain(batches.map(Job::Later));
     in_order::run(threads, jobs, start_thread, |done| delivery.deliver(done))?;
 
@@ -85,6 +86,27 @@ pub(super) fn run(
         _ = errors.write_all(report.times(passes, started.elapsed()).as_bytes());
     }
     Ok(())
+}
+
+/// The module, and the pipeline for its triple. Where a flag gives the triple, the two are made side by side.
+fn read_head<'a>(
+    flags: &Llc,
+    backends: &[Backend],
+    first: &'a Batch,
+    threads: usize,
+) -> Result<(ModuleText<'a>, Result<Pipeline, Error>), Error> {
+    std::thread::scope(|scope| {
+        let load = || flags.target.pipeline(backends, None);
+        let loader = (threads > 1 && flags.target.mtriple.is_some())
+            .then(|| std::thread::Builder::new().spawn_scoped(scope, load).ok())
+            .flatten();
+        let head = ModuleText::read(first).map_err(Error::Input)?;
+        let pipeline = match loader {
+            Some(loader) => loader.join().unwrap_or_else(|panic| resume_unwind(panic)),
+            None => flags.target.pipeline(backends, head.triple()),
+        };
+        Ok((head, pipeline))
+    })
 }
 
 /// Output buffers go round, as fresh memory costs a page fault for every few lines.

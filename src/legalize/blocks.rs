@@ -27,6 +27,8 @@ pub(super) struct OutputBlock {
     /// The input block that this is a part of. Parts form a chain, each dominating the next.
     pub input: PackedOption<Block>,
     pub next_part: PackedOption<Block>,
+    /// For an input block: the next one in the input's layout.
+    pub follower: PackedOption<Block>,
     /// For an input block: the last of its parts, which takes over its successors.
     pub last_part: PackedOption<Block>,
     /// For an input block: blocks that its parts branch to, outside the chain.
@@ -263,12 +265,9 @@ impl Builder<'_> {
             .unwrap_or(condition);
         let ending = &rest[find(Opcode::Brcond, tested)?..];
         let other = match *ending {
-            [_] => *self
-                .function
-                .layout
-                .iter()
-                .skip_while(|&&block| block != self.input_block)
-                .nth(1)?,
+            [_] => self.workspace.blocks[self.input_block.index()]
+                .follower
+                .expand()?,
             [_, jump] if self.function.insts[jump].opcode == Opcode::Br => {
                 self.function.args(jump)[0].block()?
             }

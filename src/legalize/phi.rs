@@ -223,6 +223,11 @@ impl Builder<'_> {
             incoming
                 .extend(pairs.filter_map(|pair| pair[0].reg().zip(last_part(pair[1].block()?))));
             self.start_input(origin);
+            let is_kept = self.workspace.phi_parts.get(first_part) == Some(&origin);
+            let kept_type = is_kept
+                .then(|| self.function.defs(origin)[0].reg())
+                .flatten()
+                .map(|def| self.ty(def));
             fed.clear();
             for &(value, from) in &incoming {
                 // A landing pad is entered from the call, and any other block from the end.
@@ -233,7 +238,11 @@ impl Builder<'_> {
                     .filter(|_| comes_from_call || !self.function.is_entered_early(block))
                     .unwrap_or(from);
 
-                self.feed_parts(value, &mut fed);
+                if kept_type == Some(self.ty(value)) {
+                    fed.push(self.materialize(value));
+                } else {
+                    self.feed_parts(value, &mut fed);
+                }
             }
             if self.refusal.is_none() && fed.len() != incoming.len() * (end - first_part) {
                 self.refuse("the inputs of a `G_PHI` must have its type");

@@ -7,7 +7,7 @@
 use cranelift_entity::EntityRef;
 
 use super::Builder;
-use crate::mir::{Block, Function, Inst, Opcode, Operand};
+use crate::mir::{Block, Function, Inst, InstData, Marks, Opcode, Operand, Ty};
 
 /// How far the reads of an input block have been moved up.
 #[derive(Clone, Copy)]
@@ -95,6 +95,7 @@ impl Builder<'_> {
         let mut index = self.input_index + 1;
         while let Some(&inst) = self.function.blocks[self.input_block].insts.get(index) {
             if self.function.inst(inst).opcode == Opcode::Target {
+                self.copy_live_ins_through(inst);
                 break;
             }
             index += 1;
@@ -118,6 +119,53 @@ impl Builder<'_> {
             block: self.input_block,
             until: index,
         });
+    }
+
+    /// Where `reader` takes one of the block's live-ins as it came in, copies that out and back. The copy back is then
+    /// repeated as any other write is.
+    fn copy_live_ins_through(&mut self, reader: Inst) {
+        let function = &*self.function;
+        let insts = &function.blocks[self.input_block].insts;
+        let is_target = |&&inst: &&Inst| function.inst(inst).opcode == Opcode::Target;
+        if insts.iter().find(is_target) != Some(&reader) {
+            return;
+        }
+        let earlier = insts.iter().take_while(|&&inst| inst != reader);
+        let written: hashbrown::HashSet<String> = earlier
+            .filter_map(|&inst| written_register(function, inst))
+            .flat_map(|name| self.legalizer.register_units(name))
+            .collect();
+        let mut passed = Vec::new();
+        for &arg in function.args(reader) {
+            let Operand::Physical(register, marks) = arg else {
+                continue;
+            };
+            let name = function.text(register);
+            let is_untouched = !marks.defines()
+                && !self.legalizer.rules.is_reserved(name)
+                && function
+                    .block_live_ins(self.input_block)
+                    .any(|it| it == name)
+                && !self
+                    .legalizer
+                    .register_units(name)
+                    .iter()
+                    .any(|unit| written.contains(unit));
+            if is_untouched {
+                let bits = self.legalizer.register_bits(name);
+                passed.push((register, bits.map_or(self.subtarget.word(), Ty::scalar)));
+            }
+        }
+        for (register, ty) in passed {
+            let register = Operand::Physical(register, Marks::NONE);
+            let saved = self.reg(ty);
+            self.copy(saved, register);
+            let write = InstData {
+                is_from_input: true,
+                ..InstData::new(Opcode::Copy)
+            };
+            self.push(write, &[register], &[saved.into()]);
+        }
     }
 
     /// To be called once the input instruction that freed the registers is done.

@@ -227,6 +227,7 @@ impl Workspace {
         self.phi_parts.clear();
         self.chain.clear();
         self.marks.clear();
+        self.marks.resize(function.insts.len());
         self.names.clear();
         self.notes.clear();
         self.pieces.clear();
@@ -238,8 +239,10 @@ impl Workspace {
         if let Some(trace) = &mut self.trace {
             trace.clear();
         }
-        for &block in &function.layout {
+        let mut follower = None;
+        for &block in function.layout.iter().rev() {
             self.start_block(block, block);
+            self.blocks[block.index()].follower = follower.replace(block).into();
         }
     }
 }

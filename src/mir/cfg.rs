@@ -26,11 +26,22 @@ impl Cfg {
         let Some(&entry) = function.layout.first() else {
             return cfg;
         };
+        if function.layout.len() == 1 {
+            cfg.order.push(entry);
+            cfg.reachable = 1;
+            cfg.subtree[entry] = (0, 1);
+            return cfg;
+        }
+        cfg.order.reserve(function.layout.len());
+        cfg.subtree.resize(function.blocks.len());
         let mut search = Search::new(function);
         search.run(function, entry, &mut cfg.order);
         cfg.order.reverse();
         cfg.reachable = cfg.order.len();
         cfg.number_subtrees(&search.preorder, &search.immediate_dominators(function));
+        if cfg.reachable == function.layout.len() {
+            return cfg;
+        }
         for &block in function.layout.iter().rev() {
             search.run(function, block, &mut cfg.order);
         }
@@ -75,7 +86,8 @@ struct Search {
 impl Search {
     fn new(function: &Function) -> Search {
         let blocks = function.layout.len();
-        let number = SecondaryMap::with_default(UNREACHED);
+        let mut number = SecondaryMap::with_default(UNREACHED);
+        number.resize(function.blocks.len());
         Search {
             number,
             preorder: Vec::with_capacity(blocks),
@@ -109,7 +121,7 @@ impl Search {
     /// Semi-NCA, on preorder numbers.
     fn immediate_dominators(&self, function: &Function) -> Vec<u32> {
         let count = self.preorder.len();
-        let mut edges: Vec<(u32, u32)> = Vec::new();
+        let mut edges: Vec<(u32, u32)> = Vec::with_capacity(2 * count);
         for (from, &block) in self.preorder.iter().enumerate() {
             edges.extend(
                 function.blocks[block]

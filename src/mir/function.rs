@@ -32,6 +32,7 @@ impl Text {
     pub const EMPTY: Text = Text { start: 0, len: 0 };
 
     /// Whether it has no bytes.
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.len == 0
     }
@@ -194,6 +195,7 @@ impl Function {
     }
 
     /// The string that `text` stands for. It must come from this function.
+    #[inline]
     pub fn text(&self, text: Text) -> &str {
         let start = text.start as usize;
         let len = text.len as usize;
@@ -204,6 +206,7 @@ impl Function {
     }
 
     /// Stores a name. Equal strings that are added twice get different handles.
+    #[inline]
     pub fn add_text(&mut self, text: &str) -> Text {
         let start = (self.source.len() + self.added_text.len()) as u32;
         self.added_text.push_str(text);
@@ -214,6 +217,7 @@ impl Function {
     }
 
     /// A new virtual register, with no class.
+    #[inline]
     pub fn add_reg(&mut self, ty: Ty) -> Reg {
         self.regs.push(RegData {
             ty,
@@ -222,11 +226,13 @@ impl Function {
     }
 
     /// One more than the largest register index.
+    #[inline]
     pub fn reg_count(&self) -> usize {
         self.regs.len()
     }
 
     /// What is known of `reg`.
+    #[inline]
     pub fn reg(&self, reg: Reg) -> &RegData {
         &self.regs[reg]
     }
@@ -238,11 +244,13 @@ impl Function {
     }
 
     /// The type of `reg`.
+    #[inline]
     pub fn ty(&self, reg: Reg) -> Ty {
         self.regs[reg].ty
     }
 
     /// The subregister that an operand with these marks names, such as `sub0`.
+    #[inline]
     pub fn subregister(&self, marks: Marks) -> Option<&str> {
         marks
             .subregister()
@@ -281,11 +289,13 @@ impl Function {
     }
 
     /// The blocks in the order in which they fall through; the first is the entry.
+    #[inline]
     pub fn layout(&self) -> &[Block] {
         &self.layout
     }
 
     /// What `block` holds.
+    #[inline]
     pub fn block(&self, block: Block) -> &BlockData {
         &self.blocks[block]
     }
@@ -312,6 +322,7 @@ impl Function {
     }
 
     /// Whether [`append`](Self::append) made `inst`, and nothing has changed it since. A host can then keep its own.
+    #[inline]
     pub fn is_as_appended(&self, inst: Inst) -> bool {
         self.insts[inst].is_as_appended
     }
@@ -352,6 +363,7 @@ impl Function {
     }
 
     /// Creates an instruction at the end of `block`.
+    #[inline]
     pub fn append(
         &mut self,
         block: Block,
@@ -375,6 +387,7 @@ impl Function {
     }
 
     /// What `inst` is.
+    #[inline]
     pub fn inst(&self, inst: Inst) -> &InstData {
         &self.insts[inst]
     }
@@ -387,6 +400,7 @@ impl Function {
     }
 
     /// The name of its opcode, be that generic or the target's.
+    #[inline]
     pub fn opcode_name(&self, inst: Inst) -> &str {
         let data = &self.insts[inst];
         if data.opcode == Opcode::Target {
@@ -397,6 +411,7 @@ impl Function {
     }
 
     /// Results, then arguments.
+    #[inline]
     pub fn operands(&self, inst: Inst) -> &[Operand] {
         let data = &self.insts[inst];
         &self.operands[data.first_operand as usize..][..data.operand_count as usize]
@@ -434,11 +449,13 @@ impl Function {
     }
 
     /// Stores a memory operand; see [`InstData::set_mems`].
+    #[inline]
     pub fn add_mem(&mut self, mem: MemData) -> Mem {
         self.mems.push(mem)
     }
 
     /// The memory operand.
+    #[inline]
     pub fn mem(&self, mem: Mem) -> &MemData {
         &self.mems[mem]
     }

@@ -41,6 +41,7 @@ pub struct InstData {
 
 impl InstData {
     /// An instruction with no flags or memory operands, to be given to [`Function::make_inst`](super::Function::make_inst).
+    #[inline]
     pub const fn new(opcode: Opcode) -> InstData {
         InstData {
             opcode,
@@ -61,16 +62,19 @@ impl InstData {
     }
 
     /// The first memory operand.
+    #[inline]
     pub fn mem(&self) -> Option<Mem> {
         self.mems().next()
     }
 
     /// Each memory operand.
+    #[inline]
     pub fn mems(&self) -> impl Iterator<Item = Mem> + use<> {
         (self.first_mem..self.first_mem + u32::from(self.mem_count)).map(Mem::from_u32)
     }
 
     /// Gives the instruction `count` memory operands that were added to the function in a row.
+    #[inline]
     pub fn set_mems(&mut self, first: Mem, count: u8) {
         self.first_mem = first.as_u32();
         self.mem_count = count;
@@ -124,6 +128,7 @@ const _: () = assert!(size_of::<Operand>() == 16 && size_of::<InstData>() <= 48)
 
 impl Operand {
     /// The virtual register, if this is one.
+    #[inline]
     pub fn reg(self) -> Option<Reg> {
         if let Operand::Reg(reg, _) = self {
             Some(reg)
@@ -133,6 +138,7 @@ impl Operand {
     }
 
     /// The block, if this is one.
+    #[inline]
     pub fn block(self) -> Option<Block> {
         if let Operand::Block(block) = self {
             Some(block)
@@ -142,6 +148,7 @@ impl Operand {
     }
 
     /// The value of an [`Operand::Imm`] or [`Operand::Int`].
+    #[inline]
     pub fn imm(self) -> Option<i64> {
         if let Operand::Imm(value) | Operand::Int { value, .. } = self {
             Some(value)
@@ -151,6 +158,7 @@ impl Operand {
     }
 
     /// An integer of `bits`, from the low bits of `value`.
+    #[inline]
     pub fn int(bits: u32, value: i64) -> Operand {
         let unused = 64u32.saturating_sub(bits).min(63);
         Operand::Int {

@@ -90,11 +90,13 @@ impl Opcode {
     }
 
     /// Empty for [`Opcode::Target`], whose name is in its instruction.
+    #[inline]
     pub fn name(self) -> &'static str {
         ROWS[self as usize].name
     }
 
     /// What it does besides computing its results.
+    #[inline]
     pub fn effects(self) -> Effects {
         ROWS[self as usize].effects
     }
@@ -105,6 +107,7 @@ impl Opcode {
     }
 
     /// Whether it may be shared, moved or dropped.
+    #[inline]
     pub fn is_pure(self) -> bool {
         matches!(self.effects(), Effects::Pure | Effects::Lanewise)
     }
@@ -135,11 +138,13 @@ impl Opcode {
     }
 
     /// The slot of result `index`; `None` past the last.
+    #[inline]
     pub fn def_slot(self, index: usize) -> Option<Slot> {
         slot(ROWS[self as usize].defs, index)
     }
 
     /// The slot of argument `index`; `None` past the last.
+    #[inline]
     pub fn arg_slot(self, index: usize) -> Option<Slot> {
         slot(ROWS[self as usize].args, index)
     }

@@ -56,6 +56,8 @@ pub(crate) struct Line {
     pub len: u16,
     /// llc wrote it but cannot read it, so it stands only while the function is as it was read.
     pub needs_repair: bool,
+    /// Its operands are known to suit its opcode.
+    pub is_verified: bool,
 }
 
 /// Whether control can run on past a target instruction that ended a block when it was read.

@@ -234,7 +234,9 @@ impl Function {
             return None;
         };
         match self.text(text).strip_prefix('@') {
-            Some(name) if !name.bytes().any(|byte| byte == b'"' || byte == b' ') => module.global(name),
+            Some(name) if !name.bytes().any(|byte| byte == b'"' || byte == b' ') => {
+                module.global(name)
+            }
             _ => self.symbol(operand)?.global_in(module),
         }
     }

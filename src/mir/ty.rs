@@ -41,6 +41,7 @@ impl Ty {
     }
 
     /// A vector, or `lane` itself if there is one lane.
+    #[inline]
     pub const fn vector(lanes: u32, lane: Ty) -> Ty {
         if lanes == 1 {
             lane.lane()
@@ -80,11 +81,13 @@ impl Ty {
     }
 
     /// The lane type of a vector; any other type is its own lane.
+    #[inline]
     pub const fn lane(self) -> Ty {
         Ty(self.0 & !(FIELD << LANES_AT) & !SCALABLE)
     }
 
     /// 1 for what is not a vector.
+    #[inline]
     pub const fn lanes(self) -> u32 {
         let lanes = ((self.0 >> LANES_AT) & FIELD) as u32;
         if lanes == 0 { 1 } else { lanes }
@@ -96,6 +99,7 @@ impl Ty {
     }
 
     /// The width of all lanes.
+    #[inline]
     pub const fn bits(self) -> u32 {
         self.lane_bits().saturating_mul(self.lanes())
     }

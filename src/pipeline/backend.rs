@@ -131,11 +131,15 @@ impl Backend {
 
     /// The names that follow `keyword`, found without parsing the rules.
     fn declared(&self, keyword: &str) -> Vec<&str> {
-        let lines = self.files.iter().flat_map(|file| file.text().lines());
-        let lists = lines.filter_map(|line| {
-            line.trim_start()
-                .strip_prefix(keyword)?
-                .strip_prefix([' ', '\t'])
+        let finder = memchr::memmem::Finder::new(keyword);
+        let lists = self.files.iter().flat_map(|file| {
+            let text = file.text();
+            finder.find_iter(text.as_bytes()).filter_map(|at| {
+                let before = text[..at].trim_end_matches([' ', '\t', '\u{feff}']);
+                let starts_line = before.is_empty() || before.ends_with('\n');
+                let rest = text[at + keyword.len()..].strip_prefix([' ', '\t'])?;
+                starts_line.then(|| rest.lines().next())?
+            })
         });
         let lists = lists.filter_map(|list| list.split(['#', ':']).next());
         lists

@@ -57,6 +57,8 @@ pub(crate) enum Test {
     ZeroExtended(Subject, Width),
     IsQuiet(Subject),
     OneUse(Subject),
+    /// The value is defined in the block of the root.
+    SameBlock(Subject),
     Divergent(Subject),
     /// The first ends a longer chain of the root's operation than the second.
     Deeper(Subject, Subject),

@@ -3,27 +3,23 @@
 //! The answer errs toward "may". The validator uses it only to tell when one lane is not enough to run.
 
 use super::Semantics;
-use crate::mir::{Function, Inst, Opcode, Reg};
+use crate::mir::{Function, Opcode, Reg, Users};
 
 /// By register.
 pub(crate) fn divergent_registers(function: &Function, target: &dyn Semantics) -> Vec<bool> {
-    let mut users: Vec<Vec<Inst>> = vec![Vec::new(); function.reg_count()];
+    let mut users = Users::new(function);
     let mut worklist = Vec::new();
     for inst in function.insts() {
         match target.is_divergent(function, inst) {
             Some(is_source) => worklist.extend(is_source.then_some(inst)),
-            None => function
-                .args(inst)
-                .iter()
-                .filter_map(|arg| arg.reg())
-                .for_each(|reg| users[reg.as_u32() as usize].push(inst)),
+            None => users.add(function, inst),
         }
     }
     let mut divergent = vec![false; function.reg_count()];
     while let Some(inst) = worklist.pop() {
         for reg in function.defs(inst).iter().filter_map(|def| def.reg()) {
             divergent[reg.as_u32() as usize] = true;
-            worklist.append(&mut users[reg.as_u32() as usize]);
+            users.move_to(reg, &mut worklist);
         }
     }
     divergent

@@ -60,9 +60,9 @@ impl<R: Read> Batches<R> {
         loop {
             let searched = bytes.len().saturating_sub(4);
             if bytes.capacity() - bytes.len() < BATCH_BYTES {
-                // The buffer doubles, but not past what the limit needs.
+                // The buffer grows fourfold, as room that is not used costs nothing, but not past what the limit needs.
                 let room = MAX_DOCUMENT_BYTES.saturating_sub(bytes.len());
-                bytes.reserve_exact(bytes.len().min(room) + BATCH_BYTES);
+                bytes.reserve_exact((3 * bytes.len()).min(room) + BATCH_BYTES);
             }
             let read = self
                 .input

@@ -4,10 +4,14 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
+use memchr::memmem::Finder;
 
 use super::{Batch, Diagnostic, Dialect};
 use crate::mir::ir_tokens::{Tokens, unquote};
 use crate::mir::{Global, IrFunction, Module, TlsModel, Visibility};
+
+/// How a module starts that llc wrote, and whose layout is therefore known.
+const LLC_OPENING: &str = "--- |\n  ; ModuleID";
 
 const LINKAGES: [&str; 11] = [
     "private",
@@ -38,8 +42,11 @@ impl<'a> ModuleText<'a> {
         };
         let ir = document.content().split_once('\n').map_or("", |(_, ir)| ir);
         let mut scan = Scan::default();
+        let is_from_llc = document.text.starts_with(LLC_OPENING);
+        let bodies = Bodies::new();
         let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', ir.as_bytes()) {
+        while let Some(length) = memchr::memchr(b'\n', &ir.as_bytes()[start..]) {
+            let end = start + length;
             let line = ir[start..end].trim_ascii_start();
             if line.len() == end - start && !line.is_empty() && !line.starts_with('#') {
                 let at = document.text.len() - ir.len() + start;
@@ -53,9 +60,13 @@ impl<'a> ModuleText<'a> {
             }
             scan.line(line, &ir[end - line.len()..]);
             start = end + 1;
+            // Bodies are most of a module, and declare nothing.
+            if is_from_llc && line.starts_with("define ") && line.ends_with('{') {
+                start += bodies.length(&ir.as_bytes()[start..]).unwrap_or(0);
+            }
         }
         let text = match first.with_end_marker(document) {
-            Some(whole) if whole.starts_with("--- |\n  ; ModuleID") => Cow::Borrowed(whole),
+            Some(whole) if is_from_llc => Cow::Borrowed(whole),
             _ => Cow::Owned(reindent(ir)),
         };
         Ok(ModuleText {
@@ -73,6 +84,27 @@ impl<'a> ModuleText<'a> {
     pub fn into_parts(mut self, dialect: &dyn Dialect) -> (Module, Cow<'a, str>) {
         self.module.lay_out(dialect.data_layout());
         (self.module, self.text)
+    }
+}
+
+/// Finds the ends of function bodies in llc's layout.
+struct Bodies {
+    next_function: Finder<'static>,
+    closing_line: Finder<'static>,
+}
+
+impl Bodies {
+    fn new() -> Bodies {
+        Bodies {
+            next_function: Finder::new("define "),
+            closing_line: Finder::new("\n  }"),
+        }
+    }
+
+    /// How many bytes precede the line that closes the body. `None` if someone has given that another layout.
+    fn length(&self, rest: &[u8]) -> Option<usize> {
+        let limit = self.next_function.find(rest).unwrap_or(rest.len());
+        Some(self.closing_line.find(&rest[..limit])? + 1)
     }
 }
 

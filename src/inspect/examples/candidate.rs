@@ -340,6 +340,11 @@ impl<'a> Writer<'a> {
                 if tests(writer.rule).any(counts_uses) && writer.one_in(6) {
                     writer.kept_alive.push(value.clone());
                 }
+                let asks_block =
+                    |it: &Test| matches!(*it, Test::SameBlock(of) if of == Subject::Named(name));
+                if tests(writer.rule).any(asks_block) && writer.one_in(6) {
+                    _ = writeln!(writer.body, "  bb.{}:", writer.registers);
+                }
                 value
             }),
             Node::Operation { .. } => self.operation(node, ty, is_float),

@@ -46,7 +46,7 @@ impl ShownTypes {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn shows_argument(&mut self, index: usize) -> bool {
         let Some(Slot::Reg(type_index)) = self.opcode.arg_slot(index).filter(|_| !self.shows_all)
         else {
@@ -118,8 +118,31 @@ impl InstWriter<'_> {
         }
     }
 
-    #[inline]
+    /// Nearly every register has a number and a type, and no mark or class.
+    #[inline(always)]
     fn register(&mut self, reg: Reg, marks: Marks, shows_class: bool, shows_type: bool) {
+        let data = self.function.reg(reg);
+        match self.regs.get(reg.as_u32() as usize) {
+            Some(usage)
+                if marks == Marks::NONE
+                    && usage.number != Origin::NAMED
+                    && data.class.is_empty()
+                    && !data.ty.is_none() =>
+            {
+                self.out.text("%");
+                self.out.number(usage.number);
+                if shows_class {
+                    self.out.text(":_");
+                }
+                if shows_type {
+                    self.parenthesized_type(data.ty, data.spelling);
+                }
+            }
+            _ => self.any_register(reg, marks, shows_class, shows_type),
+        }
+    }
+
+    fn any_register(&mut self, reg: Reg, marks: Marks, shows_class: bool, shows_type: bool) {
         let function = self.function;
         let data = self.function.reg(reg);
         if marks != Marks::NONE {
@@ -173,11 +196,18 @@ impl InstWriter<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn parenthesized_type(&mut self, ty: Ty, spelling: Spelling) {
-        if ty == Ty::S32 && spelling == Spelling::Bits {
-            return self.out.text("(s32)");
+        match (ty, spelling) {
+            (Ty::S32, Spelling::Bits) => self.out.text("(s32)"),
+            (Ty::S1, Spelling::Bits) => self.out.text("(s1)"),
+            (Ty::S16, Spelling::Bits) => self.out.text("(s16)"),
+            (Ty::S64, Spelling::Bits) => self.out.text("(s64)"),
+            _ => self.any_type(ty, spelling),
         }
+    }
+
+    fn any_type(&mut self, ty: Ty, spelling: Spelling) {
         self.out.text("(");
         if ty.is_vector() {
             if ty.is_scalable() {

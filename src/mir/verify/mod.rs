@@ -58,17 +58,24 @@ impl Function {
     }
 
     fn verify_with(&self, strictness: Strictness) -> Result<(), VerifyError> {
-        self.verify_shapes()?;
+        self.verify_shapes(|_| false)?;
         flow::check(self, strictness)?;
         calls::check_sequences(self, strictness)
     }
 
-    /// The checks that take one cheap sweep.
-    pub(crate) fn verify_shapes(&self) -> Result<(), VerifyError> {
+    /// Whether the operands of `inst` suit its opcode.
+    pub(crate) fn has_sound_operands(&self, inst: Inst) -> bool {
+        operands::check(self, inst).is_ok()
+    }
+
+    /// The checks that take one cheap sweep. `is_sound` tells of instructions whose operands need no check.
+    pub(crate) fn verify_shapes(&self, is_sound: impl Fn(Inst) -> bool) -> Result<(), VerifyError> {
         let mut definitions = Definitions::new(self);
         for &block in self.layout() {
             for &inst in &self.block(block).insts {
-                operands::check(self, inst).map_err(|message| VerifyError { inst, message })?;
+                if !is_sound(inst) {
+                    operands::check(self, inst).map_err(|message| VerifyError { inst, message })?;
+                }
                 definitions.note(inst);
             }
         }

@@ -49,7 +49,14 @@ const FUNCTIONS: [&str; 13] = [
     "is_quiet",
 ];
 /// These need all the uses of a value, or more of the function than the legalizer has seen.
-const COMBINER_FUNCTIONS: [&str; 5] = ["one_use", "divergent", "deeper", "holds", "has_form"];
+const COMBINER_FUNCTIONS: [&str; 6] = [
+    "one_use",
+    "same_block",
+    "divergent",
+    "deeper",
+    "holds",
+    "has_form",
+];
 
 pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {
     let functions = FUNCTIONS.into_iter().chain(COMBINER_FUNCTIONS);
@@ -184,6 +191,7 @@ impl<'a> Loader<'a> {
             }
             "holds" => Test::Holds(self.result(cursor)?),
             "one_use" => Test::OneUse(self.subject(cursor)?),
+            "same_block" => Test::SameBlock(self.subject(cursor)?),
             "is_constant" => Test::IsConstant(self.subject(cursor)?),
             "is_pow2" => Test::IsPowerOfTwo(self.subject(cursor)?),
             "is_quiet" => Test::IsQuiet(self.subject(cursor)?),

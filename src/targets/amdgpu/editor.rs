@@ -43,6 +43,19 @@ impl<'f> Editor<'f> {
             .filter(|&inst| self.function.inst(inst).opcode == opcode)
     }
 
+    /// The value of `reg`, if a `G_CONSTANT` of at most 64 bits defines it.
+    pub fn constant(&self, reg: Reg) -> Option<i64> {
+        self.function.args(self.defined_by(reg, Opcode::Constant)?)[0].imm()
+    }
+
+    /// The `s32` that `reg` is made of, by a logical shift right by 16.
+    pub fn upper_half_of(&self, reg: Reg) -> Option<Reg> {
+        let shift = self.defined_by(reg, Opcode::Lshr)?;
+        let is_by_half = self.constant(self.arg(shift, 1)?)? == 16;
+        self.arg(shift, 0)
+            .filter(|&word| is_by_half && self.function.ty(word) == Ty::S32)
+    }
+
     /// Whether this editor made `inst`, which then has no place yet for others to go before.
     pub fn is_new(&self, inst: Inst) -> bool {
         self.first_new.is_some_and(|first| inst >= first)
@@ -154,6 +167,10 @@ impl<'f> Editor<'f> {
         self.is_changed = true;
     }
 
+    pub fn is_removed(&self, inst: Inst) -> bool {
+        self.is_replaced[inst]
+    }
+
     /// Puts the new instructions in their blocks, and drops those that the changes left without a use.
     pub fn finish(self) {
         if !self.is_changed {
@@ -192,6 +209,8 @@ fn drop_unused(function: &mut Function) {
                 Opcode::Constant
                     | Opcode::Fconstant
                     | Opcode::Trunc
+                    | Opcode::Lshr
+                    | Opcode::Icmp
                     | Opcode::Copy
                     | Opcode::Zext
                     | Opcode::Sext

@@ -24,7 +24,10 @@ pub(super) fn make_selectable(function: &mut Function, subtarget: &Subtarget, _:
 /// and with three if it is stated as a build. In scalar registers the build is shorter.
 fn pack_vector_registers(function: &mut Function) {
     let is_pack = |&inst: &Inst| function.inst(inst).opcode == BuildVectorTrunc;
-    let packs: Vec<Inst> = function.insts().filter(is_pack).collect();
+    let mut packs = Vec::new();
+    for &block in function.layout() {
+        packs.extend(function.block(block).insts.iter().copied().filter(is_pack));
+    }
     if packs.is_empty() {
         return;
     }

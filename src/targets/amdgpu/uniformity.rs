@@ -4,10 +4,10 @@
 //! or is a PHI where lanes meet that took different ways. The structurizer has run, so lanes part only at `SI_IF`,
 //! `SI_ELSE` and `SI_LOOP`, and meet in the block that those skip to or leave for.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::EntitySet;
 
 use super::abi::{FLAT, PRIVATE};
-use crate::mir::{Block, Function, Inst, MemFlags, Opcode, Operand, Reg};
+use crate::mir::{Block, Function, Inst, MemFlags, Opcode, Operand, Reg, Users};
 
 /// Intrinsics that give one value to the whole wave, whatever they read. Names follow `llvm.amdgcn.`.
 const UNIFORM: &[&str] = &[
@@ -38,7 +38,7 @@ pub(super) struct Uniformity {
 impl Uniformity {
     /// `function` is legalized.
     pub fn of(function: &Function) -> Uniformity {
-        let mut users: SecondaryMap<Reg, Vec<Inst>> = SecondaryMap::new();
+        let mut users = Users::new(function);
         let mut worklist = Vec::new();
         for inst in function.insts() {
             let intrinsic = function
@@ -51,9 +51,7 @@ impl Uniformity {
             if intrinsic.is_some_and(is_per_lane) || is_source(function, inst) {
                 worklist.push(inst);
             }
-            for reg in function.args(inst).iter().filter_map(|arg| arg.reg()) {
-                users[reg].push(inst);
-            }
+            users.add(function, inst);
         }
         for &block in function.layout() {
             for meeting in meeting_places(function, block) {
@@ -71,7 +69,7 @@ impl Uniformity {
                 .filter_map(|operand| defined(function, inst, *operand))
             {
                 may_differ.insert(reg);
-                worklist.append(&mut users[reg]);
+                users.move_to(reg, &mut worklist);
             }
         }
         Uniformity { may_differ }

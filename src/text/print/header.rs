@@ -145,6 +145,11 @@ impl Writer<'_> {
             }
             self.out.text("  - { id: ");
             self.out.number(regs[index].number);
+            if class.is_empty() && !self.simplifies {
+                self.out
+                    .text(", class: _, preferred-register: '', flags: [  ] }\n");
+                continue;
+            }
             if class.is_empty() {
                 self.out.text(", class: _");
             } else {

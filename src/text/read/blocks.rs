@@ -48,8 +48,10 @@ impl Parser<'_, '_> {
                     } else if is_list {
                         self.live_ins(block)?;
                     } else {
-                        if first != b'}' {
-                            self.inst(bundle.is_some())?;
+                        match (first, bundle) {
+                            (b'}', _) => {}
+                            (_, Some(_)) => self.inst(true)?,
+                            (_, None) => self.inst_by_shape()?,
                         }
                         if self.peek() != b'\n' {
                             self.braces(&mut bundle)?;

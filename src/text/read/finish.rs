@@ -49,7 +49,7 @@ impl Parser<'_, '_> {
         // A pass that gave up may have left anything behind.
         if !function.header.failed_isel {
             function
-                .verify_shapes()
+                .verify_shapes(|inst| function.origin.lines[inst.as_u32() as usize].is_verified)
                 .map_err(|error| Diagnostic::of_verifier(&function, error))?;
         }
         Ok(function)

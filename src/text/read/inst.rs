@@ -63,7 +63,11 @@ impl Parser<'_, '_> {
         } else {
             0
         };
-        self.function.origin.lines.push(Line { len, needs_repair });
+        self.function.origin.lines.push(Line {
+            len,
+            needs_repair,
+            is_verified: false,
+        });
         self.function.insts.push(data);
         Ok(())
     }

@@ -2,28 +2,37 @@
 
 use std::ops::Range;
 
-use super::{MAX_NUMBER, Parser, Result};
+use super::{MAX_NUMBER, Numbered, Parser, Result};
 use crate::mir::origin::{Author, Origin, RegDetails};
-use crate::mir::{Reg, RegData, Text};
+use crate::mir::{Function, Reg, RegData, Text};
 use crate::text::Key;
 use crate::text::yaml::Node;
+
+impl Numbered<Reg> {
+    /// The register `%number`, which is added to `function` when it is first named.
+    #[inline(always)]
+    pub(super) fn reg(&mut self, number: u32, function: &mut Function) -> Reg {
+        match self.get(number) {
+            Some(reg) => reg,
+            None => self.add_reg(number, function),
+        }
+    }
+
+    #[inline]
+    fn add_reg(&mut self, number: u32, function: &mut Function) -> Reg {
+        let reg = function.regs.push(RegData::default());
+        let origin = &mut function.origin;
+        origin.reg_numbers.push(number);
+        origin.free_reg_number = origin.free_reg_number.max(number + 1);
+        self.insert(number, reg);
+        reg
+    }
+}
 
 impl<'r> Parser<'r, '_> {
     #[inline(always)]
     pub(super) fn numbered_reg(&mut self, number: u32) -> Reg {
-        match self.reader.regs.get(number) {
-            Some(reg) => reg,
-            None => self.new_numbered_reg(number),
-        }
-    }
-
-    fn new_numbered_reg(&mut self, number: u32) -> Reg {
-        let reg = self.function.regs.push(RegData::default());
-        let origin = &mut self.function.origin;
-        origin.reg_numbers.push(number);
-        origin.free_reg_number = origin.free_reg_number.max(number + 1);
-        self.reader.regs.insert(number, reg);
-        reg
+        self.reader.regs.reg(number, &mut self.function)
     }
 
     pub(super) fn named_reg(&mut self) -> Result<Reg> {
@@ -103,6 +112,12 @@ impl<'r> Parser<'r, '_> {
         let line = self.at;
         if self.eat("  - { id: ") {
             let number = self.id("a register number")?;
+            if self.eat(", class: _, preferred-register: '', flags: [  ] }\n") {
+                let reg = self.numbered_reg(number);
+                return self
+                    .state_class(reg, Text::EMPTY, line..self.at - 1)
+                    .map(|()| true);
+            }
             if self.eat(", class: ") {
                 let start = self.at;
                 let class = match self.name() {

@@ -1,13 +1,14 @@
-//! Keeps constants out of vector registers.
+//! Keeps constants out of vector registers, and selects of constants in one instruction.
 //!
 //! Before GFX10, an instruction in the long encoding holds no literal, and LLVM then loads one into a vector register,
 //! often for the whole of a loop. But one source may be a scalar register, and those are less scarce.
 
 use crate::mir::Opcode::*;
-use crate::mir::{Function, Inst, Operand, Reg};
+use crate::mir::{FloatFormat, Function, Inst, InstData, Operand, Reg, Ty, Users, low_mask};
 use crate::rules::Subtarget;
 use crate::targets::amdgpu::Supports;
 use crate::targets::amdgpu::editor::Editor;
+use crate::targets::amdgpu::uniformity::Uniformity;
 
 /// The singles that an instruction can name without a literal, apart from their negatives.
 const INLINE_SINGLES: [f32; 4] = [0.5, 1.0, 2.0, 4.0];
@@ -26,6 +27,105 @@ pub(super) fn use_scalar_registers(function: &mut Function, subtarget: &Subtarge
         move_one_source(&mut editor, inst);
     }
     editor.finish();
+}
+
+/// LLVM's combiner turns a select of two integer constants into up to three operations, where the vector unit needs one
+/// instruction. It leaves the select alone if one constant is written as a float.
+pub(super) fn keep_selects(function: &mut Function, uniformity: &Uniformity) {
+    let is_vector_select = |&inst: &Inst| {
+        let is_divergent = |def: Reg| function.ty(def).is_scalar() && !uniformity.is_uniform(def);
+        function.inst(inst).opcode == Select
+            && function.defs(inst)[0].reg().is_some_and(is_divergent)
+    };
+    let selects: Vec<Inst> = function.insts().filter(is_vector_select).collect();
+    if selects.is_empty() {
+        return;
+    }
+    let mut editor = Editor::new(function);
+    for select in selects {
+        write_as_float(&mut editor, select);
+    }
+    editor.finish();
+}
+
+fn write_as_float(editor: &mut Editor, select: Inst) -> Option<()> {
+    let ty = editor.function.ty(editor.result(select)?);
+    let format = FloatFormat::of_width(ty.bits()).filter(|_| ty.bits() <= 32)?;
+    let if_true = editor.constant(editor.arg(select, 1)?)?;
+    let if_false = editor.constant(editor.arg(select, 2)?)?;
+    // These become extensions, which are one instruction too, and may fold into their users.
+    if matches!((if_true, if_false), (1 | -1, 0)) {
+        return None;
+    }
+    let bits = if_true as u64 & low_mask(ty.bits());
+    let float = editor.compute(select, Fconstant, ty, &[Operand::Float { format, bits }]);
+    editor.function.operands_mut(select)[2] = float.into();
+    Some(())
+}
+
+/// Before GFX10, an addition with a carry reads no literal or scalar register. LLVM keeps each such constant in a
+/// vector register, for a whole loop. Adding it in an instruction of its own takes as much code, and no register.
+pub(super) fn add_after_carries(
+    function: &mut Function,
+    subtarget: &Subtarget,
+    uniformity: &Uniformity,
+) {
+    /// So few registers cost less than an instruction in each trip of a loop.
+    const MOST_KEPT: usize = 8;
+    if subtarget.supports("gfx10") {
+        return;
+    }
+    let has_carry = |&inst: &Inst| function.inst(inst).opcode == Uadde;
+    let mut sums: Vec<Inst> = function.insts().filter(has_carry).collect();
+    if sums.len() <= MOST_KEPT {
+        return;
+    }
+    let users = Users::of(function);
+    let mut editor = Editor::new(function);
+    sums.retain(|&sum| match *editor.function.operands(sum) {
+        [
+            Operand::Reg(result, _),
+            Operand::Reg(carry, _),
+            _,
+            Operand::Reg(addend, _),
+            _,
+        ] => {
+            !uniformity.is_uniform(result)
+                && users.iter(carry).next().is_none()
+                && is_literal(&editor, addend)
+        }
+        _ => false,
+    });
+    if sums.len() <= MOST_KEPT {
+        return;
+    }
+    for sum in sums {
+        add_after_carry(&mut editor, sum);
+    }
+    editor.finish();
+}
+
+fn add_after_carry(editor: &mut Editor, sum: Inst) -> Option<()> {
+    let result = editor.result(sum)?;
+    let &[word, literal, carry] = editor.function.args(sum) else {
+        return None;
+    };
+    let zero = editor.compute(sum, Constant, Ty::S32, &[Operand::int(32, 0)]);
+    let [carried, unused] = [Ty::S32, Ty::S1].map(|ty| editor.function.add_reg(ty));
+    editor.insert(
+        sum,
+        InstData::new(Uadde),
+        &[carried, unused],
+        &[word, zero.into(), carry],
+    );
+    editor.insert(
+        sum,
+        InstData::new(Add),
+        &[result],
+        &[carried.into(), literal],
+    );
+    editor.remove(sum);
+    Some(())
 }
 
 /// Whether `reg` is a constant of one or two words that an instruction cannot name for free.

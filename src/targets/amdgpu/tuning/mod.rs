@@ -3,8 +3,11 @@
 mod arithmetic;
 mod constants;
 mod counters;
+mod halves;
 mod order;
 mod packing;
+mod products;
+mod truths;
 
 use super::uniformity::Uniformity;
 use crate::mir::{Function, Module};
@@ -16,7 +19,12 @@ pub(super) fn tune(function: &mut Function, subtarget: &Subtarget, _: &Module) {
     counters::keep_scalar(function, &uniformity);
     arithmetic::use_second_results(function, &uniformity);
     packing::by_permutation(function, subtarget, &uniformity);
+    halves::read_in_place(function, subtarget, &uniformity);
+    truths::keep_in_words(function, &uniformity);
+    products::tune(function);
     constants::use_scalar_registers(function, subtarget);
+    constants::keep_selects(function, &uniformity);
+    constants::add_after_carries(function, subtarget, &uniformity);
 
     order::lower_pressure(function, &Uniformity::of(function));
 }

@@ -10,7 +10,7 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 
-use crate::mir::{Function, Inst, MemFlags, Opcode, Operand, Reg};
+use crate::mir::{Function, Inst, InstData, MemFlags, Opcode, Operand, Reg};
 use crate::targets::amdgpu::uniformity::Uniformity;
 
 /// How many of the ready instructions are compared, so that the time stays linear.
@@ -100,8 +100,37 @@ pub(super) fn lower_pressure(function: &mut Function, uniformity: &Uniformity) {
         orders.push((block, order));
     }
     for (block, order) in orders {
-        function.block_mut(block).insts = order;
+        function.block_mut(block).insts = with_fences(function, order);
     }
+}
+
+/// Given thousands of instructions at once, LLVM's scheduler may double the registers in use. So a long run of
+/// arithmetic is cut by `SCHED_BARRIER`s, which become no code. No access is near enough to one to lose by it.
+fn with_fences(function: &mut Function, order: Vec<Inst>) -> Vec<Inst> {
+    const RUN: usize = 256;
+    if order.len() < RUN {
+        return order;
+    }
+    let mut fenced = Vec::with_capacity(order.len() + order.len() / RUN);
+    let mut run = 0;
+    for inst in order {
+        let data = *function.inst(inst);
+        match role(function, inst) {
+            Role::Debug => {}
+            Role::Free if data.mem().is_none() => run += usize::from(data.opcode != Opcode::Copy),
+            _ => run = 0,
+        }
+        // A copy must stay beside the instruction that it feeds, so the fence goes before a generic one.
+        if run >= RUN && data.opcode.is_generic() {
+            let mut fence = InstData::new(Opcode::Target);
+            fence.name = function.add_text("SCHED_BARRIER");
+            fence.position = data.position;
+            fenced.push(function.make_inst(fence, &[], &[Operand::Imm(0)]));
+            run = 0;
+        }
+        fenced.push(inst);
+    }
+    fenced
 }
 
 /// An instruction of the region in hand. Nodes are known by their places in the old order.

@@ -17,7 +17,7 @@ pub(super) fn by_permutation(
     subtarget: &Subtarget,
     uniformity: &Uniformity,
 ) {
-    // True 16-bit registers are packed by writing each half in its place.
+    // With true 16-bit registers, a half would first have to be copied into a whole one.
     if !subtarget.supports("has_packed_16bit") || subtarget.supports("real_true16") {
         return;
     }
@@ -54,25 +54,15 @@ impl Half {
             .defined_by(reg, Trunc)
             .and_then(|inst| editor.arg(inst, 0));
         let source = truncated.filter(is_word).unwrap_or(reg);
-        let maker = editor.definition(source)?;
-        let shifts_down = || {
-            let amount = editor.defined_by(editor.arg(maker, 1)?, Constant)?;
-            (editor.function.args(amount)[0].imm() == Some(16)).then(|| editor.arg(maker, 0))?
-        };
-        match (
-            editor.function.inst(maker).opcode,
-            shifts_down().filter(is_word),
-        ) {
-            (Constant | Fconstant | ImplicitDef, _) => None,
-            (Lshr, Some(word)) => Some(Half {
-                source: word,
-                is_upper: true,
-            }),
-            _ => Some(Half {
-                source,
-                is_upper: false,
-            }),
+        let maker = editor.function.inst(editor.definition(source)?).opcode;
+        if matches!(maker, Constant | Fconstant | ImplicitDef) {
+            return None;
         }
+        let word = editor.upper_half_of(source);
+        Some(Half {
+            source: word.unwrap_or(source),
+            is_upper: word.is_some(),
+        })
     }
 
     /// The numbers of its two bytes, if its source starts at byte `first`.

@@ -57,7 +57,9 @@ pub(super) fn is_plain(function: &Function, reg: Reg) -> bool {
 impl Graph {
     pub fn start(&mut self, function: &Function) {
         self.values.clear();
+        self.values.resize(function.reg_count());
         self.is_dead.clear();
+        self.is_dead.resize(function.insts.len());
         self.known.clear();
         self.shared.clear();
         self.cfg = Cfg::new(function);

@@ -19,14 +19,10 @@ impl<'a> Pass<'a> {
             return None;
         }
         let args = &self.function.args(inst)[usize::from(opcode.is_intrinsic())..];
-        let defining_opcode = |place: usize| {
-            let def = self.workspace.graph.def(args.get(place)?.reg()?)?;
-            Some(self.function.inst(def).opcode)
-        };
-        let operands: [Option<Opcode>; 3] = std::array::from_fn(defining_opcode);
+        let operands = self.look_at(args);
         let mut likely = candidates
             .iter()
-            .filter(|candidate| candidate.may_match(operands));
+            .filter(|candidate| super::sieve::may_match(&candidate.operands, &operands));
         likely.find_map(|candidate| self.try_candidate(candidate, inst, def))
     }
 

@@ -410,6 +410,16 @@ impl Function {
         }
     }
 
+    /// Whether `inst` only describes the program to a debugger.
+    #[inline]
+    pub(crate) fn is_debug(&self, inst: Inst) -> bool {
+        let data = &self.insts[inst];
+        match data.opcode {
+            Opcode::Target => self.text(data.name).starts_with("DBG_"),
+            opcode => matches!(opcode, Opcode::DbgValue | Opcode::DbgValueList),
+        }
+    }
+
     /// Results, then arguments.
     #[inline]
     pub fn operands(&self, inst: Inst) -> &[Operand] {

@@ -170,6 +170,14 @@ impl Search<'_> {
             },
             Sext => signed(arg(self, 0)?.signed_bits),
             Trunc => arg(self, 0)?,
+            MergeValues if args[2].is_none() => {
+                let low = arg(self, 0)?;
+                let high = arg(self, 1)?;
+                Known {
+                    ones: low.ones | high.ones << (bits / 2),
+                    signed_bits: bits,
+                }
+            }
             Copy if self.f.ty(args[0]?.reg()?) == self.f.ty(reg) => arg(self, 0)?,
             And => {
                 let x = arg(self, 0)?;

@@ -24,7 +24,7 @@ impl Users {
     pub fn of(function: &Function) -> Users {
         let mut users = Users::new(function);
         for inst in function.insts() {
-            if !function.opcode_name(inst).starts_with("DBG_") {
+            if !function.is_debug(inst) {
                 users.add(function, inst);
             }
         }
@@ -53,7 +53,9 @@ impl Users {
 
     /// Adds the users of `reg` to `list`, and forgets them.
     pub fn move_to(&mut self, reg: Reg, list: &mut Vec<Inst>) {
-        list.extend(self.iter(reg));
+        for user in self.iter(reg) {
+            list.push(user);
+        }
         self.latest[reg.index()] = None;
     }
 }

@@ -6,6 +6,41 @@ fn sum() -> String {
     function("%0:_(s64) = COPY $vgpr0_vgpr1; %1:_(s64) = G_ADD %0, %0; $vgpr0_vgpr1 = COPY %1")
 }
 
+/// The reader repeats what it made of an earlier line that differs only in the numbers of its registers.
+#[test]
+fn a_line_like_an_earlier_one_is_checked_on_its_own() {
+    let after_a_sum = |rest: &str| {
+        let start =
+            "%0:_(s32) = COPY $vgpr0; %1:_(s64) = COPY $vgpr0_vgpr1; %2:_(s32) = G_ADD %0, %0";
+        run(
+            LLC,
+            FLAGS,
+            function(&format!("{start}; {rest}; S_ENDPGM 0; S_ENDPGM 0")),
+        )
+    };
+    after_a_sum("%3:_(s32) = G_ADD %0, %1").fails_with(1, "`%1` is `s64`");
+    after_a_sum("%1:_(s32) = G_ADD %0, %0").fails_with(1, "already has the type `s64`");
+    after_a_sum("%2:_(s32) = G_ADD %0, %0").fails_with(1, "defined more than once");
+    after_a_sum("%3:_(s32) = G_ADD %0, %4").fails_with(1, "`%4` is used but never defined");
+    after_a_sum("%3:vgpr_32(s32) = COPY %0; %3:_(s32) = G_ADD %0, %0")
+        .fails_with(1, "already has the class");
+
+    let output =
+        after_a_sum("%1000:_(s32) = COPY $vgpr0; %007:_(s32) = G_ADD %1000, %2; $vgpr1 = COPY %7")
+            .ok();
+    assert!(output.contains("%1000:_(s32) = COPY $vgpr0\n    %7:_(s32) = G_ADD %1000, %2\n"));
+}
+
+#[test]
+fn a_body_in_another_layout_hides_no_later_function() {
+    let module = "--- |\n  ; ModuleID = 'm'\n  define void @g() {\n    ret void }\n  define void @f() {\n    ret void\n  }\n...\n";
+    assert!(
+        run(LLC, FLAGS, module.to_owned() + &sum())
+            .ok()
+            .contains("G_UADDE")
+    );
+}
+
 #[test]
 fn a_file_as_people_save_it_gives_the_clean_result() {
     let clean = sum();

@@ -258,7 +258,13 @@ impl<'a> Writer<'a> {
             self.form_of = None;
             return value;
         }
+        let wants_uniform = self.rule.guards.iter().any(|guard| {
+            matches!(guard.test, Some((Test::Divergent(of), false)) if of == Subject::Named(name))
+        });
+        let is_uniform = self.is_uniform || wants_uniform && !self.one_in(6);
+        let others_are_uniform = std::mem::replace(&mut self.is_uniform, is_uniform);
         let input = self.input(ty);
+        self.is_uniform = others_are_uniform;
         match tests(self.rule).find(|test| is_about(test, name)) {
             Some(test) if self.one_in(2) => self.passing(test, input, ty, is_float),
             _ => input,

@@ -210,6 +210,7 @@ fn drop_unused(function: &mut Function) {
                     | Opcode::Fconstant
                     | Opcode::Trunc
                     | Opcode::Lshr
+                    | Opcode::And
                     | Opcode::Icmp
                     | Opcode::Copy
                     | Opcode::Zext

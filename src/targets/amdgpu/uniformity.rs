@@ -4,7 +4,7 @@
 //! or is a PHI where lanes meet that took different ways. The structurizer has run, so lanes part only at `SI_IF`,
 //! `SI_ELSE` and `SI_LOOP`, and meet in the block that those skip to or leave for.
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::EntityRef;
 
 use super::abi::{FLAT, PRIVATE};
 use crate::mir::{Block, Function, Inst, MemFlags, Opcode, Operand, Reg, Users};
@@ -32,7 +32,8 @@ const PER_LANE: &[&str] = &[
 ];
 
 pub(super) struct Uniformity {
-    may_differ: EntitySet<Reg>,
+    /// By register. One that is made later may differ.
+    may_differ: Vec<bool>,
 }
 
 impl Uniformity {
@@ -61,33 +62,30 @@ impl Uniformity {
             }
         }
 
-        let mut may_differ = EntitySet::new();
+        let mut may_differ = vec![false; function.reg_count()];
         while let Some(inst) = worklist.pop() {
-            for reg in function
-                .operands(inst)
-                .iter()
-                .filter_map(|operand| defined(function, inst, *operand))
-            {
-                may_differ.insert(reg);
-                users.move_to(reg, &mut worklist);
+            for reg in results(function, inst) {
+                if !std::mem::replace(&mut may_differ[reg.index()], true) {
+                    users.move_to(reg, &mut worklist);
+                }
             }
         }
         Uniformity { may_differ }
     }
 
     pub fn is_uniform(&self, reg: Reg) -> bool {
-        !self.may_differ.contains(reg)
+        self.may_differ.get(reg.index()) == Some(&false)
     }
 }
 
-/// The register, if `operand` is a result of `inst`. Inline assembly has its results among its arguments.
-fn defined(function: &Function, inst: Inst, operand: Operand) -> Option<Reg> {
-    match operand {
-        Operand::Reg(reg, marks) if marks.defines() || function.defs(inst).contains(&operand) => {
-            Some(reg)
-        }
+/// Inline assembly has its results among its arguments.
+fn results(function: &Function, inst: Inst) -> impl Iterator<Item = Reg> {
+    let def_count = function.defs(inst).len();
+    let operands = function.operands(inst).iter().enumerate();
+    operands.filter_map(move |(index, operand)| match *operand {
+        Operand::Reg(reg, marks) if index < def_count || marks.defines() => Some(reg),
         _ => None,
-    }
+    })
 }
 
 /// Whether the results may differ although the operands do not.

@@ -41,7 +41,7 @@ fn unmerge_upper_half(editor: &mut Editor, users: &Users, truncation: Inst) -> O
     let takes_halves = |user: Inst| {
         matches!(
             editor.function.inst(user).opcode,
-            Icmp | Fcmp | Add | Sub | Mul | Fadd | Fsub | Fmul | Fma | Fcanonicalize
+            Icmp | Fcmp | Add | Sub | Mul | Fadd | Fsub | Fmul | Fma | Fcanonicalize | Select
         )
     };
     if !users.iter(half).all(takes_halves) {

@@ -26,5 +26,5 @@ pub(super) fn tune(function: &mut Function, subtarget: &Subtarget, _: &Module) {
     constants::keep_selects(function, &uniformity);
     constants::add_after_carries(function, subtarget, &uniformity);
 
-    order::lower_pressure(function, &Uniformity::of(function));
+    order::lower_pressure(function, &uniformity);
 }

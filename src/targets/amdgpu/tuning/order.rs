@@ -15,6 +15,8 @@ use crate::targets::amdgpu::uniformity::Uniformity;
 
 /// How many of the ready instructions are compared, so that the time stays linear.
 const WINDOW: usize = 48;
+/// LLVM's scheduler does as well with fewer instructions than this.
+const SHORTEST_REGION: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
@@ -32,7 +34,7 @@ enum Role {
 
 fn role(function: &Function, inst: Inst) -> Role {
     let data = function.inst(inst);
-    let name = function.opcode_name(inst);
+    let name = function.text(data.name);
     let is_pinned = |operand: &Operand| match *operand {
         Operand::Physical(register, marks) => {
             marks.defines()
@@ -41,7 +43,7 @@ fn role(function: &Function, inst: Inst) -> Role {
         }
         _ => false,
     };
-    if name.starts_with("DBG_") {
+    if function.is_debug(inst) {
         return Role::Debug;
     }
     if data.bundled || function.operands(inst).iter().any(is_pinned) {
@@ -169,10 +171,11 @@ impl<'f> Orderer<'f> {
             places: SecondaryMap::new(),
             is_read: SecondaryMap::new(),
         };
-        for inst in function
-            .insts()
-            .filter(|&inst| !function.opcode_name(inst).starts_with("DBG_"))
-        {
+        orderer.weights.resize(function.reg_count());
+        orderer.later_uses.resize(function.reg_count());
+        orderer.makers.resize(function.reg_count());
+        orderer.is_read.resize(function.reg_count());
+        for inst in function.insts().filter(|&inst| !function.is_debug(inst)) {
             for reg in registers(function.args(inst)) {
                 orderer.later_uses[reg] += 1;
             }
@@ -207,6 +210,16 @@ impl<'f> Orderer<'f> {
     }
 
     fn order_region(&mut self, region: &[(Inst, Role)], order: &mut Vec<Inst>) {
+        let computations = region.iter().filter(|entry| entry.1 != Role::Debug);
+        if computations.count() < SHORTEST_REGION {
+            for &(inst, role) in region {
+                if role != Role::Debug {
+                    self.count_off(inst);
+                }
+                order.push(inst);
+            }
+            return;
+        }
         let nodes = self.graph(region);
         let old: Vec<Inst> = nodes.iter().map(|node| node.inst).collect();
         for &inst in &old {
@@ -272,8 +285,11 @@ impl<'f> Orderer<'f> {
         let args = self.function.args(inst);
         let mut growth = 0;
         for (index, arg) in args.iter().enumerate() {
-            let is_repeated = args[..index.min(4)].contains(arg);
-            if let Some(reg) = arg.reg().filter(|&reg| !self.is_live(reg) && !is_repeated) {
+            let is_repeated = |reg: Reg| registers(&args[..index.min(4)]).any(|other| other == reg);
+            if let Some(reg) = arg
+                .reg()
+                .filter(|&reg| !self.is_live(reg) && !is_repeated(reg))
+            {
                 growth += self.weights[reg];
             }
         }
@@ -295,9 +311,7 @@ impl<'f> Orderer<'f> {
             .collect();
         let mut order = Vec::with_capacity(nodes.len());
         loop {
-            let candidates = (0..ready.len()).rev().take(WINDOW);
-            let Some(best) = candidates.min_by_key(|&at| self.growth(nodes[ready[at]].inst).max(0))
-            else {
+            let Some(best) = self.cheapest(&ready, &nodes) else {
                 break;
             };
             let place = ready.remove(best);
@@ -315,6 +329,23 @@ impl<'f> Orderer<'f> {
         }
         order.reverse();
         order
+    }
+
+    /// The index in `ready` of the last node that makes the fewest registers live.
+    fn cheapest(&self, ready: &[usize], nodes: &[Node]) -> Option<usize> {
+        let mut best = None;
+        let mut least = i32::MAX;
+        for at in (0..ready.len()).rev().take(WINDOW) {
+            let growth = self.growth(nodes[ready[at]].inst);
+            if growth <= 0 {
+                return Some(at);
+            }
+            if growth < least {
+                least = growth;
+                best = Some(at);
+            }
+        }
+        best
     }
 
     /// The most that is live at once, beyond what is live at the end.

@@ -189,7 +189,7 @@ struct Function {
   Span<Str> Names;
   Span<Operand> Operands;
   Span<Mem> Mems;
-  
+
   Span<Successor> Successors;
   Span<LiveIn> LiveIns, BlockLiveIns;
   Span<uint64_t> Words;

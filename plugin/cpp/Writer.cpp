@@ -106,8 +106,7 @@ void inherit(MachineFunction &MF, MachineInstr &Inst, MachineInstr &Origin) {
 Writer::Writer(Originals &Known) : Known(Known) {}
 Writer::~Writer() = default;
 
-StringRef Writer::apply(MachineFunction &Function,
-                        const bridge::Edit &Edits) {
+StringRef Writer::apply(MachineFunction &Function, const bridge::Edit &Edits) {
   MF = &Function;
   TII = MF->getSubtarget().getInstrInfo();
   TRI = MF->getSubtarget().getRegisterInfo();
@@ -324,8 +323,9 @@ MachineInstr *Writer::make(const bridge::Step &Step) {
     const bool IsPlainVirtual =
         Operand.Kind == OperandKind::Virtual && Operand.Marks <= bridge::Def;
     if (IsPlainVirtual)
-      Inst->addOperand(*MF, MachineOperand::CreateReg(Known.Regs[Operand.Number],
-                                                      Operand.Marks == bridge::Def));
+      Inst->addOperand(*MF,
+                       MachineOperand::CreateReg(Known.Regs[Operand.Number],
+                                                 Operand.Marks == bridge::Def));
     else
       Inst->addOperand(*MF, operand(Operand));
   }

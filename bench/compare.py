@@ -61,6 +61,34 @@ def artifacts(index: int) -> list[str]:
     ]
 
 
+def divergent_branch(index: int) -> list[str]:
+    """The branch falls through, and its lanes meet again in the block after next."""
+    return [
+        f"%c{index}:_(s1) = G_ICMP intpred(ult), %v{index}, %v0",
+        f"%t{index}:_(s1), %m{index}:_(s64) = G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.if), %c{index}",
+        f"G_BRCOND %t{index}, %bb.{2 * index + 2}",
+        f"bb.{2 * index + 1}:",
+        f"bb.{2 * index + 2}:",
+        f"G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.end.cf), %m{index}",
+        *addition(index),
+    ]
+
+
+def wide_phi(count: int) -> str:
+    lines = ["%v:_(s96) = COPY $vgpr0_vgpr1_vgpr2", "%s:_(s32) = COPY $sgpr0", "%c:_(s1) = G_TRUNC %s"]
+    for index in range(1, count + 1):
+        lines += [f"bb.{index}:", f"G_BRCOND %c, %bb.{count + 1}"]
+    inputs = ", ".join(f"%v, %bb.{index}" for index in range(1, count + 1))
+    return function("f", [*lines, f"bb.{count + 1}:", f"%p:_(s96) = G_PHI {inputs}", "$vgpr0_vgpr1_vgpr2 = COPY %p"])
+
+
+def many_globals(count: int) -> str:
+    variables = "".join(f"  @g{index} = addrspace(3) global i32 poison\n" for index in range(count))
+    module = f"--- |\n{variables}  define amdgpu_kernel void @f() {{ ret void }}\n...\n"
+    uses = ([f"%p{index}:_(p3) = G_GLOBAL_VALUE @g{index}", f"$vgpr0 = COPY %p{index}"] for index in range(count))
+    return module + function("f", [line for use in uses for line in use])
+
+
 def libclc(shard: int) -> str:
     """Every 32nd function of Mesa's OpenCL library, less those on which llc-22 stops."""
     symbols = subprocess.check_output(["llvm-nm-22", "--defined-only", "--extern-only", LIBCLC], text=True)
@@ -148,6 +176,9 @@ def main() -> None:
         "Functions": loads,
         "Instructions in a function": lambda count: chain(count, addition),
         "Blocks": lambda count: chain(count, block),
+        "Divergent branches": lambda count: chain(count, divergent_branch),
+        "Inputs of one PHI": wide_phi,
+        "Globals": many_globals,
         "A chain of artifacts": lambda count: chain(count, artifacts),
     }
     with tempfile.TemporaryDirectory() as scratch:

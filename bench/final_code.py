@@ -14,6 +14,8 @@ from pathlib import Path
 LIBCLC = "/usr/lib/clc/bonaire-amdgcn-mesa-mesa3d.bc"
 SHARDS = 32
 PASSES = "prelegalizer-combiner,legalizer,postlegalizer-combiner,amdgpu-valu-combiner"
+GLOBAL_ISEL = ["-global-isel", "-global-isel-abort=2"]
+TIMED_ROW = re.compile(r"(\d+\.\d+) \( *[\d.]+%\)  ([A-Za-z].*)")
 # Waits and hints are left out: they depend on the schedule, and do no work.
 INSTRUCTION = re.compile(r"^\s+(?!s_(nop|wait|delay|clause))(v|s|ds|t?buffer|global|flat|scratch|image)_", re.MULTILINE)
 PINNED_TARGET = re.compile(r' ?"target-(cpu|features)"="[^"]*"|^target (triple|datalayout).*$', re.MULTILINE)
@@ -41,7 +43,7 @@ def measure(ir: str, flags: list[str]) -> Counter[str]:
 
 
 def compare(name: str, modules: list[str], target: list[str], plugin: Path) -> None:
-    through_gmir = [f"-load={plugin.resolve()}", f"-gmir-passes={PASSES}", "-global-isel", "-global-isel-abort=2"]
+    through_gmir = [f"-load={plugin.resolve()}", *GLOBAL_ISEL]
     ours: Counter[str] = Counter()
     theirs: Counter[str] = Counter()
     for ir in modules:
@@ -52,17 +54,42 @@ def compare(name: str, modules: list[str], target: list[str], plugin: Path) -> N
     print(f"{name}: {', '.join(shares + counts)}", flush=True)
 
 
+def seconds(ir: str, flags: list[str]) -> tuple[float, float]:
+    """The best of five runs: in the legalizer, be it LLVM's or gmir, and in all passes."""
+    command = ["llc-22", "-O2", *GLOBAL_ISEL, *flags, "-time-passes", "-filetype=null"]
+    runs = []
+    for _ in range(5):
+        ran = subprocess.run(command, input=PINNED_TARGET.sub("", ir), text=True, capture_output=True, check=True)
+        rows = [(float(time), name) for time, name in TIMED_ROW.findall(ran.stderr)]
+        own = sum(time for time, name in rows if name.startswith(("Legalizer", "gmir")))
+        runs.append((own, next(time for time, name in rows if name == "Total")))
+    return min(own for own, _ in runs), min(total for _, total in runs)
+
+
+def race(name: str, ir: str, target: list[str], plugin: Path) -> None:
+    their_pass, their_total = seconds(ir, target)
+    print(f"{name}: LLVM's legalizer takes {their_pass / their_total:.1%} of the time in llc's passes")
+    for passes in ("legalizer", PASSES):
+        our_pass, our_total = seconds(ir, [*target, f"-load={plugin.resolve()}", f"-gmir-passes={passes}"])
+        print(f"  {passes}: {our_pass / their_pass:.2f} of its time; all passes {our_total / their_total:.2f} of theirs")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help="LLVM IR for HSA, measured as one set")
-    parser.add_argument("--cpus", default="gfx900,gfx942,gfx1100")
+    parser.add_argument("--cpus", default="gfx900,gfx1100")
+    parser.add_argument("--time", action="store_true", help="compare compile times with GlobalISel's, on libclc")
     parser.add_argument("--plugin", type=Path, default=Path("target/release/libgmir_llvm.so"))
     options = parser.parse_args()
     library = libclc()
     for cpu in options.cpus.split(","):
         # Mesa does not run on the accelerators.
         system = "amd-amdhsa" if re.fullmatch("gfx9(08|0a|4.|5.)", cpu) else "mesa-mesa3d"
-        compare(f"libclc, {cpu}", [library], [f"-mtriple=amdgcn-{system}", f"-mcpu={cpu}"], options.plugin)
+        target = [f"-mtriple=amdgcn-{system}", f"-mcpu={cpu}"]
+        if options.time:
+            race(f"libclc, {cpu}", library, target, options.plugin)
+            continue
+        compare(f"libclc, {cpu}", [library], target, options.plugin)
         if options.files:
             modules = [path.read_text() for path in options.files]
             compare(f"files, {cpu}", modules, ["-mtriple=amdgcn-amd-amdhsa", f"-mcpu={cpu}"], options.plugin)

@@ -4,7 +4,7 @@
 //! or is a PHI where lanes meet that took different ways. The structurizer has run, so lanes part only at `SI_IF`,
 //! `SI_ELSE` and `SI_LOOP`, and meet in the block that those skip to or leave for.
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, EntitySet};
 
 use super::abi::{FLAT, PRIVATE};
 use crate::mir::{Block, Function, Inst, MemFlags, Opcode, Operand, Reg, Users};
@@ -63,7 +63,12 @@ impl Uniformity {
         }
 
         let mut may_differ = vec![false; function.reg_count()];
+        // An instruction is listed once for each operand that may differ.
+        let mut seen = EntitySet::new();
         while let Some(inst) = worklist.pop() {
+            if !seen.insert(inst) {
+                continue;
+            }
             for reg in results(function, inst) {
                 if !std::mem::replace(&mut may_differ[reg.index()], true) {
                     users.move_to(reg, &mut worklist);

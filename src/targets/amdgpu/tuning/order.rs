@@ -310,10 +310,7 @@ impl<'f> Orderer<'f> {
             .filter(|&place| nodes[place].waiting == 0)
             .collect();
         let mut order = Vec::with_capacity(nodes.len());
-        loop {
-            let Some(best) = self.cheapest(&ready, &nodes) else {
-                break;
-            };
+        while let Some(best) = self.cheapest(&ready, &nodes) {
             let place = ready.remove(best);
             self.set_read(nodes[place].inst, true);
             order.push(nodes[place].inst);

@@ -3,14 +3,15 @@
 //! An instruction is *kept* if it differs from the one that it came from in nothing but virtual registers, and is the
 //! first to do so. LLVM then leaves its own where it is, with all that gmir does not see of it.
 
+mod symbols;
+
 use gmir::mir::{
-    Block, Function, Inst, InstData, Marks, Mem, MemData, Opcode, Operand, Reg, StackObject,
-    Symbol, SymbolKind, Text,
+    Block, Function, Inst, InstData, Marks, Opcode, Operand, Reg, StackObject, Symbol, Text,
 };
 use hashbrown::HashMap;
 
 use crate::bridge::{self, Host, Input, NONE, OperandKind, Range, Str};
-use crate::encoding::{self, ALIASING, BASES, FLOAT_FORMATS, JUMP_TABLE_KINDS, ORDERINGS, RANGE};
+use crate::encoding::{self, FLOAT_FORMATS, JUMP_TABLE_KINDS};
 use crate::import::Snapshot;
 use crate::target_info;
 
@@ -144,7 +145,7 @@ impl<'a> Edit<'a> {
 
         let objects = object_records(&function.stack_objects()[old.objects.len()..]);
         let fixed = object_records(&function.fixed_stack_objects()[old.fixed_objects.len()..]);
-        let symbols: Vec<_> = self.symbols.iter().map(symbol_record).collect();
+        let symbols: Vec<_> = self.symbols.iter().map(symbols::symbol_record).collect();
         let body = bridge::Function {
             regs: self.regs[..].into(),
             blocks: self.blocks[..].into(),
@@ -443,69 +444,6 @@ impl<'a> Edit<'a> {
             _ => unreachable!("the plugin is built with its own version of gmir"),
         }
     }
-
-    fn text_operand(&mut self, text: Text) -> bridge::Operand {
-        let given = self.snapshot.given.iter().copied();
-        let by_text = self
-            .given_by_text
-            .get_or_insert_with(|| given.zip(0..).collect());
-        if let Some(&handle) = by_text.get(&text) {
-            return record(OperandKind::Given, handle, 0);
-        }
-        let symbol = self.function.symbol(Operand::Text(text));
-        let Some(((kind, id), symbol)) = symbol.and_then(|it| Some((self.find(&it)?, it))) else {
-            return self.named(OperandKind::Spelled, text);
-        };
-        self.symbols.push((kind, id, symbol));
-        record(OperandKind::Symbol, self.symbols.len() as u32 - 1, 0)
-    }
-
-    /// How LLVM can find what `symbol` names, if it exists.
-    fn find(&mut self, symbol: &Symbol) -> Option<(bridge::SymbolKind, u32)> {
-        use bridge::SymbolKind as Kind;
-        let function = self.function;
-        let among = |kind, id: u32, count: usize| ((id as usize) < count).then_some((kind, id));
-        match symbol.kind() {
-            SymbolKind::External => Some((Kind::External, 0)),
-            SymbolKind::Constant(id) => {
-                function.pool_constants().nth(id as usize)?;
-                Some((Kind::Constant, id))
-            }
-            SymbolKind::JumpTable(id) => among(Kind::JumpTable, id, function.jump_tables().count()),
-            SymbolKind::Stack(id) => among(Kind::Stack, id, function.stack_objects().len()),
-            SymbolKind::FixedStack(id) => {
-                among(Kind::FixedStack, id, function.fixed_stack_objects().len())
-            }
-            // An unnamed global has a number, and a name with escapes may not be UTF-8.
-            SymbolKind::Global if symbol.spelling()[1..].starts_with(starts_bare_name) => {
-                Some((Kind::Global, 0))
-            }
-            kind => {
-                let given = self.snapshot.given.iter().zip(0..);
-                let spelled = given.filter_map(|(&text, handle)| {
-                    let symbol = function.symbol(Operand::Text(text))?;
-                    Some((symbol.spelling().to_owned(), handle))
-                });
-                let by_symbol = self
-                    .given_by_symbol
-                    .get_or_insert_with(|| spelled.collect());
-                match by_symbol.get(symbol.spelling()) {
-                    Some(&handle) => Some((Kind::Given, handle)),
-                    None => (kind == SymbolKind::Global).then_some((Kind::Global, 0)),
-                }
-            }
-        }
-    }
-
-    fn mem(&self, mem: Mem) -> bridge::Mem<'a> {
-        if (mem.as_u32() as usize) < self.input.body.mems.len() {
-            return bridge::Mem {
-                given: mem.as_u32(),
-                ..bridge::Mem::default()
-            };
-        }
-        mem_record(self.function, self.function.mem(mem))
-    }
 }
 
 /// Whether LLVM can turn one operand into the other in place.
@@ -519,10 +457,6 @@ fn can_become((old, new): (&Operand, &Operand)) -> bool {
     }
 }
 
-fn starts_bare_name(first: char) -> bool {
-    first.is_ascii_alphabetic() || first == '_' || first == '.'
-}
-
 fn record(kind: OperandKind, number: u32, value: i64) -> bridge::Operand {
     bridge::Operand {
         kind,
@@ -530,50 +464,6 @@ fn record(kind: OperandKind, number: u32, value: i64) -> bridge::Operand {
         marks: 0,
         number,
         value,
-    }
-}
-
-fn symbol_record((kind, id, symbol): &(bridge::SymbolKind, u32, Symbol)) -> bridge::Symbol<'_> {
-    bridge::Symbol {
-        kind: *kind,
-        id: *id,
-        offset: symbol.offset,
-        name: symbol.name().into(),
-        flags: symbol.flags.as_str().into(),
-    }
-}
-
-/// A base or a piece of metadata that is not understood is left out, which only makes LLVM assume less.
-fn mem_record<'a>(function: &'a Function, mem: &MemData) -> bridge::Mem<'a> {
-    let number_after = |prefix: &str, text: &str| text.strip_prefix(prefix)?.parse::<u32>().ok();
-    let base_name = function.text(mem.base);
-    let base = BASES.iter().find_map(|&(kind, name)| {
-        let id = number_after(name, base_name).or((name == base_name).then_some(0))?;
-        Some((kind, id))
-    });
-    let (base, base_id) = base.unwrap_or_default();
-    let mut aliasing = [NONE; ALIASING.len()];
-    for item in function.text(mem.aliasing).split_terminator(',') {
-        for (handle, prefix) in aliasing.iter_mut().zip(ALIASING) {
-            *handle = number_after(prefix, item.trim_ascii_start()).unwrap_or(*handle);
-        }
-    }
-    let scope = function.text(mem.scope).split('"').nth(1).unwrap_or("");
-    bridge::Mem {
-        given: NONE,
-        flags: encoding::mem_flag_bits(mem.flags),
-        ordering: encoding::number_in(&ORDERINGS, mem.ordering) as u8,
-        failure_ordering: encoding::number_in(&ORDERINGS, mem.failure_ordering) as u8,
-        ty: encoding::type_record(mem.ty),
-        base,
-        base_id,
-        space: mem.space,
-        aliasing,
-        range_node: number_after(RANGE, function.text(mem.range)).unwrap_or(NONE),
-        offset: mem.offset,
-        base_align: mem.base_align.max(1),
-        scope: scope.into(),
-        target_flags: function.text(mem.target_flags).into(),
     }
 }
 

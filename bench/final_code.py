@@ -71,7 +71,7 @@ def race(name: str, ir: str, target: list[str], plugin: Path) -> None:
     print(f"{name}: LLVM's legalizer takes {their_pass / their_total:.1%} of the time in llc's passes")
     for passes in ("legalizer", PASSES):
         our_pass, our_total = seconds(ir, [*target, f"-load={plugin.resolve()}", f"-gmir-passes={passes}"])
-        print(f"  {passes}: {our_pass / their_pass:.2f} of its time; all passes {our_total / their_total:.2f} of theirs")
+        print(f"  {passes}: {our_pass / their_pass:.2f} of its time, and llc {our_total / their_total:.2f} of its own")
 
 
 def main() -> None:

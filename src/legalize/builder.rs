@@ -72,7 +72,8 @@ pub struct Builder<'a> {
     pub(super) input_block: Block,
     pub(super) input_index: usize,
     pub(super) in_terminators: bool,
-    /// The input instruction whose debug location new instructions take.
+    /// The input instruction whose debug location new instructions take. It is `input`, except while a view that an
+    /// earlier instruction made is materialized.
     pub(super) origin: Inst,
     /// Instructions and registers with lower indices are the input's.
     pub(super) input_insts: usize,

@@ -160,7 +160,9 @@ impl Builder<'_> {
             arg.reg()
                 .is_some_and(|reg| values[values[reg].same].has_view())
         };
-        if is_legal && (is_pinned || !(is_artifact || args.iter().any(sees_a_view))) {
+        // A legal instruction may still be done for less through views, unless its result must keep its register.
+        let may_be_cheaper = || !is_pinned && (is_artifact || args.iter().any(sees_a_view));
+        if is_legal && !may_be_cheaper() {
             self.record_kept(opcode, query, decision);
             return if opcode == Opcode::Constant && !is_pinned {
                 self.keep_shared_input(inst)

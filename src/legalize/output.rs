@@ -244,7 +244,7 @@ impl Builder<'_> {
         self.workspace.blocks[self.block.index()].append(inst, is_terminator);
         self.note_defs(inst);
         if is_terminator {
-            // Nothing can be appended to this block after the definition.
+            // `note_defs` knows only the input's terminators.
             self.function
                 .defs(inst)
                 .iter()
@@ -275,6 +275,7 @@ impl Builder<'_> {
     #[inline]
     pub(super) fn note_defs(&mut self, inst: Inst) {
         let opcode = self.function.insts[inst].opcode;
+        // Nothing can be appended to a block after one of its terminators, so a value defined there has no home.
         let home = Some(self.block)
             .filter(|_| !self.in_terminators || inst.index() >= self.input_insts)
             .into();

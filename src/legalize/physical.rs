@@ -131,10 +131,15 @@ impl Builder<'_> {
             return;
         }
         let earlier = insts.iter().take_while(|&&inst| inst != reader);
-        let written: hashbrown::HashSet<String> = earlier
+        let units = |name| self.legalizer.register_units(name);
+        let live_ins = function.block_live_ins(self.input_block);
+        let mut untouched: hashbrown::HashSet<String> = live_ins.flat_map(units).collect();
+        for unit in earlier
             .filter_map(|&inst| written_register(function, inst))
-            .flat_map(|name| self.legalizer.register_units(name))
-            .collect();
+            .flat_map(units)
+        {
+            untouched.remove(&unit);
+        }
         let mut passed = Vec::new();
         for &arg in function.args(reader) {
             let Operand::Physical(register, marks) = arg else {
@@ -143,14 +148,7 @@ impl Builder<'_> {
             let name = function.text(register);
             let is_untouched = !marks.defines()
                 && !self.legalizer.rules.is_reserved(name)
-                && function
-                    .block_live_ins(self.input_block)
-                    .any(|it| it == name)
-                && !self
-                    .legalizer
-                    .register_units(name)
-                    .iter()
-                    .any(|unit| written.contains(unit));
+                && units(name).iter().all(|unit| untouched.contains(unit));
             if is_untouched {
                 let bits = self.legalizer.register_bits(name);
                 passed.push((register, bits.map_or(self.subtarget.word(), Ty::scalar)));

@@ -120,6 +120,7 @@ impl Builder<'_> {
     }
 
     /// A new register that holds exactly an input register's value takes over its name and the spelling of its type.
+    /// The two have one type and no class, and the output no longer names the old one, so they can trade all their data.
     fn hand_down_names(&mut self) {
         for old in (0..self.input_regs).map(Reg::new) {
             let values = &mut self.workspace.values;

@@ -37,13 +37,17 @@ pub struct Workspace {
     pub(super) marks: SecondaryMap<Inst, InstMarks>,
     /// The first of the pieces of a type that a custom action made of a register. The others follow it.
     pub(super) pieces: HashMap<(Reg, Ty), Reg>,
+    /// What [`Builder::name`](super::Builder::name) has added to the function.
     pub(super) names: Vec<Text>,
+    /// What [`Builder::remembered`](super::Builder::remembered) has found.
     pub(super) notes: HashMap<Box<str>, u64>,
     /// The input's copies into physical registers, to be made again after the new loop or call that is in hand.
     pub(super) writes_to_repeat: Vec<Inst>,
     /// The last instruction before such a loop or call. The writes before it have been dealt with.
     pub(super) last_clobber: Option<Inst>,
+    /// How far the input's copies from physical registers have been moved up before such a loop or call.
     pub(super) hoisted: Option<Hoisted>,
+    /// Instructions that the search for live ones must visit again.
     pub(super) worklist: Vec<Inst>,
     /// By the index of an instruction, once the output is whole.
     pub(super) liveness: Vec<Liveness>,

@@ -355,6 +355,7 @@ impl Function {
     ) -> Inst {
         let first = self.operands.len();
         data.first_operand = first as u32;
+        data.is_as_appended = false;
         data.def_count = 1;
         data.operand_count = count as u32;
         self.operands.extend_from_slice(&operands);
@@ -447,6 +448,16 @@ impl Function {
         let data = &self.insts[inst];
         let first = self.insts[inst].first_operand as usize;
         &self.operands[first + data.def_count as usize..first + data.operand_count as usize]
+    }
+
+    /// Each virtual register that `inst` defines. Inline assembly has those among its arguments.
+    pub(crate) fn results(&self, inst: Inst) -> impl Iterator<Item = Reg> {
+        let def_count = self.defs(inst).len();
+        let operands = self.operands(inst).iter().enumerate();
+        operands.filter_map(move |(index, operand)| match *operand {
+            Operand::Reg(reg, marks) if index < def_count || marks.defines() => Some(reg),
+            _ => None,
+        })
     }
 
     /// The name of the intrinsic that `inst` calls, such as `llvm.amdgcn.rcp`.

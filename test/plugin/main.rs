@@ -5,6 +5,7 @@ mod hosts;
 mod parity;
 #[path = "../support/mod.rs"]
 mod support;
+mod tuning;
 mod validation;
 
 use std::path::Path;

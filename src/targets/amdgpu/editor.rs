@@ -156,8 +156,18 @@ impl<'f> Editor<'f> {
             None => {
                 let results: Vec<Operand> = defs.iter().map(|&def| def.into()).collect();
                 let inst = self.function.make_inst(data, &results, args);
+                self.first_new.get_or_insert(inst);
                 self.function.block_mut(block).insts.push(inst);
             }
+        }
+    }
+
+    /// Puts an instruction after the PHIs of `block`, and after any that were put there earlier.
+    pub fn prepend(&mut self, block: Block, data: InstData, defs: &[Reg], args: &[Operand]) {
+        let mut insts = self.function.block(block).insts.iter().copied();
+        match insts.find(|&inst| self.function.inst(inst).opcode != Opcode::Phi) {
+            Some(first) if !self.is_new(first) => self.insert(first, data, defs, args),
+            _ => self.append(block, data, defs, args),
         }
     }
 
@@ -186,13 +196,43 @@ impl<'f> Editor<'f> {
             }
         }
         drop_unused(self.function);
+        mend_debug_values(self.function);
     }
 }
 
-/// Only the kinds of instruction that an edit can leave behind. One that a debug value names stays, for LLVM to drop.
+/// A debug value loses a register whose definition has gone, or has moved below it in its block.
+fn mend_debug_values(function: &mut Function) {
+    if !function.insts().any(|inst| function.is_debug(inst)) {
+        return;
+    }
+    let mut definitions: SecondaryMap<Reg, Option<(Block, usize)>> = SecondaryMap::new();
+    let mut debug_values = Vec::new();
+    for &block in function.layout() {
+        for (place, &inst) in function.block(block).insts.iter().enumerate() {
+            for def in function.results(inst) {
+                definitions[def] = Some((block, place));
+            }
+            if function.is_debug(inst) {
+                debug_values.push((block, place, inst));
+            }
+        }
+    }
+    for (block, place, inst) in debug_values {
+        let is_lost =
+            |reg: Reg| definitions[reg].is_none_or(|(home, at)| home == block && at > place);
+        for index in 0..function.operands(inst).len() {
+            if function.operands(inst)[index].reg().is_some_and(is_lost) {
+                let nothing = Operand::Physical(function.add_text("noreg"), Marks::NONE);
+                function.operands_mut(inst)[index] = nothing;
+            }
+        }
+    }
+}
+
+/// Only the kinds of instruction that an edit can leave behind. A debug value is no use.
 fn drop_unused(function: &mut Function) {
     let mut uses: SecondaryMap<Reg, u32> = SecondaryMap::with_capacity(function.reg_count());
-    for inst in function.insts() {
+    for inst in function.insts().filter(|&inst| !function.is_debug(inst)) {
         for reg in function.args(inst).iter().filter_map(|arg| arg.reg()) {
             uses[reg] += 1;
         }

@@ -69,7 +69,7 @@ impl Uniformity {
             if !seen.insert(inst) {
                 continue;
             }
-            for reg in results(function, inst) {
+            for reg in function.results(inst) {
                 if !std::mem::replace(&mut may_differ[reg.index()], true) {
                     users.move_to(reg, &mut worklist);
                 }
@@ -81,16 +81,6 @@ impl Uniformity {
     pub fn is_uniform(&self, reg: Reg) -> bool {
         self.may_differ.get(reg.index()) == Some(&false)
     }
-}
-
-/// Inline assembly has its results among its arguments.
-fn results(function: &Function, inst: Inst) -> impl Iterator<Item = Reg> {
-    let def_count = function.defs(inst).len();
-    let operands = function.operands(inst).iter().enumerate();
-    operands.filter_map(move |(index, operand)| match *operand {
-        Operand::Reg(reg, marks) if index < def_count || marks.defines() => Some(reg),
-        _ => None,
-    })
 }
 
 /// Whether the results may differ although the operands do not.

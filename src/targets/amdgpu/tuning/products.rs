@@ -49,13 +49,15 @@ fn hide_class_of_factor(editor: &mut Editor, product: Inst) -> Option<()> {
 fn joined_sums(function: &Function) -> EntitySet<Inst> {
     let mut joined = EntitySet::new();
     for &block in function.layout() {
-        let mut low_sum: Option<[Operand; 2]> = None;
+        let mut low_sum: Option<[Reg; 2]> = None;
         for &inst in &function.block(block).insts {
-            let args = function.args(inst);
-            low_sum = low_sum.filter(|[sum, _]| !args.contains(sum));
+            let reads = |reg: Reg| function.args(inst).iter().any(|arg| arg.reg() == Some(reg));
+            low_sum = low_sum.filter(|&[sum, _]| function.is_debug(inst) || !reads(sum));
             match (function.inst(inst).opcode, function.defs(inst)) {
-                (Uaddo, &[sum, carry]) => low_sum = Some([sum, carry]),
-                (Uadde, _) if low_sum.is_some_and(|[_, carry]| args[2] == carry) => {
+                (Uaddo, &[Operand::Reg(sum, _), Operand::Reg(carry, _)]) => {
+                    low_sum = Some([sum, carry])
+                }
+                (Uadde, _) if low_sum.is_some_and(|[_, carry]| reads(carry)) => {
                     joined.insert(inst);
                 }
                 _ => {}

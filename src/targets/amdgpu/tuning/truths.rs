@@ -3,6 +3,8 @@
 //! LLVM turns each input of such an `s1` PHI into three instructions that merge lane masks, even where the input is a
 //! constant, as the structurizer's are. In a vector register an input takes one instruction, or none if it is another
 //! such PHI, and the execution mask does the merging.
+//!
+//! All such PHIs must go: LLVM may take one that stayed for uniform, and then cannot select it with a mask as its input.
 
 use hashbrown::HashMap;
 
@@ -16,11 +18,7 @@ pub(super) fn keep_in_words(function: &mut Function, uniformity: &Uniformity) {
     for &block in function.layout() {
         let insts = function.block(block).insts.iter();
         for &phi in insts.take_while(|&&inst| function.inst(inst).opcode == Phi) {
-            let is_flag = |&def: &Reg| {
-                function.ty(def) == Ty::S1
-                    && function.reg(def).class.is_empty()
-                    && !uniformity.is_uniform(def)
-            };
+            let is_flag = |&def: &Reg| function.ty(def) == Ty::S1 && !uniformity.is_uniform(def);
             let def = function.defs(phi)[0].reg().filter(is_flag);
             flags.extend(def.map(|def| (block, phi, def)));
         }
@@ -31,24 +29,19 @@ pub(super) fn keep_in_words(function: &mut Function, uniformity: &Uniformity) {
     let mut editor = Editor::new(function);
     // A PHI may read a later one, so all get their new registers first.
     let mut words: HashMap<Reg, Reg> = HashMap::new();
-    flags.retain(|&(block, phi, flag)| {
-        let is_cheap =
-            |input: Reg| editor.defined_by(input, Constant).is_some() || words.contains_key(&input);
-        let mut inputs = editor.function.args(phi).iter().filter_map(|arg| arg.reg());
-        let pays = inputs.any(is_cheap) && first_after_phis(editor.function, block).is_some();
-        if pays {
-            words.insert(flag, editor.function.add_reg(Ty::S32));
-        }
-        pays
-    });
     for &(block, phi, flag) in &flags {
-        if let Some(place) = first_after_phis(editor.function, block) {
-            let zero = editor.compute(place, Constant, Ty::S32, &[Operand::int(32, 0)]);
-            // LLVM's combiner would turn a test for inequality into a truncation, which takes a mask first.
-            let args = [Predicate::Ugt.into(), words[&flag].into(), zero.into()];
-            editor.insert(place, InstData::new(Icmp), &[flag], &args);
-        }
-        editor.function.operands_mut(phi)[0] = words[&flag].into();
+        let [word, zero] = [Ty::S32; 2].map(|ty| editor.function.add_reg(ty));
+        words.insert(flag, word);
+        editor.prepend(
+            block,
+            InstData::new(Constant),
+            &[zero],
+            &[Operand::int(32, 0)],
+        );
+        // LLVM's combiner would turn a test for inequality into a truncation, which takes a mask first.
+        let args = [Predicate::Ugt.into(), word.into(), zero.into()];
+        editor.prepend(block, InstData::new(Icmp), &[flag], &args);
+        editor.function.operands_mut(phi)[0] = word.into();
     }
     for &(_, phi, _) in &flags {
         for index in (1..editor.function.operands(phi).len()).step_by(2) {
@@ -64,19 +57,16 @@ pub(super) fn keep_in_words(function: &mut Function, uniformity: &Uniformity) {
     editor.finish();
 }
 
-fn first_after_phis(function: &Function, block: Block) -> Option<Inst> {
-    let mut insts = function.block(block).insts.iter().copied();
-    insts.find(|&inst| function.inst(inst).opcode != Phi)
-}
-
 /// `truth` as 0 or 1, at the end of `block`. Without the class, LLVM would give a PHI of constants one scalar register.
 fn as_word(editor: &mut Editor, truth: Reg, block: Block) -> Reg {
     let number = editor.function.add_reg(Ty::S32);
-    let constant = editor.defined_by(truth, Constant);
-    match constant.and_then(|inst| editor.function.args(inst)[0].imm()) {
+    match editor.constant(truth) {
         Some(value) => {
             let value = Operand::int(32, value & 1);
             editor.append(block, InstData::new(Constant), &[number], &[value]);
+        }
+        None if editor.defined_by(truth, ImplicitDef).is_some() => {
+            editor.append(block, InstData::new(ImplicitDef), &[number], &[]);
         }
         None => editor.append(block, InstData::new(Zext), &[number], &[truth.into()]),
     }

@@ -1,0 +1,50 @@
+//! LLVM's later passes take what the last steps for a GPU make.
+
+use crate::{has_plugin_and, llc};
+
+/// A flag goes round a loop that lanes leave one by one. The structurizer adds a PHI of it and an undefined value.
+const FLAG_IN_A_LOOP: &str = "
+define i1 @f(i32 %n) {
+entry:
+  br label %head
+head:
+  %i = phi i32 [0, %entry], [%next, %latch]
+  %odd = phi i1 [false, %entry], [%even, %latch]
+  %found = icmp eq i32 %i, %n
+  br i1 %found, label %exit, label %latch
+latch:
+  %even = xor i1 %odd, true
+  %next = add i32 %i, 1
+  %more = icmp ult i32 %next, 100
+  br i1 %more, label %head, label %exit
+exit:
+  %result = phi i1 [%odd, %head], [true, %latch]
+  ret i1 %result
+}";
+
+/// The first factor of the long product comes from a vector instruction.
+const PRODUCT_OF_A_SUM: &str = "
+define i64 @f(i32 %a, i32 %b, i32 %c) {
+  %pair = add i32 %a, %b
+  %sum = add i32 %pair, %c
+  %wide = zext i32 %sum to i64
+  %product = mul i64 %wide, 715827883
+  ret i64 %product
+}";
+
+#[test]
+fn tuned_functions_are_selected() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    for cpu in [
+        "gfx803", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1201",
+    ] {
+        for ir in [FLAG_IN_A_LOOP, PRODUCT_OF_A_SUM] {
+            let flags = format!(
+                "-mtriple=amdgcn-amd-amdhsa -mcpu={cpu} -global-isel-abort=1 -gmir-validate"
+            );
+            assert!(llc(&flags, ir).ok().contains("s_setpc_b64"));
+        }
+    }
+}

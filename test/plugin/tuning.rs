@@ -32,6 +32,17 @@ define i64 @f(i32 %a, i32 %b, i32 %c) {
   ret i64 %product
 }";
 
+/// With true 16-bit registers, LLVM cannot extend a truncation to one bit, nor logic on such.
+const TRUNCATED_FLAGS: &str = "
+define i32 @f(i32 %a, i32 %b) {
+  %first = trunc i32 %a to i1
+  %second = trunc i32 %b to i1
+  %either = or i1 %first, %second
+  %other = xor i1 %either, true
+  %result = sext i1 %other to i32
+  ret i32 %result
+}";
+
 #[test]
 fn tuned_functions_are_selected() {
     if !has_plugin_and(&["llc-22"]) {
@@ -40,7 +51,7 @@ fn tuned_functions_are_selected() {
     for cpu in [
         "gfx803", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1201",
     ] {
-        for ir in [FLAG_IN_A_LOOP, PRODUCT_OF_A_SUM] {
+        for ir in [FLAG_IN_A_LOOP, PRODUCT_OF_A_SUM, TRUNCATED_FLAGS] {
             let flags = format!(
                 "-mtriple=amdgcn-amd-amdhsa -mcpu={cpu} -global-isel-abort=1 -gmir-validate"
             );

@@ -138,7 +138,7 @@ fn widen_uniform_truths(function: &mut Function) {
 
 /// With true 16-bit registers, LLVM selects a short `G_TRUNC` only into one of those. It fails if a user has asked for a
 /// whole register, as an extension or logic on an `s1` does, and a multiply-add that takes in the extension of a half.
-fn avoid_short_truncations(function: &mut Function) {
+pub(super) fn avoid_short_truncations(function: &mut Function) {
     let may_ask = |&inst: &Inst| match function.inst(inst).opcode {
         Fpext | Sext | Zext => true,
         And | Or | Xor | Freeze => function.defs(inst)[0]
@@ -221,11 +221,48 @@ fn unmerge_half(editor: &mut Editor, extension: Inst) -> Option<()> {
     Some(())
 }
 
+/// Whether logic of at most `depth` levels makes `bit` of truncations and constants alone. LLVM does such logic in
+/// words, and truncates the result.
+fn lies_in_word(editor: &Editor, bit: Reg, depth: u32) -> bool {
+    let Some(maker) = editor.definition(bit) else {
+        return false;
+    };
+    let has_word = |index| {
+        editor
+            .arg(maker, index)
+            .is_some_and(|it| lies_in_word(editor, it, depth - 1))
+    };
+    match editor.function.inst(maker).opcode {
+        Constant => true,
+        And | Or | Xor => depth > 0 && has_word(0) && has_word(1),
+        _ => truncated_word(editor, bit).is_some(),
+    }
+}
+
+/// A word whose lowest bit is `bit`, which [lies in one](lies_in_word). What it takes goes before `place`.
+fn word_with_bit(editor: &mut Editor, place: Inst, bit: Reg) -> Option<Reg> {
+    let maker = editor.definition(bit)?;
+    let opcode = editor.function.inst(maker).opcode;
+    match opcode {
+        Trunc => editor.arg(maker, 0),
+        Constant => {
+            let value = Operand::int(32, editor.constant(bit)?);
+            Some(editor.compute(place, Constant, Ty::S32, &[value]))
+        }
+        _ => {
+            let first = word_with_bit(editor, place, editor.arg(maker, 0)?)?;
+            let second = word_with_bit(editor, place, editor.arg(maker, 1)?)?;
+            Some(editor.compute(place, opcode, Ty::S32, &[first.into(), second.into()]))
+        }
+    }
+}
+
 fn extend_bit_in_word(editor: &mut Editor, extension: Inst) -> Option<()> {
-    let bit = editor
-        .arg(extension, 0)
-        .filter(|&bit| editor.function.ty(bit) == Ty::S1)?;
-    let (_, word) = truncated_word(editor, bit)?;
+    const DEEPEST_LOGIC: u32 = 4;
+    let bit = editor.arg(extension, 0).filter(|&bit| {
+        editor.function.ty(bit) == Ty::S1 && lies_in_word(editor, bit, DEEPEST_LOGIC)
+    })?;
+    let word = word_with_bit(editor, extension, bit)?;
     let result = editor.result(extension)?;
     let opcode = editor.function.inst(extension).opcode;
     let (in_word, operand) = match opcode {

@@ -10,6 +10,7 @@ mod products;
 mod truths;
 
 use super::uniformity::Uniformity;
+use super::{Supports, selectable};
 use crate::mir::{Function, Module};
 use crate::rules::Subtarget;
 
@@ -21,6 +22,10 @@ pub(super) fn tune(function: &mut Function, subtarget: &Subtarget, _: &Module) {
     packing::by_permutation(function, subtarget, &uniformity);
     halves::read_in_place(function, subtarget, &uniformity);
     truths::keep_in_words(function, &uniformity);
+    if subtarget.supports("real_true16") {
+        // The combiners and the step above make new extensions.
+        selectable::avoid_short_truncations(function);
+    }
     products::tune(function);
     constants::use_scalar_registers(function, subtarget);
     constants::keep_selects(function, &uniformity);

@@ -11,6 +11,8 @@ const GIVEN: &str = "%w:_(s32) = COPY $vgpr0; %p:_(p5) = COPY $vgpr1; %v:_(<2 x 
 fn ill_formed_instructions_are_errors() {
     let buffer_store = "G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.raw.buffer.store)";
     let image_swap = "G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.image.atomic.cmpswap.1d)";
+    let image_sample =
+        "G_INTRINSIC_CONVERGENT_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.image.sample.1d)";
     let cases = [
         ("x    G_BR %bb.0", "unknown flag `x`"),
         ("%0:_(s32) = DBG_VALUE_LIST %w", "has no result"),
@@ -50,6 +52,14 @@ fn ill_formed_instructions_are_errors() {
         (
             &format!("%0:_(s32) = {image_swap}, %v, %w, %w, %r, 0, 0"),
             "the type of its result",
+        ),
+        (
+            &format!("%0:_(s32) = {image_sample}, 1, %w, %w, %r, 0, 0, 0; $vgpr0 = COPY %0"),
+            "a sampler exactly if it samples",
+        ),
+        (
+            "G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.memset.inline), %w, %h, %w, 0",
+            "takes a pointer",
         ),
     ];
     for (body, message) in cases {
@@ -91,6 +101,35 @@ fn these_keep_their_meaning() {
             "%p:_(p0) = COPY $rdi; %q:_(p0) = COPY $rsi; %0:_(<7 x s1>) = G_LOAD %p :: (load (<7 x s1>)); \
              %1:_(<7 x s1>) = G_LOAD %q :: (load (<7 x s1>)); %2:_(<7 x s1>) = exact G_LSHR %0, %1; \
              G_STORE %2, %p :: (store (<7 x s1>))",
+        ),
+        // An exponent past 32 bits still has a parity.
+        (
+            AMDGPU,
+            &format!(
+                "{GIVEN}; %0:_(s64) = G_BITCAST %v; %1:_(s32) = G_FPOWI %w, %0; $vgpr0 = COPY %1"
+            ),
+        ),
+        // A reduction's wider result is extended as by `G_ANYEXT`, poison and all.
+        (
+            AMDGPU,
+            &format!(
+                "{GIVEN}; %0:_(s16) = G_SHL %h, %w; %1:_(s32) = G_VECREDUCE_SMIN %0; $vgpr0 = COPY %1"
+            ),
+        ),
+        // Part of a fourth byte makes a word.
+        (
+            AMDGPU,
+            &format!(
+                "{GIVEN}; %0:_(s25) = G_INTRINSIC intrinsic(@llvm.amdgcn.s.buffer.load), %r, %w, 0; \
+                %1:_(s32) = G_ZEXT %0; $vgpr0 = COPY %1"
+            ),
+        ),
+        // Of two loads of the same bytes, the better aligned one may grow.
+        (
+            X86,
+            "%p:_(p0) = COPY $rdi; %q:_(p0) = COPY $rsi; %0:_(<3 x s32>) = G_LOAD %p :: (load (<3 x s32>), align 4); \
+             %1:_(<3 x s32>) = G_LOAD %p :: (load (<3 x s32>), align 16); %2:_(<3 x s32>) = G_ADD %0, %1; \
+             G_STORE %2, %q :: (store (<3 x s32>))",
         ),
         // The combiner must not undo the quieting of a NaN.
         (

@@ -201,30 +201,26 @@ fn the_check_reader() {
     });
 }
 
-#[test]
-fn legalizing_keeps_the_meaning() {
-    let amdgpu = ["tahiti", "bonaire", "fiji", "gfx900"]
-        .map(|cpu| (gmir::targets::amdgpu(), "amdgcn-mesa-mesa3d", cpu));
-    let x86 = ["x86-64", "x86-64-v2"].map(|cpu| (gmir::targets::x86(), "x86_64-linux-gnu", cpu));
-    let both_ways = |(backend, triple, cpu): &(Backend, &str, &str)| {
-        [&["legalizer"][..], &ALL_PASSES].map(|passes| {
-            Pipeline::new(backend, triple, cpu, "")
-                .unwrap()
-                .with_passes(passes)
-                .unwrap()
-        })
+/// Legalizes mutations of the functions in `folder`, for subtargets given as triple, CPU and features.
+fn legalize_and_validate(backend: &Backend, folder: &str, subtargets: &[[&str; 3]]) {
+    let both_ways = |[triple, cpu, features]: &[&str; 3]| {
+        let pipeline = || Pipeline::new(backend, triple, cpu, features).unwrap();
+        let alone = pipeline().with_passes(&["legalizer"]).unwrap();
+        let mut passes = ALL_PASSES.to_vec();
+        if triple.starts_with("amdgcn") {
+            passes.push("amdgpu-valu-combiner");
+        }
+        [alone, pipeline().with_passes(&passes).unwrap()]
     };
-    let pipelines: Vec<Pipeline> = amdgpu.iter().chain(&x86).flat_map(both_ways).collect();
+    let pipelines: Vec<Pipeline> = subtargets.iter().flat_map(both_ways).collect();
     fuzz(
-        &[functions("test/amdgpu"), functions("test/x86")].concat(),
-        3000,
+        &functions(folder),
+        1500,
         mutate::function,
         |input, random| {
-            let pipeline = &pipelines[if input.contains("gpr") {
-                random.usize(..8)
-            } else {
-                random.usize(8..12)
-            }];
+            let index = random.usize(..pipelines.len());
+            let pipeline = &pipelines[index];
+            let subtarget = subtargets[index / 2].join(" ");
             let Ok(file) = pipeline.parse(input) else {
                 return;
             };
@@ -234,31 +230,60 @@ fn legalizing_keeps_the_meaning() {
                 .filter(|function| function.verify().is_ok())
             {
                 let mut after = before.clone();
-                let cpu = pipeline.subtarget().cpu();
                 match pipeline.worker().run(&file.module, &mut after) {
                     Err(Error::Refused(_) | Error::Input(_)) => continue,
                     outcome => outcome.unwrap(),
                 }
-                after
-                    .verify()
-                    .unwrap_or_else(|error| panic!("the output does not verify on {cpu}: {error}"));
+                after.verify().unwrap_or_else(|error| {
+                    panic!("{error}: the output for {subtarget} does not verify")
+                });
                 let mut worker = pipeline.worker();
                 let verdict = Validator::new(pipeline.semantics())
                     .with_subtarget(worker.subtarget(&file.module, before).unwrap())
                     .with_trials(12)
                     .with_seed(random.u64(..))
                     .check(&file.module, before, &after);
-                let last = before
-                    .insts()
-                    .map(|inst| before.opcode_name(inst))
-                    .filter(|name| name.starts_with("G_"))
-                    .max_by_key(|name| name.len());
+                let opcodes = before.insts().map(|inst| before.opcode_name(inst));
+                let generic: Vec<&str> = opcodes.filter(|name| name.starts_with("G_")).collect();
                 assert!(
                     !matches!(verdict, Verdict::Differs(_)),
-                    "{last:?} on {cpu} with {} passes {verdict}",
+                    "{generic:?} on {subtarget} with {} passes {verdict}",
                     pipeline.pass_names().count()
                 );
             }
         },
     );
+}
+
+#[test]
+fn amdgpu_keeps_the_meaning() {
+    let cpus = [
+        "tahiti", "bonaire", "fiji", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250",
+    ];
+    let subtargets = cpus.map(|cpu| ["amdgcn-mesa-mesa3d", cpu, ""]);
+    legalize_and_validate(&gmir::targets::amdgpu(), "test/amdgpu", &subtargets);
+}
+
+#[test]
+fn x86_keeps_the_meaning() {
+    let subtargets = ["x86-64", "x86-64-v2"].map(|cpu| ["x86_64-linux-gnu", cpu, ""]);
+    legalize_and_validate(&gmir::targets::x86(), "test/x86", &subtargets);
+}
+
+#[test]
+fn aarch64_keeps_the_meaning() {
+    let feature_sets = ["", "+lse,+lse2,+fullfp16,+cssc"];
+    let subtargets = feature_sets.map(|features| ["aarch64-linux-gnu", "", features]);
+    legalize_and_validate(&gmir::targets::aarch64(), "test/aarch64", &subtargets);
+}
+
+#[test]
+fn riscv_keeps_the_meaning() {
+    let subtargets = [
+        ["riscv32", "", ""],
+        ["riscv32", "", "+m,+a,+d"],
+        ["riscv64", "", "+m,+a,+d"],
+        ["riscv64", "", "+m,+a,+d,+zfh,+zbb,+zbkb"],
+    ];
+    legalize_and_validate(&gmir::targets::riscv(), "test/riscv", &subtargets);
 }

@@ -65,6 +65,13 @@ pub(super) fn lane<'g>(
             ]);
         }
         (Fldexp | StrictFldexp, &[x, by]) => call(&f::LDEXP, &[x, step.exponent(by)]),
+        // A double cannot hold the parity of every wide exponent.
+        (Fpowi, &[x, by]) if by.width() > 32 => {
+            let magnitude = with_sign(x, step.constant(Ty::S1, 0));
+            let power = call(&f::POW, &[magnitude, step.of_integer(by, 64, true)]);
+            let is_negative = step.apply(And, Ty::S1, &[sign_of(x), by.slice(0, Ty::S1)]);
+            with_sign(power, is_negative)
+        }
         (Fpowi, &[x, by]) => call(&f::POW, &[x, step.exponent(by)]),
         (IntrinsicFptruncRound, &[x]) => call(
             &f::CONVERT_ROUNDING,

@@ -84,12 +84,14 @@ pub(super) fn whole<'g>(
         (_, &[vector]) => {
             let (opcode, flags) = reduction(op.opcode)?;
             let combine = Operation::from(opcode).with_flags(op.flags | flags);
-            step.resize(
-                vector
-                    .lanes()
-                    .reduce(|sum, lane| step.apply(combine, lane.ty, &[sum, lane]))?,
-                ty,
-            )
+            let reduced = vector
+                .lanes()
+                .reduce(|sum, lane| step.apply(combine, lane.ty, &[sum, lane]))?;
+            if ty.bits() > reduced.width() {
+                step.apply(Anyext, ty, &[reduced])
+            } else {
+                step.resize(reduced, ty)
+            }
         }
         _ => return None,
     })

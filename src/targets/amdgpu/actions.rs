@@ -191,6 +191,8 @@ fn constant(b: &mut Builder, op: &Op) {
 
 /// `llvm.memset.inline`, which LLVM's translator leaves as a call with no memory operand.
 fn fill_inline(b: &mut Builder, op: &Op) {
+    const OPERANDS: &str =
+        "this intrinsic takes a pointer, a byte, a length, and whether it is volatile";
     let &[
         _,
         Operand::Reg(to, _),
@@ -199,10 +201,16 @@ fn fill_inline(b: &mut Builder, op: &Op) {
         Operand::Imm(is_volatile),
     ] = op.args()
     else {
-        return b.refuse(
-            "this intrinsic takes a pointer, a byte, a length, and whether it is volatile",
-        );
+        return b.refuse(OPERANDS);
     };
+    let is_length = |length: Reg| b.ty(length).is_scalar();
+    let is_byte = |byte: Reg| b.ty(byte) == Ty::S8;
+    if !b.ty(to).is_pointer()
+        || !byte.reg().is_some_and(is_byte)
+        || !length.reg().is_some_and(is_length)
+    {
+        return b.refuse(OPERANDS);
+    }
     let mut flags = MemFlags::STORE;
     if is_volatile != 0 {
         flags = flags | MemFlags::VOLATILE;

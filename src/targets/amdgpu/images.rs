@@ -63,6 +63,12 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
         return b
             .refuse("an image access takes its data, a channel mask, an address and a resource");
     }
+    let has_sampler = name
+        .split('.')
+        .any(|word| matches!(word, "sample" | "gather4" | "getlod"));
+    if descriptor_count != 1 + usize::from(has_sampler) {
+        return b.refuse("an image access takes one resource, and a sampler exactly if it samples");
+    }
     if let (&[def], Kind::Load, Some(0)) = (op.defs(), kind, args[1].imm()) {
         let nothing = b.undefined(b.ty(def));
         return b.finish(op, nothing);
@@ -75,7 +81,7 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
     let Some(address) = pack_address(b, &name, &parts) else {
         return;
     };
-    let has_sampler = descriptor_count > 1;
+
     let operands = address_operands(b, &address, has_sampler);
     let absent = Operand::Physical(b.name("noreg"), Marks::NONE);
     args[start..start + parts.len()].fill(absent);

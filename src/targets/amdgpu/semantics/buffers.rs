@@ -8,7 +8,7 @@ use crate::semantics::{Step, Value};
 
 pub(super) fn define(step: &Step, name: &str) -> bool {
     match name.strip_prefix("G_AMDGPU_") {
-        _ if name == "s.buffer.load" && step.result_ty(0).bits() >= 32
+        _ if name == "s.buffer.load" && step.result_ty(0).bits().div_ceil(8) >= 4
             || name == "G_AMDGPU_S_BUFFER_LOAD" =>
         {
             scalar_load(step)

@@ -43,6 +43,9 @@ impl Builder<'_> {
             Select => !second.is_vector() || second.lanes() == first.lanes(),
             Fpowi => true,
             Anyext | Sext | Zext | Trunc | Ptrtoint | Inttoptr => first.lanes() == second.lanes(),
+            TruncSsatS | TruncSsatU | TruncUsatU => {
+                first.lanes() == second.lanes() && first.lane_bits() < second.lane_bits()
+            }
             Bitcast => first.bits() == second.bits(),
             MergeValues | BuildVector | ConcatVectors => {
                 total(op.args.len(), second) == total(1, first)

@@ -4,6 +4,8 @@ use crate::support::{GMIR, LLC, function, run};
 
 const AMDGPU: &str = "-mtriple=amdgcn -mcpu=bonaire";
 const X86: &str = "-mtriple=x86_64 -run-pass=legalizer,postlegalizer-combiner";
+const AARCH64: &str = "-mtriple=aarch64-linux-gnu";
+const RISCV: &str = "-mtriple=riscv64 -mattr=+m,+d";
 const GIVEN: &str = "%w:_(s32) = COPY $vgpr0; %p:_(p5) = COPY $vgpr1; %v:_(<2 x s32>) = COPY $vgpr2_vgpr3; \
     %h:_(s16) = G_TRUNC %w; %r:_(<4 x s32>) = COPY $sgpr0_sgpr1_sgpr2_sgpr3";
 
@@ -32,6 +34,7 @@ fn ill_formed_instructions_are_errors() {
             "%0:_(s16) = G_VECREDUCE_SEQ_FADD %h, %v",
             "a vector of such scalars",
         ),
+        ("%0:_(s1) = G_IS_FPCLASS %w, -22", "ten classes"),
         ("%0:_(<2 x s32>) = G_FCOPYSIGN %v, %w", "as many lanes"),
         (
             "%0:_(s32) = G_FLDEXP %w, %p",
@@ -65,6 +68,25 @@ fn ill_formed_instructions_are_errors() {
     for (body, message) in cases {
         run(LLC, AMDGPU, function(&format!("{GIVEN}; {body}"))).fails_with(1, message);
     }
+}
+
+#[test]
+fn intrinsics_at_types_that_they_lack_are_refused() {
+    let neon = |name: &str| format!("G_INTRINSIC intrinsic(@llvm.aarch64.neon.{name})");
+    let bytes = "%x:_(<8 x s8>) = COPY $d0; %y:_(<4 x s8>) = COPY $w0";
+    let cases = [
+        format!("%0:_(s32) = {}, %y; $w0 = COPY %0", neon("saddlv")),
+        format!("%0:_(<8 x s8>) = {}, %x; $d0 = COPY %0", neon("sqxtun")),
+    ];
+    for body in cases {
+        run(LLC, AARCH64, function(&format!("{bytes}; {body}"))).fails_with(1, "cannot legalize");
+    }
+
+    let ray = "%n:_(s64) = G_BITCAST %v; %t:_(<3 x s32>) = COPY $vgpr4_vgpr5_vgpr6; \
+        %0:_(<10 x s32>), %1:_(<3 x s32>), %2:_(<3 x s32>) = G_INTRINSIC_W_SIDE_EFFECTS \
+        intrinsic(@llvm.amdgcn.image.bvh8.intersect.ray), %n, %w, %h, %t, %t, %w, %r";
+    let gfx12 = "-mtriple=amdgcn -mcpu=gfx1201";
+    run(LLC, gfx12, function(&format!("{GIVEN}; {ray}"))).fails_with(1, "a mask has 8");
 }
 
 #[test]
@@ -131,6 +153,40 @@ fn these_keep_their_meaning() {
              %1:_(<3 x s32>) = G_LOAD %p :: (load (<3 x s32>), align 16); %2:_(<3 x s32>) = G_ADD %0, %1; \
              G_STORE %2, %q :: (store (<3 x s32>))",
         ),
+        // A half result does not make the lanes halves.
+        (
+            AARCH64,
+            "%0:_(<4 x s32>) = COPY $q0; %1:_(s16) = G_VECREDUCE_FMAX %0; $h0 = COPY %1",
+        ),
+        // The flags of an intrinsic and of a vector comparison count in the input too.
+        (
+            AARCH64,
+            "%0:_(<4 x s32>) = COPY $q0; %1:_(<4 x s32>) = COPY $q1; \
+             %2:_(<4 x s32>) = nnan G_INTRINSIC intrinsic(@llvm.aarch64.neon.fmax), %0, %1; $q0 = COPY %2",
+        ),
+        (
+            AARCH64,
+            "%p:_(p0) = COPY $x0; %0:_(<5 x s32>) = G_LOAD %p :: (load (<5 x s32>)); \
+             %1:_(<5 x s32>) = nnan G_FCMP floatpred(oeq), %0, %0; G_STORE %1, %p :: (store (<5 x s32>))",
+        ),
+        // An argument of an odd size takes whole slots.
+        (
+            RISCV,
+            "%p:_(p0) = COPY $x10; %0:_(s133) = G_VAARG %p, 8; %1:_(s19) = G_VAARG %p, 8; \
+             %2:_(s64) = G_ZEXT %1; $x10 = COPY %2",
+        ),
+        // A narrow exponent wraps.
+        (
+            RISCV,
+            "%0:_(s64) = COPY $f10_d; %1:_(s64), %2:_(s8) = G_FFREXP %0; %3:_(s64) = G_SEXT %2; $x10 = COPY %3",
+        ),
+        // A constant predicate needs no format.
+        (
+            RISCV,
+            "%0:_(s64) = COPY $x10; %1:_(s8) = G_TRUNC %0; %2:_(s1) = G_FCMP floatpred(false), %1, %1; \
+             %3:_(s64) = G_ZEXT %2; $x10 = COPY %3",
+        ),
+        (RISCV, "G_UBSANTRAP 3"),
         // The combiner must not undo the quieting of a NaN.
         (
             X86,

@@ -255,7 +255,15 @@ pub(super) fn check(
         opcode if (VecreduceFadd..=VecreduceUmin).contains(&opcode) => {
             require!(to.is_scalar(), "gives a scalar, not `{to}`")
         }
-        Shl | Lshr | Ashr | Rotl | Rotr | Scmp | Ucmp | IsFpclass => {
+        IsFpclass => {
+            require!(same_lanes, "needs as many lanes in `{from}` as in `{to}`");
+            require!(
+                (0..1 << 10).contains(&imm(1)),
+                "has a bit for each of ten classes, and {} is no set of these",
+                imm(1)
+            );
+        }
+        Shl | Lshr | Ashr | Rotl | Rotr | Scmp | Ucmp => {
             require!(same_lanes, "needs as many lanes in `{from}` as in `{to}`");
         }
         Smulfix | Umulfix | Smulfixsat | Umulfixsat | Sdivfix | Udivfix | Sdivfixsat

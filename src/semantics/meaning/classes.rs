@@ -1,7 +1,7 @@
 //! The classes and the order of floats, as bit logic that the prover can read.
 
 use super::Operation;
-use crate::mir::{Flags, Ty};
+use crate::mir::{Flags, Predicate, Ty};
 use crate::semantics::float::{Format, functions, wide};
 use crate::semantics::program::{Hint, Role};
 use crate::semantics::term::Term;
@@ -107,7 +107,11 @@ impl<'g> Step<'g> {
 
 pub(super) fn compare<'g>(step: &Step<'g>, op: Operation, x: Value<'g>, y: Value<'g>) -> Value<'g> {
     let (Some(first), Some(second)) = (Fields::of(x.bits), Fields::of(y.bits)) else {
-        return step.opaque(op.predicate.name(), Ty::S1, &[x, y]);
+        return match op.predicate {
+            Predicate::False => step.constant(Ty::S1, 0),
+            Predicate::True => step.constant(Ty::S1, 1),
+            predicate => step.opaque(predicate.name(), Ty::S1, &[x, y]),
+        };
     };
     let flushes = step.denormal_mode(x.width()).bit(0);
     // Signed integers in the same order, with both zeros at zero.

@@ -51,13 +51,10 @@ pub(super) fn lane<'g>(
         (Fmodf, &[x]) => return Some(smallvec![call(&f::FRACTION, &[x]), call(&f::TRUNC, &[x])]),
         (Fsincos, &[x]) => return Some(smallvec![call(&f::SIN, &[x]), call(&f::COS, &[x])]),
         (Ffrexp, &[x]) => {
-            let exponent = step
-                .to_integer(
-                    step.float(&f::EXPONENT, Flags::NONE, 64, &[x]),
-                    widths[1],
-                    true,
-                )
-                .0;
+            // Sixteen bits hold every exponent. Fewer get its low bits.
+            let as_double = step.float(&f::EXPONENT, Flags::NONE, 64, &[x]);
+            let (whole, _) = step.to_integer(as_double, widths[1].max(16), true);
+            let exponent = whole.low(widths[1]);
             let has_none = step.float_class(x, NAN | INFINITE).bits.sext(widths[1]);
             return Some(smallvec![
                 call(&f::MANTISSA, &[x]),

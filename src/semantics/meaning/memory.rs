@@ -90,7 +90,14 @@ fn store(step: &Step) {
     if step.function.text(mem.base) == OUTGOING {
         step.state.borrow_mut().outgoing.insert(mem.offset, kept);
     }
-    step.write_memory(step.arg(1), mem, step.in_memory_order(kept), false);
+    // The zeros that fill a scalar's last byte are poison if the scalar is.
+    let padded = match kept.width().next_multiple_of(8) {
+        bits if bits > kept.width() && kept.ty.is_scalar() => {
+            step.apply(Opcode::Zext, Ty::scalar(bits), &[kept])
+        }
+        _ => kept,
+    };
+    step.write_memory(step.arg(1), mem, step.in_memory_order(padded), false);
 }
 
 /// What an atomic read and write stores.

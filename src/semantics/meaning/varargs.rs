@@ -42,21 +42,22 @@ fn next_argument(step: &Step, pointer: Ty) {
     let list = step.arg(0);
     let slot = u64::from(pointer.bits() / 8).max(1);
     let align = (step.immediate(1).clamp(1, 1 << 20) as u64).next_power_of_two();
-    let size = u64::from(ty.bits().div_ceil(8)).next_power_of_two();
+    let bytes = u64::from(ty.bits().div_ceil(8));
+    let size = bytes.next_power_of_two();
     let next = step.load(list, pointer);
     require_aligned(step, list);
     require_aligned(step, next);
     let at = (next.bits + next.bits.like(align - 1)) & next.bits.like(align.wrapping_neg());
-    // Some conventions give each argument whole slots, and others pack them.
-    let stride = if step.choose(2) == 0 {
-        size.next_multiple_of(slot)
-    } else {
-        size
-    };
+    // Some conventions give each argument whole slots, with or without its padding, and others pack them.
+    let strides = [
+        size.next_multiple_of(slot),
+        size,
+        bytes.next_multiple_of(slot),
+    ];
+    let stride = strides[step.choose(3) as usize];
     step.store(list, next.with_bits(at + at.like(stride)));
-    let value = step.load(
-        next.with_bits(at),
-        Ty::scalar(ty.bits().next_multiple_of(8)),
-    );
+    // The padding up to a power of two, or to the end of the last slot, may be read too.
+    let readable = bytes.next_multiple_of(size.min(slot));
+    let value = step.load(next.with_bits(at), Ty::scalar(8 * readable as u32));
     step.set_result(0, value);
 }

@@ -83,6 +83,12 @@ pub(super) fn intersect_wide_node(b: &mut Builder, op: &Op) {
     else {
         return b.refuse("this intrinsic takes a node, an extent, a mask, an origin, a direction, offsets and a resource");
     };
+    let types = [node, extent, instances, origin, direction].map(|reg| b.ty(reg));
+    if types != [Ty::S64, Ty::S32, Ty::S8, TRIPLE, TRIPLE] {
+        return b.refuse(
+            "a node has 64 bits, a mask has 8, and a ray has three singles for each vector",
+        );
+    }
     let Some(opcode) = machine_opcode(b, 1) else {
         return;
     };

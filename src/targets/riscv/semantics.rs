@@ -67,6 +67,12 @@ impl Semantics for RiscV {
             step.finish();
             return true;
         }
+        if step.opcode() == Ubsantrap {
+            // The one trap instruction has no room for the kind of check.
+            step.observe("G_TRAP", &[], &[]);
+            step.abort();
+            return true;
+        }
         let result = integer(step)
             .or_else(|| float(step))
             .or_else(|| update(step))

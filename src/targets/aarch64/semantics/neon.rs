@@ -1,8 +1,8 @@
 //! NEON's intrinsics, and the operations that LLVM has for them on AArch64 alone.
 
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Operand, Predicate, Ty};
-use crate::semantics::{Step, Value};
+use crate::mir::{Flags, Operand, Predicate, Ty};
+use crate::semantics::{Operation, Step, Value};
 
 /// NEON's intrinsics that are generic operations, without `llvm.aarch64.neon.`.
 const GENERIC_INTRINSICS: [(&str, Opcode); 22] = [
@@ -103,9 +103,15 @@ fn neon_intrinsic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         _ => {
             let &(_, opcode) = GENERIC_INTRINSICS.iter().find(|row| row.0 == name)?;
             let args: Vec<Value> = (0..step.operands().len()).map(|at| step.arg(at)).collect();
-            step.apply(opcode, step.result_ty(0), &args)
+            step.apply(with_own_flags(step, opcode), step.result_ty(0), &args)
         }
     })
+}
+
+/// `operation`, with the flags of the instruction that it stands for.
+fn with_own_flags(step: &Step, operation: impl Into<Operation>) -> Operation {
+    let flags = step.inst().map(|inst| step.function().inst(inst).flags);
+    operation.into().with_flags(flags.unwrap_or(Flags::NONE))
 }
 
 /// In a vector, a true lane is all ones.
@@ -117,7 +123,8 @@ fn comparison_mask<'g>(step: &Step<'g>) -> Option<Value<'g>> {
     if !ty.is_vector() || ty.lane_bits() == 1 {
         return None;
     }
-    let truth = step.apply(predicate, ty.with_lane(Ty::S1), &[step.arg(1), step.arg(2)]);
+    let compare = with_own_flags(step, predicate);
+    let truth = step.apply(compare, ty.with_lane(Ty::S1), &[step.arg(1), step.arg(2)]);
     Some(step.apply(Sext, ty, &[truth]))
 }
 

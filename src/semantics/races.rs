@@ -4,9 +4,10 @@ use hashbrown::HashMap;
 
 use super::execute::{Execution, Touch};
 use super::inputs::Address;
+use crate::mir::{Function, Opcode};
 
 /// The first such thing, in words.
-pub(super) fn find(run: &Execution) -> Option<&'static str> {
+pub(super) fn find(function: &Function, run: &Execution) -> Option<&'static str> {
     let touches = || {
         run.lanes
             .iter()
@@ -35,7 +36,7 @@ pub(super) fn find(run: &Execution) -> Option<&'static str> {
             let store = first_stores
                 .get(&key)
                 .filter(|store| store.0 != lane || is_shared[&key]);
-            store.is_some_and(|store| !is_ordered(store.1, touch))
+            store.is_some_and(|store| !is_ordered(function, store.1, touch))
         })
     };
     touches()
@@ -45,7 +46,12 @@ pub(super) fn find(run: &Execution) -> Option<&'static str> {
 
 /// Whether a pass must leave the lanes' turns at these two accesses as they are. Lanes take turns in order, so that holds
 /// for atomics, and for one store to one place.
-fn is_ordered(store: &Touch, other: &Touch) -> bool {
+fn is_ordered(function: &Function, store: &Touch, other: &Touch) -> bool {
+    // A move is many stores, and each lane may make them in its own direction.
+    let is_move = |inst| function.inst(inst).opcode == Opcode::Memmove;
+    if store.access.inst.is_some_and(is_move) {
+        return false;
+    }
     let is_atomic = |touch: &Touch| touch.access.is_update || touch.access.mem.is_atomic();
     let is_same = std::ptr::eq(store.access, other.access)
         && store.address == other.address

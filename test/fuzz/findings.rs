@@ -127,16 +127,20 @@ fn these_keep_their_meaning() {
         // An exponent past 32 bits still has a parity.
         (
             AMDGPU,
-            &format!(
-                "{GIVEN}; %0:_(s64) = G_BITCAST %v; %1:_(s32) = G_FPOWI %w, %0; $vgpr0 = COPY %1"
-            ),
+            "%0:_(s32) = G_FCONSTANT float -2.0; %1:_(s64) = G_CONSTANT i64 4294967296; \
+             %2:_(s32) = G_FPOWI %0, %1; $vgpr0 = COPY %2",
         ),
         // A reduction's wider result is extended as by `G_ANYEXT`, poison and all.
         (
             AMDGPU,
-            &format!(
-                "{GIVEN}; %0:_(s16) = G_SHL %h, %w; %1:_(s32) = G_VECREDUCE_SMIN %0; $vgpr0 = COPY %1"
-            ),
+            "%0:_(s64) = COPY $vgpr0_vgpr1; %1:_(s48) = G_TRUNC %0; %2:_(s44) = COPY $vgpr2; \
+             %3:_(s48) = G_SHL %1, %2; %4:_(s64) = G_VECREDUCE_SMIN %3; $vgpr0_vgpr1 = COPY %4",
+        ),
+        // Lanes that move bytes to one place race, as each may go in its own direction.
+        (
+            "-mtriple=amdgcn-mesa-mesa3d -mcpu=gfx1030 -run-pass=legalizer,amdgpu-valu-combiner",
+            "%0:_(p3) = COPY $vgpr0; %1:_(p0) = COPY $vgpr2_vgpr3; %2:_(s32) = G_CONSTANT i32 272; \
+             G_MEMMOVE %0, %1, %2, 0 :: (store (s8), align 32, addrspace 3), (load (s8), align 32)",
         ),
         // Part of a fourth byte makes a word.
         (
@@ -162,7 +166,7 @@ fn these_keep_their_meaning() {
         (
             AARCH64,
             "%0:_(<4 x s32>) = COPY $q0; %1:_(<4 x s32>) = COPY $q1; \
-             %2:_(<4 x s32>) = nnan G_INTRINSIC intrinsic(@llvm.aarch64.neon.fmax), %0, %1; $q0 = COPY %2",
+             %2:_(<4 x s32>) = nsz G_INTRINSIC intrinsic(@llvm.aarch64.neon.fmax), %0, %1; $q0 = COPY %2",
         ),
         (
             AARCH64,

@@ -134,7 +134,8 @@ fn these_keep_their_meaning() {
         (
             AMDGPU,
             "%0:_(s64) = COPY $vgpr0_vgpr1; %1:_(s48) = G_TRUNC %0; %2:_(s44) = COPY $vgpr2; \
-             %3:_(s48) = G_SHL %1, %2; %4:_(s64) = G_VECREDUCE_SMIN %3; $vgpr0_vgpr1 = COPY %4",
+             %3:_(s48) = G_SHL %1, %2; %4:_(s64) = G_VECREDUCE_SMIN %3; $vgpr0_vgpr1 = COPY %4; \
+             $vgpr2_vgpr3 = COPY %0",
         ),
         // Lanes that move bytes to one place race, as each may go in its own direction.
         (

@@ -7,9 +7,12 @@
 #include "Bridge.h"
 
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/EnumeratedArray.h"
 #include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/IR/Attributes.h"
 #include "llvm/Support/StringSaver.h"
 
 #include <memory>
@@ -79,6 +82,12 @@ public:
   /// The records last until the next call.
   bridge::Input read(llvm::MachineFunction &Function);
 
+  /// To be called when the module is done with.
+  void forgetModule() {
+    FunctionSpellings.clear();
+    DescribedAttributes.clear();
+  }
+
   /// That of the function last read. It is costly, and most never ask for it.
   bridge::Span<bridge::Pair> targetInfo();
 
@@ -92,13 +101,16 @@ private:
   void readBlock(llvm::MachineBasicBlock &Block);
   void readInst(llvm::MachineInstr &Inst);
   bridge::Operand readOperand(const llvm::MachineOperand &Operand);
-  bridge::Operand readRegister(const llvm::MachineOperand &Operand);
+  void readRegister(const llvm::MachineOperand &Operand,
+                    bridge::Operand &Record);
   bridge::Operand readGiven(const llvm::MachineOperand &Operand);
   uint32_t *sharedHandle(const llvm::MachineOperand &Operand);
+  llvm::StringRef describe(const llvm::MachineOperand &Operand);
   void readMem(llvm::MachineMemOperand &Mem);
   void readGlobal(const llvm::GlobalValue &Global, llvm::StringRef Operand);
   void readFrame();
   void readTables();
+  void readAttributes();
   void readSignature();
 
   void spell(const llvm::MachineOperand &Operand, llvm::raw_ostream &Out);
@@ -120,10 +132,16 @@ private:
   std::vector<uint32_t> ObjectHandles;
   std::vector<bridge::Str> Given;
 
-  /// These three last from one function to the next.
+  /// These last from one function to the next.
   llvm::BumpPtrAllocator NameArena;
-  llvm::DenseMap<unsigned, uint32_t> NameIndices;
+  /// For each kind, the index in `Names` by LLVM's number.
+  llvm::EnumeratedArray<std::vector<uint32_t>, Numbered, Numbered::Intrinsic>
+      NameIndices;
   std::vector<bridge::Str> Names;
+  /// The functions that gmir has been told of. Nothing that it knows of one
+  /// changes while code is generated, and calls name them often.
+  llvm::DenseMap<const llvm::GlobalValue *, llvm::StringRef> FunctionSpellings;
+  llvm::DenseSet<llvm::AttributeSet> DescribedAttributes;
 
   std::vector<bridge::Reg> Regs;
   std::vector<bridge::Block> Blocks;

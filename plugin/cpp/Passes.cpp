@@ -141,6 +141,7 @@ bool State::doInitialization(Module &Loaded) {
 
 bool State::doFinalization(Module &) {
   bridge::gmir_close(std::exchange(Session, nullptr));
+  In.forgetModule();
   WasOpened = false;
   MF = nullptr;
   return false;

@@ -25,18 +25,28 @@ bridge::Range since(size_t Start, const std::vector<T> &Pool) {
   return {static_cast<uint32_t>(Start), static_cast<uint32_t>(Pool.size())};
 }
 
+/// A new record, to be filled where it stands. One that is built on the stack
+/// and then copied stalls the processor, which doubles the time of reading.
+template <typename T> T &addTo(std::vector<T> &Pool) {
+  return Pool.emplace_back();
+}
+
 template <typename... Pools> void clearAll(Pools &...All) {
   (All.clear(), ...);
 }
 
-bridge::Type readType(LLT Ty) {
+/// `Type` starts out as zeros.
+void readType(LLT Ty, bridge::Type &Type) {
   if (!Ty.isValid())
-    return {};
-  if (Ty == LLT::token())
-    return {bridge::TypeKind::Token, false, 1, 0, 0};
+    return;
+  Type.Lanes = 1;
+  if (Ty == LLT::token()) {
+    Type.Kind = bridge::TypeKind::Token;
+    return;
+  }
   const LLT Lane = Ty.getScalarType();
-  bridge::Type Type{bridge::TypeKind::Scalar, false, 1,
-                    Lane.getScalarSizeInBits(), 0};
+  Type.Kind = bridge::TypeKind::Scalar;
+  Type.Bits = Lane.getScalarSizeInBits();
   if (Ty.isVector()) {
     Type.IsScalable = Ty.isScalable();
     Type.Lanes = Ty.getElementCount().getKnownMinValue();
@@ -45,7 +55,6 @@ bridge::Type readType(LLT Ty) {
     Type.Kind = bridge::TypeKind::Pointer;
     Type.Space = Lane.getAddressSpace();
   }
-  return Type;
 }
 
 bridge::Operand operandOf(OperandKind Kind, uint32_t Number,
@@ -185,6 +194,7 @@ bridge::Input Reader::read(MachineFunction &Function) {
                        Virtual ? number(Virtual) : bridge::None});
   readFrame();
   readTables();
+  readAttributes();
   readSignature();
   const MachineFrameInfo &Info = MF->getFrameInfo();
   const bridge::Frame Frame{Info.hasCalls(),
@@ -243,14 +253,17 @@ void Reader::readBlock(MachineBasicBlock &Block) {
 }
 
 inline uint32_t Reader::name(Numbered Kind, unsigned Number) {
-  const auto [Entry, IsNew] =
-      NameIndices.try_emplace(Number << 2 | static_cast<unsigned>(Kind));
-  if (IsNew)
-    Entry->second = addName(Kind, Number);
-  return Entry->second;
+  const std::vector<uint32_t> &Indices = NameIndices[Kind];
+  const bool IsKnown =
+      Number < Indices.size() && Indices[Number] != bridge::None;
+  return IsKnown ? Indices[Number] : addName(Kind, Number);
 }
 
 uint32_t Reader::addName(Numbered Kind, unsigned Number) {
+  std::vector<uint32_t> &Indices = NameIndices[Kind];
+  if (Number >= Indices.size())
+    Indices.resize(Number + 1, bridge::None);
+  Indices[Number] = Names.size();
   switch (Kind) {
   case Numbered::Opcode:
     Names.emplace_back(TII->getName(Number));
@@ -268,7 +281,7 @@ uint32_t Reader::addName(Numbered Kind, unsigned Number) {
     Names.emplace_back(Intrinsic::getBaseName(Number));
     break;
   }
-  return Names.size() - 1;
+  return Indices[Number];
 }
 
 inline uint32_t Reader::number(Register Reg) {
@@ -280,21 +293,22 @@ inline uint32_t Reader::number(Register Reg) {
 
 void Reader::readInst(MachineInstr &Inst) {
   const size_t FirstOperand = Operands.size();
-  for (const MachineOperand &Operand : Inst.operands()) {
-    if (isPlainVirtual(Operand)) {
-      const uint16_t Marks = Operand.isDef() ? bridge::Def : 0;
-      Operands.push_back(
-          {OperandKind::Virtual, 0, Marks, number(Operand.getReg()), 0});
-    } else {
-      Operands.push_back(Operand.isReg() ? readRegister(Operand)
-                                         : readOperand(Operand));
-    }
-  }
   uint32_t DefCount = 0;
+  bool IsResult = true;
   for (const MachineOperand &Operand : Inst.operands()) {
-    if (!Operand.isReg() || !Operand.isDef() || Operand.isImplicit())
-      break;
-    ++DefCount;
+    const bool IsDef = Operand.isReg() && Operand.isDef();
+    IsResult = IsResult && IsDef && !Operand.isImplicit();
+    DefCount += IsResult;
+    bridge::Operand &Record = addTo(Operands);
+    if (isPlainVirtual(Operand))
+      Record.Number = number(Operand.getReg());
+    else if (Operand.isReg())
+      readRegister(Operand, Record);
+    else
+      Record = readOperand(Operand);
+    // A result is a definition by its place, and has no mark for that.
+    if (IsDef && !IsResult)
+      Record.Marks |= bridge::Def;
   }
   const size_t FirstMem = Mems.size();
   for (MachineMemOperand *Mem : Inst.memoperands())
@@ -302,27 +316,32 @@ void Reader::readInst(MachineInstr &Inst) {
 
   Known.Insts.push_back(&Inst);
   Known.HasBundles |= Inst.isBundledWithPred();
-  Insts.push_back({name(Numbered::Opcode, Inst.getOpcode()), Inst.getFlags(),
-                   DefCount, since(FirstOperand, Operands),
-                   since(FirstMem, Mems), Inst.isBundledWithPred()});
+  bridge::Inst &Record = addTo(Insts);
+  Record.Name = name(Numbered::Opcode, Inst.getOpcode());
+  Record.Flags = Inst.getFlags();
+  Record.DefCount = DefCount;
+  Record.Operands = since(FirstOperand, Operands);
+  Record.Mems = since(FirstMem, Mems);
+  Record.IsBundled = Inst.isBundledWithPred();
 }
 
 uint32_t Reader::addReg(Register Reg) {
   const uint32_t Number = Regs.size();
   const MachineRegisterInfo &MRI = MF->getRegInfo();
-  StringRef Class;
-  if (const TargetRegisterClass *Assigned = MRI.getRegClassOrNull(Reg))
-    Class = TRI->getRegClassName(Assigned);
+  bridge::Reg &Record = addTo(Regs);
+  Record.Id = Number;
+  readType(MRI.getType(Reg), Record.Ty);
+  if (const TargetRegisterClass *Class = MRI.getRegClassOrNull(Reg))
+    Record.Class = StringRef(TRI->getRegClassName(Class));
   else if (const RegisterBank *Bank = MRI.getRegBankOrNull(Reg))
-    Class = Bank->getName();
-  Regs.push_back({Number, readType(MRI.getType(Reg)), Class});
+    Record.Class = StringRef(Bank->getName());
   Known.Regs.push_back(Reg);
   return Number;
 }
 
-bridge::Operand Reader::readRegister(const MachineOperand &Operand) {
+void Reader::readRegister(const MachineOperand &Operand,
+                          bridge::Operand &Record) {
   const Register Reg = Operand.getReg();
-  bridge::Operand Record{};
   if (!Reg.isVirtual())
     Record = operandOf(OperandKind::Physical, name(Numbered::Physical, Reg));
   else if (Operand.getSubReg())
@@ -330,8 +349,7 @@ bridge::Operand Reader::readRegister(const MachineOperand &Operand) {
                        name(Numbered::Subregister, Operand.getSubReg()));
   else
     Record = operandOf(OperandKind::Virtual, number(Reg));
-  Record.Marks = (Operand.isDef() ? bridge::Def : 0) |
-                 (Operand.isImplicit() ? bridge::Implicit : 0) |
+  Record.Marks = (Operand.isImplicit() ? bridge::Implicit : 0) |
                  (Operand.isInternalRead() ? bridge::Internal : 0) |
                  (Operand.isDead() ? bridge::Dead : 0) |
                  (Operand.isKill() ? bridge::Killed : 0) |
@@ -343,7 +361,6 @@ bridge::Operand Reader::readRegister(const MachineOperand &Operand) {
     const unsigned Result = Inst.findTiedOperandIdx(Operand.getOperandNo());
     Record.Tie = Result < UINT8_MAX ? Result + 1 : 0;
   }
-  return Record;
 }
 
 bridge::Range Reader::addWords(const APInt &Value) {
@@ -415,10 +432,28 @@ bridge::Operand Reader::readGiven(const MachineOperand &Operand) {
       return operandOf(OperandKind::Given, *Handle);
     *Handle = Given.size();
   }
+  Known.Given.push_back(&Operand);
+  Given.emplace_back(describe(Operand));
+  return operandOf(OperandKind::Given, Given.size() - 1);
+}
+
+/// Gives the operand's spelling, and adds a record of what it names.
+StringRef Reader::describe(const MachineOperand &Operand) {
+  const bool IsPlainFunction = Operand.isGlobal() && !Operand.getOffset() &&
+                               !Operand.getTargetFlags() &&
+                               isa<llvm::Function>(Operand.getGlobal());
+  if (IsPlainFunction)
+    if (const StringRef Earlier = FunctionSpellings.lookup(Operand.getGlobal());
+        !Earlier.empty())
+      return Earlier;
+
   SmallString<64> Buffer;
   raw_svector_ostream Out(Buffer);
   spell(Operand, Out);
-  const StringRef Spelling = Strings.save(Buffer.str());
+  const StringRef Spelling =
+      StringSaver(IsPlainFunction ? NameArena : Arena).save(Buffer.str());
+  if (IsPlainFunction)
+    FunctionSpellings[Operand.getGlobal()] = Spelling;
 
   if (Operand.isGlobal() && Described.insert(Operand.getGlobal()).second)
     readGlobal(*Operand.getGlobal(), Spelling);
@@ -427,9 +462,7 @@ bridge::Operand Reader::readGiven(const MachineOperand &Operand) {
     if (const auto *String = dyn_cast_or_null<MDString>(Node->getOperand(0)))
       Nodes.push_back({Known.Pointers.of(Node), {}, {}, String->getString()});
   }
-  Known.Given.push_back(&Operand);
-  Given.emplace_back(Spelling);
-  return operandOf(OperandKind::Given, Given.size() - 1);
+  return Spelling;
 }
 
 /// As in a MIR file, but with handles and ids that cost nothing to find.
@@ -460,11 +493,11 @@ void Reader::spell(const MachineOperand &Operand, raw_ostream &Out) {
 }
 
 void Reader::readMem(MachineMemOperand &Mem) {
-  bridge::Mem Record{};
+  bridge::Mem &Record = addTo(Mems);
   Record.Flags = Mem.getFlags();
   Record.Ordering = static_cast<uint8_t>(Mem.getSuccessOrdering());
   Record.FailureOrdering = static_cast<uint8_t>(Mem.getFailureOrdering());
-  Record.Ty = readType(Mem.getMemoryType());
+  readType(Mem.getMemoryType(), Record.Ty);
   Record.Space = Mem.getAddrSpace();
   Record.Offset = Mem.getOffset();
   Record.BaseAlign = Mem.getBaseAlign().value();
@@ -507,7 +540,6 @@ void Reader::readMem(MachineMemOperand &Mem) {
     Record.TargetFlags = Strings.save(List.str());
   }
   Known.Mems.push_back(&Mem);
-  Mems.push_back(Record);
 }
 
 void Reader::readGlobal(const GlobalValue &Global, StringRef Operand) {
@@ -574,7 +606,7 @@ void Reader::readTables() {
           Instruction::BitCast, const_cast<Constant *>(Entry.Val.ConstVal),
           Whole, MF->getDataLayout()));
       if (Bits) {
-        Record.Ty = readType(LLT::scalar(Size));
+        readType(LLT::scalar(Size), Record.Ty);
         Record.Words = addWords(Bits->getValue());
       }
     }
@@ -591,9 +623,11 @@ void Reader::readTables() {
   }
 }
 
-void Reader::readSignature() {
-  const llvm::Function &IR = MF->getFunction();
-  for (const Attribute Each : IR.getAttributes().getFnAttrs()) {
+void Reader::readAttributes() {
+  const AttributeSet All = MF->getFunction().getAttributes().getFnAttrs();
+  if (!DescribedAttributes.insert(All).second)
+    return;
+  for (const Attribute Each : All) {
     if (Each.isStringAttribute())
       Attributes.push_back({Each.getKindAsString(), Each.getValueAsString()});
     else
@@ -605,7 +639,10 @@ void Reader::readSignature() {
   Attributes.push_back({StringRef("target-cpu"), Machine.getTargetCPU()});
   Attributes.push_back(
       {StringRef("target-features"), Machine.getTargetFeatureString()});
+}
 
+void Reader::readSignature() {
+  const llvm::Function &IR = MF->getFunction();
   const DataLayout &Layout = MF->getDataLayout();
   for (const Argument &Each : IR.args()) {
     const bool IsReference = Each.hasByRefAttr();

@@ -165,6 +165,7 @@ pub enum OperandKind {
 
 /// The bits of [`Operand::marks`].
 pub mod mark {
+    /// In the input, a result is a definition by its place, and lacks this.
     pub const DEF: u16 = 1 << 0;
     pub const IMPLICIT: u16 = 1 << 1;
     pub const INTERNAL: u16 = 1 << 2;
@@ -432,10 +433,12 @@ pub struct Input<'a> {
     pub given: Span<'a, Str<'a>>,
     pub name: Str<'a>,
     pub calling_convention: Str<'a>,
+    /// Empty if an earlier function had the same key.
     pub attributes: Span<'a, Pair<'a>>,
     /// Functions of one module that have the same key have the same attributes.
     pub attributes_key: usize,
     pub parameters: Span<'a, Parameter>,
+    /// A function is listed only the first time that the module's code names it.
     pub globals: Span<'a, Global<'a>>,
     pub nodes: Span<'a, Node<'a>>,
     pub is_variadic: bool,

@@ -140,10 +140,8 @@ pub fn mem_flag_bits(flags: MemFlags) -> u16 {
     set.map(|(bit, _)| 1 << bit).sum()
 }
 
-/// A result is a definition by its place, and has no mark for that.
 #[inline]
-pub fn marks_from(bits: u16, is_result: bool) -> Marks {
-    let bits = if is_result { bits & !mark::DEF } else { bits };
+pub fn marks_from(bits: u16) -> Marks {
     if bits == 0 {
         return Marks::NONE;
     }

@@ -15,7 +15,8 @@ use crate::encoding::{self, ALIASING, BASES, FLOAT_FORMATS, JUMP_TABLE_KINDS, OR
 /// The function as LLVM gave it, for [`export`](crate::export) to compare with.
 #[derive(Default)]
 pub struct Snapshot {
-    pub insts: Vec<InstData>,
+    /// At the indices of the records. They last from one function to the next.
+    pub names: Vec<Name>,
     /// At the indices of the records.
     pub operands: Vec<Operand>,
     /// The type and class of each register.
@@ -26,19 +27,17 @@ pub struct Snapshot {
 
 /// What is remembered of one of LLVM's names.
 #[derive(Clone, Copy)]
-struct Name {
+pub struct Name {
     /// [`Opcode::Target`] for all but the generic opcodes.
-    opcode: Opcode,
+    pub opcode: Opcode,
     /// Its text in the function in hand, once that has it.
-    text: Text,
+    pub text: Text,
 }
 
 /// Keeps its storage from one function to the next. It serves one target.
 #[derive(Default)]
 pub struct Importer {
     pub snapshot: Snapshot,
-    /// At the indices of the records.
-    names: Vec<Name>,
     scratch: String,
 }
 
@@ -48,7 +47,6 @@ impl Importer {
         let body = &input.body;
         function.reset(&input.name.text());
         self.learn_names(body);
-        self.snapshot.insts.clear();
         self.snapshot.operands.clear();
         self.snapshot.regs.clear();
         self.snapshot.given.clear();
@@ -73,6 +71,15 @@ impl Importer {
             let mem = self.mem(record, function)?;
             function.add_mem(mem);
         }
+        // All at once: to read an operand back right after its fields were written stalls the processor.
+        for record in body.operands.iter() {
+            if record.kind == OperandKind::Virtual && record.marks == 0 && record.tie == 0 {
+                let reg = Reg::from_u32(record.number);
+                self.snapshot.operands.push(reg.into());
+            } else {
+                self.add_operand(record, body, function);
+            }
+        }
         // Once there is an entry block, each live-in of the function would also be added to that.
         import_header(input, function);
         for record in body.blocks.iter() {
@@ -85,11 +92,11 @@ impl Importer {
     }
 
     fn learn_names(&mut self, body: &bridge::Function) {
-        for name in &mut self.names {
+        for name in &mut self.snapshot.names {
             name.text = Text::EMPTY;
         }
-        for name in &body.names[self.names.len()..] {
-            self.names.push(Name {
+        for name in &body.names[self.snapshot.names.len()..] {
+            self.snapshot.names.push(Name {
                 opcode: Opcode::from_name(&name.text()).unwrap_or(Opcode::Target),
                 text: Text::EMPTY,
             });
@@ -126,8 +133,8 @@ impl Importer {
             self.scratch.make_ascii_lowercase();
             function.block_mut(block).live_ins = function.add_text(&self.scratch);
         }
-        for inst in insts {
-            self.inst(inst, body, block, function)?;
+        for (index, inst) in (record.insts.start..).zip(insts) {
+            self.inst(inst, index, body, block, function)?;
         }
         Ok(())
     }
@@ -135,62 +142,47 @@ impl Importer {
     fn inst(
         &mut self,
         record: &bridge::Inst,
+        index: u32,
         body: &bridge::Function,
         block: Block,
         function: &mut Function,
     ) -> Result<(), String> {
-        let mut data = InstData::new(self.names[record.name as usize].opcode);
+        let mut data = InstData::new(self.snapshot.names[record.name as usize].opcode);
         if data.opcode == Opcode::Target {
             data.name = self.name(record.name, body, function);
         }
         data.flags = encoding::flags_from(record.flags);
         data.bundled = record.is_bundled;
-        data.position = self.snapshot.insts.len() as u32 + 1;
+        data.position = index + 1;
         let Ok(mem_count) = u8::try_from(record.mems.end - record.mems.start) else {
             return Err("an instruction has more than 255 memory operands".to_owned());
         };
         data.set_mems(Mem::from_u32(record.mems.start), mem_count);
 
-        let def_count = record.def_count as usize;
-        for (index, operand) in record.operands.of(&body.operands).iter().enumerate() {
-            let is_result = index < def_count;
-            let plain_marks = if is_result { bridge::mark::DEF } else { 0 };
-            let is_plain = operand.kind == OperandKind::Virtual
-                && operand.marks == plain_marks
-                && operand.tie == 0;
-            let operand = if is_plain {
-                Reg::from_u32(operand.number).into()
-            } else {
-                self.operand(operand, is_result, body, function)
-            };
-            self.snapshot.operands.push(operand);
-        }
         let operands = record.operands.of(&self.snapshot.operands);
-        let (defs, args) = operands.split_at(def_count);
+        let (defs, args) = operands.split_at(record.def_count as usize);
         function.append(block, data, defs, args);
-        self.snapshot.insts.push(data);
         Ok(())
     }
 
-    #[inline(never)]
-    fn operand(
+    #[inline]
+    fn add_operand(
         &mut self,
         record: &bridge::Operand,
-        is_result: bool,
         body: &bridge::Function,
         function: &mut Function,
-    ) -> Operand {
+    ) {
         let &bridge::Operand { number, value, .. } = record;
-        match record.kind {
-            OperandKind::Virtual => Operand::Reg(Reg::from_u32(number), marks(record, is_result)),
+        let operand = match record.kind {
+            OperandKind::Virtual => Operand::Reg(Reg::from_u32(number), marks(record)),
             OperandKind::Subregister => {
                 let name = body.names[value as usize].text();
-                let marks = function.with_subregister(marks(record, is_result), &name);
+                let marks = function.with_subregister(marks(record), &name);
                 let marks = marks.expect("no target has so many subregisters");
                 Operand::Reg(Reg::from_u32(number), marks)
             }
             OperandKind::Physical => {
-                Operand::Physical(self.name(number, body, function), marks(record, is_result))
+                Operand::Physical(self.name(number, body, function), marks(record))
             }
             OperandKind::Imm => Operand::Imm(value),
             OperandKind::Int => Operand::int(number, value),
@@ -209,12 +201,13 @@ impl Importer {
             OperandKind::Given | OperandKind::Symbol | OperandKind::Spelled => {
                 Operand::Text(self.snapshot.given[number as usize])
             }
-        }
+        };
+        self.snapshot.operands.push(operand);
     }
 
     #[inline]
     fn name(&mut self, index: u32, body: &bridge::Function, function: &mut Function) -> Text {
-        let text = &mut self.names[index as usize].text;
+        let text = &mut self.snapshot.names[index as usize].text;
         if text.is_empty() {
             *text = function.add_text(&body.names[index as usize].text());
         }
@@ -293,8 +286,8 @@ fn import_header(input: &Input, function: &mut Function) {
 }
 
 #[inline(always)]
-fn marks(record: &bridge::Operand, is_result: bool) -> Marks {
-    let marks = encoding::marks_from(record.marks, is_result);
+fn marks(record: &bridge::Operand) -> Marks {
+    let marks = encoding::marks_from(record.marks);
     match record.tie.checked_sub(1) {
         Some(result) => marks.with_tie(result.into()).unwrap_or(marks),
         None => marks,

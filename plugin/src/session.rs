@@ -122,13 +122,14 @@ impl Session {
         host: &Host,
         may_hand_over: bool,
     ) -> Result<Outcome, Refusal> {
+        // LLVM tells some things only once, so they are noted even if this function is left to it.
+        self.seen.add(input);
         let Some((pipeline, worker)) = self.engine.as_mut().map(Engine::parts) else {
             return Ok(Outcome::LeftToLlvm);
         };
         if pipeline.pass_names().next().is_none() {
             return Ok(Outcome::LeftToLlvm);
         }
-        self.seen.add(input);
         let module = &self.seen.module;
         let function = &mut self.function;
         let imported = self.importer.import(input, function);

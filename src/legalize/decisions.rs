@@ -3,17 +3,24 @@
 use std::sync::Arc;
 
 use hashbrown::HashTable;
+use smallvec::SmallVec;
 
 use super::Builder;
 use super::sharing::mix;
 use crate::mir::{Function, Inst, Known, MemData, Module, Opcode, Reg, Ty};
 use crate::rules::rewrite::{Definitions, Inquiry, Match, Root, Site};
-use crate::rules::{Action, Answer, Decision, Features, Query, Rules};
+use crate::rules::{Action, Answer, Decision, Features, Query, RuleId, Rules};
 
 /// A module's functions may take turns among a few subtargets.
 const KEPT_SUBTARGETS: usize = 8;
 
-type Answers = HashTable<(Query, Answer)>;
+/// What is remembered for one subtarget.
+#[derive(Default)]
+struct Answers {
+    by_query: HashTable<(Query, Answer)>,
+    /// For an answer that depends on the instruction: the rules that may still change it.
+    open_rules: HashTable<(Query, SmallVec<[RuleId; 8]>)>,
+}
 
 /// The answers to queries, for the subtarget in hand and for a few earlier ones.
 #[derive(Default)]
@@ -95,12 +102,8 @@ impl Builder<'_> {
 
     #[inline(always)]
     pub(super) fn answer(&mut self, query: &Query) -> Answer {
-        match self
-            .workspace
-            .decisions
-            .answers
-            .find(digest(query), |known| known.0 == *query)
-        {
+        let answers = &self.workspace.decisions.answers.by_query;
+        match answers.find(digest(query), |known| known.0 == *query) {
             Some(known) => known.1,
             None => self.answer_anew(query),
         }
@@ -109,7 +112,7 @@ impl Builder<'_> {
     #[cold]
     fn answer_anew(&mut self, query: &Query) -> Answer {
         let answer = self.legalizer.rules.answer(self.subtarget, query);
-        let answers = &mut self.workspace.decisions.answers;
+        let answers = &mut self.workspace.decisions.answers.by_query;
         answers.insert_unique(digest(query), (*query, answer), |known| digest(&known.0));
         answer
     }
@@ -126,14 +129,20 @@ impl Builder<'_> {
             return answer.decision;
         }
         let root = root(self);
-        self.decide_for(query, &root)
+        self.decide_by_open_rules(query, &root).or(answer.decision)
     }
 
     #[inline(never)]
-    fn decide_for(&mut self, query: &Query, root: &Root) -> Option<Decision> {
+    fn decide_by_open_rules(&mut self, query: &Query, root: &Root) -> Option<Decision> {
         let rules = &self.legalizer.rules;
         let subtarget = self.subtarget;
-        rules.decide_on(subtarget, query, &Inquiry::new(self, root, Match::EMPTY))
+        let remembered = &mut self.workspace.decisions.answers.open_rules;
+        let entry = remembered
+            .entry(digest(query), |it| it.0 == *query, |it| digest(&it.0))
+            .or_insert_with(|| (*query, rules.open_rules(subtarget, query).into()));
+        let open = SmallVec::<[RuleId; 8]>::from_slice(&entry.get().1);
+        let facts = Inquiry::new(self, root, Match::EMPTY);
+        rules.decide_among(&open, subtarget, query, &facts)
     }
 }
 

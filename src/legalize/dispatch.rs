@@ -31,7 +31,7 @@ impl Builder<'_> {
 
     /// As [`emit`](Self::emit), for an operation about which the tables have just been asked.
     #[inline]
-    pub(super) fn emit_decided(&mut self, op: &Op, query: Query, decision: Option<Decision>) {
+    pub(super) fn emit_decided(&mut self, op: &Op, query: &Query, decision: Option<Decision>) {
         let Some(decision) = decision.filter(|_| self.workspace.trace.is_none()) else {
             return self.emit(op);
         };
@@ -84,7 +84,7 @@ impl Builder<'_> {
                 action: Action::Legal,
                 ..
             }) => self.keep(op),
-            Some(decision) => self.carry_out(op, query, decision),
+            Some(decision) => self.carry_out(op, &query, decision),
             None => self.refuse_for_no_rule(op, &query),
         }
         self.close_step(step);
@@ -103,14 +103,14 @@ impl Builder<'_> {
 
     /// Runs an action other than `legal`, and sees that it defines every result.
     #[inline(never)]
-    fn carry_out(&mut self, op: &Op, query: Query, decision: Decision) {
+    fn carry_out(&mut self, op: &Op, query: &Query, decision: Decision) {
         self.descend(
             Link {
                 opcode: op.opcode,
-                query,
+                query: *query,
                 decision,
             },
-            |b| b.apply(op, &query, decision),
+            |b| b.apply(op, query, decision),
         );
         let is_pending = |&def: &_| self.workspace.values[def].state == State::Pending;
         if self.refusal.is_none() && op.defs.iter().any(is_pending) {

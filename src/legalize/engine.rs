@@ -170,7 +170,7 @@ impl Builder<'_> {
                 self.keep_input(inst)
             };
         }
-        self.rewrite_input(inst, query, decision, is_pinned);
+        self.rewrite_input(inst, &query, decision, is_pinned);
     }
 
     /// For an instruction that is not legal, or whose operands may let it be done for less.
@@ -178,7 +178,7 @@ impl Builder<'_> {
     fn rewrite_input(
         &mut self,
         inst: Inst,
-        query: Query,
+        query: &Query,
         decision: Option<Decision>,
         is_pinned: bool,
     ) {
@@ -210,7 +210,7 @@ impl Builder<'_> {
         }
         let is_legal = decision.is_some_and(|decision| decision.action == Action::Legal);
         if is_legal && artifacts::may_be_artifact(opcode) && self.keep_artifact(inst, &op) {
-            return self.record_kept(opcode, query, decision);
+            return self.record_kept(opcode, *query, decision);
         }
         self.emit_decided(&op, query, decision);
     }

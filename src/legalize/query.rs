@@ -3,7 +3,7 @@
 use super::Legalizer;
 use super::op::Place;
 use crate::mir::{Function, Inst, Mem, MemData, Opcode, Operand, Reg, Ty};
-use crate::rules::Query;
+use crate::rules::{Query, TableId};
 
 impl Legalizer {
     /// `None` for an intrinsic that the tables do not mention, or an instruction that is not generic.
@@ -31,29 +31,34 @@ impl Legalizer {
     ) -> Option<Query> {
         let mem = mem.map(|mem| f.mem(mem));
         let ty = |reg: Option<Reg>| reg.map_or(Ty::NONE, |reg| f.ty(reg));
-        if opcode.is_intrinsic() {
-            return self.intrinsic_query(f, opcode, &def, args, mem);
-        }
         let type_at = |place: Place| match place {
             Place::Nowhere => Ty::NONE,
             Place::Def(index) => ty(def(index.into())),
             Place::Arg(index) => ty(args.get(usize::from(index)).and_then(|arg| arg.reg())),
         };
-        let [first, second, third] = self.type_places[opcode as usize];
-        let types = [type_at(first), type_at(second), type_at(third)];
-        opcode.is_generic().then(|| self.query(opcode, &types, mem))
+        let (table, [first, second, third]) = if opcode.is_intrinsic() {
+            self.intrinsic_question(f, &def, args)?
+        } else if opcode.is_generic() {
+            let [first, second, third] = self.type_places[opcode as usize];
+            let types = [type_at(first), type_at(second), type_at(third)];
+            (self.rules.table(opcode), types)
+        } else {
+            return None;
+        };
+        Some(Query {
+            table,
+            ..self.query(opcode, &[first, second, third], mem)
+        })
     }
 
-    /// Its types are those of its first three registers, results first.
+    /// An intrinsic's table, and the types of its first three registers, results first.
     #[inline(never)]
-    fn intrinsic_query(
+    fn intrinsic_question(
         &self,
         f: &Function,
-        opcode: Opcode,
         def: &dyn Fn(usize) -> Option<Reg>,
         args: &[Operand],
-        mem: Option<&MemData>,
-    ) -> Option<Query> {
+    ) -> Option<(TableId, [Ty; 3])> {
         let Operand::Intrinsic(name) = *args.first()? else {
             return None;
         };
@@ -62,10 +67,7 @@ impl Legalizer {
             .map_while(def)
             .chain(args.iter().filter_map(|arg| arg.reg()));
         let types: [Ty; 3] = std::array::from_fn(|_| regs.next().map_or(Ty::NONE, |reg| f.ty(reg)));
-        Some(Query {
-            table,
-            ..self.query(opcode, &types, mem)
-        })
+        Some((table, types))
     }
 
     #[inline(always)]

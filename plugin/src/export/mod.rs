@@ -6,7 +6,7 @@
 mod symbols;
 
 use gmir::mir::{
-    Block, Function, Inst, InstData, Marks, Opcode, Operand, Reg, StackObject, Symbol, Text,
+    Block, Function, Inst, InstData, Marks, Mem, Opcode, Operand, Reg, StackObject, Symbol, Text,
 };
 use hashbrown::HashMap;
 
@@ -63,8 +63,8 @@ impl<'a> Edit<'a> {
             input,
             snapshot,
             function,
-            is_claimed: vec![false; snapshot.insts.len()],
-            has_changed_body: count != snapshot.insts.len(),
+            is_claimed: vec![false; input.insts.len()],
+            has_changed_body: count != input.insts.len(),
             inst_count: 0,
             reg_numbers,
             next_reg_number: old_regs,
@@ -266,10 +266,10 @@ impl<'a> Edit<'a> {
     /// `None`, with no change, if `inst` differs from `origin` in more than registers.
     fn replace_regs(&mut self, origin: u32, inst: Inst) -> Option<()> {
         let data = self.function.inst(inst);
-        if !self.is_same_operation(&self.snapshot.insts[origin as usize], data) {
+        let old_record = &self.input.insts[origin as usize];
+        if !self.is_same_operation(old_record, data) {
             return None;
         }
-        let old_record = &self.input.insts[origin as usize];
         let old_operands = old_record.operands.of(&self.snapshot.operands);
         let operands = self.function.operands(inst);
         let is_like_origin = old_record.def_count as usize == self.function.defs(inst).len()
@@ -316,12 +316,14 @@ impl<'a> Edit<'a> {
     }
 
     #[inline]
-    fn is_same_operation(&self, old: &InstData, new: &InstData) -> bool {
+    fn is_same_operation(&self, old: &bridge::Inst, new: &InstData) -> bool {
+        let name = self.snapshot.names[old.name as usize];
+        let old_mems = || (old.mems.start..old.mems.end).map(Mem::from_u32);
         let value = |mem| self.function.mem(mem);
-        old.opcode == new.opcode
-            && old.flags == new.flags
-            && old.name == new.name
-            && (old.mems().eq(new.mems()) || old.mems().map(value).eq(new.mems().map(value)))
+        name.opcode == new.opcode
+            && (name.opcode != Opcode::Target || name.text == new.name)
+            && encoding::flags_from(old.flags) == new.flags
+            && (old_mems().eq(new.mems()) || old_mems().map(value).eq(new.mems().map(value)))
     }
 
     fn make(&mut self, inst: Inst) {
@@ -331,14 +333,16 @@ impl<'a> Edit<'a> {
         let first_operand = self.operands.len();
         for (index, &operand) in function.operands(inst).iter().enumerate() {
             let is_result = index < def_count;
-            let record = match operand {
-                Operand::Reg(reg, Marks::NONE) => bridge::Operand {
+            if let Operand::Reg(reg, Marks::NONE) = operand {
+                let number = self.reg_number(reg);
+                self.operands.push(bridge::Operand {
                     marks: if is_result { bridge::mark::DEF } else { 0 },
-                    ..record(OperandKind::Virtual, self.reg_number(reg), 0)
-                },
-                _ => self.operand(operand, is_result),
-            };
-            self.operands.push(record);
+                    ..record(OperandKind::Virtual, number, 0)
+                });
+            } else {
+                let record = self.operand(operand, is_result);
+                self.operands.push(record);
+            }
         }
         let first_mem = self.mems.len();
         for mem in data.mems() {
@@ -397,7 +401,7 @@ impl<'a> Edit<'a> {
         });
     }
 
-    #[inline(never)]
+    #[inline]
     fn operand(&mut self, operand: Operand, is_result: bool) -> bridge::Operand {
         let function = self.function;
         let marked = |marks: Marks, register| bridge::Operand {

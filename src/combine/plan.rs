@@ -249,16 +249,17 @@ impl<'a> Pass<'a> {
         Some(plans)
     }
 
-    /// The first way of a form that matches `value`.
+    /// The first way of a form that matches `value`. Unless it builds an operand, it names only values of that size.
     pub fn way_of(&self, form: usize, value: Reg) -> Option<(usize, Match)> {
         let bits = self.function.ty(value).bits();
         let mut ways = self.combiner.rewrites.forms[form].ways.iter().enumerate();
-        ways.find_map(|(way, (pattern, _))| {
+        ways.find_map(|(way, (pattern, operands))| {
             let mut found = Match::EMPTY;
             let matches = found.operand(self, pattern, value.into()) && !found.lacks_flag;
             let mut named = (0..).map_while(|name| found.value(name));
             let keeps_size = named.all(|reg| self.function.ty(reg).bits() == bits);
-            (matches && keeps_size).then_some((way, found))
+            let builds = operands.iter().any(|node| matches!(node, Node::Typed(..)));
+            (matches && (keeps_size || builds)).then_some((way, found))
         })
     }
 

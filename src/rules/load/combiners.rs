@@ -72,14 +72,14 @@ impl<'a> Loader<'a> {
             let pattern = self.root_pattern(cursor)?;
             let mut operands = Vec::new();
             cursor.each(|cursor| self.result(cursor).map(|operand| operands.push(operand)))?;
-            if !operands
-                .iter()
-                .all(|operand| matches!(operand, Node::Value(_) | Node::Integer(_)))
-            {
+            let is_allowed = |operand: &Node| {
+                matches!(operand, Node::Value(_) | Node::Integer(_) | Node::Typed(..))
+            };
+            if !operands.iter().all(is_allowed) {
                 return Err(cursor.error(
                     RuleErrorKind::Syntax,
                     span,
-                    "a form makes only names and whole numbers",
+                    "a form makes only names and whole numbers, and operations with a stated type",
                 ));
             }
             cursor.end_line()?;

@@ -71,6 +71,13 @@ impl<'f> Editor<'f> {
         self.function.args(inst).get(index)?.reg()
     }
 
+    /// Makes `reg` argument `index` of `inst`.
+    pub fn set_arg(&mut self, inst: Inst, index: usize, reg: Reg) {
+        let place = self.function.defs(inst).len() + index;
+        self.function.operands_mut(inst)[place] = reg.into();
+        self.is_changed = true;
+    }
+
     /// Puts an instruction before `place`, which is an old one, and after any that were put there earlier.
     pub fn insert(&mut self, place: Inst, mut data: InstData, defs: &[Reg], args: &[Operand]) {
         data.trailer = self.function.inst(place).trailer;
@@ -90,6 +97,17 @@ impl<'f> Editor<'f> {
         let result = self.function.add_reg(ty);
         self.insert(place, InstData::new(opcode), &[result], args);
         result
+    }
+
+    /// Puts the taking apart of a 64-bit scalar or pointer before `place`. The lower word comes first.
+    pub fn words_of(&mut self, place: Inst, mut value: Reg) -> [Reg; 2] {
+        if self.function.ty(value).is_pointer() {
+            value = self.compute(place, Opcode::Ptrtoint, Ty::S64, &[value.into()]);
+        }
+        let words = [Ty::S32; 2].map(|ty| self.function.add_reg(ty));
+        let unmerge = InstData::new(Opcode::UnmergeValues);
+        self.insert(place, unmerge, &words, &[value.into()]);
+        words
     }
 
     pub fn reg_in_class(&mut self, ty: Ty, class: &str) -> Reg {
@@ -255,6 +273,8 @@ fn drop_unused(function: &mut Function) {
                     | Opcode::Copy
                     | Opcode::Zext
                     | Opcode::Sext
+                    | Opcode::SextInreg
+                    | Opcode::BuildVector
             );
             let is_unused = |def: Reg| uses[def] == 0 && !function.reg(def).in_header;
             if is_leftover && function.defs(inst)[0].reg().is_some_and(is_unused) {

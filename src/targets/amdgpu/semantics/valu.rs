@@ -26,12 +26,15 @@ const NESTED: [(&str, Opcode, Opcode); 14] = [
     ("MAX3_F32", FmaxnumIeee, FmaxnumIeee),
 ];
 
-const PLAIN: [(&str, Opcode); 14] = [
+const PLAIN: [(&str, Opcode); 17] = [
     ("ADD_F32", Fadd),
     ("SUB_F32", Fsub),
     ("MUL_F32", Fmul),
     ("MAX_F32", FmaxnumIeee),
     ("FMA_F32", Fma),
+    ("PK_ADD_F32", Fadd),
+    ("PK_MUL_F32", Fmul),
+    ("PK_FMA_F32", Fma),
     ("PK_ADD_F16", Fadd),
     ("PK_MUL_F16", Fmul),
     ("PK_FMA_F16", Fma),
@@ -63,7 +66,12 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         3
     };
     let is_packed = name.starts_with("PK_");
-    let is_float = name.ends_with("F32");
+    let is_float = name.ends_with("F32") && !is_packed;
+    let packed_lane = if name.ends_with("F32") {
+        Ty::S32
+    } else {
+        Ty::S16
+    };
     // A clamp on packed lanes saturates, which is not modelled.
     if nested.is_none() && plain.is_none() && name != "MED3_U32"
         || is_packed && step.immediate(2 * count) != 0
@@ -72,7 +80,7 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
     }
     let word = |index: usize| step.extend(Anyext, step.arg(index), 32);
     let source = |index: usize| match (is_packed, is_float) {
-        (true, _) => halves(step, word(2 * index + 1), step.immediate(2 * index)),
+        (true, _) => packed_source(step, 2 * index, packed_lane),
         (_, true) => modified(step, word(2 * index + 1), step.immediate(2 * index)),
         _ => word(index),
     };
@@ -118,11 +126,15 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
 /// Instructions whose sources have no modifiers, and which are no pair of generic operations on words.
 fn unmodified<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
     let word = |index: usize| step.extend(Anyext, step.arg(index), 32);
+    let reversed_shift = |opcode| step.op(opcode, &[word(1), step.with(And, word(0), 31)]);
     Some(match name {
         // The first source chooses between the bits of the other two.
         "BFI_B32" => truth_table(step, [0, 1, 2].map(word), 0xca),
         "BITOP3_B32" => truth_table(step, [0, 1, 2].map(word), step.immediate(3)),
         "PERM_B32" => permute_bytes(step, [0, 1, 2].map(word))?,
+        "LSHLREV_B32" => reversed_shift(Shl),
+        "LSHRREV_B32" => reversed_shift(Lshr),
+        "ASHRREV_I32" => reversed_shift(Ashr),
         "LSHL_ADD_U64" => {
             let [x, y] = [0, 2].map(|index| step.arg(index).cast(Ty::S64));
             let amount = step.with(And, word(1), 7);
@@ -158,16 +170,22 @@ fn modified<'g>(step: &Step<'g>, x: Value<'g>, modifiers: i64) -> Value<'g> {
     }
 }
 
-/// For the lower lane, bit 0 negates and bit 2 takes the upper half. Bits 1 and 3 do so for the upper lane.
-fn halves<'g>(step: &Step<'g>, word: Value<'g>, modifiers: i64) -> Value<'g> {
-    let lanes = [0, 1].map(|lane| {
-        modified(
-            step,
-            word.slice(16 * (modifiers >> (2 + lane) & 1) as u32, Ty::S16),
-            modifiers >> lane & 1,
-        )
+/// The pair that follows the modifiers at `place`. For the lower lane, bit 0 of those negates and bit 2 takes the upper
+/// half. Bits 1 and 3 do so for the upper lane.
+fn packed_source<'g>(step: &Step<'g>, place: usize, lane: Ty) -> Value<'g> {
+    let modifiers = step.immediate(place);
+    let source = step.arg(place + 1);
+    let whole = step.extend(
+        Anyext,
+        source.cast(source.ty().as_scalar()),
+        2 * lane.bits(),
+    );
+    let lanes = [0, 1].map(|index| {
+        let half = (modifiers >> (2 + index) & 1) as u32;
+        let chosen = whole.slice(half * lane.bits(), lane);
+        modified(step, chosen, modifiers >> index & 1)
     });
-    step.concat(Ty::vector(2, Ty::S16), &lanes)
+    step.concat(Ty::vector(2, lane), &lanes)
 }
 
 fn finished<'g>(step: &Step<'g>, mut x: Value<'g>, clamps: bool, multiplier: i64) -> Value<'g> {

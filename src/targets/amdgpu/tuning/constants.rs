@@ -59,7 +59,7 @@ fn write_as_float(editor: &mut Editor, select: Inst) -> Option<()> {
     }
     let bits = if_true as u64 & low_mask(ty.bits());
     let float = editor.compute(select, Fconstant, ty, &[Operand::Float { format, bits }]);
-    editor.function.operands_mut(select)[2] = float.into();
+    editor.set_arg(select, 1, float);
     Some(())
 }
 
@@ -128,6 +128,71 @@ fn add_after_carry(editor: &mut Editor, sum: Inst) -> Option<()> {
     Some(())
 }
 
+/// LLVM builds a constant vector in scalar registers, and then copies it word by word to where a store can read it.
+pub(super) fn store_from_vector_registers(function: &mut Function, subtarget: &Subtarget) {
+    let stores_words = |&inst: &Inst| {
+        let is_words = |value: Reg| {
+            let ty = function.ty(value);
+            ty.is_vector() && ty.lane() == Ty::S32
+        };
+        function.inst(inst).opcode == Store && function.args(inst)[0].reg().is_some_and(is_words)
+    };
+    let stores: Vec<Inst> = function.insts().filter(stores_words).collect();
+    if stores.is_empty() {
+        return;
+    }
+    let mut editor = Editor::new(function);
+    // The processors that add two words at once also move two.
+    let moves_pairs = subtarget.supports("lshl_add_u64_inst");
+    for store in stores {
+        if !moves_pairs || clear_in_pairs(&mut editor, store).is_none() {
+            build_in_vector_registers(&mut editor, store);
+        }
+    }
+    editor.finish();
+}
+
+/// For a store of four zeros.
+fn clear_in_pairs(editor: &mut Editor, store: Inst) -> Option<()> {
+    let value = editor.arg(store, 0)?;
+    let is_zero = |lane: &Operand| {
+        let maker = lane.reg().and_then(|lane| editor.definition(lane));
+        matches!(
+            maker.map(|it| (editor.function.inst(it).opcode, editor.function.args(it))),
+            Some((Constant, [Operand::Int { value: 0, .. }]))
+                | Some((Fconstant, [Operand::Float { bits: 0, .. }]))
+        )
+    };
+    let build = editor.defined_by(value, BuildVector)?;
+    let lanes = editor.function.args(build);
+    if lanes.len() != 4 || !lanes.iter().all(is_zero) {
+        return None;
+    }
+    let zero = editor.compute(build, Constant, Ty::S64, &[Operand::int(64, 0)]);
+    let pairs = [zero; 2].map(|it| editor.copy_into(build, "vreg_64_align2", it).into());
+    let whole = editor.compute(build, BuildVector, Ty::vector(2, Ty::S64), &pairs);
+    editor.insert(build, InstData::new(Bitcast), &[value], &[whole.into()]);
+    editor.remove(build);
+    Some(())
+}
+
+fn build_in_vector_registers(editor: &mut Editor, store: Inst) -> Option<()> {
+    let build = editor.defined_by(editor.arg(store, 0)?, BuildVector)?;
+    let constant_lane = |lane: &Operand| {
+        let maker = editor.definition(lane.reg()?)?;
+        let is_constant = matches!(editor.function.inst(maker).opcode, Constant | Fconstant);
+        lane.reg().filter(|_| is_constant)
+    };
+    let lanes = editor.function.args(build).iter().map(constant_lane);
+    let lanes: Vec<Reg> = lanes.collect::<Option<_>>()?;
+    // A second store of the vector finds copies, and so leaves it alone.
+    for (place, lane) in lanes.into_iter().enumerate() {
+        let copy = editor.copy_into(build, "vgpr_32", lane);
+        editor.set_arg(build, place, copy);
+    }
+    Some(())
+}
+
 /// Whether `reg` is a constant of one or two words that an instruction cannot name for free.
 fn is_literal(editor: &Editor, reg: Reg) -> bool {
     let Some(maker) = editor
@@ -174,7 +239,6 @@ fn move_one_source(editor: &mut Editor, inst: Inst) -> Option<()> {
         "sreg_32"
     };
     let scalar = editor.copy_into(inst, class, literal);
-    let place = editor.function.defs(inst).len() + index;
-    editor.function.operands_mut(inst)[place] = scalar.into();
+    editor.set_arg(inst, index, scalar);
     Some(())
 }

@@ -21,8 +21,9 @@ pub(super) fn keep_scalar(function: &mut Function, uniformity: &Uniformity) {
         let heads = insts.take_while(|&&inst| function.inst(inst).opcode == Phi);
         phis.extend(heads.map(|&phi| (block, phi)));
     }
-    let is_uniform_word = |reg: Reg| function.ty(reg) == Ty::S32 && uniformity.is_uniform(reg);
-    phis.retain(|&(_, phi)| function.defs(phi)[0].reg().is_some_and(is_uniform_word));
+    let is_uniform_number =
+        |reg: Reg| matches!(function.ty(reg), Ty::S32 | Ty::S64) && uniformity.is_uniform(reg);
+    phis.retain(|&(_, phi)| function.defs(phi)[0].reg().is_some_and(is_uniform_number));
     if phis.is_empty() {
         return;
     }
@@ -101,18 +102,34 @@ fn heads_of_divergent_loops(function: &Function) -> Vec<Block> {
 }
 
 fn read_inputs_as_scalars(editor: &mut Editor, phi: Inst) {
-    let intrinsic = Operand::Intrinsic(editor.function.add_text("llvm.amdgcn.readfirstlane"));
     for index in (1..editor.function.operands(phi).len()).step_by(2) {
-        let &[input, Operand::Block(from), ..] = &editor.function.operands(phi)[index..] else {
+        let &[Operand::Reg(input, _), Operand::Block(from), ..] =
+            &editor.function.operands(phi)[index..]
+        else {
             continue;
         };
-        let scalar = editor.reg_in_class(Ty::S32, "sreg_32");
-        editor.append(
-            from,
-            InstData::new(IntrinsicConvergent),
-            &[scalar],
-            &[intrinsic, input],
-        );
+        let scalar = match editor.function.ty(input) {
+            Ty::S32 => read_word(editor, from, input),
+            _ => read_two_words(editor, from, input),
+        };
         editor.function.operands_mut(phi)[index] = scalar.into();
     }
+}
+
+/// At the end of `block`.
+fn read_word(editor: &mut Editor, block: Block, word: Reg) -> Reg {
+    let intrinsic = Operand::Intrinsic(editor.function.add_text("llvm.amdgcn.readfirstlane"));
+    let scalar = editor.reg_in_class(Ty::S32, "sreg_32");
+    let read = InstData::new(IntrinsicConvergent);
+    editor.append(block, read, &[scalar], &[intrinsic, word.into()]);
+    scalar
+}
+
+fn read_two_words(editor: &mut Editor, block: Block, value: Reg) -> Reg {
+    let words = [Ty::S32; 2].map(|ty| editor.function.add_reg(ty));
+    editor.append(block, InstData::new(UnmergeValues), &words, &[value.into()]);
+    let scalars = words.map(|word| read_word(editor, block, word).into());
+    let whole = editor.reg_in_class(Ty::S64, "sreg_64");
+    editor.append(block, InstData::new(MergeValues), &[whole], &scalars);
+    whole
 }

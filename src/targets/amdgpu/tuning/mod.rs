@@ -1,8 +1,11 @@
 //! Steps that make LLVM's later passes give better code. Each needs more of the function than a rewrite rule sees.
 
+mod addresses;
 mod arithmetic;
 mod constants;
 mod counters;
+mod demand;
+mod differences;
 mod halves;
 mod order;
 mod packing;
@@ -17,8 +20,11 @@ use crate::rules::Subtarget;
 /// Runs after `amdgpu-valu-combiner`.
 pub(super) fn tune(function: &mut Function, subtarget: &Subtarget, _: &Module) {
     let uniformity = Uniformity::of(function);
+    demand::narrow_through_phis(function);
     counters::keep_scalar(function, &uniformity);
+    differences::subtract_in_pairs(function, subtarget, &uniformity);
     arithmetic::use_second_results(function, &uniformity);
+    addresses::add_by_words(function, subtarget, &uniformity);
     packing::by_permutation(function, subtarget, &uniformity);
     halves::read_in_place(function, subtarget, &uniformity);
     truths::keep_in_words(function, &uniformity);
@@ -29,6 +35,7 @@ pub(super) fn tune(function: &mut Function, subtarget: &Subtarget, _: &Module) {
     products::tune(function);
     constants::use_scalar_registers(function, subtarget);
     constants::keep_selects(function, &uniformity);
+    constants::store_from_vector_registers(function, subtarget);
     constants::add_after_carries(function, subtarget, &uniformity);
 
     order::lower_pressure(function, &uniformity);

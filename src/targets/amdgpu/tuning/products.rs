@@ -40,8 +40,7 @@ fn hide_class_of_factor(editor: &mut Editor, product: Inst) -> Option<()> {
         return None;
     }
     let frozen = editor.compute(product, Freeze, Ty::S32, &[factor.into()]);
-    let place = editor.function.defs(product).len();
-    editor.function.operands_mut(product)[place] = frozen.into();
+    editor.set_arg(product, 0, frozen);
     Some(())
 }
 

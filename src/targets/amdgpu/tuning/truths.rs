@@ -43,18 +43,68 @@ pub(super) fn keep_in_words(function: &mut Function, uniformity: &Uniformity) {
         editor.prepend(block, InstData::new(Icmp), &[flag], &args);
         editor.function.operands_mut(phi)[0] = word.into();
     }
+    let mut constants = Constants::of(&editor, flags.iter().map(|&(_, phi, _)| phi));
     for &(_, phi, _) in &flags {
         for index in (1..editor.function.operands(phi).len()).step_by(2) {
             if let &[Operand::Reg(input, _), Operand::Block(from), ..] =
                 &editor.function.operands(phi)[index..]
             {
-                let word = words.get(&input).copied();
-                let word = word.unwrap_or_else(|| as_word(&mut editor, input, from));
+                let word = match (words.get(&input), editor.constant(input)) {
+                    (Some(&word), _) => word,
+                    (None, Some(_)) => constants.word(&mut editor, input, from),
+                    (None, None) => as_word(&mut editor, input, from),
+                };
                 editor.function.operands_mut(phi)[index] = word.into();
             }
         }
     }
     editor.finish();
+}
+
+/// The constant inputs of the flags. Nested branches each hand on the same one, and the outermost can make it for all.
+struct Constants {
+    /// By the block at whose end it is needed, and its value. `None` until it is made.
+    words: HashMap<(Block, bool), Option<Reg>>,
+    /// `None` for a block with several predecessors.
+    predecessors: HashMap<Block, Option<Block>>,
+}
+
+impl Constants {
+    /// Branches that nest deeper make the constant again.
+    const MOST_SHARED: usize = 8;
+
+    fn of(editor: &Editor, phis: impl Iterator<Item = Inst>) -> Constants {
+        let function = &*editor.function;
+        let need = |pair: &[Operand]| {
+            let is_set = editor.constant(pair[0].reg()?)? != 0;
+            Some(((pair[1].block()?, is_set), None))
+        };
+        let inputs = phis.flat_map(|phi| function.args(phi).chunks_exact(2));
+        let mut predecessors = HashMap::new();
+        for &block in function.layout() {
+            for edge in &function.block(block).successors {
+                let entry = predecessors.entry(edge.block);
+                entry.and_modify(|only| *only = None).or_insert(Some(block));
+            }
+        }
+        Constants {
+            words: inputs.filter_map(need).collect(),
+            predecessors,
+        }
+    }
+
+    /// The constant `truth`, for the end of `block`.
+    fn word(&mut self, editor: &mut Editor, truth: Reg, block: Block) -> Reg {
+        let is_set = editor.constant(truth) != Some(0);
+        let outer = |block: &Block| {
+            let only = (*self.predecessors.get(block)?)?;
+            self.words.contains_key(&(only, is_set)).then_some(only)
+        };
+        let chain = std::iter::successors(Some(block), outer).take(Self::MOST_SHARED);
+        let home = chain.last().unwrap_or(block);
+        let word = self.words.entry((home, is_set)).or_default();
+        *word.get_or_insert_with(|| as_word(editor, truth, home))
+    }
 }
 
 /// `truth` as 0 or 1, at the end of `block`. Without the class, LLVM would give a PHI of constants one scalar register.

@@ -90,8 +90,29 @@ fn intrinsics_at_types_that_they_lack_are_refused() {
 }
 
 #[test]
+fn operands_and_results_of_a_senseless_size_are_refused() {
+    let rejoin = "G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.end.cf), %h";
+    run(LLC, AMDGPU, function(&format!("{GIVEN}; {rejoin}"))).fails_with(1, "32 or 64 bits");
+    let sum = "%0:_(s16) = G_VECREDUCE_FADD %v; FAKE_USE %0";
+    run(LLC, AMDGPU, function(&format!("{GIVEN}; {sum}"))).fails_with(1, "low bits of a float");
+}
+
+#[test]
 fn these_keep_their_meaning() {
     let cases = [
+        // `nuw` says nothing of a shift to the right.
+        (
+            X86,
+            "%p:_(p0) = COPY $rdi; %q:_(p0) = COPY $rsi; %0:_(<8 x s1>) = G_LOAD %p :: (load (<8 x s1>)); \
+             %1:_(<8 x s1>) = G_LOAD %q :: (load (<8 x s1>)); %2:_(<8 x s1>) = nuw G_LSHR %0, %1; \
+             G_STORE %2, %p :: (store (<8 x s1>))",
+        ),
+        // A conversion's fast-math flags count in the input too.
+        (
+            X86,
+            "%p:_(p0) = COPY $rdi; %0:_(s64) = COPY $rsi; %1:_(s80) = nsz G_UITOFP %0; \
+             G_STORE %1, %p :: (store (s80), align 16)",
+        ),
         // One lane's poison must not reach the other.
         (
             AMDGPU,

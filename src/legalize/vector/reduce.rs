@@ -33,6 +33,9 @@ pub(super) fn reduce_by_halves(b: &mut Builder, op: &Op) {
         .iter()
         .position(|&opcode| opcode == op.opcode)
         .expect("the engine checks the opcode")];
+    if matches!(step, Fadd | Fmul) && b.ty(op.def(0)).bits() < b.ty(op.arg(0)).lane_bits() {
+        return b.refuse("the low bits of a float that may be rounded in any order mean nothing");
+    }
     // A partial sum may overflow where the whole does not.
     let flags = (op.flags & Flags::FAST_MATH).without(if matches!(step, Fadd | Fmul) {
         Flags::NINF | Flags::NNAN

@@ -126,9 +126,13 @@ pub(super) fn lane<'g>(
                 args,
             );
             let result = step.poison_if(shifted, !amount.bits.below(width.into()), &[amount]);
-            let result = flagged(result, Flags::NUW, &|| !shifted.bits.lshr(by).eq(x.bits));
-            let result = flagged(result, Flags::NSW, &|| !shifted.bits.ashr(by).eq(x.bits));
-            flagged(result, Flags::EXACT, &|| !shifted.bits.shl(by).eq(x.bits))
+            // MIR accepts any flag on any shift, but each means something in one direction only.
+            if op.opcode == Shl {
+                let result = flagged(result, Flags::NUW, &|| !shifted.bits.lshr(by).eq(x.bits));
+                flagged(result, Flags::NSW, &|| !shifted.bits.ashr(by).eq(x.bits))
+            } else {
+                flagged(result, Flags::EXACT, &|| !shifted.bits.shl(by).eq(x.bits))
+            }
         }
         (Rotl | Rotr, &[x, amount]) => funnel(step, op.opcode == Rotl, x, x, amount),
         (Fshl | Fshr, &[high, low, amount]) => funnel(step, op.opcode == Fshl, high, low, amount),

@@ -75,7 +75,8 @@ pub(super) fn lane<'g>(
             &[x, step.constant(Ty::S64, (op.immediate as f64).to_bits())],
         ),
         (Sitofp | Uitofp, &[x]) => {
-            let result = step.of_integer(x, width, op.opcode == Sitofp);
+            let exact = step.of_integer(x, width, op.opcode == Sitofp);
+            let result = relax_choice(step, flags, exact);
             if flags.contains(Flags::NNEG) {
                 step.poison_if(result, x.bits.sign(), args)
             } else {
@@ -387,7 +388,7 @@ impl<'g> Term<'g> {
     }
 }
 
-/// What the fast-math flags of a select make of the value that it chose.
+/// What the fast-math flags of a select, or of another operation that reads no float, make of its result.
 pub(super) fn relax_choice<'g>(step: &Step<'g>, flags: Flags, chosen: Value<'g>) -> Value<'g> {
     if flags.intersects(Flags::FAST_MATH) {
         relax(step, flags, chosen, &[])

@@ -4,13 +4,13 @@ use smallvec::SmallVec;
 
 use super::pass::Pass;
 use crate::legalize::fold::{Lane, fold};
-use crate::mir::{Flags, Function, Opcode, Operand, Reg, Slot, Ty, float_bits, low_mask};
+use crate::mir::{Flags, Function, Marks, Opcode, Operand, Reg, Slot, Ty, float_bits, low_mask};
 use crate::rules::rewrite::{Bound, Definitions, Match, Node, Operator};
 use crate::rules::{Action, Query};
 
 pub(super) enum Plan<'n> {
     Existing(Reg),
-    /// A predicate, or a bare number.
+    /// A predicate, a bare number, or `$noreg`.
     Bare(Operand),
     /// With one lane, a splat.
     Constant {
@@ -141,7 +141,10 @@ impl<'a> Pass<'a> {
                     args,
                 }
             }
-            Node::Form(..) | Node::Anything | Node::Register(_) | Node::Flagged(..) => return None,
+            Node::Register(ref name) => {
+                Plan::Bare(Operand::Physical(self.function.add_text(name), Marks::NONE))
+            }
+            Node::Form(..) | Node::Anything | Node::Flagged(..) => return None,
         })
     }
 

@@ -1,9 +1,10 @@
 //! Artifacts: operations that only move bits. They become views, and emit nothing.
 
-use super::view::{Fill, Regs, Source};
+use super::view::{Fill, Regs, Slice, Source};
 use super::{Builder, Op};
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Inst, Operand, Reg, wide_float};
+use crate::mir::{Inst, Operand, Reg, Ty, wide_float};
+use crate::rules::Action;
 
 /// Constants and undefined values are left out: a legal one is kept, and can be seen through as it is.
 pub(super) fn may_be_artifact(opcode: Opcode) -> bool {
@@ -19,7 +20,24 @@ impl Builder<'_> {
     /// Defines the results of `op` as views, if it is an artifact.
     #[inline]
     pub(super) fn fold_artifact(&mut self, op: &Op) -> bool {
-        may_dissolve(op.opcode) && self.define_by_views(op)
+        may_dissolve(op.opcode) && !self.is_gathered_by_rule(op) && self.define_by_views(op)
+    }
+
+    /// Whether `op` makes a scalar of truth values that lie in the lanes of vectors, and the tables have a rewrite for
+    /// that. As a view, they would be fetched one by one.
+    #[inline]
+    fn is_gathered_by_rule(&mut self, op: &Op) -> bool {
+        if op.opcode != Bitcast || self.ty(op.arg(0)).lane() != Ty::S1 {
+            return false;
+        }
+        let types = [self.ty(op.def(0)), self.ty(op.arg(0))];
+        let slices = self.slices(op.arg(0));
+        let lies_in_lane = |slice: &Slice| match slice.source {
+            Source::Bits { reg, .. } => self.ty(reg).is_vector() && slice.len == 1,
+            _ => false,
+        };
+        slices.iter().all(lies_in_lane)
+            && self.action(Bitcast, &types, None) == Some(Action::Rewrite)
     }
 
     fn define_by_views(&mut self, op: &Op) -> bool {
@@ -41,6 +59,10 @@ impl Builder<'_> {
     pub(super) fn keep_artifact(&mut self, inst: Inst, op: &Op) -> bool {
         if !op.arg_regs().all(|arg| self.is_materialized(arg)) {
             return false;
+        }
+        if self.inserts_loaded_lane(op) {
+            self.keep_input(inst);
+            return true;
         }
         let Some(views) = self.artifact_views(op) else {
             return false;
@@ -75,6 +97,14 @@ impl Builder<'_> {
             self.workspace.values[def].view = self.workspace.values[view].view;
         }
         true
+    }
+
+    /// A vector unit loads straight into a lane, if the insertion stays beside the load, and no view leads past it.
+    fn inserts_loaded_lane(&mut self, op: &Op) -> bool {
+        let is_load = |def: Inst| self.function.inst(def).opcode == Load;
+        op.opcode == InsertVectorElt
+            && self.definition(op.arg(1)).is_some_and(is_load)
+            && self.is_vector_register(self.ty(op.def(0)))
     }
 
     pub(super) fn artifact_views(&mut self, op: &Op) -> Option<Regs> {

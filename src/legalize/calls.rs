@@ -13,6 +13,8 @@ use crate::rules::rewrite::Instruction;
 
 /// How MIR writes the mask of a call that keeps no register.
 const KEEPS_NOTHING: &str = "CustomRegMask()";
+/// The functions that C has return their first argument.
+const RETURN_FIRST_ARGUMENT: [&str; 3] = ["memcpy", "memmove", "memset"];
 /// No scalar needs more alignment in memory.
 const MAX_ALIGN: u32 = 16;
 
@@ -289,9 +291,10 @@ impl<'a> Builder<'a> {
                 .get(features)
                 .map_or("", String::as_str),
         );
-        let mask = convention
-            .kept
-            .get(features)
+        let with_first = convention.kept_with_first.get(features);
+        let mask = with_first
+            .filter(|_| RETURN_FIRST_ARGUMENT.contains(&name))
+            .or(convention.kept.get(features))
             .map_or(KEEPS_NOTHING, String::as_str);
         let mut operands = vec![
             self.function.add_symbol(&callee),

@@ -271,8 +271,9 @@ impl Builder<'_> {
     #[inline(always)]
     pub(super) fn op_query(&self, op: &Op) -> Option<Query> {
         let def = |index| op.defs.get(index).copied();
+        let mems = op.mem.into_iter().chain(op.second_mem());
         self.legalizer
-            .query_operands(self.function, op.opcode, def, &op.args, op.mem)
+            .query_operands(self.function, op.opcode, def, &op.args, mems)
     }
 
     /// Starts the trace's step for `op`, if there is a trace, and returns its index.

@@ -85,6 +85,20 @@ impl<'a> Builder<'a> {
             ..MemData::new(flags, ty, align.into(), 0)
         }
     }
+
+    /// `table[index]`, from the constant pool. The table's length is a multiple of eight.
+    pub(super) fn look_up_byte(&mut self, table: &[u8], index: Reg) -> Reg {
+        let (chunks, _) = table.as_chunks();
+        let words: Vec<u64> = chunks.iter().copied().map(u64::from_le_bytes).collect();
+        let stored = Ty::vector(table.len() as u32, Ty::S8);
+        let entry = self.edit_header(|function| function.add_pool_constant(stored, &words, 1));
+        let pointer = self.default_pointer();
+        let start = self.op_with(ConstantPool, Flags::NONE, pointer, &[entry]);
+        let offset = self.zext(index, pointer.as_scalar());
+        let address = self.op(PtrAdd, pointer, &[start, offset]);
+        let mem = self.constant_access("constant-pool", Ty::S8, 1);
+        self.load(Load, Ty::S8, address, mem)
+    }
 }
 
 /// `top = (top - size) & -align`. The size is already a multiple of the stack's own alignment.

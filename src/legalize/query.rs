@@ -5,6 +5,10 @@ use super::op::Place;
 use crate::mir::{Function, Inst, Mem, MemData, Opcode, Operand, Reg, Ty};
 use crate::rules::{Query, TableId};
 
+fn is_copy(opcode: Opcode) -> bool {
+    matches!(opcode, Opcode::Memcpy | Opcode::Memmove)
+}
+
 impl Legalizer {
     /// `None` for an intrinsic that the tables do not mention, or an instruction that is not generic.
     #[inline(always)]
@@ -16,7 +20,7 @@ impl Legalizer {
             data.opcode,
             |index| defs.get(index)?.reg(),
             f.args(inst),
-            data.mem(),
+            data.mems(),
         )
     }
 
@@ -27,9 +31,16 @@ impl Legalizer {
         opcode: Opcode,
         def: impl Fn(usize) -> Option<Reg>,
         args: &[Operand],
-        mem: Option<Mem>,
+        mems: impl Iterator<Item = Mem>,
     ) -> Option<Query> {
-        let mem = mem.map(|mem| f.mem(mem));
+        // A copy has two, and is as hard to do as the one that is aligned worse.
+        let mut mems = mems.map(|mem| f.mem(mem));
+        let mem = match (mems.next(), mems.next()) {
+            (Some(first), Some(second)) if is_copy(opcode) && second.align() < first.align() => {
+                Some(second)
+            }
+            (first, _) => first,
+        };
         let ty = |reg: Option<Reg>| reg.map_or(Ty::NONE, |reg| f.ty(reg));
         let type_at = |place: Place| match place {
             Place::Nowhere => Ty::NONE,

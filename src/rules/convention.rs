@@ -14,6 +14,8 @@ pub(crate) struct Convention {
     pub symbol_flag: PerSubtarget<String>,
     /// LLVM's name for the mask of the registers that a call keeps. Without one, a call keeps none.
     pub kept: PerSubtarget<String>,
+    /// The same for the functions that give back their first argument, in the register that brought it.
+    pub kept_with_first: PerSubtarget<String>,
     pub before: Option<FramePseudo>,
     pub after: Option<FramePseudo>,
     /// The first whose condition holds takes a value.

@@ -8,6 +8,12 @@ fn the_shipped_rules_have_no_fault() {
     run(GMIR, "rules check", "").ok();
 }
 
+/// With one triple, few random queries reach the rules for atomic updates, which differ only in the ordering.
+#[test]
+fn a_rare_query_is_tried_with_many_instructions() {
+    run(GMIR, "rules check -mtriple=riscv64 -mcpu=generic-rv64", "").ok();
+}
+
 #[test]
 fn the_suite_reaches_nearly_every_rule() {
     run(GMIR, "rules check --coverage test --at-least 95", "").ok();

@@ -17,6 +17,9 @@ use crate::mir::{Effects, Opcode, Ty};
 use crate::rules::{Features, Mentions, Query, RuleId, Rules, TableId};
 
 pub(super) const TRIES_PER_RULE: usize = 200_000;
+/// How many other instructions are imagined for a query that the rule matches.
+const RETRIES_PER_QUERY: usize = 64;
+const RETRIES_PER_RULE: usize = 1024;
 
 /// A table, with an opcode or intrinsic that it serves.
 struct Subject {
@@ -122,6 +125,7 @@ fn judge(rules: &Rules, rule: RuleId, uses: &[&Subject], spaces: &[Space]) -> Op
     let mut random = fastrand::Rng::with_seed(1);
     let patterns = rules.pattern_types(rule);
     let mut beaten: Vec<Beaten> = Vec::new();
+    let mut retries_left = RETRIES_PER_RULE;
     for subject in uses {
         let table = subject.table;
         let mentions = rules.mentions(table);
@@ -140,6 +144,17 @@ fn judge(rules: &Rules, rule: RuleId, uses: &[&Subject], spaces: &[Space]) -> Op
             let facts = Guesses::new(random.u64(..), &query, &mentions.numbers);
             if !rules.matches_alone(rule, features, &query, &facts) {
                 continue;
+            }
+            // Such a query may be rare, so it is not given up for the sake of one imagined instruction.
+            let retries = RETRIES_PER_QUERY.min(retries_left);
+            retries_left -= retries;
+            let decides_another = |_| {
+                let facts = Guesses::new(random.u64(..), &query, &mentions.numbers);
+                let decision = rules.decide_with(features, &query, &facts);
+                decision.is_some_and(|it| it.rule == rule)
+            };
+            if (0..retries).any(decides_another) {
+                return None;
             }
             match rules
                 .decide_with(features, &query, &facts)

@@ -3,7 +3,7 @@
 use crate::legalize::view::Regs;
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Predicate, Reg, Ty};
+use crate::mir::{Predicate, Reg, Ty, low_mask};
 
 pub(super) fn narrow_mirror(b: &mut Builder, op: &Op, part: Ty) {
     let parts = b.parts(op.arg(0), part, Fill::Any);
@@ -48,6 +48,30 @@ pub(super) fn narrow_count(b: &mut Builder, op: &Op, part: Ty) {
         total = b.select(is_zero, total, own);
     }
     finish_count(b, op, total);
+}
+
+/// The factor is a de Bruijn sequence: each shift to the left brings another number into its top five or six bits.
+pub(super) fn count_zeros_by_table(b: &mut Builder, op: &Op) {
+    let x = op.arg(0);
+    let ty = b.ty(x);
+    let factor: u64 = match ty {
+        Ty::S32 => 0x077c_b531,
+        Ty::S64 => 0x0218_a392_cd3d_5dbf,
+        _ => return b.refuse("this lowering is for 32 or 64 bits"),
+    };
+    let below_index = ty.bits() - ty.bits().ilog2();
+    let mut table = vec![0; ty.bits() as usize];
+    for count in 0..ty.bits() {
+        let index = (factor << count & low_mask(ty.bits())) >> below_index;
+        table[index as usize] = count as u8;
+    }
+    let zero = b.constant(ty, 0);
+    let negated = b.sub(zero, x);
+    let lowest_one = b.and(x, negated);
+    let shifted = b.mul_imm(lowest_one, factor as i64);
+    let index = b.lshr_imm(shifted, below_index);
+    let count = b.look_up_byte(&table, index);
+    finish_count(b, op, count);
 }
 
 fn undefined_at_zero(opcode: Opcode) -> Opcode {

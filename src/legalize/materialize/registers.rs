@@ -20,7 +20,7 @@ const MAX_MASK_DEPTH: u32 = 4;
 
 impl Builder<'_> {
     /// Whether `ty` fills a register whose lanes the target shuffles.
-    pub(super) fn is_vector_register(&mut self, ty: Ty) -> bool {
+    pub(in crate::legalize) fn is_vector_register(&mut self, ty: Ty) -> bool {
         ty.is_vector()
             && matches!(ty.bits(), HALF_BITS | FULL_BITS)
             && ty.lane_bits() >= 8
@@ -81,6 +81,33 @@ impl Builder<'_> {
         }
         let lane = self.part_of(reg, at, vector.lane())?;
         self.try_artifact(extension_for(fill), ty, &[lane])
+    }
+
+    /// A scalar whose bytes are scattered over vector registers is packed there, and then moved out once.
+    pub(super) fn packed_lanes(&mut self, view: Reg, slices: &[Slice]) -> Option<Reg> {
+        const LEAST_PIECES: usize = 4;
+        let ty = self.ty(view);
+        if slices.len() < LEAST_PIECES || !matches!(ty, Ty::S32 | Ty::S64) {
+            return None;
+        }
+        let lane_bits = slices[0].len;
+        let packed = Ty::vector(HALF_BITS / lane_bits, Ty::scalar(lane_bits));
+        for slice in slices {
+            let Source::Bits { reg, at } = slice.source else {
+                return None;
+            };
+            let is_lane = slice.len == lane_bits && at.is_multiple_of(lane_bits);
+            if !is_lane || !self.is_vector_register(self.ty(reg)) {
+                return None;
+            }
+        }
+        if !self.is_vector_register(packed) {
+            return None;
+        }
+        let padded = self.join(packed, &[view]);
+        let padded = self.materialize(padded);
+        let low_part = self.bits(padded, 0, ty);
+        Some(self.materialize(low_part))
     }
 
     /// Undefined bits are chosen so that the vector is likely to be a splat, or all ones.

@@ -3,9 +3,9 @@
 //! That one action then serves every way of rearranging whole bytes: shuffles of any width, extensions, truncations,
 //! and lanes that are taken from one vector into another.
 
-use crate::legalize::view::{Slice, Source};
+use crate::legalize::view::{Slice, Source, ZERO};
 use crate::legalize::{Builder, Op};
-use crate::mir::Opcode::ShuffleVector;
+use crate::mir::Opcode::{And, ShuffleVector};
 use crate::mir::{Reg, Ty};
 
 impl Builder<'_> {
@@ -23,6 +23,9 @@ impl Builder<'_> {
         let bytes = Ty::vector(count, Ty::S8);
         if bytes.bits() != ty.bits() || !self.can_emit(ShuffleVector, &[bytes, bytes]) {
             return None;
+        }
+        if let Some(masked) = self.mask_after_shuffle(view) {
+            return Some(masked);
         }
         let mut places: Vec<Option<(Reg, u32)>> = (0..count)
             .map(|index| self.origin_of_byte(view, index))
@@ -70,6 +73,38 @@ impl Builder<'_> {
                 .for_each(|(at, _)| places[at as usize] = Some((sum, at)));
         }
         self.part_of(sum, 0, ty)
+    }
+
+    /// Where zeros share bytes with bits of vectors, as in extended truth values, one `G_AND` puts them in last.
+    fn mask_after_shuffle(&mut self, view: Reg) -> Option<Reg> {
+        let ty = self.ty(view);
+        let slices = self.slices(view);
+        let is_shuffled = |slice: &Slice| match slice.source {
+            Source::Bits { reg, at } => self.ty(reg).is_vector() && at % 8 == slice.start % 8,
+            source => matches!(source, ZERO | Source::Undefined),
+        };
+        let splits_byte = |slice: &Slice| slice.source == ZERO && slice.start % 8 != 0;
+        let is_worthwhile = slices.iter().all(is_shuffled) && slices.iter().any(splits_byte);
+        if !is_worthwhile || !self.is_legal(And, &[ty]) {
+            return None;
+        }
+        let mut draft = self.draft();
+        for slice in &slices {
+            match slice.source {
+                ZERO => draft.push(Source::Undefined, slice.len),
+                source => draft.push(source, slice.len),
+            };
+        }
+        let unmasked = draft.finish(ty);
+        let mut draft = self.draft();
+        for slice in &slices {
+            match slice.source {
+                Source::Bits { .. } => draft.ones(slice.len),
+                _ => draft.push(ZERO, slice.len),
+            };
+        }
+        let mask = draft.finish(ty);
+        Some(self.emit_real(And, ty, &[unmasked, mask]))
     }
 
     /// The vector of the size of `view`, and the byte of it, that holds all the defined bits of one of its bytes.

@@ -153,13 +153,18 @@ impl Builder<'_> {
                 }
                 Source::Sign { reg, at } => {
                     let (word, from) = self.word_holding(reg, at, ty, Fill::Sign)?;
-                    let word = self.signed_field(word, from, 1);
+                    // A single copy of the bit need not be spread first.
+                    let (word, shift) = match slice.len {
+                        1 => (word, slice.start as i32 - from as i32),
+                        _ => (self.signed_field(word, from, 1), 0),
+                    };
+                    let places = low_mask(slice.len) << slice.start;
                     add_term(
                         &mut terms,
                         Term {
                             word,
-                            shift: 0,
-                            places: low_mask(slice.len) << slice.start,
+                            shift,
+                            places,
                         },
                     );
                 }

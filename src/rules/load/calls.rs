@@ -7,9 +7,10 @@ use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
 use crate::rules::expr::Expr;
 
-const LINES: [&str; 11] = [
+const LINES: [&str; 12] = [
     "symbol",
     "keeps",
+    "keeps_with_first",
     "before",
     "after",
     "integers",
@@ -77,6 +78,11 @@ impl<'a> Loader<'a> {
             "keeps" => {
                 let mask = cursor.word("the name of a register mask")?.0.to_owned();
                 convention.kept.declare(self.feature_test(cursor)?, mask);
+            }
+            "keeps_with_first" => {
+                let mask = cursor.word("the name of a register mask")?.0.to_owned();
+                let condition = self.feature_test(cursor)?;
+                convention.kept_with_first.declare(condition, mask);
             }
             "before" => convention.before = Some(frame_pseudo(cursor)?),
             "after" => convention.after = Some(frame_pseudo(cursor)?),

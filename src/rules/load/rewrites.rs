@@ -236,8 +236,14 @@ impl<'a> NodeParser<'_, 'a> {
             self.cursor.expect("]")?;
             return self.with_type(Node::Computed(expression));
         }
-        if self.in_table_result() && self.cursor.eat("$") {
-            return Ok(Node::Register(self.cursor.word("a register")?.0.to_owned()));
+        if !self.in_pattern && self.cursor.eat("$") {
+            let (name, span) = self.cursor.word("a register")?;
+            // A combiner moves and shares what it makes, and a real register may hold another value elsewhere.
+            if self.loader.in_combiner && name != "noreg" {
+                let message = "a combiner's rule can name no register but `$noreg`";
+                return Err(self.cursor.error(RuleErrorKind::Syntax, span, message));
+            }
+            return Ok(Node::Register(name.to_owned()));
         }
         if self.in_pattern && !self.loader.in_combiner && self.cursor.eat("_") {
             return Ok(Node::Anything);

@@ -7,7 +7,7 @@
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
-use super::general::class_of;
+use super::general::{by_size, class_of, is_general};
 use crate::mir::{
     Block, Function, Inst, InstData, Marks, Module, Opcode, Operand, Predicate, Reg, Text, Ty,
 };
@@ -266,14 +266,4 @@ impl<'f> Fuser<'f> {
         data.position = self.function.inst(origin).position;
         self.output.push(self.function.make_inst(data, defs, args));
     }
-}
-
-/// Whether `ty` fills a general register of at least `least_bits`.
-fn is_general(ty: Ty, least_bits: u32) -> bool {
-    !ty.is_vector() && ty.bits().is_power_of_two() && (least_bits..=64).contains(&ty.bits())
-}
-
-/// `names` are for 8, 16, 32 and 64 bits.
-fn by_size(ty: Ty, names: [&'static str; 4]) -> &'static str {
-    names[(ty.bits() / 8).ilog2() as usize]
 }

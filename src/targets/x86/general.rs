@@ -15,6 +15,16 @@ pub(super) fn class_of(ty: Ty) -> &'static str {
     }
 }
 
+/// Whether `ty` fills a general register of at least `least_bits`.
+pub(super) fn is_general(ty: Ty, least_bits: u32) -> bool {
+    !ty.is_vector() && ty.bits().is_power_of_two() && (least_bits..=64).contains(&ty.bits())
+}
+
+/// `names` are for 8, 16, 32 and 64 bits.
+pub(super) fn by_size(ty: Ty, names: [&'static str; 4]) -> &'static str {
+    names[(ty.bits() / 8).ilog2() as usize]
+}
+
 /// A copy of `value` in `class`.
 pub(super) fn in_class(b: &mut Builder, value: Reg, class: &str) -> Operand {
     let copy = b.reg_in_class(b.ty(value), class);

@@ -17,7 +17,7 @@ const SEQUENTIALLY_CONSISTENT: i64 = 7;
 const SYSTEM_SCOPE: i64 = 1;
 
 /// The starts of the names of operations that only the tests on the processor check.
-const UNMODELLED: [&str; 14] = [
+const UNMODELLED: [&str; 13] = [
     "G_VAARG",
     "G_GET_FP",
     "G_SET_FP",
@@ -29,7 +29,6 @@ const UNMODELLED: [&str; 14] = [
     "llvm.x86.atomic.",
     "llvm.x86.sse2.psad.bw",
     "llvm.x86.sse2.pmadd.wd",
-    "llvm.x86.sse2.pmovmskb",
     "LOCK_",
     "SETCCr",
 ];

@@ -4,7 +4,7 @@ use crate::mir::Opcode::{self, *};
 use crate::mir::{Flags, Predicate, Ty};
 use crate::semantics::{Step, Value};
 use crate::targets::x86::compare::FLOAT_TESTS;
-use crate::targets::x86::emit::{BYTES, QUADS};
+use crate::targets::x86::emit::{BYTES, QUADS, WORDS};
 use crate::targets::x86::shuffle::table::{INSTRUCTIONS, ZERO};
 
 const WHOLE: Ty = Ty::scalar(128);
@@ -110,8 +110,27 @@ fn moves<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
                 )
             }),
         ),
+        "PACKSSWBrr" => {
+            let packed = [0, 1].map(|index| {
+                let halves = operand(step, index, Ty::vector(8, Ty::S16));
+                step.apply(TruncSsatS, BYTES.with_lanes(8), &[halves])
+            });
+            step.concat(BYTES, &packed)
+        }
+        "PMOVMSKBrr" | "llvm.x86.sse2.pmovmskb.128" => top_bits(step, BYTES),
+        "MOVMSKPSrr" => top_bits(step, WORDS),
+        "MOVMSKPDrr" => top_bits(step, QUADS),
         _ => return None,
     })
+}
+
+/// The top bit of each lane of the first operand, side by side in a word.
+fn top_bits<'g>(step: &Step<'g>, ty: Ty) -> Value<'g> {
+    let vector = operand(step, 0, ty);
+    let top_bit = |lane: u32| vector.lane(lane).slice(ty.lane_bits() - 1, Ty::S1);
+    let bits: Vec<Value> = (0..ty.lanes()).map(top_bit).collect();
+    let gathered = step.concat(Ty::scalar(ty.lanes()), &bits);
+    step.apply(Zext, Ty::S32, &[gathered])
 }
 
 /// Stems that are followed by the letter of a lane size, and `rr`.

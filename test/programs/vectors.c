@@ -53,6 +53,25 @@ FLOATS(float, 3)
 FLOATS(float, 8)
 FLOATS(double, 2)
 
+// A comparison's truth values, as the bits of one integer.
+#define TRUTHS(bits, lanes)                                                                                            \
+  PART void truths_##lanes##x##bits(void) {                                                                            \
+    VECTOR(int##bits##_t, lanes) x, y;                                                                                 \
+    fill(&x, sizeof x);                                                                                                \
+    fill(&y, sizeof y);                                                                                                \
+    VECTOR(_Bool, lanes) truths = __builtin_convertvector(x < y, VECTOR(_Bool, lanes));                                \
+    uint64_t gathered = 0;                                                                                             \
+    __builtin_memcpy(&gathered, &truths, sizeof truths);                                                               \
+    note(gathered & ((1ULL << (lanes)) - 1));                                                                          \
+  }
+
+TRUTHS(8, 16)
+TRUTHS(8, 32)
+TRUTHS(16, 8)
+TRUTHS(32, 4)
+TRUTHS(32, 8)
+TRUTHS(64, 2)
+
 // LLVM vectorizes these loops itself.
 PART void loops(void) {
   uint8_t left[67], right[67];
@@ -78,5 +97,11 @@ int main(void) {
   RUN(floats_3);
   RUN(floats_8);
   RUN(doubles_2);
+  RUN(truths_16x8);
+  RUN(truths_32x8);
+  RUN(truths_8x16);
+  RUN(truths_4x32);
+  RUN(truths_8x32);
+  RUN(truths_2x64);
   RUN(loops);
 }

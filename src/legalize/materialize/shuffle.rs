@@ -83,7 +83,7 @@ impl Builder<'_> {
             Source::Bits { reg, at } => self.ty(reg).is_vector() && at % 8 == slice.start % 8,
             source => matches!(source, ZERO | Source::Undefined),
         };
-        let splits_byte = |slice: &Slice| slice.source == ZERO && slice.start % 8 != 0;
+        let splits_byte = |slice: &Slice| slice.source == ZERO && !slice.start.is_multiple_of(8);
         let is_worthwhile = slices.iter().all(is_shuffled) && slices.iter().any(splits_byte);
         if !is_worthwhile || !self.is_legal(And, &[ty]) {
             return None;

@@ -406,9 +406,10 @@ impl<'a> NodeParser<'_, 'a> {
         }
         let instructions = &self.loader.instructions;
         let is_named = |it: &Instruction| it.name == word && (may_have_effects || !it.has_effects);
+        // An opcode may be declared again for another form of its operands, and the latest declaration holds.
         if let Some(index) = instructions
             .iter()
-            .position(is_named)
+            .rposition(is_named)
             .filter(|_| !self.in_pattern)
         {
             return Ok(Operator::Target(index));

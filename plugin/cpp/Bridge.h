@@ -5,6 +5,7 @@
 #define GMIR_BRIDGE_H
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringRef.h"
 
 #include <cstdint>
@@ -18,6 +19,8 @@ template <typename T> struct Span {
 
   Span() = default;
   Span(const std::vector<T> &Items) : Data(Items.data()), Size(Items.size()) {}
+  Span(const llvm::SmallVector<T, 0> &Items)
+      : Data(Items.data()), Size(Items.size()) {}
   operator llvm::ArrayRef<T>() const { return {Data, Size}; }
   const T *begin() const { return Data; }
   const T *end() const { return Data + Size; }
@@ -49,6 +52,10 @@ struct Type {
   TypeKind Kind;
   bool IsScalable;
   uint32_t Lanes, Bits, Space;
+};
+
+struct GivenReg {
+  uint32_t Ty, Class;
 };
 
 struct Reg {
@@ -120,6 +127,21 @@ enum class BaseKind : uint8_t {
   FixedStack
 };
 
+struct GivenMem {
+  uint16_t Flags;
+  uint8_t Ordering, FailureOrdering;
+  BaseKind Base;
+  uint32_t Ty, BaseId, Space, Notes;
+  int64_t Offset;
+  uint64_t BaseAlign;
+};
+
+struct MemNotes {
+  uint32_t Aliasing[5];
+  uint32_t RangeNode;
+  Str Scope, TargetFlags;
+};
+
 struct Mem {
   uint32_t Given;
   uint16_t Flags;
@@ -127,11 +149,9 @@ struct Mem {
   Type Ty;
   BaseKind Base;
   uint32_t BaseId, Space;
-  uint32_t Aliasing[5];
-  uint32_t RangeNode;
   int64_t Offset;
   uint64_t BaseAlign;
-  Str Scope, TargetFlags;
+  MemNotes Notes;
 };
 
 struct Inst {
@@ -184,12 +204,9 @@ struct Frame {
 };
 
 struct Function {
-  Span<Reg> Regs;
   Span<Block> Blocks;
   Span<Str> Names;
   Span<Operand> Operands;
-  Span<Mem> Mems;
-
   Span<Successor> Successors;
   Span<LiveIn> LiveIns, BlockLiveIns;
   Span<uint64_t> Words;
@@ -204,6 +221,8 @@ struct Function {
 
 struct Edit {
   Function Body;
+  Span<Reg> Regs;
+  Span<Mem> Mems;
   Span<Step> Steps;
   Span<Replacement> Replacements;
   Span<Symbol> Symbols;
@@ -234,6 +253,10 @@ struct Parameter {
 
 struct Input {
   Function Body;
+  Span<Type> Types;
+  Span<GivenReg> Regs;
+  Span<GivenMem> Mems;
+  Span<MemNotes> Notes;
   Span<Inst> Insts;
   Span<Str> Given;
   Str Name, CallingConvention;
@@ -274,9 +297,10 @@ static_assert(sizeof(Reg) == 40 && sizeof(Operand) == 16 &&
               sizeof(Symbol) == 48 && sizeof(Mem) == 112 &&
               sizeof(Inst) == 32 && sizeof(Step) == 44 &&
               sizeof(Replacement) == 16 && sizeof(Block) == 32 &&
-              sizeof(Function) == 272 && sizeof(Edit) == 320 &&
+              sizeof(GivenMem) == 40 && sizeof(MemNotes) == 56 &&
+              sizeof(Function) == 240 && sizeof(Edit) == 320 &&
               sizeof(Global) == 104 && sizeof(Node) == 48 &&
-              sizeof(Input) == 416 && sizeof(Options) == 104);
+              sizeof(Input) == 448 && sizeof(Options) == 104);
 
 struct Session;
 

@@ -13,6 +13,7 @@
 #include "llvm/ADT/StringMap.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/IR/Attributes.h"
+#include "llvm/IR/Metadata.h"
 #include "llvm/Support/StringSaver.h"
 
 #include <memory>
@@ -93,20 +94,31 @@ public:
 
 private:
   /// What LLVM numbers, and gmir names.
-  enum class Numbered : uint8_t { Opcode, Physical, Subregister, Intrinsic };
+  enum class Numbered : uint8_t {
+    Opcode,
+    Physical,
+    Class,
+    Bank,
+    Subregister,
+    Intrinsic
+  };
 
   uint32_t name(Numbered Kind, unsigned Number);
   uint32_t addName(Numbered Kind, unsigned Number);
-  uint32_t addReg(llvm::Register Reg);
+  uint32_t type(llvm::LLT Ty);
+  uint32_t addType(llvm::LLT Ty);
+  uint32_t classOf(llvm::Register Reg);
   void readBlock(llvm::MachineBasicBlock &Block);
   void readInst(llvm::MachineInstr &Inst);
   bridge::Operand readOperand(const llvm::MachineOperand &Operand);
-  void readRegister(const llvm::MachineOperand &Operand,
-                    bridge::Operand &Record);
+  bridge::Operand readRegister(const llvm::MachineOperand &Operand,
+                               bool IsResult);
   bridge::Operand readGiven(const llvm::MachineOperand &Operand);
   uint32_t *sharedHandle(const llvm::MachineOperand &Operand);
   llvm::StringRef describe(const llvm::MachineOperand &Operand);
   void readMem(llvm::MachineMemOperand &Mem);
+  uint32_t readNotes(const llvm::MachineMemOperand &Mem);
+  uint32_t addNotes(const llvm::MachineMemOperand &Mem);
   void readGlobal(const llvm::GlobalValue &Global, llvm::StringRef Operand);
   void readFrame();
   void readTables();
@@ -121,6 +133,7 @@ private:
   llvm::MachineFunction *MF = nullptr;
   const llvm::TargetInstrInfo *TII = nullptr;
   const llvm::TargetRegisterInfo *TRI = nullptr;
+  const llvm::MachineRegisterInfo *MRI = nullptr;
   llvm::BumpPtrAllocator Arena;
   llvm::StringSaver Strings{Arena};
   /// The records' numbers, by LLVM's.
@@ -131,6 +144,7 @@ private:
   llvm::DenseMap<const void *, uint32_t> SymbolHandles;
   std::vector<uint32_t> ObjectHandles;
   std::vector<bridge::Str> Given;
+  llvm::DenseMap<llvm::AAMDNodes, uint32_t> PlainNotes;
 
   /// These last from one function to the next.
   llvm::BumpPtrAllocator NameArena;
@@ -138,16 +152,20 @@ private:
   llvm::EnumeratedArray<std::vector<uint32_t>, Numbered, Numbered::Intrinsic>
       NameIndices;
   std::vector<bridge::Str> Names;
+  /// The index in `Types`, by LLVM's bits for the type.
+  llvm::DenseMap<uint64_t, uint32_t> TypeIndices;
+  std::vector<bridge::Type> Types;
   /// The functions that gmir has been told of. Nothing that it knows of one
   /// changes while code is generated, and calls name them often.
   llvm::DenseMap<const llvm::GlobalValue *, llvm::StringRef> FunctionSpellings;
   llvm::DenseSet<llvm::AttributeSet> DescribedAttributes;
 
-  std::vector<bridge::Reg> Regs;
+  llvm::SmallVector<bridge::GivenReg, 0> Regs;
+  llvm::SmallVector<bridge::Inst, 0> Insts;
+  llvm::SmallVector<bridge::Operand, 0> Operands;
+  llvm::SmallVector<bridge::GivenMem, 0> Mems;
+  std::vector<bridge::MemNotes> Notes;
   std::vector<bridge::Block> Blocks;
-  std::vector<bridge::Inst> Insts;
-  std::vector<bridge::Operand> Operands;
-  std::vector<bridge::Mem> Mems;
   std::vector<bridge::Successor> Successors;
   std::vector<bridge::LiveIn> LiveIns, BlockLiveIns;
   std::vector<uint64_t> Words;

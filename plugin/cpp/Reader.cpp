@@ -8,6 +8,7 @@
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineJumpTableInfo.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/RegisterBankInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -20,15 +21,16 @@ using bridge::OperandKind;
 
 namespace {
 
-template <typename T>
-bridge::Range since(size_t Start, const std::vector<T> &Pool) {
+template <typename List> bridge::Range since(size_t Start, const List &Pool) {
   return {static_cast<uint32_t>(Start), static_cast<uint32_t>(Pool.size())};
 }
 
-/// A new record, to be filled where it stands. One that is built on the stack
+/// New records, to be filled where they stand. One that is built on the stack
 /// and then copied stalls the processor, which doubles the time of reading.
-template <typename T> T &addTo(std::vector<T> &Pool) {
-  return Pool.emplace_back();
+template <typename T> T *addTo(SmallVector<T, 0> &Pool, size_t Count = 1) {
+  const size_t First = Pool.size();
+  Pool.resize_for_overwrite(First + Count);
+  return &Pool.data()[First];
 }
 
 template <typename... Pools> void clearAll(Pools &...All) {
@@ -62,13 +64,18 @@ bridge::Operand operandOf(OperandKind Kind, uint32_t Number,
   return {Kind, 0, 0, Number, Value};
 }
 
-/// Whether it is a virtual register with no mark but that of a definition, as
-/// nearly all operands are.
+bool isResult(const MachineOperand &Operand) {
+  return Operand.isReg() && Operand.isDef() && !Operand.isImplicit();
+}
+
+/// Whether the register is virtual, with no mark but that of a definition, as
+/// nearly all are. A sum takes one branch, where a chain of tests takes many.
 bool isPlainVirtual(const MachineOperand &Operand) {
-  return Operand.isReg() && Operand.getReg().isVirtual() &&
-         !Operand.getSubReg() && !Operand.isImplicit() && !Operand.isTied() &&
-         !Operand.isDead() && !Operand.isKill() && !Operand.isUndef() &&
-         !Operand.isInternalRead() && !Operand.isEarlyClobber();
+  const unsigned Marks =
+      Operand.getSubReg() + Operand.isImplicit() + Operand.isTied() +
+      (Operand.isDead() || Operand.isKill()) + Operand.isUndef() +
+      Operand.isInternalRead() + Operand.isEarlyClobber();
+  return Operand.getReg().isVirtual() && !Marks;
 }
 
 StringRef linkageName(GlobalValue::LinkageTypes Linkage) {
@@ -166,22 +173,125 @@ private:
 
 } // namespace
 
+inline uint32_t Reader::name(Numbered Kind, unsigned Number) {
+  const std::vector<uint32_t> &Indices = NameIndices[Kind];
+  const bool IsKnown =
+      Number < Indices.size() && Indices[Number] != bridge::None;
+  return IsKnown ? Indices[Number] : addName(Kind, Number);
+}
+
+uint32_t Reader::addName(Numbered Kind, unsigned Number) {
+  std::vector<uint32_t> &Indices = NameIndices[Kind];
+  if (Number >= Indices.size())
+    Indices.resize(Number + 1, bridge::None);
+  Indices[Number] = Names.size();
+  // MIR spells registers and classes in lower case, and LLVM's tables do not.
+  auto AddLowerCase = [&](StringRef Name) {
+    Names.emplace_back(StringSaver(NameArena).save(Name.lower()));
+  };
+  switch (Kind) {
+  case Numbered::Opcode:
+    Names.emplace_back(TII->getName(Number));
+    break;
+  case Numbered::Physical:
+    AddLowerCase(Number ? TRI->getName(Number) : "noreg");
+    break;
+  case Numbered::Class:
+    AddLowerCase(TRI->getRegClassName(TRI->getRegClass(Number)));
+    break;
+  case Numbered::Bank:
+    AddLowerCase(
+        MF->getSubtarget().getRegBankInfo()->getRegBank(Number).getName());
+    break;
+  case Numbered::Subregister:
+    Names.emplace_back(TRI->getSubRegIndexName(Number));
+    break;
+  case Numbered::Intrinsic:
+    Names.emplace_back(Intrinsic::getBaseName(Number));
+    break;
+  }
+  return Indices[Number];
+}
+
+inline uint32_t Reader::type(LLT Ty) {
+  const auto Entry = TypeIndices.find(Ty.getUniqueRAWLLTData());
+  return Entry != TypeIndices.end() ? Entry->second : addType(Ty);
+}
+
+uint32_t Reader::addType(LLT Ty) {
+  readType(Ty, Types.emplace_back());
+  return TypeIndices[Ty.getUniqueRAWLLTData()] = Types.size() - 1;
+}
+
+inline uint32_t Reader::number(Register Reg) {
+  uint32_t &Number = RegNumbers[Reg.virtRegIndex()];
+  if (Number != bridge::None)
+    return Number;
+  Number = Regs.size();
+  const bool HasClass = !MRI->getRegClassOrRegBank(Reg).isNull();
+  Regs.push_back(
+      {type(MRI->getType(Reg)), HasClass ? classOf(Reg) : bridge::None});
+  Known.Regs.push_back(Reg);
+  return Number;
+}
+
+uint32_t Reader::classOf(Register Reg) {
+  if (const TargetRegisterClass *Class = MRI->getRegClassOrNull(Reg))
+    return name(Numbered::Class, Class->getID());
+  return name(Numbered::Bank, MRI->getRegBankOrNull(Reg)->getID());
+}
+
+inline void Reader::readInst(MachineInstr &Inst) {
+  const uint32_t FirstOperand = Operands.size();
+  bridge::Operand *Record = addTo(Operands, Inst.getNumOperands());
+  const MachineOperand *Operand = Inst.operands_begin();
+  const MachineOperand *const End = Inst.operands_end();
+  // A result is a definition by its place, and has no mark for that.
+  for (; Operand != End && isResult(*Operand); ++Operand, ++Record) {
+    if (isPlainVirtual(*Operand))
+      *Record = operandOf(OperandKind::Virtual, number(Operand->getReg()));
+    else
+      *Record = readRegister(*Operand, /*IsResult=*/true);
+  }
+  const uint32_t DefCount = Operand - Inst.operands_begin();
+  for (; Operand != End; ++Operand, ++Record) {
+    if (!Operand->isReg())
+      *Record = readOperand(*Operand);
+    else if (isPlainVirtual(*Operand) && !Operand->isDef())
+      *Record = operandOf(OperandKind::Virtual, number(Operand->getReg()));
+    else
+      *Record = readRegister(*Operand, /*IsResult=*/false);
+  }
+  const uint32_t FirstMem = Mems.size();
+  for (MachineMemOperand *Mem : Inst.memoperands())
+    readMem(*Mem);
+
+  Known.Insts.push_back(&Inst);
+  Known.HasBundles |= Inst.isBundledWithPred();
+  *addTo(Insts) = {name(Numbered::Opcode, Inst.getOpcode()),
+                   Inst.getFlags(),
+                   DefCount,
+                   since(FirstOperand, Operands),
+                   since(FirstMem, Mems),
+                   Inst.isBundledWithPred()};
+}
+
 bridge::Input Reader::read(MachineFunction &Function) {
   MF = &Function;
   TII = MF->getSubtarget().getInstrInfo();
   TRI = MF->getSubtarget().getRegisterInfo();
+  MRI = &MF->getRegInfo();
   Arena.Reset();
   clearAll(Known.Regs, Known.Blocks, Known.Insts, Known.Mems, Known.Given,
            Described, Regs, Blocks, Insts, Operands, Mems, Successors, LiveIns,
            BlockLiveIns, Words, Lanes, Objects, FixedObjects, Constants,
            JumpTables, JumpTargets, Attributes, TargetInfo, Parameters, Globals,
-           Nodes, SymbolHandles, Given);
+           Nodes, SymbolHandles, Given, Notes, PlainNotes);
 
   Known.HasBundles = false;
   Known.FixedCount = -MF->getFrameInfo().getObjectIndexBegin();
   ObjectHandles.assign(MF->getFrameInfo().getNumObjects(), bridge::None);
-  const MachineRegisterInfo &MRI = MF->getRegInfo();
-  RegNumbers.assign(MRI.getNumVirtRegs(), bridge::None);
+  RegNumbers.assign(MRI->getNumVirtRegs(), bridge::None);
   BlockNumbers.resize(MF->getNumBlockIDs());
   for (MachineBasicBlock &Block : *MF) {
     BlockNumbers[Block.getNumber()] = Known.Blocks.size();
@@ -189,7 +299,7 @@ bridge::Input Reader::read(MachineFunction &Function) {
   }
   for (MachineBasicBlock &Block : *MF)
     readBlock(Block);
-  for (auto [Physical, Virtual] : MRI.liveins())
+  for (auto [Physical, Virtual] : MRI->liveins())
     LiveIns.push_back({StringRef(TRI->getName(Physical)),
                        Virtual ? number(Virtual) : bridge::None});
   readFrame();
@@ -212,9 +322,13 @@ bridge::Input Reader::read(MachineFunction &Function) {
   // Equal sets of attributes are one object, and a set is a pointer to it.
   const auto AttributesKey =
       bit_cast<uintptr_t>(IR.getAttributes().getFnAttrs());
-  return {{Regs, Blocks, Names, Operands, Mems, Successors, LiveIns,
-           BlockLiveIns, Words, Lanes, Objects, FixedObjects, Constants,
-           JumpTables, JumpTargets, TableKind, Frame},
+  return {{Blocks, Names, Operands, Successors, LiveIns, BlockLiveIns, Words,
+           Lanes, Objects, FixedObjects, Constants, JumpTables, JumpTargets,
+           TableKind, Frame},
+          Types,
+          Regs,
+          Mems,
+          Notes,
           Insts,
           Given,
           IR.getName(),
@@ -225,7 +339,7 @@ bridge::Input Reader::read(MachineFunction &Function) {
           Globals,
           Nodes,
           IR.isVarArg(),
-          MRI.tracksLiveness(),
+          MRI->tracksLiveness(),
           MF->getProperties().hasLegalized()};
 }
 
@@ -252,96 +366,10 @@ void Reader::readBlock(MachineBasicBlock &Block) {
                     since(FirstLiveIn, BlockLiveIns)});
 }
 
-inline uint32_t Reader::name(Numbered Kind, unsigned Number) {
-  const std::vector<uint32_t> &Indices = NameIndices[Kind];
-  const bool IsKnown =
-      Number < Indices.size() && Indices[Number] != bridge::None;
-  return IsKnown ? Indices[Number] : addName(Kind, Number);
-}
-
-uint32_t Reader::addName(Numbered Kind, unsigned Number) {
-  std::vector<uint32_t> &Indices = NameIndices[Kind];
-  if (Number >= Indices.size())
-    Indices.resize(Number + 1, bridge::None);
-  Indices[Number] = Names.size();
-  switch (Kind) {
-  case Numbered::Opcode:
-    Names.emplace_back(TII->getName(Number));
-    break;
-  case Numbered::Physical: {
-    // MIR spells registers in lower case, and LLVM's tables do not.
-    const StringRef Name = Number ? TRI->getName(Number) : "noreg";
-    Names.emplace_back(StringSaver(NameArena).save(Name.lower()));
-    break;
-  }
-  case Numbered::Subregister:
-    Names.emplace_back(TRI->getSubRegIndexName(Number));
-    break;
-  case Numbered::Intrinsic:
-    Names.emplace_back(Intrinsic::getBaseName(Number));
-    break;
-  }
-  return Indices[Number];
-}
-
-inline uint32_t Reader::number(Register Reg) {
-  uint32_t &Number = RegNumbers[Reg.virtRegIndex()];
-  if (Number == bridge::None)
-    Number = addReg(Reg);
-  return Number;
-}
-
-void Reader::readInst(MachineInstr &Inst) {
-  const size_t FirstOperand = Operands.size();
-  uint32_t DefCount = 0;
-  bool IsResult = true;
-  for (const MachineOperand &Operand : Inst.operands()) {
-    const bool IsDef = Operand.isReg() && Operand.isDef();
-    IsResult = IsResult && IsDef && !Operand.isImplicit();
-    DefCount += IsResult;
-    bridge::Operand &Record = addTo(Operands);
-    if (isPlainVirtual(Operand))
-      Record.Number = number(Operand.getReg());
-    else if (Operand.isReg())
-      readRegister(Operand, Record);
-    else
-      Record = readOperand(Operand);
-    // A result is a definition by its place, and has no mark for that.
-    if (IsDef && !IsResult)
-      Record.Marks |= bridge::Def;
-  }
-  const size_t FirstMem = Mems.size();
-  for (MachineMemOperand *Mem : Inst.memoperands())
-    readMem(*Mem);
-
-  Known.Insts.push_back(&Inst);
-  Known.HasBundles |= Inst.isBundledWithPred();
-  bridge::Inst &Record = addTo(Insts);
-  Record.Name = name(Numbered::Opcode, Inst.getOpcode());
-  Record.Flags = Inst.getFlags();
-  Record.DefCount = DefCount;
-  Record.Operands = since(FirstOperand, Operands);
-  Record.Mems = since(FirstMem, Mems);
-  Record.IsBundled = Inst.isBundledWithPred();
-}
-
-uint32_t Reader::addReg(Register Reg) {
-  const uint32_t Number = Regs.size();
-  const MachineRegisterInfo &MRI = MF->getRegInfo();
-  bridge::Reg &Record = addTo(Regs);
-  Record.Id = Number;
-  readType(MRI.getType(Reg), Record.Ty);
-  if (const TargetRegisterClass *Class = MRI.getRegClassOrNull(Reg))
-    Record.Class = StringRef(TRI->getRegClassName(Class));
-  else if (const RegisterBank *Bank = MRI.getRegBankOrNull(Reg))
-    Record.Class = StringRef(Bank->getName());
-  Known.Regs.push_back(Reg);
-  return Number;
-}
-
-void Reader::readRegister(const MachineOperand &Operand,
-                          bridge::Operand &Record) {
+bridge::Operand Reader::readRegister(const MachineOperand &Operand,
+                                     bool IsResult) {
   const Register Reg = Operand.getReg();
+  bridge::Operand Record;
   if (!Reg.isVirtual())
     Record = operandOf(OperandKind::Physical, name(Numbered::Physical, Reg));
   else if (Operand.getSubReg())
@@ -349,7 +377,8 @@ void Reader::readRegister(const MachineOperand &Operand,
                        name(Numbered::Subregister, Operand.getSubReg()));
   else
     Record = operandOf(OperandKind::Virtual, number(Reg));
-  Record.Marks = (Operand.isImplicit() ? bridge::Implicit : 0) |
+  Record.Marks = (Operand.isDef() && !IsResult ? bridge::Def : 0) |
+                 (Operand.isImplicit() ? bridge::Implicit : 0) |
                  (Operand.isInternalRead() ? bridge::Internal : 0) |
                  (Operand.isDead() ? bridge::Dead : 0) |
                  (Operand.isKill() ? bridge::Killed : 0) |
@@ -361,6 +390,7 @@ void Reader::readRegister(const MachineOperand &Operand,
     const unsigned Result = Inst.findTiedOperandIdx(Operand.getOperandNo());
     Record.Tie = Result < UINT8_MAX ? Result + 1 : 0;
   }
+  return Record;
 }
 
 bridge::Range Reader::addWords(const APInt &Value) {
@@ -493,16 +523,19 @@ void Reader::spell(const MachineOperand &Operand, raw_ostream &Out) {
 }
 
 void Reader::readMem(MachineMemOperand &Mem) {
-  bridge::Mem &Record = addTo(Mems);
+  bridge::GivenMem &Record = *addTo(Mems);
   Record.Flags = Mem.getFlags();
   Record.Ordering = static_cast<uint8_t>(Mem.getSuccessOrdering());
   Record.FailureOrdering = static_cast<uint8_t>(Mem.getFailureOrdering());
-  readType(Mem.getMemoryType(), Record.Ty);
+  Record.Ty = type(Mem.getMemoryType());
   Record.Space = Mem.getAddrSpace();
   Record.Offset = Mem.getOffset();
   Record.BaseAlign = Mem.getBaseAlign().value();
+  Record.Notes = readNotes(Mem);
 
   using bridge::BaseKind;
+  Record.Base = BaseKind::None;
+  Record.BaseId = 0;
   const PseudoSourceValue *Pseudo = Mem.getPseudoValue();
   if (const auto *Slot =
           dyn_cast_or_null<FixedStackPseudoSourceValue>(Pseudo)) {
@@ -518,7 +551,27 @@ void Reader::readMem(MachineMemOperand &Mem) {
     Record.Base = BaseKind::Handle;
     Record.BaseId = Known.Pointers.of(Mem.getOpaqueValue());
   }
+  Known.Mems.push_back(&Mem);
+}
 
+/// Accesses that have nothing but the same alias information share a record.
+uint32_t Reader::readNotes(const MachineMemOperand &Mem) {
+  const AAMDNodes Aliasing = Mem.getAAInfo();
+  const bool HasMore = Mem.getRanges() ||
+                       Mem.getSyncScopeID() != SyncScope::System ||
+                       Mem.getFlags() >= MachineMemOperand::MOTargetFlag1;
+  if (HasMore)
+    return addNotes(Mem);
+  if (!Aliasing)
+    return bridge::None;
+  auto [Entry, IsNew] = PlainNotes.try_emplace(Aliasing);
+  if (IsNew)
+    Entry->second = addNotes(Mem);
+  return Entry->second;
+}
+
+uint32_t Reader::addNotes(const MachineMemOperand &Mem) {
+  bridge::MemNotes &Record = Notes.emplace_back();
   const AAMDNodes Aliasing = Mem.getAAInfo();
   const MDNode *const InOrder[] = {Aliasing.TBAA, Aliasing.TBAAStruct,
                                    Aliasing.Scope, Aliasing.NoAlias,
@@ -539,7 +592,7 @@ void Reader::readMem(MachineMemOperand &Mem) {
         List.append({List.empty() ? "\"" : " \"", Name, "\""});
     Record.TargetFlags = Strings.save(List.str());
   }
-  Known.Mems.push_back(&Mem);
+  return Notes.size() - 1;
 }
 
 void Reader::readGlobal(const GlobalValue &Global, StringRef Operand) {

@@ -134,7 +134,7 @@ StringRef Writer::apply(MachineFunction &Function, const bridge::Edit &Edits) {
 
 void Writer::applyRegs() {
   MachineRegisterInfo &MRI = MF->getRegInfo();
-  for (const bridge::Reg &Record : Edit->Regs) {
+  for (const bridge::Reg &Record : Whole->Regs) {
     // New registers come in the order of their numbers.
     const bool IsNew = Record.Id == Known.Regs.size();
     if (IsNew)
@@ -338,7 +338,7 @@ MachineInstr *Writer::make(const bridge::Step &Step) {
     addMissingImplicitOperands(*MF, *Inst);
   }
 
-  for (const bridge::Mem &Mem : Record.Mems.of(Edit->Mems))
+  for (const bridge::Mem &Mem : Record.Mems.of(Whole->Mems))
     Inst->addMemOperand(*MF, mem(Mem));
   if (Origin)
     inherit(*MF, *Inst, *Origin);
@@ -505,24 +505,25 @@ MachineMemOperand *Writer::mem(const bridge::Mem &Record) {
   if (Record.Given != bridge::None)
     return Known.Mems[Record.Given];
 
+  const bridge::MemNotes &Notes = Record.Notes;
   auto Flags = static_cast<MachineMemOperand::Flags>(Record.Flags);
-  if (Record.TargetFlags.Size)
+  if (Notes.TargetFlags.Size)
     for (auto [Flag, Name] : TII->getSerializableMachineMemOperandTargetFlags())
-      if (is_contained(split(Record.TargetFlags.ref(), '"'), Name))
+      if (is_contained(split(Notes.TargetFlags.ref(), '"'), Name))
         Flags |= Flag;
   auto Node = [&](uint32_t Handle) {
     return static_cast<MDNode *>(Known.Pointers[Handle]);
   };
-  const AAMDNodes Aliasing(Node(Record.Aliasing[0]), Node(Record.Aliasing[1]),
-                           Node(Record.Aliasing[2]), Node(Record.Aliasing[3]),
-                           Node(Record.Aliasing[4]));
+  const AAMDNodes Aliasing(Node(Notes.Aliasing[0]), Node(Notes.Aliasing[1]),
+                           Node(Notes.Aliasing[2]), Node(Notes.Aliasing[3]),
+                           Node(Notes.Aliasing[4]));
   SyncScope::ID Scope = SyncScope::System;
-  if (Record.Scope.Size)
+  if (Notes.Scope.Size)
     Scope = MF->getFunction().getContext().getOrInsertSyncScopeID(
-        Record.Scope.ref());
+        Notes.Scope.ref());
   return MF->getMachineMemOperand(
       base(Record), Flags, typeOf(Record.Ty), Align(Record.BaseAlign), Aliasing,
-      Node(Record.RangeNode), Scope,
+      Node(Notes.RangeNode), Scope,
       static_cast<AtomicOrdering>(Record.Ordering),
       static_cast<AtomicOrdering>(Record.FailureOrdering));
 }

@@ -120,7 +120,16 @@ pub struct Type {
     pub space: u32,
 }
 
-/// A virtual register. On the way back, only those that are new or changed are listed.
+/// A virtual register of the input.
+#[repr(C)]
+pub struct GivenReg {
+    /// In [`Input::types`].
+    pub ty: u32,
+    /// The name of its class or bank, or [`NONE`].
+    pub class: u32,
+}
+
+/// A virtual register that is new or changed.
 #[repr(C)]
 pub struct Reg<'a> {
     pub id: u32,
@@ -224,11 +233,41 @@ pub enum BaseKind {
     FixedStack,
 }
 
-/// A memory operand. Flags and orderings have LLVM's numbers.
+/// A memory operand of the input. The fields are as in [`Mem`].
+#[repr(C)]
+pub struct GivenMem {
+    pub flags: u16,
+    pub ordering: u8,
+    pub failure_ordering: u8,
+    pub base: BaseKind,
+    /// In [`Input::types`].
+    pub ty: u32,
+    pub base_id: u32,
+    pub space: u32,
+    /// In [`Input::notes`], or [`NONE`].
+    pub notes: u32,
+    pub offset: i64,
+    pub base_align: u64,
+}
+
+/// The parts of a memory operand that most lack, or share with others.
+#[repr(C)]
+#[derive(Default)]
+pub struct MemNotes<'a> {
+    /// The handles of `!tbaa`, `!tbaa.struct`, `!alias.scope`, `!noalias` and `!noalias.addrspace`.
+    pub aliasing: [u32; 5],
+    pub range_node: u32,
+    /// Empty for the whole system.
+    pub scope: Str<'a>,
+    /// Each in quotes.
+    pub target_flags: Str<'a>,
+}
+
+/// A memory operand of a new instruction. Flags and orderings have LLVM's numbers.
 #[repr(C)]
 #[derive(Default)]
 pub struct Mem<'a> {
-    /// On the way back, the index of the input's record that this is. If there is one, no other field counts.
+    /// The index of the input's record that this is. If there is one, no other field counts.
     pub given: u32,
     pub flags: u16,
     pub ordering: u8,
@@ -238,15 +277,9 @@ pub struct Mem<'a> {
     /// The handle, or the id of the object.
     pub base_id: u32,
     pub space: u32,
-    /// The handles of `!tbaa`, `!tbaa.struct`, `!alias.scope`, `!noalias` and `!noalias.addrspace`.
-    pub aliasing: [u32; 5],
-    pub range_node: u32,
     pub offset: i64,
     pub base_align: u64,
-    /// Empty for the whole system.
-    pub scope: Str<'a>,
-    /// Each in quotes.
-    pub target_flags: Str<'a>,
+    pub notes: MemNotes<'a>,
 }
 
 #[repr(C)]
@@ -346,13 +379,10 @@ pub struct Frame {
 /// listed.
 #[repr(C)]
 pub struct Function<'a> {
-    pub regs: Span<'a, Reg<'a>>,
     pub blocks: Span<'a, Block>,
     /// LLVM's list only grows, so its names keep their indices from one function to the next.
     pub names: Span<'a, Str<'a>>,
     pub operands: Span<'a, Operand>,
-    pub mems: Span<'a, Mem<'a>>,
-
     pub successors: Span<'a, Successor>,
     pub live_ins: Span<'a, LiveIn<'a>>,
     pub block_live_ins: Span<'a, LiveIn<'a>>,
@@ -373,6 +403,8 @@ pub struct Function<'a> {
 #[repr(C)]
 pub struct Edit<'a> {
     pub body: Function<'a>,
+    pub regs: Span<'a, Reg<'a>>,
+    pub mems: Span<'a, Mem<'a>>,
     pub steps: Span<'a, Step>,
     pub replacements: Span<'a, Replacement>,
     pub symbols: Span<'a, Symbol<'a>>,
@@ -428,6 +460,11 @@ pub struct Parameter {
 #[repr(C)]
 pub struct Input<'a> {
     pub body: Function<'a>,
+    /// Like the names, this list only grows.
+    pub types: Span<'a, Type>,
+    pub regs: Span<'a, GivenReg>,
+    pub mems: Span<'a, GivenMem>,
+    pub notes: Span<'a, MemNotes<'a>>,
     pub insts: Span<'a, Inst>,
     /// How LLVM prints each operand that has a handle.
     pub given: Span<'a, Str<'a>>,
@@ -543,7 +580,8 @@ const _: () = {
     assert!(size_of::<Symbol>() == 48 && size_of::<Mem>() == 112);
     assert!(size_of::<Inst>() == 32 && size_of::<Step>() == 44);
     assert!(size_of::<Replacement>() == 16 && size_of::<Block>() == 32);
-    assert!(size_of::<Function>() == 272 && size_of::<Edit>() == 320);
+    assert!(size_of::<GivenMem>() == 40 && size_of::<MemNotes>() == 56);
+    assert!(size_of::<Function>() == 240 && size_of::<Edit>() == 320);
     assert!(size_of::<Global>() == 104 && size_of::<Node>() == 48);
-    assert!(size_of::<Input>() == 416 && size_of::<Options>() == 104);
+    assert!(size_of::<Input>() == 448 && size_of::<Options>() == 104);
 };

@@ -92,7 +92,7 @@ pub const BASES: [(BaseKind, &str); 7] = [
     (BaseKind::ConstantPool, "constant-pool"),
 ];
 
-/// What stands before each handle of [`Mem::aliasing`](crate::bridge::Mem::aliasing).
+/// What stands before each handle of [`MemNotes::aliasing`](crate::bridge::MemNotes::aliasing).
 pub const ALIASING: [&str; 5] = [
     "!tbaa !",
     "!tbaa.struct !",

@@ -9,7 +9,7 @@ use gmir::mir::{
 };
 use hashbrown::HashMap;
 
-use crate::bridge::{self, Input, NONE, OperandKind, Str};
+use crate::bridge::{self, BaseKind, Input, NONE, OperandKind, Str};
 use crate::encoding::{self, ALIASING, BASES, FLOAT_FORMATS, JUMP_TABLE_KINDS, ORDERINGS, RANGE};
 
 /// The function as LLVM gave it, for [`export`](crate::export) to compare with.
@@ -23,6 +23,8 @@ pub struct Snapshot {
     pub regs: Vec<(Ty, Text)>,
     /// Each operand that LLVM keeps for us, at the index of its handle.
     pub given: Vec<Text>,
+    /// The list of each block's live-ins.
+    pub block_live_ins: Vec<Text>,
 }
 
 /// What is remembered of one of LLVM's names.
@@ -38,6 +40,12 @@ pub struct Name {
 #[derive(Default)]
 pub struct Importer {
     pub snapshot: Snapshot,
+    /// At the indices of the records. `None` for one past gmir's limit.
+    types: Vec<Option<Ty>>,
+    /// For each record of notes, a memory operand that has nothing else.
+    notes: Vec<MemData>,
+    /// The text of each handle that is the base of a memory operand, once the function has it.
+    bases: Vec<Text>,
     scratch: String,
 }
 
@@ -50,6 +58,10 @@ impl Importer {
         self.snapshot.operands.clear();
         self.snapshot.regs.clear();
         self.snapshot.given.clear();
+        self.snapshot.block_live_ins.clear();
+        let new_types = &input.types[self.types.len()..];
+        self.types
+            .extend(new_types.iter().copied().map(encoding::ty_from));
 
         for spelling in input.given.iter() {
             self.snapshot
@@ -57,20 +69,17 @@ impl Importer {
                 .push(function.add_text(&spelling.text()));
         }
 
-        for record in body.regs.iter() {
-            let ty = checked_type(record.ty)?;
+        for record in input.regs.iter() {
+            let ty = self.ty(record.ty)?;
             let reg = function.add_reg(ty);
             let mut class = Text::EMPTY;
-            if !record.class.is_empty() {
-                class = self.lowercase(record.class, function);
+            if record.class != NONE {
+                class = self.name(record.class, body, function);
                 function.reg_mut(reg).class = class;
             }
             self.snapshot.regs.push((ty, class));
         }
-        for record in body.mems.iter() {
-            let mem = self.mem(record, function)?;
-            function.add_mem(mem);
-        }
+        self.import_mems(input, function)?;
         // All at once: to read an operand back right after its fields were written stalls the processor.
         for record in body.operands.iter() {
             if record.kind == OperandKind::Virtual && record.marks == 0 && record.tie == 0 {
@@ -80,6 +89,8 @@ impl Importer {
                 self.add_operand(record, body, function);
             }
         }
+        // The function was empty, so the operands have the indices of their records.
+        function.store_operands(&self.snapshot.operands);
         // Once there is an entry block, each live-in of the function would also be added to that.
         import_header(input, function);
         for record in body.blocks.iter() {
@@ -125,14 +136,17 @@ impl Importer {
 
         let live_ins = record.live_ins.of(&body.block_live_ins);
         if !live_ins.is_empty() {
-            self.scratch.clear();
+            let mut list = Vec::with_capacity(8 * live_ins.len());
             for live_in in live_ins {
-                let sign = if self.scratch.is_empty() { "$" } else { ", $" };
-                self.scratch.extend([sign, &live_in.physical.text()]);
+                list.extend_from_slice(b", $");
+                list.extend_from_slice(&live_in.physical);
             }
-            self.scratch.make_ascii_lowercase();
-            function.block_mut(block).live_ins = function.add_text(&self.scratch);
+            list.make_ascii_lowercase();
+            let list = Str::from(&list[", ".len()..]);
+            function.block_mut(block).live_ins = function.add_text(&list.text());
         }
+        let listed = function.block(block).live_ins;
+        self.snapshot.block_live_ins.push(listed);
         for (index, inst) in (record.insts.start..).zip(insts) {
             self.inst(inst, index, body, block, function)?;
         }
@@ -159,9 +173,8 @@ impl Importer {
         };
         data.set_mems(Mem::from_u32(record.mems.start), mem_count);
 
-        let operands = record.operands.of(&self.snapshot.operands);
-        let (defs, args) = operands.split_at(record.def_count as usize);
-        function.append(block, data, defs, args);
+        let operands = record.operands.start..record.operands.end;
+        function.append_stored(block, data, operands, record.def_count);
         Ok(())
     }
 
@@ -205,7 +218,13 @@ impl Importer {
         self.snapshot.operands.push(operand);
     }
 
-    #[inline]
+    #[inline(always)]
+    fn ty(&self, index: u32) -> Result<Ty, String> {
+        self.types[index as usize]
+            .ok_or_else(|| format!("a type is wider than the limit of {} bits", Ty::MAX_BITS))
+    }
+
+    #[inline(always)]
     fn name(&mut self, index: u32, body: &bridge::Function, function: &mut Function) -> Text {
         let text = &mut self.snapshot.names[index as usize].text;
         if text.is_empty() {
@@ -214,41 +233,65 @@ impl Importer {
         *text
     }
 
-    /// MIR spells register classes in lower case, and LLVM's tables do not.
-    fn lowercase(&mut self, name: Str, function: &mut Function) -> Text {
-        self.scratch.clear();
-        self.scratch.push_str(&name.text());
-        self.scratch.make_ascii_lowercase();
-        function.add_text(&self.scratch)
+    fn import_mems(&mut self, input: &Input, function: &mut Function) -> Result<(), String> {
+        self.notes.clear();
+        for record in input.notes.iter() {
+            let notes = self.mem_with_notes(record, function);
+            self.notes.push(notes);
+        }
+        self.bases.clear();
+        for record in input.mems.iter() {
+            let notes = self.notes.get(record.notes as usize);
+            let mut mem = notes.copied().unwrap_or_default();
+            mem.flags = encoding::mem_flags_from(record.flags);
+            mem.ty = self.ty(record.ty)?;
+            mem.space = record.space;
+            mem.offset = record.offset;
+            mem.base_align = record.base_align;
+            mem.ordering = ORDERINGS[usize::from(record.ordering)];
+            mem.failure_ordering = ORDERINGS[usize::from(record.failure_ordering)];
+            mem.base = self.base(record, function);
+            function.add_mem(mem);
+        }
+        Ok(())
     }
 
-    fn mem(&mut self, record: &bridge::Mem, function: &mut Function) -> Result<MemData, String> {
-        let flags = encoding::mem_flags_from(record.flags);
-        let ty = checked_type(record.ty)?;
-        let mut mem = MemData::new(flags, ty, record.base_align, record.space);
-        mem.offset = record.offset;
-        mem.ordering = ORDERINGS[usize::from(record.ordering)];
-        mem.failure_ordering = ORDERINGS[usize::from(record.failure_ordering)];
-        if record.aliasing != [NONE; ALIASING.len()] {
-            mem.aliasing = self.numbered(ALIASING.into_iter().zip(record.aliasing), function);
-        }
-        if record.range_node != NONE {
-            mem.range = self.numbered([(RANGE, record.range_node)], function);
-        }
-        if let Some(&(_, name)) = BASES.iter().find(|base| base.0 == record.base) {
-            mem.base = if name.ends_with('.') {
-                self.numbered([(name, record.base_id)], function)
-            } else {
-                function.add_text(name)
-            };
-        }
+    fn mem_with_notes(&mut self, record: &bridge::MemNotes, function: &mut Function) -> MemData {
+        let mut mem = MemData::default();
+        mem.aliasing = self.numbered(ALIASING.into_iter().zip(record.aliasing), function);
+        mem.range = self.numbered([(RANGE, record.range_node)], function);
         if !record.scope.is_empty() {
             mem.scope = function.add_text(&format!("syncscope(\"{}\")", record.scope.text()));
         }
         if !record.target_flags.is_empty() {
             mem.target_flags = function.add_text(&record.target_flags.text());
         }
-        Ok(mem)
+        mem
+    }
+
+    #[inline]
+    fn base(&mut self, record: &bridge::GivenMem, function: &mut Function) -> Text {
+        if record.base != BaseKind::Handle {
+            return self.spell_base(record, function);
+        }
+        let handle = record.base_id as usize;
+        if handle >= self.bases.len() {
+            self.bases.resize(2 * handle + 1, Text::EMPTY);
+        }
+        if self.bases[handle].is_empty() {
+            self.bases[handle] = self.spell_base(record, function);
+        }
+        self.bases[handle]
+    }
+
+    fn spell_base(&mut self, record: &bridge::GivenMem, function: &mut Function) -> Text {
+        match BASES.iter().find(|base| base.0 == record.base) {
+            Some(&(_, name)) if name.ends_with('.') => {
+                self.numbered([(name, record.base_id)], function)
+            }
+            Some(&(_, name)) => function.add_text(name),
+            None => Text::EMPTY,
+        }
     }
 
     /// The list of each prefix with its number, but for those that have none.
@@ -292,12 +335,6 @@ fn marks(record: &bridge::Operand) -> Marks {
         Some(result) => marks.with_tie(result.into()).unwrap_or(marks),
         None => marks,
     }
-}
-
-#[inline(always)]
-fn checked_type(record: bridge::Type) -> Result<Ty, String> {
-    encoding::ty_from(record)
-        .ok_or_else(|| format!("a type is wider than the limit of {} bits", Ty::MAX_BITS))
 }
 
 fn import_frame(body: &bridge::Function, function: &mut Function) {

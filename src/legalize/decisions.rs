@@ -6,7 +6,7 @@ use hashbrown::HashTable;
 use smallvec::SmallVec;
 
 use super::Builder;
-use super::sharing::mix;
+use super::answer_table::{AnswerTable, digest};
 use crate::mir::{Function, Inst, Known, MemData, Module, Opcode, Reg, Ty};
 use crate::rules::rewrite::{Definitions, Inquiry, Match, Root, Site};
 use crate::rules::{Action, Answer, Decision, Features, Query, RuleId, Rules};
@@ -17,7 +17,7 @@ const KEPT_SUBTARGETS: usize = 8;
 /// What is remembered for one subtarget.
 #[derive(Default)]
 struct Answers {
-    by_query: HashTable<(Query, Answer)>,
+    by_query: AnswerTable,
     /// For an answer that depends on the instruction: the rules that may still change it.
     open_rules: HashTable<(Query, SmallVec<[RuleId; 8]>)>,
 }
@@ -61,18 +61,6 @@ impl Decisions {
     }
 }
 
-/// Two multiplications, where a general hasher spends one on each field.
-#[inline(always)]
-fn digest(query: &Query) -> u64 {
-    let [first, second, third] = query.types.map(Ty::packed);
-    let access = query.mem_type.packed().rotate_left(13) ^ u64::from(query.mem_align) << 40;
-    let values = mix(
-        first ^ (query.table.index() as u64) << 52,
-        second.rotate_left(21),
-    );
-    mix(values, third.rotate_left(7) ^ access)
-}
-
 impl Builder<'_> {
     /// Whether the tables accept `opcode` at these types, given by type index, whatever its operands are.
     pub fn is_legal(&mut self, opcode: Opcode, types: &[Ty]) -> bool {
@@ -102,18 +90,22 @@ impl Builder<'_> {
 
     #[inline(always)]
     pub(super) fn answer(&mut self, query: &Query) -> Answer {
-        let answers = &self.workspace.decisions.answers.by_query;
-        match answers.find(digest(query), |known| known.0 == *query) {
-            Some(known) => known.1,
-            None => self.answer_anew(query),
+        match self.remembered_answer(query) {
+            Some(&known) => known,
+            None => self.answer_anew(*query),
         }
     }
 
+    #[inline(always)]
+    pub(super) fn remembered_answer(&self, query: &Query) -> Option<&Answer> {
+        self.workspace.decisions.answers.by_query.get(query)
+    }
+
     #[cold]
-    fn answer_anew(&mut self, query: &Query) -> Answer {
-        let answer = self.legalizer.rules.answer(self.subtarget, query);
+    fn answer_anew(&mut self, query: Query) -> Answer {
+        let answer = self.legalizer.rules.answer(self.subtarget, &query);
         let answers = &mut self.workspace.decisions.answers.by_query;
-        answers.insert_unique(digest(query), (*query, answer), |known| digest(&known.0));
+        answers.insert(query, answer);
         answer
     }
 

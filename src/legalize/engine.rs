@@ -4,20 +4,34 @@
 
 use cranelift_entity::EntityRef;
 
-use super::workspace::State;
 use super::{Builder, Op, Refusal, artifacts};
 use crate::mir::{Block, Cfg, Inst, Marks, Opcode, Operand, Ty};
 use crate::rules::rewrite::Root;
-use crate::rules::{Action, Decision, Query};
+use crate::rules::{Action, Answer, Decision, Preference, Query};
 
 /// Arithmetic on wider lanes is refused: multiplying grows with the square of the width.
 const MAX_ARITHMETIC_BITS: u32 = 4096;
+
+/// By opcode: whether an instruction that the tables accept needs nothing but a place in the output.
+pub(super) fn plain_opcodes() -> Vec<bool> {
+    let is_plain = |&opcode: &Opcode| {
+        let has_own_way = matches!(opcode, Opcode::Phi | Opcode::Constant)
+            || opcode.is_intrinsic()
+            || artifacts::may_be_artifact(opcode);
+        opcode.is_generic() && !has_own_way
+    };
+    Opcode::ALL.iter().map(is_plain).collect()
+}
 
 pub(super) fn run(mut b: Builder) -> Result<(), Refusal> {
     b.workspace
         .decisions
         .switch_to(&b.legalizer.rules, b.subtarget.features());
-    b.workspace.cfg = Cfg::new(b.function);
+    // Dominance matters only to sharing.
+    b.workspace.cfg = match b.subtarget.prefers(Preference::ShareAcrossBlocks) {
+        true => Cfg::new(b.function),
+        false => Cfg::of_order_alone(b.function),
+    };
     let mut outcome = b.attempt(&[]);
     if outcome.is_err() {
         // What nothing uses need not be legal. Finding it costs a pass, so only a refusal pays for that.
@@ -129,8 +143,52 @@ impl Builder<'_> {
         )
     }
 
+    #[inline]
     pub(super) fn visit(&mut self, inst: Inst) {
-        match self.function.insts[inst].opcode {
+        let opcode = self.function.insts[inst].opcode;
+        if !self.is_plain(opcode) || !self.keep_if_settled(inst) {
+            self.visit_by_kind(inst, opcode);
+        }
+    }
+
+    /// Whether the tables alone decide on the opcode, and nobody is to be told of it.
+    #[inline(always)]
+    fn is_plain(&self, opcode: Opcode) -> bool {
+        self.legalizer.is_plain[opcode as usize] && self.workspace.trace.is_none()
+    }
+
+    /// The way of most instructions: keeps `inst` if its like was found legal before, and no operand of it has changed.
+    #[inline(always)]
+    fn keep_if_settled(&mut self, inst: Inst) -> bool {
+        let function = &*self.function;
+        let data = &function.insts[inst];
+        let (defs, args) = function.operands(inst).split_at(data.def_count as usize);
+        let values = &self.workspace.values;
+        let is_settled = |arg: &Operand| match *arg {
+            Operand::Reg(reg, marks) => {
+                values[reg].is_readable_as(reg, marks) && !values[reg].has_view()
+            }
+            _ => true,
+        };
+        if !args.iter().all(is_settled) {
+            return false;
+        }
+        let query = self.input_query(inst);
+        let answer = query.and_then(|query| self.remembered_answer(&query));
+        if !answer.is_some_and(Answer::is_always_legal) {
+            return false;
+        }
+        let home = Some(self.block).filter(|_| !self.in_terminators).into();
+        for def in defs.iter().filter_map(|def| def.reg()) {
+            self.workspace.values[def].set_emitted(def, inst, data.opcode, home);
+        }
+        self.workspace.blocks[self.block.index()].append(inst, self.in_terminators);
+        true
+    }
+
+    #[inline(never)]
+    fn visit_by_kind(&mut self, inst: Inst, opcode: Opcode) {
+        match opcode {
             Opcode::Target => {
                 self.follow_call_sequence(inst);
                 self.keep_input(inst);
@@ -221,9 +279,14 @@ impl Builder<'_> {
         if let &[Operand::Reg(def, _), value] = self.function.operands(inst)
             && !self.workspace.values[def].pinned
             && self.workspace.trace.is_none()
-            && let Some(earlier) = self.find_literal(Opcode::Constant, self.ty(def), value)
         {
-            return self.define(def, earlier);
+            match self.find_literal(Opcode::Constant, self.ty(def), value) {
+                Ok(earlier) => return self.define(def, earlier),
+                Err(hash) if self.keep_if_settled(inst) => {
+                    return self.workspace.shared.insert(hash, inst);
+                }
+                Err(_) => {}
+            }
         }
         self.visit_generic(inst, Opcode::Constant);
     }
@@ -270,13 +333,7 @@ impl Builder<'_> {
     pub(super) fn keep_input(&mut self, inst: Inst) {
         let values = &self.workspace.values;
         let stays = |arg: &Operand| match *arg {
-            // Seeing through a value may make its sources live longer.
-            Operand::Reg(reg, marks) => {
-                let value = &values[reg];
-                value.state == State::Ready
-                    && value.real == reg.into()
-                    && !marks.contains(Marks::KILLED)
-            }
+            Operand::Reg(reg, marks) => values[reg].is_readable_as(reg, marks),
             _ => true,
         };
         let inst = if self.function.args(inst).iter().all(stays) {

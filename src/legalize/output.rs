@@ -317,9 +317,9 @@ impl Builder<'_> {
             .then_some(inst)
     }
 
-    /// The register of an equal constant that the current block can use.
+    /// The register of an equal constant that the current block can use, or else the hash under which to enter one.
     #[inline(always)]
-    pub(super) fn find_literal(&self, opcode: Opcode, ty: Ty, value: Operand) -> Option<Reg> {
+    pub(super) fn find_literal(&self, opcode: Opcode, ty: Ty, value: Operand) -> Result<Reg, u32> {
         let operation = Operation {
             opcode,
             name: Text::EMPTY,
@@ -327,16 +327,14 @@ impl Builder<'_> {
             result: ty,
             args: &[value],
         };
-        let inst = self
-            .workspace
-            .shared
-            .latest(operation.hash(self.function))?;
+        let hash = operation.hash(self.function);
+        let inst = self.workspace.shared.latest(hash).ok_or(hash)?;
         let &[Operand::Reg(reg, _), found] = self.function.operands(inst) else {
-            return None;
+            return Err(hash);
         };
         let is_equal =
             self.function.insts[inst].opcode == opcode && found == value && self.ty(reg) == ty;
-        (is_equal && self.can_share(reg)).then_some(reg)
+        (is_equal && self.can_share(reg)).then_some(reg).ok_or(hash)
     }
 
     /// Whether the current block can use an emitted register in place of computing its value again.

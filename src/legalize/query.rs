@@ -14,14 +14,9 @@ impl Legalizer {
     #[inline(always)]
     pub(crate) fn query_of(&self, f: &Function, inst: Inst) -> Option<Query> {
         let data = f.inst(inst);
-        let defs = f.defs(inst);
-        self.query_operands(
-            f,
-            data.opcode,
-            |index| defs.get(index)?.reg(),
-            f.args(inst),
-            data.mems(),
-        )
+        let (defs, args) = f.operands(inst).split_at(data.def_count as usize);
+        let def = |index: usize| defs.get(index)?.reg();
+        self.query_operands(f, data.opcode, def, args, data.mems())
     }
 
     #[inline(always)]

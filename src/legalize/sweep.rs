@@ -2,9 +2,9 @@
 
 use cranelift_entity::EntityRef;
 
-use super::workspace::Liveness;
+use super::workspace::{Liveness, Value};
 use super::{Builder, Workspace};
-use crate::mir::{Effects, Inst, Opcode, Operand, Reg};
+use crate::mir::{Effects, Inst, InstData, Opcode, Operand, Reg};
 
 impl Workspace {
     /// Whether `inst` stays. One that was made after the search, to mend debug information, does.
@@ -13,6 +13,31 @@ impl Workspace {
         self.liveness
             .get(inst.index())
             .is_none_or(|&liveness| liveness == Liveness::Live)
+    }
+}
+
+/// What leads from an instruction to the definitions of its operands.
+struct Uses<'a> {
+    insts: &'a [InstData],
+    operands: &'a [Operand],
+    values: &'a [Value],
+}
+
+impl Uses<'_> {
+    #[inline(always)]
+    fn mark_operands(&self, user: Inst, liveness: &mut [Liveness], revived: &mut Vec<Inst>) {
+        let data = &self.insts[user.index()];
+        if matches!(data.opcode, Opcode::DbgValue | Opcode::DbgValueList) {
+            return;
+        }
+        for arg in &self.operands[data.arg_range()] {
+            if let Operand::Reg(reg, _) = *arg
+                && let Some(def) = self.values[reg.index()].def.expand()
+                && std::mem::replace(&mut liveness[def.index()], Liveness::Live) == Liveness::Dead
+            {
+                revived.push(def);
+            }
+        }
     }
 }
 
@@ -84,38 +109,32 @@ impl Builder<'_> {
         let mut liveness = std::mem::take(&mut self.workspace.liveness);
         liveness.clear();
         liveness.resize(self.function.insts.len(), Liveness::Unknown);
-        for &block in self.function.layout.iter().rev() {
-            for &inst in self.function.blocks[block].insts.iter().rev() {
+        self.search_backward(&mut liveness, &mut worklist);
+        self.workspace.worklist = worklist;
+        self.workspace.liveness = liveness;
+    }
+
+    /// A function by itself, so that the compiler knows that its writes change nothing of the function.
+    #[inline(never)]
+    fn search_backward(&self, liveness: &mut [Liveness], worklist: &mut Vec<Inst>) {
+        let function = &*self.function;
+        let uses = Uses {
+            insts: function.insts.values().as_slice(),
+            operands: &function.operands,
+            values: self.workspace.values.as_slice(),
+        };
+        for &block in function.layout.iter().rev() {
+            for &inst in function.blocks[block].insts.iter().rev() {
                 if liveness[inst.index()] != Liveness::Live && !self.is_root(inst) {
                     liveness[inst.index()] = Liveness::Dead;
                     continue;
                 }
                 liveness[inst.index()] = Liveness::Live;
-                self.mark_operands(inst, &mut liveness, &mut worklist);
-                while let Some(revived) = worklist.pop() {
-                    self.mark_operands(revived, &mut liveness, &mut worklist);
-                }
+                uses.mark_operands(inst, liveness, worklist);
             }
         }
-        self.workspace.worklist = worklist;
-        self.workspace.liveness = liveness;
-    }
-
-    #[inline(always)]
-    fn mark_operands(&self, user: Inst, liveness: &mut [Liveness], revived: &mut Vec<Inst>) {
-        if matches!(
-            self.function.insts[user].opcode,
-            Opcode::DbgValue | Opcode::DbgValueList
-        ) {
-            return;
-        }
-        for arg in self.function.args(user) {
-            if let Operand::Reg(reg, _) = *arg
-                && let Some(def) = self.workspace.values[reg].def.expand()
-                && std::mem::replace(&mut liveness[def.index()], Liveness::Live) == Liveness::Dead
-            {
-                revived.push(def);
-            }
+        while let Some(revived) = worklist.pop() {
+            uses.mark_operands(revived, liveness, worklist);
         }
     }
 

@@ -13,7 +13,9 @@ use super::sharing::SharedInstructions;
 use super::trace::Step;
 use super::view::Slice;
 use super::wording::Link;
-use crate::mir::{Block, Cfg, Function, Header, Inst, KnownBits, Opcode, Reg, RegData, Text, Ty};
+use crate::mir::{
+    Block, Cfg, Function, Header, Inst, KnownBits, Marks, Opcode, Reg, RegData, Text, Ty,
+};
 
 /// Scratch storage and remembered decisions. Give each thread one, and keep it for all its functions.
 #[derive(Default)]
@@ -160,6 +162,13 @@ impl Value {
         );
     }
 
+    /// Whether an operand that reads `reg`, whose value this is, can stay as it stands. A kill cannot: seeing through a
+    /// value may make its sources live longer.
+    #[inline(always)]
+    pub fn is_readable_as(&self, reg: Reg, marks: Marks) -> bool {
+        self.state == State::Ready && self.real == reg.into() && !marks.contains(Marks::KILLED)
+    }
+
     #[inline]
     pub fn has_view(&self) -> bool {
         self.view.0 != self.view.1
@@ -171,6 +180,10 @@ impl Value {
 pub(super) struct Values(Vec<Value>);
 
 impl Values {
+    pub fn as_slice(&self) -> &[Value] {
+        &self.0
+    }
+
     /// Covers a register that was just added, with no class.
     #[inline]
     pub fn add(&mut self, reg: Reg) {

@@ -1,6 +1,7 @@
 //! Block order and dominance.
 
 use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
 
 use super::{Block, Function};
 
@@ -19,6 +20,15 @@ pub(crate) struct Cfg {
 
 impl Cfg {
     pub fn new(function: &Function) -> Cfg {
+        Cfg::build(function, true)
+    }
+
+    /// With no dominator tree: each block dominates only itself, and none counts as reachable.
+    pub fn of_order_alone(function: &Function) -> Cfg {
+        Cfg::build(function, false)
+    }
+
+    fn build(function: &Function, finds_dominators: bool) -> Cfg {
         let mut cfg = Cfg {
             subtree: SecondaryMap::with_default((UNREACHED, UNREACHED)),
             ..Cfg::default()
@@ -33,12 +43,14 @@ impl Cfg {
             return cfg;
         }
         cfg.order.reserve(function.layout.len());
-        cfg.subtree.resize(function.blocks.len());
         let mut search = Search::new(function);
         search.run(function, entry, &mut cfg.order);
         cfg.order.reverse();
         cfg.reachable = cfg.order.len();
-        cfg.number_subtrees(&search.preorder, &search.immediate_dominators(function));
+        if finds_dominators {
+            cfg.subtree.resize(function.blocks.len());
+            cfg.number_subtrees(&search.preorder, &search.immediate_dominators(function));
+        }
         if cfg.reachable == function.layout.len() {
             return cfg;
         }
@@ -96,7 +108,7 @@ impl Search {
     }
 
     fn run(&mut self, function: &Function, root: Block, postorder: &mut Vec<Block>) {
-        let mut stack = Vec::new();
+        let mut stack = SmallVec::<[_; 32]>::new();
         let mut found = Some((root, 0));
         loop {
             if let Some((block, parent)) = found

@@ -380,6 +380,35 @@ impl Function {
         inst
     }
 
+    /// Stores the operands of many instructions at once, for [`append_stored`](Self::append_stored). Gives the index of
+    /// the first.
+    pub fn store_operands(&mut self, operands: &[Operand]) -> u32 {
+        let first = self.operands.len() as u32;
+        self.operands.extend_from_slice(operands);
+        first
+    }
+
+    /// As [`append`](Self::append), with stored operands that no other instruction has. The first `def_count` are results.
+    #[inline(always)]
+    pub fn append_stored(
+        &mut self,
+        block: Block,
+        data: InstData,
+        operands: std::ops::Range<u32>,
+        def_count: u32,
+    ) -> Inst {
+        let inst = self.insts.push(InstData {
+            first_operand: operands.start,
+            operand_count: operands.end - operands.start,
+            def_count,
+            is_from_input: true,
+            is_as_appended: true,
+            ..data
+        });
+        self.blocks[block].insts.push(inst);
+        inst
+    }
+
     /// Every instruction, in layout order.
     pub fn insts(&self) -> impl Iterator<Item = Inst> {
         self.layout
@@ -445,9 +474,7 @@ impl Function {
     /// The operands after the opcode. Those of a target instruction may define too; see [`Marks::defines`].
     #[inline(always)]
     pub fn args(&self, inst: Inst) -> &[Operand] {
-        let data = &self.insts[inst];
-        let first = self.insts[inst].first_operand as usize;
-        &self.operands[first + data.def_count as usize..first + data.operand_count as usize]
+        &self.operands[self.insts[inst].arg_range()]
     }
 
     /// Each virtual register that `inst` defines. Inline assembly has those among its arguments.

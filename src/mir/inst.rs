@@ -61,6 +61,13 @@ impl InstData {
         }
     }
 
+    /// Where its arguments stand in the function's pool.
+    #[inline(always)]
+    pub(crate) fn arg_range(&self) -> std::ops::Range<usize> {
+        let first = self.first_operand as usize;
+        first + self.def_count as usize..first + self.operand_count as usize
+    }
+
     /// The first memory operand.
     #[inline]
     pub fn mem(&self) -> Option<Mem> {

@@ -105,16 +105,21 @@ impl<'a> Edit<'a> {
         let old = &self.input.body;
 
         let all_live_ins = function.live_ins();
-        let is_new = |live_in: &&gmir::mir::LiveIn| {
-            !old.live_ins.iter().any(|known| {
+        let is_old = |place: usize, live_in: &gmir::mir::LiveIn| {
+            let is_same = |known: &bridge::LiveIn| {
                 known
                     .physical
                     .eq_ignore_ascii_case(live_in.physical.as_bytes())
                     && live_in.reg.is_none_or(|reg| reg.as_u32() == known.reg)
-            })
+            };
+            // Nearly always, it still has its place in the list.
+            old.live_ins.get(place).is_some_and(is_same) || old.live_ins.iter().any(is_same)
         };
         let mut live_ins = Vec::new();
-        for live_in in all_live_ins.iter().filter(is_new) {
+        for (place, live_in) in all_live_ins.iter().enumerate() {
+            if is_old(place, live_in) {
+                continue;
+            }
             live_ins.push(bridge::LiveIn {
                 physical: live_in.physical.as_str().into(),
                 reg: live_in.reg.map_or(NONE, |reg| self.reg_number(reg)),
@@ -147,12 +152,9 @@ impl<'a> Edit<'a> {
         let fixed = object_records(&function.fixed_stack_objects()[old.fixed_objects.len()..]);
         let symbols: Vec<_> = self.symbols.iter().map(symbols::symbol_record).collect();
         let body = bridge::Function {
-            regs: self.regs[..].into(),
             blocks: self.blocks[..].into(),
             names: self.names[..].into(),
             operands: self.operands[..].into(),
-            mems: self.mems[..].into(),
-
             successors: self.successors[..].into(),
             live_ins: live_ins[..].into(),
             block_live_ins: self.block_live_ins[..].into(),
@@ -168,6 +170,8 @@ impl<'a> Edit<'a> {
         };
         host.apply(&bridge::Edit {
             body,
+            regs: self.regs[..].into(),
+            mems: self.mems[..].into(),
             steps: self.steps[..].into(),
             replacements: self.replacements[..].into(),
             symbols: symbols[..].into(),
@@ -204,12 +208,19 @@ impl<'a> Edit<'a> {
 
         let first_inst = self.inst_count;
         let first_step = self.steps.len();
-        for &inst in &data.insts {
-            match self.claim_origin(inst) {
-                Some(origin) => self.keep(origin, function.inst(inst).bundled, first_step),
-                None => self.make(inst),
+        let mut rest = &data.insts[..];
+        while let Some(&inst) = rest.first() {
+            let untouched = self.claim_untouched(rest);
+            if untouched > 0 {
+                self.keep(inst.as_u32(), untouched, false, first_step);
+            } else if let Some(origin) = self.claim_origin(inst) {
+                self.keep(origin, 1, function.inst(inst).bundled, first_step);
+            } else {
+                self.make(inst);
             }
-            self.inst_count += 1;
+            let done = untouched.max(1);
+            self.inst_count += done;
+            rest = &rest[done as usize..];
         }
 
         let first_successor = self.successors.len();
@@ -227,15 +238,9 @@ impl<'a> Edit<'a> {
             || old.is_some_and(|old| old.insts.start != first_inst);
 
         let first_live_in = self.block_live_ins.len();
-        let old_live_ins = old.map_or(&[][..], |old| old.live_ins.of(&body.block_live_ins));
-        for name in function.block_live_ins(block) {
-            let is_same = |old: &bridge::LiveIn| old.physical.eq_ignore_ascii_case(name.as_bytes());
-            if !old_live_ins.iter().any(is_same) {
-                self.block_live_ins.push(bridge::LiveIn {
-                    physical: name.into(),
-                    reg: NONE,
-                });
-            }
+        if self.snapshot.block_live_ins.get(block.as_u32() as usize) != Some(&data.live_ins) {
+            let old_live_ins = old.map_or(&[][..], |old| old.live_ins.of(&body.block_live_ins));
+            self.add_live_ins(block, old_live_ins);
         }
 
         self.blocks.push(bridge::Block {
@@ -247,6 +252,39 @@ impl<'a> Edit<'a> {
             successors,
             live_ins: Range::since(first_live_in, &self.block_live_ins),
         });
+    }
+
+    fn add_live_ins(&mut self, block: Block, old_live_ins: &[bridge::LiveIn]) {
+        for name in self.function.block_live_ins(block) {
+            let is_same = |old: &bridge::LiveIn| old.physical.eq_ignore_ascii_case(name.as_bytes());
+            if !old_live_ins.iter().any(is_same) {
+                self.block_live_ins.push(bridge::LiveIn {
+                    physical: name.into(),
+                    reg: NONE,
+                });
+            }
+        }
+    }
+
+    /// How many of `insts`, from the first, are the input's own, in their old order and in no bundle.
+    #[inline]
+    fn claim_untouched(&mut self, insts: &[Inst]) -> u32 {
+        let first = insts[0].as_u32();
+        let claims = self
+            .is_claimed
+            .get_mut(first as usize..)
+            .unwrap_or_default();
+        let mut count = 0;
+        for (&inst, is_claimed) in insts.iter().zip(claims) {
+            let is_untouched = inst.as_u32() == first + count
+                && self.function.is_as_appended(inst)
+                && !self.function.inst(inst).bundled;
+            if !is_untouched || std::mem::replace(is_claimed, true) {
+                break;
+            }
+            count += 1;
+        }
+        count
     }
 
     /// The instruction of the input that can stay in the stead of `inst`, once its registers are replaced.
@@ -294,17 +332,17 @@ impl<'a> Edit<'a> {
         Some(())
     }
 
-    /// Adds `origin` to the block whose steps start at `first_step`.
+    /// Adds `count` instructions, from `origin` on, to the block whose steps start at `first_step`.
     #[inline]
-    fn keep(&mut self, origin: u32, is_bundled: bool, first_step: usize) {
+    fn keep(&mut self, origin: u32, count: u32, is_bundled: bool, first_step: usize) {
         self.has_changed_body |= origin != self.inst_count;
         let goes_on = |run: &&mut bridge::Step| {
             run.kept > 0 && run.origin + run.kept == origin && !run.made.is_bundled && !is_bundled
         };
         match self.steps[first_step..].last_mut().filter(goes_on) {
-            Some(run) => run.kept += 1,
+            Some(run) => run.kept += count,
             None => self.steps.push(bridge::Step {
-                kept: 1,
+                kept: count,
                 origin,
                 opcode: NONE,
                 made: bridge::Inst {
@@ -389,6 +427,7 @@ impl<'a> Edit<'a> {
         self.reg_numbers[index]
     }
 
+    #[inline(always)]
     fn describe_reg(&mut self, id: u32, reg: Reg) {
         let data = self.function.reg(reg);
         self.regs.push(bridge::Reg {

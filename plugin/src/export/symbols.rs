@@ -61,7 +61,7 @@ impl<'a> Edit<'a> {
     }
 
     pub(super) fn mem(&self, mem: Mem) -> bridge::Mem<'a> {
-        if (mem.as_u32() as usize) < self.input.body.mems.len() {
+        if (mem.as_u32() as usize) < self.input.mems.len() {
             return bridge::Mem {
                 given: mem.as_u32(),
                 ..bridge::Mem::default()
@@ -112,11 +112,13 @@ fn mem_record<'a>(function: &'a Function, mem: &MemData) -> bridge::Mem<'a> {
         base,
         base_id,
         space: mem.space,
-        aliasing,
-        range_node: number_after(RANGE, function.text(mem.range)).unwrap_or(NONE),
         offset: mem.offset,
         base_align: mem.base_align.max(1),
-        scope: scope.into(),
-        target_flags: function.text(mem.target_flags).into(),
+        notes: bridge::MemNotes {
+            aliasing,
+            range_node: number_after(RANGE, function.text(mem.range)).unwrap_or(NONE),
+            scope: scope.into(),
+            target_flags: function.text(mem.target_flags).into(),
+        },
     }
 }

@@ -55,7 +55,7 @@ impl Function {
 }
 
 impl Builder<'_> {
-    fn is_frame_pseudo(&self, inst: Inst) -> bool {
+    pub(super) fn is_frame_pseudo(&self, inst: Inst) -> bool {
         let data = self.function.inst(inst);
         if data.opcode != Opcode::Target {
             return false;

@@ -5,6 +5,7 @@ use cranelift_entity::EntityRef;
 use super::workspace::{Liveness, Value};
 use super::{Builder, Workspace};
 use crate::mir::{Effects, Inst, InstData, Opcode, Operand, Reg};
+use crate::rules::Preference;
 
 impl Workspace {
     /// Whether `inst` stays. One that was made after the search, to mend debug information, does.
@@ -59,6 +60,12 @@ impl Builder<'_> {
                 insts.extend_from_slice(&part.body);
                 insts.extend_from_slice(&part.terminators);
             }
+        }
+        if self.subtarget.prefers(Preference::ExtendInLoads) {
+            self.extend_in_loads();
+        }
+        if self.subtarget.prefers(Preference::RemakeConstants) {
+            self.remake_leaves();
         }
         self.mark_live();
         if self.has_debug_values {

@@ -9,6 +9,7 @@ use super::blocks::OutputBlock;
 use super::decisions::Decisions;
 use super::phi::OpenPhi;
 use super::physical::Hoisted;
+use super::remake::Remaking;
 use super::sharing::SharedInstructions;
 use super::trace::Step;
 use super::view::Slice;
@@ -53,6 +54,7 @@ pub struct Workspace {
     pub(super) worklist: Vec<Inst>,
     /// By the index of an instruction, once the output is whole.
     pub(super) liveness: Vec<Liveness>,
+    pub(super) remaking: Remaking,
     pub(super) undo: Undo,
 }
 

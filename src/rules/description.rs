@@ -88,11 +88,15 @@ pub(crate) enum Preference {
     PackByVector,
     /// An equal instruction of an earlier block is used again, though its result then lives longer.
     ShareAcrossBlocks,
+    /// A constant or an address is made again in each block that uses it, and after each call.
+    RemakeConstants,
+    /// A load and an extension of its value become one extending load.
+    ExtendInLoads,
 }
 
 impl Preference {
     /// With its name in rule files.
-    pub const NAMED: [(&str, Preference); 7] = [
+    pub const NAMED: [(&str, Preference); 9] = [
         ("signed_constants", Preference::SignedConstants),
         ("logic_in_words", Preference::LogicInWords),
         ("select_one_word", Preference::SelectOneWord),
@@ -100,6 +104,18 @@ impl Preference {
         ("compare_for_conditions", Preference::CompareForConditions),
         ("pack_by_vector", Preference::PackByVector),
         ("share_across_blocks", Preference::ShareAcrossBlocks),
+        ("remake_constants", Preference::RemakeConstants),
+        ("extend_in_loads", Preference::ExtendInLoads),
+    ];
+
+    /// Those of a target with no `prefer` line.
+    pub const USUAL: [Preference; 6] = [
+        Preference::LogicInWords,
+        Preference::SelectOneWord,
+        Preference::SelectForTruth,
+        Preference::CompareForConditions,
+        Preference::PackByVector,
+        Preference::ShareAcrossBlocks,
     ];
 }
 

@@ -19,7 +19,7 @@ pub struct Subtarget {
     /// The engine asks for these two all the time.
     word: Ty,
     /// One bit for each [`Preference`].
-    preferences: u8,
+    preferences: u16,
 }
 
 /// What chooses a subtarget.
@@ -56,10 +56,9 @@ impl Subtarget {
         if let Some(reason) = target.refusals.get(features) {
             return Err(RuleError::new(RuleErrorKind::Unsupported, reason));
         }
-        let preferences = match target.preferences.get(features) {
-            Some(stated) => stated.iter().fold(0, |bits, &one| bits | 1 << one as u8),
-            None => !(1 << Preference::SignedConstants as u8),
-        };
+        let stated = target.preferences.get(features);
+        let preferred = stated.map_or(&Preference::USUAL[..], Vec::as_slice);
+        let preferences = preferred.iter().fold(0, |bits, &one| bits | 1 << one as u8);
         Ok(Subtarget {
             description: Arc::clone(target),
             triple: request.triple.to_owned(),
@@ -182,7 +181,6 @@ impl Subtarget {
         self.description.stack.get(self.features)
     }
 
-    /// A target with no `prefer` line has every preference but for signed constants.
     pub(crate) fn prefers(&self, preference: Preference) -> bool {
         self.preferences >> preference as u8 & 1 != 0
     }

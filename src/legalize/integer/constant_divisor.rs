@@ -10,6 +10,12 @@ use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
 use crate::mir::{Reg, Ty};
 
+pub(super) fn divide_by_reciprocal(b: &mut Builder, op: &Op) {
+    if !divide_by_constant(b, op) {
+        b.refuse("only the division of a scalar by a constant other than zero has a reciprocal");
+    }
+}
+
 /// False unless `op` divides a scalar by a constant other than zero.
 pub(in crate::legalize) fn divide_by_constant(b: &mut Builder, op: &Op) -> bool {
     let [x, y] = op.regs();
@@ -59,6 +65,23 @@ fn reciprocal(divisor: &BigUint, exponent: u32, dividend_bits: u32) -> Option<Bi
     ((&scaled * divisor - power(exponent)) << dividend_bits <= power(exponent)).then_some(scaled)
 }
 
+/// On a 64-bit machine, an exponent and a reciprocal whose product with any `dividend_bits` fits in `product_bits`.
+/// A plain product then does the work of the upper half of a long one.
+fn short_reciprocal(
+    b: &Builder,
+    divisor: &BigUint,
+    dividend_bits: u32,
+    product_bits: u32,
+) -> Option<(u32, i64)> {
+    if b.subtarget().word() != Ty::S64 || dividend_bits > 32 {
+        return None;
+    }
+    let (exponent, factor) = (dividend_bits..product_bits)
+        .find_map(|exponent| Some((exponent, reciprocal(divisor, exponent, dividend_bits)?)))?;
+    let fits = factor.bits() as u32 + dividend_bits <= product_bits;
+    Some((exponent, factor.to_i64().filter(|_| fits)?))
+}
+
 fn high_product(b: &mut Builder, opcode: crate::mir::Opcode, x: Reg, factor: &BigUint) -> Reg {
     let factor = b.wide_constant(b.ty(x), &factor.to_u64_digits());
     b.binary(opcode, x, factor)
@@ -76,6 +99,11 @@ fn unsigned_quotient(b: &mut Builder, x: Reg, divisor: &BigUint) -> Reg {
     let bits = ty.bits().next_multiple_of(word);
     let x = b.zext(x, Ty::scalar(bits));
     let active = b.active_bits(x);
+    if let Some((exponent, factor)) = short_reciprocal(b, divisor, active, word) {
+        let product = b.mul_imm(x, factor);
+        let quotient = b.lshr_imm(product, exponent);
+        return b.trunc(quotient, ty);
+    }
     let fitting =
         (0..size).find_map(|shift| Some((shift, reciprocal(divisor, bits + shift, active)?)));
     let quotient = match fitting {
@@ -119,6 +147,10 @@ fn signed_quotient(b: &mut Builder, x: Reg, divisor: &BigUint) -> Reg {
         let bias = b.field(sign, 0, twos, wide, Fill::Zero);
         let biased = b.add(x, bias);
         b.ashr_imm(biased, twos)
+    } else if let Some((exponent, factor)) = short_reciprocal(b, divisor, ty.bits() - 1, bits - 1) {
+        let product = b.mul_imm(x, factor);
+        let rounded_down = b.ashr_imm(product, exponent);
+        b.sub(rounded_down, sign)
     } else {
         let fitting = (0..size)
             .find_map(|shift| Some((shift, reciprocal(divisor, bits + shift, ty.bits() - 1)?)));

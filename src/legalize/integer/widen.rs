@@ -32,8 +32,14 @@ pub(in crate::legalize) fn widen(b: &mut Builder, op: &Op, index: u8, to: Ty) ->
         (Uaddo | Usubo | Saddo | Ssubo | Umulo | Smulo | Uadde | Usube | Sadde | Ssube, 1) => {
             Fill::Zero
         }
-        (Brcond, 0)
-        | (Ptrmask, 1)
+        (Brcond, 0) => {
+            // A branch needs its condition in a register anyway, and then a rule can see what made that.
+            let condition = b.zext(op.arg(0), to);
+            let condition = b.materialize(condition);
+            b.emit(&Op::new(Brcond, &[], &[condition.into(), op.args()[1]]).with_flags(op.flags));
+            return true;
+        }
+        (Ptrmask, 1)
         | (DynStackalloc, 1)
         | (ExtractVectorElt, 2)
         | (InsertVectorElt, 2)

@@ -5,7 +5,7 @@
 
 use crate::legalize::view::{Slice, Source, ZERO};
 use crate::legalize::{Builder, Op};
-use crate::mir::Opcode::{And, ShuffleVector};
+use crate::mir::Opcode::{And, Ashr, ShuffleVector};
 use crate::mir::{Reg, Ty};
 
 impl Builder<'_> {
@@ -26,6 +26,9 @@ impl Builder<'_> {
         }
         if let Some(masked) = self.mask_after_shuffle(view) {
             return Some(masked);
+        }
+        if let Some(extended) = self.shift_after_shuffle(view) {
+            return Some(extended);
         }
         let mut places: Vec<Option<(Reg, u32)>> = (0..count)
             .map(|index| self.origin_of_byte(view, index))
@@ -105,6 +108,50 @@ impl Builder<'_> {
         }
         let mask = draft.finish(ty);
         Some(self.emit_real(And, ty, &[unmasked, mask]))
+    }
+
+    /// Where each lane is the sign extension of some bytes of a vector, those go to its top, and one `G_ASHR` follows.
+    fn shift_after_shuffle(&mut self, view: Reg) -> Option<Reg> {
+        let ty = self.ty(view);
+        let slices = self.slices(view);
+        let width = slices.first()?.len;
+        let is_extension = |lane: &[Slice]| match *lane {
+            [low, high] => match low.source {
+                Source::Bits { reg, at } => {
+                    let sign = Source::Sign {
+                        reg,
+                        at: at + width - 1,
+                    };
+                    let has_bytes = self.ty(reg).is_vector() && at.is_multiple_of(8);
+                    let fills_lane = low.len == width && width + high.len == ty.lane_bits();
+                    has_bytes
+                        && fills_lane
+                        && high.source == sign
+                        && !self.workspace.values[reg].is_lane_mask
+                }
+                _ => false,
+            },
+            // Padding
+            [rest] => rest.source == Source::Undefined,
+            _ => false,
+        };
+        if slices.len() < 2 || !width.is_multiple_of(8) || !slices.chunks(2).all(is_extension) {
+            return None;
+        }
+        if !self.can_emit(Ashr, &[ty, ty]) {
+            return None;
+        }
+        let spare = ty.lane_bits() - width;
+        let mut draft = self.draft();
+        for lane in 0..ty.lanes() {
+            draft
+                .push(Source::Undefined, spare)
+                .copy(view, lane * ty.lane_bits(), width);
+        }
+        let raised = draft.finish(ty);
+        let raised = self.materialize(raised);
+        let amount = self.constant(ty, spare.into());
+        Some(self.emit_real(Ashr, ty, &[raised, amount]))
     }
 
     /// The vector of the size of `view`, and the byte of it, that holds all the defined bits of one of its bytes.

@@ -27,6 +27,8 @@ struct Access {
     mem: MemData,
     /// The value as it lies in memory, lanes packed.
     stored: Ty,
+    /// The most bytes that one piece may have.
+    longest: u32,
 }
 
 /// Every second address is the base of the next two, so that a run of equal pieces needs two constants and not one each.
@@ -58,6 +60,16 @@ impl Addresses {
 }
 
 pub(super) fn split_access(b: &mut Builder, op: &Op) {
+    split(b, op, u32::MAX);
+}
+
+/// Where each lane is computed on by itself, an access for each costs less than cutting words and joining them.
+pub(super) fn split_into_lanes(b: &mut Builder, op: &Op) {
+    let lane_bits = op.mem.map_or(0, |mem| b.function.mem(mem).ty.lane_bits());
+    split(b, op, lane_bits.div_ceil(8));
+}
+
+fn split(b: &mut Builder, op: &Op, longest: u32) {
     let Some(mem) = op.mem.map(|mem| *b.function.mem(mem)) else {
         return b.refuse("the access has no memory operand");
     };
@@ -81,6 +93,7 @@ pub(super) fn split_access(b: &mut Builder, op: &Op) {
         pointer,
         mem,
         stored,
+        longest,
     };
     let Some(pieces) = plan(b, &access) else {
         return b.refuse(match mem.is_atomic() {
@@ -179,11 +192,11 @@ fn plan(b: &mut Builder, access: &Access) -> Option<SmallVec<[Piece; 4]>> {
                 mem: access.mem.part(offset, last.mem.ty),
             },
             None => {
-                let grown = SIZES.into_iter().filter(|&size| {
+                let sizes = SIZES.into_iter().filter(|&size| size <= access.longest);
+                let grown = sizes.clone().filter(|&size| {
                     size == left || (may_grow && size > left && u64::from(size) <= align)
                 });
-                let fitting = SIZES
-                    .into_iter()
+                let fitting = sizes
                     .rev()
                     .filter(|&size| size < left && !access.mem.is_atomic());
                 grown

@@ -79,7 +79,7 @@ impl Semantics for RiscV {
             .or_else(|| thread_address(step));
         match result {
             Some(result) => step.set_result(0, result),
-            None => return environment(step) || counter(step),
+            None => return branch(step).is_some() || environment(step) || counter(step),
         }
         true
     }
@@ -103,6 +103,20 @@ fn look_up<T: Clone>(table: &[(&str, T)], name: &str) -> Option<T> {
         .iter()
         .find(|row| row.0 == name)
         .map(|row| row.1.clone())
+}
+
+/// A branch that compares with `x0`, which is always zero.
+fn branch(step: &Step) -> Option<()> {
+    let tests = [("BEQ", Predicate::Eq), ("BNE", Predicate::Ne)];
+    let predicate = look_up(&tests, step.name())?;
+    let &[_, Operand::Physical(register, _), Operand::Block(target)] = step.operands() else {
+        return None;
+    };
+    (step.function().text(register) == "x0").then(|| {
+        let ty = step.arg(0).ty().as_scalar();
+        let compared = [step.arg(0).cast(ty), step.constant(ty, 0)];
+        step.branch_if(step.apply(predicate, Ty::S1, &compared), target);
+    })
 }
 
 /// `value` in the low bits of the result, with copies of its sign above.

@@ -1,4 +1,4 @@
-//! Comparisons and their readers, rotations and bit scans.
+//! Comparisons and their readers, long products, rotations and bit scans.
 
 use super::memory::size_in;
 use crate::mir::Opcode::{self, *};
@@ -27,6 +27,12 @@ pub(super) fn define(step: &Step) -> bool {
         "TEST8rr" | "TEST16rr" | "TEST32rr" | "TEST64rr" => {
             let common = step.apply(And, ty, &[arg(0), arg(1)]);
             return compare(step, common, step.constant(ty, 0));
+        }
+        "IMUL64r" => {
+            let factors = [step.read_register("rax", ty), arg(0)];
+            step.write_register("rax", step.apply(Mul, ty, &factors));
+            step.write_register("rdx", step.apply(Smulh, ty, &factors));
+            return true;
         }
         "JCC_1" => return branch(step).is_some(),
         "CMOV16rr" | "CMOV32rr" | "CMOV64rr" => match holds(step, step.immediate(2)) {

@@ -118,6 +118,8 @@ fn moves<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
             step.concat(BYTES, &packed)
         }
         "PMOVMSKBrr" | "llvm.x86.sse2.pmovmskb.128" => top_bits(step, BYTES),
+        "CVTDQ2PSrr" => step.apply(Sitofp, WORDS, &[operand(step, 0, WORDS)]),
+        "CVTTPS2DQrr" => step.apply(Fptosi, WORDS, &[operand(step, 0, WORDS)]),
         "MOVMSKPSrr" => top_bits(step, WORDS),
         "MOVMSKPDrr" => top_bits(step, QUADS),
         _ => return None,

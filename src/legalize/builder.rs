@@ -86,6 +86,8 @@ pub struct Builder<'a> {
     pub(super) is_big_endian: bool,
     /// While bits are being put together, shifts and masks must not turn back into views.
     pub(super) materializing: bool,
+    /// How many views are being materialized, each for the one before.
+    pub(super) open_views: u32,
     pub(super) has_debug_values: bool,
     pub(super) refusal: Option<Refusal>,
 }
@@ -119,6 +121,7 @@ impl<'a> Builder<'a> {
             is_at_function_start: false,
             is_big_endian: module.is_big_endian() || subtarget.is_big_endian(),
             materializing: false,
+            open_views: 0,
             has_debug_values: false,
             refusal: None,
         }

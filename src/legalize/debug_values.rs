@@ -124,6 +124,12 @@ impl Builder<'_> {
         {
             return Some(Operand::Reg(real, marks));
         }
+        // The address of a stack object needs no register.
+        if let Some(def) = self.definition(reg)
+            && self.function.insts[def].opcode == Opcode::FrameIndex
+        {
+            return self.function.args(def).first().copied();
+        }
         let [only] = self.slices(reg)[..] else {
             return None;
         };

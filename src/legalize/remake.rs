@@ -21,11 +21,13 @@ pub(super) struct Remaking {
     is_in_call: bool,
     /// By the register of a leaf: the last stretch that has its value, and the register that holds it there.
     latest: SecondaryMap<Reg, Option<(Stretch, Reg)>>,
-    /// The new instructions of the block in hand.
+    /// The block in hand, up to its last *gap*: a place where an instruction may be added.
     output: Vec<Inst>,
-    /// The last place in `output` where an instruction may be added. A constant may be selected as one that changes the
-    /// flags, so none goes among the target's instructions, which pass values in physical registers.
-    gap: Option<usize>,
+    /// What follows that gap. A constant may be selected as an instruction that changes the flags, so there is no gap
+    /// among copies and the target's instructions, which pass values in physical registers.
+    after_gap: Vec<Inst>,
+    /// The block has had a gap so far.
+    has_gap: bool,
 }
 
 impl Builder<'_> {
@@ -44,7 +46,7 @@ impl Builder<'_> {
         let insts = std::mem::take(&mut data.insts);
         state.stretch += 1;
         state.is_in_call = false;
-        state.gap = (data.live_ins.is_empty() && !data.is_landing_pad).then_some(0);
+        state.has_gap = data.live_ins.is_empty() && !data.is_landing_pad;
         state.output.clear();
         let mut has_given_to_phis = false;
         for &inst in &insts {
@@ -57,27 +59,34 @@ impl Builder<'_> {
             if !is_phi && !self.function.is_debug(inst) {
                 self.give_to_user(state, inst);
             }
-            state.output.push(inst);
-            self.pass(state, inst);
+            self.step_over(state, inst);
         }
         if !has_given_to_phis {
             self.give_to_phis(state, block);
         }
+        state.output.append(&mut state.after_gap);
         self.function.blocks[block].insts = std::mem::replace(&mut state.output, insts);
     }
 
-    /// Notes what `inst`, the last of the output, means for those after it.
-    fn pass(&mut self, state: &mut Remaking, inst: Inst) {
+    /// Lists `inst`, and notes what it means for those after it.
+    fn step_over(&self, state: &mut Remaking, inst: Inst) {
         let opcode = self.function.insts[inst].opcode;
-        if self.is_frame_pseudo(inst) {
+        let opens_gap = if opcode.is_generic() {
+            opcode.effects() != Effects::Branch
+        } else if self.is_frame_pseudo(inst) {
             state.stretch += Stretch::from(state.is_in_call);
             state.is_in_call = !state.is_in_call;
-            state.gap = Some(state.output.len());
-        } else if opcode.is_generic() && opcode.effects() != Effects::Branch {
-            state.gap = Some(state.output.len());
-        } else if matches!(self.function.opcode_name(inst), "EH_LABEL" | "PHI") {
+            true
+        } else {
             // The unwinder enters a landing pad at its label, so what stands before that never runs.
-            state.gap = Some(state.output.len());
+            matches!(self.function.opcode_name(inst), "EH_LABEL" | "PHI")
+        };
+        if opens_gap {
+            state.output.append(&mut state.after_gap);
+            state.output.push(inst);
+            state.has_gap = true;
+        } else {
+            state.after_gap.push(inst);
         }
         if let Some(leaf) = self.leaf_result(inst) {
             state.latest[leaf] = Some((state.stretch, leaf));
@@ -135,13 +144,12 @@ impl Builder<'_> {
         if self.leaf_result(leaf).is_none() || self.is_part_of_address(leaf, user, place) {
             return;
         }
-        let near = match (state.latest[reg], state.gap) {
-            (Some((stretch, near)), _) if stretch == state.stretch => near,
-            (_, None) => return,
-            (_, Some(gap)) => {
+        let near = match state.latest[reg] {
+            Some((stretch, near)) if stretch == state.stretch => near,
+            _ if !state.has_gap => return,
+            _ => {
                 let (copy, near) = self.copy_of(leaf, reg);
-                state.output.insert(gap, copy);
-                state.gap = Some(gap + 1);
+                state.output.push(copy);
                 state.latest[reg] = Some((state.stretch, near));
                 near
             }

@@ -23,7 +23,7 @@ impl Cfg {
         Cfg::build(function, true)
     }
 
-    /// With no dominator tree: each block dominates only itself, and none counts as reachable.
+    /// With no dominator tree, so only `order` and `reachable` tell anything.
     pub fn of_order_alone(function: &Function) -> Cfg {
         Cfg::build(function, false)
     }

@@ -83,6 +83,8 @@ pub(crate) enum GlobalTest {
     /// It may be missing at run time, and its address is then null.
     ExternWeak,
     Function,
+    /// It asks for the large code model, and may lie at any address.
+    LargeModel,
     ThreadLocal,
     /// It is thread-local, and asks for this model or a faster one.
     InitialExec,

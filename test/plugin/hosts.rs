@@ -56,6 +56,20 @@ fn debug_information_changes_no_code_and_keeps_variables() {
 }
 
 #[test]
+fn a_variable_keeps_an_address_that_is_made_again() {
+    if !has_plugin_and(&["clang-22"]) {
+        return;
+    }
+    let plugin = flags("-- -global-isel-abort=1 -verify-machineinstrs");
+    let command = format!("-target x86_64-linux-gnu -O2 -g {plugin} -x c -S - -o -");
+    let source = "void use(int *);
+        void f(int c) { int array[4]; int *pointer = array; if (c) use(pointer); }";
+    let assembly = run("clang-22", &command, source).ok();
+    let located = regex::Regex::new(r"DEBUG_VALUE: f:pointer <- .*\$rsp").unwrap();
+    assert!(located.is_match(&assembly), "{assembly}");
+}
+
+#[test]
 fn a_product_with_a_long_double_constant_is_kept() {
     if !has_plugin_and(&["clang-22"]) {
         return;

@@ -106,7 +106,8 @@ impl Builder<'_> {
         }
         let padded = self.join(packed, &[view]);
         let padded = self.materialize(padded);
-        let low_part = self.bits(padded, 0, ty);
+        // Seen through, the packed register would be the scattered bytes again.
+        let low_part = self.view_of(Source::Bits { reg: padded, at: 0 }, ty);
         Some(self.materialize(low_part))
     }
 

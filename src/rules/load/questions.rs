@@ -11,10 +11,11 @@ use crate::rules::lexer::Kind;
 
 const OPERANDS: [&str; 6] = ["op0", "op1", "op2", "op3", "op4", "op5"];
 
-const GLOBAL_TESTS: [(&str, GlobalTest); 6] = [
+const GLOBAL_TESTS: [(&str, GlobalTest); 7] = [
     ("dso_local", GlobalTest::DsoLocal),
     ("extern_weak", GlobalTest::ExternWeak),
     ("is_function", GlobalTest::Function),
+    ("large_model", GlobalTest::LargeModel),
     ("thread_local", GlobalTest::ThreadLocal),
     ("initial_exec", GlobalTest::InitialExec),
     ("local_exec", GlobalTest::LocalExec),

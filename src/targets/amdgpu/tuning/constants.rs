@@ -3,6 +3,8 @@
 //! Before GFX10, an instruction in the long encoding holds no literal, and LLVM then loads one into a vector register,
 //! often for the whole of a loop. But one source may be a scalar register, and those are less scarce.
 
+use hashbrown::HashMap;
+
 use crate::mir::Opcode::*;
 use crate::mir::{FloatFormat, Function, Inst, InstData, Operand, Reg, Ty, Users, low_mask};
 use crate::rules::Subtarget;
@@ -137,10 +139,20 @@ pub(super) fn store_from_vector_registers(function: &mut Function, subtarget: &S
         };
         function.inst(inst).opcode == Store && function.args(inst)[0].reg().is_some_and(is_words)
     };
-    let stores: Vec<Inst> = function.insts().filter(stores_words).collect();
+    let mut stores: Vec<Inst> = function.insts().filter(stores_words).collect();
     if stores.is_empty() {
         return;
     }
+    // Any other user may need the vector in scalar registers, as a buffer's descriptor does.
+    let users = Users::of(function);
+    let mut is_only_stored = HashMap::new();
+    stores.retain(|&store| {
+        let is_store = |user: Inst| function.inst(user).opcode == Store;
+        function.args(store)[0].reg().is_some_and(|value| {
+            let answer = is_only_stored.entry(value);
+            *answer.or_insert_with(|| users.iter(value).all(is_store))
+        })
+    });
     let mut editor = Editor::new(function);
     // The processors that add two words at once also move two.
     let moves_pairs = subtarget.supports("lshl_add_u64_inst");

@@ -23,7 +23,9 @@ pub(super) fn define(step: &Step) -> bool {
         "MOV64rm" if reads_thread_pointer(step) => step.thread_pointer(POINTER),
         "LEA64r" if step.text(3).contains("x86-tpoff") => sum(step, step.arg(0), thread_offset()),
         "LEA64r" => address(step, 0),
-        "MOV32ri64" if !step.text(0).is_empty() => step.symbol_address(step.text(0), POINTER),
+        "MOV32ri64" | "MOV64ri" if !step.text(0).is_empty() => {
+            step.symbol_address(step.text(0), POINTER)
+        }
         "VMOVDQArm" => step.load(address(step, 0), PAIR),
         "MOV8rm" | "MOV16rm" | "MOV32rm" | "MOV64rm" => step.load(address(step, 0), size_in(name)),
         "XCHG8rm" | "XCHG16rm" | "XCHG32rm" | "XCHG64rm" => exchange(step),

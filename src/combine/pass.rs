@@ -207,7 +207,7 @@ impl<'a> Pass<'a> {
             let args: SmallVec<[Lane; 3]> = used_registers(self.function, inst)
                 .map(arg)
                 .collect::<Option<_>>()?;
-            fold(self.context.subtarget, opcode, bare, ty.lane_bits(), &args)
+            fold(self.context.subtarget, opcode, bare, ty, &args)
         };
         let lanes: Vec<u64> = (0..ty.lanes()).map(lane).collect::<Option<_>>()?;
         let plan = Plan::Constant {

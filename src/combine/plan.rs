@@ -221,7 +221,7 @@ impl<'a> Pass<'a> {
         }
         let are_short =
             lanes.iter().all(|lane| lane.width <= 64) && (1..=64).contains(&ty.lane_bits());
-        are_short.then(|| fold(self.context.subtarget, opcode, bare, ty.lane_bits(), &lanes))?
+        are_short.then(|| fold(self.context.subtarget, opcode, bare, ty, &lanes))?
     }
 
     /// Here a whole number is a bare one.

@@ -4,7 +4,7 @@
 //! denormal, so the result holds in every denormal mode.
 
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Operand, Predicate, float_bits, low_mask};
+use crate::mir::{Operand, Predicate, Ty, float_bits, low_mask};
 use crate::rules::{Format, Subtarget};
 
 /// One lane of at most 64 bits.
@@ -31,14 +31,15 @@ impl Lane {
     }
 }
 
-/// The result, of `width` bits. `bare` is the operation's predicate or bare number, if it has one.
+/// One lane of the result, which has the type `ty`. `bare` is the operation's predicate or bare number, if it has one.
 pub(crate) fn fold(
     subtarget: &Subtarget,
     opcode: Opcode,
     bare: Option<Operand>,
-    width: u32,
+    ty: Ty,
     args: &[Lane],
 ) -> Option<u64> {
+    let width = ty.lane_bits();
     let bits = if opcode.gives_float() || opcode.takes_float(0) {
         Floats { subtarget }.fold(opcode, bare, width, args)?
     } else {
@@ -56,6 +57,9 @@ pub(crate) fn fold(
             _ => return None,
         }
     };
+    // A comparison of vectors fills each lane with its truth value.
+    let is_mask = ty.is_vector() && matches!(opcode, Icmp | Fcmp | IsFpclass);
+    let bits = if is_mask { bits.wrapping_neg() } else { bits };
     Some(bits & low_mask(width))
 }
 

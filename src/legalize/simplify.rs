@@ -130,7 +130,7 @@ impl Builder<'_> {
             .collect::<Option<_>>()?;
         let ty = self.ty(op.def(0));
         let predicate = (op.opcode == Icmp).then(|| op.args[0]);
-        let bits = fold(self.subtarget, op.opcode, predicate, ty.lane_bits(), &lanes)?;
+        let bits = fold(self.subtarget, op.opcode, predicate, ty, &lanes)?;
         Some(self.wide_constant(ty, &[bits]))
     }
 

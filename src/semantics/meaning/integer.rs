@@ -4,9 +4,24 @@ use smallvec::smallvec;
 
 use super::{Operation, Results};
 use crate::mir::{Flags, Opcode, Predicate};
-use crate::semantics::program::Hint;
+use crate::semantics::program::{Hint, Role};
 use crate::semantics::term::Term;
 use crate::semantics::{Step, Value};
+
+/// The bits of a sum or product that poison in its operands can change. Lanes that share a register rely on two facts:
+/// terms with no bit in common make no carry, and a product ends in as many zeros as either factor.
+fn reach_of_poison<'g>(step: &Step<'g>, opcode: Opcode, x: Value<'g>, y: Value<'g>) -> Term<'g> {
+    let everything = step.graph.ones(x.ty.bits());
+    let [x_ones, y_ones] = [x, y].map(|operand| operand.bits | operand.poison);
+    let from_lowest = |ones: Term<'g>| ones | -ones;
+    match opcode {
+        Opcode::Add => (x_ones & y_ones)
+            .none()
+            .ite(x.poison | y.poison, everything),
+        Opcode::Mul => from_lowest(x_ones) & from_lowest(y_ones),
+        _ => everything,
+    }
+}
 
 /// `widths` are those of the first result and of the second.
 pub(super) fn lane<'g>(
@@ -25,6 +40,9 @@ pub(super) fn lane<'g>(
         (Add | Sub | Mul, &[x, y]) => {
             let exact = |signed| overflowing(opcode, signed, x.bits, y.bits, None);
             let mut result = step.carrying(wrapping(opcode, x.bits, y.bits), args);
+            if step.role == Role::After && !result.poison.is_zero() {
+                result.poison = result.poison & reach_of_poison(step, opcode, x, y);
+            }
             for (flag, signed) in [(Flags::NUW, false), (Flags::NSW, true)] {
                 if op.flags.contains(flag) {
                     result = step.poison_if(result, exact(signed).1, args);

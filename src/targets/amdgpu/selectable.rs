@@ -6,6 +6,7 @@ use super::Supports;
 use hashbrown::HashMap;
 
 use super::editor::Editor;
+use super::pitfalls;
 use super::uniformity::Uniformity;
 use crate::mir::Opcode::*;
 use crate::mir::{Function, Inst, InstData, Module, Opcode, Operand, Predicate, Reg, Ty};
@@ -13,6 +14,7 @@ use crate::rules::Subtarget;
 
 pub(super) fn make_selectable(function: &mut Function, subtarget: &Subtarget, _: &Module) {
     widen_uniform_truths(function);
+    pitfalls::avoid(function, subtarget);
     if subtarget.supports("real_true16") {
         avoid_short_truncations(function);
     } else if subtarget.supports("has_packed_16bit") && !subtarget.supports("gfx11") {
@@ -137,10 +139,12 @@ fn widen_uniform_truths(function: &mut Function) {
 }
 
 /// With true 16-bit registers, LLVM selects a short `G_TRUNC` only into one of those. It fails if a user has asked for a
-/// whole register, as an extension or logic on an `s1` does, and a multiply-add that takes in the extension of a half.
+/// whole register, as an extension or logic on an `s1` does, a multiply-add that takes in the extension of a half, and
+/// a pair that has a constant.
 pub(super) fn avoid_short_truncations(function: &mut Function) {
     let may_ask = |&inst: &Inst| match function.inst(inst).opcode {
         Fpext | Sext | Zext => true,
+        BuildVector => function.args(inst).len() == 2,
         And | Or | Xor | Freeze => function.defs(inst)[0]
             .reg()
             .is_some_and(|def| function.ty(def) == Ty::S1),
@@ -153,7 +157,8 @@ pub(super) fn avoid_short_truncations(function: &mut Function) {
     let mut editor = Editor::new(function);
     for inst in users {
         match editor.function.inst(inst).opcode {
-            Fpext => unmerge_half(&mut editor, inst),
+            Fpext => unmerge_half(&mut editor, inst, 0),
+            BuildVector => unmerge_beside_constant(&mut editor, inst),
             Sext | Zext => extend_bit_in_word(&mut editor, inst),
             _ => test_bit(&mut editor, inst),
         };
@@ -161,20 +166,15 @@ pub(super) fn avoid_short_truncations(function: &mut Function) {
     editor.finish();
 }
 
-/// Makes a lane mask of a truncated operand of `logic`. LLVM does so itself beside a comparison, and works on the whole
-/// words where both operands are truncations or constants.
+/// Makes a lane mask of a truncated operand of `logic`. Where both operands are truncations or constants, LLVM works on
+/// the whole words.
 fn test_bit(editor: &mut Editor, logic: Inst) -> Option<()> {
     let with_truncation = |index| Some((index, truncated_word(editor, editor.arg(logic, index)?)?));
     let (index, (truncation, word)) = [0, 1].into_iter().find_map(with_truncation)?;
     let other = editor
         .arg(logic, 1 - index)
         .and_then(|other| editor.definition(other));
-    if other.is_some_and(|other| {
-        matches!(
-            editor.function.inst(other).opcode,
-            Icmp | Fcmp | Trunc | Constant
-        )
-    }) {
+    if other.is_some_and(|other| matches!(editor.function.inst(other).opcode, Trunc | Constant)) {
         return None;
     }
     let truth = editor.result(truncation)?;
@@ -197,10 +197,21 @@ fn truncated_word(editor: &Editor, reg: Reg) -> Option<(Inst, Reg)> {
     (editor.function.ty(word) == Ty::S32).then_some((truncation, word))
 }
 
+fn unmerge_beside_constant(editor: &mut Editor, pair: Inst) -> Option<()> {
+    let is_constant = |index: usize| {
+        let maker = editor
+            .arg(pair, index)
+            .and_then(|lane| editor.definition(lane));
+        maker.is_some_and(|it| matches!(editor.function.inst(it).opcode, Constant | Fconstant))
+    };
+    let constant = (0..2).find(|&index| is_constant(index))?;
+    unmerge_half(editor, pair, 1 - constant)
+}
+
 /// Only the lower half may come from an unmerge: LLVM reads the upper half of a scalar register as the lower.
-fn unmerge_half(editor: &mut Editor, extension: Inst) -> Option<()> {
+fn unmerge_half(editor: &mut Editor, user: Inst, index: usize) -> Option<()> {
     let mut half = editor
-        .arg(extension, 0)
+        .arg(user, index)
         .filter(|&half| editor.function.ty(half) == Ty::S16)?;
     // The multiply-add takes in a negated magnitude too.
     for modifier in [Fneg, Fabs] {

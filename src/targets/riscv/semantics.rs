@@ -79,7 +79,10 @@ impl Semantics for RiscV {
             .or_else(|| thread_address(step));
         match result {
             Some(result) => step.set_result(0, result),
-            None => return branch(step).is_some() || environment(step) || counter(step),
+            None => {
+                let has_effect = branch(step).or_else(|| store(step)).is_some();
+                return has_effect || environment(step) || counter(step);
+            }
         }
         true
     }
@@ -103,6 +106,16 @@ fn look_up<T: Clone>(table: &[(&str, T)], name: &str) -> Option<T> {
         .iter()
         .find(|row| row.0 == name)
         .map(|row| row.1.clone())
+}
+
+/// `SB value, base, offset` and `SH`.
+fn store(step: &Step) -> Option<()> {
+    let stored = look_up(&[("SB", Ty::S8), ("SH", Ty::S16)], step.name())?;
+    let base = step.arg(1);
+    let offset = step.constant(base.ty().as_scalar(), step.immediate(2) as u64);
+    let address = step.apply(PtrAdd, base.ty(), &[base, offset]);
+    step.store(address, step.arg(0).slice(0, stored));
+    Some(())
 }
 
 /// A branch that compares with `x0`, which is always zero.

@@ -1,9 +1,26 @@
-//! Halves in SSE registers. LLVM passes them there with a `COPY` of an `s16`, which it then cannot make.
+//! Values of 16 bits, which LLVM's selector moves wrongly in two ways.
 
 use crate::mir::{Function, Inst, InstData, Module, Opcode, Operand, Ty};
 use crate::rules::Subtarget;
 
-/// Makes each such copy move 32 bits, with a truncation after it or an extension before it.
+/// LLVM gives the `G_ANYEXT` of an `s16` to an `s32` a class that has `$rip` too. If no user narrows that class and the
+/// value is spilled, an SSE register is stored in its place. So the result gets its class here.
+pub(super) fn classify_extensions(function: &mut Function, _: &Subtarget, _: &Module) {
+    let result_of = |inst: Inst| match (function.inst(inst).opcode, function.operands(inst)) {
+        (Opcode::Anyext, &[Operand::Reg(word, _), Operand::Reg(half, _)]) => {
+            let is_affected = function.ty(word) == Ty::S32 && function.ty(half) == Ty::S16;
+            (is_affected && function.reg(word).class.is_empty()).then_some(word)
+        }
+        _ => None,
+    };
+    let words: Vec<_> = function.insts().filter_map(result_of).collect();
+    for word in words {
+        function.reg_mut(word).class = function.add_text("gr32");
+    }
+}
+
+/// LLVM passes a half in an SSE register with a `COPY` of an `s16`, which it then cannot make. So each such copy moves
+/// 32 bits, with a truncation after it or an extension before it.
 pub(super) fn widen_copies(function: &mut Function, _: &Subtarget, _: &Module) {
     for place in 0..function.layout().len() {
         let block = function.layout()[place];

@@ -13,7 +13,7 @@ mod products;
 mod truths;
 
 use super::uniformity::Uniformity;
-use super::{Supports, selectable};
+use super::{Supports, pitfalls, selectable};
 use crate::mir::{Function, Module};
 use crate::rules::Subtarget;
 
@@ -28,8 +28,9 @@ pub(super) fn tune(function: &mut Function, subtarget: &Subtarget, _: &Module) {
     packing::by_permutation(function, subtarget, &uniformity);
     halves::read_in_place(function, subtarget, &uniformity);
     truths::keep_in_words(function, &uniformity);
+    // The combiners and the steps above share constants again, and make new truncations and extensions.
+    pitfalls::avoid(function, subtarget);
     if subtarget.supports("real_true16") {
-        // The combiners and the step above make new extensions.
         selectable::avoid_short_truncations(function);
     }
     products::tune(function);

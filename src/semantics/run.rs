@@ -140,6 +140,7 @@ impl<'a> Interpreter<'a> {
         let patience = Patience {
             back_edges,
             work: u64::MAX,
+            effects: usize::MAX,
         };
         let execution =
             Executor::new(&mut machine, &mut inputs, None, &program, &variables).run(patience);

@@ -17,6 +17,8 @@ use super::{Verdict, Wave};
 const BACK_EDGES: u64 = 600;
 /// An output that goes round loops more often, summed over its lanes, is taken never to end.
 const OUTPUT_BACK_EDGES: u64 = 2_000_000;
+/// Each effect is kept, so an output that has this many more than the input is not run to that limit.
+const SURPLUS_EFFECTS: usize = 1000;
 /// So many trials are started for each that was asked for, since some show nothing.
 const ATTEMPTS_PER_TRIAL: u32 = 4;
 /// Few functions are slow to show a result, so those can have this many times the budget.
@@ -130,6 +132,7 @@ impl<'a, 'g> Trials<'a, 'g> {
             patience: Patience {
                 back_edges: BACK_EDGES,
                 work: u64::MAX,
+                effects: usize::MAX,
             },
             is_idle: programs[0].is_idle(),
             last_path: Vec::new(),
@@ -353,10 +356,12 @@ impl<'a, 'g> Trials<'a, 'g> {
         if touches.any(|touch| after.is_added_stack(touch.address.1)) {
             return Trial::Void("the input reached the output's own stack".to_owned());
         }
+        let effects = old.run.lanes.iter().map(|lane| lane.events.len()).max();
         let patience = Patience {
             back_edges: OUTPUT_BACK_EDGES / old.run.lanes.len() as u64
                 + 2 * self.patience.back_edges,
             work: u64::MAX,
+            effects: effects.unwrap_or(0) + SURPLUS_EFFECTS,
         };
         let new =
             Executor::new(&mut self.machine, inputs, sampler, after, self.variables).run(patience);

@@ -36,12 +36,14 @@ pub(super) enum Ending {
     OutOfTime,
 }
 
-/// When a run is given up. Both are looked at where a loop goes round.
+/// When a run is given up. All are looked at where a loop goes round.
 #[derive(Clone, Copy)]
 pub(super) struct Patience {
     pub back_edges: u64,
     /// A value of [`Machine::work`].
     pub work: u64,
+    /// How many calls and other effects one lane may have.
+    pub effects: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -225,7 +227,11 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
                     };
                 }
                 back_edges += 1;
-                if back_edges > patience.back_edges || self.machine.work > patience.work {
+                let effects = self.run.lanes[usize::from(self.running[0])].events.len();
+                if back_edges > patience.back_edges
+                    || self.machine.work > patience.work
+                    || effects > patience.effects
+                {
                     break Ending::OutOfTime;
                 }
                 self.machine.go_round();

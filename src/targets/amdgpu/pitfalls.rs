@@ -3,7 +3,7 @@
 use super::Supports;
 use super::editor::Editor;
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Function, Inst, InstData, KnownBits, Operand, Reg, Ty, Users};
+use crate::mir::{Function, Inst, InstData, KnownBits, Operand, Reg, Ty, Users, float_bits};
 use crate::rules::Subtarget;
 
 /// How many operations with a constant may lie between a truncation and the shift that it reaches.
@@ -58,7 +58,41 @@ fn give_clamp_its_constants(editor: &mut Editor, outer: Inst) -> Option<()> {
         let own = editor.compute(bound, opcode, editor.function.ty(shared), &[value]);
         editor.set_arg(bound, place, own);
     }
+    let value = editor.arg(inner, 1 - inner_place)?;
+    if editor.function.inst(outer).opcode == FminnumIeee && !llvm_knows_quiet(editor, value) {
+        hide_one(editor, outer, outer_place);
+    }
     Some(())
+}
+
+/// LLVM crashes on the median of 0, 1 and a value that it does not know to be quiet. It makes none if the 1 is written
+/// as an integer.
+fn hide_one(editor: &mut Editor, bound: Inst, place: usize) -> Option<()> {
+    let constant = editor.defined_by(editor.arg(bound, place)?, Fconstant)?;
+    let Operand::Float { format, bits } = editor.function.args(constant)[0] else {
+        return None;
+    };
+    float_bits(format.bits(), 1.0).filter(|&one| one == bits)?;
+    let integer = Operand::int(format.bits(), bits as i64);
+    let hidden = editor.compute(bound, Constant, Ty::scalar(format.bits()), &[integer]);
+    editor.set_arg(bound, place, hidden);
+    Some(())
+}
+
+fn llvm_knows_quiet(editor: &Editor, value: Reg) -> bool {
+    let opcode_of = |reg: Reg| Some(editor.function.inst(editor.definition(reg)?).opcode);
+    // LLVM drops a `G_FCANONICALIZE` of most results of float instructions, and then knows nothing.
+    let stays = |inst: Inst| {
+        let source = editor.arg(inst, 0).and_then(|it| editor.definition(it));
+        source.is_some_and(|source| match editor.function.inst(source).opcode {
+            Copy => editor.arg(source, 0).is_none(),
+            opcode => matches!(opcode, Load | Phi | Trunc | Bitcast | UnmergeValues),
+        })
+    };
+    matches!(
+        opcode_of(value),
+        Some(Fadd | Fsub | Fmul | Fma | Fmad | Fpext | Fptrunc)
+    ) || editor.defined_by(value, Fcanonicalize).is_some_and(stays)
 }
 
 fn place_of_constant(editor: &Editor, bound: Inst) -> Option<usize> {

@@ -209,7 +209,7 @@ pub(in crate::legalize) fn with_lanes(b: &mut Builder, op: &Op, lanes: u32) -> b
     true
 }
 
-/// The index is kept within the object, as one that is out of range must give poison and not reach other memory.
+/// The index is kept within the object, as one that is poison or out of range must give poison and not reach other memory.
 pub(super) fn access_through_stack(b: &mut Builder, op: &Op) {
     let vector = op.arg(0);
     let ty = b.ty(vector);
@@ -228,6 +228,8 @@ pub(super) fn access_through_stack(b: &mut Builder, op: &Op) {
     );
     let offset_type = b.ty(start).as_scalar();
     let index = b.zext(op.arg(op.args().len() - 1), offset_type);
+    // A mask would leave poison as it is.
+    let index = b.op(Freeze, offset_type, &[index]);
     let index = b.and_imm(index, i64::from(ty.lanes().next_power_of_two()) - 1);
     let offset = b.mul_imm(index, lane_bytes.into());
     let address = b.binary(PtrAdd, start, offset);

@@ -1,5 +1,6 @@
 //! The plugin inside llc, clang and lld. Build it first: `cargo build -p gmir-llvm`.
 
+mod chains;
 mod diagnostics;
 mod hosts;
 mod parity;

@@ -7,7 +7,9 @@ use crate::semantics::{Operation, Semantics, Step, Value};
 pub(super) struct RiscV;
 
 /// Each does the generic operation on the low 32 bits of its operands, and sign-extends the result.
-const ON_HALF_WORDS: [(&str, Opcode); 13] = [
+const ON_HALF_WORDS: [(&str, Opcode); 15] = [
+    ("SUBW", Sub),
+    ("MULW", Mul),
     ("SRLIW", Lshr),
     ("SRAIW", Ashr),
     ("G_SLLW", Shl),

@@ -14,6 +14,41 @@ struct Forms {
     instruction: &'static Instruction,
     picks: Vec<Bytes>,
     governed: Vec<u16>,
+    /// The bytes that no field governs.
+    fixed: u16,
+}
+
+/// A goal and two operands, in the form in which many instructions are tried on them.
+struct Task<'a> {
+    goal: &'a Bytes,
+    /// The bytes that the goal cares about.
+    wanted: u16,
+    /// What each pick gives: the bytes of both operands, and then a zero.
+    pool: [u8; 33],
+}
+
+impl<'a> Task<'a> {
+    fn new(goal: &'a Bytes, first: &Bytes, second: &Bytes) -> Task<'a> {
+        let mut pool = [ZERO; 33];
+        pool[..16].copy_from_slice(first);
+        pool[16..32].copy_from_slice(second);
+        let wanted = (0..16).map(|at| u16::from(goal[at] != ANY) << at).sum();
+        Task { goal, wanted, pool }
+    }
+
+    /// Whether `picks` give the goal in the bytes that are set in `places`.
+    #[inline]
+    fn is_met(&self, picks: &Bytes, places: u16) -> bool {
+        let mut left = places & self.wanted;
+        while left != 0 {
+            let at = left.trailing_zeros() as usize;
+            if self.goal[at] != self.pool[usize::from(picks[at].min(32))] {
+                return false;
+            }
+            left &= left - 1;
+        }
+        true
+    }
 }
 
 fn all_forms() -> &'static [Forms] {
@@ -27,7 +62,7 @@ fn all_forms() -> &'static [Forms] {
         let varies = |field: u8, at: usize| {
             (0..1usize << bits).any(|value| picks[value << (field * bits)][at] != picks[0][at])
         };
-        let governed = (0..count)
+        let governed: Vec<u16> = (0..count)
             .map(|field| {
                 (0..16)
                     .filter(|&at| varies(field, at))
@@ -38,6 +73,7 @@ fn all_forms() -> &'static [Forms] {
         Forms {
             instruction,
             picks,
+            fixed: !governed.iter().fold(0, |all, places| all | places),
             governed,
         }
     };
@@ -52,27 +88,24 @@ impl Forms {
                 .all(|it| it.bytes.iter().skip(1).step_by(2).all(|&byte| byte == ZERO))
     }
 
-    /// The immediate with which it makes `goal`, found field by field.
-    fn fit(&self, goal: &Bytes, first: &Bytes, second: &Bytes) -> Option<u8> {
-        let agrees = |immediate: usize, places: u16| {
-            let byte = |at: usize| {
-                [first, second]
-                    .get(usize::from(self.picks[immediate][at] / 16))
-                    .map_or(ZERO, |it| it[usize::from(self.picks[immediate][at] % 16)])
-            };
-            (0..16).all(|at| places >> at & 1 == 0 || goal[at] == ANY || goal[at] == byte(at))
-        };
+    /// The immediate with which it meets the goal, found field by field.
+    fn fit(&self, task: &Task) -> Option<u8> {
+        // Most instructions fail at once, in a byte that no field governs.
+        if !task.is_met(&self.picks[0], self.fixed) {
+            return None;
+        }
         let bits = self.instruction.fields.1;
         let field = |(field, &places): (u8, &u16)| {
             (0..1 << bits)
                 .map(|value| value << (field * bits))
-                .find(|&it| agrees(it, places))
+                .find(|&it: &usize| task.is_met(&self.picks[it], places))
         };
         let immediate: usize = (0..)
             .zip(&self.governed)
             .map(field)
             .sum::<Option<usize>>()?;
-        agrees(immediate, u16::MAX).then_some(immediate as u8)
+        task.is_met(&self.picks[immediate], u16::MAX)
+            .then_some(immediate as u8)
     }
 
     /// What each operand must hold for the result to be `goal`.
@@ -192,10 +225,11 @@ impl Search {
         if members(goal) & !members(&first.bytes) & !members(&second.bytes) != 0 {
             return None;
         }
+        let task = Task::new(goal, &first.bytes, &second.bytes);
         let listed = |forms: &&&Forms| {
             Some(Sequence::listed(
                 forms.instruction,
-                forms.fit(goal, &first.bytes, &second.bytes)?,
+                forms.fit(&task)?,
                 first,
                 second,
             ))

@@ -93,9 +93,10 @@ fn check(machine: &Machine, source: &str) {
         expected.lines().count() > 1,
         "{source} prints too little to compare"
     );
-    // At -O0, the verifier rejects what LLVM's x86 selector makes of an extended truth value, whoever legalized it.
-    for level in ["-O0", "-O2 -mllvm -verify-machineinstrs"] {
-        let flags = format!("{level} -fplugin={plugin} -fglobal-isel {REPORT_FALLBACKS}");
+    for level in ["-O0", "-O2"] {
+        let flags = format!(
+            "{level} -mllvm -verify-machineinstrs -fplugin={plugin} -fglobal-isel {REPORT_FALLBACKS}"
+        );
         let (diagnostics, printed) = build_and_run(machine, source, &flags);
         assert_eq!(
             printed.lines().count(),

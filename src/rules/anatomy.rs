@@ -34,6 +34,26 @@ impl Rules {
         self.tables[table].iter().flat_map(expand).collect()
     }
 
+    /// The `use` lines through which `root` comes to `rule`.
+    pub(crate) fn uses_leading_to(&self, rule: RuleId, root: TableId) -> Vec<RuleId> {
+        let mut leading = Vec::new();
+        let mut tables = vec![root];
+        while let Some(table) = tables.pop() {
+            for &line in &self.tables[table] {
+                if let Some(used) = self.used_table(self.rules[line].effect, root)
+                    && self
+                        .flattened_from(root, used)
+                        .iter()
+                        .any(|it| it.0 == rule)
+                {
+                    leading.push(line);
+                    tables.push(used);
+                }
+            }
+        }
+        leading
+    }
+
     /// Where a rule stands in its file.
     pub(crate) fn span(&self, rule: RuleId) -> Span {
         self.rules[rule].span

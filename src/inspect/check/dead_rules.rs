@@ -123,11 +123,11 @@ fn reached(rules: &Rules, subject: &Subject, space: &Space, family: &Family) -> 
 fn judge(rules: &Rules, rule: RuleId, uses: &[&Subject], spaces: &[Space]) -> Option<Finding> {
     let types: Vec<Ty> = spaces.iter().flat_map(|it| &it.types).copied().collect();
     let mut random = fastrand::Rng::with_seed(1);
-    let patterns = rules.pattern_types(rule);
     let mut beaten: Vec<Beaten> = Vec::new();
     let mut retries_left = RETRIES_PER_RULE;
     for subject in uses {
         let table = subject.table;
+        let patterns = likely_patterns(rules, rule, table);
         let mentions = rules.mentions(table);
         let pool = Pool::new(&mentions, &types);
         let mut well_typed = Vec::new();
@@ -191,6 +191,16 @@ fn judge(rules: &Rules, rule: RuleId, uses: &[&Subject], spaces: &[Space]) -> Op
     };
     finding.notes.extend(beaten.iter().map(note));
     Some(finding)
+}
+
+/// The rule's own patterns or, if it takes any type, those of the `use` lines that lead to it.
+fn likely_patterns(rules: &Rules, rule: RuleId, table: TableId) -> Vec<[Vec<Ty>; 3]> {
+    let own = rules.pattern_types(rule);
+    if !own.is_empty() {
+        return own;
+    }
+    let uses = rules.uses_leading_to(rule, table).into_iter();
+    uses.flat_map(|line| rules.pattern_types(line)).collect()
 }
 
 /// Each feature is on with a chance of a half, an eighth, or less still. With what they imply, many are then on or

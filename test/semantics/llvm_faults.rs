@@ -23,11 +23,12 @@ fn on_narrow(ty: &str, operation: &str) -> String {
 fn llcs_legalizer_has_these_faults_and_gmirs_does_not() {
     let boolean_load = "%0:_(p1) = COPY $vgpr0_vgpr1; %1:_(s32) = G_ZEXTLOAD %0 :: (load (s1), addrspace 1); $vgpr0 = COPY %1";
     let poison = "output: 0xpp";
+    let poison_in_last_digit = "p\n  given:";
     let cases = [
         (OLD_GPU, on_narrow("s9", "nuw nsw G_ADD %3, %4"), "pp"),
         (GPU, on_narrow("s16", "G_ROTL %3, %4"), "pp"),
         (GPU, on_narrow("s8", "G_FSHR %3, %4, %5"), "pp"),
-        (GPU, boolean_load.to_owned(), "pp"),
+        (GPU, boolean_load.to_owned(), poison_in_last_digit),
         (GPU, on_words("%9:_(s32) = G_FEXP %0"), poison),
         (GPU, on_words("%9:_(s32) = G_FPOW %0, %1"), "$vgpr0 differs"),
         (GPU, on_words("%9:_(s32) = G_LROUND %0"), poison),

@@ -48,6 +48,12 @@ impl<'f> Editor<'f> {
         self.function.args(self.defined_by(reg, Opcode::Constant)?)[0].imm()
     }
 
+    /// Whether a `G_CONSTANT` or a `G_FCONSTANT` defines `reg`.
+    pub fn is_constant(&self, reg: Reg) -> bool {
+        let opcode = self.definition(reg).map(|it| self.function.inst(it).opcode);
+        matches!(opcode, Some(Opcode::Constant | Opcode::Fconstant))
+    }
+
     /// The `s32` that `reg` is made of, by a logical shift right by 16.
     pub fn upper_half_of(&self, reg: Reg) -> Option<Reg> {
         let shift = self.defined_by(reg, Opcode::Lshr)?;

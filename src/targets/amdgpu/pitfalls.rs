@@ -96,12 +96,8 @@ fn llvm_knows_quiet(editor: &Editor, value: Reg) -> bool {
 }
 
 fn place_of_constant(editor: &Editor, bound: Inst) -> Option<usize> {
-    (0..2).rfind(|&place| {
-        let maker = editor
-            .arg(bound, place)
-            .and_then(|it| editor.definition(it));
-        maker.is_some_and(|it| matches!(editor.function.inst(it).opcode, Constant | Fconstant))
-    })
+    let is_constant = |reg: Reg| editor.is_constant(reg);
+    (0..2).rfind(|&place| editor.arg(bound, place).is_some_and(is_constant))
 }
 
 /// LLVM moves a truncation to 16 bits before operations with a constant, and before a short left shift. It leaves the

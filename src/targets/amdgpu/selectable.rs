@@ -198,13 +198,8 @@ fn truncated_word(editor: &Editor, reg: Reg) -> Option<(Inst, Reg)> {
 }
 
 fn unmerge_beside_constant(editor: &mut Editor, pair: Inst) -> Option<()> {
-    let is_constant = |index: usize| {
-        let maker = editor
-            .arg(pair, index)
-            .and_then(|lane| editor.definition(lane));
-        maker.is_some_and(|it| matches!(editor.function.inst(it).opcode, Constant | Fconstant))
-    };
-    let constant = (0..2).find(|&index| is_constant(index))?;
+    let is_constant = |lane: Reg| editor.is_constant(lane);
+    let constant = (0..2).find(|&index| editor.arg(pair, index).is_some_and(is_constant))?;
     unmerge_half(editor, pair, 1 - constant)
 }
 

@@ -190,11 +190,7 @@ fn clear_in_pairs(editor: &mut Editor, store: Inst) -> Option<()> {
 
 fn build_in_vector_registers(editor: &mut Editor, store: Inst) -> Option<()> {
     let build = editor.defined_by(editor.arg(store, 0)?, BuildVector)?;
-    let constant_lane = |lane: &Operand| {
-        let maker = editor.definition(lane.reg()?)?;
-        let is_constant = matches!(editor.function.inst(maker).opcode, Constant | Fconstant);
-        lane.reg().filter(|_| is_constant)
-    };
+    let constant_lane = |lane: &Operand| lane.reg().filter(|&reg| editor.is_constant(reg));
     let lanes = editor.function.args(build).iter().map(constant_lane);
     let lanes: Vec<Reg> = lanes.collect::<Option<_>>()?;
     // A second store of the vector finds copies, and so leaves it alone.

@@ -53,23 +53,13 @@ pub(crate) fn float_bits(size: u32, value: f64) -> Option<u64> {
 }
 
 impl Function {
-    /// Whether `inst` is float arithmetic, which never gives a signalling NaN.
+    /// Whether `inst` never gives a signalling NaN, whatever a combiner makes of it. Other arithmetic is quiet only
+    /// while it stays: `x * 1.0` may become `x`, and so may the truncation of an extension.
     pub(crate) fn gives_quiet_float(&self, inst: Inst) -> bool {
         let data = self.inst(inst);
         matches!(
             data.opcode,
-            Fadd | Fsub
-                | Fmul
-                | Fma
-                | Fmad
-                | Fcanonicalize
-                | Fpext
-                | Fptrunc
-                | Sitofp
-                | Uitofp
-                | FminnumIeee
-                | FmaxnumIeee
-                | Fldexp
+            Fcanonicalize | Fpext | Sitofp | Uitofp | FminnumIeee | FmaxnumIeee | Fldexp
         ) || data.flags.contains(Flags::NNAN) && data.opcode != Select
     }
 }

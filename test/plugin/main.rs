@@ -2,6 +2,7 @@
 
 mod chains;
 mod diagnostics;
+mod gpu_code;
 mod hosts;
 mod parity;
 #[path = "../support/mod.rs"]

@@ -158,7 +158,7 @@ impl Builder<'_> {
         )
     }
 
-    /// Whether `x` is known to be the result of arithmetic, which is never a signalling NaN.
+    /// Whether `x` is known to be no signalling NaN.
     pub fn is_quiet(&mut self, x: Reg) -> bool {
         if let Some((bits, format)) = self
             .constant_value(x)

@@ -94,6 +94,18 @@ impl<'a> Abi<'a> {
         matches!(self.convention(), "amdgpu_kernel" | "spir_kernel")
     }
 
+    pub fn is_pixel_shader(self) -> bool {
+        self.convention() == "amdgpu_ps"
+    }
+
+    /// The number that LLVM has given this kernel, by which the functions that it calls find their LDS.
+    pub fn lds_kernel_id(self) -> Option<i64> {
+        let numbers = self
+            .module
+            .function_metadata(self.ir()?, "llvm.amdgcn.lds.kernel.id");
+        numbers?.first().copied()
+    }
+
     /// A shader of the graphics pipeline.
     pub fn is_graphics_stage(self) -> bool {
         matches!(

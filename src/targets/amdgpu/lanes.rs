@@ -1,7 +1,10 @@
 //! Intrinsics whose operands the lanes of a wave hand to each other: moves across lanes, and matrix products.
 
+use super::actions::operands;
+use super::wave::Wave;
 use crate::legalize::{Builder, Fill, Op};
-use crate::mir::{Reg, Ty};
+use crate::mir::Opcode::IntrinsicConvergent;
+use crate::mir::{Operand, Predicate, Reg, Ty};
 
 /// `word_by_word(OPERANDS…)`: a lane operation moves one word, so the operands at these places are cut into words.
 pub(super) fn word_by_word(b: &mut Builder, op: &Op) {
@@ -33,6 +36,43 @@ pub(super) fn word_by_word(b: &mut Builder, op: &Op) {
     }
     let whole = b.join(ty, &results);
     b.finish(op, whole);
+}
+
+/// `llvm.amdgcn.wave.shuffle`, where `ds.bpermute` reaches only the 32 lanes of its own half of the wave.
+pub(super) fn shuffle_by_halves(b: &mut Builder, op: &Op) {
+    const HALF: i64 = 32;
+    let Some([value, index]) = operands(b, op, &[Ty::S32]) else {
+        return;
+    };
+    if [value, index].map(|reg| b.ty(reg)) != [Ty::S32; 2] {
+        return b.refuse("a shuffle takes a word and the number of a lane");
+    }
+    let address = b.shl_imm(index, 2);
+    let from_own_half = across_lanes(b, "llvm.amdgcn.ds.bpermute", &[address, value]);
+
+    // A word from the other half passes through its twin in this one, which may be off. So the whole wave runs.
+    let anything = b.undefined(Ty::S32);
+    let [address, value] =
+        [address, value].map(|it| across_lanes(b, "llvm.amdgcn.set.inactive", &[it, anything]));
+    let swapped = across_lanes(b, "llvm.amdgcn.permlane64", &[value]);
+    let fetched = across_lanes(b, "llvm.amdgcn.ds.bpermute", &[address, swapped]);
+    let from_other_half = across_lanes(b, "llvm.amdgcn.strict.wwm", &[fetched]);
+
+    let lane = Wave::Of64.lane_number(b);
+    let difference = b.xor(lane, index);
+    let other_half = b.and_imm(difference, HALF);
+    let is_own_half = b.compare_imm(Predicate::Eq, other_half, 0);
+    let shuffled = b.select(is_own_half, from_own_half, from_other_half);
+    b.finish(op, shuffled);
+}
+
+/// A convergent intrinsic that gives a word.
+fn across_lanes(b: &mut Builder, name: &str, words: &[Reg]) -> Reg {
+    let result = b.reg(Ty::S32);
+    let mut args = vec![Operand::Intrinsic(b.name(name))];
+    args.extend(words.iter().map(|&word| Operand::from(word)));
+    b.emit(&Op::new(IntrinsicConvergent, &[result], &args));
+    result
 }
 
 /// `widen_sparse_index(BITS)`: the last register of a sparse matrix product says where the values that are not zero lie.

@@ -1,7 +1,7 @@
 //! Legal forms that set off faults in LLVM 22's combiners, turned into forms that do not.
 
-use super::Supports;
 use super::editor::Editor;
+use super::{Supports, negations};
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Function, Inst, InstData, KnownBits, Operand, Reg, Ty, Users, float_bits};
 use crate::rules::Subtarget;
@@ -10,6 +10,9 @@ use crate::rules::Subtarget;
 const DEEPEST_SHIFT: u32 = 4;
 
 pub(super) fn avoid(function: &mut Function, subtarget: &Subtarget) {
+    if subtarget.supports("has_packed_16bit") {
+        negations::keep_from_folding(function);
+    }
     let mut bounds = Vec::new();
     let mut truncations = Vec::new();
     let mut has_shift = false;

@@ -5,6 +5,7 @@
 
 use hashbrown::HashMap;
 
+use super::purity;
 use crate::mir::Opcode::*;
 use crate::mir::{FloatFormat, Function, Inst, InstData, Operand, Reg, Ty, Users, low_mask};
 use crate::rules::Subtarget;
@@ -19,7 +20,8 @@ pub(super) fn use_scalar_registers(function: &mut Function, subtarget: &Subtarge
     if subtarget.supports("gfx10") {
         return;
     }
-    let is_vector_instruction = |&inst: &Inst| function.opcode_name(inst).starts_with("V_");
+    let is_vector_instruction =
+        |&inst: &Inst| purity::is_vector_arithmetic(function.opcode_name(inst));
     let insts: Vec<Inst> = function.insts().filter(is_vector_instruction).collect();
     if insts.is_empty() {
         return;

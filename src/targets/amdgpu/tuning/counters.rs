@@ -3,18 +3,22 @@
 //! LLVM picks the bank of a PHI before it has seen the back edge, and so takes the vector bank for every value that a
 //! loop carries, and for all that is computed from one. It takes the scalar bank if each input is already in it. So the
 //! inputs go through `readfirstlane`, which LLVM drops again where its operand turns out to be scalar.
+//!
+//! That is right only if the first lane has computed the input. So the function must be one in which branches alone
+//! switch lanes off: LLVM then skips each block with a `readfirstlane` that has no lane left.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::mir::Opcode::*;
-use crate::mir::{Block, Cfg, Function, Inst, InstData, Operand, Reg, Ty};
+use crate::mir::{Block, Cfg, Function, Inst, InstData, Module, Operand, Reg, Ty};
+use crate::targets::amdgpu::abi::Abi;
 use crate::targets::amdgpu::editor::Editor;
 use crate::targets::amdgpu::uniformity::Uniformity;
 
 /// How far the search for a counter's step goes.
 const MOST_STEPS: u32 = 4;
 
-pub(super) fn keep_scalar(function: &mut Function, uniformity: &Uniformity) {
+pub(super) fn keep_scalar(function: &mut Function, module: &Module, uniformity: &Uniformity) {
     let mut phis: Vec<(Block, Inst)> = Vec::new();
     for &block in function.layout() {
         let insts = function.block(block).insts.iter();
@@ -24,7 +28,7 @@ pub(super) fn keep_scalar(function: &mut Function, uniformity: &Uniformity) {
     let is_uniform_number =
         |reg: Reg| matches!(function.ty(reg), Ty::S32 | Ty::S64) && uniformity.is_uniform(reg);
     phis.retain(|&(_, phi)| function.defs(phi)[0].reg().is_some_and(is_uniform_number));
-    if phis.is_empty() {
+    if phis.is_empty() || !only_branches_change_exec(function, module) {
         return;
     }
     let needs_lanes = values_kept_by_lane(function, uniformity);
@@ -46,6 +50,35 @@ pub(super) fn keep_scalar(function: &mut Function, uniformity: &Uniformity) {
         }
     }
     editor.finish();
+}
+
+/// A pixel shader has helper lanes, which LLVM switches on and off as it sees fit.
+fn only_branches_change_exec(function: &Function, module: &Module) -> bool {
+    /// The beginnings of the names, after `llvm.amdgcn.`.
+    const CHANGE_EXEC: [&str; 9] = [
+        "kill",
+        "wqm",
+        "softwqm",
+        "wwm",
+        "strict.",
+        "set.inactive",
+        "init.",
+        "lds.param.",
+        "lds.direct.",
+    ];
+    let changes_exec = |inst: Inst| {
+        let intrinsic = function.intrinsic(inst);
+        if let Some(name) = intrinsic.and_then(|name| name.strip_prefix("llvm.amdgcn.")) {
+            return CHANGE_EXEC.iter().any(|start| name.starts_with(start));
+        }
+        let is_exec = |def: &Operand| match *def {
+            Operand::Physical(name, _) => function.text(name).starts_with("exec"),
+            _ => false,
+        };
+        function.defs(inst).iter().any(is_exec)
+            || function.opcode_name(inst).starts_with("INLINEASM")
+    };
+    !Abi { module, function }.is_pixel_shader() && !function.insts().any(changes_exec)
 }
 
 /// Whether `value` comes from `counter` by a few operations that the scalar unit has.

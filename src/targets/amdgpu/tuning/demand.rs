@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::mir::Opcode::*;
-use crate::mir::{Function, Inst, Reg, Ty, Users};
+use crate::mir::{Flags, Function, Inst, Reg, Ty, Users};
 use crate::targets::amdgpu::editor::Editor;
 
 const WORD_BITS: u32 = 32;
@@ -69,6 +69,8 @@ fn demands_on(editor: &Editor, users: &Users, phis: &[Inst]) -> SecondaryMap<Ins
 fn bits_read(editor: &Editor, user: Inst) -> u32 {
     let function = &*editor.function;
     let bits = || match function.inst(user).opcode {
+        // `nuw` and `nsw` speak of the upper bits.
+        Trunc if function.inst(user).flags != Flags::NONE => None,
         Trunc => Some(function.ty(editor.result(user)?).bits()),
         SextInreg => function.args(user)[1].imm()?.try_into().ok(),
         And => Some(WORD_BITS - mask_of(editor, user)?.leading_zeros()),

@@ -10,6 +10,7 @@ mod halves;
 mod order;
 mod packing;
 mod products;
+mod purity;
 mod truths;
 
 use super::uniformity::Uniformity;
@@ -18,10 +19,10 @@ use crate::mir::{Function, Module};
 use crate::rules::Subtarget;
 
 /// Runs after `amdgpu-valu-combiner`.
-pub(super) fn tune(function: &mut Function, subtarget: &Subtarget, _: &Module) {
+pub(super) fn tune(function: &mut Function, subtarget: &Subtarget, module: &Module) {
     let uniformity = Uniformity::of(function);
     demand::narrow_through_phis(function);
-    counters::keep_scalar(function, &uniformity);
+    counters::keep_scalar(function, module, &uniformity);
     differences::subtract_in_pairs(function, subtarget, &uniformity);
     arithmetic::use_second_results(function, &uniformity);
     addresses::add_by_words(function, subtarget, &uniformity);

@@ -10,7 +10,9 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 
-use crate::mir::{Function, Inst, InstData, MemFlags, Opcode, Operand, Reg};
+use super::purity;
+use crate::mir::{Function, Inst, InstData, MemData, MemFlags, Opcode, Operand, Reg};
+use crate::targets::amdgpu::abi::PRIVATE;
 use crate::targets::amdgpu::uniformity::Uniformity;
 
 /// How many of the ready instructions are compared, so that the time stays linear.
@@ -49,32 +51,29 @@ fn role(function: &Function, inst: Inst) -> Role {
     if data.bundled || function.operands(inst).iter().any(is_pinned) {
         return Role::Barrier;
     }
-    let is_known = match data.opcode {
-        Opcode::Target => ["V_", "G_AMDGPU_", "S_MOV_B"]
-            .iter()
-            .any(|start| name.starts_with(start)),
-        Opcode::Phi | Opcode::IntrinsicConvergent | Opcode::IntrinsicConvergentWSideEffects => {
-            false
-        }
-        opcode => opcode.is_pure() || opcode == Opcode::Copy || data.mem().is_some(),
+    let is_computation = match data.opcode {
+        Opcode::Target => purity::is_computation(name),
+        Opcode::Phi | Opcode::IntrinsicConvergent => false,
+        opcode => opcode.is_pure(),
     };
-    let Some(mem) = data.mem().map(|mem| function.mem(mem)) else {
-        let is_computation = is_known && !function.defs(inst).is_empty();
-        return if is_computation {
-            Role::Free
-        } else {
-            Role::Barrier
-        };
+    let is_access = match data.opcode {
+        Opcode::Target => purity::is_plain_access(name),
+        Opcode::Load | Opcode::Sextload | Opcode::Zextload | Opcode::Store => true,
+        opcode => Opcode::ATOMIC_UPDATES.contains(&opcode),
     };
-    if !is_known {
-        Role::Barrier
-    } else if mem.flags.contains(MemFlags::STORE)
-        || mem.is_volatile()
-        || mem.is_atomic()
-        || data.mems().count() > 1
-    {
-        Role::Writes
-    } else if mem.flags.contains(MemFlags::INVARIANT) {
+    match data.mem().map(|mem| function.mem(mem)) {
+        None if is_computation && !function.defs(inst).is_empty() => Role::Free,
+        Some(mem) if is_access && data.mems().count() == 1 => role_of_access(mem),
+        _ => Role::Barrier,
+    }
+}
+
+fn role_of_access(mem: &MemData) -> Role {
+    if mem.flags.contains(MemFlags::STORE) || mem.is_volatile() || mem.is_atomic() {
+        return Role::Writes;
+    }
+    // LLVM calls the arguments on the stack invariant, but a tail call overwrites them.
+    if mem.flags.contains(MemFlags::INVARIANT) && mem.space != PRIVATE {
         Role::Free
     } else {
         Role::Reads

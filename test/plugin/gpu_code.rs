@@ -1,0 +1,278 @@
+//! What a GPU's final code must hold, where a tuning step, a lowering or LLVM's selector could make it wrong.
+
+use std::collections::HashSet;
+
+use regex::Regex;
+
+use crate::{has_plugin_and, llc};
+
+/// The assembly of `ir`, with no fallback. `flags` begin with the processor.
+fn assembly(flags: &str, ir: &str) -> String {
+    let checks = "-global-isel-abort=1 -verify-machineinstrs";
+    let flags = format!("-mtriple=amdgcn-amd-amdpal {checks} -mcpu={flags}");
+    llc(&flags, ir).ok()
+}
+
+fn matches(text: &str, pattern: &str) -> bool {
+    Regex::new(pattern).unwrap().is_match(text)
+}
+
+#[track_caller]
+fn assert_has(text: &str, pattern: &str) {
+    assert!(matches(text, pattern), "no /{pattern}/ in {text}");
+}
+
+#[track_caller]
+fn assert_lacks(text: &str, pattern: &str) {
+    assert!(!matches(text, pattern), "/{pattern}/ in {text}");
+}
+
+#[test]
+fn a_tail_call_reads_each_slot_before_it_overwrites_it() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let words = |order: &[usize]| {
+        let words = order.iter().map(|index| format!(", i32 %w{index}"));
+        words.collect::<String>()
+    };
+    let taken = words(&[0, 1, 2, 3, 4, 5, 6]);
+    let access = Regex::new(r"(?m)_(load|store)_\w+ .*s32( offset:\d+)?").unwrap();
+    for order in [[6, 5, 4, 3, 2, 1, 0], [1, 2, 3, 4, 5, 6, 0]] {
+        let passed = words(&order);
+        let ir = format!(
+            "declare hidden void @g(<31 x i32>{taken})
+            define void @f(<31 x i32> %first{taken}) {{
+              tail call void @g(<31 x i32> %first{passed})
+              ret void
+            }}"
+        );
+        for cpu in ["gfx803", "gfx1030"] {
+            let code = assembly(cpu, &ir);
+            let mut written = HashSet::new();
+            for found in access.captures_iter(&code) {
+                let slot = found.get(2).map(|offset| offset.as_str());
+                match &found[1] {
+                    "store" => _ = written.insert(slot),
+                    _ => assert!(!written.contains(&slot), "{code}"),
+                }
+            }
+            assert!(written.len() >= 6, "{code}");
+        }
+    }
+}
+
+#[test]
+fn nothing_is_computed_before_a_whole_wave_is_set_up() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "define amdgpu_gfx_whole_wave i32 @f(i1 %on, <8 x i32> %x, <8 x i32> %y) {
+      %less = icmp slt <8 x i32> %x, %y
+      %product = mul <8 x i32> %x, %y
+      %chosen = select <8 x i1> %less, <8 x i32> %product, <8 x i32> %y
+      %all = call i32 @llvm.vector.reduce.xor(<8 x i32> %chosen)
+      %result = select i1 %on, i32 %all, i32 9
+      ret i32 %result
+    }";
+    let mir = assembly("gfx1201 -stop-after=instruction-select", ir);
+    let (before, _) = mir.split_once("WHOLE_WAVE_FUNC_SETUP").unwrap();
+    assert_lacks(before, " = V_");
+}
+
+#[test]
+fn a_counter_is_read_from_the_first_lane_only_if_that_has_computed_it() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let function = |convention: &str, step: &str| {
+        format!(
+            "define {convention} float @f(float inreg %start, i32 inreg %trips, i1 %keep) {{
+            entry:
+              {step}
+              %seed = fptoui float %start to i32
+              br label %loop
+            loop:
+              %hash = phi i32 [%seed, %entry], [%next, %loop]
+              %next = mul i32 %hash, 31
+              %more = icmp ne i32 %next, %trips
+              br i1 %more, label %loop, label %exit
+            exit:
+              %result = bitcast i32 %next to float
+              ret float %result
+            }}"
+        )
+    };
+    let code = |convention, step| assembly("gfx1030", &function(convention, step));
+    let kill = "call void @llvm.amdgcn.kill(i1 %keep)";
+    assert_has(&code("amdgpu_cs", ""), "v_readfirstlane");
+    assert_lacks(&code("amdgpu_ps", ""), "v_readfirstlane");
+    assert_lacks(&code("amdgpu_gs", kill), "v_readfirstlane");
+}
+
+#[test]
+fn a_value_is_quieted_though_its_arithmetic_is_dropped() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    for arithmetic in [
+        "fmul <2 x float> %x, <float 1.0, float 3.0>",
+        "fadd <2 x float> %x, <float -0.0, float 3.0>",
+        "fsub <2 x float> %x, <float 0.0, float 3.0>",
+    ] {
+        let ir = format!(
+            "define <2 x float> @f(<2 x float> %x, <2 x float> %y) {{
+              %same = {arithmetic}
+              %most = call <2 x float> @llvm.maximumnum(<2 x float> %same, <2 x float> %y)
+              ret <2 x float> %most
+            }}"
+        );
+        for flags in ["gfx900 -O0", "gfx900 -O2"] {
+            let quieting = r"v_max_f32\w* v\d+, v0, v0|v_(add|sub|subrev|mul)_f32\w* v\d+,.* v0";
+            assert_has(&assembly(flags, &ir), quieting);
+        }
+    }
+}
+
+#[test]
+fn canonical_values_are_flushed_on_old_processors() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let clamp = r#"define float @f(float %x) "denormal-fp-math-f32"="preserve-sign" {
+      %flushed = call float @llvm.canonicalize(float %x)
+      %raised = call float @llvm.maximumnum(float %flushed, float 0.0)
+      %clamped = call float @llvm.minimumnum(float %raised, float 1.0)
+      ret float %clamped
+    }"#;
+    assert_has(
+        &assembly("gfx700", clamp),
+        "v_mul_f32_e64 v0, 1.0, v0 clamp",
+    );
+    assert_has(&assembly("gfx900", clamp), "v_max_f32_e64 v0, v0, v0 clamp");
+
+    let half = "define void @f(ptr addrspace(3) %p) {
+      %x = load half, ptr addrspace(3) %p
+      %canonical = call half @llvm.canonicalize(half %x)
+      store half %canonical, ptr addrspace(3) %p
+      ret void
+    }";
+    assert_has(
+        &assembly("gfx700", half),
+        "(?s)v_cvt_f32_f16.*v_cvt_f16_f32",
+    );
+}
+
+#[test]
+fn packed_integer_instructions_get_no_negations() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let negations = [
+        "%pair = bitcast i32 %x to <2 x half>
+         %negated = fneg <2 x half> %pair
+         %bits = bitcast <2 x half> %negated to <2 x i16>",
+        "%single = bitcast i32 %x to float
+         %negated = fneg float %single
+         %bits = bitcast float %negated to <2 x i16>",
+    ];
+    let operations = [
+        "add <2 x i16> %bits, %y",
+        "lshr <2 x i16> %y, %bits",
+        "call <2 x i16> @llvm.usub.sat(<2 x i16> %bits, <2 x i16> %y)",
+    ];
+    for negation in negations {
+        for operation in operations {
+            let ir = format!(
+                "define <2 x i16> @f(i32 %x, <2 x i16> %y) {{
+                  {negation}
+                  %result = {operation}
+                  ret <2 x i16> %result
+                }}"
+            );
+            for flags in ["gfx900 -O0", "gfx1100 -O2"] {
+                let code = assembly(flags, &ir);
+                assert_lacks(&code, "neg_(lo|hi)");
+                assert_has(&code, "0x8000");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_lane_that_is_negated_twice_keeps_its_sign() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "define <2 x half> @f(<2 x half> %x, <2 x half> %y) {
+      %low = extractelement <2 x half> %x, i32 0
+      %negated_low = fneg half %low
+      %mixed = insertelement <2 x half> %x, half %negated_low, i32 0
+      %negated = fneg <2 x half> %mixed
+      %product = fmul <2 x half> %negated, %y
+      ret <2 x half> %product
+    }";
+    for flags in ["gfx900 -O0", "gfx900 -O2"] {
+        let code = assembly(flags, ir);
+        assert_eq!(matches(&code, "neg_lo"), matches(&code, "v_xor"), "{code}");
+    }
+}
+
+#[test]
+fn a_shuffle_picks_the_half_of_the_wave_by_the_lane() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "define float @f(float %value) {
+      %fetched = call float @llvm.amdgcn.wave.shuffle(float %value, i32 37)
+      ret float %fetched
+    }";
+    let code = assembly("gfx1100 -mattr=+wavefrontsize64", ir);
+    assert_has(&code, "v_permlane64_b32");
+    assert_has(&code, r"v_xor_b32\w* v\d+, 37, v\d+");
+}
+
+#[test]
+fn a_gather_of_halves_gets_four_registers_where_it_needs_them() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "define amdgpu_ps <4 x half> @f(<8 x i32> inreg %image, <4 x i32> inreg %sampler, float %x) {
+      %texels = call <4 x half> @llvm.amdgcn.image.gather4.2d.v4f16.f32(
+          i32 2, float %x, float %x, <8 x i32> %image, <4 x i32> %sampler, i1 0, i32 0, i32 0)
+      ret <4 x half> %texels
+    }";
+    for (cpu, registers) in [("gfx810", "0:3"), ("gfx906", "0:3"), ("gfx1030", "0:1")] {
+        let flags = format!("-mtriple=amdgcn-amd-amdpal -mcpu={cpu} -global-isel-abort=0");
+        assert_has(
+            &llc(&flags, ir).ok(),
+            &format!(r"image_gather4 +v\[{registers}\]"),
+        );
+    }
+}
+
+#[test]
+fn a_kernel_knows_its_lds_id() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "define amdgpu_kernel void @f(ptr addrspace(1) %to) !llvm.amdgcn.lds.kernel.id !0 {
+      %id = call i32 @llvm.amdgcn.lds.kernel.id()
+      store i32 %id, ptr addrspace(1) %to
+      ret void
+    }
+    !0 = !{i32 57}";
+    assert_has(&assembly("gfx1030", ir), r"v_mov_b32\w* v\d+, 57\n");
+}
+
+#[test]
+fn a_uniform_field_takes_five_bits_of_its_width() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "define amdgpu_cs i32 @f(i32 inreg %word, i32 inreg %width) {
+      %field = call i32 @llvm.amdgcn.ubfe.i32(i32 %word, i32 3, i32 %width)
+      ret i32 %field
+    }";
+    assert_has(&assembly("gfx900", ir), r"s_and_b32 s\d+, s1, 31");
+}

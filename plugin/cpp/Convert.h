@@ -124,6 +124,7 @@ private:
   void readTables();
   void readAttributes();
   void readSignature();
+  void readVariableArguments(llvm::StringRef Kind, bool OfFloats);
 
   void spell(const llvm::MachineOperand &Operand, llvm::raw_ostream &Out);
   uint32_t number(llvm::Register Reg);
@@ -134,6 +135,7 @@ private:
   const llvm::TargetInstrInfo *TII = nullptr;
   const llvm::TargetRegisterInfo *TRI = nullptr;
   const llvm::MachineRegisterInfo *MRI = nullptr;
+  bool TakesVariableArguments = false;
   llvm::BumpPtrAllocator Arena;
   llvm::StringSaver Strings{Arena};
   /// The records' numbers, by LLVM's.

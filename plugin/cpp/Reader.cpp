@@ -12,6 +12,8 @@
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -268,6 +270,7 @@ inline void Reader::readInst(MachineInstr &Inst) {
 
   Known.Insts.push_back(&Inst);
   Known.HasBundles |= Inst.isBundledWithPred();
+  TakesVariableArguments |= Inst.getOpcode() == TargetOpcode::G_VAARG;
   *addTo(Insts) = {name(Numbered::Opcode, Inst.getOpcode()),
                    Inst.getFlags(),
                    DefCount,
@@ -289,6 +292,7 @@ bridge::Input Reader::read(MachineFunction &Function) {
            Nodes, SymbolHandles, Given, Notes, PlainNotes);
 
   Known.HasBundles = false;
+  TakesVariableArguments = false;
   Known.FixedCount = -MF->getFrameInfo().getObjectIndexBegin();
   ObjectHandles.assign(MF->getFrameInfo().getNumObjects(), bridge::None);
   RegNumbers.assign(MRI->getNumVirtRegs(), bridge::None);
@@ -306,6 +310,10 @@ bridge::Input Reader::read(MachineFunction &Function) {
   readTables();
   readAttributes();
   readSignature();
+  if (TakesVariableArguments) {
+    readVariableArguments("va_arg.floats", /*OfFloats=*/true);
+    readVariableArguments("va_arg.integers", /*OfFloats=*/false);
+  }
   const MachineFrameInfo &Info = MF->getFrameInfo();
   const bridge::Frame Frame{Info.hasCalls(),
                             Info.adjustsStack(),
@@ -621,6 +629,9 @@ void Reader::readGlobal(const GlobalValue &Global, StringRef Operand) {
     if (const auto Model = Variable->getCodeModel())
       Record.CodeModel = Models[*Model];
   }
+  // An alias lies as far off as what it names.
+  if (MF->getTarget().isLargeGlobalValue(&Global))
+    Record.CodeModel = StringRef("large");
   if (const auto Allowed = Global.getAbsoluteSymbolRange()) {
     if (const APInt *Address = Allowed->getSingleElement()) {
       Record.HasAbsoluteAddress = true;
@@ -725,6 +736,24 @@ void Reader::readSignature() {
     Nodes.push_back(
         {Known.Pointers.of(Node), since(First, Words), Kinds[Kind], {}});
   }
+}
+
+/// A `G_VAARG` has only a size. This lists, as the function's metadata of this
+/// kind, the sizes in bits that the IR takes of floats, or of integers.
+void Reader::readVariableArguments(StringRef Kind, bool OfFloats) {
+  const size_t First = Words.size();
+  const Instruction *Last = nullptr;
+  for (const Instruction &Inst : instructions(MF->getFunction())) {
+    const Type *Ty = Inst.getType();
+    // A vector of one lane is a scalar in MIR, but is passed as floats are.
+    const bool IsFloat = Ty->isFloatingPointTy() || Ty->isVectorTy();
+    if (isa<VAArgInst>(Inst) && IsFloat == OfFloats) {
+      Words.push_back(Ty->getPrimitiveSizeInBits().getKnownMinValue());
+      Last = &Inst;
+    }
+  }
+  if (Last)
+    Nodes.push_back({Known.Pointers.of(Last), since(First, Words), Kind, {}});
 }
 
 bridge::Span<bridge::Pair> Reader::targetInfo() {

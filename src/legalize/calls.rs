@@ -107,6 +107,10 @@ impl<'a> Builder<'a> {
             .subtarget
             .library_function(template, types)
             .ok_or("the library has no function for these types")?;
+        // A C library may define a function by the builtin of its name, where SelectionDAG needs no call for that.
+        if *name == *self.function.name() {
+            return Err("the operation would become a call of the function that it stands in");
+        }
         if self.call_sequence.is_open {
             return Err("a library call cannot be made among the arguments of another call");
         }

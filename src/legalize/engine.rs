@@ -4,7 +4,7 @@
 
 use cranelift_entity::EntityRef;
 
-use super::{Builder, Op, Refusal, artifacts};
+use super::{Builder, Op, Refusal, artifacts, thread_locals};
 use crate::mir::{Block, Cfg, Inst, Marks, Opcode, Operand, Ty};
 use crate::rules::rewrite::Root;
 use crate::rules::{Action, Answer, Decision, Preference, Query};
@@ -32,7 +32,9 @@ pub(super) fn run(mut b: Builder) -> Result<(), Refusal> {
         true => Cfg::new(b.function),
         false => Cfg::of_order_alone(b.function),
     };
-    let mut outcome = b.attempt(&[]);
+    let module = b.module();
+    let moved = thread_locals::move_to_users(b.function, module);
+    let mut outcome = b.attempt(&moved.originals);
     if outcome.is_err() {
         // What nothing uses need not be legal. Finding it costs a pass, so only a refusal pays for that.
         let dead = b.dead_inputs();
@@ -40,8 +42,11 @@ pub(super) fn run(mut b: Builder) -> Result<(), Refusal> {
             outcome = Ok(());
         } else if b.workspace.trace.is_some() {
             // The trace must be that of the attempt whose refusal is reported.
-            outcome = b.attempt(&[]);
+            outcome = b.attempt(&moved.originals);
         }
+    }
+    if outcome.is_err() {
+        moved.undo(b.function);
     }
     outcome
 }

@@ -206,6 +206,47 @@ fn pointer_access(kind: MemFlags, pointer: Ty) -> MemData {
     MemData::new(kind, pointer, align.into(), pointer.space())
 }
 
+impl Builder<'_> {
+    /// A plain load, `offset` bytes after `base`, in address space 0.
+    pub(crate) fn load_field(&mut self, ty: Ty, base: Reg, offset: i64, align: u64) -> Reg {
+        let address = self.offset(base, offset);
+        let mem = MemData::new(MemFlags::LOAD, ty, align, 0);
+        self.load(Load, ty, address, mem)
+    }
+
+    /// A plain store that is aligned to its size, `offset` bytes after `base`, in address space 0.
+    pub(crate) fn store_field(&mut self, value: Reg, base: Reg, offset: i64) {
+        let ty = self.ty(value);
+        let address = self.offset(base, offset);
+        let mem = MemData::new(MemFlags::STORE, ty, (ty.bits() / 8).into(), 0);
+        self.store(value, address, mem);
+    }
+
+    /// Whether a variable argument of type `ty` is passed as floats are. `None` after a refusal.
+    ///
+    /// `G_VAARG` has lost the IR's type. The plugin lists the sizes that the function's `va_arg` instructions take of
+    /// each class, as the metadata `va_arg.floats` and `va_arg.integers`.
+    pub(crate) fn is_float_argument(&mut self, ty: Ty) -> Option<bool> {
+        if !ty.is_scalar() {
+            return Some(ty.is_vector());
+        }
+        let module = self.module();
+        let lists = |kind: &str| {
+            let function = module.function(self.function.name());
+            let sizes = function.and_then(|function| module.function_metadata(function, kind));
+            sizes.is_some_and(|sizes| sizes.contains(&ty.bits().into()))
+        };
+        match (lists("va_arg.floats"), lists("va_arg.integers")) {
+            (true, false) => Some(true),
+            (false, true) => Some(false),
+            _ => {
+                self.refuse("floats and integers lie in different areas, and nothing tells which this `G_VAARG` takes");
+                None
+            }
+        }
+    }
+}
+
 fn next_argument(b: &mut Builder, op: &Op) {
     let list = op.arg(0);
     let pointer = b.ty(list);

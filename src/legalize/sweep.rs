@@ -77,6 +77,9 @@ impl Builder<'_> {
                 .retain(|&inst| self.workspace.is_live(inst));
         }
         self.hand_down_names();
+        if self.subtarget.prefers(Preference::ShieldOrderedLoads) {
+            self.shield_ordered_loads();
+        }
         if self.workspace.phis.iter().any(|phi| !phi.is_input) {
             self.track_liveness();
         }

@@ -13,6 +13,8 @@ pub struct Module {
     /// What stands for each function of a module that lists none.
     any_function: Option<IrFunction>,
     pub(crate) globals: HashMap<String, Global>,
+    /// Whether any of those is thread-local.
+    pub(crate) has_thread_locals: bool,
     /// The module's own `target datalayout`.
     pub(crate) stated_layout: Option<String>,
     pub(crate) layout: DataLayout,
@@ -41,6 +43,7 @@ impl Module {
 
     /// Adds or replaces a variable, or the symbol of a function.
     pub fn add_global(&mut self, name: &str, global: Global) {
+        self.has_thread_locals |= global.thread_local.is_some();
         self.globals.insert(name.to_owned(), global);
     }
 

@@ -92,11 +92,13 @@ pub(crate) enum Preference {
     RemakeConstants,
     /// A load and an extension of its value become one extending load.
     ExtendInLoads,
+    /// The value of a volatile or atomic load goes through another instruction, so that no selector folds the load.
+    ShieldOrderedLoads,
 }
 
 impl Preference {
     /// With its name in rule files.
-    pub const NAMED: [(&str, Preference); 9] = [
+    pub const NAMED: [(&str, Preference); 10] = [
         ("signed_constants", Preference::SignedConstants),
         ("logic_in_words", Preference::LogicInWords),
         ("select_one_word", Preference::SelectOneWord),
@@ -106,6 +108,7 @@ impl Preference {
         ("share_across_blocks", Preference::ShareAcrossBlocks),
         ("remake_constants", Preference::RemakeConstants),
         ("extend_in_loads", Preference::ExtendInLoads),
+        ("shield_ordered_loads", Preference::ShieldOrderedLoads),
     ];
 
     /// Those of a target with no `prefer` line.

@@ -41,6 +41,8 @@ pub(crate) enum Test {
     Scope(String),
     /// The instruction names a global with this property.
     Global(GlobalTest),
+    /// The instruction names a global in this section, or in one of its parts.
+    InSection(String),
     /// The function has this attribute, with this value if one is given.
     Attribute(String, Option<String>),
     /// The header has this value at this path.

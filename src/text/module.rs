@@ -277,6 +277,7 @@ impl<'a> Scan<'a> {
                 _ => {}
             }
         }
+        self.module.has_thread_locals |= global.thread_local.is_some();
         self.module.globals.insert(name, global);
     }
 

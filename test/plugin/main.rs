@@ -4,6 +4,7 @@ mod chains;
 mod diagnostics;
 mod gpu_code;
 mod hosts;
+mod lowerings;
 mod parity;
 #[path = "../support/mod.rs"]
 mod support;

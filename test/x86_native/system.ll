@@ -1,16 +1,16 @@
 ; What clang does not write for C on x86-64. `system-main.c` calls each function.
 
-define i64 @next_long(ptr %list) {
+define i64 @next_long(ptr %list) !va_arg.integers !64 {
   %value = va_arg ptr %list, i64
   ret i64 %value
 }
 
-define double @next_double(ptr %list) {
+define double @next_double(ptr %list) !va_arg.floats !64 {
   %value = va_arg ptr %list, double
   ret double %value
 }
 
-define x86_fp80 @next_extended(ptr %list) {
+define x86_fp80 @next_extended(ptr %list) !va_arg.floats !80 {
   %value = va_arg ptr %list, x86_fp80
   ret x86_fp80 %value
 }
@@ -62,3 +62,7 @@ define void @three_quotients(ptr %cell) strictfp {
   store <3 x float> %ones, ptr %cell, align 4
   ret void
 }
+
+; The sizes of variable arguments, which only the plugin finds by itself.
+!64 = !{i32 64}
+!80 = !{i32 80}

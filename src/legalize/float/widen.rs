@@ -73,14 +73,18 @@ pub(super) fn in_wider_format(b: &mut Builder, op: &Op, index: u8, to: Ty) {
             }
         },
         |b, slot, arg| {
-            if changes(slot) {
-                b.op(Fpext, b.ty(arg).with_lane(to), &[arg])
-            } else {
-                arg
+            if !changes(slot) {
+                return arg;
             }
+            // A denormal is none in the wider format.
+            let arg = match op.opcode {
+                Fcanonicalize => super::canonical::flush_as_stated(b, arg),
+                _ => arg,
+            };
+            b.op(Fpext, b.ty(arg).with_lane(to), &[arg])
         },
     );
-    // A conversion has no signalling NaN left to quiet, and the one back flushes what must be flushed.
+    // A conversion has no signalling NaN left to quiet.
     if op.opcode == Fcanonicalize {
         b.finish(&wide, wide.arg(0));
     } else {

@@ -34,8 +34,9 @@ const ORDERINGS: [(&str, Ordering); 7] = [
 /// Each is compared with a word of its own kind.
 pub(super) const PROPERTIES: [&str; 3] = ["predicate", "ordering", "scope"];
 
-const FUNCTIONS: [&str; 13] = [
+const FUNCTIONS: [&str; 14] = [
     "header",
+    "in_section",
     "attribute",
     "module_flag",
     "has_flag",
@@ -165,6 +166,7 @@ impl<'a> Loader<'a> {
                 };
                 Test::Attribute(key, value)
             }
+            "in_section" => Test::InSection(cursor.string("the section's name in quotes")?.into()),
             "has_flag" => {
                 let (flag, span) = cursor.word("a flag")?;
                 let known = Flags::NAMES.iter().map(|row| row.1);

@@ -187,6 +187,15 @@ impl<'s, S: Site> Inquiry<'s, S> {
         global.is_some_and(has)
     }
 
+    /// Whether the global lies in the section `name`, or in one such as `name.part`.
+    fn is_in_section(&self, name: &str) -> Option<bool> {
+        let site = self.site.borrow();
+        let mut args = self.root.args.iter();
+        let global = args.find_map(|&arg| site.function().global_of(arg, site.module()))?;
+        let rest = global.section.as_deref()?.strip_prefix(name)?;
+        Some(rest.is_empty() || rest.starts_with('.'))
+    }
+
     fn test(&self, test: &Test) -> Option<bool> {
         Some(match *test {
             Test::Predicate(name) => {
@@ -196,6 +205,7 @@ impl<'s, S: Site> Inquiry<'s, S> {
             Test::Ordering(ordering) => self.ordering()? == ordering,
             Test::Scope(ref name) => self.has_scope(name)?,
             Test::Global(test) => self.names_global(test),
+            Test::InSection(ref name) => self.is_in_section(name).unwrap_or(false),
             Test::Attribute(ref key, ref wanted) => {
                 let site = self.site.borrow();
                 let ir = site.module().function(site.function().name());

@@ -1,14 +1,16 @@
-//! AArch64 with NEON. The back end is its rules, but for the two actions here.
+//! AArch64 with NEON. The back end is its rules, but for the few actions here.
 
+mod arguments;
 mod semantics;
 
 use crate::legalize::{Builder, Named, Op};
-use crate::mir::Opcode::{AtomicCmpxchg, Fcmp, Icmp};
+use crate::mir::Opcode::{AtomicCmpxchg, Fcmp, Icmp, Vaarg};
 use crate::mir::{Flags, Marks, Operand, Predicate, Ty};
 use crate::pipeline::Backend;
 
 const ACTIONS: &[Named] = &[
     ("compare_lanes", &[Icmp, Fcmp], compare_lanes),
+    ("next_argument", &[Vaarg], arguments::next_argument),
     ("swap_pair", &[AtomicCmpxchg], swap_pair),
 ];
 

@@ -32,7 +32,7 @@ fn form_of<'n>(b: &Builder, name: &'n str) -> Cow<'n, str> {
 
 /// Emits an instruction that has no effects, with its result in `class`. The result has no type.
 pub(super) fn raw(b: &mut Builder, name: &str, class: &str, args: &[Operand]) -> Reg {
-    let is_float = ["MIN", "MAX", "CMPP", "SQRT"]
+    let is_float = ["MIN", "MAX", "CMPP", "SQRT", "ROUND", "VFMADD"]
         .iter()
         .any(|stem| name.starts_with(stem));
     let mut args = args.to_vec();
@@ -121,6 +121,28 @@ pub(super) fn named_instruction(b: &mut Builder, op: &Op) {
     let Some(name) = named(b, op) else { return };
     let args: Vec<Reg> = op.arg_regs().collect();
     let result = sse(b, name, &args, None);
+    b.finish(op, result);
+}
+
+/// `round(MODE)`, where the mode is the instruction's immediate.
+pub(super) fn round(b: &mut Builder, op: &Op) {
+    let Some(mode) = b.parameters().first().and_then(|mode| mode.parse().ok()) else {
+        return b.refuse("`round` takes one number");
+    };
+    let x = op.arg(0);
+    let ty = b.ty(x);
+    let name = match (ty.is_vector(), ty.lane_bits()) {
+        (false, 32) => "ROUNDSSri",
+        (false, _) => "ROUNDSDri",
+        (true, 32) => "ROUNDPSri",
+        (true, _) => "ROUNDPDri",
+    };
+    // The VEX form for a scalar takes the upper lanes from a register of its own.
+    let args: &[Reg] = match has_vex(b) && !ty.is_vector() {
+        true => &[x, x],
+        false => &[x],
+    };
+    let result = sse(b, name, args, Some(mode));
     b.finish(op, result);
 }
 

@@ -74,6 +74,10 @@ pub(super) fn define_effects<'g>(step: &Step<'g>) -> bool {
     };
     match step.name() {
         "G_AARCH64_PREFETCH" | "llvm.aarch64.prefetch" => {}
+        "G_VAARG" => {
+            step.refuse("AAPCS64's list of arguments is not modelled");
+            step.observe_operands();
+        }
         "llvm.va_copy" => copy_argument_list(step),
         "TLSDESC_CALLSEQ" => step.write_register("x0", step.thread_offset(step.text(0), Ty::S64)),
         "PROBED_STACKALLOC_DYN" => step.write_register("sp", step.arg(0)),

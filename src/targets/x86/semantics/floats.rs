@@ -69,6 +69,7 @@ pub(super) fn define(step: &Step) -> bool {
         "ST_Fp80m32" => store_as(Fptrunc, Ty::S32),
         "ST_Fp80m64" => store_as(Fptrunc, Ty::S64),
         "FP80_TO_INT64_IN_MEM" => store_as(Fptosi, Ty::S64),
+        "IST_Fp64m80" => store_as(IntrinsicLrint, Ty::S64),
         "FNSTCW16m" => store(CONTROL_WORD.read(step)),
         "STMXCSR" => store(MXCSR.read(step)),
         "FLDCW16m" => CONTROL_WORD.write(step, load(CONTROL_WORD.ty)),

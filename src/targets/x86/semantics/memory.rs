@@ -27,6 +27,9 @@ pub(super) fn define(step: &Step) -> bool {
             step.symbol_address(step.text(0), POINTER)
         }
         "VMOVDQArm" => step.load(address(step, 0), PAIR),
+        "MOVUPSrm" | "VMOVUPSrm" | "VMOVUPSYrm" | "VMOVUPSZrm" => {
+            step.load(address(step, 0), step.result_ty(0))
+        }
         "MOV8rm" | "MOV16rm" | "MOV32rm" | "MOV64rm" => step.load(address(step, 0), size_in(name)),
         "XCHG8rm" | "XCHG16rm" | "XCHG32rm" | "XCHG64rm" => exchange(step),
         "LXADD8" | "LXADD16" | "LXADD32" | "LXADD64" => fetch_and_add(step),
@@ -68,7 +71,8 @@ fn without_result(step: &Step) -> bool {
         "VMOVDQAmr" if access(step).is_some_and(|mem| mem.ordering == Ordering::SeqCst) => {
             step.refuse("a store that a later fence orders is not modelled");
         }
-        "MOV8mr" | "MOV16mr" | "MOV32mr" | "MOV64mr" | "VMOVDQAmr" => {
+        "MOV8mr" | "MOV16mr" | "MOV32mr" | "MOV64mr" | "VMOVDQAmr" | "MOVUPSmr" | "VMOVUPSmr"
+        | "VMOVUPSYmr" | "VMOVUPSZmr" => {
             step.store(address(step, 0), step.arg(ADDRESS_OPERANDS));
         }
         "LCMPXCHG8" => swap(step, "al", Ty::S8),

@@ -4,6 +4,7 @@ mod calls;
 mod floats;
 mod integers;
 mod memory;
+mod rounding;
 mod vectors;
 
 use crate::mir::Ty;
@@ -17,7 +18,8 @@ const SEQUENTIALLY_CONSISTENT: i64 = 7;
 const SYSTEM_SCOPE: i64 = 1;
 
 /// The starts of the names of operations that only the tests on the processor check.
-const UNMODELLED: [&str; 13] = [
+const UNMODELLED: [&str; 14] = [
+    "FNCLEX",
     "G_VAARG",
     "G_GET_FP",
     "G_SET_FP",

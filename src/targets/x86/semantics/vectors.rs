@@ -1,5 +1,6 @@
 //! SSE instructions, in either encoding.
 
+use super::rounding;
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Flags, Predicate, Ty};
 use crate::semantics::{Step, Value};
@@ -20,17 +21,19 @@ pub(super) fn result<'g>(step: &Step<'g>) -> Option<Value<'g>> {
         .strip_prefix('V')
         .filter(|rest| !rest.starts_with('_'))
         .unwrap_or(name);
-    moves(step, name).or_else(|| arithmetic(step, name))
+    moves(step, name)
+        .or_else(|| rounding::result(step, name))
+        .or_else(|| arithmetic(step, name))
 }
 
 /// Whether the instruction may raise a flag that the program reads.
-fn is_strict(step: &Step) -> bool {
+pub(super) fn is_strict(step: &Step) -> bool {
     let flags = step.inst().map(|inst| step.function().inst(inst).flags);
     flags.is_some_and(|flags| !flags.contains(Flags::NOFPEXCEPT))
 }
 
 /// The operand's 128 bits as a `ty`. A scalar that was copied there leaves the rest undefined.
-fn operand<'g>(step: &Step<'g>, index: usize, ty: Ty) -> Value<'g> {
+pub(super) fn operand<'g>(step: &Step<'g>, index: usize, ty: Ty) -> Value<'g> {
     let value = step.arg(index);
     let bits = value.cast(value.ty().as_scalar());
     if bits.ty().bits() < ty.bits() {

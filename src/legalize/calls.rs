@@ -193,6 +193,13 @@ impl<'a> Builder<'a> {
                 },
             );
         }
+        let first_register = passing.registers.and_then(|line| line.arguments.first());
+        let spare_bits = passing.carrier.bits().saturating_sub(self.ty(value).bits());
+        let is_boxed = first_register.is_some_and(|name| convention.nan_boxed.contains(name));
+        let value = match is_boxed && spare_bits > 0 {
+            true => (self.draft().whole(value).ones(spare_bits)).finish(passing.carrier),
+            false => value,
+        };
         let mut parts: Regs = match passing.is_in_memory {
             true => [value].into_iter().collect(),
             false => self.parts(

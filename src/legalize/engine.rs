@@ -195,6 +195,9 @@ impl Builder<'_> {
     fn visit_by_kind(&mut self, inst: Inst, opcode: Opcode) {
         match opcode {
             Opcode::Target => {
+                if let Some(variable) = self.stack_guard_read_by(inst) {
+                    return self.load_stack_guard(inst, variable);
+                }
                 self.follow_call_sequence(inst);
                 self.keep_input(inst);
             }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::subtargets::Subtargets;
 use super::{Error, Pass, Pipeline};
 use crate::combine;
-use crate::legalize::{Refusal, Workspace};
+use crate::legalize::{Refusal, Workspace, box_narrow_floats};
 use crate::mir::{Function, Module};
 use crate::rules::Subtarget;
 use crate::text::Diagnostic;
@@ -42,6 +42,9 @@ impl<'p> Worker<'p> {
         let subtarget = self.subtargets.of(pipeline, module, function)?;
         let declaration = module.function(function.name());
         let is_optimized = declaration.is_none_or(|it| it.attribute("optnone").is_none());
+        if !function.header().legalized {
+            box_narrow_floats(pipeline.rules(), function);
+        }
         for (index, pass) in pipeline.passes.iter().enumerate() {
             let start = self.times.is_some().then(Instant::now);
             let outcome = match pass {

@@ -31,6 +31,10 @@ pub(crate) struct Convention {
     pub is_short_form: bool,
     /// A value of two words starts at an even register.
     pub has_even_pairs: bool,
+    /// The registers in which a narrower float has ones above it.
+    pub nan_boxed: Vec<String>,
+    /// The variable that the stack protector reads, where LLVM has no expansion for `LOAD_STACK_GUARD`.
+    pub stack_guard: Option<String>,
 }
 
 /// An instruction that opens or closes a call sequence.

@@ -14,7 +14,7 @@ use support::{GMIR, has, run};
 struct Machine {
     /// For clang.
     flags: &'static str,
-    /// `None` for the host.
+    /// With its options. `None` for the host.
     emulator: Option<&'static str>,
     libraries: [&'static str; 2],
 }
@@ -40,6 +40,39 @@ const RISCV64: Machine = Machine {
         "/usr/riscv64-linux-gnu/lib/libc.a",
         "/usr/lib/gcc-cross/riscv64-linux-gnu/12/libstdc++.a",
     ],
+};
+
+/// No optimizer sees the program before the code generator does.
+const AARCH64_AS_WRITTEN: Machine = Machine {
+    flags: "-target aarch64-linux-gnu -Xclang -disable-llvm-passes -Wno-override-module",
+    ..AARCH64
+};
+
+const AARCH64_GUARDED: Machine = Machine {
+    flags: "-target aarch64-linux-gnu -fstack-protector-all -fPIC",
+    ..AARCH64
+};
+
+const AARCH64_GUARDED_BY_THREAD: Machine = Machine {
+    flags: "-target aarch64-linux-gnu -fstack-protector-all -mstack-protector-guard=sysreg \
+            -mstack-protector-guard-reg=tpidr_el0 -mstack-protector-guard-offset=0",
+    ..AARCH64
+};
+
+const RISCV64_GUARDED: Machine = Machine {
+    flags: "-target riscv64-linux-gnu -fstack-protector-all -fno-pic",
+    ..RISCV64
+};
+
+const RISCV64_GUARDED_PIC: Machine = Machine {
+    flags: "-target riscv64-linux-gnu -fstack-protector-all -fPIC",
+    ..RISCV64
+};
+
+const RISCV64_GUARDED_BY_THREAD: Machine = Machine {
+    flags: "-target riscv64-linux-gnu -fstack-protector-all -mstack-protector-guard=tls \
+            -mstack-protector-guard-reg=tp -mstack-protector-guard-offset=-16",
+    ..RISCV64
 };
 
 const X86_64: Machine = Machine {
@@ -73,7 +106,10 @@ fn build_and_run(machine: &Machine, source: &str, flags: &str) -> (String, Strin
     let built = run("clang-22", &args, "");
     assert_eq!(built.code, Some(0), "clang-22 {args}\n{}", built.err);
     let ran = match machine.emulator {
-        Some(emulator) => run(emulator, &program, ""),
+        Some(command) => {
+            let (emulator, options) = command.split_once(' ').unwrap_or((command, ""));
+            run(emulator, &format!("{options} {program}"), "")
+        }
         None => run(&program, "", ""),
     };
     (built.err, ran.ok())
@@ -83,7 +119,7 @@ fn check(machine: &Machine, source: &str) {
     let plugin = Path::new(GMIR).with_file_name("libgmir_llvm.so");
     let plugin = plugin.to_str().unwrap();
     let mut needs = vec![plugin, "clang-22", "ld.lld-22"];
-    needs.extend(machine.emulator);
+    needs.extend(machine.emulator.and_then(|it| it.split(' ').next()));
     needs.extend(machine.libraries);
     if !has(&needs) {
         return;
@@ -135,5 +171,11 @@ macro_rules! programs {
 
 programs!(aarch64, AARCH64: control.c, exceptions.cpp, floats.c, integers.c, neon.c, threads.c, vectors.c);
 programs!(aarch64_extended, AARCH64_EXTENDED: floats.c, threads.c);
+programs!(aarch64_as_written, AARCH64_AS_WRITTEN: aarch64_forms.ll);
+programs!(aarch64_guarded, AARCH64_GUARDED: guard.c);
+programs!(aarch64_guarded_by_thread, AARCH64_GUARDED_BY_THREAD: guard.c);
+programs!(riscv64_guarded, RISCV64_GUARDED: guard.c);
+programs!(riscv64_guarded_pic, RISCV64_GUARDED_PIC: guard.c);
+programs!(riscv64_guarded_by_thread, RISCV64_GUARDED_BY_THREAD: guard.c);
 programs!(riscv64, RISCV64: control.c, exceptions.cpp, floats.c, integers.c, threads.c, vectors.c);
 programs!(x86_64, X86_64: control.c, exceptions.cpp, floats.c, integers.c, threads.c, vectors.c);

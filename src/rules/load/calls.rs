@@ -7,7 +7,7 @@ use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
 use crate::rules::expr::Expr;
 
-const LINES: [&str; 12] = [
+const LINES: [&str; 14] = [
     "symbol",
     "keeps",
     "keeps_with_first",
@@ -20,6 +20,8 @@ const LINES: [&str; 12] = [
     "by_address",
     "sign_extend",
     "even_pairs",
+    "nan_boxed",
+    "stack_guard",
 ];
 /// No machine passes arguments in more.
 const MAX_REGISTER_RANGE: u32 = 256;
@@ -100,6 +102,11 @@ impl<'a> Loader<'a> {
             "by_address" => convention.by_address = Some(self.condition(cursor)?),
             "sign_extend" => convention.sign_extended = Some(self.condition(cursor)?),
             "even_pairs" => convention.has_even_pairs = true,
+            "nan_boxed" => convention.nan_boxed.extend(registers(cursor)?),
+            "stack_guard" => {
+                let variable = cursor.string("the name of a variable")?;
+                convention.stack_guard = Some(variable.to_owned());
+            }
             _ => return Err(cursor.unknown("part of a calling convention", span, LINES)),
         }
         Ok(())

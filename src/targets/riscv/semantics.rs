@@ -69,6 +69,10 @@ impl Semantics for RiscV {
             step.finish();
             return true;
         }
+        if step.name() == "PROBED_STACKALLOC_DYN" {
+            step.write_register("x2", step.arg(0));
+            return true;
+        }
         if step.opcode() == Ubsantrap {
             // The one trap instruction has no room for the kind of check.
             step.observe("G_TRAP", &[], &[]);
@@ -78,6 +82,7 @@ impl Semantics for RiscV {
         let result = integer(step)
             .or_else(|| float(step))
             .or_else(|| update(step))
+            .or_else(|| stack_guard(step))
             .or_else(|| thread_address(step));
         match result {
             Some(result) => step.set_result(0, result),
@@ -207,6 +212,14 @@ fn update<'g>(step: &Step<'g>) -> Option<Value<'g>> {
     let change = |old, operand| opcode.map_or(operand, |it| step.apply(it, ty, &[old, operand]));
     let old = step.update_memory(step.arg(1), step.arg(0).slice(0, ty), change);
     Some(sign_extended(step, old))
+}
+
+fn stack_guard<'g>(step: &Step<'g>) -> Option<Value<'g>> {
+    (step.name() == "LOAD_STACK_GUARD").then(|| {
+        let ty = step.result_ty(0);
+        let address = step.symbol_address("@__stack_chk_guard", Ty::pointer(0, ty.bits()));
+        step.load(address, ty)
+    })
 }
 
 /// The addresses of blocks, and of thread-local variables in a program.

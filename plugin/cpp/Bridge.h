@@ -238,7 +238,7 @@ struct Global {
   uint32_t Space;
   uint8_t Visibility, TlsModel;
   bool HasAbsoluteAddress, IsDsoLocal, IsFunction, IsDeclaration, IsConstant,
-      IsAlias, IsIfunc;
+      IsAlias, IsIfunc, IsAbsolute;
 };
 
 struct Node {

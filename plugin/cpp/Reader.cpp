@@ -633,6 +633,7 @@ void Reader::readGlobal(const GlobalValue &Global, StringRef Operand) {
   if (MF->getTarget().isLargeGlobalValue(&Global))
     Record.CodeModel = StringRef("large");
   if (const auto Allowed = Global.getAbsoluteSymbolRange()) {
+    Record.IsAbsolute = true;
     if (const APInt *Address = Allowed->getSingleElement()) {
       Record.HasAbsoluteAddress = true;
       Record.AbsoluteAddress = Address->getLimitedValue();

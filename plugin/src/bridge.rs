@@ -438,6 +438,7 @@ pub struct Global<'a> {
     pub is_constant: bool,
     pub is_alias: bool,
     pub is_ifunc: bool,
+    pub is_absolute: bool,
 }
 
 /// A metadata node: a list of integers that is attached to the function as `kind`, or else a string.

@@ -483,5 +483,6 @@ fn global(record: &bridge::Global) -> Global {
     global.is_constant = record.is_constant;
     global.is_alias = record.is_alias;
     global.is_ifunc = record.is_ifunc;
+    global.is_absolute = record.is_absolute;
     global
 }

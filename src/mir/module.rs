@@ -289,6 +289,8 @@ pub struct Global {
     pub is_function: bool,
     /// Another module defines it.
     pub is_declaration: bool,
+    /// It has `!absolute_symbol`: its address is a number that does not move with the code.
+    pub is_absolute: bool,
     /// The one address that `!absolute_symbol` allows.
     pub absolute_address: Option<u64>,
     /// The model that the IR states, if each thread has its own copy. Code generation may choose a more local one.

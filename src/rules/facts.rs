@@ -87,6 +87,8 @@ pub(crate) enum GlobalTest {
     Function,
     /// It asks for the large code model, and may lie at any address.
     LargeModel,
+    /// Its address is a number that does not move with the code.
+    Absolute,
     ThreadLocal,
     /// It is thread-local, and asks for this model or a faster one.
     InitialExec,

@@ -270,6 +270,7 @@ impl<'a> Scan<'a> {
                 "section" => global.section = tokens.next().map(unquote),
                 "code_model" => global.code_model = tokens.next().map(unquote),
                 "!absolute_symbol" => {
+                    global.is_absolute = true;
                     if let Some(node) = node_number(&mut tokens) {
                         self.absolute.push((name.clone(), node));
                     }

@@ -11,11 +11,12 @@ use crate::rules::lexer::Kind;
 
 const OPERANDS: [&str; 6] = ["op0", "op1", "op2", "op3", "op4", "op5"];
 
-const GLOBAL_TESTS: [(&str, GlobalTest); 7] = [
+const GLOBAL_TESTS: [(&str, GlobalTest); 8] = [
     ("dso_local", GlobalTest::DsoLocal),
     ("extern_weak", GlobalTest::ExternWeak),
     ("is_function", GlobalTest::Function),
     ("large_model", GlobalTest::LargeModel),
+    ("absolute_symbol", GlobalTest::Absolute),
     ("thread_local", GlobalTest::ThreadLocal),
     ("initial_exec", GlobalTest::InitialExec),
     ("local_exec", GlobalTest::LocalExec),

@@ -177,6 +177,7 @@ impl<'s, S: Site> Inquiry<'s, S> {
             GlobalTest::ExternWeak => global.linkage == "extern_weak",
             GlobalTest::Function => global.is_function,
             GlobalTest::LargeModel => global.code_model.as_deref() == Some("large"),
+            GlobalTest::Absolute => global.is_absolute,
             GlobalTest::ThreadLocal => global.thread_local.is_some(),
             GlobalTest::InitialExec => matches!(
                 global.thread_local,

@@ -223,3 +223,15 @@ fn a_global_in_a_large_section_has_an_address_of_64_bits() {
     let assembly = llc(&format!("-mtriple={} {STRICT}", X86.triple), ir).ok();
     assert_eq!(assembly.matches("movabsq").count(), 2, "{assembly}");
 }
+
+#[test]
+fn an_absolute_symbol_does_not_move_with_the_code() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "@size = external hidden global i8, !absolute_symbol !{i64 -1, i64 -1}
+        define ptr @f() { ret ptr @size }";
+    let flags = format!("-mtriple={} -relocation-model=pic {STRICT}", X86.triple);
+    let assembly = llc(&flags, ir).ok();
+    assert!(assembly.contains("movabsq\t$size"), "{assembly}");
+}

@@ -84,6 +84,9 @@ pub(super) fn define_effects<'g>(step: &Step<'g>) -> bool {
         "LDPXi" if step.immediate(1) == 0 => give_pair(step.load(step.arg(0), PAIR)),
         "LDIAPPX" => give_pair(step.load(step.arg(0), PAIR)),
         "STPXi" if step.immediate(3) == 0 => step.store(step.arg(2), pair(0)),
+        "STLRB" => step.store(step.arg(1), step.arg(0).slice(0, Ty::S8)),
+        "STLRH" => step.store(step.arg(1), step.arg(0).slice(0, Ty::S16)),
+        "STLRW" => step.store(step.arg(1), step.arg(0)),
         "STILPX" => step.store(step.arg(2), pair(0)),
         name if name.starts_with("CMP_SWAP_128") => {
             let (old, _) = step.compare_and_swap(step.arg(0), pair(1), pair(3));

@@ -7,6 +7,7 @@
 
 typedef float singles __attribute__((vector_size(32)));
 void ceil_all(singles *);
+unsigned long __fixunsxfdi(long double);
 
 #define EXPECT(test) (void)((test) || puts(#test))
 #define EXPECT_BOTH(name, x, wanted) EXPECT(name(x) == wanted && name##f(x) == wanted)
@@ -25,6 +26,11 @@ int main(void) {
   EXPECT_BOTH(round, -2.5, -3);
   EXPECT(round(0.49999999999999994) == 0);
   EXPECT(signbit(ceil(-0.5)));
+
+  EXPECT(__fixunsxfdi(0x1p63L - 0.5L) == 0x7fffffffffffffff);
+  EXPECT(__fixunsxfdi(0x1p63L) == 0x8000000000000000);
+  EXPECT(__fixunsxfdi(0x1p64L - 1) == 0xffffffffffffffff);
+  EXPECT(__fixunsxfdi(-0.5L) == 0);
 
   singles lanes = {0.5, 1, 1.5, -1.5, 4.25, 5, 6, -7.75};
   ceil_all(&lanes);

@@ -17,6 +17,7 @@ BY_BUILTIN(nearbyint)
 long lrint(double x) { return __builtin_lrint(x); }
 long lrintf(float x) { return __builtin_lrintf(x); }
 long lrintl(long double x) { return __builtin_lrintl(x); }
+unsigned long __fixunsxfdi(long double x) { return x; }
 
 void ceil_all(singles *x) { *x = __builtin_elementwise_ceil(*x); }
 

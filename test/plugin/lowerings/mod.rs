@@ -123,6 +123,11 @@ fn no_operation_becomes_a_call_of_its_own_function() {
 #[test]
 fn the_float_environment_is_reset_without_the_library() {
     X86.check("environment.ll", "environment.c", "-O2");
+    if has_plugin_and(&["llc-22"]) {
+        let flags = format!("-mtriple=x86_64-unknown-freebsd {STRICT}");
+        let assembly = llc(&flags, include_str!("environment.ll")).ok();
+        assert!(!assembly.contains("call"), "{assembly}");
+    }
 }
 
 /// The lines of assembly that name `address`.

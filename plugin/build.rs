@@ -2,7 +2,8 @@
 
 use std::process::Command;
 
-const SOURCES: [&str; 5] = [
+const SOURCES: [&str; 6] = [
+    "cpp/Admission.cpp",
     "cpp/DebugValues.cpp",
     "cpp/Loading.cpp",
     "cpp/Passes.cpp",

@@ -238,7 +238,7 @@ struct Global {
   uint32_t Space;
   uint8_t Visibility, TlsModel;
   bool HasAbsoluteAddress, IsDsoLocal, IsFunction, IsDeclaration, IsConstant,
-      IsAlias, IsIfunc, IsAbsolute;
+      IsAlias, IsIfunc, IsAbsolute, IsVariadic;
 };
 
 struct Node {
@@ -280,6 +280,34 @@ struct Options {
   bool Optimizes, IsPic, EmulatesTls, Validates, Explains;
 };
 
+enum class Need : uint8_t {
+  Convention,
+  Attribute,
+  ArgumentAttribute,
+  Argument,
+  StackArgument,
+  VariadicArgument,
+  Result,
+  Member,
+  Bundle,
+  Operation,
+  Intrinsic,
+  Constraint,
+  ModuleFlag,
+  CodeModel,
+  Option,
+  Feature
+};
+
+struct Question {
+  Str Cpu, Features, Name;
+  Need Sort;
+};
+
+struct Answer {
+  Str Refusal, Without;
+};
+
 enum class Severity : uint8_t { Warning, Error, Refusal };
 
 struct Host {
@@ -300,13 +328,15 @@ static_assert(sizeof(Reg) == 40 && sizeof(Operand) == 16 &&
               sizeof(GivenMem) == 40 && sizeof(MemNotes) == 56 &&
               sizeof(Function) == 240 && sizeof(Edit) == 320 &&
               sizeof(Global) == 104 && sizeof(Node) == 48 &&
-              sizeof(Input) == 448 && sizeof(Options) == 104);
+              sizeof(Input) == 448 && sizeof(Options) == 104 &&
+              sizeof(Question) == 56 && sizeof(Answer) == 32);
 
 struct Session;
 
 extern "C" {
 Session *gmir_open(const Options *, const Host *);
 void gmir_close(Session *);
+Answer gmir_admit(Session *, const Question *);
 Outcome gmir_run(Session *, const Input *, const Host *, bool MayHandOver);
 void gmir_observe(Session *, const Input *, const Host *, Str FinishedPass);
 void gmir_print_tally();

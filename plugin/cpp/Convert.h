@@ -161,6 +161,8 @@ private:
   /// changes while code is generated, and calls name them often.
   llvm::DenseMap<const llvm::GlobalValue *, llvm::StringRef> FunctionSpellings;
   llvm::DenseSet<llvm::AttributeSet> DescribedAttributes;
+  /// The name of each calling convention; empty for C's.
+  llvm::DenseMap<unsigned, std::string> Conventions;
 
   llvm::SmallVector<bridge::GivenReg, 0> Regs;
   llvm::SmallVector<bridge::Inst, 0> Insts;

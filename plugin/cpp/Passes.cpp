@@ -1,9 +1,11 @@
 // The plugin's flags, and the passes that put gmir into LLVM's pipeline.
 //
-// A library can add passes but not remove them. LLVM's legalizer passes over a
-// function that is marked as failed, so `Run` sets that mark on what gmir has
-// legalized, and `Resume` clears it straight after LLVM's legalizer.
+// A library can add passes but not remove them. LLVM's generic passes leave a
+// function alone if it is marked as failed. So the plugin *holds* a function,
+// by setting that mark, across each pass that is not to see it: the legalizer,
+// and those that the rules turn off. A `Gate` after each pass lets go of it.
 
+#include "Admission.h"
 #include "Convert.h"
 #include "DebugValues.h"
 
@@ -75,7 +77,10 @@ public:
   static char ID;
 
   explicit State(const TargetMachine &Machine)
-      : ImmutablePass(ID), Machine(Machine) {}
+      : ImmutablePass(ID), Machine(Machine) {
+    for (const PassInfo *Pass : genericPasses())
+      PassNames.push_back(Pass->getPassArgument());
+  }
   ~State() override { bridge::gmir_close(Session); }
   StringRef getPassName() const override { return "gmir: state"; }
 
@@ -84,14 +89,27 @@ public:
 
   /// Opens the session, unless it is open or has failed to.
   void open();
+  void admit(MachineFunction &Function);
   bridge::Outcome run(MachineFunction &Function);
+  void hold(MachineFunction &Function);
+  void release(MachineFunction &Function);
+  /// Whether the rules keep this pass from the function in hand.
+  bool skips(size_t Pass) const { return Without >> Pass & 1; }
+  /// Whether gmir is to work on the function.
+  bool serves(const MachineFunction &Function) const {
+    const MachineFunctionProperties &Properties = Function.getProperties();
+    return Session && HasLegalizer && !Properties.hasFailedISel() &&
+           !Properties.hasLegalized();
+  }
   /// Shows gmir the function, which `Finished` may just have changed.
   void observe(MachineFunction &Function, StringRef Finished);
 
-  /// LLVM's legalizer is in the pipeline, and so `Resume` is.
+  /// The names of `genericPasses`.
+  std::vector<StringRef> PassNames;
+  /// gmir has legalized the function, and LLVM's legalizer is yet to come.
+  bool IsAhead = false;
+  /// LLVM's legalizer is in the pipeline, and so the gate after it is.
   bool HasLegalizer = false;
-  /// The function that gmir has legalized and marked.
-  const MachineFunction *Marked = nullptr;
   /// The function that the last probe showed to gmir.
   const MachineFunction *Observed = nullptr;
   bridge::Session *Session = nullptr;
@@ -106,6 +124,9 @@ private:
   Module *IR = nullptr;
   MachineFunction *MF = nullptr;
   bool WasOpened = false;
+  std::optional<Admission> Door;
+  const MachineFunction *Held = nullptr;
+  PassSet Without = 0;
   Originals Known;
   Reader In{Known};
   Writer Out{Known};
@@ -140,6 +161,7 @@ bool State::doInitialization(Module &Loaded) {
 }
 
 bool State::doFinalization(Module &) {
+  Door.reset();
   bridge::gmir_close(std::exchange(Session, nullptr));
   In.forgetModule();
   WasOpened = false;
@@ -180,6 +202,38 @@ void State::open() {
                                 Validate,
                                 Explain};
   Session = bridge::gmir_open(&Options, &Host);
+  if (Session)
+    Door.emplace(*Session, PassNames);
+}
+
+void State::admit(MachineFunction &Function) {
+  MF = &Function;
+  Without = 0;
+  if (!Door || !serves(Function))
+    return;
+  const Verdict Found = Door->judge(Function);
+  const llvm::Function &Source = Function.getFunction();
+  if (!Found.Refusal.empty()) {
+    const bool IsLocated = Found.Culprit && Found.Culprit->getDebugLoc();
+    return refuse(Found.Refusal,
+                  IsLocated ? DiagnosticLocation(Found.Culprit->getDebugLoc())
+                            : DiagnosticLocation(Source.getSubprogram()));
+  }
+  Without = Found.Without;
+  // Only SelectionDAG notes this. Without it, spill slots are shared across a
+  // call of `setjmp`.
+  if (Found.ReturnsTwice)
+    Function.setExposesReturnsTwice(true);
+}
+
+void State::hold(MachineFunction &Function) {
+  Function.getProperties().setFailedISel();
+  Held = &Function;
+}
+
+void State::release(MachineFunction &Function) {
+  if (std::exchange(Held, nullptr) == &Function)
+    Function.getProperties().resetFailedISel();
 }
 
 bridge::Outcome State::run(MachineFunction &Function) {
@@ -249,85 +303,109 @@ protected:
 
   bool doInitialization(Module &Loaded) override {
     Shared = getAnalysisIfAvailable<State>();
+    if (Shared)
+      Shared->open();
     return MachineFunctionPass::doInitialization(Loaded);
+  }
+
+  /// For a pass that changes no instruction.
+  void getAnalysisUsage(AnalysisUsage &Usage) const override {
+    Usage.setPreservesAll();
+    MachineFunctionPass::getAnalysisUsage(Usage);
+  }
+
+  /// The names of the passes between this one and the nearest of its kind in
+  /// the direction of `Step`.
+  SmallVector<StringRef> neighbors(int Step) {
+    auto &Manager =
+        static_cast<FPPassManager &>(getResolver()->getPMDataManager());
+    const int Count = static_cast<int>(Manager.getNumContainedPasses());
+    int At = 0;
+    while (Manager.getContainedPass(At) != this)
+      ++At;
+    SmallVector<StringRef> Names;
+    for (At += Step; At >= 0 && At < Count; At += Step) {
+      const AnalysisID Other = Manager.getContainedPass(At)->getPassID();
+      if (Other == getPassID())
+        break;
+      if (const PassInfo *Info = lookupPassInfo(Other))
+        Names.push_back(Info->getPassArgument());
+    }
+    return Names;
+  }
+};
+
+/// Sends a function to SelectionDAG unless the rules take all that it needs.
+class Admit : public StatefulPass {
+public:
+  static char ID;
+  Admit() : StatefulPass(ID) {}
+
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    if (Shared)
+      Shared->admit(MF);
+    return false;
   }
 };
 
 class Run : public StatefulPass {
 public:
   static char ID;
-  explicit Run(char &Kind = ID) : StatefulPass(Kind) {}
+  Run() : StatefulPass(ID) {}
 
   void getAnalysisUsage(AnalysisUsage &Usage) const override {
     getSelectionDAGFallbackAnalysisUsage(Usage);
     MachineFunctionPass::getAnalysisUsage(Usage);
   }
 
-  bool doInitialization(Module &Loaded) override {
-    StatefulPass::doInitialization(Loaded);
-    if (Shared)
-      Shared->open();
-    return false;
-  }
-
   bool runOnMachineFunction(MachineFunction &MF) override {
     // The pass that this follows may run again after the legalizer.
-    MachineFunctionProperties &Properties = MF.getProperties();
-    if (!Shared || !Shared->Session || !Shared->HasLegalizer ||
-        Properties.hasFailedISel() || Properties.hasLegalized())
+    if (!Shared || !Shared->serves(MF))
       return false;
     if (Shared->run(MF) == bridge::Outcome::Legal) {
-      Properties.setFailedISel();
-      Shared->Marked = &MF;
+      Shared->IsAhead = true;
+      Shared->hold(MF);
     }
     return true;
   }
 };
 
-/// LLVM 22's x86 combiner takes some `long double` constants, such as 0.125,
-/// for 1.0, and drops products with them. gmir takes a function with a wide
-/// float constant before that combiner, which then skips it.
-class RunEarly : public Run {
+/// One stands after each generic pass, and decides whether the next one runs.
+class Gate : public StatefulPass {
 public:
   static char ID;
-  RunEarly() : Run(ID) {}
-
-  bool runOnMachineFunction(MachineFunction &MF) override {
-    auto IsWideConstant = [](const MachineInstr &Inst) {
-      return Inst.getOpcode() == TargetOpcode::G_FCONSTANT &&
-             Inst.getOperand(1).getFPImm()->getType()->getScalarSizeInBits() >
-                 64;
-    };
-    auto HasOne = [&](const MachineBasicBlock &Block) {
-      return any_of(Block, IsWideConstant);
-    };
-    return any_of(MF, HasOne) && Run::runOnMachineFunction(MF);
-  }
-};
-
-class Resume : public StatefulPass {
-public:
-  static char ID;
-  Resume() : StatefulPass(ID) {}
-
-  void getAnalysisUsage(AnalysisUsage &Usage) const override {
-    Usage.setPreservesAll();
-    getSelectionDAGFallbackAnalysisUsage(Usage);
-    MachineFunctionPass::getAnalysisUsage(Usage);
-  }
+  Gate() : StatefulPass(ID) {}
 
   bool doInitialization(Module &Loaded) override {
     StatefulPass::doInitialization(Loaded);
-    if (Shared)
-      Shared->HasLegalizer = true;
+    if (!Shared)
+      return false;
+    FollowsLegalizer = is_contained(neighbors(-1), "legalizer");
+    Shared->HasLegalizer |= FollowsLegalizer;
+    for (const StringRef Name : neighbors(1)) {
+      const auto Pass = find(Shared->PassNames, Name);
+      // A pass that is to be validated must have something to do.
+      if (Pass != Shared->PassNames.end() && !Name.starts_with("gmir") &&
+          !is_contained(ValidateLlvm, Name))
+        Next = Pass - Shared->PassNames.begin();
+    }
     return false;
   }
 
   bool runOnMachineFunction(MachineFunction &MF) override {
-    if (Shared && std::exchange(Shared->Marked, nullptr) == &MF)
-      MF.getProperties().resetFailedISel();
+    if (!Shared || (Shared->IsAhead && !FollowsLegalizer))
+      return false;
+    Shared->IsAhead = false;
+    Shared->release(MF);
+    if (Next && Shared->skips(*Next) && !MF.getProperties().hasFailedISel())
+      Shared->hold(MF);
     return false;
   }
+
+private:
+  bool FollowsLegalizer = false;
+  /// The generic pass that follows, by its place in `PassNames`.
+  std::optional<size_t> Next;
 };
 
 /// One stands after each generic pass. The two around a pass that is to be
@@ -337,15 +415,8 @@ public:
   static char ID;
   Probe() : StatefulPass(ID) {}
 
-  void getAnalysisUsage(AnalysisUsage &Usage) const override {
-    Usage.setPreservesAll();
-    MachineFunctionPass::getAnalysisUsage(Usage);
-  }
-
   bool doInitialization(Module &Loaded) override {
     StatefulPass::doInitialization(Loaded);
-    if (Shared)
-      Shared->open();
     Previous = validatedNeighbor(-1);
     Next = validatedNeighbor(1);
     return false;
@@ -370,36 +441,24 @@ private:
   /// The pass to validate that stands between this probe and the nearest one in
   /// the direction of `Step`.
   StringRef validatedNeighbor(int Step) {
-    auto &Manager =
-        static_cast<FPPassManager &>(getResolver()->getPMDataManager());
-    const int Count = static_cast<int>(Manager.getNumContainedPasses());
-    int At = 0;
-    while (Manager.getContainedPass(At) != this)
-      ++At;
-    for (At += Step; At >= 0 && At < Count; At += Step) {
-      const AnalysisID Other = Manager.getContainedPass(At)->getPassID();
-      if (Other == &ID)
-        break;
-      const PassInfo *Info = lookupPassInfo(Other);
-      if (Info && is_contained(ValidateLlvm, Info->getPassArgument()))
-        return Info->getPassArgument();
-    }
+    for (const StringRef Name : neighbors(Step))
+      if (is_contained(ValidateLlvm, Name))
+        return Name;
     return "";
   }
 
   StringRef Previous, Next;
 };
 
-char State::ID, Run::ID, RunEarly::ID, Resume::ID, Probe::ID;
+char State::ID, Run::ID, Admit::ID, Gate::ID, Probe::ID;
 
 const RegisterPass<Run> RegisteredRun("gmir-run", "gmir: legalize");
-const RegisterPass<RunEarly> RegisteredEarly("gmir-run-early",
-                                             "gmir: legalize early");
-const RegisterPass<Resume> RegisteredResume("gmir-resume", "gmir: resume");
+const RegisterPass<Admit> RegisteredAdmit("gmir-admit", "gmir: admit");
+const RegisterPass<Gate> RegisteredGate("gmir-gate", "gmir: gate");
 const RegisterPass<Probe> RegisteredProbe("gmir-probe", "gmir: validate LLVM");
 
-/// The last pass before the legalizer. Where that is not known, gmir runs right
-/// after the translator, and the passes between skip the marked function.
+/// The last pass before the legalizer, where that is known; or else the
+/// translator.
 AnalysisID lastBeforeLegalizer(const TargetMachine &Machine) {
   const Triple &Target = Machine.getTargetTriple();
   const bool Optimizes = Machine.getOptLevel() != CodeGenOptLevel::None;
@@ -442,11 +501,12 @@ const RegisterTargetPassConfigCallback
         return;
       Manager.add(new State(Machine));
       // Passes that follow the same one run in the order of these calls.
-      Config->insertPass(&Legalizer::ID, &Resume::ID);
+      Config->insertPass(&IRTranslator::ID, &Admit::ID);
+      for (const PassInfo *Pass : genericPasses())
+        if (Pass->getTypeInfo() != &Run::ID)
+          Config->insertPass(Pass->getTypeInfo(), &Gate::ID);
       if (!ValidateLlvm.empty())
         addProbes(*Config);
-      if (Machine.getTargetTriple().isX86() && Anchor != &IRTranslator::ID)
-        Config->insertPass(&IRTranslator::ID, &RunEarly::ID);
       Config->insertPass(Anchor, &Run::ID);
       if (Machine.getTargetTriple().isAMDGCN() && Passes != "none")
         protectDebugValues(Manager, *Config);

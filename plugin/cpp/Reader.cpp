@@ -1,5 +1,6 @@
 // From a machine function to gmir's records.
 
+#include "Admission.h"
 #include "Convert.h"
 
 #include "llvm/Analysis/ConstantFolding.h"
@@ -89,36 +90,6 @@ StringRef linkageName(GlobalValue::LinkageTypes Linkage) {
                                             "common"};
   static_assert(std::size(Names) == GlobalValue::CommonLinkage + 1);
   return Names[Linkage];
-}
-
-/// The names that LLVM IR gives the conventions that gmir's targets tell apart.
-/// Any other is `ccN`, which means the same to LLVM.
-StringRef conventionName(CallingConv::ID Convention, StringSaver &Strings) {
-  static constexpr std::pair<CallingConv::ID, StringLiteral> Names[] = {
-      {CallingConv::C, ""},
-      {CallingConv::Fast, "fastcc"},
-      {CallingConv::Cold, "coldcc"},
-      {CallingConv::Tail, "tailcc"},
-      {CallingConv::Win64, "win64cc"},
-      {CallingConv::X86_64_SysV, "x86_64_sysvcc"},
-      {CallingConv::SPIR_FUNC, "spir_func"},
-      {CallingConv::SPIR_KERNEL, "spir_kernel"},
-      {CallingConv::AMDGPU_KERNEL, "amdgpu_kernel"},
-      {CallingConv::AMDGPU_VS, "amdgpu_vs"},
-      {CallingConv::AMDGPU_GS, "amdgpu_gs"},
-      {CallingConv::AMDGPU_PS, "amdgpu_ps"},
-      {CallingConv::AMDGPU_CS, "amdgpu_cs"},
-      {CallingConv::AMDGPU_HS, "amdgpu_hs"},
-      {CallingConv::AMDGPU_LS, "amdgpu_ls"},
-      {CallingConv::AMDGPU_ES, "amdgpu_es"},
-      {CallingConv::AMDGPU_Gfx, "amdgpu_gfx"},
-      {CallingConv::AMDGPU_Gfx_WholeWave, "amdgpu_gfx_whole_wave"},
-      {CallingConv::AMDGPU_CS_Chain, "amdgpu_cs_chain"},
-      {CallingConv::AMDGPU_CS_ChainPreserve, "amdgpu_cs_chain_preserve"}};
-  for (const auto &[Known, Name] : Names)
-    if (Known == Convention)
-      return Name;
-  return Strings.save("cc" + Twine(Convention));
 }
 
 /// Collects the leaves of a target's function information. The targets install
@@ -327,6 +298,9 @@ bridge::Input Reader::read(MachineFunction &Function) {
   const MachineJumpTableInfo *Tables = MF->getJumpTableInfo();
   const uint32_t TableKind = Tables ? Tables->getEntryKind() : 0;
   const llvm::Function &IR = MF->getFunction();
+  auto [Convention, IsNew] = Conventions.try_emplace(IR.getCallingConv());
+  if (IsNew && IR.getCallingConv() != CallingConv::C)
+    Convention->second = conventionName(IR.getCallingConv());
   // Equal sets of attributes are one object, and a set is a pointer to it.
   const auto AttributesKey =
       bit_cast<uintptr_t>(IR.getAttributes().getFnAttrs());
@@ -340,7 +314,7 @@ bridge::Input Reader::read(MachineFunction &Function) {
           Insts,
           Given,
           IR.getName(),
-          conventionName(IR.getCallingConv(), Strings),
+          StringRef(Convention->second),
           Attributes,
           AttributesKey,
           Parameters,
@@ -613,6 +587,8 @@ void Reader::readGlobal(const GlobalValue &Global, StringRef Operand) {
   Record.Visibility = Global.getVisibility();
   Record.IsDsoLocal = MF->getTarget().shouldAssumeDSOLocal(&Global);
   Record.IsFunction = isa<llvm::Function>(Global);
+  Record.IsVariadic =
+      Record.IsFunction && cast<llvm::Function>(Global).isVarArg();
   Record.IsDeclaration = Global.isDeclaration();
   Record.IsIfunc = isa<GlobalIFunc>(Global);
   Record.IsAlias = Record.IsIfunc || isa<GlobalAlias>(Global);

@@ -12,6 +12,8 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
+use gmir::rules::Need;
+
 /// A borrowed slice. Invariant: unless `len` is 0, `data` points to `len` items that do not change during `'a`.
 #[repr(C)]
 pub struct Span<'a, T> {
@@ -439,6 +441,7 @@ pub struct Global<'a> {
     pub is_alias: bool,
     pub is_ifunc: bool,
     pub is_absolute: bool,
+    pub is_variadic: bool,
 }
 
 /// A metadata node: a list of integers that is attached to the function as `kind`, or else a string.
@@ -509,6 +512,25 @@ pub struct Options<'a> {
     pub emulates_tls: bool,
     pub validates: bool,
     pub explains: bool,
+}
+
+/// Whether a function of this subtarget may have one need.
+#[repr(C)]
+pub struct Question<'a> {
+    pub cpu: Str<'a>,
+    pub features: Str<'a>,
+    pub name: Str<'a>,
+    pub need: Need,
+}
+
+/// It lasts until the next question.
+#[repr(C)]
+#[derive(Default)]
+pub struct Answer<'a> {
+    /// Empty if the function may be taken.
+    pub refusal: Str<'a>,
+    /// LLVM's passes that must then leave it alone, with commas between them.
+    pub without: Str<'a>,
 }
 
 #[repr(u8)]
@@ -585,4 +607,5 @@ const _: () = {
     assert!(size_of::<Function>() == 240 && size_of::<Edit>() == 320);
     assert!(size_of::<Global>() == 104 && size_of::<Node>() == 48);
     assert!(size_of::<Input>() == 448 && size_of::<Options>() == 104);
+    assert!(size_of::<Question>() == 56 && size_of::<Answer>() == 32);
 };

@@ -484,5 +484,6 @@ fn global(record: &bridge::Global) -> Global {
     global.is_alias = record.is_alias;
     global.is_ifunc = record.is_ifunc;
     global.is_absolute = record.is_absolute;
+    global.is_variadic = record.is_variadic;
     global
 }

@@ -4,6 +4,7 @@
 //! of them, [`session`] runs the pipeline, and [`export`] sends back what changed. These are the functions that the C++
 //! calls; no panic unwinds out of them.
 
+mod admission;
 mod bridge;
 mod encoding;
 mod export;
@@ -17,7 +18,7 @@ use std::ffi::{c_char, c_void};
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use bridge::{Host, Input, Options, Outcome, Severity, Str};
+use bridge::{Answer, Host, Input, Options, Outcome, Question, Severity, Str};
 use session::Session;
 
 /// Loads the rules for one module. Null, after a diagnostic, if gmir cannot serve it.
@@ -33,6 +34,16 @@ extern "C" fn gmir_open(options: &Options, host: &Host) -> Option<Box<Session>> 
 #[unsafe(no_mangle)]
 extern "C" fn gmir_close(session: Option<Box<Session>>) {
     drop(session);
+}
+
+/// Tells whether a function may have one need.
+#[unsafe(no_mangle)]
+extern "C" fn gmir_admit<'s>(session: &'s mut Session, question: &Question) -> Answer<'s> {
+    let answer = guarded(move || Session::admit(session, question));
+    answer.unwrap_or(Answer {
+        refusal: "gmir: internal error, which is a bug in gmir".into(),
+        ..Answer::default()
+    })
 }
 
 /// Runs the passes on one function, and applies the result.

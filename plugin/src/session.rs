@@ -6,9 +6,9 @@ use std::ptr::NonNull;
 use gmir::inspect::Explanation;
 use gmir::mir::{Function, Inst, Module, Opcode};
 use gmir::pipeline::{Error, Pipeline, Worker};
-use hashbrown::HashSet;
 
-use crate::bridge::{Host, Input, Options, Outcome, Severity};
+use crate::admission::Door;
+use crate::bridge::{Answer, Host, Input, Options, Outcome, Question, Severity};
 use crate::export::Edit;
 use crate::import::{Importer, SeenModule};
 use crate::setup::{self, Failure};
@@ -54,14 +54,13 @@ impl Drop for Engine {
 pub struct Session {
     /// `None` for a target that gmir lacks, where LLVM's passes can still be validated.
     engine: Option<Engine>,
+    door: Door,
     seen: SeenModule,
     importer: Importer,
     /// The function in hand.
     function: Function,
     /// A function as it was before one of LLVM's passes.
     observed: Option<Function>,
-    /// The warnings so far, so that each is given once.
-    warned: HashSet<String>,
     validates: bool,
     explains: bool,
 }
@@ -69,13 +68,12 @@ pub struct Session {
 impl Session {
     /// `None`, after an error, if a flag or a rule file is wrong.
     pub fn open(options: &Options, host: &Host) -> Option<Session> {
-        let engine = match setup::pipeline(options) {
-            Ok(pipeline) => Some(Engine::new(pipeline)),
-            Err(Failure::Unsupported(_)) if options.passes.text() == "none" => None,
-            Err(Failure::Unsupported(error)) => {
-                host.report(Severity::Warning, &left_to_llvm(&error), None);
-                None
+        let (engine, door) = match setup::pipeline(options) {
+            Ok(pipeline) => (Some(Engine::new(pipeline)), Door::default()),
+            Err(Failure::Unsupported(_)) if options.passes.text() == "none" => {
+                (None, Door::default())
             }
+            Err(Failure::Unsupported(error)) => (None, Door::shut(&error)),
             Err(Failure::Faulty(error)) => {
                 host.report(Severity::Error, &format!("gmir: {error}"), None);
                 return None;
@@ -87,11 +85,11 @@ impl Session {
         }
         Some(Session {
             engine,
+            door,
             seen: SeenModule::new(module),
             importer: Importer::default(),
             function: Function::default(),
             observed: None,
-            warned: HashSet::new(),
             validates: options.validates,
             explains: options.explains,
         })
@@ -104,6 +102,12 @@ impl Session {
         }
         self.importer = Importer::default();
         self.observed = None;
+    }
+
+    /// What the rules say to one need of a function.
+    pub fn admit(&mut self, question: &Question) -> Answer<'_> {
+        let pipeline = self.engine.as_mut().map(|engine| engine.parts().0);
+        self.door.answer(pipeline, question)
     }
 
     /// Runs the passes on `input`, and has LLVM apply the result.
@@ -132,15 +136,7 @@ impl Session {
         }
         let module = &self.seen.module;
         let function = &mut self.function;
-        let imported = self.importer.import(input, function);
-        if let Err(error) = worker.subtarget(module, function) {
-            let warning = left_to_llvm(&error);
-            if self.warned.insert(warning.clone()) {
-                host.report(Severity::Warning, &warning, None);
-            }
-            return Ok(Outcome::LeftToLlvm);
-        }
-        imported?;
+        self.importer.import(input, function)?;
         if self.validates {
             target_info::copy(host, function);
         } else {
@@ -202,12 +198,6 @@ impl Session {
         };
         validation::check(&change, self.engine.as_mut().map(Engine::parts), host);
     }
-}
-
-fn left_to_llvm(error: &Error) -> String {
-    let reason = error.to_string();
-    let first_line = reason.lines().next().unwrap_or("");
-    format!("gmir: {first_line}; LLVM's legalizer does the work")
 }
 
 /// Why a function fails, and at which instruction of the input.

@@ -11,7 +11,7 @@ const CODE_MODELS: [&str; 5] = ["tiny", "small", "kernel", "medium", "large"];
 
 /// Why there is no pipeline.
 pub enum Failure {
-    /// gmir lacks the target, and LLVM can do the work.
+    /// gmir lacks the target, so its functions go to SelectionDAG.
     Unsupported(Error),
     /// A flag or a rule file is wrong.
     Faulty(Error),

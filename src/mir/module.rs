@@ -287,6 +287,8 @@ pub struct Global {
     pub is_dso_local: bool,
     /// It is code.
     pub is_function: bool,
+    /// It is code that takes variable arguments.
+    pub is_variadic: bool,
     /// Another module defines it.
     pub is_declaration: bool,
     /// It has `!absolute_symbol`: its address is a number that does not move with the code.

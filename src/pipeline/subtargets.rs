@@ -4,7 +4,7 @@ use hashbrown::{Equivalent, HashMap};
 
 use super::{Error, Pipeline};
 use crate::mir::{Function, Module};
-use crate::rules::{Features, Request, RuleErrorKind, Subtarget};
+use crate::rules::{Features, RuleErrorKind, Subtarget};
 use crate::text::Diagnostic;
 
 /// Those that functions have asked for. A module has few, however its functions alternate between them.
@@ -57,23 +57,19 @@ impl Subtargets {
         }
         let wanted = Wanted(cpu, attributes, added);
         if !self.known.contains_key(&wanted) {
-            let request = Request {
-                triple: usual.triple(),
-                cpu,
-                attributes: &format!("{},{attributes}", pipeline.attributes),
-                added: added.union(pipeline.settings),
-            };
-            let subtarget = pipeline.rules().requested(request).map_err(|error| {
-                let diagnostic = Diagnostic::at_function(function, error.to_string());
-                match error.kind() {
-                    RuleErrorKind::Unsupported => Error::Refused(
-                        diagnostic.with_note(format!("in function `{}`", function.name())),
-                    ),
-                    _ => Error::Input(
-                        diagnostic.with_note("the function's `target-cpu` attribute names it"),
-                    ),
-                }
-            })?;
+            let subtarget = pipeline
+                .subtarget_with(cpu, attributes, added)
+                .map_err(|error| {
+                    let diagnostic = Diagnostic::at_function(function, error.to_string());
+                    match error.kind() {
+                        RuleErrorKind::Unsupported => Error::Refused(
+                            diagnostic.with_note(format!("in function `{}`", function.name())),
+                        ),
+                        _ => Error::Input(
+                            diagnostic.with_note("the function's `target-cpu` attribute names it"),
+                        ),
+                    }
+                })?;
             self.known
                 .insert((cpu.to_owned(), attributes.to_owned(), added), subtarget);
         }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::subtargets::Subtargets;
-use super::{Error, Pass, Pipeline};
+use super::{Error, Pass, Pipeline, arguments};
 use crate::combine;
 use crate::legalize::{Refusal, Workspace, box_narrow_floats};
 use crate::mir::{Function, Module};
@@ -44,6 +44,7 @@ impl<'p> Worker<'p> {
         let is_optimized = declaration.is_none_or(|it| it.attribute("optnone").is_none());
         if !function.header().legalized {
             box_narrow_floats(pipeline.rules(), function);
+            arguments::extend_asserted_loads(function);
         }
         for (index, pass) in pipeline.passes.iter().enumerate() {
             let start = self.times.is_some().then(Instant::now);

@@ -207,6 +207,11 @@ impl Description {
         }
     }
 
+    /// Whether a `feature` or an `ignore_feature` line names it.
+    pub fn knows_feature(&self, name: &str) -> bool {
+        self.feature(name).is_some() || self.ignores_feature(name)
+    }
+
     pub fn ignores_feature(&self, name: &str) -> bool {
         self.ignored_features
             .iter()

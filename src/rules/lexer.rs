@@ -167,9 +167,10 @@ fn line_is_complete(tokens: &[Token], bytes: &[u8]) -> bool {
                 ..
             },
         ] => false,
-        // `SI_*` is a prefix, not half a product.
+        // `SI_*` and `xray-*` are prefixes, not halves of products.
         [.., word, star] if bytes[star.start as usize] == b'*' => {
-            word.kind == Kind::Word && word.end == star.start
+            let ends_name = word.kind == Kind::Word || bytes[word.start as usize] == b'-';
+            ends_name && word.end == star.start
         }
         [.., last] => {
             last.kind != Kind::Punctuation

@@ -310,6 +310,7 @@ impl<'a> Scan<'a> {
             .unwrap_or("")
             .clone_into(&mut function.parameters);
         function.is_variadic = function.parameters.trim_ascii_end().ends_with("...");
+        global.is_variadic = function.is_variadic;
         if is_declaration {
             tokens = Tokens::new(tokens.rest().split('\n').next().unwrap_or(""));
         }

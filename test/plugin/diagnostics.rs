@@ -39,30 +39,6 @@ fn a_refusal_follows_the_abort_flag() {
 }
 
 #[test]
-fn what_gmir_lacks_is_left_to_llvm_with_one_warning() {
-    if !has_plugin_and(&["llc-22"]) {
-        return;
-    }
-    let one = binary("add", "i32");
-    let two = one.clone() + &one.replace("@f", "@g");
-    let folder = rules("");
-    let cases = [
-        ("-mtriple=mipsel-linux-gnu".to_owned(), "mipsel", "addu"),
-        (
-            rules_flag(&folder).replace("gfx900", "gfx906"),
-            "gfx906",
-            "v_add_u32",
-        ),
-    ];
-    for (flags, lacking, instruction) in cases {
-        let ran = llc(&format!("{flags} -global-isel-abort=1"), &two);
-        assert_eq!(ran.err.matches("warning").count(), 1, "{}", ran.err);
-        assert!(ran.err.contains(lacking), "{}", ran.err);
-        assert!(ran.ok().contains(instruction));
-    }
-}
-
-#[test]
 fn faulty_rules_and_flags_are_errors() {
     if !has_plugin_and(&["llc-22"]) {
         return;

@@ -1,10 +1,12 @@
 //! The plugin inside llc, clang and lld. Build it first: `cargo build -p gmir-llvm`.
 
+mod admission;
 mod chains;
 mod diagnostics;
 mod gpu_code;
 mod hosts;
 mod lowerings;
+mod names;
 mod parity;
 #[path = "../support/mod.rs"]
 mod support;

@@ -34,12 +34,20 @@ const EXCUSES: &str =
 
 #[test]
 fn the_verdicts_are_counted() {
-    let ran = validate("", "--prove");
+    let ran = validate("", "--prove --allow-unknown");
     assert_eq!(
         ran.err,
         "gmir: 1 proved, 1 tested, 2 unknown, 0 differ; 1 of the unknown refused\n"
     );
     ran.ok();
+}
+
+#[test]
+fn a_function_that_is_not_checked_fails_the_run() {
+    validate("", "").fails_with(1, "add `# UNKNOWN: nothing: REASON`");
+    validate(&format!("{EXCUSES}# UNKNOWN: sum: stale\n"), "").ok();
+    let no_function = "--- |\n  declare void @f()\n...\n";
+    run(GMIR, "validate -mtriple=amdgcn -", no_function).fails_with(1, "has no function to check");
 }
 
 #[test]

@@ -57,8 +57,11 @@ pub struct Args {
     /// Chooses the inputs
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Also exit with 1 if a function is unknown or refused, unless the file has `# UNKNOWN: NAME: REASON` or
-    /// `# REFUSED: NAME: REASON`; or if such a line is not needed
+    /// Exit with 0 though functions are unknown or refused. Without this, each needs a line `# UNKNOWN: NAME: REASON` or
+    /// `# REFUSED: NAME: REASON` in the file
+    #[arg(long, conflicts_with_all = ["strict", "must_prove"])]
+    allow_unknown: bool,
+    /// Also exit with 1 if such a line is not needed
     #[arg(long)]
     strict: bool,
     /// As --strict --prove, and a function that is only tested needs `# UNPROVED: NAME: REASON`. Proofs are limited by
@@ -221,7 +224,7 @@ impl<'a> Summary<'a> {
     fn new(args: &'a Args, files: &Files) -> Result<Summary<'a>, String> {
         let path = &args.input.path;
         let mut exceptions = Exceptions::default();
-        if args.is_strict() {
+        if !args.allow_unknown {
             let mut labels: Vec<&str> = args.label.iter().map(String::as_str).collect();
             labels.extend(files.pipeline.as_ref().map(|it| it.subtarget().cpu()));
             labels.extend(files.triple.split('-').next());
@@ -272,18 +275,18 @@ impl<'a> Summary<'a> {
     fn minds(&self, shortfall: Shortfall) -> bool {
         match shortfall {
             Shortfall::Unproved => self.args.must_prove,
-            Shortfall::Refused | Shortfall::Unknown => self.args.is_strict(),
+            Shortfall::Refused | Shortfall::Unknown => !self.args.allow_unknown,
         }
     }
 
     /// Prints the errors and the count, and returns the exit status.
     fn finish(self) -> u8 {
         let path = self.args.input.path.display();
-        let saw_all = self.args.input.function.is_none();
+        let minds_stale = self.args.is_strict() && self.args.input.function.is_none();
         let stale = self
             .exceptions
             .unused()
-            .filter(|exception| saw_all && self.minds(exception.shortfall))
+            .filter(|exception| minds_stale && self.minds(exception.shortfall))
             .map(|exception| {
                 let Exception {
                     line,
@@ -293,7 +296,11 @@ impl<'a> Summary<'a> {
                 } = exception;
                 format!("{path}:{line}: no function `{names}` is {shortfall}; remove the exception")
             });
-        let errors: Vec<String> = self.errors.iter().cloned().chain(stale).collect();
+        let mut errors: Vec<String> = self.errors.iter().cloned().chain(stale).collect();
+        let has_checked_nothing = self.tally == Tally::default();
+        if has_checked_nothing && !self.args.allow_unknown {
+            errors.push(format!("{path} has no function to check"));
+        }
         errors.iter().for_each(|error| console::print_error(error));
         if self.blocks > self.tally.tested {
             _ = writeln!(

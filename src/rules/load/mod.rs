@@ -3,6 +3,7 @@
 //! The order of files and items does not matter. So a first pass only notes where each item starts; then the
 //! declarations are read; and a set, `def` or group is compiled when it is first named, or else at the end.
 
+mod admission;
 mod blocks;
 mod calls;
 mod combiners;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use cranelift_entity::PrimaryMap;
 use hashbrown::HashMap;
 
+use super::admission::Lists;
 use super::convention::Convention;
 use super::cursor::{Cursor, Parsed, is_type_name};
 use super::description::Description;
@@ -70,6 +72,7 @@ struct Loader<'a> {
     /// What the words of a combiner rule's `for` stand for at present.
     stand_ins: Vec<(&'a str, &'a str)>,
     in_combiner: bool,
+    admission: Lists,
     convention: Option<Convention>,
     instructions: Vec<Instruction>,
     forms: Vec<Form>,
@@ -89,6 +92,7 @@ struct Loader<'a> {
 #[derive(Default)]
 struct Outline<'a> {
     declarations: Vec<Cursor<'a>>,
+    admissions: Vec<Cursor<'a>>,
     conventions: Vec<Cursor<'a>>,
     blocks: Vec<Cursor<'a>>,
     defaults: Vec<Cursor<'a>>,
@@ -147,6 +151,7 @@ impl<'a> Loader<'a> {
             )?;
         }
         self.declarations(&outline.declarations)?;
+        self.admission(&outline.admissions)?;
         self.conventions(&outline.conventions)?;
         self.blocks(&outline.blocks, &outline.defaults)?;
         Ok(outline.named)
@@ -159,6 +164,7 @@ impl<'a> Loader<'a> {
         Rules {
             files: self.files.to_vec(),
             description: Arc::new(self.description),
+            admission: self.admission,
             convention: self.convention,
             instructions: self.instructions,
             exprs: self.exprs,
@@ -199,6 +205,7 @@ impl<'a> Loader<'a> {
             bound: Vec::new(),
             stand_ins: Vec::new(),
             in_combiner: false,
+            admission: Lists::default(),
             convention: None,
             instructions: Vec::new(),
             forms: Vec::new(),
@@ -224,6 +231,7 @@ impl<'a> Loader<'a> {
                     self.note_named(keyword, &mut cursor)?;
                 }
                 "default" => outline.defaults.push(cursor),
+                "admit" => outline.admissions.push(cursor),
                 "calls" => outline.conventions.push(cursor),
                 _ if DECLARATIONS.contains(&keyword) => outline.declarations.push(start),
                 _ if keyword.starts_with("G_") || keyword.contains('.') => {
@@ -237,7 +245,7 @@ impl<'a> Loader<'a> {
                     let keywords = DECLARATIONS
                         .iter()
                         .copied()
-                        .chain(["set", "def", "group", "default", "calls"]);
+                        .chain(["set", "def", "group", "default", "calls", "admit"]);
                     return Err(cursor.unknown(
                         "declaration or opcode",
                         span,

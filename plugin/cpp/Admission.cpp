@@ -1,0 +1,324 @@
+// From a function of the IR to the names of what it needs. `docs/rules.md`
+// lists them; the rules alone say which are taken.
+
+#include "Admission.h"
+
+#include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+using namespace gmir;
+using bridge::Need;
+
+namespace {
+
+template <typename T> uintptr_t keyOf(T *Subject) {
+  return reinterpret_cast<uintptr_t>(Subject);
+}
+
+std::string spell(Attribute Each) {
+  if (Each.isStringAttribute()) {
+    const StringRef Value = Each.getValueAsString();
+    return (Each.getKindAsString() + (Value.empty() ? "" : "=") + Value).str();
+  }
+  return Attribute::getNameFromAttrKind(Each.getKindAsEnum()).str();
+}
+
+std::string spell(const Module::ModuleFlagEntry &Flag) {
+  const StringRef Name = Flag.Key->getString();
+  if (const auto *Number = mdconst::dyn_extract_or_null<ConstantInt>(Flag.Val))
+    return (Name + "=" + Twine(Number->getLimitedValue())).str();
+  if (const auto *Text = dyn_cast_or_null<MDString>(Flag.Val))
+    return (Name + "=" + Text->getString()).str();
+  return Name.str();
+}
+
+/// The name of what sets a load or store apart from a plain one, or null.
+template <typename Access>
+const char *specialAccess(const Access &Inst, const char *Volatile,
+                          const char *Atomic) {
+  if (Inst.isVolatile())
+    return Volatile;
+  return Inst.isAtomic() ? Atomic : nullptr;
+}
+
+} // namespace
+
+Verdict &Verdict::operator+=(const Verdict &Other) {
+  Without |= Other.Without;
+  ReturnsTwice |= Other.ReturnsTwice;
+  if (Refusal.empty()) {
+    Refusal = Other.Refusal;
+    Culprit = Other.Culprit;
+  }
+  return *this;
+}
+
+// LLVM spells a convention only where it prints a function or a call.
+std::string gmir::conventionName(CallingConv::ID Convention) {
+  if (Convention == CallingConv::C)
+    return "ccc";
+  LLVMContext Context;
+  const std::unique_ptr<Function> Sample(
+      Function::Create(FunctionType::get(Type::getVoidTy(Context), false),
+                       GlobalValue::ExternalLinkage, 0, "f"));
+  Sample->setCallingConv(Convention);
+  std::string Text;
+  raw_string_ostream(Text) << *Sample;
+  return StringRef(Text).split("declare ").second.split(' ').first.str();
+}
+
+Verdict Admission::judge(const MachineFunction &Function) {
+  MF = &Function;
+  Known = &BySubtarget[&MF->getSubtarget()];
+  UsesStack.reset();
+
+  Verdict All = remembered(Topic::Setting, 0, [&] { return judgeSetting(); });
+  if (!All.Refusal.empty())
+    return All;
+  All += judgeDefinition(MF->getFunction());
+  for (const Instruction &Inst : instructions(MF->getFunction())) {
+    if (!All.Refusal.empty())
+      break;
+    Verdict One = judgeInstruction(Inst);
+    One.Culprit = &Inst;
+    All += One;
+  }
+  return All;
+}
+
+Verdict Admission::remembered(Topic About, uintptr_t Subject,
+                              function_ref<Verdict()> Judge) {
+  const auto Entry = Known->find({About, Subject});
+  if (Entry != Known->end())
+    return Entry->second;
+  // Judging may add entries, so this one is made afterwards.
+  const Verdict Found = Judge();
+  return (*Known)[{About, Subject}] = Found;
+}
+
+Verdict Admission::ask(Need Need, const Twine &Name) {
+  const TargetMachine &Machine = MF->getTarget();
+  auto Stated = [&](StringRef Key, StringRef Default) {
+    const Attribute Found = MF->getFunction().getFnAttribute(Key);
+    return Found.isValid() ? Found.getValueAsString() : Default;
+  };
+  SmallString<64> Storage;
+  const bridge::Question Question{
+      Stated("target-cpu", Machine.getTargetCPU()),
+      Stated("target-features", Machine.getTargetFeatureString()),
+      Name.toStringRef(Storage), Need};
+  const bridge::Answer Answer = bridge::gmir_admit(&Session, &Question);
+
+  Verdict Found;
+  if (Answer.Refusal.Size)
+    Found.Refusal = StringSaver(Arena).save(Answer.Refusal.ref());
+  SmallVector<StringRef> Without;
+  SplitString(Answer.Without.ref(), Without, ",");
+  for (const StringRef Name : Without) {
+    const auto *Pass = find(Passes, Name);
+    if (Pass == Passes.end())
+      Found.Refusal =
+          StringSaver(Arena).save("gmir: LLVM has no pass `" + Name + "`");
+    else
+      Found.Without |= PassSet(1) << (Pass - Passes.begin());
+  }
+  return Found;
+}
+
+/// All that the functions of one subtarget have in common.
+Verdict Admission::judgeSetting() {
+  static constexpr StringLiteral Models[] = {"tiny", "small", "kernel",
+                                             "medium", "large"};
+  Verdict All = judgeOperation("function");
+  if (!All.Refusal.empty())
+    return All;
+  All += ask(Need::CodeModel, Models[MF->getTarget().getCodeModel()]);
+  for (const SubtargetFeatureKV &Feature :
+       MF->getSubtarget().getEnabledProcessorFeatures())
+    All += ask(Need::Feature, Feature.Key);
+  All += judgeOptions();
+  SmallVector<Module::ModuleFlagEntry, 8> Flags;
+  MF->getFunction().getParent()->getModuleFlagsMetadata(Flags);
+  for (const Module::ModuleFlagEntry &Flag : Flags)
+    All += ask(Need::ModuleFlag, spell(Flag));
+  return All;
+}
+
+/// Each of LLVM's `TargetOptions` that is a number other than 0.
+Verdict Admission::judgeOptions() {
+  const TargetOptions &Options = MF->getTarget().Options;
+  Verdict All;
+  auto Ask = [&](StringRef Name, unsigned Value) {
+    if (Value)
+      All += ask(Need::Option, Name + "=" + Twine(Value));
+  };
+  Ask("RelocationModel", MF->getTarget().getRelocationModel());
+#define OPTION(Name) Ask(#Name, static_cast<unsigned>(Options.Name));
+#include "Options.def"
+#undef OPTION
+  return All;
+}
+
+Verdict Admission::judgeDefinition(const Function &IR) {
+  Verdict All = judgeConvention(IR.getCallingConv());
+  All += judgeAttributes(IR.getAttributes());
+  All += judgeType(Topic::Result, Need::Result, IR.getReturnType());
+  for (const Argument &Each : IR.args())
+    All += judgeArgument(Each.getType());
+  if (IR.isVarArg())
+    All += judgeOperation("variadic_definition");
+  if (IR.hasGC())
+    All += judgeOperation("gc");
+  return All;
+}
+
+Verdict Admission::judgeInstruction(const Instruction &Inst) {
+  const char *Name = nullptr;
+  if (const auto *Load = dyn_cast<LoadInst>(&Inst))
+    Name = specialAccess(*Load, "volatile_load", "atomic_load");
+  else if (const auto *Store = dyn_cast<StoreInst>(&Inst))
+    Name = specialAccess(*Store, "volatile_store", "atomic_store");
+  else if (const auto *Call = dyn_cast<CallBase>(&Inst))
+    return judgeCall(*Call);
+  else if (const auto *Slot = dyn_cast<AllocaInst>(&Inst))
+    Name = Slot->isStaticAlloca() ? nullptr : "dynamic_alloca";
+  else if (Inst.isEHPad() || isa<IndirectBrInst, VAArgInst>(Inst))
+    Name = Inst.getOpcodeName();
+  return Name ? judgeOperation(Name) : Verdict();
+}
+
+Verdict Admission::judgeCall(const CallBase &Call) {
+  Verdict All;
+  All.ReturnsTwice = Call.hasFnAttr(Attribute::ReturnsTwice);
+  if (!isa<CallInst>(Call))
+    All += judgeOperation(Call.getOpcodeName());
+  if (Call.isMustTailCall())
+    All += judgeOperation("musttail");
+
+  // The bundles of `llvm.assume` only state facts.
+  const Intrinsic::ID Id = Call.getIntrinsicID();
+  if (Id != Intrinsic::assume)
+    for (unsigned Index = 0; Index < Call.getNumOperandBundles(); ++Index)
+      All += ask(Need::Bundle, Call.getOperandBundleAt(Index).getTagName());
+  if (Id)
+    return All += remembered(Topic::Intrinsic, Id, [&] {
+             return ask(Need::Intrinsic, Intrinsic::getBaseName(Id));
+           });
+  if (const auto *Assembly = dyn_cast<InlineAsm>(Call.getCalledOperand()))
+    return All += judgeAssembly(*Assembly);
+
+  All += judgeConvention(Call.getCallingConv());
+  All += judgeAttributes(Call.getAttributes());
+  const auto *Callee = dyn_cast<Function>(Call.getCalledOperand());
+  if (Callee)
+    All += judgeAttributes(Callee->getAttributes());
+  All += judgeType(Topic::Result, Need::Result, Call.getType());
+  const FunctionType &Signature = *Call.getFunctionType();
+  for (const Use &Each : Call.args()) {
+    All += judgeArgument(Each->getType());
+    if (Each.getOperandNo() >= Signature.getNumParams())
+      All += judgeType(Topic::VariadicArgument, Need::VariadicArgument,
+                       Each->getType());
+  }
+  // The machine code of such a call does not show that it is variadic.
+  if (Signature.isVarArg() && Call.arg_size() == Signature.getNumParams() &&
+      !Callee)
+    All += judgeOperation("indirect_call_without_variadic_arguments");
+  return All;
+}
+
+Verdict Admission::judgeAssembly(const InlineAsm &Assembly) {
+  return remembered(Topic::Assembly, keyOf(&Assembly), [&] {
+    Verdict All = judgeOperation("inline_assembly");
+    if (Assembly.canThrow())
+      All += judgeOperation("unwinding_assembly");
+    for (const InlineAsm::ConstraintInfo &Each : Assembly.ParseConstraints()) {
+      const bool IsClobber = Each.Type == InlineAsm::isClobber;
+      for (const std::string &Code : Each.Codes)
+        All += isDigit(Code[0])
+                   ? ask(Need::Constraint, "tied")
+                   : ask(Need::Constraint, (IsClobber ? "~" : "") + Code);
+    }
+    return All;
+  });
+}
+
+Verdict Admission::judgeConvention(CallingConv::ID Convention) {
+  return remembered(Topic::Convention, Convention, [&] {
+    return ask(Need::Convention, conventionName(Convention));
+  });
+}
+
+Verdict Admission::judgeAttributes(AttributeList List) {
+  return remembered(Topic::Attributes, keyOf(List.getRawPointer()), [&] {
+    Verdict All;
+    for (const unsigned Index : List.indexes()) {
+      const Need Sort = Index == AttributeList::FunctionIndex
+                            ? Need::Attribute
+                            : Need::ArgumentAttribute;
+      // Equal attributes are one object, and many lists share each.
+      for (const Attribute Each : List.getAttributes(Index))
+        All += remembered(Sort == Need::Attribute ? Topic::Attribute
+                                                  : Topic::ArgumentAttribute,
+                          keyOf(Each.getRawPointer()),
+                          [&] { return ask(Sort, spell(Each)); });
+    }
+    return All;
+  });
+}
+
+/// `Name` is a literal, so its address is a key.
+Verdict Admission::judgeOperation(const char *Name) {
+  return remembered(Topic::Operation, keyOf(Name),
+                    [&] { return ask(Need::Operation, Name); });
+}
+
+Verdict Admission::judgeArgument(Type *Ty) {
+  Verdict All = judgeType(Topic::Argument, Need::Argument, Ty);
+  const Verdict OnStack =
+      judgeType(Topic::StackArgument, Need::StackArgument, Ty);
+  if (!OnStack.Refusal.empty() && usesStackForArguments())
+    All += OnStack;
+  return All;
+}
+
+/// An aggregate needs its sort and size, and its members' types.
+Verdict Admission::judgeType(Topic About, Need Need, Type *Ty) {
+  return remembered(About, keyOf(Ty), [&] {
+    if (!Ty->isAggregateType()) {
+      std::string Name;
+      raw_string_ostream(Name) << *Ty;
+      return ask(Need, Name);
+    }
+    const uint64_t Count = Ty->isArrayTy() ? Ty->getArrayNumElements()
+                                           : Ty->getStructNumElements();
+    Verdict All =
+        ask(Need, (Ty->isArrayTy() ? "array=" : "struct=") + Twine(Count));
+    for (Type *Member : Ty->subtypes())
+      All += judgeType(Topic::Member, Need::Member, Member);
+    return All;
+  });
+}
+
+/// Which argument lies where is known only to the target's call lowering. What
+/// it made shows whether any lies on the stack.
+bool Admission::usesStackForArguments() {
+  if (!UsesStack) {
+    const TargetInstrInfo &TII = *MF->getSubtarget().getInstrInfo();
+    auto TakesStack = [&](const MachineInstr &Inst) {
+      return TII.isFrameSetup(Inst) && TII.getFrameSize(Inst) != 0;
+    };
+    auto HasOne = [&](const MachineBasicBlock &Block) {
+      return any_of(Block, TakesStack);
+    };
+    UsesStack = MF->getFrameInfo().getNumFixedObjects() || any_of(*MF, HasOne);
+  }
+  return *UsesStack;
+}

@@ -1,0 +1,96 @@
+// Tells gmir what a function needs, and remembers its answers.
+
+#ifndef GMIR_ADMISSION_H
+#define GMIR_ADMISSION_H
+
+#include "Bridge.h"
+
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/IR/InstrTypes.h"
+#include "llvm/Support/StringSaver.h"
+
+namespace gmir {
+
+/// A set of LLVM's generic passes, with a bit for each.
+using PassSet = uint64_t;
+
+/// What the rules say to one or more needs.
+struct Verdict {
+  /// Why the function is not taken; empty if it is.
+  llvm::StringRef Refusal;
+  /// The passes that must leave it alone.
+  PassSet Without = 0;
+  /// A call among them may return twice.
+  bool ReturnsTwice = false;
+  /// The instruction that is refused, if it is one.
+  const llvm::Instruction *Culprit = nullptr;
+
+  Verdict &operator+=(const Verdict &Other);
+};
+
+/// The name that LLVM IR gives a calling convention.
+std::string conventionName(llvm::CallingConv::ID Convention);
+
+/// Serves one module. Functions share most of their attributes and types, so
+/// gmir is asked only the first time that a subtarget meets each.
+class Admission {
+public:
+  /// `Passes` names the bits of a `PassSet`.
+  Admission(bridge::Session &Session, llvm::ArrayRef<llvm::StringRef> Passes)
+      : Session(Session), Passes(Passes) {}
+
+  Verdict judge(const llvm::MachineFunction &Function);
+
+private:
+  /// What a remembered verdict is about. With a subject, it is the key.
+  enum class Topic : uint8_t {
+    Setting,
+    Convention,
+    Attributes,
+    Attribute,
+    ArgumentAttribute,
+    Operation,
+    Intrinsic,
+    Assembly,
+    Argument,
+    StackArgument,
+    VariadicArgument,
+    Result,
+    Member
+  };
+
+  Verdict remembered(Topic About, uintptr_t Subject,
+                     llvm::function_ref<Verdict()> Judge);
+  Verdict ask(bridge::Need Need, const llvm::Twine &Name);
+
+  Verdict judgeSetting();
+  Verdict judgeOptions();
+  Verdict judgeDefinition(const llvm::Function &IR);
+  Verdict judgeInstruction(const llvm::Instruction &Inst);
+  Verdict judgeCall(const llvm::CallBase &Call);
+  Verdict judgeAssembly(const llvm::InlineAsm &Assembly);
+  Verdict judgeConvention(llvm::CallingConv::ID Convention);
+  Verdict judgeAttributes(llvm::AttributeList List);
+  Verdict judgeOperation(const char *Name);
+  Verdict judgeArgument(llvm::Type *Ty);
+  Verdict judgeType(Topic About, bridge::Need Need, llvm::Type *Ty);
+  bool usesStackForArguments();
+
+  using Verdicts = llvm::DenseMap<std::pair<Topic, uintptr_t>, Verdict>;
+
+  bridge::Session &Session;
+  llvm::ArrayRef<llvm::StringRef> Passes;
+  llvm::DenseMap<const llvm::TargetSubtargetInfo *, Verdicts> BySubtarget;
+  llvm::BumpPtrAllocator Arena;
+
+  /// These belong to the function in hand.
+  const llvm::MachineFunction *MF = nullptr;
+  Verdicts *Known = nullptr;
+  std::optional<bool> UsesStack;
+};
+
+} // namespace gmir
+
+#endif

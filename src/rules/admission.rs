@@ -1,0 +1,147 @@
+//! Which functions gmir takes.
+//!
+//! The host's translator and selector pass over much that they do not support. So the host tells what a function
+//! *needs*, one name at a time, and the `admit` blocks say of each name whether the result is known to be right.
+
+use super::features::FeatureTest;
+use super::{Rules, Subtarget};
+
+/// The sort of thing that a function needs. Each has its own `admit` block.
+#[repr(u8)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Need {
+    /// The calling convention of the function, or of one of its calls.
+    Convention,
+    /// An attribute of the function, of a call, or of a callee.
+    Attribute,
+    /// An attribute of an argument or a result.
+    ArgumentAttribute,
+    /// The type of an argument.
+    Argument,
+    /// The same, in a function that passes or takes arguments on the stack.
+    StackArgument,
+    /// The same, past the last fixed parameter.
+    VariadicArgument,
+    /// The type of a result.
+    Result,
+    /// The type of a member of an aggregate that is passed or returned.
+    Member,
+    /// An operand bundle.
+    Bundle,
+    /// An instruction, a marker of a call, or a property of the function that has no other sort.
+    Operation,
+    /// An intrinsic, without its type suffixes.
+    Intrinsic,
+    /// A constraint of inline assembly.
+    Constraint,
+    /// A module flag.
+    ModuleFlag,
+    /// The code model.
+    CodeModel,
+    /// An option of the host's code generator.
+    Option,
+    /// A feature of the host's subtarget, also one that the CPU implies.
+    Feature,
+}
+
+impl Need {
+    /// With its name in rule files.
+    pub const NAMED: [(&str, Need); 16] = [
+        ("convention", Need::Convention),
+        ("attribute", Need::Attribute),
+        ("argument_attribute", Need::ArgumentAttribute),
+        ("argument", Need::Argument),
+        ("stack_argument", Need::StackArgument),
+        ("variadic_argument", Need::VariadicArgument),
+        ("result", Need::Result),
+        ("member", Need::Member),
+        ("bundle", Need::Bundle),
+        ("operation", Need::Operation),
+        ("intrinsic", Need::Intrinsic),
+        ("constraint", Need::Constraint),
+        ("module_flag", Need::ModuleFlag),
+        ("code_model", Need::CodeModel),
+        ("option", Need::Option),
+        ("feature", Need::Feature),
+    ];
+
+    /// Its name in rule files.
+    pub fn keyword(self) -> &'static str {
+        Need::NAMED[self as usize].0
+    }
+}
+
+/// What the rules say of one need.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Admission<'r> {
+    /// The function may be taken.
+    Taken {
+        /// The host's passes that must then pass over it.
+        without: &'r [String],
+    },
+    /// It must not be, for this reason.
+    Refused(&'r str),
+    /// It must not be, as no line names the need.
+    Unlisted,
+}
+
+/// One line of an `admit` block.
+#[derive(Debug)]
+pub(super) struct Line {
+    pub need: Need,
+    /// A `*` stands for any text.
+    pub names: Vec<String>,
+    pub condition: FeatureTest,
+    /// `None` for a line that takes.
+    pub refusal: Option<String>,
+    pub without: Vec<String>,
+}
+
+/// The `admit` blocks of one target.
+#[derive(Debug, Default)]
+pub(super) struct Lists {
+    /// The target's own come before those of `generic/`.
+    pub lines: Vec<Line>,
+    /// The target has a block of its own, and so vouches only for what is listed.
+    pub are_closed: bool,
+}
+
+impl Line {
+    /// A name with no value stands for all its values.
+    fn names(&self, need: &str) -> bool {
+        let bare = need.split_once('=').map_or(need, |(name, _)| name);
+        self.names.iter().any(|name| match name.split_once('*') {
+            Some((start, end)) => need
+                .strip_prefix(start)
+                .is_some_and(|rest| rest.ends_with(end)),
+            None => name == need || name == bare,
+        })
+    }
+}
+
+impl Rules {
+    /// Whether a function with this need may be taken. `name` is spelled `NAME` or `NAME=VALUE`.
+    pub fn admit(&self, subtarget: &Subtarget, need: Need, name: &str) -> Admission<'_> {
+        let applies = |line: &&Line| {
+            line.need == need && line.condition.holds(subtarget.features()) && line.names(name)
+        };
+        if let Some(line) = self.admission.lines.iter().find(applies) {
+            return match &line.refusal {
+                Some(reason) => Admission::Refused(reason),
+                None => Admission::Taken {
+                    without: &line.without,
+                },
+            };
+        }
+        // The tables vouch for what they know by name.
+        let is_known = match need {
+            Need::Feature => self.description.knows_feature(name),
+            _ => false,
+        };
+        if is_known || !self.admission.are_closed {
+            Admission::Taken { without: &[] }
+        } else {
+            Admission::Unlisted
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! The `admit` blocks.
+
+use super::Loader;
+use crate::rules::admission::{Line, Need};
+use crate::rules::cursor::{Cursor, Parsed};
+use crate::rules::lexer::Kind;
+
+const VERDICTS: [&str; 3] = ["take", "harmless", "refuse"];
+
+impl<'a> Loader<'a> {
+    /// Each cursor stands after the word `admit`.
+    pub(super) fn admission(&mut self, blocks: &[Cursor<'a>]) -> Parsed<()> {
+        let mut blocks = blocks.to_vec();
+        blocks.sort_by_key(|cursor| self.is_shared(cursor.span()));
+        for mut cursor in blocks {
+            self.admission.are_closed |= !self.is_shared(cursor.span());
+            let mut needs = Vec::new();
+            cursor.each(|cursor| {
+                needs.push(cursor.one_of("need", &Need::NAMED)?);
+                Ok(())
+            })?;
+            cursor.open_block("`{`")?;
+            while !cursor.eat("}") {
+                let start = cursor;
+                for &need in &needs {
+                    cursor = start;
+                    let line = self.admission_line(need, &mut cursor)?;
+                    self.admission.lines.push(line);
+                }
+                cursor.end_line_in_block()?;
+            }
+            cursor.end_line()?;
+        }
+        Ok(())
+    }
+
+    /// `take NAMES without PASSES`, `harmless NAMES` or `refuse "REASON" for NAMES`, and then a test of features.
+    fn admission_line(&self, need: Need, cursor: &mut Cursor<'a>) -> Parsed<Line> {
+        let (verdict, span) = cursor.word("`take`, `harmless` or `refuse`")?;
+        if !VERDICTS.contains(&verdict) {
+            return Err(cursor.unknown("verdict", span, VERDICTS));
+        }
+        let mut refusal = None;
+        if verdict == "refuse" {
+            refusal = Some(cursor.string("the reason in quotes")?.to_owned());
+            cursor.expect("for")?;
+        }
+        let mut names = Vec::new();
+        cursor.each(|cursor| need_name(cursor).map(|name| names.push(name)))?;
+        let mut without = Vec::new();
+        if verdict == "take" && cursor.eat("without") {
+            without = cursor.names("one of the host's passes")?;
+        }
+        Ok(Line {
+            need,
+            names,
+            condition: self.feature_test(cursor)?,
+            refusal,
+            without,
+        })
+    }
+}
+
+/// A name that holds more than letters, digits, `_`, `.` and `-` stands in quotes.
+fn need_name(cursor: &mut Cursor) -> Parsed<String> {
+    if cursor.kind() == Kind::String {
+        return Ok(cursor.string("a name")?.to_owned());
+    }
+    let (name, _) = cursor.dashed_name("a name")?;
+    let star = if cursor.eat("*") { "*" } else { "" };
+    Ok(format!("{name}{star}"))
+}

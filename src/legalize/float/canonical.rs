@@ -43,6 +43,10 @@ pub(super) fn flush_as_stated(b: &mut Builder, x: Reg) -> Reg {
 
 /// The function's modes for the inputs and the outputs of the format of `x`.
 fn modes(b: &Builder, x: Reg) -> [DenormalMode; 2] {
+    // No mode reaches x87's instructions or the library's quads.
+    if b.ty(x).lane_bits() > 64 {
+        return [DenormalMode::Ieee; 2];
+    }
     let function = b.module().function(b.function.name());
     DenormalMode::of(function, b.ty(x).lane_bits()).into()
 }

@@ -93,6 +93,9 @@ public:
   bridge::Outcome run(MachineFunction &Function);
   void hold(MachineFunction &Function);
   void release(MachineFunction &Function);
+  bool holdsAtGate(const MachineFunction &Function) const {
+    return Held == &Function && !IsAhead;
+  }
   /// Whether the rules keep this pass from the function in hand.
   bool skips(size_t Pass) const { return Without >> Pass & 1; }
   /// Whether gmir is to work on the function.
@@ -426,7 +429,7 @@ public:
     if (!Shared || !Shared->Session)
       return false;
     const bool WasObserved = std::exchange(Shared->Observed, nullptr) == &MF;
-    if (MF.getProperties().hasFailedISel())
+    if (MF.getProperties().hasFailedISel() && !Shared->holdsAtGate(MF))
       return false;
     if (WasObserved && !Previous.empty())
       Shared->observe(MF, Previous);
@@ -502,14 +505,14 @@ const RegisterTargetPassConfigCallback
       Manager.add(new State(Machine));
       // Passes that follow the same one run in the order of these calls.
       Config->insertPass(&IRTranslator::ID, &Admit::ID);
+      if (Machine.getTargetTriple().isAMDGCN() && Passes != "none")
+        protectDebugValues(Manager, *Config);
       for (const PassInfo *Pass : genericPasses())
         if (Pass->getTypeInfo() != &Run::ID)
           Config->insertPass(Pass->getTypeInfo(), &Gate::ID);
       if (!ValidateLlvm.empty())
         addProbes(*Config);
       Config->insertPass(Anchor, &Run::ID);
-      if (Machine.getTargetTriple().isAMDGCN() && Passes != "none")
-        protectDebugValues(Manager, *Config);
     });
 
 } // namespace

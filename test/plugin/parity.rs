@@ -1,6 +1,7 @@
 //! The plugin and the route through text give the same functions.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use rayon::prelude::*;
 use regex::{Captures, Regex};
@@ -57,11 +58,14 @@ fn canonical(mir: &str) -> Vec<String> {
 }
 
 /// The first difference between the two routes, if there is one.
-fn difference(path: &str, ir: &str) -> Option<String> {
+fn difference(path: &str, ir: &str, rules: &Path) -> Option<String> {
     let target = target_flags(path, ir);
     let common = format!("{target} -global-isel-abort=2 -verify-machineinstrs");
     let direct = llc(
-        &format!("{common} -gmir-passes=legalizer -stop-after=legalizer"),
+        &format!(
+            "{common} -gmir-rules={} -gmir-passes=legalizer -stop-after=legalizer",
+            rules.display()
+        ),
         ir,
     )
     .ok();
@@ -93,17 +97,32 @@ fn difference(path: &str, ir: &str) -> Option<String> {
     Some(diff.unified_diff().header("text", "plugin").to_string())
 }
 
+/// On the route through text, LLVM's combiners see every function. With these rules, they do in the plugin too.
+fn rules_without_admission() -> tempfile::TempDir {
+    let copy = tempfile::tempdir().unwrap();
+    for path in files("legalize-rules", "rules") {
+        if !path.ends_with("admission.rules") {
+            let new_path = copy.path().join(&path);
+            std::fs::create_dir_all(new_path.parent().unwrap()).unwrap();
+            std::fs::copy(path, new_path).unwrap();
+        }
+    }
+    copy
+}
+
 #[test]
 fn every_ir_test_gives_the_same_functions() {
     if !has_plugin_and(&["llc-22"]) {
         return;
     }
+    let rules = rules_without_admission();
     let differences: Vec<String> = files("test", "ll")
         .par_iter()
         .filter_map(|path| {
             let found = difference(
                 path.to_str().unwrap(),
                 &std::fs::read_to_string(path).unwrap(),
+                rules.path(),
             )?;
             Some(format!("{}\n{found}", path.display()))
         })

@@ -27,6 +27,18 @@ pub(crate) enum Cause {
     Stated,
 }
 
+impl Refusal {
+    /// For a step that runs after the legalizer, and finds that what follows would get `inst` wrong.
+    pub(crate) fn stated(inst: Inst, reason: &str) -> Refusal {
+        Refusal {
+            inst,
+            message: reason.to_owned(),
+            notes: Vec::new(),
+            cause: Cause::Stated,
+        }
+    }
+}
+
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.message)?;

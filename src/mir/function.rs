@@ -409,6 +409,18 @@ impl Function {
         inst
     }
 
+    /// The PHIs that `block` begins with.
+    pub(crate) fn phis(&self, block: Block) -> impl Iterator<Item = Inst> {
+        let insts = self.block(block).insts.iter().copied();
+        insts.take_while(|&inst| self.is_phi(inst))
+    }
+
+    /// Each input of `phi`, with the block that it comes from.
+    pub(crate) fn incoming(&self, phi: Inst) -> impl Iterator<Item = (Reg, Block)> {
+        let pairs = self.args(phi).chunks_exact(2);
+        pairs.filter_map(|pair| Some((pair[0].reg()?, pair[1].block()?)))
+    }
+
     /// Every instruction, in layout order.
     pub fn insts(&self) -> impl Iterator<Item = Inst> {
         self.layout

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::legalize::Named;
+use crate::legalize::{Named, Refusal};
 use crate::mir::{Function, Module};
 use crate::rules::{RuleFile, Subtarget};
 use crate::semantics::Semantics;
@@ -12,6 +12,8 @@ const SHIPPED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.
 
 /// Rust that changes a whole function.
 type Step = fn(&mut Function, &Subtarget, &Module);
+/// The same, where it may find that the function cannot be compiled right.
+type LastStep = fn(&mut Function, &Subtarget, &Module) -> Result<(), Refusal>;
 /// Names the features that a function has of itself.
 type FunctionFeatures = fn(&Function, &Module) -> Vec<&'static str>;
 
@@ -25,6 +27,7 @@ pub struct Backend {
     pub(super) data_layout: Option<&'static str>,
     /// Each with the pass that it follows.
     pub(super) steps: Vec<(&'static str, Step)>,
+    pub(super) last_step: Option<LastStep>,
     pub(super) function_features: Option<FunctionFeatures>,
     /// Added to rule files that declare no `calls`.
     default_calls: Option<RuleFile>,
@@ -39,6 +42,7 @@ impl Backend {
             semantics: None,
             data_layout: None,
             steps: Vec::new(),
+            last_step: None,
             function_features: None,
             default_calls: None,
         }
@@ -109,6 +113,14 @@ impl Backend {
     pub fn with_step_after(mut self, pass: &'static str, step: Step) -> Backend {
         self.steps.push((pass, step));
         self
+    }
+
+    /// Runs `step` on each legal function after all passes, whichever those are.
+    pub(crate) fn with_last_step(self, step: LastStep) -> Backend {
+        Backend {
+            last_step: Some(step),
+            ..self
+        }
     }
 
     /// Lets guards see facts about a whole function, as features. A name that the rules do not declare is ignored.

@@ -15,7 +15,8 @@ pub enum Error {
     Setup(Diagnostic),
     /// The input is not well-formed MIR.
     Input(Diagnostic),
-    /// A function cannot be legalized. It is as it was before the legalizer ran.
+    /// A function cannot be legalized. It is as it was before the legalizer ran, unless the back end
+    /// found a fault only in the legal function.
     Refused(Diagnostic),
 }
 

@@ -82,6 +82,16 @@ impl<'p> Worker<'p> {
             outcome.map_err(|refusal| refused(function, refusal))?;
             function.header_mut().legalized |= matches!(pass, Pass::Legalizer);
         }
+        let is_legal = function.header().legalized && !pipeline.passes.is_empty();
+        if let Some(step) = pipeline.backend.last_step.filter(|_| is_legal) {
+            let start = self.times.is_some().then(Instant::now);
+            let outcome = step(function, subtarget, module);
+            let last_time = self.times.as_mut().and_then(|times| times.last_mut());
+            if let Some((time, start)) = last_time.zip(start) {
+                *time += start.elapsed();
+            }
+            outcome.map_err(|refusal| refused(function, refusal))?;
+        }
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 mod admission;
 mod chains;
 mod diagnostics;
+mod divergence;
 mod gpu_code;
 mod hosts;
 mod lowerings;

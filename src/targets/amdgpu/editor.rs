@@ -172,7 +172,7 @@ impl<'f> Editor<'f> {
                 .args(inst)
                 .iter()
                 .any(|arg| arg.block().is_some())
-                && self.function.inst(inst).opcode != Opcode::Phi
+                && !self.function.is_phi(inst)
         };
         let insts = self.function.block(block).insts.iter().copied();
         match insts.rev().take_while(|&inst| is_branch(inst)).last() {
@@ -189,7 +189,7 @@ impl<'f> Editor<'f> {
     /// Puts an instruction after the PHIs of `block`, and after any that were put there earlier.
     pub fn prepend(&mut self, block: Block, data: InstData, defs: &[Reg], args: &[Operand]) {
         let mut insts = self.function.block(block).insts.iter().copied();
-        match insts.find(|&inst| self.function.inst(inst).opcode != Opcode::Phi) {
+        match insts.find(|&inst| !self.function.is_phi(inst)) {
             Some(first) if !self.is_new(first) => self.insert(first, data, defs, args),
             _ => self.append(block, data, defs, args),
         }

@@ -5,7 +5,6 @@
 
 use super::Supports;
 use super::buffers::{d16_register, relayout};
-use super::descriptors;
 use crate::legalize::{Builder, Op};
 use crate::mir::{Flags, Marks, Operand, Reg, Ty};
 use crate::rules::Subtarget;
@@ -108,14 +107,7 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
         _ => return fetch(b, op, kind, &mut args),
     };
     let defs: Vec<Operand> = op.defs().iter().map(|&def| def.into()).collect();
-    let emit = |b: &mut Builder, args: &[Operand]| {
-        b.instruction(opcode, Flags::NONE, &defs, args, op.mem);
-    };
-    if defs.is_empty() {
-        descriptors::write(b, &args, emit);
-    } else {
-        emit(b, &args);
-    }
+    b.instruction(opcode, Flags::NONE, &defs, &args, op.mem);
 }
 
 fn stored_halves(b: &mut Builder, halves: Reg) -> Reg {
@@ -277,19 +269,11 @@ fn fetch(b: &mut Builder, op: &Op, kind: Kind, args: &mut [Operand]) {
     let is_volatile = op
         .mem
         .is_some_and(|mem| b.function().mem(mem).is_volatile());
-    let emit = |b: &mut Builder, args: &[Operand]| {
-        let result = b.reg(written);
-        let inst = b.instruction(opcode, Flags::NONE, &[result.into()], args, op.mem);
-        if !is_volatile {
-            b.mark_pure(inst);
-        }
-        result
-    };
-    let result = if is_volatile {
-        emit(b, args)
-    } else {
-        descriptors::read(b, args, written, emit)
-    };
+    let result = b.reg(written);
+    let inst = b.instruction(opcode, Flags::NONE, &[result.into()], args, op.mem);
+    if !is_volatile {
+        b.mark_pure(inst);
+    }
     let fetched = b.cast(result, data);
     let value = relayout(b, fetched, used);
     let value = b.cast(value, ty);

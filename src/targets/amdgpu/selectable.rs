@@ -65,8 +65,8 @@ fn comes_from_vector_register(editor: &Editor, reg: Reg) -> bool {
         .any(copies_one)
 }
 
-/// LLVM makes lane masks of the `s1` PHIs that differ between lanes. It leaves the others, and cannot select one that a
-/// vector comparison feeds. So those become `s32`.
+/// LLVM cannot select a uniform `s1` PHI that a vector comparison feeds. So these become `s32`, which may stay scalar.
+/// The divergent ones are left to [`steering`](super::steering).
 fn widen_uniform_truths(function: &mut Function) {
     let mut truths: Vec<(Inst, Reg)> = Vec::new();
     for &block in function.layout() {
@@ -169,7 +169,7 @@ pub(super) fn avoid_short_truncations(function: &mut Function) {
 /// Makes a lane mask of a truncated operand of `logic`. Where both operands are truncations or constants, LLVM works on
 /// the whole words.
 fn test_bit(editor: &mut Editor, logic: Inst) -> Option<()> {
-    let with_truncation = |index| Some((index, truncated_word(editor, editor.arg(logic, index)?)?));
+    let with_truncation = |index| Some((index, truncated_bit(editor, editor.arg(logic, index)?)?));
     let (index, (truncation, word)) = [0, 1].into_iter().find_map(with_truncation)?;
     let other = editor
         .arg(logic, 1 - index)
@@ -178,6 +178,7 @@ fn test_bit(editor: &mut Editor, logic: Inst) -> Option<()> {
         return None;
     }
     let truth = editor.result(truncation)?;
+    let word = as_word(editor, truncation, word);
     let one = editor.compute(truncation, Constant, Ty::S32, &[Operand::int(32, 1)]);
     let zero = editor.compute(truncation, Constant, Ty::S32, &[Operand::int(32, 0)]);
     let bit = editor.compute(truncation, And, Ty::S32, &[word.into(), one.into()]);
@@ -195,6 +196,23 @@ fn truncated_word(editor: &Editor, reg: Reg) -> Option<(Inst, Reg)> {
         .filter(|&inst| !editor.is_new(inst))?;
     let word = editor.arg(truncation, 0)?;
     (editor.function.ty(word) == Ty::S32).then_some((truncation, word))
+}
+
+/// The truncation that defines `bit`, and the word or half that it reads.
+fn truncated_bit(editor: &Editor, bit: Reg) -> Option<(Inst, Reg)> {
+    let truncation = editor
+        .defined_by(bit, Trunc)
+        .filter(|&inst| !editor.is_new(inst))?;
+    let source = editor.arg(truncation, 0)?;
+    matches!(editor.function.ty(source), Ty::S16 | Ty::S32).then_some((truncation, source))
+}
+
+/// Extends a half, before `place`.
+fn as_word(editor: &mut Editor, place: Inst, value: Reg) -> Reg {
+    match editor.function.ty(value) {
+        Ty::S32 => value,
+        _ => editor.compute(place, Anyext, Ty::S32, &[value.into()]),
+    }
 }
 
 fn unmerge_beside_constant(editor: &mut Editor, pair: Inst) -> Option<()> {
@@ -241,7 +259,7 @@ fn lies_in_word(editor: &Editor, bit: Reg, depth: u32) -> bool {
     match editor.function.inst(maker).opcode {
         Constant => true,
         And | Or | Xor => depth > 0 && has_word(0) && has_word(1),
-        _ => truncated_word(editor, bit).is_some(),
+        _ => truncated_bit(editor, bit).is_some(),
     }
 }
 
@@ -250,7 +268,7 @@ fn word_with_bit(editor: &mut Editor, place: Inst, bit: Reg) -> Option<Reg> {
     let maker = editor.definition(bit)?;
     let opcode = editor.function.inst(maker).opcode;
     match opcode {
-        Trunc => editor.arg(maker, 0),
+        Trunc => Some(as_word(editor, place, editor.arg(maker, 0)?)),
         Constant => {
             let value = Operand::int(32, editor.constant(bit)?);
             Some(editor.compute(place, Constant, Ty::S32, &[value]))

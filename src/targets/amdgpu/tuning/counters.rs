@@ -7,10 +7,8 @@
 //! That is right only if the first lane has computed the input. So the function must be one in which branches alone
 //! switch lanes off: LLVM then skips each block with a `readfirstlane` that has no lane left.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
-
 use crate::mir::Opcode::*;
-use crate::mir::{Block, Cfg, Function, Inst, InstData, Module, Operand, Reg, Ty};
+use crate::mir::{Block, Function, Inst, InstData, Module, Operand, Reg, Ty};
 use crate::targets::amdgpu::abi::Abi;
 use crate::targets::amdgpu::editor::Editor;
 use crate::targets::amdgpu::uniformity::Uniformity;
@@ -19,33 +17,22 @@ use crate::targets::amdgpu::uniformity::Uniformity;
 const MOST_STEPS: u32 = 4;
 
 pub(super) fn keep_scalar(function: &mut Function, module: &Module, uniformity: &Uniformity) {
-    let mut phis: Vec<(Block, Inst)> = Vec::new();
-    for &block in function.layout() {
-        let insts = function.block(block).insts.iter();
-        let heads = insts.take_while(|&&inst| function.inst(inst).opcode == Phi);
-        phis.extend(heads.map(|&phi| (block, phi)));
-    }
+    let blocks = function.layout().iter();
+    let mut phis: Vec<Inst> = blocks.flat_map(|&block| function.phis(block)).collect();
     let is_uniform_number =
         |reg: Reg| matches!(function.ty(reg), Ty::S32 | Ty::S64) && uniformity.is_uniform(reg);
-    phis.retain(|&(_, phi)| function.defs(phi)[0].reg().is_some_and(is_uniform_number));
+    phis.retain(|&phi| function.defs(phi)[0].reg().is_some_and(is_uniform_number));
     if phis.is_empty() || !only_branches_change_exec(function, module) {
         return;
     }
-    let needs_lanes = values_kept_by_lane(function, uniformity);
-    let cfg = Cfg::new(function);
-    let divergent_loops = heads_of_divergent_loops(function);
     let mut editor = Editor::new(function);
-    for (block, phi) in phis {
+    for phi in phis {
         let Some(counter) = editor.result(phi) else {
             continue;
         };
-        // After a loop that lanes leave one by one, each has the value of its own last trip.
-        let may_be_left_early = divergent_loops
-            .iter()
-            .any(|&head| cfg.dominates(head, block));
         let mut inputs = editor.function.args(phi).iter().filter_map(|arg| arg.reg());
         let counts = inputs.any(|input| steps_from(&editor, input, counter, MOST_STEPS));
-        if counts && !may_be_left_early && !needs_lanes.contains(counter) {
+        if counts {
             read_inputs_as_scalars(&mut editor, phi);
         }
     }
@@ -98,40 +85,6 @@ fn steps_from(editor: &Editor, value: Reg, counter: Reg, steps: u32) -> bool {
     is_scalar
         && operands
             .any(|operand| operand == counter || steps_from(editor, operand, counter, steps - 1))
-}
-
-/// The uniform values that lead to a PHI where lanes meet. LLVM would put that PHI in the scalar bank too if all its
-/// inputs were there, and lanes that came different ways would then share one value.
-fn values_kept_by_lane(function: &Function, uniformity: &Uniformity) -> EntitySet<Reg> {
-    let mut makers: SecondaryMap<Reg, Option<Inst>> = SecondaryMap::new();
-    let mut worklist = Vec::new();
-    for inst in function.insts() {
-        for def in function.defs(inst).iter().filter_map(|def| def.reg()) {
-            if uniformity.is_uniform(def) {
-                makers[def] = Some(inst);
-            } else if function.inst(inst).opcode == Phi && function.ty(def) != Ty::S1 {
-                worklist.push(inst);
-            }
-        }
-    }
-    let mut found = EntitySet::new();
-    while let Some(inst) = worklist.pop() {
-        for reg in function.args(inst).iter().filter_map(|arg| arg.reg()) {
-            if found.insert(reg) {
-                worklist.extend(makers[reg]);
-            }
-        }
-    }
-    found
-}
-
-fn heads_of_divergent_loops(function: &Function) -> Vec<Block> {
-    let latches = function
-        .insts()
-        .filter(|&inst| function.opcode_name(inst) == "SI_LOOP");
-    latches
-        .filter_map(|inst| function.args(inst).iter().find_map(|arg| arg.block()))
-        .collect()
 }
 
 fn read_inputs_as_scalars(editor: &mut Editor, phi: Inst) {

@@ -11,10 +11,9 @@ mod order;
 mod packing;
 mod products;
 mod purity;
-mod truths;
 
 use super::uniformity::Uniformity;
-use super::{Supports, pitfalls, selectable};
+use super::{Supports, pitfalls, selectable, steering};
 use crate::mir::{Function, Module};
 use crate::rules::Subtarget;
 
@@ -28,7 +27,7 @@ pub(super) fn tune(function: &mut Function, subtarget: &Subtarget, module: &Modu
     addresses::add_by_words(function, subtarget, &uniformity);
     packing::by_permutation(function, subtarget, &uniformity);
     halves::read_in_place(function, subtarget, &uniformity);
-    truths::keep_in_words(function, &uniformity);
+    steering::keep_in_words(function);
     // The combiners and the steps above share constants again, and make new truncations and extensions.
     pitfalls::avoid(function, subtarget);
     if subtarget.supports("real_true16") {

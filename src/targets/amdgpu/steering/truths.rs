@@ -1,4 +1,4 @@
-//! Keeps flags that differ between lanes in vector registers.
+//! Keeps the flags that PHIs carry in vector registers. The uniform ones have become words after the legalizer.
 //!
 //! LLVM turns each input of such an `s1` PHI into three instructions that merge lane masks, even where the input is a
 //! constant, as the structurizer's are. In a vector register an input takes one instruction, or none if it is another
@@ -8,23 +8,22 @@
 
 use hashbrown::HashMap;
 
+use super::phis;
 use crate::mir::Opcode::*;
-use crate::mir::{Block, Function, Inst, InstData, Operand, Predicate, Reg, Ty};
+use crate::mir::{Block, Function, Inst, InstData, Marks, Operand, Predicate, Reg, Ty};
 use crate::targets::amdgpu::editor::Editor;
-use crate::targets::amdgpu::uniformity::Uniformity;
 
-pub(super) fn keep_in_words(function: &mut Function, uniformity: &Uniformity) {
-    let mut flags: Vec<(Block, Inst, Reg)> = Vec::new();
-    for &block in function.layout() {
-        let insts = function.block(block).insts.iter();
-        for &phi in insts.take_while(|&&inst| function.inst(inst).opcode == Phi) {
-            let is_flag = |&def: &Reg| function.ty(def) == Ty::S1 && !uniformity.is_uniform(def);
-            let def = function.defs(phi)[0].reg().filter(is_flag);
-            flags.extend(def.map(|def| (block, phi, def)));
-        }
-    }
+/// Returns whether there was any.
+pub(in crate::targets::amdgpu) fn keep_in_words(function: &mut Function) -> bool {
+    let with_flag = |(block, phi): (Block, Inst)| {
+        let flag = function
+            .results(phi)
+            .find(|&def| function.ty(def) == Ty::S1)?;
+        (function.inst(phi).opcode == Phi).then_some((block, phi, flag))
+    };
+    let flags: Vec<_> = phis(function).into_iter().filter_map(with_flag).collect();
     if flags.is_empty() {
-        return;
+        return false;
     }
     let mut editor = Editor::new(function);
     // A PHI may read a later one, so all get their new registers first.
@@ -59,6 +58,7 @@ pub(super) fn keep_in_words(function: &mut Function, uniformity: &Uniformity) {
         }
     }
     editor.finish();
+    true
 }
 
 /// The constant inputs of the flags. Nested branches each hand on the same one, and the outermost can make it for all.
@@ -107,7 +107,7 @@ impl Constants {
     }
 }
 
-/// `truth` as 0 or 1, at the end of `block`. Without the class, LLVM would give a PHI of constants one scalar register.
+/// `truth` as 0 or 1, at the end of `block`. With the class, a constant goes straight into a vector register.
 fn as_word(editor: &mut Editor, truth: Reg, block: Block) -> Reg {
     let number = editor.function.add_reg(Ty::S32);
     match editor.constant(truth) {
@@ -121,6 +121,14 @@ fn as_word(editor: &mut Editor, truth: Reg, block: Block) -> Reg {
         None => editor.append(block, InstData::new(Zext), &[number], &[truth.into()]),
     }
     let word = editor.reg_in_class(Ty::S32, "vgpr_32");
-    editor.append(block, InstData::new(Copy), &[word], &[number.into()]);
+    let mut args = vec![number.into()];
+    if !editor.is_constant(truth) {
+        // Else LLVM may read a scalar `number` in its place, even after a loop that has overwritten it.
+        args.push(Operand::Physical(
+            editor.function.add_text("exec"),
+            Marks::IMPLICIT,
+        ));
+    }
+    editor.append(block, InstData::new(Copy), &[word], &args);
     word
 }

@@ -1,0 +1,238 @@
+//! Which values are the same in all lanes of a wave that runs in lockstep.
+//!
+//! A value is *uniform* if the lanes that compute it together all get the same result. It is *divergent*, and so may
+//! differ, for one of these reasons:
+//!
+//! - **Source.** The target says so of its instruction.
+//! - **Data.** It is computed from a divergent value.
+//! - **Control.** It is a PHI of different values, in a block where lanes meet that took different ways.
+//! - **Time.** It is computed from a value of a loop that lanes have left one by one, each with the value of its own last
+//!   trip. That value itself may well be uniform: only its *late* uses are not.
+//!
+//! Every doubt counts as divergence. So does an undefined input of a PHI where lanes meet: a uniform value can be read
+//! from any running lane.
+//!
+//! Each use is followed once. [`Partings`] says what finding the blocks costs.
+
+mod partings;
+#[cfg(test)]
+mod tests;
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+
+use super::{Block, Effects, Function, Inst, Operand, Reg, Users};
+use partings::Partings;
+pub(crate) use partings::Rejoin;
+
+/// How the results of an instruction, or the way that a branch takes, vary between lanes.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Variance {
+    /// Not at all, whatever the operands are.
+    Uniform,
+    /// Only if an operand does.
+    ByOperands,
+    /// Even if no operand does.
+    Divergent,
+}
+
+/// What the analysis must be told of a target.
+pub(crate) trait LaneFacts {
+    /// Never asked of a PHI.
+    fn variance(&self, function: &Function, inst: Inst) -> Variance;
+
+    /// Whether the class or bank of `reg` has room for just one value for the whole wave.
+    fn is_shared(&self, function: &Function, reg: Reg) -> bool;
+
+    /// If `block` ends in a branch that switches some lanes off: the successor at which they wait for the others.
+    fn waiting_place(&self, function: &Function, block: Block) -> Option<Block>;
+}
+
+/// The answers for one function. They hold while its blocks and edges stay. A register that is made later is divergent.
+pub(crate) struct Uniformity {
+    /// By register.
+    is_uniform: Vec<bool>,
+    /// The block that defines each register. A constant has none, as it is the same on every trip.
+    homes: SecondaryMap<Reg, PackedOption<Block>>,
+    partings: Partings,
+}
+
+impl Uniformity {
+    pub fn new(function: &Function, facts: &impl LaneFacts) -> Uniformity {
+        let mut solver = Solver {
+            function,
+            facts,
+            users: Users::new(function),
+            places: SecondaryMap::new(),
+            worklist: Vec::new(),
+            found: EntitySet::new(),
+            answers: Uniformity {
+                is_uniform: vec![true; function.reg_count()],
+                homes: SecondaryMap::with_capacity(function.reg_count()),
+                partings: Partings::new(function),
+            },
+        };
+        solver.find_sources();
+        solver.answers.partings.add_masked(function, facts);
+        solver.find_gathering_phis();
+        solver.follow_partings();
+        solver.spread();
+        solver.answers
+    }
+
+    /// Whether `reg` is uniform where it is defined.
+    pub fn is_uniform(&self, reg: Reg) -> bool {
+        self.is_uniform.get(reg.index()) == Some(&true)
+    }
+
+    /// If a use of `reg` in `block` is late: where the lanes have met again that left its innermost such loop.
+    /// A PHI uses an input in the block that this comes from.
+    pub fn late_after(&self, reg: Reg, block: Block) -> Option<Rejoin> {
+        self.rejoin_between(self.homes[reg].expand()?, block)
+    }
+
+    /// As [`late_after`](Self::late_after), for any value that `home` defines.
+    pub fn rejoin_between(&self, home: Block, block: Block) -> Option<Rejoin> {
+        self.partings.rejoin(home).filter(|&rejoin| match rejoin {
+            Rejoin::At(exit) => self.dominates(exit, block),
+            Rejoin::Anywhere => block != home,
+        })
+    }
+
+    /// Whether lanes take this edge out of a loop on different trips.
+    pub fn leaves_loop(&self, from: Block, to: Block) -> bool {
+        self.partings.loop_of(from).is_some_and(|it| it.exit == to)
+    }
+
+    /// Whether some lanes may be waiting elsewhere while `block` runs.
+    pub fn is_parted(&self, block: Block) -> bool {
+        self.partings.is_parted(block)
+    }
+
+    /// A block dominates itself.
+    pub fn dominates(&self, upper: Block, lower: Block) -> bool {
+        self.partings.cfg.dominates(upper, lower)
+    }
+}
+
+struct Solver<'a, F> {
+    function: &'a Function,
+    facts: &'a F,
+    /// Without the instructions that are uniform whatever they read.
+    users: Users,
+    places: SecondaryMap<Inst, PackedOption<Block>>,
+    /// Divergent instructions whose users are still to be visited.
+    worklist: Vec<Inst>,
+    /// All that have been on the worklist.
+    found: EntitySet<Inst>,
+    answers: Uniformity,
+}
+
+impl<F: LaneFacts> Solver<'_, F> {
+    fn find_sources(&mut self) {
+        let function = self.function;
+        for &block in function.layout() {
+            for &inst in &function.block(block).insts {
+                self.places[inst] = block.into();
+                let variance = match function.is_phi(inst) {
+                    true => Variance::ByOperands,
+                    false => self.facts.variance(function, inst),
+                };
+                match variance {
+                    Variance::Uniform => {}
+                    Variance::ByOperands => self.users.add(function, inst),
+                    Variance::Divergent if self.found.insert(inst) => self.worklist.push(inst),
+                    Variance::Divergent => {}
+                }
+                if !is_constant(function, inst) {
+                    for reg in function.results(inst) {
+                        self.answers.homes[reg] = block.into();
+                    }
+                }
+            }
+        }
+    }
+
+    /// A PHI at a loop's exit reads in time, but gathers what the lanes have read on different trips.
+    fn find_gathering_phis(&mut self) {
+        let function = self.function;
+        let answers = &self.answers;
+        for &latch in function.layout() {
+            let Some(left) = answers.partings.loop_of(latch) else {
+                continue;
+            };
+            let comes_from_loop = |(value, from): (Reg, Block)| {
+                let home = answers.homes[value].expand();
+                from == latch && home.is_some_and(|home| answers.dominates(left.head, home))
+            };
+            for phi in function.phis(left.exit) {
+                if function.incoming(phi).any(comes_from_loop) && self.found.insert(phi) {
+                    self.worklist.push(phi);
+                }
+            }
+        }
+    }
+
+    fn spread(&mut self) {
+        let function = self.function;
+        while let Some(inst) = self.worklist.pop() {
+            for reg in function.results(inst) {
+                if self.facts.is_shared(function, reg) {
+                    continue;
+                }
+                self.answers.is_uniform[reg.index()] = false;
+                let users = self.users.iter(reg);
+                self.worklist
+                    .extend(users.filter(|&user| self.found.insert(user)));
+            }
+            if function.inst(inst).opcode.effects() == Effects::Branch
+                && let Some(block) = self.places[inst].expand()
+            {
+                self.answers.partings.add_plain(function, block);
+                self.follow_partings();
+            }
+        }
+    }
+
+    /// Finds what the latest partings make divergent.
+    fn follow_partings(&mut self) {
+        let function = self.function;
+        while let Some(block) = self.answers.partings.new_joins.pop() {
+            for phi in function.phis(block) {
+                if has_different_inputs(function, phi) && self.found.insert(phi) {
+                    self.worklist.push(phi);
+                }
+            }
+        }
+        while let Some(block) = self.answers.partings.new_loop_blocks.pop() {
+            let insts = function.block(block).insts.iter();
+            for reg in insts.flat_map(|&inst| function.results(inst)) {
+                for user in self.users.iter(reg) {
+                    if !self.found.contains(user) && self.reads_late(user, reg) {
+                        self.found.insert(user);
+                        self.worklist.push(user);
+                    }
+                }
+            }
+        }
+    }
+
+    fn reads_late(&self, user: Inst, reg: Reg) -> bool {
+        let is_late = |block: Block| self.answers.late_after(reg, block).is_some();
+        let is_late_input = |(value, from): (Reg, Block)| value == reg && is_late(from);
+        self.places[user].expand().is_some_and(is_late)
+            || self.function.is_phi(user) && self.function.incoming(user).any(is_late_input)
+    }
+}
+
+fn is_constant(function: &Function, inst: Inst) -> bool {
+    let opcode = function.inst(inst).opcode;
+    let is_register = |arg: &Operand| matches!(arg, Operand::Reg(..) | Operand::Physical(..));
+    opcode.is_pure() && !opcode.is_intrinsic() && !function.args(inst).iter().any(is_register)
+}
+
+fn has_different_inputs(function: &Function, phi: Inst) -> bool {
+    let mut inputs = function.args(phi).iter().filter_map(|arg| arg.reg());
+    let first = inputs.next();
+    inputs.any(|input| Some(input) != first)
+}

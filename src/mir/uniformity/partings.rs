@@ -1,0 +1,264 @@
+//! Where the lanes that part at a branch meet again, and which loops they leave one by one.
+//!
+//! A branch's *region* is what may run while its lanes are apart. A block of the region that dominates the meeting place
+//! can run again after some lanes have last seen it, so what it defines is out of date for them from there on. No other
+//! value of the region gets out except through a PHI. This needs no tree of loops, and so holds for irreducible ones, and
+//! for two that share their head.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntitySet, SecondaryMap};
+use smallvec::SmallVec;
+
+use super::LaneFacts;
+use crate::mir::{Block, Cfg, Function};
+
+/// Where lanes meet that have left a loop on different trips.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Rejoin {
+    /// The uses that this block dominates are late, and no others.
+    At(Block),
+    /// The loop has no structure that tells, so each use in another block counts as late.
+    Anywhere,
+}
+
+/// A loop that ends in a masked branch.
+#[derive(Clone, Copy)]
+pub(super) struct Loop {
+    /// The first block of the region that dominates the latch.
+    pub head: Block,
+    pub exit: Block,
+}
+
+/// A masked branch skips the regions that nest in its own, so that a block is visited once, and once more for each loop
+/// around it. A plain branch visits all of its region.
+pub(super) struct Partings {
+    pub cfg: Cfg,
+    /// Blocks where lanes meet from different predecessors, and that the solver has not yet seen.
+    pub new_joins: Vec<Block>,
+    /// Blocks whose [`rejoin`](Self::rejoin) has changed since the solver looked.
+    pub new_loop_blocks: Vec<Block>,
+    joins: EntitySet<Block>,
+    parted: EntitySet<Block>,
+    rejoins: SecondaryMap<Block, Option<Rejoin>>,
+    /// By latch.
+    loops: SecondaryMap<Block, Option<Loop>>,
+    /// The branch whose region each block was last found in.
+    visitors: SecondaryMap<Block, PackedOption<Block>>,
+    /// Empty until a branch parts lanes, as is `ranks`.
+    predecessors: SecondaryMap<Block, SmallVec<[Block; 2]>>,
+    /// Places in the reverse post-order.
+    ranks: SecondaryMap<Block, u32>,
+    /// For the current plain branch, the last block or edge that all ways to a block of its region pass.
+    origins: SecondaryMap<Block, PackedOption<Block>>,
+}
+
+fn successors(function: &Function, block: Block) -> impl Iterator<Item = Block> {
+    function.block(block).successors.iter().map(|it| it.block)
+}
+
+impl Partings {
+    pub fn new(function: &Function) -> Partings {
+        Partings {
+            cfg: Cfg::new(function),
+            new_joins: Vec::new(),
+            new_loop_blocks: Vec::new(),
+            joins: EntitySet::new(),
+            parted: EntitySet::new(),
+            rejoins: SecondaryMap::new(),
+            loops: SecondaryMap::new(),
+            visitors: SecondaryMap::new(),
+            predecessors: SecondaryMap::new(),
+            ranks: SecondaryMap::new(),
+            origins: SecondaryMap::new(),
+        }
+    }
+
+    /// Of the innermost loop around `block` that lanes leave one by one, and that values of `block` can get out of.
+    pub fn rejoin(&self, block: Block) -> Option<Rejoin> {
+        self.rejoins[block]
+    }
+
+    pub fn loop_of(&self, latch: Block) -> Option<Loop> {
+        self.loops[latch]
+    }
+
+    pub fn is_parted(&self, block: Block) -> bool {
+        self.parted.contains(block)
+    }
+
+    /// Adds every branch that names the place where its lanes wait.
+    pub fn add_masked(&mut self, function: &Function, facts: &impl LaneFacts) {
+        // The meeting place of each branch that dominates all of its region.
+        let mut shortcuts: SecondaryMap<Block, PackedOption<Block>> = SecondaryMap::new();
+        let mut region = Vec::new();
+        // Inner branches come first.
+        for rank in (0..self.cfg.reachable).rev() {
+            let branch = self.cfg.order[rank];
+            let Some(meeting) = facts.waiting_place(function, branch) else {
+                continue;
+            };
+            self.index_blocks(function);
+            self.visit_masked(function, [branch, meeting], &shortcuts, &mut region);
+            let is_below = |&block: &Block| block != branch && self.cfg.dominates(branch, block);
+            if region.iter().all(is_below) {
+                shortcuts[branch] = meeting.into();
+            } else {
+                self.add_loop(&region, branch, meeting);
+            }
+        }
+    }
+
+    /// Lists the region. Only one group of lanes runs in it, so the only join is at its end.
+    fn visit_masked(
+        &mut self,
+        function: &Function,
+        [branch, meeting]: [Block; 2],
+        shortcuts: &SecondaryMap<Block, PackedOption<Block>>,
+        region: &mut Vec<Block>,
+    ) {
+        region.clear();
+        let mut pending: SmallVec<[Block; 8]> = successors(function, branch)
+            .filter(|&block| block != meeting)
+            .collect();
+        while let Some(block) = pending.pop() {
+            if block == meeting {
+                self.add_join(meeting);
+                continue;
+            }
+            if !self.enter(branch, block) {
+                continue;
+            }
+            region.push(block);
+            match shortcuts[block].expand() {
+                _ if block == branch => {}
+                Some(end) if !self.cfg.dominates(block, meeting) => pending.push(end),
+                _ => pending.extend(successors(function, block)),
+            }
+        }
+    }
+
+    fn add_loop(&mut self, region: &[Block], latch: Block, exit: Block) {
+        let cfg = &self.cfg;
+        let mut spine: SmallVec<[Block; 8]> = region.iter().copied().collect();
+        spine.retain(|block| cfg.dominates(*block, latch));
+        let Some(&head) = spine.iter().min_by_key(|&&block| self.ranks[block]) else {
+            return;
+        };
+        self.loops[latch] = Some(Loop { head, exit });
+        // Where an edge bypasses the loop, values get out through PHIs alone.
+        spine.retain(|block| cfg.dominates(*block, exit));
+        // Through such an edge, lanes get from the exit to a use in the loop, and not past the definition.
+        let is_entered_from_exit = |&block: &Block| {
+            let mut predecessors = self.predecessors[block].iter();
+            block != head && predecessors.any(|&from| cfg.dominates(exit, from))
+        };
+        let rejoin = match region.iter().any(is_entered_from_exit) {
+            true => Rejoin::Anywhere,
+            false => Rejoin::At(exit),
+        };
+        for block in spine {
+            self.add_rejoin(block, rejoin);
+        }
+    }
+
+    /// Adds an ordinary branch whose condition is divergent. Its lanes meet as early as the graph lets them.
+    ///
+    /// Each edge of the branch is an origin, which the blocks hand on in reverse post-order. A block that gets two
+    /// is a join, and an origin of its own from then on. The region ends when all lanes are bound for one block.
+    pub fn add_plain(&mut self, function: &Function, branch: Block) {
+        self.index_blocks(function);
+        let mut region: SmallVec<[Block; 16]> = SmallVec::new();
+        let mut pending = BinaryHeap::new();
+        let mut reached = Vec::new();
+        for block in successors(function, branch) {
+            if self.origins[block].is_none() {
+                self.origins[block] = block.into();
+                reached.push(block);
+                pending.push(Reverse((self.ranks[block], block)));
+            }
+        }
+        while let Some(Reverse((_, block))) = pending.pop() {
+            match pending.peek() {
+                None => break,
+                Some(&Reverse((_, next))) if next == block => continue,
+                Some(_) => {}
+            }
+            self.parted.insert(block);
+            region.push(block);
+            if block == branch {
+                continue;
+            }
+            let origin = self.origins[block];
+            for next in successors(function, block) {
+                match self.origins[next].expand() {
+                    None => {
+                        self.origins[next] = origin;
+                        reached.push(next);
+                    }
+                    Some(known) if origin == known.into() => continue,
+                    Some(known) => {
+                        self.add_join(next);
+                        if known == next {
+                            continue;
+                        }
+                        self.origins[next] = next.into();
+                    }
+                }
+                pending.push(Reverse((self.ranks[next], next)));
+            }
+        }
+        // Nothing says on which trip lanes meet that can come round to the branch again while they are apart.
+        let has_loop = region
+            .iter()
+            .any(|&it| self.ranks[it] <= self.ranks[branch]);
+        if has_loop {
+            for block in region {
+                self.add_join(block);
+                self.add_rejoin(block, Rejoin::Anywhere);
+            }
+        }
+        for block in reached {
+            self.origins[block] = None.into();
+        }
+    }
+
+    /// Whether `block` is new to the region of `branch`.
+    fn enter(&mut self, branch: Block, block: Block) -> bool {
+        self.parted.insert(block);
+        std::mem::replace(&mut self.visitors[block], branch.into()) != branch.into()
+    }
+
+    fn add_join(&mut self, block: Block) {
+        if self.joins.insert(block) {
+            self.new_joins.push(block);
+        }
+    }
+
+    /// Of two exits, the one that dominates the other has all of its late uses too.
+    fn add_rejoin(&mut self, block: Block, new: Rejoin) {
+        let rejoin = match (self.rejoins[block], new) {
+            (None, _) => new,
+            (Some(Rejoin::At(old)), Rejoin::At(exit)) if self.cfg.dominates(old, exit) => return,
+            (Some(Rejoin::At(old)), Rejoin::At(exit)) if self.cfg.dominates(exit, old) => new,
+            (Some(Rejoin::At(_)), _) => Rejoin::Anywhere,
+            (Some(Rejoin::Anywhere), _) => return,
+        };
+        self.rejoins[block] = Some(rejoin);
+        self.new_loop_blocks.push(block);
+    }
+
+    fn index_blocks(&mut self, function: &Function) {
+        if !self.ranks.is_empty() {
+            return;
+        }
+        for (rank, &block) in self.cfg.order.iter().enumerate() {
+            self.ranks[block] = rank as u32;
+            for successor in successors(function, block) {
+                self.predecessors[successor].push(block);
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Steers LLVM's bank selector, so that no value that differs between lanes lives in a scalar register.
+//!
+//! That selector knows nothing of control flow. It takes the vector bank where an operand has it, or the instruction
+//! needs it. That is right for data divergence, and leaves two gaps: a PHI where lanes meet, and a value that is read after
+//! a loop which lanes leave one by one. So each such read gets a PHI at the loop's exit, and each divergent PHI gets its
+//! bank here. No `s1` PHI stays, which leaves LLVM's lowering of lane masks nothing to merge.
+
+mod counters;
+mod exits;
+mod masks;
+mod truths;
+
+use super::Supports;
+use super::selectable;
+use super::uniformity::Uniformity;
+use super::wave::Wave;
+use crate::legalize::Refusal;
+use crate::mir::{Block, Function, Inst, Module, Opcode, Ty};
+use crate::rules::Subtarget;
+pub(super) use truths::keep_in_words;
+
+/// Runs last, on a legal function.
+pub(super) fn steer(
+    function: &mut Function,
+    subtarget: &Subtarget,
+    module: &Module,
+) -> Result<(), Refusal> {
+    if function.layout().len() == 1 {
+        return Ok(());
+    }
+    masks::keep_scalar(function, Wave::of(subtarget));
+    let uniformity = Uniformity::of(function);
+    exits::close_loops(function, &uniformity)?;
+    if keep_in_words(function) && subtarget.supports("real_true16") {
+        selectable::avoid_short_truncations(function);
+    }
+    counters::keep_scalar_without_lanes(function, module, &uniformity)?;
+    for (_, phi) in phis(function) {
+        if !function.results(phi).all(|def| uniformity.is_uniform(def)) {
+            keep_by_lane(function, subtarget, phi);
+        }
+    }
+    exits::copy_in_loops(function, subtarget, &uniformity);
+    masks::rejoin_first(function);
+    Ok(())
+}
+
+fn phis(function: &Function) -> Vec<(Block, Inst)> {
+    let of_block = |&block: &Block| function.phis(block).map(move |phi| (block, phi));
+    function.layout().iter().flat_map(of_block).collect()
+}
+
+fn keep_by_lane(function: &mut Function, subtarget: &Subtarget, phi: Inst) {
+    let Some(result) = function.results(phi).next() else {
+        return;
+    };
+    // LLVM's combiner may replace a `G_PHI` of a narrow scalar by a wider one, which has lost the bank.
+    match function.ty(result) {
+        _ if !function.reg(result).class.is_empty() => {}
+        ty @ (Ty::S16 | Ty::S32) => select_phi(function, phi, &vector_class(subtarget, ty)),
+        _ => function.reg_mut(result).class = function.add_text("vgpr"),
+    }
+}
+
+/// Makes `phi` a machine `PHI`, which LLVM leaves alone. Its result gets `class`, unless it has one.
+///
+/// A `G_PHI` can be kept out of the scalar bank, but not in it: LLVM takes the vector bank if it meets a back edge.
+fn select_phi(function: &mut Function, phi: Inst, class: &str) {
+    let Some(result) = function.results(phi).next() else {
+        return;
+    };
+    if matches!(function.text(function.reg(result).class), "" | "sgpr") {
+        function.reg_mut(result).class = function.add_text(class);
+    }
+    let name = function.add_text("PHI");
+    let data = function.inst_mut(phi);
+    data.opcode = Opcode::Target;
+    data.name = name;
+}
+
+/// The class of scalar registers for a value of this type.
+fn scalar_class(ty: Ty) -> String {
+    match ty.bits() {
+        ..=32 => "sreg_32".to_owned(),
+        64 => "sreg_64".to_owned(),
+        bits => format!("sgpr_{bits}"),
+    }
+}
+
+/// The class of vector registers for a value of this type.
+fn vector_class(subtarget: &Subtarget, ty: Ty) -> String {
+    let aligns_pairs = subtarget.supports("gfx90a_insts") || subtarget.supports("gfx1250_insts");
+    match ty.bits() {
+        16 if subtarget.supports("real_true16") => "vgpr_16".to_owned(),
+        ..=32 => "vgpr_32".to_owned(),
+        bits if aligns_pairs => format!("vreg_{bits}_align2"),
+        bits => format!("vreg_{bits}"),
+    }
+}

@@ -189,6 +189,8 @@ Verdict Admission::judgeInstruction(const Instruction &Inst) {
     return judgeCall(*Call);
   else if (const auto *Slot = dyn_cast<AllocaInst>(&Inst))
     Name = Slot->isStaticAlloca() ? nullptr : "dynamic_alloca";
+  else if (Inst.getOpcode() == Instruction::FDiv)
+    Name = Inst.hasAllowReciprocal() ? "reciprocal_division" : nullptr;
   else if (Inst.isEHPad() || isa<IndirectBrInst, VAArgInst>(Inst))
     Name = Inst.getOpcodeName();
   return Name ? judgeOperation(Name) : Verdict();

@@ -104,6 +104,39 @@ define i64 @published(half %x, <8 x i8> %bytes) noinline {
   ret i64 %result
 }
 
+define i64 @published_low_word(double %x) noinline {
+  store volatile i64 0, ptr @cell
+  %twice = fadd double %x, %x
+  %bits = bitcast double %twice to i64
+  %low = trunc i64 %bits to i32
+  store atomic i32 %low, ptr @cell release, align 8
+  %result = load volatile i64, ptr @cell
+  ret i64 %result
+}
+
+define i64 @three_quotients(double %x) noinline {
+  %reciprocal = fdiv arcp double 1.0, %x
+  %second = fdiv arcp double 12.0, %x
+  %third = fdiv arcp double 3.0, %x
+  %partial = fadd double %reciprocal, %second
+  %sum = fadd double %partial, %third
+  %result = fptosi double %sum to i64
+  ret i64 %result
+}
+
+define i64 @checked_sum_of_bytes(i8 zeroext %x, i8 zeroext %y) noinline {
+  %pair = call { i8, i1 } @llvm.uadd.with.overflow.i8(i8 %x, i8 %y)
+  %overflows = extractvalue { i8, i1 } %pair, 1
+  br i1 %overflows, label %trap, label %fits
+trap:
+  call void @llvm.trap()
+  unreachable
+fits:
+  %sum = extractvalue { i8, i1 } %pair, 0
+  %result = zext i8 %sum to i64
+  ret i64 %result
+}
+
 define i32 @main() {
   %a = call i64 @never_or_large(double 2.0, i64 7)
   call void @expect(i64 %a, i64 7)
@@ -128,5 +161,11 @@ define i32 @main() {
   call void @expect(i64 %i, i64 4660)
   %j = call i64 @published(half 0xH1234, <8 x i8> <i8 0, i8 0, i8 0, i8 0, i8 0, i8 86, i8 0, i8 0>)
   call void @expect(i64 %j, i64 u0x561234)
+  %k = call i64 @published_low_word(double 0x3FF0000012345678)
+  call void @expect(i64 %k, i64 u0x12345678)
+  %l = call i64 @three_quotients(double 4.0)
+  call void @expect(i64 %l, i64 4)
+  %m = call i64 @checked_sum_of_bytes(i8 zeroext 100, i8 zeroext 120)
+  call void @expect(i64 %m, i64 220)
   ret i32 0
 }

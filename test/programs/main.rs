@@ -54,9 +54,10 @@ const AARCH64_GUARDED: Machine = Machine {
     ..AARCH64
 };
 
+/// The driver allows only a register that a program may not read, so the flags go past it.
 const AARCH64_GUARDED_BY_THREAD: Machine = Machine {
-    flags: "-target aarch64-linux-gnu -fstack-protector-all -mstack-protector-guard=sysreg \
-            -mstack-protector-guard-reg=tpidr_el0 -mstack-protector-guard-offset=0",
+    flags: "-target aarch64-linux-gnu -fstack-protector-all -Xclang -mstack-protector-guard=sysreg \
+            -Xclang -mstack-protector-guard-reg=tpidr_el0 -Xclang -mstack-protector-guard-offset=0",
     ..AARCH64
 };
 
@@ -73,6 +74,11 @@ const RISCV64_GUARDED_PIC: Machine = Machine {
 const RISCV64_GUARDED_BY_THREAD: Machine = Machine {
     flags: "-target riscv64-linux-gnu -fstack-protector-all -mstack-protector-guard=tls \
             -mstack-protector-guard-reg=tp -mstack-protector-guard-offset=-16",
+    ..RISCV64
+};
+
+const RISCV64_WITH_HALVES: Machine = Machine {
+    emulator: Some("qemu-riscv64 -cpu rv64,Zfh=true"),
     ..RISCV64
 };
 
@@ -187,5 +193,6 @@ programs!(aarch64_guarded_by_thread, AARCH64_GUARDED_BY_THREAD: guard.c);
 programs!(riscv64_guarded, RISCV64_GUARDED: guard.c);
 programs!(riscv64_guarded_pic, RISCV64_GUARDED_PIC: guard.c);
 programs!(riscv64_guarded_by_thread, RISCV64_GUARDED_BY_THREAD: guard.c);
+programs!(riscv64_with_halves, RISCV64_WITH_HALVES: halves.c);
 programs!(riscv64, RISCV64: control.c, exceptions.cpp, floats.c, integers.c, threads.c, vectors.c);
 programs!(x86_64, X86_64: control.c, exceptions.cpp, floats.c, integers.c, threads.c, vectors.c);

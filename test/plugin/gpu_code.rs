@@ -200,6 +200,61 @@ fn packed_integer_instructions_get_no_negations() {
 }
 
 #[test]
+fn a_changed_sign_reaches_an_instruction_on_integers() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let words = ["float", "i32"];
+    let halves = ["half", "i16"];
+    let uses = [
+        (words, "float", "sitofp i32 %bits to float"),
+        (
+            words,
+            "float",
+            "call float @llvm.ldexp(float 3.0, i32 %bits)",
+        ),
+        (
+            words,
+            "i32",
+            "call i32 @llvm.amdgcn.cvt.pk.u8.f32(float 3.0, i32 1, i32 %bits)",
+        ),
+        (halves, "half", "uitofp i16 %bits to half"),
+        (halves, "i16", "call i16 @llvm.sadd.sat(i16 %bits, i16 5)"),
+    ];
+    for ([float, integer], result, operation) in uses {
+        let negation = format!("fneg {float} %x");
+        let magnitude = format!("call {float} @llvm.fabs({float} %x)");
+        for (change, logic) in [(negation, "v_xor_b.*8000"), (magnitude, "v_and_b.*7fff")] {
+            let ir = format!(
+                "define {result} @f({float} %x) {{
+                  %changed = {change}
+                  %bits = bitcast {float} %changed to {integer}
+                  %result = {operation}
+                  ret {result} %result
+                }}"
+            );
+            assert_has(&assembly("gfx900", &ir), logic);
+        }
+    }
+}
+
+#[test]
+fn an_indexed_write_reads_one_scalar_register() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    for lane in ["i32", "i64"] {
+        let ir = format!(
+            "define <16 x {lane}> @f(<16 x {lane}> %all, {lane} inreg %one, i32 inreg %index) {{
+              %changed = insertelement <16 x {lane}> %all, {lane} %one, i32 %index
+              ret <16 x {lane}> %changed
+            }}"
+        );
+        assert_has(&assembly("gfx803", &ir), r"v_movreld_b32\w* v\d+, v\d+");
+    }
+}
+
+#[test]
 fn a_lane_that_is_negated_twice_keeps_its_sign() {
     if !has_plugin_and(&["llc-22"]) {
         return;

@@ -1,8 +1,9 @@
-//! Float negations that LLVM 22's selector would fold wrongly into a packed instruction.
+//! Float negations and magnitudes that LLVM 22's selector would fold wrongly.
 //!
-//! For each source of a packed instruction, the selector looks back through whatever moves halves, and turns a `G_FNEG`
-//! that it meets into `neg_lo` or `neg_hi`. An integer instruction ignores those. And of two negations of a lower lane,
-//! one on each side of a `G_BUILD_VECTOR`, it keeps one. Such a negation becomes a `G_XOR`, which the selector leaves.
+//! Machine IR does not tell floats from integers, and the selector turns a `G_FNEG` or `G_FABS` behind a source into a
+//! modifier wherever the encoding has room. An instruction that reads an integer there ignores the modifier, or takes it
+//! for another. And of two negations of a pair's lower lane, one on each side of a `G_BUILD_VECTOR`, the selector keeps
+//! one. Such an operation becomes logic on the sign bit. That costs nothing, as its bits are needed anyway.
 
 use cranelift_entity::EntitySet;
 
@@ -12,76 +13,126 @@ use crate::mir::{Function, Inst, InstData, Operand, Reg, Ty};
 
 const PAIR: Ty = Ty::vector(2, Ty::S16);
 
+/// The beginnings of the names of intrinsics whose modifiers are all for floats, after `llvm.amdgcn.`.
+const ON_FLOATS: &[&str] = &[
+    "rcp",
+    "rsq",
+    "sqrt",
+    "exp2",
+    "log",
+    "sin",
+    "cos",
+    "tanh",
+    "fract",
+    "frexp.",
+    "div.",
+    "fmul.",
+    "fma",
+    "fdot2",
+    "cube",
+    "class",
+    "fcmp",
+    "cvt.pkrtz",
+    "cvt.pknorm.",
+    "interp.",
+    "wmma.",
+    "swmmac.",
+];
+
 pub(super) fn keep_from_folding(function: &mut Function) {
-    let is_negation = |inst: Inst| function.inst(inst).opcode == Fneg;
-    if !function.insts().any(is_negation) {
+    if !function.insts().any(|inst| changes_sign(function, inst)) {
         return;
     }
     let mut editor = Editor::new(function);
-    let insts = editor.function.insts();
-    let mut worklist: Vec<Inst> = insts.filter(|&it| cannot_fold(&editor, it)).collect();
-    let mut seen = EntitySet::new();
-    let mut negations = Vec::new();
-    // The search passes more than the selector does, as LLVM's combiner may yet take away what lies between.
-    while let Some(user) = worklist.pop() {
-        let args = editor.function.args(user).iter();
-        for maker in args.filter_map(|arg| editor.definition(arg.reg()?)) {
-            if !may_hand_on_bits(editor.function, maker) || !seen.insert(maker) {
-                continue;
-            }
-            if editor.function.inst(maker).opcode == Fneg {
-                negations.push(maker);
-            } else {
-                worklist.push(maker);
-            }
-        }
+    let mut worklist: Vec<Reg> = Vec::new();
+    for inst in editor.function.insts() {
+        let sources = sources_without_modifiers(&editor, inst);
+        worklist.extend(sources.iter().filter_map(|source| source.reg()));
     }
-    for negation in negations {
-        flip_signs(&mut editor, negation);
+    let mut seen = EntitySet::new();
+    let mut exposed = Vec::new();
+    // The search passes more than the selector does, as LLVM's combiner may yet take away what lies between.
+    while let Some(reg) = worklist.pop() {
+        let Some(maker) = editor.definition(reg).filter(|&it| seen.insert(it)) else {
+            continue;
+        };
+        if changes_sign(editor.function, maker) {
+            exposed.push(maker);
+        } else if !may_hand_on_bits(editor.function, maker) {
+            continue;
+        }
+        let args = editor.function.args(maker).iter();
+        worklist.extend(args.filter_map(|arg| arg.reg()));
+    }
+    for inst in exposed {
+        change_sign_by_logic(&mut editor, inst);
     }
     editor.finish();
 }
 
-/// Whether no negation behind the operands of `inst` may be folded through it.
-fn cannot_fold(editor: &Editor, inst: Inst) -> bool {
+fn changes_sign(function: &Function, inst: Inst) -> bool {
+    matches!(function.inst(inst).opcode, Fneg | Fabs)
+}
+
+/// The operands of `inst` for which the selector may look for modifiers, and must find none.
+fn sources_without_modifiers<'e>(editor: &'e Editor, inst: Inst) -> &'e [Operand] {
     let function = &*editor.function;
-    let is_pair = |arg: &Operand| arg.reg().is_some_and(|reg| function.ty(reg) == PAIR);
-    let reads_pair = || function.args(inst).iter().any(is_pair);
-    let is_cast = |reg: Reg| editor.defined_by(reg, Bitcast).is_some();
-    match function.inst(inst).opcode {
-        Add | Sub | Mul | Abs | Shl | Lshr | Ashr => reads_pair(),
-        Smin | Smax | Umin | Umax | Saddsat | Ssubsat | Uaddsat | Usubsat => reads_pair(),
+    let args = function.args(inst);
+    let type_of_last = || Some(function.ty(args.last()?.reg()?));
+    // Integer arithmetic on whole words has no room for modifiers.
+    let reads_halves = || matches!(type_of_last(), Some(Ty::S16 | PAIR));
+    let is_exposed = match function.inst(inst).opcode {
+        Add | Sub | Mul | Abs | Shl | Lshr | Ashr | Icmp => reads_halves(),
+        Smin | Smax | Umin | Umax | Saddsat | Ssubsat | Uaddsat | Usubsat => reads_halves(),
+        And | Or | Xor => type_of_last() == Some(Ty::S16),
+        Sitofp | Uitofp => true,
+        Fldexp | StrictFldexp => return args.get(1..).unwrap_or_default(),
         Intrinsic => {
-            let is_on_floats = |name: &str| name.starts_with("llvm.amdgcn.fdot2");
-            reads_pair() && !function.intrinsic(inst).is_some_and(is_on_floats)
+            let name = function.intrinsic(inst).unwrap_or_default();
+            let name = name.trim_start_matches("llvm.amdgcn.");
+            !ON_FLOATS.iter().any(|start| name.starts_with(start))
         }
-        Fneg => reads_pair() || editor.arg(inst, 0).is_some_and(is_cast),
+        Target => function.opcode_name(inst) == "G_AMDGPU_SMED3",
+        Fneg => {
+            let source = editor.arg(inst, 0).and_then(|it| editor.definition(it));
+            source.is_some_and(|it| matches!(function.inst(it).opcode, BuildVector | Bitcast))
+        }
         _ => false,
-    }
+    };
+    if is_exposed { args } else { &[] }
 }
 
 fn may_hand_on_bits(function: &Function, inst: Inst) -> bool {
     let opcode = function.inst(inst).opcode;
-    opcode == Fneg || opcode.is_pure() && opcode != Intrinsic && !opcode.gives_float()
+    opcode.is_pure()
+        && !opcode.takes_float(0)
+        && !matches!(opcode, Intrinsic | Icmp | Sitofp | Uitofp)
 }
 
-fn flip_signs(editor: &mut Editor, negation: Inst) -> Option<()> {
-    let result = editor.result(negation)?;
-    let value = editor.arg(negation, 0)?;
-    let signs = match editor.function.ty(result) {
-        PAIR => {
-            let both = Operand::int(32, (0x8000_8000_u32 as i32).into());
-            let word = editor.compute(negation, Constant, Ty::S32, &[both]);
-            editor.compute(negation, Bitcast, PAIR, &[word.into()])
-        }
-        ty @ (Ty::S16 | Ty::S32 | Ty::S64) => {
-            let sign = Operand::int(ty.bits(), -1 << (ty.bits() - 1));
-            editor.compute(negation, Constant, ty, &[sign])
-        }
+fn change_sign_by_logic(editor: &mut Editor, inst: Inst) -> Option<()> {
+    let result = editor.result(inst)?;
+    let value = editor.arg(inst, 0)?;
+    let ty = editor.function.ty(result);
+    let signs: i64 = match ty {
+        PAIR => (0x8000_8000_u32 as i32).into(),
+        Ty::S16 | Ty::S32 | Ty::S64 => -1 << (ty.bits() - 1),
         _ => return None,
     };
-    let args = [value.into(), signs.into()];
-    editor.insert(negation, InstData::new(Xor), &[result], &args);
-    editor.remove(negation);
+    let (logic, mask) = match editor.function.inst(inst).opcode {
+        Fneg => (Xor, signs),
+        _ => (And, !signs),
+    };
+    let bits = Operand::int(ty.bits(), mask);
+    let mut mask = editor.compute(inst, Constant, ty.as_scalar(), &[bits]);
+    if ty == PAIR {
+        mask = editor.compute(inst, Bitcast, PAIR, &[mask.into()]);
+    }
+    editor.insert(
+        inst,
+        InstData::new(logic),
+        &[result],
+        &[value.into(), mask.into()],
+    );
+    editor.remove(inst);
     Some(())
 }

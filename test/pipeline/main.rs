@@ -33,9 +33,10 @@ fn finish(flags: &str, legal: &str) -> support::Ran {
         .split_inclusive('\n')
         .filter(|line| !line.contains("DBG_VALUE %"))
         .collect();
+    let resume = "-x mir -global-isel -start-after=legalizer -amdgpuregbankcombiner-disable-rule=*";
     run(
         "llc-22",
-        &format!("{flags} -x mir -global-isel -start-after=legalizer -verify-machineinstrs -o -"),
+        &format!("{flags} {resume} -verify-machineinstrs -o -"),
         legal,
     )
 }

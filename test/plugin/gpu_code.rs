@@ -321,6 +321,46 @@ fn a_kernel_knows_its_lds_id() {
 }
 
 #[test]
+fn a_word_from_the_middle_of_a_long_is_no_empty_field() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    for (ty, amount, mask) in [
+        ("i64", "5", "u0xffffffff"),
+        ("<2 x i64>", "splat (i64 5)", "splat (i64 u0xffffffff)"),
+    ] {
+        let ir = format!(
+            "define {ty} @f({ty} %x) {{
+              %shifted = lshr {ty} %x, {amount}
+              %word = and {ty} %shifted, {mask}
+              ret {ty} %word
+            }}"
+        );
+        for flags in ["gfx900 -O0", "gfx900 -O2"] {
+            assert_lacks(&assembly(flags, &ir), "v_bfe");
+        }
+    }
+}
+
+#[test]
+fn a_long_is_extended_from_its_upper_word() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    for place in ["", "inreg"] {
+        let ir = format!(
+            "define <2 x i64> @f(<2 x i64> {place} %x) {{
+              %raised = shl <2 x i64> %x, <i64 8, i64 20>
+              %extended = ashr <2 x i64> %raised, <i64 8, i64 20>
+              ret <2 x i64> %extended
+            }}"
+        );
+        let mir = assembly("gfx900 -stop-before=regbankselect", &ir);
+        assert_lacks(&mir, r"\(s64\) = G_SEXT_INREG");
+    }
+}
+
+#[test]
 fn a_uniform_field_takes_five_bits_of_its_width() {
     if !has_plugin_and(&["llc-22"]) {
         return;

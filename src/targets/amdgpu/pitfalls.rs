@@ -12,12 +12,14 @@ const DEEPEST_SHIFT: u32 = 4;
 pub(super) fn avoid(function: &mut Function, subtarget: &Subtarget) {
     negations::keep_from_folding(function);
     let mut insertions = Vec::new();
+    let mut long_shifts = Vec::new();
     let mut truncations = Vec::new();
     let mut has_shift = false;
-    let is_half = |def: &Operand| def.reg().is_some_and(|def| function.ty(def) == Ty::S16);
+    let gives = |inst: Inst, ty: Ty| function.results(inst).all(|def| function.ty(def) == ty);
     for inst in function.insts() {
         match function.inst(inst).opcode {
-            Trunc if is_half(&function.defs(inst)[0]) => truncations.push(inst),
+            Trunc if gives(inst, Ty::S16) => truncations.push(inst),
+            Lshr | Ashr if gives(inst, Ty::S64) => long_shifts.push(inst),
             Shl => has_shift = true,
             InsertVectorElt if !subtarget.supports("gfx9") => insertions.push(inst),
             _ => {}
@@ -26,12 +28,15 @@ pub(super) fn avoid(function: &mut Function, subtarget: &Subtarget) {
     if !has_shift || !subtarget.supports("has_16bit") {
         truncations.clear();
     }
-    if insertions.is_empty() && truncations.is_empty() {
+    if insertions.is_empty() && long_shifts.is_empty() && truncations.is_empty() {
         return;
     }
     let mut editor = Editor::new(function);
     for insertion in insertions {
         insert_from_vector_register(&mut editor, insertion);
+    }
+    for shift in long_shifts {
+        shift_field_by_words(&mut editor, shift);
     }
     shift_halves(&mut editor, truncations);
     editor.finish();
@@ -48,6 +53,42 @@ fn insert_from_vector_register(editor: &mut Editor, insertion: Inst) -> Option<(
         let copy = editor.copy_into(insertion, class, lane);
         editor.set_arg(insertion, 1, copy);
     }
+    Some(())
+}
+
+/// LLVM joins a long shift and the operation before it into a sign extension or a field. It then extends the wrong word
+/// if more than 32 bits stay, and takes a field of exactly 32 for empty. It does neither with shifts of words.
+fn shift_field_by_words(editor: &mut Editor, shift: Inst) -> Option<()> {
+    let opcode = editor.function.inst(shift).opcode;
+    let result = editor.result(shift)?;
+    let value = editor.arg(shift, 0)?;
+    let by = editor
+        .constant(editor.arg(shift, 1)?)
+        .filter(|by| (1..32).contains(by))?;
+    let before = editor.defined_by(value, if opcode == Ashr { Shl } else { And })?;
+    let constant = editor.constant(editor.arg(before, 1)?)?;
+    let is_joined_wrongly = match opcode {
+        Ashr => constant == by,
+        _ => constant as u64 >> by == u64::from(u32::MAX),
+    };
+    if !is_joined_wrongly {
+        return None;
+    }
+    let [low, high] = editor.words_of(shift, value);
+    let mut shifted = |opcode, word: Reg, by: i64| {
+        let amount = editor.compute(shift, Constant, Ty::S32, &[Operand::int(32, by)]);
+        Operand::from(editor.compute(shift, opcode, Ty::S32, &[word.into(), amount.into()]))
+    };
+    let parts_of_low = [shifted(Lshr, low, by), shifted(Shl, high, 32 - by)];
+    let high = shifted(opcode, high, by);
+    let low = editor.compute(shift, Or, Ty::S32, &parts_of_low);
+    editor.insert(
+        shift,
+        InstData::new(MergeValues),
+        &[result],
+        &[low.into(), high],
+    );
+    editor.remove(shift);
     Some(())
 }
 

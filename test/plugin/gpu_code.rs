@@ -218,6 +218,13 @@ fn a_changed_sign_reaches_an_instruction_on_integers() {
             "i32",
             "call i32 @llvm.amdgcn.cvt.pk.u8.f32(float 3.0, i32 1, i32 %bits)",
         ),
+        (words, "i32", "mul i32 %bits, 12345"),
+        (words, "i32", "call i32 @llvm.ctlz(i32 %bits, i1 false)"),
+        (
+            words,
+            "i64",
+            "call i64 @llvm.amdgcn.icmp.i64.i32(i32 %bits, i32 7, i32 40)",
+        ),
         (halves, "half", "uitofp i16 %bits to half"),
         (halves, "i16", "call i16 @llvm.sadd.sat(i16 %bits, i16 5)"),
     ];

@@ -14,7 +14,7 @@ use crate::mir::{Function, Inst, InstData, Operand, Reg, Ty};
 const PAIR: Ty = Ty::vector(2, Ty::S16);
 
 /// The beginnings of the names of intrinsics whose modifiers are all for floats, after `llvm.amdgcn.`.
-const ON_FLOATS: &[&str] = &[
+const INTRINSICS_ON_FLOATS: &[&str] = &[
     "rcp",
     "rsq",
     "sqrt",
@@ -37,6 +37,13 @@ const ON_FLOATS: &[&str] = &[
     "interp.",
     "wmma.",
     "swmmac.",
+];
+
+const TARGET_ON_FLOATS: &[&str] = &[
+    "G_AMDGPU_FMED3",
+    "G_AMDGPU_FMIN_LEGACY",
+    "G_AMDGPU_FMAX_LEGACY",
+    "G_AMDGPU_RCP_IFLAG",
 ];
 
 pub(super) fn keep_from_folding(function: &mut Function) {
@@ -74,32 +81,35 @@ fn changes_sign(function: &Function, inst: Inst) -> bool {
     matches!(function.inst(inst).opcode, Fneg | Fabs)
 }
 
-/// The operands of `inst` for which the selector may look for modifiers, and must find none.
+/// The operands of `inst` that are not known to take modifiers rightly.
 fn sources_without_modifiers<'e>(editor: &'e Editor, inst: Inst) -> &'e [Operand] {
     let function = &*editor.function;
     let args = function.args(inst);
-    let type_of_last = || Some(function.ty(args.last()?.reg()?));
-    // Integer arithmetic on whole words has no room for modifiers.
-    let reads_halves = || matches!(type_of_last(), Some(Ty::S16 | PAIR));
-    let is_exposed = match function.inst(inst).opcode {
-        Add | Sub | Mul | Abs | Shl | Lshr | Ashr | Icmp => reads_halves(),
-        Smin | Smax | Umin | Umax | Saddsat | Ssubsat | Uaddsat | Usubsat => reads_halves(),
-        And | Or | Xor => type_of_last() == Some(Ty::S16),
-        Sitofp | Uitofp => true,
+    let is_safe = match function.inst(inst).opcode {
+        Copy | Phi | Freeze | Select | Store | Bitcast | Trunc | Anyext => true,
+        MergeValues | UnmergeValues | BuildVector | BuildVectorTrunc | ConcatVectors => true,
+        // This is how an upper half is reached.
+        Lshr => function
+            .results(inst)
+            .all(|def| function.ty(def) == Ty::S32),
         Fldexp | StrictFldexp => return args.get(1..).unwrap_or_default(),
-        Intrinsic => {
-            let name = function.intrinsic(inst).unwrap_or_default();
-            let name = name.trim_start_matches("llvm.amdgcn.");
-            !ON_FLOATS.iter().any(|start| name.starts_with(start))
-        }
-        Target => function.opcode_name(inst) == "G_AMDGPU_SMED3",
         Fneg => {
             let source = editor.arg(inst, 0).and_then(|it| editor.definition(it));
-            source.is_some_and(|it| matches!(function.inst(it).opcode, BuildVector | Bitcast))
+            !source.is_some_and(|it| matches!(function.inst(it).opcode, BuildVector | Bitcast))
         }
-        _ => false,
+        _ if function.is_debug(inst) => true,
+        Target => TARGET_ON_FLOATS.contains(&function.opcode_name(inst)),
+        opcode => match function.intrinsic(inst) {
+            Some(name) => {
+                let name = name.trim_start_matches("llvm.amdgcn.");
+                INTRINSICS_ON_FLOATS
+                    .iter()
+                    .any(|start| name.starts_with(start))
+            }
+            None => opcode.takes_float(0),
+        },
     };
-    if is_exposed { args } else { &[] }
+    if is_safe { &[] } else { args }
 }
 
 fn may_hand_on_bits(function: &Function, inst: Inst) -> bool {

@@ -221,6 +221,8 @@ Verdict Admission::judgeCall(const CallBase &Call) {
   const auto *Callee = dyn_cast<Function>(Call.getCalledOperand());
   if (Callee)
     All += judgeAttributes(Callee->getAttributes());
+  if (Callee && Callee->isIntrinsic())
+    All += judgeOperation("unknown_intrinsic");
   All += judgeType(Topic::Result, Need::Result, Call.getType());
   const FunctionType &Signature = *Call.getFunctionType();
   for (const Use &Each : Call.args()) {

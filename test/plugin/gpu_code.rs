@@ -368,6 +368,38 @@ fn a_long_is_extended_from_its_upper_word() {
 }
 
 #[test]
+fn a_clamp_with_crossed_bounds_gives_its_last_bound() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "define i16 @f(i64 %x) {
+      %raised = call i64 @llvm.smax(i64 %x, i64 900)
+      %capped = call i64 @llvm.smin(i64 %raised, i64 41)
+      %short = trunc i64 %capped to i16
+      ret i16 %short
+    }";
+    for flags in ["gfx900 -O0", "gfx900 -O2"] {
+        assert_lacks(&assembly(flags, ir), "v_med3");
+    }
+}
+
+#[test]
+fn a_call_of_an_unknown_intrinsic_is_refused() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "declare void @llvm.amdgcn.no.such(i32)
+    define void @f(i32 %x) {
+      call void @llvm.amdgcn.no.such(i32 %x)
+      ret void
+    }";
+    let flags = "-mtriple=amdgcn-amd-amdhsa -mcpu=gfx900 -global-isel-abort=2";
+    let ran = llc(flags, ir);
+    assert_has(&ran.err, "first argument for the callee");
+    assert_has(&ran.ok(), "llvm.amdgcn.no.such@");
+}
+
+#[test]
 fn a_uniform_field_takes_five_bits_of_its_width() {
     if !has_plugin_and(&["llc-22"]) {
         return;

@@ -400,6 +400,38 @@ fn a_call_of_an_unknown_intrinsic_is_refused() {
 }
 
 #[test]
+fn llvm_makes_no_bad_machine_code_of_these() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let lane_of_a_load = "define i16 @f(ptr addrspace(1) %from, i32 inreg %index) {
+      %all = load <8 x i16>, ptr addrspace(1) %from
+      %one = extractelement <8 x i16> %all, i32 %index
+      ret i16 %one
+    }
+    define i32 @g(ptr addrspace(1) %from, i32 inreg %index) {
+      %all = load <8 x i32>, ptr addrspace(1) %from
+      %one = extractelement <8 x i32> %all, i32 %index
+      ret i32 %one
+    }";
+    let pointer_from_a_buffer = "define void @f(ptr addrspace(8) inreg %buffer) {
+      %to = call ptr @llvm.amdgcn.raw.ptr.buffer.load.p0(ptr addrspace(8) %buffer, i32 8, i32 0, i32 0)
+      store i32 1, ptr %to
+      ret void
+    }";
+    let stack_of_a_kernel = "define amdgpu_kernel void @f(ptr addrspace(1) %to) {
+      %top = call ptr addrspace(5) @llvm.stacksave.p5()
+      store ptr addrspace(5) %top, ptr addrspace(1) %to
+      ret void
+    }";
+    for cpu in ["gfx900", "gfx1100"] {
+        assert_lacks(&assembly(cpu, lane_of_a_load), "s_mul_u64");
+        assert_has(&assembly(cpu, pointer_from_a_buffer), "flat_store");
+        assert_has(&assembly(cpu, stack_of_a_kernel), r"\bs32\b");
+    }
+}
+
+#[test]
 fn a_uniform_field_takes_five_bits_of_its_width() {
     if !has_plugin_and(&["llc-22"]) {
         return;

@@ -57,17 +57,6 @@ fn canonical(mir: &str) -> Vec<String> {
     mir.split("\n---\n").skip(1).map(renumber).collect()
 }
 
-/// What llc hands its legalizer, without the combiner that the plugin turns off for a GPU.
-fn legalizer_input(target: &str, ir: &str) -> String {
-    let flags = format!("{target} -global-isel -global-isel-abort=2 -o -");
-    let translated = run("llc-22", &format!("{flags} -stop-after=irtranslator"), ir).ok();
-    if !translated.contains("target triple = \"amdgcn") {
-        return run("llc-22", &format!("{flags} -stop-before=legalizer"), ir).ok();
-    }
-    let localize = format!("{flags} -x mir -run-pass=localizer");
-    run("llc-22", &localize, translated).ok()
-}
-
 /// The first difference between the two routes, if there is one.
 fn difference(path: &str, ir: &str, rules: &Path) -> Option<String> {
     let target = target_flags(path, ir);
@@ -81,7 +70,8 @@ fn difference(path: &str, ir: &str, rules: &Path) -> Option<String> {
     )
     .ok();
 
-    let before = legalizer_input(&target, ir);
+    let stopped = format!("{target} -global-isel -global-isel-abort=2 -stop-before=legalizer -o -");
+    let before = run("llc-22", &stopped, ir).ok();
     let legal = run(LLC, &common, before).ok();
     let piped = run(
         "llc-22",

@@ -147,10 +147,8 @@ impl<'a> Abi<'a> {
     /// The name of the register.
     pub fn stack_pointer(self) -> String {
         let stated = self.register(&["stackPtrOffsetReg"]);
-        // A kernel has a placeholder there until its registers are counted.
-        stated
-            .filter(|name| name.starts_with("sgpr"))
-            .unwrap_or_else(|| "sgpr32".to_owned())
+        // A kernel has the placeholder `sp_reg` there, and reserves no other register until LLVM replaces that.
+        stated.unwrap_or_else(|| "sgpr32".to_owned())
     }
 
     /// Whether the function has declared that it does not need this input. The header of a function that is called

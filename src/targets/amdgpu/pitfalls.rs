@@ -11,35 +11,74 @@ const DEEPEST_SHIFT: u32 = 4;
 
 pub(super) fn avoid(function: &mut Function, subtarget: &Subtarget) {
     negations::keep_from_folding(function);
-    let mut insertions = Vec::new();
-    let mut long_shifts = Vec::new();
+    let mut suspects = Vec::new();
     let mut truncations = Vec::new();
     let mut has_shift = false;
-    let gives = |inst: Inst, ty: Ty| function.results(inst).all(|def| function.ty(def) == ty);
+    let result_type = |inst: Inst| function.results(inst).next().map(|def| function.ty(def));
     for inst in function.insts() {
         match function.inst(inst).opcode {
-            Trunc if gives(inst, Ty::S16) => truncations.push(inst),
-            Lshr | Ashr if gives(inst, Ty::S64) => long_shifts.push(inst),
+            Trunc if result_type(inst) == Some(Ty::S16) => truncations.push(inst),
             Shl => has_shift = true,
-            InsertVectorElt if !subtarget.supports("gfx9") => insertions.push(inst),
+            Lshr | Ashr if result_type(inst) == Some(Ty::S64) => suspects.push(inst),
+            MergeValues if result_type(inst).is_some_and(Ty::is_pointer) => suspects.push(inst),
+            InsertVectorElt if !subtarget.supports("gfx9") => suspects.push(inst),
+            ExtractVectorElt => suspects.push(inst),
             _ => {}
         }
     }
     if !has_shift || !subtarget.supports("has_16bit") {
         truncations.clear();
     }
-    if insertions.is_empty() && long_shifts.is_empty() && truncations.is_empty() {
+    if suspects.is_empty() && truncations.is_empty() {
         return;
     }
     let mut editor = Editor::new(function);
-    for insertion in insertions {
-        insert_from_vector_register(&mut editor, insertion);
-    }
-    for shift in long_shifts {
-        shift_field_by_words(&mut editor, shift);
+    for inst in suspects {
+        match editor.function.inst(inst).opcode {
+            MergeValues => cast_to_pointer(&mut editor, inst),
+            InsertVectorElt => insert_from_vector_register(&mut editor, inst),
+            ExtractVectorElt => hide_load(&mut editor, inst),
+            _ => shift_field_by_words(&mut editor, inst),
+        };
     }
     shift_halves(&mut editor, truncations);
     editor.finish();
+}
+
+/// Where a pointer is merged from all the parts of a vector, LLVM would copy the vector to it, whatever their types.
+fn cast_to_pointer(editor: &mut Editor, merge: Inst) -> Option<()> {
+    let pointer = editor.result(merge)?;
+    let unmerge = editor.defined_by(editor.arg(merge, 0)?, UnmergeValues)?;
+    let vector = editor.arg(unmerge, 0)?;
+    let function = &*editor.function;
+    let parts = function.args(merge).iter().filter_map(|part| part.reg());
+    if !function.ty(vector).is_vector() || !parts.eq(function.results(unmerge)) {
+        return None;
+    }
+    let integer = function.ty(pointer).as_scalar();
+    let address = editor.compute(merge, Bitcast, integer, &[vector.into()]);
+    editor.insert(
+        merge,
+        InstData::new(Inttoptr),
+        &[pointer],
+        &[address.into()],
+    );
+    editor.remove(merge);
+    Some(())
+}
+
+/// LLVM would load the one lane instead, and find its address with a long product that the processor may lack.
+fn hide_load(editor: &mut Editor, extraction: Inst) -> Option<()> {
+    let vector = editor.arg(extraction, 0)?;
+    editor.defined_by(vector, Load)?;
+    let frozen = editor.compute(
+        extraction,
+        Freeze,
+        editor.function.ty(vector),
+        &[vector.into()],
+    );
+    editor.set_arg(extraction, 0, frozen);
+    Some(())
 }
 
 /// Before GFX9, `v_movreld` takes its index from `m0`, and so can read no other scalar register. LLVM would give it one.

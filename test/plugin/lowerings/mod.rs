@@ -240,3 +240,17 @@ fn an_absolute_symbol_does_not_move_with_the_code() {
     let assembly = llc(&flags, ir).ok();
     assert!(assembly.contains("movabsq\t$size"), "{assembly}");
 }
+
+#[test]
+fn an_undefined_x87_float_has_a_place_on_that_stack() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    for level in ["-O0", "-O2"] {
+        let flags = format!("-mtriple={} {level} {STRICT}", X86.triple);
+        let assembly = llc(&flags, include_str!("undefined-x87.ll")).ok();
+        for function in assembly.split("-- Begin function").skip(1) {
+            assert!(function.contains("fldz"), "{level}: {function}");
+        }
+    }
+}

@@ -60,6 +60,7 @@ pub(super) fn define(step: &Step) -> bool {
     let store_as = |opcode, ty| store(step.apply(opcode, ty, &[step.arg(ADDRESS_OPERANDS)]));
     let give = |opcode, args: &[_]| step.set_result(0, step.apply(opcode, X87, args));
     match step.name() {
+        "LD_Fp080" => step.set_result(0, step.constant(X87, 0)),
         "CHS_Fp80" => give(Fneg, &[step.arg(0)]),
         "ABS_Fp80" => give(Fabs, &[step.arg(0)]),
         "SQRT_Fp80" => give(StrictFsqrt, &[step.arg(0)]),

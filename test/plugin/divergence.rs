@@ -96,6 +96,24 @@ join:
   ret i32 %result
 }";
 
+/// LLVM's bank selector takes the operands of these two for scalar unless they have the vector bank itself.
+const PRODUCT_AND_MAGNITUDE: &str = "
+define i64 @f(i32 %x, i32 %y, ptr addrspace(1) %log) {
+entry:
+  %less = icmp ult i32 %x, %y
+  br i1 %less, label %note, label %join
+note:
+  store volatile i32 0, ptr addrspace(1) %log
+  br label %join
+join:
+  %factor = phi i32 [%x, %note], [-77, %entry]
+  %magnitude = call i32 @llvm.abs.i32(i32 %factor, i1 false)
+  store volatile i32 %magnitude, ptr addrspace(1) %log
+  %wide = zext i32 %factor to i64
+  %product = mul i64 %wide, 3000000019
+  ret i64 %product
+}";
+
 /// A uniform loop after a kill in a divergent branch. `step` makes `%next` of `%i`.
 fn loop_after_kill(step: &str) -> String {
     format!(
@@ -161,6 +179,11 @@ fn each_lane_keeps_its_constant_at_a_join() {
 fn each_lane_keeps_the_values_of_its_last_trip() {
     assert_banks_keep_meaning(LAST_TRIP);
     assert_banks_keep_meaning(TWO_BACK_EDGES);
+}
+
+#[test]
+fn the_users_of_a_divergent_phi_take_the_vector_unit() {
+    assert_banks_keep_meaning(PRODUCT_AND_MAGNITUDE);
 }
 
 #[test]

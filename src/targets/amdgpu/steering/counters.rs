@@ -6,7 +6,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use super::{scalar_class, select_phi};
+use super::{hide_from_users, scalar_class, select_phi};
 use crate::legalize::Refusal;
 use crate::mir::Opcode::*;
 use crate::mir::{Block, Function, Inst, LaneFacts, Module, Reg, Ty, Variance};
@@ -55,7 +55,9 @@ pub(super) fn keep_scalar_without_lanes(
     }
     seen.clear();
     for (_, condition) in scalar {
-        for (_, phi) in phis_behind(function, &definitions, condition, &mut seen) {
+        for (block, phi) in phis_behind(function, &definitions, condition, &mut seen) {
+            // For some users, LLVM's bank selector mistakes an operand that has a class and no bank.
+            hide_from_users(function, block, &[phi]);
             let ty = function.results(phi).next().map(|def| function.ty(def));
             select_phi(function, phi, &scalar_class(ty.unwrap_or(Ty::S32)));
         }

@@ -10,12 +10,14 @@ mod exits;
 mod masks;
 mod truths;
 
+use smallvec::SmallVec;
+
 use super::Supports;
 use super::selectable;
 use super::uniformity::Uniformity;
 use super::wave::Wave;
 use crate::legalize::Refusal;
-use crate::mir::{Block, Function, Inst, Module, Opcode, Ty};
+use crate::mir::{Block, Function, Inst, InstData, Module, Opcode, Reg, Ty};
 use crate::rules::Subtarget;
 pub(super) use truths::keep_in_words;
 
@@ -35,10 +37,8 @@ pub(super) fn steer(
         selectable::avoid_short_truncations(function);
     }
     counters::keep_scalar_without_lanes(function, module, &uniformity)?;
-    for (_, phi) in phis(function) {
-        if !function.results(phi).all(|def| uniformity.is_uniform(def)) {
-            keep_by_lane(function, subtarget, phi);
-        }
+    for block in function.layout().to_vec() {
+        keep_by_lane(function, &uniformity, block);
     }
     exits::copy_in_loops(function, subtarget, &uniformity);
     masks::rejoin_first(function);
@@ -50,15 +50,45 @@ fn phis(function: &Function) -> Vec<(Block, Inst)> {
     function.layout().iter().flat_map(of_block).collect()
 }
 
-fn keep_by_lane(function: &mut Function, subtarget: &Subtarget, phi: Inst) {
-    let Some(result) = function.results(phi).next() else {
-        return;
-    };
-    // LLVM's combiner may replace a `G_PHI` of a narrow scalar by a wider one, which has lost the bank.
-    match function.ty(result) {
-        _ if !function.reg(result).class.is_empty() => {}
-        ty @ (Ty::S16 | Ty::S32) => select_phi(function, phi, &vector_class(subtarget, ty)),
-        _ => function.reg_mut(result).class = function.add_text("vgpr"),
+/// Gives the divergent PHIs of `block` the vector bank.
+fn keep_by_lane(function: &mut Function, uniformity: &Uniformity, block: Block) {
+    let is_open = |def: Reg| !uniformity.is_uniform(def) && function.reg(def).class.is_empty();
+    let divergent: SmallVec<[Inst; 8]> = function
+        .phis(block)
+        .filter(|&phi| function.results(phi).any(is_open))
+        .collect();
+    // LLVM's combiner may replace a PHI of a narrow scalar by one of its extension, which has lost the bank.
+    let is_narrow = |def: Reg| matches!(function.ty(def), Ty::S16 | Ty::S32);
+    let mut narrow = divergent.clone();
+    narrow.retain(|phi| function.results(*phi).any(is_narrow));
+    hide_from_users(function, block, &narrow);
+    for phi in divergent {
+        if let Some(result) = function.defs(phi)[0].reg() {
+            function.reg_mut(result).class = function.add_text("vgpr");
+        }
+    }
+}
+
+/// Gives each of these PHIs of `block` a new result, whose only user is a `G_FREEZE`. LLVM's combiner does not look through
+/// that, as it does through a copy, and its selector makes a copy of it.
+fn hide_from_users(function: &mut Function, block: Block, phis: &[Inst]) {
+    let mut freezes: SmallVec<[Inst; 8]> = SmallVec::new();
+    for &phi in phis {
+        let Some(visible) = function.defs(phi)[0].reg() else {
+            continue;
+        };
+        let hidden = function.add_reg(function.ty(visible));
+        function.operands_mut(phi)[0] = hidden.into();
+        let mut data = InstData::new(Opcode::Freeze);
+        data.position = function.inst(phi).position;
+        freezes.push(function.make_inst(data, &[visible.into()], &[hidden.into()]));
+    }
+    if !freezes.is_empty() {
+        let place = function.phis(block).count();
+        function
+            .block_mut(block)
+            .insts
+            .splice(place..place, freezes);
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::process::Command;
 
-const SOURCES: [&str; 6] = [
+const SOURCES: [&str; 7] = [
     "cpp/Admission.cpp",
     "cpp/DebugValues.cpp",
     "cpp/Loading.cpp",
+    "cpp/Names.cpp",
     "cpp/Passes.cpp",
     "cpp/Reader.cpp",
     "cpp/Writer.cpp",

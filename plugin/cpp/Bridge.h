@@ -61,7 +61,7 @@ struct GivenReg {
 struct Reg {
   uint32_t Id;
   Type Ty;
-  Str Class;
+  uint32_t Class;
 };
 
 enum class OperandKind : uint8_t {
@@ -76,9 +76,13 @@ enum class OperandKind : uint8_t {
   Block,
   Intrinsic,
   Mask,
-  Given,
+  WideFloat,
   Symbol,
-  Spelled
+  RegisterMask,
+  SubregisterIndex,
+  Metadata,
+  Expression,
+  Given
 };
 
 enum Mark : uint16_t {
@@ -100,9 +104,10 @@ struct Operand {
 };
 
 enum class SymbolKind : uint8_t {
-  Given,
   Global,
   External,
+  BlockAddress,
+  Label,
   Constant,
   JumpTable,
   Stack,
@@ -111,9 +116,8 @@ enum class SymbolKind : uint8_t {
 
 struct Symbol {
   SymbolKind Kind;
-  uint32_t Id;
+  uint32_t Id, PlainName, Flags;
   int64_t Offset;
-  Str Name, Flags;
 };
 
 enum class BaseKind : uint8_t {
@@ -127,31 +131,15 @@ enum class BaseKind : uint8_t {
   FixedStack
 };
 
-struct GivenMem {
-  uint16_t Flags;
-  uint8_t Ordering, FailureOrdering;
-  BaseKind Base;
-  uint32_t Ty, BaseId, Space, Notes;
-  int64_t Offset;
-  uint64_t BaseAlign;
-};
-
-struct MemNotes {
-  uint32_t Aliasing[5];
-  uint32_t RangeNode;
-  Str Scope, TargetFlags;
-};
-
 struct Mem {
   uint32_t Given;
   uint16_t Flags;
   uint8_t Ordering, FailureOrdering;
   Type Ty;
   BaseKind Base;
-  uint32_t BaseId, Space;
+  uint32_t BaseId, Space, Scope, TargetFlags, Aliasing, RangeNode;
   int64_t Offset;
   uint64_t BaseAlign;
-  MemNotes Notes;
 };
 
 struct Inst {
@@ -161,7 +149,7 @@ struct Inst {
 };
 
 struct Step {
-  uint32_t Kept, Origin, Opcode;
+  uint32_t Kept, Origin;
   Inst Made;
 };
 
@@ -181,8 +169,7 @@ struct Block {
 };
 
 struct LiveIn {
-  Str Physical;
-  uint32_t Reg;
+  uint32_t Physical, Reg;
 };
 
 struct Object {
@@ -205,10 +192,12 @@ struct Frame {
 
 struct Function {
   Span<Block> Blocks;
-  Span<Str> Names;
   Span<Operand> Operands;
+  Span<Symbol> Symbols;
+  Span<Mem> Mems;
   Span<Successor> Successors;
-  Span<LiveIn> LiveIns, BlockLiveIns;
+  Span<LiveIn> LiveIns;
+  Span<uint32_t> BlockLiveIns;
   Span<uint64_t> Words;
   Span<int32_t> Lanes;
   Span<Object> Objects, FixedObjects;
@@ -222,10 +211,8 @@ struct Function {
 struct Edit {
   Function Body;
   Span<Reg> Regs;
-  Span<Mem> Mems;
   Span<Step> Steps;
   Span<Replacement> Replacements;
-  Span<Symbol> Symbols;
 };
 
 struct Pair {
@@ -233,9 +220,9 @@ struct Pair {
 };
 
 struct Global {
-  Str Operand, Linkage, Section, CodeModel;
+  Str Linkage, Section, CodeModel;
   uint64_t Size, Align, AbsoluteAddress;
-  uint32_t Space;
+  uint32_t Name, Space;
   uint8_t Visibility, TlsModel;
   bool HasAbsoluteAddress, IsDsoLocal, IsFunction, IsDeclaration, IsConstant,
       IsAlias, IsIfunc, IsAbsolute, IsVariadic;
@@ -255,10 +242,7 @@ struct Input {
   Function Body;
   Span<Type> Types;
   Span<GivenReg> Regs;
-  Span<GivenMem> Mems;
-  Span<MemNotes> Notes;
   Span<Inst> Insts;
-  Span<Str> Given;
   Str Name, CallingConvention;
   Span<Pair> Attributes;
   uintptr_t AttributesKey;
@@ -321,15 +305,14 @@ struct Host {
 
 enum class Outcome : uint8_t { Legal, LeftToLlvm, Refused, Again };
 
-static_assert(sizeof(Reg) == 40 && sizeof(Operand) == 16 &&
-              sizeof(Symbol) == 48 && sizeof(Mem) == 112 &&
-              sizeof(Inst) == 32 && sizeof(Step) == 44 &&
-              sizeof(Replacement) == 16 && sizeof(Block) == 32 &&
-              sizeof(GivenMem) == 40 && sizeof(MemNotes) == 56 &&
-              sizeof(Function) == 240 && sizeof(Edit) == 320 &&
-              sizeof(Global) == 104 && sizeof(Node) == 48 &&
-              sizeof(Input) == 448 && sizeof(Options) == 104 &&
-              sizeof(Question) == 56 && sizeof(Answer) == 32);
+static_assert(sizeof(Reg) == 24 && sizeof(Operand) == 16 &&
+              sizeof(Symbol) == 24 && sizeof(Mem) == 72 && sizeof(Inst) == 32 &&
+              sizeof(Step) == 40 && sizeof(Replacement) == 16 &&
+              sizeof(Block) == 32 && sizeof(Function) == 256 &&
+              sizeof(Edit) == 304 && sizeof(Global) == 96 &&
+              sizeof(Node) == 48 && sizeof(Input) == 416 &&
+              sizeof(Options) == 104 && sizeof(Question) == 56 &&
+              sizeof(Answer) == 32);
 
 struct Session;
 
@@ -340,6 +323,8 @@ Answer gmir_admit(Session *, const Question *);
 Outcome gmir_run(Session *, const Input *, const Host *, bool MayHandOver);
 void gmir_observe(Session *, const Input *, const Host *, Str FinishedPass);
 void gmir_print_tally();
+uint32_t gmir_name(Str Spelling);
+Str gmir_spell(uint32_t Name);
 }
 
 } // namespace gmir::bridge

@@ -5,53 +5,45 @@
 #define GMIR_CONVERT_H
 
 #include "Bridge.h"
+#include "Names.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
-#include "llvm/ADT/EnumeratedArray.h"
-#include "llvm/ADT/SmallPtrSet.h"
-#include "llvm/ADT/StringMap.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/IR/Attributes.h"
 #include "llvm/IR/Metadata.h"
 #include "llvm/Support/StringSaver.h"
 
-#include <memory>
 #include <string>
-
-namespace llvm {
-struct PerTargetMIParsingState;
-} // namespace llvm
 
 namespace gmir {
 
-/// Numbers the metadata nodes and IR values of one function. It outlasts a
+/// Numbers things of one function that gmir does not look into. It outlasts a
 /// reading, so that two readings of the function can be compared.
-class Handles {
+template <typename T> class Handles {
 public:
-  uint32_t of(const void *Pointer) {
-    if (!Pointer)
+  uint32_t of(const T &Thing) {
+    if (!Thing)
       return bridge::None;
-    auto [Entry, IsNew] = Numbers.try_emplace(Pointer, Pointers.size());
+    auto [Entry, IsNew] = Numbers.try_emplace(Thing, Things.size());
     if (IsNew)
-      Pointers.push_back(Pointer);
+      Things.push_back(Thing);
     return Entry->second;
   }
 
-  /// Null for what is no handle.
-  void *operator[](uint32_t Handle) const {
-    return Handle < Pointers.size() ? const_cast<void *>(Pointers[Handle])
-                                    : nullptr;
+  /// Empty for what is no handle.
+  T operator[](uint32_t Handle) const {
+    return Handle < Things.size() ? Things[Handle] : T();
   }
 
   void clear() {
     Numbers.clear();
-    Pointers.clear();
+    Things.clear();
   }
 
 private:
-  llvm::DenseMap<const void *, uint32_t> Numbers;
-  std::vector<const void *> Pointers;
+  llvm::DenseMap<T, uint32_t> Numbers;
+  std::vector<T> Things;
 };
 
 /// LLVM's own objects, by the numbers that the records give them.
@@ -61,7 +53,14 @@ struct Originals {
   std::vector<llvm::MachineInstr *> Insts;
   std::vector<llvm::MachineMemOperand *> Mems;
   std::vector<const llvm::MachineOperand *> Given;
-  Handles Pointers;
+  /// An operand for each symbol that has a name, by its kind and that name.
+  llvm::DenseMap<std::pair<bridge::SymbolKind, uint32_t>,
+                 const llvm::MachineOperand *>
+      Named;
+  /// Metadata nodes, and the bases of memory operands.
+  Handles<const void *> Pointers;
+  Handles<llvm::AAMDNodes> Aliasing;
+  Names Dictionary;
   bool HasBundles = false;
   /// How many fixed objects the function had when it was read.
   int FixedCount = 0;
@@ -85,7 +84,7 @@ public:
 
   /// To be called when the module is done with.
   void forgetModule() {
-    FunctionSpellings.clear();
+    FunctionNames.clear();
     DescribedAttributes.clear();
   }
 
@@ -93,18 +92,9 @@ public:
   bridge::Span<bridge::Pair> targetInfo();
 
 private:
-  /// What LLVM numbers, and gmir names.
-  enum class Numbered : uint8_t {
-    Opcode,
-    Physical,
-    Class,
-    Bank,
-    Subregister,
-    Intrinsic
-  };
-
-  uint32_t name(Numbered Kind, unsigned Number);
-  uint32_t addName(Numbered Kind, unsigned Number);
+  uint32_t name(Numbered Kind, unsigned Number) {
+    return Known.Dictionary.name(Kind, Number);
+  }
   uint32_t type(llvm::LLT Ty);
   uint32_t addType(llvm::LLT Ty);
   uint32_t classOf(llvm::Register Reg);
@@ -113,20 +103,21 @@ private:
   bridge::Operand readOperand(const llvm::MachineOperand &Operand);
   bridge::Operand readRegister(const llvm::MachineOperand &Operand,
                                bool IsResult);
+  bridge::Operand readFloat(const llvm::ConstantFP &Value);
+  bridge::Operand readMetadata(const llvm::MDNode &Node);
+  bridge::Operand readSymbol(const llvm::MachineOperand &Operand,
+                             bridge::SymbolKind Kind, uint32_t Id);
   bridge::Operand readGiven(const llvm::MachineOperand &Operand);
-  uint32_t *sharedHandle(const llvm::MachineOperand &Operand);
-  llvm::StringRef describe(const llvm::MachineOperand &Operand);
+  uint32_t maskName(const llvm::MachineOperand &Operand);
+  uint32_t globalName(const llvm::GlobalValue &Global);
   void readMem(llvm::MachineMemOperand &Mem);
-  uint32_t readNotes(const llvm::MachineMemOperand &Mem);
-  uint32_t addNotes(const llvm::MachineMemOperand &Mem);
-  void readGlobal(const llvm::GlobalValue &Global, llvm::StringRef Operand);
+  void readGlobal(const llvm::GlobalValue &Global, uint32_t Name);
   void readFrame();
   void readTables();
   void readAttributes();
   void readSignature();
   void readVariableArguments(llvm::StringRef Kind, bool OfFloats);
 
-  void spell(const llvm::MachineOperand &Operand, llvm::raw_ostream &Out);
   uint32_t number(llvm::Register Reg);
   bridge::Range addWords(const llvm::APInt &Value);
 
@@ -140,26 +131,16 @@ private:
   llvm::StringSaver Strings{Arena};
   /// The records' numbers, by LLVM's.
   std::vector<uint32_t> RegNumbers, BlockNumbers;
-  llvm::SmallPtrSet<const void *, 16> Described;
-  /// The handle of the first operand with each global or register mask, and
-  /// with each frame index.
-  llvm::DenseMap<const void *, uint32_t> SymbolHandles;
-  std::vector<uint32_t> ObjectHandles;
-  std::vector<bridge::Str> Given;
-  llvm::DenseMap<llvm::AAMDNodes, uint32_t> PlainNotes;
+  /// The variables and aliases that gmir has been told of.
+  llvm::DenseMap<const llvm::GlobalValue *, uint32_t> VariableNames;
 
   /// These last from one function to the next.
-  llvm::BumpPtrAllocator NameArena;
-  /// For each kind, the index in `Names` by LLVM's number.
-  llvm::EnumeratedArray<std::vector<uint32_t>, Numbered, Numbered::Intrinsic>
-      NameIndices;
-  std::vector<bridge::Str> Names;
   /// The index in `Types`, by LLVM's bits for the type.
   llvm::DenseMap<uint64_t, uint32_t> TypeIndices;
   std::vector<bridge::Type> Types;
   /// The functions that gmir has been told of. Nothing that it knows of one
   /// changes while code is generated, and calls name them often.
-  llvm::DenseMap<const llvm::GlobalValue *, llvm::StringRef> FunctionSpellings;
+  llvm::DenseMap<const llvm::GlobalValue *, uint32_t> FunctionNames;
   llvm::DenseSet<llvm::AttributeSet> DescribedAttributes;
   /// The name of each calling convention; empty for C's.
   llvm::DenseMap<unsigned, std::string> Conventions;
@@ -167,29 +148,27 @@ private:
   llvm::SmallVector<bridge::GivenReg, 0> Regs;
   llvm::SmallVector<bridge::Inst, 0> Insts;
   llvm::SmallVector<bridge::Operand, 0> Operands;
-  llvm::SmallVector<bridge::GivenMem, 0> Mems;
-  std::vector<bridge::MemNotes> Notes;
+  llvm::SmallVector<bridge::Mem, 0> Mems;
+  std::vector<bridge::Symbol> Symbols;
   std::vector<bridge::Block> Blocks;
   std::vector<bridge::Successor> Successors;
-  std::vector<bridge::LiveIn> LiveIns, BlockLiveIns;
+  std::vector<bridge::LiveIn> LiveIns;
   std::vector<uint64_t> Words;
   std::vector<int32_t> Lanes;
   std::vector<bridge::Object> Objects, FixedObjects;
   std::vector<bridge::Constant> Constants;
   std::vector<bridge::Range> JumpTables;
-  std::vector<uint32_t> JumpTargets;
+  std::vector<uint32_t> BlockLiveIns, JumpTargets;
   std::vector<bridge::Pair> Attributes, TargetInfo;
   std::vector<bridge::Parameter> Parameters;
   std::vector<bridge::Global> Globals;
   std::vector<bridge::Node> Nodes;
 };
 
-/// Applies gmir's edits. It remembers LLVM's number for each name, so one
-/// serves only one target.
+/// Applies gmir's edits.
 class Writer {
 public:
-  explicit Writer(Originals &Known);
-  ~Writer();
+  explicit Writer(Originals &Known) : Known(Known) {}
 
   /// Returns what went wrong, or nothing.
   llvm::StringRef apply(llvm::MachineFunction &Function,
@@ -207,17 +186,17 @@ private:
   llvm::MachineInstr *make(const bridge::Step &Step);
   llvm::MachineOperand operand(const bridge::Operand &Operand);
   llvm::MachineOperand symbol(const bridge::Symbol &Symbol);
-  llvm::MachineOperand spelled(llvm::StringRef Text);
+  llvm::MachineOperand registerMask(uint32_t Name);
   llvm::MachineMemOperand *mem(const bridge::Mem &Mem);
   llvm::MachinePointerInfo base(const bridge::Mem &Mem);
-  unsigned opcode(const bridge::Step &Step);
-  llvm::StringRef name(size_t Index) const { return Edit->Names[Index].ref(); }
-  llvm::MCRegister physical(llvm::StringRef Name);
-  unsigned subregister(llvm::StringRef Name);
-  unsigned targetFlags(llvm::StringRef List);
-  llvm::PerTargetMIParsingState &names();
+  void setClass(llvm::Register Reg, uint32_t Name);
+  /// LLVM's number for the name. If it has none, this notes that and gives 0.
+  unsigned number(Numbered Kind, uint32_t Name, llvm::StringRef What);
+  llvm::MCRegister physical(uint32_t Name) {
+    return number(Numbered::Physical, Name, "register");
+  }
   /// Notes the first name that LLVM lacks, and gives a stand-in.
-  llvm::MachineOperand unknown(llvm::StringRef What, llvm::StringRef Name);
+  llvm::MachineOperand unknown(llvm::StringRef What, uint32_t Name);
 
   Originals &Known;
   llvm::MachineFunction *MF = nullptr;
@@ -230,10 +209,6 @@ private:
   std::string Error;
   /// LLVM's index for each id of the constant pool.
   std::vector<unsigned> ConstantIndices;
-
-  std::unique_ptr<llvm::PerTargetMIParsingState> Names;
-  std::vector<unsigned> GenericOpcodes;
-  llvm::StringMap<unsigned> Opcodes, Physicals, Intrinsics;
 };
 
 } // namespace gmir

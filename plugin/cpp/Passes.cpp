@@ -242,6 +242,7 @@ void State::release(MachineFunction &Function) {
 bridge::Outcome State::run(MachineFunction &Function) {
   MF = &Function;
   Known.Pointers.clear();
+  Known.Aliasing.clear();
   bridge::Input Input = In.read(Function);
   const bridge::Outcome Outcome = gmir_run(Session, &Input, &Host, true);
   if (Outcome != bridge::Outcome::Again)
@@ -254,6 +255,7 @@ void State::observe(MachineFunction &Function, StringRef Finished) {
   MF = &Function;
   if (Finished.empty())
     Known.Pointers.clear();
+  Known.Aliasing.clear();
   const bridge::Input Input = In.read(Function);
   gmir_observe(Session, &Input, &Host, Finished);
 }

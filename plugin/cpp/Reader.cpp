@@ -13,6 +13,7 @@
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/IRPrintingPasses.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
@@ -21,6 +22,7 @@
 using namespace llvm;
 using namespace gmir;
 using bridge::OperandKind;
+using bridge::SymbolKind;
 
 namespace {
 
@@ -65,6 +67,24 @@ void readType(LLT Ty, bridge::Type &Type) {
 bridge::Operand operandOf(OperandKind Kind, uint32_t Number,
                           int64_t Value = 0) {
   return {Kind, 0, 0, Number, Value};
+}
+
+/// The name as it stands after a sigil.
+uint32_t quotedName(StringRef Name) {
+  SmallString<64> Spelling;
+  raw_svector_ostream Out(Spelling);
+  if (Name.empty())
+    Out << "\"\"";
+  else
+    printLLVMNameWithoutPrefix(Out, Name);
+  return bridge::gmir_name(Spelling.str());
+}
+
+uint32_t printedName(const MachineOperand &Operand) {
+  SmallString<64> Spelling;
+  raw_svector_ostream Out(Spelling);
+  Operand.print(Out);
+  return bridge::gmir_name(Spelling.str());
 }
 
 bool isResult(const MachineOperand &Operand) {
@@ -146,46 +166,6 @@ private:
 
 } // namespace
 
-inline uint32_t Reader::name(Numbered Kind, unsigned Number) {
-  const std::vector<uint32_t> &Indices = NameIndices[Kind];
-  const bool IsKnown =
-      Number < Indices.size() && Indices[Number] != bridge::None;
-  return IsKnown ? Indices[Number] : addName(Kind, Number);
-}
-
-uint32_t Reader::addName(Numbered Kind, unsigned Number) {
-  std::vector<uint32_t> &Indices = NameIndices[Kind];
-  if (Number >= Indices.size())
-    Indices.resize(Number + 1, bridge::None);
-  Indices[Number] = Names.size();
-  // MIR spells registers and classes in lower case, and LLVM's tables do not.
-  auto AddLowerCase = [&](StringRef Name) {
-    Names.emplace_back(StringSaver(NameArena).save(Name.lower()));
-  };
-  switch (Kind) {
-  case Numbered::Opcode:
-    Names.emplace_back(TII->getName(Number));
-    break;
-  case Numbered::Physical:
-    AddLowerCase(Number ? TRI->getName(Number) : "noreg");
-    break;
-  case Numbered::Class:
-    AddLowerCase(TRI->getRegClassName(TRI->getRegClass(Number)));
-    break;
-  case Numbered::Bank:
-    AddLowerCase(
-        MF->getSubtarget().getRegBankInfo()->getRegBank(Number).getName());
-    break;
-  case Numbered::Subregister:
-    Names.emplace_back(TRI->getSubRegIndexName(Number));
-    break;
-  case Numbered::Intrinsic:
-    Names.emplace_back(Intrinsic::getBaseName(Number));
-    break;
-  }
-  return Indices[Number];
-}
-
 inline uint32_t Reader::type(LLT Ty) {
   const auto Entry = TypeIndices.find(Ty.getUniqueRAWLLTData());
   return Entry != TypeIndices.end() ? Entry->second : addType(Ty);
@@ -202,8 +182,7 @@ inline uint32_t Reader::number(Register Reg) {
     return Number;
   Number = Regs.size();
   const bool HasClass = !MRI->getRegClassOrRegBank(Reg).isNull();
-  Regs.push_back(
-      {type(MRI->getType(Reg)), HasClass ? classOf(Reg) : bridge::None});
+  Regs.push_back({type(MRI->getType(Reg)), HasClass ? classOf(Reg) : 0});
   Known.Regs.push_back(Reg);
   return Number;
 }
@@ -255,17 +234,17 @@ bridge::Input Reader::read(MachineFunction &Function) {
   TII = MF->getSubtarget().getInstrInfo();
   TRI = MF->getSubtarget().getRegisterInfo();
   MRI = &MF->getRegInfo();
+  Known.Dictionary.setSubtarget(MF->getSubtarget());
   Arena.Reset();
   clearAll(Known.Regs, Known.Blocks, Known.Insts, Known.Mems, Known.Given,
-           Described, Regs, Blocks, Insts, Operands, Mems, Successors, LiveIns,
-           BlockLiveIns, Words, Lanes, Objects, FixedObjects, Constants,
-           JumpTables, JumpTargets, Attributes, TargetInfo, Parameters, Globals,
-           Nodes, SymbolHandles, Given, Notes, PlainNotes);
+           Known.Named, Regs, Blocks, Insts, Operands, Mems, Successors,
+           LiveIns, BlockLiveIns, Words, Lanes, Objects, FixedObjects,
+           Constants, JumpTables, JumpTargets, Attributes, TargetInfo,
+           Parameters, Globals, Nodes, Symbols, VariableNames);
 
   Known.HasBundles = false;
   TakesVariableArguments = false;
   Known.FixedCount = -MF->getFrameInfo().getObjectIndexBegin();
-  ObjectHandles.assign(MF->getFrameInfo().getNumObjects(), bridge::None);
   RegNumbers.assign(MRI->getNumVirtRegs(), bridge::None);
   BlockNumbers.resize(MF->getNumBlockIDs());
   for (MachineBasicBlock &Block : *MF) {
@@ -275,7 +254,7 @@ bridge::Input Reader::read(MachineFunction &Function) {
   for (MachineBasicBlock &Block : *MF)
     readBlock(Block);
   for (auto [Physical, Virtual] : MRI->liveins())
-    LiveIns.push_back({StringRef(TRI->getName(Physical)),
+    LiveIns.push_back({name(Numbered::Physical, Physical),
                        Virtual ? number(Virtual) : bridge::None});
   readFrame();
   readTables();
@@ -304,15 +283,12 @@ bridge::Input Reader::read(MachineFunction &Function) {
   // Equal sets of attributes are one object, and a set is a pointer to it.
   const auto AttributesKey =
       bit_cast<uintptr_t>(IR.getAttributes().getFnAttrs());
-  return {{Blocks, Names, Operands, Successors, LiveIns, BlockLiveIns, Words,
-           Lanes, Objects, FixedObjects, Constants, JumpTables, JumpTargets,
-           TableKind, Frame},
+  return {{Blocks, Operands, Symbols, Mems, Successors, LiveIns, BlockLiveIns,
+           Words, Lanes, Objects, FixedObjects, Constants, JumpTables,
+           JumpTargets, TableKind, Frame},
           Types,
           Regs,
-          Mems,
-          Notes,
           Insts,
-          Given,
           IR.getName(),
           StringRef(Convention->second),
           Attributes,
@@ -339,8 +315,7 @@ void Reader::readBlock(MachineBasicBlock &Block) {
 
   const size_t FirstLiveIn = BlockLiveIns.size();
   for (const auto &LiveIn : Block.liveins_dbg())
-    BlockLiveIns.push_back(
-        {StringRef(TRI->getName(LiveIn.PhysReg)), bridge::None});
+    BlockLiveIns.push_back(name(Numbered::Physical, LiveIn.PhysReg));
 
   Blocks.push_back({BlockNumbers[Block.getNumber()], Block.isEHPad(),
                     Block.isInlineAsmBrIndirectTarget(), false,
@@ -392,16 +367,8 @@ bridge::Operand Reader::readOperand(const MachineOperand &Operand) {
                ? operandOf(OperandKind::Int, Bits, Value.getSExtValue())
                : operandOf(OperandKind::WideInt, Bits, addWords(Value).Start);
   }
-  case MachineOperand::MO_FPImmediate: {
-    const ConstantFP &Value = *Operand.getFPImm();
-    static_assert(Type::HalfTyID == 0 && Type::BFloatTyID == 1 &&
-                  Type::FloatTyID == 2 && Type::DoubleTyID == 3);
-    const Type::TypeID Format = Value.getType()->getTypeID();
-    if (Format > Type::DoubleTyID)
-      return readGiven(Operand);
-    const uint64_t Bits = Value.getValueAPF().bitcastToAPInt().getZExtValue();
-    return operandOf(OperandKind::Float, Format, static_cast<int64_t>(Bits));
-  }
+  case MachineOperand::MO_FPImmediate:
+    return readFloat(*Operand.getFPImm());
   case MachineOperand::MO_Predicate:
     return operandOf(OperandKind::Predicate, Operand.getPredicate());
   case MachineOperand::MO_MachineBasicBlock:
@@ -415,105 +382,141 @@ bridge::Operand Reader::readOperand(const MachineOperand &Operand) {
     append_range(Lanes, Operand.getShuffleMask());
     return operandOf(OperandKind::Mask, Operand.getShuffleMask().size(), First);
   }
+  case MachineOperand::MO_RegisterMask:
+    return operandOf(OperandKind::RegisterMask, maskName(Operand));
+  case MachineOperand::MO_Metadata:
+    return readMetadata(*Operand.getMetadata());
+  case MachineOperand::MO_GlobalAddress:
+    return readSymbol(Operand, SymbolKind::Global,
+                      globalName(*Operand.getGlobal()));
+  case MachineOperand::MO_ExternalSymbol:
+    return readSymbol(Operand, SymbolKind::External,
+                      quotedName(Operand.getSymbolName()));
+  case MachineOperand::MO_BlockAddress:
+    return readSymbol(
+        Operand, SymbolKind::BlockAddress,
+        printedName(MachineOperand::CreateBA(Operand.getBlockAddress(), 0)));
+  case MachineOperand::MO_MCSymbol:
+    return readSymbol(
+        Operand, SymbolKind::Label,
+        printedName(MachineOperand::CreateMCSymbol(Operand.getMCSymbol())));
+  case MachineOperand::MO_ConstantPoolIndex:
+    return readSymbol(Operand, SymbolKind::Constant, Operand.getIndex());
+  case MachineOperand::MO_JumpTableIndex:
+    return readSymbol(Operand, SymbolKind::JumpTable, Operand.getIndex());
+  case MachineOperand::MO_FrameIndex:
+    if (Operand.getIndex() < 0)
+      return readSymbol(Operand, SymbolKind::FixedStack,
+                        Known.fixedId(Operand.getIndex()));
+    return readSymbol(Operand, SymbolKind::Stack, Operand.getIndex());
   default:
     return readGiven(Operand);
   }
 }
 
-/// Where the handle of operands equal to this one is kept; null for the rare
-/// kinds, of which each gets its own.
-uint32_t *Reader::sharedHandle(const MachineOperand &Operand) {
-  if (Operand.getTargetFlags())
-    return nullptr;
-  if (Operand.isFI())
-    return &ObjectHandles[Known.fixedId(Operand.getIndex())];
-  const void *Key = nullptr;
-  if (Operand.isRegMask())
-    Key = Operand.getRegMask();
-  else if (Operand.isGlobal() && !Operand.getOffset())
-    Key = Operand.getGlobal();
-  else if (Operand.isMetadata())
-    Key = Operand.getMetadata();
-  return Key ? &SymbolHandles.try_emplace(Key, bridge::None).first->second
-             : nullptr;
+bridge::Operand Reader::readFloat(const ConstantFP &Value) {
+  const Type::TypeID Format = Value.getType()->getTypeID();
+  const APInt Bits = Value.getValueAPF().bitcastToAPInt();
+  if (Format >= Type::X86_FP80TyID)
+    return operandOf(OperandKind::WideFloat, Format - Type::X86_FP80TyID,
+                     addWords(Bits).Start);
+  return operandOf(OperandKind::Float, Format,
+                   static_cast<int64_t>(Bits.getZExtValue()));
+}
+
+bridge::Operand Reader::readMetadata(const MDNode &Node) {
+  if (const auto *Expression = dyn_cast<DIExpression>(&Node)) {
+    if (!Expression->getNumElements())
+      return operandOf(OperandKind::Expression, 0);
+    // A fragment alone is its operator and two numbers.
+    const auto Part = Expression->getFragmentInfo();
+    if (Part && Expression->getNumElements() == 3 && Part->SizeInBits &&
+        Part->endInBits() <= UINT32_MAX)
+      return operandOf(OperandKind::Expression, Part->SizeInBits,
+                       static_cast<int64_t>(Part->OffsetInBits));
+  }
+  const uint32_t Handle = Known.Pointers.of(&Node);
+  if (Node.getNumOperands() == 1)
+    if (const auto *String = dyn_cast_or_null<MDString>(Node.getOperand(0)))
+      Nodes.push_back({Handle, {}, {}, String->getString()});
+  return operandOf(OperandKind::Metadata, Handle);
+}
+
+bridge::Operand Reader::readSymbol(const MachineOperand &Operand,
+                                   SymbolKind Kind, uint32_t Id) {
+  uint32_t Flags = 0;
+  if (const unsigned Bits = Operand.getTargetFlags()) {
+    Flags = name(Numbered::TargetFlags, Bits);
+    // A flag that has no name would be lost on the way back.
+    if (!Flags || Known.Dictionary.number(Numbered::TargetFlags, Flags) != Bits)
+      return readGiven(Operand);
+  }
+  if (Kind <= SymbolKind::Label)
+    Known.Named.try_emplace({Kind, Id}, &Operand);
+  const bool HasOffset = !Operand.isFI() && !Operand.isJTI();
+  Symbols.push_back({Kind, Id, 0, Flags, HasOffset ? Operand.getOffset() : 0});
+  return operandOf(OperandKind::Symbol, Symbols.size() - 1);
 }
 
 bridge::Operand Reader::readGiven(const MachineOperand &Operand) {
-  if (uint32_t *Handle = sharedHandle(Operand)) {
-    if (*Handle != bridge::None)
-      return operandOf(OperandKind::Given, *Handle);
-    *Handle = Given.size();
-  }
   Known.Given.push_back(&Operand);
-  Given.emplace_back(describe(Operand));
-  return operandOf(OperandKind::Given, Given.size() - 1);
+  return operandOf(OperandKind::Given, Known.Given.size() - 1);
 }
 
-/// Gives the operand's spelling, and adds a record of what it names.
-StringRef Reader::describe(const MachineOperand &Operand) {
-  const bool IsPlainFunction = Operand.isGlobal() && !Operand.getOffset() &&
-                               !Operand.getTargetFlags() &&
-                               isa<llvm::Function>(Operand.getGlobal());
-  if (IsPlainFunction)
-    if (const StringRef Earlier = FunctionSpellings.lookup(Operand.getGlobal());
-        !Earlier.empty())
-      return Earlier;
-
-  SmallString<64> Buffer;
-  raw_svector_ostream Out(Buffer);
-  spell(Operand, Out);
-  const StringRef Spelling =
-      StringSaver(IsPlainFunction ? NameArena : Arena).save(Buffer.str());
-  if (IsPlainFunction)
-    FunctionSpellings[Operand.getGlobal()] = Spelling;
-
-  if (Operand.isGlobal() && Described.insert(Operand.getGlobal()).second)
-    readGlobal(*Operand.getGlobal(), Spelling);
-  if (Operand.isMetadata() && Operand.getMetadata()->getNumOperands() == 1) {
-    const MDNode *Node = Operand.getMetadata();
-    if (const auto *String = dyn_cast_or_null<MDString>(Node->getOperand(0)))
-      Nodes.push_back({Known.Pointers.of(Node), {}, {}, String->getString()});
-  }
-  return Spelling;
+uint32_t Reader::maskName(const MachineOperand &Operand) {
+  const ArrayRef<const uint32_t *> Masks = TRI->getRegMasks();
+  const auto *const Listed = find(Masks, Operand.getRegMask());
+  if (Listed != Masks.end())
+    return name(Numbered::RegisterMask, Listed - Masks.begin());
+  SmallString<256> Spelling("CustomRegMask(");
+  raw_svector_ostream Out(Spelling);
+  ListSeparator Comma(",");
+  for (unsigned Reg = 1; Reg < TRI->getNumRegs(); ++Reg)
+    if (!Operand.clobbersPhysReg(Reg))
+      Out << Comma << printReg(Reg, TRI);
+  Out << ')';
+  return bridge::gmir_name(Spelling.str());
 }
 
-/// As in a MIR file, but with handles and ids that cost nothing to find.
-void Reader::spell(const MachineOperand &Operand, raw_ostream &Out) {
-  if (Operand.isFI()) {
-    if (Operand.getIndex() < 0)
-      Out << "%fixed-stack." << Known.fixedId(Operand.getIndex());
-    else
-      Out << "%stack." << Operand.getIndex();
-  } else if (Operand.isMetadata()) {
-    if (isa<DIExpression>(Operand.getMetadata()))
-      Operand.getMetadata()->printAsOperand(Out);
-    else
-      Out << '!' << Known.Pointers.of(Operand.getMetadata());
-  } else if (Operand.isRegMask()) {
-    for (auto [Mask, Name] : zip(TRI->getRegMasks(), TRI->getRegMaskNames()))
-      if (Mask == Operand.getRegMask())
-        return printLowerCase(Name, Out);
-    ListSeparator Comma(",");
-    Out << "CustomRegMask(";
-    for (unsigned Reg = 1; Reg < TRI->getNumRegs(); ++Reg)
-      if (!Operand.clobbersPhysReg(Reg))
-        Out << Comma << printReg(Reg, TRI);
-    Out << ')';
+/// Also adds a record of the global, if gmir has not been told of it.
+uint32_t Reader::globalName(const GlobalValue &Global) {
+  auto &Told = isa<llvm::Function>(Global) ? FunctionNames : VariableNames;
+  auto [Entry, IsNew] = Told.try_emplace(&Global);
+  if (!IsNew)
+    return Entry->second;
+  if (Global.hasName()) {
+    Entry->second = quotedName(Global.getName());
   } else {
-    Operand.print(Out, TRI);
+    SmallString<16> Numeral;
+    raw_svector_ostream Out(Numeral);
+    Global.printAsOperand(Out, /*PrintType=*/false);
+    Entry->second = bridge::gmir_name(Numeral.str().drop_front());
   }
+  readGlobal(Global, Entry->second);
+  return Entry->second;
 }
 
 void Reader::readMem(MachineMemOperand &Mem) {
-  bridge::GivenMem &Record = *addTo(Mems);
+  bridge::Mem &Record = *addTo(Mems);
   Record.Flags = Mem.getFlags();
   Record.Ordering = static_cast<uint8_t>(Mem.getSuccessOrdering());
   Record.FailureOrdering = static_cast<uint8_t>(Mem.getFailureOrdering());
-  Record.Ty = type(Mem.getMemoryType());
+  const uint32_t TypeIndex = type(Mem.getMemoryType());
+  Record.Ty = Types[TypeIndex];
   Record.Space = Mem.getAddrSpace();
   Record.Offset = Mem.getOffset();
   Record.BaseAlign = Mem.getBaseAlign().value();
-  Record.Notes = readNotes(Mem);
+  Record.Aliasing = Known.Aliasing.of(Mem.getAAInfo());
+  Record.RangeNode = Known.Pointers.of(Mem.getRanges());
+  const unsigned OwnFlags =
+      Mem.getFlags() & -unsigned{MachineMemOperand::MOTargetFlag1};
+  Record.TargetFlags = OwnFlags ? name(Numbered::MemoryFlags, OwnFlags) : 0;
+  Record.Scope = 0;
+  if (Mem.getSyncScopeID() != SyncScope::System) {
+    const LLVMContext &Context = MF->getFunction().getContext();
+    Record.Scope = bridge::gmir_name(
+        Context.getSyncScopeName(Mem.getSyncScopeID()).value_or(""));
+  }
 
   using bridge::BaseKind;
   Record.Base = BaseKind::None;
@@ -536,51 +539,10 @@ void Reader::readMem(MachineMemOperand &Mem) {
   Known.Mems.push_back(&Mem);
 }
 
-/// Accesses that have nothing but the same alias information share a record.
-uint32_t Reader::readNotes(const MachineMemOperand &Mem) {
-  const AAMDNodes Aliasing = Mem.getAAInfo();
-  const bool HasMore = Mem.getRanges() ||
-                       Mem.getSyncScopeID() != SyncScope::System ||
-                       Mem.getFlags() >= MachineMemOperand::MOTargetFlag1;
-  if (HasMore)
-    return addNotes(Mem);
-  if (!Aliasing)
-    return bridge::None;
-  auto [Entry, IsNew] = PlainNotes.try_emplace(Aliasing);
-  if (IsNew)
-    Entry->second = addNotes(Mem);
-  return Entry->second;
-}
-
-uint32_t Reader::addNotes(const MachineMemOperand &Mem) {
-  bridge::MemNotes &Record = Notes.emplace_back();
-  const AAMDNodes Aliasing = Mem.getAAInfo();
-  const MDNode *const InOrder[] = {Aliasing.TBAA, Aliasing.TBAAStruct,
-                                   Aliasing.Scope, Aliasing.NoAlias,
-                                   Aliasing.NoAliasAddrSpace};
-  for (auto [Handle, Node] : zip_equal(Record.Aliasing, InOrder))
-    Handle = Known.Pointers.of(Node);
-  Record.RangeNode = Known.Pointers.of(Mem.getRanges());
-
-  if (Mem.getSyncScopeID() != SyncScope::System)
-    Record.Scope = MF->getFunction()
-                       .getContext()
-                       .getSyncScopeName(Mem.getSyncScopeID())
-                       .value_or("");
-  if (Mem.getFlags() >= MachineMemOperand::MOTargetFlag1) {
-    SmallString<64> List;
-    for (auto [Flag, Name] : TII->getSerializableMachineMemOperandTargetFlags())
-      if (Mem.getFlags() & Flag)
-        List.append({List.empty() ? "\"" : " \"", Name, "\""});
-    Record.TargetFlags = Strings.save(List.str());
-  }
-  return Notes.size() - 1;
-}
-
-void Reader::readGlobal(const GlobalValue &Global, StringRef Operand) {
+void Reader::readGlobal(const GlobalValue &Global, uint32_t Name) {
   const DataLayout &Layout = MF->getDataLayout();
   bridge::Global Record{};
-  Record.Operand = Operand;
+  Record.Name = Name;
   Record.Linkage = linkageName(Global.getLinkage());
   Record.Section = Global.getSection();
   Record.Space = Global.getAddressSpace();

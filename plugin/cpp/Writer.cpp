@@ -7,18 +7,17 @@
 #include "Convert.h"
 
 #include "llvm/ADT/BitVector.h"
-#include "llvm/AsmParser/Parser.h"
-#include "llvm/CodeGen/MIRParser/MIParser.h"
+#include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/CodeGen/MachineConstantPool.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineJumpTableInfo.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/PseudoSourceValueManager.h"
+#include "llvm/CodeGen/RegisterBankInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/SourceMgr.h"
 
 using namespace llvm;
 using namespace gmir;
@@ -29,6 +28,10 @@ static_assert(MachineInstr::FmNoNans == 1 << 4 &&
               MachineInstr::InBounds == 1 << 22);
 static_assert(MachineMemOperand::MOInvariant == 1 << 5);
 static_assert(static_cast<int>(AtomicOrdering::SequentiallyConsistent) == 7);
+static_assert(Type::HalfTyID == 0 && Type::BFloatTyID == 1 &&
+              Type::FloatTyID == 2 && Type::DoubleTyID == 3 &&
+              Type::X86_FP80TyID == 4 && Type::FP128TyID == 5 &&
+              Type::PPC_FP128TyID == 6);
 static_assert(CmpInst::ICMP_EQ == 32 && MachineJumpTableInfo::EK_Custom32 == 6);
 
 namespace {
@@ -45,17 +48,14 @@ LLT typeOf(const bridge::Type &Type) {
                              Lane);
 }
 
-/// The number below `Count` that `Matches`, or `None`, remembered under `Name`.
-/// A compile asks for a few names among tens of thousands, so searching for
-/// each costs far less than a table of them all.
-template <typename Test>
-unsigned search(StringMap<unsigned> &Found, StringRef Name, unsigned Count,
-                Test Matches) {
-  auto [Entry, IsNew] = Found.try_emplace(Name, bridge::None);
-  for (unsigned Number = 0; IsNew && Number < Count; ++Number)
-    if (Matches(Number))
-      return Entry->second = Number;
-  return Entry->second;
+MachineOperand floatOperand(LLVMContext &Context, unsigned TypeId,
+                            ArrayRef<uint64_t> Words) {
+  const fltSemantics &Format =
+      Type::getPrimitiveType(Context, static_cast<Type::TypeID>(TypeId))
+          ->getFltSemantics();
+  const APInt Bits(APFloat::getSizeInBits(Format), Words);
+  return MachineOperand::CreateFPImm(
+      ConstantFP::get(Context, APFloat(Format, Bits)));
 }
 
 /// Adds the registers that the opcode always reads or writes, where a rule has
@@ -103,9 +103,6 @@ void inherit(MachineFunction &MF, MachineInstr &Inst, MachineInstr &Origin) {
 
 } // namespace
 
-Writer::Writer(Originals &Known) : Known(Known) {}
-Writer::~Writer() = default;
-
 StringRef Writer::apply(MachineFunction &Function, const bridge::Edit &Edits) {
   MF = &Function;
   TII = MF->getSubtarget().getInstrInfo();
@@ -142,26 +139,27 @@ void Writer::applyRegs() {
     else
       MRI.setType(Known.Regs[Record.Id], typeOf(Record.Ty));
 
-    const Register Reg = Known.Regs[Record.Id];
-    const StringRef Name = Record.Class.ref();
-    if (IsNew && Name.empty())
-      continue;
-    if (Name.empty())
-      MRI.setRegClassOrRegBank(Reg, static_cast<RegisterBank *>(nullptr));
-    else if (const TargetRegisterClass *Class = names().getRegClass(Name))
-      MRI.setRegClass(Reg, Class);
-    else if (const RegisterBank *Bank = names().getRegBank(Name))
-      MRI.setRegBank(Reg, *Bank);
-    else
-      unknown("register class", Name);
+    if (!IsNew || Record.Class)
+      setClass(Known.Regs[Record.Id], Record.Class);
   }
   for (const bridge::LiveIn &LiveIn : Edit->LiveIns) {
-    const MCRegister Physical = physical(LiveIn.Physical.ref());
+    const MCRegister Physical = physical(LiveIn.Physical);
     if (LiveIn.Reg != bridge::None)
       MRI.addLiveIn(Physical, Known.Regs[LiveIn.Reg]);
     else if (!MRI.isLiveIn(Physical))
       MRI.addLiveIn(Physical);
   }
+}
+
+void Writer::setClass(Register Reg, uint32_t Name) {
+  MachineRegisterInfo &MRI = MF->getRegInfo();
+  if (!Name)
+    return MRI.setRegClassOrRegBank(Reg, static_cast<RegisterBank *>(nullptr));
+  const unsigned Class = Known.Dictionary.number(Numbered::Class, Name);
+  if (Class != bridge::None)
+    return MRI.setRegClass(Reg, TRI->getRegClass(Class));
+  const unsigned Bank = number(Numbered::Bank, Name, "register class");
+  MRI.setRegBank(Reg, MF->getSubtarget().getRegBankInfo()->getRegBank(Bank));
 }
 
 void Writer::applyLayout() {
@@ -185,8 +183,8 @@ void Writer::applyLayout() {
 
 void Writer::applyEdges(const bridge::Block &Record) {
   MachineBasicBlock &Block = *Known.Blocks[Record.Id];
-  for (const bridge::LiveIn &LiveIn : Record.LiveIns.of(Edit->BlockLiveIns)) {
-    const MCRegister Reg = physical(LiveIn.Physical.ref());
+  for (const uint32_t Name : Record.LiveIns.of(Edit->BlockLiveIns)) {
+    const MCRegister Reg = physical(Name);
     if (!Block.isLiveIn(Reg))
       Block.addLiveIn(Reg);
   }
@@ -312,7 +310,8 @@ MachineInstr *Writer::make(const bridge::Step &Step) {
   const bridge::Inst &Record = Step.Made;
   MachineInstr *Origin =
       Step.Origin == bridge::None ? nullptr : Known.Insts[Step.Origin];
-  const MCInstrDesc &Description = TII->get(opcode(Step));
+  const MCInstrDesc &Description =
+      TII->get(number(Numbered::Opcode, Record.Name, "instruction"));
   MachineInstr *Inst = MF->CreateMachineInstr(
       Description, Origin ? Origin->getDebugLoc() : DebugLoc(),
       /*NoImplicit=*/true);
@@ -331,14 +330,15 @@ MachineInstr *Writer::make(const bridge::Step &Step) {
   }
   if (!Description.isPreISelOpcode() && Error.empty()) {
     if (Inst->getNumExplicitOperands() > Inst->getNumOperands())
-      Error = ("`" + name(Record.Name) + "` has too few operands").str();
+      Error = ("`" + TII->getName(Inst->getOpcode()) + "` has too few operands")
+                  .str();
     for (auto [Index, Operand] : enumerate(Operands))
       if (Operand.Tie && !Inst->getOperand(Index).isTied())
         Inst->tieOperands(Operand.Tie - 1, Index);
     addMissingImplicitOperands(*MF, *Inst);
   }
 
-  for (const bridge::Mem &Mem : Record.Mems.of(Whole->Mems))
+  for (const bridge::Mem &Mem : Record.Mems.of(Edit->Mems))
     Inst->addMemOperand(*MF, mem(Mem));
   if (Origin)
     inherit(*MF, *Inst, *Origin);
@@ -358,10 +358,11 @@ MachineOperand Writer::operand(const bridge::Operand &Record) {
   case OperandKind::Virtual:
     return RegisterOperand(Known.Regs[Record.Number], 0);
   case OperandKind::Subregister:
-    return RegisterOperand(Known.Regs[Record.Number],
-                           subregister(name(Record.Value)));
+    return RegisterOperand(
+        Known.Regs[Record.Number],
+        number(Numbered::Subregister, Record.Value, "subregister"));
   case OperandKind::Physical:
-    return RegisterOperand(physical(name(Record.Number)), 0);
+    return RegisterOperand(physical(Record.Number), 0);
   case OperandKind::Imm:
     return MachineOperand::CreateImm(Record.Value);
   case OperandKind::Int:
@@ -373,54 +374,62 @@ MachineOperand Writer::operand(const bridge::Operand &Record) {
     return MachineOperand::CreateCImm(
         ConstantInt::get(Context, APInt(Record.Number, Words)));
   }
-  case OperandKind::Float: {
-    const fltSemantics &Format =
-        Type::getPrimitiveType(Context,
-                               static_cast<Type::TypeID>(Record.Number))
-            ->getFltSemantics();
-    const APInt Bits(APFloat::getSizeInBits(Format), Record.Value);
-    return MachineOperand::CreateFPImm(
-        ConstantFP::get(Context, APFloat(Format, Bits)));
-  }
+  case OperandKind::Float:
+    return floatOperand(Context, Record.Number,
+                        static_cast<uint64_t>(Record.Value));
+  case OperandKind::WideFloat:
+    return floatOperand(Context, Type::X86_FP80TyID + Record.Number,
+                        {&Edit->Words[Record.Value], 2});
   case OperandKind::Predicate:
     return MachineOperand::CreatePredicate(Record.Number);
   case OperandKind::Block:
     return MachineOperand::CreateMBB(Known.Blocks[Record.Number]);
-  case OperandKind::Intrinsic: {
-    const StringRef Name = name(Record.Number);
-    unsigned &Id = Intrinsics[Name];
-    if (!Id)
-      Id = Intrinsic::lookupIntrinsicID(Name);
-    return Id ? MachineOperand::CreateIntrinsicID(Id)
-              : unknown("intrinsic", Name);
-  }
+  case OperandKind::Intrinsic:
+    return MachineOperand::CreateIntrinsicID(
+        number(Numbered::Intrinsic, Record.Number, "intrinsic"));
   case OperandKind::Mask:
     return MachineOperand::CreateShuffleMask(
         MF->allocateShuffleMask({&Edit->Lanes[Record.Value], Record.Number}));
   case OperandKind::Given:
     return *Known.Given[Record.Number];
   case OperandKind::Symbol:
-    return symbol(Whole->Symbols[Record.Number]);
-  case OperandKind::Spelled:
-    return spelled(name(Record.Number));
+    return symbol(Edit->Symbols[Record.Number]);
+  case OperandKind::RegisterMask:
+    return registerMask(Record.Number);
+  case OperandKind::SubregisterIndex:
+    return MachineOperand::CreateImm(
+        number(Numbered::Subregister, Record.Number, "subregister"));
+  case OperandKind::Metadata:
+    return MachineOperand::CreateMetadata(
+        static_cast<const MDNode *>(Known.Pointers[Record.Number]));
+  case OperandKind::Expression: {
+    const uint64_t Part[] = {dwarf::DW_OP_LLVM_fragment,
+                             static_cast<uint64_t>(Record.Value),
+                             Record.Number};
+    return MachineOperand::CreateMetadata(DIExpression::get(
+        Context, ArrayRef(Part, Record.Number ? std::size(Part) : 0)));
+  }
   }
   llvm_unreachable("every kind of operand has a case");
 }
 
 MachineOperand Writer::symbol(const bridge::Symbol &Record) {
   using bridge::SymbolKind;
-  const StringRef Name = Record.Name.ref();
   const int Id = static_cast<int>(Record.Id);
   auto Bare = [&]() -> MachineOperand {
+    if (const auto *Given = Known.Named.lookup({Record.Kind, Record.Id}))
+      return *Given;
+    const StringRef Name = bridge::gmir_spell(Record.PlainName).ref();
     switch (Record.Kind) {
-    case SymbolKind::Given:
-      return *Known.Given[Id];
     case SymbolKind::Global:
       if (auto *Global = MF->getFunction().getParent()->getNamedValue(Name))
         return MachineOperand::CreateGA(Global, 0);
-      return unknown("global", Name);
+      return unknown("global", Record.PlainName);
     case SymbolKind::External:
       return MachineOperand::CreateES(MF->createExternalSymbolName(Name));
+    case SymbolKind::BlockAddress:
+    case SymbolKind::Label:
+      return unknown("label", Record.Id);
     case SymbolKind::Constant:
       return MachineOperand::CreateCPI(ConstantIndices[Id], 0);
     case SymbolKind::JumpTable:
@@ -435,37 +444,25 @@ MachineOperand Writer::symbol(const bridge::Symbol &Record) {
   MachineOperand Operand = Bare();
   if (!Operand.isImm() && !Operand.isFI() && !Operand.isJTI())
     Operand.setOffset(Record.Offset);
-  Operand.setTargetFlags(targetFlags(Record.Flags.ref()));
+  Operand.setTargetFlags(
+      Record.Flags ? number(Numbered::TargetFlags, Record.Flags, "target flag")
+                   : 0);
   return Operand;
 }
 
-MachineOperand Writer::spelled(StringRef Text) {
-  const Module &IR = *MF->getFunction().getParent();
-  SMDiagnostic Ignored;
-  StringRef Rest = Text;
-  if (Rest.consume_front("!DIExpression")) {
-    unsigned Length = 0;
-    if (const DIExpression *Expression = parseDIExpressionBodyAtBeginning(
-            Rest.str(), Length, Ignored, IR, nullptr))
-      return MachineOperand::CreateMetadata(Expression);
-  } else if (Rest.consume_front("%subreg.")) {
-    return MachineOperand::CreateImm(subregister(Rest));
-  } else if (Rest.consume_front("CustomRegMask(") && Rest.consume_back(")")) {
-    uint32_t *Mask = MF->allocateRegMask();
-    for (const StringRef Item : split(Rest, ',')) {
-      if (Item.empty())
-        continue;
-      const unsigned Reg = physical(Item.ltrim(" $")).id();
-      Mask[Reg / 32] |= 1U << (Reg % 32);
-    }
-    return MachineOperand::CreateRegMask(Mask);
-  } else if (const uint32_t *Mask = names().getRegMask(Text)) {
-    return MachineOperand::CreateRegMask(Mask);
-  } else if (const auto *Value = dyn_cast_or_null<ConstantFP>(
-                 parseConstantValue(Text.str(), Ignored, IR))) {
-    return MachineOperand::CreateFPImm(Value);
+MachineOperand Writer::registerMask(uint32_t Name) {
+  StringRef List = bridge::gmir_spell(Name).ref();
+  if (!List.consume_front("CustomRegMask(") || !List.consume_back(")"))
+    return MachineOperand::CreateRegMask(TRI->getRegMasks()[number(
+        Numbered::RegisterMask, Name, "register mask")]);
+  uint32_t *Mask = MF->allocateRegMask();
+  for (const StringRef Item : split(List, ',')) {
+    if (Item.empty())
+      continue;
+    const unsigned Reg = physical(bridge::gmir_name(Item.ltrim(" $"))).id();
+    Mask[Reg / 32] |= 1U << (Reg % 32);
   }
-  return unknown("operand", Text);
+  return MachineOperand::CreateRegMask(Mask);
 }
 
 MachinePointerInfo Writer::base(const bridge::Mem &Record) {
@@ -477,7 +474,8 @@ MachinePointerInfo Writer::base(const bridge::Mem &Record) {
   case BaseKind::None:
     break;
   case BaseKind::Handle:
-    Base.V = decltype(Base.V)::getFromOpaqueValue(Known.Pointers[Id]);
+    Base.V = decltype(Base.V)::getFromOpaqueValue(
+        const_cast<void *>(Known.Pointers[Id]));
     break;
   case BaseKind::CallStack:
     Base.V = Pseudo.getStack();
@@ -505,94 +503,34 @@ MachineMemOperand *Writer::mem(const bridge::Mem &Record) {
   if (Record.Given != bridge::None)
     return Known.Mems[Record.Given];
 
-  const bridge::MemNotes &Notes = Record.Notes;
-  auto Flags = static_cast<MachineMemOperand::Flags>(Record.Flags);
-  if (Notes.TargetFlags.Size)
-    for (auto [Flag, Name] : TII->getSerializableMachineMemOperandTargetFlags())
-      if (is_contained(split(Notes.TargetFlags.ref(), '"'), Name))
-        Flags |= Flag;
-  auto Node = [&](uint32_t Handle) {
-    return static_cast<MDNode *>(Known.Pointers[Handle]);
-  };
-  const AAMDNodes Aliasing(Node(Notes.Aliasing[0]), Node(Notes.Aliasing[1]),
-                           Node(Notes.Aliasing[2]), Node(Notes.Aliasing[3]),
-                           Node(Notes.Aliasing[4]));
+  unsigned Flags = Record.Flags;
+  if (Record.TargetFlags)
+    Flags |= number(Numbered::MemoryFlags, Record.TargetFlags, "target flag");
   SyncScope::ID Scope = SyncScope::System;
-  if (Notes.Scope.Size)
+  if (Record.Scope)
     Scope = MF->getFunction().getContext().getOrInsertSyncScopeID(
-        Notes.Scope.ref());
+        bridge::gmir_spell(Record.Scope).ref());
   return MF->getMachineMemOperand(
-      base(Record), Flags, typeOf(Record.Ty), Align(Record.BaseAlign), Aliasing,
-      Node(Notes.RangeNode), Scope,
+      base(Record), static_cast<MachineMemOperand::Flags>(Flags),
+      typeOf(Record.Ty), Align(Record.BaseAlign),
+      Known.Aliasing[Record.Aliasing],
+      static_cast<const MDNode *>(Known.Pointers[Record.RangeNode]), Scope,
       static_cast<AtomicOrdering>(Record.Ordering),
       static_cast<AtomicOrdering>(Record.FailureOrdering));
 }
 
-unsigned Writer::opcode(const bridge::Step &Step) {
-  const bool IsGeneric = Step.Opcode != bridge::None;
-  if (IsGeneric && Step.Opcode >= GenericOpcodes.size())
-    GenericOpcodes.resize(Step.Opcode + 1, bridge::None);
-  if (IsGeneric && GenericOpcodes[Step.Opcode] != bridge::None)
-    return GenericOpcodes[Step.Opcode];
-
-  const StringRef Name = name(Step.Made.Name);
-  const unsigned Opcode =
-      search(Opcodes, Name, TII->getNumOpcodes(), [&](unsigned Number) {
-        // The first letter settles most, and spares finding their lengths.
-        return Name.starts_with(*TII->getName(Number).data()) &&
-               Name == TII->getName(Number);
-      });
-  if (Opcode == bridge::None) {
-    unknown("instruction", Name);
-    return TargetOpcode::KILL;
-  }
-  if (IsGeneric)
-    GenericOpcodes[Step.Opcode] = Opcode;
-  return Opcode;
+unsigned Writer::number(Numbered Kind, uint32_t Name, StringRef What) {
+  const unsigned Number = Known.Dictionary.number(Kind, Name);
+  if (Number != bridge::None)
+    return Number;
+  unknown(What, Name);
+  return 0;
 }
 
-MCRegister Writer::physical(StringRef Name) {
-  if (Name == "noreg")
-    return {};
-  const unsigned Reg =
-      search(Physicals, Name, TRI->getNumRegs(), [&](unsigned Number) {
-        return Name.equals_insensitive(TRI->getName(Number));
-      });
-  if (Reg != bridge::None)
-    return Reg;
-  unknown("register", Name);
-  return {};
-}
-
-unsigned Writer::subregister(StringRef Name) {
-  const unsigned Index = names().getSubRegIndex(Name);
-  if (!Index)
-    unknown("subregister", Name);
-  return Index;
-}
-
-unsigned Writer::targetFlags(StringRef List) {
-  unsigned All = 0;
-  while (!List.empty()) {
-    StringRef Name;
-    std::tie(Name, List) = List.split(',');
-    unsigned Flag = 0;
-    if (names().getDirectTargetFlag(Name.trim(), Flag) &&
-        names().getBitmaskTargetFlag(Name.trim(), Flag))
-      unknown("target flag", Name.trim());
-    All |= Flag;
-  }
-  return All;
-}
-
-PerTargetMIParsingState &Writer::names() {
-  if (!Names)
-    Names = std::make_unique<PerTargetMIParsingState>(MF->getSubtarget());
-  return *Names;
-}
-
-MachineOperand Writer::unknown(StringRef What, StringRef Name) {
+MachineOperand Writer::unknown(StringRef What, uint32_t Name) {
   if (Error.empty())
-    Error = ("LLVM has no " + What + " `" + Name + "`").str();
+    Error =
+        ("LLVM has no " + What + " `" + bridge::gmir_spell(Name).ref() + "`")
+            .str();
   return MachineOperand::CreateImm(0);
 }

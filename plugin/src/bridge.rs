@@ -2,7 +2,8 @@
 //!
 //! LLVM gives a whole function as an [`Input`], and gets back an [`Edit`] that says what is kept and what is
 //! new. Registers, blocks and instructions are numbered from 0 in the order of the input's records. What gmir need not
-//! look into, such as a metadata node, is a *handle*: an index into a table that the C++ keeps.
+//! look into, such as a metadata node, is a *handle*: an index into a table that the C++ keeps. A *name* is
+//! the number of a [`gmir::mir::Name`], which the C++ gets from `gmir_name`; 0 is none.
 
 // Some variants are made, and some fields read, only by the C++.
 #![allow(dead_code)]
@@ -127,20 +128,20 @@ pub struct Type {
 pub struct GivenReg {
     /// In [`Input::types`].
     pub ty: u32,
-    /// The name of its class or bank, or [`NONE`].
+    /// The name of its class or bank.
     pub class: u32,
 }
 
 /// A virtual register that is new or changed.
 #[repr(C)]
-pub struct Reg<'a> {
+pub struct Reg {
     pub id: u32,
     pub ty: Type,
-    /// Its class or bank, if it has one.
-    pub class: Str<'a>,
+    /// The name of its class or bank.
+    pub class: u32,
 }
 
-/// Each says which fields of an [`Operand`] count. A *name* is an index into [`Function::names`].
+/// Each says which fields of an [`Operand`] count.
 #[repr(u8)]
 #[derive(Clone, Copy, PartialEq)]
 pub enum OperandKind {
@@ -166,12 +167,20 @@ pub enum OperandKind {
     Intrinsic,
     /// `number` lanes from index `value`.
     Mask,
+    /// The two words from index `value`, in the format at index `number` of x87, quad and PowerPC's.
+    WideFloat,
+    /// The symbol at index `number`.
+    Symbol,
+    /// The register mask with the name `number`.
+    RegisterMask,
+    /// Only on the way back: the subregister index with the name `number`.
+    SubregisterIndex,
+    /// The node with the handle `number`.
+    Metadata,
+    /// The debug expression for `number` bits of a variable from bit `value`, or for all of it if `number` is 0.
+    Expression,
     /// Any other operand of the input: the one with the handle `number`.
     Given,
-    /// Only on the way back: the symbol at index `number`.
-    Symbol,
-    /// Only on the way back: the register mask, debug expression, subregister index or wide float with the name `number`.
-    Spelled,
 }
 
 /// The bits of [`Operand::marks`].
@@ -199,24 +208,26 @@ pub struct Operand {
 #[repr(u8)]
 #[derive(Clone, Copy)]
 pub enum SymbolKind {
-    /// What the input's operand with the handle `id` names.
-    Given,
     Global,
     External,
+    BlockAddress,
+    Label,
     Constant,
     JumpTable,
     Stack,
     FixedStack,
 }
 
-/// A symbol operand that gmir made.
+/// The fields are those of [`gmir::mir::Symbol`].
 #[repr(C)]
-pub struct Symbol<'a> {
+pub struct Symbol {
     pub kind: SymbolKind,
+    /// For the first four kinds the name, and for the others the id.
     pub id: u32,
+    /// On the way back, the same name with no quotes or escapes.
+    pub plain_name: u32,
+    pub flags: u32,
     pub offset: i64,
-    pub name: Str<'a>,
-    pub flags: Str<'a>,
 }
 
 /// What a memory operand points into.
@@ -235,41 +246,11 @@ pub enum BaseKind {
     FixedStack,
 }
 
-/// A memory operand of the input. The fields are as in [`Mem`].
-#[repr(C)]
-pub struct GivenMem {
-    pub flags: u16,
-    pub ordering: u8,
-    pub failure_ordering: u8,
-    pub base: BaseKind,
-    /// In [`Input::types`].
-    pub ty: u32,
-    pub base_id: u32,
-    pub space: u32,
-    /// In [`Input::notes`], or [`NONE`].
-    pub notes: u32,
-    pub offset: i64,
-    pub base_align: u64,
-}
-
-/// The parts of a memory operand that most lack, or share with others.
+/// The fields are those of [`gmir::mir::MemData`]. Flags and orderings have LLVM's numbers.
 #[repr(C)]
 #[derive(Default)]
-pub struct MemNotes<'a> {
-    /// The handles of `!tbaa`, `!tbaa.struct`, `!alias.scope`, `!noalias` and `!noalias.addrspace`.
-    pub aliasing: [u32; 5],
-    pub range_node: u32,
-    /// Empty for the whole system.
-    pub scope: Str<'a>,
-    /// Each in quotes.
-    pub target_flags: Str<'a>,
-}
-
-/// A memory operand of a new instruction. Flags and orderings have LLVM's numbers.
-#[repr(C)]
-#[derive(Default)]
-pub struct Mem<'a> {
-    /// The index of the input's record that this is. If there is one, no other field counts.
+pub struct Mem {
+    /// On the way back, the index of the input's record that this is. If there is one, no other field counts.
     pub given: u32,
     pub flags: u16,
     pub ordering: u8,
@@ -279,9 +260,12 @@ pub struct Mem<'a> {
     /// The handle, or the id of the object.
     pub base_id: u32,
     pub space: u32,
+    pub scope: u32,
+    pub target_flags: u32,
+    pub aliasing: u32,
+    pub range: u32,
     pub offset: i64,
     pub base_align: u64,
-    pub notes: MemNotes<'a>,
 }
 
 #[repr(C)]
@@ -305,8 +289,6 @@ pub struct Step {
     pub kept: u32,
     /// An instruction of the input. A new one came from it, or has [`NONE`].
     pub origin: u32,
-    /// gmir's number for a generic opcode, by which LLVM remembers it; or [`NONE`].
-    pub opcode: u32,
     /// Of a kept instruction, only `is_bundled` counts. One that is bundled is a run by itself.
     pub made: Inst,
 }
@@ -344,8 +326,8 @@ pub struct Block {
 }
 
 #[repr(C)]
-pub struct LiveIn<'a> {
-    pub physical: Str<'a>,
+pub struct LiveIn {
+    pub physical: u32,
     pub reg: u32,
 }
 
@@ -382,12 +364,13 @@ pub struct Frame {
 #[repr(C)]
 pub struct Function<'a> {
     pub blocks: Span<'a, Block>,
-    /// LLVM's list only grows, so its names keep their indices from one function to the next.
-    pub names: Span<'a, Str<'a>>,
     pub operands: Span<'a, Operand>,
+    pub symbols: Span<'a, Symbol>,
+    pub mems: Span<'a, Mem>,
     pub successors: Span<'a, Successor>,
-    pub live_ins: Span<'a, LiveIn<'a>>,
-    pub block_live_ins: Span<'a, LiveIn<'a>>,
+    pub live_ins: Span<'a, LiveIn>,
+    /// Names.
+    pub block_live_ins: Span<'a, u32>,
     pub words: Span<'a, u64>,
     pub lanes: Span<'a, i32>,
     pub objects: Span<'a, Object>,
@@ -405,11 +388,9 @@ pub struct Function<'a> {
 #[repr(C)]
 pub struct Edit<'a> {
     pub body: Function<'a>,
-    pub regs: Span<'a, Reg<'a>>,
-    pub mems: Span<'a, Mem<'a>>,
+    pub regs: Span<'a, Reg>,
     pub steps: Span<'a, Step>,
     pub replacements: Span<'a, Replacement>,
-    pub symbols: Span<'a, Symbol<'a>>,
 }
 
 #[repr(C)]
@@ -421,14 +402,14 @@ pub struct Pair<'a> {
 /// A global that the function names. The fields are those of [`gmir::mir::Global`], in LLVM's numbers.
 #[repr(C)]
 pub struct Global<'a> {
-    /// An operand that names it, as LLVM prints that.
-    pub operand: Str<'a>,
     pub linkage: Str<'a>,
     pub section: Str<'a>,
     pub code_model: Str<'a>,
     pub size: u64,
     pub align: u64,
     pub absolute_address: u64,
+    /// As in a [`Symbol`].
+    pub name: u32,
     pub space: u32,
     pub visibility: u8,
     /// One more than the model's number, or 0.
@@ -464,14 +445,10 @@ pub struct Parameter {
 #[repr(C)]
 pub struct Input<'a> {
     pub body: Function<'a>,
-    /// Like the names, this list only grows.
+    /// This list only grows, so its types keep their indices from one function to the next.
     pub types: Span<'a, Type>,
     pub regs: Span<'a, GivenReg>,
-    pub mems: Span<'a, GivenMem>,
-    pub notes: Span<'a, MemNotes<'a>>,
     pub insts: Span<'a, Inst>,
-    /// How LLVM prints each operand that has a handle.
-    pub given: Span<'a, Str<'a>>,
     pub name: Str<'a>,
     pub calling_convention: Str<'a>,
     /// Empty if an earlier function had the same key.
@@ -599,13 +576,12 @@ pub enum Outcome {
 }
 
 const _: () = {
-    assert!(size_of::<Reg>() == 40 && size_of::<Operand>() == 16);
-    assert!(size_of::<Symbol>() == 48 && size_of::<Mem>() == 112);
-    assert!(size_of::<Inst>() == 32 && size_of::<Step>() == 44);
+    assert!(size_of::<Reg>() == 24 && size_of::<Operand>() == 16);
+    assert!(size_of::<Symbol>() == 24 && size_of::<Mem>() == 72);
+    assert!(size_of::<Inst>() == 32 && size_of::<Step>() == 40);
     assert!(size_of::<Replacement>() == 16 && size_of::<Block>() == 32);
-    assert!(size_of::<GivenMem>() == 40 && size_of::<MemNotes>() == 56);
-    assert!(size_of::<Function>() == 240 && size_of::<Edit>() == 320);
-    assert!(size_of::<Global>() == 104 && size_of::<Node>() == 48);
-    assert!(size_of::<Input>() == 448 && size_of::<Options>() == 104);
+    assert!(size_of::<Function>() == 256 && size_of::<Edit>() == 304);
+    assert!(size_of::<Global>() == 96 && size_of::<Node>() == 48);
+    assert!(size_of::<Input>() == 416 && size_of::<Options>() == 104);
     assert!(size_of::<Question>() == 56 && size_of::<Answer>() == 32);
 };

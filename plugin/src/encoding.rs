@@ -1,8 +1,14 @@
 //! gmir's values beside LLVM's numbers and the bridge's records, in both directions.
 
-use gmir::mir::{Flags, FloatFormat, JumpTableKind, Marks, MemFlags, Ordering, Predicate, Ty};
+use std::borrow::Cow;
+use std::sync::LazyLock;
 
-use crate::bridge::{BaseKind, Type, TypeKind, mark};
+use gmir::mir::{
+    Base, Flags, FloatFormat, Handle, JumpTableKind, Marks, MemData, MemFlags, Name, Opcode,
+    Ordering, Predicate, Symbol, SymbolKind, Ty,
+};
+
+use crate::bridge::{self, BaseKind, NONE, Type, TypeKind, mark};
 
 /// By the position of LLVM's bit. Bits 2 and 3 mark bundles.
 const FLAGS: [Flags; 23] = [
@@ -51,7 +57,7 @@ const PLAIN_MARKS: [(u16, Marks); 5] = [
 ];
 
 /// By LLVM's number. It leaves 3 for `consume`, which it never uses.
-pub const ORDERINGS: [Ordering; 8] = [
+const ORDERINGS: [Ordering; 8] = [
     Ordering::NotAtomic,
     Ordering::Unordered,
     Ordering::Monotonic,
@@ -81,27 +87,9 @@ pub const JUMP_TABLE_KINDS: [JumpTableKind; 7] = [
     JumpTableKind::Custom32,
 ];
 
-/// What gmir calls each base of a memory operand. A name that ends in `.` is followed by an id or a handle.
-pub const BASES: [(BaseKind, &str); 7] = [
-    (BaseKind::Handle, "%ir."),
-    (BaseKind::Stack, "%stack."),
-    (BaseKind::FixedStack, "%fixed-stack."),
-    (BaseKind::CallStack, "stack"),
-    (BaseKind::Got, "got"),
-    (BaseKind::JumpTable, "jump-table"),
-    (BaseKind::ConstantPool, "constant-pool"),
-];
-
-/// What stands before each handle of [`MemNotes::aliasing`](crate::bridge::MemNotes::aliasing).
-pub const ALIASING: [&str; 5] = [
-    "!tbaa !",
-    "!tbaa.struct !",
-    "!alias.scope !",
-    "!noalias !",
-    "!noalias.addrspace !",
-];
-
-pub const RANGE: &str = "!range !";
+/// The name of each generic opcode, by gmir's number for it.
+static OPCODE_NAMES: LazyLock<Vec<Name>> =
+    LazyLock::new(|| Opcode::ALL.iter().map(|it| it.name().into()).collect());
 
 /// LLVM's number for `eq`. Its float predicates start at 0.
 const FIRST_INTEGER_PREDICATE: usize = 32;
@@ -110,6 +98,11 @@ const FIRST_INTEGER_PREDICATE: usize = 32;
 pub fn number_in<T: PartialEq>(table: &[T], value: T) -> u32 {
     let index = table.iter().position(|known| *known == value);
     index.expect("the table lists every value") as u32
+}
+
+#[inline]
+pub fn opcode_name(opcode: Opcode) -> Name {
+    OPCODE_NAMES[opcode as usize]
 }
 
 pub fn flags_from(mut bits: u32) -> Flags {
@@ -130,12 +123,12 @@ pub fn flag_bits(flags: Flags) -> u32 {
     set.map(|(bit, _)| 1 << bit).sum()
 }
 
-pub fn mem_flags_from(bits: u16) -> MemFlags {
+fn mem_flags_from(bits: u16) -> MemFlags {
     let set = (0..).zip(MEM_FLAGS).filter(|(bit, _)| bits >> bit & 1 == 1);
     set.fold(MemFlags::NONE, |flags, (_, flag)| flags | flag)
 }
 
-pub fn mem_flag_bits(flags: MemFlags) -> u16 {
+fn mem_flag_bits(flags: MemFlags) -> u16 {
     let set = (0..).zip(MEM_FLAGS).filter(|it| flags.contains(it.1));
     set.map(|(bit, _)| 1 << bit).sum()
 }
@@ -221,5 +214,101 @@ pub fn type_record(ty: Ty) -> Type {
         lanes: ty.lanes(),
         bits: ty.lane_bits(),
         space: ty.space(),
+    }
+}
+
+pub fn symbol_from(record: &bridge::Symbol) -> Symbol {
+    use bridge::SymbolKind as Kind;
+    let named = |kind| Symbol::new(kind, Name::from_number(record.id));
+    let bare = match record.kind {
+        Kind::Global => named(SymbolKind::Global),
+        Kind::External => named(SymbolKind::External),
+        Kind::BlockAddress => named(SymbolKind::BlockAddress),
+        Kind::Label => named(SymbolKind::Label),
+        Kind::Constant => SymbolKind::Constant(record.id).into(),
+        Kind::JumpTable => SymbolKind::JumpTable(record.id).into(),
+        Kind::Stack => SymbolKind::Stack(record.id).into(),
+        Kind::FixedStack => SymbolKind::FixedStack(record.id).into(),
+    };
+    bare.with_flags(Name::from_number(record.flags))
+        .with_offset(record.offset)
+}
+
+pub fn symbol_record(symbol: Symbol) -> bridge::Symbol {
+    use bridge::SymbolKind as Kind;
+    let name = symbol.name.number();
+    let (kind, id) = match symbol.kind {
+        SymbolKind::Global => (Kind::Global, name),
+        SymbolKind::External => (Kind::External, name),
+        SymbolKind::BlockAddress => (Kind::BlockAddress, name),
+        SymbolKind::Label => (Kind::Label, name),
+        SymbolKind::Constant(id) => (Kind::Constant, id),
+        SymbolKind::JumpTable(id) => (Kind::JumpTable, id),
+        SymbolKind::Stack(id) => (Kind::Stack, id),
+        SymbolKind::FixedStack(id) => (Kind::FixedStack, id),
+    };
+    bridge::Symbol {
+        kind,
+        id,
+        plain_name: match symbol.plain_name() {
+            Cow::Borrowed(_) => name,
+            Cow::Owned(unquoted) => Name::new(&unquoted).number(),
+        },
+        flags: symbol.flags.number(),
+        offset: symbol.offset,
+    }
+}
+
+/// `None` for a type past gmir's limit.
+#[inline]
+pub fn mem_from(record: &bridge::Mem) -> Option<MemData> {
+    let flags = mem_flags_from(record.flags);
+    let mut mem = MemData::new(flags, ty_from(record.ty)?, record.base_align, record.space);
+    mem.offset = record.offset;
+    mem.ordering = ORDERINGS[usize::from(record.ordering)];
+    mem.failure_ordering = ORDERINGS[usize::from(record.failure_ordering)];
+    mem.scope = Name::from_number(record.scope);
+    mem.target_flags = Name::from_number(record.target_flags);
+    mem.aliasing = Handle(record.aliasing);
+    mem.range = Handle(record.range);
+    mem.base = match record.base {
+        BaseKind::None => Base::Unknown,
+        BaseKind::Handle => Base::Value(Handle(record.base_id)),
+        BaseKind::CallStack => Base::CallStack,
+        BaseKind::Got => Base::Got,
+        BaseKind::JumpTable => Base::JumpTable,
+        BaseKind::ConstantPool => Base::ConstantPool,
+        BaseKind::Stack => Base::Stack(record.base_id, Name::NONE),
+        BaseKind::FixedStack => Base::FixedStack(record.base_id),
+    };
+    Some(mem)
+}
+
+pub fn mem_record(mem: &MemData) -> bridge::Mem {
+    let (base, base_id) = match mem.base {
+        Base::Unknown => (BaseKind::None, 0),
+        Base::Value(handle) => (BaseKind::Handle, handle.0),
+        Base::CallStack => (BaseKind::CallStack, 0),
+        Base::Got => (BaseKind::Got, 0),
+        Base::JumpTable => (BaseKind::JumpTable, 0),
+        Base::ConstantPool => (BaseKind::ConstantPool, 0),
+        Base::Stack(id, _) => (BaseKind::Stack, id),
+        Base::FixedStack(id) => (BaseKind::FixedStack, id),
+    };
+    bridge::Mem {
+        given: NONE,
+        flags: mem_flag_bits(mem.flags),
+        ordering: number_in(&ORDERINGS, mem.ordering) as u8,
+        failure_ordering: number_in(&ORDERINGS, mem.failure_ordering) as u8,
+        ty: type_record(mem.ty),
+        base,
+        base_id,
+        space: mem.space,
+        scope: mem.scope.number(),
+        target_flags: mem.target_flags.number(),
+        aliasing: mem.aliasing.0,
+        range: mem.range.0,
+        offset: mem.offset,
+        base_align: mem.base_align.max(1),
     }
 }

@@ -1,39 +1,24 @@
 //! From LLVM's records to a gmir function.
 //!
-//! Register, block, instruction and memory operand `i` of the records become entity `i` of the function. An
-//! instruction's `position` is `i + 1`, and passes hand it on to what they make of that instruction.
+//! Register, block, instruction and memory operand `i` of the records become entity `i` of the function.
 
 use gmir::mir::{
-    Block, Function, Global, InstData, IrFunction, Marks, Mem, MemData, Module, Opcode, Operand,
-    Parameter, PoolConstant, Reg, Successor, Symbol, SymbolKind, Text, TlsModel, Ty, Visibility,
+    Base, Block, Fragment, Function, Global, Handle, InstData, IrFunction, Marks, Mem, Module,
+    Name, Opcode, Operand, Parameter, PoolConstant, Reg, Successor, Symbol, SymbolKind, TlsModel,
+    Ty, Visibility, WideFormat,
 };
 use hashbrown::HashMap;
 
-use crate::bridge::{self, BaseKind, Input, NONE, OperandKind, Str};
-use crate::encoding::{self, ALIASING, BASES, FLOAT_FORMATS, JUMP_TABLE_KINDS, ORDERINGS, RANGE};
+use crate::bridge::{self, Input, NONE, OperandKind, Str};
+use crate::encoding::{self, FLOAT_FORMATS, JUMP_TABLE_KINDS};
 
 /// The function as LLVM gave it, for [`export`](crate::export) to compare with.
 #[derive(Default)]
 pub struct Snapshot {
-    /// At the indices of the records. They last from one function to the next.
-    pub names: Vec<Name>,
     /// At the indices of the records.
     pub operands: Vec<Operand>,
     /// The type and class of each register.
-    pub regs: Vec<(Ty, Text)>,
-    /// Each operand that LLVM keeps for us, at the index of its handle.
-    pub given: Vec<Text>,
-    /// The list of each block's live-ins.
-    pub block_live_ins: Vec<Text>,
-}
-
-/// What is remembered of one of LLVM's names.
-#[derive(Clone, Copy)]
-pub struct Name {
-    /// [`Opcode::Target`] for all but the generic opcodes.
-    pub opcode: Opcode,
-    /// Its text in the function in hand, once that has it.
-    pub text: Text,
+    pub regs: Vec<(Ty, Name)>,
 }
 
 /// Keeps its storage from one function to the next. It serves one target.
@@ -42,11 +27,8 @@ pub struct Importer {
     pub snapshot: Snapshot,
     /// At the indices of the records. `None` for one past gmir's limit.
     types: Vec<Option<Ty>>,
-    /// For each record of notes, a memory operand that has nothing else.
-    notes: Vec<MemData>,
-    /// The text of each handle that is the base of a memory operand, once the function has it.
-    bases: Vec<Text>,
-    scratch: String,
+    /// The opcode that each name stands for, once an instruction has had it.
+    opcodes: Vec<Option<Opcode>>,
 }
 
 impl Importer {
@@ -54,39 +36,31 @@ impl Importer {
     pub fn import(&mut self, input: &Input, function: &mut Function) -> Result<(), String> {
         let body = &input.body;
         function.reset(&input.name.text());
-        self.learn_names(body);
         self.snapshot.operands.clear();
         self.snapshot.regs.clear();
-        self.snapshot.given.clear();
-        self.snapshot.block_live_ins.clear();
         let new_types = &input.types[self.types.len()..];
         self.types
             .extend(new_types.iter().copied().map(encoding::ty_from));
 
-        for spelling in input.given.iter() {
-            self.snapshot
-                .given
-                .push(function.add_text(&spelling.text()));
-        }
-
         for record in input.regs.iter() {
-            let ty = self.ty(record.ty)?;
+            let ty = self.types[record.ty as usize].ok_or_else(too_wide)?;
             let reg = function.add_reg(ty);
-            let mut class = Text::EMPTY;
-            if record.class != NONE {
-                class = self.name(record.class, body, function);
+            let class = Name::from_number(record.class);
+            if !class.is_none() {
                 function.reg_mut(reg).class = class;
             }
             self.snapshot.regs.push((ty, class));
         }
-        self.import_mems(input, function)?;
+        for record in body.mems.iter() {
+            function.add_mem(encoding::mem_from(record).ok_or_else(too_wide)?);
+        }
         // All at once: to read an operand back right after its fields were written stalls the processor.
         for record in body.operands.iter() {
             if record.kind == OperandKind::Virtual && record.marks == 0 && record.tie == 0 {
                 let reg = Reg::from_u32(record.number);
                 self.snapshot.operands.push(reg.into());
             } else {
-                self.add_operand(record, body, function);
+                self.snapshot.operands.push(operand(record, body, function));
             }
         }
         // The function was empty, so the operands have the indices of their records.
@@ -100,18 +74,6 @@ impl Importer {
             shorten_argument_loads(function);
         }
         Ok(())
-    }
-
-    fn learn_names(&mut self, body: &bridge::Function) {
-        for name in &mut self.snapshot.names {
-            name.text = Text::EMPTY;
-        }
-        for name in &body.names[self.snapshot.names.len()..] {
-            self.snapshot.names.push(Name {
-                opcode: Opcode::from_name(&name.text()).unwrap_or(Opcode::Target),
-                text: Text::EMPTY,
-            });
-        }
     }
 
     fn block(
@@ -134,21 +96,11 @@ impl Importer {
         data.successors.extend(successors.iter().map(successor));
         data.insts.reserve(insts.len());
 
-        let live_ins = record.live_ins.of(&body.block_live_ins);
-        if !live_ins.is_empty() {
-            let mut list = Vec::with_capacity(8 * live_ins.len());
-            for live_in in live_ins {
-                list.extend_from_slice(b", $");
-                list.extend_from_slice(&live_in.physical);
-            }
-            list.make_ascii_lowercase();
-            let list = Str::from(&list[", ".len()..]);
-            function.block_mut(block).live_ins = function.add_text(&list.text());
+        for &name in record.live_ins.of(&body.block_live_ins) {
+            function.add_block_live_in(block, Name::from_number(name));
         }
-        let listed = function.block(block).live_ins;
-        self.snapshot.block_live_ins.push(listed);
-        for (index, inst) in (record.insts.start..).zip(insts) {
-            self.inst(inst, index, body, block, function)?;
+        for inst in insts {
+            self.inst(inst, block, function)?;
         }
         Ok(())
     }
@@ -156,18 +108,16 @@ impl Importer {
     fn inst(
         &mut self,
         record: &bridge::Inst,
-        index: u32,
-        body: &bridge::Function,
         block: Block,
         function: &mut Function,
     ) -> Result<(), String> {
-        let mut data = InstData::new(self.snapshot.names[record.name as usize].opcode);
-        if data.opcode == Opcode::Target {
-            data.name = self.name(record.name, body, function);
-        }
+        let name = Name::from_number(record.name);
+        let mut data = match self.opcode(name) {
+            Opcode::Target => InstData::target(name),
+            opcode => InstData::new(opcode),
+        };
         data.flags = encoding::flags_from(record.flags);
-        data.bundled = record.is_bundled;
-        data.position = index + 1;
+        data.set_bundled(record.is_bundled);
         let Ok(mem_count) = u8::try_from(record.mems.end - record.mems.start) else {
             return Err("an instruction has more than 255 memory operands".to_owned());
         };
@@ -179,140 +129,61 @@ impl Importer {
     }
 
     #[inline]
-    fn add_operand(
-        &mut self,
-        record: &bridge::Operand,
-        body: &bridge::Function,
-        function: &mut Function,
-    ) {
-        let &bridge::Operand { number, value, .. } = record;
-        let operand = match record.kind {
-            OperandKind::Virtual => Operand::Reg(Reg::from_u32(number), marks(record)),
-            OperandKind::Subregister => {
-                let name = body.names[value as usize].text();
-                let marks = function.with_subregister(marks(record), &name);
-                let marks = marks.expect("no target has so many subregisters");
-                Operand::Reg(Reg::from_u32(number), marks)
-            }
-            OperandKind::Physical => {
-                Operand::Physical(self.name(number, body, function), marks(record))
-            }
-            OperandKind::Imm => Operand::Imm(value),
-            OperandKind::Int => Operand::int(number, value),
-            OperandKind::WideInt => function.add_int(number, &body.words[value as usize..]),
-            OperandKind::Float => Operand::Float {
-                format: FLOAT_FORMATS[number as usize],
-                bits: value as u64,
-            },
-            OperandKind::Predicate => encoding::predicate_from(number).into(),
-            OperandKind::Block => Block::from_u32(number).into(),
-            OperandKind::Intrinsic => Operand::Intrinsic(self.name(number, body, function)),
-            OperandKind::Mask => {
-                let lanes = &body.lanes[value as usize..][..number as usize];
-                Operand::Mask(function.add_mask(lanes))
-            }
-            OperandKind::Given | OperandKind::Symbol | OperandKind::Spelled => {
-                Operand::Text(self.snapshot.given[number as usize])
-            }
-        };
-        self.snapshot.operands.push(operand);
+    fn opcode(&mut self, name: Name) -> Opcode {
+        let index = name.number() as usize;
+        if index >= self.opcodes.len() {
+            self.opcodes.resize(index + 1, None);
+        }
+        let look_up = || Opcode::from_name(name.as_str()).unwrap_or(Opcode::Target);
+        *self.opcodes[index].get_or_insert_with(look_up)
     }
+}
 
-    #[inline(always)]
-    fn ty(&self, index: u32) -> Result<Ty, String> {
-        self.types[index as usize]
-            .ok_or_else(|| format!("a type is wider than the limit of {} bits", Ty::MAX_BITS))
-    }
+fn too_wide() -> String {
+    format!("a type is wider than the limit of {} bits", Ty::MAX_BITS)
+}
 
-    #[inline(always)]
-    fn name(&mut self, index: u32, body: &bridge::Function, function: &mut Function) -> Text {
-        let text = &mut self.snapshot.names[index as usize].text;
-        if text.is_empty() {
-            *text = function.add_text(&body.names[index as usize].text());
+#[inline]
+fn operand(record: &bridge::Operand, body: &bridge::Function, function: &mut Function) -> Operand {
+    let &bridge::Operand { number, value, .. } = record;
+    let name = Name::from_number(number);
+    match record.kind {
+        OperandKind::Virtual => Operand::Reg(Reg::from_u32(number), marks(record)),
+        OperandKind::Subregister => {
+            let marks = function.with_subregister(marks(record), Name::from_number(value as u32));
+            let marks = marks.expect("no target has so many subregisters");
+            Operand::Reg(Reg::from_u32(number), marks)
         }
-        *text
-    }
-
-    fn import_mems(&mut self, input: &Input, function: &mut Function) -> Result<(), String> {
-        self.notes.clear();
-        for record in input.notes.iter() {
-            let notes = self.mem_with_notes(record, function);
-            self.notes.push(notes);
+        OperandKind::Physical => Operand::Physical(name, marks(record)),
+        OperandKind::Imm => Operand::Imm(value),
+        OperandKind::Int => Operand::int(number, value),
+        OperandKind::WideInt => function.add_int(number, &body.words[value as usize..]),
+        OperandKind::Float => Operand::Float {
+            format: FLOAT_FORMATS[number as usize],
+            bits: value as u64,
+        },
+        OperandKind::WideFloat => {
+            let words = &body.words[value as usize..];
+            function.add_wide_float(WideFormat::ALL[number as usize], [words[0], words[1]])
         }
-        self.bases.clear();
-        for record in input.mems.iter() {
-            let notes = self.notes.get(record.notes as usize);
-            let mut mem = notes.copied().unwrap_or_default();
-            mem.flags = encoding::mem_flags_from(record.flags);
-            mem.ty = self.ty(record.ty)?;
-            mem.space = record.space;
-            mem.offset = record.offset;
-            mem.base_align = record.base_align;
-            mem.ordering = ORDERINGS[usize::from(record.ordering)];
-            mem.failure_ordering = ORDERINGS[usize::from(record.failure_ordering)];
-            mem.base = self.base(record, function);
-            function.add_mem(mem);
+        OperandKind::Predicate => encoding::predicate_from(number).into(),
+        OperandKind::Block => Block::from_u32(number).into(),
+        OperandKind::Intrinsic => Operand::Intrinsic(name),
+        OperandKind::Mask => {
+            let lanes = &body.lanes[value as usize..][..number as usize];
+            Operand::Mask(function.add_mask(lanes))
         }
-        Ok(())
-    }
-
-    fn mem_with_notes(&mut self, record: &bridge::MemNotes, function: &mut Function) -> MemData {
-        let mut mem = MemData::default();
-        mem.aliasing = self.numbered(ALIASING.into_iter().zip(record.aliasing), function);
-        mem.range = self.numbered([(RANGE, record.range_node)], function);
-        if !record.scope.is_empty() {
-            mem.scope = function.add_text(&format!("syncscope(\"{}\")", record.scope.text()));
+        OperandKind::Symbol => {
+            function.add_symbol(encoding::symbol_from(&body.symbols[number as usize]))
         }
-        if !record.target_flags.is_empty() {
-            mem.target_flags = function.add_text(&record.target_flags.text());
-        }
-        mem
-    }
-
-    #[inline]
-    fn base(&mut self, record: &bridge::GivenMem, function: &mut Function) -> Text {
-        if record.base != BaseKind::Handle {
-            return self.spell_base(record, function);
-        }
-        let handle = record.base_id as usize;
-        if handle >= self.bases.len() {
-            self.bases.resize(2 * handle + 1, Text::EMPTY);
-        }
-        if self.bases[handle].is_empty() {
-            self.bases[handle] = self.spell_base(record, function);
-        }
-        self.bases[handle]
-    }
-
-    fn spell_base(&mut self, record: &bridge::GivenMem, function: &mut Function) -> Text {
-        match BASES.iter().find(|base| base.0 == record.base) {
-            Some(&(_, name)) if name.ends_with('.') => {
-                self.numbered([(name, record.base_id)], function)
-            }
-            Some(&(_, name)) => function.add_text(name),
-            None => Text::EMPTY,
-        }
-    }
-
-    /// The list of each prefix with its number, but for those that have none.
-    fn numbered<'a>(
-        &mut self,
-        items: impl IntoIterator<Item = (&'a str, u32)>,
-        function: &mut Function,
-    ) -> Text {
-        self.scratch.clear();
-        for (prefix, number) in items.into_iter().filter(|item| item.1 != NONE) {
-            if !self.scratch.is_empty() {
-                self.scratch.push_str(", ");
-            }
-            self.scratch.push_str(prefix);
-            self.scratch.push_str(itoa::Buffer::new().format(number));
-        }
-        if self.scratch.is_empty() {
-            Text::EMPTY
-        } else {
-            function.add_text(&self.scratch)
-        }
+        OperandKind::RegisterMask => Operand::RegisterMask(name),
+        OperandKind::SubregisterIndex => Operand::Subregister(name),
+        OperandKind::Metadata => Operand::Metadata(number),
+        OperandKind::Expression => Operand::Expression((number != 0).then_some(Fragment {
+            offset: value as u32,
+            bits: number,
+        })),
+        OperandKind::Given => Operand::Opaque(Handle(number)),
     }
 }
 
@@ -322,7 +193,7 @@ fn import_header(input: &Input, function: &mut Function) {
     function.header_mut().legalized = input.is_legalized;
     for live_in in body.live_ins.iter() {
         let reg = (live_in.reg != NONE).then(|| Reg::from_u32(live_in.reg));
-        function.add_live_in(&live_in.physical.text().to_ascii_lowercase(), reg);
+        function.add_live_in(Name::from_number(live_in.physical), reg);
     }
     import_frame(body, function);
     import_tables(body, function);
@@ -387,8 +258,7 @@ fn shorten_argument_loads(function: &mut Function) {
         if mem.bytes() <= ty.bits().div_ceil(8) {
             continue;
         }
-        let base = Symbol::from_spelling(function.text(mem.base));
-        if base.is_some_and(|base| matches!(base.kind(), SymbolKind::FixedStack(_))) {
+        if matches!(mem.base, Base::FixedStack(_)) {
             mem.ty = ty;
             let shorter = function.add_mem(mem);
             function.inst_mut(inst).set_mems(shorter, 1);
@@ -448,9 +318,8 @@ fn describe(input: &Input, prototype: IrFunction, module: &mut Module) {
     }
     module.add_function(&input.name.text(), function);
     for record in input.globals.iter() {
-        if let Some(symbol) = Symbol::from_spelling(&record.operand.text()) {
-            module.add_global(symbol.name(), global(record));
-        }
+        let symbol = Symbol::new(SymbolKind::Global, Name::from_number(record.name));
+        module.add_global(&symbol.plain_name(), global(record));
     }
 }
 

@@ -19,6 +19,7 @@ use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use bridge::{Answer, Host, Input, Options, Outcome, Question, Severity, Str};
+use gmir::mir::Name;
 use session::Session;
 
 /// Loads the rules for one module. Null, after a diagnostic, if gmir cannot serve it.
@@ -74,6 +75,16 @@ extern "C" fn gmir_observe(session: &mut Session, input: &Input, host: &Host, fi
 #[unsafe(no_mangle)]
 extern "C" fn gmir_print_tally() {
     print_to_stderr(&format!("gmir: {}\n", validation::tally()));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn gmir_name(spelling: Str) -> u32 {
+    Name::new(&spelling.text()).number()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn gmir_spell(name: u32) -> Str<'static> {
+    Name::from_number(name).as_str().into()
 }
 
 /// LLVM's `PassPluginLibraryInfo`.

@@ -223,7 +223,9 @@ impl Refusal {
         };
         Refusal {
             message: error.to_string(),
-            inst: inst.and_then(|inst| function.inst(inst).position.checked_sub(1)),
+            inst: inst
+                .and_then(|inst| function.inst(inst).origin.expand())
+                .map(Inst::as_u32),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::panic::RefUnwindSafe;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use gmir::mir::{Function, Info, TargetInfoSource};
+use gmir::mir::{FrontEnd, Function, Info, TARGET_INFO};
 
 use crate::bridge::Host;
 
@@ -23,7 +23,7 @@ pub fn copy(host: &Host, function: &mut Function) {
 ///
 /// The function and its copies may be asked only on this thread, and only while `host` is borrowed.
 pub unsafe fn lend(host: &Host, function: &mut Function) {
-    function.set_target_info_source(Arc::new(Lent(host.into())));
+    function.set_front_end(Arc::new(Lent(host.into())));
 }
 
 /// Invariant: it is used only as [`lend`] allows.
@@ -36,8 +36,15 @@ unsafe impl Send for Lent {}
 unsafe impl Sync for Lent {}
 impl RefUnwindSafe for Lent {}
 
-impl TargetInfoSource for Lent {
-    fn get(&self, path: &[&str]) -> Option<Info> {
+impl FrontEnd for Lent {
+    fn has_target_info(&self) -> bool {
+        true
+    }
+
+    fn info(&self, section: &str, path: &[&str]) -> Option<Info> {
+        if section != TARGET_INFO {
+            return None;
+        }
         // SAFETY: by the invariant, the host is still borrowed.
         look_up(unsafe { self.0.as_ref() }, path)
     }

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use gmir::mir::{Function, Module, Text};
+use gmir::mir::{Base, Function, Handle, Module};
 use gmir::pipeline::{Pipeline, Worker};
 use gmir::semantics::{GenericSemantics, Tally, Validator, Verdict};
 use gmir::text::{Style, print_function};
@@ -96,11 +96,11 @@ fn without_handles(function: &Function) -> Function {
         let mut copies = Vec::new();
         for mem in function.inst(inst).mems() {
             let mut mem = *function.mem(mem);
-            if function.text(mem.base).starts_with("%ir.") {
-                mem.base = Text::EMPTY;
+            if matches!(mem.base, Base::Value(_)) {
+                mem.base = Base::Unknown;
             }
-            mem.aliasing = Text::EMPTY;
-            mem.range = Text::EMPTY;
+            mem.aliasing = Handle::NONE;
+            mem.range = Handle::NONE;
             copies.push(plain.add_mem(mem));
         }
         if let Some(&first) = copies.first() {

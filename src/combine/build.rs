@@ -2,7 +2,7 @@
 
 use super::pass::Pass;
 use super::plan::Plan;
-use crate::mir::{FloatFormat, Inst, InstData, Marks, Opcode, Operand, Reg, Ty};
+use crate::mir::{FloatFormat, Inst, InstData, Marks, Name, Opcode, Operand, Reg, Ty};
 use crate::rules::rewrite::{Instruction, Operator};
 
 impl<'a> Pass<'a> {
@@ -70,7 +70,7 @@ impl<'a> Pass<'a> {
                 operator: Operator::Intrinsic(name),
                 ..
             } => {
-                args.insert(0, Operand::Intrinsic(self.function.add_text(name)));
+                args.insert(0, Operand::Intrinsic(Name::new(name)));
                 self.make(data, origin, def, &args)
             }
             _ => self.make(data, origin, def, &args),
@@ -107,7 +107,7 @@ impl<'a> Pass<'a> {
         mut args: Vec<Operand>,
     ) -> Inst {
         let data = InstData {
-            name: self.function.add_text(&instruction.name),
+            name: Name::new(&instruction.name),
             ..data
         };
         let registers = args.iter_mut().filter_map(|arg| Some((arg.reg()?, arg)));
@@ -126,7 +126,7 @@ impl<'a> Pass<'a> {
             args.extend(
                 names
                     .iter()
-                    .map(|name| Operand::Physical(self.function.add_text(name), marks)),
+                    .map(|name| Operand::Physical(Name::new(name), marks)),
             );
         }
         if instruction.class.is_empty() {
@@ -149,7 +149,7 @@ impl<'a> Pass<'a> {
         args: &[Operand],
     ) -> Operand {
         let reg = self.function.add_reg(ty);
-        self.function.regs[reg].class = self.function.add_text(class);
+        self.function.regs[reg].class = Name::new(class);
         let inst = self.make(data, origin, reg, args);
         self.visit(inst, 0);
         reg.into()

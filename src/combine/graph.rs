@@ -51,7 +51,7 @@ pub(super) fn used_registers(function: &Function, inst: Inst) -> impl Iterator<I
 /// Nothing outside the body names it, and nothing constrains it.
 pub(super) fn is_plain(function: &Function, reg: Reg) -> bool {
     let data = function.reg(reg);
-    !data.in_header && data.class.is_empty() && !data.ty.is_none()
+    !data.in_header && data.class.is_none() && !data.ty.is_none()
 }
 
 impl Graph {
@@ -113,7 +113,7 @@ impl Graph {
         };
         (data.opcode.is_pure()
             || data.opcode.effects() == Effects::Load && data.mem().is_some_and(is_harmless))
-            && !data.bundled
+            && !data.is_bundled()
             && function.defs(inst).iter().all(is_unused)
     }
 

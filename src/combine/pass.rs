@@ -91,7 +91,7 @@ impl<'a> Pass<'a> {
             .filter(|&def| is_plain(self.function, def))
             .collect();
         let is_candidate = data.opcode.is_pure()
-            && !data.bundled
+            && !data.is_bundled()
             && !matches!(data.opcode, Opcode::Phi | Opcode::IntrinsicConvergent);
         // Without SSA form, an operand may be defined later or twice.
         let is_settled = |reg: Reg| self.workspace.graph.def(reg).is_some();
@@ -220,18 +220,10 @@ impl<'a> Pass<'a> {
 
     /// An instruction that stands in no block yet, at the place in the source of `origin`.
     pub fn make(&mut self, data: InstData, origin: Inst, def: Reg, args: &[Operand]) -> Inst {
-        let InstData {
-            trailer, position, ..
-        } = *self.function.inst(origin);
-        let inst = self.function.make_inst(
-            InstData {
-                trailer,
-                position,
-                ..data
-            },
-            &[def.into()],
-            args,
-        );
+        let origin = self.function.inst(origin).origin;
+        let inst = self
+            .function
+            .make_inst(InstData { origin, ..data }, &[def.into()], args);
         self.workspace.graph.acquire(self.function, inst);
         if let Some(divergent) = &mut self.divergent {
             divergent.resize(self.function.reg_count(), false);
@@ -276,8 +268,7 @@ impl<'a> Pass<'a> {
                     .reg()
                     .is_some_and(|reg| is_gone[reg.as_u32() as usize])
                 {
-                    self.function.operands_mut(inst)[index] =
-                        Operand::Physical(self.function.add_text("noreg"), Marks::NONE);
+                    self.function.operands_mut(inst)[index] = Operand::NO_REGISTER;
                 }
             }
         }

@@ -4,7 +4,9 @@ use smallvec::SmallVec;
 
 use super::pass::Pass;
 use crate::legalize::fold::{Lane, fold};
-use crate::mir::{Flags, Function, Marks, Opcode, Operand, Reg, Slot, Ty, float_bits, low_mask};
+use crate::mir::{
+    Flags, Function, Marks, Name, Opcode, Operand, Reg, Slot, Ty, float_bits, low_mask,
+};
 use crate::rules::rewrite::{Bound, Definitions, Match, Node, Operator};
 use crate::rules::{Action, Query};
 
@@ -141,9 +143,7 @@ impl<'a> Pass<'a> {
                     args,
                 }
             }
-            Node::Register(ref name) => {
-                Plan::Bare(Operand::Physical(self.function.add_text(name), Marks::NONE))
-            }
+            Node::Register(ref name) => Plan::Bare(Operand::Physical(Name::new(name), Marks::NONE)),
             Node::Form(..) | Node::Anything | Node::Flagged(..) => return None,
         })
     }

@@ -8,7 +8,7 @@ use super::report::Report;
 use crate::inspect::explain;
 use crate::mir::{Function, Module};
 use crate::pipeline::{Error, Pipeline, Worker};
-use crate::text::{Batch, Diagnostic, Dialect, Document, Printer, Reader, Style};
+use crate::text::{Batch, Diagnostic, Dialect, Document, Printer, Reader, Source, Style};
 
 /// What came of one batch.
 #[derive(Default)]
@@ -103,7 +103,7 @@ impl<'a> Stage<'a> {
         done.report.printing += watch.elapsed();
 
         let name = function.name().to_owned();
-        done.names.push((name, function.first_line));
+        done.names.push((name, Source::of(&function).first_line));
         self.reader.recycle(function);
         Ok(())
     }
@@ -123,7 +123,7 @@ impl<'a> Stage<'a> {
         done.text.truncate(start + head.len());
         for (index, piece) in rest.split(NAMELESS).enumerate() {
             // No two functions of a file start on one line.
-            let line = function.first_line;
+            let line = Source::of(function).first_line;
             let named = format!("<mcsymbol .Lgmir_label_{line}_{index}>{piece}");
             done.text.extend_from_slice(named.as_bytes());
         }

@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use super::decisions::{self, Tree};
 
 use crate::legalize::Step;
-use crate::mir::{Function, Module};
+use crate::mir::{Function, Inst, Module};
 use crate::pipeline::{Error, Pipeline};
 use crate::rules::{Rules, Subtarget};
+use crate::text::Source;
 use crate::text::{Diagnostic, print_inst};
 
 /// The decisions for one function. It displays those for the instructions that changed, and any refusal.
@@ -26,7 +27,7 @@ pub struct Explanation {
 /// One instruction of the input.
 struct Entry {
     /// Its place in the input, by which entries are ordered and paired.
-    position: u32,
+    origin: Option<Inst>,
     /// `None` in a function that was not read from text.
     line: Option<usize>,
     text: String,
@@ -117,11 +118,11 @@ impl Explanation {
 
     /// For each instruction that `other` decides differently: the decisions in common, and then those of each.
     pub fn parting_from(&self, other: &Explanation) -> String {
-        let others: BTreeMap<u32, &Entry> =
-            other.entries.iter().map(|it| (it.position, it)).collect();
+        let others: BTreeMap<Option<Inst>, &Entry> =
+            other.entries.iter().map(|it| (it.origin, it)).collect();
         let mut text = String::new();
         for own in &self.entries {
-            let Some(theirs) = others.get(&own.position) else {
+            let Some(theirs) = others.get(&own.origin) else {
                 continue;
             };
             let own_lines = decisions::lines(&own.decisions, 4);
@@ -244,35 +245,36 @@ pub(crate) fn describe_steps(rules: &Rules, function: &Function, steps: &[Step])
     text
 }
 
-/// `function` has been legalized, and each of its instructions has the position of the one that it came from.
+/// `function` has been legalized, and each of its instructions has the origin of the one that it came from.
 fn entries(rules: &Rules, function: &Function, steps: &[Step]) -> Vec<Entry> {
-    let mut outputs: BTreeMap<u32, Vec<String>> = BTreeMap::new();
+    let mut outputs: BTreeMap<Option<Inst>, Vec<String>> = BTreeMap::new();
     for inst in function.insts() {
-        let lines = outputs.entry(function.inst(inst).position).or_default();
+        let lines = outputs
+            .entry(function.inst(inst).origin.expand())
+            .or_default();
         lines.push(print_inst(function, inst));
     }
-    let line_ends: Vec<usize> = memchr::memchr_iter(b'\n', function.source.as_bytes()).collect();
-    let line_at = |offset| function.first_line + line_ends.partition_point(|&end| end < offset);
+    let source = Source::of(function);
+    let line_ends: Vec<usize> = source.line_ends().collect();
+    let line_at = |offset| source.first_line + line_ends.partition_point(|&end| end < offset);
     let mut entries = Vec::new();
     for steps in steps.chunk_by(|one, next| one.input == next.input) {
         let input = steps[0].input;
-        let position = function.inst(input).position;
-        // A position is an offset only if there is a source; a host may put its own handles there.
-        let rest = function.source.get(position as usize..).unwrap_or_default();
-        let written = rest.lines().next().filter(|_| position != 0);
+        let origin = function.inst(input).origin.expand();
+        let written = origin.and_then(|origin| source.written(origin));
         entries.push(Entry {
-            position,
-            line: written.map(|_| line_at(position as usize)),
+            origin,
+            line: written.map(|(position, _)| line_at(position as usize)),
             text: match written {
-                Some(line) => line.trim_end().to_owned(),
+                Some((_, line)) => line.trim_end().to_owned(),
                 None => print_inst(function, input),
             },
             is_kept: decisions::is_kept(steps),
             decisions: decisions::forest(rules, function, steps),
-            output: outputs.remove(&position).unwrap_or_default(),
+            output: outputs.remove(&origin).unwrap_or_default(),
         });
     }
-    entries.sort_by_key(|entry| entry.position);
+    entries.sort_by_key(|entry| entry.origin);
     entries
 }
 

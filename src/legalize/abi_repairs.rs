@@ -23,7 +23,7 @@ impl<'a> Builder<'a> {
         else {
             return self.refuse("it needs one result and a memory operand");
         };
-        let symbol = self.symbol_operand(&Symbol::global(variable));
+        let symbol = self.symbol_operand(Symbol::global(variable));
         let pointer = self.default_pointer();
         let address = self.op_with(Opcode::GlobalValue, Flags::NONE, pointer, &[symbol]);
         let value = self.reg(self.ty(guard));
@@ -81,7 +81,7 @@ fn copies_to_box(function: &Function, block: Block, registers: &[String]) -> Vec
             }
             [Operand::Physical(register, _), Operand::Reg(extended, _)] => {
                 if let Some(&float_bits) = bits_before_extension.get(&extended)
-                    && registers.iter().any(|name| name == function.text(register))
+                    && registers.iter().any(|name| name == register.as_str())
                 {
                     copies.push(NarrowCopy {
                         inst,
@@ -101,8 +101,7 @@ fn fill_with_ones(function: &mut Function, copy: &NarrowCopy) -> [Inst; 2] {
     let ty = function.ty(copy.extended);
     let source = *function.inst(copy.inst);
     let beside_copy = |opcode| InstData {
-        position: source.position,
-        trailer: source.trailer,
+        origin: source.origin,
         ..InstData::new(opcode)
     };
     let mask = Operand::from(function.add_reg(ty));

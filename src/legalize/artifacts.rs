@@ -3,7 +3,7 @@
 use super::view::{Fill, Regs, Slice, Source};
 use super::{Builder, Op};
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Inst, Operand, Reg, Ty, wide_float};
+use crate::mir::{Inst, Operand, Reg, Ty};
 use crate::rules::Action;
 
 /// Constants and undefined values are left out: a legal one is kept, and can be seen through as it is.
@@ -126,8 +126,8 @@ impl Builder<'_> {
                     self.wide_constant(ty, &words)
                 }
                 Operand::Float { bits, .. } => self.float_constant(ty, bits),
-                Operand::Text(text) => {
-                    self.wide_constant(ty, &wide_float(self.function.text(text))?)
+                Operand::WideFloat(_, value) => {
+                    self.wide_constant(ty, &self.function.float_words(value))
                 }
                 _ => return None,
             },

@@ -7,7 +7,8 @@ use super::call_sequences::CallSequence;
 use super::workspace::{State, Value};
 use super::{Legalizer, Op, Refusal, Workspace};
 use crate::mir::{
-    Block, Flags, Function, Inst, InstData, Mem, MemData, Module, Opcode, Operand, Reg, Text, Ty,
+    self, Block, Flags, Function, Inst, InstData, Mem, MemData, Module, Name, Opcode, Operand, Reg,
+    Ty,
 };
 use crate::rules::Subtarget;
 
@@ -142,12 +143,12 @@ impl<'a> Builder<'a> {
         self.function
     }
 
-    /// Lets `edit` change the header and the entry block's live-ins, and add text. A refusal undoes it.
+    /// Lets `edit` change the header and add to the entry block's live-ins. A refusal undoes it.
     pub fn edit_header<T>(&mut self, edit: impl FnOnce(&mut Function) -> T) -> T {
         self.workspace.undo.header.get_or_insert_with(|| {
             (
                 self.function.header.clone(),
-                self.function.blocks[self.function.layout[0]].live_ins,
+                self.function.blocks[self.function.layout[0]].live_ins.len(),
             )
         });
         let result = edit(self.function);
@@ -193,52 +194,28 @@ impl<'a> Builder<'a> {
     }
 
     /// A new register of a class. `ty` may be [`Ty::NONE`].
-    pub fn reg_in_class(&mut self, ty: Ty, class: &str) -> Reg {
+    pub fn reg_in_class(&mut self, ty: Ty, class: impl Into<Name>) -> Reg {
         let reg = self.reg(ty);
         self.pin(reg, ty, class);
         reg
     }
 
     /// Gives a type and a class (none if empty) to a register that is materialized, or that is still to be defined.
-    pub fn pin(&mut self, reg: Reg, ty: Ty, class: &str) {
+    pub fn pin(&mut self, reg: Reg, ty: Ty, class: impl Into<Name>) {
         self.workspace
             .undo
             .regs
             .push((reg, self.function.regs[reg]));
-        let class = if class.is_empty() {
-            Text::EMPTY
-        } else {
-            self.name(class)
-        };
         self.function.regs[reg].ty = ty;
-        self.function.regs[reg].class = class;
+        self.function.regs[reg].class = class.into();
         self.workspace.values[reg].pinned = true;
         if let Some(def) = self.workspace.values[reg].def.expand() {
-            self.function.origin.forget_line(def);
+            self.function.insts[def].set(mir::State::AsGiven, false);
         }
-    }
-
-    /// Text for a name that may be used often: an opcode, an intrinsic, a physical register.
-    pub fn name(&mut self, name: &str) -> Text {
-        if let Some(&known) =
-            self.workspace.names.iter().find(|known| {
-                known.len as usize == name.len() && self.function.text(**known) == name
-            })
-        {
-            return known;
-        }
-        let text = self.function.add_text(name);
-        self.workspace.names.push(text);
-        text
-    }
-
-    /// An operand that is printed as it is given.
-    pub fn text_operand(&mut self, text: &str) -> Operand {
-        Operand::Text(self.function.add_text(text))
     }
 
     /// The operand for a global, a stack object or another symbol.
-    pub fn symbol_operand(&mut self, symbol: &crate::mir::Symbol) -> Operand {
+    pub fn symbol_operand(&mut self, symbol: impl Into<crate::mir::Symbol>) -> Operand {
         self.function.add_symbol(symbol)
     }
 
@@ -359,7 +336,7 @@ impl<'a> Builder<'a> {
         args: &[impl Copy + Into<Operand>],
     ) -> [Reg; N] {
         let (mut op, defs) = self.make_op(Opcode::Intrinsic, flags, types, args);
-        op.args.insert(0, Operand::Intrinsic(self.name(name)));
+        op.args.insert(0, Operand::Intrinsic(Name::new(name)));
         self.keep(&op);
         defs
     }
@@ -373,7 +350,7 @@ impl<'a> Builder<'a> {
         args: &[impl Copy + Into<Operand>],
     ) -> [Reg; N] {
         let (op, defs) = self.make_op(Opcode::Target, flags, types, args);
-        let name = self.name(name);
+        let name = Name::new(name);
         self.keep_as(&op, name, true);
         defs
     }
@@ -397,7 +374,7 @@ impl<'a> Builder<'a> {
         let mut data = match Opcode::from_name(name) {
             Some(opcode) => InstData::new(opcode),
             None => InstData {
-                name: self.name(name),
+                name: Name::new(name),
                 ..InstData::new(Opcode::Target)
             },
         };

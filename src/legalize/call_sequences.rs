@@ -60,7 +60,7 @@ impl Builder<'_> {
         if data.opcode != Opcode::Target {
             return false;
         }
-        let name = self.function.text(data.name);
+        let name = data.name.as_str();
         let is_declared = || {
             let pseudos = self
                 .legalizer

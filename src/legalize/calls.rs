@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::view::Regs;
 use super::{Builder, Fill, Op};
-use crate::mir::{Flags, Marks, MemData, MemFlags, Opcode, Operand, Reg, Symbol, Ty};
+use crate::mir::{Base, Flags, Marks, MemData, MemFlags, Name, Opcode, Operand, Reg, Symbol, Ty};
 use crate::rules::Query;
 use crate::rules::convention::{Convention, FramePseudo, Passing};
 use crate::rules::rewrite::Instruction;
@@ -308,23 +308,23 @@ impl<'a> Builder<'a> {
             .or(convention.kept.get(features))
             .map_or(KEEPS_NOTHING, String::as_str);
         let mut operands = vec![
-            self.function.add_symbol(&callee),
-            Operand::Text(self.name(mask)),
+            self.function.add_symbol(callee),
+            Operand::RegisterMask(Name::new(mask)),
         ];
         if let Some(call) = self.legalizer.rules.instruction_named(&convention.opcode) {
             operands.extend(self.implicit_operands(call));
         }
         for &(register, value) in &assignment.in_registers {
-            let register = self.name(register);
+            let register = Name::new(register);
             self.copy(Operand::Physical(register, Marks::NONE), value);
             operands.push(Operand::Physical(register, Marks::IMPLICIT));
         }
         for &(register, _) in results {
-            operands.push(Operand::Physical(self.name(register), Marks::IMPLICIT_DEF));
+            operands.push(Operand::Physical(Name::new(register), Marks::IMPLICIT_DEF));
         }
         self.instruction(&convention.opcode, Flags::NONE, &[], &operands, None);
         for &(register, value) in results {
-            let register = Operand::Physical(self.name(register), Marks::NONE);
+            let register = Operand::Physical(Name::new(register), Marks::NONE);
             self.copy(value, register);
         }
         self.frame_pseudo(convention.after.as_ref(), frame_bytes);
@@ -351,7 +351,7 @@ impl<'a> Builder<'a> {
         let top = self.read_stack_pointer(&stack.pointer, self.default_pointer());
         for &(offset, value) in arguments {
             let mut mem = MemData::new(MemFlags::STORE, self.ty(value), stack.align, 0);
-            mem.base = self.name("stack");
+            mem.base = Base::CallStack;
             mem.offset = offset.into();
             let address = self.offset(top, offset.into());
             self.store(value, address, mem);
@@ -384,7 +384,7 @@ impl<'a> Builder<'a> {
         let reads = instruction.reads.iter().map(|name| (name, Marks::IMPLICIT));
         writes
             .chain(reads)
-            .map(|(name, marks)| Operand::Physical(self.name(name), marks))
+            .map(|(name, marks)| Operand::Physical(Name::new(name), marks))
             .collect()
     }
 
@@ -404,9 +404,8 @@ impl<'a> Builder<'a> {
             &[object],
         );
         let mut mem = MemData::new(MemFlags::NONE, Ty::NONE, align.into(), 0);
-        if let Operand::Text(name) = object {
-            mem.base = name;
-        }
+        let symbol = self.function.symbol(object);
+        mem.base = symbol.and_then(Base::of_object).unwrap_or_default();
         (address, mem)
     }
 

@@ -7,7 +7,7 @@ use hashbrown::{HashMap, HashSet};
 use super::Builder;
 use super::view::{Slice, Source};
 use super::workspace::State;
-use crate::mir::{Block, Cfg, Inst, Marks, Opcode, Operand, Reg};
+use crate::mir::{Block, Cfg, Fragment, Inst, Marks, Opcode, Operand, Reg};
 
 impl Builder<'_> {
     pub(super) fn place_debug_value(&mut self, inst: Inst) {
@@ -81,9 +81,7 @@ impl Builder<'_> {
             *arg = match self.location(reg, marks) {
                 Some(location) => location,
                 None => match self.fragments(inst, reg) {
-                    fragments if fragments.is_empty() => {
-                        Operand::Physical(self.name("noreg"), Marks::NONE)
-                    }
+                    fragments if fragments.is_empty() => Operand::NO_REGISTER,
                     fragments => return fragments,
                 },
             };
@@ -97,7 +95,7 @@ impl Builder<'_> {
     }
 
     fn without_location(&mut self, inst: Inst) -> Inst {
-        let none = Operand::Physical(self.name("noreg"), Marks::NONE);
+        let none = Operand::NO_REGISTER;
         let args: Vec<Operand> = self
             .function
             .args(inst)
@@ -151,18 +149,14 @@ impl Builder<'_> {
     fn fragments(&mut self, inst: Inst, reg: Reg) -> Vec<Inst> {
         let data = self.function.insts[inst];
         let mut args = self.function.args(inst).to_vec();
-        let [_, Operand::Physical(..), _, expression] = args[..] else {
-            return Vec::new();
-        };
-        let expression = self.function.debug_expression(expression);
-        let Some(expression) = expression.filter(|it| it.operations.is_empty()) else {
+        let [_, Operand::Physical(..), _, Operand::Expression(whole)] = args[..] else {
             return Vec::new();
         };
         // A fragment counts from the variable's first byte, which in big-endian order is not where views count from.
         if self.workspace.values[reg].state != State::Ready || self.is_big_endian {
             return Vec::new();
         }
-        let (offset, bits) = match expression.fragment {
+        let (offset, bits) = match whole {
             Some(fragment) => (fragment.offset, fragment.bits),
             None => (0, self.ty(reg).bits()),
         };
@@ -175,12 +169,12 @@ impl Builder<'_> {
             return Vec::new();
         }
         let fragment = |slice: Slice| {
-            args[0] = self
-                .slice_location(slice)
-                .unwrap_or_else(|| Operand::Physical(self.name("noreg"), Marks::NONE));
+            args[0] = self.slice_location(slice).unwrap_or(Operand::NO_REGISTER);
             let len = slice.len.min(bits - slice.start);
-            let part = expression.clone().with_fragment(offset + slice.start, len);
-            args[3] = self.function.add_debug_expression(&part);
+            args[3] = Operand::Expression(Some(Fragment {
+                offset: offset + slice.start,
+                bits: len,
+            }));
             self.function.make_inst(data, &[], &args)
         };
         slices.into_iter().map(fragment).collect()

@@ -251,7 +251,7 @@ impl Builder<'_> {
 
     fn name_of(&self, op: &Op) -> &str {
         match op.args.first() {
-            Some(&Operand::Intrinsic(name)) => self.function.text(name),
+            Some(&Operand::Intrinsic(name)) => name.as_str(),
             _ => op.opcode.name(),
         }
     }

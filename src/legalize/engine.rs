@@ -80,7 +80,9 @@ impl Builder<'_> {
         }
         if let Some((header, live_ins)) = self.workspace.undo.header.take() {
             self.function.header = header;
-            self.function.blocks[self.function.layout[0]].live_ins = live_ins;
+            self.function.blocks[self.function.layout[0]]
+                .live_ins
+                .truncate(live_ins);
         }
     }
 

@@ -2,7 +2,9 @@
 
 use super::{Builder, Described, Fill, Op, lowering};
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, JumpTableKind, Marks, MemData, MemFlags, Operand, Reg, Symbol, Ty};
+use crate::mir::{
+    Base, Flags, JumpTableKind, Marks, MemData, MemFlags, Name, Operand, Reg, SymbolKind, Ty,
+};
 use crate::rules::description::Stack;
 
 pub(super) const LOWERINGS: &[Described] = &[
@@ -58,14 +60,14 @@ pub(super) const LOWERINGS: &[Described] = &[
 
 impl<'a> Builder<'a> {
     pub(super) fn read_stack_pointer(&mut self, name: &str, ty: Ty) -> Reg {
-        let register = Operand::Physical(self.name(name), Marks::NONE);
+        let register = Operand::Physical(Name::new(name), Marks::NONE);
         let value = self.reg(ty);
         self.copy(value, register);
         value
     }
 
     fn write_stack_pointer(&mut self, name: &str, value: Reg) {
-        let register = Operand::Physical(self.name(name), Marks::NONE);
+        let register = Operand::Physical(Name::new(name), Marks::NONE);
         self.copy(register, value);
     }
 
@@ -78,10 +80,10 @@ impl<'a> Builder<'a> {
     }
 
     /// An access that nothing in the function can change or make trap.
-    fn constant_access(&mut self, base: &str, ty: Ty, align: u32) -> MemData {
+    fn constant_access(&mut self, base: Base, ty: Ty, align: u32) -> MemData {
         let flags = MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT | MemFlags::LOAD;
         MemData {
-            base: self.name(base),
+            base,
             ..MemData::new(flags, ty, align.into(), 0)
         }
     }
@@ -96,7 +98,7 @@ impl<'a> Builder<'a> {
         let start = self.op_with(ConstantPool, Flags::NONE, pointer, &[entry]);
         let offset = self.zext(index, pointer.as_scalar());
         let address = self.op(PtrAdd, pointer, &[start, offset]);
-        let mem = self.constant_access("constant-pool", Ty::S8, 1);
+        let mem = self.constant_access(Base::ConstantPool, Ty::S8, 1);
         self.load(Load, Ty::S8, address, mem)
     }
 }
@@ -154,7 +156,7 @@ fn jump_by_table(b: &mut Builder, op: &Op) {
     let index = b.zext(index, pointer.as_scalar());
     let offset = b.mul_imm(index, bytes.into());
     let address = b.binary(PtrAdd, table, offset);
-    let mem = b.constant_access("jump-table", entry_type, bytes.next_power_of_two());
+    let mem = b.constant_access(Base::JumpTable, entry_type, bytes.next_power_of_two());
     let is_short = entry_type.bits() < pointer.bits();
     let entry = match is_short {
         true => b.load(Sextload, pointer.as_scalar(), address, mem),
@@ -189,13 +191,13 @@ fn start_argument_list(b: &mut Builder, op: &Op) {
         u32::try_from(index),
         u32::try_from(fixed_objects.saturating_add(index)),
     ) {
-        (Ok(id), _) => Symbol::stack(id),
-        (_, Ok(id)) => Symbol::fixed_stack(id),
+        (Ok(id), _) => SymbolKind::Stack(id),
+        (_, Ok(id)) => SymbolKind::FixedStack(id),
         _ => return b.refuse(&format!("`{key}` names no stack object")),
     };
     let list = op.arg(0);
     let pointer = b.ty(list);
-    let object = b.function.add_symbol(&object);
+    let object = b.function.add_symbol(object);
     let first = b.op_with(FrameIndex, Flags::NONE, pointer, &[object]);
     let mem = pointer_access(MemFlags::STORE, pointer);
     b.store(first, list, mem);
@@ -347,7 +349,7 @@ fn load_from_pool(b: &mut Builder, op: &Op) {
     let align = ty.bits().div_ceil(8).next_power_of_two().min(64);
     let entry = b.edit_header(|function| function.add_pool_constant(stored, &words, align.into()));
     let address = b.op_with(ConstantPool, Flags::NONE, b.default_pointer(), &[entry]);
-    let mem = b.constant_access("constant-pool", ty, align);
+    let mem = b.constant_access(Base::ConstantPool, ty, align);
     let value = b.load(Load, ty, address, mem);
     let value = b.resize(value, ty, Fill::Any);
     b.finish(op, value);

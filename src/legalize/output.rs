@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::sharing::Operation;
 
 use super::{Builder, Op};
-use crate::mir::{Block, Effects, Flags, Inst, InstData, Opcode, Operand, Reg, Text, Ty};
+use crate::mir::{Block, Effects, Flags, Inst, InstData, Name, Opcode, Operand, Reg, Ty};
 use crate::rules::Preference;
 
 /// As many as a comparison, a select or a fused multiply-add has.
@@ -67,7 +67,7 @@ impl Builder<'_> {
         if ValueOp::fits(op) && !self.workspace.values[op.def(0)].pinned {
             return self.keep_value(op, op.def(0));
         }
-        self.keep_as(op, Text::EMPTY, is_shareable(op.opcode));
+        self.keep_as(op, Name::NONE, is_shareable(op.opcode));
     }
 
     /// [`keep_as`](Self::keep_as) for a [`ValueOp`] whose result is not pinned.
@@ -113,7 +113,7 @@ impl Builder<'_> {
     fn find_value(&self, value: &ValueOp, ty: Ty) -> Result<Reg, u32> {
         let operation = Operation {
             opcode: value.opcode,
-            name: Text::EMPTY,
+            name: Name::NONE,
             flags: value.flags,
             result: ty,
             args: value.args(),
@@ -136,8 +136,7 @@ impl Builder<'_> {
         let origin = &self.function.insts[self.origin];
         let data = InstData {
             flags: value.flags,
-            trailer: origin.trailer,
-            position: origin.position,
+            origin: origin.origin,
             ..InstData::new(value.opcode)
         };
         value.operands[0] = def.into();
@@ -149,7 +148,7 @@ impl Builder<'_> {
         self.workspace.shared.insert(hash, inst);
     }
 
-    pub(super) fn keep_as(&mut self, op: &Op, name: Text, is_shareable: bool) {
+    pub(super) fn keep_as(&mut self, op: &Op, name: Name, is_shareable: bool) {
         let mut args = SmallVec::<[Operand; 4]>::from_slice(&op.args);
         for arg in &mut args {
             if let Operand::Reg(reg, _) = arg {
@@ -228,18 +227,10 @@ impl Builder<'_> {
 
     /// Appends an instruction whose registers are all materialized. It takes the debug location of its origin.
     pub(super) fn push(&mut self, data: InstData, defs: &[Operand], args: &[Operand]) -> Inst {
-        let InstData {
-            trailer, position, ..
-        } = self.function.insts[self.origin];
-        let inst = self.function.make_inst(
-            InstData {
-                trailer,
-                position,
-                ..data
-            },
-            defs,
-            args,
-        );
+        let origin = self.function.insts[self.origin].origin;
+        let inst = self
+            .function
+            .make_inst(InstData { origin, ..data }, defs, args);
         let is_terminator = self.is_terminator(inst);
         self.workspace.blocks[self.block.index()].append(inst, is_terminator);
         self.note_defs(inst);
@@ -259,7 +250,7 @@ impl Builder<'_> {
         let data = &self.function.insts[inst];
         match data.opcode {
             Opcode::Target => {
-                let name = self.function.text(data.name);
+                let name = data.name.as_str();
                 let branches = name != "PHI"
                     && self
                         .function
@@ -322,7 +313,7 @@ impl Builder<'_> {
     pub(super) fn find_literal(&self, opcode: Opcode, ty: Ty, value: Operand) -> Result<Reg, u32> {
         let operation = Operation {
             opcode,
-            name: Text::EMPTY,
+            name: Name::NONE,
             flags: Flags::NONE,
             result: ty,
             args: &[value],

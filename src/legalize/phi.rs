@@ -147,13 +147,10 @@ impl Builder<'_> {
             value = Some(match shape {
                 Shape::Legal => {
                     let def = b.reg(ty);
-                    let InstData {
-                        trailer, position, ..
-                    } = b.function.insts[b.origin];
+                    let origin = b.function.insts[b.origin].origin;
                     let inst = b.function.make_inst(
                         InstData {
-                            trailer,
-                            position,
+                            origin,
                             ..InstData::new(Opcode::Phi)
                         },
                         &[def.into()],

@@ -7,7 +7,7 @@
 use cranelift_entity::EntityRef;
 
 use super::Builder;
-use crate::mir::{Block, Function, Inst, InstData, Marks, Opcode, Operand, Ty};
+use crate::mir::{Block, Function, Inst, InstData, Marks, Name, Opcode, Operand, State, Ty};
 
 /// How far the reads of an input block have been moved up.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ pub(super) struct Hoisted {
 fn copied_register(function: &Function, inst: Inst, side: usize) -> Option<&str> {
     match function.operands(inst).get(side) {
         Some(&Operand::Physical(name, _)) if function.inst(inst).opcode == Opcode::Copy => {
-            Some(function.text(name))
+            Some(name.as_str())
         }
         _ => None,
     }
@@ -131,9 +131,10 @@ impl Builder<'_> {
             return;
         }
         let earlier = insts.iter().take_while(|&&inst| inst != reader);
-        let units = |name| self.legalizer.register_units(name);
+        let units = |name: &str| self.legalizer.register_units(name);
         let live_ins = function.block_live_ins(self.input_block);
-        let mut untouched: hashbrown::HashSet<String> = live_ins.flat_map(units).collect();
+        let mut untouched: hashbrown::HashSet<String> =
+            live_ins.map(Name::as_str).flat_map(units).collect();
         for unit in earlier
             .filter_map(|&inst| written_register(function, inst))
             .flat_map(units)
@@ -145,7 +146,7 @@ impl Builder<'_> {
             let Operand::Physical(register, marks) = arg else {
                 continue;
             };
-            let name = function.text(register);
+            let name = register.as_str();
             let is_untouched = !marks.defines()
                 && !self.legalizer.rules.is_reserved(name)
                 && units(name).iter().all(|unit| untouched.contains(unit));
@@ -158,10 +159,8 @@ impl Builder<'_> {
             let register = Operand::Physical(register, Marks::NONE);
             let saved = self.reg(ty);
             self.copy(saved, register);
-            let write = InstData {
-                is_from_input: true,
-                ..InstData::new(Opcode::Copy)
-            };
+            let mut write = InstData::new(Opcode::Copy);
+            write.set(State::FromInput, true);
             self.push(write, &[register], &[saved.into()]);
         }
     }
@@ -186,17 +185,18 @@ impl Builder<'_> {
         }
         let function = &*self.function;
         let entry = function.layout[0];
-        let mut seen: hashbrown::HashSet<&str> = function.block_live_ins(entry).collect();
+        let mut seen: hashbrown::HashSet<&str> =
+            function.block_live_ins(entry).map(Name::as_str).collect();
         let mut missing = Vec::new();
         for &inst in &function.blocks[entry].insts {
             if let Some(name) = read_register(function, inst).filter(|name| seen.insert(name)) {
-                missing.push(name.to_owned());
+                missing.push(Name::new(name));
             }
             seen.extend(written_register(function, inst));
         }
         drop(seen);
         for name in missing {
-            self.function.add_block_live_in(entry, &name);
+            self.function.add_block_live_in(entry, name);
         }
     }
 }

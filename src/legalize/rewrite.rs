@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use super::calls::Argument;
 use super::view::Regs;
 use super::{Builder, Cause, Op};
-use crate::mir::{Flags, Marks, Mem, MemData, MemFlags, Opcode, Operand, Reg, Slot, Ty};
+use crate::mir::{Flags, Marks, Mem, MemData, MemFlags, Name, Opcode, Operand, Reg, Slot, Ty};
 use crate::rules::rewrite::{Bound, Inquiry, Instruction, Match, Node, Operator, Rewrite, Step};
 use crate::rules::{Query, RuleId, Rules, Scope};
 
@@ -153,7 +153,7 @@ impl Rewriter<'_, '_> {
     }
 
     fn physical(&mut self, name: &str) -> Operand {
-        Operand::Physical(self.b.name(name), Marks::NONE)
+        Operand::Physical(Name::new(name), Marks::NONE)
     }
 
     fn evaluate<T>(&mut self, evaluate: impl FnOnce(&Scope) -> Option<T>) -> Built<T> {
@@ -186,7 +186,7 @@ impl Rewriter<'_, '_> {
                 let symbol = symbol
                     .ok_or("only a symbol takes target flags")?
                     .with_flags(flags);
-                self.b.function.add_symbol(&symbol)
+                self.b.function.add_symbol(symbol)
             }
             Node::Value(name) | Node::Constant(name) | Node::AnyPredicate(name, _) => {
                 match (self.found.names[usize::from(name)], node) {
@@ -444,7 +444,7 @@ impl Rewriter<'_, '_> {
         nodes: &[Node],
         wanted: Wanted,
     ) -> Built<Regs> {
-        let mut args: Operands = smallvec![Operand::Intrinsic(self.b.name(name))];
+        let mut args: Operands = smallvec![Operand::Intrinsic(Name::new(name))];
         for node in nodes {
             let operand = self.bare_operand(node, wanted.ty)?;
             args.push(
@@ -509,7 +509,7 @@ impl Rewriter<'_, '_> {
             && instruction.reads.is_empty()
             && instruction.writes.is_empty();
         if is_plain && !instruction.has_effects && mem.is_none() {
-            let name = self.b.name(&instruction.name);
+            let name = Name::new(&instruction.name);
             self.b.keep_as(
                 &Op::new(Opcode::Target, &defs, &args).with_flags(flags),
                 name,
@@ -538,7 +538,7 @@ impl Rewriter<'_, '_> {
         if class.is_empty() {
             return self.out_of_class(value);
         }
-        if self.b.function.text(self.b.function.reg(value).class) == class {
+        if self.b.function.reg(value).class.as_str() == class {
             return value;
         }
         let copy = self.b.reg_in_class(self.b.ty(value), class);
@@ -548,7 +548,7 @@ impl Rewriter<'_, '_> {
 
     /// A generic instruction must not read the result of a target's directly, as selecting it would change that one's class.
     fn out_of_class(&mut self, value: Reg) -> Reg {
-        if !self.b.is_new(value) || self.b.function.reg(value).class.is_empty() {
+        if !self.b.is_new(value) || self.b.function.reg(value).class.is_none() {
             return value;
         }
         let copy = self.b.reg(self.b.ty(value));

@@ -30,7 +30,10 @@ impl Builder<'_> {
                 | (Some(Slot::Predicate), Operand::Predicate(_))
                 | (Some(Slot::Block), Operand::Block(_))
                 | (Some(Slot::Mask), Operand::Mask(_))
-                | (Some(Slot::Symbol), Operand::Text(_)) => {}
+                | (
+                    Some(Slot::Symbol),
+                    Operand::Symbol(_) | Operand::Metadata(_) | Operand::Opaque(_),
+                ) => {}
                 _ => return Err("an operand is of the wrong kind"),
             }
         }

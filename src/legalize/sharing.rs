@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use cranelift_entity::packed_option::PackedOption;
 
-use crate::mir::{Flags, Function, Inst, Opcode, Operand, Text, Ty};
+use crate::mir::{Flags, Function, Inst, Name, Opcode, Operand, Ty};
 
 /// Clearing costs as much as the table is large, so it starts small for each function.
 const FIRST_SLOTS: usize = 256;
@@ -13,7 +13,7 @@ const FIRST_SLOTS: usize = 256;
 pub(crate) struct Operation<'a> {
     pub opcode: Opcode,
     /// That of a target's opcode.
-    pub name: Text,
+    pub name: Name,
     pub flags: Flags,
     /// The type of the first result.
     pub result: Ty,
@@ -35,7 +35,7 @@ impl<'a> Operation<'a> {
         })
     }
 
-    /// Equal text may stand in different places, so text counts by its content.
+    /// A name counts by its spelling, as its number may differ from one run to the next.
     #[inline(always)]
     pub fn hash(&self, function: &Function) -> u32 {
         let mut hasher = Mixer(self.result.packed() ^ ((self.opcode as u64) << 48));
@@ -53,16 +53,10 @@ impl<'a> Operation<'a> {
 
     #[inline]
     fn is_computed_by(&self, function: &Function, inst: Inst) -> bool {
-        let is_same_text = |a: Text, b: Text| a == b || function.text(a) == function.text(b);
-        let is_same = |(a, b): (&Operand, &Operand)| match (*a, *b) {
-            (Operand::Reg(a, a_marks), Operand::Reg(b, b_marks)) => a == b && a_marks == b_marks,
-            (Operand::Intrinsic(a), Operand::Intrinsic(b))
-            | (Operand::Text(a), Operand::Text(b)) => is_same_text(a, b),
-            (a, b) => a == b,
-        };
+        let is_same = |(a, b): (&Operand, &Operand)| function.are_equal(*a, *b);
         Operation::of(function, inst).is_some_and(|other| {
             (other.opcode, other.flags, other.result) == (self.opcode, self.flags, self.result)
-                && is_same_text(other.name, self.name)
+                && other.name == self.name
                 && other.args.len() == self.args.len()
                 && other.args.iter().zip(self.args).all(is_same)
         })
@@ -165,9 +159,12 @@ impl Mixer {
     #[inline(never)]
     fn write_rare(&mut self, function: &Function, operand: Operand) {
         match operand {
-            Operand::Intrinsic(text) | Operand::Text(text) => {
-                self.write(function.text(text).as_bytes())
+            Operand::Intrinsic(name) => name.as_str().hash(self),
+            Operand::Symbol(symbol) => {
+                let symbol = function.symbols[symbol];
+                (symbol.kind, symbol.name.as_str(), symbol.offset).hash(self)
             }
+            Operand::WideFloat(_, value) => function.float_words(value).hash(self),
             other => other.hash(self),
         }
     }

@@ -57,8 +57,7 @@ impl Builder<'_> {
         self.function.operands_mut(load)[0] = loaded.into();
         let origin = self.function.inst(load);
         let data = InstData {
-            trailer: origin.trailer,
-            position: origin.position,
+            origin: origin.origin,
             ..InstData::new(opcode)
         };
         Some(

@@ -104,7 +104,7 @@ impl Builder<'_> {
                 .is_some_and(|reg| self.workspace.values[reg].def != inst.into())
         };
         has_effects
-            || data.bundled
+            || data.is_bundled()
             || self
                 .function
                 .defs(inst)

@@ -81,7 +81,7 @@ fn addresses_in_entry(function: &Function, module: &Module) -> HashMap<Reg, Addr
             }
             _ => None,
         };
-        let is_pinned = function.reg(result).in_header || !function.reg(result).class.is_empty();
+        let is_pinned = function.reg(result).in_header || !function.reg(result).class.is_none();
         if let Some(depth) = depth.filter(|&depth| depth <= MAX_DEPTH && !is_pinned) {
             addresses.insert(result, Address { inst, depth });
         }

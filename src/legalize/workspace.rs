@@ -14,9 +14,7 @@ use super::sharing::SharedInstructions;
 use super::trace::Step;
 use super::view::Slice;
 use super::wording::Link;
-use crate::mir::{
-    Block, Cfg, Function, Header, Inst, KnownBits, Marks, Opcode, Reg, RegData, Text, Ty,
-};
+use crate::mir::{Block, Cfg, Function, Header, Inst, KnownBits, Marks, Opcode, Reg, RegData, Ty};
 
 /// Scratch storage and remembered decisions. Give each thread one, and keep it for all its functions.
 #[derive(Default)]
@@ -40,8 +38,6 @@ pub struct Workspace {
     pub(super) marks: SecondaryMap<Inst, InstMarks>,
     /// The first of the pieces of a type that a custom action made of a register. The others follow it.
     pub(super) pieces: HashMap<(Reg, Ty), Reg>,
-    /// What [`Builder::name`](super::Builder::name) has added to the function.
-    pub(super) names: Vec<Text>,
     /// What [`Builder::remembered`](super::Builder::remembered) has found.
     pub(super) notes: HashMap<Box<str>, u64>,
     /// The input's copies into physical registers, to be made again after the new loop or call that is in hand.
@@ -82,7 +78,7 @@ pub(super) enum Liveness {
 pub(super) struct Undo {
     pub regs: Vec<(Reg, RegData)>,
     /// With the entry block's live-ins.
-    pub header: Option<(Header, Text)>,
+    pub header: Option<(Header, usize)>,
 }
 
 /// What the output holds for one register. Once it is ready, it is one of three things:
@@ -208,7 +204,7 @@ impl Values {
                 .iter()
                 .zip(known..)
                 .map(|(data, index)| Value {
-                    pinned: data.in_header || !data.class.is_empty(),
+                    pinned: data.in_header || !data.class.is_none(),
                     ..Value::pending(Reg::new(index))
                 }),
         );
@@ -247,7 +243,6 @@ impl Workspace {
         self.chain.clear();
         self.marks.clear();
         self.marks.resize(function.insts.len());
-        self.names.clear();
         self.notes.clear();
         self.pieces.clear();
         self.writes_to_repeat.clear();

@@ -1,7 +1,8 @@
 //! Building a function instruction by instruction.
 
 use super::{
-    Block, Function, Inst, InstData, Marks, MemData, Opcode, Operand, Predicate, Reg, Successor, Ty,
+    Block, Function, Inst, InstData, Marks, MemData, Name, Opcode, Operand, Predicate, Reg,
+    Successor, Ty,
 };
 
 /// Appends to one block at a time, and keeps successors in step with branches. [`Function::verify`] checks the result.
@@ -69,7 +70,7 @@ impl<'f> FunctionBuilder<'f> {
     /// One of the target's own instructions, by name. Blocks among `args` become successors.
     pub fn target(&mut self, name: &str, defs: &[Operand], args: &[Operand]) -> Inst {
         let mut data = InstData::new(Opcode::Target);
-        data.name = self.function.add_text(name);
+        data.name = Name::new(name);
         self.append(data, defs, args)
     }
 
@@ -159,13 +160,13 @@ impl<'f> FunctionBuilder<'f> {
 
     /// A copy from a physical register, named without its `$`.
     pub fn read_register(&mut self, name: &str, ty: Ty) -> Reg {
-        let register = Operand::Physical(self.function.add_text(name), Marks::NONE);
+        let register = Operand::Physical(Name::new(name), Marks::NONE);
         self.op(Opcode::Copy, ty, &[register])
     }
 
     /// A copy to a physical register, named without its `$`.
     pub fn write_register(&mut self, name: &str, value: Reg) {
-        let register = Operand::Physical(self.function.add_text(name), Marks::NONE);
+        let register = Operand::Physical(Name::new(name), Marks::NONE);
         self.function.append(
             self.block,
             InstData::new(Opcode::Copy),

@@ -1,6 +1,6 @@
 //! A function's constant pool.
 
-use super::{Function, Operand, Symbol, SymbolKind, Text, Ty};
+use super::{Function, Operand, SymbolKind, Ty};
 
 /// How many of the latest entries are searched for an equal one. It keeps a function with many constants linear.
 const SEARCHED: usize = 256;
@@ -30,18 +30,17 @@ impl PoolConstant {
     }
 }
 
+/// A constant with its id.
 #[derive(Clone, Debug)]
-pub(crate) struct PoolEntry {
-    pub id: u32,
-    pub constant: PoolConstant,
-    /// The front end's own name for it, if it has one.
-    pub spelling: Text,
+pub struct PoolEntry {
+    pub(crate) id: u32,
+    pub(crate) constant: PoolConstant,
 }
 
 impl Function {
     /// The constant that `operand` names, if its bits are known.
     pub fn pool_constant(&self, operand: Operand) -> Option<&PoolConstant> {
-        let SymbolKind::Constant(id) = self.symbol(operand)?.kind() else {
+        let SymbolKind::Constant(id) = self.symbol(operand)?.kind else {
             return None;
         };
         let constant = &self.pool_entry(id)?.constant;
@@ -56,36 +55,23 @@ impl Function {
     /// Adds a constant unless it is there, and returns its operand: `%const.N`. See [`PoolConstant::new`].
     pub fn add_pool_constant(&mut self, ty: Ty, words: &[u64], align: u64) -> Operand {
         let new = PoolConstant::new(ty, words, align);
-        let found = self.find_in_pool(align, |entry| {
-            entry.constant.ty == ty && entry.constant.words == new.words
-        });
-        found.unwrap_or_else(|| self.push_pool_constant(new))
+        let is_equal = |old: &PoolConstant| old.ty == ty && old.words == new.words;
+        let mut latest = self.pool().iter().rev().take(SEARCHED);
+        match latest.find(|entry| entry.constant.align >= align && is_equal(&entry.constant)) {
+            Some(found) => self.add_symbol(SymbolKind::Constant(found.id)),
+            None => self.push_pool_constant(new),
+        }
     }
 
     /// Adds a constant under the next id, even if the pool has its equal.
     pub fn push_pool_constant(&mut self, constant: PoolConstant) -> Operand {
-        self.push_pool_entry(constant, Text::EMPTY)
-    }
-
-    pub(crate) fn find_in_pool(
-        &mut self,
-        align: u64,
-        is_equal: impl Fn(&PoolEntry) -> bool,
-    ) -> Option<Operand> {
-        let mut latest = self.pool().iter().rev().take(SEARCHED);
-        let found = latest.find(|entry| entry.constant.align >= align && is_equal(entry))?;
-        Some(self.add_symbol(&Symbol::constant(found.id)))
-    }
-
-    pub(crate) fn push_pool_entry(&mut self, constant: PoolConstant, spelling: Text) -> Operand {
         let last = self.pool().last();
         let id = last.map_or(0, |last| last.id.saturating_add(1));
-        self.header.constants.edit().push(PoolEntry {
-            id,
-            constant,
-            spelling,
-        });
-        self.add_symbol(&Symbol::constant(id))
+        self.header
+            .constants
+            .edit()
+            .push(PoolEntry { id, constant });
+        self.add_symbol(SymbolKind::Constant(id))
     }
 
     pub(crate) fn pool_entry(&self, id: u32) -> Option<&PoolEntry> {
@@ -96,7 +82,6 @@ impl Function {
 
     /// In order of id.
     pub(crate) fn pool(&self) -> &[PoolEntry] {
-        let constants = &self.header.constants;
-        constants.get(self, |from, it| from.constants(it))
+        self.header.constants.get(|| self.front_end().constants())
     }
 }

@@ -1,6 +1,6 @@
 //! A function's stack frame: its objects, and what frame lowering must know of it.
 
-use super::{Function, Operand, Symbol, SymbolKind};
+use super::{Function, Operand, SymbolKind};
 
 /// What the prologue and the epilogue depend on.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -20,6 +20,22 @@ pub struct Frame {
     pub max_call_frame_size: Option<u64>,
     /// The largest alignment of any object, in bytes.
     pub max_align: u64,
+}
+
+impl Frame {
+    /// The flags, by their keys under `frameInfo`.
+    pub(crate) fn flags(&mut self) -> [(&'static str, &mut bool); 5] {
+        [
+            ("isFrameAddressTaken", &mut self.is_frame_address_taken),
+            ("isReturnAddressTaken", &mut self.is_return_address_taken),
+            ("adjustsStack", &mut self.adjusts_stack),
+            ("hasCalls", &mut self.has_calls),
+            (
+                "hasOpaqueSPAdjustment",
+                &mut self.has_opaque_stack_adjustment,
+            ),
+        ]
+    }
 }
 
 impl Default for Frame {
@@ -63,15 +79,15 @@ impl StackObject {
 
 /// Each list is in order of id. Objects are only ever added.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Objects {
-    pub stack: Vec<(u32, StackObject)>,
-    pub fixed: Vec<(u32, StackObject)>,
+pub struct Objects {
+    pub(crate) stack: Vec<(u32, StackObject)>,
+    pub(crate) fixed: Vec<(u32, StackObject)>,
 }
 
 impl Function {
     /// The facts about the frame.
     pub fn frame(&self) -> &Frame {
-        self.header.frame.get(self, |from, it| from.frame(it))
+        self.header.frame.get(|| self.front_end().frame())
     }
 
     /// The facts about the frame, to change them.
@@ -96,18 +112,9 @@ impl Function {
         objects.any(|(_, object)| object.is_variable_sized)
     }
 
-    /// The object, fixed or not, that `operand` names.
-    pub fn frame_object(&self, operand: Operand) -> Option<StackObject> {
-        self.object_of(&self.symbol(operand)?)
-    }
-
-    /// The object that a name such as `%stack.2.buffer` or `%fixed-stack.0` stands for.
-    pub fn stack_object(&self, operand: &str) -> Option<StackObject> {
-        self.object_of(&Symbol::from_spelling(operand)?)
-    }
-
-    fn object_of(&self, symbol: &Symbol) -> Option<StackObject> {
-        let (list, id) = match symbol.kind() {
+    /// The object, fixed or not, that a symbol of this kind names.
+    pub fn frame_object(&self, kind: SymbolKind) -> Option<StackObject> {
+        let (list, id) = match kind {
             SymbolKind::Stack(id) => (self.stack_objects(), id),
             SymbolKind::FixedStack(id) => (self.fixed_stack_objects(), id),
             _ => return None,
@@ -136,7 +143,7 @@ impl Function {
             ..StackObject::new(size, align)
         };
         let id = push(&mut self.objects_mut().fixed, object);
-        self.add_object_name("%fixed-stack.", id)
+        self.add_symbol(SymbolKind::FixedStack(id))
     }
 
     fn add_placed_object(&mut self, object: StackObject) -> Operand {
@@ -144,18 +151,11 @@ impl Function {
             self.frame_mut().max_align = object.align;
         }
         let id = push(&mut self.objects_mut().stack, object);
-        self.add_object_name("%stack.", id)
-    }
-
-    /// A host adds every object of every function, so this builds no [`Symbol`].
-    fn add_object_name(&mut self, table: &str, id: u32) -> Operand {
-        let mut name = self.add_text(table);
-        name.len += self.add_text(itoa::Buffer::new().format(id)).len;
-        Operand::Text(name)
+        self.add_symbol(SymbolKind::Stack(id))
     }
 
     fn objects(&self) -> &Objects {
-        self.header.objects.get(self, |from, it| from.objects(it))
+        self.header.objects.get(|| self.front_end().objects())
     }
 
     fn objects_mut(&mut self) -> &mut Objects {

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
-use super::origin::Origin;
 use super::{
-    Header, Inst, InstData, Marks, Mask, Mem, MemData, Opcode, Operand, Spelling, Ty, WideInt,
+    BlockLiveIn, FrontEnd, Handle, Header, Inst, InstData, Marks, Mask, Mem, MemData, Name, Opcode,
+    Operand, Spelling, State, Symbol, SymbolRef, Ty, WideFormat, WideInt,
 };
 
 /// A virtual register: a dense index, whatever number the file gave it.
@@ -19,25 +19,6 @@ entity_impl!(Reg, "%");
 pub struct Block(u32);
 entity_impl!(Block, "bb.");
 
-/// A piece of a function's source, or of text added to it. Read it with [`Function::text`].
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
-pub struct Text {
-    /// Offsets past the end of the source go on into the added text.
-    pub(crate) start: u32,
-    pub(crate) len: u32,
-}
-
-impl Text {
-    /// The empty string, in any function.
-    pub const EMPTY: Text = Text { start: 0, len: 0 };
-
-    /// Whether it has no bytes.
-    #[inline]
-    pub fn is_empty(self) -> bool {
-        self.len == 0
-    }
-}
-
 /// What is known of a virtual register.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -48,10 +29,10 @@ pub struct RegData {
     pub spelling: Spelling,
     /// The header names this register, so it must keep its identity.
     pub in_header: bool,
-    /// The class or bank; empty for `_`.
-    pub class: Text,
-    /// `x` of `%x`; empty for a numbered register.
-    pub name: Text,
+    /// The class or bank, if it has one.
+    pub class: Name,
+    /// `x` of `%x`; none for a numbered register.
+    pub name: Handle,
 }
 
 /// A block's instructions, edges and attributes.
@@ -62,10 +43,8 @@ pub struct BlockData {
     pub insts: Vec<Inst>,
     /// Every successor, whether the file listed it or left it to be inferred.
     pub successors: Vec<Successor>,
-    /// What stands between `bb.N` and the colon: `.entry`, ` (%ir-block.3, align 16)`.
-    pub label: Text,
-    /// What follows `liveins: `.
-    pub live_ins: Text,
+    /// The physical registers that hold values at its start.
+    pub live_ins: Vec<BlockLiveIn>,
     /// The unwinder enters it, from a call in the middle of a predecessor.
     pub is_landing_pad: bool,
     /// An `asm goto` enters it, from the middle of a predecessor.
@@ -89,16 +68,12 @@ impl Successor {
     }
 }
 
-/// One function of a `.mir` file. An instruction that no block lists, or a block that the layout lacks, is not part of it.
+/// An instruction that no block lists, or a block that the layout lacks, is not part of the function.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     pub(crate) name: String,
     pub(crate) header: Header,
-    /// The YAML document that the function was read from.
-    pub(crate) source: Arc<str>,
-    /// The line of the file on which `source` starts, from 1.
-    pub(crate) first_line: usize,
-    pub(crate) added_text: String,
+    pub(crate) front_end: Option<Arc<dyn FrontEnd>>,
     pub(crate) regs: PrimaryMap<Reg, RegData>,
     pub(crate) blocks: PrimaryMap<Block, BlockData>,
     /// The blocks in the order in which they are printed and fall through; the first is the entry.
@@ -108,10 +83,14 @@ pub struct Function {
     pub(crate) mems: PrimaryMap<Mem, MemData>,
     pub(crate) masks: Vec<i32>,
     pub(crate) words: Vec<u64>,
-    pub(crate) subregisters: Vec<Text>,
-    /// The printer copies the lines of instructions that were read, so change those and their registers only
-    /// through `inst_mut`, `operands_mut` and `reg_mut`.
-    pub(crate) origin: Origin,
+    pub(crate) symbols: PrimaryMap<SymbolRef, Symbol>,
+    /// By the index in an operand's [`Marks`].
+    subregisters: Vec<Name>,
+    /// How many registers the front end gave.
+    pub(crate) given_regs: usize,
+    /// One of those may have another type or class now. A front end keeps its own form of whatever is as it gave it,
+    /// so change that only through `inst_mut`, `operands_mut` and `reg_mut`.
+    pub(crate) has_retyped_regs: bool,
     /// Empty lists of instructions and of successors, kept for their capacity.
     spare_lists: Vec<(Vec<Inst>, Vec<Successor>)>,
 }
@@ -127,7 +106,6 @@ impl Function {
     pub fn new(name: &str) -> Function {
         Function {
             name: name.to_owned(),
-            first_line: 1,
             ..Function::default()
         }
     }
@@ -143,27 +121,20 @@ impl Function {
             }
         }
         self.name.clear();
-        self.added_text.clear();
+        self.symbols.clear();
         self.regs.clear();
         self.blocks.clear();
         self.insts.clear();
         self.mems.clear();
-        let origin = Origin {
-            reg_numbers: emptied(&mut self.origin.reg_numbers),
-            blocks: emptied(&mut self.origin.blocks),
-            lines: emptied(&mut self.origin.lines),
-            ..Origin::default()
-        };
         Function {
             name: self.name,
-            added_text: self.added_text,
+            symbols: self.symbols,
             regs: self.regs,
             blocks: self.blocks,
             layout: emptied(&mut self.layout),
             insts: self.insts,
             operands: emptied(&mut self.operands),
             mems: self.mems,
-            origin,
             spare_lists: self.spare_lists,
             ..Function::default()
         }
@@ -194,28 +165,6 @@ impl Function {
         &mut self.header
     }
 
-    /// The string that `text` stands for. It must come from this function.
-    #[inline]
-    pub fn text(&self, text: Text) -> &str {
-        let start = text.start as usize;
-        let len = text.len as usize;
-        match start.checked_sub(self.source.len()) {
-            Some(added) => &self.added_text[added..added + len],
-            None => &self.source[start..start + len],
-        }
-    }
-
-    /// Stores a name. Equal strings that are added twice get different handles.
-    #[inline]
-    pub fn add_text(&mut self, text: &str) -> Text {
-        let start = (self.source.len() + self.added_text.len()) as u32;
-        self.added_text.push_str(text);
-        Text {
-            start,
-            len: text.len() as u32,
-        }
-    }
-
     /// A new virtual register, with no class.
     #[inline]
     pub fn add_reg(&mut self, ty: Ty) -> Reg {
@@ -239,7 +188,7 @@ impl Function {
 
     /// As [`reg`](Self::reg), to change it.
     pub fn reg_mut(&mut self, reg: Reg) -> &mut RegData {
-        self.origin.forget_reg(reg);
+        self.has_retyped_regs |= reg.index() < self.given_regs;
         &mut self.regs[reg]
     }
 
@@ -251,18 +200,15 @@ impl Function {
 
     /// The subregister that an operand with these marks names, such as `sub0`.
     #[inline]
-    pub fn subregister(&self, marks: Marks) -> Option<&str> {
-        marks
-            .subregister()
-            .map(|index| self.text(self.subregisters[index]))
+    pub fn subregister(&self, marks: Marks) -> Option<Name> {
+        marks.subregister().map(|index| self.subregisters[index])
     }
 
     /// `marks`, naming the subregister `name`. `None` if the function names too many.
-    pub fn with_subregister(&mut self, marks: Marks, name: &str) -> Option<Marks> {
+    pub fn with_subregister(&mut self, marks: Marks, name: Name) -> Option<Marks> {
         let mut known = self.subregisters.iter();
-        let index = known.position(|&known| self.text(known) == name);
+        let index = known.position(|&known| known == name);
         let index = index.unwrap_or_else(|| {
-            let name = self.add_text(name);
             self.subregisters.push(name);
             self.subregisters.len() - 1
         });
@@ -278,7 +224,6 @@ impl Function {
     pub fn reset(&mut self, name: &str) {
         *self = std::mem::take(self).recycled();
         self.name.push_str(name);
-        self.first_line = 1;
     }
 
     /// Adds an empty block at the end of the layout.
@@ -318,13 +263,13 @@ impl Function {
     /// Whether a front end gave `inst`, by reading it or through [`append`](Self::append), and no pass made it. An
     /// instruction that is made from a copy of its [`InstData`] keeps the answer.
     pub fn is_from_input(&self, inst: Inst) -> bool {
-        self.insts[inst].is_from_input
+        self.insts[inst].is(State::FromInput)
     }
 
-    /// Whether [`append`](Self::append) made `inst`, and nothing has changed it since. A host can then keep its own.
+    /// Whether the front end gave `inst`, and nothing has changed it since. The front end can then keep its own.
     #[inline]
-    pub fn is_as_appended(&self, inst: Inst) -> bool {
-        self.insts[inst].is_as_appended
+    pub fn is_as_given(&self, inst: Inst) -> bool {
+        self.insts[inst].is(State::AsGiven)
     }
 
     /// Creates an instruction that stands in no block yet.
@@ -333,7 +278,7 @@ impl Function {
         data.first_operand = self.operands.len() as u32;
         data.def_count = defs.len() as u32;
         data.operand_count = (defs.len() + args.len()) as u32;
-        data.is_as_appended = false;
+        data.set(State::AsGiven, false);
         // For so few operands, this is faster than a call that copies them.
         for &operand in defs {
             self.operands.push(operand);
@@ -355,7 +300,7 @@ impl Function {
     ) -> Inst {
         let first = self.operands.len();
         data.first_operand = first as u32;
-        data.is_as_appended = false;
+        data.set(State::AsGiven, false);
         data.def_count = 1;
         data.operand_count = count as u32;
         self.operands.extend_from_slice(&operands);
@@ -374,8 +319,9 @@ impl Function {
     ) -> Inst {
         let inst = self.make_inst(data, defs, args);
         let made = &mut self.insts[inst];
-        made.is_from_input = true;
-        made.is_as_appended = true;
+        made.origin = inst.into();
+        made.set(State::FromInput, true);
+        made.set(State::AsGiven, true);
         self.blocks[block].insts.push(inst);
         inst
     }
@@ -398,11 +344,11 @@ impl Function {
         def_count: u32,
     ) -> Inst {
         let inst = self.insts.push(InstData {
+            origin: self.insts.next_key().into(),
             first_operand: operands.start,
             operand_count: operands.end - operands.start,
             def_count,
-            is_from_input: true,
-            is_as_appended: true,
+            state: data.state | State::FromInput as u8 | State::AsGiven as u8,
             ..data
         });
         self.blocks[block].insts.push(inst);
@@ -436,17 +382,16 @@ impl Function {
 
     /// As [`inst`](Self::inst), to change it.
     pub fn inst_mut(&mut self, inst: Inst) -> &mut InstData {
-        self.origin.forget_line(inst);
-        self.insts[inst].is_as_appended = false;
+        self.insts[inst].set(State::AsGiven, false);
         &mut self.insts[inst]
     }
 
     /// The name of its opcode, be that generic or the target's.
     #[inline]
-    pub fn opcode_name(&self, inst: Inst) -> &str {
+    pub fn opcode_name(&self, inst: Inst) -> &'static str {
         let data = &self.insts[inst];
         if data.opcode == Opcode::Target {
-            self.text(data.name)
+            data.name.as_str()
         } else {
             data.opcode.name()
         }
@@ -457,7 +402,7 @@ impl Function {
     pub(crate) fn is_debug(&self, inst: Inst) -> bool {
         let data = &self.insts[inst];
         match data.opcode {
-            Opcode::Target => self.text(data.name).starts_with("DBG_"),
+            Opcode::Target => data.name.is_debug_opcode(),
             opcode => matches!(opcode, Opcode::DbgValue | Opcode::DbgValueList),
         }
     }
@@ -500,9 +445,9 @@ impl Function {
     }
 
     /// The name of the intrinsic that `inst` calls, such as `llvm.amdgcn.rcp`.
-    pub fn intrinsic(&self, inst: Inst) -> Option<&str> {
+    pub fn intrinsic(&self, inst: Inst) -> Option<&'static str> {
         if let Some(&Operand::Intrinsic(name)) = self.args(inst).first() {
-            Some(self.text(name))
+            Some(name.as_str())
         } else {
             None
         }
@@ -562,6 +507,31 @@ impl Function {
             value: WideInt {
                 start: start as u32,
             },
+        }
+    }
+
+    /// The operand for a float of more than 64 bits, from its words, lowest first.
+    pub fn add_wide_float(&mut self, format: WideFormat, words: [u64; 2]) -> Operand {
+        let start = self.words.len() as u32;
+        self.words.extend(words);
+        Operand::WideFloat(format, WideInt { start })
+    }
+
+    /// The words of an [`Operand::WideFloat`], lowest first.
+    pub fn float_words(&self, value: WideInt) -> [u64; 2] {
+        [0, 1].map(|index| self.words[value.start as usize + index])
+    }
+
+    /// Whether two operands of this function say the same, though each may have its own entry in a pool.
+    pub(crate) fn are_equal(&self, one: Operand, other: Operand) -> bool {
+        match (one, other) {
+            (Operand::Symbol(one), Operand::Symbol(other)) => {
+                self.symbols[one] == self.symbols[other]
+            }
+            (Operand::WideFloat(format, one), Operand::WideFloat(other_format, other)) => {
+                format == other_format && self.float_words(one) == self.float_words(other)
+            }
+            _ => one == other,
         }
     }
 

@@ -1,17 +1,14 @@
 //! All that a function has besides its body: properties, frame, live-ins, tables and the target's information.
 //!
-//! Most functions need few of these, so a front end may leave each to be worked out when it is first asked for.
+//! Most functions need few of these, so the [front end](super::FrontEnd) is asked for each only when a pass needs it.
 
-use std::fmt::Debug;
-use std::panic::RefUnwindSafe;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
-use super::{
-    Frame, Function, Info, JumpTables, LiveIn, Objects, PoolEntry, TargetInfoSource, Text,
-};
+use super::{Frame, Info, JumpTables, LiveIn, Objects, PoolEntry};
 
-/// A function's properties. Its frame, live-ins, tables and target information are reached through [`Function`].
-#[derive(Clone, Debug)]
+/// A function's properties. Its frame, live-ins, tables and target information are reached through
+/// [`Function`](super::Function).
+#[derive(Clone, Debug, Default)]
 pub struct Header {
     /// The legalizer has run.
     pub legalized: bool,
@@ -24,49 +21,8 @@ pub struct Header {
     pub(crate) live_ins: Part<Vec<LiveIn>>,
     pub(crate) constants: Part<Vec<PoolEntry>>,
     pub(crate) jump_tables: JumpTables,
-    /// Values by their paths, with `.` between keys. They hide what `deferred` has.
+    /// Values by their paths, with `.` between keys. They hide what the front end has.
     pub(crate) target_info: Vec<(String, Info)>,
-    /// A host's answers for the paths that `target_info` lacks.
-    pub(crate) target_info_source: Option<Arc<dyn TargetInfoSource>>,
-    pub(crate) deferred: Option<&'static dyn Deferred>,
-    /// What the front end carries for its own use, in slots of its choice.
-    pub(crate) sections: [Text; Header::SECTIONS],
-    /// More of the same, each with its name.
-    pub(crate) unknown: Vec<(Text, Text)>,
-}
-
-impl Header {
-    pub(crate) const SECTIONS: usize = 37;
-}
-
-impl Default for Header {
-    fn default() -> Header {
-        Header {
-            legalized: false,
-            failed_isel: false,
-            tracks_liveness: false,
-            frame: Part::default(),
-            objects: Part::default(),
-            live_ins: Part::default(),
-            constants: Part::default(),
-            jump_tables: JumpTables::default(),
-            target_info: Vec::new(),
-            target_info_source: None,
-            deferred: None,
-            sections: [Text::EMPTY; Header::SECTIONS],
-            unknown: Vec::new(),
-        }
-    }
-}
-
-/// A front end that works out the parts of a header on demand. Each method gives the part as it was before any edit.
-pub(crate) trait Deferred: Debug + Sync + RefUnwindSafe {
-    fn frame(&self, function: &Function) -> Frame;
-    fn objects(&self, function: &Function) -> Objects;
-    fn live_ins(&self, function: &Function) -> Vec<LiveIn>;
-    fn constants(&self, function: &Function) -> Vec<PoolEntry>;
-    fn has_target_info(&self, function: &Function) -> bool;
-    fn target_info(&self, function: &Function, path: &[&str]) -> Option<Info>;
 }
 
 /// One part of a header, which is loaded on first use.
@@ -76,12 +32,9 @@ pub(crate) struct Part<T> {
     is_edited: bool,
 }
 
-impl<T: Default> Part<T> {
-    pub(super) fn get(&self, function: &Function, load: fn(&dyn Deferred, &Function) -> T) -> &T {
-        self.value.get_or_init(|| match function.header.deferred {
-            Some(front_end) => load(front_end, function),
-            None => T::default(),
-        })
+impl<T> Part<T> {
+    pub(super) fn get(&self, load: impl FnOnce() -> T) -> &T {
+        self.value.get_or_init(load)
     }
 
     /// [`Part::get`] must have been called.

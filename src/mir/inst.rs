@@ -1,9 +1,9 @@
 //! Instructions and their operands.
 
 use cranelift_entity::entity_impl;
+use cranelift_entity::packed_option::PackedOption;
 
-use super::origin::Ending;
-use super::{Block, Flags, Marks, Mem, Opcode, Predicate, Reg, Text};
+use super::{Block, Flags, Handle, Marks, Mem, Name, Opcode, Predicate, Reg, SymbolRef};
 
 /// An instruction of a [`Function`](super::Function).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -19,19 +19,11 @@ pub struct InstData {
     /// Such as `nuw` and `nnan`.
     pub flags: Flags,
     /// The name of an [`Opcode::Target`] instruction, such as `S_ENDPGM` or `G_AMDGPU_FFBH_U32`.
-    pub name: Text,
-    /// What follows the operands and precedes `::`, such as `debug-location !7`, with no leading comma.
-    pub trailer: Text,
-    /// The byte offset, in the function's source, of this instruction or of the one that it came from.
-    /// A host that has no source may put a handle of its own here, and passes hand it on in the same way.
-    pub position: u32,
-    /// Inside a bundle, and joined to the instruction before it.
-    pub bundled: bool,
-    /// See [`Function::is_from_input`](super::Function::is_from_input).
-    pub(crate) is_from_input: bool,
-    /// See [`Function::is_as_appended`](super::Function::is_as_appended).
-    pub(crate) is_as_appended: bool,
-    pub(crate) ending: Ending,
+    pub name: Name,
+    /// The instruction of the input that this is, or came from. The front end finds its place in the source by that.
+    pub origin: PackedOption<Inst>,
+    /// The bits of [`State`] that hold.
+    pub(crate) state: u8,
     pub(crate) first_mem: u32,
     pub(crate) mem_count: u8,
     pub(crate) first_operand: u32,
@@ -39,26 +31,64 @@ pub struct InstData {
     pub(crate) operand_count: u32,
 }
 
+/// What may hold of an instruction. These share a byte, so that two instructions fit a line of the cache.
+#[derive(Clone, Copy)]
+pub(crate) enum State {
+    Bundled = 1,
+    /// See [`Function::is_from_input`](super::Function::is_from_input).
+    FromInput = 2,
+    /// See [`Function::is_as_given`](super::Function::is_as_given).
+    AsGiven = 4,
+}
+
 impl InstData {
     /// An instruction with no flags or memory operands, to be given to [`Function::make_inst`](super::Function::make_inst).
     #[inline]
-    pub const fn new(opcode: Opcode) -> InstData {
+    pub fn new(opcode: Opcode) -> InstData {
         InstData {
             opcode,
             flags: Flags::NONE,
-            name: Text::EMPTY,
-            trailer: Text::EMPTY,
-            position: 0,
-            bundled: false,
-            is_from_input: false,
-            is_as_appended: false,
-            ending: Ending::Unknown,
+            name: Name::NONE,
+            origin: PackedOption::default(),
+            state: 0,
             first_mem: 0,
             mem_count: 0,
             first_operand: 0,
             def_count: 0,
             operand_count: 0,
         }
+    }
+
+    /// The same, for one of the target's own opcodes.
+    #[inline]
+    pub fn target(name: impl Into<Name>) -> InstData {
+        InstData {
+            name: name.into(),
+            ..InstData::new(Opcode::Target)
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is(&self, state: State) -> bool {
+        self.state & state as u8 != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&mut self, state: State, holds: bool) {
+        self.state &= !(state as u8);
+        self.state |= u8::from(holds) * state as u8;
+    }
+
+    /// Whether it is inside a bundle, and joined to the instruction before it.
+    #[inline]
+    pub fn is_bundled(&self) -> bool {
+        self.is(State::Bundled)
+    }
+
+    /// Joins it to the instruction before it, or parts it from that.
+    #[inline]
+    pub fn set_bundled(&mut self, is_bundled: bool) {
+        self.set(State::Bundled, is_bundled);
     }
 
     /// Where its arguments stand in the function's pool.
@@ -95,7 +125,7 @@ pub enum Operand {
     /// A virtual register.
     Reg(Reg, Marks),
     /// A physical register by its name, without the `$`. `$noreg` is one too.
-    Physical(Text, Marks),
+    Physical(Name, Marks),
     /// A bare number.
     Imm(i64),
     /// `i32 -1`: any width, with a value that is the sign extension of `value`.
@@ -112,28 +142,50 @@ pub enum Operand {
         /// Its words.
         value: WideInt,
     },
-    /// `float 1.0`, by its bits. Formats wider than 64 bits stay text.
+    /// `float 1.0`, by its bits.
     Float {
         /// Which float it is.
         format: FloatFormat,
         /// In the low bits.
         bits: u64,
     },
+    /// A float of more than 64 bits.
+    WideFloat(WideFormat, WideInt),
     /// The predicate of a comparison.
     Predicate(Predicate),
     /// A block, as a branch or a PHI names it.
     Block(Block),
     /// `intrinsic(@llvm.x)` by its name, without the `@`.
-    Intrinsic(Text),
+    Intrinsic(Name),
     /// The lanes of a shuffle.
     Mask(Mask),
-    /// Anything else, as written: globals, frame indices, metadata, register masks.
-    Text(Text),
+    /// A global, a stack object or another address.
+    Symbol(SymbolRef),
+    /// The registers that a call keeps: `csr_64`, or `CustomRegMask($a,$b)`.
+    RegisterMask(Name),
+    /// `%subreg.sub0`, by the name of the index.
+    Subregister(Name),
+    /// `!3`, by the number under which the [`Module`](super::Module) knows it.
+    Metadata(u32),
+    /// A debug expression that computes nothing: the variable is the operand, or this part of it is.
+    Expression(Option<Fragment>),
+    /// Anything else. No pass looks into it.
+    Opaque(Handle),
 }
 
-const _: () = assert!(size_of::<Operand>() == 16 && size_of::<InstData>() <= 48);
+/// Some bits of a variable.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Fragment {
+    /// The first bit.
+    pub offset: u32,
+    /// How many bits.
+    pub bits: u32,
+}
 
 impl Operand {
+    /// `$noreg`
+    pub const NO_REGISTER: Operand = Operand::Physical(Name::NO_REGISTER, Marks::NONE);
+
     /// The virtual register, if this is one.
     #[inline]
     pub fn reg(self) -> Option<Reg> {
@@ -238,24 +290,35 @@ pub struct Mask {
     pub(super) len: u32,
 }
 
-/// The width of a float constant that is too wide for [`Operand::Float`], and is kept as text.
-pub(super) fn wide_float_bits(constant: &str) -> Option<u32> {
-    match constant.split(' ').next()? {
-        "x86_fp80" => Some(80),
-        "fp128" | "ppc_fp128" => Some(128),
-        _ => None,
-    }
+/// The formats of float constants that take two words.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum WideFormat {
+    /// x87's 80 bits.
+    X87,
+    /// IEEE binary128.
+    Quad,
+    /// PowerPC's pair of doubles.
+    DoubleDouble,
 }
 
-/// The bits of such a constant, low word first.
-pub(crate) fn wide_float(constant: &str) -> Option<[u64; 2]> {
-    let bits = u128::from_str_radix(constant.split_once(" 0x")?.1.get(1..)?, 16).ok()?;
-    let low = bits as u64;
-    let high = (bits >> 64) as u64;
-    // The formats of 128 bits are written low word first.
-    Some(if wide_float_bits(constant)? == 128 {
-        [high, low]
-    } else {
-        [low, high]
-    })
+impl WideFormat {
+    /// In the order of LLVM's types.
+    pub const ALL: [WideFormat; 3] = [WideFormat::X87, WideFormat::Quad, WideFormat::DoubleDouble];
+
+    /// Its width.
+    pub fn bits(self) -> u32 {
+        match self {
+            WideFormat::X87 => 80,
+            WideFormat::Quad | WideFormat::DoubleDouble => 128,
+        }
+    }
+
+    /// The type's name in LLVM IR.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            WideFormat::X87 => "x86_fp80",
+            WideFormat::Quad => "fp128",
+            WideFormat::DoubleDouble => "ppc_fp128",
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! A function's jump tables.
 
-use super::{Block, Function, Operand, Symbol, SymbolKind};
+use super::{Block, Function, Operand, SymbolKind};
 
 /// How the entries of a function's jump tables are encoded.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
@@ -47,7 +47,7 @@ impl Function {
     }
 
     fn jump_table_index(&self, operand: Operand) -> Option<usize> {
-        let SymbolKind::JumpTable(id) = self.symbol(operand)?.kind() else {
+        let SymbolKind::JumpTable(id) = self.symbol(operand)?.kind else {
             return None;
         };
         let tables = &self.header.jump_tables.tables;
@@ -66,7 +66,7 @@ impl Function {
         let id = all.tables.last().map_or(0, |last| last.0.saturating_add(1));
         all.tables.push((id, entries.to_vec()));
         all.is_edited = true;
-        self.add_symbol(&Symbol::jump_table(id))
+        self.add_symbol(SymbolKind::JumpTable(id))
     }
 
     /// The encoding that all of the function's jump tables share.

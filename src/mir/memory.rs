@@ -3,7 +3,7 @@
 use cranelift_entity::entity_impl;
 
 use super::flags::bit_set;
-use super::{Spelling, Text, Ty};
+use super::{Handle, Name, Spelling, Symbol, SymbolKind, Ty};
 
 /// A memory operand of a [`Function`](super::Function).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -43,16 +43,57 @@ pub enum Ordering {
     SeqCst,
 }
 
-/// One access. Each piece of text is empty where the operand has no such part.
+/// What an access points into.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub enum Base {
+    /// Nothing is known.
+    #[default]
+    Unknown,
+    /// A value of the IR, or one of the target's own kinds.
+    Value(Handle),
+    /// The stack object with this id. Its name in the IR is only a comment.
+    Stack(u32, Name),
+    /// The fixed stack object with this id.
+    FixedStack(u32),
+    /// Where the arguments of a call go.
+    CallStack,
+    /// The global offset table.
+    Got,
+    /// A jump table.
+    JumpTable,
+    /// Memory that never changes.
+    ConstantPool,
+}
+
+impl Base {
+    /// Those that a file writes as one word.
+    pub(crate) const WORDS: [(Base, &str); 4] = [
+        (Base::CallStack, "stack"),
+        (Base::Got, "got"),
+        (Base::JumpTable, "jump-table"),
+        (Base::ConstantPool, "constant-pool"),
+    ];
+
+    /// The stack object that `symbol` names, if it names one.
+    pub fn of_object(symbol: Symbol) -> Option<Base> {
+        match symbol.kind {
+            SymbolKind::Stack(id) => Some(Base::Stack(id, symbol.name)),
+            SymbolKind::FixedStack(id) => Some(Base::FixedStack(id)),
+            _ => None,
+        }
+    }
+}
+
+/// One access.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 #[non_exhaustive]
 pub struct MemData {
     /// Whether it loads or stores, and how.
     pub flags: MemFlags,
     /// The target's flags, with their quotes: `"amdgpu-noclobber"`.
-    pub target_flags: Text,
-    /// `syncscope("agent")`
-    pub scope: Text,
+    pub target_flags: Name,
+    /// `agent` of `syncscope("agent")`; none for the whole system.
+    pub scope: Name,
     /// That of the access, or of a compare-and-swap that succeeds.
     pub ordering: Ordering,
     /// The ordering of a compare-and-swap that fails.
@@ -61,16 +102,16 @@ pub struct MemData {
     pub ty: Ty,
     /// How the type was written.
     pub spelling: Spelling,
-    /// What follows `from`, `into` or `on`, less the offset: `%ir.p`, `%stack.0`, `got`.
-    pub base: Text,
+    /// What follows `from`, `into` or `on`, less the offset.
+    pub base: Base,
     /// Bytes past `base`.
     pub offset: i64,
     /// The alignment of `base` in bytes; see [`align`](Self::align) for that of the access.
     pub base_align: u64,
     /// Metadata that holds for any part of the access: `!tbaa !1, !alias.scope !2, !noalias !3`.
-    pub aliasing: Text,
+    pub aliasing: Handle,
     /// `!range !4`, which holds only for the whole value.
-    pub range: Text,
+    pub range: Handle,
     /// The address space.
     pub space: u32,
 }
@@ -115,7 +156,7 @@ impl MemData {
             ty,
             offset,
             spelling: Spelling::Bits,
-            range: Text::EMPTY,
+            range: Handle::NONE,
             ..*self
         }
     }

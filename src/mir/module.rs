@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 
+use super::Operand;
 use super::data_layout::{DataLayout, Sizer};
 use super::ir_tokens::Tokens;
 
@@ -118,10 +119,11 @@ impl Module {
     }
 
     /// The string of a metadata operand such as `!3`, where `!3 = !{!"name"}`.
-    pub fn metadata_string(&self, operand: &str) -> Option<&str> {
-        self.strings
-            .get(&operand.strip_prefix('!')?.parse::<u32>().ok()?)
-            .map(String::as_str)
+    pub fn metadata_string(&self, operand: Operand) -> Option<&str> {
+        let Operand::Metadata(node) = operand else {
+            return None;
+        };
+        self.strings.get(&node).map(String::as_str)
     }
 
     /// A module flag whose value is an integer.

@@ -1,13 +1,15 @@
 //! Operands that name an address: globals, external symbols, blocks, and entries of the function's own tables.
 
-use std::fmt::{self, Write};
+use std::borrow::Cow;
+use std::fmt;
 
-use super::ir_tokens::{Tokens, quote, unquote};
-use super::{Function, Global, Module, Operand};
+use cranelift_entity::entity_impl;
+
+use super::ir_tokens::{quote, unquote};
+use super::{Function, Global, Module, Name, Operand};
 
 /// What a [`Symbol`] names.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-#[non_exhaustive]
 pub enum SymbolKind {
     /// A variable, alias or function of the module.
     Global,
@@ -29,83 +31,43 @@ pub enum SymbolKind {
 
 /// An address that is fixed by link time or by frame layout. Read one with [`Function::symbol`], and make an operand of
 /// it with [`Function::add_symbol`].
-///
-/// ```
-/// use gmir::mir::{Function, Symbol};
-///
-/// let mut function = Function::new("f");
-/// let operand = function.add_symbol(&Symbol::global("a b").with_offset(4).with_flags("page"));
-/// let symbol = function.symbol(operand).unwrap();
-/// assert_eq!((symbol.name(), symbol.offset), ("a b", 4));
-/// assert_eq!(symbol.to_string(), r#"target-flags(page) @"a b" + 4"#);
-/// ```
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Symbol {
+    /// What is named.
+    pub kind: SymbolKind,
+    /// What follows the sigil of a global or an external symbol, with its quotes, so that the unnamed `@0` differs from
+    /// `@"0"`. All of a block's address or a label. Of a stack object, the name in the IR, which is only a comment.
+    pub name: Name,
+    /// The target's flags, with `, ` between them.
+    pub flags: Name,
     /// Bytes past what is named.
     pub offset: i64,
-    /// The target's flags, with `, ` between them; empty for none.
-    pub flags: String,
-    kind: SymbolKind,
-    name: String,
-    /// What identifies the symbol in an operand. It tells the unnamed `@0` from `@"0"`, which `name` does not.
-    spelling: String,
 }
 
+/// A [`Symbol`] in a function's pool.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SymbolRef(u32);
+entity_impl!(SymbolRef, "symbol");
+
 impl Symbol {
-    fn new(kind: SymbolKind, name: String, spelling: String) -> Symbol {
+    /// A symbol with no flags or offset.
+    pub fn new(kind: SymbolKind, name: Name) -> Symbol {
         Symbol {
-            offset: 0,
-            flags: String::new(),
             kind,
             name,
-            spelling,
+            flags: Name::NONE,
+            offset: 0,
         }
     }
 
     /// A global of the module, by its plain name.
     pub fn global(name: &str) -> Symbol {
-        let spelling = format!("@{}", quote(name));
-        Symbol::new(SymbolKind::Global, name.to_owned(), spelling)
+        Symbol::new(SymbolKind::Global, Name::new(&quote(name)))
     }
 
     /// A symbol outside the module, by its plain name.
     pub fn external(name: &str) -> Symbol {
-        let spelling = format!("&{}", quote(name));
-        Symbol::new(SymbolKind::External, name.to_owned(), spelling)
-    }
-
-    /// The address of the IR block `block` of `function`.
-    pub fn block_address(function: &str, block: &str) -> Symbol {
-        let spelling = format!(
-            "blockaddress(@{}, %ir-block.{})",
-            quote(function),
-            quote(block)
-        );
-        Symbol::new(SymbolKind::BlockAddress, String::new(), spelling)
-    }
-
-    /// An entry of the constant pool.
-    pub fn constant(id: u32) -> Symbol {
-        Symbol::entry(SymbolKind::Constant(id), "%const", id)
-    }
-
-    /// A jump table.
-    pub fn jump_table(id: u32) -> Symbol {
-        Symbol::entry(SymbolKind::JumpTable(id), "%jump-table", id)
-    }
-
-    /// A stack object.
-    pub fn stack(id: u32) -> Symbol {
-        Symbol::entry(SymbolKind::Stack(id), "%stack", id)
-    }
-
-    /// A fixed stack object.
-    pub fn fixed_stack(id: u32) -> Symbol {
-        Symbol::entry(SymbolKind::FixedStack(id), "%fixed-stack", id)
-    }
-
-    fn entry(kind: SymbolKind, table: &str, id: u32) -> Symbol {
-        Symbol::new(kind, String::new(), format!("{table}.{id}"))
+        Symbol::new(SymbolKind::External, Name::new(&quote(name)))
     }
 
     /// The same symbol with another offset.
@@ -114,103 +76,64 @@ impl Symbol {
     }
 
     /// The same symbol with other target flags, such as `x86-tpoff` or `aarch64-pageoff, aarch64-nc`.
-    pub fn with_flags(self, flags: &str) -> Symbol {
-        let flags = flags.to_owned();
+    pub fn with_flags(self, flags: impl Into<Name>) -> Symbol {
+        let flags = flags.into();
         Symbol { flags, ..self }
     }
 
-    /// What is named.
-    pub fn kind(&self) -> SymbolKind {
-        self.kind
+    /// What is named, with no flags, offset or comment. Two such symbols are equal if they name the same thing.
+    pub fn base(self) -> Symbol {
+        match self.kind {
+            SymbolKind::Stack(_) | SymbolKind::FixedStack(_) => self.kind.into(),
+            kind => Symbol::new(kind, self.name),
+        }
     }
 
-    /// The name of a global or an external symbol, with no sigil, quotes or escapes; empty for other kinds.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// What identifies the symbol, with no flags or offset: `@x`, `%const.0`. Equal spellings name the same thing.
-    pub fn spelling(&self) -> &str {
-        &self.spelling
+    /// The name of a global or an external symbol, with no sigil, quotes or escapes.
+    pub fn plain_name(self) -> Cow<'static, str> {
+        match self.name.as_str() {
+            quoted if quoted.starts_with('"') => unquote(quoted).into(),
+            bare => bare.into(),
+        }
     }
 
     /// Whether `flag` is among the target flags.
-    pub fn has_flag(&self, flag: &str) -> bool {
-        self.flags.split(',').any(|own| own.trim() == flag)
+    pub fn has_flag(self, flag: &str) -> bool {
+        self.flags.as_str().split(',').any(|own| own.trim() == flag)
     }
 
     /// What `module` says of it, if it is a global.
-    pub fn global_in<'m>(&self, module: &'m Module) -> Option<&'m Global> {
+    pub fn global_in(self, module: &Module) -> Option<&Global> {
         match self.kind {
-            SymbolKind::Global => module.global(&self.name),
+            SymbolKind::Global => module.global(&self.plain_name()),
             _ => None,
         }
     }
-
-    /// The inverse of `to_string`. The `base` of a memory operand is spelled in the same way.
-    pub fn from_spelling(text: &str) -> Option<Symbol> {
-        let (flags, rest) = match text.strip_prefix("target-flags(") {
-            Some(rest) => rest.split_once(')')?,
-            None => ("", text),
-        };
-        let rest = rest.trim_ascii_start();
-        let (kind, length) = kind_and_length(rest)?;
-        let (spelling, offset) = rest.split_at(length);
-        let name = match kind {
-            SymbolKind::Global | SymbolKind::External => unquote(&spelling[1..]),
-            _ => String::new(),
-        };
-        let symbol = Symbol::new(kind, name, spelling.to_owned());
-        Some(symbol.with_flags(flags).with_offset(signed_offset(offset)?))
-    }
 }
 
-/// The kind of the symbol that starts `text`, and how many bytes name it.
-fn kind_and_length(text: &str) -> Option<(SymbolKind, usize)> {
-    let mut tokens = Tokens::new(text);
-    let first = tokens.next()?;
-    let kind = match first {
-        "&" => tokens.next().map(|_| SymbolKind::External)?,
-        "blockaddress" => tokens.group().map(|_| SymbolKind::BlockAddress)?,
-        "<" if tokens.eat("mcsymbol") => return Some((SymbolKind::Label, text.rfind('>')? + 1)),
-        _ if first.starts_with('@') => SymbolKind::Global,
-        _ => {
-            let mut parts = first.split('.');
-            let table = parts.next()?;
-            let id = parts.next()?.parse().ok()?;
-            match table {
-                "%const" => SymbolKind::Constant(id),
-                "%jump-table" => SymbolKind::JumpTable(id),
-                "%stack" => SymbolKind::Stack(id),
-                "%fixed-stack" => SymbolKind::FixedStack(id),
-                _ => return None,
-            }
-        }
-    };
-    Some((kind, text.len() - tokens.rest().len()))
-}
-
-/// The value of ` + 4` or ` - 4`, or 0 for nothing.
-fn signed_offset(text: &str) -> Option<i64> {
-    let text = text.trim_ascii();
-    if text.is_empty() {
-        return Some(0);
-    }
-    let (sign, digits) = text.split_at_checked(1)?;
-    let magnitude: u64 = digits.trim_ascii_start().parse().ok()?;
-    match sign {
-        "+" => magnitude.try_into().ok(),
-        "-" => 0i64.checked_sub_unsigned(magnitude),
-        _ => None,
+/// For an entry of one of the function's tables.
+impl From<SymbolKind> for Symbol {
+    fn from(kind: SymbolKind) -> Symbol {
+        Symbol::new(kind, Name::NONE)
     }
 }
 
 impl fmt::Display for Symbol {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if !self.flags.is_empty() {
+        let name = self.name;
+        if !self.flags.is_none() {
             write!(f, "target-flags({}) ", self.flags)?;
         }
-        f.write_str(&self.spelling)?;
+        let dot = if name.is_none() { "" } else { "." };
+        match self.kind {
+            SymbolKind::Global => write!(f, "@{name}"),
+            SymbolKind::External => write!(f, "&{name}"),
+            SymbolKind::BlockAddress | SymbolKind::Label => write!(f, "{name}"),
+            SymbolKind::Constant(id) => write!(f, "%const.{id}"),
+            SymbolKind::JumpTable(id) => write!(f, "%jump-table.{id}"),
+            SymbolKind::Stack(id) => write!(f, "%stack.{id}{dot}{name}"),
+            SymbolKind::FixedStack(id) => write!(f, "%fixed-stack.{id}{dot}{name}"),
+        }?;
         match self.offset {
             0 => Ok(()),
             1.. => write!(f, " + {}", self.offset),
@@ -221,33 +144,22 @@ impl fmt::Display for Symbol {
 
 impl Function {
     /// The symbol that `operand` names, if it names one.
+    #[inline]
     pub fn symbol(&self, operand: Operand) -> Option<Symbol> {
         match operand {
-            Operand::Text(text) => Symbol::from_spelling(self.text(text)),
+            Operand::Symbol(symbol) => Some(self.symbols[symbol]),
             _ => None,
         }
     }
 
-    /// What `module` says of the global that `operand` names. A bare name, as nearly all are, is looked up as it stands.
+    /// What `module` says of the global that `operand` names.
     pub(crate) fn global_of<'m>(&self, operand: Operand, module: &'m Module) -> Option<&'m Global> {
-        let Operand::Text(text) = operand else {
-            return None;
-        };
-        match self.text(text).strip_prefix('@') {
-            Some(name) if !name.bytes().any(|byte| byte == b'"' || byte == b' ') => {
-                module.global(name)
-            }
-            _ => self.symbol(operand)?.global_in(module),
-        }
+        self.symbol(operand)?.global_in(module)
     }
 
     /// The operand for `symbol`, with its flags and offset.
-    pub fn add_symbol(&mut self, symbol: &Symbol) -> Operand {
-        let mut text = self.add_text("");
-        let before = self.added_text.len();
-        // Writing to a string cannot fail.
-        let _ = write!(self.added_text, "{symbol}");
-        text.len = (self.added_text.len() - before) as u32;
-        Operand::Text(text)
+    #[inline]
+    pub fn add_symbol(&mut self, symbol: impl Into<Symbol>) -> Operand {
+        Operand::Symbol(self.symbols.push(symbol.into()))
     }
 }

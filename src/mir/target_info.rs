@@ -1,8 +1,6 @@
 //! The target's information on a function: a tree of keys, with a typed value at each leaf.
 
 use std::fmt;
-use std::panic::RefUnwindSafe;
-use std::sync::Arc;
 
 use super::Function;
 
@@ -68,34 +66,38 @@ impl fmt::Display for Info {
     }
 }
 
-/// A host that looks up the target's information only when a pass asks for it.
-pub trait TargetInfoSource: fmt::Debug + Send + Sync + RefUnwindSafe {
-    /// The value at a path of keys. It must not change while the function is in use.
-    fn get(&self, path: &[&str]) -> Option<Info>;
-}
+/// The key of the header under which the target's information stands.
+pub const TARGET_INFO: &str = "machineFunctionInfo";
 
 impl Function {
-    /// Takes from `source` each value that has not been set. A printed function shows only those that have.
-    pub fn set_target_info_source(&mut self, source: Arc<dyn TargetInfoSource>) {
-        self.header.target_info_source = Some(source);
+    /// The value at a path of keys from the top of the header, such as `["frameInfo", "hasCalls"]`.
+    pub(crate) fn header_info(&self, path: &[&str]) -> Option<Info> {
+        let flag = match *path {
+            [TARGET_INFO, ref inner @ ..] => return self.target_info(inner),
+            ["legalized"] => Some(self.header.legalized),
+            ["frameInfo", key] => {
+                let mut frame = *self.frame();
+                let found = frame.flags().into_iter().find(|it| it.0 == key);
+                found.map(|it| *it.1)
+            }
+            _ => None,
+        };
+        let (section, inner) = path.split_first()?;
+        flag.map(Info::Bool)
+            .or_else(|| self.front_end().info(section, inner))
     }
+
     /// The value at a path of keys, such as `["mode", "ieee"]`. The keys are those under LLVM's `machineFunctionInfo`.
     pub fn target_info(&self, path: &[&str]) -> Option<Info> {
         if let Some(index) = self.target_info_index(path) {
             return Some(self.header.target_info[index].1.clone());
         }
-        match &self.header.target_info_source {
-            Some(source) => source.get(path),
-            None => self.header.deferred?.target_info(self, path),
-        }
+        self.front_end().info(TARGET_INFO, path)
     }
 
     /// Whether the target has said anything of the function.
     pub fn has_target_info(&self) -> bool {
-        let deferred = self.header.deferred;
-        !self.header.target_info.is_empty()
-            || self.header.target_info_source.is_some()
-            || deferred.is_some_and(|from| from.has_target_info(self))
+        !self.header.target_info.is_empty() || self.front_end().has_target_info()
     }
 
     /// Sets the value at a path of keys, none of which has a `.` in it.
@@ -111,7 +113,7 @@ impl Function {
         &self.header.target_info
     }
 
-    pub(crate) fn target_info_index(&self, path: &[&str]) -> Option<usize> {
+    fn target_info_index(&self, path: &[&str]) -> Option<usize> {
         let joined_length: usize = path.iter().map(|key| key.len() + 1).sum();
         self.header.target_info.iter().position(|(known, _)| {
             known.len() + 1 == joined_length && known.split('.').eq(path.iter().copied())

@@ -6,7 +6,7 @@ use std::cell::Cell;
 
 use super::expr::Value;
 use super::rewrite::Node;
-use crate::mir::{Flags, Ordering, Ty};
+use crate::mir::{Flags, Info, Ordering, Ty};
 
 /// What a question is about.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -46,7 +46,7 @@ pub(crate) enum Test {
     /// The function has this attribute, with this value if one is given.
     Attribute(String, Option<String>),
     /// The header has this value at this path.
-    Header(Vec<String>, String),
+    Header(Vec<String>, Info),
     Type(Subject, Vec<Ty>),
     SameType(Subject, Subject),
     IsConstant(Subject),

@@ -129,9 +129,9 @@ impl<'g> Step<'g> {
         let mut seen: HashSet<&str> = HashSet::from(["noreg"]);
         for &operand in function.insts().flat_map(|inst| function.operands(inst)) {
             if let Operand::Physical(name, _) = operand
-                && seen.insert(function.text(name))
+                && seen.insert(name.as_str())
             {
-                self.units(function.text(name));
+                self.units(name.as_str());
             }
         }
     }
@@ -207,7 +207,7 @@ impl CopyWidths {
                 if let [Operand::Reg(reg, _), Operand::Physical(name, _)]
                 | [Operand::Physical(name, _), Operand::Reg(reg, _)] = *function.operands(inst)
                 {
-                    let widest = widths.entry_ref(function.text(name)).or_default();
+                    let widest = widths.entry_ref(name.as_str()).or_default();
                     *widest = function.ty(reg).bits().max(*widest);
                 }
             }

@@ -12,7 +12,9 @@ use super::program::{Action, Hint, Program, Role, Variable};
 use super::term::{Callee, Graph, Id, Term, mix};
 use super::wave::WaveState;
 use super::{Semantics, Value};
-use crate::mir::{Block, Function, Inst, Marks, Module, Opcode, Operand, Ordering, Reg, Ty};
+use crate::mir::{
+    Block, Function, Inst, Marks, Module, Opcode, Operand, Ordering, Reg, Symbol, Ty,
+};
 use crate::rules::Subtarget;
 
 /// The width given to the result of an opaque instruction whose register has no type.
@@ -142,13 +144,20 @@ impl<'g> Step<'g> {
             .unwrap_or_else(|| self.graph.mistyped(0))
     }
 
-    /// An operand that is kept as text, such as `@f` or `&memcpy`; empty for any other.
-    pub fn text(&self, index: usize) -> &'g str {
-        if let Some(&Operand::Text(text)) = self.operands().get(index) {
-            self.function.text(text)
-        } else {
-            ""
-        }
+    /// The operand at `index`, if it is a symbol such as `@f` or `&memcpy`.
+    pub fn symbol(&self, index: usize) -> Option<Symbol> {
+        self.function.symbol(*self.operands().get(index)?)
+    }
+
+    /// Whether that operand is a symbol with this target flag.
+    pub fn has_target_flag(&self, index: usize, flag: &str) -> bool {
+        self.symbol(index)
+            .is_some_and(|symbol| symbol.has_flag(flag))
+    }
+
+    /// The string of the metadata node at `index`.
+    pub fn metadata_string(&self, index: usize) -> Option<&'g str> {
+        self.module.metadata_string(*self.operands().get(index)?)
     }
 
     /// [`Ty::NONE`] for a register that has only a class.
@@ -448,7 +457,7 @@ impl<'g> Step<'g> {
         let graph = self.graph;
         Some(match operand {
             Operand::Reg(reg, marks) => self.read_virtual(reg, marks),
-            Operand::Physical(name, _) => match self.function.text(name) {
+            Operand::Physical(name, _) => match name.as_str() {
                 "noreg" => return None,
                 name => self.read_register(name, Ty::NONE),
             },
@@ -475,7 +484,7 @@ impl<'g> Step<'g> {
                     .unmodelled
                     .entry(unmodelled)
                     .or_default();
-                self.opaque(name, Ty::scalar(value.width()), &[value])
+                self.opaque(name.as_str(), Ty::scalar(value.width()), &[value])
             }
             None => value,
         }
@@ -500,9 +509,7 @@ impl<'g> Step<'g> {
                     self.refuse("a virtual register is defined more than once");
                 }
             }
-            Operand::Physical(name, _) => {
-                self.set_register(self.function.text(name), value, is_result)
-            }
+            Operand::Physical(name, _) => self.set_register(name.as_str(), value, is_result),
             _ => self.graph.mistyped(()),
         }
     }

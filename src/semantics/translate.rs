@@ -9,7 +9,7 @@ use super::step::State;
 use super::term::{Graph, Id};
 use super::wave::WaveState;
 use super::{Semantics, Step, Storage, Value, Wave, meaning};
-use crate::mir::{Block, Cfg, Function, Inst, Marks, Module, Opcode, Operand, Reg, Ty};
+use crate::mir::{Block, Cfg, Function, Inst, Marks, Module, Name, Opcode, Operand, Reg, Ty};
 use crate::rules::Subtarget;
 
 /// What the two functions of a comparison are translated in.
@@ -318,7 +318,7 @@ impl<'g, 'c> Translator<'g, 'c> {
     fn may_throw(&self, pad: Block) {
         let step = &self.step;
         let throws = step.observe("whether the call throws", &[], &[Ty::S1])[0];
-        for name in step.function.block_live_ins(pad) {
+        for name in step.function.block_live_ins(pad).map(Name::as_str) {
             let old = step.read_register(name, Ty::NONE);
             let given = step.input(&format!("${name} from the unwinder"), old.ty);
             step.set_register(name, step.select(throws, given, old), false);

@@ -3,7 +3,8 @@
 use num_bigint::{BigInt, BigUint};
 
 use super::float;
-use crate::mir::{PoolConstant, Ty, wide_float};
+use super::operands::wide_float;
+use crate::mir::{PoolConstant, Ty};
 
 /// A constant that is no number or vector of numbers gets no type.
 pub(super) fn read(value: &str, align: u64) -> PoolConstant {
@@ -60,7 +61,7 @@ fn scalar(value: &str) -> Option<(Ty, BigUint)> {
             let signed: BigInt = literal.parse().ok()?;
             (signed & BigInt::from(all_ones(ty.bits()))).into_parts().1
         }
-        _ => from_words(&wide_float(value)?),
+        _ => from_words(&wide_float(value)?.1),
     };
     Some((ty, bits))
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
+use super::Source;
 use crate::mir::{Function, Inst, VerifyError};
 
 /// What went wrong, where, and why.
@@ -83,18 +84,15 @@ impl Diagnostic {
 
     /// Marks the line that `inst` was read from, or that of the instruction that it came from.
     pub fn at_inst(function: &Function, inst: Inst, message: impl Into<String>) -> Diagnostic {
-        let mut diagnostic = match function.inst(inst).position as usize {
-            // A host's positions are its own handles.
-            position if position == 0 || position >= function.source.len() => {
-                Diagnostic::at_function(function, message)
-                    .with_note(format!("in `{}`", super::print_inst(function, inst)))
+        let source = Source::of(function);
+        let origin = function.inst(inst).origin.expand();
+        let mut diagnostic = match origin.and_then(|origin| source.line(origin)) {
+            Some(line) => {
+                let span = line.position as usize..usize::MAX;
+                Diagnostic::at(&source.text, source.first_line, span, message)
             }
-            position => Diagnostic::at(
-                &function.source,
-                function.first_line,
-                position..usize::MAX,
-                message,
-            ),
+            None => Diagnostic::at_function(function, message)
+                .with_note(format!("in `{}`", function.quote(inst))),
         };
         diagnostic.inst = Some(inst);
         diagnostic
@@ -102,13 +100,9 @@ impl Diagnostic {
 
     /// Marks the function's name.
     pub fn at_function(function: &Function, message: impl Into<String>) -> Diagnostic {
-        match function.source.find("name") {
-            Some(at) => Diagnostic::at(
-                &function.source,
-                function.first_line,
-                at..usize::MAX,
-                message,
-            ),
+        let source = Source::of(function);
+        match source.text.find("name") {
+            Some(at) => Diagnostic::at(&source.text, source.first_line, at..usize::MAX, message),
             None => Diagnostic::new(message),
         }
     }

@@ -70,5 +70,3 @@ impl Key {
         self > Key::Alignment && self < Key::Registers
     }
 }
-
-const _: () = assert!(Key::ALL.len() == crate::mir::Header::SECTIONS);

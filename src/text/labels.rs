@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::mir::BlockData;
 use crate::mir::ir_tokens::Tokens;
-use crate::mir::{BlockData, Function};
 
 pub(super) const LANDING_PAD: &str = "landing-pad";
 pub(super) const INLINE_ASM_TARGET: &str = "inlineasm-br-indirect-target";
@@ -15,9 +15,9 @@ pub(super) fn has_attribute(label: &str, attribute: &str) -> bool {
     Tokens::new(list).any(|token| token == attribute)
 }
 
-/// The block's label, with the attributes that only its fields state.
-pub(super) fn of_block<'f>(function: &'f Function, block: &BlockData) -> Cow<'f, str> {
-    let mut label = Cow::Borrowed(function.text(block.label));
+/// The label that was read, with the attributes that only its fields state.
+pub(super) fn of_block<'f>(as_read: &'f str, block: &BlockData) -> Cow<'f, str> {
+    let mut label = Cow::Borrowed(as_read);
     let attributes = [
         (block.is_landing_pad, LANDING_PAD),
         (block.is_inline_asm_target, INLINE_ASM_TARGET),

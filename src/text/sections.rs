@@ -7,36 +7,46 @@ use hashbrown::HashMap;
 
 use super::scan::scan_block_maps;
 use super::yaml::Node;
-use super::{Key, constants, jump_tables};
-use crate::mir::{Deferred, Frame, Function, Info, LiveIn, Objects, PoolEntry, StackObject, Text};
+use super::{Key, Source, constants, jump_tables};
+use crate::mir::{
+    Block, Frame, FrontEnd, Function, Handle, Info, Inst, LiveIn, Name, Objects, PoolEntry, Reg,
+    StackObject,
+};
 
 /// What llc writes for a `maxCallFrameSize` that is not known yet.
 const UNKNOWN_SIZE: u64 = u32::MAX as u64;
 
-/// The keys under `frameInfo` that are flags of a [`Frame`].
-fn frame_flags(frame: &mut Frame) -> [(&'static str, &mut bool); 5] {
-    [
-        ("isFrameAddressTaken", &mut frame.is_frame_address_taken),
-        ("isReturnAddressTaken", &mut frame.is_return_address_taken),
-        ("adjustsStack", &mut frame.adjusts_stack),
-        ("hasCalls", &mut frame.has_calls),
-        (
-            "hasOpaqueSPAdjustment",
-            &mut frame.has_opaque_stack_adjustment,
-        ),
-    ]
-}
+impl FrontEnd for Source {
+    fn spell(&self, handle: Handle) -> Option<&str> {
+        Some(self.slice(*self.handles.get(handle.0 as usize)?))
+    }
 
-/// Gives the typed forms of the sections as they were read.
-#[derive(Debug)]
-pub(super) struct AsRead;
+    fn trailer(&self, origin: Inst) -> &str {
+        self.line(origin)
+            .and_then(|line| self.spell(line.trailer))
+            .unwrap_or("")
+    }
 
-impl Deferred for AsRead {
-    fn frame(&self, function: &Function) -> Frame {
-        let value = |key| function.value_as_read(Key::FrameInfo, &[key]);
+    fn reg_number(&self, reg: Reg) -> u32 {
+        let added = || self.free_reg_number + (reg.as_u32() - self.reg_numbers.len() as u32);
+        self.reg_numbers
+            .get(reg.as_u32() as usize)
+            .copied()
+            .unwrap_or_else(added)
+    }
+
+    fn block_number(&self, block: Block) -> u32 {
+        let added = || self.free_block_number + (block.as_u32() - self.blocks.len() as u32);
+        self.blocks
+            .get(block.as_u32() as usize)
+            .map_or_else(added, |read| read.number)
+    }
+
+    fn frame(&self) -> Frame {
+        let value = |key| self.value_as_read(Key::FrameInfo, &[key]);
         let number = |key| u64::try_from(Info::from_word(&value(key)?).as_int()?).ok();
         let mut frame = Frame::default();
-        for (key, flag) in frame_flags(&mut frame) {
+        for (key, flag) in frame.flags() {
             *flag = value(key).is_some_and(|value| value == "true");
         }
         frame.max_align = number("maxAlignment").unwrap_or(1);
@@ -44,7 +54,7 @@ impl Deferred for AsRead {
         frame
     }
 
-    fn objects(&self, function: &Function) -> Objects {
+    fn objects(&self) -> Objects {
         let object = |entry: &Node| {
             let word = |key| entry.get(key).and_then(Node::scalar);
             let offset = word("offset").and_then(|word| Info::from_word(word).as_int());
@@ -57,7 +67,7 @@ impl Deferred for AsRead {
             Some((id_of(entry)?, object))
         };
         let [stack, fixed] = [Key::Stack, Key::FixedStack].map(|key| {
-            let section = function.section_as_read(key);
+            let section = self.section_as_read(key);
             let mut list: Vec<_> = section.items().iter().filter_map(object).collect();
             list.sort_by_key(|entry| entry.0);
             list
@@ -74,36 +84,42 @@ impl Deferred for AsRead {
             let physical = entry.get("reg")?.scalar()?.trim_start_matches('$');
             let name = entry.get("virtual-reg").and_then(Node::scalar);
             Some(LiveIn {
-                physical: physical.to_owned(),
+                physical: Name::new(physical),
                 reg: name.and_then(|name| regs.get(name)).copied(),
             })
         };
-        let section = function.section_as_read(Key::LiveIns);
+        let section = self.section_as_read(Key::LiveIns);
         section.items().iter().filter_map(live_in).collect()
     }
 
-    fn constants(&self, function: &Function) -> Vec<PoolEntry> {
+    fn constants(&self) -> Vec<PoolEntry> {
         let constant = |entry: &Node| {
             let value = entry.get("value").and_then(Node::scalar).unwrap_or("");
             Some(PoolEntry {
                 id: id_of(entry)?,
                 constant: constants::read(value, entry.number("alignment").unwrap_or(1)),
-                spelling: Text::EMPTY,
             })
         };
-        let section = function.section_as_read(Key::Constants);
+        let section = self.section_as_read(Key::Constants);
         let mut pool: Vec<_> = section.items().iter().filter_map(constant).collect();
         pool.sort_by_key(|entry| entry.id);
         pool
     }
 
-    fn has_target_info(&self, function: &Function) -> bool {
-        !function.section_text(Key::MachineFunctionInfo).is_empty()
+    fn has_target_info(&self) -> bool {
+        !self.section_text(Key::MachineFunctionInfo).is_empty()
     }
 
-    fn target_info(&self, function: &Function, path: &[&str]) -> Option<Info> {
-        let word = function.value_as_read(Key::MachineFunctionInfo, path)?;
-        Some(Info::from_word(&word))
+    fn info(&self, section: &str, path: &[&str]) -> Option<Info> {
+        let word = match Key::from_name(section) {
+            Some(key) => self.value_as_read(key, path),
+            None => {
+                let mut texts = self.unknown.iter().map(|&span| self.slice(span));
+                let text = texts.find(|text| text.split(':').next() == Some(section))?;
+                Node::parse_entry(text).ok()?.scalar_at(path)
+            }
+        };
+        Some(Info::from_word(&word?))
     }
 }
 
@@ -111,12 +127,7 @@ fn id_of(entry: &Node) -> Option<u32> {
     entry.number("id")?.try_into().ok()
 }
 
-impl Function {
-    /// The section with its key, in llc's layout; empty where it is absent.
-    pub(super) fn section_text(&self, key: Key) -> &str {
-        self.text(self.header.sections[key as usize])
-    }
-
+impl Source {
     pub(super) fn section_as_read(&self, key: Key) -> Node {
         let text = self.section_text(key);
         if text.is_empty() || text.get(key.name().len()..) == Some(key.default_value()) {
@@ -136,69 +147,26 @@ impl Function {
         }
     }
 
-    /// The section as it is now.
-    pub(super) fn section(&self, key: Key) -> Node {
-        let edited = self.edited_section(key);
-        edited.unwrap_or_else(|| self.section_as_read(key))
-    }
-
     /// The section as it is now, if that may not be as it was read.
     #[inline]
-    pub(super) fn edited_section(&self, key: Key) -> Option<Node> {
-        let header = &self.header;
+    pub(super) fn edited_section(&self, function: &Function, key: Key) -> Option<Node> {
+        let header = &function.header;
         match key {
             Key::FrameInfo => self.merge_frame(*header.frame.edited()?),
             Key::Stack => self.merge_objects(key, &header.objects.edited()?.stack),
             Key::FixedStack => self.merge_objects(key, &header.objects.edited()?.fixed),
-            Key::LiveIns => Some(self.list_live_ins(header.live_ins.edited()?)),
+            Key::LiveIns => Some(list_live_ins(function, header.live_ins.edited()?)),
             Key::Constants => Some(self.merge_constants(header.constants.edited()?)),
-            Key::JumpTable if header.jump_tables.is_edited => Some(jump_tables::write(self)),
+            Key::JumpTable if header.jump_tables.is_edited => Some(jump_tables::write(function)),
             Key::MachineFunctionInfo if !header.target_info.is_empty() => {
-                Some(self.merge_target_info())
+                Some(self.merge_target_info(&header.target_info))
             }
             _ => None,
         }
     }
 
-    /// Leaves the function as if its document had no such key.
-    pub(crate) fn remove_section(&mut self, key: Key) {
-        self.replace_section(key, Text::EMPTY);
-        match key {
-            Key::TracksRegLiveness => self.header.tracks_liveness = false,
-            Key::JumpTable => self.header.jump_tables = Default::default(),
-            _ => {}
-        }
-    }
-
-    /// Makes `text` the section as it was read, and drops the typed form of the old one.
-    pub(super) fn replace_section(&mut self, key: Key, text: Text) {
-        // The two lists of objects share one typed form, so the edits of the other must be written out first.
-        let sibling = match key {
-            Key::Stack => Some(Key::FixedStack),
-            Key::FixedStack => Some(Key::Stack),
-            _ => None,
-        };
-        if let Some(sibling) = sibling
-            && let Some(edited) = self.edited_section(sibling)
-        {
-            let written = self.add_text(&edited.to_entry(sibling.name()));
-            self.header.sections[sibling as usize] = written;
-        }
-        let header = &mut self.header;
-        header.sections[key as usize] = text;
-        header.deferred = Some(&AsRead);
-        match key {
-            Key::FrameInfo => header.frame = Default::default(),
-            Key::Stack | Key::FixedStack => header.objects = Default::default(),
-            Key::LiveIns => header.live_ins = Default::default(),
-            Key::Constants => header.constants = Default::default(),
-            Key::MachineFunctionInfo => header.target_info.clear(),
-            _ => {}
-        }
-    }
-
     fn merge_frame(&self, mut frame: Frame) -> Option<Node> {
-        let mut old = AsRead.frame(self);
+        let mut old = self.frame();
         if old == frame {
             return None;
         }
@@ -206,8 +174,8 @@ impl Function {
         if frame.max_align != old.max_align {
             section.set("maxAlignment", frame.max_align);
         }
-        let flags = frame_flags(&mut frame).into_iter();
-        for ((key, flag), (_, old_flag)) in flags.zip(frame_flags(&mut old)) {
+        let flags = frame.flags().into_iter();
+        for ((key, flag), (_, old_flag)) in flags.zip(old.flags()) {
             if flag != old_flag {
                 section.set(key, flag);
             }
@@ -240,26 +208,13 @@ impl Function {
         (!added.is_empty()).then_some(section)
     }
 
-    fn list_live_ins(&self, live_ins: &[LiveIn]) -> Node {
-        let entry = |live_in: &LiveIn| {
-            let physical = format!("${}", live_in.physical);
-            let reg = live_in.reg.map(|reg| self.reg_name(reg));
-            let reg = reg.unwrap_or_default();
-            Node::of_scalars(&[("reg", &physical), ("virtual-reg", &reg)])
-        };
-        Node::List(live_ins.iter().map(entry).collect())
-    }
-
     fn merge_constants(&self, pool: &[PoolEntry]) -> Node {
         let mut section = self.section_as_read(Key::Constants);
         let last_read = section.items().iter().filter_map(id_of).max();
         for added in pool.iter().filter(|entry| Some(entry.id) > last_read) {
             let mut entry = Node::Null;
             entry.set("id", added.id);
-            match self.text(added.spelling) {
-                "" => entry.set("value", constants::write(&added.constant)),
-                spelling => entry.set("value", spelling),
-            }
+            entry.set("value", constants::write(&added.constant));
             entry.set("alignment", added.constant.align);
             entry.set("isTargetSpecific", false);
             section.push(entry);
@@ -267,11 +222,23 @@ impl Function {
         section
     }
 
-    fn merge_target_info(&self) -> Node {
+    fn merge_target_info(&self, values: &[(String, Info)]) -> Node {
         let mut section = self.section_as_read(Key::MachineFunctionInfo);
-        for (path, value) in &self.header.target_info {
+        for (path, value) in values {
             section.set_at(path.split('.'), value);
         }
         section
     }
+}
+
+fn list_live_ins(function: &Function, live_ins: &[LiveIn]) -> Node {
+    let entry = |live_in: &LiveIn| {
+        let physical = format!("${}", live_in.physical);
+        let reg = live_in.reg.map(|reg| function.reg_name(reg));
+        Node::of_scalars(&[
+            ("reg", &physical),
+            ("virtual-reg", &reg.unwrap_or_default()),
+        ])
+    };
+    Node::List(live_ins.iter().map(entry).collect())
 }

@@ -1,24 +1,28 @@
 //! The successors that llc infers for a block that lists none, and the probabilities that it gives them.
 
-use crate::mir::origin::Ending;
+use super::source::{Ending, Source};
 use crate::mir::{Block, Function, Inst, Opcode, Successor};
 
 pub(super) const CERTAIN: u64 = 1 << 31;
 
 /// The instruction that decides whether `block` falls through.
 pub(super) fn last_inst(function: &Function, block: Block) -> Option<Inst> {
-    let is_debug = |inst| function.opcode_name(inst).starts_with("DBG_");
     function
         .block(block)
         .insts
         .iter()
         .rev()
         .copied()
-        .find(|&inst| !is_debug(inst))
+        .find(|&inst| !function.is_debug(inst))
 }
 
 /// The blocks that `block` names outside PHIs, then `next` if it falls through. `None` if that is not known.
-pub(super) fn infer(function: &Function, block: Block, next: Option<Block>) -> Option<Vec<Block>> {
+pub(super) fn infer(
+    function: &Function,
+    source: &Source,
+    block: Block,
+    next: Option<Block>,
+) -> Option<Vec<Block>> {
     let mut found = Vec::new();
     for &inst in &function.block(block).insts {
         if matches!(
@@ -37,7 +41,12 @@ pub(super) fn infer(function: &Function, block: Block, next: Option<Block>) -> O
     let ending = last_inst(function, block).map_or(Ending::FallsThrough, |inst| {
         match function.inst(inst).opcode {
             Opcode::Br | Opcode::Brindirect | Opcode::Brjt => Ending::Barrier,
-            Opcode::Target => function.inst(inst).ending,
+            Opcode::Target => {
+                let origin = function.inst(inst).origin.expand();
+                let read = origin.filter(|_| function.is_from_input(inst));
+                read.and_then(|it| source.line(it))
+                    .map_or(Ending::Unknown, |line| line.ending)
+            }
             _ => Ending::FallsThrough,
         }
     });

@@ -1,10 +1,22 @@
 //! What a file says, as the typed values that lowerings and hosts work with.
 
-use gmir::mir::{Info, JumpTableKind, Operand, Symbol, SymbolKind, TlsModel, Ty, Visibility};
+use gmir::mir::{
+    Fragment, Info, JumpTableKind, Name, Operand, Symbol, SymbolKind, TlsModel, Ty, Visibility,
+};
 use gmir::text::{AnyTarget, File, Style, parse};
 
 fn module(ir: &str) -> File {
     parse(&format!("--- |\n{ir}\n...\n"), &AnyTarget).unwrap()
+}
+
+/// The first operand of an instruction that has `text` for it, and the symbol that this names.
+fn operand(text: &str) -> (Operand, Option<Symbol>) {
+    let source = format!(
+        "name: f\nstack:\n  - {{ id: 2, size: 4 }}\nconstants:\n  - {{ id: 3, value: i32 1 }}\nbody: |\n  bb.0:\n    USE {text}\n"
+    );
+    let function = &parse(&source, &AnyTarget).unwrap().functions[0];
+    let operand = function.args(function.insts().next().unwrap())[0];
+    (operand, function.symbol(operand))
 }
 
 #[test]
@@ -23,7 +35,7 @@ fn globals_and_flags_are_read() {
     let module = &file.module;
     assert!(module.is_big_endian());
     let global = |spelling| {
-        let symbol = Symbol::from_spelling(spelling).unwrap();
+        let symbol = operand(spelling).1.unwrap();
         symbol.global_in(module).unwrap()
     };
     let first = global(r#"@"\01a\20b" + 4"#);
@@ -37,7 +49,7 @@ fn globals_and_flags_are_read() {
     assert!(!module.function("w").unwrap().is_variadic);
     assert_eq!(module.flag("a,b"), Some(400));
     assert_eq!(module.string_flag("target-abi"), Some("lp64d"));
-    assert_eq!(module.metadata_string("!1"), Some("x\""));
+    assert_eq!(module.metadata_string(Operand::Metadata(1)), Some("x\""));
 }
 
 #[test]
@@ -54,7 +66,7 @@ fn symbols_keep_their_spelling() {
         (
             "blockaddress(@f, %ir-block.b) + 1",
             SymbolKind::BlockAddress,
-            "",
+            "blockaddress(@f, %ir-block.b)",
             1,
         ),
         (
@@ -63,17 +75,22 @@ fn symbols_keep_their_spelling() {
             "",
             4,
         ),
-        ("%stack.2.buffer", SymbolKind::Stack(2), "", 0),
-        ("<mcsymbol .Ltmp0>", SymbolKind::Label, "", 0),
+        ("%stack.2.buffer", SymbolKind::Stack(2), "buffer", 0),
+        (
+            "<mcsymbol .Ltmp0>",
+            SymbolKind::Label,
+            "<mcsymbol .Ltmp0>",
+            0,
+        ),
     ];
     for (text, kind, name, offset) in cases {
-        let symbol = Symbol::from_spelling(text).unwrap();
-        assert_eq!((symbol.kind(), symbol.name()), (kind, name));
+        let symbol = operand(text).1.unwrap();
+        assert_eq!((symbol.kind, &*symbol.plain_name()), (kind, name));
         assert_eq!(symbol.offset, offset);
         assert_eq!(symbol.to_string(), text);
     }
-    for text in ["", "!3", "csr_64", "@x y", "%ir.p"] {
-        assert_eq!(Symbol::from_spelling(text), None, "{text}");
+    for text in ["!3", "csr_64", "%subreg.sub0"] {
+        assert_eq!(operand(text).1, None, "{text}");
     }
 }
 
@@ -130,27 +147,22 @@ body: |
     let function = &mut file.functions[0];
     let pair = Ty::vector(2, Ty::S32);
     let old = function.add_pool_constant(pair, &[0xc000_0000_3f80_0000], 8);
-    assert_eq!(function.symbol(old), Some(Symbol::constant(0)));
+    assert_eq!(function.symbol(old), Some(SymbolKind::Constant(0).into()));
     assert_eq!(function.target_info(&["mask"]), Some(Info::Int(16)));
     function.add_pool_constant(pair, &[0xffff_fffe_0000_0007], 8);
     function.add_fixed_stack_object(8, 16, 8);
     function.add_variable_sized_object(16);
     function.frame_mut().has_calls = true;
     function.set_target_info(&["mode", "ieee"], Info::Bool(true));
-    function.add_live_in("r1", None);
+    function.add_live_in("r1".into(), None);
     function.header_mut().tracks_liveness = true;
-
-    // Access by key sees the typed edits, and the reverse.
-    let has_calls = function.header_value(&["frameInfo", "hasCalls"]);
-    assert_eq!(has_calls.as_deref(), Some("true"));
-    function.set_header_value(&["frameInfo", "adjustsStack"], "true");
-    assert!(function.frame().adjusts_stack && function.frame().has_calls);
 
     let printed = file.print(Style::Simplified);
     for kept in [
         "stackSize:       48",
         "isImmutable: true",
         "other:           x",
+        "<2 x i32> <i32 7, i32 -2>",
     ] {
         assert!(printed.contains(kept), "{printed}");
     }
@@ -159,39 +171,39 @@ body: |
     assert_eq!(again.frame(), function.frame());
     assert_eq!(again.frame().max_align, 16);
     assert_eq!(again.stack_objects(), function.stack_objects());
-    assert_eq!(again.stack_object("%fixed-stack.3").unwrap().offset, -8);
-    assert_eq!(again.stack_object("%fixed-stack.4").unwrap().offset, 16);
+    let offset = |id| {
+        again
+            .frame_object(SymbolKind::FixedStack(id))
+            .unwrap()
+            .offset
+    };
+    assert_eq!([offset(3), offset(4)], [-8, 16]);
     assert!(again.pool_constants().eq(function.pool_constants()));
-    assert_eq!(
-        again.constant("%const.1").unwrap(),
-        "<2 x i32> <i32 7, i32 -2>"
-    );
     assert_eq!(again.target_info(&["mode", "ieee"]), Some(Info::Bool(true)));
     assert_eq!(again.live_ins(), function.live_ins());
-    assert!(again.block_live_ins(again.layout()[0]).eq(["r1"]));
+    assert!(
+        again
+            .block_live_ins(again.layout()[0])
+            .eq([Name::new("r1")])
+    );
     assert!(again.header().tracks_liveness && again.has_variable_sized_objects());
 }
 
 #[test]
-fn debug_locations_and_expressions_are_typed() {
-    let text = "
-name: f
-body: |
-  bb.0:
-    DBG_VALUE 1, $noreg, !5, !DIExpression(DW_OP_deref, DW_OP_LLVM_fragment, 32, 64), pcsections !2, debug-location !7
-";
-    let mut file = parse(text, &AnyTarget).unwrap();
-    let function = &mut file.functions[0];
-    let inst = function.insts().next().unwrap();
-    assert_eq!(function.debug_location(inst), Some(7));
-    let expression = function.debug_expression(function.args(inst)[3]).unwrap();
-    assert_eq!(expression.operations, ["DW_OP_deref"]);
-    assert_eq!(
-        expression.fragment.map(|it| (it.offset, it.bits)),
-        Some((32, 64))
-    );
-    function.operands_mut(inst)[3] = function.add_debug_expression(&expression.with_fragment(0, 8));
-    function.set_debug_location(inst, Some(9));
-    let expected = "(DW_OP_deref, DW_OP_LLVM_fragment, 0, 8), pcsections !2, debug-location !9";
-    assert!(function.quote(inst).ends_with(expected));
+fn only_an_expression_that_computes_nothing_is_typed() {
+    let part = Fragment {
+        offset: 32,
+        bits: 64,
+    };
+    assert_eq!(operand("!DIExpression()").0, Operand::Expression(None));
+    let fragment = operand("!DIExpression(DW_OP_LLVM_fragment, 32, 64)").0;
+    assert_eq!(fragment, Operand::Expression(Some(part)));
+    let computed = operand("!DIExpression(DW_OP_deref, DW_OP_LLVM_fragment, 32, 64)").0;
+    assert!(matches!(computed, Operand::Opaque(_)));
+}
+
+#[test]
+fn instructions_and_operands_are_small() {
+    assert_eq!(size_of::<gmir::mir::InstData>(), 32);
+    assert_eq!(size_of::<Operand>(), 16);
 }

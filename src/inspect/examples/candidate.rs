@@ -125,12 +125,12 @@ impl<'a> Writer<'a> {
 
     /// The keys that the rule's guards ask for, as YAML.
     fn header(&mut self) -> String {
-        let mut settings: Vec<(&[String], &str)> = Vec::new();
+        let mut settings: Vec<(&[String], String)> = Vec::new();
         for guard in &self.rule.guards {
             if let Some((Test::Header(path, value), must_hold)) = &guard.test {
                 let is_spoilt = self.one_in(8);
                 if *must_hold != is_spoilt {
-                    settings.push((path, value));
+                    settings.push((path, value.to_string()));
                 }
             }
         }

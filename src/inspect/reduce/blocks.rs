@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::instructions::{define_missing, set_args};
 use crate::mir::{
-    Block, Cfg, Effects, Function, Inst, InstData, Opcode, Operand, Reg, Successor, Text,
+    Block, Cfg, Effects, Function, Handle, Inst, InstData, Opcode, Operand, Reg, Successor,
 };
 
 /// How many instructions come before the block's terminators.
@@ -162,8 +162,8 @@ fn absorb(function: &mut Function, block: Block, next: Block, forwarded: &mut Ha
 
 /// Drops the names and marks of blocks, the names of registers, and the odds of branches.
 pub(super) fn forget_names(function: &mut Function) {
+    function.remove_labels();
     for block in function.blocks.values_mut() {
-        block.label = Text::EMPTY;
         block.is_landing_pad = false;
         block.is_inline_asm_target = false;
         for successor in &mut block.successors {
@@ -171,7 +171,7 @@ pub(super) fn forget_names(function: &mut Function) {
         }
     }
     for reg in function.regs.values_mut() {
-        reg.name = Text::EMPTY;
+        reg.name = Handle::NONE;
     }
 }
 
@@ -181,19 +181,14 @@ pub(super) fn prune_live_ins(function: &mut Function) {
     let mut named_parts = HashSet::new();
     for operand in function.insts().flat_map(|inst| function.args(inst)) {
         if let Operand::Physical(name, _) = *operand {
-            named_parts.extend(function.text(name).split('_'));
+            named_parts.extend(name.as_str().split('_'));
         }
     }
-    let is_needed = |live_in: &&str| {
-        let mut parts = live_in.trim_start_matches('$').split('_');
-        parts.any(|part| named_parts.contains(part))
-    };
     let entry = function.layout()[0];
-    let live_ins = function.text(function.block(entry).live_ins).split(',');
-    let kept: Vec<&str> = live_ins.map(str::trim).filter(is_needed).collect();
-    let kept = kept.join(", ");
-    drop(named_parts);
-    function.block_mut(entry).live_ins = function.add_text(&kept);
+    function.block_mut(entry).live_ins.retain(|live_in| {
+        let mut parts = live_in.physical.as_str().split('_');
+        parts.any(|part| named_parts.contains(part))
+    });
 }
 
 fn leads_to(function: &Function, from: Block, to: Block) -> bool {

@@ -3,7 +3,9 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::blocks::{body_length, replace_uses};
-use crate::mir::{Flags, Function, Inst, InstData, Marks, Opcode, Operand, Reg, Text, Ty};
+use crate::mir::{
+    Base, Flags, Function, Handle, Inst, InstData, Marks, Name, Opcode, Operand, Reg, Ty,
+};
 
 /// The target-independent opcode that does nothing but keep its operands alive.
 const SINK: &str = "FAKE_USE";
@@ -152,7 +154,7 @@ fn uses(function: &Function, inst: Inst) -> impl Iterator<Item = Reg> {
 
 /// A physical register that the entry block copies from.
 struct PhysicalInput {
-    name: Text,
+    name: Name,
     bits: u32,
 }
 
@@ -172,7 +174,7 @@ fn physical_inputs(function: &Function) -> Vec<PhysicalInput> {
 
 fn undefined(function: &mut Function, reg: Reg) -> Inst {
     let data = if function.ty(reg) == Ty::NONE {
-        named(function, "IMPLICIT_DEF")
+        InstData::target("IMPLICIT_DEF")
     } else {
         InstData::new(Opcode::ImplicitDef)
     };
@@ -180,30 +182,23 @@ fn undefined(function: &mut Function, reg: Reg) -> Inst {
 }
 
 fn sink(function: &mut Function, reg: Reg) -> Inst {
-    let data = named(function, SINK);
+    let data = InstData::target(SINK);
     function.make_inst(data, &[], &[reg.into()])
-}
-
-fn named(function: &mut Function, name: &str) -> InstData {
-    InstData {
-        name: function.add_text(name),
-        ..InstData::new(Opcode::Target)
-    }
 }
 
 /// Drops the flags and the debug location, and what a memory operand says of the IR.
 pub(super) fn strip(function: &mut Function, inst: Inst) {
     let data = function.inst_mut(inst);
     data.flags = Flags::NONE;
-    data.trailer = Text::EMPTY;
+    data.origin = None.into();
     for mem in data.mems() {
         let mem = &mut function.mems[mem];
         mem.base_align = mem.align();
         mem.offset = 0;
-        mem.base = Text::EMPTY;
-        mem.aliasing = Text::EMPTY;
-        mem.range = Text::EMPTY;
-        mem.target_flags = Text::EMPTY;
+        mem.base = Base::Unknown;
+        mem.aliasing = Handle::NONE;
+        mem.range = Handle::NONE;
+        mem.target_flags = Name::NONE;
     }
 }
 

@@ -157,7 +157,7 @@ impl Reducer<'_> {
             let mut function = file.functions[index].clone();
             edit(&mut function, run);
             // The printer must not copy any line of the source.
-            function.origin.retyped = true;
+            function.has_retyped_regs = true;
             if !is_better(&file.functions[index], &function) || function.verify().is_err() {
                 return None;
             }
@@ -232,11 +232,7 @@ fn renumber(function: &mut Function) {
             next += 1;
         }
     }
-    function.origin.reg_numbers = numbers.into_iter().flatten().collect();
-    for (number, &block) in (0..).zip(&function.layout) {
-        function.origin.blocks[block.as_u32() as usize].number = number;
-    }
-    function.origin.retyped = true;
+    function.renumber(numbers.into_iter().flatten().collect());
 }
 
 /// With registers and blocks numbered in order, and none of the keys that a reader works out by itself.

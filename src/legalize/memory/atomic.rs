@@ -2,7 +2,7 @@
 
 use crate::legalize::{Branching, Builder, Fill, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{MemData, MemFlags, Ordering, Predicate, Reg, Text, Ty};
+use crate::mir::{Base, Handle, MemData, MemFlags, Name, Ordering, Predicate, Reg, Ty};
 use crate::rules::Action;
 
 /// What `op` stores in place of `old`.
@@ -69,7 +69,7 @@ fn plain(mem: MemData, kind: MemFlags) -> MemData {
         flags,
         ordering: Ordering::NotAtomic,
         failure_ordering: Ordering::NotAtomic,
-        scope: Text::EMPTY,
+        scope: Name::NONE,
         ..mem
     }
 }
@@ -125,7 +125,7 @@ impl Builder<'_> {
             let mask = self.constant(self.ty(pointer).as_scalar(), -i64::from(word_bytes));
             shift = self.shl_imm(byte, 3);
             pointer = self.binary(Ptrmask, pointer, mask);
-            mem.base = Text::EMPTY;
+            mem.base = Base::Unknown;
             mem.offset = 0;
             mem.base_align = word_bytes.into();
         }
@@ -134,7 +134,7 @@ impl Builder<'_> {
             shift = self.xor_imm(shift, (word.bits() - ty.bits()).into());
         }
         if word != ty.as_scalar() {
-            mem.aliasing = Text::EMPTY;
+            mem.aliasing = Handle::NONE;
         }
         mem = mem.part(0, word);
         if mem.failure_ordering == Ordering::NotAtomic {

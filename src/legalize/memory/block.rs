@@ -2,7 +2,7 @@
 
 use crate::legalize::{Branching, Builder, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{MemData, MemFlags, Predicate, Reg, Text, Ty};
+use crate::mir::{Base, MemData, MemFlags, Predicate, Reg, Ty};
 
 /// Longer blocks take a loop.
 const STRAIGHT_BYTES: u64 = 256;
@@ -48,7 +48,7 @@ impl Block {
                 (
                     b.binary(PtrAdd, pointer, step),
                     MemData {
-                        base: Text::EMPTY,
+                        base: Base::Unknown,
                         offset: 0,
                         base_align,
                         ..mem.part(0, ty)

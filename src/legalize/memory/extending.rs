@@ -62,7 +62,7 @@ impl Builder<'_> {
         let load = loaded.def.expand()?;
         let data = self.function.insts[load];
         let is_pinned = loaded.pinned || self.workspace.values[wide].pinned;
-        if data.opcode != Load || data.bundled || loaded.home != block.into() || is_pinned {
+        if data.opcode != Load || data.is_bundled() || loaded.home != block.into() || is_pinned {
             return None;
         }
         let mem = *self.function.mem(data.mem()?);

@@ -2,10 +2,10 @@
 
 use num_bigint::BigInt;
 
-use super::{InstWriter, float};
-use crate::mir::origin::Origin;
+use super::{InstWriter, NAMED, float};
 use crate::mir::{
-    Flags, Inst, Marks, MemData, MemFlags, Opcode, Operand, Ordering, Reg, Slot, Spelling, Ty,
+    Base, Flags, Fragment, Handle, Inst, Marks, MemData, MemFlags, Opcode, Operand, Ordering, Reg,
+    Slot, Spelling, Symbol, SymbolKind, Ty, WideFormat,
 };
 
 pub(crate) const ORDERINGS: [(Ordering, &str); 6] = [
@@ -102,11 +102,13 @@ impl InstWriter<'_> {
                 other => self.operand(other),
             }
         }
-        if !data.trailer.is_empty() {
-            self.out.texts([
-                if args.is_empty() { " " } else { ", " },
-                function.text(data.trailer),
-            ]);
+        let trailer = data
+            .origin
+            .expand()
+            .map_or("", |it| function.front_end().trailer(it));
+        if !trailer.is_empty() {
+            self.out
+                .texts([if args.is_empty() { " " } else { ", " }, trailer]);
         }
         for (index, mem) in data.mems().enumerate() {
             if index == 0 {
@@ -125,8 +127,8 @@ impl InstWriter<'_> {
         match self.regs.get(reg.as_u32() as usize) {
             Some(usage)
                 if marks == Marks::NONE
-                    && usage.number != Origin::NAMED
-                    && data.class.is_empty()
+                    && usage.number != NAMED
+                    && data.class.is_none()
                     && !data.ty.is_none() =>
             {
                 self.out.text("%");
@@ -149,22 +151,19 @@ impl InstWriter<'_> {
             self.marks(marks);
         }
         self.out.text("%");
-        match self
-            .regs
-            .get(reg.as_u32() as usize)
-            .map_or_else(|| function.reg_number(reg), |usage| usage.number)
-        {
-            Origin::NAMED => self.out.text(function.text(data.name)),
-            number => self.out.number(number),
+        match (data.name, self.regs.get(reg.as_u32() as usize)) {
+            (Handle::NONE, None) => self.out.number(function.front_end().reg_number(reg)),
+            (_, Some(usage)) if usage.number != NAMED => self.out.number(usage.number),
+            (name, _) => self.out.text(&function.spell(name)),
         }
         if let Some(subregister) = function.subregister(marks) {
-            self.out.texts([".", subregister]);
+            self.out.texts([".", subregister.as_str()]);
         }
         if shows_class {
-            if data.class.is_empty() {
+            if data.class.is_none() {
                 self.out.text(":_")
             } else {
-                self.out.texts([":", function.text(data.class)])
+                self.out.texts([":", data.class.as_str()])
             }
         }
         self.tie(marks);
@@ -237,7 +236,7 @@ impl InstWriter<'_> {
         }
     }
 
-    fn operand(&mut self, operand: Operand) {
+    pub(super) fn operand(&mut self, operand: Operand) {
         let function = self.function;
         match operand {
             Operand::Reg(reg, marks) => self.register(reg, marks, false, true),
@@ -245,7 +244,7 @@ impl InstWriter<'_> {
                 if marks != Marks::NONE {
                     self.marks(marks);
                 }
-                self.out.texts(["$", function.text(name)]);
+                self.out.texts(["$", name.as_str()]);
                 self.tie(marks);
             }
             Operand::Imm(value) => self.out.signed(value),
@@ -284,7 +283,7 @@ impl InstWriter<'_> {
                 self.out.text("%bb.");
                 self.out.number(function.block_number(block));
             }
-            Operand::Intrinsic(name) => self.out.texts(["intrinsic(@", function.text(name), ")"]),
+            Operand::Intrinsic(name) => self.out.texts(["intrinsic(@", name.as_str(), ")"]),
             Operand::Mask(mask) => {
                 self.out.text("shufflemask(");
                 for (index, &lane) in function.mask(mask).iter().enumerate() {
@@ -297,19 +296,54 @@ impl InstWriter<'_> {
                 }
                 self.out.text(")");
             }
-            Operand::Text(text) => self.out.text(function.text(text)),
+            Operand::WideFloat(format, value) => {
+                let [low, high] = function.float_words(value);
+                self.out.text(&match format {
+                    WideFormat::X87 => format!("x86_fp80 0xK{high:04X}{low:016X}"),
+                    WideFormat::Quad => format!("fp128 0xL{low:016X}{high:016X}"),
+                    WideFormat::DoubleDouble => format!("ppc_fp128 0xM{low:016X}{high:016X}"),
+                });
+            }
+            Operand::Symbol(symbol) => self.out.text(&function.symbols[symbol].to_string()),
+            Operand::RegisterMask(name) => self.out.text(name.as_str()),
+            Operand::Subregister(name) => self.out.texts(["%subreg.", name.as_str()]),
+            Operand::Metadata(node) => {
+                self.out.text("!");
+                self.out.number(node);
+            }
+            Operand::Expression(None) => self.out.text("!DIExpression()"),
+            Operand::Expression(Some(Fragment { offset, bits })) => self.out.text(&format!(
+                "!DIExpression(DW_OP_LLVM_fragment, {offset}, {bits})"
+            )),
+            Operand::Opaque(handle) => self.out.text(&function.spell(handle)),
         }
+    }
+
+    pub(super) fn base(&mut self, base: Base) {
+        let object = match base {
+            Base::Unknown => return self.out.text("unknown-address"),
+            Base::Value(handle) => return self.out.text(&self.function.spell(handle)),
+            Base::Stack(id, name) => Symbol::new(SymbolKind::Stack(id), name),
+            Base::FixedStack(id) => SymbolKind::FixedStack(id).into(),
+            _ => {
+                let word = Base::WORDS.iter().find(|known| known.0 == base);
+                return self.out.text(word.map_or("", |known| known.1));
+            }
+        };
+        self.out.text(&object.to_string());
     }
 
     /// From just inside the opening parenthesis.
     fn memory(&mut self, mem: &MemData) {
         let function = self.function;
         let (qualifiers, kinds) = MemFlags::NAMES.split_at(4);
-        for (flags, text) in [(qualifiers, mem.target_flags), (kinds, mem.scope)] {
-            self.words(flags, |flag| mem.flags.contains(flag));
-            if !text.is_empty() {
-                self.out.texts([function.text(text), " "]);
-            }
+        self.words(qualifiers, |flag| mem.flags.contains(flag));
+        if !mem.target_flags.is_none() {
+            self.out.texts([mem.target_flags.as_str(), " "]);
+        }
+        self.words(kinds, |flag| mem.flags.contains(flag));
+        if !mem.scope.is_none() {
+            self.out.texts(["syncscope(\"", mem.scope.as_str(), "\") "]);
         }
         if mem.is_atomic() {
             for ordering in [mem.ordering, mem.failure_ordering] {
@@ -321,7 +355,7 @@ impl InstWriter<'_> {
         } else {
             self.parenthesized_type(mem.ty, mem.spelling)
         }
-        if !mem.base.is_empty() || mem.offset != 0 {
+        if mem.base != Base::Unknown || mem.offset != 0 {
             match (
                 mem.flags.contains(MemFlags::LOAD),
                 mem.flags.contains(MemFlags::STORE),
@@ -330,11 +364,7 @@ impl InstWriter<'_> {
                 (true, false) => self.out.text(" from "),
                 (false, _) => self.out.text(" into "),
             }
-            if mem.base.is_empty() {
-                self.out.text("unknown-address")
-            } else {
-                self.out.text(function.text(mem.base))
-            }
+            self.base(mem.base);
         }
         if mem.offset != 0 {
             if mem.offset < 0 {
@@ -354,9 +384,9 @@ impl InstWriter<'_> {
         }
         for metadata in [mem.aliasing, mem.range]
             .into_iter()
-            .filter(|text| !text.is_empty())
+            .filter(|handle| !handle.is_none())
         {
-            self.out.texts([", ", function.text(metadata)]);
+            self.out.texts([", ", &function.spell(metadata)]);
         }
         if mem.space != 0 {
             self.out.text(", addrspace ");

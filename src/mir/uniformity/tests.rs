@@ -9,7 +9,8 @@ struct Toy;
 
 impl LaneFacts for Toy {
     fn variance(&self, function: &Function, inst: Inst) -> Variance {
-        let is_lane = |arg: &Operand| matches!(*arg, Operand::Physical(name, _) if function.text(name) == "lane");
+        let is_lane =
+            |arg: &Operand| matches!(*arg, Operand::Physical(name, _) if name.as_str() == "lane");
         match function.opcode_name(inst) {
             "FIRST_LANE" => Variance::Uniform,
             _ if function.args(inst).iter().any(is_lane) => Variance::Divergent,
@@ -18,7 +19,7 @@ impl LaneFacts for Toy {
     }
 
     fn is_shared(&self, function: &Function, reg: Reg) -> bool {
-        function.text(function.reg(reg).class) == "scalar"
+        function.reg(reg).class.as_str() == "scalar"
     }
 
     fn waiting_place(&self, function: &Function, block: Block) -> Option<Block> {
@@ -46,7 +47,7 @@ fn check(body: &str) -> (Function, Uniformity) {
     let function = parse(&source, &AnyTarget).unwrap().functions.remove(0);
     let uniformity = Uniformity::new(&function, &Toy);
     for reg in function.insts().flat_map(|inst| function.results(inst)) {
-        let name = function.text(function.reg(reg).name);
+        let name = function.spell(function.reg(reg).name);
         assert_eq!(uniformity.is_uniform(reg), name.starts_with("u_"), "{name}");
     }
     (function, uniformity)

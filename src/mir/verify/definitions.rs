@@ -52,7 +52,7 @@ impl<'a> Definitions<'a> {
             if !is_undefined && usage.definitions < 2 {
                 continue;
             }
-            if usage.is_in_generic || self.function.reg(reg).class.is_empty() {
+            if usage.is_in_generic || self.function.reg(reg).class.is_none() {
                 return self.blame(reg, is_undefined).map_or(Ok(()), Err);
             }
         }

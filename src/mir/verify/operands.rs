@@ -1,7 +1,6 @@
 //! The operands of one instruction against its row in the opcode table.
 
 use super::types;
-use crate::mir::inst::wide_float_bits;
 use crate::mir::{Function, Inst, Marks, Opcode, Operand, Reg, Slot, Ty};
 
 pub(super) fn check(function: &Function, inst: Inst) -> Result<(), String> {
@@ -67,13 +66,11 @@ pub(super) fn check(function: &Function, inst: Inst) -> Result<(), String> {
             (Slot::Any, _)
             | (Slot::Imm, Operand::Imm(_))
             | (Slot::Int, Operand::Int { .. } | Operand::WideInt { .. })
-            | (Slot::Float, Operand::Float { .. })
+            | (Slot::Float, Operand::Float { .. } | Operand::WideFloat(..))
             | (Slot::Predicate, Operand::Predicate(_))
             | (Slot::Block, Operand::Block(_))
             | (Slot::Mask, Operand::Mask(_))
-            | (Slot::Symbol, Operand::Text(_)) => {}
-            (Slot::Float, Operand::Text(text))
-                if wide_float_bits(function.text(text)).is_some() => {}
+            | (Slot::Symbol, Operand::Symbol(_) | Operand::Metadata(_) | Operand::Opaque(_)) => {}
             _ => return Err(wrong_kind(opcode, slot, index)),
         }
     }

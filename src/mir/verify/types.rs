@@ -1,6 +1,5 @@
 //! How the types, immediates and memory operands of one generic instruction must relate.
 
-use crate::mir::inst::wide_float_bits;
 use crate::mir::{Effects, Function, Inst, MemFlags, Opcode, Operand, Ordering, Ty};
 
 /// Fails with the rest of a sentence that starts with the opcode.
@@ -38,7 +37,7 @@ pub(super) fn check(
             let bits = match args[0] {
                 Operand::Int { bits, .. } | Operand::WideInt { bits, .. } => bits,
                 Operand::Float { format, .. } => format.bits(),
-                Operand::Text(text) => wide_float_bits(function.text(text)).unwrap_or(0),
+                Operand::WideFloat(format, _) => format.bits(),
                 _ => 0,
             };
             require!(

@@ -3,7 +3,7 @@
 use super::Loader;
 use super::expressions::Sort;
 use super::rewrites::NameSort;
-use crate::mir::{Flags, Ordering, Predicate};
+use crate::mir::{Flags, Info, Ordering, Predicate};
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
 use crate::rules::facts::{Fact, GlobalTest, Subject, Test, Width};
@@ -156,7 +156,7 @@ impl<'a> Loader<'a> {
                     .map(str::to_owned)
                     .collect();
                 cursor.expect(",")?;
-                Test::Header(path, cursor.string("a value")?.into())
+                Test::Header(path, Info::from_word(cursor.string("a value")?))
             }
             "attribute" => {
                 let key = cursor.string("the attribute's name in quotes")?.into();

@@ -163,8 +163,14 @@ impl<'s, S: Site> Inquiry<'s, S> {
         }
         let site = self.site.borrow();
         let function = site.function();
-        let stated = function.text(function.mem(self.root.mem?).scope);
-        Some(stated.split('"').nth(1).unwrap_or("system") == wanted)
+        let stated = function.mem(self.root.mem?).scope;
+        Some(
+            if stated.is_none() {
+                "system"
+            } else {
+                stated.as_str()
+            } == wanted,
+        )
     }
 
     /// False for a symbol that the module does not describe.
@@ -215,7 +221,7 @@ impl<'s, S: Site> Inquiry<'s, S> {
             }
             Test::Header(ref path, ref wanted) => {
                 let path: SmallVec<[&str; 4]> = path.iter().map(String::as_str).collect();
-                self.site.borrow().function().header_value(&path).as_ref() == Some(wanted)
+                self.site.borrow().function().header_info(&path).as_ref() == Some(wanted)
             }
             Test::Type(subject, ref types) => types.contains(&self.ty(subject)?),
             Test::SameType(first, second) => self.ty(first)? == self.ty(second)?,

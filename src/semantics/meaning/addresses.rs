@@ -11,9 +11,9 @@ const OBJECTS_IN_AREA: u64 = 1 << 12;
 pub(super) fn define(step: &Step) -> bool {
     let ty = step.result_ty(0);
     match (step.opcode(), step.stack_pointer()) {
-        (Opcode::GlobalValue, _) => step.set_result(0, step.global_value(step.text(0), ty)),
+        (Opcode::GlobalValue, _) => step.set_result(0, step.global_value(step.symbol(0), ty)),
         (Opcode::FrameIndex | Opcode::BlockAddr | Opcode::JumpTable | Opcode::ConstantPool, _) => {
-            step.set_result(0, step.symbol_address(step.text(0), ty));
+            step.set_result(0, step.symbol_address(step.symbol(0), ty));
         }
         (Opcode::Stacksave, Some(pointer)) => step.set_result(0, step.read_register(pointer, ty)),
         (Opcode::Stackrestore, Some(pointer)) => step.write_register(pointer, step.arg(0)),
@@ -56,13 +56,13 @@ pub(super) fn define(step: &Step) -> bool {
 }
 
 impl<'g> Step<'g> {
-    /// The address that an operand such as `@name + 4`, `%stack.0`, `%const.0` or `%jump-table.0` stands for. Target
+    /// The address that a symbol such as `@name + 4`, `%stack.0`, `%const.0` or `%jump-table.0` stands for. Target
     /// flags are ignored. Loads read the contents of the constant pool and of jump tables.
-    pub fn symbol_address(&self, operand: &str, ty: Ty) -> Value<'g> {
-        let Some(symbol) = Symbol::from_spelling(operand) else {
-            return self.input(operand, ty);
+    pub fn symbol_address(&self, symbol: Option<Symbol>, ty: Ty) -> Value<'g> {
+        let Some(symbol) = symbol else {
+            return self.graph.mistyped(self.undefined(ty));
         };
-        let address = match symbol.kind() {
+        let address = match symbol.kind {
             SymbolKind::Stack(id) => {
                 self.constant(ty, self.stack_object(&symbol, id, Area::Stack, ty))
             }
@@ -90,16 +90,13 @@ impl<'g> Step<'g> {
         pointer
     }
 
-    /// How far the thread-local variable that `operand` names lies from the [`thread_pointer`](Self::thread_pointer).
-    pub fn thread_offset(&self, operand: &str, ty: Ty) -> Value<'g> {
-        let Some(symbol) = Symbol::from_spelling(operand) else {
+    /// How far the thread-local variable that `symbol` names lies from the [`thread_pointer`](Self::thread_pointer).
+    pub fn thread_offset(&self, symbol: Option<Symbol>, ty: Ty) -> Value<'g> {
+        let Some(symbol) = symbol else {
             return self.graph.mistyped(self.undefined(ty));
         };
         // Every model can state an offset of this size.
-        let offset = self.input(
-            &format!("the offset of {}", symbol.spelling()),
-            Ty::scalar(24),
-        );
+        let offset = self.input(&format!("the offset of {}", symbol.base()), Ty::scalar(24));
         self.hint(
             offset,
             Hint::Offset {
@@ -118,14 +115,13 @@ impl<'g> Step<'g> {
         self.target.stack_pointer().or_else(described)
     }
 
-    fn global_value(&self, operand: &str, ty: Ty) -> Value<'g> {
-        let global =
-            Symbol::from_spelling(operand).and_then(|symbol| symbol.global_in(self.module));
+    fn global_value(&self, symbol: Option<Symbol>, ty: Ty) -> Value<'g> {
+        let global = symbol.and_then(|symbol| symbol.global_in(self.module));
         if global.is_none_or(|global| global.thread_local.is_none()) {
-            return self.symbol_address(operand, ty);
+            return self.symbol_address(symbol, ty);
         }
         let base = self.thread_pointer(ty);
-        base.with_bits(base.bits + self.thread_offset(operand, ty).bits)
+        base.with_bits(base.bits + self.thread_offset(symbol, ty).bits)
     }
 
     fn past(&self, address: Value<'g>, offset: i64) -> Value<'g> {
@@ -145,7 +141,7 @@ impl<'g> Step<'g> {
         if let Some(address) = global.and_then(|global| global.absolute_address) {
             return self.constant(ty, address);
         }
-        let address = self.input(symbol.spelling(), ty);
+        let address = self.input(&symbol.base().to_string(), ty);
         self.hint(
             address,
             Hint::Address {
@@ -158,13 +154,14 @@ impl<'g> Step<'g> {
 
     /// The input's objects lie at fixed addresses, by their numbers. Those that a pass adds lie in an area of their own.
     fn stack_object(&self, symbol: &Symbol, id: u32, area: Area, ty: Ty) -> u64 {
-        let name = symbol.spelling();
+        let name = &symbol.base().to_string();
         let is_new = area == Area::Stack
             && self.before.is_some_and(|before| {
-                before.function.stack_object(name).is_none() && !before.stack_objects.contains(&id)
+                before.function.frame_object(symbol.kind).is_none()
+                    && !before.stack_objects.contains(&id)
             });
         if is_new {
-            let object = self.function.stack_object(name);
+            let object = self.function.frame_object(symbol.kind);
             let (size, align) = object.map_or((0, 1), |object| (object.size, object.align));
             return self.place(name, Area::Added, ty, size, align);
         }
@@ -181,16 +178,16 @@ impl<'g> Step<'g> {
 
     /// Places an entry of the constant pool or a jump table, and fills it.
     fn table(&self, symbol: &Symbol, ty: Ty) -> u64 {
-        let (address, contents) = match symbol.kind() {
+        let (address, contents) = match symbol.kind {
             SymbolKind::JumpTable(id) => {
                 let size = 8 * self.jump_table_entries(id).len() as u64;
-                let address = self.place(symbol.spelling(), Area::Tables, ty, size, 8);
+                let address = self.place(&symbol.base().to_string(), Area::Tables, ty, size, 8);
                 (address, self.jump_table_contents(id, address))
             }
             _ => {
                 let value = self.pool_constant(symbol);
                 let size = value.map_or(256, |value| value.width().div_ceil(8).into());
-                let address = self.place(symbol.spelling(), Area::Tables, ty, size, 64);
+                let address = self.place(&symbol.base().to_string(), Area::Tables, ty, size, 64);
                 (address, value.into_iter().collect())
             }
         };
@@ -216,7 +213,7 @@ impl<'g> Step<'g> {
         let names_it = |&&operand: &&_| {
             function
                 .symbol(operand)
-                .is_some_and(|it| it.kind() == symbol.kind())
+                .is_some_and(|it| it.kind == symbol.kind)
         };
         let constant = function.pool_constant(*self.operands().iter().find(names_it)?)?;
         let bits = self.graph.words(constant.ty.bits(), &constant.words);

@@ -11,13 +11,8 @@ use crate::semantics::{Step, Value};
 
 /// Whether `inst` says which registers it keeps, as every call must.
 pub(in crate::semantics) fn has_register_mask(function: &Function, inst: Inst) -> bool {
-    function.args(inst).iter().any(|operand| match *operand {
-        Operand::Text(text) => {
-            let text = function.text(text);
-            text.starts_with("csr_") || text.starts_with("CustomRegMask")
-        }
-        _ => false,
-    })
+    let is_mask = |operand: &Operand| matches!(operand, Operand::RegisterMask(_));
+    function.args(inst).iter().any(is_mask)
 }
 
 /// The name of the external symbol that `inst` names, if it names one.
@@ -26,15 +21,15 @@ pub(in crate::semantics) fn external_symbol(function: &Function, inst: Inst) -> 
         .args(inst)
         .iter()
         .filter_map(|&arg| function.symbol(arg));
-    let symbol = symbols.find(|symbol| symbol.kind() == SymbolKind::External)?;
-    Some(symbol.name().to_owned())
+    let symbol = symbols.find(|symbol| symbol.kind == SymbolKind::External)?;
+    Some(symbol.plain_name().into_owned())
 }
 
 /// False unless `inst` calls a known function, with registers that fit its signature.
 pub(super) fn define(step: &Step, inst: Inst) -> bool {
     let function = step.function;
     // Other instructions may name a function only to take its address.
-    let passes_registers = function.args(inst).iter().any(|arg| matches!(arg, Operand::Physical(name, _) if step.written_value(function.text(*name)).is_some()));
+    let passes_registers = function.args(inst).iter().any(|arg| matches!(arg, Operand::Physical(name, _) if step.written_value(name.as_str()).is_some()));
     let is_call =
         has_register_mask(function, inst) || passes_registers && function.defs(inst).is_empty();
     is_call && library_call(step, inst).is_some()
@@ -48,8 +43,8 @@ fn library_call(step: &Step, inst: Inst) -> Option<()> {
     let mut defined = Vec::new();
     for &operand in function.args(inst) {
         match operand {
-            Operand::Physical(name, marks) if marks.defines() => defined.push(function.text(name)),
-            Operand::Physical(name, _) => read.push(function.text(name)),
+            Operand::Physical(name, marks) if marks.defines() => defined.push(name.as_str()),
+            Operand::Physical(name, _) => read.push(name.as_str()),
             _ => {}
         }
     }
@@ -197,7 +192,7 @@ fn copied_registers<'f>(
         .filter(|&&inst| function.inst(inst).opcode == Opcode::Copy)
         .filter_map(|&inst| match *function.operands(inst) {
             [Operand::Reg(reg, _), Operand::Physical(name, _)] => {
-                Some((function.text(name), function.ty(reg)))
+                Some((name.as_str(), function.ty(reg)))
             }
             _ => None,
         })

@@ -21,7 +21,7 @@ pub(super) fn define(step: &Step) -> bool {
         (Opcode::Br | Opcode::Brcond, ..) => step.graph.mistyped(()),
         (Opcode::Brindirect, ..) => step.branch_to(step.arg(0)),
         (Opcode::Brjt, ..) => {
-            step.branch_to(step.jump_table_target(step.text(1), step.arg(2), Ty::S64))
+            step.branch_to(step.jump_table_target(step.symbol(1), step.arg(2), Ty::S64))
         }
         _ => return false,
     }
@@ -75,8 +75,8 @@ impl<'g> Step<'g> {
     }
 
     /// The address, as a `ty`, of the block at `index` in a table such as `%jump-table.0`.
-    pub fn jump_table_target(&self, table: &str, index: Value<'g>, ty: Ty) -> Value<'g> {
-        let entries = match Symbol::from_spelling(table).map(|symbol| symbol.kind()) {
+    pub fn jump_table_target(&self, table: Option<Symbol>, index: Value<'g>, ty: Ty) -> Value<'g> {
+        let entries = match table.map(|symbol| symbol.kind) {
             Some(SymbolKind::JumpTable(id)) => self.jump_table_entries(id),
             _ => &[],
         };

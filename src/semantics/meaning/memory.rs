@@ -2,16 +2,13 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use crate::mir::{MemData, MemFlags, Opcode, Predicate, Ty};
+use crate::mir::{Base, MemData, MemFlags, Opcode, Predicate, Ty};
 use crate::semantics::program::{Access, Action, Hint};
 use crate::semantics::term::Term;
 use crate::semantics::{Step, Value};
 
 /// Block copies of a constant length up to this are a load and a store, which the prover can read.
 const LONGEST_INLINE_COPY: u64 = 1024;
-
-/// The base in the memory operand of a store that passes an argument.
-const OUTGOING: &str = "stack";
 
 /// False for an opcode that is not modelled.
 pub(super) fn define(step: &Step) -> bool {
@@ -87,7 +84,7 @@ fn store(step: &Step) {
         _ if mem.ty.lanes() == value.ty.lanes() => step.apply(Opcode::Trunc, mem.ty, &[value]),
         bits => value.low(bits),
     };
-    if step.function.text(mem.base) == OUTGOING {
+    if mem.base == Base::CallStack {
         step.state.borrow_mut().outgoing.insert(mem.offset, kept);
     }
     // The zeros that fill a scalar's last byte are poison if the scalar is.
@@ -316,7 +313,7 @@ impl<'g> Step<'g> {
             mem
         };
         let align = mem.align();
-        let is_outgoing = self.function.text(mem.base) == OUTGOING;
+        let is_outgoing = mem.base == Base::CallStack;
         let hint = Hint::Address { align, residue: 0 };
         if is_outgoing {
             // The input may have no use for the stack pointer, so the output has a say.
@@ -365,8 +362,11 @@ impl<'g> Step<'g> {
 
     /// A hash of all that `mem` says of an access, which is the same in both functions if they say the same.
     fn description(&self, mem: &MemData, pointer_space: u32) -> u64 {
-        let texts =
-            [mem.base, mem.scope, mem.aliasing, mem.range].map(|text| self.function.text(text));
+        let texts = (
+            self.function.quote_base(mem.base),
+            mem.scope.as_str(),
+            [mem.aliasing, mem.range].map(|handle| self.function.spell(handle)),
+        );
         let numbers = (
             mem.offset,
             mem.space,

@@ -38,13 +38,19 @@ pub(in crate::semantics) fn opaque(step: &Step) {
             Operand::Block(block) => blocks.push(block),
             Operand::Imm(value) => _ = write!(name, " {value}"),
             Operand::Predicate(predicate) => _ = write!(name, " {}", predicate.name()),
-            Operand::Text(text) => _ = write!(name, " {}", function.text(text)),
+            Operand::Symbol(_)
+            | Operand::RegisterMask(_)
+            | Operand::Subregister(_)
+            | Operand::Metadata(_)
+            | Operand::Expression(_)
+            | Operand::WideFloat(..)
+            | Operand::Opaque(_) => _ = write!(name, " {}", function.quote_operand(operand)),
             _ => inputs.extend(step.read(operand)),
         }
         if let Operand::Physical(register, marks) = operand
             && !marks.defines()
         {
-            step.units(function.text(register))
+            step.units(register.as_str())
                 .into_iter()
                 .for_each(|variable| step.emit(Action::Release { variable }));
         }
@@ -57,7 +63,7 @@ pub(in crate::semantics) fn opaque(step: &Step) {
     }
     let type_of = |output: &Operand| match *output {
         Operand::Reg(reg, _) => step.width_of(reg),
-        Operand::Physical(register, _) => step.size_of_units(&step.units(function.text(register))),
+        Operand::Physical(register, _) => step.size_of_units(&step.units(register.as_str())),
         _ => Ty::S1,
     };
     let mut types: Vec<Ty> = outputs.iter().map(type_of).collect();

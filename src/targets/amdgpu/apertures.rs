@@ -10,7 +10,7 @@ use super::inputs::{self, CONSTANT_POINTER, abi};
 use super::wave::Wave;
 use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, Marks, Operand, Predicate, Reg, Ty};
+use crate::mir::{Flags, Marks, Name, Operand, Predicate, Reg, Ty};
 
 /// The lane's number ends below this bit of the upper word.
 const LANE_FIELD_END: u32 = 25;
@@ -115,7 +115,7 @@ fn flat_address(b: &mut Builder, pointer: Reg, to: Ty) -> Reg {
 
 fn stack_base(b: &mut Builder, register: &str, ty: Ty) -> Reg {
     let value = b.reg_in_class(ty, &format!("sreg_{}", ty.bits()));
-    let source = Operand::Physical(b.name(register), Marks::NONE);
+    let source = Operand::Physical(Name::new(register), Marks::NONE);
     let opcode = format!("S_MOV_B{}", ty.bits());
     let inst = b.instruction(&opcode, Flags::NONE, &[value.into()], &[source], None);
     b.mark_pure(inst);

@@ -2,7 +2,7 @@
 
 use super::wave::Wave;
 use crate::legalize::{Branching, Builder, LoopBody, Op};
-use crate::mir::{Block, Flags, Marks, Opcode, Operand, Reg};
+use crate::mir::{Block, Flags, Marks, Name, Opcode, Operand, Reg, name};
 
 /// `%taken, %saved = if %condition`, and the same for `else`, whose operand is the mask that `if` saved.
 pub(super) fn divergent_if(b: &mut Builder, op: &Op) {
@@ -69,7 +69,7 @@ fn end_block(
     mask: Reg,
     [if_true, if_false]: [Block; 2],
 ) {
-    let [exec, scc] = ["exec", "scc"].map(|name| b.name(name));
+    let [exec, scc] = ["exec", "scc"].map(|name| Name::new(name));
     let args = [
         mask.into(),
         if_false.into(),
@@ -86,7 +86,7 @@ fn as_lane_mask(b: &mut Builder, value: Reg) -> Reg {
     let real = b.materialize(value);
     let ty = b.ty(value);
     let mask_class = Wave::of(b.subtarget()).mask_class();
-    let class = b.function().text(b.function().reg(real).class);
+    let class = b.function().reg(real).class.as_str();
     if class == mask_class {
         return real;
     }
@@ -115,7 +115,7 @@ impl Branching for DivergentBranches {
         let all = b.reg_in_class(wave.mask_type(), wave.mask_class());
         let latch = b.current_block();
         let gather = [
-            Operand::Intrinsic(b.name("llvm.amdgcn.if.break")),
+            Operand::Intrinsic(name!("llvm.amdgcn.if.break")),
             is_done.into(),
             finished.value().into(),
         ];
@@ -153,9 +153,6 @@ impl Branching for DivergentBranches {
 
 /// Switches the lanes of `mask` back on.
 fn rejoin(b: &mut Builder, mask: Reg) {
-    let args = [
-        Operand::Intrinsic(b.name("llvm.amdgcn.end.cf")),
-        mask.into(),
-    ];
+    let args = [Operand::Intrinsic(name!("llvm.amdgcn.end.cf")), mask.into()];
     b.keep(&Op::new(Opcode::IntrinsicWSideEffects, &[], &args));
 }

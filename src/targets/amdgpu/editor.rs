@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
-use crate::mir::{Block, Function, Inst, InstData, Marks, Opcode, Operand, Reg, Ty};
+use crate::mir::{Block, Function, Inst, InstData, Marks, Name, Opcode, Operand, Reg, Ty, name};
 
 /// New instructions wait beside the old one that they go before, and join the blocks on [`finish`](Self::finish).
 pub(super) struct Editor<'f> {
@@ -86,8 +86,7 @@ impl<'f> Editor<'f> {
 
     /// Puts an instruction before `place`, which is an old one, and after any that were put there earlier.
     pub fn insert(&mut self, place: Inst, mut data: InstData, defs: &[Reg], args: &[Operand]) {
-        data.trailer = self.function.inst(place).trailer;
-        data.position = self.function.inst(place).position;
+        data.origin = self.function.inst(place).origin;
         let results: Vec<Operand> = defs.iter().map(|&def| def.into()).collect();
         let inst = self.function.make_inst(data, &results, args);
         for &def in defs {
@@ -118,7 +117,7 @@ impl<'f> Editor<'f> {
 
     pub fn reg_in_class(&mut self, ty: Ty, class: &str) -> Reg {
         let reg = self.function.add_reg(ty);
-        self.function.reg_mut(reg).class = self.function.add_text(class);
+        self.function.reg_mut(reg).class = Name::new(class);
         reg
     }
 
@@ -144,12 +143,9 @@ impl<'f> Editor<'f> {
         args: &[Operand],
     ) {
         let mut data = InstData::new(Opcode::Target);
-        data.name = self.function.add_text(name);
+        data.name = Name::new(name);
         let mut args = args.to_vec();
-        args.push(Operand::Physical(
-            self.function.add_text("exec"),
-            Marks::IMPLICIT,
-        ));
+        args.push(Operand::Physical(name!("exec"), Marks::IMPLICIT));
         let in_class =
             |&(result, class): &(Reg, &str)| self.reg_in_class(self.function.ty(result), class);
         let written: Vec<Reg> = results.iter().map(in_class).collect();
@@ -246,7 +242,7 @@ fn mend_debug_values(function: &mut Function) {
             |reg: Reg| definitions[reg].is_none_or(|(home, at)| home == block && at > place);
         for index in 0..function.operands(inst).len() {
             if function.operands(inst)[index].reg().is_some_and(is_lost) {
-                let nothing = Operand::Physical(function.add_text("noreg"), Marks::NONE);
+                let nothing = Operand::NO_REGISTER;
                 function.operands_mut(inst)[index] = nothing;
             }
         }

@@ -4,7 +4,7 @@ use super::Supports;
 use super::mode::{MODE_REGISTER, field};
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Operand, Predicate, Reg, Ty};
+use crate::mir::{Operand, Predicate, Reg, Ty, name};
 
 const TRAP_STATUS_REGISTER: i64 = 3;
 
@@ -44,7 +44,7 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
 
 fn read(b: &mut Builder, field: i64) -> Reg {
     let value = b.reg(Ty::S32);
-    let name = Operand::Intrinsic(b.name("llvm.amdgcn.s.getreg"));
+    let name = Operand::Intrinsic(name!("llvm.amdgcn.s.getreg"));
     b.emit(&Op::new(
         IntrinsicWSideEffects,
         &[value],
@@ -55,7 +55,7 @@ fn read(b: &mut Builder, field: i64) -> Reg {
 
 /// Writes the low bits of `value`. LLVM selects this intrinsic only with the field as a signed 16-bit number.
 fn write(b: &mut Builder, field: i64, value: Reg) {
-    let name = Operand::Intrinsic(b.name("llvm.amdgcn.s.setreg"));
+    let name = Operand::Intrinsic(name!("llvm.amdgcn.s.setreg"));
     let field = Operand::Imm((field as i16).into());
     b.emit(&Op::new(
         IntrinsicWSideEffects,

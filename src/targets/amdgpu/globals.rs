@@ -5,7 +5,9 @@ use super::abi::{LOCAL, REGION};
 use super::inputs::{CONSTANT_POINTER, abi};
 use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, Global, Info, Marks, MemData, MemFlags, Operand, Reg, Symbol, Ty};
+use crate::mir::{
+    Base, Flags, Global, Info, Marks, MemData, MemFlags, Operand, Reg, Symbol, Ty, name,
+};
 
 /// The variable that LLVM gathers all shared LDS into, at address 0 of every kernel.
 pub(super) const MODULE_LDS: &str = "llvm.amdgcn.module.lds";
@@ -46,7 +48,7 @@ fn shared_address(b: &mut Builder, ty: Ty, symbol: &Symbol, global: &Global) -> 
     if let Some(address) = global.absolute_address {
         return b.constant(ty, address as i64);
     }
-    if !abi(b).owns_lds() && symbol.name() != MODULE_LDS {
+    if !abi(b).owns_lds() && symbol.plain_name() != MODULE_LDS {
         // Only a kernel can place it, so this code must be dead. llc traps here too.
         b.emit(&Op::new(Trap, &[], &[]));
         return b.undefined(ty);
@@ -58,7 +60,7 @@ fn shared_address(b: &mut Builder, ty: Ty, symbol: &Symbol, global: &Global) -> 
     if is_external && global.size == 0 {
         return dynamic_lds(b, ty, global);
     }
-    let address = b.remembered(symbol.spelling(), |b| allocate(b, ty.space(), global));
+    let address = b.remembered(symbol.name.as_str(), |b| allocate(b, ty.space(), global));
     b.constant(ty, address as i64)
 }
 
@@ -107,7 +109,7 @@ fn allocate(b: &mut Builder, space: u32, global: &Global) -> u64 {
 
 fn relocation(b: &mut Builder, symbol: &Symbol, kind: &str) -> Operand {
     let flagged = symbol.clone().with_flags(&format!("amdgpu-{kind}"));
-    b.edit_header(|function| function.add_symbol(&flagged))
+    b.edit_header(|function| function.add_symbol(flagged))
 }
 
 /// An instruction of the scalar unit that has one result and no effects.
@@ -156,7 +158,7 @@ fn relative_address(b: &mut Builder, ty: Ty, symbol: &Symbol, global: &Global) -
         let entry = add_to_counter(b, CONSTANT_POINTER, symbol, "gotprel");
         let flags = MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT | MemFlags::LOAD;
         let mut mem = MemData::new(flags, full, 8, CONSTANT_POINTER.space());
-        mem.base = b.name("got");
+        mem.base = Base::Got;
         b.load(Load, full, entry, mem)
     };
     b.cast(address, ty)
@@ -170,6 +172,6 @@ fn add_to_counter(b: &mut Builder, ty: Ty, symbol: &Symbol, kind: &str) -> Reg {
     }
     let low = relocation(b, symbol, &format!("{kind}32-lo"));
     let high = relocation(b, symbol, &format!("{kind}32-hi"));
-    let carry = Operand::Physical(b.name("scc"), Marks::IMPLICIT_DEF);
+    let carry = Operand::Physical(name!("scc"), Marks::IMPLICIT_DEF);
     scalar_instruction(b, "SI_PC_ADD_REL_OFFSET", ty, &[low, high, carry])
 }

@@ -6,7 +6,7 @@
 use super::Supports;
 use super::buffers::{d16_register, relayout};
 use crate::legalize::{Builder, Op};
-use crate::mir::{Flags, Marks, Operand, Reg, Ty};
+use crate::mir::{Flags, Operand, Reg, Ty};
 use crate::rules::Subtarget;
 
 /// Bits of the opcodes' last operand: the coordinates have 16 bits, and the gradients do.
@@ -43,7 +43,7 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
     let Operand::Intrinsic(name) = args[0] else {
         return;
     };
-    let name = b.function().text(name).to_owned();
+    let name = name.as_str().to_owned();
     let data_count = match kind {
         Kind::Load | Kind::Gather => 0,
         Kind::Atomic if name.contains("cmpswap") => 2,
@@ -82,7 +82,7 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
     };
 
     let operands = address_operands(b, &address, has_sampler);
-    let absent = Operand::Physical(b.name("noreg"), Marks::NONE);
+    let absent = Operand::NO_REGISTER;
     args[start..start + parts.len()].fill(absent);
     for (place, operand) in args[start..].iter_mut().zip(operands) {
         *place = operand.into();

@@ -4,7 +4,7 @@ use super::actions::operands;
 use super::wave::Wave;
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::IntrinsicConvergent;
-use crate::mir::{Operand, Predicate, Reg, Ty};
+use crate::mir::{Name, Operand, Predicate, Reg, Ty};
 
 /// `word_by_word(OPERANDS…)`: a lane operation moves one word, so the operands at these places are cut into words.
 pub(super) fn word_by_word(b: &mut Builder, op: &Op) {
@@ -69,7 +69,7 @@ pub(super) fn shuffle_by_halves(b: &mut Builder, op: &Op) {
 /// A convergent intrinsic that gives a word.
 fn across_lanes(b: &mut Builder, name: &str, words: &[Reg]) -> Reg {
     let result = b.reg(Ty::S32);
-    let mut args = vec![Operand::Intrinsic(b.name(name))];
+    let mut args = vec![Operand::Intrinsic(Name::new(name))];
     args.extend(words.iter().map(|&word| Operand::from(word)));
     b.emit(&Op::new(IntrinsicConvergent, &[result], &args));
     result

@@ -2,7 +2,7 @@
 
 use super::Supports;
 use crate::legalize::Builder;
-use crate::mir::{DenormalMode, Flags, Function, Info, Marks, Module, Operand, Ty};
+use crate::mir::{DenormalMode, Flags, Function, Info, Marks, Module, Operand, Ty, name};
 
 /// A field of a hardware register, as `S_GETREG` and `S_SETREG` name it.
 pub(super) const fn field(register: i64, offset: i64, bits: i64) -> i64 {
@@ -94,7 +94,7 @@ pub(super) fn keeping_denormals<T>(b: &mut Builder, emit: impl FnOnce(&mut Build
         old = b.reg_in_class(Ty::NONE, "sreg_32").into();
         let args = [
             Operand::Imm(SINGLE_DENORMALS),
-            Operand::Physical(b.name("mode"), Marks::IMPLICIT),
+            Operand::Physical(name!("mode"), Marks::IMPLICIT),
         ];
         b.instruction("S_GETREG_B32", Flags::NONE, &[old], &args, None);
     }
@@ -116,7 +116,7 @@ fn set_single_denormals(b: &mut Builder, kept: Operand) {
         Operand::Imm(_) => ("S_SETREG_IMM32_B32", vec![kept, field]),
         _ => ("S_SETREG_B32", vec![kept, field]),
     };
-    let mode = b.name("mode");
+    let mode = name!("mode");
     args.push(Operand::Physical(mode, Marks::IMPLICIT_DEF));
     args.push(Operand::Physical(mode, Marks::IMPLICIT));
     b.instruction(opcode, Flags::NONE, &[], &args, None);

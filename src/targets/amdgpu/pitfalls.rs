@@ -88,7 +88,7 @@ fn insert_from_vector_register(editor: &mut Editor, insertion: Inst) -> Option<(
         32 => "vgpr_32",
         _ => "vreg_64",
     };
-    if editor.function.text(editor.function.reg(lane).class) != class {
+    if editor.function.reg(lane).class.as_str() != class {
         let copy = editor.copy_into(insertion, class, lane);
         editor.set_arg(insertion, 1, copy);
     }

@@ -57,7 +57,7 @@ fn comes_from_vector_register(editor: &Editor, reg: Reg) -> bool {
     let source =
         |&def: &Inst| editor.definition(function.args(def).iter().find_map(|arg| arg.reg())?);
     let copies_one = |def: Inst| match *function.args(def) {
-        [Operand::Physical(name, _)] => function.text(name).starts_with("vgpr"),
+        [Operand::Physical(name, _)] => name.as_str().starts_with("vgpr"),
         _ => false,
     };
     std::iter::successors(editor.definition(reg), source)
@@ -128,7 +128,7 @@ fn widen_uniform_truths(function: &mut Function) {
                 };
                 if let Some(&(opcode, result)) = conversions.get(&source) {
                     let mut data = InstData::new(opcode);
-                    data.position = function.inst(inst).position;
+                    data.origin = function.inst(inst).origin;
                     waiting.push(function.make_inst(data, &[result.into()], &[source.into()]));
                 }
             }

@@ -4,7 +4,7 @@ use super::Supports;
 use super::abi::Provided;
 use super::inputs;
 use crate::legalize::{Builder, Op};
-use crate::mir::{Flags, Marks, Operand, Ty};
+use crate::mir::{Flags, Marks, Name, Operand, Ty, name};
 
 const TRAP: Operand = Operand::Imm(2);
 const DEBUG_TRAP: Operand = Operand::Imm(3);
@@ -14,7 +14,7 @@ pub(super) fn call_handler(b: &mut Builder, _: &Op) {
     let mut args = vec![TRAP];
     if !b.subtarget().supports("gfx9") {
         let queue = inputs::provided(b, Provided::QueuePointer);
-        let register = b.name("sgpr0_sgpr1");
+        let register = name!("sgpr0_sgpr1");
         b.copy(Operand::Physical(register, Marks::NONE), queue);
         args.push(Operand::Physical(register, Marks::IMPLICIT));
     }
@@ -52,9 +52,9 @@ pub(super) fn abort_queue(b: &mut Builder, _: &Op) {
     };
     branch_if_active(b, |b| {
         let [m0, saved_m0] =
-            ["m0", "ttmp2"].map(|name| Operand::Physical(b.name(name), Marks::NONE));
-        let reads = ["exec", "m0"].map(|name| Operand::Physical(b.name(name), Marks::IMPLICIT));
-        let scc = Operand::Physical(b.name("scc"), Marks::IMPLICIT_DEF);
+            ["m0", "ttmp2"].map(|name| Operand::Physical(Name::new(name), Marks::NONE));
+        let reads = ["exec", "m0"].map(|name| Operand::Physical(Name::new(name), Marks::IMPLICIT));
+        let scc = Operand::Physical(name!("scc"), Marks::IMPLICIT_DEF);
         let [answer, doorbell, payload] =
             [(); 3].map(|()| b.reg_in_class(Ty::NONE, "sreg_32").into());
         emit(b, "S_TRAP", &[], &[TRAP]);
@@ -98,7 +98,7 @@ pub(super) fn abort_queue(b: &mut Builder, _: &Op) {
 /// Goes to a new block that never returns. A wave may pass through a trap with no lane active, and must then go on.
 fn branch_if_active(b: &mut Builder, fill: impl FnOnce(&mut Builder)) {
     let block = b.side_block(fill);
-    let exec = Operand::Physical(b.name("exec"), Marks::IMPLICIT);
+    let exec = Operand::Physical(name!("exec"), Marks::IMPLICIT);
     b.instruction(
         "S_CBRANCH_EXECNZ",
         Flags::NONE,

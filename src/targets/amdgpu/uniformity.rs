@@ -103,9 +103,7 @@ impl LaneFacts for Waves {
     /// An `s1` in a scalar class is a mask, with a bit for each lane.
     fn is_shared(&self, function: &Function, reg: Reg) -> bool {
         let class = function.reg(reg).class;
-        !class.is_empty()
-            && function.ty(reg) != Ty::S1
-            && is_listed(SCALAR_CLASSES, function.text(class))
+        !class.is_none() && function.ty(reg) != Ty::S1 && is_listed(SCALAR_CLASSES, class.as_str())
     }
 
     fn waiting_place(&self, function: &Function, block: Block) -> Option<Block> {
@@ -140,7 +138,7 @@ fn copies_from_lanes(function: &Function, copy: Inst) -> bool {
     match function.args(copy).first() {
         Some(&Operand::Reg(source, _)) => gives_truth && function.ty(source) != Ty::S1,
         Some(&Operand::Physical(name, _)) => {
-            gives_truth || !is_listed(SCALAR_REGISTERS, function.text(name))
+            gives_truth || !is_listed(SCALAR_REGISTERS, name.as_str())
         }
         _ => true,
     }

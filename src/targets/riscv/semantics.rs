@@ -1,7 +1,7 @@
 //! What the RISC-V instructions that the rules name mean, and how the float registers overlap.
 
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Operand, Predicate, Ty};
+use crate::mir::{Operand, Predicate, Symbol, Ty};
 use crate::semantics::{Operation, Semantics, Step, Value};
 
 pub(super) struct RiscV;
@@ -132,7 +132,7 @@ fn branch(step: &Step) -> Option<()> {
     let &[_, Operand::Physical(register, _), Operand::Block(target)] = step.operands() else {
         return None;
     };
-    (step.function().text(register) == "x0").then(|| {
+    (register.as_str() == "x0").then(|| {
         let ty = step.arg(0).ty().as_scalar();
         let compared = [step.arg(0).cast(ty), step.constant(ty, 0)];
         step.branch_if(step.apply(predicate, Ty::S1, &compared), target);
@@ -217,7 +217,10 @@ fn update<'g>(step: &Step<'g>) -> Option<Value<'g>> {
 fn stack_guard<'g>(step: &Step<'g>) -> Option<Value<'g>> {
     (step.name() == "LOAD_STACK_GUARD").then(|| {
         let ty = step.result_ty(0);
-        let address = step.symbol_address("@__stack_chk_guard", Ty::pointer(0, ty.bits()));
+        let address = step.symbol_address(
+            Some(Symbol::global("__stack_chk_guard")),
+            Ty::pointer(0, ty.bits()),
+        );
         step.load(address, ty)
     })
 }
@@ -230,17 +233,17 @@ fn thread_address<'g>(step: &Step<'g>) -> Option<Value<'g>> {
         let total = step.apply(Add, word(), &[x.cast(word()), y.cast(word())]);
         total.cast(pointer)
     };
-    let has_flag = |index: usize, flag: &str| step.text(index).contains(flag);
+    let has_flag = |index: usize, flag: &str| step.has_target_flag(index, flag);
     // The linker splits an offset into twelve signed bits, and the rest.
     let low_part = |index: usize| {
-        let offset = step.thread_offset(step.text(index), word());
+        let offset = step.thread_offset(step.symbol(index), word());
         step.apply(Sext, word(), &[offset.slice(0, Ty::scalar(12))])
     };
     Some(match step.name() {
-        "PseudoLLA" => step.symbol_address(step.text(0), pointer),
-        "PseudoLA_TLS_IE" => step.thread_offset(step.text(0), pointer),
+        "PseudoLLA" => step.symbol_address(step.symbol(0), pointer),
+        "PseudoLA_TLS_IE" => step.thread_offset(step.symbol(0), pointer),
         "LUI" if has_flag(0, "riscv-tprel-hi") => {
-            let offset = step.thread_offset(step.text(0), word());
+            let offset = step.thread_offset(step.symbol(0), word());
             let high_part = step.apply(Sub, word(), &[offset, low_part(0)]);
             high_part.cast(pointer)
         }
@@ -255,7 +258,7 @@ fn thread_address<'g>(step: &Step<'g>) -> Option<Value<'g>> {
 }
 
 fn reads_thread_pointer(step: &Step) -> bool {
-    matches!(step.operands(), [_, Operand::Physical(name, _), ..] if step.function().text(*name) == "x4")
+    matches!(step.operands(), [_, Operand::Physical(name, _), ..] if name.as_str() == "x4")
 }
 
 /// The instructions that read and write `fcsr`, and the generic ones that they stand for. False for any other.
@@ -301,9 +304,7 @@ fn has_floats(step: &Step) -> bool {
 /// The first operand, where `x0` and none at all are zero.
 fn operand_or_zero<'g>(step: &Step<'g>) -> Value<'g> {
     match step.operands().first() {
-        Some(Operand::Physical(name, _)) if step.function().text(*name) == "x0" => {
-            step.constant(Ty::S8, 0)
-        }
+        Some(Operand::Physical(name, _)) if name.as_str() == "x0" => step.constant(Ty::S8, 0),
         Some(_) => step.arg(0),
         None => step.constant(Ty::S8, 0),
     }

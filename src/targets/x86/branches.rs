@@ -2,7 +2,7 @@
 
 use super::general::{POINTER, in_class, operand, physical};
 use crate::legalize::{Builder, Op};
-use crate::mir::{Flags, JumpTableKind, Marks, MemData, MemFlags, Opcode, Operand, Ty};
+use crate::mir::{Base, Flags, JumpTableKind, Marks, MemData, MemFlags, Opcode, Operand, Ty};
 
 /// `G_BRJT`. The table of position-independent code holds distances from itself, and any other holds addresses.
 pub(super) fn jump_by_table(b: &mut Builder, op: &Op) {
@@ -13,7 +13,7 @@ pub(super) fn jump_by_table(b: &mut Builder, op: &Op) {
     let suffix = if is_protected { "_NT" } else { "" };
     match b.function().jump_table_kind() {
         JumpTableKind::BlockAddress => {
-            let none = physical(b, "noreg", Marks::NONE);
+            let none = physical("noreg", Marks::NONE);
             let index = in_class(b, index, "gr64_nosp");
             let entry = [none, Operand::Imm(8), index, op.args()[1], none];
             b.instruction(&format!("JMP64m{suffix}"), Flags::NONE, &[], &entry, None);
@@ -23,7 +23,7 @@ pub(super) fn jump_by_table(b: &mut Builder, op: &Op) {
             let entry = b.binary(Opcode::PtrAdd, table, offset);
             let flags = MemFlags::LOAD | MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE;
             let mut mem = MemData::new(flags, Ty::S32, 4, 0);
-            mem.base = b.name("jump-table");
+            mem.base = Base::JumpTable;
             let distance = b.load(Opcode::Sextload, Ty::S64, entry, mem);
             let arm = b.op(Opcode::PtrAdd, POINTER, &[table, distance]);
             let arm = operand(b, arm);

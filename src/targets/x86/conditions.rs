@@ -9,7 +9,7 @@ use cranelift_entity::packed_option::PackedOption;
 
 use super::general::{by_size, class_of, is_general};
 use crate::mir::{
-    Block, Function, Inst, InstData, Marks, Module, Opcode, Operand, Predicate, Reg, Text, Ty,
+    Block, Function, Inst, InstData, Marks, Module, Name, Opcode, Operand, Predicate, Reg, Ty, name,
 };
 use crate::rules::Subtarget;
 
@@ -56,7 +56,6 @@ struct Fuser<'f> {
     comparisons: SecondaryMap<Reg, Option<(Block, Comparison)>>,
     /// The new instructions of the block in hand.
     output: Vec<Inst>,
-    names: Vec<(&'static str, Text)>,
 }
 
 impl<'f> Fuser<'f> {
@@ -66,7 +65,6 @@ impl<'f> Fuser<'f> {
             constants: SecondaryMap::new(),
             comparisons: SecondaryMap::new(),
             output: Vec::new(),
-            names: Vec::new(),
         }
     }
 
@@ -232,7 +230,7 @@ impl<'f> Fuser<'f> {
 
     fn class_register(&mut self, ty: Ty) -> Operand {
         let reg = self.function.add_reg(ty);
-        self.function.reg_mut(reg).class = self.name(class_of(ty));
+        self.function.reg_mut(reg).class = Name::new(class_of(ty));
         reg.into()
     }
 
@@ -243,16 +241,7 @@ impl<'f> Fuser<'f> {
     }
 
     fn flags(&mut self, marks: Marks) -> Operand {
-        Operand::Physical(self.name("eflags"), marks)
-    }
-
-    fn name(&mut self, name: &'static str) -> Text {
-        if let Some(&(_, text)) = self.names.iter().find(|known| known.0 == name) {
-            return text;
-        }
-        let text = self.function.add_text(name);
-        self.names.push((name, text));
-        text
+        Operand::Physical(name!("eflags"), marks)
     }
 
     /// The new instruction takes the debug location of `origin`.
@@ -260,10 +249,9 @@ impl<'f> Fuser<'f> {
         let mut data = InstData::new(Opcode::Copy);
         if name != "COPY" {
             data.opcode = Opcode::Target;
-            data.name = self.name(name);
+            data.name = Name::new(name);
         }
-        data.trailer = self.function.inst(origin).trailer;
-        data.position = self.function.inst(origin).position;
+        data.origin = self.function.inst(origin).origin;
         self.output.push(self.function.make_inst(data, defs, args));
     }
 }

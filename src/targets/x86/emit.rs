@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::legalize::{Builder, Op};
-use crate::mir::{Flags, Marks, MemData, MemFlags, Opcode, Operand, Reg, Ty};
+use crate::mir::{Base, Flags, Marks, MemData, MemFlags, Opcode, Operand, Reg, Ty, name};
 
 pub(super) const BYTES: Ty = Ty::vector(16, Ty::S8);
 pub(super) const WORDS: Ty = Ty::vector(4, Ty::S32);
@@ -38,7 +38,7 @@ pub(super) fn raw(b: &mut Builder, name: &str, class: &str, args: &[Operand]) ->
     let mut args = args.to_vec();
     let mut flags = Flags::NONE;
     if is_float {
-        args.push(Operand::Physical(b.name("mxcsr"), Marks::IMPLICIT));
+        args.push(Operand::Physical(name!("mxcsr"), Marks::IMPLICIT));
         flags = Flags::NOFPEXCEPT;
     }
     let result = b.reg_in_class(Ty::NONE, class);
@@ -58,7 +58,7 @@ pub(super) fn enter(b: &mut Builder, value: Reg, class: &str) -> Reg {
         function.args(def)[0].reg()
     };
     let is_ours = |&source: &Reg| {
-        function.ty(source).is_none() && function.text(function.reg(source).class) == class
+        function.ty(source).is_none() && function.reg(source).class.as_str() == class
     };
     let copied = source(value, "COPY").filter(is_ours);
     copied
@@ -159,7 +159,7 @@ pub(super) fn strict_instruction(b: &mut Builder, op: &Op) {
     if has_vex(b) && name.starts_with("SQRTS") {
         args.push(args[0]);
     }
-    args.push(Operand::Physical(b.name("mxcsr"), Marks::IMPLICIT));
+    args.push(Operand::Physical(name!("mxcsr"), Marks::IMPLICIT));
     let result = b.reg_in_class(Ty::NONE, class);
     b.instruction(
         &form_of(b, name),
@@ -188,7 +188,7 @@ pub(super) fn constant(b: &mut Builder, bits: u128) -> Reg {
         &[entry],
     );
     let mut mem = MemData::new(MemFlags::LOAD, QUADS, 16, 0);
-    mem.base = b.name("constant-pool");
+    mem.base = Base::ConstantPool;
     let loaded = b.load(Opcode::Load, QUADS, address, mem);
     enter(b, loaded, "vr128")
 }

@@ -22,7 +22,7 @@ fn depth(b: &mut Builder, op: &Op) -> i64 {
 /// `rbp` points at the caller's `rbp`, and the return address lies just above that.
 fn frame_at(b: &mut Builder, depth: i64) -> Reg {
     b.edit_header(|function| function.frame_mut().is_frame_address_taken = true);
-    let register = physical(b, "rbp", Marks::NONE);
+    let register = physical("rbp", Marks::NONE);
     let mut frame = generic(b, register, POINTER);
     for _ in 0..depth {
         frame = b.load_field(POINTER, frame, 0, 8);

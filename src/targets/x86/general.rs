@@ -1,7 +1,7 @@
 //! Operands for target instructions on the general registers.
 
 use crate::legalize::Builder;
-use crate::mir::{Marks, Operand, Reg, Ty};
+use crate::mir::{Marks, Name, Operand, Reg, Ty};
 
 pub(super) const POINTER: Ty = Ty::pointer(0, 64);
 
@@ -44,15 +44,15 @@ pub(super) fn generic(b: &mut Builder, register: impl Into<Operand>, ty: Ty) -> 
     value
 }
 
-pub(super) fn physical(b: &mut Builder, name: &str, marks: Marks) -> Operand {
-    Operand::Physical(b.name(name), marks)
+pub(super) fn physical(name: &str, marks: Marks) -> Operand {
+    Operand::Physical(Name::new(name), marks)
 }
 
 /// Base, scale, index, displacement and segment, for the bytes at `pointer`. `segment` is `noreg`, `fs` or `gs`.
 pub(super) fn address(b: &mut Builder, pointer: Reg, segment: &str) -> [Operand; 5] {
     let pointer = b.cast(pointer, POINTER);
     let base = operand(b, pointer);
-    let index = physical(b, "noreg", Marks::NONE);
-    let segment = physical(b, segment, Marks::NONE);
+    let index = Operand::NO_REGISTER;
+    let segment = physical(segment, Marks::NONE);
     [base, Operand::Imm(1), index, Operand::Imm(0), segment]
 }

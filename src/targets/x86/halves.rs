@@ -1,6 +1,6 @@
 //! Values of 16 bits, which LLVM's selector moves wrongly in two ways.
 
-use crate::mir::{Function, Inst, InstData, Module, Opcode, Operand, Ty};
+use crate::mir::{Function, Inst, InstData, Module, Opcode, Operand, Ty, name};
 use crate::rules::Subtarget;
 
 /// LLVM gives the `G_ANYEXT` of an `s16` to an `s32` a class that has `$rip` too. If no user narrows that class and the
@@ -9,13 +9,13 @@ pub(super) fn classify_extensions(function: &mut Function, _: &Subtarget, _: &Mo
     let result_of = |inst: Inst| match (function.inst(inst).opcode, function.operands(inst)) {
         (Opcode::Anyext, &[Operand::Reg(word, _), Operand::Reg(half, _)]) => {
             let is_affected = function.ty(word) == Ty::S32 && function.ty(half) == Ty::S16;
-            (is_affected && function.reg(word).class.is_empty()).then_some(word)
+            (is_affected && function.reg(word).class.is_none()).then_some(word)
         }
         _ => None,
     };
     let words: Vec<_> = function.insts().filter_map(result_of).collect();
     for word in words {
-        function.reg_mut(word).class = function.add_text("gr32");
+        function.reg_mut(word).class = name!("gr32");
     }
 }
 
@@ -46,7 +46,7 @@ fn is_half_copy(function: &Function, inst: Inst) -> bool {
     match *function.operands(inst) {
         [Operand::Reg(reg, _), Operand::Physical(name, _)]
         | [Operand::Physical(name, _), Operand::Reg(reg, _)] => {
-            function.ty(reg) == Ty::S16 && function.text(name).starts_with("xmm")
+            function.ty(reg) == Ty::S16 && name.as_str().starts_with("xmm")
         }
         _ => false,
     }
@@ -62,8 +62,7 @@ fn widened(function: &mut Function, copy: Inst) -> [Inst; 2] {
     };
     let original = *function.inst(copy);
     let like_copy = |opcode| InstData {
-        trailer: original.trailer,
-        position: original.position,
+        origin: original.origin,
         ..InstData::new(opcode)
     };
     [

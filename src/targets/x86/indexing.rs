@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 
 use super::general::{POINTER, by_size, class_of, is_general};
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Block, Function, Inst, InstData, Marks, Module, Operand, Reg, Ty, Users};
+use crate::mir::{Block, Function, Inst, InstData, Module, Name, Operand, Reg, Ty, Users};
 use crate::rules::Subtarget;
 
 /// The operations that only the general registers do on a scalar.
@@ -69,7 +69,7 @@ impl Folder<'_> {
             Operand::Imm(address.scale),
             self.copy_into(inst, "gr64_nosp", address.index),
             Operand::Imm(address.displacement),
-            Operand::Physical(self.function.add_text("noreg"), Marks::NONE),
+            Operand::NO_REGISTER,
         ];
         if self.function.inst(inst).opcode == Store {
             args.push(self.copy_into(inst, class_of(ty), value));
@@ -183,7 +183,7 @@ impl Folder<'_> {
 
     fn reg_in_class(&mut self, ty: Ty, class: &str) -> Operand {
         let reg = self.function.add_reg(ty);
-        self.function.reg_mut(reg).class = self.function.add_text(class);
+        self.function.reg_mut(reg).class = Name::new(class);
         reg.into()
     }
 
@@ -195,8 +195,7 @@ impl Folder<'_> {
 
     fn copy(&mut self, origin: Inst, to: Operand, from: Operand) {
         let mut data = InstData::new(Copy);
-        data.trailer = self.function.inst(origin).trailer;
-        data.position = self.function.inst(origin).position;
+        data.origin = self.function.inst(origin).origin;
         self.output
             .push(self.function.make_inst(data, &[to], &[from]));
     }
@@ -205,9 +204,8 @@ impl Folder<'_> {
     fn access(&mut self, origin: Inst, name: &str, defs: &[Operand], args: &[Operand]) {
         let old = *self.function.inst(origin);
         let mut data = InstData::new(Target);
-        data.name = self.function.add_text(name);
-        data.trailer = old.trailer;
-        data.position = old.position;
+        data.name = Name::new(name);
+        data.origin = old.origin;
         if let Some(mem) = old.mem() {
             data.set_mems(mem, 1);
         }

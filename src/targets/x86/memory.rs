@@ -54,16 +54,16 @@ pub(super) fn swap_pair(b: &mut Builder, op: &Op) {
     let mut args = address(b, pointer, "noreg").to_vec();
     args.push(operand(b, desired_low));
     for name in ["rax", "rdx", "eflags"] {
-        args.push(physical(b, name, Marks::IMPLICIT_DEF));
+        args.push(physical(name, Marks::IMPLICIT_DEF));
     }
     for (name, value) in inputs {
-        let register = physical(b, name, Marks::NONE);
+        let register = physical(name, Marks::NONE);
         b.copy(register, value);
-        args.push(physical(b, name, Marks::IMPLICIT));
+        args.push(physical(name, Marks::IMPLICIT));
     }
     b.instruction("LCMPXCHG16B_NO_RBX", Flags::NONE, &[], &args, op.mem);
     let halves = ["rax", "rdx"].map(|name| {
-        let register = physical(b, name, Marks::NONE);
+        let register = physical(name, Marks::NONE);
         generic(b, register, Ty::S64)
     });
     let found = b.join(b.ty(op.def(0)), &halves);
@@ -125,10 +125,10 @@ fn locked(b: &mut Builder, op: &Op, name: &str, pointer: Reg, value: Operand, co
     }
     let mut args = address(b, pointer, "noreg").to_vec();
     args.push(value);
-    args.push(physical(b, "eflags", Marks::IMPLICIT_DEF));
+    args.push(physical("eflags", Marks::IMPLICIT_DEF));
     b.instruction(name, Flags::NONE, &[], &args, op.mem);
     let flag = b.reg_in_class(Ty::S8, "gr8");
-    let args = [Operand::Imm(code), physical(b, "eflags", Marks::IMPLICIT)];
+    let args = [Operand::Imm(code), physical("eflags", Marks::IMPLICIT)];
     b.instruction("SETCCr", Flags::NONE, &[flag.into()], &args, None);
     generic(b, flag, Ty::S8)
 }

@@ -2,7 +2,7 @@
 
 use super::emit::{leave, raw};
 use crate::legalize::{Builder, Op};
-use crate::mir::{Marks, Operand};
+use crate::mir::{Marks, Operand, name};
 
 /// A global that another library may define is read from the global offset table.
 pub(super) fn global_address(b: &mut Builder, op: &Op) {
@@ -18,9 +18,9 @@ pub(super) fn global_address(b: &mut Builder, op: &Op) {
     if global.is_dso_local {
         return b.keep(op);
     }
-    let base = Operand::Physical(b.name("rip"), Marks::NONE);
-    let none = Operand::Physical(b.name("noreg"), Marks::NONE);
-    let entry = b.symbol_operand(&symbol.with_flags("x86-gotpcrel"));
+    let base = Operand::Physical(name!("rip"), Marks::NONE);
+    let none = Operand::NO_REGISTER;
+    let entry = b.symbol_operand(symbol.with_flags("x86-gotpcrel"));
     let operands = [base, Operand::Imm(1), none, entry, none];
     let address = raw(b, "MOV64rm", "gr64", &operands);
     let address = leave(b, address, b.ty(op.def(0)));

@@ -3,7 +3,7 @@
 //! LLVM's translator leaves that out where every argument is a fixed one, as in `printf("text")` and in each call
 //! without a prototype.
 
-use crate::mir::{Function, Inst, InstData, Marks, Module, Opcode, Operand};
+use crate::mir::{Function, Inst, InstData, Marks, Module, Opcode, Operand, name};
 use crate::rules::Subtarget;
 
 /// Sets `al` before each direct call that needs it and lacks it.
@@ -43,9 +43,7 @@ fn registers_read(function: &Function, call: Inst) -> impl Iterator<Item = &str>
         .args(call)
         .iter()
         .filter_map(|operand| match *operand {
-            Operand::Physical(name, marks) if !marks.contains(Marks::DEF) => {
-                Some(function.text(name))
-            }
+            Operand::Physical(name, marks) if !marks.contains(Marks::DEF) => Some(name.as_str()),
             _ => None,
         })
 }
@@ -53,11 +51,11 @@ fn registers_read(function: &Function, call: Inst) -> impl Iterator<Item = &str>
 fn with_count(function: &mut Function, call: Inst) -> [Inst; 2] {
     let is_sse = |name: &&str| matches!(name.get(..3), Some("xmm" | "ymm" | "zmm"));
     let count = registers_read(function, call).filter(is_sse).count();
-    let al = function.add_text("al");
+    let al = name!("al");
     let original = *function.inst(call);
     let setting = InstData {
-        name: function.add_text("MOV8ri"),
-        position: original.position,
+        name: name!("MOV8ri"),
+        origin: original.origin,
         ..InstData::new(Opcode::Target)
     };
     let result = [Operand::Physical(al, Marks::NONE)];

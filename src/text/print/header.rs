@@ -3,9 +3,10 @@
 use hashbrown::HashMap;
 
 use super::{Properties, Writer};
-use crate::mir::origin::{Author, Origin, RegDetails};
+use crate::mir::display::NAMED;
 use crate::mir::{Opcode, Reg};
 use crate::text::Key;
+use crate::text::source::{Author, RegDetails};
 use crate::text::yaml::Node;
 
 /// The entries of nested sections that `-simplify-mir` leaves out, besides those that are `false` or empty.
@@ -26,7 +27,7 @@ impl Writer<'_> {
         let function = self.function;
         let header = &self.function.header;
         for &key in &Key::ALL[..Key::Body as usize] {
-            let text = function.text(header.sections[key as usize]);
+            let text = self.source.section_text(key);
             // A stated property stands unless the body now contradicts it.
             let holds = |possible: bool| possible && !text.ends_with("false\n");
             match key {
@@ -49,8 +50,8 @@ impl Writer<'_> {
                 _ => self.section(key, text),
             }
         }
-        for &(_, text) in &header.unknown {
-            self.out.text(function.text(text));
+        for &section in &self.source.unknown {
+            self.out.text(self.source.slice(section));
         }
     }
 
@@ -67,7 +68,7 @@ impl Writer<'_> {
 
     #[inline]
     fn section(&mut self, key: Key, text: &str) {
-        let edited = self.function.edited_section(key);
+        let edited = self.source.edited_section(self.function, key);
         let default = key.default_value();
         let is_default = edited.is_none()
             && (text.is_empty()
@@ -84,9 +85,9 @@ impl Writer<'_> {
             }
         } else if self.simplifies
             && has_defaults
-            && (edited.is_some() || self.function.origin.author != Author::LlcSimplified)
+            && (edited.is_some() || self.source.author != Author::LlcSimplified)
         {
-            let mut value = edited.unwrap_or_else(|| self.function.section_as_read(key));
+            let mut value = edited.unwrap_or_else(|| self.source.section_as_read(key));
             drop_defaults(&mut value);
             if !matches!(&value, Node::Map(entries) if entries.is_empty()) {
                 self.out.text(&value.to_entry(key.name()));
@@ -108,17 +109,13 @@ impl Writer<'_> {
             Author::Llc
         };
         let is_listed = |index: &usize| {
-            regs[*index].number != Origin::NAMED && (self.is_as_read || regs[*index].is_mentioned)
+            regs[*index].number != NAMED && (self.is_as_read || regs[*index].is_mentioned)
         };
         let mut listed: Vec<usize> = Vec::new();
-        let is_reusable =
-            self.is_as_read && function.origin.author == author && !as_read.is_empty();
+        let is_reusable = self.is_as_read && self.source.author == author && !as_read.is_empty();
         if is_reusable
-            && function.origin.declared_regs
-                == regs
-                    .iter()
-                    .filter(|usage| usage.number != Origin::NAMED)
-                    .count()
+            && self.source.declared_regs
+                == regs.iter().filter(|usage| usage.number != NAMED).count()
         {
             return self.out.text(as_read);
         }
@@ -128,8 +125,8 @@ impl Writer<'_> {
             return self.section(Key::Registers, "");
         }
         listed.sort_by_key(|&index| regs[index].number);
-        let details: HashMap<Reg, &RegDetails> = function
-            .origin
+        let details: HashMap<Reg, &RegDetails> = self
+            .source
             .reg_details
             .iter()
             .map(|(reg, entry)| (*reg, entry))
@@ -139,21 +136,21 @@ impl Writer<'_> {
             let reg = Reg::from_u32(index as u32);
             let class = function.reg(reg).class;
             // A long class name makes llc wrap the line.
-            if class.len > 16 || !details.is_empty() && details.contains_key(&reg) {
+            if class.as_str().len() > 16 || !details.is_empty() && details.contains_key(&reg) {
                 self.detailed_register(reg, details.get(&reg).copied());
                 continue;
             }
             self.out.text("  - { id: ");
             self.out.number(regs[index].number);
-            if class.is_empty() && !self.simplifies {
+            if class.is_none() && !self.simplifies {
                 self.out
                     .text(", class: _, preferred-register: '', flags: [  ] }\n");
                 continue;
             }
-            if class.is_empty() {
+            if class.is_none() {
                 self.out.text(", class: _");
             } else {
-                self.out.texts([", class: ", function.text(class)]);
+                self.out.texts([", class: ", class.as_str()]);
             }
             if self.simplifies {
                 self.out.text(" }\n");
@@ -165,8 +162,7 @@ impl Writer<'_> {
 
     fn detailed_register(&mut self, reg: Reg, details: Option<&RegDetails>) {
         let id = self.regs[reg.as_u32() as usize].number.to_string();
-        let class = Some(self.function.text(self.function.reg(reg).class))
-            .filter(|class| !class.is_empty());
+        let class = Some(self.function.reg(reg).class.as_str()).filter(|class| !class.is_empty());
         let mut entry = Node::of_scalars(&[("id", &id), ("class", class.unwrap_or("_"))]);
         let RegDetails { preferred, flags } = details.cloned().unwrap_or_default();
         if !self.simplifies || !preferred.is_empty() {
@@ -192,22 +188,23 @@ impl Writer<'_> {
             places.extend(
                 insts
                     .filter(|(_, data)| data.opcode == Opcode::Target)
-                    .map(|(at, data)| (data.position, (index, at))),
+                    .map(|(at, data)| (data.origin.expand(), (index, at))),
             );
         }
         let skipped = if key == Key::CallSites {
             0
         } else {
-            function.section(Key::CallSites).items().len()
+            self.source.section_as_read(Key::CallSites).items().len()
         };
         let mut list = Node::List(Vec::new());
-        for (entry, call) in function
-            .section(key)
+        for (entry, call) in self
+            .source
+            .section_as_read(key)
             .items()
             .iter()
-            .zip(function.origin.calls.iter().skip(skipped))
+            .zip(self.source.calls.iter().skip(skipped))
         {
-            let Some((block, offset)) = call.and_then(|call| places.get(&call)) else {
+            let Some((block, offset)) = call.and_then(|call| places.get(&Some(call))) else {
                 continue;
             };
             let mut entry = entry.clone();

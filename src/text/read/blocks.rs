@@ -1,9 +1,9 @@
 //! The lines of a body: block labels, successors, live-ins and bundles.
 
 use super::{Parser, Result};
-use crate::mir::origin::{Author, BlockOrigin};
-use crate::mir::{Block, Inst, Successor, Text};
+use crate::mir::{Block, BlockLiveIn, Inst, Name, Successor};
 use crate::text::labels::{INLINE_ASM_TARGET, LANDING_PAD, has_attribute};
+use crate::text::source::{Author, BlockSource};
 use crate::text::successors;
 
 impl Parser<'_, '_> {
@@ -12,7 +12,7 @@ impl Parser<'_, '_> {
         let estimate = (self.bytes.len().saturating_sub(self.at)) / 36;
         self.reserve(estimate);
         self.function.insts.reserve(estimate);
-        self.function.origin.lines.reserve(estimate);
+        self.source.lines.reserve(estimate);
         self.function.operands.reserve(estimate * 3);
         let mut current: Option<(Block, usize)> = None;
         // Where the open bundle starts.
@@ -103,12 +103,12 @@ impl Parser<'_, '_> {
             return Ok(block);
         }
         let block = self.function.make_block();
-        let origin = &mut self.function.origin;
-        origin.blocks.push(BlockOrigin {
+        let source = &mut self.source;
+        source.blocks.push(BlockSource {
             number,
-            lists_successors: false,
+            ..BlockSource::default()
         });
-        origin.free_block_number = origin.free_block_number.max(number + 1);
+        source.free_block_number = source.free_block_number.max(number + 1);
         self.undefined_blocks.push(Some(start as u32));
         self.reader.blocks.insert(number, block);
         Ok(block)
@@ -134,18 +134,18 @@ impl Parser<'_, '_> {
         {
             return Err(self.error(
                 start..self.at,
-                format!("`{}` is defined twice", &self.source[start..self.at]),
+                format!("`{}` is defined twice", &self.text[start..self.at]),
             ));
         }
         if !matches!(self.peek(), b'.' | b' ' | b'\t' | b'(' | b':') {
             return Err(self.expected("`:`"));
         }
         let label = self.opaque(b":")?;
-        let words = self.function.text(label);
+        let words = self.source.slice(label);
         let is_landing_pad = has_attribute(words, LANDING_PAD);
         let is_inline_asm_target = has_attribute(words, INLINE_ASM_TARGET);
+        self.source.blocks[block.as_u32() as usize].label = label;
         let data = &mut self.function.blocks[block];
-        data.label = label;
         data.is_landing_pad = is_landing_pad;
         data.is_inline_asm_target = is_inline_asm_target;
         self.function.layout.push(block);
@@ -156,7 +156,7 @@ impl Parser<'_, '_> {
     fn successors(&mut self, block: Block) -> Result<()> {
         self.at += "successors:".len();
         self.blanks();
-        self.function.origin.blocks[block.as_u32() as usize].lists_successors = true;
+        self.source.blocks[block.as_u32() as usize].lists_successors = true;
         let mut list = std::mem::take(&mut self.function.blocks[block].successors);
         let mut more = !matches!(self.peek(), b'\n' | b';');
         while more {
@@ -178,18 +178,16 @@ impl Parser<'_, '_> {
 
     fn probability(&mut self) -> Result<u32> {
         let start = self.at;
-        let word = self.word();
-        let value = word
-            .strip_prefix("0x")
-            .map_or_else(|| word.parse(), |hex| u32::from_str_radix(hex, 16));
-        let value = value
-            .map_err(|_| self.error(start..self.at, "expected a probability of at most 32 bits"))?;
+        let value = decimal_or_hex(self.word()).and_then(|value| u32::try_from(value).ok());
+        let value = value.ok_or_else(|| {
+            self.error(start..self.at, "expected a probability of at most 32 bits")
+        })?;
         self.close(")").map(|()| value)
     }
 
     /// llc keeps the probabilities that it wrote, but scales those that it reads.
     pub(super) fn normalize_probabilities(&mut self) {
-        let is_llc = self.function.origin.author != Author::Person;
+        let is_llc = self.source.author != Author::Person;
         for block in self.function.blocks.values_mut() {
             let stated = block
                 .successors
@@ -205,51 +203,31 @@ impl Parser<'_, '_> {
     fn live_ins(&mut self, block: Block) -> Result<()> {
         self.at += "liveins:".len();
         self.blanks();
-        let start = self.at;
-        let mut end = self.at;
-        self.tidy = true;
         let mut more = !matches!(self.peek(), b'\n' | b';');
         while more {
             if !(self.peek() == b'$' && self.is_word_byte(self.at + 1)) {
                 return Err(self.expected("a physical register"));
             }
-            self.word();
-            if self.eat(":") {
-                self.word();
-            }
-            end = self.at;
+            let physical = Name::new(&self.word()[1..]);
+            let lanes = self.eat(":").then(|| self.lane_mask()).transpose()?;
+            self.function.blocks[block]
+                .live_ins
+                .push(BlockLiveIn { physical, lanes });
             more = self.eat_sign(", ");
         }
-        let earlier = self.function.blocks[block].live_ins;
-        let mut list = Text {
-            start: start as u32,
-            len: (end - start) as u32,
-        };
-        if !self.tidy || !earlier.is_empty() {
-            // Lines that follow each other are joined in place, so that many of them cost no more than one.
-            let added_end = self.function.add_text("").start;
-            let is_last = !earlier.is_empty()
-                && earlier.start as usize >= self.bytes.len()
-                && earlier.start + earlier.len == added_end;
-            list = if is_last {
-                earlier
-            } else {
-                let copy = self.function.text(earlier).to_owned();
-                self.function.add_text(&copy)
-            };
-            for name in self.source[start..end]
-                .split(',')
-                .map(str::trim_ascii)
-                .filter(|name| !name.is_empty())
-            {
-                list.len += self
-                    .function
-                    .add_text(if list.is_empty() { "" } else { ", " })
-                    .len;
-                list.len += self.function.add_text(name).len;
-            }
-        }
-        self.function.blocks[block].live_ins = list;
         Ok(())
+    }
+
+    fn lane_mask(&mut self) -> Result<u64> {
+        let start = self.at;
+        let mask = decimal_or_hex(self.word());
+        mask.ok_or_else(|| self.error(start..self.at, "expected a lane mask of at most 64 bits"))
+    }
+}
+
+fn decimal_or_hex(word: &str) -> Option<u64> {
+    match word.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).ok(),
+        None => word.parse().ok(),
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Diagnostic, MAX_NUMBER, Parser, Result};
-use crate::mir::Text;
+use crate::text::source::Span;
 
 /// A byte of a register's name.
 const NAME: u8 = 1;
@@ -76,21 +76,21 @@ impl<'r> Parser<'r, '_> {
 
     #[inline(always)]
     pub(super) fn word(&mut self) -> &'r str {
-        let source = self.source;
+        let source = self.text;
         let span = self.run(WORD);
         source.get(span).unwrap_or("")
     }
 
     #[inline(always)]
     pub(super) fn name(&mut self) -> &'r str {
-        let source = self.source;
+        let source = self.text;
         let span = self.run(NAME);
         source.get(span).unwrap_or("")
     }
 
     #[inline(always)]
-    pub(super) fn text_from(&self, start: usize) -> Text {
-        Text {
+    pub(super) fn span_from(&self, start: usize) -> Span {
+        Span {
             start: start as u32,
             len: (self.at - start) as u32,
         }
@@ -187,7 +187,7 @@ impl<'r> Parser<'r, '_> {
         self.at = end;
         if end - start > 19 || end - start > 1 && self.byte(start) == b'0' {
             self.tidy = false;
-            value = self.source[start..end].parse().unwrap_or(u64::MAX);
+            value = self.text[start..end].parse().unwrap_or(u64::MAX);
         }
         (end > start).then_some(value)
     }
@@ -221,7 +221,7 @@ impl<'r> Parser<'r, '_> {
     }
 
     /// Skips text that gmir does not read, up to one of `stops` outside brackets and quotes, and gives it trimmed.
-    pub(super) fn opaque(&mut self, stops: &[u8]) -> Result<Text> {
+    pub(super) fn opaque(&mut self, stops: &[u8]) -> Result<Span> {
         let start = self.at;
         let mut depth = 0usize;
         loop {
@@ -261,7 +261,7 @@ impl<'r> Parser<'r, '_> {
             self.at += 1;
         }
         self.at = start + self.bytes[start..self.at].trim_ascii_end().len();
-        Ok(self.text_from(start))
+        Ok(self.span_from(start))
     }
 
     #[inline]
@@ -287,8 +287,8 @@ impl<'r> Parser<'r, '_> {
     #[cold]
     pub(super) fn error(&self, span: Range<usize>, message: impl Into<String>) -> Box<Diagnostic> {
         Box::new(Diagnostic::at(
-            self.source,
-            self.function.first_line,
+            self.text,
+            self.source.first_line,
             span,
             message,
         ))
@@ -300,11 +300,7 @@ impl<'r> Parser<'r, '_> {
         while self.is_word_byte(end) && !matches!(self.peek(), b',' | b'(' | b')' | b'\n') {
             end += 1;
         }
-        let found = match self
-            .source
-            .get(self.at..end)
-            .filter(|_| self.peek() != b'\n')
-        {
+        let found = match self.text.get(self.at..end).filter(|_| self.peek() != b'\n') {
             Some(token) if token.starts_with(char::is_whitespace) && !token.is_ascii() => {
                 "a blank that is not ASCII".to_owned()
             }

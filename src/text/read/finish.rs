@@ -1,9 +1,11 @@
 //! What can be settled only once the whole function has been read.
 
+use std::sync::Arc;
+
 use super::{Diagnostic, Parser, Result};
-use crate::mir::origin::{Author, Ending, Line};
-use crate::mir::{Function, Inst, Opcode, Reg, Slot, Successor};
+use crate::mir::{FrontEnd, Function, Inst, Opcode, Reg, Slot, Successor};
 use crate::text::Key;
+use crate::text::source::{Author, Ending, Source};
 use crate::text::{jump_tables, successors};
 
 impl Parser<'_, '_> {
@@ -19,9 +21,9 @@ impl Parser<'_, '_> {
         self.mark_header_registers();
         self.normalize_probabilities();
         self.infer_successors();
-        let mut function = self.function;
-        if !function.header.sections[Key::JumpTable as usize].is_empty() {
-            let section = function.section_as_read(Key::JumpTable);
+        let (mut function, mut source) = (self.function, self.source);
+        if !source.section_text(Key::JumpTable).is_empty() {
+            let section = source.section_as_read(Key::JumpTable);
             let numbered = |number| self.reader.blocks.get(number);
             function.header.jump_tables = jump_tables::read(&section, numbered);
         }
@@ -31,45 +33,42 @@ impl Parser<'_, '_> {
             }
         }
         if self.restated {
-            function.origin.lines.fill(Line::default());
+            for line in &mut source.lines {
+                (line.len, line.needs_repair, line.is_verified) = (0, false, false);
+            }
         }
-        let is_set = |key: Key| {
-            function
-                .text(function.header.sections[key as usize])
-                .ends_with("true\n")
-        };
-        let legalized = is_set(Key::Legalized);
-        let failed_isel = is_set(Key::FailedIsel);
+        let is_set = |key| source.section_text(key).ends_with("true\n");
         function.header.tracks_liveness = is_set(Key::TracksRegLiveness);
-        function.header.deferred = Some(&crate::text::sections::AsRead);
-        function.header.legalized = legalized;
-        function.header.failed_isel = failed_isel;
-        function.origin.was_legalized = function.header.legalized;
-        function.origin.calls = locate_calls(&function);
+        function.header.legalized = is_set(Key::Legalized);
+        function.header.failed_isel = is_set(Key::FailedIsel);
+        source.was_legalized = function.header.legalized;
+        source.calls = locate_calls(&function, &source);
+        let source = Arc::new(source);
+        function.set_front_end(source.clone());
         // A pass that gave up may have left anything behind.
         if !function.header.failed_isel {
             function
-                .verify_shapes(|inst| function.origin.lines[inst.as_u32() as usize].is_verified)
+                .verify_shapes(|inst| source.lines[inst.as_u32() as usize].is_verified)
                 .map_err(|error| Diagnostic::of_verifier(&function, error))?;
         }
         Ok(function)
     }
 
     fn infer_successors(&mut self) {
-        let function = &mut self.function;
+        let (function, source) = (&mut self.function, &mut self.source);
         for index in 0..function.layout.len() {
             let block = function.layout[index];
             let next = function.layout.get(index + 1).copied();
-            let is_listed = function.origin.blocks[block.as_u32() as usize].lists_successors;
+            let is_listed = source.blocks[block.as_u32() as usize].lists_successors;
             let last = successors::last_inst(function, block)
                 .filter(|&inst| function.insts[inst].opcode == Opcode::Target);
             if let Some(last) = last.filter(|_| next.is_some()) {
-                function.insts[last].ending =
+                source.lines[last.as_u32() as usize].ending =
                     match self.reader.dialect.is_barrier(function.opcode_name(last)) {
                         Some(true) => Ending::Barrier,
                         _ if is_listed => Ending::Unknown,
                         // In its full form, llc lists every successor.
-                        None if function.origin.author == Author::Llc
+                        None if source.author == Author::Llc
                             || looks_like_barrier(function, last) =>
                         {
                             Ending::Barrier
@@ -78,7 +77,7 @@ impl Parser<'_, '_> {
                     };
             }
             if !is_listed {
-                let inferred = successors::infer(function, block, next).unwrap_or_default();
+                let inferred = successors::infer(function, source, block, next).unwrap_or_default();
                 function.blocks[block].successors = inferred
                     .into_iter()
                     .map(|block| Successor::new(block, None))
@@ -97,8 +96,7 @@ fn looks_like_barrier(function: &Function, inst: Inst) -> bool {
 /// Gives each register without a type that of another operand which must have the same.
 fn infer_types(function: &mut Function, inst: Inst) {
     let data = function.insts[inst];
-    let is_generic_target =
-        data.opcode == Opcode::Target && function.text(data.name).starts_with("G_");
+    let is_generic_target = data.opcode == Opcode::Target && data.name.as_str().starts_with("G_");
     let type_index = |index: usize| {
         let slot = match index.checked_sub(data.def_count as usize) {
             None => data.opcode.def_slot(index),
@@ -126,7 +124,7 @@ fn infer_types(function: &mut Function, inst: Inst) {
     for &(index, reg) in typed.iter().take(data.def_count as usize) {
         let result = &mut function.regs[reg];
         let needs_type =
-            result.ty.is_none() && (data.opcode != Opcode::Copy || result.class.is_empty());
+            result.ty.is_none() && (data.opcode != Opcode::Copy || result.class.is_none());
         if let Some(known) = known[index].filter(|_| {
             needs_type
                 && function.operands[data.first_operand as usize]
@@ -139,27 +137,26 @@ fn infer_types(function: &mut Function, inst: Inst) {
     }
 }
 
-/// `callSites` and `calledGlobals` count instructions to name a call; a pass moves the count but keeps the position.
-fn locate_calls(function: &Function) -> Vec<Option<u32>> {
+/// `callSites` and `calledGlobals` count instructions to name a call; a pass moves the count but keeps the origin.
+fn locate_calls(function: &Function, source: &Source) -> Vec<Option<Inst>> {
     let keys = [Key::CallSites, Key::CalledGlobals];
-    if !keys.iter().any(|&key| {
-        function
-            .text(function.header.sections[key as usize])
-            .contains("bb")
-    }) {
+    if !keys
+        .iter()
+        .any(|&key| source.section_text(key).contains("bb"))
+    {
         return Vec::new();
     }
     let by_number: hashbrown::HashMap<u64, _> = function
         .layout
         .iter()
-        .map(|&block| (function.block_number(block).into(), block))
+        .map(|&block| (source.block_number(block).into(), block))
         .collect();
     let call = |entry: &crate::text::yaml::Node| {
         let block = entry.number("bb")?;
         let offset = entry.number("offset")?;
         // llc writes a block's number, but reads its place in the layout.
         let mut blocks = [function.layout.get(block as usize), by_number.get(&block)];
-        if function.origin.author != Author::Person && !function.header.legalized {
+        if source.author != Author::Person && !function.header.legalized {
             blocks.reverse();
         }
         let mut insts = blocks
@@ -168,11 +165,11 @@ fn locate_calls(function: &Function) -> Vec<Option<u32>> {
             .filter_map(|&block| function.block(block).insts.get(offset as usize));
         insts
             .find(|&&inst| function.inst(inst).opcode == Opcode::Target)
-            .map(|&inst| function.inst(inst).position)
+            .copied()
     };
     keys.iter()
         .flat_map(|key| {
-            function
+            source
                 .section_as_read(*key)
                 .items()
                 .iter()

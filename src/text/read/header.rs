@@ -1,10 +1,9 @@
 //! The top-level keys of a function's document.
 
 use super::{Parser, Result};
-use crate::mir::Text;
-use crate::mir::origin::Author;
 use crate::text::Key;
 use crate::text::nearest;
+use crate::text::source::{Author, Span};
 use crate::text::yaml::{Node, is_plain};
 
 pub(super) enum Outcome {
@@ -63,18 +62,17 @@ impl<'r> Parser<'r, '_> {
                 Key::Body => self.body(indent)?,
                 Key::Registers => {
                     self.registers(line, indent)?;
-                    self.function.origin.declared_regs = self.function.regs.len();
+                    self.source.declared_regs = self.function.regs.len();
                 }
                 _ if key < Key::Registers => self.scalar_section(key, line, indent)?,
                 _ => {
-                    self.function.header.sections[key as usize] =
-                        self.nested_section(name, line, indent)?
+                    self.source.sections[key as usize] = self.nested_section(name, line, indent)?
                 }
             }
             // Only llc bothers to write this key, and only its full form has the other.
             if key == Key::HasFakeUses {
                 let is_full = seen[Key::HasWinCfi as usize] && seen[Key::Selected as usize];
-                self.function.origin.author = if is_full {
+                self.source.author = if is_full {
                     Author::Llc
                 } else {
                     Author::LlcSimplified
@@ -86,7 +84,7 @@ impl<'r> Parser<'r, '_> {
         }
         if !seen[Key::Body as usize] {
             // The file may have been cut short, in a section that was taken on trust.
-            self.yaml(0, Node::parse(self.source))?;
+            self.yaml(0, Node::parse(self.text))?;
         }
         Ok(Outcome::Read)
     }
@@ -121,7 +119,7 @@ impl<'r> Parser<'r, '_> {
         let after_key = self.at;
         self.blanks();
         if !self.eat("|") {
-            let next = self.source[self.at..].trim_ascii_start();
+            let next = self.text[self.at..].trim_ascii_start();
             if next.starts_with("bb.") || next.starts_with('>') {
                 return Err(self.error(after_key..usize::MAX, "expected `|` after `body:`"));
             }
@@ -165,14 +163,14 @@ impl<'r> Parser<'r, '_> {
     /// `name`, `alignment` or a flag.
     fn scalar_section(&mut self, key: Key, line: usize, indent: usize) -> Result<()> {
         let after_key = self.at;
-        let rest = &self.source[after_key..self.line_end(after_key)];
+        let rest = &self.text[after_key..self.line_end(after_key)];
         let value = rest.trim_ascii_start();
         let value_at = after_key + rest.len() - value.len();
         let is_placed = indent == 0 && value_at - line == (key.name().len() + 2).max(17);
         self.at = after_key + rest.len() + 1;
         let is_simple = self.byte(self.at).is_ascii_alphabetic() && is_plain(value.as_bytes());
         if is_simple && is_placed && key.is_flag() && matches!(value, "true" | "false") {
-            self.function.header.sections[key as usize] = self.text_from(line);
+            self.source.sections[key as usize] = self.span_from(line);
             return Ok(());
         }
         let mut is_tidy = is_placed;
@@ -201,14 +199,14 @@ impl<'r> Parser<'r, '_> {
             && !rest.ends_with([' ', '\t'])
             && !rest.contains(" #");
         let section = if is_tidy && is_one_line && !key.is_flag() {
-            self.text_from(line)
+            self.span_from(line)
         } else if is_plain(value.as_bytes()) {
             self.add_plain_entry(key.name(), &value)
         } else {
             let entry = Node::Scalar(value.clone()).to_entry(key.name());
-            self.function.add_text(&entry)
+            self.source.add(&entry)
         };
-        self.function.header.sections[key as usize] = section;
+        self.source.sections[key as usize] = section;
         if key == Key::Name {
             self.check_name(&value, value_at)?;
             self.function.name = value;
@@ -231,30 +229,30 @@ impl<'r> Parser<'r, '_> {
         ))
     }
 
-    fn add_plain_entry(&mut self, key: &str, value: &str) -> Text {
+    fn add_plain_entry(&mut self, key: &str, value: &str) -> Span {
         let padding = &":                "[..17usize.saturating_sub(key.len()).max(2)];
-        self.function.added_text.reserve(128);
-        let parts = [key, padding, value, "\n"].map(|part| self.function.add_text(part));
-        Text {
+        self.source.added.reserve(128);
+        let parts = [key, padding, value, "\n"].map(|part| self.source.add(part));
+        Span {
             start: parts[0].start,
             len: parts.iter().map(|part| part.len).sum(),
         }
     }
 
     /// A section that gmir carries. What llc wrote is taken on trust; anything else is checked and laid out as llc would.
-    fn nested_section(&mut self, name: &str, line: usize, indent: usize) -> Result<Text> {
+    fn nested_section(&mut self, name: &str, line: usize, indent: usize) -> Result<Span> {
         let is_block = self.sees("\n  ") && self.byte(self.at + 3) != b' ';
         let is_inline = self.byte(line + (name.len() + 2).max(17)) == b'['
-            || self.source[self.at..].trim_ascii_start().starts_with("{}");
+            || self.text[self.at..].trim_ascii_start().starts_with("{}");
         if self.skip_section(indent)
             && (is_block || is_inline)
-            && self.function.origin.author != Author::Person
+            && self.source.author != Author::Person
         {
-            return Ok(self.text_from(line));
+            return Ok(self.span_from(line));
         }
         Ok(match self.section_value(line)? {
-            Node::Null => Text::EMPTY,
-            value => self.function.add_text(&value.to_entry(name)),
+            Node::Null => Span::EMPTY,
+            value => self.source.add(&value.to_entry(name)),
         })
     }
 
@@ -272,14 +270,13 @@ impl<'r> Parser<'r, '_> {
             ));
         }
         let text = self.nested_section(name, line, indent)?;
-        let name = self.function.add_text(name);
-        self.function.header.unknown.push((name, text));
+        self.source.unknown.push(text);
         Ok(())
     }
 
     /// The value of the section from `line` to the cursor.
     pub(super) fn section_value(&self, line: usize) -> Result<Node> {
-        self.yaml(line, Node::parse_entry(&self.source[line..self.at]))
+        self.yaml(line, Node::parse_entry(&self.text[line..self.at]))
     }
 
     fn yaml(
@@ -297,7 +294,7 @@ impl<'r> Parser<'r, '_> {
 
     /// The document in block form with a literal body, which [`Parser::document`] never rewrites again.
     fn rewrite(&self) -> Result<Outcome> {
-        let Node::Map(entries) = self.yaml(0, Node::parse(self.source))? else {
+        let Node::Map(entries) = self.yaml(0, Node::parse(self.text))? else {
             return Err(self.error(
                 self.at..usize::MAX,
                 "expected a function: keys such as `name:` and `body:`",

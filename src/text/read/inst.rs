@@ -3,9 +3,9 @@
 use super::operand::Role;
 use super::{Parser, Result};
 use crate::mir::display::ShownTypes;
-use crate::mir::origin::{Author, Line};
-use crate::mir::{Flags, InstData, Marks, Opcode, Operand};
+use crate::mir::{Flags, Handle, InstData, Marks, Name, Opcode, Operand, State};
 use crate::text::nearest;
+use crate::text::source::{Author, Line};
 
 /// The words that start what follows an instruction's operands.
 const TRAILERS: [&str; 9] = [
@@ -40,12 +40,14 @@ impl Parser<'_, '_> {
         }
         let def_count = self.function.operands.len() - first;
         let mut data = self.opcode()?;
-        data.position = start as u32;
-        data.bundled = bundled;
-        data.is_from_input = true;
+        data.origin = self.function.insts.next_key().into();
+        data.set(State::AsGiven, true);
+        data.set_bundled(bundled);
+        data.set(State::FromInput, true);
+        let mut trailer = Handle::NONE;
         if self.peek() != b'\n' {
             self.gap();
-            self.arguments(&mut data, def_count)?;
+            trailer = self.arguments(&data, def_count)?;
         }
         let operand_count = self.function.operands.len() - first;
         data.first_operand = first as u32;
@@ -57,16 +59,18 @@ impl Parser<'_, '_> {
             needs_repair |= self.memory_operands(&mut data)?;
         }
         self.lacks_types |= lacked_types;
-        needs_repair &= self.function.origin.author != Author::Person && self.peek() == b'\n';
+        needs_repair &= self.source.author != Author::Person && self.peek() == b'\n';
         let len = if self.tidy || needs_repair {
             u16::try_from(self.at - start).unwrap_or(0)
         } else {
             0
         };
-        self.function.origin.lines.push(Line {
+        self.source.lines.push(Line {
+            position: start as u32,
             len,
+            trailer,
             needs_repair,
-            is_verified: false,
+            ..Line::default()
         });
         self.function.insts.push(data);
         Ok(())
@@ -78,7 +82,6 @@ impl Parser<'_, '_> {
         let mut flags = Flags::NONE;
         let mut next_flag = 0;
         loop {
-            let start = self.at;
             let word = self.word();
             if word.starts_with(|first: char| first.is_ascii_lowercase())
                 && let Some(index) = Flags::NAMES.iter().position(|&(_, name)| name == word)
@@ -92,8 +95,8 @@ impl Parser<'_, '_> {
             let mut data = InstData::new(Opcode::from_name(word).unwrap_or(Opcode::Target));
             data.flags = flags;
             if data.opcode == Opcode::Target {
-                data.name = self.text_from(start);
                 self.check_target_opcode(word)?;
+                data.name = Name::new(word);
             }
             return Ok(data);
         }
@@ -109,7 +112,7 @@ impl Parser<'_, '_> {
             return Err(self.expected("an opcode"));
         }
         if word.starts_with(|first: char| first.is_ascii_lowercase()) {
-            if self.source[self.at..]
+            if self.text[self.at..]
                 .trim_start_matches([' ', '\t'])
                 .starts_with("G_")
             {
@@ -139,14 +142,14 @@ impl Parser<'_, '_> {
         }
     }
 
+    /// Returns what follows them.
     #[inline(always)]
-    fn arguments(&mut self, data: &mut InstData, def_count: usize) -> Result<()> {
+    fn arguments(&mut self, data: &InstData, def_count: usize) -> Result<Handle> {
         if matches!(self.peek(), b'\n' | b';' | b':' | b'{' | b'}') {
             self.tidy = false;
-            return Ok(());
+            return Ok(Handle::NONE);
         }
-        let keeps_types =
-            data.opcode == Opcode::Target && self.function.text(data.name).starts_with("G_");
+        let keeps_types = data.opcode == Opcode::Target && data.name.as_str().starts_with("G_");
         let mut shown = ShownTypes::after_results(data.opcode, def_count);
         for index in 0.. {
             if self.peek() == b'%' && self.byte(self.at + 1).is_ascii_digit()
@@ -163,8 +166,7 @@ impl Parser<'_, '_> {
                     _ => {}
                 }
             } else if self.sees_trailer() {
-                data.trailer = self.opaque(b"")?;
-                break;
+                return self.opaque_handle(b"");
             } else {
                 let operand = self.operand(data.opcode)?;
                 self.function.operands.push(operand);
@@ -174,12 +176,17 @@ impl Parser<'_, '_> {
             self.tidy &= !has_comma || self.peek() != b'\n';
             if !has_comma || self.peek() == b'\n' {
                 if self.peek() == b'd' && self.sees_trailer() {
-                    data.trailer = self.opaque(b"")?;
+                    return self.opaque_handle(b"");
                 }
                 break;
             }
         }
-        Ok(())
+        Ok(Handle::NONE)
+    }
+
+    pub(super) fn opaque_handle(&mut self, stops: &[u8]) -> Result<Handle> {
+        let span = self.opaque(stops)?;
+        Ok(self.source.handle(span))
     }
 
     fn sees_trailer(&self) -> bool {

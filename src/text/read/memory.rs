@@ -3,8 +3,9 @@
 use super::ty::MAX_SPACE;
 use super::{Parser, Result};
 use crate::mir::display::ORDERINGS;
-use crate::mir::origin::Author;
-use crate::mir::{InstData, Mem, MemData, MemFlags, Opcode, Ordering, Text, Ty};
+use crate::mir::{Base, InstData, Mem, MemData, MemFlags, Name, Opcode, Ordering, Ty};
+use crate::text::operands;
+use crate::text::source::{Author, Span};
 
 impl Parser<'_, '_> {
     /// Reads what follows `::`, and tells whether it had to be repaired.
@@ -35,18 +36,14 @@ impl Parser<'_, '_> {
         };
         let [value, pointer] = [value, pointer]
             .map(|operand| operand.reg().map_or(Ty::NONE, |reg| self.function.ty(reg)));
-        let from_stack = self
-            .function
-            .text(self.function.mems[first].base)
-            .starts_with("%fixed-stack.");
         let mem = &mut self.function.mems[first];
         // llc takes the address space from the value that is pointed at, which gmir does not read.
-        if mem.space == 0 && !mem.base.is_empty() && self.function.origin.author == Author::Person {
+        if mem.space == 0 && mem.base != Base::Unknown && self.source.author == Author::Person {
             mem.space = pointer.space();
         }
         // LLVM's translator may give the load of a stack argument the size of its slot.
         let is_oversized = data.opcode == Opcode::Load
-            && from_stack
+            && matches!(mem.base, Base::FixedStack(_))
             && !value.is_none()
             && mem.bytes() > value.bits().div_ceil(8);
         if is_oversized {
@@ -60,7 +57,8 @@ impl Parser<'_, '_> {
         self.expect_sign("(")?;
         self.access_kind(&mut mem)?;
         if self.sees("syncscope") {
-            mem.scope = self.opaque(b" \t")?;
+            let scope = self.opaque(b" \t")?;
+            mem.scope = Name::new(self.source.slice(scope).split('"').nth(1).unwrap_or(""));
             self.blanks();
         }
         mem.ordering = self.ordering();
@@ -71,6 +69,7 @@ impl Parser<'_, '_> {
             self.address(&mut mem)?;
         }
         let mut stated_base = None;
+        let mut aliasing = Span::EMPTY;
         while self.eat_sign(", ") {
             let start = self.at;
             if self.eat_word("align") {
@@ -87,29 +86,27 @@ impl Parser<'_, '_> {
             } else if self.eat_word("basealign") {
                 stated_base = Some(self.alignment()?);
             } else if self.sees("!range") {
-                mem.range = self.opaque(b",")?;
+                mem.range = self.opaque_handle(b",")?;
             } else if self.peek() == b'!' {
                 let node = self.opaque(b",")?;
-                mem.aliasing = self.join(mem.aliasing, node, start)?;
+                aliasing = self.join(aliasing, node, start)?;
             } else {
                 return Err(self.expected("`align`, `basealign`, `addrspace` or metadata"));
             }
         }
+        mem.aliasing = self.source.handle(aliasing);
         mem.base_align = stated_base.unwrap_or(mem.base_align);
         self.close(")").map(|()| mem)
     }
 
     fn access_kind(&mut self, mem: &mut MemData) -> Result<()> {
+        let mut first_target_flag = None;
         loop {
             let start = self.at;
             if self.peek() == b'"' {
                 self.opaque(b" \t")?;
-                let first = if mem.target_flags.is_empty() {
-                    start
-                } else {
-                    mem.target_flags.start as usize
-                };
-                mem.target_flags = self.text_from(first);
+                let first = *first_target_flag.get_or_insert(start);
+                mem.target_flags = Name::new(&self.text[first..self.at]);
             } else if let Some(flag) = MemFlags::from_name(self.word()) {
                 mem.flags = mem.flags | flag;
             } else {
@@ -161,7 +158,7 @@ impl Parser<'_, '_> {
             if self.opaque(b" \t,+")?.is_empty() {
                 return Err(self.expected("an address such as `%ir.name` or `%stack.0`"));
             }
-            mem.base = self.text_from(start);
+            mem.base = self.base(self.span_from(start));
         }
         self.blanks();
         if let sign @ (b'+' | b'-') = self.peek() {
@@ -177,6 +174,16 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
+    fn base(&mut self, span: Span) -> Base {
+        let text = self.source.slice(span);
+        let object = || Base::of_object(operands::symbol(text)?);
+        let known = match text.as_bytes() {
+            [b'%', b's' | b'f', ..] => object(),
+            _ => Base::WORDS.iter().find(|it| it.1 == text).map(|it| it.0),
+        };
+        known.unwrap_or_else(|| Base::Value(self.source.handle(span)))
+    }
+
     fn alignment(&mut self) -> Result<u64> {
         let start = self.at;
         let align = self.number("an alignment", 1 << 63)?;
@@ -187,20 +194,20 @@ impl Parser<'_, '_> {
         }
     }
 
-    fn join(&mut self, list: Text, item: Text, at: usize) -> Result<Text> {
+    fn join(&mut self, list: Span, item: Span, at: usize) -> Result<Span> {
         if list.is_empty() {
             return Ok(item);
         }
         if list.start + list.len + 2 == item.start {
-            return Ok(Text {
+            return Ok(Span {
                 start: list.start,
                 len: list.len + 2 + item.len,
             });
         }
-        if self.function.text(list).matches(", !").count() > 16 {
+        if self.source.slice(list).matches(", !").count() > 16 {
             return Err(self.error(at..self.at, "too much metadata for one memory operand"));
         }
-        let joined = format!("{}, {}", self.function.text(list), self.function.text(item));
-        Ok(self.function.add_text(&joined))
+        let joined = format!("{}, {}", self.source.slice(list), self.source.slice(item));
+        Ok(self.source.add(&joined))
     }
 }

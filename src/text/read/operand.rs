@@ -3,9 +3,9 @@
 use num_bigint::BigInt;
 
 use super::{Parser, Result};
-use crate::mir::origin::Author;
-use crate::mir::{FloatFormat, Marks, Opcode, Operand, Predicate, Reg, Text, Ty};
-use crate::text::float;
+use crate::mir::{FloatFormat, Marks, Name, Opcode, Operand, Predicate, Reg, Ty};
+use crate::text::source::Author;
+use crate::text::{float, operands};
 
 /// What starts with `%` and is no register.
 const NOT_REGISTERS: [&str; 8] = [
@@ -61,7 +61,7 @@ impl Parser<'_, '_> {
         };
         let mut has_type = false;
         if role == Role::Result && self.eat(":_(") {
-            self.state_class(reg, Text::EMPTY, self.at - 2..self.at - 1)?;
+            self.state_class(reg, Name::NONE, self.at - 2..self.at - 1)?;
             self.register_type(reg)?;
             has_type = true;
         } else if role == Role::Result || !matches!(self.peek(), b',' | b'\n') {
@@ -91,12 +91,10 @@ impl Parser<'_, '_> {
     fn physical_register(&mut self, mut marks: Marks) -> Result<()> {
         let name = if self.peek() == b'$' && self.is_word_byte(self.at + 1) {
             self.at += 1;
-            let start = self.at;
-            self.name();
-            self.text_from(start)
+            Name::new(self.name())
         } else if self.eat_word("_") {
             self.tidy = false;
-            self.function.add_text("noreg")
+            Name::NO_REGISTER
         } else {
             return Err(self.expected("a register"));
         };
@@ -128,11 +126,11 @@ impl Parser<'_, '_> {
             let start = self.at;
             let class = match self.name() {
                 "" => return Err(self.expected("`_`, a register class or a bank")),
-                "_" => Text::EMPTY,
-                _ => self.text_from(start),
+                "_" => Name::NONE,
+                name => Name::new(name),
             };
             let data = &self.function.regs[reg];
-            self.restated |= !class.is_empty() && data.class.is_empty() && !data.ty.is_none();
+            self.restated |= !class.is_none() && data.class.is_none() && !data.ty.is_none();
             self.state_class(reg, class, start..self.at)?;
         }
         let mut has_type = false;
@@ -187,7 +185,7 @@ impl Parser<'_, '_> {
 
     #[cold]
     fn conflicting_type(&self, reg: Reg, start: usize) -> Box<super::Diagnostic> {
-        let name = self.function.reg_name(reg);
+        let name = self.reg_name(reg);
         let known = self.function.ty(reg);
         self.error(
             start..self.at,
@@ -208,16 +206,8 @@ impl Parser<'_, '_> {
         if name.is_empty() {
             return Err(self.expected("a subregister index"));
         }
-        let known = self
-            .function
-            .subregisters
-            .iter()
-            .position(|&known| self.function.text(known) == name);
-        let index = known.unwrap_or_else(|| {
-            self.function.subregisters.push(self.text_from(start));
-            self.function.subregisters.len() - 1
-        });
-        marks.with_subregister(index).ok_or_else(|| {
+        let marks = self.function.with_subregister(marks, Name::new(name));
+        marks.ok_or_else(|| {
             self.error(
                 start..self.at,
                 "too many subregister indices in one function",
@@ -252,12 +242,20 @@ impl Parser<'_, '_> {
             _ => {}
         }
         self.at = start;
-        let text = self.opaque(b",=")?;
+        let span = self.opaque(b",=")?;
+        let text = &self.text[start..self.at];
         if text.is_empty() {
-            Err(self.expected("an operand"))
-        } else {
-            Ok(Operand::Text(text))
+            return Err(self.expected("an operand"));
         }
+        Ok(if let Some(operand) = operands::simple(text) {
+            operand
+        } else if let Some(symbol) = operands::symbol(text) {
+            self.function.add_symbol(symbol)
+        } else if let Some((format, words)) = operands::wide_float(text) {
+            self.function.add_wide_float(format, words)
+        } else {
+            Operand::Opaque(self.source.handle(span))
+        })
     }
 
     /// A decimal number, if it fits 64 signed bits.
@@ -318,7 +316,7 @@ impl Parser<'_, '_> {
         while self.is_word_byte(self.at) || self.peek() == b'+' {
             self.at += 1;
         }
-        let literal = &self.source[start..self.at];
+        let literal = &self.text[start..self.at];
         let Some(bits) = float::parse(format, literal) else {
             return Err(self.error(
                 start..self.at,
@@ -329,9 +327,8 @@ impl Parser<'_, '_> {
             ));
         };
         // Choosing between decimal and hexadecimal is slow, and llc has already done it.
-        self.tidy &= self.function.origin.author != Author::Person
-            && literal.len() >= 12
-            && format.bits() > 16;
+        self.tidy &=
+            self.source.author != Author::Person && literal.len() >= 12 && format.bits() > 16;
         Ok(Operand::Float { format, bits })
     }
 
@@ -354,11 +351,10 @@ impl Parser<'_, '_> {
             return Err(self.expected("a name such as `@llvm.trap`"));
         }
         let is_quoted = self.eat("\"");
-        let start = self.at;
-        if self.word().is_empty() {
+        let name = Name::new(self.word());
+        if name.is_none() {
             return Err(self.expected("the name of an intrinsic"));
         }
-        let name = self.text_from(start);
         if is_quoted {
             self.tidy = false;
             self.close("\"")?;

@@ -3,27 +3,27 @@
 use std::ops::Range;
 
 use super::{MAX_NUMBER, Numbered, Parser, Result};
-use crate::mir::origin::{Author, Origin, RegDetails};
-use crate::mir::{Function, Reg, RegData, Text};
+use crate::mir::display::NAMED;
+use crate::mir::{FrontEnd, Function, Name, Reg, RegData};
 use crate::text::Key;
+use crate::text::source::{Author, RegDetails, Source};
 use crate::text::yaml::Node;
 
 impl Numbered<Reg> {
     /// The register `%number`, which is added to `function` when it is first named.
     #[inline(always)]
-    pub(super) fn reg(&mut self, number: u32, function: &mut Function) -> Reg {
+    pub(super) fn reg(&mut self, number: u32, function: &mut Function, source: &mut Source) -> Reg {
         match self.get(number) {
             Some(reg) => reg,
-            None => self.add_reg(number, function),
+            None => self.add_reg(number, function, source),
         }
     }
 
     #[inline]
-    fn add_reg(&mut self, number: u32, function: &mut Function) -> Reg {
+    fn add_reg(&mut self, number: u32, function: &mut Function, source: &mut Source) -> Reg {
         let reg = function.regs.push(RegData::default());
-        let origin = &mut function.origin;
-        origin.reg_numbers.push(number);
-        origin.free_reg_number = origin.free_reg_number.max(number + 1);
+        source.reg_numbers.push(number);
+        source.free_reg_number = source.free_reg_number.max(number + 1);
         self.insert(number, reg);
         reg
     }
@@ -32,7 +32,9 @@ impl Numbered<Reg> {
 impl<'r> Parser<'r, '_> {
     #[inline(always)]
     pub(super) fn numbered_reg(&mut self, number: u32) -> Reg {
-        self.reader.regs.reg(number, &mut self.function)
+        self.reader
+            .regs
+            .reg(number, &mut self.function, &mut self.source)
     }
 
     pub(super) fn named_reg(&mut self) -> Result<Reg> {
@@ -41,26 +43,32 @@ impl<'r> Parser<'r, '_> {
         if name.is_empty() {
             return Err(self.expected("the number or name of a register"));
         }
-        let data = RegData {
-            name: self.text_from(start),
-            ..RegData::default()
-        };
-        let function = &mut self.function;
+        let span = self.span_from(start);
         Ok(*self.named_regs.entry(name).or_insert_with(|| {
-            function.origin.reg_numbers.push(Origin::NAMED);
-            function.regs.push(data)
+            self.source.reg_numbers.push(NAMED);
+            self.function.regs.push(RegData {
+                name: self.source.handle(span),
+                ..RegData::default()
+            })
         }))
     }
 
-    /// Records that `span` gives `reg` a class or bank; empty stands for `_`.
+    /// For a message, before the function has its source.
+    pub(super) fn reg_name(&self, reg: Reg) -> String {
+        match self.source.spell(self.function.regs[reg].name) {
+            Some(name) => format!("%{name}"),
+            None => format!("%{}", self.source.reg_number(reg)),
+        }
+    }
+
+    /// Records that `span` gives `reg` a class or bank; none stands for `_`.
     #[inline(always)]
-    pub(super) fn state_class(&mut self, reg: Reg, class: Text, span: Range<usize>) -> Result<()> {
+    pub(super) fn state_class(&mut self, reg: Reg, class: Name, span: Range<usize>) -> Result<()> {
         let known = self.function.regs[reg].class;
-        if known.is_empty() {
+        if known.is_none() {
             self.function.regs[reg].class = class;
-        } else if self.function.text(known) != self.function.text(class) {
-            let name = self.function.reg_name(reg);
-            let known = self.function.text(known);
+        } else if known != class {
+            let name = self.reg_name(reg);
             return Err(self.error(
                 span,
                 format!("`{name}` already has the class or bank `{known}`"),
@@ -76,16 +84,16 @@ impl<'r> Parser<'r, '_> {
         if indent == 0 && self.eat("\n") {
             while self.plain_register()? {}
             if self.peek().is_ascii_alphabetic() && self.at > after_key + 1 {
-                self.function.header.sections[Key::Registers as usize] = self.text_from(line);
+                self.source.sections[Key::Registers as usize] = self.span_from(line);
                 return Ok(());
             }
         }
         self.at = after_key;
         if self.skip_section(indent)
-            && self.function.origin.author != Author::Person
+            && self.source.author != Author::Person
             && self.byte(after_key + 5) == b'{'
         {
-            self.function.header.sections[Key::Registers as usize] = self.text_from(line);
+            self.source.sections[Key::Registers as usize] = self.span_from(line);
         }
         let span = line + indent..after_key;
         let list = self.section_value(line)?;
@@ -103,7 +111,7 @@ impl<'r> Parser<'r, '_> {
     pub(super) fn reserve(&mut self, regs: usize) {
         let more = regs.saturating_sub(self.function.regs.len());
         self.function.regs.reserve(more);
-        self.function.origin.reg_numbers.reserve(more);
+        self.source.reg_numbers.reserve(more);
     }
 
     /// Reads a line as llc writes nearly all of them. At any other, it stays put.
@@ -115,14 +123,14 @@ impl<'r> Parser<'r, '_> {
             if self.eat(", class: _, preferred-register: '', flags: [  ] }\n") {
                 let reg = self.numbered_reg(number);
                 return self
-                    .state_class(reg, Text::EMPTY, line..self.at - 1)
+                    .state_class(reg, Name::NONE, line..self.at - 1)
                     .map(|()| true);
             }
             if self.eat(", class: ") {
                 let start = self.at;
                 let class = match self.name() {
-                    "_" => Text::EMPTY,
-                    _ => self.text_from(start),
+                    "_" => Name::NONE,
+                    name => Name::new(name),
                 };
                 if self.eat(", preferred-register: '', flags: [  ] }\n") || self.eat(" }\n") {
                     let reg = self.numbered_reg(number);
@@ -152,9 +160,9 @@ impl<'r> Parser<'r, '_> {
         }
         let reg = self.numbered_reg(number as u32);
         let class = if class == "_" {
-            Text::EMPTY
+            Name::NONE
         } else {
-            self.function.add_text(class)
+            Name::new(class)
         };
         self.state_class(reg, class, span)?;
         let preferred = entry
@@ -171,22 +179,18 @@ impl<'r> Parser<'r, '_> {
                     .map(str::to_owned)
                     .collect(),
             };
-            self.function.origin.reg_details.push((reg, details));
+            self.source.reg_details.push((reg, details));
         }
         Ok(())
     }
 
     /// Sets `in_header` on each register that a carried section or another register's entry names.
     pub(super) fn mark_header_registers(&mut self) {
-        let function = &self.function;
-        let carried = [Key::LiveIns, Key::EntryValues, Key::MachineFunctionInfo]
-            .map(|key| function.header.sections[key as usize]);
-        let carried = carried
-            .into_iter()
-            .chain(function.header.unknown.iter().map(|entry| entry.1))
-            .map(|text| function.text(text));
-        let preferred = function
-            .origin
+        let source = &self.source;
+        let carried = [Key::LiveIns, Key::EntryValues, Key::MachineFunctionInfo];
+        let carried = carried.map(|key| source.section_text(key)).into_iter();
+        let carried = carried.chain(source.unknown.iter().map(|&span| source.slice(span)));
+        let preferred = source
             .reg_details
             .iter()
             .map(|(_, details)| details.preferred.as_str());

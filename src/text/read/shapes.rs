@@ -8,8 +8,8 @@ use std::ops::Range;
 use hashbrown::HashTable;
 
 use super::{MAX_NUMBER, Parser};
-use crate::mir::origin::{Author, Line};
-use crate::mir::{Inst, InstData, Marks, Opcode, Operand, Spelling, Text, Ty};
+use crate::mir::{Inst, InstData, Marks, Opcode, Operand, Spelling, Ty};
+use crate::text::source::{Author, Line};
 
 /// A longer line, or one with more registers, is seldom seen twice.
 const MAX_WORDS: usize = 24;
@@ -50,9 +50,6 @@ enum Part {
         /// The line states the type.
         is_typed: bool,
     },
-    /// Its text starts as far after the latest anchor as [`Text::start`] says.
-    Physical(Text, Marks),
-    Intrinsic(Text),
     Fixed(Operand),
 }
 
@@ -169,48 +166,47 @@ impl Parser<'_, '_> {
             return Repeat::Unknown;
         };
         let function = &mut self.function;
-        if shape.has_float && function.origin.author == Author::Person {
+        if shape.has_float && self.source.author == Author::Person {
             return Repeat::Unfit;
         }
         let mut data = shape.data;
-        data.position = self.at as u32;
+        data.origin = function.insts.next_key().into();
         data.first_operand = function.operands.len() as u32;
         let mut regs_seen = 0;
         for (index, &part) in (0..).zip(&parts[shape.parts.clone()]) {
-            let placed = |text: Text| Text {
-                start: outline.anchors[regs_seen] + text.start,
-                len: text.len,
-            };
             let operand = match part {
                 Part::Reg {
                     ty,
                     spelling,
                     is_typed,
                 } => {
-                    let reg = self.reader.regs.reg(outline.numbers[regs_seen], function);
+                    let reg = self.reader.regs.reg(
+                        outline.numbers[regs_seen],
+                        function,
+                        &mut self.source,
+                    );
                     regs_seen += 1;
                     let known = &mut function.regs[reg];
                     if is_typed && known.ty.is_none() {
                         known.ty = ty;
                         known.spelling = spelling;
                     }
-                    let contradicts_class = index < data.def_count && !known.class.is_empty();
+                    let contradicts_class = index < data.def_count && !known.class.is_none();
                     if known.ty != ty || known.spelling != spelling || contradicts_class {
                         return Repeat::Unfit;
                     }
                     reg.into()
                 }
-                Part::Physical(name, marks) => Operand::Physical(placed(name), marks),
-                Part::Intrinsic(name) => Operand::Intrinsic(placed(name)),
                 Part::Fixed(operand) => operand,
             };
             function.operands.push(operand);
         }
         function.insts.push(data);
-        function.origin.lines.push(Line {
+        self.source.lines.push(Line {
+            position: self.at as u32,
             len: (outline.end - self.at) as u16,
-            needs_repair: false,
             is_verified: true,
+            ..Line::default()
         });
         self.at = outline.end;
         Repeat::Done
@@ -220,12 +216,12 @@ impl Parser<'_, '_> {
     fn learn_shape(&mut self) {
         let inst = Inst::from_u32(self.function.insts.len() as u32 - 1);
         let data = self.function.insts[inst];
-        let line = self.function.origin.lines[inst.as_u32() as usize];
+        let line = self.source.lines[inst.as_u32() as usize];
         let is_repeatable = line.len > 0
             && !line.needs_repair
             && self.at == self.reader.shapes.outline.end
             && data.opcode != Opcode::Target
-            && data.trailer.is_empty()
+            && line.trailer.is_none()
             && data.mem_count == 0;
         if !is_repeatable {
             return;
@@ -258,13 +254,6 @@ impl Parser<'_, '_> {
         let def_count = self.function.defs(inst).len();
         let mut regs_seen = 0;
         for (index, &operand) in self.function.operands(inst).iter().enumerate() {
-            let anchor = *outline.anchors.get(regs_seen)?;
-            let relative = |text: Text| {
-                Some(Text {
-                    start: text.start.checked_sub(anchor)?,
-                    len: text.len,
-                })
-            };
             parts.push(match operand {
                 Operand::Reg(reg, Marks::NONE) if regs_seen < outline.reg_count => {
                     regs_seen += 1;
@@ -279,9 +268,9 @@ impl Parser<'_, '_> {
                         is_typed: index < def_count || suffix.starts_with(b"("),
                     }
                 }
-                Operand::Physical(name, marks) => Part::Physical(relative(name)?, marks),
-                Operand::Intrinsic(name) => Part::Intrinsic(relative(name)?),
-                Operand::Imm(_)
+                Operand::Physical(..)
+                | Operand::Intrinsic(_)
+                | Operand::Imm(_)
                 | Operand::Int { .. }
                 | Operand::Float { .. }
                 | Operand::Predicate(_) => Part::Fixed(operand),

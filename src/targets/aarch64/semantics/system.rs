@@ -35,9 +35,13 @@ const STRICT_ARITHMETIC: [(&str, Opcode); 6] = [
 
 /// The result of an instruction that has one.
 pub(super) fn result<'g>(step: &Step<'g>) -> Option<Value<'g>> {
-    let has_flag = |index: usize, flag: &str| step.text(index).contains(flag);
-    let address = |index: usize| step.symbol_address(step.text(index), POINTER).cast(Ty::S64);
-    let thread_offset = |index: usize| step.thread_offset(step.text(index), Ty::S64);
+    let has_flag = |index: usize, flag: &str| step.has_target_flag(index, flag);
+    let is_thread_local = |index: usize| has_flag(index, "aarch64-tls");
+    let address = |index: usize| {
+        step.symbol_address(step.symbol(index), POINTER)
+            .cast(Ty::S64)
+    };
+    let thread_offset = |index: usize| step.thread_offset(step.symbol(index), Ty::S64);
     let page = |value| with_constant(step, And, value, !PAGE_OFFSET);
     let in_page = |value| with_constant(step, And, value, PAGE_OFFSET);
     let added = |value| step.apply(Add, Ty::S64, &[step.arg(0).cast(Ty::S64), value]);
@@ -45,9 +49,13 @@ pub(super) fn result<'g>(step: &Step<'g>) -> Option<Value<'g>> {
         "ADRP" if !has_flag(0, "aarch64-got") => page(address(0)),
         "G_ADD_LOW" => added(in_page(address(1))),
         "MOVbaseTLS" => step.thread_pointer(POINTER).cast(Ty::S64),
-        "LOADgot" if has_flag(0, "aarch64-tls") => thread_offset(0),
-        "ADDXri" if has_flag(1, "aarch64-hi12, aarch64-tls") => added(page(thread_offset(1))),
-        "ADDXri" if has_flag(1, "aarch64-nc, aarch64-tls") => added(in_page(thread_offset(1))),
+        "LOADgot" if is_thread_local(0) => thread_offset(0),
+        "ADDXri" if has_flag(1, "aarch64-hi12") && is_thread_local(1) => {
+            added(page(thread_offset(1)))
+        }
+        "ADDXri" if has_flag(1, "aarch64-nc") && is_thread_local(1) => {
+            added(in_page(thread_offset(1)))
+        }
         "llvm.threadlocal.address" => return Some(step.arg(0)),
         "llvm.get.dynamic.area.offset" => step.constant(Ty::S64, 0),
         "G_READCYCLECOUNTER" | "G_READSTEADYCOUNTER" => counter(step),
@@ -79,7 +87,7 @@ pub(super) fn define_effects<'g>(step: &Step<'g>) -> bool {
             step.observe_operands();
         }
         "llvm.va_copy" => copy_argument_list(step),
-        "TLSDESC_CALLSEQ" => step.write_register("x0", step.thread_offset(step.text(0), Ty::S64)),
+        "TLSDESC_CALLSEQ" => step.write_register("x0", step.thread_offset(step.symbol(0), Ty::S64)),
         "PROBED_STACKALLOC_DYN" => step.write_register("sp", step.arg(0)),
         "LDPXi" if step.immediate(1) == 0 => give_pair(step.load(step.arg(0), PAIR)),
         "LDIAPPX" => give_pair(step.load(step.arg(0), PAIR)),

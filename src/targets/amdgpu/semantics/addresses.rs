@@ -5,13 +5,12 @@ use hashbrown::HashMap;
 use super::inputs::{argument, implicit_arguments};
 use super::{Formulas, abi, has, registers};
 use crate::mir::Opcode::*;
-use crate::mir::{Global, MemFlags, Operand, Predicate, Symbol, Ty};
+use crate::mir::{Base, Global, MemFlags, Name, Operand, Predicate, Symbol, SymbolKind, Ty};
 use crate::semantics::{Step, Value};
 use crate::targets::amdgpu::abi::{CONSTANT_32_BIT, FLAT, LOCAL, PRIVATE, Provided, REGION};
 use crate::targets::amdgpu::globals::MODULE_LDS;
 
 const FLAT_POINTER: Ty = Ty::pointer(FLAT, 64);
-const END_OF_STATIC_LDS: &str = "the end of static LDS";
 
 /// The upper word of the flat addresses that reach a space. No other address that is tried has it.
 fn aperture<'g>(step: &Step<'g>, space: u32) -> Value<'g> {
@@ -57,16 +56,14 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         "is.shared" => Some(is_in(step, step.arg(0), LOCAL)),
         "is.private" => Some(is_in(step, step.arg(0), PRIVATE)),
         "COPY" | "S_MOV_B32" | "S_MOV_B64" => match step.operands() {
-            &[Operand::Physical(register, _)] => {
-                base_register(step, step.function().text(register))
-            }
+            &[Operand::Physical(register, _)] => base_register(step, register.as_str()),
             _ => symbol_address(step),
         },
         // For a symbol of the offset table, the load that follows is then the address itself.
         "G_GLOBAL_VALUE" | "SI_PC_ADD_REL_OFFSET" | "SI_PC_ADD_REL_OFFSET64" => {
             symbol_address(step)
         }
-        "groupstaticsize" => Some(step.symbol_address(END_OF_STATIC_LDS, Ty::S32)),
+        "groupstaticsize" => Some(end_of_static_lds(step)),
         "G_LOAD" => runtime_load(step),
         "llvm.memset.inline" => {
             step.fill_memory(step.arg(0), step.arg(1), step.arg(2));
@@ -143,10 +140,13 @@ fn runtime_load<'g>(step: &Step<'g>) -> Option<Value<'g>> {
     let function = step.function();
     let ty = step.result_ty(0);
     let mem = function.mem(function.inst(step.inst()?).mem()?);
-    if function.text(mem.base) == "got" {
+    if mem.base == Base::Got {
         return Some(step.arg(0));
     }
-    let is_from_ir = function.text(mem.base).starts_with('%');
+    let is_from_ir = matches!(
+        mem.base,
+        Base::Value(_) | Base::Stack(..) | Base::FixedStack(_)
+    );
     if !mem.flags.contains(MemFlags::INVARIANT)
         || mem.space != 4
         || is_from_ir
@@ -178,7 +178,7 @@ fn symbol_address<'g>(step: &Step<'g>) -> Option<Value<'g>> {
     if matches!(ty.space(), LOCAL | REGION) {
         return Some(shared_address(step, &symbol, ty));
     }
-    let address = step.symbol_address(step.text(0), FLAT_POINTER);
+    let address = step.symbol_address(step.symbol(0), FLAT_POINTER);
     if symbol.has_flag("amdgpu-abs32-hi") {
         return Some(address.slice(32, Ty::S32));
     }
@@ -189,22 +189,28 @@ fn shared_address<'g>(step: &Step<'g>, symbol: &Symbol, ty: Ty) -> Value<'g> {
     let unplaced = symbol
         .global_in(step.module())
         .filter(|it| it.absolute_address.is_none());
-    let Some(global) = unplaced.filter(|_| symbol.flags.is_empty()) else {
-        return step.symbol_address(step.text(0), ty);
+    let Some(global) = unplaced.filter(|_| symbol.flags.is_none()) else {
+        return step.symbol_address(step.symbol(0), ty);
     };
-    if !abi(step).owns_lds() && symbol.name() != MODULE_LDS {
+    if !abi(step).owns_lds() && symbol.plain_name() != MODULE_LDS {
         registers::trap(step);
         return step.undefined(ty);
     }
     if is_placed_by_loader(step, global) {
-        return step.symbol_address(step.text(0), ty);
+        return step.symbol_address(step.symbol(0), ty);
     }
     let start = if is_dynamic(global) {
-        step.symbol_address(END_OF_STATIC_LDS, Ty::S32)
+        end_of_static_lds(step)
     } else {
         step.constant(Ty::S32, static_address(step, symbol))
     };
     step.with(Add, start, symbol.offset as u64)
+}
+
+/// Only the end of the compile settles it, so it is unknown here, as a linker's symbol is.
+fn end_of_static_lds<'g>(step: &Step<'g>) -> Value<'g> {
+    let end = Symbol::new(SymbolKind::Label, "the end of static LDS".into());
+    step.symbol_address(Some(end), Ty::S32)
 }
 
 fn is_external_lds(global: &Global) -> bool {
@@ -220,7 +226,7 @@ fn is_dynamic(global: &Global) -> bool {
 }
 
 /// The addresses of the variables that are still to be placed: in the order of their first use, and in its reverse.
-struct Layouts([HashMap<String, u64>; 2]);
+struct Layouts([HashMap<Name, u64>; 2]);
 
 /// A legalizer may choose either order.
 fn static_address(step: &Step, wanted: &Symbol) -> u64 {
@@ -238,10 +244,10 @@ fn static_address(step: &Step, wanted: &Symbol) -> u64 {
         ])
     });
     let layout = &layouts.0[step.choose(2) as usize];
-    layout.get(wanted.name()).copied().unwrap_or(0)
+    layout.get(&wanted.name).copied().unwrap_or(0)
 }
 
-fn lay_out<'s>(step: &Step, symbols: impl Iterator<Item = &'s Symbol>) -> HashMap<String, u64> {
+fn lay_out<'s>(step: &Step, symbols: impl Iterator<Item = &'s Symbol>) -> HashMap<Name, u64> {
     let mut local_end = abi(step).number("ldsSize").unwrap_or(0);
     let mut region_end = abi(step).number("gdsSize").unwrap_or(0);
     let mut addresses = HashMap::new();
@@ -253,13 +259,13 @@ fn lay_out<'s>(step: &Step, symbols: impl Iterator<Item = &'s Symbol>) -> HashMa
             || is_placed_by_loader(step, global)
             || is_dynamic(global);
         let end = match global.space {
-            _ if is_elsewhere || addresses.contains_key(symbol.name()) => continue,
+            _ if is_elsewhere || addresses.contains_key(&symbol.name) => continue,
             LOCAL => &mut local_end,
             REGION => &mut region_end,
             _ => continue,
         };
         let address = (*end).min(1 << 32).next_multiple_of(global.align.max(1));
-        addresses.insert(symbol.name().to_owned(), address);
+        addresses.insert(symbol.name, address);
         *end = address + global.size.min(1 << 32);
     }
     addresses

@@ -90,7 +90,7 @@ fn voters<'g>(step: &Step<'g>) -> Value<'g> {
 }
 
 fn class_bits(function: &Function, reg: crate::mir::Reg) -> Option<u32> {
-    let class = function.text(function.reg(reg).class);
+    let class = function.reg(reg).class.as_str();
     class.strip_prefix("sreg_")?.split('_').next()?.parse().ok()
 }
 
@@ -139,23 +139,19 @@ impl Part {
 }
 
 /// The part that an explicit operand names.
-pub(super) fn part_of_exec(function: &Function, operand: Operand) -> Option<Part> {
+pub(super) fn part_of_exec(operand: Operand) -> Option<Part> {
     match operand {
         Operand::Physical(name, marks)
             if !marks.intersects(Marks::IMPLICIT | Marks::IMPLICIT_DEF) =>
         {
-            Part::named(function.text(name))
+            Part::named(name.as_str())
         }
         _ => None,
     }
 }
 
 fn named_register(step: &Step) -> bool {
-    let Some(part) = step
-        .module()
-        .metadata_string(step.text(0))
-        .and_then(Part::named)
-    else {
+    let Some(part) = step.metadata_string(0).and_then(Part::named) else {
         return false;
     };
     match step.opcode() {
@@ -168,8 +164,8 @@ fn named_register(step: &Step) -> bool {
 /// Copies of the execution mask, and bitwise scalar instructions. With an `s1` result, each lane works out its own bit.
 fn scalar(step: &Step, name: &str) -> Option<()> {
     let function = step.function();
-    let destination = part_of_exec(function, *function.defs(step.inst()?).first()?);
-    let source = |index| part_of_exec(function, *step.operands().get(index)?);
+    let destination = part_of_exec(*function.defs(step.inst()?).first()?);
+    let source = |index| part_of_exec(*step.operands().get(index)?);
     let (operation, size) = match name {
         "COPY" => ("S_MOV", destination.or(source(0))?.ty.bits()),
         _ => {

@@ -92,11 +92,11 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
 fn writes_mode(step: &Step) -> bool {
     let function = step.function();
     let written = step.inst().map(|inst| function.defs(inst));
-    matches!(written, Some(&[Operand::Physical(name, _)]) if function.text(name) == "mode")
+    matches!(written, Some(&[Operand::Physical(name, _)]) if name.as_str() == "mode")
 }
 
 fn named_register(step: &Step) -> String {
-    let name = step.module().metadata_string(step.text(0)).unwrap_or("");
+    let name = step.metadata_string(0).unwrap_or("");
     name.replace("scratch", "scr")
 }
 

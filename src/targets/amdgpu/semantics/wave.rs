@@ -30,11 +30,11 @@ fn name(function: &Function, inst: Inst) -> &str {
 }
 
 fn class(function: &Function, reg: Reg) -> &str {
-    function.text(function.reg(reg).class)
+    function.reg(reg).class.as_str()
 }
 
 fn sees_lanes(function: &Function, inst: Inst) -> bool {
-    let names_mask = |operand: &Operand| control::part_of_exec(function, *operand).is_some();
+    let names_mask = |operand: &Operand| control::part_of_exec(*operand).is_some();
     match function.inst(inst).opcode {
         // Only the module knows which register is meant.
         Opcode::ReadRegister | Opcode::WriteRegister => true,

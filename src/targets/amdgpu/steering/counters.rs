@@ -9,7 +9,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use super::{hide_from_users, scalar_class, select_phi};
 use crate::legalize::Refusal;
 use crate::mir::Opcode::*;
-use crate::mir::{Block, Function, Inst, LaneFacts, Module, Reg, Ty, Variance};
+use crate::mir::{Base, Block, Function, Inst, LaneFacts, Module, Reg, Ty, Variance};
 use crate::targets::amdgpu::abi::Abi;
 use crate::targets::amdgpu::uniformity::{Uniformity, Waves, intrinsic_name};
 
@@ -132,9 +132,9 @@ impl ScalarUnit<'_> {
             }
             Copy => function
                 .results(inst)
-                .all(|def| function.reg(def).class.is_empty()),
+                .all(|def| function.reg(def).class.is_none()),
             Load => data.mem().map(|mem| function.mem(mem)).is_some_and(|mem| {
-                let is_plain = !mem.is_atomic() && mem.align() >= 4 && !mem.base.is_empty();
+                let is_plain = !mem.is_atomic() && mem.align() >= 4 && mem.base != Base::Unknown;
                 is_plain && CONSTANT_SPACES.contains(&mem.space)
             }),
             Target => function.opcode_name(inst) == "G_AMDGPU_S_BUFFER_LOAD",

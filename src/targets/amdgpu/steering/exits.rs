@@ -11,7 +11,7 @@ use super::masks::takes_mask;
 use super::{phis, vector_class};
 use crate::legalize::Refusal;
 use crate::mir::{
-    Block, Function, Inst, InstData, LaneFacts, Marks, Opcode, Operand, Reg, Rejoin, Ty,
+    Block, Function, Inst, InstData, LaneFacts, Marks, Opcode, Operand, Reg, Rejoin, Ty, name,
 };
 use crate::rules::Subtarget;
 use crate::targets::amdgpu::editor::Editor;
@@ -74,7 +74,7 @@ pub(super) fn copy_in_loops(
     if inputs.is_empty() {
         return;
     }
-    let exec = Operand::Physical(function.add_text("exec"), Marks::IMPLICIT);
+    let exec = Operand::Physical(name!("exec"), Marks::IMPLICIT);
     let mut editor = Editor::new(function);
     for (phi, index, value, latch) in inputs {
         let is_undefined = editor.defined_by(value, Opcode::ImplicitDef).is_some();
@@ -154,7 +154,7 @@ fn add_phi(
     }
     let mut data = InstData::new(Opcode::Phi);
     if let Some(&first) = function.block(exit).insts.first() {
-        data.position = function.inst(first).position;
+        data.origin = function.inst(first).origin;
     }
     let phi = function.make_inst(data, &[result.into()], &args);
     function.block_mut(exit).insts.insert(0, phi);

@@ -17,7 +17,7 @@ use super::selectable;
 use super::uniformity::Uniformity;
 use super::wave::Wave;
 use crate::legalize::Refusal;
-use crate::mir::{Block, Function, Inst, InstData, Module, Opcode, Reg, Ty};
+use crate::mir::{Block, Function, Inst, InstData, Module, Name, Opcode, Reg, Ty, name};
 use crate::rules::Subtarget;
 pub(super) use truths::keep_in_words;
 
@@ -52,7 +52,7 @@ fn phis(function: &Function) -> Vec<(Block, Inst)> {
 
 /// Gives the divergent PHIs of `block` the vector bank.
 fn keep_by_lane(function: &mut Function, uniformity: &Uniformity, block: Block) {
-    let is_open = |def: Reg| !uniformity.is_uniform(def) && function.reg(def).class.is_empty();
+    let is_open = |def: Reg| !uniformity.is_uniform(def) && function.reg(def).class.is_none();
     let divergent: SmallVec<[Inst; 8]> = function
         .phis(block)
         .filter(|&phi| function.results(phi).any(is_open))
@@ -64,7 +64,7 @@ fn keep_by_lane(function: &mut Function, uniformity: &Uniformity, block: Block) 
     hide_from_users(function, block, &narrow);
     for phi in divergent {
         if let Some(result) = function.defs(phi)[0].reg() {
-            function.reg_mut(result).class = function.add_text("vgpr");
+            function.reg_mut(result).class = name!("vgpr");
         }
     }
 }
@@ -80,7 +80,7 @@ fn hide_from_users(function: &mut Function, block: Block, phis: &[Inst]) {
         let hidden = function.add_reg(function.ty(visible));
         function.operands_mut(phi)[0] = hidden.into();
         let mut data = InstData::new(Opcode::Freeze);
-        data.position = function.inst(phi).position;
+        data.origin = function.inst(phi).origin;
         freezes.push(function.make_inst(data, &[visible.into()], &[hidden.into()]));
     }
     if !freezes.is_empty() {
@@ -99,10 +99,10 @@ fn select_phi(function: &mut Function, phi: Inst, class: &str) {
     let Some(result) = function.results(phi).next() else {
         return;
     };
-    if matches!(function.text(function.reg(result).class), "" | "sgpr") {
-        function.reg_mut(result).class = function.add_text(class);
+    if matches!(function.reg(result).class.as_str(), "" | "sgpr") {
+        function.reg_mut(result).class = Name::new(class);
     }
-    let name = function.add_text("PHI");
+    let name = name!("PHI");
     let data = function.inst_mut(phi);
     data.opcode = Opcode::Target;
     data.name = name;

@@ -10,7 +10,7 @@ use hashbrown::HashMap;
 
 use super::phis;
 use crate::mir::Opcode::*;
-use crate::mir::{Block, Function, Inst, InstData, Marks, Operand, Predicate, Reg, Ty};
+use crate::mir::{Block, Function, Inst, InstData, Marks, Operand, Predicate, Reg, Ty, name};
 use crate::targets::amdgpu::editor::Editor;
 
 /// Returns whether there was any.
@@ -124,10 +124,7 @@ fn as_word(editor: &mut Editor, truth: Reg, block: Block) -> Reg {
     let mut args = vec![number.into()];
     if !editor.is_constant(truth) {
         // Else LLVM may read a scalar `number` in its place, even after a loop that has overwritten it.
-        args.push(Operand::Physical(
-            editor.function.add_text("exec"),
-            Marks::IMPLICIT,
-        ));
+        args.push(Operand::Physical(name!("exec"), Marks::IMPLICIT));
     }
     editor.append(block, InstData::new(Copy), &[word], &args);
     word

@@ -229,12 +229,7 @@ fn is_literal(editor: &Editor, reg: Reg) -> bool {
 /// The combiner gives a vector instruction every source as a copy in a vector register.
 fn move_one_source(editor: &mut Editor, inst: Inst) -> Option<()> {
     let args = editor.function.args(inst);
-    let is_vector = |reg: Reg| {
-        editor
-            .function
-            .text(editor.function.reg(reg).class)
-            .starts_with('v')
-    };
+    let is_vector = |reg: Reg| editor.function.reg(reg).class.as_str().starts_with('v');
     if !args.iter().filter_map(|arg| arg.reg()).all(is_vector) {
         return None;
     }

@@ -8,7 +8,7 @@
 //! switch lanes off: LLVM then skips each block with a `readfirstlane` that has no lane left.
 
 use crate::mir::Opcode::*;
-use crate::mir::{Block, Function, Inst, InstData, Module, Operand, Reg, Ty};
+use crate::mir::{Block, Function, Inst, InstData, Module, Operand, Reg, Ty, name};
 use crate::targets::amdgpu::abi::Abi;
 use crate::targets::amdgpu::editor::Editor;
 use crate::targets::amdgpu::uniformity::Uniformity;
@@ -59,7 +59,7 @@ fn only_branches_change_exec(function: &Function, module: &Module) -> bool {
             return CHANGE_EXEC.iter().any(|start| name.starts_with(start));
         }
         let is_exec = |def: &Operand| match *def {
-            Operand::Physical(name, _) => function.text(name).starts_with("exec"),
+            Operand::Physical(name, _) => name.as_str().starts_with("exec"),
             _ => false,
         };
         function.defs(inst).iter().any(is_exec)
@@ -104,7 +104,7 @@ fn read_inputs_as_scalars(editor: &mut Editor, phi: Inst) {
 
 /// At the end of `block`.
 fn read_word(editor: &mut Editor, block: Block, word: Reg) -> Reg {
-    let intrinsic = Operand::Intrinsic(editor.function.add_text("llvm.amdgcn.readfirstlane"));
+    let intrinsic = Operand::Intrinsic(name!("llvm.amdgcn.readfirstlane"));
     let scalar = editor.reg_in_class(Ty::S32, "sreg_32");
     let read = InstData::new(IntrinsicConvergent);
     editor.append(block, read, &[scalar], &[intrinsic, word.into()]);

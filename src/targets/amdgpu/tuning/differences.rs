@@ -1,7 +1,7 @@
 //! Subtracts two singles at once. No generic form is legal, but a packed sum can negate its second source.
 
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, Function, Inst, InstData, Marks, Operand, Reg, Ty, Users};
+use crate::mir::{Flags, Function, Inst, InstData, Marks, Name, Operand, Reg, Ty, Users, name};
 use crate::rules::Subtarget;
 use crate::targets::amdgpu::Supports;
 use crate::targets::amdgpu::editor::Editor;
@@ -68,11 +68,11 @@ fn subtract_pair(editor: &mut Editor, users: &Users, build: Inst, lane: usize) -
     // There is no clamp, and the four masks that follow it only repeat the modifiers.
     args.extend([Operand::Imm(0); 5]);
     for name in ["mode", "exec"] {
-        let name = editor.function.add_text(name);
+        let name = Name::new(name);
         args.push(Operand::Physical(name, Marks::IMPLICIT));
     }
     let mut data = InstData::new(Target);
-    data.name = editor.function.add_text("V_PK_ADD_F32");
+    data.name = name!("V_PK_ADD_F32");
     data.flags = Flags::NOFPEXCEPT;
     let written = editor.reg_in_class(PAIR, PAIR_CLASS);
     editor.insert(build, data, &[written], &args);

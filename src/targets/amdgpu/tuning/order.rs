@@ -11,7 +11,7 @@ use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 
 use super::purity;
-use crate::mir::{Function, Inst, InstData, MemData, MemFlags, Opcode, Operand, Reg};
+use crate::mir::{Function, Inst, InstData, MemData, MemFlags, Opcode, Operand, Reg, name};
 use crate::targets::amdgpu::abi::PRIVATE;
 use crate::targets::amdgpu::uniformity::Uniformity;
 
@@ -36,11 +36,11 @@ enum Role {
 
 fn role(function: &Function, inst: Inst) -> Role {
     let data = function.inst(inst);
-    let name = function.text(data.name);
+    let name = data.name.as_str();
     let is_pinned = |operand: &Operand| match *operand {
         Operand::Physical(register, marks) => {
             marks.defines()
-                || !matches!(function.text(register), "exec" | "mode" | "noreg")
+                || !matches!(register.as_str(), "exec" | "mode" | "noreg")
                 || data.opcode == Opcode::Copy
         }
         _ => false,
@@ -48,7 +48,7 @@ fn role(function: &Function, inst: Inst) -> Role {
     if function.is_debug(inst) {
         return Role::Debug;
     }
-    if data.bundled || function.operands(inst).iter().any(is_pinned) {
+    if data.is_bundled() || function.operands(inst).iter().any(is_pinned) {
         return Role::Barrier;
     }
     let is_computation = match data.opcode {
@@ -124,8 +124,8 @@ fn with_fences(function: &mut Function, order: Vec<Inst>) -> Vec<Inst> {
         // A copy must stay beside the instruction that it feeds, so the fence goes before a generic one.
         if run >= RUN && data.opcode.is_generic() {
             let mut fence = InstData::new(Opcode::Target);
-            fence.name = function.add_text("SCHED_BARRIER");
-            fence.position = data.position;
+            fence.name = name!("SCHED_BARRIER");
+            fence.origin = data.origin;
             fenced.push(function.make_inst(fence, &[], &[Operand::Imm(0)]));
             run = 0;
         }

@@ -32,7 +32,7 @@ pub(super) fn tune(function: &mut Function) {
 fn hide_class_of_factor(editor: &mut Editor, product: Inst) -> Option<()> {
     let factor = editor.arg(product, 0)?;
     let copied = |&reg: &Reg| editor.arg(editor.defined_by(reg, Copy)?, 0);
-    let has_class = |reg: Reg| !editor.function.reg(reg).class.is_empty();
+    let has_class = |reg: Reg| !editor.function.reg(reg).class.is_none();
     if !std::iter::successors(Some(factor), copied)
         .take(8)
         .any(has_class)

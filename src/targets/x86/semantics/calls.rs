@@ -17,14 +17,14 @@ pub(super) fn define(step: &Step) -> bool {
 
 fn library_call(step: &Step) -> Option<()> {
     let callee = step.function().symbol(*step.operands().first()?)?;
-    let signature = step.library_signature(callee.name())?;
+    let signature = step.library_signature(&callee.plain_name())?;
     let is_x87 = |passed: &Passed| passed.ty.bits() == 80;
     let mut all = signature.arguments.iter().chain(&signature.result);
-    if callee.kind() != SymbolKind::External || all.any(is_x87) {
+    if callee.kind != SymbolKind::External || all.any(is_x87) {
         return None;
     }
     let arguments = read_arguments(step, &signature.arguments)?;
-    let result = step.call_library(callee.name(), &arguments);
+    let result = step.call_library(&callee.plain_name(), &arguments);
     step.clobber_registers_except(&KEPT);
     match result.zip(signature.result) {
         Some((value, passed)) if passed.is_float => step.write_register("xmm0", value),

@@ -1,7 +1,7 @@
 //! Addresses, thread-local variables, locked instructions and indirect jumps.
 
 use super::calls::KEPT;
-use crate::mir::{MemData, MemFlags, Opcode, Operand, Ordering, Ty};
+use crate::mir::{MemData, MemFlags, Opcode, Operand, Ordering, SymbolKind, Ty};
 use crate::semantics::{Step, Value};
 use crate::targets::x86::general::POINTER;
 
@@ -12,19 +12,19 @@ pub(super) const ADDRESS_OPERANDS: usize = 5;
 /// False for any other instruction.
 pub(super) fn define(step: &Step) -> bool {
     let name = step.name();
-    let thread_offset = || step.thread_offset(step.text(3), Ty::S64);
+    let thread_offset = || step.thread_offset(step.symbol(3), Ty::S64);
     let result = match name {
         "llvm.threadlocal.address" => step.arg(0),
         "llvm.thread.pointer" => step.thread_pointer(POINTER),
-        "MOV64rm" if step.text(3).contains("x86-gotpcrel") => {
-            step.symbol_address(step.text(3), POINTER)
+        "MOV64rm" if step.has_target_flag(3, "x86-gotpcrel") => {
+            step.symbol_address(step.symbol(3), POINTER)
         }
-        "MOV64rm" if step.text(3).contains("x86-gottpoff") => thread_offset(),
+        "MOV64rm" if step.has_target_flag(3, "x86-gottpoff") => thread_offset(),
         "MOV64rm" if reads_thread_pointer(step) => step.thread_pointer(POINTER),
-        "LEA64r" if step.text(3).contains("x86-tpoff") => sum(step, step.arg(0), thread_offset()),
+        "LEA64r" if step.has_target_flag(3, "x86-tpoff") => sum(step, step.arg(0), thread_offset()),
         "LEA64r" => address(step, 0),
-        "MOV32ri64" | "MOV64ri" if !step.text(0).is_empty() => {
-            step.symbol_address(step.text(0), POINTER)
+        "MOV32ri64" | "MOV64ri" if step.symbol(0).is_some() => {
+            step.symbol_address(step.symbol(0), POINTER)
         }
         "VMOVDQArm" => step.load(address(step, 0), PAIR),
         "MOVUPSrm" | "VMOVUPSrm" | "VMOVUPSYrm" | "VMOVUPSZrm" => {
@@ -63,8 +63,8 @@ pub(super) fn reject_what_selects_wrongly(step: &Step) {
 
 fn without_result(step: &Step) -> bool {
     match step.name() {
-        "TLS_addr64" if step.text(3).contains("x86-tlsgd") => {
-            let offset = step.thread_offset(step.text(3), Ty::S64);
+        "TLS_addr64" if step.has_target_flag(3, "x86-tlsgd") => {
+            let offset = step.thread_offset(step.symbol(3), Ty::S64);
             step.clobber_registers_except(&KEPT);
             step.write_register("rax", sum(step, step.thread_pointer(POINTER), offset));
         }
@@ -107,7 +107,7 @@ fn access(step: &Step) -> Option<MemData> {
 /// Empty unless the operand is a physical register.
 fn register_name<'g>(step: &Step<'g>, index: usize) -> &'g str {
     match step.operands().get(index) {
-        Some(&Operand::Physical(name, _)) => step.function().text(name),
+        Some(&Operand::Physical(name, _)) => name.as_str(),
         _ => "",
     }
 }
@@ -133,9 +133,9 @@ pub(super) fn address<'g>(step: &Step<'g>, first: usize) -> Value<'g> {
         let factors = [step.arg(first + 1), step.arg(first + 2)];
         terms.push(step.apply(Opcode::Mul, Ty::S64, &factors));
     }
-    match step.text(first + 3) {
-        "" if step.immediate(first + 3) == 0 => {}
-        "" => terms.push(step.arg(first + 3)),
+    match step.symbol(first + 3) {
+        None if step.immediate(first + 3) == 0 => {}
+        None => terms.push(step.arg(first + 3)),
         symbol => terms.push(step.symbol_address(symbol, POINTER)),
     }
     let space = match register_name(step, first + 4) {
@@ -149,11 +149,13 @@ pub(super) fn address<'g>(step: &Step<'g>, first: usize) -> Value<'g> {
 }
 
 fn jump_destination<'g>(step: &Step<'g>) -> Value<'g> {
-    let is_entry = step.text(3).starts_with("%jump-table")
-        && register_name(step, 0) == "noreg"
+    let is_entry = matches!(
+        step.symbol(3).map(|it| it.kind),
+        Some(SymbolKind::JumpTable(_))
+    ) && register_name(step, 0) == "noreg"
         && step.immediate(1) == 8;
     match is_entry {
-        true => step.jump_table_target(step.text(3), step.arg(2), Ty::S64),
+        true => step.jump_table_target(step.symbol(3), step.arg(2), Ty::S64),
         false => step.load(address(step, 0), POINTER),
     }
 }

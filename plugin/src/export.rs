@@ -3,14 +3,12 @@
 //! An instruction is *kept* if it differs from the one that it came from in nothing but virtual registers, and is the
 //! first to do so. LLVM then leaves its own where it is, with all that gmir does not see of it.
 
-mod symbols;
-
 use gmir::mir::{
-    Block, Function, Inst, InstData, Marks, Mem, Opcode, Operand, Reg, StackObject, Symbol, Text,
+    Block, Function, Inst, InstData, Marks, Mem, Name, Opcode, Operand, Reg, StackObject, Symbol,
+    SymbolKind, WideFormat,
 };
-use hashbrown::HashMap;
 
-use crate::bridge::{self, Host, Input, NONE, OperandKind, Range, Str};
+use crate::bridge::{self, Host, Input, NONE, OperandKind, Range};
 use crate::encoding::{self, FLOAT_FORMATS, JUMP_TABLE_KINDS};
 use crate::import::Snapshot;
 use crate::target_info;
@@ -29,21 +27,16 @@ pub struct Edit<'a> {
     /// The number that each register has in the records. New ones get theirs when they are first named.
     reg_numbers: Vec<u32>,
     next_reg_number: u32,
-    /// The handle of each operand that LLVM keeps. Few functions need this or the next, so each is made on first use.
-    given_by_text: Option<HashMap<Text, u32>>,
-    /// The same for symbols, by their spelling without flags and offset.
-    given_by_symbol: Option<HashMap<String, u32>>,
 
-    regs: Vec<bridge::Reg<'a>>,
+    regs: Vec<bridge::Reg>,
     blocks: Vec<bridge::Block>,
-    names: Vec<Str<'a>>,
     steps: Vec<bridge::Step>,
     replacements: Vec<bridge::Replacement>,
     operands: Vec<bridge::Operand>,
-    mems: Vec<bridge::Mem<'a>>,
-    symbols: Vec<(bridge::SymbolKind, u32, Symbol)>,
+    mems: Vec<bridge::Mem>,
+    symbols: Vec<Symbol>,
     successors: Vec<bridge::Successor>,
-    block_live_ins: Vec<bridge::LiveIn<'a>>,
+    block_live_ins: Vec<u32>,
     words: Vec<u64>,
     lanes: Vec<i32>,
 }
@@ -68,11 +61,8 @@ impl<'a> Edit<'a> {
             inst_count: 0,
             reg_numbers,
             next_reg_number: old_regs,
-            given_by_text: None,
-            given_by_symbol: None,
             regs: Vec::with_capacity(count),
             blocks: Vec::with_capacity(function.block_count()),
-            names: Vec::with_capacity(count),
             steps: Vec::with_capacity(count),
             replacements: Vec::with_capacity(count),
             operands: Vec::with_capacity(3 * count),
@@ -107,9 +97,7 @@ impl<'a> Edit<'a> {
         let all_live_ins = function.live_ins();
         let is_old = |place: usize, live_in: &gmir::mir::LiveIn| {
             let is_same = |known: &bridge::LiveIn| {
-                known
-                    .physical
-                    .eq_ignore_ascii_case(live_in.physical.as_bytes())
+                known.physical == live_in.physical.number()
                     && live_in.reg.is_none_or(|reg| reg.as_u32() == known.reg)
             };
             // Nearly always, it still has its place in the list.
@@ -121,7 +109,7 @@ impl<'a> Edit<'a> {
                 continue;
             }
             live_ins.push(bridge::LiveIn {
-                physical: live_in.physical.as_str().into(),
+                physical: live_in.physical.number(),
                 reg: live_in.reg.map_or(NONE, |reg| self.reg_number(reg)),
             });
         }
@@ -150,11 +138,19 @@ impl<'a> Edit<'a> {
 
         let objects = object_records(&function.stack_objects()[old.objects.len()..]);
         let fixed = object_records(&function.fixed_stack_objects()[old.fixed_objects.len()..]);
-        let symbols: Vec<_> = self.symbols.iter().map(symbols::symbol_record).collect();
+        if let Some(missing) = self.symbols.iter().find(|it| !exists(function, it.kind)) {
+            return Err(format!("LLVM has no operand `{missing}`"));
+        }
+        let symbols: Vec<_> = self
+            .symbols
+            .into_iter()
+            .map(encoding::symbol_record)
+            .collect();
         let body = bridge::Function {
             blocks: self.blocks[..].into(),
-            names: self.names[..].into(),
             operands: self.operands[..].into(),
+            symbols: symbols[..].into(),
+            mems: self.mems[..].into(),
             successors: self.successors[..].into(),
             live_ins: live_ins[..].into(),
             block_live_ins: self.block_live_ins[..].into(),
@@ -171,10 +167,8 @@ impl<'a> Edit<'a> {
         host.apply(&bridge::Edit {
             body,
             regs: self.regs[..].into(),
-            mems: self.mems[..].into(),
             steps: self.steps[..].into(),
             replacements: self.replacements[..].into(),
-            symbols: symbols[..].into(),
         })
     }
 
@@ -214,7 +208,7 @@ impl<'a> Edit<'a> {
             if untouched > 0 {
                 self.keep(inst.as_u32(), untouched, false, first_step);
             } else if let Some(origin) = self.claim_origin(inst) {
-                self.keep(origin, 1, function.inst(inst).bundled, first_step);
+                self.keep(origin, 1, function.inst(inst).is_bundled(), first_step);
             } else {
                 self.make(inst);
             }
@@ -238,10 +232,10 @@ impl<'a> Edit<'a> {
             || old.is_some_and(|old| old.insts.start != first_inst);
 
         let first_live_in = self.block_live_ins.len();
-        if self.snapshot.block_live_ins.get(block.as_u32() as usize) != Some(&data.live_ins) {
-            let old_live_ins = old.map_or(&[][..], |old| old.live_ins.of(&body.block_live_ins));
-            self.add_live_ins(block, old_live_ins);
-        }
+        let old_live_ins = old.map_or(&[][..], |old| old.live_ins.of(&body.block_live_ins));
+        let live_ins = function.block_live_ins(block).map(Name::number);
+        self.block_live_ins
+            .extend(live_ins.filter(|name| !old_live_ins.contains(name)));
 
         self.blocks.push(bridge::Block {
             id: block.as_u32(),
@@ -252,18 +246,6 @@ impl<'a> Edit<'a> {
             successors,
             live_ins: Range::since(first_live_in, &self.block_live_ins),
         });
-    }
-
-    fn add_live_ins(&mut self, block: Block, old_live_ins: &[bridge::LiveIn]) {
-        for name in self.function.block_live_ins(block) {
-            let is_same = |old: &bridge::LiveIn| old.physical.eq_ignore_ascii_case(name.as_bytes());
-            if !old_live_ins.iter().any(is_same) {
-                self.block_live_ins.push(bridge::LiveIn {
-                    physical: name.into(),
-                    reg: NONE,
-                });
-            }
-        }
     }
 
     /// How many of `insts`, from the first, are the input's own, in their old order and in no bundle.
@@ -277,8 +259,8 @@ impl<'a> Edit<'a> {
         let mut count = 0;
         for (&inst, is_claimed) in insts.iter().zip(claims) {
             let is_untouched = inst.as_u32() == first + count
-                && self.function.is_as_appended(inst)
-                && !self.function.inst(inst).bundled;
+                && self.function.is_as_given(inst)
+                && !self.function.inst(inst).is_bundled();
             if !is_untouched || std::mem::replace(is_claimed, true) {
                 break;
             }
@@ -290,11 +272,11 @@ impl<'a> Edit<'a> {
     /// The instruction of the input that can stay in the stead of `inst`, once its registers are replaced.
     #[inline]
     fn claim_origin(&mut self, inst: Inst) -> Option<u32> {
-        let origin = self.function.inst(inst).position.checked_sub(1)?;
+        let origin = self.function.inst(inst).origin.expand()?.as_u32();
         if self.is_claimed[origin as usize] {
             return None;
         }
-        if !self.function.is_as_appended(inst) {
+        if !self.function.is_as_given(inst) {
             self.replace_regs(origin, inst)?;
         }
         self.is_claimed[origin as usize] = true;
@@ -344,7 +326,6 @@ impl<'a> Edit<'a> {
             None => self.steps.push(bridge::Step {
                 kept: count,
                 origin,
-                opcode: NONE,
                 made: bridge::Inst {
                     is_bundled,
                     ..bridge::Inst::default()
@@ -355,11 +336,9 @@ impl<'a> Edit<'a> {
 
     #[inline]
     fn is_same_operation(&self, old: &bridge::Inst, new: &InstData) -> bool {
-        let name = self.snapshot.names[old.name as usize];
         let old_mems = || (old.mems.start..old.mems.end).map(Mem::from_u32);
         let value = |mem| self.function.mem(mem);
-        name.opcode == new.opcode
-            && (name.opcode != Opcode::Target || name.text == new.name)
+        old.name == opcode_name(new).number()
             && encoding::flags_from(old.flags) == new.flags
             && (old_mems().eq(new.mems()) || old_mems().map(value).eq(new.mems().map(value)))
     }
@@ -387,33 +366,19 @@ impl<'a> Edit<'a> {
             self.mems.push(self.mem(mem));
         }
         let made = bridge::Inst {
-            name: self.name(function.opcode_name(inst)),
+            name: opcode_name(data).number(),
             flags: encoding::flag_bits(data.flags),
             def_count: def_count as u32,
             operands: Range::since(first_operand, &self.operands),
             mems: Range::since(first_mem, &self.mems),
-            is_bundled: data.bundled,
+            is_bundled: data.is_bundled(),
         };
         self.steps.push(bridge::Step {
             kept: 0,
-            origin: data.position.checked_sub(1).unwrap_or(NONE),
-            opcode: match data.opcode {
-                Opcode::Target => NONE,
-                opcode => opcode as u32,
-            },
+            origin: data.origin.expand().map_or(NONE, Inst::as_u32),
             made,
         });
         self.has_changed_body = true;
-    }
-
-    #[inline]
-    fn name(&mut self, name: &'a str) -> u32 {
-        self.names.push(name.into());
-        self.names.len() as u32 - 1
-    }
-
-    fn named(&mut self, kind: OperandKind, text: Text) -> bridge::Operand {
-        record(kind, self.name(self.function.text(text)), 0)
     }
 
     #[inline]
@@ -433,16 +398,14 @@ impl<'a> Edit<'a> {
         self.regs.push(bridge::Reg {
             id,
             ty: encoding::type_record(data.ty),
-            class: match data.class {
-                Text::EMPTY => Str::default(),
-                class => self.function.text(class).into(),
-            },
+            class: data.class.number(),
         });
     }
 
     #[inline]
     fn operand(&mut self, operand: Operand, is_result: bool) -> bridge::Operand {
         let function = self.function;
+        let named = |kind, name: Name| record(kind, name.number(), 0);
         let marked = |marks: Marks, register| bridge::Operand {
             tie: marks.tie().map_or(0, |result| result as u8 + 1),
             marks: encoding::mark_bits(marks, is_result),
@@ -452,14 +415,12 @@ impl<'a> Edit<'a> {
             Operand::Reg(reg, marks) => {
                 let number = self.reg_number(reg);
                 let register = match function.subregister(marks) {
-                    Some(name) => record(OperandKind::Subregister, number, self.name(name).into()),
+                    Some(name) => record(OperandKind::Subregister, number, name.number().into()),
                     None => record(OperandKind::Virtual, number, 0),
                 };
                 marked(marks, register)
             }
-            Operand::Physical(name, marks) => {
-                marked(marks, self.named(OperandKind::Physical, name))
-            }
+            Operand::Physical(name, marks) => marked(marks, named(OperandKind::Physical, name)),
             Operand::Imm(value) => record(OperandKind::Imm, 0, value),
             Operand::Int { bits, value } => record(OperandKind::Int, bits, value),
             Operand::WideInt { bits, value } => {
@@ -476,16 +437,63 @@ impl<'a> Edit<'a> {
                 record(OperandKind::Predicate, number, 0)
             }
             Operand::Block(block) => record(OperandKind::Block, block.as_u32(), 0),
-            Operand::Intrinsic(name) => self.named(OperandKind::Intrinsic, name),
+            Operand::Intrinsic(name) => named(OperandKind::Intrinsic, name),
             Operand::Mask(mask) => {
                 let first = self.lanes.len() as i64;
                 let lanes = function.mask(mask);
                 self.lanes.extend(lanes.iter().map(|&lane| lane.max(-1)));
                 record(OperandKind::Mask, lanes.len() as u32, first)
             }
-            Operand::Text(text) => self.text_operand(text),
+            Operand::WideFloat(format, value) => {
+                let first = self.words.len() as i64;
+                self.words.extend(function.float_words(value));
+                let format = encoding::number_in(&WideFormat::ALL, format);
+                record(OperandKind::WideFloat, format, first)
+            }
+            Operand::Symbol(_) => {
+                let index = self.symbols.len() as u32;
+                self.symbols.extend(function.symbol(operand));
+                record(OperandKind::Symbol, index, 0)
+            }
+            Operand::RegisterMask(name) => named(OperandKind::RegisterMask, name),
+            Operand::Subregister(name) => named(OperandKind::SubregisterIndex, name),
+            Operand::Metadata(node) => record(OperandKind::Metadata, node, 0),
+            Operand::Expression(None) => record(OperandKind::Expression, 0, 0),
+            Operand::Expression(Some(part)) => {
+                record(OperandKind::Expression, part.bits, part.offset.into())
+            }
+            Operand::Opaque(handle) => record(OperandKind::Given, handle.0, 0),
             _ => unreachable!("the plugin is built with its own version of gmir"),
         }
+    }
+
+    fn mem(&self, mem: Mem) -> bridge::Mem {
+        if (mem.as_u32() as usize) < self.input.body.mems.len() {
+            return bridge::Mem {
+                given: mem.as_u32(),
+                ..bridge::Mem::default()
+            };
+        }
+        encoding::mem_record(self.function.mem(mem))
+    }
+}
+
+#[inline]
+fn opcode_name(data: &InstData) -> Name {
+    match data.opcode {
+        Opcode::Target => data.name,
+        generic => encoding::opcode_name(generic),
+    }
+}
+
+/// False for an entry that its table lacks, which LLVM would read past the end for.
+fn exists(function: &Function, kind: SymbolKind) -> bool {
+    match kind {
+        SymbolKind::Constant(id) => function.pool_constants().nth(id as usize).is_some(),
+        SymbolKind::JumpTable(id) => function.jump_tables().nth(id as usize).is_some(),
+        SymbolKind::Stack(id) => (id as usize) < function.stack_objects().len(),
+        SymbolKind::FixedStack(id) => (id as usize) < function.fixed_stack_objects().len(),
+        _ => true,
     }
 }
 

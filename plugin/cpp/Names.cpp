@@ -1,0 +1,164 @@
+#include "Names.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/CodeGen/RegisterBankInfo.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetRegisterInfo.h"
+#include "llvm/IR/Intrinsics.h"
+
+using namespace llvm;
+using namespace gmir;
+
+namespace {
+
+/// MIR spells these in lower case, and LLVM's tables do not.
+bool isLowerCase(Numbered Kind) {
+  return Kind == Numbered::Physical || Kind == Numbered::Class ||
+         Kind == Numbered::Bank || Kind == Numbered::RegisterMask;
+}
+
+std::string spellTargetFlags(const TargetInstrInfo &TII, unsigned Flags) {
+  auto [Direct, Bits] = TII.decomposeMachineOperandsTargetFlags(Flags);
+  SmallVector<StringRef> List;
+  for (auto [Flag, Name] : TII.getSerializableDirectMachineOperandTargetFlags())
+    if (Flag && Flag == Direct)
+      List.push_back(Name);
+  for (auto [Flag, Name] :
+       TII.getSerializableBitmaskMachineOperandTargetFlags())
+    if ((Bits & Flag) == Flag)
+      List.push_back(Name);
+  return join(List, ", ");
+}
+
+unsigned findTargetFlags(const TargetInstrInfo &TII, StringRef List) {
+  const auto Known = concat<const std::pair<unsigned, const char *>>(
+      TII.getSerializableDirectMachineOperandTargetFlags(),
+      TII.getSerializableBitmaskMachineOperandTargetFlags());
+  unsigned All = 0;
+  for (const StringRef Item : split(List, ',')) {
+    const auto Found = find_if(
+        Known, [&](const auto &Flag) { return Item.trim() == Flag.second; });
+    if (Found == Known.end())
+      return bridge::None;
+    All |= (*Found).first;
+  }
+  return All;
+}
+
+std::string spellMemoryFlags(const TargetInstrInfo &TII, unsigned Flags) {
+  SmallVector<std::string> List;
+  for (auto [Flag, Name] : TII.getSerializableMachineMemOperandTargetFlags())
+    if (Flags & Flag)
+      List.push_back(("\"" + Twine(Name) + "\"").str());
+  return join(List, " ");
+}
+
+unsigned findMemoryFlags(const TargetInstrInfo &TII, StringRef List) {
+  unsigned All = 0;
+  for (auto [Flag, Name] : TII.getSerializableMachineMemOperandTargetFlags())
+    if (is_contained(split(List, '"'), Name))
+      All |= Flag;
+  return All;
+}
+
+} // namespace
+
+uint32_t Names::learnName(Numbered Kind, unsigned Number) {
+  const uint32_t Name = bridge::gmir_name(StringRef(spell(Kind, Number)));
+  remember(Kind, Number, Name);
+  return Name;
+}
+
+unsigned Names::learnNumber(Numbered Kind, uint32_t Name) {
+  const unsigned Number = search(Kind, bridge::gmir_spell(Name).ref());
+  if (Number != bridge::None)
+    remember(Kind, Number, Name);
+  return Number;
+}
+
+void Names::remember(Numbered Kind, unsigned Number, uint32_t Name) {
+  // The first entry stays, so that a number has one name even where a rule
+  // lists flags in another order.
+  auto Enter = [](Table &In, size_t Index, uint32_t Value) {
+    if (Index >= In.size())
+      In.resize(Index + 1, bridge::None);
+    if (In[Index] == bridge::None)
+      In[Index] = Value;
+  };
+  Enter(NameOf[Kind], Number, Name);
+  Enter(NumberOf[Kind], Name, Number);
+}
+
+std::string Names::spell(Numbered Kind, unsigned Number) const {
+  if (Kind == Numbered::TargetFlags)
+    return spellTargetFlags(*Subtarget->getInstrInfo(), Number);
+  if (Kind == Numbered::MemoryFlags)
+    return spellMemoryFlags(*Subtarget->getInstrInfo(), Number);
+  const StringRef Listed = listed(Kind, Number);
+  return isLowerCase(Kind) ? Listed.lower() : Listed.str();
+}
+
+unsigned Names::search(Numbered Kind, StringRef Spelling) const {
+  const TargetInstrInfo &TII = *Subtarget->getInstrInfo();
+  if (Kind == Numbered::TargetFlags)
+    return findTargetFlags(TII, Spelling);
+  if (Kind == Numbered::MemoryFlags)
+    return findMemoryFlags(TII, Spelling);
+  if (Kind == Numbered::Intrinsic) {
+    const Intrinsic::ID Id = Intrinsic::lookupIntrinsicID(Spelling);
+    return Id ? Id : bridge::None;
+  }
+  for (unsigned Number = 0, Count = count(Kind); Number < Count; ++Number) {
+    // The first letter settles most opcodes, and spares finding their lengths.
+    if (Kind == Numbered::Opcode &&
+        !Spelling.starts_with(*TII.getName(Number).data()))
+      continue;
+    const StringRef Listed = listed(Kind, Number);
+    if (isLowerCase(Kind) ? Spelling.equals_insensitive(Listed)
+                          : Spelling == Listed)
+      return Number;
+  }
+  return bridge::None;
+}
+
+StringRef Names::listed(Numbered Kind, unsigned Number) const {
+  const TargetRegisterInfo &TRI = *Subtarget->getRegisterInfo();
+  switch (Kind) {
+  case Numbered::Opcode:
+    return Subtarget->getInstrInfo()->getName(Number);
+  case Numbered::Physical:
+    return Number ? TRI.getName(Number) : "noreg";
+  case Numbered::Class:
+    return TRI.getRegClassName(TRI.getRegClass(Number));
+  case Numbered::Bank:
+    return Subtarget->getRegBankInfo()->getRegBank(Number).getName();
+  case Numbered::Subregister:
+    return Number ? TRI.getSubRegIndexName(Number) : "";
+  case Numbered::Intrinsic:
+    return Intrinsic::getBaseName(Number);
+  case Numbered::RegisterMask:
+    return TRI.getRegMaskNames()[Number];
+  default:
+    llvm_unreachable("flags are in no list");
+  }
+}
+
+unsigned Names::count(Numbered Kind) const {
+  const TargetRegisterInfo &TRI = *Subtarget->getRegisterInfo();
+  switch (Kind) {
+  case Numbered::Opcode:
+    return Subtarget->getInstrInfo()->getNumOpcodes();
+  case Numbered::Physical:
+    return TRI.getNumRegs();
+  case Numbered::Class:
+    return TRI.getNumRegClasses();
+  case Numbered::Bank:
+    return Subtarget->getRegBankInfo()->getNumRegBanks();
+  case Numbered::Subregister:
+    return TRI.getNumSubRegIndices();
+  case Numbered::RegisterMask:
+    return TRI.getRegMaskNames().size();
+  default:
+    llvm_unreachable("the other kinds are not searched for one by one");
+  }
+}

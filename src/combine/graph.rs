@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 
-use crate::legalize::sharing::{Operation, SharedInstructions};
+use crate::legalize::builder::sharing::{Operation, SharedInstructions};
 
 use crate::mir::{Block, Cfg, Effects, Function, Inst, KnownBits, Marks, Opcode, Operand, Reg};
 

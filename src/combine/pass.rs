@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::graph::{is_debug, is_plain, used_registers};
 use super::plan::Plan;
 use super::{Combiner, Context, Workspace};
-use crate::legalize::fold::{Lane, fold};
+use crate::legalize::builder::fold::{Lane, fold};
 use crate::mir::{Block, Function, Inst, InstData, Marks, Opcode, Operand, Reg};
 use crate::rules::rewrite::Guard;
 use crate::rules::{Preference, Query, TableId};

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::pass::Pass;
-use crate::legalize::fold::{Lane, fold};
+use crate::legalize::builder::fold::{Lane, fold};
 use crate::mir::{
     Flags, Function, Marks, Name, Opcode, Operand, Reg, Slot, Ty, float_bits, low_mask,
 };

@@ -4,7 +4,9 @@
 
 use cranelift_entity::EntityRef;
 
-use super::{Builder, Op, Refusal, artifacts, thread_locals};
+use super::calls::thread_locals;
+use super::view::artifacts;
+use super::{Builder, Op, Refusal};
 use crate::mir::{Block, Cfg, Inst, Marks, Opcode, Operand, Ty};
 use crate::rules::rewrite::Root;
 use crate::rules::{Action, Answer, Decision, Preference, Query};

@@ -5,15 +5,15 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use hashbrown::HashMap;
 use std::ops::{Index, IndexMut};
 
-use super::blocks::OutputBlock;
-use super::decisions::Decisions;
-use super::phi::OpenPhi;
-use super::physical::Hoisted;
-use super::remake::Remaking;
-use super::sharing::SharedInstructions;
-use super::trace::Step;
+use super::builder::sharing::SharedInstructions;
+use super::control::blocks::OutputBlock;
+use super::control::phi::OpenPhi;
+use super::control::physical::Hoisted;
+use super::finish::remake::Remaking;
+use super::tables::decisions::Decisions;
+use super::tables::trace::Step;
+use super::tables::wording::Link;
 use super::view::Slice;
-use super::wording::Link;
 use crate::mir::{Block, Cfg, Function, Header, Inst, KnownBits, Marks, Opcode, Reg, RegData, Ty};
 
 /// Scratch storage and remembered decisions. Give each thread one, and keep it for all its functions.

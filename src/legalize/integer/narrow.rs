@@ -1,7 +1,7 @@
 //! Doing an integer operation part by part.
 
 use super::{add, bits, compare, multiply, shift, widen};
-use crate::legalize::arithmetic::bits_to_hold;
+use crate::legalize::builder::arithmetic::bits_to_hold;
 use crate::legalize::view::Regs;
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;

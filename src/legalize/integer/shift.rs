@@ -1,6 +1,6 @@
 //! Shifts, rotations, funnel shifts and bit fields by variable amounts.
 
-use crate::legalize::arithmetic::bits_to_hold;
+use crate::legalize::builder::arithmetic::bits_to_hold;
 use crate::legalize::view::Regs;
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;

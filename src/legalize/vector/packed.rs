@@ -1,7 +1,8 @@
 //! Working on narrow lanes where they lie, several to a word.
 
+use crate::legalize::vector::lanes;
 use crate::legalize::view::{Regs, Source};
-use crate::legalize::{Builder, Op, lanes};
+use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::*;
 use crate::mir::{Flags, Reg, Slot, Ty};
 

@@ -3,6 +3,8 @@
 //! A view's slices never overlap and cover the register exactly, lowest bit first. Their sources are emitted
 //! registers, never other views. Nothing here emits an instruction; `materialize` does, when a use needs the bits.
 
+pub(super) mod artifacts;
+mod bit_algebra;
 mod constants;
 mod rearrange;
 

@@ -1,0 +1,160 @@
+//! Checks a legalized function against the tables, as nothing else sees what a Rust action keeps.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::legalize::Legalizer;
+use crate::legalize::tables::wording::describe;
+use crate::mir::{Function, Inst, Known, KnownBits, Module, Opcode, Operand, Reg, low_mask};
+use crate::rules::rewrite::{Definitions, Inquiry, Match, Root, Site};
+use crate::rules::{Action, Subtarget};
+
+/// An instruction that the tables do not vouch for.
+pub(crate) struct Doubt {
+    pub inst: Inst,
+    pub message: String,
+    /// The tables reject it. Otherwise they do not say.
+    pub is_error: bool,
+}
+
+/// A finished function, as guards see it.
+struct Finished<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    defs: SecondaryMap<Reg, Option<Inst>>,
+    known: KnownBits,
+}
+
+impl Legalizer {
+    pub(crate) fn check(
+        &self,
+        subtarget: &Subtarget,
+        module: &Module,
+        function: &Function,
+    ) -> Vec<Doubt> {
+        let mut finished = Finished {
+            module,
+            function,
+            defs: SecondaryMap::new(),
+            known: KnownBits::default(),
+        };
+        for inst in function.insts() {
+            for def in function.defs(inst).iter().filter_map(|def| def.reg()) {
+                finished.defs[def] = Some(inst);
+            }
+        }
+        function
+            .insts()
+            .filter_map(|inst| self.doubt(subtarget, &mut finished, inst))
+            .collect()
+    }
+
+    fn doubt(&self, subtarget: &Subtarget, finished: &mut Finished, inst: Inst) -> Option<Doubt> {
+        let function = finished.function;
+        let data = function.inst(inst);
+        let name = function
+            .intrinsic(inst)
+            .unwrap_or(function.opcode_name(inst));
+        let Some(query) = self.query_of(function, inst) else {
+            let is_unknown = data.opcode.is_intrinsic() && !self.rules.is_own_intrinsic(name);
+            let message = || {
+                format!("no rule names `{name}`, so it is left for a selector that may not know it")
+            };
+            return is_unknown.then(|| Doubt {
+                inst,
+                message: message(),
+                is_error: false,
+            });
+        };
+        let root = Root::new(data.opcode, data.flags, function.args(inst), data.mem());
+        let decision = self.rules.decide_on(
+            subtarget,
+            &query,
+            &Inquiry::new(finished, &root, Match::EMPTY),
+        );
+        let subject = || format!("`{name}` at {}", describe(&query));
+        let Some(decision) = decision else {
+            return Some(Doubt {
+                inst,
+                message: format!("no rule makes {} legal", subject()),
+                is_error: true,
+            });
+        };
+        let rule = self.rules.location(decision.rule);
+        match decision.action {
+            Action::Legal => None,
+
+            // Rule files of an earlier release leave some choices to their actions.
+            Action::Custom(_) | Action::Lower(_) => {
+                let message = format!(
+                    "{} was kept by the action at {rule}, and no rule says that it is legal",
+                    subject()
+                );
+                Some(Doubt {
+                    inst,
+                    message,
+                    is_error: false,
+                })
+            }
+            action => {
+                let message = format!(
+                    "{} is not legal: {rule} says `{}`",
+                    subject(),
+                    action.keyword()
+                );
+                Some(Doubt {
+                    inst,
+                    message,
+                    is_error: true,
+                })
+            }
+        }
+    }
+}
+
+impl Definitions for Finished<'_> {
+    fn function(&self) -> &Function {
+        self.function
+    }
+
+    fn definition(&self, reg: Reg) -> Option<Inst> {
+        self.defs[reg]
+    }
+
+    fn constant(&self, reg: Reg) -> Option<u64> {
+        let scalar = |reg: Reg| {
+            let def = self.defs[reg]?;
+            match (self.function.inst(def).opcode, self.function.args(def)) {
+                (Opcode::Constant, &[Operand::Int { value, .. }]) => Some(value as u64),
+                (Opcode::Fconstant, &[Operand::Float { bits, .. }]) => Some(bits),
+                _ => None,
+            }
+        };
+        let mask = low_mask(self.function.ty(reg).lane_bits());
+        let def = self.defs[reg]?;
+        if !matches!(
+            self.function.inst(def).opcode,
+            Opcode::BuildVector | Opcode::BuildVectorTrunc
+        ) {
+            return Some(scalar(reg)? & mask);
+        }
+        let mut lanes = self
+            .function
+            .args(def)
+            .iter()
+            .map(|lane| Some(scalar(lane.reg()?)? & mask));
+        let first = lanes.next()??;
+        lanes.all(|lane| lane == Some(first)).then_some(first)
+    }
+}
+
+impl Site for Finished<'_> {
+    fn module(&self) -> &Module {
+        self.module
+    }
+
+    fn known(&mut self, reg: Reg) -> Option<Known> {
+        let ty = self.function.ty(reg);
+        (ty.is_scalar() && ty.bits() <= 64)
+            .then(|| self.known.of(self.function, &|reg| self.defs[reg], reg))
+    }
+}

@@ -1,0 +1,11 @@
+//! Asking the tables about an operation, carrying out what they say, and telling of it.
+
+pub(super) mod answer_table;
+mod check;
+pub(super) mod decisions;
+mod dispatch;
+mod query;
+pub(super) mod rewrite;
+mod shape;
+pub(super) mod trace;
+pub(super) mod wording;

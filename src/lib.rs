@@ -55,8 +55,8 @@
 //! | Load, explain or check rules | [`rules`], [`inspect`] |
 //! | Match output against checks | [`filecheck`] |
 //!
-//! The default feature `cli` adds `driver` and `testing`, and their command-line dependencies. The library has no global
-//! state, and never prints or exits.
+//! The default feature `cli` adds `driver` and `testing`, and their command-line dependencies. The library never prints
+//! or exits. Its only global state is the table behind [`mir::Name`], which keeps each distinct name that it has read.
 
 #![warn(missing_docs)]
 

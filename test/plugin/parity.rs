@@ -60,6 +60,12 @@ fn canonical(mir: &str) -> Vec<String> {
 /// The first difference between the two routes, if there is one.
 fn difference(path: &str, ir: &str, rules: &Path) -> Option<String> {
     let target = target_flags(path, ir);
+    let stopped = format!("{target} -global-isel -global-isel-abort=2 -stop-before=legalizer -o -");
+    let before = run("llc-22", &stopped, ir);
+    // Some programs are there because one of LLVM's combiners dies of them, and so have no route through text.
+    if before.code.is_none() && path.starts_with("test/programs/") {
+        return None;
+    }
     let common = format!("{target} -global-isel-abort=2 -verify-machineinstrs");
     let direct = llc(
         &format!(
@@ -70,9 +76,7 @@ fn difference(path: &str, ir: &str, rules: &Path) -> Option<String> {
     )
     .ok();
 
-    let stopped = format!("{target} -global-isel -global-isel-abort=2 -stop-before=legalizer -o -");
-    let before = run("llc-22", &stopped, ir).ok();
-    let legal = run(LLC, &common, before).ok();
+    let legal = run(LLC, &common, before.ok()).ok();
     let piped = run(
         "llc-22",
         &format!("{target} -x mir -run-pass=none -o -"),

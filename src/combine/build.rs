@@ -9,7 +9,7 @@ impl<'a> Pass<'a> {
     /// Emits `plan` in place of `origin`, into `def`, and returns the register that holds it.
     pub fn build(&mut self, plan: &Plan<'a>, origin: Inst, def: Reg, depth: u32) -> Reg {
         let (data, mut args) = match *plan {
-            Plan::Existing(reg) => return self.workspace.graph.current(reg),
+            Plan::Existing(reg) => return self.function.current(reg),
             Plan::Bare(_) => (InstData::new(Opcode::ImplicitDef), Vec::new()),
             Plan::Constant {
                 ty,
@@ -76,11 +76,10 @@ impl<'a> Pass<'a> {
             _ => self.make(data, origin, def, &args),
         };
         for reg in held {
-            let reg = self.workspace.graph.current(reg);
-            self.workspace.graph.values[reg].uses -= 1;
+            self.function.release(reg);
         }
         self.visit(inst, depth);
-        self.workspace.graph.current(def)
+        self.function.current(def)
     }
 
     /// Counts a use of each at once, so that a value is not dropped while its siblings are built.
@@ -88,16 +87,16 @@ impl<'a> Pass<'a> {
         let build_one = |plan: &Plan<'a>| {
             let reg = match *plan {
                 Plan::Bare(bare) => return bare,
-                Plan::Existing(reg) => self.workspace.graph.current(reg),
-                _ => self.function.add_reg(plan.ty(self.function)),
+                Plan::Existing(reg) => self.function.current(reg),
+                _ => self.function.add_reg(plan.ty(&self.function)),
             };
-            self.workspace.graph.values[reg].uses += 1;
+            self.function.hold(reg);
             self.build(plan, origin, reg, depth).into()
         };
         plans.iter().map(build_one).collect()
     }
 
-    /// Its registers are copied into and out of their classes. The last instruction is returned, and is still to be placed.
+    /// Its registers are copied into and out of their classes. The last instruction is returned, and is still to be looked at.
     fn target_instruction(
         &mut self,
         instruction: &Instruction,
@@ -148,8 +147,7 @@ impl<'a> Pass<'a> {
         (ty, class): (Ty, &str),
         args: &[Operand],
     ) -> Operand {
-        let reg = self.function.add_reg(ty);
-        self.function.regs[reg].class = Name::new(class);
+        let reg = self.function.reg_in_class(ty, Name::new(class));
         let inst = self.make(data, origin, reg, args);
         self.visit(inst, 0);
         reg.into()

@@ -2,11 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::graph::{is_debug, is_plain, used_registers};
 use super::plan::Plan;
 use super::{Combiner, Context, Workspace};
 use crate::legalize::builder::fold::{Lane, fold};
-use crate::mir::{Block, Function, Inst, InstData, Marks, Opcode, Operand, Reg};
+use crate::legalize::builder::sharing::Operation;
+use crate::mir::{Block, Cfg, Editor, Function, Inst, InstData, Marks, Opcode, Operand, Reg};
 use crate::rules::rewrite::Guard;
 use crate::rules::{Preference, Query, TableId};
 
@@ -19,10 +19,11 @@ pub(super) struct Pass<'a> {
     pub combiner: &'a Combiner,
     pub workspace: &'a mut Workspace,
     pub context: Context<'a>,
-    pub function: &'a mut Function,
+    pub function: Editor<'a>,
+    cfg: Cfg,
     pub block: Block,
-    /// The block's new instructions so far.
-    placed: Vec<Inst>,
+    /// The latest instruction of the block that was looked at and stayed.
+    last_kept: Option<Inst>,
     rewrites_left: u32,
     /// By register; worked out when a rule first asks.
     pub divergent: Option<Vec<bool>>,
@@ -44,9 +45,10 @@ impl<'a> Pass<'a> {
             combiner,
             workspace,
             context,
-            function,
+            cfg: Cfg::new(function),
+            function: Editor::new(function),
             block: Block::from_u32(0),
-            placed: Vec::new(),
+            last_kept: None,
             rewrites_left: 0,
             divergent: None,
             settled: Vec::new(),
@@ -56,71 +58,82 @@ impl<'a> Pass<'a> {
     }
 
     pub fn run(mut self) {
-        self.workspace.graph.start(self.function);
-        self.workspace.graph.shares_leaves = self
-            .context
-            .subtarget
-            .prefers(Preference::ShareAcrossBlocks);
-        for index in 0..self.workspace.graph.cfg.reachable {
-            self.block = self.workspace.graph.cfg.order[index];
+        self.workspace.heights.clear();
+        self.workspace.heights.resize(self.function.reg_count());
+        self.workspace.known.clear();
+        self.workspace.shared.clear();
+        for index in 0..self.cfg.reachable {
+            self.block = self.cfg.order[index];
+            self.last_kept = None;
             for at in 0..self.function.block(self.block).insts.len() {
                 self.rewrites_left = MAX_REWRITES;
                 self.visit(self.function.block(self.block).insts[at], 0);
             }
-            std::mem::swap(
-                &mut self.function.block_mut(self.block).insts,
-                &mut self.placed,
-            );
-            self.placed.clear();
         }
-        self.sweep();
+        self.function.drop_all_unused();
+        self.function.finish();
     }
 
-    /// Puts `inst`, or something simpler, at the end of the block.
+    /// The instruction that defines `reg`, if it has been looked at and the register is plain.
+    #[inline]
+    pub fn def(&self, reg: Reg) -> Option<Inst> {
+        let is_settled = self.workspace.heights[reg] > 0;
+        self.function.definition(reg).filter(|_| is_settled)
+    }
+
+    /// Nothing outside the body names it, and nothing constrains it.
+    fn is_plain(&self, reg: Reg) -> bool {
+        let data = self.function.reg(reg);
+        !data.in_header && data.class.is_none() && !data.ty.is_none()
+    }
+
+    /// Keeps `inst`, or puts something simpler in its place.
     pub fn visit(&mut self, inst: Inst, depth: u32) {
-        if self.workspace.graph.is_dead[inst] {
+        if self.function.is_removed(inst) {
             return;
         }
-        self.workspace.graph.update_operands(self.function, inst);
+        self.function.update_args(inst);
         let data = *self.function.inst(inst);
         let defs: SmallVec<[Reg; 2]> = self
             .function
             .defs(inst)
             .iter()
             .filter_map(|def| def.reg())
-            .filter(|&def| is_plain(self.function, def))
+            .filter(|&def| self.is_plain(def))
             .collect();
         let is_candidate = data.opcode.is_pure()
             && !data.is_bundled()
             && !matches!(data.opcode, Opcode::Phi | Opcode::IntrinsicConvergent);
         // Without SSA form, an operand may be defined later or twice.
-        let is_settled = |reg: Reg| self.workspace.graph.def(reg).is_some();
+        let is_settled = |reg: Reg| self.def(reg).is_some();
         if is_candidate
             && !defs.is_empty()
             && defs.len() == self.function.defs(inst).len()
-            && used_registers(self.function, inst).all(is_settled)
+            && self.function.sources(inst).all(is_settled)
             && self.simplify(inst, &defs, depth)
         {
             return;
         }
-        let same_opcode = |reg: &Reg| {
-            self.workspace
-                .graph
-                .def(*reg)
-                .is_some_and(|def| self.function.inst(def).opcode == data.opcode)
-        };
-        let height = used_registers(self.function, inst)
-            .filter(same_opcode)
-            .map(|reg| self.workspace.graph.values[reg].height)
+        let height = self
+            .function
+            .sources(inst)
+            .map(|reg| self.chain_length(reg, data.opcode))
             .max()
             .unwrap_or(0);
         for &def in &defs {
-            let value = &mut self.workspace.graph.values[def];
-            value.def = inst.into();
-            value.block = self.block.into();
-            value.height = height.saturating_add(1);
+            self.workspace.heights[def] = height.saturating_add(1);
         }
-        self.placed.push(inst);
+        self.last_kept = Some(inst);
+    }
+
+    /// The length of the longest chain of `opcode` that ends in `reg`.
+    pub fn chain_length(&self, reg: Reg, opcode: Opcode) -> u16 {
+        let is_link = self.function.defined_by(reg, opcode).is_some();
+        if is_link {
+            self.workspace.heights[reg]
+        } else {
+            0
+        }
     }
 
     fn simplify(&mut self, inst: Inst, defs: &[Reg], depth: u32) -> bool {
@@ -138,19 +151,15 @@ impl<'a> Pass<'a> {
             let value = self.build(&plan, inst, *def, depth + 1);
             self.take_over(inst, &[(*def, value)]);
             // The result was looked at while `inst` still counted as a use of its operands.
-            if let Some(result) = self
-                .placed
-                .pop_if(|last| depth == 0 && Some(*last) == self.workspace.graph.def(value))
+            if let Some(result) = self.def(value)
+                && depth == 0
+                && self.last_kept.take_if(|last| *last == result).is_some()
             {
                 self.visit(result, 1);
             }
             return true;
         }
-        let Some(earlier) = self
-            .workspace
-            .graph
-            .find_equal(self.function, inst, self.block)
-        else {
+        let Some(earlier) = self.find_equal(inst) else {
             return false;
         };
         let pairs: SmallVec<[(Reg, Reg); 2]> = defs
@@ -170,13 +179,38 @@ impl<'a> Pass<'a> {
     }
 
     fn take_over(&mut self, inst: Inst, pairs: &[(Reg, Reg)]) -> bool {
-        for &(old, new) in pairs.iter().filter(|(old, new)| old != new) {
-            if self.workspace.graph.current(old) != new {
-                self.workspace.graph.replace(old, new);
-            }
+        for &(old, new) in pairs {
+            self.function.replace_uses(old, new);
         }
-        self.workspace.graph.remove(self.function, inst);
+        self.function.remove(inst);
+        self.function.drop_orphans();
         true
+    }
+
+    /// An earlier instruction that computes what `inst` does and that the block can use. If there is none, `inst` is
+    /// remembered as one.
+    fn find_equal(&mut self, inst: Inst) -> Option<Inst> {
+        let function = &self.function;
+        let operation = Operation::of(function, inst)?;
+        let hash = operation.hash(function);
+        // LLVM's localizer may have put constants and addresses beside their uses, as they cost less than a register.
+        let stays_local = function.sources(inst).next().is_none()
+            && !(self.context.subtarget).prefers(Preference::ShareAcrossBlocks);
+        // What follows a call that may unwind is not there on the way to its landing pad.
+        let reaches = |home: Block| {
+            home == self.block
+                || !stays_local
+                    && self.cfg.dominates(home, self.block)
+                    && !function.has_early_exit(home)
+        };
+        let is_usable =
+            |&earlier: &Inst| earlier != inst && function.home(earlier).is_some_and(reaches);
+        let shared = &mut self.workspace.shared;
+        let earlier = shared.find(function, &operation, hash).filter(is_usable);
+        if earlier.is_none() {
+            shared.insert(hash, inst);
+        }
+        earlier
     }
 
     /// The constant that `inst` computes, lane by lane, if its operands are constants.
@@ -184,10 +218,10 @@ impl<'a> Pass<'a> {
         let opcode = self.function.inst(inst).opcode;
         let ty = self.function.ty(def);
         // Most instructions fail here.
-        self.lane_constant(used_registers(self.function, inst).next()?, 0)?;
+        self.lane_constant(self.function.sources(inst).next()?, 0)?;
         let width_of = |reg: Reg| self.function.ty(reg).lane_bits();
-        let are_short = ty.lane_bits() <= 64
-            && used_registers(self.function, inst).all(|reg| width_of(reg) <= 64);
+        let are_short =
+            ty.lane_bits() <= 64 && self.function.sources(inst).all(|reg| width_of(reg) <= 64);
         if !are_short || !ty.lane().is_scalar() || ty.is_scalable() {
             return None;
         }
@@ -204,7 +238,9 @@ impl<'a> Pass<'a> {
                     width: width_of(reg),
                 })
             };
-            let args: SmallVec<[Lane; 3]> = used_registers(self.function, inst)
+            let args: SmallVec<[Lane; 3]> = self
+                .function
+                .sources(inst)
                 .map(arg)
                 .collect::<Option<_>>()?;
             fold(self.context.subtarget, opcode, bare, ty, &args)
@@ -218,63 +254,16 @@ impl<'a> Pass<'a> {
         self.is_legal(&plan).then_some(plan)
     }
 
-    /// An instruction that stands in no block yet, at the place in the source of `origin`.
+    /// A new instruction before `origin`, which is still to be [looked at](Self::visit).
     pub fn make(&mut self, data: InstData, origin: Inst, def: Reg, args: &[Operand]) -> Inst {
-        let origin = self.function.inst(origin).origin;
-        let inst = self
-            .function
-            .make_inst(InstData { origin, ..data }, &[def.into()], args);
-        self.workspace.graph.acquire(self.function, inst);
+        let inst = self.function.insert(origin, data, &[def], args);
         if let Some(divergent) = &mut self.divergent {
             divergent.resize(self.function.reg_count(), false);
-            divergent[def.as_u32() as usize] =
-                used_registers(self.function, inst).any(|reg| divergent[reg.as_u32() as usize]);
+            divergent[def.as_u32() as usize] = self
+                .function
+                .sources(inst)
+                .any(|reg| divergent[reg.as_u32() as usize]);
         }
         inst
-    }
-
-    fn sweep(&mut self) {
-        let graph = &mut self.workspace.graph;
-        let insts: Vec<Inst> = self.function.insts().collect();
-        for &inst in insts.iter().rev() {
-            graph.update_operands(self.function, inst);
-            if !self.function.defs(inst).is_empty() && graph.is_unused(self.function, inst) {
-                graph.remove(self.function, inst);
-            }
-        }
-        let mut is_gone = vec![false; self.function.reg_count()];
-        for (inst, _) in self
-            .function
-            .insts
-            .iter()
-            .filter(|&(inst, _)| graph.is_dead[inst])
-        {
-            self.function
-                .defs(inst)
-                .iter()
-                .filter_map(|def| def.reg())
-                .for_each(|def| {
-                    is_gone[def.as_u32() as usize] =
-                        graph.def(def).is_none_or(|last| graph.is_dead[last])
-                });
-        }
-        for inst in insts
-            .into_iter()
-            .filter(|&inst| is_debug(self.function, inst))
-            .collect::<Vec<_>>()
-        {
-            for index in 0..self.function.operands(inst).len() {
-                if self.function.operands(inst)[index]
-                    .reg()
-                    .is_some_and(|reg| is_gone[reg.as_u32() as usize])
-                {
-                    self.function.operands_mut(inst)[index] = Operand::NO_REGISTER;
-                }
-            }
-        }
-        self.function
-            .blocks
-            .values_mut()
-            .for_each(|block| block.insts.retain(|&inst| !graph.is_dead[inst]));
     }
 }

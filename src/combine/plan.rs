@@ -98,7 +98,7 @@ impl<'a> Pass<'a> {
                         ty: stated,
                         args,
                     },
-                    plan => Some(plan).filter(|plan| plan.ty(self.function) == stated)?,
+                    plan => Some(plan).filter(|plan| plan.ty(&self.function) == stated)?,
                 }
             }
             Node::Operation {
@@ -177,7 +177,7 @@ impl<'a> Pass<'a> {
                 _ => types[0].unwrap_or(expected),
             };
             let plan = self.plan(&nodes[place], found, types[index].unwrap_or(default))?;
-            let ty = plan.ty(self.function);
+            let ty = plan.ty(&self.function);
             if ty.is_none() || *types[index].get_or_insert(ty) != ty {
                 return None;
             }
@@ -203,7 +203,7 @@ impl<'a> Pass<'a> {
         let mut bare = None;
         let mut lanes = SmallVec::<[Lane; 3]>::new();
         for arg in args {
-            let width = arg.ty(self.function).lane_bits();
+            let width = arg.ty(&self.function).lane_bits();
             match *arg {
                 Plan::Bare(operand) => bare = Some(operand),
                 Plan::Existing(reg) => lanes.push(Lane {
@@ -298,7 +298,7 @@ impl<'a> Pass<'a> {
                 let mut types = [ty, Ty::NONE, Ty::NONE];
                 for (place, arg) in args.iter().enumerate() {
                     if let Some(index) = type_index(opcode, place) {
-                        types[index] = arg.ty(self.function);
+                        types[index] = arg.ty(&self.function);
                     }
                 }
                 self.accepts(opcode, &types) && args.iter().all(|arg| self.is_legal(arg))

@@ -2,7 +2,7 @@
 
 use super::pass::Pass;
 use super::plan::Plan;
-use super::{Candidate, Stop};
+use super::{Candidate, Stop, Workspace};
 use crate::mir::{FloatFormat, Function, Inst, Known, Module, Opcode, Operand, Reg, Ty, low_mask};
 use crate::rules::facts::{Subject, Test};
 use crate::rules::rewrite::{CombinerRule, Definitions, Guard, Inquiry, Match, Root, Site};
@@ -42,7 +42,7 @@ impl<'a> Pass<'a> {
         }
         let ty = self.function.ty(def);
         let plan = self.plan(&rule.result, &found, ty)?;
-        if plan.ty(self.function) != ty {
+        if plan.ty(&self.function) != ty {
             return None;
         }
         let plan = self.made_legal(plan)?;
@@ -55,7 +55,7 @@ impl<'a> Pass<'a> {
     fn query_for(&self, rule: &CombinerRule, inst: Inst) -> Query {
         let asked = rule
             .reads_query
-            .then(|| self.context.legalizer.query_of(self.function, inst));
+            .then(|| self.context.legalizer.query_of(&self.function, inst));
         asked.flatten().unwrap_or(Query::new(TableId::EMPTY, &[]))
     }
 
@@ -113,7 +113,7 @@ impl<'a> Pass<'a> {
 
     /// A scalar is the same in every lane.
     pub fn lane_constant(&self, reg: Reg, lane: u32) -> Option<u64> {
-        let def = self.workspace.graph.def(reg)?;
+        let def = self.def(reg)?;
         let bits = match (self.function.inst(def).opcode, self.function.args(def)) {
             (Opcode::Constant, &[Operand::Int { value, .. }]) => value as u64,
             (Opcode::Fconstant, &[Operand::Float { format, bits }])
@@ -128,30 +128,17 @@ impl<'a> Pass<'a> {
         };
         Some(bits & low_mask(self.function.ty(reg).lane_bits()))
     }
-
-    /// The length of the chain of the root's opcode that ends in `reg`.
-    fn chain_length(&self, reg: Reg) -> u16 {
-        let graph = &self.workspace.graph;
-        let opcode_of = |inst: Inst| self.function.inst(inst).opcode;
-        match graph.def(reg) {
-            Some(def) if opcode_of(def) == opcode_of(self.root) => graph.values[reg].height,
-            _ => 0,
-        }
-    }
 }
 
 impl Definitions for Pass<'_> {
     fn function(&self) -> &Function {
-        self.function
+        &self.function
     }
 
     /// Without SSA form, an operation's own operands may not be what they were.
     fn definition(&self, reg: Reg) -> Option<Inst> {
-        let graph = &self.workspace.graph;
-        let is_settled = |&def: &Inst| {
-            super::graph::used_registers(self.function, def).all(|reg| graph.def(reg).is_some())
-        };
-        graph.def(reg).filter(is_settled)
+        let is_settled = |&def: &Inst| self.function.sources(def).all(|it| self.def(it).is_some());
+        self.def(reg).filter(is_settled)
     }
 
     fn constant(&self, reg: Reg) -> Option<u64> {
@@ -170,9 +157,9 @@ impl Site for Pass<'_> {
 
     fn known(&mut self, reg: Reg) -> Option<Known> {
         let ty = self.function.ty(reg);
-        let super::graph::Graph { values, known, .. } = &mut self.workspace.graph;
-        (ty.is_scalar() && ty.bits() <= 64)
-            .then(|| known.of(self.function, &|reg| values[reg].def.expand(), reg))
+        let Workspace { heights, known, .. } = self.workspace;
+        let settled = |reg: Reg| self.function.definition(reg).filter(|_| heights[reg] > 0);
+        (ty.is_scalar() && ty.bits() <= 64).then(|| known.of(&self.function, &settled, reg))
     }
 
     fn answer(
@@ -182,17 +169,19 @@ impl Site for Pass<'_> {
         found: &Match,
     ) -> Option<bool> {
         Some(match *test {
-            Test::OneUse(subject) => self.workspace.graph.values[value(subject)?].uses == 1,
+            Test::OneUse(subject) => self.function.use_count(value(subject)?) == 1,
             Test::SameBlock(subject) => {
-                self.workspace.graph.values[value(subject)?].block == self.block.into()
+                let definition = self.def(value(subject)?);
+                definition.and_then(|it| self.function.home(it)) == Some(self.block)
             }
             Test::Divergent(subject) => {
-                let find = || divergent_registers(self.function, self.context.semantics);
+                let find = || divergent_registers(&self.function, self.context.semantics);
                 let divergent = self.divergent.get_or_insert_with(find);
                 divergent.get(value(subject)?.as_u32() as usize) == Some(&true)
             }
             Test::Deeper(first, second) => {
-                self.chain_length(value(first)?) > self.chain_length(value(second)?)
+                let opcode = self.function.opcode(self.root);
+                self.chain_length(value(first)?, opcode) > self.chain_length(value(second)?, opcode)
             }
             Test::Holds(ref condition) => {
                 matches!(self.plan(condition, found, Ty::S1)?, Plan::Constant { lanes, .. } if lanes[0] == 1)

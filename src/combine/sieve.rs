@@ -63,7 +63,7 @@ impl Pass<'_> {
         for (place, (seen, &arg)) in all.iter_mut().zip(args).enumerate() {
             match arg {
                 Operand::Reg(reg, _) => {
-                    let def = self.workspace.graph.def(reg);
+                    let def = self.def(reg);
                     let mask = low_mask(self.function.ty(reg).lane_bits());
                     seen.maker = def.map(|def| self.function.inst(def).opcode);
                     seen.constant = self.constant(reg).map(|bits| (bits, mask));

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
+use super::editor::Storage;
 use super::{
-    BlockLiveIn, FrontEnd, Handle, Header, Inst, InstData, Marks, Mask, Mem, MemData, Name, Opcode,
-    Operand, Spelling, State, Symbol, SymbolRef, Ty, WideFormat, WideInt,
+    BlockLiveIn, Effects, FrontEnd, Handle, Header, Inst, InstData, Marks, Mask, Mem, MemData,
+    Name, Opcode, Operand, Spelling, State, Symbol, SymbolRef, Ty, WideFormat, WideInt,
 };
 
 /// A virtual register: a dense index, whatever number the file gave it.
@@ -93,6 +94,7 @@ pub struct Function {
     pub(crate) has_retyped_regs: bool,
     /// Empty lists of instructions and of successors, kept for their capacity.
     spare_lists: Vec<(Vec<Inst>, Vec<Successor>)>,
+    pub(super) editing: Storage,
 }
 
 /// The storage of `list`, with nothing in it.
@@ -136,6 +138,7 @@ impl Function {
             operands: emptied(&mut self.operands),
             mems: self.mems,
             spare_lists: self.spare_lists,
+            editing: self.editing,
             ..Function::default()
         }
     }
@@ -386,6 +389,23 @@ impl Function {
         &mut self.insts[inst]
     }
 
+    #[inline]
+    pub(crate) fn opcode(&self, inst: Inst) -> Opcode {
+        self.insts[inst].opcode
+    }
+
+    /// Whether `inst` has no effect but its results. Nothing is known of a target's opcode.
+    #[inline]
+    pub(crate) fn only_gives_results(&self, inst: Inst) -> bool {
+        let data = &self.insts[inst];
+        let is_plain = |mem: Mem| !self.mem(mem).is_volatile() && !self.mem(mem).is_atomic();
+        match data.opcode.effects() {
+            Effects::Pure | Effects::Lanewise => true,
+            Effects::Load => data.mem().is_some_and(is_plain),
+            _ => false,
+        }
+    }
+
     /// The name of its opcode, be that generic or the target's.
     #[inline]
     pub fn opcode_name(&self, inst: Inst) -> &'static str {
@@ -442,6 +462,27 @@ impl Function {
             Operand::Reg(reg, marks) if index < def_count || marks.defines() => Some(reg),
             _ => None,
         })
+    }
+
+    /// Each virtual register that `inst` reads.
+    #[inline]
+    pub(crate) fn sources(&self, inst: Inst) -> impl Iterator<Item = Reg> {
+        self.args(inst).iter().filter_map(|arg| match *arg {
+            Operand::Reg(reg, marks) if !marks.defines() => Some(reg),
+            _ => None,
+        })
+    }
+
+    /// The first result of `inst`, if that is a virtual register.
+    #[inline]
+    pub(crate) fn result(&self, inst: Inst) -> Option<Reg> {
+        self.defs(inst).first()?.reg()
+    }
+
+    /// Argument `index` of `inst`, if that is a virtual register.
+    #[inline]
+    pub(crate) fn arg(&self, inst: Inst, index: usize) -> Option<Reg> {
+        self.args(inst).get(index)?.reg()
     }
 
     /// The name of the intrinsic that `inst` calls, such as `llvm.amdgcn.rcp`.

@@ -118,6 +118,13 @@ impl InstData {
     }
 }
 
+impl From<Opcode> for InstData {
+    #[inline]
+    fn from(opcode: Opcode) -> InstData {
+        InstData::new(opcode)
+    }
+}
+
 /// One operand, in 16 bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]

@@ -1,0 +1,108 @@
+//! The end of a run of edits: dead code goes, the blocks get their new lists, and debug values are mended.
+
+use cranelift_entity::{EntityRef, EntitySet};
+
+use super::Editor;
+use crate::mir::{Block, Inst, Operand, Reg};
+
+impl Editor<'_> {
+    /// Brings the blocks up to date. It costs nothing if there was no edit.
+    pub fn commit(&mut self) {
+        if !self.edits.is_changed {
+            return;
+        }
+        let first_new = self.edits.made.first().copied();
+        while let Some(inst) = self.edits.made.pop() {
+            self.drop_if_unused(inst);
+        }
+        self.drop_orphans();
+        let has_replacements = std::mem::take(&mut self.edits.has_replacements);
+        for index in 0..self.layout().len() {
+            let block = self.layout()[index];
+            self.relist(block);
+            if has_replacements {
+                for at in 0..self.block(block).insts.len() {
+                    self.update_args(self.block(block).insts[at]);
+                }
+            }
+        }
+        if self.flow().has_debug_values {
+            self.mend_debug_values(first_new.unwrap_or(Inst::new(self.function.insts.len())));
+        }
+        self.edits.is_changed = false;
+    }
+
+    /// Drops what the edits so far have left without a use, and what only that used.
+    pub fn drop_orphans(&mut self) {
+        while let Some(orphan) = self.edits.orphans.pop() {
+            if let Some(definition) = self.definition(orphan) {
+                self.drop_if_unused(definition);
+            }
+        }
+    }
+
+    /// Drops what had no use before the edits, too.
+    pub fn drop_all_unused(&mut self) {
+        for index in 0..self.layout().len() {
+            let block = self.layout()[index];
+            for at in 0..self.block(block).insts.len() {
+                self.drop_if_unused(self.block(block).insts[at]);
+            }
+        }
+        self.drop_orphans();
+    }
+
+    #[inline]
+    fn drop_if_unused(&mut self, inst: Inst) {
+        let is_unused = |reg: Reg| self.use_count(reg) == 0 && !self.reg(reg).in_header;
+        let defs = self.defs(inst);
+        if !defs.is_empty()
+            && defs.iter().all(|def| def.reg().is_some_and(is_unused))
+            && self.only_gives_results(inst)
+            && !self.inst(inst).is_bundled()
+        {
+            self.remove(inst);
+        }
+    }
+
+    /// Going backward, each instruction leads to the new ones before it.
+    fn relist(&mut self, block: Block) {
+        if !self.edits.blocks[block].is_changed {
+            return;
+        }
+        let (function, flow, edits) = self.parts();
+        let last = std::mem::take(&mut edits.blocks[block]).last.expand();
+        let insts = &mut function.block_mut(block).insts;
+        for end in last.into_iter().chain(insts.drain(..).rev()) {
+            let run = std::iter::successors(Some(end), |&inst| edits.before[inst].take());
+            let kept = run.filter(|&inst| flow.homes[inst].is_some());
+            edits.spare_list.extend(kept);
+        }
+        insts.extend(edits.spare_list.drain(..).rev());
+    }
+
+    /// A debug value loses a register whose definition has gone, or has moved below it in its block.
+    fn mend_debug_values(&mut self, first_new: Inst) {
+        let (function, flow, _) = self.parts();
+        let mut passed = EntitySet::new();
+        for index in 0..function.layout().len() {
+            let block = function.layout()[index];
+            for at in (0..function.block(block).insts.len()).rev() {
+                let inst = function.block(block).insts[at];
+                if inst >= first_new {
+                    passed.insert(inst);
+                }
+                if !function.is_debug(inst) {
+                    continue;
+                }
+                let is_below = |def: Inst| passed.contains(def) && flow.homes[def] == block.into();
+                let is_lost = |reg: Reg| flow.definition(reg).is_none_or(is_below);
+                for place in 0..function.operands(inst).len() {
+                    if function.operands(inst)[place].reg().is_some_and(is_lost) {
+                        function.operands_mut(inst)[place] = Operand::NO_REGISTER;
+                    }
+                }
+            }
+        }
+    }
+}

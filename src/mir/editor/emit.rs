@@ -1,0 +1,104 @@
+//! Short ways to make registers and instructions.
+
+use smallvec::SmallVec;
+
+use super::{Editor, Place};
+use crate::mir::{Block, Inst, InstData, Name, Opcode, Operand, Reg, Ty};
+
+impl Editor<'_> {
+    pub fn add_reg(&mut self, ty: Ty) -> Reg {
+        self.function.add_reg(ty)
+    }
+
+    pub fn reg_in_class(&mut self, ty: Ty, class: Name) -> Reg {
+        let reg = self.add_reg(ty);
+        self.set_class(reg, class);
+        reg
+    }
+
+    pub fn set_class(&mut self, reg: Reg, class: Name) {
+        self.function.reg_mut(reg).class = class;
+    }
+
+    /// To change its opcode, name or flags. It must not become a debug instruction, or cease to be one.
+    pub fn inst_mut(&mut self, inst: Inst) -> &mut InstData {
+        self.function.inst_mut(inst)
+    }
+
+    /// The instructions of `block`, to put them in another order. It commits first.
+    pub fn order_mut(&mut self, block: Block) -> &mut [Inst] {
+        self.commit();
+        &mut self.function.block_mut(block).insts
+    }
+
+    /// After the PHIs of `block`.
+    pub fn start_of(&self, block: Block) -> Place {
+        let mut insts = self.block(block).insts.iter().copied();
+        let first = insts.find(|&inst| !self.is_phi(inst));
+        first.map_or(Place::End(block), Place::Before)
+    }
+
+    /// Before the branches of `block`.
+    pub fn end_of(&self, block: Block) -> Place {
+        let names_block = |inst: Inst| self.args(inst).iter().any(|arg| arg.block().is_some());
+        let insts = self.block(block).insts.iter().copied().rev();
+        let branches = insts.take_while(|&inst| names_block(inst) && !self.is_phi(inst));
+        branches.last().map_or(Place::End(block), Place::Before)
+    }
+
+    /// Puts an instruction at `place`. It is the definition of `defs` from now on.
+    pub fn insert(
+        &mut self,
+        place: impl Into<Place>,
+        data: impl Into<InstData>,
+        defs: &[Reg],
+        args: &[Operand],
+    ) -> Inst {
+        let defs: SmallVec<[Operand; 4]> = defs.iter().map(|&def| def.into()).collect();
+        self.insert_operands(place, data, &defs, args)
+    }
+
+    /// Puts an instruction with the same results in the place of `inst`.
+    pub fn replace(&mut self, inst: Inst, data: impl Into<InstData>, args: &[Operand]) {
+        let defs = SmallVec::<[Operand; 4]>::from_slice(self.defs(inst));
+        self.insert_operands(inst, data, &defs, args);
+        self.remove(inst);
+    }
+
+    /// As [`insert`](Self::insert), for an instruction with one new result.
+    pub fn compute(
+        &mut self,
+        place: impl Into<Place>,
+        data: impl Into<InstData>,
+        ty: Ty,
+        args: &[Operand],
+    ) -> Reg {
+        let result = self.add_reg(ty);
+        self.insert_operands(place, data, &[result.into()], args);
+        result
+    }
+
+    /// A `G_CONSTANT`.
+    pub fn int(&mut self, place: impl Into<Place>, ty: Ty, value: i64) -> Reg {
+        let value = Operand::int(ty.bits(), value);
+        self.compute(place, Opcode::Constant, ty, &[value])
+    }
+
+    /// A copy of `source`, in a new register of `class`.
+    pub fn copy_into(&mut self, place: impl Into<Place>, class: Name, source: Reg) -> Reg {
+        let copy = self.compute(place, Opcode::Copy, self.ty(source), &[source.into()]);
+        self.set_class(copy, class);
+        copy
+    }
+
+    /// The halves of a 64-bit scalar or pointer, the lower first.
+    pub fn words_of(&mut self, place: impl Into<Place>, mut value: Reg) -> [Reg; 2] {
+        let place = place.into();
+        if self.ty(value).is_pointer() {
+            value = self.compute(place, Opcode::Ptrtoint, Ty::S64, &[value.into()]);
+        }
+        let words = [Ty::S32; 2].map(|ty| self.add_reg(ty));
+        self.insert(place, Opcode::UnmergeValues, &words, &[value.into()]);
+        words
+    }
+}

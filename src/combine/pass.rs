@@ -1,12 +1,12 @@
 //! One run of a combiner over one function.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use super::plan::Plan;
+use super::draft::{Draft, Drafted, Drafter};
 use super::{Combiner, Context, Workspace};
 use crate::legalize::builder::fold::{Lane, fold};
 use crate::legalize::builder::sharing::Operation;
-use crate::mir::{Block, Cfg, Editor, Function, Inst, InstData, Marks, Opcode, Operand, Reg};
+use crate::mir::{Block, Cfg, Editor, Function, Inst, Marks, Opcode, Operand, Reg};
 use crate::rules::rewrite::Guard;
 use crate::rules::{Preference, Query, TableId};
 
@@ -145,13 +145,12 @@ impl<'a> Pass<'a> {
                 && self.take_over(inst, &[(defs[0], source)]);
         }
         if let ([def], true) = (defs, depth < MAX_DEPTH && self.rewrites_left > 0)
-            && let Some(plan) = self.fold(inst, *def).or_else(|| self.rewrite(inst, *def))
+            && let Some(draft) = self.fold(inst, *def).or_else(|| self.rewrite(inst, *def))
         {
             self.rewrites_left -= 1;
-            let value = self.build(&plan, inst, *def, depth + 1);
-            self.take_over(inst, &[(*def, value)]);
+            self.place(draft, inst, defs, depth + 1);
             // The result was looked at while `inst` still counted as a use of its operands.
-            if let Some(result) = self.def(value)
+            if let Some(result) = self.def(self.function.current(*def))
                 && depth == 0
                 && self.last_kept.take_if(|last| *last == result).is_some()
             {
@@ -214,7 +213,7 @@ impl<'a> Pass<'a> {
     }
 
     /// The constant that `inst` computes, lane by lane, if its operands are constants.
-    fn fold(&mut self, inst: Inst, def: Reg) -> Option<Plan<'a>> {
+    fn fold(&mut self, inst: Inst, def: Reg) -> Option<Draft> {
         let opcode = self.function.inst(inst).opcode;
         let ty = self.function.ty(def);
         // Most instructions fail here.
@@ -246,23 +245,37 @@ impl<'a> Pass<'a> {
             fold(self.context.subtarget, opcode, bare, ty, &args)
         };
         let lanes: Vec<u64> = (0..ty.lanes()).map(lane).collect::<Option<_>>()?;
-        let plan = Plan::Constant {
-            ty,
-            lanes,
-            is_float: opcode.gives_float(),
-        };
-        self.is_legal(&plan).then_some(plan)
+        let constant = self.function.add_reg(ty);
+        let mut drafter = Drafter::new(self);
+        drafter.define_constant(constant, &lanes, opcode.gives_float());
+        drafter.finish(smallvec![constant])
+    }
+
+    /// Puts `draft` in the place of `root`, whose results are `defs`.
+    fn place(&mut self, mut draft: Draft, root: Inst, defs: &[Reg], depth: u32) {
+        draft.write_into(defs);
+        // All uses are counted first, so that no value is dropped while its readers wait to be looked at.
+        let made = draft.insts.iter().map(|drafted| self.make(drafted, root));
+        let made: SmallVec<[Inst; 8]> = made.collect();
+        for (&old, &new) in defs.iter().zip(&draft.results) {
+            self.function.replace_uses(old, new);
+        }
+        for inst in made {
+            self.visit(inst, depth);
+        }
+        self.take_over(root, &[]);
     }
 
     /// A new instruction before `origin`, which is still to be [looked at](Self::visit).
-    pub fn make(&mut self, data: InstData, origin: Inst, def: Reg, args: &[Operand]) -> Inst {
-        let inst = self.function.insert(origin, data, &[def], args);
+    fn make(&mut self, drafted: &Drafted, origin: Inst) -> Inst {
+        let inst = (self.function).insert(origin, drafted.data, &drafted.defs, &drafted.args);
         if let Some(divergent) = &mut self.divergent {
             divergent.resize(self.function.reg_count(), false);
-            divergent[def.as_u32() as usize] = self
-                .function
-                .sources(inst)
-                .any(|reg| divergent[reg.as_u32() as usize]);
+            let is_divergent =
+                (self.function.sources(inst)).any(|reg| divergent[reg.as_u32() as usize]);
+            for def in &drafted.defs {
+                divergent[def.as_u32() as usize] = is_divergent;
+            }
         }
         inst
     }

@@ -1,17 +1,17 @@
 //! Finds the first rule whose pattern and guards fit an instruction.
 
+use super::draft::Draft;
 use super::pass::Pass;
-use super::plan::Plan;
 use super::{Candidate, Stop, Workspace};
-use crate::mir::{FloatFormat, Function, Inst, Known, Module, Opcode, Operand, Reg, Ty, low_mask};
+use crate::mir::{FloatFormat, Function, Inst, Known, Module, Opcode, Operand, Reg, low_mask};
 use crate::rules::facts::{Subject, Test};
-use crate::rules::rewrite::{CombinerRule, Definitions, Guard, Inquiry, Match, Root, Site};
+use crate::rules::rewrite::{CombinerRule, Definitions, Guard, Inquiry, Match, Node, Root, Site};
 use crate::rules::{Query, Scope, TableId};
 use crate::semantics::divergent_registers;
 
 impl<'a> Pass<'a> {
     /// What to put in place of `inst`, which defines `def`.
-    pub fn rewrite(&mut self, inst: Inst, def: Reg) -> Option<Plan<'a>> {
+    pub fn rewrite(&mut self, inst: Inst, def: Reg) -> Option<Draft> {
         let combiner = self.combiner;
         let opcode = self.function.inst(inst).opcode;
         let candidates = &combiner.by_root[opcode as usize];
@@ -26,7 +26,7 @@ impl<'a> Pass<'a> {
         likely.find_map(|candidate| self.try_candidate(candidate, inst, def))
     }
 
-    fn try_candidate(&mut self, candidate: &Candidate, inst: Inst, def: Reg) -> Option<Plan<'a>> {
+    fn try_candidate(&mut self, candidate: &Candidate, inst: Inst, def: Reg) -> Option<Draft> {
         let rule = &self.combiner.rewrites.rules()[candidate.rule];
         let mut found = Match::EMPTY;
         if !found.operation(self, &candidate.pattern, inst, def) {
@@ -40,16 +40,11 @@ impl<'a> Pass<'a> {
         if found.lacks_flag || !rule.guards.iter().all(|guard| self.admits(guard, &found)) {
             return None;
         }
-        let ty = self.function.ty(def);
-        let plan = self.plan(&rule.result, &found, ty)?;
-        if plan.ty(&self.function) != ty {
-            return None;
-        }
-        let plan = self.made_legal(plan)?;
+        let draft = self.draft(&rule.replacement, &found)?;
         if let Some(fired) = &mut self.workspace.fired {
             *fired.entry_ref(&rule.name).or_default() += 1;
         }
-        Some(plan)
+        Some(draft)
     }
 
     fn query_for(&self, rule: &CombinerRule, inst: Inst) -> Query {
@@ -108,6 +103,20 @@ impl<'a> Pass<'a> {
         evaluate(&Scope {
             facts: &Inquiry::new(self, &root, *found),
             ..scope
+        })
+    }
+
+    /// The first way of a form that matches `value`. Unless it builds an operand, it names only values of that size.
+    pub fn way_of(&self, form: usize, value: Reg) -> Option<(usize, Match)> {
+        let bits = self.function.ty(value).bits();
+        let mut ways = self.combiner.rewrites.forms[form].ways.iter().enumerate();
+        ways.find_map(|(way, (pattern, operands))| {
+            let mut found = Match::EMPTY;
+            let matches = found.operand(self, pattern, value.into()) && !found.lacks_flag;
+            let mut named = (0..).map_while(|name| found.value(name));
+            let keeps_size = named.all(|reg| self.function.ty(reg).bits() == bits);
+            let builds = operands.iter().any(|node| matches!(node, Node::Typed(..)));
+            (matches && (keeps_size || builds)).then_some((way, found))
         })
     }
 
@@ -183,9 +192,7 @@ impl Site for Pass<'_> {
                 let opcode = self.function.opcode(self.root);
                 self.chain_length(value(first)?, opcode) > self.chain_length(value(second)?, opcode)
             }
-            Test::Holds(ref condition) => {
-                matches!(self.plan(condition, found, Ty::S1)?, Plan::Constant { lanes, .. } if lanes[0] == 1)
-            }
+            Test::Holds(ref condition) => self.holds(condition, found)?,
             Test::HasForm(form, subject) => {
                 let (way, _) = self.way_of(form, value(subject)?)?;
                 way + 1 < self.combiner.rewrites.forms[form].ways.len()

@@ -118,7 +118,7 @@ fn cited(rules: &Rules, text: &str, rule: RuleId) -> String {
 }
 
 fn intrinsic_section(rules: &Rules, name: &str) -> String {
-    let Some(table) = rules.intrinsic_table(name) else {
+    let Some(table) = rules.intrinsic_table(name.into()) else {
         return "  legal, as no block names it\n".into();
     };
     let line = |&(rule, _)| cited(rules, &rules.rule_text(rule), rule);

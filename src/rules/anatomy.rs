@@ -71,7 +71,7 @@ impl Rules {
             .intrinsics
             .exact
             .iter()
-            .map(|(name, &table)| (name.clone(), table));
+            .filter_map(|(name, &table)| Some((name.to_string(), table?)));
         let prefixes = self
             .intrinsics
             .prefixes

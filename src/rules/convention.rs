@@ -5,17 +5,17 @@
 use super::expr::Expr;
 use super::features::PerSubtarget;
 use super::{Query, Rules, Subtarget, TableId};
-use crate::mir::Ty;
+use crate::mir::{Name, Ty};
 
 #[derive(Default)]
 pub(crate) struct Convention {
-    pub opcode: String,
+    pub opcode: Name,
     /// The target flag on the callee's name.
-    pub symbol_flag: PerSubtarget<String>,
+    pub symbol_flag: PerSubtarget<Name>,
     /// LLVM's name for the mask of the registers that a call keeps. Without one, a call keeps none.
-    pub kept: PerSubtarget<String>,
+    pub kept: PerSubtarget<Name>,
     /// The same for the functions that give back their first argument, in the register that brought it.
-    pub kept_with_first: PerSubtarget<String>,
+    pub kept_with_first: PerSubtarget<Name>,
     pub before: Option<FramePseudo>,
     pub after: Option<FramePseudo>,
     /// The first whose condition holds takes a value.
@@ -32,14 +32,14 @@ pub(crate) struct Convention {
     /// A value of two words starts at an even register.
     pub has_even_pairs: bool,
     /// The registers in which a narrower float has ones above it.
-    pub nan_boxed: Vec<String>,
+    pub nan_boxed: Vec<Name>,
     /// The variable that the stack protector reads, where LLVM has no expansion for `LOAD_STACK_GUARD`.
     pub stack_guard: Option<String>,
 }
 
 /// An instruction that opens or closes a call sequence.
 pub(crate) struct FramePseudo {
-    pub opcode: String,
+    pub opcode: Name,
     /// `None` stands for the bytes of stack that the arguments take.
     pub operands: Vec<Option<i64>>,
 }
@@ -47,8 +47,8 @@ pub(crate) struct FramePseudo {
 /// An `integers` or `floats` line.
 pub(crate) struct Registers {
     pub are_for_floats: bool,
-    pub arguments: Vec<String>,
-    pub results: Vec<String>,
+    pub arguments: Vec<Name>,
+    pub results: Vec<Name>,
     /// The type in which a float is copied to and from its register.
     pub carrier: Option<Expr>,
     pub condition: Option<Expr>,

@@ -183,7 +183,10 @@ fn an_exact_intrinsic_beats_the_longest_prefix() {
     let action = |name| {
         Some(
             rules
-                .decide(&subtarget, &Query::new(rules.intrinsic_table(name)?, &[]))?
+                .decide(
+                    &subtarget,
+                    &Query::new(rules.intrinsic_table(gmir::mir::Name::new(name))?, &[]),
+                )?
                 .action,
         )
     };

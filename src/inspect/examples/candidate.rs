@@ -240,11 +240,9 @@ impl<'a> Writer<'a> {
         if self.form_of.is_some() {
             return self.input(ty);
         }
-        let form = self
-            .rule
-            .result
-            .args()
-            .iter()
+        let results = self.rule.replacement.results.iter();
+        let form = results
+            .flat_map(Node::args)
             .rev()
             .find_map(|arg| match *arg {
                 Node::Form(form, of) if of == name => Some(form),

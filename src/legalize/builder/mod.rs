@@ -371,13 +371,6 @@ impl<'a> Builder<'a> {
         args: &[Operand],
         mem: Option<Mem>,
     ) -> Inst {
-        let mut args: SmallVec<[Operand; 8]> = args.into();
-        for arg in &mut args {
-            match arg {
-                Operand::Reg(reg, marks) if !marks.defines() => *reg = self.materialize(*reg),
-                _ => {}
-            }
-        }
         let mut data = match Opcode::from_name(name) {
             Some(opcode) => InstData::new(opcode),
             None => InstData {
@@ -388,7 +381,23 @@ impl<'a> Builder<'a> {
         if let Some(mem) = mem {
             data.set_mems(mem, 1);
         }
-        self.push(InstData { flags, ..data }, defs, &args)
+        self.push_as_given(InstData { flags, ..data }, defs, args)
+    }
+
+    pub(crate) fn push_as_given(
+        &mut self,
+        data: InstData,
+        defs: &[Operand],
+        args: &[Operand],
+    ) -> Inst {
+        let mut args: SmallVec<[Operand; 8]> = args.into();
+        for arg in &mut args {
+            match arg {
+                Operand::Reg(reg, marks) if !marks.defines() => *reg = self.materialize(*reg),
+                _ => {}
+            }
+        }
+        self.push(data, defs, &args)
     }
 
     /// A `COPY`, as to or from a physical register or one in a class.

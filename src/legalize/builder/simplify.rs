@@ -33,8 +33,8 @@ pub(crate) fn identities() -> Result<Vec<Vec<Identity>>, RuleError> {
     ];
     let mut by_opcode = vec![Vec::new(); Opcode::ALL.len()];
     for rule in Rewrites::parse(&Rules::parse(&files)?)?.rules() {
-        let result = match rule.result {
-            Node::Integer(number) => Some(number),
+        let result = match rule.replacement.results[..] {
+            [Node::Integer(number)] => Some(number),
             _ => None,
         };
         for pattern in rule.pattern.orders() {

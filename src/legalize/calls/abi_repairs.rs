@@ -3,7 +3,9 @@
 use hashbrown::HashMap;
 
 use crate::legalize::{Builder, Op};
-use crate::mir::{Block, Flags, Function, Inst, InstData, Opcode, Operand, Reg, Symbol, low_mask};
+use crate::mir::{
+    Block, Flags, Function, Inst, InstData, Name, Opcode, Operand, Reg, Symbol, low_mask,
+};
 use crate::rules::Rules;
 
 const LOAD_STACK_GUARD: &str = "LOAD_STACK_GUARD";
@@ -64,7 +66,7 @@ struct NarrowCopy {
 }
 
 /// In order. The translator extends a value in the block that passes it.
-fn copies_to_box(function: &Function, block: Block, registers: &[String]) -> Vec<NarrowCopy> {
+fn copies_to_box(function: &Function, block: Block, registers: &[Name]) -> Vec<NarrowCopy> {
     let mut bits_before_extension = HashMap::new();
     let mut copies = Vec::new();
     for &inst in &function.block(block).insts {
@@ -81,7 +83,7 @@ fn copies_to_box(function: &Function, block: Block, registers: &[String]) -> Vec
             }
             [Operand::Physical(register, _), Operand::Reg(extended, _)] => {
                 if let Some(&float_bits) = bits_before_extension.get(&extended)
-                    && registers.iter().any(|name| name == register.as_str())
+                    && registers.contains(&register)
                 {
                     copies.push(NarrowCopy {
                         inst,

@@ -70,7 +70,7 @@ impl Builder<'_> {
                 .convention()
                 .into_iter()
                 .flat_map(|it| [&it.before, &it.after]);
-            pseudos.flatten().any(|pseudo| pseudo.opcode == name)
+            pseudos.flatten().any(|pseudo| pseudo.opcode == data.name)
         };
         name.starts_with(FRAME_PSEUDO_PREFIX) || is_declared()
     }

@@ -11,13 +11,12 @@ use smallvec::SmallVec;
 
 use super::view::Regs;
 use super::{Builder, Fill, Op};
-use crate::mir::{Base, Flags, Marks, MemData, MemFlags, Name, Opcode, Operand, Reg, Symbol, Ty};
+use crate::mir::{
+    Base, Flags, InstData, Marks, MemData, MemFlags, Name, Opcode, Operand, Reg, Symbol, Ty, name,
+};
 use crate::rules::Query;
 use crate::rules::convention::{Convention, FramePseudo, Passing};
-use crate::rules::rewrite::Instruction;
 
-/// How MIR writes the mask of a call that keeps no register.
-const KEEPS_NOTHING: &str = "CustomRegMask()";
 /// The functions that C has return their first argument.
 const RETURN_FIRST_ARGUMENT: [&str; 3] = ["memcpy", "memmove", "memset"];
 /// No scalar needs more alignment in memory.
@@ -31,8 +30,8 @@ pub(super) struct Argument {
 
 /// Where the arguments of one call go. Every value is materialized.
 #[derive(Default)]
-struct Assignment<'c> {
-    in_registers: SmallVec<[(&'c str, Reg); 8]>,
+struct Assignment {
+    in_registers: SmallVec<[(Name, Reg); 8]>,
     /// With the offset from the stack pointer.
     on_stack: SmallVec<[(u32, Reg); 4]>,
     integers_used: usize,
@@ -171,7 +170,7 @@ impl<'a> Builder<'a> {
     fn assign(
         &mut self,
         convention: &'a Convention,
-        assignment: &mut Assignment<'a>,
+        assignment: &mut Assignment,
         argument: Argument,
     ) -> Result<(), &'static str> {
         let Argument { value, is_float } = argument;
@@ -235,7 +234,7 @@ impl<'a> Builder<'a> {
                 let count = free.len().min(parts.len());
                 assignment
                     .in_registers
-                    .extend(free.iter().map(String::as_str).zip(parts.drain(..count)));
+                    .extend(free.iter().copied().zip(parts.drain(..count)));
                 *used += count;
             }
         }
@@ -268,7 +267,7 @@ impl<'a> Builder<'a> {
         &mut self,
         ty: Ty,
         passing: Passing<'a>,
-    ) -> Result<Vec<(&'a str, Reg)>, &'static str> {
+    ) -> Result<Vec<(Name, Reg)>, &'static str> {
         let count = ty.bits().div_ceil(passing.carrier.bits()) as usize;
         let names = passing
             .registers
@@ -278,7 +277,7 @@ impl<'a> Builder<'a> {
         )?;
         Ok(names
             .iter()
-            .map(|name| (name.as_str(), self.reg(passing.carrier)))
+            .map(|&name| (name, self.reg(passing.carrier)))
             .collect())
     }
 
@@ -287,7 +286,7 @@ impl<'a> Builder<'a> {
         convention: &Convention,
         name: &str,
         assignment: &Assignment,
-        results: &[(&str, Reg)],
+        results: &[(Name, Reg)],
     ) -> Result<(), &'static str> {
         let stack_align = self.subtarget.stack().map_or(1, |stack| stack.align);
         let frame_bytes = u64::from(assignment.stack_bytes).next_multiple_of(stack_align);
@@ -301,35 +300,31 @@ impl<'a> Builder<'a> {
             self.store_stack_arguments(&assignment.on_stack)?;
         }
         let features = self.subtarget.features();
-        let callee = Symbol::external(name).with_flags(
-            convention
-                .symbol_flag
-                .get(features)
-                .map_or("", String::as_str),
-        );
+        let flag = convention.symbol_flag.get(features).copied();
+        let callee = Symbol::external(name).with_flags(flag.unwrap_or_default());
         let with_first = convention.kept_with_first.get(features);
+        // MIR writes the mask of a call that keeps no register as an empty custom one.
         let mask = with_first
             .filter(|_| RETURN_FIRST_ARGUMENT.contains(&name))
             .or(convention.kept.get(features))
-            .map_or(KEEPS_NOTHING, String::as_str);
+            .map_or(name!("CustomRegMask()"), |&mask| mask);
         let mut operands = vec![
             self.function.add_symbol(callee),
-            Operand::RegisterMask(Name::new(mask)),
+            Operand::RegisterMask(mask),
         ];
-        if let Some(call) = self.legalizer.rules.instruction_named(&convention.opcode) {
-            operands.extend(self.implicit_operands(call));
+        if let Some(call) = self.legalizer.rules.instruction_named(convention.opcode) {
+            operands.extend(&call.implicit);
         }
         for &(register, value) in &assignment.in_registers {
-            let register = Name::new(register);
             self.copy(Operand::Physical(register, Marks::NONE), value);
             operands.push(Operand::Physical(register, Marks::IMPLICIT));
         }
         for &(register, _) in results {
-            operands.push(Operand::Physical(Name::new(register), Marks::IMPLICIT_DEF));
+            operands.push(Operand::Physical(register, Marks::IMPLICIT_DEF));
         }
-        self.instruction(&convention.opcode, Flags::NONE, &[], &operands, None);
+        self.push_as_given(target_opcode(convention.opcode), &[], &operands);
         for &(register, value) in results {
-            let register = Operand::Physical(Name::new(register), Marks::NONE);
+            let register = Operand::Physical(register, Marks::NONE);
             self.copy(value, register);
         }
         self.frame_pseudo(convention.after.as_ref(), frame_bytes);
@@ -371,26 +366,10 @@ impl<'a> Builder<'a> {
             .iter()
             .map(|stated| Operand::Imm(stated.unwrap_or(bytes as i64)))
             .collect();
-        if let Some(declared) = self.legalizer.rules.instruction_named(&pseudo.opcode) {
-            operands.extend(self.implicit_operands(declared));
+        if let Some(declared) = self.legalizer.rules.instruction_named(pseudo.opcode) {
+            operands.extend(&declared.implicit);
         }
-        self.instruction(&pseudo.opcode, Flags::NONE, &[], &operands, None);
-    }
-
-    /// The physical registers that a declared instruction writes and reads, in LLVM's order.
-    pub(super) fn implicit_operands(
-        &mut self,
-        instruction: &Instruction,
-    ) -> SmallVec<[Operand; 6]> {
-        let writes = instruction
-            .writes
-            .iter()
-            .map(|name| (name, Marks::IMPLICIT_DEF));
-        let reads = instruction.reads.iter().map(|name| (name, Marks::IMPLICIT));
-        writes
-            .chain(reads)
-            .map(|(name, marks)| Operand::Physical(Name::new(name), marks))
-            .collect()
+        self.push_as_given(target_opcode(pseudo.opcode), &[], &operands);
     }
 
     /// A pointer into address space 0.
@@ -423,5 +402,12 @@ impl<'a> Builder<'a> {
             .map_or(MAX_ALIGN, |stack| stack.align as u32);
         let (address, mem) = self.stack_temporary(bytes, bytes.min(stack_align));
         (address, MemData { ty, ..mem })
+    }
+}
+
+fn target_opcode(name: Name) -> InstData {
+    InstData {
+        name,
+        ..InstData::new(Opcode::Target)
     }
 }

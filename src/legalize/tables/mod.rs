@@ -6,6 +6,5 @@ pub(super) mod decisions;
 mod dispatch;
 mod query;
 pub(super) mod rewrite;
-mod shape;
 pub(super) mod trace;
 pub(super) mod wording;

@@ -68,7 +68,7 @@ impl Legalizer {
         let Operand::Intrinsic(name) = *args.first()? else {
             return None;
         };
-        let table = self.rules.intrinsic_table(name.as_str())?;
+        let table = self.rules.intrinsic_table(name)?;
         let mut regs = (0..)
             .map_while(def)
             .chain(args.iter().filter_map(|arg| arg.reg()));

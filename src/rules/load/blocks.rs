@@ -97,7 +97,7 @@ impl<'a> Loader<'a> {
                     .retain(|(prefix, _)| prefix != name);
                 self.intrinsics.prefixes.push((name.into(), table));
             } else if name.contains('.') {
-                self.intrinsics.exact.insert(name.into(), table);
+                self.intrinsics.exact[name.into()] = Some(table);
             } else {
                 let opcode = Opcode::from_name(name).filter(|opcode| opcode.is_generic());
                 opcodes.push(

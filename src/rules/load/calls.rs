@@ -2,6 +2,7 @@
 
 use super::Loader;
 use super::expressions::Sort;
+use crate::mir::Name;
 use crate::rules::convention::{Convention, FramePseudo, Registers, StackArguments};
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
@@ -35,7 +36,7 @@ impl<'a> Loader<'a> {
         let Some(mut cursor) = declarations.first().copied() else {
             return Ok(());
         };
-        let opcode = cursor.word("the opcode of a call")?.0.to_owned();
+        let opcode = cursor.word("the opcode of a call")?.0.into();
         let mut convention = Convention {
             opcode,
             ..Convention::default()
@@ -72,17 +73,17 @@ impl<'a> Loader<'a> {
         let (keyword, span) = cursor.word("a part of the calling convention, or `}`")?;
         match keyword {
             "symbol" => {
-                let flag = cursor.dashed_name("a target flag")?.0.to_owned();
+                let flag = cursor.dashed_name("a target flag")?.0.into();
                 convention
                     .symbol_flag
                     .declare(self.feature_test(cursor)?, flag);
             }
             "keeps" => {
-                let mask = cursor.word("the name of a register mask")?.0.to_owned();
+                let mask = cursor.word("the name of a register mask")?.0.into();
                 convention.kept.declare(self.feature_test(cursor)?, mask);
             }
             "keeps_with_first" => {
-                let mask = cursor.word("the name of a register mask")?.0.to_owned();
+                let mask = cursor.word("the name of a register mask")?.0.into();
                 let condition = self.feature_test(cursor)?;
                 convention.kept_with_first.declare(condition, mask);
             }
@@ -149,7 +150,7 @@ impl<'a> Loader<'a> {
 
 /// `OPCODE size, 0`
 fn frame_pseudo(cursor: &mut Cursor) -> Parsed<FramePseudo> {
-    let opcode = cursor.word("an opcode")?.0.to_owned();
+    let opcode = cursor.word("an opcode")?.0.into();
     let mut operands = Vec::new();
     cursor.each(|cursor| {
         operands.push(if cursor.eat("size") {
@@ -163,12 +164,12 @@ fn frame_pseudo(cursor: &mut Cursor) -> Parsed<FramePseudo> {
 }
 
 /// Names and ranges such as `x10 .. x17`.
-fn registers(cursor: &mut Cursor) -> Parsed<Vec<String>> {
+fn registers(cursor: &mut Cursor) -> Parsed<Vec<Name>> {
     let mut names = Vec::new();
     cursor.each(|cursor| {
         let (first, span) = cursor.word("a register")?;
         if !cursor.eat(".") {
-            names.push(first.to_owned());
+            names.push(first.into());
             return Ok(());
         }
         cursor.expect(".")?;
@@ -184,14 +185,14 @@ fn registers(cursor: &mut Cursor) -> Parsed<Vec<String>> {
     Ok(names)
 }
 
-fn register_range(first: &str, last: &str) -> Option<Vec<String>> {
+fn register_range(first: &str, last: &str) -> Option<Vec<Name>> {
     let (stem, from, suffix) = around_number(first)?;
     let (last_stem, to, last_suffix) = around_number(last)?;
     let is_range =
         stem == last_stem && suffix == last_suffix && to.checked_sub(from)? < MAX_REGISTER_RANGE;
     is_range.then(|| {
         (from..=to)
-            .map(|number| format!("{stem}{number}{suffix}"))
+            .map(|number| Name::new(&format!("{stem}{number}{suffix}")))
             .collect()
     })
 }

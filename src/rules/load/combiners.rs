@@ -138,8 +138,8 @@ impl<'a> Loader<'a> {
     ) -> Parsed<CombinerRule> {
         let first_expression = self.exprs.nodes.len();
         let pattern = self.root_pattern(cursor)?;
-        let result = self.result(cursor)?;
-        if pattern.opcode().is_none() || matches!(result, Node::Form(..)) {
+        let replacement = self.replacement(cursor)?;
+        if pattern.opcode().is_none() || matches!(replacement.results[..], [] | [Node::Form(..)]) {
             return Err(cursor.error(
                 RuleErrorKind::Syntax,
                 span,
@@ -162,7 +162,7 @@ impl<'a> Loader<'a> {
             span,
             passes: passes.to_vec(),
             pattern,
-            result,
+            replacement,
             guards,
             reads_query,
         })

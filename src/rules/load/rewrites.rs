@@ -2,16 +2,18 @@
 
 use super::Loader;
 use super::expressions::Sort;
-use crate::mir::{Flags, Opcode, Predicate, Slot};
+use crate::mir::{Flags, Marks, Name, Opcode, Operand, Predicate, Slot};
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
 use crate::rules::lexer::Kind;
-use crate::rules::rewrite::{Change, Instruction, MAX_NAMES, Node, Operator, Rewrite, Step};
+use crate::rules::rewrite::{
+    Change, Instruction, MAX_NAMES, Node, Operator, Replacement, Rewrite, Step,
+};
 use crate::rules::source::Span;
 
 /// Operations in one pattern or result. Each commutative one doubles the orders that are tried.
 const MAX_OPERATIONS: usize = 10;
-/// Steps in one of a table's rewrites.
+/// Steps in one rewrite.
 const MAX_STEPS: usize = 32;
 
 /// What a name of a pattern stands for.
@@ -36,33 +38,30 @@ impl<'a> Loader<'a> {
         let names = cursor.names("an opcode")?;
         cursor.expect(":")?;
         let class = cursor.word("a register class, `_` or `none`")?.0;
-        let class_name = |word: &str| {
-            if matches!(word, "_" | "none") {
-                String::new()
-            } else {
-                word.to_owned()
-            }
+        let class_name = |word: &str| match word {
+            "_" | "none" => Name::NONE,
+            _ => Name::new(word),
         };
         let mut list_after = |keyword: &str, what: &str| match cursor.eat(keyword) {
             true => cursor.names(what),
             false => Ok(Vec::new()),
         };
-        let declared = Instruction {
-            name: String::new(),
-            has_result: class != "none",
-            class: class_name(class),
-            operand_classes: list_after("takes", "a register class")?
-                .iter()
-                .map(|it| class_name(it))
-                .collect(),
-            reads: list_after("reads", "a register")?,
-            writes: list_after("writes", "a register")?,
-            has_effects: cursor.eat("effects") || class == "none",
-        };
-        for name in names {
+        let takes = list_after("takes", "a register class")?;
+        let reads = list_after("reads", "a register")?;
+        let writes = list_after("writes", "a register")?;
+        let has_effects = cursor.eat("effects") || class == "none";
+        let marked = |marks| move |name: &String| Operand::Physical(name.into(), marks);
+        for name in &names {
+            let written = writes.iter().map(marked(Marks::IMPLICIT_DEF));
+            let read = reads.iter().map(marked(Marks::IMPLICIT));
             self.instructions.push(Instruction {
-                name,
-                ..declared.clone()
+                name: name.into(),
+                opcode: Opcode::from_name(name).unwrap_or(Opcode::Target),
+                has_result: class != "none",
+                class: class_name(class),
+                operand_classes: takes.iter().map(|it| class_name(it)).collect(),
+                implicit: written.chain(read).collect(),
+                has_effects,
             });
         }
         Ok(())
@@ -100,24 +99,26 @@ impl<'a> Loader<'a> {
 
     /// `(PATTERNS) => STEP; STEP; RESULTS`. The names of its patterns stay bound, for its condition.
     pub(super) fn table_rewrite(&mut self, cursor: &mut Cursor<'a>) -> Parsed<Rewrite> {
-        let mut rewrite = Rewrite {
-            patterns: Vec::new(),
-            steps: Vec::new(),
-            results: Vec::new(),
-        };
+        let mut patterns = Vec::new();
         cursor.expect("(")?;
         if !cursor.sees(")") {
-            cursor.each(|cursor| {
-                self.operand_pattern(cursor)
-                    .map(|node| rewrite.patterns.push(node))
-            })?;
+            cursor.each(|cursor| self.operand_pattern(cursor).map(|node| patterns.push(node)))?;
         }
         cursor.expect(")")?;
         cursor.expect("=>")?;
+        Ok(Rewrite {
+            patterns,
+            replacement: self.replacement(cursor)?,
+        })
+    }
+
+    /// `STEP; STEP; RESULTS`
+    pub(super) fn replacement(&mut self, cursor: &mut Cursor<'a>) -> Parsed<Replacement> {
+        let mut replacement = Replacement::default();
         let pattern_names = self.bound.len();
-        while let Some(step) = self.step(cursor, &mut rewrite.results)? {
-            rewrite.steps.push(step);
-            if rewrite.steps.len() > MAX_STEPS {
+        while let Some(step) = self.step(cursor, &mut replacement.results)? {
+            replacement.steps.push(step);
+            if replacement.steps.len() > MAX_STEPS {
                 let message = format!("a rewrite has at most {MAX_STEPS} steps");
                 return Err(cursor.error(RuleErrorKind::Limit, cursor.span(), message));
             }
@@ -126,18 +127,19 @@ impl<'a> Loader<'a> {
             }
         }
         self.bound.truncate(pattern_names);
-        Ok(rewrite)
+        Ok(replacement)
     }
 
     /// Reads a step, or else the results, which end the rewrite.
     fn step(&mut self, cursor: &mut Cursor<'a>, results: &mut Vec<Node>) -> Parsed<Option<Step>> {
         let mut ahead = *cursor;
-        if ahead.eat("$")
+        if !self.in_combiner
+            && ahead.eat("$")
             && let Ok((register, _)) = ahead.word("a register")
             && ahead.eat("=")
         {
             *cursor = ahead;
-            return Ok(Some(Step::Write(register.to_owned(), self.result(cursor)?)));
+            return Ok(Some(Step::Write(register.into(), self.result(cursor)?)));
         }
         let mut ahead = *cursor;
         let mut names = Vec::new();
@@ -243,7 +245,7 @@ impl<'a> NodeParser<'_, 'a> {
                 let message = "a combiner's rule can name no register but `$noreg`";
                 return Err(self.cursor.error(RuleErrorKind::Syntax, span, message));
             }
-            return Ok(Node::Register(name.to_owned()));
+            return Ok(Node::Register(name.into()));
         }
         if self.in_pattern && !self.loader.in_combiner && self.cursor.eat("_") {
             return Ok(Node::Anything);
@@ -266,7 +268,7 @@ impl<'a> NodeParser<'_, 'a> {
         if self.in_table_result() && self.cursor.eat("@") {
             return Ok(Node::Flagged(
                 name,
-                self.cursor.string("target flags in quotes")?.to_owned(),
+                self.cursor.string("target flags in quotes")?.into(),
             ));
         }
         Ok(if sort == NameSort::Constant {
@@ -405,7 +407,8 @@ impl<'a> NodeParser<'_, 'a> {
             return Ok(Operator::Generic(opcode));
         }
         let instructions = &self.loader.instructions;
-        let is_named = |it: &Instruction| it.name == word && (may_have_effects || !it.has_effects);
+        let is_named =
+            |it: &Instruction| it.name.as_str() == word && (may_have_effects || !it.has_effects);
         // An opcode may be declared again for another form of its operands, and the latest declaration holds.
         if let Some(index) = instructions
             .iter()

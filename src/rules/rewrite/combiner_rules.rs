@@ -1,6 +1,6 @@
 //! The rules of the files in `combine/` folders.
 
-use super::{Instruction, Node};
+use super::{Node, Replacement};
 use crate::rules::expr::Expr;
 use crate::rules::facts::Test;
 use crate::rules::{RuleError, Rules, Span, load};
@@ -19,7 +19,7 @@ pub(crate) struct CombinerRule {
     pub span: Span,
     pub passes: Vec<String>,
     pub pattern: Node,
-    pub result: Node,
+    pub replacement: Replacement,
     pub guards: Vec<Guard>,
     /// Some expression in it reads `t0` or another part of the root's query.
     pub reads_query: bool,
@@ -53,9 +53,5 @@ impl Rewrites {
 
     pub fn rules(&self) -> &[CombinerRule] {
         &self.rules
-    }
-
-    pub fn instruction(&self, index: usize) -> &Instruction {
-        self.tables.instruction(index)
     }
 }

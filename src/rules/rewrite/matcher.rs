@@ -101,7 +101,7 @@ impl Match {
             Operator::Generic(opcode) if *opcode == data.opcode => function.args(inst),
             Operator::Intrinsic(name)
                 if data.opcode == Opcode::Intrinsic
-                    && function.intrinsic(inst) == Some(name)
+                    && function.args(inst).first() == Some(&Operand::Intrinsic(*name))
                     && function.defs(inst).len() == 1 =>
             {
                 &function.args(inst)[1..]

@@ -1,11 +1,14 @@
 //! Rewrites: a pattern of operations, and what to put in its place. Tables and combiners share them.
 
+mod build;
 mod combiner_rules;
 mod inquiry;
 mod matcher;
 mod node;
+mod shape;
 
+pub(crate) use build::{Built, Made, Output, Replaced, ResultBuilder, Values, Wanted};
 pub(crate) use combiner_rules::{CombinerRule, Form, Guard, Rewrites};
 pub(crate) use inquiry::{Inquiry, Root, Site};
 pub(crate) use matcher::{Bound, Definitions, Match};
-pub(crate) use node::{Change, Instruction, MAX_NAMES, Node, Operator, Rewrite, Step};
+pub(crate) use node::{Change, Instruction, MAX_NAMES, Node, Operator, Replacement, Rewrite, Step};

@@ -1,6 +1,6 @@
 //! Patterns and results, as they are once read.
 
-use crate::mir::{Flags, Opcode, Predicate};
+use crate::mir::{Flags, Name, Opcode, Operand, Predicate};
 use crate::rules::expr::Expr;
 
 /// Names in one rule.
@@ -36,15 +36,15 @@ pub(crate) enum Node {
     /// In a result: a number or an operation, at the type that an expression gives.
     Typed(Box<Node>, Expr),
     /// In a result: a physical register.
-    Register(String),
+    Register(Name),
     /// In a result: a symbol of the pattern, with a target flag.
-    Flagged(u8, String),
+    Flagged(u8, Name),
 }
 
 #[derive(Clone, PartialEq, Debug)]
 pub(crate) enum Operator {
     Generic(Opcode),
-    Intrinsic(String),
+    Intrinsic(Name),
     /// By its index among the declared instructions.
     Target(usize),
     /// A call of the library function with this name.
@@ -66,6 +66,12 @@ pub(crate) enum Change {
 pub(crate) struct Rewrite {
     /// One for each operand of the instruction.
     pub patterns: Vec<Node>,
+    pub replacement: Replacement,
+}
+
+/// What a rule has after its `=>`.
+#[derive(Default)]
+pub(crate) struct Replacement {
     pub steps: Vec<Step>,
     /// One for each result, or one operation that has them all; none for an instruction that is dropped.
     pub results: Vec<Node>,
@@ -76,33 +82,36 @@ pub(crate) enum Step {
     /// Builds an operation, and names its results.
     Build(Vec<u8>, Node),
     /// Copies a value into a physical register.
-    Write(String, Node),
+    Write(Name, Node),
 }
 
 /// A target's own opcode that a result may use.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Instruction {
-    pub name: String,
+    pub name: Name,
+    /// [`Opcode::Target`], unless it is one that all targets have, such as `COPY`.
+    pub opcode: Opcode,
     pub has_result: bool,
-    /// That of its result; empty for a register that has only a type.
-    pub class: String,
+    /// That of its result; none for a register that has only a type.
+    pub class: Name,
     /// Those of the registers that it reads, in order. The last goes on for any that follow.
-    pub operand_classes: Vec<String>,
-    /// The physical registers that it reads and writes implicitly.
-    pub reads: Vec<String>,
-    pub writes: Vec<String>,
+    pub operand_classes: Vec<Name>,
+    /// The physical registers that it writes and reads, in LLVM's order.
+    pub implicit: Vec<Operand>,
     /// It must stay though nothing uses its result.
     pub has_effects: bool,
 }
 
 impl Instruction {
     /// The class of the register that it reads at this place, counting only virtual registers.
-    pub fn operand_class(&self, place: usize) -> &str {
-        let stated = self
-            .operand_classes
-            .get(place)
-            .or(self.operand_classes.last());
-        stated.unwrap_or(&self.class)
+    pub fn operand_class(&self, place: usize) -> Name {
+        let classes = &self.operand_classes;
+        *classes.get(place).or(classes.last()).unwrap_or(&self.class)
+    }
+
+    /// Whether it writes a physical register.
+    pub fn writes(&self) -> bool {
+        matches!(self.implicit.first(), Some(Operand::Physical(_, marks)) if marks.defines())
     }
 }
 

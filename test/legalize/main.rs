@@ -43,12 +43,15 @@ fn check(functions: &[String], (triple, cpu): (&str, &str), trials: u32) {
         .collect();
     let target = format!("-mtriple={triple} -mcpu={cpu}");
     let legalized = run(LLC, &format!("{target} -verify-machineinstrs"), &source).ok();
-    run(
-        GMIR,
-        &format!("validate {target} --trials {trials} -"),
-        &source,
-    )
-    .ok();
+    let flags = format!("validate {target} --trials {trials} --allow-unknown -");
+    let verdicts = run(GMIR, &flags, &source).ok();
+    // A division of many one-bit lanes is defined for too few inputs for a trial to meet one.
+    let divides_truths =
+        |name: &str| name.contains("s1_") && (name.contains("div") || name.contains("rem"));
+    let mut unknown = verdicts
+        .lines()
+        .filter_map(|line| line.strip_suffix(": unknown"));
+    assert_eq!(unknown.find(|name| !divides_truths(name)), None);
     if has(&["llc-22"]) {
         run(
             "llc-22",

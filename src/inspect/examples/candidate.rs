@@ -273,7 +273,11 @@ impl<'a> Writer<'a> {
     fn passing(&mut self, test: &Test, input: String, ty: Ty, is_float: bool) -> String {
         match test {
             Test::IsConstant(_) if self.random.bool() => self.random_constant(ty, is_float),
-            Test::IsQuiet(_) => self.define(ty, &format!("G_FCANONICALIZE {input}")),
+            Test::IsQuiet(_) if self.random.bool() => {
+                self.define(ty, &format!("G_FCANONICALIZE {input}"))
+            }
+            // A rule for the form above may stand earlier.
+            Test::IsQuiet(_) => self.define(ty, &format!("G_FMINNUM_IEEE {input}, {input}")),
             // One more of the pattern's own operation.
             Test::Deeper(..) | Test::IsConstant(_) => {
                 let other = self.input(ty);

@@ -59,6 +59,17 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
             let count = step.op(Ctpop, &[step.op(And, &[step.arg(0), below])]);
             step.op(Add, &[count, step.arg(1)])
         }
+        "ubfe" | "sbfe" if ty == Ty::S32 => {
+            let [start, width] = [1, 2].map(|index| step.with(And, step.arg(index), 31));
+            let limit = step.op(Shl, &[step.constant(ty, 1), width]);
+            let (shift, sign) = match name {
+                "ubfe" => (Lshr, step.constant(ty, 0)),
+                _ => (Ashr, step.with(Lshr, limit, 1)),
+            };
+            let shifted = step.op(shift, &[step.arg(0), start]);
+            let field = step.op(And, &[shifted, step.with(Sub, limit, 1)]);
+            step.op(Sub, &[step.op(Xor, &[field, sign]), sign])
+        }
         "alignbyte" => {
             let both = step.concat(Ty::S64, &[step.arg(1), step.arg(0)]);
             let distance = step.with(Shl, step.with(And, step.arg(2), 3), 3);

@@ -216,6 +216,8 @@ impl Rules {
                     .extend(self.pattern_types(id).into_iter().flatten().flatten());
                 exprs.extend(self.rules[id].condition);
                 exprs.extend(self.rules[id].effect.expressions());
+                let ways = self.rewrite(id).into_iter().flat_map(|it| &it.ways);
+                exprs.extend(ways.flat_map(|(conditions, _)| conditions));
                 tables.extend(self.used_table(self.rules[id].effect, root));
             }
         }

@@ -127,6 +127,20 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
+    /// Takes a `{name}` if one comes next.
+    pub fn eat_placeholder(&mut self) -> Option<(&'a str, Span)> {
+        let mut ahead = *self;
+        if !ahead.eat("{") || ahead.kind() != Kind::Word {
+            return None;
+        }
+        let span = ahead.span();
+        let name = ahead.take();
+        ahead.eat("}").then(|| {
+            *self = ahead;
+            (name, span)
+        })
+    }
+
     /// The last line of a block may end with its `}`.
     pub fn end_line_in_block(&mut self) -> Parsed<()> {
         if self.sees("}") {

@@ -36,7 +36,7 @@ fn placeholder(text: &str) -> Option<(Placeholder, usize)> {
 }
 
 /// The text between each `{` and its `}`, with the text from there to the next `{`.
-fn pieces(name: &str) -> impl Iterator<Item = (&str, &str)> {
+pub(super) fn pieces(name: &str) -> impl Iterator<Item = (&str, &str)> {
     name.split('{')
         .skip(1)
         .map(|piece| piece.split_once('}').unwrap_or((piece, "")))

@@ -207,6 +207,27 @@ impl<'a> Builder<'a> {
         reg
     }
 
+    /// A copy of `value` in `class`. A value that came from a register of that class with no type is used as it came.
+    pub(crate) fn enter_class(&mut self, value: Reg, class: impl Into<Name>) -> Reg {
+        let class = class.into();
+        let value = self.materialize(value);
+        let function = &*self.function;
+        let source = |reg: Reg, name: &str| {
+            let def = self.definition(reg);
+            function.args(def.filter(|&def| function.opcode_name(def) == name)?)[0].reg()
+        };
+        let is_untyped =
+            |&reg: &Reg| function.ty(reg).is_none() && function.reg(reg).class == class;
+        if let Some(untyped) = source(value, "COPY").filter(is_untyped) {
+            // A fence only drops the type.
+            return source(untyped, "ARITH_FENCE").unwrap_or(untyped);
+        }
+        // The selector finds the class of a copy from its type.
+        let copy = self.reg_in_class(self.ty(value), class);
+        self.copy(copy, value);
+        copy
+    }
+
     /// Gives a type and a class (none if empty) to a register that is materialized, or that is still to be defined.
     pub fn pin(&mut self, reg: Reg, ty: Ty, class: impl Into<Name>) {
         self.workspace

@@ -9,6 +9,17 @@ use crate::mir::Opcode::{And, Ashr, ShuffleVector};
 use crate::mir::{Reg, Ty};
 
 impl Builder<'_> {
+    /// The truth values of a vector whose lanes are each all ones or all zeros, as the lanes of `ty`.
+    pub(crate) fn lane_truths(&mut self, mask: Reg, ty: Ty) -> Reg {
+        if !ty.is_vector() || ty.lanes() != self.ty(mask).lanes() {
+            self.refuse("a mask and its truth values are vectors with the same number of lanes");
+            return self.reg(ty);
+        }
+        let mask = self.assume_lane_mask(mask);
+        let truths = self.trunc(mask, ty.with_lane(Ty::S1));
+        self.zext(truths, ty)
+    }
+
     /// Tells the builder that each lane of the vector `x` is all ones or all zeros, and returns the register that is so.
     pub fn assume_lane_mask(&mut self, x: Reg) -> Reg {
         let real = self.materialize(x);

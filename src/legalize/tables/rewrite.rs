@@ -25,9 +25,16 @@ pub(crate) fn apply(b: &mut Builder, op: &Op, query: &Query, rule: RuleId) {
         );
         return b.refuse_for(Cause::Inapplicable, &reason);
     }
-    if let Err(misfit) = (Rewriter { b, op, query }).run(&rewrite.replacement, found) {
-        b.refuse_for(Cause::Inapplicable, &misfit.to_string());
-    }
+    let mut rewriter = Rewriter { b, op, query };
+    let reason = match rewriter.evaluate(&found, |scope| rewrite.chosen(scope)) {
+        Some(Ok(replacement)) => match rewriter.run(replacement, found) {
+            Ok(()) => return,
+            Err(misfit) => misfit.to_string(),
+        },
+        Some(Err(name)) => format!("the rewrite chooses `{name}`, which is not declared"),
+        None => "a choice of the rewrite has no row for this operation".to_owned(),
+    };
+    b.refuse_for(Cause::Inapplicable, &reason);
 }
 
 struct Rewriter<'r, 'a> {
@@ -156,6 +163,14 @@ impl Output<'_> for Rewriter<'_, '_> {
         let result = (wanted.count > 0).then_some((wanted.ty, is_float));
         let value = self.b.call_library(name, types, &arguments, result);
         Ok(value.into_iter().collect())
+    }
+
+    fn enter_class(&mut self, value: Reg, class: Name) -> Built<Reg> {
+        Ok(self.b.enter_class(value, class))
+    }
+
+    fn lane_truths(&mut self, mask: Reg, ty: Ty) -> Built<Reg> {
+        Ok(self.b.lane_truths(mask, ty))
     }
 
     fn stack_object(&mut self, size: u32, align: u32) -> Built<Reg> {

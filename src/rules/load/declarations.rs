@@ -37,7 +37,6 @@ pub(super) const DECLARATIONS: &[&str] = &[
     "barrier",
     "terminator",
     "reserved",
-    "instruction",
 ];
 
 /// Where each thing that may be declared only once was declared, by keyword and name.
@@ -170,7 +169,6 @@ impl<'a> Loader<'a> {
                 .description
                 .reserved_registers
                 .extend(names_or_prefixes(cursor)?),
-            "instruction" => self.instruction(cursor)?,
             _ => {
                 let span = cursor.span();
                 let is_unconditional = self.for_subtargets(keyword, cursor)?;

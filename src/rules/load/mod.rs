@@ -6,6 +6,7 @@
 mod admission;
 mod blocks;
 mod calls;
+mod choices;
 mod combiners;
 mod declarations;
 mod expressions;
@@ -33,6 +34,7 @@ use super::source::{RuleFile, Span};
 use super::{ActionKind, ActionName, Intrinsics, Rules, Unused};
 use crate::mir::Opcode;
 use blocks::Group;
+use choices::{Choice, Taken};
 use combiners::Combiners;
 use declarations::DECLARATIONS;
 use expressions::Def;
@@ -72,6 +74,11 @@ struct Loader<'a> {
     /// What the words of a combiner rule's `for` stand for at present.
     stand_ins: Vec<(&'a str, &'a str)>,
     in_combiner: bool,
+    choices: Vec<Choice<'a>>,
+    /// `None` where no choice may be named.
+    taken: Option<Taken>,
+    /// An instruction that this reading of a rewrite spells, and that no file declares.
+    undeclared: Option<(String, Span)>,
     admission: Lists,
     convention: Option<Convention>,
     instructions: Vec<Instruction>,
@@ -92,6 +99,8 @@ struct Loader<'a> {
 #[derive(Default)]
 struct Outline<'a> {
     declarations: Vec<Cursor<'a>>,
+    choices: Vec<Cursor<'a>>,
+    instructions: Vec<Cursor<'a>>,
     admissions: Vec<Cursor<'a>>,
     conventions: Vec<Cursor<'a>>,
     blocks: Vec<Cursor<'a>>,
@@ -151,6 +160,13 @@ impl<'a> Loader<'a> {
             )?;
         }
         self.declarations(&outline.declarations)?;
+        for cursor in outline.choices {
+            self.choice(cursor)?;
+        }
+        for mut cursor in outline.instructions {
+            self.instruction(&mut cursor)?;
+            cursor.end_line()?;
+        }
         self.admission(&outline.admissions)?;
         self.conventions(&outline.conventions)?;
         self.blocks(&outline.blocks, &outline.defaults)?;
@@ -205,6 +221,9 @@ impl<'a> Loader<'a> {
             bound: Vec::new(),
             stand_ins: Vec::new(),
             in_combiner: false,
+            choices: Vec::new(),
+            taken: None,
+            undeclared: None,
             admission: Lists::default(),
             convention: None,
             instructions: Vec::new(),
@@ -231,6 +250,8 @@ impl<'a> Loader<'a> {
                     self.note_named(keyword, &mut cursor)?;
                 }
                 "default" => outline.defaults.push(cursor),
+                "choice" => outline.choices.push(cursor),
+                "instruction" => outline.instructions.push(cursor),
                 "admit" => outline.admissions.push(cursor),
                 "calls" => outline.conventions.push(cursor),
                 _ if DECLARATIONS.contains(&keyword) => outline.declarations.push(start),
@@ -245,7 +266,8 @@ impl<'a> Loader<'a> {
                     let keywords = DECLARATIONS
                         .iter()
                         .copied()
-                        .chain(["set", "def", "group", "default", "calls", "admit"]);
+                        .chain(["set", "def", "group", "choice", "instruction"])
+                        .chain(["default", "calls", "admit"]);
                     return Err(cursor.unknown(
                         "declaration or opcode",
                         span,
@@ -377,6 +399,7 @@ fn skip_item(cursor: &mut Cursor) -> Parsed<()> {
     let mut open = None;
     loop {
         match cursor.kind() {
+            Kind::Punctuation if cursor.eat_placeholder().is_some() => continue,
             Kind::Punctuation if cursor.sees("{") && open.is_none() => open = Some(cursor.span()),
             Kind::Punctuation if cursor.sees("{") => break,
             Kind::Punctuation if cursor.sees("}") => open = None,

@@ -6,6 +6,7 @@ use crate::mir::{Flags, Marks, Name, Opcode, Operand, Predicate, Slot};
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
 use crate::rules::lexer::Kind;
+use crate::rules::library;
 use crate::rules::rewrite::{
     Change, Instruction, MAX_NAMES, Node, Operator, Replacement, Rewrite, Step,
 };
@@ -33,22 +34,29 @@ struct NodeParser<'p, 'a> {
 }
 
 impl<'a> Loader<'a> {
-    /// `OPCODES: CLASS takes CLASSES reads REGISTERS writes REGISTERS effects`
+    /// `OPCODES: CLASS takes CLASSES reads REGISTERS writes REGISTERS untyped effects`
     pub(super) fn instruction(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
-        let names = cursor.names("an opcode")?;
+        self.for_each_choice(cursor, Self::spelled_instructions)
+            .map(drop)
+    }
+
+    fn spelled_instructions(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
+        let span = cursor.span();
+        let names = self.spelled_list(cursor, "an opcode")?;
         cursor.expect(":")?;
-        let class = cursor.word("a register class, `_` or `none`")?.0;
+        let class = self.spelled(cursor, "a register class, `_` or `none`")?;
         let class_name = |word: &str| match word {
             "_" | "none" => Name::NONE,
             _ => Name::new(word),
         };
         let mut list_after = |keyword: &str, what: &str| match cursor.eat(keyword) {
-            true => cursor.names(what),
+            true => self.spelled_list(cursor, what),
             false => Ok(Vec::new()),
         };
         let takes = list_after("takes", "a register class")?;
         let reads = list_after("reads", "a register")?;
         let writes = list_after("writes", "a register")?;
+        let is_untyped = !class_name(&class).is_none() && cursor.eat("untyped");
         let has_effects = cursor.eat("effects") || class == "none";
         let marked = |marks| move |name: &String| Operand::Physical(name.into(), marks);
         for name in &names {
@@ -57,14 +65,22 @@ impl<'a> Loader<'a> {
             self.instructions.push(Instruction {
                 name: name.into(),
                 opcode: Opcode::from_name(name).unwrap_or(Opcode::Target),
+                span,
                 has_result: class != "none",
-                class: class_name(class),
+                class: class_name(&class),
                 operand_classes: takes.iter().map(|it| class_name(it)).collect(),
                 implicit: written.chain(read).collect(),
+                is_untyped,
                 has_effects,
             });
         }
         Ok(())
+    }
+
+    fn spelled_list(&mut self, cursor: &mut Cursor<'a>, what: &str) -> Parsed<Vec<String>> {
+        let mut names = Vec::new();
+        cursor.each(|cursor| self.spelled(cursor, what).map(|name| names.push(name)))?;
+        Ok(names)
     }
 
     /// What a word of a combiner rule's `for` stands for at present; any other word stands for itself.
@@ -106,9 +122,21 @@ impl<'a> Loader<'a> {
         }
         cursor.expect(")")?;
         cursor.expect("=>")?;
+        let ways = self.for_each_choice(cursor, |loader, cursor| {
+            let way = loader.replacement(cursor)?;
+            Ok(loader.undeclared.take().map_or(Ok(way), Err))
+        })?;
+        if let Some((_, Err((name, span)))) = ways.first()
+            && ways.iter().all(|way| way.1.is_err())
+        {
+            let message = format!("no instruction that this names is declared, such as `{name}`");
+            return Err(cursor.error(RuleErrorKind::UnknownName, *span, message));
+        }
+        let ways = ways.into_iter();
+        let ways = ways.map(|(conditions, way)| (conditions, way.map_err(|(name, _)| name)));
         Ok(Rewrite {
             patterns,
-            replacement: self.replacement(cursor)?,
+            ways: ways.collect(),
         })
     }
 
@@ -135,11 +163,14 @@ impl<'a> Loader<'a> {
         let mut ahead = *cursor;
         if !self.in_combiner
             && ahead.eat("$")
-            && let Ok((register, _)) = ahead.word("a register")
+            && let Ok(register) = self.spelled(&mut ahead, "a register")
             && ahead.eat("=")
         {
             *cursor = ahead;
-            return Ok(Some(Step::Write(register.into(), self.result(cursor)?)));
+            return Ok(Some(Step::Write(
+                Name::new(&register),
+                self.result(cursor)?,
+            )));
         }
         let mut ahead = *cursor;
         let mut names = Vec::new();
@@ -239,13 +270,14 @@ impl<'a> NodeParser<'_, 'a> {
             return self.with_type(Node::Computed(expression));
         }
         if !self.in_pattern && self.cursor.eat("$") {
-            let (name, span) = self.cursor.word("a register")?;
+            let span = self.cursor.span();
+            let name = self.loader.spelled(self.cursor, "a register")?;
             // A combiner moves and shares what it makes, and a real register may hold another value elsewhere.
             if self.loader.in_combiner && name != "noreg" {
                 let message = "a combiner's rule can name no register but `$noreg`";
                 return Err(self.cursor.error(RuleErrorKind::Syntax, span, message));
             }
-            return Ok(Node::Register(name.into()));
+            return self.with_type(Node::Register(Name::new(&name)));
         }
         if self.in_pattern && !self.loader.in_combiner && self.cursor.eat("_") {
             return Ok(Node::Anything);
@@ -349,8 +381,9 @@ impl<'a> NodeParser<'_, 'a> {
 
     /// After its `(`.
     fn operation(&mut self, name: Option<u8>) -> Parsed<Node> {
-        let word = self.peek();
-        let (_, span) = self.cursor.word("an opcode")?;
+        let start = self.cursor.span();
+        let word = &self.loader.spelled(self.cursor, "an opcode")?;
+        let span = self.cursor.since(start);
         if word == "const" && self.in_pattern && name.is_none() {
             let (name, _) = self.name(&[NameSort::Constant])?;
             self.cursor.expect(")")?;
@@ -409,11 +442,12 @@ impl<'a> NodeParser<'_, 'a> {
         let instructions = &self.loader.instructions;
         let is_named =
             |it: &Instruction| it.name.as_str() == word && (may_have_effects || !it.has_effects);
-        // An opcode may be declared again for another form of its operands, and the latest declaration holds.
-        if let Some(index) = instructions
-            .iter()
-            .rposition(is_named)
-            .filter(|_| !self.in_pattern)
+        // An opcode may be declared again for another form of its operands. The nearest declaration above holds.
+        let is_above = |it: &Instruction| it.span.file == span.file && it.span.start < span.start;
+        if !self.in_pattern
+            && let Some(index) = (instructions.iter())
+                .rposition(|it| is_above(it) && is_named(it))
+                .or_else(|| instructions.iter().rposition(is_named))
         {
             return Ok(Operator::Target(index));
         }
@@ -423,6 +457,12 @@ impl<'a> NodeParser<'_, 'a> {
                 Ok(Operator::Libcall(self.loader.library_name(self.cursor)?))
             }
             "stack_object" if may_have_effects => Ok(Operator::StackObject),
+            "lane_truths" if may_have_effects => Ok(Operator::LaneTruths),
+            _ if self.cursor.slice(span).contains('{') => {
+                // The reading is thrown away, so any operator serves.
+                self.loader.undeclared = Some((word.to_owned(), span));
+                Ok(Operator::StackObject)
+            }
             _ => {
                 let what = if may_have_effects {
                     "opcode or declared instruction"
@@ -475,14 +515,20 @@ impl<'a> NodeParser<'_, 'a> {
 
 impl<'a> Loader<'a> {
     /// A library function's name in quotes, whose placeholders must all be known.
-    pub(super) fn library_name(&self, cursor: &mut Cursor<'a>) -> Parsed<String> {
+    pub(super) fn library_name(&mut self, cursor: &mut Cursor<'a>) -> Parsed<String> {
         let span = cursor.span();
         if cursor.kind() != Kind::String {
             return Err(cursor.expected("the function's name in quotes"));
         }
-        let name = cursor.string("a name")?;
-        match crate::rules::library::check_placeholders(name) {
-            Ok(()) => Ok(name.to_owned()),
+        let written = cursor.string("a name")?;
+        let mut name = written.to_owned();
+        for (inside, _) in library::pieces(written) {
+            if let Some(text) = self.chosen(inside) {
+                name = name.replace(&format!("{{{inside}}}"), text);
+            }
+        }
+        match library::check_placeholders(&name) {
+            Ok(()) => Ok(name),
             Err(message) => Err(cursor.error(RuleErrorKind::UnknownName, span, message)),
         }
     }

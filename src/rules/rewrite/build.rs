@@ -73,6 +73,15 @@ pub(crate) trait Output<'r> {
         Err("only a table can call the library".into())
     }
 
+    /// An operand in `class` for an `untyped` instruction, which may be the very result of another.
+    fn enter_class(&mut self, _value: Reg, _class: Name) -> Built<Reg> {
+        Err("only a table can use an `untyped` instruction".into())
+    }
+
+    fn lane_truths(&mut self, _mask: Reg, _ty: Ty) -> Built<Reg> {
+        Err("only a table can take a mask for truth values".into())
+    }
+
     fn stack_object(&mut self, _size: u32, _align: u32) -> Built<Reg> {
         Err("only a table can make a stack object".into())
     }
@@ -253,6 +262,7 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
                     Operator::Intrinsic(name) => self.intrinsic(name, flags, mem, args, wanted),
                     Operator::Libcall(ref name) => self.library_call(name, args, wanted),
                     Operator::StackObject => self.stack_object(args),
+                    Operator::LaneTruths => self.lane_truths(args, wanted.ty),
                 }?
             }
             _ => smallvec![self.leaf(node, wanted.ty)?],
@@ -432,12 +442,12 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
         Some(self.output.function_mut().ok()?.add_mem(access))
     }
 
-    /// Adds to `args` the operands of an intrinsic or a target's instruction. `class_at` counts only the registers.
+    /// Adds to `args` the operands of an intrinsic or a target's instruction, which has a declaration.
     fn listed_operands(
         &mut self,
         nodes: &[Node],
         ty: Ty,
-        class_at: &dyn Fn(usize) -> Name,
+        declared: Option<&Instruction>,
         args: &mut Operands,
     ) -> Built<()> {
         for node in nodes {
@@ -446,13 +456,17 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
                 let spelling = value.and_then(|value| self.output.spell(form, value));
                 let (nodes, names) = spelling.ok_or("no way of the form matches")?;
                 let outer = std::mem::replace(&mut self.found, names);
-                self.listed_operands(nodes, ty, class_at, args)?;
+                self.listed_operands(nodes, ty, declared, args)?;
                 self.found = outer;
                 continue;
             }
             let operand = self.bare_operand(node, ty)?;
-            let class = class_at(args.iter().filter_map(|arg| arg.reg()).count());
+            let place = args.iter().filter_map(|arg| arg.reg()).count();
+            let class = declared.map_or(Name::NONE, |it| it.operand_class(place));
             args.push(match operand.reg() {
+                Some(reg) if declared.is_some_and(|it| it.is_untyped) => {
+                    self.output.enter_class(reg, class)?.into()
+                }
                 Some(reg) => self.in_class(reg, class).into(),
                 None => operand,
             });
@@ -482,7 +496,7 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
         wanted: Wanted,
     ) -> Built<Values> {
         let mut args: Operands = smallvec![Operand::Intrinsic(name)];
-        self.listed_operands(nodes, wanted.ty, &|_| Name::NONE, &mut args)?;
+        self.listed_operands(nodes, wanted.ty, None, &mut args)?;
         let defs = self.fresh_results(wanted, Name::NONE)?;
         let has_effects = wanted.count == 0
             || mem.is_some()
@@ -510,14 +524,17 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
     ) -> Built<Values> {
         let instruction = self.rules.instruction(index);
         let mut args = Operands::new();
-        let class_at = |place| instruction.operand_class(place);
-        self.listed_operands(nodes, wanted.ty, &class_at, &mut args)?;
+        self.listed_operands(nodes, wanted.ty, Some(instruction), &mut args)?;
         args.extend(instruction.implicit.iter().copied());
         let count = match instruction.has_result {
             true => wanted.count.max(1),
             false => 0,
         };
-        let defs = self.fresh_results(Wanted { count, ..wanted }, instruction.class)?;
+        let wanted = Wanted { count, ..wanted };
+        let defs = match instruction.is_untyped {
+            true => smallvec![self.output.reg(Ty::NONE, instruction.class)],
+            false => self.fresh_results(wanted, instruction.class)?,
+        };
         let made = Made {
             opcode: instruction.opcode,
             flags,
@@ -526,6 +543,11 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
             args: &args,
         };
         self.output.emit_declared(instruction, made);
+        if instruction.is_untyped {
+            let typed = self.fresh_results(Wanted { count: 1, ..wanted }, Name::NONE)?;
+            self.output.copy(typed[0].into(), defs[0].into());
+            return Ok(typed);
+        }
         Ok(defs)
     }
 
@@ -536,6 +558,15 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
             arguments.push((self.out_of_class(value), node));
         }
         self.output.library_call(name, &arguments, wanted)
+    }
+
+    fn lane_truths(&mut self, nodes: &[Node], ty: Ty) -> Built<Values> {
+        let [mask] = nodes else {
+            return Err("`lane_truths` takes one vector".into());
+        };
+        let mask = self.value(mask, ty)?;
+        let mask = self.out_of_class(mask);
+        Ok(smallvec![self.output.lane_truths(mask, ty)?])
     }
 
     fn stack_object(&mut self, nodes: &[Node]) -> Built<Values> {

@@ -1,7 +1,8 @@
 //! Patterns and results, as they are once read.
 
 use crate::mir::{Flags, Name, Opcode, Operand, Predicate};
-use crate::rules::expr::Expr;
+use crate::rules::expr::{Expr, Scope};
+use crate::rules::source::Span;
 
 /// Names in one rule.
 pub(crate) const MAX_NAMES: usize = 12;
@@ -51,6 +52,8 @@ pub(crate) enum Operator {
     Libcall(String),
     /// The address of a new stack object, of a size and an alignment.
     StackObject,
+    /// The truth values of a vector whose lanes are each all ones or all zeros.
+    LaneTruths,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -66,7 +69,9 @@ pub(crate) enum Change {
 pub(crate) struct Rewrite {
     /// One for each operand of the instruction.
     pub patterns: Vec<Node>,
-    pub replacement: Replacement,
+    /// One for each combination of the choices that it names; the first whose conditions hold is built. An error is
+    /// the name of an instruction that is not declared.
+    pub ways: Vec<(Vec<Expr>, Result<Replacement, String>)>,
 }
 
 /// What a rule has after its `=>`.
@@ -91,6 +96,8 @@ pub(crate) struct Instruction {
     pub name: Name,
     /// [`Opcode::Target`], unless it is one that all targets have, such as `COPY`.
     pub opcode: Opcode,
+    /// Where it is declared.
+    pub span: Span,
     pub has_result: bool,
     /// That of its result; none for a register that has only a type.
     pub class: Name,
@@ -98,6 +105,8 @@ pub(crate) struct Instruction {
     pub operand_classes: Vec<Name>,
     /// The physical registers that it writes and reads, in LLVM's order.
     pub implicit: Vec<Operand>,
+    /// Its result has a class and no type, so that the next such instruction can read it as any type.
+    pub is_untyped: bool,
     /// It must stay though nothing uses its result.
     pub has_effects: bool,
 }
@@ -116,6 +125,19 @@ impl Instruction {
 }
 
 impl Rewrite {
+    /// `None` if a choice has no row that holds, or comes to a condition that has no value.
+    pub fn chosen(&self, scope: &Scope) -> Option<Result<&Replacement, &String>> {
+        'ways: for (conditions, way) in &self.ways {
+            for &condition in conditions {
+                if !scope.truth(condition)? {
+                    continue 'ways;
+                }
+            }
+            return Some(way.as_ref());
+        }
+        None
+    }
+
     /// Whether the operands must be looked at to tell if it matches.
     pub fn is_selective(&self) -> bool {
         let matches_all = |(place, pattern): (usize, &Node)| match pattern {

@@ -74,5 +74,6 @@ pub mod targets;
 #[cfg(feature = "cli")]
 pub mod testing;
 pub mod text;
+pub mod upgrade;
 
 pub use pipeline::{Backend, Error, Pipeline};

@@ -69,7 +69,13 @@ impl Session {
     /// `None`, after an error, if a flag or a rule file is wrong.
     pub fn open(options: &Options, host: &Host) -> Option<Session> {
         let (engine, door) = match setup::pipeline(options) {
-            Ok(pipeline) => (Some(Engine::new(pipeline)), Door::default()),
+            Ok(pipeline) => {
+                if let Some(doubt) = pipeline.doubt_of_passes() {
+                    let message = format!("gmir: this `-gmir-passes` may give wrong code: {doubt}");
+                    host.report(Severity::Warning, &message, None);
+                }
+                (Some(Engine::new(pipeline)), Door::default())
+            }
             Err(Failure::Unsupported(_)) if options.passes.text() == "none" => {
                 (None, Door::default())
             }

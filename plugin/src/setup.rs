@@ -27,7 +27,7 @@ pub fn pipeline(options: &Options) -> Result<Pipeline, Failure> {
     let with_passes = |pipeline: Pipeline| match &*asked {
         "" if options.optimizes => pipeline.with_all_passes(),
         "" => Ok(pipeline),
-        list => pipeline.with_passes(&list.split(',').collect::<Vec<_>>()),
+        list => pipeline.with_passes_for_compile(&list.split(',').collect::<Vec<_>>()),
     };
     let pipeline = flags
         .pipeline(&gmir::targets::all(), None)

@@ -51,9 +51,15 @@ pub struct Llc {
     #[arg(default_value = "0", default_missing_value = "1")]
     #[arg(hide_default_value = true, hide_possible_values = true)]
     pub(super) verify_machineinstrs: bool,
-    /// Report the seconds that each stage takes, summed over functions
+    /// Report the seconds that each pass takes, summed over functions
     #[arg(long)]
     pub(super) time_passes: bool,
+    /// Print each function to standard error after these passes
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub(super) print_after: Vec<String>,
+    /// The same after every pass
+    #[arg(long)]
+    pub(super) print_after_all: bool,
     /// Report how often each action and rewrite was used
     #[arg(long)]
     pub(super) stats: bool,
@@ -132,6 +138,11 @@ impl Llc {
         is_level || idle_flags::is_own(&Llc::command(), name) || idle_flags::is_listed(name)
     }
 
+    /// Whether the flags ask for the function after the pass at `path`, which is `STAGE/PASS`.
+    pub(super) fn prints_after(&self, path: &str) -> bool {
+        self.print_after_all || self.print_after.iter().any(|name| names_pass(name, path))
+    }
+
     pub(super) fn input_name(&self) -> String {
         if self.input.as_os_str() == "-" {
             "<stdin>".to_owned()
@@ -162,4 +173,9 @@ impl Llc {
         stream::run(self, backends, input, &mut file, errors)?;
         file.finish().map_err(Stop::Write)
     }
+}
+
+/// Whether `name` is the pass at `path`, or its stage.
+pub(super) fn names_pass(name: &str, path: &str) -> bool {
+    path == name || path.split('/').any(|part| part == name)
 }

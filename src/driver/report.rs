@@ -9,6 +9,7 @@ use crate::legalize::Step;
 #[derive(Default)]
 pub(super) struct Report {
     pub reading: Duration,
+    pub all_passes: Duration,
     /// In the order of the pipeline.
     pub passes: Vec<Duration>,
     pub printing: Duration,
@@ -19,6 +20,7 @@ pub(super) struct Report {
 impl Report {
     pub fn add(&mut self, other: Report) {
         self.reading += other.reading;
+        self.all_passes += other.all_passes;
         self.printing += other.printing;
         if self.passes.len() < other.passes.len() {
             self.passes.resize(other.passes.len(), Duration::ZERO);
@@ -70,10 +72,10 @@ impl Report {
             _ = writeln!(text, "{:.6}  {name}", time.as_secs_f64());
         };
         row("Read", self.reading);
+        // Scripts look for the row that llc has.
+        row("Legalizer", self.all_passes);
         for (name, &time) in pass_names.zip(&self.passes) {
-            // Scripts look for the row that llc has.
-            let is_legalizer = name == "legalizer";
-            row(if is_legalizer { "Legalizer" } else { name }, time);
+            row(&format!("  {name}"), time);
         }
         row("Print", self.printing);
         row("Wall", wall);

@@ -34,6 +34,8 @@ struct Passes<'a> {
     flags: &'a Llc,
     module: &'a Module,
     pipeline: &'a Pipeline,
+    /// Of the passes, in order.
+    paths: Vec<&'a str>,
     worker: Worker<'a>,
 }
 
@@ -162,13 +164,11 @@ impl<'a> Passes<'a> {
         if flags.stats {
             worker.combining.fired = Some(Default::default());
         }
-        if flags.time_passes {
-            worker.times = Some(vec![Duration::ZERO; pipeline.pass_names().count()]);
-        }
         Passes {
             flags,
             module,
             pipeline,
+            paths: pipeline.pass_names().collect(),
             worker,
         }
     }
@@ -181,10 +181,10 @@ impl<'a> Passes<'a> {
     ) -> Result<(), Error> {
         let survives_refusal = self.flags.global_isel_abort != 1;
         // A refused function is written as it came, though a combiner may have run on it.
-        let needs_copy = survives_refusal && self.pipeline.pass_names().count() > 1;
-        let original = needs_copy.then(|| function.clone());
+        let may_have_changed = self.paths.iter().any(|path| path.ends_with("/combine"));
+        let original = (survives_refusal && may_have_changed).then(|| function.clone());
 
-        let outcome = self.worker.run(self.module, function);
+        let outcome = self.run_passes(function, done);
         if let Some(steps) = &mut self.worker.workspace.trace {
             if self.flags.debug_only.is_some() {
                 done.messages += &explain::describe_steps(self.pipeline.rules(), function, steps);
@@ -213,6 +213,28 @@ impl<'a> Passes<'a> {
         }
     }
 
+    /// Times each pass, and prints what it made, as far as the flags ask.
+    fn run_passes(&mut self, function: &mut Function, done: &mut Done) -> Result<(), Error> {
+        let flags = self.flags;
+        let paths = &self.paths;
+        let report = &mut done.report;
+        report.passes.resize(paths.len(), Duration::ZERO);
+        let whole = Stopwatch::start(flags);
+        let mut since_last = Stopwatch::start(flags);
+        let mut watch = |place: usize, function: &Function| {
+            report.passes[place] += since_last.elapsed();
+            if flags.prints_after(paths[place]) {
+                let mut text = format!("# After {}\n", paths[place]).into_bytes();
+                Printer::new(Style::Simplified).function(function, &mut text);
+                done.messages += &String::from_utf8_lossy(&text);
+            }
+            since_last = Stopwatch::start(flags);
+        };
+        let outcome = self.worker.run_watched(self.module, function, &mut watch);
+        report.all_passes += whole.elapsed();
+        outcome
+    }
+
     /// The output must be as sound as the input was, and legal if the legalizer has run.
     fn verify_output(
         &mut self,
@@ -230,8 +252,7 @@ impl<'a> Passes<'a> {
             let error = Diagnostic::of_verifier(function, error);
             return Err(Error::Input(error.with_note(BUG)));
         }
-        let has_legalizer = self.pipeline.pass_names().any(|name| name == "legalizer");
-        if has_legalizer && !function.header().failed_isel {
+        if self.pipeline.legalizes() && !function.header().failed_isel {
             for warning in self.worker.check_legal(self.module, function)? {
                 done.warn(self.flags, &warning);
             }
@@ -240,9 +261,6 @@ impl<'a> Passes<'a> {
     }
 
     fn move_figures_to(&mut self, report: &mut Report) {
-        if let Some(times) = &mut self.worker.times {
-            report.passes = times.iter_mut().map(std::mem::take).collect();
-        }
         if let Some(fired) = &mut self.worker.combining.fired {
             report.count_rewrites(fired.drain());
         }

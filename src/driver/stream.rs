@@ -62,6 +62,13 @@ pub(super) fn run(
         report: Report::default(),
     };
     delivery.report.reading = started.elapsed();
+    let passes = || pipeline.iter().flat_map(Pipeline::pass_names);
+    let is_idle = |name: &&String| !passes().any(|path| super::llc::names_pass(name, path));
+    if let Some(name) = flags.print_after.iter().find(is_idle) {
+        let error = Diagnostic::new(format!("`-print-after` names `{name}`, which does not run"));
+        let note = format!("these do: {}", passes().collect::<Vec<_>>().join(", "));
+        return Err(Error::Setup(error.with_note(note)).into());
+    }
     let start_thread = || {
         let mut stage = Stage::new(flags, pipeline.as_ref(), &module, dialect);
         let buffers = &buffers;
@@ -82,8 +89,7 @@ pub(super) fn run(
         _ = errors.write_all(report.statistics().as_bytes());
     }
     if flags.time_passes {
-        let passes = pipeline.iter().flat_map(Pipeline::pass_names);
-        _ = errors.write_all(report.times(passes, started.elapsed()).as_bytes());
+        _ = errors.write_all(report.times(passes(), started.elapsed()).as_bytes());
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ use crate::mir::Module;
 use crate::pipeline::{Backend, Error, Pipeline};
 use crate::rules::RuleFile;
 use crate::text::{self, Batch, Diagnostic, File, ModuleText};
+use crate::upgrade;
 
 const DENORMAL_MODES: [&str; 4] = ["ieee", "preserve-sign", "positive-zero", "dynamic"];
 
@@ -26,7 +27,7 @@ pub struct TargetFlags {
     /// Features to turn on (+) or off (-)
     #[arg(long, value_name = "+A,-B", allow_hyphen_values = true)]
     pub mattr: Vec<String>,
-    /// The passes to run, in order: none, legalizer, or a combiner [default: legalizer]
+    /// The passes to run, in order: none, legalizer, a combiner, or one that the rules list [default: legalizer]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub run_pass: Vec<String>,
     /// Read the rules from this folder, in place of the built-in ones
@@ -82,18 +83,13 @@ impl TargetFlags {
         let Some(dir) = &self.rules else {
             return Ok(backends.to_vec());
         };
-        // Rules for a known architecture keep the Rust actions of its back end.
-        let with_code = |files: Vec<RuleFile>| {
-            let plain = Backend::new(files.clone());
-            let names = plain.architectures();
-            let is_same = |known: &&Backend| names.iter().any(|name| known.serves(name));
-            match backends.iter().find(is_same) {
-                Some(known) => known.clone().with_rules(files),
-                None => plain,
-            }
-        };
-        let targets = RuleFile::split_by_target(&RuleFile::read_dir(dir)?);
-        Ok(targets.into_iter().map(with_code).collect())
+        let files = RuleFile::read_dir(dir)?;
+        // A faulty file would hide the target that it names.
+        RuleFile::naming_target(&files)?;
+        let targets = RuleFile::split_by_target(&files).into_iter();
+        Ok(targets
+            .map(|files| Backend::for_rules(files, backends))
+            .collect())
     }
 
     /// `None` where neither the flags nor the module name one.
@@ -114,6 +110,14 @@ impl TargetFlags {
         backends: &[Backend],
         of_module: Option<&str>,
     ) -> Result<Pipeline, Error> {
+        let loaded = self.load(backends, of_module);
+        loaded.map_err(|error| match (error, &self.rules) {
+            (Error::Rules(error), Some(dir)) => upgrade::advise(error, dir, backends).into(),
+            (error, _) => error,
+        })
+    }
+
+    fn load(&self, backends: &[Backend], of_module: Option<&str>) -> Result<Pipeline, Error> {
         let backends = self.backends(backends)?;
         let triple = match (self.triple(of_module), backends.as_slice()) {
             (Some(triple), _) => triple,

@@ -1,19 +1,15 @@
 //! All that gmir needs to be told about a target.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use crate::legalize::{Named, Refusal};
+use super::passes::{self, Pass};
+use crate::legalize::Named;
 use crate::mir::{Function, Module};
-use crate::rules::{RuleFile, Subtarget};
+use crate::rules::RuleFile;
 use crate::semantics::Semantics;
 
 const SHIPPED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.rs"));
 
-/// Rust that changes a whole function.
-type Step = fn(&mut Function, &Subtarget, &Module);
-/// The same, where it may find that the function cannot be compiled right.
-type LastStep = fn(&mut Function, &Subtarget, &Module) -> Result<(), Refusal>;
 /// Names the features that a function has of itself.
 type FunctionFeatures = fn(&Function, &Module) -> Vec<&'static str>;
 
@@ -25,12 +21,8 @@ pub struct Backend {
     pub(super) actions: Vec<Named>,
     pub(super) semantics: Option<Arc<dyn Semantics>>,
     pub(super) data_layout: Option<&'static str>,
-    /// Each with the pass that it follows.
-    pub(super) steps: Vec<(&'static str, Step)>,
-    pub(super) last_step: Option<LastStep>,
+    pub(super) passes: Vec<Pass>,
     pub(super) function_features: Option<FunctionFeatures>,
-    /// Added to rule files that declare no `calls`.
-    default_calls: Option<RuleFile>,
 }
 
 impl Backend {
@@ -41,12 +33,44 @@ impl Backend {
             actions: Vec::new(),
             semantics: None,
             data_layout: None,
-            steps: Vec::new(),
-            last_step: None,
+            passes: passes::SHARED.to_vec(),
             function_features: None,
-            default_calls: None,
         }
         .with_rules(files)
+    }
+
+    /// Rules for an architecture of one of the `known` back ends keep its Rust. Those of another target that list no
+    /// passes get its list too.
+    pub(crate) fn for_rules(files: Vec<RuleFile>, known: &[Backend]) -> Backend {
+        let mut plain = Backend::new(files);
+        let Some(twin) = plain.twin_among(known) else {
+            return plain;
+        };
+        if plain.pass_list().is_none()
+            && plain.target() != twin.target()
+            && let Some(list) = twin.pass_list()
+        {
+            let text = list.text_beside(&plain.files);
+            plain
+                .files
+                .push(RuleFile::new(list.path().to_owned(), text));
+        }
+        twin.clone().with_rules(plain.files)
+    }
+
+    /// The target's own file with a `passes` block.
+    fn pass_list(&self) -> Option<&RuleFile> {
+        self.files
+            .iter()
+            .find(|file| !file.is_shared() && file.has_item("passes"))
+    }
+
+    /// The one of `others` that serves one of its architectures.
+    pub(crate) fn twin_among<'a>(&self, others: &'a [Backend]) -> Option<&'a Backend> {
+        let names = self.architectures();
+        others
+            .iter()
+            .find(|other| names.iter().any(|name| other.serves(name)))
     }
 
     /// The rule files that gmir ships in one folder of `legalize-rules/`, such as `x86`.
@@ -61,30 +85,10 @@ impl Backend {
 
     /// Replaces the rule files, as `--rules` does.
     pub fn with_rules(self, mut files: Vec<RuleFile>) -> Backend {
-        let is_generic = |file: &RuleFile| {
-            let mut folders = Path::new(file.path())
-                .iter()
-                .rev()
-                .skip(1)
-                .filter(|&name| name != "combine");
-            folders.next().is_some_and(|name| name == "generic")
-        };
-        if !files.iter().any(is_generic) {
+        if !files.iter().any(RuleFile::is_shared) {
             files.extend(Backend::shipped_rules("generic"));
         }
-        let mut backend = Backend { files, ..self };
-        if backend.declared("calls").is_empty() {
-            backend.files.extend(backend.default_calls.clone());
-        }
-        backend
-    }
-
-    /// Gives this file, which declares the target's `calls`, to later rules that have no such declaration.
-    pub fn with_default_calls(self, default_calls: Option<RuleFile>) -> Backend {
-        Backend {
-            default_calls,
-            ..self
-        }
+        Backend { files, ..self }
     }
 
     /// Adds functions for `custom NAME` to name.
@@ -109,18 +113,10 @@ impl Backend {
         }
     }
 
-    /// Runs `step` on each function that the pass of this name has finished, for work that no rule can state.
-    pub fn with_step_after(mut self, pass: &'static str, step: Step) -> Backend {
-        self.steps.push((pass, step));
+    /// Adds passes for the `passes` block to name.
+    pub(crate) fn with_passes(mut self, passes: &[Pass]) -> Backend {
+        self.passes.extend(passes);
         self
-    }
-
-    /// Runs `step` on each legal function after all passes, whichever those are.
-    pub(crate) fn with_last_step(self, step: LastStep) -> Backend {
-        Backend {
-            last_step: Some(step),
-            ..self
-        }
     }
 
     /// Lets guards see facts about a whole function, as features. A name that the rules do not declare is ignored.
@@ -131,33 +127,24 @@ impl Backend {
         }
     }
 
-    /// The architectures that its `triple` lines name, or else its `target` line.
+    /// The architectures that its `triple` lines name, or else its `target` line. A faulty file names none.
     pub fn architectures(&self) -> Vec<&str> {
-        let architectures = self.declared("triple");
+        let lists = self.files.iter().flat_map(|file| file.declared("triple"));
+        let architectures: Vec<&str> = lists.flatten().collect();
         if architectures.is_empty() {
-            self.declared("target")
+            self.target().into_iter().collect()
         } else {
             architectures
         }
     }
 
-    /// The names that follow `keyword`, found without parsing the rules.
-    fn declared(&self, keyword: &str) -> Vec<&str> {
-        let finder = memchr::memmem::Finder::new(keyword);
-        let lists = self.files.iter().flat_map(|file| {
-            let text = file.text();
-            finder.find_iter(text.as_bytes()).filter_map(|at| {
-                let before = text[..at].trim_end_matches([' ', '\t', '\u{feff}']);
-                let starts_line = before.is_empty() || before.ends_with('\n');
-                let rest = text[at + keyword.len()..].strip_prefix([' ', '\t'])?;
-                starts_line.then(|| rest.lines().next())?
-            })
-        });
-        let lists = lists.filter_map(|list| list.split(['#', ':']).next());
-        lists
-            .flat_map(|list| list.split(','))
-            .map(str::trim)
-            .collect()
+    /// The name after `target`.
+    pub(crate) fn target(&self) -> Option<&str> {
+        self.files
+            .iter()
+            .flat_map(|file| file.declared("target"))
+            .flatten()
+            .next()
     }
 
     /// Whether it is for the triple's architecture.

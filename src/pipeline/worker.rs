@@ -1,11 +1,11 @@
 //! One thread's run of a pipeline, function by function.
 
-use std::time::{Duration, Instant};
-
+use super::passes::{Context, Work};
+use super::schedule::{FIRST, LAST, LEGALIZER, Stage};
 use super::subtargets::Subtargets;
-use super::{Error, Pass, Pipeline, arguments};
+use super::{Error, Pipeline};
 use crate::combine;
-use crate::legalize::{Refusal, Workspace, box_narrow_floats};
+use crate::legalize::{Refusal, Workspace};
 use crate::mir::{Function, Module};
 use crate::rules::Subtarget;
 use crate::text::Diagnostic;
@@ -16,8 +16,6 @@ pub struct Worker<'p> {
     pub(crate) workspace: Workspace,
     pub(crate) combining: combine::Workspace,
     subtargets: Subtargets,
-    /// By pass, if it is to be measured.
-    pub(crate) times: Option<Vec<Duration>>,
 }
 
 impl<'p> Worker<'p> {
@@ -28,75 +26,80 @@ impl<'p> Worker<'p> {
             workspace,
             combining,
             subtargets: Subtargets::default(),
-            times: None,
         }
     }
 
     /// Runs every pass on `function`. One that is marked `failedISel` is left alone, and one with the attribute
-    /// `optnone` is not combined.
+    /// `optnone` is only legalized.
     pub fn run(&mut self, module: &Module, function: &mut Function) -> Result<(), Error> {
+        self.run_watched(module, function, &mut |_, _| {})
+    }
+
+    /// Calls `watch` after each pass that has run, with its place among [`Pipeline::pass_names`].
+    pub(crate) fn run_watched(
+        &mut self,
+        module: &Module,
+        function: &mut Function,
+        watch: &mut dyn FnMut(usize, &Function),
+    ) -> Result<(), Error> {
         if function.header().failed_isel {
             return Ok(());
         }
         let pipeline = self.pipeline;
         let subtarget = self.subtargets.of(pipeline, module, function)?;
-        let declaration = module.function(function.name());
-        let is_optimized = declaration.is_none_or(|it| it.attribute("optnone").is_none());
-        if !function.header().legalized {
-            box_narrow_floats(pipeline.rules(), function);
-            arguments::extend_asserted_loads(function);
-        }
-        for (index, pass) in pipeline.passes.iter().enumerate() {
-            let start = self.times.is_some().then(Instant::now);
-            let outcome = match pass {
-                Pass::Legalizer => {
-                    pipeline
-                        .legalizer
-                        .legalize(&mut self.workspace, subtarget, module, function)
-                }
-                Pass::Combiner(_) if !is_optimized => continue,
-                Pass::Combiner(combiner) => {
-                    let context = combine::Context {
-                        legalizer: &pipeline.legalizer,
-                        subtarget,
-                        module,
-                        semantics: pipeline.semantics(),
-                    };
-                    combiner.run(&mut self.combining, context, function);
-                    Ok(())
-                }
+        let mut next_place = 0;
+        for stage in &pipeline.stages {
+            let places = next_place..;
+            next_place += stage.steps.len();
+            if !is_due(stage, module, function) {
+                continue;
+            }
+            let context = Context {
+                rules: pipeline.rules(),
+                subtarget,
+                module,
+                uniformity: Default::default(),
             };
-            if outcome.is_ok() {
-                for &(_, step) in pipeline
-                    .backend
-                    .steps
-                    .iter()
-                    .filter(|step| step.0 == pass.name())
+            for (place, step) in places.zip(&stage.steps) {
+                if step
+                    .listed
+                    .as_ref()
+                    .is_some_and(|it| !it.applies_to(subtarget))
                 {
-                    step(function, subtarget, module);
+                    continue;
                 }
+                match step.pass.work {
+                    Work::Legalize => {
+                        let legalizer = &pipeline.legalizer;
+                        let outcome =
+                            legalizer.legalize(&mut self.workspace, subtarget, module, function);
+                        outcome.map_err(|refusal| refused(function, refusal))?;
+                        function.header_mut().legalized = true;
+                    }
+                    Work::Combine => {
+                        let context = combine::Context {
+                            legalizer: &pipeline.legalizer,
+                            subtarget,
+                            module,
+                            semantics: pipeline.semantics(),
+                        };
+                        if let Some(combiner) = &stage.combiner {
+                            combiner.run(&mut self.combining, context, function);
+                        }
+                    }
+                    Work::Change(run) => run(function, &context),
+                    Work::ChangeOrRefuse(run) => {
+                        run(function, &context).map_err(|refusal| refused(function, refusal))?
+                    }
+                }
+                watch(place, function);
             }
-            if let Some((times, start)) = self.times.as_mut().zip(start) {
-                times[index] += start.elapsed();
-            }
-            outcome.map_err(|refusal| refused(function, refusal))?;
-            function.header_mut().legalized |= matches!(pass, Pass::Legalizer);
-        }
-        let is_legal = function.header().legalized && !pipeline.passes.is_empty();
-        if let Some(step) = pipeline.backend.last_step.filter(|_| is_legal) {
-            let start = self.times.is_some().then(Instant::now);
-            let outcome = step(function, subtarget, module);
-            let last_time = self.times.as_mut().and_then(|times| times.last_mut());
-            if let Some((time, start)) = last_time.zip(start) {
-                *time += start.elapsed();
-            }
-            outcome.map_err(|refusal| refused(function, refusal))?;
         }
         Ok(())
     }
 
-    /// Checks a legalized function against the tables. An instruction that they reject is an error. Each that they do
-    /// not vouch for, such as one that a Rust action kept, gives a warning.
+    /// Checks a legalized function against the tables. An instruction that they do not accept is an error. An
+    /// intrinsic that no rule names gives a warning.
     pub fn check_legal(
         &mut self,
         module: &Module,
@@ -117,6 +120,18 @@ impl<'p> Worker<'p> {
     /// The pipeline's subtarget, as changed by the function's attributes.
     pub fn subtarget(&mut self, module: &Module, function: &Function) -> Result<&Subtarget, Error> {
         self.subtargets.of(self.pipeline, module, function)
+    }
+}
+
+fn is_due(stage: &Stage, module: &Module, function: &Function) -> bool {
+    match stage.name.as_str() {
+        FIRST => !function.header().legalized,
+        LEGALIZER => true,
+        LAST => function.header().legalized,
+        _ => {
+            let declaration = module.function(function.name());
+            declaration.is_none_or(|it| it.attribute("optnone").is_none())
+        }
     }
 }
 

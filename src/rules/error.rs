@@ -27,6 +27,8 @@ pub enum RuleErrorKind {
     UnknownSubtarget,
     /// The rules know this system or feature, and refuse it.
     Unsupported,
+    /// The rules do not list a pass that right code needs.
+    MissingPass,
 }
 
 /// Displays as one line, `FILE:LINE:COLUMN: message`; [`render`](Self::render) adds the marked source line.

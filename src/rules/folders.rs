@@ -2,17 +2,26 @@
 
 use std::path::Path;
 
+use super::error::RuleError;
 use super::source::RuleFile;
 
 impl RuleFile {
+    /// The one of `files` that has the `target` line. A file that may have it, and is faulty, is an error.
+    pub(crate) fn naming_target(files: &[RuleFile]) -> Result<Option<&RuleFile>, RuleError> {
+        let mut found = None;
+        for file in files {
+            file.declared("triple")?;
+            if !file.declared("target")?.is_empty() {
+                found = Some(file);
+            }
+        }
+        Ok(found)
+    }
+
     /// One set of files for each `target` declaration. A file in or below the folder of a declaration belongs to
     /// that target alone; any other, such as those in `generic/`, belongs to all.
     pub fn split_by_target(files: &[RuleFile]) -> Vec<Vec<RuleFile>> {
-        let declares = |file: &&RuleFile| {
-            file.text()
-                .lines()
-                .any(|line| line.split_whitespace().next() == Some("target"))
-        };
+        let declares = |file: &&RuleFile| file.has_item("target");
         let mut homes: Vec<&Path> = files
             .iter()
             .filter(declares)

@@ -94,12 +94,6 @@ impl Subtarget {
         }
     }
 
-    /// False for a feature that the rules do not declare.
-    #[deprecated(note = "use `feature`, which reports a name that the rules do not declare")]
-    pub fn has(&self, feature: &str) -> bool {
-        self.feature_or(feature, false)
-    }
-
     /// Whether a feature is on, or `undeclared` under rules that do not declare it, such as older ones.
     pub fn feature_or(&self, name: &str, undeclared: bool) -> bool {
         let index = self.description.feature(name);

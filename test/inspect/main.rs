@@ -11,7 +11,7 @@ mod support;
 use support::{GMIR, LLC, folder, function, run, run_in};
 
 const SUM: &str = "%0:_(s32) = COPY $vgpr0; %1:_(s16) = G_TRUNC %0; %2:_(s16) = G_ADD %1, %1; %3:_(s32) = G_ANYEXT %2; $vgpr0 = COPY %3";
-const RV32I: &str = include_str!("../released/rv32i/rules/rv32i.rules");
+const RV32I: &str = include_str!("../../examples/rv32i/rules/rv32i.rules");
 
 #[test]
 fn explain_cites_the_rule_and_shows_what_came_out() {

@@ -57,6 +57,30 @@ fn faulty_rules_and_flags_are_errors() {
 }
 
 #[test]
+fn a_choice_of_passes_keeps_the_repairs_or_warns() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let join = "define i32 @f(i1 %c) {\nentry:\nbr i1 %c, label %a, label %b\n\
+        a:\ncall void asm sideeffect \"\", \"\"()\nbr label %b\n\
+        b:\n%r = phi i32 [1, %entry], [2, %a]\nret i32 %r\n}\n";
+    let with = |passes| {
+        llc(
+            &format!("{GFX9} -gmir-passes={passes} -stop-after=legalizer"),
+            join,
+        )
+    };
+    for passes in ["legalizer", "legalize", "legalizer,lower-pressure"] {
+        let ran = with(passes);
+        assert_eq!(ran.err, "");
+        assert!(ran.ok().contains(":vgpr(s32) = G_PHI"), "{passes}");
+    }
+    for passes in ["prelegalizer-combiner", "legalizer,prelegalizer-combiner"] {
+        assert!(with(passes).err.contains("may give wrong code"), "{passes}");
+    }
+}
+
+#[test]
 fn explanations_go_to_standard_error() {
     if !has_plugin_and(&["llc-22"]) {
         return;

@@ -5,9 +5,11 @@ mod decisions;
 mod descriptions;
 mod errors;
 mod files;
+mod passes;
 mod subtargets;
 #[path = "../support/mod.rs"]
 mod support;
+mod upgrade;
 
 use gmir::mir::{Opcode, Ty};
 use gmir::rules::{Query, RuleError, RuleFile, Rules};

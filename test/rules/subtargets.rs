@@ -52,9 +52,6 @@ fn declarations_reach_the_subtarget() {
         [subtarget.pointer_bits(3), subtarget.pointer_bits(9)],
         [32, 48]
     );
-    #[allow(deprecated)]
-    let is_as_released = subtarget.has("a") && !subtarget.has("b") && !subtarget.has("nothing");
-    assert!(is_as_released);
     assert!(
         rules.is_barrier("SI_TCRETURN_GFX")
             && rules.is_terminator("S_ENDPGM")

@@ -18,9 +18,10 @@ Examples:
   gmir rules map -o map.html
   gmir rules check --rules my-rules/
   gmir rules check -mtriple=amdgcn -mcpu=gfx900 --llc
-  gmir rules check --coverage test/";
+  gmir rules check --coverage test/
+  gmir rules upgrade my-rules/";
 
-/// List, map and check the rule tables.
+/// List, map, check and upgrade the rule tables.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -58,6 +59,11 @@ enum Task {
     },
     /// Find gaps, cycles, dead rules and wrong lowerings, on every subtarget or those that the flags name
     Check(CheckArgs),
+    /// Bring a rule folder of an earlier release up to date, in place, keeping its comments and edits
+    Upgrade {
+        #[arg(value_name = "DIR")]
+        dir: PathBuf,
+    },
 }
 
 #[derive(clap::Args)]
@@ -85,6 +91,7 @@ pub fn run(args: Args) -> ExitCode {
         Task::Map { output, target } => map(&output, &target),
         Task::Check(args) if args.coverage.is_empty() => check(&args),
         Task::Check(args) => cover(&args),
+        Task::Upgrade { dir } => upgrade(&dir),
     })
 }
 
@@ -117,6 +124,20 @@ fn list(names: &[String], target: &TargetFlags) -> Result<u8, Failure> {
         let text = text.map_err(gmir::pipeline::Error::from)?;
         let heading = format!("# {}, {}", subtarget.triple(), subtarget.cpu());
         console::print(&format!("{heading}\n{text}"))?;
+    }
+    Ok(0)
+}
+
+fn upgrade(dir: &Path) -> Result<u8, Failure> {
+    let upgrade = gmir::upgrade::upgrade(dir, &gmir::targets::all())?;
+    for path in &upgrade.written {
+        console::print(&format!("wrote {}\n", path.display()))?;
+    }
+    if upgrade.written.is_empty() {
+        console::print(&format!("{} is up to date\n", dir.display()))?;
+    }
+    for warning in &upgrade.warnings {
+        eprintln!("warning: {warning}");
     }
     Ok(0)
 }

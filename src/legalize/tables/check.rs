@@ -82,19 +82,6 @@ impl Legalizer {
         let rule = self.rules.location(decision.rule);
         match decision.action {
             Action::Legal => None,
-
-            // Rule files of an earlier release leave some choices to their actions.
-            Action::Custom(_) | Action::Lower(_) => {
-                let message = format!(
-                    "{} was kept by the action at {rule}, and no rule says that it is legal",
-                    subject()
-                );
-                Some(Doubt {
-                    inst,
-                    message,
-                    is_error: false,
-                })
-            }
             action => {
                 let message = format!(
                     "{} is not legal: {rule} says `{}`",

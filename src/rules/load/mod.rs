@@ -14,6 +14,7 @@ mod names;
 mod questions;
 mod rewrites;
 mod sets;
+mod stages;
 
 use std::sync::Arc;
 
@@ -31,6 +32,7 @@ use super::query::{Name, RuleId, TableId};
 use super::rewrite::{Form, Instruction, Rewrite, Rewrites};
 use super::rule::{Pattern, Rule};
 use super::source::{RuleFile, Span};
+use super::stages::Stage;
 use super::{ActionKind, ActionName, Intrinsics, Rules, Unused};
 use crate::mir::Opcode;
 use blocks::Group;
@@ -80,6 +82,7 @@ struct Loader<'a> {
     /// An instruction that this reading of a rewrite spells, and that no file declares.
     undeclared: Option<(String, Span)>,
     admission: Lists,
+    stages: Vec<Stage>,
     convention: Option<Convention>,
     instructions: Vec<Instruction>,
     forms: Vec<Form>,
@@ -102,6 +105,7 @@ struct Outline<'a> {
     choices: Vec<Cursor<'a>>,
     instructions: Vec<Cursor<'a>>,
     admissions: Vec<Cursor<'a>>,
+    pass_lists: Vec<Cursor<'a>>,
     conventions: Vec<Cursor<'a>>,
     blocks: Vec<Cursor<'a>>,
     defaults: Vec<Cursor<'a>>,
@@ -168,6 +172,7 @@ impl<'a> Loader<'a> {
             cursor.end_line()?;
         }
         self.admission(&outline.admissions)?;
+        self.stages(&outline.pass_lists)?;
         self.conventions(&outline.conventions)?;
         self.blocks(&outline.blocks, &outline.defaults)?;
         Ok(outline.named)
@@ -181,6 +186,7 @@ impl<'a> Loader<'a> {
             files: self.files.to_vec(),
             description: Arc::new(self.description),
             admission: self.admission,
+            stages: self.stages,
             convention: self.convention,
             instructions: self.instructions,
             exprs: self.exprs,
@@ -225,6 +231,7 @@ impl<'a> Loader<'a> {
             taken: None,
             undeclared: None,
             admission: Lists::default(),
+            stages: Vec::new(),
             convention: None,
             instructions: Vec::new(),
             forms: Vec::new(),
@@ -253,6 +260,7 @@ impl<'a> Loader<'a> {
                 "choice" => outline.choices.push(cursor),
                 "instruction" => outline.instructions.push(cursor),
                 "admit" => outline.admissions.push(cursor),
+                "passes" => outline.pass_lists.push(cursor),
                 "calls" => outline.conventions.push(cursor),
                 _ if DECLARATIONS.contains(&keyword) => outline.declarations.push(start),
                 _ if keyword.starts_with("G_") || keyword.contains('.') => {
@@ -267,7 +275,7 @@ impl<'a> Loader<'a> {
                         .iter()
                         .copied()
                         .chain(["set", "def", "group", "choice", "instruction"])
-                        .chain(["default", "calls", "admit"]);
+                        .chain(["default", "calls", "admit", "passes"]);
                     return Err(cursor.unknown(
                         "declaration or opcode",
                         span,
@@ -395,7 +403,7 @@ impl<'a> Loader<'a> {
 }
 
 /// Moves past the end of the line, or of the `{ }` that opens on it or at the start of the next.
-fn skip_item(cursor: &mut Cursor) -> Parsed<()> {
+pub(super) fn skip_item(cursor: &mut Cursor) -> Parsed<()> {
     let mut open = None;
     loop {
         match cursor.kind() {

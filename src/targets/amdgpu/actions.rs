@@ -143,11 +143,6 @@ pub(super) const ALL: &[Named] = &[
     ("fill_inline", INTRINSICS, fill_inline),
     ("cooperative_access", INTRINSICS, cooperative_access),
     ("constant", INTRINSICS, constant),
-    // Only the rule files of release 0.1 name these. Today's rules make these decisions themselves.
-    ("rename", INTRINSICS, rename),
-    ("pack_by_bank", &[BuildVectorTrunc], |b, op| b.keep(op)),
-    ("multiply_add", &[Fmad], float::multiply_add),
-    ("min_max_number", &[Fminnum, Fmaxnum], float::min_max_number),
 ];
 
 /// The registers that an intrinsic reads, if there are `N` and it has one result of one of `types`. Otherwise refuses.
@@ -158,22 +153,6 @@ pub(super) fn operands<const N: usize>(b: &mut Builder, op: &Op, types: &[Ty]) -
         b.refuse("this intrinsic has other operands, or another type of result");
     }
     fits.then(|| op.regs())
-}
-
-/// `rename(OPCODE)`
-fn rename(b: &mut Builder, op: &Op) {
-    if b.parameters() == ["G_AMDGPU_FMED3"] {
-        return float::median(b, op);
-    }
-    let defs: Vec<Operand> = op.defs().iter().map(|&def| def.into()).collect();
-    let inst = b.instruction(
-        b.parameters().first().map_or("", String::as_str),
-        op.flags,
-        &defs,
-        &op.args()[1..],
-        op.mem,
-    );
-    b.mark_pure(inst);
 }
 
 /// `constant(N)`; with no number, the results are undefined.

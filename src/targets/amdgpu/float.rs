@@ -237,36 +237,6 @@ pub(super) fn median(b: &mut Builder, op: &Op) {
     b.mark_pure(inst);
 }
 
-/// The hardware's multiply-add always flushes denormals.
-pub(super) fn multiply_add(b: &mut Builder, op: &Op) {
-    let [x, y, z] = op.regs();
-    let ty = b.ty(op.def(0));
-    if Denormals::in_hand(b, ty.bits()).are_all_flushed() {
-        return b.keep(op);
-    }
-    let product = b.op_with(Fmul, op.flags, ty, &[x, y]);
-    b.emit(&Op::new(Fadd, op.defs(), &[product.into(), z.into()]).with_flags(op.flags));
-}
-
-/// Outside IEEE mode, the instruction skips signalling NaNs by itself.
-pub(super) fn min_max_number(b: &mut Builder, op: &Op) {
-    if b.remembered("ieee", |b| mode::is_ieee(b.function()).into()) == 0 {
-        return b.keep(op);
-    }
-    b.emit(
-        &Op::new(
-            if op.opcode == Fminnum {
-                Fminimumnum
-            } else {
-                Fmaximumnum
-            },
-            op.defs(),
-            op.args(),
-        )
-        .with_flags(op.flags),
-    );
-}
-
 pub(super) fn split_exponent(b: &mut Builder, op: &Op) {
     let x = op.arg(0);
     let ty = b.ty(op.def(0));

@@ -67,10 +67,6 @@ impl Denormals {
     pub fn are_all_kept(self) -> bool {
         self.kept == KEEP_ALL && !self.is_dynamic
     }
-
-    pub fn are_all_flushed(self) -> bool {
-        self.kept == 0 && !self.is_dynamic
-    }
 }
 
 /// Whether min and max quiet signalling NaNs, and output modifiers are ignored. Shaders run without.

@@ -2,29 +2,16 @@
 //!
 //! Whether one can be selected depends on its neighbours, which a table does not see. So this runs after the legalizer.
 
-use super::Supports;
 use hashbrown::HashMap;
 
 use super::editor::Editor;
-use super::pitfalls;
 use super::uniformity::Uniformity;
 use crate::mir::Opcode::*;
-use crate::mir::{Function, Inst, InstData, Module, Opcode, Operand, Predicate, Reg, Ty};
-use crate::rules::Subtarget;
-
-pub(super) fn make_selectable(function: &mut Function, subtarget: &Subtarget, _: &Module) {
-    widen_uniform_truths(function);
-    pitfalls::avoid(function, subtarget);
-    if subtarget.supports("real_true16") {
-        avoid_short_truncations(function);
-    } else if subtarget.supports("has_packed_16bit") && !subtarget.supports("gfx11") {
-        pack_vector_registers(function);
-    }
-}
+use crate::mir::{Function, Inst, InstData, Opcode, Operand, Predicate, Reg, Ty};
 
 /// Until GFX11, LLVM packs two halves from vector registers with one instruction if that is stated as a truncation,
 /// and with three if it is stated as a build. In scalar registers the build is shorter.
-fn pack_vector_registers(function: &mut Function) {
+pub(super) fn pack_vector_registers(function: &mut Function) {
     let is_pack = |&inst: &Inst| function.inst(inst).opcode == BuildVectorTrunc;
     let mut packs = Vec::new();
     for &block in function.layout() {
@@ -67,7 +54,7 @@ fn comes_from_vector_register(editor: &Editor, reg: Reg) -> bool {
 
 /// LLVM cannot select a uniform `s1` PHI that a vector comparison feeds. So these become `s32`, which may stay scalar.
 /// The divergent ones are left to [`steering`](super::steering).
-fn widen_uniform_truths(function: &mut Function) {
+pub(super) fn widen_uniform_truths(function: &mut Function) {
     let mut truths: Vec<(Inst, Reg)> = Vec::new();
     for &block in function.layout() {
         let insts = function.block(block).insts.iter();

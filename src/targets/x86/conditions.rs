@@ -9,9 +9,8 @@ use cranelift_entity::packed_option::PackedOption;
 
 use super::general::{by_size, class_of, is_general};
 use crate::mir::{
-    Block, Function, Inst, InstData, Marks, Module, Name, Opcode, Operand, Predicate, Reg, Ty, name,
+    Block, Function, Inst, InstData, Marks, Name, Opcode, Operand, Predicate, Reg, Ty, name,
 };
-use crate::rules::Subtarget;
 
 /// x86's condition codes. Flipping the low bit of one gives its opposite.
 pub(super) const CONDITION_CODES: [(i64, Predicate); 10] = [
@@ -27,17 +26,8 @@ pub(super) const CONDITION_CODES: [(i64, Predicate); 10] = [
     (15, Predicate::Sgt),
 ];
 
-/// When the host optimizes, a combiner follows, which knows only the generic forms.
-pub(super) fn after_legalizer(function: &mut Function, subtarget: &Subtarget, module: &Module) {
-    if !subtarget.feature_or("optimize", false) {
-        after_combiner(function, subtarget, module);
-    }
-}
-
-pub(super) fn after_combiner(function: &mut Function, subtarget: &Subtarget, _: &Module) {
-    if subtarget.feature_or("conditions_in_flags", false) {
-        Fuser::new(function).run();
-    }
+pub(super) fn fuse(function: &mut Function) {
+    Fuser::new(function).run();
 }
 
 /// A `G_ICMP` of two general registers.

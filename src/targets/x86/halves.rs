@@ -1,11 +1,10 @@
 //! Values of 16 bits, which LLVM's selector moves wrongly in two ways.
 
-use crate::mir::{Function, Inst, InstData, Module, Opcode, Operand, Ty, name};
-use crate::rules::Subtarget;
+use crate::mir::{Function, Inst, InstData, Opcode, Operand, Ty, name};
 
 /// LLVM gives the `G_ANYEXT` of an `s16` to an `s32` a class that has `$rip` too. If no user narrows that class and the
 /// value is spilled, an SSE register is stored in its place. So the result gets its class here.
-pub(super) fn classify_extensions(function: &mut Function, _: &Subtarget, _: &Module) {
+pub(super) fn classify_extensions(function: &mut Function) {
     let result_of = |inst: Inst| match (function.inst(inst).opcode, function.operands(inst)) {
         (Opcode::Anyext, &[Operand::Reg(word, _), Operand::Reg(half, _)]) => {
             let is_affected = function.ty(word) == Ty::S32 && function.ty(half) == Ty::S16;
@@ -21,7 +20,7 @@ pub(super) fn classify_extensions(function: &mut Function, _: &Subtarget, _: &Mo
 
 /// LLVM passes a half in an SSE register with a `COPY` of an `s16`, which it then cannot make. So each such copy moves
 /// 32 bits, with a truncation after it or an extension before it.
-pub(super) fn widen_copies(function: &mut Function, _: &Subtarget, _: &Module) {
+pub(super) fn widen_copies(function: &mut Function) {
     for place in 0..function.layout().len() {
         let block = function.layout()[place];
         let is_affected = |&inst: &Inst| is_half_copy(function, inst);

@@ -7,18 +7,14 @@ use cranelift_entity::SecondaryMap;
 
 use super::general::{POINTER, by_size, class_of, is_general};
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Block, Function, Inst, InstData, Module, Name, Operand, Reg, Ty, Users};
-use crate::rules::Subtarget;
+use crate::mir::{Block, Function, Inst, InstData, Name, Operand, Reg, Ty, Users};
 
 /// The operations that only the general registers do on a scalar.
 const ON_INTEGERS: &[Opcode] = &[
     Add, Sub, Mul, And, Or, Xor, Shl, Lshr, Ashr, Icmp, Zext, Sext, PtrAdd, Bswap,
 ];
 
-pub(super) fn fold_indices(function: &mut Function, subtarget: &Subtarget, _: &Module) {
-    if !subtarget.feature_or("indexed_accesses", false) {
-        return;
-    }
+pub(super) fn fold_indices(function: &mut Function) {
     let mut folder = Folder {
         users: Users::of(function),
         definitions: SecondaryMap::new(),

@@ -4,10 +4,9 @@
 //! without a prototype.
 
 use crate::mir::{Function, Inst, InstData, Marks, Module, Opcode, Operand, name};
-use crate::rules::Subtarget;
 
 /// Sets `al` before each direct call that needs it and lacks it.
-pub(super) fn count_sse_arguments(function: &mut Function, _: &Subtarget, module: &Module) {
+pub(super) fn count_sse_arguments(function: &mut Function, module: &Module) {
     for place in 0..function.layout().len() {
         let block = function.layout()[place];
         let is_affected = |&inst: &Inst| lacks_count(function, module, inst);

@@ -1,0 +1,77 @@
+//! The passes that a `passes` block can name.
+
+use std::cell::OnceCell;
+
+use super::arguments;
+use crate::legalize::{Refusal, box_narrow_floats};
+use crate::mir::{Function, Module, Uniformity};
+use crate::rules::{Rules, Subtarget};
+
+/// Rust that changes a whole function, with the name that rules know it by.
+#[derive(Clone, Copy)]
+pub(crate) struct Pass {
+    pub name: &'static str,
+    /// Without it, LLVM may select wrong code or none.
+    pub is_needed: bool,
+    pub(super) work: Work,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Work {
+    Legalize,
+    /// By the rewrite rules whose `pass` line names the stage.
+    Combine,
+    Change(fn(&mut Function, &Context)),
+    ChangeOrRefuse(fn(&mut Function, &Context) -> Result<(), Refusal>),
+}
+
+/// What the passes of one stage share, for one function.
+pub(crate) struct Context<'a> {
+    pub rules: &'a Rules,
+    pub subtarget: &'a Subtarget,
+    pub module: &'a Module,
+    /// Found by the first pass that asks. Values that are made later count as divergent.
+    pub uniformity: OnceCell<Uniformity>,
+}
+
+impl Pass {
+    /// One that right code depends on.
+    pub const fn needed(name: &'static str, run: fn(&mut Function, &Context)) -> Pass {
+        Pass::new(name, true, Work::Change(run))
+    }
+
+    /// The same, where it may find that the function cannot be compiled right.
+    pub const fn refusing(
+        name: &'static str,
+        run: fn(&mut Function, &Context) -> Result<(), Refusal>,
+    ) -> Pass {
+        Pass::new(name, true, Work::ChangeOrRefuse(run))
+    }
+
+    /// One that only makes the code better.
+    pub const fn optional(name: &'static str, run: fn(&mut Function, &Context)) -> Pass {
+        Pass::new(name, false, Work::Change(run))
+    }
+
+    const fn new(name: &'static str, is_needed: bool, work: Work) -> Pass {
+        Pass {
+            name,
+            is_needed,
+            work,
+        }
+    }
+}
+
+pub(super) const COMBINE: Pass = Pass::new("combine", false, Work::Combine);
+
+/// Those of every target.
+pub(super) const SHARED: &[Pass] = &[
+    Pass::needed("box-floats", |function, context| {
+        box_narrow_floats(context.rules, function)
+    }),
+    Pass::needed("extend-arguments", |function, _| {
+        arguments::extend_asserted_loads(function)
+    }),
+    Pass::new("legalize", true, Work::Legalize),
+    COMBINE,
+];

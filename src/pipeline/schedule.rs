@@ -1,0 +1,205 @@
+//! Which of the listed passes run, for the names that a user gives.
+
+use std::sync::Arc;
+
+use super::Error;
+use super::passes::{COMBINE, Pass, Work};
+use crate::combine::{Combiner, Rewrites};
+use crate::rules::stages::Listed;
+use crate::rules::{RuleError, RuleErrorKind, Rules};
+use crate::text::Diagnostic;
+
+/// The stage that comes before any choice of stages, on a function that is not yet legal.
+pub(super) const FIRST: &str = "first";
+pub(super) const LEGALIZER: &str = "legalizer";
+/// The stage that comes after any choice of stages, on a function that is legal.
+pub(super) const LAST: &str = "last";
+
+/// Passes that run in turn, under one name.
+pub(super) struct Stage {
+    pub name: String,
+    pub steps: Vec<Step>,
+    /// For a step that combines. `None` also where no rewrite rule is for this stage.
+    pub combiner: Option<Combiner>,
+}
+
+/// One pass in its stage.
+#[derive(Clone)]
+pub(super) struct Step {
+    /// `STAGE/PASS`
+    pub path: String,
+    pub pass: Pass,
+    /// `None` for a combiner that the rules do not list.
+    pub listed: Option<Listed>,
+}
+
+/// What the name of a single pass stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Single {
+    Alone,
+    /// With `first`, `last`, and the needed passes of its stage.
+    WithNeeded,
+}
+
+/// Every stage of a target, from which a choice is made.
+pub(super) struct Menu<'a> {
+    rules: &'a Rules,
+    stages: Vec<Stage>,
+    /// Reading them takes a while, so it waits until they are needed.
+    rewrites: Option<Arc<Rewrites>>,
+}
+
+impl<'a> Menu<'a> {
+    /// Joins the `passes` block to the passes that it can name.
+    pub fn new(rules: &'a Rules, known: &[Pass]) -> Result<Menu<'a>, RuleError> {
+        let mut stages = Vec::new();
+        for stage in rules.stages() {
+            let mut steps = Vec::new();
+            for listed in &stage.passes {
+                let pass = known.iter().find(|pass| pass.name == listed.name);
+                let unknown = || rules.unknown_pass(listed, known.iter().map(|pass| pass.name));
+                steps.push(Step {
+                    path: format!("{}/{}", stage.name, listed.name),
+                    pass: *pass.ok_or_else(unknown)?,
+                    listed: Some(listed.clone()),
+                });
+            }
+            stages.push(Stage::new(&stage.name, steps));
+        }
+        let is_listed = |pass: &Pass| steps(&stages).any(|step| step.pass.name == pass.name);
+        if let Some(missing) = known.iter().find(|it| it.is_needed && !is_listed(it)) {
+            let message = format!(
+                "the rules of `{}` do not list the pass `{}`, which right code needs",
+                rules.target(),
+                missing.name
+            );
+            return Err(RuleError::new(RuleErrorKind::MissingPass, message));
+        }
+        Ok(Menu {
+            rules,
+            stages,
+            rewrites: None,
+        })
+    }
+
+    /// Every stage, in order.
+    pub fn all(mut self) -> Result<Vec<Stage>, Error> {
+        self.read_rewrites()?;
+        let names = self.stages.iter().map(|stage| stage.name.clone());
+        let names: Vec<String> = names.filter(|it| it != FIRST && it != LAST).collect();
+        self.choose(names.iter().map(String::as_str), Single::Alone)
+    }
+
+    /// The stages and passes with these names, in the order given.
+    pub fn choose<'n>(
+        mut self,
+        names: impl Iterator<Item = &'n str>,
+        single: Single,
+    ) -> Result<Vec<Stage>, Error> {
+        // Each with the places of its steps that are asked for; `None` for all.
+        let mut picks: Vec<(usize, Option<Vec<usize>>)> = Vec::new();
+        for name in names.filter(|&name| name != "none") {
+            if self.find(name).is_none() {
+                self.read_rewrites()?;
+            }
+            let (stage, step) = self.find(name).ok_or_else(|| self.unknown(name))?;
+            match (picks.last_mut(), step) {
+                (Some((last, Some(places))), Some(step))
+                    if *last == stage && places.last() < Some(&step) =>
+                {
+                    places.push(step)
+                }
+                _ => picks.push((stage, step.map(|step| vec![step]))),
+            }
+        }
+        let is_framed =
+            |pick: &(usize, Option<_>)| pick.1.is_none() || single == Single::WithNeeded;
+        if picks.iter().any(is_framed) {
+            let unpicked = |name| {
+                let (stage, _) = self.find(name)?;
+                picks
+                    .iter()
+                    .all(|it| it.0 != stage)
+                    .then_some((stage, None))
+            };
+            let (first, last) = (unpicked(FIRST), unpicked(LAST));
+            picks.splice(..0, first);
+            picks.extend(last);
+        }
+        let stage = |(stage, places): (usize, Option<Vec<usize>>)| {
+            let is_wanted = |(place, step): &(usize, &Step)| {
+                places.as_ref().is_none_or(|places| places.contains(place))
+                    || single == Single::WithNeeded && step.pass.is_needed
+            };
+            let whole = &self.stages[stage];
+            let wanted = whole.steps.iter().enumerate().filter(is_wanted);
+            Stage::new(&whole.name, wanted.map(|it| it.1.clone()).collect())
+        };
+        let mut chosen: Vec<Stage> = picks.into_iter().map(stage).collect();
+        for stage in &mut chosen {
+            let combines = |step: &Step| matches!(step.pass.work, Work::Combine);
+            if stage.steps.iter().any(combines) {
+                stage.combiner = Combiner::new(&self.read_rewrites()?, &stage.name);
+            }
+        }
+        Ok(chosen)
+    }
+
+    /// A combiner that the `passes` block does not list becomes a stage, after the others.
+    fn read_rewrites(&mut self) -> Result<Arc<Rewrites>, RuleError> {
+        if let Some(rewrites) = &self.rewrites {
+            return Ok(Arc::clone(rewrites));
+        }
+        let rewrites = Arc::new(Rewrites::parse(self.rules)?);
+        for name in rewrites.pass_names() {
+            if self.stages.iter().all(|stage| stage.name != name) {
+                let step = Step {
+                    path: format!("{name}/{}", COMBINE.name),
+                    pass: COMBINE,
+                    listed: None,
+                };
+                self.stages.push(Stage::new(name, vec![step]));
+            }
+        }
+        Ok(Arc::clone(self.rewrites.insert(rewrites)))
+    }
+
+    /// The place of a stage, and of a step in it if `name` is that of a pass. A bare name means the first that has it.
+    fn find(&self, name: &str) -> Option<(usize, Option<usize>)> {
+        if let Some(stage) = self.stages.iter().position(|stage| stage.name == name) {
+            return Some((stage, None));
+        }
+        self.stages.iter().enumerate().find_map(|(place, stage)| {
+            let is_named = |step: &Step| step.path == name || step.pass.name == name;
+            Some((place, Some(stage.steps.iter().position(is_named)?)))
+        })
+    }
+
+    fn unknown(&self, name: &str) -> Error {
+        let stages = self.stages.iter().map(|stage| stage.name.as_str());
+        let stages = stages.filter(|&name| name != FIRST && name != LAST);
+        let mut known: Vec<&str> = ["none"].into_iter().chain(stages).collect();
+        let message = format!("unknown pass `{name}`; the passes are {}", known.join(", "));
+        let error =
+            Diagnostic::new(message).with_note("and each line of the rules' `passes` block");
+        let is_near = crate::rules::nearest(name, known.iter().copied()).is_some();
+        if !is_near {
+            known.extend(steps(&self.stages).map(|step| step.pass.name));
+        }
+        Error::Setup(error.suggesting(name, known))
+    }
+}
+
+impl Stage {
+    fn new(name: &str, steps: Vec<Step>) -> Stage {
+        Stage {
+            name: name.to_owned(),
+            steps,
+            combiner: None,
+        }
+    }
+}
+
+pub(super) fn steps(stages: &[Stage]) -> impl Iterator<Item = &Step> {
+    stages.iter().flat_map(|stage| &stage.steps)
+}

@@ -1,0 +1,49 @@
+//! The `passes` block.
+
+use super::Loader;
+use crate::rules::cursor::{Cursor, Parsed};
+use crate::rules::error::RuleErrorKind;
+use crate::rules::stages::{Listed, Stage};
+
+impl<'a> Loader<'a> {
+    /// Each cursor stands after the word `passes`. A target's own block hides that of `generic/`.
+    pub(super) fn stages(&mut self, blocks: &[Cursor<'a>]) -> Parsed<()> {
+        let (shared, own): (Vec<Cursor>, Vec<Cursor>) =
+            blocks.iter().partition(|it| self.is_shared(it.span()));
+        let blocks = if own.is_empty() { shared } else { own };
+        let mut cursor = match blocks[..] {
+            [] => return Ok(()),
+            [only] => only,
+            [first, second, ..] => {
+                return Err(self.twice(second.span(), first.span(), "`passes` is declared"));
+            }
+        };
+        cursor.open_block("`{`")?;
+        while !cursor.eat("}") {
+            let (name, span) = cursor.dashed_name("a stage or a pass")?;
+            if cursor.eat(":") {
+                if self.stages.iter().any(|stage| stage.name == name) {
+                    let message = format!("the stage `{name}` is listed twice");
+                    return Err(cursor.error(RuleErrorKind::Conflict, span, message));
+                }
+                self.stages.push(Stage {
+                    name: name.to_owned(),
+                    passes: Vec::new(),
+                });
+                continue;
+            }
+            let condition = self.feature_test(&mut cursor)?;
+            let Some(stage) = self.stages.last_mut() else {
+                let message = "a stage, such as `legalizer:`, must come before the first pass";
+                return Err(cursor.error(RuleErrorKind::Syntax, span, message));
+            };
+            stage.passes.push(Listed {
+                name: name.to_owned(),
+                condition,
+                span,
+            });
+            cursor.end_line_in_block()?;
+        }
+        cursor.end_line()
+    }
+}

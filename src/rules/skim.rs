@@ -1,0 +1,118 @@
+//! What one rule file says, as far as its tokens tell. Nothing is compiled, so this is quick, and needs no other file.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::cursor::{Cursor, Parsed};
+use super::lexer::{Kind, Token, tokenize};
+use super::load::skip_item;
+use super::source::RuleFile;
+
+/// `custom NAME(PARAMETERS) for TYPES if CONDITION`, as it is written.
+pub(crate) struct CustomRule<'a> {
+    pub place: Range<usize>,
+    pub name: &'a str,
+    pub parameters: Vec<&'a str>,
+    /// With its `for`, or empty.
+    pub types: &'a str,
+    /// Without its `if`, or empty.
+    pub condition: &'a str,
+}
+
+impl RuleFile {
+    /// The names that follow `keyword` where it starts an item.
+    pub(crate) fn declared(&self, keyword: &str) -> Parsed<Vec<&str>> {
+        let mut names = Vec::new();
+        self.each_item(keyword, |cursor| {
+            cursor.each(|cursor| {
+                let (_, span) = cursor.dashed_name("a name")?;
+                names.push(&self.text()[span.start as usize..span.end as usize]);
+                Ok(())
+            })
+        })?;
+        Ok(names)
+    }
+
+    pub(crate) fn has_item(&self, keyword: &str) -> bool {
+        let mut is_found = false;
+        _ = self.each_item(keyword, |_| {
+            is_found = true;
+            Ok(())
+        });
+        is_found
+    }
+
+    /// `visit` gets a cursor that stands after the keyword.
+    fn each_item(
+        &self,
+        keyword: &str,
+        mut visit: impl FnMut(&mut Cursor) -> Parsed<()>,
+    ) -> Parsed<()> {
+        if self.holds_rewrites() || !self.text().contains(keyword) {
+            return Ok(());
+        }
+        let tokens = tokenize(self)?;
+        let mut cursor = Cursor::open(self, 0, &tokens)?;
+        while cursor.kind() != Kind::End {
+            if cursor.eat(keyword) {
+                visit(&mut cursor)?;
+            }
+            skip_item(&mut cursor)?;
+        }
+        Ok(())
+    }
+
+    /// Its text, and a declaration of each feature that its conditions name and `others` lack.
+    pub(crate) fn text_beside(&self, others: &[RuleFile]) -> String {
+        let tokens = tokenize(self).unwrap_or_default();
+        let lines = tokens.split(|token| token.kind == Kind::Newline);
+        let conditions = lines.flat_map(|line| line.iter().skip(self.find(line, "if") + 1));
+        let words = conditions.filter(|token| token.kind == Kind::Word);
+        let mut missing: BTreeSet<&str> = words.map(|&word| self.spelling(&[word])).collect();
+        for name in others
+            .iter()
+            .flat_map(|file| file.declared("feature"))
+            .flatten()
+        {
+            missing.remove(name);
+        }
+        let declarations: String = missing.iter().map(|it| format!("feature {it}\n")).collect();
+        format!("{}{declarations}", self.text())
+    }
+
+    pub(crate) fn custom_rules(&self) -> Vec<CustomRule<'_>> {
+        let tokens = tokenize(self).unwrap_or_default();
+        let ends_rule = |token: &Token| {
+            token.kind == Kind::Newline || matches!(self.spelling(&[*token]), "{" | "}")
+        };
+        let rules = tokens.split(ends_rule).filter_map(|line| {
+            let (rest, condition) = line.split_at(self.find(line, "if"));
+            let (action, types) = rest.split_at(self.find(rest, "for"));
+            let [keyword, name, list @ ..] = action else {
+                return None;
+            };
+            let parameters = self.spelling(list).split(['(', ',', ')']).map(str::trim);
+            (self.spelling(&[*keyword]) == "custom").then(|| CustomRule {
+                place: keyword.start as usize..line[line.len() - 1].end as usize,
+                name: self.spelling(&[*name]),
+                parameters: parameters.filter(|it| !it.is_empty()).collect(),
+                types: self.spelling(types),
+                condition: self.spelling(condition.get(1..).unwrap_or(&[])),
+            })
+        });
+        rules.collect()
+    }
+
+    /// The place of the first of `tokens` that is `word`, or their end.
+    fn find(&self, tokens: &[Token], word: &str) -> usize {
+        let is_other = |token: &&Token| self.spelling(&[**token]) != word;
+        tokens.iter().take_while(is_other).count()
+    }
+
+    fn spelling(&self, tokens: &[Token]) -> &str {
+        let ends = tokens.first().zip(tokens.last());
+        ends.map_or("", |(first, last)| {
+            &self.text()[first.start as usize..last.end as usize]
+        })
+    }
+}

@@ -1,0 +1,45 @@
+//! The `passes` block: what runs on a function, in order.
+
+use super::features::FeatureTest;
+use super::source::Span;
+use super::{RuleError, RuleErrorKind, Rules, Subtarget};
+
+/// A run of passes under one name.
+#[derive(Debug)]
+pub(crate) struct Stage {
+    pub name: String,
+    pub passes: Vec<Listed>,
+}
+
+/// One line of a stage.
+#[derive(Clone, Debug)]
+pub(crate) struct Listed {
+    pub name: String,
+    pub(super) condition: FeatureTest,
+    pub(super) span: Span,
+}
+
+impl Listed {
+    pub fn applies_to(&self, subtarget: &Subtarget) -> bool {
+        self.condition.holds(subtarget.features())
+    }
+}
+
+impl Rules {
+    /// The target's own, or else those of `generic/`.
+    pub(crate) fn stages(&self) -> &[Stage] {
+        &self.stages
+    }
+
+    /// The located error for a line that names none of the `known` passes.
+    pub(crate) fn unknown_pass<'a>(
+        &self,
+        listed: &Listed,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> RuleError {
+        let message = format!("unknown pass `{}`", listed.name);
+        RuleError::new(RuleErrorKind::UnknownName, message)
+            .at(&self.files[listed.span.file as usize], listed.span)
+            .suggesting(&listed.name, known)
+    }
+}

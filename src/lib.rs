@@ -67,6 +67,7 @@ pub mod filecheck;
 pub mod inspect;
 pub mod legalize;
 pub mod mir;
+mod passes;
 pub mod pipeline;
 pub mod rules;
 pub mod semantics;

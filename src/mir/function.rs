@@ -479,6 +479,12 @@ impl Function {
         self.defs(inst).first()?.reg()
     }
 
+    /// The type of the first result of `inst`; none if that is no virtual register.
+    #[inline]
+    pub(crate) fn result_ty(&self, inst: Inst) -> Ty {
+        self.result(inst).map_or(Ty::NONE, |result| self.ty(result))
+    }
+
     /// Argument `index` of `inst`, if that is a virtual register.
     #[inline]
     pub(crate) fn arg(&self, inst: Inst, index: usize) -> Option<Reg> {
@@ -491,6 +497,15 @@ impl Function {
             Some(name.as_str())
         } else {
             None
+        }
+    }
+
+    /// As [`intrinsic`](Self::intrinsic); none if `inst` calls none.
+    #[inline]
+    pub(crate) fn intrinsic_name(&self, inst: Inst) -> Name {
+        match self.args(inst).first() {
+            Some(&Operand::Intrinsic(name)) => name,
+            _ => Name::NONE,
         }
     }
 

@@ -26,18 +26,6 @@ impl Users {
         users
     }
 
-    pub fn of(function: &Function) -> Users {
-        let mut users = Users::new(function);
-        for inst in function.insts().filter(|&inst| !function.is_debug(inst)) {
-            users.add(function, inst);
-        }
-        users
-    }
-
-    pub fn has_one(&self, reg: Reg) -> bool {
-        self.iter(reg).take(2).count() == 1
-    }
-
     pub(super) fn clear(&mut self) {
         self.latest.clear();
         self.uses.clear();

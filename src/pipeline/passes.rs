@@ -2,9 +2,9 @@
 
 use std::cell::OnceCell;
 
-use super::arguments;
-use crate::legalize::{Refusal, box_narrow_floats};
-use crate::mir::{Function, Module, Uniformity};
+use crate::legalize::Refusal;
+use crate::mir::{Editor, Module, Uniformity};
+use crate::passes::{arguments, nan_boxing};
 use crate::rules::{Rules, Subtarget};
 
 /// Rust that changes a whole function, with the name that rules know it by.
@@ -21,8 +21,8 @@ pub(super) enum Work {
     Legalize,
     /// By the rewrite rules whose `pass` line names the stage.
     Combine,
-    Change(fn(&mut Function, &Context)),
-    ChangeOrRefuse(fn(&mut Function, &Context) -> Result<(), Refusal>),
+    Change(fn(&mut Editor, &Context)),
+    ChangeOrRefuse(fn(&mut Editor, &Context) -> Result<(), Refusal>),
 }
 
 /// What the passes of one stage share, for one function.
@@ -36,20 +36,20 @@ pub(crate) struct Context<'a> {
 
 impl Pass {
     /// One that right code depends on.
-    pub const fn needed(name: &'static str, run: fn(&mut Function, &Context)) -> Pass {
+    pub const fn needed(name: &'static str, run: fn(&mut Editor, &Context)) -> Pass {
         Pass::new(name, true, Work::Change(run))
     }
 
     /// The same, where it may find that the function cannot be compiled right.
     pub const fn refusing(
         name: &'static str,
-        run: fn(&mut Function, &Context) -> Result<(), Refusal>,
+        run: fn(&mut Editor, &Context) -> Result<(), Refusal>,
     ) -> Pass {
         Pass::new(name, true, Work::ChangeOrRefuse(run))
     }
 
     /// One that only makes the code better.
-    pub const fn optional(name: &'static str, run: fn(&mut Function, &Context)) -> Pass {
+    pub const fn optional(name: &'static str, run: fn(&mut Editor, &Context)) -> Pass {
         Pass::new(name, false, Work::Change(run))
     }
 
@@ -66,12 +66,8 @@ pub(super) const COMBINE: Pass = Pass::new("combine", false, Work::Combine);
 
 /// Those of every target.
 pub(super) const SHARED: &[Pass] = &[
-    Pass::needed("box-floats", |function, context| {
-        box_narrow_floats(context.rules, function)
-    }),
-    Pass::needed("extend-arguments", |function, _| {
-        arguments::extend_asserted_loads(function)
-    }),
+    Pass::needed("box-floats", nan_boxing::box_narrow_floats),
+    Pass::needed("extend-arguments", arguments::extend_asserted_loads),
     Pass::new("legalize", true, Work::Legalize),
     COMBINE,
 ];

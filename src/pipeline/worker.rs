@@ -6,7 +6,7 @@ use super::subtargets::Subtargets;
 use super::{Error, Pipeline};
 use crate::combine;
 use crate::legalize::{Refusal, Workspace};
-use crate::mir::{Function, Module};
+use crate::mir::{Editor, Function, Module};
 use crate::rules::Subtarget;
 use crate::text::Diagnostic;
 
@@ -47,11 +47,13 @@ impl<'p> Worker<'p> {
         }
         let pipeline = self.pipeline;
         let subtarget = self.subtargets.of(pipeline, module, function)?;
+        // Passes that follow each other share its tables.
+        let mut editor = Editor::new(function);
         let mut next_place = 0;
         for stage in &pipeline.stages {
             let places = next_place..;
             next_place += stage.steps.len();
-            if !is_due(stage, module, function) {
+            if !is_due(stage, module, &editor) {
                 continue;
             }
             let context = Context {
@@ -68,14 +70,13 @@ impl<'p> Worker<'p> {
                 {
                     continue;
                 }
-                match step.pass.work {
-                    Work::Legalize => {
+                let outcome = match step.pass.work {
+                    Work::Legalize => editor.lend(|function| {
                         let legalizer = &pipeline.legalizer;
-                        let outcome =
-                            legalizer.legalize(&mut self.workspace, subtarget, module, function);
-                        outcome.map_err(|refusal| refused(function, refusal))?;
+                        legalizer.legalize(&mut self.workspace, subtarget, module, function)?;
                         function.header_mut().legalized = true;
-                    }
+                        Ok(())
+                    }),
                     Work::Combine => {
                         let context = combine::Context {
                             legalizer: &pipeline.legalizer,
@@ -84,17 +85,24 @@ impl<'p> Worker<'p> {
                             semantics: pipeline.semantics(),
                         };
                         if let Some(combiner) = &stage.combiner {
-                            combiner.run(&mut self.combining, context, function);
+                            editor.lend(|function| {
+                                combiner.run(&mut self.combining, context, function)
+                            });
                         }
+                        Ok(())
                     }
-                    Work::Change(run) => run(function, &context),
-                    Work::ChangeOrRefuse(run) => {
-                        run(function, &context).map_err(|refusal| refused(function, refusal))?
+                    Work::Change(run) => {
+                        run(&mut editor, &context);
+                        Ok(())
                     }
-                }
-                watch(place, function);
+                    Work::ChangeOrRefuse(run) => run(&mut editor, &context),
+                };
+                editor.commit();
+                outcome.map_err(|refusal| refused(&editor, refusal))?;
+                watch(place, &editor);
             }
         }
+        editor.finish();
         Ok(())
     }
 

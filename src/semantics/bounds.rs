@@ -8,30 +8,13 @@
 
 use std::cell::RefCell;
 
-use cranelift_entity::SecondaryMap;
-
 use super::program::Role;
 use super::{Step, Value};
-use crate::mir::{Function, Inst, KnownBits, Reg};
+use crate::mir::{DataFlow, KnownBits, Reg};
 
 struct Bounds {
-    definitions: SecondaryMap<Reg, Option<Inst>>,
+    flow: DataFlow,
     known: RefCell<KnownBits>,
-}
-
-impl Bounds {
-    fn of(function: &Function) -> Bounds {
-        let mut definitions = SecondaryMap::new();
-        for inst in function.insts() {
-            for result in function.results(inst) {
-                definitions[result] = Some(inst);
-            }
-        }
-        Bounds {
-            definitions,
-            known: RefCell::default(),
-        }
-    }
 }
 
 impl<'g> Step<'g> {
@@ -46,8 +29,11 @@ impl<'g> Step<'g> {
         let Some(result) = result.filter(|&it| may_shrink && self.function.ty(it) == ty) else {
             return value;
         };
-        let bounds = self.remembered(|| Bounds::of(self.function));
-        let definition = |reg: Reg| bounds.definitions[reg];
+        let bounds = self.remembered(|| Bounds {
+            flow: DataFlow::of(self.function),
+            known: RefCell::default(),
+        });
+        let definition = |reg: Reg| bounds.flow.definition(reg);
         let known = bounds
             .known
             .borrow_mut()

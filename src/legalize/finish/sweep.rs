@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 
 use crate::legalize::workspace::{Liveness, Value};
 use crate::legalize::{Builder, Workspace};
-use crate::mir::{Effects, Inst, InstData, Opcode, Operand, Reg};
+use crate::mir::{Inst, InstData, Opcode, Operand, Reg};
 use crate::rules::Preference;
 
 impl Workspace {
@@ -88,13 +88,8 @@ impl Builder<'_> {
     /// Whether `inst` must stay though nothing uses its results.
     fn is_root(&self, inst: Inst) -> bool {
         let data = &self.function.insts[inst];
-        let has_effects = match data.opcode.effects() {
-            Effects::Pure | Effects::Lanewise => false,
-            Effects::Load => data.mem().is_none_or(|mem| {
-                self.function.mem(mem).is_volatile() || self.function.mem(mem).is_atomic()
-            }),
-            _ => !self.workspace.marks[inst].pure,
-        };
+        let has_effects =
+            !self.function.only_gives_results(inst) && !self.workspace.marks[inst].pure;
         let must_stay = |def: &Operand| {
             def.reg()
                 .is_none_or(|reg| self.function.regs[reg].in_header)

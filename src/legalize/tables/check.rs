@@ -1,10 +1,10 @@
 //! Checks a legalized function against the tables, as nothing else sees what a Rust action keeps.
 
-use cranelift_entity::SecondaryMap;
-
 use crate::legalize::Legalizer;
 use crate::legalize::tables::wording::describe;
-use crate::mir::{Function, Inst, Known, KnownBits, Module, Opcode, Operand, Reg, low_mask};
+use crate::mir::{
+    DataFlow, Function, Inst, Known, KnownBits, Module, Opcode, Operand, Reg, low_mask,
+};
 use crate::rules::rewrite::{Definitions, Inquiry, Match, Root, Site};
 use crate::rules::{Action, Subtarget};
 
@@ -20,7 +20,7 @@ pub(crate) struct Doubt {
 struct Finished<'a> {
     module: &'a Module,
     function: &'a Function,
-    defs: SecondaryMap<Reg, Option<Inst>>,
+    flow: DataFlow,
     known: KnownBits,
 }
 
@@ -34,14 +34,9 @@ impl Legalizer {
         let mut finished = Finished {
             module,
             function,
-            defs: SecondaryMap::new(),
+            flow: DataFlow::of(function),
             known: KnownBits::default(),
         };
-        for inst in function.insts() {
-            for def in function.defs(inst).iter().filter_map(|def| def.reg()) {
-                finished.defs[def] = Some(inst);
-            }
-        }
         function
             .insts()
             .filter_map(|inst| self.doubt(subtarget, &mut finished, inst))
@@ -104,12 +99,12 @@ impl Definitions for Finished<'_> {
     }
 
     fn definition(&self, reg: Reg) -> Option<Inst> {
-        self.defs[reg]
+        self.flow.definition(reg)
     }
 
     fn constant(&self, reg: Reg) -> Option<u64> {
         let scalar = |reg: Reg| {
-            let def = self.defs[reg]?;
+            let def = self.flow.definition(reg)?;
             match (self.function.inst(def).opcode, self.function.args(def)) {
                 (Opcode::Constant, &[Operand::Int { value, .. }]) => Some(value as u64),
                 (Opcode::Fconstant, &[Operand::Float { bits, .. }]) => Some(bits),
@@ -117,7 +112,7 @@ impl Definitions for Finished<'_> {
             }
         };
         let mask = low_mask(self.function.ty(reg).lane_bits());
-        let def = self.defs[reg]?;
+        let def = self.flow.definition(reg)?;
         if !matches!(
             self.function.inst(def).opcode,
             Opcode::BuildVector | Opcode::BuildVectorTrunc
@@ -141,7 +136,9 @@ impl Site for Finished<'_> {
 
     fn known(&mut self, reg: Reg) -> Option<Known> {
         let ty = self.function.ty(reg);
-        (ty.is_scalar() && ty.bits() <= 64)
-            .then(|| self.known.of(self.function, &|reg| self.defs[reg], reg))
+        (ty.is_scalar() && ty.bits() <= 64).then(|| {
+            self.known
+                .of(self.function, &|reg| self.flow.definition(reg), reg)
+        })
     }
 }

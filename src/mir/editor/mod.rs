@@ -88,12 +88,26 @@ impl<'f> Editor<'f> {
 
     /// Commits, and hands the storage back.
     pub fn finish(mut self) {
-        self.commit();
-        self.function.editing = Storage(self.flow.storage(), self.users.storage(), self.edits);
+        self.hand_back();
     }
 
-    /// Calls `edit` for each instruction that `is_wanted` at the start and is still there, and commits. What `edit` returns
-    /// only lets it give up with `?`.
+    /// For work that changes the function by other means. All tables are built anew after it.
+    pub fn lend<T>(&mut self, work: impl FnOnce(&mut Function) -> T) -> T {
+        self.hand_back();
+        let outcome = work(self.function);
+        let Storage(flow, users, edits) = std::mem::take(&mut self.function.editing);
+        (self.flow, self.users, self.edits) = (Lazy::new(flow), Lazy::new(users), edits);
+        outcome
+    }
+
+    fn hand_back(&mut self) {
+        self.commit();
+        let edits = std::mem::take(&mut self.edits);
+        self.function.editing = Storage(self.flow.take(), self.users.take(), edits);
+    }
+
+    /// Calls `edit` for each instruction that `is_wanted` at the start and is still there, and commits. What `edit`
+    /// returns only lets it give up with `?`.
     pub fn edit_each<T>(
         &mut self,
         is_wanted: impl Fn(&Self, Inst) -> bool,
@@ -247,14 +261,15 @@ impl<'f> Editor<'f> {
         }
     }
 
-    /// Makes `reg` argument `index` of `inst`, which is no debug instruction.
+    /// Makes `inst`, which is no debug instruction, read `reg` in place of the register that is argument `index`.
     pub fn set_arg(&mut self, inst: Inst, index: usize, reg: Reg) {
+        let Operand::Reg(old, marks) = self.args(inst)[index] else {
+            return;
+        };
         self.hold(reg);
-        if let Some(old) = self.arg(inst, index) {
-            self.release(old);
-        }
+        self.release(old);
         let place = self.defs(inst).len() + index;
-        self.function.operands_mut(inst)[place] = reg.into();
+        self.function.operands_mut(inst)[place] = Operand::Reg(reg, marks.without(Marks::KILLED));
         let reg = self.current(reg);
         if let Some(lists) = self.users.built.get_mut() {
             lists.add_use(reg, inst);
@@ -356,8 +371,8 @@ impl<T: Default> Lazy<T> {
         self.built.get_mut().expect("it was just built")
     }
 
-    fn storage(self) -> T {
-        self.built.into_inner().unwrap_or(self.spare.into_inner())
+    fn take(&mut self) -> T {
+        self.built.take().unwrap_or_else(|| self.spare.take())
     }
 }
 

@@ -85,6 +85,11 @@ impl Uniformity {
         self.is_uniform.get(reg.index()) == Some(&true)
     }
 
+    /// Whether the first result of `inst` is a divergent virtual register.
+    pub fn gives_divergent(&self, function: &Function, inst: Inst) -> bool {
+        function.result(inst).is_some_and(|it| !self.is_uniform(it))
+    }
+
     /// If a use of `reg` in `block` is late: where the lanes have met again that left its innermost such loop.
     /// A PHI uses an input in the block that this comes from.
     pub fn late_after(&self, reg: Reg, block: Block) -> Option<Rejoin> {

@@ -227,7 +227,7 @@ impl Function {
     pub(crate) fn is_phi(&self, inst: Inst) -> bool {
         match self.inst(inst).opcode {
             Opcode::Phi => true,
-            Opcode::Target => self.opcode_name(inst) == "PHI",
+            Opcode::Target => self.inst(inst).name == crate::mir::name!("PHI"),
             _ => false,
         }
     }

@@ -4,47 +4,34 @@
 
 use hashbrown::HashMap;
 
-use super::editor::Editor;
+use super::steering::flag_phis;
 use super::uniformity::Uniformity;
 use crate::mir::Opcode::*;
-use crate::mir::{Function, Inst, InstData, Opcode, Operand, Predicate, Reg, Ty};
+use crate::mir::{Editor, Inst, NameSet, Opcode, Operand, Place, Predicate, Reg, Ty};
+use crate::pipeline::Context;
 
 /// Until GFX11, LLVM packs two halves from vector registers with one instruction if that is stated as a truncation,
 /// and with three if it is stated as a build. In scalar registers the build is shorter.
-pub(super) fn pack_vector_registers(function: &mut Function) {
-    let is_pack = |&inst: &Inst| function.inst(inst).opcode == BuildVectorTrunc;
-    let mut packs = Vec::new();
-    for &block in function.layout() {
-        packs.extend(function.block(block).insts.iter().copied().filter(is_pack));
-    }
-    if packs.is_empty() {
-        return;
-    }
-    let mut editor = Editor::new(function);
-    for pack in packs {
-        let (Some(pair), &[low, high]) = (editor.result(pack), editor.function.args(pack)) else {
-            continue;
-        };
-        if [low, high]
-            .iter()
-            .filter_map(|word| word.reg())
-            .any(|word| comes_from_vector_register(&editor, word))
+pub(super) fn pack_vector_registers(editor: &mut Editor, _: &Context) {
+    let is_pack = |editor: &Editor, inst| editor.opcode(inst) == BuildVectorTrunc;
+    editor.edit_each(is_pack, |editor, pack| {
+        if let &[low, high] = editor.args(pack)
+            && editor
+                .sources(pack)
+                .any(|word| comes_from_vector_register(editor, word))
         {
             let words = editor.compute(pack, BuildVector, Ty::vector(2, Ty::S32), &[low, high]);
-            editor.insert(pack, InstData::new(Trunc), &[pair], &[words.into()]);
-            editor.remove(pack);
+            editor.replace(pack, Trunc, &[words.into()]);
         }
-    }
-    editor.finish();
+    });
 }
 
 /// A guess from the last few definitions.
 fn comes_from_vector_register(editor: &Editor, reg: Reg) -> bool {
-    let function = &*editor.function;
-    let source =
-        |&def: &Inst| editor.definition(function.args(def).iter().find_map(|arg| arg.reg())?);
-    let copies_one = |def: Inst| match *function.args(def) {
-        [Operand::Physical(name, _)] => name.as_str().starts_with("vgpr"),
+    static VECTOR_REGISTERS: NameSet = NameSet::new(&["vgpr*"]);
+    let source = |&def: &Inst| editor.definition(editor.sources(def).next()?);
+    let copies_one = |def: Inst| match *editor.args(def) {
+        [Operand::Physical(name, _)] => VECTOR_REGISTERS.contains(name),
         _ => false,
     };
     std::iter::successors(editor.definition(reg), source)
@@ -54,103 +41,70 @@ fn comes_from_vector_register(editor: &Editor, reg: Reg) -> bool {
 
 /// LLVM cannot select a uniform `s1` PHI that a vector comparison feeds. So these become `s32`, which may stay scalar.
 /// The divergent ones are left to [`steering`](super::steering).
-pub(super) fn widen_uniform_truths(function: &mut Function) {
-    let mut truths: Vec<(Inst, Reg)> = Vec::new();
-    for &block in function.layout() {
-        let insts = function.block(block).insts.iter();
-        for &phi in insts.take_while(|&&inst| function.inst(inst).opcode == Phi) {
-            if let Some(def) = function.defs(phi)[0]
-                .reg()
-                .filter(|&def| function.ty(def) == Ty::S1)
-            {
-                truths.push((phi, def));
-            }
-        }
-    }
+pub(super) fn widen_uniform_truths(editor: &mut Editor, _: &Context) {
+    let mut truths = flag_phis(editor);
     if truths.is_empty() {
         return;
     }
-    let uniformity = Uniformity::of(function);
-    truths.retain(|&(_, def)| uniformity.is_uniform(def));
+    let uniformity = Uniformity::of(editor);
+    truths.retain(|&(_, _, truth)| uniformity.is_uniform(truth));
 
     // A PHI may read a later one, so all get their new registers first.
-    let mut words: HashMap<Reg, Reg> = truths
-        .iter()
-        .map(|&(_, def)| (def, function.add_reg(Ty::S32)))
-        .collect();
-    let mut extended = Vec::new();
-    for &(phi, def) in &truths {
-        function.operands_mut(phi)[0] = words[&def].into();
-        for index in (1..function.operands(phi).len()).step_by(2) {
-            let Some(truth) = function.operands(phi)[index].reg() else {
+    let mut words: HashMap<Reg, Reg> = HashMap::new();
+    let mut conversions: HashMap<Reg, (Opcode, Reg)> = HashMap::new();
+    for &(_, phi, truth) in &truths {
+        let word = editor.add_reg(Ty::S32);
+        editor.set_result(phi, word);
+        words.insert(truth, word);
+        conversions.insert(word, (Trunc, truth));
+    }
+    for &(_, phi, _) in &truths {
+        for index in 0..editor.args(phi).len() {
+            let Some(truth) = editor.arg(phi, index) else {
                 continue;
             };
             let word = *words.entry(truth).or_insert_with(|| {
-                extended.push(truth);
-                function.add_reg(Ty::S32)
+                let word = editor.add_reg(Ty::S32);
+                conversions.insert(truth, (Anyext, word));
+                word
             });
-            function.operands_mut(phi)[index] = word.into();
+            editor.set_arg(phi, index, word);
         }
     }
 
     // Each conversion follows the definition of its operand, and so reaches every use.
-    let mut conversions: HashMap<Reg, (Opcode, Reg)> = HashMap::new();
-    conversions.extend(
-        extended
-            .iter()
-            .map(|truth| (*truth, (Anyext, words[truth]))),
-    );
-    conversions.extend(truths.iter().map(|(_, def)| (words[def], (Trunc, *def))));
-    for block in function.layout().to_vec() {
-        let mut waiting = Vec::new();
-        let mut insts = Vec::new();
-        for inst in std::mem::take(&mut function.block_mut(block).insts) {
-            if function.inst(inst).opcode != Phi {
-                insts.append(&mut waiting);
-            }
-            insts.push(inst);
-            for index in 0..function.defs(inst).len() {
-                let Some(source) = function.defs(inst)[index].reg() else {
-                    continue;
-                };
-                if let Some(&(opcode, result)) = conversions.get(&source) {
-                    let mut data = InstData::new(opcode);
-                    data.origin = function.inst(inst).origin;
-                    waiting.push(function.make_inst(data, &[result.into()], &[source.into()]));
+    for block in editor.layout().to_vec() {
+        let insts = editor.block(block).insts.clone();
+        let phi_count = editor.phis(block).count();
+        for (at, &inst) in insts.iter().enumerate() {
+            let next = insts.get(phi_count.max(at + 1));
+            let place = next.map_or(Place::End(block), |&next| next.into());
+            for index in 0..editor.defs(inst).len() {
+                let source = editor.defs(inst)[index];
+                if let Some(&(opcode, result)) = source.reg().and_then(|it| conversions.get(&it)) {
+                    editor.insert(place, editor.beside(inst, opcode), &[result], &[source]);
                 }
             }
         }
-        insts.append(&mut waiting);
-        function.block_mut(block).insts = insts;
     }
 }
 
 /// With true 16-bit registers, LLVM selects a short `G_TRUNC` only into one of those. It fails if a user has asked for a
 /// whole register, as an extension or logic on an `s1` does, a multiply-add that takes in the extension of a half, and
 /// a pair that has a constant.
-pub(super) fn avoid_short_truncations(function: &mut Function) {
-    let may_ask = |&inst: &Inst| match function.inst(inst).opcode {
+pub(super) fn avoid_short_truncations(editor: &mut Editor, _: &Context) {
+    let may_ask = |editor: &Editor, inst: Inst| match editor.opcode(inst) {
         Fpext | Sext | Zext => true,
-        BuildVector => function.args(inst).len() == 2,
-        And | Or | Xor | Freeze => function.defs(inst)[0]
-            .reg()
-            .is_some_and(|def| function.ty(def) == Ty::S1),
+        BuildVector => editor.args(inst).len() == 2,
+        And | Or | Xor | Freeze => editor.result_ty(inst) == Ty::S1,
         _ => false,
     };
-    let users: Vec<Inst> = function.insts().filter(may_ask).collect();
-    if users.is_empty() {
-        return;
-    }
-    let mut editor = Editor::new(function);
-    for inst in users {
-        match editor.function.inst(inst).opcode {
-            Fpext => unmerge_half(&mut editor, inst, 0),
-            BuildVector => unmerge_beside_constant(&mut editor, inst),
-            Sext | Zext => extend_bit_in_word(&mut editor, inst),
-            _ => test_bit(&mut editor, inst),
-        };
-    }
-    editor.finish();
+    editor.edit_each(may_ask, |editor, inst| match editor.opcode(inst) {
+        Fpext => unmerge_half(editor, inst, 0),
+        BuildVector => unmerge_beside_constant(editor, inst),
+        Sext | Zext => extend_bit_in_word(editor, inst),
+        _ => test_bit(editor, inst),
+    });
 }
 
 /// Makes a lane mask of a truncated operand of `logic`. Where both operands are truncations or constants, LLVM works on
@@ -161,42 +115,36 @@ fn test_bit(editor: &mut Editor, logic: Inst) -> Option<()> {
     let other = editor
         .arg(logic, 1 - index)
         .and_then(|other| editor.definition(other));
-    if other.is_some_and(|other| matches!(editor.function.inst(other).opcode, Trunc | Constant)) {
+    if other.is_some_and(|other| matches!(editor.opcode(other), Trunc | Constant)) {
         return None;
     }
-    let truth = editor.result(truncation)?;
     let word = as_word(editor, truncation, word);
-    let one = editor.compute(truncation, Constant, Ty::S32, &[Operand::int(32, 1)]);
-    let zero = editor.compute(truncation, Constant, Ty::S32, &[Operand::int(32, 0)]);
+    let one = editor.int(truncation, Ty::S32, 1);
+    let zero = editor.int(truncation, Ty::S32, 0);
     let bit = editor.compute(truncation, And, Ty::S32, &[word.into(), one.into()]);
     // LLVM's combiner would turn a test for inequality back into the truncation.
     let args = [Predicate::Ugt.into(), bit.into(), zero.into()];
-    editor.insert(truncation, InstData::new(Icmp), &[truth], &args);
-    editor.remove(truncation);
+    editor.replace(truncation, Icmp, &args);
     Some(())
 }
 
 /// The truncation that defines `reg`, and the `s32` that it reads.
 fn truncated_word(editor: &Editor, reg: Reg) -> Option<(Inst, Reg)> {
-    let truncation = editor
-        .defined_by(reg, Trunc)
-        .filter(|&inst| !editor.is_new(inst))?;
+    let truncation = editor.defined_by(reg, Trunc)?;
     let word = editor.arg(truncation, 0)?;
-    (editor.function.ty(word) == Ty::S32).then_some((truncation, word))
+    (editor.ty(word) == Ty::S32).then_some((truncation, word))
 }
 
 /// The truncation that defines `bit`, and the word or half that it reads.
 fn truncated_bit(editor: &Editor, bit: Reg) -> Option<(Inst, Reg)> {
-    let truncation = editor
-        .defined_by(bit, Trunc)
-        .filter(|&inst| !editor.is_new(inst))?;
+    let truncation = editor.defined_by(bit, Trunc)?;
     let source = editor.arg(truncation, 0)?;
-    matches!(editor.function.ty(source), Ty::S16 | Ty::S32).then_some((truncation, source))
+    matches!(editor.ty(source), Ty::S16 | Ty::S32).then_some((truncation, source))
 }
 
 /// Extends a half, before `place`.
 fn as_word(editor: &mut Editor, place: Inst, value: Reg) -> Reg {
-    match editor.function.ty(value) {
+    match editor.ty(value) {
         Ty::S32 => value,
         _ => editor.compute(place, Anyext, Ty::S32, &[value.into()]),
     }
@@ -212,7 +160,7 @@ fn unmerge_beside_constant(editor: &mut Editor, pair: Inst) -> Option<()> {
 fn unmerge_half(editor: &mut Editor, user: Inst, index: usize) -> Option<()> {
     let mut half = editor
         .arg(user, index)
-        .filter(|&half| editor.function.ty(half) == Ty::S16)?;
+        .filter(|&half| editor.ty(half) == Ty::S16)?;
     // The multiply-add takes in a negated magnitude too.
     for modifier in [Fneg, Fabs] {
         if let Some(inst) = editor.defined_by(half, modifier) {
@@ -221,13 +169,8 @@ fn unmerge_half(editor: &mut Editor, user: Inst, index: usize) -> Option<()> {
     }
     let (truncation, word) = truncated_word(editor, half)?;
     let pair = editor.compute(truncation, Bitcast, Ty::vector(2, Ty::S16), &[word.into()]);
-    let unused = editor.function.add_reg(Ty::S16);
-    editor.insert(
-        truncation,
-        InstData::new(UnmergeValues),
-        &[half, unused],
-        &[pair.into()],
-    );
+    let unused = editor.add_reg(Ty::S16);
+    editor.insert(truncation, UnmergeValues, &[half, unused], &[pair.into()]);
     editor.remove(truncation);
     Some(())
 }
@@ -243,7 +186,7 @@ fn lies_in_word(editor: &Editor, bit: Reg, depth: u32) -> bool {
             .arg(maker, index)
             .is_some_and(|it| lies_in_word(editor, it, depth - 1))
     };
-    match editor.function.inst(maker).opcode {
+    match editor.opcode(maker) {
         Constant => true,
         And | Or | Xor => depth > 0 && has_word(0) && has_word(1),
         _ => truncated_bit(editor, bit).is_some(),
@@ -253,13 +196,10 @@ fn lies_in_word(editor: &Editor, bit: Reg, depth: u32) -> bool {
 /// A word whose lowest bit is `bit`, which [lies in one](lies_in_word). What it takes goes before `place`.
 fn word_with_bit(editor: &mut Editor, place: Inst, bit: Reg) -> Option<Reg> {
     let maker = editor.definition(bit)?;
-    let opcode = editor.function.inst(maker).opcode;
+    let opcode = editor.opcode(maker);
     match opcode {
         Trunc => Some(as_word(editor, place, editor.arg(maker, 0)?)),
-        Constant => {
-            let value = Operand::int(32, editor.constant(bit)?);
-            Some(editor.compute(place, Constant, Ty::S32, &[value]))
-        }
+        Constant => Some(editor.int(place, Ty::S32, editor.constant(bit)?)),
         _ => {
             let first = word_with_bit(editor, place, editor.arg(maker, 0)?)?;
             let second = word_with_bit(editor, place, editor.arg(maker, 1)?)?;
@@ -270,35 +210,23 @@ fn word_with_bit(editor: &mut Editor, place: Inst, bit: Reg) -> Option<Reg> {
 
 fn extend_bit_in_word(editor: &mut Editor, extension: Inst) -> Option<()> {
     const DEEPEST_LOGIC: u32 = 4;
-    let bit = editor.arg(extension, 0).filter(|&bit| {
-        editor.function.ty(bit) == Ty::S1 && lies_in_word(editor, bit, DEEPEST_LOGIC)
-    })?;
+    let bit = editor
+        .arg(extension, 0)
+        .filter(|&bit| editor.ty(bit) == Ty::S1 && lies_in_word(editor, bit, DEEPEST_LOGIC))?;
     let word = word_with_bit(editor, extension, bit)?;
-    let result = editor.result(extension)?;
-    let opcode = editor.function.inst(extension).opcode;
+    let opcode = editor.opcode(extension);
     let (in_word, operand) = match opcode {
         Sext => (SextInreg, Operand::Imm(1)),
-        _ => (
-            And,
-            editor
-                .compute(extension, Constant, Ty::S32, &[Operand::int(32, 1)])
-                .into(),
-        ),
+        _ => (And, editor.int(extension, Ty::S32, 1).into()),
     };
     let args = [word.into(), operand];
-    match editor.function.ty(result).bits() {
-        32 => editor.insert(extension, InstData::new(in_word), &[result], &args),
+    match editor.result_ty(extension).bits() {
+        32 => editor.replace(extension, in_word, &args),
         bits => {
             let extended = editor.compute(extension, in_word, Ty::S32, &args);
             let resize = if bits < 32 { Trunc } else { opcode };
-            editor.insert(
-                extension,
-                InstData::new(resize),
-                &[result],
-                &[extended.into()],
-            );
+            editor.replace(extension, resize, &[extended.into()]);
         }
     }
-    editor.remove(extension);
     Some(())
 }

@@ -3,31 +3,20 @@
 //! LLVM's translator leaves that out where every argument is a fixed one, as in `printf("text")` and in each call
 //! without a prototype.
 
-use crate::mir::{Function, Inst, InstData, Marks, Module, Opcode, Operand, name};
+use crate::mir::{Editor, Function, Inst, InstData, Marks, Module, Name, NameSet, Operand, name};
+use crate::pipeline::Context;
 
 /// Sets `al` before each direct call that needs it and lacks it.
-pub(super) fn count_sse_arguments(function: &mut Function, module: &Module) {
-    for place in 0..function.layout().len() {
-        let block = function.layout()[place];
-        let is_affected = |&inst: &Inst| lacks_count(function, module, inst);
-        if !function.block(block).insts.iter().any(is_affected) {
-            continue;
-        }
-        let mut insts = Vec::new();
-        for inst in std::mem::take(&mut function.block_mut(block).insts) {
-            match lacks_count(function, module, inst) {
-                true => insts.extend(with_count(function, inst)),
-                false => insts.push(inst),
-            }
-        }
-        function.block_mut(block).insts = insts;
-    }
+pub(super) fn count_sse_arguments(editor: &mut Editor, context: &Context) {
+    editor.edit_each(
+        |editor, it| lacks_count(editor, context.module, it),
+        add_count,
+    );
 }
 
 fn lacks_count(function: &Function, module: &Module, call: Inst) -> bool {
-    if function.inst(call).opcode != Opcode::Target
-        || function.opcode_name(call) != "CALL64pcrel32"
-        || registers_read(function, call).any(|name| name == "al")
+    if function.inst(call).name != name!("CALL64pcrel32")
+        || registers_read(function, call).any(|name| name == name!("al"))
     {
         return false;
     }
@@ -37,31 +26,24 @@ fn lacks_count(function: &Function, module: &Module, call: Inst) -> bool {
     global.is_some_and(|global| global.is_variadic)
 }
 
-fn registers_read(function: &Function, call: Inst) -> impl Iterator<Item = &str> {
+fn registers_read(function: &Function, call: Inst) -> impl Iterator<Item = Name> {
     function
         .args(call)
         .iter()
         .filter_map(|operand| match *operand {
-            Operand::Physical(name, marks) if !marks.contains(Marks::DEF) => Some(name.as_str()),
+            Operand::Physical(name, marks) if !marks.contains(Marks::DEF) => Some(name),
             _ => None,
         })
 }
 
-fn with_count(function: &mut Function, call: Inst) -> [Inst; 2] {
-    let is_sse = |name: &&str| matches!(name.get(..3), Some("xmm" | "ymm" | "zmm"));
-    let count = registers_read(function, call).filter(is_sse).count();
-    let al = name!("al");
-    let original = *function.inst(call);
-    let setting = InstData {
-        name: name!("MOV8ri"),
-        origin: original.origin,
-        ..InstData::new(Opcode::Target)
-    };
-    let result = [Operand::Physical(al, Marks::NONE)];
-    let mut args = function.args(call).to_vec();
-    args.push(Operand::Physical(al, Marks::IMPLICIT));
-    [
-        function.make_inst(setting, &result, &[Operand::Imm(count as i64)]),
-        function.make_inst(original, &[], &args),
-    ]
+fn add_count(editor: &mut Editor, call: Inst) {
+    static SSE_REGISTERS: NameSet = NameSet::new(&["xmm*", "ymm*", "zmm*"]);
+    let arguments = registers_read(editor, call).filter(|&it| SSE_REGISTERS.contains(it));
+    let count = Operand::Imm(arguments.count() as i64);
+    let al = |marks| Operand::Physical(name!("al"), marks);
+    let setting = InstData::target(name!("MOV8ri"));
+    editor.insert_operands(call, setting, &[al(Marks::NONE)], &[count]);
+    let mut args = editor.args(call).to_vec();
+    args.push(al(Marks::IMPLICIT));
+    editor.replace(call, *editor.inst(call), &args);
 }

@@ -1,7 +1,7 @@
 //! Which functions need a whole wave to be run, and which of their registers the lanes share.
 
 use super::{control, lanes};
-use crate::mir::{Function, Inst, Opcode, Operand, Reg, Ty};
+use crate::mir::{DataFlow, Function, Inst, Opcode, Operand, Reg, Ty};
 use crate::rules::Subtarget;
 use crate::semantics::{Storage, Wave};
 use crate::targets::amdgpu::wave::Wave as WaveSize;
@@ -51,12 +51,11 @@ fn sees_lanes(function: &Function, inst: Inst) -> bool {
 
 fn storage(function: &Function) -> Vec<Storage> {
     let mut storage = vec![Storage::PerLane; function.reg_count()];
-    let mut definitions = vec![None; function.reg_count()];
+    let flow = DataFlow::of(function);
     let mut masks = Vec::new();
     for inst in function.insts() {
         let opcode = function.inst(inst).opcode;
         for reg in function.defs(inst).iter().filter_map(|def| def.reg()) {
-            definitions[reg.as_u32() as usize] = Some(inst);
             storage[reg.as_u32() as usize] =
                 by_class(class(function, reg), function.ty(reg), opcode);
         }
@@ -78,7 +77,7 @@ fn storage(function: &Function) -> Vec<Storage> {
         storage[index] = Storage::Shared;
         let forwards =
             |&inst: &Inst| matches!(function.opcode_name(inst), "G_PHI" | "PHI" | "COPY");
-        if let Some(inst) = definitions[index].filter(forwards) {
+        if let Some(inst) = flow.definition(reg).filter(forwards) {
             masks.extend(function.args(inst).iter().filter_map(|arg| arg.reg()));
         }
     }

@@ -4,37 +4,29 @@
 //! the end of that branch. The vector unit writes nothing meanwhile, and its comparisons are false. LLVM would keep all that
 //! a loop carries in vector registers, and so never leave the loop. What steers such a branch must be scalar.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::EntitySet;
 
 use super::{hide_from_users, scalar_class, select_phi};
 use crate::legalize::Refusal;
 use crate::mir::Opcode::*;
-use crate::mir::{Base, Block, Function, Inst, LaneFacts, Module, Reg, Ty, Variance};
+use crate::mir::{
+    Base, Block, Editor, Function, Inst, LaneFacts, Module, NameSet, Reg, Ty, Variance, name,
+};
 use crate::targets::amdgpu::abi::Abi;
-use crate::targets::amdgpu::uniformity::{Uniformity, Waves, intrinsic_name};
+use crate::targets::amdgpu::uniformity::{Uniformity, Waves};
 
 const CONSTANT_SPACES: [u32; 2] = [4, 6];
 
-type Definitions = SecondaryMap<Reg, Option<(Block, Inst)>>;
-
 pub(super) fn keep_scalar_without_lanes(
-    function: &mut Function,
+    editor: &mut Editor,
     module: &Module,
     uniformity: &Uniformity,
 ) -> Result<(), Refusal> {
-    let branches = parted_branches(function, uniformity);
-    if branches.is_empty() || !may_lose_lanes(function, module) {
+    let branches = parted_branches(editor, uniformity);
+    if branches.is_empty() || !may_lose_lanes(editor, module) {
         return Ok(());
     }
-    let mut definitions = Definitions::new();
-    for &block in function.layout() {
-        for &inst in &function.block(block).insts {
-            function
-                .results(inst)
-                .for_each(|def| definitions[def] = Some((block, inst)));
-        }
-    }
-    let scalars = Uniformity::new(function, &ScalarUnit(&definitions));
+    let scalars = Uniformity::new(editor, &ScalarUnit(editor));
     let (scalar, vector): (Vec<_>, Vec<_>) = branches
         .into_iter()
         .partition(|&(_, condition)| scalars.is_uniform(condition));
@@ -42,10 +34,10 @@ pub(super) fn keep_scalar_without_lanes(
     let mut seen = EntitySet::new();
     for (branch, condition) in vector {
         let is_carried = |&(block, phi): &(Block, Inst)| {
-            let mut sources = function.args(phi).iter().filter_map(|arg| arg.block());
+            let mut sources = editor.args(phi).iter().filter_map(|arg| arg.block());
             sources.any(|from| uniformity.dominates(block, from))
         };
-        if phis_behind(function, &definitions, condition, &mut seen)
+        if phis_behind(editor, condition, &mut seen)
             .iter()
             .any(is_carried)
         {
@@ -55,66 +47,69 @@ pub(super) fn keep_scalar_without_lanes(
     }
     seen.clear();
     for (_, condition) in scalar {
-        for (block, phi) in phis_behind(function, &definitions, condition, &mut seen) {
-            // For some users, LLVM's bank selector mistakes an operand that has a class and no bank.
-            hide_from_users(function, block, &[phi]);
-            let ty = function.results(phi).next().map(|def| function.ty(def));
-            select_phi(function, phi, &scalar_class(ty.unwrap_or(Ty::S32)));
+        for (block, phi) in phis_behind(editor, condition, &mut seen) {
+            if let Some(result) = editor.result(phi) {
+                // For some users, LLVM's bank selector mistakes an operand that has a class and no bank.
+                hide_from_users(editor, editor.start_of(block), phi, result);
+                select_phi(editor, phi, scalar_class(editor.ty(result)));
+            }
         }
     }
+    editor.commit();
     Ok(())
 }
 
 /// The plain branches that run while some lanes wait, each with its condition.
-fn parted_branches(function: &Function, uniformity: &Uniformity) -> Vec<(Inst, Reg)> {
-    let blocks = function.layout().iter();
+fn parted_branches(editor: &Editor, uniformity: &Uniformity) -> Vec<(Inst, Reg)> {
+    let blocks = editor.layout().iter();
     let parted = blocks.filter(|&&block| uniformity.is_parted(block));
-    let ends = parted.flat_map(|&block| function.block(block).insts.iter().rev().take(2));
-    ends.filter(|&&inst| function.inst(inst).opcode == Brcond)
-        .filter_map(|&inst| Some((inst, function.args(inst).first()?.reg()?)))
+    let ends = parted.flat_map(|&block| editor.block(block).insts.iter().rev().take(2));
+    ends.filter(|&&inst| editor.opcode(inst) == Brcond)
+        .filter_map(|&inst| Some((inst, editor.args(inst).first()?.reg()?)))
         .collect()
 }
 
-fn may_lose_lanes(function: &Function, module: &Module) -> bool {
-    let kills = |inst| matches!(intrinsic_name(function, inst), Some("kill" | "wqm.demote"));
-    Abi { module, function }.is_pixel_shader() || function.insts().any(kills)
+fn may_lose_lanes(editor: &Editor, module: &Module) -> bool {
+    static KILLS: NameSet = NameSet::after("llvm.amdgcn.", &["kill", "wqm.demote"]);
+    let kills = |inst| KILLS.contains(editor.intrinsic_name(inst));
+    Abi {
+        module,
+        function: editor,
+    }
+    .is_pixel_shader()
+        || editor.insts().any(kills)
 }
 
 /// The PHIs that `value` is computed from, apart from those behind a register in `seen`.
-fn phis_behind(
-    function: &Function,
-    definitions: &Definitions,
-    value: Reg,
-    seen: &mut EntitySet<Reg>,
-) -> Vec<(Block, Inst)> {
+fn phis_behind(editor: &Editor, value: Reg, seen: &mut EntitySet<Reg>) -> Vec<(Block, Inst)> {
     let mut phis = Vec::new();
     let mut pending = vec![value];
     while let Some(reg) = pending.pop() {
-        let is_open = !Waves.is_shared(function, reg) && seen.insert(reg);
-        let Some((block, inst)) = definitions[reg].filter(|_| is_open) else {
+        let is_open = !Waves.is_shared(editor, reg) && seen.insert(reg);
+        let Some(inst) = editor.definition(reg).filter(|_| is_open) else {
             continue;
         };
-        if function.is_phi(inst) {
-            phis.push((block, inst));
-        } else if Waves.variance(function, inst) == Variance::Uniform {
+        if editor.is_phi(inst) {
+            phis.extend(editor.home(inst).map(|block| (block, inst)));
+        } else if Waves.variance(editor, inst) == Variance::Uniform {
             continue;
         }
-        pending.extend(function.args(inst).iter().filter_map(|arg| arg.reg()));
+        pending.extend(editor.sources(inst));
     }
     phis
 }
 
 /// Makes the analysis find the values that LLVM surely computes in the scalar unit, by calling all others divergent.
-struct ScalarUnit<'a>(&'a Definitions);
+struct ScalarUnit<'a>(&'a Editor<'a>);
 
 impl ScalarUnit<'_> {
-    fn has(&self, function: &Function, inst: Inst) -> bool {
-        let registers = || function.operands(inst).iter().filter_map(|it| it.reg());
-        let is_narrow = || registers().all(|reg| matches!(function.ty(reg), Ty::S1 | Ty::S32));
-        let has_words = || registers().all(|reg| function.ty(reg).lane().bits() != 16);
-        let is_left_shift =
-            |reg: Reg| self.0[reg].is_some_and(|(_, maker)| function.inst(maker).opcode == Shl);
-        let data = function.inst(inst);
+    fn has(&self, inst: Inst) -> bool {
+        let editor = self.0;
+        let registers = || editor.operands(inst).iter().filter_map(|it| it.reg());
+        let is_narrow = || registers().all(|reg| matches!(editor.ty(reg), Ty::S1 | Ty::S32));
+        let has_words = || registers().all(|reg| editor.ty(reg).lane().bits() != 16);
+        let is_left_shift = |reg: Reg| editor.defined_by(reg, Shl).is_some();
+        let data = editor.inst(inst);
         match data.opcode {
             Constant | ImplicitDef | Freeze | Trunc | Zext | Sext | Anyext | SextInreg => true,
             MergeValues | UnmergeValues | BuildVector | Bitcast => has_words(),
@@ -122,22 +117,15 @@ impl ScalarUnit<'_> {
             Add | Sub | Mul | Smin | Smax | Umin | Umax | Icmp | Select => is_narrow(),
             Ubfx | Sbfx => is_narrow(),
             // LLVM's combiner may make a funnel shift, which only the vector unit has.
-            Or => {
-                is_narrow()
-                    && !function
-                        .args(inst)
-                        .iter()
-                        .filter_map(|it| it.reg())
-                        .any(is_left_shift)
-            }
-            Copy => function
+            Or => is_narrow() && !editor.sources(inst).any(is_left_shift),
+            Copy => editor
                 .results(inst)
-                .all(|def| function.reg(def).class.is_none()),
-            Load => data.mem().map(|mem| function.mem(mem)).is_some_and(|mem| {
+                .all(|def| editor.reg(def).class.is_none()),
+            Load => data.mem().map(|mem| editor.mem(mem)).is_some_and(|mem| {
                 let is_plain = !mem.is_atomic() && mem.align() >= 4 && mem.base != Base::Unknown;
                 is_plain && CONSTANT_SPACES.contains(&mem.space)
             }),
-            Target => function.opcode_name(inst) == "G_AMDGPU_S_BUFFER_LOAD",
+            Target => data.name == name!("G_AMDGPU_S_BUFFER_LOAD"),
             _ => false,
         }
     }
@@ -146,7 +134,7 @@ impl ScalarUnit<'_> {
 impl LaneFacts for ScalarUnit<'_> {
     fn variance(&self, function: &Function, inst: Inst) -> Variance {
         match Waves.variance(function, inst) {
-            Variance::ByOperands if !self.has(function, inst) => Variance::Divergent,
+            Variance::ByOperands if !self.has(inst) => Variance::Divergent,
             variance => variance,
         }
     }

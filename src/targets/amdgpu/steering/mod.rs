@@ -17,113 +17,103 @@ use super::selectable;
 use super::uniformity::Uniformity;
 use super::wave::Wave;
 use crate::legalize::Refusal;
-use crate::mir::{Block, Function, Inst, InstData, Module, Name, Opcode, Reg, Ty, name};
+use crate::mir::{Block, Editor, Inst, Name, Opcode, Place, Reg, Ty, name};
+use crate::pipeline::Context;
 use crate::rules::Subtarget;
 pub(super) use truths::keep_in_words;
 
 /// Runs last, on a legal function.
-pub(super) fn steer(
-    function: &mut Function,
-    subtarget: &Subtarget,
-    module: &Module,
-) -> Result<(), Refusal> {
-    if function.layout().len() == 1 {
+pub(super) fn steer(editor: &mut Editor, context: &Context) -> Result<(), Refusal> {
+    if editor.layout().len() == 1 {
         return Ok(());
     }
-    masks::keep_scalar(function, Wave::of(subtarget));
-    let uniformity = Uniformity::of(function);
-    exits::close_loops(function, &uniformity)?;
-    if keep_in_words(function) && subtarget.supports("real_true16") {
-        selectable::avoid_short_truncations(function);
+    masks::keep_scalar(editor, Wave::of(context.subtarget));
+    let uniformity = Uniformity::of(editor);
+    exits::close_loops(editor, &uniformity)?;
+    if keep_in_words(editor) && context.subtarget.supports("real_true16") {
+        selectable::avoid_short_truncations(editor, context);
     }
-    counters::keep_scalar_without_lanes(function, module, &uniformity)?;
-    for block in function.layout().to_vec() {
-        keep_by_lane(function, &uniformity, block);
-    }
-    exits::copy_in_loops(function, subtarget, &uniformity);
-    masks::rejoin_first(function);
+    counters::keep_scalar_without_lanes(editor, context.module, &uniformity)?;
+    keep_by_lane(editor, &uniformity);
+    exits::copy_in_loops(editor, context.subtarget, &uniformity);
+    masks::rejoin_first(editor);
     Ok(())
 }
 
-fn phis(function: &Function) -> Vec<(Block, Inst)> {
-    let of_block = |&block: &Block| function.phis(block).map(move |phi| (block, phi));
-    function.layout().iter().flat_map(of_block).collect()
+fn phis(editor: &Editor) -> Vec<(Block, Inst)> {
+    let of_block = |&block: &Block| editor.phis(block).map(move |phi| (block, phi));
+    editor.layout().iter().flat_map(of_block).collect()
 }
 
-/// Gives the divergent PHIs of `block` the vector bank.
-fn keep_by_lane(function: &mut Function, uniformity: &Uniformity, block: Block) {
-    let is_open = |def: Reg| !uniformity.is_uniform(def) && function.reg(def).class.is_none();
-    let divergent: SmallVec<[Inst; 8]> = function
-        .phis(block)
-        .filter(|&phi| function.results(phi).any(is_open))
-        .collect();
-    // LLVM's combiner may replace a PHI of a narrow scalar by one of its extension, which has lost the bank.
-    let is_narrow = |def: Reg| matches!(function.ty(def), Ty::S16 | Ty::S32);
-    let mut narrow = divergent.clone();
-    narrow.retain(|phi| function.results(*phi).any(is_narrow));
-    hide_from_users(function, block, &narrow);
-    for phi in divergent {
-        if let Some(result) = function.defs(phi)[0].reg() {
-            function.reg_mut(result).class = name!("vgpr");
+/// Each `G_PHI` of an `s1`, with its block and its result.
+pub(super) fn flag_phis(editor: &Editor) -> Vec<(Block, Inst, Reg)> {
+    let with_flag = |(block, phi): (Block, Inst)| {
+        let flag = editor.result(phi).filter(|&it| editor.ty(it) == Ty::S1)?;
+        (editor.opcode(phi) == Opcode::Phi).then_some((block, phi, flag))
+    };
+    phis(editor).into_iter().filter_map(with_flag).collect()
+}
+
+/// Gives the divergent PHIs the vector bank.
+fn keep_by_lane(editor: &mut Editor, uniformity: &Uniformity) {
+    for block in editor.layout().to_vec() {
+        let start = editor.start_of(block);
+        for phi in editor.phis(block).collect::<SmallVec<[Inst; 8]>>() {
+            let is_open = |&it: &Reg| !uniformity.is_uniform(it) && editor.reg(it).class.is_none();
+            let Some(mut result) = editor.result(phi).filter(is_open) else {
+                continue;
+            };
+            // LLVM's combiner may replace a PHI of a narrow scalar by one of its extension, which has lost the bank.
+            if matches!(editor.ty(result), Ty::S16 | Ty::S32) {
+                result = hide_from_users(editor, start, phi, result);
+            }
+            editor.set_class(result, name!("vgpr"));
         }
     }
+    editor.commit();
 }
 
-/// Gives each of these PHIs of `block` a new result, whose only user is a `G_FREEZE`. LLVM's combiner does not look through
-/// that, as it does through a copy, and its selector makes a copy of it.
-fn hide_from_users(function: &mut Function, block: Block, phis: &[Inst]) {
-    let mut freezes: SmallVec<[Inst; 8]> = SmallVec::new();
-    for &phi in phis {
-        let Some(visible) = function.defs(phi)[0].reg() else {
-            continue;
-        };
-        let hidden = function.add_reg(function.ty(visible));
-        function.operands_mut(phi)[0] = hidden.into();
-        let mut data = InstData::new(Opcode::Freeze);
-        data.origin = function.inst(phi).origin;
-        freezes.push(function.make_inst(data, &[visible.into()], &[hidden.into()]));
-    }
-    if !freezes.is_empty() {
-        let place = function.phis(block).count();
-        function
-            .block_mut(block)
-            .insts
-            .splice(place..place, freezes);
-    }
+/// Gives `phi` a new result, whose only user is a `G_FREEZE` that defines `visible` at `place`. LLVM's combiner does not
+/// look through that, as it does through a copy, and its selector makes a copy of it.
+fn hide_from_users(editor: &mut Editor, place: Place, phi: Inst, visible: Reg) -> Reg {
+    let hidden = editor.add_reg(editor.ty(visible));
+    editor.set_result(phi, hidden);
+    let freeze = editor.beside(phi, Opcode::Freeze);
+    editor.insert(place, freeze, &[visible], &[hidden.into()]);
+    hidden
 }
 
 /// Makes `phi` a machine `PHI`, which LLVM leaves alone. Its result gets `class`, unless it has one.
 ///
 /// A `G_PHI` can be kept out of the scalar bank, but not in it: LLVM takes the vector bank if it meets a back edge.
-fn select_phi(function: &mut Function, phi: Inst, class: &str) {
-    let Some(result) = function.results(phi).next() else {
+fn select_phi(editor: &mut Editor, phi: Inst, class: Name) {
+    let Some(result) = editor.result(phi) else {
         return;
     };
-    if matches!(function.reg(result).class.as_str(), "" | "sgpr") {
-        function.reg_mut(result).class = Name::new(class);
+    if [Name::NONE, name!("sgpr")].contains(&editor.reg(result).class) {
+        editor.set_class(result, class);
     }
-    let name = name!("PHI");
-    let data = function.inst_mut(phi);
+    let data = editor.inst_mut(phi);
     data.opcode = Opcode::Target;
-    data.name = name;
+    data.name = name!("PHI");
 }
 
 /// The class of scalar registers for a value of this type.
-fn scalar_class(ty: Ty) -> String {
+fn scalar_class(ty: Ty) -> Name {
     match ty.bits() {
-        ..=32 => "sreg_32".to_owned(),
-        64 => "sreg_64".to_owned(),
-        bits => format!("sgpr_{bits}"),
+        ..=32 => name!("sreg_32"),
+        64 => name!("sreg_64"),
+        bits => Name::new(&format!("sgpr_{bits}")),
     }
 }
 
 /// The class of vector registers for a value of this type.
-fn vector_class(subtarget: &Subtarget, ty: Ty) -> String {
-    let aligns_pairs = subtarget.supports("gfx90a_insts") || subtarget.supports("gfx1250_insts");
+fn vector_class(subtarget: &Subtarget, ty: Ty) -> Name {
+    let aligns_pairs = || subtarget.supports("gfx90a_insts") || subtarget.supports("gfx1250_insts");
     match ty.bits() {
-        16 if subtarget.supports("real_true16") => "vgpr_16".to_owned(),
-        ..=32 => "vgpr_32".to_owned(),
-        bits if aligns_pairs => format!("vreg_{bits}_align2"),
-        bits => format!("vreg_{bits}"),
+        16 if subtarget.supports("real_true16") => name!("vgpr_16"),
+        ..=32 => name!("vgpr_32"),
+        bits if aligns_pairs() => Name::new(&format!("vreg_{bits}_align2")),
+        bits => Name::new(&format!("vreg_{bits}")),
     }
 }

@@ -8,56 +8,41 @@
 
 use hashbrown::HashMap;
 
-use super::phis;
+use super::flag_phis;
 use crate::mir::Opcode::*;
-use crate::mir::{Block, Function, Inst, InstData, Marks, Operand, Predicate, Reg, Ty, name};
-use crate::targets::amdgpu::editor::Editor;
+use crate::mir::{Block, Editor, Inst, Marks, Operand, Predicate, Reg, Ty, name};
 
 /// Returns whether there was any.
-pub(in crate::targets::amdgpu) fn keep_in_words(function: &mut Function) -> bool {
-    let with_flag = |(block, phi): (Block, Inst)| {
-        let flag = function
-            .results(phi)
-            .find(|&def| function.ty(def) == Ty::S1)?;
-        (function.inst(phi).opcode == Phi).then_some((block, phi, flag))
-    };
-    let flags: Vec<_> = phis(function).into_iter().filter_map(with_flag).collect();
+pub(in crate::targets::amdgpu) fn keep_in_words(editor: &mut Editor) -> bool {
+    let flags = flag_phis(editor);
     if flags.is_empty() {
         return false;
     }
-    let mut editor = Editor::new(function);
     // A PHI may read a later one, so all get their new registers first.
     let mut words: HashMap<Reg, Reg> = HashMap::new();
     for &(block, phi, flag) in &flags {
-        let [word, zero] = [Ty::S32; 2].map(|ty| editor.function.add_reg(ty));
+        let word = editor.add_reg(Ty::S32);
         words.insert(flag, word);
-        editor.prepend(
-            block,
-            InstData::new(Constant),
-            &[zero],
-            &[Operand::int(32, 0)],
-        );
+        editor.set_result(phi, word);
+        let start = editor.start_of(block);
+        let zero = editor.int(start, Ty::S32, 0);
         // LLVM's combiner would turn a test for inequality into a truncation, which takes a mask first.
         let args = [Predicate::Ugt.into(), word.into(), zero.into()];
-        editor.prepend(block, InstData::new(Icmp), &[flag], &args);
-        editor.function.operands_mut(phi)[0] = word.into();
+        editor.insert(start, Icmp, &[flag], &args);
     }
-    let mut constants = Constants::of(&editor, flags.iter().map(|&(_, phi, _)| phi));
+    let mut constants = Constants::of(editor, flags.iter().map(|&(_, phi, _)| phi));
     for &(_, phi, _) in &flags {
-        for index in (1..editor.function.operands(phi).len()).step_by(2) {
-            if let &[Operand::Reg(input, _), Operand::Block(from), ..] =
-                &editor.function.operands(phi)[index..]
-            {
-                let word = match (words.get(&input), editor.constant(input)) {
-                    (Some(&word), _) => word,
-                    (None, Some(_)) => constants.word(&mut editor, input, from),
-                    (None, None) => as_word(&mut editor, input, from),
-                };
-                editor.function.operands_mut(phi)[index] = word.into();
-            }
+        let inputs: Vec<(Reg, Block)> = editor.incoming(phi).collect();
+        for (index, (input, from)) in inputs.into_iter().enumerate() {
+            let word = match (words.get(&input), editor.constant(input)) {
+                (Some(&word), _) => word,
+                (None, Some(_)) => constants.word(editor, input, from),
+                (None, None) => as_word(editor, input, from),
+            };
+            editor.set_arg(phi, 2 * index, word);
         }
     }
-    editor.finish();
+    editor.commit();
     true
 }
 
@@ -74,15 +59,14 @@ impl Constants {
     const MOST_SHARED: usize = 8;
 
     fn of(editor: &Editor, phis: impl Iterator<Item = Inst>) -> Constants {
-        let function = &*editor.function;
         let need = |pair: &[Operand]| {
             let is_set = editor.constant(pair[0].reg()?)? != 0;
             Some(((pair[1].block()?, is_set), None))
         };
-        let inputs = phis.flat_map(|phi| function.args(phi).chunks_exact(2));
+        let inputs = phis.flat_map(|phi| editor.args(phi).chunks_exact(2));
         let mut predecessors = HashMap::new();
-        for &block in function.layout() {
-            for edge in &function.block(block).successors {
+        for &block in editor.layout() {
+            for edge in &editor.block(block).successors {
                 let entry = predecessors.entry(edge.block);
                 entry.and_modify(|only| *only = None).or_insert(Some(block));
             }
@@ -109,23 +93,20 @@ impl Constants {
 
 /// `truth` as 0 or 1, at the end of `block`. With the class, a constant goes straight into a vector register.
 fn as_word(editor: &mut Editor, truth: Reg, block: Block) -> Reg {
-    let number = editor.function.add_reg(Ty::S32);
-    match editor.constant(truth) {
-        Some(value) => {
-            let value = Operand::int(32, value & 1);
-            editor.append(block, InstData::new(Constant), &[number], &[value]);
-        }
+    let end = editor.end_of(block);
+    let number = match editor.constant(truth) {
+        Some(value) => editor.int(end, Ty::S32, value & 1),
         None if editor.defined_by(truth, ImplicitDef).is_some() => {
-            editor.append(block, InstData::new(ImplicitDef), &[number], &[]);
+            editor.compute(end, ImplicitDef, Ty::S32, &[])
         }
-        None => editor.append(block, InstData::new(Zext), &[number], &[truth.into()]),
-    }
-    let word = editor.reg_in_class(Ty::S32, "vgpr_32");
+        None => editor.compute(end, Zext, Ty::S32, &[truth.into()]),
+    };
+    let word = editor.reg_in_class(Ty::S32, name!("vgpr_32"));
     let mut args = vec![number.into()];
     if !editor.is_constant(truth) {
         // Else LLVM may read a scalar `number` in its place, even after a loop that has overwritten it.
         args.push(Operand::Physical(name!("exec"), Marks::IMPLICIT));
     }
-    editor.append(block, InstData::new(Copy), &[word], &args);
+    editor.insert(end, Copy, &[word], &args);
     word
 }

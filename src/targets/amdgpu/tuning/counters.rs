@@ -8,64 +8,55 @@
 //! switch lanes off: LLVM then skips each block with a `readfirstlane` that has no lane left.
 
 use crate::mir::Opcode::*;
-use crate::mir::{Block, Function, Inst, InstData, Module, Operand, Reg, Ty, name};
+use crate::mir::{Block, Editor, Inst, Module, NameSet, Operand, Reg, Ty, name};
+use crate::pipeline::Context;
 use crate::targets::amdgpu::abi::Abi;
-use crate::targets::amdgpu::editor::Editor;
 use crate::targets::amdgpu::uniformity::Uniformity;
 
 /// How far the search for a counter's step goes.
 const MOST_STEPS: u32 = 4;
 
-pub(super) fn keep_scalar(function: &mut Function, module: &Module, uniformity: &Uniformity) {
-    let blocks = function.layout().iter();
-    let mut phis: Vec<Inst> = blocks.flat_map(|&block| function.phis(block)).collect();
+pub(super) fn keep_scalar(editor: &mut Editor, context: &Context) {
+    let uniformity = Uniformity::shared(editor, context);
+    let blocks = editor.layout().iter();
+    let mut phis: Vec<Inst> = blocks.flat_map(|&block| editor.phis(block)).collect();
     let is_uniform_number =
-        |reg: Reg| matches!(function.ty(reg), Ty::S32 | Ty::S64) && uniformity.is_uniform(reg);
-    phis.retain(|&phi| function.defs(phi)[0].reg().is_some_and(is_uniform_number));
-    if phis.is_empty() || !only_branches_change_exec(function, module) {
+        |reg: Reg| matches!(editor.ty(reg), Ty::S32 | Ty::S64) && uniformity.is_uniform(reg);
+    phis.retain(|&phi| editor.result(phi).is_some_and(is_uniform_number));
+    if phis.is_empty() || !only_branches_change_exec(editor, context.module) {
         return;
     }
-    let mut editor = Editor::new(function);
     for phi in phis {
         let Some(counter) = editor.result(phi) else {
             continue;
         };
-        let mut inputs = editor.function.args(phi).iter().filter_map(|arg| arg.reg());
-        let counts = inputs.any(|input| steps_from(&editor, input, counter, MOST_STEPS));
-        if counts {
-            read_inputs_as_scalars(&mut editor, phi);
+        let steps = |input: Reg| steps_from(editor, input, counter, MOST_STEPS);
+        if editor.sources(phi).any(steps) {
+            read_inputs_as_scalars(editor, phi);
         }
     }
-    editor.finish();
 }
 
 /// A pixel shader has helper lanes, which LLVM switches on and off as it sees fit.
-fn only_branches_change_exec(function: &Function, module: &Module) -> bool {
-    /// The beginnings of the names, after `llvm.amdgcn.`.
-    const CHANGE_EXEC: [&str; 9] = [
-        "kill",
-        "wqm",
-        "softwqm",
-        "wwm",
-        "strict.",
-        "set.inactive",
-        "init.",
-        "lds.param.",
-        "lds.direct.",
-    ];
+fn only_branches_change_exec(editor: &Editor, module: &Module) -> bool {
+    #[rustfmt::skip]
+    static CHANGE_EXEC: NameSet = NameSet::after("llvm.amdgcn.", &[
+        "kill*", "wqm*", "softwqm*", "wwm*", "strict.*", "set.inactive*", "init.*", "lds.param.*", "lds.direct.*",
+    ]);
+    static EXEC: NameSet = NameSet::new(&["exec*"]);
+    static ASSEMBLY: NameSet = NameSet::new(&["INLINEASM*"]);
+    let is_exec = |def: &Operand| matches!(*def, Operand::Physical(name, _) if EXEC.contains(name));
     let changes_exec = |inst: Inst| {
-        let intrinsic = function.intrinsic(inst);
-        if let Some(name) = intrinsic.and_then(|name| name.strip_prefix("llvm.amdgcn.")) {
-            return CHANGE_EXEC.iter().any(|start| name.starts_with(start));
-        }
-        let is_exec = |def: &Operand| match *def {
-            Operand::Physical(name, _) => name.as_str().starts_with("exec"),
-            _ => false,
-        };
-        function.defs(inst).iter().any(is_exec)
-            || function.opcode_name(inst).starts_with("INLINEASM")
+        CHANGE_EXEC.contains(editor.intrinsic_name(inst))
+            || ASSEMBLY.contains(editor.inst(inst).name)
+            || editor.defs(inst).iter().any(is_exec)
     };
-    !Abi { module, function }.is_pixel_shader() && !function.insts().any(changes_exec)
+    !Abi {
+        module,
+        function: editor,
+    }
+    .is_pixel_shader()
+        && !editor.insts().any(changes_exec)
 }
 
 /// Whether `value` comes from `counter` by a few operations that the scalar unit has.
@@ -74,48 +65,39 @@ fn steps_from(editor: &Editor, value: Reg, counter: Reg, steps: u32) -> bool {
         return false;
     };
     let is_scalar = matches!(
-        editor.function.inst(inst).opcode,
+        editor.opcode(inst),
         Add | Sub | Mul | Shl | Lshr | Ashr | And | Or | Xor
     );
-    let mut operands = editor
-        .function
-        .args(inst)
-        .iter()
-        .filter_map(|arg| arg.reg());
+    let mut operands = editor.sources(inst);
     is_scalar
         && operands
             .any(|operand| operand == counter || steps_from(editor, operand, counter, steps - 1))
 }
 
 fn read_inputs_as_scalars(editor: &mut Editor, phi: Inst) {
-    for index in (1..editor.function.operands(phi).len()).step_by(2) {
-        let &[Operand::Reg(input, _), Operand::Block(from), ..] =
-            &editor.function.operands(phi)[index..]
-        else {
-            continue;
-        };
-        let scalar = match editor.function.ty(input) {
+    let inputs: Vec<(Reg, Block)> = editor.incoming(phi).collect();
+    for (index, (input, from)) in inputs.into_iter().enumerate() {
+        let scalar = match editor.ty(input) {
             Ty::S32 => read_word(editor, from, input),
             _ => read_two_words(editor, from, input),
         };
-        editor.function.operands_mut(phi)[index] = scalar.into();
+        editor.set_arg(phi, 2 * index, scalar);
     }
 }
 
 /// At the end of `block`.
 fn read_word(editor: &mut Editor, block: Block, word: Reg) -> Reg {
     let intrinsic = Operand::Intrinsic(name!("llvm.amdgcn.readfirstlane"));
-    let scalar = editor.reg_in_class(Ty::S32, "sreg_32");
-    let read = InstData::new(IntrinsicConvergent);
-    editor.append(block, read, &[scalar], &[intrinsic, word.into()]);
+    let scalar = editor.reg_in_class(Ty::S32, name!("sreg_32"));
+    let args = [intrinsic, word.into()];
+    editor.insert(editor.end_of(block), IntrinsicConvergent, &[scalar], &args);
     scalar
 }
 
 fn read_two_words(editor: &mut Editor, block: Block, value: Reg) -> Reg {
-    let words = [Ty::S32; 2].map(|ty| editor.function.add_reg(ty));
-    editor.append(block, InstData::new(UnmergeValues), &words, &[value.into()]);
+    let words = editor.words_of(editor.end_of(block), value);
     let scalars = words.map(|word| read_word(editor, block, word).into());
-    let whole = editor.reg_in_class(Ty::S64, "sreg_64");
-    editor.append(block, InstData::new(MergeValues), &[whole], &scalars);
+    let whole = editor.reg_in_class(Ty::S64, name!("sreg_64"));
+    editor.insert(editor.end_of(block), MergeValues, &[whole], &scalars);
     whole
 }

@@ -4,61 +4,48 @@ mod addresses;
 mod arithmetic;
 mod constants;
 mod counters;
-mod demand;
 mod differences;
 mod halves;
 mod order;
 mod packing;
 mod products;
-mod purity;
 
 use super::uniformity::Uniformity;
-use crate::mir::Function;
-use crate::pipeline::{Context, Pass};
+use crate::mir::{NameSet, Ty};
+use crate::passes::demand;
+use crate::pipeline::Pass;
 
 pub(super) const PASSES: &[Pass] = &[
     Pass::optional("find-uniformity", |function, context| {
-        _ = uniformity(function, context)
+        _ = Uniformity::shared(function, context)
     }),
-    Pass::optional("narrow-through-phis", |function, _| {
-        demand::narrow_through_phis(function)
+    Pass::optional("narrow-through-phis", |editor, _| {
+        demand::narrow_through_phis(editor, &DEMAND)
     }),
-    Pass::optional("scalar-counters", |function, context| {
-        counters::keep_scalar(function, context.module, uniformity(function, context))
-    }),
-    Pass::optional("subtract-in-pairs", |function, context| {
-        differences::subtract_in_pairs(function, context.subtarget, uniformity(function, context))
-    }),
-    Pass::optional("use-second-results", |function, context| {
-        arithmetic::use_second_results(function, uniformity(function, context))
-    }),
-    Pass::optional("add-addresses-by-words", |function, context| {
-        addresses::add_by_words(function, context.subtarget, uniformity(function, context))
-    }),
-    Pass::optional("pack-by-permutation", |function, context| {
-        packing::by_permutation(function, context.subtarget, uniformity(function, context))
-    }),
-    Pass::optional("read-halves-in-place", |function, context| {
-        halves::read_in_place(function, context.subtarget, uniformity(function, context))
-    }),
-    Pass::optional("tune-products", |function, _| products::tune(function)),
-    Pass::optional("scalar-constants", |function, context| {
-        constants::use_scalar_registers(function, context.subtarget)
-    }),
-    Pass::optional("keep-selects", |function, context| {
-        constants::keep_selects(function, uniformity(function, context))
-    }),
-    Pass::optional("store-vector-constants", |function, context| {
-        constants::store_from_vector_registers(function, context.subtarget)
-    }),
-    Pass::optional("add-after-carries", |function, context| {
-        constants::add_after_carries(function, context.subtarget, uniformity(function, context))
-    }),
-    Pass::optional("lower-pressure", |function, context| {
-        order::lower_pressure(function, uniformity(function, context))
-    }),
+    Pass::optional("scalar-counters", counters::keep_scalar),
+    Pass::optional("subtract-in-pairs", differences::subtract_in_pairs),
+    Pass::optional("use-second-results", arithmetic::use_second_results),
+    Pass::optional("add-addresses-by-words", addresses::add_by_words),
+    Pass::optional("pack-by-permutation", packing::by_permutation),
+    Pass::optional("read-halves-in-place", halves::read_in_place),
+    Pass::optional("tune-products", products::tune),
+    Pass::optional("scalar-constants", constants::use_scalar_registers),
+    Pass::optional("keep-selects", constants::keep_selects),
+    Pass::optional(
+        "store-vector-constants",
+        constants::store_from_vector_registers,
+    ),
+    Pass::optional("add-after-carries", constants::add_after_carries),
+    Pass::optional("lower-pressure", order::lower_pressure),
 ];
 
-fn uniformity<'c>(function: &Function, context: &'c Context) -> &'c Uniformity {
-    context.uniformity.get_or_init(|| Uniformity::of(function))
-}
+static SHORT_PRODUCTS: NameSet = NameSet::after("llvm.amdgcn.", &["mul.i24", "mul.u24"]);
+
+const DEMAND: demand::Facts = demand::Facts {
+    word: Ty::S32,
+    bits_read: |function, inst| {
+        SHORT_PRODUCTS
+            .contains(function.intrinsic_name(inst))
+            .then_some(24)
+    },
+};

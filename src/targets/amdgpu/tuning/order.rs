@@ -1,361 +1,77 @@
-//! Orders the instructions of a block so that few values are live at once.
-//!
-//! A vector operation is legalized lane after lane, which keeps every lane of every step alive. LLVM's scheduler stays
-//! close to the order that it is given, so this one lists each region anew, from its end: of the instructions whose
-//! users are all placed, it takes the one that makes the fewest registers live, and of equals the one that became ready
-//! last. That follows one lane to its start before it turns to the next. A region keeps its old order unless the new
-//! one has a lower peak.
+//! What ordering for pressure must know of AMD's GPUs. An opcode that no list names may read or change `exec`, or be
+//! bound to its place.
 
-use cranelift_entity::SecondaryMap;
-use cranelift_entity::packed_option::PackedOption;
-use smallvec::SmallVec;
-
-use super::purity;
-use crate::mir::{Function, Inst, InstData, MemData, MemFlags, Opcode, Operand, Reg, name};
+use crate::mir::{Editor, InstData, NameSet, Opcode, Operand, Reg, name};
+use crate::passes::pressure::{self, Facts, Role};
+use crate::pipeline::Context;
 use crate::targets::amdgpu::abi::PRIVATE;
 use crate::targets::amdgpu::uniformity::Uniformity;
 
-/// How many of the ready instructions are compared, so that the time stays linear.
-const WINDOW: usize = 48;
-/// LLVM's scheduler does as well with fewer instructions than this.
-const SHORTEST_REGION: usize = 16;
+/// Arithmetic of the vector unit: each lane's result depends on that lane's sources alone.
+#[rustfmt::skip]
+pub(super) static VECTOR_ARITHMETIC: NameSet = NameSet::after("V_", &[
+    "ADD_*", "ADD3_*", "SUB_*", "MUL_*", "FMA_*", "XAD_*", "PK_*",
+    "MAX_*", "MIN3_*", "MAX3_*", "MED3_*",
+    "AND_*", "OR3_*", "XOR3_*", "BFI_*", "BITOP3_*", "PERM_*",
+    "LSHL_*", "LSHLREV_*", "LSHRREV_*", "ASHRREV_*",
+]);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
-    /// Only its operands hold it in place.
-    Free,
-    /// It stays between the writes around it.
-    Reads,
-    /// It keeps its place among all that read or write memory.
-    Writes,
-    /// Nothing moves past it, so it ends a region.
-    Barrier,
-    /// It describes a value, and must not change the order of the others.
-    Debug,
-}
+#[rustfmt::skip]
+static GENERIC_ARITHMETIC: NameSet = NameSet::after("G_AMDGPU_", &[
+    "FFBH_U32", "FFBL_B32", "RCP_IFLAG", "FMIN_LEGACY", "FMAX_LEGACY",
+    "SMED3", "FMED3", "MAD_U64_U32", "MAD_I64_I32",
+]);
 
-fn role(function: &Function, inst: Inst) -> Role {
-    let data = function.inst(inst);
-    let name = data.name.as_str();
-    let is_pinned = |operand: &Operand| match *operand {
-        Operand::Physical(register, marks) => {
-            marks.defines()
-                || !matches!(register.as_str(), "exec" | "mode" | "noreg")
-                || data.opcode == Opcode::Copy
-        }
-        _ => false,
-    };
-    if function.is_debug(inst) {
-        return Role::Debug;
-    }
-    if data.is_bundled() || function.operands(inst).iter().any(is_pinned) {
-        return Role::Barrier;
-    }
-    let is_computation = match data.opcode {
-        Opcode::Target => purity::is_computation(name),
-        Opcode::Phi | Opcode::IntrinsicConvergent => false,
-        opcode => opcode.is_pure(),
-    };
-    let is_access = match data.opcode {
-        Opcode::Target => purity::is_plain_access(name),
-        Opcode::Load | Opcode::Sextload | Opcode::Zextload | Opcode::Store => true,
-        opcode => Opcode::ATOMIC_UPDATES.contains(&opcode),
-    };
-    match data.mem().map(|mem| function.mem(mem)) {
-        None if is_computation && !function.defs(inst).is_empty() => Role::Free,
-        Some(mem) if is_access && data.mems().count() == 1 => role_of_access(mem),
-        _ => Role::Barrier,
-    }
-}
+static SCALAR_MOVES: NameSet = NameSet::new(&["S_MOV_B32", "S_MOV_B64"]);
 
-fn role_of_access(mem: &MemData) -> Role {
-    if mem.flags.contains(MemFlags::STORE) || mem.is_volatile() || mem.is_atomic() {
-        return Role::Writes;
-    }
-    // LLVM calls the arguments on the stack invariant, but a tail call overwrites them.
-    if mem.flags.contains(MemFlags::INVARIANT) && mem.space != PRIVATE {
-        Role::Free
-    } else {
-        Role::Reads
-    }
-}
+#[rustfmt::skip]
+static PLAIN_ACCESSES: NameSet = NameSet::after("G_AMDGPU_", &[
+    "BUFFER_*", "TBUFFER_*", "S_BUFFER_LOAD*", "INTRIN_IMAGE_*", "ATOMIC_CMPXCHG*",
+]);
 
-pub(super) fn lower_pressure(function: &mut Function, uniformity: &Uniformity) {
-    let mut orderer = Orderer::new(function, uniformity);
-    let mut orders = Vec::new();
-    for &block in function.layout() {
-        let mut order = Vec::new();
-        let mut region = Vec::new();
-        for &inst in &function.block(block).insts {
-            let role = role(function, inst);
-            if role != Role::Barrier {
-                region.push((inst, role));
-                continue;
-            }
-            orderer.order_region(&region, &mut order);
-            region.clear();
-            orderer.count_off(inst);
-            order.push(inst);
-        }
-        orderer.order_region(&region, &mut order);
-        orders.push((block, order));
-    }
-    for (block, order) in orders {
-        function.block_mut(block).insts = with_fences(function, order);
-    }
+static STEADY_REGISTERS: NameSet = NameSet::new(&["exec", "mode", "noreg"]);
+
+static FACTS: Facts = Facts {
+    computations: &[&VECTOR_ARITHMETIC, &GENERIC_ARITHMETIC, &SCALAR_MOVES],
+    plain_accesses: &PLAIN_ACCESSES,
+    steady_registers: &STEADY_REGISTERS,
+    stack_space: PRIVATE,
+};
+
+pub(super) fn lower_pressure(editor: &mut Editor, context: &Context) {
+    let uniformity = Uniformity::shared(editor, context);
+    // A word of a vector register counts twice as much as one of a scalar register.
+    let cost = |reg: Reg, bits: u32| bits.div_ceil(32) << u32::from(!uniformity.is_uniform(reg));
+    pressure::lower(editor, &FACTS, cost);
+    add_fences(editor);
 }
 
 /// Given thousands of instructions at once, LLVM's scheduler may double the registers in use. So a long run of
 /// arithmetic is cut by `SCHED_BARRIER`s, which become no code. No access is near enough to one to lose by it.
-fn with_fences(function: &mut Function, order: Vec<Inst>) -> Vec<Inst> {
+fn add_fences(editor: &mut Editor) {
     const RUN: usize = 256;
-    if order.len() < RUN {
-        return order;
-    }
-    let mut fenced = Vec::with_capacity(order.len() + order.len() / RUN);
-    let mut run = 0;
-    for inst in order {
-        let data = *function.inst(inst);
-        match role(function, inst) {
-            Role::Debug => {}
-            Role::Free if data.mem().is_none() => run += usize::from(data.opcode != Opcode::Copy),
-            _ => run = 0,
-        }
-        // A copy must stay beside the instruction that it feeds, so the fence goes before a generic one.
-        if run >= RUN && data.opcode.is_generic() {
-            let mut fence = InstData::new(Opcode::Target);
-            fence.name = name!("SCHED_BARRIER");
-            fence.origin = data.origin;
-            fenced.push(function.make_inst(fence, &[], &[Operand::Imm(0)]));
-            run = 0;
-        }
-        fenced.push(inst);
-    }
-    fenced
-}
-
-/// An instruction of the region in hand. Nodes are known by their places in the old order.
-struct Node {
-    inst: Inst,
-    /// The nodes that must stand before it, in their old order.
-    needs: SmallVec<[usize; 4]>,
-    /// How many nodes need it and are still to be placed.
-    waiting: u32,
-}
-
-struct Orderer<'f> {
-    function: &'f Function,
-    /// What it costs to keep each register alive.
-    weights: SecondaryMap<Reg, i32>,
-    /// The uses of each register after the region in hand.
-    later_uses: SecondaryMap<Reg, u32>,
-    makers: SecondaryMap<Reg, PackedOption<Inst>>,
-    /// For an instruction of the region in hand, its node.
-    places: SecondaryMap<Inst, Option<usize>>,
-    /// The registers that placed nodes read, and that no placed node defines.
-    is_read: SecondaryMap<Reg, bool>,
-}
-
-fn registers(operands: &[Operand]) -> impl Iterator<Item = Reg> {
-    operands.iter().filter_map(|operand| operand.reg())
-}
-
-impl<'f> Orderer<'f> {
-    fn new(function: &'f Function, uniformity: &Uniformity) -> Orderer<'f> {
-        let mut orderer = Orderer {
-            function,
-            weights: SecondaryMap::new(),
-            later_uses: SecondaryMap::new(),
-            makers: SecondaryMap::new(),
-            places: SecondaryMap::new(),
-            is_read: SecondaryMap::new(),
-        };
-        orderer.weights.resize(function.reg_count());
-        orderer.later_uses.resize(function.reg_count());
-        orderer.makers.resize(function.reg_count());
-        orderer.is_read.resize(function.reg_count());
-        for inst in function.insts().filter(|&inst| !function.is_debug(inst)) {
-            for reg in registers(function.args(inst)) {
-                orderer.later_uses[reg] += 1;
-            }
-            for def in registers(function.defs(inst)) {
-                orderer.makers[def] = inst.into();
-                orderer.weights[def] = orderer.weight(inst, def, uniformity);
-            }
-        }
-        orderer
-    }
-
-    /// A word of a vector register counts twice as much as one of a scalar register. LLVM makes a constant again
-    /// sooner than keep it.
-    fn weight(&self, maker: Inst, def: Reg, uniformity: &Uniformity) -> i32 {
-        let words = self.function.ty(def).bits().div_ceil(32) as i32;
-        let first_source = registers(self.function.args(maker)).next();
-        match (self.function.inst(maker).opcode, first_source) {
-            (
-                Opcode::Constant | Opcode::Fconstant | Opcode::ImplicitDef | Opcode::FrameIndex,
-                _,
-            ) => 0,
-            (Opcode::Copy, Some(source)) => self.weights[source],
-            _ if uniformity.is_uniform(def) => words,
-            _ => 2 * words,
-        }
-    }
-
-    fn count_off(&mut self, inst: Inst) {
-        for reg in registers(self.function.args(inst)) {
-            self.later_uses[reg] = self.later_uses[reg].saturating_sub(1);
-        }
-    }
-
-    fn order_region(&mut self, region: &[(Inst, Role)], order: &mut Vec<Inst>) {
-        let computations = region.iter().filter(|entry| entry.1 != Role::Debug);
-        if computations.count() < SHORTEST_REGION {
-            for &(inst, role) in region {
-                if role != Role::Debug {
-                    self.count_off(inst);
+    let mut places = Vec::new();
+    let blocks = editor.layout().iter().map(|&block| editor.block(block));
+    for block in blocks.filter(|block| block.insts.len() >= RUN) {
+        let mut run = 0;
+        for &inst in &block.insts {
+            let data = editor.inst(inst);
+            match FACTS.role(editor, inst) {
+                Role::Debug => {}
+                Role::Free if data.mem().is_none() => {
+                    run += usize::from(data.opcode != Opcode::Copy)
                 }
-                order.push(inst);
+                _ => run = 0,
             }
-            return;
-        }
-        let nodes = self.graph(region);
-        let old: Vec<Inst> = nodes.iter().map(|node| node.inst).collect();
-        for &inst in &old {
-            self.count_off(inst);
-            self.places[inst] = None;
-        }
-        let new = self.list(nodes);
-        if self.peak(&new) < self.peak(&old) {
-            order.extend(new);
-            // A debug value may name any value of the region, and all are defined by now.
-            order.extend(
-                region
-                    .iter()
-                    .filter(|entry| entry.1 == Role::Debug)
-                    .map(|entry| entry.0),
-            );
-        } else {
-            order.extend(region.iter().map(|entry| entry.0));
-        }
-    }
-
-    fn graph(&mut self, region: &[(Inst, Role)]) -> Vec<Node> {
-        let mut nodes: Vec<Node> = Vec::with_capacity(region.len());
-        let mut last_write = None;
-        let mut reads_since = Vec::new();
-        for &(inst, role) in region.iter().filter(|entry| entry.1 != Role::Debug) {
-            let place = nodes.len();
-            let maker_of = |reg: Reg| self.places[self.makers[reg].expand()?];
-            let mut needs: SmallVec<[usize; 4]> = registers(self.function.args(inst))
-                .filter_map(maker_of)
-                .collect();
-            match role {
-                Role::Reads => {
-                    needs.extend(last_write);
-                    reads_since.push(place);
-                }
-                Role::Writes => {
-                    needs.extend(last_write.replace(place));
-                    needs.extend(reads_since.drain(..));
-                }
-                _ => {}
-            }
-            needs.sort_unstable();
-            for &need in &needs {
-                nodes[need].waiting += 1;
-            }
-            self.places[inst] = Some(place);
-            nodes.push(Node {
-                inst,
-                needs,
-                waiting: 0,
-            });
-        }
-        nodes
-    }
-
-    fn is_live(&self, reg: Reg) -> bool {
-        self.is_read[reg] || self.later_uses[reg] > 0
-    }
-
-    /// How much more is live just before `inst` than just after it.
-    fn growth(&self, inst: Inst) -> i32 {
-        let args = self.function.args(inst);
-        let mut growth = 0;
-        for (index, arg) in args.iter().enumerate() {
-            let is_repeated = |reg: Reg| registers(&args[..index.min(4)]).any(|other| other == reg);
-            if let Some(reg) = arg
-                .reg()
-                .filter(|&reg| !self.is_live(reg) && !is_repeated(reg))
-            {
-                growth += self.weights[reg];
+            // A copy must stay beside the instruction that it feeds, so the fence goes before a generic one.
+            if run >= RUN && data.opcode.is_generic() {
+                places.push(inst);
+                run = 0;
             }
         }
-        for def in registers(self.function.defs(inst)).filter(|&def| self.is_live(def)) {
-            growth -= self.weights[def];
-        }
-        growth
     }
-
-    fn set_read(&mut self, inst: Inst, is_read: bool) {
-        for reg in registers(self.function.args(inst)) {
-            self.is_read[reg] = is_read;
-        }
-    }
-
-    fn list(&mut self, mut nodes: Vec<Node>) -> Vec<Inst> {
-        let mut ready: Vec<usize> = (0..nodes.len())
-            .filter(|&place| nodes[place].waiting == 0)
-            .collect();
-        let mut order = Vec::with_capacity(nodes.len());
-        while let Some(best) = self.cheapest(&ready, &nodes) {
-            let place = ready.remove(best);
-            self.set_read(nodes[place].inst, true);
-            order.push(nodes[place].inst);
-            for need in std::mem::take(&mut nodes[place].needs) {
-                nodes[need].waiting -= 1;
-                if nodes[need].waiting == 0 {
-                    ready.push(need);
-                }
-            }
-        }
-        for &inst in &order {
-            self.set_read(inst, false);
-        }
-        order.reverse();
-        order
-    }
-
-    /// The index in `ready` of the last node that makes the fewest registers live.
-    fn cheapest(&self, ready: &[usize], nodes: &[Node]) -> Option<usize> {
-        let mut best = None;
-        let mut least = i32::MAX;
-        for at in (0..ready.len()).rev().take(WINDOW) {
-            let growth = self.growth(nodes[ready[at]].inst);
-            if growth <= 0 {
-                return Some(at);
-            }
-            if growth < least {
-                least = growth;
-                best = Some(at);
-            }
-        }
-        best
-    }
-
-    /// The most that is live at once, beyond what is live at the end.
-    fn peak(&mut self, order: &[Inst]) -> i32 {
-        let mut live = 0;
-        let mut peak = 0;
-        for &inst in order.iter().rev() {
-            live += self.growth(inst);
-            peak = peak.max(live);
-            self.set_read(inst, true);
-        }
-        for &inst in order {
-            self.set_read(inst, false);
-        }
-        peak
+    let fence = InstData::target(name!("SCHED_BARRIER"));
+    for place in places {
+        editor.insert(place, fence, &[], &[Operand::Imm(0)]);
     }
 }

@@ -3,41 +3,31 @@
 //! This is not a rewrite rule because it must come last: a packed operation would otherwise no longer see the halves
 //! that it can pick for itself.
 
+use super::halves::upper_half_of;
 use crate::mir::Opcode::*;
-use crate::mir::{Function, Inst, Operand, Reg, Ty};
-use crate::rules::Subtarget;
+use crate::mir::{Editor, Inst, InstData, Marks, Operand, Reg, Ty, name};
+use crate::pipeline::Context;
 use crate::targets::amdgpu::Supports;
-use crate::targets::amdgpu::editor::Editor;
 use crate::targets::amdgpu::uniformity::Uniformity;
 
 const PAIR: Ty = Ty::vector(2, Ty::S16);
 /// In a selector, it stands for no byte of a source.
 const ZERO_BYTE: i64 = 12;
 
-pub(super) fn by_permutation(
-    function: &mut Function,
-    subtarget: &Subtarget,
-    uniformity: &Uniformity,
-) {
-    if !subtarget.supports("has_packed_16bit") {
+pub(super) fn by_permutation(editor: &mut Editor, context: &Context) {
+    if !context.subtarget.supports("has_packed_16bit") {
         return;
     }
-    let is_pack = |&inst: &Inst| {
-        let is_pair = |def: Reg| function.ty(def) == PAIR && !uniformity.is_uniform(def);
-        matches!(
-            function.inst(inst).opcode,
-            BuildVector | BuildVectorTrunc | Trunc
-        ) && function.defs(inst)[0].reg().is_some_and(is_pair)
+    let uniformity = Uniformity::shared(editor, context);
+    let is_pack = |editor: &Editor, inst: Inst| {
+        matches!(editor.opcode(inst), BuildVector | BuildVectorTrunc | Trunc)
+            && editor.result_ty(inst) == PAIR
+            && uniformity.gives_divergent(editor, inst)
     };
-    let packs: Vec<Inst> = function.insts().filter(is_pack).collect();
-    if packs.is_empty() {
-        return;
-    }
-    let mut editor = Editor::new(function);
-    for pack in packs {
-        permute(&mut editor, pack, subtarget.supports("real_true16"));
-    }
-    editor.finish();
+    let has_true_halves = context.subtarget.supports("real_true16");
+    editor.edit_each(is_pack, |editor, pack| {
+        permute(editor, pack, has_true_halves)
+    });
 }
 
 /// Where a half comes from.
@@ -58,11 +48,11 @@ impl Half {
             editor.arg(mask, 0).filter(|_| is_byte_mask)
         });
         let source = masked.map_or(source, |value| Half::untruncated(editor, value));
-        let maker = editor.function.inst(editor.definition(source)?).opcode;
+        let maker = editor.opcode(editor.definition(source)?);
         if matches!(maker, Constant | Fconstant | ImplicitDef) {
             return None;
         }
-        let word = editor.upper_half_of(source);
+        let word = upper_half_of(editor, source);
         Some(Half {
             source: word.unwrap_or(source),
             is_upper: word.is_some(),
@@ -75,7 +65,7 @@ impl Half {
             .defined_by(reg, Trunc)
             .and_then(|inst| editor.arg(inst, 0));
         truncated
-            .filter(|&word| editor.function.ty(word) == Ty::S32)
+            .filter(|&word| editor.ty(word) == Ty::S32)
             .unwrap_or(reg)
     }
 
@@ -88,28 +78,34 @@ impl Half {
 }
 
 fn permute(editor: &mut Editor, pack: Inst, has_true_halves: bool) -> Option<()> {
-    let pair = editor.result(pack)?;
-    let build = match editor.function.inst(pack).opcode {
+    let build = match editor.opcode(pack) {
         Trunc => editor.defined_by(editor.arg(pack, 0)?, BuildVector)?,
         _ => pack,
     };
     let low = Half::of(editor, editor.arg(build, 0)?)?;
     let high = Half::of(editor, editor.arg(build, 1)?)?;
     // A true 16-bit register would first have to be copied into a whole one.
-    let is_whole = |half: Half| editor.function.ty(half.source) == Ty::S32;
+    let is_whole = |half: Half| editor.ty(half.source) == Ty::S32;
     if has_true_halves && !(is_whole(low) && is_whole(high)) {
         return None;
     }
-    let selector = Operand::int(32, low.selector(0) | high.selector(4) << 16);
-    let selector = editor.compute(pack, Constant, Ty::S32, &[selector]);
+    let selector = editor.int(pack, Ty::S32, low.selector(0) | high.selector(4) << 16);
 
     let mut args = Vec::new();
     for mut source in [high.source, low.source, selector] {
-        if editor.function.ty(source).bits() < 32 {
+        if editor.ty(source).bits() < 32 {
             source = editor.compute(pack, Anyext, Ty::S32, &[source.into()]);
         }
-        args.push(editor.copy_into(pack, "vgpr_32", source).into());
+        args.push(editor.copy_into(pack, name!("vgpr_32"), source).into());
     }
-    editor.replace_by_vector_instruction(pack, "V_PERM_B32_e64", &[(pair, "vgpr_32")], &args);
+    args.push(Operand::Physical(name!("exec"), Marks::IMPLICIT));
+    let written = editor.reg_in_class(PAIR, name!("vgpr_32"));
+    editor.insert(
+        pack,
+        InstData::target(name!("V_PERM_B32_e64")),
+        &[written],
+        &args,
+    );
+    editor.replace(pack, Copy, &[written.into()]);
     Some(())
 }

@@ -3,28 +3,23 @@
 use cranelift_entity::EntitySet;
 
 use crate::mir::Opcode::*;
-use crate::mir::{Function, Inst, InstData, Operand, Reg, Ty, Users};
-use crate::targets::amdgpu::editor::Editor;
+use crate::mir::{Editor, Inst, InstData, NameSet, Operand, Reg, Ty};
+use crate::pipeline::Context;
 
-pub(super) fn tune(function: &mut Function) {
-    let is_product = |&inst: &Inst| function.opcode_name(inst).starts_with("G_AMDGPU_MAD_");
-    let products: Vec<Inst> = function.insts().filter(is_product).collect();
+pub(super) static LONG_PRODUCTS: NameSet = NameSet::new(&["G_AMDGPU_MAD_*"]);
+
+pub(super) fn tune(editor: &mut Editor, _: &Context) {
+    let products = editor.find_all(|editor, inst| LONG_PRODUCTS.contains(editor.inst(inst).name));
     if products.is_empty() {
         return;
     }
-    let mut editor = Editor::new(function);
+    let joined = joined_sums(editor);
     for &product in &products {
-        hide_class_of_factor(&mut editor, product);
+        hide_class_of_factor(editor, product);
     }
-    editor.finish();
-
-    let users = Users::of(function);
-    let joined = joined_sums(function);
-    let mut editor = Editor::new(function);
     for product in products {
-        take_in_addend(&mut editor, &users, &joined, product);
+        take_in_addend(editor, &joined, product);
     }
-    editor.finish();
 }
 
 /// LLVM takes a product for scalar if its first factor has a class, and then cannot select it. It sees through a copy,
@@ -32,7 +27,7 @@ pub(super) fn tune(function: &mut Function) {
 fn hide_class_of_factor(editor: &mut Editor, product: Inst) -> Option<()> {
     let factor = editor.arg(product, 0)?;
     let copied = |&reg: &Reg| editor.arg(editor.defined_by(reg, Copy)?, 0);
-    let has_class = |reg: Reg| !editor.function.reg(reg).class.is_none();
+    let has_class = |reg: Reg| !editor.reg(reg).class.is_none();
     if !std::iter::successors(Some(factor), copied)
         .take(8)
         .any(has_class)
@@ -45,14 +40,14 @@ fn hide_class_of_factor(editor: &mut Editor, product: Inst) -> Option<()> {
 }
 
 /// Each `G_UADDE` that follows the sum which gives its carry, with nothing between them that reads that sum.
-fn joined_sums(function: &Function) -> EntitySet<Inst> {
+fn joined_sums(editor: &Editor) -> EntitySet<Inst> {
     let mut joined = EntitySet::new();
-    for &block in function.layout() {
+    for &block in editor.layout() {
         let mut low_sum: Option<[Reg; 2]> = None;
-        for &inst in &function.block(block).insts {
-            let reads = |reg: Reg| function.args(inst).iter().any(|arg| arg.reg() == Some(reg));
-            low_sum = low_sum.filter(|&[sum, _]| function.is_debug(inst) || !reads(sum));
-            match (function.inst(inst).opcode, function.defs(inst)) {
+        for &inst in &editor.block(block).insts {
+            let reads = |reg: Reg| editor.sources(inst).any(|source| source == reg);
+            low_sum = low_sum.filter(|&[sum, _]| editor.is_debug(inst) || !reads(sum));
+            match (editor.opcode(inst), editor.defs(inst)) {
                 (Uaddo, &[Operand::Reg(sum, _), Operand::Reg(carry, _)]) => {
                     low_sum = Some([sum, carry])
                 }
@@ -67,26 +62,20 @@ fn joined_sums(function: &Function) -> EntitySet<Inst> {
 }
 
 /// A product with nothing added, whose halves go only into one 64-bit sum, adds the other term itself.
-fn take_in_addend(
-    editor: &mut Editor,
-    users: &Users,
-    joined: &EntitySet<Inst>,
-    product: Inst,
-) -> Option<()> {
-    let function = &*editor.function;
+fn take_in_addend(editor: &mut Editor, joined: &EntitySet<Inst>, product: Inst) -> Option<()> {
     let only_user = |reg: Reg, opcode| {
-        let user = users.iter(reg).next().filter(|_| users.has_one(reg))?;
-        (function.inst(user).opcode == opcode && !editor.is_removed(user)).then_some(user)
+        let user = editor.users(reg).next()?;
+        (editor.use_count(reg) == 1 && editor.opcode(user) == opcode).then_some(user)
     };
     let other_term = |sum: Inst, term: Reg| {
         let terms = [editor.arg(sum, 0)?, editor.arg(sum, 1)?];
         terms.into_iter().find(|&other| other != term)
     };
-    let result = |inst: Inst, index: usize| function.defs(inst).get(index)?.reg();
-    let is_unused = |reg: Reg| users.iter(reg).next().is_none();
+    let result = |inst: Inst, index: usize| editor.defs(inst).get(index)?.reg();
+    let is_unused = |reg: Reg| editor.use_count(reg) == 0;
 
     let halves = only_user(result(product, 0)?, UnmergeValues)?;
-    let &[Operand::Reg(low, _), Operand::Reg(high, _)] = function.defs(halves) else {
+    let &[Operand::Reg(low, _), Operand::Reg(high, _)] = editor.defs(halves) else {
         return None;
     };
     let low_sum = only_user(low, Uaddo)?;
@@ -100,12 +89,11 @@ fn take_in_addend(
         return None;
     }
     let terms = [other_term(low_sum, low)?, other_term(high_sum, high)?];
-    let factors = [function.args(product)[0], function.args(product)[1]];
-    let mut data = InstData::new(Target);
-    data.name = function.inst(product).name;
+    let factors = [editor.args(product)[0], editor.args(product)[1]];
+    let data = InstData::target(editor.inst(product).name);
 
     let addend = editor.compute(high_sum, MergeValues, Ty::S64, &terms.map(Operand::from));
-    let [sum, unused] = [Ty::S64, Ty::S1].map(|ty| editor.function.add_reg(ty));
+    let [sum, unused] = [Ty::S64, Ty::S1].map(|ty| editor.add_reg(ty));
     editor.insert(
         high_sum,
         data,
@@ -114,7 +102,7 @@ fn take_in_addend(
     );
     editor.insert(
         high_sum,
-        InstData::new(UnmergeValues),
+        UnmergeValues,
         &[low_result, high_result],
         &[sum.into()],
     );

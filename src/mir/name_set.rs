@@ -12,8 +12,7 @@ const SLOTS: usize = 256;
 pub(crate) struct NameSet {
     prefix: &'static str,
     patterns: &'static [&'static str],
-    /// Twice the number of the latest name that was asked for here, and 1 more if that is in the set.
-    answers: [AtomicU32; SLOTS],
+    answers: NameMemo,
 }
 
 impl NameSet {
@@ -26,32 +25,47 @@ impl NameSet {
         NameSet {
             prefix,
             patterns,
-            answers: [const { AtomicU32::new(0) }; SLOTS],
+            answers: NameMemo::new(),
         }
     }
 
-    /// [`Name::NONE`] is in no set.
     #[inline]
     pub fn contains(&self, name: Name) -> bool {
-        let slot = &self.answers[name.number() as usize % SLOTS];
+        self.answers.get(name, |spelling| {
+            let rest = spelling.strip_prefix(self.prefix);
+            rest.is_some_and(|rest| is_listed(self.patterns, rest))
+        })
+    }
+}
+
+/// Whether `spelling` fits one of the patterns, which are as for a [`NameSet`].
+pub(crate) fn is_listed(patterns: &[impl AsRef<str>], spelling: &str) -> bool {
+    let fits = |pattern: &str| match pattern.strip_suffix('*') {
+        Some(start) => spelling.starts_with(start),
+        None => spelling == pattern,
+    };
+    patterns.iter().map(AsRef::as_ref).any(fits)
+}
+
+/// The answers to one question about names, for all threads. It is false of [`Name::NONE`].
+///
+/// A slot holds twice the number of the latest name that was asked for there, and 1 more if the answer is yes.
+pub(crate) struct NameMemo([AtomicU32; SLOTS]);
+
+impl NameMemo {
+    pub const fn new() -> NameMemo {
+        NameMemo([const { AtomicU32::new(0) }; SLOTS])
+    }
+
+    #[inline]
+    pub fn get(&self, name: Name, question: impl FnOnce(&str) -> bool) -> bool {
+        let slot = &self.0[name.number() as usize % SLOTS];
         let mut answer = slot.load(Relaxed);
         if answer >> 1 != name.number() {
-            answer = name.number() << 1 | u32::from(self.fits(name.as_str()));
+            answer = name.number() << 1 | u32::from(!name.is_none() && question(name.as_str()));
             slot.store(answer, Relaxed);
         }
         answer & 1 == 1
-    }
-
-    #[cold]
-    fn fits(&self, spelling: &str) -> bool {
-        let Some(rest) = spelling.strip_prefix(self.prefix) else {
-            return false;
-        };
-        let fits = |pattern: &&str| match pattern.strip_suffix('*') {
-            Some(start) => rest.starts_with(start),
-            None => rest == *pattern,
-        };
-        self.patterns.iter().any(fits)
     }
 }
 

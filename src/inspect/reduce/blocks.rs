@@ -13,6 +13,7 @@ use crate::mir::{
 pub(super) fn body_length(function: &Function, block: Block) -> usize {
     let data = function.block(block);
     let branches = |&inst: &Inst| match function.inst(inst).opcode {
+        Opcode::Target if function.is_phi(inst) => false,
         Opcode::Target => function.args(inst).iter().any(|arg| arg.block().is_some()),
         opcode => opcode.effects() == Effects::Branch,
     };
@@ -46,9 +47,9 @@ pub(super) fn choose_way(function: &mut Function, forks: &[Block], way: usize) {
     let cfg = Cfg::new(function);
     function.layout.retain(|&block| cfg.is_reachable(block));
     for block in function.layout().to_vec() {
-        for phi in phis(function, block) {
+        for phi in function.phis(block).collect::<Vec<_>>() {
             let mut args: Vec<Operand> = Vec::new();
-            for (value, from) in phi_inputs(function, phi) {
+            for (value, from) in function.incoming(phi) {
                 if cfg.is_reachable(from) && leads_to(function, from, block) {
                     args.extend([Operand::from(value), from.into()]);
                 }
@@ -73,12 +74,11 @@ pub(super) fn flatten(function: &mut Function) {
         if data.successors.is_empty() && !terminators.is_empty() {
             ending = terminators.to_vec();
         }
-        let phis = phis(function, block);
-        insts.extend(body.iter().skip(phis.len()));
+        insts.extend(body.iter().skip(function.phis(block).count()));
         let is_earlier = |from: Block| place.get(&from).is_some_and(|&at| at < place[&block]);
-        for phi in phis {
-            let input = phi_inputs(function, phi).find(|&(_, from)| is_earlier(from));
-            if let (Some(result), Some((value, _))) = (result_of(function, phi), input) {
+        for phi in function.phis(block) {
+            let input = function.incoming(phi).find(|&(_, from)| is_earlier(from));
+            if let (Some(result), Some((value, _))) = (function.result(phi), input) {
                 forwarded.insert(result, value);
             }
         }
@@ -127,10 +127,10 @@ fn absorb(function: &mut Function, block: Block, next: Block, forwarded: &mut Ha
     let Some(position) = function.layout().iter().position(|&it| it == next) else {
         return;
     };
-    let own_phis = phis(function, next);
+    let own_phis: Vec<Inst> = function.phis(next).collect();
     for &phi in &own_phis {
-        let input = phi_inputs(function, phi).next();
-        if let (Some(result), Some((value, _))) = (result_of(function, phi), input) {
+        let input = function.incoming(phi).next();
+        if let (Some(result), Some((value, _))) = (function.result(phi), input) {
             forwarded.insert(result, value);
         }
     }
@@ -143,7 +143,7 @@ fn absorb(function: &mut Function, block: Block, next: Block, forwarded: &mut Ha
     let moved = std::mem::take(function.block_mut(next));
     function.layout.remove(position);
     for successor in &moved.successors {
-        for phi in phis(function, successor.block) {
+        for phi in function.phis(successor.block).collect::<Vec<_>>() {
             for operand in function.operands_mut(phi) {
                 if operand.block() == Some(next) {
                     *operand = block.into();
@@ -194,22 +194,6 @@ pub(super) fn prune_live_ins(function: &mut Function) {
 fn leads_to(function: &Function, from: Block, to: Block) -> bool {
     let successors = &function.block(from).successors;
     successors.iter().any(|successor| successor.block == to)
-}
-
-fn phis(function: &Function, block: Block) -> Vec<Inst> {
-    let is_phi = |&inst: &Inst| function.inst(inst).opcode == Opcode::Phi;
-    let insts = function.block(block).insts.iter().copied();
-    insts.take_while(is_phi).collect()
-}
-
-/// Each value, with the block that it comes from.
-fn phi_inputs(function: &Function, phi: Inst) -> impl Iterator<Item = (Reg, Block)> {
-    let pairs = function.args(phi).chunks_exact(2);
-    pairs.filter_map(|pair| pair[0].reg().zip(pair[1].block()))
-}
-
-fn result_of(function: &Function, inst: Inst) -> Option<Reg> {
-    function.defs(inst).first()?.reg()
 }
 
 /// Follows chains of replacements to their end.

@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::blocks::{body_length, replace_uses};
 use crate::mir::{
-    Base, Flags, Function, Handle, Inst, InstData, Marks, Name, Opcode, Operand, Reg, Ty,
+    Base, DataFlow, Flags, Function, Handle, Inst, InstData, Marks, Name, Opcode, Operand, Reg, Ty,
 };
 
 /// The target-independent opcode that does nothing but keep its operands alive.
@@ -57,9 +57,9 @@ pub(super) fn remove(
     let mut needed = HashSet::new();
     for inst in function.insts() {
         if removed.contains(&inst) {
-            used_by_removed.extend(uses(function, inst));
+            used_by_removed.extend(function.sources(inst));
         } else {
-            needed.extend(uses(function, inst));
+            needed.extend(function.sources(inst));
         }
     }
     let needs_sink = |reg: &Reg| {
@@ -69,11 +69,7 @@ pub(super) fn remove(
     for block in function.layout().to_vec() {
         let mut insts = Vec::new();
         for inst in function.block(block).insts.clone() {
-            let defs: Vec<Reg> = function
-                .defs(inst)
-                .iter()
-                .filter_map(|it| it.reg())
-                .collect();
+            let defs: Vec<Reg> = function.results(inst).collect();
             if !removed.contains(&inst) {
                 insts.push(inst);
                 for def in defs.into_iter().filter(needs_sink) {
@@ -109,7 +105,9 @@ fn operand_like(function: &Function, inst: Inst, def: Reg) -> Option<Reg> {
     if function.inst(inst).opcode == Opcode::Phi {
         return None;
     }
-    uses(function, inst).find(|&reg| function.ty(reg) == function.ty(def))
+    function
+        .sources(inst)
+        .find(|&reg| function.ty(reg) == function.ty(def))
 }
 
 /// Defines `def` as one of the `inputs` of its size. Different registers tend to get different ones.
@@ -123,33 +121,16 @@ fn copy_of_input(function: &mut Function, inputs: &[PhysicalInput], def: Reg) ->
 
 /// Gives each register that is used but no longer defined an undefined value.
 pub(super) fn define_missing(function: &mut Function) {
-    let mut defined: HashSet<Reg> = HashSet::new();
-    for inst in function.insts() {
-        let written = function.args(inst).iter().filter(is_written);
-        let defs = function.defs(inst).iter().chain(written);
-        defined.extend(defs.filter_map(|def| def.reg()));
-    }
-    let used: Vec<Reg> = function.insts().flat_map(|it| uses(function, it)).collect();
-    let mut definitions = Vec::new();
-    for reg in used {
-        if defined.insert(reg) {
-            definitions.push(undefined(function, reg));
-        }
-    }
+    let flow = DataFlow::of(function);
+    let mut seen = HashSet::new();
+    let mut missing: Vec<Reg> = function
+        .insts()
+        .flat_map(|it| function.sources(it))
+        .collect();
+    missing.retain(|&reg| flow.definition(reg).is_none() && seen.insert(reg));
+    let definitions: Vec<Inst> = missing.iter().map(|&it| undefined(function, it)).collect();
     let entry = function.layout()[0];
     function.block_mut(entry).insts.splice(..0, definitions);
-}
-
-fn is_written(operand: &&Operand) -> bool {
-    matches!(operand, Operand::Reg(_, marks) if marks.defines())
-}
-
-fn uses(function: &Function, inst: Inst) -> impl Iterator<Item = Reg> {
-    function
-        .args(inst)
-        .iter()
-        .filter(|arg| !is_written(arg))
-        .filter_map(|arg| arg.reg())
 }
 
 /// A physical register that the entry block copies from.

@@ -250,14 +250,9 @@ impl Builder<'_> {
         let data = &self.function.insts[inst];
         match data.opcode {
             Opcode::Target => {
-                let name = data.name.as_str();
-                let branches = name != "PHI"
-                    && self
-                        .function
-                        .args(inst)
-                        .iter()
-                        .any(|arg| arg.block().is_some());
-                branches || self.legalizer.rules.is_terminator(name)
+                let mut args = self.function.args(inst).iter();
+                let branches = args.any(|arg| arg.block().is_some()) && !self.function.is_phi(inst);
+                branches || self.legalizer.rules.names_terminator(data.name)
             }
             opcode => opcode.effects() == Effects::Branch && opcode != Opcode::InvokeRegionStart,
         }

@@ -5,11 +5,11 @@ use crate::legalize::Builder;
 use crate::legalize::control::physical;
 use crate::legalize::view::artifacts;
 use crate::legalize::workspace::State;
-use crate::mir::{Block, Function, Inst, Opcode};
+use crate::mir::{Block, Function, Inst, NameSet, Opcode};
 use crate::rules::Action;
 
 /// The instructions that open and close a call sequence start so on every target of LLVM's.
-const FRAME_PSEUDO_PREFIX: &str = "ADJCALLSTACK";
+static FRAME_PSEUDOS: NameSet = NameSet::new(&["ADJCALLSTACK*"]);
 
 #[derive(Default)]
 pub(crate) struct CallSequence {
@@ -62,7 +62,6 @@ impl Builder<'_> {
         if data.opcode != Opcode::Target {
             return false;
         }
-        let name = data.name.as_str();
         let is_declared = || {
             let pseudos = self
                 .legalizer
@@ -72,7 +71,7 @@ impl Builder<'_> {
                 .flat_map(|it| [&it.before, &it.after]);
             pseudos.flatten().any(|pseudo| pseudo.opcode == data.name)
         };
-        name.starts_with(FRAME_PSEUDO_PREFIX) || is_declared()
+        FRAME_PSEUDOS.contains(data.name) || is_declared()
     }
 
     /// To be called before each of the input's target instructions is kept.

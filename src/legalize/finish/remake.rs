@@ -6,7 +6,7 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::legalize::Builder;
-use crate::mir::{Block, Effects, Inst, Opcode, Operand, Reg};
+use crate::mir::{Block, Effects, Inst, Opcode, Operand, Reg, name};
 
 /// In operands.
 const LONGEST_PHI_SEARCH: usize = 64;
@@ -50,13 +50,11 @@ impl Builder<'_> {
         state.output.clear();
         let mut has_given_to_phis = false;
         for &inst in &insts {
-            let opcode = self.function.insts[inst].opcode;
             if !has_given_to_phis && self.is_terminator(inst) {
                 self.give_to_phis(state, block);
                 has_given_to_phis = true;
             }
-            let is_phi = opcode == Opcode::Phi || self.function.opcode_name(inst) == "PHI";
-            if !is_phi && !self.function.is_debug(inst) {
+            if !self.function.is_phi(inst) && !self.function.is_debug(inst) {
                 self.give_to_user(state, inst);
             }
             self.step_over(state, inst);
@@ -79,7 +77,7 @@ impl Builder<'_> {
             true
         } else {
             // The unwinder enters a landing pad at its label, so what stands before that never runs.
-            matches!(self.function.opcode_name(inst), "EH_LABEL" | "PHI")
+            [name!("EH_LABEL"), name!("PHI")].contains(&self.function.inst(inst).name)
         };
         if opens_gap {
             state.output.append(&mut state.after_gap);
@@ -99,7 +97,7 @@ impl Builder<'_> {
         if !matches!(opcode, Constant | Fconstant | FrameIndex | GlobalValue) {
             return None;
         }
-        let result = self.function.defs(inst).first()?.reg()?;
+        let result = self.function.result(inst)?;
         (!self.workspace.values[result].pinned).then_some(result)
     }
 

@@ -237,7 +237,7 @@ fn is_constant(function: &Function, inst: Inst) -> bool {
 }
 
 fn has_different_inputs(function: &Function, phi: Inst) -> bool {
-    let mut inputs = function.args(phi).iter().filter_map(|arg| arg.reg());
+    let mut inputs = function.sources(phi);
     let first = inputs.next();
     inputs.any(|input| Some(input) != first)
 }

@@ -199,6 +199,7 @@ impl<'a> Loader<'a> {
             intrinsics: self.intrinsics,
             action_names: self.action_names,
             unused,
+            terminators: crate::mir::NameMemo::new(),
         }
     }
 

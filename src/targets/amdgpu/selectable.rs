@@ -110,7 +110,7 @@ pub(super) fn avoid_short_truncations(editor: &mut Editor, _: &Context) {
 /// Makes a lane mask of a truncated operand of `logic`. Where both operands are truncations or constants, LLVM works on
 /// the whole words.
 fn test_bit(editor: &mut Editor, logic: Inst) -> Option<()> {
-    let with_truncation = |index| Some((index, truncated_bit(editor, editor.arg(logic, index)?)?));
+    let with_truncation = |index| Some((index, truncated(editor, editor.arg(logic, index)?)?));
     let (index, (truncation, word)) = [0, 1].into_iter().find_map(with_truncation)?;
     let other = editor
         .arg(logic, 1 - index)
@@ -128,16 +128,9 @@ fn test_bit(editor: &mut Editor, logic: Inst) -> Option<()> {
     Some(())
 }
 
-/// The truncation that defines `reg`, and the `s32` that it reads.
-fn truncated_word(editor: &Editor, reg: Reg) -> Option<(Inst, Reg)> {
+/// The truncation that defines `reg`, and the word or half that it reads.
+fn truncated(editor: &Editor, reg: Reg) -> Option<(Inst, Reg)> {
     let truncation = editor.defined_by(reg, Trunc)?;
-    let word = editor.arg(truncation, 0)?;
-    (editor.ty(word) == Ty::S32).then_some((truncation, word))
-}
-
-/// The truncation that defines `bit`, and the word or half that it reads.
-fn truncated_bit(editor: &Editor, bit: Reg) -> Option<(Inst, Reg)> {
-    let truncation = editor.defined_by(bit, Trunc)?;
     let source = editor.arg(truncation, 0)?;
     matches!(editor.ty(source), Ty::S16 | Ty::S32).then_some((truncation, source))
 }
@@ -167,7 +160,7 @@ fn unmerge_half(editor: &mut Editor, user: Inst, index: usize) -> Option<()> {
             half = editor.arg(inst, 0)?;
         }
     }
-    let (truncation, word) = truncated_word(editor, half)?;
+    let (truncation, word) = truncated(editor, half).filter(|it| editor.ty(it.1) == Ty::S32)?;
     let pair = editor.compute(truncation, Bitcast, Ty::vector(2, Ty::S16), &[word.into()]);
     let unused = editor.add_reg(Ty::S16);
     editor.insert(truncation, UnmergeValues, &[half, unused], &[pair.into()]);
@@ -189,7 +182,7 @@ fn lies_in_word(editor: &Editor, bit: Reg, depth: u32) -> bool {
     match editor.opcode(maker) {
         Constant => true,
         And | Or | Xor => depth > 0 && has_word(0) && has_word(1),
-        _ => truncated_bit(editor, bit).is_some(),
+        _ => truncated(editor, bit).is_some(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 @format = constant [5 x i8] c"%ld\0A\00"
 @words = global [4 x i32] [i32 10, i32 20, i32 30, i32 40], align 16
+@byte = global i8 0
 @cell = global i64 0
 @distance = global i64 -4294967296
 
@@ -137,6 +138,16 @@ fits:
   ret i64 %result
 }
 
+define i64 @first_byte_of_frozen(i16 %x) noinline {
+  %frozen = freeze i16 %x
+  %bytes = bitcast i16 %frozen to <2 x i8>
+  %first = extractelement <2 x i8> %bytes, i32 0
+  store i8 %first, ptr @byte
+  %stored = load volatile i8, ptr @byte
+  %result = zext i8 %stored to i64
+  ret i64 %result
+}
+
 define i32 @main() {
   %a = call i64 @never_or_large(double 2.0, i64 7)
   call void @expect(i64 %a, i64 7)
@@ -167,5 +178,7 @@ define i32 @main() {
   call void @expect(i64 %l, i64 4)
   %m = call i64 @checked_sum_of_bytes(i8 zeroext 100, i8 zeroext 120)
   call void @expect(i64 %m, i64 220)
+  %n = call i64 @first_byte_of_frozen(i16 u0x1234)
+  call void @expect(i64 %n, i64 u0x34)
   ret i32 0
 }

@@ -222,6 +222,31 @@ fn a_loop_that_may_have_no_lane_counts_in_scalar_registers() {
     });
 }
 
+/// A pixel shader calls it even where a kill has left no lane.
+#[test]
+fn so_does_each_loop_of_a_function_that_a_shader_may_call() {
+    let ir = "define amdgpu_gfx void @f(ptr addrspace(4) inreg %list, ptr addrspace(1) %to) {
+entry:
+  br label %loop
+loop:
+  %at = phi ptr addrspace(4) [%list, %entry], [%next, %loop]
+  %item = load i32, ptr addrspace(4) %at
+  store volatile i32 %item, ptr addrspace(1) %to
+  %next = getelementptr i32, ptr addrspace(4) %at, i64 1
+  %more = icmp ne i32 %item, 0
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}";
+    on_each_machine(|flags| {
+        for ir in [ir, &ir.replace("amdgpu_gfx ", "")] {
+            let code = llc(flags, ir).ok();
+            assert!(code.contains("s_cbranch_scc"), "{code}");
+            assert!(!code.contains("s_cbranch_vcc"), "{code}");
+        }
+    });
+}
+
 #[test]
 fn such_a_loop_is_refused_if_its_step_needs_the_vector_unit() {
     let step = "%next = call i32 @llvm.fshl.i32(i32 %i, i32 %n, i32 5)";

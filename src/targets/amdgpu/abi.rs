@@ -98,6 +98,11 @@ impl<'a> Abi<'a> {
         self.convention() == "amdgpu_ps"
     }
 
+    /// Whether a pixel shader may call it. After a kill, LLVM makes such a call even if no lane is left.
+    pub fn may_start_without_lanes(self, subtarget: &Subtarget) -> bool {
+        self.convention().starts_with("amdgpu_gfx") || subtarget.supports("pal") && !self.is_entry()
+    }
+
     /// The number that LLVM has given this kernel, by which the functions that it calls find their LDS.
     pub fn lds_kernel_id(self) -> Option<i64> {
         let numbers = self

@@ -3,6 +3,8 @@
 //! A kill, or the end of whole-quad mode, can switch off the last lane of a divergent branch, and the wave then runs on to
 //! the end of that branch. The vector unit writes nothing meanwhile, and its comparisons are false. LLVM would keep all that
 //! a loop carries in vector registers, and so never leave the loop. What steers such a branch must be scalar.
+//!
+//! A call may come meanwhile, so this goes for every branch of a function that a pixel shader may call.
 
 use cranelift_entity::EntitySet;
 
@@ -12,6 +14,7 @@ use crate::mir::Opcode::*;
 use crate::mir::{
     Base, Block, Editor, Function, Inst, LaneFacts, Module, NameSet, Reg, Ty, Variance, name,
 };
+use crate::pipeline::Context;
 use crate::targets::amdgpu::abi::Abi;
 use crate::targets::amdgpu::uniformity::{Uniformity, Waves};
 
@@ -19,11 +22,13 @@ const CONSTANT_SPACES: [u32; 2] = [4, 6];
 
 pub(super) fn keep_scalar_without_lanes(
     editor: &mut Editor,
-    module: &Module,
+    context: &Context,
     uniformity: &Uniformity,
 ) -> Result<(), Refusal> {
-    let branches = parted_branches(editor, uniformity);
-    if branches.is_empty() || !may_lose_lanes(editor, module) {
+    let (module, function) = (context.module, &**editor);
+    let starts_empty = Abi { module, function }.may_start_without_lanes(context.subtarget);
+    let branches = plain_branches(editor, |block| starts_empty || uniformity.is_parted(block));
+    if branches.is_empty() || !(starts_empty || may_lose_lanes(editor, module)) {
         return Ok(());
     }
     let scalars = Uniformity::new(editor, &ScalarUnit(editor));
@@ -59,11 +64,10 @@ pub(super) fn keep_scalar_without_lanes(
     Ok(())
 }
 
-/// The plain branches that run while some lanes wait, each with its condition.
-fn parted_branches(editor: &Editor, uniformity: &Uniformity) -> Vec<(Inst, Reg)> {
-    let blocks = editor.layout().iter();
-    let parted = blocks.filter(|&&block| uniformity.is_parted(block));
-    let ends = parted.flat_map(|&block| editor.block(block).insts.iter().rev().take(2));
+/// The plain branches of the chosen blocks, each with its condition.
+fn plain_branches(editor: &Editor, is_chosen: impl Fn(Block) -> bool) -> Vec<(Inst, Reg)> {
+    let chosen = editor.layout().iter().filter(|&&block| is_chosen(block));
+    let ends = chosen.flat_map(|&block| editor.block(block).insts.iter().rev().take(2));
     ends.filter(|&&inst| editor.opcode(inst) == Brcond)
         .filter_map(|&inst| Some((inst, editor.args(inst).first()?.reg()?)))
         .collect()

@@ -33,7 +33,7 @@ pub(super) fn steer(editor: &mut Editor, context: &Context) -> Result<(), Refusa
     if keep_in_words(editor) && context.subtarget.supports("real_true16") {
         selectable::avoid_short_truncations(editor, context);
     }
-    counters::keep_scalar_without_lanes(editor, context.module, &uniformity)?;
+    counters::keep_scalar_without_lanes(editor, context, &uniformity)?;
     keep_by_lane(editor, &uniformity);
     exits::copy_in_loops(editor, context.subtarget, &uniformity);
     masks::rejoin_first(editor);

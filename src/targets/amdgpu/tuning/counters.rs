@@ -8,7 +8,7 @@
 //! switch lanes off: LLVM then skips each block with a `readfirstlane` that has no lane left.
 
 use crate::mir::Opcode::*;
-use crate::mir::{Block, Editor, Inst, Module, NameSet, Operand, Reg, Ty, name};
+use crate::mir::{Block, Editor, Inst, NameSet, Operand, Reg, Ty, name};
 use crate::pipeline::Context;
 use crate::targets::amdgpu::abi::Abi;
 use crate::targets::amdgpu::uniformity::Uniformity;
@@ -23,7 +23,7 @@ pub(super) fn keep_scalar(editor: &mut Editor, context: &Context) {
     let is_uniform_number =
         |reg: Reg| matches!(editor.ty(reg), Ty::S32 | Ty::S64) && uniformity.is_uniform(reg);
     phis.retain(|&phi| editor.result(phi).is_some_and(is_uniform_number));
-    if phis.is_empty() || !only_branches_change_exec(editor, context.module) {
+    if phis.is_empty() || !only_branches_change_exec(editor, context) {
         return;
     }
     for phi in phis {
@@ -38,7 +38,7 @@ pub(super) fn keep_scalar(editor: &mut Editor, context: &Context) {
 }
 
 /// A pixel shader has helper lanes, which LLVM switches on and off as it sees fit.
-fn only_branches_change_exec(editor: &Editor, module: &Module) -> bool {
+fn only_branches_change_exec(editor: &Editor, context: &Context) -> bool {
     #[rustfmt::skip]
     static CHANGE_EXEC: NameSet = NameSet::after("llvm.amdgcn.", &[
         "kill*", "wqm*", "softwqm*", "wwm*", "strict.*", "set.inactive*", "init.*", "lds.param.*", "lds.direct.*",
@@ -51,11 +51,12 @@ fn only_branches_change_exec(editor: &Editor, module: &Module) -> bool {
             || ASSEMBLY.contains(editor.inst(inst).name)
             || editor.defs(inst).iter().any(is_exec)
     };
-    !Abi {
-        module,
+    let abi = Abi {
+        module: context.module,
         function: editor,
-    }
-    .is_pixel_shader()
+    };
+    !abi.is_pixel_shader()
+        && !abi.may_start_without_lanes(context.subtarget)
         && !editor.insts().any(changes_exec)
 }
 

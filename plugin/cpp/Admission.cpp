@@ -172,6 +172,12 @@ Verdict Admission::judgeDefinition(const Function &IR) {
   All += judgeType(Topic::Result, Need::Result, IR.getReturnType());
   for (const Argument &Each : IR.args())
     All += judgeArgument(Each.getType());
+  if (any_of(IR.getFunctionType()->params(),
+             [](const Type *Ty) { return Ty->isAggregateType(); }))
+    All += remembered(Topic::AggregateParameter, IR.getCallingConv(), [&] {
+      return ask(Need::Operation,
+                 "aggregate_parameter=" + conventionName(IR.getCallingConv()));
+    });
   if (IR.isVarArg())
     All += judgeOperation("variadic_definition");
   if (IR.hasGC())
@@ -233,7 +239,7 @@ Verdict Admission::judgeCall(const CallBase &Call) {
   }
   // The machine code of such a call does not show that it is variadic.
   if (Signature.isVarArg() && Call.arg_size() == Signature.getNumParams() &&
-      !Callee)
+      !(Callee && Callee->isVarArg()))
     All += judgeOperation("indirect_call_without_variadic_arguments");
   return All;
 }
@@ -245,10 +251,12 @@ Verdict Admission::judgeAssembly(const InlineAsm &Assembly) {
       All += judgeOperation("unwinding_assembly");
     for (const InlineAsm::ConstraintInfo &Each : Assembly.ParseConstraints()) {
       const bool IsClobber = Each.Type == InlineAsm::isClobber;
-      for (const std::string &Code : Each.Codes)
-        All += isDigit(Code[0])
-                   ? ask(Need::Constraint, "tied")
-                   : ask(Need::Constraint, (IsClobber ? "~" : "") + Code);
+      for (const std::string &Code : Each.Codes) {
+        if (!isDigit(Code[0]))
+          All += ask(Need::Constraint, (IsClobber ? "~" : "") + Code);
+        if (Each.hasMatchingInput())
+          All += ask(Need::Constraint, "tied=" + Code);
+      }
     }
     return All;
   });

@@ -48,6 +48,7 @@ private:
   enum class Topic : uint8_t {
     Setting,
     Convention,
+    AggregateParameter,
     Attributes,
     Attribute,
     ArgumentAttribute,

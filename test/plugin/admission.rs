@@ -38,6 +38,10 @@ fn each_sort_of_need_can_send_a_function_to_selectiondag() {
     let tail = "define i32 @f(i32 %x) {\n%r = musttail call i32 @f(i32 %x)\nret i32 %r\n}\n";
     let unwinding = "define void @f() {\ncall void @llvm.eh.unwind.init()\nret void\n}\n";
     let moving = "define void @f() {\ncall void asm sideeffect \"\", \"~{sp}\"()\nret void\n}\n";
+    let tied =
+        "define i32 @f(i32 %x) {\n%r = call i32 asm \"\", \"={x3},0\"(i32 %x)\nret i32 %r\n}\n";
+    let at_null = "define void @f() {\ncall void asm \"str wzr, $0\", \"=*Q\"(ptr elementtype(i32) null)\nret void\n}\n";
+    let three = "define <3 x double> @f(<3 x double> %x) {\nret <3 x double> %x\n}\n";
     let cases = [
         (
             X86,
@@ -88,6 +92,10 @@ fn each_sort_of_need_can_send_a_function_to_selectiondag() {
             "intrinsic `llvm.eh.unwind.init`",
         ),
         (AARCH64, moving.to_owned(), "constraint `~{sp}`"),
+        (AARCH64, tied.to_owned(), "constraint `tied={x3}`"),
+        (AARCH64, at_null.to_owned(), "constraint `Q`"),
+        (AARCH64, at_null.replace('Q', "m"), "constraint `m`"),
+        (X86, three.to_owned(), "result `<3 x double>`"),
         (
             X86,
             flagged("!\"override-stack-alignment\", i32 8"),
@@ -99,6 +107,34 @@ fn each_sort_of_need_can_send_a_function_to_selectiondag() {
     }
     // The same pair is taken while it fits the registers.
     taken(X86, &late_pair.replace("(i64, ", "("));
+    taken(AARCH64, &tied.replace("{x3}", "r"));
+    taken(&format!("{X86} -mattr=+avx"), three);
+}
+
+#[test]
+fn so_can_what_the_translator_misreads_on_a_gpu() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let flags = "-mtriple=amdgcn-amd-amdpal -mcpu=gfx1030";
+    // The mark of `%x` would go to `%y`, whose upper bits would then stay.
+    let after_empty = "define i32 @f([2 x {}] %none, i8 zeroext %x, i8 %y) {
+  %wide = zext i8 %y to i32
+  ret i32 %wide
+}";
+    assert_left(flags, after_empty, "member `struct=0`");
+
+    let after_pair = "define amdgpu_ps float @f([2 x float] %pair, float %x) {\nret float %x\n}\n";
+    assert_left(flags, after_pair, "`aggregate_parameter=amdgpu_ps`");
+    taken(flags, &after_pair.replace("amdgpu_ps", ""));
+
+    let chain = "define amdgpu_cs_chain void @f(ptr inreg %next, i64 inreg %n) {
+  %few = icmp ult i64 %n, 9
+  %mask = select i1 %few, i32 1, i32 3
+  call void (ptr, i32, i32, i32, i32, ...) @llvm.amdgcn.cs.chain(ptr %next, i32 %mask, i32 inreg 0, i32 0, i32 0)
+  unreachable
+}";
+    assert_left(flags, chain, "intrinsic `llvm.amdgcn.cs.chain`");
 }
 
 #[test]
@@ -228,4 +264,19 @@ fn the_default_flags_of_distributions_stay_with_gmir() {
             &run("clang-22", &flags, source).ok(),
         );
     }
+}
+
+/// The callee reads its SSE registers only if `al` says that they hold arguments.
+#[test]
+fn a_call_without_a_prototype_counts_its_sse_arguments() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let caller = "define void @f() {\ncall void (double, ...) @g(double 1.0)\nret void\n}\n";
+    for binding in ["", "nonlazybind"] {
+        let code = taken(X86, &format!("{caller}declare void @g(...) {binding}"));
+        assert!(code.contains("movb\t$1, %al"), "{code}");
+    }
+    let misdeclared = format!("{caller}declare void @g()");
+    assert_left(X86, &misdeclared, "without_variadic_arguments");
 }

@@ -3,27 +3,36 @@
 //! LLVM's translator leaves that out where every argument is a fixed one, as in `printf("text")` and in each call
 //! without a prototype.
 
+use std::cell::OnceCell;
+
 use crate::mir::{Editor, Function, Inst, InstData, Marks, Module, Name, NameSet, Operand, name};
 use crate::pipeline::Context;
 
-/// Sets `al` before each direct call that needs it and lacks it.
+/// Sets `al` before each call of a named function that needs it and lacks it.
 pub(super) fn count_sse_arguments(editor: &mut Editor, context: &Context) {
-    editor.edit_each(
-        |editor, it| lacks_count(editor, context.module, it),
-        add_count,
-    );
+    let loads_variadic = OnceCell::new();
+    let lacks_count = |function: &Function, call: Inst| {
+        let is_direct = |inst| function.inst(inst).name == name!("CALL64pcrel32");
+        let is_variadic = |inst| names_variadic(function, context.module, inst);
+        let needs_count = if function.inst(call).name == name!("CALL64r") {
+            // A `nonlazybind` function is called through a register. Other callees take no harm from the count.
+            let is_load = |inst| !is_direct(inst) && is_variadic(inst);
+            *loads_variadic.get_or_init(|| function.insts().any(is_load))
+        } else {
+            is_direct(call) && is_variadic(call)
+        };
+        needs_count && registers_read(function, call).all(|name| name != name!("al"))
+    };
+    editor.edit_each(|editor, it| lacks_count(editor, it), add_count);
 }
 
-fn lacks_count(function: &Function, module: &Module, call: Inst) -> bool {
-    if function.inst(call).name != name!("CALL64pcrel32")
-        || registers_read(function, call).any(|name| name == name!("al"))
-    {
-        return false;
-    }
-    let callee = function.args(call).first();
-    let symbol = callee.and_then(|&callee| function.symbol(callee));
-    let global = symbol.and_then(|symbol| symbol.global_in(module));
-    global.is_some_and(|global| global.is_variadic)
+fn names_variadic(function: &Function, module: &Module, inst: Inst) -> bool {
+    let global = |&arg: &Operand| function.symbol(arg)?.global_in(module);
+    function
+        .args(inst)
+        .iter()
+        .filter_map(global)
+        .any(|it| it.is_variadic)
 }
 
 fn registers_read(function: &Function, call: Inst) -> impl Iterator<Item = Name> {

@@ -22,6 +22,7 @@ pub struct Backend {
     pub(super) semantics: Option<Arc<dyn Semantics>>,
     pub(super) data_layout: Option<&'static str>,
     pub(super) passes: Vec<Pass>,
+    pub(crate) features: &'static [&'static str],
     pub(super) function_features: Option<FunctionFeatures>,
 }
 
@@ -34,6 +35,7 @@ impl Backend {
             semantics: None,
             data_layout: None,
             passes: passes::SHARED.to_vec(),
+            features: &[],
             function_features: None,
         }
         .with_rules(files)
@@ -111,6 +113,11 @@ impl Backend {
             data_layout: Some(layout),
             ..self
         }
+    }
+
+    /// Names the features that its Rust asks about. Rules that do not declare them all are an error.
+    pub(crate) fn with_features(self, features: &'static [&'static str]) -> Backend {
+        Backend { features, ..self }
     }
 
     /// Adds passes for the `passes` block to name.

@@ -94,12 +94,6 @@ impl Subtarget {
         }
     }
 
-    /// Whether a feature is on, or `undeclared` under rules that do not declare it, such as older ones.
-    pub fn feature_or(&self, name: &str, undeclared: bool) -> bool {
-        let index = self.description.feature(name);
-        index.map_or(undeclared, |index| self.features.contains(index))
-    }
-
     /// The names of the features that are on.
     pub fn feature_names(&self) -> impl Iterator<Item = &str> {
         let all = self.description.features.iter().enumerate();

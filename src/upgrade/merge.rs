@@ -114,13 +114,10 @@ fn candidates(
         .map_or(Some(0), |last| now[last].map(|at| at + 1));
     let before_next = now.get(old.start).copied().unwrap_or(Some(end));
     // Lines that close their block would cut off what it has gained behind them.
-    let first_brace = lines
-        .iter()
-        .flat_map(|line| split(line).0.matches(['{', '}']))
-        .next();
+    let first_brace = lines.iter().flat_map(|line| braces(split(line).0)).next();
     let has_code = lines.iter().any(|line| !split(line).0.trim().is_empty());
     let starts = match first_brace {
-        Some("}") => vec![before_next],
+        Some('}') => vec![before_next],
         _ => vec![after_last, before_next, Some(end).filter(|_| has_code)],
     };
     starts.into_iter().flatten().map(|at| at..at).collect()
@@ -128,9 +125,22 @@ fn candidates(
 
 /// The head of the block that is open after `lines`, or the `pass` line that holds there.
 fn block(lines: &[&str]) -> Option<u32> {
-    let is_mark = |code: &&str| code.contains(['{', '}']) || code.starts_with("pass ");
+    let is_mark = |code: &&str| braces(code).next().is_some() || code.starts_with("pass ");
     let mark = lines.iter().rev().map(|line| split(line).0).find(is_mark)?;
-    (!mark.contains('}')).then(|| hash(mark))
+    braces(mark).all(|brace| brace == '{').then(|| hash(mark))
+}
+
+/// Those that open and close blocks, and not those of a `{name}`.
+fn braces(code: &str) -> impl Iterator<Item = char> {
+    let in_name = |letter: char| letter.is_alphanumeric() || letter == '_';
+    code.char_indices().filter_map(move |(at, letter)| {
+        let is_of_block = match letter {
+            '{' => !code[at + 1..].trim_start_matches(in_name).starts_with('}'),
+            '}' => !code[..at].trim_end_matches(in_name).ends_with('{'),
+            _ => false,
+        };
+        is_of_block.then_some(letter)
+    })
 }
 
 /// Where each line of `old` is in `new`.

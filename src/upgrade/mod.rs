@@ -6,7 +6,7 @@
 mod merge;
 mod retired;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::pipeline::{Backend, Error, Pipeline};
@@ -37,6 +37,8 @@ struct Folder {
     home: PathBuf,
     /// The folder of the built-in rules that serve the same machine.
     built_in: Option<String>,
+    /// Those that the back end's Rust asks about.
+    features: &'static [&'static str],
     /// By the path below `home`.
     texts: BTreeMap<String, String>,
     warnings: Vec<String>,
@@ -111,8 +113,12 @@ fn folders(files: &[RuleFile], backends: &[Backend]) -> Result<(Vec<Folder>, Vec
             continue;
         };
         let plain = Backend::new(files.clone());
-        let built_in = plain.twin_among(backends).and_then(Backend::target);
-        targets.push(Folder::new(home, built_in.map(str::to_owned), &files));
+        let twin = plain.twin_among(backends);
+        let built_in = twin.and_then(Backend::target).map(str::to_owned);
+        targets.push(Folder {
+            features: twin.map_or(&[], |twin| twin.features),
+            ..Folder::new(home, built_in, &files)
+        });
     }
     Ok((shared, targets))
 }
@@ -131,6 +137,7 @@ impl Folder {
         Folder {
             home: home.to_owned(),
             built_in,
+            features: &[],
             texts: files.iter().map(entry).collect(),
             warnings: Vec::new(),
         }
@@ -199,13 +206,33 @@ impl Folder {
     fn respelled(&self) -> Folder {
         let mut folder = self.clone();
         let target = self.built_in.as_deref().unwrap_or("");
-        let files: Vec<RuleFile> = self.files().collect();
-        let declared = files.iter().flat_map(|file| file.declared("instruction"));
-        let mut instructions = declared.flatten().map(str::to_owned).collect();
+        let mut needed = BTreeSet::new();
         for text in folder.texts.values_mut() {
-            *text = retired::respell(target, text, &mut instructions);
+            *text = retired::respell(target, text, &mut needed);
+        }
+        let today = self.built_in_texts();
+        for name in needed {
+            if !self.texts.values().any(|text| *text == today[name]) {
+                folder.append(name, &today[name]);
+            }
+        }
+        let files: Vec<RuleFile> = self.files().collect();
+        let declared = files.iter().flat_map(|file| file.declared("feature"));
+        let declared: Vec<&str> = declared.flatten().collect();
+        for feature in self.features.iter().filter(|it| !declared.contains(it)) {
+            folder.append("features.rules", &format!("feature {feature}\n"));
         }
         folder
+    }
+
+    /// Adds to the file `name`, which need not exist. `text` may be a whole file.
+    fn append(&mut self, name: &str, text: &str) {
+        let whole = self.texts.entry(name.to_owned());
+        let whole = whole.or_insert("format 1\n".into());
+        if !whole.ends_with('\n') {
+            whole.push('\n');
+        }
+        *whole += text.strip_prefix("format 1\n").unwrap_or(text);
     }
 
     /// With each of [`SUPPLIED`] that it lacks, and the features that those ask about.
@@ -224,11 +251,7 @@ impl Folder {
                 "calls" => text.clone(),
                 _ => RuleFile::new(name, text.clone()).text_beside(&others),
             };
-            let whole = self
-                .texts
-                .entry(name.to_owned())
-                .or_insert("format 1".into());
-            *whole += text.strip_prefix("format 1").unwrap_or(&text);
+            self.append(name, &text);
         }
         self
     }

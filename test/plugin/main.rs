@@ -45,7 +45,11 @@ fn binary(operation: &str, ty: &str) -> String {
 fn rules(blocks: &str) -> tempfile::TempDir {
     let head = "format 1\ntarget toy\ntriple amdgcn\nword s32\npointers 64\ncpu gfx900\n\
         default_cpu gfx900\nbarrier SI_RETURN\n";
-    support::folder(&[("toy/toy.rules", &format!("{head}{blocks}\n"))])
+    // The back end asks about these.
+    let shipped = include_str!("../../legalize-rules/amdgpu/target.rules").replace(",\n", ",");
+    let lines = shipped.split_inclusive('\n');
+    let features: String = lines.filter(|line| line.starts_with("feature ")).collect();
+    support::folder(&[("toy/toy.rules", &format!("{head}{blocks}\n{features}"))])
 }
 
 fn rules_flag(folder: &tempfile::TempDir) -> String {

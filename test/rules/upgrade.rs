@@ -174,3 +174,39 @@ fn the_released_example_needs_no_upgrade() {
         assert_eq!(texts(&rules), before);
     }
 }
+
+/// The second release is the first with strict operations, segments and locked updates.
+#[test]
+fn x86_rewrites_give_what_the_retired_actions_gave() {
+    let Some(copy) = released(RELEASES[1], "legalize-rules") else {
+        return;
+    };
+    for name in texts(copy.path()).keys().filter(|it| it.starts_with("x86")) {
+        let renamed = copy.path().join(name.replace(".rules", "-ours.rules"));
+        std::fs::rename(copy.path().join(name), renamed).unwrap();
+    }
+    upgrade(copy.path());
+    for file in ["strict", "float-min-max", "saturate", "atomics"] {
+        for cpu in ["x86-64-v2", "x86-64-v3"] {
+            let flags =
+                format!("-mtriple=x86_64 -mcpu={cpu} -run-pass=legalizer test/x86/{file}.mir");
+            let upgraded = run(
+                LLC,
+                &format!("--rules {} {flags}", copy.path().display()),
+                "",
+            );
+            assert!(upgraded.ok() == run(LLC, &flags, "").ok(), "{flags}");
+        }
+    }
+}
+
+#[test]
+fn a_feature_that_the_back_end_asks_about_must_be_declared() {
+    let rules =
+        "format 1\ntarget ours\ntriple x86_64\nfeature sse2, ssse3, sse4_1, sse4_2\nbarrier RET\n";
+    let copy = folder(&[("ours.rules", rules)]);
+    let flags = format!("--rules {} -mtriple=x86_64", copy.path().display());
+    run(LLC, &flags, function("RET 0")).fails_with(1, "declare no feature `avx`");
+    upgrade(copy.path());
+    run(LLC, &flags, function("RET 0")).ok();
+}

@@ -440,13 +440,13 @@ impl<'a> NodeParser<'_, 'a> {
             return Ok(Operator::Generic(opcode));
         }
         let instructions = &self.loader.instructions;
-        let is_named =
-            |it: &Instruction| it.name.as_str() == word && (may_have_effects || !it.has_effects);
+        let name = Name::new(word);
+        let is_named = |it: &Instruction| it.name == name && (may_have_effects || !it.has_effects);
         // An opcode may be declared again for another form of its operands. The nearest declaration above holds.
         let is_above = |it: &Instruction| it.span.file == span.file && it.span.start < span.start;
         if !self.in_pattern
             && let Some(index) = (instructions.iter())
-                .rposition(|it| is_above(it) && is_named(it))
+                .rposition(|it| is_named(it) && is_above(it))
                 .or_else(|| instructions.iter().rposition(is_named))
         {
             return Ok(Operator::Target(index));

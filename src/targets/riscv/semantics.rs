@@ -297,8 +297,10 @@ fn environment(step: &Step) -> bool {
     true
 }
 
+/// Only rules that know the feature can say that the processor has no floats.
 fn has_floats(step: &Step) -> bool {
-    step.subtarget().is_none_or(|it| it.feature_or("f", true))
+    step.subtarget()
+        .is_none_or(|it| it.feature("f").unwrap_or(true))
 }
 
 /// The first operand, where `x0` and none at all are zero.

@@ -1,8 +1,8 @@
 //! Jumps through a table.
 
-use super::general::{POINTER, in_class, operand, physical};
+use super::general::{POINTER, in_class, operand};
 use crate::legalize::{Builder, Op};
-use crate::mir::{Base, Flags, JumpTableKind, Marks, MemData, MemFlags, Opcode, Operand, Ty};
+use crate::mir::{Base, Flags, JumpTableKind, MemData, MemFlags, Opcode, Operand, Ty};
 
 /// `G_BRJT`. The table of position-independent code holds distances from itself, and any other holds addresses.
 pub(super) fn jump_by_table(b: &mut Builder, op: &Op) {
@@ -13,7 +13,7 @@ pub(super) fn jump_by_table(b: &mut Builder, op: &Op) {
     let suffix = if is_protected { "_NT" } else { "" };
     match b.function().jump_table_kind() {
         JumpTableKind::BlockAddress => {
-            let none = physical("noreg", Marks::NONE);
+            let none = Operand::NO_REGISTER;
             let index = in_class(b, index, "gr64_nosp");
             let entry = [none, Operand::Imm(8), index, op.args()[1], none];
             b.instruction(&format!("JMP64m{suffix}"), Flags::NONE, &[], &entry, None);

@@ -1,64 +1,18 @@
-//! The frame's addresses, and System V's list of variable arguments.
+//! The return address's place, and System V's list of variable arguments.
 
-use super::general::{POINTER, generic, physical};
+use super::general::POINTER;
 use crate::legalize::{Builder, Op};
-use crate::mir::{Flags, Marks, Opcode, Operand, Predicate, Reg, Ty};
+use crate::mir::{Flags, Opcode, Predicate, Ty};
 
 const WORD_BYTES: i64 = 8;
-/// Each frame that is walked costs a load.
-const MAX_DEPTH: i64 = 4096;
 
-/// How many callers up the intrinsic looks.
-fn depth(b: &mut Builder, op: &Op) -> i64 {
-    match *op.args() {
-        [_, Operand::Imm(depth @ 0..=MAX_DEPTH)] => depth,
-        _ => {
-            b.refuse(&format!("the depth must be a number from 0 to {MAX_DEPTH}"));
-            0
-        }
-    }
-}
-
-/// `rbp` points at the caller's `rbp`, and the return address lies just above that.
-fn frame_at(b: &mut Builder, depth: i64) -> Reg {
-    b.edit_header(|function| function.frame_mut().is_frame_address_taken = true);
-    let register = physical("rbp", Marks::NONE);
-    let mut frame = generic(b, register, POINTER);
-    for _ in 0..depth {
-        frame = b.load_field(POINTER, frame, 0, 8);
-    }
-    frame
-}
-
-/// Fixed objects are placed from the first stack argument, which lies just above the return address.
-fn own_slot(b: &mut Builder) -> Reg {
+/// `llvm.addressofreturnaddress`. Fixed objects are placed from the first stack argument, which lies just above it.
+pub(super) fn return_address_slot(b: &mut Builder, op: &Op) {
     let object = b.edit_header(|function| {
         function.frame_mut().is_return_address_taken = true;
         function.add_fixed_stack_object(8, -WORD_BYTES, 8)
     });
-    b.op_with(Opcode::FrameIndex, Flags::NONE, POINTER, &[object])
-}
-
-/// `llvm.frameaddress`
-pub(super) fn frame_address(b: &mut Builder, op: &Op) {
-    let depth = depth(b, op);
-    let frame = frame_at(b, depth);
-    b.finish(op, frame);
-}
-
-/// `llvm.returnaddress`
-pub(super) fn return_address(b: &mut Builder, op: &Op) {
-    let (base, offset) = match depth(b, op) {
-        0 => (own_slot(b), 0),
-        depth => (frame_at(b, depth), WORD_BYTES),
-    };
-    let address = b.load_field(POINTER, base, offset, 8);
-    b.finish(op, address);
-}
-
-/// `llvm.addressofreturnaddress`
-pub(super) fn return_address_slot(b: &mut Builder, op: &Op) {
-    let slot = own_slot(b);
+    let slot = b.op_with(Opcode::FrameIndex, Flags::NONE, POINTER, &[object]);
     b.finish(op, slot);
 }
 

@@ -1,7 +1,7 @@
 //! Operands for target instructions on the general registers.
 
 use crate::legalize::Builder;
-use crate::mir::{Marks, Name, Operand, Reg, Ty};
+use crate::mir::{Operand, Reg, Ty};
 
 pub(super) const POINTER: Ty = Ty::pointer(0, 64);
 
@@ -35,24 +35,4 @@ pub(super) fn in_class(b: &mut Builder, value: Reg, class: &str) -> Operand {
 /// A copy of `value` in the class of its size.
 pub(super) fn operand(b: &mut Builder, value: Reg) -> Operand {
     in_class(b, value, class_of(b.ty(value)))
-}
-
-/// A generic copy of a register that has a class, or of a physical one.
-pub(super) fn generic(b: &mut Builder, register: impl Into<Operand>, ty: Ty) -> Reg {
-    let value = b.reg(ty);
-    b.copy(value, register);
-    value
-}
-
-pub(super) fn physical(name: &str, marks: Marks) -> Operand {
-    Operand::Physical(Name::new(name), marks)
-}
-
-/// Base, scale, index, displacement and segment, for the bytes at `pointer`. `segment` is `noreg`, `fs` or `gs`.
-pub(super) fn address(b: &mut Builder, pointer: Reg, segment: &str) -> [Operand; 5] {
-    let pointer = b.cast(pointer, POINTER);
-    let base = operand(b, pointer);
-    let index = Operand::NO_REGISTER;
-    let segment = physical(segment, Marks::NONE);
-    [base, Operand::Imm(1), index, Operand::Imm(0), segment]
 }

@@ -4,8 +4,13 @@ use super::rounding;
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Flags, Predicate, Ty};
 use crate::semantics::{Step, Value};
-use crate::targets::x86::compare::FLOAT_TESTS;
 use crate::targets::x86::emit::{BYTES, QUADS, WORDS};
+
+/// The predicates of `CMPPS`, by their immediates.
+const FLOAT_TESTS: [Predicate; 8] = {
+    use Predicate::*;
+    [Oeq, Olt, Ole, Uno, FloatUne, FloatUge, FloatUgt, Ord]
+};
 use crate::targets::x86::shuffle::table::{INSTRUCTIONS, ZERO};
 
 const WHOLE: Ty = Ty::scalar(128);

@@ -52,7 +52,7 @@
 //! | Read and print `.mir` files | [`text`] |
 //! | Write a custom action | [`legalize`] |
 //! | Run or validate a function | [`semantics`] |
-//! | Load, explain or check rules | [`rules`], [`inspect`] |
+//! | Load rules, and ask them | [`rules`] |
 //! | Match output against checks | [`filecheck`] |
 //!
 //! The default feature `cli` adds `driver` and `testing`, and their command-line dependencies. The library never prints
@@ -64,7 +64,9 @@ mod combine;
 #[cfg(feature = "cli")]
 pub mod driver;
 pub mod filecheck;
-pub mod inspect;
+mod inspect;
+#[doc(hidden)]
+pub mod internal;
 pub mod legalize;
 pub mod mir;
 mod passes;
@@ -75,6 +77,6 @@ pub mod targets;
 #[cfg(feature = "cli")]
 pub mod testing;
 pub mod text;
-pub mod upgrade;
+mod upgrade;
 
 pub use pipeline::{Backend, Error, Pipeline};

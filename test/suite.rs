@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use gmir::testing::{Outcome, Runner, Script, discover};
+use gmir::internal::testing::{Outcome, Runner, Script, discover};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anstream::ColorChoice;
-use gmir::filecheck::flags::{Dump, Flags};
-use gmir::filecheck::{Checks, DumpFilter, Report};
+use gmir::internal::filecheck::{Checks, DumpFilter, Report};
+use gmir::internal::filecheck::{Dump, Flags};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

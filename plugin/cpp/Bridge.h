@@ -234,10 +234,6 @@ struct Node {
   Str Kind, String;
 };
 
-struct Parameter {
-  uint64_t Size, Align;
-};
-
 struct Input {
   Function Body;
   Span<Type> Types;
@@ -246,7 +242,6 @@ struct Input {
   Str Name, CallingConvention;
   Span<Pair> Attributes;
   uintptr_t AttributesKey;
-  Span<Parameter> Parameters;
   Span<Global> Globals;
   Span<Node> Nodes;
   bool IsVariadic, TracksLiveness, IsLegalized;
@@ -310,7 +305,7 @@ static_assert(sizeof(Reg) == 24 && sizeof(Operand) == 16 &&
               sizeof(Step) == 40 && sizeof(Replacement) == 16 &&
               sizeof(Block) == 32 && sizeof(Function) == 256 &&
               sizeof(Edit) == 304 && sizeof(Global) == 96 &&
-              sizeof(Node) == 48 && sizeof(Input) == 416 &&
+              sizeof(Node) == 48 && sizeof(Input) == 400 &&
               sizeof(Options) == 104 && sizeof(Question) == 56 &&
               sizeof(Answer) == 32);
 

@@ -115,7 +115,7 @@ private:
   void readFrame();
   void readTables();
   void readAttributes();
-  void readSignature();
+  void readMetadata();
   void readVariableArguments(llvm::StringRef Kind, bool OfFloats);
 
   uint32_t number(llvm::Register Reg);
@@ -160,7 +160,6 @@ private:
   std::vector<bridge::Range> JumpTables;
   std::vector<uint32_t> BlockLiveIns, JumpTargets;
   std::vector<bridge::Pair> Attributes, TargetInfo;
-  std::vector<bridge::Parameter> Parameters;
   std::vector<bridge::Global> Globals;
   std::vector<bridge::Node> Nodes;
 };

@@ -239,8 +239,8 @@ bridge::Input Reader::read(MachineFunction &Function) {
   clearAll(Known.Regs, Known.Blocks, Known.Insts, Known.Mems, Known.Given,
            Known.Named, Regs, Blocks, Insts, Operands, Mems, Successors,
            LiveIns, BlockLiveIns, Words, Lanes, Objects, FixedObjects,
-           Constants, JumpTables, JumpTargets, Attributes, TargetInfo,
-           Parameters, Globals, Nodes, Symbols, VariableNames);
+           Constants, JumpTables, JumpTargets, Attributes, TargetInfo, Globals,
+           Nodes, Symbols, VariableNames);
 
   Known.HasBundles = false;
   TakesVariableArguments = false;
@@ -259,7 +259,7 @@ bridge::Input Reader::read(MachineFunction &Function) {
   readFrame();
   readTables();
   readAttributes();
-  readSignature();
+  readMetadata();
   if (TakesVariableArguments) {
     readVariableArguments("va_arg.floats", /*OfFloats=*/true);
     readVariableArguments("va_arg.integers", /*OfFloats=*/false);
@@ -293,7 +293,6 @@ bridge::Input Reader::read(MachineFunction &Function) {
           StringRef(Convention->second),
           Attributes,
           AttributesKey,
-          Parameters,
           Globals,
           Nodes,
           IR.isVarArg(),
@@ -644,20 +643,8 @@ void Reader::readAttributes() {
       {StringRef("target-features"), Machine.getTargetFeatureString()});
 }
 
-void Reader::readSignature() {
+void Reader::readMetadata() {
   const llvm::Function &IR = MF->getFunction();
-  const DataLayout &Layout = MF->getDataLayout();
-  for (const Argument &Each : IR.args()) {
-    const bool IsReference = Each.hasByRefAttr();
-    Type *Ty = IsReference ? Each.getParamByRefType() : Each.getType();
-    if (!Ty->isSized())
-      break;
-    const MaybeAlign Stated = IsReference ? Each.getParamAlign() : MaybeAlign();
-    Parameters.push_back(
-        {Layout.getTypeAllocSize(Ty).getKnownMinValue(),
-         Layout.getValueOrABITypeAlignment(Stated, Ty).value()});
-  }
-
   SmallVector<std::pair<unsigned, MDNode *>, 8> Attached;
   SmallVector<StringRef, 64> Kinds;
   IR.getAllMetadata(Attached);

@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
+use gmir::internal::rules::{Admission, Subtarget};
 use gmir::pipeline::Pipeline;
-use gmir::rules::{Admission, Subtarget};
 
 use crate::bridge::{Answer, Question};
 

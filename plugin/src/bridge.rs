@@ -3,7 +3,7 @@
 //! LLVM gives a whole function as an [`Input`], and gets back an [`Edit`] that says what is kept and what is
 //! new. Registers, blocks and instructions are numbered from 0 in the order of the input's records. What gmir need not
 //! look into, such as a metadata node, is a *handle*: an index into a table that the C++ keeps. A *name* is
-//! the number of a [`gmir::mir::Name`], which the C++ gets from `gmir_name`; 0 is none.
+//! the number of a [`gmir::internal::mir::Name`], which the C++ gets from `gmir_name`; 0 is none.
 
 // Some variants are made, and some fields read, only by the C++.
 #![allow(dead_code)]
@@ -13,7 +13,7 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use gmir::rules::Need;
+use gmir::internal::rules::Need;
 
 /// A borrowed slice. Invariant: unless `len` is 0, `data` points to `len` items that do not change during `'a`.
 #[repr(C)]
@@ -218,7 +218,7 @@ pub enum SymbolKind {
     FixedStack,
 }
 
-/// The fields are those of [`gmir::mir::Symbol`].
+/// The fields are those of [`gmir::internal::mir::Symbol`].
 #[repr(C)]
 pub struct Symbol {
     pub kind: SymbolKind,
@@ -399,7 +399,7 @@ pub struct Pair<'a> {
     pub value: Str<'a>,
 }
 
-/// A global that the function names. The fields are those of [`gmir::mir::Global`], in LLVM's numbers.
+/// A global that the function names. The fields are those of [`gmir::internal::mir::Global`], in LLVM's numbers.
 #[repr(C)]
 pub struct Global<'a> {
     pub linkage: Str<'a>,
@@ -435,12 +435,6 @@ pub struct Node<'a> {
     pub string: Str<'a>,
 }
 
-#[repr(C)]
-pub struct Parameter {
-    pub size: u64,
-    pub align: u64,
-}
-
 /// A function, with what it needs of its module.
 #[repr(C)]
 pub struct Input<'a> {
@@ -455,7 +449,6 @@ pub struct Input<'a> {
     pub attributes: Span<'a, Pair<'a>>,
     /// Functions of one module that have the same key have the same attributes.
     pub attributes_key: usize,
-    pub parameters: Span<'a, Parameter>,
     /// A function is listed only the first time that the module's code names it.
     pub globals: Span<'a, Global<'a>>,
     pub nodes: Span<'a, Node<'a>>,
@@ -582,6 +575,6 @@ const _: () = {
     assert!(size_of::<Replacement>() == 16 && size_of::<Block>() == 32);
     assert!(size_of::<Function>() == 256 && size_of::<Edit>() == 304);
     assert!(size_of::<Global>() == 96 && size_of::<Node>() == 48);
-    assert!(size_of::<Input>() == 416 && size_of::<Options>() == 104);
+    assert!(size_of::<Input>() == 400 && size_of::<Options>() == 104);
     assert!(size_of::<Question>() == 56 && size_of::<Answer>() == 32);
 };

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use gmir::mir::{
+use gmir::internal::mir::{
     Base, Flags, FloatFormat, Handle, JumpTableKind, Marks, MemData, MemFlags, Name, Opcode,
     Ordering, Predicate, Symbol, SymbolKind, Ty,
 };

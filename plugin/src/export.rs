@@ -3,7 +3,7 @@
 //! An instruction is *kept* if it differs from the one that it came from in nothing but virtual registers, and is the
 //! first to do so. LLVM then leaves its own where it is, with all that gmir does not see of it.
 
-use gmir::mir::{
+use gmir::internal::mir::{
     Block, Function, Inst, InstData, Marks, Mem, Name, Opcode, Operand, Reg, StackObject, Symbol,
     SymbolKind, WideFormat,
 };
@@ -95,7 +95,7 @@ impl<'a> Edit<'a> {
         let old = &self.input.body;
 
         let all_live_ins = function.live_ins();
-        let is_old = |place: usize, live_in: &gmir::mir::LiveIn| {
+        let is_old = |place: usize, live_in: &gmir::internal::mir::LiveIn| {
             let is_same = |known: &bridge::LiveIn| {
                 known.physical == live_in.physical.number()
                     && live_in.reg.is_none_or(|reg| reg.as_u32() == known.reg)

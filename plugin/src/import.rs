@@ -2,10 +2,10 @@
 //!
 //! Register, block, instruction and memory operand `i` of the records become entity `i` of the function.
 
-use gmir::mir::{
+use gmir::internal::mir::{
     Base, Block, Fragment, Function, Global, Handle, InstData, IrFunction, Marks, Mem, Module,
-    Name, Opcode, Operand, Parameter, PoolConstant, Reg, Successor, Symbol, SymbolKind, TlsModel,
-    Ty, Visibility, WideFormat,
+    Name, Opcode, Operand, PoolConstant, Reg, Successor, Symbol, SymbolKind, TlsModel, Ty,
+    Visibility, WideFormat,
 };
 use hashbrown::HashMap;
 
@@ -298,12 +298,7 @@ fn with_attributes(records: &[bridge::Pair]) -> IrFunction {
     IrFunction::default().with_attributes(list.iter().map(|(key, value)| (&**key, &**value)))
 }
 
-fn describe(input: &Input, prototype: IrFunction, module: &mut Module) {
-    let parameters = input
-        .parameters
-        .iter()
-        .map(|it| Parameter::new(it.size, it.align));
-    let mut function = prototype.with_parameters(parameters.collect());
+fn describe(input: &Input, mut function: IrFunction, module: &mut Module) {
     function.calling_convention = input.calling_convention.text().into_owned();
     function.is_variadic = input.is_variadic;
     for node in input.nodes.iter() {

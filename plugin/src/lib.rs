@@ -19,7 +19,7 @@ use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use bridge::{Answer, Host, Input, Options, Outcome, Question, Severity, Str};
-use gmir::mir::Name;
+use gmir::internal::mir::Name;
 use session::Session;
 
 /// Loads the rules for one module. Null, after a diagnostic, if gmir cannot serve it.

@@ -1,8 +1,8 @@
 //! The pipeline that the flags and the target ask for.
 
-use gmir::driver::TargetFlags;
+use gmir::internal::driver::TargetFlags;
+use gmir::internal::rules::RuleErrorKind;
 use gmir::pipeline::{Error, Pipeline};
-use gmir::rules::RuleErrorKind;
 
 use crate::bridge::Options;
 

@@ -4,7 +4,7 @@ use std::panic::RefUnwindSafe;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use gmir::mir::{FrontEnd, Function, Info, TARGET_INFO};
+use gmir::internal::mir::{FrontEnd, Function, Info, TARGET_INFO};
 
 use crate::bridge::Host;
 

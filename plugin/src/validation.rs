@@ -3,10 +3,10 @@
 use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use gmir::mir::{Base, Function, Handle, Module};
+use gmir::internal::mir::{Base, Function, Handle, Module};
+use gmir::internal::semantics::{GenericSemantics, Tally, Validator, Verdict};
+use gmir::internal::text::{Style, print_function};
 use gmir::pipeline::{Pipeline, Worker};
-use gmir::semantics::{GenericSemantics, Tally, Validator, Verdict};
-use gmir::text::{Style, print_function};
 
 use crate::bridge::{Host, Severity};
 

@@ -43,12 +43,8 @@ pub struct Error {
 }
 
 impl Error {
-    /// The message, with the place in the check file if it has one.
-    pub fn diagnostic(&self) -> &Diagnostic {
-        &self.diagnostic
-    }
-
     /// The status with which FileCheck exits on this fault.
+    #[doc(hidden)]
     pub fn exit_status(&self) -> u8 {
         self.exit_status
     }

@@ -52,16 +52,19 @@ impl Report {
     }
 
     /// How many checks failed, with those that [`failures`](Self::failures) leaves out.
+    #[doc(hidden)]
     pub fn failure_count(&self) -> usize {
         self.failure_count
     }
 
     /// The first ten failures.
+    #[doc(hidden)]
     pub fn failures(&self) -> &[Diagnostic] {
         &self.failures
     }
 
     /// One line for each match or search that the verbosity asked for.
+    #[doc(hidden)]
     pub fn remarks(&self) -> Vec<String> {
         let newlines: Vec<_> = memchr::memchr_iter(b'\n', &self.input.text).collect();
         let describe = |mark: &Mark| {
@@ -81,6 +84,7 @@ impl Report {
     }
 
     /// The input with its failures and remarks marked: the lines that `filter` picks, and `context` more around each.
+    #[doc(hidden)]
     pub fn dump(&self, filter: DumpFilter, context: usize) -> String {
         let lines: Vec<_> = self.input.lines(0..self.input.text.len()).collect();
         let line_of = |at: usize| {

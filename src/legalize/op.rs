@@ -89,7 +89,7 @@ impl Op {
     }
 
     /// The memory operand of a copy's source, where the destination has one too.
-    pub fn second_mem(&self) -> Option<Mem> {
+    pub(crate) fn second_mem(&self) -> Option<Mem> {
         self.mem
             .filter(|_| self.has_second_mem)
             .map(|first| Mem::from_u32(first.as_u32() + 1))
@@ -101,7 +101,7 @@ impl Op {
     }
 
     /// Its results, to put others in their place.
-    pub fn defs_mut(&mut self) -> &mut [Reg] {
+    pub(crate) fn defs_mut(&mut self) -> &mut [Reg] {
         &mut self.defs
     }
 
@@ -111,7 +111,7 @@ impl Op {
     }
 
     /// The operands after the opcode, to put others in their place.
-    pub fn args_mut(&mut self) -> &mut [Operand] {
+    pub(crate) fn args_mut(&mut self) -> &mut [Operand] {
         &mut self.args
     }
 
@@ -134,7 +134,7 @@ impl Op {
     }
 
     /// The arguments that are registers.
-    pub fn arg_regs(&self) -> impl Iterator<Item = Reg> {
+    pub(crate) fn arg_regs(&self) -> impl Iterator<Item = Reg> {
         self.args.iter().filter_map(|arg| arg.reg())
     }
 

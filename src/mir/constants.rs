@@ -39,7 +39,7 @@ pub struct PoolEntry {
 
 impl Function {
     /// The constant that `operand` names, if its bits are known.
-    pub fn pool_constant(&self, operand: Operand) -> Option<&PoolConstant> {
+    pub(crate) fn pool_constant(&self, operand: Operand) -> Option<&PoolConstant> {
         let SymbolKind::Constant(id) = self.symbol(operand)?.kind else {
             return None;
         };
@@ -48,11 +48,13 @@ impl Function {
     }
 
     /// Every constant of the pool, with its id.
+    #[doc(hidden)]
     pub fn pool_constants(&self) -> impl Iterator<Item = (u32, &PoolConstant)> {
         self.pool().iter().map(|entry| (entry.id, &entry.constant))
     }
 
     /// Adds a constant unless it is there, and returns its operand: `%const.N`. See [`PoolConstant::new`].
+    #[doc(hidden)]
     pub fn add_pool_constant(&mut self, ty: Ty, words: &[u64], align: u64) -> Operand {
         let new = PoolConstant::new(ty, words, align);
         let is_equal = |old: &PoolConstant| old.ty == ty && old.words == new.words;
@@ -64,6 +66,7 @@ impl Function {
     }
 
     /// Adds a constant under the next id, even if the pool has its equal.
+    #[doc(hidden)]
     pub fn push_pool_constant(&mut self, constant: PoolConstant) -> Operand {
         let last = self.pool().last();
         let id = last.map_or(0, |last| last.id.saturating_add(1));

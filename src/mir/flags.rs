@@ -111,16 +111,19 @@ impl Marks {
     const SUBREGISTER_AT: u32 = 19;
 
     /// Whether an operand among the arguments is written, not read.
+    #[doc(hidden)]
     pub const fn defines(self) -> bool {
         self.intersects(Marks::DEF.with(Marks::IMPLICIT_DEF))
     }
 
     /// The `N` of `(tied-def N)`.
+    #[doc(hidden)]
     pub fn tie(self) -> Option<u32> {
         ((self.0 >> Marks::TIE_AT) & 0xff).checked_sub(1)
     }
 
     /// `None` if `def` is too large to hold.
+    #[doc(hidden)]
     pub fn with_tie(self, def: u32) -> Option<Marks> {
         (def < 0xff).then(|| Marks(self.0 | ((def + 1) << Marks::TIE_AT)))
     }

@@ -21,7 +21,7 @@ impl Handle {
 
     /// Whether it is [`Handle::NONE`].
     #[inline]
-    pub fn is_none(self) -> bool {
+    pub(crate) fn is_none(self) -> bool {
         self == Handle::NONE
     }
 }
@@ -94,11 +94,12 @@ impl FrontEnd for Nobody {}
 impl Function {
     /// Where the function came from.
     #[inline]
-    pub fn front_end(&self) -> &dyn FrontEnd {
+    pub(crate) fn front_end(&self) -> &dyn FrontEnd {
         self.front_end.as_deref().unwrap_or(&Nobody)
     }
 
     /// Says where the function came from, once it has been given whole.
+    #[doc(hidden)]
     pub fn set_front_end(&mut self, front_end: Arc<dyn FrontEnd>) {
         self.front_end = Some(front_end);
         self.given_regs = self.regs.len();
@@ -106,7 +107,7 @@ impl Function {
     }
 
     /// What `handle` stands for, as text. Equal texts are the same thing, also in two functions.
-    pub fn spell(&self, handle: Handle) -> Cow<'_, str> {
+    pub(crate) fn spell(&self, handle: Handle) -> Cow<'_, str> {
         match self.front_end().spell(handle) {
             Some(spelling) => spelling.into(),
             None if handle.is_none() => "".into(),
@@ -115,12 +116,12 @@ impl Function {
     }
 
     /// The `N` of `bb.N`.
-    pub fn block_number(&self, block: Block) -> u32 {
+    pub(crate) fn block_number(&self, block: Block) -> u32 {
         self.front_end().block_number(block)
     }
 
     /// The register as a file spells it: `%4` or `%sum`.
-    pub fn reg_name(&self, reg: Reg) -> String {
+    pub(crate) fn reg_name(&self, reg: Reg) -> String {
         match self.regs[reg].name {
             Handle::NONE => format!("%{}", self.front_end().reg_number(reg)),
             name => format!("%{}", self.spell(name)),

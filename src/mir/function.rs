@@ -159,17 +159,20 @@ impl Function {
     }
 
     /// Its properties.
+    #[doc(hidden)]
     pub fn header(&self) -> &Header {
         &self.header
     }
 
     /// Its properties, to change them.
+    #[doc(hidden)]
     pub fn header_mut(&mut self) -> &mut Header {
         &mut self.header
     }
 
     /// A new virtual register, with no class.
     #[inline]
+    #[doc(hidden)]
     pub fn add_reg(&mut self, ty: Ty) -> Reg {
         self.regs.push(RegData {
             ty,
@@ -179,17 +182,20 @@ impl Function {
 
     /// One more than the largest register index.
     #[inline]
+    #[doc(hidden)]
     pub fn reg_count(&self) -> usize {
         self.regs.len()
     }
 
     /// What is known of `reg`.
     #[inline]
+    #[doc(hidden)]
     pub fn reg(&self, reg: Reg) -> &RegData {
         &self.regs[reg]
     }
 
     /// As [`reg`](Self::reg), to change it.
+    #[doc(hidden)]
     pub fn reg_mut(&mut self, reg: Reg) -> &mut RegData {
         self.has_retyped_regs |= reg.index() < self.given_regs;
         &mut self.regs[reg]
@@ -203,11 +209,13 @@ impl Function {
 
     /// The subregister that an operand with these marks names, such as `sub0`.
     #[inline]
+    #[doc(hidden)]
     pub fn subregister(&self, marks: Marks) -> Option<Name> {
         marks.subregister().map(|index| self.subregisters[index])
     }
 
     /// `marks`, naming the subregister `name`. `None` if the function names too many.
+    #[doc(hidden)]
     pub fn with_subregister(&mut self, marks: Marks, name: Name) -> Option<Marks> {
         let mut known = self.subregisters.iter();
         let index = known.position(|&known| known == name);
@@ -219,17 +227,20 @@ impl Function {
     }
 
     /// How many blocks were ever added, those that the layout has lost included.
+    #[doc(hidden)]
     pub fn block_count(&self) -> usize {
         self.blocks.len()
     }
 
     /// Empties the function and renames it. Its storage is kept, so a host that reuses one allocates little.
+    #[doc(hidden)]
     pub fn reset(&mut self, name: &str) {
         *self = std::mem::take(self).recycled();
         self.name.push_str(name);
     }
 
     /// Adds an empty block at the end of the layout.
+    #[doc(hidden)]
     pub fn add_block(&mut self) -> Block {
         let block = self.make_block();
         self.layout.push(block);
@@ -238,46 +249,58 @@ impl Function {
 
     /// The blocks in the order in which they fall through; the first is the entry.
     #[inline]
+    #[doc(hidden)]
     pub fn layout(&self) -> &[Block] {
         &self.layout
     }
 
     /// What `block` holds.
     #[inline]
+    #[doc(hidden)]
     pub fn block(&self, block: Block) -> &BlockData {
         &self.blocks[block]
     }
 
     /// As [`block`](Self::block), to change it.
+    #[doc(hidden)]
     pub fn block_mut(&mut self, block: Block) -> &mut BlockData {
         &mut self.blocks[block]
     }
 
     /// Whether the unwinder enters `block`, from a call in the middle of a predecessor.
+    #[doc(hidden)]
     pub fn is_landing_pad(&self, block: Block) -> bool {
         self.blocks[block].is_landing_pad
     }
 
     /// Whether an `asm goto` enters `block`, from the middle of a predecessor.
+    #[doc(hidden)]
     pub fn is_inline_asm_target(&self, block: Block) -> bool {
         self.blocks[block].is_inline_asm_target
     }
 
     /// Whether a front end gave `inst`, by reading it or through [`append`](Self::append), and no pass made it. An
     /// instruction that is made from a copy of its [`InstData`] keeps the answer.
+    #[doc(hidden)]
     pub fn is_from_input(&self, inst: Inst) -> bool {
         self.insts[inst].is(State::FromInput)
     }
 
     /// Whether the front end gave `inst`, and nothing has changed it since. The front end can then keep its own.
     #[inline]
+    #[doc(hidden)]
     pub fn is_as_given(&self, inst: Inst) -> bool {
         self.insts[inst].is(State::AsGiven)
     }
 
     /// Creates an instruction that stands in no block yet.
     #[inline]
-    pub fn make_inst(&mut self, mut data: InstData, defs: &[Operand], args: &[Operand]) -> Inst {
+    pub(crate) fn make_inst(
+        &mut self,
+        mut data: InstData,
+        defs: &[Operand],
+        args: &[Operand],
+    ) -> Inst {
         data.first_operand = self.operands.len() as u32;
         data.def_count = defs.len() as u32;
         data.operand_count = (defs.len() + args.len()) as u32;
@@ -313,7 +336,7 @@ impl Function {
 
     /// Creates an instruction at the end of `block`.
     #[inline]
-    pub fn append(
+    pub(crate) fn append(
         &mut self,
         block: Block,
         data: InstData,
@@ -331,6 +354,7 @@ impl Function {
 
     /// Stores the operands of many instructions at once, for [`append_stored`](Self::append_stored). Gives the index of
     /// the first.
+    #[doc(hidden)]
     pub fn store_operands(&mut self, operands: &[Operand]) -> u32 {
         let first = self.operands.len() as u32;
         self.operands.extend_from_slice(operands);
@@ -339,6 +363,7 @@ impl Function {
 
     /// As [`append`](Self::append), with stored operands that no other instruction has. The first `def_count` are results.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn append_stored(
         &mut self,
         block: Block,
@@ -384,6 +409,7 @@ impl Function {
     }
 
     /// As [`inst`](Self::inst), to change it.
+    #[doc(hidden)]
     pub fn inst_mut(&mut self, inst: Inst) -> &mut InstData {
         self.insts[inst].set(State::AsGiven, false);
         &mut self.insts[inst]
@@ -435,7 +461,7 @@ impl Function {
     }
 
     /// As [`operands`](Self::operands), to replace some.
-    pub fn operands_mut(&mut self, inst: Inst) -> &mut [Operand] {
+    pub(crate) fn operands_mut(&mut self, inst: Inst) -> &mut [Operand] {
         let data = *self.inst_mut(inst);
         &mut self.operands[data.first_operand as usize..][..data.operand_count as usize]
     }
@@ -511,6 +537,7 @@ impl Function {
 
     /// Stores a memory operand; see [`InstData::set_mems`].
     #[inline]
+    #[doc(hidden)]
     pub fn add_mem(&mut self, mem: MemData) -> Mem {
         self.mems.push(mem)
     }
@@ -522,6 +549,7 @@ impl Function {
     }
 
     /// A negative lane is undefined.
+    #[doc(hidden)]
     pub fn add_mask(&mut self, lanes: &[i32]) -> Mask {
         let start = self.masks.len() as u32;
         self.masks.extend_from_slice(lanes);
@@ -532,11 +560,13 @@ impl Function {
     }
 
     /// The lanes of a shuffle mask.
+    #[doc(hidden)]
     pub fn mask(&self, mask: Mask) -> &[i32] {
         &self.masks[mask.start as usize..][..mask.len as usize]
     }
 
     /// The operand for an integer of `bits`, from its words, lowest first. Missing words are zero.
+    #[doc(hidden)]
     pub fn add_int(&mut self, bits: u32, words: &[u64]) -> Operand {
         let start = self.words.len();
         let count = bits.div_ceil(64).max(1) as usize;
@@ -567,6 +597,7 @@ impl Function {
     }
 
     /// The operand for a float of more than 64 bits, from its words, lowest first.
+    #[doc(hidden)]
     pub fn add_wide_float(&mut self, format: WideFormat, words: [u64; 2]) -> Operand {
         let start = self.words.len() as u32;
         self.words.extend(words);
@@ -574,6 +605,7 @@ impl Function {
     }
 
     /// The words of an [`Operand::WideFloat`], lowest first.
+    #[doc(hidden)]
     pub fn float_words(&self, value: WideInt) -> [u64; 2] {
         [0, 1].map(|index| self.words[value.start as usize + index])
     }
@@ -592,6 +624,7 @@ impl Function {
     }
 
     /// The words of an [`Operand::WideInt`], lowest first, the last one sign-extended.
+    #[doc(hidden)]
     pub fn int_words(&self, bits: u32, value: WideInt) -> &[u64] {
         &self.words[value.start as usize..][..bits.div_ceil(64) as usize]
     }

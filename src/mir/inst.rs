@@ -44,6 +44,7 @@ pub(crate) enum State {
 impl InstData {
     /// An instruction with no flags or memory operands, to be given to [`Function::make_inst`](super::Function::make_inst).
     #[inline]
+    #[doc(hidden)]
     pub fn new(opcode: Opcode) -> InstData {
         InstData {
             opcode,
@@ -61,6 +62,7 @@ impl InstData {
 
     /// The same, for one of the target's own opcodes.
     #[inline]
+    #[doc(hidden)]
     pub fn target(name: impl Into<Name>) -> InstData {
         InstData {
             name: name.into(),
@@ -81,12 +83,14 @@ impl InstData {
 
     /// Whether it is inside a bundle, and joined to the instruction before it.
     #[inline]
+    #[doc(hidden)]
     pub fn is_bundled(&self) -> bool {
         self.is(State::Bundled)
     }
 
     /// Joins it to the instruction before it, or parts it from that.
     #[inline]
+    #[doc(hidden)]
     pub fn set_bundled(&mut self, is_bundled: bool) {
         self.set(State::Bundled, is_bundled);
     }
@@ -100,18 +104,21 @@ impl InstData {
 
     /// The first memory operand.
     #[inline]
+    #[doc(hidden)]
     pub fn mem(&self) -> Option<Mem> {
         self.mems().next()
     }
 
     /// Each memory operand.
     #[inline]
+    #[doc(hidden)]
     pub fn mems(&self) -> impl Iterator<Item = Mem> + use<> {
         (self.first_mem..self.first_mem + u32::from(self.mem_count)).map(Mem::from_u32)
     }
 
     /// Gives the instruction `count` memory operands that were added to the function in a row.
     #[inline]
+    #[doc(hidden)]
     pub fn set_mems(&mut self, first: Mem, count: u8) {
         self.first_mem = first.as_u32();
         self.mem_count = count;
@@ -268,14 +275,14 @@ pub enum FloatFormat {
 
 impl FloatFormat {
     /// The IEEE format of that width.
-    pub fn of_width(bits: u32) -> Option<FloatFormat> {
+    pub(crate) fn of_width(bits: u32) -> Option<FloatFormat> {
         [FloatFormat::Half, FloatFormat::Single, FloatFormat::Double]
             .into_iter()
             .find(|format| format.bits() == bits)
     }
 
     /// Its width.
-    pub fn bits(self) -> u32 {
+    pub(crate) fn bits(self) -> u32 {
         match self {
             FloatFormat::Half | FloatFormat::BFloat => 16,
             FloatFormat::Single => 32,
@@ -313,7 +320,7 @@ impl WideFormat {
     pub const ALL: [WideFormat; 3] = [WideFormat::X87, WideFormat::Quad, WideFormat::DoubleDouble];
 
     /// Its width.
-    pub fn bits(self) -> u32 {
+    pub(crate) fn bits(self) -> u32 {
         match self {
             WideFormat::X87 => 80,
             WideFormat::Quad | WideFormat::DoubleDouble => 128,

@@ -75,7 +75,7 @@ impl Base {
     ];
 
     /// The stack object that `symbol` names, if it names one.
-    pub fn of_object(symbol: Symbol) -> Option<Base> {
+    pub(crate) fn of_object(symbol: Symbol) -> Option<Base> {
         match symbol.kind {
             SymbolKind::Stack(id) => Some(Base::Stack(id, symbol.name)),
             SymbolKind::FixedStack(id) => Some(Base::FixedStack(id)),
@@ -150,7 +150,7 @@ impl MemData {
     }
 
     /// The part of this access that starts `offset` bytes in and has type `ty`.
-    pub fn part(&self, offset: u32, ty: Ty) -> MemData {
+    pub(crate) fn part(&self, offset: u32, ty: Ty) -> MemData {
         let offset = self.offset.wrapping_add(i64::from(offset));
         MemData {
             ty,

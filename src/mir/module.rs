@@ -43,12 +43,14 @@ impl Module {
     }
 
     /// Adds or replaces a variable, or the symbol of a function.
+    #[doc(hidden)]
     pub fn add_global(&mut self, name: &str, global: Global) {
         self.has_thread_locals |= global.thread_local.is_some();
         self.globals.insert(name.to_owned(), global);
     }
 
     /// Adds or replaces a function. Unless [`add_global`](Self::add_global) says otherwise, it is an external definition.
+    #[doc(hidden)]
     pub fn add_function(&mut self, name: &str, function: IrFunction) {
         self.functions.insert(name.to_owned(), function);
         self.globals.entry_ref(name).or_insert_with(|| Global {
@@ -58,16 +60,19 @@ impl Module {
     }
 
     /// Makes `!node` a list of integers.
+    #[doc(hidden)]
     pub fn add_metadata_integers(&mut self, node: u32, integers: &[i64]) {
         self.integer_lists.insert(node, integers.to_vec());
     }
 
     /// Makes `!node` a string.
+    #[doc(hidden)]
     pub fn add_metadata_string(&mut self, node: u32, string: &str) {
         self.strings.insert(node, string.to_owned());
     }
 
     /// Adds a module flag, unless the module has one of that name.
+    #[doc(hidden)]
     pub fn set_default_flag(&mut self, name: &str, value: i64) {
         if self.flag(name).is_none() {
             self.flags.push((name.to_owned(), value));
@@ -75,7 +80,7 @@ impl Module {
     }
 
     /// Gives an attribute to each function that lacks it. In a module with no functions, any name then finds one.
-    pub fn set_default_attribute(&mut self, key: &str, value: &str) {
+    pub(crate) fn set_default_attribute(&mut self, key: &str, value: &str) {
         if self.functions.is_empty() {
             self.any_function.get_or_insert_default();
         }
@@ -88,37 +93,41 @@ impl Module {
     }
 
     /// The target triple, if the module states one.
+    #[doc(hidden)]
     pub fn triple(&self) -> Option<&str> {
         self.triple.as_deref()
     }
 
     /// A function that the module defines or declares, by its unquoted name.
+    #[doc(hidden)]
     pub fn function(&self, name: &str) -> Option<&IrFunction> {
         self.functions.get(name).or(self.any_function.as_ref())
     }
 
     /// A variable, alias or function, by its unquoted name without the `@`.
-    pub fn global(&self, name: &str) -> Option<&Global> {
+    pub(crate) fn global(&self, name: &str) -> Option<&Global> {
         self.globals.get(name)
     }
 
     /// Whether the data layout puts the most significant byte first.
+    #[doc(hidden)]
     pub fn is_big_endian(&self) -> bool {
         self.layout.is_big_endian == Some(true)
     }
 
     /// By the data layout, which makes it 64 where it does not say.
-    pub fn pointer_bits(&self, space: u32) -> u32 {
+    pub(crate) fn pointer_bits(&self, space: u32) -> u32 {
         self.layout.pointer(space).0
     }
 
     /// The integers of the node that is attached to `function` as `!kind`, such as `reqd_work_group_size`.
-    pub fn function_metadata(&self, function: &IrFunction, kind: &str) -> Option<&[i64]> {
+    pub(crate) fn function_metadata(&self, function: &IrFunction, kind: &str) -> Option<&[i64]> {
         let (_, node) = function.metadata.iter().find(|(name, _)| name == kind)?;
         self.integer_lists.get(node).map(Vec::as_slice)
     }
 
     /// The string of a metadata operand such as `!3`, where `!3 = !{!"name"}`.
+    #[doc(hidden)]
     pub fn metadata_string(&self, operand: Operand) -> Option<&str> {
         let Operand::Metadata(node) = operand else {
             return None;
@@ -127,6 +136,7 @@ impl Module {
     }
 
     /// A module flag whose value is an integer.
+    #[doc(hidden)]
     pub fn flag(&self, name: &str) -> Option<i64> {
         self.flags
             .iter()
@@ -135,45 +145,10 @@ impl Module {
     }
 
     /// A module flag whose value is a string, such as `target-abi`.
+    #[doc(hidden)]
     pub fn string_flag(&self, name: &str) -> Option<&str> {
         let flag = self.string_flags.iter().find(|flag| flag.0 == name)?;
         Some(&flag.1)
-    }
-
-    /// The function's parameters. One that is `byref` has the size and alignment of what it refers to.
-    pub fn parameters(&self, function: &IrFunction) -> Vec<Parameter> {
-        if !function.sized_parameters.is_empty() {
-            return function.sized_parameters.clone();
-        }
-        let sizer = Sizer {
-            layout: &self.layout,
-            named: &self.type_sizes,
-        };
-        let mut tokens = Tokens::new(&function.parameters);
-        let mut parameters = Vec::new();
-        while let Some((mut size, mut align)) = sizer.size_of(&mut tokens) {
-            let mut by_reference = false;
-            let mut stated_align = None;
-            while let Some(token) = tokens.next().filter(|&token| token != ",") {
-                match token {
-                    "byref" => {
-                        let referent = tokens
-                            .group()
-                            .and_then(|ty| sizer.size_of(&mut Tokens::new(ty)));
-                        (size, align) = referent.unwrap_or((size, align));
-                        by_reference = true;
-                    }
-                    "align" => stated_align = tokens.number(),
-                    // Any other attribute is skipped, with its arguments.
-                    _ => _ = tokens.group(),
-                }
-            }
-            parameters.push(Parameter {
-                size,
-                align: stated_align.filter(|_| by_reference).unwrap_or(align),
-            });
-        }
-        parameters
     }
 
     /// Sizes the types and globals, by the module's data layout or else by `fallback`.
@@ -198,7 +173,7 @@ impl Module {
     }
 }
 
-/// The signature and attributes of a function.
+/// The convention and attributes of a function.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct IrFunction {
@@ -207,33 +182,12 @@ pub struct IrFunction {
     /// Its parameters end in `...`.
     pub is_variadic: bool,
     pub(crate) attributes: std::sync::Arc<[(String, String)]>,
-    /// What stands between the parentheses.
-    pub(crate) parameters: String,
-    /// The same, where a host gave them.
-    sized_parameters: Vec<Parameter>,
     /// Each attachment's kind and node.
     pub(crate) metadata: Vec<(String, u32)>,
 }
 
-/// A parameter as it lies in memory, in bytes.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-#[non_exhaustive]
-pub struct Parameter {
-    /// With padding.
-    pub size: u64,
-    /// A power of two.
-    pub align: u64,
-}
-
-impl Parameter {
-    /// Both in bytes.
-    pub fn new(size: u64, align: u64) -> Parameter {
-        Parameter { size, align }
-    }
-}
-
 impl IrFunction {
-    /// A function with no attributes or parameters. The convention is empty for the default.
+    /// A function with no attributes. The convention is empty for the default.
     pub fn new(calling_convention: &str) -> IrFunction {
         IrFunction {
             calling_convention: calling_convention.to_owned(),
@@ -251,21 +205,13 @@ impl IrFunction {
         IrFunction { attributes, ..self }
     }
 
-    /// Replaces the parameters.
-    pub fn with_parameters(self, sized_parameters: Vec<Parameter>) -> IrFunction {
-        IrFunction {
-            sized_parameters,
-            ..self
-        }
-    }
-
     /// Attaches `!node` as `!kind`; see [`Module::add_metadata_integers`].
     pub fn with_metadata(mut self, kind: &str, node: u32) -> IrFunction {
         self.metadata.push((kind.to_owned(), node));
         self
     }
     /// The value of `"key"="value"`; empty for an attribute that has none.
-    pub fn attribute(&self, key: &str) -> Option<&str> {
+    pub(crate) fn attribute(&self, key: &str) -> Option<&str> {
         self.attributes
             .iter()
             .find(|(name, _)| name == key)

@@ -97,27 +97,29 @@ impl Opcode {
 
     /// What it does besides computing its results.
     #[inline]
+    #[doc(hidden)]
     pub fn effects(self) -> Effects {
         ROWS[self as usize].effects
     }
 
     /// One of LLVM's target-independent `G_` opcodes.
-    pub fn is_generic(self) -> bool {
+    pub(crate) fn is_generic(self) -> bool {
         self > Opcode::Target
     }
 
     /// Whether it may be shared, moved or dropped.
     #[inline]
-    pub fn is_pure(self) -> bool {
+    pub(crate) fn is_pure(self) -> bool {
         matches!(self.effects(), Effects::Pure | Effects::Lanewise)
     }
 
     /// Whether each lane of its result depends only on that lane of its operands.
-    pub fn is_lanewise(self) -> bool {
+    pub(crate) fn is_lanewise(self) -> bool {
         matches!(self.effects(), Effects::Lanewise | Effects::Strict)
     }
 
     /// Whether its first result is a float.
+    #[doc(hidden)]
     pub fn gives_float(self) -> bool {
         use Opcode::*;
         (Fadd..=Fptrunc).contains(&self)
@@ -126,6 +128,7 @@ impl Opcode {
     }
 
     /// Whether the register that it reads at this place, counting only registers, is a float.
+    #[doc(hidden)]
     pub fn takes_float(self, index: usize) -> bool {
         use Opcode::*;
         let is_exponent = index == 1 && matches!(self, Fpowi | Fldexp | StrictFldexp);
@@ -133,23 +136,24 @@ impl Opcode {
     }
 
     /// Whether it is one of the four `G_INTRINSIC` opcodes.
-    pub fn is_intrinsic(self) -> bool {
+    pub(crate) fn is_intrinsic(self) -> bool {
         self >= Opcode::Intrinsic
     }
 
     /// The slot of result `index`; `None` past the last.
     #[inline]
-    pub fn def_slot(self, index: usize) -> Option<Slot> {
+    pub(crate) fn def_slot(self, index: usize) -> Option<Slot> {
         slot(ROWS[self as usize].defs, index)
     }
 
     /// The slot of argument `index`; `None` past the last.
     #[inline]
-    pub fn arg_slot(self, index: usize) -> Option<Slot> {
+    pub(crate) fn arg_slot(self, index: usize) -> Option<Slot> {
         slot(ROWS[self as usize].args, index)
     }
 
     /// The fewest results and arguments that an instruction may have.
+    #[doc(hidden)]
     pub fn min_operands(self) -> (usize, usize) {
         let fixed = |slots: &[u8]| slots.len() - usize::from(slots.last() == Some(&b'*'));
         (
@@ -159,6 +163,7 @@ impl Opcode {
     }
 
     /// How many type indices the opcode has; at most three.
+    #[doc(hidden)]
     pub fn type_count(self) -> usize {
         let row = &ROWS[self as usize];
         row.defs

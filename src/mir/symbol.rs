@@ -61,12 +61,12 @@ impl Symbol {
     }
 
     /// A global of the module, by its plain name.
-    pub fn global(name: &str) -> Symbol {
+    pub(crate) fn global(name: &str) -> Symbol {
         Symbol::new(SymbolKind::Global, Name::new(&quote(name)))
     }
 
     /// A symbol outside the module, by its plain name.
-    pub fn external(name: &str) -> Symbol {
+    pub(crate) fn external(name: &str) -> Symbol {
         Symbol::new(SymbolKind::External, Name::new(&quote(name)))
     }
 
@@ -82,7 +82,7 @@ impl Symbol {
     }
 
     /// What is named, with no flags, offset or comment. Two such symbols are equal if they name the same thing.
-    pub fn base(self) -> Symbol {
+    pub(crate) fn base(self) -> Symbol {
         match self.kind {
             SymbolKind::Stack(_) | SymbolKind::FixedStack(_) => self.kind.into(),
             kind => Symbol::new(kind, self.name),
@@ -98,7 +98,7 @@ impl Symbol {
     }
 
     /// Whether `flag` is among the target flags.
-    pub fn has_flag(self, flag: &str) -> bool {
+    pub(crate) fn has_flag(self, flag: &str) -> bool {
         self.flags.as_str().split(',').any(|own| own.trim() == flag)
     }
 
@@ -145,6 +145,7 @@ impl fmt::Display for Symbol {
 impl Function {
     /// The symbol that `operand` names, if it names one.
     #[inline]
+    #[doc(hidden)]
     pub fn symbol(&self, operand: Operand) -> Option<Symbol> {
         match operand {
             Operand::Symbol(symbol) => Some(self.symbols[symbol]),
@@ -159,6 +160,7 @@ impl Function {
 
     /// The operand for `symbol`, with its flags and offset.
     #[inline]
+    #[doc(hidden)]
     pub fn add_symbol(&mut self, symbol: impl Into<Symbol>) -> Operand {
         Operand::Symbol(self.symbols.push(symbol.into()))
     }

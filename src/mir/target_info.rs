@@ -31,16 +31,8 @@ impl Info {
         }
     }
 
-    /// The flag, if this is one.
-    pub fn as_bool(&self) -> Option<bool> {
-        match *self {
-            Info::Bool(value) => Some(value),
-            _ => None,
-        }
-    }
-
     /// The number, if this is one.
-    pub fn as_int(&self) -> Option<i64> {
+    pub(crate) fn as_int(&self) -> Option<i64> {
         match *self {
             Info::Int(value) => Some(value),
             _ => None,
@@ -48,7 +40,7 @@ impl Info {
     }
 
     /// The name, if this is one. That of a register keeps its `$`.
-    pub fn as_name(&self) -> Option<&str> {
+    pub(crate) fn as_name(&self) -> Option<&str> {
         match self {
             Info::Name(name) => Some(name),
             _ => None,
@@ -88,6 +80,7 @@ impl Function {
     }
 
     /// The value at a path of keys, such as `["mode", "ieee"]`. The keys are those under LLVM's `machineFunctionInfo`.
+    #[doc(hidden)]
     pub fn target_info(&self, path: &[&str]) -> Option<Info> {
         if let Some(index) = self.target_info_index(path) {
             return Some(self.header.target_info[index].1.clone());
@@ -96,11 +89,12 @@ impl Function {
     }
 
     /// Whether the target has said anything of the function.
-    pub fn has_target_info(&self) -> bool {
+    pub(crate) fn has_target_info(&self) -> bool {
         !self.header.target_info.is_empty() || self.front_end().has_target_info()
     }
 
     /// Sets the value at a path of keys, none of which has a `.` in it.
+    #[doc(hidden)]
     pub fn set_target_info(&mut self, path: &[&str], value: Info) {
         match self.target_info_index(path) {
             Some(index) => self.header.target_info[index].1 = value,
@@ -109,6 +103,7 @@ impl Function {
     }
 
     /// What [`set_target_info`](Self::set_target_info) was given, in the order of first mention, with `.` between keys.
+    #[doc(hidden)]
     pub fn assigned_target_info(&self) -> &[(String, Info)] {
         &self.header.target_info
     }

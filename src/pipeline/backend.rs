@@ -4,14 +4,10 @@ use std::sync::Arc;
 
 use super::passes::{self, Pass};
 use crate::legalize::Named;
-use crate::mir::{Function, Module};
 use crate::rules::RuleFile;
 use crate::semantics::Semantics;
 
 const SHIPPED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.rs"));
-
-/// Names the features that a function has of itself.
-type FunctionFeatures = fn(&Function, &Module) -> Vec<&'static str>;
 
 /// A target's rule files, with the Rust that they name. Making one is cheap: nothing is parsed until a
 /// [`Pipeline`](super::Pipeline) uses it.
@@ -23,7 +19,6 @@ pub struct Backend {
     pub(super) data_layout: Option<&'static str>,
     pub(super) passes: Vec<Pass>,
     pub(crate) features: &'static [&'static str],
-    pub(super) function_features: Option<FunctionFeatures>,
 }
 
 impl Backend {
@@ -36,7 +31,6 @@ impl Backend {
             data_layout: None,
             passes: passes::SHARED.to_vec(),
             features: &[],
-            function_features: None,
         }
         .with_rules(files)
     }
@@ -76,6 +70,7 @@ impl Backend {
     }
 
     /// The rule files that gmir ships in one folder of `legalize-rules/`, such as `x86`.
+    #[doc(hidden)]
     pub fn shipped_rules(folder: &str) -> Vec<RuleFile> {
         let is_inside = |path: &str| path.split('/').nth(1) == Some(folder);
         SHIPPED
@@ -86,6 +81,7 @@ impl Backend {
     }
 
     /// Replaces the rule files, as `--rules` does.
+    #[doc(hidden)]
     pub fn with_rules(self, mut files: Vec<RuleFile>) -> Backend {
         if !files.iter().any(RuleFile::is_shared) {
             files.extend(Backend::shipped_rules("generic"));
@@ -108,7 +104,7 @@ impl Backend {
     }
 
     /// LLVM's data layout string, for modules that state none.
-    pub fn with_data_layout(self, layout: &'static str) -> Backend {
+    pub(crate) fn with_data_layout(self, layout: &'static str) -> Backend {
         Backend {
             data_layout: Some(layout),
             ..self
@@ -126,15 +122,8 @@ impl Backend {
         self
     }
 
-    /// Lets guards see facts about a whole function, as features. A name that the rules do not declare is ignored.
-    pub fn with_function_features(self, features_of: FunctionFeatures) -> Backend {
-        Backend {
-            function_features: Some(features_of),
-            ..self
-        }
-    }
-
     /// The architectures that its `triple` lines name, or else its `target` line. A faulty file names none.
+    #[doc(hidden)]
     pub fn architectures(&self) -> Vec<&str> {
         let lists = self.files.iter().flat_map(|file| file.declared("triple"));
         let architectures: Vec<&str> = lists.flatten().collect();
@@ -155,6 +144,7 @@ impl Backend {
     }
 
     /// Whether it is for the triple's architecture.
+    #[doc(hidden)]
     pub fn serves(&self, triple: &str) -> bool {
         let rest = |architecture: &&str| triple.strip_prefix(architecture);
         self.architectures()

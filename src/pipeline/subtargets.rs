@@ -47,11 +47,6 @@ impl Subtargets {
         if let Some(abi) = module.string_flag("target-abi") {
             added = added.union(pipeline.rules().feature_set(&format!("abi_{abi}")));
         }
-        if let Some(features_of) = pipeline.backend.function_features {
-            for name in features_of(function, module) {
-                added = added.union(pipeline.rules().feature_set(name));
-            }
-        }
         if cpu == usual.cpu() && attributes.is_empty() && added == Features::default() {
             return Ok(usual);
         }

@@ -108,6 +108,7 @@ impl<'p> Worker<'p> {
 
     /// Checks a legalized function against the tables. An instruction that they do not accept is an error. An
     /// intrinsic that no rule names gives a warning.
+    #[doc(hidden)]
     pub fn check_legal(
         &mut self,
         module: &Module,
@@ -126,6 +127,7 @@ impl<'p> Worker<'p> {
     }
 
     /// The pipeline's subtarget, as changed by the function's attributes.
+    #[doc(hidden)]
     pub fn subtarget(&mut self, module: &Module, function: &Function) -> Result<&Subtarget, Error> {
         self.subtargets.of(self.pipeline, module, function)
     }

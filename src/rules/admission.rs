@@ -121,6 +121,7 @@ impl Line {
 
 impl Rules {
     /// Whether a function with this need may be taken. `name` is spelled `NAME` or `NAME=VALUE`.
+    #[doc(hidden)]
     pub fn admit(&self, subtarget: &Subtarget, need: Need, name: &str) -> Admission<'_> {
         let applies = |line: &&Line| {
             line.need == need && line.condition.holds(subtarget.features()) && line.names(name)

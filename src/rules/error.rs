@@ -98,6 +98,7 @@ impl RuleError {
     }
 
     /// What kind of thing is wrong.
+    #[doc(hidden)]
     pub fn kind(&self) -> RuleErrorKind {
         self.0.kind
     }
@@ -108,7 +109,7 @@ impl RuleError {
     }
 
     /// A suggestion, such as the name that may have been meant.
-    pub fn help(&self) -> Option<&str> {
+    pub(crate) fn help(&self) -> Option<&str> {
         self.0.help.as_deref()
     }
 
@@ -127,7 +128,7 @@ impl RuleError {
     }
 
     /// As [`render`](Self::render), with ANSI colours.
-    pub fn render_styled(&self) -> String {
+    pub(crate) fn render_styled(&self) -> String {
         self.render_with(Renderer::styled())
     }
 

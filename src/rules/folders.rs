@@ -20,6 +20,7 @@ impl RuleFile {
 
     /// One set of files for each `target` declaration. A file in or below the folder of a declaration belongs to
     /// that target alone; any other, such as those in `generic/`, belongs to all.
+    #[doc(hidden)]
     pub fn split_by_target(files: &[RuleFile]) -> Vec<Vec<RuleFile>> {
         let declares = |file: &&RuleFile| file.has_item("target");
         let mut homes: Vec<&Path> = files

@@ -24,14 +24,7 @@ impl TableId {
     pub(crate) const EMPTY: TableId = TableId(0);
 
     /// Dense, from 0 to [`Rules::table_count`](super::Rules::table_count).
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-impl RuleId {
-    /// Dense, from 0 to [`Rules::rule_count`](super::Rules::rule_count).
-    pub fn index(self) -> usize {
+    pub(crate) fn index(self) -> usize {
         self.0 as usize
     }
 }
@@ -141,7 +134,7 @@ pub enum Action {
 
 impl Action {
     /// Its keyword in a rule file.
-    pub fn keyword(self) -> &'static str {
+    pub(crate) fn keyword(self) -> &'static str {
         match self {
             Action::Legal => "legal",
             Action::Widen { .. } => "widen",
@@ -159,7 +152,7 @@ impl Action {
     }
 
     /// The type index that it changes, and what the type there becomes.
-    pub fn new_type(self, types: &[Ty; 3]) -> Option<(usize, Ty)> {
+    pub(crate) fn new_type(self, types: &[Ty; 3]) -> Option<(usize, Ty)> {
         let old = |index: u8| types[usize::from(index)];
         match self {
             Action::Widen { index, to } => Some((index.into(), old(index).with_lane(to))),

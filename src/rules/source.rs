@@ -53,17 +53,19 @@ impl RuleFile {
     }
 
     /// The path by which messages name it.
+    #[doc(hidden)]
     pub fn path(&self) -> &str {
         &self.path
     }
 
     /// Without a byte-order mark.
+    #[doc(hidden)]
     pub fn text(&self) -> &str {
         self.text.strip_prefix('\u{feff}').unwrap_or(&self.text)
     }
 
     /// Whether it lies in a folder named `combine`, and so holds rewrite rules in place of tables.
-    pub fn holds_rewrites(&self) -> bool {
+    pub(crate) fn holds_rewrites(&self) -> bool {
         Path::new(self.path())
             .parent()
             .is_some_and(|folder| folder.ends_with("combine"))

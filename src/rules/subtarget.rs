@@ -71,7 +71,7 @@ impl Subtarget {
     }
 
     /// The features that are on, as a key for what was decided.
-    pub fn features(&self) -> Features {
+    pub(crate) fn features(&self) -> Features {
         self.features
     }
 
@@ -95,6 +95,7 @@ impl Subtarget {
     }
 
     /// The names of the features that are on.
+    #[doc(hidden)]
     pub fn feature_names(&self) -> impl Iterator<Item = &str> {
         let all = self.description.features.iter().enumerate();
         all.filter(|&(index, _)| self.features.contains(index as u8))
@@ -102,6 +103,7 @@ impl Subtarget {
     }
 
     /// One message for each attribute that was ignored because the rules do not know it.
+    #[doc(hidden)]
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.unknown_features.iter().map(|name| {
             let target = &self.description;
@@ -119,22 +121,24 @@ impl Subtarget {
     }
 
     /// The scalar type in which bits are shifted and masked.
+    #[doc(hidden)]
     pub fn word(&self) -> Ty {
         self.word
     }
 
     /// The scalar with one bit for each lane that runs in lockstep; `s1` on a target that has no such lanes.
-    pub fn lane_mask(&self) -> Ty {
+    pub(crate) fn lane_mask(&self) -> Ty {
         self.description.lane_mask(self.features)
     }
 
     /// The size of a pointer into an address space.
+    #[doc(hidden)]
     pub fn pointer_bits(&self, space: u32) -> u32 {
         self.description.pointer_bits(self.features, space)
     }
 
     /// Whether the rules say that the most significant byte has the lowest address.
-    pub fn is_big_endian(&self) -> bool {
+    pub(crate) fn is_big_endian(&self) -> bool {
         self.description.is_big_endian.get(self.features) == Some(&true)
     }
 

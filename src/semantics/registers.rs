@@ -18,7 +18,7 @@ impl<'g> Step<'g> {
     }
 
     /// As [`read_register`](Self::read_register), but what it held when the function was entered.
-    pub fn initial_register(&self, name: &str, ty: Ty) -> Value<'g> {
+    pub(crate) fn initial_register(&self, name: &str, ty: Ty) -> Value<'g> {
         let units = self.units(name);
         let parts: Vec<Value<'g>> = units
             .into_iter()
@@ -34,7 +34,7 @@ impl<'g> Step<'g> {
 
     /// What a call does: leaves every physical register undefined, but for `kept` and the pieces that they are made of.
     /// Read the arguments before, and write the results after. [`state`](Self::state) is left alone.
-    pub fn clobber_registers_except(&self, kept: &[impl AsRef<str>]) {
+    pub(crate) fn clobber_registers_except(&self, kept: &[impl AsRef<str>]) {
         self.learn_all_registers();
         self.state.borrow_mut().forget_arguments();
         let kept: Vec<String> = kept
@@ -54,12 +54,12 @@ impl<'g> Step<'g> {
     }
 
     /// State beside the registers, such as a mode. Both functions must leave it the same.
-    pub fn state(&self, name: &str, initial: impl FnOnce() -> Value<'g>) -> Value<'g> {
+    pub(crate) fn state(&self, name: &str, initial: impl FnOnce() -> Value<'g>) -> Value<'g> {
         self.get(self.variable(name, true, initial))
     }
 
     /// Changes what [`state`](Self::state) has been asked for.
-    pub fn set_state(&self, name: &str, value: Value<'g>) {
+    pub(crate) fn set_state(&self, name: &str, value: Value<'g>) {
         self.state.borrow_mut().program.sets_state = true;
         // A wave has one state.
         let value = self.in_first_lane(value);

@@ -78,12 +78,14 @@ impl<'a> Interpreter<'a> {
 
     /// As [`with_register`](Self::with_register), with a value for each running lane in turn. Unless
     /// [`with_lanes`](Self::with_lanes) says otherwise, as many lanes run, from lane 0, as there are values.
+    #[doc(hidden)]
     pub fn with_register_in_lanes(mut self, name: &str, values: &[Vec<u64>]) -> Self {
         self.registers.push((name.to_owned(), values.to_vec()));
         self
     }
 
     /// The lanes that run at the start, with a bit for each.
+    #[doc(hidden)]
     pub fn with_lanes(self, mask: u64) -> Self {
         Interpreter {
             mask: Some(mask),
@@ -98,6 +100,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Records the results of each instruction.
+    #[doc(hidden)]
     pub fn with_trace(self) -> Self {
         Interpreter {
             trace: true,

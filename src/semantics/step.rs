@@ -68,8 +68,6 @@ pub(super) struct State<'g> {
     pub at_entry: bool,
     /// No store so far can have left undefined bits, or poison, in memory.
     pub memory_is_clean: [bool; 2],
-    /// By the base and offset of the address.
-    pub constant_memory: Vec<(Id, u64, Value<'g>)>,
     pub refusal: Option<String>,
     /// Each physical register that the function names has its variables.
     pub knows_all_registers: bool,
@@ -84,22 +82,22 @@ impl State<'_> {
 
 impl<'g> Step<'g> {
     /// The module of both functions.
-    pub fn module(&self) -> &'g Module {
+    pub(crate) fn module(&self) -> &'g Module {
         self.module
     }
 
     /// The function that the instruction is in.
-    pub fn function(&self) -> &'g Function {
+    pub(crate) fn function(&self) -> &'g Function {
         self.function
     }
 
     /// The function's subtarget, if the validator or interpreter was given one.
-    pub fn subtarget(&self) -> Option<&'g Subtarget> {
+    pub(crate) fn subtarget(&self) -> Option<&'g Subtarget> {
         self.subtarget
     }
 
     /// `None` in [`Semantics::enter`].
-    pub fn inst(&self) -> Option<Inst> {
+    pub(crate) fn inst(&self) -> Option<Inst> {
         self.inst.get()
     }
 
@@ -145,18 +143,18 @@ impl<'g> Step<'g> {
     }
 
     /// The operand at `index`, if it is a symbol such as `@f` or `&memcpy`.
-    pub fn symbol(&self, index: usize) -> Option<Symbol> {
+    pub(crate) fn symbol(&self, index: usize) -> Option<Symbol> {
         self.function.symbol(*self.operands().get(index)?)
     }
 
     /// Whether that operand is a symbol with this target flag.
-    pub fn has_target_flag(&self, index: usize, flag: &str) -> bool {
+    pub(crate) fn has_target_flag(&self, index: usize, flag: &str) -> bool {
         self.symbol(index)
             .is_some_and(|symbol| symbol.has_flag(flag))
     }
 
     /// The string of the metadata node at `index`.
-    pub fn metadata_string(&self, index: usize) -> Option<&'g str> {
+    pub(crate) fn metadata_string(&self, index: usize) -> Option<&'g str> {
         self.module.metadata_string(*self.operands().get(index)?)
     }
 
@@ -216,7 +214,7 @@ impl<'g> Step<'g> {
     }
 
     /// Both results of a generic instruction that has two.
-    pub fn apply_to_two(
+    pub(crate) fn apply_to_two(
         &self,
         operation: impl Into<Operation>,
         types: [Ty; 2],
@@ -229,7 +227,7 @@ impl<'g> Step<'g> {
     }
 
     /// Some function of `args`, the same one wherever `name` is the same.
-    pub fn opaque(&self, name: &str, ty: Ty, args: &[Value<'g>]) -> Value<'g> {
+    pub(crate) fn opaque(&self, name: &str, ty: Ty, args: &[Value<'g>]) -> Value<'g> {
         let key = name.bytes().fold(0, |key, byte| mix(key, byte.into()));
         let terms: Vec<Term<'g>> = args
             .iter()
@@ -248,7 +246,7 @@ impl<'g> Step<'g> {
 
     /// An effect that both functions must have, in the same order and with the same operands and memory. Returns a
     /// value of each type in `results`.
-    pub fn observe(&self, name: &str, args: &[Value<'g>], results: &[Ty]) -> Vec<Value<'g>> {
+    pub(crate) fn observe(&self, name: &str, args: &[Value<'g>], results: &[Ty]) -> Vec<Value<'g>> {
         let slots: Vec<Term<'g>> = results
             .iter()
             .map(|ty| self.graph.slot(ty.bits()))
@@ -270,18 +268,18 @@ impl<'g> Step<'g> {
     }
 
     /// A value that the function is given, such as the address of `@x`.
-    pub fn input(&self, name: &str, ty: Ty) -> Value<'g> {
+    pub(crate) fn input(&self, name: &str, ty: Ty) -> Value<'g> {
         Value::defined(self.graph.input(name, ty.bits())).cast(ty)
     }
 
     /// Behaviour is undefined unless the low bit of `condition` is set. `reason` says what is wrong if it is not.
-    pub fn require(&self, condition: Value<'g>, reason: &'static str) {
+    pub(crate) fn require(&self, condition: Value<'g>, reason: &'static str) {
         let condition = condition.low(1);
         self.require_term(condition.bits & !condition.unknown(), reason);
     }
 
     /// Says that the instruction is wrong wherever it is reached. `reason` follows it in the message.
-    pub fn reject(&self, reason: &'static str) {
+    pub(crate) fn reject(&self, reason: &'static str) {
         self.require_term(self.graph.bool(false), reason);
     }
 
@@ -308,17 +306,17 @@ impl<'g> Step<'g> {
     }
 
     /// Ends the function as a return does.
-    pub fn finish(&self) {
+    pub(crate) fn finish(&self) {
         self.emit(Action::Stop { returns: true });
     }
 
     /// Ends the function as a trap does: registers no longer matter.
-    pub fn abort(&self) {
+    pub(crate) fn abort(&self) {
         self.emit(Action::Stop { returns: false });
     }
 
     /// Makes the verdict `unknown`.
-    pub fn refuse(&self, reason: &str) {
+    pub(crate) fn refuse(&self, reason: &str) {
         self.state
             .borrow_mut()
             .refusal
@@ -326,14 +324,14 @@ impl<'g> Step<'g> {
     }
 
     /// A number below `count`, where a pass is free to pick, as among layouts. An output is right if any choice fits.
-    pub fn choose(&self, count: u32) -> u32 {
+    pub(crate) fn choose(&self, count: u32) -> u32 {
         let choices = &mut self.state.borrow_mut().program.choices;
         *choices = count.max(*choices);
         self.choice % count.max(1)
     }
 
     /// What `compute` gives, worked out only once for the function. There is one such value of each type.
-    pub fn remembered<T: 'static>(&self, compute: impl FnOnce() -> T) -> Rc<T> {
+    pub(crate) fn remembered<T: 'static>(&self, compute: impl FnOnce() -> T) -> Rc<T> {
         let known = self
             .state
             .borrow()
@@ -353,7 +351,7 @@ impl<'g> Step<'g> {
     }
 
     /// Gives the instruction the meaning of one of which nothing is known: an effect, with all its operands.
-    pub fn observe_operands(&self) {
+    pub(crate) fn observe_operands(&self) {
         meaning::opaque(self);
     }
 }

@@ -107,7 +107,6 @@ impl<'g> Setting<'g> {
             remembered: HashMap::new(),
             at_entry: true,
             memory_is_clean: [true; 2],
-            constant_memory: Vec::new(),
             refusal: None,
             knows_all_registers: false,
         };

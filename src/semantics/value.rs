@@ -39,12 +39,12 @@ impl<'g> Value<'g> {
     }
 
     /// The number, if it is a constant below 2⁶⁴.
-    pub fn as_constant(self) -> Option<u64> {
+    pub(crate) fn as_constant(self) -> Option<u64> {
         self.bits.small().filter(|_| self.is_defined())
     }
 
     /// Whether the two are plainly the same formula, poison aside.
-    pub fn is_same(self, other: Value<'g>) -> bool {
+    pub(crate) fn is_same(self, other: Value<'g>) -> bool {
         self.bits.id == other.bits.id
     }
 

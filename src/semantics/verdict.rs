@@ -23,6 +23,7 @@ pub enum Verdict {
 
 impl Verdict {
     /// `proved`, `tested`, `differs` or `unknown`.
+    #[doc(hidden)]
     pub fn word(&self) -> &'static str {
         match self {
             Verdict::Proved => "proved",

@@ -130,25 +130,25 @@ impl Wave {
 /// These are for the instructions that make a [`Wave`] needed. Masks are `s64`, whatever the size of the wave.
 impl<'g> Step<'g> {
     /// The number of lanes, if a wave is being run and not a lone lane.
-    pub fn wave_size(&self) -> Option<u32> {
+    pub(crate) fn wave_size(&self) -> Option<u32> {
         self.state.borrow().wave.as_ref().map(|it| it.wave.lanes)
     }
 
     /// This lane's number, as an `s32`.
-    pub fn lane_index(&self) -> Value<'g> {
+    pub(crate) fn lane_index(&self) -> Value<'g> {
         self.input(LANE_INDEX, Ty::scalar(6))
             .map(|bits| bits.zext(32))
     }
 
     /// The execution mask.
-    pub fn active_lanes(&self) -> Value<'g> {
+    pub(crate) fn active_lanes(&self) -> Value<'g> {
         let into = self.wide_slots(Ty::S64, [false; 2], Storage::Shared);
         self.emit(Action::Lanes(LaneAction::ReadMask { into }));
         into
     }
 
     /// The mask of the running lanes in which the low bit of `condition` is set.
-    pub fn ballot(&self, condition: Value<'g>) -> Value<'g> {
+    pub(crate) fn ballot(&self, condition: Value<'g>) -> Value<'g> {
         let bit = condition.low(1);
         let into = self.slots(Ty::S64, bit.open_masks());
         self.emit(Action::Lanes(LaneAction::Ballot { bit, into }));
@@ -156,7 +156,12 @@ impl<'g> Step<'g> {
     }
 
     /// What `value` is in the lane whose number is `source`, or `otherwise` if no such lane is running.
-    pub fn gather(&self, value: Value<'g>, source: Value<'g>, otherwise: Value<'g>) -> Value<'g> {
+    pub(crate) fn gather(
+        &self,
+        value: Value<'g>,
+        source: Value<'g>,
+        otherwise: Value<'g>,
+    ) -> Value<'g> {
         let into = self.slots(value.ty, [true; 2]);
         self.state.borrow_mut().program.reads_other_lanes = true;
         self.emit(Action::Lanes(LaneAction::Gather {
@@ -170,7 +175,7 @@ impl<'g> Step<'g> {
 
     /// Each running lane sends `value` to the lane whose number is `destination`. A lane gets what the last sender sent,
     /// or else zero.
-    pub fn scatter(&self, value: Value<'g>, destination: Value<'g>) -> Value<'g> {
+    pub(crate) fn scatter(&self, value: Value<'g>, destination: Value<'g>) -> Value<'g> {
         self.require_term(
             destination.unknown().none(),
             "names an undefined or poison lane",
@@ -187,7 +192,7 @@ impl<'g> Step<'g> {
     }
 
     /// What `value` is in the first running lane.
-    pub fn in_first_lane(&self, value: Value<'g>) -> Value<'g> {
+    pub(crate) fn in_first_lane(&self, value: Value<'g>) -> Value<'g> {
         if !self.dependence(value).on_lane {
             return value;
         }
@@ -197,12 +202,12 @@ impl<'g> Step<'g> {
     }
 
     /// Makes `mask` the execution mask.
-    pub fn switch_lanes(&self, mask: Value<'g>) {
+    pub(crate) fn switch_lanes(&self, mask: Value<'g>) {
         self.emit(self.switch(mask));
     }
 
     /// Makes `mask` the execution mask when the branch that ends this block is reached.
-    pub fn switch_lanes_at_branch(&self, mask: Value<'g>) {
+    pub(crate) fn switch_lanes_at_branch(&self, mask: Value<'g>) {
         let action = self.switch(mask);
         if let Some(wave) = &mut self.state.borrow_mut().wave {
             wave.pending = Some(action);
@@ -211,7 +216,7 @@ impl<'g> Step<'g> {
 
     /// Switches the lanes of a mask of any size on again, and returns the execution mask from before. That happens at the
     /// start of the block, unless the mask is made later.
-    pub fn rejoin_lanes(&self, lanes: Value<'g>) -> Value<'g> {
+    pub(crate) fn rejoin_lanes(&self, lanes: Value<'g>) -> Value<'g> {
         let previous = self.wide_slots(Ty::S64, [false; 2], Storage::Shared);
         let action = Action::Lanes(LaneAction::Rejoin {
             inst: self.inst(),

@@ -12,7 +12,7 @@ use super::process::{Processes, Sink};
 use super::script::RunLine;
 use super::shell::{Command, Expectation, Redirection, RunsAfter, Stream};
 use super::{Error, Failure, Runner};
-use crate::filecheck::flags::Flags;
+use crate::filecheck::Flags;
 
 /// The exit status of a Rust program that panicked.
 const PANIC: i32 = 101;

@@ -98,6 +98,7 @@ impl Runner {
     }
 
     /// Sends the `llc` commands that compile IR through LLVM's llc with this plugin loaded.
+    #[doc(hidden)]
     pub fn plugin(mut self, library: &Path) -> Self {
         self.plugin = Some(std::path::absolute(library).unwrap_or_else(|_| library.into()));
         self
@@ -114,6 +115,7 @@ impl Runner {
     }
 
     /// Sets the time that all RUN lines of one test may take together.
+    #[doc(hidden)]
     pub fn time_limit(self, time_limit: Option<Duration>) -> Self {
         Self { time_limit, ..self }
     }
@@ -121,6 +123,7 @@ impl Runner {
     /// Once `flag` is set, each test ends its commands, removes its files and fails.
     ///
     /// Commands run in process groups of their own, which a terminal's Ctrl-C does not reach. Set the flag on that signal.
+    #[doc(hidden)]
     pub fn interrupted_by(mut self, flag: Arc<AtomicBool>) -> Self {
         self.interrupt = flag;
         self
@@ -132,6 +135,7 @@ impl Runner {
     }
 
     /// As [`run`](Self::run), with the lines that were skipped and the warnings.
+    #[doc(hidden)]
     pub fn run_with_details(&self, test: &Path) -> TestResult {
         let started = Instant::now();
         let mut result = TestResult {
@@ -163,6 +167,7 @@ impl Runner {
     }
 
     /// The `REQUIRES` or `UNSUPPORTED` condition that keeps `script` from running here.
+    #[doc(hidden)]
     pub fn reason_to_skip(&self, script: &Script) -> Option<String> {
         if let Some(unmet) = script.requires.iter().find(|it| !self.holds(it)) {
             return Some(format!("requires {unmet}"));

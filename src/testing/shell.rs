@@ -68,7 +68,7 @@ impl Command {
     }
 
     /// Whether `not` stands before it.
-    pub fn is_negated(&self) -> bool {
+    pub(crate) fn is_negated(&self) -> bool {
         self.expects != Expectation::Success
     }
 

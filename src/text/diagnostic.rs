@@ -43,6 +43,7 @@ impl Location {
 
 impl Diagnostic {
     /// A message with no location.
+    #[doc(hidden)]
     pub fn new(message: impl Into<String>) -> Diagnostic {
         Diagnostic {
             message: message.into(),
@@ -53,7 +54,7 @@ impl Diagnostic {
     }
 
     /// Marks `span` of `source`, which starts on `first_line`, up to the end of a line.
-    pub fn at(
+    pub(crate) fn at(
         source: &str,
         first_line: usize,
         span: Range<usize>,
@@ -83,7 +84,11 @@ impl Diagnostic {
     }
 
     /// Marks the line that `inst` was read from, or that of the instruction that it came from.
-    pub fn at_inst(function: &Function, inst: Inst, message: impl Into<String>) -> Diagnostic {
+    pub(crate) fn at_inst(
+        function: &Function,
+        inst: Inst,
+        message: impl Into<String>,
+    ) -> Diagnostic {
         let source = Source::of(function);
         let origin = function.inst(inst).origin.expand();
         let mut diagnostic = match origin.and_then(|origin| source.line(origin)) {
@@ -99,7 +104,7 @@ impl Diagnostic {
     }
 
     /// Marks the function's name.
-    pub fn at_function(function: &Function, message: impl Into<String>) -> Diagnostic {
+    pub(crate) fn at_function(function: &Function, message: impl Into<String>) -> Diagnostic {
         let source = Source::of(function);
         match source.text.find("name") {
             Some(at) => Diagnostic::at(&source.text, source.first_line, at..usize::MAX, message),
@@ -108,12 +113,12 @@ impl Diagnostic {
     }
 
     /// Points at the instruction that the verifier rejected.
-    pub fn of_verifier(function: &Function, error: VerifyError) -> Diagnostic {
+    pub(crate) fn of_verifier(function: &Function, error: VerifyError) -> Diagnostic {
         Diagnostic::at_inst(function, error.inst, error.message)
     }
 
     /// Adds a note after the others.
-    pub fn with_note(mut self, note: impl Into<String>) -> Diagnostic {
+    pub(crate) fn with_note(mut self, note: impl Into<String>) -> Diagnostic {
         self.notes.push(note.into());
         self
     }
@@ -124,7 +129,7 @@ impl Diagnostic {
     }
 
     /// As [`render`](Self::render), but as a warning.
-    pub fn render_warning(&self, path: &str) -> String {
+    pub(crate) fn render_warning(&self, path: &str) -> String {
         self.render_as(Level::WARNING, path)
     }
 
@@ -143,6 +148,7 @@ impl Diagnostic {
     }
 
     /// Adds "did you mean" if one of `known` is close to `word`.
+    #[doc(hidden)]
     pub fn suggesting<'a>(
         self,
         word: &str,

@@ -180,7 +180,7 @@ impl Batch {
     }
 
     /// Its documents, but for the module.
-    pub fn functions(&self) -> impl Iterator<Item = Document<'_>> {
+    pub(crate) fn functions(&self) -> impl Iterator<Item = Document<'_>> {
         let mut documents = self.documents().peekable();
         documents.next_if(|document| self.opens_file && document.is_module());
         documents

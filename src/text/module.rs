@@ -81,7 +81,7 @@ impl<'a> ModuleText<'a> {
     }
 
     /// The module, with its types sized for `dialect`, and its text.
-    pub fn into_parts(mut self, dialect: &dyn Dialect) -> (Module, Cow<'a, str>) {
+    pub(crate) fn into_parts(mut self, dialect: &dyn Dialect) -> (Module, Cow<'a, str>) {
         self.module.lay_out(dialect.data_layout());
         (self.module, self.text)
     }
@@ -305,11 +305,8 @@ impl<'a> Scan<'a> {
                 _ => return,
             }
         };
-        tokens
-            .group()
-            .unwrap_or("")
-            .clone_into(&mut function.parameters);
-        function.is_variadic = function.parameters.trim_ascii_end().ends_with("...");
+        let parameters = tokens.group().unwrap_or("");
+        function.is_variadic = parameters.trim_ascii_end().ends_with("...");
         global.is_variadic = function.is_variadic;
         if is_declaration {
             tokens = Tokens::new(tokens.rest().split('\n').next().unwrap_or(""));

@@ -197,7 +197,7 @@ fn the_check_reader() {
         };
         checks
             .run("input", format!("{checked}add r1, 0x10 17\n").as_bytes())
-            .dump(gmir::filecheck::DumpFilter::All, 2);
+            .dump(gmir::internal::filecheck::DumpFilter::All, 2);
     });
 }
 

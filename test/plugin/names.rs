@@ -1,7 +1,7 @@
 //! The `admit` lists decide on every name that the installed LLVM has.
 
+use gmir::internal::rules::{Admission, Need};
 use gmir::pipeline::Pipeline;
-use gmir::rules::{Admission, Need};
 use regex::Regex;
 
 use crate::support::{has, run};

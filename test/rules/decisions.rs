@@ -185,7 +185,10 @@ fn an_exact_intrinsic_beats_the_longest_prefix() {
             rules
                 .decide(
                     &subtarget,
-                    &Query::new(rules.intrinsic_table(gmir::mir::Name::new(name))?, &[]),
+                    &Query::new(
+                        rules.intrinsic_table(gmir::internal::mir::Name::new(name))?,
+                        &[],
+                    ),
                 )?
                 .action,
         )

@@ -1,9 +1,9 @@
 //! Rules that describe a whole machine: its calls, its rewrites, and guards on the instruction itself.
 
+use gmir::internal::text::{Style, print_function};
 use gmir::pipeline::{Backend, Error, Pipeline};
 use gmir::rules::RuleFile;
 use gmir::semantics::Validator;
-use gmir::text::{Style, print_function};
 
 use crate::support::function;
 

@@ -1,4 +1,4 @@
-use gmir::rules::{RuleErrorKind, RuleFile, Rules};
+use gmir::internal::rules::{RuleErrorKind, RuleFile, Rules};
 use proptest::prelude::*;
 
 use crate::{decide, load, s};

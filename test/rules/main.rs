@@ -53,7 +53,7 @@ fn the_manual_lists_the_lowerings_that_there_are() {
     let page = include_str!("../../docs/lowerings.md");
     let advice = "run `gmir rules lowerings > docs/lowerings.md`";
     assert!(
-        page.trim() == gmir::legalize::lowering_reference().trim(),
+        page.trim() == gmir::internal::lowering_reference().trim(),
         "{advice}"
     );
 }

@@ -1,7 +1,7 @@
 //! Verdicts on small functions that are written in the test.
 
+use gmir::internal::semantics::{GenericSemantics, Report, Validator, Verdict};
 use gmir::pipeline::Pipeline;
-use gmir::semantics::{GenericSemantics, Report, Validator, Verdict};
 use gmir::text::{AnyTarget, File};
 
 use crate::support::{amdgpu, function};

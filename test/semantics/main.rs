@@ -13,7 +13,7 @@ mod waves;
 
 use std::time::Duration;
 
-use gmir::semantics::{Solver, Validator, Verdict};
+use gmir::internal::semantics::{Solver, Validator, Verdict};
 use support::{GMIR, amdgpu, function, has, run};
 
 const X: &str = "%0:_(s32) = COPY $vgpr0; %1:_(s32) = COPY $vgpr1";

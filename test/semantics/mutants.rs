@@ -5,9 +5,9 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use gmir::internal::semantics::{Solver, Validator, Verdict};
+use gmir::internal::text::{Style, print_function};
 use gmir::pipeline::Pipeline;
-use gmir::semantics::{Solver, Validator, Verdict};
-use gmir::text::{Style, print_function};
 use rayon::prelude::*;
 use regex::Regex;
 

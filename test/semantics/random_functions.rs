@@ -1,9 +1,9 @@
 //! Random well-typed functions with branches and loops must keep their meaning. proptest shrinks one that does not.
 
+use gmir::internal::text::{Style, print_function};
 use gmir::mir::Opcode::{self, *};
 use gmir::mir::{Function, FunctionBuilder, MemData, MemFlags, Module, Predicate, Reg, Ty};
 use gmir::semantics::{Validator, Verdict};
-use gmir::text::{Style, print_function};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};

@@ -1,6 +1,6 @@
 //! What a file says, as the typed values that lowerings and hosts work with.
 
-use gmir::mir::{
+use gmir::internal::mir::{
     Fragment, Info, JumpTableKind, Name, Operand, Symbol, SymbolKind, TlsModel, Ty, Visibility,
 };
 use gmir::text::{AnyTarget, File, Style, parse};

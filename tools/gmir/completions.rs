@@ -34,7 +34,7 @@ pub fn run(args: Args) -> ExitCode {
     let mut command = match args.program {
         Program::Gmir => crate::Command::command(),
         Program::Llc => gmir::driver::Llc::command(),
-        Program::FileCheck => gmir::filecheck::flags::Flags::command(),
+        Program::FileCheck => gmir::internal::filecheck::Flags::command(),
     };
     let name = command.get_name().to_string();
     let mut script = Vec::new();

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::builder::styling::{AnsiColor, Style};
-use gmir::driver::OutputFile;
+use gmir::internal::driver::OutputFile;
 use indicatif::{ProgressBar, ProgressStyle};
 
 pub const RED: Style = AnsiColor::Red.on_default().bold();

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gmir::driver::{Input, TargetFlags};
+use gmir::internal::driver::{Input, TargetFlags};
 use gmir::mir::Function;
 use gmir::pipeline::Pipeline;
 use gmir::text::Diagnostic;

@@ -47,7 +47,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    match Command::parse_from(gmir::driver::accept_single_dashes(
+    match Command::parse_from(gmir::internal::driver::accept_single_dashes(
         &Command::command(),
         std::env::args_os(),
     )) {

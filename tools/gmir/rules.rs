@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use gmir::driver::{TargetFlags, accept_single_dashes};
-use gmir::inspect::{self, CheckOptions, Coverage};
+use gmir::internal::driver::{TargetFlags, accept_single_dashes};
+use gmir::internal::inspect::{self, CheckOptions, Coverage};
+use gmir::internal::testing::{Command, Script, discover};
 use gmir::pipeline::Pipeline;
-use gmir::testing::{Command, Script, discover};
 
 use crate::console::{self, Failure};
 
@@ -129,7 +129,7 @@ fn list(names: &[String], target: &TargetFlags) -> Result<u8, Failure> {
 }
 
 fn upgrade(dir: &Path) -> Result<u8, Failure> {
-    let upgrade = gmir::upgrade::upgrade(dir, &gmir::targets::all())?;
+    let upgrade = gmir::internal::upgrade::upgrade(dir, &gmir::targets::all())?;
     for path in &upgrade.written {
         console::print(&format!("wrote {}\n", path.display()))?;
     }
@@ -143,7 +143,7 @@ fn upgrade(dir: &Path) -> Result<u8, Failure> {
 }
 
 fn lowerings() -> Result<u8, Failure> {
-    console::print(gmir::legalize::lowering_reference().trim_start())?;
+    console::print(gmir::internal::lowering_reference().trim_start())?;
     Ok(0)
 }
 
@@ -152,7 +152,7 @@ fn map(output: &Path, target: &TargetFlags) -> Result<u8, Failure> {
     let is_chosen = target.triple(None).is_some() || !target.mcpu.is_empty();
     let first = pipelines.first().filter(|_| is_chosen);
     let attrs = target.mattr.join(",");
-    let page = inspect::map_of_pipelines(&pipelines, first.map(Pipeline::subtarget), &attrs);
+    let page = inspect::map(&pipelines, first.map(Pipeline::subtarget), &attrs);
     console::write_file(output, &page)?;
     Ok(0)
 }
@@ -171,7 +171,7 @@ fn check(args: &CheckArgs) -> Result<u8, Failure> {
     options.llc.clone_from(&args.llc);
     let mut has_findings = false;
     for pipeline in pipelines(&args.target)? {
-        let report = inspect::check_with(&pipeline, &options)?;
+        let report = inspect::check(&pipeline, &options)?;
         has_findings |= !report.findings.is_empty();
         console::print(&report.to_string())?;
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use gmir::testing::{Outcome, SkippedLine, TestResult, discover, junit_xml};
+use gmir::internal::testing::{Outcome, SkippedLine, TestResult, discover, junit_xml};
 
 use crate::console::{self, GREEN, RED, YELLOW};
 use crate::interrupt::Interrupt;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use gmir::testing::{Error, Runner, Script, Update, discover, has_generated_checks};
+use gmir::internal::testing::{Error, Runner, Script, Update, discover, has_generated_checks};
 use rayon::prelude::*;
 
 use crate::console;

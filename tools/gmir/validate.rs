@@ -9,9 +9,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use gmir::internal::semantics::{
+    GenericSemantics, Report, Semantics, Solver, Tally, Validator, Verdict,
+};
 use gmir::mir::{Function, Module};
 use gmir::pipeline::{Error, Pipeline, Worker};
-use gmir::semantics::{GenericSemantics, Report, Semantics, Solver, Tally, Validator, Verdict};
 use rayon::prelude::*;
 
 use self::exceptions::{Exception, Exceptions, Shortfall};

@@ -35,14 +35,9 @@ pub struct CheckOptions {
     pub llc: Option<std::path::PathBuf>,
 }
 
-/// Checks the rules of `pipeline` for all of its target's subtargets.
-pub fn check(pipeline: &Pipeline) -> Result<Report, Error> {
-    check_with(pipeline, &CheckOptions::default())
-}
-
 /// Checks the rules of `pipeline` for the subtargets that `options` choose. A rule that is dead on every subtarget
 /// is reported whatever they say.
-pub fn check_with(pipeline: &Pipeline, options: &CheckOptions) -> Result<Report, Error> {
+pub fn check(pipeline: &Pipeline, options: &CheckOptions) -> Result<Report, Error> {
     let rules = pipeline.rules();
     let families = families(rules, options)?;
     let cpus: usize = families.iter().map(|it| it.cpus.len()).sum();

@@ -12,7 +12,7 @@ use super::space::Space;
 use super::subtargets::{self, Family};
 use crate::mir::Ty;
 use crate::pipeline::Pipeline;
-use crate::rules::{Rules, Subtarget};
+use crate::rules::Subtarget;
 
 const SCRIPT: &str = concat!(
     include_str!("view.js"),
@@ -21,43 +21,12 @@ const SCRIPT: &str = concat!(
     include_str!("page.js"),
 );
 
-/// The page for `targets`, with each CPU under `attrs`. It opens at `first`, if that is given, and then keeps to that
-/// one's triple.
-///
-/// It knows a custom action only by its name; [`map_of_pipelines`] also shows what each one makes.
-pub fn map(targets: &[&Rules], first: Option<&Subtarget>, attrs: &str) -> String {
-    let source = |&rules| Source {
-        rules,
-        pipeline: None,
-    };
-    page(targets.iter().map(source), first, attrs)
-}
-
-/// As [`map`], for the rules of `pipelines`. Their custom actions are run on samples, so that the page can show what
-/// each makes, and where one action does different things on two subtargets.
-pub fn map_of_pipelines(pipelines: &[Pipeline], first: Option<&Subtarget>, attrs: &str) -> String {
-    let sources = pipelines.iter().map(|pipeline| Source {
-        rules: pipeline.rules(),
-        pipeline: Some(pipeline),
-    });
-    page(sources, first, attrs)
-}
-
-#[derive(Clone, Copy)]
-struct Source<'a> {
-    rules: &'a Rules,
-    /// For running custom actions.
-    pipeline: Option<&'a Pipeline>,
-}
-
-fn page<'a>(
-    sources: impl Iterator<Item = Source<'a>>,
-    first: Option<&Subtarget>,
-    attrs: &str,
-) -> String {
+/// The page for the rules of `pipelines`, with each CPU under `attrs`. It opens at `first`, if that is given, and then
+/// keeps to that one's triple. Custom actions are run on samples, so that the page can show what each makes.
+pub fn map(pipelines: &[Pipeline], first: Option<&Subtarget>, attrs: &str) -> String {
     let mut targets = Vec::new();
-    for source in sources {
-        let rules = source.rules;
+    for pipeline in pipelines {
+        let rules = pipeline.rules();
         let first = first.filter(|first| rules.serves(first.triple()));
         let triples = match first {
             Some(first) => vec![first.triple().to_owned()],
@@ -81,7 +50,7 @@ fn page<'a>(
             });
         }
         for (family, name) in families.iter().zip(names) {
-            let mut target = target(source, family, &triples);
+            let mut target = target(pipeline, family, &triples);
             target["name"] = name.into();
             if let Some(first) = first {
                 target["firstCpu"] = first.cpu().into();
@@ -99,8 +68,8 @@ fn page<'a>(
     )
 }
 
-fn target(source: Source, family: &Family, triples: &[String]) -> Value {
-    let rules = source.rules;
+fn target(pipeline: &Pipeline, family: &Family, triples: &[String]) -> Value {
+    let rules = pipeline.rules();
     let first = family.first();
     let space = Space::common(rules, &first.subtarget);
     let features = family.cpus.iter().map(|it| it.subtarget.features());
@@ -129,7 +98,7 @@ fn target(source: Source, family: &Family, triples: &[String]) -> Value {
         ty if ty.is_none() => json!({ "name": "any type" }),
         ty => json!({ "name": ty.to_string() }),
     };
-    let (rows, outcomes) = rows::all(source, family, &space, &columns);
+    let (rows, outcomes) = rows::all(pipeline, family, &space, &columns);
     json!({
         "triples": triples,
         "cpus": cpus,

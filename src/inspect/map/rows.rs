@@ -6,7 +6,6 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::Source;
 use crate::inspect::cases::{Case, cases, is_target_specific, opcodes};
 use crate::inspect::outcome::{self, Outcome};
 use crate::inspect::sample::{self, Ports};
@@ -35,19 +34,19 @@ struct Answer {
 
 /// The rows, and the outcomes into which their answers are numbers.
 pub(super) fn all(
-    source: Source,
+    pipeline: &Pipeline,
     family: &Family,
     space: &Space,
     columns: &[Ty],
 ) -> (Vec<Value>, Vec<Value>) {
-    let rules = source.rules;
+    let rules = pipeline.rules();
     let mut rows: Vec<Row> = opcodes().map(|it| opcode_row(rules, it, space)).collect();
     for (name, table) in rules.intrinsic_blocks() {
         rows.push(intrinsic_row(rules, family, space, name, table));
     }
     let answers: Vec<Answers> = rows
         .par_iter()
-        .map(|row| answers(source, family, space, row))
+        .map(|row| answers(pipeline, family, space, row))
         .collect();
 
     let mut outcomes = Vec::new();
@@ -123,8 +122,8 @@ struct Answers {
     picks: Vec<usize>,
 }
 
-fn answers(source: Source, family: &Family, space: &Space, row: &Row) -> Answers {
-    let rules = source.rules;
+fn answers(pipeline: &Pipeline, family: &Family, space: &Space, row: &Row) -> Answers {
+    let rules = pipeline.rules();
     let features_read = rules.mentions(row.table).features;
     let mut by_features = HashMap::new();
     let mut lists = Vec::new();
@@ -140,12 +139,10 @@ fn answers(source: Source, family: &Family, space: &Space, row: &Row) -> Answers
             .entry(subtarget.features().intersection(features_read))
             .or_insert_with(|| row.cases.iter().map(of_tables).collect::<Vec<_>>())
             .clone();
-        if let Some(pipeline) = source.pipeline {
-            let mut workspace = Workspace::tracing();
-            for (answer, case) in list.iter_mut().zip(&row.cases) {
-                if answer.outcome.keyword() == "custom" {
-                    answer.makes = made_of_sample(pipeline, variant, &mut workspace, case, space);
-                }
+        let mut workspace = Workspace::tracing();
+        for (answer, case) in list.iter_mut().zip(&row.cases) {
+            if answer.outcome.keyword() == "custom" {
+                answer.makes = made_of_sample(pipeline, variant, &mut workspace, case, space);
             }
         }
         let known = lists.iter().position(|known| *known == list);

@@ -98,7 +98,7 @@ impl Builder<'_> {
     }
 
     /// An operation with a result and a carry or overflow bit for each lane.
-    pub fn with_carry(&mut self, opcode: Opcode, args: &[Reg]) -> [Reg; 2] {
+    pub(crate) fn with_carry(&mut self, opcode: Opcode, args: &[Reg]) -> [Reg; 2] {
         let ty = self.ty(args[0]);
         self.op_many(opcode, Flags::NONE, [ty, ty.with_lane(Ty::S1)], args)
     }

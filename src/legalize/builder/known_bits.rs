@@ -6,7 +6,7 @@ use crate::mir::{Known, Reg};
 
 impl Builder<'_> {
     /// How many low bits of `x` may be one.
-    pub fn active_bits(&mut self, x: Reg) -> u32 {
+    pub(crate) fn active_bits(&mut self, x: Reg) -> u32 {
         for slice in self.slices(x).iter().rev() {
             let active = match slice.source {
                 Source::Constant(value) => 64 - value.leading_zeros(),
@@ -23,7 +23,7 @@ impl Builder<'_> {
     }
 
     /// How many low bits the scalar `x` is the sign extension of.
-    pub fn signed_bits(&mut self, x: Reg) -> u32 {
+    pub(crate) fn signed_bits(&mut self, x: Reg) -> u32 {
         let by_zeros = (self.active_bits(x) + 1).min(self.ty(x).bits());
         let by_signs = match self.slices(x)[..] {
             [.., low, high] => match (low.source, high.source) {
@@ -77,7 +77,7 @@ impl Builder<'_> {
     }
 
     /// Tells the builder that the materialized scalar `reg` is below 2 to the power `bits`.
-    pub fn assume_active_bits(&mut self, reg: Reg, bits: u32) {
+    pub(crate) fn assume_active_bits(&mut self, reg: Reg, bits: u32) {
         let (reg, width) = (self.materialize(reg), self.ty(reg).bits());
         self.workspace.known.set(
             reg,

@@ -151,7 +151,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Lets `edit` change the header and add to the entry block's live-ins. A refusal undoes it.
-    pub fn edit_header<T>(&mut self, edit: impl FnOnce(&mut Function) -> T) -> T {
+    pub(crate) fn edit_header<T>(&mut self, edit: impl FnOnce(&mut Function) -> T) -> T {
         self.workspace.undo.header.get_or_insert_with(|| {
             (
                 self.function.header.clone(),
@@ -165,7 +165,7 @@ impl<'a> Builder<'a> {
 
     /// What `find` gave the first time that this function asked for `key`: a fact from the header, or a register that
     /// [the start of the function](Self::at_function_start) defines.
-    pub fn remembered(&mut self, key: &str, find: impl FnOnce(&mut Self) -> u64) -> u64 {
+    pub(crate) fn remembered(&mut self, key: &str, find: impl FnOnce(&mut Self) -> u64) -> u64 {
         if let Some(&known) = self.workspace.notes.get(key) {
             return known;
         }
@@ -229,7 +229,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Gives a type and a class (none if empty) to a register that is materialized, or that is still to be defined.
-    pub fn pin(&mut self, reg: Reg, ty: Ty, class: impl Into<Name>) {
+    pub(crate) fn pin(&mut self, reg: Reg, ty: Ty, class: impl Into<Name>) {
         self.workspace
             .undo
             .regs
@@ -243,17 +243,17 @@ impl<'a> Builder<'a> {
     }
 
     /// The operand for a global, a stack object or another symbol.
-    pub fn symbol_operand(&mut self, symbol: impl Into<crate::mir::Symbol>) -> Operand {
+    pub(crate) fn symbol_operand(&mut self, symbol: impl Into<crate::mir::Symbol>) -> Operand {
         self.function.add_symbol(symbol)
     }
 
     /// A memory operand, for an operation to take.
-    pub fn add_mem(&mut self, mem: MemData) -> Mem {
+    pub(crate) fn add_mem(&mut self, mem: MemData) -> Mem {
         self.function.add_mem(mem)
     }
 
     /// The mask of a shuffle. A negative lane is undefined.
-    pub fn mask_operand(&mut self, lanes: &[i32]) -> Operand {
+    pub(crate) fn mask_operand(&mut self, lanes: &[i32]) -> Operand {
         Operand::Mask(self.function.add_mask(lanes))
     }
 
@@ -307,7 +307,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The emitted instruction that defines `reg`, if that is materialized.
-    pub fn definition(&self, reg: Reg) -> Option<Inst> {
+    pub(crate) fn definition(&self, reg: Reg) -> Option<Inst> {
         let values = &self.workspace.values;
         values[values[values[reg].same].real.expand()?].def.expand()
     }
@@ -431,7 +431,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Lets `inst` be dropped if nothing uses its results.
-    pub fn mark_pure(&mut self, inst: Inst) {
+    pub(crate) fn mark_pure(&mut self, inst: Inst) {
         self.workspace.marks[inst].pure = true;
     }
 }

@@ -88,12 +88,12 @@ impl Workspace {
 
 impl Builder<'_> {
     /// The block that instructions go to.
-    pub fn current_block(&self) -> Block {
+    pub(crate) fn current_block(&self) -> Block {
         self.block
     }
 
     /// Ends the current block, which falls through to a new one, and goes on in that.
-    pub fn split_block(&mut self) -> Block {
+    pub(crate) fn split_block(&mut self) -> Block {
         if self.call_sequence.is_open || self.workspace.blocks[self.block.index()].is_tail {
             self.refuse(
                 "a loop or a branch cannot be made among the arguments or results of a call",
@@ -117,7 +117,7 @@ impl Builder<'_> {
     }
 
     /// A new block at the end of the function, filled by `fill`, that the current block may branch to.
-    pub fn side_block(&mut self, fill: impl FnOnce(&mut Self)) -> Block {
+    pub(crate) fn side_block(&mut self, fill: impl FnOnce(&mut Self)) -> Block {
         let from = self.block;
         let side = self.new_block();
         self.workspace.blocks[side.index()].is_side_block = true;
@@ -132,7 +132,7 @@ impl Builder<'_> {
     }
 
     /// Records that the current block branches to `block`: back to the head of a loop, or out of a side block.
-    pub fn add_successor(&mut self, block: Block) {
+    pub(crate) fn add_successor(&mut self, block: Block) {
         self.workspace.blocks[self.block.index()]
             .added_successors
             .push(block);
@@ -140,7 +140,7 @@ impl Builder<'_> {
 
     /// Emits `body` into blocks of its own, which define nothing that is used later. `branch` then ends the block before
     /// them, and is given the first of them and the one after.
-    pub fn skippable(
+    pub(crate) fn skippable(
         &mut self,
         body: &mut dyn FnMut(&mut Builder),
         branch: impl FnOnce(&mut Self, Block, Block),
@@ -159,13 +159,13 @@ impl Builder<'_> {
     }
 
     /// Whether the instruction in hand is the last of a block that has no successor.
-    pub fn ends_function(&self) -> bool {
+    pub(crate) fn ends_function(&self) -> bool {
         let block = &self.function.blocks[self.input_block];
         block.successors.is_empty() && self.input_index + 1 == block.insts.len()
     }
 
     /// Runs `emit` at the end of what an earlier block has so far.
-    pub fn in_block<T>(&mut self, block: Block, emit: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn in_block<T>(&mut self, block: Block, emit: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.block, block);
         let result = emit(self);
         self.block = outer;
@@ -173,7 +173,7 @@ impl Builder<'_> {
     }
 
     /// Runs `emit` at the very start of the function, where physical registers still hold its arguments.
-    pub fn at_function_start<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn at_function_start<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
         let entry = self.function.layout[0].index();
         let rest = std::mem::take(&mut self.workspace.blocks[entry].body);
         let outer = std::mem::replace(&mut self.is_at_function_start, true);
@@ -248,7 +248,7 @@ impl Builder<'_> {
 
     /// Takes over the branch that ends this block, if it tests `condition` or its negation. The caller emits the
     /// terminators that replace it. `condition` is never defined, and any other use of it is refused.
-    pub fn take_branch(&mut self, condition: Reg) -> Option<Branch> {
+    pub(crate) fn take_branch(&mut self, condition: Reg) -> Option<Branch> {
         let rest = &self.function.blocks[self.input_block].insts[self.input_index + 1..];
         let find = |opcode: Opcode, first: Reg| {
             let reads = |inst: Inst| {

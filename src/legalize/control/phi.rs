@@ -45,7 +45,7 @@ enum Shape {
 
 impl Builder<'_> {
     /// A PHI at the head of the current block.
-    pub fn phi(&mut self, ty: Ty) -> Phi {
+    pub(crate) fn phi(&mut self, ty: Ty) -> Phi {
         let index = self.open_phi(false);
         Phi {
             index,
@@ -54,7 +54,7 @@ impl Builder<'_> {
     }
 
     /// `from` is the block that was current when it branched.
-    pub fn add_incoming(&mut self, phi: Phi, value: Reg, from: Block) {
+    pub(crate) fn add_incoming(&mut self, phi: Phi, value: Reg, from: Block) {
         self.workspace.phis[phi.index].incoming.push((value, from));
     }
 

@@ -119,37 +119,43 @@ impl Builder<'_> {
     }
 
     /// A float operation on `x` and a constant.
-    pub fn with_float(&mut self, opcode: crate::mir::Opcode, x: Reg, value: f64) -> Reg {
+    pub(crate) fn with_float(&mut self, opcode: crate::mir::Opcode, x: Reg, value: f64) -> Reg {
         let y = self.float(self.ty(x), value);
         self.binary(opcode, x, y)
     }
 
     /// A comparison of `x` with a constant.
-    pub fn compare_float(&mut self, predicate: Predicate, x: Reg, value: f64) -> Reg {
+    pub(crate) fn compare_float(&mut self, predicate: Predicate, x: Reg, value: f64) -> Reg {
         let y = self.float(self.ty(x), value);
         self.compare(predicate, x, y)
     }
 
     /// One of two float constants.
-    pub fn select_float(&mut self, condition: Reg, ty: Ty, if_true: f64, if_false: f64) -> Reg {
+    pub(crate) fn select_float(
+        &mut self,
+        condition: Reg,
+        ty: Ty,
+        if_true: f64,
+        if_false: f64,
+    ) -> Reg {
         let if_true = self.float(ty, if_true);
         let if_false = self.float(ty, if_false);
         self.select(condition, if_true, if_false)
     }
 
     /// `x * y + z`, rounded once.
-    pub fn fma(&mut self, x: Reg, y: Reg, z: Reg) -> Reg {
+    pub(crate) fn fma(&mut self, x: Reg, y: Reg, z: Reg) -> Reg {
         self.op(Fma, self.ty(x), &[x, y, z])
     }
 
     /// `z - x * y`, rounded once.
-    pub fn residual(&mut self, z: Reg, x: Reg, y: Reg) -> Reg {
+    pub(crate) fn residual(&mut self, z: Reg, x: Reg, y: Reg) -> Reg {
         let negated = self.unary(Fneg, x);
         self.fma(negated, y, z)
     }
 
     /// Whether `x` is in one of the classes of a `G_IS_FPCLASS` mask.
-    pub fn is_in_class(&mut self, x: Reg, classes: i64) -> Reg {
+    pub(crate) fn is_in_class(&mut self, x: Reg, classes: i64) -> Reg {
         self.op_with(
             IsFpclass,
             Flags::NONE,
@@ -159,7 +165,7 @@ impl Builder<'_> {
     }
 
     /// Whether `x` is known to be no signalling NaN.
-    pub fn is_quiet(&mut self, x: Reg) -> bool {
+    pub(crate) fn is_quiet(&mut self, x: Reg) -> bool {
         if let Some((bits, format)) = self
             .constant_value(x)
             .filter(|_| !self.ty(x).is_vector() && self.ty(x).bits() <= 64)
@@ -173,7 +179,7 @@ impl Builder<'_> {
     }
 
     /// Whether the single `x` is a half that was extended, and so is far from its format's denormals and limits.
-    pub fn is_extended_half(&self, x: Reg) -> bool {
+    pub(crate) fn is_extended_half(&self, x: Reg) -> bool {
         self.definition(x).is_some_and(|def| {
             self.function.inst(def).opcode == Fpext
                 && self.function.args(def)[0]

@@ -119,12 +119,12 @@ pub(super) fn abs_by_xor(b: &mut Builder, op: &Op) {
 
 impl Builder<'_> {
     /// -1 in each negative lane, and 0 in the others.
-    pub fn sign_mask(&mut self, x: Reg) -> Reg {
+    pub(crate) fn sign_mask(&mut self, x: Reg) -> Reg {
         self.ashr_imm(x, self.ty(x).lane_bits() - 1)
     }
 
     /// `-x` where `mask` is -1, and `x` where it is 0.
-    pub fn negate_if(&mut self, x: Reg, mask: Reg) -> Reg {
+    pub(crate) fn negate_if(&mut self, x: Reg, mask: Reg) -> Reg {
         let flipped = self.xor(x, mask);
         self.sub(flipped, mask)
     }

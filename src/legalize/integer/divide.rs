@@ -7,7 +7,7 @@ use crate::mir::{Flags, Predicate, Reg, Ty};
 
 impl Builder<'_> {
     /// Defines the results of a division, a remainder, or both. Whichever goes unused is swept.
-    pub fn finish_division(&mut self, op: &Op, quotient: Reg, remainder: Reg) {
+    pub(crate) fn finish_division(&mut self, op: &Op, quotient: Reg, remainder: Reg) {
         self.finish(
             op,
             if matches!(op.opcode, Urem | Srem) {
@@ -22,7 +22,7 @@ impl Builder<'_> {
     }
 
     /// As [`finish_division`](Self::finish_division), with the remainder worked out if `op` has one.
-    pub fn finish_quotient(&mut self, op: &Op, quotient: Reg) {
+    pub(crate) fn finish_quotient(&mut self, op: &Op, quotient: Reg) {
         if matches!(op.opcode, Udiv | Sdiv) {
             return self.finish(op, quotient);
         }
@@ -32,7 +32,7 @@ impl Builder<'_> {
     }
 
     /// Does a signed division as an unsigned one: the quotient takes both signs, and the remainder the dividend's.
-    pub fn divide_magnitudes(&mut self, op: &Op) {
+    pub(crate) fn divide_magnitudes(&mut self, op: &Op) {
         let [x, y] = op.regs();
         let ty = self.ty(op.def(0));
         let [x_sign, y_sign] = [x, y].map(|reg| self.sign_mask(reg));

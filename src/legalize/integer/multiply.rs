@@ -25,7 +25,7 @@ pub(super) fn narrow(b: &mut Builder, op: &Op, part: Ty) {
 
 impl Builder<'_> {
     /// Whether both scalars are sign extensions of their lower halves, and not both zero extensions.
-    pub fn are_signed_halves(&mut self, x: Reg, y: Reg) -> bool {
+    pub(crate) fn are_signed_halves(&mut self, x: Reg, y: Reg) -> bool {
         let half = self.ty(x).bits() / 2;
         self.signed_bits(x).max(self.signed_bits(y)) <= half
             && self.active_bits(x).max(self.active_bits(y)) > half
@@ -34,7 +34,7 @@ impl Builder<'_> {
     /// `x * y` for scalars of any width, column by column in digits of type `digit`.
     ///
     /// `multiply_add(x, y, sum)` adds the product of two digits to a sum of two digits, and gives that and its carry.
-    pub fn long_multiply(
+    pub(crate) fn long_multiply(
         &mut self,
         x: Reg,
         y: Reg,

@@ -66,7 +66,7 @@ pub(in crate::legalize) fn widen(b: &mut Builder, op: &Op, index: u8, to: Ty) ->
 
 impl Builder<'_> {
     /// Emits `op` with `lane` as the lane of type index `index`. Arguments and results are cut or filled to fit.
-    pub fn retype(&mut self, op: &Op, index: u8, lane: Ty, fill: Fill) {
+    pub(crate) fn retype(&mut self, op: &Op, index: u8, lane: Ty, fill: Fill) {
         let changed = |b: &Self, slot, reg| {
             if slot == Some(Slot::Reg(index)) {
                 b.ty(reg).with_lane(lane)
@@ -244,7 +244,7 @@ impl Builder<'_> {
     }
 
     /// The top bit of each lane.
-    pub fn sign_bit(&mut self, x: Reg) -> Reg {
+    pub(crate) fn sign_bit(&mut self, x: Reg) -> Reg {
         let ty = self.ty(x);
         self.field(x, ty.lane_bits() - 1, 1, ty.with_lane(Ty::S1), Fill::Any)
     }

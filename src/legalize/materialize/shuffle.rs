@@ -21,7 +21,7 @@ impl Builder<'_> {
     }
 
     /// Tells the builder that each lane of the vector `x` is all ones or all zeros, and returns the register that is so.
-    pub fn assume_lane_mask(&mut self, x: Reg) -> Reg {
+    pub(crate) fn assume_lane_mask(&mut self, x: Reg) -> Reg {
         let real = self.materialize(x);
         self.workspace.values[real].is_lane_mask = true;
         real

@@ -106,7 +106,7 @@ impl Builder<'_> {
 
     /// Does an atomic update by swapping in the new value until no other thread came between. One of a size that the
     /// tables cannot swap is made on the aligned word around it.
-    pub fn update_by_swapping(&mut self, op: &Op, branching: &dyn Branching) {
+    pub(crate) fn update_by_swapping(&mut self, op: &Op, branching: &dyn Branching) {
         let Some(mut mem) = memory_of(self, op) else {
             return;
         };

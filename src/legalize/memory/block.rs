@@ -79,7 +79,7 @@ impl Block {
 
 impl Builder<'_> {
     /// Expands a `G_MEMCPY`, `G_MEMMOVE` or `G_MEMSET` of any length.
-    pub fn expand_block(&mut self, op: &Op, branching: &dyn Branching) {
+    pub(crate) fn expand_block(&mut self, op: &Op, branching: &dyn Branching) {
         let to = op.arg(0);
         let length = op.arg(if op.opcode == Bzero { 1 } else { 2 });
         let access = |b: &Self, kind: MemFlags, pointer: Reg| {

@@ -68,7 +68,7 @@ impl Builder<'_> {
     }
 
     /// Whether the tables accept this access.
-    pub fn is_legal_access(
+    pub(crate) fn is_legal_access(
         &mut self,
         opcode: Opcode,
         value: Ty,

@@ -116,7 +116,7 @@ pub(crate) fn bitcast(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
 
 impl Builder<'_> {
     /// Does a lanewise operation on vectors one lane at a time.
-    pub fn scalarize(&mut self, op: &Op) {
+    pub(crate) fn scalarize(&mut self, op: &Op) {
         if op.defs.first().is_none_or(|&def| !self.ty(def).is_vector()) || !fewer(self, op, 1) {
             self.refuse("only a lanewise operation on vectors can go lane by lane");
         }

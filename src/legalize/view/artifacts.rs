@@ -172,7 +172,7 @@ impl Builder<'_> {
     }
 
     /// `whole` with `part` in place of the bits from `at` up.
-    pub fn overwrite(&mut self, whole: Reg, at: u32, part: Reg) -> Reg {
+    pub(crate) fn overwrite(&mut self, whole: Reg, at: u32, part: Reg) -> Reg {
         let ty = self.ty(whole);
         let end = at + self.ty(part).bits();
         self.draft()

@@ -105,7 +105,7 @@ impl Builder<'_> {
     }
 
     /// The words of a constant of any width, lowest first.
-    pub fn constant_words(&mut self, reg: Reg) -> Option<Vec<u64>> {
+    pub(crate) fn constant_words(&mut self, reg: Reg) -> Option<Vec<u64>> {
         let mut words = vec![0; self.ty(reg).bits().div_ceil(64) as usize + 1];
         for slice in self.slices(reg) {
             let Source::Constant(value) = slice.source else {
@@ -141,7 +141,7 @@ impl Builder<'_> {
     }
 
     /// The number with these words, lowest first, zero-extended or cut, in every lane.
-    pub fn wide_constant(&mut self, ty: Ty, words: &[u64]) -> Reg {
+    pub(crate) fn wide_constant(&mut self, ty: Ty, words: &[u64]) -> Reg {
         let mut draft = self.draft();
         for _ in 0..ty.lanes() {
             for done in (0..ty.lane_bits()).step_by(64) {
@@ -154,7 +154,7 @@ impl Builder<'_> {
     }
 
     /// The number whose set bits are `ones`, in every lane.
-    pub fn bit_run(&mut self, ty: Ty, ones: Range<u32>) -> Reg {
+    pub(crate) fn bit_run(&mut self, ty: Ty, ones: Range<u32>) -> Reg {
         let mut draft = self.draft();
         for _ in 0..ty.lanes() {
             draft
@@ -166,7 +166,7 @@ impl Builder<'_> {
     }
 
     /// The float with these bits, in every lane.
-    pub fn float_constant(&mut self, ty: Ty, bits: u64) -> Reg {
+    pub(crate) fn float_constant(&mut self, ty: Ty, bits: u64) -> Reg {
         let reg = self.wide_constant(ty, &[bits]);
         self.workspace.values[reg].is_float = true;
         reg

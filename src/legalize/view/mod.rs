@@ -352,7 +352,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Whether every bit is undefined.
-    pub fn is_undefined(&mut self, reg: Reg) -> bool {
+    pub(crate) fn is_undefined(&mut self, reg: Reg) -> bool {
         self.slices(reg)
             .iter()
             .all(|slice| slice.source == Source::Undefined)
@@ -366,7 +366,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Whether `x` and `y` are known to be the same bits.
-    pub fn is_same(&mut self, x: Reg, y: Reg) -> bool {
+    pub(crate) fn is_same(&mut self, x: Reg, y: Reg) -> bool {
         let x = self.resolve(x);
         let y = self.resolve(y);
         x == y || self.first_slice(x) == self.first_slice(y) && self.slices(x) == self.slices(y)

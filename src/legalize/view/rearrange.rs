@@ -111,7 +111,7 @@ impl Builder<'_> {
     }
 
     /// Each lane of `x`, cut or filled to the lane of `ty`, which has as many.
-    pub fn resize(&mut self, x: Reg, ty: Ty, fill: Fill) -> Reg {
+    pub(crate) fn resize(&mut self, x: Reg, ty: Ty, fill: Fill) -> Reg {
         let from = self.ty(x);
         if from == ty {
             return x;
@@ -137,7 +137,7 @@ impl Builder<'_> {
     }
 
     /// From each lane of `x`, the `width` bits from `at` up, cut or filled to the lane of `ty`.
-    pub fn field(&mut self, x: Reg, at: u32, width: u32, ty: Ty, fill: Fill) -> Reg {
+    pub(crate) fn field(&mut self, x: Reg, at: u32, width: u32, ty: Ty, fill: Fill) -> Reg {
         let stride = self.ty(x).lane_bits();
         let mut draft = self.draft();
         for lane in 0..ty.lanes() {
@@ -179,7 +179,7 @@ impl Builder<'_> {
     }
 
     /// `x` in every lane of `ty`.
-    pub fn splat(&mut self, x: Reg, ty: Ty) -> Reg {
+    pub(crate) fn splat(&mut self, x: Reg, ty: Ty) -> Reg {
         let mut draft = self.draft();
         for _ in 0..ty.lanes() {
             draft.copy(x, 0, ty.lane_bits());

@@ -29,7 +29,7 @@ pub(crate) struct InstWriter<'a> {
 
 impl Function {
     /// The instruction as LLVM would print it, with no indentation or line end.
-    pub fn quote(&self, inst: Inst) -> String {
+    pub(crate) fn quote(&self, inst: Inst) -> String {
         self.written(|writer| writer.inst(inst))
     }
 

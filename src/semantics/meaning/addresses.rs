@@ -58,7 +58,7 @@ pub(super) fn define(step: &Step) -> bool {
 impl<'g> Step<'g> {
     /// The address that a symbol such as `@name + 4`, `%stack.0`, `%const.0` or `%jump-table.0` stands for. Target
     /// flags are ignored. Loads read the contents of the constant pool and of jump tables.
-    pub fn symbol_address(&self, symbol: Option<Symbol>, ty: Ty) -> Value<'g> {
+    pub(crate) fn symbol_address(&self, symbol: Option<Symbol>, ty: Ty) -> Value<'g> {
         let Some(symbol) = symbol else {
             return self.graph.mistyped(self.undefined(ty));
         };
@@ -78,7 +78,7 @@ impl<'g> Step<'g> {
     }
 
     /// What the addresses of this thread's variables are counted from.
-    pub fn thread_pointer(&self, ty: Ty) -> Value<'g> {
+    pub(crate) fn thread_pointer(&self, ty: Ty) -> Value<'g> {
         let pointer = self.input("the thread pointer", ty);
         self.hint(
             pointer,
@@ -91,7 +91,7 @@ impl<'g> Step<'g> {
     }
 
     /// How far the thread-local variable that `symbol` names lies from the [`thread_pointer`](Self::thread_pointer).
-    pub fn thread_offset(&self, symbol: Option<Symbol>, ty: Ty) -> Value<'g> {
+    pub(crate) fn thread_offset(&self, symbol: Option<Symbol>, ty: Ty) -> Value<'g> {
         let Some(symbol) = symbol else {
             return self.graph.mistyped(self.undefined(ty));
         };

@@ -263,7 +263,7 @@ impl<'g> Step<'g> {
     ///
     /// For each strict operation of the input, the output must do one on operands of the same magnitudes, between the same
     /// two effects and with the same [`state`](Self::state).
-    pub fn strict_effect(&self, operands: &[Value<'g>]) {
+    pub(crate) fn strict_effect(&self, operands: &[Value<'g>]) {
         let mut counts = self.graph.bool(true);
         match self.before {
             Some(before) if !before.has_strict_floats => return,

@@ -51,7 +51,7 @@ pub(in crate::semantics) fn invoke(function: &Function, block: Block) -> Option<
 
 impl<'g> Step<'g> {
     /// Jumps to `address`, which came from a jump table or is that of a block whose address was taken.
-    pub fn branch_to(&self, address: Value<'g>) {
+    pub(crate) fn branch_to(&self, address: Value<'g>) {
         let block = self.state.borrow().block;
         let successors = block.map_or(&[][..], |block| &self.function.block(block).successors);
         let has_tables = self.function.jump_tables().next().is_some();
@@ -75,7 +75,12 @@ impl<'g> Step<'g> {
     }
 
     /// The address, as a `ty`, of the block at `index` in a table such as `%jump-table.0`.
-    pub fn jump_table_target(&self, table: Option<Symbol>, index: Value<'g>, ty: Ty) -> Value<'g> {
+    pub(crate) fn jump_table_target(
+        &self,
+        table: Option<Symbol>,
+        index: Value<'g>,
+        ty: Ty,
+    ) -> Value<'g> {
         let entries = match table.map(|symbol| symbol.kind) {
             Some(SymbolKind::JumpTable(id)) => self.jump_table_entries(id),
             _ => &[],

@@ -11,13 +11,13 @@ use crate::semantics::{Step, Value};
 impl<'g> Step<'g> {
     /// The arguments and result of a function such as `__divti3`, `sinf`, `memcpy` or `__atomic_fetch_add_4`; `None`
     /// for one that is not known.
-    pub fn library_signature(&self, symbol: &str) -> Option<Signature> {
+    pub(crate) fn library_signature(&self, symbol: &str) -> Option<Signature> {
         self.routine(symbol).map(|routine| routine.signature)
     }
 
     /// Does what a function with a [`library_signature`](Self::library_signature) does, to memory too, and gives its
     /// result if it has one. Bits of an argument beyond its type are ignored.
-    pub fn call_library(&self, symbol: &str, arguments: &[Value<'g>]) -> Option<Value<'g>> {
+    pub(crate) fn call_library(&self, symbol: &str, arguments: &[Value<'g>]) -> Option<Value<'g>> {
         let routine = self.routine(symbol);
         let Some(routine) = routine.filter(|it| it.signature.arguments.len() == arguments.len())
         else {
@@ -35,20 +35,6 @@ impl<'g> Step<'g> {
             .signature
             .result
             .map(|passed| result.cast(passed.ty))
-    }
-
-    /// The result of a function such as `__divti3` or `sinf`, and whether it is a float; `None` for one that is not known
-    /// or has no result. `argument` is asked for each in turn, by its type and whether it is a float.
-    pub fn library_function(
-        &self,
-        symbol: &str,
-        mut argument: impl FnMut(Ty, bool) -> Value<'g>,
-    ) -> Option<(Value<'g>, bool)> {
-        let signature = self.library_signature(symbol)?;
-        let result = signature.result?;
-        let passed = signature.arguments.iter();
-        let args: Vec<Value> = passed.map(|it| argument(it.ty, it.is_float)).collect();
-        Some((self.call_library(symbol, &args)?, result.is_float))
     }
 
     fn routine(&self, symbol: &str) -> Option<Routine> {

@@ -155,7 +155,7 @@ impl<'g> Step<'g> {
     }
 
     /// What `G_FENCE` does, with its two operands.
-    pub fn fence(&self, ordering: i64, scope: i64) {
+    pub(crate) fn fence(&self, ordering: i64, scope: i64) {
         self.observe(&format!("G_FENCE {ordering} {scope}"), &[], &[]);
     }
 
@@ -202,7 +202,7 @@ impl<'g> Step<'g> {
     }
 
     /// What `memmove` does.
-    pub fn copy_memory(&self, to: Value<'g>, from: Value<'g>, length: Value<'g>) {
+    pub(crate) fn copy_memory(&self, to: Value<'g>, from: Value<'g>, length: Value<'g>) {
         let load = self.memory_operand(MemFlags::LOAD);
         let store = self.memory_operand(MemFlags::STORE);
         match length.as_constant() {
@@ -220,7 +220,7 @@ impl<'g> Step<'g> {
     }
 
     /// What `memset` does.
-    pub fn fill_memory(&self, to: Value<'g>, byte: Value<'g>, length: Value<'g>) {
+    pub(crate) fn fill_memory(&self, to: Value<'g>, byte: Value<'g>, length: Value<'g>) {
         match length.as_constant() {
             Some(0) => {}
             Some(bytes @ ..=LONGEST_INLINE_COPY) => {
@@ -230,19 +230,8 @@ impl<'g> Step<'g> {
         }
     }
 
-    /// From now on, loads at `pointer` plus a constant read `value`, and are not accesses that need a counterpart.
-    /// This is for tables that a pass adds: constant pools, a global offset table.
-    pub fn set_constant_memory(&self, pointer: Value<'g>, value: Value<'g>) {
-        let (base, offset) = pointer.bits.base_and_offset();
-        let value = self.in_memory_order(value);
-        self.state
-            .borrow_mut()
-            .constant_memory
-            .push((base.id, offset, value));
-    }
-
     /// Returns the old value, and whether it was `expected`.
-    pub fn compare_and_swap(
+    pub(crate) fn compare_and_swap(
         &self,
         pointer: Value<'g>,
         expected: Value<'g>,
@@ -259,7 +248,7 @@ impl<'g> Step<'g> {
     }
 
     /// Atomically stores `change(old, operand)`, at the size of the memory operand. Returns the old value.
-    pub fn update_memory(
+    pub(crate) fn update_memory(
         &self,
         pointer: Value<'g>,
         operand: Value<'g>,
@@ -398,14 +387,6 @@ impl<'g> Step<'g> {
                 .map(|&byte| self.constant(Ty::S8, byte.into()))
                 .collect();
             return self.join(&parts);
-        }
-        for &(start_base, start, value) in self.state.borrow().constant_memory.iter().rev() {
-            let within = offset.wrapping_sub(start).saturating_mul(8);
-            if start_base == base.id
-                && within.saturating_add(ty.bits().into()) <= value.width().into()
-            {
-                return value.slice(within as u32, ty);
-            }
         }
         let access = self.access(pointer, mem, self.graph.int(64, bytes.into()), is_update);
         // In a wave, an update may read what the same update stored in an earlier lane.

@@ -69,7 +69,7 @@ fn end_block(
     mask: Reg,
     [if_true, if_false]: [Block; 2],
 ) {
-    let [exec, scc] = ["exec", "scc"].map(|name| Name::new(name));
+    let [exec, scc] = ["exec", "scc"].map(Name::new);
     let args = [
         mask.into(),
         if_false.into(),

@@ -108,7 +108,7 @@ fn allocate(b: &mut Builder, space: u32, global: &Global) -> u64 {
 }
 
 fn relocation(b: &mut Builder, symbol: &Symbol, kind: &str) -> Operand {
-    let flagged = symbol.clone().with_flags(&format!("amdgpu-{kind}"));
+    let flagged = symbol.with_flags(&format!("amdgpu-{kind}"));
     b.edit_header(|function| function.add_symbol(flagged))
 }
 

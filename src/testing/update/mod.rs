@@ -44,6 +44,7 @@ pub fn has_generated_checks(test: &Path) -> Result<bool, Error> {
 impl Runner {
     /// Runs the commands that feed FileCheck in `test`, and works out the checks for their output.
     /// The result is known to pass.
+    #[doc(hidden)]
     pub fn update_checks(&self, test: &Path) -> Result<Update, Error> {
         let old = read_text(test)?;
         let script = self.script(test, &old)?;

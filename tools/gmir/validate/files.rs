@@ -3,8 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
+use gmir::internal::text::{self, Batch, Dialect, File, ModuleText};
 use gmir::pipeline::{Error, Pipeline};
-use gmir::text::{self, Batch, Dialect, File, ModuleText};
 
 use crate::console::{self, Failure};
 use crate::input::{self, InputFlags};

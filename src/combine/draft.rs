@@ -27,8 +27,8 @@ pub(super) struct Drafted {
     has_effects: bool,
 }
 
-pub(super) struct Drafter<'p, 'a> {
-    pass: &'p mut Pass<'a>,
+pub(super) struct Drafter<'p, 'a, 'f> {
+    pass: &'p mut Pass<'a, 'f>,
     insts: Vec<Drafted>,
     /// The new constants and splats, with the bits of a lane.
     constants: SmallVec<[(Reg, u64); 4]>,
@@ -63,7 +63,7 @@ impl Draft {
     }
 }
 
-impl<'a> Pass<'a> {
+impl<'a> Pass<'a, '_> {
     /// What `replacement` makes of the root, if that is legal as it is or with its constant shift amounts in words.
     pub fn draft(&mut self, replacement: &Replacement, found: &Match) -> Option<Draft> {
         let results = self.function.results(self.root);
@@ -77,7 +77,7 @@ impl<'a> Pass<'a> {
                 *result = builder.out_of_class(*result);
             }
             let given = results.iter().map(|&it| drafter.pass.function.ty(it));
-            if !given.eq(types.iter().copied()) {
+            if !given.eq(types.iter().copied()) || !drafter.keeps_edges() {
                 return None;
             }
             if let Some(draft) = drafter.finish(results) {
@@ -123,8 +123,8 @@ impl<'a> Pass<'a> {
     }
 }
 
-impl<'p, 'a> Drafter<'p, 'a> {
-    pub fn new(pass: &'p mut Pass<'a>) -> Self {
+impl<'p, 'a, 'f> Drafter<'p, 'a, 'f> {
+    pub fn new(pass: &'p mut Pass<'a, 'f>) -> Self {
         Drafter {
             first_new: pass.function.reg_count(),
             pass,
@@ -151,6 +151,14 @@ impl<'p, 'a> Drafter<'p, 'a> {
             found: *found,
             output: self,
         }
+    }
+
+    /// Whether just the last instruction names a block, and then the root's. So the block keeps its successors.
+    fn keeps_edges(&self) -> bool {
+        let target = |args: &[Operand]| args.iter().find_map(|arg| arg.block());
+        let mut targets = self.insts.iter().rev().map(|inst| target(&inst.args));
+        targets.next().flatten() == target(self.pass.function.args(self.pass.root))
+            && targets.all(|it| it.is_none())
     }
 
     /// Drops what `results` do not need. `None` if the rest is not legal.
@@ -245,7 +253,7 @@ impl<'p, 'a> Drafter<'p, 'a> {
     }
 }
 
-impl<'a> Output<'a> for Drafter<'_, 'a> {
+impl<'a> Output<'a> for Drafter<'_, 'a, '_> {
     const IMPOSES_TYPES: bool = false;
 
     fn subtarget(&self) -> &Subtarget {
@@ -253,7 +261,7 @@ impl<'a> Output<'a> for Drafter<'_, 'a> {
     }
 
     fn function(&self) -> &Function {
-        &self.pass.function
+        self.pass.function
     }
 
     fn evaluate<T>(&mut self, found: &Match, evaluate: impl FnOnce(&Scope) -> T) -> T {
@@ -315,12 +323,17 @@ impl<'a> Output<'a> for Drafter<'_, 'a> {
             data: made.data(instruction.name),
             defs: made.defs.into(),
             args: made.args.into(),
-            has_effects: instruction.has_effects || made.mem.is_some(),
+            has_effects: instruction.has_effects
+                || made.mem.is_some()
+                || made.args.iter().any(|arg| arg.block().is_some()),
         });
     }
 
-    fn spell(&self, form: usize, value: Reg) -> Option<(&'a [Node], Match)> {
+    fn spell(&mut self, form: usize, value: Reg) -> Option<(&'a [Node], Match)> {
         let (way, names) = self.pass.way_of(form, value)?;
-        Some((&self.pass.combiner.rewrites.forms[form].ways[way].1, names))
+        Some((
+            &self.pass.combiner.rewrites.forms[form].ways[way].operands,
+            names,
+        ))
     }
 }

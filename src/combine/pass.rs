@@ -1,12 +1,13 @@
 //! One run of a combiner over one function.
 
+use cranelift_entity::EntitySet;
 use smallvec::{SmallVec, smallvec};
 
 use super::draft::{Draft, Drafted, Drafter};
 use super::{Combiner, Context, Workspace};
 use crate::legalize::builder::fold::{Lane, fold};
 use crate::legalize::builder::sharing::Operation;
-use crate::mir::{Block, Cfg, Editor, Function, Inst, Marks, Opcode, Operand, Reg};
+use crate::mir::{Block, Cfg, Editor, Inst, Marks, Opcode, Operand, Place, Reg, Uniformity};
 use crate::rules::rewrite::Guard;
 use crate::rules::{Preference, Query, TableId};
 
@@ -15,18 +16,18 @@ const MAX_DEPTH: u32 = 8;
 /// Rewrites that one instruction of the input may lead to.
 const MAX_REWRITES: u32 = 32;
 
-pub(super) struct Pass<'a> {
+pub(super) struct Pass<'a, 'f> {
     pub combiner: &'a Combiner,
     pub workspace: &'a mut Workspace,
     pub context: Context<'a>,
-    pub function: Editor<'a>,
+    pub function: &'a mut Editor<'f>,
     cfg: Cfg,
     pub block: Block,
     /// The latest instruction of the block that was looked at and stayed.
     last_kept: Option<Inst>,
     rewrites_left: u32,
-    /// By register; worked out when a rule first asks.
-    pub divergent: Option<Vec<bool>>,
+    /// The results of new instructions that read only uniform values.
+    made_uniform: EntitySet<Reg>,
     /// The answers to guards that hold for the whole function.
     pub settled: Vec<(&'a Guard, bool)>,
     /// The instruction that the rule in hand has matched, and its query if the rule reads that.
@@ -34,30 +35,56 @@ pub(super) struct Pass<'a> {
     pub query: Query,
 }
 
-impl<'a> Pass<'a> {
+impl<'a, 'f> Pass<'a, 'f> {
     pub fn new(
         combiner: &'a Combiner,
         workspace: &'a mut Workspace,
         context: Context<'a>,
-        function: &'a mut Function,
-    ) -> Pass<'a> {
+        function: &'a mut Editor<'f>,
+    ) -> Self {
         Pass {
             combiner,
             workspace,
             context,
-            cfg: Cfg::new(function),
-            function: Editor::new(function),
+            cfg: Cfg::default(),
+            function,
             block: Block::from_u32(0),
             last_kept: None,
             rewrites_left: 0,
-            divergent: None,
+            made_uniform: EntitySet::new(),
             settled: Vec::new(),
             root: Inst::from_u32(0),
             query: Query::new(TableId::EMPTY, &[]),
         }
     }
 
-    pub fn run(mut self) {
+    /// Tries the rules once on each instruction, and leaves what they make as it is.
+    pub fn apply_peepholes(mut self) {
+        self.workspace.heights.clear();
+        self.workspace.known.clear();
+        for index in 0..self.function.layout().len() {
+            self.block = self.function.layout()[index];
+            for at in 0..self.function.block(self.block).insts.len() {
+                let inst = self.function.block(self.block).insts[at];
+                let has_rules =
+                    !self.combiner.by_root[self.function.opcode(inst) as usize].is_empty();
+                if !has_rules || self.function.is_removed(inst) {
+                    continue;
+                }
+                self.function.update_args(inst);
+                let defs = self.plain_results(inst);
+                if self.is_replaceable(inst, &defs)
+                    && let Some(draft) = self.rewrite(inst)
+                {
+                    self.place(draft, inst, &defs);
+                    self.take_over(inst, &[]);
+                }
+            }
+        }
+    }
+
+    pub fn combine(mut self) {
+        self.cfg = Cfg::new(self.function);
         self.workspace.heights.clear();
         self.workspace.heights.resize(self.function.reg_count());
         self.workspace.known.clear();
@@ -71,14 +98,58 @@ impl<'a> Pass<'a> {
             }
         }
         self.function.drop_all_unused();
-        self.function.finish();
     }
 
-    /// The instruction that defines `reg`, if it has been looked at and the register is plain.
+    /// The instruction that defines `reg`. A combiner knows only those of plain registers that it has looked at.
     #[inline]
     pub fn def(&self, reg: Reg) -> Option<Inst> {
-        let is_settled = self.workspace.heights[reg] > 0;
-        self.function.definition(reg).filter(|_| is_settled)
+        self.function
+            .definition(reg)
+            .filter(|_| self.is_settled(reg))
+    }
+
+    #[inline]
+    fn is_settled(&self, reg: Reg) -> bool {
+        self.workspace.heights[reg] > 0 || self.combiner.is_peephole
+    }
+
+    pub fn is_divergent(&self, reg: Reg) -> bool {
+        let is_divergent =
+            |it: &Uniformity| !it.is_uniform(reg) && !self.made_uniform.contains(reg);
+        self.context.uniformity.is_some_and(is_divergent)
+    }
+
+    #[inline]
+    fn plain_results(&self, inst: Inst) -> SmallVec<[Reg; 2]> {
+        let results = self.function.results(inst);
+        results.filter(|&def| self.is_plain(def)).collect()
+    }
+
+    /// Whether something else may take the place of `inst`, whose plain results are `defs`.
+    #[inline]
+    fn is_replaceable(&self, inst: Inst, defs: &[Reg]) -> bool {
+        let data = self.function.inst(inst);
+        let is_fit = match data.opcode {
+            Opcode::Phi | Opcode::IntrinsicConvergent => false,
+            opcode if opcode.is_pure() => !defs.is_empty(),
+            opcode if self.combiner.by_root[opcode as usize].is_empty() => false,
+            // What a rule makes must not come to stand between two branches.
+            Opcode::Brcond => {
+                matches!(self.function.end_of(self.block), Place::Before(first) if first == inst)
+            }
+            _ => {
+                let access = data.mem().map(|mem| self.function.mem(mem));
+                access.is_some_and(|it| !it.is_volatile() && !it.is_atomic())
+            }
+        };
+        // Without SSA form, an operand may be defined later or twice.
+        is_fit
+            && !data.is_bundled()
+            && defs.len() == self.function.defs(inst).len()
+            && self
+                .function
+                .sources(inst)
+                .all(|reg| self.def(reg).is_some())
     }
 
     /// Nothing outside the body names it, and nothing constrains it.
@@ -94,24 +165,8 @@ impl<'a> Pass<'a> {
         }
         self.function.update_args(inst);
         let data = *self.function.inst(inst);
-        let defs: SmallVec<[Reg; 2]> = self
-            .function
-            .defs(inst)
-            .iter()
-            .filter_map(|def| def.reg())
-            .filter(|&def| self.is_plain(def))
-            .collect();
-        let is_candidate = data.opcode.is_pure()
-            && !data.is_bundled()
-            && !matches!(data.opcode, Opcode::Phi | Opcode::IntrinsicConvergent);
-        // Without SSA form, an operand may be defined later or twice.
-        let is_settled = |reg: Reg| self.def(reg).is_some();
-        if is_candidate
-            && !defs.is_empty()
-            && defs.len() == self.function.defs(inst).len()
-            && self.function.sources(inst).all(is_settled)
-            && self.simplify(inst, &defs, depth)
-        {
+        let defs = self.plain_results(inst);
+        if self.is_replaceable(inst, &defs) && self.simplify(inst, &defs, depth) {
             return;
         }
         let height = self
@@ -144,19 +199,27 @@ impl<'a> Pass<'a> {
             return self.function.ty(source) == self.function.ty(defs[0])
                 && self.take_over(inst, &[(defs[0], source)]);
         }
-        if let ([def], true) = (defs, depth < MAX_DEPTH && self.rewrites_left > 0)
-            && let Some(draft) = self.fold(inst, *def).or_else(|| self.rewrite(inst, *def))
+        if depth < MAX_DEPTH
+            && self.rewrites_left > 0
+            && let Some(draft) = self.fold(inst, defs).or_else(|| self.rewrite(inst))
         {
             self.rewrites_left -= 1;
-            self.place(draft, inst, defs, depth + 1);
+            for made in self.place(draft, inst, defs) {
+                self.visit(made, depth + 1);
+            }
+            self.take_over(inst, &[]);
             // The result was looked at while `inst` still counted as a use of its operands.
-            if let Some(result) = self.def(self.function.current(*def))
+            if let &[def] = defs
+                && let Some(result) = self.def(self.function.current(def))
                 && depth == 0
                 && self.last_kept.take_if(|last| *last == result).is_some()
             {
                 self.visit(result, 1);
             }
             return true;
+        }
+        if !self.function.opcode(inst).is_pure() {
+            return false;
         }
         let Some(earlier) = self.find_equal(inst) else {
             return false;
@@ -213,7 +276,8 @@ impl<'a> Pass<'a> {
     }
 
     /// The constant that `inst` computes, lane by lane, if its operands are constants.
-    fn fold(&mut self, inst: Inst, def: Reg) -> Option<Draft> {
+    fn fold(&mut self, inst: Inst, defs: &[Reg]) -> Option<Draft> {
+        let &[def] = defs else { return None };
         let opcode = self.function.inst(inst).opcode;
         let ty = self.function.ty(def);
         // Most instructions fail here.
@@ -251,32 +315,28 @@ impl<'a> Pass<'a> {
         drafter.finish(smallvec![constant])
     }
 
-    /// Puts `draft` in the place of `root`, whose results are `defs`.
-    fn place(&mut self, mut draft: Draft, root: Inst, defs: &[Reg], depth: u32) {
+    /// Puts `draft` before `root`, and gives it the uses of `defs`, which are the root's results. Returns the new
+    /// instructions. All their uses count from now on, so no value is dropped while its readers wait to be looked at.
+    fn place(&mut self, mut draft: Draft, root: Inst, defs: &[Reg]) -> SmallVec<[Inst; 8]> {
         draft.write_into(defs);
-        // All uses are counted first, so that no value is dropped while its readers wait to be looked at.
-        let made = draft.insts.iter().map(|drafted| self.make(drafted, root));
-        let made: SmallVec<[Inst; 8]> = made.collect();
+        let mut made = SmallVec::new();
+        for Drafted {
+            data, defs, args, ..
+        } in draft.insts
+        {
+            let inst = self.function.insert(root, data, &defs, &args);
+            if !self
+                .function
+                .sources(inst)
+                .any(|reg| self.is_divergent(reg))
+            {
+                self.made_uniform.extend(defs);
+            }
+            made.push(inst);
+        }
         for (&old, &new) in defs.iter().zip(&draft.results) {
             self.function.replace_uses(old, new);
         }
-        for inst in made {
-            self.visit(inst, depth);
-        }
-        self.take_over(root, &[]);
-    }
-
-    /// A new instruction before `origin`, which is still to be [looked at](Self::visit).
-    fn make(&mut self, drafted: &Drafted, origin: Inst) -> Inst {
-        let inst = (self.function).insert(origin, drafted.data, &drafted.defs, &drafted.args);
-        if let Some(divergent) = &mut self.divergent {
-            divergent.resize(self.function.reg_count(), false);
-            let is_divergent =
-                (self.function.sources(inst)).any(|reg| divergent[reg.as_u32() as usize]);
-            for def in &drafted.defs {
-                divergent[def.as_u32() as usize] = is_divergent;
-            }
-        }
-        inst
+        made
     }
 }

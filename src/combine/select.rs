@@ -7,11 +7,10 @@ use crate::mir::{FloatFormat, Function, Inst, Known, Module, Opcode, Operand, Re
 use crate::rules::facts::{Subject, Test};
 use crate::rules::rewrite::{CombinerRule, Definitions, Guard, Inquiry, Match, Node, Root, Site};
 use crate::rules::{Query, Scope, TableId};
-use crate::semantics::divergent_registers;
 
-impl<'a> Pass<'a> {
-    /// What to put in place of `inst`, which defines `def`.
-    pub fn rewrite(&mut self, inst: Inst, def: Reg) -> Option<Draft> {
+impl<'a> Pass<'a, '_> {
+    /// What to put in place of `inst`.
+    pub fn rewrite(&mut self, inst: Inst) -> Option<Draft> {
         let combiner = self.combiner;
         let opcode = self.function.inst(inst).opcode;
         let candidates = &combiner.by_root[opcode as usize];
@@ -23,13 +22,13 @@ impl<'a> Pass<'a> {
         let mut likely = candidates
             .iter()
             .filter(|candidate| super::sieve::may_match(&candidate.operands, &operands));
-        likely.find_map(|candidate| self.try_candidate(candidate, inst, def))
+        likely.find_map(|candidate| self.try_candidate(candidate, inst))
     }
 
-    fn try_candidate(&mut self, candidate: &Candidate, inst: Inst, def: Reg) -> Option<Draft> {
+    fn try_candidate(&mut self, candidate: &Candidate, inst: Inst) -> Option<Draft> {
         let rule = &self.combiner.rewrites.rules()[candidate.rule];
         let mut found = Match::EMPTY;
-        if !found.operation(self, &candidate.pattern, inst, def) {
+        if !found.operation(self, &candidate.pattern, inst, self.function.result(inst)) {
             return None;
         }
         self.root = inst;
@@ -50,7 +49,7 @@ impl<'a> Pass<'a> {
     fn query_for(&self, rule: &CombinerRule, inst: Inst) -> Query {
         let asked = rule
             .reads_query
-            .then(|| self.context.legalizer.query_of(&self.function, inst));
+            .then(|| self.context.legalizer.query_of(self.function, inst));
         asked.flatten().unwrap_or(Query::new(TableId::EMPTY, &[]))
     }
 
@@ -106,17 +105,25 @@ impl<'a> Pass<'a> {
         })
     }
 
-    /// The first way of a form that matches `value`. Unless it builds an operand, it names only values of that size.
-    pub fn way_of(&self, form: usize, value: Reg) -> Option<(usize, Match)> {
+    /// The first way of a form that matches `value`. Unless it builds an operand or has a condition, it names only
+    /// values of that size.
+    pub fn way_of(&mut self, form: usize, value: Reg) -> Option<(usize, Match)> {
         let bits = self.function.ty(value).bits();
         let mut ways = self.combiner.rewrites.forms[form].ways.iter().enumerate();
-        ways.find_map(|(way, (pattern, operands))| {
+        ways.find_map(|(place, way)| {
             let mut found = Match::EMPTY;
-            let matches = found.operand(self, pattern, value.into()) && !found.lacks_flag;
-            let mut named = (0..).map_while(|name| found.value(name));
-            let keeps_size = named.all(|reg| self.function.ty(reg).bits() == bits);
-            let builds = operands.iter().any(|node| matches!(node, Node::Typed(..)));
-            (matches && (keeps_size || builds)).then_some((way, found))
+            if !found.operand(self, &way.pattern, value.into()) || found.lacks_flag {
+                return None;
+            }
+            let fits = match way.condition {
+                Some(condition) => self.evaluate(&found, |scope| scope.truth(condition))?,
+                None => {
+                    let mut named = (0..).map_while(|name| found.value(name));
+                    named.all(|reg| self.function.ty(reg).bits() == bits)
+                        || way.operands.iter().any(|it| matches!(it, Node::Typed(..)))
+                }
+            };
+            fits.then_some((place, found))
         })
     }
 
@@ -139,9 +146,9 @@ impl<'a> Pass<'a> {
     }
 }
 
-impl Definitions for Pass<'_> {
+impl Definitions for Pass<'_, '_> {
     fn function(&self) -> &Function {
-        &self.function
+        self.function
     }
 
     /// Without SSA form, an operation's own operands may not be what they were.
@@ -159,7 +166,7 @@ impl Definitions for Pass<'_> {
     }
 }
 
-impl Site for Pass<'_> {
+impl Site for Pass<'_, '_> {
     fn module(&self) -> &Module {
         self.context.module
     }
@@ -167,8 +174,9 @@ impl Site for Pass<'_> {
     fn known(&mut self, reg: Reg) -> Option<Known> {
         let ty = self.function.ty(reg);
         let Workspace { heights, known, .. } = self.workspace;
-        let settled = |reg: Reg| self.function.definition(reg).filter(|_| heights[reg] > 0);
-        (ty.is_scalar() && ty.bits() <= 64).then(|| known.of(&self.function, &settled, reg))
+        let is_settled = |reg: Reg| heights[reg] > 0 || self.combiner.is_peephole;
+        let settled = |reg: Reg| self.function.definition(reg).filter(|_| is_settled(reg));
+        (ty.is_scalar() && ty.bits() <= 64).then(|| known.of(self.function, &settled, reg))
     }
 
     fn answer(
@@ -183,10 +191,14 @@ impl Site for Pass<'_> {
                 let definition = self.def(value(subject)?);
                 definition.and_then(|it| self.function.home(it)) == Some(self.block)
             }
-            Test::Divergent(subject) => {
-                let find = || divergent_registers(&self.function, self.context.semantics);
-                let divergent = self.divergent.get_or_insert_with(find);
-                divergent.get(value(subject)?.as_u32() as usize) == Some(&true)
+            Test::Divergent(subject) => self.is_divergent(value(subject)?),
+            Test::MadeBy(subject, ref opcodes) => {
+                let maker = self.function.definition(value(subject)?);
+                maker.is_some_and(|it| opcodes.contains(&self.function.opcode(it)))
+            }
+            Test::OnlyUsedBy(subject, ref opcodes) => {
+                let mut users = self.function.users(value(subject)?);
+                users.all(|user| opcodes.contains(&self.function.opcode(user)))
             }
             Test::Deeper(first, second) => {
                 let opcode = self.function.opcode(self.root);
@@ -194,8 +206,9 @@ impl Site for Pass<'_> {
             }
             Test::Holds(ref condition) => self.holds(condition, found)?,
             Test::HasForm(form, subject) => {
-                let (way, _) = self.way_of(form, value(subject)?)?;
-                way + 1 < self.combiner.rewrites.forms[form].ways.len()
+                let last = self.combiner.rewrites.forms[form].ways.len() - 1;
+                self.way_of(form, value(subject)?)
+                    .is_some_and(|(way, _)| way < last)
             }
             _ => return None,
         })

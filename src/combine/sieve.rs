@@ -57,7 +57,7 @@ pub(super) fn may_match(wanted: &[Wanted; PLACES], seen: &[Seen; PLACES]) -> boo
     })
 }
 
-impl Pass<'_> {
+impl Pass<'_, '_> {
     pub fn look_at(&self, args: &[Operand]) -> [Seen; PLACES] {
         let mut all = [Seen::default(); PLACES];
         for (place, (seen, &arg)) in all.iter_mut().zip(args).enumerate() {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::passes::{self, Pass};
 use crate::legalize::Named;
+use crate::mir::{Function, Uniformity};
 use crate::rules::RuleFile;
 use crate::semantics::Semantics;
 
@@ -16,6 +17,8 @@ pub struct Backend {
     pub(super) files: Vec<RuleFile>,
     pub(super) actions: Vec<Named>,
     pub(super) semantics: Option<Arc<dyn Semantics>>,
+    /// Finds the values that are the same in all lanes, on a target that has lanes.
+    pub(super) uniformity: Option<fn(&Function) -> Uniformity>,
     pub(super) data_layout: Option<&'static str>,
     pub(super) passes: Vec<Pass>,
     pub(crate) features: &'static [&'static str],
@@ -28,6 +31,7 @@ impl Backend {
             files: Vec::new(),
             actions: Vec::new(),
             semantics: None,
+            uniformity: None,
             data_layout: None,
             passes: passes::SHARED.to_vec(),
             features: &[],
@@ -99,6 +103,14 @@ impl Backend {
     pub fn with_semantics(self, semantics: impl Semantics + 'static) -> Backend {
         Backend {
             semantics: Some(Arc::new(semantics)),
+            ..self
+        }
+    }
+
+    /// For the guard `divergent`.
+    pub(crate) fn with_uniformity(self, find: fn(&Function) -> Uniformity) -> Backend {
+        Backend {
+            uniformity: Some(find),
             ..self
         }
     }

@@ -21,6 +21,8 @@ pub(super) enum Work {
     Legalize,
     /// By the rewrite rules whose `pass` line names the stage.
     Combine,
+    /// By the rewrite rules whose `peepholes` line has the listed name.
+    Peepholes,
     Change(fn(&mut Editor, &Context)),
     ChangeOrRefuse(fn(&mut Editor, &Context) -> Result<(), Refusal>),
 }
@@ -63,6 +65,7 @@ impl Pass {
 }
 
 pub(super) const COMBINE: Pass = Pass::new("combine", false, Work::Combine);
+pub(super) const PEEPHOLES: Pass = Pass::new("peepholes", false, Work::Peepholes);
 
 /// Those of every target.
 pub(super) const SHARED: &[Pass] = &[

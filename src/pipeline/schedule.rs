@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Error;
-use super::passes::{COMBINE, Pass, Work};
+use super::passes::{COMBINE, PEEPHOLES, Pass, Work};
 use crate::combine::{Combiner, Rewrites};
 use crate::rules::stages::Listed;
 use crate::rules::{RuleError, RuleErrorKind, Rules};
@@ -19,8 +19,6 @@ pub(super) const LAST: &str = "last";
 pub(super) struct Stage {
     pub name: String,
     pub steps: Vec<Step>,
-    /// For a step that combines. `None` also where no rewrite rule is for this stage.
-    pub combiner: Option<Combiner>,
 }
 
 /// One pass in its stage.
@@ -31,6 +29,8 @@ pub(super) struct Step {
     pub pass: Pass,
     /// `None` for a combiner that the rules do not list.
     pub listed: Option<Listed>,
+    /// For a chosen step that applies rewrite rules. `None` also where there are none for it.
+    pub combiner: Option<Arc<Combiner>>,
 }
 
 /// What the name of a single pass stands for.
@@ -56,12 +56,16 @@ impl<'a> Menu<'a> {
         for stage in rules.stages() {
             let mut steps = Vec::new();
             for listed in &stage.passes {
-                let pass = known.iter().find(|pass| pass.name == listed.name);
+                let pass = match listed.is_peepholes {
+                    true => Some(&PEEPHOLES),
+                    false => known.iter().find(|pass| pass.name == listed.name),
+                };
                 let unknown = || rules.unknown_pass(listed, known.iter().map(|pass| pass.name));
                 steps.push(Step {
                     path: format!("{}/{}", stage.name, listed.name),
                     pass: *pass.ok_or_else(unknown)?,
                     listed: Some(listed.clone()),
+                    combiner: None,
                 });
             }
             stages.push(Stage::new(&stage.name, steps));
@@ -137,9 +141,13 @@ impl<'a> Menu<'a> {
         };
         let mut chosen: Vec<Stage> = picks.into_iter().map(stage).collect();
         for stage in &mut chosen {
-            let combines = |step: &Step| matches!(step.pass.work, Work::Combine);
-            if stage.steps.iter().any(combines) {
-                stage.combiner = Combiner::new(&self.read_rewrites()?, &stage.name);
+            for step in &mut stage.steps {
+                let name = match step.pass.work {
+                    Work::Combine => &stage.name,
+                    Work::Peepholes => step.name(),
+                    _ => continue,
+                };
+                step.combiner = Combiner::new(&self.read_rewrites()?, name).map(Arc::new);
             }
         }
         Ok(chosen)
@@ -151,12 +159,18 @@ impl<'a> Menu<'a> {
             return Ok(Arc::clone(rewrites));
         }
         let rewrites = Arc::new(Rewrites::parse(self.rules)?);
+        let is_listed = |name: &&String| steps(&self.stages).any(|step| step.name() == *name);
+        if let Some(name) = rewrites.peepholes.iter().find(|name| !is_listed(name)) {
+            let message = format!("the `passes` block has no line `peepholes {name}`");
+            return Err(RuleError::new(RuleErrorKind::UnknownName, message));
+        }
         for name in rewrites.pass_names() {
             if self.stages.iter().all(|stage| stage.name != name) {
                 let step = Step {
                     path: format!("{name}/{}", COMBINE.name),
                     pass: COMBINE,
                     listed: None,
+                    combiner: None,
                 };
                 self.stages.push(Stage::new(name, vec![step]));
             }
@@ -170,7 +184,7 @@ impl<'a> Menu<'a> {
             return Some((stage, None));
         }
         self.stages.iter().enumerate().find_map(|(place, stage)| {
-            let is_named = |step: &Step| step.path == name || step.pass.name == name;
+            let is_named = |step: &Step| step.path == name || step.name() == name;
             Some((place, Some(stage.steps.iter().position(is_named)?)))
         })
     }
@@ -184,9 +198,15 @@ impl<'a> Menu<'a> {
             Diagnostic::new(message).with_note("and each line of the rules' `passes` block");
         let is_near = crate::rules::nearest(name, known.iter().copied()).is_some();
         if !is_near {
-            known.extend(steps(&self.stages).map(|step| step.pass.name));
+            known.extend(steps(&self.stages).map(Step::name));
         }
         Error::Setup(error.suggesting(name, known))
+    }
+}
+
+impl Step {
+    fn name(&self) -> &str {
+        self.listed.as_ref().map_or(self.pass.name, |it| &it.name)
     }
 }
 
@@ -195,7 +215,6 @@ impl Stage {
         Stage {
             name: name.to_owned(),
             steps,
-            combiner: None,
         }
     }
 }

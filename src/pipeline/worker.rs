@@ -1,7 +1,7 @@
 //! One thread's run of a pipeline, function by function.
 
 use super::passes::{Context, Work};
-use super::schedule::{FIRST, LAST, LEGALIZER, Stage};
+use super::schedule::{FIRST, LAST, LEGALIZER, Stage, Step};
 use super::subtargets::Subtargets;
 use super::{Error, Pipeline};
 use crate::combine;
@@ -77,18 +77,8 @@ impl<'p> Worker<'p> {
                         function.header_mut().legalized = true;
                         Ok(())
                     }),
-                    Work::Combine => {
-                        let context = combine::Context {
-                            legalizer: &pipeline.legalizer,
-                            subtarget,
-                            module,
-                            semantics: pipeline.semantics(),
-                        };
-                        if let Some(combiner) = &stage.combiner {
-                            editor.lend(|function| {
-                                combiner.run(&mut self.combining, context, function)
-                            });
-                        }
+                    Work::Combine | Work::Peepholes => {
+                        apply_rules(pipeline, &mut self.combining, step, &mut editor, &context);
                         Ok(())
                     }
                     Work::Change(run) => {
@@ -131,6 +121,36 @@ impl<'p> Worker<'p> {
     pub fn subtarget(&mut self, module: &Module, function: &Function) -> Result<&Subtarget, Error> {
         self.subtargets.of(self.pipeline, module, function)
     }
+}
+
+fn apply_rules(
+    pipeline: &Pipeline,
+    workspace: &mut combine::Workspace,
+    step: &Step,
+    editor: &mut Editor,
+    context: &Context,
+) {
+    let Some(combiner) = &step.combiner else {
+        return;
+    };
+    let own;
+    let find = pipeline.backend.uniformity;
+    let uniformity = match (find.filter(|_| combiner.asks_uniformity()), step.pass.work) {
+        (None, _) => None,
+        (Some(find), Work::Peepholes) => Some(context.uniformity.get_or_init(|| find(editor))),
+        // A combiner changes too much for the passes after it to use what held before.
+        (Some(find), _) => {
+            own = find(editor);
+            Some(&own)
+        }
+    };
+    let context = combine::Context {
+        legalizer: &pipeline.legalizer,
+        subtarget: context.subtarget,
+        module: context.module,
+        uniformity,
+    };
+    combiner.run(workspace, context, editor);
 }
 
 fn is_due(stage: &Stage, module: &Module, function: &Function) -> bool {

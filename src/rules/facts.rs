@@ -6,7 +6,7 @@ use std::cell::Cell;
 
 use super::expr::Value;
 use super::rewrite::Node;
-use crate::mir::{Flags, Info, Ordering, Ty};
+use crate::mir::{Flags, Info, Opcode, Ordering, Ty};
 
 /// What a question is about.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -62,6 +62,10 @@ pub(crate) enum Test {
     /// The value is defined in the block of the root.
     SameBlock(Subject),
     Divergent(Subject),
+    /// The value is a result of one of these opcodes.
+    MadeBy(Subject, Vec<Opcode>),
+    /// Every instruction that reads the value has one of these opcodes.
+    OnlyUsedBy(Subject, Vec<Opcode>),
     /// The first ends a longer chain of the root's operation than the second.
     Deeper(Subject, Subject),
     /// A constant expression is true.

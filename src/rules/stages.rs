@@ -15,6 +15,8 @@ pub(crate) struct Stage {
 #[derive(Clone, Debug)]
 pub(crate) struct Listed {
     pub name: String,
+    /// It names the rules under a `peepholes` line, and no Rust.
+    pub is_peepholes: bool,
     pub(super) condition: FeatureTest,
     pub(super) span: Span,
 }

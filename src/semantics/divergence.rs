@@ -8,7 +8,7 @@ use super::Semantics;
 use crate::mir::{Function, Opcode, Reg, Users};
 
 /// By register.
-pub(crate) fn divergent_registers(function: &Function, target: &dyn Semantics) -> Vec<bool> {
+fn divergent_registers(function: &Function, target: &dyn Semantics) -> Vec<bool> {
     let mut users = Users::new(function);
     let mut worklist = Vec::new();
     for inst in function.insts() {

@@ -51,6 +51,34 @@ fn check_finds_each_kind_of_fault() {
         .fails_with(2, "did you mean `split_access`?");
 }
 
+#[test]
+fn check_validates_rules_with_effects_or_several_results() {
+    let rewrites = "format 1
+        pass prelegalizer-combiner
+        rule good_sum: (G_UADDO x, x) => (G_SHL x, 1), (G_ICMP slt, x, 0)
+        rule good_load: (G_ZEXTLOAD p) => (G_AND (G_SEXTLOAD same_access p), 255)  if mem_bits == 8
+        rule good_store: (G_STORE (G_XOR (G_XOR x, y), y), p) => (G_STORE same_access x, p)
+        rule good_branch: (G_BRCOND (G_XOR (G_XOR c, d), d), to) => (G_BRCOND c, to)
+        rule bad_sum: (G_UADDO x, y) => (G_ADD x, y), 0
+        rule bad_load: (G_ZEXTLOAD p) => (G_SEXTLOAD same_access p)
+        rule bad_store: (G_STORE x, p) => nothing
+        rule bad_branch: (G_BRCOND (G_XOR c, d), to) => (G_BRCOND c, to)";
+    let files = folder(&[
+        ("toy.rules", SMALL),
+        (
+            "generic/passes.rules",
+            include_str!("../../legalize-rules/generic/passes.rules"),
+        ),
+        ("combine/toy.rules", rewrites),
+    ]);
+    let report = run_in(files.path(), GMIR, "rules check --rules .", "").out;
+    assert!(!report.contains("`good_"), "{report}");
+    for kind in ["sum", "load", "store", "branch"] {
+        let finding = format!("rule `bad_{kind}` changes the meaning");
+        assert!(report.contains(&finding), "no `{finding}` in {report}");
+    }
+}
+
 /// The least that a sample needs, on two CPUs. Nearly every opcode has a gap.
 const SMALL: &str = "format 1
 target riscv

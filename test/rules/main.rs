@@ -1,6 +1,7 @@
 //! The rule language: what rules decide, which subtarget a triple and flags choose, and what bad files are told.
 
 mod choices;
+mod combiners;
 mod decisions;
 mod descriptions;
 mod errors;

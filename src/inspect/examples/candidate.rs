@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use crate::mir::{Flags, Opcode, Operand, Predicate, Slot, Ty, float_bits};
 use crate::pipeline::Pipeline;
 use crate::rules::facts::{Subject, Test};
-use crate::rules::rewrite::{CombinerRule, Node, Operator, Rewrites};
+use crate::rules::rewrite::{CombinerRule, Node, Operator, Rewrites, Step};
 
 /// As lanes and their bits. `s32` is twice as likely as the others.
 const COMMON_TYPES: [(u32, u32); 9] = [
@@ -37,6 +37,9 @@ const FLOATS: [f64; 11] = [
     f64::INFINITY,
     f64::NAN,
 ];
+
+/// The number of the block that a branch goes to. Others are numbered after a register, and there are fewer of those.
+const TAKEN: u32 = 1000;
 
 /// A `.mir` document with one function, `sample`.
 pub(super) fn write(
@@ -111,12 +114,29 @@ impl<'a> Writer<'a> {
         let ty = match pattern.opcode() {
             _ if is_test(pattern) => self.main.with_lane(Ty::S1),
             Some(opcode) if is_reduction(opcode) => self.main.lane(),
-            Some(Opcode::PtrAdd) if self.main.is_pointer() => self.main,
-            Some(Opcode::PtrAdd) => Ty::pointer(0, self.pipeline.subtarget().pointer_bits(0)),
+            Some(Opcode::Brcond) => Ty::S1,
+            Some(Opcode::Sextload | Opcode::Zextload) => {
+                self.main.with_lane_bits(self.main.lane_bits().max(16))
+            }
+            Some(Opcode::PtrAdd) if !self.main.is_pointer() => self.pointer(),
             _ => self.main,
         };
-        let result = self.node(pattern, ty, false);
+        let mut result = self.node(pattern, ty, false);
+        if let Some(Test::OnlyUsedBy(_, opcodes)) =
+            tests(self.rule).find(|test| matches!(test, Test::OnlyUsedBy(..)))
+            && !self.one_in(6)
+        {
+            result = self.instance(opcodes[0], ty, result);
+        }
         self.kept_alive.push(result);
+        if pattern.opcode() == Some(Opcode::Brcond) {
+            // The way that is not taken has an effect, which shows the choice.
+            let next = TAKEN - 1;
+            _ = writeln!(self.body, "    G_BR %bb.{next}\n  bb.{next}:");
+            let mark = self.constant(Ty::S32, 1, false);
+            _ = writeln!(self.body, "    FAKE_USE {mark}\n  bb.{TAKEN}:");
+        }
+        self.kept_alive.retain(|value| !value.is_empty());
         let header = self.header();
         let body = &self.body;
         let uses = self.kept_alive.join(", ");
@@ -164,6 +184,51 @@ impl<'a> Writer<'a> {
         self.registers += 1;
         _ = writeln!(self.body, "    {name}:_({ty}) = {operation}");
         name
+    }
+
+    fn pointer(&self) -> Ty {
+        Ty::pointer(0, self.pipeline.subtarget().pointer_bits(0))
+    }
+
+    /// Writes an instruction whose first type is `ty`, and returns its first result, if it has any.
+    fn instruction(&mut self, flags: Flags, opcode: Opcode, ty: Ty, operands: &[String]) -> String {
+        let access = match opcode {
+            Opcode::Load => format!(" :: (load ({ty}))"),
+            Opcode::Sextload | Opcode::Zextload => format!(" :: (load ({}))", ty.with_lane_bits(8)),
+            Opcode::Store => format!(" :: (store ({ty}))"),
+            _ => String::new(),
+        };
+        let operation = format!("{} {}{access}", flagged(flags, opcode), operands.join(", "));
+        let second = match opcode.def_slot(1) {
+            Some(Slot::Reg(0)) => ty,
+            Some(_) => ty.with_lane(Ty::S1),
+            None if opcode.def_slot(0).is_some() => return self.define(ty, &operation),
+            None => {
+                _ = writeln!(self.body, "    {operation}");
+                return String::new();
+            }
+        };
+        let [first, other] = [0, 1].map(|place| format!("%{}", self.registers + place));
+        self.registers += 2;
+        _ = writeln!(
+            self.body,
+            "    {first}:_({ty}), {other}:_({second}) = {operation}"
+        );
+        self.kept_alive.push(other);
+        first
+    }
+
+    /// Some instruction of this opcode, whose operands of its first type `ty` are `value`.
+    fn instance(&mut self, opcode: Opcode, ty: Ty, value: String) -> String {
+        let second = self.second_type(opcode, ty, &[]);
+        let operand = |place| match opcode.arg_slot(place) {
+            Some(Slot::Predicate) if opcode == Opcode::Fcmp => predicate_text(Predicate::FLOAT[4]),
+            Some(Slot::Predicate) => predicate_text(Predicate::Ult),
+            Some(Slot::Reg(0)) => value.clone(),
+            _ => self.input(second),
+        };
+        let operands: Vec<String> = (0..opcode.min_operands().1).map(operand).collect();
+        self.instruction(Flags::NONE, opcode, ty, &operands)
     }
 
     /// With these `bits` in each lane.
@@ -240,9 +305,13 @@ impl<'a> Writer<'a> {
         if self.form_of.is_some() {
             return self.input(ty);
         }
-        let results = self.rule.replacement.results.iter();
-        let form = results
-            .flat_map(Node::args)
+        let replacement = &self.rule.replacement;
+        let steps = replacement
+            .steps
+            .iter()
+            .map(|(Step::Build(_, node) | Step::Write(_, node))| node);
+        let form = steps
+            .chain(replacement.results.iter().flat_map(Node::args))
             .rev()
             .find_map(|arg| match *arg {
                 Node::Form(form, of) if of == name => Some(form),
@@ -250,7 +319,7 @@ impl<'a> Writer<'a> {
             });
         if let Some(form) = form {
             let ways = &self.rewrites.forms[form].ways;
-            let way = &ways[self.random.usize(..ways.len())].0;
+            let way = &ways[self.random.usize(..ways.len())].pattern;
             self.form_of = Some(name);
             let value = self.node(way, ty, is_float);
             self.form_of = None;
@@ -278,6 +347,7 @@ impl<'a> Writer<'a> {
             }
             // A rule for the form above may stand earlier.
             Test::IsQuiet(_) => self.define(ty, &format!("G_FMINNUM_IEEE {input}, {input}")),
+            Test::MadeBy(_, opcodes) => self.instance(opcodes[0], ty, input),
             // One more of the pattern's own operation.
             Test::Deeper(..) | Test::IsConstant(_) => {
                 let other = self.input(ty);
@@ -387,12 +457,22 @@ impl<'a> Writer<'a> {
             operands.push(match opcode.arg_slot(index) {
                 Some(Slot::Reg(0) | Slot::Any) => self.node(arg, ty, takes_floats),
                 Some(Slot::Reg(_)) => self.node(arg, second, takes_floats && opcode != Select),
+                Some(Slot::Block) => format!("%bb.{TAKEN}"),
                 _ => self.node(arg, Ty::NONE, takes_floats),
             });
         }
         let flags = if self.one_in(10) { Flags::NONE } else { *flags };
-        let name = flagged(flags, opcode);
-        self.define(ty, &format!("{name} {}", operands.join(", ")))
+        self.instruction(flags, opcode, ty, &operands)
+    }
+
+    /// Whether a guard wants the name `node` to be an `s1`.
+    fn is_truth(&self, node: &Node) -> bool {
+        tests(self.rule).any(|test| match (test, node) {
+            (Test::Type(Subject::Named(of), types), Node::Value(name)) => {
+                of == name && types[..] == [Ty::S1]
+            }
+            _ => false,
+        })
     }
 
     /// The type at index 1, for an operation whose result is `ty`.
@@ -401,8 +481,12 @@ impl<'a> Writer<'a> {
         let bits = ty.lane_bits();
         match opcode {
             Icmp | Fcmp => self.main,
-            Select => ty.with_lane(Ty::S1),
-            Anyext | Sext | Zext if args.iter().any(is_test) => ty.with_lane_bits(1),
+            Select | Uadde | Usube | Sadde | Ssube => ty.with_lane(Ty::S1),
+            Load | Sextload | Zextload | Store => self.pointer(),
+            UnmergeValues => Ty::scalar(2 * ty.bits()),
+            Anyext | Sext | Zext if args.iter().any(|arg| is_test(arg) || self.is_truth(arg)) => {
+                ty.with_lane_bits(1)
+            }
             Anyext | Sext | Zext => {
                 let half_or_quarter = bits >> self.random.u32(1..3);
                 ty.with_lane_bits(half_or_quarter.max(1))
@@ -435,6 +519,7 @@ fn is_about(test: &Test, name: u8) -> bool {
         | Test::SignExtended(of, _)
         | Test::ZeroExtended(of, _)
         | Test::IsQuiet(of)
+        | Test::MadeBy(of, _)
         | Test::IsConstant(of) => of == named,
         Test::Deeper(first, second) => first == named || second == named,
         _ => false,

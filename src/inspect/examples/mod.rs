@@ -10,7 +10,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::subtargets::{self, Variant};
 use crate::combine::{Combiner, Context, Stop, Workspace};
-use crate::mir::{Flags, Function};
+use crate::mir::{Editor, Flags, Function};
 use crate::pipeline::{Error, Pipeline};
 use crate::rules::rewrite::{CombinerRule, Node, Rewrites};
 use crate::rules::{Query, Subtarget, TableId};
@@ -134,15 +134,18 @@ pub(super) fn search(
             continue;
         };
         let mut output = file.functions[0].clone();
+        let uniformity = pipeline.uniformity(&output);
         let context = Context {
             legalizer: pipeline.legalizer(),
             subtarget,
             module: &file.module,
-            semantics: pipeline.semantics(),
+            uniformity: uniformity.as_ref(),
         };
         workspace.fired = Some(Default::default());
         workspace.stopped = Some(Vec::new());
-        combiner.run(&mut workspace, context, &mut output);
+        let mut editor = Editor::new(&mut output);
+        combiner.run(&mut workspace, context, &mut editor);
+        editor.finish();
         examples.keep(Example { text, file, output }, &workspace);
     }
     examples

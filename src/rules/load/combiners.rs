@@ -2,20 +2,33 @@
 
 use super::Loader;
 use super::expressions::Sort;
+use crate::mir::Opcode;
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
 use crate::rules::expr::{self, Binary, Expr, Unary};
-use crate::rules::facts::Fact;
+use crate::rules::facts::{Fact, Test};
 use crate::rules::lexer::Kind;
-use crate::rules::rewrite::{CombinerRule, Form, Guard, Node};
+use crate::rules::rewrite::{
+    CombinerRule, Form, Guard, Node, Operator, Replacement, Spelling, Step,
+};
 use crate::rules::source::Span;
 
-const DECLARATIONS: [&str; 4] = ["pass", "rule", "instruction", "form"];
+const DECLARATIONS: [&str; 5] = ["pass", "peepholes", "rule", "instruction", "form"];
+
+/// The opcodes that are not pure, and that a combiner's rule may replace and make.
+pub(super) const ROOTS_WITH_EFFECTS: [Opcode; 5] = [
+    Opcode::Load,
+    Opcode::Sextload,
+    Opcode::Zextload,
+    Opcode::Store,
+    Opcode::Brcond,
+];
 
 /// What the files have declared so far.
 #[derive(Default)]
 pub(super) struct Combiners {
     pub passes: Vec<String>,
+    pub peepholes: Vec<String>,
     pub rules: Vec<CombinerRule>,
 }
 
@@ -31,13 +44,22 @@ impl<'a> Loader<'a> {
         self.in_combiner = true;
         let mut passes = Vec::new();
         while cursor.kind() != Kind::End {
-            let (keyword, span) = cursor.word("`pass`, `rule`, `instruction` or `form`")?;
+            let (keyword, span) =
+                cursor.word("`pass`, `peepholes`, `rule`, `instruction` or `form`")?;
             match keyword {
-                "pass" => {
+                "pass" | "peepholes" => {
                     passes = cursor.names("a pass")?;
+                    let (known, others) = match keyword {
+                        "pass" => (&mut combiners.passes, &combiners.peepholes),
+                        _ => (&mut combiners.peepholes, &combiners.passes),
+                    };
                     for pass in &passes {
-                        if !combiners.passes.contains(pass) {
-                            combiners.passes.push(pass.clone());
+                        if others.contains(pass) {
+                            let message = format!("both `pass` and `peepholes` name `{pass}`");
+                            return Err(cursor.error(RuleErrorKind::Conflict, span, message));
+                        }
+                        if !known.contains(pass) {
+                            known.push(pass.clone());
                         }
                     }
                 }
@@ -82,10 +104,24 @@ impl<'a> Loader<'a> {
                     "a form makes only names and whole numbers, and operations with a stated type",
                 ));
             }
+            if std::iter::once(&pattern)
+                .chain(&operands)
+                .any(|node| self.has_effects(node))
+            {
+                return Err(cursor.error(RuleErrorKind::Type, span, "a form has no effects"));
+            }
+            let condition = match cursor.eat("if") {
+                true => Some(self.expression(cursor, Sort::Bool)?),
+                false => None,
+            };
             cursor.end_line()?;
-            ways.push((pattern, operands));
+            ways.push(Spelling {
+                pattern,
+                operands,
+                condition,
+            });
         }
-        if !matches!(ways.last(), Some((Node::Value(_), _))) {
+        if !matches!(ways.last().map(|way| &way.pattern), Some(Node::Value(_))) {
             return Err(cursor.error(
                 RuleErrorKind::Syntax,
                 span,
@@ -139,12 +175,8 @@ impl<'a> Loader<'a> {
         let first_expression = self.exprs.nodes.len();
         let pattern = self.root_pattern(cursor)?;
         let replacement = self.replacement(cursor)?;
-        if pattern.opcode().is_none() || matches!(replacement.results[..], [] | [Node::Form(..)]) {
-            return Err(cursor.error(
-                RuleErrorKind::Syntax,
-                span,
-                "a rule turns a generic operation into a value",
-            ));
+        if let Err(message) = self.check_roles(&pattern, &replacement) {
+            return Err(cursor.error(RuleErrorKind::Syntax, span, message));
         }
         let mut guards = Vec::new();
         if cursor.eat("if") {
@@ -152,10 +184,16 @@ impl<'a> Loader<'a> {
             self.collect_guards(condition, &mut guards);
         }
         let own = self.exprs.nodes.keys().skip(first_expression);
-        let reads_query = self
+        let ways = self.forms.iter().flat_map(|form| &form.ways);
+        let reached: Vec<_> = self
             .exprs
-            .reach(own)
+            .reach(own.chain(ways.filter_map(|way| way.condition)))
+            .collect();
+        let reads_query = reached
+            .iter()
             .any(|node| matches!(node, expr::Node::Input(_)));
+        let is_of_lanes = |node| matches!(node, &expr::Node::Fact(Fact::Test(Test::Divergent(_))));
+        let reads_uniformity = reached.into_iter().any(is_of_lanes);
         let name = cursor.slice(span).to_owned();
         Ok(CombinerRule {
             name,
@@ -165,7 +203,47 @@ impl<'a> Loader<'a> {
             replacement,
             guards,
             reads_query,
+            reads_uniformity,
         })
+    }
+
+    /// An effect stays at its place, so only the root may have one, and the result only if the root has.
+    fn check_roles(&self, pattern: &Node, replacement: &Replacement) -> Result<(), &'static str> {
+        let root = pattern
+            .opcode()
+            .ok_or("a rule turns a generic operation into a value")?;
+        let gives_values = replacement
+            .results
+            .iter()
+            .all(|it| !matches!(it, Node::Form(..)));
+        if !gives_values || replacement.results.is_empty() && root != Opcode::Store {
+            return Err("a rule turns a generic operation into a value");
+        }
+        if pattern.args().iter().any(|node| self.has_effects(node)) {
+            return Err("only the root of a pattern may be a load, a store or a branch");
+        }
+        let is_for_effect = |step: &Step| match step {
+            Step::Build(names, node) => names.is_empty() || self.has_effects(node),
+            Step::Write(..) => true,
+        };
+        let has_effects = replacement.steps.iter().any(is_for_effect)
+            || replacement
+                .results
+                .iter()
+                .any(|node| self.has_effects(node));
+        if has_effects && !self.has_effects(pattern) {
+            return Err("only a load, a store or a branch may become something with effects");
+        }
+        Ok(())
+    }
+
+    fn has_effects(&self, node: &Node) -> bool {
+        match (node, node.operator()) {
+            (Node::Typed(inner, _), _) => self.has_effects(inner),
+            (_, Some(Operator::Generic(opcode))) if !opcode.is_pure() => true,
+            (_, Some(&Operator::Target(index))) if self.instructions[index].has_effects => true,
+            _ => node.args().iter().any(|arg| self.has_effects(arg)),
+        }
     }
 
     /// Cuts a condition at each `&&` of its top level.

@@ -147,6 +147,7 @@ pub(super) fn load_with_combiners(files: &[RuleFile]) -> Parsed<Rewrites> {
     }
     Ok(Rewrites {
         passes: combiners.passes,
+        peepholes: combiners.peepholes,
         rules: combiners.rules,
         forms: std::mem::take(&mut loader.forms),
         tables: loader.finish(Vec::new()),

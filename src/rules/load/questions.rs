@@ -3,7 +3,7 @@
 use super::Loader;
 use super::expressions::Sort;
 use super::rewrites::NameSort;
-use crate::mir::{Flags, Info, Ordering, Predicate};
+use crate::mir::{Flags, Info, Opcode, Ordering, Predicate};
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
 use crate::rules::facts::{Fact, GlobalTest, Subject, Test, Width};
@@ -52,8 +52,10 @@ const FUNCTIONS: [&str; 14] = [
     "is_quiet",
 ];
 /// These need all the uses of a value, or more of the function than the legalizer has seen.
-const COMBINER_FUNCTIONS: [&str; 6] = [
+const COMBINER_FUNCTIONS: [&str; 8] = [
     "one_use",
+    "made_by",
+    "only_used_by",
     "same_block",
     "divergent",
     "deeper",
@@ -195,6 +197,8 @@ impl<'a> Loader<'a> {
             }
             "holds" => Test::Holds(self.result(cursor)?),
             "one_use" => Test::OneUse(self.subject(cursor)?),
+            "made_by" => Test::MadeBy(self.subject(cursor)?, self.opcodes(cursor)?),
+            "only_used_by" => Test::OnlyUsedBy(self.subject(cursor)?, self.opcodes(cursor)?),
             "same_block" => Test::SameBlock(self.subject(cursor)?),
             "is_constant" => Test::IsConstant(self.subject(cursor)?),
             "is_pow2" => Test::IsPowerOfTwo(self.subject(cursor)?),
@@ -206,6 +210,20 @@ impl<'a> Loader<'a> {
             "same_type" => Test::SameType(self.subject(cursor)?, self.second_subject(cursor)?),
             _ => Test::Deeper(self.subject(cursor)?, self.second_subject(cursor)?),
         })
+    }
+
+    /// One or more, each with a comma before it.
+    fn opcodes(&self, cursor: &mut Cursor<'a>) -> Parsed<Vec<Opcode>> {
+        let mut opcodes = Vec::new();
+        cursor.expect(",")?;
+        cursor.each(|cursor| {
+            let (word, span) = cursor.word("an opcode")?;
+            let known = Opcode::ALL.iter().map(|it| it.name());
+            let opcode = Opcode::from_name(self.stood_in(word));
+            opcodes.push(opcode.ok_or_else(|| cursor.unknown("opcode", span, known))?);
+            Ok(())
+        })?;
+        Ok(opcodes)
     }
 
     /// With the comma before it.

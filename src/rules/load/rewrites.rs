@@ -1,6 +1,7 @@
 //! Patterns and results, the instructions that results may use, and a table's rewrites.
 
 use super::Loader;
+use super::combiners::ROOTS_WITH_EFFECTS;
 use super::expressions::Sort;
 use crate::mir::{Flags, Marks, Name, Opcode, Operand, Predicate, Slot};
 use crate::rules::cursor::{Cursor, Parsed};
@@ -229,7 +230,7 @@ impl<'a> NodeParser<'_, 'a> {
         self.loader.stood_in(self.cursor.take())
     }
 
-    /// A table's result may have effects, and name registers and symbols. A combiner's is a pure value.
+    /// A table's result may have any effect, and name registers and symbols.
     fn in_table_result(&self) -> bool {
         !self.in_pattern && !self.loader.in_combiner
     }
@@ -404,8 +405,8 @@ impl<'a> NodeParser<'_, 'a> {
             flags = flags | flag;
             self.cursor.take();
         }
-        let same_flags = self.in_table_result() && self.cursor.eat("same_flags");
-        let same_access = self.in_table_result() && self.cursor.eat("same_access");
+        let same_flags = !self.in_pattern && self.cursor.eat("same_flags");
+        let same_access = !self.in_pattern && self.cursor.eat("same_access");
         let args = self.arguments(&operator)?;
         if let Operator::Generic(opcode) = operator
             && !self.are_operands_of(opcode, &args)
@@ -431,17 +432,19 @@ impl<'a> NodeParser<'_, 'a> {
 
     fn operator(&mut self, word: &str, span: Span) -> Parsed<Operator> {
         let may_have_effects = self.in_table_result();
+        let in_combiner = self.loader.in_combiner;
         let is_usable = |opcode: &Opcode| {
             let is_operation =
                 opcode.is_generic() && !opcode.is_intrinsic() && *opcode != Opcode::Phi;
-            is_operation && (may_have_effects || opcode.is_pure() && opcode.def_slot(1).is_none())
+            let is_root = in_combiner && ROOTS_WITH_EFFECTS.contains(opcode);
+            is_operation && (may_have_effects || opcode.is_pure() || is_root)
         };
         if let Some(opcode) = Opcode::from_name(word).filter(is_usable) {
             return Ok(Operator::Generic(opcode));
         }
         let instructions = &self.loader.instructions;
         let name = Name::new(word);
-        let is_named = |it: &Instruction| it.name == name && (may_have_effects || !it.has_effects);
+        let is_named = |it: &Instruction| it.name == name;
         // An opcode may be declared again for another form of its operands. The nearest declaration above holds.
         let is_above = |it: &Instruction| it.span.file == span.file && it.span.start < span.start;
         if !self.in_pattern
@@ -456,6 +459,9 @@ impl<'a> NodeParser<'_, 'a> {
             "libcall" if may_have_effects => {
                 Ok(Operator::Libcall(self.loader.library_name(self.cursor)?))
             }
+            "in_class" if !self.in_pattern => Ok(Operator::InClass(
+                self.cursor.word("a register class")?.0.into(),
+            )),
             "stack_object" if may_have_effects => Ok(Operator::StackObject),
             "lane_truths" if may_have_effects => Ok(Operator::LaneTruths),
             _ if self.cursor.slice(span).contains('{') => {
@@ -467,7 +473,7 @@ impl<'a> NodeParser<'_, 'a> {
                 let what = if may_have_effects {
                     "opcode or declared instruction"
                 } else {
-                    "pure opcode with one result"
+                    "opcode that a pattern or a combiner can have"
                 };
                 let generic = Opcode::ALL
                     .iter()
@@ -485,6 +491,10 @@ impl<'a> NodeParser<'_, 'a> {
     /// Up to and with the `)`.
     fn arguments(&mut self, operator: &Operator) -> Parsed<Vec<Node>> {
         let mut args = Vec::new();
+        if let Operator::InClass(_) = operator {
+            args.push(self.node()?);
+            return self.cursor.expect(")").map(|_| args);
+        }
         while !self.cursor.sees(")") && (args.is_empty() || self.cursor.eat(",")) {
             args.push(match (operator, args.len()) {
                 (Operator::Generic(Opcode::Icmp), 0) => self.predicate(&Predicate::INTEGER)?,
@@ -503,6 +513,7 @@ impl<'a> NodeParser<'_, 'a> {
             (Some(Slot::Reg(_) | Slot::Predicate), _) => {
                 !matches!(arg, Node::Form(..) | Node::Flagged(..))
             }
+            (Some(Slot::Block), Node::Value(_)) => true,
             (
                 Some(Slot::Imm | Slot::Symbol | Slot::Block | Slot::Mask),
                 Node::Value(_) | Node::Flagged(..),

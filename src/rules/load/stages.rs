@@ -20,7 +20,7 @@ impl<'a> Loader<'a> {
         };
         cursor.open_block("`{`")?;
         while !cursor.eat("}") {
-            let (name, span) = cursor.dashed_name("a stage or a pass")?;
+            let (mut name, mut span) = cursor.dashed_name("a stage or a pass")?;
             if cursor.eat(":") {
                 if self.stages.iter().any(|stage| stage.name == name) {
                     let message = format!("the stage `{name}` is listed twice");
@@ -32,6 +32,10 @@ impl<'a> Loader<'a> {
                 });
                 continue;
             }
+            let is_peepholes = name == "peepholes";
+            if is_peepholes {
+                (name, span) = cursor.dashed_name("the name of the peepholes")?;
+            }
             let condition = self.feature_test(&mut cursor)?;
             let Some(stage) = self.stages.last_mut() else {
                 let message = "a stage, such as `legalizer:`, must come before the first pass";
@@ -39,6 +43,7 @@ impl<'a> Loader<'a> {
             };
             stage.passes.push(Listed {
                 name: name.to_owned(),
+                is_peepholes,
                 condition,
                 span,
             });

@@ -64,7 +64,7 @@ pub(crate) trait Output<'r> {
     fn emit_declared(&mut self, instruction: &Instruction, made: Made);
 
     /// The operands that a form makes of `value`, and what their names stand for.
-    fn spell(&self, _form: usize, _value: Reg) -> Option<(&'r [Node], Match)> {
+    fn spell(&mut self, _form: usize, _value: Reg) -> Option<(&'r [Node], Match)> {
         None
     }
 
@@ -161,6 +161,14 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
         let usual = self.replaced.usual_type;
         for step in &replacement.steps {
             match *step {
+                Step::Build(ref names, ref form @ Node::Form(..)) => {
+                    let mut operands = Operands::new();
+                    let form = std::slice::from_ref(form);
+                    self.listed_operands(form, usual, None, &mut operands)?;
+                    for (&name, operand) in names.iter().zip(operands) {
+                        self.found.names[usize::from(name)] = operand.into();
+                    }
+                }
                 Step::Build(ref names, ref node) => {
                     let values = self.values(node, Wanted::values(names.len(), usual))?;
                     for (&name, value) in names.iter().zip(values) {
@@ -262,6 +270,10 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
                     Operator::Intrinsic(name) => self.intrinsic(name, flags, mem, args, wanted),
                     Operator::Libcall(ref name) => self.library_call(name, args, wanted),
                     Operator::StackObject => self.stack_object(args),
+                    Operator::InClass(class) => {
+                        let value = self.value(&args[0], wanted.ty)?;
+                        Ok(smallvec![self.in_class(value, class)])
+                    }
                     Operator::LaneTruths => self.lane_truths(args, wanted.ty),
                 }?
             }
@@ -422,8 +434,10 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
                 _ => main,
             };
             let known = &mut types[usize::from(index)];
-            let value = self.value(&nodes[place], known.unwrap_or(default))?;
-            let value = self.out_of_class(value);
+            let mut value = self.value(&nodes[place], known.unwrap_or(default))?;
+            if !matches!(nodes[place].operator(), Some(Operator::InClass(_))) {
+                value = self.out_of_class(value);
+            }
             known.get_or_insert(self.ty(value));
             args[place] = value.into();
         }

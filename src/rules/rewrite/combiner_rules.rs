@@ -10,6 +10,8 @@ pub(crate) struct Rewrites {
     /// The tables again, with the expressions of these rules among their own.
     pub tables: Rules,
     pub passes: Vec<String>,
+    /// The passes that only apply their rules, once to each instruction.
+    pub peepholes: Vec<String>,
     pub rules: Vec<CombinerRule>,
     pub forms: Vec<Form>,
 }
@@ -23,6 +25,7 @@ pub(crate) struct CombinerRule {
     pub guards: Vec<Guard>,
     /// Some expression in it reads `t0` or another part of the root's query.
     pub reads_query: bool,
+    pub reads_uniformity: bool,
 }
 
 /// One of the conditions that `&&` joins after a rule's `if`.
@@ -38,7 +41,14 @@ pub(crate) struct Guard {
 /// Ways to write a value as several operands of a target instruction. The first that matches is used.
 pub(crate) struct Form {
     pub name: String,
-    pub ways: Vec<(Node, Vec<Node>)>,
+    pub ways: Vec<Spelling>,
+}
+
+/// One way of a form.
+pub(crate) struct Spelling {
+    pub pattern: Node,
+    pub operands: Vec<Node>,
+    pub condition: Option<Expr>,
 }
 
 impl Rewrites {

@@ -77,13 +77,13 @@ impl Match {
             && pairs.all(|(pattern, &operand)| self.operand(values, pattern, operand))
     }
 
-    /// Matches the instruction `inst`, which defines `def`.
+    /// Matches the instruction `inst`, whose first result is `def`.
     pub fn operation(
         &mut self,
         values: &impl Definitions,
         pattern: &Node,
         inst: Inst,
-        def: Reg,
+        def: Option<Reg>,
     ) -> bool {
         let Node::Operation {
             operator,
@@ -110,7 +110,8 @@ impl Match {
         };
         self.lacks_flag |= !data.flags.contains(*flags);
         self.common_flags = self.common_flags & data.flags;
-        name.is_none_or(|name| self.bind(name, Bound::Value(def)))
+        name.zip(def)
+            .is_none_or(|(name, def)| self.bind(name, Bound::Value(def)))
             && self.operands(values, args, operands)
     }
 
@@ -139,9 +140,12 @@ impl Match {
             (&Node::AnyPredicate(name, change), Operand::Predicate(predicate)) => {
                 self.bind(name, Bound::Predicate(change.apply(predicate)))
             }
-            (Node::Operation { .. }, Operand::Reg(reg, _)) => values
-                .definition(reg)
-                .is_some_and(|def| self.operation(values, pattern, def, reg)),
+            (Node::Operation { .. }, Operand::Reg(reg, _)) => {
+                let is_first =
+                    |&def: &Inst| values.function().results(def).skip(1).all(|it| it != reg);
+                let def = values.definition(reg).filter(is_first);
+                def.is_some_and(|def| self.operation(values, pattern, def, Some(reg)))
+            }
             _ => false,
         }
     }

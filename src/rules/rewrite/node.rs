@@ -52,6 +52,8 @@ pub(crate) enum Operator {
     Libcall(String),
     /// The address of a new stack object, of a size and an alignment.
     StackObject,
+    /// A copy in a register of this class, which a generic operation may read as it is.
+    InClass(Name),
     /// The truth values of a vector whose lanes are each all ones or all zeros.
     LaneTruths,
 }
@@ -186,6 +188,15 @@ impl Node {
         match self {
             Node::Operation { args, .. } => args,
             _ => &[],
+        }
+    }
+
+    /// That of an operation, with or without a stated type.
+    pub fn operator(&self) -> Option<&Operator> {
+        match self {
+            Node::Typed(inner, _) => inner.operator(),
+            Node::Operation { operator, .. } => Some(operator),
+            _ => None,
         }
     }
 

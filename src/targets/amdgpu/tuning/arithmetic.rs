@@ -1,4 +1,4 @@
-//! Savings that go through an instruction with two results, which a rewrite rule can neither make nor share.
+//! Takes a short product from a long one, wherever in the block that stands.
 
 use hashbrown::HashMap;
 
@@ -8,7 +8,7 @@ use crate::mir::{Editor, Inst, InstData, Operand, Reg, Ty};
 use crate::pipeline::Context;
 use crate::targets::amdgpu::uniformity::Uniformity;
 
-pub(super) fn use_second_results(editor: &mut Editor, context: &Context) {
+pub(super) fn share_products(editor: &mut Editor, context: &Context) {
     let uniformity = Uniformity::shared(editor, context);
     // The long products of the block in hand, by their factors, each with its place in the block.
     let mut products: HashMap<[Reg; 2], (usize, Inst)> = HashMap::new();
@@ -23,49 +23,11 @@ pub(super) fn use_second_results(editor: &mut Editor, context: &Context) {
         for (place, &inst) in insts.iter().enumerate() {
             let is_vector_word =
                 |def: Reg| editor.ty(def) == Ty::S32 && !uniformity.is_uniform(def);
-            if !editor.result(inst).is_some_and(is_vector_word) {
-                continue;
+            if editor.opcode(inst) == Mul && editor.result(inst).is_some_and(is_vector_word) {
+                take_lower_half(editor, (place, inst), &mut products);
             }
-            match editor.opcode(inst) {
-                Add => add_as_carry(editor, inst),
-                Mul => take_lower_half(editor, (place, inst), &mut products),
-                _ => None,
-            };
         }
     }
-}
-
-/// `x + zext(c)` is `x + 0` with the carry `c`, and `x + sext(c)` is `x - 0` with that borrow.
-fn add_as_carry(editor: &mut Editor, add: Inst) -> Option<()> {
-    let with_truth = |[word, extended]: [usize; 2]| {
-        let extension = editor.definition(editor.arg(add, extended)?)?;
-        let opcode = match editor.opcode(extension) {
-            Zext => Uadde,
-            Sext => Usube,
-            _ => return None,
-        };
-        let truth = editor
-            .arg(extension, 0)
-            .filter(|&truth| editor.ty(truth) == Ty::S1)?;
-        // Only these leave their truth in a lane mask, where a carry must be.
-        let is_mask = matches!(
-            editor.opcode(editor.definition(truth)?),
-            Icmp | Fcmp | Uaddo | Usubo | Uadde | Usube
-        );
-        is_mask.then_some((opcode, editor.arg(add, word)?, truth))
-    };
-    let (opcode, word, truth) = [[0, 1], [1, 0]].into_iter().find_map(with_truth)?;
-    let sum = editor.result(add)?;
-    let unused = editor.add_reg(Ty::S1);
-    let zero = editor.int(add, Ty::S32, 0);
-    editor.insert(
-        add,
-        opcode,
-        &[sum, unused],
-        &[word.into(), zero.into(), truth.into()],
-    );
-    editor.remove(add);
-    Some(())
 }
 
 fn factors(editor: &Editor, inst: Inst) -> Option<[Reg; 2]> {

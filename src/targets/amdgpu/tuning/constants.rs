@@ -1,11 +1,11 @@
-//! Keeps constants out of vector registers, and selects of constants in one instruction.
+//! Keeps constants out of vector registers.
 //!
 //! Before GFX10, an instruction in the long encoding holds no literal, and LLVM then loads one into a vector register,
 //! often for the whole of a loop. But one source may be a scalar register, and those are less scarce.
 
 use super::order::VECTOR_ARITHMETIC;
 use crate::mir::Opcode::*;
-use crate::mir::{Editor, FloatFormat, Inst, NameSet, Operand, Reg, Ty, low_mask, name};
+use crate::mir::{Editor, Inst, NameSet, Operand, Reg, Ty, name};
 use crate::pipeline::Context;
 use crate::targets::amdgpu::Supports;
 use crate::targets::amdgpu::uniformity::Uniformity;
@@ -21,33 +21,6 @@ pub(super) fn use_scalar_registers(editor: &mut Editor, context: &Context) {
             |editor: &Editor, inst| VECTOR_ARITHMETIC.contains(editor.inst(inst).name);
         editor.edit_each(is_arithmetic, move_one_source);
     }
-}
-
-/// LLVM's combiner turns a select of two integer constants into up to three operations, where the vector unit needs one
-/// instruction. It leaves the select alone if one constant is written as a float.
-pub(super) fn keep_selects(editor: &mut Editor, context: &Context) {
-    let uniformity = Uniformity::shared(editor, context);
-    let is_vector_select = |editor: &Editor, inst: Inst| {
-        editor.opcode(inst) == Select
-            && editor.result_ty(inst).is_scalar()
-            && uniformity.gives_divergent(editor, inst)
-    };
-    editor.edit_each(is_vector_select, write_as_float);
-}
-
-fn write_as_float(editor: &mut Editor, select: Inst) -> Option<()> {
-    let ty = editor.result_ty(select);
-    let format = FloatFormat::of_width(ty.bits()).filter(|_| ty.bits() <= 32)?;
-    let if_true = editor.constant(editor.arg(select, 1)?)?;
-    let if_false = editor.constant(editor.arg(select, 2)?)?;
-    // These become extensions, which are one instruction too, and may fold into their users.
-    if matches!((if_true, if_false), (1 | -1, 0)) {
-        return None;
-    }
-    let bits = if_true as u64 & low_mask(ty.bits());
-    let float = editor.compute(select, Fconstant, ty, &[Operand::Float { format, bits }]);
-    editor.set_arg(select, 1, float);
-    Some(())
 }
 
 /// Before GFX10, an addition with a carry reads no literal or scalar register. LLVM keeps each such constant in a
@@ -84,47 +57,6 @@ fn add_after_carry(editor: &mut Editor, sum: Inst) -> Option<()> {
     editor.insert(sum, Add, &[result], &[carried.into(), literal]);
     editor.remove(sum);
     Some(())
-}
-
-/// LLVM builds a constant vector in scalar registers, and then copies it word by word to where a store can read it.
-pub(super) fn store_from_vector_registers(editor: &mut Editor, context: &Context) {
-    // Any other user may need the vector in scalar registers, as a buffer's descriptor does.
-    let is_only_stored = |editor: &Editor, vector: Reg| {
-        editor.use_count(vector) > 0 && editor.users(vector).all(|it| editor.opcode(it) == Store)
-    };
-    let is_stored_constant = |editor: &Editor, inst: Inst| {
-        editor.opcode(inst) == BuildVector
-            && editor.result_ty(inst).lane() == Ty::S32
-            && editor.sources(inst).all(|lane| editor.is_constant(lane))
-            && editor.results(inst).all(|it| is_only_stored(editor, it))
-    };
-    // The processors that add two words at once also move two.
-    let moves_pairs = context.subtarget.supports("lshl_add_u64_inst");
-    editor.edit_each(is_stored_constant, |editor, build| {
-        let lanes: Vec<Reg> = editor.sources(build).collect();
-        if moves_pairs && lanes.len() == 4 && lanes.iter().all(|&lane| is_zero(editor, lane)) {
-            return clear_in_pairs(editor, build);
-        }
-        for (place, lane) in lanes.into_iter().enumerate() {
-            let copy = editor.copy_into(build, name!("vgpr_32"), lane);
-            editor.set_arg(build, place, copy);
-        }
-    });
-}
-
-fn is_zero(editor: &Editor, constant: Reg) -> bool {
-    matches!(
-        editor.definition(constant).map(|maker| editor.args(maker)),
-        Some([Operand::Int { value: 0, .. } | Operand::Float { bits: 0, .. }])
-    )
-}
-
-/// For a vector of four zeros.
-fn clear_in_pairs(editor: &mut Editor, build: Inst) {
-    let zero = editor.int(build, Ty::S64, 0);
-    let pairs = [zero; 2].map(|it| editor.copy_into(build, name!("vreg_64_align2"), it).into());
-    let whole = editor.compute(build, BuildVector, Ty::vector(2, Ty::S64), &pairs);
-    editor.replace(build, Bitcast, &[whole.into()]);
 }
 
 /// Whether `reg` is a constant of one or two words that an instruction cannot name for free.

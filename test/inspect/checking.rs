@@ -1,7 +1,7 @@
 //! `gmir rules check`
 
-use crate::RV32I;
 use crate::support::{GMIR, Ran, folder, has, run, run_in};
+use crate::{RV32I, WRONG_PRODUCT};
 
 #[test]
 fn the_shipped_rules_have_no_fault() {
@@ -21,8 +21,7 @@ fn the_suite_reaches_nearly_every_rule() {
 
 #[test]
 fn check_finds_each_kind_of_fault() {
-    let faulty = RV32I
-        .replace("libcall    \"__mulsi3\"", "libcall    \"__addsi3\"")
+    let faulty = format!("{RV32I}{WRONG_PRODUCT}")
         .replace("G_PTRTOINT { legal (s32, p0) }", "G_PTRTOINT {\n legal (s32, p0)\n legal (s32, p0) if bits(t0) == 32\n legal if bits(t0) < 0\n}\nset Unused = s7")
         .replace("lower      compare_as_integers", "")
         .replace("G_ICMP {", "G_ICMP {\n widen 1 to s64 for (_, s32)");

@@ -12,6 +12,7 @@ use support::{GMIR, LLC, folder, function, run, run_in};
 
 const SUM: &str = "%0:_(s32) = COPY $vgpr0; %1:_(s16) = G_TRUNC %0; %2:_(s16) = G_ADD %1, %1; %3:_(s32) = G_ANYEXT %2; $vgpr0 = COPY %3";
 const RV32I: &str = include_str!("../../examples/rv32i/rules/rv32i.rules");
+const WRONG_PRODUCT: &str = "G_MUL { libcall \"__addsi3\" for s32 }\n";
 
 #[test]
 fn explain_cites_the_rule_and_shows_what_came_out() {
@@ -128,7 +129,7 @@ fn reduce_keeps_a_refusal_and_never_touches_its_input() {
 
 #[test]
 fn reduce_keeps_a_wrong_result_or_a_commands_failure() {
-    let rules = folder(&[("toy.rules", &RV32I.replace("__mulsi3", "__addsi3"))]);
+    let rules = folder(&[("toy.rules", &format!("{RV32I}{WRONG_PRODUCT}"))]);
     let small = run_in(rules.path(), GMIR, "reduce --rules . -", noisy("G_ABS %4")).ok();
     assert!(
         small.contains("G_MUL") && small.matches("= G_").count() <= 2,

@@ -8,7 +8,7 @@ fn the_shipped_rules_have_no_fault() {
     run(GMIR, "rules check", "").ok();
 }
 
-/// With one triple, few random queries reach the rules for atomic updates, which differ only in the ordering.
+/// With one triple, few random queries reach the rules for atomic updates.
 #[test]
 fn a_rare_query_is_tried_with_many_instructions() {
     run(GMIR, "rules check -mtriple=riscv64 -mcpu=generic-rv64", "").ok();

@@ -62,7 +62,7 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// The function's own subtarget, which meanings read through [`Step::subtarget`].
+    /// The function's own subtarget, which meanings read through `Step::subtarget`.
     pub fn with_subtarget(self, subtarget: &'a Subtarget) -> Self {
         Interpreter {
             subtarget: Some(subtarget),

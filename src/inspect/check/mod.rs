@@ -20,7 +20,7 @@ use super::wording::count;
 use crate::pipeline::{Error, Pipeline};
 use crate::rules::Rules;
 
-/// What [`check_with`] covers. The default is every subtarget.
+/// What [`check`] covers. The default is every subtarget.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct CheckOptions {

@@ -202,6 +202,11 @@ Verdict Admission::judgeInstruction(const Instruction &Inst) {
   return Name ? judgeOperation(Name) : Verdict();
 }
 
+bool gmir::hasOnlyFixedArguments(const CallBase &Call) {
+  const FunctionType &Signature = *Call.getFunctionType();
+  return Signature.isVarArg() && Call.arg_size() == Signature.getNumParams();
+}
+
 Verdict Admission::judgeCall(const CallBase &Call) {
   Verdict All;
   All.ReturnsTwice = Call.hasFnAttr(Attribute::ReturnsTwice);
@@ -237,10 +242,14 @@ Verdict Admission::judgeCall(const CallBase &Call) {
       All += judgeType(Topic::VariadicArgument, Need::VariadicArgument,
                        Each->getType());
   }
-  // The machine code of such a call does not show that it is variadic.
-  if (Signature.isVarArg() && Call.arg_size() == Signature.getNumParams() &&
-      !(Callee && Callee->isVarArg()))
-    All += judgeOperation("indirect_call_without_variadic_arguments");
+  // Neither the machine code of such a call nor its callee shows that it is
+  // variadic.
+  const auto *Named =
+      dyn_cast<GlobalValue>(Call.getCalledOperand()->stripPointerCasts());
+  const bool IsDeclaredSo =
+      isa_and_nonnull<Function>(Named) && cast<Function>(Named)->isVarArg();
+  if (hasOnlyFixedArguments(Call) && Named && !IsDeclaredSo)
+    All += judgeOperation("undeclared_variadic_call");
   return All;
 }
 

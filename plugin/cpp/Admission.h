@@ -33,6 +33,9 @@ struct Verdict {
 /// The name that LLVM IR gives a calling convention.
 std::string conventionName(llvm::CallingConv::ID Convention);
 
+/// Whether the call is variadic, and yet passes no variable argument.
+bool hasOnlyFixedArguments(const llvm::CallBase &Call);
+
 /// Serves one module. Functions share most of their attributes and types, so
 /// gmir is asked only the first time that a subtarget meets each.
 class Admission {

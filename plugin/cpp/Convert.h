@@ -117,6 +117,7 @@ private:
   void readAttributes();
   void readMetadata();
   void readVariableArguments(llvm::StringRef Kind, bool OfFloats);
+  void readVariadicCalls();
 
   uint32_t number(llvm::Register Reg);
   bridge::Range addWords(const llvm::APInt &Value);
@@ -127,6 +128,7 @@ private:
   const llvm::TargetRegisterInfo *TRI = nullptr;
   const llvm::MachineRegisterInfo *MRI = nullptr;
   bool TakesVariableArguments = false;
+  bool CallsPointers = false;
   llvm::BumpPtrAllocator Arena;
   llvm::StringSaver Strings{Arena};
   /// The records' numbers, by LLVM's.

@@ -221,6 +221,8 @@ inline void Reader::readInst(MachineInstr &Inst) {
   Known.Insts.push_back(&Inst);
   Known.HasBundles |= Inst.isBundledWithPred();
   TakesVariableArguments |= Inst.getOpcode() == TargetOpcode::G_VAARG;
+  CallsPointers |= Inst.getDesc().isCall() && Inst.getNumOperands() &&
+                   Inst.getOperand(0).isReg();
   *addTo(Insts) = {name(Numbered::Opcode, Inst.getOpcode()),
                    Inst.getFlags(),
                    DefCount,
@@ -244,6 +246,7 @@ bridge::Input Reader::read(MachineFunction &Function) {
 
   Known.HasBundles = false;
   TakesVariableArguments = false;
+  CallsPointers = false;
   Known.FixedCount = -MF->getFrameInfo().getObjectIndexBegin();
   RegNumbers.assign(MRI->getNumVirtRegs(), bridge::None);
   BlockNumbers.resize(MF->getNumBlockIDs());
@@ -264,6 +267,8 @@ bridge::Input Reader::read(MachineFunction &Function) {
     readVariableArguments("va_arg.floats", /*OfFloats=*/true);
     readVariableArguments("va_arg.integers", /*OfFloats=*/false);
   }
+  if (CallsPointers)
+    readVariadicCalls();
   const MachineFrameInfo &Info = MF->getFrameInfo();
   const bridge::Frame Frame{Info.hasCalls(),
                             Info.adjustsStack(),
@@ -680,6 +685,19 @@ void Reader::readVariableArguments(StringRef Kind, bool OfFloats) {
   }
   if (Last)
     Nodes.push_back({Known.Pointers.of(Last), since(First, Words), Kind, {}});
+}
+
+/// Marks, with empty metadata, a function that makes a variadic call of a
+/// pointer which looks like a plain one in the machine code.
+void Reader::readVariadicCalls() {
+  for (const Instruction &Inst : instructions(MF->getFunction())) {
+    const auto *Call = dyn_cast<CallBase>(&Inst);
+    if (Call && !Call->getCalledFunction() && hasOnlyFixedArguments(*Call)) {
+      Nodes.push_back(
+          {Known.Pointers.of(Call), {}, StringRef("calls.variadic"), {}});
+      return;
+    }
+  }
 }
 
 bridge::Span<bridge::Pair> Reader::targetInfo() {

@@ -79,11 +79,6 @@ fn each_sort_of_need_can_send_a_function_to_selectiondag() {
             INDIRECT.replace("%p()", "%p() [\"kcfi\"(i32 7)]"),
             "bundle `kcfi`",
         ),
-        (
-            X86,
-            INDIRECT.replace("i32 %p()", "i32 (...) %p()"),
-            "without_variadic_arguments",
-        ),
         (X86, tail.to_owned(), "operation `musttail`"),
         (RISCV, tail.to_owned(), "operation `musttail`"),
         (
@@ -278,5 +273,9 @@ fn a_call_without_a_prototype_counts_its_sse_arguments() {
         assert!(code.contains("movb\t$1, %al"), "{code}");
     }
     let misdeclared = format!("{caller}declare void @g()");
-    assert_left(X86, &misdeclared, "without_variadic_arguments");
+    assert_left(X86, &misdeclared, "undeclared_variadic_call");
+
+    let of_pointer = caller.replace("@f()", "@f(ptr %g)").replace("@g", "%g");
+    assert!(taken(X86, &of_pointer).contains("movb\t$1, %al"));
+    assert!(!taken(X86, &of_pointer.replace(", ...", "")).contains("%al"));
 }

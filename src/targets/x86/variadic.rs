@@ -8,22 +8,31 @@ use std::cell::OnceCell;
 use crate::mir::{Editor, Function, Inst, InstData, Marks, Module, Name, NameSet, Operand, name};
 use crate::pipeline::Context;
 
-/// Sets `al` before each call of a named function that needs it and lacks it.
+/// Sets `al` before each call that may need it and lacks it.
 pub(super) fn count_sse_arguments(editor: &mut Editor, context: &Context) {
-    let loads_variadic = OnceCell::new();
+    let may_call_variadic = OnceCell::new();
     let lacks_count = |function: &Function, call: Inst| {
         let is_direct = |inst| function.inst(inst).name == name!("CALL64pcrel32");
         let is_variadic = |inst| names_variadic(function, context.module, inst);
         let needs_count = if function.inst(call).name == name!("CALL64r") {
-            // A `nonlazybind` function is called through a register. Other callees take no harm from the count.
+            // Nothing tells which of the calls it is, and other callees take no harm from the count. A `nonlazybind`
+            // function is called through a register too.
             let is_load = |inst| !is_direct(inst) && is_variadic(inst);
-            *loads_variadic.get_or_init(|| function.insts().any(is_load))
+            *may_call_variadic.get_or_init(|| {
+                is_marked(function, context.module) || function.insts().any(is_load)
+            })
         } else {
             is_direct(call) && is_variadic(call)
         };
         needs_count && registers_read(function, call).all(|name| name != name!("al"))
     };
     editor.edit_each(|editor, it| lacks_count(editor, it), add_count);
+}
+
+/// The plugin gives the metadata `calls.variadic` to a function that makes such a call of a pointer.
+fn is_marked(function: &Function, module: &Module) -> bool {
+    let described = module.function(function.name());
+    described.is_some_and(|it| module.function_metadata(it, "calls.variadic").is_some())
 }
 
 fn names_variadic(function: &Function, module: &Module, inst: Inst) -> bool {

@@ -41,10 +41,6 @@ pub mod text {
     pub use crate::text::*;
 }
 
-pub mod inspect {
-    pub use crate::inspect::*;
-}
-
 pub mod upgrade {
     pub use crate::upgrade::*;
 }

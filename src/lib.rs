@@ -52,7 +52,7 @@
 //! | Read and print `.mir` files | [`text`] |
 //! | Write a custom action | [`legalize`] |
 //! | Run or validate a function | [`semantics`] |
-//! | Load rules, and ask them | [`rules`] |
+//! | Load, explain or check rules | [`rules`], [`inspect`] |
 //! | Match output against checks | [`filecheck`] |
 //!
 //! The default feature `cli` adds `driver` and `testing`, and their command-line dependencies. The library never prints
@@ -64,7 +64,7 @@ mod combine;
 #[cfg(feature = "cli")]
 pub mod driver;
 pub mod filecheck;
-mod inspect;
+pub mod inspect;
 #[doc(hidden)]
 pub mod internal;
 pub mod legalize;

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use gmir::inspect::{self, CheckOptions, Coverage};
 use gmir::internal::driver::{TargetFlags, accept_single_dashes};
-use gmir::internal::inspect::{self, CheckOptions, Coverage};
 use gmir::internal::testing::{Command, Script, discover};
 use gmir::pipeline::Pipeline;
 

@@ -76,8 +76,7 @@ class State : public ImmutablePass {
 public:
   static char ID;
 
-  explicit State(const TargetMachine &Machine)
-      : ImmutablePass(ID), Machine(Machine) {
+  explicit State(TargetMachine &Machine) : ImmutablePass(ID), Machine(Machine) {
     for (const PassInfo *Pass : genericPasses())
       PassNames.push_back(Pass->getPassArgument());
   }
@@ -123,7 +122,7 @@ private:
   void handOver(MachineInstr &Inst);
   static State &of(void *Context) { return *static_cast<State *>(Context); }
 
-  const TargetMachine &Machine;
+  TargetMachine &Machine;
   Module *IR = nullptr;
   MachineFunction *MF = nullptr;
   bool WasOpened = false;
@@ -160,6 +159,13 @@ bool State::doInitialization(Module &Loaded) {
            "gmir: GlobalISel is off, so gmir does not run; pass -global-isel "
            "to llc, or -fglobal-isel to clang",
            bridge::None);
+  // SelectionDAG's `__builtin_longjmp` reads a local buffer through the frame
+  // pointer that it has just replaced. At -O0, plain llc is spared that by
+  // FastISel, which LLVM leaves off behind GlobalISel.
+  if (Machine.getOptLevel() == CodeGenOptLevel::None &&
+      Machine.getO0WantsFastISel() &&
+      Loaded.getFunction("llvm.eh.sjlj.longjmp"))
+    Machine.setFastISel(true);
   return false;
 }
 

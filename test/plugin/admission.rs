@@ -279,3 +279,19 @@ fn a_call_without_a_prototype_counts_its_sse_arguments() {
     assert!(taken(X86, &of_pointer).contains("movb\t$1, %al"));
     assert!(!taken(X86, &of_pointer.replace(", ...", "")).contains("%al"));
 }
+
+/// Once the frame pointer is replaced, the rest of the buffer must be read through another register.
+#[test]
+fn a_builtin_longjmp_falls_back_to_what_plain_llc_would_run() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "define void @f() \"frame-pointer\"=\"all\" {
+  %buffer = alloca [5 x ptr]
+  call void @llvm.eh.sjlj.longjmp(ptr %buffer)
+  unreachable
+}";
+    let code = llc(&format!("{X86} -O0 -global-isel-abort=0"), ir).ok();
+    let loads_stack = code.lines().find(|line| line.contains("), %rsp"));
+    assert!(!loads_stack.unwrap().contains("%rbp"), "{code}");
+}

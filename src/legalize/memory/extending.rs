@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 
 use crate::legalize::Builder;
 use crate::mir::Opcode::{self, Load, Sext, Sextload, Trunc, Zext, Zextload};
-use crate::mir::{Block, Inst, InstData, Operand, Reg};
+use crate::mir::{Block, Flags, Inst, InstData, Operand, Reg};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Fate {
@@ -75,6 +75,8 @@ impl Builder<'_> {
             return None;
         }
         let mut without_access = data;
+        // A flag that means nothing on a load would make a promise on a truncation.
+        without_access.flags = Flags::NONE;
         without_access.mem_count = 0;
         let extending = self.redefine(opcode, data, wide, pointer);
         let truncation = self.redefine(Trunc, without_access, narrow, wide);

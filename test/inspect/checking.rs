@@ -23,7 +23,6 @@ fn the_suite_reaches_nearly_every_rule() {
 fn check_finds_each_kind_of_fault() {
     let faulty = format!("{RV32I}{WRONG_PRODUCT}")
         .replace("G_PTRTOINT { legal (s32, p0) }", "G_PTRTOINT {\n legal (s32, p0)\n legal (s32, p0) if bits(t0) == 32\n legal if bits(t0) < 0\n}\nset Unused = s7")
-        .replace("lower      compare_as_integers", "")
         .replace("G_ICMP {", "G_ICMP {\n widen 1 to s64 for (_, s32)");
     let rewrites = "format 1\npass prelegalizer-combiner\nrule careless: (G_FADD x, 0.0) => x\n";
     let ran = run_in(
@@ -33,7 +32,7 @@ fn check_finds_each_kind_of_fault() {
         "",
     );
     let findings = [
-        "gap: no rule leads to legal code for `G_F",
+        "gap: no rule leads to legal code for `G_MUL",
         "cycle: the rules loop for `G_",
         "shadowed:",
         "never matches:",
@@ -94,7 +93,10 @@ G_LOAD, G_STORE { legal (s32, p0) if mem_bits == 32 && mem_align >= 4 && !atomic
 fn check_small(rules: &str, flags: &str) -> Ran {
     let rules = folder(&[
         ("toy.rules", &format!("{SMALL}{rules}")),
-        ("generic/none.rules", "format 1\n"),
+        (
+            "generic/passes.rules",
+            include_str!("../../legalize-rules/generic/passes.rules"),
+        ),
     ]);
     run_in(
         rules.path(),

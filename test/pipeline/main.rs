@@ -90,11 +90,10 @@ fn opencl_kernels_become_code_objects_with_llcs_descriptors() {
             );
             let validate = format!("validate -mcpu={cpu} {passes} --trials 20 --allow-unknown -");
             let verdicts = run(GMIR, &validate, &mir).ok();
-            // Few trials find inputs with which this kernel is defined.
-            let mut unknown = verdicts
-                .lines()
-                .filter_map(|line| line.strip_suffix(": unknown"));
-            assert_eq!(unknown.find(|&name| name != "sum_groups"), None);
+            // Twenty trials may find no input for which one of the kernels is defined.
+            let unknown = verdicts.matches(": unknown\n").count();
+            let undefined = verdicts.matches("no trial saw a defined result").count();
+            assert!(unknown <= 1 && unknown == undefined, "{verdicts}");
             let folder = folder(&[]);
             std::fs::write(
                 folder.path().join("kernels.o"),

@@ -201,9 +201,9 @@ impl<'a> Writer<'a> {
         let operation = format!("{} {}{access}", flagged(flags, opcode), operands.join(", "));
         let second = match opcode.def_slot(1) {
             Some(Slot::Reg(0)) => ty,
-            Some(_) => ty.with_lane(Ty::S1),
-            None if opcode.def_slot(0).is_some() => return self.define(ty, &operation),
-            None => {
+            Some(Slot::Reg(_)) => ty.with_lane(Ty::S1),
+            _ if opcode.def_slot(0).is_some() => return self.define(ty, &operation),
+            _ => {
                 _ = writeln!(self.body, "    {operation}");
                 return String::new();
             }
@@ -317,7 +317,9 @@ impl<'a> Writer<'a> {
                 Node::Form(form, of) if of == name => Some(form),
                 _ => None,
             });
-        if let Some(form) = form {
+        // A guard about the value may hold for none of the form's ways.
+        let is_guarded = tests(self.rule).any(|test| is_about(test, name));
+        if let Some(form) = form.filter(|_| !is_guarded || self.random.bool()) {
             let ways = &self.rewrites.forms[form].ways;
             let way = &ways[self.random.usize(..ways.len())].pattern;
             self.form_of = Some(name);
@@ -342,11 +344,7 @@ impl<'a> Writer<'a> {
     fn passing(&mut self, test: &Test, input: String, ty: Ty, is_float: bool) -> String {
         match test {
             Test::IsConstant(_) if self.random.bool() => self.random_constant(ty, is_float),
-            Test::IsQuiet(_) if self.random.bool() => {
-                self.define(ty, &format!("G_FCANONICALIZE {input}"))
-            }
-            // A rule for the form above may stand earlier.
-            Test::IsQuiet(_) => self.define(ty, &format!("G_FMINNUM_IEEE {input}, {input}")),
+            Test::IsQuiet(_) => self.define(ty, &format!("G_FCANONICALIZE {input}")),
             Test::MadeBy(_, opcodes) => self.instance(opcodes[0], ty, input),
             // One more of the pattern's own operation.
             Test::Deeper(..) | Test::IsConstant(_) => {

@@ -9,6 +9,7 @@
 #include "llvm/ADT/StringRef.h"
 
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 namespace gmir::bridge {
@@ -311,6 +312,10 @@ static_assert(sizeof(Reg) == 24 && sizeof(Operand) == 16 &&
 
 struct Session;
 
+// A `Str` has constructors, but is copied as plain bytes, so it is returned as
+// a C struct is.
+static_assert(std::is_trivially_copyable_v<Answer>);
+// NOLINTBEGIN(clang-diagnostic-return-type-c-linkage)
 extern "C" {
 Session *gmir_open(const Options *, const Host *);
 void gmir_close(Session *);
@@ -321,6 +326,7 @@ void gmir_print_tally();
 uint32_t gmir_name(Str Spelling);
 Str gmir_spell(uint32_t Name);
 }
+// NOLINTEND(clang-diagnostic-return-type-c-linkage)
 
 } // namespace gmir::bridge
 

@@ -366,6 +366,8 @@ public:
 
   void getAnalysisUsage(AnalysisUsage &Usage) const override {
     getSelectionDAGFallbackAnalysisUsage(Usage);
+    // The parent's would say that this pass changes nothing.
+    // NOLINTNEXTLINE(bugprone-parent-virtual-call)
     MachineFunctionPass::getAnalysisUsage(Usage);
   }
 

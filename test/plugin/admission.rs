@@ -288,7 +288,8 @@ fn a_builtin_longjmp_falls_back_to_what_plain_llc_would_run() {
     }
     let ir = "define void @f() \"frame-pointer\"=\"all\" {
   %buffer = alloca [5 x ptr]
-  call void @llvm.eh.sjlj.longjmp(ptr %buffer)
+  %start = getelementptr [5 x ptr], ptr %buffer, i64 0, i64 0
+  call void @llvm.eh.sjlj.longjmp(ptr %start)
   unreachable
 }";
     let code = llc(&format!("{X86} -O0 -global-isel-abort=0"), ir).ok();

@@ -41,6 +41,20 @@ pub(super) enum Single {
     WithNeeded,
 }
 
+/// A stage that is asked for, by its place in the menu.
+struct Pick {
+    stage: usize,
+    /// Of the steps that are asked for; `None` for all.
+    places: Option<Vec<usize>>,
+}
+
+impl Pick {
+    fn new(stage: usize, step: Option<usize>) -> Pick {
+        let places = step.map(|step| vec![step]);
+        Pick { stage, places }
+    }
+}
+
 /// Every stage of a target, from which a choice is made.
 pub(super) struct Menu<'a> {
     rules: &'a Rules,
@@ -100,47 +114,56 @@ impl<'a> Menu<'a> {
         names: impl Iterator<Item = &'n str>,
         single: Single,
     ) -> Result<Vec<Stage>, Error> {
-        // Each with the places of its steps that are asked for; `None` for all.
-        let mut picks: Vec<(usize, Option<Vec<usize>>)> = Vec::new();
+        let mut picks = self.picks(names)?;
+        if single == Single::WithNeeded || picks.iter().any(|pick| pick.places.is_none()) {
+            self.frame(&mut picks);
+        }
+        let mut chosen: Vec<Stage> = picks.iter().map(|it| self.stage(it, single)).collect();
+        self.give_combiners(&mut chosen)?;
+        Ok(chosen)
+    }
+
+    /// Passes of one stage that are named in its order make one pick.
+    fn picks<'n>(&mut self, names: impl Iterator<Item = &'n str>) -> Result<Vec<Pick>, Error> {
+        let mut picks: Vec<Pick> = Vec::new();
         for name in names.filter(|&name| name != "none") {
             if self.find(name).is_none() {
                 self.read_rewrites()?;
             }
             let (stage, step) = self.find(name).ok_or_else(|| self.unknown(name))?;
-            match (picks.last_mut(), step) {
-                (Some((last, Some(places))), Some(step))
-                    if *last == stage && places.last() < Some(&step) =>
-                {
-                    places.push(step)
-                }
-                _ => picks.push((stage, step.map(|step| vec![step]))),
+            let last = picks.last_mut().filter(|last| last.stage == stage);
+            match (last.and_then(|last| last.places.as_mut()), step) {
+                (Some(places), Some(step)) if places.last() < Some(&step) => places.push(step),
+                _ => picks.push(Pick::new(stage, step)),
             }
         }
-        let is_framed =
-            |pick: &(usize, Option<_>)| pick.1.is_none() || single == Single::WithNeeded;
-        if picks.iter().any(is_framed) {
-            let unpicked = |name| {
-                let (stage, _) = self.find(name)?;
-                picks
-                    .iter()
-                    .all(|it| it.0 != stage)
-                    .then_some((stage, None))
-            };
-            let (first, last) = (unpicked(FIRST), unpicked(LAST));
-            picks.splice(..0, first);
-            picks.extend(last);
-        }
-        let stage = |(stage, places): (usize, Option<Vec<usize>>)| {
-            let is_wanted = |(place, step): &(usize, &Step)| {
-                places.as_ref().is_none_or(|places| places.contains(place))
-                    || single == Single::WithNeeded && step.pass.is_needed
-            };
-            let whole = &self.stages[stage];
-            let wanted = whole.steps.iter().enumerate().filter(is_wanted);
-            Stage::new(&whole.name, wanted.map(|it| it.1.clone()).collect())
+        Ok(picks)
+    }
+
+    /// Puts `first` before the picks and `last` after them, unless they are picked already.
+    fn frame(&self, picks: &mut Vec<Pick>) {
+        let unpicked = |name| {
+            let (stage, _) = self.find(name)?;
+            let is_picked = picks.iter().any(|pick| pick.stage == stage);
+            (!is_picked).then(|| Pick::new(stage, None))
         };
-        let mut chosen: Vec<Stage> = picks.into_iter().map(stage).collect();
-        for stage in &mut chosen {
+        let (first, last) = (unpicked(FIRST), unpicked(LAST));
+        picks.splice(..0, first);
+        picks.extend(last);
+    }
+
+    fn stage(&self, pick: &Pick, single: Single) -> Stage {
+        let is_wanted = |(place, step): &(usize, &Step)| {
+            pick.places.as_ref().is_none_or(|it| it.contains(place))
+                || single == Single::WithNeeded && step.pass.is_needed
+        };
+        let whole = &self.stages[pick.stage];
+        let wanted = whole.steps.iter().enumerate().filter(is_wanted);
+        Stage::new(&whole.name, wanted.map(|it| it.1.clone()).collect())
+    }
+
+    fn give_combiners(&mut self, chosen: &mut [Stage]) -> Result<(), Error> {
+        for stage in chosen {
             for step in &mut stage.steps {
                 let name = match step.pass.work {
                     Work::Combine => &stage.name,
@@ -150,7 +173,7 @@ impl<'a> Menu<'a> {
                 step.combiner = Combiner::new(&self.read_rewrites()?, name).map(Arc::new);
             }
         }
-        Ok(chosen)
+        Ok(())
     }
 
     /// A combiner that the `passes` block does not list becomes a stage, after the others.

@@ -2,9 +2,10 @@
 
 use std::process::Command;
 
-const SOURCES: [&str; 7] = [
+const SOURCES: &[&str] = &[
     "cpp/Admission.cpp",
     "cpp/DebugValues.cpp",
+    "cpp/Flags.cpp",
     "cpp/Loading.cpp",
     "cpp/Names.cpp",
     "cpp/Passes.cpp",

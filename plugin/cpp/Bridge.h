@@ -254,7 +254,9 @@ struct ModuleFlag {
 };
 
 struct Options {
-  Str Triple, DataLayout, Passes, Rules, Abi;
+  Str Triple, DataLayout, Passes, Rules, Disabled;
+  int64_t Limit;
+  Str Abi;
   Span<ModuleFlag> Flags;
   uint8_t CodeModel;
   bool Optimizes, IsPic, EmulatesTls, Validates, Explains;
@@ -307,7 +309,7 @@ static_assert(sizeof(Reg) == 24 && sizeof(Operand) == 16 &&
               sizeof(Block) == 32 && sizeof(Function) == 256 &&
               sizeof(Edit) == 304 && sizeof(Global) == 96 &&
               sizeof(Node) == 48 && sizeof(Input) == 400 &&
-              sizeof(Options) == 104 && sizeof(Question) == 56 &&
+              sizeof(Options) == 128 && sizeof(Question) == 56 &&
               sizeof(Answer) == 32);
 
 struct Session;

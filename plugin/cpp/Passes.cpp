@@ -1,4 +1,4 @@
-// The plugin's flags, and the passes that put gmir into LLVM's pipeline.
+// The passes that put gmir into LLVM's pipeline.
 //
 // A library can add passes but not remove them. LLVM's generic passes leave a
 // function alone if it is marked as failed. So the plugin *holds* a function,
@@ -8,6 +8,7 @@
 #include "Admission.h"
 #include "Convert.h"
 #include "DebugValues.h"
+#include "Flags.h"
 
 #include "llvm/CodeGen/GlobalISel/GISelChangeObserver.h"
 #include "llvm/CodeGen/GlobalISel/IRTranslator.h"
@@ -21,29 +22,13 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/LegacyPassManagers.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/CommandLine.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
 
 using namespace llvm;
 using namespace gmir;
+using namespace gmir::flags;
 
 namespace {
-
-cl::OptionCategory Category("gmir options");
-cl::opt<std::string>
-    Passes("gmir-passes", cl::cat(Category), cl::value_desc("A,B"),
-           cl::desc("The passes to run in the legalizer's place, or none"));
-cl::opt<std::string>
-    Rules("gmir-rules", cl::cat(Category), cl::value_desc("folder"),
-          cl::desc("Read the rules from here, in place of the built-in ones"));
-cl::opt<bool> Validate("gmir-validate", cl::cat(Category),
-                       cl::desc("Validate each function that gmir changed"));
-cl::list<std::string>
-    ValidateLlvm("gmir-validate-llvm", cl::cat(Category), cl::CommaSeparated,
-                 cl::value_desc("A,B"),
-                 cl::desc("Validate these passes of LLVM's own"));
-cl::opt<bool> Explain("gmir-explain", cl::cat(Category),
-                      cl::desc("Print gmir's decisions on standard error"));
 
 /// The count covers every compile of the process, so it is printed at exit.
 struct TallyPrinter {
@@ -197,11 +182,14 @@ void State::open() {
   // LLVM's legalizer can be validated only if it is left some work.
   const bool LeavesAll =
       Passes.empty() && is_contained(ValidateLlvm, "legalizer");
+  const std::string Disabled = join(Disable, ",");
   const bridge::Options Options{StringRef(Machine.getTargetTriple().str()),
                                 StringRef(IR->getDataLayoutStr()),
                                 LeavesAll ? StringRef("none")
                                           : StringRef(Passes),
                                 StringRef(Rules),
+                                StringRef(Disabled),
+                                limit(),
                                 Abi,
                                 Flags,
                                 static_cast<uint8_t>(Machine.getCodeModel()),
@@ -220,8 +208,10 @@ void State::admit(MachineFunction &Function) {
   Without = 0;
   if (!Door || !serves(Function))
     return;
-  const Verdict Found = Door->judge(Function);
   const llvm::Function &Source = Function.getFunction();
+  if (!isWanted(Source.getName()))
+    return refuse("gmir: `-gmir-only` leaves it out", Source.getSubprogram());
+  const Verdict Found = Door->judge(Function);
   if (!Found.Refusal.empty()) {
     const bool IsLocated = Found.Culprit && Found.Culprit->getDebugLoc();
     return refuse(Found.Refusal,

@@ -472,6 +472,10 @@ pub struct Options<'a> {
     pub passes: Str<'a>,
     /// Empty for the built-in rules.
     pub rules: Str<'a>,
+    /// The rules and passes to turn off, with commas between them.
+    pub disabled: Str<'a>,
+    /// On optional rewrites. Negative for none.
+    pub limit: i64,
     /// Empty where none was stated.
     pub abi: Str<'a>,
     pub flags: Span<'a, ModuleFlag<'a>>,
@@ -575,6 +579,6 @@ const _: () = {
     assert!(size_of::<Replacement>() == 16 && size_of::<Block>() == 32);
     assert!(size_of::<Function>() == 256 && size_of::<Edit>() == 304);
     assert!(size_of::<Global>() == 96 && size_of::<Node>() == 48);
-    assert!(size_of::<Input>() == 400 && size_of::<Options>() == 104);
+    assert!(size_of::<Input>() == 400 && size_of::<Options>() == 128);
     assert!(size_of::<Question>() == 56 && size_of::<Answer>() == 32);
 };

@@ -71,7 +71,7 @@ impl Session {
         let (engine, door) = match setup::pipeline(options) {
             Ok(pipeline) => {
                 if let Some(doubt) = pipeline.doubt_of_passes() {
-                    let message = format!("gmir: this `-gmir-passes` may give wrong code: {doubt}");
+                    let message = format!("gmir: this choice of passes may give wrong code: {doubt}");
                     host.report(Severity::Warning, &message, None);
                 }
                 (Some(Engine::new(pipeline)), Door::default())

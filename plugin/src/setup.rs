@@ -23,16 +23,21 @@ pub fn pipeline(options: &Options) -> Result<Pipeline, Failure> {
     flags.mtriple = Some(options.triple.text().into_owned());
     flags.rules = (!options.rules.is_empty()).then(|| options.rules.text().into_owned().into());
     flags.level = (!options.optimizes).then_some(0);
+    let disabled = options.disabled.text();
+    let disabled: Vec<String> = disabled.split_terminator(',').map(Into::into).collect();
+    flags.limit = u64::try_from(options.limit).ok();
     let asked = options.passes.text();
     let with_passes = |pipeline: Pipeline| match &*asked {
         "" if options.optimizes => pipeline.with_all_passes(),
         "" => Ok(pipeline),
         list => pipeline.with_passes_for_compile(&list.split(',').collect::<Vec<_>>()),
     };
+    let backends = gmir::targets::all();
     let pipeline = flags
-        .pipeline(&gmir::targets::all(), None)
+        .pipeline(&backends, None)
         .and_then(|pipeline| pipeline.with_settings(&settings(options)))
         .map_err(classify)?;
+    let pipeline = (pipeline.without(&disabled, &backends)).map_err(Failure::Faulty)?;
     with_passes(pipeline).map_err(Failure::Faulty)
 }
 

@@ -8,6 +8,7 @@ use super::{Combiner, Context, Workspace};
 use crate::legalize::builder::fold::{Lane, fold};
 use crate::legalize::builder::sharing::Operation;
 use crate::mir::{Block, Cfg, Editor, Inst, Marks, Opcode, Operand, Place, Reg, Uniformity};
+use crate::pipeline::Agent;
 use crate::rules::rewrite::Guard;
 use crate::rules::{Preference, Query, TableId};
 
@@ -237,7 +238,14 @@ impl<'a, 'f> Pass<'a, 'f> {
         pairs
             .iter()
             .all(|&(old, new)| self.function.ty(old) == self.function.ty(new))
+            && self.may_change(inst, Agent::Sharing)
             && self.take_over(inst, &pairs)
+    }
+
+    /// Asked last, as a yes counts toward the limit on rewrites.
+    pub fn may_change(&mut self, inst: Inst, agent: Agent) -> bool {
+        let origin = self.function.inst(inst).origin;
+        self.workspace.ledger.admit(agent, origin.expand())
     }
 
     fn take_over(&mut self, inst: Inst, pairs: &[(Reg, Reg)]) -> bool {
@@ -312,7 +320,8 @@ impl<'a, 'f> Pass<'a, 'f> {
         let constant = self.function.add_reg(ty);
         let mut drafter = Drafter::new(self);
         drafter.define_constant(constant, &lanes, opcode.gives_float());
-        drafter.finish(smallvec![constant])
+        let draft = drafter.finish(smallvec![constant])?;
+        self.may_change(inst, Agent::Folding).then_some(draft)
     }
 
     /// Puts `draft` before `root`, and gives it the uses of `defs`, which are the root's results. Returns the new

@@ -4,6 +4,7 @@ use super::draft::Draft;
 use super::pass::Pass;
 use super::{Candidate, Stop, Workspace};
 use crate::mir::{FloatFormat, Function, Inst, Known, Module, Opcode, Operand, Reg, low_mask};
+use crate::pipeline::Agent;
 use crate::rules::facts::{Subject, Test};
 use crate::rules::rewrite::{CombinerRule, Definitions, Guard, Inquiry, Match, Node, Root, Site};
 use crate::rules::{Query, Scope, TableId};
@@ -40,10 +41,7 @@ impl<'a> Pass<'a, '_> {
             return None;
         }
         let draft = self.draft(&rule.replacement, &found)?;
-        if let Some(fired) = &mut self.workspace.fired {
-            *fired.entry_ref(&rule.name).or_default() += 1;
-        }
-        Some(draft)
+        self.may_change(inst, Agent::Rewrite(candidate.rule)).then_some(draft)
     }
 
     fn query_for(&self, rule: &CombinerRule, inst: Inst) -> Query {

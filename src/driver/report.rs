@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use crate::legalize::Step;
+use crate::pipeline::{Agent, Firing};
 
 #[derive(Default)]
 pub(super) struct Report {
@@ -48,9 +49,9 @@ impl Report {
         }
     }
 
-    pub fn count_rewrites(&mut self, fired: impl Iterator<Item = (String, u64)>) {
-        for (rule, count) in fired {
-            self.count("combiner", format!("rewrites by {rule}"), count);
+    pub fn count_rewrites<'p>(&mut self, firings: impl Iterator<Item = Firing<'p>>) {
+        for firing in firings.filter(|it| matches!(it.entry.agent, Agent::Rewrite(_))) {
+            self.count("combiner", format!("rewrites by {}", firing.name()), 1);
         }
     }
 

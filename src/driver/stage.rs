@@ -80,9 +80,6 @@ impl<'a> Stage<'a> {
                 break;
             }
         }
-        if let Some(passes) = &mut self.passes {
-            passes.move_figures_to(&mut done.report);
-        }
         done
     }
 
@@ -162,7 +159,7 @@ impl<'a> Passes<'a> {
             worker.workspace.trace = Some(Vec::new());
         }
         if flags.stats {
-            worker.combining.fired = Some(Default::default());
+            worker.record_firings();
         }
         Passes {
             flags,
@@ -185,6 +182,7 @@ impl<'a> Passes<'a> {
         let original = (survives_refusal && may_have_changed).then(|| function.clone());
 
         let outcome = self.run_passes(function, done);
+        done.report.count_rewrites(self.worker.firings());
         if let Some(steps) = &mut self.worker.workspace.trace {
             if self.flags.debug_only.is_some() {
                 done.messages += &explain::describe_steps(self.pipeline.rules(), function, steps);
@@ -258,12 +256,6 @@ impl<'a> Passes<'a> {
             }
         }
         Ok(())
-    }
-
-    fn move_figures_to(&mut self, report: &mut Report) {
-        if let Some(fired) = &mut self.worker.combining.fired {
-            report.count_rewrites(fired.drain());
-        }
     }
 }
 

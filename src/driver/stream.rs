@@ -29,6 +29,8 @@ pub(super) fn run(
     let started = Instant::now();
     let mut batches = Batches::new(input);
     let threads = match flags.threads {
+        // Rewrites are counted through the whole file, in its order.
+        _ if flags.target.limit.is_some() => 1,
         Some(threads) => threads.into(),
         None => std::thread::available_parallelism().map_or(1, usize::from),
     };

@@ -30,6 +30,12 @@ pub struct TargetFlags {
     /// The passes to run, in order: none, legalizer, a combiner, or one that the rules list [default: legalizer]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub run_pass: Vec<String>,
+    /// Turn these combiner rules, passes or stages off
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub disable: Vec<String>,
+    /// Make only the first N optional rewrites
+    #[arg(long, value_name = "N", overrides_with = "limit")]
+    pub limit: Option<u64>,
     /// Read the rules from this folder, in place of the built-in ones
     #[arg(long, value_name = "DIR")]
     pub rules: Option<PathBuf>,
@@ -127,7 +133,9 @@ impl TargetFlags {
         let backend = backend_for(&backends, &triple)?;
         let cpu = self.mcpu.last().map_or("", String::as_str);
         let pipeline = Pipeline::new(backend, &triple, cpu, &self.mattr.join(","))?
-            .with_settings(&self.settings())?;
+            .with_settings(&self.settings())?
+            .without(&self.disable, &backends)?
+            .with_limit(self.limit);
         if self.run_pass.is_empty() {
             Ok(pipeline)
         } else {

@@ -21,6 +21,9 @@ use crate::mir::{Block, Cfg, Function, Header, Inst, KnownBits, Marks, Opcode, R
 pub struct Workspace {
     /// Set to `Some` to have the decisions for each function recorded.
     pub(crate) trace: Option<Vec<Step>>,
+    /// Set to `Some` to have each action but `legal` recorded, with the origin of its input. Unlike a trace, this
+    /// leaves the short cuts open.
+    pub(crate) applied: Option<Vec<(Option<Inst>, crate::rules::RuleId)>>,
     pub(super) decisions: Decisions,
     pub(super) values: Values,
     pub(super) slices: Vec<Slice>,
@@ -252,6 +255,9 @@ impl Workspace {
         self.undo.header = None;
         if let Some(trace) = &mut self.trace {
             trace.clear();
+        }
+        if let Some(applied) = &mut self.applied {
+            applied.clear();
         }
         let mut follower = None;
         for &block in function.layout.iter().rev() {

@@ -64,6 +64,7 @@ impl Pass {
     }
 }
 
+pub(super) const LEGALIZE: Pass = Pass::new("legalize", true, Work::Legalize);
 pub(super) const COMBINE: Pass = Pass::new("combine", false, Work::Combine);
 pub(super) const PEEPHOLES: Pass = Pass::new("peepholes", false, Work::Peepholes);
 
@@ -71,6 +72,6 @@ pub(super) const PEEPHOLES: Pass = Pass::new("peepholes", false, Work::Peepholes
 pub(super) const SHARED: &[Pass] = &[
     Pass::needed("box-floats", nan_boxing::box_narrow_floats),
     Pass::needed("extend-arguments", arguments::extend_asserted_loads),
-    Pass::new("legalize", true, Work::Legalize),
+    LEGALIZE,
     COMBINE,
 ];

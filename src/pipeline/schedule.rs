@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Error;
 use super::passes::{COMBINE, PEEPHOLES, Pass, Work};
 use crate::combine::{Combiner, Rewrites};
+use crate::rules::rewrite::CombinerRule;
 use crate::rules::stages::Listed;
 use crate::rules::{RuleError, RuleErrorKind, Rules};
 use crate::text::Diagnostic;
@@ -228,8 +229,14 @@ impl<'a> Menu<'a> {
 }
 
 impl Step {
-    fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         self.listed.as_ref().map_or(self.pass.name, |it| &it.name)
+    }
+
+    /// A rule that this step has applied.
+    pub fn rule(&self, index: usize) -> &CombinerRule {
+        let combiner = self.combiner.as_ref().expect("the step applies rules");
+        &combiner.rewrites().rules()[index]
     }
 }
 

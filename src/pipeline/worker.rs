@@ -3,7 +3,7 @@
 use super::passes::{Context, Work};
 use super::schedule::{FIRST, LAST, LEGALIZER, Stage, Step};
 use super::subtargets::Subtargets;
-use super::{Error, Pipeline};
+use super::{Agent, Error, Firing, Ledger, Pipeline};
 use crate::combine;
 use crate::legalize::{Refusal, Workspace};
 use crate::mir::{Editor, Function, Module};
@@ -20,13 +20,36 @@ pub struct Worker<'p> {
 
 impl<'p> Worker<'p> {
     pub(super) fn new(pipeline: &'p Pipeline) -> Worker<'p> {
-        let (workspace, combining) = Default::default();
+        let mut combining = combine::Workspace::default();
+        combining.ledger.limit = pipeline.limit;
         Worker {
             pipeline,
-            workspace,
+            workspace: Workspace::default(),
             combining,
             subtargets: Subtargets::default(),
         }
+    }
+
+    /// From here on, makes only `limit` more optional rewrites, and numbers them from 1.
+    #[doc(hidden)]
+    pub fn set_limit(&mut self, limit: Option<u64>) {
+        self.combining.ledger.limit = limit;
+        self.combining.ledger.made = 0;
+    }
+
+    /// From here on, keeps the [`firings`](Self::firings) of each run.
+    #[doc(hidden)]
+    pub fn record_firings(&mut self) {
+        self.combining.ledger.entries = Some(Vec::new());
+        self.workspace.applied = Some(Vec::new());
+    }
+
+    /// The rules and optional passes that worked on the last function, in order.
+    #[doc(hidden)]
+    pub fn firings(&self) -> impl Iterator<Item = Firing<'p>> {
+        let pipeline = self.pipeline;
+        let entries = self.combining.ledger.entries.iter().flatten();
+        entries.map(move |&entry| Firing { pipeline, entry })
     }
 
     /// Runs every pass on `function`. One that is marked `failedISel` is left alone, and one with the attribute
@@ -42,6 +65,9 @@ impl<'p> Worker<'p> {
         function: &mut Function,
         watch: &mut dyn FnMut(usize, &Function),
     ) -> Result<(), Error> {
+        if let Some(entries) = &mut self.combining.ledger.entries {
+            entries.clear();
+        }
         if function.header().failed_isel {
             return Ok(());
         }
@@ -63,11 +89,8 @@ impl<'p> Worker<'p> {
                 uniformity: Default::default(),
             };
             for (place, step) in places.zip(&stage.steps) {
-                if step
-                    .listed
-                    .as_ref()
-                    .is_some_and(|it| !it.applies_to(subtarget))
-                {
+                self.combining.ledger.place = place;
+                if !may_start(step, subtarget, &mut self.combining.ledger) {
                     continue;
                 }
                 let outcome = match step.pass.work {
@@ -88,6 +111,9 @@ impl<'p> Worker<'p> {
                     Work::ChangeOrRefuse(run) => run(&mut editor, &context),
                 };
                 editor.commit();
+                for (origin, rule) in self.workspace.applied.iter_mut().flat_map(std::mem::take) {
+                    (self.combining.ledger).record(Agent::Table(rule), origin, None);
+                }
                 outcome.map_err(|refusal| refused(&editor, refusal))?;
                 watch(place, &editor);
             }
@@ -120,6 +146,18 @@ impl<'p> Worker<'p> {
     #[doc(hidden)]
     pub fn subtarget(&mut self, module: &Module, function: &Function) -> Result<&Subtarget, Error> {
         self.subtargets.of(self.pipeline, module, function)
+    }
+}
+
+/// An optional pass that is written in Rust counts as one rewrite from its start.
+fn may_start(step: &Step, subtarget: &Subtarget, ledger: &mut Ledger) -> bool {
+    if (step.listed.as_ref()).is_some_and(|it| !it.applies_to(subtarget)) {
+        return false;
+    }
+    match step.pass.work {
+        _ if step.pass.is_needed => true,
+        Work::Combine | Work::Peepholes => !ledger.is_spent(),
+        _ => ledger.admit(Agent::Pass, None),
     }
 }
 

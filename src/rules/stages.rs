@@ -1,7 +1,7 @@
 //! The `passes` block: what runs on a function, in order.
 
 use super::features::FeatureTest;
-use super::source::Span;
+use super::source::{Location, Span};
 use super::{RuleError, RuleErrorKind, Rules, Subtarget};
 
 /// A run of passes under one name.
@@ -24,6 +24,10 @@ pub(crate) struct Listed {
 impl Listed {
     pub fn applies_to(&self, subtarget: &Subtarget) -> bool {
         self.condition.holds(subtarget.features())
+    }
+
+    pub fn location<'a>(&self, rules: &'a Rules) -> Location<'a> {
+        self.span.location(rules.files())
     }
 }
 

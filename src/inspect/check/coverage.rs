@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use crate::inspect::cases::opcodes;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Agent, Firing, Pipeline};
 use crate::rules::Location;
 use crate::rules::rewrite::Rewrites;
 use crate::text::File;
@@ -67,7 +67,8 @@ impl Coverage {
     /// Runs `pipeline` on each function of `file`, and notes the rules that decide something.
     pub fn add(&mut self, pipeline: &Pipeline, file: &File) {
         let mut worker = pipeline.worker();
-        worker.combining.fired = Some(Default::default());
+        worker.record_firings();
+        let mut fired = BTreeSet::new();
         let mut decided = BTreeSet::new();
         for mut function in file.functions.iter().cloned() {
             worker.workspace.trace = Some(Vec::new());
@@ -75,12 +76,14 @@ impl Coverage {
             _ = worker.run(&file.module, &mut function);
             let steps = worker.workspace.trace.iter().flatten();
             decided.extend(steps.filter_map(|step| Some(step.decision?.rule)));
+            let is_rewrite = |it: &Firing| matches!(it.entry.agent, Agent::Rewrite(_));
+            fired.extend(worker.firings().filter(is_rewrite).map(|it| it.name()));
         }
         for rule in decided {
             self.reached.insert(pipeline.rules().location(rule).into());
         }
-        for name in worker.combining.fired.unwrap_or_default().keys() {
-            let places = self.rewrites.get(name).into_iter().flatten();
+        for name in fired {
+            let places = self.rewrites.get(&*name).into_iter().flatten();
             self.reached.extend(places.cloned());
         }
     }

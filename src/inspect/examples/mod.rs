@@ -11,7 +11,7 @@ use hashbrown::{HashMap, HashSet};
 use super::subtargets::{self, Variant};
 use crate::combine::{Combiner, Context, Stop, Workspace};
 use crate::mir::{Editor, Flags, Function};
-use crate::pipeline::{Error, Pipeline};
+use crate::pipeline::{Agent, Error, Pipeline};
 use crate::rules::rewrite::{CombinerRule, Node, Rewrites};
 use crate::rules::{Query, Subtarget, TableId};
 use crate::text::File;
@@ -141,7 +141,7 @@ pub(super) fn search(
             module: &file.module,
             uniformity: uniformity.as_ref(),
         };
-        workspace.fired = Some(Default::default());
+        workspace.ledger.entries = Some(Vec::new());
         workspace.stopped = Some(Vec::new());
         let mut editor = Editor::new(&mut output);
         combiner.run(&mut workspace, context, &mut editor);
@@ -154,7 +154,8 @@ pub(super) fn search(
 impl Examples {
     /// Keeps `example` if it adds something. `workspace` tells what the rule did with it.
     fn keep(&mut self, example: Example, workspace: &Workspace) {
-        if workspace.fired.as_ref().is_some_and(|it| !it.is_empty()) {
+        let mut entries = workspace.ledger.entries.iter().flatten();
+        if entries.any(|entry| matches!(entry.agent, Agent::Rewrite(_))) {
             if self.firing.len() < 2 * WANTED {
                 self.firing.push(example);
             }

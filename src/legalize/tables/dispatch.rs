@@ -128,6 +128,10 @@ impl Builder<'_> {
 
     /// Runs `action` as the next link of the chain of rules, within the limits on depth and growth.
     pub(crate) fn descend(&mut self, link: Link, action: impl FnOnce(&mut Self)) {
+        if let Some(applied) = &mut self.workspace.applied {
+            let origin = self.function.inst(self.input).origin;
+            applied.push((origin.expand(), link.decision.rule));
+        }
         self.workspace.chain.push(link);
         if self.workspace.chain.len() > MAX_DEPTH {
             let reason =

@@ -6,10 +6,12 @@ const SOURCES: &[&str] = &[
     "cpp/Admission.cpp",
     "cpp/DebugValues.cpp",
     "cpp/Flags.cpp",
+    "cpp/Linking.cpp",
     "cpp/Loading.cpp",
     "cpp/Names.cpp",
     "cpp/Passes.cpp",
     "cpp/Reader.cpp",
+    "cpp/Remarks.cpp",
     "cpp/Writer.cpp",
 ];
 

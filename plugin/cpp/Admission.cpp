@@ -74,7 +74,22 @@ std::string gmir::conventionName(CallingConv::ID Convention) {
   return StringRef(Text).split("declare ").second.split(' ').first.str();
 }
 
+StringRef gmir::codeModelName(CodeModel::Model Model) {
+  static constexpr StringLiteral Names[] = {"tiny", "small", "kernel", "medium",
+                                            "large"};
+  return Names[Model];
+}
+
+const VariadicUses &Admission::variadicUses(const MachineFunction &Function) {
+  // A pipeline that starts after the translator has not judged it.
+  if (Judged != &Function.getFunction())
+    judge(Function);
+  return Variadic;
+}
+
 Verdict Admission::judge(const MachineFunction &Function) {
+  Judged = &Function.getFunction();
+  Variadic = {};
   MF = &Function;
   Known = &BySubtarget[&MF->getSubtarget()];
   UsesStack.reset();
@@ -134,12 +149,10 @@ Verdict Admission::ask(Need Need, const Twine &Name) {
 
 /// All that the functions of one subtarget have in common.
 Verdict Admission::judgeSetting() {
-  static constexpr StringLiteral Models[] = {"tiny", "small", "kernel",
-                                             "medium", "large"};
   Verdict All = judgeOperation("function");
   if (!All.Refusal.empty())
     return All;
-  All += ask(Need::CodeModel, Models[MF->getTarget().getCodeModel()]);
+  All += ask(Need::CodeModel, codeModelName(MF->getTarget().getCodeModel()));
   for (const SubtargetFeatureKV &Feature :
        MF->getSubtarget().getEnabledProcessorFeatures())
     All += ask(Need::Feature, Feature.Key);
@@ -186,6 +199,12 @@ Verdict Admission::judgeDefinition(const Function &IR) {
 }
 
 Verdict Admission::judgeInstruction(const Instruction &Inst) {
+  if (const auto *Read = dyn_cast<VAArgInst>(&Inst)) {
+    // A vector of one lane is a scalar in MIR, but is passed as floats are.
+    const Type *Ty = Read->getType();
+    const bool IsFloat = Ty->isFloatingPointTy() || Ty->isVectorTy();
+    (IsFloat ? Variadic.Floats : Variadic.Integers).push_back(Read);
+  }
   const char *Name = nullptr;
   if (const auto *Load = dyn_cast<LoadInst>(&Inst))
     Name = specialAccess(*Load, "volatile_load", "atomic_load");
@@ -200,11 +219,6 @@ Verdict Admission::judgeInstruction(const Instruction &Inst) {
   else if (Inst.isEHPad() || isa<IndirectBrInst, VAArgInst>(Inst))
     Name = Inst.getOpcodeName();
   return Name ? judgeOperation(Name) : Verdict();
-}
-
-bool gmir::hasOnlyFixedArguments(const CallBase &Call) {
-  const FunctionType &Signature = *Call.getFunctionType();
-  return Signature.isVarArg() && Call.arg_size() == Signature.getNumParams();
 }
 
 Verdict Admission::judgeCall(const CallBase &Call) {
@@ -248,8 +262,12 @@ Verdict Admission::judgeCall(const CallBase &Call) {
       dyn_cast<GlobalValue>(Call.getCalledOperand()->stripPointerCasts());
   const bool IsDeclaredSo =
       isa_and_nonnull<Function>(Named) && cast<Function>(Named)->isVarArg();
-  if (hasOnlyFixedArguments(Call) && Named && !IsDeclaredSo)
+  const bool HasOnlyFixedArguments =
+      Signature.isVarArg() && Call.arg_size() == Signature.getNumParams();
+  if (HasOnlyFixedArguments && Named && !IsDeclaredSo)
     All += judgeOperation("undeclared_variadic_call");
+  if (HasOnlyFixedArguments && !Call.getCalledFunction())
+    Variadic.IndirectCall = &Call;
   return All;
 }
 

@@ -8,7 +8,7 @@
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/CodeGen/MachineFunction.h"
-#include "llvm/IR/InstrTypes.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/Support/StringSaver.h"
 
 namespace gmir {
@@ -33,8 +33,17 @@ struct Verdict {
 /// The name that LLVM IR gives a calling convention.
 std::string conventionName(llvm::CallingConv::ID Convention);
 
-/// Whether the call is variadic, and yet passes no variable argument.
-bool hasOnlyFixedArguments(const llvm::CallBase &Call);
+/// The name that rules give a code model.
+llvm::StringRef codeModelName(llvm::CodeModel::Model Model);
+
+/// What the IR of a function tells of variable arguments, and its machine code
+/// does not.
+struct VariadicUses {
+  /// Its `va_arg` instructions, by the registers that they read.
+  llvm::SmallVector<const llvm::VAArgInst *> Floats, Integers;
+  /// A variadic call through a pointer that passes no variable argument.
+  const llvm::CallBase *IndirectCall = nullptr;
+};
 
 /// Serves one module. Functions share most of their attributes and types, so
 /// gmir is asked only the first time that a subtarget meets each.
@@ -45,6 +54,9 @@ public:
       : Session(Session), Passes(Passes) {}
 
   Verdict judge(const llvm::MachineFunction &Function);
+
+  /// They are noted while the function is judged.
+  const VariadicUses &variadicUses(const llvm::MachineFunction &Function);
 
 private:
   /// What a remembered verdict is about. With a subject, it is the key.
@@ -91,6 +103,8 @@ private:
 
   /// These belong to the function in hand.
   const llvm::MachineFunction *MF = nullptr;
+  const llvm::Function *Judged = nullptr;
+  VariadicUses Variadic;
   Verdicts *Known = nullptr;
   std::optional<bool> UsesStack;
 };

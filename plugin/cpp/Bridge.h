@@ -259,7 +259,8 @@ struct Options {
   Str Abi;
   Span<ModuleFlag> Flags;
   uint8_t CodeModel;
-  bool Optimizes, IsPic, EmulatesTls, Validates, Explains;
+  bool Optimizes, IsPic, EmulatesTls, Validates, Explains, IsWatched,
+      TellsFirings, CountsFirings;
 };
 
 enum class Need : uint8_t {
@@ -290,7 +291,7 @@ struct Answer {
   Str Refusal, Without;
 };
 
-enum class Severity : uint8_t { Warning, Error, Refusal };
+enum class Severity : uint8_t { Warning, Error, Refusal, Firing };
 
 struct Host {
   void *Context;
@@ -299,6 +300,8 @@ struct Host {
   void (*HandOver)(void *, uint32_t Inst);
   Str (*PrintModule)(void *);
   Span<Pair> (*TargetInfo)(void *);
+  bool (*AllowsPass)(void *, Str Pass);
+  bool (*PrintsAfter)(void *, Str Pass);
 };
 
 enum class Outcome : uint8_t { Legal, LeftToLlvm, Refused, Again };
@@ -309,7 +312,7 @@ static_assert(sizeof(Reg) == 24 && sizeof(Operand) == 16 &&
               sizeof(Block) == 32 && sizeof(Function) == 256 &&
               sizeof(Edit) == 304 && sizeof(Global) == 96 &&
               sizeof(Node) == 48 && sizeof(Input) == 400 &&
-              sizeof(Options) == 128 && sizeof(Question) == 56 &&
+              sizeof(Options) == 136 && sizeof(Question) == 56 &&
               sizeof(Answer) == 32);
 
 struct Session;
@@ -325,6 +328,7 @@ Answer gmir_admit(Session *, const Question *);
 Outcome gmir_run(Session *, const Input *, const Host *, bool MayHandOver);
 void gmir_observe(Session *, const Input *, const Host *, Str FinishedPass);
 void gmir_print_tally();
+void gmir_print_statistics();
 uint32_t gmir_name(Str Spelling);
 Str gmir_spell(uint32_t Name);
 }

@@ -4,6 +4,7 @@
 #ifndef GMIR_CONVERT_H
 #define GMIR_CONVERT_H
 
+#include "Admission.h"
 #include "Bridge.h"
 #include "Names.h"
 
@@ -65,6 +66,11 @@ struct Originals {
   /// How many fixed objects the function had when it was read.
   int FixedCount = 0;
 
+  void forgetHandles() {
+    Pointers.clear();
+    Aliasing.clear();
+  }
+
   /// Fixed objects have negative frame indices, and each new one a lower one.
   /// Those that were read get the ids that LLVM prints, from the lowest index
   /// up. New ones follow in the order in which they are made.
@@ -80,7 +86,8 @@ public:
   explicit Reader(Originals &Known) : Known(Known) {}
 
   /// The records last until the next call.
-  bridge::Input read(llvm::MachineFunction &Function);
+  bridge::Input read(llvm::MachineFunction &Function,
+                     const VariadicUses &Variadic);
 
   /// To be called when the module is done with.
   void forgetModule() {
@@ -116,8 +123,8 @@ private:
   void readTables();
   void readAttributes();
   void readMetadata();
-  void readVariableArguments(llvm::StringRef Kind, bool OfFloats);
-  void readVariadicCalls();
+  void readVariableArguments(llvm::ArrayRef<const llvm::VAArgInst *> Reads,
+                             llvm::StringRef Kind);
 
   uint32_t number(llvm::Register Reg);
   bridge::Range addWords(const llvm::APInt &Value);
@@ -127,8 +134,6 @@ private:
   const llvm::TargetInstrInfo *TII = nullptr;
   const llvm::TargetRegisterInfo *TRI = nullptr;
   const llvm::MachineRegisterInfo *MRI = nullptr;
-  bool TakesVariableArguments = false;
-  bool CallsPointers = false;
   llvm::BumpPtrAllocator Arena;
   llvm::StringSaver Strings{Arena};
   /// The records' numbers, by LLVM's.

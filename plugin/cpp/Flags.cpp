@@ -1,7 +1,12 @@
 #include "Flags.h"
 
+#include "llvm/IR/Module.h"
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/Regex.h"
+#include "llvm/Support/StringSaver.h"
+
+#include <cstdlib>
+#include <mutex>
 
 using namespace llvm;
 
@@ -15,6 +20,9 @@ cl::opt<std::string>
 cl::opt<std::string>
     Rules("gmir-rules", cl::cat(Category), cl::value_desc("folder"),
           cl::desc("Read the rules from here, in place of the built-in ones"));
+cl::opt<std::string>
+    Records("gmir-records", cl::cat(Category), cl::value_desc("folder"),
+            cl::desc("Save gmir's remarks here, for `gmir summary`"));
 cl::opt<bool> Validate("gmir-validate", cl::cat(Category),
                        cl::desc("Validate each function that gmir changed"));
 cl::list<std::string>
@@ -36,22 +44,64 @@ int64_t limit() {
   return Limit.getNumOccurrences() ? static_cast<int64_t>(Limit) : -1;
 }
 
-static std::optional<Regex> OnlyPattern;
+namespace {
 
-static void compileOnly(const std::string &Text) {
-  std::string Fault;
-  if (!OnlyPattern.emplace(Text).isValid(Fault))
-    reportFatalUsageError("gmir: `-gmir-only=" + Twine(Text) +
-                          "` is no regular expression: " + Fault);
+/// A flag that holds a regular expression. Without the flag, all matches.
+class Filter {
+public:
+  Filter(StringRef Name, StringRef Help)
+      : Flag(Name, cl::cat(Category), cl::value_desc("regex"), cl::desc(Help)) {
+    Flag.setCallback([this](const std::string &Text) {
+      std::string Fault;
+      if (!Pattern.emplace(Text).isValid(Fault))
+        reportFatalUsageError("gmir: `-" + Flag.ArgStr + "=" + Text +
+                              "` has no regular expression: " + Fault);
+    });
+  }
+
+  bool passes(StringRef Text) const { return !Pattern || Pattern->match(Text); }
+
+private:
+  cl::opt<std::string> Flag;
+  std::optional<Regex> Pattern;
+};
+
+Filter Only("gmir-only", "Take only the functions whose name matches");
+Filter OnlyIn("gmir-only-in",
+              "Take only the modules whose source file matches");
+
+/// Null if there is none of that name.
+cl::Option *flagNamed(StringRef Name) {
+  return cl::getRegisteredOptions().lookup(Name);
 }
 
-static cl::opt<std::string>
-    Only("gmir-only", cl::cat(Category), cl::value_desc("regex"),
-         cl::cb<void, const std::string &>(compileOnly),
-         cl::desc("Take only the functions whose name matches"));
+} // namespace
 
-bool isWanted(StringRef Function) {
-  return !OnlyPattern || OnlyPattern->match(Function);
+bool isWanted(const Function &IR) {
+  return Only.passes(IR.getName()) &&
+         OnlyIn.passes(IR.getParent()->getSourceFileName());
+}
+
+void readEnvironment() {
+  static std::once_flag Once;
+  std::call_once(Once, [] {
+    BumpPtrAllocator Arena;
+    StringSaver Saver(Arena);
+    SmallVector<const char *> Words;
+    cl::TokenizeGNUCommandLine(std::getenv("GMIR_FLAGS"), Saver, Words);
+    for (const StringRef Word : Words) {
+      const auto [Name, Value] = Word.ltrim('-').split('=');
+      cl::Option *Flag = flagNamed(Name);
+      if (!Flag || cl::ProvidePositionalOption(Flag, Value, 0))
+        reportFatalUsageError("gmir: `GMIR_FLAGS` has the faulty flag `" +
+                              Word + "`");
+    }
+  });
+}
+
+bool isGiven(StringRef Name) {
+  const cl::Option *Flag = flagNamed(Name);
+  return Flag && Flag->getNumOccurrences();
 }
 
 } // namespace gmir::flags

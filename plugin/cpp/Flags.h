@@ -3,19 +3,26 @@
 #ifndef GMIR_FLAGS_H
 #define GMIR_FLAGS_H
 
+#include "llvm/IR/Function.h"
 #include "llvm/Support/CommandLine.h"
 
 namespace gmir::flags {
 
-extern llvm::cl::opt<std::string> Passes, Rules;
+extern llvm::cl::opt<std::string> Passes, Rules, Records;
 extern llvm::cl::opt<bool> Validate, Explain;
 extern llvm::cl::list<std::string> ValidateLlvm, Disable;
 
 /// `-gmir-limit`, or a negative number without it.
 int64_t limit();
 
-/// Whether `-gmir-only` lets gmir take the function of this name.
-bool isWanted(llvm::StringRef Function);
+/// Whether `-gmir-only` and `-gmir-only-in` let gmir take the function.
+bool isWanted(const llvm::Function &IR);
+
+/// Adds the flags in `GMIR_FLAGS` to those of the command line, once.
+void readEnvironment();
+
+/// Whether the command line has this flag of LLVM's.
+bool isGiven(llvm::StringRef Name);
 
 } // namespace gmir::flags
 

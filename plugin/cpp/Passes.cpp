@@ -9,19 +9,25 @@
 #include "Convert.h"
 #include "DebugValues.h"
 #include "Flags.h"
+#include "Linking.h"
+#include "Remarks.h"
 
+#include "llvm/ADT/Statistic.h"
 #include "llvm/CodeGen/GlobalISel/GISelChangeObserver.h"
 #include "llvm/CodeGen/GlobalISel/IRTranslator.h"
+#include "llvm/CodeGen/GlobalISel/InstructionSelect.h"
 #include "llvm/CodeGen/GlobalISel/Legalizer.h"
 #include "llvm/CodeGen/GlobalISel/LegalizerHelper.h"
 #include "llvm/CodeGen/GlobalISel/LostDebugLocObserver.h"
 #include "llvm/CodeGen/GlobalISel/MachineIRBuilder.h"
 #include "llvm/CodeGen/GlobalISel/Utils.h"
-#include "llvm/CodeGen/MachineOptimizationRemarkEmitter.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/LegacyPassManagers.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/OptBisect.h"
+#include "llvm/IR/PrintPasses.h"
+#include "llvm/Support/ManagedStatic.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
 
 using namespace llvm;
@@ -30,13 +36,17 @@ using namespace gmir::flags;
 
 namespace {
 
-/// The count covers every compile of the process, so it is printed at exit.
-struct TallyPrinter {
-  ~TallyPrinter() {
-    if (Validate || !ValidateLlvm.empty())
+/// The counts cover every compile of the process, so they are printed as LLVM
+/// shuts down. lld runs no other destructor.
+struct CountPrinter {
+  const bool HasTally = Validate || !ValidateLlvm.empty();
+  ~CountPrinter() {
+    bridge::gmir_print_statistics();
+    if (HasTally)
       bridge::gmir_print_tally();
   }
-} const PrintsTally;
+};
+ManagedStatic<CountPrinter> PrintsCounts;
 
 /// The passes that work on generic instructions, by their names in `-run-pass`.
 std::vector<const PassInfo *> genericPasses() {
@@ -100,10 +110,14 @@ public:
   /// The function that the last probe showed to gmir.
   const MachineFunction *Observed = nullptr;
   bridge::Session *Session = nullptr;
+  Remarks Teller;
 
 private:
   void report(bridge::Severity Severity, StringRef Message, uint32_t Inst);
-  void refuse(StringRef Message, const DiagnosticLocation &Location);
+  void refuse(StringRef Message, const DiagnosticLocation &Location) {
+    Teller.refuse(*MF, Message, Location);
+  }
+  bridge::Input read();
   void handOver(MachineInstr &Inst);
   static State &of(void *Context) { return *static_cast<State *>(Context); }
 
@@ -134,7 +148,18 @@ private:
         raw_string_ostream(of(Self).ModuleText) << *of(Self).IR;
         return StringRef(of(Self).ModuleText);
       },
-      [](void *Self) { return of(Self).In.targetInfo(); }};
+      [](void *Self) { return of(Self).In.targetInfo(); },
+      [](void *Self, bridge::Str Pass) {
+        const OptPassGate &Bisect = of(Self).IR->getContext().getOptPassGate();
+        return !Bisect.isEnabled() ||
+               Bisect.shouldRunPass(
+                   ("gmir: " + Pass.ref()).str(),
+                   ("function (" + of(Self).MF->getName() + ")").str());
+      },
+      [](void *Self, bridge::Str Pass) {
+        return isFunctionInPrintList(of(Self).MF->getName()) &&
+               shouldPrintAfterPass(("gmir/" + Pass.ref()).str());
+      }};
 };
 
 bool State::doInitialization(Module &Loaded) {
@@ -142,7 +167,7 @@ bool State::doInitialization(Module &Loaded) {
   if (!Machine.Options.EnableGlobalISel && Passes != "none")
     report(bridge::Severity::Warning,
            "gmir: GlobalISel is off, so gmir does not run; pass -global-isel "
-           "to llc, or -fglobal-isel to clang",
+           "to llc, or -mllvm -global-isel to clang",
            bridge::None);
   // SelectionDAG's `__builtin_longjmp` reads a local buffer through the frame
   // pointer that it has just replaced. At -O0, plain llc is spared that by
@@ -151,10 +176,11 @@ bool State::doInitialization(Module &Loaded) {
       Machine.getO0WantsFastISel() &&
       Loaded.getFunction("llvm.eh.sjlj.longjmp"))
     Machine.setFastISel(true);
-  return false;
+  return removeLinkReminder(Loaded);
 }
 
 bool State::doFinalization(Module &) {
+  Teller.close();
   Door.reset();
   bridge::gmir_close(std::exchange(Session, nullptr));
   In.forgetModule();
@@ -182,22 +208,30 @@ void State::open() {
   // LLVM's legalizer can be validated only if it is left some work.
   const bool LeavesAll =
       Passes.empty() && is_contained(ValidateLlvm, "legalizer");
+  if (!LeavesAll && Passes != "none")
+    Teller.open(*IR);
   const std::string Disabled = join(Disable, ",");
-  const bridge::Options Options{StringRef(Machine.getTargetTriple().str()),
-                                StringRef(IR->getDataLayoutStr()),
-                                LeavesAll ? StringRef("none")
-                                          : StringRef(Passes),
-                                StringRef(Rules),
-                                StringRef(Disabled),
-                                limit(),
-                                Abi,
-                                Flags,
-                                static_cast<uint8_t>(Machine.getCodeModel()),
-                                Machine.getOptLevel() != CodeGenOptLevel::None,
-                                Machine.isPositionIndependent(),
-                                Machine.useEmulatedTLS(),
-                                Validate,
-                                Explain};
+  const bridge::Options Options{
+      StringRef(Machine.getTargetTriple().str()),
+      StringRef(IR->getDataLayoutStr()),
+      LeavesAll ? StringRef("none") : StringRef(Passes),
+      StringRef(Rules),
+      StringRef(Disabled),
+      limit(),
+      Abi,
+      Flags,
+      static_cast<uint8_t>(Machine.getCodeModel()),
+      Machine.getOptLevel() != CodeGenOptLevel::None,
+      Machine.isPositionIndependent(),
+      Machine.useEmulatedTLS(),
+      Validate,
+      Explain,
+      shouldPrintAfterSomePass() ||
+          IR->getContext().getOptPassGate().isEnabled(),
+      Teller.wantsFirings(),
+      AreStatisticsEnabled()};
+  // Its first use makes it.
+  (void)*PrintsCounts;
   Session = bridge::gmir_open(&Options, &Host);
   if (Session)
     Door.emplace(*Session, PassNames);
@@ -209,7 +243,7 @@ void State::admit(MachineFunction &Function) {
   if (!Door || !serves(Function))
     return;
   const llvm::Function &Source = Function.getFunction();
-  if (!isWanted(Source.getName()))
+  if (!isWanted(Source))
     return refuse("gmir: `-gmir-only` leaves it out", Source.getSubprogram());
   const Verdict Found = Door->judge(Function);
   if (!Found.Refusal.empty()) {
@@ -235,24 +269,24 @@ void State::release(MachineFunction &Function) {
     Function.getProperties().resetFailedISel();
 }
 
+bridge::Input State::read() { return In.read(*MF, Door->variadicUses(*MF)); }
+
 bridge::Outcome State::run(MachineFunction &Function) {
   MF = &Function;
-  Known.Pointers.clear();
-  Known.Aliasing.clear();
-  bridge::Input Input = In.read(Function);
+  Known.forgetHandles();
+  bridge::Input Input = read();
   const bridge::Outcome Outcome = gmir_run(Session, &Input, &Host, true);
   if (Outcome != bridge::Outcome::Again)
     return Outcome;
-  Input = In.read(Function);
+  Input = read();
   return gmir_run(Session, &Input, &Host, false);
 }
 
 void State::observe(MachineFunction &Function, StringRef Finished) {
   MF = &Function;
   if (Finished.empty())
-    Known.Pointers.clear();
-  Known.Aliasing.clear();
-  const bridge::Input Input = In.read(Function);
+    Known.forgetHandles();
+  const bridge::Input Input = read();
   gmir_observe(Session, &Input, &Host, Finished);
 }
 
@@ -268,30 +302,16 @@ void State::report(bridge::Severity Severity, StringRef Message,
   LLVMContext &Context = IR->getContext();
   const DiagnosticSeverity Level =
       Severity == bridge::Severity::Warning ? DS_Warning : DS_Error;
-  if (Severity != bridge::Severity::Refusal)
+  if (Severity == bridge::Severity::Warning ||
+      Severity == bridge::Severity::Error)
     return Context.diagnose(DiagnosticInfoGeneric(Message, Level));
 
   DiagnosticLocation Location(MF->getFunction().getSubprogram());
   if (Inst != bridge::None && Known.Insts[Inst]->getDebugLoc())
     Location = Known.Insts[Inst]->getDebugLoc();
+  if (Severity == bridge::Severity::Firing)
+    return Teller.tellFiring(*MF, Message, Location);
   refuse(Message, Location);
-}
-
-/// Fails the function as LLVM's legalizer would. A fatal error shows no
-/// location and a fallback no reason, so both are added.
-void State::refuse(StringRef Message, const DiagnosticLocation &Location) {
-  const GlobalISelAbortMode Mode = Machine.Options.GlobalISelAbort;
-  if (Mode == GlobalISelAbortMode::DisableWithDiag)
-    IR->getContext().diagnose(DiagnosticInfoUnsupported(
-        MF->getFunction(), Message, Location, DS_Warning));
-
-  MachineOptimizationRemarkEmitter Emitter(*MF, nullptr);
-  MachineOptimizationRemarkMissed Remark("gisel-legalize", "GISelFailure",
-                                         Location, &MF->front());
-  if (Mode == GlobalISelAbortMode::Enable && Location.isValid())
-    Remark << Remark.getLocationStr() << ": ";
-  Remark << Message;
-  reportGISelFailure(*MF, Emitter, Remark);
 }
 
 /// What the plugin's machine passes share.
@@ -345,6 +365,19 @@ public:
   bool runOnMachineFunction(MachineFunction &MF) override {
     if (Shared)
       Shared->admit(MF);
+    return false;
+  }
+};
+
+/// Follows the selector, and says what became of the function.
+class Conclude : public StatefulPass {
+public:
+  static char ID;
+  Conclude() : StatefulPass(ID) {}
+
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    if (Shared)
+      Shared->Teller.conclude(MF);
     return false;
   }
 };
@@ -453,10 +486,11 @@ private:
   StringRef Previous, Next;
 };
 
-char State::ID, Run::ID, Admit::ID, Gate::ID, Probe::ID;
+char State::ID, Run::ID, Admit::ID, Conclude::ID, Gate::ID, Probe::ID;
 
 const RegisterPass<Run> RegisteredRun("gmir-run", "gmir: legalize");
 const RegisterPass<Admit> RegisteredAdmit("gmir-admit", "gmir: admit");
+const RegisterPass<Conclude> RegisteredConclude("gmir-remark", "gmir: remark");
 const RegisterPass<Gate> RegisteredGate("gmir-gate", "gmir: gate");
 const RegisterPass<Probe> RegisteredProbe("gmir-probe", "gmir: validate LLVM");
 
@@ -502,7 +536,12 @@ const RegisterTargetPassConfigCallback
       const AnalysisID Anchor = lastBeforeLegalizer(Machine);
       if (!Anchor)
         return;
+      readEnvironment();
+      // LLVM's default is a fatal error, which suits tests and no build.
+      if (!isGiven("global-isel-abort"))
+        Machine.setGlobalISelAbort(GlobalISelAbortMode::Disable);
       Manager.add(new State(Machine));
+      Config->insertPass(&InstructionSelect::ID, &Conclude::ID);
       // Passes that follow the same one run in the order of these calls.
       Config->insertPass(&IRTranslator::ID, &Admit::ID);
       if (Machine.getTargetTriple().isAMDGCN() && Passes != "none")

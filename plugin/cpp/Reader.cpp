@@ -14,7 +14,6 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRPrintingPasses.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
@@ -220,9 +219,6 @@ inline void Reader::readInst(MachineInstr &Inst) {
 
   Known.Insts.push_back(&Inst);
   Known.HasBundles |= Inst.isBundledWithPred();
-  TakesVariableArguments |= Inst.getOpcode() == TargetOpcode::G_VAARG;
-  CallsPointers |= Inst.getDesc().isCall() && Inst.getNumOperands() &&
-                   Inst.getOperand(0).isReg();
   *addTo(Insts) = {name(Numbered::Opcode, Inst.getOpcode()),
                    Inst.getFlags(),
                    DefCount,
@@ -231,7 +227,8 @@ inline void Reader::readInst(MachineInstr &Inst) {
                    Inst.isBundledWithPred()};
 }
 
-bridge::Input Reader::read(MachineFunction &Function) {
+bridge::Input Reader::read(MachineFunction &Function,
+                           const VariadicUses &Variadic) {
   MF = &Function;
   TII = MF->getSubtarget().getInstrInfo();
   TRI = MF->getSubtarget().getRegisterInfo();
@@ -245,8 +242,6 @@ bridge::Input Reader::read(MachineFunction &Function) {
            Nodes, Symbols, VariableNames);
 
   Known.HasBundles = false;
-  TakesVariableArguments = false;
-  CallsPointers = false;
   Known.FixedCount = -MF->getFrameInfo().getObjectIndexBegin();
   RegNumbers.assign(MRI->getNumVirtRegs(), bridge::None);
   BlockNumbers.resize(MF->getNumBlockIDs());
@@ -263,12 +258,14 @@ bridge::Input Reader::read(MachineFunction &Function) {
   readTables();
   readAttributes();
   readMetadata();
-  if (TakesVariableArguments) {
-    readVariableArguments("va_arg.floats", /*OfFloats=*/true);
-    readVariableArguments("va_arg.integers", /*OfFloats=*/false);
-  }
-  if (CallsPointers)
-    readVariadicCalls();
+  readVariableArguments(Variadic.Floats, "va_arg.floats");
+  readVariableArguments(Variadic.Integers, "va_arg.integers");
+  // In the machine code, that call looks like a plain one.
+  if (Variadic.IndirectCall)
+    Nodes.push_back({Known.Pointers.of(Variadic.IndirectCall),
+                     {},
+                     StringRef("calls.variadic"),
+                     {}});
   const MachineFrameInfo &Info = MF->getFrameInfo();
   const bridge::Frame Frame{Info.hasCalls(),
                             Info.adjustsStack(),
@@ -565,15 +562,13 @@ void Reader::readGlobal(const GlobalValue &Global, uint32_t Name) {
   if (Global.isThreadLocal())
     Record.TlsModel = MF->getTarget().getTLSModel(&Global) + 1;
   if (const auto *Variable = dyn_cast<GlobalVariable>(&Global)) {
-    static constexpr StringLiteral Models[] = {"tiny", "small", "kernel",
-                                               "medium", "large"};
     Record.IsConstant = Variable->isConstant();
     if (const auto Model = Variable->getCodeModel())
-      Record.CodeModel = Models[*Model];
+      Record.CodeModel = codeModelName(*Model);
   }
   // An alias lies as far off as what it names.
   if (MF->getTarget().isLargeGlobalValue(&Global))
-    Record.CodeModel = StringRef("large");
+    Record.CodeModel = codeModelName(CodeModel::Large);
   if (const auto Allowed = Global.getAbsoluteSymbolRange()) {
     Record.IsAbsolute = true;
     if (const APInt *Address = Allowed->getSingleElement()) {
@@ -670,34 +665,17 @@ void Reader::readMetadata() {
 }
 
 /// A `G_VAARG` has only a size. This lists, as the function's metadata of this
-/// kind, the sizes in bits that the IR takes of floats, or of integers.
-void Reader::readVariableArguments(StringRef Kind, bool OfFloats) {
+/// kind, the sizes in bits that `Reads` take.
+void Reader::readVariableArguments(ArrayRef<const VAArgInst *> Reads,
+                                   StringRef Kind) {
+  if (Reads.empty())
+    return;
   const size_t First = Words.size();
-  const Instruction *Last = nullptr;
-  for (const Instruction &Inst : instructions(MF->getFunction())) {
-    const Type *Ty = Inst.getType();
-    // A vector of one lane is a scalar in MIR, but is passed as floats are.
-    const bool IsFloat = Ty->isFloatingPointTy() || Ty->isVectorTy();
-    if (isa<VAArgInst>(Inst) && IsFloat == OfFloats) {
-      Words.push_back(Ty->getPrimitiveSizeInBits().getKnownMinValue());
-      Last = &Inst;
-    }
-  }
-  if (Last)
-    Nodes.push_back({Known.Pointers.of(Last), since(First, Words), Kind, {}});
-}
-
-/// Marks, with empty metadata, a function that makes a variadic call of a
-/// pointer which looks like a plain one in the machine code.
-void Reader::readVariadicCalls() {
-  for (const Instruction &Inst : instructions(MF->getFunction())) {
-    const auto *Call = dyn_cast<CallBase>(&Inst);
-    if (Call && !Call->getCalledFunction() && hasOnlyFixedArguments(*Call)) {
-      Nodes.push_back(
-          {Known.Pointers.of(Call), {}, StringRef("calls.variadic"), {}});
-      return;
-    }
-  }
+  for (const VAArgInst *Read : Reads)
+    Words.push_back(
+        Read->getType()->getPrimitiveSizeInBits().getKnownMinValue());
+  Nodes.push_back(
+      {Known.Pointers.of(Reads.back()), since(First, Words), Kind, {}});
 }
 
 bridge::Span<bridge::Pair> Reader::targetInfo() {

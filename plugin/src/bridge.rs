@@ -486,6 +486,10 @@ pub struct Options<'a> {
     pub emulates_tls: bool,
     pub validates: bool,
     pub explains: bool,
+    /// The host is to be asked about each pass.
+    pub is_watched: bool,
+    pub tells_firings: bool,
+    pub counts_firings: bool,
 }
 
 /// Whether a function of this subtarget may have one need.
@@ -514,6 +518,8 @@ pub enum Severity {
     Error,
     /// The function fails instruction selection, as `-global-isel-abort` directs.
     Refusal,
+    /// A remark that a rule has fired.
+    Firing,
 }
 
 /// What gmir can ask of LLVM. Invariant: each function may be called with `context` while the `Host` is borrowed. A
@@ -526,6 +532,8 @@ pub struct Host {
     hand_over: extern "C" fn(*mut c_void, u32),
     print_module: extern "C" fn(*mut c_void) -> Str<'static>,
     target_info: extern "C" fn(*mut c_void) -> Span<'static, Pair<'static>>,
+    allows_pass: extern "C" fn(*mut c_void, Str) -> bool,
+    prints_after: extern "C" fn(*mut c_void, Str) -> bool,
 }
 
 impl Host {
@@ -554,6 +562,16 @@ impl Host {
         (self.target_info)(self.context)
     }
 
+    /// Whether `-opt-bisect-limit` lets an optional pass run on the function in hand.
+    pub fn allows_pass(&self, path: &str) -> bool {
+        (self.allows_pass)(self.context, path.into())
+    }
+
+    /// Whether LLVM's flags ask for the function in hand after this pass.
+    pub fn prints_after(&self, path: &str) -> bool {
+        (self.prints_after)(self.context, path.into())
+    }
+
     /// The module, as LLVM IR.
     pub fn print_module(&self) -> String {
         (self.print_module)(self.context).text().into_owned()
@@ -579,6 +597,6 @@ const _: () = {
     assert!(size_of::<Replacement>() == 16 && size_of::<Block>() == 32);
     assert!(size_of::<Function>() == 256 && size_of::<Edit>() == 304);
     assert!(size_of::<Global>() == 96 && size_of::<Node>() == 48);
-    assert!(size_of::<Input>() == 400 && size_of::<Options>() == 128);
+    assert!(size_of::<Input>() == 400 && size_of::<Options>() == 136);
     assert!(size_of::<Question>() == 56 && size_of::<Answer>() == 32);
 };

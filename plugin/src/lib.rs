@@ -13,8 +13,9 @@ mod session;
 mod setup;
 mod target_info;
 mod validation;
+mod watching;
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -78,6 +79,11 @@ extern "C" fn gmir_print_tally() {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn gmir_print_statistics() {
+    print_to_stderr(&watching::statistics());
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn gmir_name(spelling: Str) -> u32 {
     Name::new(&spelling.text()).number()
 }
@@ -93,19 +99,38 @@ struct PluginInfo {
     api_version: u32,
     name: *const c_char,
     version: *const c_char,
-    register_ir_passes: extern "C" fn(*mut c_void),
+    register_ir_passes: unsafe extern "C" fn(*mut c_void),
     before_code_generation: Option<extern "C" fn()>,
 }
 
-/// A linker loads only libraries that have this. Loading is all that is needed, so it registers nothing.
+// In `cpp/Linking.cpp`. Only Rust's symbols are exported from the library, so hosts reach these through those below.
+unsafe extern "C" {
+    fn gmir_register_ir_passes(builder: *mut c_void);
+    fn gmir_take_linker_flags(tags: *const c_void) -> bool;
+}
+
+/// What GNU's linkers call in a plugin. Returns their status, which is 0 or, for an error, 3.
+///
+/// # Safety
+/// `tags` is a linker's list of `ld_plugin_tv`.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn onload(tags: *const c_void) -> c_int {
+    // SAFETY: the list is what the callee takes.
+    if unsafe { gmir_take_linker_flags(tags) } {
+        0
+    } else {
+        3
+    }
+}
+
+/// What `-fpass-plugin` and lld's `--load-pass-plugin` call.
 #[unsafe(export_name = "llvmGetPassPluginInfo")]
 extern "C" fn plugin_info() -> PluginInfo {
-    extern "C" fn register_nothing(_builder: *mut c_void) {}
     PluginInfo {
         api_version: 2,
         name: c"gmir".as_ptr(),
         version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
-        register_ir_passes: register_nothing,
+        register_ir_passes: gmir_register_ir_passes,
         before_code_generation: None,
     }
 }

@@ -14,6 +14,7 @@ use crate::import::{Importer, SeenModule};
 use crate::setup::{self, Failure};
 use crate::target_info;
 use crate::validation::{self, Change};
+use crate::watching;
 
 /// A pipeline with the worker that borrows it. Invariant: `pipeline` is a leaked box, and is freed only after `worker`.
 struct Engine {
@@ -63,6 +64,9 @@ pub struct Session {
     observed: Option<Function>,
     validates: bool,
     explains: bool,
+    is_watched: bool,
+    tells_firings: bool,
+    counts_firings: bool,
 }
 
 impl Session {
@@ -71,7 +75,8 @@ impl Session {
         let (engine, door) = match setup::pipeline(options) {
             Ok(pipeline) => {
                 if let Some(doubt) = pipeline.doubt_of_passes() {
-                    let message = format!("gmir: this choice of passes may give wrong code: {doubt}");
+                    let message =
+                        format!("gmir: this choice of passes may give wrong code: {doubt}");
                     host.report(Severity::Warning, &message, None);
                 }
                 (Some(Engine::new(pipeline)), Door::default())
@@ -98,6 +103,9 @@ impl Session {
             observed: None,
             validates: options.validates,
             explains: options.explains,
+            is_watched: options.is_watched,
+            tells_firings: options.tells_firings,
+            counts_firings: options.counts_firings,
         })
     }
 
@@ -159,9 +167,20 @@ impl Session {
             crate::print_to_stderr(&explanation.to_string());
         }
         let before = self.validates.then(|| function.clone());
-        worker
-            .run(module, function)
-            .map_err(|error| Refusal::of(&error, function))?;
+        if self.tells_firings || self.counts_firings {
+            worker.record_firings();
+        }
+        let outcome = match self.is_watched {
+            true => worker.run_watched(module, function, &mut { host }),
+            false => worker.run(module, function),
+        };
+        outcome.map_err(|error| Refusal::of(&error, function))?;
+        if self.tells_firings {
+            watching::tell(worker.firings(), host);
+        }
+        if self.counts_firings {
+            watching::count(worker.firings());
+        }
 
         let edit = Edit::new(input, &self.importer.snapshot, function);
         if edit.changes_anything() {

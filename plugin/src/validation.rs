@@ -86,7 +86,7 @@ fn save(change: &Change, module_ir: &str) -> io::Result<String> {
 }
 
 /// Handles mean nothing in a file. Debug instructions and hints about memory are made of them, so those go.
-fn without_handles(function: &Function) -> Function {
+pub fn without_handles(function: &Function) -> Function {
     let mut plain = function.clone();
     for &block in function.layout() {
         let insts = &mut plain.block_mut(block).insts;

@@ -41,7 +41,8 @@ impl<'a> Pass<'a, '_> {
             return None;
         }
         let draft = self.draft(&rule.replacement, &found)?;
-        self.may_change(inst, Agent::Rewrite(candidate.rule)).then_some(draft)
+        self.may_change(inst, Agent::Rewrite(candidate.rule))
+            .then_some(draft)
     }
 
     fn query_for(&self, rule: &CombinerRule, inst: Inst) -> Query {

@@ -18,6 +18,32 @@ pub struct Worker<'p> {
     subtargets: Subtargets,
 }
 
+/// One pass of a pipeline, as a [`Watcher`] sees it.
+#[derive(Clone, Copy)]
+pub struct PassRun<'a> {
+    /// Among [`Pipeline::pass_names`].
+    pub place: usize,
+    /// `STAGE/PASS`
+    pub path: &'a str,
+}
+
+/// Follows the passes on one function.
+pub trait Watcher {
+    /// Whether a pass that right code does not need may run.
+    fn allows(&mut self, _pass: PassRun) -> bool {
+        true
+    }
+
+    /// Called after each pass that has run.
+    fn after(&mut self, pass: PassRun, function: &Function);
+}
+
+impl<F: FnMut(usize, &Function)> Watcher for F {
+    fn after(&mut self, pass: PassRun, function: &Function) {
+        self(pass.place, function);
+    }
+}
+
 impl<'p> Worker<'p> {
     pub(super) fn new(pipeline: &'p Pipeline) -> Worker<'p> {
         let mut combining = combine::Workspace::default();
@@ -55,15 +81,16 @@ impl<'p> Worker<'p> {
     /// Runs every pass on `function`. One that is marked `failedISel` is left alone, and one with the attribute
     /// `optnone` is only legalized.
     pub fn run(&mut self, module: &Module, function: &mut Function) -> Result<(), Error> {
-        self.run_watched(module, function, &mut |_, _| {})
+        self.run_watched(module, function, &mut |_, _: &Function| {})
     }
 
-    /// Calls `watch` after each pass that has run, with its place among [`Pipeline::pass_names`].
-    pub(crate) fn run_watched(
+    /// As [`run`](Self::run), and tells `watcher` of each pass.
+    #[doc(hidden)]
+    pub fn run_watched(
         &mut self,
         module: &Module,
         function: &mut Function,
-        watch: &mut dyn FnMut(usize, &Function),
+        watcher: &mut dyn Watcher,
     ) -> Result<(), Error> {
         if let Some(entries) = &mut self.combining.ledger.entries {
             entries.clear();
@@ -89,8 +116,10 @@ impl<'p> Worker<'p> {
                 uniformity: Default::default(),
             };
             for (place, step) in places.zip(&stage.steps) {
-                self.combining.ledger.place = place;
-                if !may_start(step, subtarget, &mut self.combining.ledger) {
+                let path = &step.path;
+                let pass = PassRun { place, path };
+                let applies = (step.listed.as_ref()).is_none_or(|it| it.applies_to(subtarget));
+                if !applies || !may_start(step, pass, &mut self.combining.ledger, watcher) {
                     continue;
                 }
                 let outcome = match step.pass.work {
@@ -115,7 +144,7 @@ impl<'p> Worker<'p> {
                     (self.combining.ledger).record(Agent::Table(rule), origin, None);
                 }
                 outcome.map_err(|refusal| refused(&editor, refusal))?;
-                watch(place, &editor);
+                watcher.after(pass, &editor);
             }
         }
         editor.finish();
@@ -150,12 +179,11 @@ impl<'p> Worker<'p> {
 }
 
 /// An optional pass that is written in Rust counts as one rewrite from its start.
-fn may_start(step: &Step, subtarget: &Subtarget, ledger: &mut Ledger) -> bool {
-    if (step.listed.as_ref()).is_some_and(|it| !it.applies_to(subtarget)) {
-        return false;
-    }
+fn may_start(step: &Step, pass: PassRun, ledger: &mut Ledger, watcher: &mut dyn Watcher) -> bool {
+    ledger.place = pass.place;
     match step.pass.work {
         _ if step.pass.is_needed => true,
+        _ if !watcher.allows(pass) => false,
         Work::Combine | Work::Peepholes => !ledger.is_spent(),
         _ => ledger.admit(Agent::Pass, None),
     }

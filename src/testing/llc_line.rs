@@ -193,6 +193,14 @@ impl<'a> LlcLine<'a> {
         if let Some(plugin) = plugin {
             let path = plugin.to_string_lossy().replace('%', "%%");
             command.words.insert(1, format!("-load={path}"));
+            // A test that asks for GlobalISel counts on llc's default, which the plugin changes.
+            if command
+                .words
+                .iter()
+                .any(|word| split_flag(word).is_some_and(|it| it.0 == "global-isel"))
+            {
+                command.words.insert(1, "-global-isel-abort=1".to_owned());
+            }
         }
         command
     }

@@ -8,7 +8,9 @@ mod gpu_code;
 mod hosts;
 mod lowerings;
 mod names;
+mod narrowing;
 mod parity;
+mod remarks;
 #[path = "../support/mod.rs"]
 mod support;
 mod tuning;
@@ -30,9 +32,10 @@ fn has_plugin_and(programs: &[&str]) -> bool {
     has(&[&library()]) && has(programs)
 }
 
-/// Compiles `ir` through the plugin, to standard output.
+/// Compiles `ir` through the plugin, to standard output. A fallback is an error, unless `flags` say otherwise.
 fn llc(flags: &str, ir: &str) -> Ran {
-    let flags = format!("-load={} -global-isel {flags} -o -", library());
+    let plugin = format!("-load={} -global-isel -global-isel-abort=1", library());
+    let flags = format!("{plugin} {flags} -o -");
     run("llc-22", &flags, ir)
 }
 

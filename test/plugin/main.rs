@@ -6,6 +6,7 @@ mod diagnostics;
 mod divergence;
 mod gpu_code;
 mod hosts;
+mod kernels;
 mod lowerings;
 mod names;
 mod narrowing;

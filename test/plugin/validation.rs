@@ -4,7 +4,7 @@ use crate::support::{GMIR, run};
 use crate::{GFX9, binary, has_plugin_and, llc, rules, rules_flag};
 
 /// The counts of the last line: those that hold, those that are unknown, and those that differ.
-fn tally(errors: &str) -> [usize; 3] {
+pub fn tally(errors: &str) -> [usize; 3] {
     let line =
         regex::Regex::new(r"gmir: (\d+) proved, (\d+) tested, (\d+) unknown, (\d+) differ\n\z");
     let found = line.unwrap().captures(errors);

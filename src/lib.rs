@@ -69,6 +69,7 @@ pub mod inspect;
 pub mod internal;
 pub mod legalize;
 pub mod mir;
+mod named;
 mod passes;
 pub mod pipeline;
 pub mod rules;

@@ -57,7 +57,7 @@ impl Door {
     fn judge(&mut self, pipeline: &Pipeline, question: &Question) -> Result<String, String> {
         let subtarget = self.choose(pipeline, question)?;
         let name = question.name.text();
-        let need = || format!("{} `{name}`", question.need.keyword().replace('_', " "));
+        let need = || format!("{} `{name}`", question.need.name().replace('_', " "));
         match pipeline.rules().admit(subtarget, question.need, &name) {
             Admission::Taken { without } => Ok(without.join(",")),
             Admission::Refused(reason) => Err(format!("the {} is not taken: {reason}", need())),

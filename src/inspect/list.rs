@@ -7,7 +7,7 @@ use super::outcome::{self, Outcome};
 use super::space::Space;
 use super::wording;
 use crate::mir::Opcode;
-use crate::rules::{Action, RuleError, RuleErrorKind, RuleId, Rules, Subtarget};
+use crate::rules::{Action, RuleError, RuleId, Rules, Subtarget};
 
 /// Lists `names`, which are opcodes or intrinsics; or all, if there are none.
 ///
@@ -29,9 +29,11 @@ pub fn list(rules: &Rules, subtarget: &Subtarget, names: &[String]) -> Result<St
                 body: intrinsic_section(rules, name),
             },
             None => {
-                let message = format!("unknown opcode `{name}`");
-                let error = RuleError::new(RuleErrorKind::UnknownName, message);
-                return Err(error.suggesting(name, all.iter().map(String::as_str)));
+                return Err(RuleError::unknown(
+                    "opcode",
+                    name,
+                    all.iter().map(String::as_str),
+                ));
             }
         };
         // Neighbours with the same text share a heading.

@@ -4,6 +4,7 @@ use cranelift_entity::entity_impl;
 use cranelift_entity::packed_option::PackedOption;
 
 use super::{Block, Flags, Handle, Marks, Mem, Name, Opcode, Predicate, Reg, SymbolRef};
+use crate::named::named_enum;
 
 /// An instruction of a [`Function`](super::Function).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -259,18 +260,20 @@ impl From<Block> for Operand {
     }
 }
 
-/// The formats of float constants that fit 64 bits.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-#[non_exhaustive]
-pub enum FloatFormat {
-    /// IEEE binary16.
-    Half,
-    /// The upper half of a binary32.
-    BFloat,
-    /// IEEE binary32.
-    Single,
-    /// IEEE binary64.
-    Double,
+named_enum! {
+    /// The formats of float constants that fit 64 bits.
+    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+    #[non_exhaustive]
+    pub enum FloatFormat {
+        /// IEEE binary16.
+        Half = "half",
+        /// The upper half of a binary32.
+        BFloat = "bfloat",
+        /// IEEE binary32.
+        Single = "float",
+        /// IEEE binary64.
+        Double = "double",
+    }
 }
 
 impl FloatFormat {
@@ -304,15 +307,17 @@ pub struct Mask {
     pub(super) len: u32,
 }
 
-/// The formats of float constants that take two words.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub enum WideFormat {
-    /// x87's 80 bits.
-    X87,
-    /// IEEE binary128.
-    Quad,
-    /// PowerPC's pair of doubles.
-    DoubleDouble,
+named_enum! {
+    /// The formats of float constants that take two words.
+    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+    pub enum WideFormat {
+        /// x87's 80 bits.
+        X87 = "x86_fp80",
+        /// IEEE binary128.
+        Quad = "fp128",
+        /// PowerPC's pair of doubles.
+        DoubleDouble = "ppc_fp128",
+    }
 }
 
 impl WideFormat {
@@ -324,15 +329,6 @@ impl WideFormat {
         match self {
             WideFormat::X87 => 80,
             WideFormat::Quad | WideFormat::DoubleDouble => 128,
-        }
-    }
-
-    /// The type's name in LLVM IR.
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            WideFormat::X87 => "x86_fp80",
-            WideFormat::Quad => "fp128",
-            WideFormat::DoubleDouble => "ppc_fp128",
         }
     }
 }

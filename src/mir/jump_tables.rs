@@ -1,26 +1,29 @@
 //! A function's jump tables.
 
 use super::{Block, Function, Operand, SymbolKind};
+use crate::named::named_enum;
 
-/// How the entries of a function's jump tables are encoded.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
-#[non_exhaustive]
-pub enum JumpTableKind {
-    /// A pointer to the block.
-    #[default]
-    BlockAddress,
-    /// 64 bits, relative to the global pointer.
-    GpRel64,
-    /// 32 bits, relative to the global pointer.
-    GpRel32,
-    /// The block's address less the table's, in 32 bits.
-    LabelDifference32,
-    /// The block's address less the table's, in 64 bits.
-    LabelDifference64,
-    /// The target puts the table among the instructions.
-    Inline,
-    /// 32 bits that the target defines.
-    Custom32,
+named_enum! {
+    /// How the entries of a function's jump tables are encoded.
+    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+    #[non_exhaustive]
+    pub enum JumpTableKind {
+        /// A pointer to the block.
+        #[default]
+        BlockAddress = "block-address",
+        /// 64 bits, relative to the global pointer.
+        GpRel64 = "gp-rel64-block-address",
+        /// 32 bits, relative to the global pointer.
+        GpRel32 = "gp-rel32-block-address",
+        /// The block's address less the table's, in 32 bits.
+        LabelDifference32 = "label-difference32",
+        /// The block's address less the table's, in 64 bits.
+        LabelDifference64 = "label-difference64",
+        /// The target puts the table among the instructions.
+        Inline = "inline",
+        /// 32 bits that the target defines.
+        Custom32 = "custom32",
+    }
 }
 
 #[derive(Clone, PartialEq, Debug, Default)]

@@ -4,6 +4,7 @@ use cranelift_entity::entity_impl;
 
 use super::flags::bit_set;
 use super::{Handle, Name, Spelling, Symbol, SymbolKind, Ty};
+use crate::named::named_enum;
 
 /// A memory operand of a [`Function`](super::Function).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -22,25 +23,27 @@ bit_set! {
     }
 }
 
-/// What an atomic access orders, as in LLVM IR.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
-#[non_exhaustive]
-pub enum Ordering {
-    /// A plain access.
-    #[default]
-    NotAtomic,
-    /// It does not tear, and orders nothing.
-    Unordered,
-    /// C's relaxed: accesses to one address have one order.
-    Monotonic,
-    /// Later accesses stay after it.
-    Acquire,
-    /// Earlier accesses stay before it.
-    Release,
-    /// Both acquire and release.
-    AcqRel,
-    /// As [`AcqRel`](Self::AcqRel), and all such accesses have one order.
-    SeqCst,
+named_enum! {
+    /// What an atomic access orders, as in LLVM IR.
+    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+    #[non_exhaustive]
+    pub enum Ordering {
+        /// A plain access.
+        #[default]
+        NotAtomic = "not_atomic",
+        /// It does not tear, and orders nothing.
+        Unordered = "unordered",
+        /// C's relaxed: accesses to one address have one order.
+        Monotonic = "monotonic",
+        /// Later accesses stay after it.
+        Acquire = "acquire",
+        /// Earlier accesses stay before it.
+        Release = "release",
+        /// Both acquire and release.
+        AcqRel = "acq_rel",
+        /// As [`AcqRel`](Self::AcqRel), and all such accesses have one order.
+        SeqCst = "seq_cst",
+    }
 }
 
 /// What an access points into.

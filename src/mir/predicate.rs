@@ -1,71 +1,69 @@
 //! Comparison predicates.
 
-/// The predicate of a `G_ICMP` or `G_FCMP`. A float predicate's number is LLVM's: a set of the outcomes
-/// equal (1), greater (2), less (4) and unordered (8).
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-#[repr(u8)]
-pub enum Predicate {
-    /// Never.
-    False,
-    /// Ordered and equal.
-    Oeq,
-    /// Ordered and greater.
-    Ogt,
-    /// Ordered, and greater or equal.
-    Oge,
-    /// Ordered and less.
-    Olt,
-    /// Ordered, and less or equal.
-    Ole,
-    /// Ordered and not equal.
-    One,
-    /// Neither is a NaN.
-    Ord,
-    /// Either is a NaN.
-    Uno,
-    /// Unordered or equal.
-    FloatUeq,
-    /// Unordered or greater.
-    FloatUgt,
-    /// Unordered, greater or equal.
-    FloatUge,
-    /// Unordered or less.
-    FloatUlt,
-    /// Unordered, less or equal.
-    FloatUle,
-    /// Unordered or not equal.
-    FloatUne,
-    /// Always.
-    True,
-    /// Equal integers.
-    Eq,
-    /// Unequal integers.
-    Ne,
-    /// Unsigned `>`.
-    Ugt,
-    /// Unsigned `>=`.
-    Uge,
-    /// Unsigned `<`.
-    Ult,
-    /// Unsigned `<=`.
-    Ule,
-    /// Signed `>`.
-    Sgt,
-    /// Signed `>=`.
-    Sge,
-    /// Signed `<`.
-    Slt,
-    /// Signed `<=`.
-    Sle,
+use crate::named::named_enum;
+
+named_enum! {
+    /// The predicate of a `G_ICMP` or `G_FCMP`. A float predicate's number is LLVM's: a set of the outcomes
+    /// equal (1), greater (2), less (4) and unordered (8).
+    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+    #[repr(u8)]
+    pub enum Predicate {
+        /// Never.
+        False = "false",
+        /// Ordered and equal.
+        Oeq = "oeq",
+        /// Ordered and greater.
+        Ogt = "ogt",
+        /// Ordered, and greater or equal.
+        Oge = "oge",
+        /// Ordered and less.
+        Olt = "olt",
+        /// Ordered, and less or equal.
+        Ole = "ole",
+        /// Ordered and not equal.
+        One = "one",
+        /// Neither is a NaN.
+        Ord = "ord",
+        /// Either is a NaN.
+        Uno = "uno",
+        /// Unordered or equal.
+        FloatUeq = "ueq",
+        /// Unordered or greater.
+        FloatUgt = "ugt",
+        /// Unordered, greater or equal.
+        FloatUge = "uge",
+        /// Unordered or less.
+        FloatUlt = "ult",
+        /// Unordered, less or equal.
+        FloatUle = "ule",
+        /// Unordered or not equal.
+        FloatUne = "une",
+        /// Always.
+        True = "true",
+        /// Equal integers.
+        Eq = "eq",
+        /// Unequal integers.
+        Ne = "ne",
+        /// Unsigned `>`.
+        Ugt = "ugt",
+        /// Unsigned `>=`.
+        Uge = "uge",
+        /// Unsigned `<`.
+        Ult = "ult",
+        /// Unsigned `<=`.
+        Ule = "ule",
+        /// Signed `>`.
+        Sgt = "sgt",
+        /// Signed `>=`.
+        Sge = "sge",
+        /// Signed `<`.
+        Slt = "slt",
+        /// Signed `<=`.
+        Sle = "sle",
+    }
 }
 
 use Predicate::*;
-
-#[rustfmt::skip]
-const NAMES: [&str; 26] = [
-    "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une", "true",
-    "eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle",
-];
 
 impl Predicate {
     /// Each float predicate, at its number.
@@ -76,11 +74,6 @@ impl Predicate {
     /// Each integer predicate, in LLVM's order.
     pub const INTEGER: [Predicate; 10] = [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle];
 
-    /// The word inside `intpred(…)` or `floatpred(…)`.
-    pub fn name(self) -> &'static str {
-        NAMES[self as usize]
-    }
-
     /// Whether it is for `G_FCMP`.
     pub fn is_float(self) -> bool {
         (self as u8) < 16
@@ -89,11 +82,6 @@ impl Predicate {
     /// Whether it orders signed integers.
     pub fn is_signed(self) -> bool {
         matches!(self, Sgt | Sge | Slt | Sle)
-    }
-
-    /// Whether it is `eq` or `ne`.
-    pub fn is_equality(self) -> bool {
-        matches!(self, Eq | Ne)
     }
 
     /// True exactly where `self` is false.

@@ -6,6 +6,7 @@ use super::passes::{self, Pass};
 use crate::legalize::Named;
 use crate::mir::{Function, Uniformity};
 use crate::rules::RuleFile;
+use crate::rules::description::has_architecture;
 use crate::semantics::Semantics;
 
 const SHIPPED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.rs"));
@@ -158,10 +159,7 @@ impl Backend {
     /// Whether it is for the triple's architecture.
     #[doc(hidden)]
     pub fn serves(&self, triple: &str) -> bool {
-        let rest = |architecture: &&str| triple.strip_prefix(architecture);
-        self.architectures()
-            .iter()
-            .filter_map(rest)
-            .any(|rest| rest.is_empty() || rest.starts_with('-'))
+        let mut served = self.architectures().into_iter();
+        served.any(|architecture| has_architecture(triple, architecture))
     }
 }

@@ -5,69 +5,45 @@
 
 use super::features::FeatureTest;
 use super::{Rules, Subtarget};
+use crate::named::named_enum;
 
-/// The sort of thing that a function needs. Each has its own `admit` block.
-#[repr(u8)]
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Need {
-    /// The calling convention of the function, or of one of its calls.
-    Convention,
-    /// An attribute of the function, of a call, or of a callee.
-    Attribute,
-    /// An attribute of an argument or a result.
-    ArgumentAttribute,
-    /// The type of an argument.
-    Argument,
-    /// The same, in a function that passes or takes arguments on the stack.
-    StackArgument,
-    /// The same, past the last fixed parameter.
-    VariadicArgument,
-    /// The type of a result.
-    Result,
-    /// The type of a member of an aggregate that is passed or returned.
-    Member,
-    /// An operand bundle.
-    Bundle,
-    /// An instruction, a marker of a call, or a property of the function that has no other sort.
-    Operation,
-    /// An intrinsic, without its type suffixes.
-    Intrinsic,
-    /// A constraint of inline assembly.
-    Constraint,
-    /// A module flag.
-    ModuleFlag,
-    /// The code model.
-    CodeModel,
-    /// An option of the host's code generator.
-    Option,
-    /// A feature of the host's subtarget, also one that the CPU implies.
-    Feature,
-}
-
-impl Need {
-    /// With its name in rule files.
-    pub const NAMED: [(&str, Need); 16] = [
-        ("convention", Need::Convention),
-        ("attribute", Need::Attribute),
-        ("argument_attribute", Need::ArgumentAttribute),
-        ("argument", Need::Argument),
-        ("stack_argument", Need::StackArgument),
-        ("variadic_argument", Need::VariadicArgument),
-        ("result", Need::Result),
-        ("member", Need::Member),
-        ("bundle", Need::Bundle),
-        ("operation", Need::Operation),
-        ("intrinsic", Need::Intrinsic),
-        ("constraint", Need::Constraint),
-        ("module_flag", Need::ModuleFlag),
-        ("code_model", Need::CodeModel),
-        ("option", Need::Option),
-        ("feature", Need::Feature),
-    ];
-
-    /// Its name in rule files.
-    pub fn keyword(self) -> &'static str {
-        Need::NAMED[self as usize].0
+named_enum! {
+    /// The sort of thing that a function needs. Each has its own `admit` block.
+    #[repr(u8)]
+    #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+    pub enum Need {
+        /// The calling convention of the function, or of one of its calls.
+        Convention = "convention",
+        /// An attribute of the function, of a call, or of a callee.
+        Attribute = "attribute",
+        /// An attribute of an argument or a result.
+        ArgumentAttribute = "argument_attribute",
+        /// The type of an argument.
+        Argument = "argument",
+        /// The same, in a function that passes or takes arguments on the stack.
+        StackArgument = "stack_argument",
+        /// The same, past the last fixed parameter.
+        VariadicArgument = "variadic_argument",
+        /// The type of a result.
+        Result = "result",
+        /// The type of a member of an aggregate that is passed or returned.
+        Member = "member",
+        /// An operand bundle.
+        Bundle = "bundle",
+        /// An instruction, a marker of a call, or a property of the function that has no other sort.
+        Operation = "operation",
+        /// An intrinsic, without its type suffixes.
+        Intrinsic = "intrinsic",
+        /// A constraint of inline assembly.
+        Constraint = "constraint",
+        /// A module flag.
+        ModuleFlag = "module_flag",
+        /// The code model.
+        CodeModel = "code_model",
+        /// An option of the host's code generator.
+        Option = "option",
+        /// A feature of the host's subtarget, also one that the CPU implies.
+        Feature = "feature",
     }
 }
 

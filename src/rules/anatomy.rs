@@ -1,9 +1,10 @@
 //! What the tables are made of, for the tools that list and check them.
 
+use super::description::names_in;
 use super::expr::{Expr, Members, Node, Value};
 use super::facts::Facts;
 use super::rule::Wanted;
-use super::{Decision, Features, Query, RuleId, Rules, Scope, Span, TableId, Unused};
+use super::{Decision, Features, Query, RuleId, Rules, Span, TableId, Unused};
 use crate::mir::Ty;
 
 /// What the rules of a table name, through every set, `def` and group.
@@ -87,21 +88,15 @@ impl Rules {
     }
 
     pub(crate) fn cpus(&self) -> impl Iterator<Item = &str> {
-        self.description.cpus.iter().map(|(name, _)| name.as_str())
+        names_in(&self.description.cpus)
     }
 
     pub(crate) fn systems(&self) -> impl Iterator<Item = &str> {
-        self.description
-            .systems
-            .iter()
-            .map(|(name, _)| name.as_str())
+        names_in(&self.description.systems)
     }
 
     pub(crate) fn feature_names(&self) -> impl Iterator<Item = &str> {
-        self.description
-            .features
-            .iter()
-            .map(|(name, _)| name.as_str())
+        names_in(&self.description.features)
     }
 
     /// The features of `bits`, by their order of declaration, and all that they imply.
@@ -154,13 +149,7 @@ impl Rules {
         query: &Query,
         facts: &dyn Facts,
     ) -> Option<Decision> {
-        self.first_match(
-            query.table,
-            &Scope {
-                facts,
-                ..self.scope(features, query)
-            },
-        )
+        self.first_match(query.table, &self.scope(features, query).asking(facts))
     }
 
     /// Whether `rule` would match if it stood alone.
@@ -172,10 +161,7 @@ impl Rules {
         facts: &dyn Facts,
     ) -> bool {
         let rule = &self.rules[rule];
-        let scope = Scope {
-            facts,
-            ..self.scope(features, query)
-        };
+        let scope = self.scope(features, query).asking(facts);
         rule.admits(&scope).is_ok() && rule.effect.action(&scope).is_ok()
     }
 
@@ -245,14 +231,13 @@ impl Rules {
 
 /// Source text without its comments, and with one blank wherever it had any.
 pub(super) fn one_line(text: &str) -> String {
-    let mut words = Vec::new();
-    for line in text.lines() {
-        let outside_strings = |&(at, _): &(usize, &str)| line[..at].matches('"').count() % 2 == 0;
-        let code = line
-            .match_indices('#')
-            .find(outside_strings)
-            .map_or(line, |(at, _)| &line[..at]);
-        words.extend(code.split_whitespace());
-    }
-    words.join(" ")
+    let code = text.lines().map(|line| split_comment(line).0);
+    Vec::from_iter(code.flat_map(str::split_whitespace)).join(" ")
+}
+
+/// A line's code and its comment.
+pub(crate) fn split_comment(line: &str) -> (&str, &str) {
+    let is_outside_strings = |&at: &usize| line[..at].matches('"').count().is_multiple_of(2);
+    let comment = memchr::memchr_iter(b'#', line.as_bytes()).find(is_outside_strings);
+    line.split_at(comment.unwrap_or(line.len()))
 }

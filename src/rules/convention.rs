@@ -45,6 +45,7 @@ pub(crate) struct FramePseudo {
 }
 
 /// An `integers` or `floats` line.
+#[derive(Default)]
 pub(crate) struct Registers {
     pub are_for_floats: bool,
     pub arguments: Vec<Name>,

@@ -159,13 +159,7 @@ impl<'a> Cursor<'a> {
 
     /// One or more [dashed names](Self::dashed_name), with commas between them.
     pub fn names(&mut self, what: &str) -> Parsed<Vec<String>> {
-        let mut names = Vec::new();
-        self.each(|cursor| {
-            cursor
-                .dashed_name(what)
-                .map(|(name, _)| names.push(name.to_owned()))
-        })?;
-        Ok(names)
+        self.list(|cursor| Ok(cursor.dashed_name(what)?.0.to_owned()))
     }
 
     /// A size or an alignment in bytes.
@@ -290,6 +284,29 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// What `item` reads of each of one or more things with commas between them.
+    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut items = Vec::new();
+        self.each(|cursor| item(cursor).map(|it| items.push(it)))?;
+        Ok(items)
+    }
+
+    /// What `item` reads after `keyword`, if that comes next.
+    pub fn after<T>(
+        &mut self,
+        keyword: &str,
+        item: impl FnOnce(&mut Self) -> Parsed<T>,
+    ) -> Parsed<Option<T>> {
+        self.eat(keyword).then(|| item(self)).transpose()
+    }
+
+    /// A [dashed name](Self::dashed_name), with its `*` if it is a prefix.
+    pub fn name_or_prefix(&mut self) -> Parsed<String> {
+        let (name, _) = self.dashed_name("a name")?;
+        let star = if self.eat("*") { "*" } else { "" };
+        Ok(format!("{name}{star}"))
+    }
+
     #[cold]
     pub fn error(&self, kind: RuleErrorKind, span: Span, message: impl Into<String>) -> RuleError {
         RuleError::new(kind, message).at(self.file, span)
@@ -318,13 +335,7 @@ impl<'a> Cursor<'a> {
         span: Span,
         known: impl IntoIterator<Item = &'k str>,
     ) -> RuleError {
-        let name = self.slice(span);
-        self.error(
-            RuleErrorKind::UnknownName,
-            span,
-            format!("unknown {what} `{name}`"),
-        )
-        .suggesting(name, known)
+        RuleError::unknown(what, self.slice(span), known).at(self.file, span)
     }
 }
 

@@ -3,6 +3,7 @@
 use super::features::{FeatureTest, Features, PerSubtarget};
 use super::formats::Format;
 use crate::mir::Ty;
+use crate::named::named_enum;
 
 const DEFAULT_POINTER_BITS: u32 = 64;
 
@@ -71,46 +72,34 @@ pub(crate) struct Stack {
     pub align: u64,
 }
 
-/// A choice between two legal forms, of which the shorter depends on the target.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum Preference {
-    /// A narrow constant is sign-extended where the bits above it do not matter.
-    SignedConstants,
-    /// Logic on narrow values is done in the words that hold them, though their own type is legal too.
-    LogicInWords,
-    /// Of a pair of words that agree in one, only the other is selected.
-    SelectOneWord,
-    /// A shifted or masked truth value is a select of two constants.
-    SelectForTruth,
-    /// A bit that steers more than two selects is made by a comparison, not a truncation.
-    CompareForConditions,
-    /// Two half words are joined by building a vector of them.
-    PackByVector,
-    /// An equal instruction of an earlier block is used again, though its result then lives longer.
-    ShareAcrossBlocks,
-    /// A constant or an address is made again in each block that uses it, and after each call.
-    RemakeConstants,
-    /// A load and an extension of its value become one extending load.
-    ExtendInLoads,
-    /// The value of a volatile or atomic load goes through another instruction, so that no selector folds the load.
-    ShieldOrderedLoads,
+named_enum! {
+    /// A choice between two legal forms, of which the shorter depends on the target.
+    #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+    pub(crate) enum Preference {
+        /// A narrow constant is sign-extended where the bits above it do not matter.
+        SignedConstants = "signed_constants",
+        /// Logic on narrow values is done in the words that hold them, though their own type is legal too.
+        LogicInWords = "logic_in_words",
+        /// Of a pair of words that agree in one, only the other is selected.
+        SelectOneWord = "select_one_word",
+        /// A shifted or masked truth value is a select of two constants.
+        SelectForTruth = "select_for_truth",
+        /// A bit that steers more than two selects is made by a comparison, not a truncation.
+        CompareForConditions = "compare_for_conditions",
+        /// Two half words are joined by building a vector of them.
+        PackByVector = "pack_by_vector",
+        /// An equal instruction of an earlier block is used again, though its result then lives longer.
+        ShareAcrossBlocks = "share_across_blocks",
+        /// A constant or an address is made again in each block that uses it, and after each call.
+        RemakeConstants = "remake_constants",
+        /// A load and an extension of its value become one extending load.
+        ExtendInLoads = "extend_in_loads",
+        /// The value of a volatile or atomic load goes through another instruction, so that no selector folds the load.
+        ShieldOrderedLoads = "shield_ordered_loads",
+    }
 }
 
 impl Preference {
-    /// With its name in rule files.
-    pub const NAMED: [(&str, Preference); 10] = [
-        ("signed_constants", Preference::SignedConstants),
-        ("logic_in_words", Preference::LogicInWords),
-        ("select_one_word", Preference::SelectOneWord),
-        ("select_for_truth", Preference::SelectForTruth),
-        ("compare_for_conditions", Preference::CompareForConditions),
-        ("pack_by_vector", Preference::PackByVector),
-        ("share_across_blocks", Preference::ShareAcrossBlocks),
-        ("remake_constants", Preference::RemakeConstants),
-        ("extend_in_loads", Preference::ExtendInLoads),
-        ("shield_ordered_loads", Preference::ShieldOrderedLoads),
-    ];
-
     /// Those of a target with no `prefer` line.
     pub const USUAL: [Preference; 6] = [
         Preference::LogicInWords,
@@ -225,15 +214,8 @@ impl Description {
 
     /// The features that the triple's architecture turns on; `None` if the rules are for another.
     pub fn architecture_features(&self, triple: &str) -> Option<Features> {
-        let names = |architecture: &str| {
-            let rest = triple.strip_prefix(architecture);
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
-        };
-        let found = self
-            .architectures
-            .iter()
-            .find(|(architecture, _)| names(architecture));
-        found.map(|&(_, features)| features)
+        let mut served = self.architectures.iter();
+        Some(served.find(|it| has_architecture(triple, &it.0))?.1)
     }
 
     /// `features` and all that they imply.
@@ -256,6 +238,16 @@ impl Description {
         }
         features
     }
+}
+
+pub(super) fn names_in(list: &[(String, Features)]) -> impl Iterator<Item = &str> {
+    list.iter().map(|(name, _)| name.as_str())
+}
+
+/// Whether `triple` starts with `architecture`.
+pub(crate) fn has_architecture(triple: &str, architecture: &str) -> bool {
+    let rest = triple.strip_prefix(architecture);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
 }
 
 /// In a feature's name, `-`, `.` and `_` count as one character, and case does not count.

@@ -1,11 +1,11 @@
 //! What is wrong with a rule file or a choice of subtarget, and where.
 
 use std::fmt;
-use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{Level, Renderer};
 
 use super::source::{Location, RuleFile, Span};
+use crate::text::{self, Diagnostic};
 
 /// What kind of thing is wrong.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -38,45 +38,36 @@ pub struct RuleError(Box<Details>);
 #[derive(Clone, Debug)]
 struct Details {
     kind: RuleErrorKind,
-    message: String,
-    help: Option<String>,
-    place: Option<Place>,
-}
-
-#[derive(Clone, Debug)]
-struct Place {
+    diagnostic: Diagnostic,
+    /// That of the file which the diagnostic points into.
     path: String,
-    line: u32,
-    column: u32,
-    source_line: String,
-    marked: Range<usize>,
+    help: Option<String>,
 }
 
 impl RuleError {
     pub(crate) fn new(kind: RuleErrorKind, message: impl Into<String>) -> RuleError {
         RuleError(Box::new(Details {
             kind,
-            message: message.into(),
+            diagnostic: Diagnostic::new(message),
+            path: String::new(),
             help: None,
-            place: None,
         }))
     }
 
+    /// "unknown `what`", with the nearest of `known`.
+    pub(crate) fn unknown<'a>(
+        what: &str,
+        name: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> RuleError {
+        let message = format!("unknown {what} `{name}`");
+        RuleError::new(RuleErrorKind::UnknownName, message).suggesting(name, known)
+    }
+
     pub(crate) fn at(mut self, file: &RuleFile, span: Span) -> RuleError {
-        let text = file.text();
-        let start = span.start as usize;
-        let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
-        let source_line = text[line_start..].lines().next().unwrap_or("");
-        let within = |offset: u32| (offset as usize - line_start).min(source_line.len());
-        let Location { line, column, .. } = file.location(span.start);
-        let marked = within(span.start)..within(span.end);
-        self.0.place = Some(Place {
-            path: file.path().into(),
-            line,
-            column,
-            source_line: source_line.into(),
-            marked,
-        });
+        let marked = span.start as usize..span.end as usize;
+        self.0.diagnostic = Diagnostic::at(file.text(), 1, marked, self.message());
+        self.0.path = file.path().into();
         self
     }
 
@@ -105,7 +96,7 @@ impl RuleError {
 
     /// What is wrong, without the place or the help.
     pub fn message(&self) -> &str {
-        &self.0.message
+        &self.0.diagnostic.message
     }
 
     /// A suggestion, such as the name that may have been meant.
@@ -115,10 +106,10 @@ impl RuleError {
 
     /// Where it is wrong, if that is in a file.
     pub fn location(&self) -> Option<Location<'_>> {
-        self.0.place.as_ref().map(|place| Location {
-            path: &place.path,
-            line: place.line,
-            column: place.column,
+        self.0.diagnostic.location.as_ref().map(|at| Location {
+            path: &self.0.path,
+            line: at.line as u32,
+            column: at.column() as u32,
         })
     }
 
@@ -133,19 +124,9 @@ impl RuleError {
     }
 
     fn render_with(&self, renderer: Renderer) -> String {
-        let snippet = self.0.place.as_ref().map(|place| {
-            let mark = AnnotationKind::Primary.span(place.marked.clone());
-            Snippet::source(&place.source_line)
-                .line_start(place.line as usize)
-                .path(&place.path)
-                .annotation(mark)
-        });
         let help = self.help().map(|help| Level::HELP.message(help));
-        renderer.render(&[
-            Group::with_title(Level::ERROR.primary_title(self.message()))
-                .elements(snippet)
-                .elements(help),
-        ])
+        let marked = self.0.diagnostic.marked(Level::ERROR, &self.0.path);
+        renderer.render(&[marked.elements(help)])
     }
 }
 
@@ -163,15 +144,7 @@ impl std::error::Error for RuleError {}
 
 /// The one of `known` that `name` is most likely a slip for.
 pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let name = name.to_lowercase();
     let most_edits = (name.len() / 3).clamp(1, 8);
-    let similar_length = known
-        .into_iter()
-        .filter(|other| other.len().abs_diff(name.len()) <= most_edits);
-    let scored = similar_length.filter(|other| other.len() < 256);
-    let scored = scored.map(|other| (strsim::osa_distance(&name, &other.to_lowercase()), other));
-    scored
-        .filter(|&(edits, _)| edits <= most_edits)
-        .min()
-        .map(|(_, other)| other)
+    let (near, edits) = text::nearest(name, known.into_iter().filter(|it| it.len() < 256))?;
+    (edits <= most_edits).then_some(near)
 }

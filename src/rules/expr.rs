@@ -11,7 +11,7 @@ use super::description::VaryingType;
 use super::facts::{Fact, Facts};
 use super::features::Features;
 use super::formats::Format;
-use super::query::{Action, Query};
+use super::query::{Decision, Query};
 use super::source::Span;
 use crate::mir::{Opcode, Ty};
 
@@ -182,7 +182,12 @@ pub(crate) struct Scope<'a> {
     pub is_nested: bool,
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    /// The same, for the instruction of which `facts` tell.
+    pub fn asking(self, facts: &'a dyn Facts) -> Scope<'a> {
+        Scope { facts, ..self }
+    }
+
     pub fn value(&self, expr: Expr) -> Option<Value> {
         Some(match self.rules.exprs.nodes[expr].0 {
             Node::Constant(value) => value,
@@ -240,7 +245,7 @@ impl Scope<'_> {
             ..self.rules.scope(self.features, &query)
         };
         let decision = self.rules.first_match(query.table, &inner);
-        Some(decision.is_some_and(|decision| decision.action == Action::Legal))
+        Some(decision.is_some_and(Decision::is_legal))
     }
 
     pub fn number(&self, expr: Expr) -> Option<i64> {

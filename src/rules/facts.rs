@@ -7,6 +7,7 @@ use std::cell::Cell;
 use super::expr::Value;
 use super::rewrite::Node;
 use crate::mir::{Flags, Info, Opcode, Ordering, Ty};
+use crate::named::named_enum;
 
 /// What a question is about.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -82,21 +83,23 @@ pub(crate) enum Width {
     Of(Subject),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum GlobalTest {
-    /// It lies in the same executable or library as the code.
-    DsoLocal,
-    /// It may be missing at run time, and its address is then null.
-    ExternWeak,
-    Function,
-    /// It asks for the large code model, and may lie at any address.
-    LargeModel,
-    /// Its address is a number that does not move with the code.
-    Absolute,
-    ThreadLocal,
-    /// It is thread-local, and asks for this model or a faster one.
-    InitialExec,
-    LocalExec,
+named_enum! {
+    #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+    pub(crate) enum GlobalTest {
+        /// It lies in the same executable or library as the code.
+        DsoLocal = "dso_local",
+        /// It may be missing at run time, and its address is then null.
+        ExternWeak = "extern_weak",
+        Function = "is_function",
+        /// It asks for the large code model, and may lie at any address.
+        LargeModel = "large_model",
+        /// Its address is a number that does not move with the code.
+        Absolute = "absolute_symbol",
+        ThreadLocal = "thread_local",
+        /// It is thread-local, and asks for this model or a faster one.
+        InitialExec = "initial_exec",
+        LocalExec = "local_exec",
+    }
 }
 
 /// The instruction that a decision is about.

@@ -1,31 +1,23 @@
 //! The float formats that a target may give to the scalars of each width.
 
-/// MIR's types say only how wide a float is. The rules say which format has that width.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum Format {
-    Half,
-    BFloat,
-    Single,
-    Double,
-    /// Intel's 80-bit format, which stores the leading bit of its significand.
-    X87,
-    Quad,
-    /// The sum of two doubles, as on PowerPC.
-    DoubleDouble,
+named_enum! {
+    /// MIR's types say only how wide a float is. The rules say which format has that width.
+    #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+    pub(crate) enum Format {
+        Half = "half",
+        BFloat = "bfloat",
+        Single = "single",
+        Double = "double",
+        /// Intel's 80-bit format, which stores the leading bit of its significand.
+        X87 = "x87",
+        Quad = "quad",
+        /// The sum of two doubles, as on PowerPC.
+        DoubleDouble = "double_double",
+    }
 }
 
+use crate::named::named_enum;
 impl Format {
-    /// With its name in rule files.
-    pub const NAMED: [(&str, Format); 7] = [
-        ("half", Format::Half),
-        ("bfloat", Format::BFloat),
-        ("single", Format::Single),
-        ("double", Format::Double),
-        ("x87", Format::X87),
-        ("quad", Format::Quad),
-        ("double_double", Format::DoubleDouble),
-    ];
-
     /// Those of a target with no `floats` line.
     pub const USUAL: [Format; 5] = [
         Format::Half,

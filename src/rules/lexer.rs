@@ -125,11 +125,8 @@ pub(crate) fn tokenize(file: &RuleFile) -> Result<Vec<Token>, RuleError> {
         {
             tokens.pop();
         }
-        tokens.push(Token {
-            kind,
-            start: start as u32,
-            end: at as u32,
-        });
+        let (start, end) = (start as u32, at as u32);
+        tokens.push(Token { kind, start, end });
     }
     if let Some(&start) = open_parens.last() {
         return fail(start, start + 1, "this `(` is never closed".into());

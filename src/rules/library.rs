@@ -5,34 +5,29 @@
 use super::Subtarget;
 use super::formats::Format;
 use crate::mir::Ty;
+use crate::named::named_enum;
 
-/// What stands between braces, before the type index.
-#[derive(Clone, Copy)]
-enum Placeholder {
-    /// The runtime's two letters for a float format: `sf`.
-    Float,
-    /// Those for an integer size: `si`.
-    Integer,
-    /// C's suffix for a float format: `f`.
-    C,
-    /// The size in bytes.
-    Bytes,
+named_enum! {
+    /// What stands between braces, before the type index.
+    #[derive(Clone, Copy)]
+    enum Placeholder {
+        /// The runtime's two letters for a float format: `sf`.
+        Float = "float",
+        /// Those for an integer size: `si`.
+        Integer = "int",
+        /// C's suffix for a float format: `f`.
+        C = "c",
+        /// The size in bytes.
+        Bytes = "bytes",
+    }
 }
 
-const PLACEHOLDERS: [(&str, Placeholder); 4] = [
-    ("float", Placeholder::Float),
-    ("int", Placeholder::Integer),
-    ("c", Placeholder::C),
-    ("bytes", Placeholder::Bytes),
-];
-
 fn placeholder(text: &str) -> Option<(Placeholder, usize)> {
-    PLACEHOLDERS.iter().find_map(|&(name, placeholder)| {
-        let index = ["0", "1", "2"]
-            .iter()
-            .position(|&digit| text.strip_prefix(name) == Some(digit))?;
-        Some((placeholder, index))
-    })
+    let name = text.strip_suffix(['0', '1', '2'])?;
+    Some((
+        Placeholder::from_name(name)?,
+        text[name.len()..].parse().ok()?,
+    ))
 }
 
 /// The text between each `{` and its `}`, with the text from there to the next `{`.

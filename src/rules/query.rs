@@ -79,6 +79,13 @@ pub struct Decision {
     pub action: Action,
 }
 
+impl Decision {
+    #[inline]
+    pub(crate) fn is_legal(self) -> bool {
+        self.action == Action::Legal
+    }
+}
+
 /// What a rule asks the legalizer to do.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]

@@ -24,11 +24,10 @@ impl RuleFile {
     pub(crate) fn declared(&self, keyword: &str) -> Parsed<Vec<&str>> {
         let mut names = Vec::new();
         self.each_item(keyword, |cursor| {
-            cursor.each(|cursor| {
-                let (_, span) = cursor.dashed_name("a name")?;
+            for (_, span) in cursor.list(|cursor| cursor.dashed_name("a name"))? {
                 names.push(&self.text()[span.start as usize..span.end as usize]);
-                Ok(())
-            })
+            }
+            Ok(())
         })?;
         Ok(names)
     }

@@ -2,7 +2,7 @@
 
 use super::features::FeatureTest;
 use super::source::{Location, Span};
-use super::{RuleError, RuleErrorKind, Rules, Subtarget};
+use super::{RuleError, Rules, Subtarget};
 
 /// A run of passes under one name.
 #[derive(Debug)]
@@ -43,9 +43,7 @@ impl Rules {
         listed: &Listed,
         known: impl IntoIterator<Item = &'a str>,
     ) -> RuleError {
-        let message = format!("unknown pass `{}`", listed.name);
-        RuleError::new(RuleErrorKind::UnknownName, message)
+        RuleError::unknown("pass", &listed.name, known)
             .at(&self.files[listed.span.file as usize], listed.span)
-            .suggesting(&listed.name, known)
     }
 }

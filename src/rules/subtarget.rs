@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::description::{Description, Preference, Stack};
+use super::description::{Description, Preference, Stack, names_in};
 use super::error::{RuleError, RuleErrorKind, nearest};
 use super::features::Features;
 use super::formats::Format;
@@ -84,11 +84,7 @@ impl Subtarget {
                     "the rules for {} declare no feature `{name}`",
                     self.description.name
                 );
-                let known = self
-                    .description
-                    .features
-                    .iter()
-                    .map(|(name, _)| name.as_str());
+                let known = names_in(&self.description.features);
                 Err(RuleError::new(RuleErrorKind::UnknownName, message).suggesting(name, known))
             }
         }
@@ -218,7 +214,7 @@ fn cpu_features<'d>(target: &'d Description, cpu: &str) -> Result<(&'d str, Feat
     if matches!(cpu, "" | "generic") {
         return Ok(find(&target.default_cpu).unwrap_or(("generic", Features::default())));
     }
-    let known: Vec<&str> = target.cpus.iter().map(|(name, _)| name.as_str()).collect();
+    let known: Vec<&str> = names_in(&target.cpus).collect();
     let list = if known.is_empty() {
         "generic".to_owned()
     } else {
@@ -234,11 +230,7 @@ fn cpu_features<'d>(target: &'d Description, cpu: &str) -> Result<(&'d str, Feat
 /// Those of the architecture and of the operating system.
 fn triple_features(target: &Description, triple: &str) -> Result<Features, RuleError> {
     let Some(mut features) = target.architecture_features(triple) else {
-        let served: Vec<&str> = target
-            .architectures
-            .iter()
-            .map(|(name, _)| name.as_str())
-            .collect();
+        let served: Vec<&str> = names_in(&target.architectures).collect();
         let message = format!(
             "the rules for {} serve {}, not the triple `{triple}`",
             target.name,

@@ -8,6 +8,7 @@ use super::condition::{self, Features};
 use super::macros::{self, Macros};
 use super::shell::{self, Command, Pipeline};
 use super::{Error, Runner};
+use crate::named::named_enum;
 
 /// What a test file tells the runner.
 #[derive(Clone, Debug, Default)]
@@ -28,25 +29,18 @@ pub(super) struct RunLine {
     pub pipelines: Vec<Pipeline>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Keyword {
-    Run,
-    Define,
-    Redefine,
-    Requires,
-    Unsupported,
-    Xfail,
-    End,
+named_enum! {
+    #[derive(Clone, Copy, PartialEq)]
+    enum Keyword {
+        Run = "RUN:",
+        Define = "DEFINE:",
+        Redefine = "REDEFINE:",
+        Requires = "REQUIRES:",
+        Unsupported = "UNSUPPORTED:",
+        Xfail = "XFAIL:",
+        End = "END.",
+    }
 }
-
-const KEYWORDS: [(&str, Keyword); 6] = [
-    ("RUN:", Keyword::Run),
-    ("DEFINE:", Keyword::Define),
-    ("REDEFINE:", Keyword::Redefine),
-    ("REQUIRES:", Keyword::Requires),
-    ("UNSUPPORTED:", Keyword::Unsupported),
-    ("XFAIL:", Keyword::Xfail),
-];
 
 /// A keyword and the text after it, with the lines that continue it joined.
 struct Directive {
@@ -154,8 +148,7 @@ fn directives(path: &Path, text: &str) -> Result<Vec<Directive>, Error> {
     let Some(open) = directives.last().filter(|it| it.is_continued()) else {
         return Ok(directives);
     };
-    let name = KEYWORDS.iter().find(|(_, known)| *known == open.keyword);
-    let name = name.map_or("", |(name, _)| name);
+    let name = open.keyword.name();
     let message = format!("no `{name}` line continues this one");
     Err(Error::invalid(path, *open.lines.start(), message))
 }
@@ -220,7 +213,7 @@ fn keyword(line: &str) -> Option<(Keyword, &str)> {
     let is_word_char = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
     for (colon, _) in line.match_indices(':') {
         let (head, value) = line.split_at(colon + 1);
-        for (name, keyword) in KEYWORDS {
+        for (name, keyword) in Keyword::NAMED {
             if let Some(before) = head.strip_suffix(name)
                 && !before.ends_with(is_word_char)
             {

@@ -4,7 +4,7 @@ use num_bigint::{BigInt, BigUint};
 
 use super::float;
 use super::operands::wide_float;
-use crate::mir::{PoolConstant, Ty};
+use crate::mir::{FloatFormat, PoolConstant, Ty};
 
 /// A constant that is no number or vector of numbers gets no type.
 pub(super) fn read(value: &str, align: u64) -> PoolConstant {
@@ -40,7 +40,7 @@ fn typed_bits(value: &str) -> Option<(Ty, BigUint)> {
 }
 
 fn scalar_type(name: &str) -> Option<Ty> {
-    let bits = match (name, float::format_named(name.as_bytes())) {
+    let bits = match (name, FloatFormat::from_name(name)) {
         (_, Some(format)) => format.bits(),
         ("x86_fp80", _) => 80,
         ("fp128" | "ppc_fp128", _) => 128,
@@ -53,7 +53,7 @@ fn scalar_type(name: &str) -> Option<Ty> {
 fn scalar(value: &str) -> Option<(Ty, BigUint)> {
     let (name, literal) = value.split_once(' ')?;
     let ty = scalar_type(name)?;
-    let bits = match (literal, float::format_named(name.as_bytes())) {
+    let bits = match (literal, FloatFormat::from_name(name)) {
         ("undef" | "poison" | "zeroinitializer" | "false", _) => BigUint::ZERO,
         ("true", _) => 1u8.into(),
         (_, Some(format)) => float::parse(format, literal)?.into(),

@@ -135,17 +135,9 @@ impl Diagnostic {
     }
 
     fn render_as(&self, level: Level, path: &str) -> String {
-        let snippet = self.location.as_ref().map(|at| {
-            let mark = AnnotationKind::Primary.span(at.span.clone());
-            Snippet::source(&at.text)
-                .line_start(at.line)
-                .path(path)
-                .annotation(mark)
-        });
         let notes = self.notes.iter().map(|note| Level::NOTE.message(note));
-        Renderer::styled().render(&[Group::with_title(level.primary_title(&self.message))
-            .elements(snippet)
-            .elements(notes)])
+        let group = self.marked(level, path).elements(notes);
+        Renderer::styled().render(&[group])
     }
 
     /// Adds "did you mean" if one of `known` is close to `word`.
@@ -159,6 +151,18 @@ impl Diagnostic {
             Some((name, _)) => self.with_note(format!("did you mean `{name}`?")),
             None => self,
         }
+    }
+
+    /// The message and its marked line, without the notes.
+    pub(crate) fn marked<'a>(&'a self, level: Level<'a>, path: &'a str) -> Group<'a> {
+        let snippet = self.location.as_ref().map(|at| {
+            let mark = AnnotationKind::Primary.span(at.span.clone());
+            Snippet::source(&at.text)
+                .line_start(at.line)
+                .path(path)
+                .annotation(mark)
+        });
+        Group::with_title(level.primary_title(&self.message)).elements(snippet)
     }
 }
 
@@ -193,6 +197,6 @@ pub(crate) fn nearest<'a>(
         )
     });
     distances
-        .min_by_key(|&(_, distance)| distance)
+        .min_by_key(|&(name, distance)| (distance, name))
         .filter(|&(_, distance)| distance <= limit)
 }

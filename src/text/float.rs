@@ -5,16 +5,6 @@ use rustc_apfloat::ieee::{BFloat, Half, Single};
 
 use crate::mir::FloatFormat;
 
-pub(super) fn format_named(name: &[u8]) -> Option<FloatFormat> {
-    match name {
-        b"half" => Some(FloatFormat::Half),
-        b"bfloat" => Some(FloatFormat::BFloat),
-        b"float" => Some(FloatFormat::Single),
-        b"double" => Some(FloatFormat::Double),
-        _ => None,
-    }
-}
-
 /// The bits of a literal. Hexadecimal without a letter for its format is a double, and must convert exactly.
 pub(super) fn parse(format: FloatFormat, literal: &str) -> Option<u64> {
     let hex = |digits: &str| u64::from_str_radix(digits, 16).ok();
@@ -36,25 +26,18 @@ pub(super) fn parse(format: FloatFormat, literal: &str) -> Option<u64> {
     narrow(format, value.to_bits()).or_else(|| {
         // The shortest digits of the double stand in for the literal, which may be of any length.
         let digits = format!("{value:e}");
-        let bits = match format {
-            FloatFormat::Half => digits
-                .parse::<Half>()
-                .ok()
-                .filter(|value| value.is_finite())?
-                .to_bits(),
-            FloatFormat::BFloat => digits
-                .parse::<BFloat>()
-                .ok()
-                .filter(|value| value.is_finite())?
-                .to_bits(),
-            _ => digits
-                .parse::<Single>()
-                .ok()
-                .filter(|value| value.is_finite())?
-                .to_bits(),
-        };
-        Some(bits as u64)
+        match format {
+            FloatFormat::Half => nearest::<Half>(&digits),
+            FloatFormat::BFloat => nearest::<BFloat>(&digits),
+            _ => nearest::<Single>(&digits),
+        }
     })
+}
+
+/// The bits of the `F` that is nearest to a decimal, if that is finite.
+fn nearest<F: Float>(digits: &str) -> Option<u64> {
+    let value = digits.parse::<F>().ok().filter(|value| value.is_finite())?;
+    Some(value.to_bits() as u64)
 }
 
 /// The bits of a double in `format`, if nothing is lost.

@@ -3,16 +3,6 @@
 use crate::mir::{Block, Function, JumpTableKind, JumpTables};
 use crate::text::yaml::Node;
 
-const KINDS: [(JumpTableKind, &str); 7] = [
-    (JumpTableKind::BlockAddress, "block-address"),
-    (JumpTableKind::GpRel64, "gp-rel64-block-address"),
-    (JumpTableKind::GpRel32, "gp-rel32-block-address"),
-    (JumpTableKind::LabelDifference32, "label-difference32"),
-    (JumpTableKind::LabelDifference64, "label-difference64"),
-    (JumpTableKind::Inline, "inline"),
-    (JumpTableKind::Custom32, "custom32"),
-];
-
 /// `numbered` finds the block `bb.N`. A table that names a block which the body lacks is left out.
 pub(super) fn read(section: &Node, numbered: impl Fn(u32) -> Option<Block>) -> JumpTables {
     let block = |entry: &Node| {
@@ -36,8 +26,7 @@ pub(super) fn read(section: &Node, numbered: impl Fn(u32) -> Option<Block>) -> J
 
 pub(super) fn kind(section: &Node) -> JumpTableKind {
     let name = section.get("kind").and_then(Node::scalar);
-    let known = KINDS.iter().find(|known| Some(known.1) == name);
-    known.map(|known| known.0).unwrap_or_default()
+    name.and_then(JumpTableKind::from_name).unwrap_or_default()
 }
 
 pub(super) fn write(function: &Function) -> Node {
@@ -48,10 +37,7 @@ pub(super) fn write(function: &Function) -> Node {
         *entry.entry("blocks") = Node::List(blocks.iter().map(name).collect());
         entries.push(entry);
     }
-    let kind = KINDS
-        .iter()
-        .find(|known| known.0 == function.jump_table_kind());
-    let mut section = Node::of_scalars(&[("kind", kind.map_or("", |known| known.1))]);
+    let mut section = Node::of_scalars(&[("kind", function.jump_table_kind().name())]);
     *section.entry("entries") = Node::List(entries);
     section
 }

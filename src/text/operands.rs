@@ -65,7 +65,7 @@ fn signed_offset(text: &str) -> Option<i64> {
 /// The format and the bits, low word first, of a constant such as `x86_fp80 0xK3FFF8000000000000000`.
 pub(super) fn wide_float(text: &str) -> Option<(WideFormat, [u64; 2])> {
     let (ty, digits) = text.split_once(" 0x")?;
-    let format = WideFormat::ALL.into_iter().find(|it| it.name() == ty)?;
+    let format = WideFormat::from_name(ty)?;
     let bits = u128::from_str_radix(digits.get(1..)?, 16).ok()?;
     let (first, second) = ((bits >> 64) as u64, bits as u64);
     // The formats of 128 bits are written low word first.

@@ -8,6 +8,8 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use crate::rules::split_comment;
+
 /// Each line has a release, a path, and that file's fingerprints. `tools/fingerprints.py` writes it.
 const RELEASED: &str = include_str!("released.txt");
 
@@ -85,7 +87,7 @@ pub(super) fn merge(released: &[Print], copy: &str, today: &str) -> Result<Strin
                 .flatten()
                 .last()
                 .map_or(0, |at| at + 1);
-            let comments = lines.iter().map(|line| split(line).1);
+            let comments = lines.iter().map(|line| split_comment(line).1);
             before[place].extend(comments.filter(|comment| !comment.is_empty()));
         } else {
             return Err(new.start + 1);
@@ -114,8 +116,13 @@ fn candidates(
         .map_or(Some(0), |last| now[last].map(|at| at + 1));
     let before_next = now.get(old.start).copied().unwrap_or(Some(end));
     // Lines that close their block would cut off what it has gained behind them.
-    let first_brace = lines.iter().flat_map(|line| braces(split(line).0)).next();
-    let has_code = lines.iter().any(|line| !split(line).0.trim().is_empty());
+    let first_brace = lines
+        .iter()
+        .flat_map(|line| braces(split_comment(line).0))
+        .next();
+    let has_code = lines
+        .iter()
+        .any(|line| !split_comment(line).0.trim().is_empty());
     let starts = match first_brace {
         Some('}') => vec![before_next],
         _ => vec![after_last, before_next, Some(end).filter(|_| has_code)],
@@ -126,7 +133,11 @@ fn candidates(
 /// The head of the block that is open after `lines`, or the `pass` line that holds there.
 fn block(lines: &[&str]) -> Option<u32> {
     let is_mark = |code: &&str| braces(code).next().is_some() || code.starts_with("pass ");
-    let mark = lines.iter().rev().map(|line| split(line).0).find(is_mark)?;
+    let mark = lines
+        .iter()
+        .rev()
+        .map(|line| split_comment(line).0)
+        .find(is_mark)?;
     braces(mark).all(|brace| brace == '{').then(|| hash(mark))
 }
 
@@ -159,7 +170,7 @@ fn code(prints: &[Print]) -> impl Iterator<Item = u32> {
 }
 
 fn prints(text: &str) -> Vec<Print> {
-    let lines = text.lines().map(split);
+    let lines = text.lines().map(split_comment);
     lines
         .map(|(code, comment)| (hash(code), hash(comment)))
         .collect()
@@ -170,13 +181,6 @@ fn read_print(word: &str) -> Print {
     let (code, comment) = word.split_once('#').unwrap_or((word, ""));
     let number = |digits| u32::from_str_radix(digits, 16).unwrap_or(0);
     (number(code), number(comment))
-}
-
-/// A line's code and its comment.
-fn split(line: &str) -> (&str, &str) {
-    let is_outside_strings = |&at: &usize| line[..at].matches('"').count().is_multiple_of(2);
-    let comment = memchr::memchr_iter(b'#', line.as_bytes()).find(is_outside_strings);
-    line.split_at(comment.unwrap_or(line.len()))
 }
 
 /// FNV-1a from zero, so that no text gives zero.

@@ -3,32 +3,35 @@
 use std::fmt;
 
 use crate::inspect::wording::count;
+use crate::named::named_enum;
 use crate::rules::Location;
 
-/// The ways in which a rule can be at fault.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-#[non_exhaustive]
-pub enum FindingKind {
-    /// An operation that no rule matches.
-    Gap,
-    /// Rules lead back to where they began.
-    Cycle,
-    /// A rule asks for something that its action cannot do.
-    Inapplicable,
-    /// The validator found a difference.
-    Wrong,
-    /// The validator could not judge a rewrite rule.
-    Unchecked,
-    /// Earlier rules take all that a rule matches.
-    Shadowed,
-    /// A rule's own conditions never hold.
-    NeverMatches,
-    /// Nothing uses a set, a `def` or a group.
-    Unused,
-    /// A rule calls legal what llc's legalizer does not.
-    TooPermissive,
-    /// A rule calls legal what llc cannot select.
-    Unselectable,
+named_enum! {
+    /// The ways in which a rule can be at fault.
+    #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+    #[non_exhaustive]
+    pub enum FindingKind {
+        /// An operation that no rule matches.
+        Gap = "gap",
+        /// Rules lead back to where they began.
+        Cycle = "cycle",
+        /// A rule asks for something that its action cannot do.
+        Inapplicable = "inapplicable",
+        /// The validator found a difference.
+        Wrong = "wrong",
+        /// The validator could not judge a rewrite rule.
+        Unchecked = "unchecked",
+        /// Earlier rules take all that a rule matches.
+        Shadowed = "shadowed",
+        /// A rule's own conditions never hold.
+        NeverMatches = "never matches",
+        /// Nothing uses a set, a `def` or a group.
+        Unused = "unused",
+        /// A rule calls legal what llc's legalizer does not.
+        TooPermissive = "too permissive",
+        /// A rule calls legal what llc cannot select.
+        Unselectable = "unselectable",
+    }
 }
 
 /// One fault, which may show in many cases.
@@ -53,23 +56,6 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// A heading, and then a line for each kind of check.
     pub covered: Vec<String>,
-}
-
-impl FindingKind {
-    fn name(self) -> &'static str {
-        match self {
-            FindingKind::Gap => "gap",
-            FindingKind::Cycle => "cycle",
-            FindingKind::Inapplicable => "inapplicable",
-            FindingKind::Wrong => "wrong",
-            FindingKind::Unchecked => "unchecked",
-            FindingKind::Shadowed => "shadowed",
-            FindingKind::NeverMatches => "never matches",
-            FindingKind::Unused => "unused",
-            FindingKind::TooPermissive => "too permissive",
-            FindingKind::Unselectable => "unselectable",
-        }
-    }
 }
 
 impl Finding {

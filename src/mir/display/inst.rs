@@ -8,15 +8,6 @@ use crate::mir::{
     Slot, Spelling, Symbol, SymbolKind, Ty, WideFormat,
 };
 
-pub(crate) const ORDERINGS: [(Ordering, &str); 6] = [
-    (Ordering::Unordered, "unordered"),
-    (Ordering::Monotonic, "monotonic"),
-    (Ordering::Acquire, "acquire"),
-    (Ordering::Release, "release"),
-    (Ordering::AcqRel, "acq_rel"),
-    (Ordering::SeqCst, "seq_cst"),
-];
-
 /// llc shows each type index once, unless the opcode takes any number of operands.
 pub(crate) struct ShownTypes {
     opcode: Opcode,
@@ -345,9 +336,9 @@ impl InstWriter<'_> {
         if !mem.scope.is_none() {
             self.out.texts(["syncscope(\"", mem.scope.as_str(), "\") "]);
         }
-        if mem.is_atomic() {
-            for ordering in [mem.ordering, mem.failure_ordering] {
-                self.words(&ORDERINGS, |known| known == ordering);
+        for ordering in [mem.ordering, mem.failure_ordering] {
+            if mem.is_atomic() && ordering != Ordering::NotAtomic {
+                self.out.texts([ordering.name(), " "]);
             }
         }
         if mem.ty.is_none() {

@@ -4,7 +4,7 @@ mod float;
 mod inst;
 mod out;
 
-pub(crate) use inst::{ORDERINGS, ShownTypes};
+pub(crate) use inst::ShownTypes;
 pub(crate) use out::Out;
 
 use super::{Base, Function, Inst, Operand};

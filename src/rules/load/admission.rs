@@ -14,11 +14,7 @@ impl<'a> Loader<'a> {
         blocks.sort_by_key(|cursor| self.is_shared(cursor.span()));
         for mut cursor in blocks {
             self.admission.are_closed |= !self.is_shared(cursor.span());
-            let mut needs = Vec::new();
-            cursor.each(|cursor| {
-                needs.push(cursor.one_of("need", &Need::NAMED)?);
-                Ok(())
-            })?;
+            let needs = cursor.list(|cursor| cursor.one_of("need", &Need::NAMED))?;
             cursor.open_block("`{`")?;
             while !cursor.eat("}") {
                 let start = cursor;
@@ -45,8 +41,7 @@ impl<'a> Loader<'a> {
             refusal = Some(cursor.string("the reason in quotes")?.to_owned());
             cursor.expect("for")?;
         }
-        let mut names = Vec::new();
-        cursor.each(|cursor| need_name(cursor).map(|name| names.push(name)))?;
+        let names = cursor.list(need_name)?;
         let mut without = Vec::new();
         if verdict == "take" && cursor.eat("without") {
             without = cursor.names("one of the host's passes")?;
@@ -66,7 +61,5 @@ fn need_name(cursor: &mut Cursor) -> Parsed<String> {
     if cursor.kind() == Kind::String {
         return Ok(cursor.string("a name")?.to_owned());
     }
-    let (name, _) = cursor.dashed_name("a name")?;
-    let star = if cursor.eat("*") { "*" } else { "" };
-    Ok(format!("{name}{star}"))
+    cursor.name_or_prefix()
 }

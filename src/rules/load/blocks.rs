@@ -49,6 +49,12 @@ pub(super) fn opcode_names<'a>() -> impl Iterator<Item = &'a str> {
         .map(|opcode| opcode.name())
 }
 
+/// The one called `name`, which was read at `span`.
+pub(super) fn generic_opcode(cursor: &Cursor, name: &str, span: Span) -> Parsed<Opcode> {
+    let opcode = Opcode::from_name(name).filter(|opcode| opcode.is_generic());
+    opcode.ok_or_else(|| cursor.unknown("generic opcode", span, opcode_names()))
+}
+
 impl<'a> Loader<'a> {
     pub(super) fn blocks(
         &mut self,
@@ -99,10 +105,7 @@ impl<'a> Loader<'a> {
             } else if name.contains('.') {
                 self.intrinsics.exact[name.into()] = Some(table);
             } else {
-                let opcode = Opcode::from_name(name).filter(|opcode| opcode.is_generic());
-                opcodes.push(
-                    opcode.ok_or_else(|| cursor.unknown("generic opcode", span, opcode_names()))?,
-                );
+                opcodes.push(generic_opcode(cursor, name, span)?);
             }
             Ok(())
         })?;
@@ -175,17 +178,11 @@ impl<'a> Loader<'a> {
         let first_pattern = self.patterns.len();
         let ended = cursor.kind() == Kind::Newline || cursor.sees("}") || cursor.sees("if");
         if cursor.eat("for") || matches!(effect, Effect::Fixed(Action::Legal)) && !ended {
-            cursor.each(|cursor| {
-                self.pattern(cursor)
-                    .map(|pattern| self.patterns.push(pattern))
-            })?;
+            let patterns = cursor.list(|cursor| self.pattern(cursor))?;
+            self.patterns.extend(patterns);
         }
         let patterns = first_pattern..self.patterns.len();
-        let condition = if cursor.eat("if") {
-            Some(self.expression(cursor, Sort::Bool)?)
-        } else {
-            None
-        };
+        let condition = self.condition_if_any(cursor)?;
         self.bound.clear();
         Ok(Rule {
             patterns,
@@ -226,16 +223,8 @@ impl<'a> Loader<'a> {
                 self.operand(cursor, Sort::Type)?,
                 self.operand(cursor, Sort::Type)?,
             ),
-            "lower" => Effect::Fixed(Action::Lower(self.call(
-                cursor,
-                ActionKind::Lower,
-                parameters,
-            )?)),
-            "custom" => Effect::Fixed(Action::Custom(self.call(
-                cursor,
-                ActionKind::Custom,
-                parameters,
-            )?)),
+            "lower" => self.call(cursor, ActionKind::Lower, parameters)?,
+            "custom" => self.call(cursor, ActionKind::Custom, parameters)?,
             "libcall" => {
                 parameters.push(self.library_name(cursor)?);
                 Effect::Fixed(Action::Libcall)
@@ -265,7 +254,7 @@ impl<'a> Loader<'a> {
         cursor: &mut Cursor<'a>,
         kind: ActionKind,
         parameters: &mut Vec<String>,
-    ) -> Parsed<Name> {
+    ) -> Parsed<Effect> {
         if cursor.sees("if") || cursor.sees("for") {
             return Err(cursor.expected("the action's name"));
         }
@@ -283,13 +272,17 @@ impl<'a> Loader<'a> {
             })?;
             cursor.expect(")")?;
         }
-        Ok(*self.action_ids.entry((kind, text)).or_insert_with(|| {
+        let name = *self.action_ids.entry((kind, text)).or_insert_with(|| {
             self.action_names.push(ActionName {
                 text: text.into(),
                 kind,
                 span,
             });
             Name::from_u32(self.action_names.len() as u32 - 1)
+        });
+        Ok(Effect::Fixed(match kind {
+            ActionKind::Lower => Action::Lower(name),
+            ActionKind::Custom => Action::Custom(name),
         }))
     }
 }

@@ -43,16 +43,7 @@ impl<'a> Loader<'a> {
         };
         if cursor.eat("arguments") {
             // The short form passes everything in words.
-            let arguments = registers(&mut cursor)?;
-            cursor.expect("results")?;
-            let results = registers(&mut cursor)?;
-            convention.registers.push(Registers {
-                are_for_floats: false,
-                arguments,
-                results,
-                carrier: None,
-                condition: None,
-            });
+            convention.registers.push(register_lists(&mut cursor)?);
             convention.is_short_form = true;
         } else {
             cursor.open_block("`arguments` or `{`")?;
@@ -124,42 +115,31 @@ impl<'a> Loader<'a> {
         cursor: &mut Cursor<'a>,
         are_for_floats: bool,
     ) -> Parsed<Registers> {
-        let arguments = if cursor.sees("results") {
-            Vec::new()
-        } else {
-            registers(cursor)?
-        };
-        cursor.expect("results")?;
-        let results = registers(cursor)?;
-        let mut line = Registers {
-            are_for_floats,
-            arguments,
-            results,
-            carrier: None,
-            condition: None,
-        };
+        let mut line = register_lists(cursor)?;
+        line.are_for_floats = are_for_floats;
         if are_for_floats && cursor.eat("as") {
             line.carrier = Some(self.expression(cursor, Sort::Type)?);
         }
-        if cursor.sees("if") {
-            line.condition = Some(self.condition(cursor)?);
-        }
+        line.condition = self.condition_if_any(cursor)?;
         Ok(line)
     }
+}
+
+/// `REGISTERS results REGISTERS`, for integers.
+fn register_lists(cursor: &mut Cursor) -> Parsed<Registers> {
+    let mut line = Registers::default();
+    if !cursor.sees("results") {
+        line.arguments = registers(cursor)?;
+    }
+    cursor.expect("results")?;
+    line.results = registers(cursor)?;
+    Ok(line)
 }
 
 /// `OPCODE size, 0`
 fn frame_pseudo(cursor: &mut Cursor) -> Parsed<FramePseudo> {
     let opcode = cursor.word("an opcode")?.0.into();
-    let mut operands = Vec::new();
-    cursor.each(|cursor| {
-        operands.push(if cursor.eat("size") {
-            None
-        } else {
-            Some(cursor.number()?)
-        });
-        Ok(())
-    })?;
+    let operands = cursor.list(|it| (!it.eat("size")).then(|| it.number()).transpose())?;
     Ok(FramePseudo { opcode, operands })
 }
 

@@ -3,7 +3,6 @@
 //! What names a choice is read once for each of its rows, and so becomes plain declarations or plain rewrites.
 
 use super::Loader;
-use super::expressions::Sort;
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
 use crate::rules::expr::Expr;
@@ -25,8 +24,7 @@ pub(super) type Taken = Vec<(usize, usize)>;
 impl<'a> Loader<'a> {
     /// `NAMES { "TEXT", … if CONDITION … }`
     pub(super) fn choice(&mut self, mut cursor: Cursor<'a>) -> Parsed<()> {
-        let mut names = Vec::new();
-        cursor.each(|cursor| cursor.word("a name").map(|name| names.push(name)))?;
+        let names = cursor.list(|cursor| cursor.word("a name"))?;
         for (place, &(name, span)) in names.iter().enumerate() {
             let others = self.choices.iter().flat_map(|other| &other.names);
             if let Some(&(_, first)) = others.chain(&names[..place]).find(|it| it.0 == name) {
@@ -41,11 +39,7 @@ impl<'a> Loader<'a> {
                 cursor.expect(",")?;
                 texts.push(cursor.string("a text in quotes")?);
             }
-            let condition = match cursor.eat("if") {
-                true => Some(self.expression(&mut cursor, Sort::Bool)?),
-                false => None,
-            };
-            rows.push((texts, condition));
+            rows.push((texts, self.condition_if_any(&mut cursor)?));
             cursor.end_line_in_block()?;
         }
         self.choices.push(Choice { names, rows });

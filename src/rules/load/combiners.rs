@@ -1,7 +1,6 @@
 //! The files in `combine/` folders. `docs/combiners.md` describes them.
 
 use super::Loader;
-use super::expressions::Sort;
 use crate::mir::Opcode;
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
@@ -92,8 +91,7 @@ impl<'a> Loader<'a> {
         let mut ways = Vec::new();
         while !cursor.eat("}") {
             let pattern = self.root_pattern(cursor)?;
-            let mut operands = Vec::new();
-            cursor.each(|cursor| self.result(cursor).map(|operand| operands.push(operand)))?;
+            let operands = cursor.list(|cursor| self.result(cursor))?;
             let is_allowed = |operand: &Node| {
                 matches!(operand, Node::Value(_) | Node::Integer(_) | Node::Typed(..))
             };
@@ -110,10 +108,7 @@ impl<'a> Loader<'a> {
             {
                 return Err(cursor.error(RuleErrorKind::Type, span, "a form has no effects"));
             }
-            let condition = match cursor.eat("if") {
-                true => Some(self.expression(cursor, Sort::Bool)?),
-                false => None,
-            };
+            let condition = self.condition_if_any(cursor)?;
             cursor.end_line()?;
             ways.push(Spelling {
                 pattern,
@@ -143,11 +138,7 @@ impl<'a> Loader<'a> {
         rules: &mut Vec<CombinerRule>,
     ) -> Parsed<()> {
         let (name, span) = cursor.word("the rule's name")?;
-        let rows = if cursor.eat("for") {
-            rows(cursor)?
-        } else {
-            vec![Vec::new()]
-        };
+        let rows = cursor.after("for", rows)?.unwrap_or(vec![Vec::new()]);
         cursor.expect(":")?;
         if rules.iter().any(|rule| rule.name == name) {
             return Err(cursor.error(
@@ -179,8 +170,7 @@ impl<'a> Loader<'a> {
             return Err(cursor.error(RuleErrorKind::Syntax, span, message));
         }
         let mut guards = Vec::new();
-        if cursor.eat("if") {
-            let condition = self.expression(cursor, Sort::Bool)?;
+        if let Some(condition) = self.condition_if_any(cursor)? {
             self.collect_guards(condition, &mut guards);
         }
         let own = self.exprs.nodes.keys().skip(first_expression);
@@ -279,17 +269,13 @@ fn rows<'a>(cursor: &mut Cursor<'a>) -> Parsed<Rows<'a>> {
     while !cursor.eat("in") {
         words.push(cursor.word("a word to stand in, or `in`")?.0);
     }
-    let mut rows = Vec::new();
-    cursor.each(|cursor| {
+    cursor.list(|cursor| {
         let start = cursor.span();
-        let mut entries = Vec::new();
-        let mut is_closed = true;
-        if cursor.eat("(") {
-            cursor.each(|cursor| cursor.dashed_name(ENTRY).map(|entry| entries.push(entry.0)))?;
-            is_closed = cursor.eat(")");
-        } else {
-            entries.push(cursor.dashed_name(ENTRY)?.0);
-        }
+        let entry = |cursor: &mut Cursor<'a>| Ok(cursor.dashed_name(ENTRY)?.0);
+        let (entries, is_closed) = match cursor.eat("(") {
+            true => (cursor.list(entry)?, cursor.eat(")")),
+            false => (vec![entry(cursor)?], true),
+        };
         if !is_closed || entries.len() != words.len() {
             return Err(cursor.error(
                 RuleErrorKind::Syntax,
@@ -297,8 +283,6 @@ fn rows<'a>(cursor: &mut Cursor<'a>) -> Parsed<Rows<'a>> {
                 format!("each row needs {} entries", words.len()),
             ));
         }
-        rows.push(words.iter().copied().zip(entries).collect());
-        Ok(())
-    })?;
-    Ok(rows)
+        Ok(words.iter().copied().zip(entries).collect())
+    })
 }

@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use super::{Loader, Symbol};
 use crate::mir::Ty;
 use crate::rules::cursor::{Cursor, MAX_SPACE, Parsed};
-use crate::rules::description::{AttributeFeatures, PointerSize, Preference, Stack};
+use crate::rules::description::{AttributeFeatures, PointerSize, Preference, Stack, names_in};
 use crate::rules::error::{RuleError, RuleErrorKind};
 use crate::rules::features::{Conjunction, FeatureTest, Features, MAX_FEATURES};
 use crate::rules::formats::Format;
@@ -81,7 +81,7 @@ impl<'a> Loader<'a> {
                 .0
                 .contains_key(&("cpu", target.default_cpu.as_str()))
         {
-            let known = target.cpus.iter().map(|(name, _)| name.as_str());
+            let known = names_in(&target.cpus);
             return Err(self.unknown("CPU", declared.0[&("default_cpu", "")], known));
         }
         Ok(())
@@ -148,10 +148,6 @@ impl<'a> Loader<'a> {
                 .triple_words
                 .extend(cursor.names("a word of a triple")?),
             "feature" => self.relate_features(cursor)?,
-            "ignore_feature" => self
-                .description
-                .ignored_features
-                .extend(names_or_prefixes(cursor)?),
             "attribute" => self.attribute(cursor)?,
             "pointers" => self.pointers(cursor, declared)?,
             "spaces" => cursor.each(|cursor| {
@@ -160,15 +156,15 @@ impl<'a> Loader<'a> {
                 self.description.space_names.push((space, name.into()));
                 Ok(())
             })?,
-            "barrier" => self.description.barriers.extend(names_or_prefixes(cursor)?),
-            "terminator" => self
-                .description
-                .terminators
-                .extend(names_or_prefixes(cursor)?),
-            "reserved" => self
-                .description
-                .reserved_registers
-                .extend(names_or_prefixes(cursor)?),
+            "ignore_feature" | "barrier" | "terminator" | "reserved" => {
+                let list = match keyword {
+                    "ignore_feature" => &mut self.description.ignored_features,
+                    "barrier" => &mut self.description.barriers,
+                    "terminator" => &mut self.description.terminators,
+                    _ => &mut self.description.reserved_registers,
+                };
+                list.extend(cursor.list(Cursor::name_or_prefix)?);
+            }
             _ => {
                 let span = cursor.span();
                 let is_unconditional = self.for_subtargets(keyword, cursor)?;
@@ -217,13 +213,8 @@ impl<'a> Loader<'a> {
         cursor: &mut Cursor<'a>,
         declared: &mut Declared<'a>,
     ) -> Parsed<()> {
-        let mut names = Vec::new();
-        cursor.each(|cursor| cursor.dashed_name("a name").map(|name| names.push(name)))?;
-        let features = if cursor.eat(":") {
-            self.feature_list(cursor)?
-        } else {
-            Features::default()
-        };
+        let names = cursor.list(|cursor| cursor.dashed_name("a name"))?;
+        let features = self.features_after(":", cursor)?;
         for (name, span) in names {
             if keyword != "triple" {
                 self.once(declared, keyword, name, span)?;
@@ -241,11 +232,7 @@ impl<'a> Loader<'a> {
     /// `feature A, B implies C if D`
     fn relate_features(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
         let declared = self.feature_list(cursor)?;
-        let implied = if cursor.eat("implies") {
-            self.feature_list(cursor)?
-        } else {
-            Features::default()
-        };
+        let implied = self.features_after("implies", cursor)?;
         let condition = self.feature_test(cursor)?;
         let target = &mut self.description;
         for (index, (_, on)) in target.features.iter_mut().enumerate() {
@@ -265,10 +252,7 @@ impl<'a> Loader<'a> {
     /// `attribute "KEY" = "VALUE": FEATURES`
     fn attribute(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
         let key = cursor.string("the attribute's name in quotes")?.to_owned();
-        let mut value = None;
-        if cursor.eat("=") {
-            value = Some(cursor.string("its value in quotes")?.to_owned());
-        }
+        let value = cursor.after("=", |it| Ok(it.string("its value in quotes")?.to_owned()))?;
         cursor.expect(":")?;
         let features = self.feature_list(cursor)?;
         self.description.attributes.push(AttributeFeatures {
@@ -280,12 +264,7 @@ impl<'a> Loader<'a> {
     }
 
     fn pointers(&mut self, cursor: &mut Cursor<'a>, declared: &mut Declared<'a>) -> Parsed<()> {
-        let mut sizes = Vec::new();
-        cursor.each(|cursor| {
-            let start = *cursor;
-            sizes.push((start, pointer_size(cursor)?));
-            Ok(())
-        })?;
+        let sizes = cursor.list(|cursor| Ok((*cursor, pointer_size(cursor)?)))?;
         let condition = self.feature_test(cursor)?;
         for (start, size) in sizes {
             if condition.is_unconditional() {
@@ -325,43 +304,24 @@ impl<'a> Loader<'a> {
     }
 
     fn feature_list(&self, cursor: &mut Cursor<'a>) -> Parsed<Features> {
-        let mut features = Features::default();
-        cursor.each(|cursor| {
-            features = features.with(self.feature(cursor)?);
-            Ok(())
-        })?;
-        Ok(features)
+        let indices = cursor.list(|cursor| self.feature(cursor))?;
+        Ok(indices
+            .into_iter()
+            .fold(Features::default(), Features::with))
     }
 
     fn feature(&self, cursor: &mut Cursor<'a>) -> Parsed<u8> {
         let (name, span) = cursor.dashed_name("a feature")?;
         match self.symbols.get(name, self.is_shared(span)) {
             Some(Symbol::Feature(index)) => Ok(index),
-            _ => {
-                let known = self
-                    .description
-                    .features
-                    .iter()
-                    .map(|(name, _)| name.as_str());
-                Err(cursor.unknown("feature", span, known))
-            }
+            _ => Err(cursor.unknown("feature", span, names_in(&self.description.features))),
         }
     }
-}
 
-/// Names, of which each that ends in `*` is a prefix.
-fn names_or_prefixes(cursor: &mut Cursor) -> Parsed<Vec<String>> {
-    let mut names = Vec::new();
-    cursor.each(|cursor| {
-        let (name, _) = cursor.dashed_name("a name")?;
-        names.push(if cursor.eat("*") {
-            format!("{name}*")
-        } else {
-            name.to_owned()
-        });
-        Ok(())
-    })?;
-    Ok(names)
+    fn features_after(&self, keyword: &str, cursor: &mut Cursor<'a>) -> Parsed<Features> {
+        let features = cursor.after(keyword, |cursor| self.feature_list(cursor))?;
+        Ok(features.unwrap_or_default())
+    }
 }
 
 /// The materializer holds a word's masks in 64 bits.
@@ -431,15 +391,10 @@ fn stack(cursor: &mut Cursor) -> Parsed<Stack> {
 }
 
 fn preferences(cursor: &mut Cursor) -> Parsed<Vec<Preference>> {
-    let mut stated = Vec::new();
-    if !cursor.eat("nothing") {
-        cursor.each(|cursor| {
-            cursor
-                .one_of("preference", &Preference::NAMED)
-                .map(|one| stated.push(one))
-        })?;
+    if cursor.eat("nothing") {
+        return Ok(Vec::new());
     }
-    Ok(stated)
+    cursor.list(|cursor| cursor.one_of("preference", &Preference::NAMED))
 }
 
 /// `"USUAL" to "OWN"`

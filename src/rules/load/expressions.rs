@@ -5,7 +5,6 @@ use smallvec::SmallVec;
 use super::questions::{self, PROPERTIES};
 use super::sets::TypeLiteral;
 use super::{Lazy, Loader, Symbol};
-use crate::mir::Opcode;
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
 use crate::rules::expr::{Binary, Expr, Input, Node, Unary, Value};
@@ -127,22 +126,19 @@ fn operator(text: &str) -> Option<(Binary, u8)> {
 
 impl<'a> Loader<'a> {
     pub(super) fn expression(&mut self, cursor: &mut Cursor<'a>, sort: Sort) -> Parsed<Expr> {
-        let mut parser = Parser {
-            loader: self,
-            cursor,
-            parameters: SmallVec::new(),
-        };
+        let mut parser = Parser::new(self, cursor);
         let parsed = parser.choice()?;
         parser.require(parsed, sort)
     }
 
+    /// Takes `if CONDITION`, if that comes next.
+    pub(super) fn condition_if_any(&mut self, cursor: &mut Cursor<'a>) -> Parsed<Option<Expr>> {
+        cursor.after("if", |cursor| self.expression(cursor, Sort::Bool))
+    }
+
     /// An expression without operators, for where two stand side by side.
     pub(super) fn operand(&mut self, cursor: &mut Cursor<'a>, sort: Sort) -> Parsed<Expr> {
-        let mut parser = Parser {
-            loader: self,
-            cursor,
-            parameters: SmallVec::new(),
-        };
+        let mut parser = Parser::new(self, cursor);
         let parsed = parser.operand()?;
         parser.require(parsed, sort)
     }
@@ -158,14 +154,7 @@ impl<'a> Loader<'a> {
         let bound = std::mem::take(&mut self.bound);
         let stand_ins = std::mem::take(&mut self.stand_ins);
         let in_combiner = std::mem::take(&mut self.in_combiner);
-        let def = self.nested(span, |loader| {
-            Parser {
-                loader,
-                cursor: &mut cursor,
-                parameters: SmallVec::new(),
-            }
-            .def()
-        })?;
+        let def = self.nested(span, |loader| Parser::new(loader, &mut cursor).def())?;
         self.bound = bound;
         self.stand_ins = stand_ins;
         self.in_combiner = in_combiner;
@@ -180,7 +169,16 @@ struct Parser<'p, 'a> {
     parameters: SmallVec<[(&'a str, Option<Sort>); 2]>,
 }
 
-impl<'a> Parser<'_, 'a> {
+impl<'p, 'a> Parser<'p, 'a> {
+    fn new(loader: &'p mut Loader<'a>, cursor: &'p mut Cursor<'a>) -> Self {
+        let parameters = SmallVec::new();
+        Parser {
+            loader,
+            cursor,
+            parameters,
+        }
+    }
+
     fn def(mut self) -> Parsed<Def> {
         if self.cursor.eat("(") {
             self.cursor.each(|cursor| {
@@ -262,17 +260,10 @@ impl<'a> Parser<'_, 'a> {
                 Binary::And | Binary::Or => Bool,
                 _ => Int,
             };
-            let node = Node::Binary(
-                op,
-                self.require(left, operands)?,
-                self.require(right, operands)?,
-            );
-            left = self.node(
-                node,
-                if strength <= COMPARISON { Bool } else { Int },
-                start,
-                &[left, right],
-            )?;
+            self.require(left, operands)?;
+            self.require(right, operands)?;
+            let sort = if strength <= COMPARISON { Bool } else { Int };
+            left = self.pair(op, sort, start, [left, right])?;
         }
     }
 
@@ -350,17 +341,11 @@ impl<'a> Parser<'_, 'a> {
         }
         match FUNCTIONS.iter().find(|row| row.0 == name) {
             Some(&(_, Function::One(op, takes, gives))) => {
-                let arguments = self.arguments(span, &[Some(takes)])?;
-                return self.node(Node::Unary(op, arguments[0].expr), gives, span, &arguments);
+                return self.call_of_one(span, takes, gives, |it| Node::Unary(op, it));
             }
             Some(&(_, Function::Two(op, takes, gives))) => {
                 let arguments = self.arguments(span, &takes.map(Some))?;
-                return self.node(
-                    Node::Binary(op, arguments[0].expr, arguments[1].expr),
-                    gives,
-                    span,
-                    &arguments,
-                );
+                return self.pair(op, gives, span, [arguments[0], arguments[1]]);
             }
             None => {}
         }
@@ -409,30 +394,13 @@ impl<'a> Parser<'_, 'a> {
         if PROPERTIES.contains(&name) {
             return self.property(name, span);
         }
-        if let Some(&(_, format)) = Format::NAMED
-            .iter()
-            .find(|row| name.strip_prefix("is_") == Some(row.0))
-        {
-            let arguments = self.arguments(span, &[Some(Type)])?;
-            return self.node(
-                Node::HasFormat(format, arguments[0].expr),
-                Bool,
-                span,
-                &arguments,
-            );
+        if let Some(format) = name.strip_prefix("is_").and_then(Format::from_name) {
+            return self.call_of_one(span, Type, Bool, |it| Node::HasFormat(format, it));
         }
         match name {
             "has_calls" => self.node(Node::Input(Input::HasCalls), Bool, span, &[]),
             "is_legal" => self.legality(span),
-            "log2" => {
-                let arguments = self.arguments(span, &[Some(Int)])?;
-                self.node(
-                    Node::Unary(Unary::Log2, arguments[0].expr),
-                    Int,
-                    span,
-                    &arguments,
-                )
-            }
+            "log2" => self.call_of_one(span, Int, Int, |it| Node::Unary(Unary::Log2, it)),
             _ => {
                 let parameters = self.parameters.iter().map(|parameter| parameter.0);
                 let own = self.loader.symbols.names().chain(parameters);
@@ -459,12 +427,7 @@ impl<'a> Parser<'_, 'a> {
         while is_list && !self.cursor.eat(")") {
             self.cursor.expect(",")?;
             let next = self.property_value(property, span)?;
-            any = self.node(
-                Node::Binary(Binary::Or, any.expr, next.expr),
-                Bool,
-                span,
-                &[any, next],
-            )?;
+            any = self.pair(Binary::Or, Bool, span, [any, next])?;
         }
         if is_negated {
             self.node(Node::Unary(Unary::Not, any.expr), Bool, span, &[any])
@@ -483,10 +446,7 @@ impl<'a> Parser<'_, 'a> {
         self.cursor.expect("(")?;
         let name = self.loader.stood_in(self.cursor.peek());
         let (_, name_span) = self.cursor.word("an opcode")?;
-        let opcode = Opcode::from_name(name).filter(|opcode| opcode.is_generic());
-        let known = super::blocks::opcode_names();
-        let opcode =
-            opcode.ok_or_else(|| self.cursor.unknown("generic opcode", name_span, known))?;
+        let opcode = super::blocks::generic_opcode(self.cursor, name, name_span)?;
         let mut parts = SmallVec::<[Typed; 4]>::new();
         while parts.len() < opcode.type_count() {
             self.cursor.expect(",")?;
@@ -497,6 +457,23 @@ impl<'a> Parser<'_, 'a> {
         self.cursor.expect(")")?;
         let types = parts.iter().map(|part| part.expr).collect();
         self.node(Node::IsLegal(opcode, types), Bool, span, &parts)
+    }
+
+    /// A call of a function that takes one argument, after its name.
+    fn call_of_one(
+        &mut self,
+        callee: Span,
+        takes: Sort,
+        gives: Sort,
+        node: impl FnOnce(Expr) -> Node,
+    ) -> Parsed<Typed> {
+        let arguments = self.arguments(callee, &[Some(takes)])?;
+        self.node(node(arguments[0].expr), gives, callee, &arguments)
+    }
+
+    fn pair(&mut self, op: Binary, sort: Sort, start: Span, sides: [Typed; 2]) -> Parsed<Typed> {
+        let node = Node::Binary(op, sides[0].expr, sides[1].expr);
+        self.node(node, sort, start, &sides)
     }
 
     fn arguments(&mut self, callee: Span, sorts: &[Option<Sort>]) -> Parsed<SmallVec<[Typed; 4]>> {

@@ -62,6 +62,7 @@ enum Symbol<'a> {
     Def(Lazy<'a, Def>),
 }
 
+#[derive(Default)]
 struct Loader<'a> {
     files: &'a [RuleFile],
     /// By file: whether it is one of those for every target.
@@ -221,31 +222,9 @@ impl<'a> Loader<'a> {
         Loader {
             files,
             shared_files: files.iter().map(RuleFile::is_shared).collect(),
-            description: Description::default(),
-            symbols: Namespace::new(),
-            groups: Namespace::new(),
-            action_ids: HashMap::new(),
-            nesting: 0,
-            bound: Vec::new(),
-            stand_ins: Vec::new(),
-            in_combiner: false,
-            choices: Vec::new(),
-            taken: None,
-            undeclared: None,
-            admission: Lists::default(),
-            stages: Vec::new(),
-            convention: None,
-            instructions: Vec::new(),
-            forms: Vec::new(),
-            rewrites: Vec::new(),
-            default_tables: HashMap::new(),
-            exprs: Exprs::default(),
-            patterns: Vec::new(),
-            rules: PrimaryMap::new(),
             tables: [Vec::new()].into_iter().collect(),
             opcode_tables: vec![TableId::EMPTY; Opcode::ALL.len()],
-            intrinsics: Intrinsics::default(),
-            action_names: Vec::new(),
+            ..Loader::default()
         }
     }
 
@@ -394,13 +373,8 @@ impl<'a> Loader<'a> {
         span: Span,
         known: impl IntoIterator<Item = &'k str>,
     ) -> RuleError {
-        let name = span.text(self.files);
-        self.error(
-            RuleErrorKind::UnknownName,
-            span,
-            format!("unknown {what} `{name}`"),
-        )
-        .suggesting(name, known)
+        RuleError::unknown(what, span.text(self.files), known)
+            .at(&self.files[span.file as usize], span)
     }
 }
 

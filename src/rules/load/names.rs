@@ -12,13 +12,14 @@ pub(super) struct Namespace<'a, T> {
     entries: HashMap<(&'a str, bool), (T, Span)>,
 }
 
-impl<'a, T: Copy> Namespace<'a, T> {
-    pub fn new() -> Self {
-        Namespace {
-            entries: HashMap::with_capacity(256),
-        }
+impl<T> Default for Namespace<'_, T> {
+    fn default() -> Self {
+        let entries = HashMap::with_capacity(256);
+        Namespace { entries }
     }
+}
 
+impl<'a, T: Copy> Namespace<'a, T> {
     /// Fails with the place of an earlier definition on the same side.
     pub fn define(
         &mut self,

@@ -11,27 +11,6 @@ use crate::rules::lexer::Kind;
 
 const OPERANDS: [&str; 6] = ["op0", "op1", "op2", "op3", "op4", "op5"];
 
-const GLOBAL_TESTS: [(&str, GlobalTest); 8] = [
-    ("dso_local", GlobalTest::DsoLocal),
-    ("extern_weak", GlobalTest::ExternWeak),
-    ("is_function", GlobalTest::Function),
-    ("large_model", GlobalTest::LargeModel),
-    ("absolute_symbol", GlobalTest::Absolute),
-    ("thread_local", GlobalTest::ThreadLocal),
-    ("initial_exec", GlobalTest::InitialExec),
-    ("local_exec", GlobalTest::LocalExec),
-];
-
-const ORDERINGS: [(&str, Ordering); 7] = [
-    ("not_atomic", Ordering::NotAtomic),
-    ("unordered", Ordering::Unordered),
-    ("monotonic", Ordering::Monotonic),
-    ("acquire", Ordering::Acquire),
-    ("release", Ordering::Release),
-    ("acq_rel", Ordering::AcqRel),
-    ("seq_cst", Ordering::SeqCst),
-];
-
 /// Each is compared with a word of its own kind.
 pub(super) const PROPERTIES: [&str; 3] = ["predicate", "ordering", "scope"];
 
@@ -65,11 +44,8 @@ const COMBINER_FUNCTIONS: [&str; 8] = [
 
 pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {
     let functions = FUNCTIONS.into_iter().chain(COMBINER_FUNCTIONS);
-    let words = GLOBAL_TESTS
-        .into_iter()
-        .map(|row| row.0)
-        .chain(PROPERTIES)
-        .chain(OPERANDS);
+    let globals = GlobalTest::NAMED.into_iter().map(|row| row.0);
+    let words = globals.chain(PROPERTIES).chain(OPERANDS);
     functions.chain(words).chain(["imm", "last_register"])
 }
 
@@ -113,7 +89,7 @@ impl<'a> Loader<'a> {
         if name == "imm" {
             return Ok(Some((Fact::Immediate, Sort::Int)));
         }
-        if let Some(&(_, test)) = GLOBAL_TESTS.iter().find(|row| row.0 == name) {
+        if let Some(test) = GlobalTest::from_name(name) {
             return Ok(Some((Fact::Test(Test::Global(test)), Sort::Bool)));
         }
         let is_for_combiners = COMBINER_FUNCTIONS.contains(&name);
@@ -162,11 +138,7 @@ impl<'a> Loader<'a> {
             }
             "attribute" => {
                 let key = cursor.string("the attribute's name in quotes")?.into();
-                let value = if cursor.eat(",") {
-                    Some(cursor.string("a value")?.into())
-                } else {
-                    None
-                };
+                let value = cursor.after(",", |it| Ok(it.string("a value")?.into()))?;
                 Test::Attribute(key, value)
             }
             "in_section" => Test::InSection(cursor.string("the section's name in quotes")?.into()),
@@ -214,16 +186,13 @@ impl<'a> Loader<'a> {
 
     /// One or more, each with a comma before it.
     fn opcodes(&self, cursor: &mut Cursor<'a>) -> Parsed<Vec<Opcode>> {
-        let mut opcodes = Vec::new();
         cursor.expect(",")?;
-        cursor.each(|cursor| {
+        cursor.list(|cursor| {
             let (word, span) = cursor.word("an opcode")?;
             let known = Opcode::ALL.iter().map(|it| it.name());
             let opcode = Opcode::from_name(self.stood_in(word));
-            opcodes.push(opcode.ok_or_else(|| cursor.unknown("opcode", span, known))?);
-            Ok(())
-        })?;
-        Ok(opcodes)
+            opcode.ok_or_else(|| cursor.unknown("opcode", span, known))
+        })
     }
 
     /// With the comma before it.
@@ -241,7 +210,9 @@ impl<'a> Loader<'a> {
     /// The test that one of [`PROPERTIES`] has the value that comes next.
     pub(super) fn property_test(&self, cursor: &mut Cursor<'a>, property: &str) -> Parsed<Test> {
         match property {
-            "ordering" => cursor.one_of("ordering", &ORDERINGS).map(Test::Ordering),
+            "ordering" => cursor
+                .one_of("ordering", &Ordering::NAMED)
+                .map(Test::Ordering),
             "scope" if cursor.kind() == Kind::String => {
                 Ok(Test::Scope(cursor.string("a scope")?.into()))
             }
@@ -249,15 +220,10 @@ impl<'a> Loader<'a> {
             _ => {
                 let word = self.stood_in(cursor.peek());
                 let (_, span) = cursor.word("a predicate")?;
-                let known = || {
-                    Predicate::INTEGER
-                        .iter()
-                        .chain(&Predicate::FLOAT)
-                        .map(|it| it.name())
-                };
-                let name = known().find(|&name| name == word);
-                name.map(Test::Predicate)
-                    .ok_or_else(|| cursor.unknown("predicate", span, known()))
+                let found = Predicate::from_name(word).map(|it| Test::Predicate(it.name()));
+                found.ok_or_else(|| {
+                    cursor.unknown("predicate", span, Predicate::NAMED.map(|it| it.0))
+                })
             }
         }
     }

@@ -43,7 +43,7 @@ impl<'a> Loader<'a> {
 
     fn spelled_instructions(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
         let span = cursor.span();
-        let names = self.spelled_list(cursor, "an opcode")?;
+        let names = cursor.list(|cursor| self.spelled(cursor, "an opcode"))?;
         cursor.expect(":")?;
         let class = self.spelled(cursor, "a register class, `_` or `none`")?;
         let class_name = |word: &str| match word {
@@ -51,7 +51,7 @@ impl<'a> Loader<'a> {
             _ => Name::new(word),
         };
         let mut list_after = |keyword: &str, what: &str| match cursor.eat(keyword) {
-            true => self.spelled_list(cursor, what),
+            true => cursor.list(|cursor| self.spelled(cursor, what)),
             false => Ok(Vec::new()),
         };
         let takes = list_after("takes", "a register class")?;
@@ -78,12 +78,6 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn spelled_list(&mut self, cursor: &mut Cursor<'a>, what: &str) -> Parsed<Vec<String>> {
-        let mut names = Vec::new();
-        cursor.each(|cursor| self.spelled(cursor, what).map(|name| names.push(name)))?;
-        Ok(names)
-    }
-
     /// What a word of a combiner rule's `for` stands for at present; any other word stands for itself.
     pub(super) fn stood_in(&self, word: &'a str) -> &'a str {
         self.stand_ins
@@ -93,25 +87,11 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn operand_pattern(&mut self, cursor: &mut Cursor<'a>) -> Parsed<Node> {
-        NodeParser {
-            loader: self,
-            cursor,
-            in_pattern: true,
-            operations: 0,
-        }
-        .node()
+        self.node(cursor, true)
     }
 
     pub(super) fn result(&mut self, cursor: &mut Cursor<'a>) -> Parsed<Node> {
-        self.nested(cursor.span(), |loader| {
-            NodeParser {
-                loader,
-                cursor,
-                in_pattern: false,
-                operations: 0,
-            }
-            .node()
-        })
+        self.nested(cursor.span(), |loader| loader.node(cursor, false))
     }
 
     /// `(PATTERNS) => STEP; STEP; RESULTS`. The names of its patterns stay bound, for its condition.
@@ -139,6 +119,16 @@ impl<'a> Loader<'a> {
             patterns,
             ways: ways.collect(),
         })
+    }
+
+    fn node(&mut self, cursor: &mut Cursor<'a>, in_pattern: bool) -> Parsed<Node> {
+        let mut parser = NodeParser {
+            loader: self,
+            cursor,
+            in_pattern,
+            operations: 0,
+        };
+        parser.node()
     }
 
     /// `STEP; STEP; RESULTS`
@@ -174,10 +164,7 @@ impl<'a> Loader<'a> {
             )));
         }
         let mut ahead = *cursor;
-        let mut names = Vec::new();
-        if ahead
-            .each(|cursor| cursor.word("a name").map(|name| names.push(name)))
-            .is_ok()
+        if let Ok(names) = ahead.list(|cursor| cursor.word("a name"))
             && ahead.eat("=")
         {
             *cursor = ahead;

@@ -2,7 +2,6 @@
 
 use super::ty::MAX_SPACE;
 use super::{Parser, Result};
-use crate::mir::display::ORDERINGS;
 use crate::mir::{Base, InstData, Mem, MemData, MemFlags, Name, Opcode, Ordering, Ty};
 use crate::text::operands;
 use crate::text::source::{Author, Span};
@@ -123,13 +122,9 @@ impl Parser<'_, '_> {
     }
 
     fn ordering(&mut self) -> Ordering {
-        let found = self
-            .peek()
-            .is_ascii_lowercase()
-            .then(|| ORDERINGS.iter().find(|(_, name)| self.eat_word(name)));
-        found
-            .flatten()
-            .map_or(Ordering::NotAtomic, |&(ordering, _)| ordering)
+        let mut atomic = Ordering::NAMED[1..].iter();
+        let found = atomic.find(|(name, _)| self.peek() != b'(' && self.eat_word(name));
+        found.map_or(Ordering::NotAtomic, |row| row.1)
     }
 
     /// `(s32)`, `unknown-size`, or the old form: a number of bytes.

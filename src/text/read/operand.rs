@@ -234,7 +234,7 @@ impl Parser<'_, '_> {
                 "intrinsic" => return self.intrinsic(),
                 "shufflemask" => return self.mask(),
                 word => {
-                    if let Some(format) = float::format_named(word.as_bytes()) {
+                    if let Some(format) = FloatFormat::from_name(word) {
                         return self.float(format);
                     }
                 }

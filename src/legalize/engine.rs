@@ -8,8 +8,7 @@ use super::calls::thread_locals;
 use super::view::artifacts;
 use super::{Builder, Op, Refusal};
 use crate::mir::{Block, Cfg, Inst, Marks, Opcode, Operand, Ty};
-use crate::rules::rewrite::Root;
-use crate::rules::{Action, Answer, Decision, Preference, Query};
+use crate::rules::{Answer, Decision, Preference, Query};
 
 /// Arithmetic on wider lanes is refused: multiplying grows with the square of the width.
 const MAX_ARITHMETIC_BITS: u32 = 4096;
@@ -92,7 +91,7 @@ impl Builder<'_> {
         self.input_block = block;
         self.block = block;
         self.in_terminators = false;
-        self.call_sequence.is_open = false;
+        self.is_in_call = false;
         let first_terminator = self.first_terminator(block);
         let early_exit = self.function.start_of_early_exit(block);
         for index in 0..self.function.blocks[block].insts.len() {
@@ -114,22 +113,16 @@ impl Builder<'_> {
             }
         }
         self.in_terminators = false;
-        self.call_sequence.is_open = false;
+        self.is_in_call = false;
     }
 
     fn first_terminator(&self, block: Block) -> usize {
         let insts = &self.function.blocks[block].insts;
-        let is_debug = |inst: Inst| {
-            matches!(
-                self.function.insts[inst].opcode,
-                Opcode::DbgValue | Opcode::DbgValueList
-            )
-        };
         let ending = insts
             .iter()
             .enumerate()
             .rev()
-            .filter(|&(_, &inst)| !is_debug(inst));
+            .filter(|&(_, &inst)| !self.function.opcode(inst).is_debug_value());
         ending
             .take_while(|&(_, &inst)| self.is_terminator(inst))
             .last()
@@ -139,17 +132,6 @@ impl Builder<'_> {
     pub(super) fn start_input(&mut self, inst: Inst) {
         self.input = inst;
         self.origin = inst;
-    }
-
-    /// An input instruction as guards see it.
-    pub(super) fn root_of(&self, inst: Inst) -> Root {
-        let data = self.function.inst(inst);
-        Root::new(
-            data.opcode,
-            data.flags,
-            self.function.args(inst),
-            data.mem(),
-        )
     }
 
     #[inline]
@@ -217,8 +199,8 @@ impl Builder<'_> {
         let Some(query) = self.input_query(inst) else {
             return self.keep_input(inst);
         };
-        let decision = self.decide(&query, |b| b.root_of(inst));
-        let is_legal = decision.is_some_and(|decision| decision.action == Action::Legal);
+        let decision = self.decide(&query, |b| b.function.root_of(inst));
+        let is_legal = decision.is_some_and(Decision::is_legal);
         let values = &self.workspace.values;
         let operands = self.function.operands(inst);
         let (defs, args) = operands.split_at(self.function.insts[inst].def_count as usize);
@@ -278,7 +260,7 @@ impl Builder<'_> {
         if is_pinned {
             return self.rewrite_pinned(&mut op);
         }
-        let is_legal = decision.is_some_and(|decision| decision.action == Action::Legal);
+        let is_legal = decision.is_some_and(Decision::is_legal);
         if is_legal && artifacts::may_be_artifact(opcode) && self.keep_artifact(inst, &op) {
             return self.record_kept(opcode, *query, decision);
         }

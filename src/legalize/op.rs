@@ -88,6 +88,13 @@ impl Op {
         }
     }
 
+    /// A copy with `value` as argument `index`.
+    pub(crate) fn with_arg(&self, index: usize, value: Reg) -> Op {
+        let mut changed = self.clone();
+        changed.args[index] = value.into();
+        changed
+    }
+
     /// The memory operand of a copy's source, where the destination has one too.
     pub(crate) fn second_mem(&self) -> Option<Mem> {
         self.mem
@@ -151,6 +158,14 @@ impl Op {
             panic!("the opcode has no predicate")
         };
         predicate
+    }
+}
+
+impl Function {
+    /// An instruction as guards see it.
+    pub(super) fn root_of(&self, inst: Inst) -> Root {
+        let data = self.inst(inst);
+        Root::new(data.opcode, data.flags, self.args(inst), data.mem())
     }
 }
 

@@ -1,13 +1,10 @@
 //! Why legalizing did not happen.
 
-use std::fmt;
-
 use crate::mir::Inst;
 
 /// A function cannot be legalized.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Refusal {
+pub(crate) struct Refusal {
     /// The user's instruction.
     pub inst: Inst,
     /// Names that instruction and its types.
@@ -38,14 +35,3 @@ impl Refusal {
         }
     }
 }
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.message)?;
-        self.notes
-            .iter()
-            .try_for_each(|note| write!(f, "\n  note: {note}"))
-    }
-}
-
-impl std::error::Error for Refusal {}

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use smallvec::SmallVec;
 
 use super::editor::Storage;
 use super::{
@@ -315,6 +316,15 @@ impl Function {
         self.insts.push(data)
     }
 
+    /// An instruction like `inst` that has these arguments and stands in no block; or `inst` itself, if it has them.
+    pub(crate) fn with_args(&mut self, inst: Inst, args: &[Operand]) -> Inst {
+        if self.args(inst) == args {
+            return inst;
+        }
+        let defs = SmallVec::<[Operand; 4]>::from_slice(self.defs(inst));
+        self.make_inst(self.insts[inst], &defs, args)
+    }
+
     /// As [`make_inst`](Self::make_inst), for one result and its arguments, which are the first `count` of `operands`.
     /// A copy of a fixed size needs no loop.
     #[inline(always)]
@@ -415,6 +425,15 @@ impl Function {
         &mut self.insts[inst]
     }
 
+    /// For an instruction that has the place in the source of `origin`, wherever it stands.
+    #[inline]
+    pub(crate) fn beside(&self, origin: Inst, opcode: Opcode) -> InstData {
+        InstData {
+            origin: self.inst(origin).origin,
+            ..InstData::new(opcode)
+        }
+    }
+
     #[inline]
     pub(crate) fn opcode(&self, inst: Inst) -> Opcode {
         self.insts[inst].opcode
@@ -499,6 +518,12 @@ impl Function {
         })
     }
 
+    /// The virtual registers before `=`.
+    #[inline]
+    pub(crate) fn def_regs(&self, inst: Inst) -> impl Iterator<Item = Reg> {
+        self.defs(inst).iter().filter_map(|def| def.reg())
+    }
+
     /// The first result of `inst`, if that is a virtual register.
     #[inline]
     pub(crate) fn result(&self, inst: Inst) -> Option<Reg> {
@@ -519,11 +544,13 @@ impl Function {
 
     /// The name of the intrinsic that `inst` calls, such as `llvm.amdgcn.rcp`.
     pub fn intrinsic(&self, inst: Inst) -> Option<&'static str> {
-        if let Some(&Operand::Intrinsic(name)) = self.args(inst).first() {
-            Some(name.as_str())
-        } else {
-            None
-        }
+        let name = self.intrinsic_name(inst);
+        (!name.is_none()).then(|| name.as_str())
+    }
+
+    /// That name, or else the opcode's.
+    pub(crate) fn operation_name(&self, inst: Inst) -> &'static str {
+        self.intrinsic(inst).unwrap_or(self.opcode_name(inst))
     }
 
     /// As [`intrinsic`](Self::intrinsic); none if `inst` calls none.

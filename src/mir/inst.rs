@@ -201,6 +201,11 @@ impl Operand {
     /// `$noreg`
     pub const NO_REGISTER: Operand = Operand::Physical(Name::NO_REGISTER, Marks::NONE);
 
+    /// A physical register, named without its `$`.
+    pub fn register(name: impl Into<Name>) -> Operand {
+        Operand::Physical(name.into(), Marks::NONE)
+    }
+
     /// The virtual register, if this is one.
     #[inline]
     pub fn reg(self) -> Option<Reg> {

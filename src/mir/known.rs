@@ -42,14 +42,19 @@ pub(crate) fn low_mask(bits: u32) -> u64 {
 /// The nearest half, single or double.
 pub(crate) fn float_bits(size: u32, value: f64) -> Option<u64> {
     match size {
-        16 => Some(
-            FloatConvert::<Half>::convert(Double::from_bits(value.to_bits().into()), &mut false)
-                .value
-                .to_bits() as u64,
-        ),
+        16 => Some(converted::<Half>(value) as u64),
         32 => Some((value as f32).to_bits().into()),
         _ => (size == 64).then_some(value.to_bits()),
     }
+}
+
+/// The bits of the `F` that is nearest to `value`.
+pub(crate) fn converted<F: Float>(value: f64) -> u128
+where
+    Double: FloatConvert<F>,
+{
+    let double = Double::from_bits(value.to_bits().into());
+    double.convert(&mut false).value.to_bits()
 }
 
 impl Function {

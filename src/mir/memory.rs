@@ -131,6 +131,17 @@ impl MemData {
         }
     }
 
+    /// A load that nothing in the function can change or make trap.
+    pub(crate) fn constant(base: Base, ty: Ty, align: u64, space: u32) -> MemData {
+        let flags = MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT | MemFlags::LOAD;
+        let plain = MemData::new(flags, ty, align, space);
+        MemData { base, ..plain }
+    }
+
+    pub(crate) fn with_flags(self, flags: MemFlags) -> MemData {
+        MemData { flags, ..self }
+    }
+
     /// The alignment of the access in bytes.
     pub fn align(&self) -> u64 {
         let both = self.base_align | self.offset as u64;

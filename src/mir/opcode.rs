@@ -140,6 +140,11 @@ impl Opcode {
         self >= Opcode::Intrinsic
     }
 
+    #[inline]
+    pub(crate) fn is_debug_value(self) -> bool {
+        matches!(self, Opcode::DbgValue | Opcode::DbgValueList)
+    }
+
     /// The slot of result `index`; `None` past the last.
     #[inline]
     pub(crate) fn def_slot(self, index: usize) -> Option<Slot> {

@@ -3,6 +3,9 @@
 //! An operation that would be poison or undefined is not folded. Nor is a float operation that meets a NaN or a
 //! denormal, so the result holds in every denormal mode.
 
+use rustc_apfloat::ieee::{Double, Half};
+use rustc_apfloat::{Float, FloatConvert};
+
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Operand, Predicate, Ty, float_bits, low_mask};
 use crate::rules::{Format, Subtarget};
@@ -17,8 +20,7 @@ pub(crate) struct Lane {
 
 impl Lane {
     fn signed(self) -> i64 {
-        let unused = 64 - self.width;
-        ((self.bits << unused) as i64) >> unused
+        sign_extended(self.bits, self.width) as i64
     }
 
     /// As a number that cannot overflow in one sum.
@@ -29,6 +31,11 @@ impl Lane {
             self.bits.into()
         }
     }
+}
+
+fn sign_extended(bits: u64, width: u32) -> u64 {
+    let unused = 64 - width;
+    (((bits << unused) as i64) >> unused) as u64
 }
 
 /// One lane of the result, which has the type `ty`. `bare` is the operation's predicate or bare number, if it has one.
@@ -45,12 +52,9 @@ pub(crate) fn fold(
     } else {
         match (args, bare) {
             (&[x], None) => unary(opcode, x)?,
-            (&[x], Some(Operand::Imm(kept @ 1..=64))) if opcode == SextInreg => Lane {
-                width: kept as u32,
-                ..x
+            (&[x], Some(Operand::Imm(kept @ 1..=64))) if opcode == SextInreg => {
+                sign_extended(x.bits, kept as u32)
             }
-            .signed()
-                as u64,
             (&[x, y], Some(Operand::Predicate(predicate))) => compare(predicate, x, y).into(),
             (&[x, y], None) => binary(opcode, x, y)?,
             (&[x, y, z], None) => ternary(opcode, x, y, z)?,
@@ -127,11 +131,7 @@ fn ternary(opcode: Opcode, x: Lane, y: Lane, z: Lane) -> Option<u64> {
             return None;
         }
         Ubfx => x.bits >> y.bits & low_mask(z.bits as u32),
-        Sbfx => Lane {
-            bits: x.bits >> y.bits,
-            width: z.bits as u32,
-        }
-        .signed() as u64,
+        Sbfx => sign_extended(x.bits >> y.bits, z.bits as u32),
         _ => return None,
     })
 }
@@ -274,16 +274,6 @@ fn to_integer(value: f64, width: u32, is_signed: bool) -> Option<u64> {
 }
 
 fn decode_half(bits: u64) -> f64 {
-    let fraction = (bits & 0x3ff) as f64;
-    let magnitude = match (bits >> 10 & 0x1f) as i32 {
-        0 => fraction * 2f64.powi(-24),
-        31 if fraction == 0.0 => f64::INFINITY,
-        31 => f64::NAN,
-        exponent => (1024.0 + fraction) * 2f64.powi(exponent - 25),
-    };
-    if bits >> 15 == 1 {
-        -magnitude
-    } else {
-        magnitude
-    }
+    let double: Double = Half::from_bits(bits.into()).convert(&mut false).value;
+    f64::from_bits(double.to_bits() as u64)
 }

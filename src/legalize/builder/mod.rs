@@ -10,7 +10,6 @@ pub(super) mod simplify;
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-use super::calls::call_sequences::CallSequence;
 use super::workspace::{State, Value};
 use super::{Legalizer, Op, Refusal, Workspace};
 use crate::mir::{
@@ -32,7 +31,7 @@ use crate::rules::Subtarget;
 /// | Move bits, for free | [`bits`](Self::bits), [`join`](Self::join), [`zext`](Self::zext), [`sext`](Self::sext), [`trunc`](Self::trunc) |
 /// | End the action | [`finish`](Self::finish), [`keep`](Self::keep), [`refuse`](Self::refuse) |
 /// | Ask | [`ty`](Self::ty), [`constant_value`](Self::constant_value), [`is_legal`](Self::is_legal), [`parameters`](Self::parameters) |
-/// | Emit the target's own | [`target_op`](Self::target_op), [`intrinsic`](Self::intrinsic), [`instruction`](Self::instruction), [`copy`](Self::copy) |
+/// | Emit the target's own | [`instruction`](Self::instruction), [`copy`](Self::copy) |
 /// | Reach memory | [`load`](Self::load), [`store`](Self::store), [`offset`](Self::offset) |
 /// | Loop | [`counted_loop`](Self::counted_loop), or [`Branching`](super::Branching) |
 ///
@@ -86,7 +85,8 @@ pub struct Builder<'a> {
     /// Instructions and registers with lower indices are the input's.
     pub(super) input_insts: usize,
     pub(super) input_regs: usize,
-    pub(super) call_sequence: CallSequence,
+    /// The instruction in hand stands between the two frame pseudos of a call.
+    pub(super) is_in_call: bool,
     /// All blocks are done, and the inputs of PHIs are being made.
     pub(super) is_closing_phis: bool,
     /// Instructions go before all that the entry block has so far, so none of that can be shared.
@@ -124,7 +124,7 @@ impl<'a> Builder<'a> {
             origin: input,
             input_insts: 0,
             input_regs: 0,
-            call_sequence: CallSequence::default(),
+            is_in_call: false,
             is_closing_phis: false,
             is_at_function_start: false,
             is_big_endian: module.is_big_endian() || subtarget.is_big_endian(),
@@ -181,6 +181,16 @@ impl<'a> Builder<'a> {
         })
     }
 
+    /// One of those; empty if it is not there.
+    pub(crate) fn parameter(&self, index: usize) -> &'a str {
+        self.parameters().get(index).map_or("", String::as_str)
+    }
+
+    /// The same as a number.
+    pub(crate) fn number<T: std::str::FromStr>(&self, index: usize) -> Option<T> {
+        self.parameter(index).parse().ok()
+    }
+
     /// Whether `reg` was made while legalizing, and is none of the input's.
     pub(super) fn is_new(&self, reg: Reg) -> bool {
         reg.index() >= self.input_regs
@@ -223,9 +233,7 @@ impl<'a> Builder<'a> {
             return source(untyped, "ARITH_FENCE").unwrap_or(untyped);
         }
         // The selector finds the class of a copy from its type.
-        let copy = self.reg_in_class(self.ty(value), class);
-        self.copy(copy, value);
-        copy
+        self.copy_into(class, value)
     }
 
     /// Gives a type and a class (none if empty) to a register that is materialized, or that is still to be defined.
@@ -291,6 +299,13 @@ impl<'a> Builder<'a> {
         self.define(op.def(0), value);
     }
 
+    /// Makes `values` the results of `op`.
+    pub(crate) fn finish_all(&mut self, op: &Op, values: impl IntoIterator<Item = Reg>) {
+        for (&def, value) in op.defs.iter().zip(values) {
+            self.define(def, value);
+        }
+    }
+
     /// The register that stands for `reg`.
     #[inline]
     pub(super) fn resolve(&mut self, reg: Reg) -> Reg {
@@ -310,6 +325,11 @@ impl<'a> Builder<'a> {
     pub(crate) fn definition(&self, reg: Reg) -> Option<Inst> {
         let values = &self.workspace.values;
         values[values[values[reg].same].real.expand()?].def.expand()
+    }
+
+    /// The opcode of that instruction.
+    pub(crate) fn maker(&self, reg: Reg) -> Option<Opcode> {
+        Some(self.function.opcode(self.definition(reg)?))
     }
 
     /// Emits an operation with one result.
@@ -356,29 +376,26 @@ impl<'a> Builder<'a> {
     }
 
     /// Emits an intrinsic that has no effects and is legal as it stands.
-    pub fn intrinsic<const N: usize>(
+    pub(crate) fn intrinsic<const N: usize>(
         &mut self,
-        name: &str,
-        flags: Flags,
+        name: Name,
         types: [Ty; N],
         args: &[impl Copy + Into<Operand>],
     ) -> [Reg; N] {
-        let (mut op, defs) = self.make_op(Opcode::Intrinsic, flags, types, args);
-        op.args.insert(0, Operand::Intrinsic(Name::new(name)));
+        let (mut op, defs) = self.make_op(Opcode::Intrinsic, Flags::NONE, types, args);
+        op.args.insert(0, Operand::Intrinsic(name));
         self.keep(&op);
         defs
     }
 
     /// Emits a target's typed opcode that has no effects, so it may be shared or dropped.
-    pub fn target_op<const N: usize>(
+    pub(crate) fn target_op<const N: usize>(
         &mut self,
-        name: &str,
-        flags: Flags,
+        name: Name,
         types: [Ty; N],
-        args: &[impl Copy + Into<Operand>],
+        args: &[Reg],
     ) -> [Reg; N] {
-        let (op, defs) = self.make_op(Opcode::Target, flags, types, args);
-        let name = Name::new(name);
+        let (op, defs) = self.make_op(Opcode::Target, Flags::NONE, types, args);
         self.keep_as(&op, name, true);
         defs
     }
@@ -392,17 +409,44 @@ impl<'a> Builder<'a> {
         args: &[Operand],
         mem: Option<Mem>,
     ) -> Inst {
-        let mut data = match Opcode::from_name(name) {
-            Some(opcode) => InstData::new(opcode),
-            None => InstData {
-                name: Name::new(name),
-                ..InstData::new(Opcode::Target)
-            },
-        };
+        let mut data =
+            Opcode::from_name(name).map_or_else(|| InstData::target(name), InstData::new);
         if let Some(mem) = mem {
             data.set_mems(mem, 1);
         }
         self.push_as_given(InstData { flags, ..data }, defs, args)
+    }
+
+    /// A target's instruction with no result.
+    pub(crate) fn effect(&mut self, name: &str, args: &[Operand]) {
+        self.instruction(name, Flags::NONE, &[], args, None);
+    }
+
+    /// A target's instruction that has no effects, with one result in `class`.
+    pub(crate) fn pure(&mut self, name: &str, ty: Ty, class: &str, args: &[Operand]) -> Reg {
+        let result = self.reg_in_class(ty, class);
+        let inst = self.instruction(name, Flags::NONE, &[result.into()], args, None);
+        self.mark_pure(inst);
+        result
+    }
+
+    /// A target's instruction that reaches memory.
+    pub(crate) fn access(
+        &mut self,
+        name: &str,
+        defs: &[Reg],
+        args: &[Operand],
+        mem: Option<Mem>,
+    ) -> Inst {
+        let defs: SmallVec<[Operand; 2]> = defs.iter().map(|&def| def.into()).collect();
+        self.instruction(name, Flags::NONE, &defs, args, mem)
+    }
+
+    /// An intrinsic that the tables have yet to see.
+    pub(crate) fn call(&mut self, opcode: Opcode, name: Name, defs: &[Reg], args: &[Operand]) {
+        let mut op = Op::new(opcode, defs, args);
+        op.args.insert(0, Operand::Intrinsic(name));
+        self.emit(&op);
     }
 
     pub(crate) fn push_as_given(
@@ -413,9 +457,10 @@ impl<'a> Builder<'a> {
     ) -> Inst {
         let mut args: SmallVec<[Operand; 8]> = args.into();
         for arg in &mut args {
-            match arg {
-                Operand::Reg(reg, marks) if !marks.defines() => *reg = self.materialize(*reg),
-                _ => {}
+            if let Operand::Reg(reg, marks) = arg
+                && !marks.defines()
+            {
+                *reg = self.materialize(*reg);
             }
         }
         self.push(data, defs, &args)
@@ -428,6 +473,20 @@ impl<'a> Builder<'a> {
             other => other,
         };
         self.push(InstData::new(Opcode::Copy), &[to.into()], &[from]);
+    }
+
+    /// A new register with a copy of `from`.
+    pub(crate) fn copy_out(&mut self, from: impl Into<Operand>, ty: Ty) -> Reg {
+        let value = self.reg(ty);
+        self.copy(value, from);
+        value
+    }
+
+    /// A new register of `class` with a copy of `value`.
+    pub(crate) fn copy_into(&mut self, class: impl Into<Name>, value: Reg) -> Reg {
+        let copy = self.reg_in_class(self.ty(value), class);
+        self.copy(copy, value);
+        copy
     }
 
     /// Lets `inst` be dropped if nothing uses its results.

@@ -111,13 +111,7 @@ impl Builder<'_> {
     /// The result of an equal instruction, or else the hash under which to enter a new one.
     #[inline(always)]
     fn find_value(&self, value: &ValueOp, ty: Ty) -> Result<Reg, u32> {
-        let operation = Operation {
-            opcode: value.opcode,
-            name: Name::NONE,
-            flags: value.flags,
-            result: ty,
-            args: value.args(),
-        };
+        let operation = Operation::generic(value.opcode, value.flags, ty, value.args());
         let hash = operation.hash(self.function);
         if self.workspace.shared.latest(hash).is_none() {
             return Err(hash);
@@ -133,12 +127,8 @@ impl Builder<'_> {
 
     #[inline(always)]
     fn push_value(&mut self, value: &mut ValueOp, def: Reg, hash: u32) {
-        let origin = &self.function.insts[self.origin];
-        let data = InstData {
-            flags: value.flags,
-            origin: origin.origin,
-            ..InstData::new(value.opcode)
-        };
+        let mut data = self.function.beside(self.origin, value.opcode);
+        data.flags = value.flags;
         value.operands[0] = def.into();
         let inst = self
             .function
@@ -161,13 +151,8 @@ impl Builder<'_> {
         let is_pinned = op.defs.iter().any(|&def| self.workspace.values[def].pinned);
         let mut hash = None;
         if let Some(&first) = op.defs.first().filter(|_| is_shareable && !is_pinned) {
-            let operation = Operation {
-                opcode: op.opcode,
-                name,
-                flags: op.flags,
-                result: self.ty(first),
-                args: &args,
-            };
+            let mut operation = Operation::generic(op.opcode, op.flags, self.ty(first), &args);
+            operation.name = name;
             let own_hash = operation.hash(self.function);
             if self
                 .find_shared(&operation, own_hash)
@@ -185,17 +170,8 @@ impl Builder<'_> {
         if let Some(mem) = op.mem {
             data.set_mems(mem, 1 + u8::from(op.has_second_mem));
         }
-        let inst = match op.defs[..] {
-            [def] => self.push(data, &[def.into()], &args),
-            _ => self.push(
-                data,
-                &op.defs
-                    .iter()
-                    .map(|&def| def.into())
-                    .collect::<SmallVec<[Operand; 4]>>(),
-                &args,
-            ),
-        };
+        let defs: SmallVec<[Operand; 4]> = op.defs.iter().map(|&def| def.into()).collect();
+        let inst = self.push(data, &defs, &args);
         if op.opcode == Opcode::Target && is_shareable {
             self.workspace.marks[inst].pure = true;
         }
@@ -206,11 +182,7 @@ impl Builder<'_> {
 
     /// Defines `defs` as the results of `earlier`, if it has the same types.
     fn reuse(&mut self, earlier: Inst, defs: &[Reg]) -> bool {
-        let results = self
-            .function
-            .defs(earlier)
-            .iter()
-            .filter_map(|def| def.reg());
+        let results = self.function.def_regs(earlier);
         if !results
             .map(|result| self.ty(result))
             .eq(defs.iter().map(|&def| self.ty(def)))
@@ -237,9 +209,7 @@ impl Builder<'_> {
         if is_terminator {
             // `note_defs` knows only the input's terminators.
             self.function
-                .defs(inst)
-                .iter()
-                .filter_map(|def| def.reg())
+                .def_regs(inst)
                 .for_each(|def| self.workspace.values[def].home = None.into());
         }
         inst
@@ -265,7 +235,7 @@ impl Builder<'_> {
         let home = Some(self.block)
             .filter(|_| !self.in_terminators || inst.index() >= self.input_insts)
             .into();
-        for def in self.function.defs(inst).iter().filter_map(|def| def.reg()) {
+        for def in self.function.def_regs(inst) {
             self.workspace.values[def].set_emitted(def, inst, opcode, home);
         }
     }
@@ -277,12 +247,7 @@ impl Builder<'_> {
         };
         let hash = operation.hash(self.function);
         if let Some(earlier) = self.find_shared(&operation, hash) {
-            let defs: SmallVec<[_; 4]> = self
-                .function
-                .defs(inst)
-                .iter()
-                .filter_map(|def| def.reg())
-                .collect();
+            let defs: SmallVec<[_; 4]> = self.function.def_regs(inst).collect();
             if self.reuse(earlier, &defs) {
                 return;
             }
@@ -306,14 +271,7 @@ impl Builder<'_> {
     /// The register of an equal constant that the current block can use, or else the hash under which to enter one.
     #[inline(always)]
     pub(crate) fn find_literal(&self, opcode: Opcode, ty: Ty, value: Operand) -> Result<Reg, u32> {
-        let operation = Operation {
-            opcode,
-            name: Name::NONE,
-            flags: Flags::NONE,
-            result: ty,
-            args: &[value],
-        };
-        let hash = operation.hash(self.function);
+        let hash = Operation::generic(opcode, Flags::NONE, ty, &[value]).hash(self.function);
         let inst = self.workspace.shared.latest(hash).ok_or(hash)?;
         let &[Operand::Reg(reg, _), found] = self.function.operands(inst) else {
             return Err(hash);

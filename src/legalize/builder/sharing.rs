@@ -21,18 +21,26 @@ pub(crate) struct Operation<'a> {
 }
 
 impl<'a> Operation<'a> {
+    #[inline(always)]
+    pub fn generic(opcode: Opcode, flags: Flags, result: Ty, args: &'a [Operand]) -> Self {
+        Operation {
+            opcode,
+            name: Name::NONE,
+            flags,
+            result,
+            args,
+        }
+    }
+
     /// `None` if the first result is no virtual register.
     #[inline]
     pub fn of(function: &'a Function, inst: Inst) -> Option<Operation<'a>> {
         let data = function.inst(inst);
-        let result = function.ty(function.defs(inst).first()?.reg()?);
-        Some(Operation {
-            opcode: data.opcode,
-            name: data.name,
-            flags: data.flags,
-            result,
-            args: function.args(inst),
-        })
+        let result = function.ty(function.result(inst)?);
+        let mut operation =
+            Operation::generic(data.opcode, data.flags, result, function.args(inst));
+        operation.name = data.name;
+        Some(operation)
     }
 
     /// A name counts by its spelling, as its number may differ from one run to the next.

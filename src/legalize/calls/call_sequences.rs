@@ -11,12 +11,6 @@ use crate::rules::Action;
 /// The instructions that open and close a call sequence start so on every target of LLVM's.
 static FRAME_PSEUDOS: NameSet = NameSet::new(&["ADJCALLSTACK*"]);
 
-#[derive(Default)]
-pub(crate) struct CallSequence {
-    /// The instruction in hand stands between the two frame pseudos of a call.
-    pub is_open: bool,
-}
-
 impl Function {
     /// Whether control may leave `block` from a call or an `asm goto` in its middle.
     pub(crate) fn has_early_exit(&self, block: Block) -> bool {
@@ -79,11 +73,11 @@ impl Builder<'_> {
         if !self.is_frame_pseudo(inst) {
             return;
         }
-        if !self.call_sequence.is_open {
+        if !self.is_in_call {
             self.visit_ahead_of_call();
             self.start_input(inst);
         }
-        self.call_sequence.is_open = !self.call_sequence.is_open;
+        self.is_in_call = !self.is_in_call;
     }
 
     /// Legalizes, before a sequence opens, the pure operations in it that may become calls or loops. LLVM sinks the
@@ -129,7 +123,7 @@ impl Builder<'_> {
             return false;
         }
         self.input_query(inst).is_some_and(|query| {
-            let decision = self.decide(&query, |b| b.root_of(inst));
+            let decision = self.decide(&query, |b| b.function.root_of(inst));
             decision.is_some_and(|decision| decision.action != Action::Legal)
         })
     }

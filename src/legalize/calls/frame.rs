@@ -2,55 +2,53 @@
 
 use crate::legalize::{Builder, Described, Fill, Op, lowering};
 use crate::mir::Opcode::*;
-use crate::mir::{
-    Base, Flags, JumpTableKind, Marks, MemData, MemFlags, Name, Operand, Reg, SymbolKind, Ty,
-};
+use crate::mir::{Base, Flags, JumpTableKind, MemData, MemFlags, Operand, Reg, SymbolKind, Ty};
 use crate::rules::description::Stack;
 
 pub(crate) const LOWERINGS: &[Described] = &[
-    lowering(
+    lowering!(
         "allocate_on_stack",
         &[DynStackalloc],
         allocate_on_stack,
         "Moves the `stack_pointer` down, and aligns it",
     ),
-    lowering(
+    lowering!(
         "copy_stack_pointer",
         &[Stacksave, Stackrestore],
         copy_stack_pointer,
         "A copy from or to the `stack_pointer`",
     ),
-    lowering(
+    lowering!(
         "jump_by_table",
         &[Brjt],
         jump_by_table,
         "Loads the entry, and branches to the address that it gives",
     ),
-    lowering(
+    lowering!(
         "start_argument_list",
         &[Vastart],
         start_argument_list,
         "`(KEY)`: stores the address of the stack object whose index the target's function information has under that key",
     ),
-    lowering(
+    lowering!(
         "next_argument",
         &[Vaarg],
         next_argument,
         "For a list that is one pointer: aligns it, loads, and steps on by whole words",
     ),
-    lowering(
+    lowering!(
         "load_from_pool",
         &[Constant, Fconstant, BuildVector, MergeValues],
         load_from_pool,
         "Loads a constant from the constant pool",
     ),
-    lowering(
+    lowering!(
         "frame_address",
         &[Intrinsic, IntrinsicWSideEffects],
-        frame_address,
+        frame_at_depth,
         "`(REGISTER, LINK)`, for `llvm.frameaddress`: the frame pointer. Each frame keeps its caller's at the offset `LINK`",
     ),
-    lowering(
+    lowering!(
         "return_address",
         &[Intrinsic, IntrinsicWSideEffects],
         return_address,
@@ -59,33 +57,9 @@ pub(crate) const LOWERINGS: &[Described] = &[
 ];
 
 impl<'a> Builder<'a> {
-    pub(crate) fn read_stack_pointer(&mut self, name: &str, ty: Ty) -> Reg {
-        let register = Operand::Physical(Name::new(name), Marks::NONE);
-        let value = self.reg(ty);
-        self.copy(value, register);
-        value
-    }
-
-    fn write_stack_pointer(&mut self, name: &str, value: Reg) {
-        let register = Operand::Physical(Name::new(name), Marks::NONE);
-        self.copy(register, value);
-    }
-
     fn declared_stack(&mut self) -> Option<&'a Stack> {
-        let stack = self.subtarget.stack();
-        if stack.is_none() {
-            self.refuse("this lowering needs a `stack_pointer` in the rules");
-        }
-        stack
-    }
-
-    /// An access that nothing in the function can change or make trap.
-    fn constant_access(&mut self, base: Base, ty: Ty, align: u32) -> MemData {
-        let flags = MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT | MemFlags::LOAD;
-        MemData {
-            base,
-            ..MemData::new(flags, ty, align.into(), 0)
-        }
+        let reason = "this lowering needs a `stack_pointer` in the rules";
+        self.subtarget.stack().or_else(|| self.decline(reason))
     }
 
     /// `table[index]`, from the constant pool. The table's length is a multiple of eight.
@@ -98,24 +72,22 @@ impl<'a> Builder<'a> {
         let start = self.op_with(ConstantPool, Flags::NONE, pointer, &[entry]);
         let offset = self.zext(index, pointer.as_scalar());
         let address = self.op(PtrAdd, pointer, &[start, offset]);
-        let mem = self.constant_access(Base::ConstantPool, Ty::S8, 1);
+        let mem = MemData::constant(Base::ConstantPool, Ty::S8, 1, 0);
         self.load(Load, Ty::S8, address, mem)
     }
 }
 
 /// `top = (top - size) & -align`. The size is already a multiple of the stack's own alignment.
-fn allocate_on_stack(b: &mut Builder, op: &Op) {
-    let Some(stack) = b.declared_stack() else {
-        return;
-    };
+fn allocate_on_stack(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let stack = b.declared_stack()?;
     if b.module()
         .function(b.function.name())
         .is_some_and(|ir| ir.attribute("probe-stack").is_some())
     {
-        return b.refuse("the function asks for stack probes, which this lowering does not make");
+        return b.decline("the function asks for stack probes, which this lowering does not make");
     }
     let pointer = b.ty(op.def(0));
-    let top = b.read_stack_pointer(&stack.pointer, pointer);
+    let top = b.copy_out(Operand::register(&stack.pointer), pointer);
     let top = b.cast(top, pointer.as_scalar());
     let size = b.zext(op.arg(0), pointer.as_scalar());
     let mut start = b.sub(top, size);
@@ -123,8 +95,8 @@ fn allocate_on_stack(b: &mut Builder, op: &Op) {
         start = b.and_imm(start, op.imm(1).wrapping_neg());
     }
     let start = b.cast(start, pointer);
-    b.write_stack_pointer(&stack.pointer, start);
-    b.finish(op, start);
+    b.copy(Operand::register(&stack.pointer), start);
+    Some(start)
 }
 
 fn copy_stack_pointer(b: &mut Builder, op: &Op) {
@@ -132,9 +104,9 @@ fn copy_stack_pointer(b: &mut Builder, op: &Op) {
         return;
     };
     if op.opcode == Stackrestore {
-        return b.write_stack_pointer(&stack.pointer, op.arg(0));
+        return b.copy(Operand::register(&stack.pointer), op.arg(0));
     }
-    let top = b.read_stack_pointer(&stack.pointer, b.ty(op.def(0)));
+    let top = b.copy_out(Operand::register(&stack.pointer), b.ty(op.def(0)));
     b.finish(op, top);
 }
 
@@ -156,7 +128,12 @@ fn jump_by_table(b: &mut Builder, op: &Op) {
     let index = b.zext(index, pointer.as_scalar());
     let offset = b.mul_imm(index, bytes.into());
     let address = b.binary(PtrAdd, table, offset);
-    let mem = b.constant_access(Base::JumpTable, entry_type, bytes.next_power_of_two());
+    let mem = MemData::constant(
+        Base::JumpTable,
+        entry_type,
+        bytes.next_power_of_two().into(),
+        0,
+    );
     let is_short = entry_type.bits() < pointer.bits();
     let entry = match is_short {
         true => b.load(Sextload, pointer.as_scalar(), address, mem),
@@ -172,7 +149,7 @@ fn jump_by_table(b: &mut Builder, op: &Op) {
 
 /// LLVM numbers fixed objects from -1 down, and MIR from 0 up in the opposite order.
 fn start_argument_list(b: &mut Builder, op: &Op) {
-    let key = b.parameters().first().map_or("", String::as_str);
+    let key = b.parameter(0);
     let Some(index) = b
         .function
         .target_info(&[key])
@@ -224,6 +201,19 @@ impl Builder<'_> {
         self.store(value, address, mem);
     }
 
+    /// The pointer that `address` points at, which has its type.
+    fn load_pointer(&mut self, address: Reg) -> Reg {
+        let ty = self.ty(address);
+        self.load(Load, ty, address, pointer_access(MemFlags::LOAD, ty))
+    }
+
+    /// The first address from `pointer` on that is a multiple of `align`.
+    pub(crate) fn align_up(&mut self, pointer: Reg, align: i64) -> Reg {
+        let beyond = self.offset(pointer, align - 1);
+        let mask = self.constant(self.ty(pointer).as_scalar(), -align);
+        self.binary(Ptrmask, beyond, mask)
+    }
+
     /// Whether a variable argument of type `ty` is passed as floats are. `None` after a refusal.
     ///
     /// `G_VAARG` has lost the IR's type. The plugin lists the sizes that the function's `va_arg` instructions take of
@@ -242,27 +232,24 @@ impl Builder<'_> {
             (true, false) => Some(true),
             (false, true) => Some(false),
             _ => {
-                self.refuse("floats and integers lie in different areas, and nothing tells which this `G_VAARG` takes");
-                None
+                self.decline("floats and integers lie in different areas, and nothing tells which this `G_VAARG` takes")
             }
         }
     }
 }
 
-fn next_argument(b: &mut Builder, op: &Op) {
+fn next_argument(b: &mut Builder, op: &Op) -> Option<Reg> {
     let list = op.arg(0);
     let pointer = b.ty(list);
     let ty = b.ty(op.def(0));
     let slot = i64::from(b.subtarget.word().bits().div_ceil(8));
     let align = op.imm(1).max(slot);
     if align.count_ones() != 1 {
-        return b.refuse("an alignment is a power of two");
+        return b.decline("an alignment is a power of two");
     }
-    let mut address = b.load(Load, pointer, list, pointer_access(MemFlags::LOAD, pointer));
+    let mut address = b.load_pointer(list);
     if align > slot {
-        let beyond = b.offset(address, align - 1);
-        let mask = b.constant(pointer.as_scalar(), -align);
-        address = b.binary(Ptrmask, beyond, mask);
+        address = b.align_up(address, align);
     }
     let slots = Ty::scalar(ty.bits().next_multiple_of(8 * slot as u32));
     let next = b.offset(address, (slots.bits() / 8).into());
@@ -275,27 +262,16 @@ fn next_argument(b: &mut Builder, op: &Op) {
         address,
         MemData::new(MemFlags::LOAD, loaded, align as u64, pointer.space()),
     );
-    let value = b.cast(value, ty);
-    b.finish(op, value);
+    Some(b.cast(value, ty))
 }
 
 /// Deeper frames would only make the code long.
 const MAX_FRAME_DEPTH: u64 = 1024;
 
-fn frame_address(b: &mut Builder, op: &Op) {
-    if let Some(frame) = frame_at_depth(b, op) {
-        b.finish(op, frame);
-    }
-}
-
-fn return_address(b: &mut Builder, op: &Op) {
-    let Some(frame) = frame_at_depth(b, op) else {
-        return;
-    };
+fn return_address(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let frame = frame_at_depth(b, op)?;
     b.edit_header(|function| function.frame_mut().is_return_address_taken = true);
-    if let Some(address) = load_from_frame(b, frame, 2) {
-        b.finish(op, address);
-    }
+    load_from_frame(b, frame, 2)
 }
 
 fn frame_at_depth(b: &mut Builder, op: &Op) -> Option<Reg> {
@@ -306,51 +282,38 @@ fn frame_at_depth(b: &mut Builder, op: &Op) -> Option<Reg> {
     let (Some(register), &[def], Some(depth @ ..=MAX_FRAME_DEPTH)) =
         (b.parameters().first(), op.defs(), depth)
     else {
-        b.refuse(&format!(
+        return b.decline(&format!(
             "this lowering needs a register, and a constant depth of at most {MAX_FRAME_DEPTH}"
         ));
-        return None;
     };
     b.edit_header(|function| function.frame_mut().is_frame_address_taken = true);
-    let own = b.read_stack_pointer(register, b.ty(def));
+    let own = b.copy_out(Operand::register(register), b.ty(def));
     (0..depth).try_fold(own, |frame, _| load_from_frame(b, frame, 1))
 }
 
 /// The pointer at the offset that the rule's parameter of this index gives.
 fn load_from_frame(b: &mut Builder, frame: Reg, parameter: usize) -> Option<Reg> {
-    let Some(offset) = b
-        .parameters()
-        .get(parameter)
-        .and_then(|text| text.parse().ok())
-    else {
-        b.refuse("this lowering needs its offsets as numbers");
-        return None;
+    let Some(offset) = b.number(parameter) else {
+        return b.decline("this lowering needs its offsets as numbers");
     };
-    let pointer = b.ty(frame);
     let address = b.offset(frame, offset);
-    Some(b.load(
-        Load,
-        pointer,
-        address,
-        pointer_access(MemFlags::LOAD, pointer),
-    ))
+    Some(b.load_pointer(address))
 }
 
-fn load_from_pool(b: &mut Builder, op: &Op) {
+fn load_from_pool(b: &mut Builder, op: &Op) -> Option<Reg> {
     let ty = b.ty(op.def(0));
     let Some(words) = b.artifact_views(op).and_then(|views| {
         let bits = b.cast(views[0], ty.as_scalar());
         let defined = b.with_zeros_for_undefined(bits);
         b.constant_words(defined)
     }) else {
-        return b.refuse("this lowering is for constants");
+        return b.decline("this lowering is for constants");
     };
     let stored = ty.with_lane_bits(ty.lane_bits());
     let align = ty.bits().div_ceil(8).next_power_of_two().min(64);
     let entry = b.edit_header(|function| function.add_pool_constant(stored, &words, align.into()));
     let address = b.op_with(ConstantPool, Flags::NONE, b.default_pointer(), &[entry]);
-    let mem = b.constant_access(Base::ConstantPool, ty, align);
+    let mem = MemData::constant(Base::ConstantPool, ty, align.into(), 0);
     let value = b.load(Load, ty, address, mem);
-    let value = b.resize(value, ty, Fill::Any);
-    b.finish(op, value);
+    Some(b.resize(value, ty, Fill::Any))
 }

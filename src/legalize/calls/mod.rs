@@ -28,6 +28,13 @@ pub(super) struct Argument {
     pub is_float: bool,
 }
 
+impl Argument {
+    fn address(value: Reg) -> Argument {
+        let is_float = false;
+        Argument { value, is_float }
+    }
+}
+
 /// Where the arguments of one call go. Every value is materialized.
 #[derive(Default)]
 struct Assignment {
@@ -44,7 +51,7 @@ pub(super) fn library_call(b: &mut Builder, op: &Op, query: &Query) {
     if let Some(own_action) = b.legalizer.libcall {
         return own_action(b, op);
     }
-    let template = b.parameters().first().map_or("", String::as_str);
+    let template = b.parameter(0);
     let argument = |(place, value)| Argument {
         value,
         is_float: op.opcode.takes_float(place),
@@ -53,10 +60,7 @@ pub(super) fn library_call(b: &mut Builder, op: &Op, query: &Query) {
     let mut through_memory = SmallVec::<[(Reg, Reg, MemData); 1]>::new();
     for &def in op.defs.iter().skip(1) {
         let (address, mem) = b.stack_temporary_for(b.ty(def));
-        arguments.push(Argument {
-            value: address,
-            is_float: false,
-        });
+        arguments.push(Argument::address(address));
         through_memory.push((def, address, mem));
     }
     let result = op
@@ -71,10 +75,7 @@ pub(super) fn library_call(b: &mut Builder, op: &Op, query: &Query) {
             Opcode::Load,
             mem.ty,
             address,
-            MemData {
-                flags: MemFlags::LOAD,
-                ..mem
-            },
+            mem.with_flags(MemFlags::LOAD),
         );
         b.define(def, value);
     }
@@ -115,7 +116,7 @@ impl<'a> Builder<'a> {
         if *name == *self.function.name() {
             return Err("the operation would become a call of the function that it stands in");
         }
-        if self.call_sequence.is_open {
+        if self.is_in_call {
             return Err("a library call cannot be made among the arguments of another call");
         }
         let returned = result
@@ -124,14 +125,7 @@ impl<'a> Builder<'a> {
         let mut result_place = None;
         if let Some((ty, _)) = returned.filter(|(_, passing)| passing.is_by_address) {
             let (address, mem) = self.stack_temporary_for(ty);
-            self.assign(
-                convention,
-                &mut assignment,
-                Argument {
-                    value: address,
-                    is_float: false,
-                },
-            )?;
+            self.assign(convention, &mut assignment, Argument::address(address))?;
             result_place = Some((address, mem));
         }
         for &argument in arguments {
@@ -143,15 +137,9 @@ impl<'a> Builder<'a> {
         };
         self.call_sequence(convention, &name, &assignment, &results)?;
         Ok(returned.map(|(ty, _)| match result_place {
-            Some((address, mem)) => self.load(
-                Opcode::Load,
-                ty,
-                address,
-                MemData {
-                    flags: MemFlags::LOAD,
-                    ..mem
-                },
-            ),
+            Some((address, mem)) => {
+                self.load(Opcode::Load, ty, address, mem.with_flags(MemFlags::LOAD))
+            }
             None => {
                 let parts = self.in_memory_order(results.iter().map(|result| result.1).collect());
                 self.join(ty, &parts)
@@ -180,22 +168,8 @@ impl<'a> Builder<'a> {
                 .passing(convention, self.subtarget, self.ty(value), is_float);
         if passing.is_by_address && !self.ty(value).is_pointer() {
             let (address, mem) = self.stack_temporary_for(self.ty(value));
-            self.store(
-                value,
-                address,
-                MemData {
-                    flags: MemFlags::STORE,
-                    ..mem
-                },
-            );
-            return self.assign(
-                convention,
-                assignment,
-                Argument {
-                    value: address,
-                    is_float: false,
-                },
-            );
+            self.store(value, address, mem.with_flags(MemFlags::STORE));
+            return self.assign(convention, assignment, Argument::address(address));
         }
         let first_register = passing.registers.and_then(|line| line.arguments.first());
         let spare_bits = passing.carrier.bits().saturating_sub(self.ty(value).bits());
@@ -316,16 +290,15 @@ impl<'a> Builder<'a> {
             operands.extend(&call.implicit);
         }
         for &(register, value) in &assignment.in_registers {
-            self.copy(Operand::Physical(register, Marks::NONE), value);
+            self.copy(Operand::register(register), value);
             operands.push(Operand::Physical(register, Marks::IMPLICIT));
         }
         for &(register, _) in results {
             operands.push(Operand::Physical(register, Marks::IMPLICIT_DEF));
         }
-        self.push_as_given(target_opcode(convention.opcode), &[], &operands);
+        self.push_as_given(InstData::target(convention.opcode), &[], &operands);
         for &(register, value) in results {
-            let register = Operand::Physical(register, Marks::NONE);
-            self.copy(value, register);
+            self.copy(value, Operand::register(register));
         }
         self.frame_pseudo(convention.after.as_ref(), frame_bytes);
         self.note_call();
@@ -348,7 +321,7 @@ impl<'a> Builder<'a> {
             .subtarget
             .stack()
             .ok_or("arguments on the stack need a `stack_pointer` in the rules")?;
-        let top = self.read_stack_pointer(&stack.pointer, self.default_pointer());
+        let top = self.copy_out(Operand::register(&stack.pointer), self.default_pointer());
         for &(offset, value) in arguments {
             let mut mem = MemData::new(MemFlags::STORE, self.ty(value), stack.align, 0);
             mem.base = Base::CallStack;
@@ -369,7 +342,7 @@ impl<'a> Builder<'a> {
         if let Some(declared) = self.legalizer.rules.instruction_named(pseudo.opcode) {
             operands.extend(&declared.implicit);
         }
-        self.push_as_given(target_opcode(pseudo.opcode), &[], &operands);
+        self.push_as_given(InstData::target(pseudo.opcode), &[], &operands);
     }
 
     /// A pointer into address space 0.
@@ -402,12 +375,5 @@ impl<'a> Builder<'a> {
             .map_or(MAX_ALIGN, |stack| stack.align as u32);
         let (address, mem) = self.stack_temporary(bytes, bytes.min(stack_align));
         (address, MemData { ty, ..mem })
-    }
-}
-
-fn target_opcode(name: Name) -> InstData {
-    InstData {
-        name,
-        ..InstData::new(Opcode::Target)
     }
 }

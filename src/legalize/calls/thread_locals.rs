@@ -121,10 +121,8 @@ impl Mover<'_> {
         let mut inputs: HashMap<Block, Vec<Reg>> = HashMap::new();
         let is_phi = |&inst: &Inst| self.function.inst(inst).opcode == Opcode::Phi;
         for phi in self.function.insts().filter(is_phi) {
-            for pair in self.function.args(phi).chunks(2) {
-                if let &[Operand::Reg(value, _), Operand::Block(from)] = pair
-                    && self.addresses.contains_key(&value)
-                {
+            for (value, from) in self.function.incoming(phi) {
+                if self.addresses.contains_key(&value) {
                     inputs.entry(from).or_default().push(value);
                 }
             }
@@ -178,7 +176,7 @@ impl Mover<'_> {
                 *reg = self.copy_in(block, *reg);
             }
         }
-        self.with_args(inst, &args)
+        self.function.with_args(inst, &args)
     }
 
     fn with_copied_inputs(&mut self, phi: Inst) -> Inst {
@@ -188,17 +186,7 @@ impl Mover<'_> {
                 *value = *self.copies.get(&(*from, *value)).unwrap_or(value);
             }
         }
-        self.with_args(phi, &args)
-    }
-
-    /// The input's instructions are never changed.
-    fn with_args(&mut self, inst: Inst, args: &[Operand]) -> Inst {
-        if self.function.args(inst) == args {
-            return inst;
-        }
-        let defs = self.function.defs(inst).to_vec();
-        self.function
-            .make_inst(*self.function.inst(inst), &defs, args)
+        self.function.with_args(phi, &args)
     }
 
     /// The block's own copy of `value` if that is an address, and otherwise `value`.

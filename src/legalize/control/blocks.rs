@@ -54,16 +54,6 @@ impl OutputBlock {
     }
 }
 
-/// Where a conditional branch went.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Branch {
-    /// Where it went if the condition was set.
-    pub if_true: Block,
-    /// Where it went otherwise.
-    pub if_false: Block,
-}
-
 impl Workspace {
     pub(crate) fn start_block(&mut self, block: Block, input: Block) {
         if self.blocks.len() <= block.index() {
@@ -94,7 +84,7 @@ impl Builder<'_> {
 
     /// Ends the current block, which falls through to a new one, and goes on in that.
     pub(crate) fn split_block(&mut self) -> Block {
-        if self.call_sequence.is_open || self.workspace.blocks[self.block.index()].is_tail {
+        if self.is_in_call || self.workspace.blocks[self.block.index()].is_tail {
             self.refuse(
                 "a loop or a branch cannot be made among the arguments or results of a call",
             );
@@ -136,6 +126,15 @@ impl Builder<'_> {
         self.workspace.blocks[self.block.index()]
             .added_successors
             .push(block);
+    }
+
+    pub(crate) fn branch_if(&mut self, condition: Reg, to: Block) {
+        let args = [condition.into(), to.into()];
+        self.emit(&Op::new(Opcode::Brcond, &[], &args));
+    }
+
+    pub(crate) fn jump(&mut self, to: Block) {
+        self.keep(&Op::new(Opcode::Br, &[], &[to.into()]));
     }
 
     /// Emits `body` into blocks of its own, which define nothing that is used later. `branch` then ends the block before
@@ -233,22 +232,20 @@ impl Builder<'_> {
             self.add_incoming(phi, later, self.block);
         }
         let goes_on = self.compare_imm(Predicate::Ult, next[state.len()], trips.into());
-        self.emit(&Op::new(
-            Opcode::Brcond,
-            &[],
-            &[goes_on.into(), head.into()],
-        ));
+        self.branch_if(goes_on, head);
         self.add_successor(head);
         let latch = self.block;
         let exit = self.split_block();
-        self.in_block(latch, |b| b.keep(&Op::new(Opcode::Br, &[], &[exit.into()])));
+        self.in_block(latch, |b| b.jump(exit));
         next.truncate(state.len());
         next
     }
 
     /// Takes over the branch that ends this block, if it tests `condition` or its negation. The caller emits the
     /// terminators that replace it. `condition` is never defined, and any other use of it is refused.
-    pub(crate) fn take_branch(&mut self, condition: Reg) -> Option<Branch> {
+    ///
+    /// Returns where it went if the condition was set, and where otherwise.
+    pub(crate) fn take_branch(&mut self, condition: Reg) -> Option<[Block; 2]> {
         let rest = &self.function.blocks[self.input_block].insts[self.input_index + 1..];
         let find = |opcode: Opcode, first: Reg| {
             let reads = |inst: Inst| {
@@ -281,16 +278,9 @@ impl Builder<'_> {
         [condition, tested]
             .into_iter()
             .for_each(|reg| self.workspace.values[reg].state = State::Consumed);
-        Some(if negation.is_some() {
-            Branch {
-                if_true: other,
-                if_false: taken,
-            }
-        } else {
-            Branch {
-                if_true: taken,
-                if_false: other,
-            }
+        Some(match negation {
+            Some(_) => [other, taken],
+            None => [taken, other],
         })
     }
 

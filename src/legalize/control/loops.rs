@@ -3,7 +3,7 @@
 //! On a machine that runs lanes in lockstep such a branch needs a form of its own, so the lowerings that make one take
 //! the target's [`Branching`].
 
-use crate::legalize::{Builder, Op};
+use crate::legalize::Builder;
 use crate::mir::{Block, Opcode, Predicate, Reg, Ty};
 
 /// Given the state, a loop's body returns the next state and an `s1` that ends the loop.
@@ -60,10 +60,6 @@ impl Branching for PlainBranches {
 
 fn branch(b: &mut Builder, condition: Reg, if_true: Block, if_false: Block) {
     debug_assert_eq!(b.ty(condition), Ty::S1);
-    b.emit(&Op::new(
-        Opcode::Brcond,
-        &[],
-        &[condition.into(), if_true.into()],
-    ));
-    b.keep(&Op::new(Opcode::Br, &[], &[if_false.into()]));
+    b.branch_if(condition, if_true);
+    b.jump(if_false);
 }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::legalize::tables::wording::Link;
 use crate::legalize::view::Regs;
 use crate::legalize::{Builder, Cause};
-use crate::mir::{Block, Inst, InstData, Opcode, Operand, Reg, Ty};
+use crate::mir::{Block, Inst, Opcode, Operand, Reg, Ty};
 use crate::rules::Action;
 
 /// A PHI that a lowering made, and whose inputs it has yet to [add](Builder::add_incoming).
@@ -147,15 +147,8 @@ impl Builder<'_> {
             value = Some(match shape {
                 Shape::Legal => {
                     let def = b.reg(ty);
-                    let origin = b.function.insts[b.origin].origin;
-                    let inst = b.function.make_inst(
-                        InstData {
-                            origin,
-                            ..InstData::new(Opcode::Phi)
-                        },
-                        &[def.into()],
-                        &[],
-                    );
+                    let data = b.function.beside(b.origin, Opcode::Phi);
+                    let inst = b.function.make_inst(data, &[def.into()], &[]);
                     b.place_phi(inst);
                     def
                 }
@@ -211,20 +204,12 @@ impl Builder<'_> {
             } = self.workspace.phis[index];
             incoming.clear();
             incoming.append(&mut self.workspace.phis[index].incoming);
-            let pairs = self
-                .function
-                .args(origin)
-                .chunks_exact(2)
-                .filter(|_| is_input);
+            let pairs = self.function.incoming(origin).filter(|_| is_input);
             let last_part = |block: Block| self.workspace.blocks[block.index()].last_part.expand();
-            incoming
-                .extend(pairs.filter_map(|pair| pair[0].reg().zip(last_part(pair[1].block()?))));
+            incoming.extend(pairs.filter_map(|(value, from)| Some((value, last_part(from)?))));
             self.start_input(origin);
             let is_kept = self.workspace.phi_parts.get(first_part) == Some(&origin);
-            let kept_type = is_kept
-                .then(|| self.function.defs(origin)[0].reg())
-                .flatten()
-                .map(|def| self.ty(def));
+            let kept_type = is_kept.then(|| self.function.result_ty(origin));
             fed.clear();
             for &(value, from) in &incoming {
                 // A landing pad is entered from the call, and any other block from the end.
@@ -264,10 +249,7 @@ impl Builder<'_> {
 
     fn finish_phi(&mut self, mut inst: Inst, args: &[Operand]) {
         if self.function.args(inst) != args {
-            let def = self.function.defs(inst)[0];
-            inst = self
-                .function
-                .make_inst(self.function.insts[inst], &[def], args);
+            inst = self.function.with_args(inst, args);
             self.note_defs(inst);
         }
         self.workspace.blocks[self.block.index()].phis.push(inst);

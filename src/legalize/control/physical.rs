@@ -7,7 +7,7 @@
 use cranelift_entity::EntityRef;
 
 use crate::legalize::Builder;
-use crate::mir::{Block, Function, Inst, InstData, Marks, Name, Opcode, Operand, State, Ty};
+use crate::mir::{Block, Function, Inst, InstData, Name, Opcode, Operand, State, Ty};
 
 /// How far the reads of an input block have been moved up.
 #[derive(Clone, Copy)]
@@ -156,9 +156,8 @@ impl Builder<'_> {
             }
         }
         for (register, ty) in passed {
-            let register = Operand::Physical(register, Marks::NONE);
-            let saved = self.reg(ty);
-            self.copy(saved, register);
+            let register = Operand::register(register);
+            let saved = self.copy_out(register, ty);
             let mut write = InstData::new(Opcode::Copy);
             write.set(State::FromInput, true);
             self.push(write, &[register], &[saved.into()]);

@@ -33,37 +33,33 @@ impl Builder<'_> {
             let mut mended = Vec::with_capacity(insts.len());
             for inst in insts {
                 to_come.remove(&inst);
-                if !matches!(
-                    self.function.insts[inst].opcode,
-                    Opcode::DbgValue | Opcode::DbgValueList
-                ) {
+                if !self.function.insts[inst].opcode.is_debug_value() {
                     mended.push(inst);
                     mended.extend(waiting.remove(&inst).unwrap_or_default());
                     continue;
                 }
-                for mut debug in self.followed(inst) {
+                for debug in self.followed(inst) {
                     // LLVM may have sunk the value into a later block, past its DBG_VALUE.
-                    let home = |arg: &Operand| {
-                        homes[self.workspace.values[arg.reg()?].def.expand()?].expand()
-                    };
-                    if self
+                    let def_of = |arg: &Operand| self.workspace.values[arg.reg()?].def.expand();
+                    let defs: Vec<Inst> = self
                         .function
                         .args(debug)
                         .iter()
-                        .filter_map(home)
-                        .any(|home| !cfg.dominates(home, block))
+                        .filter_map(def_of)
+                        .collect();
+                    let is_elsewhere = |home| !cfg.dominates(home, block);
+                    let is_awaited =
+                        |def: &&Inst| to_come.contains(*def) && !self.is_terminator(**def);
+                    if defs
+                        .iter()
+                        .filter_map(|&def| homes[def].expand())
+                        .any(is_elsewhere)
                     {
-                        debug = self.without_location(debug);
-                    }
-
-                    let mut defs = self
-                        .function
-                        .args(debug)
-                        .iter()
-                        .filter_map(|arg| self.workspace.values[arg.reg()?].def.expand());
-                    match defs.rfind(|def| to_come.contains(def) && !self.is_terminator(*def)) {
-                        Some(def) => waiting.entry(def).or_default().push(debug),
-                        None => mended.push(debug),
+                        mended.push(self.without_location(debug));
+                    } else if let Some(&def) = defs.iter().rfind(is_awaited) {
+                        waiting.entry(def).or_default().push(debug);
+                    } else {
+                        mended.push(debug);
                     }
                 }
             }
@@ -86,12 +82,7 @@ impl Builder<'_> {
                 },
             };
         }
-        vec![if args == self.function.args(inst) {
-            inst
-        } else {
-            self.function
-                .make_inst(self.function.insts[inst], &[], &args)
-        }]
+        vec![self.function.with_args(inst, &args)]
     }
 
     fn without_location(&mut self, inst: Inst) -> Inst {
@@ -102,8 +93,7 @@ impl Builder<'_> {
             .iter()
             .map(|&arg| if arg.reg().is_some() { none } else { arg })
             .collect();
-        self.function
-            .make_inst(self.function.insts[inst], &[], &args)
+        self.function.with_args(inst, &args)
     }
 
     fn is_live(&self, reg: Reg) -> bool {

@@ -5,7 +5,7 @@
 //! hands a value on and becomes no machine code.
 
 use crate::legalize::Builder;
-use crate::mir::{Inst, InstData, MemData, Opcode, Operand, Reg};
+use crate::mir::{Inst, MemData, Opcode, Operand, Reg};
 
 /// The first that the tables accept is used.
 const SHIELDS: [Opcode; 2] = [Opcode::ConstantFoldBarrier, Opcode::Freeze];
@@ -55,14 +55,8 @@ impl Builder<'_> {
         let opcode = SHIELDS.into_iter().find(|&it| self.is_legal(it, &[ty]))?;
         let loaded = self.reg(ty);
         self.function.operands_mut(load)[0] = loaded.into();
-        let origin = self.function.inst(load);
-        let data = InstData {
-            origin: origin.origin,
-            ..InstData::new(opcode)
-        };
-        Some(
-            self.function
-                .make_inst(data, &[value.into()], &[loaded.into()]),
-        )
+        let data = self.function.beside(load, opcode);
+        let (value, loaded) = (value.into(), loaded.into());
+        Some(self.function.make_inst(data, &[value], &[loaded]))
     }
 }

@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 
 use crate::legalize::workspace::{Liveness, Value};
 use crate::legalize::{Builder, Workspace};
-use crate::mir::{Inst, InstData, Opcode, Operand, Reg};
+use crate::mir::{Inst, InstData, Operand, Reg};
 use crate::rules::Preference;
 
 impl Workspace {
@@ -28,7 +28,7 @@ impl Uses<'_> {
     #[inline(always)]
     fn mark_operands(&self, user: Inst, liveness: &mut [Liveness], revived: &mut Vec<Inst>) {
         let data = &self.insts[user.index()];
-        if matches!(data.opcode, Opcode::DbgValue | Opcode::DbgValueList) {
+        if data.opcode.is_debug_value() {
             return;
         }
         for arg in &self.operands[data.arg_range()] {
@@ -49,13 +49,8 @@ impl Builder<'_> {
             let output = &self.workspace.blocks[block.index()];
             let insts = &mut self.function.blocks[block].insts;
             insts.clear();
-            for part in [
-                Some(output),
-                output.tail.map(|tail| &self.workspace.blocks[tail.index()]),
-            ]
-            .into_iter()
-            .flatten()
-            {
+            let tail = output.tail.map(|tail| &self.workspace.blocks[tail.index()]);
+            for part in std::iter::once(output).chain(tail) {
                 insts.extend_from_slice(&part.phis);
                 insts.extend_from_slice(&part.body);
                 insts.extend_from_slice(&part.terminators);
@@ -168,9 +163,7 @@ impl Builder<'_> {
         let insts: Vec<Inst> = self.function.insts().collect();
         for &inst in &insts {
             self.function
-                .defs(inst)
-                .iter()
-                .filter_map(|def| def.reg())
+                .def_regs(inst)
                 .for_each(|def| self.workspace.values[def].def = inst.into());
         }
         self.mark_live();

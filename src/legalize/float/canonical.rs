@@ -11,19 +11,18 @@ use crate::mir::{DenormalMode, Flags, Predicate, Reg};
 /// The classes of `G_IS_FPCLASS` for the denormals of either sign.
 const DENORMAL: i64 = 0x90;
 
-pub(super) fn by_product(b: &mut Builder, op: &Op) {
+pub(super) fn by_product(b: &mut Builder, op: &Op) -> Reg {
     let x = op.arg(0);
     let flushed = flush_as_stated(b, x);
     // Only the processor knows a dynamic mode, and nothing drops a strict product.
     let is_dynamic = modes(b, x).contains(&DenormalMode::Dynamic);
     let product = b.with_float(if is_dynamic { StrictFmul } else { Fmul }, flushed, 1.0);
-    let result = if op.flags.contains(Flags::NNAN) {
+    if op.flags.contains(Flags::NNAN) {
         product
     } else {
         let is_nan = b.compare(Predicate::Uno, x, x);
         min_max::or_nan(b, product, is_nan)
-    };
-    b.finish(op, result);
+    }
 }
 
 /// `x`, or a zero if it is denormal and the function says that those are flushed.

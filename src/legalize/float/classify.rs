@@ -2,10 +2,10 @@
 
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Predicate, Ty};
+use crate::mir::{Predicate, Reg, Ty};
 
 /// Only the word that holds the sign is touched, unless the whole type can be masked at once.
-pub(super) fn sign_by_bits(b: &mut Builder, op: &Op) {
+pub(super) fn sign_by_bits(b: &mut Builder, op: &Op) -> Reg {
     let x = op.arg(0);
     let ty = b.ty(op.def(0));
     let word = b.subtarget().word().bits();
@@ -34,15 +34,12 @@ pub(super) fn sign_by_bits(b: &mut Builder, op: &Op) {
             b.op_with(Or, crate::mir::Flags::DISJOINT, part, &[kept, taken])
         }
     };
-    let result = b.overwrite(x, ty.bits() - part.bits(), top);
-    b.finish(op, result);
+    b.overwrite(x, ty.bits() - part.bits(), top)
 }
 
 /// As unsigned numbers, the floats of one sign run from zero through the denormals and normals to infinity and the NaNs.
-pub(super) fn class_by_ranges(b: &mut Builder, op: &Op) {
-    let Some(format) = b.any_ieee_format(op.arg(0)) else {
-        return;
-    };
+pub(super) fn class_by_ranges(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let format = b.any_ieee_format(op.arg(0))?;
     let mask = op.imm(1);
     let infinity = (2 * format.bias as u128 + 1) << format.fraction;
     let sign = 1u128 << (format.bits - 1);
@@ -92,15 +89,12 @@ pub(super) fn class_by_ranges(b: &mut Builder, op: &Op) {
         };
         any = b.or(any, is_inside);
     }
-    let result = b.zext(any, b.ty(op.def(0)));
-    b.finish(op, result);
+    Some(b.zext(any, b.ty(op.def(0))))
 }
 
 /// With negative numbers negated, magnitudes compare as signed integers, and both zeros are zero.
-pub(super) fn compare_as_integers(b: &mut Builder, op: &Op) {
-    let Some(format) = b.scalar_format(op.arg(1)) else {
-        return;
-    };
+pub(super) fn compare_as_integers(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let format = b.scalar_format(op.arg(1))?;
     let ty = b.ty(op.arg(1));
     let [(x, x_is_nan), (y, y_is_nan)] = op.regs().map(|float| {
         let magnitude = b.field(float, 0, format.bits - 1, ty, Fill::Zero);
@@ -126,6 +120,5 @@ pub(super) fn compare_as_integers(b: &mut Builder, op: &Op) {
     let is_unordered = b.or(x_is_nan, y_is_nan);
     let otherwise = b.constant(Ty::S1, (outcomes >= 8).into());
     let truth = b.select(is_unordered, otherwise, ordered);
-    let truth = b.zext(truth, b.ty(op.def(0)));
-    b.finish(op, truth);
+    Some(b.zext(truth, b.ty(op.def(0))))
 }

@@ -63,9 +63,9 @@ pub(super) fn extend_by_way_of_single(b: &mut Builder, op: &Op) {
     b.emit(&Op::new(Fpext, op.defs(), &[single.into()]).with_flags(op.flags));
 }
 
-pub(super) fn bit_to_float(b: &mut Builder, op: &Op) {
+pub(super) fn bit_to_float(b: &mut Builder, op: &Op) -> Option<Reg> {
     if b.format(op.def(0)).is_some() && b.ty(op.arg(0)).lane_bits() != 1 {
-        return b.refuse("this lowering is for one-bit lanes");
+        return b.decline("this lowering is for one-bit lanes");
     }
     let result = b.select_float(
         op.arg(0),
@@ -73,7 +73,7 @@ pub(super) fn bit_to_float(b: &mut Builder, op: &Op) {
         if op.opcode == Sitofp { -1.0 } else { 1.0 },
         0.0,
     );
-    b.finish(op, result);
+    Some(result)
 }
 
 /// Converts `x` as an `s32` instead, if it is known to fit one.
@@ -126,20 +126,19 @@ pub(super) fn to_float_by_halves(b: &mut Builder, op: &Op) {
 }
 
 /// Shifts the integer's leading digits into one as wide as the float, converts that, and scales it back.
-pub(super) fn to_float_by_scaling(b: &mut Builder, op: &Op) {
-    let Some(format) = b.any_ieee_format(op.def(0)) else {
-        return;
-    };
+pub(super) fn to_float_by_scaling(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let format = b.any_ieee_format(op.def(0))?;
     let ty = b.ty(op.def(0));
     let signed = op.opcode == Sitofp;
     let word = b.subtarget().word().bits();
     let short = Ty::scalar(format.bits.max(word));
     if b.ty(op.arg(0)).bits() <= short.bits() {
-        return b
-            .refuse("this lowering is for integers that are wider than a word and than the float");
+        return b.decline(
+            "this lowering is for integers that are wider than a word and than the float",
+        );
     }
     if converts_short(b, op) {
-        return;
+        return None;
     }
     let wide = Ty::scalar(b.ty(op.arg(0)).bits().next_multiple_of(word));
     let x = b.resize(op.arg(0), wide, Fill::of_sign(signed));
@@ -158,20 +157,17 @@ pub(super) fn to_float_by_scaling(b: &mut Builder, op: &Op) {
     let most = b.constant(Ty::S32, excess.bits().into());
     let converted = b.op(op.opcode, ty, &[top]);
     let exponent = b.sub(most, spare);
-    let result = scale_up(b, converted, exponent, format);
-    b.finish(op, result);
+    Some(scale_up(b, converted, exponent, format))
 }
 
 /// To `s64`: the upper half is converted first, and what it leaves of the float is exactly the lower half.
-pub(super) fn to_integer_by_halves(b: &mut Builder, op: &Op) {
-    let Some(format) = b.scalar_format(op.arg(0)) else {
-        return;
-    };
+pub(super) fn to_integer_by_halves(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let format = b.scalar_format(op.arg(0))?;
     let x = op.arg(0);
     let ty = b.ty(op.arg(0));
     let signed = op.opcode == Fptosi;
     if b.ty(op.def(0)) != Ty::S64 || format.bits == 16 {
-        return b.refuse("this lowering is from a single or a double to `s64`");
+        return b.decline("this lowering is from a single or a double to `s64`");
     }
     // Rounded down, a negative number leaves a lower half that only a double can hold.
     let rounds_down = signed && format.bits == 64 && b.is_legal(Ffloor, &[ty]);
@@ -196,19 +192,17 @@ pub(super) fn to_integer_by_halves(b: &mut Builder, op: &Op) {
         let sign = b.field(x, format.bits - 1, 1, Ty::S64, Fill::Sign);
         result = b.negate_if(result, sign);
     }
-    b.finish(op, result);
+    Some(result)
 }
 
 /// Lowers the exponent until the float fits an integer of its own width, converts it, and shifts that back up.
-pub(super) fn to_integer_by_scaling(b: &mut Builder, op: &Op) {
-    let Some(format) = b.any_ieee_format(op.arg(0)) else {
-        return;
-    };
+pub(super) fn to_integer_by_scaling(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let format = b.any_ieee_format(op.arg(0))?;
     let x = op.arg(0);
     let ty = b.ty(op.arg(0));
     let signed = op.opcode == Fptosi;
     if format.bits == 16 || b.ty(op.def(0)).bits() < format.bits {
-        return b.refuse(
+        return b.decline(
             "this lowering is from a single or a double to an integer that is no narrower",
         );
     }
@@ -251,15 +245,12 @@ pub(super) fn to_integer_by_scaling(b: &mut Builder, op: &Op) {
             shift
         },
     );
-    let result = b.resize(shifted, b.ty(op.def(0)), Fill::of_sign(signed));
-    b.finish(op, result);
+    Some(b.resize(shifted, b.ty(op.def(0)), Fill::of_sign(signed)))
 }
 
 /// `|x| < 2^n ? convert(x) : limit`, where the limit is the greatest integer, the least, or for a NaN zero.
-pub(super) fn saturate(b: &mut Builder, op: &Op) {
-    let Some(format) = b.any_ieee_format(op.arg(0)) else {
-        return;
-    };
+pub(super) fn saturate(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let format = b.any_ieee_format(op.arg(0))?;
     let x = op.arg(0);
     let ty = b.ty(op.def(0));
     let signed = op.opcode == FptosiSat;
@@ -283,16 +274,15 @@ pub(super) fn saturate(b: &mut Builder, op: &Op) {
         b.compare(Predicate::Ult, x, bound)
     };
     let converted = b.op(if signed { Fptosi } else { Fptoui }, ty, &[x]);
-    let result = b.select(fits, converted, limit);
-    b.finish(op, result);
+    Some(b.select(fits, converted, limit))
 }
 
 /// Between `s64` and floats, on a target that converts only signed numbers.
-pub(super) fn unsigned_by_signed(b: &mut Builder, op: &Op) {
+pub(super) fn unsigned_by_signed(b: &mut Builder, op: &Op) -> Option<Reg> {
     let x = op.arg(0);
     let ty = b.ty(op.def(0));
     if b.ty(if op.opcode == Uitofp { x } else { op.def(0) }) != Ty::S64 {
-        return b.refuse("this lowering is for `s64`");
+        return b.decline("this lowering is for `s64`");
     }
     let (is_large, large, small) = if op.opcode == Uitofp {
         let half = b.lshr_imm(x, 1);
@@ -314,6 +304,5 @@ pub(super) fn unsigned_by_signed(b: &mut Builder, op: &Op) {
             b.op(Fptosi, ty, &[x]),
         )
     };
-    let result = b.select(is_large, large, small);
-    b.finish(op, result);
+    Some(b.select(is_large, large, small))
 }

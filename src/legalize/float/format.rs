@@ -1,11 +1,10 @@
 //! The layout of IEEE floats, and shorthands for float lowerings.
 
-use rustc_apfloat::ieee::{BFloat, Double, Quad, X87DoubleExtended};
-use rustc_apfloat::{Float, FloatConvert};
+use rustc_apfloat::ieee::{BFloat, Quad, X87DoubleExtended};
 
 use crate::legalize::Builder;
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, Operand, Predicate, Reg, Ty, float_bits};
+use crate::mir::{Flags, Operand, Predicate, Reg, Ty, converted, float_bits};
 
 use crate::rules;
 
@@ -29,17 +28,6 @@ impl Format {
     }
 }
 
-/// The bits of the `F` that is nearest to `value`.
-fn converted<F: Float>(value: f64) -> u128
-where
-    Double: FloatConvert<F>,
-{
-    Double::from_bits(value.to_bits().into())
-        .convert(&mut false)
-        .value
-        .to_bits()
-}
-
 impl Builder<'_> {
     /// The format of a lane of `x`. Any but half, single and double is refused.
     pub(super) fn format(&mut self, x: Reg) -> Option<Format> {
@@ -49,8 +37,9 @@ impl Builder<'_> {
             Some(rules::Format::Single) => (23, 127),
             Some(rules::Format::Double) => (52, 1023),
             _ => {
-                self.refuse("this lowering is for floats of 16, 32 or 64 bits, in IEEE's formats");
-                return None;
+                return self.decline(
+                    "this lowering is for floats of 16, 32 or 64 bits, in IEEE's formats",
+                );
             }
         };
         Some(Format {
@@ -63,8 +52,7 @@ impl Builder<'_> {
     /// As [`format`](Self::format), and a vector is refused too.
     pub(super) fn scalar_format(&mut self, x: Reg) -> Option<Format> {
         if self.ty(x).is_vector() {
-            self.refuse("this lowering is for scalars");
-            return None;
+            return self.decline("this lowering is for scalars");
         }
         self.format(x)
     }

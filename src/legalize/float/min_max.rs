@@ -28,7 +28,7 @@ pub(super) fn or_nan(b: &mut Builder, chosen: Reg, is_nan: Reg) -> Reg {
 }
 
 /// The IEEE forms skip a quiet NaN and put -0 below +0, but hand on a signalling NaN.
-pub(super) fn by_ieee(b: &mut Builder, op: &Op) {
+pub(super) fn by_ieee(b: &mut Builder, op: &Op) -> Reg {
     let ty = b.ty(op.def(0));
     let has_nans = !op.flags.contains(Flags::NNAN);
     let spreads_nans = matches!(op.opcode, Fminimum | Fmaximum);
@@ -53,10 +53,10 @@ pub(super) fn by_ieee(b: &mut Builder, op: &Op) {
         let is_nan = b.compare(Predicate::Uno, args[0], args[1]);
         result = or_nan(b, result, is_nan);
     }
-    b.finish(op, result);
+    result
 }
 
-pub(super) fn by_compare(b: &mut Builder, op: &Op) {
+pub(super) fn by_compare(b: &mut Builder, op: &Op) -> Reg {
     let [x, y] = op.regs();
     let is_better = b.compare(
         if is_minimum(op.opcode) {
@@ -89,5 +89,5 @@ pub(super) fn by_compare(b: &mut Builder, op: &Op) {
             result = or_nan(b, result, signals);
         }
     }
-    b.finish(op, result);
+    result
 }

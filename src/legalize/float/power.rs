@@ -2,7 +2,9 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
-use super::series::{LN_2_REST, is_double, polynomial, reduce, scaled_exponential, split_near_one};
+use super::series::{
+    LN_2_REST, polynomial, reduce, require_double, scaled_exponential, split_near_one,
+};
 use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::*;
 use crate::mir::{Flags, Predicate, Reg, Ty};
@@ -121,15 +123,14 @@ fn is_whole(b: &mut Builder, x: Reg) -> Reg {
 }
 
 /// As in libm: `1^y` and `x^0` are 1 even for a NaN, and a negative base needs a whole exponent, whose parity gives the sign.
-pub(super) fn by_logarithm(b: &mut Builder, op: &Op) {
+pub(super) fn by_logarithm(b: &mut Builder, op: &Op) -> Option<Reg> {
     let [x, y] = op.regs();
     let ty = b.ty(x);
     if ty.is_scalar() && ty.bits() < 64 {
-        return super::widen::in_wider_format(b, op, 0, Ty::S64);
+        super::widen::in_wider_format(b, op, 0, Ty::S64);
+        return None;
     }
-    if !is_double(b, op) {
-        return;
-    }
+    require_double(b, op)?;
     let magnitude = b.unary(Fabs, x);
     let power = power_of_magnitude(b, magnitude, y);
     let one = b.float(ty, 1.0);
@@ -149,16 +150,15 @@ pub(super) fn by_logarithm(b: &mut Builder, op: &Op) {
     let base_is_one = b.compare(Predicate::Oeq, x, one);
     let exponent_is_zero = b.compare_float(Predicate::Oeq, y, 0.0);
     let is_one = b.or(base_is_one, exponent_is_zero);
-    let result = b.select(is_one, one, result);
-    b.finish(op, result);
+    Some(b.select(is_one, one, result))
 }
 
 /// The power of the magnitude, with the base's sign if the exponent is odd.
-pub(super) fn integer_power(b: &mut Builder, op: &Op) {
+pub(super) fn integer_power(b: &mut Builder, op: &Op) -> Option<Reg> {
     let [x, n] = op.regs();
     let ty = b.ty(op.def(0));
     if ty.is_vector() {
-        return b.refuse("this lowering is for scalars");
+        return b.decline("this lowering is for scalars");
     }
     let magnitude = b.unary(Fabs, x);
     let exponent = b.op(Sitofp, ty, &[n]);
@@ -166,6 +166,5 @@ pub(super) fn integer_power(b: &mut Builder, op: &Op) {
     let is_odd = b.bits(n, 0, Ty::S1);
     let odd_sign = b.top_aligned(is_odd, ty);
     let sign = b.and(x, odd_sign);
-    let result = b.or(power, sign);
-    b.finish(op, result);
+    Some(b.or(power, sign))
 }

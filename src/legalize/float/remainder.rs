@@ -16,18 +16,16 @@ struct Division {
 
 /// Long division on the mantissas, with nearly a mantissa's worth of quotient bits in each step. A step's quotient need
 /// not be exact: its remainder is, and stays within the divisor. The lanes of a vector share one loop.
-pub(super) fn by_steps(b: &mut Builder, op: &Op) {
+pub(super) fn by_steps(b: &mut Builder, op: &Op) -> Option<Reg> {
     let [x, y] = op.regs();
     let ty = b.ty(op.def(0));
     let [xs, ys] = [x, y].map(|vector| b.split(vector, ty.lane(), Fill::Any));
-    let Some(format) = b.scalar_format(xs[0]) else {
-        return;
-    };
+    let format = b.scalar_format(xs[0])?;
     if op.flags.contains(Flags::AFN) {
         let quotient = b.op_with(Fdiv, Flags::AFN, ty, &[x, y]);
         let whole = b.unary(IntrinsicTrunc, quotient);
         let remainder = b.residual(x, whole, y);
-        return b.finish(op, remainder);
+        return Some(remainder);
     }
     let step_bits = format.fraction - 3;
     let are_halves = b.is_extended_half(x) && b.is_extended_half(y);
@@ -54,8 +52,7 @@ pub(super) fn by_steps(b: &mut Builder, op: &Op) {
         .zip(last.chunks(2))
         .map(|(lane, state)| lane.finish(b, state[0]))
         .collect();
-    let result = b.join(ty, &results);
-    b.finish(op, result);
+    Some(b.join(ty, &results))
 }
 
 /// Also returns the first state: what is left of the dividend's mantissa, and how far its exponent has yet to go.

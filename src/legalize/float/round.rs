@@ -7,10 +7,8 @@ use crate::mir::{Predicate, Reg};
 const INFINITE: i64 = 0x204;
 
 /// Adding 2 to the number of fraction bits pushes the fraction out, and rounds to even. Larger numbers are whole.
-pub(super) fn by_magic_number(b: &mut Builder, op: &Op) {
-    let Some(format) = b.format(op.arg(0)) else {
-        return;
-    };
+pub(super) fn by_magic_number(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let format = b.format(op.arg(0))?;
     let x = op.arg(0);
     let ty = b.ty(op.def(0));
     let magic = 2f64.powi(format.fraction as i32);
@@ -48,7 +46,7 @@ pub(super) fn by_magic_number(b: &mut Builder, op: &Op) {
             b.binary(Fcopysign, whole, x)
         }
     };
-    b.finish(op, result);
+    Some(result)
 }
 
 /// Outside strict functions, the rounding mode is the default one.
@@ -57,21 +55,18 @@ pub(super) fn to_even(b: &mut Builder, op: &Op) {
 }
 
 /// The number just below a half rounds up only what is at least a half.
-pub(super) fn by_truncation(b: &mut Builder, op: &Op) {
-    let Some(format) = b.format(op.arg(0)) else {
-        return;
-    };
+pub(super) fn by_truncation(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let format = b.format(op.arg(0))?;
     let nearly_half = b.float(
         b.ty(op.def(0)),
         0.5 - 2f64.powi(-(format.fraction as i32) - 2),
     );
     let outward = b.binary(Fcopysign, nearly_half, op.arg(0));
     let moved = b.binary(Fadd, op.arg(0), outward);
-    let result = b.unary(IntrinsicTrunc, moved);
-    b.finish(op, result);
+    Some(b.unary(IntrinsicTrunc, moved))
 }
 
-pub(super) fn then_convert(b: &mut Builder, op: &Op) {
+pub(super) fn then_convert(b: &mut Builder, op: &Op) -> Reg {
     let whole = b.unary(
         if matches!(op.opcode, Lround | Llround) {
             IntrinsicRound
@@ -82,8 +77,7 @@ pub(super) fn then_convert(b: &mut Builder, op: &Op) {
     );
     // Out of range, these give some number, where a conversion gives poison.
     let converted = b.op(Fptosi, b.ty(op.def(0)), &[whole]);
-    let result = b.unary(Freeze, converted);
-    b.finish(op, result);
+    b.unary(Freeze, converted)
 }
 
 pub(super) fn split_fraction(b: &mut Builder, op: &Op) {

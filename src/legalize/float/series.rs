@@ -15,11 +15,11 @@ pub(super) const ALIGNS_WHOLE_NUMBERS: f64 = 1.5 * (1u64 << 52) as f64;
 /// Past this, every exponential is zero or infinite.
 const FAR_EXPONENT: f64 = 2048.0;
 
-pub(super) fn is_double(b: &mut Builder, op: &Op) -> bool {
-    if b.ty(op.def(0)) != Ty::S64 {
-        b.refuse("this lowering is for doubles");
+pub(super) fn require_double(b: &mut Builder, op: &Op) -> Option<()> {
+    match b.ty(op.def(0)) {
+        Ty::S64 => Some(()),
+        _ => b.decline("this lowering is for doubles"),
     }
-    b.ty(op.def(0)) == Ty::S64
 }
 
 /// The coefficients come lowest power first.
@@ -56,10 +56,8 @@ pub(super) fn reduce(b: &mut Builder, x: Reg, inverse: f64, unit: [f64; 2]) -> (
     (count, rest)
 }
 
-pub(super) fn exponential(b: &mut Builder, op: &Op) {
-    if !is_double(b, op) {
-        return;
-    }
+pub(super) fn exponential(b: &mut Builder, op: &Op) -> Option<Reg> {
+    require_double(b, op)?;
     let (inverse, unit, to_natural) = match op.opcode {
         Fexp => (LOG2_E, [LN_2, LN_2_REST], 1.0),
         Fexp2 => (1.0, [1.0, 0.0], LN_2),
@@ -72,8 +70,7 @@ pub(super) fn exponential(b: &mut Builder, op: &Op) {
     } else {
         b.with_float(Fmul, rest, to_natural)
     };
-    let result = scaled_exponential(b, x, count, rest);
-    b.finish(op, result);
+    Some(scaled_exponential(b, x, count, rest))
 }
 
 /// `2^count * e^rest`, where the two are what [`reduce`] made of `x`.
@@ -101,9 +98,9 @@ pub(super) fn split_near_one(b: &mut Builder, x: Reg) -> (Reg, Reg) {
 
 /// With the mantissa `m` near 1 and `s = (m - 1) / (m + 1)`, `ln m = 2 atanh s`.
 pub(super) fn logarithm(b: &mut Builder, op: &Op) {
-    if !is_double(b, op) {
+    let Some(()) = require_double(b, op) else {
         return;
-    }
+    };
     let x = op.arg(0);
     let (mantissa, exponent) = split_near_one(b, x);
     let excess = b.with_float(Fadd, mantissa, -1.0);

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4};
 
-use super::series::{ALIGNS_WHOLE_NUMBERS, inverse_factorial, is_double, polynomial, reduce};
+use super::series::{ALIGNS_WHOLE_NUMBERS, inverse_factorial, polynomial, reduce, require_double};
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
 use crate::mir::{Flags, Predicate, Reg, Ty};
@@ -50,10 +50,8 @@ struct Angle {
     rest: Reg,
 }
 
-pub(super) fn by_series(b: &mut Builder, op: &Op) {
-    if !is_double(b, op) {
-        return;
-    }
+pub(super) fn by_series(b: &mut Builder, op: &Op) -> Option<Reg> {
+    require_double(b, op)?;
     let x = op.arg(0);
     let angle = match op.flags.contains(Flags::AFN) {
         true => reduce_roughly(b, x),
@@ -71,8 +69,7 @@ pub(super) fn by_series(b: &mut Builder, op: &Op) {
     let is_opposite = b.bits(quarters, 1, Ty::S1);
     let value = b.select(is_odd, cosine, sine);
     let negated = b.unary(Fneg, value);
-    let result = b.select(is_opposite, negated, value);
-    b.finish(op, result);
+    Some(b.select(is_opposite, negated, value))
 }
 
 /// In two doubles. The absolute error stays near the last place of `x` itself.

@@ -46,9 +46,8 @@ pub(in crate::legalize) fn widen(b: &mut Builder, op: &Op, index: u8, to: Ty) ->
 pub(in crate::legalize) fn narrow(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
     match (op.opcode, index) {
         (Fldexp | StrictFldexp, 1) if to.bits() >= 16 => {
-            let mut clamped = op.clone();
-            clamped.args_mut()[1] = b.op(TruncSsatS, to, &[op.arg(1)]).into();
-            b.emit(&clamped);
+            let clamped = b.op(TruncSsatS, to, &[op.arg(1)]);
+            b.emit(&op.with_arg(1, clamped));
         }
         (Ffrexp, 1) if to.bits() >= 16 => b.retype(op, index, to, Fill::Sign),
         (Fcmp | IsFpclass, 0) => b.retype(op, index, to, Fill::Zero),

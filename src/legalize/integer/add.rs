@@ -111,10 +111,9 @@ pub(super) fn overflow_by_signs(b: &mut Builder, op: &Op) {
 }
 
 /// `abs(x) = (x ^ sign) - sign`, where `sign` is 0 or -1. The minimum value maps to itself.
-pub(super) fn abs_by_xor(b: &mut Builder, op: &Op) {
+pub(super) fn abs_by_xor(b: &mut Builder, op: &Op) -> Reg {
     let sign = b.sign_mask(op.arg(0));
-    let magnitude = b.negate_if(op.arg(0), sign);
-    b.finish(op, magnitude);
+    b.negate_if(op.arg(0), sign)
 }
 
 impl Builder<'_> {
@@ -130,7 +129,7 @@ impl Builder<'_> {
     }
 }
 
-pub(super) fn difference_by_min_max(b: &mut Builder, op: &Op) {
+pub(super) fn difference_by_min_max(b: &mut Builder, op: &Op) -> Reg {
     let [x, y] = op.regs();
     let [larger, smaller] = if op.opcode == Abds {
         [Smax, Smin]
@@ -138,23 +137,21 @@ pub(super) fn difference_by_min_max(b: &mut Builder, op: &Op) {
         [Umax, Umin]
     }
     .map(|pick| b.binary(pick, x, y));
-    let difference = b.sub(larger, smaller);
-    b.finish(op, difference);
+    b.sub(larger, smaller)
 }
 
-pub(super) fn difference_by_select(b: &mut Builder, op: &Op) {
+pub(super) fn difference_by_select(b: &mut Builder, op: &Op) -> Reg {
     let [x, y] = op.regs();
     let [forward, is_less] = match op.opcode {
         Abdu => b.with_carry(Usubo, &[x, y]),
         _ => [b.sub(x, y), b.compare(Predicate::Slt, x, y)],
     };
     let backward = b.sub(y, x);
-    let difference = b.select(is_less, backward, forward);
-    b.finish(op, difference);
+    b.select(is_less, backward, forward)
 }
 
 /// `x + y = 2 (x & y) + (x ^ y) = 2 (x | y) - (x ^ y)`, which can be halved without a wider sum.
-pub(super) fn average_by_halves(b: &mut Builder, op: &Op) {
+pub(super) fn average_by_halves(b: &mut Builder, op: &Op) -> Reg {
     let [x, y] = op.regs();
     let differing = b.xor(x, y);
     let half = b.shift_imm(if is_signed(op.opcode) { Ashr } else { Lshr }, differing, 1);
@@ -164,30 +161,28 @@ pub(super) fn average_by_halves(b: &mut Builder, op: &Op) {
         (Or, Sub)
     };
     let common = b.binary(common, x, y);
-    let average = b.binary(step, common, half);
-    b.finish(op, average);
+    b.binary(step, common, half)
 }
 
 /// As a signed number, one bit is 0 or -1.
-pub(super) fn one_bit_by_logic(b: &mut Builder, op: &Op) {
+pub(super) fn one_bit_by_logic(b: &mut Builder, op: &Op) -> Option<Reg> {
     if b.ty(op.def(0)).lane_bits() != 1 {
-        return b.refuse("this lowering is for one-bit lanes");
+        return b.decline("this lowering is for one-bit lanes");
     }
     let logic = match op.opcode {
         Add | Sub | Abdu | Abds => Xor,
         Mul | Umin | Smax => And,
         _ => Or,
     };
-    let result = b.binary(logic, op.arg(0), op.arg(1));
-    b.finish(op, result);
+    Some(b.binary(logic, op.arg(0), op.arg(1)))
 }
 
 /// A pointer of more than 64 bits is not all address, and a narrower offset or mask leaves the rest of it alone.
-pub(super) fn pointer_by_integer(b: &mut Builder, op: &Op) {
+pub(super) fn pointer_by_integer(b: &mut Builder, op: &Op) -> Option<Reg> {
     let [pointer, operand] = op.regs();
     let ty = b.ty(pointer);
     if ty.is_vector() {
-        return b.refuse("this lowering is for single pointers");
+        return b.decline("this lowering is for single pointers");
     }
     let low = Ty::scalar(if ty.bits() > 64 {
         ty.bits().min(b.ty(operand).bits())
@@ -201,6 +196,5 @@ pub(super) fn pointer_by_integer(b: &mut Builder, op: &Op) {
         address,
         operand,
     );
-    let result = b.overwrite(pointer, 0, address);
-    b.finish(op, result);
+    Some(b.overwrite(pointer, 0, address))
 }

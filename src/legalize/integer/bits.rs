@@ -99,18 +99,17 @@ pub(super) fn define_zero_count(b: &mut Builder, op: &Op) {
     ));
 }
 
-pub(super) fn count_zeros_by_select(b: &mut Builder, op: &Op) {
+pub(super) fn count_zeros_by_select(b: &mut Builder, op: &Op) -> Reg {
     let x = op.arg(0);
     let ty = b.ty(op.def(0));
     let count = b.op(undefined_at_zero(op.opcode), ty, &[x]);
     let width = b.constant(ty, b.ty(x).lane_bits().into());
     let is_zero = b.compare_imm(Predicate::Eq, x, 0);
-    let count = b.select(is_zero, width, count);
-    b.finish(op, count);
+    b.select(is_zero, width, count)
 }
 
 /// Turns the zeros to be counted into the only ones.
-pub(super) fn count_zeros_by_ones(b: &mut Builder, op: &Op) {
+pub(super) fn count_zeros_by_ones(b: &mut Builder, op: &Op) -> Reg {
     let x = op.arg(0);
     let zeros = if undefined_at_zero(op.opcode) == CttzZeroUndef {
         let below = b.add_imm(x, -1);
@@ -124,8 +123,7 @@ pub(super) fn count_zeros_by_ones(b: &mut Builder, op: &Op) {
         });
         b.not(smeared)
     };
-    let count = b.op(Ctpop, b.ty(op.def(0)), &[zeros]);
-    b.finish(op, count);
+    b.op(Ctpop, b.ty(op.def(0)), &[zeros])
 }
 
 /// In each lane, `run` ones and `run` zeros in turn, ones lowest. `run` is at most 32.
@@ -156,24 +154,23 @@ pub(super) fn count_ones_by_halves(b: &mut Builder, op: &Op) {
     finish_count(b, op, count);
 }
 
-pub(super) fn swap_by_bytes(b: &mut Builder, op: &Op) {
+pub(super) fn swap_by_bytes(b: &mut Builder, op: &Op) -> Reg {
     let mut bytes = b.parts(op.arg(0), Ty::S8, Fill::Any);
     let ty = b.ty(op.def(0));
     bytes
         .chunks_mut(ty.lane_bits().div_ceil(8) as usize)
         .for_each(<[Reg]>::reverse);
-    let swapped = b.join(ty, &bytes);
-    b.finish(op, swapped);
+    b.join(ty, &bytes)
 }
 
 /// Swaps the bytes, and then within them the nibbles, the pairs and the bits.
-pub(super) fn reverse_by_swaps(b: &mut Builder, op: &Op) {
+pub(super) fn reverse_by_swaps(b: &mut Builder, op: &Op) -> Option<Reg> {
     let x = op.arg(0);
     let ty = b.ty(op.def(0));
     let mut reversed = match ty.lane_bits() {
         8 => x,
         bits if bits.is_multiple_of(16) => b.unary(Bswap, x),
-        _ => return b.refuse("this lowering is for 8 bits, or a multiple of 16"),
+        _ => return b.decline("this lowering is for 8 bits, or a multiple of 16"),
     };
     for run in [4, 2, 1] {
         let mask = stripes(b, ty, run);
@@ -183,5 +180,5 @@ pub(super) fn reverse_by_swaps(b: &mut Builder, op: &Op) {
         let raised = b.shl_imm(low, run);
         reversed = b.or(raised, high);
     }
-    b.finish(op, reversed);
+    Some(reversed)
 }

@@ -1,6 +1,6 @@
 //! Division and remainder by a variable.
 
-use super::is_signed;
+use super::{extended_operands, is_signed};
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
 use crate::mir::{Flags, Predicate, Reg, Ty};
@@ -64,10 +64,6 @@ impl Builder<'_> {
     }
 }
 
-pub(super) fn divide_magnitudes(b: &mut Builder, op: &Op) {
-    b.divide_magnitudes(op);
-}
-
 pub(super) fn remainder_by_quotient(b: &mut Builder, op: &Op) {
     let quotient = b.binary(
         if is_signed(op.opcode) { Sdiv } else { Udiv },
@@ -116,19 +112,17 @@ pub(super) fn divide_bit_by_bit(b: &mut Builder, op: &Op) {
 }
 
 /// Rounds down. One bit more than the scaled dividend needs keeps the wide division from overflowing.
-pub(super) fn fixed_point_divide(b: &mut Builder, op: &Op) {
+pub(super) fn fixed_point_divide(b: &mut Builder, op: &Op) -> Option<Reg> {
     let ty = b.ty(op.def(0));
     let signed = is_signed(op.opcode);
     let Some(scale) = u32::try_from(op.imm(2))
         .ok()
         .filter(|&scale| scale <= ty.lane_bits())
     else {
-        return b.refuse("the scale is larger than the type");
+        return b.decline("the scale is larger than the type");
     };
     let wide = ty.with_lane_bits(ty.lane_bits() + scale + u32::from(signed));
-    let [x, y] = op
-        .regs()
-        .map(|reg| b.resize(reg, wide, Fill::of_sign(signed)));
+    let [x, y] = extended_operands(b, op, wide);
     let scaled = b.shl_imm(x, scale);
     let quotient = if signed {
         let [toward_zero, remainder] = b.op_many(Sdivrem, Flags::NONE, [wide, wide], &[scaled, y]);
@@ -146,5 +140,5 @@ pub(super) fn fixed_point_divide(b: &mut Builder, op: &Op) {
         Udivfixsat if scale > 0 => b.op(TruncUsatU, ty, &[quotient]),
         _ => b.trunc(quotient, ty),
     };
-    b.finish(op, result);
+    Some(result)
 }

@@ -1,6 +1,6 @@
 //! Products: long multiplication, high halves, overflow and fixed point.
 
-use super::is_signed;
+use super::{extended_operands, is_signed};
 use crate::legalize::view::Regs;
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
@@ -99,21 +99,18 @@ impl Builder<'_> {
 fn double_product(b: &mut Builder, op: &Op) -> Reg {
     let ty = b.ty(op.def(0));
     let double = ty.with_lane_bits(2 * ty.lane_bits());
-    let [x, y] = op
-        .regs()
-        .map(|reg| b.resize(reg, double, Fill::of_sign(is_signed(op.opcode))));
+    let [x, y] = extended_operands(b, op, double);
     b.mul(x, y)
 }
 
-pub(super) fn high_by_double_multiply(b: &mut Builder, op: &Op) {
+pub(super) fn high_by_double_multiply(b: &mut Builder, op: &Op) -> Reg {
     let ty = b.ty(op.def(0));
     let product = double_product(b, op);
-    let high = b.field(product, ty.lane_bits(), ty.lane_bits(), ty, Fill::Any);
-    b.finish(op, high);
+    b.field(product, ty.lane_bits(), ty.lane_bits(), ty, Fill::Any)
 }
 
 /// Read as unsigned, a negative factor is too large by 2ⁿ, which adds the other factor to the high half.
-pub(super) fn signed_high_by_unsigned(b: &mut Builder, op: &Op) {
+pub(super) fn signed_high_by_unsigned(b: &mut Builder, op: &Op) -> Reg {
     let [x, y] = op.regs();
     let mut high = b.binary(Umulh, x, y);
     for (factor, other) in [(x, y), (y, x)] {
@@ -121,7 +118,7 @@ pub(super) fn signed_high_by_unsigned(b: &mut Builder, op: &Op) {
         let excess = b.and(negative, other);
         high = b.sub(high, excess);
     }
-    b.finish(op, high);
+    high
 }
 
 /// The halves of the exact product. Those of a wide one come from one long multiplication, which they share.
@@ -144,13 +141,13 @@ pub(super) fn overflow_by_high_multiply(b: &mut Builder, op: &Op) {
 }
 
 /// Rounds down.
-pub(super) fn fixed_point_multiply(b: &mut Builder, op: &Op) {
+pub(super) fn fixed_point_multiply(b: &mut Builder, op: &Op) -> Option<Reg> {
     let ty = b.ty(op.def(0));
     let fill = Fill::of_sign(is_signed(op.opcode));
     let bits = ty.lane_bits();
     let word = b.subtarget().word().bits();
     let Some(scale) = u32::try_from(op.imm(2)).ok().filter(|&scale| scale <= bits) else {
-        return b.refuse("the scale is larger than the type");
+        return b.decline("the scale is larger than the type");
     };
     let saturates = matches!(op.opcode, Smulfixsat | Umulfixsat) && scale < bits;
     let needed = if saturates { 2 * bits } else { bits + scale };
@@ -185,5 +182,5 @@ pub(super) fn fixed_point_multiply(b: &mut Builder, op: &Op) {
     } else {
         b.trunc(scaled, ty)
     };
-    b.finish(op, result);
+    Some(result)
 }

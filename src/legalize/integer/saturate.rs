@@ -6,7 +6,7 @@ use crate::mir::Opcode::*;
 use crate::mir::{Predicate, Reg, Ty};
 
 /// `!y` is the most that can be added to `y`, and `y` the least from which it can be taken.
-pub(super) fn saturate_by_min_max(b: &mut Builder, op: &Op) {
+pub(super) fn saturate_by_min_max(b: &mut Builder, op: &Op) -> Reg {
     let [x, y] = op.regs();
     let (limit, clamp, step) = if op.opcode == Uaddsat {
         (b.not(y), Umin, Add)
@@ -14,8 +14,7 @@ pub(super) fn saturate_by_min_max(b: &mut Builder, op: &Op) {
         (y, Umax, Sub)
     };
     let clamped = b.binary(clamp, x, limit);
-    let result = b.binary(step, clamped, y);
-    b.finish(op, result);
+    b.binary(step, clamped, y)
 }
 
 /// The minimum of `ty` where `x` is negative, and its maximum elsewhere.
@@ -27,7 +26,7 @@ fn signed_limit(b: &mut Builder, x: Reg, ty: Ty) -> Reg {
 }
 
 /// A signed sum or difference can only overflow on the side of its first operand.
-pub(super) fn saturate_by_overflow(b: &mut Builder, op: &Op) {
+pub(super) fn saturate_by_overflow(b: &mut Builder, op: &Op) -> Reg {
     let [x, y] = op.regs();
     let ty = b.ty(op.def(0));
     let (checked, limit) = match op.opcode {
@@ -37,12 +36,11 @@ pub(super) fn saturate_by_overflow(b: &mut Builder, op: &Op) {
         _ => (Ssubo, signed_limit(b, x, ty)),
     };
     let [wrapped, overflow] = b.with_carry(checked, &[x, y]);
-    let result = b.select(overflow, limit, wrapped);
-    b.finish(op, result);
+    b.select(overflow, limit, wrapped)
 }
 
 /// A shift overflowed if shifting back does not undo it.
-pub(super) fn saturate_shift(b: &mut Builder, op: &Op) {
+pub(super) fn saturate_shift(b: &mut Builder, op: &Op) -> Reg {
     let [x, amount] = op.regs();
     let ty = b.ty(op.def(0));
     let (back, limit) = if op.opcode == Sshlsat {
@@ -53,18 +51,17 @@ pub(super) fn saturate_shift(b: &mut Builder, op: &Op) {
     let shifted = b.binary(Shl, x, amount);
     let undone = b.binary(back, shifted, amount);
     let overflow = b.compare(Predicate::Ne, undone, x);
-    let result = b.select(overflow, limit, shifted);
-    b.finish(op, result);
+    b.select(overflow, limit, shifted)
 }
 
-pub(super) fn saturate_truncation(b: &mut Builder, op: &Op) {
+pub(super) fn saturate_truncation(b: &mut Builder, op: &Op) -> Reg {
     let ty = b.ty(op.def(0));
     let word = b.subtarget().word().bits();
     let bits = ty.lane_bits();
     let from = b.ty(op.arg(0)).lane_bits();
     let wide = ty.with_lane_bits(from.next_multiple_of(word));
     let x = b.resize(op.arg(0), wide, Fill::of_sign(is_signed(op.opcode)));
-    let result = if from <= word {
+    if from <= word {
         let (floor, ceiling) = match op.opcode {
             TruncSsatS => (
                 Some(b.bit_run(wide, bits - 1..word)),
@@ -89,6 +86,5 @@ pub(super) fn saturate_truncation(b: &mut Builder, op: &Op) {
         let overflow = b.overflows(x, bits, Fill::of_sign(op.opcode == TruncSsatS));
         let low = b.trunc(x, ty);
         b.select(overflow, limit, low)
-    };
-    b.finish(op, result);
+    }
 }

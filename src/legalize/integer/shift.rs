@@ -89,9 +89,7 @@ pub(super) fn narrow_rotation_amount(b: &mut Builder, op: &Op, to: Ty) -> bool {
     } else {
         modulo(b, amount, width, to)
     };
-    let mut narrowed = op.clone();
-    narrowed.args_mut()[op.args().len() - 1] = amount.into();
-    b.emit(&narrowed);
+    b.emit(&op.with_arg(op.args().len() - 1, amount));
     true
 }
 
@@ -160,11 +158,11 @@ pub(super) fn funnel_by_two_shifts(b: &mut Builder, op: &Op) {
     b.finish(op, result);
 }
 
-pub(super) fn rotate_by_funnel_right(b: &mut Builder, op: &Op) {
+pub(super) fn rotate_by_funnel_right(b: &mut Builder, op: &Op) -> Option<Reg> {
     let [x, amount] = op.regs();
     let ty = b.ty(op.def(0));
     if !ty.lane_bits().is_power_of_two() {
-        return b.refuse("this lowering is for widths that are powers of two");
+        return b.decline("this lowering is for widths that are powers of two");
     }
     let amount = b.zext(amount, ty);
     let amount = if op.opcode == Rotl {
@@ -172,8 +170,7 @@ pub(super) fn rotate_by_funnel_right(b: &mut Builder, op: &Op) {
     } else {
         amount
     };
-    let rotated = b.op(Fshr, ty, &[x, x, amount]);
-    b.finish(op, rotated);
+    Some(b.op(Fshr, ty, &[x, x, amount]))
 }
 
 /// Moves the field to the top and back down. An empty field would need a shift by the whole width.

@@ -2,7 +2,7 @@
 //!
 //! Where the new upper bits are arbitrary, no flag survives: `nuw`, `nsw` and `disjoint` would speak of those bits.
 
-use super::is_signed;
+use super::{extended_operands, is_signed};
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
 use crate::mir::{Flags, Predicate, Reg, Slot, Ty};
@@ -99,31 +99,27 @@ fn widen_by_formula(b: &mut Builder, op: &Op, index: u8, to: Ty) -> Option<Reg> 
     let wide = b.ty(x).with_lane(to);
     let extra = to.bits().checked_sub(bits)?;
     let signed = is_signed(op.opcode);
-    let extended = |b: &mut Builder| {
-        op.regs()
-            .map(|reg| b.resize(reg, wide, Fill::of_sign(signed)))
-    };
     let top = |b: &mut Builder, value: Reg| b.field(value, extra, bits, result, Fill::Any);
     Some(match (op.opcode, index) {
         (Umulh | Smulh, 0) if extra >= bits => {
-            let [x, y] = extended(b);
+            let [x, y] = extended_operands(b, op, wide);
             let product = b.mul(x, y);
             b.field(product, bits, bits, result, Fill::Any)
         }
         (Umulh | Smulh, 0) => {
             let x = b.top_aligned(x, wide);
-            let [_, y] = extended(b);
+            let [_, y] = extended_operands(b, op, wide);
             let high = b.binary(op.opcode, x, y);
             b.trunc(high, result)
         }
         (Uavgfloor | Uavgceil | Savgfloor | Savgceil, 0) => {
-            let [x, y] = extended(b);
+            let [x, y] = extended_operands(b, op, wide);
             let sum = b.add(x, y);
             let sum = b.add_imm(sum, matches!(op.opcode, Uavgceil | Savgceil).into());
             b.field(sum, 1, bits, result, Fill::Any)
         }
         (Uaddsat | Saddsat | Ssubsat, 0) if to.bits() <= b.subtarget().word().bits() => {
-            let [x, y] = extended(b);
+            let [x, y] = extended_operands(b, op, wide);
             let exact = b.binary(if op.opcode == Ssubsat { Sub } else { Add }, x, y);
             b.op(
                 if signed { TruncSsatS } else { TruncUsatU },
@@ -182,9 +178,7 @@ fn add_with_carry(b: &mut Builder, op: &Op, to: Ty) -> bool {
     let signed = is_signed(op.opcode);
     let wide = ty.with_lane(to);
     let adds = matches!(op.opcode, Uaddo | Saddo | Uadde | Sadde);
-    let [x, y] = op
-        .regs()
-        .map(|reg| b.resize(reg, wide, Fill::of_sign(signed)));
+    let [x, y] = extended_operands(b, op, wide);
     let exact = match op.arg_regs().nth(2) {
         Some(carry) => b.op_many(
             if adds { Uadde } else { Usube },

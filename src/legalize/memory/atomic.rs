@@ -74,12 +74,12 @@ fn plain(mem: MemData, kind: MemFlags) -> MemData {
     }
 }
 
-pub(super) fn by_plain_accesses(b: &mut Builder, op: &Op) {
-    let Some(mem) = memory_of(b, op) else { return };
+pub(super) fn by_plain_accesses(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let mem = memory_of(b, op)?;
     let old = b.load(Load, b.ty(op.def(0)), op.arg(0), plain(mem, MemFlags::LOAD));
     let new = updated(b, op, old);
     b.store(new, op.arg(0), plain(mem, MemFlags::STORE));
-    b.finish(op, old);
+    Some(old)
 }
 
 pub(super) fn success_by_compare(b: &mut Builder, op: &Op) {

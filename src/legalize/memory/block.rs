@@ -107,7 +107,7 @@ impl Builder<'_> {
             }
             return;
         }
-        if self.call_sequence.is_open {
+        if self.is_in_call {
             let Some(bytes) =
                 known.filter(|&bytes| bytes <= ARGUMENT_BYTES && op.opcode != Memmove)
             else {

@@ -5,8 +5,8 @@ use crate::legalize::tables::wording::describe;
 use crate::mir::{
     DataFlow, Function, Inst, Known, KnownBits, Module, Opcode, Operand, Reg, low_mask,
 };
-use crate::rules::rewrite::{Definitions, Inquiry, Match, Root, Site};
-use crate::rules::{Action, Subtarget};
+use crate::rules::rewrite::{Definitions, Inquiry, Match, Site};
+use crate::rules::{Decision, Subtarget};
 
 /// An instruction that the tables do not vouch for.
 pub(crate) struct Doubt {
@@ -46,9 +46,7 @@ impl Legalizer {
     fn doubt(&self, subtarget: &Subtarget, finished: &mut Finished, inst: Inst) -> Option<Doubt> {
         let function = finished.function;
         let data = function.inst(inst);
-        let name = function
-            .intrinsic(inst)
-            .unwrap_or(function.opcode_name(inst));
+        let name = function.operation_name(inst);
         let Some(query) = self.query_of(function, inst) else {
             let is_unknown = data.opcode.is_intrinsic() && !self.rules.is_own_intrinsic(name);
             let message = || {
@@ -60,36 +58,30 @@ impl Legalizer {
                 is_error: false,
             });
         };
-        let root = Root::new(data.opcode, data.flags, function.args(inst), data.mem());
+        let root = function.root_of(inst);
         let decision = self.rules.decide_on(
             subtarget,
             &query,
             &Inquiry::new(finished, &root, Match::EMPTY),
         );
         let subject = || format!("`{name}` at {}", describe(&query));
-        let Some(decision) = decision else {
-            return Some(Doubt {
-                inst,
-                message: format!("no rule makes {} legal", subject()),
-                is_error: true,
-            });
-        };
-        let rule = self.rules.location(decision.rule);
-        match decision.action {
-            Action::Legal => None,
-            action => {
-                let message = format!(
+        let message = match decision {
+            Some(decision) if decision.is_legal() => return None,
+            Some(Decision { rule, action }) => {
+                let rule = self.rules.location(rule);
+                format!(
                     "{} is not legal: {rule} says `{}`",
                     subject(),
                     action.keyword()
-                );
-                Some(Doubt {
-                    inst,
-                    message,
-                    is_error: true,
-                })
+                )
             }
-        }
+            None => format!("no rule makes {} legal", subject()),
+        };
+        Some(Doubt {
+            inst,
+            message,
+            is_error: true,
+        })
     }
 }
 

@@ -25,7 +25,7 @@ impl Builder<'_> {
         }
         let step = self.open_step(op);
         if self.fold_artifact(op) || (!self.materializing && self.simplify(op)) {
-            return self.close_step(step);
+            return;
         }
         self.dispatch_step(op, step);
     }
@@ -81,14 +81,10 @@ impl Builder<'_> {
             trace[step].folded = false;
         }
         match decision {
-            Some(Decision {
-                action: Action::Legal,
-                ..
-            }) => self.keep(op),
+            Some(decision) if decision.is_legal() => self.keep(op),
             Some(decision) => self.carry_out(op, &query, decision),
             None => self.refuse_for_no_rule(op, &query),
         }
-        self.close_step(step);
     }
 
     #[cold]
@@ -194,7 +190,7 @@ impl Builder<'_> {
             }
             // A call cannot be made while another's arguments are being copied.
             Action::Libcall | Action::Rewrite
-                if self.call_sequence.is_open && Opcode::BLOCK_OPERATIONS.contains(&op.opcode) =>
+                if self.is_in_call && Opcode::BLOCK_OPERATIONS.contains(&op.opcode) =>
             {
                 return self.expand_block(op, &PlainBranches);
             }
@@ -215,16 +211,19 @@ impl Builder<'_> {
         self.refuse_for(Cause::Stated, reason);
     }
 
+    /// The same, for a function that then has nothing to return.
+    pub(crate) fn decline<T>(&mut self, reason: &str) -> Option<T> {
+        self.refuse(reason);
+        None
+    }
+
     #[cold]
     pub(crate) fn refuse_for(&mut self, cause: Cause, reason: &str) {
         if self.refusal.is_some() {
             return;
         }
         let inst = self.input;
-        let name = self
-            .function
-            .intrinsic(inst)
-            .unwrap_or(self.function.opcode_name(inst));
+        let name = self.function.operation_name(inst);
         let message = match self
             .input_query(inst)
             .filter(|query| !query.types[0].is_none())
@@ -298,17 +297,9 @@ impl Builder<'_> {
     }
 
     #[inline]
-    fn close_step(&mut self, step: Option<usize>) {
-        if let Some((trace, step)) = self.workspace.trace.as_mut().zip(step) {
-            trace[step].emitted.end = self.function.insts.len();
-        }
-    }
-
-    #[inline]
     pub(crate) fn record_kept(&mut self, opcode: Opcode, query: Query, decision: Option<Decision>) {
         if let Some(trace) = &mut self.workspace.trace {
             let depth = self.workspace.chain.len();
-            let emitted = self.function.insts.len()..self.function.insts.len();
             trace.push(Step {
                 input: self.input,
                 depth,
@@ -316,7 +307,6 @@ impl Builder<'_> {
                 query,
                 decision,
                 folded: false,
-                emitted,
             });
         }
     }

@@ -1,7 +1,5 @@
 //! A record of decisions, for the tools that explain and check rules.
 
-use std::ops::Range;
-
 use crate::mir::{Inst, Opcode};
 use crate::rules::{Decision, Query};
 
@@ -17,6 +15,4 @@ pub(crate) struct Step {
     pub decision: Option<Decision>,
     /// The operation only rearranged views, or was simplified away, so the tables were not asked.
     pub folded: bool,
-    /// Indices of the instructions created meanwhile; some may be swept later. Empty for an input that was kept.
-    pub emitted: Range<usize>,
 }

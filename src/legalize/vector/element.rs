@@ -67,7 +67,7 @@ fn bit_position(b: &mut Builder, units: &Units, index: Reg) -> Reg {
 }
 
 /// A tree of selects, with one level for each bit of the index.
-pub(super) fn extract_by_selects(b: &mut Builder, op: &Op) {
+pub(super) fn extract_by_selects(b: &mut Builder, op: &Op) -> Reg {
     let units = units(b, op.arg(0));
     let index = index_operand(b, op);
     let mut level = units.values.clone();
@@ -90,11 +90,10 @@ pub(super) fn extract_by_selects(b: &mut Builder, op: &Op) {
         let position = bit_position(b, &units, index);
         lane = b.binary(Lshr, lane, position);
     }
-    let lane = b.cast(lane, b.ty(op.def(0)));
-    b.finish(op, lane);
+    b.cast(lane, b.ty(op.def(0)))
 }
 
-pub(super) fn insert_by_selects(b: &mut Builder, op: &Op) {
+pub(super) fn insert_by_selects(b: &mut Builder, op: &Op) -> Reg {
     let word = b.subtarget().word();
     let ty = b.ty(op.def(0));
     let units = units(b, op.arg(0));
@@ -136,12 +135,11 @@ pub(super) fn insert_by_selects(b: &mut Builder, op: &Op) {
             .collect(),
     };
     let spread = b.join(units.spread, &updated);
-    let result = b.trunc(spread, ty);
-    b.finish(op, result);
+    b.trunc(spread, ty)
 }
 
 /// Each chosen lane goes to the place that the count of chosen lanes before it gives.
-pub(super) fn compress_by_inserts(b: &mut Builder, op: &Op) {
+pub(super) fn compress_by_inserts(b: &mut Builder, op: &Op) -> Reg {
     let [vector, mask, rest] = op.regs();
     let ty = b.ty(op.def(0));
     let count_type = b.type_to_hold(ty.lanes());
@@ -158,8 +156,7 @@ pub(super) fn compress_by_inserts(b: &mut Builder, op: &Op) {
         let step = b.zext(is_chosen, count_type);
         count = b.add(count, step);
     }
-    let result = b.join(ty, &lanes);
-    b.finish(op, result);
+    b.join(ty, &lanes)
 }
 
 /// Works on a vector of `lanes`: the given one padded, or each piece of it, of which the index then chooses one.
@@ -210,11 +207,11 @@ pub(in crate::legalize) fn with_lanes(b: &mut Builder, op: &Op, lanes: u32) -> b
 }
 
 /// The index is kept within the object, as one that is poison or out of range must give poison and not reach other memory.
-pub(super) fn access_through_stack(b: &mut Builder, op: &Op) {
+pub(super) fn access_through_stack(b: &mut Builder, op: &Op) -> Option<Reg> {
     let vector = op.arg(0);
     let ty = b.ty(vector);
     if !ty.lane_bits().is_power_of_two() || ty.lane_bits() < 8 {
-        return b.refuse("this lowering is for lanes of a power of two of bytes");
+        return b.decline("this lowering is for lanes of a power of two of bytes");
     }
     let lane_bytes = ty.lane_bits() / 8;
     let (start, whole) = b.stack_temporary_for(ty);
@@ -248,5 +245,5 @@ pub(super) fn access_through_stack(b: &mut Builder, op: &Op) {
             },
         )
     };
-    b.finish(op, result);
+    Some(result)
 }

@@ -3,6 +3,7 @@
 use crate::legalize::{Builder, Op};
 use crate::mir::Flags;
 use crate::mir::Opcode::{self, *};
+use crate::mir::Reg;
 
 pub(super) const UNORDERED: &[Opcode] = &[
     VecreduceFadd,
@@ -28,13 +29,13 @@ const STEPS: [Opcode; UNORDERED.len()] = [
 ];
 
 /// Folds the upper lanes onto the lower, a power of two at a time, so that the halves stay aligned.
-pub(super) fn reduce_by_halves(b: &mut Builder, op: &Op) {
+pub(super) fn reduce_by_halves(b: &mut Builder, op: &Op) -> Option<Reg> {
     let step = STEPS[UNORDERED
         .iter()
         .position(|&opcode| opcode == op.opcode)
         .expect("the engine checks the opcode")];
     if matches!(step, Fadd | Fmul) && b.ty(op.def(0)).bits() < b.ty(op.arg(0)).lane_bits() {
-        return b.refuse("the low bits of a float that may be rounded in any order mean nothing");
+        return b.decline("the low bits of a float that may be rounded in any order mean nothing");
     }
     // A partial sum may overflow where the whole does not.
     let flags = (op.flags & Flags::FAST_MATH).without(if matches!(step, Fadd | Fmul) {
@@ -55,20 +56,18 @@ pub(super) fn reduce_by_halves(b: &mut Builder, op: &Op) {
         let lower = b.bits(vector, 0, ty.with_lanes(kept));
         vector = b.overwrite(lower, 0, combined);
     }
-    let result = b.anyext(vector, b.ty(op.def(0)));
-    b.finish(op, result);
+    Some(b.anyext(vector, b.ty(op.def(0))))
 }
 
-pub(super) fn reduce_in_order(b: &mut Builder, op: &Op) {
+pub(super) fn reduce_in_order(b: &mut Builder, op: &Op) -> Reg {
     let [start, vector] = op.regs();
     let step = if op.opcode == VecreduceSeqFadd {
         Fadd
     } else {
         Fmul
     };
-    let result = (0..b.ty(vector).lanes()).fold(start, |sum, index| {
+    (0..b.ty(vector).lanes()).fold(start, |sum, index| {
         let lane = b.lane(vector, index);
         b.op_with(step, op.flags, b.ty(sum), &[sum, lane])
-    });
-    b.finish(op, result);
+    })
 }

@@ -48,10 +48,7 @@ impl Builder<'_> {
         let Some(views) = self.artifact_views(op) else {
             return false;
         };
-        op.defs
-            .iter()
-            .zip(views)
-            .for_each(|(&def, view)| self.define(def, view));
+        self.finish_all(op, views);
         true
     }
 
@@ -85,10 +82,7 @@ impl Builder<'_> {
             || is_lane_access
             || (sees_through && op.opcode == UnmergeValues)
         {
-            op.defs
-                .iter()
-                .zip(views)
-                .for_each(|(&def, view)| self.define(def, view));
+            self.finish_all(op, views);
             return true;
         }
         self.keep_shared_input(inst);
@@ -101,9 +95,8 @@ impl Builder<'_> {
 
     /// A vector unit loads straight into a lane, if the insertion stays beside the load, and no view leads past it.
     fn inserts_loaded_lane(&mut self, op: &Op) -> bool {
-        let is_load = |def: Inst| self.function.inst(def).opcode == Load;
         op.opcode == InsertVectorElt
-            && self.definition(op.arg(1)).is_some_and(is_load)
+            && self.maker(op.arg(1)) == Some(Load)
             && self.is_vector_register(self.ty(op.def(0)))
     }
 

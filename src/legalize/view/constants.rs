@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Fill, Slice, Source, ZERO, low_mask};
+use super::{Fill, Source, ZERO, low_mask};
 use crate::legalize::Builder;
 use crate::mir::{Reg, Ty};
 
@@ -36,15 +36,12 @@ impl Builder<'_> {
             }
             _ => None,
         });
-        value.filter(|_| {
-            !matches!(
-                slices,
-                [Slice {
-                    source: Source::Undefined,
-                    ..
-                }]
-            )
-        })
+        value.filter(|_| !self.is_undefined_view(view))
+    }
+
+    fn is_undefined_view(&self, view: Reg) -> bool {
+        self.only_slice(view)
+            .is_some_and(|only| only.source == Source::Undefined)
     }
 
     /// The lane of a constant that has the same in all. One of more than 64 bits must be their sign extension.
@@ -79,14 +76,7 @@ impl Builder<'_> {
                 }
             }
         }
-        let is_undefined = matches!(
-            self.workspace.slices[self.slice_range(view, 0)],
-            [Slice {
-                source: Source::Undefined,
-                ..
-            }]
-        );
-        (!is_undefined).then_some(first)
+        (!self.is_undefined_view(view)).then_some(first)
     }
 
     /// Up to 64 bits of a view, if they are constant. Undefined bits are taken as zero.

@@ -65,6 +65,11 @@ impl Fill {
 }
 
 impl Slice {
+    #[inline]
+    fn new(start: u32, len: u32, source: Source) -> Slice {
+        Slice { start, len, source }
+    }
+
     pub fn end(&self) -> u32 {
         self.start + self.len
     }
@@ -124,11 +129,10 @@ impl Draft<'_, '_> {
         // The start of an emitted register continues no slice.
         if is_opaque && at == 0 && len > 0 && len <= self.b.ty(reg).bits() {
             let source = Source::Bits { reg, at };
-            self.b.workspace.slices.push(Slice {
-                start: self.len,
-                len,
-                source,
-            });
+            self.b
+                .workspace
+                .slices
+                .push(Slice::new(self.len, len, source));
             self.len += len;
             return self;
         }
@@ -153,11 +157,7 @@ impl Draft<'_, '_> {
                 self.push(slice.part(from - slice.start, count), count);
             }
         } else {
-            let whole = Slice {
-                start: 0,
-                len: at + present,
-                source: self.b.opaque_source(reg),
-            };
+            let whole = Slice::new(0, at + present, self.b.opaque_source(reg));
             self.push(whole.part(at, present), present);
         }
         self.push(Source::Undefined, len - present)
@@ -246,11 +246,9 @@ impl<'a> Builder<'a> {
     fn refuse_draft(&mut self, first: usize, len: u32, ty: Ty) {
         self.refuse(&format!("the action puts {len} bits into a `{ty}`"));
         self.workspace.slices.truncate(first);
-        self.workspace.slices.push(Slice {
-            start: 0,
-            len: ty.bits().max(1),
-            source: Source::Undefined,
-        });
+        self.workspace
+            .slices
+            .push(Slice::new(0, ty.bits().max(1), Source::Undefined));
     }
 
     /// A new value, whose slices are those of the pool from `first` on.
@@ -272,11 +270,7 @@ impl<'a> Builder<'a> {
     #[inline]
     pub(super) fn view_of(&mut self, source: Source, ty: Ty) -> Reg {
         let first = self.workspace.slices.len();
-        self.workspace.slices.push(Slice {
-            start: 0,
-            len: ty.bits(),
-            source,
-        });
+        self.workspace.slices.push(Slice::new(0, ty.bits(), source));
         self.add_view(first, ty)
     }
 
@@ -286,11 +280,7 @@ impl<'a> Builder<'a> {
         let value = &self.workspace.values[reg];
         match value.has_view() {
             true => self.workspace.slices[value.view.0 as usize],
-            false => Slice {
-                start: 0,
-                len: self.ty(reg).bits(),
-                source: self.opaque_source(reg),
-            },
+            false => Slice::new(0, self.ty(reg).bits(), self.opaque_source(reg)),
         }
     }
 
@@ -344,11 +334,7 @@ impl<'a> Builder<'a> {
         if self.workspace.values[reg].has_view() {
             return Slices::from_slice(&self.workspace.slices[self.slice_range(reg, 0)]);
         }
-        smallvec::smallvec![Slice {
-            start: 0,
-            len: self.ty(reg).bits(),
-            source: self.opaque_source(reg)
-        }]
+        smallvec::smallvec![self.first_slice(reg)]
     }
 
     /// Whether every bit is undefined.

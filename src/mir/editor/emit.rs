@@ -31,14 +31,6 @@ impl Editor<'_> {
         &mut self.function.block_mut(block).insts
     }
 
-    /// For an instruction that has the place in the source of `origin`, wherever it stands.
-    pub fn beside(&self, origin: Inst, opcode: Opcode) -> InstData {
-        InstData {
-            origin: self.inst(origin).origin,
-            ..InstData::new(opcode)
-        }
-    }
-
     /// After the PHIs of `block`.
     pub fn start_of(&self, block: Block) -> Place {
         let mut insts = self.block(block).insts.iter().copied();

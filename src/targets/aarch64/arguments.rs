@@ -30,15 +30,13 @@ const VECTOR: Area = Area {
 };
 
 /// `G_VAARG`. The argument is the next saved register of its kind if one is left, and otherwise the next on the stack.
-pub(super) fn next_argument(b: &mut Builder, op: &Op) {
+pub(super) fn next_argument(b: &mut Builder, op: &Op) -> Option<Reg> {
     let list = op.arg(0);
     let ty = b.ty(op.def(0));
     if ty.bits() > 128 {
-        return b.refuse("`va_arg` takes at most 128 bits on AArch64");
+        return b.decline("`va_arg` takes at most 128 bits on AArch64");
     }
-    let Some(is_float) = b.is_float_argument(ty) else {
-        return;
-    };
+    let is_float = b.is_float_argument(ty)?;
     let area = if is_float { VECTOR } else { GENERAL };
     // An argument is aligned to its size, both in the area and on the stack.
     let stack_bytes = i64::from(ty.bits().div_ceil(64)) * WORD_BYTES;
@@ -57,16 +55,13 @@ pub(super) fn next_argument(b: &mut Builder, op: &Op) {
     let in_area = b.binary(Opcode::PtrAdd, top, offset);
 
     let stack = b.load_field(POINTER, list, STACK_FIELD, 8);
-    let beyond = b.offset(stack, stack_bytes - 1);
-    let mask = b.constant(Ty::S64, -stack_bytes);
-    let on_stack = b.binary(Opcode::Ptrmask, beyond, mask);
+    let on_stack = b.align_up(stack, stack_bytes);
     let after = b.offset(on_stack, stack_bytes);
     let next_on_stack = b.select(fits, stack, after);
     b.store_field(next_on_stack, list, STACK_FIELD);
 
     let address = b.select(fits, in_area, on_stack);
-    let value = b.load_field(ty, address, 0, 8);
-    b.finish(op, value);
+    Some(b.load_field(ty, address, 0, 8))
 }
 
 fn round_up(b: &mut Builder, value: Reg, multiple: i64) -> Reg {

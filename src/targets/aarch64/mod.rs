@@ -3,16 +3,17 @@
 mod arguments;
 mod semantics;
 
+use crate::legalize::actions;
 use crate::legalize::{Builder, Named, Op};
 use crate::mir::Opcode::{AtomicCmpxchg, Fcmp, Icmp, Vaarg};
-use crate::mir::{Flags, Marks, Operand, Predicate, Ty};
+use crate::mir::{Flags, Marks, Operand, Predicate, Reg, Ty};
 use crate::pipeline::Backend;
 
-const ACTIONS: &[Named] = &[
-    ("compare_lanes", &[Icmp, Fcmp], compare_lanes),
-    ("next_argument", &[Vaarg], arguments::next_argument),
-    ("swap_pair", &[AtomicCmpxchg], swap_pair),
-];
+const ACTIONS: &[Named] = actions! {
+    "compare_lanes", &[Icmp, Fcmp], compare_lanes;
+    "next_argument", &[Vaarg], arguments::next_argument;
+    "swap_pair", &[AtomicCmpxchg], swap_pair;
+};
 
 /// AArch64, for `aarch64` and `arm64` triples.
 pub fn aarch64() -> Backend {
@@ -22,7 +23,7 @@ pub fn aarch64() -> Backend {
 }
 
 /// A comparison of vectors gives a mask, with all ones or all zeros in each lane. The `s1` lanes are a view of it.
-fn compare_lanes(b: &mut Builder, op: &Op) {
+fn compare_lanes(b: &mut Builder, op: &Op) -> Reg {
     let [x, y] = op.regs();
     // NEON has no test for unequal integers.
     let is_inverted = op.predicate() == Predicate::Ne;
@@ -38,15 +39,14 @@ fn compare_lanes(b: &mut Builder, op: &Op) {
         mask = b.not(mask);
     }
     let mask = b.assume_lane_mask(mask);
-    let truth = b.trunc(mask, b.ty(op.def(0)));
-    b.finish(op, truth);
+    b.trunc(mask, b.ty(op.def(0)))
 }
 
 /// `swap_pair(PSEUDO)`: a compare-and-swap of 128 bits, by a pseudo that LLVM expands once registers are allocated.
 /// Its loop writes the results while it still needs the operands, so they must not share registers.
-fn swap_pair(b: &mut Builder, op: &Op) {
+fn swap_pair(b: &mut Builder, op: &Op) -> Option<Reg> {
     let [pseudo] = b.parameters() else {
-        return b.refuse("`swap_pair` takes the name of one instruction");
+        return b.decline("`swap_pair` takes the name of one instruction");
     };
     let [pointer, expected, desired] = op.regs();
     let mut values = vec![pointer];
@@ -54,22 +54,13 @@ fn swap_pair(b: &mut Builder, op: &Op) {
         values.push(b.bits(whole, 0, Ty::S64));
         values.push(b.bits(whole, 64, Ty::S64));
     }
-    let mut args: Vec<Operand> = Vec::new();
-    for value in values {
-        let copy = b.reg_in_class(b.ty(value), "gpr64common");
-        b.copy(copy, value);
-        args.push(copy.into());
-    }
+    let copy = |value| b.copy_into("gpr64common", value).into();
+    let args: Vec<Operand> = values.into_iter().map(copy).collect();
     let low = b.reg_in_class(Ty::S64, "gpr64common");
     let high = b.reg_in_class(Ty::S64, "gpr64common");
     let status = b.reg_in_class(Ty::S32, "gpr32common");
     let defs = [low, high, status].map(|def| Operand::Reg(def, Marks::EARLY_CLOBBER));
     b.instruction(pseudo, Flags::NONE, &defs, &args, op.mem);
-    let halves = [low, high].map(|half| {
-        let copy = b.reg(Ty::S64);
-        b.copy(copy, half);
-        copy
-    });
-    let found = b.join(b.ty(op.def(0)), &halves);
-    b.finish(op, found);
+    let halves = [low, high].map(|half| b.copy_out(half, Ty::S64));
+    Some(b.join(b.ty(op.def(0)), &halves))
 }

@@ -10,7 +10,7 @@ use super::inputs::{self, CONSTANT_POINTER, abi};
 use super::wave::Wave;
 use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, Marks, Name, Operand, Predicate, Reg, Ty};
+use crate::mir::{Operand, Predicate, Reg, Ty};
 
 /// The lane's number ends below this bit of the upper word.
 const LANE_FIELD_END: u32 = 25;
@@ -25,9 +25,7 @@ pub(super) fn cast_address(b: &mut Builder, op: &Op) {
     if from.is_vector() || to.is_vector() {
         return b.refuse("this action is for single pointers");
     }
-    let maker = b
-        .definition(pointer)
-        .map(|def| b.function().inst(def).opcode);
+    let maker = b.maker(pointer);
     let may_be_null =
         op.opcode == AddrspaceCast && !matches!(maker, Some(FrameIndex | GlobalValue));
     let or_null = |b: &mut Builder, cast: Reg, old_null: i64, new_null: i64| {
@@ -114,20 +112,15 @@ fn flat_address(b: &mut Builder, pointer: Reg, to: Ty) -> Reg {
 }
 
 fn stack_base(b: &mut Builder, register: &str, ty: Ty) -> Reg {
-    let value = b.reg_in_class(ty, &format!("sreg_{}", ty.bits()));
-    let source = Operand::Physical(Name::new(register), Marks::NONE);
-    let opcode = format!("S_MOV_B{}", ty.bits());
-    let inst = b.instruction(&opcode, Flags::NONE, &[value.into()], &[source], None);
-    b.mark_pure(inst);
-    value
+    let bits = ty.bits();
+    let (opcode, class) = (format!("S_MOV_B{bits}"), format!("sreg_{bits}"));
+    b.pure(&opcode, ty, &class, &[Operand::register(register)])
 }
 
 /// `is_in_space(SPACE)`: whether a flat pointer lies in that aperture.
-pub(super) fn is_in_space(b: &mut Builder, op: &Op) {
-    let Some([pointer]) = operands(b, op, &[Ty::S1]) else {
-        return;
-    };
-    let space = b.parameters().first().and_then(|space| space.parse().ok());
+pub(super) fn is_in_space(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let [pointer] = operands(b, op, &[Ty::S1])?;
+    let space = b.number(0);
     let space = space.unwrap_or(LOCAL);
     let high = b.bits(pointer, 32, Ty::S32);
     let is_inside = if is_shared_stack(b, space) {
@@ -139,14 +132,12 @@ pub(super) fn is_in_space(b: &mut Builder, op: &Op) {
         let aperture = inputs::provided(b, Provided::Aperture(space));
         b.compare(Predicate::Eq, high, aperture)
     };
-    b.finish(op, is_inside);
+    Some(is_inside)
 }
 
 /// Memory is reached only through full pointers.
 pub(super) fn through_64_bit_pointer(b: &mut Builder, op: &Op) {
     let index = op.args().len() - 1;
     let pointer = b.op(AddrspaceCast, CONSTANT_POINTER, &[op.arg(index)]);
-    let mut access = op.clone();
-    access.args_mut()[index] = pointer.into();
-    b.emit(&access);
+    b.emit(&op.with_arg(index, pointer));
 }

@@ -4,7 +4,7 @@ use super::Supports;
 use super::actions::operands;
 use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, Mem, MemData, MemFlags, Operand, Reg, Ty};
+use crate::mir::{Base, Flags, Mem, MemData, Operand, Reg, Ty};
 
 const RESOURCE: Ty = Ty::vector(4, Ty::S32);
 const SIZES: &str = "a buffer resource has 128 bits, and an offset 32";
@@ -30,9 +30,7 @@ impl Address {
                 (resource, Some(index), offset, scalar_offset)
             }
             _ => {
-                return refuse(
-                    b,
-                    "a buffer access takes a resource, an index if it is structured, and two offsets",
+                return b.decline("a buffer access takes a resource, an index if it is structured, and two offsets",
                 );
             }
         };
@@ -41,7 +39,7 @@ impl Address {
                 .iter()
                 .any(|&reg| b.ty(reg) != Ty::S32)
         {
-            return refuse(b, SIZES);
+            return b.decline(SIZES);
         }
         let value = op
             .defs()
@@ -53,8 +51,7 @@ impl Address {
                 .mem
                 .is_some_and(|mem| b.function().mem(mem).bytes() != value.div_ceil(8))
         {
-            return refuse(
-                b,
+            return b.decline(
                 "the memory operand of an unformatted buffer access has the size of its data",
             );
         }
@@ -107,17 +104,11 @@ impl Address {
                 .iter()
                 .chain(&[Operand::Imm(-i64::from(self.index.is_some()))]),
         );
-        let defs: Vec<Operand> = results.iter().map(|&reg| reg.into()).collect();
-        let inst = b.instruction(&format!("G_AMDGPU_{name}"), Flags::NONE, &defs, &args, mem);
+        let inst = b.access(&format!("G_AMDGPU_{name}"), results, &args, mem);
         if data.is_empty() && mem.is_some_and(|mem| !b.function().mem(mem).is_volatile()) {
             b.mark_pure(inst);
         }
     }
-}
-
-fn refuse<T>(b: &mut Builder, reason: &str) -> Option<T> {
-    b.refuse(reason);
-    None
 }
 
 /// The largest offset that an instruction can hold. It is one less than a power of two.
@@ -311,7 +302,7 @@ pub(super) fn store(b: &mut Builder, op: &Op) {
 
 /// `buffer_atomic(OPERATION)`
 pub(super) fn atomic(b: &mut Builder, op: &Op) {
-    let operation = b.parameters().first().map_or("", String::as_str);
+    let operation = b.parameter(0);
     let Some((data, address)) = Address::of(b, op, 1 + usize::from(operation == "CMPSWAP")) else {
         return;
     };
@@ -345,10 +336,14 @@ pub(super) fn scalar_load(b: &mut Builder, op: &Op) {
     }
     let ty = b.ty(def);
     let resource = b.cast(resource, RESOURCE);
-    let flags = MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT | MemFlags::LOAD;
     let bytes = ty.bits().div_ceil(8);
     let align = bytes.next_power_of_two().into();
-    let mem = b.add_mem(MemData::new(flags, Ty::scalar(8 * bytes), align, 0));
+    let mem = b.add_mem(MemData::constant(
+        Base::Unknown,
+        Ty::scalar(8 * bytes),
+        align,
+        0,
+    ));
     let (opcode, register) = match bytes {
         1 if b.subtarget().supports("gfx12") => ("G_AMDGPU_S_BUFFER_LOAD_UBYTE", Ty::S32),
         2 if b.subtarget().supports("gfx12") => ("G_AMDGPU_S_BUFFER_LOAD_USHORT", Ty::S32),
@@ -373,7 +368,7 @@ pub(super) fn scalar_load(b: &mut Builder, op: &Op) {
     };
     let loaded = b.reg(register);
     let args = [resource.into(), offset.into(), policy];
-    let inst = b.instruction(opcode, Flags::NONE, &[loaded.into()], &args, Some(mem));
+    let inst = b.access(opcode, &[loaded], &args, Some(mem));
     b.mark_pure(inst);
     if bytes < 4 {
         b.assume_active_bits(loaded, 8 * bytes);
@@ -388,21 +383,13 @@ pub(super) fn scalar_prefetch(b: &mut Builder, op: &Op) {
         return b.refuse("this intrinsic takes a resource, an offset and a length");
     };
     let args = [b.cast(resource, RESOURCE).into(), offset, length];
-    b.instruction(
-        "G_AMDGPU_S_BUFFER_PREFETCH",
-        Flags::NONE,
-        &[],
-        &args,
-        op.mem,
-    );
+    b.access("G_AMDGPU_S_BUFFER_PREFETCH", &[], &args, op.mem);
 }
 
 /// A resource is the address, the stride, the number of records and the flags. gfx1250 has longer fields for the
 /// address and the number, and another order.
-pub(super) fn make_resource(b: &mut Builder, op: &Op) {
-    let Some([pointer, stride, records, flags]) = operands(b, op, &[Ty::pointer(8, 128)]) else {
-        return;
-    };
+pub(super) fn make_resource(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let [pointer, stride, records, flags] = operands(b, op, &[Ty::pointer(8, 128)])?;
     let fields = if b.subtarget().supports("gfx1250_insts") {
         let reserved = b.constant(Ty::S32, 0);
         vec![
@@ -420,6 +407,5 @@ pub(super) fn make_resource(b: &mut Builder, op: &Op) {
         let value = b.cast(value, b.ty(value).as_scalar());
         parts.push(b.zext(value, Ty::scalar(bits)));
     }
-    let resource = b.join(b.ty(op.def(0)), &parts);
-    b.finish(op, resource);
+    Some(b.join(b.ty(op.def(0)), &parts))
 }

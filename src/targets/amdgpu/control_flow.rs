@@ -52,13 +52,8 @@ fn has_mask_size(b: &mut Builder, mask: Reg) -> bool {
 }
 
 fn take_branch(b: &mut Builder, condition: Reg) -> Option<[Block; 2]> {
-    let branch = b.take_branch(condition);
-    if branch.is_none() {
-        b.refuse(
-            "its condition must feed the `G_BRCOND` that ends its block, and that branch must have two ways to go",
-        );
-    }
-    branch.map(|branch| [branch.if_true, branch.if_false])
+    let reason = "its condition must feed the `G_BRCOND` that ends its block, and that branch must have two ways to go";
+    b.take_branch(condition).or_else(|| b.decline(reason))
 }
 
 /// The instruction jumps where the condition is false, and a `G_BR` goes on where it is true.
@@ -78,7 +73,7 @@ fn end_block(
         Operand::Physical(exec, Marks::IMPLICIT),
     ];
     b.instruction(opcode, Flags::NONE, defs, &args, None);
-    b.keep(&Op::new(Opcode::Br, &[], &[if_true.into()]));
+    b.jump(if_true);
 }
 
 /// A constant may be shared with uses that need it in another class, so it is copied.

@@ -2,7 +2,7 @@
 
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, Predicate, Reg, Ty};
+use crate::mir::{Predicate, Reg, Ty, name};
 
 /// For a dividend `x` this short, the error of `(x + ½) * rcp(y)` is below `½ / y`, so it has the quotient's floor.
 const FLOAT_DIVIDEND_BITS: u32 = 20;
@@ -86,7 +86,7 @@ fn float_quotient(b: &mut Builder, x: Reg, y: Reg, signed: bool) -> Reg {
 }
 
 fn reciprocal(b: &mut Builder, x: Reg) -> Reg {
-    b.target_op("G_AMDGPU_RCP_IFLAG", Flags::NONE, [Ty::S32], &[x])[0]
+    b.target_op(name!("G_AMDGPU_RCP_IFLAG"), [Ty::S32], &[x])[0]
 }
 
 /// The scale falls short of 2³² by more than the conversion, the reciprocal and the product can add.

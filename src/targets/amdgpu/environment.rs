@@ -44,24 +44,21 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
 
 fn read(b: &mut Builder, field: i64) -> Reg {
     let value = b.reg(Ty::S32);
-    let name = Operand::Intrinsic(name!("llvm.amdgcn.s.getreg"));
-    b.emit(&Op::new(
+    let name = name!("llvm.amdgcn.s.getreg");
+    b.call(
         IntrinsicWSideEffects,
+        name,
         &[value],
-        &[name, Operand::Imm(field)],
-    ));
+        &[Operand::Imm(field)],
+    );
     value
 }
 
 /// Writes the low bits of `value`. LLVM selects this intrinsic only with the field as a signed 16-bit number.
 fn write(b: &mut Builder, field: i64, value: Reg) {
-    let name = Operand::Intrinsic(name!("llvm.amdgcn.s.setreg"));
+    let name = name!("llvm.amdgcn.s.setreg");
     let field = Operand::Imm((field as i16).into());
-    b.emit(&Op::new(
-        IntrinsicWSideEffects,
-        &[],
-        &[name, field, value.into()],
-    ));
+    b.call(IntrinsicWSideEffects, name, &[], &[field, value.into()]);
 }
 
 fn set_environment(b: &mut Builder, environment: Reg) {

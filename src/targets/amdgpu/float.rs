@@ -4,17 +4,17 @@ use super::Supports;
 use super::mode::{self, Denormals};
 use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, Marks, Operand, Predicate, Reg, Ty};
+use crate::mir::{Flags, Marks, Name, Operand, Predicate, Reg, Ty, name};
 
 /// Classes of `G_IS_FPCLASS`.
 const ZERO_OR_PLUS_INFINITY: i64 = 0x260;
 
 /// An intrinsic whose one result has the type of its first operand.
-pub(super) fn hardware(b: &mut Builder, name: &str, args: &[Reg]) -> Reg {
-    b.intrinsic(name, Flags::NONE, [b.ty(args[0])], args)[0]
+pub(super) fn hardware(b: &mut Builder, name: Name, args: &[Reg]) -> Reg {
+    b.intrinsic(name, [b.ty(args[0])], args)[0]
 }
 
-pub(super) fn divide(b: &mut Builder, op: &Op) {
+pub(super) fn divide(b: &mut Builder, op: &Op) -> Option<Reg> {
     let [x, y] = op.regs();
     let ty = b.ty(op.def(0));
     let is_rough = op.flags.contains(Flags::AFN) || ty == Ty::S16 && op.flags.contains(Flags::ARCP);
@@ -27,9 +27,9 @@ pub(super) fn divide(b: &mut Builder, op: &Op) {
         }
         Ty::S16 | Ty::S32 | Ty::S64 if is_rough => divide_roughly(b, x, y),
         Ty::S32 | Ty::S64 => divide_exactly(b, x, y),
-        _ => return b.refuse("this action is for halves, singles and doubles"),
+        _ => return b.decline("this action is for halves, singles and doubles"),
     };
-    b.finish(op, quotient);
+    Some(quotient)
 }
 
 /// One of Newton's steps toward `1 / y`.
@@ -47,7 +47,7 @@ fn refine_quotient(b: &mut Builder, quotient: Reg, [x, y, inverse]: [Reg; 3]) ->
 
 fn divide_roughly(b: &mut Builder, x: Reg, y: Reg) -> Reg {
     let ty = b.ty(x);
-    let mut inverse = hardware(b, "llvm.amdgcn.rcp", &[y]);
+    let mut inverse = hardware(b, name!("llvm.amdgcn.rcp"), &[y]);
     if ty == Ty::S64 {
         inverse = refine_inverse(b, inverse, y);
         let quotient = b.binary(Fmul, x, inverse);
@@ -65,10 +65,10 @@ fn divide_roughly(b: &mut Builder, x: Reg, y: Reg) -> Reg {
 /// A quotient of halves is a tie or lies 2⁻²³ of itself from one, and one correction brings a single nearer than that.
 fn divide_halves(b: &mut Builder, x: Reg, y: Reg) -> Reg {
     let [x, y] = [x, y].map(|half| b.op(Fpext, Ty::S32, &[half]));
-    let inverse = hardware(b, "llvm.amdgcn.rcp", &[y]);
+    let inverse = hardware(b, name!("llvm.amdgcn.rcp"), &[y]);
     let quotient = b.binary(Fmul, x, inverse);
     let quotient = refine_quotient(b, quotient, [x, y, inverse]);
-    let fixed = hardware(b, "llvm.amdgcn.div.fixup", &[quotient, y, x]);
+    let fixed = hardware(b, name!("llvm.amdgcn.div.fixup"), &[quotient, y, x]);
     b.op(Fptrunc, Ty::S16, &[fixed])
 }
 
@@ -78,13 +78,12 @@ fn divide_exactly(b: &mut Builder, x: Reg, y: Reg) -> Reg {
     let ty = b.ty(x);
     let [[divisor, _], [dividend, mut is_scaled]] = [0, 1].map(|which| {
         b.intrinsic(
-            "llvm.amdgcn.div.scale",
-            Flags::NONE,
+            name!("llvm.amdgcn.div.scale"),
             [ty, Ty::S1],
             &[x.into(), y.into(), Operand::Imm(which)],
         )
     });
-    let estimate = hardware(b, "llvm.amdgcn.rcp", &[divisor]);
+    let estimate = hardware(b, name!("llvm.amdgcn.rcp"), &[divisor]);
     let iterate = |b: &mut Builder| {
         let mut inverse = refine_inverse(b, estimate, divisor);
         if ty == Ty::S64 {
@@ -111,18 +110,18 @@ fn divide_exactly(b: &mut Builder, x: Reg, y: Reg) -> Reg {
     }
     let rounded = hardware(
         b,
-        "llvm.amdgcn.div.fmas",
+        name!("llvm.amdgcn.div.fmas"),
         &[rest, inverse, quotient, is_scaled],
     );
-    hardware(b, "llvm.amdgcn.div.fixup", &[rounded, y, x])
+    hardware(b, name!("llvm.amdgcn.div.fixup"), &[rounded, y, x])
 }
 
 /// `llvm.amdgcn.fdiv.fast`: a huge divisor is scaled down, as the reciprocal cannot be denormal.
-pub(super) fn divide_fast(b: &mut Builder, op: &Op) {
+pub(super) fn divide_fast(b: &mut Builder, op: &Op) -> Option<Reg> {
     let Some([x, y]) = super::actions::operands(b, op, &[Ty::S32])
         .filter(|args: &[Reg; 2]| args.map(|it| b.ty(it)) == [Ty::S32; 2])
     else {
-        return b.refuse("this intrinsic divides two singles");
+        return b.decline("this intrinsic divides two singles");
     };
     let constant = b
         .constant_value(y)
@@ -131,32 +130,31 @@ pub(super) fn divide_fast(b: &mut Builder, op: &Op) {
         constant.filter(|it| (2f64.powi(-96)..=2f64.powi(96)).contains(&it.abs()))
     {
         let quotient = b.with_float(Fmul, x, 1.0 / divisor);
-        return b.finish(op, quotient);
+        return Some(quotient);
     }
     let magnitude = b.unary(Fabs, y);
     let is_huge = b.compare_float(Predicate::Ogt, magnitude, 2f64.powi(96));
     let scale = b.select_float(is_huge, Ty::S32, 2f64.powi(-32), 1.0);
     let divisor = b.binary(Fmul, y, scale);
-    let inverse = hardware(b, "llvm.amdgcn.rcp", &[divisor]);
+    let inverse = hardware(b, name!("llvm.amdgcn.rcp"), &[divisor]);
     let scaled = b.binary(Fmul, x, inverse);
-    let quotient = b.binary(Fmul, scale, scaled);
-    b.finish(op, quotient);
+    Some(b.binary(Fmul, scale, scaled))
 }
 
-pub(super) fn square_root(b: &mut Builder, op: &Op) {
+pub(super) fn square_root(b: &mut Builder, op: &Op) -> Option<Reg> {
     let x = op.arg(0);
     let ty = b.ty(op.def(0));
     let (threshold, half_scale, root): (_, _, fn(&mut Builder, Reg) -> Reg) = match ty {
         Ty::S32 if op.flags.contains(Flags::AFN) => {
-            (None, 0, |b, x| hardware(b, "llvm.amdgcn.sqrt", &[x]))
+            (None, 0, |b, x| hardware(b, name!("llvm.amdgcn.sqrt"), &[x]))
         }
         Ty::S32 => ((!b.is_extended_half(x)).then_some(-32), 48, single_root),
         Ty::S64 => (Some(-767), 128, double_root),
-        _ => return b.refuse("this action is for singles and doubles"),
+        _ => return b.decline("this action is for singles and doubles"),
     };
     let Some(threshold) = threshold else {
         let result = root(b, x);
-        return b.finish(op, result);
+        return Some(result);
     };
     // A small operand is scaled up, so that the residuals are not denormal.
     let is_small = b.compare_float(Predicate::Olt, x, 2f64.powi(threshold));
@@ -167,14 +165,13 @@ pub(super) fn square_root(b: &mut Builder, op: &Op) {
     });
     let scaled = b.binary(Fldexp, x, up);
     let scaled_root = root(b, scaled);
-    let result = b.binary(Fldexp, scaled_root, down);
-    b.finish(op, result);
+    Some(b.binary(Fldexp, scaled_root, down))
 }
 
 /// The estimate is at most one step off. Its product with a neighbour tells which side of their midpoint the root is on.
 /// For zeros and infinity those products are NaN or zero, which choose no neighbour.
 fn single_root(b: &mut Builder, x: Reg) -> Reg {
-    let estimate = hardware(b, "llvm.amdgcn.sqrt", &[x]);
+    let estimate = hardware(b, name!("llvm.amdgcn.sqrt"), &[x]);
     [(-1, Predicate::Ole), (1, Predicate::Ogt)]
         .into_iter()
         .fold(estimate, |root, (step, is_nearer)| {
@@ -187,7 +184,7 @@ fn single_root(b: &mut Builder, x: Reg) -> Reg {
 
 /// Goldschmidt's step improves the root and half its inverse together; two of Newton's then settle the last bit.
 fn double_root(b: &mut Builder, x: Reg) -> Reg {
-    let estimate = hardware(b, "llvm.amdgcn.rsq", &[x]);
+    let estimate = hardware(b, name!("llvm.amdgcn.rsq"), &[x]);
     let half = b.float(Ty::S64, 0.5);
     let root = b.binary(Fmul, x, estimate);
     let half_inverse = b.binary(Fmul, estimate, half);
@@ -206,19 +203,16 @@ fn double_root(b: &mut Builder, x: Reg) -> Reg {
 }
 
 /// `llvm.amdgcn.rsq.clamp`
-pub(super) fn clamped_inverse_root(b: &mut Builder, op: &Op) {
-    let Some([x]) = super::actions::operands(b, op, &[Ty::S32, Ty::S64]) else {
-        return;
-    };
-    let root = hardware(b, "llvm.amdgcn.rsq", &[x]);
+pub(super) fn clamped_inverse_root(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let [x] = super::actions::operands(b, op, &[Ty::S32, Ty::S64])?;
+    let root = hardware(b, name!("llvm.amdgcn.rsq"), &[x]);
     let largest = if b.ty(x) == Ty::S32 {
         f32::MAX.into()
     } else {
         f64::MAX
     };
     let capped = b.with_float(FminnumIeee, root, largest);
-    let clamped = b.with_float(FmaxnumIeee, capped, -largest);
-    b.finish(op, clamped);
+    Some(b.with_float(FmaxnumIeee, capped, -largest))
 }
 
 /// `llvm.amdgcn.fmed3`. Where two operands are 0 and 1, LLVM 22 reads the third from one place too far, so it stands
@@ -240,10 +234,9 @@ pub(super) fn median(b: &mut Builder, op: &Op) {
 pub(super) fn split_exponent(b: &mut Builder, op: &Op) {
     let x = op.arg(0);
     let ty = b.ty(op.def(0));
-    let mut mantissa = hardware(b, "llvm.amdgcn.frexp.mant", &[x]);
+    let mut mantissa = hardware(b, name!("llvm.amdgcn.frexp.mant"), &[x]);
     let [exponent] = b.intrinsic(
-        "llvm.amdgcn.frexp.exp",
-        Flags::NONE,
+        name!("llvm.amdgcn.frexp.exp"),
         [Ty::scalar(ty.bits().min(32))],
         &[x],
     );

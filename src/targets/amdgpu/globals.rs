@@ -5,19 +5,17 @@ use super::abi::{LOCAL, REGION};
 use super::inputs::{CONSTANT_POINTER, abi};
 use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{
-    Base, Flags, Global, Info, Marks, MemData, MemFlags, Operand, Reg, Symbol, Ty, name,
-};
+use crate::mir::{Base, Global, Info, Marks, MemData, Operand, Reg, Symbol, Ty, name};
 
 /// The variable that LLVM gathers all shared LDS into, at address 0 of every kernel.
 pub(super) const MODULE_LDS: &str = "llvm.amdgcn.module.lds";
 
-pub(super) fn global_address(b: &mut Builder, op: &Op) {
+pub(super) fn global_address(b: &mut Builder, op: &Op) -> Option<Reg> {
     let Some(symbol) = b.function().symbol(op.args()[0]) else {
-        return b.refuse("the operand is not a global");
+        return b.decline("the operand is not a global");
     };
     let Some(global) = symbol.global_in(b.module()) else {
-        return b.refuse("the module has no such global");
+        return b.decline("the module has no such global");
     };
     let ty = b.ty(op.def(0));
     let offset = symbol.offset;
@@ -31,14 +29,13 @@ pub(super) fn global_address(b: &mut Builder, op: &Op) {
             absolute_address(b, ty, &symbol)
         }
         (_, 32 | 64) => relative_address(b, ty, &symbol, global),
-        _ => return b.refuse("a global cannot lie in this address space"),
+        _ => return b.decline("a global cannot lie in this address space"),
     };
     if offset == 0 {
-        return b.finish(op, base);
+        return Some(base);
     }
     let step = b.constant(ty.as_scalar(), offset);
-    let address = b.binary(PtrAdd, base, step);
-    b.finish(op, address);
+    Some(b.binary(PtrAdd, base, step))
 }
 
 fn shared_address(b: &mut Builder, ty: Ty, symbol: &Symbol, global: &Global) -> Reg {
@@ -84,12 +81,7 @@ fn dynamic_lds(b: &mut Builder, ty: Ty, global: &Global) -> Reg {
     set_number(b, "dynLDSAlign", align);
     set_number(b, "ldsSize", size);
     let no_args: &[Reg] = &[];
-    let [end] = b.intrinsic(
-        "llvm.amdgcn.groupstaticsize",
-        Flags::NONE,
-        [Ty::S32],
-        no_args,
-    );
+    let [end] = b.intrinsic(name!("llvm.amdgcn.groupstaticsize"), [Ty::S32], no_args);
     b.cast(end, ty)
 }
 
@@ -119,10 +111,7 @@ fn scalar_instruction(b: &mut Builder, opcode: &str, ty: Ty, args: &[Operand]) -
     } else {
         "sreg_32"
     };
-    let result = b.reg_in_class(ty, class);
-    let inst = b.instruction(opcode, Flags::NONE, &[result.into()], args, None);
-    b.mark_pure(inst);
-    result
+    b.pure(opcode, ty, class, args)
 }
 
 fn has_64_bit_literals(b: &Builder) -> bool {
@@ -156,9 +145,7 @@ fn relative_address(b: &mut Builder, ty: Ty, symbol: &Symbol, global: &Global) -
         add_to_counter(b, full, symbol, "rel")
     } else {
         let entry = add_to_counter(b, CONSTANT_POINTER, symbol, "gotprel");
-        let flags = MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT | MemFlags::LOAD;
-        let mut mem = MemData::new(flags, full, 8, CONSTANT_POINTER.space());
-        mem.base = Base::Got;
+        let mem = MemData::constant(Base::Got, full, 8, CONSTANT_POINTER.space());
         b.load(Load, full, entry, mem)
     };
     b.cast(address, ty)

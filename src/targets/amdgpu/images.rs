@@ -6,7 +6,7 @@
 use super::Supports;
 use super::buffers::{d16_register, relayout};
 use crate::legalize::{Builder, Op};
-use crate::mir::{Flags, Operand, Reg, Ty};
+use crate::mir::{Operand, Reg, Ty};
 use crate::rules::Subtarget;
 
 /// Bits of the opcodes' last operand: the coordinates have 16 bits, and the gradients do.
@@ -106,8 +106,7 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
         _ if op.defs().is_empty() => "G_AMDGPU_INTRIN_IMAGE_LOAD_NORET",
         _ => return fetch(b, op, kind, &mut args),
     };
-    let defs: Vec<Operand> = op.defs().iter().map(|&def| def.into()).collect();
-    b.instruction(opcode, Flags::NONE, &defs, &args, op.mem);
+    b.access(opcode, op.defs(), &args, op.mem);
 }
 
 fn stored_halves(b: &mut Builder, halves: Reg) -> Reg {
@@ -138,8 +137,7 @@ fn pack_address(b: &mut Builder, name: &str, parts: &[Reg]) -> Option<Address> {
     };
     let gradient_count = if has("d") || has("cd") { 2 * axes } else { 0 };
     if parts.len() <= extra_count + gradient_count {
-        b.refuse("the address lacks a part that the intrinsic's name promises");
-        return None;
+        return b.decline("the address lacks a part that the intrinsic's name promises");
     }
     let (extras, rest) = parts.split_at(extra_count);
     let (gradients, coordinates) = rest.split_at(gradient_count);
@@ -152,8 +150,8 @@ fn pack_address(b: &mut Builder, name: &str, parts: &[Reg]) -> Option<Address> {
     let all_are = |run: &[Reg], ty: Ty| run.iter().all(|&part| b.ty(part) == ty);
     let is_even = |run: &[Reg]| all_are(run, Ty::S16) || all_are(run, Ty::S32);
     if !runs.iter().all(|run| is_even(run)) || !is_even(gradients) {
-        b.refuse("the gradients must all have 16 bits or all 32, and so must the coordinates");
-        return None;
+        return b
+            .decline("the gradients must all have 16 bits or all 32, and so must the coordinates");
     }
     let has_short_coordinates = all_are(coordinates, Ty::S16);
     let has_short_gradients = match gradients {
@@ -162,12 +160,10 @@ fn pack_address(b: &mut Builder, name: &str, parts: &[Reg]) -> Option<Address> {
         _ => all_are(gradients, Ty::S16),
     };
     if has_short_coordinates && !b.subtarget().supports("gfx9") {
-        b.refuse("16-bit coordinates need GFX9");
-        return None;
+        return b.decline("16-bit coordinates need GFX9");
     }
     if has_short_coordinates != has_short_gradients && !b.subtarget().supports("g16") {
-        b.refuse("before GFX10, the gradients must have as many bits as the coordinates");
-        return None;
+        return b.decline("before GFX10, the gradients must have as many bits as the coordinates");
     }
 
     let mut address = Address {
@@ -270,7 +266,7 @@ fn fetch(b: &mut Builder, op: &Op, kind: Kind, args: &mut [Operand]) {
         .mem
         .is_some_and(|mem| b.function().mem(mem).is_volatile());
     let result = b.reg(written);
-    let inst = b.instruction(opcode, Flags::NONE, &[result.into()], args, op.mem);
+    let inst = b.access(opcode, &[result], args, op.mem);
     if !is_volatile {
         b.mark_pure(inst);
     }

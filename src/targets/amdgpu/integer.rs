@@ -2,40 +2,38 @@
 
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, Reg, Ty};
+use crate::mir::{Reg, Ty, name};
 
 /// Long multiplication on the instruction that adds the product of two words to 64 bits.
-pub(super) fn multiply_by_mad(b: &mut Builder, op: &Op) {
+pub(super) fn multiply_by_mad(b: &mut Builder, op: &Op) -> Option<Reg> {
     let [x, y] = op.regs();
     let ty = b.ty(op.def(0));
-    let mad = |b: &mut Builder, name: &str, args: [Reg; 3]| {
-        b.target_op(name, Flags::NONE, [Ty::S64, Ty::S1], &args)
-    };
+    let mad = |b: &mut Builder, name, args: [Reg; 3]| b.target_op(name, [Ty::S64, Ty::S1], &args);
     let product = if ty.is_vector() {
-        return b.refuse("this action is for scalars");
+        return b.decline("this action is for scalars");
     } else if ty == Ty::S64 && b.are_signed_halves(x, y) {
         let args = [b.trunc(x, Ty::S32), b.trunc(y, Ty::S32), b.constant(ty, 0)];
-        mad(b, "G_AMDGPU_MAD_I64_I32", args)[0]
+        mad(b, name!("G_AMDGPU_MAD_I64_I32"), args)[0]
     } else {
         b.long_multiply(x, y, Ty::S32, |b, x, y, sum| {
-            mad(b, "G_AMDGPU_MAD_U64_U32", [x, y, sum])
+            mad(b, name!("G_AMDGPU_MAD_U64_U32"), [x, y, sum])
         })
     };
-    b.finish(op, product);
+    Some(product)
 }
 
 /// The find-bit instructions give all ones for zero, so the least of their results is the count, if there is one.
 /// With a parameter, the operand is searched whole.
-pub(super) fn count_by_find_bit(b: &mut Builder, op: &Op) {
+pub(super) fn count_by_find_bit(b: &mut Builder, op: &Op) -> Option<Reg> {
     let x = op.arg(0);
     let ty = b.ty(op.arg(0));
     if ty.is_vector() {
-        return b.refuse("this action is for scalars");
+        return b.decline("this action is for scalars");
     }
     let name = if op.opcode == Ctlz {
-        "G_AMDGPU_FFBH_U32"
+        name!("G_AMDGPU_FFBH_U32")
     } else {
-        "G_AMDGPU_FFBL_B32"
+        name!("G_AMDGPU_FFBL_B32")
     };
     let part = if b.parameters().is_empty() {
         Ty::S32
@@ -56,12 +54,11 @@ pub(super) fn count_by_find_bit(b: &mut Builder, op: &Op) {
     };
     let mut count = b.constant(Ty::S32, ty.bits().into());
     for (index, part) in parts.into_iter().enumerate() {
-        let [found] = b.target_op(name, Flags::NONE, [Ty::S32], &[part]);
+        let [found] = b.target_op(name, [Ty::S32], &[part]);
         let placed = b.or_imm(found, 32 * index as i64);
         count = b.binary(Umin, placed, count);
     }
-    let count = b.zext(count, b.ty(op.def(0)));
-    b.finish(op, count);
+    Some(b.zext(count, b.ty(op.def(0))))
 }
 
 /// VI moves a half into place with one instruction, which LLVM selects for this truncation.

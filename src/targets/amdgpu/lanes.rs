@@ -4,21 +4,21 @@ use super::actions::operands;
 use super::wave::Wave;
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::IntrinsicConvergent;
-use crate::mir::{Name, Operand, Predicate, Reg, Ty};
+use crate::mir::{Name, Operand, Predicate, Reg, Ty, name};
 
 /// `word_by_word(OPERANDS…)`: a lane operation moves one word, so the operands at these places are cut into words.
-pub(super) fn word_by_word(b: &mut Builder, op: &Op) {
+pub(super) fn word_by_word(b: &mut Builder, op: &Op) -> Option<Reg> {
     // The intrinsic's name is its first argument.
     let numbers = b.parameters().iter().filter_map(|place| place.parse().ok());
     let places: Vec<usize> = numbers.map(|place: usize| place + 1).collect();
     let &[def] = op.defs() else {
-        return b.refuse("a lane operation has one result");
+        return b.decline("a lane operation has one result");
     };
     let ty = b.ty(def);
     let data_at = |&place: &usize| op.args().get(place)?.reg().filter(|&reg| b.ty(reg) == ty);
     let data: Option<Vec<Reg>> = places.iter().map(data_at).collect();
     let Some(data) = data.filter(|data| !data.is_empty()) else {
-        return b.refuse("the data of a lane operation has the type of its one result");
+        return b.decline("the data of a lane operation has the type of its one result");
     };
     let words: Vec<Vec<Reg>> = data
         .iter()
@@ -34,57 +34,51 @@ pub(super) fn word_by_word(b: &mut Builder, op: &Op) {
         b.emit(&piece);
         results.push(piece.def(0));
     }
-    let whole = b.join(ty, &results);
-    b.finish(op, whole);
+    Some(b.join(ty, &results))
 }
 
 /// `llvm.amdgcn.wave.shuffle`, where `ds.bpermute` reaches only the 32 lanes of its own half of the wave.
-pub(super) fn shuffle_by_halves(b: &mut Builder, op: &Op) {
+pub(super) fn shuffle_by_halves(b: &mut Builder, op: &Op) -> Option<Reg> {
     const HALF: i64 = 32;
-    let Some([value, index]) = operands(b, op, &[Ty::S32]) else {
-        return;
-    };
+    let [value, index] = operands(b, op, &[Ty::S32])?;
     if [value, index].map(|reg| b.ty(reg)) != [Ty::S32; 2] {
-        return b.refuse("a shuffle takes a word and the number of a lane");
+        return b.decline("a shuffle takes a word and the number of a lane");
     }
     let address = b.shl_imm(index, 2);
-    let from_own_half = across_lanes(b, "llvm.amdgcn.ds.bpermute", &[address, value]);
+    let from_own_half = across_lanes(b, name!("llvm.amdgcn.ds.bpermute"), &[address, value]);
 
     // A word from the other half passes through its twin in this one, which may be off. So the whole wave runs.
     let anything = b.undefined(Ty::S32);
-    let [address, value] =
-        [address, value].map(|it| across_lanes(b, "llvm.amdgcn.set.inactive", &[it, anything]));
-    let swapped = across_lanes(b, "llvm.amdgcn.permlane64", &[value]);
-    let fetched = across_lanes(b, "llvm.amdgcn.ds.bpermute", &[address, swapped]);
-    let from_other_half = across_lanes(b, "llvm.amdgcn.strict.wwm", &[fetched]);
+    let [address, value] = [address, value]
+        .map(|it| across_lanes(b, name!("llvm.amdgcn.set.inactive"), &[it, anything]));
+    let swapped = across_lanes(b, name!("llvm.amdgcn.permlane64"), &[value]);
+    let fetched = across_lanes(b, name!("llvm.amdgcn.ds.bpermute"), &[address, swapped]);
+    let from_other_half = across_lanes(b, name!("llvm.amdgcn.strict.wwm"), &[fetched]);
 
     let lane = Wave::Of64.lane_number(b);
     let difference = b.xor(lane, index);
     let other_half = b.and_imm(difference, HALF);
     let is_own_half = b.compare_imm(Predicate::Eq, other_half, 0);
-    let shuffled = b.select(is_own_half, from_own_half, from_other_half);
-    b.finish(op, shuffled);
+    Some(b.select(is_own_half, from_own_half, from_other_half))
 }
 
 /// A convergent intrinsic that gives a word.
-fn across_lanes(b: &mut Builder, name: &str, words: &[Reg]) -> Reg {
+fn across_lanes(b: &mut Builder, name: Name, words: &[Reg]) -> Reg {
     let result = b.reg(Ty::S32);
-    let mut args = vec![Operand::Intrinsic(Name::new(name))];
-    args.extend(words.iter().map(|&word| Operand::from(word)));
-    b.emit(&Op::new(IntrinsicConvergent, &[result], &args));
+    let args: Vec<Operand> = words.iter().map(|&word| word.into()).collect();
+    b.call(IntrinsicConvergent, name, &[result], &args);
     result
 }
 
 /// `widen_sparse_index(BITS)`: the last register of a sparse matrix product says where the values that are not zero lie.
 pub(super) fn widen_sparse_index(b: &mut Builder, op: &Op) {
-    let bits = b.parameters().first().and_then(|bits| bits.parse().ok());
+    let bits = b.number(0);
     let place = op.args().iter().rposition(|arg| arg.reg().is_some());
     let (Some(bits @ (32 | 64)), Some(place)) = (bits, place) else {
         return b.refuse(
             "a sparse matrix product has an index, which its rule widens to 32 or 64 bits",
         );
     };
-    let mut product = op.clone();
-    product.args_mut()[place] = b.cast(op.arg(place), Ty::scalar(bits)).into();
-    b.emit(&product);
+    let index = b.cast(op.arg(place), Ty::scalar(bits));
+    b.emit(&op.with_arg(place, index));
 }

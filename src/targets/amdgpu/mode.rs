@@ -115,5 +115,5 @@ fn set_single_denormals(b: &mut Builder, kept: Operand) {
     let mode = name!("mode");
     args.push(Operand::Physical(mode, Marks::IMPLICIT_DEF));
     args.push(Operand::Physical(mode, Marks::IMPLICIT));
-    b.instruction(opcode, Flags::NONE, &[], &args, None);
+    b.effect(opcode, &args);
 }

@@ -5,18 +5,17 @@
 use super::Supports;
 use super::images::most_address_operands;
 use crate::legalize::{Builder, Op};
-use crate::mir::{Flags, Operand, Reg, Ty};
+use crate::mir::{Operand, Reg, Ty};
 
 const TRIPLE: Ty = Ty::vector(3, Ty::S32);
 const HALF_TRIPLE: Ty = Ty::vector(3, Ty::S16);
 
 /// The rule's parameter at `index`, as a number.
 fn machine_opcode(b: &mut Builder, index: usize) -> Option<Operand> {
-    let number = b.parameters().get(index).and_then(|text| text.parse().ok());
-    if number.is_none() {
-        b.refuse("the rule does not give the number of the machine instruction");
-    }
-    number.map(Operand::Imm)
+    let reason = "the rule does not give the number of the machine instruction";
+    b.number(index)
+        .map(Operand::Imm)
+        .or_else(|| b.decline(reason))
 }
 
 /// `intersect_ray(SINGLES, HALVES)`: the machine instructions for directions of each size.
@@ -49,13 +48,7 @@ pub(super) fn intersect(b: &mut Builder, op: &Op) {
     let mut args = vec![opcode];
     args.extend(address.into_iter().map(Operand::from));
     args.extend([resource.into(), Operand::Imm(has_halves.into())]);
-    b.instruction(
-        "G_AMDGPU_BVH_INTERSECT_RAY",
-        Flags::NONE,
-        &[def.into()],
-        &args,
-        op.mem,
-    );
+    b.access("G_AMDGPU_BVH_INTERSECT_RAY", &[def], &args, op.mem);
 }
 
 /// GFX10 takes the parts end to end: in a register for each word if it can name that many, and otherwise in one.
@@ -95,6 +88,5 @@ pub(super) fn intersect_wide_node(b: &mut Builder, op: &Op) {
     let limits = b.join(Ty::vector(2, Ty::S32), &[extent, instances]);
     let mut args = vec![opcode];
     args.extend([node, limits, origin, direction, offsets, resource].map(Operand::from));
-    let defs: Vec<Operand> = op.defs().iter().map(|&def| def.into()).collect();
-    b.instruction(&b.parameters()[0], Flags::NONE, &defs, &args, op.mem);
+    b.access(b.parameter(0), op.defs(), &args, op.mem);
 }

@@ -8,7 +8,7 @@ use super::inputs::abi;
 use super::wave::Wave;
 use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, Marks, Name, Operand, Ty, name};
+use crate::mir::{Flags, Operand, Ty, name};
 use crate::rules::Subtarget;
 
 /// The register is a pointer shifted left by this many bits.
@@ -22,8 +22,7 @@ pub(super) fn scaling(subtarget: &Subtarget) -> u32 {
 }
 
 fn stack_pointer(b: &mut Builder) -> Operand {
-    let name = abi(b).stack_pointer();
-    Operand::Physical(Name::new(&name), Marks::NONE)
+    Operand::register(&abi(b).stack_pointer())
 }
 
 pub(super) fn save(b: &mut Builder, op: &Op) {
@@ -40,12 +39,13 @@ pub(super) fn save(b: &mut Builder, op: &Op) {
 pub(super) fn restore(b: &mut Builder, op: &Op) {
     let pointer = b.cast(op.arg(0), Ty::S32);
     let scalar = b.reg(Ty::S32);
-    let first_lane = Operand::Intrinsic(name!("llvm.amdgcn.readfirstlane"));
-    b.emit(&Op::new(
+    let first_lane = name!("llvm.amdgcn.readfirstlane");
+    b.call(
         IntrinsicConvergent,
+        first_lane,
         &[scalar],
-        &[first_lane, pointer.into()],
-    ));
+        &[pointer.into()],
+    );
     let scaled = b.shl_imm(scalar, scaling(b.subtarget()));
     let register = stack_pointer(b);
     b.copy(register, scaled);

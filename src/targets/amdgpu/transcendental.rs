@@ -7,7 +7,7 @@ use super::float::hardware;
 use super::mode::Denormals;
 use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, Predicate, Reg, Ty};
+use crate::mir::{Flags, Predicate, Reg, Ty, name};
 
 /// A constant as a single that is rounded down, and the rest. Both are positive, so an infinity survives them.
 fn in_two_parts(b: &mut Builder, value: f64) -> [Reg; 2] {
@@ -38,27 +38,27 @@ fn in_singles<const N: usize>(
 fn exp2(b: &mut Builder, x: Reg, is_half: bool) -> Reg {
     let denormals = Denormals::in_hand(b, 32);
     if is_half || denormals.kept & 2 == 0 && !denormals.is_dynamic {
-        return hardware(b, "llvm.amdgcn.exp2", &[x]);
+        return hardware(b, name!("llvm.amdgcn.exp2"), &[x]);
     }
     // Halving the operand and squaring the result would double the error, so a small result is scaled.
     let is_small = b.compare_float(Predicate::Olt, x, -126.0);
     let raise = b.select_float(is_small, Ty::S32, 64.0, 0.0);
     let scale = b.select_float(is_small, Ty::S32, 2f64.powi(-64), 1.0);
     let raised = b.binary(Fadd, x, raise);
-    let power = hardware(b, "llvm.amdgcn.exp2", &[raised]);
+    let power = hardware(b, name!("llvm.amdgcn.exp2"), &[raised]);
     b.binary(Fmul, power, scale)
 }
 
 fn log2(b: &mut Builder, x: Reg, is_half: bool) -> Reg {
     let denormals = Denormals::in_hand(b, 32);
     if is_half || b.is_extended_half(x) || denormals.kept & 1 == 0 && !denormals.is_dynamic {
-        return hardware(b, "llvm.amdgcn.log", &[x]);
+        return hardware(b, name!("llvm.amdgcn.log"), &[x]);
     }
     let is_small = b.compare_float(Predicate::Olt, x, 2f64.powi(-126));
     let scale = b.select_float(is_small, Ty::S32, 2f64.powi(32), 1.0);
     let excess = b.select_float(is_small, Ty::S32, 32.0, 0.0);
     let scaled = b.binary(Fmul, x, scale);
-    let logarithm = hardware(b, "llvm.amdgcn.log", &[scaled]);
+    let logarithm = hardware(b, name!("llvm.amdgcn.log"), &[scaled]);
     b.binary(Fsub, logarithm, excess)
 }
 
@@ -79,13 +79,13 @@ pub(super) fn exponential(b: &mut Builder, op: &Op) {
         let negated = b.unary(Fneg, whole);
         let fraction = b.fma(x, high, negated);
         let fraction = b.fma(x, low, fraction);
-        let power = hardware(b, "llvm.amdgcn.exp2", &[fraction]);
+        let power = hardware(b, name!("llvm.amdgcn.exp2"), &[fraction]);
         let exponent = b.unary(Fptosi, whole);
         let scaled = b.binary(Fldexp, power, exponent);
         let magnitude = b.unary(Fabs, x);
         // Far out, the estimate alone gives the right zero or infinity. A NaN has no whole part, and goes that way too.
         let is_far = b.compare_float(Predicate::FloatUgt, magnitude, 256.0);
-        let limit = hardware(b, "llvm.amdgcn.exp2", &[x]);
+        let limit = hardware(b, name!("llvm.amdgcn.exp2"), &[x]);
         b.select(is_far, limit, scaled)
     });
 }
@@ -113,15 +113,13 @@ pub(super) fn logarithm(b: &mut Builder, op: &Op) {
 
 /// `exp2(y * log2 |x|)`, with the sign of `x` if `y` is odd. A negative number has no power that is not whole.
 pub(super) fn power(b: &mut Builder, op: &Op) {
-    let maker = b
-        .definition(op.arg(0))
-        .map(|def| b.function().inst(def).opcode);
+    let maker = b.maker(op.arg(0));
     let is_positive = maker == Some(Fabs) || b.active_bits(op.arg(0)) < b.ty(op.arg(0)).bits();
     in_singles(b, op, |b, [x, y], is_half| {
         let magnitude = if is_positive { x } else { b.unary(Fabs, x) };
         let logarithm = log2(b, magnitude, is_half);
         // In the legacy product, zero times anything is zero: so `pow(x, 0)` and `pow(1, y)` are 1.
-        let exponent = hardware(b, "llvm.amdgcn.fmul.legacy", &[logarithm, y]);
+        let exponent = hardware(b, name!("llvm.amdgcn.fmul.legacy"), &[logarithm, y]);
         let power = exp2(b, exponent, is_half);
         if is_positive {
             return power;
@@ -163,19 +161,14 @@ fn is_negative_number(b: &mut Builder, x: Reg, is_half: bool) -> Reg {
 }
 
 /// The hardware takes its angle in turns, and before GFX9 only small ones.
-pub(super) fn wave(b: &mut Builder, op: &Op) {
+pub(super) fn wave(b: &mut Builder, op: &Op) -> Reg {
     let mut turns = b.with_float(Fmul, op.arg(0), 1.0 / TAU);
     if !b.subtarget().supports("gfx9") {
-        turns = hardware(b, "llvm.amdgcn.fract", &[turns]);
+        turns = hardware(b, name!("llvm.amdgcn.fract"), &[turns]);
     }
-    let result = hardware(
-        b,
-        if op.opcode == Fsin {
-            "llvm.amdgcn.sin"
-        } else {
-            "llvm.amdgcn.cos"
-        },
-        &[turns],
-    );
-    b.finish(op, result);
+    let name = match op.opcode {
+        Fsin => name!("llvm.amdgcn.sin"),
+        _ => name!("llvm.amdgcn.cos"),
+    };
+    hardware(b, name, &[turns])
 }

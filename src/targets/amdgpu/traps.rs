@@ -15,19 +15,19 @@ pub(super) fn call_handler(b: &mut Builder, _: &Op) {
     if !b.subtarget().supports("gfx9") {
         let queue = inputs::provided(b, Provided::QueuePointer);
         let register = name!("sgpr0_sgpr1");
-        b.copy(Operand::Physical(register, Marks::NONE), queue);
+        b.copy(Operand::register(register), queue);
         args.push(Operand::Physical(register, Marks::IMPLICIT));
     }
-    b.instruction("S_TRAP", Flags::NONE, &[], &args, None);
+    b.effect("S_TRAP", &args);
 }
 
 pub(super) fn call_debugger(b: &mut Builder, _: &Op) {
-    b.instruction("S_TRAP", Flags::NONE, &[], &[DEBUG_TRAP], None);
+    b.effect("S_TRAP", &[DEBUG_TRAP]);
 }
 
 pub(super) fn end_wave(b: &mut Builder, _: &Op) {
     let end = |b: &mut Builder| {
-        b.instruction("S_ENDPGM", Flags::NONE, &[], &[Operand::Imm(0)], None);
+        b.effect("S_ENDPGM", &[Operand::Imm(0)]);
     };
     if b.ends_function() {
         end(b);
@@ -47,51 +47,45 @@ pub(super) fn abort_queue(b: &mut Builder, _: &Op) {
     const INTERRUPT: i64 = 1;
     const FATAL_HALT: i64 = 5;
 
-    let emit = |b: &mut Builder, opcode: &str, defs: &[Operand], args: &[Operand]| {
-        b.instruction(opcode, Flags::NONE, defs, args, None);
+    let into = |b: &mut Builder, def: Operand, opcode: &str, args: &[Operand]| {
+        b.instruction(opcode, Flags::NONE, &[def], args, None);
     };
     branch_if_active(b, |b| {
-        let [m0, saved_m0] =
-            ["m0", "ttmp2"].map(|name| Operand::Physical(Name::new(name), Marks::NONE));
+        let [m0, saved_m0] = ["m0", "ttmp2"].map(Operand::register);
         let reads = ["exec", "m0"].map(|name| Operand::Physical(Name::new(name), Marks::IMPLICIT));
         let scc = Operand::Physical(name!("scc"), Marks::IMPLICIT_DEF);
         let [answer, doorbell, payload] =
             [(); 3].map(|()| b.reg_in_class(Ty::NONE, "sreg_32").into());
-        emit(b, "S_TRAP", &[], &[TRAP]);
-        emit(
+        b.effect("S_TRAP", &[TRAP]);
+        into(
             b,
+            answer,
             "S_SENDMSG_RTN_B32",
-            &[answer],
             &[Operand::Imm(GET_DOORBELL)],
         );
-        emit(b, "S_MOV_B32", &[saved_m0], &[m0]);
-        emit(
+        into(b, saved_m0, "S_MOV_B32", &[m0]);
+        into(
             b,
+            doorbell,
             "S_AND_B32",
-            &[doorbell],
             &[answer, Operand::Imm(DOORBELL_MASK), scc],
         );
-        emit(
+        into(
             b,
+            payload,
             "S_OR_B32",
-            &[payload],
             &[doorbell, Operand::Imm(WAVE_ABORT), scc],
         );
-        emit(b, "S_MOV_B32", &[m0], &[payload]);
-        emit(
-            b,
-            "S_SENDMSG",
-            &[],
-            &[Operand::Imm(INTERRUPT), reads[0], reads[1]],
-        );
-        emit(b, "S_MOV_B32", &[m0], &[saved_m0]);
+        into(b, m0, "S_MOV_B32", &[payload]);
+        b.effect("S_SENDMSG", &[Operand::Imm(INTERRUPT), reads[0], reads[1]]);
+        into(b, m0, "S_MOV_B32", &[saved_m0]);
         let halt = b.side_block(|b| {
             let halt = b.current_block();
-            emit(b, "S_SETHALT", &[], &[Operand::Imm(FATAL_HALT)]);
-            emit(b, "S_BRANCH", &[], &[halt.into()]);
+            b.effect("S_SETHALT", &[Operand::Imm(FATAL_HALT)]);
+            b.effect("S_BRANCH", &[halt.into()]);
             b.add_successor(halt);
         });
-        emit(b, "S_BRANCH", &[], &[halt.into()]);
+        b.effect("S_BRANCH", &[halt.into()]);
     });
 }
 
@@ -99,12 +93,6 @@ pub(super) fn abort_queue(b: &mut Builder, _: &Op) {
 fn branch_if_active(b: &mut Builder, fill: impl FnOnce(&mut Builder)) {
     let block = b.side_block(fill);
     let exec = Operand::Physical(name!("exec"), Marks::IMPLICIT);
-    b.instruction(
-        "S_CBRANCH_EXECNZ",
-        Flags::NONE,
-        &[],
-        &[block.into(), exec],
-        None,
-    );
+    b.effect("S_CBRANCH_EXECNZ", &[block.into(), exec]);
     b.split_block();
 }

@@ -1,7 +1,7 @@
 //! The size of a wave, and with it the size of a mask that has one bit for each lane.
 
 use crate::legalize::Builder;
-use crate::mir::{Flags, Reg, Ty};
+use crate::mir::{Reg, Ty, name};
 use crate::rules::Subtarget;
 
 /// The lanes that run in lockstep.
@@ -36,12 +36,10 @@ impl Wave {
     pub fn lane_number(self, b: &mut Builder) -> Reg {
         let all = b.constant(Ty::S32, -1);
         let zero = b.constant(Ty::S32, 0);
-        let [low] = b.intrinsic("llvm.amdgcn.mbcnt.lo", Flags::NONE, [Ty::S32], &[all, zero]);
+        let [low] = b.intrinsic(name!("llvm.amdgcn.mbcnt.lo"), [Ty::S32], &[all, zero]);
         match self {
             Wave::Of32 => low,
-            Wave::Of64 => {
-                b.intrinsic("llvm.amdgcn.mbcnt.hi", Flags::NONE, [Ty::S32], &[all, low])[0]
-            }
+            Wave::Of64 => b.intrinsic(name!("llvm.amdgcn.mbcnt.hi"), [Ty::S32], &[all, low])[0],
         }
     }
 

@@ -5,7 +5,7 @@
 use super::Supports;
 use super::inputs::{abi, live_in, result_of};
 use crate::legalize::{Builder, Fill, Op};
-use crate::mir::{Flags, Operand, Predicate, Reg, Ty};
+use crate::mir::{Operand, Predicate, Reg, Ty};
 
 /// Some bits of a register.
 #[derive(Clone, Copy)]
@@ -75,12 +75,10 @@ impl Clusters {
 }
 
 /// `grid_position(WHAT, AXIS)`, where an axis is 0, 1 or 2.
-pub(super) fn grid_position(b: &mut Builder, op: &Op) {
-    if result_of(b, op, &[32]).is_none() {
-        return;
-    }
-    let what = b.parameters().first().map_or("", String::as_str);
-    let axis = b.parameters().get(1).and_then(|axis| axis.parse().ok());
+pub(super) fn grid_position(b: &mut Builder, op: &Op) -> Option<Reg> {
+    result_of(b, op, &[32])?;
+    let what = b.parameter(0);
+    let axis = b.number(1);
     let axis: usize = axis.unwrap_or(0).min(2);
     let value = match what {
         "wave" => read(b, WAVE_ID),
@@ -92,9 +90,9 @@ pub(super) fn grid_position(b: &mut Builder, op: &Op) {
         "last_in_cluster" => last_in_cluster(b, axis),
         "flat_in_cluster" => read_status(b, FLAT_ID_IN_CLUSTER),
         "last_flat_in_cluster" => read(b, LAST_FLAT_ID),
-        _ => return b.refuse("the rule names no position that the hardware gives"),
+        _ => return b.decline("the rule names no position that the hardware gives"),
     };
-    b.finish(op, value);
+    Some(value)
 }
 
 /// `cluster * size + id`, if there are clusters.
@@ -137,14 +135,6 @@ fn read(b: &mut Builder, field: Field) -> Reg {
 }
 
 fn read_status(b: &mut Builder, field: i64) -> Reg {
-    let value = b.reg_in_class(Ty::S32, "sreg_32");
-    let inst = b.instruction(
-        "S_GETREG_B32_const",
-        Flags::NONE,
-        &[value.into()],
-        &[Operand::Imm(field)],
-        None,
-    );
-    b.mark_pure(inst);
-    value
+    let field = [Operand::Imm(field)];
+    b.pure("S_GETREG_B32_const", Ty::S32, "sreg_32", &field)
 }

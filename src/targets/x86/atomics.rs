@@ -2,11 +2,11 @@
 
 use super::general::operand;
 use crate::legalize::{Builder, Op};
-use crate::mir::{Flags, Marks, Operand, Reg, Ty, name};
+use crate::mir::{Marks, Operand, Reg, Ty, name};
 
 /// `CMPXCHG16B` expects `rdx:rax`, stores `rcx:rbx`, and leaves what it found in `rdx:rax`. LLVM fills `rbx` itself,
 /// since that may be the frame's base pointer. A rewrite would first gather each pair in an SSE register.
-pub(super) fn swap_pair(b: &mut Builder, op: &Op) {
+pub(super) fn swap_pair(b: &mut Builder, op: &Op) -> Reg {
     let [pointer, expected, desired] = op.regs();
     let [rax, rcx, rdx] = [name!("rax"), name!("rcx"), name!("rdx")];
     let mut half = |value: Reg, at: u32| {
@@ -27,15 +27,10 @@ pub(super) fn swap_pair(b: &mut Builder, op: &Op) {
         args.push(Operand::Physical(register, Marks::IMPLICIT_DEF));
     }
     for (register, value) in inputs {
-        b.copy(Operand::Physical(register, Marks::NONE), value);
+        b.copy(Operand::register(register), value);
         args.push(Operand::Physical(register, Marks::IMPLICIT));
     }
-    b.instruction("LCMPXCHG16B_NO_RBX", Flags::NONE, &[], &args, op.mem);
-    let halves = [rax, rdx].map(|register| {
-        let half = b.reg(Ty::S64);
-        b.copy(half, Operand::Physical(register, Marks::NONE));
-        half
-    });
-    let found = b.join(b.ty(op.def(0)), &halves);
-    b.finish(op, found);
+    b.access("LCMPXCHG16B_NO_RBX", &[], &args, op.mem);
+    let halves = [rax, rdx].map(|it| b.copy_out(Operand::register(it), Ty::S64));
+    b.join(b.ty(op.def(0)), &halves)
 }

@@ -1,8 +1,8 @@
 //! Jumps through a table.
 
-use super::general::{POINTER, in_class, operand};
+use super::general::{POINTER, operand};
 use crate::legalize::{Builder, Op};
-use crate::mir::{Base, Flags, JumpTableKind, MemData, MemFlags, Opcode, Operand, Ty};
+use crate::mir::{Base, JumpTableKind, MemData, Opcode, Operand, Ty};
 
 /// `G_BRJT`. The table of position-independent code holds distances from itself, and any other holds addresses.
 pub(super) fn jump_by_table(b: &mut Builder, op: &Op) {
@@ -14,20 +14,18 @@ pub(super) fn jump_by_table(b: &mut Builder, op: &Op) {
     match b.function().jump_table_kind() {
         JumpTableKind::BlockAddress => {
             let none = Operand::NO_REGISTER;
-            let index = in_class(b, index, "gr64_nosp");
+            let index = b.copy_into("gr64_nosp", index).into();
             let entry = [none, Operand::Imm(8), index, op.args()[1], none];
-            b.instruction(&format!("JMP64m{suffix}"), Flags::NONE, &[], &entry, None);
+            b.effect(&format!("JMP64m{suffix}"), &entry);
         }
         JumpTableKind::LabelDifference32 => {
             let offset = b.shl_imm(index, 2);
             let entry = b.binary(Opcode::PtrAdd, table, offset);
-            let flags = MemFlags::LOAD | MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE;
-            let mut mem = MemData::new(flags, Ty::S32, 4, 0);
-            mem.base = Base::JumpTable;
+            let mem = MemData::constant(Base::JumpTable, Ty::S32, 4, 0);
             let distance = b.load(Opcode::Sextload, Ty::S64, entry, mem);
             let arm = b.op(Opcode::PtrAdd, POINTER, &[table, distance]);
             let arm = operand(b, arm);
-            b.instruction(&format!("JMP64r{suffix}"), Flags::NONE, &[], &[arm], None);
+            b.effect(&format!("JMP64r{suffix}"), &[arm]);
         }
         _ => b.refuse("x86 has jump tables of addresses, and of 32-bit distances"),
     }

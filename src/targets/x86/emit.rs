@@ -32,10 +32,7 @@ fn form_of<'n>(b: &Builder, name: &'n str) -> Cow<'n, str> {
 
 /// Emits an instruction that has no effects, with its result in `class`. The result has no type.
 pub(super) fn raw(b: &mut Builder, name: &str, class: &str, args: &[Operand]) -> Reg {
-    let result = b.reg_in_class(Ty::NONE, class);
-    let inst = b.instruction(&form_of(b, name), Flags::NONE, &[result.into()], args, None);
-    b.mark_pure(inst);
-    result
+    b.pure(&form_of(b, name), Ty::NONE, class, args)
 }
 
 /// A generic register with the bits of one that is in a class.
@@ -46,9 +43,7 @@ pub(super) fn leave(b: &mut Builder, register: Reg, ty: Ty) -> Reg {
     } else {
         register
     };
-    let value = b.reg(ty);
-    b.copy(value, register);
-    value
+    b.copy_out(register, ty)
 }
 
 /// 128 constant bits in `vr128`.

@@ -2,18 +2,17 @@
 
 use super::general::POINTER;
 use crate::legalize::{Builder, Op};
-use crate::mir::{Flags, Opcode, Predicate, Ty};
+use crate::mir::{Flags, Opcode, Predicate, Reg, Ty};
 
 const WORD_BYTES: i64 = 8;
 
 /// `llvm.addressofreturnaddress`. Fixed objects are placed from the first stack argument, which lies just above it.
-pub(super) fn return_address_slot(b: &mut Builder, op: &Op) {
+pub(super) fn return_address_slot(b: &mut Builder, _: &Op) -> Reg {
     let object = b.edit_header(|function| {
         function.frame_mut().is_return_address_taken = true;
         function.add_fixed_stack_object(8, -WORD_BYTES, 8)
     });
-    let slot = b.op_with(Opcode::FrameIndex, Flags::NONE, POINTER, &[object]);
-    b.finish(op, slot);
+    b.op_with(Opcode::FrameIndex, Flags::NONE, POINTER, &[object])
 }
 
 /// The part of the register save area that holds one kind of argument.
@@ -32,22 +31,18 @@ const STACK_FIELD: i64 = 8;
 const SAVE_AREA_FIELD: i64 = 16;
 
 /// `G_VAARG`. The argument is the next saved register of its kind if one is left, and otherwise the next on the stack.
-pub(super) fn next_argument(b: &mut Builder, op: &Op) {
+pub(super) fn next_argument(b: &mut Builder, op: &Op) -> Option<Reg> {
     let list = op.arg(0);
     let ty = b.ty(op.def(0));
     if ty.bits() > 128 {
-        return b.refuse("`va_arg` takes at most 128 bits on x86");
+        return b.decline("`va_arg` takes at most 128 bits on x86");
     }
-    let Some(is_float) = b.is_float_argument(ty) else {
-        return;
-    };
+    let is_float = b.is_float_argument(ty)?;
     let stack_bytes = i64::from(ty.bits().div_ceil(64)) * WORD_BYTES;
     let stack = b.load_field(POINTER, list, STACK_FIELD, 8);
     let mut on_stack = stack;
     if stack_bytes > WORD_BYTES {
-        let beyond = b.offset(stack, stack_bytes - 1);
-        let mask = b.constant(Ty::S64, -stack_bytes);
-        on_stack = b.binary(Opcode::Ptrmask, beyond, mask);
+        on_stack = b.align_up(stack, stack_bytes);
     }
     let mut address = on_stack;
     let mut next_on_stack = b.offset(on_stack, stack_bytes);
@@ -64,8 +59,7 @@ pub(super) fn next_argument(b: &mut Builder, op: &Op) {
         next_on_stack = b.select(fits, stack, next_on_stack);
     }
     b.store_field(next_on_stack, list, STACK_FIELD);
-    let value = b.load_field(ty, address, 0, 8);
-    b.finish(op, value);
+    Some(b.load_field(ty, address, 0, 8))
 }
 
 /// Six general registers of 8 bytes come first, then eight SSE registers of 16. An x87 float is in neither.

@@ -25,14 +25,7 @@ pub(super) fn by_size(ty: Ty, names: [&'static str; 4]) -> &'static str {
     names[(ty.bits() / 8).ilog2() as usize]
 }
 
-/// A copy of `value` in `class`.
-pub(super) fn in_class(b: &mut Builder, value: Reg, class: &str) -> Operand {
-    let copy = b.reg_in_class(b.ty(value), class);
-    b.copy(copy, value);
-    copy.into()
-}
-
 /// A copy of `value` in the class of its size.
 pub(super) fn operand(b: &mut Builder, value: Reg) -> Operand {
-    in_class(b, value, class_of(b.ty(value)))
+    b.copy_into(class_of(b.ty(value)), value).into()
 }

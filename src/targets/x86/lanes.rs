@@ -4,14 +4,13 @@ use super::emit::{self, leave, raw};
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::{Operand, Reg};
 
-pub(super) fn recast(b: &mut Builder, op: &Op) {
+pub(super) fn recast(b: &mut Builder, op: &Op) -> Reg {
     let register = b.enter_class(op.arg(0), "vr128");
-    let value = leave(b, register, b.ty(op.def(0)));
-    b.finish(op, value);
+    leave(b, register, b.ty(op.def(0)))
 }
 
 /// From lanes of 32 or 64 bits. Each goes into a register of its own, and neighbours are then interleaved.
-pub(super) fn build(b: &mut Builder, op: &Op) {
+pub(super) fn build(b: &mut Builder, op: &Op) -> Reg {
     let ty = b.ty(op.def(0));
     let lanes: Vec<Reg> = op.arg_regs().collect();
     let known = |b: &mut Builder, lane: Reg| {
@@ -27,8 +26,7 @@ pub(super) fn build(b: &mut Builder, op: &Op) {
         Some(bits) => emit::constant(b, bits),
         None => interleave(b, &lanes).unwrap_or_else(|| emit::constant(b, 0)),
     };
-    let value = leave(b, register, ty);
-    b.finish(op, value);
+    leave(b, register, ty)
 }
 
 /// `None` if all are undefined.
@@ -92,12 +90,11 @@ pub(super) fn shift(b: &mut Builder, op: &Op) {
 }
 
 /// On 2, 4, 8 or 16 lanes of `s1`, which are views of masks that fill a register.
-pub(super) fn logic_on_masks(b: &mut Builder, op: &Op) {
+pub(super) fn logic_on_masks(b: &mut Builder, op: &Op) -> Reg {
     let ty = b.ty(op.def(0));
     let [x, y] = op
         .regs()
         .map(|bits| b.sext(bits, ty.with_lane_bits(128 / ty.lanes())));
     let mask = b.binary(op.opcode, x, y);
-    let truths = b.lane_truths(mask, ty);
-    b.finish(op, truths);
+    b.lane_truths(mask, ty)
 }

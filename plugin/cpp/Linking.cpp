@@ -82,7 +82,9 @@ struct LinkerTag {
 extern "C" bool gmir_take_linker_flags(const LinkerTag *Tags) {
   std::vector<const char *> Flags{"gmir"};
   for (; Tags->Kind != LinkerTag::End; ++Tags)
-    if (Tags->Kind == LinkerTag::Option)
+    // `-load` is for lld, which gets the same list.
+    if (Tags->Kind == LinkerTag::Option &&
+        !StringRef(Tags->Text).starts_with("-load="))
       Flags.push_back(Tags->Text);
   return cl::ParseCommandLineOptions(static_cast<int>(Flags.size()),
                                      Flags.data(), "", &errs());

@@ -168,7 +168,7 @@ void Remarks::conclude(MachineFunction &MF) {
                         LlvmLocation.isValid() ? LlvmLocation : Start);
   }
   MachineOptimizationRemark Remark(PassName, "Taken", Start, &MF.front());
-  Remark << "gmir took " << ore::NV("Name", MF.getName());
+  Remark << "gmir took " << ore::NV("Subject", MF.getName());
   emit(MF, Remark);
 }
 
@@ -184,7 +184,7 @@ void Remarks::tellFallback(MachineFunction &MF, StringRef Message,
   const StringRef Reason = Message.split('\n').first;
   MachineOptimizationRemarkMissed Remark(PassName, "NotTaken", Location,
                                          &MF.front());
-  Remark << "gmir left " << ore::NV("Name", MF.getName())
+  Remark << "gmir left " << ore::NV("Subject", MF.getName())
          << " to SelectionDAG: " << ore::NV("Reason", Reason);
   if (Reason != Message)
     Remark << Message.drop_front(Reason.size());

@@ -4,13 +4,17 @@ mod child;
 mod completions;
 mod console;
 mod explain;
+mod flag_file;
 mod input;
 mod interrupt;
+mod launcher;
 mod plugin;
+mod records;
 mod reduce;
 mod rules;
 mod run;
 mod suite_flags;
+mod summary;
 mod test;
 mod update_checks;
 mod validate;
@@ -18,6 +22,8 @@ mod validate;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+
+use launcher::Language;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -43,14 +49,22 @@ enum Command {
     Rules(rules::Args),
     Reduce(reduce::Args),
     Plugin(plugin::Args),
+    /// Run clang with the plugin.
+    Cc(launcher::Args),
+    /// Run clang++ with the plugin.
+    #[command(name = "c++")]
+    Cxx(launcher::Args),
+    Summary(summary::Args),
     Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
-    match Command::parse_from(gmir::internal::driver::accept_single_dashes(
-        &Command::command(),
-        std::env::args_os(),
-    )) {
+    let words: Vec<_> = std::env::args_os().collect();
+    if let Some((language, arguments)) = launcher::recognize(&words) {
+        return launcher::run(language, arguments);
+    }
+    let words = gmir::internal::driver::accept_single_dashes(&Command::command(), words);
+    match Command::parse_from(suite_flags::attach_library(words)) {
         Command::Test(args) => test::run(args),
         Command::UpdateChecks(args) => update_checks::run(args),
         Command::Run(args) => run::run(args),
@@ -59,6 +73,9 @@ fn main() -> ExitCode {
         Command::Rules(args) => rules::run(args),
         Command::Reduce(args) => reduce::run(args),
         Command::Plugin(args) => plugin::run(args),
+        Command::Cc(args) => args.run(Language::C),
+        Command::Cxx(args) => args.run(Language::Cxx),
+        Command::Summary(args) => summary::run(args),
         Command::Completions(args) => completions::run(args),
     }
 }

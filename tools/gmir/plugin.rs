@@ -1,15 +1,20 @@
+//! `gmir plugin`, and the flags that each host needs.
+
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::console;
+use crate::{console, flag_file};
 
 const EXAMPLES: &str = "\
 Examples:
-  clang-22 $(gmir plugin) -O2 -c k.c
+  clang-22 $(gmir plugin) -O2 -flto=thin -fuse-ld=lld a.c b.s -o program
   clang-22 $(gmir plugin -- -gmir-validate) -O2 -c k.c
   llc-22 $(gmir plugin llc) k.ll";
 
 /// Print the flags that make clang, llc or lld use gmir's plugin.
+///
+/// clang takes the same ones to compile, to assemble and to link.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -25,53 +30,105 @@ pub struct Args {
 enum Host {
     Clang,
     Llc,
-    /// For link-time optimization
+    /// For link-time optimization without clang
     Lld,
 }
 
 pub fn run(args: Args) -> ExitCode {
-    let printed = flags(&args).and_then(|flags| console::print(&(flags.join(" ") + "\n")));
+    let printed = words(&args).and_then(|words| console::print(&(words + "\n")));
     console::exit_code(printed.map(|()| 0))
 }
 
-fn flags(args: &Args) -> Result<Vec<String>, String> {
-    let library = library()?;
-    let (loader, others, before_each): (&str, &[&str], Option<&str>) = match args.host {
-        Host::Clang => (
-            "-fplugin",
-            &["-fglobal-isel", "-Wno-global-isel"],
-            Some("-mllvm"),
-        ),
-        Host::Llc => ("-load", &["-global-isel"], None),
-        Host::Lld => (
-            "--load-pass-plugin",
-            &["-mllvm", "-global-isel"],
-            Some("-mllvm"),
-        ),
+/// What a shell can split at blanks.
+fn words(args: &Args) -> Result<String, String> {
+    let loading = loading(&library(None)?, &args.flags);
+    let flags = match args.host {
+        Host::Clang => return for_clang(&args.flags, Steps::All),
+        Host::Llc => loading,
+        Host::Lld => each_after("-mllvm", loading),
     };
-    let mut flags = vec![format!("{loader}={library}")];
-    flags.extend(others.iter().map(|&flag| flag.to_owned()));
-    for flag in &args.flags {
-        flags.extend(before_each.map(str::to_owned));
-        flags.push(flag.clone());
+    if flags.iter().all(|flag| flag_file::is_one_word(flag)) {
+        return Ok(flags.join(" "));
     }
-    if let Some(flag) = flags.iter().find(|flag| flag.contains(char::is_whitespace)) {
-        return Err(format!(
-            "`{flag}` has a blank, at which a shell would split it; pass it by hand, in quotes"
-        ));
-    }
-    Ok(flags)
+    Ok(format!("@{}", flag_file::save(&flags, &[])?))
 }
 
-/// Both `cargo build` and `plugin/install` put the library beside this program.
-fn library() -> Result<String, String> {
+/// Those of clang's steps that get flags.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Steps {
+    All,
+    /// Given flags for a linker, clang would run one after it has precompiled a header.
+    AllButLink,
+}
+
+/// One flag, which names a configuration file. clang does not warn of an unused flag in such a file, and gives one
+/// that begins with `$` to the link alone.
+pub fn for_clang(flags: &[String], steps: Steps) -> Result<String, String> {
+    let library = library(None)?;
+    let path = library.display();
+    let loading = loading(&library, flags);
+    let mut all = vec![format!("-fplugin={path}"), format!("-fpass-plugin={path}")];
+    // The compiler has no `-load`. A bare `-mllvm` would also reach the assembler, which has no plugins.
+    all.extend(each_after(
+        "-Xclang",
+        each_after("-mllvm", loading[1..].to_vec()),
+    ));
+
+    let options: Vec<String> = loading
+        .iter()
+        .map(|it| format!("-plugin-opt={it}"))
+        .collect();
+    all.extend(each_after(
+        "-Xoffload-linker-amdgcn-amd-amdhsa",
+        options.clone(),
+    ));
+    if steps == Steps::All {
+        // GNU's linkers give such options to the plugin that stands before them. lld passes over that.
+        let for_linker = [vec!["-plugin".to_owned(), path.to_string()], options].concat();
+        all.extend(
+            each_after("-Xlinker", for_linker)
+                .iter()
+                .map(|flag| format!("${flag}")),
+        );
+    }
+
+    let mut inputs = vec![library];
+    inputs.extend(flags.iter().filter_map(|flag| rule_folder(flag)));
+    Ok(format!("--config={}", flag_file::save(&all, &inputs)?))
+}
+
+/// llc and lld know the plugin's flags once `-load` has come. Unlike `-fglobal-isel`, these leave `-global-isel-abort`
+/// alone.
+fn loading(library: &Path, flags: &[String]) -> Vec<String> {
+    let mut all = vec![
+        format!("-load={}", library.display()),
+        "-global-isel".to_owned(),
+    ];
+    all.extend_from_slice(flags);
+    all
+}
+
+fn each_after(lead: &str, flags: Vec<String>) -> Vec<String> {
+    let pairs = flags.into_iter().map(|flag| [lead.to_owned(), flag]);
+    pairs.flatten().collect()
+}
+
+fn rule_folder(flag: &str) -> Option<PathBuf> {
+    let (name, value) = flag.split_once('=')?;
+    name.ends_with("-rules").then(|| value.into())
+}
+
+/// `given`, or else the one that `cargo build` and `plugin/install` put beside this program. LLVM only warns of a
+/// library that it cannot load.
+pub fn library(given: Option<&Path>) -> Result<PathBuf, String> {
     let program = std::env::current_exe().map_err(|error| format!("cannot find gmir: {error}"))?;
-    let library = program.with_file_name(format!("{DLL_PREFIX}gmir_llvm{DLL_SUFFIX}"));
-    if !library.exists() {
+    let beside = program.with_file_name(format!("{DLL_PREFIX}gmir_llvm{DLL_SUFFIX}"));
+    let library = given.map_or(beside, Path::to_owned);
+    if !library.is_file() {
         return Err(format!(
-            "there is no `{}`; in gmir's source folder, run `plugin/install`",
+            "no plugin is at `{}`; in gmir's source folder, run `plugin/install`",
             library.display()
         ));
     }
-    Ok(library.display().to_string())
+    Ok(library)
 }

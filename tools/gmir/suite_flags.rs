@@ -1,6 +1,8 @@
 //! What `gmir test` and `gmir update-checks` have in common.
 
-use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::env::consts::DLL_EXTENSION;
+use std::ffi::OsString;
+use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -8,6 +10,7 @@ use std::time::Duration;
 use gmir::testing::Runner;
 
 use crate::interrupt::Interrupt;
+use crate::plugin;
 
 #[derive(clap::Args)]
 pub struct SuiteFlags {
@@ -45,7 +48,7 @@ impl SuiteFlags {
             runner = runner.feature(name);
         }
         if let Some(library) = &self.plugin {
-            runner = runner.plugin(&find_plugin(library.as_deref(), own_folder)?);
+            runner = runner.plugin(&plugin::library(library.as_deref())?);
         }
         Ok(runner)
     }
@@ -60,17 +63,24 @@ impl SuiteFlags {
     }
 }
 
-/// llc only warns of a library that it cannot load, and the tests would then try LLVM's legalizer.
-fn find_plugin(given: Option<&Path>, own_folder: &Path) -> Result<PathBuf, String> {
-    let beside = own_folder.join(format!("{DLL_PREFIX}gmir_llvm{DLL_SUFFIX}"));
-    let library = given.map_or(beside, Path::to_owned);
-    if library.is_file() {
-        return Ok(library);
+/// The value of `--plugin` may be left out, so the word after it may be a test. This joins the two if it names a library.
+pub fn attach_library(mut words: Vec<OsString>) -> Vec<OsString> {
+    let is_library = |word: &OsString| {
+        let mut start = [0; 4];
+        let read = std::fs::File::open(word).and_then(|mut file| file.read_exact(&mut start));
+        // One that is missing is to be reported as a library.
+        Path::new(word).extension() == Some(DLL_EXTENSION.as_ref())
+            || read.is_ok() && &start == b"\x7fELF"
+    };
+    let flags = words.iter().take_while(|word| *word != "--").count();
+    let found = words[..flags]
+        .windows(2)
+        .position(|pair| pair[0] == "--plugin" && is_library(&pair[1]));
+    if let Some(place) = found {
+        let library = words.remove(place + 1);
+        words[place].extend(["=".as_ref(), library.as_os_str()]);
     }
-    Err(format!(
-        "no plugin is at `{}`; `cargo build --release -p gmir-llvm` makes one",
-        library.display()
-    ))
+    words
 }
 
 fn parse_tool(text: &str) -> Result<(String, PathBuf), &'static str> {

@@ -70,11 +70,6 @@ Filter Only("gmir-only", "Take only the functions whose name matches");
 Filter OnlyIn("gmir-only-in",
               "Take only the modules whose source file matches");
 
-/// Null if there is none of that name.
-cl::Option *flagNamed(StringRef Name) {
-  return cl::getRegisteredOptions().lookup(Name);
-}
-
 } // namespace
 
 bool isWanted(const Function &IR) {
@@ -91,17 +86,12 @@ void readEnvironment() {
     cl::TokenizeGNUCommandLine(std::getenv("GMIR_FLAGS"), Saver, Words);
     for (const StringRef Word : Words) {
       const auto [Name, Value] = Word.ltrim('-').split('=');
-      cl::Option *Flag = flagNamed(Name);
+      cl::Option *Flag = cl::getRegisteredOptions().lookup(Name);
       if (!Flag || cl::ProvidePositionalOption(Flag, Value, 0))
         reportFatalUsageError("gmir: `GMIR_FLAGS` has the faulty flag `" +
                               Word + "`");
     }
   });
-}
-
-bool isGiven(StringRef Name) {
-  const cl::Option *Flag = flagNamed(Name);
-  return Flag && Flag->getNumOccurrences();
 }
 
 } // namespace gmir::flags

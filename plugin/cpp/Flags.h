@@ -21,9 +21,6 @@ bool isWanted(const llvm::Function &IR);
 /// Adds the flags in `GMIR_FLAGS` to those of the command line, once.
 void readEnvironment();
 
-/// Whether the command line has this flag of LLVM's.
-bool isGiven(llvm::StringRef Name);
-
 } // namespace gmir::flags
 
 #endif

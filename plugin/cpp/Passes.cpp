@@ -28,6 +28,7 @@
 #include "llvm/IR/OptBisect.h"
 #include "llvm/IR/PrintPasses.h"
 #include "llvm/Support/ManagedStatic.h"
+#include "llvm/Target/CGPassBuilderOption.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
 
 using namespace llvm;
@@ -538,8 +539,9 @@ const RegisterTargetPassConfigCallback
         return;
       readEnvironment();
       // LLVM's default is a fatal error, which suits tests and no build.
-      if (!isGiven("global-isel-abort"))
-        Machine.setGlobalISelAbort(GlobalISelAbortMode::Disable);
+      Machine.setGlobalISelAbort(
+          getCGPassBuilderOption().EnableGlobalISelAbort.value_or(
+              GlobalISelAbortMode::Disable));
       Manager.add(new State(Machine));
       Config->insertPass(&InstructionSelect::ID, &Conclude::ID);
       // Passes that follow the same one run in the order of these calls.

@@ -30,7 +30,7 @@ pub struct TargetFlags {
     /// The passes to run, in order: none, legalizer, a combiner, or one that the rules list [default: legalizer]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub run_pass: Vec<String>,
-    /// Turn these combiner rules, passes or stages off
+    /// Turn these combiner rules, passes or stages off, or a table's rule at FILE:LINE
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub disable: Vec<String>,
     /// Make only the first N optional rewrites

@@ -1,5 +1,6 @@
-//! Leaves out the combiner rules and passes that a user names.
+//! Leaves out the rules and passes that a user names. A table's rule has no name, and goes by its `FILE:LINE`.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::passes::LEGALIZE;
@@ -27,6 +28,24 @@ pub(super) fn apply(stages: &mut [Stage], names: &[String]) {
     }
 }
 
+/// The tables of `backend` without the rules at the places among `names`. `None` if they have none there.
+pub(super) fn tables(backend: &Backend, names: &[String]) -> Result<Option<Rules>, Error> {
+    let places: Vec<(&str, u32)> = names.iter().filter_map(|name| place_in(name)).collect();
+    if places.is_empty() {
+        return Ok(None);
+    }
+    let mut rules = Rules::parse(&backend.files)?;
+    let has_any = rules.remove_rules(|at| {
+        (places.iter()).any(|&(file, line)| at.line == line && Path::new(at.path).ends_with(file))
+    });
+    Ok(has_any.then_some(rules))
+}
+
+fn place_in(name: &str) -> Option<(&str, u32)> {
+    let (file, line) = name.rsplit_once(':')?;
+    Some((file, line.parse().ok()?))
+}
+
 /// Whether one of `names` is that of a pass which right code needs.
 pub(super) fn names_needed_pass(backend: &Backend, names: &[String]) -> bool {
     let mut needed = backend.passes.iter().filter(|pass| pass.is_needed);
@@ -34,23 +53,30 @@ pub(super) fn names_needed_pass(backend: &Backend, names: &[String]) -> bool {
 }
 
 /// One command of a compiler may serve several targets, so a name may also be one that only `others` know.
-pub(super) fn check(rules: &Rules, others: &[Backend], names: &[String]) -> Result<(), Error> {
-    let mut known = names_in(rules)?;
-    let mut others = others.iter();
+pub(super) fn check(own: &Backend, others: &[Backend], names: &[String]) -> Result<(), Error> {
+    let backends = || std::iter::once(own).chain(others);
+    // Reading a back end takes a while, so each waits until a name is missing.
+    let mut unread = backends();
+    let mut known = Vec::new();
     for name in names {
+        let refusal = |why: &str| Diagnostic::new(format!("cannot turn off `{name}`: {why}"));
         if name == LEGALIZER || pass_of(name) == LEGALIZE.name {
-            let message = format!("`{name}` cannot be turned off, as all later passes need it");
-            return Err(Error::Setup(Diagnostic::new(message)));
+            return Err(Error::Setup(refusal("all later passes need it")));
+        }
+        if place_in(name).is_some() {
+            let mut found = backends().map(|it| tables(it, std::slice::from_ref(name)));
+            let found = found.find_map(Result::transpose);
+            found.ok_or_else(|| Error::Setup(refusal("no rule of a table starts there")))??;
+            continue;
         }
         while !known.contains(name) {
-            let Some(other) = others.next() else {
-                let message = format!("cannot turn off `{name}`: no rule or pass has that name");
-                let known = known.iter().map(String::as_str);
+            let Some(backend) = unread.next() else {
+                let error = refusal("no rule or pass has that name");
                 return Err(Error::Setup(
-                    Diagnostic::new(message).suggesting(name, known),
+                    error.suggesting(name, known.iter().map(String::as_str)),
                 ));
             };
-            known.extend(names_in(&Rules::parse(&other.files)?)?);
+            known.extend(names_in(&Rules::parse(&backend.files)?)?);
         }
     }
     Ok(())

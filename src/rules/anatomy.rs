@@ -4,7 +4,7 @@ use super::description::names_in;
 use super::expr::{Expr, Members, Node, Value};
 use super::facts::Facts;
 use super::rule::Wanted;
-use super::{Decision, Features, Query, RuleId, Rules, Span, TableId, Unused};
+use super::{Decision, Features, Location, Query, RuleId, Rules, Span, TableId, Unused};
 use crate::mir::Ty;
 
 /// What the rules of a table name, through every set, `def` and group.
@@ -20,6 +20,19 @@ impl Rules {
     /// The rule as written, on one line and without comments.
     pub(crate) fn rule_text(&self, rule: RuleId) -> String {
         one_line(self.rules[rule].span.text(&self.files))
+    }
+
+    /// Takes the rules at such a place out of their tables. Tells whether there were any.
+    pub(crate) fn remove_rules(&mut self, is_at: impl Fn(Location) -> bool) -> bool {
+        let removed: Vec<RuleId> = self
+            .rules
+            .keys()
+            .filter(|&it| is_at(self.location(it)))
+            .collect();
+        for table in self.tables.values_mut() {
+            table.retain(|rule| !removed.contains(rule));
+        }
+        !removed.is_empty()
     }
 
     /// The rules of `table` in the order in which they are tried, each with the group that it stands in.

@@ -45,7 +45,8 @@ fn the_tools_turn_rules_off_and_count_rewrites_through_the_file() {
     assert_eq!(selects_left("--disable lower-pressure"), 0);
     for (name, message) in [
         ("select_sane", "did you mean `select_same`?"),
-        ("legalizer", "cannot be turned off"),
+        ("legalizer", "all later passes need it"),
+        ("integer.rules:1", "no rule of a table starts there"),
     ] {
         let flags = format!("{AARCH64} --disable {name}");
         run(LLC, &flags, two_selects()).fails_with(1, message);

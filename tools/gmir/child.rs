@@ -9,20 +9,36 @@ use crate::interrupt::Interrupt;
 pub struct Ended {
     /// `None` if it was stopped, for its time or by an interrupt.
     pub status: Option<ExitStatus>,
-    /// The start of what it wrote to standard error.
-    pub errors: String,
+    /// The start of what was heard.
+    pub messages: String,
 }
 
-/// Its standard input and output are empty. Stopping it stops all that it started.
-pub fn run(command: &mut Command, limit: Duration, interrupt: &Interrupt) -> io::Result<Ended> {
-    const MAX_ERRORS: u64 = 1 << 20;
-    let mut errors = tempfile::tempfile()?;
+/// Which of a program's output is kept.
+#[derive(Clone, Copy)]
+pub enum Heard {
+    StandardError,
+    All,
+}
+
+/// Its standard input is empty. Stopping it stops all that it started.
+pub fn run(
+    command: &mut Command,
+    limit: Duration,
+    heard: Heard,
+    interrupt: &Interrupt,
+) -> io::Result<Ended> {
+    const MAX_BYTES: u64 = 1 << 20;
+    let mut file = tempfile::tempfile()?;
+    let output = match heard {
+        Heard::StandardError => Stdio::null(),
+        Heard::All => file.try_clone()?.into(),
+    };
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
     let mut child = command
         .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(errors.try_clone()?)
+        .stdout(output)
+        .stderr(file.try_clone()?)
         .spawn()?;
     let started = Instant::now();
     let status = loop {
@@ -36,10 +52,10 @@ pub fn run(command: &mut Command, limit: Duration, interrupt: &Interrupt) -> io:
         std::thread::sleep(Duration::from_millis(1));
     };
     let mut bytes = Vec::new();
-    errors.rewind()?;
-    errors.take(MAX_ERRORS).read_to_end(&mut bytes)?;
-    let errors = String::from_utf8_lossy(&bytes).into_owned();
-    Ok(Ended { status, errors })
+    file.rewind()?;
+    file.take(MAX_BYTES).read_to_end(&mut bytes)?;
+    let messages = String::from_utf8_lossy(&bytes).into_owned();
+    Ok(Ended { status, messages })
 }
 
 fn stop(child: &mut Child) -> io::Result<()> {

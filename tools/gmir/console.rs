@@ -69,6 +69,10 @@ pub fn print_warning(message: &str) {
     let _ = writeln!(anstream::stderr(), "{YELLOW}warning{YELLOW:#}: {message}");
 }
 
+pub fn print_progress(message: &str) {
+    let _ = writeln!(anstream::stderr(), "{message}");
+}
+
 /// Drawn only on a terminal.
 pub fn progress_bar(length: usize) -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")

@@ -1,5 +1,6 @@
 //! `gmir`: the test runner, the validator and the tools that look into rules.
 
+mod bisect;
 mod child;
 mod completions;
 mod console;
@@ -55,6 +56,7 @@ enum Command {
     #[command(name = "c++")]
     Cxx(launcher::Args),
     Summary(summary::Args),
+    Bisect(bisect::Args),
     Completions(completions::Args),
 }
 
@@ -76,6 +78,7 @@ fn main() -> ExitCode {
         Command::Cc(args) => args.run(Language::C),
         Command::Cxx(args) => args.run(Language::Cxx),
         Command::Summary(args) => summary::run(args),
+        Command::Bisect(args) => bisect::run(args),
         Command::Completions(args) => completions::run(args),
     }
 }

@@ -45,8 +45,8 @@ pub fn read(path: &Path) -> Result<Vec<Remark>, String> {
     for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
         let entry = entry.map_err(|error| error.to_string())?;
         let name = entry.file_name().to_string_lossy();
-        // clang writes `a.opt.yaml`, and lld `a.opt.ld.yaml.thin.1.yaml`.
-        let is_record = name.contains(".opt.") && name.ends_with(".yaml");
+        // clang writes `a.opt.yaml`, and lld `a-opt.ld.yaml.thin.1.yaml`.
+        let is_record = name.contains("opt.") && name.ends_with(".yaml");
         if entry.path().is_dir() || entry.depth() > 0 && !is_record {
             continue;
         }

@@ -127,11 +127,11 @@ fn command_fault(
         command.arg(&path);
     }
     let limit = Duration::from_secs(args.timeout.into());
-    let ended = child::run(&mut command, limit, interrupt)?;
+    let ended = child::run(&mut command, limit, child::Heard::StandardError, interrupt)?;
     Ok(match ended.status {
         None => Some("hangs".to_owned()),
         Some(status) if status.success() => None,
-        Some(status) => Some(format!("{status}: {}", wording_of(&ended.errors))),
+        Some(status) => Some(format!("{status}: {}", wording_of(&ended.messages))),
     })
 }
 

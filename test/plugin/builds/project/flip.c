@@ -1,0 +1,1 @@
+int flip(int x) { return x ^ 0x1234567; }

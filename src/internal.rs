@@ -1,6 +1,6 @@
 //! What only gmir's tools, tests and plugin need. Any release may change it.
 //!
-//! Each module has what its public namesake has, and more. Methods of public types that belong here are `#[doc(hidden)]`.
+//! A module with a public namesake has what that has, and more. Methods of public types that belong here are `#[doc(hidden)]`.
 
 pub use crate::legalize::reference::lowering_reference;
 
@@ -11,8 +11,11 @@ pub mod driver {
 }
 
 pub mod filecheck {
-    pub use crate::filecheck::hidden::*;
     pub use crate::filecheck::*;
+}
+
+pub mod inspect {
+    pub use crate::inspect::*;
 }
 
 pub mod mir {
@@ -37,7 +40,6 @@ pub mod testing {
 }
 
 pub mod text {
-    pub use crate::text::hidden::*;
     pub use crate::text::*;
 }
 

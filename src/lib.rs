@@ -49,22 +49,19 @@
 //! |---|---|
 //! | Choose passes and settings | [`Pipeline`] |
 //! | Build or walk a function | [`mir`] |
-//! | Read and print `.mir` files | [`text`] |
 //! | Write a custom action | [`legalize`] |
-//! | Run or validate a function | [`semantics`] |
-//! | Load, explain or check rules | [`rules`], [`inspect`] |
-//! | Match output against checks | [`filecheck`] |
+//! | Tell the validator what a target's instructions mean | [`semantics`] |
 //!
 //! The default feature `cli` adds `driver` and `testing`, and their command-line dependencies. The library never prints
-//! or exits. Its only global state is the table behind [`mir::Name`], which keeps each distinct name that it has read.
+//! or exits. Its only global state is the table that keeps each distinct name that it has read.
 
 #![warn(missing_docs)]
 
 mod combine;
 #[cfg(feature = "cli")]
 pub mod driver;
-pub mod filecheck;
-pub mod inspect;
+mod filecheck;
+mod inspect;
 #[doc(hidden)]
 pub mod internal;
 pub mod legalize;
@@ -77,7 +74,7 @@ pub mod semantics;
 pub mod targets;
 #[cfg(feature = "cli")]
 pub mod testing;
-pub mod text;
+mod text;
 mod upgrade;
 
 pub use pipeline::{Backend, Error, Pipeline};

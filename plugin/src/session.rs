@@ -3,7 +3,7 @@
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
-use gmir::inspect::Explanation;
+use gmir::internal::inspect::Explanation;
 use gmir::mir::{Function, Inst, Module, Opcode};
 use gmir::pipeline::{Error, Pipeline, Worker};
 

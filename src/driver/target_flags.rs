@@ -13,7 +13,6 @@ const DENORMAL_MODES: [&str; 4] = ["ieee", "preserve-sign", "positive-zero", "dy
 /// The flags that choose a subtarget, its rules and its passes. Flatten them into a command of your own.
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Target", about = None, long_about = None)]
-#[non_exhaustive]
 pub struct TargetFlags {
     /// The target triple [default: the module's]
     #[arg(long, value_name = "TRIPLE", overrides_with = "mtriple")]
@@ -75,7 +74,6 @@ pub struct TargetFlags {
 }
 
 /// A whole file, with the pipeline that the flags and its module choose.
-#[non_exhaustive]
 pub struct Input {
     /// Ready to run on the file.
     pub pipeline: Pipeline,

@@ -44,7 +44,6 @@ pub struct Error {
 
 impl Error {
     /// The status with which FileCheck exits on this fault.
-    #[doc(hidden)]
     pub fn exit_status(&self) -> u8 {
         self.exit_status
     }

@@ -85,6 +85,7 @@ pub struct Flags {
 
 /// Where several are given, the greatest holds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+#[allow(missing_docs, reason = "clap would print them in the help")]
 pub enum Dump {
     Never,
     Fail,

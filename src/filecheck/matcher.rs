@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::Verbosity;
 use super::checks::{Check, Checks};
 use super::directive::Kind;
-use super::pattern::MatchError;
+use super::numeric::MatchError;
 use super::report::Report;
 use super::source::Source;
 use super::variables::Values;

@@ -3,7 +3,6 @@
 use num_bigint::{BigInt, Sign};
 use num_traits::Zero;
 
-use super::pattern::MatchError;
 use super::source::{split_while, trim_blanks_end, trim_blanks_start};
 use super::variables::{LINE, Names, Values, Variable, own_name, take_name};
 
@@ -426,5 +425,31 @@ impl Parser<'_> {
         };
         self.rest = trim(rest);
         true
+    }
+}
+
+pub(super) enum MatchError {
+    Undefined(Variable),
+    Negative(BigInt),
+    DivisionByZero,
+    TooLarge,
+    TooCostly,
+}
+
+impl MatchError {
+    pub fn describe(&self, names: &Names) -> String {
+        match self {
+            Self::Undefined(variable) => {
+                format!("the variable `{}` is undefined", names.name(*variable))
+            }
+            Self::Negative(value) => {
+                format!("the value {value} is negative, which only the format `%d` allows")
+            }
+            Self::DivisionByZero => "division by zero".into(),
+            Self::TooLarge => "a number is wider than the limit of 65536 bits".into(),
+            Self::TooCostly => {
+                "the search takes more steps than the limit; make the pattern more specific".into()
+            }
+        }
     }
 }

@@ -3,11 +3,10 @@
 use std::ops::Range;
 
 use memchr::{memchr, memchr2_iter, memmem};
-use num_bigint::BigInt;
 
 use super::Options;
 use super::directive::Kind;
-use super::numeric::{Block, Expression, Format};
+use super::numeric::{Block, Expression, Format, MatchError};
 use super::regex::{self, Assertion, ByteSet, Case, Count, Node, Search};
 use super::source::is_blank;
 use super::variables::{LINE, Names, Value, Values, Variable, own_name};
@@ -55,32 +54,6 @@ pub(super) struct SyntaxError {
     pub span: Range<usize>,
     /// FileCheck counts this one fault as a failed check, not as a bad check file.
     pub is_stray_bracket: bool,
-}
-
-pub(super) enum MatchError {
-    Undefined(Variable),
-    Negative(BigInt),
-    DivisionByZero,
-    TooLarge,
-    TooCostly,
-}
-
-impl MatchError {
-    pub fn describe(&self, names: &Names) -> String {
-        match self {
-            Self::Undefined(variable) => {
-                format!("the variable `{}` is undefined", names.name(*variable))
-            }
-            Self::Negative(value) => {
-                format!("the value {value} is negative, which only the format `%d` allows")
-            }
-            Self::DivisionByZero => "division by zero".into(),
-            Self::TooLarge => "a number is wider than the limit of 65536 bits".into(),
-            Self::TooCostly => {
-                "the search takes more steps than the limit; make the pattern more specific".into()
-            }
-        }
-    }
 }
 
 impl Pattern {

@@ -33,7 +33,6 @@ struct Mark {
 /// Which lines of the input a dump shows, from the fewest to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[non_exhaustive]
 pub enum DumpFilter {
     /// Lines where a failure starts
     Error,
@@ -52,19 +51,16 @@ impl Report {
     }
 
     /// How many checks failed, with those that [`failures`](Self::failures) leaves out.
-    #[doc(hidden)]
     pub fn failure_count(&self) -> usize {
         self.failure_count
     }
 
     /// The first ten failures.
-    #[doc(hidden)]
     pub fn failures(&self) -> &[Diagnostic] {
         &self.failures
     }
 
     /// One line for each match or search that the verbosity asked for.
-    #[doc(hidden)]
     pub fn remarks(&self) -> Vec<String> {
         let newlines: Vec<_> = memchr::memchr_iter(b'\n', &self.input.text).collect();
         let describe = |mark: &Mark| {
@@ -84,7 +80,6 @@ impl Report {
     }
 
     /// The input with its failures and remarks marked: the lines that `filter` picks, and `context` more around each.
-    #[doc(hidden)]
     pub fn dump(&self, filter: DumpFilter, context: usize) -> String {
         let lines: Vec<_> = self.input.lines(0..self.input.text.len()).collect();
         let line_of = |at: usize| {

@@ -7,7 +7,6 @@ const SEARCHED: usize = 256;
 
 /// A constant in memory.
 #[derive(Clone, PartialEq, Eq, Debug)]
-#[non_exhaustive]
 pub struct PoolConstant {
     /// [`Ty::NONE`] where the bits are not known, as for an address or a structure.
     pub ty: Ty,
@@ -37,6 +36,7 @@ pub struct PoolEntry {
     pub(crate) constant: PoolConstant,
 }
 
+#[doc(hidden)]
 impl Function {
     /// The constant that `operand` names, if its bits are known.
     pub(crate) fn pool_constant(&self, operand: Operand) -> Option<&PoolConstant> {
@@ -48,13 +48,11 @@ impl Function {
     }
 
     /// Every constant of the pool, with its id.
-    #[doc(hidden)]
     pub fn pool_constants(&self) -> impl Iterator<Item = (u32, &PoolConstant)> {
         self.pool().iter().map(|entry| (entry.id, &entry.constant))
     }
 
     /// Adds a constant unless it is there, and returns its operand: `%const.N`. See [`PoolConstant::new`].
-    #[doc(hidden)]
     pub fn add_pool_constant(&mut self, ty: Ty, words: &[u64], align: u64) -> Operand {
         let new = PoolConstant::new(ty, words, align);
         let is_equal = |old: &PoolConstant| old.ty == ty && old.words == new.words;
@@ -66,7 +64,6 @@ impl Function {
     }
 
     /// Adds a constant under the next id, even if the pool has its equal.
-    #[doc(hidden)]
     pub fn push_pool_constant(&mut self, constant: PoolConstant) -> Operand {
         let last = self.pool().last();
         let id = last.map_or(0, |last| last.id.saturating_add(1));

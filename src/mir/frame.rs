@@ -4,7 +4,6 @@ use super::{Function, Operand, SymbolKind};
 
 /// What the prologue and the epilogue depend on.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-#[non_exhaustive]
 pub struct Frame {
     /// The function makes a call, so its return address must be saved.
     pub has_calls: bool,
@@ -54,7 +53,6 @@ impl Default for Frame {
 
 /// An object of the frame, in bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-#[non_exhaustive]
 pub struct StackObject {
     /// 0 if it is known only at run time.
     pub size: u64,
@@ -84,41 +82,36 @@ pub struct Objects {
     pub(crate) fixed: Vec<(u32, StackObject)>,
 }
 
+#[doc(hidden)]
 impl Function {
     /// The facts about the frame.
-    #[doc(hidden)]
     pub fn frame(&self) -> &Frame {
         self.header.frame.get(|| self.front_end().frame())
     }
 
     /// The facts about the frame, to change them.
-    #[doc(hidden)]
     pub fn frame_mut(&mut self) -> &mut Frame {
         self.frame();
         self.header.frame.edit()
     }
 
     /// The objects that frame lowering will place, each with its id.
-    #[doc(hidden)]
     pub fn stack_objects(&self) -> &[(u32, StackObject)] {
         &self.objects().stack
     }
 
     /// The objects whose place the calling convention fixes, each with its id.
-    #[doc(hidden)]
     pub fn fixed_stack_objects(&self) -> &[(u32, StackObject)] {
         &self.objects().fixed
     }
 
     /// Whether the function allocates dynamically, and so needs a frame pointer.
-    #[doc(hidden)]
     pub fn has_variable_sized_objects(&self) -> bool {
         let mut objects = self.stack_objects().iter();
         objects.any(|(_, object)| object.is_variable_sized)
     }
 
     /// The object, fixed or not, that a symbol of this kind names.
-    #[doc(hidden)]
     pub fn frame_object(&self, kind: SymbolKind) -> Option<StackObject> {
         let (list, id) = match kind {
             SymbolKind::Stack(id) => (self.stack_objects(), id),
@@ -130,13 +123,11 @@ impl Function {
     }
 
     /// Adds an object, and returns its operand: `%stack.N`.
-    #[doc(hidden)]
     pub fn add_stack_object(&mut self, size: u64, align: u64) -> Operand {
         self.add_placed_object(StackObject::new(size, align))
     }
 
     /// Adds the object that stands for a dynamic allocation, and returns its operand.
-    #[doc(hidden)]
     pub fn add_variable_sized_object(&mut self, align: u64) -> Operand {
         self.add_placed_object(StackObject {
             is_variable_sized: true,
@@ -145,7 +136,6 @@ impl Function {
     }
 
     /// Adds an object at `offset` from the stack pointer on entry, and returns its operand: `%fixed-stack.N`.
-    #[doc(hidden)]
     pub fn add_fixed_stack_object(&mut self, size: u64, offset: i64, align: u64) -> Operand {
         let object = StackObject {
             offset,

@@ -23,7 +23,6 @@ entity_impl!(Block, "bb.");
 
 /// What is known of a virtual register.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
 pub struct RegData {
     /// [`Ty::NONE`] if it has only a class.
     pub ty: Ty,
@@ -39,7 +38,6 @@ pub struct RegData {
 
 /// A block's instructions, edges and attributes.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct BlockData {
     /// In order.
     pub insts: Vec<Inst>,
@@ -55,7 +53,6 @@ pub struct BlockData {
 
 /// An edge out of a block.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-#[non_exhaustive]
 pub struct Successor {
     /// Where it leads.
     pub block: Block,

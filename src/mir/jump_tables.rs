@@ -35,9 +35,9 @@ pub(crate) struct JumpTables {
     pub is_edited: bool,
 }
 
+#[doc(hidden)]
 impl Function {
     /// The entries of the jump table that `operand` names.
-    #[doc(hidden)]
     pub fn jump_table(&self, operand: Operand) -> Option<&[Block]> {
         let index = self.jump_table_index(operand)?;
         Some(&self.header.jump_tables.tables[index].1)
@@ -52,14 +52,12 @@ impl Function {
     }
 
     /// Every jump table, with its id.
-    #[doc(hidden)]
     pub fn jump_tables(&self) -> impl Iterator<Item = (u32, &[Block])> {
         let tables = self.header.jump_tables.tables.iter();
         tables.map(|(id, blocks)| (*id, blocks.as_slice()))
     }
 
     /// Adds a jump table, and returns its operand.
-    #[doc(hidden)]
     pub fn add_jump_table(&mut self, entries: &[Block]) -> Operand {
         let all = &mut self.header.jump_tables;
         let id = all.tables.last().map_or(0, |last| last.0.saturating_add(1));
@@ -69,13 +67,11 @@ impl Function {
     }
 
     /// The encoding that all of the function's jump tables share.
-    #[doc(hidden)]
     pub fn jump_table_kind(&self) -> JumpTableKind {
         self.header.jump_tables.kind
     }
 
     /// Changes the encoding of all of the function's jump tables.
-    #[doc(hidden)]
     pub fn set_jump_table_kind(&mut self, kind: JumpTableKind) {
         let all = &mut self.header.jump_tables;
         all.is_edited |= all.kind != kind;

@@ -20,16 +20,15 @@ pub struct BlockLiveIn {
     pub lanes: Option<u64>,
 }
 
+#[doc(hidden)]
 impl Function {
     /// The function's live-ins. See also [`block_live_ins`](Self::block_live_ins).
-    #[doc(hidden)]
     pub fn live_ins(&self) -> &[LiveIn] {
         self.header.live_ins.get(|| self.front_end().live_ins(self))
     }
 
     /// Lists `physical` among the function's live-ins and the entry block's, once, with `reg` as its virtual register.
     /// The caller adds the copy.
-    #[doc(hidden)]
     pub fn add_live_in(&mut self, physical: Name, reg: Option<Reg>) {
         let mut listed = self.live_ins().iter();
         let index = listed.position(|entry| entry.physical == physical);
@@ -47,13 +46,11 @@ impl Function {
     }
 
     /// The physical registers that are live into `block`.
-    #[doc(hidden)]
     pub fn block_live_ins(&self, block: Block) -> impl Iterator<Item = Name> {
         self.blocks[block].live_ins.iter().map(|it| it.physical)
     }
 
     /// Makes `physical` live into `block`, unless it is.
-    #[doc(hidden)]
     pub fn add_block_live_in(&mut self, block: Block, physical: Name) {
         if !self.block_live_ins(block).any(|name| name == physical) {
             let lanes = None;

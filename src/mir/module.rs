@@ -176,7 +176,6 @@ impl Module {
 
 /// The convention and attributes of a function.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct IrFunction {
     /// `amdgpu_kernel`, `fastcc`; empty for the default.
     pub calling_convention: String,
@@ -222,7 +221,6 @@ impl IrFunction {
 
 /// A variable, alias or function, as a symbol.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Global {
     /// The address space.
     pub space: u32,
@@ -302,7 +300,6 @@ pub enum Visibility {
 
 /// What float instructions do with denormal numbers, on input and on output.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-#[non_exhaustive]
 pub enum DenormalMode {
     /// They are kept.
     #[default]

@@ -2,7 +2,6 @@
 
 /// What an instruction does besides computing its results.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-#[non_exhaustive]
 pub enum Effects {
     /// Nothing.
     Pure,
@@ -22,7 +21,6 @@ pub enum Effects {
 
 /// What stands at one operand position.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-#[non_exhaustive]
 pub enum Slot {
     /// A register. Registers with one type index have one type.
     Reg(u8),

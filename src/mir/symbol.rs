@@ -142,10 +142,10 @@ impl fmt::Display for Symbol {
     }
 }
 
+#[doc(hidden)]
 impl Function {
     /// The symbol that `operand` names, if it names one.
     #[inline]
-    #[doc(hidden)]
     pub fn symbol(&self, operand: Operand) -> Option<Symbol> {
         match operand {
             Operand::Symbol(symbol) => Some(self.symbols[symbol]),
@@ -160,7 +160,6 @@ impl Function {
 
     /// The operand for `symbol`, with its flags and offset.
     #[inline]
-    #[doc(hidden)]
     pub fn add_symbol(&mut self, symbol: impl Into<Symbol>) -> Operand {
         Operand::Symbol(self.symbols.push(symbol.into()))
     }

@@ -6,7 +6,6 @@ use super::Function;
 
 /// A leaf of the target's information on a function.
 #[derive(Clone, PartialEq, Eq, Debug)]
-#[non_exhaustive]
 pub enum Info {
     /// A flag.
     Bool(bool),
@@ -61,6 +60,7 @@ impl fmt::Display for Info {
 /// The key of the header under which the target's information stands.
 pub const TARGET_INFO: &str = "machineFunctionInfo";
 
+#[doc(hidden)]
 impl Function {
     /// The value at a path of keys from the top of the header, such as `["frameInfo", "hasCalls"]`.
     pub(crate) fn header_info(&self, path: &[&str]) -> Option<Info> {
@@ -80,7 +80,6 @@ impl Function {
     }
 
     /// The value at a path of keys, such as `["mode", "ieee"]`. The keys are those under LLVM's `machineFunctionInfo`.
-    #[doc(hidden)]
     pub fn target_info(&self, path: &[&str]) -> Option<Info> {
         if let Some(index) = self.target_info_index(path) {
             return Some(self.header.target_info[index].1.clone());
@@ -94,7 +93,6 @@ impl Function {
     }
 
     /// Sets the value at a path of keys, none of which has a `.` in it.
-    #[doc(hidden)]
     pub fn set_target_info(&mut self, path: &[&str], value: Info) {
         match self.target_info_index(path) {
             Some(index) => self.header.target_info[index].1 = value,
@@ -103,7 +101,6 @@ impl Function {
     }
 
     /// What [`set_target_info`](Self::set_target_info) was given, in the order of first mention, with `.` between keys.
-    #[doc(hidden)]
     pub fn assigned_target_info(&self) -> &[(String, Info)] {
         &self.header.target_info
     }

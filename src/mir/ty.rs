@@ -154,7 +154,6 @@ impl fmt::Debug for Ty {
 
 /// How a scalar or lane was written. LLVM 23's spellings are kept for printing, and otherwise mean `sN`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
-#[non_exhaustive]
 pub enum Spelling {
     /// `s32`
     #[default]

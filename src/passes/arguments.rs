@@ -4,7 +4,7 @@
 //! arbitrary, and then assert that they are extended. Every pass may rely on an assertion, so it is made true here.
 
 use crate::mir::{Editor, Inst, Opcode};
-use crate::pipeline::Context;
+use crate::passes::Context;
 
 /// Turns each such load into one that extends.
 pub(crate) fn extend_asserted_loads(editor: &mut Editor, _: &Context) {

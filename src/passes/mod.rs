@@ -4,3 +4,17 @@ pub(crate) mod arguments;
 pub(crate) mod demand;
 pub(crate) mod nan_boxing;
 pub(crate) mod pressure;
+
+use std::cell::OnceCell;
+
+use crate::mir::{Module, Uniformity};
+use crate::rules::{Rules, Subtarget};
+
+/// What the passes of one stage share, for one function.
+pub(crate) struct Context<'a> {
+    pub rules: &'a Rules,
+    pub subtarget: &'a Subtarget,
+    pub module: &'a Module,
+    /// Found by the first pass that asks. Values that are made later count as divergent.
+    pub uniformity: OnceCell<Uniformity>,
+}

@@ -3,7 +3,7 @@
 //! The translator leaves them undefined, so this comes before every other pass: any might put other bits there.
 
 use crate::mir::{Editor, Inst, Opcode, Operand, low_mask};
-use crate::pipeline::Context;
+use crate::passes::Context;
 
 pub(crate) fn box_narrow_floats(editor: &mut Editor, context: &Context) {
     let registers = context

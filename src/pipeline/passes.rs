@@ -1,11 +1,8 @@
 //! The passes that a `passes` block can name.
 
-use std::cell::OnceCell;
-
 use crate::legalize::Refusal;
-use crate::mir::{Editor, Module, Uniformity};
-use crate::passes::{arguments, nan_boxing};
-use crate::rules::{Rules, Subtarget};
+use crate::mir::Editor;
+use crate::passes::{Context, arguments, nan_boxing};
 
 /// Rust that changes a whole function, with the name that rules know it by.
 #[derive(Clone, Copy)]
@@ -25,15 +22,6 @@ pub(super) enum Work {
     Peepholes,
     Change(fn(&mut Editor, &Context)),
     ChangeOrRefuse(fn(&mut Editor, &Context) -> Result<(), Refusal>),
-}
-
-/// What the passes of one stage share, for one function.
-pub(crate) struct Context<'a> {
-    pub rules: &'a Rules,
-    pub subtarget: &'a Subtarget,
-    pub module: &'a Module,
-    /// Found by the first pass that asks. Values that are made later count as divergent.
-    pub uniformity: OnceCell<Uniformity>,
 }
 
 impl Pass {

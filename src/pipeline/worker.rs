@@ -1,12 +1,13 @@
 //! One thread's run of a pipeline, function by function.
 
-use super::passes::{Context, Work};
+use super::passes::Work;
 use super::schedule::{FIRST, LAST, LEGALIZER, Stage, Step};
 use super::subtargets::Subtargets;
 use super::{Agent, Error, Firing, Ledger, Pipeline};
 use crate::combine;
 use crate::legalize::{Refusal, Workspace};
 use crate::mir::{Editor, Function, Module};
+use crate::passes::Context;
 use crate::rules::Subtarget;
 use crate::text::Diagnostic;
 

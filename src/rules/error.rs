@@ -9,7 +9,6 @@ use crate::text::{self, Diagnostic};
 
 /// What kind of thing is wrong.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-#[non_exhaustive]
 pub enum RuleErrorKind {
     /// A file or folder cannot be read.
     Io,
@@ -105,6 +104,7 @@ impl RuleError {
     }
 
     /// Where it is wrong, if that is in a file.
+    #[doc(hidden)]
     pub fn location(&self) -> Option<Location<'_>> {
         self.0.diagnostic.location.as_ref().map(|at| Location {
             path: &self.0.path,

@@ -38,7 +38,6 @@ impl Name {
 
 /// All that a rule may know of an instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-#[non_exhaustive]
 pub struct Query {
     /// That of the opcode or intrinsic.
     pub table: TableId,
@@ -71,7 +70,6 @@ impl Query {
 
 /// The first rule that matched, and what it asks for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-#[non_exhaustive]
 pub struct Decision {
     /// The rule that matched.
     pub rule: RuleId,
@@ -88,7 +86,6 @@ impl Decision {
 
 /// What a rule asks the legalizer to do.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-#[non_exhaustive]
 pub enum Action {
     /// Keep the instruction.
     Legal,

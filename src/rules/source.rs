@@ -134,7 +134,6 @@ fn unreadable(path: &Path, error: std::io::Error) -> RuleError {
 
 /// A place in a rule file. Displays as `FILE.rules:LINE`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
-#[non_exhaustive]
 pub struct Location<'a> {
     /// That of the [`RuleFile`].
     pub path: &'a str,

@@ -21,10 +21,10 @@ const TRACED_BACK_EDGES: u64 = 10_000;
 /// What it is not given is zero. Inexact operations give the nearest result.
 ///
 /// ```
-/// use gmir::semantics::{GenericSemantics, Interpreter};
+/// use gmir::internal::semantics::{GenericSemantics, Interpreter};
 ///
 /// let body = "%0:_(s32) = COPY $r0\n    %1:_(s32) = G_MUL %0, %0\n    $r0 = COPY %1";
-/// let file = gmir::text::parse(&format!("name: square\nbody: |\n  bb.0:\n    {body}"), &gmir::text::AnyTarget)?;
+/// let file = gmir::internal::text::parse(&format!("name: square\nbody: |\n  bb.0:\n    {body}"), &gmir::internal::text::AnyTarget)?;
 /// let run = Interpreter::new(&GenericSemantics).with_register("r0", &[12]).run(&file.module, &file.functions[0])?;
 /// assert_eq!(run.register("r0"), Some(&[144][..]));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -78,14 +78,12 @@ impl<'a> Interpreter<'a> {
 
     /// As [`with_register`](Self::with_register), with a value for each running lane in turn. Unless
     /// [`with_lanes`](Self::with_lanes) says otherwise, as many lanes run, from lane 0, as there are values.
-    #[doc(hidden)]
     pub fn with_register_in_lanes(mut self, name: &str, values: &[Vec<u64>]) -> Self {
         self.registers.push((name.to_owned(), values.to_vec()));
         self
     }
 
     /// The lanes that run at the start, with a bit for each.
-    #[doc(hidden)]
     pub fn with_lanes(self, mask: u64) -> Self {
         Interpreter {
             mask: Some(mask),
@@ -100,7 +98,6 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Records the results of each instruction.
-    #[doc(hidden)]
     pub fn with_trace(self) -> Self {
         Interpreter {
             trace: true,

@@ -41,8 +41,5 @@ fn is_test(path: &Path) -> bool {
 fn unreadable(root: &Path, error: walkdir::Error) -> Error {
     let path = error.path().unwrap_or(root).to_owned();
     let source = error.into_io_error();
-    Error::Io {
-        path,
-        source: source.unwrap_or_else(|| io::ErrorKind::InvalidInput.into()),
-    }
+    Error::io(&path)(source.unwrap_or_else(|| io::ErrorKind::InvalidInput.into()))
 }

@@ -1,109 +1,57 @@
 //! What keeps a test from running, or from being updated.
 
-use std::fmt;
-use std::io;
-use std::path::{Path, PathBuf};
-
-use super::Failure;
+use std::path::Path;
+use std::{fmt, io};
 
 /// Why a test file could not be read, or its checks could not be written.
 #[derive(Debug)]
-#[non_exhaustive]
-pub enum Error {
-    /// A file or a folder could not be read or written.
-    Io {
-        /// That file or folder.
-        path: PathBuf,
-        /// What the system said.
-        source: io::Error,
-    },
-    /// A fault in the test file.
-    Invalid {
-        /// The test file.
-        path: PathBuf,
-        /// Counted from 1.
-        line: usize,
-        /// What is wrong there.
-        message: String,
-    },
-    /// A command failed whose output was needed.
-    Run(Box<Failure>),
+pub struct Error {
+    message: String,
     /// RUN lines that differ in their output have no prefixes to tell them apart.
-    Conflict {
-        /// The test file.
-        path: PathBuf,
-        /// The first function in which they differ.
-        function: String,
-        /// Those RUN lines.
-        lines: Vec<usize>,
-    },
-    /// The new checks would not pass.
-    Rejected {
-        /// The test file.
-        path: PathBuf,
-        /// The RUN line that would fail.
-        line: usize,
-        /// What FileCheck would say.
-        diagnostic: String,
-    },
+    #[doc(hidden)]
+    pub is_conflict: bool,
 }
 
 impl Error {
-    pub(super) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
-        |source| Self::Io {
-            path: path.into(),
-            source,
+    pub(super) fn new(message: impl ToString) -> Error {
+        Error {
+            message: message.to_string(),
+            is_conflict: false,
         }
     }
 
-    pub(super) fn invalid(path: &Path, line: usize, message: impl Into<String>) -> Self {
-        Self::Invalid {
-            path: path.into(),
-            line,
-            message: message.into(),
+    pub(super) fn io(path: &Path) -> impl FnOnce(io::Error) -> Error {
+        |cause| Error::new(format!("{}: {cause}", path.display()))
+    }
+
+    /// A fault in the test file, whose lines count from 1.
+    pub(super) fn invalid(path: &Path, line: usize, message: impl fmt::Display) -> Error {
+        Error::new(format!("{}:{line}: {message}", path.display()))
+    }
+
+    /// `function` is the first in which the RUN lines at `lines` differ.
+    pub(super) fn conflict(
+        path: &Path,
+        function: &str,
+        lines: impl Iterator<Item = usize>,
+    ) -> Error {
+        let lines: Vec<_> = lines.map(|line| line.to_string()).collect();
+        let message = format!(
+            "{}: conflicting prefixes: the RUN lines at {} share a prefix but differ in `{function}`; \
+             give each a prefix of its own as well",
+            path.display(),
+            lines.join(", ")
+        );
+        Error {
+            message,
+            is_conflict: true,
         }
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Io { path, source } => write!(f, "{}: {source}", path.display()),
-            Self::Invalid {
-                path,
-                line,
-                message,
-            } => write!(f, "{}:{line}: {message}", path.display()),
-            Self::Run(failure) => failure.fmt(f),
-            Self::Conflict {
-                path,
-                function,
-                lines,
-            } => {
-                let lines: Vec<_> = lines.iter().map(usize::to_string).collect();
-                write!(
-                    f,
-                    "{}: conflicting prefixes: the RUN lines at {} ",
-                    path.display(),
-                    lines.join(", ")
-                )?;
-                write!(
-                    f,
-                    "share a prefix but differ in `{function}`; give each a prefix of its own as well"
-                )
-            }
-            Self::Rejected {
-                path,
-                line,
-                diagnostic,
-            } => {
-                write!(
-                    f,
-                    "{}:{line}: this RUN line would fail with the new checks\n{diagnostic}",
-                    path.display()
-                )
-            }
-        }
+        f.write_str(&self.message)
     }
 }
 

@@ -45,7 +45,6 @@ pub struct Failure {
 
 /// A RUN line that did not run, as it needs a target, a pass or a program that is not here.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct SkippedLine {
     /// Where it starts, counted from 1.
     pub line: usize,

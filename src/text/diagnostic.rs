@@ -10,7 +10,6 @@ use crate::mir::{Function, Inst, VerifyError};
 
 /// What went wrong, where, and why.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Diagnostic {
     /// One line.
     pub message: String,
@@ -24,7 +23,6 @@ pub struct Diagnostic {
 
 /// A marked part of one line of a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Location {
     /// From 1.
     pub line: usize,

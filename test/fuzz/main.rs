@@ -12,11 +12,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use fastrand::Rng;
-use gmir::filecheck::{Checks, Options};
+use gmir::internal::filecheck::{Checks, Options};
+use gmir::internal::text::Style;
 use gmir::pipeline::{Backend, Error, Pipeline};
 use gmir::rules::RuleFile;
 use gmir::semantics::{Validator, Verdict};
-use gmir::text::Style;
 
 const ALL_PASSES: [&str; 3] = [
     "prelegalizer-combiner",

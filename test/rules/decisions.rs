@@ -1,5 +1,5 @@
+use gmir::internal::rules::{Action, ActionKind, Query};
 use gmir::mir::{Opcode, Ty};
-use gmir::rules::{Action, ActionKind, Query};
 
 use crate::{decide, parse, s, v};
 

@@ -1,6 +1,6 @@
 use std::fs;
 
-use gmir::rules::{RuleFile, Rules};
+use gmir::internal::rules::{RuleFile, Rules};
 
 use crate::{decide, parse, s};
 

@@ -12,8 +12,8 @@ mod subtargets;
 mod support;
 mod upgrade;
 
+use gmir::internal::rules::{Query, RuleError, RuleFile, Rules};
 use gmir::mir::{Opcode, Ty};
-use gmir::rules::{Query, RuleError, RuleFile, Rules};
 
 const TARGET: &str = "format 1
 target toy

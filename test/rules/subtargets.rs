@@ -1,4 +1,4 @@
-use gmir::rules::{RuleFile, Rules};
+use gmir::internal::rules::{RuleFile, Rules};
 
 fn rules() -> Rules {
     let text = "format 1

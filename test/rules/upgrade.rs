@@ -175,6 +175,22 @@ fn the_released_example_needs_no_upgrade() {
     }
 }
 
+#[test]
+fn one_target_without_the_generic_folder_is_brought_up_to_date() {
+    for (name, triple, register) in [("riscv", "riscv64", "$x10"), ("aarch64", "aarch64", "$x0")] {
+        let Some(copy) = released(RELEASES[1], &format!("legalize-rules/{name}")) else {
+            return;
+        };
+        assert_eq!(upgrade(copy.path()), "");
+        let built_in = Path::new(env!("CARGO_MANIFEST_DIR")).join("legalize-rules");
+        assert!(texts(copy.path()) == texts(&built_in.join(name)), "{name}");
+        let count = function(&format!(
+            "%0:_(s64) = COPY {register}; %1:_(s64) = G_CTPOP %0; {register} = COPY %1"
+        ));
+        validate(copy.path(), &format!("-mtriple={triple}"), "-", &count);
+    }
+}
+
 /// The second release is the first with strict operations, segments and locked updates.
 #[test]
 fn x86_rewrites_give_what_the_retired_actions_gave() {

@@ -1,8 +1,8 @@
 //! Verdicts on small functions that are written in the test.
 
 use gmir::internal::semantics::{GenericSemantics, Report, Validator, Verdict};
+use gmir::internal::text::{AnyTarget, File};
 use gmir::pipeline::Pipeline;
-use gmir::text::{AnyTarget, File};
 
 use crate::support::{amdgpu, function};
 
@@ -44,8 +44,8 @@ impl Judge {
         let text =
             self.module.clone() + &function(body).replace("body:", &format!("{header}body:"));
         let parsed = match &self.pipeline {
-            Some(pipeline) => gmir::text::parse(&text, pipeline),
-            None => gmir::text::parse(&text, &AnyTarget),
+            Some(pipeline) => gmir::internal::text::parse(&text, pipeline),
+            None => gmir::internal::text::parse(&text, &AnyTarget),
         };
         parsed.unwrap_or_else(|error| panic!("{}", error.render("f.mir")))
     }

@@ -1,6 +1,6 @@
 //! Calls of the runtime libraries, and the wide floats that they work on.
 
-use gmir::semantics::{GenericSemantics, Interpreter};
+use gmir::internal::semantics::{GenericSemantics, Interpreter};
 
 use crate::judge::Judge;
 

@@ -3,7 +3,7 @@
 use gmir::internal::mir::{
     Fragment, Info, JumpTableKind, Name, Operand, Symbol, SymbolKind, TlsModel, Ty, Visibility,
 };
-use gmir::text::{AnyTarget, File, Style, parse};
+use gmir::internal::text::{AnyTarget, File, Style, parse};
 
 fn module(ir: &str) -> File {
     parse(&format!("--- |\n{ir}\n...\n"), &AnyTarget).unwrap()

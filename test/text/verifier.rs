@@ -1,6 +1,6 @@
 //! The verifier's checks of calls and edges, and which of its faults `gmir-llc` lets pass.
 
-use gmir::text::{AnyTarget, parse};
+use gmir::internal::text::{AnyTarget, parse};
 
 use crate::support::{LLC, function, run};
 

@@ -5,8 +5,8 @@
 mod support;
 mod system;
 
+use gmir::internal::semantics::Interpreter;
 use gmir::pipeline::Pipeline;
-use gmir::semantics::Interpreter;
 use support::{LLC, folder, has, run, run_in};
 
 const BYTES: usize = 32;

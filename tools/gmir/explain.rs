@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use gmir::inspect::Explanation;
 use gmir::internal::driver::Input;
+use gmir::internal::inspect::Explanation;
 
 use crate::console::{self, Failure};
 use crate::input::InputFlags;

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use gmir::internal::driver::{Input, TargetFlags};
+use gmir::internal::text::Diagnostic;
 use gmir::mir::Function;
 use gmir::pipeline::Pipeline;
-use gmir::text::Diagnostic;
 
 use crate::console::Failure;
 

@@ -6,9 +6,9 @@ use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use gmir::internal::driver::Input;
+use gmir::internal::text::Style;
 use gmir::pipeline::{Error, Pipeline};
 use gmir::semantics::{Validator, Verdict};
-use gmir::text::Style;
 
 use crate::child;
 use crate::console::{self, Failure};
@@ -82,7 +82,7 @@ fn smallest(args: &Args, input: &Input, interrupt: &Interrupt) -> Result<Option<
         return Ok(None);
     };
     let bar = indicatif::ProgressBar::new_spinner();
-    let reduced = gmir::inspect::reduce(pipeline, file, |text| {
+    let reduced = gmir::internal::inspect::reduce(pipeline, file, |text| {
         bar.set_message(format!("trying {} lines", text.lines().count()));
         fault_of(text).is_ok_and(|fault| fault.as_ref() == Some(&wanted))
     });

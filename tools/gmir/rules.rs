@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use gmir::inspect::{self, CheckOptions, Coverage};
 use gmir::internal::driver::{TargetFlags, accept_single_dashes};
+use gmir::internal::inspect::{self, CheckOptions, Coverage};
 use gmir::internal::testing::{Command, Script, discover};
 use gmir::pipeline::Pipeline;
 
@@ -164,11 +164,12 @@ fn examples(file: &str, target: &TargetFlags) -> Result<u8, Failure> {
 }
 
 fn check(args: &CheckArgs) -> Result<u8, Failure> {
-    let mut options = CheckOptions::default();
-    options.triple = args.target.triple(None);
-    options.cpus.clone_from(&args.target.mcpu);
-    options.attributes = args.target.mattr.join(",");
-    options.llc.clone_from(&args.llc);
+    let options = CheckOptions {
+        triple: args.target.triple(None),
+        cpus: args.target.mcpu.clone(),
+        attributes: args.target.mattr.join(","),
+        llc: args.llc.clone(),
+    };
     let mut has_findings = false;
     for pipeline in pipelines(&args.target)? {
         let report = inspect::check(&pipeline, &options)?;

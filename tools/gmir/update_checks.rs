@@ -78,10 +78,7 @@ fn update_all(args: &Args) -> Result<u8, String> {
             }
             Err(error) => {
                 console::print_error(&error.to_string());
-                match error {
-                    Error::Conflict { .. } => 1,
-                    _ => 2,
-                }
+                if error.is_conflict { 1 } else { 2 }
             }
         };
         worst = worst.max(status);

@@ -9,8 +9,7 @@ use crate::rules::Location;
 named_enum! {
     /// The ways in which a rule can be at fault.
     #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-    #[non_exhaustive]
-    pub enum FindingKind {
+        pub enum FindingKind {
         /// An operation that no rule matches.
         Gap = "gap",
         /// Rules lead back to where they began.
@@ -36,7 +35,6 @@ named_enum! {
 
 /// One fault, which may show in many cases.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug)]
-#[non_exhaustive]
 pub struct Finding {
     /// What is wrong.
     pub kind: FindingKind,
@@ -50,7 +48,6 @@ pub struct Finding {
 
 /// Displays the findings, and then what was covered.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Report {
     /// Those that break the most cases come first.
     pub findings: Vec<Finding>,

@@ -22,7 +22,6 @@ use crate::rules::Rules;
 
 /// What [`check`] covers. The default is every subtarget.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct CheckOptions {
     /// Only this triple. An architecture alone stands for all of its systems.
     pub triple: Option<String>,

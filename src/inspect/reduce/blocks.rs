@@ -2,32 +2,8 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::instructions::{define_missing, set_args};
-use crate::mir::{
-    Block, Cfg, Effects, Function, Handle, Inst, InstData, Opcode, Operand, Reg, Successor,
-};
-
-/// How many instructions come before the block's terminators.
-///
-/// The target may be unknown, so a terminator is whatever names a block, or is the target's own and ends an exit.
-pub(super) fn body_length(function: &Function, block: Block) -> usize {
-    let data = function.block(block);
-    let branches = |&inst: &Inst| match function.inst(inst).opcode {
-        Opcode::Target if function.is_phi(inst) => false,
-        Opcode::Target => function.args(inst).iter().any(|arg| arg.block().is_some()),
-        opcode => opcode.effects() == Effects::Branch,
-    };
-    let returns = |&inst: &Inst| {
-        let is_own = function.inst(inst).opcode == Opcode::Target
-            && !super::instructions::is_scaffolding(function, inst);
-        data.successors.is_empty() && is_own && function.defs(inst).is_empty()
-    };
-    match data.insts.iter().position(branches) {
-        Some(first_branch) => first_branch,
-        None if data.insts.last().is_some_and(returns) => data.insts.len() - 1,
-        None => data.insts.len(),
-    }
-}
+use super::instructions::{body_length, define_missing, replace_uses, set_args};
+use crate::mir::{Block, Cfg, Function, Handle, Inst, InstData, Opcode, Operand, Reg, Successor};
 
 /// The blocks that can go on in more than one way.
 pub(super) fn forks(function: &Function) -> Vec<Block> {
@@ -194,17 +170,4 @@ pub(super) fn prune_live_ins(function: &mut Function) {
 fn leads_to(function: &Function, from: Block, to: Block) -> bool {
     let successors = &function.block(from).successors;
     successors.iter().any(|successor| successor.block == to)
-}
-
-/// Follows chains of replacements to their end.
-pub(super) fn replace_uses(function: &mut Function, replacements: &HashMap<Reg, Reg>) {
-    for inst in function.insts().collect::<Vec<_>>() {
-        for operand in function.operands_mut(inst) {
-            if let Operand::Reg(reg, _) = operand {
-                let chain = std::iter::successors(Some(*reg), |reg| replacements.get(reg).copied());
-                // PHIs that feed each other make a chain with no end.
-                *reg = chain.take(replacements.len() + 1).last().unwrap_or(*reg);
-            }
-        }
-    }
 }

@@ -2,9 +2,9 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::blocks::{body_length, replace_uses};
 use crate::mir::{
-    Base, DataFlow, Flags, Function, Handle, Inst, InstData, Marks, Name, Opcode, Operand, Reg, Ty,
+    Base, Block, DataFlow, Effects, Flags, Function, Handle, Inst, InstData, Marks, Name, Opcode,
+    Operand, Reg, Ty,
 };
 
 /// The target-independent opcode that does nothing but keep its operands alive.
@@ -36,6 +36,28 @@ pub(super) fn is_scaffolding(function: &Function, inst: Inst) -> bool {
             .iter()
             .any(|operand| matches!(operand, Operand::Physical(..))),
         _ => function.opcode_name(inst) == SINK,
+    }
+}
+
+/// How many instructions come before the block's terminators.
+///
+/// The target may be unknown, so a terminator is whatever names a block, or is the target's own and ends an exit.
+pub(super) fn body_length(function: &Function, block: Block) -> usize {
+    let data = function.block(block);
+    let branches = |&inst: &Inst| match function.inst(inst).opcode {
+        Opcode::Target if function.is_phi(inst) => false,
+        Opcode::Target => function.args(inst).iter().any(|arg| arg.block().is_some()),
+        opcode => opcode.effects() == Effects::Branch,
+    };
+    let returns = |&inst: &Inst| {
+        let is_own =
+            function.inst(inst).opcode == Opcode::Target && !is_scaffolding(function, inst);
+        data.successors.is_empty() && is_own && function.defs(inst).is_empty()
+    };
+    match data.insts.iter().position(branches) {
+        Some(first_branch) => first_branch,
+        None if data.insts.last().is_some_and(returns) => data.insts.len() - 1,
+        None => data.insts.len(),
     }
 }
 
@@ -131,6 +153,19 @@ pub(super) fn define_missing(function: &mut Function) {
     let definitions: Vec<Inst> = missing.iter().map(|&it| undefined(function, it)).collect();
     let entry = function.layout()[0];
     function.block_mut(entry).insts.splice(..0, definitions);
+}
+
+/// Follows chains of replacements to their end.
+pub(super) fn replace_uses(function: &mut Function, replacements: &HashMap<Reg, Reg>) {
+    for inst in function.insts().collect::<Vec<_>>() {
+        for operand in function.operands_mut(inst) {
+            if let Operand::Reg(reg, _) = operand {
+                let chain = std::iter::successors(Some(*reg), |reg| replacements.get(reg).copied());
+                // PHIs that feed each other make a chain with no end.
+                *reg = chain.take(replacements.len() + 1).last().unwrap_or(*reg);
+            }
+        }
+    }
 }
 
 /// A physical register that the entry block copies from.

@@ -33,7 +33,7 @@ use crate::rules::Subtarget;
 /// | Ask | [`ty`](Self::ty), [`constant_value`](Self::constant_value), [`is_legal`](Self::is_legal), [`parameters`](Self::parameters) |
 /// | Emit the target's own | [`instruction`](Self::instruction), [`copy`](Self::copy) |
 /// | Reach memory | [`load`](Self::load), [`store`](Self::store), [`offset`](Self::offset) |
-/// | Loop | [`counted_loop`](Self::counted_loop), or [`Branching`](super::Branching) |
+/// | Loop | [`counted_loop`](Self::counted_loop) |
 ///
 /// ```
 /// use gmir::legalize::{Builder, Op};

@@ -7,10 +7,10 @@ use crate::legalize::Builder;
 use crate::mir::{Block, Opcode, Predicate, Reg, Ty};
 
 /// Given the state, a loop's body returns the next state and an `s1` that ends the loop.
-pub type LoopBody<'f> = &'f mut dyn FnMut(&mut Builder, Reg) -> (Reg, Reg);
+pub(crate) type LoopBody<'f> = &'f mut dyn FnMut(&mut Builder, Reg) -> (Reg, Reg);
 
 /// How a target branches on a value.
-pub trait Branching {
+pub(crate) trait Branching {
     /// Runs `body` at least once, from the state `first`, and returns the last state.
     fn repeat_until(&self, b: &mut Builder, first: Reg, body: LoopBody) -> Reg;
 

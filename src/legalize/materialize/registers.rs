@@ -297,7 +297,7 @@ impl Builder<'_> {
         }
         match shape.ones {
             0 => sum,
-            ones => Some(self.with_splat(Or, sum?, ones)),
+            ones => Some(self.with_constant(Or, sum?, ones)),
         }
     }
 
@@ -437,21 +437,15 @@ impl Builder<'_> {
         let must_be_zero = low_mask(bits) & !field.places() & !free;
         Some(match reached & must_be_zero {
             0 => moved,
-            _ => self.with_splat(And, moved, field.places()),
+            _ => self.with_constant(And, moved, field.places()),
         })
     }
 
     fn shift_lanes(&mut self, opcode: Opcode, vector: Reg, amount: u32) -> Reg {
         match amount {
             0 => self.materialize(vector),
-            _ => self.with_splat(opcode, vector, amount.into()),
+            _ => self.with_constant(opcode, vector, amount.into()),
         }
-    }
-
-    fn with_splat(&mut self, opcode: Opcode, vector: Reg, lane: u64) -> Reg {
-        let ty = self.ty(vector);
-        let splat = self.constant(ty, lane as i64);
-        self.emit_real(opcode, ty, &[vector, splat])
     }
 }
 

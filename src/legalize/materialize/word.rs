@@ -396,7 +396,8 @@ impl Builder<'_> {
         self.emit_real(opcode, ty, &[word, at, len])
     }
 
-    fn with_constant(&mut self, opcode: Opcode, word: Reg, constant: u64) -> Reg {
+    /// A vector takes `constant` in each lane.
+    pub(super) fn with_constant(&mut self, opcode: Opcode, word: Reg, constant: u64) -> Reg {
         let ty = self.ty(word);
         let constant = self.constant(ty, constant as i64);
         self.emit_real(opcode, ty, &[word, constant])

@@ -12,27 +12,29 @@ use crate::pipeline::Context;
 pub(super) fn count_sse_arguments(editor: &mut Editor, context: &Context) {
     let may_call_variadic = OnceCell::new();
     let lacks_count = |function: &Function, call: Inst| {
-        let is_direct = |inst| function.inst(inst).name == name!("CALL64pcrel32");
-        let is_variadic = |inst| names_variadic(function, context.module, inst);
         let needs_count = if function.inst(call).name == name!("CALL64r") {
-            // Nothing tells which of the calls it is, and other callees take no harm from the count. A `nonlazybind`
-            // function is called through a register too.
-            let is_load = |inst| !is_direct(inst) && is_variadic(inst);
-            *may_call_variadic.get_or_init(|| {
-                is_marked(function, context.module) || function.insts().any(is_load)
-            })
+            // Nothing tells which of the calls it is, and other callees take no harm from the count.
+            *may_call_variadic.get_or_init(|| may_call_variadic_pointer(function, context.module))
         } else {
-            is_direct(call) && is_variadic(call)
+            is_direct_call(function, call) && names_variadic(function, context.module, call)
         };
         needs_count && registers_read(function, call).all(|name| name != name!("al"))
     };
     editor.edit_each(|editor, it| lacks_count(editor, it), add_count);
 }
 
-/// The plugin gives the metadata `calls.variadic` to a function that makes such a call of a pointer.
-fn is_marked(function: &Function, module: &Module) -> bool {
+/// Only the IR has the type of a pointer that is called, so the plugin gives such a function the metadata
+/// `calls.variadic`. A `nonlazybind` callee is no pointer in the IR, yet its address is loaded into a register.
+fn may_call_variadic_pointer(function: &Function, module: &Module) -> bool {
     let described = module.function(function.name());
+    let takes_address =
+        |inst| !is_direct_call(function, inst) && names_variadic(function, module, inst);
     described.is_some_and(|it| module.function_metadata(it, "calls.variadic").is_some())
+        || function.insts().any(takes_address)
+}
+
+fn is_direct_call(function: &Function, inst: Inst) -> bool {
+    function.inst(inst).name == name!("CALL64pcrel32")
 }
 
 fn names_variadic(function: &Function, module: &Module, inst: Inst) -> bool {

@@ -83,7 +83,7 @@ impl Collector<'_, '_> {
         let Some(flags) = self.checker_flags(line, commands)? else {
             if commands.iter().any(prepares_files) {
                 let ran = self.session.run_pipeline(line, commands);
-                ran.map_err(Error::Run)?;
+                ran.map_err(Error::new)?;
             }
             return Ok(());
         };
@@ -141,7 +141,7 @@ impl Collector<'_, '_> {
         let is_wanted = !commands.iter().any(checks_diagnostics);
         if !feeders.is_empty() && is_wanted {
             let ran = self.session.run_pipeline(line, feeders);
-            let read = ran.map_err(Error::Run)?.read_to_end(&mut output);
+            let read = ran.map_err(Error::new)?.read_to_end(&mut output);
             read.map_err(Error::io(self.test))?;
         } else if feeders.iter().any(prepares_files) {
             // A later line may read what these write. How they end is for the test to judge.

@@ -188,10 +188,9 @@ fn line_end(text: &str) -> &'static str {
 }
 
 fn verify(test: &Path, text: &str, run: &CheckedRun) -> Result<(), Error> {
-    let rejected = |diagnostic: String| Error::Rejected {
-        path: test.into(),
-        line: run.line,
-        diagnostic,
+    let rejected = |diagnostic: String| {
+        let message = format!("this RUN line would fail with the new checks\n{diagnostic}");
+        Error::invalid(test, run.line, message)
     };
     let checks = Checks::parse("<new checks>", text.as_bytes(), &run.options)
         .map_err(|error| rejected(error.to_string()))?;

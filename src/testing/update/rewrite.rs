@@ -209,11 +209,8 @@ impl<'a> Rewriter<'a> {
             .map(|run| run.functions.get(&function.name))
             .collect();
         let chosen = prefixes::choose(&self.prefixes, &printed).map_err(|conflict| {
-            let error = Error::Conflict {
-                path: self.path.into(),
-                function: function.name.clone(),
-                lines: conflict.runs.iter().map(|&run| runs[run].line).collect(),
-            };
+            let lines = conflict.runs.iter().map(|&run| runs[run].line);
+            let error = Error::conflict(self.path, &function.name, lines);
             let run = conflict.stuck;
             Fault::Conflict { run, error }
         })?;

@@ -122,13 +122,10 @@ impl Parser<'_, '_> {
             }
         }
         let is_slip = match word.as_bytes() {
-            [b'G', b'_', ..] => match self.reader.dialect.has_opcode(word) {
-                Some(known) => !known,
-                None => {
-                    self.reader.module.triple().is_none()
-                        && matches!(nearest(word, generic()), Some((_, 0..=1)))
-                }
-            },
+            [b'G', b'_', ..] => {
+                self.reader.module.triple().is_none()
+                    && matches!(nearest(word, generic()), Some((_, 0..=1)))
+            }
             [b'g', b'_', ..] => true,
             [b'C' | b'c', _, _, ..] if word.len() <= 5 => {
                 matches!(nearest(word, ["COPY"]), Some((_, 0..=1)))

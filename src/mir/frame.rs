@@ -105,12 +105,6 @@ impl Function {
         &self.objects().fixed
     }
 
-    /// Whether the function allocates dynamically, and so needs a frame pointer.
-    pub fn has_variable_sized_objects(&self) -> bool {
-        let mut objects = self.stack_objects().iter();
-        objects.any(|(_, object)| object.is_variable_sized)
-    }
-
     /// The object, fixed or not, that a symbol of this kind names.
     pub fn frame_object(&self, kind: SymbolKind) -> Option<StackObject> {
         let (list, id) = match kind {

@@ -37,20 +37,6 @@ pub(crate) struct JumpTables {
 
 #[doc(hidden)]
 impl Function {
-    /// The entries of the jump table that `operand` names.
-    pub fn jump_table(&self, operand: Operand) -> Option<&[Block]> {
-        let index = self.jump_table_index(operand)?;
-        Some(&self.header.jump_tables.tables[index].1)
-    }
-
-    fn jump_table_index(&self, operand: Operand) -> Option<usize> {
-        let SymbolKind::JumpTable(id) = self.symbol(operand)?.kind else {
-            return None;
-        };
-        let tables = &self.header.jump_tables.tables;
-        tables.binary_search_by_key(&id, |table| table.0).ok()
-    }
-
     /// Every jump table, with its id.
     pub fn jump_tables(&self) -> impl Iterator<Item = (u32, &[Block])> {
         let tables = self.header.jump_tables.tables.iter();

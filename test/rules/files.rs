@@ -72,9 +72,9 @@ fn a_folder_may_hold_several_targets() {
         ("other", 4, 3)
     );
     assert_eq!(decide(&toy, "", &[s(8)]), "Legal");
-    assert!(Rules::load_dir(dir.path().join("toy")).is_ok());
+    assert!(Rules::parse(&RuleFile::read_dir(dir.path().join("toy")).unwrap()).is_ok());
     assert!(
-        Rules::load_dir(dir.path().join("absent"))
+        RuleFile::read_dir(dir.path().join("absent"))
             .err()
             .unwrap()
             .to_string()

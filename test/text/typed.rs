@@ -117,7 +117,12 @@ body: |
     let inst = function.insts().next().unwrap();
     let table: Operand = function.args(inst)[0];
     assert!(function.is_from_input(inst));
-    assert_eq!(function.jump_table(table), Some(&[target, pad, target][..]));
+    let (id, entries) = function.jump_tables().next().unwrap();
+    assert_eq!(
+        function.symbol(table).unwrap().kind,
+        SymbolKind::JumpTable(id)
+    );
+    assert_eq!(entries, [target, pad, target]);
     assert_eq!(function.jump_table_kind(), JumpTableKind::LabelDifference32);
     assert!(function.is_landing_pad(pad) && !function.is_landing_pad(target));
     assert!(function.is_inline_asm_target(target) && !function.is_inline_asm_target(pad));
@@ -186,7 +191,13 @@ body: |
             .block_live_ins(again.layout()[0])
             .eq([Name::new("r1")])
     );
-    assert!(again.header().tracks_liveness && again.has_variable_sized_objects());
+    assert!(again.header().tracks_liveness);
+    assert!(
+        again
+            .stack_objects()
+            .iter()
+            .any(|it| it.1.is_variable_sized)
+    );
 }
 
 #[test]

@@ -4,7 +4,6 @@ use std::process::Command;
 
 const SOURCES: &[&str] = &[
     "cpp/Admission.cpp",
-    "cpp/DebugValues.cpp",
     "cpp/Flags.cpp",
     "cpp/Linking.cpp",
     "cpp/Loading.cpp",
@@ -12,6 +11,7 @@ const SOURCES: &[&str] = &[
     "cpp/Passes.cpp",
     "cpp/Reader.cpp",
     "cpp/Remarks.cpp",
+    "cpp/Takeover.cpp",
     "cpp/Writer.cpp",
 ];
 

@@ -57,6 +57,7 @@
 
 #![warn(missing_docs)]
 
+mod banks;
 mod combine;
 #[cfg(feature = "cli")]
 pub mod driver;

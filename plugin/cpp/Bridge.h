@@ -304,7 +304,7 @@ struct Host {
   bool (*PrintsAfter)(void *, Str Pass);
 };
 
-enum class Outcome : uint8_t { Legal, LeftToLlvm, Refused, Again };
+enum class Outcome : uint8_t { Legal, Selectable, LeftToLlvm, Refused, Again };
 
 static_assert(sizeof(Reg) == 24 && sizeof(Operand) == 16 &&
               sizeof(Symbol) == 24 && sizeof(Mem) == 72 && sizeof(Inst) == 32 &&
@@ -315,6 +315,7 @@ static_assert(sizeof(Reg) == 24 && sizeof(Operand) == 16 &&
               sizeof(Options) == 136 && sizeof(Question) == 56 &&
               sizeof(Answer) == 32);
 
+struct Plan;
 struct Session;
 
 // A `Str` has constructors, but is copied as plain bytes, so it is returned as
@@ -322,7 +323,10 @@ struct Session;
 static_assert(std::is_trivially_copyable_v<Answer>);
 // NOLINTBEGIN(clang-diagnostic-return-type-c-linkage)
 extern "C" {
-Session *gmir_open(const Options *, const Host *);
+Plan *gmir_plan(const Options *);
+bool gmir_reaches_selector(const Plan *);
+void gmir_drop_plan(Plan *);
+Session *gmir_open(Plan *, const Options *, const Host *);
 void gmir_close(Session *);
 Answer gmir_admit(Session *, const Question *);
 Outcome gmir_run(Session *, const Input *, const Host *, bool MayHandOver);

@@ -1,16 +1,17 @@
 // The passes that put gmir into LLVM's pipeline.
 //
-// A library can add passes but not remove them. LLVM's generic passes leave a
-// function alone if it is marked as failed. So the plugin *holds* a function,
+// Where the rules give banks too, gmir's one pass takes the place of all between
+// LLVM's translator and its selector. Elsewhere it stands among them. They leave
+// a function alone if it is marked as failed. So the plugin *holds* a function,
 // by setting that mark, across each pass that is not to see it: the legalizer,
 // and those that the rules turn off. A `Gate` after each pass lets go of it.
 
 #include "Admission.h"
 #include "Convert.h"
-#include "DebugValues.h"
 #include "Flags.h"
 #include "Linking.h"
 #include "Remarks.h"
+#include "Takeover.h"
 
 #include "llvm/ADT/Statistic.h"
 #include "llvm/CodeGen/GlobalISel/GISelChangeObserver.h"
@@ -58,7 +59,8 @@ std::vector<const PassInfo *> genericPasses() {
           "irtranslator", "legalizer", "localizer",   "loadstore-opt",
           "regbank",      "reg-bank",  "global-isel", "gmir-run"};
       const StringRef Name = Pass->getPassArgument();
-      if (any_of(Words, [&](StringRef Word) { return Name.contains(Word); }))
+      // The one of that name comes long after the selector.
+      if (Name != "si-memory-legalizer" && any_of(Words, [&](StringRef Word) { return Name.contains(Word); }))
         Found.push_back(Pass);
     }
   } All;
@@ -76,12 +78,18 @@ public:
     for (const PassInfo *Pass : genericPasses())
       PassNames.push_back(Pass->getPassArgument());
   }
-  ~State() override { bridge::gmir_close(Session); }
+  ~State() override {
+    bridge::gmir_close(Session);
+    bridge::gmir_drop_plan(Plan);
+  }
   StringRef getPassName() const override { return "gmir: state"; }
 
   bool doInitialization(Module &Loaded) override;
   bool doFinalization(Module &) override;
 
+  /// Keeps LLVM's passes out of the pipeline if gmir does all their work, and
+  /// tells whether it does.
+  bool takeOver(TargetPassConfig &Config);
   /// Opens the session, unless it is open or has failed to.
   void open();
   void admit(MachineFunction &Function);
@@ -97,7 +105,8 @@ public:
   bool serves(const MachineFunction &Function) const {
     const MachineFunctionProperties &Properties = Function.getProperties();
     return Session && HasLegalizer && !Properties.hasFailedISel() &&
-           !Properties.hasLegalized();
+           !(InPlaceOfAll ? Properties.hasRegBankSelected()
+                          : Properties.hasLegalized());
   }
   /// Shows gmir the function, which `Finished` may just have changed.
   void observe(MachineFunction &Function, StringRef Finished);
@@ -118,6 +127,8 @@ private:
   void refuse(StringRef Message, const DiagnosticLocation &Location) {
     Teller.refuse(*MF, Message, Location);
   }
+  bridge::Options options();
+  Pass *standIn(Pass *Offered, StringRef Name);
   bridge::Input read();
   void handOver(MachineInstr &Inst);
   static State &of(void *Context) { return *static_cast<State *>(Context); }
@@ -126,6 +137,11 @@ private:
   Module *IR = nullptr;
   MachineFunction *MF = nullptr;
   bool WasOpened = false;
+  bridge::Plan *Plan = nullptr;
+  /// LLVM's legalizer can be validated only if it is left some work.
+  bool LeavesAll = Passes.empty() && is_contained(ValidateLlvm, "legalizer");
+  std::optional<Takeover> InPlaceOfAll;
+  const std::string Disabled = join(Disable, ",");
   std::optional<Admission> Door;
   const MachineFunction *Held = nullptr;
   PassSet Without = 0;
@@ -190,6 +206,41 @@ bool State::doFinalization(Module &) {
   return false;
 }
 
+/// Those that do not depend on the module.
+bridge::Options State::options() {
+  bridge::Options Options{};
+  Options.Triple = StringRef(Machine.getTargetTriple().str());
+  Options.Passes = LeavesAll ? StringRef("none") : StringRef(Passes);
+  Options.Rules = StringRef(Rules);
+  Options.Disabled = StringRef(Disabled);
+  Options.Limit = limit();
+  Options.CodeModel = static_cast<uint8_t>(Machine.getCodeModel());
+  Options.Optimizes = Machine.getOptLevel() != CodeGenOptLevel::None;
+  Options.IsPic = Machine.isPositionIndependent();
+  Options.EmulatesTls = Machine.useEmulatedTLS();
+  Options.Validates = Validate;
+  Options.Explains = Explain;
+  Options.CountsFirings = AreStatisticsEnabled();
+  return Options;
+}
+
+bool State::takeOver(TargetPassConfig &Config) {
+  const bridge::Options Options = options();
+  Plan = bridge::gmir_plan(&Options);
+  if (!bridge::gmir_reaches_selector(Plan))
+    return false;
+  // LLVM's passes can be validated only in LLVM's own pipeline.
+  if (!ValidateLlvm.empty()) {
+    LeavesAll = true;
+    bridge::gmir_drop_plan(std::exchange(Plan, nullptr));
+    return false;
+  }
+  InPlaceOfAll.emplace(Config, [this](Pass *Offered, StringRef Name) {
+    return standIn(Offered, Name);
+  });
+  return true;
+}
+
 void State::open() {
   if (std::exchange(WasOpened, true))
     return;
@@ -206,34 +257,20 @@ void State::open() {
   if (const auto *Stated =
           dyn_cast_or_null<MDString>(IR->getModuleFlag("target-abi")))
     Abi = Stated->getString();
-  // LLVM's legalizer can be validated only if it is left some work.
-  const bool LeavesAll =
-      Passes.empty() && is_contained(ValidateLlvm, "legalizer");
-  if (!LeavesAll && Passes != "none")
+  bridge::Options Options = options();
+  if (Options.Passes.ref() != "none")
     Teller.open(*IR);
-  const std::string Disabled = join(Disable, ",");
-  const bridge::Options Options{
-      StringRef(Machine.getTargetTriple().str()),
-      StringRef(IR->getDataLayoutStr()),
-      LeavesAll ? StringRef("none") : StringRef(Passes),
-      StringRef(Rules),
-      StringRef(Disabled),
-      limit(),
-      Abi,
-      Flags,
-      static_cast<uint8_t>(Machine.getCodeModel()),
-      Machine.getOptLevel() != CodeGenOptLevel::None,
-      Machine.isPositionIndependent(),
-      Machine.useEmulatedTLS(),
-      Validate,
-      Explain,
-      shouldPrintAfterSomePass() ||
-          IR->getContext().getOptPassGate().isEnabled(),
-      Teller.wantsFirings(),
-      AreStatisticsEnabled()};
+  Options.DataLayout = StringRef(IR->getDataLayoutStr());
+  Options.Abi = Abi;
+  Options.Flags = Flags;
+  Options.IsWatched = shouldPrintAfterSomePass() ||
+                      IR->getContext().getOptPassGate().isEnabled();
+  Options.TellsFirings = Teller.wantsFirings();
+  if (!Plan)
+    Plan = bridge::gmir_plan(&Options);
   // Its first use makes it.
   (void)*PrintsCounts;
-  Session = bridge::gmir_open(&Options, &Host);
+  Session = bridge::gmir_open(std::exchange(Plan, nullptr), &Options, &Host);
   if (Session)
     Door.emplace(*Session, PassNames);
 }
@@ -399,7 +436,10 @@ public:
     // The pass that this follows may run again after the legalizer.
     if (!Shared || !Shared->serves(MF))
       return false;
-    if (Shared->run(MF) == bridge::Outcome::Legal) {
+    const bridge::Outcome Outcome = Shared->run(MF);
+    if (Outcome == bridge::Outcome::Selectable) {
+      MF.getProperties().setLegalized().setRegBankSelected();
+    } else if (Outcome == bridge::Outcome::Legal) {
       Shared->IsAhead = true;
       Shared->hold(MF);
     }
@@ -495,6 +535,16 @@ const RegisterPass<Conclude> RegisteredConclude("gmir-remark", "gmir: remark");
 const RegisterPass<Gate> RegisteredGate("gmir-gate", "gmir: gate");
 const RegisterPass<Probe> RegisteredProbe("gmir-probe", "gmir: validate LLVM");
 
+/// gmir's pass stands where the legalizer would, or else the bank selector, so
+/// that `-start-after` and `-stop-before` can still name those.
+Pass *State::standIn(Pass *Offered, StringRef Name) {
+  if (Name == "irtranslator" || 
+      !is_contained(PassNames, Name))
+    return Offered;
+  const bool IsItsPlace = Name == "legalizer" || Name.ends_with("regbankselect");
+  return IsItsPlace && !std::exchange(HasLegalizer, true) ? new Run() : nullptr;
+}
+
 /// The last pass before the legalizer, where that is known; or else the
 /// translator.
 AnalysisID lastBeforeLegalizer(const TargetMachine &Machine) {
@@ -542,12 +592,13 @@ const RegisterTargetPassConfigCallback
       Machine.setGlobalISelAbort(
           getCGPassBuilderOption().EnableGlobalISelAbort.value_or(
               GlobalISelAbortMode::Disable));
-      Manager.add(new State(Machine));
+      auto *Shared = new State(Machine);
+      Manager.add(Shared);
       Config->insertPass(&InstructionSelect::ID, &Conclude::ID);
       // Passes that follow the same one run in the order of these calls.
       Config->insertPass(&IRTranslator::ID, &Admit::ID);
-      if (Machine.getTargetTriple().isAMDGCN() && Passes != "none")
-        protectDebugValues(Manager, *Config);
+      if (Shared->takeOver(*Config))
+        return;
       for (const PassInfo *Pass : genericPasses())
         if (Pass->getTypeInfo() != &Run::ID)
           Config->insertPass(Pass->getTypeInfo(), &Gate::ID);

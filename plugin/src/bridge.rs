@@ -583,6 +583,8 @@ impl Host {
 #[derive(Clone, Copy)]
 pub enum Outcome {
     Legal,
+    /// It has its banks too.
+    Selectable,
     /// LLVM's legalizer must still run.
     LeftToLlvm,
     Refused,

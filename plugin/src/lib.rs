@@ -22,11 +22,29 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use bridge::{Answer, Host, Input, Options, Outcome, Question, Severity, Str};
 use gmir::internal::mir::Name;
 use session::Session;
+use setup::Plan;
 
-/// Loads the rules for one module. Null, after a diagnostic, if gmir cannot serve it.
+/// Loads the rules. The options need say nothing of the module yet.
 #[unsafe(no_mangle)]
-extern "C" fn gmir_open(options: &Options, host: &Host) -> Option<Box<Session>> {
-    let opened = guarded(|| Session::open(options, host).map(Box::new));
+extern "C" fn gmir_plan(options: &Options) -> Box<Plan> {
+    Box::new(guarded(|| Plan::new(options)).unwrap_or_else(Plan::failed))
+}
+
+/// Whether gmir does all that lies between LLVM's translator and its selector.
+#[unsafe(no_mangle)]
+extern "C" fn gmir_reaches_selector(plan: &Plan) -> bool {
+    plan.reaches_selector()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn gmir_drop_plan(plan: Option<Box<Plan>>) {
+    drop(plan);
+}
+
+/// Starts on one module. Null, after a diagnostic, if gmir cannot serve it.
+#[unsafe(no_mangle)]
+extern "C" fn gmir_open(plan: Box<Plan>, options: &Options, host: &Host) -> Option<Box<Session>> {
+    let opened = guarded(|| Session::open(*plan, options, host).map(Box::new));
     opened.unwrap_or_else(|message| {
         host.report(Severity::Error, &message, None);
         None

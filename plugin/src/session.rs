@@ -11,7 +11,7 @@ use crate::admission::Door;
 use crate::bridge::{Answer, Host, Input, Options, Outcome, Question, Severity};
 use crate::export::Edit;
 use crate::import::{Importer, SeenModule};
-use crate::setup::{self, Failure};
+use crate::setup::{Failure, Plan};
 use crate::target_info;
 use crate::validation::{self, Change};
 use crate::watching;
@@ -71,8 +71,8 @@ pub struct Session {
 
 impl Session {
     /// `None`, after an error, if a flag or a rule file is wrong.
-    pub fn open(options: &Options, host: &Host) -> Option<Session> {
-        let (engine, door) = match setup::pipeline(options) {
+    pub fn open(plan: Plan, options: &Options, host: &Host) -> Option<Session> {
+        let (engine, door) = match plan.for_module(options) {
             Ok(pipeline) => {
                 if let Some(doubt) = pipeline.doubt_of_passes() {
                     let message =
@@ -195,10 +195,11 @@ impl Session {
             }
             edit.apply(host)?;
         }
-        Ok(if function.header().legalized {
-            Outcome::Legal
-        } else {
-            Outcome::LeftToLlvm
+        let header = function.header();
+        Ok(match (header.legalized, header.has_banks) {
+            (true, true) => Outcome::Selectable,
+            (true, false) => Outcome::Legal,
+            (false, _) => Outcome::LeftToLlvm,
         })
     }
 

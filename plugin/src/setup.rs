@@ -14,11 +14,39 @@ pub enum Failure {
     /// gmir lacks the target, so its functions go to SelectionDAG.
     Unsupported(Error),
     /// A flag or a rule file is wrong.
-    Faulty(Error),
+    Faulty(String),
+}
+
+/// What is known before there is a module, and so in time to shape LLVM's pipeline.
+pub struct Plan(Result<Pipeline, Failure>);
+
+impl Plan {
+    pub fn new(options: &Options) -> Plan {
+        Plan(pipeline(options))
+    }
+
+    pub fn failed(message: String) -> Plan {
+        Plan(Err(Failure::Faulty(message)))
+    }
+
+    pub fn reaches_selector(&self) -> bool {
+        self.0.as_ref().is_ok_and(Pipeline::reaches_selector)
+    }
+
+    pub fn for_module(self, options: &Options) -> Result<Pipeline, Failure> {
+        match options.abi.text().replace('-', "_").as_str() {
+            "" => self.0,
+            abi => (self.0?.with_settings(&[format!("abi_{abi}")])).map_err(classify),
+        }
+    }
+}
+
+fn faulty(error: Error) -> Failure {
+    Failure::Faulty(error.to_string())
 }
 
 /// Its subtarget is the triple's default, as each function comes with its own CPU and features.
-pub fn pipeline(options: &Options) -> Result<Pipeline, Failure> {
+fn pipeline(options: &Options) -> Result<Pipeline, Failure> {
     let mut flags = TargetFlags::default();
     flags.mtriple = Some(options.triple.text().into_owned());
     flags.rules = (!options.rules.is_empty()).then(|| options.rules.text().into_owned().into());
@@ -29,7 +57,7 @@ pub fn pipeline(options: &Options) -> Result<Pipeline, Failure> {
     let asked = options.passes.text();
     let with_passes = |pipeline: Pipeline| match &*asked {
         "" if options.optimizes => pipeline.with_all_passes(),
-        "" => Ok(pipeline),
+        "" => pipeline.with_passes_for_compile(&["legalizer"]),
         list => pipeline.with_passes_for_compile(&list.split(',').collect::<Vec<_>>()),
     };
     let backends = gmir::targets::all();
@@ -37,8 +65,8 @@ pub fn pipeline(options: &Options) -> Result<Pipeline, Failure> {
         .pipeline(&backends, None)
         .and_then(|pipeline| pipeline.with_settings(&settings(options)))
         .map_err(classify)?;
-    let pipeline = (pipeline.without(&disabled, &backends)).map_err(Failure::Faulty)?;
-    with_passes(pipeline).map_err(Failure::Faulty)
+    let pipeline = (pipeline.without(&disabled, &backends)).map_err(faulty)?;
+    with_passes(pipeline).map_err(faulty)
 }
 
 /// Tells rules that do not load from rules that only lack the target.
@@ -46,7 +74,7 @@ fn classify(error: Error) -> Failure {
     use RuleErrorKind::{UnknownSubtarget, Unsupported};
     match &error {
         Error::Rules(fault) if !matches!(fault.kind(), UnknownSubtarget | Unsupported) => {
-            Failure::Faulty(error)
+            faulty(error)
         }
         _ => Failure::Unsupported(error),
     }
@@ -63,8 +91,5 @@ fn settings(options: &Options) -> Vec<String> {
     let mut settings: Vec<String> = on.map(|switch| switch.0.to_owned()).collect();
     let model = CODE_MODELS[usize::from(options.code_model)];
     settings.push(format!("code_model_{model}"));
-    if !options.abi.is_empty() {
-        settings.push(format!("abi_{}", options.abi.text().replace('-', "_")));
-    }
     settings
 }

@@ -12,6 +12,8 @@ use super::{Frame, Info, JumpTables, LiveIn, Objects, PoolEntry};
 pub struct Header {
     /// The legalizer has run.
     pub legalized: bool,
+    /// Each virtual register has a bank or a class.
+    pub has_banks: bool,
     /// A pass gave up on the function, and later ones leave it alone.
     pub failed_isel: bool,
     /// Blocks list the physical registers that are live into them.

@@ -163,6 +163,11 @@ impl MemData {
         self.flags.contains(MemFlags::VOLATILE)
     }
 
+    /// Whether it has the target's flag of this name, which is given without its quotes.
+    pub(crate) fn has_target_flag(&self, name: &str) -> bool {
+        !self.target_flags.is_none() && self.target_flags.as_str().split('"').any(|it| it == name)
+    }
+
     /// The part of this access that starts `offset` bytes in and has type `ty`.
     pub(crate) fn part(&self, offset: u32, ty: Ty) -> MemData {
         let offset = self.offset.wrapping_add(i64::from(offset));

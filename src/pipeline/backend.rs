@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::passes::{self, Pass};
+use crate::banks::Lanes;
 use crate::legalize::Named;
 use crate::mir::{Function, Uniformity};
 use crate::rules::RuleFile;
@@ -20,6 +21,8 @@ pub struct Backend {
     pub(super) semantics: Option<Arc<dyn Semantics>>,
     /// Finds the values that are the same in all lanes, on a target that has lanes.
     pub(super) uniformity: Option<fn(&Function) -> Uniformity>,
+    /// What assigning banks needs of such a target.
+    pub(super) lanes: Option<&'static dyn Lanes>,
     pub(super) data_layout: Option<&'static str>,
     pub(super) passes: Vec<Pass>,
     pub(crate) features: &'static [&'static str],
@@ -33,6 +36,7 @@ impl Backend {
             actions: Vec::new(),
             semantics: None,
             uniformity: None,
+            lanes: None,
             data_layout: None,
             passes: passes::SHARED.to_vec(),
             features: &[],
@@ -114,6 +118,12 @@ impl Backend {
             uniformity: Some(find),
             ..self
         }
+    }
+
+    /// Lets the rules list the pass `assign-banks`.
+    pub(crate) fn with_lanes(self, lanes: &'static dyn Lanes) -> Backend {
+        let lanes = Some(lanes);
+        Backend { lanes, ..self }.with_passes(&[passes::ASSIGN_BANKS])
     }
 
     /// LLVM's data layout string, for modules that state none.

@@ -16,6 +16,7 @@ pub(crate) struct Pass {
 #[derive(Clone, Copy)]
 pub(super) enum Work {
     Legalize,
+    AssignBanks,
     /// By the rewrite rules whose `pass` line names the stage.
     Combine,
     /// By the rewrite rules whose `peepholes` line has the listed name.
@@ -53,6 +54,7 @@ impl Pass {
 }
 
 pub(super) const LEGALIZE: Pass = Pass::new("legalize", true, Work::Legalize);
+pub(super) const ASSIGN_BANKS: Pass = Pass::new("assign-banks", true, Work::AssignBanks);
 pub(super) const COMBINE: Pass = Pass::new("combine", false, Work::Combine);
 pub(super) const PEEPHOLES: Pass = Pass::new("peepholes", false, Work::Peepholes);
 

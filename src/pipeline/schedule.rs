@@ -13,6 +13,8 @@ use crate::text::Diagnostic;
 /// The stage that comes before any choice of stages, on a function that is not yet legal.
 pub(super) const FIRST: &str = "first";
 pub(super) const LEGALIZER: &str = "legalizer";
+/// The stage that gives a legal function its banks.
+pub(super) const BANKS: &str = "regbankselect";
 /// The stage that comes after any choice of stages, on a function that is legal.
 pub(super) const LAST: &str = "last";
 

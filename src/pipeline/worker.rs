@@ -1,21 +1,22 @@
 //! One thread's run of a pipeline, function by function.
 
 use super::passes::Work;
-use super::schedule::{FIRST, LAST, LEGALIZER, Stage, Step};
+use super::schedule::{BANKS, FIRST, LAST, LEGALIZER, Stage, Step};
 use super::subtargets::Subtargets;
 use super::{Agent, Error, Firing, Ledger, Pipeline};
-use crate::combine;
 use crate::legalize::{Refusal, Workspace};
 use crate::mir::{Editor, Function, Module};
 use crate::passes::Context;
 use crate::rules::Subtarget;
 use crate::text::Diagnostic;
+use crate::{banks, combine};
 
 /// Holds the storage that is reused from one function to the next.
 pub struct Worker<'p> {
     pipeline: &'p Pipeline,
     pub(crate) workspace: Workspace,
     pub(crate) combining: combine::Workspace,
+    banking: banks::Workspace,
     subtargets: Subtargets,
 }
 
@@ -53,6 +54,7 @@ impl<'p> Worker<'p> {
             pipeline,
             workspace: Workspace::default(),
             combining,
+            banking: banks::Workspace::default(),
             subtargets: Subtargets::default(),
         }
     }
@@ -130,6 +132,9 @@ impl<'p> Worker<'p> {
                         function.header_mut().legalized = true;
                         Ok(())
                     }),
+                    Work::AssignBanks => {
+                        assign_banks(pipeline, &mut self.banking, &mut editor, &context)
+                    }
                     Work::Combine | Work::Peepholes => {
                         apply_rules(pipeline, &mut self.combining, step, &mut editor, &context);
                         Ok(())
@@ -220,10 +225,32 @@ fn apply_rules(
     combiner.run(workspace, context, editor);
 }
 
+/// Rules that declare no bank leave that to the host.
+fn assign_banks(
+    pipeline: &Pipeline,
+    workspace: &mut banks::Workspace,
+    editor: &mut Editor,
+    context: &Context,
+) -> Result<(), Refusal> {
+    let Some((banks, lanes)) = context.rules.banks().zip(pipeline.backend.lanes) else {
+        return Ok(());
+    };
+    let context = banks::Context {
+        rules: context.rules,
+        legalizer: &pipeline.legalizer,
+        banks,
+        lanes,
+        subtarget: context.subtarget,
+        module: context.module,
+    };
+    banks::assign(workspace, context, editor)
+}
+
 fn is_due(stage: &Stage, module: &Module, function: &Function) -> bool {
     match stage.name.as_str() {
         FIRST => !function.header().legalized,
         LEGALIZER => true,
+        BANKS => !function.header().has_banks,
         LAST => function.header().legalized,
         _ => {
             let declaration = module.function(function.name());

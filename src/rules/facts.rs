@@ -38,6 +38,12 @@ pub(crate) enum Test {
     Predicate(&'static str),
     HasFlag(Flags),
     Ordering(Ordering),
+    /// The memory that is read never changes.
+    Invariant,
+    /// The access has the target's flag of this name.
+    AccessFlag(String),
+    /// All that the instruction reads lies in the shared bank, and it computes the same in all lanes.
+    Uniform,
     /// An atomic access or a fence has this scope; `system` where it names none.
     Scope(String),
     /// The instruction names a global with this property.

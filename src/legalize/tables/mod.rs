@@ -1,6 +1,6 @@
 //! Asking the tables about an operation, carrying out what they say, and telling of it.
 
-pub(super) mod answer_table;
+pub(crate) mod answer_table;
 mod check;
 pub(super) mod decisions;
 mod dispatch;

@@ -3,11 +3,15 @@
 use smallvec::SmallVec;
 
 use super::{Editor, Place};
-use crate::mir::{Block, Inst, InstData, Name, Opcode, Operand, Reg, Ty};
+use crate::mir::{Block, Inst, InstData, Mem, MemData, Name, Opcode, Operand, Reg, Ty};
 
 impl Editor<'_> {
     pub fn add_reg(&mut self, ty: Ty) -> Reg {
         self.function.add_reg(ty)
+    }
+
+    pub fn add_mem(&mut self, mem: MemData) -> Mem {
+        self.function.add_mem(mem)
     }
 
     pub fn reg_in_class(&mut self, ty: Ty, class: Name) -> Reg {
@@ -89,16 +93,5 @@ impl Editor<'_> {
         let copy = self.compute(place, Opcode::Copy, self.ty(source), &[source.into()]);
         self.set_class(copy, class);
         copy
-    }
-
-    /// The halves of a 64-bit scalar or pointer, the lower first.
-    pub fn words_of(&mut self, place: impl Into<Place>, mut value: Reg) -> [Reg; 2] {
-        let place = place.into();
-        if self.ty(value).is_pointer() {
-            value = self.compute(place, Opcode::Ptrtoint, Ty::S64, &[value.into()]);
-        }
-        let words = [Ty::S32; 2].map(|ty| self.add_reg(ty));
-        self.insert(place, Opcode::UnmergeValues, &words, &[value.into()]);
-        words
     }
 }

@@ -23,7 +23,7 @@ use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 
 use super::{Block, Effects, Function, Inst, Operand, Reg, Users};
 use partings::Partings;
-pub(crate) use partings::Rejoin;
+use partings::Rejoin;
 
 /// How the results of an instruction, or the way that a branch takes, vary between lanes.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -58,7 +58,7 @@ pub(crate) struct Uniformity {
 }
 
 impl Uniformity {
-    pub fn new(function: &Function, facts: &impl LaneFacts) -> Uniformity {
+    pub fn new(function: &Function, facts: &(impl LaneFacts + ?Sized)) -> Uniformity {
         let mut solver = Solver {
             function,
             facts,
@@ -90,23 +90,33 @@ impl Uniformity {
         function.result(inst).is_some_and(|it| !self.is_uniform(it))
     }
 
-    /// If a use of `reg` in `block` is late: where the lanes have met again that left its innermost such loop.
-    /// A PHI uses an input in the block that this comes from.
-    pub fn late_after(&self, reg: Reg, block: Block) -> Option<Rejoin> {
-        self.rejoin_between(self.homes[reg].expand()?, block)
+    /// Whether a use of `reg` in `block` is late. A PHI uses an input in the block that this comes from.
+    pub fn is_late(&self, reg: Reg, block: Block) -> bool {
+        let Some(home) = self.homes[reg].expand() else {
+            return false;
+        };
+        match self.partings.rejoin(home) {
+            None => false,
+            Some(Rejoin::At(exit)) => self.dominates(exit, block),
+            Some(Rejoin::Anywhere) => block != home,
+        }
     }
 
-    /// As [`late_after`](Self::late_after), for any value that `home` defines.
-    pub fn rejoin_between(&self, home: Block, block: Block) -> Option<Rejoin> {
-        self.partings.rejoin(home).filter(|&rejoin| match rejoin {
-            Rejoin::At(exit) => self.dominates(exit, block),
-            Rejoin::Anywhere => block != home,
-        })
+    /// Whether lanes leave any loop one by one.
+    pub fn has_late_uses(&self) -> bool {
+        self.partings.has_rejoins()
     }
 
-    /// Whether lanes take this edge out of a loop on different trips.
-    pub fn leaves_loop(&self, from: Block, to: Block) -> bool {
-        self.partings.loop_of(from).is_some_and(|it| it.exit == to)
+    /// The reachable blocks in reverse post-order, and then the others.
+    pub fn block_order(&self) -> &[Block] {
+        &self.partings.cfg.order
+    }
+
+    /// Whether lanes take this edge out of a loop on different trips, and that loop defines `reg`.
+    pub fn leaves_loop(&self, reg: Reg, from: Block, to: Block) -> bool {
+        let left = self.partings.loop_of(from).filter(|it| it.exit == to);
+        let both = left.zip(self.homes[reg].expand());
+        both.is_some_and(|(left, home)| self.dominates(left.head, home))
     }
 
     /// Whether some lanes may be waiting elsewhere while `block` runs.
@@ -120,7 +130,7 @@ impl Uniformity {
     }
 }
 
-struct Solver<'a, F> {
+struct Solver<'a, F: ?Sized> {
     function: &'a Function,
     facts: &'a F,
     /// Without the instructions that are uniform whatever they read.
@@ -133,7 +143,7 @@ struct Solver<'a, F> {
     answers: Uniformity,
 }
 
-impl<F: LaneFacts> Solver<'_, F> {
+impl<F: LaneFacts + ?Sized> Solver<'_, F> {
     fn find_sources(&mut self) {
         let function = self.function;
         for &block in function.layout() {
@@ -166,10 +176,8 @@ impl<F: LaneFacts> Solver<'_, F> {
             let Some(left) = answers.partings.loop_of(latch) else {
                 continue;
             };
-            let comes_from_loop = |(value, from): (Reg, Block)| {
-                let home = answers.homes[value].expand();
-                from == latch && home.is_some_and(|home| answers.dominates(left.head, home))
-            };
+            let comes_from_loop =
+                |(value, from)| from == latch && answers.leaves_loop(value, latch, left.exit);
             for phi in function.phis(left.exit) {
                 if function.incoming(phi).any(comes_from_loop) && self.found.insert(phi) {
                     self.worklist.push(phi);
@@ -223,7 +231,7 @@ impl<F: LaneFacts> Solver<'_, F> {
     }
 
     fn reads_late(&self, user: Inst, reg: Reg) -> bool {
-        let is_late = |block: Block| self.answers.late_after(reg, block).is_some();
+        let is_late = |block: Block| self.answers.is_late(reg, block);
         let is_late_input = |(value, from): (Reg, Block)| value == reg && is_late(from);
         self.places[user].expand().is_some_and(is_late)
             || self.function.is_phi(user) && self.function.incoming(user).any(is_late_input)

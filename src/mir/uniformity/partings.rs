@@ -81,6 +81,10 @@ impl Partings {
         self.rejoins[block]
     }
 
+    pub fn has_rejoins(&self) -> bool {
+        !self.rejoins.is_empty() || !self.loops.is_empty()
+    }
+
     pub fn loop_of(&self, latch: Block) -> Option<Loop> {
         self.loops[latch]
     }
@@ -90,7 +94,7 @@ impl Partings {
     }
 
     /// Adds every branch that names the place where its lanes wait.
-    pub fn add_masked(&mut self, function: &Function, facts: &impl LaneFacts) {
+    pub fn add_masked(&mut self, function: &Function, facts: &(impl LaneFacts + ?Sized)) {
         // The meeting place of each branch that dominates all of its region.
         let mut shortcuts: SecondaryMap<Block, PackedOption<Block>> = SecondaryMap::new();
         let mut region = Vec::new();

@@ -175,9 +175,23 @@ impl<'a> Loader<'a> {
         let mut parameters = Vec::new();
         within.rules += 1;
         let effect = self.effect(cursor, &mut parameters, within)?;
-        let first_pattern = self.patterns.len();
         let ended = cursor.kind() == Kind::Newline || cursor.sees("}") || cursor.sees("if");
-        if cursor.eat("for") || matches!(effect, Effect::Fixed(Action::Legal)) && !ended {
+        let has_types =
+            cursor.eat("for") || matches!(effect, Effect::Fixed(Action::Legal)) && !ended;
+        let rule = self.guarded(cursor, start, effect, has_types)?;
+        Ok(Rule { parameters, ..rule })
+    }
+
+    /// Reads what follows a rule's action: its patterns, if it `has_types`, and its condition.
+    pub(super) fn guarded(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        start: Span,
+        effect: Effect,
+        has_types: bool,
+    ) -> Parsed<Rule> {
+        let first_pattern = self.patterns.len();
+        if has_types {
             let patterns = cursor.list(|cursor| self.pattern(cursor))?;
             self.patterns.extend(patterns);
         }
@@ -188,7 +202,7 @@ impl<'a> Loader<'a> {
             patterns,
             condition,
             effect,
-            parameters,
+            parameters: Vec::new(),
             span: cursor.since(start),
         })
     }

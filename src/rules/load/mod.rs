@@ -4,6 +4,7 @@
 //! declarations are read; and a set, `def` or group is compiled when it is first named, or else at the end.
 
 mod admission;
+mod banks;
 mod blocks;
 mod calls;
 mod choices;
@@ -22,6 +23,7 @@ use cranelift_entity::PrimaryMap;
 use hashbrown::HashMap;
 
 use super::admission::Lists;
+use super::banks::Banks;
 use super::convention::Convention;
 use super::cursor::{Cursor, Parsed, is_type_name};
 use super::description::Description;
@@ -77,6 +79,7 @@ struct Loader<'a> {
     /// What the words of a combiner rule's `for` stand for at present.
     stand_ins: Vec<(&'a str, &'a str)>,
     in_combiner: bool,
+    in_banks: bool,
     choices: Vec<Choice<'a>>,
     /// `None` where no choice may be named.
     taken: Option<Taken>,
@@ -84,6 +87,7 @@ struct Loader<'a> {
     undeclared: Option<(String, Span)>,
     admission: Lists,
     stages: Vec<Stage>,
+    banks: Option<Banks>,
     convention: Option<Convention>,
     instructions: Vec<Instruction>,
     forms: Vec<Form>,
@@ -110,6 +114,8 @@ struct Outline<'a> {
     conventions: Vec<Cursor<'a>>,
     blocks: Vec<Cursor<'a>>,
     defaults: Vec<Cursor<'a>>,
+    banks: Vec<Cursor<'a>>,
+    bank_blocks: Vec<Cursor<'a>>,
     /// Each stands at the keyword `set`, `def` or `group`.
     named: Vec<Cursor<'a>>,
 }
@@ -177,6 +183,7 @@ impl<'a> Loader<'a> {
         self.stages(&outline.pass_lists)?;
         self.conventions(&outline.conventions)?;
         self.blocks(&outline.blocks, &outline.defaults)?;
+        self.banks(&outline.banks, &outline.bank_blocks)?;
         Ok(outline.named)
     }
 
@@ -189,6 +196,7 @@ impl<'a> Loader<'a> {
             description: Arc::new(self.description),
             admission: self.admission,
             stages: self.stages,
+            banks: self.banks,
             convention: self.convention,
             instructions: self.instructions,
             exprs: self.exprs,
@@ -242,6 +250,8 @@ impl<'a> Loader<'a> {
                 "instruction" => outline.instructions.push(cursor),
                 "admit" => outline.admissions.push(cursor),
                 "passes" => outline.pass_lists.push(cursor),
+                "bank" => outline.banks.push(cursor),
+                "banks" => outline.bank_blocks.push(cursor),
                 "calls" => outline.conventions.push(cursor),
                 _ if DECLARATIONS.contains(&keyword) => outline.declarations.push(start),
                 _ if keyword.starts_with("G_") || keyword.contains('.') => {
@@ -256,7 +266,7 @@ impl<'a> Loader<'a> {
                         .iter()
                         .copied()
                         .chain(["set", "def", "group", "choice", "instruction"])
-                        .chain(["default", "calls", "admit", "passes"]);
+                        .chain(["default", "calls", "admit", "passes", "bank", "banks"]);
                     return Err(cursor.unknown(
                         "declaration or opcode",
                         span,

@@ -14,7 +14,8 @@ const OPERANDS: [&str; 6] = ["op0", "op1", "op2", "op3", "op4", "op5"];
 /// Each is compared with a word of its own kind.
 pub(super) const PROPERTIES: [&str; 3] = ["predicate", "ordering", "scope"];
 
-const FUNCTIONS: [&str; 14] = [
+const FUNCTIONS: [&str; 15] = [
+    "access_flag",
     "header",
     "in_section",
     "attribute",
@@ -46,7 +47,9 @@ pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {
     let functions = FUNCTIONS.into_iter().chain(COMBINER_FUNCTIONS);
     let globals = GlobalTest::NAMED.into_iter().map(|row| row.0);
     let words = globals.chain(PROPERTIES).chain(OPERANDS);
-    functions.chain(words).chain(["imm", "last_register"])
+    functions
+        .chain(words)
+        .chain(["imm", "last_register", "invariant", "uniform"])
 }
 
 impl<'a> Loader<'a> {
@@ -89,6 +92,12 @@ impl<'a> Loader<'a> {
         if name == "imm" {
             return Ok(Some((Fact::Immediate, Sort::Int)));
         }
+        if name == "invariant" {
+            return Ok(Some((Fact::Test(Test::Invariant), Sort::Bool)));
+        }
+        if name == "uniform" && self.in_banks {
+            return Ok(Some((Fact::Test(Test::Uniform), Sort::Bool)));
+        }
         if let Some(test) = GlobalTest::from_name(name) {
             return Ok(Some((Fact::Test(Test::Global(test)), Sort::Bool)));
         }
@@ -99,7 +108,7 @@ impl<'a> Loader<'a> {
         {
             return Ok(None);
         }
-        if is_for_combiners && !self.in_combiner {
+        if is_for_combiners && !self.in_combiner && !(self.in_banks && name == "divergent") {
             let message = format!("only a combiner can tell `{name}`");
             return Err(cursor.error(RuleErrorKind::Type, cursor.span(), message));
         }
@@ -141,6 +150,7 @@ impl<'a> Loader<'a> {
                 let value = cursor.after(",", |it| Ok(it.string("a value")?.into()))?;
                 Test::Attribute(key, value)
             }
+            "access_flag" => Test::AccessFlag(cursor.string("the flag's name in quotes")?.into()),
             "in_section" => Test::InSection(cursor.string("the section's name in quotes")?.into()),
             "has_flag" => {
                 let (flag, span) = cursor.word("a flag")?;

@@ -545,6 +545,15 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
             false => 0,
         };
         let wanted = Wanted { count, ..wanted };
+        // The second result of a target's generic opcode is a carry, as it is for LLVM's own.
+        let with_carry = [wanted.ty, Ty::S1];
+        let wanted = match count == 2 && instruction.class.is_none() && wanted.fixed.len() < 2 {
+            true => Wanted {
+                fixed: &with_carry,
+                ..wanted
+            },
+            false => wanted,
+        };
         let defs = match instruction.is_untyped {
             true => smallvec![self.output.reg(Ty::NONE, instruction.class)],
             false => self.fresh_results(wanted, instruction.class)?,

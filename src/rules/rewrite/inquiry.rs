@@ -5,7 +5,10 @@ use std::cell::{Cell, RefCell};
 use smallvec::SmallVec;
 
 use super::{Bound, Definitions, Match, Node};
-use crate::mir::{Flags, Global, Known, Mem, Module, Opcode, Operand, Ordering, Reg, TlsModel, Ty};
+use crate::mir::{
+    Flags, Global, Known, Mem, MemData, MemFlags, Module, Opcode, Operand, Ordering, Reg, TlsModel,
+    Ty,
+};
 use crate::rules::expr::Value;
 use crate::rules::facts::{Fact, Facts, GlobalTest, Subject, Test, Width};
 
@@ -156,6 +159,10 @@ impl<'s, S: Site> Inquiry<'s, S> {
         })
     }
 
+    fn access(&self) -> Option<MemData> {
+        Some(*self.site.borrow().function().mem(self.root.mem?))
+    }
+
     fn has_scope(&self, wanted: &str) -> Option<bool> {
         if self.root.opcode == Opcode::Fence {
             let number = FENCE_SCOPES.iter().find(|row| row.1 == wanted)?.0;
@@ -210,6 +217,8 @@ impl<'s, S: Site> Inquiry<'s, S> {
             }
             Test::HasFlag(flag) => self.root.flags.contains(flag),
             Test::Ordering(ordering) => self.ordering()? == ordering,
+            Test::Invariant => self.access()?.flags.contains(MemFlags::INVARIANT),
+            Test::AccessFlag(ref name) => self.access()?.has_target_flag(name),
             Test::Scope(ref name) => self.has_scope(name)?,
             Test::Global(test) => self.names_global(test),
             Test::InSection(ref name) => self.is_in_section(name).unwrap_or(false),

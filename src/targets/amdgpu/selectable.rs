@@ -2,12 +2,8 @@
 //!
 //! Whether one can be selected depends on its neighbours, which a table does not see. So this runs after the legalizer.
 
-use hashbrown::HashMap;
-
-use super::steering::flag_phis;
-use super::uniformity::Uniformity;
 use crate::mir::Opcode::*;
-use crate::mir::{Editor, Inst, NameSet, Opcode, Operand, Place, Predicate, Reg, Ty};
+use crate::mir::{Editor, Inst, NameSet, Operand, Predicate, Reg, Ty};
 use crate::pipeline::Context;
 
 /// Until GFX11, LLVM packs two halves from vector registers with one instruction if that is stated as a truncation,
@@ -37,56 +33,6 @@ fn comes_from_vector_register(editor: &Editor, reg: Reg) -> bool {
     std::iter::successors(editor.definition(reg), source)
         .take(6)
         .any(copies_one)
-}
-
-/// LLVM cannot select a uniform `s1` PHI that a vector comparison feeds. So these become `s32`, which may stay scalar.
-/// The divergent ones are left to [`steering`](super::steering).
-pub(super) fn widen_uniform_truths(editor: &mut Editor, _: &Context) {
-    let mut truths = flag_phis(editor);
-    if truths.is_empty() {
-        return;
-    }
-    let uniformity = Uniformity::of(editor);
-    truths.retain(|&(_, _, truth)| uniformity.is_uniform(truth));
-
-    // A PHI may read a later one, so all get their new registers first.
-    let mut words: HashMap<Reg, Reg> = HashMap::new();
-    let mut conversions: HashMap<Reg, (Opcode, Reg)> = HashMap::new();
-    for &(_, phi, truth) in &truths {
-        let word = editor.add_reg(Ty::S32);
-        editor.set_result(phi, word);
-        words.insert(truth, word);
-        conversions.insert(word, (Trunc, truth));
-    }
-    for &(_, phi, _) in &truths {
-        for index in 0..editor.args(phi).len() {
-            let Some(truth) = editor.arg(phi, index) else {
-                continue;
-            };
-            let word = *words.entry(truth).or_insert_with(|| {
-                let word = editor.add_reg(Ty::S32);
-                conversions.insert(truth, (Anyext, word));
-                word
-            });
-            editor.set_arg(phi, index, word);
-        }
-    }
-
-    // Each conversion follows the definition of its operand, and so reaches every use.
-    for block in editor.layout().to_vec() {
-        let insts = editor.block(block).insts.clone();
-        let phi_count = editor.phis(block).count();
-        for (at, &inst) in insts.iter().enumerate() {
-            let next = insts.get(phi_count.max(at + 1));
-            let place = next.map_or(Place::End(block), |&next| next.into());
-            for index in 0..editor.defs(inst).len() {
-                let source = editor.defs(inst)[index];
-                if let Some(&(opcode, result)) = source.reg().and_then(|it| conversions.get(&it)) {
-                    editor.insert(place, editor.beside(inst, opcode), &[result], &[source]);
-                }
-            }
-        }
-    }
 }
 
 /// With true 16-bit registers, LLVM selects a short `G_TRUNC` only into one of those. It fails if a user has asked for a

@@ -47,7 +47,7 @@ static LANEWISE_OPCODES: NameSet = NameSet::new(&[
 static SCALAR_REGISTERS: NameSet = NameSet::new(&["sgpr*", "ttmp*", "src_*", "exec*", "vcc*", "m0", "mode", "flat_scr*"]);
 
 /// The banks and classes of such registers.
-static SCALAR_CLASSES: NameSet = NameSet::new(&["sgpr*", "sreg_*", "ccr_sgpr_*"]);
+pub(super) static SCALAR_CLASSES: NameSet = NameSet::new(&["sgpr*", "sreg_*", "ccr_sgpr_*"]);
 
 impl Uniformity {
     pub(super) fn of(function: &Function) -> Uniformity {

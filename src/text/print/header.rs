@@ -35,6 +35,7 @@ impl Writer<'_> {
                     .out
                     .text(&Node::Scalar(function.name.clone()).to_entry("name")),
                 Key::Legalized => self.flag(key, header.legalized),
+                Key::RegBankSelected => self.flag(key, header.has_banks),
                 Key::FailedIsel => self.flag(key, header.failed_isel),
                 Key::NoPhis => self.flag(key, holds(!body.has_phis)),
                 Key::IsSsa => self.flag(key, holds(!body.breaks_ssa)),

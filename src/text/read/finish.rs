@@ -40,6 +40,7 @@ impl Parser<'_, '_> {
         let is_set = |key| source.section_text(key).ends_with("true\n");
         function.header.tracks_liveness = is_set(Key::TracksRegLiveness);
         function.header.legalized = is_set(Key::Legalized);
+        function.header.has_banks = is_set(Key::RegBankSelected);
         function.header.failed_isel = is_set(Key::FailedIsel);
         source.was_legalized = function.header.legalized;
         source.calls = locate_calls(&function, &source);

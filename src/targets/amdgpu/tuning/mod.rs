@@ -2,7 +2,6 @@
 
 mod arithmetic;
 mod constants;
-mod counters;
 mod differences;
 mod order;
 mod products;
@@ -19,7 +18,6 @@ pub(super) const PASSES: &[Pass] = &[
     Pass::optional("narrow-through-phis", |editor, _| {
         demand::narrow_through_phis(editor, &DEMAND)
     }),
-    Pass::optional("scalar-counters", counters::keep_scalar),
     Pass::optional("subtract-in-pairs", differences::subtract_in_pairs),
     Pass::optional("share-products", arithmetic::share_products),
     Pass::optional("tune-products", products::tune),

@@ -2,12 +2,14 @@
 
 use cranelift_entity::EntitySet;
 
-use super::{scalar_class, select_phi};
-use crate::mir::{Editor, Inst, NameSet, Opcode, Reg, Ty, name};
-use crate::targets::amdgpu::wave::Wave;
+use crate::mir::{Editor, Function, Inst, NameSet, Opcode, Reg, Ty, name};
+use crate::pipeline::Context;
 
-/// Puts each PHI that brings a mask in scalar registers.
-pub(super) fn keep_scalar(editor: &mut Editor, wave: Wave) {
+/// Pins each PHI and copy that brings a mask to the scalar bank.
+pub(super) fn share(editor: &mut Editor, _: &Context) {
+    if editor.layout().len() == 1 {
+        return;
+    }
     let takers = editor.find_all(|editor, inst| takes_mask(editor, inst));
     let mut masks: Vec<Reg> = takers.iter().flat_map(|&it| editor.sources(it)).collect();
     let mut seen = EntitySet::new();
@@ -19,16 +21,14 @@ pub(super) fn keep_scalar(editor: &mut Editor, wave: Wave) {
             continue;
         };
         masks.extend(editor.sources(carrier));
-        match editor.ty(mask) {
-            _ if !editor.is_phi(carrier) => {}
-            ty if ty == wave.mask_type() => select_phi(editor, carrier, wave.mask_class().into()),
-            ty => select_phi(editor, carrier, scalar_class(ty)),
+        if editor.reg(mask).class.is_none() {
+            editor.set_class(mask, name!("sgpr"));
         }
     }
 }
 
 /// Whether `inst` needs the latest value of the wave's mask, not the one that some lane last saw.
-pub(super) fn takes_mask(editor: &Editor, inst: Inst) -> bool {
+pub(super) fn takes_mask(editor: &Function, inst: Inst) -> bool {
     static OPCODES: NameSet = NameSet::new(&["SI_ELSE", "SI_LOOP"]);
     static INTRINSICS: NameSet = NameSet::after("llvm.amdgcn.", &["if.break", "end.cf"]);
     match editor.opcode(inst) {
@@ -40,8 +40,8 @@ pub(super) fn takes_mask(editor: &Editor, inst: Inst) -> bool {
 
 /// Moves each `end.cf` up to the PHIs of its block. What stood before it would run without the lanes that are waiting,
 /// and so would the copies that LLVM makes of the PHIs.
-pub(super) fn rejoin_first(editor: &mut Editor) {
-    static VECTOR_OPCODES: NameSet = NameSet::new(&["V_*"]);
+pub(super) fn rejoin_first(editor: &mut Editor, _: &Context) {
+    static VECTOR_OPCODES: NameSet = NameSet::new(&["V_*", "S_BFE_*", "G_AMDGPU_COPY_*"]);
     for block in editor.layout().to_vec() {
         let insts = &editor.block(block).insts;
         let start = insts.iter().take_while(|&&it| editor.is_phi(it)).count();

@@ -1,0 +1,148 @@
+//! Values that are read after lanes have left their loop one by one.
+//!
+//! Each lane wants the value of its own last trip, but a shared register or a mask has only that of the wave's. So each
+//! trip *latches* the value: it copies it into the lanes that still run.
+//!
+//! A value that lies in the lanes is latched too, by a copy that costs nothing in the end. Else the host would move its
+//! computation out of the loop, or look through it, and there fold in the shared registers that it reads.
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntitySet, SecondaryMap};
+use smallvec::SmallVec;
+
+use super::{Assigned, Assigner};
+use crate::legalize::Refusal;
+use crate::mir::{Block, Inst, Marks, Opcode, Operand, Place, Predicate, Reg, Ty, Uniformity};
+
+struct LateUse {
+    user: Inst,
+    /// Which argument it is.
+    index: usize,
+    value: Reg,
+    /// Where `user` reads it: for a PHI, at the end of the block that it comes from.
+    place: Place,
+}
+
+impl Assigner<'_, '_> {
+    pub(super) fn latch_late_uses(&mut self, scalars: &Uniformity) -> Assigned {
+        if !scalars.has_late_uses() {
+            return Ok(());
+        }
+        let uses = self.late_uses(scalars);
+        let mut wanted = EntitySet::new();
+        uses.iter().for_each(|late| _ = wanted.insert(late.value));
+        let latches = self.latch_all(&wanted);
+        for late in uses {
+            let Some(latch) = latches[late.value].expand() else {
+                let reason =
+                    "lanes leave a loop one by one, and this operand cannot be kept for each";
+                return Err(Refusal::stated(late.user, reason));
+            };
+            let mut value = latch;
+            if self.editor.ty(late.value) == Ty::S1 {
+                value = self.truth_of_word(late.place, latch);
+            }
+            let class = self.editor.reg(late.value).class;
+            if !class.is_none() && !self.editor.opcode(late.user).is_generic() {
+                value = self.editor.copy_into(late.place, class, value);
+            }
+            self.editor.set_arg(late.user, late.index, value);
+        }
+        self.editor.commit();
+        Ok(())
+    }
+
+    /// A latch directly follows its value, as the host merges a copy into an earlier one of the same register.
+    fn latch_all(&mut self, wanted: &EntitySet<Reg>) -> SecondaryMap<Reg, PackedOption<Reg>> {
+        let mut latches = SecondaryMap::new();
+        for index in 0..self.editor.layout().len() {
+            let block = self.editor.layout()[index];
+            let phi_count = self.editor.phis(block).count();
+            for at in 0..self.editor.block(block).insts.len() {
+                let insts = &self.editor.block(block).insts;
+                let next = insts.get(phi_count.max(at + 1));
+                let place = next.map_or(Place::End(block), |&next| next.into());
+                let results = self.editor.results(insts[at]);
+                let is_wanted = |&it: &Reg| wanted.contains(it) && !self.editor.ty(it).is_none();
+                for value in results.filter(is_wanted).collect::<SmallVec<[Reg; 2]>>() {
+                    latches[value] = self.latch(place, value).into();
+                }
+            }
+        }
+        latches
+    }
+
+    /// A truth value becomes a word.
+    fn latch(&mut self, place: Place, mut value: Reg) -> Reg {
+        let editor = &mut *self.editor;
+        if editor.ty(value) == Ty::S1 {
+            let word = self.context.subtarget.word();
+            value = editor.compute(place, Opcode::Zext, word, &[value.into()]);
+        }
+        let (ty, banks) = (editor.ty(value), self.context.banks);
+        let copy = editor.reg_in_class(ty, banks.all[banks.lanes].name);
+        // With this operand, the host neither moves the copy nor folds it into its users.
+        let running = Operand::Physical(self.context.lanes.running_lanes(), Marks::IMPLICIT);
+        editor.insert(place, Opcode::Copy, &[copy], &[value.into(), running]);
+        // The selector looks through any copy, but not through this.
+        editor.compute(place, Opcode::Freeze, ty, &[copy.into()])
+    }
+
+    /// Does the copy of a latch whose value has turned out to be shared. That takes an instruction for each word.
+    pub(super) fn latch_shared(&mut self, copy: Inst, value: Reg) -> Assigned {
+        let place = copy.into();
+        let mut words = self.words_of(place, value)?;
+        for word in &mut words {
+            *word = self.context.lanes.latch_word(self.editor, place, *word);
+        }
+        let whole = self.of_words(place, self.editor.ty(value), &words)?;
+        self.replace(copy, &[whole])
+    }
+
+    pub(super) fn truth_of_word(&mut self, place: Place, word: Reg) -> Reg {
+        let zero = self.editor.int(place, self.editor.ty(word), 0);
+        let args = [Predicate::Ne.into(), word.into(), zero.into()];
+        self.editor.compute(place, Opcode::Icmp, Ty::S1, &args)
+    }
+
+    fn late_uses(&self, scalars: &Uniformity) -> Vec<LateUse> {
+        let editor = &*self.editor;
+        let mut uses = Vec::new();
+        for &home in editor.layout() {
+            for &user in &editor.block(home).insts {
+                let args = editor.args(user);
+                for (index, arg) in args.iter().enumerate() {
+                    let Some(value) = arg.reg() else {
+                        continue;
+                    };
+                    let from: Option<Block> = match editor.is_phi(user) {
+                        true => args.get(index + 1).and_then(|from| from.block()),
+                        false => None,
+                    };
+                    // The host makes a PHI of one input a copy, which would stand after the loop.
+                    let is_late = scalars.is_late(value, from.unwrap_or(home))
+                        || from.is_some_and(|from| scalars.leaves_loop(value, from, home));
+                    if is_late && self.reads_by_lane(user, value) {
+                        uses.push(LateUse {
+                            user,
+                            index,
+                            value,
+                            place: from.map_or(user.into(), |from| editor.end_of(from)),
+                        });
+                    }
+                }
+            }
+        }
+        uses
+    }
+
+    /// Whether each lane wants its own `value`, and not the wave's latest.
+    fn reads_by_lane(&self, user: Inst, value: Reg) -> bool {
+        let (editor, lanes) = (&*self.editor, self.context.lanes);
+        let is_shared = |def: Reg| lanes.is_shared(editor, def);
+        let carries_mask = editor.is_phi(user) && editor.results(user).any(is_shared);
+        let is_mask =
+            editor.ty(value) != Ty::S1 && (lanes.reads_latest(editor, user) || carries_mask);
+        !is_mask && !editor.is_debug(user)
+    }
+}

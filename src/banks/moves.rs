@@ -1,0 +1,136 @@
+//! Bringing a value into another bank.
+
+use smallvec::SmallVec;
+
+use super::{Assigned, Assigner};
+use crate::mir::{Inst, InstData, Opcode, Operand, Place, Predicate, Reg, Ty};
+use crate::rules::banks::{Bank, BankRule, BankStep, Want};
+
+impl Assigner<'_, '_> {
+    /// `value` in `bank`, for an instruction at `place`. The shared bank gets that of the first running lane.
+    #[inline]
+    pub(super) fn bring(&mut self, place: Place, value: Reg, bank: Bank) -> Assigned<Reg> {
+        match self.home(value) == bank {
+            true => Ok(value),
+            false => self.move_to(place, value, bank),
+        }
+    }
+
+    fn move_to(&mut self, place: Place, value: Reg, bank: Bank) -> Assigned<Reg> {
+        let banks = self.context.banks;
+        let ty = self.editor.ty(value);
+        let is_constant = |&maker: &Inst| {
+            let opcode = self.editor.opcode(maker);
+            matches!(
+                opcode,
+                Opcode::Constant | Opcode::Fconstant | Opcode::ImplicitDef
+            )
+        };
+        let constant = self.editor.definition(value).filter(is_constant);
+        let moved = match constant {
+            // The selector finds a constant operand only if no copy hides it.
+            Some(maker) if self.can_make_in(maker, bank) => self.make_again(place, maker),
+            _ if bank == banks.shared => return self.read_first_lane(place, value),
+            _ if bank == banks.masks => {
+                let data = InstData::target(self.context.lanes.truth_to_mask());
+                let mask = self.editor.compute(place, data, ty, &[value.into()]);
+                if let Some(maker) = self.editor.definition(mask) {
+                    self.compare_again(maker, 0);
+                }
+                mask
+            }
+            _ => self
+                .editor
+                .compute(place, Opcode::Copy, ty, &[value.into()]),
+        };
+        self.homes[moved] = Some(bank);
+        Ok(moved)
+    }
+
+    /// Whether the tables let `maker` give its result in `bank`, if that is not the shared one.
+    fn can_make_in(&mut self, maker: Inst, bank: Bank) -> bool {
+        let banks = self.context.banks;
+        let query = self.tables.query(self.editor, maker);
+        let rule = query.and_then(|query| self.decide(maker, query, false));
+        let is_in_lanes = |rule: &BankRule| matches!(&rule.step, BankStep::Place(it) if it.first() == Want::In(banks.lanes));
+        (bank == banks.lanes || bank == banks.masks) && rule.is_some_and(is_in_lanes)
+    }
+
+    /// The result of a twin of `maker`, which has one.
+    fn make_again(&mut self, place: Place, maker: Inst) -> Reg {
+        let data = InstData {
+            origin: None.into(),
+            flags: self.editor.inst(maker).flags,
+            ..InstData::new(self.editor.opcode(maker))
+        };
+        let args = SmallVec::<[Operand; 4]>::from_slice(self.editor.args(maker));
+        self.editor
+            .compute(place, data, self.editor.result_ty(maker), &args)
+    }
+
+    /// If a comparison gave the shared truth value that `user` reads, it is done again directly before. The machine's flag
+    /// then still holds the result, which otherwise goes into a register and is tested there.
+    pub(super) fn compare_again(&mut self, user: Inst, index: usize) {
+        let editor = &*self.editor;
+        let maker = editor.arg(user, index).and_then(|it| editor.definition(it));
+        let shared = self.context.banks.shared;
+        let is_comparison =
+            |&maker: &Inst| matches!(editor.opcode(maker), Opcode::Icmp | Opcode::Fcmp);
+        if let Some(maker) = maker.filter(is_comparison) {
+            let truth = self.make_again(user.into(), maker);
+            self.homes[truth] = Some(shared);
+            self.editor.set_arg(user, index, truth);
+        }
+    }
+
+    fn read_first_lane(&mut self, place: Place, value: Reg) -> Assigned<Reg> {
+        let word = self.context.subtarget.word();
+        let ty = self.editor.ty(value);
+        if ty == Ty::S1 {
+            let number = self.compute(place, Opcode::Zext, word, &[value.into()])?;
+            let number = self.bring(place, number, self.context.banks.shared)?;
+            let zero = self.constant(place, word, 0)?;
+            let args = [Predicate::Ne.into(), number.into(), zero.into()];
+            return self.compute(place, Opcode::Icmp, ty, &args);
+        }
+        let mut words = SmallVec::<[Reg; 8]>::new();
+        for part in self.words_of(place, value)? {
+            let args = [
+                Operand::Intrinsic(self.context.lanes.first_lane()),
+                part.into(),
+            ];
+            words.push(match self.home(part) == self.context.banks.shared {
+                true => part,
+                false => self.compute(place, Opcode::IntrinsicConvergent, word, &args)?,
+            });
+        }
+        self.of_words(place, ty, &words)
+    }
+
+    pub(super) fn words_of(&mut self, place: Place, value: Reg) -> Assigned<SmallVec<[Reg; 8]>> {
+        let word = self.context.subtarget.word();
+        let ty = self.editor.ty(value);
+        let mut cast = |opcode| self.compute(place, opcode, word, &[value.into()]);
+        let only = match ty.bits() {
+            // A register with only a class is taken for a word, which the host's verifier checks.
+            _ if ty == word || ty.is_none() => value,
+            bits if bits > word.bits() => return self.parts_of(place, value, word),
+            _ if ty.is_pointer() => cast(Opcode::Ptrtoint)?,
+            _ if ty.is_vector() => cast(Opcode::Bitcast)?,
+            _ => cast(Opcode::Anyext)?,
+        };
+        Ok(smallvec::smallvec![only])
+    }
+
+    pub(super) fn of_words(&mut self, place: Place, ty: Ty, words: &[Reg]) -> Assigned<Reg> {
+        let word = self.context.subtarget.word();
+        let opcode = match words {
+            &[only] if ty == word || ty.is_none() => return Ok(only),
+            [_] if ty.is_pointer() => Opcode::Inttoptr,
+            [_] if ty.is_vector() => Opcode::Bitcast,
+            [_] => Opcode::Trunc,
+            _ => return self.join(place, ty, words),
+        };
+        self.compute(place, opcode, ty, &[words[0].into()])
+    }
+}

@@ -1,0 +1,270 @@
+//! Register banks, and the tables that say which of them each operation takes.
+
+use std::cell::Cell;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+
+use super::expr::{Expr, Scope, Value};
+use super::facts::{Fact, Facts, Test};
+use super::rewrite::{Node, Rewrite};
+use super::rule::{Effect, Rule};
+use super::source::Location;
+use super::{Query, Rules, Subtarget, TableId};
+use crate::mir::{Function, Inst, Name, Opcode, is_listed};
+
+/// One of the banks that the rules declare.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) struct Bank(u32);
+entity_impl!(Bank);
+
+/// One line of a `banks` block.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) struct BankRuleId(u32);
+entity_impl!(BankRuleId);
+
+pub(crate) struct BankData {
+    /// As LLVM calls it.
+    pub name: Name,
+    pub kind: BankKind,
+    /// Patterns for its classes and physical registers.
+    pub members: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum BankKind {
+    /// One value for the whole wave. A truth value there is a word that holds 0 or 1.
+    Shared,
+    /// A value for each lane.
+    PerLane,
+    /// A truth value for each lane, as the bits of one mask.
+    Masks,
+}
+
+pub(crate) struct BankRule {
+    /// When it matches.
+    pub(super) rule: Rule,
+    pub step: BankStep,
+}
+
+/// What a bank rule does with an instruction.
+pub(crate) enum BankStep {
+    /// Keeps it, with its registers in these banks.
+    Place(Placement),
+    /// Does it on wider scalars.
+    Widen(Expr),
+    /// Does it in pieces of at most so many bits.
+    Split(Expr),
+    /// Loads so many bits, and takes the value from their start.
+    Read(Expr),
+    /// Finds a vector's lane by comparing its index with each number.
+    Selects,
+    Rewrite,
+    Refuse(String),
+}
+
+/// Where each virtual register of an instruction goes, results first.
+pub(crate) struct Placement {
+    pub(super) wants: Vec<Want>,
+    /// The one of `wants` that stands for as many registers as the others leave.
+    pub(super) repeated: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Want {
+    /// In this bank, by a copy if need be. A truth value that is wanted in the lanes is a mask.
+    In(Bank),
+    /// In the shared bank if it lies there, and else in the lanes.
+    Any,
+    /// In the shared bank. If it lies in the lanes, the first running one speaks for all.
+    FirstLane,
+    /// In the shared bank. If it may differ between lanes, the instruction runs once for each of its values.
+    EachDistinct,
+    /// A shared truth value, from a comparison that stands directly before.
+    Fresh,
+}
+
+impl Placement {
+    pub fn first(&self) -> Want {
+        self.wants[0]
+    }
+
+    pub fn has(&self, want: Want) -> bool {
+        self.wants.contains(&want)
+    }
+
+    /// For the register at `place` among `count`.
+    #[inline]
+    pub fn want(&self, place: usize, count: usize) -> Want {
+        let from_end = count - place;
+        let index = if place < self.repeated {
+            place
+        } else {
+            self.repeated.max(self.wants.len().saturating_sub(from_end))
+        };
+        self.wants[index]
+    }
+}
+
+/// The banks of a target that declares any.
+pub(crate) struct Banks {
+    pub all: PrimaryMap<Bank, BankData>,
+    pub shared: Bank,
+    /// The first that has a value for each lane.
+    pub lanes: Bank,
+    pub masks: Bank,
+    pub rules: PrimaryMap<BankRuleId, BankRule>,
+    /// The rules of each block, which follow each other.
+    pub(super) tables: PrimaryMap<TableId, std::ops::Range<u32>>,
+    pub(super) by_opcode: Vec<Option<TableId>>,
+    /// For intrinsics and the target's opcodes.
+    pub(super) by_name: SecondaryMap<Name, Option<TableId>>,
+    /// Longest first.
+    pub(super) by_prefix: Vec<(String, TableId)>,
+}
+
+/// What a table says to a query, before it looks at an instruction.
+#[derive(Clone, Copy)]
+pub(crate) enum BankAnswer {
+    /// It holds for every instruction.
+    Always(Option<BankRuleId>),
+    /// No rule before this one matches, and this one asks about the instruction.
+    From(BankRuleId),
+}
+
+impl Banks {
+    /// What picks the block of `inst`: its intrinsic, even behind a target's opcode, or else that opcode.
+    #[inline]
+    pub fn key(function: &Function, inst: Inst) -> Name {
+        match function.intrinsic_name(inst) {
+            Name::NONE => function.inst(inst).name,
+            intrinsic => intrinsic,
+        }
+    }
+
+    #[inline]
+    pub fn opcode_table(&self, opcode: Opcode) -> Option<TableId> {
+        self.by_opcode[opcode as usize]
+    }
+
+    /// The block with exactly this name, or else with its longest prefix.
+    pub fn named_table(&self, name: Name) -> Option<TableId> {
+        self.by_name[name].or_else(|| {
+            let spelling = name.as_str();
+            let mut prefixes = self.by_prefix.iter();
+            prefixes.find_map(|(prefix, table)| spelling.starts_with(prefix).then_some(*table))
+        })
+    }
+
+    pub fn rules_of(&self, table: TableId) -> impl Iterator<Item = BankRuleId> + use<> {
+        self.tables[table].clone().map(BankRuleId::from_u32)
+    }
+
+    /// The bank of this name, or the one that has this class or physical register.
+    pub fn holding(&self, name: Name) -> Option<Bank> {
+        let holds = |data: &BankData| data.name == name || is_listed(&data.members, name.as_str());
+        self.all.keys().find(|&bank| holds(&self.all[bank]))
+    }
+}
+
+/// Tells `uniform`, and hands every other question on.
+struct WithUniform<'a> {
+    is_uniform: bool,
+    /// `None` where there is no instruction to ask.
+    inner: Option<&'a dyn Facts>,
+    was_asked: Cell<bool>,
+}
+
+impl WithUniform<'_> {
+    fn ask(&self) -> Option<&dyn Facts> {
+        self.was_asked.set(true);
+        self.inner
+    }
+}
+
+impl Facts for WithUniform<'_> {
+    fn bind(&self, patterns: &[Node]) -> Option<bool> {
+        self.ask()?.bind(patterns)
+    }
+
+    fn name(&self, patterns: &[Node]) {
+        self.inner.inspect(|inner| inner.name(patterns));
+    }
+
+    fn value(&self, fact: &Fact) -> Option<Value> {
+        match fact {
+            Fact::Test(Test::Uniform) => Some(Value::Bool(self.is_uniform)),
+            _ => self.ask()?.value(fact),
+        }
+    }
+}
+
+/// An instruction, as far as a `banks` block sees it without asking.
+#[derive(Clone, Copy)]
+pub(crate) struct BankQuery<'a> {
+    pub rules: &'a Rules,
+    pub banks: &'a Banks,
+    pub subtarget: &'a Subtarget,
+    pub query: Query,
+    pub is_uniform: bool,
+}
+
+impl BankQuery<'_> {
+    /// Runs `evaluate` where it can read the query and ask `facts`, and tells whether it asked anything.
+    pub fn evaluate<T>(
+        &self,
+        facts: Option<&dyn Facts>,
+        evaluate: impl FnOnce(&Scope) -> T,
+    ) -> (T, bool) {
+        let facts = WithUniform {
+            is_uniform: self.is_uniform,
+            inner: facts,
+            was_asked: Cell::new(false),
+        };
+        let value = evaluate(&Scope {
+            facts: &facts,
+            ..self.rules.scope(self.subtarget.features(), &self.query)
+        });
+        (value, facts.was_asked.get())
+    }
+
+    fn try_rule(&self, id: BankRuleId, facts: Option<&dyn Facts>) -> (bool, bool) {
+        let rule = &self.banks.rules[id].rule;
+        self.evaluate(facts, |scope| rule.admits(scope).is_ok())
+    }
+
+    pub fn answer(&self) -> BankAnswer {
+        for id in self.banks.rules_of(self.query.table) {
+            match self.try_rule(id, None) {
+                (_, true) => return BankAnswer::From(id),
+                (true, false) => return BankAnswer::Always(Some(id)),
+                (false, false) => {}
+            }
+        }
+        BankAnswer::Always(None)
+    }
+
+    /// The first rule from `first` on that matches the instruction of which `facts` tell.
+    pub fn decide(&self, first: BankRuleId, facts: &dyn Facts) -> Option<BankRuleId> {
+        let table = self.banks.rules_of(self.query.table);
+        let mut rest = table.skip_while(|&id| id != first);
+        rest.find(|&id| self.try_rule(id, Some(facts)).0)
+    }
+}
+
+impl Rules {
+    /// `None` if the target leaves banks to its host.
+    pub(crate) fn banks(&self) -> Option<&Banks> {
+        self.banks.as_ref()
+    }
+
+    pub(crate) fn bank_rewrite(&self, rule: &BankRule) -> Option<&Rewrite> {
+        match rule.rule.effect {
+            Effect::Rewrite(index) => Some(&self.rewrites[index]),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn bank_location(&self, rule: &BankRule) -> Location<'_> {
+        rule.rule.span.location(&self.files)
+    }
+}

@@ -1,0 +1,174 @@
+//! `bank` declarations and `banks` blocks.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use hashbrown::HashMap;
+
+use super::Loader;
+use super::blocks::opcode_names;
+use super::expressions::Sort;
+use crate::mir::{Name, Opcode};
+use crate::rules::banks::{Bank, BankData, BankKind, BankRule, BankStep, Banks, Placement, Want};
+use crate::rules::cursor::{Cursor, Parsed};
+use crate::rules::error::RuleErrorKind;
+use crate::rules::query::Action;
+use crate::rules::rule::Effect;
+use crate::rules::source::Span;
+
+const KINDS: [(&str, BankKind); 3] = [
+    ("shared", BankKind::Shared),
+    ("per_lane", BankKind::PerLane),
+    ("masks", BankKind::Masks),
+];
+
+const WANTS: [(&str, Want); 4] = [
+    ("any", Want::Any),
+    ("first_lane", Want::FirstLane),
+    ("each_distinct", Want::EachDistinct),
+    ("fresh", Want::Fresh),
+];
+
+const ACTIONS: [&str; 5] = ["widen", "split", "read", "selects", "refuse"];
+
+impl<'a> Loader<'a> {
+    /// Each cursor stands after its keyword.
+    pub(super) fn banks(&mut self, banks: &[Cursor<'a>], blocks: &[Cursor<'a>]) -> Parsed<()> {
+        let Some(first) = banks.first().or(blocks.first()) else {
+            return Ok(());
+        };
+        let all = self.declared_banks(banks)?;
+        let of_kind = |(word, kind): (&str, BankKind)| {
+            let found = all.keys().find(|&bank| all[bank].kind == kind);
+            let message = || format!("a target with banks needs one that is `{word}`");
+            found.ok_or_else(|| first.error(RuleErrorKind::UnknownName, first.span(), message()))
+        };
+        let mut banks = Banks {
+            shared: of_kind(KINDS[0])?,
+            lanes: of_kind(KINDS[1])?,
+            masks: of_kind(KINDS[2])?,
+            all,
+            rules: PrimaryMap::new(),
+            tables: PrimaryMap::new(),
+            by_opcode: vec![None; Opcode::ALL.len()],
+            by_name: SecondaryMap::new(),
+            by_prefix: Vec::new(),
+        };
+        let mut named = HashMap::new();
+        self.in_banks = true;
+        for &cursor in blocks {
+            self.bank_block(cursor, &mut banks, &mut named)?;
+        }
+        self.in_banks = false;
+        let prefixes = &mut banks.by_prefix;
+        prefixes.sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
+        self.banks = Some(banks);
+        Ok(())
+    }
+
+    /// `NAME KIND: MEMBERS`
+    fn declared_banks(&self, cursors: &[Cursor<'a>]) -> Parsed<PrimaryMap<Bank, BankData>> {
+        let mut all = PrimaryMap::new();
+        let mut named = HashMap::new();
+        for mut cursor in cursors.iter().copied() {
+            let (name, span) = cursor.word("the bank's name")?;
+            if let Some(first) = named.insert(name, span) {
+                return Err(self.twice(span, first, &format!("the bank `{name}` is declared")));
+            }
+            let kind = cursor.one_of("kind of bank", &KINDS)?;
+            let members = cursor.after(":", |it| it.list(Cursor::name_or_prefix))?;
+            cursor.end_line()?;
+            all.push(BankData {
+                name: Name::new(name),
+                kind,
+                members: members.unwrap_or_default(),
+            });
+        }
+        Ok(all)
+    }
+
+    fn bank_block(
+        &mut self,
+        mut cursor: Cursor<'a>,
+        banks: &mut Banks,
+        named: &mut HashMap<&'a str, Span>,
+    ) -> Parsed<()> {
+        let table = banks.tables.next_key();
+        cursor.each(|cursor| {
+            let (name, span) = cursor.word("an opcode or an intrinsic")?;
+            let is_prefix = cursor.eat("*");
+            let span = cursor.since(span);
+            if let Some(first) = named.insert(cursor.slice(span), span) {
+                let what = format!("`{}` is given banks", cursor.slice(span));
+                return Err(self.twice(span, first, &what));
+            }
+            match Opcode::from_name(name) {
+                _ if is_prefix => banks.by_prefix.push((name.to_owned(), table)),
+                Some(opcode) => banks.by_opcode[opcode as usize] = Some(table),
+                // A target's own generic opcodes are much longer than any slip away from LLVM's.
+                None if crate::rules::nearest(name, opcode_names()).is_some()
+                    && name.len() < 12 =>
+                {
+                    return Err(cursor.unknown("generic opcode", span, opcode_names()));
+                }
+                None => banks.by_name[Name::new(name)] = Some(table),
+            }
+            Ok(())
+        })?;
+        let first_rule = banks.rules.len() as u32;
+        cursor.open_block("`,` or `{`")?;
+        while !cursor.eat("}") {
+            let start = cursor.span();
+            let (effect, step) = self.bank_step(&mut cursor, banks)?;
+            let has_types = cursor.eat("for");
+            let rule = self.guarded(&mut cursor, start, effect, has_types)?;
+            banks.rules.push(BankRule { rule, step });
+            cursor.end_line_in_block()?;
+        }
+        banks.tables.push(first_rule..banks.rules.len() as u32);
+        cursor.end_line()
+    }
+
+    fn bank_step(&mut self, cursor: &mut Cursor<'a>, banks: &Banks) -> Parsed<(Effect, BankStep)> {
+        if cursor.sees("(") {
+            let rewrite = self.table_rewrite(cursor)?;
+            self.rewrites.push(rewrite);
+            return Ok((Effect::Rewrite(self.rewrites.len() - 1), BankStep::Rewrite));
+        }
+        let step = if cursor.eat("widen") {
+            BankStep::Widen(self.expression(cursor, Sort::Type)?)
+        } else if cursor.eat("split") {
+            BankStep::Split(self.expression(cursor, Sort::Int)?)
+        } else if cursor.eat("read") {
+            BankStep::Read(self.expression(cursor, Sort::Int)?)
+        } else if cursor.eat("selects") {
+            BankStep::Selects
+        } else if cursor.eat("refuse") {
+            BankStep::Refuse(cursor.string("the reason in quotes")?.into())
+        } else {
+            BankStep::Place(placement(cursor, banks)?)
+        };
+        Ok((Effect::Fixed(Action::Legal), step))
+    }
+}
+
+fn placement(cursor: &mut Cursor, banks: &Banks) -> Parsed<Placement> {
+    let mut wants = Vec::new();
+    let mut repeated = None;
+    cursor.each(|cursor| {
+        let (word, span) = cursor.word("a bank, an action or `}`")?;
+        let names = || banks.all.values().map(|it| it.name.as_str());
+        let bank = names().position(|name| name == word);
+        let bank = bank.map(|index| Want::In(Bank::from_u32(index as u32)));
+        let want = bank.or(WANTS.iter().find(|row| row.0 == word).map(|row| row.1));
+        let known = || names().chain(WANTS.map(|row| row.0)).chain(ACTIONS);
+        wants.push(want.ok_or_else(|| cursor.unknown("bank or action", span, known()))?);
+        if cursor.eat("*") && repeated.replace(wants.len() - 1).is_some() {
+            let message = "only one bank of a list can stand for several registers";
+            return Err(cursor.error(RuleErrorKind::Syntax, span, message));
+        }
+        Ok(())
+    })?;
+    Ok(Placement {
+        repeated: repeated.unwrap_or(wants.len() - 1),
+        wants,
+    })
+}

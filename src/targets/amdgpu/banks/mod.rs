@@ -1,0 +1,67 @@
+//! What assigning banks needs beyond the tables in `legalize-rules/amdgpu/banks/`.
+
+mod empty_waves;
+mod loads;
+mod masks;
+mod waterfall;
+
+use super::uniformity::Waves;
+use crate::banks::{Lanes, Repeated};
+use crate::legalize::Refusal;
+use crate::mir::{
+    Editor, Function, Inst, InstData, Marks, Name, NameSet, Operand, Place, Reg, Ty, name,
+};
+use crate::pipeline::Pass;
+use crate::rules::Subtarget;
+
+pub(super) const PASSES: &[Pass] = &[
+    Pass::needed("share-masks", masks::share),
+    Pass::needed("rejoin-first", masks::rejoin_first),
+    Pass::needed("free-scalar-loads", loads::forget_addresses),
+    Pass::refusing("check-empty-waves", empty_waves::check),
+];
+
+impl Lanes for Waves {
+    fn first_lane(&self) -> Name {
+        name!("llvm.amdgcn.readfirstlane")
+    }
+
+    fn truth_to_mask(&self) -> Name {
+        name!("G_AMDGPU_COPY_VCC_SCC")
+    }
+
+    fn running_lanes(&self) -> Name {
+        name!("exec")
+    }
+
+    /// LLVM folds a plain move into its users, but not one that has a further operand.
+    fn latch_word(&self, editor: &mut Editor, place: Place, word: Reg) -> Reg {
+        let exec = Operand::Physical(name!("exec"), Marks::IMPLICIT);
+        let scalar = editor.copy_into(place, name!("sreg_32"), word);
+        let moved = editor.reg_in_class(Ty::S32, name!("vgpr_32"));
+        let data = InstData::target(name!("V_MOV_B32_e32"));
+        editor.insert(place, data, &[moved], &[scalar.into(), exec, exec]);
+        editor.copy_into(place, name!("vgpr"), moved)
+    }
+
+    fn is_convergent(&self, intrinsic: Name) -> bool {
+        static CONVERGENT: NameSet = NameSet::after(
+            "llvm.amdgcn.",
+            &["readfirstlane", "readlane", "ballot", "wave.reduce.*"],
+        );
+        CONVERGENT.contains(intrinsic)
+    }
+
+    fn reads_latest(&self, function: &Function, user: Inst) -> bool {
+        masks::takes_mask(function, user)
+    }
+
+    fn run_for_each_value(
+        &self,
+        function: &mut Function,
+        subtarget: &Subtarget,
+        repeated: &[Repeated],
+    ) -> Result<(), Refusal> {
+        waterfall::run_for_each_value(function, subtarget, repeated)
+    }
+}

@@ -8,10 +8,10 @@ use crate::mir::{
     FloatFormat, Function, InstData, Name, Opcode, Operand, Reg, Slot, Ty, float_bits, low_mask,
 };
 use crate::rules::rewrite::{
-    Built, Definitions, Instruction, Made, Match, Node, Output, Replaced, Replacement,
+    Built, Definitions, HeaderFacts, Instruction, Made, Match, Node, Output, Replaced, Replacement,
     ResultBuilder, Values,
 };
-use crate::rules::{Action, Scope, Subtarget};
+use crate::rules::{Action, Decision, Scope, Subtarget};
 
 pub(super) struct Draft {
     /// Each stands after those that it reads.
@@ -94,7 +94,7 @@ impl<'a> Pass<'a, '_> {
         Some(drafter.bits_of(truth) == Some(1))
     }
 
-    /// Whether the tables accept every such instruction, whatever its operands.
+    /// Whether the tables accept every such instruction of this function, whatever its operands.
     fn accepts(&mut self, inst: &Drafted) -> bool {
         let opcode = inst.data.opcode;
         if !opcode.is_generic() || opcode.is_intrinsic() {
@@ -114,12 +114,18 @@ impl<'a> Pass<'a, '_> {
         let subtarget = self.context.subtarget;
         let access = inst.data.mem().map(|mem| self.function.mem(mem));
         let query = legalizer.query(opcode, &types, access);
+        let is_legal = |it: Option<Decision>| it.is_some_and(|it| it.action == Action::Legal);
         let decide = || {
-            let decision = legalizer.rules().decide(subtarget, &query);
-            decision.is_some_and(|it| it.action == Action::Legal)
+            let answer = legalizer.rules().answer(subtarget, &query);
+            let is_legal = is_legal(answer.decision);
+            (is_legal || !answer.depends_on_instruction).then_some(is_legal)
+        };
+        let by_header = || {
+            let header = HeaderFacts(self.function);
+            is_legal(legalizer.rules().decide_on(subtarget, &query, &header))
         };
         let answer = self.workspace.is_legal.entry((subtarget.features(), query));
-        *answer.or_insert_with(decide)
+        answer.or_insert_with(decide).unwrap_or_else(by_header)
     }
 }
 

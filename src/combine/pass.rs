@@ -24,8 +24,6 @@ pub(super) struct Pass<'a, 'f> {
     pub function: &'a mut Editor<'f>,
     cfg: Cfg,
     pub block: Block,
-    /// The latest instruction of the block that was looked at and stayed.
-    last_kept: Option<Inst>,
     rewrites_left: u32,
     /// The results of new instructions that read only uniform values.
     made_uniform: EntitySet<Reg>,
@@ -43,6 +41,7 @@ impl<'a, 'f> Pass<'a, 'f> {
         context: Context<'a>,
         function: &'a mut Editor<'f>,
     ) -> Self {
+        workspace.known.sees_phis = true;
         Pass {
             combiner,
             workspace,
@@ -50,7 +49,6 @@ impl<'a, 'f> Pass<'a, 'f> {
             cfg: Cfg::default(),
             function,
             block: Block::from_u32(0),
-            last_kept: None,
             rewrites_left: 0,
             made_uniform: EntitySet::new(),
             settled: Vec::new(),
@@ -92,7 +90,6 @@ impl<'a, 'f> Pass<'a, 'f> {
         self.workspace.shared.clear();
         for index in 0..self.cfg.reachable {
             self.block = self.cfg.order[index];
-            self.last_kept = None;
             for at in 0..self.function.block(self.block).insts.len() {
                 self.rewrites_left = MAX_REWRITES;
                 self.visit(self.function.block(self.block).insts[at], 0);
@@ -179,7 +176,6 @@ impl<'a, 'f> Pass<'a, 'f> {
         for &def in &defs {
             self.workspace.heights[def] = height.saturating_add(1);
         }
-        self.last_kept = Some(inst);
     }
 
     /// The length of the longest chain of `opcode` that ends in `reg`.
@@ -205,17 +201,11 @@ impl<'a, 'f> Pass<'a, 'f> {
             && let Some(draft) = self.fold(inst, defs).or_else(|| self.rewrite(inst))
         {
             self.rewrites_left -= 1;
-            for made in self.place(draft, inst, defs) {
-                self.visit(made, depth + 1);
-            }
+            let made = self.place(draft, inst, defs);
+            // What only `inst` has read goes first, so that the new instructions see how many uses are left.
             self.take_over(inst, &[]);
-            // The result was looked at while `inst` still counted as a use of its operands.
-            if let &[def] = defs
-                && let Some(result) = self.def(self.function.current(def))
-                && depth == 0
-                && self.last_kept.take_if(|last| *last == result).is_some()
-            {
-                self.visit(result, 1);
+            for made in made {
+                self.visit(made, depth + 1);
             }
             return true;
         }

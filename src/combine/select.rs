@@ -174,8 +174,15 @@ impl Site for Pass<'_, '_> {
         let ty = self.function.ty(reg);
         let Workspace { heights, known, .. } = self.workspace;
         let is_settled = |reg: Reg| heights[reg] > 0 || self.combiner.is_peephole;
-        let settled = |reg: Reg| self.function.definition(reg).filter(|_| is_settled(reg));
+        let settled = |reg: Reg| {
+            let definition = self.function.definition(reg);
+            definition.filter(|&it| is_settled(reg) || it == self.root)
+        };
         (ty.is_scalar() && ty.bits() <= 64).then(|| known.of(self.function, &settled, reg))
+    }
+
+    fn is_quiet(&self, reg: Reg) -> bool {
+        self.function.is_quiet(reg)
     }
 
     fn answer(
@@ -186,6 +193,11 @@ impl Site for Pass<'_, '_> {
     ) -> Option<bool> {
         Some(match *test {
             Test::OneUse(subject) => self.function.use_count(value(subject)?) == 1,
+            Test::OthersUnused(subject) => {
+                let used = value(subject)?;
+                let mut results = self.function.results(self.function.definition(used)?);
+                results.all(|it| it == used || self.function.use_count(it) == 0)
+            }
             Test::SameBlock(subject) => {
                 let definition = self.def(value(subject)?);
                 definition.and_then(|it| self.function.home(it)) == Some(self.block)
@@ -194,6 +206,11 @@ impl Site for Pass<'_, '_> {
             Test::MadeBy(subject, ref opcodes) => {
                 let maker = self.function.definition(value(subject)?);
                 maker.is_some_and(|it| opcodes.contains(&self.function.opcode(it)))
+            }
+            Test::IsCanonical(subject) => self.function.is_canonical(value(subject)?),
+            Test::UsedBy(subject, ref opcodes) => {
+                let mut users = self.function.users(value(subject)?);
+                users.any(|user| opcodes.contains(&self.function.opcode(user)))
             }
             Test::OnlyUsedBy(subject, ref opcodes) => {
                 let mut users = self.function.users(value(subject)?);

@@ -9,7 +9,6 @@ use super::builder::sharing::SharedInstructions;
 use super::control::blocks::OutputBlock;
 use super::control::phi::OpenPhi;
 use super::control::physical::Hoisted;
-use super::finish::remake::Remaking;
 use super::tables::decisions::Decisions;
 use super::tables::trace::Step;
 use super::tables::wording::Link;
@@ -53,7 +52,6 @@ pub struct Workspace {
     pub(super) worklist: Vec<Inst>,
     /// By the index of an instruction, once the output is whole.
     pub(super) liveness: Vec<Liveness>,
-    pub(super) remaking: Remaking,
     pub(super) undo: Undo,
 }
 

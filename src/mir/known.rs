@@ -5,9 +5,11 @@ use rustc_apfloat::ieee::{Double, Half};
 use rustc_apfloat::{Float, FloatConvert};
 
 use super::Opcode::*;
-use super::{Flags, Function, Inst, Operand, Reg};
+use super::{Function, Inst, Operand, Reg};
 
 const MAX_DEPTH: u32 = 6;
+/// In operands. Nothing is worked out for a PHI that has more.
+const WIDEST_PHI: usize = 8;
 
 /// Facts about a scalar of at most 64 bits.
 #[derive(Clone, Copy)]
@@ -28,6 +30,25 @@ impl Known {
 
     pub fn active_bits(self) -> u32 {
         64 - self.ones.leading_zeros()
+    }
+
+    /// Of a value with no more than this size, whose lowest `zeros` bits are clear.
+    fn up_to(largest: Option<u64>, zeros: u32, signed_bits: u32) -> Known {
+        let active = largest.map_or(64, |it| 64 - it.leading_zeros());
+        Known {
+            ones: low_mask(active) & !low_mask(zeros),
+            signed_bits,
+        }
+    }
+
+    fn low_zeros(self) -> u32 {
+        self.ones.trailing_zeros()
+    }
+
+    /// The bits that may be one, once the value's lowest `bits` are extended with their sign.
+    fn extended_ones(self, bits: u32) -> u64 {
+        let unused = 64 - bits.clamp(1, 64);
+        ((self.ones << unused) as i64 >> unused) as u64
     }
 }
 
@@ -57,35 +78,28 @@ where
     double.convert(&mut false).value.to_bits()
 }
 
-impl Function {
-    /// Whether `inst` never gives a signalling NaN, whatever a combiner makes of it. Other arithmetic is quiet only
-    /// while it stays: `x * 1.0` may become `x`, and so may the truncation of an extension.
-    pub(crate) fn gives_quiet_float(&self, inst: Inst) -> bool {
-        let data = self.inst(inst);
-        matches!(
-            data.opcode,
-            Fcanonicalize | Fpext | Sitofp | Uitofp | FminnumIeee | FmaxnumIeee | Fldexp
-        ) || data.flags.contains(Flags::NNAN) && data.opcode != Select
-    }
-}
-
 /// Remembers what has been worked out.
 #[derive(Default)]
-pub(crate) struct KnownBits(SecondaryMap<Reg, Option<Known>>);
+pub(crate) struct KnownBits {
+    cache: SecondaryMap<Reg, Option<Known>>,
+    /// Whether every PHI has its inputs. The legalizer adds them last.
+    pub sees_phis: bool,
+}
 
 impl KnownBits {
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.cache.clear();
     }
 
     pub fn set(&mut self, reg: Reg, known: Option<Known>) {
-        self.0[reg] = known;
+        self.cache[reg] = known;
     }
 
     /// `reg` has at most 64 bits.
     pub fn of(&mut self, f: &Function, def_of: &dyn Fn(Reg) -> Option<Inst>, reg: Reg) -> Known {
         Search {
-            cache: &mut self.0,
+            cache: &mut self.cache,
+            sees_phis: self.sees_phis,
             f,
             def_of,
         }
@@ -95,6 +109,7 @@ impl KnownBits {
 
 struct Search<'a> {
     cache: &'a mut SecondaryMap<Reg, Option<Known>>,
+    sees_phis: bool,
     f: &'a Function,
     def_of: &'a dyn Fn(Reg) -> Option<Inst>,
 }
@@ -125,7 +140,9 @@ impl Search<'_> {
     fn derive(&mut self, def: Inst, reg: Reg, depth: u32) -> Option<Known> {
         let data = self.f.insts[def];
         let bits = self.f.ty(reg).bits();
-        if self.f.defs(def).len() != 1 {
+        let mut results = self.f.defs(def).iter().take(2);
+        let place = results.position(|it| it.reg() == Some(reg))? as u32;
+        if place > 0 && data.opcode != UnmergeValues {
             return None;
         }
         let args: [_; 3] = std::array::from_fn(|index| self.f.args(def).get(index).copied());
@@ -158,12 +175,35 @@ impl Search<'_> {
             Zextload => below(self.f.mem(data.mem()?).ty.bits()),
             Sextload => signed(self.f.mem(data.mem()?).ty.bits()),
             AssertZext => below(args[1]?.imm()? as u32),
-            AssertSext | SextInreg => signed(args[1]?.imm()? as u32),
+            AssertSext => signed(args[1]?.imm()? as u32),
+            SextInreg => {
+                let kept = args[1]?.imm()? as u32;
+                Known {
+                    ones: arg(self, 0)?.extended_ones(kept),
+                    signed_bits: kept,
+                }
+            }
             Zext => Known {
                 signed_bits: bits,
                 ..arg(self, 0)?
             },
-            Sext => signed(arg(self, 0)?.signed_bits),
+            Sext => {
+                let x = arg(self, 0)?;
+                Known {
+                    ones: x.extended_ones(self.f.ty(args[0]?.reg()?).bits()),
+                    ..x
+                }
+            }
+            UnmergeValues if self.is_short(args[0]) => Known {
+                ones: arg(self, 0)?.ones >> (place * bits),
+                signed_bits: bits,
+            },
+            Phi if self.sees_phis && self.f.args(def).len() <= WIDEST_PHI => {
+                let inputs = self.f.sources(def);
+                inputs
+                    .map(|it| self.known_within(it, depth.min(2)))
+                    .reduce(either)?
+            }
             Trunc => arg(self, 0)?,
             MergeValues if args[2].is_none() => {
                 let low = arg(self, 0)?;
@@ -196,21 +236,24 @@ impl Search<'_> {
             }
             Umax | Smax => either(arg(self, 0)?, arg(self, 1)?),
             Select => either(arg(self, 1)?, arg(self, 2)?),
-            Add => {
-                let both = either(arg(self, 0)?, arg(self, 1)?);
-                Known {
-                    signed_bits: both.signed_bits + 1,
-                    ..below(both.active_bits() + 1)
-                }
+            Add | Uaddo => {
+                let [x, y] = [arg(self, 0)?, arg(self, 1)?];
+                let both = either(x, y);
+                let largest = x.ones.checked_add(y.ones);
+                Known::up_to(largest, both.low_zeros(), both.signed_bits + 1)
             }
-            Sub => signed(either(arg(self, 0)?, arg(self, 1)?).signed_bits + 1),
+            Sub => {
+                let both = either(arg(self, 0)?, arg(self, 1)?);
+                Known::up_to(None, both.low_zeros(), both.signed_bits + 1)
+            }
             Mul => {
-                let x = arg(self, 0)?;
-                let y = arg(self, 1)?;
-                Known {
-                    signed_bits: x.signed_bits + y.signed_bits,
-                    ..below(x.active_bits() + y.active_bits())
-                }
+                let [x, y] = [arg(self, 0)?, arg(self, 1)?];
+                let zeros = x.low_zeros() + y.low_zeros();
+                Known::up_to(
+                    x.ones.checked_mul(y.ones),
+                    zeros,
+                    x.signed_bits + y.signed_bits,
+                )
             }
             Umulh => below(
                 (arg(self, 0)?.active_bits() + arg(self, 1)?.active_bits()).saturating_sub(bits),
@@ -237,11 +280,14 @@ impl Search<'_> {
                 },
                 (None, x) => below(x.active_bits()),
             },
-            Ashr => signed(
-                arg(self, 0)?
-                    .signed_bits
-                    .saturating_sub(amount(self, 1).unwrap_or(0)),
-            ),
+            Ashr => match (amount(self, 1), arg(self, 0)?) {
+                (Some(amount), x) => Known {
+                    ones: (x.extended_ones(bits) as i64 >> amount) as u64,
+                    signed_bits: x.signed_bits.saturating_sub(amount),
+                },
+                (None, x) => signed(x.signed_bits),
+            },
+            Ctlz | Cttz => Known::up_to(Some(self.f.ty(args[0]?.reg()?).bits().into()), 0, bits),
             Ubfx => below(amount(self, 2)?),
             Sbfx => signed(amount(self, 2)?),
             Ctpop => below(

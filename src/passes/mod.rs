@@ -2,6 +2,7 @@
 
 pub(crate) mod arguments;
 pub(crate) mod demand;
+pub(crate) mod localize;
 pub(crate) mod nan_boxing;
 pub(crate) mod pressure;
 

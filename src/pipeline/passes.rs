@@ -2,7 +2,7 @@
 
 use crate::legalize::Refusal;
 use crate::mir::Editor;
-use crate::passes::{Context, arguments, nan_boxing};
+use crate::passes::{Context, arguments, localize, nan_boxing};
 
 /// Rust that changes a whole function, with the name that rules know it by.
 #[derive(Clone, Copy)]
@@ -64,4 +64,5 @@ pub(super) const SHARED: &[Pass] = &[
     Pass::needed("extend-arguments", arguments::extend_asserted_loads),
     LEGALIZE,
     COMBINE,
+    Pass::optional("localize", localize::localize),
 ];

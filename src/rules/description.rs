@@ -46,6 +46,8 @@ pub(crate) struct Description {
     pub terminators: Vec<String>,
     /// The registers that are never allocated, and whose writes may have effects. A trailing `*` makes a prefix.
     pub reserved_registers: Vec<String>,
+    /// What `localize` makes again, besides constants.
+    pub remade: Vec<crate::mir::Opcode>,
 }
 
 #[derive(Debug)]
@@ -90,7 +92,7 @@ named_enum! {
         PackByVector = "pack_by_vector",
         /// An equal instruction of an earlier block is used again, though its result then lives longer.
         ShareAcrossBlocks = "share_across_blocks",
-        /// A constant or an address is made again in each block that uses it, and after each call.
+        /// A constant of several instructions is made again in each block that uses it.
         RemakeConstants = "remake_constants",
         /// A load and an extension of its value become one extending load.
         ExtendInLoads = "extend_in_loads",

@@ -26,6 +26,8 @@ pub(crate) enum Fact {
     TypeOf(Subject),
     /// A bare number, or the sign-extended lane of a constant.
     NumberOf(Subject),
+    /// Which of its instruction's results the value is, counted from 0.
+    PlaceOf(Subject),
     /// The first bare number among the operands.
     Immediate,
     /// An integer flag of the module; zero where it is absent.
@@ -60,17 +62,25 @@ pub(crate) enum Test {
     IsPowerOfTwo(Subject),
     /// The value has no one where the constant has a zero.
     Within(Subject, Subject),
+    /// No bit may be one in both values.
+    Disjoint(Subject, Subject),
     /// The value is the sign extension of as many bits as the second has, or says.
     SignExtended(Subject, Width),
     /// The value is the zero extension of as many bits as the second has, or says.
     ZeroExtended(Subject, Width),
     IsQuiet(Subject),
+    /// The value is as arithmetic leaves one: quiet, and flushed if the mode says so.
+    IsCanonical(Subject),
     OneUse(Subject),
+    /// Nothing reads another result of the instruction that makes the value.
+    OthersUnused(Subject),
     /// The value is defined in the block of the root.
     SameBlock(Subject),
     Divergent(Subject),
     /// The value is a result of one of these opcodes.
     MadeBy(Subject, Vec<Opcode>),
+    /// Some instruction that reads the value has one of these opcodes.
+    UsedBy(Subject, Vec<Opcode>),
     /// Every instruction that reads the value has one of these opcodes.
     OnlyUsedBy(Subject, Vec<Opcode>),
     /// The first ends a longer chain of the root's operation than the second.

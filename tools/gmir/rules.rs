@@ -72,6 +72,9 @@ struct CheckArgs {
     #[arg(long, value_name = "PROGRAM", conflicts_with = "coverage")]
     #[arg(num_args = 0..=1, default_missing_value = "llc-22")]
     llc: Option<PathBuf>,
+    /// Check only the combiners' rules whose name or file's path holds one of these texts
+    #[arg(long, value_name = "TEXT", value_delimiter = ',', conflicts_with_all = ["llc", "coverage"])]
+    rewrites: Vec<String>,
     /// List the rules that the RUN lines of these tests do not reach, and check nothing else
     #[arg(long, value_name = "PATH", num_args = 1..)]
     coverage: Vec<PathBuf>,
@@ -168,6 +171,7 @@ fn check(args: &CheckArgs) -> Result<u8, Failure> {
         triple: args.target.triple(None),
         cpus: args.target.mcpu.clone(),
         attributes: args.target.mattr.join(","),
+        rewrites: args.rewrites.clone(),
         llc: args.llc.clone(),
     };
     let mut has_findings = false;

@@ -29,6 +29,8 @@ pub struct CheckOptions {
     pub cpus: Vec<String>,
     /// As for `-mattr`, on each subtarget.
     pub attributes: String,
+    /// If there are any, only the combiners' rules are checked whose name, or whose file's path, holds one of these.
+    pub rewrites: Vec<String>,
     /// Also asks this llc whether what the rules call legal is legal to it, and can be selected.
     #[cfg(feature = "cli")]
     pub llc: Option<std::path::PathBuf>,
@@ -39,6 +41,11 @@ pub struct CheckOptions {
 pub fn check(pipeline: &Pipeline, options: &CheckOptions) -> Result<Report, Error> {
     let rules = pipeline.rules();
     let families = families(rules, options)?;
+    if !options.rewrites.is_empty() {
+        let (findings, summary) = rewrites::check(pipeline, &families, &options.rewrites)?;
+        let covered = vec![summary];
+        return Ok(Report { findings, covered });
+    }
     let cpus: usize = families.iter().map(|it| it.cpus.len()).sum();
     let switched: usize = families.iter().map(|it| it.switched.len()).sum();
     let mut covered = vec![
@@ -61,7 +68,7 @@ pub fn check(pipeline: &Pipeline, options: &CheckOptions) -> Result<Report, Erro
     covered.push(tally.summary());
     let mut findings = blame::findings(pipeline, tally.faults);
 
-    let (mut others, summary) = rewrites::check(pipeline, &families)?;
+    let (mut others, summary) = rewrites::check(pipeline, &families, &[])?;
     covered.push(summary);
     #[cfg(feature = "cli")]
     if let Some(program) = &options.llc {

@@ -21,10 +21,12 @@ struct Evidence {
     is_proved: bool,
 }
 
-/// Leaves out the rules that are for none of the subtargets of `families`.
+/// Leaves out the rules that are for none of the subtargets of `families`, and those that `wanted` does not name if
+/// it names any.
 pub(super) fn check(
     pipeline: &Pipeline,
     families: &[Family],
+    wanted: &[String],
 ) -> Result<(Vec<Finding>, String), Error> {
     let rewrites = Arc::new(Rewrites::parse(pipeline.rules())?);
     let switched = families.iter().flat_map(|family| &family.switched);
@@ -35,7 +37,13 @@ pub(super) fn check(
         .last()
         .map_or(pipeline.subtarget(), |it| &it.subtarget);
     let judge_rule = |index: usize| {
-        let subtarget = suitable_subtarget(&rewrites, &rewrites.rules()[index], own, &variants)?;
+        let rule = &rewrites.rules()[index];
+        let path = rule.span.location(pipeline.rules().files()).path;
+        let is_named = |text: &String| rule.name.contains(text) || path.contains(text);
+        if !wanted.is_empty() && !wanted.iter().any(is_named) {
+            return None;
+        }
+        let subtarget = suitable_subtarget(&rewrites, rule, own, &variants)?;
         Some(judge(pipeline, &rewrites, index, subtarget))
     };
     let indices = (0..rewrites.rules().len()).into_par_iter();

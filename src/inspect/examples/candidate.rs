@@ -118,12 +118,13 @@ impl<'a> Writer<'a> {
             Some(Opcode::Sextload | Opcode::Zextload) => {
                 self.main.with_lane_bits(self.main.lane_bits().max(16))
             }
-            Some(Opcode::PtrAdd) if !self.main.is_pointer() => self.pointer(),
+            Some(Opcode::PtrAdd | Opcode::Inttoptr) if !self.main.is_pointer() => self.pointer(),
             _ => self.main,
         };
         let mut result = self.node(pattern, ty, false);
+        let is_root = |subject| root_name(pattern).map(Subject::Named) == Some(subject);
         if let Some(Test::OnlyUsedBy(_, opcodes)) =
-            tests(self.rule).find(|test| matches!(test, Test::OnlyUsedBy(..)))
+            tests(self.rule).find(|test| matches!(test, Test::OnlyUsedBy(of, _) if is_root(*of)))
             && !self.one_in(6)
         {
             result = self.instance(opcodes[0], ty, result);
@@ -214,7 +215,10 @@ impl<'a> Writer<'a> {
             self.body,
             "    {first}:_({ty}), {other}:_({second}) = {operation}"
         );
-        self.kept_alive.push(other);
+        let wants_it_unused = tests(self.rule).any(|it| matches!(it, Test::OthersUnused(_)));
+        if !wants_it_unused || self.one_in(6) {
+            self.kept_alive.push(other);
+        }
         first
     }
 
@@ -334,7 +338,11 @@ impl<'a> Writer<'a> {
         let others_are_uniform = std::mem::replace(&mut self.is_uniform, is_uniform);
         let input = self.input(ty);
         self.is_uniform = others_are_uniform;
-        match tests(self.rule).find(|test| is_about(test, name)) {
+        // What is known of the root follows from its operands.
+        let root = root_name(&self.rule.pattern);
+        let concerns =
+            |test: &&Test| is_about(test, name) || root.is_some_and(|it| is_about(test, it));
+        match tests(self.rule).find(concerns) {
             Some(test) if self.one_in(2) => self.passing(test, input, ty, is_float),
             _ => input,
         }
@@ -344,7 +352,9 @@ impl<'a> Writer<'a> {
     fn passing(&mut self, test: &Test, input: String, ty: Ty, is_float: bool) -> String {
         match test {
             Test::IsConstant(_) if self.random.bool() => self.random_constant(ty, is_float),
-            Test::IsQuiet(_) => self.define(ty, &format!("G_FCANONICALIZE {input}")),
+            Test::IsQuiet(_) | Test::IsCanonical(_) => {
+                self.define(ty, &format!("G_FCANONICALIZE {input}"))
+            }
             Test::MadeBy(_, opcodes) => self.instance(opcodes[0], ty, input),
             // One more of the pattern's own operation.
             Test::Deeper(..) | Test::IsConstant(_) => {
@@ -356,6 +366,10 @@ impl<'a> Writer<'a> {
                 };
                 let name = flagged(*flags, opcode);
                 self.define(ty, &format!("{name} {input}, {other}"))
+            }
+            Test::Disjoint(..) => {
+                let mask = self.random_constant(ty, false);
+                self.define(ty, &format!("G_AND {input}, {mask}"))
             }
             // A shift makes the upper bits known.
             _ => {
@@ -411,8 +425,7 @@ impl<'a> Writer<'a> {
                 name: Some(name), ..
             } => self.named(name, |writer| {
                 let value = writer.operation(node, ty, is_float);
-                let counts_uses =
-                    |it: &Test| matches!(*it, Test::OneUse(of) if of == Subject::Named(name));
+                let counts_uses = |it: &Test| matches!(*it, Test::OneUse(of) | Test::OnlyUsedBy(of, _) if of == Subject::Named(name));
                 if tests(writer.rule).any(counts_uses) && writer.one_in(6) {
                     writer.kept_alive.push(value.clone());
                 }
@@ -443,7 +456,7 @@ impl<'a> Writer<'a> {
         else {
             return String::new();
         };
-        let takes_floats = (Fadd..=Fcmp).contains(&opcode)
+        let takes_floats = (Fadd..=Fcmp).contains(&opcode) && !matches!(opcode, Sitofp | Uitofp)
             || opcode == Intrinsic
             || (gives_float && matches!(opcode, Select | BuildVector));
         let second = self.second_type(opcode, ty, args);
@@ -481,7 +494,15 @@ impl<'a> Writer<'a> {
             Icmp | Fcmp => self.main,
             Select | Uadde | Usube | Sadde | Ssube => ty.with_lane(Ty::S1),
             Load | Sextload | Zextload | Store => self.pointer(),
+            UnmergeValues if args.first().and_then(Node::opcode) == Some(BuildVector) => {
+                Ty::vector(2, ty.lane())
+            }
             UnmergeValues => Ty::scalar(2 * ty.bits()),
+            MergeValues => Ty::scalar((ty.bits() / 2).max(1)),
+            Ptrtoint => self.pointer(),
+            Fpext => ty.with_lane_bits((bits / 2).max(16)),
+            Fptrunc => ty.with_lane_bits((bits * 2).min(64)),
+            Fldexp => ty.with_lane_bits(32),
             Anyext | Sext | Zext if args.iter().any(|arg| is_test(arg) || self.is_truth(arg)) => {
                 ty.with_lane_bits(1)
             }
@@ -493,7 +514,7 @@ impl<'a> Writer<'a> {
                 let twice_or_more = bits << self.random.u32(1..3);
                 ty.with_lane_bits(twice_or_more.min(64).max(bits + 1))
             }
-            PtrAdd => ty.as_scalar(),
+            PtrAdd | Inttoptr => ty.as_scalar(),
             BuildVector => ty.lane(),
             BuildVectorTrunc => Ty::S32,
             Bitcast => Ty::vector(2, Ty::scalar(ty.bits() / 2)),
@@ -517,10 +538,20 @@ fn is_about(test: &Test, name: u8) -> bool {
         | Test::SignExtended(of, _)
         | Test::ZeroExtended(of, _)
         | Test::IsQuiet(of)
+        | Test::IsCanonical(of)
         | Test::MadeBy(of, _)
         | Test::IsConstant(of) => of == named,
-        Test::Deeper(first, second) => first == named || second == named,
+        Test::Deeper(first, second) | Test::Disjoint(first, second) => {
+            first == named || second == named
+        }
         _ => false,
+    }
+}
+
+fn root_name(pattern: &Node) -> Option<u8> {
+    match *pattern {
+        Node::Operation { name, .. } => name,
+        _ => None,
     }
 }
 
@@ -535,7 +566,9 @@ fn is_reduction(opcode: Opcode) -> bool {
 /// Whether it is a comparison, or logic on comparisons.
 fn is_test(node: &Node) -> bool {
     match node.opcode() {
-        Some(Opcode::And | Opcode::Or | Opcode::Xor) => node.args().iter().any(is_test),
+        Some(Opcode::And | Opcode::Or | Opcode::Xor | Opcode::Freeze) => {
+            node.args().iter().any(is_test)
+        }
         opcode => matches!(opcode, Some(Opcode::Icmp | Opcode::Fcmp)),
     }
 }

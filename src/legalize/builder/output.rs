@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use crate::legalize::builder::sharing::Operation;
 
 use crate::legalize::{Builder, Op};
-use crate::mir::{Block, Effects, Flags, Inst, InstData, Name, Opcode, Operand, Reg, Ty};
+use crate::mir::{Block, Flags, Inst, InstData, Name, Opcode, Operand, Reg, Ty};
 use crate::rules::Preference;
 
 /// As many as a comparison, a select or a fused multiply-add has.
@@ -217,15 +217,7 @@ impl Builder<'_> {
 
     #[inline]
     pub(crate) fn is_terminator(&self, inst: Inst) -> bool {
-        let data = &self.function.insts[inst];
-        match data.opcode {
-            Opcode::Target => {
-                let mut args = self.function.args(inst).iter();
-                let branches = args.any(|arg| arg.block().is_some()) && !self.function.is_phi(inst);
-                branches || self.legalizer.rules.names_terminator(data.name)
-            }
-            opcode => opcode.effects() == Effects::Branch && opcode != Opcode::InvokeRegionStart,
-        }
+        self.legalizer.rules.ends_block(self.function, inst)
     }
 
     #[inline]

@@ -5,11 +5,8 @@ use crate::legalize::Builder;
 use crate::legalize::control::physical;
 use crate::legalize::view::artifacts;
 use crate::legalize::workspace::State;
-use crate::mir::{Block, Function, Inst, NameSet, Opcode};
+use crate::mir::{Block, Function, Inst, Opcode};
 use crate::rules::Action;
-
-/// The instructions that open and close a call sequence start so on every target of LLVM's.
-static FRAME_PSEUDOS: NameSet = NameSet::new(&["ADJCALLSTACK*"]);
 
 impl Function {
     /// Whether control may leave `block` from a call or an `asm goto` in its middle.
@@ -52,20 +49,8 @@ impl Function {
 
 impl Builder<'_> {
     pub(crate) fn is_frame_pseudo(&self, inst: Inst) -> bool {
-        let data = self.function.inst(inst);
-        if data.opcode != Opcode::Target {
-            return false;
-        }
-        let is_declared = || {
-            let pseudos = self
-                .legalizer
-                .rules
-                .convention()
-                .into_iter()
-                .flat_map(|it| [&it.before, &it.after]);
-            pseudos.flatten().any(|pseudo| pseudo.opcode == data.name)
-        };
-        FRAME_PSEUDOS.contains(data.name) || is_declared()
+        let rules = &self.legalizer.rules;
+        rules.is_frame_pseudo(self.function.inst(inst))
     }
 
     /// To be called before each of the input's target instructions is kept.

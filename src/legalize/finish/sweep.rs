@@ -59,9 +59,6 @@ impl Builder<'_> {
         if self.subtarget.prefers(Preference::ExtendInLoads) {
             self.extend_in_loads();
         }
-        if self.subtarget.prefers(Preference::RemakeConstants) {
-            self.remake_leaves();
-        }
         self.mark_live();
         if self.has_debug_values {
             self.mend_debug_values();

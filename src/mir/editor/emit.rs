@@ -82,6 +82,16 @@ impl Editor<'_> {
         result
     }
 
+    /// Puts a copy of `inst` at `place`, with a new register like its one result.
+    pub fn repeat(&mut self, inst: Inst, place: Place) -> Option<Reg> {
+        let old = self.result(inst)?;
+        let new = self.add_reg(self.ty(old));
+        self.function.regs[new].spelling = self.reg(old).spelling;
+        let args = SmallVec::<[Operand; 2]>::from_slice(self.args(inst));
+        self.insert(place, *self.inst(inst), &[new], &args);
+        Some(new)
+    }
+
     /// A `G_CONSTANT`.
     pub fn int(&mut self, place: impl Into<Place>, ty: Ty, value: i64) -> Reg {
         let value = Operand::int(ty.bits(), value);

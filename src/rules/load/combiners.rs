@@ -1,6 +1,6 @@
 //! The files in `combine/` folders. `docs/combiners.md` describes them.
 
-use super::Loader;
+use super::{Loader, skip_item};
 use crate::mir::Opcode;
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
@@ -12,7 +12,7 @@ use crate::rules::rewrite::{
 };
 use crate::rules::source::Span;
 
-const DECLARATIONS: [&str; 5] = ["pass", "peepholes", "rule", "instruction", "form"];
+const DECLARATIONS: [&str; 6] = ["pass", "peepholes", "rule", "instruction", "form", "def"];
 
 /// The opcodes that are not pure, and that a combiner's rule may replace and make.
 pub(super) const ROOTS_WITH_EFFECTS: [Opcode; 5] = [
@@ -44,7 +44,7 @@ impl<'a> Loader<'a> {
         let mut passes = Vec::new();
         while cursor.kind() != Kind::End {
             let (keyword, span) =
-                cursor.word("`pass`, `peepholes`, `rule`, `instruction` or `form`")?;
+                cursor.word("`pass`, `peepholes`, `rule`, `instruction`, `form` or `def`")?;
             match keyword {
                 "pass" | "peepholes" => {
                     passes = cursor.names("a pass")?;
@@ -69,6 +69,14 @@ impl<'a> Loader<'a> {
                 "rule" => self.combiner_rule(&mut cursor, &passes, &mut combiners.rules)?,
                 "instruction" => self.instruction(&mut cursor)?,
                 "form" => self.form(&mut cursor)?,
+                "def" => {
+                    let (name, span) = (cursor.peek(), cursor.span());
+                    self.bound.clear();
+                    self.note_named(keyword, &mut cursor)?;
+                    self.def_named(name, span)?;
+                    skip_item(&mut cursor)?;
+                    continue;
+                }
                 _ => return Err(cursor.unknown("declaration", span, DECLARATIONS)),
             }
             cursor.end_line()?;
@@ -236,13 +244,16 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// Cuts a condition at each `&&` of its top level.
+    /// Cuts a condition at each `&&` of its top level, also inside a `def` that has no parameters.
     fn collect_guards(&self, condition: Expr, guards: &mut Vec<Guard>) {
         let (node, span) = &self.exprs.nodes[condition];
         let (tested, must_hold) = match *node {
             expr::Node::Binary(Binary::And, left, right) => {
                 self.collect_guards(left, guards);
                 return self.collect_guards(right, guards);
+            }
+            expr::Node::Call(body, ref arguments) if arguments.is_empty() => {
+                return self.collect_guards(body, guards);
             }
             expr::Node::Unary(Unary::Not, operand) => (&self.exprs.nodes[operand].0, false),
             _ => (node, true),

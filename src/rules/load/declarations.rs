@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use super::{Loader, Symbol};
-use crate::mir::Ty;
+use crate::mir::{Opcode, Ty};
 use crate::rules::cursor::{Cursor, MAX_SPACE, Parsed};
 use crate::rules::description::{AttributeFeatures, PointerSize, Preference, Stack, names_in};
 use crate::rules::error::{RuleError, RuleErrorKind};
@@ -37,6 +37,7 @@ pub(super) const DECLARATIONS: &[&str] = &[
     "barrier",
     "terminator",
     "reserved",
+    "remake",
 ];
 
 /// Where each thing that may be declared only once was declared, by keyword and name.
@@ -154,6 +155,19 @@ impl<'a> Loader<'a> {
                 let space = address_space(cursor, "an address space, such as `p3`")?;
                 let name = cursor.dashed_name("its name")?.0;
                 self.description.space_names.push((space, name.into()));
+                Ok(())
+            })?,
+            "remake" => cursor.each(|cursor| {
+                let (word, span) = cursor.word("an opcode")?;
+                let is_pure = |opcode: &Opcode| opcode.is_generic() && opcode.is_pure();
+                let known = Opcode::ALL
+                    .iter()
+                    .filter(|it| is_pure(it))
+                    .map(|it| it.name());
+                let opcode = Opcode::from_name(word).filter(is_pure);
+                let opcode =
+                    opcode.ok_or_else(|| cursor.unknown("opcode with no effects", span, known))?;
+                self.description.remade.push(opcode);
                 Ok(())
             })?,
             "ignore_feature" | "barrier" | "terminator" | "reserved" => {

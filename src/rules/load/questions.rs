@@ -14,7 +14,7 @@ const OPERANDS: [&str; 6] = ["op0", "op1", "op2", "op3", "op4", "op5"];
 /// Each is compared with a word of its own kind.
 pub(super) const PROPERTIES: [&str; 3] = ["predicate", "ordering", "scope"];
 
-const FUNCTIONS: [&str; 15] = [
+const FUNCTIONS: &[&str] = &[
     "access_flag",
     "header",
     "in_section",
@@ -27,15 +27,20 @@ const FUNCTIONS: [&str; 15] = [
     "same_type",
     "is_constant",
     "within",
+    "no_common_bits",
     "sign_extended",
     "zero_extended",
     "is_quiet",
 ];
 /// These need all the uses of a value, or more of the function than the legalizer has seen.
-const COMBINER_FUNCTIONS: [&str; 8] = [
+const COMBINER_FUNCTIONS: &[&str] = &[
     "one_use",
+    "others_unused",
+    "place_of",
     "made_by",
+    "used_by",
     "only_used_by",
+    "is_canonical",
     "same_block",
     "divergent",
     "deeper",
@@ -44,7 +49,7 @@ const COMBINER_FUNCTIONS: [&str; 8] = [
 ];
 
 pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {
-    let functions = FUNCTIONS.into_iter().chain(COMBINER_FUNCTIONS);
+    let functions = FUNCTIONS.iter().chain(COMBINER_FUNCTIONS).copied();
     let globals = GlobalTest::NAMED.into_iter().map(|row| row.0);
     let words = globals.chain(PROPERTIES).chain(OPERANDS);
     functions
@@ -116,6 +121,7 @@ impl<'a> Loader<'a> {
         let question = match name {
             "type_of" => (Fact::TypeOf(self.subject(cursor)?), Sort::Type),
             "value" => (Fact::NumberOf(self.subject(cursor)?), Sort::Int),
+            "place_of" => (Fact::PlaceOf(self.subject(cursor)?), Sort::Int),
             "module_flag" => (
                 Fact::ModuleFlag(cursor.string("the flag's name in quotes")?.into()),
                 Sort::Int,
@@ -179,7 +185,10 @@ impl<'a> Loader<'a> {
             }
             "holds" => Test::Holds(self.result(cursor)?),
             "one_use" => Test::OneUse(self.subject(cursor)?),
+            "others_unused" => Test::OthersUnused(self.subject(cursor)?),
             "made_by" => Test::MadeBy(self.subject(cursor)?, self.opcodes(cursor)?),
+            "used_by" => Test::UsedBy(self.subject(cursor)?, self.opcodes(cursor)?),
+            "is_canonical" => Test::IsCanonical(self.subject(cursor)?),
             "only_used_by" => Test::OnlyUsedBy(self.subject(cursor)?, self.opcodes(cursor)?),
             "same_block" => Test::SameBlock(self.subject(cursor)?),
             "is_constant" => Test::IsConstant(self.subject(cursor)?),
@@ -189,6 +198,7 @@ impl<'a> Loader<'a> {
             "sign_extended" => Test::SignExtended(self.subject(cursor)?, self.width(cursor)?),
             "zero_extended" => Test::ZeroExtended(self.subject(cursor)?, self.width(cursor)?),
             "within" => Test::Within(self.subject(cursor)?, self.second_subject(cursor)?),
+            "no_common_bits" => Test::Disjoint(self.subject(cursor)?, self.second_subject(cursor)?),
             "same_type" => Test::SameType(self.subject(cursor)?, self.second_subject(cursor)?),
             _ => Test::Deeper(self.subject(cursor)?, self.second_subject(cursor)?),
         })

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use super::{Bound, Definitions, Match, Node};
 use crate::mir::{
-    Flags, Global, Known, Mem, MemData, MemFlags, Module, Opcode, Operand, Ordering, Reg, TlsModel,
-    Ty,
+    Flags, Function, Global, Info, Known, Mem, MemData, MemFlags, Module, Opcode, Operand,
+    Ordering, Reg, TlsModel, Ty,
 };
 use crate::rules::expr::Value;
 use crate::rules::facts::{Fact, Facts, GlobalTest, Subject, Test, Width};
@@ -18,6 +18,12 @@ pub(crate) trait Site: Definitions {
 
     /// Only for a scalar of at most 64 bits.
     fn known(&mut self, reg: Reg) -> Option<Known>;
+
+    /// Whether `reg` is never a signalling NaN.
+    fn is_quiet(&self, reg: Reg) -> bool {
+        let def = self.definition(reg);
+        def.is_some_and(|def| self.function().gives_quiet_float(def))
+    }
 
     /// Answers a test that takes more than one instruction's operands: uses, divergence, forms and the like.
     fn answer(
@@ -229,14 +235,16 @@ impl<'s, S: Site> Inquiry<'s, S> {
                 value.is_some_and(|value| wanted.as_ref().is_none_or(|wanted| wanted == value))
             }
             Test::Header(ref path, ref wanted) => {
-                let path: SmallVec<[&str; 4]> = path.iter().map(String::as_str).collect();
-                self.site.borrow().function().header_info(&path).as_ref() == Some(wanted)
+                header_says(self.site.borrow().function(), path, wanted)
             }
             Test::Type(subject, ref types) => types.contains(&self.ty(subject)?),
             Test::SameType(first, second) => self.ty(first)? == self.ty(second)?,
             Test::IsConstant(subject) => self.number(subject).is_some(),
             Test::IsPowerOfTwo(subject) => self.constant(subject)?.is_power_of_two(),
             Test::Within(subject, mask) => self.known(subject)?.ones & !self.constant(mask)? == 0,
+            Test::Disjoint(first, second) => {
+                self.known(first)?.ones & self.known(second)?.ones == 0
+            }
             Test::SignExtended(subject, width) => {
                 self.width(width)? >= self.known(subject)?.signed_bits
             }
@@ -244,9 +252,8 @@ impl<'s, S: Site> Inquiry<'s, S> {
                 self.width(width)? >= self.known(subject)?.active_bits()
             }
             Test::IsQuiet(subject) => {
-                let site = self.site.borrow();
-                let def = site.definition(self.reg(subject)?);
-                def.is_some_and(|def| site.function().gives_quiet_float(def))
+                let reg = self.reg(subject)?;
+                self.site.borrow().is_quiet(reg)
             }
             _ => self.site.borrow_mut().answer(
                 test,
@@ -274,10 +281,33 @@ impl<S: Site> Facts for Inquiry<'_, S> {
             Fact::Test(ref test) => Value::Bool(self.test(test)?),
             Fact::TypeOf(subject) => Value::Type(self.ty(subject)?),
             Fact::NumberOf(subject) => Value::Int(self.number(subject)?),
+            Fact::PlaceOf(subject) => {
+                let reg = self.reg(subject)?;
+                let site = self.site.borrow();
+                let mut results = site.function().results(site.definition(reg)?);
+                Value::Int(results.position(|it| it == reg)? as i64)
+            }
             Fact::Immediate => Value::Int(self.root.args.iter().find_map(|arg| arg.imm())?),
             Fact::ModuleFlag(ref name) => {
                 Value::Int(self.site.borrow().module().flag(name).unwrap_or(0))
             }
         })
     }
+}
+
+/// Answers only what a function's header says, which holds for each of its instructions.
+pub(crate) struct HeaderFacts<'f>(pub &'f Function);
+
+impl Facts for HeaderFacts<'_> {
+    fn value(&self, fact: &Fact) -> Option<Value> {
+        let Fact::Test(Test::Header(path, wanted)) = fact else {
+            return None;
+        };
+        Some(Value::Bool(header_says(self.0, path, wanted)))
+    }
+}
+
+fn header_says(function: &Function, path: &[String], wanted: &Info) -> bool {
+    let path: SmallVec<[&str; 4]> = path.iter().map(String::as_str).collect();
+    function.header_info(&path).as_ref() == Some(wanted)
 }

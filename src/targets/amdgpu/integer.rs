@@ -14,6 +14,16 @@ pub(super) fn multiply_by_mad(b: &mut Builder, op: &Op) -> Option<Reg> {
     } else if ty == Ty::S64 && b.are_signed_halves(x, y) {
         let args = [b.trunc(x, Ty::S32), b.trunc(y, Ty::S32), b.constant(ty, 0)];
         mad(b, name!("G_AMDGPU_MAD_I64_I32"), args)[0]
+    } else if ty == Ty::S64 {
+        // Only the lower words of the cross products count. Short products need no pairs of registers.
+        let [x, y] = [x, y].map(|factor| [0, 32].map(|at| b.bits(factor, at, Ty::S32)));
+        let zero = b.constant(ty, 0);
+        let [product, _] = mad(b, name!("G_AMDGPU_MAD_U64_U32"), [x[0], y[0], zero]);
+        let [low, high] = [0, 32].map(|at| b.bits(product, at, Ty::S32));
+        let [first, second] = [b.mul(x[0], y[1]), b.mul(x[1], y[0])];
+        let cross = b.add(first, second);
+        let high = b.add(high, cross);
+        b.join(ty, &[low, high])
     } else {
         b.long_multiply(x, y, Ty::S32, |b, x, y, sum| {
             mad(b, name!("G_AMDGPU_MAD_U64_U32"), [x, y, sum])

@@ -60,6 +60,10 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
                 step.op(Fmul, &[arg(0), arg(1)]),
             )
         }
+        "G_AMDGPU_CVT_F32_UBYTE0" => step.apply(Uitofp, ty, &[arg(0).slice(0, Ty::S8)]),
+        "G_AMDGPU_CVT_F32_UBYTE1" => step.apply(Uitofp, ty, &[arg(0).slice(8, Ty::S8)]),
+        "G_AMDGPU_CVT_F32_UBYTE2" => step.apply(Uitofp, ty, &[arg(0).slice(16, Ty::S8)]),
+        "G_AMDGPU_CVT_F32_UBYTE3" => step.apply(Uitofp, ty, &[arg(0).slice(24, Ty::S8)]),
         "frexp.mant" => step.op(Ffrexp, &[arg(0)]),
         "frexp.exp" => {
             let exponent = step.apply_to_two(Ffrexp, [arg(0).ty(), ty], &[arg(0)])[1];

@@ -26,12 +26,13 @@ const NESTED: [(&str, Opcode, Opcode); 14] = [
     ("MAX3_F32", FmaxnumIeee, FmaxnumIeee),
 ];
 
-const PLAIN: [(&str, Opcode); 17] = [
+const PLAIN: [(&str, Opcode); 18] = [
     ("ADD_F32", Fadd),
     ("SUB_F32", Fsub),
     ("MUL_F32", Fmul),
     ("MAX_F32", FmaxnumIeee),
     ("FMA_F32", Fma),
+    ("MAD_F32", Fmad),
     ("PK_ADD_F32", Fadd),
     ("PK_MUL_F32", Fmul),
     ("PK_FMA_F32", Fma),
@@ -60,7 +61,7 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
     }
     let nested = NESTED.iter().find(|row| row.0 == name);
     let plain = PLAIN.iter().find(|row| row.0 == name);
-    let count = if plain.is_some_and(|row| row.1 != Fma) {
+    let count = if plain.is_some_and(|row| !matches!(row.1, Fma | Fmad)) {
         2
     } else {
         3
@@ -132,6 +133,11 @@ fn unmodified<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         "BFI_B32" => truth_table(step, [0, 1, 2].map(word), 0xca),
         "BITOP3_B32" => truth_table(step, [0, 1, 2].map(word), step.immediate(3)),
         "PERM_B32" => permute_bytes(step, [0, 1, 2].map(word))?,
+        "MAD_U32_U24" | "MAD_I32_I24" if step.immediate(3) == 0 => {
+            let extension = if name.ends_with("U24") { Zext } else { Sext };
+            let factor = |index| step.extend(extension, word(index).slice(0, Ty::scalar(24)), 32);
+            step.op(Add, &[step.op(Mul, &[factor(0), factor(1)]), word(2)])
+        }
         "LSHLREV_B32" => reversed_shift(Shl),
         "LSHRREV_B32" => reversed_shift(Lshr),
         "ASHRREV_I32" => reversed_shift(Ashr),

@@ -10,7 +10,7 @@ use crate::targets::amdgpu::uniformity::Uniformity;
 /// Arithmetic of the vector unit: each lane's result depends on that lane's sources alone.
 #[rustfmt::skip]
 pub(super) static VECTOR_ARITHMETIC: NameSet = NameSet::after("V_", &[
-    "ADD_*", "ADD3_*", "SUB_*", "MUL_*", "FMA_*", "XAD_*", "PK_*",
+    "ADD_*", "ADD3_*", "SUB_*", "MUL_*", "FMA_*", "MAD_*", "XAD_*", "PK_*",
     "MAX_*", "MIN3_*", "MAX3_*", "MED3_*",
     "AND_*", "OR3_*", "XOR3_*", "BFI_*", "BITOP3_*", "PERM_*",
     "LSHL_*", "LSHLREV_*", "LSHRREV_*", "ASHRREV_*",
@@ -19,7 +19,7 @@ pub(super) static VECTOR_ARITHMETIC: NameSet = NameSet::after("V_", &[
 #[rustfmt::skip]
 static GENERIC_ARITHMETIC: NameSet = NameSet::after("G_AMDGPU_", &[
     "FFBH_U32", "FFBL_B32", "RCP_IFLAG", "FMIN_LEGACY", "FMAX_LEGACY",
-    "SMED3", "FMED3", "MAD_U64_U32", "MAD_I64_I32",
+    "CVT_F32_UBYTE*", "SMED3", "FMED3", "MAD_U64_U32", "MAD_I64_I32",
 ]);
 
 static SCALAR_MOVES: NameSet = NameSet::new(&["S_MOV_B32", "S_MOV_B64"]);

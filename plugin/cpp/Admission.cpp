@@ -185,8 +185,9 @@ Verdict Admission::judgeDefinition(const Function &IR) {
   All += judgeType(Topic::Result, Need::Result, IR.getReturnType());
   for (const Argument &Each : IR.args())
     All += judgeArgument(Each.getType());
-  if (any_of(IR.getFunctionType()->params(),
-             [](const Type *Ty) { return Ty->isAggregateType(); }))
+  if (any_of(IR.args(), [](const Argument &Each) {
+        return Each.getType()->isAggregateType() && !Each.hasInRegAttr();
+      }))
     All += remembered(Topic::AggregateParameter, IR.getCallingConv(), [&] {
       return ask(Need::Operation,
                  "aggregate_parameter=" + conventionName(IR.getCallingConv()));
@@ -279,6 +280,9 @@ Verdict Admission::judgeAssembly(const InlineAsm &Assembly) {
     for (const InlineAsm::ConstraintInfo &Each : Assembly.ParseConstraints()) {
       const bool IsClobber = Each.Type == InlineAsm::isClobber;
       for (const std::string &Code : Each.Codes) {
+        // Both selectors pass over a blank or a stray sign beside a real code.
+        if (Each.Codes.size() > 1 && !isAlnum(Code[0]) && Code.size() == 1)
+          continue;
         if (!isDigit(Code[0]))
           All += ask(Need::Constraint, (IsClobber ? "~" : "") + Code);
         if (Each.hasMatchingInput())

@@ -225,6 +225,10 @@ impl<'a> Assigner<'a, '_> {
         let result_count = self.editor.defs(inst).iter().filter(is_register).count();
         let mut repeated = SmallVec::new();
         let mut fresh = None;
+        let same = match placement.first() {
+            Want::Same => self.common_bank(inst),
+            _ => self.context.banks.lanes,
+        };
         let mut place = result_count;
         for index in 0..self.editor.args(inst).len() {
             let Some(value) = self.editor.arg(inst, index) else {
@@ -247,6 +251,7 @@ impl<'a> Assigner<'a, '_> {
                     ));
                 }
                 Want::In(bank) => bank,
+                Want::Same => same,
                 Want::Any if !is_shared => banks.lanes,
                 Want::EachDistinct if !is_shared && !is_same_in_all() => {
                     repeated.push(index);
@@ -272,18 +277,36 @@ impl<'a> Assigner<'a, '_> {
                 args: repeated,
             });
         }
-        self.place_results(inst, placement, count)
+        self.place_results(inst, placement, count, same)
     }
 
-    fn place_results(&mut self, inst: Inst, placement: &Placement, count: usize) -> Assigned {
+    /// For [`Want::Same`].
+    fn common_bank(&self, inst: Inst) -> Bank {
+        let banks = self.context.banks;
+        let mut homes = self.editor.sources(inst).map(|it| self.homes[it]);
+        let first = homes.next().flatten().filter(|&it| it != banks.shared);
+        first
+            .filter(|_| homes.all(|it| it == first))
+            .unwrap_or(banks.lanes)
+    }
+
+    fn place_results(
+        &mut self,
+        inst: Inst,
+        placement: &Placement,
+        count: usize,
+        same: Bank,
+    ) -> Assigned {
         let banks = self.context.banks;
         let mut is_misplaced = false;
         for index in 0..self.editor.defs(inst).len() {
             let Some(result) = self.editor.defs(inst)[index].reg() else {
                 continue;
             };
-            let Want::In(bank) = placement.want(index, count) else {
-                return Err(self.refusal(inst, "its rule names no bank for a result"));
+            let bank = match placement.want(index, count) {
+                Want::In(bank) => bank,
+                Want::Same => same,
+                _ => return Err(self.refusal(inst, "its rule names no bank for a result")),
             };
             let bank = self.for_type(bank, result);
             self.homes[result] = Some(bank);
@@ -361,7 +384,9 @@ impl<'a> Assigner<'a, '_> {
         let bank = match wanted {
             // A truth value that meets a physical register, or one of another type, is a mask.
             _ if is_truth(to) != is_truth(from) => banks.masks,
-            wanted => wanted.unwrap_or(source),
+            Some(wanted) => wanted,
+            None if from.reg().is_none() && source != banks.shared => banks.lanes,
+            None => source,
         };
         let (gives_truth, takes_truth) = (is_truth(to), is_truth(from));
         if let Some(result) = to.reg().filter(|_| gives_truth || !takes_truth) {

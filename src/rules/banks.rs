@@ -75,6 +75,8 @@ pub(crate) enum Want {
     In(Bank),
     /// In the shared bank if it lies there, and else in the lanes.
     Any,
+    /// Where all that the instruction reads lies, if that is one bank of the lanes; and else in the first of those.
+    Same,
     /// In the shared bank. If it lies in the lanes, the first running one speaks for all.
     FirstLane,
     /// In the shared bank. If it may differ between lanes, the instruction runs once for each of its values.

@@ -20,7 +20,8 @@ const KINDS: [(&str, BankKind); 3] = [
     ("masks", BankKind::Masks),
 ];
 
-const WANTS: [(&str, Want); 4] = [
+const WANTS: [(&str, Want); 5] = [
+    ("same", Want::Same),
     ("any", Want::Any),
     ("first_lane", Want::FirstLane),
     ("each_distinct", Want::EachDistinct),

@@ -47,7 +47,14 @@ impl Lanes for Waves {
     fn is_convergent(&self, intrinsic: Name) -> bool {
         static CONVERGENT: NameSet = NameSet::after(
             "llvm.amdgcn.",
-            &["readfirstlane", "readlane", "ballot", "wave.reduce.*"],
+            &[
+                "readfirstlane",
+                "readlane",
+                "ballot",
+                "icmp",
+                "fcmp",
+                "wave.reduce.*",
+            ],
         );
         CONVERGENT.contains(intrinsic)
     }

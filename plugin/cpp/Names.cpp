@@ -1,5 +1,6 @@
 #include "Names.h"
 
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/RegisterBankInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
@@ -61,6 +62,28 @@ unsigned findMemoryFlags(const TargetInstrInfo &TII, StringRef List) {
   return All;
 }
 
+/// After the opcodes of all targets come a target's pseudo-instructions, and
+/// then its real ones, each sorted by name. A miss proves nothing.
+std::optional<unsigned> findSortedOpcode(const TargetInstrInfo &TII,
+                                         StringRef Spelling) {
+  auto FirstNot = [](unsigned Start, unsigned End, auto Holds) {
+    const auto Opcodes = seq(Start, End);
+    return Start + (partition_point(Opcodes, Holds) - Opcodes.begin());
+  };
+  const unsigned Shared = TargetOpcode::GENERIC_OP_END + 1;
+  const unsigned End = TII.getNumOpcodes();
+  const unsigned Real = FirstNot(
+      Shared, End, [&](unsigned Opcode) { return TII.get(Opcode).isPseudo(); });
+  for (auto [Start, Stop] : {std::pair(Shared, Real), std::pair(Real, End)}) {
+    const unsigned Found = FirstNot(Start, Stop, [&](unsigned Opcode) {
+      return TII.getName(Opcode) < Spelling;
+    });
+    if (Found < Stop && TII.getName(Found) == Spelling)
+      return Found;
+  }
+  return std::nullopt;
+}
+
 } // namespace
 
 uint32_t Names::learnName(Numbered Kind, unsigned Number) {
@@ -73,20 +96,23 @@ unsigned Names::learnNumber(Numbered Kind, uint32_t Name) {
   const unsigned Number = search(Kind, bridge::gmir_spell(Name).ref());
   if (Number != bridge::None)
     remember(Kind, Number, Name);
+  else
+    enter(NumberOf[Kind], Name, Missing);
   return Number;
 }
 
 void Names::remember(Numbered Kind, unsigned Number, uint32_t Name) {
-  // The first entry stays, so that a number has one name even where a rule
-  // lists flags in another order.
-  auto Enter = [](Table &In, size_t Index, uint32_t Value) {
-    if (Index >= In.size())
-      In.resize(Index + 1, bridge::None);
-    if (In[Index] == bridge::None)
-      In[Index] = Value;
-  };
-  Enter(NameOf[Kind], Number, Name);
-  Enter(NumberOf[Kind], Name, Number);
+  enter(NameOf[Kind], Number, Name);
+  enter(NumberOf[Kind], Name, Number);
+}
+
+/// The first entry stays, so that a number has one name even where a rule lists
+/// flags in another order.
+void Names::enter(Table &In, size_t Index, uint32_t Value) {
+  if (Index >= In.size())
+    In.resize(Index + 1, bridge::None);
+  if (In[Index] == bridge::None)
+    In[Index] = Value;
 }
 
 std::string Names::spell(Numbered Kind, unsigned Number) const {
@@ -108,10 +134,15 @@ unsigned Names::search(Numbered Kind, StringRef Spelling) const {
     const Intrinsic::ID Id = Intrinsic::lookupIntrinsicID(Spelling);
     return Id ? Id : bridge::None;
   }
+  if (Kind == Numbered::Opcode)
+    if (const auto Opcode = findSortedOpcode(TII, Spelling))
+      return *Opcode;
+  const TargetRegisterInfo &TRI = *Subtarget->getRegisterInfo();
   for (unsigned Number = 0, Count = count(Kind); Number < Count; ++Number) {
-    // The first letter settles most opcodes, and spares finding their lengths.
-    if (Kind == Numbered::Opcode &&
-        !Spelling.starts_with(*TII.getName(Number).data()))
+    // The first letter settles most registers, and spares finding their
+    // lengths.
+    if (Kind == Numbered::Physical && Number &&
+        !Spelling.starts_with(toLower(*TRI.getName(Number))))
       continue;
     const StringRef Listed = listed(Kind, Number);
     if (isLowerCase(Kind) ? Spelling.equals_insensitive(Listed)

@@ -44,11 +44,17 @@ public:
   /// `None` if LLVM has no such thing.
   unsigned number(Numbered Kind, uint32_t Name) {
     const uint32_t Known = find(NumberOf[Kind], Name);
-    return Known != bridge::None ? Known : learnNumber(Kind, Name);
+    if (Known == bridge::None)
+      return learnNumber(Kind, Name);
+    return Known == Missing ? bridge::None : Known;
   }
 
 private:
   using Table = std::vector<uint32_t>;
+  /// A search has failed, as that for a class of a bank's name does.
+  static constexpr uint32_t Missing = bridge::None - 1;
+
+  static void enter(Table &In, size_t Index, uint32_t Value);
 
   static uint32_t find(const Table &In, size_t Index) {
     return Index < In.size() ? In[Index] : bridge::None;

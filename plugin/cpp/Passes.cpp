@@ -1,10 +1,11 @@
 // The passes that put gmir into LLVM's pipeline.
 //
-// Where the rules give banks too, gmir's one pass takes the place of all between
-// LLVM's translator and its selector. Elsewhere it stands among them. They leave
-// a function alone if it is marked as failed. So the plugin *holds* a function,
-// by setting that mark, across each pass that is not to see it: the legalizer,
-// and those that the rules turn off. A `Gate` after each pass lets go of it.
+// Where the rules give banks too, gmir's one pass takes the place of all
+// between LLVM's translator and its selector. Elsewhere it stands among them.
+// They leave a function alone if it is marked as failed. So the plugin *holds*
+// a function, by setting that mark, across each pass that is not to see it: the
+// legalizer, and those that the rules turn off. A `Gate` after each pass lets
+// go of it.
 
 #include "Admission.h"
 #include "Convert.h"
@@ -60,7 +61,8 @@ std::vector<const PassInfo *> genericPasses() {
           "regbank",      "reg-bank",  "global-isel", "gmir-run"};
       const StringRef Name = Pass->getPassArgument();
       // The one of that name comes long after the selector.
-      if (Name != "si-memory-legalizer" && any_of(Words, [&](StringRef Word) { return Name.contains(Word); }))
+      if (Name != "si-memory-legalizer" &&
+          any_of(Words, [&](StringRef Word) { return Name.contains(Word); }))
         Found.push_back(Pass);
     }
   } All;
@@ -538,10 +540,10 @@ const RegisterPass<Probe> RegisteredProbe("gmir-probe", "gmir: validate LLVM");
 /// gmir's pass stands where the legalizer would, or else the bank selector, so
 /// that `-start-after` and `-stop-before` can still name those.
 Pass *State::standIn(Pass *Offered, StringRef Name) {
-  if (Name == "irtranslator" || 
-      !is_contained(PassNames, Name))
+  if (Name == "irtranslator" || !is_contained(PassNames, Name))
     return Offered;
-  const bool IsItsPlace = Name == "legalizer" || Name.ends_with("regbankselect");
+  const bool IsItsPlace =
+      Name == "legalizer" || Name.ends_with("regbankselect");
   return IsItsPlace && !std::exchange(HasLegalizer, true) ? new Run() : nullptr;
 }
 

@@ -105,8 +105,8 @@ impl<'a> Loader<'a> {
                 _ if is_prefix => banks.by_prefix.push((name.to_owned(), table)),
                 Some(opcode) => banks.by_opcode[opcode as usize] = Some(table),
                 // A target's own generic opcodes are much longer than any slip away from LLVM's.
-                None if crate::rules::nearest(name, opcode_names()).is_some()
-                    && name.len() < 12 =>
+                None if name.len() < 12
+                    && crate::rules::nearest(name, opcode_names()).is_some() =>
                 {
                     return Err(cursor.unknown("generic opcode", span, opcode_names()));
                 }

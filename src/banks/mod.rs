@@ -24,7 +24,7 @@ use crate::mir::{
     Cfg, Editor, Function, Inst, KnownBits, LaneFacts, Module, Name, Opcode, Operand, Place, Reg,
     Ty, Uniformity,
 };
-use crate::rules::banks::{Bank, Banks};
+use crate::rules::banks::{Bank, BankRuleId, Banks};
 use crate::rules::{Rules, Subtarget};
 use tables::{Memory, Tables};
 
@@ -65,12 +65,28 @@ pub(crate) struct Repeated {
     pub args: SmallVec<[usize; 2]>,
 }
 
+/// One use of a bank rule.
+#[derive(Clone, Copy)]
+pub(crate) struct Decided {
+    /// The instruction of the input that led to it.
+    pub origin: Option<Inst>,
+    pub opcode: Opcode,
+    /// Of an intrinsic or of a target's opcode.
+    pub name: Name,
+    pub is_uniform: bool,
+    /// How many rules have led to it.
+    pub depth: u32,
+    pub rule: BankRuleId,
+}
+
 /// What is kept from one function to the next.
 #[derive(Default)]
 pub(crate) struct Workspace {
     memory: Memory,
     homes: SecondaryMap<Reg, Option<Bank>>,
     known: KnownBits,
+    /// Set to `Some` to have each decision added.
+    pub trace: Option<Vec<Decided>>,
 }
 
 #[derive(Clone, Copy)]
@@ -101,6 +117,7 @@ struct Assigner<'a, 'f> {
     first_new_reg: usize,
     /// How many rules have led to the instruction in hand.
     depth: u32,
+    trace: Option<&'a mut Vec<Decided>>,
 }
 
 pub(crate) fn assign(workspace: &mut Workspace, context: Context, editor: &mut Editor) -> Assigned {
@@ -118,6 +135,7 @@ pub(crate) fn assign(workspace: &mut Workspace, context: Context, editor: &mut E
         repeated: Vec::new(),
         on_truths: Vec::new(),
         depth: 0,
+        trace: workspace.trace.as_mut(),
     };
     assigner.run()?;
     assigner.finish()

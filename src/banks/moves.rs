@@ -53,7 +53,8 @@ impl Assigner<'_, '_> {
         let query = self.tables.query(self.editor, maker);
         let rule = query.and_then(|query| self.decide(maker, query, false));
         let is_in_lanes = |rule: &BankRule| matches!(&rule.step, BankStep::Place(it) if it.first() == Want::In(banks.lanes));
-        (bank == banks.lanes || bank == banks.masks) && rule.is_some_and(is_in_lanes)
+        (bank == banks.lanes || bank == banks.masks)
+            && rule.is_some_and(|it| is_in_lanes(&banks.rules[it]))
     }
 
     /// The result of a twin of `maker`, which has one.

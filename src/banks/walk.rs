@@ -3,16 +3,16 @@
 use smallvec::SmallVec;
 
 use super::tables::Surroundings;
-use super::{Assigned, Assigner, Repeated};
+use super::{Assigned, Assigner, Decided, Repeated};
 use crate::legalize::Refusal;
 use crate::mir::{Block, Inst, InstData, Marks, Opcode, Operand, Place, Reg, Ty, Variance};
 use crate::rules::Query;
-use crate::rules::banks::{Bank, BankRule, BankStep, Placement, Want};
+use crate::rules::banks::{Bank, BankRule, BankRuleId, BankStep, Banks, Placement, Want};
 
 /// A longer chain of rules is taken for a loop.
 const MAX_DEPTH: u32 = 48;
 
-impl<'a> Assigner<'a, '_> {
+impl Assigner<'_, '_> {
     pub(super) fn walk(&mut self, order: &[Block]) -> Assigned {
         for &block in order {
             for at in 0..self.editor.block(block).insts.len() {
@@ -122,6 +122,17 @@ impl<'a> Assigner<'a, '_> {
         let Some(rule) = self.decide(inst, query, is_uniform) else {
             return Err(self.refusal(inst, "no bank rule matches"));
         };
+        if let Some(trace) = &mut self.trace {
+            trace.push(Decided {
+                origin: self.editor.inst(inst).origin.expand(),
+                opcode: self.editor.opcode(inst),
+                name: Banks::key(self.editor, inst),
+                is_uniform,
+                depth: self.depth,
+                rule,
+            });
+        }
+        let rule = &self.context.banks.rules[rule];
         match &rule.step {
             BankStep::Place(placement) => self.place(inst, placement),
             _ => self
@@ -142,7 +153,7 @@ impl<'a> Assigner<'a, '_> {
         inst: Inst,
         query: Query,
         is_uniform: bool,
-    ) -> Option<&'a BankRule> {
+    ) -> Option<BankRuleId> {
         let banks = self.context.banks;
         let homes = &*self.homes;
         let site = Surroundings {
@@ -151,8 +162,7 @@ impl<'a> Assigner<'a, '_> {
             known: self.known,
             is_in_lanes: &|reg| homes[reg] != Some(banks.shared),
         };
-        let rule = self.tables.decide(query, is_uniform, site, inst)?;
-        Some(&banks.rules[rule])
+        self.tables.decide(query, is_uniform, site, inst)
     }
 
     fn rebuild(&mut self, inst: Inst, rule: &BankRule, query: Query, is_uniform: bool) -> Assigned {

@@ -18,7 +18,8 @@ Every long flag also works with one dash, as in llc. Flags of llc that cannot ma
 
 Examples:
   gmir-llc -mtriple=amdgcn-mesa-mesa3d -mcpu=fiji -run-pass=legalizer load.mir
-  llc-22 -global-isel -stop-before=legalizer k.ll -o - | gmir-llc | llc-22 -x mir -global-isel -start-after=legalizer";
+  llc-22 -global-isel -stop-after=irtranslator k.ll -o - | gmir-llc -run-pass=legalizer,regbankselect |
+    llc-22 -x mir -global-isel -start-before=instruction-select";
 
 /// Legalize generic machine IR, in place of llc's legalizer.
 #[derive(Parser, Debug)]

@@ -50,8 +50,13 @@ impl Report {
     }
 
     pub fn count_rewrites<'p>(&mut self, firings: impl Iterator<Item = Firing<'p>>) {
-        for firing in firings.filter(|it| matches!(it.entry.agent, Agent::Rewrite(_))) {
-            self.count("combiner", format!("rewrites by {}", firing.name()), 1);
+        for firing in firings {
+            let pass = match firing.entry.agent {
+                Agent::Rewrite(_) => "combiner",
+                Agent::Bank(_) => "banks",
+                _ => continue,
+            };
+            self.count(pass, format!("rewrites by {}", firing.name()), 1);
         }
     }
 

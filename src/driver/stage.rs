@@ -177,8 +177,9 @@ impl<'a> Passes<'a> {
         done: &mut Done,
     ) -> Result<(), Error> {
         let survives_refusal = self.flags.global_isel_abort != 1;
-        // A refused function is written as it came, though a combiner may have run on it.
-        let may_have_changed = self.paths.iter().any(|path| path.ends_with("/combine"));
+        // A refused function is written as it came, though other passes than the one that refuses may have changed it.
+        let changes = |path: &&str| path.ends_with("/combine") || path.ends_with("/assign-banks");
+        let may_have_changed = self.paths.iter().any(changes);
         let original = (survives_refusal && may_have_changed).then(|| function.clone());
 
         let outcome = self.run_passes(function, done);
@@ -250,7 +251,9 @@ impl<'a> Passes<'a> {
             let error = Diagnostic::of_verifier(function, error);
             return Err(Error::Input(error.with_note(BUG)));
         }
-        if self.pipeline.legalizes() && !function.header().failed_isel {
+        // Banks bring forms that the legalizer's tables do not know, such as a comparison that gives a word.
+        let header = function.header();
+        if self.pipeline.legalizes() && !header.failed_isel && !header.has_banks {
             for warning in self.worker.check_legal(self.module, function)? {
                 done.warn(self.flags, &warning);
             }

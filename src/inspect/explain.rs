@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::decisions::{self, Tree};
 
+use crate::banks::Decided;
 use crate::legalize::Step;
 use crate::mir::{Function, Inst, Module};
 use crate::pipeline::{Error, Pipeline};
@@ -33,6 +34,8 @@ struct Entry {
     text: String,
     is_kept: bool,
     decisions: Vec<Tree>,
+    /// A line for each bank rule that was used, indented by how many led to it.
+    banks: Vec<String>,
     output: Vec<String>,
 }
 
@@ -54,14 +57,16 @@ impl Explanation {
         let mut worker = pipeline.worker();
         let mut function = function.clone();
         worker.workspace.trace = Some(Vec::new());
+        worker.banking.trace = Some(Vec::new());
         let outcome = worker.run(module, &mut function);
+        let banked = worker.banking.trace.take().unwrap_or_default();
         let steps = worker.workspace.trace.take().unwrap_or_default();
         let rules = pipeline.rules();
         let subtarget = worker.subtarget(module, &function)?;
         let mut explanation = Explanation {
             function: function.name().to_owned(),
             cpu: subtarget.cpu().to_owned(),
-            entries: entries(rules, &function, &steps),
+            entries: entries(rules, &function, &steps, &banked),
             refusal: None,
             misses: Vec::new(),
         };
@@ -125,8 +130,8 @@ impl Explanation {
             let Some(theirs) = others.get(&own.origin) else {
                 continue;
             };
-            let own_lines = decisions::lines(&own.decisions, 4);
-            let their_lines = decisions::lines(&theirs.decisions, 4);
+            let own_lines = own.lines();
+            let their_lines = theirs.lines();
             if own_lines == their_lines || (own.is_kept && theirs.is_kept) {
                 continue;
             }
@@ -194,6 +199,14 @@ impl fmt::Display for Explanation {
 }
 
 impl Entry {
+    fn lines(&self) -> Vec<String> {
+        let banks = self.banks.iter().map(|line| format!("    banks: {line}"));
+        decisions::lines(&self.decisions, 4)
+            .into_iter()
+            .chain(banks)
+            .collect()
+    }
+
     fn heading(&self) -> String {
         match self.line {
             Some(line) => format!("  line {line}: {}", self.text),
@@ -206,6 +219,7 @@ impl Entry {
             "line": self.line,
             "text": self.text,
             "decisions": decisions::to_json(&self.decisions),
+            "banks": self.banks,
             "output": self.output,
         })
     }
@@ -214,7 +228,7 @@ impl Entry {
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         writeln!(f, "{}", self.heading())?;
-        for line in decisions::lines(&self.decisions, 4) {
+        for line in self.lines() {
             writeln!(f, "{line}")?;
         }
         for line in &self.output {
@@ -239,14 +253,14 @@ impl Miss {
 #[cfg(feature = "cli")]
 pub(crate) fn describe_steps(rules: &Rules, function: &Function, steps: &[Step]) -> String {
     let mut text = format!("Legalizing {}\n", function.name());
-    for entry in entries(rules, function, steps) {
+    for entry in entries(rules, function, steps, &[]) {
         _ = write!(text, "{entry}");
     }
     text
 }
 
 /// `function` has been legalized, and each of its instructions has the origin of the one that it came from.
-fn entries(rules: &Rules, function: &Function, steps: &[Step]) -> Vec<Entry> {
+fn entries(rules: &Rules, function: &Function, steps: &[Step], banked: &[Decided]) -> Vec<Entry> {
     let mut outputs: BTreeMap<Option<Inst>, Vec<String>> = BTreeMap::new();
     for inst in function.insts() {
         let lines = outputs
@@ -257,21 +271,44 @@ fn entries(rules: &Rules, function: &Function, steps: &[Step]) -> Vec<Entry> {
     let source = Source::of(function);
     let line_ends: Vec<usize> = source.line_ends().collect();
     let line_at = |offset| source.first_line + line_ends.partition_point(|&end| end < offset);
-    let mut entries = Vec::new();
-    for steps in steps.chunk_by(|one, next| one.input == next.input) {
-        let input = steps[0].input;
-        let origin = function.inst(input).origin.expand();
+    let mut new_entry = |origin: Option<Inst>, inst: Inst| {
         let written = origin.and_then(|origin| source.written(origin));
-        entries.push(Entry {
+        Entry {
             origin,
             line: written.map(|(position, _)| line_at(position as usize)),
             text: match written {
                 Some((_, line)) => line.trim_end().to_owned(),
-                None => print_inst(function, input),
+                None => print_inst(function, inst),
             },
-            is_kept: decisions::is_kept(steps),
-            decisions: decisions::forest(rules, function, steps),
+            is_kept: false,
+            decisions: Vec::new(),
+            banks: Vec::new(),
             output: outputs.remove(&origin).unwrap_or_default(),
+        }
+    };
+    let mut bank_lines: BTreeMap<Inst, Vec<String>> = BTreeMap::new();
+    for decided in banked {
+        if let Some(origin) = decided.origin {
+            let lines = bank_lines.entry(origin).or_default();
+            lines.push(super::banks::describe(rules, decided));
+        }
+    }
+    let mut entries = Vec::new();
+    for steps in steps.chunk_by(|one, next| one.input == next.input) {
+        let input = steps[0].input;
+        let origin = function.inst(input).origin.expand();
+        let banks = origin.and_then(|it| bank_lines.remove(&it));
+        entries.push(Entry {
+            is_kept: decisions::is_kept(steps) && banks.is_none(),
+            decisions: decisions::forest(rules, function, steps),
+            banks: banks.unwrap_or_default(),
+            ..new_entry(origin, input)
+        });
+    }
+    for (origin, banks) in bank_lines {
+        entries.push(Entry {
+            banks,
+            ..new_entry(Some(origin), origin)
         });
     }
     entries.sort_by_key(|entry| entry.origin);

@@ -2,17 +2,19 @@
 
 use std::fmt::Write;
 
+use super::banks;
 use super::cases::{Case, cases, opcodes};
 use super::outcome::{self, Outcome};
 use super::space::Space;
 use super::wording;
 use crate::mir::Opcode;
+use crate::rules::banks::BankRuleId;
 use crate::rules::{Action, RuleError, RuleId, Rules, Subtarget};
 
 /// Lists `names`, which are opcodes or intrinsics; or all, if there are none.
 ///
 /// An opcode is shown at the common types and at those that its rules name. An intrinsic's types are not known, so
-/// its rules are shown as they are written.
+/// its rules are shown as they are written. The bank rules come last.
 pub fn list(rules: &Rules, subtarget: &Subtarget, names: &[String]) -> Result<String, RuleError> {
     let space = Space::common(rules, subtarget);
     let mut all: Vec<String> = opcodes().map(|it| it.name().to_owned()).collect();
@@ -22,11 +24,17 @@ pub fn list(rules: &Rules, subtarget: &Subtarget, names: &[String]) -> Result<St
         let section = match find_opcode(name) {
             Some(opcode) => Section {
                 heading: opcode.name().to_owned(),
-                body: opcode_section(rules, subtarget, opcode, &space),
+                body: opcode_section(rules, subtarget, opcode, &space)
+                    + &bank_lines(rules, banks::of_opcode(rules, subtarget, opcode, &space)),
             },
             None if name.contains('.') => Section {
                 heading: name.clone(),
-                body: intrinsic_section(rules, name),
+                body: intrinsic_section(rules, name)
+                    + &bank_lines(rules, banks::of_name(rules, name)),
+            },
+            None if !banks::of_name(rules, name).is_empty() => Section {
+                heading: name.clone(),
+                body: bank_lines(rules, banks::of_name(rules, name)),
             },
             None => {
                 return Err(RuleError::unknown(
@@ -117,6 +125,15 @@ fn place<T>(order: &[(RuleId, T)], rule: RuleId) -> Option<usize> {
 
 fn cited(rules: &Rules, text: &str, rule: RuleId) -> String {
     format!("  {text:<38} {}\n", rules.location(rule))
+}
+
+fn bank_lines(rules: &Rules, ids: Vec<BankRuleId>) -> String {
+    let line = |id| {
+        let rule = rules.bank_rule(id);
+        let text = rules.bank_text(rule);
+        format!("  banks: {text:<31} {}\n", rules.bank_location(rule))
+    };
+    ids.into_iter().map(line).collect()
 }
 
 fn intrinsic_section(rules: &Rules, name: &str) -> String {

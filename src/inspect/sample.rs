@@ -8,15 +8,18 @@ use std::fmt::Write;
 use super::cases::{Case, is_atomic_update};
 use super::variations::Variation;
 use crate::mir::{Opcode, Slot, Ty};
+use crate::semantics::Semantics;
 
 /// Where a sample's values come from and go to.
 #[derive(Clone, Copy)]
-pub(super) enum Ports {
+pub(super) enum Ports<'a> {
     /// Physical registers with made-up names, which only gmir takes.
     Registers,
     /// Volatile accesses to a stack slot, which llc takes on any target. This is the type of its address.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Stack(Ty),
+    /// The registers of a target with lanes. The inputs are uniform if so marked, and the results never.
+    Lanes(&'a dyn Semantics, bool),
 }
 
 /// A `.mir` document with one function, `sample`.
@@ -44,9 +47,9 @@ pub(super) fn function(case: &Case, variation: &Variation, word: Ty, ports: Port
 /// The register with the stack slot's address, which is the first.
 const SLOT: &str = "%0";
 
-struct Writer {
+struct Writer<'a> {
     word: Ty,
-    ports: Ports,
+    ports: Ports<'a>,
     body: String,
     /// How many virtual and physical registers have been used.
     registers: usize,
@@ -61,7 +64,7 @@ struct Parts {
     whole: Ty,
 }
 
-impl Writer {
+impl Writer<'_> {
     fn instruction(&mut self, case: &Case, variation: &Variation) {
         use Opcode::*;
         let opcode = case.opcode;
@@ -134,6 +137,9 @@ impl Writer {
         if ty == self.word || ty.is_pointer() {
             let source = match self.ports {
                 Ports::Registers => format!("COPY {}", self.next_physical()),
+                Ports::Lanes(target, is_uniform) => {
+                    format!("COPY {}", self.next_of(target, ty, is_uniform))
+                }
                 Ports::Stack(slot) => format!("G_LOAD {SLOT}{}", slot_access("load", ty, slot)),
             };
             return self.one(ty, &source);
@@ -156,6 +162,9 @@ impl Writer {
         if ty == self.word || ty.is_pointer() {
             let sink = match self.ports {
                 Ports::Registers => format!("{} = COPY {value}", self.next_physical()),
+                Ports::Lanes(target, _) => {
+                    format!("{} = COPY {value}", self.next_of(target, ty, false))
+                }
                 Ports::Stack(slot) => {
                     format!("G_STORE {value}, {SLOT}{}", slot_access("store", ty, slot))
                 }
@@ -192,6 +201,19 @@ impl Writer {
     fn next_physical(&mut self) -> String {
         self.physical += 1;
         format!("$r{}", self.physical)
+    }
+
+    fn next_of(&mut self, target: &dyn Semantics, ty: Ty, is_uniform: bool) -> String {
+        /// Then the inputs repeat, as a machine has few uniform registers.
+        const MOST_UNIFORM: usize = 44;
+        let first = if is_uniform {
+            self.physical % MOST_UNIFORM
+        } else {
+            self.physical
+        };
+        // The next one stays aligned for a pair.
+        self.physical += ty.bits().div_ceil(self.word.bits()).next_multiple_of(2) as usize;
+        format!("${}", target.input_register(first as u32, ty, is_uniform))
     }
 
     fn one(&mut self, ty: Ty, operation: &str) -> String {

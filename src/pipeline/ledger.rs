@@ -8,6 +8,7 @@ use std::fmt;
 use super::Pipeline;
 use super::schedule::{self, Step};
 use crate::mir::Inst;
+use crate::rules::banks::BankRuleId;
 use crate::rules::{Location, RuleId};
 
 #[derive(Default)]
@@ -41,6 +42,8 @@ pub(crate) enum Agent {
     Pass,
     /// A rule of a table, other than `legal`. It is never optional.
     Table(RuleId),
+    /// A bank rule that does more than place the registers. It is never optional.
+    Bank(BankRuleId),
 }
 
 impl Ledger {
@@ -97,12 +100,14 @@ impl<'p> Firing<'p> {
 
     /// The name of a combiner rule or of a pass, or the text of a table's rule.
     pub fn name(&self) -> Cow<'p, str> {
+        let rules = self.pipeline.rules();
         match self.entry.agent {
             Agent::Rewrite(rule) => self.step().rule(rule).name.as_str().into(),
             Agent::Folding => "constant folding".into(),
             Agent::Sharing => "sharing of equal instructions".into(),
             Agent::Pass => self.step().name().into(),
-            Agent::Table(rule) => self.pipeline.rules().rule_text(rule).into(),
+            Agent::Table(rule) => rules.rule_text(rule).into(),
+            Agent::Bank(rule) => rules.bank_text(rules.bank_rule(rule)).into(),
         }
     }
 
@@ -115,6 +120,7 @@ impl<'p> Firing<'p> {
                 Some(self.step().rule(rule).span.location(files))
             }
             Agent::Table(rule) => Some(rules.location(rule)),
+            Agent::Bank(rule) => Some(rules.bank_location(rules.bank_rule(rule))),
             _ => Some(self.step().listed.as_ref()?.location(rules)),
         }
     }

@@ -16,7 +16,7 @@ pub struct Worker<'p> {
     pipeline: &'p Pipeline,
     pub(crate) workspace: Workspace,
     pub(crate) combining: combine::Workspace,
-    banking: banks::Workspace,
+    pub(crate) banking: banks::Workspace,
     subtargets: Subtargets,
 }
 
@@ -71,6 +71,7 @@ impl<'p> Worker<'p> {
     pub fn record_firings(&mut self) {
         self.combining.ledger.entries = Some(Vec::new());
         self.workspace.applied = Some(Vec::new());
+        self.banking.trace = Some(Vec::new());
     }
 
     /// The rules and optional passes that worked on the last function, in order.
@@ -97,6 +98,9 @@ impl<'p> Worker<'p> {
     ) -> Result<(), Error> {
         if let Some(entries) = &mut self.combining.ledger.entries {
             entries.clear();
+        }
+        if let Some(trace) = &mut self.banking.trace {
+            trace.clear();
         }
         if function.header().failed_isel {
             return Ok(());
@@ -133,7 +137,9 @@ impl<'p> Worker<'p> {
                         Ok(())
                     }),
                     Work::AssignBanks => {
-                        assign_banks(pipeline, &mut self.banking, &mut editor, &context)
+                        require_legal(pipeline, &editor, &context)?;
+                        let ledger = &mut self.combining.ledger;
+                        assign_banks(pipeline, &mut self.banking, ledger, &mut editor, &context)
                     }
                     Work::Combine | Work::Peepholes => {
                         apply_rules(pipeline, &mut self.combining, step, &mut editor, &context);
@@ -229,6 +235,7 @@ fn apply_rules(
 fn assign_banks(
     pipeline: &Pipeline,
     workspace: &mut banks::Workspace,
+    ledger: &mut Ledger,
     editor: &mut Editor,
     context: &Context,
 ) -> Result<(), Refusal> {
@@ -243,7 +250,29 @@ fn assign_banks(
         subtarget: context.subtarget,
         module: context.module,
     };
-    banks::assign(workspace, context, editor)
+    let outcome = banks::assign(workspace, context, editor);
+    for decided in workspace.trace.iter().flatten() {
+        if !banks.rules[decided.rule].is_placement() {
+            ledger.record(Agent::Bank(decided.rule), decided.origin, None);
+        }
+    }
+    outcome
+}
+
+/// The bank rules say nothing of types that the legalizer never leaves, and would place them wrongly.
+fn require_legal(pipeline: &Pipeline, function: &Function, context: &Context) -> Result<(), Error> {
+    let fault = if !function.header().legalized {
+        let message = format!("`{}` is not marked `legalized: true`", function.name());
+        Some(Diagnostic::at_function(function, message))
+    } else if pipeline.legalizes() {
+        None
+    } else {
+        let doubts = (pipeline.legalizer).check(context.subtarget, context.module, function);
+        let first = doubts.into_iter().find(|doubt| doubt.is_error);
+        first.map(|doubt| Diagnostic::at_inst(function, doubt.inst, doubt.message))
+    };
+    let note = "only a legal function can be given banks: run `legalizer` before `regbankselect`";
+    fault.map_or(Ok(()), |it| Err(Error::Refused(it.with_note(note))))
 }
 
 fn is_due(stage: &Stage, module: &Module, function: &Function) -> bool {

@@ -32,7 +32,7 @@ impl Rules {
         for table in self.tables.values_mut() {
             table.retain(|rule| !removed.contains(rule));
         }
-        !removed.is_empty()
+        self.remove_bank_rules(is_at) || !removed.is_empty()
     }
 
     /// The rules of `table` in the order in which they are tried, each with the group that it stands in.

@@ -18,7 +18,7 @@ pub(crate) struct Bank(u32);
 entity_impl!(Bank);
 
 /// One line of a `banks` block.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub(crate) struct BankRuleId(u32);
 entity_impl!(BankRuleId);
 
@@ -85,6 +85,13 @@ pub(crate) enum Want {
     Fresh,
 }
 
+impl BankRule {
+    /// Whether the instruction stays what it is.
+    pub fn is_placement(&self) -> bool {
+        matches!(self.step, BankStep::Place(_))
+    }
+}
+
 impl Placement {
     pub fn first(&self) -> Want {
         self.wants[0]
@@ -115,8 +122,8 @@ pub(crate) struct Banks {
     pub lanes: Bank,
     pub masks: Bank,
     pub rules: PrimaryMap<BankRuleId, BankRule>,
-    /// The rules of each block, which follow each other.
-    pub(super) tables: PrimaryMap<TableId, std::ops::Range<u32>>,
+    /// The rules of each block.
+    pub(super) tables: PrimaryMap<TableId, Vec<BankRuleId>>,
     pub(super) by_opcode: Vec<Option<TableId>>,
     /// For intrinsics and the target's opcodes.
     pub(super) by_name: SecondaryMap<Name, Option<TableId>>,
@@ -157,8 +164,12 @@ impl Banks {
         })
     }
 
-    pub fn rules_of(&self, table: TableId) -> impl Iterator<Item = BankRuleId> + use<> {
-        self.tables[table].clone().map(BankRuleId::from_u32)
+    pub fn rules_of(&self, table: TableId) -> impl Iterator<Item = BankRuleId> {
+        self.tables[table].iter().copied()
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = TableId> {
+        self.tables.keys()
     }
 
     /// The bank of this name, or the one that has this class or physical register.
@@ -245,6 +256,19 @@ impl BankQuery<'_> {
         BankAnswer::Always(None)
     }
 
+    /// The rules that may decide an instruction, in order. All but the last ask about it.
+    pub fn candidates(&self) -> Vec<BankRuleId> {
+        let mut candidates = Vec::new();
+        for id in self.banks.rules_of(self.query.table) {
+            match self.try_rule(id, None) {
+                (_, true) => candidates.push(id),
+                (true, false) => return [candidates, vec![id]].concat(),
+                (false, false) => {}
+            }
+        }
+        candidates
+    }
+
     /// The first rule from `first` on that matches the instruction of which `facts` tell.
     pub fn decide(&self, first: BankRuleId, facts: &dyn Facts) -> Option<BankRuleId> {
         let table = self.banks.rules_of(self.query.table);
@@ -264,6 +288,28 @@ impl Rules {
             Effect::Rewrite(index) => Some(&self.rewrites[index]),
             _ => None,
         }
+    }
+
+    /// `id` is of these rules.
+    pub(crate) fn bank_rule(&self, id: BankRuleId) -> &BankRule {
+        &self.banks().expect("a bank rule has banks").rules[id]
+    }
+
+    /// As written, on one line and without comments.
+    pub(crate) fn bank_text(&self, rule: &BankRule) -> String {
+        super::anatomy::one_line(rule.rule.span.text(&self.files))
+    }
+
+    /// Takes the bank rules at such a place out of their blocks. Tells whether there were any.
+    pub(super) fn remove_bank_rules(&mut self, is_at: impl Fn(Location) -> bool) -> bool {
+        let Some(Banks { rules, tables, .. }) = &mut self.banks else {
+            return false;
+        };
+        let is_removed = |id: BankRuleId| is_at(rules[id].rule.span.location(&self.files));
+        for table in tables.values_mut() {
+            table.retain(|&id| !is_removed(id));
+        }
+        rules.keys().any(is_removed)
     }
 
     pub(crate) fn bank_location(&self, rule: &BankRule) -> Location<'_> {

@@ -6,6 +6,8 @@
 //! | Compiles IR, and never reaches the legalizer | LLVM's llc |
 //! | Compiles IR through the legalizer | LLVM's llc with the plugin, or else the three piped: llc, `gmir-llc`, llc |
 //! | Starts at the legalizer, and goes on | `gmir-llc`, piped into LLVM's llc |
+//!
+//! Where the rules give banks, a line that goes beyond the legalizer has none of LLVM's passes before the selector.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -121,9 +123,12 @@ impl<'a> LlcLine<'a> {
             return Ok(vec![self.for_llvm(None)]);
         }
         self.check_target(runner)?;
-        // The plugin hangs its work on the pass before the legalizer, which a later start leaves out.
+        let stages = self.stages_to_selector();
+        // The plugin hangs its work on the pass before the legalizer, which a later start leaves out. Where it gives
+        // banks, it cannot stop before that.
         if let Some(plugin) = &runner.plugin
             && !starts_at_legalizer
+            && !(stops_at_legalizer && stages.is_some() && starts_somewhere.is_none())
         {
             return Ok(vec![self.for_llvm(Some(plugin))]);
         }
@@ -133,7 +138,36 @@ impl<'a> LlcLine<'a> {
         if starts_elsewhere || checks_errors && !stops_at_legalizer {
             return Err("it needs the whole of llc around gmir; give --plugin".to_owned());
         }
-        Ok(self.piped(stops_at_legalizer))
+        let stop = self.value("stop-before").or(self.value("stop-after"));
+        let stops_at_banks = self
+            .value("stop-after")
+            .is_some_and(|it| it.ends_with("regbankselect"));
+        Ok(match stages {
+            Some(stages) if stops_at_banks => self.piped(Some(&stages), true),
+            Some(stages) if !stop.is_some_and(is_before_selector) => {
+                self.piped(Some(&stages), false)
+            }
+            _ => self.piped(None, stops_at_legalizer),
+        })
+    }
+
+    /// What the plugin would run, as a list for `-run-pass`, if that is all between the translator and the selector.
+    fn stages_to_selector(&self) -> Option<String> {
+        let target = self.target();
+        let triple = target.triple(self.module_triple.as_deref())?;
+        let pipeline = target
+            .pipeline(&crate::targets::all(), Some(&triple))
+            .ok()?;
+        pipeline.rules().banks()?;
+        if self
+            .value("O0")
+            .or(self.value("O").filter(|&it| it == "0"))
+            .is_some()
+        {
+            return Some("legalizer,regbankselect".to_owned());
+        }
+        let stages = pipeline.rules().stages().iter();
+        Some(Vec::from_iter(stages.map(|it| it.name.as_str())).join(","))
     }
 
     fn values(&self, name: &str) -> impl Iterator<Item = &str> {
@@ -158,8 +192,7 @@ impl<'a> LlcLine<'a> {
             && self.value("start-after") != Some("legalizer")
     }
 
-    /// Fails if the line asks for a target, a CPU or a pass that gmir lacks.
-    fn check_target(&self, runner: &Runner) -> Result<(), String> {
+    fn target(&self) -> TargetFlags {
         let list = |name| self.values(name).map(str::to_owned).collect();
         let passes = self.values("run-pass").flat_map(|list| list.split(','));
         let mut target = TargetFlags::default();
@@ -168,6 +201,12 @@ impl<'a> LlcLine<'a> {
         target.mcpu = list("mcpu");
         target.mattr = list("mattr");
         target.run_pass = passes.map(str::to_owned).collect();
+        target
+    }
+
+    /// Fails if the line asks for a target, a CPU or a pass that gmir lacks.
+    fn check_target(&self, runner: &Runner) -> Result<(), String> {
+        let target = self.target();
         let Some(triple) = target.triple(self.module_triple.as_deref()) else {
             return Ok(());
         };
@@ -205,8 +244,16 @@ impl<'a> LlcLine<'a> {
         command
     }
 
-    /// `gmir-llc`, with LLVM's llc before it if the input is IR, and after it unless the line stops at the legalizer.
-    fn piped(&self, stops_at_legalizer: bool) -> Vec<Command> {
+    /// `gmir-llc`, with LLVM's llc before it if the input is IR, and after it unless `gmir-llc` `is_last`. It runs
+    /// `passes`, which lead to the selector, or else only the legalizer.
+    fn piped(&self, passes: Option<&str>, is_last: bool) -> Vec<Command> {
+        let (stop, resume) = match passes {
+            Some(_) => (
+                "-stop-after=irtranslator",
+                "-start-before=instruction-select",
+            ),
+            None => ("-stop-before=legalizer", "-start-after=legalizer"),
+        };
         let stage = |program: &str, takes: &dyn Fn(&str) -> bool, more: &[&str]| {
             let is_taken = |word: &&String| split_flag(word).is_some_and(|(name, _)| takes(name));
             let mut words = vec![program.to_owned()];
@@ -221,16 +268,21 @@ impl<'a> LlcLine<'a> {
         let mut stages = Vec::new();
         if self.reads_ir {
             let takes = |name: &str| !ENDS.contains(&name);
-            stages.push(stage(LLVM_LLC, &takes, &["-stop-before=legalizer", "-o=-"]));
+            stages.push(stage(LLVM_LLC, &takes, &[stop, "-o=-"]));
         }
         let gmir_takes = |name: &str| match name {
-            "o" => stops_at_legalizer,
+            "o" => is_last,
             _ => !ENDS.contains(&name) && Llc::takes_flag(name),
         };
-        stages.push(stage("gmir-llc", &gmir_takes, &[]));
-        if !stops_at_legalizer {
+        let run_pass = passes.map(|list| format!("-run-pass={list}"));
+        stages.push(stage(
+            "gmir-llc",
+            &gmir_takes,
+            run_pass.as_deref().as_slice(),
+        ));
+        if !is_last {
             let takes = |name: &str| !matches!(name, "x" | "start-before");
-            let resume = ["-x=mir", "-global-isel", "-start-after=legalizer"];
+            let resume = ["-x=mir", "-global-isel", resume];
             stages.push(stage(LLVM_LLC, &takes, &resume));
         }
 
@@ -244,6 +296,18 @@ impl<'a> LlcLine<'a> {
         }
         stages
     }
+}
+
+/// Whether this is one of GlobalISel's passes between its translator and its selector.
+fn is_before_selector(pass: &str) -> bool {
+    let words = [
+        "legalize",
+        "localizer",
+        "regbank",
+        "reg-bank",
+        "global-isel",
+    ];
+    pass != "si-memory-legalizer" && words.iter().any(|word| pass.contains(word))
 }
 
 fn is_ir_file(path: &Path) -> bool {

@@ -159,7 +159,50 @@ impl Folder {
             Some(_) => self.merged(),
             None => self.respelled(),
         };
-        loaded(best).or_else(|_| loaded(self.kept()))
+        let today = self.built_in_texts();
+        let bank_files = today.iter().filter(|file| file.0.starts_with("banks/"));
+        let bank_files: Vec<(&String, &String)> = bank_files.collect();
+        if self.has("passes") || bank_files.is_empty() {
+            return loaded(best).or_else(|_| loaded(self.kept()));
+        }
+        let with_banks = |folder: Folder| loaded(folder.with_banks(&bank_files));
+        let banked = with_banks(best.clone()).or_else(|_| with_banks(self.kept()));
+        banked.or_else(|error| {
+            let mut folder = loaded(best).or_else(|_| loaded(self.kept()))?;
+            folder.warnings.push(format!(
+                "{}: the built-in `banks/` do not load beside these rules, so LLVM's bank selector runs, which is wrong under divergent control flow: {error}",
+                self.home.display()
+            ));
+            Ok(folder)
+        })
+    }
+
+    /// With the built-in bank `files`, unless it has banks, and with the features that those name.
+    fn with_banks(mut self, files: &[(&String, &String)]) -> Folder {
+        if !self.has("bank") {
+            for (name, text) in files {
+                self.append(name, text);
+            }
+        }
+        let in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+        let words = files
+            .iter()
+            .flat_map(|file| file.1.split(|it| !in_word(it)));
+        let words: BTreeSet<&str> = words.collect();
+        let built_in = Backend::shipped_rules(self.built_in.as_deref().unwrap_or_default());
+        let features = built_in.iter().flat_map(|file| file.declared("feature"));
+        self.declare(features.flatten().filter(|it| words.contains(it)));
+        self
+    }
+
+    /// Adds those of `features` that it lacks. No CPU of it has them.
+    fn declare<'f>(&mut self, features: impl Iterator<Item = &'f str>) {
+        let files: Vec<RuleFile> = self.files().collect();
+        let declared = files.iter().flat_map(|file| file.declared("feature"));
+        let declared: Vec<&str> = declared.flatten().collect();
+        for feature in features.filter(|it| !declared.contains(it)) {
+            self.append("features.rules", &format!("feature {feature}\n"));
+        }
     }
 
     /// With the changes that the built-in rules have had since it was copied from them.
@@ -216,12 +259,7 @@ impl Folder {
                 folder.append(name, &today[name]);
             }
         }
-        let files: Vec<RuleFile> = self.files().collect();
-        let declared = files.iter().flat_map(|file| file.declared("feature"));
-        let declared: Vec<&str> = declared.flatten().collect();
-        for feature in self.features.iter().filter(|it| !declared.contains(it)) {
-            folder.append("features.rules", &format!("feature {feature}\n"));
-        }
+        folder.declare(self.features.iter().copied());
         folder
     }
 

@@ -59,16 +59,10 @@ fn check(functions: &[String], (triple, cpu): (&str, &str), trials: u32) {
             &legalized,
         )
         .ok();
-        // LLVM's verifier rejects what its own later passes make: the placeholder for the scratch register, and the
-        // truncation of a pointer.
-        let select =
-            "-x mir -O0 -global-isel -start-after=legalizer -stop-after=instruction-select";
-        run(
-            "llc-22",
-            &format!("{target} {select} -o /dev/null"),
-            legalized,
-        )
-        .ok();
+        let banked = run(LLC, &format!("{target} -run-pass=regbankselect"), legalized).ok();
+        // LLVM's verifier rejects what its selector makes: the placeholder for the scratch register.
+        let select = "-x mir -O0 -run-pass=instruction-select -o /dev/null";
+        run("llc-22", &format!("{target} {select}"), banked).ok();
     }
 }
 

@@ -6,8 +6,8 @@ mod support;
 use support::{GMIR, LLC, folder, has, run, run_in};
 
 const HSA: &str = "-mtriple=amdgcn-amd-amdhsa";
-const ALL_PASSES: &str =
-    "-run-pass=prelegalizer-combiner,legalizer,postlegalizer-combiner,amdgpu-valu-combiner";
+const ALL_PASSES: &str = "-run-pass=prelegalizer-combiner,legalizer,postlegalizer-combiner,amdgpu-valu-combiner,regbankselect";
+const NEEDED_PASSES: &str = "-run-pass=legalizer,regbankselect";
 
 fn compile(flags: &str) -> String {
     run(
@@ -18,26 +18,21 @@ fn compile(flags: &str) -> String {
     .ok()
 }
 
-fn stop(flags: &str, place: &str, ir: impl AsRef<[u8]>) -> String {
-    run(
-        "llc-22",
-        &format!("{flags} -global-isel -stop-{place}=legalizer -o -"),
-        ir,
-    )
-    .ok()
+fn stop_after(pass: &str, flags: &str, ir: impl AsRef<[u8]>) -> String {
+    let flags = format!("{flags} -global-isel -stop-after={pass} -o -");
+    run("llc-22", &flags, ir).ok()
 }
 
-/// LLVM 22 cannot give an AMDGPU register bank to a DBG_VALUE of a register, whichever legalizer ran, so those go.
-fn finish(flags: &str, legal: &str) -> support::Ran {
-    let legal: String = legal
-        .split_inclusive('\n')
-        .filter(|line| !line.contains("DBG_VALUE %"))
-        .collect();
-    let resume = "-x mir -global-isel -start-after=legalizer -amdgpuregbankcombiner-disable-rule=*";
+fn translate(flags: &str, ir: impl AsRef<[u8]>) -> String {
+    stop_after("irtranslator", flags, ir)
+}
+
+fn finish(flags: &str, mir: &str) -> support::Ran {
+    let resume = "-x mir -global-isel -global-isel-abort=1 -start-before=instruction-select";
     run(
         "llc-22",
         &format!("{flags} {resume} -verify-machineinstrs -o -"),
-        legal,
+        mir,
     )
 }
 
@@ -73,9 +68,9 @@ fn opencl_kernels_become_code_objects_with_llcs_descriptors() {
     {
         let ir = compile(&format!("-mcpu={cpu} {level}"));
         let flags = format!("{HSA} -mcpu={cpu} {}", &level[..3]);
-        let mir = stop(&flags, "before", &ir);
-        let theirs = finish(&flags, &stop(&flags, "after", &ir)).ok();
-        for passes in ["-run-pass=legalizer", ALL_PASSES] {
+        let mir = translate(&flags, &ir);
+        let theirs = run("llc-22", &format!("{flags} -o -"), &ir).ok();
+        for passes in [NEEDED_PASSES, ALL_PASSES] {
             let legal = run(
                 LLC,
                 &format!("-mcpu={cpu} {passes} -verify-machineinstrs"),
@@ -111,14 +106,47 @@ fn opencl_kernels_become_code_objects_with_llcs_descriptors() {
     }
 }
 
+/// A loop around a call, a variable in LDS, and inline assembly that wants a scalar register.
+#[test]
+fn the_route_through_text_keeps_what_is_not_an_instruction() {
+    if !has(&["llc-22"]) {
+        return;
+    }
+    let ir = r#"@shared = internal addrspace(3) global [24 x i32] poison
+    define amdgpu_kernel void @k(ptr addrspace(1) %callees) {
+      %lane = call i32 @llvm.amdgcn.workitem.id.x()
+      %own = getelementptr ptr, ptr addrspace(1) %callees, i32 %lane
+      %callee = load ptr, ptr addrspace(1) %own
+      %result = call i32 %callee(i32 %lane)
+      %slot = getelementptr i32, ptr addrspace(3) @shared, i32 %lane
+      store volatile i32 %result, ptr addrspace(3) %slot
+      call void asm sideeffect "; takes $0", "s"(i32 %result)
+      ret void
+    }"#;
+    for flags in ["-mcpu=gfx900 -O0", "-mcpu=gfx1100 -O2"] {
+        let flags = format!("{HSA} {flags}");
+        for passes in [NEEDED_PASSES, ALL_PASSES] {
+            let passes = format!("{flags} {passes} -verify-machineinstrs");
+            let code = finish(&flags, &run(LLC, &passes, translate(&flags, ir)).ok()).ok();
+            let (_, from_call) = code.split_once("s_swappc_b64").unwrap();
+            let (_, after_loop) = from_call.split_once("s_cbranch_execnz").unwrap();
+            let (before_use, _) = after_loop.split_once("; takes s").unwrap();
+            assert!(before_use.contains("v_readfirstlane_b32"), "{code}");
+            assert!(
+                code.contains(".amdhsa_group_segment_fixed_size 96"),
+                "{code}"
+            );
+        }
+    }
+}
+
 #[test]
 fn debug_information_changes_no_instruction() {
     if !has(&["clang-22", "llc-22"]) {
         return;
     }
-    let mir = stop(
+    let mir = translate(
         &format!("{HSA} -mcpu=gfx803"),
-        "before",
         compile("-mcpu=gfx803 -O2 -g"),
     );
     let location = regex::Regex::new(r",? debug-location (![0-9]+|!DILocation\(.*?\))").unwrap();
@@ -134,7 +162,7 @@ fn debug_information_changes_no_instruction() {
             .map(str::to_owned)
             .collect::<Vec<_>>()
     };
-    for passes in ["-run-pass=legalizer", ALL_PASSES] {
+    for passes in [NEEDED_PASSES, ALL_PASSES] {
         let with = run(LLC, &format!("-mcpu=gfx803 {passes}"), &mir).ok();
         assert_eq!(
             opcodes(&with),
@@ -177,8 +205,13 @@ fn buffer_and_image_operands_are_llcs() {
     ] {
         let ir = std::fs::read(format!("test/pipeline/{name}.ll")).unwrap();
         let flags = format!("-mtriple=amdgcn-mesa-mesa3d -mcpu={cpu}");
-        let mir = stop(&flags, "before", &ir);
-        let theirs = stop(&flags, "after", &ir);
+        let mir = run(
+            "llc-22",
+            &format!("{flags} -global-isel -stop-before=legalizer -o -"),
+            &ir,
+        )
+        .ok();
+        let theirs = stop_after("legalizer", &flags, &ir);
         let ours = run(LLC, &flags, &mir).ok();
         run_in(
             folder(&[("theirs.mir", &theirs)]).path(),
@@ -195,7 +228,8 @@ fn buffer_and_image_operands_are_llcs() {
                 .collect::<Vec<_>>()
         };
         assert_eq!(accesses(&ours), accesses(&theirs), "{cpu}");
-        finish(&flags, &ours).ok();
+        let banked = run(LLC, &format!("{flags} -run-pass=regbankselect"), &ours).ok();
+        finish(&flags, &banked).ok();
     }
 }
 
@@ -241,8 +275,8 @@ fn llvm_selects_what_its_own_legalizer_leaves_unselectable() {
         ("gfx1100", "-O2"),
     ] {
         let flags = format!("{HSA} -mcpu={cpu} {level}");
-        let mir = stop(&flags, "before", &ir);
-        let legal = run(LLC, &format!("{flags} -run-pass=legalizer"), &mir).ok();
+        let mir = translate(&flags, &ir);
+        let legal = run(LLC, &format!("{flags} {NEEDED_PASSES}"), &mir).ok();
         assert!(finish(&flags, &legal).ok().contains("image_store"));
     }
 }

@@ -96,7 +96,7 @@ join:
   ret i32 %result
 }";
 
-/// LLVM's bank selector takes the operands of these two for scalar unless they have the vector bank itself.
+/// Each has a scalar form, which must not be chosen for a PHI of the lanes.
 const PRODUCT_AND_MAGNITUDE: &str = "
 define i64 @f(i32 %x, i32 %y, ptr addrspace(1) %log) {
 entry:
@@ -157,10 +157,7 @@ fn on_each_machine(check: impl Fn(&str)) {
 /// The validator runs whole waves, in which a scalar register has one value for all lanes.
 fn assert_banks_keep_meaning(ir: &str) {
     on_each_machine(|flags| {
-        let ran = llc(
-            &format!("{flags} -gmir-validate -gmir-validate-llvm=regbankselect"),
-            ir,
-        );
+        let ran = llc(&format!("{flags} -gmir-validate"), ir);
         let is_judged =
             ran.err.contains("0 unknown, 0 differ") && !ran.err.contains("0 proved, 0 tested");
         assert!(is_judged, "{flags}: {}", ran.err);
@@ -192,7 +189,7 @@ fn flags_pass_through_phis() {
     assert_banks_keep_meaning(UNIFORM_FLAG);
 }
 
-/// The validator stops at the bank selector, and LLVM's later passes could still move the copy out of the loop.
+/// The validator stops before the selector, and LLVM's later passes could still move the copy out of the loop.
 #[test]
 fn a_scalar_value_reaches_a_vector_register_inside_its_loop() {
     if !has_plugin_and(&["llc-22"]) {

@@ -362,7 +362,7 @@ fn a_long_is_extended_from_its_upper_word() {
               ret <2 x i64> %extended
             }}"
         );
-        let mir = assembly("gfx900 -stop-before=regbankselect", &ir);
+        let mir = assembly("gfx900 -stop-before=instruction-select", &ir);
         assert_lacks(&mir, r"\(s64\) = G_SEXT_INREG");
     }
 }

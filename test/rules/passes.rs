@@ -14,17 +14,18 @@ fn chosen(names: &[&str]) -> Vec<String> {
 
 #[test]
 fn a_stage_brings_first_and_last_and_a_pass_runs_alone() {
-    let stage = chosen(&["postlegalizer-combiner"]);
-    let own = [
-        "postlegalizer-combiner/combine",
-        "postlegalizer-combiner/avoid-pitfalls",
-    ];
+    let own = "postlegalizer-combiner/combine";
     assert_eq!(
-        stage,
-        [&FIRST[..], &own, &["last/steer-divergence"]].concat()
+        chosen(&["postlegalizer-combiner"]),
+        [FIRST[0], FIRST[1], own]
     );
-    assert_eq!(chosen(&["avoid-pitfalls"]), ["legalizer/avoid-pitfalls"]);
-    assert_eq!(chosen(&[own[1]]), [own[1]]);
+    assert_eq!(chosen(&["combine"]), ["prelegalizer-combiner/combine"]);
+    assert_eq!(chosen(&[own]), [own]);
+
+    let text = "format 1\ntarget toy\npasses {\nfirst:\nbox-floats\nlegalizer:\nlegalize\nlast:\nextend-arguments\n}";
+    let backend = Backend::new(vec![RuleFile::new("toy.rules", text)]);
+    let pipeline = Pipeline::new(&backend, "toy", "", "").unwrap();
+    assert_eq!(pipeline.pass_names().last(), Some("last/extend-arguments"));
 }
 
 #[test]
@@ -54,7 +55,7 @@ fn each_pass_is_timed_and_printed() {
         before.contains("G_ADD") && after.contains("G_UADDO"),
         "{told}"
     );
-    assert!(after.contains("    last/steer-divergence\n"), "{told}");
+    assert!(after.contains("    first/extend-arguments\n"), "{told}");
     run(LLC, "-mtriple=amdgcn -print-after=combine", &sum).fails_with(1, "does not run");
 }
 

@@ -50,6 +50,10 @@ impl Coverage {
                     .insert(rules.location(rule).into(), rules.rule_text(rule));
             }
         }
+        for rule in rules.banks().iter().flat_map(|banks| banks.rules.values()) {
+            let place = rules.bank_location(rule).into();
+            self.rules.insert(place, rules.bank_text(rule));
+        }
         let Ok(rewrites) = Rewrites::parse(rules) else {
             return;
         };
@@ -70,17 +74,24 @@ impl Coverage {
         worker.record_firings();
         let mut fired = BTreeSet::new();
         let mut decided = BTreeSet::new();
+        let mut of_banks = BTreeSet::new();
         for mut function in file.functions.iter().cloned() {
             worker.workspace.trace = Some(Vec::new());
             // A `refuse` rule is reached too.
             _ = worker.run(&file.module, &mut function);
             let steps = worker.workspace.trace.iter().flatten();
             decided.extend(steps.filter_map(|step| Some(step.decision?.rule)));
+            of_banks.extend(worker.banking.trace.iter().flatten().map(|it| it.rule));
             let is_rewrite = |it: &Firing| matches!(it.entry.agent, Agent::Rewrite(_));
             fired.extend(worker.firings().filter(is_rewrite).map(|it| it.name()));
         }
+        let rules = pipeline.rules();
         for rule in decided {
-            self.reached.insert(pipeline.rules().location(rule).into());
+            self.reached.insert(rules.location(rule).into());
+        }
+        for rule in of_banks {
+            let location = rules.bank_location(rules.bank_rule(rule));
+            self.reached.insert(location.into());
         }
         for name in fired {
             let places = self.rewrites.get(&*name).into_iter().flatten();

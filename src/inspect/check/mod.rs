@@ -1,5 +1,6 @@
 //! Finds what is wrong with a target's rules before a user does: gaps, cycles, dead rules, and wrong lowerings.
 
+mod banks;
 mod blame;
 mod coverage;
 mod dead_rules;
@@ -75,6 +76,10 @@ pub fn check(pipeline: &Pipeline, options: &CheckOptions) -> Result<Report, Erro
         let (found, summary) = permissive::check(pipeline, &families, program)?;
         others.extend(found);
         covered.push(summary);
+    }
+    if let Some((found, summaries)) = banks::check(pipeline, &families, options)? {
+        others.extend(found);
+        covered.extend(summaries);
     }
     others.extend(dead_rules::find(rules, &families));
     others.sort();

@@ -18,6 +18,13 @@ function describeOutcome(outcome) {
     lines.push(element("code", {}, swatch(COLOURS.get(kind)), rule));
     lines.push(element("code", { className: "quiet" }, location));
   }
+  for (const [index, operands] of ["uniform", "divergent"].entries()) {
+    const rules = outcome.banks[index];
+    if (rules.length > 0) lines.push(element("h4", {}, `banks, for ${operands} operands:`));
+    for (const { rule, location } of rules) {
+      lines.push(element("code", {}, rule), element("code", { className: "quiet" }, location));
+    }
+  }
   return element("div", { className: "outcome" }, ...lines);
 }
 

@@ -11,10 +11,11 @@ use crate::inspect::outcome::{self, Outcome};
 use crate::inspect::sample::{self, Ports};
 use crate::inspect::space::Space;
 use crate::inspect::subtargets::{Family, Variant};
-use crate::inspect::{variations, wording};
+use crate::inspect::{banks, variations, wording};
 use crate::legalize::{Step, Workspace};
 use crate::mir::{Opcode, Ty};
 use crate::pipeline::Pipeline;
+use crate::rules::banks::BankRuleId;
 use crate::rules::{Decision, Query, Rules, TableId};
 
 struct Row {
@@ -30,6 +31,8 @@ struct Answer {
     exceptions: Vec<Decision>,
     /// For a custom action, what it made of a sample.
     makes: Option<String>,
+    /// For what is legal, the bank rules that may decide it if it is uniform, and if it is not.
+    banks: [Vec<BankRuleId>; 2],
 }
 
 /// The rows, and the outcomes into which their answers are numbers.
@@ -134,6 +137,7 @@ fn answers(pipeline: &Pipeline, family: &Family, space: &Space, row: &Row) -> An
             outcome: Outcome::of(rules, subtarget, case),
             exceptions: outcome::exceptions(rules, subtarget, case),
             makes: None,
+            banks: Default::default(),
         };
         let mut list: Vec<Answer> = by_features
             .entry(subtarget.features().intersection(features_read))
@@ -141,6 +145,11 @@ fn answers(pipeline: &Pipeline, family: &Family, space: &Space, row: &Row) -> An
             .clone();
         let mut workspace = Workspace::tracing();
         for (answer, case) in list.iter_mut().zip(&row.cases) {
+            if answer.outcome.decision().is_some_and(|it| it.is_legal()) {
+                answer.banks = [true, false].map(|is_uniform| {
+                    banks::of_case(rules, subtarget, &row.name, case, is_uniform)
+                });
+            }
             if answer.outcome.keyword() == "custom" {
                 answer.makes = made_of_sample(pipeline, variant, &mut workspace, case, space);
             }
@@ -207,7 +216,13 @@ fn describe(rules: &Rules, answer: &Answer) -> Value {
             "location": rules.location(decision.rule).to_string(),
         })
     };
+    let describe_bank_rule = |&id: &BankRuleId| {
+        let rule = rules.bank_rule(id);
+        json!({ "rule": rules.bank_text(rule), "location": rules.bank_location(rule).to_string() })
+    };
+    let banks = answer.banks.iter();
     json!({
+        "banks": banks.map(|it| it.iter().map(describe_bank_rule).collect::<Value>()).collect::<Value>(),
         "kind": answer.outcome.keyword(),
         "action": answer.outcome.describe(rules),
         "makes": answer.makes,

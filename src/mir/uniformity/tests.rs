@@ -88,9 +88,8 @@ fn a_counter_is_uniform_in_a_loop_that_lanes_leave_and_late_after_it() {
     let phi = function.block(blocks[1]).insts[0];
     assert_eq!(function.inst(phi).opcode, Opcode::Phi);
     let count = function.results(phi).next().unwrap();
-    assert_eq!(uniformity.late_after(count, blocks[2]), None);
-    let after = uniformity.late_after(count, blocks[4]);
-    assert_eq!(after, Some(Rejoin::At(blocks[3])));
+    assert!(!uniformity.is_late(count, blocks[2]));
+    assert!(uniformity.is_late(count, blocks[3]) && uniformity.is_late(count, blocks[4]));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `bank` declarations and `banks` blocks.
+//! `bank` and `own_opcode` declarations, and `banks` blocks.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use hashbrown::HashMap;
@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use super::Loader;
 use super::blocks::opcode_names;
 use super::expressions::Sort;
-use crate::mir::{Name, Opcode};
+use crate::mir::{Name, Opcode, is_listed};
 use crate::rules::banks::{Bank, BankData, BankKind, BankRule, BankStep, Banks, Placement, Want};
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
@@ -32,7 +32,17 @@ const ACTIONS: [&str; 5] = ["widen", "split", "read", "selects", "refuse"];
 
 impl<'a> Loader<'a> {
     /// Each cursor stands after its keyword.
-    pub(super) fn banks(&mut self, banks: &[Cursor<'a>], blocks: &[Cursor<'a>]) -> Parsed<()> {
+    pub(super) fn banks(
+        &mut self,
+        banks: &[Cursor<'a>],
+        blocks: &[Cursor<'a>],
+        own_opcodes: &[Cursor<'a>],
+    ) -> Parsed<()> {
+        let mut own = Vec::new();
+        for mut cursor in own_opcodes.iter().copied() {
+            own.extend(cursor.list(Cursor::name_or_prefix)?);
+            cursor.end_line()?;
+        }
         let Some(first) = banks.first().or(blocks.first()) else {
             return Ok(());
         };
@@ -56,7 +66,7 @@ impl<'a> Loader<'a> {
         let mut named = HashMap::new();
         self.in_banks = true;
         for &cursor in blocks {
-            self.bank_block(cursor, &mut banks, &mut named)?;
+            self.bank_block(cursor, &mut banks, &mut named, &own)?;
         }
         self.in_banks = false;
         let prefixes = &mut banks.by_prefix;
@@ -91,6 +101,7 @@ impl<'a> Loader<'a> {
         mut cursor: Cursor<'a>,
         banks: &mut Banks,
         named: &mut HashMap<&'a str, Span>,
+        own_opcodes: &[String],
     ) -> Parsed<()> {
         let table = banks.tables.next_key();
         cursor.each(|cursor| {
@@ -101,30 +112,28 @@ impl<'a> Loader<'a> {
                 let what = format!("`{}` is given banks", cursor.slice(span));
                 return Err(self.twice(span, first, &what));
             }
-            match Opcode::from_name(name) {
-                _ if is_prefix => banks.by_prefix.push((name.to_owned(), table)),
+            let generic = Opcode::from_name(name).filter(|_| !is_prefix);
+            if generic.is_none() && name.starts_with("G_") && !is_listed(own_opcodes, name) {
+                return Err(cursor.unknown("generic opcode", span, opcode_names()));
+            }
+            match generic {
                 Some(opcode) => banks.by_opcode[opcode as usize] = Some(table),
-                // A target's own generic opcodes are much longer than any slip away from LLVM's.
-                None if name.len() < 12
-                    && crate::rules::nearest(name, opcode_names()).is_some() =>
-                {
-                    return Err(cursor.unknown("generic opcode", span, opcode_names()));
-                }
+                None if is_prefix => banks.by_prefix.push((name.to_owned(), table)),
                 None => banks.by_name[Name::new(name)] = Some(table),
             }
             Ok(())
         })?;
-        let first_rule = banks.rules.len() as u32;
+        let mut rules = Vec::new();
         cursor.open_block("`,` or `{`")?;
         while !cursor.eat("}") {
             let start = cursor.span();
             let (effect, step) = self.bank_step(&mut cursor, banks)?;
             let has_types = cursor.eat("for");
             let rule = self.guarded(&mut cursor, start, effect, has_types)?;
-            banks.rules.push(BankRule { rule, step });
+            rules.push(banks.rules.push(BankRule { rule, step }));
             cursor.end_line_in_block()?;
         }
-        banks.tables.push(first_rule..banks.rules.len() as u32);
+        banks.tables.push(rules);
         cursor.end_line()
     }
 

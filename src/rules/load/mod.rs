@@ -116,6 +116,7 @@ struct Outline<'a> {
     defaults: Vec<Cursor<'a>>,
     banks: Vec<Cursor<'a>>,
     bank_blocks: Vec<Cursor<'a>>,
+    own_opcodes: Vec<Cursor<'a>>,
     /// Each stands at the keyword `set`, `def` or `group`.
     named: Vec<Cursor<'a>>,
 }
@@ -183,7 +184,7 @@ impl<'a> Loader<'a> {
         self.stages(&outline.pass_lists)?;
         self.conventions(&outline.conventions)?;
         self.blocks(&outline.blocks, &outline.defaults)?;
-        self.banks(&outline.banks, &outline.bank_blocks)?;
+        self.banks(&outline.banks, &outline.bank_blocks, &outline.own_opcodes)?;
         Ok(outline.named)
     }
 
@@ -252,6 +253,7 @@ impl<'a> Loader<'a> {
                 "passes" => outline.pass_lists.push(cursor),
                 "bank" => outline.banks.push(cursor),
                 "banks" => outline.bank_blocks.push(cursor),
+                "own_opcode" => outline.own_opcodes.push(cursor),
                 "calls" => outline.conventions.push(cursor),
                 _ if DECLARATIONS.contains(&keyword) => outline.declarations.push(start),
                 _ if keyword.starts_with("G_") || keyword.contains('.') => {
@@ -266,7 +268,8 @@ impl<'a> Loader<'a> {
                         .iter()
                         .copied()
                         .chain(["set", "def", "group", "choice", "instruction"])
-                        .chain(["default", "calls", "admit", "passes", "bank", "banks"]);
+                        .chain(["default", "calls", "admit", "passes"])
+                        .chain(["bank", "banks", "own_opcode"]);
                     return Err(cursor.unknown(
                         "declaration or opcode",
                         span,

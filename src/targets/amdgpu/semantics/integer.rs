@@ -70,6 +70,9 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
             let field = step.op(And, &[shifted, step.with(Sub, limit, 1)]);
             step.op(Sub, &[step.op(Xor, &[field, sign]), sign])
         }
+        "S_BFE_U32" | "S_BFE_I32" => scalar_field(step, Ty::S32, name.contains('I')),
+        "S_BFE_U64" | "S_BFE_I64" => scalar_field(step, Ty::S64, name.contains('I')),
+        "V_MOV_B32_e32" => step.arg(0),
         "alignbyte" => {
             let both = step.concat(Ty::S64, &[step.arg(1), step.arg(0)]);
             let distance = step.with(Shl, step.with(And, step.arg(2), 3), 3);
@@ -95,6 +98,27 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
     };
     step.set_result(0, result);
     true
+}
+
+/// The second operand has the field's start in its low bits, and its width in bits 16 to 22.
+fn scalar_field<'g>(step: &Step<'g>, ty: Ty, is_signed: bool) -> Value<'g> {
+    let bits = u64::from(ty.bits());
+    let place = step.extend(Zext, step.arg(1), ty.bits());
+    let start = step.with(And, place, bits - 1);
+    let width = step.with(Umin, step.with(And, step.with(Lshr, place, 16), 127), bits);
+    let rest = step.with(
+        And,
+        step.op(Sub, &[step.constant(ty, bits), width]),
+        bits - 1,
+    );
+    let down = if is_signed { Ashr } else { Lshr };
+    let shifted = step.op(down, &[step.arg(0).cast(ty), start]);
+    let field = step.op(down, &[step.op(Shl, &[shifted, rest]), rest]);
+    step.choose_by(
+        step.test(Predicate::Eq, width, 0),
+        step.constant(ty, 0),
+        field,
+    )
 }
 
 /// The number of this lane in its wave.

@@ -291,7 +291,7 @@ struct Answer {
   Str Refusal, Without;
 };
 
-enum class Severity : uint8_t { Warning, Error, Refusal, Firing };
+enum class Severity : uint8_t { Warning, Error, Refusal, Firing, Unchecked };
 
 struct Host {
   void *Context;

@@ -351,6 +351,8 @@ void State::report(bridge::Severity Severity, StringRef Message,
     Location = Known.Insts[Inst]->getDebugLoc();
   if (Severity == bridge::Severity::Firing)
     return Teller.tellFiring(*MF, Message, Location);
+  if (Severity == bridge::Severity::Unchecked)
+    return Remarks::tellUnchecked(*MF, Message, Location);
   refuse(Message, Location);
 }
 

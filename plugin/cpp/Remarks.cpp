@@ -207,6 +207,15 @@ void Remarks::tellFiring(MachineFunction &MF, StringRef Message,
   emit(MF, Remark);
 }
 
+void Remarks::tellUnchecked(MachineFunction &MF, StringRef Message,
+                            const DiagnosticLocation &Location) {
+  const Function &Source = MF.getFunction();
+  OptimizationRemarkAnalysis Remark(OptimizationRemarkAnalysis::AlwaysPrint,
+                                    "Unchecked", Location, &Source.front());
+  Remark << Message;
+  Source.getContext().diagnose(Remark);
+}
+
 void Remarks::emit(MachineFunction &MF, DiagnosticInfoMIROptimization &Remark) {
   Remark << ore::setExtraArgs() << ore::NV("Module", IR->getSourceFileName());
   MF.getFunction().getContext().diagnose(Remark);

@@ -27,6 +27,9 @@ public:
   bool wantsFirings() const;
   void tellFiring(llvm::MachineFunction &MF, llvm::StringRef Message,
                   const llvm::DiagnosticLocation &Location);
+  /// Shown without a flag, as whoever validates has asked for it.
+  static void tellUnchecked(llvm::MachineFunction &MF, llvm::StringRef Message,
+                            const llvm::DiagnosticLocation &Location);
 
 private:
   class Listener;

@@ -520,6 +520,8 @@ pub enum Severity {
     Refusal,
     /// A remark that a rule has fired.
     Firing,
+    /// A remark that a function was not fully validated. It is always shown.
+    Unchecked,
 }
 
 /// What gmir can ask of LLVM. Invariant: each function may be called with `context` while the `Host` is borrowed. A

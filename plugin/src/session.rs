@@ -5,7 +5,8 @@ use std::ptr::NonNull;
 
 use gmir::internal::inspect::Explanation;
 use gmir::mir::{Function, Inst, Module, Opcode};
-use gmir::pipeline::{Error, Pipeline, Worker};
+use gmir::pipeline::{Error, Pipeline, Watcher, Worker};
+use gmir::semantics::Validator;
 
 use crate::admission::Door;
 use crate::bridge::{Answer, Host, Input, Options, Outcome, Question, Severity};
@@ -166,15 +167,20 @@ impl Session {
         {
             crate::print_to_stderr(&explanation.to_string());
         }
-        let before = self.validates.then(|| function.clone());
         if self.tells_firings || self.counts_firings {
             worker.record_firings();
         }
-        let outcome = match self.is_watched {
-            true => worker.run_watched(module, function, &mut { host }),
-            false => worker.run(module, function),
+        let watcher: &mut dyn Watcher = match self.is_watched {
+            true => &mut { host },
+            false => &mut |_, _: &Function| {},
         };
-        outcome.map_err(|error| Refusal::of(&error, function))?;
+        let outcome = if self.validates {
+            let validator = Validator::new(pipeline.semantics()).for_compile();
+            (worker.run_validated(&validator, module, function, watcher)).map(Some)
+        } else {
+            worker.run_watched(module, function, watcher).map(|()| None)
+        };
+        let conclusion = outcome.map_err(|error| Refusal::of(&error, function))?;
         if self.tells_firings {
             watching::tell(worker.firings(), host);
         }
@@ -184,14 +190,8 @@ impl Session {
 
         let edit = Edit::new(input, &self.importer.snapshot, function);
         if edit.changes_anything() {
-            if let Some(before) = &before {
-                let change = Change {
-                    pass: "gmir",
-                    module,
-                    before,
-                    after: function,
-                };
-                validation::check(&change, Some((pipeline, worker)), host);
+            if let Some(conclusion) = &conclusion {
+                validation::conclude(conclusion, function.name(), host);
             }
             edit.apply(host)?;
         }

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gmir::internal::mir::{Base, Function, Handle, Module};
-use gmir::internal::semantics::{GenericSemantics, Tally, Validator, Verdict};
+use gmir::internal::semantics::{Conclusion, GenericSemantics, Tally, Validator, Verdict};
 use gmir::internal::text::{Style, print_function};
 use gmir::pipeline::{Pipeline, Worker};
 
@@ -37,8 +37,7 @@ pub fn count_unknown(reason: &str) {
     count(&Verdict::Unknown(reason.to_owned()));
 }
 
-/// Counts the verdict. A difference is an error, and both functions are saved.
-/// Where gmir lacks the target or the CPU, only generic instructions have a meaning.
+/// Validates one of LLVM's passes. Where gmir lacks the target or the CPU, only generic instructions have a meaning.
 pub fn check(change: &Change, target: Option<(&Pipeline, &mut Worker)>, host: &Host) {
     let for_subtarget = target.and_then(|(pipeline, worker)| {
         let subtarget = worker.subtarget(change.module, change.before).ok()?;
@@ -48,23 +47,50 @@ pub fn check(change: &Change, target: Option<(&Pipeline, &mut Worker)>, host: &H
     let verdict = validator
         .for_compile()
         .check(change.module, change.before, change.after);
-    count(&verdict);
-    let Verdict::Differs(details) = verdict else {
-        return;
-    };
-    let saved = save(change, &host.print_module())
+    tell(&verdict, change.before.name(), host);
+    if let Verdict::Differs(details) = &verdict {
+        report_difference(change.pass, [change.before, change.after], details, host);
+    }
+}
+
+/// Reports on all that gmir's own passes did to a function.
+pub fn conclude(conclusion: &Conclusion, function: &str, host: &Host) {
+    let verdict = &conclusion.report.verdict;
+    tell(verdict, function, host);
+    if let (Verdict::Differs(details), Some(culprit)) = (verdict, &conclusion.culprit) {
+        report_difference(
+            &culprit.pass,
+            [&culprit.before, &culprit.after],
+            details,
+            host,
+        );
+    }
+}
+
+/// Counts the verdict. A function that was not fully checked gets a remark.
+fn tell(verdict: &Verdict, function: &str, host: &Host) {
+    count(verdict);
+    if let Verdict::Partial(reason) | Verdict::Unknown(reason) = verdict {
+        let (word, reason) = (verdict.word(), reason.replace('\n', "; "));
+        let message = format!("gmir: the verdict on function `{function}` is `{word}`: {reason}");
+        host.report(Severity::Unchecked, &message, None);
+    }
+}
+
+/// It is an error, and both functions are saved.
+fn report_difference(pass: &str, functions: [&Function; 2], details: &str, host: &Host) {
+    let saved = save(functions, &host.print_module())
         .unwrap_or_else(|error| format!("the functions could not be saved: {error}"));
     let message = format!(
-        "gmir: pass `{}` changed the meaning of function `{}`\n{}\n{saved}",
-        change.pass,
-        change.before.name(),
+        "gmir: pass `{pass}` changed the meaning of function `{}`\n{}\n{saved}",
+        functions[0].name(),
         details.trim_end(),
     );
     host.report(Severity::Error, &message, None);
 }
 
 /// Writes the two functions to a new temporary folder, and says how to use them.
-fn save(change: &Change, module_ir: &str) -> io::Result<String> {
+fn save(functions: [&Function; 2], module_ir: &str) -> io::Result<String> {
     let mut head = String::from("--- |\n");
     for line in module_ir.lines() {
         head.extend(["  ", line, "\n"]);
@@ -74,7 +100,7 @@ fn save(change: &Change, module_ir: &str) -> io::Result<String> {
     let folder = tempfile::Builder::new().prefix("gmir-").tempdir()?.keep();
     let before = folder.join("before.mir");
     let after = folder.join("after.mir");
-    for (path, function) in [(&before, change.before), (&after, change.after)] {
+    for (path, function) in [&before, &after].into_iter().zip(functions) {
         let body = print_function(&without_handles(function), Style::Simplified);
         std::fs::write(path, format!("{head}{body}"))?;
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::llvm_ir;
 use crate::mir::Module;
 use crate::pipeline::{Backend, Error, Pipeline};
 use crate::rules::RuleFile;
@@ -173,10 +174,44 @@ impl TargetFlags {
         }
     }
 
-    /// Reads the file at `path`, or standard input for `-`.
-    pub fn read(&self, backends: &[Backend], path: &Path) -> Result<Input, Error> {
+    /// The same flags, as llc takes them.
+    pub(super) fn for_llc(&self) -> Vec<String> {
+        let number = |number: Option<u8>| number.map(|it| it.to_string());
+        let features = (!self.mattr.is_empty()).then(|| self.mattr.join(","));
+        let flags = [
+            ("-mtriple=", self.mtriple.clone()),
+            ("-march=", self.march.clone()),
+            ("-mcpu=", self.mcpu.last().cloned()),
+            ("-mattr=", features),
+            ("-O", number(self.level)),
+            (
+                "-amdhsa-code-object-version=",
+                number(self.amdhsa_code_object_version),
+            ),
+            ("-denormal-fp-math=", self.denormal_fp_math.clone()),
+            ("-denormal-fp-math-f32=", self.denormal_fp_math_f32.clone()),
+            ("-relocation-model=", self.relocation_model.clone()),
+            ("-code-model=", self.code_model.clone()),
+            ("-target-abi=", self.target_abi.clone()),
+        ];
+        let given = flags.into_iter();
+        given
+            .filter_map(|(flag, value)| Some(format!("{flag}{}", value?)))
+            .collect()
+    }
+
+    /// The bytes of the file at `path`, or of standard input for `-`. A `.ll` or `.bc` file goes through llc.
+    pub fn machine_ir(&self, path: &Path) -> Result<Vec<u8>, Error> {
         let bytes = read_bytes(path).map_err(|error| unreadable(path, &error))?;
-        let batch = Batch::whole(bytes).map_err(Error::Input)?;
+        match llvm_ir::is_llvm_ir(path) {
+            true => llvm_ir::translate(self, path),
+            false => Ok(bytes),
+        }
+    }
+
+    /// Reads the functions of [that](Self::machine_ir).
+    pub fn read(&self, backends: &[Backend], path: &Path) -> Result<Input, Error> {
+        let batch = Batch::whole(self.machine_ir(path)?).map_err(Error::Input)?;
         let head = ModuleText::read(&batch).map_err(Error::Input)?;
         let pipeline = self.pipeline(backends, head.triple())?;
         let mut file = text::parse_functions(&batch, head, &pipeline).map_err(Error::Input)?;

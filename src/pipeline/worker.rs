@@ -13,7 +13,7 @@ use crate::{banks, combine};
 
 /// Holds the storage that is reused from one function to the next.
 pub struct Worker<'p> {
-    pipeline: &'p Pipeline,
+    pub(super) pipeline: &'p Pipeline,
     pub(crate) workspace: Workspace,
     pub(crate) combining: combine::Workspace,
     pub(crate) banking: banks::Workspace,

@@ -70,6 +70,8 @@ pub(crate) struct Program<'g> {
     /// The addresses at which each lane has its own memory.
     pub private_memory: Range<u64>,
     pub reads_other_lanes: bool,
+    /// See [`Wave::has_banks`](super::Wave::has_banks).
+    pub has_banks: bool,
     pub has_strict_floats: bool,
     /// It changes a mode or the like, which is a result.
     pub sets_state: bool,
@@ -80,6 +82,34 @@ pub(crate) struct Program<'g> {
     pub constants: Vec<u64>,
     /// How many ways the meaning was free to go; see [`Step::choose`](super::Step::choose).
     pub choices: u32,
+    /// Empty unless it is only a [part](super::local::Part) of its function.
+    pub pieces: Pieces<'g>,
+}
+
+/// What it takes to run each block of a pass's input by itself, with the blocks that the pass has put after it.
+#[derive(Default)]
+pub(crate) struct Pieces<'g> {
+    /// The blocks at which pieces start, each with its position.
+    pub heads: hashbrown::HashMap<Block, usize>,
+    /// What the PHIs of the second head take from the piece of the first.
+    pub edges: BTreeMap<(Block, Block), Vec<Move<'g>>>,
+    /// The heads that have PHIs.
+    pub joins: hashbrown::HashSet<Block>,
+    /// By register, what its users read.
+    pub values: Vec<Option<Value<'g>>>,
+    /// What the definitions of the twins that are cut give.
+    pub cut_off: HashMap<Reg, Value<'g>>,
+}
+
+impl<'g> Pieces<'g> {
+    pub fn read(&self, reg: Reg) -> Option<Value<'g>> {
+        self.values[reg.as_u32() as usize]
+    }
+
+    /// What the definition of `reg` gives.
+    pub fn computed(&self, reg: Reg) -> Option<Value<'g>> {
+        self.cut_off.get(&reg).copied().or_else(|| self.read(reg))
+    }
 }
 
 impl<'g> Program<'g> {
@@ -95,13 +125,46 @@ impl<'g> Program<'g> {
             tables: BTreeMap::new(),
             private_memory: 0..0,
             reads_other_lanes: false,
+            has_banks: false,
             has_strict_floats: false,
             sets_state: false,
             unmodelled: BTreeMap::new(),
             hints: Vec::new(),
             constants: Vec::new(),
             choices: 1,
+            pieces: Pieces::default(),
         }
+    }
+
+    pub fn is_in_pieces(&self) -> bool {
+        !self.pieces.heads.is_empty()
+    }
+
+    /// Those of the block at which a piece starts.
+    pub fn actions_of(&self, head: Block) -> &[Action<'g>] {
+        &self.blocks[self.pieces.heads[&head]].1
+    }
+
+    /// Those to which no jump leads from the start of a piece.
+    pub fn blocks_out_of_reach(&self) -> Vec<Block> {
+        let mut is_reached = vec![false; self.blocks.len()];
+        let mut lost = Vec::new();
+        for (position, (block, actions)) in self.blocks.iter().enumerate() {
+            if !is_reached[position] && !self.pieces.heads.contains_key(block) {
+                lost.push(*block);
+                continue;
+            }
+            for action in actions {
+                if let Action::Jump { to, .. } = action {
+                    is_reached[*to] = true;
+                }
+            }
+        }
+        lost
+    }
+
+    pub fn has_phis(&self, head: Block) -> bool {
+        self.pieces.joins.contains(&head)
     }
 
     /// An address space may be canonicalized by its upper bits, so those do not count.
@@ -235,8 +298,13 @@ pub(crate) enum LaneAction<'g> {
         inst: Option<Inst>,
         mask: Value<'g>,
     },
+    /// The lanes in which `stays` is clear are switched off for good.
+    Kill {
+        stays: Term<'g>,
+    },
 }
 
+#[derive(Clone)]
 pub(crate) struct Move<'g> {
     pub into: Value<'g>,
     pub value: Value<'g>,
@@ -290,6 +358,8 @@ pub(crate) enum Hint {
     Exponent,
     /// Compared with this constant.
     Near(u64),
+    /// Now and then a signalling NaN or a denormal. Only those tell whether an operation quiets and flushes.
+    NotCanonical(Format),
     /// A shift amount or an index, mostly below the bound.
     Below(u64),
     Divisor,

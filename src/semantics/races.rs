@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use super::execute::{Execution, Touch};
 use super::inputs::Address;
-use crate::mir::{Function, Opcode};
+use crate::mir::{Base, Function, Opcode};
 
 /// The first such thing, in words.
 pub(super) fn find(function: &Function, run: &Execution) -> Option<&'static str> {
@@ -15,9 +15,11 @@ pub(super) fn find(function: &Function, run: &Execution) -> Option<&'static str>
     };
     let reads_stored =
         |touch: &Touch| addresses(touch).any(|address| run.memory.contains_key(&address));
-    if touches()
-        .any(|(_, touch)| touch.access.is_invariant() && !touch.is_store && reads_stored(touch))
-    {
+    // LLVM calls incoming arguments invariant, and yet a tail call overwrites them.
+    let is_constant = |touch: &Touch| {
+        touch.access.is_invariant() && !matches!(touch.access.mem.base, Base::FixedStack(_))
+    };
+    if touches().any(|(_, touch)| is_constant(touch) && !touch.is_store && reads_stored(touch)) {
         return Some("the input writes memory that it says is invariant");
     }
     // Between two events, such as barriers, every access to a stored byte is held against the first store there.

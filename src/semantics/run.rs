@@ -274,7 +274,7 @@ fn fault(function: &Function, ending: Ending, back_edges: u64) -> Option<String>
         Ending::Undefined { reason, .. } => format!("undefined behaviour: the function {reason}"),
         Ending::OutOfTime => format!("stopped after {back_edges} trips round loops"),
         Ending::Trapped => "trapped".to_owned(),
-        Ending::Returned => return None,
+        Ending::Returned | Ending::Left(_) => return None,
     })
 }
 

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use hashbrown::HashMap;
 
+use super::local::Part;
 use super::meaning::{self, Operation};
 use super::program::{Action, Hint, Program, Role, Variable};
 use super::term::{Callee, Graph, Id, Term, mix};
@@ -38,6 +39,8 @@ pub struct Step<'g> {
     pub(super) other: Option<&'g Function>,
     /// For a pass's output, the program of its input.
     pub(super) before: Option<&'g Program<'g>>,
+    /// `None` if all of the function is translated.
+    pub(super) part: Option<Part<'g>>,
     pub(super) state: RefCell<State<'g>>,
 }
 

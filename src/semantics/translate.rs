@@ -1,15 +1,17 @@
 //! From a function to a [`Program`].
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 
+use super::local::Part;
 use super::program::{Action, Move, Program, Role, Variable};
 use super::step::State;
 use super::term::{Graph, Id};
 use super::wave::WaveState;
 use super::{Semantics, Step, Storage, Value, Wave, meaning};
-use crate::mir::{Block, Cfg, Function, Inst, Marks, Module, Name, Opcode, Operand, Reg, Ty};
+use crate::mir::{Block, Cfg, Function, Inst, Marks, Module, Name, Operand, Reg, Ty};
 use crate::rules::Subtarget;
 
 /// What the two functions of a comparison are translated in.
@@ -35,6 +37,8 @@ pub(super) struct Source<'g> {
     pub other: Option<&'g Function>,
     /// For a pass's output, the program of its input.
     pub before: Option<&'g Program<'g>>,
+    /// `None` for all of the function.
+    pub part: Option<Part<'g>>,
 }
 
 impl<'g> Source<'g> {
@@ -45,6 +49,7 @@ impl<'g> Source<'g> {
             wave: None,
             other: None,
             before: None,
+            part: None,
         }
     }
 }
@@ -68,7 +73,10 @@ impl<'g> Setting<'g> {
             let mut translator = Translator::new(step, &cfg, carried, self.trace);
             let needed = translator.run()?;
             if needed == carried {
-                let state = translator.step.state.into_inner();
+                let mut state = translator.step.state.into_inner();
+                if source.part.is_some() {
+                    state.program.pieces.values = state.values;
+                }
                 *variables = state.variables;
                 return Ok(state.program);
             }
@@ -84,6 +92,7 @@ impl<'g> Setting<'g> {
         }
         if let Some(wave) = source.wave {
             program.private_memory = wave.private_memory.clone();
+            program.has_banks = wave.has_banks;
         }
         let state = State {
             program,
@@ -122,6 +131,7 @@ impl<'g> Setting<'g> {
             fills_undefined: self.fills_undefined,
             other: source.other,
             before: source.before,
+            part: source.part,
             state: RefCell::new(state),
         }
     }
@@ -186,13 +196,21 @@ impl<'g, 'c> Translator<'g, 'c> {
         let has_loop = is_in_loop.contains(&true);
         self.step.state.get_mut().program.has_loop = has_loop;
         self.step.state.get_mut().memory_is_clean = self.carried.map(|carried| !carried);
+        let part = self.step.part;
+        if let Some(part) = part {
+            self.step.free_cut_twins(part);
+        }
         for (index, &block) in self.order.iter().enumerate() {
             let state = self.step.state.get_mut();
+            let is_head = part.is_some_and(|part| part.is_head(block));
+            if is_head {
+                state.program.pieces.heads.insert(block, index);
+            }
             state.held.clear();
             state.forget_arguments();
             state.block = Some(block);
             state.is_in_loop = is_in_loop[index];
-            state.at_entry = index == 0 && !is_in_loop[0];
+            state.at_entry = is_head || index == 0 && !is_in_loop[0];
             let first_term = self.step.graph.len() as Id;
             state.first_term_of_block = first_term;
             if index == 0 {
@@ -200,7 +218,8 @@ impl<'g, 'c> Translator<'g, 'c> {
             }
             self.block(index, block, next.get(&block).copied())?;
             let state = self.step.state.get_mut();
-            if is_in_loop[index] {
+            // A piece may be run again though it is in no loop, if one lies around it in the order of the blocks.
+            if is_in_loop[index] || part.is_some() {
                 state
                     .program
                     .loop_terms
@@ -242,14 +261,26 @@ impl<'g, 'c> Translator<'g, 'c> {
     fn block(&mut self, index: usize, block: Block, next: Option<Block>) -> Result<(), String> {
         let function = self.step.function;
         let invoke = meaning::invoke(function, block);
+        let part = self.step.part;
+        if part.is_none_or(|part| part.is_whole(block)) {
+            self.step.inst.set(None);
+            self.step.need_thread_locals(block);
+        }
         let mut early_edges = Vec::new();
         for (position, &inst) in function.block(block).insts.iter().enumerate() {
+            if part.is_some_and(|part| !part.has(inst)) {
+                continue;
+            }
             self.step.inst.set(Some(inst));
             self.step.state.get_mut().position = position;
-            if function.inst(inst).opcode == Opcode::Phi || function.opcode_name(inst) == "PHI" {
+            let opening = part.map(|part| self.step.open_definition(part, inst));
+            if function.is_phi(inst) {
                 self.phi(index, inst);
             } else {
                 self.instruction(block, inst, &early_edges);
+            }
+            if let Some(opening) = opening {
+                self.step.close_definition(opening);
             }
             if let Some((_, pad)) = invoke.filter(|&(call, _)| call == inst) {
                 self.may_throw(pad);
@@ -278,6 +309,9 @@ impl<'g, 'c> Translator<'g, 'c> {
                     .collect();
                 step.emit(Action::Trace { inst, results });
             }
+        }
+        if part.is_some_and(|part| !part.is_whole(block)) {
+            return Ok(());
         }
         let successors = &function.block(block).successors;
         let is_reached = |next: &Block| {
@@ -365,67 +399,80 @@ impl<'g, 'c> Translator<'g, 'c> {
         });
     }
 
-    /// Gives each jump the position of its block, and its moves.
+    /// Gives each jump the position of its block, and its moves. Returns what loops turned out to carry.
     fn link(&mut self) -> Result<[bool; 2], String> {
         let step = &self.step;
-        let mut needed = self.carried;
         let function = step.function;
-        let mut incoming: HashMap<(Inst, Block), Operand> = HashMap::new();
-        for &Phi { inst: phi, .. } in self.phis.iter().flatten() {
-            let pairs = function.args(phi).chunks_exact(2);
-            incoming.extend(pairs.filter_map(|pair| Some(((phi, pair[1].block()?), pair[0]))));
+        let mut moves = self.moves();
+        let mut needed = self.carried;
+        for Move { into, value, .. } in moves.values().flatten() {
+            needed[0] |= into.undef.is_zero() && !value.undef.is_zero();
+            needed[1] |= into.poison.is_zero() && !value.poison.is_zero();
         }
-        let mut blocks = std::mem::take(&mut step.state.borrow_mut().program.blocks);
-        for (from, actions) in &mut blocks {
+        let program = &mut step.state.borrow_mut().program;
+        for (from, actions) in &mut program.blocks {
             for action in actions {
-                let Action::Jump { to, moves, .. } = action else {
+                let Action::Jump { to, moves: own, .. } = action else {
                     continue;
                 };
                 let block = Block::from_u32(*to as u32);
-                if !function
-                    .block(*from)
-                    .successors
-                    .iter()
-                    .any(|successor| successor.block == block)
-                {
+                let mut successors = function.block(*from).successors.iter();
+                if !successors.any(|successor| successor.block == block) {
                     return Err(
                         "a branch goes to a block that is not listed as a successor".to_owned()
                     );
                 }
                 *to = self.position[&block];
-                let edge = Edge {
-                    from: *from,
-                    to: block,
-                };
-                for &Phi {
-                    inst: phi,
-                    value: into,
-                    storage,
-                } in &self.phis[*to]
-                {
-                    let Some(&Operand::Reg(reg, marks)) = incoming.get(&(phi, *from)) else {
-                        return Err("a PHI has no value for one of its predecessors".to_owned());
+                *own = moves.get(&(*from, block)).cloned().unwrap_or_default();
+                if own.len() < self.phis[*to].len() {
+                    return Err("a PHI has no value for one of its predecessors".to_owned());
+                }
+            }
+        }
+        if let Some(part) = step.part {
+            moves.retain(|&(_, to), _| part.is_head(to));
+            for ((from, to), moves) in moves {
+                program.pieces.joins.insert(to);
+                program
+                    .pieces
+                    .edges
+                    .extend(part.head(from).map(|from| ((from, to), moves)));
+            }
+        }
+        Ok(needed)
+    }
+
+    /// What the PHIs take on each edge.
+    fn moves(&self) -> BTreeMap<(Block, Block), Vec<Move<'g>>> {
+        let step = &self.step;
+        let mut moves: BTreeMap<_, Vec<Move>> = BTreeMap::new();
+        for (&to, phis) in self.order.iter().zip(&self.phis) {
+            for phi in phis {
+                for pair in step.function.args(phi.inst).chunks_exact(2) {
+                    let &[Operand::Reg(reg, marks), Operand::Block(from)] = pair else {
+                        continue;
                     };
-                    let is_late = self
-                        .late
-                        .get(&reg)
-                        .is_some_and(|edges| edges.contains(&edge));
-                    let value = match is_late || self.is_missing_in(reg, *from) {
-                        true => step.undefined(into.ty),
-                        false => step.resize(step.read_virtual(reg, marks), into.ty),
+                    let on_edge = moves.entry((from, to)).or_default();
+                    let is_repeated = on_edge.last().is_some_and(|it| it.into.is_same(phi.value));
+                    if is_repeated || !self.position.contains_key(&from) {
+                        continue;
+                    }
+                    let mut early_edges = self.late.get(&reg).into_iter().flatten();
+                    let is_late = early_edges.any(|&edge| edge == Edge { from, to });
+                    let value = match is_late || self.is_missing_in(reg, from) {
+                        true => step.undefined(phi.value.ty),
+                        false => step.resize(step.read_virtual(reg, marks), phi.value.ty),
                     };
-                    needed[0] |= into.undef.is_zero() && !value.undef.is_zero();
-                    needed[1] |= into.poison.is_zero() && !value.poison.is_zero();
-                    moves.push(Move {
-                        into,
+                    on_edge.push(Move {
+                        into: phi.value,
                         value,
-                        reaches_every_lane: storage != Storage::PerLane,
+                        // The one lane of a part takes each edge that the wave does.
+                        reaches_every_lane: phi.storage != Storage::PerLane || step.part.is_some(),
                     });
                 }
             }
         }
-        step.state.borrow_mut().program.blocks = blocks;
-        Ok(needed)
+        moves
     }
 }
 

@@ -3,14 +3,13 @@
 use fastrand::Rng;
 
 use super::compare::{Side, difference, has_defined_result};
+use super::drawing::Leaves;
 use super::execute::{Ending, Execution, Executor, Patience};
-use super::inputs::{Inputs, LaneInputs};
+use super::inputs::Inputs;
 use super::machine::Machine;
 use super::program::{Action, Program, Variable};
 use super::sampling::{Demands, Mutation, Sample, Sampler, Style};
-use super::step::AS_WRITTEN;
-use super::term::{Graph, Id, Op, Term, low_mask};
-use super::wave::LANE_INDEX;
+use super::term::{Graph, low_mask};
 use super::{Verdict, Wave};
 
 /// A trial whose input goes round loops more often is dropped, at first.
@@ -21,8 +20,6 @@ const OUTPUT_BACK_EDGES: u64 = 2_000_000;
 const SURPLUS_EFFECTS: usize = 1000;
 /// So many trials are started for each that was asked for, since some show nothing.
 const ATTEMPTS_PER_TRIAL: u32 = 4;
-/// Few functions are slow to show a result, so those can have this many times the budget.
-const PERSISTENCE: u64 = 24;
 /// The work that may go into making a counterexample small.
 const SHRINKING_WORK: u64 = 20_000_000;
 /// Each lane holds a value for each term. This bounds their product, and so the memory.
@@ -35,8 +32,12 @@ const MAX_FRONTIER: usize = 64;
 #[derive(Clone, Copy)]
 pub(super) struct Budget {
     pub trials: u32,
-    /// In the units of [`Machine::work`]. Until a trial has shown a result, [`PERSISTENCE`] times as much is allowed.
+    /// In the units of [`Machine::work`].
     pub work: u64,
+    /// Until a trial has shown a result, so many times the work is allowed.
+    pub persistence: u64,
+    /// Whole waves are worth their cost.
+    pub wants_many_lanes: bool,
 }
 
 pub(super) struct Trials<'a, 'g> {
@@ -45,11 +46,7 @@ pub(super) struct Trials<'a, 'g> {
     variables: &'a [Variable<'g>],
     wave: Option<&'a Wave>,
     machine: Machine,
-    /// The inputs that all lanes share, and those that each has to itself.
-    shared_inputs: Vec<Term<'g>>,
-    lane_inputs: Vec<Term<'g>>,
-    /// See [`AS_WRITTEN`].
-    as_written: Option<Id>,
+    leaves: Leaves<'g>,
     /// What the input is allowed.
     patience: Patience,
     /// See [`Program::is_idle`].
@@ -58,7 +55,7 @@ pub(super) struct Trials<'a, 'g> {
     entered: Coverage,
     pub compared: Coverage,
     /// The blocks that the last trial reached.
-    last_path: Vec<bool>,
+    last_path: Vec<usize>,
 }
 
 pub(super) struct Coverage {
@@ -75,9 +72,8 @@ impl Coverage {
     }
 
     fn add(&mut self, run: &Execution) {
-        for (known, &reached) in self.reached.iter_mut().zip(&run.reached) {
-            self.count += usize::from(reached && !*known);
-            *known |= reached;
+        for &block in &run.reached {
+            self.count += usize::from(!std::mem::replace(&mut self.reached[block], true));
         }
     }
 
@@ -111,24 +107,13 @@ impl<'a, 'g> Trials<'a, 'g> {
         variables: &'a [Variable<'g>],
         wave: Option<&'a Wave>,
     ) -> Self {
-        let terms = (0..graph.len() as Id).map(|id| graph.term(id));
-        let is_per_lane = |term: &Term| {
-            wave.zip(term.input_name())
-                .is_some_and(|(wave, name)| wave.is_lane_input(&name))
-        };
-        let inputs = terms.filter(|term| matches!(term.op, Op::Input(_)));
-        let (as_written, drawn): (Vec<Term>, Vec<Term>) =
-            inputs.partition(|term| term.input_name().as_deref() == Some(AS_WRITTEN));
-        let (lane_inputs, shared_inputs) = drawn.into_iter().partition(is_per_lane);
         Trials {
             graph,
             programs,
             variables,
             wave,
             machine: Machine::new(graph, &programs),
-            shared_inputs,
-            lane_inputs,
-            as_written: as_written.first().map(|term| term.id),
+            leaves: Leaves::new(graph, wave),
             patience: Patience {
                 back_edges: BACK_EDGES,
                 work: u64::MAX,
@@ -149,9 +134,10 @@ impl<'a, 'g> Trials<'a, 'g> {
         let mut too_long = 0;
         let mut reason = None;
         for attempt in 0..budget.trials.max(50).saturating_mul(ATTEMPTS_PER_TRIAL) {
-            let allowed = budget
-                .work
-                .saturating_mul(if counted == 0 { PERSISTENCE } else { 1 });
+            let allowed =
+                budget
+                    .work
+                    .saturating_mul(if counted == 0 { budget.persistence } else { 1 });
             if counted == budget.trials || self.machine.work > allowed {
                 break;
             }
@@ -172,12 +158,12 @@ impl<'a, 'g> Trials<'a, 'g> {
                 Some(parent) => (parent.sample.style, parent.mask),
                 None => (
                     Style::draw(&mut random, is_struggling),
-                    self.draw_mask(&mut random, attempt),
+                    self.draw_mask(&mut random, attempt, budget),
                 ),
             };
             let mutation = parent.map(|parent| self.mutation(parent, &demands, &mut random));
             let mut sampler = Sampler::new(&demands, &mut random, style, mutation);
-            let mut inputs = self.draw_inputs(&mut sampler, mask);
+            let mut inputs = self.leaves.draw(&mut sampler, mask, &mut self.machine);
             let progress = self.entered.count + self.compared.count;
             match self.first_trial(&mut inputs, &mut sampler) {
                 Trial::Differs(details) => {
@@ -197,8 +183,7 @@ impl<'a, 'g> Trials<'a, 'g> {
             }
             let sample = sampler.finish();
             if self.entered.count + self.compared.count > progress {
-                let last_path = (0..self.last_path.len()).filter(|&block| self.last_path[block]);
-                let frontier = last_path
+                let frontier = (self.last_path.iter().copied())
                     .filter(|&block| self.leads_on(block))
                     .take(MAX_FRONTIER)
                     .collect();
@@ -249,7 +234,7 @@ impl<'a, 'g> Trials<'a, 'g> {
     }
 
     /// The lanes that a trial starts with. A few show most faults, and cost far less than a whole wave.
-    fn draw_mask(&self, random: &mut Rng, attempt: u32) -> u64 {
+    fn draw_mask(&self, random: &mut Rng, attempt: u32, budget: Budget) -> u64 {
         let Some(wave) = self.wave else { return 1 };
         let all = low_mask(wave.lanes);
         let most = (MAX_LANE_TERMS / self.graph.len().max(1)).max(2) as u32;
@@ -259,7 +244,7 @@ impl<'a, 'g> Trials<'a, 'g> {
             .any(|program| program.reads_other_lanes);
         let mut mask = match random.u8(..32) {
             0 if attempt > 16 => all,
-            0..8 if reads_other_lanes => all,
+            0..8 if reads_other_lanes || budget.wants_many_lanes => all,
             8..12 if reads_other_lanes => (random.u64(..) | 1) & all,
             choice => {
                 let count = [1, 2, 2, 4][usize::from(choice % 4)];
@@ -273,37 +258,9 @@ impl<'a, 'g> Trials<'a, 'g> {
         mask
     }
 
-    fn draw_inputs(&mut self, sampler: &mut Sampler, mask: u64) -> Inputs {
-        let mut inputs = Inputs::default();
-        for term in &self.shared_inputs {
-            inputs
-                .terms
-                .insert(term.id, sampler.draw(term.id, term.width));
-        }
-        let index_input = self
-            .lane_inputs
-            .iter()
-            .find(|term| term.input_name().as_deref() == Some(LANE_INDEX));
-        for index in (0..64).filter(|index| self.wave.is_some() && mask >> index & 1 != 0) {
-            let mut lane = LaneInputs::new(index, index_input.map(|term| term.id));
-            for term in self
-                .lane_inputs
-                .iter()
-                .filter(|term| Some(term.id) != lane.index_input)
-            {
-                lane.terms
-                    .insert(term.id, sampler.draw(term.id, term.width));
-            }
-            inputs.lanes.push(lane);
-        }
-        let draws = self.shared_inputs.len() + inputs.lanes.len() * self.lane_inputs.len();
-        self.machine.work += 30 * draws as u64;
-        inputs
-    }
-
     /// Tries floats as they are written, and only if that fails with the freedom to regroup them.
     fn first_trial(&mut self, inputs: &mut Inputs, sampler: &mut Sampler<'_, 'g>) -> Trial {
-        if self.as_written.is_some() {
+        if self.leaves.may_regroup() {
             match self.compare(inputs, Some(sampler), true) {
                 Trial::Differs(_) => {}
                 outcome => return outcome,
@@ -322,11 +279,7 @@ impl<'a, 'g> Trials<'a, 'g> {
         mut sampler: Option<&mut Sampler<'_, 'g>>,
         is_as_written: bool,
     ) -> Trial {
-        if let Some(id) = self.as_written {
-            inputs
-                .terms
-                .insert(id, [is_as_written.into()].into_iter().collect());
-        }
+        self.leaves.set_as_written(inputs, is_as_written);
         inputs.load(&mut self.machine);
         let [before, after] = self.programs;
         let executor = Executor::new(
@@ -343,14 +296,14 @@ impl<'a, 'g> Trials<'a, 'g> {
         };
         if !matches!(old.run.ending, Ending::OutOfTime) {
             self.entered.add(old.run);
-            self.last_path.clone_from(&old.run.reached);
+            self.last_path = old.run.reached.iter().copied().collect();
         }
         match old.run.ending {
             Ending::Undefined { inst, reason } => {
                 return Trial::Void(format!("{} {reason}", old.quote(inst)));
             }
             Ending::OutOfTime => return Trial::TooLong,
-            Ending::Returned | Ending::Trapped => {}
+            Ending::Returned | Ending::Trapped | Ending::Left(_) => {}
         }
         let mut touches = old.run.lanes.iter().flat_map(|lane| &lane.touches);
         if touches.any(|touch| after.is_added_stack(touch.address.1)) {

@@ -48,6 +48,13 @@ impl<'g> Value<'g> {
         self.bits.id == other.bits.id
     }
 
+    /// Whether their forms show that `after`, of a pass's output, refines `self`.
+    pub(crate) fn is_plainly_refined_by(self, after: Value<'g>) -> bool {
+        let adds_no_poison = after.poison.is_zero() || after.poison.id == self.poison.id;
+        let has_the_bits = self.is_same(after) || self.undef.is_ones();
+        self.poison.is_ones() || has_the_bits && adds_no_poison && after.undef.is_zero()
+    }
+
     pub(crate) fn defined(bits: Term<'g>) -> Value<'g> {
         let zero = bits.like(0);
         Value {

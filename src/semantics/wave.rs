@@ -23,8 +23,12 @@ pub struct Wave {
     pub lanes: u32,
     /// Whether it can tell a wave from a lone lane. If neither function of a pair can, one lane is run.
     pub is_needed: bool,
+    /// Whether `storage` is final. Until it is, a wave whose running lanes were all killed computes on as if one ran.
+    pub has_banks: bool,
     /// For each virtual register, by its index. Those past the end are [`Storage::PerLane`].
     pub storage: Vec<Storage>,
+    /// Registers that have one value for the wave, though their lanes may want different ones.
+    pub doubtful: Vec<Reg>,
     /// Whether a piece of a physical register has a value for each lane.
     pub is_per_lane: fn(&str) -> bool,
     /// The canonical addresses at which each lane has memory of its own.
@@ -37,7 +41,9 @@ impl Wave {
         Wave {
             lanes,
             is_needed: false,
+            has_banks: false,
             storage: Vec::new(),
+            doubtful: Vec::new(),
             is_per_lane: |_| true,
             private_memory: 0..0,
         }
@@ -55,6 +61,8 @@ pub enum Storage {
     Shared,
     /// Each lane has a value, as one bit of a mask, which also changes while the lane is off.
     LaneMask,
+    /// Each lane has a value, which becomes zero if the register is written while the lane is off.
+    Overwritten,
 }
 
 /// What a term depends on.
@@ -162,6 +170,15 @@ impl<'g> Step<'g> {
         source: Value<'g>,
         otherwise: Value<'g>,
     ) -> Value<'g> {
+        if self.part.is_some() {
+            // The one lane stands for all. Which others run is left to chance.
+            let is_running = self.opaque(
+                "whether the lane runs",
+                Ty::S1,
+                &[source.map(|it| it.zext(32))],
+            );
+            return self.select(is_running, value, otherwise.cast(value.ty));
+        }
         let into = self.slots(value.ty, [true; 2]);
         self.state.borrow_mut().program.reads_other_lanes = true;
         self.emit(Action::Lanes(LaneAction::Gather {
@@ -199,6 +216,19 @@ impl<'g> Step<'g> {
         let into = self.wide_slots(value.ty, value.open_masks(), Storage::Shared);
         self.emit(Action::Lanes(LaneAction::Share { value, into }));
         into
+    }
+
+    /// Switches off for good the running lanes in which the low bit of `stays` is clear. The wave ends if none is left.
+    pub(crate) fn kill_lanes(&self, stays: Value<'g>) {
+        // The one lane of a part has to go on.
+        if self.part.is_none() {
+            let stays = stays.low(1);
+            self.require_term(
+                !stays.unknown(),
+                "kills lanes by an undefined or poison value",
+            );
+            self.emit(Action::Lanes(LaneAction::Kill { stays: stays.bits }));
+        }
     }
 
     /// Makes `mask` the execution mask.
@@ -253,7 +283,8 @@ impl<'g> Step<'g> {
 
     fn dependence(&self, value: Value<'g>) -> Dependence {
         let mut state = self.state.borrow_mut();
-        let wave = state.wave.as_mut();
+        // A part of a function is run in one lane.
+        let wave = state.wave.as_mut().filter(|_| self.part.is_none());
         wave.map_or_else(Dependence::default, |wave| {
             wave.dependence(self.graph, value)
         })
@@ -289,6 +320,15 @@ impl<'g> Step<'g> {
         let is_in_loop = self.state.borrow().is_in_loop;
         match storage {
             Storage::Shared => self.in_first_lane(value),
+            Storage::Overwritten => {
+                let lanes = self.active_lanes().bits;
+                let is_running = lanes.lshr(self.lane_index().bits.zext(64)).bit(0);
+                self.select(
+                    Value::defined(is_running),
+                    value,
+                    self.constant(value.ty, 0),
+                )
+            }
             Storage::PerLane if is_in_loop && self.dependence(value).on_renewed => {
                 let into = self.slots(value.ty, value.open_masks());
                 self.emit(Action::Lanes(LaneAction::Latch { value, into }));

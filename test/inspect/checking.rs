@@ -77,6 +77,30 @@ fn check_validates_rules_with_effects_or_several_results() {
     }
 }
 
+#[test]
+fn check_makes_examples_that_mix_types_and_fails_a_rule_that_has_none() {
+    let rewrites = "format 1
+        pass prelegalizer-combiner
+        rule mixed: (G_FADD (G_FPEXT a), c) => c  if type(a, s16) && type(c, s32)
+        rule shifted: (G_ZEXT (G_SHL x, y)) => (G_ZEXT x)  if type(x, s24) && type(y, s7)
+        rule impossible: (G_ADD x, y) => x  if type(x, s16) && type(y, s32)";
+    let passes = include_str!("../../legalize-rules/generic/passes.rules");
+    let files = folder(&[
+        ("toy.rules", SMALL),
+        ("generic/passes.rules", passes),
+        ("combine/toy.rules", rewrites),
+    ]);
+    let report = run_in(files.path(), GMIR, "rules check --rules .", "").out;
+    let findings = [
+        "wrong: rule `mixed` changes the meaning",
+        "wrong: rule `shifted` changes the meaning",
+        "unchecked: no example could be made on which rule `impossible` fires",
+    ];
+    for finding in findings {
+        assert!(report.contains(finding), "no `{finding}` in {report}");
+    }
+}
+
 /// The least that a sample needs, on two CPUs. Nearly every opcode has a gap.
 const SMALL: &str = "format 1
 target riscv

@@ -53,7 +53,15 @@ fn a_difference_is_an_error_that_can_be_seen_again() {
         .lines()
         .find_map(|line| line.split_once("again: gmir "));
     let command = command.unwrap().1.to_owned();
-    ran.fails_with(1, "pass `gmir` changed the meaning of function `f`");
+    assert!(
+        ran.err.contains("by `(x, y) => (G_SUB x, y)` ["),
+        "{}",
+        ran.err
+    );
+    ran.fails_with(
+        1,
+        "pass `legalizer/legalize` changed the meaning of function `f`",
+    );
 
     run(GMIR, &command, "").fails_with(1, "differs");
     let before = command.split(' ').nth(1).unwrap();
@@ -64,4 +72,21 @@ fn a_difference_is_an_error_that_can_be_seen_again() {
     )
     .ok();
     std::fs::remove_dir_all(std::path::Path::new(before).parent().unwrap()).unwrap();
+}
+
+#[test]
+fn a_function_that_is_not_fully_checked_gets_a_remark() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "define void @nowhere(i96 %x) {\nstore i96 %x, ptr addrspace(1) poison\nret void\n}";
+    let ran = llc(&format!("{GFX9} -gmir-validate"), ir);
+    let remark =
+        "gmir: the verdict on function `nowhere` is `unknown`: no trial saw a defined result";
+    assert!(
+        ran.err.starts_with("remark: ") && ran.err.contains(remark),
+        "{}",
+        ran.err
+    );
+    ran.ok();
 }

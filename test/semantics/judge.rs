@@ -21,6 +21,14 @@ impl Judge {
         }
     }
 
+    pub fn aarch64() -> Judge {
+        let pipeline = Pipeline::new(&gmir::targets::aarch64(), "aarch64-linux-gnu", "", "");
+        Judge {
+            pipeline: Some(pipeline.unwrap()),
+            module: String::new(),
+        }
+    }
+
     pub fn gpu(cpu: &str) -> Judge {
         Judge {
             pipeline: Some(amdgpu(cpu)),
@@ -35,6 +43,12 @@ impl Judge {
             .map(|line| format!("  {}\n", line.trim()))
             .collect();
         let module = format!("--- |\n{lines}  define void @f() {{ ret void }}\n...\n");
+        Judge { module, ..self }
+    }
+
+    /// Gives `f` these attributes, as LLVM IR writes them.
+    pub fn with_attributes(self, attributes: &str) -> Judge {
+        let module = format!("--- |\n  define void @f() {attributes} {{ ret void }}\n...\n");
         Judge { module, ..self }
     }
 

@@ -2,10 +2,12 @@
 
 mod command;
 mod effects;
+mod hazards;
 mod judge;
 mod libraries;
 mod llvm_faults;
 mod mutants;
+mod passes;
 mod random_functions;
 #[path = "../support/mod.rs"]
 mod support;

@@ -11,7 +11,7 @@ use crate::console::Failure;
 
 #[derive(clap::Args)]
 pub struct InputFlags {
-    /// A .mir file, or - for standard input
+    /// A .mir file, or - for standard input; or a .ll or .bc file, which llc-22 translates
     #[arg(value_name = "FILE")]
     pub path: PathBuf,
     /// Only the function with this name

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use gmir::internal::driver::Input;
 use gmir::internal::text::Style;
+use gmir::mir::Function;
 use gmir::pipeline::{Error, Pipeline};
-use gmir::semantics::{Validator, Verdict};
+use gmir::semantics::Validator;
 
 use crate::child;
 use crate::console::{self, Failure};
@@ -95,16 +96,12 @@ fn own_fault(pipeline: &Pipeline, text: &str) -> Option<String> {
     let file = pipeline.parse(text).ok()?;
     let mut worker = pipeline.worker();
     for before in &file.functions {
-        let mut after = before.clone();
-        match worker.run(&file.module, &mut after) {
-            Ok(()) => {}
+        let validator = Validator::new(pipeline.semantics());
+        let unwatched = &mut |_, _: &Function| {};
+        match worker.run_validated(&validator, &file.module, &mut before.clone(), unwatched) {
+            Ok(conclusion) if conclusion.culprit.is_some() => return Some("differs".to_owned()),
             Err(Error::Refused(refusal)) => return Some(refusal.message),
-            Err(_) => continue,
-        }
-        let subtarget = worker.subtarget(&file.module, before).ok()?;
-        let validator = Validator::new(pipeline.semantics()).with_subtarget(subtarget);
-        if let Verdict::Differs(_) = validator.check(&file.module, before, &after) {
-            return Some("differs".to_owned());
+            _ => {}
         }
     }
     None

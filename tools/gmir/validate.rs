@@ -25,6 +25,7 @@ const EXAMPLES: &str = "\
 Examples:
   gmir validate -mtriple=amdgcn -mcpu=fiji add.mir
   gmir validate -mtriple=amdgcn -mcpu=fiji add.mir --prove
+  gmir validate -mcpu=gfx1100 kernel.ll
   llc-22 -mtriple=amdgcn -mcpu=fiji -run-pass=legalizer add.mir -o - | gmir validate -mtriple=amdgcn add.mir --against -";
 
 /// Functions that are checked together, and then printed in order.
@@ -63,7 +64,7 @@ pub struct Args {
     /// `# REFUSED: NAME: REASON` in the file
     #[arg(long, conflicts_with_all = ["strict", "must_prove"])]
     allow_unknown: bool,
-    /// Also exit with 1 if such a line is not needed
+    /// Also exit with 1 if such a line is not needed, or if a function is only partly checked and has none
     #[arg(long)]
     strict: bool,
     /// As --strict --prove, and a function that is only tested needs `# UNPROVED: NAME: REASON`. Proofs are limited by
@@ -168,20 +169,12 @@ struct Checker<'a> {
 impl Checker<'_> {
     /// There is no worker for a triple that no back end serves.
     fn check(&self, mut worker: Option<&mut Worker>, before: &Function) -> Result<Report, Error> {
-        let mut made;
         let after = match (&self.outputs, &mut worker) {
-            (None, Some(worker)) => {
-                made = before.clone();
-                match worker.run(self.module, &mut made) {
-                    Err(Error::Refused(refusal)) => return Ok(refused(&refusal.message)),
-                    outcome => outcome?,
-                }
-                &made
+            (None, Some(worker)) if !before.header().failed_isel => {
+                return self.run_passes(worker, before);
             }
-            (outputs, _) => match outputs
-                .as_ref()
-                .and_then(|outputs| outputs.get(before.name()))
-            {
+            (None, _) => before,
+            (Some(outputs), _) => match outputs.get(before.name()) {
                 Some(&after) => after,
                 None => return Ok(Verdict::Unknown("the other file lacks it".to_owned()).into()),
             },
@@ -197,17 +190,25 @@ impl Checker<'_> {
         }
         Ok(validator.examine(self.module, before, after))
     }
+
+    fn run_passes(&self, worker: &mut Worker, function: &Function) -> Result<Report, Error> {
+        let unwatched = &mut |_, _: &Function| {};
+        match worker.run_validated(
+            &self.validator,
+            self.module,
+            &mut function.clone(),
+            unwatched,
+        ) {
+            Ok(conclusion) => Ok(conclusion.report),
+            Err(Error::Refused(refusal)) => Ok(refused(&refusal.message)),
+            Err(Error::Setup(error)) => Ok(Verdict::Unknown(error.to_string()).into()),
+            Err(error) => Err(error),
+        }
+    }
 }
 
 fn refused(reason: &str) -> Report {
     Verdict::Unknown(format!("{REFUSED}{reason}")).into()
-}
-
-fn coverage(reached: usize, blocks: usize) -> String {
-    format!(
-        "the trials reached {reached} of {blocks} blocks ({}%)",
-        100 * reached / blocks
-    )
 }
 
 /// Prints the verdicts, and weighs them against the flags and the file's exceptions.
@@ -216,9 +217,6 @@ struct Summary<'a> {
     exceptions: Exceptions,
     tally: Tally,
     refused: usize,
-    /// Summed over the functions that were tested.
-    blocks: usize,
-    blocks_reached: usize,
     errors: Vec<String>,
 }
 
@@ -234,8 +232,6 @@ impl<'a> Summary<'a> {
                 .map_err(|(line, message)| format!("{}:{line}: {message}", path.display()))?;
         }
         Ok(Summary {
-            blocks: 0,
-            blocks_reached: 0,
             args,
             exceptions,
             tally: Tally::default(),
@@ -250,6 +246,7 @@ impl<'a> Summary<'a> {
         let shortfall = match verdict {
             Verdict::Unknown(reason) if reason.starts_with(REFUSED) => Some(Shortfall::Refused),
             Verdict::Unknown(_) => Some(Shortfall::Unknown),
+            Verdict::Partial(_) if self.args.is_strict() => Some(Shortfall::Unknown),
             Verdict::Tested { .. } => Some(Shortfall::Unproved),
             _ => None,
         };
@@ -263,15 +260,7 @@ impl<'a> Summary<'a> {
                 "`{name}` is {shortfall}; if that is right, add `# {keyword}: {name}: REASON`"
             ));
         }
-        let mut text = format!("{name}: {verdict}\n");
-        if let Verdict::Tested { .. } = verdict {
-            self.blocks += report.blocks;
-            self.blocks_reached += report.blocks_reached;
-            if report.blocks_reached < report.blocks {
-                text += &format!("  {}\n", coverage(report.blocks_reached, report.blocks));
-            }
-        }
-        console::print(&text)
+        console::print(&format!("{name}: {verdict}\n"))
     }
 
     fn minds(&self, shortfall: Shortfall) -> bool {
@@ -304,13 +293,6 @@ impl<'a> Summary<'a> {
             errors.push(format!("{path} has no function to check"));
         }
         errors.iter().for_each(|error| console::print_error(error));
-        if self.blocks > self.tally.tested {
-            _ = writeln!(
-                anstream::stderr(),
-                "gmir: {}",
-                coverage(self.blocks_reached, self.blocks)
-            );
-        }
         let refused = match self.refused {
             0 => String::new(),
             count => format!("; {count} of the unknown refused"),

@@ -73,8 +73,8 @@ fn judge(
     };
     let firing = search(pipeline, rewrites, index, subtarget).firing;
     if firing.is_empty() {
-        let message = format!("no example made rule `{name}` fire");
-        return Err(finding(FindingKind::NeverMatches, message));
+        let message = format!("no example could be made on which rule `{name}` fires");
+        return Err(finding(FindingKind::Unchecked, message));
     }
     let mut evidence = Evidence {
         examples: 0,

@@ -112,6 +112,7 @@ impl<'a> Writer<'a> {
     fn function(mut self) -> String {
         let pattern = &self.rule.pattern;
         let ty = match pattern.opcode() {
+            _ if let Some(stated) = self.mixed_type(pattern) => stated,
             _ if is_test(pattern) => self.main.with_lane(Ty::S1),
             Some(opcode) if is_reduction(opcode) => self.main.lane(),
             Some(Opcode::Brcond) => Ty::S1,
@@ -466,6 +467,9 @@ impl<'a> Writer<'a> {
         }
         for (index, arg) in args.iter().enumerate() {
             operands.push(match opcode.arg_slot(index) {
+                Some(Slot::Reg(1..) | Slot::Any) if let Some(stated) = self.mixed_type(arg) => {
+                    self.node(arg, stated, takes_floats && opcode != Select)
+                }
                 Some(Slot::Reg(0) | Slot::Any) => self.node(arg, ty, takes_floats),
                 Some(Slot::Reg(_)) => self.node(arg, second, takes_floats && opcode != Select),
                 Some(Slot::Block) => format!("%bb.{TAKEN}"),
@@ -474,6 +478,20 @@ impl<'a> Writer<'a> {
         }
         let flags = if self.one_in(10) { Flags::NONE } else { *flags };
         self.instruction(flags, opcode, ty, &operands)
+    }
+
+    /// In a rule whose guards state several types, one that they allow for `node`. Now and then none, so that they fail.
+    fn mixed_type(&mut self, node: &Node) -> Option<Ty> {
+        let mut stated = tests(self.rule).filter_map(|test| match test {
+            Test::Type(_, types) => Some(types),
+            _ => None,
+        });
+        let first = stated.next()?;
+        if stated.all(|types| types == first) && !converts(&self.rule.pattern) {
+            return None;
+        }
+        let types = stated_types(self.rule, node).filter(|_| !self.one_in(8))?;
+        self.random.choice(types).copied()
     }
 
     /// Whether a guard wants the name `node` to be an `s1`.
@@ -519,9 +537,42 @@ impl<'a> Writer<'a> {
             BuildVectorTrunc => Ty::S32,
             Bitcast => Ty::vector(2, Ty::scalar(ty.bits() / 2)),
             _ if is_reduction(opcode) => self.main,
+            _ if is_conversion(opcode) => ty.with_lane_bits([16, 32, 64][self.random.usize(..3)]),
             _ => ty,
         }
     }
+}
+
+/// The types that a guard allows for `node`, or for an operand that must have the same type.
+fn stated_types<'r>(rule: &'r CombinerRule, node: &Node) -> Option<&'r [Ty]> {
+    let name = match *node {
+        Node::Value(name) | Node::Constant(name) => Some(name),
+        Node::Operation { name, .. } => name,
+        _ => None,
+    };
+    let own = tests(rule).find_map(|test| match test {
+        Test::Type(Subject::Named(of), types) if Some(*of) == name => Some(&types[..]),
+        _ => None,
+    });
+    own.or_else(|| {
+        let opcode = node.opcode()?;
+        let args = node.args().iter().enumerate();
+        let mut alike = args.filter(|&(index, _)| opcode.arg_slot(index) == Some(Slot::Reg(0)));
+        alike.find_map(|(_, arg)| stated_types(rule, arg))
+    })
+}
+
+/// Whether it changes the format of a float, or goes between floats and integers.
+fn is_conversion(opcode: Opcode) -> bool {
+    use Opcode::*;
+    matches!(
+        opcode,
+        Fpext | Fptrunc | Fptosi | Fptoui | FptosiSat | FptouiSat | Sitofp | Uitofp
+    )
+}
+
+fn converts(node: &Node) -> bool {
+    node.opcode().is_some_and(is_conversion) || node.args().iter().any(converts)
 }
 
 /// The guards that are one test each.

@@ -6,7 +6,7 @@
 mod memory;
 mod wave;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hashbrown::{HashMap, HashSet};
 use rustc_apfloat::Float;
@@ -20,7 +20,10 @@ use super::number::Number;
 use super::program::{Access, Action, Move, Program, Variable};
 use super::sampling::Sampler;
 use super::term::{Term, Words, mix, word_count};
-use crate::mir::{Inst, Reg};
+use crate::mir::{Block, Inst, Reg};
+
+/// A wave with no lane that goes round loops more often is taken never to end. No lowering has such a loop.
+const MAX_IDLE_TRIPS: u64 = 2000;
 
 /// A byte's bits, those that are undefined, and those that are poison.
 pub(super) type Byte = [u8; 3];
@@ -34,6 +37,8 @@ pub(super) enum Ending {
         reason: &'static str,
     },
     OutOfTime,
+    /// A piece of a function went on to this block, at which another piece starts.
+    Left(Block),
 }
 
 /// When a run is given up. All are looked at where a loop goes round.
@@ -120,8 +125,10 @@ pub(super) struct Execution<'p, 'g> {
     pub mask: u64,
     /// Every byte that was stored.
     pub memory: HashMap<Address, Stored>,
-    /// By the position of the block in the program.
-    pub reached: Vec<bool>,
+    /// The positions of blocks in the program.
+    pub reached: BTreeSet<usize>,
+    /// In a piece of a function, the requirements that were not met, each with its reason. The run goes on past them.
+    pub breaches: Vec<(Option<Inst>, &'static str)>,
     pub trace: Vec<Traced>,
 }
 
@@ -137,6 +144,8 @@ pub(super) struct Executor<'a, 's, 'p, 'g> {
     running: Lanes,
     /// The first running lane, or else the last that was. It speaks for the wave.
     leader: usize,
+    /// The mask of the lanes that have been killed.
+    killed: u64,
     /// The lane whose values the machine shows.
     lane: usize,
     position: Position,
@@ -168,7 +177,6 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
         program: &'p Program<'g>,
         variables: &[Variable<'g>],
     ) -> Self {
-        machine.go_round();
         let mut start_lane = |(position, index)| {
             machine.select(position);
             machine.work += 20 + 4 * variables.len() as u64;
@@ -195,7 +203,8 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
                 lanes,
                 mask: inputs.mask(),
                 memory: HashMap::new(),
-                reached: vec![false; program.blocks.len()],
+                reached: BTreeSet::new(),
+                breaches: Vec::new(),
                 trace: Vec::new(),
             },
             machine,
@@ -203,6 +212,7 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
             sampler,
             program,
             leader: 0,
+            killed: 0,
             lane: 0,
             position: Position::default(),
             wave_epoch: 0,
@@ -211,8 +221,20 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
         }
     }
 
-    pub fn run(mut self, patience: Patience) -> Execution<'p, 'g> {
+    pub fn run(self, patience: Patience) -> Execution<'p, 'g> {
+        self.machine.go_round();
+        self.go(patience)
+    }
+
+    /// Runs the piece that starts at `head`. What the pieces before it have computed stays.
+    pub fn run_from(mut self, head: Block, patience: Patience) -> Execution<'p, 'g> {
+        self.position.block = self.program.pieces.heads[&head];
+        self.go(patience)
+    }
+
+    fn go(mut self, patience: Patience) -> Execution<'p, 'g> {
         let mut back_edges = 0;
+        let mut idle_trips = 0;
         self.run.ending = loop {
             let to = match self.block() {
                 Err(Exit::Jump(to)) => to,
@@ -220,15 +242,17 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
                 Ok(()) => break Ending::Returned,
             };
             if to <= self.position.block {
-                if self.running.is_empty() {
+                if self.running.is_empty() && !self.is_idling() {
                     break Ending::Undefined {
                         inst: None,
                         reason: "goes round a loop with every lane switched off",
                     };
                 }
                 back_edges += 1;
-                let effects = self.run.lanes[usize::from(self.running[0])].events.len();
+                idle_trips += u64::from(self.is_idling());
+                let effects = self.run.lanes[self.leader].events.len();
                 if back_edges > patience.back_edges
+                    || idle_trips > MAX_IDLE_TRIPS
                     || self.machine.work > patience.work
                     || effects > patience.effects
                 {
@@ -250,7 +274,7 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
 
     fn block(&mut self) -> Result<(), Exit> {
         let mut actions = &self.program.blocks[self.position.block].1[..];
-        self.run.reached[self.position.block] = true;
+        self.run.reached.insert(self.position.block);
         self.machine.work += (actions.len() * self.running.len().max(1)) as u64;
         while let [action, ..] = actions {
             let (together, rest) = actions.split_at(indivisible_length(actions));
@@ -262,6 +286,10 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
                     moves,
                 } => {
                     if self.is_taken(*inst, *condition)? {
+                        let block = self.program.blocks[*to].0;
+                        if self.program.pieces.heads.contains_key(&block) {
+                            return Err(Exit::End(Ending::Left(block)));
+                        }
                         self.take_edge(moves);
                         return Err(Exit::Jump(*to));
                     }
@@ -275,6 +303,9 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
                 } => self.event(name, operands, results),
                 Action::Lanes(action) => self.across_lanes(action)?,
                 Action::Trace { inst, results } => self.trace(*inst, results),
+                Action::Load { .. } | Action::Get { .. } if self.is_idling() => {
+                    self.idle(action)?
+                }
                 _ => {
                     for position in 0..self.running.len() {
                         self.select(self.running[position].into());
@@ -304,7 +335,10 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
                 inst,
                 reason,
             } if !self.machine.is_set(holds.id) => {
-                return Err(Exit::undefined(*inst, reason));
+                if !self.program.is_in_pieces() {
+                    return Err(Exit::undefined(*inst, reason));
+                }
+                self.run.breaches.push((*inst, reason));
             }
             Action::Load { access, into } => self.load(access, *into),
             Action::Store { access, value } => self.store(access, *value),
@@ -353,7 +387,8 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
 
     fn take_edge(&mut self, moves: &[Move<'g>]) {
         for lane in (0..self.run.lanes.len()).filter(|_| !moves.is_empty()) {
-            let is_running = self.run.mask >> self.run.lanes[lane].index & 1 != 0;
+            let stands_in = lane == self.leader && self.is_idling() && !self.program.has_banks;
+            let is_running = stands_in || self.run.mask >> self.run.lanes[lane].index & 1 != 0;
             self.select(lane);
             self.move_all(
                 moves

@@ -1,13 +1,13 @@
 //! The execution mask, and values that pass between lanes.
 
-use super::{Executor, Exit};
+use super::{Ending, Executor, Exit};
 use crate::mir::{Inst, Ty};
 use crate::semantics::Value;
 use crate::semantics::number::Number;
 use crate::semantics::program::{Action, LaneAction};
 use crate::semantics::term::Term;
 
-impl<'g> Executor<'_, '_, '_, 'g> {
+impl<'p, 'g> Executor<'_, '_, 'p, 'g> {
     pub(super) fn across_lanes(&mut self, action: &LaneAction<'g>) -> Result<(), Exit> {
         self.machine.work += 4 * self.run.lanes.len() as u64;
         match *action {
@@ -46,7 +46,34 @@ impl<'g> Executor<'_, '_, '_, 'g> {
                 let mask = self.defined_mask(inst, mask)?;
                 self.set_mask(mask);
             }
+            LaneAction::Kill { stays } => return self.kill(stays),
         }
+        Ok(())
+    }
+
+    fn kill(&mut self, stays: Term<'g>) -> Result<(), Exit> {
+        let answers = self.in_running_lanes(Value::defined(stays));
+        for (index, stays) in self.running_indices().into_iter().zip(answers) {
+            self.killed |= u64::from(stays.parts[0][0] == 0) << index;
+        }
+        if self.killed == self.inputs.mask() {
+            return Err(Exit::End(Ending::Trapped));
+        }
+        self.set_mask(self.run.mask);
+        Ok(())
+    }
+
+    /// Whether the last lanes that ran were killed. No branch skips what follows, so the wave runs on with none.
+    pub(super) fn is_idling(&self) -> bool {
+        self.running.is_empty() && self.killed >> self.run.lanes[self.leader].index & 1 != 0
+    }
+
+    /// The scalar unit reads though no lane runs. A killed lane stands in for it, and leaves no trace.
+    pub(super) fn idle(&mut self, action: &'p Action<'g>) -> Result<(), Exit> {
+        self.select(self.leader);
+        let touches = self.run.lanes[self.leader].touches.len();
+        self.act(action)?;
+        self.run.lanes[self.leader].touches.truncate(touches);
         Ok(())
     }
 
@@ -138,7 +165,12 @@ impl<'g> Executor<'_, '_, '_, 'g> {
         }
     }
 
-    fn set_mask(&mut self, mask: u64) {
+    fn set_mask(&mut self, mut mask: u64) {
+        mask &= !self.killed;
+        // A piece is given masks at random, and those name lanes that nothing runs.
+        if self.program.is_in_pieces() {
+            mask &= self.inputs.mask();
+        }
         let old = std::mem::replace(&mut self.run.mask, mask);
         self.running.clear();
         for lane in 0..self.run.lanes.len() {

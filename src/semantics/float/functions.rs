@@ -20,7 +20,7 @@ pub static CONVERT: F = F::new("convert", |o| o.x).monotonic().error(conversion)
 pub static CONVERT_ROUNDING: F = F::new("convert_rounding", convert_rounding).monotonic();
 pub static CANONICALIZE: F = F {
     canonical: true,
-    ..F::new("canonicalize", |o| o.x).monotonic()
+    ..F::new("canonicalize", |o| o.x).monotonic().quieting()
 };
 pub static CEIL: F = F::new("ceil", |o| o.x.ceil()).monotonic();
 pub static FLOOR: F = F::new("floor", |o| o.x.floor()).monotonic();
@@ -61,7 +61,8 @@ pub static MIN_IEEE: F = F::new("min_ieee", |o| {
         least(o.x, o.y)
     }
 })
-.monotonic();
+.monotonic()
+.quieting();
 pub static MAX_IEEE: F = F::new("max_ieee", |o| {
     if o.signaling {
         f64::NAN
@@ -69,7 +70,8 @@ pub static MAX_IEEE: F = F::new("max_ieee", |o| {
         most(o.x, o.y)
     }
 })
-.monotonic();
+.monotonic()
+.quieting();
 pub static MIN_NUM: F = F::new("min_num", |o| either_zero(o, least(o.x, o.y)))
     .monotonic()
     .error(min_max_num);

@@ -54,6 +54,8 @@ pub(crate) struct FloatFunction {
     pub monotonic: bool,
     /// Quiets NaNs and flushes denormals without fail, where other operations only may.
     pub canonical: bool,
+    /// Quiets NaNs without fail.
+    pub quiets: bool,
 }
 
 impl FloatFunction {
@@ -64,12 +66,20 @@ impl FloatFunction {
             error: |_, _, _| Error::Exact,
             monotonic: false,
             canonical: false,
+            quiets: false,
         }
     }
 
     pub const fn monotonic(self) -> FloatFunction {
         FloatFunction {
             monotonic: true,
+            ..self
+        }
+    }
+
+    pub const fn quieting(self) -> FloatFunction {
+        FloatFunction {
+            quiets: true,
             ..self
         }
     }

@@ -77,7 +77,7 @@ impl FloatCall {
         }
         if range.nan {
             // An operation may hand on a signalling NaN as it is.
-            let quiet = if signaling && !self.function.canonical {
+            let quiet = if signaling && !self.function.quiets {
                 format.quiet_bit()
             } else {
                 0
@@ -93,6 +93,10 @@ impl FloatCall {
 
     /// The ends of the ranges in which an operand lies; `None` if they say too little.
     fn ends(&self, format: Format, bits: u64, mask: u64, mode: u64) -> Option<Ends> {
+        // An earlier operation may or may not have quieted it.
+        if format.is_nan(bits) && mask == format.sign_bit() | low_mask(format.fraction) {
+            return Some(smallvec![format.quiet_nan(), format.infinity() + 1]);
+        }
         let least = bits & !mask;
         let most = bits & !mask | format.magnitude(mask);
         if format.is_nan(least) {

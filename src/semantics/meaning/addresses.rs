@@ -165,6 +165,15 @@ impl<'g> Step<'g> {
             let (size, align) = object.map_or((0, 1), |object| (object.size, object.align));
             return self.place(name, Area::Added, ty, size, align);
         }
+        // A tail call's arguments are other objects than the incoming ones, at the same offsets.
+        let fixed = (area == Area::FixedStack).then(|| self.function.frame_object(symbol.kind));
+        if let Some(object) = fixed.flatten() {
+            let range = area.range(ty.bits());
+            return range
+                .start
+                .midpoint(range.end)
+                .wrapping_add_signed(object.offset);
+        }
         if u64::from(id) >= OBJECTS_IN_AREA {
             self.refuse("the function has too many stack objects");
         }

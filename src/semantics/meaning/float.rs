@@ -191,6 +191,9 @@ impl<'g> Step<'g> {
             operands,
             result,
         };
+        for (&arg, format) in args.iter().zip(operands).filter(|_| function.quiets) {
+            self.hint(arg, Hint::NotCanonical(format));
+        }
         let mut terms: SmallVec<[Term<'g>; 8]> = smallvec![self.noise(), mode];
         terms.extend(args.iter().map(|arg| arg.bits));
         let value = Value::defined(self.graph.call(Callee::Float(call), width, &terms));

@@ -90,13 +90,9 @@ impl<'g> Step<'g> {
     /// `value`, as the world sees it. Bits that are undefined on every input, beside others that are not, are padding: the
     /// top of an extension, or a spare lane. An output may leave anything there, even a neighbouring lane's poison.
     pub(crate) fn with_padding_open(&self, value: Value<'g>) -> Value<'g> {
-        let padding = always_set(value.undef, PADDING_DEPTH);
-        if self.role != Role::Before || padding.is_ones() {
-            return value;
-        }
-        Value {
-            poison: value.poison | padding,
-            ..value
+        match self.role {
+            Role::Before => value.with_padding_open(),
+            _ => value,
         }
     }
 
@@ -136,6 +132,18 @@ fn always_set(mask: Term<'_>, depth: u32) -> Term<'_> {
 }
 
 impl<'g> Value<'g> {
+    /// See [`Step::with_padding_open`].
+    pub(crate) fn with_padding_open(self) -> Value<'g> {
+        let padding = always_set(self.undef, PADDING_DEPTH);
+        if padding.is_ones() {
+            return self;
+        }
+        Value {
+            poison: self.poison | padding,
+            ..self
+        }
+    }
+
     pub(crate) fn poisoned(self, condition: Term<'g>) -> Value<'g> {
         if condition.is_zero() {
             self

@@ -322,7 +322,13 @@ impl<'g> Step<'g> {
             "uses an undefined or poison address",
         );
         // The calling convention keeps the stack pointer aligned, with room above it. No instruction shows that.
-        if !is_outgoing {
+        // An access that a part of a function has without its block is unchanged, and asks the same of both sides.
+        let block = self.state.borrow().block;
+        let is_alone = self
+            .part
+            .zip(block)
+            .is_some_and(|(part, block)| !part.is_whole(block));
+        if !is_outgoing && !is_alone {
             self.require_term(
                 unused | (given & given.like(align - 1)).none(),
                 "is less aligned than it states",

@@ -11,6 +11,7 @@ mod unfold;
 
 use std::time::{Duration, Instant};
 
+use super::Value;
 use super::inputs::Inputs;
 use super::program::{Program, Variable};
 use super::term::{Graph, Id, Op, Term, Words};
@@ -47,6 +48,31 @@ pub(super) enum Proof {
 type Answer = Result<Option<Vec<Words>>, String>;
 
 const OUT_OF_TIME: &str = "the solver ran out of time";
+
+/// Whether `is` refines `was` for all `inputs`, which are all that the two depend on. The built-in solver is asked.
+pub(super) fn prove_value<'g>(
+    was: Value<'g>,
+    is: Value<'g>,
+    inputs: &[Term<'g>],
+    steps: u64,
+) -> Proof {
+    let problem = Problem {
+        premise: was.bits.graph.bool(true),
+        faults: vec![unfold::fails(was, is)],
+        initial_bytes: Vec::new(),
+        returned: Vec::new(),
+    };
+    // Only the steps limit it, so that the verdict is the same on every machine.
+    let deadline = Instant::now() + Duration::from_secs(3600);
+    match embedded::solve(&problem, inputs, deadline, steps) {
+        Ok(None) => Proof::Holds,
+        Ok(Some(values)) => Proof::Doubtful(Inputs {
+            terms: inputs.iter().map(|term| term.id).zip(values).collect(),
+            ..Inputs::default()
+        }),
+        Err(reason) => Proof::Open(reason),
+    }
+}
 
 pub(super) fn prove<'g>(
     graph: &'g Graph,

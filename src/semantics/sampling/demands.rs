@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use hashbrown::{HashMap, HashSet};
 
 use crate::semantics::program::{Action, Hint, LaneAction, Program, Variable};
-use crate::semantics::term::{Id, Op, Term, low_mask};
+use crate::semantics::term::{Callee, Id, Op, Term, low_mask};
 
 /// How far a hint is followed.
 const DEPTH: u32 = 24;
@@ -46,6 +46,10 @@ impl<'g> Demands<'g> {
         let mut tracer = Tracer::default();
         for action in programs[0].blocks.iter().flat_map(|block| &block.1) {
             tracer.note_copies(action, variables);
+        }
+        for moved in programs[0].pieces.edges.values().flatten() {
+            let sources = tracer.sources.entry(moved.into.bits.id).or_default();
+            sources.push(moved.value.bits);
         }
         for program in programs {
             for &(term, hint) in &program.hints {
@@ -126,7 +130,10 @@ fn drop_overruled(list: &mut Vec<usize>, demands: &[Demand]) {
             .iter()
             .map(|it| (it.leaf, it.to, it.len))
             .collect();
-        let may_decline = matches!(demand.hint, Hint::Near(_) | Hint::Below(_) | Hint::Divisor);
+        let may_decline = matches!(
+            demand.hint,
+            Hint::Near(_) | Hint::NotCanonical(_) | Hint::Below(_) | Hint::Divisor
+        );
         if may_decline {
             !covered.contains(&bits)
         } else {
@@ -141,7 +148,7 @@ fn rank(hint: Hint) -> (u8, u64) {
         Hint::Integer => (0, 0),
         Hint::Float(_) | Hint::WideFloat => (1, 0),
         Hint::Exponent => (2, 0),
-        Hint::Near(_) => (2, 1),
+        Hint::Near(_) | Hint::NotCanonical(_) => (2, 1),
         Hint::Below(bound) => (3, !bound),
         Hint::Divisor => (4, 0),
         Hint::AtMost(_) | Hint::SignExtended(_) => (5, 0),
@@ -208,6 +215,16 @@ impl<'g> Tracer<'g> {
             }
             (Op::Concat, Hint::Near(_) | Hint::Below(_)) if term.arg(1).is_zero() => {
                 follow(term.arg(0), hint, bias)
+            }
+            // Arithmetic may hand such a value on. Its first two arguments are the noise and the mode.
+            (Op::Call(call), Hint::NotCanonical(_))
+                if matches!(term.graph.callee(call), Callee::Float(_)) =>
+            {
+                let args = term.graph.args(term.id).into_iter().skip(2);
+                let alike = args
+                    .map(|arg| term.graph.term(arg))
+                    .filter(|arg| arg.width == term.width);
+                alike.for_each(|arg| follow(arg, hint, 0));
             }
             _ if let Some(sources) = sources => sources
                 .into_iter()

@@ -74,6 +74,11 @@ impl<'a> Drawer<'a> {
             Hint::Near(constant) => {
                 constant.wrapping_add_signed([-1, 0, 0, 1][self.random.usize(..4)])
             }
+            Hint::NotCanonical(_) if !self.chance(self.style.edges / 4) => return None,
+            Hint::NotCanonical(format) => {
+                let exponent = [0, format.infinity()][self.random.usize(..2)];
+                exponent | self.random.u64(1..format.quiet_bit())
+            }
             Hint::Divisor => {
                 return Some(self.integer(width))
                     .filter(|value| value.iter().any(|&word| word != 0));

@@ -1,8 +1,8 @@
 //! Reads what is to be validated: a file and the passes to run on it, or a file and what some other pass made of it.
 
-use std::io::Read;
 use std::path::Path;
 
+use gmir::internal::driver::{TargetFlags, is_llvm_ir};
 use gmir::internal::text::{self, Batch, Dialect, File, ModuleText};
 use gmir::pipeline::{Error, Pipeline};
 
@@ -20,14 +20,17 @@ pub struct Files {
 
 impl Files {
     pub fn read(flags: &InputFlags, against: Option<&Path>) -> Result<Files, Failure> {
-        let first = Source::read(&flags.path)?;
-        let second = against.map(Source::read).transpose()?;
+        let first = Source::read(&flags.target, &flags.path)?;
+        let second = against
+            .map(|path| Source::read(&flags.target, path))
+            .transpose()?;
         let stated = first
             .triple
             .as_deref()
             .or(second.as_ref().and_then(|it| it.triple.as_deref()));
         let triple = flags.target.triple(stated).unwrap_or_default();
         let pipeline = match flags.target.pipeline(&gmir::targets::all(), stated) {
+            Ok(pipeline) if is_whole_compile(flags) => Some(pipeline.with_all_passes()?),
             Ok(pipeline) => Some(pipeline),
             Err(_) if against.is_some() && is_unserved(flags, &triple) => {
                 console::print_warning(&format!(
@@ -62,6 +65,11 @@ impl Files {
     }
 }
 
+/// Whether the input is LLVM IR, on which the plugin would run every pass, and no others were asked for.
+fn is_whole_compile(flags: &InputFlags) -> bool {
+    is_llvm_ir(&flags.path) && flags.target.run_pass.is_empty() && flags.target.level != Some(0)
+}
+
 /// Whether the triple is what the back ends lack, and not the processor, a feature or the rules that were given.
 fn is_unserved(flags: &InputFlags, triple: &str) -> bool {
     let serves = |backend| Pipeline::new(backend, triple, "", "").is_ok();
@@ -75,13 +83,8 @@ struct Source<'p> {
 }
 
 impl<'p> Source<'p> {
-    fn read(path: &'p Path) -> Result<Source<'p>, Failure> {
-        let mut bytes = Vec::new();
-        let read = match path.to_str() {
-            Some("-") => std::io::stdin().read_to_end(&mut bytes).map(|_| bytes),
-            _ => std::fs::read(path),
-        };
-        let bytes = read.map_err(|error| format!("cannot read `{}`: {error}", path.display()))?;
+    fn read(target: &TargetFlags, path: &'p Path) -> Result<Source<'p>, Failure> {
+        let bytes = target.machine_ir(path)?;
         let in_file = |error| Failure::in_file(&Error::Input(error), path);
         let batch = Batch::whole(&bytes[..]).map_err(in_file)?;
         let triple = ModuleText::read(&batch)

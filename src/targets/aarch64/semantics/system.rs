@@ -87,7 +87,9 @@ pub(super) fn define_effects<'g>(step: &Step<'g>) -> bool {
             step.observe_operands();
         }
         "llvm.va_copy" => copy_argument_list(step),
-        "TLSDESC_CALLSEQ" => step.write_register("x0", step.thread_offset(step.symbol(0), Ty::S64)),
+        "TLSDESC_CALLSEQ" => {
+            step.write_register("x0", step.call_for_thread_offset(step.symbol(0), Ty::S64))
+        }
         "PROBED_STACKALLOC_DYN" => step.write_register("sp", step.arg(0)),
         "LDPXi" if step.immediate(1) == 0 => give_pair(step.load(step.arg(0), PAIR)),
         "LDIAPPX" => give_pair(step.load(step.arg(0), PAIR)),

@@ -1,6 +1,6 @@
 //! Which functions need a whole wave to be run, and which of their registers the lanes share.
 
-use super::{control, lanes};
+use super::{control, lanes, partings};
 use crate::mir::{DataFlow, Function, Inst, Opcode, Operand, Reg, Ty};
 use crate::rules::Subtarget;
 use crate::semantics::{Storage, Wave};
@@ -15,7 +15,16 @@ pub(super) fn describe(function: &Function, subtarget: Option<&Subtarget>) -> Wa
         .any(|index| class(function, Reg::from_u32(index)) == "sgpr");
     let mut wave = Wave::new(subtarget.map_or(64, |subtarget| WaveSize::of(subtarget).lanes()));
     wave.is_needed = has_banks || function.insts().any(|inst| sees_lanes(function, inst));
-    wave.storage = storage(function);
+    wave.has_banks = has_banks;
+    let (storage, is_mask) = storage(function);
+    wave.storage = storage;
+    if has_banks {
+        let is_common = |reg: Reg| {
+            matches!(class(function, reg), "sgpr" | "vcc") && !is_mask[reg.as_u32() as usize]
+        };
+        wave.doubtful = partings::doubtful(function, is_common);
+        note_overwritten_truths(function, &mut wave);
+    }
     wave.is_per_lane = |unit| unit.starts_with("vgpr") || unit.starts_with("agpr");
     wave.private_memory = PRIVATE_MEMORY;
     wave
@@ -49,7 +58,23 @@ fn sees_lanes(function: &Function, inst: Inst) -> bool {
     }
 }
 
-fn storage(function: &Function) -> Vec<Storage> {
+/// A truth value in the `vcc` bank is a bit of a mask, and each trip round a loop writes all the bits. That shows only
+/// in one that is read late. LLVM merges the inputs of a PHI of them afterwards, so such a PHI is in no doubt.
+fn note_overwritten_truths(function: &Function, wave: &mut Wave) {
+    if wave.doubtful.is_empty() {
+        return;
+    }
+    let flow = DataFlow::of(function);
+    let is_truth = |reg: Reg| class(function, reg) == "vcc";
+    let is_phi = |reg: Reg| flow.definition(reg).is_some_and(|it| function.is_phi(it));
+    wave.doubtful.retain(|&reg| !(is_truth(reg) && is_phi(reg)));
+    for reg in wave.doubtful.iter().filter(|&&reg| is_truth(reg)) {
+        wave.storage[reg.as_u32() as usize] = Storage::Overwritten;
+    }
+}
+
+/// With whether each register is one of the structurizer's masks.
+fn storage(function: &Function) -> (Vec<Storage>, Vec<bool>) {
     let mut storage = vec![Storage::PerLane; function.reg_count()];
     let flow = DataFlow::of(function);
     let mut masks = Vec::new();
@@ -81,7 +106,7 @@ fn storage(function: &Function) -> Vec<Storage> {
             masks.extend(function.args(inst).iter().filter_map(|arg| arg.reg()));
         }
     }
-    storage
+    (storage, is_mask)
 }
 
 /// A generic instruction gives each running lane its bit of an `s1`, whatever the class. Once lane masks have been

@@ -64,7 +64,7 @@ pub(super) fn reject_what_selects_wrongly(step: &Step) {
 fn without_result(step: &Step) -> bool {
     match step.name() {
         "TLS_addr64" if step.has_target_flag(3, "x86-tlsgd") => {
-            let offset = step.thread_offset(step.symbol(3), Ty::S64);
+            let offset = step.call_for_thread_offset(step.symbol(3), Ty::S64);
             step.clobber_registers_except(&KEPT);
             step.write_register("rax", sum(step, step.thread_pointer(POINTER), offset));
         }

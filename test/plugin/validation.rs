@@ -18,9 +18,10 @@ fn only_functions_that_changed_are_validated() {
     if !has_plugin_and(&["llc-22"]) {
         return;
     }
-    let ir = binary("mul", "i64") + &binary("add", "i32").replace("@f", "@g");
+    // On AMDGPU every function changes, as it gets its banks.
+    let ir = binary("urem", "i32") + &binary("add", "i32").replace("@f", "@g");
     let ran = llc(
-        &format!("{GFX9} -gmir-passes=legalizer -gmir-validate"),
+        "-mtriple=aarch64 -gmir-passes=legalizer -gmir-validate",
         &ir,
     );
     assert_eq!(tally(&ran.err), [1, 0, 0]);

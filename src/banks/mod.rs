@@ -53,6 +53,7 @@ pub(crate) trait Lanes: LaneFacts + Sync {
     fn run_for_each_value(
         &self,
         function: &mut Function,
+        module: &Module,
         subtarget: &Subtarget,
         repeated: &[Repeated],
     ) -> Result<(), Refusal>;
@@ -184,7 +185,12 @@ impl Assigner<'_, '_> {
             function.header_mut().has_banks = true;
             match &self.repeated[..] {
                 [] => Ok(()),
-                repeated => (self.context.lanes).run_for_each_value(function, subtarget, repeated),
+                repeated => (self.context.lanes).run_for_each_value(
+                    function,
+                    self.context.module,
+                    subtarget,
+                    repeated,
+                ),
             }
         })
     }

@@ -126,15 +126,17 @@ impl Assigner<'_, '_> {
             return Err(self.refusal(load, "`split` cannot make such pieces of this load"));
         }
         let pointer_ty = self.editor.ty(pointer);
+        // The selector takes only one constant into an access.
+        let (base, distance) = self.editor.base_and_offset(pointer);
         let mut parts = Parts::new();
         for start in (0..ty.bits()).step_by(piece.bits() as usize) {
             let lanes_left = (ty.bits() - start) / piece.lane_bits();
             let piece = piece.with_lanes(piece.lanes().min(lanes_left));
             let mut address = pointer;
             if start > 0 {
-                let offset = self.constant(place, pointer_ty.as_scalar(), (start / 8).into())?;
-                address =
-                    self.compute(place, PtrAdd, pointer_ty, &[pointer.into(), offset.into()])?;
+                let distance = distance.wrapping_add((start / 8).into());
+                let offset = self.constant(place, pointer_ty.as_scalar(), distance)?;
+                address = self.compute(place, PtrAdd, pointer_ty, &[base.into(), offset.into()])?;
             }
             let loaded = self.load(place, address, mem.part(start / 8, piece))?;
             match is_even || !piece.is_vector() {

@@ -288,6 +288,10 @@ impl Search<'_> {
                 (None, x) => signed(x.signed_bits),
             },
             Ctlz | Cttz => Known::up_to(Some(self.f.ty(args[0]?.reg()?).bits().into()), 0, bits),
+            Bitcast => Known {
+                ones: self.ones_in_lanes(args[0]?.reg()?, depth)?,
+                signed_bits: bits,
+            },
             Ubfx => below(amount(self, 2)?),
             Sbfx => signed(amount(self, 2)?),
             Ctpop => below(
@@ -300,6 +304,34 @@ impl Search<'_> {
             Icmp | Fcmp => below(1),
             _ => return None,
         })
+    }
+
+    /// The bits that may be one in a vector that constants have masked. What one lane may have counts for all, so the
+    /// byte order does not matter.
+    fn ones_in_lanes(&mut self, vector: Reg, depth: u32) -> Option<u64> {
+        let def = (self.def_of)(vector).filter(|_| depth > 0)?;
+        let f = self.f;
+        let ty = f.ty(vector);
+        match f.opcode(def) {
+            And => {
+                let masks = f
+                    .sources(def)
+                    .filter_map(|it| self.ones_in_lanes(it, depth - 1));
+                masks.reduce(|x, y| x & y)
+            }
+            Bitcast => {
+                let word = f.arg(def, 0).filter(|&it| f.ty(it).is_scalar())?;
+                Some(self.known_within(word, depth - 1).ones)
+            }
+            BuildVector => {
+                let lanes = f
+                    .sources(def)
+                    .map(|it| self.known_within(it, depth - 1).ones);
+                let any = lanes.reduce(|x, y| x | y)?;
+                Some((0..ty.lanes()).fold(0, |all, lane| all | any << (lane * ty.lane_bits())))
+            }
+            _ => None,
+        }
     }
 
     fn constant(&self, reg: Reg) -> Option<u64> {

@@ -442,3 +442,45 @@ fn a_uniform_field_takes_five_bits_of_its_width() {
     }";
     assert_has(&assembly("gfx900", ir), r"s_and_b32 s\d+, s1, 31");
 }
+
+#[test]
+fn a_descriptor_is_loaded_through_the_first_lane_only_where_one_runs() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let code = |convention: &str| {
+        let ir = format!(
+            "define {convention} float @f(ptr addrspace(4) %table, i32 %x) {{
+              %place = getelementptr i8, ptr addrspace(4) %table, i64 64
+              %image = load <8 x i32>, ptr addrspace(4) %place
+              %texel = call float @llvm.amdgcn.image.load.1d(i32 1, i32 %x, <8 x i32> %image, i32 0, i32 0)
+              ret float %texel
+            }}"
+        );
+        assembly("gfx900", &ir)
+    };
+    let (compute, pixel) = (code("amdgpu_cs"), code("amdgpu_ps"));
+    assert_eq!(compute.matches("v_readfirstlane").count(), 2);
+    assert_has(&compute, "s_load_dwordx8");
+    assert_eq!(pixel.matches("v_readfirstlane").count(), 8);
+    assert_lacks(&pixel, "s_load_dwordx8");
+}
+
+#[test]
+fn a_uniform_division_ends_in_the_scalar_unit_only_where_a_lane_runs() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let code = |convention: &str| {
+        let ir = format!(
+            "define {convention} float @f(i32 inreg %x, i32 inreg %y) {{
+              %quotient = udiv i32 %x, %y
+              %bits = bitcast i32 %quotient to float
+              ret float %bits
+            }}"
+        );
+        assembly("gfx900", &ir)
+    };
+    assert_lacks(&code("amdgpu_cs"), "v_mul_hi_u32");
+    assert_lacks(&code("amdgpu_ps"), "v_readfirstlane");
+}

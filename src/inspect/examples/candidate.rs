@@ -124,8 +124,7 @@ impl<'a> Writer<'a> {
         };
         let mut result = self.node(pattern, ty, false);
         let is_root = |subject| root_name(pattern).map(Subject::Named) == Some(subject);
-        if let Some(Test::OnlyUsedBy(_, opcodes)) =
-            tests(self.rule).find(|test| matches!(test, Test::OnlyUsedBy(of, _) if is_root(*of)))
+        if let Some(Test::UsedBy(_, opcodes) | Test::OnlyUsedBy(_, opcodes)) = tests(self.rule).find(|test| matches!(test, Test::UsedBy(of, _) | Test::OnlyUsedBy(of, _) if is_root(*of)))
             && !self.one_in(6)
         {
             result = self.instance(opcodes[0], ty, result);
@@ -339,11 +338,10 @@ impl<'a> Writer<'a> {
         let others_are_uniform = std::mem::replace(&mut self.is_uniform, is_uniform);
         let input = self.input(ty);
         self.is_uniform = others_are_uniform;
-        // What is known of the root follows from its operands.
-        let root = root_name(&self.rule.pattern);
-        let concerns =
-            |test: &&Test| is_about(test, name) || root.is_some_and(|it| is_about(test, it));
-        match tests(self.rule).find(concerns) {
+        // What is known of an operation follows from its operands.
+        let of_operation = |test: &&Test| matches!(test, Test::ZeroExtended(..));
+        let own = tests(self.rule).find(|test| is_about(test, name));
+        match own.or_else(|| tests(self.rule).find(of_operation)) {
             Some(test) if self.one_in(2) => self.passing(test, input, ty, is_float),
             _ => input,
         }

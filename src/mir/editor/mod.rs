@@ -160,6 +160,13 @@ impl<'f> Editor<'f> {
         self.args(self.defined_by(reg, Opcode::Constant)?)[0].imm()
     }
 
+    /// The pointer and the constant whose sum `address` is; or else `address` and 0.
+    pub fn base_and_offset(&self, address: Reg) -> (Reg, i64) {
+        let sum = self.defined_by(address, Opcode::PtrAdd);
+        let terms = |sum| Some((self.arg(sum, 0)?, self.constant(self.arg(sum, 1)?)?));
+        sum.and_then(terms).unwrap_or((address, 0))
+    }
+
     /// Whether a `G_CONSTANT` or a `G_FCONSTANT` defines `reg`.
     pub fn is_constant(&self, reg: Reg) -> bool {
         let opcode = self.definition(reg).map(|inst| self.opcode(inst));

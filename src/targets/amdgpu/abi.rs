@@ -9,6 +9,8 @@ pub(super) const FLAT: u32 = 0;
 pub(super) const REGION: u32 = 2;
 pub(super) const LOCAL: u32 = 3;
 pub(super) const PRIVATE: u32 = 5;
+pub(super) const GLOBAL: u32 = 1;
+pub(super) const CONSTANT: u32 = 4;
 pub(super) const CONSTANT_32_BIT: u32 = 6;
 
 /// An input of a function that is called.

@@ -9,8 +9,11 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::legalize::Refusal;
-use crate::mir::{Block, Editor, Inst, LaneFacts, Module, NameSet, Opcode, Operand, Reg, Ty, name};
+use crate::mir::{
+    Block, Editor, Function, Inst, LaneFacts, Module, NameSet, Opcode, Operand, Reg, Ty, name,
+};
 use crate::pipeline::Context;
+use crate::rules::Subtarget;
 use crate::targets::amdgpu::abi::Abi;
 use crate::targets::amdgpu::uniformity::{Uniformity, Waves};
 
@@ -106,11 +109,23 @@ fn invert(editor: &mut Editor, block: Block, branch: Inst, [if_true, if_false]: 
     }
 }
 
-fn may_lose_lanes(editor: &Editor, module: &Module) -> bool {
+/// Whether an instruction that reads the first lane may find none. Elsewhere, LLVM skips its block.
+pub(in crate::targets::amdgpu) fn may_run_empty(
+    function: &Function,
+    module: &Module,
+    subtarget: &Subtarget,
+) -> bool {
+    static SETS_LANES: NameSet = NameSet::after("llvm.amdgcn.", &["init.*"]);
+    let sets_lanes = |inst| SETS_LANES.contains(function.intrinsic_name(inst));
+    Abi { module, function }.may_start_without_lanes(subtarget)
+        || may_lose_lanes(function, module)
+        || function.insts().any(sets_lanes)
+}
+
+fn may_lose_lanes(function: &Function, module: &Module) -> bool {
     static KILLS: NameSet = NameSet::after("llvm.amdgcn.", &["kill", "wqm.demote"]);
-    let kills = |inst| KILLS.contains(editor.intrinsic_name(inst));
-    let function = &**editor;
-    Abi { module, function }.is_pixel_shader() || editor.insts().any(kills)
+    let kills = |inst| KILLS.contains(function.intrinsic_name(inst));
+    Abi { module, function }.is_pixel_shader() || function.insts().any(kills)
 }
 
 /// Whether `value` is computed from something that a loop carries. What lies behind a register in `seen` is not.

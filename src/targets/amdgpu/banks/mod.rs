@@ -1,15 +1,17 @@
 //! What assigning banks needs beyond the tables in `legalize-rules/amdgpu/banks/`.
 
+mod descriptors;
 mod empty_waves;
 mod loads;
 mod masks;
 mod waterfall;
 
+pub(super) use self::empty_waves::may_run_empty;
 use super::uniformity::Waves;
 use crate::banks::{Lanes, Repeated};
 use crate::legalize::Refusal;
 use crate::mir::{
-    Editor, Function, Inst, InstData, Marks, Name, NameSet, Operand, Place, Reg, Ty, name,
+    Editor, Function, Inst, InstData, Marks, Module, Name, NameSet, Operand, Place, Reg, Ty, name,
 };
 use crate::pipeline::Pass;
 use crate::rules::Subtarget;
@@ -66,9 +68,10 @@ impl Lanes for Waves {
     fn run_for_each_value(
         &self,
         function: &mut Function,
+        module: &Module,
         subtarget: &Subtarget,
         repeated: &[Repeated],
     ) -> Result<(), Refusal> {
-        waterfall::run_for_each_value(function, subtarget, repeated)
+        waterfall::run_for_each_value(function, module, subtarget, repeated)
     }
 }

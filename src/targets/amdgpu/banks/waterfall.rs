@@ -13,20 +13,29 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
+use super::descriptors::Origins;
+use super::empty_waves;
 use crate::banks::Repeated;
 use crate::legalize::Refusal;
 use crate::mir::Opcode::*;
 use crate::mir::{
-    Block, Function, Inst, InstData, Marks, Name, Operand, Predicate, Reg, Successor, Ty, name,
+    Block, Function, Inst, InstData, Marks, Module, Name, Operand, Predicate, Reg, Successor, Ty,
+    name,
 };
 use crate::rules::Subtarget;
 use crate::targets::amdgpu::wave::Wave;
 
 pub(super) fn run_for_each_value(
     function: &mut Function,
+    module: &Module,
     subtarget: &Subtarget,
     repeated: &[Repeated],
 ) -> Result<(), Refusal> {
+    // With no lane on, the first lane's address would be any at all.
+    let origins = match empty_waves::may_run_empty(function, module, subtarget) {
+        true => Origins::default(),
+        false => Origins::of(function),
+    };
     let mut by_inst: SecondaryMap<Inst, Option<&Repeated>> = SecondaryMap::new();
     for one in repeated {
         by_inst[one.inst] = Some(one);
@@ -42,6 +51,7 @@ pub(super) fn run_for_each_value(
         let mut rest = std::mem::take(&mut data.insts).into_iter();
         let mut builder = Builder {
             function,
+            origins: &origins,
             wave: Wave::of(subtarget),
             block: first,
             beside: repeated[0].inst,
@@ -74,6 +84,7 @@ fn hand_over_edges(function: &mut Function, old: Block, new: Block, successors: 
 /// Appends to the last block of the layout.
 struct Builder<'f> {
     function: &'f mut Function,
+    origins: &'f Origins,
     wave: Wave,
     block: Block,
     /// The new instructions have its place in the source.
@@ -199,6 +210,8 @@ impl Builder<'_> {
             let Some(value) = self.function.arg(repeated.inst, index) else {
                 continue;
             };
+            let loaded = self.origins.place_of(self.function, value);
+            let value = loaded.map_or(value, |(address, _)| address);
             let ty = self.function.ty(value);
             let words = self.words_of(value);
             let mut firsts = SmallVec::<[Reg; 8]>::new();
@@ -217,7 +230,12 @@ impl Builder<'_> {
                 let args = [Predicate::Eq.into(), first.into(), own.into()];
                 tests.push(self.compute(Icmp.into(), Ty::S1, vcc, &args));
             }
-            let first = self.join(ty, sgpr, &firsts);
+            let mut first = self.join(ty, sgpr, &firsts);
+            if let Some((_, access)) = loaded {
+                let mut load = InstData::new(Load);
+                load.set_mems(self.function.add_mem(access), 1);
+                first = self.compute(load, access.ty, sgpr, &[first.into()]);
+            }
             let place = self.function.defs(repeated.inst).len() + index;
             self.function.operands_mut(repeated.inst)[place] = first.into();
         }

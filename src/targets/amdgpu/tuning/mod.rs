@@ -5,6 +5,7 @@ mod constants;
 mod differences;
 mod order;
 mod products;
+mod quotients;
 
 use super::uniformity::Uniformity;
 use crate::mir::{NameSet, Ty};
@@ -20,6 +21,7 @@ pub(super) const PASSES: &[Pass] = &[
     }),
     Pass::optional("subtract-in-pairs", differences::subtract_in_pairs),
     Pass::optional("share-products", arithmetic::share_products),
+    Pass::optional("scalar-quotients", quotients::read_estimates),
     Pass::optional("tune-products", products::tune),
     Pass::optional("scalar-constants", constants::use_scalar_registers),
     Pass::optional("add-after-carries", constants::add_after_carries),

@@ -14,29 +14,9 @@ pub(super) fn tune(editor: &mut Editor, _: &Context) {
         return;
     }
     let joined = joined_sums(editor);
-    for &product in &products {
-        hide_class_of_factor(editor, product);
-    }
     for product in products {
         take_in_addend(editor, &joined, product);
     }
-}
-
-/// LLVM takes a product for scalar if its first factor has a class, and then cannot select it. It sees through a copy,
-/// but not through a freeze.
-fn hide_class_of_factor(editor: &mut Editor, product: Inst) -> Option<()> {
-    let factor = editor.arg(product, 0)?;
-    let copied = |&reg: &Reg| editor.arg(editor.defined_by(reg, Copy)?, 0);
-    let has_class = |reg: Reg| !editor.reg(reg).class.is_none();
-    if !std::iter::successors(Some(factor), copied)
-        .take(8)
-        .any(has_class)
-    {
-        return None;
-    }
-    let frozen = editor.compute(product, Freeze, Ty::S32, &[factor.into()]);
-    editor.set_arg(product, 0, frozen);
-    Some(())
 }
 
 /// Each `G_UADDE` that follows the sum which gives its carry, with nothing between them that reads that sum.

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::tables::Surroundings;
 use super::{Assigned, Assigner, Decided, Repeated};
 use crate::legalize::Refusal;
-use crate::mir::{Block, Inst, InstData, Marks, Opcode, Operand, Place, Reg, Ty, Variance};
+use crate::mir::{Block, Inst, InstData, Marks, Name, Opcode, Operand, Place, Reg, Ty, Variance};
 use crate::rules::Query;
 use crate::rules::banks::{Bank, BankRule, BankRuleId, BankStep, Banks, Placement, Want};
 
@@ -362,6 +362,13 @@ impl Assigner<'_, '_> {
         Ok(new)
     }
 
+    /// A register may have the name of the bank of masks, but holds numbers too.
+    fn bank_of_physical(&mut self, name: Name) -> Option<Bank> {
+        let banks = self.context.banks;
+        let bank = self.tables.holding(name)?;
+        Some(if bank == banks.masks { banks.shared } else { bank })
+    }
+
     /// A copy leaves its value where it lies, unless its destination says otherwise.
     fn assign_copy(&mut self, copy: Inst) -> Assigned {
         let banks = self.context.banks;
@@ -373,12 +380,12 @@ impl Assigner<'_, '_> {
         };
         let source = match from {
             Operand::Reg(reg, _) => Some(self.home(reg)),
-            Operand::Physical(name, _) => self.tables.holding(name),
+            Operand::Physical(name, _) => self.bank_of_physical(name),
             _ => None,
         };
         let wanted = match to {
             Operand::Reg(reg, _) => self.tables.pinned(self.editor, reg),
-            Operand::Physical(name, _) => self.tables.holding(name),
+            Operand::Physical(name, _) => self.bank_of_physical(name),
             _ => None,
         };
         let Some(source) = source else {
@@ -394,9 +401,7 @@ impl Assigner<'_, '_> {
         let bank = match wanted {
             // A truth value that meets a physical register, or one of another type, is a mask.
             _ if is_truth(to) != is_truth(from) => banks.masks,
-            Some(wanted) => wanted,
-            None if from.reg().is_none() && source != banks.shared => banks.lanes,
-            None => source,
+            wanted => wanted.unwrap_or(source),
         };
         let (gives_truth, takes_truth) = (is_truth(to), is_truth(from));
         if let Some(result) = to.reg().filter(|_| gives_truth || !takes_truth) {

@@ -54,8 +54,8 @@ pub(crate) enum Test {
     InSection(String),
     /// The function has this attribute, with this value if one is given.
     Attribute(String, Option<String>),
-    /// The header has this value at this path.
-    Header(Vec<String>, Info),
+    /// The header has a value at this path, and this one if one is given.
+    Header(Vec<String>, Option<Info>),
     Type(Subject, Vec<Ty>),
     SameType(Subject, Subject),
     IsConstant(Subject),

@@ -148,8 +148,8 @@ impl<'a> Loader<'a> {
                     .split('.')
                     .map(str::to_owned)
                     .collect();
-                cursor.expect(",")?;
-                Test::Header(path, Info::from_word(cursor.string("a value")?))
+                let value = cursor.after(",", |it| Ok(Info::from_word(it.string("a value")?)))?;
+                Test::Header(path, value)
             }
             "attribute" => {
                 let key = cursor.string("the attribute's name in quotes")?.into();

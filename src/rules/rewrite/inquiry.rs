@@ -307,7 +307,8 @@ impl Facts for HeaderFacts<'_> {
     }
 }
 
-fn header_says(function: &Function, path: &[String], wanted: &Info) -> bool {
+fn header_says(function: &Function, path: &[String], wanted: &Option<Info>) -> bool {
     let path: SmallVec<[&str; 4]> = path.iter().map(String::as_str).collect();
-    function.header_info(&path).as_ref() == Some(wanted)
+    let value = function.header_info(&path);
+    value.is_some() && (wanted.is_none() || value == *wanted)
 }

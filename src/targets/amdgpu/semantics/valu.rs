@@ -9,7 +9,7 @@ use crate::semantics::{Step, Value};
 use crate::targets::amdgpu::mode::{is_ieee, is_on};
 
 /// Each computes `OUTER(INNER(x, y), z)`.
-const NESTED: [(&str, Opcode, Opcode); 14] = [
+const NESTED: [(&str, Opcode, Opcode); 18] = [
     ("XOR3_B32", Xor, Xor),
     ("MIN3_I32", Smin, Smin),
     ("MAX3_I32", Smax, Smax),
@@ -24,6 +24,10 @@ const NESTED: [(&str, Opcode, Opcode); 14] = [
     ("XAD_U32", Add, Xor),
     ("MIN3_F32", FminnumIeee, FminnumIeee),
     ("MAX3_F32", FmaxnumIeee, FmaxnumIeee),
+    ("MINIMUM3_F32", Fminimum, Fminimum),
+    ("MAXIMUM3_F32", Fmaximum, Fmaximum),
+    ("PK_MINIMUM3_F16", Fminimum, Fminimum),
+    ("PK_MAXIMUM3_F16", Fmaximum, Fmaximum),
 ];
 
 const PLAIN: [(&str, Opcode); 18] = [

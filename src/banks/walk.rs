@@ -366,7 +366,11 @@ impl Assigner<'_, '_> {
     fn bank_of_physical(&mut self, name: Name) -> Option<Bank> {
         let banks = self.context.banks;
         let bank = self.tables.holding(name)?;
-        Some(if bank == banks.masks { banks.shared } else { bank })
+        Some(if bank == banks.masks {
+            banks.shared
+        } else {
+            bank
+        })
     }
 
     /// A copy leaves its value where it lies, unless its destination says otherwise.

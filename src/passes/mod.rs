@@ -5,6 +5,7 @@ pub(crate) mod demand;
 pub(crate) mod localize;
 pub(crate) mod nan_boxing;
 pub(crate) mod pressure;
+pub(crate) mod threading;
 
 use std::cell::OnceCell;
 

@@ -2,7 +2,7 @@
 
 use crate::legalize::Refusal;
 use crate::mir::Editor;
-use crate::passes::{Context, arguments, localize, nan_boxing};
+use crate::passes::{Context, arguments, localize, nan_boxing, threading};
 
 /// Rust that changes a whole function, with the name that rules know it by.
 #[derive(Clone, Copy)]
@@ -65,4 +65,5 @@ pub(super) const SHARED: &[Pass] = &[
     LEGALIZE,
     COMBINE,
     Pass::optional("localize", localize::localize),
+    Pass::optional("thread-branches", threading::thread_branches),
 ];

@@ -151,7 +151,9 @@ impl<'a> Writer<'a> {
             if let Some((Test::Header(path, value), must_hold)) = &guard.test {
                 let is_spoilt = self.one_in(8);
                 if *must_hold != is_spoilt {
-                    let value = value.as_ref().map_or("true".to_owned(), ToString::to_string);
+                    let value = value
+                        .as_ref()
+                        .map_or("true".to_owned(), ToString::to_string);
                     settings.push((path, value));
                 }
             }

@@ -8,7 +8,6 @@ use cranelift_entity::SecondaryMap;
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
-use super::Context;
 use crate::mir::{
     Block, Cfg, Editor, Function, Inst, InstData, Opcode, Operand, Reg, Successor, Ty,
 };
@@ -25,7 +24,7 @@ struct Junction {
     is_open: [bool; 2],
 }
 
-pub(crate) fn thread_branches(editor: &mut Editor, _: &Context) {
+pub(crate) fn thread_branches(editor: &mut Editor) {
     let mut junctions: HashMap<Block, Junction> = (editor.layout().iter())
         .filter_map(|&block| Some((block, Junction::at(editor, block)?)))
         .collect();
@@ -61,9 +60,6 @@ pub(crate) fn thread_branches(editor: &mut Editor, _: &Context) {
             junction.thread(function, &mut predecessors, &truths);
         }
     });
-    for junction in &ordered {
-        drop_lone_phis(editor, junction.block);
-    }
 }
 
 impl Junction {
@@ -288,15 +284,4 @@ fn jump_always(function: &mut Function, block: Block, to: Block) {
 fn append_jump(function: &mut Function, block: Block, to: Block) {
     let jump = function.make_inst(InstData::new(Opcode::Br), &[], &[to.into()]);
     function.block_mut(block).insts.push(jump);
-}
-
-/// A PHI with one input is that input.
-fn drop_lone_phis(editor: &mut Editor, block: Block) {
-    for phi in editor.phis(block).collect::<Vec<_>>() {
-        if let (Some(result), &[Operand::Reg(input, _), _]) = (editor.result(phi), editor.args(phi))
-            && editor.reg(result).class == editor.reg(input).class
-        {
-            editor.replace_uses(result, input);
-        }
-    }
 }

@@ -22,6 +22,8 @@ pub(super) enum Work {
     /// By the rewrite rules whose `peepholes` line has the listed name.
     Peepholes,
     Change(fn(&mut Editor, &Context)),
+    /// Changes only PHIs and branches.
+    Reroute(fn(&mut Editor)),
     ChangeOrRefuse(fn(&mut Editor, &Context) -> Result<(), Refusal>),
 }
 
@@ -65,5 +67,9 @@ pub(super) const SHARED: &[Pass] = &[
     LEGALIZE,
     COMBINE,
     Pass::optional("localize", localize::localize),
-    Pass::optional("thread-branches", threading::thread_branches),
+    Pass::new(
+        "thread-branches",
+        false,
+        Work::Reroute(threading::thread_branches),
+    ),
 ];

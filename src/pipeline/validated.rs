@@ -26,6 +26,7 @@ impl Watcher for Auditor<'_, '_> {
         let step = schedule::steps(&self.pipeline.stages).nth(pass.place);
         let promise = match step.map(|step| step.pass.work) {
             Some(Work::Combine | Work::Peepholes) => Promise::Values,
+            Some(Work::Reroute(_)) => Promise::Bodies,
             _ => Promise::Numbers,
         };
         self.audit.check_pass(pass.path, promise, function);

@@ -149,6 +149,10 @@ impl<'p> Worker<'p> {
                         run(&mut editor, &context);
                         Ok(())
                     }
+                    Work::Reroute(run) => {
+                        run(&mut editor);
+                        Ok(())
+                    }
                     Work::ChangeOrRefuse(run) => run(&mut editor, &context),
                 };
                 editor.commit();

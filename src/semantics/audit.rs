@@ -1,7 +1,7 @@
 //! Checks all that a pipeline does to one function: each pass where it changed something, and then the whole.
 
 use super::local::{self, Findings, Promise, Prover};
-use super::{Report, Validator, Verdict};
+use super::{Report, Validator, Verdict, routes};
 use crate::mir::{Function, Inst, Module};
 
 /// It is shown the function after each pass.
@@ -73,6 +73,7 @@ impl<'a> Audit<'a> {
         let functions = [input, output];
         let findings = match Validator::excess(functions) {
             Some(reason) => Findings::lacking(reason),
+            None if promise == Promise::Bodies => routes::check(functions),
             None => local::check(
                 &self.validator,
                 self.module,

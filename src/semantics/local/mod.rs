@@ -46,6 +46,8 @@ pub enum Promise {
     Numbers,
     /// Those, and the value of each register, however far its loops have counted. A rewrite rule does.
     Values,
+    /// Every instruction but PHIs and branches.
+    Bodies,
 }
 
 /// What came of checking one pass.

@@ -218,6 +218,17 @@ impl<'g> Step<'g> {
         into
     }
 
+    /// In a pass's input, behaviour is undefined unless the running lanes agree on `value`.
+    pub(crate) fn require_uniform(&self, value: Value<'g>) {
+        if self.role == Role::Before {
+            let agrees = value.bits.eq(self.in_first_lane(value).bits);
+            self.require_term(
+                agrees,
+                "has an operand that must be the same in all lanes, and is not",
+            );
+        }
+    }
+
     /// Switches off for good the running lanes in which the low bit of `stays` is clear. The wave ends if none is left.
     pub(crate) fn kill_lanes(&self, stays: Value<'g>) {
         // The one lane of a part has to go on.

@@ -156,3 +156,20 @@ fn a_mask_that_is_read_after_a_loop_has_lost_the_lanes_that_left_early() {
         "{verdict}"
     );
 }
+
+#[test]
+fn only_an_operand_of_the_scalar_unit_may_be_read_from_the_first_lane() {
+    let judge = Judge::gpu("gfx1100");
+    let pair = |name: &str| {
+        let call = format!("G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.{name})");
+        let first_lane = "G_INTRINSIC_CONVERGENT intrinsic(@llvm.amdgcn.readfirstlane), %0";
+        [
+            format!("%0:_(s32) = COPY $vgpr0; {call}, %0"),
+            format!("%0:vgpr(s32) = COPY $vgpr0; %1:sgpr(s32) = {first_lane}; {call}, %1"),
+        ]
+    };
+    let [before, after] = pair("s.ttracedata");
+    judge.accepts(&before, &after);
+    let [before, after] = pair("ds.add.gs.reg.rtn");
+    judge.rejects(&before, &after, "register operand 0");
+}

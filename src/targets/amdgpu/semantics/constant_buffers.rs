@@ -2,18 +2,25 @@
 //! the two must read the same words.
 
 use super::Formulas;
-use crate::mir::{MemFlags, Opcode, Ty};
+use crate::mir::{MemData, MemFlags, Opcode, Ty};
 use crate::semantics::{Step, Value};
+
+/// The address space of buffer resources.
+const RESOURCE: u32 = 8;
 
 /// The operands are `resource, index, offset, scalar offset, immediate offset, cache policy, is indexed`.
 pub(super) fn define(step: &Step, name: &str) -> bool {
-    // Before legalization, the load is an intrinsic whose meaning the opcode has to match.
-    if name != "G_AMDGPU_BUFFER_LOAD" || !step.is_after_legalization() || step.immediate(6) != 0 {
+    if name != "G_AMDGPU_BUFFER_LOAD" || step.immediate(6) != 0 {
         return false;
     }
     let function = step.function();
     let mem = step.inst().and_then(|inst| function.inst(inst).mem());
-    if !mem.is_some_and(|mem| function.mem(mem).flags.contains(MemFlags::INVARIANT)) {
+    // One that names a resource's address space was an intrinsic before legalization, whose meaning it has to match.
+    let is_constant = |mem: &MemData| {
+        mem.flags.contains(MemFlags::INVARIANT)
+            && (mem.space != RESOURCE || step.is_after_legalization())
+    };
+    if !mem.is_some_and(|mem| is_constant(function.mem(mem))) {
         return false;
     }
     let start = step.op(Opcode::Add, &[step.arg(2), step.arg(3)]);

@@ -97,7 +97,7 @@ pub(crate) struct Pieces<'g> {
     pub joins: hashbrown::HashSet<Block>,
     /// By register, what its users read.
     pub values: Vec<Option<Value<'g>>>,
-    /// What the definitions of the twins that are cut give.
+    /// What the definition of a twin gives, where its users read something else.
     pub cut_off: HashMap<Reg, Value<'g>>,
 }
 

@@ -203,3 +203,11 @@ fn llvm_ir_is_translated_by_llc() {
     gmir("validate broken.ll").fails_with(2, "`llc-22` cannot translate `broken.ll`");
     run(GMIR, "explain absent.ll", "").fails_with(2, "cannot read `absent.ll`");
 }
+
+#[test]
+fn a_fault_behind_an_estimate_is_found() {
+    // Under `reassoc`, no bit of the product is certain, and so none of the integer.
+    let body = "%10:_(s32) = G_UITOFP %0; %11:_(s32) = G_FCONSTANT float 0x3F50624DE0000000; %12:_(s32) = reassoc G_FMUL %10, %11;
+        %13:_(s32) = G_FPTOUI %12; %14:_(s32) = G_MUL %13, %1; %15:_(s32) = G_SUB %0, %14; $r0 = COPY %15";
+    assert_differs(verdict(Promise::Values, body, ("G_SUB", "G_ADD")), "G_SUB");
+}

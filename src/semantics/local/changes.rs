@@ -8,7 +8,7 @@ use hashbrown::HashSet;
 
 use super::Promise;
 use super::side::{Kind, Side, have_one_shape};
-use crate::mir::{Block, Function, Inst, Reg};
+use crate::mir::{Block, Function, Inst, Opcode, Reg};
 
 /// How deep two registers that are no twins are compared by their form.
 const FORM_DEPTH: u32 = 3;
@@ -112,6 +112,15 @@ impl<'f> Changes<'f> {
         self.twins.contains(reg)
             && self.sides[0].function.ty(reg).bits() != 0
             && !self.sides.iter().any(|side| side.is_literal(reg))
+    }
+
+    /// Whether the users of the input's `inst` take its result as it is computed, with no bit left open. That goes for
+    /// a twin that makes an integer of a float. The float may be any of several, after which no bit of an integer
+    /// division by estimates would be defined. A difference counts only if the output has the same integer.
+    pub fn is_settled(&self, inst: Inst) -> bool {
+        let function = self.sides[0].function;
+        matches!(function.opcode(inst), Opcode::Fptoui | Opcode::Fptosi)
+            && function.result(inst).is_some_and(|reg| self.may_cut(reg))
     }
 
     /// Whether `claim` is not about a twin that has been given up.
@@ -343,10 +352,10 @@ impl<'f> Changes<'f> {
             || !regs(old).eq(regs(new))
     }
 
-    /// Those of the output that `claims` speak of.
+    /// Those of the output that `claims` speak of, and that have something to compare.
     pub fn changed_instructions(&self, claims: &[Claim]) -> Vec<Inst> {
         let mut insts = self.cone(1, claims);
-        insts.retain(|&inst| self.is_changed(1, inst));
+        insts.retain(|&inst| self.is_changed(1, inst) && !self.sides[1].gives_nothing(inst));
         insts
     }
 

@@ -11,6 +11,7 @@ use crate::semantics::{Step, Value};
 pub(in crate::semantics) struct Opening<'g> {
     inst: Inst,
     is_pure: bool,
+    is_settled: bool,
     /// How many actions its block had before it.
     actions: usize,
     /// Its results that are cut, each with what its users read.
@@ -34,21 +35,31 @@ impl<'g> Step<'g> {
         Opening {
             inst,
             is_pure: part.is_pure(inst),
+            is_settled: part.is_settled(inst),
             free: free.collect(),
             actions: state.actions.len(),
         }
     }
 
-    /// Puts aside what the instruction gives its cut results.
+    /// Puts aside what the instruction gives those of its results for which users read something else.
     pub(in crate::semantics) fn close_definition(&self, opening: Opening<'g>) {
         if opening.is_pure {
             self.turn_requirements_into_poison(&opening);
         }
-        for (twin, free) in opening.free {
+        let mut replaced = opening.free;
+        if let Some(twin) = self
+            .function
+            .result(opening.inst)
+            .filter(|_| opening.is_settled && replaced.is_empty())
+        {
+            let computed = self.read_virtual(twin, Marks::NONE);
+            replaced.push((twin, Value::defined(computed.bits).cast(computed.ty)));
+        }
+        for (twin, read) in replaced {
             let computed = self.read_virtual(twin, Marks::NONE);
             let state = &mut *self.state.borrow_mut();
             state.program.pieces.cut_off.insert(twin, computed);
-            state.values[twin.as_u32() as usize] = Some(free);
+            state.values[twin.as_u32() as usize] = Some(read);
         }
     }
 

@@ -57,6 +57,9 @@ pub(super) struct Round<'a> {
 struct Record<'g> {
     /// What is compared, unless it is a block.
     values: Option<[Value<'g>; 2]>,
+    /// How many bits of those are not padding. Behind many definitions, a trial tells only if most of them are defined:
+    /// a sum and a difference agree in their lowest.
+    useful_bits: u32,
     /// It holds by its form, or is proved.
     is_certain: bool,
     failure: Option<String>,
@@ -156,6 +159,7 @@ impl<'g> Record<'g> {
         };
         Record {
             values,
+            useful_bits: values.map_or(0, |[was, _]| was.useful_bits()),
             is_certain,
             ..Record::default()
         }
@@ -250,6 +254,7 @@ impl<'g> Trials<'_, 'g> {
 
     /// With `is_as_written`, floats were not free to be regrouped, so a difference shows nothing.
     fn judge(&mut self, log: &Log, is_as_written: bool) {
+        let is_first_depth = self.is_first_depth();
         let mut compared = Vec::new();
         for (index, &claim) in self.round.claims.iter().enumerate() {
             let record = &mut self.records[index];
@@ -261,8 +266,13 @@ impl<'g> Trials<'_, 'g> {
                 (_, Some(values)) => {
                     self.machine.work += 10;
                     let [was, is] = values.map(|value| Number::of(value, &mut self.machine));
-                    if was.is_refined_by(&is) && !was.has_defined_bit() {
-                        if was.parts[0] == is.parts[0] {
+                    let is_echo = was.parts[0] == is.parts[0];
+                    let is_telling = match is_first_depth || is_echo {
+                        true => was.has_defined_bit(),
+                        false => 2 * was.defined_bits() > record.useful_bits,
+                    };
+                    if was.is_refined_by(&is) && !is_telling {
+                        if is_echo {
                             record.echoed += 1;
                             compared.push(index);
                         }
@@ -311,14 +321,33 @@ impl<'g> Trials<'_, 'g> {
             _ => None,
         };
         (0..2).any(|index| {
-            let side = &self.round.changes.sides[index];
+            let changes = self.round.changes;
+            let side = &changes.sides[index];
             let is_spoilt = |inst: Inst| {
                 let head = side.head_of(inst).filter(|&head| Some(head) != own_block);
                 side.kind(inst) == Kind::Effect && head.is_some_and(|it| log.spoilt.contains(it))
             };
-            let mut cone = self.trace(index, [claim], Some(log)).into_iter();
-            cone.any(|inst| is_spoilt(inst) || index == 0 && log.breaches.contains(inst))
+            let cone = self.trace(index, [claim], Some(log));
+            let is_open = |&inst: &Inst| {
+                let result = side
+                    .function
+                    .result(inst)
+                    .filter(|_| changes.is_settled(inst));
+                let other_twin = result.filter(|&twin| claim != Claim::Twin(twin));
+                log.breaches.contains(inst)
+                    || other_twin.is_some_and(|twin| !self.is_read_alike(twin))
+            };
+            cone.iter().copied().any(is_spoilt) || index == 0 && cone.iter().any(is_open)
         })
+    }
+
+    /// Whether the users of `twin` get the same from it on both sides, in this trial.
+    fn is_read_alike(&mut self, twin: Reg) -> bool {
+        let [was, is] = self.programs.map(|program| {
+            let value = program.pieces.read(twin)?;
+            Some(Number::of(value, &mut self.machine).parts)
+        });
+        was == is
     }
 
     fn note_compared(&mut self, indices: &[usize], log: Option<&Log>) {

@@ -161,6 +161,16 @@ impl<'f> Side<'f> {
         users.iter(reg)
     }
 
+    /// Whether `inst` makes an undefined value, or copies one.
+    pub fn gives_nothing(&self, inst: Inst) -> bool {
+        let source = self
+            .function
+            .result(inst)
+            .and_then(|reg| self.copied_from(reg));
+        let maker = source.and_then(|reg| self.definition(reg)).unwrap_or(inst);
+        self.function.opcode(maker) == Opcode::ImplicitDef
+    }
+
     /// The register that `reg` is a plain copy of.
     pub fn copied_from(&self, reg: Reg) -> Option<Reg> {
         let function = self.function;

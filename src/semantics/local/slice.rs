@@ -68,6 +68,11 @@ impl Part<'_> {
         self.slice.is_cut(reg)
     }
 
+    /// See [`Changes::is_settled`].
+    pub fn is_settled(self, inst: Inst) -> bool {
+        self.side == 0 && self.changes.is_settled(inst)
+    }
+
     /// What the input calls `twin`.
     pub fn name(self, twin: Reg) -> String {
         self.changes.sides[0].function.reg_name(twin)

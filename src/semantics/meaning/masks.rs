@@ -132,6 +132,14 @@ fn always_set(mask: Term<'_>, depth: u32) -> Term<'_> {
 }
 
 impl<'g> Value<'g> {
+    /// How many of its bits are not undefined on every input.
+    pub(crate) fn useful_bits(self) -> u32 {
+        let padding = always_set(self.undef, PADDING_DEPTH)
+            .words()
+            .unwrap_or_default();
+        self.width() - padding.iter().map(|word| word.count_ones()).sum::<u32>()
+    }
+
     /// See [`Step::with_padding_open`].
     pub(crate) fn with_padding_open(self) -> Value<'g> {
         let padding = always_set(self.undef, PADDING_DEPTH);

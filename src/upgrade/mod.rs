@@ -177,21 +177,26 @@ impl Folder {
         })
     }
 
-    /// With the built-in bank `files`, unless it has banks, and with the features that those name.
+    /// With the built-in bank `files`, unless it has banks, and with all of today's features.
     fn with_banks(mut self, files: &[(&String, &String)]) -> Folder {
         if !self.has("bank") {
             for (name, text) in files {
                 self.append(name, text);
             }
         }
-        let in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
-        let words = files
-            .iter()
-            .flat_map(|file| file.1.split(|it| !in_word(it)));
-        let words: BTreeSet<&str> = words.collect();
         let built_in = Backend::shipped_rules(self.built_in.as_deref().unwrap_or_default());
-        let features = built_in.iter().flat_map(|file| file.declared("feature"));
-        self.declare(features.flatten().filter(|it| words.contains(it)));
+        let listed = |keyword| {
+            built_in
+                .iter()
+                .flat_map(move |file| file.declared(keyword))
+                .flatten()
+        };
+        self.declare(listed("feature"));
+        // The plugin takes no function with a feature that the rules do not know.
+        if !self.has("ignore_feature") {
+            let names = Vec::from_iter(listed("ignore_feature")).join(",\n    ");
+            self.append("features.rules", &format!("ignore_feature {names}\n"));
+        }
         self
     }
 

@@ -207,6 +207,43 @@ fn a_scalar_value_reaches_a_vector_register_inside_its_loop() {
     }
 }
 
+/// LLVM would merge the counter's copy into that of the comparison, or sink the sum, and then fold the scalar register in.
+#[test]
+fn nothing_reads_a_scalar_counter_after_its_loop() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let step = regex::Regex::new(r"s_add_(?:co_)?[iu]32 (s\d+), (s\d+), 1\b").unwrap();
+    for late in ["%i", "%next", "%sum"] {
+        let ir = format!(
+            "define i32 @f(i32 %x, i32 %y) {{
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [0, %entry], [%next, %loop]
+  %next = add i32 %i, 1
+  %sum = xor i32 %i, %y
+  %done = icmp eq i32 %i, %x
+  br i1 %done, label %exit, label %loop
+exit:
+  %result = or i32 {late}, 16
+  ret i32 %result
+}}"
+        );
+        for machine in MACHINES {
+            let code = llc(&flags(machine, "-O2"), &ir).ok();
+            let (_, after) = code.split_once("s_cbranch_execnz").unwrap();
+            let (after, _) = after.split_once("s_setpc").unwrap();
+            let counters = step.captures(&code).expect(&code);
+            let mut words = after.split([' ', ',', '\n']);
+            assert!(
+                !words.any(|it| it == &counters[1] || it == &counters[2]),
+                "{code}"
+            );
+        }
+    }
+}
+
 #[test]
 fn a_loop_that_may_have_no_lane_counts_in_scalar_registers() {
     on_each_machine(|flags| {
@@ -244,16 +281,21 @@ exit:
     });
 }
 
+/// With no lane on, a comparison of the vector unit is false.
 #[test]
-fn such_a_loop_is_refused_if_its_step_needs_the_vector_unit() {
+fn such_a_loop_ends_on_false_or_is_refused_if_its_step_needs_the_vector_unit() {
     let step = "%next = call i32 @llvm.fshl.i32(i32 %i, i32 %n, i32 5)";
+    let branch = regex::Regex::new(r"s_cbranch_vcc(n?)z (\S+)").unwrap();
     on_each_machine(|flags| {
         let ran = llc(flags, &loop_after_kill(step));
-        assert!(
-            ran.err.contains("may run with no lane switched on"),
-            "{}",
-            ran.err
-        );
+        if ran.err.contains("may run with no lane switched on") {
+            return;
+        }
+        let code = ran.ok();
+        let found = branch.captures(&code).expect(&code);
+        let before = &code[..found.get(0).unwrap().start()];
+        let goes_back = before.contains(&format!("{}:", &found[2]));
+        assert_eq!(goes_back, &found[1] == "n", "{code}");
     });
 }
 

@@ -484,3 +484,17 @@ fn a_uniform_division_ends_in_the_scalar_unit_only_where_a_lane_runs() {
     assert_lacks(&code("amdgpu_cs"), "v_mul_hi_u32");
     assert_lacks(&code("amdgpu_ps"), "v_readfirstlane");
 }
+
+#[test]
+fn a_scalar_half_pairs_with_a_vector_half() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "define <2 x i16> @f(<2 x i16> inreg %a, <2 x i16> %b) {
+      %mixed = shufflevector <2 x i16> %a, <2 x i16> %b, <2 x i32> <i32 1, i32 2>
+      ret <2 x i16> %mixed
+    }";
+    for flags in ["gfx1100 -O0", "gfx1100 -O2"] {
+        assert_has(&assembly(flags, ir), r"v_\w+ v\d+");
+    }
+}

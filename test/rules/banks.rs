@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::load;
-use crate::support::{GMIR, LLC, Ran, files, folder, function, has, run};
+use crate::support::{GMIR, LLC, Ran, folder, function, has, run};
 
 const GPU: &str = "-mtriple=amdgcn-amd-amdhsa -mcpu=gfx900";
 const BOTH_STAGES: &str = "-run-pass=legalizer,regbankselect";
@@ -58,7 +58,7 @@ fn only_a_legal_function_gets_banks() {
     let sum = function("%0:_(s8) = G_IMPLICIT_DEF; %1:_(s8) = G_ADD %0, %0");
     run(LLC, &flags, &sum).fails_with(1, "not marked `legalized: true`");
     let marked = sum.replace("body:", "legalized: true\nbody:");
-    run(LLC, &flags, marked).fails_with(1, "at `s8` is not legal");
+    run(LLC, &flags, marked).fails_with(1, "no rule makes `G_IMPLICIT_DEF` at `s8` legal");
 }
 
 #[test]
@@ -102,27 +102,18 @@ fn a_rule_can_be_turned_off_by_its_line() {
 
 /// `gmir rules check` on a target with one legal operation, and `block` for its banks.
 fn check_sum(block: &str, flags: &str) -> Ran {
-    let shipped =
-        |name: &str| std::fs::read_to_string(format!("legalize-rules/amdgpu/{name}")).unwrap();
-    let names = files("legalize-rules/amdgpu/banks", "rules");
-    let declarations = names
-        .iter()
-        .map(|it| std::fs::read_to_string(it).unwrap())
-        .collect::<String>()
-        .replace(",\n", ",");
-    let declarations = declarations
-        .split_inclusive('\n')
-        .filter(|line| line.starts_with("bank "));
-    let features = shipped("target.rules").replace(",\n", ",");
-    let features = features
-        .split_inclusive('\n')
-        .filter(|line| line.starts_with("feature "));
-    let head: String = declarations.chain(features).collect();
+    let shipped = concat!(
+        include_str!("../../legalize-rules/amdgpu/target.rules"),
+        include_str!("../../legalize-rules/amdgpu/banks/banks.rules"),
+    )
+    .replace(",\n", ",");
+    let is_needed = |line: &&str| line.starts_with("feature ") || line.starts_with("bank ");
+    let head: String = shipped.split_inclusive('\n').filter(is_needed).collect();
     let rules = format!(
         "format 1\ntarget toy\ntriple amdgcn\nword s32\npointers 64\ncpu gfx900\ndefault_cpu gfx900\n{head}\
-         G_ADD, G_SUB, G_MUL {{ legal s32 }}\nbanks G_SUB, G_MUL {{ vgpr }}\nbanks G_ADD {{\n{block}\n}}\n"
+         G_ADD, G_SUB {{ legal s32 }}\nbanks G_SUB {{ vgpr }}\nbanks G_ADD {{\n{block}\n}}\n"
     );
-    let folder = folder(&[("toy.rules", &rules)]);
+    let folder = folder(&[("toy.rules", &rules), ("generic/none.rules", "format 1\n")]);
     let path = folder.path().display();
     run(
         GMIR,
@@ -178,7 +169,7 @@ fn every_intrinsic_of_llvm_is_provided_for() {
     let mut left = BTreeSet::new();
     for section in sections.split("\n\n") {
         let (heading, rules) = section.split_once('\n').unwrap();
-        if rules.contains("  legal") && !rules.contains("  banks: ") {
+        if rules.lines().any(|it| it.starts_with("  legal")) && !rules.contains("  banks: ") {
             left.extend(heading.split(", ").map(|it| &it["llvm.amdgcn.".len()..]));
         }
     }

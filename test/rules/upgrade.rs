@@ -141,6 +141,18 @@ fn a_folder_that_cannot_be_merged_loses_its_retired_actions() {
         assert!(texts(copy.path()).contains_key("amdgpu/admission.rules"));
         validate(copy.path(), GPU, "examples/load.mir", "");
         validate(copy.path(), GPU, "-", &floats);
+        let with_banks = format!("{GPU} -run-pass=legalizer,regbankselect");
+        let flags = format!("--rules {} {with_banks}", copy.path().display());
+        assert!(
+            run(LLC, &flags, &floats)
+                .ok()
+                .contains(":vgpr(s32) = G_FMUL")
+        );
+        assert!(
+            texts(copy.path())
+                .values()
+                .any(|it| it.contains("16_bit_insts"))
+        );
         validate(copy.path(), "-mtriple=x86_64-linux-gnu", "-", &sine);
     }
 }

@@ -122,16 +122,6 @@ impl Assigner<'_, '_> {
         let Some(rule) = self.decide(inst, query, is_uniform) else {
             return Err(self.refusal(inst, "no bank rule matches"));
         };
-        if let Some(trace) = &mut self.trace {
-            trace.push(Decided {
-                origin: self.editor.inst(inst).origin.expand(),
-                opcode: self.editor.opcode(inst),
-                name: Banks::key(self.editor, inst),
-                is_uniform,
-                depth: self.depth,
-                rule,
-            });
-        }
         let rule = &self.context.banks.rules[rule];
         match &rule.step {
             BankStep::Place(placement) => self.place(inst, placement),
@@ -162,7 +152,18 @@ impl Assigner<'_, '_> {
             known: self.known,
             is_in_lanes: &|reg| homes[reg] != Some(banks.shared),
         };
-        self.tables.decide(query, is_uniform, site, inst)
+        let rule = self.tables.decide(query, is_uniform, site, inst)?;
+        if let Some(trace) = &mut self.trace {
+            trace.push(Decided {
+                origin: self.editor.inst(inst).origin.expand(),
+                opcode: self.editor.opcode(inst),
+                name: Banks::key(self.editor, inst),
+                is_uniform,
+                depth: self.depth,
+                rule,
+            });
+        }
+        Some(rule)
     }
 
     fn rebuild(&mut self, inst: Inst, rule: &BankRule, query: Query, is_uniform: bool) -> Assigned {

@@ -191,22 +191,21 @@ impl Folder {
                 .flat_map(move |file| file.declared(keyword))
                 .flatten()
         };
-        self.declare(listed("feature"));
+        self.declare("feature", listed("feature"));
         // The plugin takes no function with a feature that the rules do not know.
-        if !self.has("ignore_feature") {
-            let names = Vec::from_iter(listed("ignore_feature")).join(",\n    ");
-            self.append("features.rules", &format!("ignore_feature {names}\n"));
-        }
+        self.declare("ignore_feature", listed("ignore_feature"));
         self
     }
 
-    /// Adds those of `features` that it lacks. No CPU of it has them.
-    fn declare<'f>(&mut self, features: impl Iterator<Item = &'f str>) {
+    /// Adds a line that starts with `keyword` for each of `features` that has none, and is not declared. No CPU has them.
+    fn declare<'f>(&mut self, keyword: &str, features: impl Iterator<Item = &'f str>) {
         let files: Vec<RuleFile> = self.files().collect();
-        let declared = files.iter().flat_map(|file| file.declared("feature"));
-        let declared: Vec<&str> = declared.flatten().collect();
+        let lists = files
+            .iter()
+            .flat_map(|file| [file.declared(keyword), file.declared("feature")]);
+        let declared: Vec<&str> = lists.flatten().flatten().collect();
         for feature in features.filter(|it| !declared.contains(it)) {
-            self.append("features.rules", &format!("feature {feature}\n"));
+            self.append("features.rules", &format!("{keyword} {feature}\n"));
         }
     }
 
@@ -264,7 +263,7 @@ impl Folder {
                 folder.append(name, &today[name]);
             }
         }
-        folder.declare(self.features.iter().copied());
+        folder.declare("feature", self.features.iter().copied());
         folder
     }
 

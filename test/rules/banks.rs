@@ -100,8 +100,8 @@ fn a_rule_can_be_turned_off_by_its_line() {
     assert!(output.contains("(s16) = G_ADD"), "{output}");
 }
 
-/// `gmir rules check` on a target with one legal operation, and `block` for its banks.
-fn check_sum(block: &str, flags: &str) -> Ran {
+/// `gmir rules check` on a target that has only `blocks`.
+fn check(blocks: &str, flags: &str) -> Ran {
     let shipped = concat!(
         include_str!("../../legalize-rules/amdgpu/target.rules"),
         include_str!("../../legalize-rules/amdgpu/banks/banks.rules"),
@@ -110,8 +110,7 @@ fn check_sum(block: &str, flags: &str) -> Ran {
     let is_needed = |line: &&str| line.starts_with("feature ") || line.starts_with("bank ");
     let head: String = shipped.split_inclusive('\n').filter(is_needed).collect();
     let rules = format!(
-        "format 1\ntarget toy\ntriple amdgcn\nword s32\npointers 64\ncpu gfx900\ndefault_cpu gfx900\n{head}\
-         G_ADD, G_SUB {{ legal s32 }}\nbanks G_SUB {{ vgpr }}\nbanks G_ADD {{\n{block}\n}}\n"
+        "format 1\ntarget toy\ntriple amdgcn\nword s32\npointers 64\ncpu gfx900\ndefault_cpu gfx900\n{head}{blocks}"
     );
     let folder = folder(&[("toy.rules", &rules), ("generic/none.rules", "format 1\n")]);
     let path = folder.path().display();
@@ -124,7 +123,13 @@ fn check_sum(block: &str, flags: &str) -> Ran {
 
 #[test]
 fn the_check_finds_wrong_missing_and_dead_rules() {
-    let found = check_sum("(x, y) => (G_SUB x, y) if uniform\nsgpr if uniform", "").out;
+    let blocks = "G_ADD, G_SUB { legal s32 }
+        banks G_SUB { vgpr }
+        banks G_ADD {
+            (x, y) => (G_SUB x, y) if uniform
+            sgpr if uniform
+        }";
+    let found = check(blocks, "").out;
     for finding in [
         "wrong: banks change the meaning of a uniform `G_ADD",
         "gap: there are no banks for a divergent `G_ADD",
@@ -137,13 +142,14 @@ fn the_check_finds_wrong_missing_and_dead_rules() {
 #[test]
 fn the_check_asks_llc_to_select_each_placement() {
     if has(&["llc-22"]) {
-        let found = check_sum("sgpr if uniform\nvcc", "--llc").out;
+        let blocks = "G_FADD { legal s32 }\nbanks G_FADD {\nsgpr if uniform\nvgpr\n}";
+        let found = check(blocks, "--llc").out;
         assert!(
-            found.contains("cannot select the banks of a divergent `G_ADD"),
+            found.contains("cannot select the banks of a uniform `G_FADD"),
             "{found}"
         );
         assert!(
-            !found.contains("cannot select the banks of a uniform"),
+            !found.contains("cannot select the banks of a divergent"),
             "{found}"
         );
     }

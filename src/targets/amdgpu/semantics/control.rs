@@ -16,6 +16,8 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
     match name {
         // It only guides LLVM's scheduler.
         "SCHED_BARRIER" => {}
+        // It only warms a cache.
+        "s.prefetch.data" => {}
         "S_BRANCH" => branch_if(step, step.constant(Ty::S1, 1)),
         "S_ENDPGM" | "SI_RETURN" | "SI_RETURN_TO_EPILOG" | "S_SETPC_B64_return" => {
             let is_register =

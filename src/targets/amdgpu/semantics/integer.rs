@@ -59,8 +59,16 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
             let count = step.op(Ctpop, &[step.op(And, &[step.arg(0), below])]);
             step.op(Add, &[count, step.arg(1)])
         }
-        "ubfe" | "sbfe" if ty == Ty::S32 => {
-            let [start, width] = [1, 2].map(|index| step.with(And, step.arg(index), 31));
+        "llvm.arithmetic.fence" => step.arg(0),
+        "ubfe" | "sbfe" if ty == Ty::S32 || ty == Ty::S64 => {
+            let [start, width] = [1, 2].map(|index| step.extend(Zext, step.arg(index), ty.bits()));
+            // Only the scalar unit has an instruction for 64 bits, so nothing says what the lanes give past the end.
+            if ty == Ty::S64 {
+                let is_inside = step.test(Predicate::Ult, step.op(Add, &[start, width]), 64);
+                step.require(is_inside, "takes a field that reaches the end of its value");
+            }
+            let [start, width] =
+                [start, width].map(|it| step.with(And, it, (ty.bits() - 1).into()));
             let limit = step.op(Shl, &[step.constant(ty, 1), width]);
             let (shift, sign) = match name {
                 "ubfe" => (Lshr, step.constant(ty, 0)),

@@ -72,6 +72,7 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
                 .map_or(64, |subtarget| Wave::of(subtarget).lanes());
             step.set_result(0, stack_pointer(step, lanes.ilog2()));
         }
+        "G_DYN_STACKALLOC" if step.wave_size().is_some() => allocate(step),
         "G_STACKRESTORE" => {
             let shift = step.subtarget().map_or(6, scaling);
             let pointer = step.in_first_lane(step.arg(0));
@@ -103,6 +104,25 @@ fn named_register(step: &Step) -> String {
 fn stack_pointer<'g>(step: &Step<'g>, shift: u32) -> Value<'g> {
     let register = step.read_register(&abi(step).stack_pointer(), Ty::S32);
     step.with(Lshr, register, shift.into())
+}
+
+/// The stack grows upwards, and by the most that any lane asks for.
+fn allocate(step: &Step) {
+    let shift = step.subtarget().map_or(6, scaling);
+    let below = step.immediate(1).max(1) as u64 - 1;
+    let start = step.with(
+        And,
+        step.with(Add, stack_pointer(step, shift), below),
+        !below,
+    );
+    let most = step.opaque(
+        "wave.reduce.umax",
+        Ty::S32,
+        &[step.in_first_lane(step.arg(0))],
+    );
+    let end = step.with(Shl, step.op(Add, &[start, most]), shift.into());
+    step.write_register(&abi(step).stack_pointer(), end);
+    step.set_result(0, start.cast(step.result_ty(0)));
 }
 
 /// Whether `block` at once ends the wave or calls the handler.

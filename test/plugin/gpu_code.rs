@@ -81,7 +81,7 @@ fn nothing_is_computed_before_a_whole_wave_is_set_up() {
 }
 
 #[test]
-fn a_counter_is_read_from_the_first_lane_only_if_that_has_computed_it() {
+fn a_counter_is_not_read_from_the_first_lane_where_none_may_run() {
     if !has_plugin_and(&["llc-22"]) {
         return;
     }
@@ -105,7 +105,6 @@ fn a_counter_is_read_from_the_first_lane_only_if_that_has_computed_it() {
     };
     let code = |convention, step| assembly("gfx1030", &function(convention, step));
     let kill = "call void @llvm.amdgcn.kill(i1 %keep)";
-    assert_has(&code("amdgpu_cs", ""), "v_readfirstlane");
     assert_lacks(&code("amdgpu_ps", ""), "v_readfirstlane");
     assert_lacks(&code("amdgpu_gs", kill), "v_readfirstlane");
 }

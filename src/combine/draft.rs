@@ -146,7 +146,7 @@ impl<'p, 'a, 'f> Drafter<'p, 'a, 'f> {
         let first = function.operands(self.pass.root).first();
         let usual_type = first.and_then(|it| it.reg()).map(|reg| function.ty(reg));
         ResultBuilder {
-            rules: &self.pass.combiner.rewrites.tables,
+            rules: &self.pass.combiner.rewrites.declared,
             replaced: Replaced {
                 opcode: root.opcode,
                 flags: root.flags,

@@ -119,8 +119,16 @@ impl<'a, 'f> Pass<'a, 'f> {
 
     #[inline]
     fn plain_results(&self, inst: Inst) -> SmallVec<[Reg; 2]> {
-        let results = self.function.results(inst);
-        results.filter(|&def| self.is_plain(def)).collect()
+        // `collect` takes several times as long.
+        let mut plain = SmallVec::new();
+        for def in self
+            .function
+            .results(inst)
+            .filter(|&def| self.is_plain(def))
+        {
+            plain.push(def);
+        }
+        plain
     }
 
     /// Whether something else may take the place of `inst`, whose plain results are `defs`.

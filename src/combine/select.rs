@@ -2,6 +2,7 @@
 
 use super::draft::Draft;
 use super::pass::Pass;
+use super::sieve::{Seen, Sieve};
 use super::{Candidate, Stop, Workspace};
 use crate::mir::{FloatFormat, Function, Inst, Known, Module, Opcode, Operand, Reg, low_mask};
 use crate::pipeline::Agent;
@@ -19,17 +20,56 @@ impl<'a> Pass<'a, '_> {
             return None;
         }
         let args = &self.function.args(inst)[usize::from(opcode.is_intrinsic())..];
-        let operands = self.look_at(args);
-        let mut likely = candidates
-            .iter()
-            .filter(|candidate| super::sieve::may_match(&candidate.operands, &operands));
-        likely.find_map(|candidate| self.try_candidate(candidate, inst))
+        let seen = self.look_at(args);
+        for candidate in candidates {
+            let [written, exchanged] = candidate.sieves;
+            if (written.passes(seen) || exchanged.passes(seen))
+                && let Some(draft) = self.try_candidate(candidate, inst, seen)
+            {
+                return Some(draft);
+            }
+        }
+        None
     }
 
-    fn try_candidate(&mut self, candidate: &Candidate, inst: Inst) -> Option<Draft> {
-        let rule = &self.combiner.rewrites.rules()[candidate.rule];
+    #[inline(never)]
+    fn try_candidate(&mut self, candidate: &Candidate, inst: Inst, seen: Seen) -> Option<Draft> {
+        if !self.suits_subtarget(candidate.rule) && self.workspace.stopped.is_none() {
+            return None;
+        }
+        let orders = candidate.orders.get_or_init(|| {
+            let orders = self.combiner.rewrites.rules()[candidate.rule]
+                .pattern
+                .orders();
+            orders.into_iter().map(|it| (Sieve::of(&it), it)).collect()
+        });
+        for (sieve, pattern) in orders {
+            if sieve.passes(seen)
+                && let Some(draft) = self.try_order(candidate.rule, pattern, inst)
+            {
+                return Some(draft);
+            }
+        }
+        None
+    }
+
+    #[inline]
+    fn suits_subtarget(&mut self, rule: usize) -> bool {
+        *self.workspace.suits_subtarget[rule].get_or_insert_with(|| {
+            let rewrites = &self.combiner.rewrites;
+            let no_query = Query::new(TableId::EMPTY, &[]);
+            let scope = rewrites
+                .declared
+                .scope(self.context.subtarget.features(), &no_query);
+            rewrites.rules()[rule].suits_subtarget(&scope)
+        })
+    }
+
+    #[inline]
+    fn try_order(&mut self, index: usize, pattern: &Node, inst: Inst) -> Option<Draft> {
+        let rule = &self.combiner.rewrites.rules()[index];
         let mut found = Match::EMPTY;
-        if !found.operation(self, &candidate.pattern, inst, self.function.result(inst)) {
+        if !found.operation(self, pattern, inst, self.function.result(inst)) {
             return None;
         }
         self.root = inst;
@@ -37,11 +77,15 @@ impl<'a> Pass<'a, '_> {
         if self.workspace.stopped.is_some() {
             self.record_stop(rule, &found);
         }
-        if found.lacks_flag || !rule.guards.iter().all(|guard| self.admits(guard, &found)) {
+        let mut guards = rule.guards.iter().filter(|guard| !guard.is_of_subtarget);
+        if found.lacks_flag
+            || !self.suits_subtarget(index)
+            || !guards.all(|guard| self.admits(guard, &found))
+        {
             return None;
         }
         let draft = self.draft(&rule.replacement, &found)?;
-        self.may_change(inst, Agent::Rewrite(candidate.rule))
+        self.may_change(inst, Agent::Rewrite(index))
             .then_some(draft)
     }
 
@@ -69,8 +113,12 @@ impl<'a> Pass<'a, '_> {
     }
 
     fn admits(&mut self, guard: &'a Guard, found: &Match) -> bool {
-        let is_of_function =
-            guard.is_of_subtarget || matches!(guard.test, Some((Test::Header(..), _)));
+        if let Some((test, must_hold)) = &guard.test
+            && let Some(holds) = self.answer_at_once(test, found)
+        {
+            return holds == *must_hold;
+        }
+        let is_of_function = matches!(guard.test, Some((Test::Header(..), _)));
         if is_of_function
             && let Some(known) = self
                 .settled
@@ -86,6 +134,21 @@ impl<'a> Pass<'a, '_> {
         holds
     }
 
+    /// The commonest tests, which need no expression to be evaluated.
+    #[inline]
+    fn answer_at_once(&mut self, test: &Test, found: &Match) -> Option<bool> {
+        let value = |subject| match subject {
+            Subject::Named(name) => found.value(name),
+            _ => None,
+        };
+        match *test {
+            Test::Type(subject, ref types) => {
+                Some(types.contains(&self.function.ty(value(subject)?)))
+            }
+            _ => self.answer(test, &value, found),
+        }
+    }
+
     /// Runs `evaluate` where it can read the rule's names and ask about the root.
     pub fn evaluate<T>(&mut self, found: &Match, evaluate: impl FnOnce(&Scope) -> T) -> T {
         let data = self.function.inst(self.root);
@@ -96,8 +159,8 @@ impl<'a> Pass<'a, '_> {
             data.mem(),
         );
         let query = self.query;
-        let tables = &self.combiner.rewrites.tables;
-        let scope = tables.scope(self.context.subtarget.features(), &query);
+        let tables = self.context.legalizer.rules();
+        let scope = (self.combiner.rewrites).scope(tables, self.context.subtarget, &query);
         evaluate(&Scope {
             facts: &Inquiry::new(self, &root, *found),
             ..scope

@@ -1,83 +1,95 @@
 //! A quick look at an instruction's first operands, which spares the matcher most rules.
 
 use super::pass::Pass;
-use crate::mir::{Opcode, Operand, Predicate, low_mask};
-use crate::rules::rewrite::{Definitions, Node};
+use crate::mir::{Opcode, Operand};
+use crate::rules::rewrite::{Definitions, Node, exchangeable};
 
 /// How many operands are looked at.
 const PLACES: usize = 3;
 
-/// What a pattern asks of one operand.
+/// The bits for one operand: the opcode that makes it or its predicate, and whether it is a constant.
+const PLACE_BITS: usize = 16;
+const KIND: u64 = 0x7ff;
+const PREDICATE: u64 = 0x400;
+const CONSTANT: u64 = 0x800;
+const _: () = assert!(Opcode::ALL.len() < PREDICATE as usize);
+
+/// What the first operands of an instruction are.
 #[derive(Clone, Copy)]
-pub(super) enum Wanted {
-    Anything,
-    ResultOf(Opcode),
-    Constant,
-    Integer(i64),
-    Predicate(Predicate),
-    /// The same as the operand before it.
-    Repeat,
+pub(super) struct Seen(u64);
+
+/// What a pattern asks of them.
+#[derive(Clone, Copy)]
+pub(super) struct Sieve {
+    mask: u64,
+    wanted: u64,
 }
 
-/// What one operand is.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Seen {
-    maker: Option<Opcode>,
-    /// Its bits, and the mask of those that count.
-    constant: Option<(u64, u64)>,
-    predicate: Option<Predicate>,
-    is_repeat: bool,
+impl Sieve {
+    pub fn of(pattern: &Node) -> Sieve {
+        Sieve::of_operands(pattern.args().iter())
+    }
+
+    /// For the pattern with the root's commutative operands exchanged, if it has any.
+    pub fn of_exchanged(pattern: &Node) -> Sieve {
+        match (pattern.opcode().and_then(exchangeable), pattern.args()) {
+            (Some(0), [x, y, rest @ ..]) => Sieve::of_operands([y, x].into_iter().chain(rest)),
+            (Some(1), &[Node::Predicate(predicate), ref x, ref y]) => {
+                Sieve::of_operands([&Node::Predicate(predicate.swapped()), y, x].into_iter())
+            }
+            (Some(1), [predicate, x, y]) => Sieve::of_operands([predicate, y, x].into_iter()),
+            _ => Sieve::of(pattern),
+        }
+    }
+
+    fn of_operands<'n>(operands: impl Iterator<Item = &'n Node>) -> Sieve {
+        let mut sieve = Sieve { mask: 0, wanted: 0 };
+        for (place, operand) in operands.take(PLACES).enumerate() {
+            let (mask, wanted) = match (operand, operand.opcode()) {
+                (Node::Constant(_) | Node::Float(_) | Node::Integer(_), _) => (CONSTANT, CONSTANT),
+                (&Node::Predicate(predicate), _) => (KIND, PREDICATE | predicate as u64),
+                (_, Some(opcode)) => (KIND, kind_of(opcode)),
+                _ => continue,
+            };
+            sieve.mask |= mask << (place * PLACE_BITS);
+            sieve.wanted |= wanted << (place * PLACE_BITS);
+        }
+        sieve
+    }
+
+    /// False only if the pattern cannot match.
+    #[inline]
+    pub fn passes(self, seen: Seen) -> bool {
+        seen.0 & self.mask == self.wanted
+    }
 }
 
-pub(super) fn wanted_by(pattern: &Node) -> [Wanted; PLACES] {
-    let args = pattern.args();
-    std::array::from_fn(|place| match args.get(place) {
-        Some(Node::Constant(_) | Node::Float(_)) => Wanted::Constant,
-        Some(&Node::Integer(number)) => Wanted::Integer(number),
-        Some(&Node::Predicate(predicate)) => Wanted::Predicate(predicate),
-        Some(value @ Node::Value(_)) if args[..place].last() == Some(value) => Wanted::Repeat,
-        other => other
-            .and_then(Node::opcode)
-            .map_or(Wanted::Anything, Wanted::ResultOf),
-    })
-}
-
-/// False only if the pattern cannot match.
-#[inline]
-pub(super) fn may_match(wanted: &[Wanted; PLACES], seen: &[Seen; PLACES]) -> bool {
-    wanted.iter().zip(seen).all(|(&wanted, seen)| match wanted {
-        Wanted::Anything => true,
-        Wanted::ResultOf(opcode) => seen.maker == Some(opcode),
-        Wanted::Constant => seen.constant.is_some(),
-        Wanted::Integer(number) => seen
-            .constant
-            .is_some_and(|(bits, mask)| bits == number as u64 & mask),
-        Wanted::Predicate(predicate) => seen.predicate == Some(predicate),
-        Wanted::Repeat => seen.is_repeat,
-    })
+/// 0 stands for a value whose definition is out of sight.
+fn kind_of(opcode: Opcode) -> u64 {
+    opcode as u64 + 1
 }
 
 impl Pass<'_, '_> {
-    pub fn look_at(&self, args: &[Operand]) -> [Seen; PLACES] {
-        let mut all = [Seen::default(); PLACES];
-        for (place, (seen, &arg)) in all.iter_mut().zip(args).enumerate() {
-            match arg {
-                Operand::Reg(reg, _) => {
-                    let def = self.def(reg);
-                    let mask = low_mask(self.function.ty(reg).lane_bits());
-                    seen.maker = def.map(|def| self.function.inst(def).opcode);
-                    seen.constant = self.constant(reg).map(|bits| (bits, mask));
-                    seen.is_repeat = args[..place].last().and_then(|it| it.reg()) == Some(reg);
-                }
-                _ => {
-                    seen.constant = arg.imm().map(|value| (value as u64, u64::MAX));
-                    seen.is_repeat = args[..place].last() == Some(&arg);
-                    if let Operand::Predicate(predicate) = arg {
-                        seen.predicate = Some(predicate);
+    #[inline]
+    pub fn look_at(&self, args: &[Operand]) -> Seen {
+        use Opcode::*;
+        let mut seen = 0;
+        for (place, &arg) in args.iter().take(PLACES).enumerate() {
+            let bits = match arg {
+                Operand::Reg(reg, _) => match self.def(reg).map(|def| self.function.opcode(def)) {
+                    Some(maker @ (Constant | Fconstant)) => kind_of(maker) | CONSTANT,
+                    Some(maker @ (BuildVector | BuildVectorTrunc))
+                        if self.constant(reg).is_some() =>
+                    {
+                        kind_of(maker) | CONSTANT
                     }
-                }
-            }
+                    maker => maker.map_or(0, kind_of),
+                },
+                Operand::Predicate(predicate) => PREDICATE | predicate as u64,
+                _ => CONSTANT,
+            };
+            seen |= bits << (place * PLACE_BITS);
         }
-        all
+        Seen(seen)
     }
 }

@@ -15,6 +15,8 @@ use crate::mir::{Block, Editor, Function, Inst, MemData, MemFlags, NameSet, Opco
 const WINDOW: usize = 48;
 /// LLVM's scheduler does as well with fewer instructions than this.
 const SHORTEST_REGION: usize = 16;
+/// In units of the cost. A region that adds no more to what is live is left as it is.
+const HARMLESS_PEAK: i32 = 16;
 
 /// What the pass must be told of a target. Nothing moves past an opcode of its own that no set names.
 pub(crate) struct Facts {
@@ -178,7 +180,7 @@ impl<'f> Orderer<'f> {
 
     fn order_region(&mut self, region: &[(Inst, Role)], order: &mut Vec<Inst>) {
         let computations = region.iter().filter(|entry| entry.1 != Role::Debug);
-        if computations.count() < SHORTEST_REGION {
+        if computations.clone().count() < SHORTEST_REGION {
             for &(inst, role) in region {
                 if role != Role::Debug {
                     self.count_off(inst);
@@ -187,14 +189,16 @@ impl<'f> Orderer<'f> {
             }
             return;
         }
-        let nodes = self.graph(region);
-        let old: Vec<Inst> = nodes.iter().map(|node| node.inst).collect();
+        let old: Vec<Inst> = computations.map(|entry| entry.0).collect();
         for &inst in &old {
             self.count_off(inst);
-            self.places[inst] = None;
         }
-        let new = self.list(nodes);
-        if self.peak(&new) < self.peak(&old) {
+        let old_peak = self.peak(&old);
+        let new = (old_peak > HARMLESS_PEAK).then(|| {
+            let nodes = self.graph(region);
+            self.list(nodes)
+        });
+        if let Some(new) = new.filter(|new| self.peak(new) < old_peak) {
             order.extend(new);
             // A debug value may name any value of the region, and all are defined by now.
             order.extend(
@@ -238,6 +242,9 @@ impl<'f> Orderer<'f> {
                 needs,
                 waiting: 0,
             });
+        }
+        for node in &nodes {
+            self.places[node.inst] = None;
         }
         nodes
     }

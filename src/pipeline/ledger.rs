@@ -116,7 +116,7 @@ impl<'p> Firing<'p> {
         let rules = self.pipeline.rules();
         match self.entry.agent {
             Agent::Rewrite(rule) => {
-                let files = self.step().combiner.as_ref()?.rewrites().tables.files();
+                let files = self.step().combiner.as_ref()?.rewrites().declared.files();
                 Some(self.step().rule(rule).span.location(files))
             }
             Agent::Table(rule) => Some(rules.location(rule)),

@@ -117,7 +117,7 @@ impl<'a> Cursor<'a> {
     /// Takes a `{` that stands here or starts the next line, and the end of its line.
     pub fn open_block(&mut self, expected: &str) -> Parsed<()> {
         let mut next_line = *self;
-        if next_line.end_line().is_ok() && next_line.sees("{") {
+        if next_line.eat("\n") && next_line.sees("{") {
             *self = next_line;
         }
         if !self.eat("{") {
@@ -304,7 +304,7 @@ impl<'a> Cursor<'a> {
     pub fn name_or_prefix(&mut self) -> Parsed<String> {
         let (name, _) = self.dashed_name("a name")?;
         let star = if self.eat("*") { "*" } else { "" };
-        Ok(format!("{name}{star}"))
+        Ok([name, star].concat())
     }
 
     #[cold]

@@ -172,7 +172,10 @@ impl Exprs {
 /// Everything that an expression can read.
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
+    /// They hold the expression.
     pub rules: &'a Rules,
+    /// They answer `is_legal`.
+    pub tables: &'a Rules,
     pub features: Features,
     pub query: &'a Query,
     /// Those of the `def` that is being evaluated.
@@ -239,12 +242,12 @@ impl<'a> Scope<'a> {
         }
         let types: SmallVec<[Ty; 3]> =
             types.iter().map(|&ty| self.ty(ty)).collect::<Option<_>>()?;
-        let query = Query::new(self.rules.table(opcode), &types);
+        let query = Query::new(self.tables.table(opcode), &types);
         let inner = Scope {
             is_nested: true,
-            ..self.rules.scope(self.features, &query)
+            ..self.tables.scope(self.features, &query)
         };
-        let decision = self.rules.first_match(query.table, &inner);
+        let decision = self.tables.first_match(query.table, &inner);
         Some(decision.is_some_and(Decision::is_legal))
     }
 

@@ -98,9 +98,7 @@ pub(super) fn suitable_subtarget<'a>(
 ) -> Option<&'a Subtarget> {
     let no_query = Query::new(TableId::EMPTY, &[]);
     let suits = |subtarget: &&Subtarget| {
-        let scope = rewrites.tables.scope(subtarget.features(), &no_query);
-        let mut guards = rule.guards.iter().filter(|guard| guard.is_of_subtarget);
-        guards.all(|guard| scope.truth(guard.condition) == Some(true))
+        rule.suits_subtarget(&rewrites.declared.scope(subtarget.features(), &no_query))
     };
     let others = others.iter().rev().map(|variant| &variant.subtarget);
     std::iter::once(own).chain(others).find(suits)

@@ -65,13 +65,15 @@ impl Uniformity {
             users: Users::new(function),
             places: SecondaryMap::new(),
             worklist: Vec::new(),
-            found: EntitySet::new(),
+            found: EntitySet::with_capacity(function.insts.len()),
             answers: Uniformity {
                 is_uniform: vec![true; function.reg_count()],
                 homes: SecondaryMap::with_capacity(function.reg_count()),
                 partings: Partings::new(function),
             },
         };
+        solver.places.resize(function.insts.len());
+        solver.answers.homes.resize(function.reg_count());
         solver.find_sources();
         solver.answers.partings.add_masked(function, facts);
         solver.find_gathering_phis();
@@ -133,12 +135,12 @@ impl Uniformity {
 struct Solver<'a, F: ?Sized> {
     function: &'a Function,
     facts: &'a F,
-    /// Without the instructions that are uniform whatever they read.
+    /// Without the instructions that are uniform whatever they read, or were seen to be divergent at once.
     users: Users,
     places: SecondaryMap<Inst, PackedOption<Block>>,
     /// Divergent instructions whose users are still to be visited.
     worklist: Vec<Inst>,
-    /// All that have been on the worklist.
+    /// All that are known to be divergent.
     found: EntitySet<Inst>,
     answers: Uniformity,
 }
@@ -153,11 +155,20 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
                     true => Variance::ByOperands,
                     false => self.facts.variance(function, inst),
                 };
+                let is_uniform = |reg: Reg| self.answers.is_uniform[reg.index()];
                 match variance {
                     Variance::Uniform => {}
-                    Variance::ByOperands => self.users.add(function, inst),
-                    Variance::Divergent if self.found.insert(inst) => self.worklist.push(inst),
-                    Variance::Divergent => {}
+                    Variance::ByOperands if function.sources(inst).all(is_uniform) => {
+                        self.users.add(function, inst)
+                    }
+                    // Most divergence follows the layout. Marking it now spares its users a place on the lists.
+                    _ => {
+                        self.found.insert(inst);
+                        match function.opcode(inst).effects() {
+                            Effects::Branch => self.worklist.push(inst),
+                            _ => self.mark_results(inst),
+                        }
+                    }
                 }
                 if !is_constant(function, inst) {
                     for reg in function.results(inst) {
@@ -186,18 +197,25 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
         }
     }
 
+    #[inline]
+    fn mark_results(&mut self, inst: Inst) {
+        for reg in self.function.results(inst) {
+            if self.facts.is_shared(self.function, reg) {
+                continue;
+            }
+            self.answers.is_uniform[reg.index()] = false;
+            for user in self.users.iter(reg) {
+                if self.found.insert(user) {
+                    self.worklist.push(user);
+                }
+            }
+        }
+    }
+
     fn spread(&mut self) {
         let function = self.function;
         while let Some(inst) = self.worklist.pop() {
-            for reg in function.results(inst) {
-                if self.facts.is_shared(function, reg) {
-                    continue;
-                }
-                self.answers.is_uniform[reg.index()] = false;
-                let users = self.users.iter(reg);
-                self.worklist
-                    .extend(users.filter(|&user| self.found.insert(user)));
-            }
+            self.mark_results(inst);
             if function.inst(inst).opcode.effects() == Effects::Branch
                 && let Some(block) = self.places[inst].expand()
             {

@@ -262,8 +262,12 @@ impl<'a> Loader<'a> {
             expr::Node::Fact(Fact::Test(test)) => Some((test.clone(), must_hold)),
             _ => None,
         };
-        let reads_instruction =
-            |node: &expr::Node| matches!(node, expr::Node::Fact(_) | expr::Node::Input(_));
+        let reads_instruction = |node: &expr::Node| {
+            matches!(
+                node,
+                expr::Node::Fact(_) | expr::Node::Input(_) | expr::Node::IsLegal(..)
+            )
+        };
         let is_of_subtarget = !self.exprs.reach([condition]).any(reads_instruction);
         guards.push(Guard {
             condition,

@@ -145,7 +145,7 @@ pub(super) fn load_with_combiners(files: &[RuleFile]) -> Parsed<Rewrites> {
     let mut rewrites = tokens_of(files, RuleFile::holds_rewrites)?;
     rewrites.sort_by_key(|&(index, _)| (!files[index].is_shared(), files[index].path()));
     let mut loader = Loader::new(files);
-    loader.table_files(&tables)?;
+    loader.declare(&tables)?;
     let mut combiners = Combiners::default();
     for (index, tokens) in &rewrites {
         loader.combiner_file(
@@ -158,13 +158,13 @@ pub(super) fn load_with_combiners(files: &[RuleFile]) -> Parsed<Rewrites> {
         peepholes: combiners.peepholes,
         rules: combiners.rules,
         forms: std::mem::take(&mut loader.forms),
-        tables: loader.finish(Vec::new()),
+        declared: loader.finish(Vec::new()),
     })
 }
 
 impl<'a> Loader<'a> {
-    /// Returns where each set, `def` and group starts.
-    fn table_files(&mut self, files: &'a Tokens) -> Parsed<Vec<Cursor<'a>>> {
+    /// Reads what other items may name, and finds those.
+    fn declare(&mut self, files: &'a Tokens) -> Parsed<Outline<'a>> {
         let mut outline = Outline::default();
         for (index, tokens) in files {
             self.outline(
@@ -173,13 +173,19 @@ impl<'a> Loader<'a> {
             )?;
         }
         self.declarations(&outline.declarations)?;
-        for cursor in outline.choices {
+        for &cursor in &outline.choices {
             self.choice(cursor)?;
         }
-        for mut cursor in outline.instructions {
+        for mut cursor in outline.instructions.iter().copied() {
             self.instruction(&mut cursor)?;
             cursor.end_line()?;
         }
+        Ok(outline)
+    }
+
+    /// Returns where each set, `def` and group starts.
+    fn table_files(&mut self, files: &'a Tokens) -> Parsed<Vec<Cursor<'a>>> {
+        let outline = self.declare(files)?;
         self.admission(&outline.admissions)?;
         self.stages(&outline.pass_lists)?;
         self.conventions(&outline.conventions)?;

@@ -3,12 +3,12 @@
 use super::{Node, Replacement};
 use crate::rules::expr::Expr;
 use crate::rules::facts::Test;
-use crate::rules::{RuleError, Rules, Span, load};
+use crate::rules::{Query, RuleError, Rules, Scope, Span, Subtarget, load};
 
 /// All of a target's combiner rules, in the order in which they are tried.
 pub(crate) struct Rewrites {
-    /// The tables again, with the expressions of these rules among their own.
-    pub tables: Rules,
+    /// What the table files declare, and the expressions of these rules. It has no tables.
+    pub declared: Rules,
     pub passes: Vec<String>,
     /// The passes that only apply their rules, once to each instruction.
     pub peepholes: Vec<String>,
@@ -51,7 +51,28 @@ pub(crate) struct Spelling {
     pub condition: Option<Expr>,
 }
 
+impl CombinerRule {
+    /// Whether the guards hold that read nothing but features.
+    pub fn suits_subtarget(&self, scope: &Scope) -> bool {
+        let mut guards = self.guards.iter().filter(|guard| guard.is_of_subtarget);
+        guards.all(|guard| scope.truth(guard.condition) == Some(true))
+    }
+}
+
 impl Rewrites {
+    /// For evaluating guards, with no instruction to ask. `tables` say what is legal.
+    pub fn scope<'a>(
+        &'a self,
+        tables: &'a Rules,
+        subtarget: &Subtarget,
+        query: &'a Query,
+    ) -> Scope<'a> {
+        Scope {
+            tables,
+            ..self.declared.scope(subtarget.features(), query)
+        }
+    }
+
     /// Reads the combiner files that `rules` kept. The shared rules come before a target's own.
     pub fn parse(rules: &Rules) -> Result<Rewrites, RuleError> {
         load::load_with_combiners(rules.files())

@@ -1,6 +1,6 @@
 //! Answers the questions of guards about one instruction, for the legalizer and for the combiners.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use smallvec::SmallVec;
 
@@ -63,7 +63,7 @@ impl Root {
 pub(crate) struct Inquiry<'s, S> {
     site: RefCell<&'s mut S>,
     root: &'s Root,
-    found: Cell<Match>,
+    found: RefCell<Match>,
 }
 
 /// The orderings by the number that a `G_FENCE` has for each.
@@ -81,13 +81,13 @@ impl<'s, S: Site> Inquiry<'s, S> {
         Inquiry {
             site: RefCell::new(site),
             root,
-            found: Cell::new(found),
+            found: RefCell::new(found),
         }
     }
 
     fn bound(&self, subject: Subject) -> Option<Bound> {
         match subject {
-            Subject::Named(name) => Some(self.found.get().names[usize::from(name)]),
+            Subject::Named(name) => Some(self.found.borrow().names[usize::from(name)]),
             Subject::LastRegister => self
                 .root
                 .args
@@ -258,7 +258,7 @@ impl<'s, S: Site> Inquiry<'s, S> {
             _ => self.site.borrow_mut().answer(
                 test,
                 &|subject| self.reg(subject),
-                &self.found.get(),
+                &self.found.borrow(),
             )?,
         })
     }
@@ -268,7 +268,7 @@ impl<S: Site> Facts for Inquiry<'_, S> {
     fn bind(&self, patterns: &[Node]) -> Option<bool> {
         let mut found = Match::EMPTY;
         let matches = found.operands(&**self.site.borrow(), patterns, &self.root.args);
-        self.found.set(found);
+        *self.found.borrow_mut() = found;
         Some(matches && !found.lacks_flag)
     }
 

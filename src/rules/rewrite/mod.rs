@@ -11,4 +11,6 @@ pub(crate) use build::{Built, Made, Output, Replaced, ResultBuilder, Values, Wan
 pub(crate) use combiner_rules::{CombinerRule, Form, Guard, Rewrites, Spelling};
 pub(crate) use inquiry::{HeaderFacts, Inquiry, Root, Site};
 pub(crate) use matcher::{Bound, Definitions, Match};
-pub(crate) use node::{Change, Instruction, MAX_NAMES, Node, Operator, Replacement, Rewrite, Step};
+pub(crate) use node::{
+    Change, Instruction, MAX_NAMES, Node, Operator, Replacement, Rewrite, Step, exchangeable,
+};

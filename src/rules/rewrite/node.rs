@@ -231,20 +231,45 @@ impl Node {
         lists.into_iter().map(|list| self.with_args(list)).collect()
     }
 
-    fn with_args(&self, new: Vec<Node>) -> Node {
-        let mut node = self.clone();
-        if let Node::Operation { args, .. } = &mut node {
-            *args = new;
+    fn with_args(&self, args: Vec<Node>) -> Node {
+        match *self {
+            Node::Operation {
+                ref operator,
+                flags,
+                name,
+                same_access,
+                same_flags,
+                ..
+            } => Node::Operation {
+                operator: operator.clone(),
+                flags,
+                name,
+                args,
+                same_access,
+                same_flags,
+            },
+            _ => self.clone(),
         }
-        node
+    }
+}
+
+/// The place of the first of two neighbouring operands that may be exchanged. A comparison's predicate changes with them.
+pub(crate) fn exchangeable(opcode: Opcode) -> Option<usize> {
+    use Opcode::*;
+    match opcode {
+        Icmp | Fcmp => Some(1),
+        Add | Mul | And | Or | Xor | Smin | Smax | Umin | Umax | Umulh | Smulh | Fadd | Fmul
+        | Fma | Fmad | Fminnum | Fmaxnum | FminnumIeee | FmaxnumIeee | Fminimum | Fmaximum => {
+            Some(0)
+        }
+        _ => None,
     }
 }
 
 /// The operands of an equal operation in the other order, if there is one.
 fn commuted(opcode: Opcode, args: &[Node]) -> Option<Vec<Node>> {
-    use Opcode::*;
-    match (opcode, args) {
-        (Icmp | Fcmp, [predicate, x, y]) => {
+    match (exchangeable(opcode)?, args) {
+        (1, [predicate, x, y]) => {
             let predicate = match *predicate {
                 Node::Predicate(predicate) => Node::Predicate(predicate.swapped()),
                 Node::AnyPredicate(name, _) => Node::AnyPredicate(name, Change::Swapped),
@@ -252,11 +277,7 @@ fn commuted(opcode: Opcode, args: &[Node]) -> Option<Vec<Node>> {
             };
             Some(vec![predicate, y.clone(), x.clone()])
         }
-        (
-            Add | Mul | And | Or | Xor | Smin | Smax | Umin | Umax | Umulh | Smulh | Fadd | Fmul
-            | Fma | Fmad | Fminnum | Fmaxnum | FminnumIeee | FmaxnumIeee | Fminimum | Fmaximum,
-            [x, y, rest @ ..],
-        ) => Some([&[y.clone(), x.clone()], rest].concat()),
+        (0, [x, y, rest @ ..]) => Some([y, x].into_iter().chain(rest).cloned().collect()),
         _ => None,
     }
 }

@@ -497,3 +497,87 @@ fn a_scalar_half_pairs_with_a_vector_half() {
         assert_has(&assembly(flags, ir), r"v_\w+ v\d+");
     }
 }
+
+#[test]
+fn a_mask_that_more_lanes_made_is_cut_to_those_that_run() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let branch = "define amdgpu_cs void @f(ptr addrspace(1) inreg %p, float inreg %a, float inreg %b, i32 %id) {
+          %outer = fcmp ogt float %a, 1.0
+          %kept = select i1 %outer, i32 %id, i32 7
+          store volatile i32 %kept, ptr addrspace(1) %p
+          %few = icmp ult i32 %id, 5
+          br i1 %few, label %in, label %end
+        in:
+          %inner = fcmp ogt float %b, 2.0
+          %one = xor i1 %outer, %inner
+          br i1 %one, label %then, label %join
+        then:
+          store volatile i16 2, ptr addrspace(1) %p
+          br label %join
+        join:
+          store volatile i32 3, ptr addrspace(1) %p
+          br label %end
+        end:
+          ret void
+        }";
+    let ballot = "define amdgpu_ps i64 @f(i32 %x, i1 %stays) {
+          %zero = icmp eq i32 %x, 0
+          call void @llvm.amdgcn.kill(i1 %stays)
+          %all = call i64 @llvm.amdgcn.ballot.i64(i1 %zero)
+          ret i64 %all
+        }";
+    for cpu in ["gfx900 -O0", "gfx900 -O2"] {
+        assert_has(
+            &assembly(cpu, branch),
+            r"s_and_b64 vcc, exec, .*\s+(.*\s+)?s_cbranch_vcc",
+        );
+        assert_has(&assembly(cpu, ballot), r"s_and_b64 s\[\d+:\d+\], \S+, exec");
+    }
+}
+
+#[test]
+fn a_frozen_value_that_some_lanes_lack_decides_no_branch_of_the_wave() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "define amdgpu_cs void @f(ptr addrspace(1) inreg %p, i32 inreg %n, i32 %id) {
+          %few = icmp ult i32 %id, 5
+          br i1 %few, label %set, label %join
+        set:
+          store volatile i32 0, ptr addrspace(1) %p
+          %square = mul i32 %n, %n
+          br label %join
+        join:
+          %some = phi i32 [ %square, %set ], [ poison, %0 ]
+          %frozen = freeze i32 %some
+          %large = icmp ugt i32 %frozen, 9
+          br i1 %large, label %then, label %end
+        then:
+          store volatile i32 %id, ptr addrspace(1) %p
+          br label %end
+        end:
+          ret void
+        }";
+    let flags = "-mtriple=amdgcn-amd-amdpal -mcpu=gfx900 -global-isel-abort=2";
+    assert_has(&llc(flags, ir).err, "branches on a frozen value");
+}
+
+#[test]
+fn operands_survive_the_move_to_another_unit() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "define amdgpu_ps i32 @f(<4 x i32> inreg %buffer, i32 inreg %x, i16 inreg %half, i32 %at, ptr %p) {
+          %loaded = call i32 @llvm.amdgcn.s.buffer.load.i32(<4 x i32> %buffer, i32 %at, i32 1)
+          store i32 %loaded, ptr %p
+          %whole = call i16 @llvm.amdgcn.strict.wwm.i16(i16 %half)
+          store volatile i16 %whole, ptr %p
+          %field = call i32 @llvm.amdgcn.sbfe.i32(i32 %x, i32 -28, i32 8)
+          ret i32 %field
+        }";
+    let code = assembly("gfx1100", ir);
+    assert_has(&code, "buffer_load_b32 .* glc");
+    assert_has(&code, "s_bfe_i32 .* 0x80004");
+}

@@ -1,5 +1,6 @@
 //! What assigning banks needs beyond the tables in `legalize-rules/amdgpu/banks/`.
 
+mod conditions;
 mod descriptors;
 mod empty_waves;
 mod loads;
@@ -21,6 +22,8 @@ pub(super) const PASSES: &[Pass] = &[
     Pass::needed("rejoin-first", masks::rejoin_first),
     Pass::needed("free-scalar-loads", loads::forget_addresses),
     Pass::refusing("check-empty-waves", empty_waves::check),
+    Pass::needed("hide-stale-masks", conditions::hide_stale_masks),
+    Pass::refusing("check-frozen-branches", conditions::check_frozen_branches),
 ];
 
 impl Lanes for Waves {

@@ -1,0 +1,106 @@
+//! Conditions that are tested for the whole wave at once, so that a stray bit of one lane decides for all.
+
+use cranelift_entity::EntitySet;
+
+use crate::legalize::Refusal;
+use crate::mir::{Editor, Inst, NameSet, Opcode, Reg, name};
+use crate::pipeline::Context;
+
+/// They read each bit of a mask, also those of lanes that are switched off.
+static WHOLE_MASK_READERS: NameSet =
+    NameSet::after("llvm.amdgcn.", &["ballot", "kill", "wqm.demote"]);
+/// They switch lanes on or off in the middle of a block.
+static LANE_SWITCHES: NameSet =
+    NameSet::after("llvm.amdgcn.", &["kill", "wqm.demote", "init.*", "end.cf"]);
+
+/// A comparison gives 0 in the lanes that are off. So LLVM's selector does not clear those lanes of a mask that is made
+/// of comparisons, even if more lanes ran then. A `G_FREEZE` hides how the mask was made.
+pub(super) fn hide_stale_masks(editor: &mut Editor, _: &Context) {
+    let mut stale = Vec::new();
+    // The masks that are 0 in each lane that is off now.
+    let mut clean = hashbrown::HashSet::new();
+    for &block in editor.layout() {
+        clean.clear();
+        for &inst in &editor.block(block).insts {
+            let opcode = editor.opcode(inst);
+            let is_in =
+                |set: &NameSet| opcode.is_intrinsic() && set.contains(editor.intrinsic_name(inst));
+            if opcode == Opcode::Brcond || is_in(&WHOLE_MASK_READERS) {
+                let is_stale = |&mask: &Reg| {
+                    editor.reg(mask).class != name!("sgpr")
+                        && !clean.contains(&mask)
+                        && !editor.is_constant(mask)
+                };
+                stale.extend(
+                    editor
+                        .sources(inst)
+                        .next()
+                        .filter(is_stale)
+                        .map(|mask| (block, inst, mask)),
+                );
+            }
+            let is_clean = match opcode {
+                Opcode::Icmp | Opcode::Fcmp => true,
+                Opcode::And => editor.sources(inst).any(|it| clean.contains(&it)),
+                Opcode::Or | Opcode::Xor => editor.sources(inst).all(|it| clean.contains(&it)),
+                _ => {
+                    opcode.is_intrinsic()
+                        && editor.intrinsic_name(inst) == name!("llvm.amdgcn.class")
+                }
+            };
+            if is_clean {
+                clean.extend(editor.result(inst));
+            } else if is_in(&LANE_SWITCHES) || editor.inst(inst).name == name!("INLINEASM") {
+                clean.clear();
+            }
+        }
+    }
+    for (block, reader, mask) in stale {
+        let (place, index) = match editor.opcode(reader) {
+            Opcode::Brcond => (editor.end_of(block), 0),
+            _ => (reader.into(), 1),
+        };
+        let hidden = editor.compute(place, Opcode::Freeze, editor.ty(mask), &[mask.into()]);
+        editor.set_class(hidden, name!("vcc"));
+        editor.set_arg(reader, index, hidden);
+    }
+}
+
+/// Where lanes meet, LLVM takes a PHI of one uniform value and an undefined one for uniform, and leaves a plain branch on
+/// it. Here the lanes of the undefined input hold anything. That is as good while they must not branch on it, but once it is
+/// frozen they may, and would decide for the others.
+pub(super) fn check_frozen_branches(editor: &mut Editor, _: &Context) -> Result<(), Refusal> {
+    static JOINS: NameSet = NameSet::after("llvm.amdgcn.", &["end.cf", "else"]);
+    let mut waiting: Vec<(Inst, bool)> = Vec::new();
+    for &block in editor.layout() {
+        let is_undefined = |input| editor.defined_by(input, Opcode::ImplicitDef).is_some();
+        let is_doubtful = |&phi: &Inst| editor.sources(phi).any(is_undefined);
+        let mut doubtful = editor.phis(block).filter(is_doubtful).peekable();
+        let is_join = |&inst: &Inst| {
+            editor.opcode(inst).is_intrinsic() && JOINS.contains(editor.intrinsic_name(inst))
+        };
+        if doubtful.peek().is_some() && editor.block(block).insts.iter().any(is_join) {
+            waiting.extend(doubtful.map(|phi| (phi, false)));
+        }
+    }
+    if waiting.is_empty() || editor.insts().all(|it| editor.opcode(it) != Opcode::Freeze) {
+        return Ok(());
+    }
+    let mut seen = [EntitySet::new(), EntitySet::new()];
+    while let Some((inst, is_frozen)) = waiting.pop() {
+        let opcode = editor.opcode(inst);
+        if opcode == Opcode::Brcond && is_frozen {
+            let reason =
+                "the whole wave branches on a frozen value that is undefined in some lanes";
+            return Err(Refusal::stated(inst, reason));
+        }
+        // These make a branch divergent, or ask each lane.
+        let ends_doubt = opcode.is_intrinsic() && opcode != Opcode::Intrinsic;
+        let is_frozen = is_frozen || opcode == Opcode::Freeze;
+        if !ends_doubt && seen[usize::from(is_frozen)].insert(inst) {
+            let users = editor.results(inst).flat_map(|it| editor.users(it));
+            waiting.extend(users.map(|user| (user, is_frozen)));
+        }
+    }
+    Ok(())
+}

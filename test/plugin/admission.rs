@@ -129,7 +129,7 @@ fn so_can_what_the_translator_misreads_on_a_gpu() {
   call void (ptr, i32, i32, i32, i32, ...) @llvm.amdgcn.cs.chain(ptr %next, i32 %mask, i32 inreg 0, i32 0, i32 0)
   unreachable
 }";
-    assert_left(flags, chain, "intrinsic `llvm.amdgcn.cs.chain`");
+    taken(flags, chain);
 }
 
 #[test]

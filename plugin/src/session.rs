@@ -163,7 +163,7 @@ impl Session {
             return Ok(Outcome::Again);
         }
         if self.explains
-            && let Ok(explanation) = Explanation::new(pipeline, module, function)
+            && let Ok(explanation) = Explanation::new(&mut worker.twin(), module, function)
         {
             crate::print_to_stderr(&explanation.to_string());
         }

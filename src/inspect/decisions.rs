@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::wording;
 use crate::legalize::{Step, may_dissolve};
 use crate::mir::Function;
-use crate::rules::{Action, Rules};
+use crate::rules::{Action, Location, Rules};
 
 /// A decision, which may have been made several times in the same way.
 #[derive(PartialEq)]
@@ -31,14 +31,30 @@ pub(super) fn forest(rules: &Rules, function: &Function, mut steps: &[Step]) -> 
     while let Some((step, rest)) = steps.split_first() {
         let descendants = rest.iter().take_while(|it| it.depth > step.depth).count();
         let children = forest(rules, function, &rest[..descendants]);
-        let node = node(rules, function, step, children);
-        match trees.iter_mut().find(|known| known.node == node) {
-            Some(known) => known.count += 1,
-            None => trees.push(Tree { node, count: 1 }),
-        }
+        add(&mut trees, node(rules, function, step, children));
         steps = &rest[descendants..];
     }
     trees
+}
+
+/// What a pass other than the legalizer did, by the rule or line at `place`.
+pub(super) fn add_step(trees: &mut Vec<Tree>, pass: &str, action: String, place: Option<Location>) {
+    let node = Node {
+        operation: pass.to_owned(),
+        action,
+        types_before: String::new(),
+        types_after: None,
+        rule: place.map(|it| it.to_string()),
+        children: Vec::new(),
+    };
+    add(trees, node);
+}
+
+fn add(trees: &mut Vec<Tree>, node: Node) {
+    match trees.iter_mut().find(|known| known.node == node) {
+        Some(known) => known.count += 1,
+        None => trees.push(Tree { node, count: 1 }),
+    }
 }
 
 fn node(rules: &Rules, function: &Function, step: &Step, children: Vec<Tree>) -> Node {

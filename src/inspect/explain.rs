@@ -1,19 +1,17 @@
-//! Why each instruction of a function was legalized as it was.
+//! What each pass did to each instruction of a function, and why.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::decisions::{self, Tree};
-
-use crate::banks::Decided;
+use super::decisions;
+use super::entries::{self, Entry, LEGALIZE};
 use crate::legalize::Step;
 use crate::mir::{Function, Inst, Module};
-use crate::pipeline::{Error, Pipeline};
+use crate::pipeline::{Error, Worker};
 use crate::rules::{Rules, Subtarget};
-use crate::text::Source;
-use crate::text::{Diagnostic, print_inst};
+use crate::text::Diagnostic;
 
 /// The decisions for one function. It displays those for the instructions that changed, and any refusal.
 pub struct Explanation {
@@ -25,20 +23,6 @@ pub struct Explanation {
     misses: Vec<Miss>,
 }
 
-/// One instruction of the input.
-struct Entry {
-    /// Its place in the input, by which entries are ordered and paired.
-    origin: Option<Inst>,
-    /// `None` in a function that was not read from text.
-    line: Option<usize>,
-    text: String,
-    is_kept: bool,
-    decisions: Vec<Tree>,
-    /// A line for each bank rule that was used, indented by how many led to it.
-    banks: Vec<String>,
-    output: Vec<String>,
-}
-
 /// A rule that was tried for the operation that was refused.
 struct Miss {
     operation: String,
@@ -48,25 +32,55 @@ struct Miss {
 }
 
 impl Explanation {
-    /// Runs `pipeline` on a copy of `function`. A refusal is explained, and is no error.
+    /// Runs the passes on a copy of `function`. A refusal is explained, and is no error.
     pub fn new(
-        pipeline: &Pipeline,
+        worker: &mut Worker,
         module: &Module,
-        function: &Function,
+        input: &Function,
     ) -> Result<Explanation, Error> {
-        let mut worker = pipeline.worker();
-        let mut function = function.clone();
-        worker.workspace.trace = Some(Vec::new());
-        worker.banking.trace = Some(Vec::new());
-        let outcome = worker.run(module, &mut function);
-        let banked = worker.banking.trace.take().unwrap_or_default();
-        let steps = worker.workspace.trace.take().unwrap_or_default();
+        let pipeline = worker.pipeline();
         let rules = pipeline.rules();
+        let mut function = input.clone();
+        let mut after_each = Vec::new();
+        worker.workspace.trace = Some(Vec::new());
+        worker.record_firings();
+        let mut keep = |place, made: &Function| after_each.push((place, made.clone()));
+        let outcome = worker.run_watched(module, &mut function, &mut keep);
+        let mut steps = worker.workspace.trace.take().unwrap_or_default();
+        let mut banked = worker.banking.trace.take().unwrap_or_default();
+        let firings: Vec<_> = worker.firings().collect();
+
+        let mut all = Vec::new();
+        let mut before = input;
+        for (place, after) in &after_each {
+            let pass = pipeline.pass_names().nth(*place).unwrap_or_default();
+            all.extend(if pass == LEGALIZE {
+                entries::of_legalizer(rules, after, &std::mem::take(&mut steps))
+            } else if after.header().has_banks != before.header().has_banks {
+                entries::of_banks(rules, pass, &std::mem::take(&mut banked), [before, after])
+            } else {
+                entries::of_pass(pipeline, *place, &firings, [before, after])
+            });
+            before = after;
+        }
+        // Decisions are left only if their pass refused the function, and then nothing came out.
+        let mut refused = entries::of_legalizer(rules, &function, &steps);
+        refused.extend(entries::of_banks(
+            rules,
+            "regbankselect",
+            &banked,
+            [before, before],
+        ));
+        for mut entry in refused {
+            entry.output.clear();
+            all.push(entry);
+        }
+
         let subtarget = worker.subtarget(module, &function)?;
         let mut explanation = Explanation {
             function: function.name().to_owned(),
             cpu: subtarget.cpu().to_owned(),
-            entries: entries(rules, &function, &steps, &banked),
+            entries: all,
             refusal: None,
             misses: Vec::new(),
         };
@@ -75,10 +89,6 @@ impl Explanation {
             Err(Error::Refused(refusal)) => {
                 explanation.refusal = Some(refusal);
                 explanation.misses = misses(rules, subtarget, &function, &steps);
-                // The function is as it was, so nothing came out.
-                for entry in &mut explanation.entries {
-                    entry.output.clear();
-                }
             }
             Err(error) => return Err(error),
         }
@@ -88,7 +98,10 @@ impl Explanation {
     /// Only the instruction on this line of the file, whether or not it changed; `None` if the function has none there.
     pub fn at_line(mut self, line: usize) -> Option<Explanation> {
         self.entries.retain(|entry| entry.line == Some(line));
-        self.entries.first_mut()?.is_kept = false;
+        self.entries.first()?;
+        for entry in &mut self.entries {
+            entry.is_kept = false;
+        }
         if self.refused_line() != Some(line) {
             self.refusal = None;
         }
@@ -123,16 +136,21 @@ impl Explanation {
 
     /// For each instruction that `other` decides differently: the decisions in common, and then those of each.
     pub fn parting_from(&self, other: &Explanation) -> String {
-        let others: BTreeMap<Option<Inst>, &Entry> =
-            other.entries.iter().map(|it| (it.origin, it)).collect();
+        let mut pairs: BTreeMap<(Option<Inst>, &str), [Option<&Entry>; 2]> = BTreeMap::new();
+        for (side, explanation) in [self, other].into_iter().enumerate() {
+            for entry in &explanation.entries {
+                pairs.entry((entry.origin, &entry.pass)).or_default()[side].get_or_insert(entry);
+            }
+        }
         let mut text = String::new();
-        for own in &self.entries {
-            let Some(theirs) = others.get(&own.origin) else {
+        for ((_, pass), pair) in pairs {
+            // The legalizer sees every instruction, unless it has refused the function.
+            let is_unseen = pass == LEGALIZE && pair.iter().any(Option::is_none);
+            let Some(own) = pair.iter().flatten().find(|it| !it.is_kept) else {
                 continue;
             };
-            let own_lines = own.lines();
-            let their_lines = theirs.lines();
-            if own_lines == their_lines || (own.is_kept && theirs.is_kept) {
+            let [own_lines, their_lines] = pair.map(|it| it.map(Entry::lines).unwrap_or_default());
+            if own_lines == their_lines || is_unseen {
                 continue;
             }
             let pairs = own_lines.iter().zip(&their_lines);
@@ -198,46 +216,6 @@ impl fmt::Display for Explanation {
     }
 }
 
-impl Entry {
-    fn lines(&self) -> Vec<String> {
-        let banks = self.banks.iter().map(|line| format!("    banks: {line}"));
-        decisions::lines(&self.decisions, 4)
-            .into_iter()
-            .chain(banks)
-            .collect()
-    }
-
-    fn heading(&self) -> String {
-        match self.line {
-            Some(line) => format!("  line {line}: {}", self.text),
-            None => format!("  {}", self.text),
-        }
-    }
-
-    fn to_json(&self) -> Value {
-        json!({
-            "line": self.line,
-            "text": self.text,
-            "decisions": decisions::to_json(&self.decisions),
-            "banks": self.banks,
-            "output": self.output,
-        })
-    }
-}
-
-impl fmt::Display for Entry {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(f, "{}", self.heading())?;
-        for line in self.lines() {
-            writeln!(f, "{line}")?;
-        }
-        for line in &self.output {
-            writeln!(f, "    => {line}")?;
-        }
-        Ok(())
-    }
-}
-
 impl Miss {
     fn to_json(&self) -> Value {
         json!({
@@ -253,66 +231,10 @@ impl Miss {
 #[cfg(feature = "cli")]
 pub(crate) fn describe_steps(rules: &Rules, function: &Function, steps: &[Step]) -> String {
     let mut text = format!("Legalizing {}\n", function.name());
-    for entry in entries(rules, function, steps, &[]) {
+    for entry in entries::of_legalizer(rules, function, steps) {
         _ = write!(text, "{entry}");
     }
     text
-}
-
-/// `function` has been legalized, and each of its instructions has the origin of the one that it came from.
-fn entries(rules: &Rules, function: &Function, steps: &[Step], banked: &[Decided]) -> Vec<Entry> {
-    let mut outputs: BTreeMap<Option<Inst>, Vec<String>> = BTreeMap::new();
-    for inst in function.insts() {
-        let lines = outputs
-            .entry(function.inst(inst).origin.expand())
-            .or_default();
-        lines.push(print_inst(function, inst));
-    }
-    let source = Source::of(function);
-    let line_ends: Vec<usize> = source.line_ends().collect();
-    let line_at = |offset| source.first_line + line_ends.partition_point(|&end| end < offset);
-    let mut new_entry = |origin: Option<Inst>, inst: Inst| {
-        let written = origin.and_then(|origin| source.written(origin));
-        Entry {
-            origin,
-            line: written.map(|(position, _)| line_at(position as usize)),
-            text: match written {
-                Some((_, line)) => line.trim_end().to_owned(),
-                None => print_inst(function, inst),
-            },
-            is_kept: false,
-            decisions: Vec::new(),
-            banks: Vec::new(),
-            output: outputs.remove(&origin).unwrap_or_default(),
-        }
-    };
-    let mut bank_lines: BTreeMap<Inst, Vec<String>> = BTreeMap::new();
-    for decided in banked {
-        if let Some(origin) = decided.origin {
-            let lines = bank_lines.entry(origin).or_default();
-            lines.push(super::banks::describe(rules, decided));
-        }
-    }
-    let mut entries = Vec::new();
-    for steps in steps.chunk_by(|one, next| one.input == next.input) {
-        let input = steps[0].input;
-        let origin = function.inst(input).origin.expand();
-        let banks = origin.and_then(|it| bank_lines.remove(&it));
-        entries.push(Entry {
-            is_kept: decisions::is_kept(steps) && banks.is_none(),
-            decisions: decisions::forest(rules, function, steps),
-            banks: banks.unwrap_or_default(),
-            ..new_entry(origin, input)
-        });
-    }
-    for (origin, banks) in bank_lines {
-        entries.push(Entry {
-            banks,
-            ..new_entry(Some(origin), origin)
-        });
-    }
-    entries.sort_by_key(|entry| entry.origin);
-    entries
 }
 
 /// Those that nearly matched the last operation that the tables were asked about; or all, if none came near.

@@ -121,7 +121,7 @@ impl<'p> Firing<'p> {
             }
             Agent::Table(rule) => Some(rules.location(rule)),
             Agent::Bank(rule) => Some(rules.bank_location(rules.bank_rule(rule))),
-            _ => Some(self.step().listed.as_ref()?.location(rules)),
+            _ => self.pipeline.pass_location(self.entry.place),
         }
     }
 

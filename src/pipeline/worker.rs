@@ -59,6 +59,19 @@ impl<'p> Worker<'p> {
         }
     }
 
+    /// A new worker, whose count of rewrites goes on from this one's.
+    #[doc(hidden)]
+    pub fn twin(&self) -> Worker<'p> {
+        let mut twin = Worker::new(self.pipeline);
+        twin.combining.ledger.limit = self.combining.ledger.limit;
+        twin.combining.ledger.made = self.combining.ledger.made;
+        twin
+    }
+
+    pub(crate) fn pipeline(&self) -> &'p Pipeline {
+        self.pipeline
+    }
+
     /// From here on, makes only `limit` more optional rewrites, and numbers them from 1.
     #[doc(hidden)]
     pub fn set_limit(&mut self, limit: Option<u64>) {

@@ -51,6 +51,50 @@ fn explain_cites_the_rule_and_shows_what_came_out() {
 }
 
 #[test]
+fn explain_covers_every_pass() {
+    let explain =
+        |flags: &str, body: &str| run(GMIR, &format!("explain {flags} -"), function(body)).ok();
+    let legal = "%0:_(s32) = COPY $w0; %1:_(s32) = G_SUB %0, %0; $w0 = COPY %1";
+    assert!(explain("-mtriple=aarch64", legal).contains("already legal"));
+    let combined = explain(
+        "-mtriple=aarch64 -run-pass=prelegalizer-combiner,legalizer",
+        legal,
+    );
+    let wanted = "line 6: %1:_(s32) = G_SUB %0, %0\n    prelegalizer-combiner/combine: rule ";
+    assert!(
+        combined.contains(wanted) && combined.contains("[legalize-rules/generic/combine/"),
+        "{combined}"
+    );
+    assert!(combined.contains("G_CONSTANT i32 0"), "{combined}");
+
+    // The table keeps this whole. The halves are a later pass's.
+    let wide = "%0:_(s64) = COPY $vgpr0_vgpr1; %1:_(s64) = COPY $vgpr2_vgpr3; %2:_(s64) = G_XOR %0, %1; \
+        $vgpr0_vgpr1 = COPY %2";
+    let flags = "-mtriple=amdgcn -mcpu=gfx900 -run-pass=legalizer,regbankselect --line 7 --json";
+    let json: serde_json::Value = serde_json::from_str(&explain(flags, wide)).unwrap();
+    let [by_table, by_banks] = [0, 1].map(|index| &json["instructions"][index]);
+    assert_eq!(by_table["decisions"][0]["action"], "legal");
+    assert!(
+        !by_table["output"].to_string().contains("(s32) = G_XOR"),
+        "{json}"
+    );
+    assert!(
+        by_banks["pass"]
+            .as_str()
+            .unwrap()
+            .starts_with("regbankselect/")
+    );
+    assert!(
+        by_banks["banks"][0].to_string().contains("amdgpu/banks/"),
+        "{json}"
+    );
+    assert!(
+        by_banks["output"].to_string().contains("(s32) = G_XOR"),
+        "{json}"
+    );
+}
+
+#[test]
 fn explain_says_why_rules_did_not_match() {
     let rules = folder(&[(
         "toy.rules",

@@ -12,6 +12,7 @@ const EXAMPLES: &str = "\
 Examples:
   gmir explain -mtriple=amdgcn -mcpu=bonaire load.mir
   gmir explain -mtriple=amdgcn -mcpu=bonaire load.mir --line 12 --json
+  gmir explain -mtriple=aarch64 -run-pass=prelegalizer-combiner,legalizer add.mir
   gmir explain -mtriple=amdgcn -mcpu=bonaire -mcpu=gfx900 load.mir";
 
 /// Show the decisions behind each instruction that changes. With two -mcpu values, show where they part.
@@ -51,12 +52,13 @@ fn explain(mut args: Args) -> Result<u8, Failure> {
         );
     }
 
+    let mut workers: Vec<_> = pipelines.iter().map(|it| it.worker()).collect();
     let mut is_refused = false;
     let mut is_shown = false;
     for function in &file.functions {
         let mut explanations = Vec::new();
-        for pipeline in &pipelines {
-            let explanation = Explanation::new(pipeline, &file.module, function)
+        for worker in &mut workers {
+            let explanation = Explanation::new(worker, &file.module, function)
                 .map_err(|error| Failure::in_file(&error, &args.input.path))?;
             match args.line {
                 Some(line) => explanations.extend(explanation.at_line(line)),
@@ -72,9 +74,7 @@ fn explain(mut args: Args) -> Result<u8, Failure> {
         })?;
     }
     match args.line {
-        Some(line) if !is_shown => {
-            Err(format!("the legalizer decides nothing on line {line}").into())
-        }
+        Some(line) if !is_shown => Err(format!("no pass decides anything on line {line}").into()),
         _ => Ok(is_refused.into()),
     }
 }

@@ -1,0 +1,235 @@
+//! The entries of an explanation: what one pass did with one instruction of the input.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde_json::{Value, json};
+
+use super::changes;
+use super::decisions::{self, Tree};
+use crate::banks::Decided;
+use crate::legalize::Step;
+use crate::mir::{Function, Inst};
+use crate::pipeline::{Agent, Firing, Pipeline};
+use crate::rules::Rules;
+use crate::text::{Source, print_inst};
+
+/// The path of the pass whose decisions are traced.
+pub(super) const LEGALIZE: &str = "legalizer/legalize";
+
+pub(super) struct Entry {
+    /// `STAGE/PASS`
+    pub pass: String,
+    /// The instruction's place in the input, by which entries are ordered and paired.
+    pub origin: Option<Inst>,
+    /// `None` in a function that was not read from text.
+    pub line: Option<usize>,
+    /// What the pass got. Earlier passes may have made several instructions of one, which `; ` parts.
+    pub text: String,
+    pub is_kept: bool,
+    pub decisions: Vec<Tree>,
+    /// A line for each bank rule that was used, indented by how many led to it.
+    pub banks: Vec<String>,
+    pub output: Vec<String>,
+}
+
+/// `function` has just been legalized.
+pub(super) fn of_legalizer(rules: &Rules, function: &Function, steps: &[Step]) -> Vec<Entry> {
+    let mut outputs = by_origin(function, |inst| print_inst(function, inst));
+    let lines = Lines::of(function);
+    let mut entries = Vec::new();
+    for steps in steps.chunk_by(|one, next| one.input == next.input) {
+        let input = steps[0].input;
+        let origin = function.inst(input).origin.expand();
+        entries.push(Entry {
+            pass: LEGALIZE.to_owned(),
+            origin,
+            line: lines.number(origin),
+            text: lines.text(input),
+            is_kept: decisions::is_kept(steps),
+            decisions: decisions::forest(rules, function, steps),
+            banks: Vec::new(),
+            output: Vec::new(),
+        });
+    }
+    entries.sort_by_key(|entry| entry.origin);
+    // Where a combiner has made several of one, what came of them all follows the last that changed.
+    for entry in entries.iter_mut().rev().filter(|entry| !entry.is_kept) {
+        entry.output = outputs.remove(&entry.origin).unwrap_or_default();
+    }
+    for entry in entries.iter_mut().filter(|entry| entry.is_kept) {
+        entry.output = outputs.remove(&entry.origin).unwrap_or_default();
+    }
+    entries
+}
+
+/// For the pass that gives the registers their banks.
+pub(super) fn of_banks(
+    rules: &Rules,
+    pass: &str,
+    banked: &[Decided],
+    [before, after]: [&Function; 2],
+) -> Vec<Entry> {
+    let mut decided: BTreeMap<Option<Inst>, Vec<String>> = BTreeMap::new();
+    for each in banked.iter().filter(|it| it.origin.is_some()) {
+        decided
+            .entry(each.origin)
+            .or_default()
+            .push(super::banks::describe(rules, each));
+    }
+    let lines = Lines::of(before);
+    let mut inputs = by_origin(before, |inst| lines.text(inst));
+    let mut outputs = by_origin(after, |inst| print_inst(after, inst));
+    let entry = |(origin, banks)| Entry {
+        pass: pass.to_owned(),
+        origin,
+        line: lines.number(origin),
+        text: inputs.remove(&origin).unwrap_or_default().join("; "),
+        is_kept: false,
+        decisions: Vec::new(),
+        banks,
+        output: outputs.remove(&origin).unwrap_or_default(),
+    };
+    decided.into_iter().map(entry).collect()
+}
+
+fn by_origin(
+    function: &Function,
+    text: impl Fn(Inst) -> String,
+) -> BTreeMap<Option<Inst>, Vec<String>> {
+    let mut texts: BTreeMap<Option<Inst>, Vec<String>> = BTreeMap::new();
+    for inst in function.insts() {
+        texts
+            .entry(function.inst(inst).origin.expand())
+            .or_default()
+            .push(text(inst));
+    }
+    texts
+}
+
+/// For any other pass, which is at `place` in the pipeline.
+pub(super) fn of_pass(
+    pipeline: &Pipeline,
+    place: usize,
+    firings: &[Firing],
+    [before, after]: [&Function; 2],
+) -> Vec<Entry> {
+    let pass = pipeline.pass_names().nth(place).unwrap_or_default();
+    let mut fired: BTreeMap<Option<Inst>, Vec<Tree>> = BTreeMap::new();
+    for firing in firings.iter().filter(|it| it.entry.place == place) {
+        let action = match firing.entry.agent {
+            Agent::Pass => continue,
+            Agent::Rewrite(_) => format!("rule {}", firing.name()),
+            _ => firing.name().into_owned(),
+        };
+        let trees = fired.entry(firing.origin()).or_default();
+        decisions::add_step(trees, pass, action, firing.location());
+    }
+    let by_the_pass = |action: &str| {
+        let mut trees = Vec::new();
+        decisions::add_step(
+            &mut trees,
+            pass,
+            action.to_owned(),
+            pipeline.pass_location(place),
+        );
+        trees
+    };
+
+    let lines = Lines::of(before);
+    let entry = |origin, old: &[Inst], new: &[Inst], decisions| Entry {
+        pass: pass.to_owned(),
+        origin,
+        line: lines.number(origin),
+        text: match old {
+            [] => origin.map_or_else(String::new, |it| lines.text(it)),
+            _ => Vec::from_iter(old.iter().map(|&it| lines.text(it))).join("; "),
+        },
+        is_kept: false,
+        decisions,
+        banks: Vec::new(),
+        output: new.iter().map(|&it| print_inst(after, it)).collect(),
+    };
+    let mut entries = Vec::new();
+    for (origin, change) in changes::changes(before, after) {
+        let action = match (&change.old[..], &change.new[..]) {
+            ([], _) => "added",
+            (_, []) => "removed",
+            _ => "changed",
+        };
+        let decisions = fired.remove(&origin).unwrap_or_else(|| by_the_pass(action));
+        entries.push(entry(origin, &change.old, &change.new, decisions));
+    }
+    for inst in changes::moved(before, after) {
+        let origin = after.inst(inst).origin.expand();
+        entries.push(entry(origin, &[inst], &[], by_the_pass("moved up")));
+    }
+    entries
+}
+
+/// The text that a function was read from, if it was.
+struct Lines<'a> {
+    function: &'a Function,
+    ends: Vec<usize>,
+}
+
+impl<'a> Lines<'a> {
+    fn of(function: &'a Function) -> Lines<'a> {
+        let ends = Source::of(function).line_ends().collect();
+        Lines { function, ends }
+    }
+
+    fn number(&self, origin: Option<Inst>) -> Option<usize> {
+        let source = Source::of(self.function);
+        let (position, _) = source.written(origin?)?;
+        Some(source.first_line + self.ends.partition_point(|&end| end < position as usize))
+    }
+
+    /// As the user wrote it, unless a pass has made it.
+    fn text(&self, inst: Inst) -> String {
+        let is_input = self.function.inst(inst).origin == inst.into();
+        match Source::of(self.function).written(inst).filter(|_| is_input) {
+            Some((_, line)) => line.trim_end().to_owned(),
+            None => print_inst(self.function, inst),
+        }
+    }
+}
+
+impl Entry {
+    pub fn lines(&self) -> Vec<String> {
+        let mut lines = decisions::lines(&self.decisions, 4);
+        lines.extend(self.banks.iter().map(|line| format!("    banks: {line}")));
+        lines
+    }
+
+    pub fn heading(&self) -> String {
+        match self.line {
+            Some(line) => format!("  line {line}: {}", self.text),
+            None => format!("  {}", self.text),
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        json!({
+            "pass": self.pass,
+            "line": self.line,
+            "text": self.text,
+            "decisions": decisions::to_json(&self.decisions),
+            "banks": self.banks,
+            "output": self.output,
+        })
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(f, "{}", self.heading())?;
+        for line in self.lines() {
+            writeln!(f, "{line}")?;
+        }
+        for line in &self.output {
+            writeln!(f, "    => {line}")?;
+        }
+        Ok(())
+    }
+}

@@ -5,6 +5,7 @@ use std::process::Command;
 const SOURCES: &[&str] = &[
     "cpp/Admission.cpp",
     "cpp/Flags.cpp",
+    "cpp/Lines.cpp",
     "cpp/Linking.cpp",
     "cpp/Loading.cpp",
     "cpp/Names.cpp",
@@ -12,6 +13,7 @@ const SOURCES: &[&str] = &[
     "cpp/Reader.cpp",
     "cpp/Remarks.cpp",
     "cpp/Takeover.cpp",
+    "cpp/Variables.cpp",
     "cpp/Writer.cpp",
 ];
 

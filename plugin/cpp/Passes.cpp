@@ -13,6 +13,7 @@
 #include "Linking.h"
 #include "Remarks.h"
 #include "Takeover.h"
+#include "Variables.h"
 
 #include "llvm/ADT/Statistic.h"
 #include "llvm/CodeGen/GlobalISel/GISelChangeObserver.h"
@@ -23,6 +24,7 @@
 #include "llvm/CodeGen/GlobalISel/LostDebugLocObserver.h"
 #include "llvm/CodeGen/GlobalISel/MachineIRBuilder.h"
 #include "llvm/CodeGen/GlobalISel/Utils.h"
+#include "llvm/CodeGen/StackProtector.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/LegacyPassManagers.h"
@@ -123,6 +125,14 @@ public:
   const MachineFunction *Observed = nullptr;
   bridge::Session *Session = nullptr;
   Remarks Teller;
+  /// The selector is in the pipeline, and so `Conclude` is.
+  bool HasSelector = false;
+  /// For the functions with debug information that are on their way.
+  std::map<const Function *, Variables> Sources;
+  Variables *variablesOf(const MachineFunction &Function) {
+    const auto Entry = Sources.find(&Function.getFunction());
+    return Entry == Sources.end() ? nullptr : &Entry->second;
+  }
 
 private:
   void report(bridge::Severity Severity, StringRef Message, uint32_t Inst);
@@ -398,6 +408,27 @@ protected:
   }
 };
 
+/// Stands just before the translator, and prepares the debug information.
+class Prepare : public FunctionPass {
+public:
+  static char ID;
+  Prepare() : FunctionPass(ID) {}
+
+  void getAnalysisUsage(AnalysisUsage &Usage) const override {
+    Usage.setPreservesAll();
+  }
+
+  bool runOnFunction(Function &IR) override {
+    State *Shared = getAnalysisIfAvailable<State>();
+    // LLVM makes no code for a function that is defined elsewhere.
+    if (!IR.getSubprogram() || IR.hasAvailableExternallyLinkage() || !Shared ||
+        !Shared->HasSelector)
+      return false;
+    Shared->Sources.try_emplace(&IR, IR);
+    return true;
+  }
+};
+
 /// Sends a function to SelectionDAG unless the rules take all that it needs.
 class Admit : public StatefulPass {
 public:
@@ -405,8 +436,11 @@ public:
   Admit() : StatefulPass(ID) {}
 
   bool runOnMachineFunction(MachineFunction &MF) override {
-    if (Shared)
-      Shared->admit(MF);
+    if (!Shared)
+      return false;
+    if (Variables *Source = Shared->variablesOf(MF))
+      Source->afterTranslator(MF);
+    Shared->admit(MF);
     return false;
   }
 };
@@ -417,9 +451,19 @@ public:
   static char ID;
   Conclude() : StatefulPass(ID) {}
 
-  bool runOnMachineFunction(MachineFunction &MF) override {
+  bool doInitialization(Module &Loaded) override {
+    StatefulPass::doInitialization(Loaded);
     if (Shared)
-      Shared->Teller.conclude(MF);
+      Shared->HasSelector = true;
+    return false;
+  }
+
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    if (!Shared)
+      return false;
+    if (auto Source = Shared->Sources.extract(&MF.getFunction()))
+      Source.mapped().afterSelector(MF);
+    Shared->Teller.conclude(MF);
     return false;
   }
 };
@@ -463,6 +507,7 @@ public:
       return false;
     FollowsLegalizer = is_contained(neighbors(-1), "legalizer");
     Shared->HasLegalizer |= FollowsLegalizer;
+    PrecedesSelector = is_contained(neighbors(1), "instruction-select");
     for (const StringRef Name : neighbors(1)) {
       const auto Pass = find(Shared->PassNames, Name);
       // A pass that is to be validated must have something to do.
@@ -480,11 +525,19 @@ public:
     Shared->release(MF);
     if (Next && Shared->skips(*Next) && !MF.getProperties().hasFailedISel())
       Shared->hold(MF);
+    Variables *Source = Shared->variablesOf(MF);
+    if (!Source || MF.getProperties().hasFailedISel())
+      return false;
+    if (PrecedesSelector)
+      Source->beforeSelector(MF);
+    else
+      Source->beforePass(MF);
     return false;
   }
 
 private:
   bool FollowsLegalizer = false;
+  bool PrecedesSelector = false;
   /// The generic pass that follows, by its place in `PassNames`.
   std::optional<size_t> Next;
 };
@@ -531,9 +584,12 @@ private:
   StringRef Previous, Next;
 };
 
-char State::ID, Run::ID, Admit::ID, Conclude::ID, Gate::ID, Probe::ID;
+char State::ID, Run::ID, Prepare::ID, Admit::ID, Conclude::ID, Gate::ID,
+    Probe::ID;
 
 const RegisterPass<Run> RegisteredRun("gmir-run", "gmir: legalize");
+const RegisterPass<Prepare> RegisteredPrepare("gmir-variables",
+                                              "gmir: variables");
 const RegisterPass<Admit> RegisteredAdmit("gmir-admit", "gmir: admit");
 const RegisterPass<Conclude> RegisteredConclude("gmir-remark", "gmir: remark");
 const RegisterPass<Gate> RegisteredGate("gmir-gate", "gmir: gate");
@@ -598,6 +654,8 @@ const RegisterTargetPassConfigCallback
               GlobalISelAbortMode::Disable));
       auto *Shared = new State(Machine);
       Manager.add(Shared);
+      if (Passes != "none")
+        Config->insertPass(&StackProtector::ID, &Prepare::ID);
       Config->insertPass(&InstructionSelect::ID, &Conclude::ID);
       // Passes that follow the same one run in the order of these calls.
       Config->insertPass(&IRTranslator::ID, &Admit::ID);

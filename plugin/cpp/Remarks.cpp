@@ -27,12 +27,17 @@ std::string reasonIn(const DiagnosticInfoOptimizationBase &Remark) {
   const StringRef Said = StringRef(Message).rsplit(" (in function: ").first;
   const StringRef Head = Said.split(": ").first;
   const StringRef Subject = Said.split(": ").second;
-  // The most telling name comes first.
-  for (const char *Name :
-       {"llvm\\.[a-z][[:alnum:]_.]*", "G_[[:upper:][:digit:]_]+", "^[a-z_]+"})
-    if (SmallVector<StringRef, 1> Found; Regex(Name).match(Subject, &Found))
-      return ("LLVM: " + Head + ": " + Found[0]).str();
-  return ("LLVM: " + Head).str();
+  std::string Reason = ("LLVM: " + Head).str();
+  auto Add = [&](StringRef Pattern) {
+    SmallVector<StringRef, 2> Found;
+    if (Regex(Pattern).match(Subject, &Found))
+      Reason += (": " + Found[1]).str();
+  };
+  // The opcode, and then what most often keeps a call from being translated.
+  Add("^([a-z_]+): ");
+  Add("(G_[[:upper:][:digit:]_]+)");
+  Add("[ @](llvm\\.[[:alnum:]_.]+|[[:alnum:]_]+cc |asm |byval)");
+  return StringRef(Reason).rtrim().str();
 }
 
 } // namespace

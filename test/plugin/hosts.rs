@@ -1,5 +1,6 @@
 //! The plugin in clang and lld, with the flags that `gmir plugin` prints, and in another version of llc.
 
+use crate::debugging::instructions;
 use crate::support::{GMIR, folder, run, run_in};
 use crate::{binary, has_plugin_and, library};
 
@@ -78,13 +79,6 @@ fn a_product_with_a_long_double_constant_is_kept() {
     let command = format!("-target x86_64-linux-gnu -O2 {plugin} -x c -S - -o -");
     let source = "long double f(long double x) { return x / 8; }";
     assert!(run("clang-22", &command, source).ok().contains("fmul"));
-}
-
-fn instructions(assembly: &str) -> Vec<&str> {
-    let lines = assembly.lines().filter_map(|line| line.strip_prefix('\t'));
-    let code = lines.filter(|line| line.starts_with(char::is_alphabetic));
-    code.map(|line| line.split([';', '#']).next().unwrap().trim_end())
-        .collect()
 }
 
 #[test]

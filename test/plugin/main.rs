@@ -3,6 +3,7 @@
 mod admission;
 mod builds;
 mod chains;
+mod debugging;
 mod diagnostics;
 mod divergence;
 mod gpu_code;

@@ -50,7 +50,8 @@ fn each_function_gives_one_remark() {
     assert!(
         lines[1].contains("left odd to SelectionDAG: ") && lines[1].contains("preserve_mostcc")
     );
-    let reason = "left untranslated to SelectionDAG: LLVM: unable to translate instruction: callbr";
+    let reason =
+        "left untranslated to SelectionDAG: LLVM: unable to translate instruction: callbr: asm";
     assert!(lines[2].ends_with(reason), "{text}");
     // Those who listen to GlobalISel hear of both fallbacks too.
     assert_eq!(

@@ -103,16 +103,25 @@ fn validate(args: &Args) -> Result<u8, Failure> {
     };
     let mut summary = Summary::new(args, &files)?;
     let bar = console::progress_bar(file.functions.len());
+    // Rewrites are counted through the whole file, so under a limit one worker does all.
+    let mut lone = args
+        .input
+        .target
+        .limit
+        .map(|_| pipeline.map(Pipeline::worker));
     for chunk in file.functions.chunks(CHUNK) {
         let check = |worker: &mut Option<Worker>, before| {
             bar.inc(1);
             checker.check(worker.as_mut(), before)
         };
-        let reports: Vec<Report> = chunk
-            .par_iter()
-            .map_init(|| pipeline.map(Pipeline::worker), check)
-            .collect::<Result<_, Error>>()
-            .map_err(|error| Failure::in_file(&error, &args.input.path))?;
+        let reports: Result<Vec<Report>, Error> = match &mut lone {
+            Some(worker) => chunk.iter().map(|it| check(worker, it)).collect(),
+            None => chunk
+                .par_iter()
+                .map_init(|| pipeline.map(Pipeline::worker), check)
+                .collect(),
+        };
+        let reports = reports.map_err(|error| Failure::in_file(&error, &args.input.path))?;
         for (function, report) in chunk.iter().zip(reports) {
             bar.suspend(|| summary.add(function.name(), &report))?;
         }

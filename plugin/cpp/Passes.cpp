@@ -154,7 +154,8 @@ private:
   bool LeavesAll = Passes.empty() && is_contained(ValidateLlvm, "legalizer");
   std::optional<Takeover> InPlaceOfAll;
   const std::string Disabled = join(Disable, ",");
-  std::optional<Admission> Door;
+  /// There is one as long as there is a session.
+  std::unique_ptr<Admission> Door;
   const MachineFunction *Held = nullptr;
   PassSet Without = 0;
   Originals Known;
@@ -284,7 +285,7 @@ void State::open() {
   (void)*PrintsCounts;
   Session = bridge::gmir_open(std::exchange(Plan, nullptr), &Options, &Host);
   if (Session)
-    Door.emplace(*Session, PassNames);
+    Door = std::make_unique<Admission>(*Session, PassNames);
 }
 
 void State::admit(MachineFunction &Function) {

@@ -337,7 +337,7 @@ void Variables::afterSelector(MachineFunction &MF) {
     }
     for (const Carrier &Each : Carriers)
       Each.Inst->eraseFromParent();
-    placeAtEntry(Whole, MF);
+    placeAtEntry(Whole, *Whole.Arrival, MF);
   }
   if (MF.shouldUseDebugInstrRef())
     referToInstructions(MF);
@@ -403,7 +403,9 @@ void Variables::settle(const Assignment &Whole, ArrayRef<Carrier> Carriers) {
 /// A parameter is known from the first instruction on, also if nothing uses it.
 /// Later passes give it an entry value only if it is named by its register
 /// here.
-void Variables::placeAtEntry(const Assignment &Whole, MachineFunction &MF) {
+void Variables::placeAtEntry(const Assignment &Whole,
+                             const MachineOperand &Arrival,
+                             MachineFunction &MF) {
   MachineBasicBlock &Entry = MF.front();
   auto PlaceBefore = [&](MachineBasicBlock::iterator Inst,
                          const MachineOperand &Home) {
@@ -411,7 +413,6 @@ void Variables::placeAtEntry(const Assignment &Whole, MachineFunction &MF) {
             /*IsIndirect=*/Home.isFI(), Home, Whole.Variable,
             Whole.Ways[0].Expression);
   };
-  const MachineOperand &Arrival = *Whole.Arrival;
   PlaceBefore(Entry.begin(), Arrival);
   // Unless later passes follow values, the variable must go with the copy.
   if (Arrival.isFI() || MF.shouldUseDebugInstrRef())

@@ -75,7 +75,9 @@ private:
   llvm::SmallVector<llvm::MachineInstr *> carriersIn(llvm::MachineFunction &MF);
   void bringBack(llvm::MachineFunction &MF);
   static void settle(const Assignment &Whole, llvm::ArrayRef<Carrier> Carriers);
-  static void placeAtEntry(const Assignment &Whole, llvm::MachineFunction &MF);
+  static void placeAtEntry(const Assignment &Whole,
+                           const llvm::MachineOperand &Arrival,
+                           llvm::MachineFunction &MF);
 
   Lines SourceLines;
   std::vector<Assignment> Assignments;

@@ -12,6 +12,9 @@ use crate::mir::{
     Block, Cfg, Editor, Function, Inst, InstData, Opcode, Operand, Reg, Successor, Ty,
 };
 
+/// A chain of junctions hands its predecessors on from one to the next. This keeps the time linear.
+const MOST_PREDECESSORS: usize = 64;
+
 type Predecessors = SecondaryMap<Block, SmallVec<[Block; 2]>>;
 
 struct Junction {
@@ -133,6 +136,10 @@ impl Junction {
         predecessors: &mut Predecessors,
         truths: &HashMap<Reg, bool>,
     ) {
+        let mut blocks = self.targets.iter().chain([&self.block]);
+        if blocks.any(|&it| predecessors[it].len() > MOST_PREDECESSORS) {
+            return;
+        }
         // A branch of the target's own may part the lanes, and then says where they meet again.
         if !predecessors[self.block]
             .iter()

@@ -21,7 +21,7 @@ use crate::targets::amdgpu::uniformity::{Uniformity, Waves};
 pub(super) fn check(editor: &mut Editor, context: &Context) -> Result<(), Refusal> {
     let ends = editor.layout().iter().flat_map(|&block| {
         let last_two = editor.block(block).insts.iter().rev().take(2);
-        last_two.filter_map(move |&inst| Some((block, inst)))
+        last_two.map(move |&inst| (block, inst))
     });
     let on_masks = ends.filter_map(|(block, branch)| {
         let condition = editor

@@ -7,7 +7,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::Context;
-use crate::mir::{Block, Editor, Effects, Inst, Opcode, Place, Reg, name};
+use crate::mir::{Block, Editor, Effects, Inst, Opcode, Operand, Place, Reg, name};
 use crate::rules::Rules;
 
 /// In operands.
@@ -28,6 +28,8 @@ struct Localizer<'a, 'f> {
     /// changes the flags, so there is none among copies and the target's instructions, which pass values in physical
     /// registers.
     gap: Option<Place>,
+    /// Each debug value that names a leaf, with the place of that operand and what can stand there if the leaf goes.
+    stand_ins: Vec<(Inst, usize, Operand)>,
 }
 
 pub(crate) fn localize(editor: &mut Editor, context: &Context) {
@@ -38,9 +40,22 @@ pub(crate) fn localize(editor: &mut Editor, context: &Context) {
         stretch: 0,
         is_in_call: false,
         gap: None,
+        stand_ins: Vec::new(),
     };
     for index in 0..localizer.editor.layout().len() {
         localizer.visit(localizer.editor.layout()[index]);
+    }
+    let stand_ins = localizer.stand_ins;
+    if !stand_ins.is_empty() {
+        editor.commit();
+        editor.lend(|function| {
+            for (debug, place, stand_in) in stand_ins {
+                let operand = &mut function.operands_mut(debug)[place];
+                if operand.reg().is_none() {
+                    *operand = stand_in;
+                }
+            }
+        });
     }
 }
 
@@ -63,12 +78,28 @@ impl Localizer<'_, '_> {
                     self.give_to_operand(inst, index);
                 }
             }
+            if self.editor.opcode(inst).is_debug_value() {
+                self.note_stand_ins(inst);
+            }
             if self.step_over(inst) {
                 self.gap = Some(self.place_at(block, at + 1));
             }
         }
         if !has_given_to_phis {
             self.give_to_phis(block);
+        }
+    }
+
+    /// A constant, or the address of a stack object, needs no register.
+    fn note_stand_ins(&mut self, debug: Inst) {
+        let editor = &*self.editor;
+        for (place, operand) in editor.operands(debug).iter().enumerate() {
+            let is_plain =
+                |&it: &Inst| matches!(editor.opcode(it), Opcode::Constant | Opcode::FrameIndex);
+            let leaf = operand.reg().and_then(|reg| editor.definition(reg));
+            if let Some(leaf) = leaf.filter(is_plain) {
+                self.stand_ins.push((debug, place, editor.args(leaf)[0]));
+            }
         }
     }
 

@@ -57,6 +57,8 @@ pub(crate) struct Program<'g> {
     pub function: &'g Function,
     /// The reachable blocks, in reverse post-order.
     pub blocks: Vec<(Block, Vec<Action<'g>>)>,
+    /// Its role is [`Role::Before`].
+    pub is_input: bool,
     pub has_loop: bool,
     /// The terms that were made in the blocks of loops. Only slots among these are written more than once.
     pub loop_terms: Vec<Range<Id>>,
@@ -117,6 +119,7 @@ impl<'g> Program<'g> {
         Program {
             function,
             blocks: Vec::new(),
+            is_input: false,
             has_loop: false,
             loop_terms: Vec::new(),
             added_stack: 0..0,

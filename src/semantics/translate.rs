@@ -87,6 +87,7 @@ impl<'g> Setting<'g> {
     pub fn step(self, source: Source<'g>, variables: Vec<Variable<'g>>) -> Step<'g> {
         let function = source.function;
         let mut program = Program::new(function);
+        program.is_input = source.role == Role::Before;
         if let Some(before) = source.before {
             program.placement = before.placement.clone();
         }

@@ -12,6 +12,8 @@ use crate::semantics::term::{Term, Words, read_bits, word_count};
 
 /// The longest block copy that is carried out.
 const LONGEST_TRANSFER: u64 = 1 << 20;
+/// The same, where a trial has drawn the length. Another trial will draw a shorter one.
+const LONGEST_DRAWN_TRANSFER: u64 = 1 << 11;
 /// What reaching a byte costs, in the units of the machine's work.
 const WORK_PER_BYTE: u64 = 10;
 
@@ -48,8 +50,13 @@ impl<'p, 'g> Executor<'_, '_, 'p, 'g> {
         byte: Value<'g>,
         length: Term<'g>,
     ) -> Result<(), Exit> {
+        let is_drawn = self.sampler.is_some() && self.program.is_input && !length.op.is_constant();
+        let longest = match is_drawn {
+            true => LONGEST_DRAWN_TRANSFER,
+            false => LONGEST_TRANSFER / self.run.lanes.len() as u64,
+        };
         let length = self.machine.get(length.id)[0];
-        if length > LONGEST_TRANSFER / self.run.lanes.len() as u64 {
+        if length > longest {
             return Err(Exit::End(Ending::OutOfTime));
         }
         let bytes = match from {

@@ -19,12 +19,12 @@ use crate::semantics::term::Graph;
 use crate::semantics::translate::{Setting, Source};
 use crate::semantics::{Value, unmodelled};
 
-/// Every round has at least so many trials, unless each claim has failed.
+/// Every round has at least so many trials, unless each claim has failed or they are very costly.
 const LEAST_TRIALS: usize = 12;
 /// It has up to so many while its work lasts.
 const USUAL_TRIALS: usize = 64;
 /// And up to so many, with [`PERSISTENCE`] times the work, while something has not been compared. Where many
-/// edges meet, it goes on until each has had its turns, with that factor again.
+/// edges meet, it goes on until each has had its turns. No round takes more than that factor again.
 const MOST_TRIALS: usize = 400;
 const PERSISTENCE: u64 = 8;
 /// In the units of [`Machine::work`]: for a round, and for each instruction of its slice.
@@ -226,16 +226,17 @@ impl<'g> Trials<'_, 'g> {
             return false;
         }
         let spent = self.machine.work;
+        // A long copy of memory can make one trial cost as much as thousands.
+        if self.count >= DEFINED_TRIALS && spent > PERSISTENCE * PERSISTENCE * work {
+            return false;
+        }
         if self.count < LEAST_TRIALS * care || self.count < USUAL_TRIALS * care && spent < work {
             return true;
         }
         let has_failure = self.records.iter().any(|it| it.failure.is_some());
         let is_lacking = open.any(|it| !self.holds(it)) || !self.awaited.is_empty() && !has_failure;
-        let (trials, work) = match self.count < 3 * widest_join {
-            true => (usize::MAX, PERSISTENCE * PERSISTENCE * work),
-            false => (MOST_TRIALS, PERSISTENCE * work),
-        };
-        is_lacking && self.count < trials && spent < work
+        let has_time = self.count < MOST_TRIALS && spent < PERSISTENCE * work;
+        is_lacking && (has_time || self.count < 3 * widest_join)
     }
 
     fn is_first_depth(&self) -> bool {

@@ -64,6 +64,16 @@ pub(super) struct Log {
     pub differences: HashMap<Block, String>,
 }
 
+impl Log {
+    fn add_difference(&mut self, block: Block, details: String, is_excused: bool) {
+        self.spoilt.insert(block);
+        if is_excused {
+            self.excused.insert(block);
+        }
+        self.differences.entry(block).or_insert(details);
+    }
+}
+
 impl Route {
     pub fn new(changes: &Changes, programs: [&Program; 2]) -> Route {
         let blocks: Vec<Block> = changes.shared_blocks().collect();
@@ -164,13 +174,20 @@ impl<'g> Tour<'_, '_, 'g> {
 
     fn run_block(&mut self, block: Block) {
         self.inputs.returned.clear();
-        let [old, new] = self.programs.map(|program| {
+        let [before, after] = self.programs;
+        let mut run = |program| {
             let sampler = Some(&mut *self.sampler);
             let executor =
                 Executor::new(self.machine, self.inputs, sampler, program, self.variables);
             executor.run_from(block, PATIENCE)
-        });
-        let [before, after] = self.programs;
+        };
+        let old = run(before);
+        if let Ending::OutOfTime = old.ending {
+            return self
+                .log
+                .add_difference(block, "the input runs for too long".to_owned(), true);
+        }
+        let new = run(after);
         let reached = new.reached.iter().map(|&place| after.blocks[place].0);
         self.log.reached.extend(reached);
         self.log
@@ -184,14 +201,9 @@ impl<'g> Tour<'_, '_, 'g> {
         if is_cut_short {
             self.log.spoilt.insert(block);
         }
-        let Some((details, is_excused)) = self.difference(&old, &new) else {
-            return;
-        };
-        self.log.spoilt.insert(block);
-        if is_excused {
-            self.log.excused.insert(block);
+        if let Some((details, is_excused)) = self.difference(&old, &new) {
+            self.log.add_difference(block, details, is_excused);
         }
-        self.log.differences.entry(block).or_insert(details);
     }
 
     /// With whether the input left room for it.
@@ -211,9 +223,6 @@ impl<'g> Tour<'_, '_, 'g> {
             old.run.breaches.first(),
             new.run.breaches.first(),
         ) {
-            (Ending::OutOfTime, ..) => {
-                return Some(("the input runs for too long".to_owned(), true));
-            }
             (Ending::Undefined { reason, .. }, ..) => return Some((reason.to_owned(), true)),
             (_, None, Some(&(inst, reason))) => {
                 return Some((

@@ -211,3 +211,11 @@ fn a_fault_behind_an_estimate_is_found() {
         %13:_(s32) = G_FPTOUI %12; %14:_(s32) = G_MUL %13, %1; %15:_(s32) = G_SUB %0, %14; $r0 = COPY %15";
     assert_differs(verdict(Promise::Values, body, ("G_SUB", "G_ADD")), "G_SUB");
 }
+
+#[test]
+fn a_fault_that_needs_two_loaded_values_to_be_equal_is_found() {
+    let body = "%10:_(p0) = COPY $r2; %11:_(p0) = G_LOAD %10 :: (load (p0)); %12:_(p0) = COPY $r3;
+        %13:_(p0) = G_LOAD %12 :: (load (p0)); %14:_(s64) = G_CONSTANT i64 4096; %15:_(p0) = G_PTR_ADD %13, %14;
+        G_STORE %0, %11 :: (store (s32)); %16:_(s1) = G_ICMP intpred(ult), %11, %15; $r4 = COPY %16";
+    assert_differs(verdict(Promise::Values, body, ("ult", "ule")), "G_ICMP");
+}

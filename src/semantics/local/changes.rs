@@ -114,6 +114,34 @@ impl<'f> Changes<'f> {
             && !self.sides.iter().any(|side| side.is_literal(reg))
     }
 
+    /// Whether no pass can know anything of `twin`: it is loaded, copied from a register, or a counter, or is a PHI
+    /// that may be one of those.
+    pub fn is_source(&self, twin: Reg) -> bool {
+        let input = &self.sides[0];
+        let function = input.function;
+        let is_given = |reg: Reg| {
+            let kept = input
+                .definition(reg)
+                .filter(|&inst| input.kind(inst) == Kind::Effect);
+            kept.is_some_and(
+                |inst| match (function.opcode(inst), function.inst(inst).mem()) {
+                    (Opcode::Load, Some(mem)) => {
+                        let mem = function.mem(mem);
+                        mem.range.is_none() && mem.ty.bits() == function.ty(reg).bits()
+                    }
+                    (opcode, _) => {
+                        opcode == Opcode::Copy && function.sources(inst).next().is_none()
+                    }
+                },
+            )
+        };
+        let phi = input
+            .definition(twin)
+            .filter(|&it| input.kind(it) == Kind::Phi);
+        let mut inputs = phi.into_iter().flat_map(|phi| function.sources(phi));
+        is_given(twin) || input.is_counter(twin) || inputs.any(is_given)
+    }
+
     /// Whether the users of the input's `inst` take its result as it is computed, with no bit left open. That goes for
     /// a twin that makes an integer of a float. The float may be any of several, after which no bit of an integer
     /// division by estimates would be defined. A difference counts only if the output has the same integer.

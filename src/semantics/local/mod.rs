@@ -242,7 +242,7 @@ impl<'a> Inquiry<'a> {
 
     fn is_fault(&self, claim: Claim, depth: Depth) -> bool {
         let is_promised = self.promise == Promise::Values
-            && depth >= Depth::ToCounters
+            && depth >= Depth::ToSources
             && !matches!(claim, Claim::Operand { user, .. } if !user.is_kept());
         is_promised || depth == Depth::Whole && matches!(claim, Claim::Block(_))
     }

@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 
+use super::slice::Depth;
 use crate::semantics::Value;
 use crate::semantics::inputs::Inputs;
 use crate::semantics::prove::{self, Proof};
@@ -12,6 +13,9 @@ const MAX_TERMS: u32 = 160;
 /// See [`Limit::steps`](crate::semantics::prove::Limit::steps).
 const STEPS_PER_PROOF: u64 = 20_000;
 
+/// A claim that has failed needs the solver most, as trials seldom steer values through many definitions.
+const SHARE_OF_DOUBTS: u64 = 8;
+
 pub(super) enum Attempt {
     Proved,
     Refuted(Inputs),
@@ -20,8 +24,8 @@ pub(super) enum Attempt {
 
 /// Holds what is left of a function's budget, and the formulas that it has been spent on.
 pub(in crate::semantics) struct Prover {
-    /// In the units of [`MAX_TERMS`].
-    terms_left: u64,
+    /// In the units of [`MAX_TERMS`]: for claims at the first depth, and for those that have failed there.
+    terms_left: [u64; 2],
     /// By the hash of a formula, whether it was proved.
     known: HashMap<u64, bool>,
 }
@@ -29,24 +33,23 @@ pub(in crate::semantics) struct Prover {
 impl Prover {
     pub fn new(terms: u64) -> Prover {
         Prover {
-            terms_left: terms,
+            terms_left: [terms, SHARE_OF_DOUBTS * terms],
             known: HashMap::new(),
         }
     }
 
     /// Whether the second value refines the first on all inputs.
-    pub(super) fn attempt(&mut self, [was, is]: [Value; 2]) -> Attempt {
+    pub(super) fn attempt(&mut self, [was, is]: [Value; 2], depth: Depth) -> Attempt {
         let mut shape = Shape::default();
         let roots = was.terms().into_iter().chain(is.terms());
         let hashes = roots.map(|term| shape.hash(term));
         let Some(hash) = hashes.reduce(|a, b| Some(mix(a?, b?))).flatten() else {
             return Attempt::Open;
         };
+        let terms_left = &mut self.terms_left[usize::from(depth != Depth::FIRST)];
         match self.known.get(&hash) {
             Some(true) => return Attempt::Proved,
-            None if self.terms_left >= shape.size.into() => {
-                self.terms_left -= u64::from(shape.size)
-            }
+            None if *terms_left >= shape.size.into() => *terms_left -= u64::from(shape.size),
             _ => return Attempt::Open,
         }
         let is_proved = match prove::prove_value(was, is, &shape.inputs, STEPS_PER_PROOF) {

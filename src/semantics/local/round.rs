@@ -63,6 +63,8 @@ struct Record<'g> {
     /// It holds by its form, or is proved.
     is_certain: bool,
     failure: Option<String>,
+    /// The failure may be due to the sources that are cut.
+    is_inconclusive: bool,
     /// The trials in which the sides agreed on a defined bit, or on effects.
     agreed: usize,
     /// Those in which nothing was defined, but both computed the same bits.
@@ -305,13 +307,38 @@ impl<'g> Trials<'_, 'g> {
         let claim = self.round.claims[index];
         // Only the last depths can end in a message.
         let details = match self.records[index].values {
-            _ if slice.depth < Depth::ToCounters => String::new(),
+            _ if slice.depth < Depth::ToSources => String::new(),
             Some(values) => {
                 describe::values(changes, claim, self.programs[0], values, &mut self.machine)
             }
             None => format!("in {}, {details_of_block}", changes.quote(claim)),
         };
+        let is_inconclusive = slice.depth == Depth::ToSources && self.may_know_sources(claim);
         self.records[index].failure = Some(details);
+        self.records[index].is_inconclusive = is_inconclusive;
+    }
+
+    /// Whether `claim` reads memory or has a PHI on one side only. It may then get the value of a source in another way.
+    fn may_know_sources(&mut self, claim: Claim) -> bool {
+        let changes = self.round.changes;
+        (0..2).any(|index| {
+            let side = &changes.sides[index];
+            let is_twin = |inst| {
+                side.function
+                    .result(inst)
+                    .is_some_and(|reg| changes.may_cut(reg))
+            };
+            let is_other_way = |inst: Inst| match side.kind(inst) {
+                Kind::Effect => true,
+                Kind::Phi => {
+                    !is_twin(inst) || side.function.result(inst).map(Claim::Twin) == Some(claim)
+                }
+                _ => false,
+            };
+            self.trace(index, [claim], None)
+                .into_iter()
+                .any(is_other_way)
+        })
     }
 
     /// Whether `claim` depends, in this trial, on something that the input leaves open.
@@ -410,7 +437,7 @@ impl<'g> Trials<'_, 'g> {
             let Some(values) = record.values.filter(|_| !record.is_settled()) else {
                 continue;
             };
-            match prover.attempt(values) {
+            match prover.attempt(values, self.round.slice.depth) {
                 Attempt::Proved => {
                     self.records[index].is_certain = true;
                     if !self.awaited.is_empty() {
@@ -429,10 +456,11 @@ impl<'g> Trials<'_, 'g> {
     fn outcomes(&self) -> Vec<Outcome> {
         let [before, after] = self.programs;
         let has_failure = self.records.iter().any(|it| it.failure.is_some());
-        let is_last = self.round.slice.depth >= Depth::ToCounters;
+        let is_last = self.round.slice.depth >= Depth::ToSources;
         let doubt = (has_failure && is_last).then(|| unmodelled::explanation(before, after));
         let doubt = doubt.flatten();
         let outcome = |record: &Record| match (&record.failure, &doubt) {
+            _ if record.is_inconclusive => Outcome::Open(String::new()),
             (Some(_), Some(doubt)) => Outcome::Open(doubt.clone()),
             (Some(details), None) => Outcome::Fails(details.clone()),
             (None, _) if self.holds(record) => Outcome::Holds,

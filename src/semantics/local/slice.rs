@@ -11,6 +11,9 @@ use crate::mir::{Block, Effects, Inst, Reg};
 pub(super) enum Depth {
     /// For so many twins in a row.
     Twins(u32),
+    /// Only the [sources](Changes::is_source) are cut, as they are at the depths above. That leaves formulas that the
+    /// solver can read.
+    ToSources,
     /// Only the counters of loops are cut. A few trips give them few values, and no pass knows any of their bits.
     ToCounters,
     /// Nothing is cut.
@@ -19,11 +22,12 @@ pub(super) enum Depth {
 
 impl Depth {
     pub const FIRST: Depth = Depth::Twins(0);
-    pub const ALL: [Depth; 6] = [
+    pub const ALL: [Depth; 7] = [
         Depth::FIRST,
         Depth::Twins(1),
         Depth::Twins(3),
         Depth::Twins(9),
+        Depth::ToSources,
         Depth::ToCounters,
         Depth::Whole,
     ];
@@ -227,7 +231,12 @@ impl Walk<'_> {
     fn open_frontier(&mut self) {
         let input = &self.changes.sides[0];
         for twin in std::mem::take(&mut self.frontier) {
-            if input.is_counter(twin) && self.slice.depth != Depth::Whole {
+            let stays_cut = match self.slice.depth {
+                Depth::Whole => false,
+                Depth::ToCounters => input.is_counter(twin),
+                _ => self.changes.is_source(twin),
+            };
+            if stays_cut {
                 continue;
             }
             self.slice.cut.remove(twin);

@@ -12,6 +12,8 @@ use crate::semantics::term::{Id, Op, Term, mix};
 const MAX_TERMS: u32 = 160;
 /// See [`Limit::steps`](crate::semantics::prove::Limit::steps).
 const STEPS_PER_PROOF: u64 = 20_000;
+/// The same for a claim that has failed at the first depth.
+const STEPS_PER_DOUBT: u64 = 400_000;
 
 /// A claim that has failed needs the solver most, as trials seldom steer values through many definitions.
 const SHARE_OF_DOUBTS: u64 = 8;
@@ -46,13 +48,17 @@ impl Prover {
         let Some(hash) = hashes.reduce(|a, b| Some(mix(a?, b?))).flatten() else {
             return Attempt::Open;
         };
+        let steps = match depth {
+            Depth::FIRST => STEPS_PER_PROOF,
+            _ => STEPS_PER_DOUBT,
+        };
         let terms_left = &mut self.terms_left[usize::from(depth != Depth::FIRST)];
         match self.known.get(&hash) {
             Some(true) => return Attempt::Proved,
             None if *terms_left >= shape.size.into() => *terms_left -= u64::from(shape.size),
             _ => return Attempt::Open,
         }
-        let is_proved = match prove::prove_value(was, is, &shape.inputs, STEPS_PER_PROOF) {
+        let is_proved = match prove::prove_value(was, is, &shape.inputs, steps) {
             Proof::Holds => true,
             Proof::Open(_) => false,
             Proof::Doubtful(inputs) => return Attempt::Refuted(inputs),

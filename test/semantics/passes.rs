@@ -219,22 +219,3 @@ fn a_fault_that_needs_two_loaded_values_to_be_equal_is_found() {
         G_STORE %0, %11 :: (store (s32)); %16:_(s1) = G_ICMP intpred(ult), %11, %15; $r4 = COPY %16";
     assert_differs(verdict(Promise::Values, body, ("ult", "ule")), "G_ICMP");
 }
-
-#[test]
-fn a_branch_may_skip_a_block_only_for_where_that_would_lead() {
-    let body = |target: u32, inputs: &str| {
-        hidden(&format!(
-            "successors: %bb.3, %bb.{target}; %10:_(s1) = G_TRUNC %0; %11:_(s1) = G_CONSTANT i1 true; G_BRCOND %10, %bb.{target};
-            bb.3:; successors: %bb.4; %12:_(s1) = G_ICMP intpred(ult), %0, %1;
-            bb.4:; successors: %bb.2, %bb.5; %13:_(s1) = G_PHI {inputs} %12, %bb.3; G_BRCOND %13, %bb.2;
-            bb.5:; successors: %bb.2; $r0 = COPY %1"
-        ))
-    };
-    let skipping_to = |target| [body(4, "%11, %bb.1,"), body(target, "")];
-    assert_tested(audit(Promise::Numbers, &skipping_to(2)).report.verdict);
-    let verdict = audit(Promise::Numbers, &skipping_to(5)).report.verdict;
-    assert!(
-        verdict.to_string().contains("it is not plain that it goes"),
-        "{verdict}"
-    );
-}

@@ -8,8 +8,7 @@
 //!
 //! That is too much freedom where the pass knew something of a twin. A claim that fails is tried again at the next
 //! [`Depth`], with more definitions behind it. At the last, every value is what some path through the blocks gives it.
-//! No pass that is checked so learns anything from the conditions of branches, so any path will do. One that changes
-//! [`edges`] has a check of its own.
+//! No pass of gmir's learns anything from the conditions of branches, so any path will do.
 //!
 //! A twin may really differ, in bits that no user reads. It then stops being a twin, and its users make new claims.
 //! So only an effect that differs is a fault, unless the pass [promises](Promise) to keep each value.
@@ -19,7 +18,6 @@
 mod changes;
 mod cuts;
 mod describe;
-mod edges;
 mod proofs;
 mod round;
 mod side;
@@ -94,9 +92,6 @@ pub(super) fn check(
     promise: Promise,
     prover: &mut Prover,
 ) -> Findings {
-    if edges::are_rewired(functions) {
-        return edges::check(functions);
-    }
     let mut check_choice = |choice| {
         let changes = Changes::new(functions, promise);
         let claims = changes.claims();

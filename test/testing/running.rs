@@ -197,8 +197,13 @@ fn checks_that_no_run_line_uses_get_a_warning() {
 }
 
 /// Runs a test whose command has started a process of its own, and sees that `stop` leaves neither that nor any file.
+/// `hangups` is the flag of `env` that says what SIGHUP does at first.
 #[cfg(target_os = "linux")]
-fn leaves_nothing(timeout: &str, stop: impl Fn(&std::process::Child)) -> std::process::ExitStatus {
+fn leaves_nothing(
+    hangups: &str,
+    timeout: &str,
+    stop: impl Fn(&std::process::Child),
+) -> std::process::ExitStatus {
     use std::time::Duration;
     let wait_until = |is_done: &dyn Fn() -> bool| {
         let waited = (0..1000).find(|_| {
@@ -210,8 +215,8 @@ fn leaves_nothing(timeout: &str, stop: impl Fn(&std::process::Child)) -> std::pr
     let text = "RUN: touch %t\nRUN: sh -c 'sleep 600 & echo $! > \"$0\"; wait' %S/pid";
     let suite = Suite::of(&[("a.test", text), ("pid", "")]);
     let scratch = folder(&[]);
-    let mut gmir = std::process::Command::new(GMIR)
-        .args(["test", "a.test", "--timeout", timeout])
+    let mut gmir = std::process::Command::new("env")
+        .args([hangups, GMIR, "test", "a.test", "--timeout", timeout])
         .current_dir(suite.0.path())
         .env("TMPDIR", scratch.path())
         .stdout(std::process::Stdio::null())
@@ -232,11 +237,14 @@ fn leaves_nothing(timeout: &str, stop: impl Fn(&std::process::Child)) -> std::pr
 fn a_timeout_or_an_interrupt_leaves_no_process_and_no_file() {
     use rustix::process::{Pid, Signal, kill_process};
     use std::os::unix::process::ExitStatusExt;
-    assert_eq!(leaves_nothing("3", |_| {}).code(), Some(1));
-    for signal in [Signal::INT, Signal::TERM] {
-        let status = leaves_nothing("0", |gmir| {
-            kill_process(Pid::from_child(gmir), signal).unwrap()
-        });
+    let send = |signal| {
+        move |gmir: &std::process::Child| kill_process(Pid::from_child(gmir), signal).unwrap()
+    };
+    // As under `nohup`, the test runs on until its time is up.
+    let status = leaves_nothing("--ignore-signal=HUP", "3", send(Signal::HUP));
+    assert_eq!(status.code(), Some(1));
+    for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
+        let status = leaves_nothing("--default-signal=HUP", "0", send(signal));
         assert_eq!(status.signal(), Some(signal.as_raw()));
     }
 }

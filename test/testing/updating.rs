@@ -1,6 +1,6 @@
 //! `gmir update-checks` on gmir's own tests.
 
-use crate::support::{GMIR, folder, run, run_in};
+use crate::support::{GMIR, folder, has, run, run_in};
 use crate::{Suite, assert_has, with_runs};
 
 #[test]
@@ -75,4 +75,30 @@ fn the_first_update_says_which_checks_it_replaces() {
     let ran = suite.gmir("update-checks a.mir");
     assert_has(&ran.err, &["a.mir:1: checks written by hand"]);
     assert!(!suite.adopt("a.mir").contains("G_MUL"));
+}
+
+#[test]
+fn a_function_of_ir_gets_checks_whatever_its_name_or_else_a_warning() {
+    if !has(&["llc-22"]) {
+        return;
+    }
+    let names = [
+        r#""gr\C3\B6\C3\9Fe""#,
+        r#""a\22:b\\c d""#,
+        r#""\01raw""#,
+        r#""a;b""#,
+        r#""two\0Alines""#,
+    ];
+    let define = |name: &str| format!("define i32 @{name}(i32 %x) {{\n  ret i32 %x\n}}\n");
+    for flags in ["", "-global-isel -stop-after=irtranslator"] {
+        let run = format!("; RUN: llc-22 -mtriple=x86_64 {flags} %s -o - | FileCheck %s\n");
+        let text = run + &define("0") + &names.map(define).concat();
+        let suite = Suite::of(&[("a.ll", &text)]);
+        let warnings = suite.gmir("update-checks a.ll").err;
+        assert_has(&warnings, &["a.ll:2: no RUN line prints a function"]);
+        let updated = suite.adopt("a.ll");
+        for name in names {
+            assert_has(&updated, &[&format!("@{name}(i32 %x) {{\n; CHECK-LABEL: ")]);
+        }
+    }
 }

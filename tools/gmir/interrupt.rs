@@ -1,9 +1,9 @@
-//! Puts off Ctrl-C until the commands that a subcommand started have been ended, and its files removed.
+//! Puts off Ctrl-C and its like until the commands that a subcommand started have been ended, and its files removed.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 #[derive(Default)]
 pub struct Interrupt {
@@ -14,7 +14,8 @@ pub struct Interrupt {
 impl Interrupt {
     pub fn catch() -> Result<Interrupt, String> {
         let interrupt = Interrupt::default();
-        for signal in [SIGINT, SIGTERM] {
+        let hangup = (!ignores_hangups()).then_some(SIGHUP);
+        for signal in [SIGINT, SIGTERM].into_iter().chain(hangup) {
             // The number is stored first, so it is there once the flag is seen.
             signal_hook::flag::register_usize(signal, interrupt.signal.clone(), signal as usize)
                 .and_then(|_| signal_hook::flag::register(signal, interrupt.flag()))
@@ -37,5 +38,15 @@ impl Interrupt {
             let signal = self.signal.load(Ordering::SeqCst) as i32;
             _ = signal_hook::low_level::emulate_default_handler(signal);
         }
+    }
+}
+
+/// As under `nohup`, whose wish a handler would undo.
+fn ignores_hangups() -> bool {
+    // SAFETY: all zeros are a valid `sigaction`. Given no new action, the call only fills in the present one.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(SIGHUP, std::ptr::null(), &raw mut action);
+        action.sa_sigaction == libc::SIG_IGN
     }
 }

@@ -162,6 +162,13 @@ impl Collector<'_, '_> {
     }
 }
 
+impl Runs {
+    pub fn prints(&self, function: &str) -> bool {
+        let mut runs = self.checked.iter();
+        runs.any(|run| run.functions.contains_key(function))
+    }
+}
+
 impl CheckedRun {
     /// True once at most.
     pub fn can_take_prefix(&self) -> bool {

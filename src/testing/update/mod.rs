@@ -21,6 +21,7 @@ use super::{Error, Runner, lint};
 use crate::driver::OutputFile;
 use crate::filecheck::Checks;
 use collect::{CheckedRun, Runs};
+use outline::Language;
 use rewrite::{Author, Fault, Keep, Rewriter};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -72,6 +73,7 @@ impl Runner {
         let text = with_line_feeds(body).into_owned();
         let runs = collect::runs(&plan, &mut session, test, &text)?;
         if !runs.checked.is_empty() {
+            update.warn_of_unprinted_functions(&text, &runs);
             let new = update.settle(text, runs)?;
             update.new = mark + &new.replace('\n', line_end);
             update.has_checked_runs = true;
@@ -101,8 +103,8 @@ impl Update {
         &self.new
     }
 
-    /// Each as `FILE:LINE: MESSAGE`: RUN lines that were skipped or got a prefix, and checks that have no effect or
-    /// were replaced though a person wrote them.
+    /// Each as `FILE:LINE: MESSAGE`: RUN lines that were skipped or got a prefix, functions that get no checks, and
+    /// checks that have no effect or were replaced though a person wrote them.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -131,6 +133,20 @@ impl Update {
     fn warn(&mut self, line: usize, message: &str) {
         let path = self.path.display();
         self.warnings.push(format!("{path}:{line}: {message}"));
+    }
+
+    /// LLVM drops some functions of IR, and prints others under names of its own. The test would pass without them.
+    fn warn_of_unprinted_functions(&mut self, text: &str, runs: &Runs) {
+        if Language::of(&self.path) != Language::Ir {
+            return;
+        }
+        let lines: Vec<&str> = text.lines().collect();
+        for function in Language::Ir.functions(&lines) {
+            if !runs.prints(&function.name) {
+                let message = "no RUN line prints a function of this name, so it gets no checks";
+                self.warn(function.name_line + 1, message);
+            }
+        }
     }
 
     /// Finds a text that passes, and that changes as little of what people wrote as it can.

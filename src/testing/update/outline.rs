@@ -4,6 +4,8 @@
 use std::ops::Range;
 use std::path::Path;
 
+use crate::mir::ir_tokens;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Language {
     Mir,
@@ -12,7 +14,7 @@ pub(super) enum Language {
 
 /// Each number is the index of a line.
 pub(super) struct Function {
-    /// Without quotes.
+    /// Without quotes and escapes.
     pub name: String,
     /// The line with `name:` or `define`.
     pub name_line: usize,
@@ -59,10 +61,10 @@ fn ir_function(lines: &[&str], name_line: usize) -> Option<Function> {
         .strip_prefix("define ")?
         .split_once('@')?;
     let name = match symbol.strip_prefix('"') {
-        Some(quoted) => quoted.split('"').next()?,
+        Some(quoted) => &symbol[..quoted.find('"')? + 2],
         None => symbol.split('(').next()?.trim(),
     };
-    let code = |index: usize| lines[index].split(';').next().unwrap_or_default().trim();
+    let code = |index: usize| without_comment(lines[index]).trim();
     let opens_or_closes = |&index: &usize| code(index).ends_with(['{', '}']);
     // The parameters may take several lines.
     let brace = (name_line..lines.len()).find(opens_or_closes)?;
@@ -75,11 +77,21 @@ fn ir_function(lines: &[&str], name_line: usize) -> Option<Function> {
         body = brace + 1..end;
     }
     Some(Function {
-        name: name.to_owned(),
+        name: ir_tokens::unquote(name),
         name_line,
         body,
         whole: name_line..end + 1,
     })
+}
+
+/// A line of IR up to its comment. A string may hold `;`, but never a quote.
+fn without_comment(line: &str) -> &str {
+    let mut is_quoted = false;
+    let starts_comment = |c: char| {
+        is_quoted ^= c == '"';
+        c == ';' && !is_quoted
+    };
+    &line[..line.find(starts_comment).unwrap_or(line.len())]
 }
 
 fn machine_functions(lines: &[&str]) -> Vec<Function> {

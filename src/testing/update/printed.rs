@@ -96,29 +96,47 @@ fn assembled_functions(lines: &[&str], names: &HashSet<&str>) -> HashMap<String,
 }
 
 /// The label with its colon and the function's name, if `line` starts one of `names`.
-fn function_label<'a>(line: &'a str, names: &HashSet<&str>) -> Option<(&'a str, &'a str)> {
-    let length = match line.strip_prefix('"') {
-        Some(quoted) => quoted.find("\":")? + 2,
-        None => line.find(':')?,
-    };
-    let (label, after) = line.split_at(length + 1);
+fn function_label<'a, 'n>(line: &'a str, names: &HashSet<&'n str>) -> Option<(&'a str, &'n str)> {
+    let (symbol, rest) = leading_symbol(line)?;
+    let after = rest.strip_prefix(':')?;
     // A diagnostic such as `f: error` has the same start.
     let is_comment = after.trim_start().starts_with([';', '#', '/', '@']);
     if !is_comment && !after.trim().is_empty() {
         return None;
     }
-    let symbol = line[..length].trim_matches('"');
-    // Mach-O puts an underscore before each name, and ELF `.L` before a private one.
+    // Mach-O puts an underscore before each name, and ELF `.L` before a private one. `\01` in IR asks for neither.
+    let verbatim = format!("\u{1}{symbol}");
     let spellings = [
-        Some(symbol),
+        Some(symbol.as_str()),
+        Some(verbatim.as_str()),
         symbol.strip_prefix('_'),
         symbol.strip_prefix(".L"),
     ];
     let name = spellings
         .into_iter()
         .flatten()
-        .find(|it| names.contains(it))?;
-    Some((label, name))
+        .find_map(|it| names.get(it))?;
+    Some((&line[..line.len() - after.len()], name))
+}
+
+/// The symbol that a line of assembly starts with, without quotes and escapes, and what follows it.
+fn leading_symbol(line: &str) -> Option<(String, &str)> {
+    let Some(quoted) = line.strip_prefix('"') else {
+        let (symbol, rest) = line.split_at(line.find(':')?);
+        return Some((symbol.to_owned(), rest));
+    };
+    let mut symbol = String::new();
+    let mut chars = quoted.chars();
+    loop {
+        match chars.next()? {
+            '"' => return Some((symbol, chars.as_str())),
+            '\\' => symbol.push(match chars.next()? {
+                'n' => '\n',
+                escaped => escaped,
+            }),
+            plain => symbol.push(plain),
+        }
+    }
 }
 
 fn ends_function(line: &str) -> bool {

@@ -124,8 +124,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn is_printed(&self, function: &Function) -> bool {
-        let mut runs = self.runs.checked.iter();
-        runs.any(|run| run.functions.contains_key(&function.name))
+        self.runs.prints(&function.name)
     }
 
     fn needs_a_check(&self, prefix: &Prefix) -> bool {

@@ -521,7 +521,7 @@ impl<'a> Writer<'a> {
             Ptrtoint => self.pointer(),
             Fpext => ty.with_lane_bits((bits / 2).max(16)),
             Fptrunc => ty.with_lane_bits((bits * 2).min(64)),
-            Fldexp => ty.with_lane_bits(32),
+            Fldexp | Fpowi => ty.with_lane_bits(32),
             Anyext | Sext | Zext if args.iter().any(|arg| is_test(arg) || self.is_truth(arg)) => {
                 ty.with_lane_bits(1)
             }

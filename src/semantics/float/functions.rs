@@ -209,7 +209,8 @@ fn product(o: &Operands, result: f64, flags: Flags) -> Error {
     match o.x.mul_add(o.y, -rounded) {
         _ if !o.x.is_finite() || !o.y.is_finite() || o.x == 0.0 || o.y == 0.0 => Error::Exact,
         _ if rounded.is_infinite() => Error::Unbounded,
-        0.0 if rounded != 0.0 => Error::Exact,
+        // The error of a smaller product is too small for a double.
+        0.0 if rounded.abs() >= f64::MIN_POSITIVE / f64::EPSILON => Error::Exact,
         _ => ulps(o, result, 1.0),
     }
 }

@@ -67,7 +67,9 @@ impl<'a> Audit<'a> {
     /// Checks what the pass named `pass` has made of the function that was last seen.
     pub fn check_pass(&mut self, pass: &str, promise: Promise, output: &Function) {
         let input = self.stages.last().map_or(&self.input, |it| &it.output);
-        if self.fault.is_some() || have_one_body(input, output) {
+        // Some instructions are wrong only once they count as legal.
+        let is_as_legal = input.header().legalized == output.header().legalized;
+        if self.fault.is_some() || is_as_legal && have_one_body(input, output) {
             return;
         }
         let functions = [input, output];

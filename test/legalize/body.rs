@@ -125,7 +125,7 @@ impl Body {
 
     pub fn function(&self, name: &str) -> String {
         format!(
-            "---\nname: {name}\ntracksRegLiveness: true\nbody: |\n  bb.0:\n    liveins: $vgpr0_vgpr1, $vgpr2_vgpr3, $vgpr4\n    \
+            "---\nname: {name}\ntracksRegLiveness: true\nbody: |\n  bb.0:\n    liveins: $vgpr0_vgpr1, $vgpr2_vgpr3, $vgpr4, $sgpr32\n    \
              %inputs:_(p1) = COPY $vgpr0_vgpr1\n    %outputs:_(p1) = COPY $vgpr2_vgpr3\n{}    S_ENDPGM 0\n...\n",
             self.lines
         )

@@ -69,7 +69,15 @@ fn opencl_kernels_become_code_objects_with_llcs_descriptors() {
         let ir = compile(&format!("-mcpu={cpu} {level}"));
         let flags = format!("{HSA} -mcpu={cpu} {}", &level[..3]);
         let mir = translate(&flags, &ir);
-        let theirs = run("llc-22", &format!("{flags} -o -"), &ir).ok();
+        // From text, llc does not print callees first, and so leaves sizes as expressions.
+        let selected = run(
+            "llc-22",
+            &format!("{flags} -stop-before=finalize-isel -o -"),
+            &ir,
+        )
+        .ok();
+        let resume = format!("{flags} -x mir -start-before=finalize-isel -o -");
+        let theirs = run("llc-22", &resume, selected).ok();
         for passes in [NEEDED_PASSES, ALL_PASSES] {
             let legal = run(
                 LLC,

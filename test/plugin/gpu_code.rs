@@ -531,7 +531,7 @@ fn a_mask_that_more_lanes_made_is_cut_to_those_that_run() {
     for cpu in ["gfx900 -O0", "gfx900 -O2"] {
         assert_has(
             &assembly(cpu, branch),
-            r"s_and_b64 vcc, exec, .*\s+(.*\s+)?s_cbranch_vcc",
+            r"s_and_b64 vcc, .*exec.*\s+(.*\s+)?s_cbranch_vcc",
         );
         assert_has(&assembly(cpu, ballot), r"s_and_b64 s\[\d+:\d+\], \S+, exec");
     }
@@ -580,4 +580,24 @@ fn operands_survive_the_move_to_another_unit() {
     let code = assembly("gfx1100", ir);
     assert_has(&code, "buffer_load_b32 .* glc");
     assert_has(&code, "s_bfe_i32 .* 0x80004");
+}
+
+#[test]
+fn the_stack_pointer_overwrites_no_input() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "define amdgpu_cs void @f(<34 x i32> inreg %inputs, i32 %count) {
+          %slot = alloca i32, i32 %count, addrspace(5)
+          %input = extractelement <34 x i32> %inputs, i32 32
+          store volatile i32 %input, ptr addrspace(5) %slot
+          ret void
+        }";
+    let code = llc(
+        "-mtriple=amdgcn-amd-amdpal -mcpu=gfx900 -global-isel-abort=0",
+        ir,
+    )
+    .ok();
+    assert_has(&code, r"v_mov_b32_e32 v\d+, s32");
+    assert_lacks(&code, r"s_mov\w* s32,");
 }

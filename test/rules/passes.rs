@@ -5,7 +5,12 @@ use gmir::{Backend, Pipeline};
 
 use crate::support::{LLC, amdgpu, function, run};
 
-const FIRST: [&str; 2] = ["first/box-floats", "first/extend-arguments"];
+const FIRST: [&str; 4] = [
+    "first/box-floats",
+    "first/extend-arguments",
+    "first/check-frozen-branches",
+    "first/check-stack-pointer",
+];
 
 fn chosen(names: &[&str]) -> Vec<String> {
     let pipeline = amdgpu("gfx900").with_passes(names).unwrap();
@@ -15,9 +20,10 @@ fn chosen(names: &[&str]) -> Vec<String> {
 #[test]
 fn a_stage_brings_first_and_last_and_a_pass_runs_alone() {
     let own = "postlegalizer-combiner/combine";
+    let stage = ["postlegalizer-combiner/thread-branches", own];
     assert_eq!(
         chosen(&["postlegalizer-combiner"]),
-        [FIRST[0], FIRST[1], own]
+        [&FIRST[..], &stage].concat()
     );
     assert_eq!(chosen(&["combine"]), ["prelegalizer-combiner/combine"]);
     assert_eq!(chosen(&[own]), [own]);

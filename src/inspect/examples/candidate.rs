@@ -462,6 +462,7 @@ impl<'a> Writer<'a> {
             || opcode == Intrinsic
             || (gives_float && matches!(opcode, Select | BuildVector));
         let second = self.second_type(opcode, ty, args);
+        let second_is_float = takes_floats && !matches!(opcode, Select | Fpowi | Fldexp);
         let mut operands = Vec::new();
         if let Operator::Intrinsic(name) = operator {
             operands.push(format!("intrinsic(@{name})"));
@@ -469,10 +470,10 @@ impl<'a> Writer<'a> {
         for (index, arg) in args.iter().enumerate() {
             operands.push(match opcode.arg_slot(index) {
                 Some(Slot::Reg(1..) | Slot::Any) if let Some(stated) = self.mixed_type(arg) => {
-                    self.node(arg, stated, takes_floats && opcode != Select)
+                    self.node(arg, stated, second_is_float)
                 }
                 Some(Slot::Reg(0) | Slot::Any) => self.node(arg, ty, takes_floats),
-                Some(Slot::Reg(_)) => self.node(arg, second, takes_floats && opcode != Select),
+                Some(Slot::Reg(_)) => self.node(arg, second, second_is_float),
                 Some(Slot::Block) => format!("%bb.{TAKEN}"),
                 _ => self.node(arg, Ty::NONE, takes_floats),
             });

@@ -4,11 +4,13 @@
 //! one lane. With flat scratch, both count a lane's.
 
 use super::Supports;
+use super::abi::Abi;
 use super::inputs::abi;
 use super::wave::Wave;
-use crate::legalize::{Builder, Op};
+use crate::legalize::{Builder, Op, Refusal};
 use crate::mir::Opcode::*;
-use crate::mir::{Flags, Operand, Ty, name};
+use crate::mir::{Editor, Flags, Inst, Operand, Ty, name};
+use crate::pipeline::Context;
 use crate::rules::Subtarget;
 
 /// The register is a pointer shifted left by this many bits.
@@ -49,4 +51,31 @@ pub(super) fn restore(b: &mut Builder, op: &Op) {
     let scaled = b.shl_imm(scalar, scaling(b.subtarget()));
     let register = stack_pointer(b);
     b.copy(register, scaled);
+}
+
+/// A shader's inputs may reach as far as the register that is otherwise the stack pointer. SelectionDAG then takes another,
+/// but after GlobalISel the prologue overwrites the input.
+pub(super) fn check_pointer_is_free(editor: &mut Editor, context: &Context) -> Result<(), Refusal> {
+    let (module, function) = (context.module, &**editor);
+    let mut inputs = function
+        .layout()
+        .iter()
+        .take(1)
+        .flat_map(|&entry| function.block_live_ins(entry));
+    if !inputs.any(|it| it == name!("sgpr32")) || !(Abi { module, function }).is_entry() {
+        return Ok(());
+    }
+    let needs_pointer = |&inst: &Inst| {
+        matches!(
+            function.opcode(inst),
+            DynStackalloc | Stacksave | Stackrestore
+        ) || function.inst(inst).name == name!("ADJCALLSTACKUP")
+    };
+    match function.insts().find(needs_pointer) {
+        Some(inst) => Err(Refusal::stated(
+            inst,
+            "an input lies in the register of the stack pointer",
+        )),
+        None => Ok(()),
+    }
 }

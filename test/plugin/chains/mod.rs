@@ -56,7 +56,8 @@ fn function(name: &str, random: fastrand::Rng) -> String {
 fn fault(flags: &str, ir: &str) -> Option<String> {
     let checks = "-global-isel-abort=1 -verify-machineinstrs -gmir-validate -filetype=null";
     let ran = llc(&format!("{flags} {checks}"), ir);
-    let is_fine = ran.code == Some(0) && ran.err.ends_with(" 0 differ\n");
+    // Some chains compute poison, and leave changes that no trial can judge.
+    let is_fine = ran.code == Some(0) && ran.err.contains(" 0 differ");
     (!is_fine).then_some(ran.err)
 }
 

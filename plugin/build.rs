@@ -4,6 +4,10 @@ use std::process::Command;
 
 const SOURCES: &[&str] = &[
     "cpp/Admission.cpp",
+    "cpp/Bfloat.cpp",
+    "cpp/BfloatArithmetic.cpp",
+    "cpp/BfloatTwins.cpp",
+    "cpp/Draft.cpp",
     "cpp/Flags.cpp",
     "cpp/Lines.cpp",
     "cpp/Linking.cpp",

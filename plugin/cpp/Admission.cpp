@@ -2,6 +2,7 @@
 // lists them; the rules alone say which are taken.
 
 #include "Admission.h"
+#include "Bfloat.h"
 
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
@@ -90,8 +91,7 @@ const VariadicUses &Admission::variadicUses(const MachineFunction &Function) {
 Verdict Admission::judge(const MachineFunction &Function) {
   Judged = &Function.getFunction();
   Variadic = {};
-  MF = &Function;
-  Known = &BySubtarget[&MF->getSubtarget()];
+  turnTo(Function);
   UsesStack.reset();
 
   Verdict All = remembered(Topic::Setting, 0, [&] { return judgeSetting(); });
@@ -106,6 +106,47 @@ Verdict Admission::judge(const MachineFunction &Function) {
     All += One;
   }
   return All;
+}
+
+bool Admission::takes(const MachineFunction &Function, const char *Operation) {
+  turnTo(Function);
+  return judgeOperation(Operation).Refusal.empty();
+}
+
+bool Admission::takesAsTwin(const MachineFunction &Function, Intrinsic::ID Id) {
+  turnTo(Function);
+  const Verdict Found = remembered(Topic::Twin, Id, [&] {
+    return ask(Need::Operation, "as_twin=" + Intrinsic::getBaseName(Id));
+  });
+  return Found.Refusal.empty();
+}
+
+Verdict Admission::judgeBfloat(const MachineFunction &Function) {
+  turnTo(Function);
+  for (const Instruction &Inst : instructions(MF->getFunction())) {
+    if (!bfloat::isIn(Inst) || bfloat::isArithmetic(Inst))
+      continue;
+    Verdict One;
+    const auto *Update = dyn_cast<AtomicRMWInst>(&Inst);
+    const auto *Call = dyn_cast<CallBase>(&Inst);
+    if (Update)
+      One = ask(Need::Operation,
+                "on_bfloat=atomicrmw " +
+                    AtomicRMWInst::getOperationName(Update->getOperation()));
+    else if (const Intrinsic::ID Id = Call ? Call->getIntrinsicID() : 0)
+      One = remembered(Topic::BfloatIntrinsic, Id, [&] {
+        return ask(Need::Operation, "on_bfloat=" + Intrinsic::getBaseName(Id));
+      });
+    One.Culprit = &Inst;
+    if (!One.Refusal.empty())
+      return One;
+  }
+  return {};
+}
+
+void Admission::turnTo(const MachineFunction &Function) {
+  MF = &Function;
+  Known = &BySubtarget[&MF->getSubtarget()];
 }
 
 Verdict Admission::remembered(Topic About, uintptr_t Subject,

@@ -55,6 +55,14 @@ public:
 
   Verdict judge(const llvm::MachineFunction &Function);
 
+  /// Whether the rules take an operation that the plugin could do without.
+  bool takes(const llvm::MachineFunction &Function, const char *Operation);
+  /// Whether the rules have this intrinsic selected as its twin for halves.
+  bool takesAsTwin(const llvm::MachineFunction &Function,
+                   llvm::Intrinsic::ID Id);
+  /// Judges what would be mistaken for work on halves, if `bfloat` were hidden.
+  Verdict judgeBfloat(const llvm::MachineFunction &Function);
+
   /// They are noted while the function is judged.
   const VariadicUses &variadicUses(const llvm::MachineFunction &Function);
 
@@ -69,6 +77,8 @@ private:
     ArgumentAttribute,
     Operation,
     Intrinsic,
+    BfloatIntrinsic,
+    Twin,
     Assembly,
     Argument,
     StackArgument,
@@ -77,6 +87,7 @@ private:
     Member
   };
 
+  void turnTo(const llvm::MachineFunction &Function);
   Verdict remembered(Topic About, uintptr_t Subject,
                      llvm::function_ref<Verdict()> Judge);
   Verdict ask(bridge::Need Need, const llvm::Twine &Name);

@@ -8,6 +8,7 @@
 // go of it.
 
 #include "Admission.h"
+#include "Bfloat.h"
 #include "Convert.h"
 #include "Flags.h"
 #include "Linking.h"
@@ -15,7 +16,10 @@
 #include "Takeover.h"
 #include "Variables.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/Statistic.h"
+#include "llvm/Analysis/OptimizationRemarkEmitter.h"
+#include "llvm/CodeGen/GlobalISel/CSEInfo.h"
 #include "llvm/CodeGen/GlobalISel/GISelChangeObserver.h"
 #include "llvm/CodeGen/GlobalISel/IRTranslator.h"
 #include "llvm/CodeGen/GlobalISel/InstructionSelect.h"
@@ -26,6 +30,8 @@
 #include "llvm/CodeGen/GlobalISel/Utils.h"
 #include "llvm/CodeGen/StackProtector.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/LegacyPassManagers.h"
 #include "llvm/IR/Module.h"
@@ -91,12 +97,17 @@ public:
   bool doInitialization(Module &Loaded) override;
   bool doFinalization(Module &) override;
 
-  /// Keeps LLVM's passes out of the pipeline if gmir does all their work, and
-  /// tells whether it does.
+  /// Puts `Translate` in the translator's place. Keeps LLVM's passes out of the
+  /// pipeline if gmir does all their work, and tells whether it does.
   bool takeOver(TargetPassConfig &Config);
   /// Opens the session, unless it is open or has failed to.
   void open();
+  /// Hides `bfloat` from the translator, if the function has any and the rules
+  /// take it. It may refuse the function.
+  void prepare(MachineFunction &Function, std::optional<Draft> &Changes);
   void admit(MachineFunction &Function);
+  /// Mends what the selector made of a function that `prepare` changed.
+  void finish(MachineFunction &Function);
   bridge::Outcome run(MachineFunction &Function);
   void hold(MachineFunction &Function);
   void release(MachineFunction &Function);
@@ -139,7 +150,9 @@ private:
   void refuse(StringRef Message, const DiagnosticLocation &Location) {
     Teller.refuse(*MF, Message, Location);
   }
+  void refuse(const Verdict &Found);
   bridge::Options options();
+  bool doesAllWork();
   Pass *standIn(Pass *Offered, StringRef Name);
   bridge::Input read();
   void handOver(MachineInstr &Inst);
@@ -152,7 +165,11 @@ private:
   bridge::Plan *Plan = nullptr;
   /// LLVM's legalizer can be validated only if it is left some work.
   bool LeavesAll = Passes.empty() && is_contained(ValidateLlvm, "legalizer");
-  std::optional<Takeover> InPlaceOfAll;
+  std::optional<Takeover> Chooser;
+  bool InPlaceOfAll = false;
+  /// What `prepare` did to the function in hand.
+  bool HidesBfloat = false;
+  SmallSetVector<Intrinsic::ID, 4> Twinned;
   const std::string Disabled = join(Disable, ",");
   /// There is one as long as there is a session.
   std::unique_ptr<Admission> Door;
@@ -238,6 +255,14 @@ bridge::Options State::options() {
 }
 
 bool State::takeOver(TargetPassConfig &Config) {
+  Chooser.emplace(Config, [this](Pass *Offered, StringRef Name) {
+    return standIn(Offered, Name);
+  });
+  InPlaceOfAll = doesAllWork();
+  return InPlaceOfAll;
+}
+
+bool State::doesAllWork() {
   const bridge::Options Options = options();
   Plan = bridge::gmir_plan(&Options);
   if (!bridge::gmir_reaches_selector(Plan))
@@ -248,9 +273,6 @@ bool State::takeOver(TargetPassConfig &Config) {
     bridge::gmir_drop_plan(std::exchange(Plan, nullptr));
     return false;
   }
-  InPlaceOfAll.emplace(Config, [this](Pass *Offered, StringRef Name) {
-    return standIn(Offered, Name);
-  });
   return true;
 }
 
@@ -288,6 +310,51 @@ void State::open() {
     Door = std::make_unique<Admission>(*Session, PassNames);
 }
 
+void State::prepare(MachineFunction &Function, std::optional<Draft> &Changes) {
+  MF = &Function;
+  HidesBfloat = Door && HasSelector && serves(Function) && !LeavesAll &&
+                Passes != "none" && bfloat::isIn(Function.getFunction()) &&
+                Door->takes(Function, "bfloat");
+  if (!HidesBfloat)
+    return;
+  const Verdict Found = Door->judgeBfloat(Function);
+  if (!Found.Refusal.empty())
+    return refuse(Found);
+  Changes.emplace(IR->getContext());
+  Twinned.clear();
+  for (Instruction &Inst :
+       make_early_inc_range(instructions(Function.getFunction()))) {
+    auto *Call = dyn_cast<IntrinsicInst>(&Inst);
+    if (Call && bfloat::isIn(Inst) &&
+        Door->takesAsTwin(Function, Call->getIntrinsicID()) &&
+        bfloat::canCallTwin(*Call)) {
+      Twinned.insert(Call->getIntrinsicID());
+      bfloat::callTwin(*Changes, *Call);
+    }
+  }
+  bfloat::hide(*Changes, Function, Door->takes(Function, "round_bfloat_pairs"));
+}
+
+void State::finish(MachineFunction &Function) {
+  MF = &Function;
+  if (!HidesBfloat || Function.getProperties().hasFailedISel())
+    return;
+  auto Restore = [&](Intrinsic::ID Id) {
+    return bfloat::restoreIntrinsic(Function, Id);
+  };
+  if (!bfloat::restoreAtomicSums(Function) || !all_of(Twinned, Restore))
+    refuse("gmir: an operation on `bfloat` cannot be told from its twin for "
+           "halves",
+           Function.getFunction().getSubprogram());
+}
+
+void State::refuse(const Verdict &Found) {
+  const bool IsLocated = Found.Culprit && Found.Culprit->getDebugLoc();
+  refuse(Found.Refusal,
+         IsLocated ? DiagnosticLocation(Found.Culprit->getDebugLoc())
+                   : DiagnosticLocation(MF->getFunction().getSubprogram()));
+}
+
 void State::admit(MachineFunction &Function) {
   MF = &Function;
   Without = 0;
@@ -297,12 +364,8 @@ void State::admit(MachineFunction &Function) {
   if (!isWanted(Source))
     return refuse("gmir: `-gmir-only` leaves it out", Source.getSubprogram());
   const Verdict Found = Door->judge(Function);
-  if (!Found.Refusal.empty()) {
-    const bool IsLocated = Found.Culprit && Found.Culprit->getDebugLoc();
-    return refuse(Found.Refusal,
-                  IsLocated ? DiagnosticLocation(Found.Culprit->getDebugLoc())
-                            : DiagnosticLocation(Source.getSubprogram()));
-  }
+  if (!Found.Refusal.empty())
+    return refuse(Found);
   Without = Found.Without;
   // Only SelectionDAG notes this. Without it, spill slots are shared across a
   // call of `setjmp`.
@@ -366,6 +429,23 @@ void State::report(bridge::Severity Severity, StringRef Message,
     return Remarks::tellUnchecked(*MF, Message, Location);
   refuse(Message, Location);
 }
+
+/// LLVM's translator, which may be shown a draft of the function.
+class Translate : public IRTranslator {
+public:
+  Translate(State &Shared, CodeGenOptLevel Level)
+      : IRTranslator(Level), Shared(Shared) {}
+
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    std::optional<Draft> Changes;
+    Shared.prepare(MF, Changes);
+    return !MF.getProperties().hasFailedISel() &&
+           IRTranslator::runOnMachineFunction(MF);
+  }
+
+private:
+  State &Shared;
+};
 
 /// What the plugin's machine passes share.
 class StatefulPass : public MachineFunctionPass {
@@ -462,6 +542,7 @@ public:
   bool runOnMachineFunction(MachineFunction &MF) override {
     if (!Shared)
       return false;
+    Shared->finish(MF);
     if (auto Source = Shared->Sources.extract(&MF.getFunction()))
       Source.mapped().afterSelector(MF);
     Shared->Teller.conclude(MF);
@@ -599,7 +680,9 @@ const RegisterPass<Probe> RegisteredProbe("gmir-probe", "gmir: validate LLVM");
 /// gmir's pass stands where the legalizer would, or else the bank selector, so
 /// that `-start-after` and `-stop-before` can still name those.
 Pass *State::standIn(Pass *Offered, StringRef Name) {
-  if (Name == "irtranslator" || !is_contained(PassNames, Name))
+  if (Name == "irtranslator")
+    return new Translate(*this, Machine.getOptLevel());
+  if (!InPlaceOfAll || !is_contained(PassNames, Name))
     return Offered;
   const bool IsItsPlace =
       Name == "legalizer" || Name.ends_with("regbankselect");

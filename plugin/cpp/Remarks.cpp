@@ -131,6 +131,13 @@ void Remarks::close() {
                                /*RespectFilters=*/true);
 }
 
+/// A function may be given up before it has a block, and a remark needs one.
+/// The function is thrown away anyway.
+static void giveBlock(MachineFunction &MF) {
+  if (MF.empty())
+    MF.push_back(MF.CreateMachineBasicBlock());
+}
+
 void Remarks::refuse(MachineFunction &MF, StringRef Message,
                      const DiagnosticLocation &Location) {
   LLVMContext &Context = MF.getFunction().getContext();
@@ -151,6 +158,7 @@ void Remarks::refuse(MachineFunction &MF, StringRef Message,
     MF.getProperties().setFailedISel();
     return;
   }
+  giveBlock(MF);
   // This is how LLVM's legalizer fails. A fatal error shows no location.
   MachineOptimizationRemarkEmitter Emitter(MF, nullptr);
   MachineOptimizationRemarkMissed Remark("gisel-legalize", "GISelFailure",
@@ -182,10 +190,7 @@ void Remarks::tellFallback(MachineFunction &MF, StringRef Message,
   if (!IR)
     return;
   Told = &MF.getFunction();
-  // LLVM's translator may give up before it has made a block, and a remark
-  // needs one. The function is thrown away anyway.
-  if (MF.empty())
-    MF.push_back(MF.CreateMachineBasicBlock());
+  giveBlock(MF);
   const StringRef Reason = Message.split('\n').first;
   MachineOptimizationRemarkMissed Remark(PassName, "NotTaken", Location,
                                          &MF.front());

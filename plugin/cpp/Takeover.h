@@ -1,5 +1,4 @@
-// Keeps LLVM's passes between its translator and its selector out of the
-// pipeline, where gmir does all their work.
+// Keeps passes of LLVM's out of the pipeline, or puts others in their place.
 
 #ifndef GMIR_TAKEOVER_H
 #define GMIR_TAKEOVER_H

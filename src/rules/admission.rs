@@ -86,13 +86,20 @@ impl Line {
     /// A name with no value stands for all its values.
     fn names(&self, need: &str) -> bool {
         let bare = need.split_once('=').map_or(need, |(name, _)| name);
-        self.names.iter().any(|name| match name.split_once('*') {
-            Some((start, end)) => need
-                .strip_prefix(start)
-                .is_some_and(|rest| rest.ends_with(end)),
-            None => name == need || name == bare,
-        })
+        let is_named = |name: &String| name == bare || fits(name, need);
+        self.names.iter().any(is_named)
     }
+}
+
+/// Whether `text` is `pattern`, with any text for each `*`.
+fn fits(pattern: &str, text: &str) -> bool {
+    let Some((head, end)) = pattern.rsplit_once('*') else {
+        return pattern == text;
+    };
+    let mut pieces = head.split('*');
+    let rest = pieces.next().and_then(|start| text.strip_prefix(start));
+    rest.and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)))
+        .is_some_and(|rest| rest.ends_with(end))
 }
 
 impl Rules {

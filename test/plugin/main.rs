@@ -1,6 +1,7 @@
 //! The plugin inside llc, clang and lld. Build it first: `cargo build -p gmir-llvm`.
 
 mod admission;
+mod bfloat;
 mod builds;
 mod chains;
 mod debugging;

@@ -41,12 +41,15 @@ struct Sample {
 #[derive(Default)]
 struct Faults(BTreeMap<(FindingKind, Option<BankRuleId>), (Finding, usize)>);
 
-/// The findings and the lines of the summary. `None` if the rules have no banks.
+/// The findings, and the lines of the summary.
+type Outcome = (Vec<Finding>, Vec<String>);
+
+/// `None` if the rules have no banks.
 pub(super) fn check(
     pipeline: &Pipeline,
     families: &[Family],
     options: &CheckOptions,
-) -> Result<Option<(Vec<Finding>, Vec<String>)>, Error> {
+) -> Result<Option<Outcome>, Error> {
     let rules = pipeline.rules();
     let Some(banks) = rules.banks() else {
         return Ok(None);

@@ -204,7 +204,7 @@ impl<'g> Trials<'_, 'g> {
             let mask = bench.wave.map_or(1, |wave| 1 << random.u32(..wave.lanes));
             let mut sampler = Sampler::new(&demands, &mut random, style, None);
             let mut inputs = leaves.draw(&mut sampler, mask, &mut self.machine);
-            let is_as_written = leaves.set_as_written(&mut inputs, self.count % 3 != 0);
+            let is_as_written = leaves.set_as_written(&mut inputs, !self.count.is_multiple_of(3));
             inputs.load(&mut self.machine);
             let tour = Tour {
                 programs: self.programs,

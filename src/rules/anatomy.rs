@@ -112,6 +112,29 @@ impl Rules {
         names_in(&self.description.features)
     }
 
+    /// Those that decide the size of a word, a pointer or a lane mask, or the formats of floats.
+    pub(crate) fn layout_feature_names(&self) -> impl Iterator<Item = &str> {
+        let layout = self.description.layout_features();
+        let numbered = self.feature_names().enumerate();
+        numbered.filter_map(move |(index, name)| layout.contains(index as u8).then_some(name))
+    }
+
+    /// Those that the declarations read, other than those of the calling convention.
+    pub(crate) fn features_of_declarations(&self) -> Features {
+        let declared = &self.description;
+        let others = [
+            declared.is_big_endian.features(),
+            declared.data_layout.features(),
+            declared.long_double.features(),
+            declared.stack.features(),
+            declared.preferences.features(),
+            declared.renamed_functions.features(),
+        ];
+        others
+            .into_iter()
+            .fold(declared.layout_features(), Features::union)
+    }
+
     /// The features of `bits`, by their order of declaration, and all that they imply.
     pub(crate) fn features_from_bits(&self, bits: u128) -> Features {
         // Past the 128th, the bits are used again in the other order.

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::anatomy::one_line;
 use super::cursor::{Cursor, Parsed};
 use super::lexer::{Kind, Token, tokenize};
 use super::load::skip_item;
-use super::source::RuleFile;
+use super::source::{Location, RuleFile};
 
 /// `custom NAME(PARAMETERS) for TYPES if CONDITION`, as it is written.
 pub(crate) struct CustomRule<'a> {
@@ -19,7 +20,34 @@ pub(crate) struct CustomRule<'a> {
     pub condition: &'a str,
 }
 
+/// A `def` or a set.
+pub(crate) struct Definition<'a> {
+    pub name: &'a str,
+    /// With its keyword, on one line.
+    pub text: String,
+    pub location: Location<'a>,
+}
+
 impl RuleFile {
+    /// None for a file of rewrite rules.
+    pub(crate) fn definitions(&self) -> Vec<Definition<'_>> {
+        let mut found = Vec::new();
+        for keyword in ["def", "set"] {
+            _ = self.each_item(keyword, |cursor| {
+                let name = cursor.span();
+                let mut end = *cursor;
+                skip_item(&mut end)?;
+                found.push(Definition {
+                    name: &self.text()[name.start as usize..name.end as usize],
+                    text: format!("{keyword} {}", one_line(end.slice(end.since(name)))),
+                    location: self.location(name.start),
+                });
+                Ok(())
+            });
+        }
+        found
+    }
+
     /// The names that follow `keyword` where it starts an item.
     pub(crate) fn declared(&self, keyword: &str) -> Parsed<Vec<&str>> {
         let mut names = Vec::new();

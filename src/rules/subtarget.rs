@@ -1,6 +1,6 @@
 //! The subtarget that a triple, a CPU and `-mattr` choose from a target's description.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::description::{Description, Preference, Stack, names_in};
 use super::error::{RuleError, RuleErrorKind, nearest};
@@ -20,6 +20,8 @@ pub struct Subtarget {
     word: Ty,
     /// One bit for each [`Preference`].
     preferences: u16,
+    /// Only in a [watched](Self::watched) one.
+    features_asked: Option<Arc<Mutex<Features>>>,
 }
 
 /// What chooses a subtarget.
@@ -67,6 +69,7 @@ impl Subtarget {
             unknown_features,
             word: target.word(features),
             preferences,
+            features_asked: None,
         })
     }
 
@@ -78,7 +81,12 @@ impl Subtarget {
     /// Whether a feature is on. A name that the rules do not declare is an error, which suggests the nearest.
     pub fn feature(&self, name: &str) -> Result<bool, RuleError> {
         match self.description.feature(name) {
-            Some(index) => Ok(self.features.contains(index)),
+            Some(index) => {
+                if let Some(Ok(mut asked)) = self.features_asked.as_deref().map(Mutex::lock) {
+                    *asked = asked.with(index);
+                }
+                Ok(self.features.contains(index))
+            }
             None => {
                 let message = format!(
                     "the rules for {} declare no feature `{name}`",
@@ -88,6 +96,22 @@ impl Subtarget {
                 Err(RuleError::new(RuleErrorKind::UnknownName, message).suggesting(name, known))
             }
         }
+    }
+
+    /// A copy that notes which features a back end asks for by name.
+    pub(crate) fn watched(&self) -> Subtarget {
+        Subtarget {
+            features_asked: Some(Arc::default()),
+            ..self.clone()
+        }
+    }
+
+    /// Those that were noted since the last call.
+    pub(crate) fn take_features_asked(&self) -> Features {
+        let asked = self.features_asked.as_ref().and_then(|it| it.lock().ok());
+        asked
+            .map(|mut it| std::mem::take(&mut *it))
+            .unwrap_or_default()
     }
 
     /// The names of the features that are on.

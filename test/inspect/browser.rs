@@ -53,6 +53,34 @@ impl Browser {
         self.wait_for("location.protocol === 'file:' && document.readyState === 'complete'");
     }
 
+    /// Goes to another view of the page, as a link in it would.
+    pub fn show(&mut self, fields: &str) {
+        self.eval(&format!(
+            "window.isShown = false; addEventListener('hashchange', () => isShown = true); location.hash = {fields:?}"
+        ));
+        self.wait_for("window.isShown");
+    }
+
+    pub fn become_phone(&mut self) {
+        let screen = json!({ "width": 390, "height": 720, "deviceScaleFactor": 1, "mobile": true });
+        self.call("Emulation.setDeviceMetricsOverride", screen);
+    }
+
+    pub fn force_colours(&mut self) {
+        let media = json!({ "features": [{ "name": "forced-colors", "value": "active" }] });
+        self.call("Emulation.setEmulatedMedia", media);
+    }
+
+    /// Whether both ends of the element's diagonal are on the screen, with nothing over them.
+    #[track_caller]
+    pub fn sees(&mut self, selector: &str) -> bool {
+        true == self.eval(&format!(
+            "{{ const it = document.querySelector({selector:?}); const box = it.getBoundingClientRect();
+                [[box.left + 3, box.top + 3], [box.right - 3, box.bottom - 3]]
+                    .every((point) => it.contains(document.elementFromPoint(...point))) }}"
+        ))
+    }
+
     pub fn reload(&mut self) {
         self.eval("window.isOld = true");
         self.call("Page.reload", json!({}));
@@ -97,9 +125,11 @@ impl Browser {
         }
     }
 
-    /// Types into a control. A menu takes that as the start of an entry.
+    /// Types into a control. A menu takes that as the start of an entry, and a field in place of its text.
     pub fn type_into(&mut self, name: &str, text: &str) {
-        self.eval(&format!("document.querySelector('[name={name}]').focus()"));
+        self.eval(&format!(
+            "{{ const it = document.querySelector('[name={name}]'); it.focus(); it.select?.() }}"
+        ));
         for letter in text.chars() {
             self.call(
                 "Input.dispatchKeyEvent",

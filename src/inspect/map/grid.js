@@ -45,7 +45,7 @@ function drawLegend() {
     ...[...COLOURS].map(([kind, colour]) => item(swatch(colour), kind)),
     item(swatch(stripes(["legal", "lower"])), "striped: depends on more than this type"),
     item(swatch("none", "blank"), "blank: not a type of this opcode, or filtered out"),
-    item(swatch(COLOURS.get("legal"), "faded"), "faded: the same on both CPUs"),
+    item(swatch(COLOURS.get("legal"), "faded"), "faded: the same on both sides"),
   );
 }
 
@@ -91,9 +91,7 @@ function drawGrid(view) {
     element("thead", {}, element("tr", {}, element("th", {}), ...columns.map(heading))),
     element("tbody", {}, ...rows.map(line)),
   );
-  if (rows.length === 0) {
-    grid.createCaption().textContent = view.sides.length > 1 ? "No case differs." : "No case passes the filters.";
-  }
+  if (rows.length === 0) grid.createCaption().textContent = reasonForNoRows(view);
 }
 
 function markChosenCell(view) {
@@ -107,6 +105,9 @@ function markChosenCell(view) {
   cell.id = "chosen";
   cell.ariaSelected = true;
   grid.setAttribute("aria-activedescendant", cell.id);
+  // The headings stay in place, and their size depends on the names in them.
+  const corner = grid.tHead.rows[0].cells[0];
+  grid.parentElement.style.scrollPadding = `${corner.offsetHeight + 8}px 8px 8px ${corner.offsetWidth + 8}px`;
   cell.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 

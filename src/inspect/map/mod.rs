@@ -3,33 +3,38 @@
 //! The page has its data as JSON, in which most things are numbers into lists. A target has a few dozen sets of features
 //! for its many CPUs and triples, and a row has only one list of answers for all the sets that agree on it.
 
+mod choices;
+mod outcomes;
 mod rows;
+mod samples;
 
 use hashbrown::HashMap;
 use serde_json::{Value, json};
 
 use super::space::Space;
-use super::subtargets::{self, Family};
+use super::subtargets::{self, Family, Variant};
 use crate::mir::Ty;
 use crate::pipeline::Pipeline;
-use crate::rules::Subtarget;
+use crate::rules::{Rules, Subtarget};
 
 const SCRIPT: &str = concat!(
     include_str!("view.js"),
+    include_str!("filter.js"),
     include_str!("grid.js"),
+    include_str!("terms.js"),
     include_str!("panel.js"),
     include_str!("page.js"),
 );
 
 /// The page for the rules of `pipelines`, with each CPU under `attrs`. It opens at `first`, if that is given, and then
-/// keeps to that one's triple. Custom actions are run on samples, so that the page can show what each makes.
+/// keeps to that one's architecture. Lowerings and custom actions are run on samples, to show what each makes.
 pub fn map(pipelines: &[Pipeline], first: Option<&Subtarget>, attrs: &str) -> String {
     let mut targets = Vec::new();
     for pipeline in pipelines {
         let rules = pipeline.rules();
         let first = first.filter(|first| rules.serves(first.triple()));
         let triples = match first {
-            Some(first) => vec![first.triple().to_owned()],
+            Some(first) => choices::triples_beside(rules, first),
             None => subtargets::triples(rules),
         };
         // Subtargets whose types differ cannot share a grid, so each family is a target of the page.
@@ -49,8 +54,8 @@ pub fn map(pipelines: &[Pipeline], first: Option<&Subtarget>, attrs: &str) -> St
                 _ => fuller,
             });
         }
-        for (family, name) in families.iter().zip(names) {
-            let mut target = target(pipeline, family, &triples);
+        for (family, name) in families.into_iter().zip(names) {
+            let mut target = target(pipeline, family, &triples, attrs);
             target["name"] = name.into();
             if let Some(first) = first {
                 target["firstCpu"] = first.cpu().into();
@@ -68,29 +73,42 @@ pub fn map(pipelines: &[Pipeline], first: Option<&Subtarget>, attrs: &str) -> St
     )
 }
 
-fn target(pipeline: &Pipeline, family: &Family, triples: &[String]) -> Value {
+fn target(pipeline: &Pipeline, mut family: Family, triples: &[String], attrs: &str) -> Value {
     let rules = pipeline.rules();
+    let mut switches = choices::switches(rules, &family, attrs);
+    switches.retain(|switch| choices::add_switched(rules, &mut family, triples, attrs, switch));
+    switches.insert(0, String::new());
+
     let first = family.first();
     let space = Space::common(rules, &first.subtarget);
     let features = family.cpus.iter().map(|it| it.subtarget.features());
     let index_of: HashMap<_, usize> = features.zip(0..).collect();
-    let variant_of = |triple: &str, cpu: &str| {
-        let subtarget = rules.subtarget(triple, cpu, &first.attrs).ok()?;
-        index_of.get(&subtarget.features()).copied()
+    let variant_of = |triple: &str, cpu: &str, switch: &str| {
+        let subtarget = rules.subtarget(triple, cpu, &format!("{attrs},{switch}"));
+        index_of.get(&subtarget.ok()?.features()).copied()
     };
     let names = subtargets::cpu_names(rules);
-    let has_member = |triple: &&String| names.iter().any(|cpu| variant_of(triple, cpu).is_some());
+    let has_member = |triple: &&String| {
+        names
+            .iter()
+            .any(|cpu| variant_of(triple, cpu, "").is_some())
+    };
     let triples: Vec<&String> = triples.iter().filter(has_member).collect();
 
     let mut cpus = Vec::new();
     for name in &names {
-        let variants: Vec<_> = triples.iter().map(|it| variant_of(it, name)).collect();
-        if variants.iter().any(Option::is_some) {
+        let by_switch = |triple: &&String| {
+            Vec::from_iter(switches.iter().map(|it| variant_of(triple, name, it)))
+        };
+        let variants: Vec<_> = triples.iter().map(by_switch).collect();
+        if variants.iter().flatten().any(Option::is_some) {
             cpus.push(json!({ "name": name, "variants": variants }));
         }
     }
-    let feature_names = family.cpus.iter().map(|it| it.subtarget.feature_names());
-    let variants: Vec<Vec<&str>> = feature_names.map(Iterator::collect).collect();
+    let describe_variant = |Variant { subtarget, .. }: &Variant| {
+        let features: Value = subtarget.feature_names().collect();
+        json!({ "features": features, "lanes": subtarget.lane_mask().bits() })
+    };
     let describe_space = |number| json!({ "number": number, "name": rules.space_name(number) });
     let spaces = subtargets::address_spaces(rules).into_iter();
     let columns = [&space.types[..], &[Ty::NONE]].concat();
@@ -98,15 +116,25 @@ fn target(pipeline: &Pipeline, family: &Family, triples: &[String]) -> Value {
         ty if ty.is_none() => json!({ "name": "any type" }),
         ty => json!({ "name": ty.to_string() }),
     };
-    let (rows, outcomes) = rows::all(pipeline, family, &space, &columns);
-    json!({
+    let mut target = json!({
+        "attrs": attrs,
         "triples": triples,
+        "switches": switches,
         "cpus": cpus,
         "firstCpu": first.subtarget.cpu(),
-        "variants": variants,
+        "variants": family.cpus.iter().map(describe_variant).collect::<Value>(),
+        "features": rules.feature_names().collect::<Value>(),
+        "definitions": definitions(rules),
         "spaces": spaces.map(describe_space).collect::<Value>(),
         "columns": columns.iter().map(describe_column).collect::<Value>(),
-        "rows": rows,
-        "outcomes": outcomes,
-    })
+    });
+    rows::describe(pipeline, &family, &space, &columns, &mut target);
+    target
+}
+
+/// Each `def` and set.
+fn definitions(rules: &Rules) -> Value {
+    let all = rules.files().iter().flat_map(|file| file.definitions());
+    all.map(|it| json!({ "name": it.name, "text": it.text, "location": it.location.to_string() }))
+        .collect()
 }

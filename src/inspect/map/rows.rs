@@ -1,22 +1,19 @@
 //! The rows of the map: for each opcode and intrinsic, its cases and what each subtarget does with them.
 
-use std::collections::BTreeSet;
-
 use hashbrown::HashMap;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::inspect::cases::{Case, cases, is_target_specific, opcodes};
+use super::outcomes::{self, Answer, Numbering, Ruling};
+use super::samples::Sampler;
+use crate::inspect::cases::{Case, cases, opcodes};
 use crate::inspect::outcome::{self, Outcome};
-use crate::inspect::sample::{self, Ports};
 use crate::inspect::space::Space;
 use crate::inspect::subtargets::{Family, Variant};
-use crate::inspect::{banks, variations, wording};
-use crate::legalize::{Step, Workspace};
+use crate::inspect::{banks, wording};
 use crate::mir::{Opcode, Ty};
 use crate::pipeline::Pipeline;
-use crate::rules::banks::BankRuleId;
-use crate::rules::{Decision, Query, Rules, TableId};
+use crate::rules::{Query, Rules, TableId};
 
 struct Row {
     name: String,
@@ -24,24 +21,14 @@ struct Row {
     cases: Vec<Case>,
 }
 
-/// All that the page tells of one case on one subtarget.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Answer {
-    outcome: Outcome,
-    exceptions: Vec<Decision>,
-    /// For a custom action, what it made of a sample.
-    makes: Option<String>,
-    /// For what is legal, the bank rules that may decide it if it is uniform, and if it is not.
-    banks: [Vec<BankRuleId>; 2],
-}
-
-/// The rows, and the outcomes into which their answers are numbers.
-pub(super) fn all(
+/// Gives `target` its `rows`, and the outcomes into which their answers are numbers.
+pub(super) fn describe(
     pipeline: &Pipeline,
     family: &Family,
     space: &Space,
     columns: &[Ty],
-) -> (Vec<Value>, Vec<Value>) {
+    target: &mut Value,
+) {
     let rules = pipeline.rules();
     let mut rows: Vec<Row> = opcodes().map(|it| opcode_row(rules, it, space)).collect();
     for (name, table) in rules.intrinsic_blocks() {
@@ -52,30 +39,33 @@ pub(super) fn all(
         .map(|row| answers(pipeline, family, space, row))
         .collect();
 
-    let mut outcomes = Vec::new();
-    let mut numbers: HashMap<&Answer, usize> = HashMap::new();
+    let mut distinct = Numbering::default();
+    let mut labels = Numbering::default();
     let mut described = Vec::new();
     for (row, answers) in rows.iter().zip(&answers) {
-        let mut lists = Vec::new();
-        for list in &answers.lists {
-            let numbered = list.iter().map(|answer| {
-                *numbers.entry(answer).or_insert_with(|| {
-                    outcomes.push(describe(rules, answer));
-                    outcomes.len() - 1
-                })
-            });
-            lists.push(numbered.collect::<Value>());
+        // A case's course is its answer in each of the lists. Many cases have the same.
+        let mut courses = Numbering::default();
+        let mut course_of = Vec::new();
+        for index in 0..row.cases.len() {
+            let course = answers
+                .lists
+                .iter()
+                .map(|list| distinct.number(&list[index]));
+            course_of.push(courses.number(Vec::from_iter(course)));
         }
         let column_of = |case: &Case| columns.iter().position(|&ty| ty == case.main);
+        let number_case = |case| labels.number((label(case), column_of(case)));
         described.push(json!({
             "name": row.name,
-            "columns": row.cases.iter().map(column_of).collect::<Value>(),
-            "cases": row.cases.iter().map(label).collect::<Value>(),
-            "answers": lists,
+            "cases": row.cases.iter().map(number_case).collect::<Value>(),
+            "courseOf": course_of,
+            "courses": courses.into_list(),
             "picks": answers.picks,
         }));
     }
-    (described, outcomes)
+    target["cases"] = json!(labels.into_list());
+    target["rows"] = described.into();
+    outcomes::describe(rules, &distinct.into_list(), target);
 }
 
 fn opcode_row(rules: &Rules, opcode: Opcode, space: &Space) -> Row {
@@ -129,30 +119,37 @@ fn answers(pipeline: &Pipeline, family: &Family, space: &Space, row: &Row) -> An
     let rules = pipeline.rules();
     let features_read = rules.mentions(row.table).features;
     let mut by_features = HashMap::new();
+    let mut sampler = Sampler::new(pipeline, &row.cases, space.word);
     let mut lists = Vec::new();
     let mut picks = Vec::new();
     for variant in &family.cpus {
         let subtarget = &variant.subtarget;
         let of_tables = |case: &Case| Answer {
-            outcome: Outcome::of(rules, subtarget, case),
-            exceptions: outcome::exceptions(rules, subtarget, case),
-            makes: None,
-            banks: Default::default(),
+            ruling: Ruling {
+                outcome: Outcome::of(rules, subtarget, case),
+                exceptions: outcome::exceptions(rules, subtarget, case),
+                banks: Default::default(),
+            },
+            product: None,
         };
         let mut list: Vec<Answer> = by_features
             .entry(subtarget.features().intersection(features_read))
             .or_insert_with(|| row.cases.iter().map(of_tables).collect::<Vec<_>>())
             .clone();
-        let mut workspace = Workspace::tracing();
-        for (answer, case) in list.iter_mut().zip(&row.cases) {
-            if answer.outcome.decision().is_some_and(|it| it.is_legal()) {
-                answer.banks = [true, false].map(|is_uniform| {
+        let mut sampled = Vec::new();
+        for (index, case) in row.cases.iter().enumerate() {
+            let ruling = &mut list[index].ruling;
+            if ruling.outcome.decision().is_some_and(|it| it.is_legal()) {
+                ruling.banks = [true, false].map(|is_uniform| {
                     banks::of_case(rules, subtarget, &row.name, case, is_uniform)
                 });
             }
-            if answer.outcome.keyword() == "custom" {
-                answer.makes = made_of_sample(pipeline, variant, &mut workspace, case, space);
+            if matches!(ruling.outcome.keyword(), "lower" | "custom") {
+                sampled.push(index);
             }
+        }
+        for (&index, product) in sampled.iter().zip(sampler.products(variant, &sampled)) {
+            list[index].product = product;
         }
         let known = lists.iter().position(|known| *known == list);
         picks.push(known.unwrap_or(lists.len()));
@@ -161,73 +158,4 @@ fn answers(pipeline: &Pipeline, family: &Family, space: &Space, row: &Row) -> An
         }
     }
     Answers { lists, picks }
-}
-
-/// The opcodes that the case's custom action asks for, or why it refuses. `None` where no sample can be written.
-fn made_of_sample(
-    pipeline: &Pipeline,
-    variant: &Variant,
-    workspace: &mut Workspace,
-    case: &Case,
-    space: &Space,
-) -> Option<String> {
-    if case.opcode.is_intrinsic() || (is_target_specific(case.opcode) && !case.main.is_none()) {
-        return None;
-    }
-    let variation = variations::plain(case).pop()?;
-    let text = sample::function(case, &variation, space.word, Ports::Registers);
-    let mut file = variant.parse(&text).ok()?;
-    let function = file.functions.first_mut()?;
-    let legalizer = pipeline.legalizer();
-    if let Err(refusal) = legalizer.legalize(workspace, &variant.subtarget, &file.module, function)
-    {
-        return Some(format!("refuses a sample: {}", refusal.notes.last()?));
-    }
-    let steps = workspace.trace.as_deref()?;
-    let is_own = |step: &Step| step.opcode == case.opcode && step.query == case.query;
-    let own = steps.iter().position(is_own)?;
-    let depth = steps[own].depth;
-    let below = steps[own + 1..].iter().take_while(|it| it.depth > depth);
-    let asked = below.filter(|step| step.depth == depth + 1 && !step.folded);
-    let mut names: BTreeSet<&str> = asked.map(|step| step.opcode.name()).collect();
-    // The target's own instructions never come before the tables.
-    for inst in function.insts() {
-        match function.intrinsic(inst) {
-            Some(name) => _ = names.insert(name),
-            None if function.inst(inst).opcode == Opcode::Target => {
-                names.insert(function.opcode_name(inst));
-            }
-            None => {}
-        }
-    }
-    let names: Vec<&str> = names.into_iter().collect();
-    Some(match names.join(", ") {
-        none if none.is_empty() => "makes no new instruction".to_owned(),
-        list => format!("makes {list}"),
-    })
-}
-
-fn describe(rules: &Rules, answer: &Answer) -> Value {
-    let rule = answer.outcome.decision().map(|decision| decision.rule);
-    let describe_exception = |decision: &Decision| {
-        json!({
-            "kind": decision.action.keyword(),
-            "rule": rules.rule_text(decision.rule),
-            "location": rules.location(decision.rule).to_string(),
-        })
-    };
-    let describe_bank_rule = |&id: &BankRuleId| {
-        let rule = rules.bank_rule(id);
-        json!({ "rule": rules.bank_text(rule), "location": rules.bank_location(rule).to_string() })
-    };
-    let banks = answer.banks.iter();
-    json!({
-        "banks": banks.map(|it| it.iter().map(describe_bank_rule).collect::<Value>()).collect::<Value>(),
-        "kind": answer.outcome.keyword(),
-        "action": answer.outcome.describe(rules),
-        "makes": answer.makes,
-        "location": rule.map(|rule| rules.location(rule).to_string()),
-        "rule": rule.map(|rule| rules.rule_text(rule)),
-        "exceptions": answer.exceptions.iter().map(describe_exception).collect::<Value>(),
-    })
 }

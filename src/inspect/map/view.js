@@ -4,35 +4,79 @@
 
 const targets = JSON.parse(document.getElementById("data").textContent);
 
-/** One subtarget: a CPU on a triple. `variant` numbers its set of features. */
-function side(target, cpuName, tripleName) {
-  const cpu = target.cpus.find((it) => it.name === cpuName);
-  if (!cpu) return null;
-  const asked = target.triples.indexOf(tripleName);
-  const index = (cpu.variants[asked] ?? null) === null ? cpu.variants.findIndex((it) => it !== null) : asked;
-  return { cpu: cpu.name, triple: target.triples[index], variant: cpu.variants[index] };
+for (const target of targets) {
+  target.cpus.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+  for (const row of target.rows) {
+    row.columns = row.cases.map((it) => target.cases[it][1]);
+    row.cases = row.cases.map((it) => target.cases[it][0]);
+  }
+  target.outcomes = target.outcomes.map(([ruling, product]) => unpackOutcome(target, target.rulings[ruling], product));
 }
 
-/** What the address asks for. A part that is absent, or that this map lacks, gets its default. */
+/** `deeds` is equal where two outcomes do the same, whichever rules say so. */
+function unpackOutcome(target, ruling, product) {
+  const outcome = { ...ruling };
+  if (Array.isArray(product)) {
+    outcome.makes = `makes ${product.map((it) => target.operations[it]).join(", ") || "no new instruction"}`;
+  } else if (product !== undefined) {
+    outcome.makes = `refuses a sample: ${product}`;
+  }
+  outcome.deeds = JSON.stringify([ruling.action, outcome.makes, ruling.exceptions.map(({ rule }) => rule)]);
+  return outcome;
+}
+
+/**
+ * One subtarget: a CPU on a triple, with one entry of `-mattr` or none. `variant` numbers its set of features.
+ * Where the CPU does not allow what is asked for, this is the nearest that it does allow.
+ */
+function side(target, cpuName, triple, attr) {
+  const cpu = target.cpus.find((it) => it.name === cpuName);
+  const askedFirst = (list, asked) => [list.indexOf(asked), ...list.keys()];
+  for (const system of askedFirst(target.triples, triple)) {
+    for (const change of askedFirst(target.switches, attr)) {
+      const variant = cpu?.variants[system]?.[change] ?? null;
+      if (variant === null) continue;
+      return { cpu: cpu.name, triple: target.triples[system], attr: target.switches[change], variant };
+    }
+  }
+  return null;
+}
+
+/** Each CPU that allows the triple and the switch of the first side. */
+function allCpus({ target, sides: [{ triple, attr }] }) {
+  const sides = target.cpus.map((cpu) => side(target, cpu.name, triple, attr));
+  return sides.filter((it) => it.triple === triple && it.attr === attr);
+}
+
+function setting({ triple, attr }) {
+  return attr ? `on ${triple} with ${attr}` : `on ${triple}`;
+}
+
+/** What the address asks for. A part that is absent gets its default. So does one that is `dropped`. */
 function readView() {
   const asked = new URLSearchParams(location.hash.slice(1));
+  // In an address, a plain `+` stands for a blank.
+  for (const key of ["attr", "otherAttr"]) asked.set(key, asked.get(key)?.replace(/^ /, "+") ?? "");
   const target =
     targets.find((it) => it.name === asked.get("target")) ??
     targets.find((it) => it.cpus.some((cpu) => cpu.name === asked.get("cpu"))) ??
     targets[0];
-  const triple = asked.get("triple");
-  const one = side(target, asked.get("cpu"), triple) ?? side(target, target.firstCpu, triple);
-  const other = side(target, asked.get("other"), asked.get("otherTriple") ?? one.triple);
+  const firstSide = (cpu) => side(target, cpu, asked.get("triple"), asked.get("attr"));
+  const one = firstSide(asked.get("cpu")) ?? firstSide(target.firstCpu) ?? firstSide(target.cpus[0].name);
+  const other = side(target, asked.get("other"), asked.get("otherTriple") ?? one.triple, asked.get("otherAttr"));
   const row = target.rows.find((it) => it.name === asked.get("opcode"));
   const column = target.columns.findIndex((it) => it.name === asked.get("type"));
-  return {
+  const view = {
     target,
     sides: other ? [one, other] : [one],
     space: target.spaces.find((it) => `p${it.number}` === asked.get("space")),
     find: asked.get("find") ?? "",
-    cell: row && column >= 0 ? { row, column } : null,
-    unknownCpu: ["cpu", "other"].map((key) => asked.get(key)).find((name) => name && !side(target, name)),
+    cell: row?.columns.includes(column) ? { row, column } : null,
+    term: isTerm(target, asked.get("term")) ? asked.get("term") : "",
   };
+  const fields = fieldsOf(view);
+  view.dropped = [...asked].filter(([key, value]) => !Object.hasOwn(fields, key) || (value && fields[key] !== value));
+  return view;
 }
 
 /** The fields of the address that give `view`. */
@@ -42,12 +86,15 @@ function fieldsOf(view) {
     target: view.target.name,
     cpu: one.cpu,
     triple: one.triple,
+    attr: one.attr,
     other: other?.cpu ?? "",
     otherTriple: other?.triple ?? "",
+    otherAttr: other?.attr ?? "",
     space: view.space ? `p${view.space.number}` : "",
     find: view.find,
     opcode: view.cell?.row.name ?? "",
     type: view.cell ? view.target.columns[view.cell.column].name : "",
+    term: view.term,
   };
 }
 
@@ -58,33 +105,27 @@ function addressOf(view, changes) {
 }
 
 function cellFields(view, row, column) {
-  return { opcode: row.name, type: view.target.columns[column].name };
+  return { opcode: row.name, type: view.target.columns[column].name, term: "" };
 }
 
-function outcomeOn(view, { variant }, row, index) {
-  return view.target.outcomes[row.answers[row.picks[variant]][index]];
+function answerOn({ variant }, row, index) {
+  return row.courses[row.courseOf[index]][row.picks[variant]];
 }
 
-/** Whether the two sides do different things in this case. That different rules say the same does not count. */
+function outcomeOn(view, side, row, index) {
+  return view.target.outcomes[answerOn(side, row, index)];
+}
+
+/** Whether the two sides do different things in this case. */
 function differs(view, row, index) {
   const [one, other] = view.sides.map((it) => outcomeOn(view, it, row, index));
-  const deeds = (it) => JSON.stringify([it.action, it.makes, it.exceptions.map(({ rule }) => rule)]);
-  return other !== undefined && one !== other && deeds(one) !== deeds(other);
+  return other !== undefined && one.deeds !== other.deeds;
 }
 
-/** The indices of the row's cases that pass the filters. */
-function shownCases(view, row) {
-  const words = view.find.toLowerCase().split(/[\s,]+/).filter(Boolean);
-  const isFound = (text) => words.some((word) => text.toLowerCase().includes(word));
-  const isRowFound = words.length === 0 || isFound(row.name);
-  // In `widen 0 to s32` and `refuse "…"`, only the first word names the action.
-  const namesAction = ({ kind, action }) =>
-    words.includes(kind) || (["lower", "custom", "libcall"].includes(kind) && isFound(action.slice(kind.length)));
-  return [...row.cases.keys()].filter(
-    (index) =>
-      (!view.space || row.cases[index].match(/\bp\d+\b/g)?.includes(`p${view.space.number}`)) &&
-      (isRowFound || view.sides.some((it) => namesAction(outcomeOn(view, it, row, index)))),
-  );
+/** Whether the two sides do the same, but by different rules or with different bank rules. */
+function agreesByOtherRules(view, row, index) {
+  const [one, other] = view.sides.map((it) => answerOn(it, row, index));
+  return one !== other && !differs(view, row, index);
 }
 
 /** A pointer type with the name of its address space, as in `p3 local`. */

@@ -42,6 +42,10 @@ impl AnswerTable {
         }
     }
 
+    pub fn entries(&self) -> &[(Query, Answer)] {
+        &self.entries
+    }
+
     /// `query` must be new.
     pub fn insert(&mut self, query: Query, answer: Answer) {
         self.entries.push((query, answer));

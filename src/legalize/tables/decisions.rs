@@ -5,8 +5,8 @@ use std::sync::Arc;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
-use crate::legalize::Builder;
 use crate::legalize::tables::answer_table::{AnswerTable, digest};
+use crate::legalize::{Builder, Workspace};
 use crate::mir::{Function, Inst, Known, MemData, Module, Opcode, Reg, Ty};
 use crate::rules::rewrite::{Definitions, Inquiry, Match, Root, Site};
 use crate::rules::{Action, Answer, Decision, Features, Query, RuleId, Rules};
@@ -58,6 +58,13 @@ impl Decisions {
         self.earlier.insert(0, (self.features, outgoing));
         self.earlier.truncate(KEPT_SUBTARGETS);
         self.features = features;
+    }
+}
+
+impl Workspace {
+    /// All that the tables have said about the subtarget in hand.
+    pub(crate) fn answers(&self) -> &[(Query, Answer)] {
+        self.decisions.answers.by_query.entries()
     }
 }
 

@@ -1,0 +1,101 @@
+//! The answers of a target's rows, each written once, and made of parts that are each written once.
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use serde_json::{Value, json};
+
+use super::samples::Product;
+use crate::inspect::outcome::Outcome;
+use crate::rules::banks::BankRuleId;
+use crate::rules::{Decision, Rules};
+
+/// All that the page tells of one case on one subtarget.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Answer {
+    pub ruling: Ruling,
+    /// For a lowering or a custom action.
+    pub product: Option<Arc<Product>>,
+}
+
+/// What the rules say.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Ruling {
+    pub outcome: Outcome,
+    pub exceptions: Vec<Decision>,
+    /// For what is legal, the bank rules that may decide it if it is uniform, and if it is not.
+    pub banks: [Vec<BankRuleId>; 2],
+}
+
+/// Numbers distinct values in the order in which they come.
+pub(super) struct Numbering<T>(HashMap<T, usize>);
+
+impl<T> Default for Numbering<T> {
+    fn default() -> Self {
+        Numbering(HashMap::new())
+    }
+}
+
+impl<T: Hash + Eq> Numbering<T> {
+    pub fn number(&mut self, value: T) -> usize {
+        let next = self.0.len();
+        *self.0.entry(value).or_insert(next)
+    }
+
+    pub fn into_list(self) -> Vec<T> {
+        let mut entries = Vec::from_iter(self.0);
+        entries.sort_unstable_by_key(|entry| entry.1);
+        entries.into_iter().map(|entry| entry.0).collect()
+    }
+}
+
+/// Gives `target` its `outcomes`. Each is a number into its `rulings`, and then, where a sample was run, either the
+/// reason for a refusal or a list of numbers into its `operations`.
+pub(super) fn describe(rules: &Rules, answers: &[&Answer], target: &mut Value) {
+    let mut rulings = Numbering::default();
+    let mut operations = Numbering::default();
+    let mut outcomes = Vec::new();
+    for answer in answers {
+        let ruling = rulings.number(&answer.ruling);
+        outcomes.push(match answer.product.as_deref() {
+            None => json!([ruling]),
+            Some(Product::Refusal(reason)) => json!([ruling, reason]),
+            Some(Product::Code(code)) => {
+                let numbers = code.iter().map(|counted| operations.number(counted));
+                json!([ruling, numbers.collect::<Value>()])
+            }
+        });
+    }
+    let rulings = rulings.into_list().into_iter();
+    let operations = operations.into_list().into_iter();
+    target["outcomes"] = outcomes.into();
+    target["rulings"] = rulings.map(|it| describe_ruling(rules, it)).collect();
+    target["operations"] = operations
+        .map(|(name, count)| format!("{count} × {name}"))
+        .collect();
+}
+
+fn describe_ruling(rules: &Rules, ruling: &Ruling) -> Value {
+    let rule = ruling.outcome.decision().map(|decision| decision.rule);
+    let describe_exception = |decision: &Decision| {
+        json!({
+            "kind": decision.action.keyword(),
+            "rule": rules.rule_text(decision.rule),
+            "location": rules.location(decision.rule).to_string(),
+        })
+    };
+    let describe_bank_rule = |&id: &BankRuleId| {
+        let rule = rules.bank_rule(id);
+        json!({ "rule": rules.bank_text(rule), "location": rules.bank_location(rule).to_string() })
+    };
+    let banks = ruling.banks.iter();
+    json!({
+        "banks": banks.map(|it| it.iter().map(describe_bank_rule).collect::<Value>()).collect::<Value>(),
+        "kind": ruling.outcome.keyword(),
+        "action": ruling.outcome.describe(rules),
+        "location": rule.map(|rule| rules.location(rule).to_string()),
+        "rule": rule.map(|rule| rules.rule_text(rule)),
+        "exceptions": ruling.exceptions.iter().map(describe_exception).collect::<Value>(),
+    })
+}

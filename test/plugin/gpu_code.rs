@@ -601,3 +601,40 @@ fn the_stack_pointer_overwrites_no_input() {
     assert_has(&code, r"v_mov_b32_e32 v\d+, s32");
     assert_lacks(&code, r"s_mov\w* s32,");
 }
+
+#[test]
+fn a_gather_of_halves_is_selectiondags_where_it_needs_four_registers() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let variants = [
+        ("lz.2d", "float %x, float %y"),
+        ("2d", "half %h, half %h"),
+        ("l.cube", "float %x, float %y, float %x, float %y"),
+        (
+            "c.b.cl.o.2darray",
+            "i32 3, float %x, float %y, float %x, float %y, float %x, float %y",
+        ),
+    ];
+    let gather = Regex::new(r"IMAGE_GATHER4\w+ .*?, .*?, .*?, (.*) ::").unwrap();
+    for (variant, address) in variants {
+        let ir = format!(
+            "define amdgpu_ps <4 x half> @f(<8 x i32> %image, <4 x i32> inreg %sampler, float %x, float %y, half %h) {{
+              %four = call <4 x half> @llvm.amdgcn.image.gather4.{variant}(i32 2, {address}, <8 x i32> %image,
+                  <4 x i32> %sampler, i1 0, i32 0, i32 1)
+              ret <4 x half> %four
+            }}"
+        );
+        let flags = "gfx900 -stop-after=finalize-isel";
+        let [ours, theirs] = [flags, &format!("{flags} -global-isel=0")].map(|flags| {
+            let code = assembly(flags, &ir);
+            let found = gather.captures(&code).unwrap();
+            (
+                found[0].split(' ').next().unwrap().to_owned(),
+                found[1].to_owned(),
+            )
+        });
+        assert!(ours.0.contains("_V4_V"), "{ours:?}");
+        assert_eq!(ours, theirs);
+    }
+}

@@ -10,7 +10,7 @@ use crate::mir::{Operand, Reg, Ty};
 use crate::rules::Subtarget;
 
 /// Bits of the opcodes' last operand: the coordinates have 16 bits, and the gradients do.
-const SHORT_COORDINATES: i64 = 1;
+pub(super) const SHORT_COORDINATES: i64 = 1;
 const SHORT_GRADIENTS: i64 = 2;
 
 const PAIR: Ty = Ty::vector(2, Ty::S16);

@@ -3,6 +3,7 @@
 mod conditions;
 mod descriptors;
 mod empty_waves;
+mod gathers;
 mod loads;
 mod masks;
 mod waterfall;
@@ -22,6 +23,7 @@ pub(super) const PASSES: &[Pass] = &[
     Pass::needed("rejoin-first", masks::rejoin_first),
     Pass::needed("free-scalar-loads", loads::forget_addresses),
     Pass::refusing("check-empty-waves", empty_waves::check),
+    Pass::refusing("select-half-gathers", gathers::select_half_gathers),
     Pass::needed("hide-stale-masks", conditions::hide_stale_masks),
     Pass::refusing("check-frozen-branches", conditions::check_frozen_branches),
 ];

@@ -4,6 +4,7 @@ mod arithmetic;
 mod constants;
 mod differences;
 mod order;
+mod phis;
 mod products;
 mod quotients;
 
@@ -19,6 +20,7 @@ pub(super) const PASSES: &[Pass] = &[
     Pass::optional("narrow-through-phis", |editor, _| {
         demand::narrow_through_phis(editor, &DEMAND)
     }),
+    Pass::optional("bypass-scalar-phis", phis::bypass_for_scalars),
     Pass::optional("subtract-in-pairs", differences::subtract_in_pairs),
     Pass::optional("share-products", arithmetic::share_products),
     Pass::optional("scalar-quotients", quotients::read_estimates),

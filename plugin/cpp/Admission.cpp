@@ -61,6 +61,13 @@ Verdict &Verdict::operator+=(const Verdict &Other) {
   return *this;
 }
 
+StringRef gmir::cpuOf(const MachineFunction &MF) {
+  const Attribute Stated = MF.getFunction().getFnAttribute("target-cpu");
+  const StringRef Name = Stated.isValid() ? Stated.getValueAsString()
+                                          : MF.getTarget().getTargetCPU();
+  return MF.getSubtarget().isCPUStringValid(Name) ? Name : "";
+}
+
 // LLVM spells a convention only where it prints a function or a call.
 std::string gmir::conventionName(CallingConv::ID Convention) {
   if (Convention == CallingConv::C)
@@ -167,8 +174,7 @@ Verdict Admission::ask(Need Need, const Twine &Name) {
   };
   SmallString<64> Storage;
   const bridge::Question Question{
-      Stated("target-cpu", Machine.getTargetCPU()),
-      Stated("target-features", Machine.getTargetFeatureString()),
+      cpuOf(*MF), Stated("target-features", Machine.getTargetFeatureString()),
       Name.toStringRef(Storage), Need};
   const bridge::Answer Answer = bridge::gmir_admit(&Session, &Question);
 
@@ -224,7 +230,13 @@ Verdict Admission::judgeDefinition(const Function &IR) {
   Verdict All = judgeConvention(IR.getCallingConv());
   All += judgeAttributes(IR.getAttributes());
   All += judgeType(Topic::Result, Need::Result, IR.getReturnType());
-  for (const Argument &Each : IR.args())
+  // Empty parameters at the end are never looked at.
+  auto IsEmpty = [](const Argument &Each) {
+    return Each.getType()->isEmptyTy();
+  };
+  const auto Backward = reverse(IR.args());
+  const auto End = find_if_not(Backward, IsEmpty).base();
+  for (const Argument &Each : make_range(IR.arg_begin(), End))
     All += judgeArgument(Each.getType());
   if (any_of(IR.args(), [](const Argument &Each) {
         return Each.getType()->isAggregateType() && !Each.hasInRegAttr();

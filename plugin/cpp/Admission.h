@@ -30,6 +30,9 @@ struct Verdict {
   Verdict &operator+=(const Verdict &Other);
 };
 
+/// Empty for one that LLVM does not know: it warns, and takes its default.
+llvm::StringRef cpuOf(const llvm::MachineFunction &MF);
+
 /// The name that LLVM IR gives a calling convention.
 std::string conventionName(llvm::CallingConv::ID Convention);
 

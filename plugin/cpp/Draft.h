@@ -27,6 +27,7 @@ public:
   /// The IR need not be well typed afterwards.
   void setType(llvm::Value &Subject, llvm::Type *New);
   void dropFastMathFlags(llvm::Instruction &Inst);
+  void setConvention(llvm::Function &Subject, llvm::CallingConv::ID New);
 
   llvm::IRBuilder<llvm::ConstantFolder, llvm::IRBuilderCallbackInserter>
       Builder;

@@ -102,6 +102,9 @@ public:
   bool takeOver(TargetPassConfig &Config);
   /// Opens the session, unless it is open or has failed to.
   void open();
+  /// Hides what the translator crashes on: a SPIR kernel's convention, and a
+  /// step vector of fixed length.
+  void spareTranslator(std::optional<Draft> &Changes);
   /// Hides `bfloat` from the translator, if the function has any and the rules
   /// take it. It may refuse the function.
   void prepare(MachineFunction &Function, std::optional<Draft> &Changes);
@@ -310,8 +313,29 @@ void State::open() {
     Door = std::make_unique<Admission>(*Session, PassNames);
 }
 
+void State::spareTranslator(std::optional<Draft> &Changes) {
+  llvm::Function &Source = MF->getFunction();
+  auto Drafted = [&]() -> Draft & {
+    return Changes ? *Changes : Changes.emplace(IR->getContext());
+  };
+  if (Source.getCallingConv() == CallingConv::SPIR_KERNEL &&
+      Door->takes(*MF, "spir_kernel_as_own"))
+    Drafted().setConvention(Source, CallingConv::AMDGPU_KERNEL);
+  for (Instruction &Inst : make_early_inc_range(instructions(Source))) {
+    const auto *Call = dyn_cast<IntrinsicInst>(&Inst);
+    if (!Call || Call->getIntrinsicID() != Intrinsic::stepvector ||
+        !isa<FixedVectorType>(Inst.getType()))
+      continue;
+    IRBuilderBase &Builder = Drafted().Builder;
+    Builder.SetInsertPoint(&Inst);
+    Changes->replace(Inst, Builder.CreateStepVector(Inst.getType()));
+  }
+}
+
 void State::prepare(MachineFunction &Function, std::optional<Draft> &Changes) {
   MF = &Function;
+  if (Door && serves(Function) && !LeavesAll && Passes != "none")
+    spareTranslator(Changes);
   HidesBfloat = Door && HasSelector && serves(Function) && !LeavesAll &&
                 Passes != "none" && bfloat::isIn(Function.getFunction()) &&
                 Door->takes(Function, "bfloat");
@@ -320,7 +344,8 @@ void State::prepare(MachineFunction &Function, std::optional<Draft> &Changes) {
   const Verdict Found = Door->judgeBfloat(Function);
   if (!Found.Refusal.empty())
     return refuse(Found);
-  Changes.emplace(IR->getContext());
+  if (!Changes)
+    Changes.emplace(IR->getContext());
   Twinned.clear();
   for (Instruction &Inst :
        make_early_inc_range(instructions(Function.getFunction()))) {

@@ -636,11 +636,10 @@ void Reader::readAttributes() {
       Attributes.push_back(
           {Attribute::getNameFromAttrKind(Each.getKindAsEnum()), {}});
   }
-  // The first of two values counts, so these are only defaults.
-  const TargetMachine &Machine = MF->getTarget();
-  Attributes.push_back({StringRef("target-cpu"), Machine.getTargetCPU()});
+  // The first of two values counts.
+  Attributes.insert(Attributes.begin(), {StringRef("target-cpu"), cpuOf(*MF)});
   Attributes.push_back(
-      {StringRef("target-features"), Machine.getTargetFeatureString()});
+      {StringRef("target-features"), MF->getTarget().getTargetFeatureString()});
 }
 
 void Reader::readMetadata() {

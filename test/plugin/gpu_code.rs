@@ -638,3 +638,20 @@ fn a_gather_of_halves_is_selectiondags_where_it_needs_four_registers() {
         assert_eq!(ours, theirs);
     }
 }
+
+#[test]
+fn what_llvms_translator_crashes_on_is_compiled() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "define spir_kernel void @f(ptr addrspace(1) %p, {} %nothing) {
+          %steps = call <4 x i32> @llvm.stepvector()
+          %last = extractelement <4 x i32> %steps, i32 3
+          store i32 %last, ptr addrspace(1) %p
+          ret void
+        }";
+    // LLVM takes its default for a processor that it does not know.
+    for cpu in ["gfx900", "nonesuch"] {
+        assert_has(&assembly(cpu, ir), r"v_mov_b32_e32 v\d, 3\n");
+    }
+}

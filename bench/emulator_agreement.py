@@ -21,8 +21,38 @@ LANES = 32
 CPU = "gfx1100"
 # Two registers for the pointer to the arguments.
 RESOURCES = 2 << 1
-INTEGERS = [0, 1, 2, 15, 16, 31, 32, 33, 0xFF, 0x7FFF, 0x8000, 0xFFFF, 0x7FFFFF, 0x800000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF]
-SINGLES = [0, 0x80000000, 0x3F800000, 0xBF800000, 0x3F000000, 0x40400000, 0x7F7FFFFF, 0x00800000, 0x7F800000, 0xFF800000, 0x7FC00000]
+INTEGERS = [
+    0,
+    1,
+    2,
+    15,
+    16,
+    31,
+    32,
+    33,
+    0xFF,
+    0x7FFF,
+    0x8000,
+    0xFFFF,
+    0x7FFFFF,
+    0x800000,
+    0x7FFFFFFF,
+    0x80000000,
+    0xFFFFFFFF,
+]
+SINGLES = [
+    0,
+    0x80000000,
+    0x3F800000,
+    0xBF800000,
+    0x3F000000,
+    0x40400000,
+    0x7F7FFFFF,
+    0x00800000,
+    0x7F800000,
+    0xFF800000,
+    0x7FC00000,
+]
 
 
 @dataclass
@@ -42,7 +72,11 @@ def operands(count: int) -> tuple[str, str]:
 
 def intrinsic(name: str, mnemonic: str, count: int, more: str = "", suffix: str = "", **kinds) -> Row:
     values, registers = operands(count)
-    return Row(f"%r:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.{name}), {values}{more}", f"{mnemonic} v4, {registers} {suffix}", **kinds)
+    return Row(
+        f"%r:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.{name}), {values}{more}",
+        f"{mnemonic} v4, {registers} {suffix}",
+        **kinds,
+    )
 
 
 def opcode(name: str, mnemonic: str, count: int, **kinds) -> Row:
@@ -52,7 +86,9 @@ def opcode(name: str, mnemonic: str, count: int, **kinds) -> Row:
 
 def rows() -> list[Row]:
     floats = {"takes_floats": True, "gives_float": True}
-    triples = "XOR3_B32 MIN3_I32 MAX3_I32 MIN3_U32 MAX3_U32 ADD3_U32 OR3_B32 AND_OR_B32 LSHL_OR_B32 LSHL_ADD_U32 ADD_LSHL_U32"
+    triples = (
+        "XOR3_B32 MIN3_I32 MAX3_I32 MIN3_U32 MAX3_U32 ADD3_U32 OR3_B32 AND_OR_B32 LSHL_OR_B32 LSHL_ADD_U32 ADD_LSHL_U32"
+    )
     triples += " XAD_U32 MED3_U32 BFI_B32"
     found = [opcode(f"V_{name}_e64", f"v_{name.lower()}", 3) for name in triples.split()]
     found += [opcode(f"V_{name}_e64", f"v_{name.lower()}", 2) for name in ["LSHLREV_B32", "LSHRREV_B32", "ASHRREV_I32"]]
@@ -76,11 +112,26 @@ def rows() -> list[Row]:
     for name, mnemonic, count in (entry.split("=") for entry in integers.split()):
         found.append(intrinsic(name, mnemonic, int(count)))
     found += [intrinsic("udot4", "v_dot4_u32_u8", 3, ", 0"), intrinsic("udot8", "v_dot8_u32_u4", 3, ", 0")]
-    found += [intrinsic(name, f"v_{name.removesuffix('2')}_f32", 1, ulps=1, **floats) for name in ["rcp", "rsq", "sqrt", "exp2", "log"]]
-    found += [intrinsic("fract", "v_fract_f32", 1, **floats), intrinsic("fmul.legacy", "v_mul_dx9_zero_f32", 2, **floats)]
-    found += [intrinsic("frexp.mant", "v_frexp_mant_f32", 1, **floats), intrinsic("frexp.exp", "v_frexp_exp_i32_f32", 1, takes_floats=True)]
-    for control, text in [(0x1B, "quad_perm:[3,2,1,0]"), (0x103, "row_shl:3"), (0x115, "row_shr:5"), (0x127, "row_ror:7"),
-                          (0x140, "row_mirror"), (0x141, "row_half_mirror")]:
+    found += [
+        intrinsic(name, f"v_{name.removesuffix('2')}_f32", 1, ulps=1, **floats)
+        for name in ["rcp", "rsq", "sqrt", "exp2", "log"]
+    ]
+    found += [
+        intrinsic("fract", "v_fract_f32", 1, **floats),
+        intrinsic("fmul.legacy", "v_mul_dx9_zero_f32", 2, **floats),
+    ]
+    found += [
+        intrinsic("frexp.mant", "v_frexp_mant_f32", 1, **floats),
+        intrinsic("frexp.exp", "v_frexp_exp_i32_f32", 1, takes_floats=True),
+    ]
+    for control, text in [
+        (0x1B, "quad_perm:[3,2,1,0]"),
+        (0x103, "row_shl:3"),
+        (0x115, "row_shr:5"),
+        (0x127, "row_ror:7"),
+        (0x140, "row_mirror"),
+        (0x141, "row_half_mirror"),
+    ]:
         mir = f"%r:_(s32) = G_INTRINSIC_CONVERGENT intrinsic(@llvm.amdgcn.update.dpp), %a, %b, {control}, 15, 7, 0"
         found.append(Row(mir, f"v_mov_b32 v4, v1\nv_mov_b32_dpp v4, v2 {text} row_mask:0xf bank_mask:0x7"))
     return found
@@ -108,17 +159,25 @@ def by_validator(gmir: str, row: Row, columns: list[list[int]]) -> list[int | No
 
 
 def assemble(row: Row) -> bytes:
-    loads = "\n".join(f"global_load_b32 v{number}, v0, s[2:3] offset:{4 * LANES * (number - 1)}" for number in (1, 2, 3))
+    loads = "\n".join(
+        f"global_load_b32 v{number}, v0, s[2:3] offset:{4 * LANES * (number - 1)}" for number in (1, 2, 3)
+    )
     source = f"""s_load_b64 s[2:3], s[0:1], 0\nv_lshlrev_b32 v0, 2, v0\ns_waitcnt lgkmcnt(0)\n{loads}\ns_waitcnt vmcnt(0)
         {row.assembly}\nglobal_store_b32 v0, v4, s[2:3]\ns_endpgm"""
-    listing = subprocess.check_output(["llvm-mc-22", "-triple=amdgcn", f"-mcpu={CPU}", "-show-encoding"], input=source, text=True)
-    return bytes(int(byte, 16) for encoding in re.findall(r"encoding: \[(.*)\]", listing) for byte in encoding.split(","))
+    listing = subprocess.check_output(
+        ["llvm-mc-22", "-triple=amdgcn", f"-mcpu={CPU}", "-show-encoding"], input=source, text=True
+    )
+    return bytes(
+        int(byte, 16) for encoding in re.findall(r"encoding: \[(.*)\]", listing) for byte in encoding.split(",")
+    )
 
 
 def by_emulator(emulator, code: ctypes.Array, columns: list[list[int]]) -> list[int]:
     words = (ctypes.c_uint32 * (3 * LANES))(*sum(columns, []))
     arguments = (ctypes.c_uint64 * 1)(ctypes.addressof(words))
-    emulator.run_asm(ctypes.addressof(code), len(code), 1, 1, 1, LANES, 1, 1, ctypes.addressof(arguments), RESOURCES | 1 << 15)
+    emulator.run_asm(
+        ctypes.addressof(code), len(code), 1, 1, 1, LANES, 1, 1, ctypes.addressof(arguments), RESOURCES | 1 << 15
+    )
     return list(words[:LANES])
 
 
@@ -158,7 +217,12 @@ def main() -> None:
         numbers, misses = random.Random(row.assembly), []
         for _ in range(options.waves):
             columns = [[draw(row, numbers) for _ in range(LANES)] for _ in range(3)]
-            results = zip(by_validator(options.gmir, row, columns), by_emulator(emulator, code, columns), zip(*columns), strict=True)
+            results = zip(
+                by_validator(options.gmir, row, columns),
+                by_emulator(emulator, code, columns),
+                zip(*columns),
+                strict=True,
+            )
             compared = [result for result in results if result[0] is not None and not is_left_out(row, *result)]
             misses += [(ours, theirs, *given) for ours, theirs, given in compared if not agree(row, ours, theirs)]
         if misses:

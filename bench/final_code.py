@@ -13,9 +13,10 @@ from pathlib import Path
 
 LIBCLC = "/usr/lib/clc/bonaire-amdgcn-mesa-mesa3d.bc"
 SHARDS = 32
-PASSES = "prelegalizer-combiner,legalizer,postlegalizer-combiner,amdgpu-valu-combiner"
 GLOBAL_ISEL = ["-global-isel", "-global-isel-abort=2"]
 TIMED_ROW = re.compile(r"(\d+\.\d+) \( *[\d.]+%\)  ([A-Za-z].*)")
+# The passes between the translator and the selector, and the analyses that only they need.
+MIDDLE_PASS = re.compile(r"gmir|\w*Legalizer|\w*RegBank|Localizer|AMDGPU GlobalISel|Analysis containing CSE")
 # Waits and hints are left out: they depend on the schedule, and do no work.
 INSTRUCTION = re.compile(r"^\s+(?!s_(nop|wait|delay|clause))(v|s|ds|t?buffer|global|flat|scratch|image)_", re.MULTILINE)
 PINNED_TARGET = re.compile(r' ?"target-(cpu|features)"="[^"]*"|^target (triple|datalayout).*$', re.MULTILINE)
@@ -55,23 +56,24 @@ def compare(name: str, modules: list[str], target: list[str], plugin: Path) -> N
 
 
 def seconds(ir: str, flags: list[str]) -> tuple[float, float]:
-    """The best of five runs: in the legalizer, be it LLVM's or gmir, and in all passes."""
+    """The best of five runs: between the translator and the selector, and in all passes."""
     command = ["llc-22", "-O2", *GLOBAL_ISEL, *flags, "-time-passes", "-filetype=null"]
     runs = []
     for _ in range(5):
         ran = subprocess.run(command, input=PINNED_TARGET.sub("", ir), text=True, capture_output=True, check=True)
         rows = [(float(time), name) for time, name in TIMED_ROW.findall(ran.stderr)]
-        own = sum(time for time, name in rows if name.startswith(("Legalizer", "gmir")))
+        own = sum(time for time, name in rows if MIDDLE_PASS.match(name))
         runs.append((own, next(time for time, name in rows if name == "Total")))
     return min(own for own, _ in runs), min(total for _, total in runs)
 
 
 def race(name: str, ir: str, target: list[str], plugin: Path) -> None:
-    their_pass, their_total = seconds(ir, target)
-    print(f"{name}: LLVM's legalizer takes {their_pass / their_total:.1%} of the time in llc's passes")
-    for passes in ("legalizer", PASSES):
-        our_pass, our_total = seconds(ir, [*target, f"-load={plugin.resolve()}", f"-gmir-passes={passes}"])
-        print(f"  {passes}: {our_pass / their_pass:.2f} of its time, and llc {our_total / their_total:.2f} of its own")
+    their_middle, their_total = seconds(ir, target)
+    our_middle, our_total = seconds(ir, [*target, f"-load={plugin.resolve()}"])
+    print(f"{name}: from the translator to the selector, LLVM takes {their_middle / their_total:.1%} of llc's passes")
+    print(
+        f"  gmir takes {our_middle / their_middle:.2f} of that time, and llc {our_total / their_total:.2f} of its own"
+    )
 
 
 def main() -> None:

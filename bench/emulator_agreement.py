@@ -16,6 +16,8 @@ import struct
 import subprocess
 import sys
 from dataclasses import dataclass
+from types import ModuleType
+from typing import TypedDict, Unpack
 
 LANES = 32
 CPU = "gfx1100"
@@ -66,11 +68,19 @@ class Row:
     ulps: int = 0
 
 
+class Kinds(TypedDict, total=False):
+    """The optional fields of a `Row`."""
+
+    takes_floats: bool
+    gives_float: bool
+    ulps: int
+
+
 def operands(count: int) -> tuple[str, str]:
     return ", ".join(["%a", "%b", "%c"][:count]), ", ".join(["v1", "v2", "v3"][:count])
 
 
-def intrinsic(name: str, mnemonic: str, count: int, more: str = "", suffix: str = "", **kinds) -> Row:
+def intrinsic(name: str, mnemonic: str, count: int, more: str = "", suffix: str = "", **kinds: Unpack[Kinds]) -> Row:
     values, registers = operands(count)
     return Row(
         f"%r:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.{name}), {values}{more}",
@@ -79,13 +89,13 @@ def intrinsic(name: str, mnemonic: str, count: int, more: str = "", suffix: str 
     )
 
 
-def opcode(name: str, mnemonic: str, count: int, **kinds) -> Row:
+def opcode(name: str, mnemonic: str, count: int, **kinds: Unpack[Kinds]) -> Row:
     values, registers = operands(count)
     return Row(f"%r:_(s32) = {name} {values}", f"{mnemonic} v4, {registers}", **kinds)
 
 
 def rows() -> list[Row]:
-    floats = {"takes_floats": True, "gives_float": True}
+    floats: Kinds = {"takes_floats": True, "gives_float": True}
     triples = (
         "XOR3_B32 MIN3_I32 MAX3_I32 MIN3_U32 MAX3_U32 ADD3_U32 OR3_B32 AND_OR_B32 LSHL_OR_B32 LSHL_ADD_U32 ADD_LSHL_U32"
     )
@@ -98,7 +108,7 @@ def rows() -> list[Row]:
         for clamp, word in enumerate(["", "clamp"]):
             mir = f"%r:_(s32) = V_{name}_F32_e64 {', '.join(sources)}, {clamp}, 0"
             found.append(Row(mir, f"v_{name.lower()}_f32_e64 v4, {registers} {word}", **floats))
-    for name in "ADD_U16 MUL_LO_U16 MIN_I16 MAX_I16 MIN_U16 MAX_U16".split():
+    for name in ["ADD_U16", "MUL_LO_U16", "MIN_I16", "MAX_I16", "MIN_U16", "MAX_U16"]:
         mir = f"%r:_(s32) = V_PK_{name} 4, %a, 8, %b, 0, 0, 0, 0, 0"
         found.append(Row(mir, f"v_pk_{name.lower()} v4, v1, v2 op_sel:[1,0] op_sel_hi:[0,1]"))
     for selector in [0x07020500, 0x0C0D0B08, 0x090A0103]:
@@ -109,11 +119,11 @@ def rows() -> list[Row]:
     integers = "sffbh=v_cls_i32=1 mul.u24=v_mul_u32_u24=2 mul.i24=v_mul_i32_i24=2 mulhi.u24=v_mul_hi_u32_u24=2"
     integers += " mulhi.i24=v_mul_hi_i32_i24=2 ubfe=v_bfe_u32=3 sbfe=v_bfe_i32=3 alignbyte=v_alignbyte_b32=3"
     integers += " mbcnt.lo=v_mbcnt_lo_u32_b32=2 mbcnt.hi=v_mbcnt_hi_u32_b32=2"
-    for name, mnemonic, count in (entry.split("=") for entry in integers.split()):
-        found.append(intrinsic(name, mnemonic, int(count)))
+    for name, mnemonic, digit in (entry.split("=") for entry in integers.split()):
+        found.append(intrinsic(name, mnemonic, int(digit)))
     found += [intrinsic("udot4", "v_dot4_u32_u8", 3, ", 0"), intrinsic("udot8", "v_dot8_u32_u4", 3, ", 0")]
     found += [
-        intrinsic(name, f"v_{name.removesuffix('2')}_f32", 1, ulps=1, **floats)
+        intrinsic(name, f"v_{name.removesuffix('2')}_f32", 1, ulps=1, takes_floats=True, gives_float=True)
         for name in ["rcp", "rsq", "sqrt", "exp2", "log"]
     ]
     found += [
@@ -141,7 +151,7 @@ def draw(row: Row, numbers: random.Random) -> int:
     if numbers.random() < 0.4:
         return numbers.choice(SINGLES if row.takes_floats else INTEGERS)
     if row.takes_floats:
-        return struct.unpack("<I", struct.pack("<f", numbers.uniform(-1, 1) * 2 ** numbers.randint(-6, 6)))[0]
+        return int.from_bytes(struct.pack("<f", numbers.uniform(-1, 1) * 2 ** numbers.randint(-6, 6)), "little")
     return numbers.getrandbits(32)
 
 
@@ -154,7 +164,7 @@ def by_validator(gmir: str, row: Row, columns: list[list[int]]) -> list[int | No
     printed = subprocess.check_output(command, input=f"name: f\nbody: |\n  bb.0:\n    {body}\n", text=True)
     if "(" in printed:  # It shows as an effect, with its operands.
         sys.exit(f"the validator does not know `{row.mir}`")
-    words = re.search(r"\$vgpr4 = (.*)", printed)[1].split(", ")
+    words = re.findall(r"\$vgpr4 = (.*)", printed)[0].split(", ")
     return [None if re.search("[up]", word) else int(word, 16) for word in words]
 
 
@@ -172,8 +182,8 @@ def assemble(row: Row) -> bytes:
     )
 
 
-def by_emulator(emulator, code: ctypes.Array, columns: list[list[int]]) -> list[int]:
-    words = (ctypes.c_uint32 * (3 * LANES))(*sum(columns, []))
+def by_emulator(emulator: ModuleType, code: "ctypes.Array[ctypes.c_char]", columns: list[list[int]]) -> list[int]:
+    words = (ctypes.c_uint32 * (3 * LANES))(*(word for column in columns for word in column))
     arguments = (ctypes.c_uint64 * 1)(ctypes.addressof(words))
     emulator.run_asm(
         ctypes.addressof(code), len(code), 1, 1, 1, LANES, 1, 1, ctypes.addressof(arguments), RESOURCES | 1 << 15
@@ -208,7 +218,8 @@ def main() -> None:
     sys.path.insert(0, os.environ["TINYGRAD"])
     os.environ.update(DEV="CPU", CC="clang-22")  # Without DEV, tinygrad looks for real devices.
     emulator = importlib.import_module("test.mockgpu.amd.emu")
-    emulator._MXCSRContext = contextlib.nullcontext  # It would flush denormals, which a function keeps by default.
+    # It would flush denormals, which a function keeps by default.
+    vars(emulator)["_MXCSRContext"] = contextlib.nullcontext
     chosen = [row for row in rows() if re.search(options.only, row.assembly)]
     # The emulator remembers instructions by their addresses, so none is freed.
     kernels = [ctypes.create_string_buffer(assemble(row) + bytes(16)) for row in chosen]
@@ -223,8 +234,9 @@ def main() -> None:
                 zip(*columns),
                 strict=True,
             )
-            compared = [result for result in results if result[0] is not None and not is_left_out(row, *result)]
-            misses += [(ours, theirs, *given) for ours, theirs, given in compared if not agree(row, ours, theirs)]
+            for ours, theirs, given in results:
+                if ours is not None and not is_left_out(row, ours, theirs, given) and not agree(row, ours, theirs):
+                    misses.append((ours, theirs, *given))
         if misses:
             disagreeing += 1
             print(f"{row.assembly.splitlines()[-1].strip()}: {len(misses)} lanes disagree")

@@ -16,7 +16,9 @@ SHARDS = 32
 GLOBAL_ISEL = ["-global-isel", "-global-isel-abort=2"]
 TIMED_ROW = re.compile(r"(\d+\.\d+) \( *[\d.]+%\)  ([A-Za-z].*)")
 # The passes between the translator and the selector, and the analyses that only they need.
-MIDDLE_PASS = re.compile(r"gmir|\w*Legalizer|\w*RegBank|Localizer|AMDGPU GlobalISel|Analysis containing CSE")
+MIDDLE_PASS = re.compile(
+    r"gmir|\w*Legalizer|\w*RegBank|Localizer|AMDGPU GlobalISel|Analysis containing CSE|Machine Uniformity"
+)
 # Waits and hints are left out: they depend on the schedule, and do no work.
 INSTRUCTION = re.compile(r"^\s+(?!s_(nop|wait|delay|clause))(v|s|ds|t?buffer|global|flat|scratch|image)_", re.MULTILINE)
 PINNED_TARGET = re.compile(r' ?"target-(cpu|features)"="[^"]*"|^target (triple|datalayout).*$', re.MULTILINE)

@@ -326,9 +326,9 @@ void State::spareTranslator(std::optional<Draft> &Changes) {
     if (!Call || Call->getIntrinsicID() != Intrinsic::stepvector ||
         !isa<FixedVectorType>(Inst.getType()))
       continue;
-    IRBuilderBase &Builder = Drafted().Builder;
-    Builder.SetInsertPoint(&Inst);
-    Changes->replace(Inst, Builder.CreateStepVector(Inst.getType()));
+    Draft &Steps = Drafted();
+    Steps.Builder.SetInsertPoint(&Inst);
+    Steps.replace(Inst, Steps.Builder.CreateStepVector(Inst.getType()));
   }
 }
 

@@ -8,7 +8,7 @@ mod support;
 
 use body::Shape;
 use gmir::semantics::Validator;
-use support::{GMIR, LLC, has, run};
+use support::{GMIR, LLC, folder, has, run, run_in};
 
 /// The default number would take minutes.
 const TRIALS_OF_HUGE_TYPES: u32 = 12;
@@ -43,8 +43,11 @@ fn check(functions: &[String], (triple, cpu): (&str, &str), trials: u32) {
         .collect();
     let target = format!("-mtriple={triple} -mcpu={cpu}");
     let legalized = run(LLC, &format!("{target} -verify-machineinstrs"), &source).ok();
-    let flags = format!("validate {target} --trials {trials} --allow-unknown -");
-    let verdicts = run(GMIR, &flags, &source).ok();
+    // These functions have no branch, so the trials from the entry reach each change.
+    let files = folder(&[("output.mir", &legalized)]);
+    let flags =
+        format!("validate {target} --trials {trials} --allow-unknown - --against output.mir");
+    let verdicts = run_in(files.path(), GMIR, &flags, &source).ok();
     // A division of many one-bit lanes is defined for too few inputs for a trial to meet one.
     let divides_truths =
         |name: &str| name.contains("s1_") && (name.contains("div") || name.contains("rem"));

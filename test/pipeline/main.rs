@@ -69,15 +69,14 @@ fn opencl_kernels_become_code_objects_with_llcs_descriptors() {
         let ir = compile(&format!("-mcpu={cpu} {level}"));
         let flags = format!("{HSA} -mcpu={cpu} {}", &level[..3]);
         let mir = translate(&flags, &ir);
-        // From text, llc does not print callees first, and so leaves sizes as expressions.
-        let selected = run(
-            "llc-22",
-            &format!("{flags} -stop-before=finalize-isel -o -"),
-            &ir,
-        )
-        .ok();
-        let resume = format!("{flags} -x mir -start-before=finalize-isel -o -");
-        let theirs = run("llc-22", &resume, selected).ok();
+        // llc's own passes take the same route, as it leaves sizes as expressions there. They fail on debug values,
+        // and their combiners crash.
+        let plain = compile(&format!("-mcpu={cpu} {}", &level[..3]));
+        let quiet =
+            "-amdgpuregbankcombiner-disable-rule=* -amdgpupostlegalizercombiner-disable-rule=*";
+        let to_selector =
+            format!("{flags} {quiet} -global-isel -stop-before=instruction-select -o -");
+        let theirs = finish(&flags, &run("llc-22", &to_selector, plain).ok()).ok();
         for passes in [NEEDED_PASSES, ALL_PASSES] {
             let legal = run(
                 LLC,

@@ -3,7 +3,7 @@
 //! Each lane wants the value of its own last trip, but a shared register or a mask has only that of the wave's. So each
 //! trip *latches* the value: it copies it into the lanes that still run.
 //!
-//! A value that lies in the lanes is latched too, by a copy that costs nothing in the end. Else the host would move its
+//! A value that lies in the lanes is latched too, by a copy that is free if the loop uses the value as well. Else the host would move its
 //! computation out of the loop, or look through it, and there fold in the shared registers that it reads.
 
 use cranelift_entity::packed_option::PackedOption;
@@ -88,12 +88,23 @@ impl Assigner<'_, '_> {
         editor.compute(place, Opcode::Freeze, ty, &[copy.into()])
     }
 
-    /// Does the copy of a latch whose value has turned out to be shared. That takes an instruction for each word.
-    pub(super) fn latch_shared(&mut self, copy: Inst, value: Reg) -> Assigned {
+    /// Whether only a latch holds the computation of `value` in its loop. The selector drops a latch that is a mere copy.
+    pub(super) fn may_be_moved_out(&self, value: Reg) -> bool {
+        let editor = &*self.editor;
+        let is_computed = |maker| !editor.is_phi(maker) && editor.inst(maker).mem().is_none();
+        editor.use_count(value) == 1 && editor.definition(value).is_some_and(is_computed)
+    }
+
+    /// Does the copy of a latch by an instruction for each word.
+    pub(super) fn latch_by_moves(&mut self, copy: Inst, value: Reg) -> Assigned {
+        let is_shared = self.home(value) == self.context.banks.shared;
         let place = copy.into();
         let mut words = self.words_of(place, value)?;
         for word in &mut words {
-            *word = self.context.lanes.latch_word(self.editor, place, *word);
+            *word = self
+                .context
+                .lanes
+                .latch_word(self.editor, place, *word, is_shared);
         }
         let whole = self.of_words(place, self.editor.ty(value), &words)?;
         self.replace(copy, &[whole])

@@ -39,9 +39,9 @@ pub(crate) trait Lanes: LaneFacts + Sync {
     /// The physical register that says which lanes run.
     fn running_lanes(&self) -> Name;
 
-    /// Moves a shared word into the running lanes, by an instruction that the host leaves where it is. Each new
+    /// Moves a word into the running lanes, by an instruction that the host leaves where it is. Each new
     /// register gets a bank or a class.
-    fn latch_word(&self, editor: &mut Editor, place: Place, word: Reg) -> Reg;
+    fn latch_word(&self, editor: &mut Editor, place: Place, word: Reg, is_shared: bool) -> Reg;
 
     /// For an intrinsic that a bank rule makes.
     fn is_convergent(&self, intrinsic: Name) -> bool;

@@ -397,9 +397,10 @@ impl Assigner<'_, '_> {
             return Err(self.refusal(copy, "no bank has its source"));
         };
         if let &[Operand::Reg(value, _), _] = self.editor.args(copy)
-            && (source, wanted) == (banks.shared, Some(banks.lanes))
+            && wanted == Some(banks.lanes)
+            && (source == banks.shared || source == banks.lanes && self.may_be_moved_out(value))
         {
-            return self.latch_shared(copy, value);
+            return self.latch_by_moves(copy, value);
         }
         let is_truth =
             |operand: Operand| operand.reg().is_some_and(|it| self.editor.ty(it) == Ty::S1);

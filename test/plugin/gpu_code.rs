@@ -655,3 +655,29 @@ fn what_llvms_translator_crashes_on_is_compiled() {
         assert_has(&assembly(cpu, ir), r"v_mov_b32_e32 v\d, 3\n");
     }
 }
+
+#[test]
+fn a_sum_that_only_the_loops_exit_reads_is_made_on_each_trip() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "define amdgpu_cs float @f(i32 inreg %trips, i32 inreg %start, i32 %id) {
+          %leaves = icmp ult i32 %id, 8
+          br label %loop
+        loop:
+          %count = phi i32 [ 0, %0 ], [ %next, %loop ]
+          %sum = phi i32 [ %start, %0 ], [ %more, %loop ]
+          %least = call i32 @llvm.smin(i32 %sum, i32 %id)
+          %more = add i32 %count, %least
+          %next = add nuw nsw i32 %count, 1
+          %is_last = icmp eq i32 %next, %trips
+          %done = select i1 %leaves, i1 true, i1 %is_last
+          br i1 %done, label %end, label %loop
+        end:
+          %result = bitcast i32 %more to float
+          ret float %result
+        }";
+    let code = assembly("gfx942", ir);
+    let (_, after_loop) = code.split_once("s_cbranch_execnz").unwrap();
+    assert_lacks(after_loop, r"v_add\w* .*\bs\d");
+}

@@ -42,12 +42,22 @@ impl Lanes for Waves {
     }
 
     /// LLVM folds a plain move into its users, but not one that has a further operand.
-    fn latch_word(&self, editor: &mut Editor, place: Place, word: Reg) -> Reg {
+    fn latch_word(&self, editor: &mut Editor, place: Place, word: Reg, is_shared: bool) -> Reg {
         let exec = Operand::Physical(name!("exec"), Marks::IMPLICIT);
-        let scalar = editor.copy_into(place, name!("sreg_32"), word);
+        let class = if is_shared {
+            name!("sreg_32")
+        } else {
+            name!("vgpr_32")
+        };
+        let source = editor.copy_into(place, class, word);
         let moved = editor.reg_in_class(Ty::S32, name!("vgpr_32"));
         let data = InstData::target(name!("V_MOV_B32_e32"));
-        editor.insert(place, data, &[moved], &[scalar.into(), exec, exec]);
+        // LLVM sinks a move of a vector register out of its loop, unless it reads a part of `exec` by name.
+        let anchor = match is_shared {
+            true => exec,
+            false => Operand::Physical(name!("exec_lo"), Marks::IMPLICIT),
+        };
+        editor.insert(place, data, &[moved], &[source.into(), exec, anchor]);
         editor.copy_into(place, name!("vgpr"), moved)
     }
 

@@ -663,7 +663,8 @@ fn a_sum_that_only_the_loops_exit_reads_is_made_on_each_trip() {
     }
     let ir = "define amdgpu_cs float @f(i32 inreg %trips, i32 inreg %start, i32 %id) {
           %leaves = icmp ult i32 %id, 8
-          br label %loop
+          %is_empty = icmp eq i32 %trips, 0
+          br i1 %is_empty, label %end, label %loop
         loop:
           %count = phi i32 [ 0, %0 ], [ %next, %loop ]
           %sum = phi i32 [ %start, %0 ], [ %more, %loop ]
@@ -674,7 +675,8 @@ fn a_sum_that_only_the_loops_exit_reads_is_made_on_each_trip() {
           %done = select i1 %leaves, i1 true, i1 %is_last
           br i1 %done, label %end, label %loop
         end:
-          %result = bitcast i32 %more to float
+          %last = phi i32 [ %start, %0 ], [ %more, %loop ]
+          %result = bitcast i32 %last to float
           ret float %result
         }";
     let code = assembly("gfx942", ir);

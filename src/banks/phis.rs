@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::{Assigned, Assigner};
-use crate::mir::{Block, Editor, Inst, Opcode, Operand, Reg, Ty, Uniformity};
+use crate::mir::{Block, Editor, Inst, Opcode, Operand, Predecessors, Reg, Ty, Uniformity};
 
 impl Assigner<'_, '_> {
     pub(super) fn place_phis(&mut self, scalars: &Uniformity) {
@@ -110,8 +110,7 @@ fn phis(editor: &Editor) -> Vec<(Block, Inst, Reg)> {
 struct Constants {
     /// By the block at whose end it is needed, and its value. `None` until it is made.
     words: HashMap<(Block, bool), Option<Reg>>,
-    /// `None` for a block with several predecessors.
-    predecessors: HashMap<Block, Option<Block>>,
+    predecessors: Predecessors,
 }
 
 impl Constants {
@@ -124,23 +123,18 @@ impl Constants {
             Some(((pair[1].block()?, is_set), None))
         };
         let inputs = phis.flat_map(|phi| editor.args(phi).chunks_exact(2));
-        let mut predecessors = HashMap::new();
-        for &block in editor.layout() {
-            for edge in &editor.block(block).successors {
-                let entry = predecessors.entry(edge.block);
-                entry.and_modify(|only| *only = None).or_insert(Some(block));
-            }
-        }
         Constants {
             words: inputs.filter_map(need).collect(),
-            predecessors,
+            predecessors: editor.predecessors(),
         }
     }
 
     /// The block that makes the constant for the end of `block`, and its register there.
     fn entry(&mut self, block: Block, is_set: bool) -> (Block, &mut Option<Reg>) {
         let outer = |block: &Block| {
-            let only = (*self.predecessors.get(block)?)?;
+            let [only] = self.predecessors[*block][..] else {
+                return None;
+            };
             self.words.contains_key(&(only, is_set)).then_some(only)
         };
         let chain = std::iter::successors(Some(block), outer).take(Self::MOST_SHARED);

@@ -57,11 +57,7 @@ impl<'a> Pass<'a, '_> {
     fn suits_subtarget(&mut self, rule: usize) -> bool {
         *self.workspace.suits_subtarget[rule].get_or_insert_with(|| {
             let rewrites = &self.combiner.rewrites;
-            let no_query = Query::new(TableId::EMPTY, &[]);
-            let scope = rewrites
-                .declared
-                .scope(self.context.subtarget.features(), &no_query);
-            rewrites.rules()[rule].suits_subtarget(&scope)
+            rewrites.suits_subtarget(&rewrites.rules()[rule], self.context.subtarget)
         })
     }
 

@@ -1,4 +1,4 @@
-//! Block order and dominance.
+//! Predecessors, block order and dominance.
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
@@ -6,6 +6,22 @@ use smallvec::SmallVec;
 use super::{Block, Function};
 
 const UNREACHED: u32 = u32::MAX;
+
+/// For each block, where each edge into it comes from, in the order of the layout.
+pub(crate) type Predecessors = SecondaryMap<Block, SmallVec<[Block; 2]>>;
+
+impl Function {
+    pub(crate) fn predecessors(&self) -> Predecessors {
+        let mut predecessors = Predecessors::new();
+        predecessors.resize(self.blocks.len());
+        for &block in &self.layout {
+            for edge in &self.blocks[block].successors {
+                predecessors[edge.block].push(block);
+            }
+        }
+        predecessors
+    }
+}
 
 /// The reverse post-order and dominator tree of a function's blocks.
 #[derive(Clone, Debug, Default)]

@@ -6,16 +6,13 @@
 
 use cranelift_entity::SecondaryMap;
 use hashbrown::{HashMap, HashSet};
-use smallvec::SmallVec;
 
 use crate::mir::{
-    Block, Cfg, Editor, Function, Inst, InstData, Opcode, Operand, Reg, Successor, Ty,
+    Block, Cfg, Editor, Function, Inst, InstData, Opcode, Operand, Predecessors, Reg, Successor, Ty,
 };
 
 /// A chain of junctions hands its predecessors on from one to the next. This keeps the time linear.
 const MOST_PREDECESSORS: usize = 64;
-
-type Predecessors = SecondaryMap<Block, SmallVec<[Block; 2]>>;
 
 struct Junction {
     block: Block,
@@ -35,13 +32,8 @@ pub(crate) fn thread_branches(editor: &mut Editor) {
         return;
     }
     let cfg = Cfg::new(editor);
-    let mut predecessors = Predecessors::new();
+    let mut predecessors = editor.predecessors();
     let mut ordered = Vec::new();
-    for &block in editor.layout() {
-        for edge in &editor.block(block).successors {
-            predecessors[edge.block].push(block);
-        }
-    }
     // In this order, what one junction hands on is known at the next. A jump into a loop's body would give it two entries.
     let mut is_seen = SecondaryMap::<Block, bool>::new();
     for &block in &cfg.order[..cfg.reachable] {
@@ -250,8 +242,7 @@ fn edit_phis(
             .into_iter()
             .flat_map(|(input, from)| [input.into(), from.into()]);
         let args: Vec<Operand> = pairs.collect();
-        let data = InstData::new(function.opcode(phi));
-        function.block_mut(block).insts[place] = function.make_inst(data, &[result.into()], &args);
+        function.block_mut(block).insts[place] = function.with_args(phi, &args);
     }
 }
 

@@ -12,8 +12,8 @@ use super::subtargets::{self, Variant};
 use crate::combine::{Combiner, Context, Stop, Workspace};
 use crate::mir::{Editor, Flags, Function};
 use crate::pipeline::{Agent, Error, Pipeline};
+use crate::rules::Subtarget;
 use crate::rules::rewrite::{CombinerRule, Node, Rewrites};
-use crate::rules::{Query, Subtarget, TableId};
 use crate::text::File;
 
 const TRIES: usize = 3000;
@@ -96,10 +96,7 @@ pub(super) fn suitable_subtarget<'a>(
     own: &'a Subtarget,
     others: &'a [Variant],
 ) -> Option<&'a Subtarget> {
-    let no_query = Query::new(TableId::EMPTY, &[]);
-    let suits = |subtarget: &&Subtarget| {
-        rule.suits_subtarget(&rewrites.declared.scope(subtarget.features(), &no_query))
-    };
+    let suits = |subtarget: &&Subtarget| rewrites.suits_subtarget(rule, subtarget);
     let others = others.iter().rev().map(|variant| &variant.subtarget);
     std::iter::once(own).chain(others).find(suits)
 }

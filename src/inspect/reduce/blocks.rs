@@ -69,15 +69,11 @@ pub(super) fn flatten(function: &mut Function) {
 
 /// The blocks whose one successor has no other predecessor.
 pub(super) fn joinable(function: &Function) -> Vec<Block> {
-    // The caller counts as a predecessor of the entry.
-    let mut predecessors: HashMap<Block, usize> = HashMap::from([(function.layout()[0], 1)]);
-    for &block in function.layout() {
-        for successor in &function.block(block).successors {
-            *predecessors.entry(successor.block).or_default() += 1;
-        }
-    }
+    let predecessors = function.predecessors();
+    // The caller leads to the entry too.
+    let has_one_way_in = |block| predecessors[block].len() == 1 && block != function.layout()[0];
     let is_joinable = |&block: &Block| match function.block(block).successors[..] {
-        [next] => next.block != block && predecessors[&next.block] == 1,
+        [next] => next.block != block && has_one_way_in(next.block),
         _ => false,
     };
     let blocks = function.layout().iter().copied();

@@ -3,7 +3,7 @@
 use super::{Node, Replacement};
 use crate::rules::expr::Expr;
 use crate::rules::facts::Test;
-use crate::rules::{Query, RuleError, Rules, Scope, Span, Subtarget, load};
+use crate::rules::{Query, RuleError, Rules, Scope, Span, Subtarget, TableId, load};
 
 /// All of a target's combiner rules, in the order in which they are tried.
 pub(crate) struct Rewrites {
@@ -51,15 +51,15 @@ pub(crate) struct Spelling {
     pub condition: Option<Expr>,
 }
 
-impl CombinerRule {
-    /// Whether the guards hold that read nothing but features.
-    pub fn suits_subtarget(&self, scope: &Scope) -> bool {
-        let mut guards = self.guards.iter().filter(|guard| guard.is_of_subtarget);
+impl Rewrites {
+    /// Whether the guards of `rule` hold that read nothing but features.
+    pub fn suits_subtarget(&self, rule: &CombinerRule, subtarget: &Subtarget) -> bool {
+        let no_query = Query::new(TableId::EMPTY, &[]);
+        let scope = self.declared.scope(subtarget.features(), &no_query);
+        let mut guards = rule.guards.iter().filter(|guard| guard.is_of_subtarget);
         guards.all(|guard| scope.truth(guard.condition) == Some(true))
     }
-}
 
-impl Rewrites {
     /// For evaluating guards, with no instruction to ask. `tables` say what is legal.
     pub fn scope<'a>(
         &'a self,

@@ -23,8 +23,7 @@ pub(super) fn hide_stale_masks(editor: &mut Editor, _: &Context) {
         clean.clear();
         for &inst in &editor.block(block).insts {
             let opcode = editor.opcode(inst);
-            let is_in =
-                |set: &NameSet| opcode.is_intrinsic() && set.contains(editor.intrinsic_name(inst));
+            let is_in = |set: &NameSet| set.contains(editor.intrinsic_name(inst));
             if opcode == Opcode::Brcond || is_in(&WHOLE_MASK_READERS) {
                 let is_stale = |&mask: &Reg| {
                     editor.reg(mask).class != name!("sgpr")
@@ -43,10 +42,7 @@ pub(super) fn hide_stale_masks(editor: &mut Editor, _: &Context) {
                 Opcode::Icmp | Opcode::Fcmp => true,
                 Opcode::And => editor.sources(inst).any(|it| clean.contains(&it)),
                 Opcode::Or | Opcode::Xor => editor.sources(inst).all(|it| clean.contains(&it)),
-                _ => {
-                    opcode.is_intrinsic()
-                        && editor.intrinsic_name(inst) == name!("llvm.amdgcn.class")
-                }
+                _ => editor.intrinsic_name(inst) == name!("llvm.amdgcn.class"),
             };
             if is_clean {
                 clean.extend(editor.result(inst));
@@ -76,9 +72,7 @@ pub(super) fn check_frozen_branches(editor: &mut Editor, _: &Context) -> Result<
         let is_undefined = |input| editor.defined_by(input, Opcode::ImplicitDef).is_some();
         let is_doubtful = |&phi: &Inst| editor.sources(phi).any(is_undefined);
         let mut doubtful = editor.phis(block).filter(is_doubtful).peekable();
-        let is_join = |&inst: &Inst| {
-            editor.opcode(inst).is_intrinsic() && JOINS.contains(editor.intrinsic_name(inst))
-        };
+        let is_join = |&inst: &Inst| JOINS.contains(editor.intrinsic_name(inst));
         if doubtful.peek().is_some() && editor.block(block).insts.iter().any(is_join) {
             waiting.extend(doubtful.map(|phi| (phi, false)));
         }

@@ -65,14 +65,14 @@ pub(super) fn check(editor: &mut Editor, context: &Context) -> Result<(), Refusa
 
 /// Gives the blocks that an empty wave can go round the same one of them. It never repeats at an `SI_LOOP`.
 fn plain_cycles(editor: &Editor, order: &[Block]) -> SecondaryMap<Block, Option<Block>> {
-    let mut predecessors: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();
+    let mut predecessors = editor.predecessors();
     for &block in order {
         let mut ends = editor.block(block).insts.iter().rev().take(2);
         let is_latch = ends.any(|&it| editor.inst(it).name == name!("SI_LOOP"));
         let exit = Waves.waiting_place(editor, block).filter(|_| is_latch);
         for edge in &editor.block(block).successors {
-            if exit.is_none_or(|exit| exit == edge.block) {
-                predecessors[edge.block].push(block);
+            if exit.is_some_and(|exit| exit != edge.block) {
+                predecessors[edge.block].retain(|from| *from != block);
             }
         }
     }

@@ -6,6 +6,7 @@
 
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetLowering.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
@@ -47,6 +48,20 @@ const char *specialAccess(const Access &Inst, const char *Volatile,
   if (Inst.isVolatile())
     return Volatile;
   return Inst.isAtomic() ? Atomic : nullptr;
+}
+
+/// What SelectionDAG would hold a vector in.
+std::string registersOf(const MachineFunction &MF, Type *Vector) {
+  const TargetLowering &Lowering = *MF.getSubtarget().getTargetLowering();
+  LLVMContext &Context = Vector->getContext();
+  EVT Held = Lowering.getValueType(MF.getDataLayout(), Vector);
+  while (Held.isVector() && !Lowering.isTypeLegal(Held))
+    Held = Lowering.getTypeToTransformTo(Context, Held);
+  if (!Held.isVector())
+    return "scalars";
+  if (Held.getScalarSizeInBits() == 1)
+    return "masks";
+  return std::to_string(Held.getFixedSizeInBits()) + " bits";
 }
 
 } // namespace
@@ -109,6 +124,7 @@ Verdict Admission::judge(const MachineFunction &Function) {
     if (!All.Refusal.empty())
       break;
     Verdict One = judgeInstruction(Inst);
+    One += judgeVectors(Inst);
     One.Culprit = &Inst;
     All += One;
   }
@@ -157,13 +173,13 @@ void Admission::turnTo(const MachineFunction &Function) {
 }
 
 Verdict Admission::remembered(Topic About, uintptr_t Subject,
-                              function_ref<Verdict()> Judge) {
-  const auto Entry = Known->find({About, Subject});
+                              function_ref<Verdict()> Judge, unsigned Detail) {
+  const auto Entry = Known->find({About, Subject, Detail});
   if (Entry != Known->end())
     return Entry->second;
   // Judging may add entries, so this one is made afterwards.
   const Verdict Found = Judge();
-  return (*Known)[{About, Subject}] = Found;
+  return (*Known)[{About, Subject, Detail}] = Found;
 }
 
 Verdict Admission::ask(Need Need, const Twine &Name) {
@@ -273,6 +289,36 @@ Verdict Admission::judgeInstruction(const Instruction &Inst) {
   else if (Inst.isEHPad() || isa<IndirectBrInst, VAArgInst>(Inst))
     Name = Inst.getOpcodeName();
   return Name ? judgeOperation(Name) : Verdict();
+}
+
+/// Only a call may have a vector that shows neither in its result nor in its
+/// first operand.
+Verdict Admission::judgeVectors(const Instruction &Inst) {
+  Verdict All;
+  if (isa<FixedVectorType>(Inst.getType()))
+    All += judgeVector(Inst, Inst.getType());
+  const unsigned Telling = isa<CallBase>(Inst)
+                               ? cast<CallBase>(Inst).arg_size()
+                               : std::min(1U, Inst.getNumOperands());
+  for (unsigned Index = 0; Index < Telling; ++Index)
+    if (Type *Ty = Inst.getOperand(Index)->getType(); isa<FixedVectorType>(Ty))
+      All += judgeVector(Inst, Ty);
+  return All;
+}
+
+Verdict Admission::judgeVector(const Instruction &Inst, Type *Ty) {
+  const auto *Call = dyn_cast<CallBase>(&Inst);
+  const Intrinsic::ID Id = Call ? Call->getIntrinsicID() : 0;
+  const unsigned Operation =
+      Id ? Instruction::OtherOpsEnd + Id : Inst.getOpcode();
+  auto Judge = [&] {
+    std::string Name;
+    raw_string_ostream(Name)
+        << (Id ? Intrinsic::getBaseName(Id) : Inst.getOpcodeName()) << ' '
+        << *Ty << " in " << registersOf(*MF, Ty);
+    return ask(Need::Vector, Name);
+  };
+  return remembered(Topic::Vector, keyOf(Ty), Judge, Operation);
 }
 
 Verdict Admission::judgeCall(const CallBase &Call) {

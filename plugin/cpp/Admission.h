@@ -87,18 +87,22 @@ private:
     StackArgument,
     VariadicArgument,
     Result,
-    Member
+    Member,
+    Vector
   };
 
   void turnTo(const llvm::MachineFunction &Function);
+  /// `Detail` tells apart the questions about one subject.
   Verdict remembered(Topic About, uintptr_t Subject,
-                     llvm::function_ref<Verdict()> Judge);
+                     llvm::function_ref<Verdict()> Judge, unsigned Detail = 0);
   Verdict ask(bridge::Need Need, const llvm::Twine &Name);
 
   Verdict judgeSetting();
   Verdict judgeOptions();
   Verdict judgeDefinition(const llvm::Function &IR);
   Verdict judgeInstruction(const llvm::Instruction &Inst);
+  Verdict judgeVectors(const llvm::Instruction &Inst);
+  Verdict judgeVector(const llvm::Instruction &Inst, llvm::Type *Ty);
   Verdict judgeCall(const llvm::CallBase &Call);
   Verdict judgeAssembly(const llvm::InlineAsm &Assembly);
   Verdict judgeConvention(llvm::CallingConv::ID Convention);
@@ -108,7 +112,8 @@ private:
   Verdict judgeType(Topic About, bridge::Need Need, llvm::Type *Ty);
   bool usesStackForArguments();
 
-  using Verdicts = llvm::DenseMap<std::pair<Topic, uintptr_t>, Verdict>;
+  using Verdicts =
+      llvm::DenseMap<std::tuple<Topic, uintptr_t, unsigned>, Verdict>;
 
   bridge::Session &Session;
   llvm::ArrayRef<llvm::StringRef> Passes;

@@ -279,7 +279,8 @@ enum class Need : uint8_t {
   ModuleFlag,
   CodeModel,
   Option,
-  Feature
+  Feature,
+  Vector
 };
 
 struct Question {

@@ -44,6 +44,8 @@ named_enum! {
         Option = "option",
         /// A feature of the host's subtarget, also one that the CPU implies.
         Feature = "feature",
+        /// An operation on a vector of fixed length, with the registers in which the host would hold that.
+        Vector = "vector",
     }
 }
 
@@ -120,6 +122,8 @@ impl Rules {
         // The tables vouch for what they know by name.
         let is_known = match need {
             Need::Feature => self.description.knows_feature(name),
+            // The tables can split any vector, so lines name only those that the host compiles better.
+            Need::Vector => true,
             _ => false,
         };
         if is_known || !self.admission.are_closed {

@@ -107,6 +107,22 @@ fn each_sort_of_need_can_send_a_function_to_selectiondag() {
 }
 
 #[test]
+fn so_can_a_vector_that_selectiondag_would_keep_whole() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let avx512 = format!("{X86} -mcpu=x86-64-v4");
+    let test = "define <4 x i32> @f(<4 x i32> %x) {\n%c = icmp eq <4 x i32> %x, zeroinitializer\n\
+                %r = sext <4 x i1> %c to <4 x i32>\nret <4 x i32> %r\n}\n";
+    let long = binary("add", "<32 x i32>");
+    assert_left(&avx512, &long, "`add <32 x i32> in 512 bits`");
+    assert_left(&avx512, test, "`icmp <4 x i1> in masks`");
+    taken(&avx512, &binary("add", "<8 x i32>"));
+    taken(&format!("{X86} -mcpu=x86-64-v3"), &long);
+    taken(&format!("{X86} -mcpu=x86-64-v3"), test);
+}
+
+#[test]
 fn so_can_what_the_translator_misreads_on_a_gpu() {
     if !has_plugin_and(&["llc-22"]) {
         return;

@@ -175,7 +175,6 @@ fn a_volatile_vector_that_fits_a_register_is_one_access() {
         ("x86-64", "noimplicitfloat", "<4 x i32>", "%xmm"),
         ("sandybridge", "", "<32 x i8>", "%ymm"),
         ("x86-64-v3", "", "<4 x ptr>", "%ymm"),
-        ("x86-64-v4", "", "<16 x float>", "%zmm"),
     ] {
         let body = format!(
             "{attribute} {{\n%v = load volatile {ty}, ptr %p\nstore volatile {ty} %v, ptr %p\nret void\n}}"

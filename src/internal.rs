@@ -3,6 +3,8 @@
 //! A module with a public namesake has what that has, and more. Methods of public types that belong here are `#[doc(hidden)]`.
 
 pub use crate::legalize::reference::lowering_reference;
+#[cfg(feature = "cli")]
+pub use crate::process::{run_until, text_of};
 
 #[cfg(feature = "cli")]
 pub mod driver {
@@ -10,10 +12,12 @@ pub mod driver {
     pub use crate::driver::*;
 }
 
+#[cfg(feature = "cli")]
 pub mod filecheck {
     pub use crate::filecheck::*;
 }
 
+#[cfg(feature = "cli")]
 pub mod inspect {
     pub use crate::inspect::*;
 }
@@ -43,6 +47,7 @@ pub mod text {
     pub use crate::text::*;
 }
 
+#[cfg(feature = "cli")]
 pub mod upgrade {
     pub use crate::upgrade::*;
 }

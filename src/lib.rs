@@ -56,12 +56,16 @@
 //! or exits. Its only global state is the table that keeps each distinct name that it has read.
 
 #![warn(missing_docs)]
+// Some of what the core offers serves only the tools.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod banks;
 mod combine;
 #[cfg(feature = "cli")]
 pub mod driver;
+#[cfg(feature = "cli")]
 mod filecheck;
+#[cfg(feature = "cli")]
 mod inspect;
 #[doc(hidden)]
 pub mod internal;
@@ -70,12 +74,15 @@ pub mod mir;
 mod named;
 mod passes;
 pub mod pipeline;
+#[cfg(feature = "cli")]
+mod process;
 pub mod rules;
 pub mod semantics;
 pub mod targets;
 #[cfg(feature = "cli")]
 pub mod testing;
 mod text;
+#[cfg(feature = "cli")]
 mod upgrade;
 
 pub use pipeline::{Backend, Error, Pipeline};

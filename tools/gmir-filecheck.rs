@@ -6,8 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anstream::ColorChoice;
-use gmir::internal::filecheck::{Checks, DumpFilter, Report};
-use gmir::internal::filecheck::{Dump, Flags};
+use gmir::internal::filecheck::{Checks, Dump, DumpFilter, Flags, Report};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -59,15 +58,15 @@ fn run(flags: &Flags) -> Result<u8, String> {
         return Err("no check file is given; see --help".into());
     };
     let (name, text) = read(check_file)?;
-    let checks = match Checks::parse(&name, &text, &flags.options()) {
+    let checks = match Checks::parse(&name, &text, &flags.options) {
         Ok(checks) => checks,
         Err(error) => {
             say(&format!("{error:#}\n"));
-            return Ok(error.exit_status());
+            return Ok(error.exit_status);
         }
     };
     drop(text);
-    for warning in checks.warnings() {
+    for warning in &checks.warnings {
         say(&format!("{warning:#}\n"));
     }
     let (name, input) = read(&flags.input_file)?;
@@ -87,11 +86,11 @@ fn show(report: &Report, flags: &Flags) {
             say(&format!("{remark}\n"));
         }
     }
-    for failure in report.failures() {
+    for failure in &report.failures {
         say(&format!("{failure:#}\n\n"));
     }
-    let failed = report.failure_count();
-    let shown = report.failures().len();
+    let failed = report.failure_count;
+    let shown = report.failures.len();
     if failed > shown {
         say(&format!(
             "{failed} checks failed; the first {shown} are shown\n"

@@ -23,16 +23,11 @@ pub(super) fn remove(
             kept.push(arg);
             break;
         }
-        let Some((name, value)) = arg.to_str().and_then(split_flag) else {
-            kept.push(arg);
-            continue;
-        };
-        let flag = if is_own(command, name) {
-            None
-        } else {
-            find(name)
-        };
-        let Some(flag) = flag else {
+        let foreign = arg
+            .to_str()
+            .and_then(split_flag)
+            .filter(|it| !is_own(command, it.0));
+        let Some(((name, value), flag)) = foreign.zip(foreign.and_then(|it| find(it.0))) else {
             kept.push(arg);
             continue;
         };

@@ -1,6 +1,7 @@
 //! The llc-like driver: its flags, and where its input and output go.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -11,7 +12,6 @@ use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
 use super::target_flags::unreadable;
 use super::{OutputFile, TargetFlags, accept_single_dashes, idle_flags, stream};
 use crate::pipeline::{Backend, Error};
-use crate::text::Diagnostic;
 
 const EXAMPLES: &str = "\
 Every long flag also works with one dash, as in llc. Flags of llc that cannot matter here are accepted too.
@@ -120,12 +120,11 @@ impl Llc {
                 return ExitCode::SUCCESS;
             }
             Err(Stop::Write(error)) => {
-                let place = if self.output.as_os_str() == "-" {
-                    "the output".into()
-                } else {
-                    format!("`{}`", self.output.display())
+                let place = match self.output.to_str() {
+                    Some("-") => "the output".into(),
+                    _ => format!("`{}`", self.output.display()),
                 };
-                Error::Setup(Diagnostic::new(format!("cannot write {place}: {error}")))
+                Error::setup(format!("cannot write {place}: {error}"))
             }
             Err(Stop::Error(error)) => error,
         };
@@ -161,10 +160,7 @@ impl Llc {
     ) -> Result<(), Stop> {
         let input: Box<dyn Read + Send> = match self.input.to_str() {
             Some("-") => Box::new(input),
-            _ => match std::fs::File::open(&self.input) {
-                Ok(file) => Box::new(file),
-                Err(error) => return Err(unreadable(&self.input, &error).into()),
-            },
+            _ => Box::new(File::open(&self.input).map_err(|it| unreadable(&self.input, &it))?),
         };
         if self.output.as_os_str() == "-" {
             stream::run(self, backends, input, output, errors)?;

@@ -5,7 +5,6 @@ use std::process::{Command, Stdio};
 
 use super::TargetFlags;
 use crate::pipeline::Error;
-use crate::text::Diagnostic;
 
 const LLC: &str = "llc-22";
 
@@ -23,16 +22,15 @@ pub(super) fn translate(flags: &TargetFlags, path: &Path) -> Result<Vec<u8>, Err
         "-stop-after=irtranslator",
     ]);
     llc.args(flags.for_llc()).args(["-o", "-", "--"]).arg(path);
-    let failed = |message: String| Error::Setup(Diagnostic::new(message));
     let path = path.display();
     let output = llc.stdin(Stdio::null()).output().map_err(|error| {
-        failed(format!(
+        Error::setup(format!(
             "`{path}` is LLVM IR, and `{LLC}` is needed to read it: {error}"
         ))
     })?;
     if !output.status.success() {
         let errors = String::from_utf8_lossy(&output.stderr);
-        return Err(failed(format!(
+        return Err(Error::setup(format!(
             "`{LLC}` cannot translate `{path}`:\n{}",
             errors.trim_end()
         )));

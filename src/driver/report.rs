@@ -23,9 +23,8 @@ impl Report {
         self.reading += other.reading;
         self.all_passes += other.all_passes;
         self.printing += other.printing;
-        if self.passes.len() < other.passes.len() {
-            self.passes.resize(other.passes.len(), Duration::ZERO);
-        }
+        self.passes
+            .resize(self.passes.len().max(other.passes.len()), Duration::ZERO);
         for (sum, time) in self.passes.iter_mut().zip(other.passes) {
             *sum += time;
         }

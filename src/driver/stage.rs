@@ -8,7 +8,9 @@ use super::report::Report;
 use crate::inspect::explain;
 use crate::mir::{Function, Module};
 use crate::pipeline::{Error, Pipeline, Worker};
-use crate::text::{Batch, Diagnostic, Dialect, Document, Printer, Reader, Source, Style};
+use crate::text::{
+    Batch, Diagnostic, Dialect, Document, Printer, Reader, Source, Style, print_function,
+};
 
 /// What came of one batch.
 #[derive(Default)]
@@ -223,9 +225,8 @@ impl<'a> Passes<'a> {
         let mut watch = |place: usize, function: &Function| {
             report.passes[place] += since_last.elapsed();
             if flags.prints_after(paths[place]) {
-                let mut text = format!("# After {}\n", paths[place]).into_bytes();
-                Printer::new(Style::Simplified).function(function, &mut text);
-                done.messages += &String::from_utf8_lossy(&text);
+                let text = print_function(function, Style::Simplified);
+                _ = write!(done.messages, "# After {}\n{text}", paths[place]);
             }
             since_last = Stopwatch::start(flags);
         };

@@ -252,8 +252,5 @@ fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
 }
 
 pub(super) fn unreadable(path: &Path, error: &std::io::Error) -> Error {
-    Error::Setup(Diagnostic::new(format!(
-        "cannot read `{}`: {error}",
-        path.display()
-    )))
+    Error::setup(format!("cannot read `{}`: {error}", path.display()))
 }

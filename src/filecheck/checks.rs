@@ -22,7 +22,8 @@ pub struct Checks {
     pub(super) names: Names,
     /// What `-D` defines.
     pub(super) initial: Values,
-    warnings: Vec<Diagnostic>,
+    /// Lines that look like directives and are not. They do not change the verdict.
+    pub warnings: Vec<Diagnostic>,
 }
 
 pub(super) struct Check {
@@ -39,15 +40,11 @@ pub(super) struct Check {
 #[derive(Clone, Debug)]
 pub struct Error {
     diagnostic: Box<Diagnostic>,
-    exit_status: u8,
+    /// The status with which FileCheck exits on this fault.
+    pub exit_status: u8,
 }
 
 impl Error {
-    /// The status with which FileCheck exits on this fault.
-    pub fn exit_status(&self) -> u8 {
-        self.exit_status
-    }
-
     /// `offset` is where the pattern starts in `source`.
     fn in_pattern(error: SyntaxError, source: &Source, offset: usize) -> Self {
         let span = offset + error.span.start..offset + error.span.end;
@@ -109,11 +106,6 @@ impl Checks {
         checks.add_directives(&mentions)?;
         checks.require_use(&prefixes, &mentions)?;
         Ok(checks)
-    }
-
-    /// Lines that look like directives and are not. They do not change the verdict.
-    pub fn warnings(&self) -> &[Diagnostic] {
-        &self.warnings
     }
 
     pub(super) fn source_of(&self, check: &Check) -> &Source {
@@ -259,7 +251,7 @@ impl Checks {
             .map(|(prefix, _)| format!("`{prefix}:`"))
             .collect();
         let is_excused = self.options.allow_unused_prefixes && !self.list.is_empty();
-        let flags_suffice = self.options.check_prefixes.is_empty() && !self.implicit.is_empty();
+        let flags_suffice = !self.options.names_prefixes() && !self.implicit.is_empty();
         if unused.is_empty() || is_excused || flags_suffice {
             return Ok(());
         }

@@ -33,12 +33,12 @@ struct Excerpt {
 
 impl Diagnostic {
     /// The headline, without the quoted lines.
-    pub fn message(&self) -> &str {
+    pub(super) fn message(&self) -> &str {
         &self.message
     }
 
     /// The line of the check file that it is about, counted from 1.
-    pub fn line(&self) -> Option<usize> {
+    pub(super) fn line(&self) -> Option<usize> {
         self.excerpts.first().map(|excerpt| excerpt.line)
     }
 

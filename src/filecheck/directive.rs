@@ -8,7 +8,7 @@ use memchr::{memchr2, memmem};
 use super::source::split_while;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     /// With the number of matches that `-COUNT-n` asks for.
     Plain(u32),
     Next,
@@ -19,7 +19,7 @@ pub(super) enum Kind {
     Label,
 }
 
-pub(super) const SUFFIXES: [(&str, Kind); 6] = [
+pub(crate) const SUFFIXES: [(&str, Kind); 6] = [
     ("NEXT", Kind::Next),
     ("SAME", Kind::Same),
     ("EMPTY", Kind::Empty),
@@ -184,7 +184,6 @@ fn parse_modifiers(kind: Kind, text: &[u8]) -> Option<Suffix<'_>> {
     }
 }
 
-#[cfg(feature = "cli")]
 pub(crate) fn starts_with_directive(text: &str, prefix: &str) -> bool {
     text.strip_prefix(prefix)
         .is_some_and(|rest| matches!(parse_suffix(rest.as_bytes()), Ok(Some(_))))

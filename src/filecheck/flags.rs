@@ -7,7 +7,7 @@ use clap::builder::BoolishValueParser;
 use clap::error::ErrorKind;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
 
-use super::{DumpFilter, Options, Verbosity};
+use super::DumpFilter;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,42 +26,12 @@ pub struct Flags {
     /// The input to check
     #[arg(long, value_name = "FILE", default_value = "-")]
     pub input_file: PathBuf,
-    /// A prefix of directives [default: CHECK]
-    #[arg(long, value_name = "PREFIX")]
-    check_prefix: Vec<String>,
-    /// Several prefixes, separated by commas
-    #[arg(long, value_name = "PREFIXES", value_delimiter = ',')]
-    check_prefixes: Vec<String>,
-    /// Prefixes that make the rest of a line a comment [default: COM,RUN]
-    #[arg(long, value_name = "PREFIXES", value_delimiter = ',')]
-    comment_prefixes: Vec<String>,
-    /// Allow a prefix that no directive has
-    #[arg(long)]
-    allow_unused_prefixes: bool,
-    /// Make each positive check cover a whole line
-    #[arg(long)]
-    match_full_lines: bool,
-    /// Tell spaces from tabs, and one blank from several
-    #[arg(long)]
-    strict_whitespace: bool,
-    /// Match upper and lower case alike
-    #[arg(long)]
-    ignore_case: bool,
-    /// Forbid a pattern wherever no check matches
-    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
-    implicit_check_not: Vec<String>,
-    /// Forget variables without a `$` at each label
-    #[arg(long)]
-    enable_var_scope: bool,
-    /// Define a variable: -DNAME=TEXT or -D#FORMAT,NAME=EXPRESSION
-    #[arg(short = 'D', value_name = "NAME=VALUE", require_equals = true)]
-    definitions: Vec<String>,
+    #[command(flatten)]
+    #[allow(missing_docs, reason = "clap would print it in the help")]
+    pub options: Options,
     /// Allow an empty input
     #[arg(long)]
     pub allow_empty: bool,
-    /// Let the matches of a group of -DAG checks overlap
-    #[arg(long)]
-    allow_deprecated_dag_overlap: bool,
     /// When to print the input with its matches and failures marked [default: never]
     #[arg(long, value_name = "WHEN")]
     pub dump_input: Vec<Dump>,
@@ -71,16 +41,55 @@ pub struct Flags {
     /// How many lines to dump around each of those [default: 5]
     #[arg(long, value_name = "N")]
     pub dump_input_context: Vec<u32>,
-    /// Report each match
-    #[arg(short = 'v', long = "verbose")]
-    verbose: bool,
-    /// Also report absent -NOT patterns and overlapping -DAG matches
-    #[arg(long)]
-    vv: bool,
     /// Use colour [default: on a terminal, unless NO_COLOR is set]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new())]
     pub color: Option<bool>,
+}
+
+/// How checks are read and matched.
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(about = None, long_about = None)]
+pub struct Options {
+    /// A prefix of directives [default: CHECK]
+    #[arg(long, value_name = "PREFIX")]
+    pub(crate) check_prefix: Vec<String>,
+    /// Several prefixes, separated by commas
+    #[arg(long, value_name = "PREFIXES", value_delimiter = ',')]
+    pub(crate) check_prefixes: Vec<String>,
+    /// Prefixes that make the rest of a line a comment [default: COM,RUN]
+    #[arg(long, value_name = "PREFIXES", value_delimiter = ',')]
+    pub(crate) comment_prefixes: Vec<String>,
+    /// Allow a prefix that no directive has
+    #[arg(long)]
+    pub(crate) allow_unused_prefixes: bool,
+    /// Make each positive check cover a whole line
+    #[arg(long)]
+    pub(crate) match_full_lines: bool,
+    /// Tell spaces from tabs, and one blank from several
+    #[arg(long)]
+    pub(crate) strict_whitespace: bool,
+    /// Match upper and lower case alike
+    #[arg(long)]
+    pub(crate) ignore_case: bool,
+    /// Forbid a pattern wherever no check matches
+    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
+    pub(crate) implicit_check_not: Vec<String>,
+    /// Forget variables without a `$` at each label
+    #[arg(long)]
+    pub(crate) enable_var_scope: bool,
+    /// Define a variable: -DNAME=TEXT or -D#FORMAT,NAME=EXPRESSION
+    #[arg(short = 'D', value_name = "NAME=VALUE", require_equals = true)]
+    pub(crate) definitions: Vec<String>,
+    /// Let the matches of a group of -DAG checks overlap
+    #[arg(long)]
+    pub(crate) allow_deprecated_dag_overlap: bool,
+    /// Report each match
+    #[arg(short = 'v', long = "verbose")]
+    pub(crate) verbose: bool,
+    /// Also report absent -NOT patterns and overlapping -DAG matches
+    #[arg(long)]
+    pub(crate) vv: bool,
 }
 
 /// Where several are given, the greatest holds.
@@ -138,25 +147,33 @@ impl Flags {
         }
         Self::from_arg_matches(&command.try_get_matches_from(rewritten)?)
     }
+}
 
-    /// Those of the flags that bear on matching.
-    pub fn options(&self) -> Options {
-        Options {
-            check_prefixes: [&self.check_prefix[..], &self.check_prefixes].concat(),
-            comment_prefixes: self.comment_prefixes.clone(),
-            allow_unused_prefixes: self.allow_unused_prefixes,
-            match_full_lines: self.match_full_lines,
-            strict_whitespace: self.strict_whitespace,
-            ignore_case: self.ignore_case,
-            implicit_check_not: self.implicit_check_not.clone(),
-            enable_var_scope: self.enable_var_scope,
-            allow_deprecated_dag_overlap: self.allow_deprecated_dag_overlap,
-            definitions: self.definitions.clone(),
-            verbosity: match (self.vv, self.verbose) {
-                (true, _) => Verbosity::Searches,
-                (false, true) => Verbosity::Matches,
-                (false, false) => Verbosity::Failures,
-            },
-        }
+impl Options {
+    pub(crate) fn check_prefixes(&self) -> Vec<&str> {
+        or_default(
+            self.check_prefix.iter().chain(&self.check_prefixes),
+            &["CHECK"],
+        )
+    }
+
+    pub(crate) fn names_prefixes(&self) -> bool {
+        !self.check_prefix.is_empty() || !self.check_prefixes.is_empty()
+    }
+
+    pub(super) fn comment_prefixes(&self) -> Vec<&str> {
+        or_default(&self.comment_prefixes, &["COM", "RUN"])
+    }
+}
+
+fn or_default<'a>(
+    given: impl IntoIterator<Item = &'a String>,
+    default: &[&'a str],
+) -> Vec<&'a str> {
+    let given: Vec<&str> = given.into_iter().map(String::as_str).collect();
+    if given.is_empty() {
+        default.to_vec()
+    } else {
+        given
     }
 }

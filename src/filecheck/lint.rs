@@ -59,23 +59,15 @@ fn missing_colon(prefix: &str, text: &[u8], span: std::ops::Range<usize>) -> Opt
     is_meant.then(|| format!("`{word}` lacks its colon"))
 }
 
-fn nearest_suffix(suffix: &str) -> Option<String> {
+fn nearest_suffix(suffix: &str) -> Option<&'static str> {
     let upper = suffix.to_ascii_uppercase();
     let word = upper
         .trim_end_matches(|c: char| c.is_ascii_digit() || c == '-')
         .trim_start_matches('-');
     let is_near =
         |name: &&str| word.len() <= name.len() + 1 && strsim::osa_distance(word, name) <= 1;
-    let nearest = SUFFIXES
-        .iter()
-        .map(|(name, _)| *name)
-        .chain(["COUNT"])
-        .find(is_near)?;
-    Some(if nearest == "COUNT" {
-        "COUNT-n".into()
-    } else {
-        nearest.into()
-    })
+    let nearest = SUFFIXES.iter().map(|(name, _)| *name).find(is_near);
+    nearest.or(is_near(&"COUNT").then_some("COUNT-n"))
 }
 
 /// Tells `; VI %0 = COPY $vgpr0` from `; VI has 16-bit adds`.

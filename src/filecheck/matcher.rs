@@ -6,7 +6,6 @@
 
 use std::ops::Range;
 
-use super::Verbosity;
 use super::checks::{Check, Checks};
 use super::directive::Kind;
 use super::numeric::MatchError;
@@ -33,11 +32,12 @@ pub(super) enum Cause {
 impl Checks {
     /// Matches the checks against `input`. Diagnostics call it `name`.
     pub fn run(&self, name: &str, input: &[u8]) -> Report {
-        let input = Source::new(name, input, &self.options);
+        let mut report = Report::default();
+        report.input = Source::new(name, input, &self.options);
         let mut matcher = Matcher {
             checks: self,
             values: self.initial.clone(),
-            report: Report::new(input),
+            report,
         };
         matcher.sections();
         matcher.report
@@ -123,7 +123,7 @@ impl<'a> Matcher<'a> {
                 cause: Cause::WrongLine(found),
             }));
         }
-        self.remark(Verbosity::Matches, check, found.clone(), "matched");
+        self.note_match(check, found.clone());
         let Kind::Plain(count) = check.kind else {
             return Ok(found);
         };
@@ -134,7 +134,7 @@ impl<'a> Matcher<'a> {
                 break;
             }
             found.end = again.end;
-            self.remark(Verbosity::Matches, check, again, "matched");
+            self.note_match(check, again);
         }
         Ok(found)
     }
@@ -178,13 +178,13 @@ impl<'a> Matcher<'a> {
             let may_overlap = self.checks.options.allow_deprecated_dag_overlap;
             let overlapped = taken.get(next).filter(|earlier| earlier.start < found.end);
             let Some(earlier) = overlapped.filter(|_| !may_overlap) else {
-                self.remark(Verbosity::Matches, check, found.clone(), "matched");
+                self.note_match(check, found.clone());
                 taken.insert(next, found);
                 return Ok(());
             };
             region.start = earlier.end;
             let fate = "dropped: overlaps an earlier match";
-            self.remark(Verbosity::Searches, check, found, fate);
+            self.note_search(check, found, fate);
         }
     }
 
@@ -196,12 +196,7 @@ impl<'a> Matcher<'a> {
                 Ok(Some(found)) => Cause::Forbidden(found),
                 Err(error) => Cause::Error(error),
                 Ok(None) => {
-                    self.remark(
-                        Verbosity::Searches,
-                        check,
-                        searched.clone(),
-                        "rightly absent",
-                    );
+                    self.note_search(check, searched.clone(), "rightly absent");
                     continue;
                 }
             };
@@ -247,8 +242,14 @@ impl<'a> Matcher<'a> {
         Ok(found.map(|found| searched.start + found.start..searched.start + found.end))
     }
 
-    fn remark(&mut self, verbosity: Verbosity, check: &Check, span: Range<usize>, what: &str) {
-        if self.checks.options.verbosity >= verbosity {
+    fn note_match(&mut self, check: &Check, span: Range<usize>) {
+        if self.checks.options.verbose || self.checks.options.vv {
+            self.report.add_remark(self.checks, check, span, "matched");
+        }
+    }
+
+    fn note_search(&mut self, check: &Check, span: Range<usize>, what: &str) {
+        if self.checks.options.vv {
             self.report.add_remark(self.checks, check, span, what);
         }
     }

@@ -287,21 +287,16 @@ fn declare(
     let name = own_name(name).ok_or("invalid name in the definition of a numeric variable")?;
     let variable = names.intern(name);
     let declaration = &mut names.declarations[variable];
+    let name = &declaration.name;
+    if declaration.is_string {
+        return Err(format!("`{name}` is already a string variable"));
+    }
     match declaration.format {
-        _ if declaration.is_string => {
-            return Err(format!(
-                "`{}` is already a string variable",
-                declaration.name
-            ));
-        }
         Some(earlier) if earlier != format => {
-            return Err(format!("`{}` had another format before", declaration.name));
+            return Err(format!("`{name}` had another format before"));
         }
         Some(_) => {}
-        None => {
-            declaration.format = Some(format);
-            declaration.line = line;
-        }
+        None => (declaration.format, declaration.line) = (Some(format), line),
     }
     Ok(variable)
 }

@@ -14,6 +14,7 @@ use super::variables::{LINE, Names, Value, Values, Variable, own_name};
 /// The most text that the variables of one pattern may put into it.
 const MAX_SUBSTITUTED: usize = 1 << 26;
 
+#[derive(Default)]
 pub(super) struct Pattern {
     nodes: Vec<Node>,
     holes: Vec<Hole>,
@@ -65,12 +66,8 @@ impl Pattern {
         };
         Self {
             nodes,
-            holes: Vec::new(),
-            captures: Vec::new(),
-            groups: 0,
             case,
-            line: None,
-            blocks: Vec::new(),
+            ..Self::default()
         }
     }
 

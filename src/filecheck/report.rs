@@ -15,12 +15,15 @@ use super::variables::Values;
 const MAX_EXPLAINED: usize = 10;
 
 /// The outcome of matching checks against one input.
+#[derive(Default)]
 pub struct Report {
     pub(super) input: Source,
     /// The label of the section being matched.
     pub(super) label: Option<Vec<u8>>,
-    failures: Vec<Diagnostic>,
-    failure_count: usize,
+    /// The first ten failures.
+    pub failures: Vec<Diagnostic>,
+    /// How many checks failed in all.
+    pub failure_count: usize,
     marks: Vec<Mark>,
 }
 
@@ -48,16 +51,6 @@ impl Report {
     /// Whether every check held.
     pub fn passed(&self) -> bool {
         self.failure_count == 0
-    }
-
-    /// How many checks failed, with those that [`failures`](Self::failures) leaves out.
-    pub fn failure_count(&self) -> usize {
-        self.failure_count
-    }
-
-    /// The first ten failures.
-    pub fn failures(&self) -> &[Diagnostic] {
-        &self.failures
     }
 
     /// One line for each match or search that the verbosity asked for.
@@ -136,16 +129,6 @@ impl Report {
         let head = if mark.is_error { '!' } else { '^' };
         let tail = "~".repeat(width(start..end).saturating_sub(1));
         format!("{margin}{head}{tail} {}\n", mark.text)
-    }
-
-    pub(super) fn new(input: Source) -> Self {
-        Self {
-            input,
-            label: None,
-            failures: Vec::new(),
-            failure_count: 0,
-            marks: Vec::new(),
-        }
     }
 
     pub(super) fn add_remark(

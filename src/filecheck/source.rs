@@ -6,6 +6,7 @@ use memchr::{memchr, memchr_iter, memrchr};
 
 use super::Options;
 
+#[derive(Default)]
 pub(super) struct Source {
     pub name: String,
     pub text: Vec<u8>,

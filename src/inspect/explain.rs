@@ -228,7 +228,6 @@ impl Miss {
 }
 
 /// Every decision, for `-debug-only=legalizer`.
-#[cfg(feature = "cli")]
 pub(crate) fn describe_steps(rules: &Rules, function: &Function, steps: &[Step]) -> String {
     let mut text = format!("Legalizing {}\n", function.name());
     for entry in entries::of_legalizer(rules, function, steps) {

@@ -16,7 +16,6 @@ pub(super) enum Ports<'a> {
     /// Physical registers with made-up names, which only gmir takes.
     Registers,
     /// Volatile accesses to a stack slot, which llc takes on any target. This is the type of its address.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Stack(Ty),
     /// The registers of a target with lanes. The inputs are uniform if so marked, and the results never.
     Lanes(&'a dyn Semantics, bool),

@@ -80,7 +80,6 @@ impl Module {
     }
 
     /// Gives an attribute to each function that lacks it. In a module with no functions, any name then finds one.
-    #[cfg(feature = "cli")]
     pub(crate) fn set_default_attribute(&mut self, key: &str, value: &str) {
         if self.functions.is_empty() {
             self.any_function.get_or_insert_default();

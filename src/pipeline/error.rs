@@ -21,6 +21,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn setup(message: impl Into<String>) -> Error {
+        Error::Setup(Diagnostic::new(message))
+    }
+
     /// The whole message with its marked source line, in ANSI colours. `path` names the input.
     pub fn render(&self, path: &str) -> String {
         match self {

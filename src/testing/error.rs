@@ -7,16 +7,16 @@ use std::{fmt, io};
 #[derive(Debug)]
 pub struct Error {
     message: String,
-    /// RUN lines that differ in their output have no prefixes to tell them apart.
+    /// Where RUN lines that differ in their output have no prefixes to tell them apart: the run that needs one.
     #[doc(hidden)]
-    pub is_conflict: bool,
+    pub conflicting_run: Option<usize>,
 }
 
 impl Error {
     pub(super) fn new(message: impl ToString) -> Error {
         Error {
             message: message.to_string(),
-            is_conflict: false,
+            conflicting_run: None,
         }
     }
 
@@ -34,6 +34,7 @@ impl Error {
         path: &Path,
         function: &str,
         lines: impl Iterator<Item = usize>,
+        run: usize,
     ) -> Error {
         let lines: Vec<_> = lines.map(|line| line.to_string()).collect();
         let message = format!(
@@ -44,7 +45,7 @@ impl Error {
         );
         Error {
             message,
-            is_conflict: true,
+            conflicting_run: Some(run),
         }
     }
 }

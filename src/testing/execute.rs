@@ -8,11 +8,11 @@ use std::process::{self, ExitStatus, Stdio};
 use std::time::Instant;
 
 use super::paths::Paths;
-use super::process::{Processes, Sink};
 use super::script::RunLine;
 use super::shell::{Command, Expectation, Redirection, RunsAfter, Stream};
 use super::{Error, Failure, Runner};
 use crate::filecheck::Flags;
+use crate::process::{Processes, Sink};
 
 /// The exit status of a Rust program that panicked.
 const PANIC: i32 = 101;
@@ -87,19 +87,15 @@ impl<'a> Session<'a> {
         line: usize,
         commands: &[Command],
     ) -> Result<File, Box<Failure>> {
-        let stop = match self.execute(commands) {
+        let (reason, output, is_abort) = match self.execute(commands) {
             Ok(output) => return Ok(output),
-            Err(stop) => stop,
-        };
-        let is_abort = matches!(stop, Stop::Aborted(_));
-        let (reason, output) = match stop {
-            Stop::Failed { reason, output } => (reason, output),
-            Stop::Aborted(error) => (error.to_string(), String::new()),
+            Err(Stop::Failed { reason, output }) => (reason, output, false),
+            Err(Stop::Aborted(error)) => (error.to_string(), String::new(), true),
         };
         let prefixes = commands
             .iter()
             .filter_map(|command| self.filecheck_flags(command)?.ok())
-            .map(|flags| flags.options().check_prefixes().join(","))
+            .map(|flags| flags.options.check_prefixes().join(","))
             .collect();
         Err(Box::new(Failure {
             test: self.test.into(),

@@ -4,12 +4,8 @@ use super::{Outcome, TestResult};
 
 /// A JUnit XML document with one test case for each result.
 pub fn junit_xml(suite: &str, results: &[TestResult]) -> String {
-    let count = |is_counted: fn(&Outcome) -> bool| {
-        results
-            .iter()
-            .filter(|result| is_counted(&result.outcome))
-            .count()
-    };
+    let outcomes = || results.iter().map(|result| &result.outcome);
+    let count = |is_counted: fn(&Outcome) -> bool| outcomes().filter(|it| is_counted(it)).count();
     let name = escape(suite);
     let tests = results.len();
     let errors = count(|outcome| matches!(outcome, Outcome::Invalid(_)));

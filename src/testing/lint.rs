@@ -4,8 +4,7 @@ use hashbrown::HashSet;
 
 use super::script::{is_directive, with_line_feeds};
 use super::{Failure, Script};
-
-const SUFFIXES: [&str; 6] = ["-NEXT", "-SAME", "-EMPTY", "-NOT", "-DAG", "-LABEL"];
+use crate::filecheck::SUFFIXES;
 
 /// Words in capitals that open a comment, and are not meant as prefixes.
 const REMARKS: [&str; 16] = [
@@ -91,7 +90,9 @@ fn check_lines(text: &str) -> impl Iterator<Item = CheckLine<'_>> {
             return None;
         }
         let counted = word.split_once("-COUNT-").map(|(prefix, _)| prefix);
-        let suffixed = SUFFIXES.iter().find_map(|suffix| word.strip_suffix(suffix));
+        let suffixed = SUFFIXES
+            .iter()
+            .find_map(|(suffix, _)| word.strip_suffix(suffix)?.strip_suffix('-'));
         let prefix = match counted.or(suffixed) {
             Some(prefix) => prefix,
             // With no suffix to go by, only a comment's word in capitals is taken for a prefix.

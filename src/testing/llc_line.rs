@@ -17,7 +17,7 @@ use super::execute::Session;
 use super::runner::LLVM_LLC;
 use super::script::read_text;
 use super::shell::{Command, Redirection};
-use crate::driver::{Llc, TargetFlags, split_flag};
+use crate::driver::{Llc, TargetFlags, is_llvm_ir, split_flag};
 
 /// The flags that may have their value in the next word.
 const TAKE_VALUES: [&str; 17] = [
@@ -86,12 +86,12 @@ impl<'a> LlcLine<'a> {
         let file = line.input.as_deref().or(command.redirected_input());
         let file = file.map(|word| session.path(word));
         let is_ir = match (&file, feeder) {
-            (Some(file), _) => is_ir_file(file),
+            (Some(file), _) => is_llvm_ir(file),
             // Other programs only filter the file that they are given.
             (None, Some(feeder)) if !feeder.program().contains("llc") => {
                 let words = feeder.arguments().iter().map(String::as_str);
                 let mut files = words.chain(feeder.redirected_input());
-                files.any(|word| is_ir_file(&session.path(word)))
+                files.any(|word| is_llvm_ir(&session.path(word)))
             }
             (None, _) => false,
         };
@@ -138,7 +138,7 @@ impl<'a> LlcLine<'a> {
         if starts_elsewhere || checks_errors && !stops_at_legalizer {
             return Err("it needs the whole of llc around gmir; give --plugin".to_owned());
         }
-        let stop = self.value("stop-before").or(self.value("stop-after"));
+        let stop = self.stop();
         let stops_at_banks = self
             .value("stop-after")
             .is_some_and(|it| it.ends_with("regbankselect"));
@@ -159,11 +159,7 @@ impl<'a> LlcLine<'a> {
             .pipeline(&crate::targets::all(), Some(&triple))
             .ok()?;
         pipeline.rules().banks()?;
-        if self
-            .value("O0")
-            .or(self.value("O").filter(|&it| it == "0"))
-            .is_some()
-        {
+        if self.value("O0").is_some() || self.value("O") == Some("0") {
             return Some("legalizer,regbankselect".to_owned());
         }
         let stages = pipeline.rules().stages().iter();
@@ -180,9 +176,13 @@ impl<'a> LlcLine<'a> {
         self.values(name).last()
     }
 
+    fn stop(&self) -> Option<&str> {
+        self.value("stop-before").or(self.value("stop-after"))
+    }
+
     fn reaches_legalizer(&self) -> bool {
         let is_early = |pass: &str| pass == "irtranslator" || pass.contains("prelegalizer");
-        let stop = self.value("stop-before").or(self.value("stop-after"));
+        let stop = self.stop();
         let is_global = matches!(self.value("global-isel"), Some("" | "1" | "true"))
             || stop == Some("legalizer")
             || self.value("start-before") == Some("legalizer");
@@ -233,11 +233,7 @@ impl<'a> LlcLine<'a> {
             let path = plugin.to_string_lossy().replace('%', "%%");
             command.words.insert(1, format!("-load={path}"));
             // A test that asks for GlobalISel counts on llc's default, which the plugin changes.
-            if command
-                .words
-                .iter()
-                .any(|word| split_flag(word).is_some_and(|it| it.0 == "global-isel"))
-            {
+            if self.value("global-isel").is_some() {
                 command.words.insert(1, "-global-isel-abort=1".to_owned());
             }
         }
@@ -308,10 +304,6 @@ fn is_before_selector(pass: &str) -> bool {
         "global-isel",
     ];
     pass != "si-memory-legalizer" && words.iter().any(|word| pass.contains(word))
-}
-
-fn is_ir_file(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it == "ll" || it == "bc")
 }
 
 fn stated_triple(file: &Path) -> Option<String> {

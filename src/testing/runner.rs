@@ -14,7 +14,6 @@ use super::execute::Session;
 use super::plan::Plan;
 use super::script::read_text;
 use super::{Error, Failure, Outcome, Script, TestResult, lint};
-use crate::pipeline::Pipeline;
 
 /// The name of LLVM's llc, which [`Runner::tool`] can point elsewhere.
 pub(super) const LLVM_LLC: &str = "llc-22";
@@ -267,9 +266,7 @@ impl Runner {
 fn target_features() -> Vec<String> {
     let mut features = Vec::new();
     for backend in crate::targets::all() {
-        let architectures = backend.architectures();
-        let first = architectures.first().unwrap_or(&"");
-        let Ok(pipeline) = Pipeline::new(&backend, first, "", "") else {
+        let Ok(pipeline) = backend.default_pipeline() else {
             continue;
         };
         // LLVM names one back end for all word sizes of a family.

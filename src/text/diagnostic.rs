@@ -127,7 +127,6 @@ impl Diagnostic {
     }
 
     /// As [`render`](Self::render), but as a warning.
-    #[cfg(feature = "cli")]
     pub(crate) fn render_warning(&self, path: &str) -> String {
         self.render_as(Level::WARNING, path)
     }

@@ -1,6 +1,5 @@
 //! Cuts a file into its YAML documents, without reading more of it than the next few need.
 
-#[cfg(feature = "cli")]
 use std::io::Read;
 
 use memchr::memmem;
@@ -8,10 +7,8 @@ use memchr::memmem;
 use super::Diagnostic;
 
 /// The least that is read at once: enough to make a thread's turn worth its cost, and little enough to stay in cache.
-#[cfg(feature = "cli")]
 const BATCH_BYTES: usize = 32 << 10;
 /// Offsets into a function's text have 32 bits.
-#[cfg(feature = "cli")]
 const MAX_DOCUMENT_BYTES: usize = 1 << 30;
 
 /// Whole documents that follow each other in a file, with Unix line ends.
@@ -32,7 +29,6 @@ pub struct Document<'a> {
 }
 
 /// The batches of a stream. A module is never in a later batch than the first.
-#[cfg(feature = "cli")]
 pub struct Batches<R> {
     input: R,
     /// Read, but part of a document whose end has not been seen.
@@ -42,7 +38,6 @@ pub struct Batches<R> {
     ended: bool,
 }
 
-#[cfg(feature = "cli")]
 impl<R: Read> Batches<R> {
     /// Reads from `input` only as batches are asked for.
     pub fn new(input: R) -> Batches<R> {
@@ -112,7 +107,6 @@ impl<R: Read> Batches<R> {
     }
 }
 
-#[cfg(feature = "cli")]
 impl<R: Read> Iterator for Batches<R> {
     type Item = Result<Batch, Diagnostic>;
 

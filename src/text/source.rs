@@ -112,7 +112,6 @@ impl Source {
     }
 
     /// An empty one in the storage of this one.
-    #[cfg(feature = "cli")]
     pub(super) fn recycled(mut self) -> Source {
         self.added.clear();
         self.handles.clear();

@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 
 use crate::pipeline::{Backend, Error, Pipeline};
 use crate::rules::{RuleError, RuleErrorKind, RuleFile};
-use crate::text::Diagnostic;
 use merge::Release;
 
 /// What right code depends on, by the word that starts it and the built-in file that has it. The last one also marks a
@@ -60,8 +59,7 @@ pub fn upgrade(dir: &Path, backends: &[Backend]) -> Result<Upgrade, Error> {
             if old.texts.get(name) != Some(text) {
                 let path = new.home.join(name);
                 write(&path, text).map_err(|error| {
-                    let message = format!("cannot write `{}`: {error}", path.display());
-                    Error::Setup(Diagnostic::new(message))
+                    Error::setup(format!("cannot write `{}`: {error}", path.display()))
                 })?;
                 upgrade.written.push(path);
             }
@@ -148,9 +146,10 @@ impl Folder {
         let loaded = |folder: Folder| {
             let files = shared.iter().chain([&folder]).flat_map(Folder::files);
             let backend = Backend::for_rules(files.collect(), backends);
-            let architectures = backend.architectures();
-            let pipeline = Pipeline::new(&backend, architectures.first().unwrap_or(&""), "", "");
-            match pipeline.and_then(Pipeline::with_all_passes) {
+            match backend
+                .default_pipeline()
+                .and_then(Pipeline::with_all_passes)
+            {
                 Err(Error::Rules(error)) if !is_of_subtarget(&error) => Err(Error::Rules(error)),
                 _ => Ok(folder),
             }

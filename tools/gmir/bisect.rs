@@ -6,7 +6,6 @@ mod trials;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::process::ExitCode;
 use std::time::Duration;
 
 use crate::console;
@@ -33,14 +32,10 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-pub fn run(args: Args) -> ExitCode {
-    console::exit_code(bisect(&args))
-}
-
 /// Stops nothing, but has the rules that fire recorded.
 const NO_LIMIT: u32 = u32::MAX;
 
-fn bisect(args: &Args) -> Result<u8, String> {
+pub fn run(args: &Args) -> Result<u8, String> {
     let timeout = args.timeout.map(|it| Duration::from_secs(it.into()));
     let mut trials = Trials::new(&args.command, timeout)?;
     let without = trials.run("no function", &[only(&[])])?;

@@ -1,7 +1,5 @@
 //! `gmir completions`
 
-use std::process::ExitCode;
-
 use clap::CommandFactory;
 use clap_complete::Shell;
 
@@ -30,7 +28,7 @@ enum Program {
     Llc,
 }
 
-pub fn run(args: Args) -> ExitCode {
+pub fn run(args: Args) -> Result<u8, String> {
     let mut command = match args.program {
         Program::Gmir => crate::Command::command(),
         Program::Llc => gmir::driver::Llc::command(),
@@ -39,5 +37,5 @@ pub fn run(args: Args) -> ExitCode {
     let name = command.get_name().to_string();
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, name, &mut script);
-    console::exit_code(console::print(&String::from_utf8_lossy(&script)).map(|()| 0))
+    console::print(&String::from_utf8_lossy(&script)).map(|()| 0)
 }

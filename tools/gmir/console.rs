@@ -16,10 +16,6 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 pub struct Failure(String);
 
 impl Failure {
-    pub fn rendered(text: String) -> Failure {
-        Failure(text)
-    }
-
     pub fn in_file(error: &gmir::pipeline::Error, path: &Path) -> Failure {
         Failure(error.render(&path.to_string_lossy()))
     }
@@ -40,10 +36,8 @@ impl From<gmir::pipeline::Error> for Failure {
 /// Writes to standard output, in colour only on a terminal.
 pub fn print(text: &str) -> Result<(), String> {
     let mut output = anstream::stdout().lock();
-    match output
-        .write_all(text.as_bytes())
-        .and_then(|()| output.flush())
-    {
+    let written = output.write_all(text.as_bytes());
+    match written.and_then(|()| output.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(format!("cannot write the output: {error}"))
         }

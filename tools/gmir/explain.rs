@@ -1,7 +1,5 @@
 //! `gmir explain`
 
-use std::process::ExitCode;
-
 use gmir::internal::driver::Input;
 use gmir::internal::inspect::Explanation;
 
@@ -29,11 +27,7 @@ pub struct Args {
     input: InputFlags,
 }
 
-pub fn run(args: Args) -> ExitCode {
-    console::exit_code(explain(args))
-}
-
-fn explain(mut args: Args) -> Result<u8, Failure> {
+pub fn run(mut args: Args) -> Result<u8, Failure> {
     let lists = args.input.target.mcpu.iter();
     let cpus: Vec<String> = lists.flat_map(|it| it.split(',')).map(Into::into).collect();
     if cpus.len() > 2 {
@@ -59,7 +53,7 @@ fn explain(mut args: Args) -> Result<u8, Failure> {
         let mut explanations = Vec::new();
         for worker in &mut workers {
             let explanation = Explanation::new(worker, &file.module, function)
-                .map_err(|error| Failure::in_file(&error, &args.input.path))?;
+                .map_err(|error| args.input.failure(error))?;
             match args.line {
                 Some(line) => explanations.extend(explanation.at_line(line)),
                 None => explanations.push(explanation),

@@ -2,7 +2,10 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+use rustix::process::geteuid;
 
 /// Whether `$(…)` in a shell, and a makefile, leave `text` as it is.
 pub fn is_one_word(text: &str) -> bool {
@@ -53,10 +56,7 @@ fn folders() -> impl Iterator<Item = PathBuf> {
         .into_iter()
         .chain(usual)
         .filter(|it| it.is_absolute());
-    #[cfg(unix)]
-    let temporary = format!("gmir-{}", rustix::process::geteuid().as_raw());
-    #[cfg(not(unix))]
-    let temporary = "gmir";
+    let temporary = format!("gmir-{}", geteuid().as_raw());
     caches
         .map(|cache| cache.join("gmir"))
         .chain([std::env::temp_dir().join(temporary)])
@@ -65,10 +65,7 @@ fn folders() -> impl Iterator<Item = PathBuf> {
 fn write_once(folder: &Path, name: &str, text: &str) -> io::Result<()> {
     std::fs::create_dir_all(folder)?;
     // Whoever owns the folder could choose the library that a compiler loads.
-    #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::uid(&folder.symlink_metadata()?)
-        != rustix::process::geteuid().as_raw()
-    {
+    if folder.symlink_metadata()?.uid() != geteuid().as_raw() {
         return Err(io::Error::other("the folder is another user's"));
     }
     let path = folder.join(name);

@@ -1,11 +1,11 @@
 //! The file that a subcommand works on, and the functions in it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gmir::internal::driver::{Input, TargetFlags};
 use gmir::internal::text::Diagnostic;
 use gmir::mir::Function;
-use gmir::pipeline::Pipeline;
+use gmir::pipeline::{Error, Pipeline};
 
 use crate::console::Failure;
 
@@ -24,7 +24,8 @@ pub struct InputFlags {
 impl InputFlags {
     /// With only the function that was asked for, if one was.
     pub fn read(&self) -> Result<Input, Failure> {
-        let mut input = read(&self.target, &self.path)?;
+        let input = self.target.read(&gmir::targets::all(), &self.path);
+        let mut input = input.map_err(|error| self.failure(error))?;
         warn_of_features(&input.pipeline);
         self.choose(&mut input.file.functions)?;
         Ok(input)
@@ -32,21 +33,22 @@ impl InputFlags {
 
     /// Keeps only the function that was asked for, if one was.
     pub fn choose(&self, functions: &mut Vec<Function>) -> Result<(), Failure> {
-        if let Some(name) = &self.function {
-            if functions.iter().all(|function| function.name() != name) {
-                let error = Diagnostic::new(format!(
-                    "`{}` has no function `{name}`",
-                    self.path.display()
-                ));
-                return Err(Failure::rendered(
-                    error
-                        .suggesting(name, functions.iter().map(Function::name))
-                        .render(""),
-                ));
-            }
-            functions.retain(|function| function.name() == name);
+        let Some(name) = &self.function else {
+            return Ok(());
+        };
+        if functions.iter().all(|function| function.name() != name) {
+            let path = self.path.display();
+            let error = Diagnostic::new(format!("`{path}` has no function `{name}`"));
+            let error = error.suggesting(name, functions.iter().map(Function::name));
+            return Err(Error::Setup(error).into());
         }
+        functions.retain(|function| function.name() == name);
         Ok(())
+    }
+
+    /// `error`, which may point into the file.
+    pub fn failure(&self, error: Error) -> Failure {
+        Failure::in_file(&error, &self.path)
     }
 }
 
@@ -54,10 +56,4 @@ pub fn warn_of_features(pipeline: &Pipeline) {
     for warning in pipeline.subtarget().warnings() {
         crate::console::print_warning(&warning);
     }
-}
-
-pub fn read(target: &TargetFlags, path: &Path) -> Result<Input, Failure> {
-    target
-        .read(&gmir::targets::all(), path)
-        .map_err(|error| Failure::in_file(&error, path))
 }

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::Command;
 
-use crate::console;
 use crate::plugin::{self, Steps};
 
 /// Only `gmir help` comes here. The arguments are clang's, so [`recognize`] takes them before clap can.
@@ -14,7 +14,7 @@ use crate::plugin::{self, Steps};
 pub struct Args {
     /// Those of clang, and the plugin's own, such as -gmir-validate
     #[arg(allow_hyphen_values = true)]
-    arguments: Vec<OsString>,
+    pub arguments: Vec<OsString>,
 }
 
 const EXAMPLES: &str = "\
@@ -46,17 +46,7 @@ pub fn recognize(words: &[OsString]) -> Option<(Language, &[OsString])> {
     Some((language(subcommand.to_str()?)?, rest))
 }
 
-impl Args {
-    pub fn run(self, language: Language) -> ExitCode {
-        run(language, &self.arguments)
-    }
-}
-
-pub fn run(language: Language, arguments: &[OsString]) -> ExitCode {
-    console::exit_code(launch(language, arguments))
-}
-
-fn launch(language: Language, arguments: &[OsString]) -> Result<u8, String> {
+pub fn run(language: Language, arguments: &[OsString]) -> Result<u8, String> {
     let (for_plugin, for_clang) = split(arguments);
     let clang = std::env::var_os("GMIR_CLANG").unwrap_or_else(|| "clang-22".into());
     let mut command = Command::new(&clang);
@@ -70,10 +60,12 @@ fn launch(language: Language, arguments: &[OsString]) -> Result<u8, String> {
     command
         .arg(plugin::for_clang(&for_plugin, steps)?)
         .args(for_clang);
-    hand_over(&mut command).map_err(|error| {
-        let clang = clang.display();
-        format!("cannot run `{clang}`: {error}; install it, or set GMIR_CLANG")
-    })
+    // clang takes this process's place, so signals and make's job server reach it.
+    let error = command.exec();
+    let clang = clang.display();
+    Err(format!(
+        "cannot run `{clang}`: {error}; install it, or set GMIR_CLANG"
+    ))
 }
 
 fn precompiles_header(arguments: &[OsString]) -> bool {
@@ -106,15 +98,4 @@ fn split(arguments: &[OsString]) -> (Vec<String>, Vec<&OsString>) {
         }
     }
     (for_plugin, for_clang)
-}
-
-/// clang takes this process's place, so signals and make's job server reach it.
-#[cfg(unix)]
-fn hand_over(command: &mut Command) -> std::io::Result<u8> {
-    Err(std::os::unix::process::CommandExt::exec(command))
-}
-
-#[cfg(not(unix))]
-fn hand_over(command: &mut Command) -> std::io::Result<u8> {
-    Ok((!command.status()?.success()).into())
 }

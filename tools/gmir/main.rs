@@ -24,6 +24,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+use console::exit_code;
 use launcher::Language;
 
 #[global_allocator]
@@ -63,22 +64,22 @@ enum Command {
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().collect();
     if let Some((language, arguments)) = launcher::recognize(&words) {
-        return launcher::run(language, arguments);
+        return exit_code(launcher::run(language, arguments));
     }
     let words = gmir::internal::driver::accept_single_dashes(&Command::command(), words);
     match Command::parse_from(suite_flags::attach_library(words)) {
-        Command::Test(args) => test::run(args),
-        Command::UpdateChecks(args) => update_checks::run(args),
-        Command::Run(args) => run::run(args),
-        Command::Validate(args) => validate::run(args),
-        Command::Explain(args) => explain::run(args),
-        Command::Rules(args) => rules::run(args),
-        Command::Reduce(args) => reduce::run(args),
-        Command::Plugin(args) => plugin::run(args),
-        Command::Cc(args) => args.run(Language::C),
-        Command::Cxx(args) => args.run(Language::Cxx),
-        Command::Summary(args) => summary::run(args),
-        Command::Bisect(args) => bisect::run(args),
-        Command::Completions(args) => completions::run(args),
+        Command::Test(args) => exit_code(test::run(&args)),
+        Command::UpdateChecks(args) => exit_code(update_checks::run(&args)),
+        Command::Run(args) => exit_code(run::run(&args)),
+        Command::Validate(args) => exit_code(validate::run(&args)),
+        Command::Explain(args) => exit_code(explain::run(args)),
+        Command::Rules(args) => exit_code(rules::run(args)),
+        Command::Reduce(args) => exit_code(reduce::run(&args)),
+        Command::Plugin(args) => exit_code(plugin::run(&args)),
+        Command::Cc(args) => exit_code(launcher::run(Language::C, &args.arguments)),
+        Command::Cxx(args) => exit_code(launcher::run(Language::Cxx, &args.arguments)),
+        Command::Summary(args) => exit_code(summary::run(args)),
+        Command::Bisect(args) => exit_code(bisect::run(&args)),
+        Command::Completions(args) => exit_code(completions::run(args)),
     }
 }

@@ -2,7 +2,6 @@
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use crate::{console, flag_file};
 
@@ -34,9 +33,9 @@ enum Host {
     Lld,
 }
 
-pub fn run(args: Args) -> ExitCode {
-    let printed = words(&args).and_then(|words| console::print(&(words + "\n")));
-    console::exit_code(printed.map(|()| 0))
+pub fn run(args: &Args) -> Result<u8, String> {
+    console::print(&(words(args)? + "\n"))?;
+    Ok(0)
 }
 
 /// What a shell can split at blanks.

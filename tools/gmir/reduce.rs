@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::process::Command;
 use std::time::Duration;
 
 use gmir::internal::driver::Input;
@@ -42,11 +42,7 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-pub fn run(args: Args) -> ExitCode {
-    console::exit_code(reduce(&args))
-}
-
-fn reduce(args: &Args) -> Result<u8, Failure> {
+pub fn run(args: &Args) -> Result<u8, Failure> {
     if let (Ok(output), Ok(input)) = (args.output.canonicalize(), args.input.path.canonicalize())
         && output == input
     {

@@ -1,7 +1,6 @@
 //! `gmir rules`
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use gmir::internal::driver::{TargetFlags, accept_single_dashes};
@@ -86,8 +85,8 @@ struct CheckArgs {
     target: TargetFlags,
 }
 
-pub fn run(args: Args) -> ExitCode {
-    console::exit_code(match args.task {
+pub fn run(args: Args) -> Result<u8, Failure> {
+    match args.task {
         Task::List { names, target } => list(&names, &target),
         Task::Lowerings => lowerings(),
         Task::Examples { file, target } => examples(&file, &target),
@@ -95,7 +94,7 @@ pub fn run(args: Args) -> ExitCode {
         Task::Check(args) if args.coverage.is_empty() => check(&args),
         Task::Check(args) => cover(&args),
         Task::Upgrade { dir } => upgrade(&dir),
-    })
+    }
 }
 
 /// The one that the flags choose; or, where they name no triple, one for each back end that knows their CPU.
@@ -140,7 +139,7 @@ fn upgrade(dir: &Path) -> Result<u8, Failure> {
         console::print(&format!("{} is up to date\n", dir.display()))?;
     }
     for warning in &upgrade.warnings {
-        eprintln!("warning: {warning}");
+        console::print_warning(warning);
     }
     Ok(0)
 }

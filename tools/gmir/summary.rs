@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use crate::console;
 use crate::records::{self, News, Remark};
@@ -33,11 +32,7 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-pub fn run(args: Args) -> ExitCode {
-    console::exit_code(summarize(args))
-}
-
-fn summarize(mut args: Args) -> Result<u8, String> {
+pub fn run(mut args: Args) -> Result<u8, String> {
     let mut has_failed = false;
     let folder = tempfile::tempdir().map_err(|error| error.to_string())?;
     let advice = if let Some(program) = args.command.first() {

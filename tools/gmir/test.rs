@@ -1,7 +1,6 @@
 //! `gmir test`
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::time::Instant;
 
 use gmir::internal::testing::{Outcome, SkippedLine, TestResult, discover, junit_xml};
@@ -46,11 +45,7 @@ pub struct Args {
     suite: SuiteFlags,
 }
 
-pub fn run(args: Args) -> ExitCode {
-    console::exit_code(run_tests(&args))
-}
-
-fn run_tests(args: &Args) -> Result<u8, String> {
+pub fn run(args: &Args) -> Result<u8, String> {
     let tests = select(args)?;
     if args.list {
         let lines = tests.iter().map(|test| format!("{}\n", test.display()));

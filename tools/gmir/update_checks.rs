@@ -1,7 +1,6 @@
 //! `gmir update-checks`
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::time::Duration;
 
 use gmir::internal::testing::{Error, Runner, Script, Update, discover, has_generated_checks};
@@ -36,10 +35,6 @@ pub struct Args {
     suite: SuiteFlags,
 }
 
-pub fn run(args: Args) -> ExitCode {
-    console::exit_code(update_all(&args))
-}
-
 /// What came of one file.
 #[derive(Default)]
 struct Updated {
@@ -49,7 +44,7 @@ struct Updated {
     warnings: Vec<String>,
 }
 
-fn update_all(args: &Args) -> Result<u8, String> {
+pub fn run(args: &Args) -> Result<u8, String> {
     let interrupt = Interrupt::catch()?;
     let runner = args.suite.runner(&interrupt)?;
     let mut tests = discover(&args.paths).map_err(|error| error.to_string())?;
@@ -78,7 +73,11 @@ fn update_all(args: &Args) -> Result<u8, String> {
             }
             Err(error) => {
                 console::print_error(&error.to_string());
-                if error.is_conflict { 1 } else { 2 }
+                if error.conflicting_run.is_some() {
+                    1
+                } else {
+                    2
+                }
             }
         };
         worst = worst.max(status);
@@ -94,8 +93,8 @@ fn update(runner: &Runner, test: &Path, args: &Args) -> Result<Updated, Error> {
         return Ok(updated);
     }
     let update = runner.update_checks(test)?;
-    updated.warnings = update.warnings().to_vec();
-    if !update.has_checked_runs() {
+    updated.warnings = update.warnings.clone();
+    if !update.has_checked_runs {
         updated.report =
             format!("skipped {name}: no RUN line gives MIR or assembly to FileCheck\n");
     } else if update.is_change() && args.check {
@@ -115,6 +114,6 @@ fn diff(name: &str, update: &Update) -> String {
     let mut config = similar::TextDiff::configure();
     let diff = config
         .timeout(Duration::from_secs(2))
-        .diff_lines(update.old_text(), update.new_text());
+        .diff_lines(&update.old, &update.new);
     diff.unified_diff().header(name, name).to_string()
 }

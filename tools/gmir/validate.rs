@@ -6,7 +6,6 @@ mod files;
 use std::collections::HashMap;
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::time::Duration;
 
 use gmir::internal::semantics::{
@@ -78,21 +77,7 @@ pub struct Args {
     input: InputFlags,
 }
 
-fn parse_seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text
-        .parse()
-        .ok()
-        .filter(|seconds| (0.0..=1e6).contains(seconds));
-    seconds
-        .map(Duration::from_secs_f64)
-        .ok_or_else(|| "expected a number of seconds, from 0 to 1000000".to_owned())
-}
-
-pub fn run(args: Args) -> ExitCode {
-    console::exit_code(validate(&args))
-}
-
-fn validate(args: &Args) -> Result<u8, Failure> {
+pub fn run(args: &Args) -> Result<u8, Failure> {
     let files = Files::read(&args.input, args.against.as_deref())?;
     let file = &files.before;
     let pipeline = files.pipeline.as_ref();
@@ -121,13 +106,20 @@ fn validate(args: &Args) -> Result<u8, Failure> {
                 .map_init(|| pipeline.map(Pipeline::worker), check)
                 .collect(),
         };
-        let reports = reports.map_err(|error| Failure::in_file(&error, &args.input.path))?;
+        let reports = reports.map_err(|error| args.input.failure(error))?;
         for (function, report) in chunk.iter().zip(reports) {
             bar.suspend(|| summary.add(function.name(), &report))?;
         }
     }
     bar.finish_and_clear();
     Ok(summary.finish())
+}
+
+fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    match text.parse() {
+        Ok(seconds @ 0.0..=1e6) => Ok(Duration::from_secs_f64(seconds)),
+        _ => Err("expected a number of seconds, from 0 to 1000000"),
+    }
 }
 
 fn by_name(functions: &[Function]) -> HashMap<&str, &Function> {
@@ -283,20 +275,20 @@ impl<'a> Summary<'a> {
     fn finish(self) -> u8 {
         let path = self.args.input.path.display();
         let minds_stale = self.args.is_strict() && self.args.input.function.is_none();
-        let stale = self
-            .exceptions
-            .unused()
-            .filter(|exception| minds_stale && self.minds(exception.shortfall))
-            .map(|exception| {
-                let Exception {
-                    line,
-                    names,
-                    shortfall,
-                    ..
-                } = exception;
-                format!("{path}:{line}: no function `{names}` is {shortfall}; remove the exception")
-            });
-        let mut errors: Vec<String> = self.errors.iter().cloned().chain(stale).collect();
+        let mut errors = self.errors.clone();
+        for Exception {
+            line,
+            names,
+            shortfall,
+            ..
+        } in self.exceptions.unused()
+        {
+            if minds_stale && self.minds(*shortfall) {
+                errors.push(format!(
+                    "{path}:{line}: no function `{names}` is {shortfall}; remove the exception"
+                ));
+            }
+        }
         let has_checked_nothing = self.tally == Tally::default();
         if has_checked_nothing && !self.args.allow_unknown {
             errors.push(format!("{path} has no function to check"));

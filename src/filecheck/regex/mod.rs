@@ -38,11 +38,13 @@ pub(super) struct Count {
 }
 
 impl Count {
-    pub const ONCE: Self = Self {
-        min: 1,
-        max: Some(1),
-    };
+    pub const ONCE: Self = Self::between(1, 1);
     pub const ANY: Self = Self { min: 0, max: None };
+
+    const fn between(min: usize, max: usize) -> Self {
+        let max = Some(max);
+        Self { min, max }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -109,8 +111,9 @@ impl ByteSet {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) enum Case {
+    #[default]
     Exact,
     Ignored,
 }

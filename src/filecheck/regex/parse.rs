@@ -168,10 +168,7 @@ impl Parser<'_> {
         Ok(match self.next() {
             Some(b'*') => Count::ANY,
             Some(b'+') => Count { min: 1, max: None },
-            Some(b'?') => Count {
-                min: 0,
-                max: Some(1),
-            },
+            Some(b'?') => Count::between(0, 1),
             _ => {
                 let min = self.number().unwrap_or(0);
                 let max = if self.eat(b",") {

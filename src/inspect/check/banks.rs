@@ -97,13 +97,10 @@ pub(super) fn check(
                 );
             }
         }
-        #[cfg(feature = "cli")]
         if let Some(program) = &options.llc {
             select(rules, program, variant, &samples, &mut faults)?;
         }
     }
-    #[cfg(not(feature = "cli"))]
-    let _ = options;
 
     let mut findings = dead_rules(rules, banks);
     for (mut finding, cases) in faults.0.into_values() {
@@ -240,7 +237,6 @@ fn run(
     })
 }
 
-#[cfg(feature = "cli")]
 fn select(
     rules: &Rules,
     program: &std::path::Path,

@@ -1,10 +1,11 @@
 //! Runs an installed llc on many small functions at once, though some of them make it crash or hang.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Seek, Write};
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
+
+use crate::process::{run_until, text_of};
 
 const FUNCTIONS_AT_ONCE: usize = 400;
 /// Far more than so many small functions take.
@@ -83,33 +84,24 @@ impl Llc<'_> {
         input.rewind()?;
         let output = tempfile::tempfile()?;
         let errors = tempfile::tempfile()?;
-        let mut child = Command::new(self.program)
-            .args(&self.flags)
+        let mut llc = Command::new(self.program);
+        llc.args(&self.flags)
             .args(["-global-isel-abort=2", "-pass-remarks-missed=gisel*"])
             .args(["-simplify-mir", "-x=mir", "-o=-"])
             // Naming the frames of a crash takes longer than all the rest.
             .env("LLVM_DISABLE_SYMBOLIZATION", "1")
             .stdin(input)
             .stdout(output.try_clone()?)
-            .stderr(errors.try_clone()?)
-            .spawn()?;
+            .stderr(errors.try_clone()?);
         let started = Instant::now();
-        let status = loop {
-            if let Some(status) = child.try_wait()? {
-                break status;
-            }
-            if started.elapsed() > TIME_LIMIT {
-                child.kill()?;
-                child.wait()?;
-                return Ok(Err("error: it does not finish".to_owned()));
-            }
-            std::thread::sleep(Duration::from_millis(2));
+        let Some(status) = run_until(&mut llc, || started.elapsed() > TIME_LIMIT)? else {
+            return Ok(Err("error: it does not finish".to_owned()));
         };
-        let errors = text_of(errors)?;
+        let errors = text_of(&errors, u64::MAX)?;
         if !status.success() {
             return Ok(Err(errors));
         }
-        let output = text_of(output)?;
+        let output = text_of(&output, u64::MAX)?;
         Ok(Ok(Printed { output, errors }))
     }
 }
@@ -159,11 +151,4 @@ fn reason_for_stop(errors: &str) -> String {
     let is_error = |line: &&str| line.contains("error:") || line.contains("ERROR:");
     let line = errors.lines().rfind(is_error);
     line.unwrap_or("it crashes").to_owned()
-}
-
-fn text_of(mut file: File) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

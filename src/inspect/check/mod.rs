@@ -5,9 +5,7 @@ mod blame;
 mod coverage;
 mod dead_rules;
 mod finding;
-#[cfg(feature = "cli")]
 mod llc;
-#[cfg(feature = "cli")]
 mod permissive;
 mod rewrites;
 mod samples;
@@ -33,7 +31,6 @@ pub struct CheckOptions {
     /// If there are any, only the combiners' rules are checked whose name, or whose file's path, holds one of these.
     pub rewrites: Vec<String>,
     /// Also asks this llc whether what the rules call legal is legal to it, and can be selected.
-    #[cfg(feature = "cli")]
     pub llc: Option<std::path::PathBuf>,
 }
 
@@ -71,7 +68,6 @@ pub fn check(pipeline: &Pipeline, options: &CheckOptions) -> Result<Report, Erro
 
     let (mut others, summary) = rewrites::check(pipeline, &families, &[])?;
     covered.push(summary);
-    #[cfg(feature = "cli")]
     if let Some(program) = &options.llc {
         let (found, summary) = permissive::check(pipeline, &families, program)?;
         others.extend(found);

@@ -40,7 +40,6 @@ enum Strictness {
     /// All that would make later stages give wrong code.
     Full,
     /// Only those that LLVM's machine verifier rejects too. Tests that people wrote for llc have the others.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Llc,
 }
 
@@ -52,7 +51,6 @@ impl Function {
     }
 
     /// As [`verify`](Self::verify), but passes over the faults that llc's verifier does not see.
-    #[cfg(feature = "cli")]
     pub(crate) fn verify_as_llc(&self) -> Result<(), VerifyError> {
         self.verify_with(Strictness::Llc)
     }

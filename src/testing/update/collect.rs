@@ -8,8 +8,7 @@ use hashbrown::HashMap;
 use super::outline::Language;
 use super::printed::{self, Printed};
 use crate::driver::split_flag;
-use crate::filecheck::Flags;
-use crate::filecheck::Options;
+use crate::filecheck::{Flags, Options};
 use crate::testing::Error;
 use crate::testing::execute::Session;
 use crate::testing::plan::{Plan, is_scratch};
@@ -92,7 +91,7 @@ impl Collector<'_, '_> {
             return Ok(());
         }
         let output = self.checked_output(line, commands, &flags)?;
-        let options = flags.options();
+        let options = flags.options;
         let Some(functions) = printed::functions(&output, &self.names) else {
             let prefixes = options.check_prefixes().into_iter().map(String::from);
             self.runs.kept_prefixes.extend(prefixes);
@@ -177,12 +176,7 @@ impl CheckedRun {
 
     /// Gives the run a prefix that occurs nowhere in `text`, and adds that to its RUN line there.
     pub fn add_own_prefix(&mut self, text: &mut String) -> String {
-        let mut prefixes: Vec<String> = self.options.check_prefixes.clone();
-        let is_default = prefixes.is_empty();
-        if is_default {
-            prefixes.push("CHECK".to_owned());
-        }
-        let base = &prefixes[prefixes.len() - 1];
+        let base = self.options.check_prefixes().pop().unwrap_or_default();
         let mark = self.cpu.as_deref().unwrap_or("RUN").to_uppercase();
         let mark = mark.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let mut prefix = format!("{base}-{mark}");
@@ -193,17 +187,17 @@ impl CheckedRun {
             prefix = format!("{base}-{mark}-{number}");
         }
         // Naming any prefix turns the default off.
-        let flag = if is_default {
-            format!(" --check-prefixes=CHECK,{prefix}")
-        } else {
+        let flag = if self.options.names_prefixes() {
             format!(" --check-prefix={prefix}")
+        } else {
+            self.options.check_prefixes.push("CHECK".to_owned());
+            format!(" --check-prefixes=CHECK,{prefix}")
         };
         let lines = text.split_inclusive('\n');
         let last_line = self.open_end.take().unwrap_or(0);
         let length = lines.take(last_line).map(str::len).sum();
         text.insert_str(text[..length].trim_end().len(), &flag);
-        prefixes.push(prefix.clone());
-        self.options.check_prefixes = prefixes;
+        self.options.check_prefixes.push(prefix.clone());
         prefix
     }
 }

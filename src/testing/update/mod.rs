@@ -22,7 +22,7 @@ use crate::driver::OutputFile;
 use crate::filecheck::Checks;
 use collect::{CheckedRun, Runs};
 use outline::Language;
-use rewrite::{Author, Fault, Keep, Rewriter};
+use rewrite::{Author, Keep, Rewriter};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -30,10 +30,15 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 #[derive(Debug)]
 pub struct Update {
     path: PathBuf,
-    old: String,
-    new: String,
-    has_checked_runs: bool,
-    warnings: Vec<String>,
+    /// The file as it was read.
+    pub old: String,
+    /// The file with its new checks.
+    pub new: String,
+    /// Whether any RUN line gives MIR or assembly to FileCheck. If none does, the text stays.
+    pub has_checked_runs: bool,
+    /// Each as `FILE:LINE: MESSAGE`: RUN lines that were skipped or got a prefix, functions that get no checks, and
+    /// checks that have no effect or were replaced though a person wrote them.
+    pub warnings: Vec<String>,
 }
 
 /// Whether the file says, on its first line, that a tool wrote its checks.
@@ -83,30 +88,9 @@ impl Runner {
 }
 
 impl Update {
-    /// Whether any RUN line gives MIR or assembly to FileCheck. If none does, the text stays.
-    pub fn has_checked_runs(&self) -> bool {
-        self.has_checked_runs
-    }
-
     /// Whether the checks were stale.
     pub fn is_change(&self) -> bool {
         self.old != self.new
-    }
-
-    /// The file as it was read.
-    pub fn old_text(&self) -> &str {
-        &self.old
-    }
-
-    /// The file with its new checks.
-    pub fn new_text(&self) -> &str {
-        &self.new
-    }
-
-    /// Each as `FILE:LINE: MESSAGE`: RUN lines that were skipped or got a prefix, functions that get no checks, and
-    /// checks that have no effect or were replaced though a person wrote them.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
     }
 
     /// Replaces the file in one step, so that it is never half written. Its permissions, and links to it by name, stay.
@@ -160,9 +144,10 @@ impl Update {
             let rewriter = Rewriter::new(&self.path, &text, &runs, keep);
             let rewritten = match rewriter.rewrite() {
                 Ok(rewritten) => rewritten,
-                Err(Fault::Conflict { run, .. })
-                    if author == Author::Llvm && runs.checked[run].can_take_prefix() =>
-                {
+                Err(Error {
+                    conflicting_run: Some(run),
+                    ..
+                }) if author == Author::Llvm && runs.checked[run].can_take_prefix() => {
                     let run = &mut runs.checked[run];
                     let prefix = run.add_own_prefix(&mut text);
                     let message = format!(
@@ -171,7 +156,7 @@ impl Update {
                     self.warn(run.line, &message);
                     continue;
                 }
-                Err(Fault::Conflict { error, .. } | Fault::Other(error)) => return Err(error),
+                Err(error) => return Err(error),
             };
             let passes = |run| verify(&self.path, &rewritten.text, run);
             let Err(error) = runs.checked.iter().try_for_each(passes) else {
@@ -211,7 +196,7 @@ fn verify(test: &Path, text: &str, run: &CheckedRun) -> Result<(), Error> {
     let checks = Checks::parse("<new checks>", text.as_bytes(), &run.options)
         .map_err(|error| rejected(error.to_string()))?;
     let report = checks.run("<output>", run.output.as_bytes());
-    match report.failures().first() {
+    match report.failures.first() {
         Some(failure) => Err(rejected(failure.to_string())),
         None => Ok(()),
     }

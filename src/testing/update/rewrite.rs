@@ -54,15 +54,6 @@ pub(super) struct Rewritten {
     pub lost_lines: Vec<usize>,
 }
 
-pub(super) enum Fault {
-    /// A prefix of its own for this run would resolve it.
-    Conflict {
-        run: usize,
-        error: Error,
-    },
-    Other(Error),
-}
-
 pub(super) struct Rewriter<'a> {
     path: &'a Path,
     language: Language,
@@ -90,7 +81,7 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    pub fn rewrite(&self) -> Result<Rewritten, Fault> {
+    pub fn rewrite(&self) -> Result<Rewritten, Error> {
         self.check_all_printed_are_here()?;
         let (is_dropped, lost_lines) = self.old_checks();
         let mut used: HashSet<&str> = HashSet::new();
@@ -133,7 +124,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// In MIR, a function that the outline missed would go unchecked. LLVM's passes add functions to IR, though.
-    fn check_all_printed_are_here(&self) -> Result<(), Fault> {
+    fn check_all_printed_are_here(&self) -> Result<(), Error> {
         if self.language == Language::Ir {
             return Ok(());
         }
@@ -143,7 +134,7 @@ impl<'a> Rewriter<'a> {
             let printed = with_code.map(|(name, _)| name);
             if let Some(name) = printed.filter(|name| !names.contains(name)).min() {
                 let message = format!("`{name}` is printed, but no line `name: {name}` is here");
-                return Err(Fault::Other(Error::invalid(self.path, run.line, message)));
+                return Err(Error::invalid(self.path, run.line, message));
             }
         }
         Ok(())
@@ -201,7 +192,7 @@ impl<'a> Rewriter<'a> {
         function: &Function,
         is_old_check: &[bool],
         used: &mut HashSet<&'a str>,
-    ) -> Result<Option<(usize, String)>, Fault> {
+    ) -> Result<Option<(usize, String)>, Error> {
         let runs = &self.runs.checked;
         let printed: Vec<Option<&Printed>> = runs
             .iter()
@@ -209,9 +200,7 @@ impl<'a> Rewriter<'a> {
             .collect();
         let chosen = prefixes::choose(&self.prefixes, &printed).map_err(|conflict| {
             let lines = conflict.runs.iter().map(|&run| runs[run].line);
-            let error = Error::conflict(self.path, &function.name, lines);
-            let run = conflict.stuck;
-            Fault::Conflict { run, error }
+            Error::conflict(self.path, &function.name, lines, conflict.stuck)
         })?;
         let Some(place) = Place::find(self.language, &self.lines, is_old_check, function) else {
             if !printed.iter().flatten().any(|it| it.has_code()) {
@@ -223,8 +212,7 @@ impl<'a> Rewriter<'a> {
                 }
                 Language::Ir => "checks go into the body, so it must have lines of its own",
             };
-            let error = Error::invalid(self.path, function.name_line + 1, message);
-            return Err(Fault::Other(error));
+            return Err(Error::invalid(self.path, function.name_line + 1, message));
         };
         let mut blocks = Vec::new();
         for prefix in chosen {

@@ -254,13 +254,13 @@ struct ModuleFlag {
 };
 
 struct Options {
-  Str Triple, DataLayout, Passes, Rules, Disabled;
+  Str Triple, DataLayout, Passes, Rules, AddedRules, Disabled;
   int64_t Limit;
   Str Abi;
   Span<ModuleFlag> Flags;
   uint8_t CodeModel;
   bool Optimizes, IsPic, EmulatesTls, Validates, Explains, IsWatched,
-      TellsFirings, CountsFirings;
+      TellsFirings, CountsFirings, TellsHosted;
 };
 
 enum class Need : uint8_t {
@@ -292,7 +292,15 @@ struct Answer {
   Str Refusal, Without;
 };
 
-enum class Severity : uint8_t { Warning, Error, Refusal, Firing, Unchecked };
+enum class Severity : uint8_t {
+  Warning,
+  Error,
+  Refusal,
+  Firing,
+  Unchecked,
+  Hosted,
+  WrongRule
+};
 
 struct Host {
   void *Context;
@@ -313,7 +321,7 @@ static_assert(sizeof(Reg) == 24 && sizeof(Operand) == 16 &&
               sizeof(Block) == 32 && sizeof(Function) == 256 &&
               sizeof(Edit) == 304 && sizeof(Global) == 96 &&
               sizeof(Node) == 48 && sizeof(Input) == 400 &&
-              sizeof(Options) == 136 && sizeof(Question) == 56 &&
+              sizeof(Options) == 152 && sizeof(Question) == 56 &&
               sizeof(Answer) == 32);
 
 struct Plan;

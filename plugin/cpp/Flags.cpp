@@ -21,6 +21,9 @@ cl::opt<std::string>
     Rules("gmir-rules", cl::cat(Category), cl::value_desc("folder"),
           cl::desc("Read the rules from here, in place of the built-in ones"));
 cl::opt<std::string>
+    AddRules("gmir-add-rules", cl::cat(Category), cl::value_desc("folder"),
+             cl::desc("Add these rules, which are tried before the others"));
+cl::opt<std::string>
     Records("gmir-records", cl::cat(Category), cl::value_desc("folder"),
             cl::desc("Save gmir's remarks here, for `gmir summary`"));
 cl::opt<bool> Validate("gmir-validate", cl::cat(Category),

@@ -8,7 +8,7 @@
 
 namespace gmir::flags {
 
-extern llvm::cl::opt<std::string> Passes, Rules, Records;
+extern llvm::cl::opt<std::string> Passes, Rules, AddRules, Records;
 extern llvm::cl::opt<bool> Validate, Explain;
 extern llvm::cl::list<std::string> ValidateLlvm, Disable;
 

@@ -245,6 +245,7 @@ bridge::Options State::options() {
   Options.Triple = StringRef(Machine.getTargetTriple().str());
   Options.Passes = LeavesAll ? StringRef("none") : StringRef(Passes);
   Options.Rules = StringRef(Rules);
+  Options.AddedRules = StringRef(AddRules);
   Options.Disabled = StringRef(Disabled);
   Options.Limit = limit();
   Options.CodeModel = static_cast<uint8_t>(Machine.getCodeModel());
@@ -304,6 +305,7 @@ void State::open() {
   Options.IsWatched = shouldPrintAfterSomePass() ||
                       IR->getContext().getOptPassGate().isEnabled();
   Options.TellsFirings = Teller.wantsFirings();
+  Options.TellsHosted = Teller.isHeard();
   if (!Plan)
     Plan = bridge::gmir_plan(&Options);
   // Its first use makes it.
@@ -445,11 +447,18 @@ void State::report(bridge::Severity Severity, StringRef Message,
       Severity == bridge::Severity::Error)
     return Context.diagnose(DiagnosticInfoGeneric(Message, Level));
 
+  if (Severity == bridge::Severity::WrongRule) {
+    MF->getProperties().setFailedISel();
+    return Context.diagnose(DiagnosticInfoGeneric(Message, DS_Error));
+  }
+
   DiagnosticLocation Location(MF->getFunction().getSubprogram());
   if (Inst != bridge::None && Known.Insts[Inst]->getDebugLoc())
     Location = Known.Insts[Inst]->getDebugLoc();
   if (Severity == bridge::Severity::Firing)
     return Teller.tellFiring(*MF, Message, Location);
+  if (Severity == bridge::Severity::Hosted)
+    return Teller.tellHosted(*MF, Message, Location);
   if (Severity == bridge::Severity::Unchecked)
     return Remarks::tellUnchecked(*MF, Message, Location);
   refuse(Message, Location);

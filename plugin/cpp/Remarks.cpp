@@ -217,6 +217,14 @@ void Remarks::tellFiring(MachineFunction &MF, StringRef Message,
   emit(MF, Remark);
 }
 
+void Remarks::tellHosted(MachineFunction &MF, StringRef Work,
+                         const DiagnosticLocation &Location) {
+  MachineOptimizationRemarkAnalysis Remark(PassName, "Hosted", Location,
+                                           &MF.front());
+  Remark << "left to LLVM's legalizer: " << ore::NV("Work", Work);
+  emit(MF, Remark);
+}
+
 void Remarks::tellUnchecked(MachineFunction &MF, StringRef Message,
                             const DiagnosticLocation &Location) {
   const Function &Source = MF.getFunction();

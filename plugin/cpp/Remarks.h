@@ -24,6 +24,9 @@ public:
   /// To be called once the selector has had its turn.
   void conclude(llvm::MachineFunction &MF);
 
+  bool isHeard() const { return IR; }
+  void tellHosted(llvm::MachineFunction &MF, llvm::StringRef Work,
+                  const llvm::DiagnosticLocation &Location);
   bool wantsFirings() const;
   void tellFiring(llvm::MachineFunction &MF, llvm::StringRef Message,
                   const llvm::DiagnosticLocation &Location);

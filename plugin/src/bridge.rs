@@ -472,6 +472,8 @@ pub struct Options<'a> {
     pub passes: Str<'a>,
     /// Empty for the built-in rules.
     pub rules: Str<'a>,
+    /// Empty for none.
+    pub added_rules: Str<'a>,
     /// The rules and passes to turn off, with commas between them.
     pub disabled: Str<'a>,
     /// On optional rewrites. Negative for none.
@@ -490,6 +492,8 @@ pub struct Options<'a> {
     pub is_watched: bool,
     pub tells_firings: bool,
     pub counts_firings: bool,
+    /// Somebody reads the remarks on what is left to LLVM's legalizer.
+    pub tells_hosted: bool,
 }
 
 /// Whether a function of this subtarget may have one need.
@@ -522,6 +526,10 @@ pub enum Severity {
     Firing,
     /// A remark that a function was not fully validated. It is always shown.
     Unchecked,
+    /// A remark that an instruction is left to LLVM's legalizer.
+    Hosted,
+    /// An error, after which the function fails too.
+    WrongRule,
 }
 
 /// What gmir can ask of LLVM. Invariant: each function may be called with `context` while the `Host` is borrowed. A
@@ -601,6 +609,6 @@ const _: () = {
     assert!(size_of::<Replacement>() == 16 && size_of::<Block>() == 32);
     assert!(size_of::<Function>() == 256 && size_of::<Edit>() == 304);
     assert!(size_of::<Global>() == 96 && size_of::<Node>() == 48);
-    assert!(size_of::<Input>() == 400 && size_of::<Options>() == 136);
+    assert!(size_of::<Input>() == 400 && size_of::<Options>() == 152);
     assert!(size_of::<Question>() == 56 && size_of::<Answer>() == 32);
 };

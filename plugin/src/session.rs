@@ -68,6 +68,7 @@ pub struct Session {
     is_watched: bool,
     tells_firings: bool,
     counts_firings: bool,
+    tells_hosted: bool,
 }
 
 impl Session {
@@ -107,6 +108,7 @@ impl Session {
             is_watched: options.is_watched,
             tells_firings: options.tells_firings,
             counts_firings: options.counts_firings,
+            tells_hosted: options.tells_hosted,
         })
     }
 
@@ -186,6 +188,9 @@ impl Session {
         }
         if self.counts_firings {
             watching::count(worker.firings());
+        }
+        if self.tells_hosted && !function.header().legalized {
+            watching::tell_hosted(worker, module, function, host);
         }
 
         let edit = Edit::new(input, &self.importer.snapshot, function);

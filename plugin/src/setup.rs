@@ -4,7 +4,7 @@ use gmir::internal::driver::TargetFlags;
 use gmir::internal::rules::RuleErrorKind;
 use gmir::pipeline::{Error, Pipeline};
 
-use crate::bridge::Options;
+use crate::bridge::{Options, Str};
 
 /// By LLVM's number.
 const CODE_MODELS: [&str; 5] = ["tiny", "small", "kernel", "medium", "large"];
@@ -49,7 +49,9 @@ fn faulty(error: Error) -> Failure {
 fn pipeline(options: &Options) -> Result<Pipeline, Failure> {
     let mut flags = TargetFlags::default();
     flags.mtriple = Some(options.triple.text().into_owned());
-    flags.rules = (!options.rules.is_empty()).then(|| options.rules.text().into_owned().into());
+    let folder = |path: &Str| (!path.is_empty()).then(|| path.text().into_owned().into());
+    flags.rules = folder(&options.rules);
+    flags.add_rules = folder(&options.added_rules);
     flags.level = (!options.optimizes).then_some(0);
     let disabled = options.disabled.text();
     let disabled: Vec<String> = disabled.split_terminator(',').map(Into::into).collect();

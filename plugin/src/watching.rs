@@ -5,8 +5,8 @@ use std::fmt::Write;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gmir::internal::text::{Style, print_function};
-use gmir::mir::{Function, Inst};
-use gmir::pipeline::{Firing, PassRun, Watcher};
+use gmir::mir::{Function, Inst, Module};
+use gmir::pipeline::{Firing, PassRun, Watcher, Worker};
 
 use crate::bridge::{Host, Severity};
 use crate::validation::without_handles;
@@ -38,6 +38,18 @@ pub fn tell<'p>(firings: impl Iterator<Item = Firing<'p>>, host: &Host) {
         };
         let inst = firing.origin().map(Inst::as_u32);
         host.report(Severity::Firing, &message, inst);
+    }
+}
+
+/// Gives a remark for each instruction that the rules leave to LLVM's legalizer.
+pub fn tell_hosted(worker: &mut Worker, module: &Module, function: &Function, host: &Host) {
+    for hosted in worker.hosted(module, function).into_iter().flatten() {
+        let origin = function.inst(hosted.inst).origin.expand();
+        host.report(
+            Severity::Hosted,
+            &hosted.to_string(),
+            origin.map(Inst::as_u32),
+        );
     }
 }
 

@@ -41,7 +41,7 @@ pub(super) fn run(
     let (head, pipeline) = read_head(flags, backends, &first, threads)?;
     let pipeline = match pipeline {
         Ok(pipeline) => Some(pipeline),
-        Err(_) if flags.target.runs_nothing() && flags.target.rules.is_none() => None,
+        Err(_) if flags.target.runs_nothing() && !flags.target.has_own_rules() => None,
         Err(error) => return Err(error.into()),
     };
     let mut dialect: &dyn Dialect = &AnyTarget;

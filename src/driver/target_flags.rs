@@ -39,6 +39,9 @@ pub struct TargetFlags {
     /// Read the rules from this folder, in place of the built-in ones
     #[arg(long, value_name = "DIR")]
     pub rules: Option<PathBuf>,
+    /// Add the rules in this folder, which are tried before the others
+    #[arg(long, value_name = "DIR")]
+    pub add_rules: Option<PathBuf>,
     /// The version of the HSA code object, unless the module states one
     #[arg(
         long,
@@ -83,8 +86,23 @@ pub struct Input {
 }
 
 impl TargetFlags {
-    /// `backends`, or those that `--rules` puts in their place.
+    /// `backends`, or those that `--rules` puts in their place, with the files of `--add-rules`.
     pub fn backends(&self, backends: &[Backend]) -> Result<Vec<Backend>, Error> {
+        let chosen = self.replaced(backends)?;
+        let Some(dir) = &self.add_rules else {
+            return Ok(chosen);
+        };
+        let files = RuleFile::read_dir(dir)?;
+        Ok(Backend::all_with_added(&chosen, backends, dir, &files)?)
+    }
+
+    /// Whether any rules come from a folder.
+    #[doc(hidden)]
+    pub fn has_own_rules(&self) -> bool {
+        self.rules.is_some() || self.add_rules.is_some()
+    }
+
+    fn replaced(&self, backends: &[Backend]) -> Result<Vec<Backend>, Error> {
         let Some(dir) = &self.rules else {
             return Ok(backends.to_vec());
         };

@@ -62,6 +62,7 @@ pub(super) fn action(rules: &Rules, decision: Decision) -> String {
             let ends = [" for ", " if "].map(|word| rule.find(word).unwrap_or(rule.len()));
             format!("{keyword} {}", &rule[..ends[0].min(ends[1])])
         }
+        Action::Legal if rules.leaves_to_host(decision.rule) => "host".to_owned(),
         Action::Legal | Action::Libcall | Action::Refuse => keyword.to_owned(),
     }
 }

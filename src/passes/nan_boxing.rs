@@ -8,7 +8,7 @@ use crate::passes::Context;
 pub(crate) fn box_narrow_floats(editor: &mut Editor, context: &Context) {
     let registers = context
         .rules
-        .convention()
+        .convention(context.subtarget)
         .map_or(&[][..], |it| &it.nan_boxed);
     if registers.is_empty() {
         return;

@@ -45,10 +45,11 @@ impl Backend {
     }
 
     /// Rules for an architecture of one of the `known` back ends keep its Rust. Those of another target that list no
-    /// passes get its list too.
+    /// passes get its list too. Imported rules get neither.
     pub(crate) fn for_rules(files: Vec<RuleFile>, known: &[Backend]) -> Backend {
         let mut plain = Backend::new(files);
-        let Some(twin) = plain.twin_among(known) else {
+        let is_imported = plain.files.iter().any(|file| file.has_item("imported"));
+        let Some(twin) = plain.twin_among(known).filter(|_| !is_imported) else {
             return plain;
         };
         if plain.pass_list().is_none()

@@ -4,7 +4,7 @@ use super::passes::Work;
 use super::schedule::{BANKS, FIRST, LAST, LEGALIZER, Stage, Step};
 use super::subtargets::Subtargets;
 use super::{Agent, Error, Firing, Ledger, Pipeline};
-use crate::legalize::{Refusal, Workspace};
+use crate::legalize::{Hosted, Refusal, Workspace};
 use crate::mir::{Editor, Function, Module};
 use crate::passes::Context;
 use crate::rules::Subtarget;
@@ -177,7 +177,28 @@ impl<'p> Worker<'p> {
             }
         }
         editor.finish();
+        // So the host's legalizer runs next.
+        let is_unfinished = function.header().legalized
+            && (pipeline
+                .legalizer
+                .hosted(subtarget, module, function)
+                .next())
+            .is_some();
+        if is_unfinished && pipeline.legalizes() {
+            function.header_mut().legalized = false;
+        }
         Ok(())
+    }
+
+    /// The instructions of a function that the rules have left to the host's legalizer.
+    #[doc(hidden)]
+    pub fn hosted<'a>(
+        &'a mut self,
+        module: &'a Module,
+        function: &'a Function,
+    ) -> Result<impl Iterator<Item = Hosted<'a>>, Error> {
+        let subtarget = self.subtargets.of(self.pipeline, module, function)?;
+        Ok(self.pipeline.legalizer.hosted(subtarget, module, function))
     }
 
     /// Checks a legalized function against the tables. An instruction that they do not accept is an error. An
@@ -281,6 +302,12 @@ fn require_legal(pipeline: &Pipeline, function: &Function, context: &Context) ->
     let fault = if !function.header().legalized {
         let message = format!("`{}` is not marked `legalized: true`", function.name());
         Some(Diagnostic::at_function(function, message))
+    } else if let Some(left) = (pipeline.legalizer)
+        .hosted(context.subtarget, context.module, function)
+        .next()
+    {
+        let message = format!("{left} is left to the host, whose legalizer comes too late");
+        Some(Diagnostic::at_inst(function, left.inst, message))
     } else if pipeline.legalizes() {
         None
     } else {

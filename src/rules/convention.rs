@@ -5,11 +5,13 @@
 use super::expr::Expr;
 use super::features::PerSubtarget;
 use super::{Query, Rules, Subtarget, TableId};
-use crate::mir::{Name, Ty};
+use crate::mir::{Name, Operand, Ty};
 
 #[derive(Default)]
 pub(crate) struct Convention {
     pub opcode: Name,
+    /// Those before the mask. `None` stands for the callee, which is the only one if there are none.
+    pub operands: Vec<Option<Operand>>,
     /// The target flag on the callee's name.
     pub symbol_flag: PerSubtarget<Name>,
     /// LLVM's name for the mask of the registers that a call keeps. Without one, a call keeps none.
@@ -31,6 +33,8 @@ pub(crate) struct Convention {
     pub is_short_form: bool,
     /// A value of two words starts at an even register.
     pub has_even_pairs: bool,
+    /// The functions that take and give floats as integers. A trailing `*` makes a prefix.
+    pub soft_floats: Vec<String>,
     /// The registers in which a narrower float has ones above it.
     pub nan_boxed: Vec<Name>,
     /// The variable that the stack protector reads, where LLVM has no expansion for `LOAD_STACK_GUARD`.
@@ -41,7 +45,7 @@ pub(crate) struct Convention {
 pub(crate) struct FramePseudo {
     pub opcode: Name,
     /// `None` stands for the bytes of stack that the arguments take.
-    pub operands: Vec<Option<i64>>,
+    pub operands: Vec<Option<Operand>>,
 }
 
 /// An `integers` or `floats` line.
@@ -52,6 +56,8 @@ pub(crate) struct Registers {
     pub results: Vec<Name>,
     /// The type in which a float is copied to and from its register.
     pub carrier: Option<Expr>,
+    /// They take only the floats before the first integer, and each uses up the integer registers that it would fill.
+    pub are_leading: bool,
     pub condition: Option<Expr>,
 }
 
@@ -59,6 +65,8 @@ pub(crate) struct Registers {
 pub(crate) struct StackArguments {
     /// Each argument takes a multiple of this many bytes.
     pub slot: u32,
+    /// The offset of the first. Every call keeps the bytes before it free for the callee.
+    pub start: u32,
     /// A value may lie partly in the last registers and partly on the stack.
     pub splits: bool,
 }
@@ -77,8 +85,8 @@ pub(crate) struct Passing<'r> {
 }
 
 impl Rules {
-    pub(crate) fn convention(&self) -> Option<&Convention> {
-        self.convention.as_ref()
+    pub(crate) fn convention(&self, subtarget: &Subtarget) -> Option<&Convention> {
+        self.conventions.get(subtarget.features())
     }
 
     /// How a value of `ty` is passed. A float for which no `floats` line holds is passed as an integer.

@@ -293,7 +293,8 @@ impl<'a> Scope<'a> {
             Input::Volatile => Value::Bool(self.query.volatile),
             Input::HasCalls => Value::Bool(
                 self.rules
-                    .convention
+                    .conventions
+                    .get(self.features)
                     .as_ref()
                     .is_some_and(|it| !it.is_short_form),
             ),

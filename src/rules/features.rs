@@ -1,5 +1,7 @@
 //! Sets of features, and declarations that hold only for some of them.
 
+use super::source::Side;
+
 /// The most features that one target may declare.
 pub(super) const MAX_FEATURES: usize = 256;
 
@@ -73,19 +75,33 @@ impl FeatureTest {
 /// A declared value that may differ between subtargets.
 ///
 /// The first declaration whose condition holds gives the value. One with no condition comes last, wherever it stands.
+/// Those of added files come before all others.
 #[derive(Clone, Debug)]
-pub(crate) struct PerSubtarget<T>(Vec<(FeatureTest, T)>);
+pub(crate) struct PerSubtarget<T> {
+    entries: Vec<(FeatureTest, T)>,
+    /// So many of them are added.
+    added: usize,
+}
 
 impl<T> Default for PerSubtarget<T> {
     fn default() -> Self {
-        PerSubtarget(Vec::new())
+        PerSubtarget {
+            entries: Vec::new(),
+            added: 0,
+        }
     }
 }
 
 impl<T> PerSubtarget<T> {
-    pub fn declare(&mut self, condition: FeatureTest, value: T) {
-        let conditional = self.0.partition_point(|(test, _)| !test.is_unconditional());
-        self.0.insert(conditional, (condition, value));
+    pub fn declare(&mut self, side: Side, condition: FeatureTest, value: T) {
+        let peers = match side {
+            Side::Added => 0..self.added,
+            Side::Shared | Side::Own => self.added..self.entries.len(),
+        };
+        let is_conditional = |(test, _): &(FeatureTest, T)| !test.is_unconditional();
+        let place = peers.start + self.entries[peers].partition_point(is_conditional);
+        self.entries.insert(place, (condition, value));
+        self.added += usize::from(side == Side::Added);
     }
 
     pub fn get(&self, features: Features) -> Option<&T> {
@@ -94,19 +110,22 @@ impl<T> PerSubtarget<T> {
 
     /// Every value whose condition holds, in order of precedence.
     pub fn all(&self, features: Features) -> impl Iterator<Item = &T> {
-        let holding = self.0.iter().filter(move |(test, _)| test.holds(features));
+        let holding = self
+            .entries
+            .iter()
+            .filter(move |(test, _)| test.holds(features));
         holding.map(|(_, value)| value)
     }
 
     /// Every value, whatever its condition.
     pub fn values(&self) -> impl Iterator<Item = &T> {
-        self.0.iter().map(|(_, value)| value)
+        self.entries.iter().map(|(_, value)| value)
     }
 
     /// The features on which the value depends.
     pub fn features(&self) -> Features {
         let add = |all: Features, (test, _): &(FeatureTest, T)| all.union(test.features());
-        self.0.iter().fold(Features::default(), add)
+        self.entries.iter().fold(Features::default(), add)
     }
 
     pub fn varies(&self) -> bool {

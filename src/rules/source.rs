@@ -15,6 +15,18 @@ const MAX_FOLDER_DEPTH: usize = 8;
 pub struct RuleFile {
     path: Cow<'static, str>,
     text: Cow<'static, str>,
+    is_added: bool,
+}
+
+/// Whose a file is. The rules of a later side take precedence.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub(crate) enum Side {
+    /// It is for every target.
+    Shared,
+    /// It is one of the target's.
+    Own,
+    /// It comes from `--add-rules`.
+    Added,
 }
 
 impl RuleFile {
@@ -29,6 +41,22 @@ impl RuleFile {
         RuleFile {
             path: path.into(),
             text,
+            is_added: false,
+        }
+    }
+
+    pub(crate) fn into_added(self) -> RuleFile {
+        let is_added = true;
+        RuleFile { is_added, ..self }
+    }
+
+    pub(crate) fn side(&self) -> Side {
+        if self.is_added {
+            Side::Added
+        } else if self.is_shared() {
+            Side::Shared
+        } else {
+            Side::Own
         }
     }
 

@@ -20,7 +20,7 @@ use super::shell::{Command, Redirection};
 use crate::driver::{Llc, TargetFlags, is_llvm_ir, split_flag};
 
 /// The flags that may have their value in the next word.
-const TAKE_VALUES: [&str; 17] = [
+const TAKE_VALUES: [&str; 18] = [
     "o",
     "x",
     "j",
@@ -29,6 +29,7 @@ const TAKE_VALUES: [&str; 17] = [
     "mcpu",
     "mattr",
     "rules",
+    "add-rules",
     "run-pass",
     "start-before",
     "start-after",
@@ -212,7 +213,10 @@ impl<'a> LlcLine<'a> {
         };
         // `not gmir-llc` may be a test of this very error, while `not llc` was written for LLVM.
         let tests_an_error = self.command.is_negated() && self.command.program() != "llc";
-        if tests_an_error || target.runs_nothing() || self.value("rules").is_some() {
+        if tests_an_error
+            || target.runs_nothing()
+            || self.value("rules").or(self.value("add-rules")).is_some()
+        {
             return Ok(());
         }
         match target.pipeline(&crate::targets::all(), Some(&triple)) {

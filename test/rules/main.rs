@@ -1,5 +1,6 @@
 //! The rule language: what rules decide, which subtarget a triple and flags choose, and what bad files are told.
 
+mod added;
 mod banks;
 mod choices;
 mod combiners;

@@ -23,6 +23,8 @@ pub enum News {
     NotTaken(String),
     /// `rewrite N: RULE` or `table: RULE`
     Fired(String),
+    /// An instruction that is left to LLVM's legalizer, with the rule that says so.
+    Hosted(String),
 }
 
 /// The user's command, with `flags` for each compile in it that loads the plugin, and its remarks saved in `folder`.
@@ -69,6 +71,7 @@ fn remark(mut fields: HashMap<String, String>) -> Option<Remark> {
         ("gmir", "Taken") => News::Taken,
         ("gmir", "NotTaken") => News::NotTaken(take("Reason")?),
         ("gmir", "Fired") => News::Fired(take("Firing")?),
+        ("gmir", "Hosted") => News::Hosted(take("Work")?),
         _ => return None,
     };
     Some(Remark {

@@ -193,6 +193,7 @@ fn cover(args: &CheckArgs) -> Result<u8, Failure> {
         };
         for mut flags in script.commands().filter_map(target_flags) {
             flags.rules.clone_from(&args.target.rules);
+            flags.add_rules.clone_from(&args.target.add_rules);
             // A test of an error message need not be readable.
             if let Ok(input) = flags.read(&gmir::targets::all(), &test) {
                 coverage.add(&input.pipeline, &input.file);

@@ -17,7 +17,7 @@ Examples:
 /// Functions that are named for each reason, unless all are asked for.
 const SHOWN: usize = 3;
 
-/// Count the functions that gmir took in a build, and the reasons for the rest.
+/// Count the functions that gmir took in a build, the reasons for the rest, and what rules left to LLVM's legalizer.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -55,12 +55,13 @@ pub fn run(mut args: Args) -> Result<u8, String> {
     for path in &args.paths {
         remarks.extend(records::read(path)?);
     }
-    remarks.retain(|remark| !matches!(remark.news, News::Fired(_)));
+    let hosted = hosted_table(&remarks);
+    remarks.retain(|remark| matches!(remark.news, News::Taken | News::NotTaken(_)));
     if remarks.is_empty() {
         console::print_error(&format!("gmir saw no function: {advice}"));
         return Ok(1);
     }
-    console::print(&table(&remarks, args.verbose))?;
+    console::print(&(table(&remarks, args.verbose) + &hosted))?;
     Ok(has_failed.into())
 }
 
@@ -91,6 +92,26 @@ fn table(remarks: &[Remark], names_all: bool) -> String {
             functions.push("…");
         }
         _ = writeln!(text, "{:>7}  in {}", "", functions.join(", "));
+    }
+    text
+}
+
+/// What the action `host` has left, the most frequent first.
+fn hosted_table(remarks: &[Remark]) -> String {
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    for remark in remarks {
+        if let News::Hosted(work) = &remark.news {
+            *counts.entry(work).or_default() += 1;
+        }
+    }
+    if counts.is_empty() {
+        return String::new();
+    }
+    let mut rows: Vec<_> = counts.into_iter().collect();
+    rows.sort_by_key(|&(_, count)| Reverse(count));
+    let mut text = "The rules left these instructions to LLVM's legalizer:\n".to_owned();
+    for (work, count) in rows {
+        _ = writeln!(text, "{count:>7}  {work}");
     }
     text
 }

@@ -14,7 +14,7 @@ use crate::inspect::space::Space;
 use crate::inspect::subtargets::Family;
 use crate::inspect::wording;
 use crate::mir::{Effects, Opcode, Ty};
-use crate::rules::{Features, Mentions, Query, RuleId, Rules, TableId};
+use crate::rules::{Features, Mentions, Query, RuleFile, RuleId, Rules, Span, TableId};
 
 pub(super) const TRIES_PER_RULE: usize = 200_000;
 /// How many other instructions are imagined for a query that the rule matches.
@@ -46,12 +46,17 @@ pub(super) fn find(rules: &Rules, families: &[Family]) -> Vec<Finding> {
         spaces.push(space);
     }
 
+    // A shared rule may be for what only other targets have, such as calls; and added rules are meant to shadow others.
+    let last_side = rules.files().iter().map(RuleFile::side).max();
+    let is_judged = |span: Span| {
+        let file = &rules.files()[span.file as usize];
+        !file.is_shared() && Some(file.side()) == last_side
+    };
     // Each rule that is left, with the places where it is tried.
     let mut doubtful: HashMap<RuleId, Vec<&Subject>> = HashMap::new();
     for subject in &subjects {
         for (rule, _) in rules.flattened(subject.table) {
-            // A shared rule may be for what only other targets have, such as calls.
-            if !alive.contains(&rule) && !is_shared(rules.location(rule).path) {
+            if !alive.contains(&rule) && is_judged(rules.span(rule)) {
                 doubtful.entry(rule).or_default().push(subject);
             }
         }
@@ -64,7 +69,7 @@ pub(super) fn find(rules: &Rules, families: &[Family]) -> Vec<Finding> {
     for unused in rules.unused() {
         let name = unused.span.text(rules.files());
         let location = unused.span.location(rules.files());
-        if !is_shared(location.path) {
+        if is_judged(unused.span) {
             let message = format!("no block uses the {} `{name}`", unused.keyword);
             findings.push(Finding::new(FindingKind::Unused, Some(location), message));
         }
@@ -90,12 +95,6 @@ fn subjects(rules: &Rules) -> Vec<Subject> {
         });
     }
     subjects
-}
-
-fn is_shared(path: &str) -> bool {
-    std::path::Path::new(path)
-        .parent()
-        .is_some_and(|folder| folder.ends_with("generic"))
 }
 
 /// The rules that decide some well-typed case.

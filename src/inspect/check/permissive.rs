@@ -231,6 +231,9 @@ fn legalize(
     let mut steps = workspace.trace.iter().flatten();
     let own = steps.find(|step| step.opcode == case.opcode && step.query == case.query)?;
     let decision = own.decision.filter(|it| it.action == Action::Legal)?;
+    if pipeline.rules().leaves_to_host(decision.rule) {
+        return None;
+    }
     let opcodes = function.insts().map(|inst| function.inst(inst).opcode);
     Some(Kept {
         case,

@@ -127,7 +127,10 @@ impl<'a> Sampler<'a> {
         let legalizer = self.pipeline.legalizer();
         if let Err(refusal) = legalizer.legalize(workspace, subtarget, module, function) {
             let reason = refusal.notes.last().cloned();
-            return (reason.map(Product::Refusal), rules.convention().is_some());
+            return (
+                reason.map(Product::Refusal),
+                rules.convention(subtarget).is_some(),
+            );
         }
         let steps = workspace.trace.as_deref().unwrap_or_default();
         let has_call = function

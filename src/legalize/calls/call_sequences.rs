@@ -104,7 +104,9 @@ impl Builder<'_> {
             return false;
         }
         // Without a library, only loops need room, and an address becomes none.
-        if opcode == Opcode::GlobalValue && self.legalizer.rules.convention().is_none() {
+        if opcode == Opcode::GlobalValue
+            && self.legalizer.rules.convention(self.subtarget).is_none()
+        {
             return false;
         }
         self.input_query(inst).is_some_and(|query| {

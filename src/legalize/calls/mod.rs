@@ -12,7 +12,8 @@ use smallvec::SmallVec;
 use super::view::Regs;
 use super::{Builder, Fill, Op};
 use crate::mir::{
-    Base, Flags, InstData, Marks, MemData, MemFlags, Name, Opcode, Operand, Reg, Symbol, Ty, name,
+    Base, Flags, InstData, Marks, MemData, MemFlags, Name, Opcode, Operand, Reg, Symbol, Ty,
+    is_listed, name,
 };
 use crate::rules::Query;
 use crate::rules::convention::{Convention, FramePseudo, Passing};
@@ -106,7 +107,7 @@ impl<'a> Builder<'a> {
     ) -> Result<Option<Reg>, &'static str> {
         let rules = &*self.legalizer.rules;
         let convention = rules
-            .convention()
+            .convention(self.subtarget)
             .ok_or("a library call needs a `calls` declaration in the rules")?;
         let name = self
             .subtarget
@@ -119,17 +120,24 @@ impl<'a> Builder<'a> {
         if self.is_in_call {
             return Err("a library call cannot be made among the arguments of another call");
         }
-        let returned = result
-            .map(|(ty, is_float)| (ty, rules.passing(convention, self.subtarget, ty, is_float)));
-        let mut assignment = Assignment::default();
+        let keeps_floats = !is_listed(&convention.soft_floats, &name);
+        let returned = result.map(|(ty, is_float)| {
+            let is_float = is_float && keeps_floats;
+            (ty, rules.passing(convention, self.subtarget, ty, is_float))
+        });
+        let mut assignment = Assignment {
+            stack_bytes: convention.stack.map_or(0, |stack| stack.start),
+            ..Assignment::default()
+        };
         let mut result_place = None;
         if let Some((ty, _)) = returned.filter(|(_, passing)| passing.is_by_address) {
             let (address, mem) = self.stack_temporary_for(ty);
             self.assign(convention, &mut assignment, Argument::address(address))?;
             result_place = Some((address, mem));
         }
-        for &argument in arguments {
-            self.assign(convention, &mut assignment, argument)?;
+        for &Argument { value, is_float } in arguments {
+            let is_float = is_float && keeps_floats;
+            self.assign(convention, &mut assignment, Argument { value, is_float })?;
         }
         let results = match returned.filter(|_| result_place.is_none()) {
             Some((ty, passing)) => self.result_registers(ty, passing)?,
@@ -170,6 +178,15 @@ impl<'a> Builder<'a> {
             let (address, mem) = self.stack_temporary_for(self.ty(value));
             self.store(value, address, mem.with_flags(MemFlags::STORE));
             return self.assign(convention, assignment, Argument::address(address));
+        }
+        if let Some(floats) = passing.registers.filter(|line| line.are_leading) {
+            let follows_integer = assignment.in_registers.len() > assignment.floats_used;
+            if follows_integer || assignment.floats_used == floats.arguments.len() {
+                let is_float = false;
+                return self.assign(convention, assignment, Argument { value, is_float });
+            }
+            let words = self.ty(value).bits().div_ceil(self.subtarget.word().bits()) as usize;
+            assignment.integers_used = assignment.integers_used.next_multiple_of(words) + words;
         }
         let first_register = passing.registers.and_then(|line| line.arguments.first());
         let spare_bits = passing.carrier.bits().saturating_sub(self.ty(value).bits());
@@ -282,10 +299,12 @@ impl<'a> Builder<'a> {
             .filter(|_| RETURN_FIRST_ARGUMENT.contains(&name))
             .or(convention.kept.get(features))
             .map_or(name!("CustomRegMask()"), |&mask| mask);
-        let mut operands = vec![
-            self.function.add_symbol(callee),
-            Operand::RegisterMask(mask),
-        ];
+        let callee = self.function.add_symbol(callee);
+        let mut operands: Vec<Operand> = match &convention.operands[..] {
+            [] => vec![callee],
+            stated => stated.iter().map(|it| it.unwrap_or(callee)).collect(),
+        };
+        operands.push(Operand::RegisterMask(mask));
         if let Some(call) = self.legalizer.rules.instruction_named(convention.opcode) {
             operands.extend(&call.implicit);
         }
@@ -337,7 +356,7 @@ impl<'a> Builder<'a> {
         let mut operands: Vec<Operand> = pseudo
             .operands
             .iter()
-            .map(|stated| Operand::Imm(stated.unwrap_or(bytes as i64)))
+            .map(|stated| stated.unwrap_or(Operand::Imm(bytes as i64)))
             .collect();
         if let Some(declared) = self.legalizer.rules.instruction_named(pseudo.opcode) {
             operands.extend(&declared.implicit);

@@ -6,7 +6,7 @@ use crate::mir::{
     DataFlow, Function, Inst, Known, KnownBits, Module, Opcode, Operand, Reg, low_mask,
 };
 use crate::rules::rewrite::{Definitions, Inquiry, Match, Site};
-use crate::rules::{Decision, Subtarget};
+use crate::rules::{Decision, Query, Rules, Subtarget};
 
 /// An instruction that the tables do not vouch for.
 pub(crate) struct Doubt {
@@ -17,7 +17,7 @@ pub(crate) struct Doubt {
 }
 
 /// A finished function, as guards see it.
-struct Finished<'a> {
+pub(super) struct Finished<'a> {
     module: &'a Module,
     function: &'a Function,
     flow: DataFlow,
@@ -31,12 +31,7 @@ impl Legalizer {
         module: &Module,
         function: &Function,
     ) -> Vec<Doubt> {
-        let mut finished = Finished {
-            module,
-            function,
-            flow: DataFlow::of(function),
-            known: KnownBits::default(),
-        };
+        let mut finished = Finished::new(module, function);
         function
             .insts()
             .filter_map(|inst| self.doubt(subtarget, &mut finished, inst))
@@ -58,12 +53,7 @@ impl Legalizer {
                 is_error: false,
             });
         };
-        let root = function.root_of(inst);
-        let decision = self.rules.decide_on(
-            subtarget,
-            &query,
-            &Inquiry::new(finished, &root, Match::EMPTY),
-        );
+        let decision = finished.decide(&self.rules, subtarget, &query, inst);
         let subject = || format!("`{name}` at {}", describe(&query));
         let message = match decision {
             Some(decision) if decision.is_legal() => return None,
@@ -82,6 +72,28 @@ impl Legalizer {
             message,
             is_error: true,
         })
+    }
+}
+
+impl<'a> Finished<'a> {
+    pub fn new(module: &'a Module, function: &'a Function) -> Finished<'a> {
+        Finished {
+            module,
+            function,
+            flow: DataFlow::of(function),
+            known: KnownBits::default(),
+        }
+    }
+
+    pub fn decide(
+        &mut self,
+        rules: &Rules,
+        subtarget: &Subtarget,
+        query: &Query,
+        inst: Inst,
+    ) -> Option<Decision> {
+        let root = self.function.root_of(inst);
+        rules.decide_on(subtarget, query, &Inquiry::new(self, &root, Match::EMPTY))
     }
 }
 

@@ -4,6 +4,7 @@ pub(crate) mod answer_table;
 mod check;
 pub(super) mod decisions;
 mod dispatch;
+pub(super) mod hosted;
 mod query;
 pub(super) mod rewrite;
 pub(super) mod trace;

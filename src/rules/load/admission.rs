@@ -4,6 +4,7 @@ use super::Loader;
 use crate::rules::admission::{Line, Need};
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::lexer::Kind;
+use crate::rules::source::Side;
 
 const VERDICTS: [&str; 3] = ["take", "harmless", "refuse"];
 
@@ -11,9 +12,9 @@ impl<'a> Loader<'a> {
     /// Each cursor stands after the word `admit`.
     pub(super) fn admission(&mut self, blocks: &[Cursor<'a>]) -> Parsed<()> {
         let mut blocks = blocks.to_vec();
-        blocks.sort_by_key(|cursor| self.is_shared(cursor.span()));
+        blocks.sort_by_key(|cursor| std::cmp::Reverse(self.side(cursor.span())));
         for mut cursor in blocks {
-            self.admission.are_closed |= !self.is_shared(cursor.span());
+            self.admission.are_closed |= self.side(cursor.span()) == Side::Own;
             let needs = cursor.list(|cursor| cursor.one_of("need", &Need::NAMED))?;
             cursor.open_block("`{`")?;
             while !cursor.eat("}") {

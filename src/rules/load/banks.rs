@@ -4,13 +4,16 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use hashbrown::HashMap;
 
 use super::Loader;
-use super::blocks::opcode_names;
+use super::added::replace_tables;
+use super::blocks::{Heading, opcode_names};
 use super::expressions::Sort;
 use crate::mir::{Name, Opcode, is_listed};
-use crate::rules::banks::{Bank, BankData, BankKind, BankRule, BankStep, Banks, Placement, Want};
+use crate::rules::banks::{
+    Bank, BankData, BankKind, BankRule, BankRuleId, BankStep, Banks, Placement, Want,
+};
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
-use crate::rules::query::Action;
+use crate::rules::query::{Action, TableId};
 use crate::rules::rule::Effect;
 use crate::rules::source::Span;
 
@@ -65,6 +68,7 @@ impl<'a> Loader<'a> {
         };
         let mut named = HashMap::new();
         self.in_banks = true;
+        // Added files come after the others.
         for &cursor in blocks {
             self.bank_block(cursor, &mut banks, &mut named, &own)?;
         }
@@ -103,12 +107,13 @@ impl<'a> Loader<'a> {
         named: &mut HashMap<&'a str, Span>,
         own_opcodes: &[String],
     ) -> Parsed<()> {
-        let table = banks.tables.next_key();
+        let mut headings = Vec::new();
         cursor.each(|cursor| {
             let (name, span) = cursor.word("an opcode or an intrinsic")?;
             let is_prefix = cursor.eat("*");
             let span = cursor.since(span);
-            if let Some(first) = named.insert(cursor.slice(span), span) {
+            let first = named.insert(cursor.slice(span), span);
+            if let Some(first) = first.filter(|&it| self.is_added(it) == self.is_added(span)) {
                 let what = format!("`{}` is given banks", cursor.slice(span));
                 return Err(self.twice(span, first, &what));
             }
@@ -116,11 +121,12 @@ impl<'a> Loader<'a> {
             if generic.is_none() && name.starts_with("G_") && !is_listed(own_opcodes, name) {
                 return Err(cursor.unknown("generic opcode", span, opcode_names()));
             }
-            match generic {
-                Some(opcode) => banks.by_opcode[opcode as usize] = Some(table),
-                None if is_prefix => banks.by_prefix.push((name.to_owned(), table)),
-                None => banks.by_name[Name::new(name)] = Some(table),
-            }
+            let heading = Heading {
+                name,
+                is_prefix,
+                span,
+            };
+            headings.push((heading, generic));
             Ok(())
         })?;
         let mut rules = Vec::new();
@@ -133,7 +139,18 @@ impl<'a> Loader<'a> {
             rules.push(banks.rules.push(BankRule { rule, step }));
             cursor.end_line_in_block()?;
         }
-        banks.tables.push(rules);
+        if self.is_added(cursor.span()) {
+            put_first(banks, &headings, &rules);
+            return cursor.end_line();
+        }
+        let table = banks.tables.push(rules);
+        for (heading, generic) in headings {
+            match generic {
+                Some(opcode) => banks.by_opcode[opcode as usize] = Some(table),
+                None if heading.is_prefix => banks.by_prefix.push((heading.name.into(), table)),
+                None => banks.by_name[Name::new(heading.name)] = Some(table),
+            }
+        }
         cursor.end_line()
     }
 
@@ -181,4 +198,18 @@ fn placement(cursor: &mut Cursor, banks: &Banks) -> Parsed<Placement> {
         repeated: repeated.unwrap_or(wants.len() - 1),
         wants,
     })
+}
+
+/// Puts the rules of an added block before those that each of its headings has.
+fn put_first(banks: &mut Banks, headings: &[(Heading, Option<Opcode>)], added: &[BankRuleId]) {
+    let mut join = |earlier: Option<TableId>| {
+        let earlier = earlier.map_or(&[][..], |table| &banks.tables[table]);
+        banks.tables.push([added, earlier].concat())
+    };
+    for &(heading, generic) in headings {
+        match generic.map(|opcode| &mut banks.by_opcode[opcode as usize]) {
+            Some(table) => *table = Some(join(*table)),
+            None => replace_tables(heading, &mut banks.by_name, &mut banks.by_prefix, &mut join),
+        }
+    }
 }

@@ -6,18 +6,19 @@ use super::expressions::Sort;
 use super::{Lazy, Loader, MAX_NESTING};
 use crate::mir::Opcode;
 use crate::rules::cursor::{Cursor, Parsed};
-use crate::rules::error::RuleErrorKind;
+use crate::rules::error::{RuleError, RuleErrorKind};
 use crate::rules::lexer::Kind;
 use crate::rules::query::{Action, Name, TableId};
 use crate::rules::rule::{Effect, Rule};
-use crate::rules::source::Span;
+use crate::rules::source::{Side, Span};
 use crate::rules::{ActionKind, ActionName};
 
 /// With every group written out.
 const MAX_TABLE_RULES: usize = 4096;
 
-const ACTIONS: [&str; 13] = [
+const ACTIONS: [&str; 14] = [
     "legal",
+    "host",
     "widen",
     "narrow",
     "clamp",
@@ -42,6 +43,30 @@ pub(super) struct Group {
     uses_default: bool,
 }
 
+/// One name before a block's `{`.
+#[derive(Clone, Copy)]
+pub(super) struct Heading<'a> {
+    /// Without its `*`.
+    pub name: &'a str,
+    pub is_prefix: bool,
+    pub span: Span,
+}
+
+impl<'a> Heading<'a> {
+    pub fn read(cursor: &mut Cursor<'a>) -> Parsed<Heading<'a>> {
+        let (name, span) = cursor.word("an opcode or an intrinsic")?;
+        Ok(Heading {
+            name,
+            is_prefix: name.contains('.') && cursor.eat("*"),
+            span: cursor.since(span),
+        })
+    }
+
+    pub fn is_of_intrinsics(self) -> bool {
+        self.name.contains('.')
+    }
+}
+
 pub(super) fn opcode_names<'a>() -> impl Iterator<Item = &'a str> {
     Opcode::ALL
         .iter()
@@ -62,13 +87,24 @@ impl<'a> Loader<'a> {
         defaults: &[Cursor<'a>],
     ) -> Parsed<()> {
         // Ordinary blocks come last, and so replace the defaults.
-        for (blocks, are_defaults) in [(defaults, true), (ordinary, false)] {
-            let mut named = HashMap::with_capacity(2 * blocks.len());
-            for &cursor in blocks {
-                self.block(cursor, are_defaults, &mut named)?;
-            }
+        self.blocks_of_one_sort(defaults, None)?;
+        let default_tables = self.opcode_tables.clone();
+        self.blocks_of_one_sort(ordinary, Some(&default_tables))
+    }
+
+    /// `defaults` has the `default` block of each opcode, unless these blocks are themselves such.
+    fn blocks_of_one_sort(
+        &mut self,
+        blocks: &[Cursor<'a>],
+        defaults: Option<&[TableId]>,
+    ) -> Parsed<()> {
+        let (added, others): (Vec<Cursor>, Vec<Cursor>) =
+            blocks.iter().partition(|it| self.is_added(it.span()));
+        let mut named = HashMap::with_capacity(2 * blocks.len());
+        for cursor in others {
+            self.block(cursor, defaults.is_none(), &mut named)?;
         }
-        Ok(())
+        self.added_blocks(&added, defaults)
     }
 
     fn block(
@@ -81,19 +117,17 @@ impl<'a> Loader<'a> {
         let start = cursor.span();
         let mut opcodes = Vec::new();
         cursor.each(|cursor| {
-            let (name, span) = cursor.word("an opcode or an intrinsic")?;
-            let is_prefix = name.contains('.') && cursor.eat("*");
-            let span = cursor.since(span);
+            let Heading {
+                name,
+                is_prefix,
+                span,
+            } = Heading::read(cursor)?;
             // A target's own `default` block replaces a shared one.
             if let Some(first) = named.insert(cursor.slice(span), span) {
-                if !is_default || self.is_shared(first) == self.is_shared(span) {
-                    return Err(self.twice(
-                        span,
-                        first,
-                        &format!("`{}` is given a block", cursor.slice(span)),
-                    ));
+                if !is_default || self.side(first) == self.side(span) {
+                    return Err(self.second_block(span, first));
                 }
-                if self.is_shared(span) {
+                if self.side(span) == Side::Shared {
                     return Ok(());
                 }
             }
@@ -109,14 +143,7 @@ impl<'a> Loader<'a> {
             }
             Ok(())
         })?;
-        let uses_default = self.body(&mut cursor, table)?.uses_default;
-        if uses_default && is_default {
-            return Err(self.error(
-                RuleErrorKind::Conflict,
-                start,
-                "a `default` block cannot `use default`",
-            ));
-        }
+        let uses_default = self.block_body(&mut cursor, start, table, is_default)?;
         for opcode in opcodes {
             let mut own = table;
             if uses_default {
@@ -130,9 +157,31 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
+    #[cold]
+    pub(super) fn second_block(&self, second: Span, first: Span) -> RuleError {
+        let what = format!("`{}` is given a block", second.text(self.files));
+        self.twice(second, first, &what)
+    }
+
+    /// Tells whether it has a `use default`.
+    pub(super) fn block_body(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        start: Span,
+        table: TableId,
+        is_default: bool,
+    ) -> Parsed<bool> {
+        let uses_default = self.body(cursor, table)?.uses_default;
+        if uses_default && is_default {
+            let message = "a `default` block cannot `use default`";
+            return Err(self.error(RuleErrorKind::Conflict, start, message));
+        }
+        Ok(uses_default)
+    }
+
     pub(super) fn group_named(&mut self, name: &'a str, span: Span) -> Parsed<Group> {
-        let is_shared = self.is_shared(span);
-        let mut cursor = match self.groups.get(name, is_shared) {
+        let side = self.side(span);
+        let mut cursor = match self.groups.get(name, side) {
             Some(Lazy::Done(group)) => return Ok(group),
             Some(Lazy::Waiting(cursor)) => cursor,
             Some(Lazy::Compiling) => return Err(self.recursive(span)),
@@ -140,10 +189,10 @@ impl<'a> Loader<'a> {
                 return Err(self.unknown("group", span, self.groups.names().chain(["default"])));
             }
         };
-        self.groups.set(name, is_shared, Lazy::Compiling);
+        self.groups.set(name, side, Lazy::Compiling);
         let table = self.tables.push(Vec::new());
         let group = self.nested(span, |loader| loader.body(&mut cursor, table))?;
-        self.groups.set(name, is_shared, Lazy::Done(group));
+        self.groups.set(name, side, Lazy::Done(group));
         Ok(group)
     }
 
@@ -156,6 +205,7 @@ impl<'a> Loader<'a> {
         };
         cursor.open_block("`,` or `{`")?;
         while !cursor.eat("}") {
+            let is_hosted = cursor.sees("host");
             let rule = self.rule(cursor, &mut group)?;
             if group.rules > MAX_TABLE_RULES || group.depth > MAX_NESTING {
                 let message = format!(
@@ -163,7 +213,11 @@ impl<'a> Loader<'a> {
                 );
                 return Err(cursor.error(RuleErrorKind::Limit, rule.span, message));
             }
-            self.tables[table].push(self.rules.push(rule));
+            let rule = self.rules.push(rule);
+            self.tables[table].push(rule);
+            if is_hosted {
+                self.hosted.push(rule);
+            }
             cursor.end_line_in_block()?;
         }
         cursor.end_line()?;
@@ -225,7 +279,8 @@ impl<'a> Loader<'a> {
             Ok(make(index, self.expression(cursor, sort)?))
         };
         Ok(match keyword {
-            "legal" => Effect::Fixed(Action::Legal),
+            // gmir does the same for both: it keeps the instruction.
+            "legal" | "host" => Effect::Fixed(Action::Legal),
             "widen" => resize(Effect::Widen, Sort::Type)?,
             "narrow" => resize(Effect::Narrow, Sort::Type)?,
             "bitcast" => resize(Effect::Bitcast, Sort::Type)?,
@@ -249,7 +304,7 @@ impl<'a> Loader<'a> {
             }
             "use" => {
                 let (name, span) = cursor.word("a group's name")?;
-                if name == "default" && self.groups.get(name, false).is_none() {
+                if name == "default" && self.groups.get(name, self.side(span)).is_none() {
                     within.uses_default = true;
                     return Ok(Effect::UseDefault);
                 }

@@ -2,13 +2,16 @@
 
 use super::Loader;
 use super::expressions::Sort;
-use crate::mir::Name;
+use crate::mir::{Name, Operand};
 use crate::rules::convention::{Convention, FramePseudo, Registers, StackArguments};
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
 use crate::rules::expr::Expr;
+use crate::rules::source::Span;
 
-const LINES: [&str; 14] = [
+const LINES: [&str; 16] = [
+    "operands",
+    "soft_floats",
     "symbol",
     "keeps",
     "keeps_with_first",
@@ -30,30 +33,41 @@ const MAX_REGISTER_RANGE: u32 = 256;
 impl<'a> Loader<'a> {
     /// Each cursor stands after the keyword.
     pub(super) fn conventions(&mut self, declarations: &[Cursor<'a>]) -> Parsed<()> {
-        if let [first, second, ..] = declarations {
-            return Err(self.twice(second.span(), first.span(), "`calls` is declared"));
+        let mut unconditional: Option<Span> = None;
+        for mut cursor in declarations.iter().copied() {
+            let span = cursor.span();
+            let opcode = cursor.word("the opcode of a call")?.0.into();
+            let condition = self.feature_test(&mut cursor)?;
+            if condition.is_unconditional()
+                && let Some(first) = unconditional.replace(span)
+                && self.is_added(first) == self.is_added(span)
+            {
+                return Err(self.twice(span, first, "`calls` is declared"));
+            }
+            let convention = self.convention(&mut cursor, opcode)?;
+            (self.conventions).declare(self.side(span), condition, convention);
         }
-        let Some(mut cursor) = declarations.first().copied() else {
-            return Ok(());
-        };
-        let opcode = cursor.word("the opcode of a call")?.0.into();
+        Ok(())
+    }
+
+    fn convention(&mut self, cursor: &mut Cursor<'a>, opcode: Name) -> Parsed<Convention> {
         let mut convention = Convention {
             opcode,
             ..Convention::default()
         };
         if cursor.eat("arguments") {
             // The short form passes everything in words.
-            convention.registers.push(register_lists(&mut cursor)?);
+            convention.registers.push(register_lists(cursor)?);
             convention.is_short_form = true;
         } else {
             cursor.open_block("`arguments` or `{`")?;
             while !cursor.eat("}") {
-                self.convention_line(&mut cursor, &mut convention)?;
+                self.convention_line(cursor, &mut convention)?;
                 cursor.end_line_in_block()?;
             }
         }
-        self.convention = Some(convention);
-        cursor.end_line()
+        cursor.end_line()?;
+        Ok(convention)
     }
 
     fn convention_line(
@@ -62,21 +76,31 @@ impl<'a> Loader<'a> {
         convention: &mut Convention,
     ) -> Parsed<()> {
         let (keyword, span) = cursor.word("a part of the calling convention, or `}`")?;
+        let side = self.side(span);
         match keyword {
             "symbol" => {
                 let flag = cursor.dashed_name("a target flag")?.0.into();
                 convention
                     .symbol_flag
-                    .declare(self.feature_test(cursor)?, flag);
+                    .declare(side, self.feature_test(cursor)?, flag);
             }
             "keeps" => {
                 let mask = cursor.word("the name of a register mask")?.0.into();
-                convention.kept.declare(self.feature_test(cursor)?, mask);
+                convention
+                    .kept
+                    .declare(side, self.feature_test(cursor)?, mask);
             }
             "keeps_with_first" => {
                 let mask = cursor.word("the name of a register mask")?.0.into();
                 let condition = self.feature_test(cursor)?;
-                convention.kept_with_first.declare(condition, mask);
+                convention.kept_with_first.declare(side, condition, mask);
+            }
+            "operands" => convention.operands = call_operands(cursor)?,
+            "soft_floats" => {
+                let names = cursor.list(|it| it.string("a function's name in quotes"))?;
+                convention
+                    .soft_floats
+                    .extend(names.into_iter().map(Into::into));
             }
             "before" => convention.before = Some(frame_pseudo(cursor)?),
             "after" => convention.after = Some(frame_pseudo(cursor)?),
@@ -87,8 +111,13 @@ impl<'a> Loader<'a> {
             "stack" => {
                 cursor.expect("slot")?;
                 let slot = cursor.power_of_two()?;
+                let start = cursor.after("from", Cursor::power_of_two)?.unwrap_or(0);
                 let splits = cursor.eat("splits");
-                convention.stack = Some(StackArguments { slot, splits });
+                convention.stack = Some(StackArguments {
+                    slot,
+                    start,
+                    splits,
+                });
             }
             "in_memory" => convention.in_memory = Some(self.condition(cursor)?),
             "by_address" => convention.by_address = Some(self.condition(cursor)?),
@@ -109,7 +138,7 @@ impl<'a> Loader<'a> {
         self.expression(cursor, Sort::Bool)
     }
 
-    /// `REGISTERS results REGISTERS as TYPE if CONDITION`
+    /// `REGISTERS results REGISTERS as TYPE leading if CONDITION`
     fn register_line(
         &mut self,
         cursor: &mut Cursor<'a>,
@@ -120,6 +149,7 @@ impl<'a> Loader<'a> {
         if are_for_floats && cursor.eat("as") {
             line.carrier = Some(self.expression(cursor, Sort::Type)?);
         }
+        line.are_leading = are_for_floats && cursor.eat("leading");
         line.condition = self.condition_if_any(cursor)?;
         Ok(line)
     }
@@ -139,8 +169,32 @@ fn register_lists(cursor: &mut Cursor) -> Parsed<Registers> {
 /// `OPCODE size, 0`
 fn frame_pseudo(cursor: &mut Cursor) -> Parsed<FramePseudo> {
     let opcode = cursor.word("an opcode")?.0.into();
-    let operands = cursor.list(|it| (!it.eat("size")).then(|| it.number()).transpose())?;
+    let operands = cursor.list(|cursor| stated_operand(cursor, "size"))?;
     Ok(FramePseudo { opcode, operands })
+}
+
+/// `14, $noreg, callee`
+fn call_operands(cursor: &mut Cursor) -> Parsed<Vec<Option<Operand>>> {
+    let start = cursor.span();
+    let operands = cursor.list(|cursor| stated_operand(cursor, "callee"))?;
+    if operands.iter().filter(|it| it.is_none()).count() != 1 {
+        let message = "one of a call's operands is `callee`";
+        return Err(cursor.error(RuleErrorKind::Syntax, cursor.since(start), message));
+    }
+    Ok(operands)
+}
+
+/// A number or a register; or `None` for the word `variable`.
+fn stated_operand(cursor: &mut Cursor, variable: &str) -> Parsed<Option<Operand>> {
+    Ok(if cursor.eat(variable) {
+        None
+    } else if cursor.eat("$") {
+        Some(Operand::register(cursor.word("a register")?.0))
+    } else if cursor.eat("-") {
+        Some(Operand::Imm(-cursor.number()?))
+    } else {
+        Some(Operand::Imm(cursor.number()?))
+    })
 }
 
 /// Names and ranges such as `x10 .. x17`.

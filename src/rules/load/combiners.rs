@@ -148,6 +148,10 @@ impl<'a> Loader<'a> {
         let (name, span) = cursor.word("the rule's name")?;
         let rows = cursor.after("for", rows)?.unwrap_or(vec![Vec::new()]);
         cursor.expect(":")?;
+        // An added rule takes the place of its namesake.
+        if self.is_added(span) {
+            rules.retain(|rule| rule.name != name || self.is_added(rule.span));
+        }
         if rules.iter().any(|rule| rule.name == name) {
             return Err(cursor.error(
                 RuleErrorKind::Conflict,

@@ -14,6 +14,7 @@ use crate::rules::source::Span;
 
 pub(super) const DECLARATIONS: &[&str] = &[
     "target",
+    "imported",
     "triple",
     "systems",
     "feature",
@@ -101,6 +102,9 @@ impl<'a> Loader<'a> {
                 name.replace('-', "_")
             )));
         }
+        if self.is_added(span) && self.description.feature(name).is_some() {
+            return Ok(());
+        }
         let index = self.description.features.len();
         if index == MAX_FEATURES {
             let message = format!("a target has at most {MAX_FEATURES} features");
@@ -124,11 +128,11 @@ impl<'a> Loader<'a> {
         span: Span,
     ) -> Parsed<()> {
         match declared.0.insert((keyword, name), span) {
-            Some(first) => {
+            Some(first) if self.is_added(first) == self.is_added(span) => {
                 let what = format!("`{}` is declared", [keyword, name].join(" ").trim());
                 Err(self.twice(span, first, &what))
             }
-            None => Ok(()),
+            _ => Ok(()),
         }
     }
 
@@ -139,10 +143,12 @@ impl<'a> Loader<'a> {
                 let (name, span) = cursor.dashed_name("a name")?;
                 self.once(declared, keyword, "", span)?;
                 match keyword {
+                    "target" if self.is_added(span) => {}
                     "target" => self.description.name = name.into(),
                     _ => self.description.default_cpu = name.into(),
                 }
             }
+            "imported" => drop(cursor.string("where the rules come from, in quotes")?),
             "triple" | "cpu" | "os" => self.names_with_features(keyword, cursor, declared)?,
             "systems" => self
                 .description
@@ -192,12 +198,13 @@ impl<'a> Loader<'a> {
 
     /// A declaration that may end in a condition. Returns whether it has none.
     fn for_subtargets(&mut self, keyword: &str, cursor: &mut Cursor<'a>) -> Parsed<bool> {
+        let side = self.side(cursor.span());
         macro_rules! declare {
             ($field:ident, $value:expr) => {{
                 let value = $value;
                 let condition = self.feature_test(cursor)?;
                 let is_unconditional = condition.is_unconditional();
-                self.description.$field.declare(condition, value);
+                self.description.$field.declare(side, condition, value);
                 Ok(is_unconditional)
             }};
         }
@@ -233,11 +240,13 @@ impl<'a> Loader<'a> {
             if keyword != "triple" {
                 self.once(declared, keyword, name, span)?;
             }
+            let is_added = self.is_added(span);
             let list = match keyword {
                 "triple" => &mut self.description.architectures,
                 "cpu" => &mut self.description.cpus,
                 _ => &mut self.description.systems,
             };
+            list.retain(|known| !is_added || known.0 != name);
             list.push((name.into(), features));
         }
         Ok(())
@@ -289,7 +298,8 @@ impl<'a> Loader<'a> {
                 };
                 self.once(declared, "pointers", name, start.span())?;
             }
-            self.description.pointers.declare(condition.clone(), size);
+            let side = self.side(start.span());
+            (self.description.pointers).declare(side, condition.clone(), size);
         }
         Ok(())
     }
@@ -326,7 +336,7 @@ impl<'a> Loader<'a> {
 
     fn feature(&self, cursor: &mut Cursor<'a>) -> Parsed<u8> {
         let (name, span) = cursor.dashed_name("a feature")?;
-        match self.symbols.get(name, self.is_shared(span)) {
+        match self.symbols.get(name, self.side(span)) {
             Some(Symbol::Feature(index)) => Ok(index),
             _ => Err(cursor.unknown("feature", span, names_in(&self.description.features))),
         }

@@ -3,6 +3,7 @@
 //! The order of files and items does not matter. So a first pass only notes where each item starts; then the
 //! declarations are read; and a set, `def` or group is compiled when it is first named, or else at the end.
 
+mod added;
 mod admission;
 mod banks;
 mod blocks;
@@ -29,11 +30,12 @@ use super::cursor::{Cursor, Parsed, is_type_name};
 use super::description::Description;
 use super::error::{RuleError, RuleErrorKind};
 use super::expr::{Exprs, Set};
+use super::features::PerSubtarget;
 use super::lexer::{Kind, Token, tokenize};
 use super::query::{Name, RuleId, TableId};
 use super::rewrite::{Form, Instruction, Rewrite, Rewrites};
 use super::rule::{Pattern, Rule};
-use super::source::{RuleFile, Span};
+use super::source::{RuleFile, Side, Span};
 use super::stages::Stage;
 use super::{ActionKind, ActionName, Intrinsics, Rules, Unused};
 use crate::mir::Opcode;
@@ -67,8 +69,8 @@ enum Symbol<'a> {
 #[derive(Default)]
 struct Loader<'a> {
     files: &'a [RuleFile],
-    /// By file: whether it is one of those for every target.
-    shared_files: Vec<bool>,
+    /// By file.
+    sides: Vec<Side>,
     description: Description,
     symbols: Namespace<'a, Symbol<'a>>,
     groups: Namespace<'a, Lazy<'a, Group>>,
@@ -88,7 +90,8 @@ struct Loader<'a> {
     admission: Lists,
     stages: Vec<Stage>,
     banks: Option<Banks>,
-    convention: Option<Convention>,
+    conventions: PerSubtarget<Convention>,
+    hosted: Vec<RuleId>,
     instructions: Vec<Instruction>,
     forms: Vec<Form>,
     rewrites: Vec<Rewrite>,
@@ -143,7 +146,7 @@ pub(super) fn load(files: &[RuleFile]) -> Parsed<Rules> {
 pub(super) fn load_with_combiners(files: &[RuleFile]) -> Parsed<Rewrites> {
     let tables = tokens_of(files, |file| !file.holds_rewrites())?;
     let mut rewrites = tokens_of(files, RuleFile::holds_rewrites)?;
-    rewrites.sort_by_key(|&(index, _)| (!files[index].is_shared(), files[index].path()));
+    rewrites.sort_by_key(|&(index, _)| (files[index].side(), files[index].path()));
     let mut loader = Loader::new(files);
     loader.declare(&tables)?;
     let mut combiners = Combiners::default();
@@ -153,6 +156,7 @@ pub(super) fn load_with_combiners(files: &[RuleFile]) -> Parsed<Rewrites> {
             &mut combiners,
         )?;
     }
+    (combiners.rules).sort_by_key(|rule| !loader.is_added(rule.span));
     Ok(Rewrites {
         passes: combiners.passes,
         peepholes: combiners.peepholes,
@@ -204,7 +208,8 @@ impl<'a> Loader<'a> {
             admission: self.admission,
             stages: self.stages,
             banks: self.banks,
-            convention: self.convention,
+            conventions: self.conventions,
+            hosted: self.hosted,
             instructions: self.instructions,
             exprs: self.exprs,
             patterns: self.patterns,
@@ -220,23 +225,27 @@ impl<'a> Loader<'a> {
         }
     }
 
-    fn is_shared(&self, span: Span) -> bool {
-        self.shared_files[span.file as usize]
+    fn side(&self, span: Span) -> Side {
+        self.sides[span.file as usize]
+    }
+
+    fn is_added(&self, span: Span) -> bool {
+        self.side(span) == Side::Added
     }
 
     /// What `name` means where it stands at `span`.
     fn symbol(&self, name: &'a str, span: Span) -> Option<Symbol<'a>> {
-        self.symbols.get(name, self.is_shared(span))
+        self.symbols.get(name, self.side(span))
     }
 
     fn advance(&mut self, name: &'a str, span: Span, state: Symbol<'a>) {
-        self.symbols.set(name, self.is_shared(span), state);
+        self.symbols.set(name, self.side(span), state);
     }
 
     fn new(files: &'a [RuleFile]) -> Loader<'a> {
         Loader {
             files,
-            shared_files: files.iter().map(RuleFile::is_shared).collect(),
+            sides: files.iter().map(RuleFile::side).collect(),
             tables: [Vec::new()].into_iter().collect(),
             opcode_tables: vec![TableId::EMPTY; Opcode::ALL.len()],
             ..Loader::default()
@@ -296,7 +305,7 @@ impl<'a> Loader<'a> {
             _ => {
                 let defined =
                     self.groups
-                        .define(name, self.is_shared(span), span, Lazy::Waiting(*cursor));
+                        .define(name, self.side(span), span, Lazy::Waiting(*cursor));
                 defined.map_err(|first| {
                     self.twice(span, first, &format!("the group `{name}` is defined"))
                 })
@@ -312,9 +321,7 @@ impl<'a> Loader<'a> {
                 format!("`{name}` is built in; choose another name"),
             ));
         }
-        let defined = self
-            .symbols
-            .define(name, self.is_shared(span), span, symbol);
+        let defined = self.symbols.define(name, self.side(span), span, symbol);
         defined.map_err(|first| self.twice(span, first, &format!("`{name}` is defined")))
     }
 
@@ -325,7 +332,7 @@ impl<'a> Loader<'a> {
             let keyword = cursor.take();
             let span = cursor.span();
             let name = cursor.peek();
-            let group = self.groups.get(name, self.is_shared(span));
+            let group = self.groups.get(name, self.side(span));
             let keyword = match (keyword, self.symbol(name, span), group) {
                 ("set", Some(Symbol::Set(Lazy::Waiting(_))), _) => "set",
                 ("def", Some(Symbol::Def(Lazy::Waiting(_))), _) => "def",

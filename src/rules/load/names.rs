@@ -1,15 +1,14 @@
 //! The names that rule files define.
 //!
-//! The shared files gain names from one release to the next. So where a target's files define the same name, each side
-//! keeps its own.
+//! The shipped files gain names from one release to the next. So where a target's files, or added ones, define the same
+//! name, each side keeps its own.
 
 use hashbrown::HashMap;
 
-use crate::rules::source::Span;
+use crate::rules::source::{Side, Span};
 
 pub(super) struct Namespace<'a, T> {
-    /// By the name, and by whether a shared file defines it.
-    entries: HashMap<(&'a str, bool), (T, Span)>,
+    entries: HashMap<(&'a str, Side), (T, Span)>,
 }
 
 impl<T> Default for Namespace<'_, T> {
@@ -19,37 +18,37 @@ impl<T> Default for Namespace<'_, T> {
     }
 }
 
+/// Where a file of `side` looks for a name, in order.
+fn searched_from(side: Side) -> &'static [Side] {
+    match side {
+        Side::Shared => &[Side::Shared, Side::Own],
+        Side::Own => &[Side::Own, Side::Shared],
+        Side::Added => &[Side::Added, Side::Own, Side::Shared],
+    }
+}
+
 impl<'a, T: Copy> Namespace<'a, T> {
     /// Fails with the place of an earlier definition on the same side.
-    pub fn define(
-        &mut self,
-        name: &'a str,
-        is_shared: bool,
-        span: Span,
-        value: T,
-    ) -> Result<(), Span> {
-        match self.entries.insert((name, is_shared), (value, span)) {
+    pub fn define(&mut self, name: &'a str, side: Side, span: Span, value: T) -> Result<(), Span> {
+        match self.entries.insert((name, side), (value, span)) {
             Some((_, first)) => Err(first),
             None => Ok(()),
         }
     }
 
-    /// What `name` means in a shared file, or in one of the target's.
-    pub fn get(&self, name: &'a str, is_shared: bool) -> Option<T> {
-        let own = self.entries.get(&(name, is_shared));
-        own.or_else(|| self.entries.get(&(name, !is_shared)))
-            .map(|entry| entry.0)
+    /// What `name` means in a file of `side`.
+    pub fn get(&self, name: &'a str, side: Side) -> Option<T> {
+        let mut sides = searched_from(side).iter();
+        sides.find_map(|&side| Some(self.entries.get(&(name, side))?.0))
     }
 
     /// Replaces what [`get`](Self::get) finds.
-    pub fn set(&mut self, name: &'a str, is_shared: bool, value: T) {
-        let side = if self.entries.contains_key(&(name, is_shared)) {
-            is_shared
-        } else {
-            !is_shared
-        };
-        if let Some(entry) = self.entries.get_mut(&(name, side)) {
-            entry.0 = value;
+    pub fn set(&mut self, name: &'a str, side: Side, value: T) {
+        for &side in searched_from(side) {
+            if let Some(entry) = self.entries.get_mut(&(name, side)) {
+                entry.0 = value;
+                return;
+            }
         }
     }
 

@@ -431,7 +431,8 @@ impl<'a> NodeParser<'_, 'a> {
         }
         let instructions = &self.loader.instructions;
         let name = Name::new(word);
-        let is_named = |it: &Instruction| it.name == name;
+        let is_added = |span| self.loader.is_added(span);
+        let is_named = |it: &Instruction| it.name == name && (is_added(span) || !is_added(it.span));
         // An opcode may be declared again for another form of its operands. The nearest declaration above holds.
         let is_above = |it: &Instruction| it.span.file == span.file && it.span.start < span.start;
         if !self.in_pattern
@@ -524,6 +525,9 @@ impl<'a> Loader<'a> {
             if let Some(text) = self.chosen(inside) {
                 name = name.replace(&format!("{{{inside}}}"), text);
             }
+        }
+        if written.trim().is_empty() {
+            return Err(cursor.error(RuleErrorKind::Syntax, span, "the function needs a name"));
         }
         match library::check_placeholders(&name) {
             Ok(()) => Ok(name),

@@ -6,11 +6,11 @@ use crate::rules::error::RuleErrorKind;
 use crate::rules::stages::{Listed, Stage};
 
 impl<'a> Loader<'a> {
-    /// Each cursor stands after the word `passes`. A target's own block hides that of `generic/`.
+    /// Each cursor stands after the word `passes`. A target's own block hides that of `generic/`, and an added one both.
     pub(super) fn stages(&mut self, blocks: &[Cursor<'a>]) -> Parsed<()> {
-        let (shared, own): (Vec<Cursor>, Vec<Cursor>) =
-            blocks.iter().partition(|it| self.is_shared(it.span()));
-        let blocks = if own.is_empty() { shared } else { own };
+        let side = blocks.iter().map(|it| self.side(it.span())).max();
+        let mut blocks = blocks.to_vec();
+        blocks.retain(|it| Some(self.side(it.span())) == side);
         let mut cursor = match blocks[..] {
             [] => return Ok(()),
             [only] => only,

@@ -73,7 +73,7 @@ fn is_whole_compile(flags: &InputFlags) -> bool {
 /// Whether the triple is what the back ends lack, and not the processor, a feature or the rules that were given.
 fn is_unserved(flags: &InputFlags, triple: &str) -> bool {
     let serves = |backend| Pipeline::new(backend, triple, "", "").is_ok();
-    !triple.is_empty() && flags.target.rules.is_none() && !gmir::targets::all().iter().any(serves)
+    !triple.is_empty() && !flags.target.has_own_rules() && !gmir::targets::all().iter().any(serves)
 }
 
 struct Source<'p> {

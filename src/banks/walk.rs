@@ -119,16 +119,16 @@ impl Assigner<'_, '_> {
             return self.keep_pinned(inst);
         };
         let is_uniform = self.is_uniform(inst);
-        let Some(rule) = self.decide(inst, query, is_uniform) else {
+        let Some(id) = self.decide(inst, query, is_uniform) else {
             return Err(self.refusal(inst, "no bank rule matches"));
         };
-        let rule = &self.context.banks.rules[rule];
+        let rule = &self.context.banks.rules[id];
         match &rule.step {
             BankStep::Place(placement) => self.place(inst, placement),
             _ => self
                 .rebuild(inst, rule, query, is_uniform)
                 .map_err(|mut refusal| {
-                    let location = self.context.rules.bank_location(rule);
+                    let location = self.context.rules.bank_location(id);
                     if refusal.notes.len() < 4 {
                         refusal.notes.push(format!("by way of {location}"));
                     }

@@ -1,10 +1,10 @@
 //! The bank rules, as the list, the map and an explanation show them.
 
-use super::cases::{Case, cases};
+use super::cases::{Case, all_cases};
 use super::space::Space;
 use crate::banks::Decided;
 use crate::mir::{Name, Opcode};
-use crate::rules::banks::{BankQuery, BankRuleId};
+use crate::rules::banks::{BankQuery, BankRuleId, Banks};
 use crate::rules::{Query, Rules, Subtarget};
 
 /// Those that may decide `case`, in order. `name` is that of its intrinsic, if it has one.
@@ -55,13 +55,7 @@ pub(super) fn of_opcode(
 
 /// All those of an intrinsic or of a target's opcode.
 pub(super) fn of_name(rules: &Rules, name: &str) -> Vec<BankRuleId> {
-    let of_banks = |banks: &crate::rules::banks::Banks| {
-        Some(
-            banks
-                .rules_of(banks.named_table(Name::new(name))?)
-                .collect(),
-        )
-    };
+    let of_banks = |banks: &Banks| Some(banks.rules_of(banks.named_table(name.into())?).collect());
     rules.banks().and_then(of_banks).unwrap_or_default()
 }
 
@@ -74,13 +68,11 @@ pub(super) fn legal_cases(
 ) -> Vec<Case> {
     if rules
         .banks()
-        .and_then(|it| it.opcode_table(opcode))
-        .is_none()
+        .is_none_or(|it| it.opcode_table(opcode).is_none())
     {
         return Vec::new();
     }
-    let mentioned = rules.mentions(rules.table(opcode)).types;
-    let mut found = cases(rules, opcode, &space.and(&mentioned));
+    let mut found = all_cases(rules, opcode, space);
     found.retain(|case| {
         let answer = rules.answer(subtarget, &case.query);
         answer.depends_on_instruction || answer.decision.is_some_and(|it| it.is_legal())
@@ -90,7 +82,7 @@ pub(super) fn legal_cases(
 
 /// `OPCODE, uniform: RULE  [FILE:LINE]`, indented by how many rules led to it.
 pub(super) fn describe(rules: &Rules, decided: &Decided) -> String {
-    let rule = rules.bank_rule(decided.rule);
+    let rule = decided.rule;
     let name = match decided.name {
         Name::NONE => decided.opcode.name(),
         name => name.as_str(),

@@ -1,7 +1,9 @@
 //! The well-typed instances of each opcode within a space of types.
 
 use super::space::{ALIGNMENTS, Space};
-use crate::mir::{Opcode, Ty};
+use super::wording;
+use crate::mir::{Function, Inst, Opcode, Slot, Ty};
+use crate::pipeline::Pipeline;
 use crate::rules::{Query, Rules};
 
 /// An opcode at particular types, with its memory access if it has one.
@@ -11,6 +13,27 @@ pub(super) struct Case {
     pub query: Query,
     /// The type that says most about it: a comparison's operands, but a shift's result.
     pub main: Ty,
+}
+
+impl Case {
+    /// Such as `G_ADD s32`.
+    pub fn describe(&self) -> String {
+        wording::operation(self.opcode.name(), &self.query)
+    }
+
+    /// `None` for an operand that is no register.
+    pub fn type_in(&self, slot: Option<Slot>) -> Option<Ty> {
+        let Slot::Reg(index) = slot? else { return None };
+        Some(self.query.types[usize::from(index)])
+    }
+
+    /// Its instruction in a sample.
+    pub fn find_in(&self, pipeline: &Pipeline, function: &Function) -> Option<Inst> {
+        function.insts().find(|&inst| {
+            function.opcode(inst) == self.opcode
+                && pipeline.legalizer().query_of(function, inst) == Some(self.query)
+        })
+    }
 }
 
 /// Whether the types of `opcode` are fixed by a target's ABI, or it needs more than registers to stand on its own.
@@ -37,6 +60,17 @@ pub(super) fn opcodes() -> impl Iterator<Item = Opcode> {
         .iter()
         .copied()
         .filter(|opcode| opcode.is_generic() && !opcode.is_intrinsic())
+}
+
+/// Those for which a function can be built.
+pub(super) fn sampled_opcodes() -> Vec<Opcode> {
+    opcodes().filter(|&it| !is_target_specific(it)).collect()
+}
+
+/// Also at the types that the opcode's rules name.
+pub(super) fn all_cases(rules: &Rules, opcode: Opcode, space: &Space) -> Vec<Case> {
+    let mentioned = rules.mentions(rules.table(opcode)).types;
+    cases(rules, opcode, &space.and(&mentioned))
 }
 
 /// In the order of the space's types.
@@ -136,13 +170,12 @@ fn type_tuples(opcode: Opcode, around: Around) -> Vec<Vec<Ty>> {
     let pointers = around.pointers();
 
     // The main type is the only one, or it is the first or the second of two. Nothing results unless it is `allowed`.
-    let alone = |allowed: bool| only_if(allowed, vec![vec![main]]);
-    let first = |allowed: bool, others: Vec<Ty>| {
-        only_if(allowed, others.iter().map(|&it| vec![main, it]).collect())
-    };
-    let second = |allowed: bool, others: Vec<Ty>| {
-        only_if(allowed, others.iter().map(|&it| vec![it, main]).collect())
-    };
+    let alone = |allowed: bool| Vec::from_iter(allowed.then(|| vec![main]));
+    let beside = |allowed: bool, others: Vec<Ty>| others.into_iter().filter(move |_| allowed);
+    let first = |allowed, others| beside(allowed, others).map(|it| vec![main, it]).collect();
+    let second = |allowed, others| beside(allowed, others).map(|it| vec![it, main]).collect();
+    let narrower = around.narrower(space.partner_widths);
+    let narrower_floats = around.narrower(&space.float_widths);
     match opcode {
         _ if opcode.type_count() == 0 => vec![Vec::new()],
         _ if is_target_specific(opcode) => target_specific_tuples(opcode, main, word),
@@ -151,10 +184,8 @@ fn type_tuples(opcode: Opcode, around: Around) -> Vec<Vec<Ty>> {
         Fconstant => alone(is_float && !is_vector),
         AssertSext | AssertZext | SextInreg => alone(is_integer && lane_bits > 1),
         AssertAlign => alone(main.is_pointer()),
-        Anyext | Sext | Zext => first(is_integer, around.narrower(space.partner_widths)),
-        Trunc | TruncSsatS | TruncSsatU | TruncUsatU => {
-            second(is_integer, around.narrower(space.partner_widths))
-        }
+        Anyext | Sext | Zext => first(is_integer, narrower),
+        Trunc | TruncSsatS | TruncSsatU | TruncUsatU => second(is_integer, narrower),
         Bitcast => first(
             is_integer,
             around.divisors(|ty| ty.bits() == main.bits() && ty.lane().is_scalar()),
@@ -193,8 +224,8 @@ fn type_tuples(opcode: Opcode, around: Around) -> Vec<Vec<Ty>> {
         Brcond => alone(main == Ty::S1),
         Fpowi | Fldexp | StrictFldexp | Ffrexp => first(is_float, around.lanes_of(&[16, 32])),
         Fcopysign => first(is_float, floats),
-        Fpext => first(is_float, around.narrower(&space.float_widths)),
-        Fptrunc | IntrinsicFptruncRound => second(is_float, around.narrower(&space.float_widths)),
+        Fpext => first(is_float, narrower_floats),
+        Fptrunc | IntrinsicFptruncRound => second(is_float, narrower_floats),
         Fptosi | Fptoui | FptosiSat | FptouiSat => first(is_integer, floats),
         Sitofp | Uitofp => second(is_integer, floats),
         IntrinsicLrint | Lround => second(is_float, around.lanes_of(&[32, 64])),
@@ -218,10 +249,8 @@ fn type_tuples(opcode: Opcode, around: Around) -> Vec<Vec<Ty>> {
         PtrAdd | Ptrmask => first(!is_integer, around.lanes_of(&[lane_bits])),
         AddrspaceCast => {
             let others = pointers.iter().filter(|&&other| other != main.lane());
-            first(
-                !is_integer,
-                others.map(|&other| main.with_lane(other)).collect(),
-            )
+            let others = others.map(|&other| main.with_lane(other));
+            first(!is_integer, others.collect())
         }
         Load | Store => first(true, pointers),
         Sextload | Zextload => first(main.is_scalar(), pointers),
@@ -236,10 +265,6 @@ fn type_tuples(opcode: Opcode, around: Around) -> Vec<Vec<Ty>> {
         _ if is_atomic_update(opcode) => first(is_integer && is_atomic_size(main), pointers),
         _ => alone(is_integer),
     }
-}
-
-fn only_if<T>(allowed: bool, items: Vec<T>) -> Vec<T> {
-    if allowed { items } else { Vec::new() }
 }
 
 fn target_specific_tuples(opcode: Opcode, main: Ty, word: Ty) -> Vec<Vec<Ty>> {

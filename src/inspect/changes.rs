@@ -38,11 +38,11 @@ pub(super) fn changes(before: &Function, after: &Function) -> BTreeMap<Option<In
     let mut changes: BTreeMap<Option<Inst>, Change> = BTreeMap::new();
     let differs = |function: &Function, inst| !kept.contains(&inst) && !function.is_debug(inst);
     for inst in before.insts().filter(|&it| differs(before, it)) {
-        let origin = before.inst(inst).origin.expand();
+        let origin = before.origin(inst);
         changes.entry(origin).or_default().old.push(inst);
     }
     for inst in after.insts().filter(|&it| differs(after, it)) {
-        let origin = after.inst(inst).origin.expand();
+        let origin = after.origin(inst);
         changes.entry(origin).or_default().new.push(inst);
     }
     changes

@@ -14,7 +14,7 @@ pub(super) struct Tree {
     count: usize,
 }
 
-#[derive(PartialEq)]
+#[derive(Default, PartialEq)]
 struct Node {
     /// `G_ADD s64`
     operation: String,
@@ -42,10 +42,8 @@ pub(super) fn add_step(trees: &mut Vec<Tree>, pass: &str, action: String, place:
     let node = Node {
         operation: pass.to_owned(),
         action,
-        types_before: String::new(),
-        types_after: None,
         rule: place.map(|it| it.to_string()),
-        children: Vec::new(),
+        ..Node::default()
     };
     add(trees, node);
 }

@@ -12,11 +12,12 @@ use crate::legalize::Step;
 use crate::mir::{Function, Inst};
 use crate::pipeline::{Agent, Firing, Pipeline};
 use crate::rules::Rules;
-use crate::text::{Source, print_inst};
+use crate::text::Source;
 
 /// The path of the pass whose decisions are traced.
 pub(super) const LEGALIZE: &str = "legalizer/legalize";
 
+#[derive(Default)]
 pub(super) struct Entry {
     /// `STAGE/PASS`
     pub pass: String,
@@ -35,12 +36,12 @@ pub(super) struct Entry {
 
 /// `function` has just been legalized.
 pub(super) fn of_legalizer(rules: &Rules, function: &Function, steps: &[Step]) -> Vec<Entry> {
-    let mut outputs = by_origin(function, |inst| print_inst(function, inst));
+    let mut outputs = by_origin(function, |inst| function.quote(inst));
     let lines = Lines::of(function);
     let mut entries = Vec::new();
     for steps in steps.chunk_by(|one, next| one.input == next.input) {
         let input = steps[0].input;
-        let origin = function.inst(input).origin.expand();
+        let origin = function.origin(input);
         entries.push(Entry {
             pass: LEGALIZE.to_owned(),
             origin,
@@ -48,8 +49,7 @@ pub(super) fn of_legalizer(rules: &Rules, function: &Function, steps: &[Step]) -
             text: lines.text(input),
             is_kept: decisions::is_kept(steps),
             decisions: decisions::forest(rules, function, steps),
-            banks: Vec::new(),
-            output: Vec::new(),
+            ..Entry::default()
         });
     }
     entries.sort_by_key(|entry| entry.origin);
@@ -70,41 +70,35 @@ pub(super) fn of_banks(
     banked: &[Decided],
     [before, after]: [&Function; 2],
 ) -> Vec<Entry> {
-    let mut decided: BTreeMap<Option<Inst>, Vec<String>> = BTreeMap::new();
-    for each in banked.iter().filter(|it| it.origin.is_some()) {
-        decided
-            .entry(each.origin)
-            .or_default()
-            .push(super::banks::describe(rules, each));
-    }
+    let decided = banked.iter().filter(|it| it.origin.is_some());
+    let decided = grouped(decided.map(|it| (it.origin, super::banks::describe(rules, it))));
     let lines = Lines::of(before);
     let mut inputs = by_origin(before, |inst| lines.text(inst));
-    let mut outputs = by_origin(after, |inst| print_inst(after, inst));
+    let mut outputs = by_origin(after, |inst| after.quote(inst));
     let entry = |(origin, banks)| Entry {
         pass: pass.to_owned(),
         origin,
         line: lines.number(origin),
         text: inputs.remove(&origin).unwrap_or_default().join("; "),
-        is_kept: false,
-        decisions: Vec::new(),
         banks,
         output: outputs.remove(&origin).unwrap_or_default(),
+        ..Entry::default()
     };
     decided.into_iter().map(entry).collect()
 }
 
-fn by_origin(
-    function: &Function,
-    text: impl Fn(Inst) -> String,
-) -> BTreeMap<Option<Inst>, Vec<String>> {
-    let mut texts: BTreeMap<Option<Inst>, Vec<String>> = BTreeMap::new();
-    for inst in function.insts() {
-        texts
-            .entry(function.inst(inst).origin.expand())
-            .or_default()
-            .push(text(inst));
+type ByOrigin = BTreeMap<Option<Inst>, Vec<String>>;
+
+fn by_origin(function: &Function, text: impl Fn(Inst) -> String) -> ByOrigin {
+    grouped(function.insts().map(|it| (function.origin(it), text(it))))
+}
+
+fn grouped(lines: impl Iterator<Item = (Option<Inst>, String)>) -> ByOrigin {
+    let mut groups = ByOrigin::new();
+    for (origin, line) in lines {
+        groups.entry(origin).or_default().push(line);
     }
-    texts
+    groups
 }
 
 /// For any other pass, which is at `place` in the pipeline.
@@ -127,12 +121,8 @@ pub(super) fn of_pass(
     }
     let by_the_pass = |action: &str| {
         let mut trees = Vec::new();
-        decisions::add_step(
-            &mut trees,
-            pass,
-            action.to_owned(),
-            pipeline.pass_location(place),
-        );
+        let location = pipeline.pass_location(place);
+        decisions::add_step(&mut trees, pass, action.to_owned(), location);
         trees
     };
 
@@ -145,10 +135,9 @@ pub(super) fn of_pass(
             [] => origin.map_or_else(String::new, |it| lines.text(it)),
             _ => Vec::from_iter(old.iter().map(|&it| lines.text(it))).join("; "),
         },
-        is_kept: false,
         decisions,
-        banks: Vec::new(),
-        output: new.iter().map(|&it| print_inst(after, it)).collect(),
+        output: new.iter().map(|&it| after.quote(it)).collect(),
+        ..Entry::default()
     };
     let mut entries = Vec::new();
     for (origin, change) in changes::changes(before, after) {
@@ -161,7 +150,7 @@ pub(super) fn of_pass(
         entries.push(entry(origin, &change.old, &change.new, decisions));
     }
     for inst in changes::moved(before, after) {
-        let origin = after.inst(inst).origin.expand();
+        let origin = after.origin(inst);
         entries.push(entry(origin, &[inst], &[], by_the_pass("moved up")));
     }
     entries
@@ -190,7 +179,7 @@ impl<'a> Lines<'a> {
         let is_input = self.function.inst(inst).origin == inst.into();
         match Source::of(self.function).written(inst).filter(|_| is_input) {
             Some((_, line)) => line.trim_end().to_owned(),
-            None => print_inst(self.function, inst),
+            None => self.function.quote(inst),
         }
     }
 }

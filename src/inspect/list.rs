@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::banks;
-use super::cases::{Case, cases, opcodes};
+use super::cases::{Case, all_cases, opcodes};
 use super::outcome::{self, Outcome};
 use super::space::Space;
 use super::wording;
@@ -21,21 +21,15 @@ pub fn list(rules: &Rules, subtarget: &Subtarget, names: &[String]) -> Result<St
     all.extend(rules.intrinsic_blocks().into_iter().map(|(name, _)| name));
     let mut sections: Vec<Section> = Vec::new();
     for name in if names.is_empty() { &all } else { names } {
-        let section = match find_opcode(name) {
-            Some(opcode) => Section {
-                heading: opcode.name().to_owned(),
-                body: opcode_section(rules, subtarget, opcode, &space)
-                    + &bank_lines(rules, banks::of_opcode(rules, subtarget, opcode, &space)),
-            },
-            None if name.contains('.') => Section {
-                heading: name.clone(),
-                body: intrinsic_section(rules, name)
-                    + &bank_lines(rules, banks::of_name(rules, name)),
-            },
-            None if !banks::of_name(rules, name).is_empty() => Section {
-                heading: name.clone(),
-                body: bank_lines(rules, banks::of_name(rules, name)),
-            },
+        let named_banks = || bank_lines(rules, banks::of_name(rules, name));
+        let opcode = find_opcode(name);
+        let body = match opcode {
+            Some(opcode) => {
+                opcode_section(rules, subtarget, opcode, &space)
+                    + &bank_lines(rules, banks::of_opcode(rules, subtarget, opcode, &space))
+            }
+            None if name.contains('.') => intrinsic_section(rules, name) + &named_banks(),
+            None if !named_banks().is_empty() => named_banks(),
             None => {
                 return Err(RuleError::unknown(
                     "opcode",
@@ -44,12 +38,11 @@ pub fn list(rules: &Rules, subtarget: &Subtarget, names: &[String]) -> Result<St
                 ));
             }
         };
+        let heading = opcode.map_or(name.clone(), |it| it.name().to_owned());
         // Neighbours with the same text share a heading.
         match sections.last_mut() {
-            Some(last) if last.body == section.body => {
-                last.heading.extend([", ", &section.heading]);
-            }
-            _ => sections.push(section),
+            Some(last) if last.body == body => last.heading.extend([", ", &heading]),
+            _ => sections.push(Section { heading, body }),
         }
     }
     let text = |section: &Section| format!("{}\n{}", section.heading, section.body);
@@ -90,7 +83,7 @@ fn opcode_section(rules: &Rules, subtarget: &Subtarget, opcode: Opcode, space: &
             cases: vec![case],
         }),
     };
-    for case in cases(rules, opcode, &space.and(&rules.mentions(table).types)) {
+    for case in all_cases(rules, opcode, space) {
         for decision in outcome::exceptions(rules, subtarget, &case) {
             add(case, Outcome::Decided(decision), true);
         }
@@ -128,8 +121,7 @@ fn cited(rules: &Rules, text: &str, rule: RuleId) -> String {
 }
 
 fn bank_lines(rules: &Rules, ids: Vec<BankRuleId>) -> String {
-    let line = |id| {
-        let rule = rules.bank_rule(id);
+    let line = |rule| {
         let text = rules.bank_text(rule);
         format!("  banks: {text:<31} {}\n", rules.bank_location(rule))
     };

@@ -3,12 +3,15 @@
 //! Its arguments arrive and its results leave as whole words or pointers, so that nothing but the instruction itself
 //! asks anything unusual of the tables.
 
-use std::fmt::Write;
-
+use super::body::Body;
 use super::cases::{Case, is_atomic_update};
 use super::variations::Variation;
-use crate::mir::{Opcode, Slot, Ty};
+use crate::legalize::{Refusal, Workspace};
+use crate::mir::{Function, Opcode, Ty};
+use crate::pipeline::Pipeline;
+use crate::rules::Subtarget;
 use crate::semantics::Semantics;
+use crate::text::parse;
 
 /// Where a sample's values come from and go to.
 #[derive(Clone, Copy)]
@@ -26,21 +29,34 @@ pub(super) fn function(case: &Case, variation: &Variation, word: Ty, ports: Port
     let mut writer = Writer {
         word,
         ports,
-        body: "  bb.0:\n".into(),
-        registers: 0,
+        body: Body::default(),
         physical: 0,
     };
     let mut header = "";
     if let Ports::Stack(pointer) = ports {
         header = "tracksRegLiveness: true\nstack:\n  - { id: 0, size: 64, alignment: 16 }\n";
-        writer.one(pointer, "G_FRAME_INDEX %stack.0");
+        writer.body.one(pointer, "G_FRAME_INDEX %stack.0");
     }
     match case.opcode {
         Opcode::Phi => writer.phi(case.main),
         Opcode::Brcond => writer.branch(),
         _ => writer.instruction(case, variation),
     }
-    format!("---\nname: sample\n{header}body: |\n{}...\n", writer.body)
+    writer.body.into_document(header)
+}
+
+/// The function of `text` after the legalizer, and how that ended; `None` if it cannot be read.
+pub(super) fn legalize(
+    pipeline: &Pipeline,
+    subtarget: &Subtarget,
+    workspace: &mut Workspace,
+    text: &str,
+) -> Option<(Function, Result<(), Refusal>)> {
+    let mut file = parse(text, subtarget).ok()?;
+    let mut function = file.functions.pop()?;
+    let legalizer = pipeline.legalizer();
+    let outcome = legalizer.legalize(workspace, subtarget, &file.module, &mut function);
+    Some((function, outcome))
 }
 
 /// The register with the stack slot's address, which is the first.
@@ -49,9 +65,8 @@ const SLOT: &str = "%0";
 struct Writer<'a> {
     word: Ty,
     ports: Ports<'a>,
-    body: String,
-    /// How many virtual and physical registers have been used.
-    registers: usize,
+    body: Body,
+    /// How many physical registers have been used.
     physical: usize,
 }
 
@@ -75,10 +90,7 @@ impl Writer<'_> {
             BuildVector | BuildVectorTrunc => arg_count = types[0].lanes() as usize,
             _ => {}
         }
-        let type_of = |slot| match slot {
-            Some(Slot::Reg(index)) => Some(types[usize::from(index)]),
-            _ => None,
-        };
+        let type_of = |slot| case.type_in(slot);
         let last_register = (0..arg_count).rfind(|&at| type_of(opcode.arg_slot(at)).is_some());
         let mut args = Vec::new();
         for at in 0..arg_count {
@@ -94,7 +106,7 @@ impl Writer<'_> {
         let results: Vec<Ty> = slots.filter_map(type_of).collect();
         let name = format!("{} {}", variation.flags, opcode.name());
         let operation = format!("{name} {}{}", args.join(", "), access(case, variation));
-        let defs = self.define(&results, &operation);
+        let defs = self.body.define(&results, &operation);
         for (def, ty) in defs.into_iter().zip(results) {
             self.result(def, ty);
         }
@@ -104,19 +116,22 @@ impl Writer<'_> {
         let first = self.argument(ty);
         let second = self.argument(ty);
         self.branch();
-        let value = self.one(ty, &format!("G_PHI {first}, %bb.0, {second}, %bb.1"));
+        let value = self
+            .body
+            .one(ty, &format!("G_PHI {first}, %bb.0, {second}, %bb.1"));
         self.result(value, ty);
     }
 
     /// Ends in the block where both ways meet.
     fn branch(&mut self) {
         let condition = self.argument(Ty::S1);
-        self.define(&[], &format!("G_BRCOND {condition}, %bb.2"));
-        self.define(&[], "G_BR %bb.1");
-        self.body += "  bb.1:\n";
+        self.body
+            .define(&[], &format!("G_BRCOND {condition}, %bb.2"));
+        self.body.define(&[], "G_BR %bb.1");
+        self.body.start_block(1);
         let value = self.argument(self.word);
         self.result(value, self.word);
-        self.body += "  bb.2:\n";
+        self.body.start_block(2);
     }
 
     /// The low bits of `value`, in each lane.
@@ -124,12 +139,7 @@ impl Writer<'_> {
         let bits = ty.lane_bits();
         let unused = i64::BITS.saturating_sub(bits);
         let value = (value << unused) >> unused;
-        let lane = self.one(ty.lane(), &format!("G_CONSTANT i{bits} {value}"));
-        if !ty.is_vector() {
-            return lane;
-        }
-        let lanes = vec![lane; ty.lanes() as usize];
-        self.one(ty, &format!("G_BUILD_VECTOR {}", lanes.join(", ")))
+        self.body.splat(ty, &format!("G_CONSTANT i{bits} {value}"))
     }
 
     fn argument(&mut self, ty: Ty) -> String {
@@ -141,12 +151,12 @@ impl Writer<'_> {
                 }
                 Ports::Stack(slot) => format!("G_LOAD {SLOT}{}", slot_access("load", ty, slot)),
             };
-            return self.one(ty, &source);
+            return self.body.one(ty, &source);
         }
         let Parts { count, part, whole } = self.parts(ty);
         if whole != ty {
             let source = self.argument(whole);
-            return self.one(ty, &format!("G_TRUNC {source}"));
+            return self.body.one(ty, &format!("G_TRUNC {source}"));
         }
         let parts: Vec<String> = (0..count).map(|_| self.argument(part)).collect();
         let opcode = if ty.is_vector() {
@@ -154,7 +164,7 @@ impl Writer<'_> {
         } else {
             "G_MERGE_VALUES"
         };
-        self.one(ty, &format!("{opcode} {}", parts.join(", ")))
+        self.body.one(ty, &format!("{opcode} {}", parts.join(", ")))
     }
 
     fn result(&mut self, value: String, ty: Ty) {
@@ -168,15 +178,18 @@ impl Writer<'_> {
                     format!("G_STORE {value}, {SLOT}{}", slot_access("store", ty, slot))
                 }
             };
-            self.define(&[], &sink);
+            self.body.define(&[], &sink);
             return;
         }
         let Parts { count, part, whole } = self.parts(ty);
         if whole != ty {
-            let wider = self.one(whole, &format!("G_ANYEXT {value}"));
+            let wider = self.body.one(whole, &format!("G_ANYEXT {value}"));
             return self.result(wider, whole);
         }
-        for value in self.define(&vec![part; count], &format!("G_UNMERGE_VALUES {value}")) {
+        for value in self
+            .body
+            .define(&vec![part; count], &format!("G_UNMERGE_VALUES {value}"))
+        {
             self.result(value, part);
         }
     }
@@ -213,25 +226,6 @@ impl Writer<'_> {
         // The next one stays aligned for a pair.
         self.physical += ty.bits().div_ceil(self.word.bits()).next_multiple_of(2) as usize;
         format!("${}", target.input_register(first as u32, ty, is_uniform))
-    }
-
-    fn one(&mut self, ty: Ty, operation: &str) -> String {
-        self.define(&[ty], operation).concat()
-    }
-
-    /// Writes one instruction, and returns the names of its results.
-    fn define(&mut self, types: &[Ty], operation: &str) -> Vec<String> {
-        let mut names = Vec::new();
-        self.body += "    ";
-        for (index, ty) in types.iter().enumerate() {
-            let name = format!("%{}", self.registers);
-            let separator = if index + 1 < types.len() { ", " } else { " = " };
-            _ = write!(self.body, "{name}:_({ty}){separator}");
-            self.registers += 1;
-            names.push(name);
-        }
-        _ = writeln!(self.body, "{}", operation.trim());
-        names
     }
 }
 

@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 
 use crate::mir::Ty;
 use crate::rules::{Rules, Subtarget};
-use crate::text::{self, Diagnostic, Dialect, File};
+use crate::text::Dialect;
 
 /// A subtarget that stands for all with its features.
 #[derive(Clone)]
@@ -26,20 +26,16 @@ impl Variant {
         }
         flags
     }
-
-    /// Reads a sample, whose pointers have the sizes of this subtarget.
-    pub fn parse(&self, source: &str) -> Result<File, Diagnostic> {
-        text::parse(source, self)
-    }
 }
 
-impl Dialect for Variant {
+/// A sample's pointers have the sizes of its subtarget.
+impl Dialect for Subtarget {
     fn pointer_bits(&self, space: u32) -> Option<u32> {
-        Some(self.subtarget.pointer_bits(space))
+        Some(self.pointer_bits(space))
     }
 
     fn data_layout(&self) -> Option<&str> {
-        self.subtarget.data_layout()
+        self.data_layout()
     }
 }
 
@@ -97,6 +93,17 @@ pub(super) fn named_cpus(
     variants
 }
 
+/// Each CPU on the first of its systems only.
+pub(super) fn distinct_cpus<'a>(
+    variants: impl IntoIterator<Item = &'a Variant>,
+) -> Vec<&'a Variant> {
+    let mut seen = HashSet::new();
+    let variants = variants.into_iter();
+    variants
+        .filter(|it| seen.insert(it.subtarget.cpu()))
+        .collect()
+}
+
 /// Subtargets with the same word, pointers and floats, so that one set of cases suits them all.
 pub(super) struct Family {
     /// Never empty.
@@ -137,21 +144,21 @@ pub(super) fn address_spaces(rules: &Rules) -> Vec<u32> {
 /// Sorts `cpus` into families, with nothing switched.
 pub(super) fn families(rules: &Rules, cpus: Vec<Variant>) -> Vec<Family> {
     let spaces = address_spaces(rules);
-    let mut families: Vec<(Layout, Family)> = Vec::new();
+    let layout = |variant: &Variant| Layout::of(&variant.subtarget, &spaces);
+    let mut families: Vec<Family> = Vec::new();
     for variant in cpus {
-        let layout = Layout::of(&variant.subtarget, &spaces);
-        match families.iter_mut().find(|(known, _)| *known == layout) {
-            Some((_, family)) => family.cpus.push(variant),
-            None => {
-                let family = Family {
-                    cpus: vec![variant],
-                    switched: Vec::new(),
-                };
-                families.push((layout, family));
-            }
+        match families
+            .iter_mut()
+            .find(|it| layout(it.first()) == layout(&variant))
+        {
+            Some(family) => family.cpus.push(variant),
+            None => families.push(Family {
+                cpus: vec![variant],
+                switched: Vec::new(),
+            }),
         }
     }
-    families.into_iter().map(|(_, family)| family).collect()
+    families
 }
 
 impl Family {

@@ -1,7 +1,7 @@
 //! The forms in which the instruction of a case is tried: all that its types leave open.
 
 use super::cases::Case;
-use crate::mir::{Opcode, Predicate, Slot};
+use crate::mir::{Opcode, Predicate, Ty};
 
 /// One form of an instruction.
 #[derive(Clone, Default)]
@@ -48,11 +48,12 @@ pub(super) fn plain(case: &Case) -> Vec<Variation> {
     operands.into_iter().map(with_operand).collect()
 }
 
-/// More forms, for a case whose rules ask about the instruction: with flags, other orderings, or a constant operand.
-pub(super) fn special(case: &Case, plain: &[Variation]) -> Vec<Variation> {
+/// Those and more, for a case whose rules ask about the instruction: with flags, other orderings, or a constant operand.
+pub(super) fn all(case: &Case) -> Vec<Variation> {
     const ORDERINGS: [&str; 2] = ["seq_cst", "syncscope(\"singlethread\") seq_cst"];
-    let mut forms = Vec::new();
-    for base in plain {
+    let plain = plain(case);
+    let mut forms = plain.clone();
+    for base in &plain {
         for &flags in flag_sets(case.opcode) {
             forms.push(Variation {
                 flags,
@@ -61,9 +62,7 @@ pub(super) fn special(case: &Case, plain: &[Variation]) -> Vec<Variation> {
         }
     }
     // One form is enough for the rest, and the last is the least likely to be trivial.
-    let Some(base) = plain.last() else {
-        return forms;
-    };
+    let base = &plain[plain.len() - 1];
     if case.query.atomic {
         forms.extend(ORDERINGS.map(|ordering| Variation {
             ordering: Some(ordering),
@@ -98,14 +97,10 @@ fn flag_sets(opcode: Opcode) -> &'static [&'static str] {
 /// Whether the last of several register operands is a number, and not a pointer.
 fn takes_constant(case: &Case) -> bool {
     let (_, count) = case.opcode.min_operands();
-    let slots = (0..count).filter_map(|index| case.opcode.arg_slot(index));
-    let types: Vec<usize> = slots
-        .filter_map(|slot| match slot {
-            Slot::Reg(index) => Some(index.into()),
-            _ => None,
-        })
+    let types: Vec<Ty> = (0..count)
+        .filter_map(|at| case.type_in(case.opcode.arg_slot(at)))
         .collect();
-    matches!(types[..], [_, .., last] if case.query.types[last].lane().is_scalar())
+    matches!(types[..], [_, .., last] if last.lane().is_scalar())
 }
 
 /// None, for an opcode whose operands are all registers.
@@ -115,13 +110,10 @@ fn operands(case: &Case) -> Vec<String> {
     let width = t0.lane_bits();
     let numbers = |numbers: &[u32]| numbers.iter().map(u32::to_string).collect();
     let offsets = |room: u32| numbers(&[0, room.min(3), room / 2, room]);
-    let predicates = |kind: &str, all: &[Predicate]| {
-        let spell = |predicate: &Predicate| format!("{kind}({})", predicate.name());
-        all.iter().map(spell).collect()
-    };
+    let predicates = |all: &[Predicate]| all.iter().copied().map(predicate_text).collect();
     match case.opcode {
-        Icmp => predicates("intpred", &Predicate::INTEGER[..]),
-        Fcmp => predicates("floatpred", &Predicate::FLOAT[..]),
+        Icmp => predicates(&Predicate::INTEGER[..]),
+        Fcmp => predicates(&Predicate::FLOAT[..]),
         Constant => {
             const MIXED_BITS: u128 = 0x1234_5678_9abc_def0_1357_9bdf_0246_8acd;
             let mixed = MIXED_BITS >> u128::BITS.saturating_sub(width);
@@ -168,4 +160,9 @@ fn float_constant(bits: u32) -> &'static str {
         80 => "x86_fp80 0xKC000C90FDAA22168C235",
         _ => "fp128 0xL8469898CC51701B8C000921FB54442D1",
     }
+}
+
+pub(super) fn predicate_text(predicate: Predicate) -> String {
+    let kind = if predicate.is_float() { "float" } else { "int" };
+    format!("{kind}pred({})", predicate.name())
 }

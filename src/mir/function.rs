@@ -521,6 +521,12 @@ impl Function {
         self.defs(inst).iter().filter_map(|def| def.reg())
     }
 
+    /// The instruction of the input that `inst` came from.
+    #[inline]
+    pub(crate) fn origin(&self, inst: Inst) -> Option<Inst> {
+        self.insts[inst].origin.expand()
+    }
+
     /// The first result of `inst`, if that is a virtual register.
     #[inline]
     pub(crate) fn result(&self, inst: Inst) -> Option<Reg> {

@@ -107,7 +107,7 @@ impl<'p> Firing<'p> {
             Agent::Sharing => "sharing of equal instructions".into(),
             Agent::Pass => self.step().name().into(),
             Agent::Table(rule) => rules.rule_text(rule).into(),
-            Agent::Bank(rule) => rules.bank_text(rules.bank_rule(rule)).into(),
+            Agent::Bank(rule) => rules.bank_text(rule).into(),
         }
     }
 
@@ -120,7 +120,7 @@ impl<'p> Firing<'p> {
                 Some(self.step().rule(rule).span.location(files))
             }
             Agent::Table(rule) => Some(rules.location(rule)),
-            Agent::Bank(rule) => Some(rules.bank_location(rules.bank_rule(rule))),
+            Agent::Bank(rule) => Some(rules.bank_location(rule)),
             _ => self.pipeline.pass_location(self.entry.place),
         }
     }

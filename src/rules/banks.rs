@@ -291,13 +291,13 @@ impl Rules {
     }
 
     /// `id` is of these rules.
-    pub(crate) fn bank_rule(&self, id: BankRuleId) -> &BankRule {
+    fn bank_rule(&self, id: BankRuleId) -> &BankRule {
         &self.banks().expect("a bank rule has banks").rules[id]
     }
 
     /// As written, on one line and without comments.
-    pub(crate) fn bank_text(&self, rule: &BankRule) -> String {
-        super::anatomy::one_line(rule.rule.span.text(&self.files))
+    pub(crate) fn bank_text(&self, id: BankRuleId) -> String {
+        super::anatomy::one_line(self.bank_rule(id).rule.span.text(&self.files))
     }
 
     /// Takes the bank rules at such a place out of their blocks. Tells whether there were any.
@@ -312,7 +312,7 @@ impl Rules {
         rules.keys().any(is_removed)
     }
 
-    pub(crate) fn bank_location(&self, rule: &BankRule) -> Location<'_> {
-        rule.rule.span.location(&self.files)
+    pub(crate) fn bank_location(&self, id: BankRuleId) -> Location<'_> {
+        self.bank_rule(id).rule.span.location(&self.files)
     }
 }

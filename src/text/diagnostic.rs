@@ -88,7 +88,7 @@ impl Diagnostic {
         message: impl Into<String>,
     ) -> Diagnostic {
         let source = Source::of(function);
-        let origin = function.inst(inst).origin.expand();
+        let origin = function.origin(inst);
         let mut diagnostic = match origin.and_then(|origin| source.line(origin)) {
             Some(line) => {
                 let span = line.position as usize..usize::MAX;
@@ -187,12 +187,8 @@ pub(crate) fn nearest<'a>(
     let near = known
         .into_iter()
         .filter(|name| !name.is_empty() && name.len().abs_diff(word.len()) <= limit);
-    let distances = near.map(|name| {
-        (
-            name,
-            strsim::osa_distance(&word, &name.to_ascii_lowercase()),
-        )
-    });
+    let distance = |name: &str| strsim::osa_distance(&word, &name.to_ascii_lowercase());
+    let distances = near.map(|name| (name, distance(name)));
     distances
         .min_by_key(|&(name, distance)| (distance, name))
         .filter(|&(_, distance)| distance <= limit)

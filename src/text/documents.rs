@@ -165,10 +165,8 @@ impl Batch {
 
     /// The document that holds the LLVM IR module, which can only be the first of a file.
     pub(super) fn module(&self) -> Option<Document<'_>> {
-        self.opens_file
-            .then(|| self.documents().next())
-            .flatten()
-            .filter(Document::is_module)
+        let first = self.documents().next()?;
+        (self.opens_file && first.is_module()).then_some(first)
     }
 
     /// `document` together with the line `...`, if that follows it.

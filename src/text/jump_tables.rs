@@ -11,22 +11,18 @@ pub(super) fn read(section: &Node, numbered: impl Fn(u32) -> Option<Block>) -> J
     };
     let table = |table: &Node| {
         let id = u32::try_from(table.number("id")?).ok()?;
-        let blocks = table.get("blocks").map_or(&[][..], Node::items);
-        Some((id, blocks.iter().map(block).collect::<Option<_>>()?))
+        let blocks = table.list("blocks").iter().map(block);
+        Some((id, blocks.collect::<Option<_>>()?))
     };
-    let entries = section.get("entries").map_or(&[][..], Node::items);
+    let entries = section.list("entries");
     let mut tables: Vec<(u32, Vec<Block>)> = entries.iter().filter_map(table).collect();
     tables.sort_by_key(|table| table.0);
+    let kind = section.word("kind").and_then(JumpTableKind::from_name);
     JumpTables {
-        kind: kind(section),
+        kind: kind.unwrap_or_default(),
         tables,
         is_edited: false,
     }
-}
-
-pub(super) fn kind(section: &Node) -> JumpTableKind {
-    let name = section.get("kind").and_then(Node::scalar);
-    name.and_then(JumpTableKind::from_name).unwrap_or_default()
 }
 
 pub(super) fn write(function: &Function) -> Node {

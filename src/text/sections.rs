@@ -56,13 +56,14 @@ impl FrontEnd for Source {
 
     fn objects(&self) -> Objects {
         let object = |entry: &Node| {
-            let word = |key| entry.get(key).and_then(Node::scalar);
-            let offset = word("offset").and_then(|word| Info::from_word(word).as_int());
+            let offset = entry
+                .word("offset")
+                .and_then(|word| Info::from_word(word).as_int());
             let object = StackObject {
                 size: entry.number("size").unwrap_or(0),
                 align: entry.number("alignment").unwrap_or(1).max(1),
                 offset: offset.unwrap_or(0),
-                is_variable_sized: word("type") == Some("variable-sized"),
+                is_variable_sized: entry.word("type") == Some("variable-sized"),
             };
             Some((id_of(entry)?, object))
         };
@@ -81,8 +82,8 @@ impl FrontEnd for Source {
             .map(|(reg, _)| (function.reg_name(reg), reg))
             .collect();
         let live_in = |entry: &Node| {
-            let physical = entry.get("reg")?.scalar()?.trim_start_matches('$');
-            let name = entry.get("virtual-reg").and_then(Node::scalar);
+            let physical = entry.word("reg")?.trim_start_matches('$');
+            let name = entry.word("virtual-reg");
             Some(LiveIn {
                 physical: Name::new(physical),
                 reg: name.and_then(|name| regs.get(name)).copied(),
@@ -94,7 +95,7 @@ impl FrontEnd for Source {
 
     fn constants(&self) -> Vec<PoolEntry> {
         let constant = |entry: &Node| {
-            let value = entry.get("value").and_then(Node::scalar).unwrap_or("");
+            let value = entry.word("value").unwrap_or("");
             Some(PoolEntry {
                 id: id_of(entry)?,
                 constant: constants::read(value, entry.number("alignment").unwrap_or(1)),

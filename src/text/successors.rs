@@ -26,7 +26,7 @@ pub(super) fn infer(
     let mut found = Vec::new();
     for &inst in &function.block(block).insts {
         if matches!(
-            function.inst(inst).opcode,
+            function.opcode(inst),
             Opcode::Br | Opcode::Brcond | Opcode::Target
         ) && !function.is_phi(inst)
         {
@@ -39,10 +39,10 @@ pub(super) fn infer(
         }
     }
     let ending = last_inst(function, block).map_or(Ending::FallsThrough, |inst| {
-        match function.inst(inst).opcode {
+        match function.opcode(inst) {
             Opcode::Br | Opcode::Brindirect | Opcode::Brjt => Ending::Barrier,
             Opcode::Target => {
-                let origin = function.inst(inst).origin.expand();
+                let origin = function.origin(inst);
                 let read = origin.filter(|_| function.is_from_input(inst));
                 read.and_then(|it| source.line(it))
                     .map_or(Ending::Unknown, |line| line.ending)
@@ -65,11 +65,7 @@ pub(super) fn infer(
 
 /// Scales the stated weights so that they add up to certainty, as llc does when it reads them.
 pub(super) fn normalize(successors: &mut [Successor]) {
-    let sum: u64 = successors
-        .iter()
-        .filter_map(|successor| successor.probability)
-        .map(u64::from)
-        .sum();
+    let sum: u64 = stated(successors).sum();
     for successor in successors {
         let weight = u64::from(successor.probability.unwrap_or(0));
         successor.probability = (weight * CERTAIN + sum / 2)
@@ -80,23 +76,19 @@ pub(super) fn normalize(successors: &mut [Successor]) {
 
 /// The probability of each successor that has none: an equal share of what the others leave.
 pub(super) fn remaining_share(successors: &[Successor]) -> u64 {
-    let stated = || {
-        successors
-            .iter()
-            .filter_map(|successor| successor.probability)
-    };
-    let left = CERTAIN.saturating_sub(stated().map(u64::from).sum());
-    let count = (successors.len() - stated().count()) as u64;
+    let left = CERTAIN.saturating_sub(stated(successors).sum());
+    let count = (successors.len() - stated(successors).count()) as u64;
     (left + count / 2).checked_div(count).unwrap_or(0)
 }
 
 /// Whether leaving the probabilities out loses nothing.
 pub(super) fn are_even(successors: &[Successor]) -> bool {
     let even = CERTAIN / successors.len().max(1) as u64;
-    successors.len() == 1
-        || successors.iter().all(|successor| {
-            successor
-                .probability
-                .is_none_or(|share| u64::from(share) == even)
-        })
+    successors.len() == 1 || stated(successors).all(|share| share == even)
+}
+
+fn stated(successors: &[Successor]) -> impl Iterator<Item = u64> {
+    successors
+        .iter()
+        .filter_map(|it| it.probability.map(u64::from))
 }

@@ -47,11 +47,11 @@ impl Node {
         for event in Parser::new_from_str(text) {
             let (event, span) = event
                 .map_err(|fault| error(fault.marker(), &format!("bad YAML: {}", fault.info())))?;
+            let fail = |message: &str| Err(error(&span.start, message));
             let node = match event {
                 Event::SequenceStart(..) | Event::MappingStart(..) if open.len() == MAX_DEPTH => {
-                    return Err(error(
-                        &span.start,
-                        &format!("YAML is nested deeper than the limit of {MAX_DEPTH}"),
+                    return fail(&format!(
+                        "YAML is nested deeper than the limit of {MAX_DEPTH}"
                     ));
                 }
                 Event::SequenceStart(..) => {
@@ -69,26 +69,18 @@ impl Node {
                     Node::Null
                 }
                 Event::Scalar(value, ..) => Node::Scalar(value.into_owned()),
-                Event::Alias(_) => {
-                    return Err(error(
-                        &span.start,
-                        "MIR has no YAML aliases; write the value out",
-                    ));
-                }
+                Event::Alias(_) => return fail("MIR has no YAML aliases; write the value out"),
                 _ => continue,
             };
             match (open.last_mut(), node) {
                 (None, node) => root = node,
                 (Some((Node::List(items), _)), node) => items.push(node),
                 (Some((_, key @ None)), Node::Scalar(name)) => *key = Some(name),
+                (Some((_, key @ Some(_))), Node::Null) => *key = None,
                 (Some((Node::Map(entries), key @ Some(_))), node) => {
-                    entries.extend(
-                        key.take()
-                            .filter(|_| node != Node::Null)
-                            .map(|key| (key, node)),
-                    );
+                    entries.extend(key.take().zip(Some(node)))
                 }
-                _ => return Err(error(&span.start, "expected a key")),
+                _ => return fail("expected a key"),
             }
         }
         Ok(root)
@@ -103,12 +95,9 @@ impl Node {
     }
 
     pub fn of_scalars(entries: &[(&str, &str)]) -> Node {
-        Node::Map(
-            entries
-                .iter()
-                .map(|&(key, value)| (key.to_owned(), Node::Scalar(value.to_owned())))
-                .collect(),
-        )
+        let mut map = Node::Null;
+        entries.iter().for_each(|(key, value)| map.set(key, value));
+        map
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
@@ -161,11 +150,17 @@ impl Node {
         }
     }
 
+    pub fn word(&self, key: &str) -> Option<&str> {
+        self.get(key)?.scalar()
+    }
+
     pub fn number(&self, key: &str) -> Option<u64> {
-        let text = self.get(key)?.scalar()?;
-        text.strip_prefix("0x")
-            .map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16))
-            .ok()
+        decimal_or_hex(self.word(key)?)
+    }
+
+    /// Empty if there is no list under `key`.
+    pub fn list(&self, key: &str) -> &[Node] {
+        self.get(key).map_or(&[], Node::items)
     }
 
     pub fn items(&self) -> &[Node] {
@@ -283,6 +278,18 @@ impl Node {
             }
         }
     }
+}
+
+pub(super) fn decimal_or_hex(word: &str) -> Option<u64> {
+    match word.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).ok(),
+        None => word.parse().ok(),
+    }
+}
+
+/// What stands between a key and its value.
+pub(super) fn colon_after(key: &str) -> &'static str {
+    &":                "[..KEY_WIDTH.saturating_sub(key.len()).max(2)]
 }
 
 fn is_block_list(key: &str, items: &[Node]) -> bool {

@@ -2,19 +2,22 @@
 //! rule rebuilds is validated, and llc can be asked to select it all.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use hashbrown::HashSet;
 use rayon::prelude::*;
 
+use super::finding::Grouped;
+use super::llc::{Llc, Reply};
 use super::{CheckOptions, Finding, FindingKind};
 use crate::inspect::banks::legal_cases;
-use crate::inspect::cases::{Case, cases, is_target_specific, opcodes};
+use crate::inspect::cases::{Case, cases, opcodes, sampled_opcodes};
 use crate::inspect::guesses::Guesses;
 use crate::inspect::sample::{self, Ports};
 use crate::inspect::space::Space;
 use crate::inspect::subtargets::{self, Family, Variant};
 use crate::inspect::variations::{self, Variation};
-use crate::inspect::wording::{self, count};
+use crate::inspect::wording::count;
 use crate::mir::{Function, Ty};
 use crate::pipeline::{Error, Pipeline, Worker};
 use crate::rules::banks::{BankQuery, BankRuleId, Banks};
@@ -37,10 +40,6 @@ struct Sample {
     rule: Option<BankRuleId>,
 }
 
-/// The findings by kind and rule, each with the number of its cases.
-#[derive(Default)]
-struct Faults(BTreeMap<(FindingKind, Option<BankRuleId>), (Finding, usize)>);
-
 /// The findings, and the lines of the summary.
 type Outcome = (Vec<Finding>, Vec<String>);
 
@@ -54,19 +53,20 @@ pub(super) fn check(
     let Some(banks) = rules.banks() else {
         return Ok(None);
     };
-    // Each CPU is tried on one system only.
-    let mut seen = HashSet::new();
-    let variants = families.iter().flat_map(|family| &family.cpus);
-    let variants: Vec<&Variant> = variants
-        .filter(|it| seen.insert(it.subtarget.cpu()))
-        .collect();
-
-    let mut faults = Faults::default();
+    let variants = subtargets::distinct_cpus(families.iter().flat_map(|family| &family.cpus));
+    let mut faults = Grouped(BTreeMap::new());
     let mut validated = HashSet::new();
     let mut reached = HashSet::new();
     let (mut total, mut held) = (0, 0);
     for variant in &variants {
         let samples = samples(pipeline, variant)?;
+        let mut report = |kind, what: &str, sample: &Sample, details| {
+            faults.add((kind, sample.rule), details, || {
+                let flags = variant.flags().join(" ");
+                let message = format!("{what} {} with {flags}", sample.operation);
+                Finding::new(kind, sample.rule.map(|it| rules.bank_location(it)), message)
+            });
+        };
         total += samples.len();
         reached.extend(samples.iter().filter_map(|sample| sample.rule));
         let is_new = |sample: &&Sample| {
@@ -81,32 +81,28 @@ pub(super) fn check(
             held += usize::from(verdict.as_ref().is_some_and(Verdict::holds));
             if let Some(Verdict::Differs(details)) = verdict {
                 let what = "banks change the meaning of";
-                faults.add(rules, FindingKind::Wrong, what, sample, variant, details);
+                report(FindingKind::Wrong, what, sample, details);
             }
         }
         for sample in &samples {
             if let Err(reason) = &sample.banked {
                 let what = "there are no banks for";
-                faults.add(
-                    rules,
-                    FindingKind::Gap,
-                    what,
-                    sample,
-                    variant,
-                    reason.clone(),
-                );
+                report(FindingKind::Gap, what, sample, reason.clone());
             }
         }
         if let Some(program) = &options.llc {
-            select(rules, program, variant, &samples, &mut faults)?;
+            let banked: Vec<&Sample> = samples.iter().filter(|it| it.banked.is_ok()).collect();
+            for (sample, reply) in banked.iter().zip(select(program, variant, &banked)?) {
+                if let Reply::Failed(reason) | Reply::Stopped(reason) = reply {
+                    let what = "llc cannot select the banks of";
+                    report(FindingKind::Unselectable, what, sample, reason);
+                }
+            }
         }
     }
 
     let mut findings = dead_rules(rules, banks);
-    for (mut finding, cases) in faults.0.into_values() {
-        finding.note_count(cases);
-        findings.push(finding);
-    }
+    findings.extend(faults.into_findings());
     let summary = vec![
         format!(
             "banks: {total} legal instructions on {} reach {} of {}; {held} distinct ones that are rebuilt were validated",
@@ -141,41 +137,11 @@ impl Sample {
     }
 }
 
-impl Faults {
-    fn add(
-        &mut self,
-        rules: &Rules,
-        kind: FindingKind,
-        what: &str,
-        sample: &Sample,
-        variant: &Variant,
-        details: String,
-    ) {
-        let (_, cases) = self.0.entry((kind, sample.rule)).or_insert_with(|| {
-            let flags = variant.flags().join(" ");
-            let message = format!("{what} {} with {flags}", sample.operation);
-            let location = sample
-                .rule
-                .map(|it| rules.bank_location(rules.bank_rule(it)));
-            let mut finding = Finding::new(kind, location, message);
-            finding.notes.push(details);
-            (finding, 0)
-        });
-        *cases += 1;
-    }
-}
-
 fn samples(pipeline: &Pipeline, variant: &Variant) -> Result<Vec<Sample>, Error> {
     let subtarget = &variant.subtarget;
-    let with_passes = |name| {
-        Pipeline::new(
-            pipeline.backend(),
-            subtarget.triple(),
-            subtarget.cpu(),
-            &variant.attrs,
-        )?
-        .with_passes(&[name])
-    };
+    let (triple, cpu) = (subtarget.triple(), subtarget.cpu());
+    let with_passes =
+        |name| Pipeline::new(pipeline.backend(), triple, cpu, &variant.attrs)?.with_passes(&[name]);
     let passes = [with_passes("legalizer")?, with_passes("regbankselect")?];
     let space = Space::thorough(pipeline.rules(), subtarget);
     let of_opcode = |opcode| {
@@ -183,8 +149,7 @@ fn samples(pipeline: &Pipeline, variant: &Variant) -> Result<Vec<Sample>, Error>
         workers[1].record_firings();
         let mut samples = Vec::new();
         for case in legal_cases(pipeline.rules(), subtarget, opcode, &space) {
-            let mut forms = variations::plain(&case);
-            forms.extend(variations::special(&case, &forms));
+            let forms = variations::all(&case);
             for (form, is_uniform) in forms.iter().flat_map(|it| [(it, true), (it, false)]) {
                 let ports = Ports::Lanes(pipeline.semantics(), is_uniform);
                 let text = sample::function(&case, form, space.word, ports);
@@ -197,14 +162,15 @@ fn samples(pipeline: &Pipeline, variant: &Variant) -> Result<Vec<Sample>, Error>
         }
         samples
     };
-    let opcodes: Vec<_> = opcodes().filter(|&it| !is_target_specific(it)).collect();
-    Ok(opcodes.into_par_iter().flat_map_iter(of_opcode).collect())
+    Ok(sampled_opcodes()
+        .into_par_iter()
+        .flat_map_iter(of_opcode)
+        .collect())
 }
 
 fn describe(case: &Case, form: &Variation, is_uniform: bool) -> String {
     let operands = if is_uniform { "uniform" } else { "divergent" };
-    let operation = wording::operation(case.opcode.name(), &case.query);
-    format!("a {operands} `{operation}{}`", form.describe())
+    format!("a {operands} `{}{}`", case.describe(), form.describe())
 }
 
 /// `None` if the legalizer refuses the sample, or does not keep its instruction.
@@ -219,11 +185,7 @@ fn run(
         .run(&legal.module, legal.functions.first_mut()?)
         .ok()?;
     let mut function = legal.functions[0].clone();
-    let own = function.insts().find(|&inst| {
-        function.opcode(inst) == case.opcode
-            && pipeline.legalizer().query_of(&function, inst) == Some(case.query)
-    })?;
-    let origin = function.inst(own).origin.expand();
+    let origin = function.origin(case.find_in(pipeline, &function)?);
     let outcome = banker.run(&legal.module, &mut function);
     let mut decisions = banker.banking.trace.iter().flatten();
     let decided = decisions.find(|it| it.origin == origin && it.opcode == case.opcode);
@@ -237,38 +199,14 @@ fn run(
     })
 }
 
-fn select(
-    rules: &Rules,
-    program: &std::path::Path,
-    variant: &Variant,
-    samples: &[Sample],
-    faults: &mut Faults,
-) -> Result<(), Error> {
-    use super::llc::{Llc, Reply};
-
-    let samples: Vec<&Sample> = samples.iter().filter(|it| it.banked.is_ok()).collect();
+fn select(program: &Path, variant: &Variant, samples: &[&Sample]) -> Result<Vec<Reply>, Error> {
     let texts: Vec<String> = samples.iter().map(|sample| sample.text()).collect();
-    let mut flags = variant.flags();
-    flags.push("-run-pass=instruction-select".to_owned());
-    let replies = Llc { program, flags }.run(&Vec::from_iter(texts.iter().map(String::as_str)));
-    let replies = replies.map_err(|error| {
-        let message = format!("cannot run `{}`: {error}", program.display());
-        Error::Setup(crate::text::Diagnostic::new(message))
-    })?;
-    for (sample, reply) in samples.into_iter().zip(replies) {
-        if let Reply::Failed(reason) | Reply::Stopped(reason) = reply {
-            let what = "llc cannot select the banks of";
-            faults.add(
-                rules,
-                FindingKind::Unselectable,
-                what,
-                sample,
-                variant,
-                reason,
-            );
-        }
-    }
-    Ok(())
+    let llc = Llc {
+        program,
+        variant,
+        passes: &["-run-pass=instruction-select"],
+    };
+    llc.run(&Vec::from_iter(texts.iter().map(String::as_str)))
 }
 
 /// The rules that decide no query of a seeded search, on any CPU, also with one feature switched.
@@ -278,15 +216,11 @@ fn dead_rules(rules: &Rules, banks: &Banks) -> Vec<Finding> {
     families.iter_mut().for_each(|it| it.add_switches(rules));
     let tables: Vec<TableId> = banks.tables().collect();
     let unreached = |table| unreached(rules, banks, table, &families);
-    let finding = |id| {
-        let rule = &banks.rules[id];
+    let finding = |rule| {
         let text = rules.bank_text(rule);
         let message = format!("`{text}` never matches, or other rules take all that it matches");
-        Finding::new(
-            FindingKind::NeverMatches,
-            Some(rules.bank_location(rule)),
-            message,
-        )
+        let location = Some(rules.bank_location(rule));
+        Finding::new(FindingKind::NeverMatches, location, message)
     };
     tables
         .into_par_iter()

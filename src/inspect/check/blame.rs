@@ -15,6 +15,7 @@ use hashbrown::{HashMap, HashSet};
 use super::{Finding, FindingKind};
 use crate::inspect::cases::Case;
 use crate::inspect::decisions::is_open;
+use crate::inspect::sample::legalize;
 use crate::inspect::subtargets::Variant;
 use crate::legalize::{Step, Workspace};
 use crate::mir::Opcode;
@@ -199,17 +200,17 @@ fn without_rule(pipeline: &Pipeline, rule: RuleId) -> Option<Pipeline> {
 }
 
 fn legalizes(pipeline: &Pipeline, fault: &Fault) -> Option<bool> {
-    let Variant { subtarget, attrs } = &fault.variant;
-    let rules = pipeline.rules();
-    let subtarget = rules
-        .subtarget(subtarget.triple(), subtarget.cpu(), attrs)
+    let Variant { subtarget, attrs } = fault.variant.clone();
+    let subtarget = pipeline
+        .rules()
+        .subtarget(subtarget.triple(), subtarget.cpu(), &attrs)
         .ok()?;
-    let mut file = fault.variant.parse(&fault.sample).ok()?;
-    let function = file.functions.first_mut()?;
-    let workspace = &mut Workspace::default();
-    let outcome = pipeline
-        .legalizer()
-        .legalize(workspace, &subtarget, &file.module, function);
+    let (_, outcome) = legalize(
+        pipeline,
+        &subtarget,
+        &mut Workspace::default(),
+        &fault.sample,
+    )?;
     Some(outcome.is_ok())
 }
 
@@ -239,6 +240,5 @@ fn finding(
     let location = rule.map(|rule| pipeline.rules().location(rule));
     let mut finding = Finding::new(trail.kind, location, message);
     finding.notes = fault.notes;
-    finding.note_count(cases);
-    Some((cases, finding))
+    Some((cases, finding.counting(cases)))
 }

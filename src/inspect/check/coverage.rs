@@ -20,19 +20,11 @@ pub struct Coverage {
     targets: BTreeSet<String>,
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
-    path: String,
-    line: u32,
-}
+/// A path and a line.
+type Place = (String, u32);
 
-impl From<Location<'_>> for Place {
-    fn from(location: Location) -> Place {
-        Place {
-            path: location.path.to_owned(),
-            line: location.line,
-        }
-    }
+fn place(location: Location) -> Place {
+    (location.path.to_owned(), location.line)
 }
 
 impl Coverage {
@@ -46,25 +38,21 @@ impl Coverage {
         let of_intrinsics = rules.intrinsic_blocks().into_iter().map(|(_, table)| table);
         for table in of_opcodes.chain(of_intrinsics) {
             for (rule, _) in rules.flattened(table) {
-                self.rules
-                    .insert(rules.location(rule).into(), rules.rule_text(rule));
+                let at = place(rules.location(rule));
+                self.rules.insert(at, rules.rule_text(rule));
             }
         }
-        for rule in rules.banks().iter().flat_map(|banks| banks.rules.values()) {
-            let place = rules.bank_location(rule).into();
-            self.rules.insert(place, rules.bank_text(rule));
+        for rule in rules.banks().iter().flat_map(|banks| banks.rules.keys()) {
+            let at = place(rules.bank_location(rule));
+            self.rules.insert(at, rules.bank_text(rule));
         }
         let Ok(rewrites) = Rewrites::parse(rules) else {
             return;
         };
         for rule in rewrites.rules() {
-            let place = Place::from(rule.span.location(rules.files()));
-            self.rules
-                .insert(place.clone(), format!("rule {}", rule.name));
-            self.rewrites
-                .entry(rule.name.clone())
-                .or_default()
-                .push(place);
+            let at = place(rule.span.location(rules.files()));
+            self.rules.insert(at.clone(), format!("rule {}", rule.name));
+            self.rewrites.entry(rule.name.clone()).or_default().push(at);
         }
     }
 
@@ -86,13 +74,9 @@ impl Coverage {
             fired.extend(worker.firings().filter(is_rewrite).map(|it| it.name()));
         }
         let rules = pipeline.rules();
-        for rule in decided {
-            self.reached.insert(rules.location(rule).into());
-        }
-        for rule in of_banks {
-            let location = rules.bank_location(rules.bank_rule(rule));
-            self.reached.insert(location.into());
-        }
+        let decided = decided.into_iter().map(|rule| rules.location(rule));
+        let of_banks = of_banks.into_iter().map(|rule| rules.bank_location(rule));
+        self.reached.extend(decided.chain(of_banks).map(place));
         for name in fired {
             let places = self.rewrites.get(&*name).into_iter().flatten();
             self.reached.extend(places.cloned());
@@ -112,7 +96,7 @@ impl Coverage {
 
 impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (Place { path, line }, text) in self.missed() {
+        for ((path, line), text) in self.missed() {
             writeln!(f, "{path}:{line}: not reached: {text}")?;
         }
         let total = self.rules.len();

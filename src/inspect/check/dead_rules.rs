@@ -180,13 +180,9 @@ fn judge(rules: &Rules, rule: RuleId, uses: &[&Subject], spaces: &[Space]) -> Op
         format!("`{text}` is shadowed: other rules take all that it matches"),
     );
     beaten.sort_by_key(|it| it.by);
-    let note = |it: &Beaten| {
-        format!(
-            "{} (`{}`) takes `{}`",
-            rules.location(it.by),
-            rules.rule_text(it.by),
-            it.operation
-        )
+    let note = |Beaten { operation, by }: &Beaten| {
+        let (location, text) = (rules.location(*by), rules.rule_text(*by));
+        format!("{location} (`{text}`) takes `{operation}`")
     };
     finding.notes.extend(beaten.iter().map(note));
     Some(finding)

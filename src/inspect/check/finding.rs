@@ -1,5 +1,6 @@
 //! What a check of the rules reports.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::inspect::wording::count;
@@ -66,11 +67,29 @@ impl Finding {
     }
 
     /// Says that it stands for `cases` in all.
-    pub(super) fn note_count(&mut self, cases: usize) {
+    pub(super) fn counting(mut self, cases: usize) -> Finding {
         if cases > 1 {
             let more = count(cases - 1, "more case");
             self.notes.push(format!("and {more} like it"));
         }
+        self
+    }
+}
+
+/// One finding for each key, however many cases have it.
+pub(super) struct Grouped<K>(pub BTreeMap<K, (Finding, usize)>);
+
+impl<K: Ord> Grouped<K> {
+    pub fn add(&mut self, key: K, note: String, first: impl FnOnce() -> Finding) {
+        let with_note = || Finding {
+            notes: vec![note],
+            ..first()
+        };
+        self.0.entry(key).or_insert_with(|| (with_note(), 0)).1 += 1;
+    }
+
+    pub fn into_findings(self) -> impl Iterator<Item = Finding> {
+        self.0.into_values().map(|(it, cases)| it.counting(cases))
     }
 }
 

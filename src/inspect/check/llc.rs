@@ -5,6 +5,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use crate::inspect::subtargets::Variant;
+use crate::pipeline::Error;
 use crate::process::{run_until, text_of};
 
 const FUNCTIONS_AT_ONCE: usize = 400;
@@ -23,13 +25,20 @@ pub(super) enum Reply {
 
 pub(super) struct Llc<'a> {
     pub program: &'a Path,
-    /// The target and the passes.
-    pub flags: Vec<String>,
+    pub variant: &'a Variant,
+    pub passes: &'a [&'a str],
 }
 
 impl Llc<'_> {
     /// `documents` each hold a function named `sample`. Fails if llc does not take the flags.
-    pub fn run(&self, documents: &[&str]) -> io::Result<Vec<Reply>> {
+    pub fn run(&self, documents: &[&str]) -> Result<Vec<Reply>, Error> {
+        self.try_run(documents).map_err(|error| {
+            let (program, flags) = (self.program.display(), self.variant.flags().join(" "));
+            Error::setup(format!("cannot run `{program} {flags}`: {error}"))
+        })
+    }
+
+    fn try_run(&self, documents: &[&str]) -> io::Result<Vec<Reply>> {
         match self.run_once(&[])? {
             Ok(printed) if printed.errors.is_empty() => {}
             Ok(Printed { errors, .. }) | Err(errors) => {
@@ -45,6 +54,9 @@ impl Llc<'_> {
 
     /// Where llc stops, cuts the list at the function that it names, or else in half.
     fn run_apart(&self, documents: &[&str], replies: &mut Vec<Reply>) -> io::Result<()> {
+        if documents.is_empty() {
+            return Ok(());
+        }
         let errors = match self.run_once(documents)? {
             Ok(printed) => {
                 replies.extend(printed.replies(documents.len()));
@@ -64,14 +76,9 @@ impl Llc<'_> {
                 return self.run_apart(second, replies);
             }
         };
-        if !before.is_empty() {
-            self.run_apart(before, replies)?;
-        }
+        self.run_apart(before, replies)?;
         replies.push(reply);
-        if !after.is_empty() {
-            self.run_apart(after, replies)?;
-        }
-        Ok(())
+        self.run_apart(after, replies)
     }
 
     /// The inner error is what llc said when it did not finish.
@@ -85,7 +92,8 @@ impl Llc<'_> {
         let output = tempfile::tempfile()?;
         let errors = tempfile::tempfile()?;
         let mut llc = Command::new(self.program);
-        llc.args(&self.flags)
+        llc.args(self.variant.flags())
+            .args(self.passes)
             .args(["-global-isel-abort=2", "-pass-remarks-missed=gisel*"])
             .args(["-simplify-mir", "-x=mir", "-o=-"])
             // Naming the frames of a crash takes longer than all the rest.

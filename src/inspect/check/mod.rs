@@ -61,7 +61,7 @@ pub fn check(pipeline: &Pipeline, options: &CheckOptions) -> Result<Report, Erro
         if !covered.contains(&line) {
             covered.push(line);
         }
-        tally.add(samples::check(pipeline, &space, family));
+        tally = tally.plus(samples::check(pipeline, &space, family));
     }
     covered.push(tally.summary());
     let mut findings = blame::findings(pipeline, tally.faults);

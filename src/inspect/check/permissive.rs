@@ -10,18 +10,19 @@ use std::path::Path;
 use hashbrown::HashSet;
 use rayon::prelude::*;
 
+use super::finding::Grouped;
 use super::llc::{Llc, Reply};
 use super::{Finding, FindingKind};
-use crate::inspect::cases::{Case, cases, is_target_specific, opcodes};
+use crate::inspect::cases::{Case, all_cases, sampled_opcodes};
 use crate::inspect::sample::{self, Ports};
 use crate::inspect::space::Space;
-use crate::inspect::subtargets::{Family, Variant};
+use crate::inspect::subtargets::{Family, Variant, distinct_cpus};
 use crate::inspect::{variations, wording};
 use crate::legalize::{Workspace, may_dissolve};
-use crate::mir::{Function, Inst, Opcode, Ty};
+use crate::mir::{Opcode, Ty};
 use crate::pipeline::{Error, Pipeline};
 use crate::rules::{Action, Query, RuleId};
-use crate::text::{Diagnostic, Style, print_function};
+use crate::text::{Style, parse, print_function};
 
 const LEGALIZE: [&str; 1] = ["-run-pass=legalizer"];
 const SELECT: [&str; 4] = [
@@ -55,31 +56,22 @@ pub(super) fn check(
     program: &Path,
 ) -> Result<(Vec<Finding>, String), Error> {
     // Each CPU is tried on one system only, as one run takes seconds.
-    let mut variants: Vec<&Variant> = Vec::new();
-    for family in families {
-        let mut seen = HashSet::new();
-        variants.extend(
-            family
-                .cpus
-                .iter()
-                .filter(|it| seen.insert(it.subtarget.cpu())),
-        );
-    }
+    let variants: Vec<&Variant> = families
+        .iter()
+        .flat_map(|it| distinct_cpus(&it.cpus))
+        .collect();
     let results: Vec<_> = variants
         .par_iter()
         .with_max_len(1)
         .map(|variant| ask(pipeline, variant, program))
         .collect();
 
-    let mut groups: BTreeMap<(FindingKind, RuleId, Opcode), (Finding, usize)> = BTreeMap::new();
+    let mut groups = Grouped(BTreeMap::new());
     let mut asked = 0;
     let mut inconclusive = 0;
     for (variant, result) in variants.iter().zip(results) {
         let flags = variant.flags().join(" ");
-        let answers = result.map_err(|error| {
-            let message = format!("cannot run `{} {flags}`: {error}", program.display());
-            Error::Setup(Diagnostic::new(message))
-        })?;
+        let answers = result?;
         asked += answers.len();
         for (kept, answer) in answers {
             let (kind, reason) = match answer {
@@ -90,43 +82,36 @@ pub(super) fn check(
                 }
                 Answer::Disagrees(kind, reason) => (kind, reason),
             };
-            let entry = groups.entry((kind, kept.rule, kept.case.opcode));
-            let (_, cases) = entry.or_insert_with(|| {
+            groups.add((kind, kept.rule, kept.case.opcode), reason, || {
                 let verb = match kind {
                     FindingKind::TooPermissive => "does not take as legal",
                     _ => "cannot select",
                 };
                 let message = format!("llc {verb} `{}` with {flags}", kept.operation);
-                let location = pipeline.rules().location(kept.rule);
-                let mut finding = Finding::new(kind, Some(location), message);
-                finding.notes.push(reason);
-                (finding, 0)
+                Finding::new(kind, Some(pipeline.rules().location(kept.rule)), message)
             });
-            *cases += 1;
         }
-    }
-    let mut findings = Vec::new();
-    for (mut finding, cases) in groups.into_values() {
-        finding.note_count(cases);
-        findings.push(finding);
     }
     let summary = format!(
         "llc: asked about {asked} legal instructions on {}; it failed on what surrounds {inconclusive} of them",
         wording::count(variants.len(), "CPU")
     );
-    Ok((findings, summary))
+    Ok((groups.into_findings().collect(), summary))
 }
 
 fn ask(
     pipeline: &Pipeline,
     variant: &Variant,
     program: &Path,
-) -> std::io::Result<Vec<(Kept, Answer)>> {
+) -> Result<Vec<(Kept, Answer)>, Error> {
     let run = |passes: &[&str], samples: &[Kept]| {
-        let mut flags = variant.flags();
-        flags.extend(passes.iter().map(|&flag| flag.to_owned()));
         let documents: Vec<&str> = samples.iter().map(|kept| kept.text.as_str()).collect();
-        Llc { program, flags }.run(&documents)
+        Llc {
+            program,
+            variant,
+            passes,
+        }
+        .run(&documents)
     };
     let samples = kept_samples(pipeline, variant);
     let mut answers = Vec::new();
@@ -155,12 +140,12 @@ fn ask(
 
 /// `document` is what llc's legalizer made of the sample.
 fn judge_output(pipeline: &Pipeline, variant: &Variant, kept: &Kept, document: &str) -> Answer {
-    let file = variant.parse(document).ok();
+    let file = parse(document, &variant.subtarget).ok();
     let Some(function) = file.as_ref().and_then(|file| file.functions.first()) else {
         return Answer::Inconclusive;
     };
     // LLVM also folds away what only moves bits, legal or not.
-    if may_dissolve(kept.case.opcode) || find_case(pipeline, &kept.case, function).is_some() {
+    if may_dissolve(kept.case.opcode) || kept.case.find_in(pipeline, function).is_some() {
         return Answer::Agrees;
     }
     let reason = "its legalizer rewrites the instruction".to_owned();
@@ -177,13 +162,6 @@ fn judge_remark(kind: FindingKind, kept: &Kept, remark: String) -> Answer {
     }
 }
 
-fn find_case(pipeline: &Pipeline, case: &Case, function: &Function) -> Option<Inst> {
-    function.insts().find(|&inst| {
-        function.inst(inst).opcode == case.opcode
-            && pipeline.legalizer().query_of(function, inst) == Some(case.query)
-    })
-}
-
 fn kept_samples(pipeline: &Pipeline, variant: &Variant) -> Vec<Kept> {
     let rules = pipeline.rules();
     let subtarget = &variant.subtarget;
@@ -191,22 +169,21 @@ fn kept_samples(pipeline: &Pipeline, variant: &Variant) -> Vec<Kept> {
     let ports = Ports::Stack(stack_pointer_type(pipeline, variant, &space));
     let mut workspace = Workspace::tracing();
     let mut samples = Vec::new();
-    for opcode in opcodes().filter(|&opcode| !is_target_specific(opcode)) {
-        let mentioned = rules.mentions(rules.table(opcode)).types;
-        for case in cases(rules, opcode, &space.and(&mentioned)) {
-            let answer = rules.answer(subtarget, &case.query);
-            let mut variations = variations::plain(&case);
-            if answer.depends_on_instruction {
-                variations.extend(variations::special(&case, &variations));
-            } else if answer.decision.is_none_or(|it| it.action != Action::Legal) {
-                continue;
-            }
-            for variation in variations {
-                let text = sample::function(&case, &variation, space.word, ports);
-                if let Some(mut kept) = legalize(pipeline, variant, &mut workspace, case, &text) {
-                    kept.operation += &variation.describe();
-                    samples.push(kept);
-                }
+    for case in sampled_opcodes()
+        .into_iter()
+        .flat_map(|it| all_cases(rules, it, &space))
+    {
+        let answer = rules.answer(subtarget, &case.query);
+        let variations = match answer.decision {
+            _ if answer.depends_on_instruction => variations::all(&case),
+            Some(decision) if decision.action == Action::Legal => variations::plain(&case),
+            _ => continue,
+        };
+        for variation in variations {
+            let text = sample::function(&case, &variation, space.word, ports);
+            if let Some(mut kept) = legalize(pipeline, variant, &mut workspace, case, &text) {
+                kept.operation += &variation.describe();
+                samples.push(kept);
             }
         }
     }
@@ -221,25 +198,22 @@ fn legalize(
     case: Case,
     text: &str,
 ) -> Option<Kept> {
-    let mut file = variant.parse(text).ok()?;
-    let function = file.functions.first_mut()?;
-    let legalizer = pipeline.legalizer();
-    let outcome = legalizer.legalize(workspace, &variant.subtarget, &file.module, function);
+    let (mut function, outcome) = sample::legalize(pipeline, &variant.subtarget, workspace, text)?;
     outcome.ok()?;
     function.header_mut().legalized = true;
-    find_case(pipeline, &case, function)?;
+    case.find_in(pipeline, &function)?;
     let mut steps = workspace.trace.iter().flatten();
     let own = steps.find(|step| step.opcode == case.opcode && step.query == case.query)?;
     let decision = own.decision.filter(|it| it.action == Action::Legal)?;
     if pipeline.rules().leaves_to_host(decision.rule) {
         return None;
     }
-    let opcodes = function.insts().map(|inst| function.inst(inst).opcode);
+    let opcodes = function.insts().map(|inst| function.opcode(inst));
     Some(Kept {
         case,
         rule: decision.rule,
-        operation: wording::operation(case.opcode.name(), &case.query),
-        text: print_function(function, Style::Simplified),
+        operation: case.describe(),
+        text: print_function(&function, Style::Simplified),
         surroundings: opcodes.filter(|&opcode| opcode != case.opcode).collect(),
     })
 }

@@ -15,19 +15,18 @@ use rayon::prelude::*;
 
 use super::FindingKind;
 use super::blame::{Fault, Trail};
-use crate::inspect::cases::{Case, cases, is_target_specific, opcodes};
+use crate::inspect::cases::{Case, cases, sampled_opcodes};
 use crate::inspect::outcome::Outcome;
 use crate::inspect::sample::{self, Ports};
 use crate::inspect::space::Space;
 use crate::inspect::subtargets::{Family, Variant};
 use crate::inspect::variations::{self, Variation};
-use crate::inspect::wording;
 use crate::legalize::{Cause, Step, Workspace};
 use crate::mir::{Function, Opcode, Ty};
 use crate::pipeline::Pipeline;
 use crate::rules::{Action, Features, Query, RuleId, Rules, TableId};
 use crate::semantics::{Validator, Verdict};
-use crate::text::{File, Style, print_function};
+use crate::text::{File, Style, parse, print_function};
 
 const TRIALS: u32 = 16;
 const TRIALS_WHEN_LARGE: u32 = 4;
@@ -46,7 +45,7 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, other: Tally) {
+    pub fn plus(mut self, other: Tally) -> Tally {
         self.cases += other.cases;
         self.refused += other.refused;
         self.tested += other.tested;
@@ -54,6 +53,7 @@ impl Tally {
         for (trail, fault) in other.faults {
             self.note(trail, fault);
         }
+        self
     }
 
     fn note(&mut self, trail: Trail, fault: Fault) {
@@ -72,17 +72,9 @@ impl Tally {
 }
 
 pub(super) fn check(pipeline: &Pipeline, space: &Space, family: &Family) -> Tally {
-    let opcodes: Vec<Opcode> = opcodes().filter(|&it| !is_target_specific(it)).collect();
-    let tallies: Vec<Tally> = opcodes
-        .into_par_iter()
-        .with_max_len(1)
-        .map(|opcode| check_opcode(pipeline, space, family, opcode))
-        .collect();
-    let mut sum = Tally::default();
-    for tally in tallies {
-        sum.add(tally);
-    }
-    sum
+    let opcodes = sampled_opcodes().into_par_iter().with_max_len(1);
+    let tallies = opcodes.map(|opcode| check_opcode(pipeline, space, family, opcode));
+    tallies.reduce(Tally::default, Tally::plus)
 }
 
 fn check_opcode(pipeline: &Pipeline, space: &Space, family: &Family, opcode: Opcode) -> Tally {
@@ -236,10 +228,10 @@ impl Checker<'_> {
                 newly_switched.push(index);
             }
         }
-        let mut variations = variations::plain(case);
-        if asks_more {
-            variations.extend(variations::special(case, &variations));
-        }
+        let mut variations = match asks_more {
+            true => variations::all(case),
+            false => variations::plain(case),
+        };
 
         let size = Size::of(case, self.space.word);
         if size == Size::LargeVector {
@@ -251,7 +243,7 @@ impl Checker<'_> {
         let mut is_refused = false;
         for variation in &variations {
             let text = sample::function(case, variation, self.space.word, Ports::Registers);
-            let Ok(file) = self.variants[0].parse(&text) else {
+            let Ok(file) = parse(&text, &self.variants[0].subtarget) else {
                 continue;
             };
             let mut sample = Sample {
@@ -339,7 +331,7 @@ impl Checker<'_> {
                 (Trail::of_wrong_code(sample.case, steps), notes)
             }
         };
-        let operation = wording::operation(sample.case.opcode.name(), &sample.case.query);
+        let operation = sample.case.describe();
         let form = sample.variation.describe();
         let fault = Fault {
             witness: format!("`{operation}{form}` with {}", variant.flags().join(" ")),

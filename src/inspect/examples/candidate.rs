@@ -6,6 +6,8 @@ use std::fmt::Write;
 use fastrand::Rng;
 use hashbrown::HashMap;
 
+use crate::inspect::body::Body;
+use crate::inspect::variations::predicate_text;
 use crate::mir::{Flags, Opcode, Operand, Predicate, Slot, Ty, float_bits};
 use crate::pipeline::Pipeline;
 use crate::rules::facts::{Subject, Test};
@@ -39,7 +41,7 @@ const FLOATS: [f64; 11] = [
 ];
 
 /// The number of the block that a branch goes to. Others are numbered after a register, and there are fewer of those.
-const TAKEN: u32 = 1000;
+const TAKEN: usize = 1000;
 
 /// A `.mir` document with one function, `sample`.
 pub(super) fn write(
@@ -56,8 +58,7 @@ pub(super) fn write(
         main: main_type(rule, random),
         is_uniform,
         random,
-        body: String::new(),
-        registers: 0,
+        body: Body::default(),
         words: 0,
         names: HashMap::new(),
         form_of: None,
@@ -96,9 +97,7 @@ struct Writer<'a> {
     main: Ty,
     /// Whether the inputs are the same in all lanes.
     is_uniform: bool,
-    body: String,
-    /// Virtual registers used so far.
-    registers: usize,
+    body: Body,
     /// Physical registers used so far.
     words: u32,
     /// What each name stands for. A form has names of its own each time that it is written, so `form_of` is in the key.
@@ -123,7 +122,7 @@ impl<'a> Writer<'a> {
             _ => self.main,
         };
         let mut result = self.node(pattern, ty, false);
-        let is_root = |subject| root_name(pattern).map(Subject::Named) == Some(subject);
+        let is_root = |subject| name_of(pattern).map(Subject::Named) == Some(subject);
         if let Some(Test::UsedBy(_, opcodes) | Test::OnlyUsedBy(_, opcodes)) = tests(self.rule).find(|test| matches!(test, Test::UsedBy(of, _) | Test::OnlyUsedBy(of, _) if is_root(*of)))
             && !self.one_in(6)
         {
@@ -133,15 +132,17 @@ impl<'a> Writer<'a> {
         if pattern.opcode() == Some(Opcode::Brcond) {
             // The way that is not taken has an effect, which shows the choice.
             let next = TAKEN - 1;
-            _ = writeln!(self.body, "    G_BR %bb.{next}\n  bb.{next}:");
+            self.body.define(&[], &format!("G_BR %bb.{next}"));
+            self.body.start_block(next);
             let mark = self.constant(Ty::S32, 1, false);
-            _ = writeln!(self.body, "    FAKE_USE {mark}\n  bb.{TAKEN}:");
+            self.body.define(&[], &format!("FAKE_USE {mark}"));
+            self.body.start_block(TAKEN);
         }
         self.kept_alive.retain(|value| !value.is_empty());
         let header = self.header();
-        let body = &self.body;
         let uses = self.kept_alive.join(", ");
-        format!("---\nname: sample\n{header}body: |\n  bb.0:\n{body}    FAKE_USE {uses}\n...\n")
+        self.body.define(&[], &format!("FAKE_USE {uses}"));
+        self.body.into_document(&header)
     }
 
     /// The keys that the rule's guards ask for, as YAML.
@@ -183,13 +184,6 @@ impl<'a> Writer<'a> {
         self.random.u8(..chances) == 0
     }
 
-    fn define(&mut self, ty: Ty, operation: &str) -> String {
-        let name = format!("%{}", self.registers);
-        self.registers += 1;
-        _ = writeln!(self.body, "    {name}:_({ty}) = {operation}");
-        name
-    }
-
     fn pointer(&self) -> Ty {
         Ty::pointer(0, self.pipeline.subtarget().pointer_bits(0))
     }
@@ -206,23 +200,15 @@ impl<'a> Writer<'a> {
         let second = match opcode.def_slot(1) {
             Some(Slot::Reg(0)) => ty,
             Some(Slot::Reg(_)) => ty.with_lane(Ty::S1),
-            _ if opcode.def_slot(0).is_some() => return self.define(ty, &operation),
-            _ => {
-                _ = writeln!(self.body, "    {operation}");
-                return String::new();
-            }
+            _ if opcode.def_slot(0).is_some() => return self.body.one(ty, &operation),
+            _ => return self.body.define(&[], &operation).concat(),
         };
-        let [first, other] = [0, 1].map(|place| format!("%{}", self.registers + place));
-        self.registers += 2;
-        _ = writeln!(
-            self.body,
-            "    {first}:_({ty}), {other}:_({second}) = {operation}"
-        );
+        let mut results = self.body.define(&[ty, second], &operation);
         let wants_it_unused = tests(self.rule).any(|it| matches!(it, Test::OthersUnused(_)));
         if !wants_it_unused || self.one_in(6) {
-            self.kept_alive.push(other);
+            self.kept_alive.extend(results.pop());
         }
-        first
+        results.swap_remove(0)
     }
 
     /// Some instruction of this opcode, whose operands of its first type `ty` are `value`.
@@ -253,12 +239,7 @@ impl<'a> Writer<'a> {
                 format!("G_CONSTANT i{size} {value}")
             }
         };
-        let lane = self.define(ty.lane(), &operation);
-        if !ty.is_vector() {
-            return lane;
-        }
-        let lanes = vec![lane; ty.lanes() as usize].join(", ");
-        self.define(ty, &format!("G_BUILD_VECTOR {lanes}"))
+        self.body.splat(ty, &operation)
     }
 
     fn random_constant(&mut self, ty: Ty, is_float: bool) -> String {
@@ -300,11 +281,11 @@ impl<'a> Writer<'a> {
         let register = semantics.input_register(self.words, whole, self.is_uniform);
         // Tuples of registers start at even numbers.
         self.words += whole.bits().div_ceil(64) * 2;
-        let value = self.define(whole, &format!("COPY ${register}"));
+        let value = self.body.one(whole, &format!("COPY ${register}"));
         if whole == ty {
             return value;
         }
-        self.define(ty, &format!("G_TRUNC {value}"))
+        self.body.one(ty, &format!("G_TRUNC {value}"))
     }
 
     /// An input, or something made of one that the rule may want to know of.
@@ -355,7 +336,7 @@ impl<'a> Writer<'a> {
         match test {
             Test::IsConstant(_) if self.random.bool() => self.random_constant(ty, is_float),
             Test::IsQuiet(_) | Test::IsCanonical(_) => {
-                self.define(ty, &format!("G_FCANONICALIZE {input}"))
+                self.body.one(ty, &format!("G_FCANONICALIZE {input}"))
             }
             Test::MadeBy(_, opcodes) => self.instance(opcodes[0], ty, input),
             // One more of the pattern's own operation.
@@ -367,11 +348,11 @@ impl<'a> Writer<'a> {
                     return input;
                 };
                 let name = flagged(*flags, opcode);
-                self.define(ty, &format!("{name} {input}, {other}"))
+                self.body.one(ty, &format!("{name} {input}, {other}"))
             }
             Test::Disjoint(..) => {
                 let mask = self.random_constant(ty, false);
-                self.define(ty, &format!("G_AND {input}, {mask}"))
+                self.body.one(ty, &format!("G_AND {input}, {mask}"))
             }
             // A shift makes the upper bits known.
             _ => {
@@ -381,7 +362,7 @@ impl<'a> Writer<'a> {
                     Test::SignExtended(..) => "G_ASHR",
                     _ => "G_LSHR",
                 };
-                self.define(ty, &format!("{shift} {input}, {amount}"))
+                self.body.one(ty, &format!("{shift} {input}, {amount}"))
             }
         }
     }
@@ -434,7 +415,7 @@ impl<'a> Writer<'a> {
                 let asks_block =
                     |it: &Test| matches!(*it, Test::SameBlock(of) if of == Subject::Named(name));
                 if tests(writer.rule).any(asks_block) && writer.one_in(6) {
-                    _ = writeln!(writer.body, "  bb.{}:", writer.registers);
+                    writer.body.start_block(writer.body.registers);
                 }
                 value
             }),
@@ -547,11 +528,7 @@ impl<'a> Writer<'a> {
 
 /// The types that a guard allows for `node`, or for an operand that must have the same type.
 fn stated_types<'r>(rule: &'r CombinerRule, node: &Node) -> Option<&'r [Ty]> {
-    let name = match *node {
-        Node::Value(name) | Node::Constant(name) => Some(name),
-        Node::Operation { name, .. } => name,
-        _ => None,
-    };
+    let name = name_of(node);
     let own = tests(rule).find_map(|test| match test {
         Test::Type(Subject::Named(of), types) if Some(*of) == name => Some(&types[..]),
         _ => None,
@@ -601,8 +578,9 @@ fn is_about(test: &Test, name: u8) -> bool {
     }
 }
 
-fn root_name(pattern: &Node) -> Option<u8> {
-    match *pattern {
+fn name_of(node: &Node) -> Option<u8> {
+    match *node {
+        Node::Value(name) | Node::Constant(name) => Some(name),
         Node::Operation { name, .. } => name,
         _ => None,
     }
@@ -624,11 +602,6 @@ fn is_test(node: &Node) -> bool {
         }
         opcode => matches!(opcode, Some(Opcode::Icmp | Opcode::Fcmp)),
     }
-}
-
-fn predicate_text(predicate: Predicate) -> String {
-    let kind = if predicate.is_float() { "float" } else { "int" };
-    format!("{kind}pred({})", predicate.name())
 }
 
 /// `nuw nsw G_ADD`

@@ -85,10 +85,7 @@ fn describe_ruling(rules: &Rules, ruling: &Ruling) -> Value {
             "location": rules.location(decision.rule).to_string(),
         })
     };
-    let describe_bank_rule = |&id: &BankRuleId| {
-        let rule = rules.bank_rule(id);
-        json!({ "rule": rules.bank_text(rule), "location": rules.bank_location(rule).to_string() })
-    };
+    let describe_bank_rule = |&rule: &BankRuleId| json!({ "rule": rules.bank_text(rule), "location": rules.bank_location(rule).to_string() });
     let banks = ruling.banks.iter();
     json!({
         "banks": banks.map(|it| it.iter().map(describe_bank_rule).collect::<Value>()).collect::<Value>(),

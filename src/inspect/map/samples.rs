@@ -72,17 +72,17 @@ impl<'a> Sampler<'a> {
                 products.push(run.product.clone());
                 continue;
             }
-            let run = self.run(variant, &watched, &self.cases[index]);
+            let run = self.run(&watched, &self.cases[index]);
             products.push(run.product.clone());
             self.runs[index].push(run);
         }
         products
     }
 
-    fn run(&mut self, variant: &Variant, watched: &Subtarget, case: &Case) -> Run {
+    fn run(&mut self, watched: &Subtarget, case: &Case) -> Run {
         let rules = self.pipeline.rules();
         let mut workspace = Workspace::tracing();
-        let (product, may_call) = self.legalize(variant, watched, &mut workspace, case);
+        let (product, may_call) = self.legalize(watched, &mut workspace, case);
         let answers = workspace.answers().to_vec();
         let mut features_read = watched
             .take_features_asked()
@@ -112,20 +112,18 @@ impl<'a> Sampler<'a> {
     /// Also tells whether the calling convention may have had a say, as that may read any feature.
     fn legalize(
         &self,
-        variant: &Variant,
         subtarget: &Subtarget,
         workspace: &mut Workspace,
         case: &Case,
     ) -> (Option<Product>, bool) {
         let rules = self.pipeline.rules();
-        let mut file = self.sample(case).and_then(|text| variant.parse(&text).ok());
-        let Some((module, [function])) =
-            file.as_mut().map(|it| (&it.module, &mut it.functions[..]))
-        else {
+        let legalized = self
+            .sample(case)
+            .and_then(|text| sample::legalize(self.pipeline, subtarget, workspace, &text));
+        let Some((function, outcome)) = legalized else {
             return (None, false);
         };
-        let legalizer = self.pipeline.legalizer();
-        if let Err(refusal) = legalizer.legalize(workspace, subtarget, module, function) {
+        if let Err(refusal) = outcome {
             let reason = refusal.notes.last().cloned();
             return (
                 reason.map(Product::Refusal),
@@ -136,7 +134,7 @@ impl<'a> Sampler<'a> {
         let has_call = function
             .insts()
             .any(|inst| rules.is_frame_pseudo(function.inst(inst)));
-        (code(case, steps, function), has_call)
+        (code(case, steps, &function), has_call)
     }
 
     fn sample(&self, case: &Case) -> Option<String> {
@@ -164,7 +162,7 @@ fn code(case: &Case, steps: &[Step], function: &Function) -> Option<Product> {
     let mut operations = BTreeMap::new();
     let mut left = HashSet::new();
     for inst in function.insts() {
-        let opcode = function.inst(inst).opcode;
+        let opcode = function.opcode(inst);
         // The trace has no names for these.
         let own_name = (opcode == Opcode::Target).then(|| function.opcode_name(inst));
         match function.intrinsic(inst).or(own_name) {

@@ -108,7 +108,7 @@ fn absorb(function: &mut Function, block: Block, next: Block, forwarded: &mut Ha
     }
     let following = function.layout().get(position + 1).copied();
     let last = function.block(next).insts.last();
-    let ends_in_jump = last.is_some_and(|&last| function.inst(last).opcode == Opcode::Br);
+    let ends_in_jump = last.is_some_and(|&last| function.opcode(last) == Opcode::Br);
     let falls_into = following.filter(|&it| !ends_in_jump && leads_to(function, next, it));
 
     let length = body_length(function, block);

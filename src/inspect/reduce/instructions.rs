@@ -29,7 +29,7 @@ pub(super) enum Orphans {
 
 /// Whether `inst` only brings a value in or takes one out.
 pub(super) fn is_scaffolding(function: &Function, inst: Inst) -> bool {
-    match function.inst(inst).opcode {
+    match function.opcode(inst) {
         Opcode::ImplicitDef => true,
         Opcode::Copy => function
             .operands(inst)
@@ -44,14 +44,13 @@ pub(super) fn is_scaffolding(function: &Function, inst: Inst) -> bool {
 /// The target may be unknown, so a terminator is whatever names a block, or is the target's own and ends an exit.
 pub(super) fn body_length(function: &Function, block: Block) -> usize {
     let data = function.block(block);
-    let branches = |&inst: &Inst| match function.inst(inst).opcode {
+    let branches = |&inst: &Inst| match function.opcode(inst) {
         Opcode::Target if function.is_phi(inst) => false,
         Opcode::Target => function.args(inst).iter().any(|arg| arg.block().is_some()),
         opcode => opcode.effects() == Effects::Branch,
     };
     let returns = |&inst: &Inst| {
-        let is_own =
-            function.inst(inst).opcode == Opcode::Target && !is_scaffolding(function, inst);
+        let is_own = function.opcode(inst) == Opcode::Target && !is_scaffolding(function, inst);
         data.successors.is_empty() && is_own && function.defs(inst).is_empty()
     };
     match data.insts.iter().position(branches) {
@@ -114,7 +113,7 @@ pub(super) fn remove(
             }
         }
         // The sort is stable, and puts the PHIs back in front of what now stands among them.
-        insts.sort_by_key(|&inst| function.inst(inst).opcode != Opcode::Phi);
+        insts.sort_by_key(|&inst| function.opcode(inst) != Opcode::Phi);
         function.block_mut(block).insts = insts;
     }
     replace_uses(function, &forwarded);
@@ -124,7 +123,7 @@ pub(super) fn remove(
 /// An operand of `inst` that can take the place of its result `def`.
 fn operand_like(function: &Function, inst: Inst, def: Reg) -> Option<Reg> {
     // A PHI's operand need not dominate its uses.
-    if function.inst(inst).opcode == Opcode::Phi {
+    if function.opcode(inst) == Opcode::Phi {
         return None;
     }
     function
@@ -177,7 +176,7 @@ struct PhysicalInput {
 fn physical_inputs(function: &Function) -> Vec<PhysicalInput> {
     let mut inputs = Vec::new();
     for &inst in &function.block(function.layout()[0]).insts {
-        if function.inst(inst).opcode == Opcode::Copy
+        if function.opcode(inst) == Opcode::Copy
             && let &[Operand::Reg(to, _), Operand::Physical(name, _)] = function.operands(inst)
             && function.ty(to) != Ty::NONE
         {
@@ -243,7 +242,6 @@ pub(super) fn remove_operands(function: &mut Function, operands: &[(Inst, usize)
 }
 
 pub(super) fn set_args(function: &mut Function, inst: Inst, args: &[Operand]) {
-    let defs = function.defs(inst).to_vec();
-    let new = function.make_inst(*function.inst(inst), &defs, args);
+    let new = function.with_args(inst, args);
     *function.inst_mut(inst) = *function.inst(new);
 }

@@ -189,7 +189,7 @@ fn size(function: &Function) -> Size {
         if !instructions::is_scaffolding(function, inst) {
             size.working_instructions += 1;
         }
-        if function.inst(inst).opcode != Opcode::ImplicitDef {
+        if function.opcode(inst) != Opcode::ImplicitDef {
             size.operands += function.operands(inst).len();
         }
     }

@@ -169,7 +169,7 @@ impl Builder<'_> {
     /// Whether the single `x` is a half that was extended, and so is far from its format's denormals and limits.
     pub(crate) fn is_extended_half(&self, x: Reg) -> bool {
         self.definition(x).is_some_and(|def| {
-            self.function.inst(def).opcode == Fpext
+            self.function.opcode(def) == Fpext
                 && self.function.args(def)[0]
                     .reg()
                     .is_some_and(|from| self.ty(from) == Ty::S16)

@@ -189,7 +189,7 @@ fn copied_registers<'f>(
         .iter()
         .take_while(|&&inst| !has_register_mask(function, inst));
     let copies: Vec<(&str, Ty)> = before_next_call
-        .filter(|&&inst| function.inst(inst).opcode == Opcode::Copy)
+        .filter(|&&inst| function.opcode(inst) == Opcode::Copy)
         .filter_map(|&inst| match *function.operands(inst) {
             [Operand::Reg(reg, _), Operand::Physical(name, _)] => {
                 Some((name.as_str(), function.ty(reg)))

@@ -7,7 +7,7 @@ use crate::mir::display::NAMED;
 use crate::mir::{Opcode, Reg};
 use crate::text::Key;
 use crate::text::source::{Author, RegDetails};
-use crate::text::yaml::Node;
+use crate::text::yaml::{Node, colon_after};
 
 /// The entries of nested sections that `-simplify-mir` leaves out, besides those that are `false` or empty.
 const DEFAULTS: [(&str, &str); 9] = [
@@ -58,12 +58,8 @@ impl Writer<'_> {
 
     fn flag(&mut self, key: Key, value: bool) {
         if value || !self.simplifies || key.default_value().is_empty() {
-            let padding = &":                "[..17usize.saturating_sub(key.name().len()).max(2)];
-            self.out.texts([
-                key.name(),
-                padding,
-                if value { "true\n" } else { "false\n" },
-            ]);
+            let value = if value { "true\n" } else { "false\n" };
+            self.out.texts([key.name(), colon_after(key.name()), value]);
         }
     }
 
@@ -143,11 +139,6 @@ impl Writer<'_> {
             }
             self.out.text("  - { id: ");
             self.out.number(regs[index].number);
-            if class.is_none() && !self.simplifies {
-                self.out
-                    .text(", class: _, preferred-register: '', flags: [  ] }\n");
-                continue;
-            }
             if class.is_none() {
                 self.out.text(", class: _");
             } else {
@@ -180,17 +171,11 @@ impl Writer<'_> {
         let function = self.function;
         let mut places = HashMap::new();
         for (index, &block) in function.layout.iter().enumerate() {
-            let insts = function
-                .block(block)
-                .insts
-                .iter()
-                .map(|&inst| function.inst(inst))
-                .enumerate();
-            places.extend(
-                insts
-                    .filter(|(_, data)| data.opcode == Opcode::Target)
-                    .map(|(at, data)| (data.origin.expand(), (index, at))),
-            );
+            for (at, &inst) in function.block(block).insts.iter().enumerate() {
+                if function.opcode(inst) == Opcode::Target {
+                    places.insert(function.origin(inst), (index, at));
+                }
+            }
         }
         let skipped = if key == Key::CallSites {
             0
@@ -209,8 +194,8 @@ impl Writer<'_> {
                 continue;
             };
             let mut entry = entry.clone();
-            *entry.entry("bb") = Node::Scalar(block.to_string());
-            *entry.entry("offset") = Node::Scalar(offset.to_string());
+            entry.set("bb", block);
+            entry.set("offset", offset);
             list.push(entry);
         }
         self.out.text(&list.to_entry(key.name()));

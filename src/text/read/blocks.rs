@@ -5,6 +5,7 @@ use crate::mir::{Block, BlockLiveIn, Inst, Name, Successor};
 use crate::text::labels::{INLINE_ASM_TARGET, LANDING_PAD, has_attribute};
 use crate::text::source::{Author, BlockSource};
 use crate::text::successors;
+use crate::text::yaml::decimal_or_hex;
 
 impl Parser<'_, '_> {
     /// Reads lines up to the next that is indented no more than `top`.
@@ -39,10 +40,8 @@ impl Parser<'_, '_> {
                     let is_list = first == b's' && self.sees("successors:")
                         || first == b'l' && self.sees("liveins:");
                     if is_list && self.function.insts.len() > first_inst {
-                        return Err(self.error(
-                            self.at..usize::MAX,
-                            "this list must come before the block's instructions",
-                        ));
+                        return self
+                            .reject_rest("this list must come before the block's instructions");
                     } else if is_list && first == b's' {
                         self.successors(block)?;
                     } else if is_list {
@@ -132,22 +131,20 @@ impl Parser<'_, '_> {
             .take()
             .is_none()
         {
-            return Err(self.error(
-                start..self.at,
+            return self.reject(
+                start,
                 format!("`{}` is defined twice", &self.text[start..self.at]),
-            ));
+            );
         }
         if !matches!(self.peek(), b'.' | b' ' | b'\t' | b'(' | b':') {
             return Err(self.expected("`:`"));
         }
         let label = self.opaque(b":")?;
         let words = self.source.slice(label);
-        let is_landing_pad = has_attribute(words, LANDING_PAD);
-        let is_inline_asm_target = has_attribute(words, INLINE_ASM_TARGET);
-        self.source.blocks[block.as_u32() as usize].label = label;
         let data = &mut self.function.blocks[block];
-        data.is_landing_pad = is_landing_pad;
-        data.is_inline_asm_target = is_inline_asm_target;
+        data.is_landing_pad = has_attribute(words, LANDING_PAD);
+        data.is_inline_asm_target = has_attribute(words, INLINE_ASM_TARGET);
+        self.source.blocks[block.as_u32() as usize].label = label;
         self.function.layout.push(block);
         self.expect_sign(":")?;
         self.end_line("the end of the line").map(|()| block)
@@ -164,11 +161,7 @@ impl Parser<'_, '_> {
                 return Err(self.expected("a block, such as `%bb.1`"));
             }
             let successor = self.block_reference()?;
-            let probability = if self.eat_sign("(") {
-                Some(self.probability()?)
-            } else {
-                None
-            };
+            let probability = self.eat_sign("(").then(|| self.probability()).transpose()?;
             list.push(Successor::new(successor, probability));
             more = self.eat_sign(", ");
         }
@@ -179,9 +172,9 @@ impl Parser<'_, '_> {
     fn probability(&mut self) -> Result<u32> {
         let start = self.at;
         let value = decimal_or_hex(self.word()).and_then(|value| u32::try_from(value).ok());
-        let value = value.ok_or_else(|| {
-            self.error(start..self.at, "expected a probability of at most 32 bits")
-        })?;
+        let Some(value) = value else {
+            return self.reject(start, "expected a probability of at most 32 bits");
+        };
         self.close(")").map(|()| value)
     }
 
@@ -189,12 +182,7 @@ impl Parser<'_, '_> {
     pub(super) fn normalize_probabilities(&mut self) {
         let is_llc = self.source.author != Author::Person;
         for block in self.function.blocks.values_mut() {
-            let stated = block
-                .successors
-                .iter()
-                .filter(|successor| successor.probability.is_some())
-                .count();
-            if !is_llc || stated < block.successors.len() {
+            if !is_llc || block.successors.iter().any(|it| it.probability.is_none()) {
                 successors::normalize(&mut block.successors);
             }
         }
@@ -222,12 +210,5 @@ impl Parser<'_, '_> {
         let start = self.at;
         let mask = decimal_or_hex(self.word());
         mask.ok_or_else(|| self.error(start..self.at, "expected a lane mask of at most 64 bits"))
-    }
-}
-
-fn decimal_or_hex(word: &str) -> Option<u64> {
-    match word.strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16).ok(),
-        None => word.parse().ok(),
     }
 }

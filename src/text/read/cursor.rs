@@ -198,20 +198,15 @@ impl<'r> Parser<'r, '_> {
         let start = self.at;
         match self.digits() {
             Some(value) if value <= limit => Ok(value),
-            found => Err(self.bad_number(start, found.is_some(), what, limit)),
+            Some(_) => Err(self.too_large(start, what, limit)),
+            None => Err(self.expected(what)),
         }
     }
 
     #[cold]
-    fn bad_number(&self, start: usize, found: bool, what: &str, limit: u64) -> Box<Diagnostic> {
-        if found {
-            self.error(
-                start..self.at,
-                format!("{what} is above the limit of {limit}"),
-            )
-        } else {
-            self.expected(what)
-        }
+    fn too_large(&self, start: usize, what: &str, limit: u64) -> Box<Diagnostic> {
+        let message = format!("{what} is above the limit of {limit}");
+        self.error(start..self.at, message)
     }
 
     #[inline(always)]
@@ -231,20 +226,18 @@ impl<'r> Parser<'r, '_> {
                     match memchr::memchr2(quote, b'\n', rest).filter(|&end| rest[end] == quote) {
                         Some(end) => self.at += end + 1,
                         None => {
-                            return Err(
-                                self.error(self.at..usize::MAX, "this quote is never closed")
-                            );
+                            return self.reject_rest("this quote is never closed");
                         }
                     }
                 }
                 b'\n' if depth > 0 => {
-                    return Err(self.error(start..self.at, "a bracket here is never closed"));
+                    return self.reject(start, "a bracket here is never closed");
                 }
                 b'\n' => break,
                 b'/' if self.sees("/*") => match self.comment_end() {
                     Some(end) => self.at = end - 1,
                     None => {
-                        return Err(self.error(self.at..usize::MAX, "this comment is never closed"));
+                        return self.reject_rest("this comment is never closed");
                     }
                 },
                 byte if depth == 0
@@ -286,12 +279,19 @@ impl<'r> Parser<'r, '_> {
 
     #[cold]
     pub(super) fn error(&self, span: Range<usize>, message: impl Into<String>) -> Box<Diagnostic> {
-        Box::new(Diagnostic::at(
-            self.text,
-            self.source.first_line,
-            span,
-            message,
-        ))
+        Diagnostic::at(self.text, self.source.first_line, span, message).into()
+    }
+
+    /// Marks what has been read since `start`.
+    #[cold]
+    pub(super) fn reject<T>(&self, start: usize, message: impl Into<String>) -> Result<T> {
+        Err(self.error(start..self.at, message))
+    }
+
+    /// Marks the rest of the line.
+    #[cold]
+    pub(super) fn reject_rest<T>(&self, message: impl Into<String>) -> Result<T> {
+        Err(self.error(self.at..usize::MAX, message))
     }
 
     #[cold]
@@ -319,12 +319,8 @@ impl<'r> Parser<'r, '_> {
         known: impl IntoIterator<Item = &'k str>,
     ) -> Box<Diagnostic> {
         let shown = &word[..word.floor_char_boundary(80)];
-        Box::new(
-            self.error(
-                self.at - word.len()..self.at,
-                format!("unknown {what} `{shown}`"),
-            )
-            .suggesting(word, known),
-        )
+        let span = self.at - word.len()..self.at;
+        let error = self.error(span, format!("unknown {what} `{shown}`"));
+        error.suggesting(word, known).into()
     }
 }

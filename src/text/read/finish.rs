@@ -4,19 +4,17 @@ use std::sync::Arc;
 
 use super::{Diagnostic, Parser, Result};
 use crate::mir::{FrontEnd, Function, Inst, Opcode, Reg, Slot, Successor};
-use crate::text::Key;
+
 use crate::text::source::{Author, Ending, Source};
-use crate::text::{jump_tables, successors};
+use crate::text::yaml::Node;
+use crate::text::{Key, jump_tables, successors};
 
 impl Parser<'_, '_> {
     pub(super) fn finish(mut self) -> Result<Function> {
         if let Some(at) = self.undefined_blocks.iter().find_map(|&at| at) {
             self.at = at as usize;
             let name = self.word();
-            return Err(self.error(
-                at as usize - 1..self.at,
-                format!("`{name}` is never defined"),
-            ));
+            return self.reject(at as usize - 1, format!("`{name}` is never defined"));
         }
         self.mark_header_registers();
         self.normalize_probabilities();
@@ -122,16 +120,12 @@ fn infer_types(function: &mut Function, inst: Inst) {
     {
         known[index].get_or_insert(function.regs[reg]);
     }
+    let has_virtual_result = function.result(inst).is_some();
     for &(index, reg) in typed.iter().take(data.def_count as usize) {
         let result = &mut function.regs[reg];
         let needs_type =
             result.ty.is_none() && (data.opcode != Opcode::Copy || result.class.is_none());
-        if let Some(known) = known[index].filter(|_| {
-            needs_type
-                && function.operands[data.first_operand as usize]
-                    .reg()
-                    .is_some()
-        }) {
+        if let Some(known) = known[index].filter(|_| needs_type && has_virtual_result) {
             result.ty = known.ty;
             result.spelling = known.spelling;
         }
@@ -152,7 +146,7 @@ fn locate_calls(function: &Function, source: &Source) -> Vec<Option<Inst>> {
         .iter()
         .map(|&block| (source.block_number(block).into(), block))
         .collect();
-    let call = |entry: &crate::text::yaml::Node| {
+    let call = |entry: &Node| {
         let block = entry.number("bb")?;
         let offset = entry.number("offset")?;
         // llc writes a block's number, but reads its place in the layout.
@@ -165,17 +159,9 @@ fn locate_calls(function: &Function, source: &Source) -> Vec<Option<Inst>> {
             .flatten()
             .filter_map(|&block| function.block(block).insts.get(offset as usize));
         insts
-            .find(|&&inst| function.inst(inst).opcode == Opcode::Target)
+            .find(|&&inst| function.opcode(inst) == Opcode::Target)
             .copied()
     };
-    keys.iter()
-        .flat_map(|key| {
-            source
-                .section_as_read(*key)
-                .items()
-                .iter()
-                .map(call)
-                .collect::<Vec<_>>()
-        })
-        .collect()
+    let sections = keys.map(|key| source.section_as_read(key));
+    sections.iter().flat_map(Node::items).map(call).collect()
 }

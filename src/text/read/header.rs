@@ -1,10 +1,9 @@
 //! The top-level keys of a function's document.
 
 use super::{Parser, Result};
-use crate::text::Key;
-use crate::text::nearest;
 use crate::text::source::{Author, Span};
-use crate::text::yaml::{Node, is_plain};
+use crate::text::yaml::{Node, YamlError, colon_after, is_plain};
+use crate::text::{Key, nearest};
 
 pub(super) enum Outcome {
     Read,
@@ -36,10 +35,7 @@ impl<'r> Parser<'r, '_> {
             }
             let indent = self.at - line;
             if *top.get_or_insert(indent) != indent {
-                return Err(self.error(
-                    self.at..usize::MAX,
-                    "this line is indented less than the keys before it",
-                ));
+                return self.reject_rest("this line is indented less than the keys before it");
             }
             let name_at = self.at;
             let name = self.key()?;
@@ -52,9 +48,9 @@ impl<'r> Parser<'r, '_> {
                     name_at..self.at,
                     format!("this function already has the key `{name}`"),
                 );
-                return Err(Box::new(
-                    error.with_note("each function starts with a line `---`"),
-                ));
+                return Err(error
+                    .with_note("each function starts with a line `---`")
+                    .into());
             }
             seen[key as usize] = true;
             match key {
@@ -106,7 +102,9 @@ impl<'r> Parser<'r, '_> {
             let error = self.expected("a key such as `name:` or `body:`");
             let in_body = name.starts_with("bb.") || !self.function.layout.is_empty();
             return Err(if in_body {
-                Box::new(error.with_note("the lines of a body are indented under `body: |`"))
+                error
+                    .with_note("the lines of a body are indented under `body: |`")
+                    .into()
             } else {
                 error
             });
@@ -224,15 +222,14 @@ impl<'r> Parser<'r, '_> {
             at..usize::MAX,
             format!("the module has no function `{name}`"),
         );
-        Err(Box::new(
-            error.suggesting(name, known.keys().map(String::as_str)),
-        ))
+        Err(error
+            .suggesting(name, known.keys().map(String::as_str))
+            .into())
     }
 
     fn add_plain_entry(&mut self, key: &str, value: &str) -> Span {
-        let padding = &":                "[..17usize.saturating_sub(key.len()).max(2)];
         self.source.added.reserve(128);
-        let parts = [key, padding, value, "\n"].map(|part| self.source.add(part));
+        let parts = [key, colon_after(key), value, "\n"].map(|part| self.source.add(part));
         Span {
             start: parts[0].start,
             len: parts.iter().map(|part| part.len).sum(),
@@ -265,9 +262,7 @@ impl<'r> Parser<'r, '_> {
     ) -> Result<()> {
         if let Some((known, 0..=1)) = nearest(name, Key::ALL.iter().map(|key| key.name())) {
             let error = self.error(name_at..self.at - 1, format!("unknown key `{name}`"));
-            return Err(Box::new(
-                error.with_note(format!("did you mean `{known}`?")),
-            ));
+            return Err(error.with_note(format!("did you mean `{known}`?")).into());
         }
         let text = self.nested_section(name, line, indent)?;
         self.source.unknown.push(text);
@@ -279,26 +274,16 @@ impl<'r> Parser<'r, '_> {
         self.yaml(line, Node::parse_entry(&self.text[line..self.at]))
     }
 
-    fn yaml(
-        &self,
-        start: usize,
-        parsed: std::result::Result<Node, crate::text::yaml::YamlError>,
-    ) -> Result<Node> {
-        parsed.map_err(|error| {
-            self.error(
-                start + error.offset..start + error.offset + 1,
-                error.message,
-            )
+    fn yaml(&self, start: usize, parsed: std::result::Result<Node, YamlError>) -> Result<Node> {
+        parsed.map_err(|YamlError { offset, message }| {
+            self.error(start + offset..start + offset + 1, message)
         })
     }
 
     /// The document in block form with a literal body, which [`Parser::document`] never rewrites again.
     fn rewrite(&self) -> Result<Outcome> {
         let Node::Map(entries) = self.yaml(0, Node::parse(self.text))? else {
-            return Err(self.error(
-                self.at..usize::MAX,
-                "expected a function: keys such as `name:` and `body:`",
-            ));
+            return self.reject_rest("expected a function: keys such as `name:` and `body:`");
         };
         let mut text = String::from("---\n");
         for (key, value) in &entries {
@@ -310,7 +295,7 @@ impl<'r> Parser<'r, '_> {
                     }
                 }
                 ("body", _) => {
-                    return Err(self.error(self.at..usize::MAX, "`body` takes a block of text"));
+                    return self.reject_rest("`body` takes a block of text");
                 }
                 _ => text.push_str(&value.to_entry(key)),
             }

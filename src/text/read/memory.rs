@@ -12,15 +12,12 @@ impl Parser<'_, '_> {
         let first = Mem::from_u32(self.function.mems.len() as u32);
         let mut count = 0u8;
         loop {
-            let Some(next) = count.checked_add(1) else {
-                return Err(self.error(
-                    self.at..usize::MAX,
-                    "an instruction has at most 255 memory operands",
-                ));
-            };
+            if count == u8::MAX {
+                return self.reject_rest("an instruction has at most 255 memory operands");
+            }
             let mem = self.memory_operand()?;
             self.function.add_mem(mem);
-            count = next;
+            count += 1;
             if !self.eat_sign(", ") {
                 break;
             }
@@ -78,7 +75,7 @@ impl Parser<'_, '_> {
                         "an offset of {} breaks this alignment; `basealign` gives that of the base",
                         mem.offset
                     );
-                    return Err(self.error(start..self.at, message));
+                    return self.reject(start, message);
                 }
             } else if self.eat_word("addrspace") {
                 mem.space = self.number("an address space", MAX_SPACE)? as u32;
@@ -185,7 +182,7 @@ impl Parser<'_, '_> {
         if align.is_power_of_two() {
             Ok(align)
         } else {
-            Err(self.error(start..self.at, "an alignment must be a power of two"))
+            self.reject(start, "an alignment must be a power of two")
         }
     }
 
@@ -200,7 +197,7 @@ impl Parser<'_, '_> {
             });
         }
         if self.source.slice(list).matches(", !").count() > 16 {
-            return Err(self.error(at..self.at, "too much metadata for one memory operand"));
+            return self.reject(at, "too much metadata for one memory operand");
         }
         let joined = format!("{}, {}", self.source.slice(list), self.source.slice(item));
         Ok(self.source.add(&joined))

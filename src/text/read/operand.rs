@@ -2,6 +2,7 @@
 
 use num_bigint::BigInt;
 
+use super::registers::class_named;
 use super::{Parser, Result};
 use crate::mir::{FloatFormat, Marks, Name, Opcode, Operand, Predicate, Reg, Ty};
 use crate::text::source::Author;
@@ -100,10 +101,7 @@ impl Parser<'_, '_> {
         };
         if self.eat("(") {
             if !self.eat_word("tied-def") {
-                return Err(self.error(
-                    self.at - 1..self.at,
-                    "a physical register cannot have a type",
-                ));
+                return self.reject(self.at - 1, "a physical register cannot have a type");
             }
             marks = self.tie(marks)?;
         }
@@ -126,8 +124,7 @@ impl Parser<'_, '_> {
             let start = self.at;
             let class = match self.name() {
                 "" => return Err(self.expected("`_`, a register class or a bank")),
-                "_" => Name::NONE,
-                name => Name::new(name),
+                name => class_named(name),
             };
             let data = &self.function.regs[reg];
             self.restated |= !class.is_none() && data.class.is_none() && !data.ty.is_none();
@@ -177,20 +174,18 @@ impl Parser<'_, '_> {
             data.ty = ty;
             data.spelling = spelling;
         } else if data.ty != ty {
-            return Err(self.conflicting_type(reg, start));
+            return self.conflicting_type(reg, start);
         }
         self.tidy &= data.spelling == spelling;
         self.close(")")
     }
 
     #[cold]
-    fn conflicting_type(&self, reg: Reg, start: usize) -> Box<super::Diagnostic> {
+    fn conflicting_type(&self, reg: Reg, start: usize) -> Result<()> {
         let name = self.reg_name(reg);
         let known = self.function.ty(reg);
-        self.error(
-            start..self.at,
-            format!("type mismatch: `{name}` already has the type `{known}`"),
-        )
+        let message = format!("type mismatch: `{name}` already has the type `{known}`");
+        self.reject(start, message)
     }
 
     fn tie(&mut self, marks: Marks) -> Result<Marks> {
@@ -207,12 +202,8 @@ impl Parser<'_, '_> {
             return Err(self.expected("a subregister index"));
         }
         let marks = self.function.with_subregister(marks, Name::new(name));
-        marks.ok_or_else(|| {
-            self.error(
-                start..self.at,
-                "too many subregister indices in one function",
-            )
-        })
+        let message = "too many subregister indices in one function";
+        marks.map_or_else(|| self.reject(start, message), Ok)
     }
 
     /// Any operand but a register.
@@ -280,7 +271,7 @@ impl Parser<'_, '_> {
         if matches!(self.peek(), b't' | b'f') {
             return match (self.word(), bits) {
                 (word @ ("true" | "false"), 1) => Ok(Operand::int(1, i64::from(word == "true"))),
-                _ => Err(self.error(start..self.at, "expected an integer")),
+                _ => self.reject(start, "expected an integer"),
             };
         }
         if let Some(value) = self.signed().filter(|_| !self.is_word_byte(self.at)) {
@@ -292,13 +283,13 @@ impl Parser<'_, '_> {
         self.tidy = false;
         let word = self.word();
         if word.len() > Ty::MAX_BITS as usize / 3 {
-            return Err(self.error(
-                start..self.at,
+            return self.reject(
+                start,
                 format!(
                     "this integer is wider than the limit of {} bits",
                     Ty::MAX_BITS
                 ),
-            ));
+            );
         }
         let Some(value) = word.parse::<BigInt>().ok().filter(|_| !word.contains('_')) else {
             self.at = start;
@@ -318,13 +309,13 @@ impl Parser<'_, '_> {
         }
         let literal = &self.text[start..self.at];
         let Some(bits) = float::parse(format, literal) else {
-            return Err(self.error(
-                start..self.at,
+            return self.reject(
+                start,
                 format!(
                     "expected a number that fits a float of {} bits",
                     format.bits()
                 ),
-            ));
+            );
         };
         // Choosing between decimal and hexadecimal is slow, and llc has already done it.
         self.tidy &=

@@ -69,10 +69,8 @@ impl<'r> Parser<'r, '_> {
             self.function.regs[reg].class = class;
         } else if known != class {
             let name = self.reg_name(reg);
-            return Err(self.error(
-                span,
-                format!("`{name}` already has the class or bank `{known}`"),
-            ));
+            let message = format!("`{name}` already has the class or bank `{known}`");
+            return Err(self.error(span, message));
         }
         Ok(())
     }
@@ -98,10 +96,8 @@ impl<'r> Parser<'r, '_> {
         let span = line + indent..after_key;
         let list = self.section_value(line)?;
         if !matches!(list, Node::List(_) | Node::Null) {
-            return Err(self.error(
-                span,
-                "`registers` takes a list such as `- { id: 0, class: _ }`",
-            ));
+            let message = "`registers` takes a list such as `- { id: 0, class: _ }`";
+            return Err(self.error(span, message));
         }
         list.items()
             .iter()
@@ -128,10 +124,7 @@ impl<'r> Parser<'r, '_> {
             }
             if self.eat(", class: ") {
                 let start = self.at;
-                let class = match self.name() {
-                    "_" => Name::NONE,
-                    name => Name::new(name),
-                };
+                let class = class_named(self.name());
                 if self.eat(", preferred-register: '', flags: [  ] }\n") || self.eat(" }\n") {
                     let reg = self.numbered_reg(number);
                     return self.state_class(reg, class, start..self.at).map(|()| true);
@@ -143,33 +136,18 @@ impl<'r> Parser<'r, '_> {
     }
 
     fn register_entry(&mut self, entry: &Node, span: Range<usize>) -> Result<()> {
-        let (Some(number), Some(class)) = (
-            entry.number("id"),
-            entry.get("class").and_then(Node::scalar),
-        ) else {
-            return Err(self.error(
-                span,
-                "each entry of `registers` needs an `id` and a `class`",
-            ));
+        let (Some(number), Some(class)) = (entry.number("id"), entry.word("class")) else {
+            let message = "each entry of `registers` needs an `id` and a `class`";
+            return Err(self.error(span, message));
         };
         if number > MAX_NUMBER.into() {
-            return Err(self.error(
-                span,
-                format!("register number {number} is above the limit of {MAX_NUMBER}"),
-            ));
+            let message = format!("register number {number} is above the limit of {MAX_NUMBER}");
+            return Err(self.error(span, message));
         }
         let reg = self.numbered_reg(number as u32);
-        let class = if class == "_" {
-            Name::NONE
-        } else {
-            Name::new(class)
-        };
-        self.state_class(reg, class, span)?;
-        let preferred = entry
-            .get("preferred-register")
-            .and_then(Node::scalar)
-            .unwrap_or("");
-        let flags = entry.get("flags").map_or(&[][..], Node::items);
+        self.state_class(reg, class_named(class), span)?;
+        let preferred = entry.word("preferred-register").unwrap_or("");
+        let flags = entry.list("flags");
         if !preferred.is_empty() || !flags.is_empty() {
             let details = RegDetails {
                 preferred: preferred.to_owned(),
@@ -210,5 +188,14 @@ impl<'r> Parser<'r, '_> {
         for reg in named.into_iter().flatten() {
             self.function.regs[reg].in_header = true;
         }
+    }
+}
+
+/// `_` stands for none.
+#[inline]
+pub(super) fn class_named(word: &str) -> Name {
+    match word {
+        "_" => Name::NONE,
+        name => Name::new(name),
     }
 }

@@ -56,7 +56,7 @@ impl Parser<'_, '_> {
         self.at += 1;
         let bits = self.width()?;
         if spelling == Spelling::Float && !matches!(bits, 16 | 32 | 64 | 80 | 128) {
-            return Err(self.error(start..self.at, "a float has 16, 32, 64, 80 or 128 bits"));
+            return self.reject(start, "a float has 16, 32, 64, 80 or 128 bits");
         }
         Ok((Ty::scalar(bits), spelling))
     }
@@ -64,7 +64,7 @@ impl Parser<'_, '_> {
     #[inline]
     pub(super) fn width(&mut self) -> Result<u32> {
         match self.number("the width of a type", Ty::MAX_BITS.into())? {
-            0 => Err(self.error(self.at - 1..self.at, "a type needs at least one bit")),
+            0 => self.reject(self.at - 1, "a type needs at least one bit"),
             bits => Ok(bits as u32),
         }
     }
@@ -81,13 +81,13 @@ impl Parser<'_, '_> {
         let (lane, spelling) = self.lane()?;
         self.close(">")?;
         if lanes == 0 {
-            return Err(self.error(start..self.at, "a vector needs at least one lane"));
+            return self.reject(start, "a vector needs at least one lane");
         }
         if u64::from(lanes) * u64::from(lane.bits()) > Ty::MAX_BITS.into() {
-            return Err(self.error(
-                start..self.at,
+            return self.reject(
+                start,
                 format!("this type is wider than the limit of {} bits", Ty::MAX_BITS),
-            ));
+            );
         }
         self.tidy &= lanes > 1 || is_scalable;
         Ok((

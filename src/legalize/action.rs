@@ -13,27 +13,37 @@ pub type Named = (&'static str, &'static [Opcode], Lowering);
 /// One of gmir's own lowerings, with its line in the reference.
 pub(super) type Described = (Named, &'static str);
 
-/// What one of gmir's own functions returns.
-pub(crate) trait Ending {
-    /// The value of the operation's first result, unless the function has seen to that or refused.
-    fn value(self) -> Option<Reg>;
+/// What one of gmir's own functions returns: its results, an operation that defines them, or nothing if it has seen to
+/// that itself or refused.
+pub(crate) trait Ending: Sized {
+    fn end(self, _: &mut Builder, _: &Op) {}
 }
 
-impl Ending for () {
-    fn value(self) -> Option<Reg> {
-        None
-    }
-}
+impl Ending for () {}
 
 impl Ending for Reg {
-    fn value(self) -> Option<Reg> {
-        Some(self)
+    fn end(self, b: &mut Builder, op: &Op) {
+        b.finish(op, self);
     }
 }
 
-impl Ending for Option<Reg> {
-    fn value(self) -> Option<Reg> {
-        self
+impl Ending for [Reg; 2] {
+    fn end(self, b: &mut Builder, op: &Op) {
+        b.finish_all(op, self);
+    }
+}
+
+impl Ending for Op {
+    fn end(self, b: &mut Builder, _: &Op) {
+        b.emit(&self);
+    }
+}
+
+impl<T: Ending> Ending for Option<T> {
+    fn end(self, b: &mut Builder, op: &Op) {
+        if let Some(ending) = self {
+            ending.end(b, op);
+        }
     }
 }
 
@@ -43,9 +53,7 @@ pub(crate) fn run<T: Ending>(
     op: &Op,
     action: impl FnOnce(&mut Builder, &Op) -> T,
 ) {
-    if let Some(value) = action(b, op).value() {
-        b.finish(op, value);
-    }
+    action(b, op).end(b, op);
 }
 
 /// A table of [`Named`], from functions that return any [`Ending`].
@@ -68,3 +76,11 @@ macro_rules! lowering {
     };
 }
 pub(super) use lowering;
+
+impl Opcode {
+    /// What stands in `to` at the place that this opcode has in `from`, which lists what a lowering takes.
+    pub(super) fn counterpart(self, from: &[Opcode], to: &[Opcode]) -> Opcode {
+        let place = from.iter().position(|&opcode| opcode == self);
+        to[place.expect("the engine checks the opcode")]
+    }
+}

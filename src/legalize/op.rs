@@ -88,6 +88,14 @@ impl Op {
         }
     }
 
+    /// A copy that does `opcode`.
+    pub(crate) fn with_opcode(&self, opcode: Opcode) -> Op {
+        Op {
+            opcode,
+            ..self.clone()
+        }
+    }
+
     /// A copy with `value` as argument `index`.
     pub(crate) fn with_arg(&self, index: usize, value: Reg) -> Op {
         let mut changed = self.clone();

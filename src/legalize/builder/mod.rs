@@ -449,6 +449,13 @@ impl<'a> Builder<'a> {
         self.emit(&op);
     }
 
+    /// The same with a word as its result.
+    pub(crate) fn call_for_word(&mut self, opcode: Opcode, name: Name, args: &[Operand]) -> Reg {
+        let result = self.reg(Ty::S32);
+        self.call(opcode, name, &[result], args);
+        result
+    }
+
     pub(crate) fn push_as_given(
         &mut self,
         data: InstData,

@@ -2,7 +2,8 @@
 
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Predicate, Reg, Ty};
+use crate::mir::Predicate::*;
+use crate::mir::{Reg, Ty};
 
 /// Only the word that holds the sign is touched, unless the whole type can be masked at once.
 pub(super) fn sign_by_bits(b: &mut Builder, op: &Op) -> Reg {
@@ -59,13 +60,8 @@ pub(super) fn class_by_ranges(b: &mut Builder, op: &Op) -> Option<Reg> {
         classes.extend(starts.into_iter().map(|start| sign + start).zip(negative));
     }
     let key_bits = format.bits - u32::from(positive == negative);
-    let key = b.field(
-        op.arg(0),
-        0,
-        key_bits,
-        Ty::scalar(format.bits.max(32)),
-        Fill::Zero,
-    );
+    let key_type = Ty::scalar(format.bits.max(32));
+    let key = b.field(op.arg(0), 0, key_bits, key_type, Fill::Zero);
     classes.dedup_by_key(|class| class.1);
     let greatest = u128::MAX >> (128 - key_bits);
     let lasts = classes
@@ -73,18 +69,17 @@ pub(super) fn class_by_ranges(b: &mut Builder, op: &Op) -> Option<Reg> {
         .skip(1)
         .map(|class| class.0 - 1)
         .chain([greatest]);
-    let key_type = b.ty(key);
     let mut any = b.constant(Ty::S1, 0);
     for (&(start, _), last) in classes.iter().zip(lasts).filter(|(class, _)| class.1) {
         let first = b.constant_of_128_bits(key_type, start);
         let is_inside = match (start, last == greatest) {
             (0, true) => b.constant(Ty::S1, 1),
-            (_, true) => b.compare(Predicate::Uge, key, first),
-            _ if last == start => b.compare(Predicate::Eq, key, first),
+            (_, true) => b.compare(Uge, key, first),
+            _ if last == start => b.compare(Eq, key, first),
             _ => {
                 let offset = b.sub(key, first);
                 let count = b.constant_of_128_bits(key_type, last - start + 1);
-                b.compare(Predicate::Ult, offset, count)
+                b.compare(Ult, offset, count)
             }
         };
         any = b.or(any, is_inside);
@@ -101,18 +96,11 @@ pub(super) fn compare_as_integers(b: &mut Builder, op: &Op) -> Option<Reg> {
         let sign = b.sign_mask(float);
         (
             b.negate_if(magnitude, sign),
-            b.compare_imm(Predicate::Ugt, magnitude, format.infinity() as i64),
+            b.compare_imm(Ugt, magnitude, format.infinity() as i64),
         )
     });
     let outcomes = op.predicate() as usize;
-    let tests = [
-        Predicate::Eq,
-        Predicate::Sgt,
-        Predicate::Sge,
-        Predicate::Slt,
-        Predicate::Sle,
-        Predicate::Ne,
-    ];
+    let tests = [Eq, Sgt, Sge, Slt, Sle, Ne];
     let ordered = match tests.get((outcomes % 8).wrapping_sub(1)) {
         Some(&test) => b.compare(test, x, y),
         None => b.constant(Ty::S1, (outcomes % 8 == 7).into()),

@@ -4,6 +4,7 @@
 //! then sees which side of a tie the number is on.
 
 use super::format::Format;
+use crate::legalize::integer::require_bits;
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
 use crate::mir::{Flags, Predicate, Reg, Ty};
@@ -30,16 +31,12 @@ fn sticky(b: &mut Builder, x: Reg, ty: Ty) -> Reg {
 /// From a double to a half.
 pub(super) fn truncate_by_way_of_single(b: &mut Builder, op: &Op) {
     let x = op.arg(0);
-    let mode = op
-        .args()
-        .get(1)
-        .and_then(|mode| mode.imm())
-        .unwrap_or(NEAREST_EVEN);
+    let stated = op.args().get(1).and_then(|mode| mode.imm());
+    let mode = stated.unwrap_or(NEAREST_EVEN);
     if b.ty(x) != Ty::S64 || mode > DOWNWARD {
         return b.refuse("this lowering is for doubles, rounded to even or in one direction");
     }
     let mut first = op.clone();
-    let mut second = op.clone();
     first.defs_mut()[0] = b.reg(Ty::S32);
     // Two roundings in one direction make one; two to the nearest do not.
     if mode == NEAREST_EVEN && !op.flags.contains(Flags::AFN) {
@@ -48,32 +45,20 @@ pub(super) fn truncate_by_way_of_single(b: &mut Builder, op: &Op) {
         let low = b.shl_imm(low, 31);
         first.args_mut()[0] = b.overwrite(x, 0, low).into();
     }
-    second.args_mut()[0] = first.def(0).into();
     b.emit(&first);
-    b.emit(&second);
+    b.emit(&op.with_arg(0, first.def(0)));
 }
 
-pub(super) fn extend_by_way_of_single(b: &mut Builder, op: &Op) {
-    let single = b.op_with(
-        Fpext,
-        op.flags,
-        b.ty(op.arg(0)).with_lane(Ty::S32),
-        op.args(),
-    );
-    b.emit(&Op::new(Fpext, op.defs(), &[single.into()]).with_flags(op.flags));
+pub(super) fn extend_by_way_of_single(b: &mut Builder, op: &Op) -> Op {
+    let singles = b.ty(op.arg(0)).with_lane(Ty::S32);
+    op.with_arg(0, b.op_with(Fpext, op.flags, singles, op.args()))
 }
 
 pub(super) fn bit_to_float(b: &mut Builder, op: &Op) -> Option<Reg> {
-    if b.format(op.def(0)).is_some() && b.ty(op.arg(0)).lane_bits() != 1 {
-        return b.decline("this lowering is for one-bit lanes");
-    }
-    let result = b.select_float(
-        op.arg(0),
-        b.ty(op.def(0)),
-        if op.opcode == Sitofp { -1.0 } else { 1.0 },
-        0.0,
-    );
-    Some(result)
+    b.format(op.def(0))?;
+    require_bits(b, op.arg(0))?;
+    let one = if op.opcode == Sitofp { -1.0 } else { 1.0 };
+    Some(b.select_float(op.arg(0), b.ty(op.def(0)), one, 0.0))
 }
 
 /// Converts `x` as an `s32` instead, if it is known to fit one.
@@ -107,22 +92,19 @@ fn scale_up(b: &mut Builder, x: Reg, exponent: Reg, format: Format) -> Reg {
 }
 
 /// From `s64` to a double: each half is exact, and their sum rounds once.
-pub(super) fn to_float_by_halves(b: &mut Builder, op: &Op) {
-    let Some(format) = b.scalar_format(op.def(0)) else {
-        return;
-    };
+pub(super) fn to_float_by_halves(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let format = b.scalar_format(op.def(0))?;
     if format.bits != 64 || b.ty(op.arg(0)) != Ty::S64 {
-        return b.refuse("this lowering is from `s64` to a double");
+        return b.decline("this lowering is from `s64` to a double");
     }
-    if !converts_short(b, op) {
+    (!converts_short(b, op)).then(|| {
         let [low, high] = [0, 32].map(|at| b.bits(op.arg(0), at, Ty::S32));
         let low = b.op(Uitofp, Ty::S64, &[low]);
         let high = b.op(op.opcode, Ty::S64, &[high]);
         let by = b.constant(Ty::S32, 32);
         let high = scale_up(b, high, by, format);
-        let sum = b.binary(Fadd, high, low);
-        b.finish(op, sum);
-    }
+        b.binary(Fadd, high, low)
+    })
 }
 
 /// Shifts the integer's leading digits into one as wide as the float, converts that, and scales it back.
@@ -206,17 +188,9 @@ pub(super) fn to_integer_by_scaling(b: &mut Builder, op: &Op) -> Option<Reg> {
             "this lowering is from a single or a double to an integer that is no narrower",
         );
     }
-    let exponent = b.field(
-        x,
-        format.fraction,
-        format.bits - 1 - format.fraction,
-        Ty::S32,
-        Fill::Zero,
-    );
-    let excess = b.sub_imm(
-        exponent,
-        i64::from(format.bias) + i64::from(format.bits) - 2,
-    );
+    let exponent_bits = format.bits - 1 - format.fraction;
+    let exponent = b.field(x, format.fraction, exponent_bits, Ty::S32, Fill::Zero);
+    let excess = b.sub_imm(exponent, i64::from(format.bias + format.bits as i32 - 2));
     let shift = b.binary_imm(Smax, excess, 0);
     let top = b.bits(x, format.bits - 32, Ty::S32);
     let step = b.shl_imm(shift, format.fraction + 32 - format.bits);
@@ -229,22 +203,12 @@ pub(super) fn to_integer_by_scaling(b: &mut Builder, op: &Op) -> Option<Reg> {
     };
     let short = b.op(conversion, ty, &[lowered]);
     // No float reaches further up than this.
-    let reach = Ty::scalar(
-        b.ty(op.def(0))
-            .bits()
-            .min((format.bias as u32 + 2).next_multiple_of(32)),
-    );
+    let farthest = (format.bias as u32 + 2).next_multiple_of(32);
+    let reach = Ty::scalar(b.ty(op.def(0)).bits().min(farthest));
     let extended = b.resize(short, reach, Fill::of_sign(signed));
     let amount = b.and_imm(shift, i64::from(reach.bits().next_power_of_two()) - 1);
-    let shifted = b.binary(
-        Shl,
-        extended,
-        if reach.bits().is_power_of_two() {
-            amount
-        } else {
-            shift
-        },
-    );
+    let is_masked = reach.bits().is_power_of_two();
+    let shifted = b.binary(Shl, extended, if is_masked { amount } else { shift });
     Some(b.resize(shifted, b.ty(op.def(0)), Fill::of_sign(signed)))
 }
 
@@ -281,9 +245,8 @@ pub(super) fn saturate(b: &mut Builder, op: &Op) -> Option<Reg> {
 pub(super) fn unsigned_by_signed(b: &mut Builder, op: &Op) -> Option<Reg> {
     let x = op.arg(0);
     let ty = b.ty(op.def(0));
-    if b.ty(if op.opcode == Uitofp { x } else { op.def(0) }) != Ty::S64 {
-        return b.decline("this lowering is for `s64`");
-    }
+    let integer = if op.opcode == Uitofp { x } else { op.def(0) };
+    b.require(b.ty(integer) == Ty::S64, "this lowering is for `s64`")?;
     let (is_large, large, small) = if op.opcode == Uitofp {
         let half = b.lshr_imm(x, 1);
         let odd = b.and_imm(x, 1);

@@ -51,9 +51,7 @@ impl Builder<'_> {
 
     /// As [`format`](Self::format), and a vector is refused too.
     pub(super) fn scalar_format(&mut self, x: Reg) -> Option<Format> {
-        if self.ty(x).is_vector() {
-            return self.decline("this lowering is for scalars");
-        }
+        self.require(!self.ty(x).is_vector(), "this lowering is for scalars")?;
         self.format(x)
     }
 
@@ -68,35 +66,33 @@ impl Builder<'_> {
 
     /// The nearest float of the target's format for `ty`, in every lane.
     pub fn float(&mut self, ty: Ty, value: f64) -> Reg {
-        let bits = match self.subtarget.float_format(ty.lane_bits()) {
+        let width = ty.lane_bits();
+        let bits = match self.subtarget.float_format(width) {
             Some(rules::Format::Quad) => converted::<Quad>(value),
             Some(rules::Format::X87) => converted::<X87DoubleExtended>(value),
             Some(rules::Format::BFloat) => converted::<BFloat>(value),
-            _ => float_bits(ty.lane_bits(), value)
-                .map(u128::from)
-                .unwrap_or_else(|| {
-                    self.refuse(&format!(
-                        "the rules declare no float format of {} bits",
-                        ty.lane_bits()
-                    ));
-                    0
-                }),
+            _ => float_bits(width, value).map(u128::from).unwrap_or_else(|| {
+                self.refuse(&format!(
+                    "the rules declare no float format of {width} bits"
+                ));
+                0
+            }),
         };
-        match u64::try_from(bits) {
-            Ok(bits) if ty.lane_bits() <= 64 => self.float_constant(ty, bits),
+        self.float_of_128_bits(ty, bits)
+    }
+
+    fn float_of_128_bits(&mut self, ty: Ty, bits: u128) -> Reg {
+        match ty.lane_bits() {
+            ..=64 => self.float_constant(ty, bits as u64),
             _ => self.constant_of_128_bits(ty, bits),
         }
     }
 
     /// `2^exponent`, or infinity where the format has no such number.
     pub(super) fn power_of_two(&mut self, format: Format, exponent: u32) -> Reg {
-        let ty = Ty::scalar(format.bits);
         let bias = format.bias as u32;
         let bits = u128::from(exponent.min(bias + 1) + bias) << format.fraction;
-        match format.bits {
-            ..=64 => self.float_constant(ty, bits as u64),
-            _ => self.constant_of_128_bits(ty, bits),
-        }
+        self.float_of_128_bits(Ty::scalar(format.bits), bits)
     }
 
     pub(super) fn constant_of_128_bits(&mut self, ty: Ty, bits: u128) -> Reg {
@@ -144,12 +140,8 @@ impl Builder<'_> {
 
     /// Whether `x` is in one of the classes of a `G_IS_FPCLASS` mask.
     pub(crate) fn is_in_class(&mut self, x: Reg, classes: i64) -> Reg {
-        self.op_with(
-            IsFpclass,
-            Flags::NONE,
-            self.ty(x).with_lane(Ty::S1),
-            &[x.into(), Operand::Imm(classes)],
-        )
+        let args = [x.into(), Operand::Imm(classes)];
+        self.op_with(IsFpclass, Flags::NONE, self.ty(x).with_lane(Ty::S1), &args)
     }
 
     /// Whether `x` is known to be no signalling NaN.

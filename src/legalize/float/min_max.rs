@@ -2,7 +2,8 @@
 
 use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Flags, Predicate, Reg};
+use crate::mir::Predicate::{Oeq, Ogt, Olt, Uno};
+use crate::mir::{Flags, Reg};
 
 pub(super) const ALL: &[Opcode] = &[
     Fminnum,
@@ -39,18 +40,11 @@ pub(super) fn by_ieee(b: &mut Builder, op: &Op) -> Reg {
             x
         }
     });
-    let mut result = b.op_with(
-        if is_minimum(op.opcode) {
-            FminnumIeee
-        } else {
-            FmaxnumIeee
-        },
-        op.flags,
-        ty,
-        &args,
-    );
+    let is_least = is_minimum(op.opcode);
+    let ieee = if is_least { FminnumIeee } else { FmaxnumIeee };
+    let mut result = b.op_with(ieee, op.flags, ty, &args);
     if has_nans && spreads_nans {
-        let is_nan = b.compare(Predicate::Uno, args[0], args[1]);
+        let is_nan = b.compare(Uno, args[0], args[1]);
         result = or_nan(b, result, is_nan);
     }
     result
@@ -58,27 +52,20 @@ pub(super) fn by_ieee(b: &mut Builder, op: &Op) -> Reg {
 
 pub(super) fn by_compare(b: &mut Builder, op: &Op) -> Reg {
     let [x, y] = op.regs();
-    let is_better = b.compare(
-        if is_minimum(op.opcode) {
-            Predicate::Olt
-        } else {
-            Predicate::Ogt
-        },
-        x,
-        y,
-    );
+    let is_least = is_minimum(op.opcode);
+    let is_better = b.compare(if is_least { Olt } else { Ogt }, x, y);
     let mut result = b.select(is_better, x, y);
     if !op.flags.contains(Flags::NSZ) && !matches!(op.opcode, Fminnum | Fmaxnum) {
         // Equal numbers differ at most in the sign of a zero.
-        let is_equal = b.compare(Predicate::Oeq, x, y);
-        let merged = b.binary(if is_minimum(op.opcode) { Or } else { And }, x, y);
+        let is_equal = b.compare(Oeq, x, y);
+        let merged = b.binary(if is_least { Or } else { And }, x, y);
         result = b.select(is_equal, merged, result);
     }
     if !op.flags.contains(Flags::NNAN) {
-        let lacks_y = b.compare(Predicate::Uno, y, y);
+        let lacks_y = b.compare(Uno, y, y);
         result = match op.opcode {
             Fminimum | Fmaximum => {
-                let is_nan = b.compare(Predicate::Uno, x, y);
+                let is_nan = b.compare(Uno, x, y);
                 or_nan(b, result, is_nan)
             }
             _ => b.select(lacks_y, x, result),

@@ -157,9 +157,7 @@ pub(super) fn by_logarithm(b: &mut Builder, op: &Op) -> Option<Reg> {
 pub(super) fn integer_power(b: &mut Builder, op: &Op) -> Option<Reg> {
     let [x, n] = op.regs();
     let ty = b.ty(op.def(0));
-    if ty.is_vector() {
-        return b.decline("this lowering is for scalars");
-    }
+    b.require(!ty.is_vector(), "this lowering is for scalars")?;
     let magnitude = b.unary(Fabs, x);
     let exponent = b.op(Sitofp, ty, &[n]);
     let power = b.op_with(Fpow, op.flags & Flags::AFN, ty, &[magnitude, exponent]);

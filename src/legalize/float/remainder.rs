@@ -24,8 +24,7 @@ pub(super) fn by_steps(b: &mut Builder, op: &Op) -> Option<Reg> {
     if op.flags.contains(Flags::AFN) {
         let quotient = b.op_with(Fdiv, Flags::AFN, ty, &[x, y]);
         let whole = b.unary(IntrinsicTrunc, quotient);
-        let remainder = b.residual(x, whole, y);
-        return Some(remainder);
+        return Some(b.residual(x, whole, y));
     }
     let step_bits = format.fraction - 3;
     let are_halves = b.is_extended_half(x) && b.is_extended_half(y);

@@ -22,72 +22,51 @@ pub(super) fn by_magic_number(b: &mut Builder, op: &Op) -> Option<Reg> {
         let step = b.select_float(is_above, ty, -1.0, -0.0);
         b.binary(Fadd, whole, step)
     };
-    let result = match op.opcode {
-        Ffloor | Fceil => {
-            let bound = if op.opcode == Fceil {
-                b.unary(Fneg, x)
-            } else {
-                x
-            };
-            let signed = b.binary(Fcopysign, nearest, bound);
-            let floor = step_down_to(b, signed, bound);
-            if op.opcode == Fceil {
-                b.unary(Fneg, floor)
-            } else {
-                floor
-            }
+    let floor = |b: &mut Builder, bound: Reg| {
+        let signed = b.binary(Fcopysign, nearest, bound);
+        step_down_to(b, signed, bound)
+    };
+    Some(match op.opcode {
+        Ffloor => floor(b, x),
+        Fceil => {
+            let negated = b.unary(Fneg, x);
+            let floor = floor(b, negated);
+            b.unary(Fneg, floor)
         }
-        opcode => {
-            let whole = if opcode == IntrinsicTrunc {
-                step_down_to(b, nearest, magnitude)
-            } else {
-                nearest
-            };
+        IntrinsicTrunc => {
+            let whole = step_down_to(b, nearest, magnitude);
             b.binary(Fcopysign, whole, x)
         }
-    };
-    Some(result)
-}
-
-/// Outside strict functions, the rounding mode is the default one.
-pub(super) fn to_even(b: &mut Builder, op: &Op) {
-    b.emit(&Op::new(IntrinsicRoundeven, op.defs(), op.args()).with_flags(op.flags));
+        _ => b.binary(Fcopysign, nearest, x),
+    })
 }
 
 /// The number just below a half rounds up only what is at least a half.
 pub(super) fn by_truncation(b: &mut Builder, op: &Op) -> Option<Reg> {
     let format = b.format(op.arg(0))?;
-    let nearly_half = b.float(
-        b.ty(op.def(0)),
-        0.5 - 2f64.powi(-(format.fraction as i32) - 2),
-    );
+    let nearly_half = 0.5 - 2f64.powi(-(format.fraction as i32) - 2);
+    let nearly_half = b.float(b.ty(op.def(0)), nearly_half);
     let outward = b.binary(Fcopysign, nearly_half, op.arg(0));
     let moved = b.binary(Fadd, op.arg(0), outward);
     Some(b.unary(IntrinsicTrunc, moved))
 }
 
 pub(super) fn then_convert(b: &mut Builder, op: &Op) -> Reg {
-    let whole = b.unary(
-        if matches!(op.opcode, Lround | Llround) {
-            IntrinsicRound
-        } else {
-            IntrinsicRoundeven
-        },
-        op.arg(0),
-    );
+    let whole = match op.opcode {
+        Lround | Llround => b.unary(IntrinsicRound, op.arg(0)),
+        _ => b.unary(IntrinsicRoundeven, op.arg(0)),
+    };
     // Out of range, these give some number, where a conversion gives poison.
     let converted = b.op(Fptosi, b.ty(op.def(0)), &[whole]);
     b.unary(Freeze, converted)
 }
 
-pub(super) fn split_fraction(b: &mut Builder, op: &Op) {
+pub(super) fn split_fraction(b: &mut Builder, op: &Op) -> [Reg; 2] {
     let x = op.arg(0);
     let whole = b.unary(IntrinsicTrunc, x);
     let difference = b.binary(Fsub, x, whole);
     let is_infinite = b.is_in_class(x, INFINITE);
     let zero = b.float(b.ty(x), 0.0);
     let fraction = b.select(is_infinite, zero, difference);
-    let fraction = b.binary(Fcopysign, fraction, x);
-    b.finish(op, fraction);
-    b.define(op.def(1), whole);
+    [b.binary(Fcopysign, fraction, x), whole]
 }

@@ -16,10 +16,7 @@ pub(super) const ALIGNS_WHOLE_NUMBERS: f64 = 1.5 * (1u64 << 52) as f64;
 const FAR_EXPONENT: f64 = 2048.0;
 
 pub(super) fn require_double(b: &mut Builder, op: &Op) -> Option<()> {
-    match b.ty(op.def(0)) {
-        Ty::S64 => Some(()),
-        _ => b.decline("this lowering is for doubles"),
-    }
+    b.require(b.ty(op.def(0)) == Ty::S64, "this lowering is for doubles")
 }
 
 /// The coefficients come lowest power first.
@@ -97,10 +94,8 @@ pub(super) fn split_near_one(b: &mut Builder, x: Reg) -> (Reg, Reg) {
 }
 
 /// With the mantissa `m` near 1 and `s = (m - 1) / (m + 1)`, `ln m = 2 atanh s`.
-pub(super) fn logarithm(b: &mut Builder, op: &Op) {
-    let Some(()) = require_double(b, op) else {
-        return;
-    };
+pub(super) fn logarithm(b: &mut Builder, op: &Op) -> Option<Reg> {
+    require_double(b, op)?;
     let x = op.arg(0);
     let (mantissa, exponent) = split_near_one(b, x);
     let excess = b.with_float(Fadd, mantissa, -1.0);
@@ -131,6 +126,5 @@ pub(super) fn logarithm(b: &mut Builder, op: &Op) {
     let pole = b.float(Ty::S64, f64::NEG_INFINITY);
     let special = b.select(is_negative, nan, x);
     let ordinary = b.select(is_ordinary, finite, special);
-    let result = b.select(is_zero, pole, ordinary);
-    b.finish(op, result);
+    Some(b.select(is_zero, pole, ordinary))
 }

@@ -10,30 +10,13 @@ use crate::mir::{Flags, Slot, Ty};
 /// False where `op` is not of this family.
 pub(in crate::legalize) fn widen(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
     match (op.opcode, index) {
-        (
-            Fptosi | Fptoui | Lround | Llround | IntrinsicLrint | IntrinsicLlrint | Fcmp
-            | IsFpclass,
-            0,
-        )
-        | (Ffrexp, 1) => {
-            b.retype(op, index, to, Fill::Any);
-        }
+        (Fptosi | Fptoui | Lround | Llround | IntrinsicLrint | IntrinsicLlrint, 0)
+        | (Fcmp | IsFpclass, 0)
+        | (Ffrexp, 1) => b.retype(op, index, to, Fill::Any),
         (Sitofp | Fldexp | StrictFldexp | Fpowi, 1) => b.retype(op, index, to, Fill::Sign),
         (Uitofp, 1) => b.retype(op, index, to, Fill::Zero),
-        (
-            Fneg
-            | Fabs
-            | Fcopysign
-            | Fmad
-            | Fpext
-            | Fptrunc
-            | IntrinsicFptruncRound
-            | IsFpclass
-            | Fconstant,
-            _,
-        ) => {
-            return false;
-        }
+        (Fneg | Fabs | Fcopysign | Fmad | IsFpclass | Fconstant, _) => return false,
+        (Fpext | Fptrunc | IntrinsicFptruncRound, _) => return false,
         (FptosiSat | FptouiSat, 0) => return false,
         (Fma | StrictFma, 0) if to.bits() < 4 * b.ty(op.def(0)).lane_bits() => return false,
         (opcode, _) if (Fadd..=StrictFldexp).contains(&opcode) => in_wider_format(b, op, index, to),
@@ -62,27 +45,18 @@ pub(in crate::legalize) fn narrow(b: &mut Builder, op: &Op, index: u8, to: Ty) -
 
 pub(super) fn in_wider_format(b: &mut Builder, op: &Op, index: u8, to: Ty) {
     let changes = |slot| slot == Some(Slot::Reg(index));
-    let mut wide = b.remake(
-        op,
-        |b, slot, def| {
-            if changes(slot) {
-                b.ty(def).with_lane(to)
-            } else {
-                b.ty(def)
-            }
-        },
-        |b, slot, arg| {
-            if !changes(slot) {
-                return arg;
-            }
-            // A denormal is none in the wider format.
-            let arg = match op.opcode {
-                Fcanonicalize => super::canonical::flush_as_stated(b, arg),
-                _ => arg,
-            };
-            b.op(Fpext, b.ty(arg).with_lane(to), &[arg])
-        },
-    );
+    let result = |b: &Builder, slot, def| b.ty_with_lane_if(changes(slot), def, to);
+    let mut wide = b.remake(op, result, |b, slot, arg| {
+        if !changes(slot) {
+            return arg;
+        }
+        // A denormal is none in the wider format.
+        let arg = match op.opcode {
+            Fcanonicalize => super::canonical::flush_as_stated(b, arg),
+            _ => arg,
+        };
+        b.op(Fpext, b.ty(arg).with_lane(to), &[arg])
+    });
     // A conversion has no signalling NaN left to quiet.
     if op.opcode == Fcanonicalize {
         b.finish(&wide, wide.arg(0));

@@ -1,6 +1,6 @@
 //! Sums and differences: carry chains, overflow, absolute values, averages.
 
-use super::is_signed;
+use super::{adds, is_signed, require_bits};
 use crate::legalize::view::Regs;
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
@@ -8,11 +8,7 @@ use crate::mir::{Predicate, Reg, Ty};
 
 pub(super) fn narrow(b: &mut Builder, op: &Op, part: Ty) {
     let [xs, ys] = op.regs().map(|reg| b.parts(reg, part, Fill::Any));
-    let step = if matches!(op.opcode, Add | Uaddo | Uadde) {
-        Uadde
-    } else {
-        Usube
-    };
+    let step = if adds(op.opcode) { Uadde } else { Usube };
     let mut carry = carry_in(b, op);
     let mut sums = Regs::new();
     for (&x, &y) in xs.iter().zip(&ys) {
@@ -46,21 +42,10 @@ fn carry_in(b: &mut Builder, op: &Op) -> Reg {
 
 /// A sum wraps exactly when it comes out below an operand, and a difference when the second operand is larger.
 pub(super) fn carry_by_compare(b: &mut Builder, op: &Op) {
+    let adds = adds(op.opcode);
     let step = |b: &mut Builder, x: Reg, y: Reg| {
-        let result = b.binary(
-            if matches!(op.opcode, Uaddo | Uadde) {
-                Add
-            } else {
-                Sub
-            },
-            x,
-            y,
-        );
-        let (low, high) = if matches!(op.opcode, Uaddo | Uadde) {
-            (result, x)
-        } else {
-            (x, y)
-        };
+        let result = b.binary(if adds { Add } else { Sub }, x, y);
+        let (low, high) = if adds { (result, x) } else { (x, y) };
         (result, b.compare(Predicate::Ult, low, high))
     };
     let (mut result, mut carry) = step(b, op.arg(0), op.arg(1));
@@ -76,7 +61,7 @@ pub(super) fn carry_by_compare(b: &mut Builder, op: &Op) {
 
 pub(super) fn overflow_by_signs(b: &mut Builder, op: &Op) {
     let [x, y] = op.regs();
-    let adds = matches!(op.opcode, Saddo | Sadde);
+    let adds = adds(op.opcode);
     let ty = b.ty(x);
     let has_carry = matches!(op.opcode, Sadde | Ssube);
     let result = if has_carry {
@@ -87,11 +72,8 @@ pub(super) fn overflow_by_signs(b: &mut Builder, op: &Op) {
     };
     let overflow = if !has_carry && b.is_legal(Icmp, &[ty.with_lane(Ty::S1), ty]) {
         // The result moves away from `x` in the direction that the sign of `y` gives, unless it wrapped.
-        let moved = b.compare(
-            if adds { Predicate::Slt } else { Predicate::Sgt },
-            result,
-            x,
-        );
+        let away = if adds { Predicate::Slt } else { Predicate::Sgt };
+        let moved = b.compare(away, result, x);
         let negative = b.compare_imm(Predicate::Slt, y, 0);
         b.xor(moved, negative)
     } else {
@@ -166,9 +148,7 @@ pub(super) fn average_by_halves(b: &mut Builder, op: &Op) -> Reg {
 
 /// As a signed number, one bit is 0 or -1.
 pub(super) fn one_bit_by_logic(b: &mut Builder, op: &Op) -> Option<Reg> {
-    if b.ty(op.def(0)).lane_bits() != 1 {
-        return b.decline("this lowering is for one-bit lanes");
-    }
+    require_bits(b, op.def(0))?;
     let logic = match op.opcode {
         Add | Sub | Abdu | Abds => Xor,
         Mul | Umin | Smax => And,
@@ -181,20 +161,15 @@ pub(super) fn one_bit_by_logic(b: &mut Builder, op: &Op) -> Option<Reg> {
 pub(super) fn pointer_by_integer(b: &mut Builder, op: &Op) -> Option<Reg> {
     let [pointer, operand] = op.regs();
     let ty = b.ty(pointer);
-    if ty.is_vector() {
-        return b.decline("this lowering is for single pointers");
-    }
+    b.require(!ty.is_vector(), "this lowering is for single pointers")?;
     let low = Ty::scalar(if ty.bits() > 64 {
         ty.bits().min(b.ty(operand).bits())
     } else {
         ty.bits()
     });
     let address = b.bits(pointer, 0, low);
-    let operand = b.resize(operand, low, Fill::of_sign(op.opcode == PtrAdd));
-    let address = b.binary(
-        if op.opcode == PtrAdd { Add } else { And },
-        address,
-        operand,
-    );
+    let is_sum = op.opcode == PtrAdd;
+    let operand = b.resize(operand, low, Fill::of_sign(is_sum));
+    let address = b.binary(if is_sum { Add } else { And }, address, operand);
     Some(b.overwrite(pointer, 0, address))
 }

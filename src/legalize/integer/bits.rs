@@ -7,11 +7,8 @@ use crate::mir::{Predicate, Reg, Ty, low_mask};
 
 pub(super) fn narrow_mirror(b: &mut Builder, op: &Op, part: Ty) {
     let parts = b.parts(op.arg(0), part, Fill::Any);
-    let mirrored: Regs = parts
-        .iter()
-        .rev()
-        .map(|&part| b.unary(op.opcode, part))
-        .collect();
+    let mirror = |&part: &Reg| b.unary(op.opcode, part);
+    let mirrored: Regs = parts.iter().rev().map(mirror).collect();
     let whole = b.join(b.ty(op.def(0)), &mirrored);
     b.finish(op, whole);
 }
@@ -24,16 +21,13 @@ pub(super) fn narrow_count(b: &mut Builder, op: &Op, part: Ty) {
         b.zext(count, total_type)
     };
     if op.opcode == Ctpop {
-        let counts: Regs = parts
-            .iter()
-            .map(|&value| count_of(b, Ctpop, value))
-            .collect();
+        let counts: Regs = parts.iter().map(|&it| count_of(b, Ctpop, it)).collect();
         let total = counts[1..]
             .iter()
             .fold(counts[0], |sum, &count| b.add(sum, count));
         return finish_count(b, op, total);
     }
-    if matches!(op.opcode, Ctlz | CtlzZeroUndef) {
+    if is_leading(op.opcode) {
         parts.reverse();
     }
     let zeros_before = |index: usize| index as i64 * i64::from(part.bits());
@@ -65,8 +59,7 @@ pub(super) fn count_zeros_by_table(b: &mut Builder, op: &Op) {
         let index = (factor << count & low_mask(ty.bits())) >> below_index;
         table[index as usize] = count as u8;
     }
-    let zero = b.constant(ty, 0);
-    let negated = b.sub(zero, x);
+    let negated = b.neg(x);
     let lowest_one = b.and(x, negated);
     let shifted = b.mul_imm(lowest_one, factor as i64);
     let index = b.lshr_imm(shifted, below_index);
@@ -74,8 +67,12 @@ pub(super) fn count_zeros_by_table(b: &mut Builder, op: &Op) {
     finish_count(b, op, count);
 }
 
-fn undefined_at_zero(opcode: Opcode) -> Opcode {
-    if matches!(opcode, Ctlz | CtlzZeroUndef) {
+pub(super) fn is_leading(opcode: Opcode) -> bool {
+    matches!(opcode, Ctlz | CtlzZeroUndef)
+}
+
+pub(super) fn undefined_at_zero(opcode: Opcode) -> Opcode {
+    if is_leading(opcode) {
         CtlzZeroUndef
     } else {
         CttzZeroUndef
@@ -87,16 +84,9 @@ fn finish_count(b: &mut Builder, op: &Op, count: Reg) {
     b.finish(op, count);
 }
 
-pub(super) fn define_zero_count(b: &mut Builder, op: &Op) {
-    b.emit(&Op::new(
-        if op.opcode == CtlzZeroUndef {
-            Ctlz
-        } else {
-            Cttz
-        },
-        op.defs(),
-        op.args(),
-    ));
+pub(super) fn define_zero_count(_: &mut Builder, op: &Op) -> Op {
+    let count = if is_leading(op.opcode) { Ctlz } else { Cttz };
+    Op::new(count, op.defs(), op.args())
 }
 
 pub(super) fn count_zeros_by_select(b: &mut Builder, op: &Op) -> Reg {

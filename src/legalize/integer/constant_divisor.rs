@@ -30,26 +30,19 @@ pub(in crate::legalize) fn divide_by_constant(b: &mut Builder, op: &Op) -> bool 
         return false;
     }
     let is_negative = is_signed(op.opcode) && divisor.bit(u64::from(ty.bits() - 1));
-    let magnitude = if is_negative {
-        power(ty.bits()) - divisor
-    } else {
-        divisor
-    };
     if op.opcode == Urem
-        && let Some(remainder) = short_remainder(b, x, &magnitude)
+        && let Some(remainder) = short_remainder(b, x, &divisor)
     {
         b.finish(op, remainder);
         return true;
     }
-    let quotient = if is_signed(op.opcode) {
-        signed_quotient(b, x, &magnitude)
-    } else {
-        unsigned_quotient(b, x, &magnitude)
-    };
     let quotient = if is_negative {
+        let quotient = signed_quotient(b, x, &(power(ty.bits()) - divisor));
         b.neg(quotient)
+    } else if is_signed(op.opcode) {
+        signed_quotient(b, x, &divisor)
     } else {
-        quotient
+        unsigned_quotient(b, x, &divisor)
     };
     b.finish_quotient(op, quotient);
     true
@@ -117,12 +110,8 @@ fn unsigned_quotient(b: &mut Builder, x: Reg, divisor: &BigUint) -> Reg {
         }
         // The reciprocal needs one bit more than there is; its top bit is an addition of `x`, done in halves.
         None => {
-            let high = high_product(
-                b,
-                Umulh,
-                x,
-                &(power(bits + size) / divisor + 1u8 - power(bits)),
-            );
+            let factor = power(bits + size) / divisor + 1u8 - power(bits);
+            let high = high_product(b, Umulh, x, &factor);
             let rest = b.sub(x, high);
             let half = b.lshr_imm(rest, 1);
             let mean = b.add(half, high);

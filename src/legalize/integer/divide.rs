@@ -1,6 +1,6 @@
 //! Division and remainder by a variable.
 
-use super::{extended_operands, is_signed};
+use super::{extended_operands, is_signed, require_bits, scale};
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
 use crate::mir::{Flags, Predicate, Reg, Ty};
@@ -8,17 +8,9 @@ use crate::mir::{Flags, Predicate, Reg, Ty};
 impl Builder<'_> {
     /// Defines the results of a division, a remainder, or both. Whichever goes unused is swept.
     pub(crate) fn finish_division(&mut self, op: &Op, quotient: Reg, remainder: Reg) {
-        self.finish(
-            op,
-            if matches!(op.opcode, Urem | Srem) {
-                remainder
-            } else {
-                quotient
-            },
-        );
-        if let Some(&def) = op.defs().get(1) {
-            self.define(def, remainder);
-        }
+        let is_remainder = matches!(op.opcode, Urem | Srem);
+        let first = if is_remainder { remainder } else { quotient };
+        self.finish_all(op, [first, remainder]);
     }
 
     /// As [`finish_division`](Self::finish_division), with the remainder worked out if `op` has one.
@@ -65,22 +57,17 @@ impl Builder<'_> {
 }
 
 pub(super) fn remainder_by_quotient(b: &mut Builder, op: &Op) {
-    let quotient = b.binary(
-        if is_signed(op.opcode) { Sdiv } else { Udiv },
-        op.arg(0),
-        op.arg(1),
-    );
+    let [x, y] = op.regs();
+    let quotient = b.binary(if is_signed(op.opcode) { Sdiv } else { Udiv }, x, y);
     b.finish_quotient(op, quotient);
 }
 
 /// The only divisor that is defined is 1, or as a signed number -1, for which the dividend must be 0.
 pub(super) fn divide_one_bit(b: &mut Builder, op: &Op) {
-    let ty = b.ty(op.def(0));
-    if ty.lane_bits() != 1 {
-        return b.refuse("this lowering is for one-bit lanes");
+    if require_bits(b, op.def(0)).is_some() {
+        let zero = b.constant(b.ty(op.def(0)), 0);
+        b.finish_division(op, op.arg(0), zero);
     }
-    let zero = b.constant(ty, 0);
-    b.finish_division(op, op.arg(0), zero);
 }
 
 /// Long division, one bit in each trip of a loop. The dividend's bits leave its register at the top, for the
@@ -115,12 +102,7 @@ pub(super) fn divide_bit_by_bit(b: &mut Builder, op: &Op) {
 pub(super) fn fixed_point_divide(b: &mut Builder, op: &Op) -> Option<Reg> {
     let ty = b.ty(op.def(0));
     let signed = is_signed(op.opcode);
-    let Some(scale) = u32::try_from(op.imm(2))
-        .ok()
-        .filter(|&scale| scale <= ty.lane_bits())
-    else {
-        return b.decline("the scale is larger than the type");
-    };
+    let scale = scale(b, op)?;
     let wide = ty.with_lane_bits(ty.lane_bits() + scale + u32::from(signed));
     let [x, y] = extended_operands(b, op, wide);
     let scaled = b.shl_imm(x, scale);

@@ -1,6 +1,6 @@
 //! Products: long multiplication, high halves, overflow and fixed point.
 
-use super::{extended_operands, is_signed};
+use super::{extended_operands, is_signed, scale};
 use crate::legalize::view::Regs;
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
@@ -67,12 +67,8 @@ impl Builder<'_> {
             while let Some((x, y)) = factors.next() {
                 let is_alone =
                     is_last && factors.peek().is_none() && self.constant_value(sum) == Some(0);
-                if is_alone
-                    || [x, y]
-                        .into_iter()
-                        .any(|digit| self.constant_value(digit) == Some(1))
-                        && is_last
-                {
+                let is_one = |digit| self.constant_value(digit) == Some(1);
+                if is_alone || is_last && (is_one(x) || is_one(y)) {
                     let low = self.mul(x, y);
                     let before = self.trunc(sum, digit);
                     let after = self.add(before, low);
@@ -146,9 +142,8 @@ pub(super) fn fixed_point_multiply(b: &mut Builder, op: &Op) -> Option<Reg> {
     let fill = Fill::of_sign(is_signed(op.opcode));
     let bits = ty.lane_bits();
     let word = b.subtarget().word().bits();
-    let Some(scale) = u32::try_from(op.imm(2)).ok().filter(|&scale| scale <= bits) else {
-        return b.decline("the scale is larger than the type");
-    };
+    let scale = scale(b, op)?;
+    let in_words = |bits: u32| ty.with_lane_bits(bits.next_multiple_of(word));
     let saturates = matches!(op.opcode, Smulfixsat | Umulfixsat) && scale < bits;
     let needed = if saturates { 2 * bits } else { bits + scale };
     let product = if bits > word
@@ -159,28 +154,14 @@ pub(super) fn fixed_point_multiply(b: &mut Builder, op: &Op) -> Option<Reg> {
         let halves = product_halves(b, op);
         b.join(Ty::scalar(2 * bits), &halves)
     } else {
-        let [x, y] = op
-            .regs()
-            .map(|reg| b.resize(reg, ty.with_lane_bits(needed.next_multiple_of(word)), fill));
+        let [x, y] = extended_operands(b, op, in_words(needed));
         b.mul(x, y)
     };
     let whole = b.ty(product).lane_bits() - scale;
-    let scaled = b.field(
-        product,
-        scale,
-        whole,
-        ty.with_lane_bits(whole.next_multiple_of(word)),
-        fill,
-    );
-    let narrowing = if fill == Fill::Sign {
-        TruncSsatS
-    } else {
-        TruncUsatU
-    };
-    let result = if saturates {
-        b.op(narrowing, ty, &[scaled])
-    } else {
-        b.trunc(scaled, ty)
-    };
-    Some(result)
+    let scaled = b.field(product, scale, whole, in_words(whole), fill);
+    Some(match (saturates, fill) {
+        (false, _) => b.trunc(scaled, ty),
+        (true, Fill::Sign) => b.op(TruncSsatS, ty, &[scaled]),
+        (true, _) => b.op(TruncUsatU, ty, &[scaled]),
+    })
 }

@@ -1,6 +1,6 @@
 //! Doing an integer operation part by part.
 
-use super::{add, bits, compare, multiply, shift, widen};
+use super::{ZERO_COUNTS, add, bits, compare, multiply, shift, widen};
 use crate::legalize::builder::arithmetic::bits_to_hold;
 use crate::legalize::view::Regs;
 use crate::legalize::{Builder, Fill, Op};
@@ -9,10 +9,7 @@ use crate::mir::{Flags, Reg, Slot, Ty};
 
 /// False where `op` is not of this family, or cannot be narrowed at that type index.
 pub(in crate::legalize) fn narrow(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
-    let is_count = matches!(
-        op.opcode,
-        Ctpop | Ctlz | CtlzZeroUndef | Cttz | CttzZeroUndef
-    );
+    let is_count = op.opcode == Ctpop || ZERO_COUNTS.contains(&op.opcode);
     let by_parts: fn(&mut Builder, &Op, Ty) = match (op.opcode, index) {
         (And | Or | Xor | Select | Freeze | ConstantFoldBarrier, 0) => return each_part(b, op, to),
         // An amount, an index or a count that does not fit `to` is out of range anyway.

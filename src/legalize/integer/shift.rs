@@ -94,12 +94,10 @@ pub(super) fn narrow_rotation_amount(b: &mut Builder, op: &Op, to: Ty) -> bool {
 }
 
 /// Shifts the two operands side by side, as one scalar.
-pub(super) fn funnel_by_double_shift(b: &mut Builder, op: &Op) {
+pub(super) fn funnel_by_double_shift(b: &mut Builder, op: &Op) -> Option<Reg> {
     let [high, low, amount] = funnel_operands(op);
     let ty = b.ty(op.def(0));
-    if ty.is_vector() {
-        return b.refuse("this lowering is for scalars");
-    }
+    b.require(!ty.is_vector(), "this lowering is for scalars")?;
     let word = b.subtarget().word();
     let is_left = matches!(op.opcode, Fshl | Rotl);
     let amount = modulo(b, amount, ty.bits(), b.type_to_hold(ty.bits()));
@@ -123,11 +121,11 @@ pub(super) fn funnel_by_double_shift(b: &mut Builder, op: &Op) {
         let shifted = b.binary(if is_left { Shl } else { Lshr }, both, amount);
         b.bits(shifted, if is_left { below + ty.bits() } else { below }, ty)
     };
-    b.finish(op, result);
+    Some(result)
 }
 
 /// The far operand is shifted in two steps, so that neither is by the whole width.
-pub(super) fn funnel_by_two_shifts(b: &mut Builder, op: &Op) {
+pub(super) fn funnel_by_two_shifts(b: &mut Builder, op: &Op) -> Option<Reg> {
     let [high, low, amount] = funnel_operands(op);
     let ty = b.ty(op.def(0));
     let width = ty.lane_bits();
@@ -154,8 +152,7 @@ pub(super) fn funnel_by_two_shifts(b: &mut Builder, op: &Op) {
     let near = b.binary(toward, near, amount);
     let far = b.shift_imm(back, far, 1);
     let far = b.binary(back, far, rest);
-    let result = b.op_with(Or, Flags::DISJOINT, ty, &[near, far]);
-    b.finish(op, result);
+    Some(b.op_with(Or, Flags::DISJOINT, ty, &[near, far]))
 }
 
 pub(super) fn rotate_by_funnel_right(b: &mut Builder, op: &Op) -> Option<Reg> {
@@ -164,17 +161,15 @@ pub(super) fn rotate_by_funnel_right(b: &mut Builder, op: &Op) -> Option<Reg> {
     if !ty.lane_bits().is_power_of_two() {
         return b.decline("this lowering is for widths that are powers of two");
     }
-    let amount = b.zext(amount, ty);
-    let amount = if op.opcode == Rotl {
-        b.neg(amount)
-    } else {
-        amount
-    };
+    let mut amount = b.zext(amount, ty);
+    if op.opcode == Rotl {
+        amount = b.neg(amount);
+    }
     Some(b.op(Fshr, ty, &[x, x, amount]))
 }
 
 /// Moves the field to the top and back down. An empty field would need a shift by the whole width.
-pub(super) fn field_by_shifts(b: &mut Builder, op: &Op) {
+pub(super) fn field_by_shifts(b: &mut Builder, op: &Op) -> Reg {
     let [x, at, width] = op.regs();
     let ty = b.ty(op.def(0));
     let amount_type = b.ty(at).with_lane(b.type_to_hold(ty.lane_bits()));
@@ -187,8 +182,7 @@ pub(super) fn field_by_shifts(b: &mut Builder, op: &Op) {
     let field = b.binary(if op.opcode == Sbfx { Ashr } else { Lshr }, at_top, down);
     let is_empty = b.compare_imm(Predicate::Eq, width, 0);
     let zero = b.constant(ty, 0);
-    let result = b.select(is_empty, zero, field);
-    b.finish(op, result);
+    b.select(is_empty, zero, field)
 }
 
 /// For a target whose field instruction needs a constant width.
@@ -196,6 +190,7 @@ pub(super) fn variable_field_by_shifts(b: &mut Builder, op: &Op) {
     if b.constant_value(op.arg(2)).is_some() {
         b.keep(op)
     } else {
-        field_by_shifts(b, op)
+        let field = field_by_shifts(b, op);
+        b.finish(op, field)
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! Where the new upper bits are arbitrary, no flag survives: `nuw`, `nsw` and `disjoint` would speak of those bits.
 
-use super::{extended_operands, is_signed};
+use super::bits::{is_leading, undefined_at_zero};
+use super::{adds, extended_operands, is_signed};
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
 use crate::mir::{Flags, Predicate, Reg, Slot, Ty};
@@ -29,9 +30,7 @@ pub(in crate::legalize) fn widen(b: &mut Builder, op: &Op, index: u8, to: Ty) ->
             | Select | Ctpop,
             1,
         ) => Fill::Zero,
-        (Uaddo | Usubo | Saddo | Ssubo | Umulo | Smulo | Uadde | Usube | Sadde | Ssube, 1) => {
-            Fill::Zero
-        }
+        (Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube, 1) => Fill::Zero,
         (Brcond, 0) => {
             // A branch needs its condition in a register anyway, and then a rule can see what made that.
             let condition = b.zext(op.arg(0), to);
@@ -39,11 +38,8 @@ pub(in crate::legalize) fn widen(b: &mut Builder, op: &Op, index: u8, to: Ty) ->
             b.emit(&Op::new(Brcond, &[], &[condition.into(), op.args()[1]]).with_flags(op.flags));
             return true;
         }
-        (Ptrmask, 1)
-        | (DynStackalloc, 1)
-        | (ExtractVectorElt, 2)
-        | (InsertVectorElt, 2)
-        | (Brjt, 1) => Fill::Zero,
+        (Umulo | Smulo | Ptrmask | DynStackalloc | Brjt, 1) => Fill::Zero,
+        (ExtractVectorElt | InsertVectorElt, 2) => Fill::Zero,
         (PtrAdd, 1) => Fill::Sign,
         (Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube, 0) => {
             return add_with_carry(b, op, to);
@@ -65,23 +61,21 @@ pub(in crate::legalize) fn widen(b: &mut Builder, op: &Op, index: u8, to: Ty) ->
 }
 
 impl Builder<'_> {
+    /// The type of `reg`, with `lane` as its lane if it `changes`.
+    pub(crate) fn ty_with_lane_if(&self, changes: bool, reg: Reg, lane: Ty) -> Ty {
+        let ty = self.ty(reg);
+        if changes { ty.with_lane(lane) } else { ty }
+    }
+
     /// Emits `op` with `lane` as the lane of type index `index`. Arguments and results are cut or filled to fit.
     pub(crate) fn retype(&mut self, op: &Op, index: u8, lane: Ty, fill: Fill) {
-        let changed = |b: &Self, slot, reg| {
-            if slot == Some(Slot::Reg(index)) {
-                b.ty(reg).with_lane(lane)
-            } else {
-                b.ty(reg)
-            }
-        };
+        let changed =
+            |b: &Self, slot, reg| b.ty_with_lane_if(slot == Some(Slot::Reg(index)), reg, lane);
         let retyped = self.remake(op, changed, |b, slot, arg| {
             b.resize(arg, changed(b, slot, arg), fill)
         });
         self.emit(&retyped);
-        for (&def, &value) in op.defs().iter().zip(retyped.defs()) {
-            let value = self.resize(value, self.ty(def), fill);
-            self.define(def, value);
-        }
+        self.define_by(op, &retyped, |b, value, ty| b.resize(value, ty, fill));
     }
 }
 
@@ -121,11 +115,8 @@ fn widen_by_formula(b: &mut Builder, op: &Op, index: u8, to: Ty) -> Option<Reg> 
         (Uaddsat | Saddsat | Ssubsat, 0) if to.bits() <= b.subtarget().word().bits() => {
             let [x, y] = extended_operands(b, op, wide);
             let exact = b.binary(if op.opcode == Ssubsat { Sub } else { Add }, x, y);
-            b.op(
-                if signed { TruncSsatS } else { TruncUsatU },
-                result,
-                &[exact],
-            )
+            let narrowing = if signed { TruncSsatS } else { TruncUsatU };
+            b.op(narrowing, result, &[exact])
         }
         (Uaddsat | Saddsat | Ssubsat | Ushlsat | Sshlsat, 0) => {
             let is_shift = matches!(op.opcode, Ushlsat | Sshlsat);
@@ -145,8 +136,7 @@ fn widen_by_formula(b: &mut Builder, op: &Op, index: u8, to: Ty) -> Option<Reg> 
         }
         // A one just past the value's end makes the count right for zero too.
         (Ctlz | CtlzZeroUndef | Cttz | CttzZeroUndef, 1) => {
-            let is_leading = matches!(op.opcode, Ctlz | CtlzZeroUndef);
-            let x = if is_leading {
+            let x = if is_leading(op.opcode) {
                 b.top_aligned(x, wide)
             } else {
                 b.anyext(x, wide)
@@ -157,15 +147,7 @@ fn widen_by_formula(b: &mut Builder, op: &Op, index: u8, to: Ty) -> Option<Reg> 
                 _ => b.constant(wide, 0),
             };
             let stopped = b.or(x, stop);
-            b.op(
-                if is_leading {
-                    CtlzZeroUndef
-                } else {
-                    CttzZeroUndef
-                },
-                result,
-                &[stopped],
-            )
+            b.op(undefined_at_zero(op.opcode), result, &[stopped])
         }
         _ => return None,
     })
@@ -177,16 +159,12 @@ fn add_with_carry(b: &mut Builder, op: &Op, to: Ty) -> bool {
     let flag = b.ty(op.def(1));
     let signed = is_signed(op.opcode);
     let wide = ty.with_lane(to);
-    let adds = matches!(op.opcode, Uaddo | Saddo | Uadde | Sadde);
+    let adds = adds(op.opcode);
     let [x, y] = extended_operands(b, op, wide);
+    let (step, plain) = if adds { (Uadde, Add) } else { (Usube, Sub) };
     let exact = match op.arg_regs().nth(2) {
-        Some(carry) => b.op_many(
-            if adds { Uadde } else { Usube },
-            Flags::NONE,
-            [wide, flag],
-            &[x, y, carry],
-        )[0],
-        None => b.binary(if adds { Add } else { Sub }, x, y),
+        Some(carry) => b.op_many(step, Flags::NONE, [wide, flag], &[x, y, carry])[0],
+        None => b.binary(plain, x, y),
     };
     let carry = match (signed, adds) {
         (true, _) => b.overflows(exact, ty.lane_bits(), Fill::Sign),
@@ -202,7 +180,7 @@ fn multiply_with_overflow(b: &mut Builder, op: &Op, to: Ty) -> bool {
     let fill = Fill::of_sign(is_signed(op.opcode));
     let bits = ty.lane_bits();
     let wide = ty.with_lane(to);
-    let [x, y] = op.regs().map(|reg| b.resize(reg, wide, fill));
+    let [x, y] = extended_operands(b, op, wide);
     if to.bits() >= 2 * bits {
         let exact = b.mul(x, y);
         let overflow = b.overflows(exact, bits, fill);
@@ -247,7 +225,6 @@ impl Builder<'_> {
     pub(super) fn finish_with_flag(&mut self, op: &Op, value: Reg, flag: Reg) {
         let value = self.trunc(value, self.ty(op.def(0)));
         let flag = self.zext(flag, self.ty(op.def(1)));
-        self.finish(op, value);
-        self.define(op.def(1), flag);
+        self.finish_all(op, [value, flag]);
     }
 }

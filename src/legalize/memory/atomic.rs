@@ -1,5 +1,6 @@
 //! Atomic updates that the hardware lacks: by compare-and-swap, or as plain accesses where no other thread can look.
 
+use super::memory_of;
 use crate::legalize::{Branching, Builder, Fill, Op};
 use crate::mir::Opcode::*;
 use crate::mir::{Base, Handle, MemData, MemFlags, Name, Ordering, Predicate, Reg, Ty};
@@ -55,14 +56,6 @@ fn updated(b: &mut Builder, op: &Op, old: Reg) -> Reg {
     b.binary(plain, old, value)
 }
 
-fn memory_of(b: &mut Builder, op: &Op) -> Option<MemData> {
-    let mem = op.mem.map(|mem| *b.function.mem(mem));
-    if mem.is_none() {
-        b.refuse("the access has no memory operand");
-    }
-    mem
-}
-
 fn plain(mem: MemData, kind: MemFlags) -> MemData {
     let flags = mem.flags.without(MemFlags::LOAD | MemFlags::STORE) | kind;
     MemData {
@@ -82,15 +75,12 @@ pub(super) fn by_plain_accesses(b: &mut Builder, op: &Op) -> Option<Reg> {
     Some(old)
 }
 
-pub(super) fn success_by_compare(b: &mut Builder, op: &Op) {
-    let mut swap = op.clone();
-    swap.opcode = AtomicCmpxchg;
+pub(super) fn success_by_compare(b: &mut Builder, op: &Op) -> [Reg; 2] {
+    let mut swap = op.with_opcode(AtomicCmpxchg);
     swap.defs = [b.reg(b.ty(op.def(0)))].into_iter().collect();
     b.emit(&swap);
     let is_same = b.compare(Predicate::Eq, swap.def(0), op.arg(1));
-    let is_same = b.zext(is_same, b.ty(op.def(1)));
-    b.finish(op, swap.def(0));
-    b.define(op.def(1), is_same);
+    [swap.def(0), b.zext(is_same, b.ty(op.def(1)))]
 }
 
 impl Builder<'_> {
@@ -106,15 +96,13 @@ impl Builder<'_> {
 
     /// Does an atomic update by swapping in the new value until no other thread came between. One of a size that the
     /// tables cannot swap is made on the aligned word around it.
-    pub(crate) fn update_by_swapping(&mut self, op: &Op, branching: &dyn Branching) {
-        let Some(mut mem) = memory_of(self, op) else {
-            return;
-        };
+    pub(crate) fn update_by_swapping(&mut self, op: &Op, branching: &dyn Branching) -> Option<Reg> {
+        let mut mem = memory_of(self, op)?;
         let ty = self.ty(op.def(0));
         let mut pointer = op.arg(0);
         if !ty.bits().is_power_of_two() || ty.bits() < 8 || mem.align() * 8 < ty.bits().into() {
             return self
-                .refuse("an atomic access must be a power of two of bytes, aligned to its size");
+                .decline("an atomic access must be a power of two of bytes, aligned to its size");
         }
         let word = self.swapped_type(ty.bits(), self.ty(pointer), &mem);
         let word_bytes = word.bits() / 8;
@@ -165,17 +153,10 @@ impl Builder<'_> {
                 desired = b.or(kept, bits);
             }
             let found = b.reg(word);
-            b.emit(
-                &Op::new(
-                    AtomicCmpxchg,
-                    &[found],
-                    &[pointer.into(), expected.into(), desired.into()],
-                )
-                .with_mem(mem),
-            );
+            let args = [pointer, expected, desired].map(Into::into);
+            b.emit(&Op::new(AtomicCmpxchg, &[found], &args).with_mem(mem));
             (found, b.compare(Predicate::Eq, found, expected))
         });
-        let old = field_of(self, last);
-        self.finish(op, old);
+        Some(field_of(self, last))
     }
 }

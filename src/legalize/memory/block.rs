@@ -32,29 +32,25 @@ impl Block {
         } else {
             Ty::scalar(8 * bytes as u32)
         };
-        let place = |b: &mut Builder, pointer: Reg, mem: MemData| match position {
-            None if offset < 1 << 31 => (
-                b.offset(pointer, offset as i64),
-                mem.part(offset as u32, ty),
-            ),
-            _ => {
-                let index = b.ty(pointer).as_scalar();
-                let step = position
-                    .map(|position| b.zext(position, index))
-                    .unwrap_or_else(|| b.constant(index, offset as i64));
-                let base_align = mem
-                    .align()
-                    .min(1 << if position.is_some() { bytes } else { offset }.trailing_zeros());
-                (
-                    b.binary(PtrAdd, pointer, step),
-                    MemData {
-                        base: Base::Unknown,
-                        offset: 0,
-                        base_align,
-                        ..mem.part(0, ty)
-                    },
-                )
+        let place = |b: &mut Builder, pointer: Reg, mem: MemData| {
+            if position.is_none() && offset < 1 << 31 {
+                return (
+                    b.offset(pointer, offset as i64),
+                    mem.part(offset as u32, ty),
+                );
             }
+            let index = b.ty(pointer).as_scalar();
+            let (step, multiple) = match position {
+                Some(position) => (b.zext(position, index), bytes),
+                None => (b.constant(index, offset as i64), offset),
+            };
+            let mem = MemData {
+                base: Base::Unknown,
+                offset: 0,
+                base_align: mem.align().min(1 << multiple.trailing_zeros()),
+                ..mem.part(0, ty)
+            };
+            (b.binary(PtrAdd, pointer, step), mem)
         };
         let value = match self.from {
             Origin::Memory(pointer, mem) => {

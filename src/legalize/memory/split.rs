@@ -5,6 +5,7 @@
 
 use smallvec::SmallVec;
 
+use super::memory_of;
 use crate::legalize::view::Regs;
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::{self, *};
@@ -59,20 +60,18 @@ impl Addresses {
     }
 }
 
-pub(super) fn split_access(b: &mut Builder, op: &Op) {
-    split(b, op, u32::MAX);
+pub(super) fn split_access(b: &mut Builder, op: &Op) -> Option<Reg> {
+    split(b, op, u32::MAX)
 }
 
 /// Where each lane is computed on by itself, an access for each costs less than cutting words and joining them.
-pub(super) fn split_into_lanes(b: &mut Builder, op: &Op) {
+pub(super) fn split_into_lanes(b: &mut Builder, op: &Op) -> Option<Reg> {
     let lane_bits = op.mem.map_or(0, |mem| b.function.mem(mem).ty.lane_bits());
-    split(b, op, lane_bits.div_ceil(8));
+    split(b, op, lane_bits.div_ceil(8))
 }
 
-fn split(b: &mut Builder, op: &Op, longest: u32) {
-    let Some(mem) = op.mem.map(|mem| *b.function.mem(mem)) else {
-        return b.refuse("the access has no memory operand");
-    };
+fn split(b: &mut Builder, op: &Op, longest: u32) -> Option<Reg> {
+    let mem = memory_of(b, op)?;
     let (value, pointer) = if op.opcode == Store {
         (op.arg(0), op.arg(1))
     } else {
@@ -86,7 +85,7 @@ fn split(b: &mut Builder, op: &Op, longest: u32) {
         // The low bits of the whole vector, as they lie.
         _ if !mem.ty.is_vector() => mem.ty.as_scalar(),
         bits if bits.is_multiple_of(ty.lanes()) => ty.with_lane_bits(bits / ty.lanes()),
-        _ => return b.refuse("the memory operand does not divide into the register's lanes"),
+        _ => return b.decline("the memory operand does not divide into the register's lanes"),
     };
     let access = Access {
         opcode,
@@ -96,13 +95,14 @@ fn split(b: &mut Builder, op: &Op, longest: u32) {
         longest,
     };
     let Some(pieces) = plan(b, &access) else {
-        return b.refuse(match mem.is_atomic() {
+        return b.decline(match mem.is_atomic() {
             true => "an atomic access cannot be split, and none has this size and alignment",
             false => "the tables accept no access through this pointer, not even of one byte",
         });
     };
     if opcode == Store {
-        return store(b, &access, &pieces, value);
+        store(b, &access, &pieces, value);
+        return None;
     }
     let loaded = load(b, &access, &pieces);
     let fill = match op.opcode {
@@ -110,17 +110,12 @@ fn split(b: &mut Builder, op: &Op, longest: u32) {
         Zextload => Fill::Zero,
         _ => Fill::Any,
     };
-    let whole = if stored.is_vector() {
-        ty
-    } else {
-        ty.as_scalar()
+    let value = match stored {
+        _ if stored == ty => loaded,
+        _ if stored.is_vector() => b.resize(loaded, ty, fill),
+        _ => b.resize(loaded, ty.as_scalar(), fill),
     };
-    let value = match stored == ty {
-        true => loaded,
-        false => b.resize(loaded, whole, fill),
-    };
-    let value = b.cast(value, ty);
-    b.finish(op, value);
+    Some(b.cast(value, ty))
 }
 
 /// The pieces leave their registers' upper bits undefined; each becomes an extending load if a use needs that.

@@ -217,6 +217,11 @@ impl Builder<'_> {
         None
     }
 
+    /// Declines unless `holds`.
+    pub(crate) fn require(&mut self, holds: bool, reason: &str) -> Option<()> {
+        holds.then_some(()).or_else(|| self.decline(reason))
+    }
+
     #[cold]
     pub(crate) fn refuse_for(&mut self, cause: Cause, reason: &str) {
         if self.refusal.is_some() {

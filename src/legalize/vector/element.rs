@@ -113,12 +113,12 @@ pub(super) fn insert_by_selects(b: &mut Builder, op: &Op) -> Reg {
         })
     };
     let words = indexable_words(b, &units);
-    let update = |b: &mut Builder, number: usize, old: Reg| {
+    let update = |b: &mut Builder, number: i64, old: Reg| {
         let new = with_lane(b, old);
         if units.values.len() == 1 {
             return new;
         }
-        let is_chosen = b.compare_imm(Predicate::Eq, chosen, number as i64);
+        let is_chosen = b.compare_imm(Predicate::Eq, chosen, number);
         b.select(is_chosen, new, old)
     };
     let updated: Regs = match words {
@@ -127,10 +127,8 @@ pub(super) fn insert_by_selects(b: &mut Builder, op: &Op) -> Reg {
             let new = with_lane(b, old);
             smallvec::smallvec![b.op(InsertVectorElt, b.ty(words), &[words, new, chosen])]
         }
-        None => units
-            .values
-            .iter()
-            .enumerate()
+        None => (0..)
+            .zip(&units.values)
             .map(|(number, &old)| update(b, number, old))
             .collect(),
     };
@@ -215,14 +213,7 @@ pub(super) fn access_through_stack(b: &mut Builder, op: &Op) -> Option<Reg> {
     }
     let lane_bytes = ty.lane_bits() / 8;
     let (start, whole) = b.stack_temporary_for(ty);
-    b.store(
-        vector,
-        start,
-        MemData {
-            flags: MemFlags::STORE,
-            ..whole
-        },
-    );
+    b.store(vector, start, whole.with_flags(MemFlags::STORE));
     let offset_type = b.ty(start).as_scalar();
     let index = b.zext(op.arg(op.args().len() - 1), offset_type);
     // A mask would leave poison as it is.
@@ -235,15 +226,7 @@ pub(super) fn access_through_stack(b: &mut Builder, op: &Op) -> Option<Reg> {
         b.load(Load, ty.lane(), address, lane_access(MemFlags::LOAD))
     } else {
         b.store(op.arg(1), address, lane_access(MemFlags::STORE));
-        b.load(
-            Load,
-            ty,
-            start,
-            MemData {
-                flags: MemFlags::LOAD,
-                ..whole
-            },
-        )
+        b.load(Load, ty, start, whole.with_flags(MemFlags::LOAD))
     };
     Some(result)
 }

@@ -40,7 +40,10 @@ pub(crate) fn more(b: &mut Builder, op: &Op, lanes: u32) -> bool {
     // Padding must not trap, so where an operation can, it repeats a lane that it works on anyway.
     let may_trap = op.opcode.effects() == Effects::Strict
         || matches!(op.opcode, Sdiv | Udiv | Srem | Urem | Sdivrem | Udivrem);
-    let pad = |b: &mut Builder, arg: Reg| {
+    let pad = |b: &mut Builder, _, arg: Reg| {
+        if !b.ty(arg).is_vector() {
+            return arg;
+        }
         let ty = b.ty(arg).with_lanes(lanes);
         let padding = if may_trap {
             b.splat(arg, ty)
@@ -49,19 +52,9 @@ pub(crate) fn more(b: &mut Builder, op: &Op, lanes: u32) -> bool {
         };
         b.join(ty, &[arg, padding])
     };
-    let padded = b.remake(
-        op,
-        |b, _, def| b.ty(def).with_lanes(lanes),
-        |b, _, arg| {
-            if b.ty(arg).is_vector() {
-                pad(b, arg)
-            } else {
-                arg
-            }
-        },
-    );
+    let padded = b.remake(op, |b, _, def| b.ty(def).with_lanes(lanes), pad);
     b.emit(&padded);
-    b.define_by_casts(op, &padded);
+    b.define_by(op, &padded, Builder::cast);
     true
 }
 
@@ -80,13 +73,8 @@ pub(crate) fn bitcast(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
     if !ignores_lanes || (index != u8::from(op.opcode == Icmp) && !op.opcode.is_intrinsic()) {
         return false;
     }
-    let from = op
-        .defs
-        .iter()
-        .copied()
-        .chain(op.arg_regs())
-        .nth(index.into())
-        .map(|reg| b.ty(reg));
+    let mut regs = op.defs.iter().copied().chain(op.arg_regs());
+    let from = regs.nth(index.into()).map(|reg| b.ty(reg));
     let changes = |b: &Builder, slot: Option<Slot>, reg: Reg| match slot {
         Some(Slot::Any) => Some(b.ty(reg)) == from,
         slot => slot == Some(Slot::Reg(index)),
@@ -107,10 +95,7 @@ pub(crate) fn bitcast(b: &mut Builder, op: &Op, index: u8, to: Ty) -> bool {
     }
     cast.flags = cast.flags.without(Flags::FAST_MATH);
     b.emit(&cast);
-    for (&def, &value) in op.defs.iter().zip(&cast.defs) {
-        let value = b.bitcast(value, b.ty(def));
-        b.define(def, value);
-    }
+    b.define_by(op, &cast, Builder::bitcast);
     true
 }
 
@@ -155,10 +140,15 @@ impl Builder<'_> {
         piece
     }
 
-    /// Defines each result of `op` as the low bits of that of `made`.
-    fn define_by_casts(&mut self, op: &Op, made: &Op) {
+    /// Defines each result of `op` as that of `made`, which `convert` brings to its type.
+    pub(crate) fn define_by(
+        &mut self,
+        op: &Op,
+        made: &Op,
+        convert: impl Fn(&mut Self, Reg, Ty) -> Reg,
+    ) {
         for (&def, &value) in op.defs.iter().zip(&made.defs) {
-            let value = self.cast(value, self.ty(def));
+            let value = convert(self, value, self.ty(def));
             self.define(def, value);
         }
     }

@@ -80,18 +80,14 @@ pub(super) fn packed_or_by_lanes(b: &mut Builder, op: &Op) {
     let chunk = if is_sum { word } else { spread.bits() };
     let one_chunk = |at: u32| {
         let part = Ty::scalar(chunk.min(spread.bits() - at));
-        let packed = b.remake(
-            op,
-            |_, _, _| part,
-            |b, slot, arg| {
-                let arg = if slot == Some(Slot::Reg(0)) {
-                    b.anyext(arg, spread)
-                } else {
-                    return arg;
-                };
-                b.bits(arg, at, part)
-            },
-        );
+        let cut = |b: &mut Builder, slot, arg| {
+            if slot != Some(Slot::Reg(0)) {
+                return arg;
+            }
+            let arg = b.anyext(arg, spread);
+            b.bits(arg, at, part)
+        };
+        let packed = b.remake(op, |_, _, _| part, cut);
         if is_sum {
             return packed_sum(b, &packed, ty.lane_bits(), stride);
         }

@@ -30,28 +30,21 @@ const STEPS: [Opcode; UNORDERED.len()] = [
 
 /// Folds the upper lanes onto the lower, a power of two at a time, so that the halves stay aligned.
 pub(super) fn reduce_by_halves(b: &mut Builder, op: &Op) -> Option<Reg> {
-    let step = STEPS[UNORDERED
-        .iter()
-        .position(|&opcode| opcode == op.opcode)
-        .expect("the engine checks the opcode")];
+    let step = op.opcode.counterpart(UNORDERED, &STEPS);
     if matches!(step, Fadd | Fmul) && b.ty(op.def(0)).bits() < b.ty(op.arg(0)).lane_bits() {
         return b.decline("the low bits of a float that may be rounded in any order mean nothing");
     }
     // A partial sum may overflow where the whole does not.
-    let flags = (op.flags & Flags::FAST_MATH).without(if matches!(step, Fadd | Fmul) {
-        Flags::NINF | Flags::NNAN
-    } else {
-        Flags::NONE
-    });
+    let mut flags = op.flags & Flags::FAST_MATH;
+    if matches!(step, Fadd | Fmul) {
+        flags = flags.without(Flags::NINF | Flags::NNAN);
+    }
     let mut vector = op.arg(0);
     while b.ty(vector).is_vector() {
         let ty = b.ty(vector);
         let kept = ty.lanes().next_power_of_two() / 2;
         let folded = ty.with_lanes(ty.lanes() - kept);
-        let halves = [
-            b.bits(vector, 0, folded),
-            b.bits(vector, kept * ty.lane_bits(), folded),
-        ];
+        let halves = [0, kept].map(|lane| b.bits(vector, lane * ty.lane_bits(), folded));
         let combined = b.op_with(step, flags, folded, &halves);
         let lower = b.bits(vector, 0, ty.with_lanes(kept));
         vector = b.overwrite(lower, 0, combined);

@@ -13,50 +13,21 @@ pub(super) const GLOBAL: u32 = 1;
 pub(super) const CONSTANT: u32 = 4;
 pub(super) const CONSTANT_32_BIT: u32 = 6;
 
-/// An input of a function that is called.
-struct Input {
-    /// Its key in the header's `argumentInfo`.
-    key: &'static str,
-    register: &'static str,
-    mask: u32,
-    renouncing_attribute: &'static str,
-}
-
-impl Input {
-    const fn new(
-        key: &'static str,
-        register: &'static str,
-        renouncing_attribute: &'static str,
-    ) -> Input {
-        Input {
-            key,
-            register,
-            mask: u32::MAX,
-            renouncing_attribute,
-        }
-    }
-
-    /// Only the ten bits from `at` up.
-    const fn ten_bits(self, at: u32) -> Input {
-        Input {
-            mask: 0x3ff << at,
-            ..self
-        }
-    }
-}
-
-const FIXED: [Input; 11] = [
-    Input::new("dispatchPtr", "sgpr4_sgpr5", "amdgpu-no-dispatch-ptr"),
-    Input::new("queuePtr", "sgpr6_sgpr7", "amdgpu-no-queue-ptr"),
-    Input::new("implicitArgPtr", "sgpr8_sgpr9", "amdgpu-no-implicitarg-ptr"),
-    Input::new("dispatchID", "sgpr10_sgpr11", "amdgpu-no-dispatch-id"),
-    Input::new("workGroupIDX", "sgpr12", "amdgpu-no-workgroup-id-x"),
-    Input::new("workGroupIDY", "sgpr13", "amdgpu-no-workgroup-id-y"),
-    Input::new("workGroupIDZ", "sgpr14", "amdgpu-no-workgroup-id-z"),
-    Input::new("LDSKernelId", "sgpr15", "amdgpu-no-lds-kernel-id"),
-    Input::new("workItemIDX", "vgpr31", "amdgpu-no-workitem-id-x").ten_bits(0),
-    Input::new("workItemIDY", "vgpr31", "amdgpu-no-workitem-id-y").ten_bits(10),
-    Input::new("workItemIDZ", "vgpr31", "amdgpu-no-workitem-id-z").ten_bits(20),
+/// The inputs of a function that is called: the key in the header's `argumentInfo`, the register, the mask of the bits
+/// in it, and the attribute that renounces it.
+#[rustfmt::skip]
+const FIXED: [(&str, &str, u32, &str); 11] = [
+    ("dispatchPtr", "sgpr4_sgpr5", !0, "amdgpu-no-dispatch-ptr"),
+    ("queuePtr", "sgpr6_sgpr7", !0, "amdgpu-no-queue-ptr"),
+    ("implicitArgPtr", "sgpr8_sgpr9", !0, "amdgpu-no-implicitarg-ptr"),
+    ("dispatchID", "sgpr10_sgpr11", !0, "amdgpu-no-dispatch-id"),
+    ("workGroupIDX", "sgpr12", !0, "amdgpu-no-workgroup-id-x"),
+    ("workGroupIDY", "sgpr13", !0, "amdgpu-no-workgroup-id-y"),
+    ("workGroupIDZ", "sgpr14", !0, "amdgpu-no-workgroup-id-z"),
+    ("LDSKernelId", "sgpr15", !0, "amdgpu-no-lds-kernel-id"),
+    ("workItemIDX", "vgpr31", 0x3ff, "amdgpu-no-workitem-id-x"),
+    ("workItemIDY", "vgpr31", 0x3ff << 10, "amdgpu-no-workitem-id-y"),
+    ("workItemIDZ", "vgpr31", 0x3ff << 20, "amdgpu-no-workitem-id-z"),
 ];
 
 /// What the runtime provides in memory, before GFX9 has registers for it.
@@ -107,10 +78,7 @@ impl<'a> Abi<'a> {
 
     /// The number that LLVM has given this kernel, by which the functions that it calls find their LDS.
     pub fn lds_kernel_id(self) -> Option<i64> {
-        let numbers = self
-            .module
-            .function_metadata(self.ir()?, "llvm.amdgcn.lds.kernel.id");
-        numbers?.first().copied()
+        self.metadata("llvm.amdgcn.lds.kernel.id", 0)
     }
 
     /// A shader of the graphics pipeline.
@@ -147,6 +115,11 @@ impl<'a> Abi<'a> {
         self.ir()?.attribute(key)
     }
 
+    fn metadata(self, key: &str, index: usize) -> Option<i64> {
+        let numbers = self.module.function_metadata(self.ir()?, key)?;
+        numbers.get(index).copied()
+    }
+
     pub fn clusters(self) -> Clusters {
         Clusters::from_attribute(self.attribute("amdgpu-cluster-dims"))
     }
@@ -161,8 +134,8 @@ impl<'a> Abi<'a> {
     /// Whether the function has declared that it does not need this input. The header of a function that is called
     /// still names a register then, but no caller fills it.
     fn renounces(self, key: &str) -> bool {
-        let input = FIXED.iter().find(|input| input.key == key);
-        input.is_some_and(|input| self.attribute(input.renouncing_attribute).is_some())
+        let input = FIXED.iter().find(|input| input.0 == key);
+        input.is_some_and(|(.., attribute)| self.attribute(attribute).is_some())
     }
 
     /// The physical register, and the mask of the input's bits in it. `None` if the function is not given that input.
@@ -177,26 +150,20 @@ impl<'a> Abi<'a> {
                 .map_or(u32::MAX, |mask| mask as u32);
             return (mask != 0).then_some((register, mask));
         }
-        let input = FIXED.iter().find(|input| input.key == key)?;
-        self.has_fixed_inputs()
-            .then(|| (input.register.to_owned(), input.mask))
+        let &(_, register, mask, _) = FIXED.iter().find(|input| input.0 == key)?;
+        self.has_fixed_inputs().then(|| (register.to_owned(), mask))
     }
 
     /// The largest work-item id along an axis.
     pub fn last_work_item(self, axis: usize) -> u32 {
-        let required = || {
-            let sizes = self
-                .module
-                .function_metadata(self.ir()?, "reqd_work_group_size")?;
-            sizes.get(axis).copied()
-        };
+        let required = self.metadata("reqd_work_group_size", axis);
         let largest = || {
             let (_, most) = self
                 .attribute("amdgpu-flat-work-group-size")?
                 .split_once(',')?;
             most.trim().parse().ok()
         };
-        required().or_else(largest).unwrap_or(1024).clamp(1, 1024) as u32 - 1
+        required.or_else(largest).unwrap_or(1024).clamp(1, 1024) as u32 - 1
     }
 
     /// The input that leads to the implicit arguments, and their offset from it. `None` if the function has none.

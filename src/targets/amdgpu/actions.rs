@@ -79,10 +79,8 @@ pub(super) const ALL: &[Named] = actions! {
 pub(super) fn operands<const N: usize>(b: &mut Builder, op: &Op, types: &[Ty]) -> Option<[Reg; N]> {
     let fits =
         matches!(op.defs(), &[def] if types.contains(&b.ty(def))) && op.arg_regs().count() == N;
-    if !fits {
-        b.refuse("this intrinsic has other operands, or another type of result");
-    }
-    fits.then(|| op.regs())
+    let reason = "this intrinsic has other operands, or another type of result";
+    b.require(fits, reason).map(|()| op.regs())
 }
 
 /// `constant(N)`; with no number, the results are undefined.
@@ -100,14 +98,7 @@ fn constant(b: &mut Builder, op: &Op) {
 fn fill_inline(b: &mut Builder, op: &Op) {
     const OPERANDS: &str =
         "this intrinsic takes a pointer, a byte, a length, and whether it is volatile";
-    let &[
-        _,
-        Operand::Reg(to, _),
-        byte,
-        length,
-        Operand::Imm(is_volatile),
-    ] = op.args()
-    else {
+    let &[Operand::Reg(to, _), byte, length, Operand::Imm(is_volatile)] = &op.args()[1..] else {
         return b.refuse(OPERANDS);
     };
     let ty = |operand: Operand| operand.reg().map_or(Ty::NONE, |reg| b.ty(reg));

@@ -120,8 +120,7 @@ fn stack_base(b: &mut Builder, register: &str, ty: Ty) -> Reg {
 /// `is_in_space(SPACE)`: whether a flat pointer lies in that aperture.
 pub(super) fn is_in_space(b: &mut Builder, op: &Op) -> Option<Reg> {
     let [pointer] = operands(b, op, &[Ty::S1])?;
-    let space = b.number(0);
-    let space = space.unwrap_or(LOCAL);
+    let space = b.number(0).unwrap_or(LOCAL);
     let high = b.bits(pointer, 32, Ty::S32);
     let is_inside = if is_shared_stack(b, space) {
         // The six top bits are the base's.
@@ -136,8 +135,8 @@ pub(super) fn is_in_space(b: &mut Builder, op: &Op) -> Option<Reg> {
 }
 
 /// Memory is reached only through full pointers.
-pub(super) fn through_64_bit_pointer(b: &mut Builder, op: &Op) {
+pub(super) fn through_64_bit_pointer(b: &mut Builder, op: &Op) -> Op {
     let index = op.args().len() - 1;
     let pointer = b.op(AddrspaceCast, CONSTANT_POINTER, &[op.arg(index)]);
-    b.emit(&op.with_arg(index, pointer));
+    op.with_arg(index, pointer)
 }

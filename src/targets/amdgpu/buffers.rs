@@ -34,43 +34,25 @@ impl Address {
                 );
             }
         };
-        if b.ty(resource).bits() != 128
-            || [offset, scalar_offset]
-                .iter()
-                .any(|&reg| b.ty(reg) != Ty::S32)
-        {
-            return b.decline(SIZES);
-        }
-        let value = op
-            .defs()
-            .first()
-            .or(regs[..data].first())
-            .map_or(0, |&reg| b.ty(reg).bits());
-        if b.parameters().is_empty()
-            && op
-                .mem
-                .is_some_and(|mem| b.function().mem(mem).bytes() != value.div_ceil(8))
-        {
+        let has_words = [offset, scalar_offset].map(|reg| b.ty(reg)) == [Ty::S32; 2];
+        b.require(b.ty(resource).bits() == 128 && has_words, SIZES)?;
+        let value = op.defs().first().or(regs[..data].first());
+        let bytes = value.map_or(0, |&reg| b.ty(reg).bits().div_ceil(8));
+        let differs = |mem| b.function().mem(mem).bytes() != bytes;
+        if b.parameters().is_empty() && op.mem.is_some_and(differs) {
             return b.decline(
                 "the memory operand of an unformatted buffer access has the size of its data",
             );
         }
-        let immediates = op
-            .args()
-            .iter()
-            .copied()
-            .filter(|arg| arg.imm().is_some())
-            .collect();
-        Some((
-            regs[..data].to_vec(),
-            Address {
-                resource: b.cast(resource, RESOURCE),
-                index,
-                offset,
-                scalar_offset,
-                immediates,
-            },
-        ))
+        let immediates = op.args().iter().filter(|arg| arg.imm().is_some());
+        let address = Address {
+            resource: b.cast(resource, RESOURCE),
+            index,
+            offset,
+            scalar_offset,
+            immediates: immediates.copied().collect(),
+        };
+        Some((regs[..data].to_vec(), address))
     }
 
     /// Emits the opcode `G_AMDGPU_{name}`, for the data `skip` bytes past the address.
@@ -93,17 +75,11 @@ impl Address {
         };
         let offset = b.add_imm(base, (constant - immediate).into());
         let index = self.index.unwrap_or_else(|| b.constant(Ty::S32, 0));
-        let mut args: Vec<Operand> = data
-            .iter()
-            .chain(&[self.resource, index, offset, self.scalar_offset])
-            .map(|&reg| reg.into())
-            .collect();
+        let address = [self.resource, index, offset, self.scalar_offset];
+        let mut args: Vec<Operand> = data.iter().chain(&address).map(|&it| it.into()).collect();
         args.push(Operand::Imm(immediate.into()));
-        args.extend(
-            self.immediates
-                .iter()
-                .chain(&[Operand::Imm(-i64::from(self.index.is_some()))]),
-        );
+        args.extend(&self.immediates);
+        args.push(Operand::Imm(-i64::from(self.index.is_some())));
         let inst = b.access(&format!("G_AMDGPU_{name}"), results, &args, mem);
         if data.is_empty() && mem.is_some_and(|mem| !b.function().mem(mem).is_volatile()) {
             b.mark_pure(inst);
@@ -191,33 +167,24 @@ fn part_of_mem(b: &mut Builder, op: &Op, offset: u32, bytes: u32) -> Option<Mem>
 }
 
 /// A second result is the word that says whether the fetch failed.
-pub(super) fn load(b: &mut Builder, op: &Op) {
-    let Some((_, address)) = Address::of(b, op, 0) else {
-        return;
-    };
-    load_from(b, op, &address);
+pub(super) fn load(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let (_, address) = Address::of(b, op, 0)?;
+    load_from(b, op, &address)
 }
 
-fn load_from(b: &mut Builder, op: &Op, address: &Address) {
+fn load_from(b: &mut Builder, op: &Op, address: &Address) -> Option<Reg> {
     let (&[def] | &[def, _]) = op.defs() else {
-        return b.refuse("a buffer load has a value, and may have a status");
+        return b.decline("a buffer load has a value, and may have a status");
     };
     let ty = b.ty(def);
     let status = op.defs().get(1).copied();
     let fetch = |b: &mut Builder, name: &str, register: Ty, skip: u32, mem: Option<Mem>| {
-        let result = b.reg(if status.is_some() {
-            words(register.bits() + 32)
-        } else {
-            register
-        });
-        address.emit(
-            b,
-            &format!("{name}{}", if status.is_some() { "_TFE" } else { "" }),
-            &[result],
-            &[],
-            skip,
-            mem,
-        );
+        let (whole, suffix) = match status {
+            Some(_) => (words(register.bits() + 32), "_TFE"),
+            None => (register, ""),
+        };
+        let result = b.reg(whole);
+        address.emit(b, &format!("{name}{suffix}"), &[result], &[], skip, mem);
         if let Some(status) = status {
             let word = b.bits(result, register.bits(), Ty::S32);
             b.define(status, word);
@@ -233,22 +200,14 @@ fn load_from(b: &mut Builder, op: &Op, address: &Address) {
             fetch(b, name, words(ty.bits()), 0, op.mem)
         }
         (Some(_), _) => {
-            return b.refuse("a formatted load has lanes of 16 or 32 bits; only an untyped one of 32 has a status");
+            return b.decline("a formatted load has lanes of 16 or 32 bits; only an untyped one of 32 has a status");
         }
-        (None, _)
-            if status.is_some()
-                && ty.bits() <= 128
-                && (ty.bits() < 24 || ty.bits().is_multiple_of(32)) =>
-        {
-            fetch(
-                b,
-                plain_load(ty.bits().div_ceil(8)),
-                words(ty.bits()),
-                0,
-                op.mem,
-            )
+        (None, _) if status.is_some() => {
+            let bits = ty.bits();
+            let is_whole = bits <= 128 && (bits < 24 || bits.is_multiple_of(32));
+            b.require(is_whole, "a load with a status cannot be split")?;
+            fetch(b, plain_load(bits.div_ceil(8)), words(bits), 0, op.mem)
         }
-        (None, _) if status.is_some() => return b.refuse("a load with a status cannot be split"),
         (None, _) => {
             let pieces = pieces(b, ty);
             let piece = |(offset, bytes): (u32, u32)| {
@@ -263,8 +222,7 @@ fn load_from(b: &mut Builder, op: &Op, address: &Address) {
             b.join(ty, &parts)
         }
     };
-    let value = b.cast(value, ty);
-    b.finish(op, value);
+    Some(b.cast(value, ty))
 }
 
 fn plain_load(bytes: u32) -> &'static str {
@@ -301,52 +259,34 @@ pub(super) fn store(b: &mut Builder, op: &Op) {
 }
 
 /// `buffer_atomic(OPERATION)`
-pub(super) fn atomic(b: &mut Builder, op: &Op) {
+pub(super) fn atomic(b: &mut Builder, op: &Op) -> Option<()> {
     let operation = b.parameter(0);
-    let Some((data, address)) = Address::of(b, op, 1 + usize::from(operation == "CMPSWAP")) else {
-        return;
-    };
-    address.emit(
-        b,
-        &format!("BUFFER_ATOMIC_{operation}"),
-        op.defs(),
-        &data,
-        0,
-        op.mem,
-    );
+    let (data, address) = Address::of(b, op, 1 + usize::from(operation == "CMPSWAP"))?;
+    let name = format!("BUFFER_ATOMIC_{operation}");
+    address.emit(b, &name, op.defs(), &data, 0, op.mem);
+    Some(())
 }
 
 /// The scalar unit loads a power of two of words. GFX12's also loads three words, two bytes or one; before that,
 /// anything less than a word goes through the vector unit.
-pub(super) fn scalar_load(b: &mut Builder, op: &Op) {
-    let (
-        &[def],
-        &[
-            _,
-            Operand::Reg(resource, _),
-            Operand::Reg(offset, _),
-            policy,
-        ],
-    ) = (op.defs(), op.args())
+pub(super) fn scalar_load(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let (&[def], &[Operand::Reg(resource, _), Operand::Reg(offset, _), policy]) =
+        (op.defs(), &op.args()[1..])
     else {
-        return b.refuse("this intrinsic takes a resource, an offset and a cache policy");
+        return b.decline("this intrinsic takes a resource, an offset and a cache policy");
     };
     if b.ty(resource).bits() != 128 || b.ty(offset) != Ty::S32 {
-        return b.refuse(SIZES);
+        return b.decline(SIZES);
     }
     let ty = b.ty(def);
     let resource = b.cast(resource, RESOURCE);
     let bytes = ty.bits().div_ceil(8);
     let align = bytes.next_power_of_two().into();
-    let mem = b.add_mem(MemData::constant(
-        Base::Unknown,
-        Ty::scalar(8 * bytes),
-        align,
-        0,
-    ));
-    let (opcode, register) = match bytes {
-        1 if b.subtarget().supports("gfx12") => ("G_AMDGPU_S_BUFFER_LOAD_UBYTE", Ty::S32),
-        2 if b.subtarget().supports("gfx12") => ("G_AMDGPU_S_BUFFER_LOAD_USHORT", Ty::S32),
+    let mem = MemData::constant(Base::Unknown, Ty::scalar(8 * bytes), align, 0);
+    let mem = b.add_mem(mem);
+    let (suffix, register) = match bytes {
+        1 if b.subtarget().supports("gfx12") => ("_UBYTE", Ty::S32),
+        2 if b.subtarget().supports("gfx12") => ("_USHORT", Ty::S32),
         ..4 => {
             let address = Address {
                 resource,
@@ -357,24 +297,19 @@ pub(super) fn scalar_load(b: &mut Builder, op: &Op) {
             };
             return load_from(b, &op.clone().with_mem(mem), &address);
         }
-        8 if ty == Ty::S64 => ("G_AMDGPU_S_BUFFER_LOAD", ty),
-        12 if b.subtarget().supports("scalar_dwordx3_loads") => {
-            ("G_AMDGPU_S_BUFFER_LOAD", words(96))
-        }
-        _ => (
-            "G_AMDGPU_S_BUFFER_LOAD",
-            words(ty.bits().next_power_of_two()),
-        ),
+        8 if ty == Ty::S64 => ("", ty),
+        12 if b.subtarget().supports("scalar_dwordx3_loads") => ("", words(96)),
+        _ => ("", words(ty.bits().next_power_of_two())),
     };
     let loaded = b.reg(register);
     let args = [resource.into(), offset.into(), policy];
-    let inst = b.access(opcode, &[loaded], &args, Some(mem));
+    let opcode = format!("G_AMDGPU_S_BUFFER_LOAD{suffix}");
+    let inst = b.access(&opcode, &[loaded], &args, Some(mem));
     b.mark_pure(inst);
     if bytes < 4 {
         b.assume_active_bits(loaded, 8 * bytes);
     }
-    let value = b.cast(loaded, ty);
-    b.finish(op, value);
+    Some(b.cast(loaded, ty))
 }
 
 /// `llvm.amdgcn.s.buffer.prefetch.data`

@@ -5,50 +5,44 @@ use crate::legalize::{Branching, Builder, LoopBody, Op};
 use crate::mir::{Block, Flags, Marks, Name, Opcode, Operand, Reg, name};
 
 /// `%taken, %saved = if %condition`, and the same for `else`, whose operand is the mask that `if` saved.
-pub(super) fn divergent_if(b: &mut Builder, op: &Op) {
+pub(super) fn divergent_if(b: &mut Builder, op: &Op) -> Option<()> {
     let (&[taken, saved], Some(condition), [opcode]) =
         (op.defs(), op.arg_regs().next(), b.parameters())
     else {
-        return b.refuse(
+        return b.decline(
             "this intrinsic has two results and one operand, and its rule names an opcode",
         );
     };
-    let Some(branch) = take_branch(b, taken) else {
-        return;
-    };
-    if !has_mask_size(b, saved) {
-        return;
-    }
+    let branch = take_branch(b, taken)?;
+    require_mask_size(b, saved)?;
     b.pin(saved, b.ty(saved), Wave::of(b.subtarget()).mask_class());
     let condition = as_lane_mask(b, condition);
     end_block(b, opcode, &[saved.into()], condition, branch);
+    Some(())
 }
 
 /// `%done = loop %finished_lanes`
-pub(super) fn divergent_loop(b: &mut Builder, op: &Op) {
+pub(super) fn divergent_loop(b: &mut Builder, op: &Op) -> Option<()> {
     let (&[done], Some(finished)) = (op.defs(), op.arg_regs().next()) else {
-        return b.refuse("this intrinsic has one result and one operand");
+        return b.decline("this intrinsic has one result and one operand");
     };
-    let Some(branch) = take_branch(b, done) else {
-        return;
-    };
-    if !has_mask_size(b, finished) {
-        return;
-    }
+    let branch = take_branch(b, done)?;
+    require_mask_size(b, finished)?;
     let finished = as_lane_mask(b, finished);
     end_block(b, "SI_LOOP", &[], finished, branch);
+    Some(())
 }
 
 /// Refuses a mask that has too few bits for the wave: its upper lanes would never be switched back on.
-fn has_mask_size(b: &mut Builder, mask: Reg) -> bool {
+fn require_mask_size(b: &mut Builder, mask: Reg) -> Option<()> {
     let lanes = Wave::of(b.subtarget()).lanes();
     let bits = b.ty(mask).bits();
     if bits < lanes {
-        b.refuse(&format!(
+        return b.decline(&format!(
             "the lane mask has {bits} bits, but this function's waves have {lanes} lanes"
         ));
     }
-    bits >= lanes
+    Some(())
 }
 
 fn take_branch(b: &mut Builder, condition: Reg) -> Option<[Block; 2]> {

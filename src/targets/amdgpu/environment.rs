@@ -43,15 +43,8 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
 }
 
 fn read(b: &mut Builder, field: i64) -> Reg {
-    let value = b.reg(Ty::S32);
     let name = name!("llvm.amdgcn.s.getreg");
-    b.call(
-        IntrinsicWSideEffects,
-        name,
-        &[value],
-        &[Operand::Imm(field)],
-    );
-    value
+    b.call_for_word(IntrinsicWSideEffects, name, &[Operand::Imm(field)])
 }
 
 /// Writes the low bits of `value`. LLVM selects this intrinsic only with the field as a signed 16-bit number.

@@ -77,11 +77,8 @@ fn divide_halves(b: &mut Builder, x: Reg, y: Reg) -> Reg {
 fn divide_exactly(b: &mut Builder, x: Reg, y: Reg) -> Reg {
     let ty = b.ty(x);
     let [[divisor, _], [dividend, mut is_scaled]] = [0, 1].map(|which| {
-        b.intrinsic(
-            name!("llvm.amdgcn.div.scale"),
-            [ty, Ty::S1],
-            &[x.into(), y.into(), Operand::Imm(which)],
-        )
+        let args = [x.into(), y.into(), Operand::Imm(which)];
+        b.intrinsic(name!("llvm.amdgcn.div.scale"), [ty, Ty::S1], &args)
     });
     let estimate = hardware(b, name!("llvm.amdgcn.rcp"), &[divisor]);
     let iterate = |b: &mut Builder| {
@@ -108,11 +105,8 @@ fn divide_exactly(b: &mut Builder, x: Reg, y: Reg) -> Reg {
         });
         is_scaled = b.xor(kept_x, kept_y);
     }
-    let rounded = hardware(
-        b,
-        name!("llvm.amdgcn.div.fmas"),
-        &[rest, inverse, quotient, is_scaled],
-    );
+    let args = [rest, inverse, quotient, is_scaled];
+    let rounded = hardware(b, name!("llvm.amdgcn.div.fmas"), &args);
     hardware(b, name!("llvm.amdgcn.div.fixup"), &[rounded, y, x])
 }
 
@@ -129,8 +123,7 @@ pub(super) fn divide_fast(b: &mut Builder, op: &Op) -> Option<Reg> {
     if let Some(divisor) =
         constant.filter(|it| (2f64.powi(-96)..=2f64.powi(96)).contains(&it.abs()))
     {
-        let quotient = b.with_float(Fmul, x, 1.0 / divisor);
-        return Some(quotient);
+        return Some(b.with_float(Fmul, x, 1.0 / divisor));
     }
     let magnitude = b.unary(Fabs, y);
     let is_huge = b.compare_float(Predicate::Ogt, magnitude, 2f64.powi(96));
@@ -153,8 +146,7 @@ pub(super) fn square_root(b: &mut Builder, op: &Op) -> Option<Reg> {
         _ => return b.decline("this action is for singles and doubles"),
     };
     let Some(threshold) = threshold else {
-        let result = root(b, x);
-        return Some(result);
+        return Some(root(b, x));
     };
     // A small operand is scaled up, so that the residuals are not denormal.
     let is_small = b.compare_float(Predicate::Olt, x, 2f64.powi(threshold));
@@ -217,36 +209,26 @@ pub(super) fn clamped_inverse_root(b: &mut Builder, op: &Op) -> Option<Reg> {
 
 /// `llvm.amdgcn.fmed3`. Where two operands are 0 and 1, LLVM 22 reads the third from one place too far, so it stands
 /// there again.
-pub(super) fn median(b: &mut Builder, op: &Op) {
-    let Some([x, y, z]) = super::actions::operands(b, op, &[Ty::S16, Ty::S32, Ty::S64]) else {
-        return;
-    };
-    let args = [
-        x.into(),
-        y.into(),
-        z.into(),
-        Operand::Reg(z, Marks::IMPLICIT),
-    ];
+pub(super) fn median(b: &mut Builder, op: &Op) -> Option<()> {
+    let [x, y, z] = super::actions::operands(b, op, &[Ty::S16, Ty::S32, Ty::S64])?;
+    let again = Operand::Reg(z, Marks::IMPLICIT);
+    let args = [x.into(), y.into(), z.into(), again];
     let inst = b.instruction("G_AMDGPU_FMED3", op.flags, &[op.def(0).into()], &args, None);
     b.mark_pure(inst);
+    Some(())
 }
 
-pub(super) fn split_exponent(b: &mut Builder, op: &Op) {
+pub(super) fn split_exponent(b: &mut Builder, op: &Op) -> [Reg; 2] {
     let x = op.arg(0);
     let ty = b.ty(op.def(0));
     let mut mantissa = hardware(b, name!("llvm.amdgcn.frexp.mant"), &[x]);
-    let [exponent] = b.intrinsic(
-        name!("llvm.amdgcn.frexp.exp"),
-        [Ty::scalar(ty.bits().min(32))],
-        &[x],
-    );
+    let integer = Ty::scalar(ty.bits().min(32));
+    let [exponent] = b.intrinsic(name!("llvm.amdgcn.frexp.exp"), [integer], &[x]);
     if !b.subtarget().supports("sea_islands") {
         // SI makes a NaN of infinity.
         let magnitude = b.unary(Fabs, x);
         let is_finite = b.compare_float(Predicate::Olt, magnitude, f64::INFINITY);
         mantissa = b.select(is_finite, mantissa, x);
     }
-    let exponent = b.sext(exponent, b.ty(op.def(1)));
-    b.finish(op, mantissa);
-    b.define(op.def(1), exponent);
+    [mantissa, b.sext(exponent, b.ty(op.def(1)))]
 }

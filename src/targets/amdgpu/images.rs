@@ -32,16 +32,16 @@ struct Address {
 }
 
 /// `image(KIND)`, where the kind is `load`, `gather`, `store` or `atomic`.
-pub(super) fn access(b: &mut Builder, op: &Op) {
-    let kind = match b.parameters().first().map(String::as_str) {
-        Some("gather") => Kind::Gather,
-        Some("store") => Kind::Store,
-        Some("atomic") => Kind::Atomic,
+pub(super) fn access(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let kind = match b.parameter(0) {
+        "gather" => Kind::Gather,
+        "store" => Kind::Store,
+        "atomic" => Kind::Atomic,
         _ => Kind::Load,
     };
     let mut args = op.args().to_vec();
     let Operand::Intrinsic(name) = args[0] else {
-        return;
+        return None;
     };
     let name = name.as_str().to_owned();
     let data_count = match kind {
@@ -60,26 +60,24 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
     let descriptor_count = registers(start + parts.len()).count();
     if data.len() != data_count || parts.is_empty() || descriptor_count == 0 {
         return b
-            .refuse("an image access takes its data, a channel mask, an address and a resource");
+            .decline("an image access takes its data, a channel mask, an address and a resource");
     }
     let has_sampler = name
         .split('.')
         .any(|word| matches!(word, "sample" | "gather4" | "getlod"));
     if descriptor_count != 1 + usize::from(has_sampler) {
-        return b.refuse("an image access takes one resource, and a sampler exactly if it samples");
+        return b
+            .decline("an image access takes one resource, and a sampler exactly if it samples");
     }
     if let (&[def], Kind::Load, Some(0)) = (op.defs(), kind, args[1].imm()) {
-        let nothing = b.undefined(b.ty(def));
-        return b.finish(op, nothing);
+        return Some(b.undefined(b.ty(def)));
     }
     let has_type_of_data = |def: Reg| data.iter().all(|&reg| b.ty(reg) == b.ty(def));
     if kind == Kind::Atomic && !matches!(op.defs(), &[def] if has_type_of_data(def)) {
-        return b.refuse("the data of an image atomic have the type of its result");
+        return b.decline("the data of an image atomic have the type of its result");
     }
 
-    let Some(address) = pack_address(b, &name, &parts) else {
-        return;
-    };
+    let address = pack_address(b, &name, &parts)?;
 
     let operands = address_operands(b, &address, has_sampler);
     let absent = Operand::NO_REGISTER;
@@ -107,6 +105,7 @@ pub(super) fn access(b: &mut Builder, op: &Op) {
         _ => return fetch(b, op, kind, &mut args),
     };
     b.access(opcode, op.defs(), &args, op.mem);
+    None
 }
 
 fn stored_halves(b: &mut Builder, halves: Reg) -> Reg {
@@ -124,10 +123,7 @@ fn stored_halves(b: &mut Builder, halves: Reg) -> Reg {
 /// Two halves share a word, but each extra, each direction's gradients and the coordinates start a new one.
 fn pack_address(b: &mut Builder, name: &str, parts: &[Reg]) -> Option<Address> {
     let has = |modifier: &str| name.split('.').any(|word| word == modifier);
-    let extra_count = ["o", "b", "c"]
-        .into_iter()
-        .filter(|extra| has(extra))
-        .count();
+    let extra_count = ["o", "b", "c"].iter().filter(|it| has(it)).count();
     let axes = if has("3d") {
         3
     } else if has("1d") || has("1darray") {
@@ -166,26 +162,16 @@ fn pack_address(b: &mut Builder, name: &str, parts: &[Reg]) -> Option<Address> {
         return b.decline("before GFX10, the gradients must have as many bits as the coordinates");
     }
 
-    let mut address = Address {
-        words: Vec::new(),
-        flags: 0,
-    };
-    if has_short_coordinates {
-        address.flags |= SHORT_COORDINATES;
-    }
-    if has_short_gradients {
-        address.flags |= SHORT_GRADIENTS;
-    }
+    let mut words = Vec::new();
     for run in runs {
-        if b.ty(run[0]) == Ty::S32 {
-            address.words.extend(run);
-        } else {
-            address
-                .words
-                .extend(run.chunks(2).map(|pair| b.join(PAIR, pair)));
+        match b.ty(run[0]) {
+            Ty::S32 => words.extend(run),
+            _ => words.extend(run.chunks(2).map(|pair| b.join(PAIR, pair))),
         }
     }
-    Some(address)
+    let flags = SHORT_COORDINATES * i64::from(has_short_coordinates)
+        + SHORT_GRADIENTS * i64::from(has_short_gradients);
+    Some(Address { words, flags })
 }
 
 /// How many registers an instruction can name for its address, where these need not be neighbours.
@@ -227,9 +213,9 @@ fn address_operands(b: &mut Builder, address: &Address, has_sampler: bool) -> Ve
 }
 
 /// The hardware writes one register for each enabled channel, or half of one, and then the status if it is asked for.
-fn fetch(b: &mut Builder, op: &Op, kind: Kind, args: &mut [Operand]) {
+fn fetch(b: &mut Builder, op: &Op, kind: Kind, args: &mut [Operand]) -> Option<Reg> {
     let (&[def] | &[def, _], Some(mut mask)) = (op.defs(), args[1].imm()) else {
-        return b.refuse("an image load has a channel mask and a value, and may have a status");
+        return b.decline("an image load has a channel mask and a value, and may have a status");
     };
     let ty = b.ty(def);
     let status = op.defs().get(1).copied();
@@ -245,7 +231,7 @@ fn fetch(b: &mut Builder, op: &Op, kind: Kind, args: &mut [Operand]) {
     };
     let has_room = (1..=ty.lanes()).contains(&channels) && ty.lanes() <= 4;
     if !has_room || !matches!(ty.lane_bits(), 16 | 32) {
-        return b.refuse("the result needs a lane of 16 or 32 bits for each enabled channel, and has at most four");
+        return b.decline("the result needs a lane of 16 or 32 bits for each enabled channel, and has at most four");
     }
     let used = ty.with_lanes(channels);
     let data = match ty.lane_bits() {
@@ -278,4 +264,5 @@ fn fetch(b: &mut Builder, op: &Op, kind: Kind, args: &mut [Operand]) {
         let word = b.bits(result, data.bits(), Ty::S32);
         b.define(status, word);
     }
+    None
 }

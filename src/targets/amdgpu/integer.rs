@@ -9,9 +9,8 @@ pub(super) fn multiply_by_mad(b: &mut Builder, op: &Op) -> Option<Reg> {
     let [x, y] = op.regs();
     let ty = b.ty(op.def(0));
     let mad = |b: &mut Builder, name, args: [Reg; 3]| b.target_op(name, [Ty::S64, Ty::S1], &args);
-    let product = if ty.is_vector() {
-        return b.decline("this action is for scalars");
-    } else if ty == Ty::S64 && b.are_signed_halves(x, y) {
+    b.require(!ty.is_vector(), "this action is for scalars")?;
+    let product = if ty == Ty::S64 && b.are_signed_halves(x, y) {
         let args = [b.trunc(x, Ty::S32), b.trunc(y, Ty::S32), b.constant(ty, 0)];
         mad(b, name!("G_AMDGPU_MAD_I64_I32"), args)[0]
     } else if ty == Ty::S64 {
@@ -37,9 +36,7 @@ pub(super) fn multiply_by_mad(b: &mut Builder, op: &Op) -> Option<Reg> {
 pub(super) fn count_by_find_bit(b: &mut Builder, op: &Op) -> Option<Reg> {
     let x = op.arg(0);
     let ty = b.ty(op.arg(0));
-    if ty.is_vector() {
-        return b.decline("this action is for scalars");
-    }
+    b.require(!ty.is_vector(), "this action is for scalars")?;
     let name = if op.opcode == Ctlz {
         name!("G_AMDGPU_FFBH_U32")
     } else {

@@ -64,10 +64,8 @@ pub(super) fn shuffle_by_halves(b: &mut Builder, op: &Op) -> Option<Reg> {
 
 /// A convergent intrinsic that gives a word.
 fn across_lanes(b: &mut Builder, name: Name, words: &[Reg]) -> Reg {
-    let result = b.reg(Ty::S32);
     let args: Vec<Operand> = words.iter().map(|&word| word.into()).collect();
-    b.call(IntrinsicConvergent, name, &[result], &args);
-    result
+    b.call_for_word(IntrinsicConvergent, name, &args)
 }
 
 /// `widen_sparse_index(BITS)`: the last register of a sparse matrix product says where the values that are not zero lie.

@@ -45,19 +45,16 @@ impl Denormals {
     }
 
     pub fn in_hand(b: &mut Builder, bits: u32) -> Denormals {
-        let packed = b.remembered(
-            if bits == 32 {
-                "single denormals"
-            } else {
-                "other denormals"
-            },
-            |b| {
-                let mode = Denormals::of(b.module(), b.function(), bits);
-                // llc reads a missing header as one that keeps denormals, whatever the attributes say; so suit both.
-                let is_in_doubt = mode.kept != 3 && !b.function().has_target_info();
-                u64::from(mode.kept) | u64::from(mode.is_dynamic || is_in_doubt) << 2
-            },
-        );
+        let key = match bits {
+            32 => "single denormals",
+            _ => "other denormals",
+        };
+        let packed = b.remembered(key, |b| {
+            let mode = Denormals::of(b.module(), b.function(), bits);
+            // llc reads a missing header as one that keeps denormals, whatever the attributes say; so suit both.
+            let is_in_doubt = mode.kept != 3 && !b.function().has_target_info();
+            u64::from(mode.kept) | u64::from(mode.is_dynamic || is_in_doubt) << 2
+        });
         Denormals {
             kept: packed as u8 & 3,
             is_dynamic: packed & 4 != 0,

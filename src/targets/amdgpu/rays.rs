@@ -19,23 +19,21 @@ fn machine_opcode(b: &mut Builder, index: usize) -> Option<Operand> {
 }
 
 /// `intersect_ray(SINGLES, HALVES)`: the machine instructions for directions of each size.
-pub(super) fn intersect(b: &mut Builder, op: &Op) {
+pub(super) fn intersect(b: &mut Builder, op: &Op) -> Option<()> {
     let regs: Vec<Reg> = op.arg_regs().collect();
     let (&[def], &[node, extent, origin, direction, inverse, resource]) = (op.defs(), &regs[..])
     else {
-        return b.refuse("this intrinsic takes a node, an extent, an origin, a direction, its inverse and a resource");
+        return b.decline("this intrinsic takes a node, an extent, an origin, a direction, its inverse and a resource");
     };
     let has_halves = b.ty(direction) == HALF_TRIPLE;
     let vectors = if has_halves { HALF_TRIPLE } else { TRIPLE };
     let types = [extent, origin, direction, inverse].map(|reg| b.ty(reg));
     if types != [Ty::S32, TRIPLE, vectors, vectors] || !matches!(b.ty(node), Ty::S32 | Ty::S64) {
-        return b.refuse(
+        return b.decline(
             "a node has 32 or 64 bits, and a ray has three singles or halves for each vector",
         );
     }
-    let Some(opcode) = machine_opcode(b, has_halves.into()) else {
-        return;
-    };
+    let opcode = machine_opcode(b, has_halves.into())?;
     let address = if !b.subtarget().supports("gfx11") {
         in_words(b, &[node, extent, origin, direction, inverse])
     } else if has_halves {
@@ -49,6 +47,7 @@ pub(super) fn intersect(b: &mut Builder, op: &Op) {
     args.extend(address.into_iter().map(Operand::from));
     args.extend([resource.into(), Operand::Imm(has_halves.into())]);
     b.access("G_AMDGPU_BVH_INTERSECT_RAY", &[def], &args, op.mem);
+    Some(())
 }
 
 /// GFX10 takes the parts end to end: in a register for each word if it can name that many, and otherwise in one.
@@ -62,31 +61,21 @@ fn in_words(b: &mut Builder, parts: &[Reg]) -> Vec<Reg> {
 }
 
 /// `intersect_wide_node(OPCODE, NUMBER)`: GFX12's test of two nodes at once, or of one with eight children.
-pub(super) fn intersect_wide_node(b: &mut Builder, op: &Op) {
+pub(super) fn intersect_wide_node(b: &mut Builder, op: &Op) -> Option<()> {
     let regs: Vec<Reg> = op.arg_regs().collect();
-    let &[
-        node,
-        extent,
-        instances,
-        origin,
-        direction,
-        offsets,
-        resource,
-    ] = &regs[..]
-    else {
-        return b.refuse("this intrinsic takes a node, an extent, a mask, an origin, a direction, offsets and a resource");
+    let &[node, extent, mask, origin, direction, offsets, resource] = &regs[..] else {
+        return b.decline("this intrinsic takes a node, an extent, a mask, an origin, a direction, offsets and a resource");
     };
-    let types = [node, extent, instances, origin, direction].map(|reg| b.ty(reg));
+    let types = [node, extent, mask, origin, direction].map(|reg| b.ty(reg));
     if types != [Ty::S64, Ty::S32, Ty::S8, TRIPLE, TRIPLE] {
-        return b.refuse(
+        return b.decline(
             "a node has 64 bits, a mask has 8, and a ray has three singles for each vector",
         );
     }
-    let Some(opcode) = machine_opcode(b, 1) else {
-        return;
-    };
-    let limits = b.join(Ty::vector(2, Ty::S32), &[extent, instances]);
+    let opcode = machine_opcode(b, 1)?;
+    let limits = b.join(Ty::vector(2, Ty::S32), &[extent, mask]);
     let mut args = vec![opcode];
     args.extend([node, limits, origin, direction, offsets, resource].map(Operand::from));
     b.access(b.parameter(0), op.defs(), &args, op.mem);
+    Some(())
 }

@@ -40,14 +40,8 @@ pub(super) fn save(b: &mut Builder, op: &Op) {
 /// The pointer is the same in every lane, but may have passed through a vector register.
 pub(super) fn restore(b: &mut Builder, op: &Op) {
     let pointer = b.cast(op.arg(0), Ty::S32);
-    let scalar = b.reg(Ty::S32);
     let first_lane = name!("llvm.amdgcn.readfirstlane");
-    b.call(
-        IntrinsicConvergent,
-        first_lane,
-        &[scalar],
-        &[pointer.into()],
-    );
+    let scalar = b.call_for_word(IntrinsicConvergent, first_lane, &[pointer.into()]);
     let scaled = b.shl_imm(scalar, scaling(b.subtarget()));
     let register = stack_pointer(b);
     b.copy(register, scaled);
@@ -57,11 +51,8 @@ pub(super) fn restore(b: &mut Builder, op: &Op) {
 /// but after GlobalISel the prologue overwrites the input.
 pub(super) fn check_pointer_is_free(editor: &mut Editor, context: &Context) -> Result<(), Refusal> {
     let (module, function) = (context.module, &**editor);
-    let mut inputs = function
-        .layout()
-        .iter()
-        .take(1)
-        .flat_map(|&entry| function.block_live_ins(entry));
+    let entry = function.layout().iter().take(1);
+    let mut inputs = entry.flat_map(|&block| function.block_live_ins(block));
     if !inputs.any(|it| it == name!("sgpr32")) || !(Abi { module, function }).is_entry() {
         return Ok(());
     }
@@ -71,11 +62,7 @@ pub(super) fn check_pointer_is_free(editor: &mut Editor, context: &Context) -> R
             DynStackalloc | Stacksave | Stackrestore
         ) || function.inst(inst).name == name!("ADJCALLSTACKUP")
     };
-    match function.insts().find(needs_pointer) {
-        Some(inst) => Err(Refusal::stated(
-            inst,
-            "an input lies in the register of the stack pointer",
-        )),
-        None => Ok(()),
-    }
+    let reason = "an input lies in the register of the stack pointer";
+    let user = function.insts().find(needs_pointer);
+    user.map_or(Ok(()), |inst| Err(Refusal::stated(inst, reason)))
 }

@@ -40,12 +40,12 @@ pub(super) fn end_wave(b: &mut Builder, _: &Op) {
 /// tells its queue to abort, and halts.
 pub(super) fn abort_queue(b: &mut Builder, _: &Op) {
     /// The message that asks for the queue's doorbell, whose number has ten bits.
-    const GET_DOORBELL: i64 = 128;
-    const DOORBELL_MASK: i64 = 0x3ff;
+    const GET_DOORBELL: Operand = Operand::Imm(128);
+    const DOORBELL_MASK: Operand = Operand::Imm(0x3ff);
     /// The interrupt's payload is the doorbell with this bit.
-    const WAVE_ABORT: i64 = 0x400;
-    const INTERRUPT: i64 = 1;
-    const FATAL_HALT: i64 = 5;
+    const WAVE_ABORT: Operand = Operand::Imm(0x400);
+    const INTERRUPT: Operand = Operand::Imm(1);
+    const FATAL_HALT: Operand = Operand::Imm(5);
 
     let into = |b: &mut Builder, def: Operand, opcode: &str, args: &[Operand]| {
         b.instruction(opcode, Flags::NONE, &[def], args, None);
@@ -57,31 +57,16 @@ pub(super) fn abort_queue(b: &mut Builder, _: &Op) {
         let [answer, doorbell, payload] =
             [(); 3].map(|()| b.reg_in_class(Ty::NONE, "sreg_32").into());
         b.effect("S_TRAP", &[TRAP]);
-        into(
-            b,
-            answer,
-            "S_SENDMSG_RTN_B32",
-            &[Operand::Imm(GET_DOORBELL)],
-        );
+        into(b, answer, "S_SENDMSG_RTN_B32", &[GET_DOORBELL]);
         into(b, saved_m0, "S_MOV_B32", &[m0]);
-        into(
-            b,
-            doorbell,
-            "S_AND_B32",
-            &[answer, Operand::Imm(DOORBELL_MASK), scc],
-        );
-        into(
-            b,
-            payload,
-            "S_OR_B32",
-            &[doorbell, Operand::Imm(WAVE_ABORT), scc],
-        );
+        into(b, doorbell, "S_AND_B32", &[answer, DOORBELL_MASK, scc]);
+        into(b, payload, "S_OR_B32", &[doorbell, WAVE_ABORT, scc]);
         into(b, m0, "S_MOV_B32", &[payload]);
-        b.effect("S_SENDMSG", &[Operand::Imm(INTERRUPT), reads[0], reads[1]]);
+        b.effect("S_SENDMSG", &[INTERRUPT, reads[0], reads[1]]);
         into(b, m0, "S_MOV_B32", &[saved_m0]);
         let halt = b.side_block(|b| {
             let halt = b.current_block();
-            b.effect("S_SETHALT", &[Operand::Imm(FATAL_HALT)]);
+            b.effect("S_SETHALT", &[FATAL_HALT]);
             b.effect("S_BRANCH", &[halt.into()]);
             b.add_successor(halt);
         });

@@ -78,8 +78,7 @@ impl Clusters {
 pub(super) fn grid_position(b: &mut Builder, op: &Op) -> Option<Reg> {
     result_of(b, op, &[32])?;
     let what = b.parameter(0);
-    let axis = b.number(1);
-    let axis: usize = axis.unwrap_or(0).min(2);
+    let axis: usize = b.number(1).unwrap_or(0).min(2);
     let value = match what {
         "wave" => read(b, WAVE_ID),
         // The stages of the graphics pipeline are in no grid.

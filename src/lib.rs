@@ -69,6 +69,7 @@ mod filecheck;
 mod inspect;
 #[doc(hidden)]
 pub mod internal;
+mod ledger;
 pub mod legalize;
 pub mod mir;
 mod named;

@@ -246,7 +246,7 @@ pub enum BaseKind {
     FixedStack,
 }
 
-/// The fields are those of [`gmir::mir::MemData`]. Flags and orderings have LLVM's numbers.
+/// The fields are those of [`gmir::internal::mir::MemData`]. Flags and orderings have LLVM's numbers.
 #[repr(C)]
 #[derive(Default)]
 pub struct Mem {

@@ -5,10 +5,10 @@ use smallvec::{SmallVec, smallvec};
 
 use super::draft::{Draft, Drafted, Drafter};
 use super::{Combiner, Context, Workspace};
+use crate::ledger::Agent;
 use crate::legalize::builder::fold::{Lane, fold};
 use crate::legalize::builder::sharing::Operation;
 use crate::mir::{Block, Cfg, Editor, Inst, Marks, Opcode, Operand, Place, Reg, Uniformity};
-use crate::pipeline::Agent;
 use crate::rules::rewrite::Guard;
 use crate::rules::{Preference, Query, TableId};
 

@@ -3,8 +3,7 @@
 use super::{Builder, Op};
 use crate::mir::{Opcode, Reg};
 
-/// Rewrites one operation: it [defines](Builder::define) each result, [keeps](Builder::keep) the operation, or
-/// [refuses](Builder::refuse).
+/// As [`Backend::with_actions`](crate::Backend::with_actions) describes it.
 pub type Lowering = fn(&mut Builder, &Op);
 
 /// A lowering with the name that rules know it by, and the opcodes that it can take; any, if none is listed.

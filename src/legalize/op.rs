@@ -80,6 +80,7 @@ impl Op {
     }
 
     /// The same operation with this one memory operand.
+    #[doc(hidden)]
     pub fn with_mem(self, mem: Mem) -> Op {
         Op {
             mem: Some(mem),

@@ -34,16 +34,19 @@ impl<'f> FunctionBuilder<'f> {
     }
 
     /// Adds an empty block at the end of the layout, and stays in the current one.
+    #[doc(hidden)]
     pub fn add_block(&mut self) -> Block {
         self.function.add_block()
     }
 
     /// The block that instructions are appended to.
+    #[doc(hidden)]
     pub fn current_block(&self) -> Block {
         self.block
     }
 
     /// Appends to `block` from now on.
+    #[doc(hidden)]
     pub fn switch_to(&mut self, block: Block) {
         self.block = block;
     }
@@ -93,6 +96,7 @@ impl<'f> FunctionBuilder<'f> {
     }
 
     /// A PHI with these inputs. Add one that is not defined yet with [`add_incoming`](Self::add_incoming).
+    #[doc(hidden)]
     pub fn phi(&mut self, ty: Ty, incoming: &[(Reg, Block)]) -> Reg {
         self.op(
             Opcode::Phi,
@@ -105,6 +109,7 @@ impl<'f> FunctionBuilder<'f> {
     }
 
     /// Gives the PHI that defines `phi` one more input, as from the end of a loop.
+    #[doc(hidden)]
     pub fn add_incoming(&mut self, phi: Reg, value: Reg, from: Block) {
         let function = &mut *self.function;
         let defines = |inst: &Inst| {
@@ -141,12 +146,14 @@ impl<'f> FunctionBuilder<'f> {
     }
 
     /// A `G_LOAD`.
+    #[doc(hidden)]
     pub fn load(&mut self, ty: Ty, pointer: Reg, mem: MemData) -> Reg {
         let data = self.access(Opcode::Load, mem);
         self.op_many(data, [ty], &[pointer]).1[0]
     }
 
     /// A `G_STORE`.
+    #[doc(hidden)]
     pub fn store(&mut self, value: Reg, pointer: Reg, mem: MemData) {
         let data = self.access(Opcode::Store, mem);
         self.op_many(data, [], &[value, pointer]);
@@ -176,11 +183,13 @@ impl<'f> FunctionBuilder<'f> {
     }
 
     /// Ends the block with a `G_BR`.
+    #[doc(hidden)]
     pub fn jump(&mut self, to: Block) {
         self.op_many(InstData::new(Opcode::Br), [], &[to]);
     }
 
     /// Ends the block with a `G_BRCOND` and a `G_BR`.
+    #[doc(hidden)]
     pub fn branch(&mut self, condition: Reg, if_true: Block, if_false: Block) {
         self.op_many(
             InstData::new(Opcode::Brcond),

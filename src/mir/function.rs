@@ -574,6 +574,7 @@ impl Function {
 
     /// The memory operand.
     #[inline]
+    #[doc(hidden)]
     pub fn mem(&self, mem: Mem) -> &MemData {
         &self.mems[mem]
     }

@@ -99,7 +99,9 @@ impl Backend {
         Backend { files, ..self }
     }
 
-    /// Adds functions for `custom NAME` to name.
+    /// Adds functions for `custom NAME` to name. Each is a name, the opcodes that it can take (any, if none is listed), and a
+    /// `fn(&mut Builder, &Op)`, which [defines](crate::legalize::Builder::define) each result,
+    /// [keeps](crate::legalize::Builder::keep) the operation, or [refuses](crate::legalize::Builder::refuse).
     pub fn with_actions(mut self, actions: &[Named]) -> Backend {
         self.actions.extend(actions);
         self

@@ -287,6 +287,7 @@ impl<'g> Step<'g> {
     }
 
     /// Goes to `block` if the low bit of `condition` is set.
+    #[doc(hidden)]
     pub fn branch_if(&self, condition: Value<'g>, block: Block) {
         let condition = condition.low(1);
         self.require_term(

@@ -152,6 +152,7 @@ impl Runner {
     }
 
     /// Runs `tests` on the current rayon pool, and calls `on_result` as each ends. The results keep their order.
+    #[doc(hidden)]
     pub fn run_all(
         &self,
         tests: &[PathBuf],

@@ -1,8 +1,10 @@
 //! Random well-typed functions with branches and loops must keep their meaning. proptest shrinks one that does not.
 
+use gmir::internal::mir::{
+    Function, FunctionBuilder, MemData, MemFlags, Module, Predicate, Reg, Ty,
+};
 use gmir::internal::text::{Style, print_function};
 use gmir::mir::Opcode::{self, *};
-use gmir::mir::{Function, FunctionBuilder, MemData, MemFlags, Module, Predicate, Reg, Ty};
 use gmir::semantics::{Validator, Verdict};
 use proptest::prelude::*;
 use proptest::sample::select;

@@ -104,6 +104,7 @@ impl Builder<'_> {
     }
 
     /// `pointer + bytes`, within one object.
+    #[doc(hidden)]
     pub fn offset(&mut self, pointer: Reg, bytes: i64) -> Reg {
         if bytes == 0 {
             return pointer;
@@ -119,6 +120,7 @@ impl Builder<'_> {
     }
 
     /// `opcode` is `G_LOAD` or an extending load.
+    #[doc(hidden)]
     pub fn load(&mut self, opcode: Opcode, ty: Ty, pointer: Reg, mem: MemData) -> Reg {
         let value = self.reg(ty);
         let mem = self.add_mem(mem);
@@ -127,6 +129,7 @@ impl Builder<'_> {
     }
 
     /// A `G_STORE`.
+    #[doc(hidden)]
     pub fn store(&mut self, value: Reg, pointer: Reg, mem: MemData) {
         let mem = self.add_mem(mem);
         self.emit(&Op::new(Opcode::Store, &[], &[value.into(), pointer.into()]).with_mem(mem));

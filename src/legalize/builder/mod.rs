@@ -32,7 +32,6 @@ use crate::rules::Subtarget;
 /// | End the action | [`finish`](Self::finish), [`keep`](Self::keep), [`refuse`](Self::refuse) |
 /// | Ask | [`ty`](Self::ty), [`constant_value`](Self::constant_value), [`is_legal`](Self::is_legal), [`parameters`](Self::parameters) |
 /// | Emit the target's own | [`instruction`](Self::instruction), [`copy`](Self::copy) |
-/// | Reach memory | [`load`](Self::load), [`store`](Self::store), [`offset`](Self::offset) |
 /// | Loop | [`counted_loop`](Self::counted_loop) |
 ///
 /// ```
@@ -136,6 +135,7 @@ impl<'a> Builder<'a> {
     }
 
     /// That of the function in hand.
+    #[doc(hidden)]
     pub fn subtarget(&self) -> &'a Subtarget {
         self.subtarget
     }

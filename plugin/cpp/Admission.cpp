@@ -24,6 +24,11 @@ template <typename T> uintptr_t keyOf(T *Subject) {
   return reinterpret_cast<uintptr_t>(Subject);
 }
 
+StringRef stated(const MachineFunction &MF, StringRef Key, StringRef Default) {
+  const Attribute Found = MF.getFunction().getFnAttribute(Key);
+  return Found.isValid() ? Found.getValueAsString() : Default;
+}
+
 std::string spell(Attribute Each) {
   if (Each.isStringAttribute()) {
     const StringRef Value = Each.getValueAsString();
@@ -66,20 +71,9 @@ std::string registersOf(const MachineFunction &MF, Type *Vector) {
 
 } // namespace
 
-Verdict &Verdict::operator+=(const Verdict &Other) {
-  Without |= Other.Without;
-  ReturnsTwice |= Other.ReturnsTwice;
-  if (Refusal.empty()) {
-    Refusal = Other.Refusal;
-    Culprit = Other.Culprit;
-  }
-  return *this;
-}
-
 StringRef gmir::cpuOf(const MachineFunction &MF) {
-  const Attribute Stated = MF.getFunction().getFnAttribute("target-cpu");
-  const StringRef Name = Stated.isValid() ? Stated.getValueAsString()
-                                          : MF.getTarget().getTargetCPU();
+  const StringRef Name =
+      stated(MF, "target-cpu", MF.getTarget().getTargetCPU());
   return MF.getSubtarget().isCPUStringValid(Name) ? Name : "";
 }
 
@@ -169,29 +163,32 @@ Verdict Admission::judgeBfloat(const MachineFunction &Function) {
 
 void Admission::turnTo(const MachineFunction &Function) {
   MF = &Function;
-  Known = &BySubtarget[&MF->getSubtarget()];
+  const auto [Entry, IsNew] = BySubtarget.try_emplace(&MF->getSubtarget());
+  Known = &Entry->second;
+  if (IsNew) {
+    Known->Cpu = cpuOf(*MF);
+    Known->Features = stated(*MF, "target-features",
+                             MF->getTarget().getTargetFeatureString());
+  }
 }
 
-Verdict Admission::remembered(Topic About, uintptr_t Subject,
-                              function_ref<Verdict()> Judge, unsigned Detail) {
-  const auto Entry = Known->find({About, Subject, Detail});
-  if (Entry != Known->end())
-    return Entry->second;
+Verdict Admission::lookUp(const Question &Asked,
+                          function_ref<Verdict()> Judge) {
+  const auto Entry = Known->All.find(Asked);
   // Judging may add entries, so this one is made afterwards.
-  const Verdict Found = Judge();
-  return (*Known)[{About, Subject, Detail}] = Found;
+  const bool IsNew = Entry == Known->All.end();
+  const Verdict Found = IsNew ? Judge() : Entry->second;
+  if (IsNew)
+    Known->All[Asked] = Found;
+  if (Found.isEmpty())
+    Known->taken(Asked) = Asked;
+  return Found;
 }
 
 Verdict Admission::ask(Need Need, const Twine &Name) {
-  const TargetMachine &Machine = MF->getTarget();
-  auto Stated = [&](StringRef Key, StringRef Default) {
-    const Attribute Found = MF->getFunction().getFnAttribute(Key);
-    return Found.isValid() ? Found.getValueAsString() : Default;
-  };
   SmallString<64> Storage;
-  const bridge::Question Question{
-      cpuOf(*MF), Stated("target-features", Machine.getTargetFeatureString()),
-      Name.toStringRef(Storage), Need};
+  const bridge::Question Question{Known->Cpu, Known->Features,
+                                  Name.toStringRef(Storage), Need};
   const bridge::Answer Answer = bridge::gmir_admit(&Session, &Question);
 
   Verdict Found;
@@ -268,7 +265,7 @@ Verdict Admission::judgeDefinition(const Function &IR) {
   return All;
 }
 
-Verdict Admission::judgeInstruction(const Instruction &Inst) {
+inline Verdict Admission::judgeInstruction(const Instruction &Inst) {
   if (const auto *Read = dyn_cast<VAArgInst>(&Inst)) {
     // A vector of one lane is a scalar in MIR, but is passed as floats are.
     const Type *Ty = Read->getType();
@@ -293,7 +290,7 @@ Verdict Admission::judgeInstruction(const Instruction &Inst) {
 
 /// Only a call may have a vector that shows neither in its result nor in its
 /// first operand.
-Verdict Admission::judgeVectors(const Instruction &Inst) {
+inline Verdict Admission::judgeVectors(const Instruction &Inst) {
   Verdict All;
   if (isa<FixedVectorType>(Inst.getType()))
     All += judgeVector(Inst, Inst.getType());

@@ -11,6 +11,9 @@
 #include "llvm/IR/Instructions.h"
 #include "llvm/Support/StringSaver.h"
 
+#include <array>
+#include <map>
+
 namespace gmir {
 
 /// A set of LLVM's generic passes, with a bit for each.
@@ -27,7 +30,19 @@ struct Verdict {
   /// The instruction that is refused, if it is one.
   const llvm::Instruction *Culprit = nullptr;
 
-  Verdict &operator+=(const Verdict &Other);
+  bool isEmpty() const { return Refusal.empty() && !Without && !ReturnsTwice; }
+
+  Verdict &operator+=(const Verdict &Other) {
+    if (Other.isEmpty())
+      return *this;
+    Without |= Other.Without;
+    ReturnsTwice |= Other.ReturnsTwice;
+    if (Refusal.empty()) {
+      Refusal = Other.Refusal;
+      Culprit = Other.Culprit;
+    }
+    return *this;
+  }
 };
 
 /// Empty for one that LLVM does not know: it warns, and takes its default.
@@ -91,10 +106,31 @@ private:
     Vector
   };
 
+  using Question = std::tuple<Topic, uintptr_t, unsigned>;
+
+  /// What is known for one subtarget.
+  struct Verdicts {
+    llvm::StringRef Cpu, Features;
+    llvm::DenseMap<Question, Verdict> All;
+    /// Recent questions whose verdict is empty, as nearly all are. Each has one
+    /// place, so that a call's dozen questions cost little.
+    std::array<std::optional<Question>, 256> Taken;
+
+    std::optional<Question> &taken(const Question &Asked) {
+      const auto [About, Subject, Detail] = Asked;
+      const uint64_t Sum = Subject * 32 + static_cast<unsigned>(About) + Detail;
+      return Taken[Sum * 0x9e3779b97f4a7c15 >> 56];
+    }
+  };
+
   void turnTo(const llvm::MachineFunction &Function);
   /// `Detail` tells apart the questions about one subject.
   Verdict remembered(Topic About, uintptr_t Subject,
-                     llvm::function_ref<Verdict()> Judge, unsigned Detail = 0);
+                     llvm::function_ref<Verdict()> Judge, unsigned Detail = 0) {
+    const Question Asked{About, Subject, Detail};
+    return Known->taken(Asked) == Asked ? Verdict() : lookUp(Asked, Judge);
+  }
+  Verdict lookUp(const Question &Asked, llvm::function_ref<Verdict()> Judge);
   Verdict ask(bridge::Need Need, const llvm::Twine &Name);
 
   Verdict judgeSetting();
@@ -112,12 +148,9 @@ private:
   Verdict judgeType(Topic About, bridge::Need Need, llvm::Type *Ty);
   bool usesStackForArguments();
 
-  using Verdicts =
-      llvm::DenseMap<std::tuple<Topic, uintptr_t, unsigned>, Verdict>;
-
   bridge::Session &Session;
   llvm::ArrayRef<llvm::StringRef> Passes;
-  llvm::DenseMap<const llvm::TargetSubtargetInfo *, Verdicts> BySubtarget;
+  std::map<const llvm::TargetSubtargetInfo *, Verdicts> BySubtarget;
   llvm::BumpPtrAllocator Arena;
 
   /// These belong to the function in hand.

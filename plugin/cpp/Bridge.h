@@ -47,22 +47,12 @@ struct Range {
 
 constexpr uint32_t None = UINT32_MAX;
 
-enum class TypeKind : uint8_t { None, Token, Scalar, Pointer };
-
-struct Type {
-  TypeKind Kind;
-  bool IsScalable;
-  uint32_t Lanes, Bits, Space;
-};
-
-struct GivenReg {
-  uint32_t Ty, Class;
-};
+/// See `Types.h`.
+using Type = uint64_t;
 
 struct Reg {
-  uint32_t Id;
+  uint32_t Id, Class;
   Type Ty;
-  uint32_t Class;
 };
 
 enum class OperandKind : uint8_t {
@@ -87,13 +77,14 @@ enum class OperandKind : uint8_t {
 };
 
 enum Mark : uint16_t {
-  Def = 1 << 0,
-  Implicit = 1 << 1,
-  Internal = 1 << 2,
-  Dead = 1 << 3,
-  Killed = 1 << 4,
-  Undef = 1 << 5,
-  EarlyClobber = 1 << 6
+  Implicit = 1 << 0,
+  ImplicitDef = 1 << 1,
+  Def = 1 << 2,
+  Internal = 1 << 3,
+  Dead = 1 << 4,
+  Killed = 1 << 5,
+  Undef = 1 << 6,
+  EarlyClobber = 1 << 7
 };
 
 struct Operand {
@@ -237,8 +228,7 @@ struct Node {
 
 struct Input {
   Function Body;
-  Span<Type> Types;
-  Span<GivenReg> Regs;
+  Span<Reg> Regs;
   Span<Inst> Insts;
   Str Name, CallingConvention;
   Span<Pair> Attributes;
@@ -315,12 +305,12 @@ struct Host {
 
 enum class Outcome : uint8_t { Legal, Selectable, LeftToLlvm, Refused, Again };
 
-static_assert(sizeof(Reg) == 24 && sizeof(Operand) == 16 &&
-              sizeof(Symbol) == 24 && sizeof(Mem) == 72 && sizeof(Inst) == 32 &&
+static_assert(sizeof(Reg) == 16 && sizeof(Operand) == 16 &&
+              sizeof(Symbol) == 24 && sizeof(Mem) == 64 && sizeof(Inst) == 32 &&
               sizeof(Step) == 40 && sizeof(Replacement) == 16 &&
               sizeof(Block) == 32 && sizeof(Function) == 256 &&
               sizeof(Edit) == 304 && sizeof(Global) == 96 &&
-              sizeof(Node) == 48 && sizeof(Input) == 400 &&
+              sizeof(Node) == 48 && sizeof(Input) == 384 &&
               sizeof(Options) == 152 && sizeof(Question) == 56 &&
               sizeof(Answer) == 32);
 

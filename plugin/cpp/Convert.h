@@ -21,7 +21,7 @@ namespace gmir {
 
 /// Numbers things of one function that gmir does not look into. It outlasts a
 /// reading, so that two readings of the function can be compared.
-template <typename T> class Handles {
+template <typename T, typename Hasher = llvm::DenseMapInfo<T>> class Handles {
 public:
   uint32_t of(const T &Thing) {
     if (!Thing)
@@ -43,15 +43,26 @@ public:
   }
 
 private:
-  llvm::DenseMap<T, uint32_t> Numbers;
+  llvm::DenseMap<T, uint32_t, Hasher> Numbers;
   std::vector<T> Things;
+};
+
+/// A sum of three of the nodes tells sets apart as well as LLVM's costly mix.
+struct AliasingHasher : llvm::DenseMapInfo<llvm::AAMDNodes> {
+  static unsigned getHashValue(const llvm::AAMDNodes &Nodes) {
+    using Pointers = llvm::DenseMapInfo<const void *>;
+    return Pointers::getHashValue(Nodes.TBAA) +
+           3 * Pointers::getHashValue(Nodes.Scope) +
+           5 * Pointers::getHashValue(Nodes.NoAlias);
+  }
 };
 
 /// LLVM's own objects, by the numbers that the records give them.
 struct Originals {
-  std::vector<llvm::Register> Regs;
+  /// As they were read.
+  llvm::SmallVector<bridge::Reg, 0> Regs;
   std::vector<llvm::MachineBasicBlock *> Blocks;
-  std::vector<llvm::MachineInstr *> Insts;
+  llvm::SmallVector<llvm::MachineInstr *, 0> Insts;
   std::vector<llvm::MachineMemOperand *> Mems;
   std::vector<const llvm::MachineOperand *> Given;
   /// An operand for each symbol that has a name, by its kind and that name.
@@ -60,7 +71,7 @@ struct Originals {
       Named;
   /// Metadata nodes, and the bases of memory operands.
   Handles<const void *> Pointers;
-  Handles<llvm::AAMDNodes> Aliasing;
+  Handles<llvm::AAMDNodes, AliasingHasher> Aliasing;
   Names Dictionary;
   bool HasBundles = false;
   /// How many fixed objects the function had when it was read.
@@ -102,8 +113,7 @@ private:
   uint32_t name(Numbered Kind, unsigned Number) {
     return Known.Dictionary.name(Kind, Number);
   }
-  uint32_t type(llvm::LLT Ty);
-  uint32_t addType(llvm::LLT Ty);
+  void readRegs();
   uint32_t classOf(llvm::Register Reg);
   void readBlock(llvm::MachineBasicBlock &Block);
   void readInst(llvm::MachineInstr &Inst);
@@ -126,7 +136,6 @@ private:
   void readVariableArguments(llvm::ArrayRef<const llvm::VAArgInst *> Reads,
                              llvm::StringRef Kind);
 
-  uint32_t number(llvm::Register Reg);
   bridge::Range addWords(const llvm::APInt &Value);
 
   Originals &Known;
@@ -137,14 +146,11 @@ private:
   llvm::BumpPtrAllocator Arena;
   llvm::StringSaver Strings{Arena};
   /// The records' numbers, by LLVM's.
-  std::vector<uint32_t> RegNumbers, BlockNumbers;
+  std::vector<uint32_t> BlockNumbers;
   /// The variables and aliases that gmir has been told of.
   llvm::DenseMap<const llvm::GlobalValue *, uint32_t> VariableNames;
 
   /// These last from one function to the next.
-  /// The index in `Types`, by LLVM's bits for the type.
-  llvm::DenseMap<uint64_t, uint32_t> TypeIndices;
-  std::vector<bridge::Type> Types;
   /// The functions that gmir has been told of. Nothing that it knows of one
   /// changes while code is generated, and calls name them often.
   llvm::DenseMap<const llvm::GlobalValue *, uint32_t> FunctionNames;
@@ -152,7 +158,6 @@ private:
   /// The name of each calling convention; empty for C's.
   llvm::DenseMap<unsigned, std::string> Conventions;
 
-  llvm::SmallVector<bridge::GivenReg, 0> Regs;
   llvm::SmallVector<bridge::Inst, 0> Insts;
   llvm::SmallVector<bridge::Operand, 0> Operands;
   llvm::SmallVector<bridge::Mem, 0> Mems;
@@ -190,7 +195,7 @@ private:
   void eraseUnkept();
   void place(const bridge::Block &Block);
   llvm::MachineInstr *make(const bridge::Step &Step);
-  llvm::MachineOperand operand(const bridge::Operand &Operand);
+  llvm::MachineOperand operand(const bridge::Operand &Operand, bool IsResult);
   llvm::MachineOperand symbol(const bridge::Symbol &Symbol);
   llvm::MachineOperand registerMask(uint32_t Name);
   llvm::MachineMemOperand *mem(const bridge::Mem &Mem);
@@ -208,6 +213,7 @@ private:
   llvm::MachineFunction *MF = nullptr;
   const llvm::TargetInstrInfo *TII = nullptr;
   const llvm::TargetRegisterInfo *TRI = nullptr;
+  const llvm::RegisterBankInfo *Banks = nullptr;
   const bridge::Edit *Whole = nullptr;
   const bridge::Function *Edit = nullptr;
   /// The new instruction of each step; null for a run of old ones.

@@ -62,6 +62,20 @@ unsigned findMemoryFlags(const TargetInstrInfo &TII, StringRef List) {
   return All;
 }
 
+/// Most names differ in their first letters, so this does not find the length.
+bool isSpelled(const char *Listed, StringRef Spelling, bool InLowerCase) {
+  for (const char Wanted : Spelling) {
+    const char Letter = *Listed++;
+    if (!Letter ||
+        (InLowerCase ? toLower(Letter) != toLower(Wanted) : Letter != Wanted))
+      return false;
+  }
+  return !*Listed;
+}
+
+/// How many opcodes all targets have.
+constexpr unsigned SharedOpcodes = TargetOpcode::GENERIC_OP_END + 1;
+
 /// After the opcodes of all targets come a target's pseudo-instructions, and
 /// then its real ones, each sorted by name. A miss proves nothing.
 std::optional<unsigned> findSortedOpcode(const TargetInstrInfo &TII,
@@ -70,11 +84,12 @@ std::optional<unsigned> findSortedOpcode(const TargetInstrInfo &TII,
     const auto Opcodes = seq(Start, End);
     return Start + (partition_point(Opcodes, Holds) - Opcodes.begin());
   };
-  const unsigned Shared = TargetOpcode::GENERIC_OP_END + 1;
   const unsigned End = TII.getNumOpcodes();
-  const unsigned Real = FirstNot(
-      Shared, End, [&](unsigned Opcode) { return TII.get(Opcode).isPseudo(); });
-  for (auto [Start, Stop] : {std::pair(Shared, Real), std::pair(Real, End)}) {
+  const unsigned Real = FirstNot(SharedOpcodes, End, [&](unsigned Opcode) {
+    return TII.get(Opcode).isPseudo();
+  });
+  for (auto [Start, Stop] :
+       {std::pair(SharedOpcodes, Real), std::pair(Real, End)}) {
     const unsigned Found = FirstNot(Start, Stop, [&](unsigned Opcode) {
       return TII.getName(Opcode) < Spelling;
     });
@@ -97,22 +112,24 @@ unsigned Names::learnNumber(Numbered Kind, uint32_t Name) {
   if (Number != bridge::None)
     remember(Kind, Number, Name);
   else
-    enter(NumberOf[Kind], Name, Missing);
+    NumberOf[Kind].enter(Name, Missing);
   return Number;
 }
 
 void Names::remember(Numbered Kind, unsigned Number, uint32_t Name) {
-  enter(NameOf[Kind], Number, Name);
-  enter(NumberOf[Kind], Name, Number);
+  NameOf[Kind].enter(Number, Name);
+  NumberOf[Kind].enter(Name, Number);
 }
 
-/// The first entry stays, so that a number has one name even where a rule lists
-/// flags in another order.
-void Names::enter(Table &In, size_t Index, uint32_t Value) {
-  if (Index >= In.size())
-    In.resize(Index + 1, bridge::None);
-  if (In[Index] == bridge::None)
-    In[Index] = Value;
+void Names::Table::enter(uint32_t Index, uint32_t Value) {
+  if (Index >= FirstLarge) {
+    Large.try_emplace(Index, Value);
+    return;
+  }
+  if (Index >= Small.size())
+    Small.resize(Index + 1, bridge::None);
+  if (Small[Index] == bridge::None)
+    Small[Index] = Value;
 }
 
 std::string Names::spell(Numbered Kind, unsigned Number) const {
@@ -120,6 +137,8 @@ std::string Names::spell(Numbered Kind, unsigned Number) const {
     return spellTargetFlags(*Subtarget->getInstrInfo(), Number);
   if (Kind == Numbered::MemoryFlags)
     return spellMemoryFlags(*Subtarget->getInstrInfo(), Number);
+  if (Kind == Numbered::Intrinsic)
+    return Intrinsic::getBaseName(Number).str();
   const StringRef Listed = listed(Kind, Number);
   return isLowerCase(Kind) ? Listed.lower() : Listed.str();
 }
@@ -134,29 +153,26 @@ unsigned Names::search(Numbered Kind, StringRef Spelling) const {
     const Intrinsic::ID Id = Intrinsic::lookupIntrinsicID(Spelling);
     return Id ? Id : bridge::None;
   }
-  if (Kind == Numbered::Opcode)
+  auto Among = [&](unsigned End) -> unsigned {
+    for (unsigned Number = 0; Number < End; ++Number)
+      if (isSpelled(listed(Kind, Number), Spelling, isLowerCase(Kind)))
+        return Number;
+    return bridge::None;
+  };
+  if (Kind == Numbered::Opcode) {
+    if (const unsigned Shared = Among(SharedOpcodes); Shared != bridge::None)
+      return Shared;
     if (const auto Opcode = findSortedOpcode(TII, Spelling))
       return *Opcode;
-  const TargetRegisterInfo &TRI = *Subtarget->getRegisterInfo();
-  for (unsigned Number = 0, Count = count(Kind); Number < Count; ++Number) {
-    // The first letter settles most registers, and spares finding their
-    // lengths.
-    if (Kind == Numbered::Physical && Number &&
-        !Spelling.starts_with(toLower(*TRI.getName(Number))))
-      continue;
-    const StringRef Listed = listed(Kind, Number);
-    if (isLowerCase(Kind) ? Spelling.equals_insensitive(Listed)
-                          : Spelling == Listed)
-      return Number;
   }
-  return bridge::None;
+  return Among(count(Kind));
 }
 
-StringRef Names::listed(Numbered Kind, unsigned Number) const {
+const char *Names::listed(Numbered Kind, unsigned Number) const {
   const TargetRegisterInfo &TRI = *Subtarget->getRegisterInfo();
   switch (Kind) {
   case Numbered::Opcode:
-    return Subtarget->getInstrInfo()->getName(Number);
+    return Subtarget->getInstrInfo()->getName(Number).data();
   case Numbered::Physical:
     return Number ? TRI.getName(Number) : "noreg";
   case Numbered::Class:
@@ -165,12 +181,10 @@ StringRef Names::listed(Numbered Kind, unsigned Number) const {
     return Subtarget->getRegBankInfo()->getRegBank(Number).getName();
   case Numbered::Subregister:
     return Number ? TRI.getSubRegIndexName(Number) : "";
-  case Numbered::Intrinsic:
-    return Intrinsic::getBaseName(Number);
   case Numbered::RegisterMask:
     return TRI.getRegMaskNames()[Number];
   default:
-    llvm_unreachable("flags are in no list");
+    llvm_unreachable("the other kinds are in no list");
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "Bridge.h"
 
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/EnumeratedArray.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 
@@ -37,35 +38,46 @@ public:
   }
 
   uint32_t name(Numbered Kind, unsigned Number) {
-    const uint32_t Known = find(NameOf[Kind], Number);
+    const uint32_t Known = NameOf[Kind].find(Number);
     return Known != bridge::None ? Known : learnName(Kind, Number);
   }
 
   /// `None` if LLVM has no such thing.
   unsigned number(Numbered Kind, uint32_t Name) {
-    const uint32_t Known = find(NumberOf[Kind], Name);
+    const uint32_t Known = NumberOf[Kind].find(Name);
     if (Known == bridge::None)
       return learnNumber(Kind, Name);
     return Known == Missing ? bridge::None : Known;
   }
 
 private:
-  using Table = std::vector<uint32_t>;
-  /// A search has failed, as that for a class of a bank's name does.
+  /// Most numbers are small, but a target may have 50,000 opcodes.
+  class Table {
+  public:
+    uint32_t find(uint32_t Index) const {
+      if (Index < Small.size())
+        return Small[Index];
+      return Large.lookup_or(Index, bridge::None);
+    }
+    /// The first entry stays, so that a number has one name even where a rule
+    /// lists flags in another order.
+    void enter(uint32_t Index, uint32_t Value);
+
+  private:
+    static constexpr uint32_t FirstLarge = 2048;
+    std::vector<uint32_t> Small;
+    llvm::DenseMap<uint32_t, uint32_t> Large;
+  };
+
+  /// A search has failed, as that for a bank of a class's name does.
   static constexpr uint32_t Missing = bridge::None - 1;
-
-  static void enter(Table &In, size_t Index, uint32_t Value);
-
-  static uint32_t find(const Table &In, size_t Index) {
-    return Index < In.size() ? In[Index] : bridge::None;
-  }
 
   uint32_t learnName(Numbered Kind, unsigned Number);
   unsigned learnNumber(Numbered Kind, uint32_t Name);
   void remember(Numbered Kind, unsigned Number, uint32_t Name);
   std::string spell(Numbered Kind, unsigned Number) const;
   unsigned search(Numbered Kind, llvm::StringRef Spelling) const;
-  llvm::StringRef listed(Numbered Kind, unsigned Number) const;
+  const char *listed(Numbered Kind, unsigned Number) const;
   unsigned count(Numbered Kind) const;
 
   const llvm::TargetSubtargetInfo *Subtarget = nullptr;

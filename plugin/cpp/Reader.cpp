@@ -2,6 +2,7 @@
 
 #include "Admission.h"
 #include "Convert.h"
+#include "Types.h"
 
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/CodeGen/MIRYamlMapping.h"
@@ -41,28 +42,6 @@ template <typename... Pools> void clearAll(Pools &...All) {
   (All.clear(), ...);
 }
 
-/// `Type` starts out as zeros.
-void readType(LLT Ty, bridge::Type &Type) {
-  if (!Ty.isValid())
-    return;
-  Type.Lanes = 1;
-  if (Ty == LLT::token()) {
-    Type.Kind = bridge::TypeKind::Token;
-    return;
-  }
-  const LLT Lane = Ty.getScalarType();
-  Type.Kind = bridge::TypeKind::Scalar;
-  Type.Bits = Lane.getScalarSizeInBits();
-  if (Ty.isVector()) {
-    Type.IsScalable = Ty.isScalable();
-    Type.Lanes = Ty.getElementCount().getKnownMinValue();
-  }
-  if (Lane.isPointer()) {
-    Type.Kind = bridge::TypeKind::Pointer;
-    Type.Space = Lane.getAddressSpace();
-  }
-}
-
 bridge::Operand operandOf(OperandKind Kind, uint32_t Number,
                           int64_t Value = 0) {
   return {Kind, 0, 0, Number, Value};
@@ -85,6 +64,8 @@ uint32_t printedName(const MachineOperand &Operand) {
   Operand.print(Out);
   return bridge::gmir_name(Spelling.str());
 }
+
+uint32_t number(Register Reg) { return Reg.virtRegIndex(); }
 
 bool isResult(const MachineOperand &Operand) {
   return Operand.isReg() && Operand.isDef() && !Operand.isImplicit();
@@ -165,25 +146,15 @@ private:
 
 } // namespace
 
-inline uint32_t Reader::type(LLT Ty) {
-  const auto Entry = TypeIndices.find(Ty.getUniqueRAWLLTData());
-  return Entry != TypeIndices.end() ? Entry->second : addType(Ty);
-}
-
-uint32_t Reader::addType(LLT Ty) {
-  readType(Ty, Types.emplace_back());
-  return TypeIndices[Ty.getUniqueRAWLLTData()] = Types.size() - 1;
-}
-
-inline uint32_t Reader::number(Register Reg) {
-  uint32_t &Number = RegNumbers[Reg.virtRegIndex()];
-  if (Number != bridge::None)
-    return Number;
-  Number = Regs.size();
-  const bool HasClass = !MRI->getRegClassOrRegBank(Reg).isNull();
-  Regs.push_back({type(MRI->getType(Reg)), HasClass ? classOf(Reg) : 0});
-  Known.Regs.push_back(Reg);
-  return Number;
+void Reader::readRegs() {
+  const uint32_t Count = MRI->getNumVirtRegs();
+  bridge::Reg *Records = addTo(Known.Regs, Count);
+  for (uint32_t Id = 0; Id < Count; ++Id) {
+    const Register Reg = Register::index2VirtReg(Id);
+    const bool HasClass = !MRI->getRegClassOrRegBank(Reg).isNull();
+    Records[Id] = {Id, HasClass ? classOf(Reg) : 0,
+                   types::pack(MRI->getType(Reg))};
+  }
 }
 
 uint32_t Reader::classOf(Register Reg) {
@@ -236,14 +207,14 @@ bridge::Input Reader::read(MachineFunction &Function,
   Known.Dictionary.setSubtarget(MF->getSubtarget());
   Arena.Reset();
   clearAll(Known.Regs, Known.Blocks, Known.Insts, Known.Mems, Known.Given,
-           Known.Named, Regs, Blocks, Insts, Operands, Mems, Successors,
-           LiveIns, BlockLiveIns, Words, Lanes, Objects, FixedObjects,
-           Constants, JumpTables, JumpTargets, Attributes, TargetInfo, Globals,
-           Nodes, Symbols, VariableNames);
+           Known.Named, Blocks, Insts, Operands, Mems, Successors, LiveIns,
+           BlockLiveIns, Words, Lanes, Objects, FixedObjects, Constants,
+           JumpTables, JumpTargets, Attributes, TargetInfo, Globals, Nodes,
+           Symbols, VariableNames);
 
   Known.HasBundles = false;
   Known.FixedCount = -MF->getFrameInfo().getObjectIndexBegin();
-  RegNumbers.assign(MRI->getNumVirtRegs(), bridge::None);
+  readRegs();
   BlockNumbers.resize(MF->getNumBlockIDs());
   for (MachineBasicBlock &Block : *MF) {
     BlockNumbers[Block.getNumber()] = Known.Blocks.size();
@@ -288,8 +259,7 @@ bridge::Input Reader::read(MachineFunction &Function,
   return {{Blocks, Operands, Symbols, Mems, Successors, LiveIns, BlockLiveIns,
            Words, Lanes, Objects, FixedObjects, Constants, JumpTables,
            JumpTargets, TableKind, Frame},
-          Types,
-          Regs,
+          Known.Regs,
           Insts,
           IR.getName(),
           StringRef(Convention->second),
@@ -335,9 +305,10 @@ bridge::Operand Reader::readRegister(const MachineOperand &Operand,
                        name(Numbered::Subregister, Operand.getSubReg()));
   else
     Record = operandOf(OperandKind::Virtual, number(Reg));
-  Record.Marks = (Operand.isDef() && !IsResult ? bridge::Def : 0) |
-                 (Operand.isImplicit() ? bridge::Implicit : 0) |
-                 (Operand.isInternalRead() ? bridge::Internal : 0) |
+  unsigned Role = Operand.isDef() && !IsResult ? bridge::Def : 0;
+  if (Operand.isImplicit())
+    Role = Operand.isDef() ? bridge::ImplicitDef : bridge::Implicit;
+  Record.Marks = Role | (Operand.isInternalRead() ? bridge::Internal : 0) |
                  (Operand.isDead() ? bridge::Dead : 0) |
                  (Operand.isKill() ? bridge::Killed : 0) |
                  (Operand.isUndef() ? bridge::Undef : 0) |
@@ -502,8 +473,7 @@ void Reader::readMem(MachineMemOperand &Mem) {
   Record.Flags = Mem.getFlags();
   Record.Ordering = static_cast<uint8_t>(Mem.getSuccessOrdering());
   Record.FailureOrdering = static_cast<uint8_t>(Mem.getFailureOrdering());
-  const uint32_t TypeIndex = type(Mem.getMemoryType());
-  Record.Ty = Types[TypeIndex];
+  Record.Ty = types::pack(Mem.getMemoryType());
   Record.Space = Mem.getAddrSpace();
   Record.Offset = Mem.getOffset();
   Record.BaseAlign = Mem.getBaseAlign().value();
@@ -608,7 +578,7 @@ void Reader::readTables() {
           Instruction::BitCast, const_cast<Constant *>(Entry.Val.ConstVal),
           Whole, MF->getDataLayout()));
       if (Bits) {
-        readType(LLT::scalar(Size), Record.Ty);
+        Record.Ty = types::pack(LLT::scalar(Size));
         Record.Words = addWords(Bits->getValue());
       }
     }

@@ -5,6 +5,7 @@
 // places. An instruction that is already in its place is not touched.
 
 #include "Convert.h"
+#include "Types.h"
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/BinaryFormat/Dwarf.h"
@@ -23,7 +24,7 @@ using namespace llvm;
 using namespace gmir;
 using bridge::OperandKind;
 
-// `src/encoding.rs` relies on these numbers.
+// gmir's flags, and the tables of `src/encoding.rs`, rely on these numbers.
 static_assert(MachineInstr::FmNoNans == 1 << 4 &&
               MachineInstr::InBounds == 1 << 22);
 static_assert(MachineMemOperand::MOInvariant == 1 << 5);
@@ -36,17 +37,7 @@ static_assert(CmpInst::ICMP_EQ == 32 && MachineJumpTableInfo::EK_Custom32 == 6);
 
 namespace {
 
-LLT typeOf(const bridge::Type &Type) {
-  if (Type.Kind == bridge::TypeKind::None)
-    return LLT();
-  if (Type.Kind == bridge::TypeKind::Token)
-    return LLT::token();
-  const LLT Lane = Type.Kind == bridge::TypeKind::Pointer
-                       ? LLT::pointer(Type.Space, Type.Bits)
-                       : LLT::scalar(Type.Bits);
-  return LLT::scalarOrVector(ElementCount::get(Type.Lanes, Type.IsScalable),
-                             Lane);
-}
+Register virtualRegister(uint32_t Id) { return Register::index2VirtReg(Id); }
 
 MachineOperand floatOperand(LLVMContext &Context, unsigned TypeId,
                             ArrayRef<uint64_t> Words) {
@@ -107,6 +98,7 @@ StringRef Writer::apply(MachineFunction &Function, const bridge::Edit &Edits) {
   MF = &Function;
   TII = MF->getSubtarget().getInstrInfo();
   TRI = MF->getSubtarget().getRegisterInfo();
+  Banks = MF->getSubtarget().getRegBankInfo();
   Whole = &Edits;
   Edit = &Edits.Body;
   Error.clear();
@@ -133,19 +125,20 @@ void Writer::applyRegs() {
   MachineRegisterInfo &MRI = MF->getRegInfo();
   for (const bridge::Reg &Record : Whole->Regs) {
     // New registers come in the order of their numbers.
-    const bool IsNew = Record.Id == Known.Regs.size();
+    const bool IsNew = Record.Id >= Known.Regs.size();
+    const Register Reg = virtualRegister(Record.Id);
     if (IsNew)
-      Known.Regs.push_back(MRI.createGenericVirtualRegister(typeOf(Record.Ty)));
-    else
-      MRI.setType(Known.Regs[Record.Id], typeOf(Record.Ty));
+      MRI.createGenericVirtualRegister(types::unpack(Record.Ty));
+    else if (Record.Ty != Known.Regs[Record.Id].Ty)
+      MRI.setType(Reg, types::unpack(Record.Ty));
 
     if (!IsNew || Record.Class)
-      setClass(Known.Regs[Record.Id], Record.Class);
+      setClass(Reg, Record.Class);
   }
   for (const bridge::LiveIn &LiveIn : Edit->LiveIns) {
     const MCRegister Physical = physical(LiveIn.Physical);
     if (LiveIn.Reg != bridge::None)
-      MRI.addLiveIn(Physical, Known.Regs[LiveIn.Reg]);
+      MRI.addLiveIn(Physical, virtualRegister(LiveIn.Reg));
     else if (!MRI.isLiveIn(Physical))
       MRI.addLiveIn(Physical);
   }
@@ -155,11 +148,12 @@ void Writer::setClass(Register Reg, uint32_t Name) {
   MachineRegisterInfo &MRI = MF->getRegInfo();
   if (!Name)
     return MRI.setRegClassOrRegBank(Reg, static_cast<RegisterBank *>(nullptr));
-  const unsigned Class = Known.Dictionary.number(Numbered::Class, Name);
-  if (Class != bridge::None)
-    return MRI.setRegClass(Reg, TRI->getRegClass(Class));
-  const unsigned Bank = number(Numbered::Bank, Name, "register class");
-  MRI.setRegBank(Reg, MF->getSubtarget().getRegBankInfo()->getRegBank(Bank));
+  // There are few banks to search, and up to a thousand classes.
+  const unsigned Bank = Known.Dictionary.number(Numbered::Bank, Name);
+  if (Bank != bridge::None)
+    return MRI.setRegBank(Reg, Banks->getRegBank(Bank));
+  const unsigned Class = number(Numbered::Class, Name, "register class");
+  MRI.setRegClass(Reg, TRI->getRegClass(Class));
 }
 
 void Writer::applyLayout() {
@@ -229,10 +223,11 @@ void Writer::applyTables() {
   ConstantIndices.resize(Pool.getConstants().size());
   std::iota(ConstantIndices.begin(), ConstantIndices.end(), 0);
   for (const bridge::Constant &Record : Edit->Constants) {
-    const unsigned Width = Record.Ty.Bits;
-    const APInt Bits(Width * Record.Ty.Lanes, Record.Words.of(Edit->Words));
+    const LLT Ty = types::unpack(Record.Ty);
+    const unsigned Width = Ty.getScalarSizeInBits();
+    const APInt Bits(Ty.getSizeInBits(), Record.Words.of(Edit->Words));
     SmallVector<Constant *, 16> Lanes;
-    for (unsigned Lane = 0; Lane < Record.Ty.Lanes; ++Lane)
+    for (unsigned Lane = 0; Lane < Bits.getBitWidth() / Width; ++Lane)
       Lanes.push_back(ConstantInt::get(MF->getFunction().getContext(),
                                        Bits.extractBits(Width, Lane * Width)));
     Constant *Value = Lanes.size() == 1 ? Lanes[0] : ConstantVector::get(Lanes);
@@ -259,7 +254,7 @@ void Writer::replaceRegs() {
   for (const bridge::Replacement &Change : Whole->Replacements) {
     MachineOperand &Operand =
         Known.Insts[Change.Inst]->getOperand(Change.Operand);
-    Operand.setReg(Known.Regs[Change.Reg]);
+    Operand.setReg(virtualRegister(Change.Reg));
     if (Operand.isUse())
       Operand.setIsKill(Change.IsKilled);
   }
@@ -318,15 +313,13 @@ MachineInstr *Writer::make(const bridge::Step &Step) {
   Inst->setFlags(Record.Flags);
 
   const auto Operands = Record.Operands.of(Edit->Operands);
-  for (const bridge::Operand &Operand : Operands) {
-    const bool IsPlainVirtual =
-        Operand.Kind == OperandKind::Virtual && Operand.Marks <= bridge::Def;
-    if (IsPlainVirtual)
-      Inst->addOperand(*MF,
-                       MachineOperand::CreateReg(Known.Regs[Operand.Number],
-                                                 Operand.Marks == bridge::Def));
+  for (auto [Index, Operand] : enumerate(Operands)) {
+    const bool IsResult = Index < Record.DefCount;
+    if (Operand.Kind == OperandKind::Virtual && !Operand.Marks)
+      Inst->addOperand(*MF, MachineOperand::CreateReg(
+                                virtualRegister(Operand.Number), IsResult));
     else
-      Inst->addOperand(*MF, operand(Operand));
+      Inst->addOperand(*MF, operand(Operand, IsResult));
   }
   if (!Description.isPreISelOpcode() && Error.empty()) {
     if (Inst->getNumExplicitOperands() > Inst->getNumOperands())
@@ -345,21 +338,23 @@ MachineInstr *Writer::make(const bridge::Step &Step) {
   return Inst;
 }
 
-MachineOperand Writer::operand(const bridge::Operand &Record) {
+MachineOperand Writer::operand(const bridge::Operand &Record, bool IsResult) {
   LLVMContext &Context = MF->getFunction().getContext();
   auto RegisterOperand = [&](Register Reg, unsigned Subregister) {
     auto Has = [&](bridge::Mark Mark) { return (Record.Marks & Mark) != 0; };
+    const bool IsDef = IsResult || Has(bridge::Def) || Has(bridge::ImplicitDef);
+    const bool IsImplicit = Has(bridge::Implicit) || Has(bridge::ImplicitDef);
     return MachineOperand::CreateReg(
-        Reg, Has(bridge::Def), Has(bridge::Implicit), Has(bridge::Killed),
-        Has(bridge::Dead), Has(bridge::Undef), Has(bridge::EarlyClobber),
-        Subregister, /*isDebug=*/false, Has(bridge::Internal));
+        Reg, IsDef, IsImplicit, Has(bridge::Killed), Has(bridge::Dead),
+        Has(bridge::Undef), Has(bridge::EarlyClobber), Subregister,
+        /*isDebug=*/false, Has(bridge::Internal));
   };
   switch (Record.Kind) {
   case OperandKind::Virtual:
-    return RegisterOperand(Known.Regs[Record.Number], 0);
+    return RegisterOperand(virtualRegister(Record.Number), 0);
   case OperandKind::Subregister:
     return RegisterOperand(
-        Known.Regs[Record.Number],
+        virtualRegister(Record.Number),
         number(Numbered::Subregister, Record.Value, "subregister"));
   case OperandKind::Physical:
     return RegisterOperand(physical(Record.Number), 0);
@@ -512,7 +507,7 @@ MachineMemOperand *Writer::mem(const bridge::Mem &Record) {
         bridge::gmir_spell(Record.Scope).ref());
   return MF->getMachineMemOperand(
       base(Record), static_cast<MachineMemOperand::Flags>(Flags),
-      typeOf(Record.Ty), Align(Record.BaseAlign),
+      types::unpack(Record.Ty), Align(Record.BaseAlign),
       Known.Aliasing[Record.Aliasing],
       static_cast<const MDNode *>(Known.Pointers[Record.RangeNode]), Scope,
       static_cast<AtomicOrdering>(Record.Ordering),

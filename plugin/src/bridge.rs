@@ -1,7 +1,7 @@
 //! The records that cross between LLVM and gmir. `cpp/Bridge.h` declares the same ones.
 //!
 //! LLVM gives a whole function as an [`Input`], and gets back an [`Edit`] that says what is kept and what is
-//! new. Registers, blocks and instructions are numbered from 0 in the order of the input's records. What gmir need not
+//! new. Registers have LLVM's numbers, and blocks and instructions those of the input's records. What gmir need not
 //! look into, such as a metadata node, is a *handle*: an index into a table that the C++ keeps. A *name* is
 //! the number of a [`gmir::internal::mir::Name`], which the C++ gets from `gmir_name`; 0 is none.
 
@@ -13,6 +13,7 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
+use gmir::internal::mir::Ty;
 use gmir::internal::rules::Need;
 
 /// A borrowed slice. Invariant: unless `len` is 0, `data` points to `len` items that do not change during `'a`.
@@ -102,43 +103,22 @@ impl Range {
 /// No index, handle or probability.
 pub const NONE: u32 = u32::MAX;
 
-#[repr(u8)]
-#[derive(Clone, Copy, PartialEq, Default)]
-pub enum TypeKind {
-    #[default]
-    None,
-    Token,
-    Scalar,
-    Pointer,
-}
+// `cpp/Types.h` packs types as gmir does.
+const _: () = {
+    let pointers = Ty::vector(2, Ty::pointer(3, 32));
+    assert!(pointers.packed() == 1 << 62 | 3 << 38 | 2 << 19 | 32);
+    assert!(Ty::scalable(1, Ty::S8).packed() == 1 << 63 | 1 << 19 | 8);
+    assert!(Ty::TOKEN.packed() == 1 << 63);
+};
 
-/// `kind`, `bits` and `space` are those of a lane.
-#[repr(C)]
-#[derive(Clone, Copy, Default)]
-pub struct Type {
-    pub kind: TypeKind,
-    pub is_scalable: bool,
-    pub lanes: u32,
-    pub bits: u32,
-    pub space: u32,
-}
-
-/// A virtual register of the input.
-#[repr(C)]
-pub struct GivenReg {
-    /// In [`Input::types`].
-    pub ty: u32,
-    /// The name of its class or bank.
-    pub class: u32,
-}
-
-/// A virtual register that is new or changed.
+/// A virtual register. On the way back, only those are listed that are new or changed.
 #[repr(C)]
 pub struct Reg {
     pub id: u32,
-    pub ty: Type,
     /// The name of its class or bank.
     pub class: u32,
+    /// In the input, it may be past gmir's limit.
+    pub ty: Ty,
 }
 
 /// Each says which fields of an [`Operand`] count.
@@ -183,23 +163,12 @@ pub enum OperandKind {
     Given,
 }
 
-/// The bits of [`Operand::marks`].
-pub mod mark {
-    /// In the input, a result is a definition by its place, and lacks this.
-    pub const DEF: u16 = 1 << 0;
-    pub const IMPLICIT: u16 = 1 << 1;
-    pub const INTERNAL: u16 = 1 << 2;
-    pub const DEAD: u16 = 1 << 3;
-    pub const KILLED: u16 = 1 << 4;
-    pub const UNDEF: u16 = 1 << 5;
-    pub const EARLY_CLOBBER: u16 = 1 << 6;
-}
-
 #[repr(C)]
 pub struct Operand {
     pub kind: OperandKind,
     /// One more than the index of the result that it is tied to, or 0.
     pub tie: u8,
+    /// The bits of gmir's `Marks`. A result is a definition by its place, and has no mark for that.
     pub marks: u16,
     pub number: u32,
     pub value: i64,
@@ -255,7 +224,7 @@ pub struct Mem {
     pub flags: u16,
     pub ordering: u8,
     pub failure_ordering: u8,
-    pub ty: Type,
+    pub ty: Ty,
     pub base: BaseKind,
     /// The handle, or the id of the object.
     pub base_id: u32,
@@ -341,7 +310,7 @@ pub struct Object {
 
 #[repr(C)]
 pub struct Constant {
-    pub ty: Type,
+    pub ty: Ty,
     pub words: Range,
     pub align: u64,
 }
@@ -439,9 +408,7 @@ pub struct Node<'a> {
 #[repr(C)]
 pub struct Input<'a> {
     pub body: Function<'a>,
-    /// This list only grows, so its types keep their indices from one function to the next.
-    pub types: Span<'a, Type>,
-    pub regs: Span<'a, GivenReg>,
+    pub regs: Span<'a, Reg>,
     pub insts: Span<'a, Inst>,
     pub name: Str<'a>,
     pub calling_convention: Str<'a>,
@@ -603,12 +570,12 @@ pub enum Outcome {
 }
 
 const _: () = {
-    assert!(size_of::<Reg>() == 24 && size_of::<Operand>() == 16);
-    assert!(size_of::<Symbol>() == 24 && size_of::<Mem>() == 72);
+    assert!(size_of::<Reg>() == 16 && size_of::<Operand>() == 16);
+    assert!(size_of::<Symbol>() == 24 && size_of::<Mem>() == 64);
     assert!(size_of::<Inst>() == 32 && size_of::<Step>() == 40);
     assert!(size_of::<Replacement>() == 16 && size_of::<Block>() == 32);
     assert!(size_of::<Function>() == 256 && size_of::<Edit>() == 304);
     assert!(size_of::<Global>() == 96 && size_of::<Node>() == 48);
-    assert!(size_of::<Input>() == 400 && size_of::<Options>() == 152);
+    assert!(size_of::<Input>() == 384 && size_of::<Options>() == 152);
     assert!(size_of::<Question>() == 56 && size_of::<Answer>() == 32);
 };

@@ -4,19 +4,21 @@
 //! first to do so. LLVM then leaves its own where it is, with all that gmir does not see of it.
 
 use gmir::internal::mir::{
-    Block, Function, Inst, InstData, Marks, Mem, Name, Opcode, Operand, Reg, StackObject, Symbol,
-    SymbolKind, WideFormat,
+    Block, Flags, Function, Inst, InstData, Marks, Mem, Name, Opcode, Operand, Reg, StackObject,
+    Symbol, SymbolKind, WideFormat,
 };
 
 use crate::bridge::{self, Host, Input, NONE, OperandKind, Range};
 use crate::encoding::{self, FLOAT_FORMATS, JUMP_TABLE_KINDS};
-use crate::import::Snapshot;
 use crate::target_info;
+
+/// Those up to `early-clobber`. Only a file has the others.
+const LLVM_MARKS: u32 = 2 * Marks::EARLY_CLOBBER.bits() - 1;
 
 /// The records of an edit, as they are gathered.
 pub struct Edit<'a> {
     input: &'a Input<'a>,
-    snapshot: &'a Snapshot,
+    old_operands: &'a [Operand],
     function: &'a Function,
     /// Which instructions of the input are kept so far.
     is_claimed: Vec<bool>,
@@ -24,7 +26,7 @@ pub struct Edit<'a> {
     has_changed_body: bool,
     /// How many instructions the output has so far.
     inst_count: u32,
-    /// The number that each register has in the records. New ones get theirs when they are first named.
+    /// The number that each new register has in the records, once it has been named.
     reg_numbers: Vec<u32>,
     next_reg_number: u32,
 
@@ -42,11 +44,8 @@ pub struct Edit<'a> {
 }
 
 impl<'a> Edit<'a> {
-    /// How `function` differs from `input`, of which `snapshot` was taken.
-    pub fn new(input: &'a Input, snapshot: &'a Snapshot, function: &'a Function) -> Edit<'a> {
-        let old_regs = snapshot.regs.len() as u32;
-        let mut reg_numbers: Vec<u32> = (0..old_regs).collect();
-        reg_numbers.resize(function.reg_count(), NONE);
+    /// How `function` differs from `input`, whose operands became `old_operands`.
+    pub fn new(input: &'a Input, old_operands: &'a [Operand], function: &'a Function) -> Edit<'a> {
         let count = function
             .layout()
             .iter()
@@ -54,14 +53,14 @@ impl<'a> Edit<'a> {
             .sum();
         let mut edit = Edit {
             input,
-            snapshot,
+            old_operands,
             function,
             is_claimed: vec![false; input.insts.len()],
             has_changed_body: count != input.insts.len(),
             inst_count: 0,
-            reg_numbers,
-            next_reg_number: old_regs,
-            regs: Vec::with_capacity(count),
+            reg_numbers: vec![NONE; function.reg_count() - input.regs.len()],
+            next_reg_number: input.regs.len() as u32,
+            regs: Vec::with_capacity(function.reg_count()),
             blocks: Vec::with_capacity(function.block_count()),
             steps: Vec::with_capacity(count),
             replacements: Vec::with_capacity(count),
@@ -73,10 +72,10 @@ impl<'a> Edit<'a> {
             words: Vec::new(),
             lanes: Vec::new(),
         };
-        for (id, &old) in (0..).zip(&snapshot.regs) {
-            let data = function.reg(Reg::from_u32(id));
-            if (data.ty, data.class) != old {
-                edit.describe_reg(id, Reg::from_u32(id));
+        for old in input.regs.iter() {
+            let data = function.reg(Reg::from_u32(old.id));
+            if (data.ty, data.class.number()) != (old.ty, old.class) {
+                edit.describe_reg(old.id, Reg::from_u32(old.id));
             }
         }
         edit.add_blocks();
@@ -122,7 +121,7 @@ impl<'a> Edit<'a> {
             let start = self.words.len();
             self.words.extend(&constant.words);
             constants.push(bridge::Constant {
-                ty: encoding::type_record(constant.ty),
+                ty: constant.ty,
                 words: Range::since(start, &self.words),
                 align: constant.align,
             });
@@ -290,7 +289,7 @@ impl<'a> Edit<'a> {
         if !self.is_same_operation(old_record, data) {
             return None;
         }
-        let old_operands = old_record.operands.of(&self.snapshot.operands);
+        let old_operands = old_record.operands.of(self.old_operands);
         let operands = self.function.operands(inst);
         let is_like_origin = old_record.def_count as usize == self.function.defs(inst).len()
             && old_operands.len() == operands.len()
@@ -339,7 +338,7 @@ impl<'a> Edit<'a> {
         let old_mems = || (old.mems.start..old.mems.end).map(Mem::from_u32);
         let value = |mem| self.function.mem(mem);
         old.name == opcode_name(new).number()
-            && encoding::flags_from(old.flags) == new.flags
+            && Flags::from_bits(old.flags) == new.flags
             && (old_mems().eq(new.mems()) || old_mems().map(value).eq(new.mems().map(value)))
     }
 
@@ -348,18 +347,14 @@ impl<'a> Edit<'a> {
         let data = function.inst(inst);
         let def_count = function.defs(inst).len();
         let first_operand = self.operands.len();
-        for (index, &operand) in function.operands(inst).iter().enumerate() {
-            let is_result = index < def_count;
-            if let Operand::Reg(reg, Marks::NONE) = operand {
-                let number = self.reg_number(reg);
-                self.operands.push(bridge::Operand {
-                    marks: if is_result { bridge::mark::DEF } else { 0 },
-                    ..record(OperandKind::Virtual, number, 0)
-                });
-            } else {
-                let record = self.operand(operand, is_result);
-                self.operands.push(record);
-            }
+        for &operand in function.operands(inst) {
+            let record = match operand {
+                Operand::Reg(reg, Marks::NONE) => {
+                    record(OperandKind::Virtual, self.reg_number(reg), 0)
+                }
+                _ => self.operand(operand),
+            };
+            self.operands.push(record);
         }
         let first_mem = self.mems.len();
         for mem in data.mems() {
@@ -367,7 +362,7 @@ impl<'a> Edit<'a> {
         }
         let made = bridge::Inst {
             name: opcode_name(data).number(),
-            flags: encoding::flag_bits(data.flags),
+            flags: data.flags.bits(),
             def_count: def_count as u32,
             operands: Range::since(first_operand, &self.operands),
             mems: Range::since(first_mem, &self.mems),
@@ -383,7 +378,9 @@ impl<'a> Edit<'a> {
 
     #[inline]
     fn reg_number(&mut self, reg: Reg) -> u32 {
-        let index = reg.as_u32() as usize;
+        let Some(index) = (reg.as_u32() as usize).checked_sub(self.input.regs.len()) else {
+            return reg.as_u32();
+        };
         if self.reg_numbers[index] == NONE {
             self.reg_numbers[index] = self.next_reg_number;
             self.describe_reg(self.next_reg_number, reg);
@@ -397,18 +394,18 @@ impl<'a> Edit<'a> {
         let data = self.function.reg(reg);
         self.regs.push(bridge::Reg {
             id,
-            ty: encoding::type_record(data.ty),
+            ty: data.ty,
             class: data.class.number(),
         });
     }
 
     #[inline]
-    fn operand(&mut self, operand: Operand, is_result: bool) -> bridge::Operand {
+    fn operand(&mut self, operand: Operand) -> bridge::Operand {
         let function = self.function;
         let named = |kind, name: Name| record(kind, name.number(), 0);
         let marked = |marks: Marks, register| bridge::Operand {
             tie: marks.tie().map_or(0, |result| result as u8 + 1),
-            marks: encoding::mark_bits(marks, is_result),
+            marks: (marks.bits() & LLVM_MARKS) as u16,
             ..register
         };
         match operand {
@@ -482,7 +479,7 @@ impl<'a> Edit<'a> {
 fn opcode_name(data: &InstData) -> Name {
     match data.opcode {
         Opcode::Target => data.name,
-        generic => encoding::opcode_name(generic),
+        generic => Name::of_opcode(generic),
     }
 }
 

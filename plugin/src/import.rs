@@ -3,8 +3,8 @@
 //! Register, block, instruction and memory operand `i` of the records become entity `i` of the function.
 
 use gmir::internal::mir::{
-    Base, Block, Fragment, Function, Global, Handle, InstData, IrFunction, Marks, Mem, Module,
-    Name, Opcode, Operand, PoolConstant, Reg, Successor, Symbol, SymbolKind, TlsModel, Ty,
+    Base, Block, Flags, Fragment, Function, Global, Handle, InstData, IrFunction, Marks, Mem,
+    Module, Name, Opcode, Operand, PoolConstant, Reg, Successor, Symbol, SymbolKind, TlsModel, Ty,
     Visibility, WideFormat,
 };
 use hashbrown::HashMap;
@@ -12,138 +12,99 @@ use hashbrown::HashMap;
 use crate::bridge::{self, Input, NONE, OperandKind, Str};
 use crate::encoding::{self, FLOAT_FORMATS, JUMP_TABLE_KINDS};
 
-/// The function as LLVM gave it, for [`export`](crate::export) to compare with.
-#[derive(Default)]
-pub struct Snapshot {
-    /// At the indices of the records.
-    pub operands: Vec<Operand>,
-    /// The type and class of each register.
-    pub regs: Vec<(Ty, Name)>,
-}
-
-/// Keeps its storage from one function to the next. It serves one target.
+/// Keeps its storage from one function to the next.
 #[derive(Default)]
 pub struct Importer {
-    pub snapshot: Snapshot,
-    /// At the indices of the records. `None` for one past gmir's limit.
-    types: Vec<Option<Ty>>,
-    /// The opcode that each name stands for, once an instruction has had it.
-    opcodes: Vec<Option<Opcode>>,
+    /// As LLVM gave them, at the indices of their records, for [`export`](crate::export) to compare with.
+    pub operands: Vec<Operand>,
 }
 
 impl Importer {
     /// Makes `function` what `input` describes, or says which limit that breaks.
     pub fn import(&mut self, input: &Input, function: &mut Function) -> Result<(), String> {
+        check_limits(input)?;
         let body = &input.body;
         function.reset(&input.name.text());
-        self.snapshot.operands.clear();
-        self.snapshot.regs.clear();
-        let new_types = &input.types[self.types.len()..];
-        self.types
-            .extend(new_types.iter().copied().map(encoding::ty_from));
-
+        function.reserve(2 * input.regs.len(), 2 * input.insts.len(), body.mems.len());
         for record in input.regs.iter() {
-            let ty = self.types[record.ty as usize].ok_or_else(too_wide)?;
-            let reg = function.add_reg(ty);
-            let class = Name::from_number(record.class);
-            if !class.is_none() {
-                function.reg_mut(reg).class = class;
+            let reg = function.add_reg(record.ty);
+            if record.class != 0 {
+                function.reg_mut(reg).class = Name::from_number(record.class);
             }
-            self.snapshot.regs.push((ty, class));
         }
         for record in body.mems.iter() {
-            function.add_mem(encoding::mem_from(record).ok_or_else(too_wide)?);
+            function.add_mem(encoding::mem_from(record));
         }
         // All at once: to read an operand back right after its fields were written stalls the processor.
-        for record in body.operands.iter() {
-            if record.kind == OperandKind::Virtual && record.marks == 0 && record.tie == 0 {
-                let reg = Reg::from_u32(record.number);
-                self.snapshot.operands.push(reg.into());
-            } else {
-                self.snapshot.operands.push(operand(record, body, function));
+        self.operands.clear();
+        self.operands.extend(body.operands.iter().map(|record| {
+            match (record.kind, record.tie, record.marks) {
+                (OperandKind::Virtual, 0, 0) => Reg::from_u32(record.number).into(),
+                _ => operand(record, body, function),
             }
-        }
+        }));
         // The function was empty, so the operands have the indices of their records.
-        function.store_operands(&self.snapshot.operands);
+        function.store_operands(&self.operands);
         // Once there is an entry block, each live-in of the function would also be added to that.
         import_header(input, function);
         for record in body.blocks.iter() {
-            self.block(record, input, function)?;
+            import_block(record, input, function);
         }
         if !body.fixed_objects.is_empty() {
             shorten_argument_loads(function);
         }
         Ok(())
     }
-
-    fn block(
-        &mut self,
-        record: &bridge::Block,
-        input: &Input,
-        function: &mut Function,
-    ) -> Result<(), String> {
-        let body = &input.body;
-        let block = function.add_block();
-        let successor = |edge: &bridge::Successor| {
-            let probability = Some(edge.probability).filter(|&share| share != NONE);
-            Successor::new(Block::from_u32(edge.block), probability)
-        };
-        let insts = record.insts.of(&input.insts);
-        let data = function.block_mut(block);
-        data.is_landing_pad = record.is_landing_pad;
-        data.is_inline_asm_target = record.is_inline_asm_target;
-        let successors = record.successors.of(&body.successors);
-        data.successors.extend(successors.iter().map(successor));
-        data.insts.reserve(insts.len());
-
-        for &name in record.live_ins.of(&body.block_live_ins) {
-            function.add_block_live_in(block, Name::from_number(name));
-        }
-        for inst in insts {
-            self.inst(inst, block, function)?;
-        }
-        Ok(())
-    }
-
-    fn inst(
-        &mut self,
-        record: &bridge::Inst,
-        block: Block,
-        function: &mut Function,
-    ) -> Result<(), String> {
-        let name = Name::from_number(record.name);
-        let mut data = match self.opcode(name) {
-            Opcode::Target => InstData::target(name),
-            opcode => InstData::new(opcode),
-        };
-        data.flags = encoding::flags_from(record.flags);
-        data.set_bundled(record.is_bundled);
-        let Ok(mem_count) = u8::try_from(record.mems.end - record.mems.start) else {
-            return Err("an instruction has more than 255 memory operands".to_owned());
-        };
-        data.set_mems(Mem::from_u32(record.mems.start), mem_count);
-
-        let operands = record.operands.start..record.operands.end;
-        function.append_stored(block, data, operands, record.def_count);
-        Ok(())
-    }
-
-    #[inline]
-    fn opcode(&mut self, name: Name) -> Opcode {
-        let index = name.number() as usize;
-        if index >= self.opcodes.len() {
-            self.opcodes.resize(index + 1, None);
-        }
-        let look_up = || Opcode::from_name(name.as_str()).unwrap_or(Opcode::Target);
-        *self.opcodes[index].get_or_insert_with(look_up)
-    }
 }
 
-fn too_wide() -> String {
-    format!("a type is wider than the limit of {} bits", Ty::MAX_BITS)
+fn check_limits(input: &Input) -> Result<(), String> {
+    let mems = &input.body.mems;
+    let is_too_wide = |ty: Ty| ty.bits() > Ty::MAX_BITS;
+    if input.regs.iter().any(|it| is_too_wide(it.ty)) || mems.iter().any(|it| is_too_wide(it.ty)) {
+        return Err(format!(
+            "a type is wider than the limit of {} bits",
+            Ty::MAX_BITS
+        ));
+    }
+    let has_too_many = |inst: &bridge::Inst| inst.mems.end - inst.mems.start > u8::MAX.into();
+    if mems.len() > u8::MAX.into() && input.insts.iter().any(has_too_many) {
+        return Err("an instruction has more than 255 memory operands".to_owned());
+    }
+    Ok(())
 }
 
-#[inline]
+fn import_block(record: &bridge::Block, input: &Input, function: &mut Function) {
+    let body = &input.body;
+    let block = function.add_block();
+    let successor = |edge: &bridge::Successor| {
+        let probability = Some(edge.probability).filter(|&share| share != NONE);
+        Successor::new(Block::from_u32(edge.block), probability)
+    };
+    let data = function.block_mut(block);
+    data.is_landing_pad = record.is_landing_pad;
+    data.is_inline_asm_target = record.is_inline_asm_target;
+    let successors = record.successors.of(&body.successors);
+    data.successors.extend(successors.iter().map(successor));
+
+    for &name in record.live_ins.of(&body.block_live_ins) {
+        function.add_block_live_in(block, Name::from_number(name));
+    }
+    let stored = |it: &bridge::Inst| (inst(it), it.operands.start..it.operands.end, it.def_count);
+    function.append_stored(block, record.insts.of(&input.insts).iter().map(stored));
+}
+
+#[inline(always)]
+fn inst(record: &bridge::Inst) -> InstData {
+    let name = Name::from_number(record.name);
+    let mut data = (name.opcode()).map_or(InstData::target(name), InstData::new);
+    data.flags = Flags::from_bits(record.flags);
+    data.set_bundled(record.is_bundled);
+    let mems = record.mems;
+    data.set_mems(Mem::from_u32(mems.start), (mems.end - mems.start) as u8);
+    data
+}
+
+#[inline(always)]
 fn operand(record: &bridge::Operand, body: &bridge::Function, function: &mut Function) -> Operand {
     let &bridge::Operand { number, value, .. } = record;
     let name = Name::from_number(number);
@@ -201,7 +162,7 @@ fn import_header(input: &Input, function: &mut Function) {
 
 #[inline(always)]
 fn marks(record: &bridge::Operand) -> Marks {
-    let marks = encoding::marks_from(record.marks);
+    let marks = Marks::from_bits(record.marks.into());
     match record.tie.checked_sub(1) {
         Some(result) => marks.with_tie(result.into()).unwrap_or(marks),
         None => marks,
@@ -232,9 +193,13 @@ fn import_frame(body: &bridge::Function, function: &mut Function) {
 
 fn import_tables(body: &bridge::Function, function: &mut Function) {
     for constant in body.constants.iter() {
-        let ty = encoding::ty_from(constant.ty).unwrap_or(Ty::NONE);
+        let ty = Some(constant.ty).filter(|ty| ty.bits() <= Ty::MAX_BITS);
         let words = constant.words.of(&body.words);
-        function.push_pool_constant(PoolConstant::new(ty, words, constant.align));
+        function.push_pool_constant(PoolConstant::new(
+            ty.unwrap_or(Ty::NONE),
+            words,
+            constant.align,
+        ));
     }
     for table in body.jump_tables.iter() {
         let targets = table.of(&body.jump_targets).iter();

@@ -193,7 +193,7 @@ impl Session {
             watching::tell_hosted(worker, module, function, host);
         }
 
-        let edit = Edit::new(input, &self.importer.snapshot, function);
+        let edit = Edit::new(input, &self.importer.operands, function);
         if edit.changes_anything() {
             if let Some(conclusion) = &conclusion {
                 validation::conclude(conclusion, function.name(), host);

@@ -63,11 +63,11 @@ impl ScalarUnit<'_, '_, '_> {
 
 impl LaneFacts for ScalarUnit<'_, '_, '_> {
     fn variance(&self, function: &Function, inst: Inst) -> Variance {
-        match self.context.lanes.variance(function, inst) {
-            Variance::Divergent => Variance::Divergent,
-            variance if function.defs(inst).is_empty() || self.keeps_shared(inst) => variance,
-            _ => Variance::Divergent,
-        }
+        self.context.lanes.variance(function, inst)
+    }
+
+    fn can_share_results(&self, inst: Inst) -> bool {
+        self.editor.defs(inst).is_empty() || self.keeps_shared(inst)
     }
 
     fn is_shared(&self, function: &Function, reg: Reg) -> bool {

@@ -1,9 +1,12 @@
 //! One run of a combiner over one function.
 
+use std::sync::Arc;
+
 use cranelift_entity::EntitySet;
 use smallvec::{SmallVec, smallvec};
 
 use super::draft::{Draft, Drafted, Drafter};
+use super::traits::Sight;
 use super::{Combiner, Context, Workspace};
 use crate::ledger::Agent;
 use crate::legalize::builder::fold::{Lane, fold};
@@ -22,7 +25,8 @@ pub(super) struct Pass<'a, 'f> {
     pub workspace: &'a mut Workspace,
     pub context: Context<'a>,
     pub function: &'a mut Editor<'f>,
-    cfg: Cfg,
+    /// Peepholes need none.
+    cfg: Option<Arc<Cfg>>,
     pub block: Block,
     rewrites_left: u32,
     /// The results of new instructions that read only uniform values.
@@ -46,7 +50,7 @@ impl<'a, 'f> Pass<'a, 'f> {
             combiner,
             workspace,
             context,
-            cfg: Cfg::default(),
+            cfg: None,
             function,
             block: Block::from_u32(0),
             rewrites_left: 0,
@@ -59,37 +63,38 @@ impl<'a, 'f> Pass<'a, 'f> {
 
     /// Tries the rules once on each instruction, and leaves what they make as it is.
     pub fn apply_peepholes(mut self) {
-        self.workspace.heights.clear();
+        self.workspace.notes.clear();
         self.workspace.known.clear();
         for index in 0..self.function.layout().len() {
             self.block = self.function.layout()[index];
             for at in 0..self.function.block(self.block).insts.len() {
                 let inst = self.function.block(self.block).insts[at];
-                let has_rules =
-                    !self.combiner.by_root[self.function.opcode(inst) as usize].is_empty();
-                if !has_rules || self.function.is_removed(inst) {
+                if !self.combiner.has_rules_for(self.function.opcode(inst))
+                    || self.function.is_removed(inst)
+                {
                     continue;
                 }
                 self.function.update_args(inst);
-                let defs = self.plain_results(inst);
-                if self.is_replaceable(inst, &defs)
-                    && let Some(draft) = self.rewrite(inst)
+                let sight = self.look_at(inst, |reg| self.fresh_note(reg));
+                if self.is_replaceable(inst, &sight)
+                    && let Some(draft) = self.rewrite(inst, &sight)
                 {
-                    self.place(draft, inst, &defs);
-                    self.take_over(inst, &[]);
+                    self.place(draft, inst);
+                    self.take_over(inst);
                 }
             }
         }
     }
 
     pub fn combine(mut self) {
-        self.cfg = Cfg::new(self.function);
-        self.workspace.heights.clear();
-        self.workspace.heights.resize(self.function.reg_count());
+        let cfg = Cfg::of(self.function);
+        self.cfg = Some(Arc::clone(&cfg));
+        self.workspace.notes.clear();
+        self.workspace.notes.resize(self.function.reg_count());
         self.workspace.known.clear();
-        self.workspace.shared.clear();
-        for index in 0..self.cfg.reachable {
-            self.block = self.cfg.order[index];
+        self.workspace.shared.clear(self.function.reg_count());
+        for &block in &cfg.order[..cfg.reachable] {
+            self.block = block;
             for at in 0..self.function.block(self.block).insts.len() {
                 self.rewrites_left = MAX_REWRITES;
                 self.visit(self.function.block(self.block).insts[at], 0);
@@ -108,37 +113,25 @@ impl<'a, 'f> Pass<'a, 'f> {
 
     #[inline]
     fn is_settled(&self, reg: Reg) -> bool {
-        self.workspace.heights[reg] > 0 || self.combiner.is_peephole
+        self.workspace.notes[reg].traits != 0 || self.combiner.is_peephole
     }
 
+    #[inline]
     pub fn is_divergent(&self, reg: Reg) -> bool {
         let is_divergent =
             |it: &Uniformity| !it.is_uniform(reg) && !self.made_uniform.contains(reg);
         self.context.uniformity.is_some_and(is_divergent)
     }
 
-    #[inline]
-    fn plain_results(&self, inst: Inst) -> SmallVec<[Reg; 2]> {
-        // `collect` takes several times as long.
-        let mut plain = SmallVec::new();
-        for def in self
-            .function
-            .results(inst)
-            .filter(|&def| self.is_plain(def))
-        {
-            plain.push(def);
-        }
-        plain
-    }
-
-    /// Whether something else may take the place of `inst`, whose plain results are `defs`.
-    #[inline]
-    fn is_replaceable(&self, inst: Inst, defs: &[Reg]) -> bool {
+    /// Whether something else may take the place of `inst`.
+    #[inline(always)]
+    fn is_replaceable(&self, inst: Inst, sight: &Sight) -> bool {
         let data = self.function.inst(inst);
+        let defs = self.function.defs(inst);
         let is_fit = match data.opcode {
             Opcode::Phi | Opcode::IntrinsicConvergent => false,
             opcode if opcode.is_pure() => !defs.is_empty(),
-            opcode if self.combiner.by_root[opcode as usize].is_empty() => false,
+            opcode if !self.combiner.has_rules_for(opcode) => false,
             // What a rule makes must not come to stand between two branches.
             Opcode::Brcond => {
                 matches!(self.function.end_of(self.block), Place::Before(first) if first == inst)
@@ -148,18 +141,14 @@ impl<'a, 'f> Pass<'a, 'f> {
                 access.is_some_and(|it| !it.is_volatile() && !it.is_atomic())
             }
         };
+        let is_plain = |def: &Operand| def.reg().is_some_and(|reg| self.is_plain(reg));
         // Without SSA form, an operand may be defined later or twice.
-        is_fit
-            && !data.is_bundled()
-            && defs.len() == self.function.defs(inst).len()
-            && self
-                .function
-                .sources(inst)
-                .all(|reg| self.def(reg).is_some())
+        is_fit && sight.are_settled && !data.is_bundled() && defs.iter().all(is_plain)
     }
 
     /// Nothing outside the body names it, and nothing constrains it.
-    fn is_plain(&self, reg: Reg) -> bool {
+    #[inline]
+    pub fn is_plain(&self, reg: Reg) -> bool {
         let data = self.function.reg(reg);
         !data.in_header && data.class.is_none() && !data.ty.is_none()
     }
@@ -170,19 +159,9 @@ impl<'a, 'f> Pass<'a, 'f> {
             return;
         }
         self.function.update_args(inst);
-        let data = *self.function.inst(inst);
-        let defs = self.plain_results(inst);
-        if self.is_replaceable(inst, &defs) && self.simplify(inst, &defs, depth) {
-            return;
-        }
-        let height = self
-            .function
-            .sources(inst)
-            .map(|reg| self.chain_length(reg, data.opcode))
-            .max()
-            .unwrap_or(0);
-        for &def in &defs {
-            self.workspace.heights[def] = height.saturating_add(1);
+        let sight = self.look_at(inst, |reg| self.workspace.notes[reg]);
+        if !(self.is_replaceable(inst, &sight) && self.simplify(inst, &sight, depth)) {
+            self.settle(inst, &sight);
         }
     }
 
@@ -190,54 +169,70 @@ impl<'a, 'f> Pass<'a, 'f> {
     pub fn chain_length(&self, reg: Reg, opcode: Opcode) -> u16 {
         let is_link = self.function.defined_by(reg, opcode).is_some();
         if is_link {
-            self.workspace.heights[reg]
+            self.workspace.notes[reg].height
         } else {
             0
         }
     }
 
-    fn simplify(&mut self, inst: Inst, defs: &[Reg], depth: u32) -> bool {
-        if self.function.inst(inst).opcode == Opcode::Copy {
-            let &[Operand::Reg(source, Marks::NONE)] = self.function.args(inst) else {
-                return false;
-            };
-            return self.function.ty(source) == self.function.ty(defs[0])
-                && self.take_over(inst, &[(defs[0], source)]);
+    #[inline(always)]
+    fn simplify(&mut self, inst: Inst, sight: &Sight, depth: u32) -> bool {
+        let opcode = self.function.opcode(inst);
+        if opcode == Opcode::Copy {
+            return self.drop_copy(inst);
         }
-        if depth < MAX_DEPTH
-            && self.rewrites_left > 0
-            && let Some(draft) = self.fold(inst, defs).or_else(|| self.rewrite(inst))
-        {
-            self.rewrites_left -= 1;
-            let made = self.place(draft, inst, defs);
-            // What only `inst` has read goes first, so that the new instructions see how many uses are left.
-            self.take_over(inst, &[]);
-            for made in made {
-                self.visit(made, depth + 1);
+        if depth < MAX_DEPTH && self.rewrites_left > 0 {
+            if sight.may_fold
+                && let Some(draft) = self.fold(inst)
+            {
+                return self.replace(inst, draft, depth);
             }
-            return true;
+            if let Some(draft) = self.rewrite(inst, sight) {
+                return self.replace(inst, draft, depth);
+            }
         }
-        if !self.function.opcode(inst).is_pure() {
-            return false;
-        }
-        let Some(earlier) = self.find_equal(inst) else {
+        opcode.is_pure() && (self.find_equal(inst)).is_some_and(|earlier| self.share(inst, earlier))
+    }
+
+    fn drop_copy(&mut self, copy: Inst) -> bool {
+        let &[Operand::Reg(def, _), Operand::Reg(source, Marks::NONE)] =
+            self.function.operands(copy)
+        else {
             return false;
         };
-        let pairs: SmallVec<[(Reg, Reg); 2]> = defs
-            .iter()
-            .copied()
-            .zip(
-                self.function
-                    .defs(earlier)
-                    .iter()
-                    .filter_map(|def| def.reg()),
-            )
-            .collect();
-        pairs
-            .iter()
-            .all(|&(old, new)| self.function.ty(old) == self.function.ty(new))
-            && self.may_change(inst, Agent::Sharing)
-            && self.take_over(inst, &pairs)
+        if self.function.ty(source) != self.function.ty(def) {
+            return false;
+        }
+        self.function.replace_uses(def, source);
+        self.take_over(copy)
+    }
+
+    #[inline(never)]
+    fn replace(&mut self, inst: Inst, draft: Draft, depth: u32) -> bool {
+        self.rewrites_left -= 1;
+        let made = self.place(draft, inst);
+        // What only `inst` has read goes first, so that the new instructions see how many uses are left.
+        self.take_over(inst);
+        for made in made {
+            self.visit(made, depth + 1);
+        }
+        true
+    }
+
+    /// Has the readers of `inst` read the results of `earlier`, which computes the same.
+    #[inline(never)]
+    fn share(&mut self, inst: Inst, earlier: Inst) -> bool {
+        let function = &*self.function;
+        let pairs = function.def_regs(inst).zip(function.def_regs(earlier));
+        let pairs: SmallVec<[(Reg, Reg); 2]> = pairs.collect();
+        let are_alike = |&(old, new): &(Reg, Reg)| function.ty(old) == function.ty(new);
+        if !pairs.iter().all(are_alike) || !self.may_change(inst, Agent::Sharing) {
+            return false;
+        }
+        for (old, new) in pairs {
+            self.function.replace_uses(old, new);
+        }
+        self.take_over(inst)
     }
 
     /// Asked last, as a yes counts toward the limit on rewrites.
@@ -246,10 +241,8 @@ impl<'a, 'f> Pass<'a, 'f> {
         self.workspace.ledger.admit(agent, origin.expand())
     }
 
-    fn take_over(&mut self, inst: Inst, pairs: &[(Reg, Reg)]) -> bool {
-        for &(old, new) in pairs {
-            self.function.replace_uses(old, new);
-        }
+    /// Drops `inst`, whose results have other definitions or no readers by now.
+    fn take_over(&mut self, inst: Inst) -> bool {
         self.function.remove(inst);
         self.function.drop_orphans();
         true
@@ -257,37 +250,39 @@ impl<'a, 'f> Pass<'a, 'f> {
 
     /// An earlier instruction that computes what `inst` does and that the block can use. If there is none, `inst` is
     /// remembered as one.
+    #[inline]
     fn find_equal(&mut self, inst: Inst) -> Option<Inst> {
         let function = &self.function;
         let operation = Operation::of(function, inst)?;
         let hash = operation.hash(function);
         // LLVM's localizer may have put constants and addresses beside their uses, as they cost less than a register.
-        let stays_local = function.sources(inst).next().is_none()
-            && !(self.context.subtarget).prefers(Preference::ShareAcrossBlocks);
+        let stays_local = || {
+            function.sources(inst).next().is_none()
+                && !(self.context.subtarget).prefers(Preference::ShareAcrossBlocks)
+        };
         // What follows a call that may unwind is not there on the way to its landing pad.
         let reaches = |home: Block| {
             home == self.block
-                || !stays_local
-                    && self.cfg.dominates(home, self.block)
+                || !stays_local()
+                    && (self.cfg.as_ref()).is_some_and(|cfg| cfg.dominates(home, self.block))
                     && !function.has_early_exit(home)
         };
-        let is_usable =
-            |&earlier: &Inst| earlier != inst && function.home(earlier).is_some_and(reaches);
-        let shared = &mut self.workspace.shared;
-        let earlier = shared.find(function, &operation, hash).filter(is_usable);
-        if earlier.is_none() {
-            shared.insert(hash, inst);
-        }
-        earlier
+        let is_usable = |earlier: Inst| {
+            earlier != inst
+                && function.home(earlier).is_some_and(reaches)
+                && operation.is_computed_by(function, earlier)
+        };
+        self.workspace.shared.find_or_insert(hash, inst, is_usable)
     }
 
     /// The constant that `inst` computes, lane by lane, if its operands are constants.
-    fn fold(&mut self, inst: Inst, defs: &[Reg]) -> Option<Draft> {
-        let &[def] = defs else { return None };
+    #[inline(never)]
+    fn fold(&mut self, inst: Inst) -> Option<Draft> {
+        let &[Operand::Reg(def, _)] = self.function.defs(inst) else {
+            return None;
+        };
         let opcode = self.function.inst(inst).opcode;
         let ty = self.function.ty(def);
-        // Most instructions fail here.
-        self.lane_constant(self.function.sources(inst).next()?, 0)?;
         let width_of = |reg: Reg| self.function.ty(reg).lane_bits();
         let are_short =
             ty.lane_bits() <= 64 && self.function.sources(inst).all(|reg| width_of(reg) <= 64);
@@ -322,10 +317,11 @@ impl<'a, 'f> Pass<'a, 'f> {
         self.may_change(inst, Agent::Folding).then_some(draft)
     }
 
-    /// Puts `draft` before `root`, and gives it the uses of `defs`, which are the root's results. Returns the new
+    /// Puts `draft` before `root`, and gives it the uses of the root's results. Returns the new
     /// instructions. All their uses count from now on, so no value is dropped while its readers wait to be looked at.
-    fn place(&mut self, mut draft: Draft, root: Inst, defs: &[Reg]) -> SmallVec<[Inst; 8]> {
-        draft.write_into(defs);
+    fn place(&mut self, mut draft: Draft, root: Inst) -> SmallVec<[Inst; 8]> {
+        let defs: SmallVec<[Reg; 2]> = self.function.def_regs(root).collect();
+        draft.write_into(&defs);
         let mut made = SmallVec::new();
         for Drafted {
             data, defs, args, ..

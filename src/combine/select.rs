@@ -2,8 +2,9 @@
 
 use super::draft::Draft;
 use super::pass::Pass;
-use super::sieve::{Seen, Sieve};
-use super::{Candidate, Stop, Workspace};
+use super::sieve::Sieve;
+use super::traits::{self, PLACES, ROOT, Sight, Traits};
+use super::{Stop, Workspace};
 use crate::ledger::Agent;
 use crate::mir::{FloatFormat, Function, Inst, Known, Module, Opcode, Operand, Reg, low_mask};
 use crate::rules::facts::{Subject, Test};
@@ -12,45 +13,42 @@ use crate::rules::{Query, Scope, TableId};
 
 impl<'a> Pass<'a, '_> {
     /// What to put in place of `inst`.
-    pub fn rewrite(&mut self, inst: Inst) -> Option<Draft> {
+    #[inline]
+    pub fn rewrite(&mut self, inst: Inst, sight: &Sight) -> Option<Draft> {
         let combiner = self.combiner;
-        let opcode = self.function.inst(inst).opcode;
-        let candidates = &combiner.by_root[opcode as usize];
-        if candidates.is_empty() {
+        let opcode = self.function.opcode(inst);
+        if !combiner.has_rules_for(opcode) {
             return None;
         }
-        let args = &self.function.args(inst)[usize::from(opcode.is_intrinsic())..];
-        let seen = self.look_at(args);
-        for candidate in candidates {
-            let [written, exchanged] = candidate.sieves;
-            if (written.passes(seen) || exchanged.passes(seen))
-                && let Some(draft) = self.try_candidate(candidate, inst, seen)
-            {
-                return Some(draft);
-            }
+        let seen = self.look_at_root(inst, sight);
+        let mut counted = [Traits::MAX; PLACES + 1];
+        // A guard or a flag must get its chance to stop a rule.
+        if self.workspace.stopped.is_some() {
+            counted.fill(!traits::OF_GUARDS);
+            counted[ROOT] = 0;
         }
-        None
+        (combiner.index(opcode)).find_map(seen, counted, |sieve| self.try_rule(sieve, inst))
     }
 
+    /// In each order of the operands of the commutative operations below the root.
     #[inline(never)]
-    fn try_candidate(&mut self, candidate: &Candidate, inst: Inst, seen: Seen) -> Option<Draft> {
-        if !self.suits_subtarget(candidate.rule) && self.workspace.stopped.is_none() {
+    fn try_rule(&mut self, sieve: &Sieve, inst: Inst) -> Option<Draft> {
+        if !self.suits_subtarget(sieve.rule) && self.workspace.stopped.is_none() {
             return None;
         }
-        let orders = candidate.orders.get_or_init(|| {
-            let orders = self.combiner.rewrites.rules()[candidate.rule]
-                .pattern
-                .orders();
-            orders.into_iter().map(|it| (Sieve::of(&it), it)).collect()
-        });
-        for (sieve, pattern) in orders {
-            if sieve.passes(seen)
-                && let Some(draft) = self.try_order(candidate.rule, pattern, inst)
+        let pattern = &self.combiner.rewrites.rules()[sieve.rule].pattern;
+        let fixed = u32::from(pattern.exchangeable().is_some());
+        let mut order = sieve.first_order();
+        loop {
+            let mut found = Match::EMPTY;
+            found.order = order;
+            if found.operation(self, pattern, inst, self.function.result(inst))
+                && let Some(draft) = self.try_match(sieve.rule, &found, inst)
             {
                 return Some(draft);
             }
+            order = found.order.next(fixed)?;
         }
-        None
     }
 
     #[inline]
@@ -61,26 +59,21 @@ impl<'a> Pass<'a, '_> {
         })
     }
 
-    #[inline]
-    fn try_order(&mut self, index: usize, pattern: &Node, inst: Inst) -> Option<Draft> {
+    fn try_match(&mut self, index: usize, found: &Match, inst: Inst) -> Option<Draft> {
         let rule = &self.combiner.rewrites.rules()[index];
-        let mut found = Match::EMPTY;
-        if !found.operation(self, pattern, inst, self.function.result(inst)) {
-            return None;
-        }
         self.root = inst;
         self.query = self.query_for(rule, inst);
         if self.workspace.stopped.is_some() {
-            self.record_stop(rule, &found);
+            self.record_stop(rule, found);
         }
         let mut guards = rule.guards.iter().filter(|guard| !guard.is_of_subtarget);
         if found.lacks_flag
             || !self.suits_subtarget(index)
-            || !guards.all(|guard| self.admits(guard, &found))
+            || !guards.all(|guard| self.admits(guard, found))
         {
             return None;
         }
-        let draft = self.draft(&rule.replacement, &found)?;
+        let draft = self.draft(&rule.replacement, found)?;
         self.may_change(inst, Agent::Rewrite(index))
             .then_some(draft)
     }
@@ -209,10 +202,14 @@ impl Definitions for Pass<'_, '_> {
         self.function
     }
 
-    /// Without SSA form, an operation's own operands may not be what they were.
+    #[inline]
     fn definition(&self, reg: Reg) -> Option<Inst> {
-        let is_settled = |&def: &Inst| self.function.sources(def).all(|it| self.def(it).is_some());
-        self.def(reg).filter(is_settled)
+        let def = self.function.definition(reg)?;
+        let is_transparent = match self.combiner.is_peephole {
+            true => self.function.sources(def).all(|it| self.def(it).is_some()),
+            false => self.workspace.notes[reg].is_transparent,
+        };
+        is_transparent.then_some(def)
     }
 
     fn constant(&self, reg: Reg) -> Option<u64> {
@@ -231,8 +228,8 @@ impl Site for Pass<'_, '_> {
 
     fn known(&mut self, reg: Reg) -> Option<Known> {
         let ty = self.function.ty(reg);
-        let Workspace { heights, known, .. } = self.workspace;
-        let is_settled = |reg: Reg| heights[reg] > 0 || self.combiner.is_peephole;
+        let Workspace { notes, known, .. } = self.workspace;
+        let is_settled = |reg: Reg| notes[reg].traits != 0 || self.combiner.is_peephole;
         let settled = |reg: Reg| {
             let definition = self.function.definition(reg);
             definition.filter(|&it| is_settled(reg) || it == self.root)

@@ -30,8 +30,8 @@ pub(super) fn run(mut b: Builder) -> Result<(), Refusal> {
         .switch_to(&b.legalizer.rules, b.subtarget.features());
     // Dominance matters only to sharing.
     b.workspace.cfg = match b.subtarget.prefers(Preference::ShareAcrossBlocks) {
-        true => Cfg::new(b.function),
-        false => Cfg::of_order_alone(b.function),
+        true => Cfg::of(b.function),
+        false => Cfg::of_order_alone(b.function).into(),
     };
     let module = b.module();
     let moved = thread_locals::move_to_users(b.function, module);

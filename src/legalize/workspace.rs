@@ -4,6 +4,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use hashbrown::HashMap;
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 use super::builder::sharing::SharedInstructions;
 use super::control::blocks::OutputBlock;
@@ -29,7 +30,7 @@ pub struct Workspace {
     pub(super) known: KnownBits,
     /// Pure instructions in the output, by their operation.
     pub(super) shared: SharedInstructions,
-    pub(super) cfg: Cfg,
+    pub(super) cfg: Arc<Cfg>,
     /// By block index. Entries past the function's blocks are empty, and kept for their capacity.
     pub(super) blocks: Vec<OutputBlock>,
     pub(super) phis: Vec<OpenPhi>,
@@ -238,7 +239,7 @@ impl Workspace {
         self.values.catch_up(function);
         self.slices.clear();
         self.known.clear();
-        self.shared.clear();
+        self.shared.clear(function.reg_count() / 2);
         self.phis.clear();
         self.phi_parts.clear();
         self.chain.clear();

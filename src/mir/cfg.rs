@@ -1,5 +1,7 @@
 //! Predecessors, block order and dominance.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
@@ -34,9 +36,36 @@ pub(crate) struct Cfg {
     subtree: SecondaryMap<Block, (u32, u32)>,
 }
 
+/// The graph that a function was last asked for, with the edges that it had then.
+#[derive(Debug, Default)]
+pub(super) struct LastCfg(Mutex<(Vec<(Block, Block)>, Option<Arc<Cfg>>)>);
+
+impl Clone for LastCfg {
+    fn clone(&self) -> LastCfg {
+        LastCfg::default()
+    }
+}
+
+/// In the order of the layout. Each block starts with an edge to itself, so that one with no successor shows too.
+fn edges(function: &Function) -> impl Iterator<Item = (Block, Block)> {
+    function.layout.iter().flat_map(|&from| {
+        let targets = function.blocks[from].successors.iter().map(|it| it.block);
+        [from].into_iter().chain(targets).map(move |to| (from, to))
+    })
+}
+
 impl Cfg {
-    pub fn new(function: &Function) -> Cfg {
-        Cfg::build(function, true)
+    /// Few passes change an edge, and to see that none has costs a tenth of a new graph.
+    pub fn of(function: &Function) -> Arc<Cfg> {
+        let last = function.last_cfg.0.lock();
+        let (known_edges, known) = &mut *last.unwrap_or_else(PoisonError::into_inner);
+        let mut rest = known_edges.iter();
+        if !edges(function).all(|edge| rest.next() == Some(&edge)) || rest.next().is_some() {
+            known_edges.clear();
+            edges(function).for_each(|edge| known_edges.push(edge));
+            *known = None;
+        }
+        Arc::clone(known.get_or_insert_with(|| Arc::new(Cfg::build(function, true))))
     }
 
     /// With no dominator tree, so only `order` and `reachable` tell anything.

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
-use super::{Block, Function, Inst, Reg};
+use super::{Block, Function, Inst, Operand, Reg};
 
 /// Made in one walk. An [`Editor`](super::Editor) keeps one true while the function changes.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +37,8 @@ impl DataFlow {
         self.has_debug_values = false;
         for &block in function.layout() {
             for &inst in &function.block(block).insts {
-                self.add(function, block, inst);
+                self.homes[inst] = block.into();
+                self.add_operands(function, inst, |_, source| source);
             }
         }
         self
@@ -46,16 +47,27 @@ impl DataFlow {
     #[inline]
     pub(super) fn add(&mut self, function: &Function, block: Block, inst: Inst) {
         self.homes[inst] = block.into();
+        self.add_operands(function, inst, Self::current);
+    }
+
+    #[inline(always)]
+    fn add_operands(&mut self, function: &Function, inst: Inst, current: fn(&Self, Reg) -> Reg) {
         if function.is_debug(inst) {
             self.has_debug_values = true;
             return;
         }
-        for result in function.results(inst) {
-            self.values[result].definition = inst.into();
-        }
-        for source in function.sources(inst) {
-            let source = self.current(source);
-            self.values[source].uses += 1;
+        let def_count = function.inst(inst).def_count as usize;
+        for (place, &operand) in function.operands(inst).iter().enumerate() {
+            match operand {
+                Operand::Reg(reg, marks) if place < def_count || marks.defines() => {
+                    self.values[reg].definition = inst.into()
+                }
+                Operand::Reg(reg, _) => {
+                    let source = current(self, reg);
+                    self.values[source].uses += 1;
+                }
+                _ => {}
+            }
         }
     }
 

@@ -13,6 +13,18 @@ macro_rules! bit_set {
             $(#[doc = concat!("`", $name, "`")] pub const $constant: $set = $set(1 << $bit);)*
             pub(crate) const NAMES: &[($set, &str)] = &[$(($set::$constant, $name)),*];
 
+            /// As a host's records have them.
+            #[doc(hidden)]
+            pub const fn bits(self) -> u32 {
+                self.0
+            }
+
+            /// Leaves out the bits that have no name.
+            #[doc(hidden)]
+            pub const fn from_bits(bits: u32) -> $set {
+                $set(bits & (0 $(| 1 << $bit)*))
+            }
+
             /// Whether it has all of `other`.
             pub const fn contains(self, other: $set) -> bool {
                 self.0 & other.0 == other.0
@@ -57,35 +69,35 @@ macro_rules! bit_set {
 pub(super) use bit_set;
 
 bit_set! {
-    /// The words before an opcode.
+    /// The words before an opcode. They have LLVM's bits.
     Flags {
         FRAME_SETUP = 0 "frame-setup",
         FRAME_DESTROY = 1 "frame-destroy",
-        NNAN = 2 "nnan",
-        NINF = 3 "ninf",
-        NSZ = 4 "nsz",
-        ARCP = 5 "arcp",
-        CONTRACT = 6 "contract",
-        AFN = 7 "afn",
-        REASSOC = 8 "reassoc",
-        NUW = 9 "nuw",
-        NSW = 10 "nsw",
-        EXACT = 11 "exact",
-        NOFPEXCEPT = 12 "nofpexcept",
-        NOMERGE = 13 "nomerge",
-        UNPREDICTABLE = 14 "unpredictable",
-        NOCONVERGENT = 15 "noconvergent",
-        NNEG = 16 "nneg",
-        DISJOINT = 17 "disjoint",
-        NUSW = 18 "nusw",
-        SAMESIGN = 19 "samesign",
-        INBOUNDS = 20 "inbounds",
+        NNAN = 4 "nnan",
+        NINF = 5 "ninf",
+        NSZ = 6 "nsz",
+        ARCP = 7 "arcp",
+        CONTRACT = 8 "contract",
+        AFN = 9 "afn",
+        REASSOC = 10 "reassoc",
+        NUW = 11 "nuw",
+        NSW = 12 "nsw",
+        EXACT = 13 "exact",
+        NOFPEXCEPT = 14 "nofpexcept",
+        NOMERGE = 15 "nomerge",
+        UNPREDICTABLE = 16 "unpredictable",
+        NOCONVERGENT = 17 "noconvergent",
+        NNEG = 18 "nneg",
+        DISJOINT = 19 "disjoint",
+        NUSW = 20 "nusw",
+        SAMESIGN = 21 "samesign",
+        INBOUNDS = 22 "inbounds",
     }
 }
 
 impl Flags {
     /// `nnan` to `reassoc`.
-    pub const FAST_MATH: Flags = Flags(0x7f << 2);
+    pub const FAST_MATH: Flags = Flags(0x7f << 4);
 }
 
 bit_set! {

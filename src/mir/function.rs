@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
+use super::cfg::LastCfg;
 use super::editor::Storage;
 use super::{
     BlockLiveIn, Effects, FrontEnd, Handle, Header, Inst, InstData, Marks, Mask, Mem, MemData,
@@ -93,6 +94,7 @@ pub struct Function {
     /// Empty lists of instructions and of successors, kept for their capacity.
     spare_lists: Vec<(Vec<Inst>, Vec<Successor>)>,
     pub(super) editing: Storage,
+    pub(super) last_cfg: LastCfg,
 }
 
 /// The storage of `list`, with nothing in it.
@@ -137,6 +139,7 @@ impl Function {
             mems: self.mems,
             spare_lists: self.spare_lists,
             editing: self.editing,
+            last_cfg: self.last_cfg,
             ..Function::default()
         }
     }
@@ -359,35 +362,44 @@ impl Function {
         inst
     }
 
-    /// Stores the operands of many instructions at once, for [`append_stored`](Self::append_stored). Gives the index of
-    /// the first.
+    /// Makes room for so many more registers, instructions and memory operands.
     #[doc(hidden)]
-    pub fn store_operands(&mut self, operands: &[Operand]) -> u32 {
-        let first = self.operands.len() as u32;
-        self.operands.extend_from_slice(operands);
-        first
+    pub fn reserve(&mut self, regs: usize, insts: usize, mems: usize) {
+        self.regs.reserve(regs);
+        self.insts.reserve(insts);
+        self.mems.reserve(mems);
     }
 
-    /// As [`append`](Self::append), with stored operands that no other instruction has. The first `def_count` are results.
+    /// Stores the operands of many instructions at once, for [`append_stored`](Self::append_stored).
+    #[doc(hidden)]
+    pub fn store_operands(&mut self, operands: &[Operand]) {
+        // Passes add to the pool, and to move it would cost more than this room.
+        self.operands.reserve(2 * operands.len());
+        self.operands.extend_from_slice(operands);
+    }
+
+    /// Adds instructions at the end of `block`. Each comes with a run of stored operands that no other has, and with the
+    /// number of results that this starts with.
     #[inline(always)]
     #[doc(hidden)]
     pub fn append_stored(
         &mut self,
         block: Block,
-        data: InstData,
-        operands: std::ops::Range<u32>,
-        def_count: u32,
-    ) -> Inst {
-        let inst = self.insts.push(InstData {
-            origin: self.insts.next_key().into(),
-            first_operand: operands.start,
-            operand_count: operands.end - operands.start,
-            def_count,
-            state: data.state | State::FromInput as u8 | State::AsGiven as u8,
-            ..data
-        });
-        self.blocks[block].insts.push(inst);
-        inst
+        insts: impl Iterator<Item = (InstData, std::ops::Range<u32>, u32)>,
+    ) {
+        let first = self.insts.len();
+        for (data, operands, def_count) in insts {
+            self.insts.push(InstData {
+                origin: self.insts.next_key().into(),
+                first_operand: operands.start,
+                operand_count: operands.end - operands.start,
+                def_count,
+                state: data.state | State::FromInput as u8 | State::AsGiven as u8,
+                ..data
+            });
+        }
+        let added = (first..self.insts.len()).map(Inst::new);
+        self.blocks[block].insts.extend(added);
     }
 
     /// The PHIs that `block` begins with.
@@ -497,6 +509,7 @@ impl Function {
     }
 
     /// Each virtual register that `inst` defines. Inline assembly has those among its arguments.
+    #[inline]
     pub(crate) fn results(&self, inst: Inst) -> impl Iterator<Item = Reg> {
         let def_count = self.defs(inst).len();
         let operands = self.operands(inst).iter().enumerate();

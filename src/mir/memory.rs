@@ -12,14 +12,14 @@ pub struct Mem(u32);
 entity_impl!(Mem, "mem");
 
 bit_set! {
-    /// The words that open a memory operand.
+    /// The words that open a memory operand. They have LLVM's bits.
     MemFlags {
-        VOLATILE = 0 "volatile",
-        NON_TEMPORAL = 1 "non-temporal",
-        DEREFERENCEABLE = 2 "dereferenceable",
-        INVARIANT = 3 "invariant",
-        LOAD = 4 "load",
-        STORE = 5 "store",
+        VOLATILE = 2 "volatile",
+        NON_TEMPORAL = 3 "non-temporal",
+        DEREFERENCEABLE = 4 "dereferenceable",
+        INVARIANT = 5 "invariant",
+        LOAD = 0 "load",
+        STORE = 1 "store",
     }
 }
 

@@ -10,6 +10,8 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
 
+use super::Opcode;
+
 /// Equal names are one number. Comparing two costs nothing; making one costs a look-up.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Default)]
 pub struct Name(u32);
@@ -27,15 +29,24 @@ pub(crate) use name;
 /// Those that have constants, by their numbers.
 const FIXED: [&str; 5] = ["", "noreg", "DBG_LABEL", "DBG_INSTR_REF", "DBG_PHI"];
 
-/// The others, from the number after those.
+/// The names of [`Opcode::ALL`] follow those, in order.
+const FIRST_OTHER: usize = FIXED.len() + Opcode::ALL.len();
+
+/// A small compile has about as many.
+const USUAL_COUNT: usize = 800;
+
+/// The others, from [`FIRST_OTHER`] on.
 static SPELLINGS: boxcar::Vec<&'static str> = boxcar::Vec::new();
 
-static NUMBERS: LazyLock<Mutex<HashMap<&'static str, Name>>> =
-    LazyLock::new(|| Mutex::new(FIXED.into_iter().zip((0..).map(Name)).collect()));
+static NUMBERS: LazyLock<Mutex<HashMap<&'static str, Name>>> = LazyLock::new(|| {
+    let mut numbers = HashMap::with_capacity(USUAL_COUNT);
+    numbers.extend(FIXED.into_iter().zip((0..).map(Name)));
+    Mutex::new(numbers)
+});
 
 thread_local! {
     /// A copy of the part of `NUMBERS` that this thread has asked for, so that threads seldom wait for each other.
-    static ASKED: RefCell<HashMap<&'static str, Name>> = RefCell::default();
+    static ASKED: RefCell<HashMap<&'static str, Name>> = HashMap::with_capacity(USUAL_COUNT).into();
 }
 
 impl Name {
@@ -58,12 +69,15 @@ impl Name {
 
     #[cold]
     fn shared(spelling: &str) -> Name {
+        if let Some(opcode) = Opcode::from_name(spelling) {
+            return Name::of_opcode(opcode);
+        }
         let mut numbers = NUMBERS.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&known) = numbers.get(spelling) {
             return known;
         }
         let spelling: &'static str = Box::leak(spelling.into());
-        let name = Name((FIXED.len() + SPELLINGS.push(spelling)) as u32);
+        let name = Name((FIRST_OTHER + SPELLINGS.push(spelling)) as u32);
         numbers.insert(spelling, name);
         name
     }
@@ -84,10 +98,24 @@ impl Name {
     #[inline]
     pub fn as_str(self) -> &'static str {
         let index = self.0 as usize;
-        match index.checked_sub(FIXED.len()) {
-            Some(later) => SPELLINGS[later],
-            None => FIXED[index],
+        match (index.checked_sub(FIRST_OTHER), self.opcode()) {
+            (Some(later), _) => SPELLINGS[later],
+            (None, Some(opcode)) => opcode.name(),
+            (None, None) => FIXED[index],
         }
+    }
+
+    /// That of any opcode but [`Opcode::Target`].
+    #[inline]
+    pub fn of_opcode(opcode: Opcode) -> Name {
+        Name(FIXED.len() as u32 + opcode as u32)
+    }
+
+    /// The opcode that has this name, unless it is one of a target's.
+    #[inline]
+    pub fn opcode(self) -> Option<Opcode> {
+        let index = (self.0 as usize).wrapping_sub(FIXED.len());
+        Opcode::ALL.get(index).copied()
     }
 
     /// Whether it is [`Name::NONE`].

@@ -51,7 +51,10 @@ macro_rules! opcodes {
         #[repr(u16)]
         pub enum Opcode { $(#[doc = concat!("`", $name, "`")] $variant),* }
 
-        const ROWS: &[Row] = &[$(Row { name: $name, defs: $defs.as_bytes(), args: $args.as_bytes(), effects: Effects::$effects }),*];
+        const ROWS: &[Row] = &[$(Row { name: $name, defs: $defs.as_bytes(), args: $args.as_bytes() }),*];
+
+        /// Apart from the rows, so that the cache holds all of it.
+        static EFFECTS: [Effects; ROWS.len()] = [$(Effects::$effects),*];
 
         impl Opcode {
             /// Every opcode, in order.
@@ -69,7 +72,6 @@ struct Row {
     name: &'static str,
     defs: &'static [u8],
     args: &'static [u8],
-    effects: Effects,
 }
 
 impl Opcode {
@@ -97,7 +99,7 @@ impl Opcode {
     #[inline]
     #[doc(hidden)]
     pub fn effects(self) -> Effects {
-        ROWS[self as usize].effects
+        EFFECTS[self as usize]
     }
 
     /// One of LLVM's target-independent `G_` opcodes.

@@ -4,6 +4,7 @@ use std::fmt;
 
 /// A scalar, a pointer, or a vector of either. As in LLVM, a vector of one lane is its lane.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
+#[repr(transparent)]
 pub struct Ty(u64);
 
 const FIELD: u64 = (1 << 19) - 1;
@@ -129,7 +130,9 @@ impl Ty {
         Ty::scalar(self.bits())
     }
 
-    pub(crate) const fn packed(self) -> u64 {
+    /// All of it as one word, which the plugin's C++ writes and reads too.
+    #[doc(hidden)]
+    pub const fn packed(self) -> u64 {
         self.0
     }
 }

@@ -31,7 +31,7 @@ pub(crate) fn thread_branches(editor: &mut Editor) {
     if junctions.is_empty() {
         return;
     }
-    let cfg = Cfg::new(editor);
+    let cfg = Cfg::of(editor);
     let mut predecessors = editor.predecessors();
     let mut ordered = Vec::new();
     // In this order, what one junction hands on is known at the next. A jump into a loop's body would give it two entries.

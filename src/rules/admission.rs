@@ -67,8 +67,9 @@ pub enum Admission<'r> {
 #[derive(Debug)]
 pub(super) struct Line {
     pub need: Need,
-    /// A `*` stands for any text.
     pub names: Vec<String>,
+    /// The names with a `*`, which stands for any text.
+    pub patterns: Vec<String>,
     pub condition: FeatureTest,
     /// `None` for a line that takes.
     pub refusal: Option<String>,
@@ -85,18 +86,20 @@ pub(super) struct Lists {
 }
 
 impl Line {
-    /// A name with no value stands for all its values.
-    fn names(&self, need: &str) -> bool {
-        let bare = need.split_once('=').map_or(need, |(name, _)| name);
-        let is_named = |name: &String| name == bare || fits(name, need);
-        self.names.iter().any(is_named)
+    /// `bare` is `need` with no value. A name that has none stands for all its values.
+    fn names(&self, need: &str, bare: &str) -> bool {
+        self.names.iter().any(|name| name == bare || name == need)
+            || self.patterns.iter().any(|pattern| fits(pattern, need))
     }
 }
 
 /// Whether `text` is `pattern`, with any text for each `*`.
 fn fits(pattern: &str, text: &str) -> bool {
-    let Some((head, end)) = pattern.rsplit_once('*') else {
-        return pattern == text;
+    // The first byte settles most.
+    let first = pattern.as_bytes().first();
+    let may_fit = first == Some(&b'*') || first == text.as_bytes().first();
+    let Some((head, end)) = may_fit.then(|| pattern.rsplit_once('*')).flatten() else {
+        return false;
     };
     let mut pieces = head.split('*');
     let rest = pieces.next().and_then(|start| text.strip_prefix(start));
@@ -108,8 +111,11 @@ impl Rules {
     /// Whether a function with this need may be taken. `name` is spelled `NAME` or `NAME=VALUE`.
     #[doc(hidden)]
     pub fn admit(&self, subtarget: &Subtarget, need: Need, name: &str) -> Admission<'_> {
+        let bare = name.split_once('=').map_or(name, |(bare, _)| bare);
         let applies = |line: &&Line| {
-            line.need == need && line.condition.holds(subtarget.features()) && line.names(name)
+            line.need == need
+                && line.condition.holds(subtarget.features())
+                && line.names(name, bare)
         };
         if let Some(line) = self.admission.lines.iter().find(applies) {
             return match &line.refusal {

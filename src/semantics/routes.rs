@@ -3,6 +3,8 @@
 //! Each edge of the output is followed in the input, through blocks that have no effect and whose branches are settled
 //! by then, until it comes to the same block. There each PHI must get the same value.
 
+use std::sync::Arc;
+
 use hashbrown::HashMap;
 
 use super::local::{Fault, Findings};
@@ -16,7 +18,7 @@ pub(super) fn check([input, output]: [&Function; 2]) -> Findings {
         input,
         output,
         flow: DataFlow::of(input),
-        cfg: Cfg::new(output),
+        cfg: Cfg::of(output),
     };
     let mut findings = Findings::default();
     (findings.changed, findings.checked) = (1, 1);
@@ -33,7 +35,7 @@ struct Routes<'a> {
     /// The input's.
     flow: DataFlow,
     /// The output's.
-    cfg: Cfg,
+    cfg: Arc<Cfg>,
 }
 
 /// How a block ends.

@@ -65,7 +65,7 @@ impl<'g> Setting<'g> {
         if function.layout().is_empty() {
             return Err("the function has no body".to_owned());
         }
-        let cfg = Cfg::new(function);
+        let cfg = Cfg::of(function);
         // Most loops carry nothing undefined. Assume so, and start again where that turns out wrong.
         let mut carried = [false; 2];
         loop {

@@ -20,7 +20,7 @@ pub(super) fn choose_way(function: &mut Function, forks: &[Block], way: usize) {
         function.block_mut(block).successors = vec![Successor::new(next, None)];
         function.append(block, InstData::new(Opcode::Br), &[], &[next.into()]);
     }
-    let cfg = Cfg::new(function);
+    let cfg = Cfg::of(function);
     function.layout.retain(|&block| cfg.is_reachable(block));
     for block in function.layout().to_vec() {
         for phi in function.phis(block).collect::<Vec<_>>() {
@@ -38,7 +38,7 @@ pub(super) fn choose_way(function: &mut Function, forks: &[Block], way: usize) {
 
 /// Strings all blocks together in reverse post-order. A PHI takes its first input that is defined by then.
 pub(super) fn flatten(function: &mut Function) {
-    let order = Cfg::new(function).order;
+    let order = Cfg::of_order_alone(function).order;
     let entry = function.layout()[0];
     let mut insts = Vec::new();
     let mut ending = Vec::new();

@@ -6,8 +6,7 @@ use cranelift_entity::packed_option::PackedOption;
 
 use crate::mir::{Flags, Function, Inst, Name, Opcode, Operand, Ty};
 
-/// Clearing costs as much as the table is large, so it starts small for each function.
-const FIRST_SLOTS: usize = 256;
+const FEWEST_SLOTS: usize = 64;
 
 /// What makes two pure instructions the same.
 pub(crate) struct Operation<'a> {
@@ -60,7 +59,7 @@ impl<'a> Operation<'a> {
     }
 
     #[inline]
-    fn is_computed_by(&self, function: &Function, inst: Inst) -> bool {
+    pub fn is_computed_by(&self, function: &Function, inst: Inst) -> bool {
         let is_same = |(a, b): (&Operand, &Operand)| function.are_equal(*a, *b);
         Operation::of(function, inst).is_some_and(|other| {
             (other.opcode, other.flags, other.result) == (self.opcode, self.flags, self.result)
@@ -91,7 +90,7 @@ struct Slot {
 impl Default for SharedInstructions {
     fn default() -> SharedInstructions {
         SharedInstructions {
-            slots: vec![Slot::default(); FIRST_SLOTS],
+            slots: vec![Slot::default(); FEWEST_SLOTS],
             used: 0,
             spare: Vec::new(),
         }
@@ -99,9 +98,11 @@ impl Default for SharedInstructions {
 }
 
 impl SharedInstructions {
-    pub fn clear(&mut self) {
-        self.slots.truncate(FIRST_SLOTS);
-        self.slots.fill(Slot::default());
+    /// Clearing costs as much as the table is large, so it is sized for a function with so many registers.
+    pub fn clear(&mut self, reg_count: usize) {
+        let count = (2 * reg_count).next_power_of_two().max(FEWEST_SLOTS);
+        self.slots.clear();
+        self.slots.resize(count, Slot::default());
         self.used = 0;
     }
 
@@ -131,7 +132,27 @@ impl SharedInstructions {
     /// Displaces any earlier instruction with this hash, which the caller could not use.
     #[inline(always)]
     pub fn insert(&mut self, hash: u32, inst: Inst) {
+        self.fill(self.place_of(hash), hash, inst);
+    }
+
+    /// The latest instruction with this hash, if it `is_usable`. Else `inst` displaces it.
+    #[inline(always)]
+    pub fn find_or_insert(
+        &mut self,
+        hash: u32,
+        inst: Inst,
+        is_usable: impl FnOnce(Inst) -> bool,
+    ) -> Option<Inst> {
         let place = self.place_of(hash);
+        let earlier = self.slots[place].inst.expand().filter(|&it| is_usable(it));
+        if earlier.is_none() {
+            self.fill(place, hash, inst);
+        }
+        earlier
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, place: usize, hash: u32, inst: Inst) {
         self.used += usize::from(self.slots[place].inst.is_none());
         self.slots[place] = Slot {
             hash,

@@ -37,12 +37,14 @@ pub(crate) fn identities() -> Result<Vec<Vec<Identity>>, RuleError> {
             [Node::Integer(number)] => Some(number),
             _ => None,
         };
-        for pattern in rule.pattern.orders() {
-            let (place, constant) = match *pattern.args() {
-                [Node::Integer(constant), Node::Value(_)] => (0, constant),
-                [Node::Value(_), Node::Integer(constant)] => (1, constant),
-                _ => continue,
-            };
+        let pattern = &rule.pattern;
+        let (written, constant) = match *pattern.args() {
+            [Node::Integer(constant), Node::Value(_)] => (0, constant),
+            [Node::Value(_), Node::Integer(constant)] => (1, constant),
+            _ => continue,
+        };
+        let exchanged = pattern.exchangeable().map(|_| 1 - written);
+        for place in [written].into_iter().chain(exchanged) {
             by_opcode[pattern.opcode().unwrap_or(Target) as usize].push(Identity {
                 place,
                 constant,

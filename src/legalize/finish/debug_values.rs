@@ -17,7 +17,7 @@ impl Builder<'_> {
 
     /// Runs once it is known which instructions stay.
     pub(crate) fn mend_debug_values(&mut self) {
-        let cfg = Cfg::new(self.function);
+        let cfg = Cfg::of(self.function);
         let mut homes = SecondaryMap::<Inst, PackedOption<Block>>::new();
         for &block in &self.function.layout {
             self.function.blocks[block]

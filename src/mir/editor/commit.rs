@@ -43,11 +43,11 @@ impl Editor<'_> {
 
     /// Drops what had no use before the edits, too.
     pub fn drop_all_unused(&mut self) {
-        for index in 0..self.layout().len() {
-            let block = self.layout()[index];
-            for at in 0..self.block(block).insts.len() {
-                self.drop_if_unused(self.block(block).insts[at]);
-            }
+        let values = self.flow().values.iter();
+        let unused = values.filter(|(_, value)| value.uses == 0);
+        let makers: Vec<Inst> = unused.filter_map(|it| it.1.definition.expand()).collect();
+        for maker in makers {
+            self.drop_if_unused(maker);
         }
         self.drop_orphans();
     }
@@ -73,11 +73,20 @@ impl Editor<'_> {
         let (function, flow, edits) = self.parts();
         let last = std::mem::take(&mut edits.blocks[block]).last.expand();
         let insts = &mut function.block_mut(block).insts;
-        for end in last.into_iter().chain(insts.drain(..).rev()) {
-            let run = std::iter::successors(Some(end), |&inst| edits.before[inst].take());
-            let kept = run.filter(|&inst| flow.homes[inst].is_some());
-            edits.spare_list.extend(kept);
-        }
+        let mut add_run = |end: Inst| {
+            let mut next = Some(end);
+            while let Some(inst) = next {
+                if flow.homes[inst].is_some() {
+                    edits.spare_list.push(inst);
+                }
+                next = edits.before[inst].expand();
+                if next.is_some() {
+                    edits.before[inst] = None.into();
+                }
+            }
+        };
+        last.into_iter().for_each(&mut add_run);
+        insts.drain(..).rev().for_each(add_run);
         insts.extend(edits.spare_list.drain(..).rev());
     }
 

@@ -312,20 +312,27 @@ impl<'f> Editor<'f> {
     }
 
     /// Gives `inst` the registers that have replaced its arguments. These may live longer now, so none stays `killed`.
-    #[inline]
+    #[inline(always)]
     pub fn update_args(&mut self, inst: Inst) {
-        let flow = self.flow.get(|spare| spare.refilled(self.function));
-        let updated = |arg: Operand| match arg {
+        let flow = self.flow();
+        let is_stale = |arg: &Operand| match *arg {
             Operand::Reg(reg, marks) => {
-                Operand::Reg(flow.current(reg), marks.without(Marks::KILLED))
+                flow.values[reg].replacement.is_some() || marks.contains(Marks::KILLED)
             }
-            other => other,
+            _ => false,
         };
-        let is_stale = |&arg: &Operand| arg.reg().is_some() && updated(arg) != arg;
         if self.function.args(inst).iter().any(is_stale) {
-            let first = self.function.defs(inst).len();
-            for arg in &mut self.function.operands_mut(inst)[first..] {
-                *arg = updated(*arg);
+            self.replace_stale_args(inst);
+        }
+    }
+
+    #[inline(never)]
+    fn replace_stale_args(&mut self, inst: Inst) {
+        let flow = self.flow.get(|spare| spare.refilled(self.function));
+        let first = self.function.defs(inst).len();
+        for arg in &mut self.function.operands_mut(inst)[first..] {
+            if let Operand::Reg(reg, marks) = *arg {
+                *arg = Operand::Reg(flow.current(reg), marks.without(Marks::KILLED));
             }
         }
     }

@@ -41,6 +41,11 @@ pub(crate) trait LaneFacts {
     /// Never asked of a PHI.
     fn variance(&self, function: &Function, inst: Inst) -> Variance;
 
+    /// Whether `inst` can leave its results in registers that the wave shares. Asked only if they may be uniform.
+    fn can_share_results(&self, _inst: Inst) -> bool {
+        true
+    }
+
     /// Whether the class or bank of `reg` has room for just one value for the whole wave.
     fn is_shared(&self, function: &Function, reg: Reg) -> bool;
 
@@ -151,14 +156,18 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
         for &block in function.layout() {
             for &inst in &function.block(block).insts {
                 self.places[inst] = block.into();
-                let variance = match function.is_phi(inst) {
+                let is_phi = function.is_phi(inst);
+                let variance = match is_phi {
                     true => Variance::ByOperands,
                     false => self.facts.variance(function, inst),
                 };
                 let is_uniform = |reg: Reg| self.answers.is_uniform[reg.index()];
+                let can_share = || is_phi || self.facts.can_share_results(inst);
                 match variance {
-                    Variance::Uniform => {}
-                    Variance::ByOperands if function.sources(inst).all(is_uniform) => {
+                    Variance::Uniform if can_share() => {}
+                    Variance::ByOperands
+                        if function.sources(inst).all(is_uniform) && can_share() =>
+                    {
                         self.users.add(function, inst)
                     }
                     // Most divergence follows the layout. Marking it now spares its users a place on the lists.

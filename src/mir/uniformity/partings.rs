@@ -7,6 +7,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -35,7 +36,7 @@ pub(super) struct Loop {
 /// A masked branch skips the regions that nest in its own, so that a block is visited once, and once more for each loop
 /// around it. A plain branch visits all of its region.
 pub(super) struct Partings {
-    pub cfg: Cfg,
+    pub cfg: Arc<Cfg>,
     /// Blocks where lanes meet from different predecessors, and that the solver has not yet seen.
     pub new_joins: Vec<Block>,
     /// Blocks whose [`rejoin`](Self::rejoin) has changed since the solver looked.
@@ -62,7 +63,7 @@ fn successors(function: &Function, block: Block) -> impl Iterator<Item = Block> 
 impl Partings {
     pub fn new(function: &Function) -> Partings {
         Partings {
-            cfg: Cfg::new(function),
+            cfg: Cfg::of(function),
             new_joins: Vec::new(),
             new_loop_blocks: Vec::new(),
             joins: EntitySet::new(),

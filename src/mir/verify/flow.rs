@@ -1,5 +1,7 @@
 //! Control flow: branches against successors, PHIs against predecessors, and definitions against uses.
 
+use std::sync::Arc;
+
 use cranelift_entity::SecondaryMap;
 
 use super::{Strictness, VerifyError, calls, is_debug};
@@ -31,7 +33,7 @@ struct Flow<'a> {
     function: &'a Function,
     strictness: Strictness,
     checks_dominance: bool,
-    cfg: Cfg,
+    cfg: Arc<Cfg>,
     /// Sorted.
     predecessors: SecondaryMap<Block, Vec<Block>>,
     early_exits: SecondaryMap<Block, Vec<EarlyExit>>,
@@ -46,7 +48,7 @@ impl<'a> Flow<'a> {
             function,
             strictness,
             checks_dominance,
-            cfg: Cfg::new(function),
+            cfg: Cfg::of(function),
             predecessors: SecondaryMap::new(),
             early_exits: SecondaryMap::new(),
             definitions: SecondaryMap::new(),

@@ -42,7 +42,8 @@ impl<'a> Loader<'a> {
             refusal = Some(cursor.string("the reason in quotes")?.to_owned());
             cursor.expect("for")?;
         }
-        let names = cursor.list(need_name)?;
+        let listed = cursor.list(need_name)?.into_iter();
+        let (patterns, names) = listed.partition(|name| name.contains('*'));
         let mut without = Vec::new();
         if verdict == "take" && cursor.eat("without") {
             without = cursor.names("one of the host's passes")?;
@@ -50,6 +51,7 @@ impl<'a> Loader<'a> {
         Ok(Line {
             need,
             names,
+            patterns,
             condition: self.feature_test(cursor)?,
             refusal,
             without,

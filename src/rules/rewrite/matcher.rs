@@ -37,6 +37,52 @@ impl From<Operand> for Bound {
     }
 }
 
+/// Which of a pattern's commutative operations have their operands exchanged.
+#[derive(Clone, Copy)]
+pub(crate) struct Order {
+    /// A bit for each, from the highest down, as the pattern is written.
+    choices: u16,
+    /// How many the matcher has come to.
+    taken: u32,
+}
+
+impl Order {
+    const AS_WRITTEN: Order = Order {
+        choices: 0,
+        taken: 0,
+    };
+
+    pub fn first(exchanges_first: bool) -> Order {
+        Order {
+            choices: u16::from(exchanges_first) << (u16::BITS - 1),
+            taken: 0,
+        }
+    }
+
+    /// The next that differs in a choice which the matcher came to, other than the first `fixed`. Any before it would
+    /// fail as this one has.
+    #[inline]
+    pub fn next(self, fixed: u32) -> Option<Order> {
+        let step = 1 << (u16::BITS - self.taken);
+        let old = u32::from(self.choices);
+        let new = (old & !(step - 1)) + step;
+        ((old ^ new) >> (u16::BITS - fixed) == 0).then_some(Order {
+            choices: new as u16,
+            taken: 0,
+        })
+    }
+
+    /// Operations past the last bit stay as they are written.
+    #[inline]
+    fn take(&mut self) -> bool {
+        if self.taken == u16::BITS {
+            return false;
+        }
+        self.taken += 1;
+        self.choices >> (u16::BITS - self.taken) & 1 == 1
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Match {
     pub names: [Bound; MAX_NAMES],
@@ -44,6 +90,7 @@ pub(crate) struct Match {
     pub common_flags: Flags,
     /// Some operation lacks a flag that the pattern asks for.
     pub lacks_flag: bool,
+    pub order: Order,
 }
 
 impl Match {
@@ -51,6 +98,7 @@ impl Match {
         names: [Bound::Nothing; MAX_NAMES],
         common_flags: Flags::FAST_MATH,
         lacks_flag: false,
+        order: Order::AS_WRITTEN,
     };
 
     pub fn value(&self, name: u8) -> Option<Reg> {
@@ -110,9 +158,21 @@ impl Match {
         };
         self.lacks_flag |= !data.flags.contains(*flags);
         self.common_flags = self.common_flags & data.flags;
-        name.zip(def)
-            .is_none_or(|(name, def)| self.bind(name, Bound::Value(def)))
-            && self.operands(values, args, operands)
+        if let Some((name, def)) = name.zip(def)
+            && !self.bind(name, Bound::Value(def))
+        {
+            return false;
+        }
+        let exchanged = pattern.exchangeable().filter(|_| self.order.take());
+        match (exchanged, operands) {
+            (None, _) => self.operands(values, args, operands),
+            (Some(0), &[x, y]) => self.operands(values, args, &[y, x]),
+            (Some(0), &[x, y, z]) => self.operands(values, args, &[y, x, z]),
+            (_, &[Operand::Predicate(predicate), x, y]) => {
+                self.operands(values, args, &[predicate.swapped().into(), y, x])
+            }
+            _ => false,
+        }
     }
 
     pub fn operand(&mut self, values: &impl Definitions, pattern: &Node, operand: Operand) -> bool {
@@ -141,8 +201,7 @@ impl Match {
                 self.bind(name, Bound::Predicate(change.apply(predicate)))
             }
             (Node::Operation { .. }, Operand::Reg(reg, _)) => {
-                let is_first =
-                    |&def: &Inst| values.function().results(def).skip(1).all(|it| it != reg);
+                let is_first = |&def: &Inst| values.function().result(def) == Some(reg);
                 let def = values.definition(reg).filter(is_first);
                 def.is_some_and(|def| self.operation(values, pattern, def, Some(reg)))
             }

@@ -10,7 +10,5 @@ mod shape;
 pub(crate) use build::{Built, Made, Output, Replaced, ResultBuilder, Values, Wanted};
 pub(crate) use combiner_rules::{CombinerRule, Form, Guard, Rewrites, Spelling};
 pub(crate) use inquiry::{HeaderFacts, Inquiry, Root, Site};
-pub(crate) use matcher::{Bound, Definitions, Match};
-pub(crate) use node::{
-    Change, Instruction, MAX_NAMES, Node, Operator, Replacement, Rewrite, Step, exchangeable,
-};
+pub(crate) use matcher::{Bound, Definitions, Match, Order};
+pub(crate) use node::{Change, Instruction, MAX_NAMES, Node, Operator, Replacement, Rewrite, Step};

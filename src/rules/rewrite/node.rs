@@ -205,79 +205,29 @@ impl Node {
         matches!(self, Node::Integer(_) | Node::Float(_) | Node::Computed(_))
     }
 
-    /// The pattern with its commutative operands in each order.
-    pub fn orders(&self) -> Vec<Node> {
-        if !matches!(self, Node::Operation { .. }) {
-            return vec![self.clone()];
-        }
-        let mut lists: Vec<Vec<Node>> = vec![Vec::new()];
-        for arg in self.args() {
-            let orders = arg.orders();
-            let extend = |list: &Vec<Node>| -> Vec<Vec<Node>> {
-                let longer = |order| [&list[..], std::slice::from_ref(order)].concat();
-                orders.iter().map(longer).collect()
-            };
-            lists = lists.iter().flat_map(extend).collect();
-        }
-        let swapped: Vec<Vec<Node>> = lists
-            .iter()
-            .filter_map(|list| commuted(self.opcode()?, list))
-            .collect();
-        for list in swapped {
-            if !lists.contains(&list) {
-                lists.push(list);
-            }
-        }
-        lists.into_iter().map(|list| self.with_args(list)).collect()
-    }
-
-    fn with_args(&self, args: Vec<Node>) -> Node {
+    /// In a pattern: the name that it binds to a value.
+    pub fn name(&self) -> Option<u8> {
         match *self {
-            Node::Operation {
-                ref operator,
-                flags,
-                name,
-                same_access,
-                same_flags,
-                ..
-            } => Node::Operation {
-                operator: operator.clone(),
-                flags,
-                name,
-                args,
-                same_access,
-                same_flags,
-            },
-            _ => self.clone(),
+            Node::Value(name) | Node::Constant(name) => Some(name),
+            Node::Operation { name, .. } => name,
+            _ => None,
         }
     }
-}
 
-/// The place of the first of two neighbouring operands that may be exchanged. A comparison's predicate changes with them.
-pub(crate) fn exchangeable(opcode: Opcode) -> Option<usize> {
-    use Opcode::*;
-    match opcode {
-        Icmp | Fcmp => Some(1),
-        Add | Mul | And | Or | Xor | Smin | Smax | Umin | Umax | Umulh | Smulh | Fadd | Fmul
-        | Fma | Fmad | Fminnum | Fmaxnum | FminnumIeee | FmaxnumIeee | Fminimum | Fmaximum => {
-            Some(0)
+    /// In a pattern: the place of the first of two neighbouring operands that may be exchanged. A comparison's
+    /// predicate changes with them.
+    #[inline]
+    pub fn exchangeable(&self) -> Option<usize> {
+        use Opcode::*;
+        match (self.opcode()?, self.args()) {
+            (Icmp | Fcmp, [Node::Predicate(_) | Node::AnyPredicate(..), _, _]) => Some(1),
+            (
+                Add | Mul | And | Or | Xor | Smin | Smax | Umin | Umax | Umulh | Smulh | Fadd
+                | Fmul | Fma | Fmad | Fminnum | Fmaxnum | FminnumIeee | FmaxnumIeee | Fminimum
+                | Fmaximum,
+                [_, _, ..],
+            ) => Some(0),
+            _ => None,
         }
-        _ => None,
-    }
-}
-
-/// The operands of an equal operation in the other order, if there is one.
-fn commuted(opcode: Opcode, args: &[Node]) -> Option<Vec<Node>> {
-    match (exchangeable(opcode)?, args) {
-        (1, [predicate, x, y]) => {
-            let predicate = match *predicate {
-                Node::Predicate(predicate) => Node::Predicate(predicate.swapped()),
-                Node::AnyPredicate(name, _) => Node::AnyPredicate(name, Change::Swapped),
-                _ => return None,
-            };
-            Some(vec![predicate, y.clone(), x.clone()])
-        }
-        (0, [x, y, rest @ ..]) => Some([y, x].into_iter().chain(rest).cloned().collect()),
-        _ => None,
     }
 }

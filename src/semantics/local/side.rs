@@ -1,6 +1,7 @@
 //! One function of a pair, indexed for finding what a pass changed.
 
 use std::cell::OnceCell;
+use std::sync::Arc;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -23,7 +24,7 @@ pub(super) enum Kind {
 
 pub(super) struct Side<'f> {
     pub function: &'f Function,
-    pub cfg: Cfg,
+    pub cfg: Arc<Cfg>,
     definitions: SecondaryMap<Reg, PackedOption<Inst>>,
     places: SecondaryMap<Inst, (Kind, PackedOption<Block>)>,
     /// For a block of the input, itself. For a new one, the block of the input that leads to it.
@@ -42,7 +43,7 @@ impl<'f> Side<'f> {
     pub fn new(function: &'f Function, given_blocks: usize) -> Side<'f> {
         let mut side = Side {
             function,
-            cfg: Cfg::new(function),
+            cfg: Cfg::of(function),
             definitions: SecondaryMap::with_capacity(function.reg_count()),
             places: SecondaryMap::new(),
             heads: SecondaryMap::new(),

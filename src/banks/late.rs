@@ -3,12 +3,12 @@
 //! Each lane wants the value of its own last trip, but a shared register or a mask has only that of the wave's. So each
 //! trip *latches* the value: it copies it into the lanes that still run.
 //!
-//! A value that lies in the lanes is latched too, by a copy that is free if the loop uses the value as well. Else the host would move its
-//! computation out of the loop, or look through it, and there fold in the shared registers that it reads.
+//! A value that lies in the lanes is latched too. Else the host would look through it, or move its computation out of the
+//! loop, and there fold in the shared registers that it reads. If it reads none of the loop's, the latch is a free copy.
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Assigned, Assigner};
 use crate::legalize::Refusal;
@@ -21,7 +21,12 @@ struct LateUse {
     value: Reg,
     /// Where `user` reads it: for a PHI, at the end of the block that it comes from.
     place: Place,
+    /// Made after the loop, `value` would be another.
+    must_stay: bool,
 }
+
+/// A longer computation is taken to read a shared register of its loop.
+const MOST_FOLLOWED: usize = 32;
 
 impl Assigner<'_, '_> {
     pub(super) fn latch_late_uses(&mut self, scalars: &Uniformity) -> Assigned {
@@ -30,8 +35,14 @@ impl Assigner<'_, '_> {
         }
         let uses = self.late_uses(scalars);
         let mut wanted = EntitySet::new();
-        uses.iter().for_each(|late| _ = wanted.insert(late.value));
-        let latches = self.latch_all(&wanted);
+        let mut must_stay = EntitySet::new();
+        for late in &uses {
+            wanted.insert(late.value);
+            if late.must_stay {
+                must_stay.insert(late.value);
+            }
+        }
+        let latches = self.latch_all(&wanted, &must_stay);
         for late in uses {
             let Some(latch) = latches[late.value].expand() else {
                 let reason =
@@ -53,7 +64,11 @@ impl Assigner<'_, '_> {
     }
 
     /// A latch directly follows its value, as the host merges a copy into an earlier one of the same register.
-    fn latch_all(&mut self, wanted: &EntitySet<Reg>) -> SecondaryMap<Reg, PackedOption<Reg>> {
+    fn latch_all(
+        &mut self,
+        wanted: &EntitySet<Reg>,
+        must_stay: &EntitySet<Reg>,
+    ) -> SecondaryMap<Reg, PackedOption<Reg>> {
         let mut latches = SecondaryMap::new();
         for index in 0..self.editor.layout().len() {
             let block = self.editor.layout()[index];
@@ -65,7 +80,7 @@ impl Assigner<'_, '_> {
                 let results = self.editor.results(insts[at]);
                 let is_wanted = |&it: &Reg| wanted.contains(it) && !self.editor.ty(it).is_none();
                 for value in results.filter(is_wanted).collect::<SmallVec<[Reg; 2]>>() {
-                    latches[value] = self.latch(place, value).into();
+                    latches[value] = self.latch(place, value, must_stay.contains(value)).into();
                 }
             }
         }
@@ -73,7 +88,7 @@ impl Assigner<'_, '_> {
     }
 
     /// A truth value becomes a word.
-    fn latch(&mut self, place: Place, mut value: Reg) -> Reg {
+    fn latch(&mut self, place: Place, mut value: Reg, must_stay: bool) -> Reg {
         let editor = &mut *self.editor;
         if editor.ty(value) == Ty::S1 {
             let word = self.context.subtarget.word();
@@ -81,6 +96,9 @@ impl Assigner<'_, '_> {
         }
         let (ty, banks) = (editor.ty(value), self.context.banks);
         let copy = editor.reg_in_class(ty, banks.all[banks.lanes].name);
+        if must_stay {
+            self.firm_latches.insert(copy);
+        }
         // With this operand, the host neither moves the copy nor folds it into its users.
         let running = Operand::Physical(self.context.lanes.running_lanes(), Marks::IMPLICIT);
         editor.insert(place, Opcode::Copy, &[copy], &[value.into(), running]);
@@ -88,11 +106,35 @@ impl Assigner<'_, '_> {
         editor.compute(place, Opcode::Freeze, ty, &[copy.into()])
     }
 
-    /// Whether only a latch holds the computation of `value` in its loop. The selector drops a latch that is a mere copy.
-    pub(super) fn may_be_moved_out(&self, value: Reg) -> bool {
+    /// Whether the host could compute `value` after its loop, from a shared register or a mask that `is_of_loop`. That
+    /// the loop uses it too is no guard: the selector may fold it into those users.
+    fn reads_shared_of_loop(
+        &self,
+        scalars: &Uniformity,
+        value: Reg,
+        is_of_loop: impl Fn(Reg) -> bool,
+    ) -> bool {
         let editor = &*self.editor;
-        let is_computed = |maker| !editor.is_phi(maker) && editor.inst(maker).mem().is_none();
-        editor.use_count(value) == 1 && editor.definition(value).is_some_and(is_computed)
+        let mut found: SmallVec<[Reg; MOST_FOLLOWED]> = smallvec![value];
+        let mut next = 0;
+        while let Some(&reg) = found.get(next) {
+            next += 1;
+            if scalars.is_uniform(reg) || editor.ty(reg) == Ty::S1 {
+                return true;
+            }
+            // The host makes a PHI of one input a copy.
+            let may_move = |&it: &Inst| !editor.is_phi(it) || editor.incoming(it).count() == 1;
+            let maker = editor.definition(reg).filter(may_move);
+            for source in maker.into_iter().flat_map(|it| editor.sources(it)) {
+                if is_of_loop(source) && !found.contains(&source) {
+                    found.push(source);
+                }
+                if found.len() > MOST_FOLLOWED {
+                    return true;
+                }
+            }
+        }
+        false
     }
 
     /// Does the copy of a latch by an instruction for each word.
@@ -131,14 +173,17 @@ impl Assigner<'_, '_> {
                         false => None,
                     };
                     // The host makes a PHI of one input a copy, which would stand after the loop.
-                    let is_late = scalars.is_late(value, from.unwrap_or(home))
-                        || from.is_some_and(|from| scalars.leaves_loop(value, from, home));
-                    if is_late && self.reads_by_lane(user, value) {
+                    let is_late = |reg: Reg| {
+                        scalars.is_late(reg, from.unwrap_or(home))
+                            || from.is_some_and(|from| scalars.leaves_loop(reg, from, home))
+                    };
+                    if is_late(value) && self.reads_by_lane(user, value) {
                         uses.push(LateUse {
                             user,
                             index,
                             value,
                             place: from.map_or(user.into(), |from| editor.end_of(from)),
+                            must_stay: self.reads_shared_of_loop(scalars, value, is_late),
                         });
                     }
                 }

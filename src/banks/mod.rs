@@ -16,7 +16,7 @@ mod scalars;
 mod tables;
 mod walk;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
 use crate::legalize::{Legalizer, Refusal};
@@ -113,6 +113,8 @@ struct Assigner<'a, 'f> {
     /// Which values are the same in all lanes, wherever they lie. Found only if some table may ask.
     uniformity: Option<Uniformity>,
     repeated: Vec<Repeated>,
+    /// The results of the latches that must hold a computation in its loop.
+    firm_latches: EntitySet<Reg>,
     /// The instructions that give or take a shared truth value, and may have to change when that becomes a word.
     on_truths: Vec<Inst>,
     first_new_reg: usize,
@@ -134,6 +136,7 @@ pub(crate) fn assign(workspace: &mut Workspace, context: Context, editor: &mut E
         known: &mut workspace.known,
         uniformity: None,
         repeated: Vec::new(),
+        firm_latches: EntitySet::new(),
         on_truths: Vec::new(),
         depth: 0,
         trace: workspace.trace.as_mut(),

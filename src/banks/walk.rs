@@ -396,9 +396,11 @@ impl Assigner<'_, '_> {
         let Some(source) = source else {
             return Err(self.refusal(copy, "no bank has its source"));
         };
+        // The selector drops a latch that is a mere copy.
+        let is_firm = to.reg().is_some_and(|it| self.firm_latches.contains(it));
         if let &[Operand::Reg(value, _), _] = self.editor.args(copy)
             && wanted == Some(banks.lanes)
-            && (source == banks.shared || source == banks.lanes && self.may_be_moved_out(value))
+            && (source == banks.shared || source == banks.lanes && is_firm)
         {
             return self.latch_by_moves(copy, value);
         }

@@ -84,14 +84,10 @@ impl Semantics for RiscV {
             .or_else(|| update(step))
             .or_else(|| stack_guard(step))
             .or_else(|| thread_address(step));
-        match result {
-            Some(result) => step.set_result(0, result),
-            None => {
-                let has_effect = branch(step).or_else(|| store(step)).is_some();
-                return has_effect || environment(step) || counter(step);
-            }
-        }
-        true
+        step.give(result)
+            || branch(step).or_else(|| store(step)).is_some()
+            || environment(step)
+            || counter(step)
     }
 
     /// `f10_h` is the low half of `f10_f`, which is that of `f10_d`.
@@ -109,10 +105,7 @@ impl Semantics for RiscV {
 }
 
 fn look_up<T: Clone>(table: &[(&str, T)], name: &str) -> Option<T> {
-    table
-        .iter()
-        .find(|row| row.0 == name)
-        .map(|row| row.1.clone())
+    Some(table.iter().find(|row| row.0 == name)?.1.clone())
 }
 
 /// `SB value, base, offset` and `SH`.
@@ -133,9 +126,8 @@ fn branch(step: &Step) -> Option<()> {
         return None;
     };
     (register.as_str() == "x0").then(|| {
-        let ty = step.arg(0).ty().as_scalar();
-        let compared = [step.arg(0).cast(ty), step.constant(ty, 0)];
-        step.branch_if(step.apply(predicate, Ty::S1, &compared), target);
+        let tested = step.arg(0).cast(step.arg(0).ty().as_scalar());
+        step.branch_if(step.test(predicate, tested, 0), target);
     })
 }
 
@@ -154,14 +146,10 @@ fn integer<'g>(step: &Step<'g>) -> Option<Value<'g>> {
         return Some(step.apply(Bswap, ty, &[reversed]));
     }
     if let Some(opcode) = look_up(&[("SLLI", Shl), ("SRLI", Lshr)], step.name()) {
-        let ty = step.arg(0).ty();
-        let amount = step.constant(ty, step.immediate(1) as u64);
-        return Some(step.apply(opcode, ty, &[step.arg(0), amount]));
+        return Some(step.with(opcode, step.arg(0), step.immediate(1) as u64));
     }
     let opcode = look_up(&ON_HALF_WORDS, step.name())?;
-    let mut args: Vec<Value> = (0..step.operands().len())
-        .map(|index| step.arg(index).slice(0, Ty::S32))
-        .collect();
+    let mut args: Vec<Value> = step.args().iter().map(|arg| arg.low(32)).collect();
     if matches!(opcode, Shl | Lshr | Ashr | Rotl | Rotr) {
         let amount = args[1].slice(0, Ty::scalar(5));
         args[1] = step.apply(Zext, Ty::S32, &[amount]);
@@ -217,11 +205,8 @@ fn update<'g>(step: &Step<'g>) -> Option<Value<'g>> {
 fn stack_guard<'g>(step: &Step<'g>) -> Option<Value<'g>> {
     (step.name() == "LOAD_STACK_GUARD").then(|| {
         let ty = step.result_ty(0);
-        let address = step.symbol_address(
-            Some(Symbol::global("__stack_chk_guard")),
-            Ty::pointer(0, ty.bits()),
-        );
-        step.load(address, ty)
+        let guard = Some(Symbol::global("__stack_chk_guard"));
+        step.load(step.symbol_address(guard, Ty::pointer(0, ty.bits())), ty)
     })
 }
 
@@ -263,8 +248,8 @@ fn reads_thread_pointer(step: &Step) -> bool {
 
 /// The instructions that read and write `fcsr`, and the generic ones that they stand for. False for any other.
 fn environment(step: &Step) -> bool {
-    let mode = || step.state("frm", || step.input("frm", MODE));
-    let flags = || step.state("fflags", || step.input("fflags", FLAGS));
+    let mode = || step.given_state("frm", MODE);
+    let flags = || step.given_state("fflags", FLAGS);
     let give = |value| step.set_result(0, step.apply(Zext, step.result_ty(0), &[value]));
     let set = |name: &str, value| {
         // The state must have its first value before it gets another.
@@ -314,17 +299,9 @@ fn operand_or_zero<'g>(step: &Step<'g>) -> Value<'g> {
 
 /// The second number of the row whose first is `mode`. No other mode may be in use.
 fn translated<'g>(step: &Step<'g>, mode: Value<'g>, rows: [(u64, u64); 5]) -> Value<'g> {
-    let compare = |predicate: Predicate, number: u64| {
-        step.apply(predicate, Ty::S1, &[mode, step.constant(mode.ty(), number)])
-    };
-    let is_known = compare(Predicate::Ult, rows.len() as u64);
+    let is_known = step.test(Predicate::Ult, mode, rows.len() as u64);
     step.require(is_known, "uses a rounding mode that does not exist");
-    let mut result = step.constant(MODE, 0);
-    for (from, to) in rows {
-        let is_row = compare(Predicate::Eq, from);
-        result = step.apply(Select, MODE, &[is_row, step.constant(MODE, to), result]);
-    }
-    result
+    step.look_up(mode, MODE, rows)
 }
 
 /// Reading a counter is an effect, whose result is arbitrary. False for any other instruction.
@@ -338,11 +315,8 @@ fn counter(step: &Step) -> bool {
         }
         _ => return false,
     };
-    let count = step.observe(
-        &format!("a read of the counter {number:#x}"),
-        &[],
-        &[Ty::S64],
-    )[0];
+    let effect = format!("a read of the counter {number:#x}");
+    let count = step.observe(&effect, &[], &[Ty::S64])[0];
     step.set_result(0, count);
     if step.name() == "ReadCounterWide" {
         step.set_result(1, count.slice(32, Ty::S32));

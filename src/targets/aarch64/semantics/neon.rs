@@ -102,7 +102,7 @@ fn neon_intrinsic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         "uminv" => reduce(VecreduceUmin, Zext),
         _ => {
             let &(_, opcode) = GENERIC_INTRINSICS.iter().find(|row| row.0 == name)?;
-            let args: Vec<Value> = (0..step.operands().len()).map(|at| step.arg(at)).collect();
+            let args = step.args();
             step.apply(with_own_flags(step, opcode), step.result_ty(0), &args)
         }
     })
@@ -110,8 +110,8 @@ fn neon_intrinsic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
 
 /// `operation`, with the flags of the instruction that it stands for.
 fn with_own_flags(step: &Step, operation: impl Into<Operation>) -> Operation {
-    let flags = step.inst().map(|inst| step.function().inst(inst).flags);
-    operation.into().with_flags(flags.unwrap_or(Flags::NONE))
+    let flags = step.flags().unwrap_or(Flags::NONE);
+    operation.into().with_flags(flags)
 }
 
 /// In a vector, a true lane is all ones.
@@ -130,10 +130,7 @@ fn comparison_mask<'g>(step: &Step<'g>) -> Option<Value<'g>> {
 
 /// Each bit is that of the second operand where the first has a one, and otherwise that of the third.
 fn bitwise_select<'g>(step: &Step<'g>) -> Value<'g> {
-    let bits = step
-        .result_ty(0)
-        .with_lane(Ty::S1)
-        .with_lanes(step.result_ty(0).bits());
+    let bits = Ty::vector(step.result_ty(0).bits(), Ty::S1);
     let operands = [0, 1, 2].map(|index| step.arg(index).cast(bits));
     step.apply(Select, bits, &operands).cast(step.result_ty(0))
 }
@@ -142,15 +139,8 @@ fn bitwise_select<'g>(step: &Step<'g>) -> Value<'g> {
 fn add_pairs<'g>(step: &Step<'g>, extension: Opcode) -> Value<'g> {
     let ty = step.result_ty(0);
     let extended = |index: u32| step.apply(extension, ty.lane(), &[step.arg(0).lane(index)]);
-    let sum = |pair: u32| {
-        step.apply(
-            Add,
-            ty.lane(),
-            &[extended(2 * pair), extended(2 * pair + 1)],
-        )
-    };
-    let sums: Vec<Value> = (0..ty.lanes()).map(sum).collect();
-    step.concat(ty, &sums)
+    let sum = |pair: u32| step.op(Add, &[extended(2 * pair), extended(2 * pair + 1)]);
+    step.join_each(ty.lanes(), sum).cast(ty)
 }
 
 fn long_multiply<'g>(step: &Step<'g>, extension: Opcode) -> Value<'g> {
@@ -169,11 +159,8 @@ fn long_sum<'g>(step: &Step<'g>, extension: Opcode, ty: Ty) -> Value<'g> {
 /// The sum has twice the bits of a lane, and the rest of the register is zero.
 fn long_sum_in_vector<'g>(step: &Step<'g>, extension: Opcode) -> Value<'g> {
     let ty = step.result_ty(0);
-    let sum = long_sum(
-        step,
-        extension,
-        Ty::scalar(2 * step.arg(0).ty().lane_bits()),
-    );
+    let double = Ty::scalar(2 * step.arg(0).ty().lane_bits());
+    let sum = long_sum(step, extension, double);
     step.apply(Zext, ty.as_scalar(), &[sum]).cast(ty)
 }
 
@@ -194,7 +181,7 @@ fn truncate_to_odd<'g>(step: &Step<'g>) -> Value<'g> {
 
 /// Some function of the operands. An amount of a shift is taken as a byte, be it a number, a constant or a splat.
 fn unmodelled<'g>(step: &Step<'g>, operation: &str) -> Value<'g> {
-    let mut args: Vec<Value> = (0..step.operands().len()).map(|at| step.arg(at)).collect();
+    let mut args = step.args();
     let is_shift = matches!(operation, "G_SLI" | "G_SRI" | "G_SQSHLU_I");
     if let Some(amount) = args.last_mut().filter(|_| is_shift) {
         *amount = amount.slice(0, Ty::S8);
@@ -204,13 +191,8 @@ fn unmodelled<'g>(step: &Step<'g>, operation: &str) -> Value<'g> {
 
 /// Each lane of the first operand, shifted by the constant that is the second, less `less`.
 fn shifted<'g>(step: &Step<'g>, shift: Opcode, less: u64) -> Value<'g> {
-    let value = step.arg(0);
     let amount = step.arg(1).as_constant().unwrap_or(0).saturating_sub(less);
-    step.apply(
-        shift,
-        value.ty(),
-        &[value, step.constant(value.ty(), amount)],
-    )
+    step.with(shift, step.arg(0), amount)
 }
 
 fn shift_right<'g>(step: &Step<'g>, shift: Opcode) -> Value<'g> {
@@ -219,7 +201,6 @@ fn shift_right<'g>(step: &Step<'g>, shift: Opcode) -> Value<'g> {
 
 /// Adds the last bit that is shifted out.
 fn rounded_shift_right<'g>(step: &Step<'g>, shift: Opcode) -> Value<'g> {
-    let ty = step.arg(0).ty();
-    let half = step.apply(And, ty, &[shifted(step, shift, 1), step.constant(ty, 1)]);
-    step.apply(Add, ty, &[shift_right(step, shift), half])
+    let half = step.with(And, shifted(step, shift, 1), 1);
+    step.op(Add, &[shift_right(step, shift), half])
 }

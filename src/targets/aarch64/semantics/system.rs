@@ -42,8 +42,8 @@ pub(super) fn result<'g>(step: &Step<'g>) -> Option<Value<'g>> {
             .cast(Ty::S64)
     };
     let thread_offset = |index: usize| step.thread_offset(step.symbol(index), Ty::S64);
-    let page = |value| with_constant(step, And, value, !PAGE_OFFSET);
-    let in_page = |value| with_constant(step, And, value, PAGE_OFFSET);
+    let page = |value| step.with(And, value, !PAGE_OFFSET);
+    let in_page = |value| step.with(And, value, PAGE_OFFSET);
     let added = |value| step.apply(Add, Ty::S64, &[step.arg(0).cast(Ty::S64), value]);
     let word = match step.name() {
         "ADRP" if !has_flag(0, "aarch64-got") => page(address(0)),
@@ -62,7 +62,7 @@ pub(super) fn result<'g>(step: &Step<'g>) -> Option<Value<'g>> {
         "MRS" if step.immediate(0) == VIRTUAL_COUNTER => counter(step),
         "MRS_FPCR" | "G_GET_FPMODE" => controls(step),
         "G_GET_ROUNDING" => {
-            let in_c = with_constant(step, Add, controls(step).slice(ROUNDING_AT, ROUNDING), 1);
+            let in_c = step.with(Add, controls(step).slice(ROUNDING_AT, ROUNDING), 1);
             step.apply(Zext, Ty::S64, &[in_c])
         }
         name => return strict_arithmetic(step, name),
@@ -108,19 +108,10 @@ pub(super) fn define_effects<'g>(step: &Step<'g>) -> bool {
     true
 }
 
-fn with_constant<'g>(step: &Step<'g>, opcode: Opcode, value: Value<'g>, bits: u64) -> Value<'g> {
-    step.apply(
-        opcode,
-        value.ty(),
-        &[value, step.constant(value.ty(), bits)],
-    )
-}
-
 fn copy_argument_list(step: &Step) {
     for list in [step.arg(0), step.arg(1)] {
         let low_bits = list.slice(0, Ty::scalar(ARGUMENT_LIST_ALIGN.ilog2()));
-        let zero = step.constant(low_bits.ty(), 0);
-        let is_aligned = step.apply(Predicate::Eq, Ty::S1, &[low_bits, zero]);
+        let is_aligned = step.test(Predicate::Eq, low_bits, 0);
         step.require(is_aligned, "copies a `va_list` that is not aligned");
     }
     let length = step.constant(Ty::S64, ARGUMENT_LIST_BYTES);
@@ -134,30 +125,24 @@ fn counter<'g>(step: &Step<'g>) -> Value<'g> {
 
 /// The value of FPCR.
 fn controls<'g>(step: &Step<'g>) -> Value<'g> {
-    step.state("fpcr", || step.input("fpcr", Ty::S64))
+    step.given_state("fpcr", Ty::S64)
 }
 
 /// False for an instruction that does not write FPCR.
 fn set_controls(step: &Step, name: &str) -> bool {
-    if !matches!(
-        name,
-        "MSR_FPCR" | "G_SET_FPMODE" | "G_RESET_FPMODE" | "G_SET_ROUNDING"
-    ) {
-        return false;
-    }
-    let old = controls(step);
+    let old = || controls(step);
     let new = match name {
         "MSR_FPCR" => step.arg(0),
         "G_SET_FPMODE" => step.apply(Zext, Ty::S64, &[step.arg(0)]),
-        "G_RESET_FPMODE" => with_constant(step, And, old, RESERVED_CONTROLS),
-        _ => {
-            let below = old.slice(0, Ty::scalar(ROUNDING_AT));
-            let mode = with_constant(step, Sub, step.arg(0).slice(0, ROUNDING), 1);
-            let end = ROUNDING_AT + ROUNDING.bits();
-            let above = old.slice(end, Ty::scalar(64 - end));
-            step.concat(Ty::S64, &[below, mode, above])
-        }
+        "G_RESET_FPMODE" => step.with(And, old(), RESERVED_CONTROLS),
+        "G_SET_ROUNDING" => old().insert(
+            ROUNDING_AT,
+            step.with(Sub, step.arg(0).slice(0, ROUNDING), 1),
+        ),
+        _ => return false,
     };
+    // The state must have its first value before it gets another.
+    old();
     step.set_state("fpcr", new);
     true
 }

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use super::inputs::{argument, implicit_arguments};
-use super::{Formulas, abi, has, registers};
+use super::{abi, has, registers};
 use crate::mir::Opcode::*;
 use crate::mir::{Base, Global, MemFlags, Name, Operand, Predicate, Symbol, SymbolKind, Ty};
 use crate::semantics::{Step, Value};
@@ -35,10 +35,10 @@ pub(super) fn flat<'g>(step: &Step<'g>, pointer: Value<'g>) -> Value<'g> {
             step.op(Add, &[aperture(step, PRIVATE), lane])
         }
         space @ (LOCAL | PRIVATE) => aperture(step, space),
-        CONSTANT_32_BIT => step.constant(
-            Ty::S32,
-            abi(step).number("highBitsOf32BitAddress").unwrap_or(0),
-        ),
+        CONSTANT_32_BIT => {
+            let high = abi(step).number("highBitsOf32BitAddress").unwrap_or(0);
+            step.constant(Ty::S32, high)
+        }
         _ if pointer.ty().bits() == 64 => return pointer.cast(FLAT_POINTER),
         _ => return pointer,
     };
@@ -50,8 +50,7 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
     let result = match name {
         "G_ADDRSPACE_CAST" | "addrspacecast.nonnull" => {
             let cast_lane = |lane| cast(step, step.arg(0).lane(lane), ty.lane());
-            let lanes: Vec<Value> = (0..ty.lanes()).map(cast_lane).collect();
-            Some(step.concat(ty, &lanes))
+            Some(step.join_each(ty.lanes(), cast_lane).cast(ty))
         }
         "is.shared" => Some(is_in(step, step.arg(0), LOCAL)),
         "is.private" => Some(is_in(step, step.arg(0), PRIVATE)),
@@ -76,10 +75,7 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         }
         _ => None,
     };
-    if let Some(result) = result {
-        step.set_result(0, result);
-    }
-    result.is_some()
+    step.give(result)
 }
 
 fn base_register<'g>(step: &Step<'g>, register: &str) -> Option<Value<'g>> {
@@ -109,7 +105,7 @@ fn cast<'g>(step: &Step<'g>, pointer: Value<'g>, to: Ty) -> Value<'g> {
             return cast;
         }
         let is_null = step.test(Predicate::Eq, pointer, old_null);
-        step.choose_by(is_null, step.constant(to, new_null), cast.cast(to))
+        step.constant_if(is_null, new_null, cast.cast(to))
     };
     let from = pointer.ty();
     match (from.space(), to.space(), from.bits(), to.bits()) {
@@ -137,9 +133,8 @@ fn apertures_are_unknown(step: &Step) -> bool {
 
 /// The value of a load from the offset table, or of one that a legalizer added to fetch what the runtime provides.
 fn runtime_load<'g>(step: &Step<'g>) -> Option<Value<'g>> {
-    let function = step.function();
     let ty = step.result_ty(0);
-    let mem = function.mem(function.inst(step.inst()?).mem()?);
+    let mem = step.mem()?;
     if mem.base == Base::Got {
         return Some(step.arg(0));
     }
@@ -234,10 +229,9 @@ fn static_address(step: &Step, wanted: &Symbol) -> u64 {
         let function = step.function();
         let uses = function
             .insts()
-            .filter(|&inst| function.inst(inst).opcode == GlobalValue);
-        let symbols: Vec<Symbol> = uses
-            .filter_map(|inst| function.symbol(*function.args(inst).first()?))
-            .collect();
+            .filter(|&it| function.opcode(it) == GlobalValue);
+        let symbol = |inst| function.symbol(*function.args(inst).first()?);
+        let symbols: Vec<Symbol> = uses.filter_map(symbol).collect();
         Layouts([
             lay_out(step, symbols.iter()),
             lay_out(step, symbols.iter().rev()),

@@ -1,7 +1,6 @@
 //! Buffer operations are opaque. An intrinsic and the opcode that it becomes are stated as one effect, with
 //! the same operands and results, however these lie in registers.
 
-use super::Formulas;
 use crate::mir::Opcode::*;
 use crate::mir::Ty;
 use crate::semantics::{Step, Value};
@@ -11,14 +10,11 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         _ if name == "s.buffer.load" && step.result_ty(0).bits().div_ceil(8) >= 4
             || name == "G_AMDGPU_S_BUFFER_LOAD" =>
         {
-            scalar_load(step)
+            let offset = |bytes| step.with(Add, step.arg(1), bytes);
+            load_words(step, offset)
         }
         _ if name == "s.buffer.prefetch.data" || name == "G_AMDGPU_S_BUFFER_PREFETCH" => {
-            step.observe(
-                "buffer prefetch",
-                &[step.arg(0), step.arg(1), step.arg(2)],
-                &[],
-            );
+            step.observe("buffer prefetch", &step.first_args::<3>(), &[]);
         }
         Some(opcode) if opcode.contains("BUFFER_") => buffer(step, &opcode.to_lowercase(), true),
         None if name.contains("buffer.")
@@ -33,10 +29,7 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
 }
 
 pub(super) fn immediates(step: &Step) -> Vec<i64> {
-    step.operands()
-        .iter()
-        .filter_map(|operand| operand.imm())
-        .collect()
+    step.operands().iter().filter_map(|it| it.imm()).collect()
 }
 
 pub(super) fn registers<'g>(step: &Step<'g>) -> Vec<Value<'g>> {
@@ -46,25 +39,14 @@ pub(super) fn registers<'g>(step: &Step<'g>) -> Vec<Value<'g>> {
         .collect()
 }
 
-/// The buffer is constant, so each word is a function of where it lies.
-fn scalar_load(step: &Step) {
+/// The buffer is constant, so each word is a function of where it lies. `offset` gives that from its place in the result.
+pub(super) fn load_words<'g>(step: &Step<'g>, offset: impl Fn(u64) -> Value<'g>) {
     let word = |index: u32| {
-        step.opaque(
-            "buffer word",
-            Ty::S32,
-            &[
-                step.arg(0),
-                step.with(Add, step.arg(1), 4 * u64::from(index)),
-            ],
-        )
+        let place = [step.arg(0), offset(4 * u64::from(index))];
+        step.opaque("buffer word", Ty::S32, &place)
     };
-    let words: Vec<Value> = (0..step.result_ty(0).bits().div_ceil(32))
-        .map(word)
-        .collect();
-    step.set_result(
-        0,
-        step.concat(Ty::vector(words.len() as u32, Ty::S32), &words),
-    );
+    let count = step.result_ty(0).bits().div_ceil(32);
+    step.set_result(0, step.join_each(count, word));
 }
 
 /// The first `count` lanes of `bits` in `register`, where they are packed or each have a word.
@@ -93,23 +75,12 @@ pub(super) fn set_lanes<'g>(
     } else {
         lanes[0].ty().bits()
     };
-    let spread: Vec<Value> = lanes
-        .iter()
-        .map(|&lane| step.extend(Anyext, lane, stride))
-        .collect();
-    let data = step.extend(
-        Anyext,
-        step.concat(Ty::scalar(stride * lanes.len() as u32), &spread),
-        room,
-    );
-    step.set_result(
-        0,
-        if is_joined {
-            step.concat(ty, &[data, status])
-        } else {
-            data
-        },
-    );
+    let spread = |at: u32| step.extend(Anyext, lanes[at as usize], stride);
+    let mut data = step.extend(Anyext, step.join_each(lanes.len() as u32, spread), room);
+    if is_joined {
+        data = step.concat(ty, &[data, status]);
+    }
+    step.set_result(0, data);
     if !step.result_ty(1).is_none() {
         step.set_result(1, status);
     }
@@ -119,42 +90,26 @@ fn buffer(step: &Step, name: &str, is_opcode: bool) {
     let name = name.replace('_', ".");
     let mut regs = registers(step);
     let mut numbers = immediates(step);
-    let operation = name.split_once("buffer.atomic.").map_or(
-        if name.contains("store") {
-            "store"
-        } else {
-            "load"
-        },
-        |(_, operation)| operation,
-    );
-    let data: Vec<Value> = regs
-        .drain(
-            ..regs
-                .len()
-                .min(usize::from(operation != "load") + usize::from(operation == "cmpswap")),
-        )
-        .collect();
+    let operation = match name.split_once("buffer.atomic.") {
+        Some((_, operation)) => operation,
+        None if name.contains("store") => "store",
+        None => "load",
+    };
+    let data_count = usize::from(operation != "load") + usize::from(operation == "cmpswap");
+    let data: Vec<Value> = regs.drain(..regs.len().min(data_count)).collect();
     let zero = step.constant(Ty::S32, 0);
     let (address, is_indexed) = match (&regs[..], is_opcode) {
-        (&[resource, index, offset, scalar], true) if numbers.len() > 2 => (
-            [
-                resource,
-                index,
-                step.with(Add, offset, numbers.remove(0) as u64),
-                scalar,
-            ],
-            numbers.pop() != Some(0),
-        ),
+        (&[resource, index, offset, scalar], true) if numbers.len() > 2 => {
+            let offset = step.with(Add, offset, numbers.remove(0) as u64);
+            ([resource, index, offset, scalar], numbers.pop() != Some(0))
+        }
         (&[resource, offset], true) => ([resource, zero, offset, zero], false),
         (&[resource, index, offset, scalar], false) => ([resource, index, offset, scalar], true),
         (&[resource, offset, scalar], false) => ([resource, zero, offset, scalar], false),
         (&[resource, offset], false) => ([resource, zero, offset, zero], false),
         _ => return step.observe_operands(),
     };
-    let mem = step
-        .inst()
-        .and_then(|inst| step.function().inst(inst).mem())
-        .map(|mem| step.function().mem(mem).ty);
+    let mem = step.mem().map(|mem| mem.ty);
     let stored = mem.unwrap_or_else(|| data.first().map_or(step.result_ty(0), |value| value.ty()));
     let is_formatted = name.contains("format") || name.contains("tbuffer");
     let label = format!(
@@ -170,62 +125,41 @@ fn buffer(step: &Step, name: &str, is_opcode: bool) {
         (stored.bits().div_ceil(8), 8)
     };
     let place = |lane: u32| {
-        [
-            address[0],
-            address[1],
-            step.with(Add, address[2], if is_formatted { 0 } else { lane.into() }),
-            address[3],
-        ]
+        let mut place = address;
+        place[2] = step.with(Add, place[2], if is_formatted { 0 } else { lane.into() });
+        place
     };
     match operation {
         "load" => {
             let fetch = |lane| {
-                step.opaque(
-                    &format!("{label} {}", if is_formatted { lane } else { 0 }),
-                    Ty::scalar(bits),
-                    &place(lane),
-                )
+                let part = format!("{label} {}", if is_formatted { lane } else { 0 });
+                step.opaque(&part, Ty::scalar(bits), &place(lane))
             };
             let mut lanes: Vec<Value> = (0..count).map(fetch).collect();
             if !is_formatted {
                 let whole = step.concat(Ty::scalar(8 * count), &lanes);
                 let is_signed = name.contains("sbyte") || name.contains("sshort");
-                lanes = vec![step.extend(
-                    if is_signed { Sext } else { Zext },
-                    whole,
-                    if is_opcode {
-                        (8 * count).max(32)
-                    } else {
-                        step.result_ty(0).bits()
-                    },
-                )];
+                let bits = match is_opcode {
+                    true => (8 * count).max(32),
+                    false => step.result_ty(0).bits(),
+                };
+                lanes = vec![step.extend(if is_signed { Sext } else { Zext }, whole, bits)];
             }
             set_lanes(step, &lanes, status(), name.contains("tfe"));
         }
         "store" => {
-            let value = if is_formatted {
-                data[0]
-            } else {
-                step.extend(Anyext, data[0], 8 * count)
-            };
-            let value = if is_formatted {
-                value
-            } else {
-                value.cast(Ty::vector(count, Ty::S8))
-            };
-            (0..)
-                .zip(lanes_in(value, count, bits))
-                .for_each(|(lane, part)| {
-                    drop(step.observe(&label, &[&place(lane)[..], &[part]].concat(), &[]))
-                });
+            let mut value = data[0];
+            if !is_formatted {
+                let bytes = Ty::vector(count, Ty::S8);
+                value = step.extend(Anyext, value, 8 * count).cast(bytes);
+            }
+            for (lane, part) in (0..).zip(lanes_in(value, count, bits)) {
+                step.observe(&label, &[&place(lane)[..], &[part]].concat(), &[]);
+            }
         }
-        _ => step.set_result(
-            0,
-            step.observe(
-                &label,
-                &[&address[..], &data].concat(),
-                &[step.result_ty(0)],
-            )[0],
-        ),
+        _ => {
+            let operands = [&address[..], &data].concat();
+            step.set_result(0, step.observe(&label, &operands, &[step.result_ty(0)])[0])
+        }
     }
 }

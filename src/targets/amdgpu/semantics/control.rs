@@ -1,6 +1,5 @@
 //! The execution mask: the structurizer's intrinsics, their `SI_` forms, and scalar instructions on masks. And returns.
 
-use super::Formulas;
 use crate::mir::Opcode::*;
 use crate::mir::{Function, Marks, Operand, Predicate, Ty};
 use crate::semantics::{Operation, Step, Value};
@@ -172,24 +171,16 @@ fn scalar(step: &Step, name: &str) -> Option<()> {
         "COPY" => ("S_MOV", destination.or(source(0))?.ty.bits()),
         _ => {
             let (operation, size) = name.trim_end_matches("_term").rsplit_once("_B")?;
-            (
-                operation,
-                size.parse().ok().filter(|size| matches!(size, 32 | 64))?,
-            )
+            let size = size.parse().ok().filter(|size| matches!(size, 32 | 64))?;
+            (operation, size)
         }
     };
     let is_boolean = step.result_ty(0) == Ty::S1;
     let operand = |index| match source(index) {
-        Some(_) if is_boolean => Some(
-            step.op(
-                Lshr,
-                &[
-                    step.active_lanes(),
-                    step.extend(Zext, step.lane_index(), 64),
-                ],
-            )
-            .slice(0, Ty::S1),
-        ),
+        Some(_) if is_boolean => {
+            let lane = step.extend(Zext, step.lane_index(), 64);
+            Some(step.op(Lshr, &[step.active_lanes(), lane]).low(1))
+        }
         Some(part) => Some(step.extend(Zext, part.read(step), size)),
         None => {
             let operand = step.operands().get(index)?;

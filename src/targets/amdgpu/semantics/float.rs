@@ -1,8 +1,7 @@
 //! Float instructions: the estimates, with the errors that the ISA states, and the helpers of division.
 
-use super::Formulas;
 use crate::mir::Opcode::*;
-use crate::mir::{Predicate, Ty};
+use crate::mir::{Flags, Predicate, Ty};
 use crate::semantics::{Estimate, Operation, Step, Value};
 
 /// Classes of `G_IS_FPCLASS`.
@@ -14,6 +13,7 @@ const DENORMAL: i64 = 0x90;
 pub(super) fn define(step: &Step, name: &str) -> bool {
     let ty = step.result_ty(0);
     let arg = |index| step.arg(index);
+    let first_if = |test| step.choose_by(step.compare(test, arg(0), arg(1)), arg(0), arg(1));
     let result = match name {
         "rcp" | "G_AMDGPU_RCP_IFLAG" => estimate(step, Estimate::Reciprocal, arg(0)),
         "rsq" => estimate(step, Estimate::ReciprocalRoot, arg(0)),
@@ -23,42 +23,26 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         "sin" if ty != Ty::S64 => estimate(step, Estimate::Sine, arg(0)),
         "cos" if ty != Ty::S64 => estimate(step, Estimate::Cosine, arg(0)),
         "rsq.clamp" => {
-            let largest = float(
-                step,
-                ty,
-                if ty == Ty::S64 {
-                    f64::MAX
-                } else {
-                    f32::MAX.into()
-                },
-            );
-            let capped = step.op(
-                FminnumIeee,
-                &[estimate(step, Estimate::ReciprocalRoot, arg(0)), largest],
-            );
+            let largest = match ty {
+                Ty::S64 => float(step, ty, f64::MAX),
+                _ => float(step, ty, f32::MAX.into()),
+            };
+            let root = estimate(step, Estimate::ReciprocalRoot, arg(0));
+            let capped = step.op(FminnumIeee, &[root, largest]);
             step.op(FmaxnumIeee, &[capped, step.op(Fneg, &[largest])])
         }
         "fdiv.fast" => step.op(
-            Operation::from(Fdiv).with_flags(crate::mir::Flags::AFN),
+            Operation::from(Fdiv).with_flags(Flags::AFN),
             &[arg(0), arg(1)],
         ),
         "fract" => {
             let fraction = step.op(Fsub, &[arg(0), step.op(Ffloor, &[arg(0)])]);
-            step.op(
-                Fminimum,
-                &[fraction, step.with(Sub, float(step, ty, 1.0), 1)],
-            )
+            let below_one = step.with(Sub, float(step, ty, 1.0), 1);
+            step.op(Fminimum, &[fraction, below_one])
         }
         "fmul.legacy" => {
-            let has_zero = step.op(
-                Or,
-                &[0, 1].map(|index| step.test(Predicate::Oeq, arg(index), 0)),
-            );
-            step.choose_by(
-                has_zero,
-                step.constant(ty, 0),
-                step.op(Fmul, &[arg(0), arg(1)]),
-            )
+            let zeros = [0, 1].map(|index| step.test(Predicate::Oeq, arg(index), 0));
+            step.constant_if(step.op(Or, &zeros), 0, step.op(Fmul, &[arg(0), arg(1)]))
         }
         "G_AMDGPU_CVT_F32_UBYTE0" => step.apply(Uitofp, ty, &[arg(0).slice(0, Ty::S8)]),
         "G_AMDGPU_CVT_F32_UBYTE1" => step.apply(Uitofp, ty, &[arg(0).slice(8, Ty::S8)]),
@@ -67,43 +51,24 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         "frexp.mant" => step.op(Ffrexp, &[arg(0)]),
         "frexp.exp" => {
             let exponent = step.apply_to_two(Ffrexp, [arg(0).ty(), ty], &[arg(0)])[1];
-            step.choose_by(
-                is_in(step, arg(0), NAN | INFINITE),
-                step.constant(ty, 0),
-                exponent,
-            )
+            step.constant_if(is_in(step, arg(0), NAN | INFINITE), 0, exponent)
         }
-        "fmed3" | "G_AMDGPU_FMED3" => median(step, [0, 1, 2].map(arg)),
-        "G_AMDGPU_FMIN_LEGACY" => step.choose_by(
-            step.apply(Predicate::Olt, Ty::S1, &[arg(0), arg(1)]),
-            arg(0),
-            arg(1),
-        ),
-        "G_AMDGPU_FMAX_LEGACY" => step.choose_by(
-            step.apply(Predicate::Oge, Ty::S1, &[arg(0), arg(1)]),
-            arg(0),
-            arg(1),
-        ),
+        "fmed3" | "G_AMDGPU_FMED3" => median(step, step.first_args()),
+        "G_AMDGPU_FMIN_LEGACY" => first_if(Predicate::Olt),
+        "G_AMDGPU_FMAX_LEGACY" => first_if(Predicate::Oge),
         "div.scale" => {
             let (scaled, is_uneven) = scale(step, arg(0), arg(1), step.immediate(2) != 0);
             step.set_result(1, is_uneven);
             scaled
         }
         "div.fmas" => {
-            let limits = Limits::of(ty);
-            let [x, y, z] = [0, 1, 2].map(arg);
-            let is_large = step.test(Predicate::Sgt, exponent(step, z), 0);
-            let shift = step.choose_by(
-                is_large,
-                step.constant(Ty::S32, limits.shift),
-                step.constant(Ty::S32, limits.shift.wrapping_neg()),
-            );
-            step.scaled_fma(
-                [x, y, z],
-                step.choose_by(arg(3), shift, step.constant(Ty::S32, 0)),
-            )
+            let shift = Limits::of(ty).shift;
+            let is_large = step.test(Predicate::Sgt, exponent(step, arg(2)), 0);
+            let [down, none] = [shift.wrapping_neg(), 0].map(|it| step.constant(Ty::S32, it));
+            let shift = step.constant_if(is_large, shift, down);
+            step.scaled_fma(step.first_args(), step.choose_by(arg(3), shift, none))
         }
-        "div.fixup" => fix_up(step, [0, 1, 2].map(arg)),
+        "div.fixup" => fix_up(step, step.first_args()),
         _ => return false,
     };
     step.set_result(0, result);
@@ -120,11 +85,8 @@ pub(super) fn float<'g>(step: &Step<'g>, ty: Ty, value: f64) -> Value<'g> {
 }
 
 pub(super) fn is_in<'g>(step: &Step<'g>, x: Value<'g>, classes: i64) -> Value<'g> {
-    step.apply(
-        Operation::from(IsFpclass).with_immediate(classes),
-        Ty::S1,
-        &[x],
-    )
+    let test = Operation::from(IsFpclass).with_immediate(classes);
+    step.apply(test, Ty::S1, &[x])
 }
 
 /// With a NaN among them, it is the least of the others.
@@ -134,11 +96,8 @@ pub(super) fn median<'g>(step: &Step<'g>, [x, y, z]: [Value<'g>; 3]) -> Value<'g
     let has_nan = [y, z].iter().fold(is_in(step, x, NAN), |any, &value| {
         step.op(Or, &[any, is_in(step, value, NAN)])
     });
-    step.choose_by(
-        has_nan,
-        step.op(FminnumIeee, &[low, z]),
-        step.op(FmaxnumIeee, &[low, step.op(FminnumIeee, &[high, z])]),
-    )
+    let middle = step.op(FmaxnumIeee, &[low, step.op(FminnumIeee, &[high, z])]);
+    step.choose_by(has_nan, step.op(FminnumIeee, &[low, z]), middle)
 }
 
 /// Those on singles flush denormals whatever the mode.
@@ -161,25 +120,16 @@ struct Limits {
 
 impl Limits {
     fn of(ty: Ty) -> Limits {
-        match ty.bits() {
-            64 => Limits {
-                fraction: 52,
-                bias: 1023,
-                shift: 128,
-                gap: 768,
-            },
-            16 => Limits {
-                fraction: 10,
-                bias: 15,
-                shift: 0,
-                gap: 0,
-            },
-            _ => Limits {
-                fraction: 23,
-                bias: 127,
-                shift: 64,
-                gap: 96,
-            },
+        let (fraction, bias, shift, gap) = match ty.bits() {
+            64 => (52, 1023, 128, 768),
+            16 => (10, 15, 0, 0),
+            _ => (23, 127, 64, 96),
+        };
+        Limits {
+            fraction,
+            bias,
+            shift,
+            gap,
         }
     }
 }
@@ -188,23 +138,12 @@ impl Limits {
 fn exponent<'g>(step: &Step<'g>, x: Value<'g>) -> Value<'g> {
     let Limits { fraction, bias, .. } = Limits::of(x.ty());
     let size = x.ty().bits();
-    let field = step.extend(
-        Zext,
-        x.slice(fraction, Ty::scalar(size.saturating_sub(fraction + 1))),
-        32,
-    );
-    let of_denormal = step.op(
-        Sub,
-        &[
-            step.constant(Ty::S32, 0),
-            step.apply(Ctlz, Ty::S32, &[x.slice(0, Ty::scalar(fraction))]),
-        ],
-    );
-    step.with(
-        Sub,
-        step.choose_by(step.test(Predicate::Eq, field, 0), of_denormal, field),
-        bias,
-    )
+    let field = x.slice(fraction, Ty::scalar(size.saturating_sub(fraction + 1)));
+    let field = step.extend(Zext, field, 32);
+    let zeros = step.apply(Ctlz, Ty::S32, &[x.low(fraction)]);
+    let of_denormal = step.op(Sub, &[step.constant(Ty::S32, 0), zeros]);
+    let biased = step.choose_by(step.test(Predicate::Eq, field, 0), of_denormal, field);
+    step.with(Sub, biased, bias)
 }
 
 /// One operand of a division, scaled; and whether the two are scaled unevenly.
@@ -225,6 +164,7 @@ fn scale<'g>(
     let distance = step.op(Sub, &[top, bottom]);
     let is_huge = step.test(Predicate::Sge, bottom, bias - 1);
     let is_tiny = step.test(Predicate::Sle, distance, 1u64.wrapping_sub(bias));
+    let small = (u64::from(fraction) + 1).wrapping_sub(bias);
     let down = shift.wrapping_neg();
     // The first that holds gives the powers of two for the dividend and the divisor.
     let cases = [
@@ -233,33 +173,18 @@ fn scale<'g>(
         (step.op(And, &[is_huge, is_tiny]), [0, down]),
         (is_huge, [down, down]),
         (is_tiny, [shift, 0]),
-        (
-            step.test(
-                Predicate::Sle,
-                top,
-                (u64::from(fraction) + 1).wrapping_sub(bias),
-            ),
-            [shift, shift],
-        ),
+        (step.test(Predicate::Sle, top, small), [shift, shift]),
     ];
     let power = |side: usize| {
-        cases
-            .iter()
-            .rev()
-            .fold(step.constant(Ty::S32, 0), |later, (holds, powers)| {
-                step.choose_by(*holds, step.constant(Ty::S32, powers[side]), later)
-            })
+        let case =
+            |later, (holds, powers): (_, [u64; 2])| step.constant_if(holds, powers[side], later);
+        cases.into_iter().rfold(step.constant(Ty::S32, 0), case)
     };
     let operand = if wants_dividend { dividend } else { divisor };
     let zero = step.op(Fneg, &[step.constant(dividend.ty(), 0)]);
-    let scaled = step.scaled_fma(
-        [operand, float(step, operand.ty(), 1.0), zero],
-        power(usize::from(!wants_dividend)),
-    );
-    (
-        scaled,
-        step.apply(Predicate::Ne, Ty::S1, &[power(0), power(1)]),
-    )
+    let factors = [operand, float(step, operand.ty(), 1.0), zero];
+    let scaled = step.scaled_fma(factors, power(usize::from(!wants_dividend)));
+    (scaled, step.compare(Predicate::Ne, power(0), power(1)))
 }
 
 /// The quotient with the right sign, or what zeros, infinities, NaNs and exponents far apart make of it.
@@ -267,38 +192,17 @@ fn fix_up<'g>(step: &Step<'g>, [quotient, divisor, dividend]: [Value<'g>; 3]) ->
     let ty = quotient.ty();
     let Limits { fraction, bias, .. } = Limits::of(quotient.ty());
     let distance = step.op(Sub, &[exponent(step, dividend), exponent(step, divisor)]);
+    let either = |x, y| step.op(Or, &[x, y]);
     let is_special = |x| {
-        step.op(
-            Or,
-            &[
-                is_in(step, x, NAN | INFINITE | ZERO),
-                step.test(Predicate::Oeq, x, 0),
-            ],
-        )
+        let is_zero = step.test(Predicate::Oeq, x, 0);
+        either(is_in(step, x, NAN | INFINITE | ZERO), is_zero)
     };
-    let overflows = step.op(
-        Or,
-        &[
-            step.test(Predicate::Sgt, distance, bias + 1),
-            is_in(step, quotient, NAN),
-        ],
-    );
+    let is_far = step.test(Predicate::Sgt, distance, bias + 1);
+    let overflows = either(is_far, is_in(step, quotient, NAN));
     let magnitude = step.choose_by(overflows, float(step, ty, f64::INFINITY), quotient);
-    let underflows = step.test(
-        Predicate::Slt,
-        distance,
-        (bias + u64::from(fraction)).wrapping_neg(),
-    );
-    let signed = step.op(
-        Fcopysign,
-        &[
-            step.choose_by(underflows, step.constant(ty, 0), magnitude),
-            step.op(Xor, &[dividend, divisor]),
-        ],
-    );
-    step.choose_by(
-        step.op(Or, &[is_special(dividend), is_special(divisor)]),
-        step.op(Fdiv, &[dividend, divisor]),
-        signed,
-    )
+    let least = (bias + u64::from(fraction)).wrapping_neg();
+    let magnitude = step.constant_if(step.test(Predicate::Slt, distance, least), 0, magnitude);
+    let signed = step.op(Fcopysign, &[magnitude, step.op(Xor, &[dividend, divisor])]);
+    let has_special = either(is_special(dividend), is_special(divisor));
+    step.choose_by(has_special, step.op(Fdiv, &[dividend, divisor]), signed)
 }

@@ -53,12 +53,8 @@ fn intersect_wide_node(step: &Step, label: &str) {
         operands.splice(1..2, [limits.slice(0, Ty::S32), limits.slice(32, Ty::S8)]);
     }
     for index in 0..3 {
-        let result = step.opaque(
-            &format!("{label} {index}"),
-            step.result_ty(index),
-            &operands,
-        );
-        step.set_result(index, result);
+        let name = format!("{label} {index}");
+        step.set_result(index, step.opaque(&name, step.result_ty(index), &operands));
     }
 }
 
@@ -145,11 +141,8 @@ impl<'g> Access<'g> {
         let mut data = self.data[0];
         let bits = Access::channel_bits(step, data.ty());
         let mut count = self.immediates[0].count_ones().min(data.ty().lanes());
-        if let Some(mem) = step
-            .inst()
-            .and_then(|inst| step.function().inst(inst).mem())
-        {
-            count = count.min(step.function().mem(mem).ty.lanes());
+        if let Some(mem) = step.mem() {
+            count = count.min(mem.ty.lanes());
         }
         // GFX8.1 packs halves into a register that has a word for each.
         if bits == 16 && data.ty().lane_bits() == 32 && has(step, "image_store_d16_bug") {
@@ -177,21 +170,14 @@ impl<'g> Access<'g> {
         }
         let bits = Access::channel_bits(step, step.result_ty(0));
         let fetch = |part: &str, bits| {
-            step.opaque(
-                &format!("{} {part}", self.label()),
-                Ty::scalar(bits),
-                &self.place,
-            )
+            let name = format!("{} {part}", self.label());
+            step.opaque(&name, Ty::scalar(bits), &self.place)
         };
         let channels: Vec<Value> = (0..count)
             .map(|channel| fetch(&channel.to_string(), bits))
             .collect();
-        set_lanes(
-            step,
-            &channels,
-            fetch("status", 32),
-            is_opcode && has_status,
-        );
+        let status = fetch("status", 32);
+        set_lanes(step, &channels, status, is_opcode && has_status);
     }
 }
 

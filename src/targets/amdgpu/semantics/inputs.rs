@@ -1,7 +1,7 @@
 //! A kernel's inputs: where it stands in the grid, and the pointers that the runtime gives it.
 
 use super::registers::read_field;
-use super::{Formulas, abi, has};
+use super::{abi, has};
 use crate::mir::Opcode::*;
 use crate::mir::{Flags, Predicate, Ty};
 use crate::semantics::{Operation, Step, Value};
@@ -70,16 +70,9 @@ fn work_item<'g>(step: &Step<'g>, axis: usize, ty: Ty) -> Value<'g> {
     if last == 0 {
         return step.constant(ty, 0);
     }
-    let id = argument(
-        step,
-        ["workItemIDX", "workItemIDY", "workItemIDZ"][axis],
-        ty,
-    );
-    let bits = last.ilog2() + 1;
-    step.op(
-        Operation::from(AssertZext).with_immediate(bits.into()),
-        &[id],
-    )
+    let key = ["workItemIDX", "workItemIDY", "workItemIDZ"][axis];
+    let bounded = Operation::from(AssertZext).with_immediate((last.ilog2() + 1).into());
+    step.op(bounded, &[argument(step, key, ty)])
 }
 
 fn initial_bits<'g>(step: &Step<'g>, register: &str, at: u32, bits: u32) -> Value<'g> {
@@ -117,10 +110,8 @@ fn work_group<'g>(step: &Step<'g>, axis: usize) -> Value<'g> {
         return outer;
     }
     let size = step.with(Add, last_in_cluster(step, axis), 1);
-    let id = step.op(
-        Add,
-        &[step.op(Mul, &[outer, size]), id_in_cluster(step, axis)],
-    );
+    let first = step.op(Mul, &[outer, size]);
+    let id = step.op(Add, &[first, id_in_cluster(step, axis)]);
     if clusters != Clusters::Unknown {
         return id;
     }

@@ -1,10 +1,9 @@
 //! Integer instructions and operations across lanes.
 
-use super::{Formulas, has};
+use super::has;
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Predicate, Ty};
 use crate::semantics::{Step, Value};
-use crate::targets::amdgpu::wave::Wave;
 
 pub(super) fn define(step: &Step, name: &str) -> bool {
     let ty = step.result_ty(0);
@@ -15,32 +14,20 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
             } else {
                 (Sext, Saddo)
             };
-            let product = step.op(
-                Mul,
-                &[0, 1].map(|index| step.extend(extension, step.arg(index), 64)),
-            );
-            let [total, carry] = step.apply_to_two(sum, [Ty::S64, Ty::S1], &[product, step.arg(2)]);
+            let factors = [0, 1].map(|index| step.extend(extension, step.arg(index), 64));
+            let terms = [step.op(Mul, &factors), step.arg(2)];
+            let [total, carry] = step.apply_to_two(sum, [Ty::S64, Ty::S1], &terms);
             step.set_result(1, carry);
             total
         }
         "G_AMDGPU_FFBH_U32" => find_bit(step, Ctlz, step.arg(0)),
         "G_AMDGPU_FFBL_B32" => find_bit(step, Cttz, step.arg(0)),
-        "sffbh" => find_bit(
-            step,
-            Ctlz,
-            step.op(Xor, &[step.arg(0), step.with(Ashr, step.arg(0), 31)]),
-        ),
-        "G_AMDGPU_SMED3" => {
-            let [x, y, z] = [0, 1, 2].map(|index| step.arg(index));
-            step.op(
-                Smax,
-                &[
-                    step.op(Smin, &[x, y]),
-                    step.op(Smin, &[step.op(Smax, &[x, y]), z]),
-                ],
-            )
+        "sffbh" => {
+            let sign = step.with(Ashr, step.arg(0), 31);
+            find_bit(step, Ctlz, step.op(Xor, &[step.arg(0), sign]))
         }
-        "perm" => match permute_bytes(step, [0, 1, 2].map(|index| step.arg(index))) {
+        "G_AMDGPU_SMED3" => median(step, [Smin, Smax], step.first_args()),
+        "perm" => match permute_bytes(step, step.first_args()) {
             Some(word) => word,
             None => return false,
         },
@@ -87,11 +74,7 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
             step.apply(Lshr, Ty::S64, &[both, distance])
                 .slice(0, Ty::S32)
         }
-        "bitop3" => truth_table(
-            step,
-            [0, 1, 2].map(|index| step.arg(index)),
-            step.immediate(3),
-        ),
+        "bitop3" => truth_table(step, step.first_args(), step.immediate(3)),
         "sdot2" | "sdot4" | "sdot8" => dot_product(step, name, [(0, Sext), (1, Sext)], Sext),
         "udot2" | "udot4" | "udot8" => dot_product(step, name, [(0, Zext), (1, Zext)], Zext),
         "sudot4" | "sudot8" => {
@@ -108,37 +91,36 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
     true
 }
 
+pub(super) fn median<'g>(
+    step: &Step<'g>,
+    [min, max]: [Opcode; 2],
+    [x, y, z]: [Value<'g>; 3],
+) -> Value<'g> {
+    let upper = step.op(min, &[step.op(max, &[x, y]), z]);
+    step.op(max, &[step.op(min, &[x, y]), upper])
+}
+
 /// The second operand has the field's start in its low bits, and its width in bits 16 to 22.
 fn scalar_field<'g>(step: &Step<'g>, ty: Ty, is_signed: bool) -> Value<'g> {
     let bits = u64::from(ty.bits());
     let place = step.extend(Zext, step.arg(1), ty.bits());
     let start = step.with(And, place, bits - 1);
     let width = step.with(Umin, step.with(And, step.with(Lshr, place, 16), 127), bits);
-    let rest = step.with(
-        And,
-        step.op(Sub, &[step.constant(ty, bits), width]),
-        bits - 1,
-    );
+    let rest = step.op(Sub, &[step.constant(ty, bits), width]);
+    let rest = step.with(And, rest, bits - 1);
     let down = if is_signed { Ashr } else { Lshr };
     let shifted = step.op(down, &[step.arg(0).cast(ty), start]);
     let field = step.op(down, &[step.op(Shl, &[shifted, rest]), rest]);
-    step.choose_by(
-        step.test(Predicate::Eq, width, 0),
-        step.constant(ty, 0),
-        field,
-    )
+    step.constant_if(step.test(Predicate::Eq, width, 0), 0, field)
 }
 
 /// The number of this lane in its wave.
 pub(super) fn lane<'g>(step: &Step<'g>) -> Value<'g> {
-    let lanes = step
-        .subtarget()
-        .map_or(64, |subtarget| Wave::of(subtarget).lanes());
-    step.with(And, step.lane_index(), u64::from(lanes - 1))
+    step.with(And, step.lane_index(), u64::from(super::lanes(step) - 1))
 }
 
 fn resource<'g>(step: &Step<'g>, ty: Ty) -> Value<'g> {
-    let [pointer, stride, records, flags] = [0, 1, 2, 3].map(|index| step.arg(index));
+    let [pointer, stride, records, flags] = step.first_args();
     let fields = if has(step, "gfx1250_insts") {
         vec![
             (pointer, 57),
@@ -150,11 +132,8 @@ fn resource<'g>(step: &Step<'g>, ty: Ty) -> Value<'g> {
     } else {
         vec![(pointer, 48), (stride, 16), (records, 32), (flags, 32)]
     };
-    let parts: Vec<Value> = fields
-        .into_iter()
-        .map(|(value, bits)| step.extend(Zext, value, bits))
-        .collect();
-    step.concat(ty, &parts)
+    let cut = |(value, bits)| step.extend(Zext, value, bits);
+    step.concat(ty, &fields.into_iter().map(cut).collect::<Vec<_>>())
 }
 
 fn product_of_24_bits<'g>(step: &Step<'g>, name: &str) -> Value<'g> {
@@ -227,12 +206,8 @@ fn sparse_product<'g>(step: &Step<'g>, name: &str) -> Value<'g> {
     let depth = name
         .split('.')
         .find_map(|word| word.strip_prefix("16x16x")?.parse().ok());
-    let lanes = step
-        .subtarget()
-        .map_or(64, |subtarget| Wave::of(subtarget).lanes());
-    let mut args: Vec<Value> = (0..step.operands().len())
-        .map(|index| step.arg(index))
-        .collect();
+    let lanes = super::lanes(step);
+    let mut args = step.args();
     if let Some(place) = step.operands().iter().rposition(|arg| arg.reg().is_some()) {
         args[place] = step.extend(Anyext, args[place], 16 * depth.unwrap_or(32u32) / lanes);
     }
@@ -241,11 +216,8 @@ fn sparse_product<'g>(step: &Step<'g>, name: &str) -> Value<'g> {
 
 /// -1 if there is none.
 fn find_bit<'g>(step: &Step<'g>, count: crate::mir::Opcode, x: Value<'g>) -> Value<'g> {
-    step.choose_by(
-        step.test(Predicate::Eq, x, 0),
-        step.constant(Ty::S32, u64::MAX),
-        step.apply(count, Ty::S32, &[x]),
-    )
+    let found = step.apply(count, Ty::S32, &[x]);
+    step.constant_if(step.test(Predicate::Eq, x, 0), u64::MAX, found)
 }
 
 /// Each bit of the result comes from the same bit of one of two data operands, here or in another lane. That is stood
@@ -257,29 +229,13 @@ fn across_lanes<'g>(step: &Step<'g>, name: &str, data: [usize; 2]) -> Value<'g> 
         .collect();
     let bits = step.arg(0).ty().as_scalar();
     let [choice, flip] = ["choice", "flip"].map(|part| {
-        let words = vec![
-            step.opaque(&format!("{name} {part}"), Ty::S32, &controls);
-            bits.bits().div_ceil(32) as usize
-        ];
-        step.concat(Ty::scalar(32 * words.len() as u32), &words)
+        let word = step.opaque(&format!("{name} {part}"), Ty::S32, &controls);
+        step.join_each(bits.bits().div_ceil(32), |_| word)
             .slice(0, bits)
     });
     let [first, second] = data.map(|index| step.arg(index).cast(bits));
-    let other = step.op(
-        Xor,
-        &[choice, step.apply(Sext, bits, &[step.constant(Ty::S1, 1)])],
-    );
-    step.op(
-        Xor,
-        &[
-            step.op(
-                Or,
-                &[
-                    step.op(And, &[first, choice]),
-                    step.op(And, &[second, other]),
-                ],
-            ),
-            flip,
-        ],
-    )
+    let ones = step.apply(Sext, bits, &[step.constant(Ty::S1, 1)]);
+    let other = step.op(Xor, &[choice, ones]);
+    let parts = [[first, choice], [second, other]].map(|pair| step.op(And, &pair));
+    step.op(Xor, &[step.op(Or, &parts), flip])
 }

@@ -2,7 +2,6 @@
 //!
 //! A helper lane runs only in whole-quad mode, which LLVM enters and leaves as it likes. So it counts as killed.
 
-use super::Formulas;
 use crate::mir::{Function, Opcode, Predicate, Ty};
 use crate::semantics::{Step, Value};
 
@@ -46,10 +45,7 @@ fn has_kill(step: &Step) -> bool {
     struct HasKill(bool);
 
     let function: &Function = step.function();
-    let kills = |inst| {
-        function
-            .intrinsic(inst)
-            .is_some_and(|name| KILLS.contains(&name))
-    };
-    step.remembered(|| HasKill(function.insts().any(kills))).0
+    let mut names = function.insts().filter_map(|inst| function.intrinsic(inst));
+    step.remembered(|| HasKill(names.any(|it| KILLS.contains(&it))))
+        .0
 }

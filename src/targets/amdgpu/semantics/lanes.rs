@@ -1,6 +1,6 @@
 //! Operations that pass values between the lanes of a wave.
 
-use super::{Formulas, has};
+use super::has;
 use crate::mir::Opcode::*;
 use crate::mir::{Predicate, Ty};
 use crate::semantics::{Step, Value};
@@ -33,11 +33,7 @@ pub(super) const NAMES: [&str; 20] = [
 const NO_LANE: u32 = 0xff;
 
 pub(super) fn define(step: &Step, name: &str) -> bool {
-    let Some(result) = step.wave_size().and_then(|lanes| result(step, name, lanes)) else {
-        return false;
-    };
-    step.set_result(0, result);
-    true
+    step.give(step.wave_size().and_then(|lanes| result(step, name, lanes)))
 }
 
 fn result<'g>(step: &Step<'g>, name: &str, lanes: u32) -> Option<Value<'g>> {
@@ -59,17 +55,14 @@ fn result<'g>(step: &Step<'g>, name: &str, lanes: u32) -> Option<Value<'g>> {
                 _ => Predicate::INTEGER.get(number.wrapping_sub(32)),
             };
             match predicate {
-                Some(&predicate) => {
-                    step.ballot(step.apply(predicate, Ty::S1, &[step.arg(0), step.arg(1)]))
-                }
+                Some(&predicate) => step.ballot(step.compare(predicate, step.arg(0), step.arg(1))),
                 None => step.undefined(Ty::S64),
             }
         }
-        "G_AMDGPU_COPY_SCC_VCC" => step.extend(
-            Zext,
-            step.test(Predicate::Ne, step.ballot(step.arg(0)), 0),
-            32,
-        ),
+        "G_AMDGPU_COPY_SCC_VCC" => {
+            let is_any = step.test(Predicate::Ne, step.ballot(step.arg(0)), 0);
+            step.extend(Zext, is_any, 32)
+        }
         "G_AMDGPU_COPY_VCC_SCC" => step.test(Predicate::Ne, step.arg(0), 0),
         "readfirstlane" | "V_READFIRSTLANE_B32" | "G_AMDGPU_READANYLANE" => scalar(0),
         "readlane" => read(within_wave(scalar(1))),
@@ -78,11 +71,10 @@ fn result<'g>(step: &Step<'g>, name: &str, lanes: u32) -> Option<Value<'g>> {
             let is_chosen = step.apply(Predicate::Eq, Ty::S1, &[lane(), within_wave(scalar(1))]);
             step.choose_by(is_chosen, scalar(0), step.arg(2))
         }
-        "ds.bpermute" => step.gather(
-            step.arg(1),
-            addressed_lane(step, lanes),
-            step.constant(step.arg(1).ty(), 0),
-        ),
+        "ds.bpermute" => {
+            let zero = step.constant(step.arg(1).ty(), 0);
+            step.gather(step.arg(1), addressed_lane(step, lanes), zero)
+        }
         "ds.permute" => step.scatter(step.arg(1), addressed_lane(step, lanes)),
         "permlane64" => read(within_wave(step.with(Xor, lane(), 32))),
         "permlane16" | "permlanex16" => permute_rows(step, name == "permlanex16"),
@@ -107,20 +99,14 @@ fn addressed_lane<'g>(step: &Step<'g>, lanes: u32) -> Value<'g> {
         lanes
     };
     let near = step.with(And, step.with(Lshr, step.arg(0), 2), u64::from(reach - 1));
-    step.op(
-        Or,
-        &[
-            near,
-            step.with(And, step.lane_index(), !u64::from(reach - 1)),
-        ],
-    )
+    let far = step.with(And, step.lane_index(), !u64::from(reach - 1));
+    step.op(Or, &[near, far])
 }
 
 /// `source` of this lane's number.
 fn from_table<'g>(step: &Step<'g>, source: impl Fn(u32) -> Option<u32>) -> Value<'g> {
     let entry = |lane| step.constant(Ty::S8, source(lane).unwrap_or(NO_LANE).into());
-    let entries: Vec<Value> = (0..64).map(entry).collect();
-    let table = step.concat(Ty::vector(64, Ty::S8), &entries);
+    let table = step.join_each(64, entry).cast(Ty::vector(64, Ty::S8));
     step.apply(ExtractVectorElt, Ty::S8, &[table, step.lane_index()])
 }
 
@@ -128,15 +114,11 @@ fn from_table<'g>(step: &Step<'g>, source: impl Fn(u32) -> Option<u32>) -> Value
 /// of the selectors name, in its own row of 16 or in the neighbouring row.
 fn permute_rows<'g>(step: &Step<'g>, crosses: bool) -> Value<'g> {
     let lane = step.lane_index();
-    let selectors = step.concat(
-        Ty::vector(16, Ty::scalar(4)),
-        &[2, 3].map(|index| step.in_first_lane(step.arg(index))),
-    );
-    let column = step.apply(
-        ExtractVectorElt,
-        Ty::scalar(4),
-        &[selectors, step.with(And, lane, 15)],
-    );
+    let nibble = Ty::scalar(4);
+    let halves = [2, 3].map(|index| step.in_first_lane(step.arg(index)));
+    let selectors = step.concat(Ty::vector(16, nibble), &halves);
+    let place = step.with(And, lane, 15);
+    let column = step.apply(ExtractVectorElt, nibble, &[selectors, place]);
     let row = step.with(Xor, step.with(And, lane, !15), if crosses { 16 } else { 0 });
     let ty = step.arg(1).ty();
     let otherwise = match (step.immediate(4), step.immediate(5)) {
@@ -144,11 +126,8 @@ fn permute_rows<'g>(step: &Step<'g>, crosses: bool) -> Value<'g> {
         (0, _) => step.constant(ty, 0),
         _ => step.undefined(ty),
     };
-    step.gather(
-        step.arg(1),
-        step.op(Or, &[row, step.extend(Zext, column, 32)]),
-        otherwise,
-    )
+    let source = step.op(Or, &[row, step.extend(Zext, column, 32)]);
+    step.gather(step.arg(1), source, otherwise)
 }
 
 /// From `first` on, the operands are `value, control, row mask, bank mask, bound control`.
@@ -161,11 +140,8 @@ fn data_parallel<'g>(step: &Step<'g>, old: Value<'g>, first: usize) -> Value<'g>
     } else {
         old
     };
-    let moved = step.gather(
-        value,
-        from_table(step, |lane| source_of(control, lane)),
-        otherwise,
-    );
+    let source = from_table(step, |lane| source_of(control, lane));
+    let moved = step.gather(value, source, otherwise);
     let is_written = from_table(step, |lane| {
         Some(rows >> (lane / 16) & banks >> (lane / 4 % 4) & 1)
     });

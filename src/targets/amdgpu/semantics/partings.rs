@@ -2,7 +2,7 @@
 //!
 //! This reads only the structurizer's branches and the banks, and shares nothing with the analysis that chose those.
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use hashbrown::HashMap;
 
 use crate::mir::{Block, Cfg, Function, Inst, Opcode, Reg};
@@ -37,10 +37,10 @@ struct Partings<'f> {
     function: &'f Function,
     /// By block, its place in reverse post-order.
     ranks: HashMap<Block, usize>,
-    predecessors: HashMap<Block, Vec<Block>>,
+    predecessors: SecondaryMap<Block, Vec<Block>>,
     definitions: HashMap<Reg, Inst>,
     /// By register, its users with their blocks.
-    users: HashMap<Reg, Vec<(Inst, Block)>>,
+    users: SecondaryMap<Reg, Vec<(Inst, Block)>>,
 }
 
 impl<'f> Partings<'f> {
@@ -49,29 +49,21 @@ impl<'f> Partings<'f> {
         let mut partings = Partings {
             function,
             ranks: order.iter().copied().zip(0..).collect(),
-            predecessors: HashMap::new(),
+            predecessors: SecondaryMap::new(),
             definitions: HashMap::new(),
-            users: HashMap::new(),
+            users: SecondaryMap::new(),
         };
         for block in order {
             let data = function.block(block);
             for successor in &data.successors {
-                partings
-                    .predecessors
-                    .entry(successor.block)
-                    .or_default()
-                    .push(block);
+                partings.predecessors[successor.block].push(block);
             }
             for &inst in data.insts.iter().filter(|&&inst| !function.is_debug(inst)) {
                 partings
                     .definitions
                     .extend(function.results(inst).map(|reg| (reg, inst)));
                 for source in function.sources(inst) {
-                    partings
-                        .users
-                        .entry(source)
-                        .or_default()
-                        .push((inst, block));
+                    partings.users[source].push((inst, block));
                 }
             }
         }
@@ -113,7 +105,7 @@ impl<'f> Partings<'f> {
             }
             for result in function.results(inst) {
                 changing.insert(result);
-                let users = self.users.get(&result).into_iter().flatten();
+                let users = self.users[result].iter();
                 for &(user, _) in users.filter(|user| !is_inside.contains(user.1)) {
                     let mut inputs = function.incoming(user).filter(|input| input.0 == result);
                     match function.is_phi(user) && inputs.all(|input| is_inside.contains(input.1)) {
@@ -135,7 +127,7 @@ impl<'f> Partings<'f> {
         while let Some(block) = waiting.pop() {
             if is_inside.insert(block) {
                 blocks.push(block);
-                waiting.extend(self.predecessors.get(&block).into_iter().flatten());
+                waiting.extend(&self.predecessors[block]);
             }
         }
         blocks.sort_by_key(|block| self.ranks.get(block));

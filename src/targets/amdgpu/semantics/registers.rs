@@ -2,14 +2,13 @@
 
 use hashbrown::HashSet;
 
-use super::{Formulas, abi, has};
+use super::{abi, has};
 use crate::mir::Opcode::*;
-use crate::mir::{Block, Inst, Operand, Predicate, Ty};
+use crate::mir::{Block, Inst, Operand, Ty};
 use crate::semantics::{Operation, Step, Value};
 use crate::targets::amdgpu::environment::ENVIRONMENT;
 use crate::targets::amdgpu::mode::{Denormals, MODE_REGISTER, field};
 use crate::targets::amdgpu::stack::scaling;
-use crate::targets::amdgpu::wave::Wave;
 
 const WHOLE_MODE: i64 = field(MODE_REGISTER, 0, 32);
 const ROUNDING: i64 = field(MODE_REGISTER, 0, 4);
@@ -25,19 +24,12 @@ const FLT_ROUNDS: [[u64; 4]; 4] = [
 ];
 
 pub(super) fn define(step: &Step, name: &str) -> bool {
+    let mut blocks = step.operands().iter().filter_map(|it| it.block());
     match name {
         "G_DEBUGTRAP" => {}
         "S_TRAP" if step.immediate(0) == DEBUG_TRAP => {}
         "G_TRAP" | "G_UBSANTRAP" | "S_TRAP" => trap(step),
-        "S_CBRANCH_EXECNZ"
-            if step
-                .operands()
-                .iter()
-                .filter_map(|it| it.block())
-                .any(|it| is_trap(step, it)) =>
-        {
-            step.abort()
-        }
+        "S_CBRANCH_EXECNZ" if blocks.any(|it| is_trap(step, it)) => step.abort(),
 
         "S_GETREG_B32" | "S_GETREG_B32_const" | "s.getreg" => {
             step.set_result(0, read_field(step, step.immediate(0)))
@@ -60,16 +52,17 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
             let given = step.with(And, step.arg(0), float_bits(step));
             write_field(step, WHOLE_MODE, step.op(Or, &[others, given]));
         }
-        "G_GET_ROUNDING" => step.set_result(0, get_rounding(step)),
+        "G_GET_ROUNDING" => {
+            let rows = (0..).zip(FLT_ROUNDS.into_iter().flatten());
+            step.set_result(0, step.look_up(read_field(step, ROUNDING), Ty::S32, rows))
+        }
         "G_SET_ROUNDING" => set_rounding(step),
 
         "G_STACKSAVE" => {
             step.set_result(0, stack_pointer(step, step.subtarget().map_or(6, scaling)))
         }
         "G_AMDGPU_WAVE_ADDRESS" => {
-            let lanes = step
-                .subtarget()
-                .map_or(64, |subtarget| Wave::of(subtarget).lanes());
+            let lanes = super::lanes(step);
             step.set_result(0, stack_pointer(step, lanes.ilog2()));
         }
         "G_DYN_STACKALLOC" if step.wave_size().is_some() => allocate(step),
@@ -110,16 +103,10 @@ fn stack_pointer<'g>(step: &Step<'g>, shift: u32) -> Value<'g> {
 fn allocate(step: &Step) {
     let shift = step.subtarget().map_or(6, scaling);
     let below = step.immediate(1).max(1) as u64 - 1;
-    let start = step.with(
-        And,
-        step.with(Add, stack_pointer(step, shift), below),
-        !below,
-    );
-    let most = step.opaque(
-        "wave.reduce.umax",
-        Ty::S32,
-        &[step.in_first_lane(step.arg(0))],
-    );
+    let top = step.with(Add, stack_pointer(step, shift), below);
+    let start = step.with(And, top, !below);
+    let asked = step.in_first_lane(step.arg(0));
+    let most = step.opaque("wave.reduce.umax", Ty::S32, &[asked]);
     let end = step.with(Shl, step.op(Add, &[start, most]), shift.into());
     step.write_register(&abi(step).stack_pointer(), end);
     step.set_result(0, start.cast(step.result_ty(0)));
@@ -140,11 +127,8 @@ pub(super) fn trap(step: &Step) {
         let function = step.function();
         let blocks = function.layout().iter().map(|&block| function.block(block));
         let exits = blocks.filter(|block| block.successors.is_empty());
-        Ends(
-            exits
-                .filter_map(|block| block.insts.last().copied())
-                .collect(),
-        )
+        let lasts = exits.filter_map(|block| block.insts.last().copied());
+        Ends(lasts.collect())
     });
     let is_last = step.inst().is_some_and(|inst| ends.0.contains(&inst));
     let has_handler = has(step, "hsa") && has(step, "trap_handler");
@@ -164,25 +148,11 @@ fn float_bits(step: &Step) -> u64 {
     }
 }
 
-fn get_rounding<'g>(step: &Step<'g>) -> Value<'g> {
-    let mode = read_field(step, ROUNDING);
-    let mut result = step.constant(Ty::S32, 0);
-    for (bits, &value) in (0..).zip(FLT_ROUNDS.as_flattened()) {
-        let is_this = step.test(Predicate::Eq, mode, bits);
-        result = step.choose_by(is_this, step.constant(Ty::S32, value), result);
-    }
-    result
-}
-
 fn set_rounding(step: &Step) {
-    let mut mode = step.constant(Ty::S32, 0);
-    let mut is_valid = step.constant(Ty::S1, 0);
-    for (bits, &value) in (0..).zip(FLT_ROUNDS.as_flattened()) {
-        let is_this = step.test(Predicate::Eq, step.arg(0), value);
-        mode = step.choose_by(is_this, step.constant(Ty::S32, bits), mode);
-        is_valid = step.op(Or, &[is_valid, is_this]);
-    }
+    let values = || FLT_ROUNDS.into_iter().flatten();
+    let is_valid = step.look_up(step.arg(0), Ty::S1, values().map(|it| (it, 1)));
     step.require(is_valid, "sets a rounding mode that does not exist");
+    let mode = step.look_up(step.arg(0), Ty::S32, values().zip(0..));
     write_field(step, ROUNDING, mode);
 }
 
@@ -206,42 +176,29 @@ pub(super) fn mode<'g>(step: &Step<'g>) -> Value<'g> {
     })
 }
 
-/// Some bits of a hardware register.
-struct Field<'g> {
-    register: String,
-    whole: Value<'g>,
-    offset: u32,
-    ty: Ty,
-}
-
-fn locate<'g>(step: &Step<'g>, field: i64) -> Field<'g> {
+/// The name and value of the hardware register that has `field`, and the offset and type of that.
+fn locate<'g>(step: &Step<'g>, field: i64) -> (String, Value<'g>, u32, Ty) {
     let (register, whole) = match field & 63 {
         MODE_REGISTER => ("mode".to_owned(), mode(step)),
         number => {
             let name = format!("hardware register {number}");
-            let value = step.state(&name, || step.input(&name, Ty::S32));
+            let value = step.given_state(&name, Ty::S32);
             (name, value)
         }
     };
     let offset = (field >> 6 & 31) as u32;
     let bits = (field >> 11 & 31) as u32 + 1;
-    let ty = Ty::scalar(bits.min(32 - offset));
-    Field {
-        register,
-        whole,
-        offset,
-        ty,
-    }
+    (register, whole, offset, Ty::scalar(bits.min(32 - offset)))
 }
 
 pub(super) fn read_field<'g>(step: &Step<'g>, field: i64) -> Value<'g> {
-    let field = locate(step, field);
-    step.extend(Zext, field.whole.slice(field.offset, field.ty), 32)
+    let (_, whole, offset, ty) = locate(step, field);
+    step.extend(Zext, whole.slice(offset, ty), 32)
 }
 
 fn write_field<'g>(step: &Step<'g>, field: i64, new: Value<'g>) {
-    let field = locate(step, field);
-    let insert = Operation::from(Insert).with_immediate(field.offset.into());
-    let whole = step.apply(insert, Ty::S32, &[field.whole, new.slice(0, field.ty)]);
-    step.set_state(&field.register, whole);
+    let (register, whole, offset, ty) = locate(step, field);
+    let insert = Operation::from(Insert).with_immediate(offset.into());
+    let whole = step.apply(insert, Ty::S32, &[whole, new.slice(0, ty)]);
+    step.set_state(&register, whole);
 }

@@ -1,8 +1,7 @@
 //! The vector unit's instructions that the combiner makes, with their source and output modifiers.
 
-use super::Formulas;
 use super::float::float;
-use super::integer::{permute_bytes, truth_table};
+use super::integer::{median, permute_bytes, truth_table};
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Predicate, Ty};
 use crate::semantics::{Step, Value};
@@ -59,8 +58,7 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         return false;
     };
     let name = name.trim_end_matches("_e64");
-    if let Some(result) = unmodified(step, name) {
-        step.set_result(0, result);
+    if step.give(unmodified(step, name)) {
         return true;
     }
     let nested = NESTED.iter().find(|row| row.0 == name);
@@ -90,42 +88,20 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         _ => word(index),
     };
     let sources: Vec<Value> = (0..count).map(source).collect();
-    let apply = |opcode, x, y| {
-        step.op(
-            in_mode(step, opcode),
-            &[
-                x,
-                if opcode == Shl {
-                    step.with(And, y, 31)
-                } else {
-                    y
-                },
-            ],
-        )
+    let apply = |opcode, x, y| match opcode {
+        Shl => step.op(Shl, &[x, step.with(And, y, 31)]),
+        _ => step.op(in_mode(step, opcode), &[x, y]),
     };
-    let result = match (nested, plain, &sources[..]) {
+    let mut result = match (nested, plain, &sources[..]) {
         (Some(&(_, outer, inner)), _, &[x, y, z]) => apply(outer, apply(inner, x, y), z),
         (_, Some(&(_, opcode)), _) => step.op(in_mode(step, opcode), &sources),
-        _ => apply(
-            Umax,
-            apply(Umin, sources[0], sources[1]),
-            apply(Umin, apply(Umax, sources[0], sources[1]), sources[2]),
-        ),
+        _ => median(step, [Umin, Umax], [0, 1, 2].map(|at| sources[at])),
     };
-    step.set_result(
-        0,
-        if is_float {
-            finished(
-                step,
-                result,
-                step.immediate(2 * count) != 0,
-                step.immediate(2 * count + 1),
-            )
-        } else {
-            result
-        },
-    );
-    true
+    if is_float {
+        let [clamp, multiplier] = [0, 1].map(|at| step.immediate(2 * count + at));
+        result = finished(step, result, clamp != 0, multiplier);
+    }
+    step.give(Some(result))
 }
 
 /// Instructions whose sources have no modifiers, and which are no pair of generic operations on words.
@@ -148,10 +124,8 @@ fn unmodified<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         "LSHL_ADD_U64" => {
             let [x, y] = [0, 2].map(|index| step.arg(index).cast(Ty::S64));
             let amount = step.with(And, word(1), 7);
-            step.require(
-                step.test(Predicate::Ule, amount, 4),
-                "shifts by more than 4 before it adds",
-            );
+            let is_short = step.test(Predicate::Ule, amount, 4);
+            step.require(is_short, "shifts by more than 4 before it adds");
             step.op(Add, &[step.apply(Shl, Ty::S64, &[x, amount]), y])
         }
         _ => return None,
@@ -168,28 +142,16 @@ fn in_mode(step: &Step, opcode: Opcode) -> Opcode {
 }
 
 fn modified<'g>(step: &Step<'g>, x: Value<'g>, modifiers: i64) -> Value<'g> {
-    let x = if modifiers & 2 != 0 {
-        step.op(Fabs, &[x])
-    } else {
-        x
-    };
-    if modifiers & 1 != 0 {
-        step.op(Fneg, &[x])
-    } else {
-        x
-    }
+    let steps = [(2, Fabs), (1, Fneg)].into_iter();
+    let wanted = steps.filter(|(bit, _)| modifiers & bit != 0);
+    wanted.fold(x, |x, (_, opcode)| step.op(opcode, &[x]))
 }
 
 /// The pair that follows the modifiers at `place`. For the lower lane, bit 0 of those negates and bit 2 takes the upper
 /// half. Bits 1 and 3 do so for the upper lane.
 fn packed_source<'g>(step: &Step<'g>, place: usize, lane: Ty) -> Value<'g> {
     let modifiers = step.immediate(place);
-    let source = step.arg(place + 1);
-    let whole = step.extend(
-        Anyext,
-        source.cast(source.ty().as_scalar()),
-        2 * lane.bits(),
-    );
+    let whole = step.extend(Anyext, step.arg(place + 1), 2 * lane.bits());
     let lanes = [0, 1].map(|index| {
         let half = (modifiers >> (2 + index) & 1) as u32;
         let chosen = whole.slice(half * lane.bits(), lane);
@@ -202,19 +164,8 @@ fn finished<'g>(step: &Step<'g>, mut x: Value<'g>, clamps: bool, multiplier: i64
     let is_off = |flag| !is_on(step.function(), flag);
     let [zero, one] = [0.0, 1.0].map(|value| float(step, Ty::S32, value));
     if (1..4).contains(&multiplier) && is_off("ieee") && is_off("fp32-output-denormals") {
-        x = step.op(
-            Fadd,
-            &[
-                step.op(
-                    Fmul,
-                    &[
-                        x,
-                        float(step, Ty::S32, [2.0, 4.0, 0.5][multiplier as usize - 1]),
-                    ],
-                ),
-                zero,
-            ],
-        );
+        let factor = float(step, Ty::S32, [2.0, 4.0, 0.5][multiplier as usize - 1]);
+        x = step.op(Fadd, &[step.op(Fmul, &[x, factor]), zero]);
     }
     let clamped = step.op(Fminimumnum, &[step.op(Fmaximumnum, &[x, zero]), one]);
     match (clamps, is_off("dx10-clamp")) {

@@ -32,9 +32,7 @@ pub(super) fn describe(function: &Function, subtarget: Option<&Subtarget>) -> Wa
 
 /// As [`define`](crate::semantics::Semantics::define) sees it: an intrinsic's without its prefix, or else the opcode's.
 fn name(function: &Function, inst: Inst) -> &str {
-    let name = function
-        .intrinsic(inst)
-        .unwrap_or_else(|| function.opcode_name(inst));
+    let name = function.operation_name(inst);
     name.strip_prefix("llvm.amdgcn.").unwrap_or(name)
 }
 
@@ -85,10 +83,7 @@ fn storage(function: &Function) -> (Vec<Storage>, Vec<bool>) {
                 by_class(class(function, reg), function.ty(reg), opcode);
         }
         if control::is_structured(name(function, inst)) {
-            let regs = function
-                .operands(inst)
-                .iter()
-                .filter_map(|operand| operand.reg());
+            let regs = function.operands(inst).iter().filter_map(|it| it.reg());
             masks.extend(regs.filter(|&reg| function.ty(reg) != Ty::S1));
         }
     }

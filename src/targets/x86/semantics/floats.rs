@@ -30,13 +30,11 @@ const MXCSR: Control = Control {
 };
 
 /// LLVM's number and the processor's, for toward zero, to nearest, upward and downward.
-const MODES: [[u64; 2]; 4] = [[0, 3], [1, 0], [2, 2], [3, 1]];
-const LLVM: usize = 0;
-const PROCESSOR: usize = 1;
+const MODES: [(u64, u64); 4] = [(0, 3), (1, 0), (2, 2), (3, 1)];
 
 impl Control {
     fn read<'g>(self, step: &Step<'g>) -> Value<'g> {
-        step.state(self.name, || step.input(self.name, self.ty))
+        step.given_state(self.name, self.ty)
     }
 
     fn write<'g>(self, step: &Step<'g>, value: Value<'g>) {
@@ -45,11 +43,7 @@ impl Control {
     }
 
     fn set_mode<'g>(self, step: &Step<'g>, mode: Value<'g>) {
-        let old = self.read(step);
-        let end = self.mode_at + MODE.bits();
-        let below = old.slice(0, Ty::scalar(self.mode_at));
-        let above = old.slice(end, Ty::scalar(self.ty.bits() - end));
-        self.write(step, step.concat(self.ty, &[below, mode, above]));
+        self.write(step, self.read(step).insert(self.mode_at, mode));
     }
 }
 
@@ -77,7 +71,7 @@ pub(super) fn define(step: &Step) -> bool {
         "LDMXCSR" => MXCSR.write(step, load(MXCSR.ty)),
         "G_GET_ROUNDING" => {
             let mode = CONTROL_WORD.read(step).slice(CONTROL_WORD.mode_at, MODE);
-            let mode = renumbered(step, mode, PROCESSOR, LLVM);
+            let mode = step.look_up(mode, MODE, MODES.map(|(llvm, own)| (own, llvm)));
             step.set_result(0, step.apply(Zext, step.result_ty(0), &[mode]));
         }
         "G_SET_ROUNDING" => set_rounding(step),
@@ -91,24 +85,9 @@ pub(super) fn define(step: &Step) -> bool {
 
 fn set_rounding(step: &Step) {
     let given = step.arg(0);
-    let count = step.constant(given.ty(), MODES.len() as u64);
-    let is_known = step.apply(Predicate::Ult, Ty::S1, &[given, count]);
+    let is_known = step.test(Predicate::Ult, given, MODES.len() as u64);
     step.require(is_known, "sets a rounding mode that x86 does not have");
-    let mode = renumbered(step, given.slice(0, MODE), LLVM, PROCESSOR);
+    let mode = step.look_up(given.slice(0, MODE), MODE, MODES);
     CONTROL_WORD.set_mode(step, mode);
     MXCSR.set_mode(step, mode);
-}
-
-/// Finds `mode` in one column of [`MODES`], and gives the number in another.
-fn renumbered<'g>(step: &Step<'g>, mode: Value<'g>, from: usize, to: usize) -> Value<'g> {
-    let mut result = step.constant(MODE, 0);
-    for row in MODES {
-        let is_it = step.apply(
-            Predicate::Eq,
-            Ty::S1,
-            &[mode, step.constant(MODE, row[from])],
-        );
-        result = step.apply(Select, MODE, &[is_it, step.constant(MODE, row[to]), result]);
-    }
-    result
 }

@@ -1,7 +1,7 @@
 //! Addresses, thread-local variables, locked instructions and indirect jumps.
 
 use super::calls::KEPT;
-use crate::mir::{MemData, MemFlags, Opcode, Operand, Ordering, SymbolKind, Ty};
+use crate::mir::{MemFlags, Opcode, Operand, Ordering, SymbolKind, Ty};
 use crate::semantics::{Step, Value};
 use crate::targets::x86::general::POINTER;
 
@@ -41,12 +41,12 @@ pub(super) fn define(step: &Step) -> bool {
 
 /// LLVM's selector takes these generic forms without complaint, and writes wrong code for them.
 pub(super) fn reject_what_selects_wrongly(step: &Step) {
-    let is_ordered = || access(step).is_some_and(|mem| mem.ordering == Ordering::SeqCst);
+    let is_ordered = || {
+        step.mem()
+            .is_some_and(|mem| mem.ordering == Ordering::SeqCst)
+    };
     let is_thread_local = || {
-        let symbol = step
-            .operands()
-            .first()
-            .and_then(|&it| step.function().symbol(it));
+        let symbol = step.symbol(0);
         let global = symbol.and_then(|symbol| symbol.global_in(step.module()));
         global.is_some_and(|global| global.thread_local.is_some())
     };
@@ -68,7 +68,11 @@ fn without_result(step: &Step) -> bool {
             step.clobber_registers_except(&KEPT);
             step.write_register("rax", sum(step, step.thread_pointer(POINTER), offset));
         }
-        "VMOVDQAmr" if access(step).is_some_and(|mem| mem.ordering == Ordering::SeqCst) => {
+        "VMOVDQAmr"
+            if step
+                .mem()
+                .is_some_and(|mem| mem.ordering == Ordering::SeqCst) =>
+        {
             step.refuse("a store that a later fence orders is not modelled");
         }
         "MOV8mr" | "MOV16mr" | "MOV32mr" | "MOV64mr" | "VMOVDQAmr" | "MOVUPSmr" | "VMOVUPSmr"
@@ -90,18 +94,11 @@ fn without_result(step: &Step) -> bool {
 /// The scalar whose size is the number in an opcode such as `MOV32rm`.
 pub(super) fn size_in(name: &str) -> Ty {
     let digits = name.trim_matches(|letter: char| !letter.is_ascii_digit());
-    Ty::scalar(
-        digits
-            .parse()
-            .ok()
-            .filter(|bits| matches!(bits, 8 | 16 | 32))
-            .unwrap_or(64),
-    )
-}
-
-fn access(step: &Step) -> Option<MemData> {
-    let mem = step.function().inst(step.inst()?).mem()?;
-    Some(*step.function().mem(mem))
+    let bits = digits
+        .parse()
+        .ok()
+        .filter(|bits| matches!(bits, 8 | 16 | 32));
+    Ty::scalar(bits.unwrap_or(64))
 }
 
 /// Empty unless the operand is a physical register.
@@ -149,10 +146,9 @@ pub(super) fn address<'g>(step: &Step<'g>, first: usize) -> Value<'g> {
 }
 
 fn jump_destination<'g>(step: &Step<'g>) -> Value<'g> {
-    let is_entry = matches!(
-        step.symbol(3).map(|it| it.kind),
-        Some(SymbolKind::JumpTable(_))
-    ) && register_name(step, 0) == "noreg"
+    let kind = step.symbol(3).map(|it| it.kind);
+    let is_entry = matches!(kind, Some(SymbolKind::JumpTable(_)))
+        && register_name(step, 0) == "noreg"
         && step.immediate(1) == 8;
     match is_entry {
         true => step.jump_table_target(step.symbol(3), step.arg(2), Ty::S64),
@@ -163,7 +159,10 @@ fn jump_destination<'g>(step: &Step<'g>) -> Value<'g> {
 /// One whose memory operand says only `store` stands for a store, and its result is never read.
 fn exchange<'g>(step: &Step<'g>) -> Value<'g> {
     let value = step.arg(0);
-    if access(step).is_some_and(|mem| !mem.flags.contains(MemFlags::LOAD)) {
+    if step
+        .mem()
+        .is_some_and(|mem| !mem.flags.contains(MemFlags::LOAD))
+    {
         step.store(address(step, 1), value);
         return step.undefined(value.ty());
     }

@@ -40,11 +40,8 @@ impl Semantics for X86 {
         if step.function().header().legalized {
             memory::reject_what_selects_wrongly(step);
         }
-        if let Some(result) = vectors::result(step) {
-            step.set_result(0, result);
-            return true;
-        }
-        control(step)
+        step.give(vectors::result(step))
+            || control(step)
             || calls::define(step)
             || memory::define(step)
             || floats::define(step)

@@ -33,7 +33,7 @@ pub(super) fn result<'g>(step: &Step<'g>) -> Option<Value<'g>> {
 
 /// Whether the instruction may raise a flag that the program reads.
 pub(super) fn is_strict(step: &Step) -> bool {
-    let flags = step.inst().map(|inst| step.function().inst(inst).flags);
+    let flags = step.flags();
     flags.is_some_and(|flags| !flags.contains(Flags::NOFPEXCEPT))
 }
 
@@ -50,17 +50,17 @@ pub(super) fn operand<'g>(step: &Step<'g>, index: usize, ty: Ty) -> Value<'g> {
 
 fn moves<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
     let bytes = |index| operand(step, index, BYTES);
-    let from_picks = |picks: [u8; 16]| {
-        step.concat(
-            BYTES,
-            &picks.map(|pick| {
-                if pick >= ZERO {
-                    step.constant(Ty::S8, 0)
-                } else {
-                    bytes(usize::from(pick / 16)).lane(u32::from(pick % 16))
-                }
-            }),
-        )
+    let byte = |pick: u8| match pick {
+        ZERO.. => step.constant(Ty::S8, 0),
+        _ => bytes(usize::from(pick / 16)).lane(u32::from(pick % 16)),
+    };
+    let from_picks = |picks: [u8; 16]| step.concat(BYTES, &picks.map(byte));
+    let pack = |saturation| {
+        let packed = [0, 1].map(|index| {
+            let halves = operand(step, index, Ty::vector(8, Ty::S16));
+            step.apply(saturation, BYTES.with_lanes(8), &[halves])
+        });
+        step.concat(BYTES, &packed)
     };
     if let Some(instruction) = INSTRUCTIONS
         .iter()
@@ -85,46 +85,15 @@ fn moves<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         "MOVPDI2DIrr" => operand(step, 0, Ty::S32),
         "MOVPQIto64rr" => operand(step, 0, Ty::S64),
         "PSHUFBrr" => {
-            let control: Vec<u8> = (0..16)
-                .map(|at| {
-                    bytes(1)
-                        .lane(at)
-                        .as_constant()
-                        .map(|byte| byte as u8 & 0x8f)
-                })
-                .collect::<Option<_>>()?;
+            let pick = |lane: Value| Some(lane.as_constant()? as u8 & 0x8f);
+            let control: Vec<u8> = bytes(1).lanes().map(pick).collect::<Option<_>>()?;
             from_picks(control.try_into().ok()?)
         }
-        "PBLENDVBrr0" | "PBLENDVBrrr" => step.apply(
-            Select,
-            BYTES,
-            &[
-                step.apply(
-                    Predicate::Slt,
-                    BYTES.with_lane(Ty::S1),
-                    &[bytes(2), step.constant(BYTES, 0)],
-                ),
-                bytes(1),
-                bytes(0),
-            ],
-        ),
-        "PACKUSWBrr" => step.concat(
-            BYTES,
-            &[0, 1].map(|index| {
-                step.apply(
-                    TruncSsatU,
-                    BYTES.with_lanes(8),
-                    &[operand(step, index, Ty::vector(8, Ty::S16))],
-                )
-            }),
-        ),
-        "PACKSSWBrr" => {
-            let packed = [0, 1].map(|index| {
-                let halves = operand(step, index, Ty::vector(8, Ty::S16));
-                step.apply(TruncSsatS, BYTES.with_lanes(8), &[halves])
-            });
-            step.concat(BYTES, &packed)
+        "PBLENDVBrr0" | "PBLENDVBrrr" => {
+            step.choose_by(step.test(Predicate::Slt, bytes(2), 0), bytes(1), bytes(0))
         }
+        "PACKUSWBrr" => pack(TruncSsatU),
+        "PACKSSWBrr" => pack(TruncSsatS),
         "PMOVMSKBrr" | "llvm.x86.sse2.pmovmskb.128" => top_bits(step, BYTES),
         "CVTDQ2PSrr" => step.apply(Sitofp, WORDS, &[operand(step, 0, WORDS)]),
         "CVTTPS2DQrr" => step.apply(Fptosi, WORDS, &[operand(step, 0, WORDS)]),
@@ -138,9 +107,7 @@ fn moves<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
 fn top_bits<'g>(step: &Step<'g>, ty: Ty) -> Value<'g> {
     let vector = operand(step, 0, ty);
     let top_bit = |lane: u32| vector.lane(lane).slice(ty.lane_bits() - 1, Ty::S1);
-    let bits: Vec<Value> = (0..ty.lanes()).map(top_bit).collect();
-    let gathered = step.concat(Ty::scalar(ty.lanes()), &bits);
-    step.apply(Zext, Ty::S32, &[gathered])
+    step.apply(Zext, Ty::S32, &[step.join_each(ty.lanes(), top_bit)])
 }
 
 /// Stems that are followed by the letter of a lane size, and `rr`.
@@ -171,11 +138,8 @@ fn arithmetic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
     let is_intrinsic = name.starts_with("llvm.x86");
     let both = |ty: Ty| [0, 1].map(|index| operand(step, index, ty));
     let mask = |predicate: Predicate, ty: Ty| {
-        step.apply(
-            Sext,
-            ty,
-            &[step.apply(predicate, ty.with_lane(Ty::S1), &both(ty))],
-        )
+        let [x, y] = both(ty);
+        step.apply(Sext, ty, &[step.compare(predicate, x, y)])
     };
     // The second operand is the answer wherever the test fails: for NaNs, and for two zeros.
     let choose = |is_min: bool, ty: Ty| {
@@ -185,11 +149,7 @@ fn arithmetic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         } else {
             Predicate::Ogt
         };
-        step.apply(
-            Select,
-            ty,
-            &[step.apply(test, ty.with_lane(Ty::S1), &[x, y]), x, y],
-        )
+        step.choose_by(step.compare(test, x, y), x, y)
     };
     if is_intrinsic {
         return [".min.p", ".max.p"]
@@ -207,11 +167,7 @@ fn arithmetic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         (_, "PAND" | "POR") => {
             step.apply(if stem == "POR" { Or } else { And }, QUADS, &both(QUADS))
         }
-        (_, "PMULUDQ") => step.apply(
-            Mul,
-            QUADS,
-            &both(QUADS).map(|it| step.apply(And, QUADS, &[it, step.constant(QUADS, 0xffff_ffff)])),
-        ),
+        (_, "PMULUDQ") => step.op(Mul, &both(QUADS).map(|it| step.with(And, it, 0xffff_ffff))),
         ("PCMPEQ", _) => mask(Predicate::Eq, integers?),
         ("PCMPGT", _) => mask(Predicate::Sgt, integers?),
         ("CMPP", _) => mask(FLOAT_TESTS[step.immediate(2) as usize % 8], packed?),
@@ -237,23 +193,15 @@ fn arithmetic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
             let amount = u64::from(step.immediate(1) as u8);
             let opcode =
                 [Shl, Lshr, Ashr][usize::from(family != "PSLL") + usize::from(family == "PSRA")];
-            let shifted = step.apply(
-                opcode,
-                ty,
-                &[
-                    operand(step, 0, ty),
-                    step.constant(ty, amount.min(u64::from(ty.lane_bits()) - 1)),
-                ],
-            );
-            if amount >= ty.lane_bits().into() && opcode != Ashr {
+            let most = u64::from(ty.lane_bits()) - 1;
+            if amount > most && opcode != Ashr {
                 step.constant(ty, 0)
             } else {
-                shifted
+                step.with(opcode, operand(step, 0, ty), amount.min(most))
             }
         }
-        _ => step.apply(
+        _ => step.op(
             LANEWISE.iter().find(|row| row.0 == family)?.1,
-            integers?,
             &both(integers?),
         ),
     })

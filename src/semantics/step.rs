@@ -1,7 +1,7 @@
 //! The interface through which an instruction's meaning is stated.
 
 use std::any::{Any, TypeId};
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -112,12 +112,8 @@ impl<'g> Step<'g> {
 
     /// The name of the intrinsic, or else of the opcode.
     pub fn name(&self) -> &'g str {
-        let function = self.function;
-        self.inst().map_or("", |inst| {
-            function
-                .intrinsic(inst)
-                .unwrap_or_else(|| function.opcode_name(inst))
-        })
+        self.inst()
+            .map_or("", |it| self.function.operation_name(it))
     }
 
     /// The operands after the opcode, without an intrinsic's name.
@@ -329,7 +325,7 @@ impl<'g> Step<'g> {
 
     /// A number below `count`, where a pass is free to pick, as among layouts. An output is right if any choice fits.
     pub(crate) fn choose(&self, count: u32) -> u32 {
-        let choices = &mut self.state.borrow_mut().program.choices;
+        let choices = &mut self.program().choices;
         *choices = count.max(*choices);
         self.choice % count.max(1)
     }
@@ -381,13 +377,18 @@ impl<'g> Step<'g> {
         self.module.is_big_endian() || self.subtarget.is_some_and(Subtarget::is_big_endian)
     }
 
+    pub(super) fn program(&self) -> RefMut<'_, Program<'g>> {
+        RefMut::map(self.state.borrow_mut(), |state| &mut state.program)
+    }
+
+    /// Asks for inputs that make `value` an address of that alignment.
+    pub(crate) fn hint_address(&self, value: Value<'g>, align: u64) {
+        self.hint(value, Hint::Address { align, residue: 0 });
+    }
+
     pub(crate) fn hint(&self, value: Value<'g>, hint: Hint) {
         if self.role != Role::After && !value.bits.op.is_constant() {
-            self.state
-                .borrow_mut()
-                .program
-                .hints
-                .push((value.bits, hint));
+            self.program().hints.push((value.bits, hint));
         }
     }
 
@@ -480,12 +481,7 @@ impl<'g> Step<'g> {
         match self.function.subregister(marks) {
             Some(name) => {
                 let unmodelled = format!("the subregister {name}");
-                self.state
-                    .borrow_mut()
-                    .program
-                    .unmodelled
-                    .entry(unmodelled)
-                    .or_default();
+                self.program().unmodelled.entry(unmodelled).or_default();
                 self.opaque(name.as_str(), Ty::scalar(value.width()), &[value])
             }
             None => value,

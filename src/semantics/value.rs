@@ -113,6 +113,16 @@ impl<'g> Value<'g> {
         }
     }
 
+    /// Extends with zeros, or truncates. The result is a scalar.
+    pub(crate) fn zext(self, width: u32) -> Value<'g> {
+        self.map(|bits| bits.zext(width))
+    }
+
+    /// The same with the sign.
+    pub(crate) fn sext(self, width: u32) -> Value<'g> {
+        self.map(|bits| bits.sext(width))
+    }
+
     pub(crate) fn with_bits(self, bits: Term<'g>) -> Value<'g> {
         Value { bits, ..self }
     }

@@ -23,18 +23,13 @@ pub(crate) enum Rounding {
 }
 
 impl Format {
-    pub const HALF: Format = Format {
-        bits: 16,
-        fraction: 10,
-    };
-    pub const SINGLE: Format = Format {
-        bits: 32,
-        fraction: 23,
-    };
-    pub const DOUBLE: Format = Format {
-        bits: 64,
-        fraction: 52,
-    };
+    pub const HALF: Format = Format::new(16, 10);
+    pub const SINGLE: Format = Format::new(32, 23);
+    pub const DOUBLE: Format = Format::new(64, 52);
+
+    const fn new(bits: u32, fraction: u32) -> Format {
+        Format { bits, fraction }
+    }
 
     pub fn of_width(bits: u32) -> Option<Format> {
         [Format::HALF, Format::SINGLE, Format::DOUBLE]
@@ -137,17 +132,12 @@ impl Format {
         if self.bits == 32 && rounding == Rounding::NearestEven {
             return (value as f32).to_bits().into();
         }
-        let sign = if value.is_sign_negative() {
-            self.sign_bit()
-        } else {
-            0
-        };
-        if !value.is_finite() {
-            return if value.is_nan() {
-                self.quiet_nan()
-            } else {
-                sign | self.infinity()
-            };
+        if value.is_nan() {
+            return self.quiet_nan();
+        }
+        let sign = self.sign_bit() * u64::from(value.is_sign_negative());
+        if value.is_infinite() {
+            return sign | self.infinity();
         }
         let steps = value / self.ulp(value);
         let steps = match rounding {
@@ -160,14 +150,15 @@ impl Format {
         // A significand that rounds up to the next binade carries into the exponent.
         let exponent = ((value.abs().to_bits() >> 52) as i32 - 1023 + self.bias()).max(1) as u64;
         let magnitude = ((exponent - 1) << self.fraction) + steps.abs() as u64;
-        let inward = if sign == 0 {
-            Rounding::Down
-        } else {
-            Rounding::Up
-        };
-        sign | magnitude.min(
-            self.infinity() - u64::from(rounding == Rounding::TowardZero || rounding == inward),
-        )
+        let is_inward = matches!(
+            (rounding, sign),
+            (Rounding::TowardZero, _) | (Rounding::Down, 0) | (Rounding::Up, 1..)
+        );
+        sign | magnitude.min(self.infinity() - u64::from(is_inward))
+    }
+
+    pub fn nearest(self, value: f64) -> u64 {
+        self.encode(value, Rounding::NearestEven)
     }
 
     pub fn round(self, value: f64, rounding: Rounding) -> f64 {
@@ -203,7 +194,7 @@ impl Format {
         let at = c_at.min(a_at + b_at);
         let sum = ((a * b) << (a_at + b_at - at)) + (c << (c_at - at));
         if sum.is_zero() || ![x, y, z].iter().all(|value| value.is_finite()) {
-            return self.encode(x.mul_add(y, z), Rounding::NearestEven);
+            return self.nearest(x.mul_add(y, z));
         }
         let at = at + exponent.clamp(-8192, 8192);
         let magnitude = sum.magnitude();
@@ -214,33 +205,18 @@ impl Format {
         let rounds_up = dropped > 0 && magnitude.bit(dropped - 1) && (!is_tie || kept.bit(0));
         let steps = (kept.iter_u64_digits().next().unwrap_or(0) + u64::from(rounds_up)) as f64;
         let sign = if sum < BigInt::zero() { -1.0 } else { 1.0 };
-        self.encode(
-            sign * super::functions::ldexp(steps, unit.max(at)),
-            Rounding::NearestEven,
-        )
+        self.nearest(sign * super::functions::ldexp(steps, unit.max(at)))
     }
 
     pub fn of_integer(self, words: &[u64], width: u32, signed: bool) -> u64 {
         let negative = signed && words[words.len() - 1] >> ((width - 1) % 64) != 0;
-        let (top, dropped) = if let [word] = *words {
-            (
-                if negative {
-                    word.wrapping_neg() & low_mask(width)
-                } else {
-                    word
-                },
-                0,
-            )
-        } else {
-            let (magnitude, _) = magnitude_of(words, width, signed);
-            let dropped = magnitude.bits().saturating_sub(64);
-            let sticky = magnitude
-                .trailing_zeros()
-                .is_some_and(|zeros| zeros < dropped);
-            (
-                (magnitude >> dropped).iter_u64_digits().next().unwrap_or(0) | u64::from(sticky),
-                dropped,
-            )
+        let (top, dropped) = match *words {
+            [word] if negative => (word.wrapping_neg() & low_mask(width), 0),
+            [word] => (word, 0),
+            _ => {
+                let (top, dropped) = leading(magnitude_of(words, width, signed).0, 64);
+                (top as u64, dropped)
+            }
         };
         // Every finite half is exact in a single, so the halves round only once too.
         let rounded = if self.bits == 64 {
@@ -249,10 +225,7 @@ impl Format {
             (top as f32).into()
         };
         let magnitude = rounded * power_of_two(dropped.min(1023) as i32);
-        self.encode(
-            if negative { -magnitude } else { magnitude },
-            Rounding::NearestEven,
-        )
+        self.nearest(if negative { -magnitude } else { magnitude })
     }
 }
 
@@ -277,6 +250,14 @@ pub(super) fn magnitude_of(words: &[u64], width: u32, signed: bool) -> (BigUint,
     } else {
         (number, false)
     }
+}
+
+/// Up to 128 leading `bits` of `number`, the lowest of them set if any further bit is; and how many are dropped.
+pub(super) fn leading(number: BigUint, bits: u64) -> (u128, u64) {
+    let dropped = number.bits().saturating_sub(bits);
+    let is_inexact = number.trailing_zeros().is_some_and(|zeros| zeros < dropped);
+    let top = u128::try_from(number >> dropped).unwrap_or(0);
+    (top | u128::from(is_inexact), dropped)
 }
 
 /// For exponents of normal doubles.

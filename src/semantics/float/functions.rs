@@ -40,38 +40,16 @@ pub static ORDER: F = F::new("order", |o| {
 })
 .monotonic();
 
-pub static MINIMUM: F = F::new("minimum", |o| {
-    if has_nan(o) {
-        f64::NAN
-    } else {
-        least(o.x, o.y)
-    }
-})
-.monotonic();
-pub static MAXIMUM: F = F::new("maximum", |o| {
-    if has_nan(o) { f64::NAN } else { most(o.x, o.y) }
-})
-.monotonic();
+pub static MINIMUM: F = F::new("minimum", |o| nan_if(has_nan(o), least(o.x, o.y))).monotonic();
+pub static MAXIMUM: F = F::new("maximum", |o| nan_if(has_nan(o), most(o.x, o.y))).monotonic();
 pub static MINIMUM_NUMBER: F = F::new("minimum_number", |o| least(o.x, o.y)).monotonic();
 pub static MAXIMUM_NUMBER: F = F::new("maximum_number", |o| most(o.x, o.y)).monotonic();
-pub static MIN_IEEE: F = F::new("min_ieee", |o| {
-    if o.signaling {
-        f64::NAN
-    } else {
-        least(o.x, o.y)
-    }
-})
-.monotonic()
-.quieting();
-pub static MAX_IEEE: F = F::new("max_ieee", |o| {
-    if o.signaling {
-        f64::NAN
-    } else {
-        most(o.x, o.y)
-    }
-})
-.monotonic()
-.quieting();
+pub static MIN_IEEE: F = F::new("min_ieee", |o| nan_if(o.signaling, least(o.x, o.y)))
+    .monotonic()
+    .quieting();
+pub static MAX_IEEE: F = F::new("max_ieee", |o| nan_if(o.signaling, most(o.x, o.y)))
+    .monotonic()
+    .quieting();
 pub static MIN_NUM: F = F::new("min_num", |o| either_zero(o, least(o.x, o.y)))
     .monotonic()
     .error(min_max_num);
@@ -121,11 +99,8 @@ pub fn ldexp(x: f64, by: i32) -> f64 {
     if by.unsigned_abs() < 1023 {
         return x * power_of_two(by);
     }
-    f64::from_bits(
-        Double::from_bits(x.to_bits().into())
-            .scalbn(by.clamp(-4096, 4096))
-            .to_bits() as u64,
-    )
+    let scaled = Double::from_bits(x.to_bits().into()).scalbn(by.clamp(-4096, 4096));
+    f64::from_bits(scaled.to_bits() as u64)
 }
 
 /// The exponent that puts the mantissa in [½, 1); zero where there is none.
@@ -139,12 +114,13 @@ pub fn exponent(x: f64) -> i32 {
 
 fn convert_rounding(o: &Operands) -> f64 {
     use Rounding::*;
-    o.format.round(
-        o.x,
-        *[TowardZero, NearestEven, Up, Down, NearestAway]
-            .get(o.y as usize)
-            .unwrap_or(&NearestEven),
-    )
+    let modes = [TowardZero, NearestEven, Up, Down, NearestAway];
+    let mode = modes.get(o.y as usize).unwrap_or(&NearestEven);
+    o.format.round(o.x, *mode)
+}
+
+fn nan_if(condition: bool, value: f64) -> f64 {
+    if condition { f64::NAN } else { value }
 }
 
 fn has_nan(o: &Operands) -> bool {
@@ -218,10 +194,7 @@ fn product(o: &Operands, result: f64, flags: Flags) -> Error {
 fn quotient(o: &Operands, result: f64, flags: Flags) -> Error {
     if !flags.intersects(Flags::AFN | Flags::ARCP | Flags::REASSOC) {
         Error::Exact
-    } else if [o.x, o.y, 1.0 / o.y, result]
-        .into_iter()
-        .all(|value| o.format.is_normal(value))
-    {
+    } else if are_normal(o, &[o.x, o.y, 1.0 / o.y, result]) {
         ulps(o, result, 3.0)
     } else {
         Error::Unbounded
@@ -257,6 +230,10 @@ fn conversion(o: &Operands, result: f64, flags: Flags) -> Error {
     }
 }
 
+fn are_normal(o: &Operands, values: &[f64]) -> bool {
+    values.iter().all(|&value| o.format.is_normal(value))
+}
+
 fn is_denormal(o: &Operands, value: f64) -> bool {
     value != 0.0 && value.abs() < o.format.least_normal()
 }
@@ -273,10 +250,7 @@ fn through_exp2(o: &Operands, result: f64) -> Error {
     if result.is_nan() {
         return Error::Exact;
     }
-    if !o.format.is_normal(result)
-        || !o.format.is_normal(result * 2.0)
-        || !o.format.is_normal(result / 2.0)
-    {
+    if !are_normal(o, &[result, result * 2.0, result / 2.0]) {
         return Error::Unbounded;
     }
     ulps(o, result, 4.0 + 4.0 * result.abs().log2().abs())

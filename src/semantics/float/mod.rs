@@ -126,11 +126,8 @@ impl FloatCall {
         }
         let exact = (self.function.value)(&self.decode(seed, flushed));
         if !exact.is_nan() {
-            return self.result.flush(
-                self.result.encode(exact, Rounding::NearestEven),
-                mode,
-                FLUSH_OUTPUT,
-            );
+            let rounded = self.result.nearest(exact);
+            return self.result.flush(rounded, mode, FLUSH_OUTPUT);
         }
         let first = operands
             .iter()

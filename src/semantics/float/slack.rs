@@ -6,26 +6,15 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Error, FLUSH_INPUT, FLUSH_OUTPUT, FloatCall, Format, Rounding};
+use super::{Error, FLUSH_INPUT, FLUSH_OUTPUT, FloatCall, Format};
 use crate::mir::Flags;
 use crate::semantics::term::low_mask;
 
 type Ends = SmallVec<[u64; 8]>;
 
 impl FloatCall {
+    /// `None` if every bit may vary.
     pub fn slack(
-        &self,
-        flags: Flags,
-        seed: u64,
-        mode: u64,
-        operands: &[u64],
-        masks: &[u64],
-    ) -> u64 {
-        self.allowed(flags, seed, mode, operands, masks)
-            .unwrap_or(low_mask(self.result.bits))
-    }
-
-    fn allowed(
         &self,
         flags: Flags,
         seed: u64,
@@ -77,11 +66,7 @@ impl FloatCall {
         }
         if range.nan {
             // An operation may hand on a signalling NaN as it is.
-            let quiet = if signaling && !self.function.quiets {
-                format.quiet_bit()
-            } else {
-                0
-            };
+            let quiet = format.quiet_bit() * u64::from(signaling && !self.function.quiets);
             return (range.signs == 0)
                 .then_some(format.sign_bit() | (format.quiet_bit() - 1) | quiet);
         }
@@ -142,7 +127,7 @@ impl Range {
             self.nan = true;
             return;
         }
-        let bits = self.format.encode(value, Rounding::NearestEven);
+        let bits = self.format.nearest(value);
         let flushed = self.format.flush(bits, mode, FLUSH_OUTPUT);
         for bits in [flushed, if must_flush { flushed } else { bits }] {
             self.least = self.least.min(self.format.magnitude(bits));

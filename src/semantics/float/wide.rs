@@ -5,7 +5,7 @@ use rustc_apfloat::ieee::{Double, Half, Quad, Single, X87DoubleExtended as X87};
 use rustc_apfloat::{Float, FloatConvert, Round};
 use smallvec::smallvec;
 
-use super::format::{magnitude_of, saturated};
+use super::format::{leading, magnitude_of, saturated};
 use super::{FloatFunction, functions as f};
 use crate::semantics::term::{Words, word_count};
 
@@ -132,11 +132,7 @@ pub fn to_integer(words: &[u64], bits: u32, width: u32, signed: bool) -> Words {
 /// The float of `width` bits that is nearest to an integer of `bits`.
 pub fn of_integer(words: &[u64], bits: u32, signed: bool, width: u32) -> Words {
     let (magnitude, is_negative) = magnitude_of(words, bits, signed);
-    let dropped = magnitude.bits().saturating_sub(128);
-    let is_inexact = magnitude
-        .trailing_zeros()
-        .is_some_and(|zeros| zeros < dropped);
-    let top = u128::try_from(magnitude >> dropped).unwrap_or(0) | u128::from(is_inexact);
+    let (top, dropped) = leading(magnitude, 128);
     let rounded = match width {
         80 => convert(X87::from_u128(top).value),
         _ => Quad::from_u128(top).value,

@@ -20,35 +20,19 @@ pub(super) fn define(step: &Step) -> bool {
         (Opcode::DynStackalloc, Some(pointer)) => {
             let top = step.read_register(pointer, ty);
             let size = step.arg(0);
-            step.hint(
-                top,
-                Hint::Address {
-                    align: 16,
-                    residue: 0,
-                },
-            );
+            step.hint_address(top, 16);
             step.hint(size, Hint::Offset { align: 16 });
-            let mask = top
-                .bits
-                .like((step.immediate(1).max(1) as u64).wrapping_neg());
-            let start = step.derived(
-                (top.bits - size.bits.zext(top.width())) & mask,
-                &[top, size],
-            );
+            let align = step.immediate(1).max(1) as u64;
+            let lowered = top.bits - size.bits.zext(top.width());
+            let start = step.derived(lowered & top.bits.like(align.wrapping_neg()), &[top, size]);
             step.write_register(pointer, start);
             step.set_result(0, start);
         }
         (Opcode::DynStackalloc, None) => {
             step.note_unmodelled();
-            let size = step.arg(0).map(|bits| bits.zext(ty.bits()));
-            step.set_result(
-                0,
-                step.observe(
-                    &format!("an allocation at alignment {}", step.immediate(1)),
-                    &[size],
-                    &[ty],
-                )[0],
-            );
+            let size = step.arg(0).zext(ty.bits());
+            let effect = format!("an allocation at alignment {}", step.immediate(1));
+            step.set_result(0, step.observe(&effect, &[size], &[ty])[0]);
         }
         _ => return false,
     }
@@ -63,30 +47,18 @@ impl<'g> Step<'g> {
             return self.graph.mistyped(self.undefined(ty));
         };
         let address = match symbol.kind {
-            SymbolKind::Stack(id) => {
-                self.constant(ty, self.stack_object(&symbol, id, Area::Stack, ty))
-            }
-            SymbolKind::FixedStack(id) => {
-                self.constant(ty, self.stack_object(&symbol, id, Area::FixedStack, ty))
-            }
-            SymbolKind::Constant(_) | SymbolKind::JumpTable(_) => {
-                self.constant(ty, self.table(&symbol, ty))
-            }
-            _ => self.linked_address(&symbol, ty),
+            SymbolKind::Stack(id) => self.stack_object(&symbol, id, Area::Stack, ty),
+            SymbolKind::FixedStack(id) => self.stack_object(&symbol, id, Area::FixedStack, ty),
+            SymbolKind::Constant(_) | SymbolKind::JumpTable(_) => self.table(&symbol, ty),
+            _ => return self.past(self.linked_address(&symbol, ty), symbol.offset),
         };
-        self.past(address, symbol.offset)
+        self.past(self.constant(ty, address), symbol.offset)
     }
 
     /// What the addresses of this thread's variables are counted from.
     pub(crate) fn thread_pointer(&self, ty: Ty) -> Value<'g> {
         let pointer = self.input("the thread pointer", ty);
-        self.hint(
-            pointer,
-            Hint::Address {
-                align: 1 << 12,
-                residue: 0,
-            },
-        );
+        self.hint_address(pointer, 1 << 12);
         pointer
     }
 
@@ -97,16 +69,9 @@ impl<'g> Step<'g> {
         };
         // Every model can state an offset of this size.
         let offset = self.input(&format!("the offset of {}", symbol.base()), Ty::scalar(24));
-        self.hint(
-            offset,
-            Hint::Offset {
-                align: self.alignment(&symbol),
-            },
-        );
-        self.past(
-            offset.map(|bits| bits.zext(ty.bits())).cast(ty),
-            symbol.offset,
-        )
+        let align = self.alignment(&symbol);
+        self.hint(offset, Hint::Offset { align });
+        self.past(offset.zext(ty.bits()).cast(ty), symbol.offset)
     }
 
     /// As the target's semantics name it, or else its rules.
@@ -130,9 +95,7 @@ impl<'g> Step<'g> {
     }
 
     fn alignment(&self, symbol: &Symbol) -> u64 {
-        let stated = symbol
-            .global_in(self.module)
-            .map_or(1, |global| global.align);
+        let stated = symbol.global_in(self.module).map_or(1, |it| it.align);
         stated.clamp(1, 1 << 20).next_power_of_two()
     }
 
@@ -142,13 +105,7 @@ impl<'g> Step<'g> {
             return self.constant(ty, address);
         }
         let address = self.input(&symbol.base().to_string(), ty);
-        self.hint(
-            address,
-            Hint::Address {
-                align: self.alignment(symbol),
-                residue: 0,
-            },
-        );
+        self.hint_address(address, self.alignment(symbol));
         address
     }
 
@@ -169,16 +126,14 @@ impl<'g> Step<'g> {
         let fixed = (area == Area::FixedStack).then(|| self.function.frame_object(symbol.kind));
         if let Some(object) = fixed.flatten() {
             let range = area.range(ty.bits());
-            return range
-                .start
-                .midpoint(range.end)
-                .wrapping_add_signed(object.offset);
+            let middle = range.start.midpoint(range.end);
+            return middle.wrapping_add_signed(object.offset);
         }
         if u64::from(id) >= OBJECTS_IN_AREA {
             self.refuse("the function has too many stack objects");
         }
         if area == Area::Stack {
-            self.state.borrow_mut().program.stack_objects.insert(id);
+            self.program().stack_objects.insert(id);
         }
         let range = area.range(ty.bits());
         let stride = ((range.end - range.start) / OBJECTS_IN_AREA).max(256);
@@ -200,30 +155,20 @@ impl<'g> Step<'g> {
                 (address, value.into_iter().collect())
             }
         };
-        let parts = contents
-            .into_iter()
-            .map(|value| self.in_memory_order(value));
-        let bytes = parts.flat_map(|part| {
+        let bytes = contents.into_iter().flat_map(|value| {
+            let part = self.in_memory_order(value);
             let words = part.bits.words().unwrap_or_default();
             let bytes = words.into_iter().flat_map(u64::to_le_bytes);
             bytes.take(part.width() as usize / 8)
         });
         let bytes: Vec<u8> = bytes.collect();
-        self.state
-            .borrow_mut()
-            .program
-            .tables
-            .insert(address, bytes);
+        self.program().tables.insert(address, bytes);
         address
     }
 
     fn pool_constant(&self, symbol: &Symbol) -> Option<Value<'g>> {
         let function = self.function;
-        let names_it = |&&operand: &&_| {
-            function
-                .symbol(operand)
-                .is_some_and(|it| it.kind == symbol.kind)
-        };
+        let names_it = |&&it: &&_| function.symbol(it).map(|it| it.kind) == Some(symbol.kind);
         let constant = function.pool_constant(*self.operands().iter().find(names_it)?)?;
         let bits = self.graph.words(constant.ty.bits(), &constant.words);
         Some(Value::defined(bits).cast(constant.ty))

@@ -21,30 +21,20 @@ pub(super) fn whole<'g>(
         (ImplicitDef, []) => step.undefined(ty),
         (Copy | ConstantFoldBarrier, &[x]) => x,
         (Bitcast, &[x]) => step.in_lane_order(step.in_lane_order(x).cast(ty)),
-        (Freeze, &[x]) => step.undefined_where(
-            Value {
-                poison: x.bits.like(0),
-                ..x
-            },
-            x.poison,
-        ),
+        (Freeze, &[x]) => {
+            let poison = x.bits.like(0);
+            step.undefined_where(Value { poison, ..x }, x.poison)
+        }
         (Extract, &[x]) => x.slice(op.count(), ty),
         (Insert, &[x, part]) => x.insert(op.count(), part),
         (UnmergeValues, &[x]) => {
-            return Some(
-                (0..)
-                    .zip(types)
-                    .map(|(index, &ty)| x.slice(ty.bits().saturating_mul(index), ty))
-                    .collect(),
-            );
+            let part = |(index, &ty): (u32, &Ty)| x.slice(ty.bits().saturating_mul(index), ty);
+            return Some((0..).zip(types).map(part).collect());
         }
         (MergeValues | ConcatVectors, _) => step.join(args),
-        (BuildVector | BuildVectorTrunc, _) => step.join(
-            &args
-                .iter()
-                .map(|lane| lane.low(ty.lane_bits()))
-                .collect::<Vec<_>>(),
-        ),
+        (BuildVector | BuildVectorTrunc, _) => step.join_each(args.len() as u32, |at| {
+            args[at as usize].low(ty.lane_bits())
+        }),
         (Select, &[condition, x, y])
             if !condition.ty.is_vector() && !op.flags.intersects(Flags::FAST_MATH) =>
         {
@@ -69,18 +59,17 @@ pub(super) fn lane<'g>(
     };
     Some(match (op.opcode, args) {
         (Anyext, &[x]) => step.spreading(step.resize(x, Ty::scalar(width)), args),
-        (Zext | Ptrtoint | Inttoptr, &[x]) if width > x.width() => flagged(
-            step.spreading(x.map(|bits| bits.zext(width)), args),
-            Flags::NNEG,
-            &|| x.bits.sign(),
-        ),
-        (Sext, &[x]) => step.spreading(x.map(|bits| bits.sext(width)), args),
+        (Zext | Ptrtoint | Inttoptr, &[x]) if width > x.width() => {
+            let extended = step.spreading(x.zext(width), args);
+            flagged(extended, Flags::NNEG, &|| x.bits.sign())
+        }
+        (Sext, &[x]) => step.spreading(x.sext(width), args),
         (Trunc | Ptrtoint | Inttoptr, &[x]) => {
             let low = x.low(width);
             let result = flagged(low, Flags::NUW, &|| !low.bits.zext(x.width()).eq(x.bits));
             flagged(result, Flags::NSW, &|| !low.bits.sext(x.width()).eq(x.bits))
         }
-        (SextInreg, &[x]) => x.low(op.count()).map(|bits| bits.sext(width)),
+        (SextInreg, &[x]) => x.low(op.count()).sext(width),
         (AssertZext, &[x]) => {
             step.hint(x, Hint::AtMost(low_mask(op.count())));
             step.poison_if(x, !x.bits.slice(0, op.count()).zext(width).eq(x.bits), args)
@@ -91,7 +80,7 @@ pub(super) fn lane<'g>(
         }
         (AssertAlign, &[x]) => {
             let align = 1 << (op.immediate as u64).max(1).ilog2();
-            step.hint(x, Hint::Address { align, residue: 0 });
+            step.hint_address(x, align);
             step.poison_if(x, (x.bits & x.bits.like(align - 1)).any(), args)
         }
         (Select, &[condition, x, y]) => {
@@ -106,13 +95,10 @@ pub(super) fn lane<'g>(
         (Ptrmask, &[x, mask]) if width > 64 && mask.width() < width => {
             x.insert(0, bitwise(step, And, x.low(mask.width()), mask))
         }
-        (Ptrmask, &[x, mask]) => bitwise(step, And, x, mask.map(|bits| bits.zext(width))),
+        (Ptrmask, &[x, mask]) => bitwise(step, And, x, mask.zext(width)),
         (Bswap, &[x]) => {
-            let bytes: Vec<_> = (0..width / 8)
-                .rev()
-                .map(|index| x.slice(index * 8, Ty::S8))
-                .collect();
-            step.spreading(step.join(&bytes), args)
+            let byte = |index| x.slice((width / 8 - 1 - index) * 8, Ty::S8);
+            step.spreading(step.join_each(width / 8, byte), args)
         }
         (Bitreverse, &[x]) => step.spreading(x.map(Term::reverse), args),
         (Shl | Lshr | Ashr, &[x, amount]) => {
@@ -121,10 +107,8 @@ pub(super) fn lane<'g>(
             let by = amount.bits.zext(width);
             let shift = [Term::shl, Term::lshr, Term::ashr]
                 [usize::from(op.opcode != Shl) + usize::from(op.opcode == Ashr)];
-            let shifted = step.spreading(
-                step.depending(x.map(|bits| shift(bits, by)), &[amount]),
-                args,
-            );
+            let shifted = step.depending(x.map(|bits| shift(bits, by)), &[amount]);
+            let shifted = step.spreading(shifted, args);
             let result = step.poison_if(shifted, !amount.bits.below(width.into()), &[amount]);
             // MIR accepts any flag on any shift, but each means something in one direction only.
             if op.opcode == Shl {
@@ -215,13 +199,7 @@ fn field<'g>(
         offset.bits.below(width) & count.bits.below(width + 1) & (start + length).below(width + 1);
     let up = (start.like(width) - start - length).zext(x.width());
     let down = (start.like(width) - length).zext(x.width());
-    let result = x.map(|bits| {
-        if signed {
-            bits.shl(up).ashr(down)
-        } else {
-            bits.shl(up).lshr(down)
-        }
-    });
+    let result = x.map(|bits| bits.shl(up).shr(down, signed));
     let result = step.spreading(step.depending(result, &[offset, count]), &[x]);
     step.unspecified_if(result, !(fits & length.any()), &[offset, count])
 }

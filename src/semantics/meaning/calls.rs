@@ -17,10 +17,8 @@ pub(in crate::semantics) fn has_register_mask(function: &Function, inst: Inst) -
 
 /// The name of the external symbol that `inst` names, if it names one.
 pub(in crate::semantics) fn external_symbol(function: &Function, inst: Inst) -> Option<String> {
-    let mut symbols = function
-        .args(inst)
-        .iter()
-        .filter_map(|&arg| function.symbol(arg));
+    let args = function.args(inst).iter();
+    let mut symbols = args.filter_map(|&arg| function.symbol(arg));
     let symbol = symbols.find(|symbol| symbol.kind == SymbolKind::External)?;
     Some(symbol.plain_name().into_owned())
 }

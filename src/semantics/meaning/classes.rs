@@ -4,7 +4,7 @@ use super::Operation;
 use crate::mir::{Flags, Predicate, Ty};
 use crate::semantics::float::{Format, functions, wide};
 use crate::semantics::program::{Hint, Role};
-use crate::semantics::term::Term;
+use crate::semantics::term::{Graph, Term};
 use crate::semantics::{Step, Value};
 
 /// Bits of a `G_IS_FPCLASS` mask.
@@ -56,8 +56,13 @@ impl<'g> Fields<'g> {
 /// Whether `bits` are a float of one of `classes`; false for an unknown format.
 pub(super) fn is_in(bits: Term<'_>, classes: u32) -> Term<'_> {
     let tests = Fields::of(bits).into_iter().flat_map(Fields::class_tests);
-    let chosen = tests.enumerate().filter(|(bit, _)| classes >> bit & 1 != 0);
-    chosen.fold(bits.graph.bool(false), |any, (_, test)| any | test)
+    any_chosen(bits.graph, classes, tests)
+}
+
+/// Whether one of the `tests` holds whose bit is set in `mask`.
+fn any_chosen<'g>(graph: &'g Graph, mask: u32, tests: impl Iterator<Item = Term<'g>>) -> Term<'g> {
+    let chosen = tests.enumerate().filter(|(bit, _)| mask >> bit & 1 != 0);
+    chosen.fold(graph.bool(false), |any, (_, test)| any | test)
 }
 
 pub(super) fn magnitude(bits: Term<'_>) -> Term<'_> {
@@ -129,22 +134,14 @@ pub(super) fn compare<'g>(step: &Step<'g>, op: Operation, x: Value<'g>, y: Value
         a.slt(b) & !unordered,
         unordered,
     ];
-    let chosen = outcomes
-        .into_iter()
-        .enumerate()
-        .filter(|(bit, _)| op.predicate as u8 >> bit & 1 != 0);
-    let holds = chosen.fold(step.graph.bool(false), |any, (_, outcome)| any | outcome);
+    let holds = any_chosen(step.graph, op.predicate as u32, outcomes.into_iter());
     let mut result = step.derived(holds, &[x, y]);
     if step.role == Role::Before && !result.undef.is_zero() {
         let order = step.float(&functions::ORDER, Flags::NONE, 32, &[x, y]);
         result.undef = result.undef & order.undef.any();
     }
-    let result = forbid(
-        step,
-        op.flags,
-        step.if_well_formed(result, &[x, y]),
-        &[x, y],
-    );
+    let result = step.if_well_formed(result, &[x, y]);
+    let result = forbid(step, op.flags, result, &[x, y]);
     step.hint_near(x, y);
     result
 }
@@ -156,16 +153,12 @@ pub(super) fn forbid<'g>(
     mut result: Value<'g>,
     floats: &[Value<'g>],
 ) -> Value<'g> {
-    let nans = if flags.contains(Flags::NNAN) { NAN } else { 0 };
-    let infinities = if flags.contains(Flags::NINF) {
-        INFINITE
-    } else {
-        0
-    };
+    let classes_if = |flag, classes| if flags.contains(flag) { classes } else { 0 };
+    let classes = classes_if(Flags::NNAN, NAN) | classes_if(Flags::NINF, INFINITE);
     for &float in floats {
         step.hint_float(float);
-        if nans | infinities != 0 && Fields::of(float.bits).is_some() {
-            let broken = step.float_class(float, nans | infinities);
+        if classes != 0 && Fields::of(float.bits).is_some() {
+            let broken = step.float_class(float, classes);
             result = result.poisoned(broken.bits | broken.undef);
         }
     }

@@ -33,12 +33,8 @@ pub(super) fn lane<'g>(
     if op.opcode.effects() == Effects::Strict
         && (step.role == Role::After || !flags.contains(Flags::NOFPEXCEPT))
     {
-        let floats = if op.opcode == StrictFldexp {
-            args.get(..1)?
-        } else {
-            args
-        };
-        step.strict_effect(floats);
+        let is_scaling = op.opcode == StrictFldexp;
+        step.strict_effect(if is_scaling { args.get(..1)? } else { args });
     }
     let result = match (op.opcode, args) {
         (Fneg, &[x]) => with_sign(x, sign_of(x).with_bits(!x.bits.sign())),
@@ -56,10 +52,8 @@ pub(super) fn lane<'g>(
             let (whole, _) = step.to_integer(as_double, widths[1].max(16), true);
             let exponent = whole.low(widths[1]);
             let has_none = step.float_class(x, NAN | INFINITE).bits.sext(widths[1]);
-            return Some(smallvec![
-                call(&f::MANTISSA, &[x]),
-                step.undefined_where(exponent, has_none)
-            ]);
+            let exponent = step.undefined_where(exponent, has_none);
+            return Some(smallvec![call(&f::MANTISSA, &[x]), exponent]);
         }
         (Fldexp | StrictFldexp, &[x, by]) => call(&f::LDEXP, &[x, step.exponent(by)]),
         // A double cannot hold the parity of every wide exponent.
@@ -96,10 +90,8 @@ pub(super) fn lane<'g>(
                 _ => step.undefined_where(result, misfit.sext(width)),
             }
         }
-        (IsFpclass, &[x]) => step
-            .float_class(x, op.immediate as u32)
-            .map(|bit| bit.zext(width)),
-        (Fcmp, &[x, y]) => compare(step, op, x, y).map(|bit| bit.zext(width)),
+        (IsFpclass, &[x]) => step.float_class(x, op.immediate as u32).zext(width),
+        (Fcmp, &[x, y]) => compare(step, op, x, y).zext(width),
         _ => match function(op.opcode)? {
             (function, count) if count == args.len() => call(function, args),
             _ => return None,
@@ -215,11 +207,12 @@ impl<'g> Step<'g> {
         let mut value = relax(self, flags, value, args);
         if flags.contains(Flags::NSZ) && [&f::DIV, &f::POW, &f::ATAN2].contains(&function) {
             // Here the sign of a zero operand decides that of a result that is not zero.
-            let zero = args
-                .iter()
-                .map(|&arg| self.float_class(arg, ZERO).bits)
-                .fold(mode.graph.bool(false), |a, b| a | b);
-            value = self.undefined_where(value, self.graph.zero(width - 1).concat(zero));
+            let zeros = args.iter().map(|&arg| self.float_class(arg, ZERO).bits);
+            value = with_open_sign(
+                self,
+                value,
+                zeros.fold(self.graph.bool(false), |a, b| a | b),
+            );
         }
         value
     }
@@ -232,10 +225,8 @@ impl<'g> Step<'g> {
         args: &[Value<'g>],
     ) -> Value<'g> {
         let is_known = |width| Format::of_width(width).is_some() || wide::is_wide(width);
-        if !wide::is_exact(function)
-            || !is_known(width)
-            || !args.iter().all(|arg| is_known(arg.width()))
-        {
+        let are_known = is_known(width) && args.iter().all(|arg| is_known(arg.width()));
+        if !wide::is_exact(function) || !are_known {
             return self.opaque(function.name, Ty::scalar(width), args);
         }
         let operands: SmallVec<[Term<'g>; 3]> = args.iter().map(|arg| arg.bits).collect();
@@ -244,11 +235,8 @@ impl<'g> Step<'g> {
             .call(Callee::WideFloat(function), width, &operands);
         let mut value = self.derived(bits, args);
         if let Some(fields) = Fields::of(bits).filter(|_| self.role == Role::Before) {
-            let is_any = |classes| {
-                operands
-                    .iter()
-                    .fold(self.graph.bool(false), |any, &x| any | is_in(x, classes))
-            };
+            let signals = operands.iter().map(|&x| is_in(x, SIGNALING));
+            let signals = signals.fold(self.graph.bool(false), |a, b| a | b);
             let nothing = bits.like(0);
             let sign = bits.least_signed();
             let payload = self.graph.ones(fields.fraction.width - 1).zext(width);
@@ -256,7 +244,7 @@ impl<'g> Step<'g> {
             if [&f::MIN_NUM, &f::MAX_NUM].contains(&function) {
                 open = open | is_in(bits, ZERO).ite(sign, nothing);
             }
-            value.undef = value.undef | open | is_any(SIGNALING).sext(width);
+            value.undef = value.undef | open | signals.sext(width);
         }
         self.if_well_formed(value, args)
     }
@@ -276,7 +264,7 @@ impl<'g> Step<'g> {
                 .iter()
                 .for_each(|x| counts = counts & x.unknown().none() & is_in(x.bits, NORMAL)),
         }
-        self.state.borrow_mut().program.has_strict_floats = true;
+        self.program().has_strict_floats = true;
         self.emit(Action::Strict {
             inst: self.inst(),
             counts,
@@ -310,38 +298,20 @@ impl<'g> Step<'g> {
         } else {
             by.bits.sext(32)
         };
-        self.derived(
-            self.graph.call(
-                Callee::FromInteger {
-                    to: Format::DOUBLE,
-                    signed: true,
-                },
-                64,
-                &[bits],
-            ),
-            &[by],
-        )
+        let (to, signed) = (Format::DOUBLE, true);
+        let callee = Callee::FromInteger { to, signed };
+        self.derived(self.graph.call(callee, 64, &[bits]), &[by])
     }
 
     pub(crate) fn of_integer(&self, x: Value<'g>, width: u32, signed: bool) -> Value<'g> {
         self.hint(x, Hint::Integer);
-        match Format::of_width(width) {
-            Some(to) => self.derived(
-                self.graph
-                    .call(Callee::FromInteger { to, signed }, width, &[x.bits]),
-                &[x],
-            ),
-            None if wide::is_wide(width) => self.derived(
-                self.graph
-                    .call(Callee::WideFromInteger { signed }, width, &[x.bits]),
-                &[x],
-            ),
-            None => self.opaque(
-                if signed { "sitofp" } else { "uitofp" },
-                Ty::scalar(width),
-                &[x],
-            ),
-        }
+        let name = if signed { "sitofp" } else { "uitofp" };
+        let callee = match Format::of_width(width) {
+            Some(to) => Callee::FromInteger { to, signed },
+            None if wide::is_wide(width) => Callee::WideFromInteger { signed },
+            None => return self.opaque(name, Ty::scalar(width), &[x]),
+        };
+        self.derived(self.graph.call(callee, width, &[x.bits]), &[x])
     }
 
     /// The saturated integer, and whether `x` might not fit.
@@ -356,10 +326,8 @@ impl<'g> Step<'g> {
             None if wide::is_wide(x.width()) => Callee::WideToInteger { signed },
             None => {
                 let name = if signed { "fptosi" } else { "fptoui" };
-                return (
-                    self.opaque(name, Ty::scalar(width), &[x]),
-                    self.graph.bool(false),
-                );
+                let value = self.opaque(name, Ty::scalar(width), &[x]);
+                return (value, self.graph.bool(false));
             }
         };
         self.hint_float(x);
@@ -407,10 +375,11 @@ fn relax<'g>(step: &Step<'g>, flags: Flags, result: Value<'g>, args: &[Value<'g>
     }
     if flags.contains(Flags::NSZ) && step.role != Role::Alone && result.width() > 1 {
         let may_be_zero = magnitude(result.bits & !result.undef).none();
-        relaxed = step.undefined_where(
-            relaxed,
-            step.graph.zero(result.width() - 1).concat(may_be_zero),
-        );
+        relaxed = with_open_sign(step, relaxed, may_be_zero);
     }
     relaxed
+}
+
+fn with_open_sign<'g>(step: &Step<'g>, x: Value<'g>, condition: Term<'g>) -> Value<'g> {
+    step.undefined_where(x, step.graph.zero(x.width() - 1).concat(condition))
 }

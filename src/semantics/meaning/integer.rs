@@ -35,8 +35,8 @@ pub(super) fn lane<'g>(
     let width = widths[0];
     let signed = is_signed(opcode);
     args.iter().for_each(|&arg| step.hint(arg, Hint::Integer));
-    let flag = |bit: Term<'g>| step.derived(bit, args).map(|bit| bit.zext(widths[1]));
-    let bits = match (opcode, args) {
+    let flag = |bit: Term<'g>| step.derived(bit, args).zext(widths[1]);
+    let result = match (opcode, args) {
         (Add | Sub | Mul, &[x, y]) => {
             let exact = |signed| overflowing(opcode, signed, x.bits, y.bits, None);
             let mut result = step.carrying(wrapping(opcode, x.bits, y.bits), args);
@@ -48,11 +48,9 @@ pub(super) fn lane<'g>(
                     result = step.poison_if(result, exact(signed).1, args);
                 }
             }
-            return Some(smallvec![result]);
+            result
         }
-        (PtrAdd, &[base, offset]) => {
-            return Some(smallvec![pointer_add(step, op.flags, base, offset)]);
-        }
+        (PtrAdd, &[base, offset]) => pointer_add(step, op.flags, base, offset),
         (Uaddo | Saddo | Usubo | Ssubo | Umulo | Smulo, &[x, y]) => {
             let (result, overflow) = overflowing(opcode, signed, x.bits, y.bits, None);
             return Some(smallvec![step.carrying(result, args), flag(overflow)]);
@@ -60,13 +58,9 @@ pub(super) fn lane<'g>(
         (Uadde | Sadde | Usube | Ssube, &[x, y, carry]) => {
             let carry = carry.low(1);
             let (result, overflow) = overflowing(opcode, signed, x.bits, y.bits, Some(carry.bits));
-            let overflow = step
-                .derived(overflow, &[x, y, carry])
-                .map(|bit| bit.zext(widths[1]));
-            return Some(smallvec![
-                step.depending(step.carrying(result, &[x, y]), &[carry]),
-                overflow
-            ]);
+            let overflow = step.derived(overflow, &[x, y, carry]).zext(widths[1]);
+            let result = step.depending(step.carrying(result, &[x, y]), &[carry]);
+            return Some(smallvec![result, overflow]);
         }
         (Udiv | Sdiv | Urem | Srem | Udivrem | Sdivrem, &[x, y]) => {
             return Some(divide(step, op, signed, x, y));
@@ -75,18 +69,16 @@ pub(super) fn lane<'g>(
             Smulfix | Umulfix | Smulfixsat | Umulfixsat | Sdivfix | Udivfix | Sdivfixsat
             | Udivfixsat,
             &[x, y],
-        ) => {
-            return Some(smallvec![fixed_point(step, op, signed, x, y)]);
-        }
+        ) => fixed_point(step, op, signed, x, y),
         (Icmp, &[x, y]) => {
             step.hint_near(x, y);
             let result = step
                 .derived(compare(op.predicate, x.bits, y.bits), args)
-                .map(|bit| bit.zext(width));
-            return Some(smallvec![match op.flags.contains(Flags::SAMESIGN) {
+                .zext(width);
+            match op.flags.contains(Flags::SAMESIGN) {
                 true => step.poison_if(result, x.bits.sign() ^ y.bits.sign(), args),
                 false => result,
-            }]);
+            }
         }
         (Ctlz | Cttz | CtlzZeroUndef | CttzZeroUndef, &[x]) => {
             let scanned = if matches!(opcode, Ctlz | CtlzZeroUndef) {
@@ -95,34 +87,24 @@ pub(super) fn lane<'g>(
                 x.bits.reverse()
             };
             let count = step.derived(scanned.ctlz().zext(width), args);
-            let is_total = matches!(opcode, Ctlz | Cttz);
-            return Some(smallvec![if is_total {
-                count
-            } else {
-                step.unspecified_if(count, x.bits.none(), args)
-            }]);
+            match opcode {
+                Ctlz | Cttz => count,
+                _ => step.unspecified_if(count, x.bits.none(), args),
+            }
         }
         (Ushlsat | Sshlsat, &[x, amount]) => {
             step.hint(amount, Hint::Below(width.into()));
             let x = x.bits;
             let by = amount.bits.zext(width);
-            let back = if signed {
-                x.shl(by).ashr(by)
-            } else {
-                x.shl(by).lshr(by)
-            };
+            let back = x.shl(by).shr(by, signed);
             let result = step.derived(back.eq(x).ite(x.shl(by), limit_toward(x, signed)), args);
-            return Some(smallvec![step.poison_if(
-                result,
-                !amount.bits.below(width.into()),
-                &[amount]
-            )]);
+            step.poison_if(result, !amount.bits.below(width.into()), &[amount])
         }
-        (_, &[x]) => unary(opcode, x.bits, width)?,
-        (_, &[x, y]) => binary(opcode, signed, x.bits, y.bits, width)?,
+        (_, &[x]) => step.derived(unary(opcode, x.bits, width)?, args),
+        (_, &[x, y]) => step.derived(binary(opcode, signed, x.bits, y.bits, width)?, args),
         _ => return None,
     };
-    Some(smallvec![step.derived(bits, args)])
+    Some(smallvec![result])
 }
 
 fn is_signed(opcode: Opcode) -> bool {
@@ -149,35 +131,27 @@ fn binary<'g>(
 ) -> Option<Term<'g>> {
     use Opcode::*;
     let less = |a: Term<'g>, b: Term<'g>| if signed { a.slt(b) } else { a.ult(b) };
-    let widened = |extra: u32| {
-        (
-            x.extend(x.width + extra, signed),
-            y.extend(x.width + extra, signed),
-        )
-    };
+    let widened = |extra: u32| [x, y].map(|it| it.extend(x.width + extra, signed));
     Some(match opcode {
         Smin | Umin => less(x, y).ite(x, y),
         Smax | Umax => less(x, y).ite(y, x),
         Abds | Abdu => less(x, y).ite(y - x, x - y),
         Scmp | Ucmp => less(x, y).ite(x.graph.ones(width), less(y, x).zext(width)),
         Smulh | Umulh => {
-            let (x, y) = widened(width);
+            let [x, y] = widened(width);
             (x * y).above(width)
         }
         Savgfloor | Uavgfloor | Savgceil | Uavgceil => {
-            let (x, y) = widened(1);
+            let [x, y] = widened(1);
             (x + y + x.like(matches!(opcode, Savgceil | Uavgceil).into())).above(1)
         }
         Saddsat | Uaddsat | Ssubsat | Usubsat => {
             let (result, overflow) = overflowing(opcode, signed, x, y, None);
-            overflow.ite(
-                if opcode == Usubsat {
-                    x.like(0)
-                } else {
-                    limit_toward(x, signed)
-                },
-                result,
-            )
+            let limit = match opcode {
+                Usubsat => x.like(0),
+                _ => limit_toward(x, signed),
+            };
+            overflow.ite(limit, result)
         }
         _ => return None,
     })
@@ -219,25 +193,19 @@ fn overflowing<'g>(
         }
         Add | Uaddo | Saddo | Uadde | Sadde | Uaddsat | Saddsat => {
             let sum = x + y + carry.zext(x.width);
-            (
-                sum,
-                if signed {
-                    ((x ^ sum) & (y ^ sum)).sign()
-                } else {
-                    ((x & y) | ((x | y) & !sum)).sign()
-                },
-            )
+            let carries = match signed {
+                true => (x ^ sum) & (y ^ sum),
+                false => (x & y) | ((x | y) & !sum),
+            };
+            (sum, carries.sign())
         }
         _ => {
             let rest = x - y - carry.zext(x.width);
-            (
-                rest,
-                if signed {
-                    ((x ^ y) & (x ^ rest)).sign()
-                } else {
-                    ((!x & y) | ((!x | y) & rest)).sign()
-                },
-            )
+            let borrows = match signed {
+                true => (x ^ y) & (x ^ rest),
+                false => (!x & y) | ((!x | y) & rest),
+            };
+            (rest, borrows.sign())
         }
     }
 }
@@ -260,20 +228,16 @@ fn limit_toward(x: Term<'_>, signed: bool) -> Term<'_> {
 }
 
 pub(super) fn saturate(x: Term<'_>, width: u32, signed: bool) -> Term<'_> {
-    fits(x, width, signed).ite(
-        x.slice(0, width),
-        limit_toward(x.sign().sext(width), signed),
-    )
+    let limit = limit_toward(x.sign().sext(width), signed);
+    fits(x, width, signed).ite(x.slice(0, width), limit)
 }
 
 fn pointer_add<'g>(step: &Step<'g>, flags: Flags, base: Value<'g>, offset: Value<'g>) -> Value<'g> {
     if base.width() > 64 && offset.width() < base.width() {
-        return base.insert(
-            0,
-            pointer_add(step, flags, base.low(offset.width()), offset),
-        );
+        let address = pointer_add(step, flags, base.low(offset.width()), offset);
+        return base.insert(0, address);
     }
-    let offset = offset.map(|bits| bits.sext(base.width()));
+    let offset = offset.sext(base.width());
     let args = [base, offset];
     let sum = base.bits + offset.bits;
     let mut result = step.carrying(sum, &args);
@@ -288,10 +252,8 @@ fn pointer_add<'g>(step: &Step<'g>, flags: Flags, base: Value<'g>, offset: Value
 
 fn require_divisor<'g>(step: &Step<'g>, y: Value<'g>) {
     step.hint(y, Hint::Divisor);
-    step.require_term(
-        (y.bits & !y.undef).any() & y.poison.none(),
-        "divides by zero or by poison",
-    );
+    let is_sound = (y.bits & !y.undef).any() & y.poison.none();
+    step.require_term(is_sound, "divides by zero or by poison");
 }
 
 /// The quotient rounded toward zero, and the remainder.
@@ -300,10 +262,8 @@ fn truncating<'g>(signed: bool, x: Term<'g>, y: Term<'g>) -> (Term<'g>, Term<'g>
         return (x.udiv(y), x.urem(y));
     }
     let (quotient, remainder) = truncating(false, magnitude(x), magnitude(y));
-    (
-        (x.sign() ^ y.sign()).ite(-quotient, quotient),
-        x.sign().ite(-remainder, remainder),
-    )
+    let quotient = (x.sign() ^ y.sign()).ite(-quotient, quotient);
+    (quotient, x.sign().ite(-remainder, remainder))
 }
 
 fn divide<'g>(
@@ -352,24 +312,19 @@ fn fixed_point<'g>(
     } else {
         require_divisor(step, y);
         let (quotient, remainder) = truncating(signed, a.shl(scale), b);
-        (
-            quotient - (remainder.any() & (a.sign() ^ b.sign())).zext(a.width),
-            remainder.any(),
-        )
+        let is_above = remainder.any() & (a.sign() ^ b.sign());
+        (quotient - is_above.zext(a.width), remainder.any())
     };
     let ceiling = floor + inexact.zext(a.width);
     let low = saturate(floor, width, signed);
     let high = saturate(ceiling, width, signed);
     let mut result = step.derived(low, &[x, y]);
-    if step.role == crate::semantics::program::Role::Before {
+    if step.role == Role::Before {
         result.undef = result.undef | (low ^ high);
     }
     if matches!(op.opcode, Smulfixsat | Umulfixsat | Sdivfixsat | Udivfixsat) {
         return result;
     }
-    step.unspecified_if(
-        result,
-        !(fits(floor, width, signed) & fits(ceiling, width, signed)),
-        &[x, y],
-    )
+    let both_fit = fits(floor, width, signed) & fits(ceiling, width, signed);
+    step.unspecified_if(result, !both_fit, &[x, y])
 }

@@ -10,11 +10,7 @@ const BLOCK_BYTES: u64 = 4;
 
 /// False for any other instruction.
 pub(super) fn define(step: &Step) -> bool {
-    let block = |index: usize| {
-        step.operands()
-            .get(index)
-            .and_then(|operand| operand.block())
-    };
+    let block = |index: usize| step.operands().get(index)?.block();
     match (step.opcode(), block(0), block(1)) {
         (Opcode::Br, Some(to), _) => step.branch_if(step.constant(Ty::S1, 1), to),
         (Opcode::Brcond, _, Some(to)) => step.branch_if(step.arg(0), to),
@@ -35,18 +31,12 @@ pub(in crate::semantics) fn invoke(function: &Function, block: Block) -> Option<
     let mut successors = data.successors.iter().map(|successor| successor.block);
     let pad = successors.find(|&successor| function.is_landing_pad(successor))?;
     let is_label = |&inst: &Inst| function.opcode_name(inst) == "EH_LABEL";
-    let end = data
-        .insts
-        .iter()
-        .rposition(is_label)
-        .unwrap_or(data.insts.len());
+    let end = data.insts.iter().rposition(is_label);
     let may_throw = |&&inst: &&Inst| {
         has_register_mask(function, inst) && external_symbol(function, inst).is_none()
     };
-    data.insts[..end]
-        .iter()
-        .rfind(may_throw)
-        .map(|&call| (call, pad))
+    let before = &data.insts[..end.unwrap_or(data.insts.len())];
+    Some((*before.iter().rfind(may_throw)?, pad))
 }
 
 impl<'g> Step<'g> {
@@ -57,17 +47,12 @@ impl<'g> Step<'g> {
         let has_tables = self.function.jump_tables().next().is_some();
         for successor in successors.iter().filter(|_| has_tables) {
             let start = address.bits.like(self.block_address(successor.block));
-            self.branch_if(
-                self.derived(address.bits.eq(start), &[address]),
-                successor.block,
-            );
+            let is_there = self.derived(address.bits.eq(start), &[address]);
+            self.branch_if(is_there, successor.block);
         }
         // Which block any other address names is not known, but it is the same one in both functions.
-        let is_taken = self.observe(
-            "an indirect jump",
-            &[address],
-            &vec![Ty::S1; successors.len()],
-        );
+        let bits = vec![Ty::S1; successors.len()];
+        let is_taken = self.observe("an indirect jump", &[address], &bits);
         for (successor, is_taken) in successors.iter().zip(is_taken) {
             self.branch_if(is_taken, successor.block);
         }
@@ -107,10 +92,8 @@ impl<'g> Step<'g> {
             _ => return Vec::new(),
         };
         let entry = |&block: &Block| {
-            self.constant(
-                Ty::scalar(bits),
-                self.block_address(block).wrapping_sub(origin),
-            )
+            let distance = self.block_address(block).wrapping_sub(origin);
+            self.constant(Ty::scalar(bits), distance)
         };
         self.jump_table_entries(id).iter().map(entry).collect()
     }

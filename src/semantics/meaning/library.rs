@@ -8,6 +8,9 @@ use crate::rules::Subtarget;
 use crate::semantics::program::Role;
 use crate::semantics::{Step, Value};
 
+/// The operations that have a strict form.
+const STRICT: [Opcode; 8] = [Fadd, Fsub, Fmul, Fdiv, Frem, Fma, Fsqrt, Fldexp];
+
 impl<'g> Step<'g> {
     /// The arguments and result of a function such as `__divti3`, `sinf`, `memcpy` or `__atomic_fetch_add_4`; `None`
     /// for one that is not known.
@@ -31,29 +34,19 @@ impl<'g> Step<'g> {
         self.state.borrow_mut().library_ordering = Some(ordering(&routine, &args));
         let result = perform(self, &routine, &args);
         self.state.borrow_mut().library_ordering = None;
-        routine
-            .signature
-            .result
-            .map(|passed| result.cast(passed.ty))
+        Some(result.cast(routine.signature.result?.ty))
     }
 
     fn routine(&self, symbol: &str) -> Option<Routine> {
+        let long_double = self.subtarget.and_then(Subtarget::long_double);
         let layout = Layout {
             pointer: self.pointer_ty(),
-            long_double: Ty::scalar(
-                self.subtarget
-                    .and_then(Subtarget::long_double)
-                    .map_or(128, |format| format.bits()),
-            ),
+            long_double: Ty::scalar(long_double.map_or(128, |format| format.bits())),
         };
-        let mut renamed = self
-            .subtarget
-            .into_iter()
-            .flat_map(Subtarget::renamed_functions);
-        let usual = renamed
-            .find(|(_, own)| own == symbol)
-            .map_or(symbol, |(usual, _)| usual);
-        layout.routine(usual)
+        let subtarget = self.subtarget.into_iter();
+        let mut renamed = subtarget.flat_map(Subtarget::renamed_functions);
+        let usual = renamed.find(|(_, own)| own == symbol);
+        layout.routine(usual.map_or(symbol, |(usual, _)| usual))
     }
 }
 
@@ -76,9 +69,13 @@ fn perform<'g>(step: &Step<'g>, routine: &Routine, args: &[Value<'g>]) -> Value<
     let ty = routine.signature.result.map_or(Ty::S1, |result| result.ty);
     let first = args[0];
     let holds = |predicate: Predicate| step.apply(predicate, Ty::S1, &args[..2]);
+    let update = |address, operand, opcode| {
+        step.update_memory(address, operand, |old, it| combine(step, opcode, old, it))
+    };
+    let swap = || step.compare_and_swap(first, args[1], args[2]);
     match routine.behaviour {
         Behaviour::Pure(opcode) => {
-            if step.role == Role::After && has_strict_form(opcode) {
+            if step.role == Role::After && STRICT.contains(&opcode) {
                 step.strict_effect(if opcode == Fldexp { &args[..1] } else { args });
             }
             step.apply(opcode, ty, args)
@@ -89,11 +86,9 @@ fn perform<'g>(step: &Step<'g>, routine: &Routine, args: &[Value<'g>]) -> Value<
                 (Predicate::Ogt, 1),
                 (Predicate::Uno, if_unordered),
             ];
-            outcomes
-                .into_iter()
-                .fold(step.constant(ty, 0), |rest, (predicate, number)| {
-                    step.select(holds(predicate), step.constant(ty, number as u64), rest)
-                })
+            let row =
+                |rest, (test, number): (_, i64)| step.constant_if(holds(test), number as u64, rest);
+            outcomes.into_iter().fold(step.constant(ty, 0), row)
         }
         Behaviour::Unordered => step.apply(Zext, ty, &[holds(Predicate::Uno)]),
         Behaviour::Parity => step.apply(Zext, ty, &[step.apply(Ctpop, ty, args).low(1)]),
@@ -134,12 +129,9 @@ fn perform<'g>(step: &Step<'g>, routine: &Routine, args: &[Value<'g>]) -> Value<
             step.store(first, args[1]);
             first
         }
-        Behaviour::FetchAndApply(opcode) => step.update_memory(first, args[1], |old, value| {
-            combine(step, opcode, old, value)
-        }),
+        Behaviour::FetchAndApply(opcode) => update(first, args[1], opcode),
         Behaviour::ApplyAndFetch(opcode) => {
-            let change = |old, value| combine(step, opcode, old, value);
-            change(step.update_memory(first, args[1], change), args[1])
+            combine(step, opcode, update(first, args[1], opcode), args[1])
         }
         Behaviour::CompareExchange => {
             let (old, is_same) =
@@ -147,25 +139,10 @@ fn perform<'g>(step: &Step<'g>, routine: &Routine, args: &[Value<'g>]) -> Value<
             step.store(args[1], old);
             step.apply(Zext, ty, &[is_same])
         }
-        Behaviour::SwapForValue => step.compare_and_swap(first, args[1], args[2]).0,
-        Behaviour::SwapForSuccess => step.apply(
-            Zext,
-            ty,
-            &[step.compare_and_swap(first, args[1], args[2]).1],
-        ),
+        Behaviour::SwapForValue => swap().0,
+        Behaviour::SwapForSuccess => step.apply(Zext, ty, &[swap().1]),
         Behaviour::OutlinedSwap => step.compare_and_swap(args[2], first, args[1]).0,
-        Behaviour::OutlinedApply(opcode) => step.update_memory(args[1], first, |old, value| {
-            combine(step, opcode, old, value)
-        }),
-        Behaviour::OutlinedClear => step.update_memory(args[1], first, |old, value| {
-            step.apply(And, ty, &[old, value.with_bits(!value.bits)])
-        }),
+        Behaviour::OutlinedApply(opcode) => update(args[1], first, opcode),
+        Behaviour::OutlinedClear => update(args[1], first.with_bits(!first.bits), AtomicrmwAnd),
     }
-}
-
-fn has_strict_form(opcode: Opcode) -> bool {
-    matches!(
-        opcode,
-        Fadd | Fsub | Fmul | Fdiv | Frem | Fma | Fsqrt | Fldexp
-    )
 }

@@ -146,20 +146,15 @@ impl<'g> Value<'g> {
         if padding.is_ones() {
             return self;
         }
-        Value {
-            poison: self.poison | padding,
-            ..self
-        }
+        let poison = self.poison | padding;
+        Value { poison, ..self }
     }
 
     pub(crate) fn poisoned(self, condition: Term<'g>) -> Value<'g> {
         if condition.is_zero() {
-            self
-        } else {
-            Value {
-                poison: self.poison | condition.sext(self.width()),
-                ..self
-            }
+            return self;
         }
+        let poison = self.poison | condition.sext(self.width());
+        Value { poison, ..self }
     }
 }

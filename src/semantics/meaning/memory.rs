@@ -21,13 +21,11 @@ pub(super) fn define(step: &Step) -> bool {
             let (old, same) = step.compare_and_swap(step.arg(0), step.arg(1), step.arg(2));
             step.set_result(0, old);
             if opcode == AtomicCmpxchgWithSuccess {
-                step.set_result(1, same.map(|bit| bit.zext(step.result_ty(1).bits())));
+                step.set_result(1, same.zext(step.result_ty(1).bits()));
             }
         }
         Memcpy | MemcpyInline | Memmove => {
-            let to = step.arg(0);
-            let from = step.arg(1);
-            let length = step.arg(2);
+            let [to, from, length] = step.first_args();
             if opcode != Memmove {
                 step.require_apart(to, from, length);
             }
@@ -36,12 +34,10 @@ pub(super) fn define(step: &Step) -> bool {
         Memset => step.fill_memory(step.arg(0), step.arg(1), step.arg(2)),
         Bzero => step.fill_memory(step.arg(0), step.constant(Ty::S8, 0), step.arg(1)),
         IndexedLoad | IndexedSextload | IndexedZextload | IndexedStore => return false,
-        _ => step.set_result(
-            0,
-            step.update_memory(step.arg(0), step.arg(1), |old, value| {
-                combine(step, opcode, old, value)
-            }),
-        ),
+        _ => {
+            let change = |old, value| combine(step, opcode, old, value);
+            step.set_result(0, step.update_memory(step.arg(0), step.arg(1), change))
+        }
     }
     true
 }
@@ -108,8 +104,7 @@ pub(super) fn combine<'g>(
     let ty = value.ty;
     let with = |opcode: Opcode| step.apply(opcode, ty, &[old, value]);
     let holds = |predicate: Predicate| step.apply(predicate, ty.with_lane(Ty::S1), &[old, value]);
-    let select = |condition, then, otherwise| step.apply(Select, ty, &[condition, then, otherwise]);
-    let stepped = |opcode: Opcode| step.apply(opcode, ty, &[old, step.constant(ty, 1)]);
+    let stepped = |opcode: Opcode| step.with(opcode, old, 1);
     match opcode {
         AtomicrmwAdd => with(Add),
         AtomicrmwSub => with(Sub),
@@ -127,14 +122,13 @@ pub(super) fn combine<'g>(
         AtomicrmwFmin => with(Fminnum),
         AtomicrmwFmaximum => with(Fmaximum),
         AtomicrmwFminimum => with(Fminimum),
-        AtomicrmwUincWrap => select(holds(Predicate::Uge), step.constant(ty, 0), stepped(Add)),
+        AtomicrmwUincWrap => step.constant_if(holds(Predicate::Uge), 0, stepped(Add)),
         // Zero less one is above any bound but the greatest, which it then equals.
-        AtomicrmwUdecWrap => select(
-            holds(Predicate::Ugt),
-            value,
-            step.apply(Umin, ty, &[stepped(Sub), value]),
-        ),
-        AtomicrmwUsubCond => select(holds(Predicate::Uge), with(Sub), old),
+        AtomicrmwUdecWrap => {
+            let less = step.op(Umin, &[stepped(Sub), value]);
+            step.choose_by(holds(Predicate::Ugt), value, less)
+        }
+        AtomicrmwUsubCond => step.choose_by(holds(Predicate::Uge), with(Sub), old),
         AtomicrmwUsubSat => with(Usubsat),
         _ => value,
     }
@@ -165,11 +159,9 @@ impl<'g> Step<'g> {
         if !self.is_big_endian() {
             return value;
         }
-        let lanes: Vec<Value> = (0..value.ty.lanes())
-            .rev()
-            .map(|index| value.lane(index))
-            .collect();
-        self.concat(value.ty, &lanes)
+        let count = value.ty.lanes();
+        let mirrored = self.join_each(count, |index| value.lane(count - 1 - index));
+        mirrored.cast(value.ty)
     }
 
     /// Converts between a scalar and its bytes, either way. The byte at the lowest address has the lowest bits.
@@ -186,7 +178,7 @@ impl<'g> Step<'g> {
         let whole = Ty::scalar(value.width().next_multiple_of(8));
         let padded = match value.ty.is_vector() {
             true => self.resize(self.in_lane_order(value), whole),
-            false => value.map(|bits| bits.zext(whole.bits())),
+            false => value.zext(whole.bits()),
         };
         self.in_byte_order(padded)
     }
@@ -208,12 +200,8 @@ impl<'g> Step<'g> {
         match length.as_constant() {
             Some(0) => {}
             Some(bytes @ ..=LONGEST_INLINE_COPY) => {
-                self.write_memory(
-                    to,
-                    store,
-                    self.read_memory(from, load, bytes as u32, false),
-                    false,
-                );
+                let value = self.read_memory(from, load, bytes as u32, false);
+                self.write_memory(to, store, value, false);
             }
             _ => self.transfer(to, Some(from), self.constant(Ty::S8, 0), length),
         }
@@ -269,58 +257,41 @@ impl<'g> Step<'g> {
     }
 
     fn memory_operand(&self, kind: MemFlags) -> MemData {
+        let plain = MemData::new(kind, Ty::NONE, 1, 0);
         if let Some(ordering) = self.state.borrow().library_ordering {
-            return MemData {
-                ordering,
-                ..MemData::new(kind, Ty::NONE, 1, 0)
-            };
+            return MemData { ordering, ..plain };
         }
-        let mems = || {
-            self.inst()
-                .into_iter()
-                .flat_map(|inst| self.function.inst(inst).mems())
-        };
-        let mut mems = mems().map(|mem| *self.function.mem(mem));
-        mems.find(|mem| mem.flags.contains(kind))
-            .unwrap_or(MemData::new(kind, Ty::NONE, 1, 0))
+        let mems = self.inst().map(|inst| self.function.inst(inst).mems());
+        let mut mems = mems.into_iter().flatten().map(|it| *self.function.mem(it));
+        mems.find(|mem| mem.flags.contains(kind)).unwrap_or(plain)
     }
 
     /// Nothing is required of a pointer through which no byte is reached.
     fn access(
         &self,
         pointer: Value<'g>,
-        mem: MemData,
+        mut mem: MemData,
         length: Term<'g>,
         is_update: bool,
     ) -> Box<Access<'g>> {
-        let mem = if self.target.is_thread_private(pointer.ty.space()) {
-            MemData {
-                ordering: Default::default(),
-                ..mem
-            }
-        } else {
-            mem
-        };
+        if self.target.is_thread_private(pointer.ty.space()) {
+            mem.ordering = Default::default();
+        }
         let align = mem.align();
         let is_outgoing = mem.base == Base::CallStack;
         let hint = Hint::Address { align, residue: 0 };
         if is_outgoing {
             // The input may have no use for the stack pointer, so the output has a say.
-            self.state
-                .borrow_mut()
-                .program
-                .hints
-                .push((pointer.bits, hint));
+            self.program().hints.push((pointer.bits, hint));
         } else {
             self.hint(pointer, hint);
         }
         let given = pointer.bits.zext(pointer.width().min(64));
         let unused = length.none();
         let length = length.zext(given.width);
-        self.require_term(
-            unused | pointer.unknown().none(),
-            "uses an undefined or poison address",
-        );
+        let require = |holds, reason| self.require_term(unused | holds, reason);
+        let is_known = pointer.unknown().none();
+        require(is_known, "uses an undefined or poison address");
         // The calling convention keeps the stack pointer aligned, with room above it. No instruction shows that.
         // An access that a part of a function has without its block is unchanged, and asks the same of both sides.
         let block = self.state.borrow().block;
@@ -329,14 +300,9 @@ impl<'g> Step<'g> {
             .zip(block)
             .is_some_and(|(part, block)| !part.is_whole(block));
         if !is_outgoing && !is_alone {
-            self.require_term(
-                unused | (given & given.like(align - 1)).none(),
-                "is less aligned than it states",
-            );
-            self.require_term(
-                unused | !(length.like(0) - length).ult(given),
-                "wraps around the address space",
-            );
+            let is_aligned = (given & given.like(align - 1)).none();
+            require(is_aligned, "is less aligned than it states");
+            require(!(-length).ult(given), "wraps around the address space");
         }
         let canonical = self.target.canonical_pointer(self, pointer);
         let space = canonical.ty.space();
@@ -382,17 +348,9 @@ impl<'g> Step<'g> {
         let ty = Ty::scalar(bytes * 8);
         let (base, offset) = pointer.bits.base_and_offset();
         if base.is_zero()
-            && let Some(known) = self
-                .state
-                .borrow()
-                .program
-                .table_bytes(offset, bytes.into())
+            && let Some(known) = self.program().table_bytes(offset, bytes.into())
         {
-            let parts: Vec<Value> = known
-                .iter()
-                .map(|&byte| self.constant(Ty::S8, byte.into()))
-                .collect();
-            return self.join(&parts);
+            return self.join_each(bytes, |at| self.constant(Ty::S8, known[at as usize].into()));
         }
         let access = self.access(pointer, mem, self.graph.int(64, bytes.into()), is_update);
         // In a wave, an update may read what the same update stored in an earlier lane.
@@ -407,18 +365,12 @@ impl<'g> Step<'g> {
         if !value.width().is_multiple_of(8) {
             return self.graph.mistyped(());
         }
-        let access = self.access(
-            pointer,
-            mem,
-            self.graph.int(64, u64::from(value.width() / 8)),
-            is_update,
-        );
+        let length = self.graph.int(64, u64::from(value.width() / 8));
+        let access = self.access(pointer, mem, length, is_update);
         self.note_stored(value);
         // Padding that the function reads back stays merely undefined, unless memory may hold poison anyway.
-        self.emit(Action::Store {
-            access,
-            value: self.with_padding_open(value),
-        });
+        let value = self.with_padding_open(value);
+        self.emit(Action::Store { access, value });
     }
 
     fn transfer(&self, to: Value<'g>, from: Option<Value<'g>>, byte: Value<'g>, length: Value<'g>) {
@@ -439,9 +391,7 @@ impl<'g> Step<'g> {
 
     fn note_stored(&self, value: Value<'g>) {
         let clean = &mut self.state.borrow_mut().memory_is_clean;
-        *clean = [
-            clean[0] && value.undef.is_zero(),
-            clean[1] && value.poison.is_zero(),
-        ];
+        clean[0] &= value.undef.is_zero();
+        clean[1] &= value.poison.is_zero();
     }
 }

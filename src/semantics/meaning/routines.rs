@@ -86,12 +86,14 @@ pub(super) struct Routine {
 }
 
 impl Routine {
-    fn new(behaviour: Behaviour, arguments: &[Passed], result: Option<Passed>) -> Routine {
+    fn new(
+        behaviour: Behaviour,
+        arguments: &[Passed],
+        result: impl Into<Option<Passed>>,
+    ) -> Routine {
+        let (arguments, result) = (arguments.to_vec(), result.into());
         Routine {
-            signature: Signature {
-                arguments: arguments.to_vec(),
-                result,
-            },
+            signature: Signature { arguments, result },
             behaviour,
             ordering: Ordering::NotAtomic,
             ordering_argument: None,
@@ -196,13 +198,9 @@ impl Layout {
         let address = self.address();
         let size = Passed::integer(self.pointer.as_scalar(), false);
         Some(match symbol {
-            "memcpy" => Routine::new(Behaviour::Copy, &[address, address, size], Some(address)),
-            "memmove" => Routine::new(Behaviour::Move, &[address, address, size], Some(address)),
-            "memset" => Routine::new(
-                Behaviour::Fill,
-                &[address, Passed::INT, size],
-                Some(address),
-            ),
+            "memcpy" => Routine::new(Behaviour::Copy, &[address, address, size], address),
+            "memmove" => Routine::new(Behaviour::Move, &[address, address, size], address),
+            "memset" => Routine::new(Behaviour::Fill, &[address, Passed::INT, size], address),
             "bzero" | "__bzero" => Routine::new(Behaviour::Zero, &[address, size], None),
             _ => return None,
         })
@@ -225,13 +223,13 @@ impl Layout {
         let long_long = Passed::integer(Ty::S64, true);
         let address = self.address();
         let pure = |opcode, arguments: &[Passed], result| {
-            Routine::new(Behaviour::Pure(opcode), arguments, Some(result))
+            Routine::new(Behaviour::Pure(opcode), arguments, result)
         };
         let split = |opcode, second| {
             Routine::new(
                 Behaviour::SecondByAddress(opcode, second),
                 &[float, address],
-                Some(float),
+                float,
             )
         };
         Some(match name {
@@ -267,19 +265,12 @@ impl Layout {
 
     fn integer_operation(self, stem: &str, signed: Passed) -> Option<Routine> {
         let unsigned = Passed::integer(signed.ty, false);
-        let binary =
-            |opcode, both| Routine::new(Behaviour::Pure(opcode), &[both, both], Some(both));
-        let shift = |opcode| {
-            Routine::new(
-                Behaviour::Pure(opcode),
-                &[signed, Passed::INT],
-                Some(signed),
-            )
-        };
-        let count = |behaviour| Routine::new(behaviour, &[unsigned], Some(Passed::INT));
+        let binary = |opcode, both| Routine::new(Behaviour::Pure(opcode), &[both, both], both);
+        let shift = |opcode| Routine::new(Behaviour::Pure(opcode), &[signed, Passed::INT], signed);
+        let count = |behaviour| Routine::new(behaviour, &[unsigned], Passed::INT);
         let with_second = |opcode, both, second| {
             let behaviour = Behaviour::SecondByAddress(opcode, second);
-            Routine::new(behaviour, &[both, both, self.address()], Some(both))
+            Routine::new(behaviour, &[both, both, self.address()], both)
         };
         Some(match stem {
             "add" => binary(Add, signed),
@@ -297,7 +288,7 @@ impl Layout {
             "popcount" => count(Behaviour::Pure(Ctpop)),
             "parity" => count(Behaviour::Parity),
             "ffs" => count(Behaviour::FirstSet),
-            "bswap" => Routine::new(Behaviour::Pure(Bswap), &[unsigned], Some(unsigned)),
+            "bswap" => Routine::new(Behaviour::Pure(Bswap), &[unsigned], unsigned),
             "mulo" => with_second(Smulo, signed, Ty::S32),
             "divmod" => with_second(Sdivrem, signed, signed.ty),
             "udivmod" => with_second(Udivrem, unsigned, signed.ty),
@@ -310,14 +301,14 @@ impl Layout {
         let (name, value) = strip_size(name)?;
         let address = self.address();
         let order = Passed::INT;
-        let update = |behaviour| Routine::new(behaviour, &[address, value, order], Some(value));
+        let update = |behaviour| Routine::new(behaviour, &[address, value, order], value);
         let mut routine = match name {
-            "load" => Routine::new(Behaviour::Load, &[address, order], Some(value)),
+            "load" => Routine::new(Behaviour::Load, &[address, order], value),
             "store" => Routine::new(Behaviour::Store, &[address, value, order], None),
             "exchange" => update(Behaviour::FetchAndApply(AtomicrmwXchg)),
             "compare_exchange" => {
                 let arguments = [address, address, value, order, order];
-                Routine::new(Behaviour::CompareExchange, &arguments, Some(Passed::BOOL))
+                Routine::new(Behaviour::CompareExchange, &arguments, Passed::BOOL)
             }
             _ => update(fetching(name, "fetch_", "_fetch")?),
         };
@@ -331,19 +322,16 @@ impl Layout {
     fn sync(self, name: &str) -> Option<Routine> {
         let (name, value) = strip_size(name)?;
         let address = self.address();
-        let update = |behaviour| Routine::new(behaviour, &[address, value], Some(value));
-        let swap =
-            |behaviour, result| Routine::new(behaviour, &[address, value, value], Some(result));
-        let routine = match name {
+        let update = |behaviour| Routine::new(behaviour, &[address, value], value);
+        let swap = |behaviour, result| Routine::new(behaviour, &[address, value, value], result);
+        let mut routine = match name {
             "val_compare_and_swap" => swap(Behaviour::SwapForValue, value),
             "bool_compare_and_swap" => swap(Behaviour::SwapForSuccess, Passed::BOOL),
             "lock_test_and_set" => update(Behaviour::FetchAndApply(AtomicrmwXchg)),
             _ => update(fetching(name, "fetch_and_", "_and_fetch")?),
         };
-        Some(Routine {
-            ordering: Ordering::SeqCst,
-            ..routine
-        })
+        routine.ordering = Ordering::SeqCst;
+        Some(routine)
     }
 
     /// A name such as `ldadd4_acq`.
@@ -352,13 +340,9 @@ impl Layout {
         let (stem, bytes) = sized.split_at(sized.find(|c: char| c.is_ascii_digit())?);
         let value = of_size(bytes)?;
         let address = self.address();
-        let update = |behaviour| Routine::new(behaviour, &[value, address], Some(value));
-        let routine = match stem {
-            "cas" => Routine::new(
-                Behaviour::OutlinedSwap,
-                &[value, value, address],
-                Some(value),
-            ),
+        let update = |behaviour| Routine::new(behaviour, &[value, address], value);
+        let mut routine = match stem {
+            "cas" => Routine::new(Behaviour::OutlinedSwap, &[value, value, address], value),
             "swp" => update(Behaviour::OutlinedApply(AtomicrmwXchg)),
             "ldadd" => update(Behaviour::OutlinedApply(AtomicrmwAdd)),
             "ldset" => update(Behaviour::OutlinedApply(AtomicrmwOr)),
@@ -366,7 +350,7 @@ impl Layout {
             "ldclr" => update(Behaviour::OutlinedClear),
             _ => return None,
         };
-        let ordering = match order {
+        routine.ordering = match order {
             "relax" => Ordering::Monotonic,
             "acq" => Ordering::Acquire,
             "rel" => Ordering::Release,
@@ -374,10 +358,7 @@ impl Layout {
             "acq_rel" | "sync" => Ordering::SeqCst,
             _ => return None,
         };
-        Some(Routine {
-            ordering,
-            ..routine
-        })
+        Some(routine)
     }
 }
 
@@ -396,11 +377,8 @@ fn fetching(name: &str, prefix: &str, suffix: &str) -> Option<Behaviour> {
 }
 
 fn of_size(bytes: &str) -> Option<Passed> {
-    let bytes = bytes
-        .parse()
-        .ok()
-        .filter(|bytes| matches!(bytes, 1 | 2 | 4 | 8 | 16u32))?;
-    Some(Passed::integer(Ty::scalar(8 * bytes), false))
+    let bytes: u32 = bytes.parse().ok()?;
+    matches!(bytes, 1 | 2 | 4 | 8 | 16).then(|| Passed::integer(Ty::scalar(8 * bytes), false))
 }
 
 fn strip_size(name: &str) -> Option<(&str, Passed)> {
@@ -432,19 +410,19 @@ fn conversion(stem: &str, mut from: Passed, mut to: Passed) -> Option<Routine> {
     };
     from.is_signed = opcode == Sitofp;
     to.is_signed = opcode == Fptosi;
-    Some(Routine::new(Behaviour::Pure(opcode), &[from], Some(to)))
+    Some(Routine::new(Behaviour::Pure(opcode), &[from], to))
 }
 
 fn float_operation(stem: &str, float: Passed) -> Option<Routine> {
-    let binary = |opcode| Routine::new(Behaviour::Pure(opcode), &[float, float], Some(float));
-    let test = |behaviour| Routine::new(behaviour, &[float, float], Some(Passed::INT));
+    let binary = |opcode| Routine::new(Behaviour::Pure(opcode), &[float, float], float);
+    let test = |behaviour| Routine::new(behaviour, &[float, float], Passed::INT);
     Some(match stem {
         "add" => binary(Fadd),
         "sub" => binary(Fsub),
         "mul" => binary(Fmul),
         "div" => binary(Fdiv),
-        "neg" => Routine::new(Behaviour::Pure(Fneg), &[float], Some(float)),
-        "powi" => Routine::new(Behaviour::Pure(Fpowi), &[float, Passed::INT], Some(float)),
+        "neg" => Routine::new(Behaviour::Pure(Fneg), &[float], float),
+        "powi" => Routine::new(Behaviour::Pure(Fpowi), &[float, Passed::INT], float),
         "eq" | "ne" | "lt" | "le" | "cmp" => test(Behaviour::Compare { if_unordered: 1 }),
         "gt" | "ge" => test(Behaviour::Compare { if_unordered: -1 }),
         "unord" => test(Behaviour::Unordered),

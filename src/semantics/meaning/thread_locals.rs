@@ -56,11 +56,8 @@ impl<'g> Step<'g> {
 
     fn require_findable(&self, symbol: &Symbol) {
         // An input would often be zero, as that is an edge case. This is, in one trial of eight.
-        let chance = self.opaque(
-            &format!("whether {} is there", symbol.base()),
-            Ty::scalar(3),
-            &[],
-        );
+        let question = format!("whether {} is there", symbol.base());
+        let chance = self.opaque(&question, Ty::scalar(3), &[]);
         let is_alone = self.noise().is_zero();
         let is_there = chance.bits.any() | self.graph.bool(is_alone);
         self.require_term(

@@ -93,7 +93,7 @@ impl Step<'_> {
             }
             _ => self.name().to_owned(),
         };
-        let unmodelled = &mut self.state.borrow_mut().program.unmodelled;
+        let unmodelled = &mut self.program().unmodelled;
         unmodelled.entry(name).or_default().push(inst);
     }
 }

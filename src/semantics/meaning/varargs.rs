@@ -1,7 +1,6 @@
 //! Variable arguments, where the list is a pointer to the next one. What `G_VASTART` stores is up to the target.
 
 use crate::mir::{Opcode, Ty};
-use crate::semantics::program::Hint;
 use crate::semantics::{Step, Value};
 
 /// False for any other instruction.
@@ -12,13 +11,10 @@ pub(super) fn define(step: &Step) -> bool {
         _ if step.name() == "llvm.va_copy" && step.arg(0).ty == pointer => {
             let usual = || [pointer.bits() / 8, 24, 32][step.choose(3) as usize];
             let bytes = step.target.argument_list_bytes().unwrap_or_else(usual);
-            require_aligned(step, step.arg(0));
-            require_aligned(step, step.arg(1));
-            step.copy_memory(
-                step.arg(0),
-                step.arg(1),
-                step.constant(Ty::S64, bytes.into()),
-            );
+            let [to, from] = step.first_args();
+            require_aligned(step, to);
+            require_aligned(step, from);
+            step.copy_memory(to, from, step.constant(Ty::S64, bytes.into()));
         }
         _ => return false,
     }
@@ -28,12 +24,10 @@ pub(super) fn define(step: &Step) -> bool {
 /// A list, and the arguments that it points to, are aligned as pointers are.
 fn require_aligned<'g>(step: &Step<'g>, address: Value<'g>) {
     let align = u64::from(address.width() / 8).next_power_of_two();
-    step.hint(address, Hint::Address { align, residue: 0 });
+    step.hint_address(address, align);
     let residue = address.bits & address.bits.like(align - 1);
-    step.require(
-        step.derived(residue.none(), &[address]),
-        "has a list that is not aligned",
-    );
+    let is_aligned = step.derived(residue.none(), &[address]);
+    step.require(is_aligned, "has a list that is not aligned");
 }
 
 /// `at = align_up(*list); *list = at + size; result = *at`

@@ -18,16 +18,14 @@ pub(super) fn whole<'g>(
     let indexed = |result: Value<'g>, vector: Value<'g>, index: Value<'g>| {
         let lanes = u64::from(vector.ty.lanes());
         step.hint(index, Hint::Below(lanes));
-        step.unspecified_if(
-            step.depending(result, &[index]),
-            !index.bits.below(lanes),
-            &[index],
-        )
+        let result = step.depending(result, &[index]);
+        step.unspecified_if(result, !index.bits.below(lanes), &[index])
     };
+    let clamped = |at: u64, ty: Ty| at.min(u64::from(ty.lanes()) - 1) as u32;
     Some(match (op.opcode, args) {
         (ExtractVectorElt, &[vector, index]) => {
             let lane = match index.as_constant() {
-                Some(at) => vector.lane(at.min(u64::from(vector.ty.lanes()) - 1) as u32),
+                Some(at) => vector.lane(clamped(at, vector.ty)),
                 None => step.choose_among(vector.lanes().collect(), index),
             };
             step.resize(indexed(lane, vector, index), ty)
@@ -35,10 +33,7 @@ pub(super) fn whole<'g>(
         (InsertVectorElt, &[vector, lane, index]) => {
             let lane = lane.low(ty.lane_bits());
             let result = match index.as_constant() {
-                Some(at) => vector.insert(
-                    at.min(u64::from(ty.lanes()) - 1) as u32 * ty.lane_bits(),
-                    lane,
-                ),
+                Some(at) => vector.insert(clamped(at, ty) * ty.lane_bits(), lane),
                 None => {
                     let choose =
                         |(at, old)| step.select(Value::defined(is_at(index, at)), lane, old);
@@ -65,21 +60,14 @@ pub(super) fn whole<'g>(
                 packed = step.select(mask.lane(index), push(packed, vector.lane(index)), packed);
                 filled = step.select(mask.lane(index), push(filled, ones), filled);
             }
-            step.depending(
-                packed.zip(rest, |packed, rest| packed | (rest & !filled.bits)),
-                &[mask],
-            )
+            let result = packed.zip(rest, |packed, rest| packed | (rest & !filled.bits));
+            step.depending(result, &[mask])
         }
         (VecreduceSeqFadd | VecreduceSeqFmul, &[start, vector]) => {
-            let combine = Operation::from(if op.opcode == VecreduceSeqFadd {
-                Fadd
-            } else {
-                Fmul
-            })
-            .with_flags(op.flags);
-            vector
-                .lanes()
-                .fold(start, |sum, lane| step.apply(combine, ty, &[sum, lane]))
+            let is_sum = op.opcode == VecreduceSeqFadd;
+            let combine = Operation::from(if is_sum { Fadd } else { Fmul }).with_flags(op.flags);
+            let add = |sum, lane| step.apply(combine, ty, &[sum, lane]);
+            vector.lanes().fold(start, add)
         }
         (_, &[vector]) => {
             let (opcode, flags) = reduction(op.opcode)?;

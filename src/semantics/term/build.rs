@@ -23,10 +23,8 @@ impl<'g> Term<'g> {
         if !constant {
             graph.intern(op, width, ids)
         } else if small {
-            graph.int(
-                width,
-                narrow(op, args[0].width, values[0], values[1], values[2]),
-            )
+            let [a, b, c] = values;
+            graph.int(width, narrow(op, args[0].width, a, b, c))
         } else {
             let values: Vec<_> = args.iter().filter_map(|arg| arg.constant()).collect();
             graph.big(width, wide(op, width, args[0].width, &values))
@@ -64,6 +62,7 @@ impl<'g> Term<'g> {
             (a, b) = (b, a);
         }
         let same = a.id == b.id;
+        let is_above_a = |bound| a.ceiling().is_some_and(|most| most < bound);
         let graph = self.graph;
         match op {
             Op::And | Op::Mul if b.is_zero() => b,
@@ -79,22 +78,16 @@ impl<'g> Term<'g> {
             }
             Op::Mul if b.small() == Some(1) => a,
             Op::Shl | Op::Lshr | Op::Ashr if a.is_zero() => a,
-            Op::Shl | Op::Lshr | Op::Ashr if b.op.is_constant() => a.shifted(
-                op,
-                b.small()
-                    .map_or(a.width, |amount| amount.min(a.width.into()) as u32),
-            ),
+            Op::Shl | Op::Lshr | Op::Ashr if b.op.is_constant() => {
+                let amount = b.small().unwrap_or(u64::MAX).min(a.width.into());
+                a.shifted(op, amount as u32)
+            }
             Op::Eq if same => graph.bool(true),
             Op::Eq if a.width == 1 => !(a ^ b),
             Op::Eq if b.is_zero() && a.op == Op::Sext => a.arg(0).none(),
             Op::Eq if b.is_zero() && a.op == Op::Concat && a.arg(1).is_zero() => a.arg(0).none(),
             Op::Ult if same || b.is_zero() => graph.bool(false),
-            Op::Ult
-                if b.small()
-                    .is_some_and(|bound| a.ceiling().is_some_and(|most| most < bound)) =>
-            {
-                graph.bool(true)
-            }
+            Op::Ult if b.small().is_some_and(is_above_a) => graph.bool(true),
             Op::Eq | Op::Ult => Term::make(op, 1, &[a, b]),
             _ => Term::make(op, a.width, &[a, b]),
         }
@@ -149,6 +142,10 @@ impl<'g> Term<'g> {
 
     pub fn ashr(self, amount: Term<'g>) -> Term<'g> {
         self.binary(Op::Ashr, amount)
+    }
+
+    pub fn shr(self, amount: Term<'g>, signed: bool) -> Term<'g> {
+        self.binary(if signed { Op::Ashr } else { Op::Lshr }, amount)
     }
 
     pub fn eq(self, other: Term<'g>) -> Term<'g> {
@@ -238,11 +235,8 @@ impl<'g> Term<'g> {
                     low if offset >= low.width => (self.arg(1), offset - low.width),
                     low if depth > 0 => {
                         let low = low.slice_within(offset, low.width - offset, depth - 1);
-                        return low.concat(self.arg(1).slice_within(
-                            0,
-                            width - low.width,
-                            depth - 1,
-                        ));
+                        let high = self.arg(1).slice_within(0, width - low.width, depth - 1);
+                        return low.concat(high);
                     }
                     _ => break,
                 },

@@ -60,7 +60,8 @@ impl Callee {
             }
             Callee::Slack(call, flags) => {
                 let (operands, masks) = words[2..args.len()].split_at(args.len() / 2 - 1);
-                smallvec![call.slack(flags, words[0], words[1], operands, masks)]
+                let slack = call.slack(flags, words[0], words[1], operands, masks);
+                smallvec![slack.unwrap_or(low_mask(call.result.bits))]
             }
             Callee::ToInteger { from, signed } => from.to_integer(words[0], width - 1, signed),
             Callee::FromInteger { to, signed } => {

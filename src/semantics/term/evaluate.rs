@@ -137,11 +137,7 @@ pub(crate) fn copy_bits(
 ) {
     while count > 0 {
         let shift = to_offset & 63;
-        let step = if count < 64 - shift {
-            count
-        } else {
-            64 - shift
-        };
+        let step = count.min(64 - shift);
         let word = &mut to[to_offset as usize >> 6];
         *word = *word & !(low_mask(step) << shift) | read_bits(from, from_offset, step) << shift;
         to_offset += step;

@@ -1,6 +1,7 @@
 //! A position in a file's tokens, with the small steps that every parser of rule files takes.
 
-use super::error::{RuleError, RuleErrorKind};
+use super::error::RuleError;
+use super::error::RuleErrorKind::{self, Limit, Syntax};
 use super::lexer::{Kind, Token};
 use super::source::{RuleFile, Span};
 use crate::mir::Ty;
@@ -41,7 +42,7 @@ impl<'a> Cursor<'a> {
                 "this file has format {}, and this gmir reads format {FORMAT}",
                 cursor.peek()
             );
-            return Err(cursor.error(RuleErrorKind::Syntax, cursor.span(), message));
+            return cursor.fail(Syntax, cursor.span(), message);
         }
         cursor.end_line()?;
         Ok(cursor)
@@ -165,12 +166,10 @@ impl<'a> Cursor<'a> {
     /// A size or an alignment in bytes.
     pub fn power_of_two(&mut self) -> Parsed<u32> {
         let start = *self;
-        let bytes = u16::try_from(self.number()?)
-            .ok()
-            .filter(|bytes| bytes.is_power_of_two());
-        bytes
-            .map(u32::from)
-            .ok_or_else(|| start.expected("a power of two below 65536"))
+        match u16::try_from(self.number()?) {
+            Ok(bytes) if bytes.is_power_of_two() => Ok(bytes.into()),
+            _ => Err(start.expected("a power of two below 65536")),
+        }
     }
 
     /// `what` describes the word for the error, as in "a set's name".
@@ -218,13 +217,8 @@ impl<'a> Cursor<'a> {
         let value = text
             .strip_prefix("0x")
             .map_or_else(|| text.parse(), |digits| i64::from_str_radix(digits, 16));
-        value.map_err(|_| {
-            self.error(
-                RuleErrorKind::Syntax,
-                span,
-                format!("`{text}` is not a whole number below 2^63"),
-            )
-        })
+        let message = || format!("`{text}` is not a whole number below 2^63");
+        value.or_else(|_| self.fail(Syntax, span, message()))
     }
 
     /// Takes `s32`, `p3` or `<2 x s16>` if one comes next.
@@ -238,40 +232,37 @@ impl<'a> Cursor<'a> {
         let lane = lane.trim();
         let span = self.span();
         if !is_type_name(lane) {
-            return Err(self.error(
-                RuleErrorKind::Syntax,
+            return self.fail(
+                Syntax,
                 span,
                 format!("`{lane}` is not a lane type such as `s32` or `p1`"),
-            ));
+            );
         }
         let number = |digits: &str| digits.trim().parse().unwrap_or(u32::MAX);
         let lanes = number(count);
         let size = number(&lane[1..]);
         let is_pointer = lane.starts_with('p');
         if is_pointer && size > MAX_SPACE {
-            return Err(self.error(
-                RuleErrorKind::Limit,
+            return self.fail(
+                Limit,
                 span,
                 format!("the last address space is {MAX_SPACE}"),
-            ));
+            );
         }
         let lane_bits = if is_pointer { pointer_bits(size) } else { size };
         if !(1..=Ty::MAX_BITS).contains(&lanes.saturating_mul(lane_bits)) {
-            return Err(self.error(
-                RuleErrorKind::Limit,
+            return self.fail(
+                Limit,
                 span,
                 format!("a type has 1 to {} bits", Ty::MAX_BITS),
-            ));
+            );
         }
         self.take();
-        Ok(Some(Ty::vector(
-            lanes,
-            if is_pointer {
-                Ty::pointer(size, lane_bits)
-            } else {
-                Ty::scalar(size)
-            },
-        )))
+        let lane = match is_pointer {
+            true => Ty::pointer(size, lane_bits),
+            false => Ty::scalar(size),
+        };
+        Ok(Some(Ty::vector(lanes, lane)))
     }
 
     /// Calls `item` for each of one or more things with commas between them.
@@ -308,6 +299,11 @@ impl<'a> Cursor<'a> {
     }
 
     #[cold]
+    pub fn fail<T>(&self, kind: RuleErrorKind, span: Span, why: impl Into<String>) -> Parsed<T> {
+        Err(self.error(kind, span, why))
+    }
+
+    #[cold]
     pub fn error(&self, kind: RuleErrorKind, span: Span, message: impl Into<String>) -> RuleError {
         RuleError::new(kind, message).at(self.file, span)
     }
@@ -320,11 +316,8 @@ impl<'a> Cursor<'a> {
             Kind::End => "the end of the file".into(),
             _ => format!("`{}`", self.peek()),
         };
-        self.error(
-            RuleErrorKind::Syntax,
-            self.span(),
-            format!("expected {what}, found {found}"),
-        )
+        let message = format!("expected {what}, found {found}");
+        self.error(Syntax, self.span(), message)
     }
 
     /// "unknown `what`", with the nearest of `known`.

@@ -131,39 +131,20 @@ pub(crate) fn tokenize(file: &RuleFile) -> Result<Vec<Token>, RuleError> {
     if let Some(&start) = open_parens.last() {
         return fail(start, start + 1, "this `(` is never closed".into());
     }
-    let end = tokens.last().map_or(0, |last| {
-        if last.kind == Kind::Newline {
-            last.start
-        } else {
-            last.end
-        }
-    });
-    if tokens.last().is_some_and(|last| last.kind != Kind::Newline) {
-        tokens.push(Token {
-            kind: Kind::Newline,
-            start: end,
-            end,
-        });
-    }
-    tokens.push(Token {
-        kind: Kind::End,
-        start: end,
-        end,
-    });
+    let is_open = tokens.last().is_some_and(|last| last.kind != Kind::Newline);
+    let last = tokens.last();
+    let end = last.map_or(0, |last| if is_open { last.end } else { last.start });
+    let start = end;
+    let endings = [Kind::Newline, Kind::End].map(|kind| Token { kind, start, end });
+    tokens.extend(&endings[usize::from(!is_open)..]);
     Ok(tokens)
 }
 
 /// False for an empty line too, so that no two line ends follow each other.
 fn line_is_complete(tokens: &[Token], bytes: &[u8]) -> bool {
     match tokens {
-        []
-        | [
-            ..,
-            Token {
-                kind: Kind::Newline,
-                ..
-            },
-        ] => false,
+        [] => false,
+        [.., last] if last.kind == Kind::Newline => false,
         // `SI_*` and `xray-*` are prefixes, not halves of products.
         [.., word, star] if bytes[star.start as usize] == b'*' => {
             let ends_name = word.kind == Kind::Word || bytes[word.start as usize] == b'-';

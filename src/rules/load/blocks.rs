@@ -6,7 +6,8 @@ use super::expressions::Sort;
 use super::{Lazy, Loader, MAX_NESTING};
 use crate::mir::Opcode;
 use crate::rules::cursor::{Cursor, Parsed};
-use crate::rules::error::{RuleError, RuleErrorKind};
+use crate::rules::error::RuleError;
+use crate::rules::error::RuleErrorKind::{Conflict, Limit};
 use crate::rules::lexer::Kind;
 use crate::rules::query::{Action, Name, TableId};
 use crate::rules::rule::{Effect, Rule};
@@ -174,7 +175,7 @@ impl<'a> Loader<'a> {
         let uses_default = self.body(cursor, table)?.uses_default;
         if uses_default && is_default {
             let message = "a `default` block cannot `use default`";
-            return Err(self.error(RuleErrorKind::Conflict, start, message));
+            return self.fail(Conflict, start, message);
         }
         Ok(uses_default)
     }
@@ -211,7 +212,7 @@ impl<'a> Loader<'a> {
                 let message = format!(
                     "written out, this is more than {MAX_TABLE_RULES} rules or {MAX_NESTING} groups deep"
                 );
-                return Err(cursor.error(RuleErrorKind::Limit, rule.span, message));
+                return cursor.fail(Limit, rule.span, message);
             }
             let rule = self.rules.push(rule);
             self.tables[table].push(rule);

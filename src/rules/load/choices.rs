@@ -4,7 +4,7 @@
 
 use super::Loader;
 use crate::rules::cursor::{Cursor, Parsed};
-use crate::rules::error::RuleErrorKind;
+use crate::rules::error::RuleErrorKind::Limit;
 use crate::rules::expr::Expr;
 use crate::rules::lexer::Kind;
 use crate::rules::source::Span;
@@ -73,7 +73,7 @@ impl<'a> Loader<'a> {
             taken[last].1 += 1;
         }
         let message = format!("these choices make more than {MAX_READINGS} combinations");
-        Err(cursor.error(RuleErrorKind::Limit, cursor.since(start.span()), message))
+        cursor.fail(Limit, cursor.since(start.span()), message)
     }
 
     /// What the choice `name` stands for in this reading.

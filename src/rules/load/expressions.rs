@@ -6,7 +6,7 @@ use super::questions::{self, PROPERTIES};
 use super::sets::TypeLiteral;
 use super::{Lazy, Loader, Symbol};
 use crate::rules::cursor::{Cursor, Parsed};
-use crate::rules::error::RuleErrorKind;
+use crate::rules::error::RuleErrorKind::{self, Conflict, Limit};
 use crate::rules::expr::{Binary, Expr, Input, Node, Unary, Value};
 use crate::rules::facts::Fact;
 use crate::rules::formats::Format;
@@ -184,15 +184,15 @@ impl<'p, 'a> Parser<'p, 'a> {
             self.cursor.each(|cursor| {
                 let (name, span) = cursor.word("a parameter's name")?;
                 if self.parameters.iter().any(|other| other.0 == name) {
-                    return Err(cursor.error(
-                        RuleErrorKind::Conflict,
+                    return cursor.fail(
+                        Conflict,
                         span,
                         format!("two parameters are named `{name}`"),
-                    ));
+                    );
                 }
                 if self.parameters.len() == MAX_PARAMETERS {
                     let message = format!("a `def` has at most {MAX_PARAMETERS} parameters");
-                    return Err(cursor.error(RuleErrorKind::Limit, span, message));
+                    return cursor.fail(Limit, span, message);
                 }
                 self.parameters.push((name, annotation(cursor)?));
                 Ok(())
@@ -200,11 +200,8 @@ impl<'p, 'a> Parser<'p, 'a> {
             self.cursor.expect(")")?;
         }
         self.cursor.expect("=")?;
-        let body = self.choice()?;
-        let body = Typed {
-            sort: Some(self.common_sort(body, body)?),
-            ..body
-        };
+        let mut body = self.choice()?;
+        body.sort = Some(self.common_sort(body, body)?);
         self.cursor.end_line()?;
         let parameters = std::array::from_fn(|index| {
             self.parameters.get(index).and_then(|parameter| parameter.1)
@@ -227,12 +224,8 @@ impl<'p, 'a> Parser<'p, 'a> {
         self.cursor.expect(":")?;
         let no = self.nested(Self::choice)?;
         let sort = self.common_sort(yes, no)?;
-        self.node(
-            Node::Choice(condition.expr, yes.expr, no.expr),
-            sort,
-            start,
-            &[condition, yes, no],
-        )
+        let node = Node::Choice(condition.expr, yes.expr, no.expr);
+        self.node(node, sort, start, &[condition, yes, no])
     }
 
     /// Takes the operators that bind more tightly than `floor`.
@@ -241,10 +234,8 @@ impl<'p, 'a> Parser<'p, 'a> {
         let mut left = self.operand()?;
         loop {
             if floor < COMPARISON && self.cursor.eat("in") {
-                let node = Node::In(
-                    self.require(left, Type)?,
-                    self.loader.set_operand(self.cursor)?,
-                );
+                let tested = self.require(left, Type)?;
+                let node = Node::In(tested, self.loader.set_operand(self.cursor)?);
                 left = self.node(node, Bool, start, &[left])?;
                 continue;
             }
@@ -281,10 +272,7 @@ impl<'p, 'a> Parser<'p, 'a> {
             self.cursor.expect(")")?;
             return Ok(inner);
         }
-        let is_parameter = self
-            .parameters
-            .iter()
-            .any(|parameter| parameter.0 == "lane_mask" && self.cursor.sees(parameter.0));
+        let is_parameter = self.cursor.sees("lane_mask") && self.parameter("lane_mask").is_some();
         if !is_parameter && let Some(literal) = self.loader.type_literal(self.cursor)? {
             let node = match literal {
                 TypeLiteral::Fixed(ty) => Node::Constant(Value::Type(ty)),
@@ -309,26 +297,16 @@ impl<'p, 'a> Parser<'p, 'a> {
         if let Ok(number) = name.parse() {
             return self.node(Node::Constant(Value::Int(number)), Int, span, &[]);
         }
+        let is_call = self.cursor.sees("(");
         // A value stands for its type, and a constant for its number.
-        if self.loader.bound.iter().any(|bound| bound.0 == name) && !self.cursor.sees("(") {
+        let is_bound = self.loader.bound.iter().any(|bound| bound.0 == name) && !is_call;
+        let is_test = self.loader.in_combiner && is_call && questions::names().any(|it| it == name);
+        if is_bound || is_test || self.loader.tests_power_of_two(*self.cursor, name) {
             return self.yielding_name(name, span);
         }
-        let is_test = self.loader.in_combiner
-            && self.cursor.sees("(")
-            && questions::names().any(|it| it == name);
-        if is_test || self.loader.tests_power_of_two(*self.cursor, name) {
-            return self.yielding_name(name, span);
-        }
-        let parameter = self
-            .parameters
-            .iter()
-            .position(|parameter| parameter.0 == name);
-        if let Some(index) = parameter.filter(|_| !self.cursor.sees("(")) {
-            let expr = self
-                .loader
-                .exprs
-                .nodes
-                .push((Node::Parameter(index as u8), span));
+        if let Some(index) = self.parameter(name).filter(|_| !is_call) {
+            let node = Node::Parameter(index as u8);
+            let expr = self.loader.exprs.nodes.push((node, span));
             return Ok(Typed {
                 expr,
                 sort: None,
@@ -354,10 +332,8 @@ impl<'p, 'a> Parser<'p, 'a> {
             Some(Symbol::Def(_)) => {
                 let def = self.loader.def_named(name, span)?;
                 let mut parts = self.arguments(span, &def.parameters[..def.arity])?;
-                let node = Node::Call(
-                    def.body.expr,
-                    parts.iter().map(|argument| argument.expr).collect(),
-                );
+                let arguments = parts.iter().map(|argument| argument.expr).collect();
+                let node = Node::Call(def.body.expr, arguments);
                 parts.push(def.body);
                 self.node(node, def.body.sort.unwrap_or(Bool), span, &parts)
             }
@@ -378,11 +354,8 @@ impl<'p, 'a> Parser<'p, 'a> {
 
     /// A built-in name that a file may also define for itself, or one that a pattern binds.
     fn yielding_name(&mut self, name: &'a str, span: Span) -> Parsed<Typed> {
-        if let Some((subject, is_constant)) = self
-            .loader
-            .subject_named(name)
-            .filter(|_| !self.cursor.sees("("))
-        {
+        let subject = self.loader.subject_named(name);
+        if let Some((subject, is_constant)) = subject.filter(|_| !self.cursor.sees("(")) {
             return match is_constant {
                 true => self.node(Node::Fact(Fact::NumberOf(subject)), Int, span, &[]),
                 false => self.node(Node::Fact(Fact::TypeOf(subject)), Type, span, &[]),
@@ -404,11 +377,8 @@ impl<'p, 'a> Parser<'p, 'a> {
             _ => {
                 let parameters = self.parameters.iter().map(|parameter| parameter.0);
                 let own = self.loader.symbols.names().chain(parameters);
-                let built_in = built_in_names().chain(questions::names()).chain([
-                    "has_calls",
-                    "is_legal",
-                    "log2",
-                ]);
+                let yielding = questions::names().chain(["has_calls", "is_legal", "log2"]);
+                let built_in = built_in_names().chain(yielding);
                 Err(self.cursor.unknown("name", span, built_in.chain(own)))
             }
         }
@@ -444,8 +414,7 @@ impl<'p, 'a> Parser<'p, 'a> {
     /// `is_legal(G_SMAX, t0)`, after the first word.
     fn legality(&mut self, span: Span) -> Parsed<Typed> {
         self.cursor.expect("(")?;
-        let name = self.loader.stood_in(self.cursor.peek());
-        let (_, name_span) = self.cursor.word("an opcode")?;
+        let (name, name_span) = self.loader.word(self.cursor, "an opcode")?;
         let opcode = super::blocks::generic_opcode(self.cursor, name, name_span)?;
         let mut parts = SmallVec::<[Typed; 4]>::new();
         while parts.len() < opcode.type_count() {
@@ -471,6 +440,10 @@ impl<'p, 'a> Parser<'p, 'a> {
         self.node(node(arguments[0].expr), gives, callee, &arguments)
     }
 
+    fn parameter(&self, name: &str) -> Option<usize> {
+        self.parameters.iter().position(|it| it.0 == name)
+    }
+
     fn pair(&mut self, op: Binary, sort: Sort, start: Span, sides: [Typed; 2]) -> Parsed<Typed> {
         let node = Node::Binary(op, sides[0].expr, sides[1].expr);
         self.node(node, sort, start, &sides)
@@ -494,9 +467,9 @@ impl<'p, 'a> Parser<'p, 'a> {
                 "`{name}` takes {wanted} argument{plural}, not {}",
                 arguments.len()
             );
-            return Err(self
+            return self
                 .cursor
-                .error(RuleErrorKind::Type, self.cursor.since(callee), message));
+                .fail(RuleErrorKind::Type, self.cursor.since(callee), message);
         }
         for (&argument, sort) in arguments.iter().zip(sorts) {
             sort.map(|sort| self.require(argument, sort)).transpose()?;
@@ -519,7 +492,7 @@ impl<'p, 'a> Parser<'p, 'a> {
             let message = format!(
                 "written out, this is more than {MAX_OPERATIONS} operations or {MAX_DEPTH} deep"
             );
-            return Err(self.cursor.error(RuleErrorKind::Limit, span, message));
+            return self.cursor.fail(Limit, span, message);
         }
         Ok(Typed {
             expr: self.loader.exprs.nodes.push((node, span)),
@@ -541,7 +514,7 @@ impl<'p, 'a> Parser<'p, 'a> {
         match (self.sort(typed), node) {
             (Some(found), _) if found != wanted => {
                 let message = format!("expected {}, but this is {}", wanted.noun(), found.noun());
-                return Err(self.cursor.error(RuleErrorKind::Type, *span, message));
+                return self.cursor.fail(RuleErrorKind::Type, *span, message);
             }
             (None, &Node::Parameter(index)) => self.parameters[usize::from(index)].1 = Some(wanted),
             _ => {}
@@ -571,9 +544,8 @@ fn annotation(cursor: &mut Cursor) -> Parsed<Option<Sort>> {
     if !cursor.eat(":") {
         return Ok(None);
     }
-    let sort = [("int", Int), ("bool", Bool), ("type", Type)]
-        .into_iter()
-        .find(|(word, _)| cursor.eat(word));
-    sort.map(|(_, sort)| Some(sort))
-        .ok_or_else(|| cursor.expected("`int`, `bool` or `type`"))
+    let sorts = [("int", Int), ("bool", Bool), ("type", Type)];
+    let found = sorts.into_iter().find(|(word, _)| cursor.eat(word));
+    let (_, sort) = found.ok_or_else(|| cursor.expected("`int`, `bool` or `type`"))?;
+    Ok(Some(sort))
 }

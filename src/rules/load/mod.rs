@@ -28,7 +28,8 @@ use super::banks::Banks;
 use super::convention::Convention;
 use super::cursor::{Cursor, Parsed, is_type_name};
 use super::description::Description;
-use super::error::{RuleError, RuleErrorKind};
+use super::error::RuleError;
+use super::error::RuleErrorKind::{self, Conflict, Limit, Syntax};
 use super::expr::{Exprs, Set};
 use super::features::PerSubtarget;
 use super::lexer::{Kind, Token, tokenize};
@@ -151,10 +152,8 @@ pub(super) fn load_with_combiners(files: &[RuleFile]) -> Parsed<Rewrites> {
     loader.declare(&tables)?;
     let mut combiners = Combiners::default();
     for (index, tokens) in &rewrites {
-        loader.combiner_file(
-            Cursor::open(&files[*index], *index, tokens)?,
-            &mut combiners,
-        )?;
+        let cursor = Cursor::open(&files[*index], *index, tokens)?;
+        loader.combiner_file(cursor, &mut combiners)?;
     }
     (combiners.rules).sort_by_key(|rule| !loader.is_added(rule.span));
     Ok(Rewrites {
@@ -171,10 +170,8 @@ impl<'a> Loader<'a> {
     fn declare(&mut self, files: &'a Tokens) -> Parsed<Outline<'a>> {
         let mut outline = Outline::default();
         for (index, tokens) in files {
-            self.outline(
-                Cursor::open(&self.files[*index], *index, tokens)?,
-                &mut outline,
-            )?;
+            let cursor = Cursor::open(&self.files[*index], *index, tokens)?;
+            self.outline(cursor, &mut outline)?;
         }
         self.declarations(&outline.declarations)?;
         for &cursor in &outline.choices {
@@ -276,20 +273,15 @@ impl<'a> Loader<'a> {
                 }
                 "rule" => {
                     let message = "a rewrite rule belongs in a file in a folder named `combine`";
-                    return Err(cursor.error(RuleErrorKind::Syntax, span, message));
+                    return cursor.fail(Syntax, span, message);
                 }
                 _ => {
-                    let keywords = DECLARATIONS
-                        .iter()
-                        .copied()
+                    let keywords = (DECLARATIONS.iter().copied())
                         .chain(["set", "def", "group", "choice", "instruction"])
                         .chain(["default", "calls", "admit", "passes"])
                         .chain(["bank", "banks", "own_opcode"]);
-                    return Err(cursor.unknown(
-                        "declaration or opcode",
-                        span,
-                        keywords.chain(blocks::opcode_names()),
-                    ));
+                    let known = keywords.chain(blocks::opcode_names());
+                    return Err(cursor.unknown("declaration or opcode", span, known));
                 }
             }
             skip_item(&mut cursor)?;
@@ -315,11 +307,11 @@ impl<'a> Loader<'a> {
 
     fn define(&mut self, name: &'a str, span: Span, symbol: Symbol<'a>) -> Parsed<()> {
         if is_type_name(name) || expressions::is_built_in(name) {
-            return Err(self.error(
-                RuleErrorKind::Conflict,
+            return self.fail(
+                Conflict,
                 span,
                 format!("`{name}` is built in; choose another name"),
-            ));
+            );
         }
         let defined = self.symbols.define(name, self.side(span), span, symbol);
         defined.map_err(|first| self.twice(span, first, &format!("`{name}` is defined")))
@@ -362,14 +354,19 @@ impl<'a> Loader<'a> {
 
     fn descend(&mut self, span: Span) -> Parsed<()> {
         if self.nesting == MAX_NESTING {
-            return Err(self.error(
-                RuleErrorKind::Limit,
+            return self.fail(
+                Limit,
                 span,
                 format!("this nests more than {MAX_NESTING} deep"),
-            ));
+            );
         }
         self.nesting += 1;
         Ok(())
+    }
+
+    #[cold]
+    fn fail<T>(&self, kind: RuleErrorKind, span: Span, why: impl Into<String>) -> Parsed<T> {
+        Err(self.error(kind, span, why))
     }
 
     #[cold]
@@ -379,17 +376,14 @@ impl<'a> Loader<'a> {
 
     #[cold]
     fn twice(&self, second: Span, first: Span, what: &str) -> RuleError {
-        let error = self.error(RuleErrorKind::Conflict, second, format!("{what} twice"));
+        let error = self.error(Conflict, second, format!("{what} twice"));
         error.with_help(format!("the other is at {}", first.location(self.files)))
     }
 
     #[cold]
     fn recursive(&self, span: Span) -> RuleError {
-        self.error(
-            RuleErrorKind::Conflict,
-            span,
-            format!("`{}` is defined in terms of itself", span.text(self.files)),
-        )
+        let message = format!("`{}` is defined in terms of itself", span.text(self.files));
+        self.error(Conflict, span, message)
     }
 
     #[cold]
@@ -415,11 +409,10 @@ pub(super) fn skip_item(cursor: &mut Cursor) -> Parsed<()> {
             Kind::Punctuation if cursor.sees("}") => open = None,
             Kind::Newline if open.is_none() => {
                 cursor.take();
-                if cursor.sees("{") {
-                    continue;
-                } else {
+                if !cursor.sees("{") {
                     return Ok(());
                 }
+                continue;
             }
             Kind::End => break,
             _ => {}
@@ -427,6 +420,6 @@ pub(super) fn skip_item(cursor: &mut Cursor) -> Parsed<()> {
         cursor.take();
     }
     open.map_or(Ok(()), |span| {
-        Err(cursor.error(RuleErrorKind::Syntax, span, "this `{` is never closed"))
+        cursor.fail(Syntax, span, "this `{` is never closed")
     })
 }

@@ -5,7 +5,7 @@ use super::expressions::Sort;
 use super::rewrites::NameSort;
 use crate::mir::{Flags, Info, Opcode, Ordering, Predicate};
 use crate::rules::cursor::{Cursor, Parsed};
-use crate::rules::error::RuleErrorKind;
+use crate::rules::error::RuleErrorKind::Type;
 use crate::rules::facts::{Fact, GlobalTest, Subject, Test, Width};
 use crate::rules::lexer::Kind;
 
@@ -60,22 +60,18 @@ pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {
 impl<'a> Loader<'a> {
     /// The subject that `name` stands for, and whether it is known to be a constant.
     pub(super) fn subject_named(&self, name: &str) -> Option<(Subject, bool)> {
-        match self.bound.iter().position(|bound| bound.0 == name) {
-            Some(index) => Some((
-                Subject::Named(index as u8),
-                self.bound[index].1 == NameSort::Constant,
-            )),
-            None if name == "last_register" => Some((Subject::LastRegister, false)),
-            None => Some((
-                Subject::Operand(OPERANDS.iter().position(|&it| it == name)? as u8),
-                false,
-            )),
+        if let Some(index) = self.bound.iter().position(|bound| bound.0 == name) {
+            let is_constant = self.bound[index].1 == NameSort::Constant;
+            return Some((Subject::Named(index as u8), is_constant));
         }
+        let operand = OPERANDS.iter().position(|&it| it == name);
+        let operand = operand.map(|index| Subject::Operand(index as u8));
+        let last = (name == "last_register").then_some(Subject::LastRegister);
+        Some((operand.or(last)?, false))
     }
 
     fn subject(&self, cursor: &mut Cursor<'a>) -> Parsed<Subject> {
-        let name = self.stood_in(cursor.peek());
-        let (_, span) = cursor.word("a name")?;
+        let (name, span) = self.word(cursor, "a name")?;
         let known = || self.bound.iter().map(|bound| bound.0).chain(OPERANDS);
         let found = self
             .subject_named(name)
@@ -94,17 +90,14 @@ impl<'a> Loader<'a> {
         cursor: &mut Cursor<'a>,
         name: &str,
     ) -> Parsed<Option<(Fact, Sort)>> {
-        if name == "imm" {
-            return Ok(Some((Fact::Immediate, Sort::Int)));
-        }
-        if name == "invariant" {
-            return Ok(Some((Fact::Test(Test::Invariant), Sort::Bool)));
-        }
-        if name == "uniform" && self.in_banks {
-            return Ok(Some((Fact::Test(Test::Uniform), Sort::Bool)));
-        }
-        if let Some(test) = GlobalTest::from_name(name) {
-            return Ok(Some((Fact::Test(Test::Global(test)), Sort::Bool)));
+        let test = match name {
+            "imm" => return Ok(Some((Fact::Immediate, Sort::Int))),
+            "invariant" => Some(Test::Invariant),
+            "uniform" if self.in_banks => Some(Test::Uniform),
+            _ => GlobalTest::from_name(name).map(Test::Global),
+        };
+        if let Some(test) = test {
+            return Ok(Some((Fact::Test(test), Sort::Bool)));
         }
         let is_for_combiners = COMBINER_FUNCTIONS.contains(&name);
         if !is_for_combiners
@@ -115,7 +108,7 @@ impl<'a> Loader<'a> {
         }
         if is_for_combiners && !self.in_combiner && !(self.in_banks && name == "divergent") {
             let message = format!("only a combiner can tell `{name}`");
-            return Err(cursor.error(RuleErrorKind::Type, cursor.span(), message));
+            return cursor.fail(Type, cursor.span(), message);
         }
         cursor.expect("(")?;
         let question = match name {
@@ -143,11 +136,8 @@ impl<'a> Loader<'a> {
     fn test(&mut self, cursor: &mut Cursor<'a>, name: &str) -> Parsed<Test> {
         Ok(match name {
             "header" => {
-                let path = cursor
-                    .string("a path of keys")?
-                    .split('.')
-                    .map(str::to_owned)
-                    .collect();
+                let keys = cursor.string("a path of keys")?.split('.');
+                let path = keys.map(str::to_owned).collect();
                 let value = cursor.after(",", |it| Ok(Info::from_word(it.string("a value")?)))?;
                 Test::Header(path, value)
             }
@@ -238,8 +228,7 @@ impl<'a> Loader<'a> {
             }
             "scope" => Ok(Test::Scope(cursor.dashed_name("a scope")?.0.into())),
             _ => {
-                let word = self.stood_in(cursor.peek());
-                let (_, span) = cursor.word("a predicate")?;
+                let (word, span) = self.word(cursor, "a predicate")?;
                 let found = Predicate::from_name(word).map(|it| Test::Predicate(it.name()));
                 found.ok_or_else(|| {
                     cursor.unknown("predicate", span, Predicate::NAMED.map(|it| it.0))

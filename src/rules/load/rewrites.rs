@@ -5,7 +5,7 @@ use super::combiners::ROOTS_WITH_EFFECTS;
 use super::expressions::Sort;
 use crate::mir::{Flags, Marks, Name, Opcode, Operand, Predicate, Slot};
 use crate::rules::cursor::{Cursor, Parsed};
-use crate::rules::error::RuleErrorKind;
+use crate::rules::error::RuleErrorKind::{Conflict, Limit, Syntax, Type, UnknownName};
 use crate::rules::lexer::Kind;
 use crate::rules::library;
 use crate::rules::rewrite::{
@@ -86,6 +86,12 @@ impl<'a> Loader<'a> {
             .map_or(word, |pair| pair.1)
     }
 
+    /// Takes a word, and gives what it [stands for](Self::stood_in).
+    pub(super) fn word(&self, cursor: &mut Cursor<'a>, what: &str) -> Parsed<(&'a str, Span)> {
+        let (word, span) = cursor.word(what)?;
+        Ok((self.stood_in(word), span))
+    }
+
     pub(super) fn operand_pattern(&mut self, cursor: &mut Cursor<'a>) -> Parsed<Node> {
         self.node(cursor, true)
     }
@@ -111,7 +117,7 @@ impl<'a> Loader<'a> {
             && ways.iter().all(|way| way.1.is_err())
         {
             let message = format!("no instruction that this names is declared, such as `{name}`");
-            return Err(cursor.error(RuleErrorKind::UnknownName, *span, message));
+            return cursor.fail(UnknownName, *span, message);
         }
         let ways = ways.into_iter();
         let ways = ways.map(|(conditions, way)| (conditions, way.map_err(|(name, _)| name)));
@@ -139,7 +145,7 @@ impl<'a> Loader<'a> {
             replacement.steps.push(step);
             if replacement.steps.len() > MAX_STEPS {
                 let message = format!("a rewrite has at most {MAX_STEPS} steps");
-                return Err(cursor.error(RuleErrorKind::Limit, cursor.span(), message));
+                return cursor.fail(Limit, cursor.span(), message);
             }
             if !cursor.eat(";") {
                 break;
@@ -158,10 +164,8 @@ impl<'a> Loader<'a> {
             && ahead.eat("=")
         {
             *cursor = ahead;
-            return Ok(Some(Step::Write(
-                Name::new(&register),
-                self.result(cursor)?,
-            )));
+            let value = self.result(cursor)?;
+            return Ok(Some(Step::Write(Name::new(&register), value)));
         }
         let mut ahead = *cursor;
         if let Ok(names) = ahead.list(|cursor| cursor.word("a name"))
@@ -190,18 +194,10 @@ impl<'a> Loader<'a> {
 
     fn bind_new(&mut self, name: &'a str, span: Span, sort: NameSort) -> Parsed<u8> {
         if self.bound.iter().any(|bound| bound.0 == name) {
-            return Err(self.error(
-                RuleErrorKind::Conflict,
-                span,
-                format!("`{name}` already names a value"),
-            ));
+            return self.fail(Conflict, span, format!("`{name}` already names a value"));
         }
         if self.bound.len() == MAX_NAMES {
-            return Err(self.error(
-                RuleErrorKind::Limit,
-                span,
-                format!("a rule has at most {MAX_NAMES} names"),
-            ));
+            return self.fail(Limit, span, format!("a rule has at most {MAX_NAMES} names"));
         }
         self.bound.push((name, sort));
         Ok(self.bound.len() as u8 - 1)
@@ -224,16 +220,14 @@ impl<'a> NodeParser<'_, 'a> {
 
     /// A pattern may bring in a new name, of the first of `sorts`; elsewhere it must be known.
     fn name(&mut self, sorts: &[NameSort]) -> Parsed<(u8, NameSort)> {
-        let name = self.peek();
-        let (_, span) = self.cursor.word("a name")?;
+        let (name, span) = self.loader.word(self.cursor, "a name")?;
         let bound = &self.loader.bound;
         match bound.iter().position(|known| known.0 == name) {
             Some(index) if sorts.contains(&bound[index].1) => Ok((index as u8, bound[index].1)),
-            Some(_) => Err(self.cursor.error(
-                RuleErrorKind::Type,
-                span,
-                format!("`{name}` names another kind of thing"),
-            )),
+            Some(_) => {
+                self.cursor
+                    .fail(Type, span, format!("`{name}` names another kind of thing"))
+            }
             None if self.in_pattern => Ok((self.loader.bind_new(name, span, sorts[0])?, sorts[0])),
             None => Err(self
                 .cursor
@@ -263,7 +257,7 @@ impl<'a> NodeParser<'_, 'a> {
             // A combiner moves and shares what it makes, and a real register may hold another value elsewhere.
             if self.loader.in_combiner && name != "noreg" {
                 let message = "a combiner's rule can name no register but `$noreg`";
-                return Err(self.cursor.error(RuleErrorKind::Syntax, span, message));
+                return self.cursor.fail(Syntax, span, message);
             }
             return self.with_type(Node::Register(Name::new(&name)));
         }
@@ -302,23 +296,17 @@ impl<'a> NodeParser<'_, 'a> {
         let start = self.cursor.span();
         let sign = if self.cursor.eat("-") { "-" } else { "" };
         let text = format!("{sign}{}", self.take());
-        let hexadecimal = text
-            .strip_prefix("0x")
-            .and_then(|digits| u64::from_str_radix(digits, 16).ok());
-        let integer = hexadecimal
-            .map(|bits| bits as i64)
-            .or_else(|| text.parse().ok());
-        let number = integer
-            .map(Node::Integer)
-            .or_else(|| text.parse().ok().map(Node::Float));
-        let span = self.cursor.since(start);
-        number.ok_or_else(|| {
-            self.cursor.error(
-                RuleErrorKind::Syntax,
-                span,
-                format!("`{text}` is not a number"),
-            )
-        })
+        let digits = text.strip_prefix("0x");
+        let bits = digits.and_then(|digits| u64::from_str_radix(digits, 16).ok());
+        if let Some(integer) = bits.map(|bits| bits as i64).or(text.parse().ok()) {
+            return Ok(Node::Integer(integer));
+        }
+        let message = || format!("`{text}` is not a number");
+        let fail = |_| {
+            self.cursor
+                .fail(Syntax, self.cursor.since(start), message())
+        };
+        text.parse().map(Node::Float).or_else(fail)
     }
 
     /// Takes a `:TYPE` if one comes next in a result.
@@ -326,10 +314,8 @@ impl<'a> NodeParser<'_, 'a> {
         if self.in_pattern || !self.cursor.eat(":") {
             return Ok(node);
         }
-        Ok(Node::Typed(
-            Box::new(node),
-            self.loader.operand(self.cursor, Sort::Type)?,
-        ))
+        let ty = self.loader.operand(self.cursor, Sort::Type)?;
+        Ok(Node::Typed(Box::new(node), ty))
     }
 
     fn name_in_parentheses(&mut self, sorts: &[NameSort]) -> Parsed<(u8, NameSort)> {
@@ -380,7 +366,7 @@ impl<'a> NodeParser<'_, 'a> {
         self.operations += 1;
         if self.operations > MAX_OPERATIONS {
             let message = format!("a pattern or result has at most {MAX_OPERATIONS} operations");
-            return Err(self.cursor.error(RuleErrorKind::Limit, span, message));
+            return self.cursor.fail(Limit, span, message);
         }
         let ty = match self.with_type(Node::Anything)? {
             Node::Typed(_, ty) => Some(ty),
@@ -399,9 +385,7 @@ impl<'a> NodeParser<'_, 'a> {
             && !self.are_operands_of(opcode, &args)
         {
             let message = format!("these are not the operands of `{word}`");
-            return Err(self
-                .cursor
-                .error(RuleErrorKind::Type, self.cursor.since(span), message));
+            return self.cursor.fail(Type, self.cursor.since(span), message);
         }
         let operation = Node::Operation {
             operator,
@@ -463,15 +447,10 @@ impl<'a> NodeParser<'_, 'a> {
                 } else {
                     "opcode that a pattern or a combiner can have"
                 };
-                let generic = Opcode::ALL
-                    .iter()
-                    .filter(|it| is_usable(it))
-                    .map(|it| it.name());
-                Err(self.cursor.unknown(
-                    what,
-                    span,
-                    generic.chain(instructions.iter().map(|it| it.name.as_str())),
-                ))
+                let generic = Opcode::ALL.iter().copied().filter(is_usable);
+                let declared = instructions.iter().map(|it| it.name.as_str());
+                let known = generic.map(Opcode::name).chain(declared);
+                Err(self.cursor.unknown(what, span, known))
             }
         }
     }
@@ -527,11 +506,11 @@ impl<'a> Loader<'a> {
             }
         }
         if written.trim().is_empty() {
-            return Err(cursor.error(RuleErrorKind::Syntax, span, "the function needs a name"));
+            return cursor.fail(Syntax, span, "the function needs a name");
         }
         match library::check_placeholders(&name) {
             Ok(()) => Ok(name),
-            Err(message) => Err(cursor.error(RuleErrorKind::UnknownName, span, message)),
+            Err(message) => cursor.fail(UnknownName, span, message),
         }
     }
 }

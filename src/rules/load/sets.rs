@@ -4,7 +4,7 @@ use super::{Lazy, Loader, Symbol};
 use crate::mir::Ty;
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::description::VaryingType;
-use crate::rules::error::RuleErrorKind;
+use crate::rules::error::RuleErrorKind::{Limit, Syntax, Type};
 use crate::rules::expr::{Members, Set};
 use crate::rules::features::Features;
 use crate::rules::rule::{Pattern, Wanted};
@@ -59,14 +59,9 @@ impl<'a> Loader<'a> {
         }
         let mut places = pattern.iter_mut();
         cursor.each(|cursor| {
-            let too_long = || {
-                cursor.error(
-                    RuleErrorKind::Syntax,
-                    cursor.span(),
-                    "a tuple has at most three types",
-                )
+            let Some(place) = places.next() else {
+                return cursor.fail(Syntax, cursor.span(), "a tuple has at most three types");
             };
-            let place = places.next().ok_or_else(too_long)?;
             *place = self.wanted(cursor)?;
             Ok(())
         })?;
@@ -105,11 +100,7 @@ impl<'a> Loader<'a> {
             Some(Symbol::Set(Lazy::Waiting(cursor))) => cursor,
             Some(Symbol::Set(Lazy::Compiling)) => return Err(self.recursive(span)),
             Some(_) => {
-                let error = self.error(
-                    RuleErrorKind::Type,
-                    span,
-                    format!("`{name}` is not a type or a set"),
-                );
+                let error = self.error(Type, span, format!("`{name}` is not a type or a set"));
                 return Err(error.with_help("a condition follows `if`"));
             }
             None => {
@@ -150,7 +141,7 @@ impl<'a> Loader<'a> {
             }
             if members.fixed.len().max(members.varying.len()) > MAX_SET_TYPES {
                 let message = format!("a set has at most {MAX_SET_TYPES} types");
-                return Err(cursor.error(RuleErrorKind::Limit, start.span(), message));
+                return cursor.fail(Limit, start.span(), message);
             }
             Ok(())
         })?;

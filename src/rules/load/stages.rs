@@ -2,7 +2,7 @@
 
 use super::Loader;
 use crate::rules::cursor::{Cursor, Parsed};
-use crate::rules::error::RuleErrorKind;
+use crate::rules::error::RuleErrorKind::{Conflict, Syntax};
 use crate::rules::stages::{Listed, Stage};
 
 impl<'a> Loader<'a> {
@@ -24,7 +24,7 @@ impl<'a> Loader<'a> {
             if cursor.eat(":") {
                 if self.stages.iter().any(|stage| stage.name == name) {
                     let message = format!("the stage `{name}` is listed twice");
-                    return Err(cursor.error(RuleErrorKind::Conflict, span, message));
+                    return cursor.fail(Conflict, span, message);
                 }
                 self.stages.push(Stage {
                     name: name.to_owned(),
@@ -39,7 +39,7 @@ impl<'a> Loader<'a> {
             let condition = self.feature_test(&mut cursor)?;
             let Some(stage) = self.stages.last_mut() else {
                 let message = "a stage, such as `legalizer:`, must come before the first pass";
-                return Err(cursor.error(RuleErrorKind::Syntax, span, message));
+                return cursor.fail(Syntax, span, message);
             };
             stage.passes.push(Listed {
                 name: name.to_owned(),

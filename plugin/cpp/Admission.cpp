@@ -323,6 +323,9 @@ Verdict Admission::judgeCall(const CallBase &Call) {
   All.ReturnsTwice = Call.hasFnAttr(Attribute::ReturnsTwice);
   if (!isa<CallInst>(Call))
     All += judgeOperation(Call.getOpcodeName());
+  if (const auto *Plain = dyn_cast<CallInst>(&Call);
+      Plain && Plain->isNoTailCall())
+    All += judgeOperation("notail");
   if (Call.isMustTailCall())
     All += judgeOperation("musttail");
 

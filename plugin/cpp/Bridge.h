@@ -235,7 +235,7 @@ struct Input {
   uintptr_t AttributesKey;
   Span<Global> Globals;
   Span<Node> Nodes;
-  bool IsVariadic, TracksLiveness, IsLegalized;
+  bool IsVariadic, TracksLiveness, IsLegalized, CallsSetjmp;
 };
 
 struct ModuleFlag {

@@ -269,7 +269,8 @@ bridge::Input Reader::read(MachineFunction &Function,
           Nodes,
           IR.isVarArg(),
           MRI->tracksLiveness(),
-          MF->getProperties().hasLegalized()};
+          MF->getProperties().hasLegalized(),
+          MF->exposesReturnsTwice()};
 }
 
 void Reader::readBlock(MachineBasicBlock &Block) {

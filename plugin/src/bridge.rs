@@ -422,6 +422,7 @@ pub struct Input<'a> {
     pub is_variadic: bool,
     pub tracks_liveness: bool,
     pub is_legalized: bool,
+    pub calls_setjmp: bool,
 }
 
 #[repr(C)]

@@ -152,6 +152,7 @@ fn import_header(input: &Input, function: &mut Function) {
     let body = &input.body;
     function.header_mut().tracks_liveness = input.tracks_liveness;
     function.header_mut().legalized = input.is_legalized;
+    function.header_mut().calls_setjmp = input.calls_setjmp;
     for live_in in body.live_ins.iter() {
         let reg = (live_in.reg != NONE).then(|| Reg::from_u32(live_in.reg));
         function.add_live_in(Name::from_number(live_in.physical), reg);

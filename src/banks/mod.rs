@@ -1,4 +1,5 @@
-//! Gives each register of a legal function a bank, on a machine whose lanes run in lockstep.
+//! Gives each register of a legal function a bank, on a machine whose lanes run in lockstep. [`cpu`] does it for
+//! the others.
 //!
 //! One walk in reverse post-order asks the [tables](crate::rules::banks) about each instruction, and tells them whether
 //! it is `uniform`: whether all that it reads lies in the shared bank. So a value is shared only if the machine's
@@ -7,6 +8,7 @@
 //! Two things cannot be seen from an instruction's operands, and are settled before the walk, by the uniformity
 //! analysis: the banks of [`phis`], and the [`late`] uses of a value after lanes have left its loop one by one.
 
+pub(crate) mod cpu;
 mod late;
 mod moves;
 mod phis;
@@ -83,6 +85,7 @@ pub(crate) struct Decided {
 /// What is kept from one function to the next.
 #[derive(Default)]
 pub(crate) struct Workspace {
+    cpu: cpu::Workspace,
     memory: Memory,
     homes: SecondaryMap<Reg, Option<Bank>>,
     known: KnownBits,

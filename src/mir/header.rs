@@ -16,6 +16,8 @@ pub struct Header {
     pub has_banks: bool,
     /// A pass gave up on the function, and later ones leave it alone.
     pub failed_isel: bool,
+    /// It calls something that may return twice, and so needs its frame to its end.
+    pub calls_setjmp: bool,
     /// Blocks list the physical registers that are live into them.
     pub tracks_liveness: bool,
     pub(crate) frame: Part<Frame>,

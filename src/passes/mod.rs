@@ -1,10 +1,13 @@
 //! Passes that any target can use. What one must know of a target, it is given as facts.
 
+pub(crate) mod accesses;
 pub(crate) mod arguments;
 pub(crate) mod demand;
+pub(crate) mod fall_through;
 pub(crate) mod localize;
 pub(crate) mod nan_boxing;
 pub(crate) mod pressure;
+pub(crate) mod tail_calls;
 pub(crate) mod threading;
 
 use std::cell::OnceCell;

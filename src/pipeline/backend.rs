@@ -123,10 +123,10 @@ impl Backend {
         }
     }
 
-    /// Lets the rules list the pass `assign-banks`.
+    /// For a target whose banks have lanes.
     pub(crate) fn with_lanes(self, lanes: &'static dyn Lanes) -> Backend {
         let lanes = Some(lanes);
-        Backend { lanes, ..self }.with_passes(&[passes::ASSIGN_BANKS])
+        Backend { lanes, ..self }
     }
 
     /// LLVM's data layout string, for modules that state none.

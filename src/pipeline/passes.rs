@@ -2,7 +2,7 @@
 
 use crate::legalize::Refusal;
 use crate::mir::Editor;
-use crate::passes::{Context, arguments, localize, nan_boxing, threading};
+use crate::passes::{Context, accesses, arguments, fall_through, localize, nan_boxing, tail_calls, threading};
 
 /// Rust that changes a whole function, with the name that rules know it by.
 #[derive(Clone, Copy)]
@@ -10,6 +10,8 @@ pub(crate) struct Pass {
     pub name: &'static str,
     /// Without it, LLVM may select wrong code or none.
     pub is_needed: bool,
+    /// Rules that leave banks to the host need not list it.
+    pub(super) goes_with_banks: bool,
     pub(super) work: Work,
 }
 
@@ -24,6 +26,8 @@ pub(super) enum Work {
     Change(fn(&mut Editor, &Context)),
     /// Changes only PHIs and branches.
     Reroute(fn(&mut Editor)),
+    /// Only turns calls into jumps. No pass follows it.
+    Jump(fn(&mut Editor, &Context)),
     ChangeOrRefuse(fn(&mut Editor, &Context) -> Result<(), Refusal>),
 }
 
@@ -46,17 +50,26 @@ impl Pass {
         Pass::new(name, false, Work::Change(run))
     }
 
+    /// The same pass, for work that the host does if it gives the banks.
+    pub const fn with_banks(self) -> Pass {
+        Pass {
+            goes_with_banks: true,
+            ..self
+        }
+    }
+
     const fn new(name: &'static str, is_needed: bool, work: Work) -> Pass {
         Pass {
             name,
             is_needed,
+            goes_with_banks: false,
             work,
         }
     }
 }
 
 pub(super) const LEGALIZE: Pass = Pass::new("legalize", true, Work::Legalize);
-pub(super) const ASSIGN_BANKS: Pass = Pass::new("assign-banks", true, Work::AssignBanks);
+const ASSIGN_BANKS: Pass = Pass::new("assign-banks", true, Work::AssignBanks).with_banks();
 pub(super) const COMBINE: Pass = Pass::new("combine", false, Work::Combine);
 pub(super) const PEEPHOLES: Pass = Pass::new("peepholes", false, Work::Peepholes);
 
@@ -66,6 +79,11 @@ pub(super) const SHARED: &[Pass] = &[
     Pass::needed("extend-arguments", arguments::extend_asserted_loads),
     LEGALIZE,
     COMBINE,
+    ASSIGN_BANKS,
+    Pass::new("tail-calls", false, Work::Jump(tail_calls::jump_to_any)),
+    Pass::new("tail-library-calls", false, Work::Jump(tail_calls::jump_to_library)),
+    Pass::optional("merge-accesses", accesses::merge_accesses),
+    Pass::optional("fall-through", fall_through::fall_through),
     Pass::optional("localize", localize::localize),
     Pass::new(
         "thread-branches",

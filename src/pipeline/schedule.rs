@@ -88,7 +88,9 @@ impl<'a> Menu<'a> {
             stages.push(Stage::new(&stage.name, steps));
         }
         let is_listed = |pass: &Pass| steps(&stages).any(|step| step.pass.name == pass.name);
-        if let Some(missing) = known.iter().find(|it| it.is_needed && !is_listed(it)) {
+        let is_needed =
+            |it: &Pass| it.is_needed && (rules.banks().is_some() || !it.goes_with_banks);
+        if let Some(missing) = known.iter().find(|it| is_needed(it) && !is_listed(it)) {
             let message = format!(
                 "the rules of `{}` do not list the pass `{}`, which right code needs",
                 rules.target(),

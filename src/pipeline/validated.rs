@@ -27,6 +27,7 @@ impl Watcher for Auditor<'_, '_> {
         let promise = match step.map(|step| step.pass.work) {
             Some(Work::Combine | Work::Peepholes) => Promise::Values,
             Some(Work::Reroute(_)) => Promise::Bodies,
+            Some(Work::Jump(_)) => Promise::AllButLastCalls,
             _ => Promise::Numbers,
         };
         self.audit.check_pass(pass.path, promise, function);

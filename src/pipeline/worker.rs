@@ -158,7 +158,7 @@ impl<'p> Worker<'p> {
                         apply_rules(pipeline, &mut self.combining, step, &mut editor, &context);
                         Ok(())
                     }
-                    Work::Change(run) => {
+                    Work::Change(run) | Work::Jump(run) => {
                         run(&mut editor, &context);
                         Ok(())
                     }
@@ -277,6 +277,9 @@ fn assign_banks(
     editor: &mut Editor,
     context: &Context,
 ) -> Result<(), Refusal> {
+    if let Some(files) = context.rules.banks().and_then(|it| Some((it, it.files?))) {
+        return banks::cpu::assign(workspace, &pipeline.legalizer, files, context, editor);
+    }
     let Some((banks, lanes)) = context.rules.banks().zip(pipeline.backend.lanes) else {
         return Ok(());
     };

@@ -38,6 +38,26 @@ pub(crate) enum BankKind {
     PerLane,
     /// A truth value for each lane, as the bits of one mask.
     Masks,
+    /// Integers and pointers, on a machine without lanes.
+    General,
+    /// Floats and vectors, on such a machine.
+    Floats,
+}
+
+/// The first bank of each kind, on a machine without lanes.
+#[derive(Clone, Copy)]
+pub(crate) struct Files {
+    pub general: Bank,
+    pub floats: Bank,
+}
+
+impl Default for Files {
+    fn default() -> Files {
+        Files {
+            general: Bank(0),
+            floats: Bank(0),
+        }
+    }
 }
 
 pub(crate) struct BankRule {
@@ -73,9 +93,10 @@ pub(crate) struct Placement {
 pub(crate) enum Want {
     /// In this bank, by a copy if need be. A truth value that is wanted in the lanes is a mask.
     In(Bank),
-    /// In the shared bank if it lies there, and else in the lanes.
+    /// In the shared bank if it lies there, and else in the lanes. Without lanes, wherever it lies.
     Any,
     /// Where all that the instruction reads lies, if that is one bank of the lanes; and else in the first of those.
+    /// Without lanes, it is spelled `either`: in the bank that its neighbors vote for.
     Same,
     /// In the shared bank. If it lies in the lanes, the first running one speaks for all.
     FirstLane,
@@ -86,6 +107,11 @@ pub(crate) enum Want {
 }
 
 impl BankRule {
+    /// Whether it has no `for` and no `if`.
+    pub fn matches_all(&self) -> bool {
+        self.rule.patterns.is_empty() && self.rule.condition.is_none()
+    }
+
     /// Whether the instruction stays what it is.
     pub fn is_placement(&self) -> bool {
         matches!(self.step, BankStep::Place(_))
@@ -117,6 +143,8 @@ impl Placement {
 /// The banks of a target that declares any.
 pub(crate) struct Banks {
     pub all: PrimaryMap<Bank, BankData>,
+    /// Of a machine without lanes. The next three are then all its general bank.
+    pub files: Option<Files>,
     pub shared: Bank,
     /// The first that has a value for each lane.
     pub lanes: Bank,

@@ -20,6 +20,10 @@ pub(crate) struct Convention {
     pub kept_with_first: PerSubtarget<Name>,
     pub before: Option<FramePseudo>,
     pub after: Option<FramePseudo>,
+    /// The jump that a call can become, with its operands after the callee.
+    pub tail: Option<FramePseudo>,
+    /// The return that must follow such a call.
+    pub return_opcode: Option<Name>,
     /// The first whose condition holds takes a value.
     pub registers: Vec<Registers>,
     /// Without it, every argument must fit the registers.

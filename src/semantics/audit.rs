@@ -76,6 +76,7 @@ impl<'a> Audit<'a> {
         let findings = match Validator::excess(functions) {
             Some(reason) => Findings::lacking(reason),
             None if promise == Promise::Bodies => routes::check(functions),
+            None if promise == Promise::AllButLastCalls => super::tail_calls::check(functions),
             None => local::check(
                 &self.validator,
                 self.module,
@@ -89,6 +90,10 @@ impl<'a> Audit<'a> {
         self.fault = findings.fault;
         if self.gap.is_none() {
             self.gap = findings.gap.map(|gap| format!("in `{pass}`, {gap}"));
+        }
+        // The trials of the whole function run it with its calls.
+        if promise == Promise::AllButLastCalls && self.fault.is_none() {
+            return;
         }
         self.stages.push(Stage {
             pass: pass.to_owned(),

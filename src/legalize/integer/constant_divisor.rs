@@ -5,10 +5,10 @@
 use num_bigint::BigUint;
 use num_traits::{One, ToPrimitive, Zero};
 
-use super::is_signed;
+use super::{is_signed, lane_divisors};
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{Reg, Ty};
+use crate::mir::{Flags, Reg, Ty};
 
 pub(super) fn divide_by_reciprocal(b: &mut Builder, op: &Op) {
     if !divide_by_constant(b, op) {
@@ -16,10 +16,13 @@ pub(super) fn divide_by_reciprocal(b: &mut Builder, op: &Op) {
     }
 }
 
-/// False unless `op` divides a scalar by a constant other than zero.
+/// False unless `op` divides by a constant other than zero, and a scalar or a vector that the machine multiplies.
 pub(in crate::legalize) fn divide_by_constant(b: &mut Builder, op: &Op) -> bool {
     let [x, y] = op.regs();
     let ty = b.ty(op.def(0));
+    if ty.is_vector() {
+        return lane_divisors::divide(b, op);
+    }
     let Some(words) = b.constant_words(y).filter(|_| ty.is_scalar()) else {
         return false;
     };
@@ -36,13 +39,17 @@ pub(in crate::legalize) fn divide_by_constant(b: &mut Builder, op: &Op) -> bool 
         b.finish(op, remainder);
         return true;
     }
+    let is_exact = op.flags.contains(Flags::EXACT) && matches!(op.opcode, Udiv | Sdiv);
+    let mut divide_by = |magnitude| match is_signed(op.opcode) {
+        is_signed if is_exact => exact_quotient(b, x, &magnitude, is_signed),
+        true => signed_quotient(b, x, &magnitude),
+        false => unsigned_quotient(b, x, &magnitude),
+    };
     let quotient = if is_negative {
-        let quotient = signed_quotient(b, x, &(power(ty.bits()) - divisor));
+        let quotient = divide_by(power(ty.bits()) - divisor);
         b.neg(quotient)
-    } else if is_signed(op.opcode) {
-        signed_quotient(b, x, &divisor)
     } else {
-        unsigned_quotient(b, x, &divisor)
+        divide_by(divisor)
     };
     b.finish_quotient(op, quotient);
     true
@@ -75,9 +82,18 @@ fn short_reciprocal(
     Some((exponent, factor.to_i64().filter(|_| fits)?))
 }
 
-fn high_product(b: &mut Builder, opcode: crate::mir::Opcode, x: Reg, factor: &BigUint) -> Reg {
+fn product(b: &mut Builder, opcode: crate::mir::Opcode, x: Reg, factor: &BigUint) -> Reg {
     let factor = b.wide_constant(b.ty(x), &factor.to_u64_digits());
     b.binary(opcode, x, factor)
+}
+
+/// With no remainder, dividing by an odd number is multiplying by its inverse modulo the type's range.
+fn exact_quotient(b: &mut Builder, x: Reg, divisor: &BigUint, is_signed: bool) -> Reg {
+    let twos = divisor.trailing_zeros().unwrap_or(0) as u32;
+    let halved = b.shift_imm(if is_signed { Ashr } else { Lshr }, x, twos);
+    let inverse = (divisor >> twos).modinv(&power(b.ty(x).bits()));
+    let inverse = inverse.expect("an odd number shares no factor with a power of two");
+    product(b, Mul, halved, &inverse)
 }
 
 fn unsigned_quotient(b: &mut Builder, x: Reg, divisor: &BigUint) -> Reg {
@@ -101,7 +117,7 @@ fn unsigned_quotient(b: &mut Builder, x: Reg, divisor: &BigUint) -> Reg {
         (0..size).find_map(|shift| Some((shift, reciprocal(divisor, bits + shift, active)?)));
     let quotient = match fitting {
         Some((shift, factor)) => {
-            let high = high_product(b, Umulh, x, &factor);
+            let high = product(b, Umulh, x, &factor);
             b.lshr_imm(high, shift)
         }
         None if twos > 0 => {
@@ -111,7 +127,7 @@ fn unsigned_quotient(b: &mut Builder, x: Reg, divisor: &BigUint) -> Reg {
         // The reciprocal needs one bit more than there is; its top bit is an addition of `x`, done in halves.
         None => {
             let factor = power(bits + size) / divisor + 1u8 - power(bits);
-            let high = high_product(b, Umulh, x, &factor);
+            let high = product(b, Umulh, x, &factor);
             let rest = b.sub(x, high);
             let half = b.lshr_imm(rest, 1);
             let mean = b.add(half, high);
@@ -145,7 +161,7 @@ fn signed_quotient(b: &mut Builder, x: Reg, divisor: &BigUint) -> Reg {
             .find_map(|shift| Some((shift, reciprocal(divisor, bits + shift, ty.bits() - 1)?)));
         let (shift, factor) =
             fitting.expect("the error is below the divisor, so the last shift always fits");
-        let high = high_product(b, Smulh, x, &factor);
+        let high = product(b, Smulh, x, &factor);
         let high = if factor.bit(u64::from(bits - 1)) {
             b.add(high, x)
         } else {

@@ -215,8 +215,12 @@ pub(super) fn check(
                 (to, from)
             };
             require!(vector.is_vector(), "needs a vector, not `{vector}`");
+            // Once it has banks, a narrow lane may come from the low part of a general register.
+            let is_wider = data.opcode == InsertVectorElt
+                && function.header().has_banks
+                && lane.bits() > vector.lane_bits();
             require!(
-                lane == vector.lane(),
+                lane == vector.lane() || is_wider,
                 "needs a lane of `{vector}`, not `{lane}`"
             );
             require!(third.is_scalar(), "needs a scalar index, not `{third}`");

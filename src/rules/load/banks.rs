@@ -9,7 +9,7 @@ use super::blocks::{Heading, opcode_names};
 use super::expressions::Sort;
 use crate::mir::{Name, Opcode, is_listed};
 use crate::rules::banks::{
-    Bank, BankData, BankKind, BankRule, BankRuleId, BankStep, Banks, Placement, Want,
+    Bank, BankData, BankKind, BankRule, BankRuleId, BankStep, Banks, Files, Placement, Want,
 };
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
@@ -17,11 +17,15 @@ use crate::rules::query::{Action, TableId};
 use crate::rules::rule::Effect;
 use crate::rules::source::Span;
 
-const KINDS: [(&str, BankKind); 3] = [
+const KINDS: [(&str, BankKind); 5] = [
     ("shared", BankKind::Shared),
     ("per_lane", BankKind::PerLane),
     ("masks", BankKind::Masks),
+    ("general", BankKind::General),
+    ("floats", BankKind::Floats),
 ];
+
+const WANTS_WITHOUT_LANES: [(&str, Want); 2] = [("either", Want::Same), ("any", Want::Any)];
 
 const WANTS: [(&str, Want); 5] = [
     ("same", Want::Same),
@@ -55,10 +59,20 @@ impl<'a> Loader<'a> {
             let message = || format!("a target with banks needs one that is `{word}`");
             found.ok_or_else(|| first.error(RuleErrorKind::UnknownName, first.span(), message()))
         };
+        let is_file = |it: &BankData| matches!(it.kind, BankKind::General | BankKind::Floats);
+        let files = match all.values().any(is_file) {
+            true => Some(Files {
+                general: of_kind(KINDS[3])?,
+                floats: of_kind(KINDS[4])?,
+            }),
+            false => None,
+        };
+        let of_lanes = |kind| files.map_or_else(|| of_kind(kind), |it| Ok(it.general));
         let mut banks = Banks {
-            shared: of_kind(KINDS[0])?,
-            lanes: of_kind(KINDS[1])?,
-            masks: of_kind(KINDS[2])?,
+            files,
+            shared: of_lanes(KINDS[0])?,
+            lanes: of_lanes(KINDS[1])?,
+            masks: of_lanes(KINDS[2])?,
             all,
             rules: PrimaryMap::new(),
             tables: PrimaryMap::new(),
@@ -155,6 +169,10 @@ impl<'a> Loader<'a> {
     }
 
     fn bank_step(&mut self, cursor: &mut Cursor<'a>, banks: &Banks) -> Parsed<(Effect, BankStep)> {
+        if banks.files.is_some() && !cursor.sees("refuse") {
+            let step = BankStep::Place(placement(cursor, banks)?);
+            return Ok((Effect::Fixed(Action::Legal), step));
+        }
         if cursor.sees("(") {
             let rewrite = self.table_rewrite(cursor)?;
             self.rewrites.push(rewrite);
@@ -180,13 +198,18 @@ impl<'a> Loader<'a> {
 fn placement(cursor: &mut Cursor, banks: &Banks) -> Parsed<Placement> {
     let mut wants = Vec::new();
     let mut repeated = None;
+    let (words, actions): (&[_], &[_]) = match banks.files {
+        Some(_) => (&WANTS_WITHOUT_LANES, &["refuse"]),
+        None => (&WANTS, &ACTIONS),
+    };
     cursor.each(|cursor| {
         let (word, span) = cursor.word("a bank, an action or `}`")?;
         let names = || banks.all.values().map(|it| it.name.as_str());
         let bank = names().position(|name| name == word);
         let bank = bank.map(|index| Want::In(Bank::from_u32(index as u32)));
-        let want = bank.or(WANTS.iter().find(|row| row.0 == word).map(|row| row.1));
-        let known = || names().chain(WANTS.map(|row| row.0)).chain(ACTIONS);
+        let want = bank.or(words.iter().find(|row| row.0 == word).map(|row| row.1));
+        let others = || words.iter().map(|row| row.0).chain(actions.iter().copied());
+        let known = || names().chain(others());
         wants.push(want.ok_or_else(|| cursor.unknown("bank or action", span, known()))?);
         if cursor.eat("*") && repeated.replace(wants.len() - 1).is_some() {
             let message = "only one bank of a list can stand for several registers";

@@ -9,7 +9,7 @@ use crate::rules::error::RuleErrorKind;
 use crate::rules::expr::Expr;
 use crate::rules::source::Span;
 
-const LINES: [&str; 16] = [
+const LINES: [&str; 17] = [
     "operands",
     "soft_floats",
     "symbol",
@@ -17,6 +17,7 @@ const LINES: [&str; 16] = [
     "keeps_with_first",
     "before",
     "after",
+    "tail",
     "integers",
     "floats",
     "stack",
@@ -103,6 +104,16 @@ impl<'a> Loader<'a> {
                     .extend(names.into_iter().map(Into::into));
             }
             "before" => convention.before = Some(frame_pseudo(cursor)?),
+            "tail" => {
+                let opcode = cursor.word("the opcode of a jump")?.0.into();
+                let operands = match cursor.sees("for") {
+                    true => Vec::new(),
+                    false => cursor.list(|cursor| stated_operand(cursor, "size"))?,
+                };
+                convention.tail = Some(FramePseudo { opcode, operands });
+                cursor.expect("for")?;
+                convention.return_opcode = Some(cursor.word("the opcode of a return")?.0.into());
+            }
             "after" => convention.after = Some(frame_pseudo(cursor)?),
             "integers" | "floats" => {
                 let line = self.register_line(cursor, keyword == "floats")?;

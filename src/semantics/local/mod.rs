@@ -48,6 +48,8 @@ pub enum Promise {
     Values,
     /// Every instruction but PHIs and branches.
     Bodies,
+    /// Every instruction up to a block's last call, which may become a jump.
+    AllButLastCalls,
 }
 
 /// What came of checking one pass.

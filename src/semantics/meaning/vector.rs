@@ -87,7 +87,7 @@ pub(super) fn whole<'g>(
 
 impl<'g> Step<'g> {
     /// `values[index]`, as a tree of choices on the bits of the index. Past the end, it is any one of them.
-    pub(super) fn choose_among(&self, mut values: Vec<Value<'g>>, index: Value<'g>) -> Value<'g> {
+    pub(crate) fn choose_among(&self, mut values: Vec<Value<'g>>, index: Value<'g>) -> Value<'g> {
         for bit in 0..index.width().min(values.len().next_power_of_two().ilog2()) {
             let is_odd = Value::defined(index.bits.bit(bit));
             let choose = |pair: &[Value<'g>]| self.select(is_odd, pair[pair.len() - 1], pair[0]);

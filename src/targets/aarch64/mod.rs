@@ -1,13 +1,15 @@
 //! AArch64 with NEON. The back end is its rules, but for the few actions here.
 
 mod arguments;
+mod lanes;
 mod semantics;
+mod shuffles;
 
 use crate::legalize::actions;
 use crate::legalize::{Builder, Named, Op};
 use crate::mir::Opcode::{AtomicCmpxchg, Fcmp, Icmp, Vaarg};
 use crate::mir::{Flags, Marks, Operand, Predicate, Reg, Ty};
-use crate::pipeline::Backend;
+use crate::pipeline::{Backend, Pass};
 
 const ACTIONS: &[Named] = actions! {
     "compare_lanes", &[Icmp, Fcmp], compare_lanes;
@@ -15,10 +17,13 @@ const ACTIONS: &[Named] = actions! {
     "swap_pair", &[AtomicCmpxchg], swap_pair;
 };
 
+const PASSES: &[Pass] = &[Pass::needed("select-lanes", lanes::select_lanes).with_banks()];
+
 /// AArch64, for `aarch64` and `arm64` triples.
 pub fn aarch64() -> Backend {
     Backend::new(Backend::shipped_rules("aarch64"))
         .with_actions(ACTIONS)
+        .with_passes(PASSES)
         .with_semantics(semantics::AArch64)
 }
 
@@ -32,9 +37,8 @@ fn compare_lanes(b: &mut Builder, op: &Op) -> Reg {
     } else {
         op.predicate()
     };
-    let mut mask = b.reg(b.ty(x));
-    let args = [predicate.into(), x.into(), y.into()];
-    b.keep(&Op::new(op.opcode, &[mask], &args).with_flags(op.flags));
+    let args: [Operand; 3] = [predicate.into(), x.into(), y.into()];
+    let mut mask = b.op_with(op.opcode, op.flags, b.ty(x), &args);
     if is_inverted {
         mask = b.not(mask);
     }

@@ -39,6 +39,7 @@ impl Parser<'_, '_> {
         function.header.tracks_liveness = is_set(Key::TracksRegLiveness);
         function.header.legalized = is_set(Key::Legalized);
         function.header.has_banks = is_set(Key::RegBankSelected);
+        function.header.calls_setjmp = is_set(Key::ExposesReturnsTwice);
         function.header.failed_isel = is_set(Key::FailedIsel);
         source.was_legalized = function.header.legalized;
         source.calls = locate_calls(&function, &source);

@@ -1,5 +1,6 @@
 //! What the AArch64 instructions that the rules name mean, and how registers overlap.
 
+mod lanes;
 mod neon;
 mod system;
 
@@ -22,7 +23,8 @@ impl Semantics for AArch64 {
             step.finish();
             return true;
         }
-        match neon::result(step).or_else(|| system::result(step)) {
+        let result = neon::result(step).or_else(|| lanes::result(step));
+        match result.or_else(|| system::result(step)) {
             Some(result) => step.set_result(0, result),
             None => return system::define_effects(step),
         }

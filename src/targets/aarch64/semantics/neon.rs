@@ -49,6 +49,9 @@ pub(super) fn result<'g>(step: &Step<'g>) -> Option<Value<'g>> {
     }
     match step.name() {
         "G_ICMP" | "G_FCMP" => comparison_mask(step),
+        "G_FCMEQ" => Some(mask_of(step, Predicate::Oeq, 0)),
+        "G_FCMGE" => Some(mask_of(step, Predicate::Oge, 0)),
+        "G_FCMGT" => Some(mask_of(step, Predicate::Ogt, 0)),
         "G_BSP" => Some(bitwise_select(step)),
         "G_SADDLP" => Some(add_pairs(step, Sext)),
         "G_UADDLP" => Some(add_pairs(step, Zext)),
@@ -123,9 +126,16 @@ fn comparison_mask<'g>(step: &Step<'g>) -> Option<Value<'g>> {
     if !ty.is_vector() || ty.lane_bits() == 1 {
         return None;
     }
+    Some(mask_of(step, predicate, 1))
+}
+
+/// Compares the operand at `first` with the next.
+fn mask_of<'g>(step: &Step<'g>, predicate: Predicate, first: usize) -> Value<'g> {
+    let ty = step.result_ty(0);
     let compare = with_own_flags(step, predicate);
-    let truth = step.apply(compare, ty.with_lane(Ty::S1), &[step.arg(1), step.arg(2)]);
-    Some(step.apply(Sext, ty, &[truth]))
+    let operands = [step.arg(first), step.arg(first + 1)];
+    let truth = step.apply(compare, ty.with_lane(Ty::S1), &operands);
+    step.apply(Sext, ty, &[truth])
 }
 
 /// Each bit is that of the second operand where the first has a one, and otherwise that of the third.

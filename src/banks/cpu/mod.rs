@@ -1,0 +1,321 @@
+//! Gives each register of a legal function a bank, on a machine with general registers and registers for floats.
+//!
+//! One walk, in any order, notes what the [`tables`] ask of each register. If none wants a float register, that is all.
+//! Otherwise the [`votes`] settle the values that may lie in either bank, and a second walk makes the copies.
+
+mod tables;
+mod votes;
+
+use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
+
+use super::Decided;
+use crate::legalize::{Legalizer, Refusal};
+use crate::mir::{Editor, Inst, Name, Opcode, Operand, Place, Reg, Ty};
+use crate::passes::Context;
+use crate::rules::banks::{Bank, BankRuleId, BankStep, Banks, Files, Placement, Want};
+use tables::{Memory, Tables};
+use votes::Votes;
+
+/// What is kept from one function to the next.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    memory: Memory,
+    votes: Votes,
+}
+
+struct Assigner<'a, 'f> {
+    editor: &'a mut Editor<'f>,
+    tables: Tables<'a>,
+    votes: &'a mut Votes,
+    banks: &'a Banks,
+    files: Files,
+    word_bits: u32,
+}
+
+pub(crate) fn assign(
+    workspace: &mut super::Workspace,
+    legalizer: &Legalizer,
+    (banks, files): (&Banks, Files),
+    context: &Context,
+    editor: &mut Editor,
+) -> Result<(), Refusal> {
+    let Workspace { memory, votes } = &mut workspace.cpu;
+    votes.reset(editor.reg_count(), files);
+    let mut assigner = Assigner {
+        editor,
+        tables: Tables::new(memory, legalizer, banks, context.subtarget),
+        votes,
+        banks,
+        files,
+        word_bits: context.subtarget.word().bits(),
+    };
+    let trace = &mut workspace.trace;
+    assigner.each_inst(|it, inst, _| it.note(inst, trace.as_mut()))?;
+    assigner.votes.settle();
+    if assigner.votes.has_floats() {
+        assigner.each_inst(Assigner::make_copies)?;
+    }
+    assigner.finish();
+    Ok(())
+}
+
+impl<'a> Assigner<'a, '_> {
+    /// Gives `visit` each instruction, and the place after it.
+    #[inline]
+    fn each_inst(
+        &mut self,
+        mut visit: impl FnMut(&mut Self, Inst, Place) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        for index in 0..self.editor.layout().len() {
+            let block = self.editor.layout()[index];
+            for at in 0..self.editor.block(block).insts.len() {
+                let insts = &self.editor.block(block).insts;
+                let next = insts.get(at + 1);
+                let after = next.map_or(Place::End(block), |&next| next.into());
+                visit(self, insts[at], after)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn note(&mut self, inst: Inst, trace: Option<&mut Vec<Decided>>) -> Result<(), Refusal> {
+        match self.editor.opcode(inst) {
+            Opcode::Copy => self.note_copy(inst),
+            Opcode::Phi => self.note_phi(inst),
+            _ if self.editor.is_debug(inst) => {}
+            _ => {
+                let rule = self.tables.decide(self.editor, inst)?;
+                if let Some((trace, rule)) = trace.zip(rule) {
+                    trace.push(self.decided(inst, rule));
+                }
+                let placement = self.placement(inst, rule)?;
+                self.note_operands(inst, placement);
+            }
+        }
+        Ok(())
+    }
+
+    fn decided(&self, inst: Inst, rule: BankRuleId) -> Decided {
+        Decided {
+            origin: self.editor.inst(inst).origin.expand(),
+            opcode: self.editor.opcode(inst),
+            name: Banks::key(self.editor, inst),
+            is_uniform: false,
+            depth: 0,
+            rule,
+        }
+    }
+
+    #[inline]
+    fn placement(
+        &self,
+        inst: Inst,
+        rule: Option<BankRuleId>,
+    ) -> Result<Option<&'a Placement>, Refusal> {
+        match rule.map(|rule| &self.banks.rules[rule].step) {
+            Some(BankStep::Place(placement)) => Ok(Some(placement)),
+            Some(BankStep::Refuse(reason)) => Err(Refusal::stated(inst, reason)),
+            // The loader takes no other action for such a machine.
+            _ => Ok(None),
+        }
+    }
+
+    /// A copy can cross banks, so it only votes.
+    fn note_copy(&mut self, copy: Inst) {
+        let &[to, from, ..] = self.editor.operands(copy) else {
+            return;
+        };
+        let (to_bank, from_bank) = (self.tied_bank(to), self.tied_bank(from));
+        if let Some(to) = to.reg() {
+            let bank = to_bank.or(from_bank).or(self.only_bank(to));
+            self.votes.define(to, bank);
+        }
+        match (to.reg(), from.reg(), to_bank) {
+            (_, Some(from), Some(bank)) => self.votes.vote(from, bank),
+            (Some(to), Some(from), None) => self.votes.link(to, from),
+            _ => {}
+        }
+    }
+
+    /// LLVM makes a PHI's copies, which can cross banks too.
+    fn note_phi(&mut self, phi: Inst) {
+        let Some(result) = self.editor.result(phi) else {
+            return;
+        };
+        let bank = self.tied_bank(result.into()).or(self.only_bank(result));
+        self.votes.define(result, bank);
+        for input in self.editor.sources(phi) {
+            self.votes.link(result, input);
+        }
+    }
+
+    #[inline]
+    fn note_operands(&mut self, inst: Inst, placement: Option<&Placement>) {
+        let def_count = self.editor.defs(inst).len();
+        let count = self.register_count(inst, placement);
+        let mut place = 0;
+        let mut free_result = None;
+        for index in 0..self.editor.operands(inst).len() {
+            let operand @ Operand::Reg(reg, marks) = self.editor.operands(inst)[index] else {
+                continue;
+            };
+            let want = self.want(inst, reg, placement.map(|it| it.want(place, count)));
+            place += 1;
+            if index < def_count || marks.defines() {
+                let wanted = match want {
+                    Want::In(bank) => Some(bank),
+                    _ => None,
+                };
+                let tied = self.tied_bank(operand);
+                self.votes.define(reg, tied.or(wanted));
+                free_result = free_result.or(wanted.is_none().then_some(reg));
+                continue;
+            }
+            match (want, free_result) {
+                (Want::In(bank), _) => self.votes.vote(reg, bank),
+                (Want::Same, Some(result)) => self.votes.link(result, reg),
+                (Want::Same, None) => {}
+                _ => self.votes.vote(reg, self.files.floats),
+            }
+        }
+    }
+
+    #[inline]
+    fn register_count(&self, inst: Inst, placement: Option<&Placement>) -> usize {
+        let operands = self.editor.operands(inst).iter();
+        placement.map_or(0, |_| operands.filter_map(|it| it.reg()).count())
+    }
+
+    /// What the `stated` entry of a placement means for this register.
+    #[inline]
+    fn want(&self, inst: Inst, reg: Reg, stated: Option<Want>) -> Want {
+        match stated {
+            None => Want::In(self.usual_bank(reg)),
+            Some(Want::Same) => match self.only_bank(reg) {
+                Some(bank) => Want::In(bank),
+                None if self.is_special_access(inst, reg) => Want::In(self.files.general),
+                None => Want::Same,
+            },
+            Some(want) => want,
+        }
+    }
+
+    #[inline]
+    fn usual_bank(&self, reg: Reg) -> Bank {
+        let ty = self.editor.ty(reg);
+        match ty.is_vector() || ty.lane_bits() > self.word_bits {
+            true => self.files.floats,
+            false => self.files.general,
+        }
+    }
+
+    /// `None` for a scalar that fits both.
+    #[inline]
+    fn only_bank(&self, reg: Reg) -> Option<Bank> {
+        let ty = self.editor.ty(reg);
+        let fits_both = ty.is_scalar() && ty.lane_bits() <= self.word_bits;
+        (!fits_both).then(|| self.usual_bank(reg))
+    }
+
+    /// Whether `inst` is atomic, or moves only a part of `value`.
+    #[inline]
+    fn is_special_access(&self, inst: Inst, value: Reg) -> bool {
+        let access = self.editor.inst(inst).mem().map(|it| self.editor.mem(it));
+        access.is_some_and(|it| it.is_atomic() || it.ty.bits() < self.editor.ty(value).bits())
+    }
+
+    /// That of a physical register, or of a register's class.
+    #[inline]
+    fn tied_bank(&mut self, operand: Operand) -> Option<Bank> {
+        let name = match operand {
+            Operand::Reg(reg, _) => self.editor.reg(reg).class,
+            Operand::Physical(name, _) => name,
+            _ => Name::NONE,
+        };
+        (!name.is_none()).then(|| self.tables.holding(name))?
+    }
+
+    fn make_copies(&mut self, inst: Inst, after: Place) -> Result<(), Refusal> {
+        if !self.tables.is_for_selector(self.editor, inst) {
+            return Ok(());
+        }
+        let rule = self.tables.decide(self.editor, inst)?;
+        let placement = self.placement(inst, rule)?;
+        let def_count = self.editor.defs(inst).len();
+        let count = self.register_count(inst, placement);
+        let mut place = 0;
+        let mut chosen = None;
+        // A value that is read twice is copied once.
+        let mut copies = SmallVec::<[(Reg, Bank, Reg); 4]>::new();
+        for index in 0..self.editor.operands(inst).len() {
+            let Some(reg) = self.editor.operands(inst)[index].reg() else {
+                continue;
+            };
+            let home = self.votes.home(reg);
+            let want = self.want(inst, reg, placement.map(|it| it.want(place, count)));
+            place += 1;
+            let bank = match want {
+                Want::In(bank) => bank,
+                Want::Same if index < def_count => *chosen.get_or_insert(home),
+                Want::Same => chosen.unwrap_or(home),
+                _ => home,
+            };
+            let is_narrow = self.editor.ty(reg).bits() < u32::BITS;
+            if want == Want::Any && home == self.files.general && is_narrow {
+                let wide = self.make(inst, Opcode::Anyext, Ty::S32, reg, home);
+                self.editor.set_arg(inst, index - def_count, wide);
+            } else if bank != home && index < def_count {
+                self.define_by_copy(inst, index, bank, after)?;
+            } else if bank != home {
+                let known = copies.iter().find(|it| (it.0, it.1) == (reg, bank));
+                let copy = match known {
+                    Some(known) => known.2,
+                    None => self.make(inst, Opcode::Copy, self.editor.ty(reg), reg, bank),
+                };
+                copies.push((reg, bank, copy));
+                self.editor.set_arg(inst, index - def_count, copy);
+            }
+        }
+        Ok(())
+    }
+
+    fn make(&mut self, user: Inst, opcode: Opcode, ty: Ty, source: Reg, bank: Bank) -> Reg {
+        let made = self.editor.compute(user, opcode, ty, &[source.into()]);
+        self.editor.set_class(made, self.banks.all[bank].name);
+        made
+    }
+
+    /// For a result whose class lies in another bank than the instruction writes.
+    fn define_by_copy(
+        &mut self,
+        inst: Inst,
+        index: usize,
+        bank: Bank,
+        after: Place,
+    ) -> Result<(), Refusal> {
+        let Some(tied) = self.editor.result(inst).filter(|_| index == 0) else {
+            let reason = "a later result has a class of another bank than its instruction writes";
+            return Err(Refusal::stated(inst, reason));
+        };
+        let ty = self.editor.ty(tied);
+        let own = self.editor.reg_in_class(ty, self.banks.all[bank].name);
+        self.editor.set_result(inst, own);
+        let copy = self.editor.beside(inst, Opcode::Copy);
+        self.editor.insert(after, copy, &[tied], &[own.into()]);
+        Ok(())
+    }
+
+    fn finish(self) {
+        self.editor.lend(|function| {
+            for (index, bank) in self.votes.homes().enumerate() {
+                let reg = Reg::new(index);
+                if let Some(bank) = bank.filter(|_| function.reg(reg).class.is_none()) {
+                    function.reg_mut(reg).class = self.banks.all[bank].name;
+                }
+            }
+            function.header_mut().has_banks = true;
+        });
+    }
+}

@@ -1,0 +1,162 @@
+//! The pass `merge-accesses`: neighboring loads or stores become one, and a load of which only the start is used shrinks.
+//!
+//! It walks each block once, before the legalizer, on a little-endian machine. Only plain accesses of whole bytes take
+//! part, and none moves past anything that may write or read what it does.
+
+mod loads;
+mod stores;
+
+use super::Context;
+use crate::mir::{Editor, Handle, Inst, InstData, MemData, Opcode, Reg, Ty};
+use crate::rules::Query;
+
+/// A plain load or store of a scalar.
+#[derive(Clone, Copy)]
+struct Access {
+    inst: Inst,
+    value: Reg,
+    pointer: Reg,
+    /// The pointer is `offset` bytes past this.
+    base: Reg,
+    offset: i64,
+    bytes: u32,
+}
+
+/// How the bytes of a value lie in memory.
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    LowestFirst,
+    HighestFirst,
+}
+
+struct Merger<'a, 'f> {
+    editor: &'a mut Editor<'f>,
+    context: &'a Context<'a>,
+    loads: loads::Pending,
+    stores: stores::Run,
+}
+
+pub(crate) fn merge_accesses(editor: &mut Editor, context: &Context) {
+    if context.subtarget.is_big_endian() || context.module.is_big_endian() {
+        return;
+    }
+    let mut merger = Merger {
+        editor,
+        context,
+        loads: Default::default(),
+        stores: Default::default(),
+    };
+    for index in 0..merger.editor.layout().len() {
+        let block = merger.editor.layout()[index];
+        for at in 0..merger.editor.block(block).insts.len() {
+            merger.visit(merger.editor.block(block).insts[at]);
+        }
+        merger.end_run();
+        merger.loads.forget();
+    }
+    merger.join_loads();
+}
+
+impl Merger<'_, '_> {
+    #[inline]
+    fn visit(&mut self, inst: Inst) {
+        match self.editor.opcode(inst) {
+            Opcode::Or => self.note_union(inst),
+            Opcode::And | Opcode::Trunc => drop(self.shrink_load(inst)),
+            Opcode::Store => {
+                self.loads.forget();
+                self.note_store(inst);
+            }
+            opcode if opcode.is_pure() || self.editor.is_debug(inst) => {}
+            _ => {
+                self.end_run();
+                match self.editor.only_gives_results(inst) {
+                    true => self.loads.note(inst),
+                    false => self.loads.forget(),
+                }
+            }
+        }
+    }
+
+    fn access(&self, inst: Inst) -> Option<Access> {
+        let editor = &*self.editor;
+        let &[value, pointer] = editor.operands(inst) else {
+            return None;
+        };
+        let (value, pointer) = (value.reg()?, pointer.reg()?);
+        let mem = editor.mem(editor.inst(inst).mem()?);
+        let is_whole = mem.ty == editor.ty(value) && matches!(mem.ty.bits(), 8 | 16 | 32 | 64);
+        if !is_whole || !mem.ty.is_scalar() || mem.is_volatile() || mem.is_atomic() {
+            return None;
+        }
+        let (base, offset) = editor.base_and_offset(pointer);
+        Some(Access {
+            inst,
+            value,
+            pointer,
+            base,
+            offset,
+            bytes: mem.bytes(),
+        })
+    }
+
+    /// What `first` becomes if it moves a `ty`. `None` unless the machine does that at once, and in this order.
+    fn resized(&mut self, first: Access, ty: Ty, order: Order) -> Option<InstData> {
+        let mut data = *self.editor.inst(first.inst);
+        let mem = MemData {
+            aliasing: Handle::NONE,
+            ..self.editor.mem(data.mem()?).part(0, ty)
+        };
+        let (rules, subtarget) = (self.context.rules, self.context.subtarget);
+        let word = subtarget.word();
+        let is_legal = |query| {
+            let decision = rules.answer(subtarget, &query).decision;
+            decision.is_some_and(|it| it.is_legal())
+        };
+        // A machine stores what it can load.
+        let load = if ty == word { Opcode::Load } else { Opcode::Zextload };
+        let is_one_access = is_legal(Query {
+            mem_type: ty,
+            mem_align: mem.align().min(u64::from(ty.bits() / 8)) as u32,
+            ..Query::new(rules.table(load), &[word, self.editor.ty(first.pointer)])
+        });
+        let can_swap = || is_legal(Query::new(rules.table(Opcode::Bswap), &[word]));
+        if ty.bits() > word.bits() || !is_one_access || order == Order::HighestFirst && !can_swap() {
+            return None;
+        }
+        data.set_mems(self.editor.add_mem(mem), 1);
+        Some(data)
+    }
+
+    fn in_order(&mut self, before: Inst, value: Reg, order: Order) -> Reg {
+        let ty = self.editor.ty(value);
+        match order {
+            Order::LowestFirst => value,
+            Order::HighestFirst => (self.editor).compute(before, Opcode::Bswap, ty, &[value.into()]),
+        }
+    }
+}
+
+/// The order in which `parts` make up a value, if they do. They are sorted, and each has its lowest bit in that value.
+fn order_of(parts: &[(Access, u32)]) -> Option<(Ty, Order)> {
+    let first = parts.first()?.0;
+    let mut bits = 0;
+    let mut is_lowest_first = true;
+    for &(part, at) in parts {
+        let is_next = part.offset.checked_sub(first.offset) == Some(i64::from(bits / 8));
+        if part.base != first.base || !is_next {
+            return None;
+        }
+        is_lowest_first &= at == bits;
+        bits += 8 * part.bytes;
+    }
+    let is_mirrored = |(place, &(part, at)): (usize, &(Access, u32))| {
+        part.bytes == 1 && at as usize == 8 * place
+    };
+    let order = match is_lowest_first {
+        true => Order::LowestFirst,
+        false if parts.iter().rev().enumerate().all(is_mirrored) => Order::HighestFirst,
+        false => return None,
+    };
+    bits.is_power_of_two().then_some((Ty::scalar(bits), order))
+}

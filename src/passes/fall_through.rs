@@ -46,6 +46,12 @@ fn invert(editor: &mut Editor, branch: Inst) -> Option<()> {
             editor.set_arg(branch, 0, opposite);
             Some(())
         }
+        (Opcode::Xor, &[Operand::Reg(opposite, _), Operand::Reg(mask, _)])
+            if is_own && editor.constant(mask) == Some(-1) =>
+        {
+            editor.set_arg(branch, 0, opposite);
+            Some(())
+        }
         _ => None,
     }
 }

@@ -21,10 +21,10 @@ pub(super) fn select_lanes(editor: &mut Editor, _: &Context) {
         return;
     }
     let moves_lanes = |editor: &Editor, inst| {
-        matches!(
-            editor.opcode(inst),
-            ShuffleVector | BuildVector | UnmergeValues
-        )
+        match editor.opcode(inst) {
+            Mul => editor.result_ty(inst) == Ty::vector(2, Ty::S64),
+            opcode => matches!(opcode, ShuffleVector | BuildVector | UnmergeValues),
+        }
     };
     // A shuffle looks at the lanes of its operands, so users come first.
     for inst in editor.find_all(moves_lanes).into_iter().rev() {
@@ -32,6 +32,7 @@ pub(super) fn select_lanes(editor: &mut Editor, _: &Context) {
         let made = match neon.editor.opcode(inst) {
             ShuffleVector => shuffles::lower(&mut neon),
             BuildVector => neon.build(),
+            Mul => neon.multiply_by_lanes(),
             _ => {
                 neon.take_apart();
                 None
@@ -63,7 +64,7 @@ impl Neon<'_, '_> {
         self.editor.compute(self.inst, ImplicitDef, ty, &[])
     }
 
-    pub fn extract(&mut self, vector: Reg, lane: usize) -> Reg {
+    fn extract(&mut self, vector: Reg, lane: usize) -> Reg {
         let args = [vector.into(), self.number(Ty::S64, lane)];
         let ty = self.editor.ty(vector).lane();
         self.editor.compute(self.inst, ExtractVectorElt, ty, &args)
@@ -158,6 +159,26 @@ impl Neon<'_, '_> {
             }
         }
         Some(vector)
+    }
+
+    /// NEON has no product of lanes of 64 bits.
+    fn multiply_by_lanes(&mut self) -> Option<Reg> {
+        let factors = [0, 1].map(|index| self.editor.arg(self.inst, index));
+        let factors = [factors[0]?, factors[1]?];
+        let mut vector = self.undefined(self.editor.result_ty(self.inst));
+        for lane in 0..2 {
+            let args = factors.map(|factor| self.lane_of(factor, lane).into());
+            let product = self.editor.compute(self.inst, Mul, Ty::S64, &args);
+            vector = self.insert(vector, product, lane);
+        }
+        Some(vector)
+    }
+
+    /// Extracts it only if no register has it.
+    pub fn lane_of(&mut self, vector: Reg, lane: usize) -> Reg {
+        let built = self.editor.defined_by(vector, BuildVector);
+        let given = built.and_then(|it| self.editor.arg(it, lane));
+        given.unwrap_or_else(|| self.extract(vector, lane))
     }
 
     /// Reads each lane by itself, so that the selector can join that to its user.

@@ -165,7 +165,7 @@ impl Shuffle {
         for lane in changed(kept) {
             let place = self.mask[lane]?;
             let source = self.source(neon, place / lanes);
-            let value = neon.extract(source, place % lanes);
+            let value = neon.lane_of(source, place % lanes);
             vector = neon.insert(vector, value, lane);
         }
         Some(vector)

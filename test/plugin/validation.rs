@@ -18,10 +18,11 @@ fn only_functions_that_changed_are_validated() {
     if !has_plugin_and(&["llc-22"]) {
         return;
     }
-    // On AMDGPU every function changes, as it gets its banks.
-    let ir = binary("urem", "i32") + &binary("add", "i32").replace("@f", "@g");
+    // With the legalizer every function changes, as it gets its banks.
+    let needless = "define i32 @g(i32 %x) {\n  %r = or i32 %x, %x\n  ret i32 %r\n}\n";
+    let ir = binary("add", "i32") + needless;
     let ran = llc(
-        "-mtriple=aarch64 -gmir-passes=legalizer -gmir-validate",
+        "-mtriple=aarch64 -gmir-passes=prelegalizer-combiner -gmir-validate",
         &ir,
     );
     assert_eq!(tally(&ran.err), [1, 0, 0]);

@@ -15,9 +15,16 @@ type Pieces = SmallVec<[(u32, Ty); 8]>;
 
 pub(super) fn block_by_pieces(b: &mut Builder, op: &Op) {
     let widest = b.number::<u32>(0).filter(|it| it.is_power_of_two());
-    let length = b.constant_value(op.arg(2)).filter(|&it| it <= LONGEST_BLOCK);
+    let length = b
+        .constant_value(op.arg(2))
+        .filter(|&it| it <= LONGEST_BLOCK);
     let accesses = [op.mem, op.second_mem()].map(|mem| mem.map(|it| *b.function.mem(it)));
-    let access = |kind| accesses.into_iter().flatten().find(|it| it.flags.contains(kind));
+    let access = |kind| {
+        accesses
+            .into_iter()
+            .flatten()
+            .find(|it| it.flags.contains(kind))
+    };
     let store = access(MemFlags::STORE).filter(|it| !it.is_volatile());
     let (Some(widest), Some(length), Some(store)) = (widest, length, store) else {
         return b.refuse("`block_by_pieces` takes a size, and a short block that is not volatile");

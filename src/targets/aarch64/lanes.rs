@@ -20,11 +20,9 @@ pub(super) fn select_lanes(editor: &mut Editor, _: &Context) {
     if !editor.regs.values().any(|reg| reg.ty.is_vector()) {
         return;
     }
-    let moves_lanes = |editor: &Editor, inst| {
-        match editor.opcode(inst) {
-            Mul => editor.result_ty(inst) == Ty::vector(2, Ty::S64),
-            opcode => matches!(opcode, ShuffleVector | BuildVector | UnmergeValues),
-        }
+    let moves_lanes = |editor: &Editor, inst| match editor.opcode(inst) {
+        Mul => editor.result_ty(inst) == Ty::vector(2, Ty::S64),
+        opcode => matches!(opcode, ShuffleVector | BuildVector | UnmergeValues),
     };
     // A shuffle looks at the lanes of its operands, so users come first.
     for inst in editor.find_all(moves_lanes).into_iter().rev() {

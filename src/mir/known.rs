@@ -143,7 +143,8 @@ impl Search<'_> {
         let mut results = self.f.defs(def).iter().take(2);
         let place = results.position(|it| it.reg() == Some(reg))? as u32;
         if place > 0 && data.opcode != UnmergeValues {
-            return None;
+            let is_carry = (Uaddo..=Ssube).contains(&data.opcode);
+            return is_carry.then(|| Known::up_to(Some(1), 0, bits));
         }
         let args: [_; 3] = std::array::from_fn(|index| self.f.args(def).get(index).copied());
         let arg = |b: &mut Self, index: usize| Some(b.known_within(args[index]?.reg()?, depth));

@@ -26,16 +26,34 @@ fn jump_to(callees: &[SymbolKind], editor: &mut Editor, context: &Context) {
     let Some(convention) = context.rules.convention(context.subtarget) else {
         return;
     };
-    for index in 0..editor.layout().len() {
-        let block = editor.layout()[index];
-        if let Some(call) = last_call(editor, block, convention)
-            && let Some(callee) = editor.symbol(editor.args(editor.block(block).insts[call])[0])
-            && callees.contains(&callee.kind)
-            && may_give_up_frame(editor, context)
-        {
-            make_jump(editor, block, call, convention, context);
-        }
+    let candidate = |&block: &Block| {
+        let call = last_call(editor, block, convention)?;
+        let callee = editor.symbol(editor.args(editor.block(block).insts[call])[0])?;
+        callees.contains(&callee.kind).then_some((block, call))
+    };
+    let found: SmallVec<[(Block, usize); 4]> =
+        editor.layout().iter().filter_map(candidate).collect();
+    if found.is_empty()
+        || !may_give_up_frame(editor, context)
+        || !pays(editor, found.len(), convention)
+    {
+        return;
     }
+    for (block, call) in found {
+        make_jump(editor, block, call, convention, context);
+    }
+}
+
+/// Each jump needs an epilogue of its own, where returns share one. With no other call, that has little to restore.
+fn pays(editor: &Editor, jumps: usize, convention: &Convention) -> bool {
+    let count = |name: Option<Name>| {
+        let named = editor
+            .insts()
+            .filter(|&it| Some(editor.inst(it).name) == name);
+        named.count()
+    };
+    count(convention.return_opcode) == 1
+        || count(convention.before.as_ref().map(|it| it.opcode)) == jumps
 }
 
 /// The place of a call whose results the block returns, each in the register that it came in.
@@ -53,7 +71,9 @@ fn last_call(editor: &Editor, block: Block, convention: &Convention) -> Option<u
         match (editor.opcode(inst), editor.operands(inst)) {
             (Copy | AssertSext | AssertZext | AssertAlign, &[to, from, ..]) => {
                 let home = match unmarked(from) {
-                    from @ Operand::Physical(name, _) if results.iter().all(|it| it.0 != from) => name,
+                    from @ Operand::Physical(name, _) if results.iter().all(|it| it.0 != from) => {
+                        name
+                    }
                     from => results.iter().find(|it| it.0 == from)?.1,
                 };
                 if matches!(to, Operand::Physical(name, _) if name != home) {

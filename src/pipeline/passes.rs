@@ -2,7 +2,9 @@
 
 use crate::legalize::Refusal;
 use crate::mir::Editor;
-use crate::passes::{Context, accesses, arguments, fall_through, localize, nan_boxing, tail_calls, threading};
+use crate::passes::{
+    Context, accesses, arguments, fall_through, localize, nan_boxing, tail_calls, threading,
+};
 
 /// Rust that changes a whole function, with the name that rules know it by.
 #[derive(Clone, Copy)]
@@ -81,7 +83,11 @@ pub(super) const SHARED: &[Pass] = &[
     COMBINE,
     ASSIGN_BANKS,
     Pass::new("tail-calls", false, Work::Jump(tail_calls::jump_to_any)),
-    Pass::new("tail-library-calls", false, Work::Jump(tail_calls::jump_to_library)),
+    Pass::new(
+        "tail-library-calls",
+        false,
+        Work::Jump(tail_calls::jump_to_library),
+    ),
     Pass::optional("merge-accesses", accesses::merge_accesses),
     Pass::optional("fall-through", fall_through::fall_through),
     Pass::optional("localize", localize::localize),

@@ -16,7 +16,10 @@ pub(super) fn check([before, after]: [&Function; 2]) -> Findings {
         findings.checked += 1;
         if let Err(reason) = check_block(before, after, block) {
             findings.fault = Some(Fault {
-                details: format!("the jump that ends bb.{} {reason}", before.block_number(block)),
+                details: format!(
+                    "the jump that ends bb.{} {reason}",
+                    before.block_number(block)
+                ),
                 suspects: Vec::new(),
             });
         }
@@ -76,7 +79,12 @@ fn passed(function: &Function, call: Inst) -> Vec<Operand> {
         Operand::Physical(_, marks) => !marks.defines() && is_written(*operand),
         _ => function.symbol(*operand).is_some(),
     };
-    function.args(call).iter().copied().filter(is_passed).collect()
+    function
+        .args(call)
+        .iter()
+        .copied()
+        .filter(is_passed)
+        .collect()
 }
 
 fn is_copy(function: &Function, inst: Inst) -> bool {

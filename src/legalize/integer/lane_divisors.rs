@@ -17,7 +17,7 @@ pub(super) fn divide(b: &mut Builder, op: &Op) -> bool {
     let [x, y] = op.regs();
     let ty = b.ty(x);
     let bits = ty.lane_bits();
-    if ty.bits() < u64::BITS || bits > u32::BITS || !b.is_legal(Mul, &[ty]) {
+    if ty.bits() < u64::BITS || bits > u64::BITS || !b.is_legal(Mul, &[ty]) {
         return false;
     }
     let is_signed = is_signed(op.opcode);
@@ -30,10 +30,16 @@ pub(super) fn divide(b: &mut Builder, op: &Op) -> bool {
     let Some(divisors) = (0..ty.lanes()).map(divisor).collect::<Option<Numbers>>() else {
         return false;
     };
+    let are_powers_of_two = divisors
+        .iter()
+        .all(|it| it.unsigned_abs().is_power_of_two());
     let mut lanes = Lanes { b, divisors, bits };
-    let quotient = match is_signed {
-        true => lanes.signed_quotient(x),
-        false => lanes.unsigned_quotient(x),
+    let quotient = match (is_signed, are_powers_of_two) {
+        (true, true) => lanes.biased_shift(x),
+        (false, true) => lanes.with(Lshr, x, |it| size_of(it).into()),
+        _ if bits > u32::BITS => return false,
+        (true, false) => lanes.signed_quotient(x),
+        (false, false) => lanes.unsigned_quotient(x),
     };
     b.finish_quotient(op, quotient);
     true
@@ -80,9 +86,6 @@ impl Lanes<'_, '_> {
 
     fn unsigned_quotient(&mut self, x: Reg) -> Reg {
         let bits = self.bits;
-        if self.divisors.iter().all(|it| it.count_ones() == 1) {
-            return self.with(Lshr, x, |it| size_of(it).into());
-        }
         if let Some(quotient) = self.short_form(x, bits, [Umulh, Lshr]) {
             return quotient;
         }
@@ -104,10 +107,28 @@ impl Lanes<'_, '_> {
         });
         let is_negative = self.b.lshr_imm(x, bits - 1);
         let quotient = self.b.add(rounded_down, is_negative);
+        self.with_divisors_sign(quotient)
+    }
+
+    /// A negative dividend is raised, so that the shift rounds toward zero.
+    fn biased_shift(&mut self, x: Reg) -> Reg {
+        let sign = self.b.ashr_imm(x, self.bits - 1);
+        let bias = self.with(And, sign, |it| it.abs() - 1);
+        let biased = self.b.add(x, bias);
+        let quotient = self.with(Ashr, biased, |it| size_of(it).into());
+        self.with_divisors_sign(quotient)
+    }
+
+    fn with_divisors_sign(&mut self, quotient: Reg) -> Reg {
         match self.divisors.iter().filter(|&&it| it < 0).count() {
             0 => quotient,
             all if all == self.divisors.len() => self.b.neg(quotient),
-            _ => self.with(Mul, quotient, i128::signum),
+            _ if self.bits <= u32::BITS => self.with(Mul, quotient, i128::signum),
+            _ => {
+                let sign = |divisor| -i128::from(divisor < 0);
+                let flipped = self.with(Xor, quotient, sign);
+                self.with(Sub, flipped, sign)
+            }
         }
     }
 }

@@ -53,7 +53,9 @@ impl Merger<'_, '_> {
     fn collect(&self, value: Reg, at: u32, depth: usize, parts: &mut Parts) -> Option<()> {
         let editor = &*self.editor;
         let depth = depth.checked_sub(1)?;
-        let maker = editor.definition(value).filter(|_| editor.use_count(value) == 1)?;
+        let maker = editor
+            .definition(value)
+            .filter(|_| editor.use_count(value) == 1)?;
         let source = editor.arg(maker, 0)?;
         match editor.opcode(maker) {
             Or => (editor.sources(maker)).try_for_each(|it| self.collect(it, at, depth, parts)),
@@ -82,7 +84,9 @@ impl Merger<'_, '_> {
             let Some(data) = self.resized(first, ty, order) else {
                 continue;
             };
-            let loaded = self.editor.compute(union, data, ty, &[first.pointer.into()]);
+            let loaded = self
+                .editor
+                .compute(union, data, ty, &[first.pointer.into()]);
             let value = self.in_order(union, loaded, order);
             self.extend_as(union, value);
             self.editor.drop_orphans();
@@ -93,7 +97,9 @@ impl Merger<'_, '_> {
     pub(super) fn shrink_load(&mut self, user: Inst) -> Option<()> {
         let editor = &*self.editor;
         let whole = editor.arg(user, 0)?;
-        let load = editor.defined_by(whole, Load).filter(|_| editor.use_count(whole) == 1)?;
+        let load = editor
+            .defined_by(whole, Load)
+            .filter(|_| editor.use_count(whole) == 1)?;
         let bits = match editor.arg(user, 1) {
             None => editor.result_ty(user).bits(),
             Some(mask) => {
@@ -104,7 +110,9 @@ impl Merger<'_, '_> {
         let access = self.access(load).filter(|it| bits < 8 * it.bytes)?;
         let ty = matches!(bits, 8 | 16 | 32).then(|| Ty::scalar(bits))?;
         let data: InstData = self.resized(access, ty, Order::LowestFirst)?;
-        let value = self.editor.compute(load, data, ty, &[access.pointer.into()]);
+        let value = self
+            .editor
+            .compute(load, data, ty, &[access.pointer.into()]);
         self.extend_as(user, value);
         Some(())
     }

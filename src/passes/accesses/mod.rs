@@ -114,14 +114,19 @@ impl Merger<'_, '_> {
             decision.is_some_and(|it| it.is_legal())
         };
         // A machine stores what it can load.
-        let load = if ty == word { Opcode::Load } else { Opcode::Zextload };
+        let load = if ty == word {
+            Opcode::Load
+        } else {
+            Opcode::Zextload
+        };
         let is_one_access = is_legal(Query {
             mem_type: ty,
             mem_align: mem.align().min(u64::from(ty.bits() / 8)) as u32,
             ..Query::new(rules.table(load), &[word, self.editor.ty(first.pointer)])
         });
         let can_swap = || is_legal(Query::new(rules.table(Opcode::Bswap), &[word]));
-        if ty.bits() > word.bits() || !is_one_access || order == Order::HighestFirst && !can_swap() {
+        if ty.bits() > word.bits() || !is_one_access || order == Order::HighestFirst && !can_swap()
+        {
             return None;
         }
         data.set_mems(self.editor.add_mem(mem), 1);
@@ -132,7 +137,9 @@ impl Merger<'_, '_> {
         let ty = self.editor.ty(value);
         match order {
             Order::LowestFirst => value,
-            Order::HighestFirst => (self.editor).compute(before, Opcode::Bswap, ty, &[value.into()]),
+            Order::HighestFirst => {
+                (self.editor).compute(before, Opcode::Bswap, ty, &[value.into()])
+            }
         }
     }
 }
@@ -150,9 +157,8 @@ fn order_of(parts: &[(Access, u32)]) -> Option<(Ty, Order)> {
         is_lowest_first &= at == bits;
         bits += 8 * part.bytes;
     }
-    let is_mirrored = |(place, &(part, at)): (usize, &(Access, u32))| {
-        part.bytes == 1 && at as usize == 8 * place
-    };
+    let is_mirrored =
+        |(place, &(part, at)): (usize, &(Access, u32))| part.bytes == 1 && at as usize == 8 * place;
     let order = match is_lowest_first {
         true => Order::LowestFirst,
         false if parts.iter().rev().enumerate().all(is_mirrored) => Order::HighestFirst,

@@ -110,7 +110,9 @@ impl Merger<'_, '_> {
     fn source_of(&self, part: Reg) -> Option<(Reg, u32)> {
         let editor = &*self.editor;
         let wide = editor.arg(editor.defined_by(part, Trunc)?, 0)?;
-        let shift = editor.defined_by(wide, Lshr).or(editor.defined_by(wide, Ashr));
+        let shift = editor
+            .defined_by(wide, Lshr)
+            .or(editor.defined_by(wide, Ashr));
         let shifted = |shift| {
             let amount = editor.constant(editor.arg(shift, 1)?)?;
             Some((editor.arg(shift, 0)?, u32::try_from(amount).ok()?))

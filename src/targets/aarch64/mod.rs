@@ -2,6 +2,7 @@
 
 mod arguments;
 mod lanes;
+mod pairs;
 mod semantics;
 mod shuffles;
 
@@ -17,7 +18,10 @@ const ACTIONS: &[Named] = actions! {
     "swap_pair", &[AtomicCmpxchg], swap_pair;
 };
 
-const PASSES: &[Pass] = &[Pass::needed("select-lanes", lanes::select_lanes).with_banks()];
+const PASSES: &[Pass] = &[
+    Pass::needed("select-lanes", lanes::select_lanes).with_banks(),
+    Pass::optional("split-pairs", pairs::split_pairs),
+];
 
 /// AArch64, for `aarch64` and `arm64` triples.
 pub fn aarch64() -> Backend {

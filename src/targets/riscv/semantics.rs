@@ -177,6 +177,7 @@ fn float<'g>(step: &Step<'g>) -> Option<Value<'g>> {
             let classes = step.concat(Ty::scalar(10), &CLASS_BITS.map(is_in_class));
             Some(step.apply(Zext, step.result_ty(0), &[classes]))
         }
+        name if name.starts_with("FCVT_") => saturated_integer(step),
         name => {
             let opcode = look_up(&FLOAT_ARITHMETIC, name.split_once('_')?.0)?;
             let floats = step.operands().iter().take_while(|it| it.reg().is_some());
@@ -186,6 +187,32 @@ fn float<'g>(step: &Step<'g>) -> Option<Value<'g>> {
             follows_mode.then(|| step.apply(opcode, ty, &args))
         }
     }
+}
+
+/// `FCVT_WU_S float, mode` and its kin. A NaN gives the greatest integer.
+fn saturated_integer<'g>(step: &Step<'g>) -> Option<Value<'g>> {
+    let (ty, convert) = match step.name().split('_').nth(1)? {
+        "W" => (Ty::S32, FptosiSat),
+        "WU" => (Ty::S32, FptouiSat),
+        "L" => (Ty::S64, FptosiSat),
+        "LU" => (Ty::S64, FptouiSat),
+        _ => return None,
+    };
+    let round = match step.immediate(1) {
+        0 => IntrinsicRoundeven,
+        TOWARD_ZERO => IntrinsicTrunc,
+        2 => Ffloor,
+        3 => Fceil,
+        4 => IntrinsicRound,
+        DYNAMIC_ROUNDING => Frint,
+        _ => return None,
+    };
+    let float = step.arg(0);
+    let number = step.apply(convert, ty, &[step.apply(round, float.ty(), &[float])]);
+    let greatest = u64::MAX >> (u64::BITS - ty.bits() + u32::from(convert == FptosiSat));
+    let is_nan = step.apply(Predicate::Uno, Ty::S1, &[float, float]);
+    let chosen = step.apply(Select, ty, &[is_nan, step.constant(ty, greatest), number]);
+    Some(sign_extended(step, chosen))
 }
 
 /// `AMOOR_W_AQ value, address` and its kin.

@@ -1,5 +1,6 @@
 //! What the AArch64 instructions that the rules name mean, and how registers overlap.
 
+mod fields;
 mod lanes;
 mod neon;
 mod system;
@@ -24,6 +25,7 @@ impl Semantics for AArch64 {
             return true;
         }
         let result = neon::result(step).or_else(|| lanes::result(step));
+        let result = result.or_else(|| fields::result(step));
         match result.or_else(|| system::result(step)) {
             Some(result) => step.set_result(0, result),
             None => return system::define_effects(step),

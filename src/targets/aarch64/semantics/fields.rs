@@ -1,0 +1,34 @@
+//! The instructions that move a field of bits.
+
+use crate::mir::Opcode::*;
+use crate::mir::{Ty, low_mask};
+use crate::semantics::{Step, Value};
+
+/// `BFM kept, source, rotation, top`, and `UBFM`, which has zeros for `kept`. The bits of the source up to `top` are
+/// rotated right, and those that would wrap around are left out if any other stays.
+pub(super) fn result<'g>(step: &Step<'g>) -> Option<Value<'g>> {
+    let (ty, first) = match step.name() {
+        "BFMWri" => (Ty::S32, 1),
+        "BFMXri" => (Ty::S64, 1),
+        "UBFMWri" => (Ty::S32, 0),
+        "UBFMXri" => (Ty::S64, 0),
+        _ => return None,
+    };
+    let number = |index| {
+        u32::try_from(step.immediate(index))
+            .ok()
+            .filter(|&it| it < ty.bits())
+    };
+    let (rotation, top) = (number(first + 1)?, number(first + 2)?);
+    let field = match top >= rotation {
+        true => low_mask(top - rotation + 1),
+        false => low_mask(top + 1) << (ty.bits() - rotation),
+    };
+    let with =
+        |opcode, value, constant| step.apply(opcode, ty, &[value, step.constant(ty, constant)]);
+    let moved = with(And, with(Rotr, step.arg(first), rotation.into()), field);
+    Some(match first {
+        0 => moved,
+        _ => step.apply(Or, ty, &[with(And, step.arg(0), !field), moved]),
+    })
+}

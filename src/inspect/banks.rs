@@ -5,7 +5,7 @@ use super::space::Space;
 use crate::banks::Decided;
 use crate::mir::{Name, Opcode};
 use crate::rules::banks::{BankQuery, BankRuleId, Banks};
-use crate::rules::{Query, Rules, Subtarget};
+use crate::rules::{Features, Query, Rules, Subtarget, TableId};
 
 /// Those that may decide `case`, in order. `name` is that of its intrinsic, if it has one.
 pub(super) fn of_case(
@@ -18,10 +18,7 @@ pub(super) fn of_case(
     let Some(banks) = rules.banks() else {
         return Vec::new();
     };
-    let table = match case.opcode.is_intrinsic() {
-        true => banks.named_table(Name::new(name)),
-        false => banks.opcode_table(case.opcode),
-    };
+    let table = table_of(banks, name, case.opcode);
     let asking = |table| BankQuery {
         rules,
         banks,
@@ -33,6 +30,20 @@ pub(super) fn of_case(
         is_uniform,
     };
     table.map_or(Vec::new(), |table| asking(table).candidates())
+}
+
+/// The features on which [`of_case`] depends.
+pub(super) fn features_read(rules: &Rules, name: &str, opcode: Opcode) -> Features {
+    let of_banks =
+        |banks| Some(rules.features_of_bank_table(banks, table_of(banks, name, opcode)?));
+    rules.banks().and_then(of_banks).unwrap_or_default()
+}
+
+fn table_of(banks: &Banks, name: &str, opcode: Opcode) -> Option<TableId> {
+    match opcode.is_intrinsic() {
+        true => banks.named_table(Name::new(name)),
+        false => banks.opcode_table(opcode),
+    }
 }
 
 /// Those that may decide some legal form of `opcode`.

@@ -1,5 +1,6 @@
 //! What the tables are made of, for the tools that list and check them.
 
+use super::banks::Banks;
 use super::description::names_in;
 use super::expr::{Expr, Members, Node, Value};
 use super::facts::Facts;
@@ -243,6 +244,19 @@ impl Rules {
                 tables.extend(self.used_table(self.rules[id].effect, root));
             }
         }
+        self.add_mentions(exprs, &mut mentions);
+        mentions
+    }
+
+    /// Those on which it depends which rules of this table of banks match.
+    pub(crate) fn features_of_bank_table(&self, banks: &Banks, table: TableId) -> Features {
+        let mut mentions = Mentions::default();
+        let rules = banks.rules_of(table).map(|id| &banks.rules[id].rule);
+        self.add_mentions(rules.filter_map(|it| it.condition).collect(), &mut mentions);
+        mentions.features.union(self.description.layout_features())
+    }
+
+    fn add_mentions(&self, exprs: Vec<Expr>, mentions: &mut Mentions) {
         for node in self.exprs.reach(exprs) {
             match *node {
                 Node::Constant(Value::Type(ty)) => mentions.types.push(ty),
@@ -261,7 +275,6 @@ impl Rules {
         mentions.types.dedup();
         mentions.numbers.sort_unstable();
         mentions.numbers.dedup();
-        mentions
     }
 }
 

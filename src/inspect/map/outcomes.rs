@@ -14,7 +14,7 @@ use crate::rules::{Decision, Rules};
 /// All that the page tells of one case on one subtarget.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Answer {
-    pub ruling: Ruling,
+    pub ruling: Arc<Ruling>,
     /// For a lowering or a custom action.
     pub product: Option<Arc<Product>>,
 }

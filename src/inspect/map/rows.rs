@@ -1,6 +1,8 @@
 //! The rows of the map: for each opcode and intrinsic, its cases and what each subtarget does with them.
 
-use hashbrown::HashMap;
+use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -13,7 +15,7 @@ use crate::inspect::subtargets::{Family, Variant};
 use crate::inspect::{banks, wording};
 use crate::mir::{Opcode, Ty};
 use crate::pipeline::Pipeline;
-use crate::rules::{Query, Rules, TableId};
+use crate::rules::{Query, Rules, Subtarget, TableId};
 
 struct Row {
     name: String,
@@ -117,37 +119,28 @@ struct Answers {
 
 fn answers(pipeline: &Pipeline, family: &Family, space: &Space, row: &Row) -> Answers {
     let rules = pipeline.rules();
-    let features_read = rules.mentions(row.table).features;
+    let of_banks = |case: &Case| banks::features_read(rules, &row.name, case.opcode);
+    let read_by_banks = row.cases.first().map(of_banks).unwrap_or_default();
+    let features_read = rules.mentions(row.table).features.union(read_by_banks);
     let mut by_features = HashMap::new();
     let mut sampler = Sampler::new(pipeline, &row.cases, space.word);
+    // Equal rulings are one, so that they compare by their addresses.
+    let mut rulings = HashSet::new();
     let mut lists = Vec::new();
     let mut picks = Vec::new();
     for variant in &family.cpus {
         let subtarget = &variant.subtarget;
-        let of_tables = |case: &Case| Answer {
-            ruling: Ruling {
-                outcome: Outcome::of(rules, subtarget, case),
-                exceptions: outcome::exceptions(rules, subtarget, case),
-                banks: Default::default(),
-            },
+        let of_tables = |case| Answer {
+            ruling: Arc::clone(rulings.get_or_insert(ruling(rules, subtarget, row, case).into())),
             product: None,
         };
         let mut list: Vec<Answer> = by_features
             .entry(subtarget.features().intersection(features_read))
             .or_insert_with(|| row.cases.iter().map(of_tables).collect::<Vec<_>>())
             .clone();
-        let mut sampled = Vec::new();
-        for (index, case) in row.cases.iter().enumerate() {
-            let ruling = &mut list[index].ruling;
-            if ruling.outcome.decision().is_some_and(|it| it.is_legal()) {
-                ruling.banks = [true, false].map(|is_uniform| {
-                    banks::of_case(rules, subtarget, &row.name, case, is_uniform)
-                });
-            }
-            if matches!(ruling.outcome.keyword(), "lower" | "custom") {
-                sampled.push(index);
-            }
-        }
+        let is_sampled =
+            |&it: &usize| matches!(list[it].ruling.outcome.keyword(), "lower" | "custom");
+        let sampled: Vec<usize> = (0..list.len()).filter(is_sampled).collect();
         for (&index, product) in sampled.iter().zip(sampler.products(variant, &sampled)) {
             list[index].product = product;
         }
@@ -158,4 +151,17 @@ fn answers(pipeline: &Pipeline, family: &Family, space: &Space, row: &Row) -> An
         }
     }
     Answers { lists, picks }
+}
+
+fn ruling(rules: &Rules, subtarget: &Subtarget, row: &Row, case: &Case) -> Ruling {
+    let outcome = Outcome::of(rules, subtarget, case);
+    let of_banks = |is_uniform| banks::of_case(rules, subtarget, &row.name, case, is_uniform);
+    Ruling {
+        outcome,
+        exceptions: outcome::exceptions(rules, subtarget, case),
+        banks: match outcome.decision().is_some_and(|it| it.is_legal()) {
+            true => [true, false].map(of_banks),
+            false => Default::default(),
+        },
+    }
 }

@@ -30,6 +30,7 @@ pub(super) struct Sampler<'a> {
     /// For each case.
     runs: Vec<Vec<Run>>,
     features_of_tables: HashMap<TableId, Features>,
+    all_features: Features,
 }
 
 /// A product, and all that the legalizer learned of the subtarget on its way there.
@@ -49,6 +50,7 @@ impl<'a> Sampler<'a> {
             word,
             runs: cases.iter().map(|_| Vec::new()).collect(),
             features_of_tables: HashMap::new(),
+            all_features: pipeline.rules().features_from_bits(u128::MAX),
         }
     }
 
@@ -99,7 +101,7 @@ impl<'a> Sampler<'a> {
             }
         }
         if may_call {
-            features_read = rules.features_from_bits(u128::MAX);
+            features_read = self.all_features;
         }
         Run {
             product: product.map(Arc::new),

@@ -348,6 +348,8 @@ pub(crate) struct Variable<'g> {
     pub initial: Value<'g>,
     /// A result even if nothing writes it.
     pub is_state: bool,
+    /// A wave has only one, so a write also reaches the lanes that are off.
+    pub is_shared: bool,
 }
 
 /// What a value is used as. Later kinds take precedence; those from `Divisor` on guard against undefined behaviour.

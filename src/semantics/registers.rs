@@ -153,12 +153,15 @@ impl<'g> Step<'g> {
         if let Some(&index) = self.state.borrow().variable_index.get(name) {
             return index;
         }
+        let initial = initial();
+        let state = &mut *self.state.borrow_mut();
+        let wave = state.wave.as_ref().map(|it| it.wave);
         let variable = Variable {
             name: name.to_owned(),
-            initial: initial(),
+            initial,
             is_state,
+            is_shared: !is_state && wave.is_some_and(|it| !(it.is_per_lane)(name)),
         };
-        let state = &mut *self.state.borrow_mut();
         state
             .variable_index
             .insert(name.to_owned(), state.variables.len());

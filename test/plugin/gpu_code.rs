@@ -636,6 +636,8 @@ fn a_gather_of_halves_is_selectiondags_where_it_needs_four_registers() {
         });
         assert!(ours.0.contains("_V4_V"), "{ours:?}");
         assert_eq!(ours, theirs);
+        let validating = "-mtriple=amdgcn-amd-amdpal -mcpu=gfx900 -gmir-validate -filetype=null";
+        assert_has(&llc(validating, &ir).err, " 1 tested, ");
     }
 }
 

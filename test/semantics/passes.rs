@@ -132,6 +132,49 @@ fn a_division_may_not_move_onto_a_new_path() {
 }
 
 #[test]
+fn invariant_memory_may_be_read_again_only_where_every_path_has_read_it() {
+    let reading = |flag: &str, home: u32, value: &str| {
+        let load = format!("G_LOAD %10 :: ({flag} load (s32), align 1)");
+        let [first, second] = [1, 3].map(|block| match block == home {
+            true => format!("%12:_(s32) = {load}; $r2 = COPY %12;"),
+            false => String::new(),
+        });
+        hidden(&format!(
+            "successors: %bb.3, %bb.4; %10:_(p0) = COPY $r4; %11:_(s1) = G_TRUNC %0; {first} G_BRCOND %11, %bb.4;
+            bb.3:; {second} bb.4:; {} $r0 = COPY %1",
+            value.replace("LOAD", &load)
+        ))
+    };
+    let verdict = |flag, home| {
+        let texts = ["", "%13:_(s32) = LOAD;"].map(|again| reading(flag, home, again));
+        audit(Promise::Numbers, &texts).report.verdict
+    };
+    let again = "reads a byte, at offset 0, that the input may not";
+    assert_differs(verdict("invariant", 3), again);
+    assert_differs(verdict("", 1), again);
+}
+
+#[test]
+fn trials_follow_a_long_chain_of_new_phis() {
+    let mut body =
+        "%0:_(s32) = COPY $sgpr0; %1:_(s32) = COPY $sgpr1; %2:_(s1) = G_ICMP intpred(ult), %0, %1;
+        %3:_(s1) = G_CONSTANT i1 false; %100:_(s1) = G_ICMP intpred(sgt), %0, %1;"
+            .to_owned();
+    for link in 0..40 {
+        let [top, side, join] = [0, 1, 2].map(|offset| 2 * link + offset);
+        body += &format!(
+            "G_BRCOND %2, %bb.{join}; bb.{side}:; bb.{join}:;
+            %{}:_(s1) = G_PHI %{}, %bb.{top}, %3, %bb.{side};",
+            101 + link,
+            100 + link
+        );
+    }
+    body += "%4:_(s32) = G_ZEXT %140; $sgpr0 = COPY %4";
+    let arguments = "validate -mtriple=amdgcn -mcpu=gfx900 -run-pass=legalizer,regbankselect -";
+    assert_eq!(run(GMIR, arguments, function(&body)).ok(), "f: tested\n");
+}
+
+#[test]
 fn a_change_with_no_known_meaning_is_only_partly_checked() {
     let body = "%10:_(s32) = G_ADD %0, %0; $r0 = COPY %10";
     let unknown = ("G_ADD %0, %0", "G_INTRINSIC intrinsic(@llvm.toy.twice), %0");

@@ -68,6 +68,7 @@ pub(super) struct Event<'p> {
     pub stored: BTreeMap<Address, Stored>,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Touch<'p, 'g> {
     pub access: &'p Access<'g>,
     pub address: Address,
@@ -140,6 +141,7 @@ pub(super) struct Executor<'a, 's, 'p, 'g> {
     program: &'p Program<'g>,
     /// The indices of the variables that are state.
     state: Vec<usize>,
+    variables: &'a [Variable<'g>],
     /// The positions in `run.lanes` of the lanes that the mask switches on.
     running: Lanes,
     /// The first running lane, or else the last that was. It speaks for the wave.
@@ -175,7 +177,7 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
         inputs: &'a mut Inputs,
         sampler: Option<&'a mut Sampler<'s, 'g>>,
         program: &'p Program<'g>,
-        variables: &[Variable<'g>],
+        variables: &'a [Variable<'g>],
     ) -> Self {
         let mut start_lane = |(position, index)| {
             machine.select(position);
@@ -197,6 +199,7 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
             state: (0..variables.len())
                 .filter(|&index| variables[index].is_state)
                 .collect(),
+            variables,
             running: (0..lanes.len() as u8).collect(),
             run: Execution {
                 ending: Ending::Returned,
@@ -355,7 +358,7 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
                 variable,
                 value,
                 is_result,
-            } => self.run.lanes[self.lane].variables[*variable] = (self.number(*value), *is_result),
+            } => self.set_variable(*variable, *value, *is_result),
             Action::Release { variable } => {
                 self.run.lanes[self.lane].variables[*variable].1 = false
             }
@@ -367,6 +370,18 @@ impl<'a, 's, 'p, 'g> Executor<'a, 's, 'p, 'g> {
             _ => {}
         }
         Ok(())
+    }
+
+    fn set_variable(&mut self, variable: usize, value: Value<'g>, is_result: bool) {
+        let number = self.number(value);
+        if self.variables[variable].is_shared && self.lane == self.leader {
+            for (position, lane) in (0..).zip(&mut self.run.lanes) {
+                if !self.running.contains(&position) {
+                    lane.variables[variable].0 = number.clone();
+                }
+            }
+        }
+        self.run.lanes[self.lane].variables[variable] = (number, is_result);
     }
 
     /// A branch is one instruction for the whole wave, so its lanes must agree.

@@ -22,6 +22,7 @@ mod proofs;
 mod round;
 mod side;
 mod slice;
+mod steering;
 mod tour;
 
 use cranelift_entity::EntitySet;

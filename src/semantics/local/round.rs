@@ -7,6 +7,7 @@ use super::changes::{Changes, Claim};
 use super::proofs::{Attempt, Prover};
 use super::side::Kind;
 use super::slice::{Depth, Slice};
+use super::steering::{Course, Ways};
 use super::tour::{Log, Route, Tour};
 use super::{Bench, describe};
 use crate::mir::{Inst, Reg};
@@ -73,7 +74,7 @@ struct Record<'g> {
     excused: usize,
 }
 
-impl Round<'_> {
+impl<'a> Round<'a> {
     /// Takes from `unchecked` what was compared. Also returns the number of [choices](crate::semantics::Step::choose).
     /// Fails, with the reason, if the slice has no meaning.
     pub fn run(
@@ -119,6 +120,12 @@ impl Round<'_> {
         trials.run(&graph);
         trials.prove(prover);
         Ok((trials.outcomes(), before.choices.max(after.choices)))
+    }
+
+    fn ways(self) -> Ways<'a> {
+        let is_cut = |reg| self.slice.is_cut(reg);
+        let roots = (self.claims.iter()).flat_map(|&claim| self.changes.roots(1, claim, is_cut));
+        Ways::new(&self.changes.sides[1], roots.collect(), is_cut)
     }
 
     fn translate<'g>(
@@ -198,7 +205,15 @@ impl<'g> Trials<'_, 'g> {
         let leaves = Leaves::new(graph, bench.wave);
         let mut random = Rng::with_seed(bench.validator.seed());
         let mut steering = random.fork();
+        let mut ways = None;
         while self.wants_more(route.widest_join()) {
+            // Every fourth trial stays free, in case a way is one on which nothing is defined.
+            let is_led = self.count >= LEAST_TRIALS && !self.count.is_multiple_of(4);
+            let course = match is_led && !self.awaited.is_empty() {
+                true => (ways.get_or_insert_with(|| self.round.ways()))
+                    .course(&self.awaited, &mut steering),
+                false => Course::default(),
+            };
             // Tame numbers keep sums from overflowing and floats exact, and so leave more defined.
             let style = Style::draw(&mut random, self.count % 4 == 1);
             let mask = bench.wave.map_or(1, |wave| 1 << random.u32(..wave.lanes));
@@ -212,9 +227,11 @@ impl<'g> Trials<'_, 'g> {
                 machine: &mut self.machine,
                 inputs: &mut inputs,
                 sampler: &mut sampler,
+                cfg: &changes.sides[0].cfg,
+                invariant_reads: Vec::new(),
                 log: Log::default(),
             };
-            let log = tour.run(&route, self.count, &mut steering);
+            let log = tour.run(&route, course, self.count, &mut steering);
             self.judge(&log, is_as_written);
             self.count += 1;
         }

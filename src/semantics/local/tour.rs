@@ -11,9 +11,10 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::changes::Changes;
-use crate::mir::{Block, Inst};
+use super::steering::Course;
+use crate::mir::{Block, Cfg, Inst};
 use crate::semantics::compare::{self, Side};
-use crate::semantics::execute::{Ending, Execution, Executor, Patience};
+use crate::semantics::execute::{Ending, Execution, Executor, Patience, Touch};
 use crate::semantics::inputs::Inputs;
 use crate::semantics::machine::Machine;
 use crate::semantics::number::Number;
@@ -120,12 +121,16 @@ pub(super) struct Tour<'a, 's, 'g> {
     pub machine: &'a mut Machine,
     pub inputs: &'a mut Inputs,
     pub sampler: &'a mut Sampler<'s, 'g>,
+    /// That of the input.
+    pub cfg: &'a Cfg,
+    /// What the input has read of invariant memory so far, and in which block.
+    pub invariant_reads: Vec<(Block, Touch<'a, 'g>)>,
     pub log: Log,
 }
 
-impl<'g> Tour<'_, '_, 'g> {
+impl<'a, 'g> Tour<'a, '_, 'g> {
     /// The machine must already hold the inputs. It is left with the values of the last visit to each block.
-    pub fn run(mut self, route: &Route, trial: usize, random: &mut Rng) -> Log {
+    pub fn run(mut self, route: &Route, mut course: Course, trial: usize, random: &mut Rng) -> Log {
         let loops = route.stops.iter().map(|stop| stop.loops.len());
         let mut trips_left = TRIPS_PER_LOOP * loops.sum::<usize>();
         let mut visits_left = (MAX_VISITS_PER_BLOCK - 1) * route.stops.len();
@@ -138,16 +143,22 @@ impl<'g> Tour<'_, '_, 'g> {
                     self.machine.go_round();
                 }
                 None if stop.sources.is_empty() => {}
-                None => self.enter(stop.source(trial), stop.block),
+                None => self.enter(stop.source(&course, trial), stop.block),
             }
             if stop.has_actions {
                 self.run_block(stop.block);
             }
-            let head = random.choice(&stop.loops).filter(|_| random.bool());
+            let is_wanted = |head: &&Block| course.backward.get(*head) == Some(&stop.block);
+            let head = match stop.loops.iter().find(is_wanted) {
+                Some(head) => course.backward.remove(head).map(|_| head),
+                // The visits are saved for the loops that are wanted.
+                None if trips_left == 0 || !course.backward.is_empty() => None,
+                None => random.choice(&stop.loops).filter(|_| random.bool()),
+            };
             let start = head.and_then(|head| route.places.get(head));
-            match start.filter(|&&start| trips_left > 0 && place - start < visits_left) {
+            match start.filter(|&&start| place - start < visits_left) {
                 Some(&start) => {
-                    trips_left -= 1;
+                    trips_left = trips_left.saturating_sub(1);
                     visits_left -= place - start + 1;
                     came_round_from = Some(stop.block);
                     place = start;
@@ -181,7 +192,7 @@ impl<'g> Tour<'_, '_, 'g> {
                 Executor::new(self.machine, self.inputs, sampler, program, self.variables);
             executor.run_from(block, PATIENCE)
         };
-        let old = run(before);
+        let mut old = run(before);
         if let Ending::OutOfTime = old.ending {
             return self
                 .log
@@ -201,9 +212,27 @@ impl<'g> Tour<'_, '_, 'g> {
         if is_cut_short {
             self.log.spoilt.insert(block);
         }
-        if let Some((details, is_excused)) = self.difference(&old, &new) {
+        let touches = old.lanes.iter().flat_map(|lane| &lane.touches);
+        let reads = touches.filter(|touch| touch.access.is_invariant() && !touch.is_store);
+        self.invariant_reads.extend(reads.map(|&it| (block, it)));
+        let mut difference = self.difference(&old, &new);
+        if difference.is_some() && self.add_earlier_reads(block, &mut old) {
+            difference = self.difference(&old, &new);
+        }
+        if let Some((details, is_excused)) = difference {
             self.log.add_difference(block, details, is_excused);
         }
+    }
+
+    /// The output may read again what the input has read of invariant memory on every way to `block`. Tells whether
+    /// there is any such.
+    fn add_earlier_reads(&self, block: Block, run: &mut Execution<'a, 'g>) -> bool {
+        let is_earlier = |home: Block| home != block && self.cfg.dominates(home, block);
+        let earlier = self.invariant_reads.iter().filter(|it| is_earlier(it.0));
+        let touches = &mut run.lanes[0].touches;
+        let count = touches.len();
+        touches.extend(earlier.map(|it| it.1));
+        touches.len() > count
     }
 
     /// With whether the input left room for it.
@@ -242,8 +271,13 @@ impl<'g> Tour<'_, '_, 'g> {
 }
 
 impl Stop {
-    /// Each edge comes once in each run of as many trials as there are edges, but in another order for each block.
-    fn source(&self, trial: usize) -> Block {
+    /// Where `course` says nothing, each edge comes once in each run of as many trials as there are edges, but in
+    /// another order for each block.
+    fn source(&self, course: &Course, trial: usize) -> Block {
+        let wanted = course.forward.get(&self.block);
+        if let Some(&from) = wanted.filter(|from| self.sources.contains(from)) {
+            return from;
+        }
         let count = self.sources.len();
         let shift = mix(self.block.as_u32().into(), (trial / count) as u64) as usize % count;
         self.sources[(trial + shift) % count]

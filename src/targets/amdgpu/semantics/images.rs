@@ -1,8 +1,10 @@
 //! Image and ray operations are opaque. An intrinsic and the opcode that it becomes are stated as one function or
 //! effect, with the same operands and results, however these lie in registers.
 
+use std::fmt::Display;
+
 use super::buffers::{immediates, lanes_in, registers, set_lanes};
-use super::has;
+use super::{Formulas, has};
 use crate::mir::{Opcode, Operand, Ty};
 use crate::semantics::{Step, Value};
 
@@ -19,7 +21,10 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
             Some(access) => access.define(step),
             None => step.observe_operands(),
         },
-        _ => return false,
+        _ => match Access::of_half_gather(step, name) {
+            Some(access) => access.gather_halves(step),
+            None => return false,
+        },
     }
     true
 }
@@ -108,21 +113,67 @@ impl<'g> Access<'g> {
         })
     }
 
-    fn label(&self) -> String {
-        format!("{} {:?}", self.name, self.immediates)
+    /// The machine's instruction, such as `IMAGE_GATHER4_C_L_V4_V4`, where it has no status and gives halves.
+    fn of_half_gather(step: &Step<'g>, opcode: &str) -> Option<Access<'g>> {
+        let (modifiers, _) = opcode.strip_prefix("IMAGE_GATHER4")?.split_once("_V4_V")?;
+        let [channel, unnormalized, policy, short, 0, 0, layers, -1] = immediates(step)[..] else {
+            return None;
+        };
+        let [address, image, sampler] = registers(step)[..] else {
+            return None;
+        };
+        let modifiers = modifiers.to_lowercase().replace('_', ".");
+        let (dimension, coordinates) = if layers == 0 {
+            ("2d", 2)
+        } else {
+            ("2darray", 3)
+        };
+        let name = format!("image.gather4{modifiers}.{dimension}");
+        let words: Vec<&str> = name.split('.').collect();
+        let has_part = |word: &&&str| ["o", "b", "c", "l", "cl"].contains(word);
+        let count = coordinates + words.iter().filter(has_part).count();
+        let mut place = address_parts(&words, joined(step, &[address]), count, short & 1);
+        place.extend([image, sampler]);
+        Some(Access {
+            name,
+            kind: "gather4".to_owned(),
+            data: Vec::new(),
+            place,
+            immediates: vec![channel, unnormalized, 0, policy],
+        })
+    }
+
+    /// Before GFX10, only the resource tells a cube from an array.
+    fn label(&self, step: &Step) -> String {
+        let name = match has(step, "gfx10") {
+            true => self.name.clone(),
+            false => self.name.replace(".cube", ".2darray"),
+        };
+        format!("{name} {:?}", self.immediates)
+    }
+
+    fn fetch(&self, step: &Step<'g>, part: impl Display, bits: u32) -> Value<'g> {
+        let label = format!("{} {part}", self.label(step));
+        step.opaque(&label, Ty::scalar(bits), &self.place)
+    }
+
+    /// Two of the four registers are written.
+    fn gather_halves(self, step: &Step<'g>) {
+        let channels = [0, 1, 2, 3].map(|channel| self.fetch(step, channel, 16));
+        step.set_result(0, step.extend(Opcode::Anyext, joined(step, &channels), 128));
     }
 
     fn define(mut self, step: &Step<'g>) {
         match self.kind.as_str() {
             "atomic" => {
                 self.place.push(joined(step, &self.data));
-                let old = step.observe(&self.label(), &self.place, &[step.result_ty(0)]);
+                let old = step.observe(&self.label(step), &self.place, &[step.result_ty(0)]);
                 step.set_result(0, old[0]);
             }
             _ if self.immediates.len() < 3 => step.observe_operands(),
             "store" => self.store(step),
             _ if step.result_ty(0).is_none() => {
-                step.observe(&self.label(), &self.place, &[]);
+                step.observe(&self.label(step), &self.place, &[]);
             }
             _ => self.load(step),
         }
@@ -149,7 +200,7 @@ impl<'g> Access<'g> {
             data = data.cast(Ty::vector(2 * data.ty().lanes(), Ty::S16));
         }
         self.place.extend(lanes_in(data, count, bits));
-        step.observe(&self.label(), &self.place, &[]);
+        step.observe(&self.label(step), &self.place, &[]);
     }
 
     fn load(mut self, step: &Step<'g>) {
@@ -169,14 +220,10 @@ impl<'g> Access<'g> {
             return step.set_result(0, step.undefined(step.result_ty(0)));
         }
         let bits = Access::channel_bits(step, step.result_ty(0));
-        let fetch = |part: &str, bits| {
-            let name = format!("{} {part}", self.label());
-            step.opaque(&name, Ty::scalar(bits), &self.place)
-        };
         let channels: Vec<Value> = (0..count)
-            .map(|channel| fetch(&channel.to_string(), bits))
+            .map(|channel| self.fetch(step, channel, bits))
             .collect();
-        let status = fetch("status", 32);
+        let status = self.fetch(step, "status", 32);
         set_lanes(step, &channels, status, is_opcode && has_status);
     }
 }

@@ -105,7 +105,7 @@ fn allocate(step: &Step) {
     let below = step.immediate(1).max(1) as u64 - 1;
     let top = step.with(Add, stack_pointer(step, shift), below);
     let start = step.with(And, top, !below);
-    let asked = step.in_first_lane(step.arg(0));
+    let asked = step.in_first_lane(step.extend(Zext, step.arg(0), 32));
     let most = step.opaque("wave.reduce.umax", Ty::S32, &[asked]);
     let end = step.with(Shl, step.op(Add, &[start, most]), shift.into());
     step.write_register(&abi(step).stack_pointer(), end);

@@ -141,7 +141,7 @@ fn in_mode(step: &Step, opcode: Opcode) -> Opcode {
     }
 }
 
-fn modified<'g>(step: &Step<'g>, x: Value<'g>, modifiers: i64) -> Value<'g> {
+pub(super) fn modified<'g>(step: &Step<'g>, x: Value<'g>, modifiers: i64) -> Value<'g> {
     let steps = [(2, Fabs), (1, Fneg)].into_iter();
     let wanted = steps.filter(|(bit, _)| modifiers & bit != 0);
     wanted.fold(x, |x, (_, opcode)| step.op(opcode, &[x]))
@@ -149,7 +149,7 @@ fn modified<'g>(step: &Step<'g>, x: Value<'g>, modifiers: i64) -> Value<'g> {
 
 /// The pair that follows the modifiers at `place`. For the lower lane, bit 0 of those negates and bit 2 takes the upper
 /// half. Bits 1 and 3 do so for the upper lane.
-fn packed_source<'g>(step: &Step<'g>, place: usize, lane: Ty) -> Value<'g> {
+pub(super) fn packed_source<'g>(step: &Step<'g>, place: usize, lane: Ty) -> Value<'g> {
     let modifiers = step.immediate(place);
     let whole = step.extend(Anyext, step.arg(place + 1), 2 * lane.bits());
     let lanes = [0, 1].map(|index| {

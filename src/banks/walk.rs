@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::tables::Surroundings;
 use super::{Assigned, Assigner, Decided, Repeated};
 use crate::legalize::Refusal;
+use crate::mir::limits::{MAX_VALUES, TOO_MANY_VALUES};
 use crate::mir::{Block, Inst, InstData, Marks, Name, Opcode, Operand, Place, Reg, Ty, Variance};
 use crate::rules::Query;
 use crate::rules::banks::{Bank, BankRule, BankRuleId, BankStep, Banks, Placement, Want};
@@ -67,6 +68,9 @@ impl Assigner<'_, '_> {
         self.editor.update_args(inst);
         if self.depth == MAX_DEPTH {
             return Err(self.refusal(inst, "the bank rules go round in a circle"));
+        }
+        if self.editor.reg_count() > MAX_VALUES {
+            return Err(self.refusal(inst, TOO_MANY_VALUES));
         }
         self.depth += 1;
         let outcome = self.assign(inst);

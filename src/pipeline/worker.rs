@@ -5,6 +5,7 @@ use super::schedule::{BANKS, FIRST, LAST, LEGALIZER, Stage, Step};
 use super::subtargets::Subtargets;
 use super::{Agent, Error, Firing, Ledger, Pipeline};
 use crate::legalize::{Hosted, Refusal, Workspace};
+use crate::mir::limits::MAX_SIZE;
 use crate::mir::{Editor, Function, Module};
 use crate::passes::Context;
 use crate::rules::Subtarget;
@@ -119,6 +120,9 @@ impl<'p> Worker<'p> {
             return Ok(());
         }
         let pipeline = self.pipeline;
+        if !pipeline.stages.is_empty() {
+            require_moderate_size(function)?;
+        }
         let subtarget = self.subtargets.of(pipeline, module, function)?;
         // Passes that follow each other share its tables.
         let mut editor = Editor::new(function);
@@ -320,6 +324,16 @@ fn require_legal(pipeline: &Pipeline, function: &Function, context: &Context) ->
     };
     let note = "only a legal function can be given banks: run `legalizer` before `regbankselect`";
     fault.map_or(Ok(()), |it| Err(Error::Refused(it.with_note(note))))
+}
+
+fn require_moderate_size(function: &Function) -> Result<(), Error> {
+    let size_of = |&block| 1 + function.block(block).insts.len();
+    if function.layout().iter().map(size_of).sum::<usize>() <= MAX_SIZE {
+        return Ok(());
+    }
+    let name = function.name();
+    let message = format!("`{name}` has more than {MAX_SIZE} instructions and blocks");
+    Err(Error::Refused(Diagnostic::at_function(function, message)))
 }
 
 fn is_due(stage: &Stage, module: &Module, function: &Function) -> bool {

@@ -238,6 +238,17 @@ fn code_that_would_grow_too_far_is_refused() {
 }
 
 #[test]
+fn a_function_that_would_not_fit_in_memory_is_refused() {
+    let long = |lines: usize, line: &str| {
+        let body = format!("  {line}\n").repeat(lines);
+        format!("---\nname: f\nbody: |\n bb.0:\n{body}...\n")
+    };
+    run(LLC, AMDGPU, long(1_000_000, "NOP")).fails_with(1, "more than 1000000 instructions");
+    let comment = format!("; {}", "x".repeat(1 << 20));
+    run(LLC, AMDGPU, long(128, &comment)).fails_with(1, "limit of 128 MiB");
+}
+
+#[test]
 fn any_blank_may_follow_define() {
     for blank in ["\t", "\n  ", " \n  "] {
         let module = format!(

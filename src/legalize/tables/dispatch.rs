@@ -8,14 +8,12 @@ use crate::legalize::vector::lanes;
 use crate::legalize::view::artifacts;
 use crate::legalize::workspace::State;
 use crate::legalize::{Builder, Cause, Op, Refusal, calls, float, integer, memory, vector};
+use crate::mir::limits::{MAX_VALUES, TOO_MANY_VALUES};
 use crate::mir::{Inst, Opcode, Operand, Ty};
 use crate::rules::{Action, Decision, Query};
 
 /// Rules that lead on for longer than this are taken to loop.
 const MAX_DEPTH: usize = 48;
-/// Values that legalizing may add to one function, beyond [`GROWTH_PER_INSTRUCTION`] for each that it had.
-const MAX_GROWTH: usize = 1 << 22;
-const GROWTH_PER_INSTRUCTION: usize = 8;
 
 impl Builder<'_> {
     /// Legalizes `op` and emits what comes of it.
@@ -142,18 +140,15 @@ impl Builder<'_> {
     /// Refuses a function that has grown too much. False after any refusal.
     #[inline]
     pub(crate) fn is_within_limits(&mut self) -> bool {
-        let allowed = self.input_regs + MAX_GROWTH + GROWTH_PER_INSTRUCTION * self.input_insts;
         // A slice is a quarter of the size of a value with its instruction.
         if self
             .function
             .regs
             .len()
             .max(self.workspace.slices.len() / 4)
-            > allowed
+            > MAX_VALUES
         {
-            self.refuse(&format!(
-                "a function may grow by at most {MAX_GROWTH} values, and {GROWTH_PER_INSTRUCTION} for each of its instructions"
-            ));
+            self.refuse(TOO_MANY_VALUES);
         }
         self.refusal.is_none()
     }

@@ -18,6 +18,7 @@ use super::empty_waves;
 use crate::banks::Repeated;
 use crate::legalize::Refusal;
 use crate::mir::Opcode::*;
+use crate::mir::limits::{MAX_VALUES, TOO_MANY_VALUES};
 use crate::mir::{
     Block, Function, Inst, InstData, Marks, Module, Name, Operand, Predicate, Reg, Successor, Ty,
     name,
@@ -97,6 +98,9 @@ impl Builder<'_> {
         repeated: &Repeated,
         rest: &mut impl Iterator<Item = Inst>,
     ) -> Result<(), Refusal> {
+        if self.function.reg_count() > MAX_VALUES {
+            return Err(Refusal::stated(repeated.inst, TOO_MANY_VALUES));
+        }
         self.beside = repeated.inst;
         let (body, after) = match self.function.inst(repeated.inst).name == name!("G_SI_CALL") {
             true => self.take_call(repeated.inst, rest)?,

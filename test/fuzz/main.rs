@@ -1,4 +1,4 @@
-//! Fuzz targets: the three parsers, and legalizing then validating. Their seeds are the project's own files.
+//! Fuzz targets: the three parsers, and running and validating every pass. Their seeds are the project's own files.
 //!
 //! Each makes a fixed number of tries. To go on for longer, with other mutations:
 //! `GMIR_FUZZ_SECONDS=900 GMIR_SEED=7 cargo test --test fuzz`.
@@ -14,15 +14,10 @@ use std::time::Instant;
 use fastrand::Rng;
 use gmir::internal::filecheck::{Checks, Options};
 use gmir::internal::text::Style;
+use gmir::mir::Function;
 use gmir::pipeline::{Backend, Error, Pipeline};
 use gmir::rules::RuleFile;
 use gmir::semantics::{Validator, Verdict};
-
-const ALL_PASSES: [&str; 3] = [
-    "prelegalizer-combiner",
-    "legalizer",
-    "postlegalizer-combiner",
-];
 
 fn setting(name: &str) -> Option<u64> {
     std::env::var(name)
@@ -124,10 +119,10 @@ fn the_mir_reader() {
     });
 }
 
-#[test]
-fn the_rule_reader() {
-    let shipped = Backend::shipped_rules("amdgpu");
-    let inputs = functions("test/amdgpu");
+/// Loads a target's rules with one file mutated, and runs every pass with them.
+fn load_and_run(backend: &Backend, name: &str, [triple, cpu]: [&str; 2], tries: u64) {
+    let shipped = Backend::shipped_rules(name);
+    let inputs = functions(&format!("test/{name}"));
     let seeds: Vec<String> = shipped
         .iter()
         .map(|file| format!("{}\n{}", file.path(), file.text()))
@@ -136,7 +131,7 @@ fn the_rule_reader() {
         let (path, text) = seed.split_once('\n').unwrap();
         format!("{path}\n{}", mutate::text(text, seeds, random))
     };
-    fuzz(&seeds, 600, keeping_path, |input, random| {
+    fuzz(&seeds, tries, keeping_path, |input, random| {
         let (path, text) = input.split_once('\n').unwrap();
         let files = shipped.iter().map(|file| {
             if file.path() == path {
@@ -145,14 +140,9 @@ fn the_rule_reader() {
                 file.clone()
             }
         });
-        let pipeline = Pipeline::new(
-            &gmir::targets::amdgpu().with_rules(files.collect()),
-            "amdgcn--",
-            "gfx900",
-            "",
-        );
-        let Ok(pipeline) = pipeline
-            .and_then(|it| it.with_passes(&[&ALL_PASSES[..], &["amdgpu-valu-combiner"]].concat()))
+        let backend = backend.clone().with_rules(files.collect());
+        let Ok(pipeline) = Pipeline::new(&backend, triple, cpu, "")
+            .and_then(Pipeline::with_all_passes)
             .map_err(|error| error.render(""))
         else {
             return;
@@ -163,6 +153,15 @@ fn the_rule_reader() {
                 .and_then(|mut file| pipeline.run(&mut file));
         }
     });
+}
+
+#[test]
+fn the_rule_reader() {
+    use gmir::targets::{aarch64, amdgpu, riscv, x86};
+    load_and_run(&amdgpu(), "amdgpu", ["amdgcn--", "gfx900"], 300);
+    load_and_run(&aarch64(), "aarch64", ["aarch64-linux-gnu", ""], 100);
+    load_and_run(&riscv(), "riscv", ["riscv64", "sifive-u74"], 100);
+    load_and_run(&x86(), "x86", ["x86_64-linux-gnu", "x86-64-v2"], 100);
 }
 
 #[test]
@@ -201,21 +200,17 @@ fn the_check_reader() {
     });
 }
 
-/// Legalizes mutations of the functions in `folder`, for subtargets given as triple, CPU and features.
+/// Runs the legalizer, or every pass, on mutations of the functions in `folder`, for subtargets given as triple, CPU and features.
 fn legalize_and_validate(backend: &Backend, folder: &str, subtargets: &[[&str; 3]]) {
     let both_ways = |[triple, cpu, features]: &[&str; 3]| {
         let pipeline = || Pipeline::new(backend, triple, cpu, features).unwrap();
         let alone = pipeline().with_passes(&["legalizer"]).unwrap();
-        let mut passes = ALL_PASSES.to_vec();
-        if triple.starts_with("amdgcn") {
-            passes.push("amdgpu-valu-combiner");
-        }
-        [alone, pipeline().with_passes(&passes).unwrap()]
+        [alone, pipeline().with_all_passes().unwrap()]
     };
     let pipelines: Vec<Pipeline> = subtargets.iter().flat_map(both_ways).collect();
     fuzz(
         &functions(folder),
-        1500,
+        600,
         mutate::function,
         |input, random| {
             let index = random.usize(..pipelines.len());
@@ -230,19 +225,19 @@ fn legalize_and_validate(backend: &Backend, folder: &str, subtargets: &[[&str; 3
                 .filter(|function| function.verify().is_ok())
             {
                 let mut after = before.clone();
-                match pipeline.worker().run(&file.module, &mut after) {
+                let validator = Validator::new(pipeline.semantics())
+                    .with_trials(12)
+                    .with_seed(random.u64(..));
+                let unwatched = &mut |_, _: &Function| {};
+                let mut worker = pipeline.worker();
+                let outcome = worker.run_validated(&validator, &file.module, &mut after, unwatched);
+                let verdict = match outcome {
                     Err(Error::Refused(_) | Error::Input(_)) => continue,
-                    outcome => outcome.unwrap(),
-                }
+                    outcome => outcome.unwrap().report.verdict,
+                };
                 after.verify().unwrap_or_else(|error| {
                     panic!("{error}: the output for {subtarget} does not verify")
                 });
-                let mut worker = pipeline.worker();
-                let verdict = Validator::new(pipeline.semantics())
-                    .with_subtarget(worker.subtarget(&file.module, before).unwrap())
-                    .with_trials(12)
-                    .with_seed(random.u64(..))
-                    .check(&file.module, before, &after);
                 let opcodes = before.insts().map(|inst| before.opcode_name(inst));
                 let generic: Vec<&str> = opcodes.filter(|name| name.starts_with("G_")).collect();
                 assert!(

@@ -27,6 +27,8 @@ pub(super) struct Pass<'a, 'f> {
     pub function: &'a mut Editor<'f>,
     /// Peepholes need none.
     cfg: Option<Arc<Cfg>>,
+    /// The visited blocks that control may leave from their middle.
+    left_early: EntitySet<Block>,
     pub block: Block,
     rewrites_left: u32,
     /// The results of new instructions that read only uniform values.
@@ -51,6 +53,7 @@ impl<'a, 'f> Pass<'a, 'f> {
             workspace,
             context,
             cfg: None,
+            left_early: EntitySet::new(),
             function,
             block: Block::from_u32(0),
             rewrites_left: 0,
@@ -94,6 +97,9 @@ impl<'a, 'f> Pass<'a, 'f> {
         self.workspace.known.clear();
         self.workspace.shared.clear(self.function.reg_count());
         for &block in &cfg.order[..cfg.reachable] {
+            if self.function.has_early_exit(block) {
+                self.left_early.insert(block);
+            }
             self.block = block;
             for at in 0..self.function.block(self.block).insts.len() {
                 self.rewrites_left = MAX_REWRITES;
@@ -265,7 +271,7 @@ impl<'a, 'f> Pass<'a, 'f> {
             home == self.block
                 || !stays_local()
                     && (self.cfg.as_ref()).is_some_and(|cfg| cfg.dominates(home, self.block))
-                    && !function.has_early_exit(home)
+                    && !self.left_early.contains(home)
         };
         let is_usable = |earlier: Inst| {
             earlier != inst

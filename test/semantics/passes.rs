@@ -100,6 +100,15 @@ fn the_solver_finds_the_one_input_that_trials_miss() {
 }
 
 #[test]
+fn the_solver_sees_through_a_division_by_a_power_of_two() {
+    let body = "%10:_(s32) = G_CONSTANT i32 4; %11:_(s32) = G_BITREVERSE %0; %12:_(s32) = G_SDIV %11, %10;
+        %13:_(s32) = G_CONSTANT i32 305419896; %14:_(s32) = G_XOR %12, %13; %15:_(s32) = G_CONSTANT i32 1;
+        %16:_(s32) = G_UMAX %14, %15; $r0 = COPY %16";
+    let verdict = verdict(Promise::Values, body, ("G_UMAX %14, %15", "COPY %14"));
+    assert_differs(verdict, "input:  0x00000001\noutput: 0x00000000");
+}
+
+#[test]
 fn a_fault_that_needs_a_loop_to_count_far_is_found() {
     let counting = |low_bits: &str| {
         format!(

@@ -346,7 +346,7 @@ impl<'g> Trials<'_, 'g> {
                     .is_some_and(|reg| changes.may_cut(reg))
             };
             let is_other_way = |inst: Inst| match side.kind(inst) {
-                Kind::Effect => true,
+                Kind::Effect => !side.ignores_memory(inst),
                 Kind::Phi => {
                     !is_twin(inst) || side.function.result(inst).map(Claim::Twin) == Some(claim)
                 }

@@ -162,6 +162,20 @@ impl<'f> Side<'f> {
         users.iter(reg)
     }
 
+    /// Whether an effect gives what no store or copy has a say in: a quotient by a constant, or an id of the machine's.
+    pub fn ignores_memory(&self, effect: Inst) -> bool {
+        use Opcode::*;
+        let has_literal_divisor = || {
+            self.function
+                .arg(effect, 1)
+                .is_some_and(|it| self.is_literal(it))
+        };
+        match self.function.opcode(effect) {
+            Sdiv | Udiv | Srem | Urem => has_literal_divisor(),
+            opcode => opcode == Intrinsic,
+        }
+    }
+
     /// Whether `inst` makes an undefined value, or copies one.
     pub fn gives_nothing(&self, inst: Inst) -> bool {
         let source = self

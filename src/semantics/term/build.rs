@@ -76,7 +76,16 @@ impl<'g> Term<'g> {
             Op::Add if b.op.is_constant() && a.op == Op::Add && a.arg(1).op.is_constant() => {
                 a.arg(0) + (a.arg(1) + b)
             }
-            Op::Mul if b.small() == Some(1) => a,
+            // The solver is not asked about products and quotients, so those that need none are kept from it.
+            Op::Mul | Op::Udiv | Op::Urem
+                if let Some(power) = b.small().filter(|it| it.is_power_of_two()) =>
+            {
+                match op {
+                    Op::Mul => a.shifted(Op::Shl, power.ilog2()),
+                    Op::Udiv => a.shifted(Op::Lshr, power.ilog2()),
+                    _ => a & a.like(power - 1),
+                }
+            }
             Op::Shl | Op::Lshr | Op::Ashr if a.is_zero() => a,
             Op::Shl | Op::Lshr | Op::Ashr if b.op.is_constant() => {
                 let amount = b.small().unwrap_or(u64::MAX).min(a.width.into());

@@ -1,7 +1,6 @@
 //! Operations on bfloats that the bank rules select. An intrinsic and its instruction are stated as one opaque function,
 //! so what is checked is the order of the operands, and the modifiers.
 
-use super::Formulas;
 use super::valu::{modified, packed_source};
 use crate::mir::{Opcode, Ty};
 use crate::semantics::{Step, Value};

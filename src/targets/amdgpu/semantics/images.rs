@@ -4,7 +4,7 @@
 use std::fmt::Display;
 
 use super::buffers::{immediates, lanes_in, registers, set_lanes};
-use super::{Formulas, has};
+use super::has;
 use crate::mir::{Opcode, Operand, Ty};
 use crate::semantics::{Step, Value};
 

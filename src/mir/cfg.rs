@@ -36,9 +36,11 @@ pub(crate) struct Cfg {
     subtree: SecondaryMap<Block, (u32, u32)>,
 }
 
+type Edge = (Block, Block);
+
 /// The graph that a function was last asked for, with the edges that it had then.
 #[derive(Debug, Default)]
-pub(super) struct LastCfg(Mutex<(Vec<(Block, Block)>, Option<Arc<Cfg>>)>);
+pub(super) struct LastCfg(Mutex<(Vec<Edge>, Option<Arc<Cfg>>)>);
 
 impl Clone for LastCfg {
     fn clone(&self) -> LastCfg {
@@ -47,7 +49,7 @@ impl Clone for LastCfg {
 }
 
 /// In the order of the layout. Each block starts with an edge to itself, so that one with no successor shows too.
-fn edges(function: &Function) -> impl Iterator<Item = (Block, Block)> {
+fn edges(function: &Function) -> impl Iterator<Item = Edge> {
     function.layout.iter().flat_map(|&from| {
         let targets = function.blocks[from].successors.iter().map(|it| it.block);
         [from].into_iter().chain(targets).map(move |to| (from, to))

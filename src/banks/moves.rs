@@ -111,6 +111,14 @@ impl Assigner<'_, '_> {
     pub(super) fn words_of(&mut self, place: Place, value: Reg) -> Assigned<SmallVec<[Reg; 8]>> {
         let word = self.context.subtarget.word();
         let ty = self.editor.ty(value);
+        let is_ragged =
+            !ty.bits().is_multiple_of(word.bits()) && (ty.bits() > word.bits() || ty.is_vector());
+        if let Some(maker) = self.editor.definition(value).filter(|_| is_ragged) {
+            return Err(self.refusal(
+                maker,
+                "its value must be cut into words, and fills no whole number of them",
+            ));
+        }
         let mut cast = |opcode| self.compute(place, opcode, word, &[value.into()]);
         let only = match ty.bits() {
             // A register with only a class is taken for a word, which the host's verifier checks.

@@ -269,6 +269,14 @@ impl Assigner<'_, '_> {
                 Want::Same => same,
                 Want::Any if !is_shared => banks.lanes,
                 Want::EachDistinct if !is_shared && !is_same_in_all() => {
+                    let word_bits = self.context.subtarget.word().bits();
+                    let ty = self.editor.ty(value);
+                    let has_other_lanes = ty.is_vector() && ty.lane_bits() != word_bits;
+                    if has_other_lanes || !ty.bits().is_multiple_of(word_bits) {
+                        return Err(
+                            self.refusal(inst, "only whole words are compared between lanes")
+                        );
+                    }
                     repeated.push(index);
                     banks.lanes
                 }

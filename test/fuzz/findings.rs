@@ -238,6 +238,19 @@ fn code_that_would_grow_too_far_is_refused() {
 }
 
 #[test]
+fn a_scalar_operand_that_is_not_whole_words_is_refused() {
+    let flags = format!("{AMDGPU} -run-pass=legalizer,regbankselect");
+    let copy = "%0:_(s48) = COPY $vgpr0_vgpr1; %1:sreg_64 = COPY %0; SI_RETURN implicit %1";
+    run(LLC, &flags, function(copy)).fails_with(1, "no whole number");
+    let load = format!(
+        "{GIVEN}; %p3:_(p3) = COPY $sgpr8; %short:_(s16) = COPY $vgpr4;
+        G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.raw.buffer.load.lds), %r, %p3, 4, %w, %short, 0, 0 \
+        :: (load store (s32), addrspace 8)"
+    );
+    run(LLC, &flags, function(&load)).fails_with(1, "only whole words");
+}
+
+#[test]
 fn a_function_that_would_not_fit_in_memory_is_refused() {
     let long = |lines: usize, line: &str| {
         let body = format!("  {line}\n").repeat(lines);

@@ -10,11 +10,9 @@ fn main() -> std::io::Result<()> {
     paths.sort();
     let mut list = String::from("&[\n");
     for path in paths {
+        let text = std::fs::read_to_string(&path)?.replace("\r\n", "\n");
         let path = path.to_string_lossy().replace('\\', "/");
-        _ = writeln!(
-            list,
-            r#"({path:?}, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", {path:?}))),"#
-        );
+        _ = writeln!(list, "({path:?}, {text:?}),");
     }
     let out = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     std::fs::write(out.join("rule_files.rs"), list + "]")

@@ -1,13 +1,24 @@
 //! The pipeline that the flags and the target ask for.
 
+use std::sync::LazyLock;
+
 use gmir::internal::driver::TargetFlags;
-use gmir::internal::rules::RuleErrorKind;
-use gmir::pipeline::{Error, Pipeline};
+use gmir::internal::rules::{RuleError, RuleErrorKind};
+use gmir::pipeline::{Backend, Error, Pipeline};
 
 use crate::bridge::{Options, Str};
 
 /// By LLVM's number.
 const CODE_MODELS: [&str; 5] = ["tiny", "small", "kernel", "medium", "large"];
+
+/// They last as long as the process, so their rules are decoded once, and never taken apart.
+static BACKENDS: LazyLock<Result<Vec<Backend>, RuleError>> = LazyLock::new(|| {
+    let backends = gmir::targets::all().into_iter();
+    let pairs = backends.zip(gmir_llvm_rules::COMPILED);
+    pairs
+        .map(|(backend, rules)| backend.with_compiled(rules))
+        .collect()
+});
 
 /// Why there is no pipeline.
 pub enum Failure {
@@ -62,12 +73,14 @@ fn pipeline(options: &Options) -> Result<Pipeline, Failure> {
         "" => pipeline.with_passes_for_compile(&["legalizer"]),
         list => pipeline.with_passes_for_compile(&list.split(',').collect::<Vec<_>>()),
     };
-    let backends = gmir::targets::all();
+    let backends = BACKENDS
+        .as_deref()
+        .map_err(|error| faulty(error.clone().into()))?;
     let pipeline = flags
-        .pipeline(&backends, None)
+        .pipeline(backends, None)
         .and_then(|pipeline| pipeline.with_settings(&settings(options)))
         .map_err(classify)?;
-    let pipeline = (pipeline.without(&disabled, &backends)).map_err(faulty)?;
+    let pipeline = (pipeline.without(&disabled, backends)).map_err(faulty)?;
     with_passes(pipeline).map_err(faulty)
 }
 

@@ -6,7 +6,7 @@ use cranelift_entity::EntitySet;
 use smallvec::{SmallVec, smallvec};
 
 use super::draft::{Draft, Drafted, Drafter};
-use super::traits::Sight;
+use super::sight::Sight;
 use super::{Combiner, Context, Workspace};
 use crate::ledger::Agent;
 use crate::legalize::builder::fold::{Lane, fold};

@@ -2,24 +2,22 @@
 
 use super::draft::Draft;
 use super::pass::Pass;
-use super::sieve::Sieve;
-use super::traits::{self, PLACES, ROOT, Sight, Traits};
+use super::sight::Sight;
 use super::{Stop, Workspace};
 use crate::ledger::Agent;
 use crate::mir::{FloatFormat, Function, Inst, Known, Module, Opcode, Operand, Reg, low_mask};
 use crate::rules::facts::{Subject, Test};
-use crate::rules::rewrite::{CombinerRule, Definitions, Guard, Inquiry, Match, Node, Root, Site};
+use crate::rules::rewrite::traits::{self, PLACES, ROOT, Traits};
+use crate::rules::rewrite::{
+    CombinerRule, Definitions, Guard, Inquiry, Match, Node, Root, Sieve, Site,
+};
 use crate::rules::{Query, Scope, TableId};
 
 impl<'a> Pass<'a, '_> {
     /// What to put in place of `inst`.
     #[inline]
     pub fn rewrite(&mut self, inst: Inst, sight: &Sight) -> Option<Draft> {
-        let combiner = self.combiner;
-        let opcode = self.function.opcode(inst);
-        if !combiner.has_rules_for(opcode) {
-            return None;
-        }
+        let index = self.combiner.index(self.function.opcode(inst))?;
         let seen = self.look_at_root(inst, sight);
         let mut counted = [Traits::MAX; PLACES + 1];
         // A guard or a flag must get its chance to stop a rule.
@@ -27,23 +25,25 @@ impl<'a> Pass<'a, '_> {
             counted.fill(!traits::OF_GUARDS);
             counted[ROOT] = 0;
         }
-        (combiner.index(opcode)).find_map(seen, counted, |sieve| self.try_rule(sieve, inst))
+        index.find_map(seen, counted, |rule, sieve| {
+            self.try_rule(rule, sieve, inst)
+        })
     }
 
     /// In each order of the operands of the commutative operations below the root.
     #[inline(never)]
-    fn try_rule(&mut self, sieve: &Sieve, inst: Inst) -> Option<Draft> {
-        if !self.suits_subtarget(sieve.rule) && self.workspace.stopped.is_none() {
+    fn try_rule(&mut self, rule: usize, sieve: &Sieve, inst: Inst) -> Option<Draft> {
+        if !self.suits_subtarget(rule) && self.workspace.stopped.is_none() {
             return None;
         }
-        let pattern = &self.combiner.rewrites.rules()[sieve.rule].pattern;
+        let pattern = &self.combiner.rewrites.rules()[rule].pattern;
         let fixed = u32::from(pattern.exchangeable().is_some());
         let mut order = sieve.first_order();
         loop {
             let mut found = Match::EMPTY;
             found.order = order;
             if found.operation(self, pattern, inst, self.function.result(inst))
-                && let Some(draft) = self.try_match(sieve.rule, &found, inst)
+                && let Some(draft) = self.try_match(rule, &found, inst)
             {
                 return Some(draft);
             }

@@ -2,6 +2,7 @@
 
 use cranelift_entity::entity_impl;
 use cranelift_entity::packed_option::PackedOption;
+use serde::{Deserialize, Serialize};
 
 use super::{Block, Flags, Handle, Marks, Mem, Name, Opcode, Predicate, Reg, SymbolRef};
 use crate::named::named_enum;
@@ -134,7 +135,7 @@ impl From<Opcode> for InstData {
 }
 
 /// One operand, in 16 bytes.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Operand {
     /// A virtual register.
@@ -150,7 +151,9 @@ pub enum Operand {
         /// The low 64 bits.
         value: i64,
     },
+    // Compiled rules hold none from here on.
     /// An integer whose value does not fit [`Operand::Int`].
+    #[serde(skip)]
     WideInt {
         /// The width.
         bits: u32,
@@ -158,6 +161,7 @@ pub enum Operand {
         value: WideInt,
     },
     /// `float 1.0`, by its bits.
+    #[serde(skip)]
     Float {
         /// Which float it is.
         format: FloatFormat,
@@ -165,26 +169,37 @@ pub enum Operand {
         bits: u64,
     },
     /// A float of more than 64 bits.
+    #[serde(skip)]
     WideFloat(WideFormat, WideInt),
     /// The predicate of a comparison.
+    #[serde(skip)]
     Predicate(Predicate),
     /// A block, as a branch or a PHI names it.
+    #[serde(skip)]
     Block(Block),
     /// `intrinsic(@llvm.x)` by its name, without the `@`.
+    #[serde(skip)]
     Intrinsic(Name),
     /// The lanes of a shuffle.
+    #[serde(skip)]
     Mask(Mask),
     /// A global, a stack object or another address.
+    #[serde(skip)]
     Symbol(SymbolRef),
     /// The registers that a call keeps: `csr_64`, or `CustomRegMask($a,$b)`.
+    #[serde(skip)]
     RegisterMask(Name),
     /// `%subreg.sub0`, by the name of the index.
+    #[serde(skip)]
     Subregister(Name),
     /// `!3`, by the number under which the [`Module`](super::Module) knows it.
+    #[serde(skip)]
     Metadata(u32),
     /// A debug expression that computes nothing: the variable is the operand, or this part of it is.
+    #[serde(skip)]
     Expression(Option<Fragment>),
     /// Anything else. No pass looks into it.
+    #[serde(skip)]
     Opaque(Handle),
 }
 

@@ -1,6 +1,7 @@
 //! Memory operands: what follows `::`.
 
 use cranelift_entity::entity_impl;
+use serde::{Deserialize, Serialize};
 
 use super::flags::bit_set;
 use super::{Handle, Name, Spelling, Symbol, SymbolKind, Ty};
@@ -25,7 +26,7 @@ bit_set! {
 
 named_enum! {
     /// What an atomic access orders, as in LLVM IR.
-    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default, Serialize, Deserialize)]
     #[non_exhaustive]
     pub enum Ordering {
         /// A plain access.

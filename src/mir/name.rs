@@ -9,6 +9,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Opcode;
 
@@ -139,6 +140,19 @@ impl EntityRef for Name {
 
     fn index(self) -> usize {
         self.0 as usize
+    }
+}
+
+/// By its spelling, as the number may differ from one run to the next.
+impl Serialize for Name {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.as_str().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Name {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Name, D::Error> {
+        <&str>::deserialize(deserializer).map(Name::new)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The one table that describes each opcode: its name, operands, type indices and effects.
 
+use serde::{Deserialize, Serialize};
+
 /// What an instruction does besides computing its results.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Effects {
@@ -46,7 +48,7 @@ pub enum Slot {
 macro_rules! opcodes {
     ($($variant:ident $name:literal $defs:literal $args:literal $effects:ident;)*) => {
         /// An opcode. Variants are LLVM's names without `G_`, in camel case.
-        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug, Serialize, Deserialize)]
         #[non_exhaustive]
         #[repr(u16)]
         pub enum Opcode { $(#[doc = concat!("`", $name, "`")] $variant),* }

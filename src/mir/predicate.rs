@@ -1,11 +1,13 @@
 //! Comparison predicates.
 
+use serde::{Deserialize, Serialize};
+
 use crate::named::named_enum;
 
 named_enum! {
     /// The predicate of a `G_ICMP` or `G_FCMP`. A float predicate's number is LLVM's: a set of the outcomes
     /// equal (1), greater (2), less (4) and unordered (8).
-    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
     #[repr(u8)]
     pub enum Predicate {
         /// Never.

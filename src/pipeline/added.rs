@@ -66,6 +66,7 @@ impl Backend {
             let added = owned.iter().filter(|it| is_for_it(&it.0));
             let added: Vec<RuleFile> = added.map(|it| it.1.clone().into_added()).collect();
             backend.files.extend(added);
+            backend.compiled = None;
         }
         Ok(all)
     }

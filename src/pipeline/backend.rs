@@ -6,8 +6,8 @@ use super::passes::{self, Pass};
 use crate::banks::Lanes;
 use crate::legalize::Named;
 use crate::mir::{Function, Uniformity};
-use crate::rules::RuleFile;
 use crate::rules::description::has_architecture;
+use crate::rules::{Compiled, RuleError, RuleFile, Rules};
 use crate::semantics::Semantics;
 
 const SHIPPED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.rs"));
@@ -17,6 +17,8 @@ const SHIPPED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.
 #[derive(Clone)]
 pub struct Backend {
     pub(super) files: Vec<RuleFile>,
+    /// Stands for `files`, so it goes when they change.
+    pub(super) compiled: Option<Arc<Compiled<'static>>>,
     pub(super) actions: Vec<Named>,
     pub(super) semantics: Option<Arc<dyn Semantics>>,
     /// Finds the values that are the same in all lanes, on a target that has lanes.
@@ -33,6 +35,7 @@ impl Backend {
     pub fn new(files: Vec<RuleFile>) -> Backend {
         Backend {
             files: Vec::new(),
+            compiled: None,
             actions: Vec::new(),
             semantics: None,
             uniformity: None,
@@ -86,7 +89,7 @@ impl Backend {
         SHIPPED
             .iter()
             .filter(|(path, _)| is_inside(path))
-            .map(|&(path, text)| RuleFile::new(path, text))
+            .map(|&(path, text)| RuleFile::with_plain_line_ends(path, text))
             .collect()
     }
 
@@ -96,7 +99,31 @@ impl Backend {
         if !files.iter().any(RuleFile::is_shared) {
             files.extend(Backend::shipped_rules("generic"));
         }
-        Backend { files, ..self }
+        Backend {
+            files,
+            compiled: None,
+            ..self
+        }
+    }
+
+    /// Its rules, for [`with_compiled`](Self::with_compiled).
+    #[doc(hidden)]
+    pub fn compile(&self) -> Result<Vec<u8>, RuleError> {
+        Compiled::make(&self.files, self.architectures())
+    }
+
+    /// Spares it the reading of its files. `bytes` are what the same version of gmir has compiled of those.
+    #[doc(hidden)]
+    pub fn with_compiled(self, bytes: &'static [u8]) -> Result<Backend, RuleError> {
+        let compiled = Some(Arc::new(Compiled::open(bytes)?));
+        Ok(Backend { compiled, ..self })
+    }
+
+    pub(super) fn tables(&self) -> Result<Arc<Rules>, RuleError> {
+        match &self.compiled {
+            Some(compiled) => compiled.tables(&self.files),
+            None => Rules::parse(&self.files).map(Arc::new),
+        }
     }
 
     /// Adds functions for `custom NAME` to name. Each is a name, the opcodes that it can take (any, if none is listed), and a
@@ -151,6 +178,9 @@ impl Backend {
     /// The architectures that its `triple` lines name, or else its `target` line. A faulty file names none.
     #[doc(hidden)]
     pub fn architectures(&self) -> Vec<&str> {
+        if let Some(compiled) = &self.compiled {
+            return compiled.architectures.clone();
+        }
         let lists = self.files.iter().flat_map(|file| file.declared("triple"));
         let architectures: Vec<&str> = lists.flatten().collect();
         if architectures.is_empty() {

@@ -186,7 +186,7 @@ impl<'a> Menu<'a> {
         if let Some(rewrites) = &self.rewrites {
             return Ok(Arc::clone(rewrites));
         }
-        let rewrites = Arc::new(Rewrites::parse(self.rules)?);
+        let rewrites = self.rules.combiner_rules()?;
         let is_listed = |name: &&String| steps(&self.stages).any(|step| step.name() == *name);
         if let Some(name) = rewrites.peepholes.iter().find(|name| !is_listed(name)) {
             let message = format!("the `passes` block has no line `peepholes {name}`");

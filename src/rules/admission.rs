@@ -3,6 +3,8 @@
 //! The host's translator and selector pass over much that they do not support. So the host tells what a function
 //! *needs*, one name at a time, and the `admit` blocks say of each name whether the result is known to be right.
 
+use serde::{Deserialize, Serialize};
+
 use super::features::FeatureTest;
 use super::{Rules, Subtarget};
 use crate::named::named_enum;
@@ -10,7 +12,7 @@ use crate::named::named_enum;
 named_enum! {
     /// The sort of thing that a function needs. Each has its own `admit` block.
     #[repr(u8)]
-    #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+    #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
     pub enum Need {
         /// The calling convention of the function, or of one of its calls.
         Convention = "convention",
@@ -64,7 +66,7 @@ pub enum Admission<'r> {
 }
 
 /// One line of an `admit` block.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Line {
     pub need: Need,
     pub names: Vec<String>,
@@ -77,7 +79,7 @@ pub(super) struct Line {
 }
 
 /// The `admit` blocks of one target.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Lists {
     /// The target's own come before those of `generic/`.
     pub lines: Vec<Line>,

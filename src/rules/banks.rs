@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use serde::{Deserialize, Serialize};
 
 use super::expr::{Expr, Scope, Value};
 use super::facts::{Fact, Facts, Test};
@@ -13,15 +14,16 @@ use super::{Query, Rules, Subtarget, TableId};
 use crate::mir::{Function, Inst, Name, Opcode, is_listed};
 
 /// One of the banks that the rules declare.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub(crate) struct Bank(u32);
 entity_impl!(Bank);
 
 /// One line of a `banks` block.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Serialize, Deserialize)]
 pub(crate) struct BankRuleId(u32);
 entity_impl!(BankRuleId);
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct BankData {
     /// As LLVM calls it.
     pub name: Name,
@@ -30,7 +32,7 @@ pub(crate) struct BankData {
     pub members: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum BankKind {
     /// One value for the whole wave. A truth value there is a word that holds 0 or 1.
     Shared,
@@ -60,6 +62,7 @@ impl Default for Files {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct BankRule {
     /// When it matches.
     pub(super) rule: Rule,
@@ -67,6 +70,7 @@ pub(crate) struct BankRule {
 }
 
 /// What a bank rule does with an instruction.
+#[derive(Serialize, Deserialize)]
 pub(crate) enum BankStep {
     /// Keeps it, with its registers in these banks.
     Place(Placement),
@@ -83,13 +87,14 @@ pub(crate) enum BankStep {
 }
 
 /// Where each virtual register of an instruction goes, results first.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Placement {
     pub(super) wants: Vec<Want>,
     /// The one of `wants` that stands for as many registers as the others leave.
     pub(super) repeated: usize,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Want {
     /// In this bank, by a copy if need be. A truth value that is wanted in the lanes is a mask.
     In(Bank),
@@ -141,6 +146,7 @@ impl Placement {
 }
 
 /// The banks of a target that declares any.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Banks {
     pub all: PrimaryMap<Bank, BankData>,
     /// Of a machine without lanes. The next three are then all its general bank.
@@ -154,6 +160,7 @@ pub(crate) struct Banks {
     pub(super) tables: PrimaryMap<TableId, Vec<BankRuleId>>,
     pub(super) by_opcode: Vec<Option<TableId>>,
     /// For intrinsics and the target's opcodes.
+    #[serde(with = "super::compiled::by_name")]
     pub(super) by_name: SecondaryMap<Name, Option<TableId>>,
     /// Longest first.
     pub(super) by_prefix: Vec<(String, TableId)>,

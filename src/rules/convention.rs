@@ -2,12 +2,14 @@
 //!
 //! This is only the description. The legalizer makes calls from it, and the validator reads them back with code of its own.
 
+use serde::{Deserialize, Serialize};
+
 use super::expr::Expr;
 use super::features::PerSubtarget;
 use super::{Query, Rules, Subtarget, TableId};
 use crate::mir::{Name, Operand, Ty};
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Convention {
     pub opcode: Name,
     /// Those before the mask. `None` stands for the callee, which is the only one if there are none.
@@ -46,6 +48,7 @@ pub(crate) struct Convention {
 }
 
 /// An instruction that opens or closes a call sequence.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct FramePseudo {
     pub opcode: Name,
     /// `None` stands for the bytes of stack that the arguments take.
@@ -53,7 +56,7 @@ pub(crate) struct FramePseudo {
 }
 
 /// An `integers` or `floats` line.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Registers {
     pub are_for_floats: bool,
     pub arguments: Vec<Name>,
@@ -65,7 +68,7 @@ pub(crate) struct Registers {
     pub condition: Option<Expr>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct StackArguments {
     /// Each argument takes a multiple of this many bytes.
     pub slot: u32,

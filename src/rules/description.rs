@@ -1,5 +1,7 @@
 //! What the declarations of a set of rule files say about the target.
 
+use serde::{Deserialize, Serialize};
+
 use super::features::{FeatureTest, Features, PerSubtarget};
 use super::formats::Format;
 use crate::mir::Ty;
@@ -7,7 +9,7 @@ use crate::named::named_enum;
 
 const DEFAULT_POINTER_BITS: u32 = 64;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Description {
     pub name: String,
     /// Each with the features that it turns on, as for `cpus` and `systems`.
@@ -50,7 +52,7 @@ pub(crate) struct Description {
     pub remade: Vec<crate::mir::Opcode>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct PointerSize {
     /// `None` for every space that is not named.
     pub space: Option<u32>,
@@ -58,7 +60,7 @@ pub(crate) struct PointerSize {
 }
 
 /// The features that a function has because of one of its attributes.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct AttributeFeatures {
     pub key: String,
     /// `None` for any value.
@@ -67,7 +69,7 @@ pub(crate) struct AttributeFeatures {
 }
 
 /// A stack that grows down.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Stack {
     pub pointer: String,
     /// In bytes. The stack pointer is always a multiple of it.
@@ -76,7 +78,7 @@ pub(crate) struct Stack {
 
 named_enum! {
     /// A choice between two legal forms, of which the shorter depends on the target.
-    #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+    #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
     pub(crate) enum Preference {
         /// A narrow constant is sign-extended where the bits above it do not matter.
         SignedConstants = "signed_constants",
@@ -114,7 +116,7 @@ impl Preference {
 }
 
 /// A type that a rule names, and whose size depends on the subtarget.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub(crate) enum VaryingType {
     Word,
     LaneMask,

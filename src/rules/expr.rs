@@ -4,6 +4,7 @@
 //! expression has none does not match.
 
 use cranelift_entity::{PrimaryMap, entity_impl};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::Rules;
@@ -18,15 +19,15 @@ use crate::mir::{Opcode, Ty};
 /// The widest type that a rule may compute: room to round up the widest that a file may hold.
 const MAX_COMPUTED_BITS: u32 = 4 * Ty::MAX_BITS;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub(crate) struct Expr(u32);
 entity_impl!(Expr);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Set(u32);
 entity_impl!(Set);
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub(crate) enum Value {
     Int(i64),
     Bool(bool),
@@ -44,7 +45,7 @@ impl std::fmt::Display for Value {
 }
 
 /// What an expression reads from the query.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Input {
     Type(u8),
     MemType,
@@ -56,7 +57,7 @@ pub(crate) enum Input {
     HasCalls,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Unary {
     Not,
     Negate,
@@ -74,7 +75,7 @@ pub(crate) enum Unary {
     Log2,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Binary {
     Or,
     And,
@@ -97,6 +98,7 @@ pub(crate) enum Binary {
     ShiftRight,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) enum Node {
     Constant(Value),
     Varying(VaryingType),
@@ -139,13 +141,13 @@ impl Node {
 }
 
 /// All expressions and type sets of one target.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Exprs {
     pub nodes: PrimaryMap<Expr, (Node, Span)>,
     pub sets: PrimaryMap<Set, Members>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Members {
     /// Sorted.
     pub fixed: Vec<Ty>,

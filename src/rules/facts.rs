@@ -4,13 +4,15 @@
 
 use std::cell::Cell;
 
+use serde::{Deserialize, Serialize};
+
 use super::expr::Value;
 use super::rewrite::Node;
 use crate::mir::{Flags, Info, Opcode, Ordering, Ty};
 use crate::named::named_enum;
 
 /// What a question is about.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub(crate) enum Subject {
     /// A name that the rule's pattern binds, by its index.
     Named(u8),
@@ -20,7 +22,7 @@ pub(crate) enum Subject {
     LastRegister,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Fact {
     Test(Test),
     TypeOf(Subject),
@@ -34,10 +36,10 @@ pub(crate) enum Fact {
     ModuleFlag(String),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Test {
     /// A comparison has the predicate of this name.
-    Predicate(&'static str),
+    Predicate(String),
     HasFlag(Flags),
     Ordering(Ordering),
     /// The memory that is read never changes.
@@ -92,7 +94,7 @@ pub(crate) enum Test {
 }
 
 /// A number of bits.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Width {
     Stated(u32),
     /// That of a value's lanes, or the one that a bare number says.
@@ -100,7 +102,7 @@ pub(crate) enum Width {
 }
 
 named_enum! {
-    #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+    #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
     pub(crate) enum GlobalTest {
         /// It lies in the same executable or library as the code.
         DsoLocal = "dso_local",

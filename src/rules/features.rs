@@ -1,12 +1,14 @@
 //! Sets of features, and declarations that hold only for some of them.
 
+use serde::{Deserialize, Serialize};
+
 use super::source::Side;
 
 /// The most features that one target may declare.
 pub(super) const MAX_FEATURES: usize = 256;
 
 /// The features that are on. Two subtargets of one target with equal features get equal decisions.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default, Serialize, Deserialize)]
 pub struct Features([u128; 2]);
 
 impl Features {
@@ -40,13 +42,13 @@ impl Features {
 }
 
 /// The condition of a declaration, such as `a && !b || c`. With no alternatives it always holds.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct FeatureTest {
     pub alternatives: Vec<Conjunction>,
 }
 
 /// Features that must all be on, and others that must all be off.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Conjunction {
     pub on: Features,
     pub off: Features,
@@ -76,7 +78,7 @@ impl FeatureTest {
 ///
 /// The first declaration whose condition holds gives the value. One with no condition comes last, wherever it stands.
 /// Those of added files come before all others.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PerSubtarget<T> {
     entries: Vec<(FeatureTest, T)>,
     /// So many of them are added.

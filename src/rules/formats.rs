@@ -2,7 +2,7 @@
 
 named_enum! {
     /// MIR's types say only how wide a float is. The rules say which format has that width.
-    #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+    #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
     pub(crate) enum Format {
         Half = "half",
         BFloat = "bfloat",
@@ -15,6 +15,8 @@ named_enum! {
         DoubleDouble = "double_double",
     }
 }
+
+use serde::{Deserialize, Serialize};
 
 use crate::named::named_enum;
 impl Format {

@@ -1,21 +1,22 @@
 //! What the engine asks of the tables, and what they answer.
 
 use cranelift_entity::entity_impl;
+use serde::{Deserialize, Serialize};
 
 use crate::mir::Ty;
 
 /// The rules of one block, which its opcodes or intrinsics share.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug, Serialize, Deserialize)]
 pub struct TableId(u32);
 entity_impl!(TableId);
 
 /// One line of a block or a group.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug, Serialize, Deserialize)]
 pub struct RuleId(u32);
 entity_impl!(RuleId);
 
 /// The name of a lowering or a custom action.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug, Serialize, Deserialize)]
 pub struct Name(u32);
 entity_impl!(Name);
 
@@ -85,7 +86,7 @@ impl Decision {
 }
 
 /// What a rule asks the legalizer to do.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub enum Action {
     /// Keep the instruction.
     Legal,

@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::description::VaryingType;
 use super::expr::{Expr, Scope, Set};
 use super::query::{Action, TableId};
 use super::source::Span;
 use crate::mir::Ty;
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Rule {
     /// In `Rules::patterns`. One of them must fit, unless there are none.
     pub patterns: Range<usize>,
@@ -20,7 +23,7 @@ pub(crate) struct Rule {
 /// What each type index must be.
 pub(crate) type Pattern = [Wanted; 3];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Wanted {
     Any,
     Exactly(Ty),
@@ -29,7 +32,7 @@ pub(crate) enum Wanted {
 }
 
 /// An action whose types are still expressions. The `u8` is a type index.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Effect {
     Fixed(Action),
     Widen(u8, Expr),

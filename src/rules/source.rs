@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::error::{RuleError, RuleErrorKind};
 
 /// The longest file that is read, in bytes.
@@ -38,9 +40,17 @@ impl RuleFile {
         } else {
             text
         };
+        RuleFile::with_plain_line_ends(path, text)
+    }
+
+    /// It does not look at the text, so that of a built-in file need not be paged in.
+    pub(crate) fn with_plain_line_ends(
+        path: impl Into<Cow<'static, str>>,
+        text: impl Into<Cow<'static, str>>,
+    ) -> RuleFile {
         RuleFile {
             path: path.into(),
-            text,
+            text: text.into(),
             is_added: false,
         }
     }
@@ -178,7 +188,7 @@ impl fmt::Display for Location<'_> {
 }
 
 /// A range of bytes in one file of a set.
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Span {
     pub file: u32,
     pub start: u32,

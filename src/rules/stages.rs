@@ -1,18 +1,20 @@
 //! The `passes` block: what runs on a function, in order.
 
+use serde::{Deserialize, Serialize};
+
 use super::features::FeatureTest;
 use super::source::{Location, Span};
 use super::{RuleError, Rules, Subtarget};
 
 /// A run of passes under one name.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Stage {
     pub name: String,
     pub passes: Vec<Listed>,
 }
 
 /// One line of a stage.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Listed {
     pub name: String,
     /// It names the rules under a `peepholes` line, and no Rust.

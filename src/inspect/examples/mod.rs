@@ -109,7 +109,7 @@ pub(super) fn search(
     subtarget: &Subtarget,
 ) -> Examples {
     let rule = &rewrites.rules()[index];
-    let combiner = Combiner::of_rules(rewrites, &rule.passes[0], |other| other == index);
+    let combiner = Combiner::of_rules(rewrites, rule.passes[0].as_str(), |other| other == index);
     let guards = rule.guards.iter().filter(|guard| !guard.is_of_subtarget);
     let ways_to_stop = guards.count() + usize::from(has_flags(&rule.pattern));
     let mut examples = Examples::default();

@@ -6,54 +6,7 @@ use crate::legalize::builder::fold::{Lane, fold};
 use crate::legalize::{Builder, Op, integer};
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Operand, Reg, low_mask};
-use crate::rules::rewrite::{Node, Rewrites};
-use crate::rules::{RuleError, RuleFile, Rules};
-
-/// The combiner's rules that the legalizer applies too.
-const IDENTITIES: &str = include_str!("../../../legalize-rules/generic/combine/identities.rules");
-
-/// A rule such as `(G_ADD x, 0) => x`, in a form that takes no matcher.
-#[derive(Clone, Copy)]
-pub(crate) struct Identity {
-    /// Which operand is the constant, and its value.
-    place: usize,
-    constant: i64,
-    /// `None` for the other operand.
-    result: Option<i64>,
-}
-
-/// By opcode.
-pub(crate) fn identities() -> Result<Vec<Vec<Identity>>, RuleError> {
-    let files = [
-        RuleFile::new("any.rules", "format 1\ntarget any"),
-        RuleFile::new(
-            "legalize-rules/generic/combine/identities.rules",
-            IDENTITIES,
-        ),
-    ];
-    let mut by_opcode = vec![Vec::new(); Opcode::ALL.len()];
-    for rule in Rewrites::parse(&Rules::parse(&files)?)?.rules() {
-        let result = match rule.replacement.results[..] {
-            [Node::Integer(number)] => Some(number),
-            _ => None,
-        };
-        let pattern = &rule.pattern;
-        let (written, constant) = match *pattern.args() {
-            [Node::Integer(constant), Node::Value(_)] => (0, constant),
-            [Node::Value(_), Node::Integer(constant)] => (1, constant),
-            _ => continue,
-        };
-        let exchanged = pattern.exchangeable().map(|_| 1 - written);
-        for place in [written].into_iter().chain(exchanged) {
-            by_opcode[pattern.opcode().unwrap_or(Target) as usize].push(Identity {
-                place,
-                constant,
-                result,
-            });
-        }
-    }
-    Ok(by_opcode)
-}
+use crate::rules::Identity;
 
 /// Whether [`simplify`](Builder::simplify) ever does anything with the opcode. Float operations are left as they are.
 pub(crate) fn has_rules_for(opcode: Opcode) -> bool {

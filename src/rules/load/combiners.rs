@@ -1,14 +1,15 @@
 //! The files in `combine/` folders. `docs/combiners.md` describes them.
 
 use super::{Loader, skip_item};
-use crate::mir::Opcode;
+use crate::mir::{Name, Opcode};
+use crate::rules::compiled::Deferred;
 use crate::rules::cursor::{Cursor, Parsed};
 use crate::rules::error::RuleErrorKind;
 use crate::rules::expr::{self, Binary, Expr, Unary};
 use crate::rules::facts::{Fact, Test};
 use crate::rules::lexer::Kind;
 use crate::rules::rewrite::{
-    CombinerRule, Form, Guard, Node, Operator, Replacement, Spelling, Step,
+    Body, CombinerRule, Form, Guard, Node, Operator, Replacement, Sieve, Spelling, Step,
 };
 use crate::rules::source::Span;
 
@@ -198,14 +199,18 @@ impl<'a> Loader<'a> {
         let reads_uniformity = reached.into_iter().any(is_of_lanes);
         let name = cursor.slice(span).to_owned();
         Ok(CombinerRule {
-            name,
-            span,
-            passes: passes.to_vec(),
-            pattern,
-            replacement,
-            guards,
-            reads_query,
+            passes: passes.iter().map(Name::from).collect(),
+            root: pattern.opcode().unwrap_or(Opcode::Target),
+            sieves: Sieve::all(&pattern, &guards),
             reads_uniformity,
+            body: Deferred::from(Body {
+                name,
+                span,
+                pattern,
+                replacement,
+                guards,
+                reads_query,
+            }),
         })
     }
 

@@ -160,7 +160,7 @@ pub(super) fn load_with_combiners(files: &[RuleFile]) -> Parsed<Rewrites> {
         passes: combiners.passes,
         peepholes: combiners.peepholes,
         rules: combiners.rules,
-        forms: std::mem::take(&mut loader.forms),
+        forms: std::mem::take(&mut loader.forms).into(),
         declared: loader.finish(Vec::new()),
     })
 }
@@ -201,6 +201,9 @@ impl<'a> Loader<'a> {
             .sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
         Rules {
             files: self.files.to_vec(),
+            compiled_rewrites: None,
+            combiner_rules: Default::default(),
+            identities: Default::default(),
             description: Arc::new(self.description),
             admission: self.admission,
             stages: self.stages,
@@ -211,7 +214,7 @@ impl<'a> Loader<'a> {
             exprs: self.exprs,
             patterns: self.patterns,
             rules: self.rules,
-            rewrites: self.rewrites,
+            rewrites: self.rewrites.into_iter().map(Into::into).collect(),
             tables: self.tables,
             opcode_tables: self.opcode_tables,
             default_tables: self.default_tables,

@@ -229,7 +229,7 @@ impl<'a> Loader<'a> {
             "scope" => Ok(Test::Scope(cursor.dashed_name("a scope")?.0.into())),
             _ => {
                 let (word, span) = self.word(cursor, "a predicate")?;
-                let found = Predicate::from_name(word).map(|it| Test::Predicate(it.name()));
+                let found = Predicate::from_name(word).map(|it| Test::Predicate(it.name().into()));
                 found.ok_or_else(|| {
                     cursor.unknown("predicate", span, Predicate::NAMED.map(|it| it.0))
                 })

@@ -1,11 +1,18 @@
 //! The rules of the files in `combine/` folders.
 
-use super::{Node, Replacement};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::{Node, Replacement, Sieve};
+use crate::mir::{Name, Opcode};
+use crate::rules::compiled::Deferred;
 use crate::rules::expr::Expr;
 use crate::rules::facts::Test;
 use crate::rules::{Query, RuleError, Rules, Scope, Span, Subtarget, TableId, load};
 
 /// All of a target's combiner rules, in the order in which they are tried.
+#[derive(Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub(crate) struct Rewrites {
     /// What the table files declare, and the expressions of these rules. It has no tables.
     pub declared: Rules,
@@ -13,22 +20,42 @@ pub(crate) struct Rewrites {
     /// The passes that only apply their rules, once to each instruction.
     pub peepholes: Vec<String>,
     pub rules: Vec<CombinerRule>,
-    pub forms: Vec<Form>,
+    pub forms: Deferred<Vec<Form>>,
 }
 
+/// What it takes to find a rule. It reads as its [`Body`] too.
+#[derive(Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub(crate) struct CombinerRule {
+    pub passes: SmallVec<[Name; 4]>,
+    pub root: Opcode,
+    pub sieves: SmallVec<[Sieve; 2]>,
+    pub reads_uniformity: bool,
+    pub body: Deferred<Body>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Body {
     pub name: String,
     pub span: Span,
-    pub passes: Vec<String>,
     pub pattern: Node,
     pub replacement: Replacement,
     pub guards: Vec<Guard>,
     /// Some expression in it reads `t0` or another part of the root's query.
     pub reads_query: bool,
-    pub reads_uniformity: bool,
+}
+
+impl std::ops::Deref for CombinerRule {
+    type Target = Body;
+
+    #[inline]
+    fn deref(&self) -> &Body {
+        &self.body
+    }
 }
 
 /// One of the conditions that `&&` joins after a rule's `if`.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Guard {
     pub condition: Expr,
     pub text: String,
@@ -39,12 +66,14 @@ pub(crate) struct Guard {
 }
 
 /// Ways to write a value as several operands of a target instruction. The first that matches is used.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Form {
     pub name: String,
     pub ways: Vec<Spelling>,
 }
 
 /// One way of a form.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Spelling {
     pub pattern: Node,
     pub operands: Vec<Node>,

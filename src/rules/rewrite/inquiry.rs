@@ -218,7 +218,7 @@ impl<'s, S: Site> Inquiry<'s, S> {
 
     fn test(&self, test: &Test) -> Option<bool> {
         Some(match *test {
-            Test::Predicate(name) => {
+            Test::Predicate(ref name) => {
                 matches!(self.root.args.first()?, Operand::Predicate(it) if it.name() == name)
             }
             Test::HasFlag(flag) => self.root.flags.contains(flag),

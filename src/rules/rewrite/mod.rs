@@ -6,9 +6,12 @@ mod inquiry;
 mod matcher;
 mod node;
 mod shape;
+mod sieve;
+pub(crate) mod traits;
 
 pub(crate) use build::{Built, Made, Output, Replaced, ResultBuilder, Values, Wanted};
-pub(crate) use combiner_rules::{CombinerRule, Form, Guard, Rewrites, Spelling};
+pub(crate) use combiner_rules::{Body, CombinerRule, Form, Guard, Rewrites, Spelling};
 pub(crate) use inquiry::{HeaderFacts, Inquiry, Root, Site};
 pub(crate) use matcher::{Bound, Definitions, Match, Order};
 pub(crate) use node::{Change, Instruction, MAX_NAMES, Node, Operator, Replacement, Rewrite, Step};
+pub(crate) use sieve::Sieve;

@@ -1,5 +1,7 @@
 //! Patterns and results, as they are once read.
 
+use serde::{Deserialize, Serialize};
+
 use crate::mir::{Flags, Name, Opcode, Operand, Predicate};
 use crate::rules::expr::{Expr, Scope};
 use crate::rules::source::Span;
@@ -8,7 +10,7 @@ use crate::rules::source::Span;
 pub(crate) const MAX_NAMES: usize = 12;
 
 /// A `u8` is the index of a name.
-#[derive(Clone, PartialEq, Debug)]
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 pub(crate) enum Node {
     Value(u8),
     /// A constant, or a splat of one, of at most 64 bits.
@@ -42,7 +44,7 @@ pub(crate) enum Node {
     Flagged(u8, Name),
 }
 
-#[derive(Clone, PartialEq, Debug)]
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 pub(crate) enum Operator {
     Generic(Opcode),
     Intrinsic(Name),
@@ -58,7 +60,7 @@ pub(crate) enum Operator {
     LaneTruths,
 }
 
-#[derive(Clone, Copy, PartialEq, Debug)]
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 pub(crate) enum Change {
     None,
     Swapped,
@@ -68,6 +70,7 @@ pub(crate) enum Change {
 }
 
 /// A table's action that is written as a rewrite.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Rewrite {
     /// One for each operand of the instruction.
     pub patterns: Vec<Node>,
@@ -77,7 +80,7 @@ pub(crate) struct Rewrite {
 }
 
 /// What a rule has after its `=>`.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Replacement {
     pub steps: Vec<Step>,
     /// One for each result, or one operation that has them all; none for an instruction that is dropped.
@@ -85,6 +88,7 @@ pub(crate) struct Replacement {
 }
 
 /// What a rewrite does before it gives its results.
+#[derive(Serialize, Deserialize)]
 pub(crate) enum Step {
     /// Builds an operation, and names its results.
     Build(Vec<u8>, Node),
@@ -93,7 +97,7 @@ pub(crate) enum Step {
 }
 
 /// A target's own opcode that a result may use.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Instruction {
     pub name: Name,
     /// [`Opcode::Target`], unless it is one that all targets have, such as `COPY`.

@@ -1,96 +1,9 @@
-//! What can be told of a value at a glance. A [sieve](super::sieve) asks only this, which spares the matcher most rules.
+//! Works out the [traits](crate::rules::rewrite::traits) of values, and remembers them.
 
 use super::pass::Pass;
-use crate::mir::{Flags, Inst, Opcode, Operand, Predicate, Reg, Ty, low_mask};
+use crate::mir::{Inst, Operand, Reg};
 use crate::rules::rewrite::Definitions;
-
-/// How many of an instruction's operands are looked at.
-pub(super) const PLACES: usize = 3;
-/// Where the traits of the instruction itself stand, after those of its operands.
-pub(super) const ROOT: usize = PLACES;
-
-/// The bits below. The root has its flags in place of all but [`TYPE`] and [`DIVERGENT`].
-pub(super) type Traits = u32;
-
-/// The opcode that makes the value, or the predicate that the operand is; 0 if that is out of sight.
-pub(super) const KIND: Traits = 0x1ff;
-const FIRST_PREDICATE: Traits = 0x1c0;
-const _: () = assert!(Opcode::ALL.len() < FIRST_PREDICATE as usize);
-
-/// A constant, a splat of one, or an operand that is no register.
-pub(super) const CONSTANT: Traits = 1 << 9;
-const ZERO: Traits = 1 << 10;
-const ONE: Traits = 1 << 11;
-const ALL_ONES: Traits = 1 << 12;
-/// The operand is the one before it.
-pub(super) const REPEATS: Traits = 1 << 13;
-/// The value's own instruction reads a constant.
-pub(super) const READS_CONSTANT: Traits = 1 << 14;
-/// Of the kinds that the value's own instruction reads, each sets one of these bits.
-const READS: Traits = 0x1ff << 15;
-
-/// A digest of the type.
-pub(super) const TYPE: Traits = 0x1f << 24;
-pub(super) const DIVERGENT: Traits = 1 << 29;
-pub(super) const ONE_USE: Traits = 1 << 30;
-/// As [`CONSTANT`], but only for a register.
-pub(super) const CONSTANT_REGISTER: Traits = 1 << 31;
-/// What only guards ask for.
-pub(super) const OF_GUARDS: Traits = TYPE | DIVERGENT | ONE_USE | CONSTANT_REGISTER;
-
-#[inline]
-pub(super) fn of_opcode(opcode: Opcode) -> Traits {
-    opcode as Traits + 1
-}
-
-#[inline]
-pub(super) fn of_predicate(predicate: Predicate) -> Traits {
-    FIRST_PREDICATE + predicate as Traits
-}
-
-#[inline]
-pub(super) fn of_flags(flags: Flags) -> Traits {
-    flags.bits() & !OF_GUARDS
-}
-
-#[inline]
-pub(super) fn of_type(ty: Ty) -> Traits {
-    let digest = ty.packed().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - TYPE.count_ones());
-    (digest as Traits) << TYPE.trailing_zeros()
-}
-
-/// Of a constant whose lanes have `bits`.
-#[inline]
-pub(super) fn of_number(value: u64, bits: u32) -> Traits {
-    let only_if = |holds: bool, traits| if holds { traits } else { 0 };
-    CONSTANT
-        | only_if(value == 0, ZERO)
-        | only_if(value == 1, ONE)
-        | only_if(value == low_mask(bits), ALL_ONES)
-}
-
-/// What a value gets from an operand of its instruction that has these traits.
-#[inline]
-pub(super) fn of_reader(operand: Traits) -> Traits {
-    match operand & CONSTANT {
-        0 => reading(operand & KIND),
-        _ => reading(operand & KIND) | READS_CONSTANT,
-    }
-}
-
-#[inline]
-pub(super) fn reading(kind: Traits) -> Traits {
-    1 << (READS.trailing_zeros() + kind % READS.count_ones())
-}
-
-/// Whether an instruction of this kind may give a constant.
-#[inline]
-pub(super) fn may_be_constant(kind: Traits) -> bool {
-    use Opcode::*;
-    [Constant, Fconstant, BuildVector, BuildVectorTrunc]
-        .map(of_opcode)
-        .contains(&kind)
-}
+use crate::rules::rewrite::traits::*;
 
 /// What a combiner remembers of a plain register, once it has looked at its definition. It is then *settled*.
 #[derive(Clone, Copy, Default)]

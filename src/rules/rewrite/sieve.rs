@@ -1,126 +1,50 @@
-//! Finds the few rules that may match an instruction, from its [traits](super::traits) alone.
+//! What a combiner's rule asks of the [traits](super::traits) of an instruction.
 //!
 //! A sieve asks only for what its rule needs anyway, so one that asks less costs time and changes no result.
 
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
 use super::traits::{self, KIND, PLACES, ROOT, Traits};
+use super::{Guard, Node, Order};
 use crate::mir::Slot;
 use crate::rules::facts::{Subject, Test};
-use crate::rules::rewrite::{CombinerRule, Node, Order};
 
-/// The operands by which rules are indexed.
-const INDEXED_PLACES: usize = 2;
-/// Constants have the first, and kinds share the others.
-const BUCKETS: usize = 32;
-
-/// The rules for one opcode, in the order in which they are tried.
-pub(super) struct Index(Vec<Group>);
-
-/// As many sieves as a word has bits. A bit of each set stands for one.
-struct Group {
-    sieves: Vec<Sieve>,
-    /// By place: those that take any operand.
-    unselective: [u64; INDEXED_PLACES],
-    /// By place and bucket: the others that may take such an operand.
-    selective: [[u64; BUCKETS]; INDEXED_PLACES],
-}
-
-/// What one rule asks of an instruction, with the root's operands in one order.
-#[derive(Clone, Copy)]
-pub(super) struct Sieve {
+/// For the root's operands in one order.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Sieve {
     mask: [Traits; PLACES + 1],
-    wanted: [Traits; PLACES + 1],
-    pub rule: usize,
+    pub wanted: [Traits; PLACES + 1],
     /// The root's commutative operands are exchanged.
-    pub is_exchanged: bool,
-}
-
-#[inline]
-fn bucket(operand: Traits) -> usize {
-    match operand & traits::CONSTANT {
-        0 => 1 + (operand & KIND) as usize % (BUCKETS - 1),
-        _ => 0,
-    }
-}
-
-impl Index {
-    pub fn new<'r>(rules: impl Iterator<Item = (usize, &'r CombinerRule)>) -> Index {
-        let mut sieves = Vec::new();
-        for (index, rule) in rules {
-            sieves.push(Sieve::new(index, rule, None));
-            let first = rule.pattern.exchangeable();
-            let differs = |&first: &usize| {
-                let args = rule.pattern.args();
-                first > 0 || args[first] != args[first + 1]
-            };
-            if let Some(first) = first.filter(differs) {
-                sieves.push(Sieve::new(index, rule, Some(first)));
-            }
-        }
-        Index(sieves.chunks(u64::BITS as usize).map(Group::new).collect())
-    }
-
-    /// Calls `attempt` for each sieve that `seen` passes, until that gives something. Only `counted` traits count.
-    #[inline]
-    pub fn find_map<T>(
-        &self,
-        seen: [Traits; PLACES + 1],
-        counted: [Traits; PLACES + 1],
-        mut attempt: impl FnMut(&Sieve) -> Option<T>,
-    ) -> Option<T> {
-        for group in &self.0 {
-            let takers = |at: usize| group.unselective[at] | group.selective[at][bucket(seen[at])];
-            let mut open = takers(0) & takers(1);
-            while open != 0 {
-                let sieve = &group.sieves[open.trailing_zeros() as usize];
-                open &= open - 1;
-                let misfit =
-                    |at: usize| (seen[at] ^ sieve.wanted[at]) & sieve.mask[at] & counted[at];
-                if (0..=ROOT).fold(0, |all, at| all | misfit(at)) == 0
-                    && let Some(found) = attempt(sieve)
-                {
-                    return Some(found);
-                }
-            }
-        }
-        None
-    }
-}
-
-impl Group {
-    fn new(sieves: &[Sieve]) -> Group {
-        let mut group = Group {
-            sieves: sieves.to_vec(),
-            unselective: [0; INDEXED_PLACES],
-            selective: [[0; BUCKETS]; INDEXED_PLACES],
-        };
-        for (index, sieve) in sieves.iter().enumerate() {
-            for place in 0..INDEXED_PLACES {
-                let wanted = sieve.wanted[place];
-                if wanted & (KIND | traits::CONSTANT) == 0 {
-                    group.unselective[place] |= 1 << index;
-                    continue;
-                }
-                group.selective[place][bucket(wanted)] |= 1 << index;
-                if traits::may_be_constant(wanted & KIND) {
-                    group.selective[place][bucket(traits::CONSTANT)] |= 1 << index;
-                }
-            }
-        }
-        group
-    }
+    is_exchanged: bool,
 }
 
 impl Sieve {
+    /// One for each order that makes a difference.
+    pub fn all(pattern: &Node, guards: &[Guard]) -> SmallVec<[Sieve; 2]> {
+        let args = pattern.args();
+        let differs = |&first: &usize| first > 0 || args[0] != args[1];
+        let exchanged = pattern.exchangeable().filter(differs);
+        let orders = [None].into_iter().chain(exchanged.map(Some));
+        orders.map(|it| Sieve::new(pattern, guards, it)).collect()
+    }
+
+    /// False only if the rule cannot fire, for the traits that are `counted`.
+    #[inline(always)]
+    pub fn passes(&self, seen: [Traits; PLACES + 1], counted: [Traits; PLACES + 1]) -> bool {
+        let misfit = |at: usize| (seen[at] ^ self.wanted[at]) & self.mask[at] & counted[at];
+        (0..=ROOT).fold(0, |all, at| all | misfit(at)) == 0
+    }
+
     /// `exchanged` is the place of the first of two operands that are exchanged.
-    fn new(index: usize, rule: &CombinerRule, exchanged: Option<usize>) -> Sieve {
+    fn new(pattern: &Node, guards: &[Guard], exchanged: Option<usize>) -> Sieve {
         let mut sieve = Sieve {
             mask: [0; PLACES + 1],
             wanted: [0; PLACES + 1],
-            rule: index,
             is_exchanged: exchanged.is_some(),
         };
         let mut nodes = [&Node::Anything; PLACES + 1];
-        for (node, operand) in nodes[..PLACES].iter_mut().zip(rule.pattern.args()) {
+        for (node, operand) in nodes[..PLACES].iter_mut().zip(pattern.args()) {
             *node = operand;
         }
         if let Some(first) = exchanged {
@@ -133,11 +57,11 @@ impl Sieve {
                 sieve.ask_for(place, traits::REPEATS);
             }
         }
-        nodes[ROOT] = &rule.pattern;
-        if let Node::Operation { flags, .. } = rule.pattern {
+        nodes[ROOT] = pattern;
+        if let Node::Operation { flags, .. } = *pattern {
             sieve.ask_for(ROOT, traits::of_flags(flags));
         }
-        for (test, must_hold) in rule.guards.iter().filter_map(|guard| guard.test.as_ref()) {
+        for (test, must_hold) in guards.iter().filter_map(|guard| guard.test.as_ref()) {
             for (place, node) in nodes.into_iter().enumerate() {
                 sieve.ask_by_guard(place, node, test, *must_hold);
             }

@@ -27,6 +27,11 @@ impl Assigner<'_, '_> {
             )
         };
         let constant = self.editor.definition(value).filter(is_constant);
+        if bank == banks.lanes
+            && let Some(lanes) = self.constant_lanes(value)
+        {
+            return self.build_in_lanes(place, ty, lanes);
+        }
         let moved = match constant {
             // The selector finds a constant operand only if no copy hides it.
             Some(maker) if self.can_make_in(maker, bank) => self.make_again(place, maker),
@@ -45,6 +50,51 @@ impl Assigner<'_, '_> {
         };
         self.homes[moved] = Some(bank);
         Ok(moved)
+    }
+
+    /// Those of a shared vector of constant words.
+    fn constant_lanes(&self, value: Reg) -> Option<SmallVec<[Reg; 8]>> {
+        let editor = &*self.editor;
+        let build = editor.defined_by(value, Opcode::BuildVector)?;
+        let is_fit = editor.ty(value).lane() == self.context.subtarget.word()
+            && self.homes[value] == Some(self.context.banks.shared)
+            && editor.sources(build).all(|lane| editor.is_constant(lane));
+        is_fit.then(|| editor.sources(build).collect())
+    }
+
+    /// A copy would take a move for each word in either bank. Zeros are moved in pairs, which a machine may do at once.
+    fn build_in_lanes(
+        &mut self,
+        place: Place,
+        ty: Ty,
+        mut lanes: SmallVec<[Reg; 8]>,
+    ) -> Assigned<Reg> {
+        let is_zero = |&lane: &Reg| {
+            let maker = self.editor.definition(lane);
+            maker.is_some_and(|it| {
+                matches!(
+                    self.editor.args(it),
+                    [Operand::Int { value: 0, .. } | Operand::Float { bits: 0, .. }]
+                )
+            })
+        };
+        let mut built = ty;
+        if lanes.len().is_power_of_two() && lanes.iter().all(is_zero) {
+            built = Ty::vector(ty.lanes() / 2, Ty::scalar(2 * ty.lane_bits()));
+            lanes = smallvec::smallvec![self.constant(place, built.lane(), 0)?; lanes.len() / 2];
+        }
+        let mut args = SmallVec::<[Operand; 8]>::new();
+        for lane in lanes {
+            args.push(self.bring(place, lane, self.context.banks.lanes)?.into());
+        }
+        let whole = match args[..] {
+            [Operand::Reg(only, _)] => only,
+            _ => self.compute(place, Opcode::BuildVector, built, &args)?,
+        };
+        match built == ty {
+            true => Ok(whole),
+            false => self.compute(place, Opcode::Bitcast, ty, &[whole.into()]),
+        }
     }
 
     /// Whether the tables let `maker` give its result in `bank`, if that is not the shared one.

@@ -1,6 +1,7 @@
 //! Passes that any target can use. What one must know of a target, it is given as facts.
 
 pub(crate) mod accesses;
+pub(crate) mod alignment;
 pub(crate) mod arguments;
 pub(crate) mod demand;
 pub(crate) mod fall_through;

@@ -107,6 +107,13 @@ fn unmerge_half(editor: &mut Editor, user: Inst, index: usize) -> Option<()> {
         }
     }
     let (truncation, word) = truncated(editor, half).filter(|it| editor.ty(it.1) == Ty::S32)?;
+    // The multiply-add reads an upper half from its word, so nothing asks for a register for that truncation.
+    let amount = editor
+        .defined_by(word, Lshr)
+        .and_then(|it| editor.arg(it, 1));
+    if editor.opcode(user) == Fpext && amount.and_then(|it| editor.constant(it)) == Some(16) {
+        return None;
+    }
     let pair = editor.compute(truncation, Bitcast, Ty::vector(2, Ty::S16), &[word.into()]);
     let unused = editor.add_reg(Ty::S16);
     editor.insert(truncation, UnmergeValues, &[half, unused], &[pair.into()]);

@@ -3,15 +3,18 @@
 mod arithmetic;
 mod constants;
 mod differences;
+mod dot_products;
 mod order;
 mod phis;
 mod products;
 mod quotients;
 
+use super::abi::LOCAL;
 use super::uniformity::Uniformity;
 use crate::mir::{NameSet, Ty};
-use crate::passes::demand;
+use crate::passes::{alignment, demand};
 use crate::pipeline::Pass;
+use dot_products::Signs;
 
 pub(super) const PASSES: &[Pass] = &[
     Pass::optional("find-uniformity", |function, context| {
@@ -19,6 +22,15 @@ pub(super) const PASSES: &[Pass] = &[
     }),
     Pass::optional("narrow-through-phis", |editor, _| {
         demand::narrow_through_phis(editor, &DEMAND)
+    }),
+    Pass::optional("align-local-accesses", |editor, context| {
+        alignment::align_accesses(editor, context, LOCAL)
+    }),
+    Pass::optional("dot-products", |editor, _| {
+        dot_products::gather(editor, Signs::Alike)
+    }),
+    Pass::optional("mixed-dot-products", |editor, _| {
+        dot_products::gather(editor, Signs::Mixed)
     }),
     Pass::optional("bypass-scalar-phis", phis::bypass_for_scalars),
     Pass::optional("subtract-in-pairs", differences::subtract_in_pairs),

@@ -12,7 +12,9 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Assigned, Assigner};
 use crate::legalize::Refusal;
-use crate::mir::{Block, Inst, Marks, Opcode, Operand, Place, Predicate, Reg, Ty, Uniformity};
+use crate::mir::{
+    Block, Editor, Inst, Marks, Opcode, Operand, Place, Predicate, Reg, Ty, Uniformity,
+};
 
 struct LateUse {
     user: Inst,
@@ -115,6 +117,9 @@ impl Assigner<'_, '_> {
         is_of_loop: impl Fn(Reg) -> bool,
     ) -> bool {
         let editor = &*self.editor;
+        if !scalars.is_uniform(value) && is_accumulator(editor, value) {
+            return false;
+        }
         let mut found: SmallVec<[Reg; MOST_FOLLOWED]> = smallvec![value];
         let mut next = 0;
         while let Some(&reg) = found.get(next) {
@@ -126,7 +131,7 @@ impl Assigner<'_, '_> {
             let may_move = |&it: &Inst| !editor.is_phi(it) || editor.incoming(it).count() == 1;
             let maker = editor.definition(reg).filter(may_move);
             for source in maker.into_iter().flat_map(|it| editor.sources(it)) {
-                if is_of_loop(source) && !found.contains(&source) {
+                if is_of_loop(source) && !editor.is_constant(source) && !found.contains(&source) {
                     found.push(source);
                 }
                 if found.len() > MOST_FOLLOWED {
@@ -201,4 +206,25 @@ impl Assigner<'_, '_> {
             editor.ty(value) != Ty::S1 && (lanes.reads_latest(editor, user) || carries_mask);
         !is_mask && !editor.is_debug(user)
     }
+}
+
+/// Whether `value` is a word that arithmetic makes from a PHI, which takes it for the next trip. That PHI lives as long
+/// as the value does, and nothing is folded into a PHI. So the host cannot move the arithmetic out of the loop.
+fn is_accumulator(editor: &Editor, value: Reg) -> bool {
+    use Opcode::*;
+    let mut pending: SmallVec<[Reg; 8]> = smallvec![value];
+    for _ in 0..4 * MOST_FOLLOWED {
+        let Some(reg) = pending.pop() else {
+            break;
+        };
+        let Some(maker) = editor.definition(reg).filter(|_| editor.ty(reg) == Ty::S32) else {
+            continue;
+        };
+        match editor.opcode(maker) {
+            Phi if reg != value && editor.sources(maker).any(|it| it == value) => return true,
+            Add | Sub | Fadd | Fsub | Fmul | Fma | Fmad => pending.extend(editor.sources(maker)),
+            _ => {}
+        }
+    }
+    false
 }

@@ -15,6 +15,7 @@ mod phis;
 mod pieces;
 mod rewrite;
 mod scalars;
+mod starts;
 mod tables;
 mod walk;
 
@@ -44,6 +45,9 @@ pub(crate) trait Lanes: LaneFacts + Sync {
     /// Moves a word into the running lanes, by an instruction that the host leaves where it is. Each new
     /// register gets a bank or a class.
     fn latch_word(&self, editor: &mut Editor, place: Place, word: Reg, is_shared: bool) -> Reg;
+
+    /// Whether one instruction moves two words of zeros into the lanes.
+    fn moves_pairs(&self, subtarget: &Subtarget) -> bool;
 
     /// For an intrinsic that a bank rule makes.
     fn is_convergent(&self, intrinsic: Name) -> bool;
@@ -162,7 +166,7 @@ impl Assigner<'_, '_> {
         self.latch_late_uses(&scalars)?;
         self.place_phis(&scalars);
         self.walk(scalars.block_order())?;
-        self.bring_phi_inputs()
+        self.bring_phi_inputs(&scalars)
     }
 
     /// Writes the banks into the function, and makes each shared truth value a word.

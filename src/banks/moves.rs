@@ -28,9 +28,9 @@ impl Assigner<'_, '_> {
         };
         let constant = self.editor.definition(value).filter(is_constant);
         if bank == banks.lanes
-            && let Some(lanes) = self.constant_lanes(value)
+            && let Some(words) = self.constant_words(value)
         {
-            return self.build_in_lanes(place, ty, lanes);
+            return self.build_in_lanes(place, ty, &words);
         }
         let moved = match constant {
             // The selector finds a constant operand only if no copy hides it.
@@ -52,49 +52,53 @@ impl Assigner<'_, '_> {
         Ok(moved)
     }
 
-    /// Those of a shared vector of constant words.
-    fn constant_lanes(&self, value: Reg) -> Option<SmallVec<[Reg; 8]>> {
+    /// Those of a shared value that is put together from constant words.
+    pub(super) fn constant_words(&self, value: Reg) -> Option<SmallVec<[Reg; 8]>> {
         let editor = &*self.editor;
-        let build = editor.defined_by(value, Opcode::BuildVector)?;
-        let is_fit = editor.ty(value).lane() == self.context.subtarget.word()
-            && self.homes[value] == Some(self.context.banks.shared)
-            && editor.sources(build).all(|lane| editor.is_constant(lane));
+        let joins =
+            |&it: &Inst| matches!(editor.opcode(it), Opcode::BuildVector | Opcode::MergeValues);
+        let build = editor.definition(value).filter(joins)?;
+        let is_constant_word =
+            |it: Reg| editor.ty(it) == self.context.subtarget.word() && editor.is_constant(it);
+        let is_fit = self.homes[value] == Some(self.context.banks.shared)
+            && editor.ty(value).bits() > 2 * self.context.subtarget.word().bits()
+            && editor.sources(build).all(is_constant_word);
         is_fit.then(|| editor.sources(build).collect())
     }
 
-    /// A copy would take a move for each word in either bank. Zeros are moved in pairs, which a machine may do at once.
-    fn build_in_lanes(
-        &mut self,
-        place: Place,
-        ty: Ty,
-        mut lanes: SmallVec<[Reg; 8]>,
-    ) -> Assigned<Reg> {
-        let is_zero = |&lane: &Reg| {
-            let maker = self.editor.definition(lane);
-            maker.is_some_and(|it| {
-                matches!(
-                    self.editor.args(it),
-                    [Operand::Int { value: 0, .. } | Operand::Float { bits: 0, .. }]
-                )
-            })
-        };
-        let mut built = ty;
-        if lanes.len().is_power_of_two() && lanes.iter().all(is_zero) {
-            built = Ty::vector(ty.lanes() / 2, Ty::scalar(2 * ty.lane_bits()));
-            lanes = smallvec::smallvec![self.constant(place, built.lane(), 0)?; lanes.len() / 2];
+    /// A copy would take a move for each word in either bank.
+    pub(super) fn build_in_lanes(&mut self, place: Place, ty: Ty, words: &[Reg]) -> Assigned<Reg> {
+        let lanes = self.context.banks.lanes;
+        let long = Ty::scalar(2 * self.context.subtarget.word().bits());
+        let in_pairs = words.len().is_power_of_two()
+            && self.context.lanes.moves_pairs(self.context.subtarget)
+            && words.iter().any(|&it| self.is_zero(it));
+        let mut parts = SmallVec::<[Reg; 8]>::new();
+        for chunk in words.chunks(if in_pairs { 2 } else { 1 }) {
+            let part = match *chunk {
+                [low, high] if self.is_zero(low) && self.is_zero(high) => {
+                    self.constant(place, long, 0)?
+                }
+                [low, high] => {
+                    let pair = [
+                        self.bring(place, low, lanes)?,
+                        self.bring(place, high, lanes)?,
+                    ];
+                    self.join(place, long, &pair)?
+                }
+                _ => chunk[0],
+            };
+            parts.push(self.bring(place, part, lanes)?);
         }
-        let mut args = SmallVec::<[Operand; 8]>::new();
-        for lane in lanes {
-            args.push(self.bring(place, lane, self.context.banks.lanes)?.into());
-        }
-        let whole = match args[..] {
-            [Operand::Reg(only, _)] => only,
-            _ => self.compute(place, Opcode::BuildVector, built, &args)?,
-        };
-        match built == ty {
-            true => Ok(whole),
-            false => self.compute(place, Opcode::Bitcast, ty, &[whole.into()]),
-        }
+        self.join(place, ty, &parts)
+    }
+
+    fn is_zero(&self, word: Reg) -> bool {
+        let args = self.editor.definition(word).map(|it| self.editor.args(it));
+        matches!(
+            args,
+            Some([Operand::Int { value: 0, .. } | Operand::Float { bits: 0, .. }])
+        )
     }
 
     /// Whether the tables let `maker` give its result in `bank`, if that is not the shared one.

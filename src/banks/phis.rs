@@ -74,8 +74,10 @@ impl Assigner<'_, '_> {
     }
 
     /// Brings each input into the bank of its PHI, at the end of the block that it comes from.
-    pub(super) fn bring_phi_inputs(&mut self) -> Assigned {
-        for (_, phi, result) in phis(self.editor) {
+    pub(super) fn bring_phi_inputs(&mut self, scalars: &Uniformity) -> Assigned {
+        let phis = phis(self.editor);
+        self.share_starts(scalars, &phis)?;
+        for (_, phi, result) in phis {
             let bank = self.home(result);
             for index in (0..self.editor.args(phi).len()).step_by(2) {
                 let from = self

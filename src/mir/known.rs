@@ -137,6 +137,18 @@ impl Search<'_> {
         known
     }
 
+    /// What `input` adds to the values of `phi`. A counter keeps the low zeros that its start and its step both have.
+    fn input_of_phi(&mut self, phi: Reg, input: Reg, depth: u32) -> Known {
+        let increment = (self.def_of)(input).filter(|&it| self.f.insts[it].opcode == Add);
+        match increment.map(|it| self.f.args(it)) {
+            Some(&[Operand::Reg(counter, _), Operand::Reg(step, _)]) if counter == phi => {
+                let zeros = self.known_within(step, depth).low_zeros();
+                Known::up_to(None, zeros, self.f.ty(phi).bits())
+            }
+            _ => self.known_within(input, depth),
+        }
+    }
+
     fn derive(&mut self, def: Inst, reg: Reg, depth: u32) -> Option<Known> {
         let data = self.f.insts[def];
         let bits = self.f.ty(reg).bits();
@@ -202,7 +214,7 @@ impl Search<'_> {
             Phi if self.sees_phis && self.f.args(def).len() <= WIDEST_PHI => {
                 let inputs = self.f.sources(def);
                 inputs
-                    .map(|it| self.known_within(it, depth.min(2)))
+                    .map(|it| self.input_of_phi(reg, it, depth.min(2)))
                     .reduce(either)?
             }
             Trunc => arg(self, 0)?,
@@ -241,7 +253,11 @@ impl Search<'_> {
                 let [x, y] = [arg(self, 0)?, arg(self, 1)?];
                 let both = either(x, y);
                 let largest = x.ones.checked_add(y.ones);
-                Known::up_to(largest, both.low_zeros(), both.signed_bits + 1)
+                match x.ones & y.ones {
+                    // Nothing is carried.
+                    0 => both,
+                    _ => Known::up_to(largest, both.low_zeros(), both.signed_bits + 1),
+                }
             }
             Sub => {
                 let both = either(arg(self, 0)?, arg(self, 1)?);

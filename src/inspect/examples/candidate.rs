@@ -386,7 +386,14 @@ impl<'a> Writer<'a> {
                 writer.random.u32(1..limit).to_string()
             }),
             Node::Integer(value) if ty.is_none() => value.to_string(),
-            Node::Value(name) => self.named(name, |writer| writer.variable(name, ty, is_float)),
+            Node::Value(name) => self.named(name, |writer| {
+                let value = writer.variable(name, ty, is_float);
+                let counts_uses = |it: &Test| matches!(*it, Test::OneUse(of) if of == Subject::Named(name));
+                if tests(writer.rule).any(counts_uses) && writer.one_in(2) {
+                    writer.kept_alive.push(value.clone());
+                }
+                value
+            }),
             Node::Constant(name) => self.named(name, |writer| writer.random_constant(ty, is_float)),
             Node::Integer(value) => self.constant(ty, value as u64, false),
             Node::Float(value) => {

@@ -9,6 +9,7 @@ mod masks;
 mod waterfall;
 
 pub(super) use self::empty_waves::may_run_empty;
+use super::Supports;
 use super::uniformity::Waves;
 use crate::banks::{Lanes, Repeated};
 use crate::legalize::Refusal;
@@ -59,6 +60,11 @@ impl Lanes for Waves {
         };
         editor.insert(place, data, &[moved], &[source.into(), exec, anchor]);
         editor.copy_into(place, name!("vgpr"), moved)
+    }
+
+    /// The processors that add two words at once also move two.
+    fn moves_pairs(&self, subtarget: &Subtarget) -> bool {
+        subtarget.supports("lshl_add_u64_inst")
     }
 
     fn is_convergent(&self, intrinsic: Name) -> bool {

@@ -4,6 +4,7 @@ mod arithmetic;
 mod constants;
 mod differences;
 mod dot_products;
+mod inductions;
 mod order;
 mod phis;
 mod products;
@@ -33,6 +34,7 @@ pub(super) const PASSES: &[Pass] = &[
         dot_products::gather(editor, Signs::Mixed)
     }),
     Pass::optional("bypass-scalar-phis", phis::bypass_for_scalars),
+    Pass::optional("count-from-sums", inductions::count_from_sums),
     Pass::optional("subtract-in-pairs", differences::subtract_in_pairs),
     Pass::optional("share-products", arithmetic::share_products),
     Pass::optional("scalar-quotients", quotients::read_estimates),

@@ -121,8 +121,12 @@ impl Search<'_> {
         if let Some(known) = self.cache[reg] {
             return known;
         }
-        let def = (self.def_of)(reg).filter(|_| depth > 0 && ty.is_scalar() && ty.bits() <= 64);
-        let Some(mut known) = def.and_then(|def| self.derive(def, reg, depth - 1)) else {
+        // What its user learns is kept, so a constant is read at any depth.
+        let is_in_reach = |&def: &Inst| depth > 0 || self.f.insts[def].opcode == Constant;
+        let def =
+            (self.def_of)(reg).filter(|def| is_in_reach(def) && ty.is_scalar() && ty.bits() <= 64);
+        let Some(mut known) = def.and_then(|def| self.derive(def, reg, depth.saturating_sub(1)))
+        else {
             return Known {
                 signed_bits: ty.bits(),
                 ..Known::nothing(bits)

@@ -1,7 +1,7 @@
 //! LLVM's strength reduction often leaves a counter that a loop reads only with a fixed term added. Counting from the
 //! sum saves that addition in every trip.
 
-use crate::mir::{Block, Editor, Flags, Inst, Opcode, Reg, Uniformity};
+use crate::mir::{Block, Cfg, Editor, Flags, Inst, Opcode, Reg, Uniformity};
 use crate::pipeline::Context;
 
 /// `counter = phi(start, next)`, which is read only by `next = counter + step` and by `sum = counter + term`.
@@ -14,13 +14,20 @@ struct Induction {
     term: Reg,
 }
 
-pub(super) fn count_from_sums(editor: &mut Editor, context: &Context) {
-    let uniformity = Uniformity::shared(editor, context);
+pub(super) fn count_from_sums(editor: &mut Editor, _: &Context) {
+    let cfg = Cfg::of(editor);
     let mut inductions = Vec::new();
-    for &block in uniformity.block_order() {
+    for &block in editor.layout().iter().filter(|&&it| cfg.is_reachable(it)) {
         let phis = editor.phis(block);
-        inductions.extend(phis.filter_map(|phi| recognize(editor, uniformity, block, phi)));
+        inductions.extend(phis.filter_map(|phi| recognize(editor, &cfg, block, phi)));
     }
+    if inductions.is_empty() {
+        return;
+    }
+    // An access takes a scalar base with each lane's offset for free, so a scalar counter stays one.
+    let uniformity = Uniformity::of(editor);
+    inductions
+        .retain(|it| uniformity.is_uniform(it.term) || uniformity.gives_divergent(editor, it.phi));
     for induction in inductions {
         fold_term(editor, &induction);
     }
@@ -36,17 +43,12 @@ fn added_to(editor: &Editor, inst: Inst, counter: Reg) -> Option<Reg> {
     }
 }
 
-fn recognize(
-    editor: &Editor,
-    uniformity: &Uniformity,
-    header: Block,
-    phi: Inst,
-) -> Option<Induction> {
+fn recognize(editor: &Editor, cfg: &Cfg, header: Block, phi: Inst) -> Option<Induction> {
     let counter = editor.result(phi).filter(|&it| editor.use_count(it) == 2)?;
     if editor.incoming(phi).count() != 2 {
         return None;
     }
-    let is_entry = |(_, from): (Reg, Block)| !uniformity.dominates(header, from);
+    let is_entry = |(_, from): (Reg, Block)| !cfg.dominates(header, from);
     let entry = editor.incoming(phi).position(is_entry)?;
     let (_, preheader) = editor.incoming(phi).nth(entry)?;
     let (next, _) = editor.incoming(phi).nth(1 - entry)?;
@@ -56,10 +58,9 @@ fn recognize(
         && added_to(editor, increment, counter).is_some()
         && editor.use_count(next) == 1;
     let term = added_to(editor, addition, counter)?;
-    let is_fixed = uniformity.dominates(editor.home(editor.definition(term)?)?, preheader);
-    // An access takes a constant for free, and a scalar base with each lane's offset too.
-    let pays = !editor.is_constant(term)
-        && (uniformity.is_uniform(term) || !uniformity.is_uniform(counter));
+    let is_fixed = cfg.dominates(editor.home(editor.definition(term)?)?, preheader);
+    // An access takes a constant for free.
+    let pays = !editor.is_constant(term);
     (is_stepped && is_fixed && pays).then_some(Induction {
         phi,
         start: (2 * entry, preheader),

@@ -208,6 +208,10 @@ impl Assigner<'_, '_> {
         };
         let ty = self.editor.ty(vector);
         let mut lanes = self.parts_of(place, vector, ty.lane())?;
+        if new.is_none() && lanes.len() >= 8 {
+            let found = self.halve_by_bits(place, index, lanes)?;
+            return self.replace(inst, &[found]);
+        }
         let mut found = lanes[0];
         let first = usize::from(new.is_none());
         for (number, lane) in lanes.iter_mut().enumerate().skip(first) {
@@ -225,5 +229,33 @@ impl Assigner<'_, '_> {
             found = self.join(place, ty, &lanes)?;
         }
         self.replace(inst, &[found])
+    }
+
+    /// The lane at `index`, with a test for each bit of that, not for each lane. An index past the end gives poison.
+    fn halve_by_bits(&mut self, place: Place, index: Reg, mut lanes: Parts) -> Assigned<Reg> {
+        let (index_ty, lane_ty) = (self.editor.ty(index), self.editor.ty(lanes[0]));
+        let mut weight = 1;
+        while lanes.len() > 1 {
+            let bit = self.constant(place, index_ty, weight)?;
+            // No bit above the last one is set.
+            let tested = match lanes.len() {
+                2 => index,
+                _ => self.compute(place, Opcode::And, index_ty, &[index.into(), bit.into()])?,
+            };
+            let args = [Predicate::Uge.into(), tested.into(), bit.into()];
+            let is_odd = self.compute(place, Opcode::Icmp, Ty::S1, &args)?;
+            let choose = |pair: &[Reg]| match *pair {
+                [even, odd] => self.compute(
+                    place,
+                    Select,
+                    lane_ty,
+                    &[is_odd, odd, even].map(Operand::from),
+                ),
+                _ => Ok(pair[0]),
+            };
+            lanes = lanes.chunks(2).map(choose).collect::<Assigned<Parts>>()?;
+            weight *= 2;
+        }
+        Ok(lanes[0])
     }
 }

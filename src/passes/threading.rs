@@ -271,7 +271,7 @@ fn redirect(function: &mut Function, block: Block, old: Block, new: Block) {
     }
 }
 
-fn jump_always(function: &mut Function, block: Block, to: Block) {
+pub(crate) fn jump_always(function: &mut Function, block: Block, to: Block) {
     let mut insts = std::mem::take(&mut function.block_mut(block).insts);
     insts.retain(|&inst| !matches!(function.opcode(inst), Opcode::Br | Opcode::Brcond));
     function.block_mut(block).insts = insts;

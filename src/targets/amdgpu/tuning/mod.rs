@@ -4,6 +4,7 @@ mod arithmetic;
 mod constants;
 mod differences;
 mod dot_products;
+mod flatten;
 mod inductions;
 mod order;
 mod phis;
@@ -27,6 +28,7 @@ pub(super) const PASSES: &[Pass] = &[
     Pass::optional("align-local-accesses", |editor, context| {
         alignment::align_accesses(editor, context, LOCAL)
     }),
+    Pass::optional("flatten-branches", flatten::flatten_branches),
     Pass::optional("dot-products", |editor, _| {
         dot_products::gather(editor, Signs::Alike)
     }),

@@ -46,10 +46,11 @@ pub(super) fn lower_pressure(editor: &mut Editor, context: &Context) {
     add_fences(editor);
 }
 
-/// Given thousands of instructions at once, LLVM's scheduler may double the registers in use. So a long run of
-/// arithmetic is cut by `SCHED_BARRIER`s, which become no code. No access is near enough to one to lose by it.
+/// Given hundreds of instructions at once, LLVM's scheduler takes all the registers that it may, and the allocator then
+/// needs more. So a long run of arithmetic is cut by `SCHED_BARRIER`s, which become no code. Each stands a whole run
+/// after the last access.
 fn add_fences(editor: &mut Editor) {
-    const RUN: usize = 256;
+    const RUN: usize = 64;
     let mut places = Vec::new();
     let blocks = editor.layout().iter().map(|&block| editor.block(block));
     for block in blocks.filter(|block| block.insts.len() >= RUN) {

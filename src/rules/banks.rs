@@ -47,7 +47,7 @@ pub(crate) enum BankKind {
 }
 
 /// The first bank of each kind, on a machine without lanes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Files {
     pub general: Bank,
     pub floats: Bank,

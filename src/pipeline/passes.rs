@@ -30,6 +30,8 @@ pub(super) enum Work {
     Reroute(fn(&mut Editor)),
     /// Only turns calls into jumps. No pass follows it.
     Jump(fn(&mut Editor, &Context)),
+    /// Moves the arms of branches out of them, and makes selects of PHIs.
+    Flatten(fn(&mut Editor)),
     ChangeOrRefuse(fn(&mut Editor, &Context) -> Result<(), Refusal>),
 }
 
@@ -58,6 +60,11 @@ impl Pass {
             goes_with_banks: true,
             ..self
         }
+    }
+
+    /// One that does that by making selects of branches.
+    pub const fn flattening(name: &'static str, run: fn(&mut Editor)) -> Pass {
+        Pass::new(name, false, Work::Flatten(run))
     }
 
     const fn new(name: &'static str, is_needed: bool, work: Work) -> Pass {

@@ -28,6 +28,7 @@ impl Watcher for Auditor<'_, '_> {
             Some(Work::Combine | Work::Peepholes) => Promise::Values,
             Some(Work::Reroute(_)) => Promise::Bodies,
             Some(Work::Jump(_)) => Promise::AllButLastCalls,
+            Some(Work::Flatten(_)) => Promise::Computations,
             _ => Promise::Numbers,
         };
         self.audit.check_pass(pass.path, promise, function);

@@ -166,7 +166,7 @@ impl<'p> Worker<'p> {
                         run(&mut editor, &context);
                         Ok(())
                     }
-                    Work::Reroute(run) => {
+                    Work::Reroute(run) | Work::Flatten(run) => {
                         run(&mut editor);
                         Ok(())
                     }

@@ -77,6 +77,7 @@ impl<'a> Audit<'a> {
             Some(reason) => Findings::lacking(reason),
             None if promise == Promise::Bodies => routes::check(functions),
             None if promise == Promise::AllButLastCalls => super::tail_calls::check(functions),
+            None if promise == Promise::Computations => super::flattening::check(functions),
             None => local::check(
                 &self.validator,
                 self.module,

@@ -51,6 +51,8 @@ pub enum Promise {
     Bodies,
     /// Every instruction up to a block's last call, which may become a jump.
     AllButLastCalls,
+    /// Every instruction but branches, and the PHIs that become selects. Others may move.
+    Computations,
 }
 
 /// What came of checking one pass.

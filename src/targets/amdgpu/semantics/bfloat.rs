@@ -1,8 +1,8 @@
-//! Operations on bfloats that the bank rules select. An intrinsic and its instruction are stated as one opaque function,
-//! so what is checked is the order of the operands, and the modifiers.
+//! Operations on bfloats that the bank rules select. A dot product and its instruction are stated as one opaque function,
+//! so what is checked there is the order of the operands, and the modifiers.
 
 use super::valu::{modified, packed_source};
-use crate::mir::{Opcode, Ty};
+use crate::mir::{Opcode, Predicate, Ty};
 use crate::semantics::{Step, Value};
 
 pub(super) fn define<'g>(step: &Step<'g>, name: &str) -> bool {
@@ -36,8 +36,17 @@ pub(super) fn define<'g>(step: &Step<'g>, name: &str) -> bool {
 
 /// The lower lane comes first.
 fn round_pair<'g>(step: &Step<'g>, singles: [Value<'g>; 2]) -> Value<'g> {
-    let lanes = singles.map(|single| step.opaque("nearest bfloat", Ty::S16, &[single]));
+    let lanes = singles.map(|single| nearest(step, single));
     step.concat(Ty::vector(2, Ty::S16), &lanes)
+}
+
+/// A tie goes to the even one, and a NaN is quieted.
+fn nearest<'g>(step: &Step<'g>, single: Value<'g>) -> Value<'g> {
+    let is_odd = step.with(Opcode::And, step.with(Opcode::Lshr, single, 16), 1);
+    let rounded = step.with(Opcode::Add, step.op(Opcode::Add, &[single, is_odd]), 0x7fff);
+    let quieted = step.with(Opcode::Or, single, 0x40_0000);
+    let is_nan = step.apply(Predicate::Uno, Ty::S1, &[single, single]);
+    step.choose_by(is_nan, quieted, rounded).slice(16, Ty::S16)
 }
 
 /// `ty` is that of the sum, before and after.

@@ -48,9 +48,6 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         "G_AMDGPU_CVT_F32_UBYTE1" => step.apply(Uitofp, ty, &[arg(0).slice(8, Ty::S8)]),
         "G_AMDGPU_CVT_F32_UBYTE2" => step.apply(Uitofp, ty, &[arg(0).slice(16, Ty::S8)]),
         "G_AMDGPU_CVT_F32_UBYTE3" => step.apply(Uitofp, ty, &[arg(0).slice(24, Ty::S8)]),
-        "llvm.nvvm.ff2bf16x2.rn" => {
-            step.concat(ty, &[1, 0].map(|it| nearest_bfloat(step, arg(it))))
-        }
         "frexp.mant" => step.op(Ffrexp, &[arg(0)]),
         "frexp.exp" => {
             let exponent = step.apply_to_two(Ffrexp, [arg(0).ty(), ty], &[arg(0)])[1];
@@ -208,13 +205,4 @@ fn fix_up<'g>(step: &Step<'g>, [quotient, divisor, dividend]: [Value<'g>; 3]) ->
     let signed = step.op(Fcopysign, &[magnitude, step.op(Xor, &[dividend, divisor])]);
     let has_special = either(is_special(dividend), is_special(divisor));
     step.choose_by(has_special, step.op(Fdiv, &[dividend, divisor]), signed)
-}
-
-/// A tie goes to the even one, and a NaN is quieted.
-fn nearest_bfloat<'g>(step: &Step<'g>, single: Value<'g>) -> Value<'g> {
-    let is_odd = step.with(And, step.with(Lshr, single, 16), 1);
-    let rounded = step.with(Add, step.op(Add, &[single, is_odd]), 0x7fff);
-    let quieted = step.with(Or, single, 0x40_0000);
-    let word = step.choose_by(is_in(step, single, NAN), quieted, rounded);
-    word.slice(16, Ty::S16)
 }

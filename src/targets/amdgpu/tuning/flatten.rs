@@ -12,7 +12,6 @@ use crate::mir::{
     Block, Cfg, Editor, Function, Inst, InstData, Operand, Predecessors, Reg, Ty, name,
 };
 use crate::passes::threading::jump_always;
-use crate::pipeline::Context;
 
 /// Up to this many instructions, LLVM drops the jump over an arm that no lane takes.
 const LONGEST_ARM: u32 = 12;
@@ -47,7 +46,7 @@ struct Flattener<'f> {
     constants: EntitySet<Reg>,
 }
 
-pub(super) fn flatten_branches(editor: &mut Editor, _: &Context) {
+pub(super) fn flatten_branches(editor: &mut Editor) {
     if editor.layout().len() < 3 {
         return;
     }

@@ -28,7 +28,7 @@ pub(super) const PASSES: &[Pass] = &[
     Pass::optional("align-local-accesses", |editor, context| {
         alignment::align_accesses(editor, context, LOCAL)
     }),
-    Pass::optional("flatten-branches", flatten::flatten_branches),
+    Pass::flattening("flatten-branches", flatten::flatten_branches),
     Pass::optional("dot-products", |editor, _| {
         dot_products::gather(editor, Signs::Alike)
     }),

@@ -6,6 +6,7 @@ mod differences;
 mod dot_products;
 mod flatten;
 mod inductions;
+mod inputs;
 mod order;
 mod phis;
 mod products;
@@ -29,6 +30,7 @@ pub(super) const PASSES: &[Pass] = &[
         alignment::align_accesses(editor, context, LOCAL)
     }),
     Pass::flattening("flatten-branches", flatten::flatten_branches),
+    Pass::optional("share-inputs", inputs::share_copies),
     Pass::optional("dot-products", |editor, _| {
         dot_products::gather(editor, Signs::Alike)
     }),

@@ -4,6 +4,7 @@ mod admission;
 mod bfloat;
 mod builds;
 mod chains;
+mod compiled;
 mod debugging;
 mod diagnostics;
 mod divergence;

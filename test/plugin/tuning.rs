@@ -59,3 +59,32 @@ fn tuned_functions_are_selected() {
         }
     }
 }
+
+/// LLVM's own pattern adds `+0`, which makes `+0` of `-1 * 0`.
+#[test]
+fn a_rounded_product_keeps_the_sign_of_its_zero() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = r#"
+define half @f(float %x, float %y) "denormal-fp-math-f32"="preserve-sign" {
+  %product = fmul float %x, %y
+  %half = fptrunc float %product to half
+  ret half %half
+}"#;
+    for cpu in [
+        "gfx900", "gfx906", "gfx942", "gfx1030", "gfx1100", "gfx1201",
+    ] {
+        for level in ["-O0", "-O2"] {
+            let code = llc(
+                &format!("-mtriple=amdgcn-amd-amdhsa -mcpu={cpu} {level}"),
+                ir,
+            )
+            .ok();
+            let mix = code.lines().find(|line| line.contains("_mixlo_f16"));
+            // At `-O0`, the zero is in a register.
+            let negates_addend = |line: &str| line.ends_with("neg(0)") || line.contains(", -v");
+            assert!(mix.is_some_and(negates_addend), "{cpu} {level}: {code}");
+        }
+    }
+}

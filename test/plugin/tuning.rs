@@ -43,6 +43,33 @@ define i32 @f(i32 %a, i32 %b) {
   ret i32 %result
 }";
 
+/// LLVM makes an `if` and two `else`s of these, and only the arm of the first `else` is short.
+const TWO_ELSES: &str = "
+define void @f(i32 %x, ptr addrspace(1) %p) {
+entry:
+  %is_small = icmp ult i32 %x, 7
+  br i1 %is_small, label %small, label %first_flow
+small:
+  store volatile i32 1, ptr addrspace(1) %p
+  br label %first_flow
+first_flow:
+  %is_large = phi i1 [true, %entry], [false, %small]
+  br i1 %is_large, label %large, label %second_flow
+large:
+  %more = add i32 %x, 5
+  br label %second_flow
+second_flow:
+  %was_small = phi i1 [true, %first_flow], [false, %large]
+  %value = phi i32 [%x, %first_flow], [%more, %large]
+  br i1 %was_small, label %again, label %exit
+again:
+  store volatile i32 2, ptr addrspace(1) %p
+  br label %exit
+exit:
+  store volatile i32 %value, ptr addrspace(1) %p
+  ret void
+}";
+
 #[test]
 fn tuned_functions_are_selected() {
     if !has_plugin_and(&["llc-22"]) {
@@ -51,7 +78,7 @@ fn tuned_functions_are_selected() {
     for cpu in [
         "gfx803", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1201",
     ] {
-        for ir in [FLAG_IN_A_LOOP, PRODUCT_OF_A_SUM, TRUNCATED_FLAGS] {
+        for ir in [FLAG_IN_A_LOOP, PRODUCT_OF_A_SUM, TRUNCATED_FLAGS, TWO_ELSES] {
             let flags = format!(
                 "-mtriple=amdgcn-amd-amdhsa -mcpu={cpu} -global-isel-abort=1 -gmir-validate"
             );

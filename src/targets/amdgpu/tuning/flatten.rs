@@ -151,7 +151,9 @@ impl Flattener<'_> {
         let reads_saved = |&it: &Inst| !f.is_phi(it) && f.sources(it).any(|it| it == saved);
         let closing = f.block(fork.join).insts.iter().copied().find(reads_saved)?;
         let ends = f.intrinsic_name(closing) == name!("llvm.amdgcn.end.cf");
-        if !ends && f.intrinsic_name(closing) != name!("llvm.amdgcn.else") {
+        // An `else` may be followed by another, and is then left alone.
+        let turns = !fork.is_else && f.intrinsic_name(closing) == name!("llvm.amdgcn.else");
+        if !ends && !turns {
             return None;
         }
 

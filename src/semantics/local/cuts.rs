@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Part;
-use crate::mir::{Inst, Marks, Reg};
+use crate::mir::{Inst, Marks, Opcode, Reg};
 use crate::semantics::program::Action;
 use crate::semantics::{Step, Value};
 
@@ -22,7 +22,10 @@ impl<'g> Step<'g> {
     /// Makes each an input, the same one on both sides.
     pub(in crate::semantics) fn free_cut_twins(&self, part: Part) {
         for twin in part.cut_twins() {
-            let value = self.input(&part.name(twin), self.function.ty(twin));
+            let mut value = self.input(&part.name(twin), self.function.ty(twin));
+            if let zeros @ 1.. = part.low_zeros(twin) {
+                value = self.with(Opcode::And, value, u64::MAX << zeros);
+            }
             self.state.borrow_mut().values[twin.as_u32() as usize] = Some(value);
         }
     }

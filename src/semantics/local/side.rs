@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use crate::mir::{Block, Cfg, Function, Inst, Marks, Opcode, Operand, Reg, Users};
+use crate::mir::{Block, Cfg, Function, Inst, KnownBits, Marks, Opcode, Operand, Reg, Users};
 
 /// What an instruction's results depend on.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
@@ -148,6 +148,35 @@ impl<'f> Side<'f> {
         inputs
             .filter_map(|input| self.definition(input))
             .any(is_step)
+    }
+
+    /// How many low bits of `counter` are zero however far it counts: those that its start and its steps all have.
+    pub fn low_zeros_of_counter(&self, counter: Reg) -> u32 {
+        let function = self.function;
+        let ty = function.ty(counter);
+        if !ty.is_scalar() || ty.bits() > 64 || !self.is_counter(counter) {
+            return 0;
+        }
+        let term = |input: Reg| {
+            let sum = self
+                .definition(input)
+                .filter(|&it| function.opcode(it) == Opcode::Add);
+            let step = sum.filter(|&it| function.arg(it, 0) == Some(counter));
+            step.and_then(|it| function.arg(it, 1)).unwrap_or(input)
+        };
+        let mut known = KnownBits::default();
+        known.sees_phis = true;
+        let inputs = self
+            .definition(counter)
+            .into_iter()
+            .flat_map(|phi| function.sources(phi));
+        let zeros = |input| {
+            known
+                .of(function, &|it| self.definition(it), term(input))
+                .ones
+                .trailing_zeros()
+        };
+        inputs.map(zeros).min().unwrap_or(0).min(ty.bits() - 1)
     }
 
     pub fn users(&self, reg: Reg) -> impl Iterator<Item = Inst> {

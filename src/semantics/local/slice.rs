@@ -14,7 +14,7 @@ pub(super) enum Depth {
     /// Only the [sources](Changes::is_source) are cut, as they are at the depths above. That leaves formulas that the
     /// solver can read.
     ToSources,
-    /// Only the counters of loops are cut. A few trips give them few values, and no pass knows any of their bits.
+    /// Only the counters of loops are cut. A few trips give them few values, and a pass knows only their low zeros.
     ToCounters,
     /// Nothing is cut.
     Whole,
@@ -70,6 +70,11 @@ impl Part<'_> {
 
     pub fn is_cut(self, reg: Reg) -> bool {
         self.slice.is_cut(reg)
+    }
+
+    /// How many low bits stay zero in a twin that is cut.
+    pub fn low_zeros(self, twin: Reg) -> u32 {
+        self.changes.sides[0].low_zeros_of_counter(twin)
     }
 
     /// See [`Changes::is_settled`].

@@ -130,13 +130,6 @@ fn answers(pipeline: &Pipeline, family: &Family, space: &Space, row: &Row) -> An
     let mut picks = Vec::new();
     for variant in &family.cpus {
         let subtarget = &variant.subtarget;
-        let telling = features_read.union(sampler.features_read);
-        let seen_by_row = |it: &Variant| it.subtarget.features().intersection(telling);
-        let mut earlier = family.cpus.iter().zip(&picks);
-        if let Some((_, &pick)) = earlier.find(|it| seen_by_row(it.0) == seen_by_row(variant)) {
-            picks.push(pick);
-            continue;
-        }
         let of_tables = |case| Answer {
             ruling: Arc::clone(rulings.get_or_insert(ruling(rules, subtarget, row, case).into())),
             product: None,

@@ -31,8 +31,6 @@ pub(super) struct Sampler<'a> {
     runs: Vec<Vec<Run>>,
     features_of_tables: HashMap<TableId, Features>,
     all_features: Features,
-    /// All on which a run so far depends, through the answers of its tables too.
-    pub features_read: Features,
 }
 
 /// A product, and all that the legalizer learned of the subtarget on its way there.
@@ -52,7 +50,6 @@ impl<'a> Sampler<'a> {
             word,
             runs: cases.iter().map(|_| Vec::new()).collect(),
             features_of_tables: HashMap::new(),
-            features_read: Features::default(),
             all_features: pipeline.rules().features_from_bits(u128::MAX),
         }
     }
@@ -93,21 +90,19 @@ impl<'a> Sampler<'a> {
             .take_features_asked()
             .union(rules.features_of_declarations());
         for (query, answer) in &answers {
-            let known = self.features_of_tables.entry(query.table);
-            let of_table = *known.or_insert_with(|| rules.mentions(query.table).features);
-            self.features_read = self.features_read.union(of_table);
             // Conditions on the instruction, and those within a rewrite, are not part of the answer.
             let is_rewrite = answer
                 .decision
                 .is_some_and(|it| it.action == Action::Rewrite);
             if answer.depends_on_instruction || is_rewrite {
-                features_read = features_read.union(of_table);
+                let known = self.features_of_tables.entry(query.table);
+                features_read = features_read
+                    .union(*known.or_insert_with(|| rules.mentions(query.table).features));
             }
         }
         if may_call {
             features_read = self.all_features;
         }
-        self.features_read = self.features_read.union(features_read);
         Run {
             product: product.map(Arc::new),
             answers,

@@ -224,7 +224,7 @@ impl<'a> Builder<'a> {
         let function = &*self.function;
         let source = |reg: Reg, name: &str| {
             let def = self.definition(reg);
-            function.args(def.filter(|&def| function.opcode_name(def) == name)?)[0].reg()
+            function.arg(def.filter(|&def| function.opcode_name(def) == name)?, 0)
         };
         let is_untyped =
             |&reg: &Reg| function.ty(reg).is_none() && function.reg(reg).class == class;

@@ -186,19 +186,28 @@ impl<'a, 'g> Tour<'a, '_, 'g> {
     fn run_block(&mut self, block: Block) {
         self.inputs.returned.clear();
         let [before, after] = self.programs;
-        let mut run = |program| {
+        let mut run = |program, patience| {
             let sampler = Some(&mut *self.sampler);
             let executor =
                 Executor::new(self.machine, self.inputs, sampler, program, self.variables);
-            executor.run_from(block, PATIENCE)
+            executor.run_from(block, patience)
         };
-        let mut old = run(before);
+        let mut old = run(before, PATIENCE);
         if let Ending::OutOfTime = old.ending {
             return self
                 .log
                 .add_difference(block, "the input runs for too long".to_owned(), true);
         }
-        let new = run(after);
+        // A copy of memory may become a loop over its bytes.
+        let bytes: u64 = old.lanes[0].touches.iter().map(|touch| touch.bytes).sum();
+        let back_edges = PATIENCE.back_edges + bytes;
+        let new = run(
+            after,
+            Patience {
+                back_edges,
+                ..PATIENCE
+            },
+        );
         let reached = new.reached.iter().map(|&place| after.blocks[place].0);
         self.log.reached.extend(reached);
         self.log

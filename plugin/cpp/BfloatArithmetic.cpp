@@ -3,6 +3,7 @@
 #include "Bfloat.h"
 
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsAMDGPU.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/PatternMatch.h"
 
@@ -69,6 +70,7 @@ Method methodOf(Intrinsic::ID Id) {
   case Intrinsic::powi:
   case Intrinsic::sin:
   case Intrinsic::cos:
+  case Intrinsic::amdgcn_tanh:
     return Method::Rounded;
   default:
     return Method::Unknown;

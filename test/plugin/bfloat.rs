@@ -127,7 +127,9 @@ fn each_processor_uses_its_own_instructions() {
           %r = fptrunc <2 x float> %x to <2 x bfloat>
           ret <2 x bfloat> %r
         }";
+    let tangent = calling("tanh", "bfloat", "bfloat %x", "");
     for (cpu, ir, wanted) in [
+        ("gfx1250", &tangent[..], "v_tanh_f32"),
         ("gfx950", rounding, "v_cvt_pk_bf16_f32 v0, v0, v1\n"),
         ("gfx1250", rounding, "v_cvt_pk_bf16_f32 v0, v0, v1\n"),
         ("gfx950", &product, "v_mfma_f32_16x16x32_bf16 "),
@@ -196,8 +198,8 @@ fn what_would_be_done_on_halves_is_refused() {
     if !has_plugin_and(&["llc-22"]) {
         return;
     }
-    let tangent = calling("tanh", "bfloat", "bfloat %x", "");
-    llc(&gpu("gfx1250"), &tangent).fails_with(1, "`on_bfloat=llvm.amdgcn.tanh` is not taken");
+    let inverse = calling("rcp", "bfloat", "bfloat %x", "");
+    llc(&gpu("gfx1250"), &inverse).fails_with(1, "`on_bfloat=llvm.amdgcn.rcp` is not taken");
     llc(&gpu("gfx942"), &ATOMIC_SUMS.replace("; ", "")).fails_with(1, "from its twin for halves");
 }
 

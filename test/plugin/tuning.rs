@@ -115,3 +115,25 @@ define half @f(float %x, float %y) "denormal-fp-math-f32"="preserve-sign" {
         }
     }
 }
+
+#[test]
+fn a_short_arm_for_the_lanes_that_were_on_is_selected() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = "
+define amdgpu_cs_chain void @f(i32 %x) {
+entry:
+  %was_on = call i1 @llvm.amdgcn.init.whole.wave()
+  br i1 %was_on, label %work, label %tail
+work:
+  %more = add i32 %x, 5
+  br label %tail
+tail:
+  %value = phi i32 [%x, %entry], [%more, %work]
+  store volatile i32 %value, ptr addrspace(1) null
+  ret void
+}";
+    let flags = "-mtriple=amdgcn-- -mcpu=gfx1200 -verify-machineinstrs";
+    assert!(llc(flags, ir).ok().contains("s_and_saveexec_b32"));
+}

@@ -106,14 +106,18 @@ impl Fork {
             false => switch,
         };
         let is_alone = |inst| editor.results(inst).all(|it| editor.use_count(it) == 1);
+        let condition = editor.arg(opening, 1)?;
+        // LLVM gives the mask of `init.whole.wave` a class that no select takes.
+        let maker = editor.opcode(editor.definition(condition)?);
         let is_fit = editor.intrinsic_name(opening) == name!("llvm.amdgcn.if")
+            && (maker.is_pure() || matches!(maker, Phi | Intrinsic))
             && editor.home(switch) == Some(block)
             && is_alone(switch)
             && is_alone(opening);
         is_fit.then_some(Fork {
             block,
             switch,
-            condition: editor.arg(opening, 1)?,
+            condition,
             is_else,
             first,
             join,

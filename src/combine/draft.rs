@@ -7,6 +7,8 @@ use crate::legalize::builder::fold::{Lane, fold};
 use crate::mir::{
     FloatFormat, Function, InstData, Name, Opcode, Operand, Reg, Slot, Ty, float_bits, low_mask,
 };
+use crate::rules::expr::Value;
+use crate::rules::facts::{Fact, Facts};
 use crate::rules::rewrite::{
     Built, Definitions, HeaderFacts, Instruction, Made, Match, Node, Output, Replaced, Replacement,
     ResultBuilder, Values,
@@ -36,6 +38,15 @@ pub(super) struct Drafter<'p, 'a, 'f> {
     first_new: usize,
     /// A constant amount of a shift is made again as a word.
     has_amounts_in_words: bool,
+}
+
+/// What the tables may ask about a `G_CONSTANT` that is yet to be made.
+struct OfConstant(i64);
+
+impl Facts for OfConstant {
+    fn value(&self, fact: &Fact) -> Option<Value> {
+        matches!(fact, Fact::NumberOf(_)).then_some(Value::Int(self.0))
+    }
 }
 
 impl Draft {
@@ -121,6 +132,9 @@ impl<'a> Pass<'a, '_> {
             (is_legal || !answer.depends_on_instruction).then_some(is_legal)
         };
         let by_header = || {
+            if let (Opcode::Constant, Some(value)) = (opcode, inst.args.first().and_then(|it| it.imm())) {
+                return is_legal(legalizer.rules().decide_on(subtarget, &query, &OfConstant(value)));
+            }
             let header = HeaderFacts(self.function);
             is_legal(legalizer.rules().decide_on(subtarget, &query, &header))
         };

@@ -99,11 +99,11 @@ pub(super) fn describe(rules: &Rules, decided: &Decided) -> String {
         name => name.as_str(),
     };
     let indent = "  ".repeat(decided.depth as usize);
-    let operands = if decided.is_uniform {
-        "uniform"
-    } else {
-        "divergent"
+    let operands = match decided.is_uniform {
+        _ if rules.banks().is_some_and(|it| it.files.is_some()) => "",
+        true => ", uniform",
+        false => ", divergent",
     };
     let (text, location) = (rules.bank_text(rule), rules.bank_location(rule));
-    format!("{indent}{name}, {operands}: {text}  [{location}]")
+    format!("{indent}{name}{operands}: {text}  [{location}]")
 }

@@ -294,7 +294,7 @@ impl<'a> Scope<'a> {
             Input::Atomic => Value::Bool(self.query.atomic),
             Input::Volatile => Value::Bool(self.query.volatile),
             Input::HasCalls => Value::Bool(
-                self.rules
+                self.tables
                     .conventions
                     .get(self.features)
                     .as_ref()

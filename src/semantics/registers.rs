@@ -32,6 +32,18 @@ impl<'g> Step<'g> {
         self.set_register(name, value, true);
     }
 
+    /// Defines a `G_READ_REGISTER` or `G_WRITE_REGISTER` of one of `registers`, each after the name that programs use.
+    pub(crate) fn access_named_register(&self, registers: &[(&str, &str)]) -> bool {
+        use crate::mir::Opcode::{ReadRegister, WriteRegister};
+        let named = registers.iter().find(|it| self.metadata_string(0) == Some(it.0));
+        match (self.opcode(), named) {
+            (ReadRegister, Some(row)) => self.set_result(0, self.read_register(row.1, self.result_ty(0))),
+            (WriteRegister, Some(row)) => self.write_register(row.1, self.arg(1)),
+            _ => return false,
+        }
+        true
+    }
+
     /// What a call does: leaves every physical register undefined, but for `kept` and the pieces that they are made of.
     /// Read the arguments before, and write the results after. [`state`](Self::state) is left alone.
     pub(crate) fn clobber_registers_except(&self, kept: &[impl AsRef<str>]) {

@@ -144,18 +144,21 @@ fn samples(pipeline: &Pipeline, variant: &Variant) -> Result<Vec<Sample>, Error>
         |name| Pipeline::new(pipeline.backend(), triple, cpu, &variant.attrs)?.with_passes(&[name]);
     let passes = [with_passes("legalizer")?, with_passes("regbankselect")?];
     let space = Space::thorough(pipeline.rules(), subtarget);
+    let ports = match pipeline.rules().banks().and_then(|it| it.files) {
+        Some(_) => vec![Ports::Stack(Ty::pointer(0, subtarget.pointer_bits(0)))],
+        None => Vec::from([true, false].map(|it| Ports::Lanes(pipeline.semantics(), it))),
+    };
     let of_opcode = |opcode| {
         let mut workers = passes.each_ref().map(Pipeline::worker);
         workers[1].record_firings();
         let mut samples = Vec::new();
         for case in legal_cases(pipeline.rules(), subtarget, opcode, &space) {
             let forms = variations::all(&case);
-            for (form, is_uniform) in forms.iter().flat_map(|it| [(it, true), (it, false)]) {
-                let ports = Ports::Lanes(pipeline.semantics(), is_uniform);
+            for (form, &ports) in forms.iter().flat_map(|it| ports.iter().map(move |ports| (it, ports))) {
                 let text = sample::function(&case, form, space.word, ports);
                 let sample = run(&passes[0], &mut workers, &case, &text);
                 samples.extend(sample.map(|it| Sample {
-                    operation: describe(&case, form, is_uniform),
+                    operation: describe(&case, form, ports),
                     ..it
                 }));
             }
@@ -168,9 +171,13 @@ fn samples(pipeline: &Pipeline, variant: &Variant) -> Result<Vec<Sample>, Error>
         .collect())
 }
 
-fn describe(case: &Case, form: &Variation, is_uniform: bool) -> String {
-    let operands = if is_uniform { "uniform" } else { "divergent" };
-    format!("a {operands} `{}{}`", case.describe(), form.describe())
+fn describe(case: &Case, form: &Variation, ports: Ports) -> String {
+    let operands = match ports {
+        Ports::Lanes(_, true) => "a uniform ",
+        Ports::Lanes(_, false) => "a divergent ",
+        _ => "",
+    };
+    format!("{operands}`{}{}`", case.describe(), form.describe())
 }
 
 /// `None` if the legalizer refuses the sample, or does not keep its instruction.

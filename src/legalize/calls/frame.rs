@@ -19,6 +19,12 @@ pub(crate) const LOWERINGS: &[Described] = &[
         "A copy from or to the `stack_pointer`",
     ),
     lowering!(
+        "named_register",
+        &[ReadRegister, WriteRegister],
+        named_register,
+        "`(NAME, REGISTER, …)`: a copy of a word from or to the reserved register that follows its name",
+    ),
+    lowering!(
         "jump_by_table",
         &[Brjt],
         jump_by_table,
@@ -108,6 +114,21 @@ fn copy_stack_pointer(b: &mut Builder, op: &Op) {
     }
     let top = b.copy_out(Operand::register(&stack.pointer), b.ty(op.def(0)));
     b.finish(op, top);
+}
+
+fn named_register(b: &mut Builder, op: &Op) {
+    let value = op.defs().first().copied().unwrap_or_else(|| op.arg(1));
+    let name = b.module().metadata_string(op.args()[0]);
+    let mut pairs = b.parameters().chunks_exact(2);
+    let pair = pairs.find(|pair| Some(pair[0].as_str()) == name);
+    let Some([_, register]) = pair.filter(|_| b.ty(value) == b.subtarget().word()) else {
+        return b.refuse("no reserved register has that name and size");
+    };
+    if op.opcode == WriteRegister {
+        return b.copy(Operand::register(register), value);
+    }
+    let read = b.copy_out(Operand::register(register), b.ty(value));
+    b.finish(op, read);
 }
 
 /// An entry is an address, or the distance from the table to one. A short entry is signed.

@@ -5,7 +5,7 @@ use crate::mir::Opcode::*;
 use crate::mir::{Base, MemData, MemFlags, Predicate, Reg, Ty};
 
 /// Longer blocks take a loop.
-const STRAIGHT_BYTES: u64 = 256;
+pub(super) const STRAIGHT_BYTES: u64 = 256;
 /// Among a call's arguments there can be no loop, so straight code goes up to this.
 const ARGUMENT_BYTES: u64 = 1 << 16;
 /// What one trip of a loop moves at most.

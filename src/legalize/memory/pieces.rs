@@ -2,9 +2,11 @@
 
 use smallvec::SmallVec;
 
+use super::block::STRAIGHT_BYTES;
+use crate::legalize::control::loops::PlainBranches;
 use crate::legalize::{Builder, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{MemData, MemFlags, Reg, Ty};
+use crate::mir::{MemData, MemFlags, Operand, Reg, Ty};
 
 const LONGEST_BLOCK: u64 = 4096;
 /// So many pieces of a copy are loaded before any is stored, which lets LLVM make pairs of them.
@@ -77,4 +79,37 @@ fn repeated_byte(b: &mut Builder, byte: Reg, ty: Ty, first: Ty) -> Reg {
         b.mul_imm(word, (u64::MAX / 0xff) as i64)
     };
     b.bits(whole, 0, ty)
+}
+
+/// `llvm.memset.inline` comes with no alignment.
+pub(super) fn fill_by_pieces(b: &mut Builder, op: &Op) {
+    let Some(fill) = b.inline_fill(op) else {
+        return;
+    };
+    let is_short = b.constant_value(fill.arg(2)).is_some_and(|it| it <= STRAIGHT_BYTES);
+    match is_short && fill.mem.is_some_and(|it| !b.function.mem(it).is_volatile()) {
+        true => block_by_pieces(b, &fill),
+        false => b.expand_block(&fill, &PlainBranches),
+    }
+}
+
+impl Builder<'_> {
+    /// The `G_MEMSET` that does what `llvm.memset.inline` does.
+    pub(crate) fn inline_fill(&mut self, op: &Op) -> Option<Op> {
+        const OPERANDS: &str = "this intrinsic takes a pointer, a byte, a length, and whether it is volatile";
+        let &[_, Operand::Reg(to, _), byte, length, Operand::Imm(is_volatile)] = op.args() else {
+            return self.decline(OPERANDS);
+        };
+        let ty = |operand: Operand| operand.reg().map_or(Ty::NONE, |reg| self.ty(reg));
+        if !self.ty(to).is_pointer() || ty(byte) != Ty::S8 || !ty(length).is_scalar() {
+            return self.decline(OPERANDS);
+        }
+        let mut flags = MemFlags::STORE;
+        if is_volatile != 0 {
+            flags = flags | MemFlags::VOLATILE;
+        }
+        let mem = self.add_mem(MemData::new(flags, Ty::S8, 1, self.ty(to).space()));
+        let args = [to.into(), byte, length, Operand::Imm(0)];
+        Some(Op::new(Memset, &[], &args).with_mem(mem))
+    }
 }

@@ -8,7 +8,7 @@ use super::{
 use crate::legalize::actions;
 use crate::legalize::{Builder, Named, Op};
 use crate::mir::Opcode::{self, *};
-use crate::mir::{MemData, MemFlags, Operand, Reg, Ty};
+use crate::mir::{Operand, Reg, Ty};
 
 const INTRINSICS: &[Opcode] = &[
     Intrinsic,
@@ -96,22 +96,9 @@ fn constant(b: &mut Builder, op: &Op) {
 
 /// `llvm.memset.inline`, which LLVM's translator leaves as a call with no memory operand.
 fn fill_inline(b: &mut Builder, op: &Op) {
-    const OPERANDS: &str =
-        "this intrinsic takes a pointer, a byte, a length, and whether it is volatile";
-    let &[Operand::Reg(to, _), byte, length, Operand::Imm(is_volatile)] = &op.args()[1..] else {
-        return b.refuse(OPERANDS);
-    };
-    let ty = |operand: Operand| operand.reg().map_or(Ty::NONE, |reg| b.ty(reg));
-    if !b.ty(to).is_pointer() || ty(byte) != Ty::S8 || !ty(length).is_scalar() {
-        return b.refuse(OPERANDS);
+    if let Some(fill) = b.inline_fill(op) {
+        b.emit(&fill);
     }
-    let mut flags = MemFlags::STORE;
-    if is_volatile != 0 {
-        flags = flags | MemFlags::VOLATILE;
-    }
-    let mem = b.add_mem(MemData::new(flags, Ty::S8, 1, b.ty(to).space()));
-    let args = [to.into(), byte, length, Operand::Imm(0)];
-    b.emit(&Op::new(Memset, &[], &args).with_mem(mem));
 }
 
 /// An atomic access that several lanes make together. Its memory operand says all that sets it apart.

@@ -73,6 +73,9 @@ impl Semantics for RiscV {
             step.write_register("x2", step.arg(0));
             return true;
         }
+        if step.access_named_register(&[("sp", "x2"), ("gp", "x3"), ("tp", "x4")]) {
+            return true;
+        }
         if step.opcode() == Ubsantrap {
             // The one trap instruction has no room for the kind of check.
             step.observe("G_TRAP", &[], &[]);

@@ -24,6 +24,9 @@ impl Semantics for AArch64 {
             step.finish();
             return true;
         }
+        if step.access_named_register(&[("sp", "sp")]) {
+            return true;
+        }
         let result = neon::result(step).or_else(|| lanes::result(step));
         let result = result.or_else(|| fields::result(step));
         match result.or_else(|| system::result(step)) {

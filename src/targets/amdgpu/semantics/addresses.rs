@@ -64,10 +64,6 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         }
         "groupstaticsize" => Some(end_of_static_lds(step)),
         "G_LOAD" => runtime_load(step),
-        "llvm.memset.inline" => {
-            step.fill_memory(step.arg(0), step.arg(1), step.arg(2));
-            return true;
-        }
         _ if name.starts_with("cooperative.atomic.load") => Some(step.load(step.arg(0), ty)),
         _ if name.starts_with("cooperative.atomic.store") => {
             step.store(step.arg(0), step.arg(1));

@@ -132,8 +132,14 @@ impl<'a> Pass<'a, '_> {
             (is_legal || !answer.depends_on_instruction).then_some(is_legal)
         };
         let by_header = || {
-            if let (Opcode::Constant, Some(value)) = (opcode, inst.args.first().and_then(|it| it.imm())) {
-                return is_legal(legalizer.rules().decide_on(subtarget, &query, &OfConstant(value)));
+            if let (Opcode::Constant, Some(value)) =
+                (opcode, inst.args.first().and_then(|it| it.imm()))
+            {
+                return is_legal(legalizer.rules().decide_on(
+                    subtarget,
+                    &query,
+                    &OfConstant(value),
+                ));
             }
             let header = HeaderFacts(self.function);
             is_legal(legalizer.rules().decide_on(subtarget, &query, &header))

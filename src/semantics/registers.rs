@@ -35,9 +35,13 @@ impl<'g> Step<'g> {
     /// Defines a `G_READ_REGISTER` or `G_WRITE_REGISTER` of one of `registers`, each after the name that programs use.
     pub(crate) fn access_named_register(&self, registers: &[(&str, &str)]) -> bool {
         use crate::mir::Opcode::{ReadRegister, WriteRegister};
-        let named = registers.iter().find(|it| self.metadata_string(0) == Some(it.0));
+        let named = registers
+            .iter()
+            .find(|it| self.metadata_string(0) == Some(it.0));
         match (self.opcode(), named) {
-            (ReadRegister, Some(row)) => self.set_result(0, self.read_register(row.1, self.result_ty(0))),
+            (ReadRegister, Some(row)) => {
+                self.set_result(0, self.read_register(row.1, self.result_ty(0)))
+            }
             (WriteRegister, Some(row)) => self.write_register(row.1, self.arg(1)),
             _ => return false,
         }

@@ -154,7 +154,10 @@ fn samples(pipeline: &Pipeline, variant: &Variant) -> Result<Vec<Sample>, Error>
         let mut samples = Vec::new();
         for case in legal_cases(pipeline.rules(), subtarget, opcode, &space) {
             let forms = variations::all(&case);
-            for (form, &ports) in forms.iter().flat_map(|it| ports.iter().map(move |ports| (it, ports))) {
+            for (form, &ports) in forms
+                .iter()
+                .flat_map(|it| ports.iter().map(move |ports| (it, ports)))
+            {
                 let text = sample::function(&case, form, space.word, ports);
                 let sample = run(&passes[0], &mut workers, &case, &text);
                 samples.extend(sample.map(|it| Sample {

@@ -86,7 +86,9 @@ pub(super) fn fill_by_pieces(b: &mut Builder, op: &Op) {
     let Some(fill) = b.inline_fill(op) else {
         return;
     };
-    let is_short = b.constant_value(fill.arg(2)).is_some_and(|it| it <= STRAIGHT_BYTES);
+    let is_short = b
+        .constant_value(fill.arg(2))
+        .is_some_and(|it| it <= STRAIGHT_BYTES);
     match is_short && fill.mem.is_some_and(|it| !b.function.mem(it).is_volatile()) {
         true => block_by_pieces(b, &fill),
         false => b.expand_block(&fill, &PlainBranches),
@@ -96,8 +98,16 @@ pub(super) fn fill_by_pieces(b: &mut Builder, op: &Op) {
 impl Builder<'_> {
     /// The `G_MEMSET` that does what `llvm.memset.inline` does.
     pub(crate) fn inline_fill(&mut self, op: &Op) -> Option<Op> {
-        const OPERANDS: &str = "this intrinsic takes a pointer, a byte, a length, and whether it is volatile";
-        let &[_, Operand::Reg(to, _), byte, length, Operand::Imm(is_volatile)] = op.args() else {
+        const OPERANDS: &str =
+            "this intrinsic takes a pointer, a byte, a length, and whether it is volatile";
+        let &[
+            _,
+            Operand::Reg(to, _),
+            byte,
+            length,
+            Operand::Imm(is_volatile),
+        ] = op.args()
+        else {
             return self.decline(OPERANDS);
         };
         let ty = |operand: Operand| operand.reg().map_or(Ty::NONE, |reg| self.ty(reg));

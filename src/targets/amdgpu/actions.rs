@@ -8,7 +8,7 @@ use super::{
 use crate::legalize::actions;
 use crate::legalize::{Builder, Named, Op};
 use crate::mir::Opcode::{self, *};
-use crate::mir::{Operand, Reg, Ty};
+use crate::mir::{Reg, Ty};
 
 const INTRINSICS: &[Opcode] = &[
     Intrinsic,

@@ -31,12 +31,9 @@ const GENERIC_INTRINSICS: [(&str, Opcode); 22] = [
 ];
 
 /// Intrinsics that are an operation of LLVM's under another name. What they compute is not modelled.
-const RENAMED_INTRINSICS: [(&str, &str); 8] = [
+const RENAMED_INTRINSICS: [(&str, &str); 5] = [
     ("pmull", "G_PMULL"),
     ("pmull64", "G_PMULL"),
-    ("sdot", "G_SDOT"),
-    ("udot", "G_UDOT"),
-    ("usdot", "G_USDOT"),
     ("vsli", "G_SLI"),
     ("vsri", "G_SRI"),
     ("sqshlu", "G_SQSHLU_I"),
@@ -60,6 +57,9 @@ pub(super) fn result<'g>(step: &Step<'g>) -> Option<Value<'g>> {
         "G_FPTRUNC_ODD" => Some(truncate_to_odd(step)),
         "G_SMULL" => Some(long_multiply(step, Sext)),
         "G_UMULL" => Some(long_multiply(step, Zext)),
+        "G_SDOT" => Some(dot_product(step, [Sext, Sext])),
+        "G_UDOT" => Some(dot_product(step, [Zext, Zext])),
+        "G_USDOT" => Some(dot_product(step, [Zext, Sext])),
         "G_VASHR" => Some(shift_right(step, Ashr)),
         "G_VLSHR" => Some(shift_right(step, Lshr)),
         "G_SRSHR_I" => Some(rounded_shift_right(step, Ashr)),
@@ -97,6 +97,9 @@ fn neon_intrinsic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         "uaddlp" => add_pairs(step, Zext),
         "smull" => long_multiply(step, Sext),
         "umull" => long_multiply(step, Zext),
+        "sdot" => dot_product(step, [Sext, Sext]),
+        "udot" => dot_product(step, [Zext, Zext]),
+        "usdot" => dot_product(step, [Zext, Sext]),
         "saddv" => reduce(VecreduceAdd, Sext),
         "uaddv" => reduce(VecreduceAdd, Zext),
         "smaxv" => reduce(VecreduceSmax, Sext),
@@ -157,6 +160,23 @@ fn long_multiply<'g>(step: &Step<'g>, extension: Opcode) -> Value<'g> {
     let ty = step.result_ty(0);
     let factors = [0, 1].map(|index| step.apply(extension, ty, &[step.arg(index)]));
     step.apply(Mul, ty, &factors)
+}
+
+/// Adds to lane `i` of the first operand the products of the lanes `4i` to `4i + 3` of the other two.
+fn dot_product<'g>(step: &Step<'g>, extensions: [Opcode; 2]) -> Value<'g> {
+    let ty = step.result_ty(0);
+    let product = |index: u32| {
+        let byte = |side: usize| step.arg(1 + side).lane(index);
+        let factors = [0, 1].map(|side| step.apply(extensions[side], ty.lane(), &[byte(side)]));
+        step.op(Mul, &factors)
+    };
+    let sum = |lane: u32| {
+        let products = (4 * lane..4 * lane + 4).map(product);
+        products.fold(step.arg(0).lane(lane), |sum, term| {
+            step.op(Add, &[sum, term])
+        })
+    };
+    step.join_each(ty.lanes(), sum).cast(ty)
 }
 
 /// The sum of all lanes, each extended to `ty`.

@@ -82,6 +82,7 @@ fn each_sort_of_need_can_send_a_function_to_selectiondag() {
         ),
         (X86, tail.to_owned(), "operation `musttail`"),
         (RISCV, tail.to_owned(), "operation `musttail`"),
+        (RISCV, tail.replace("must", "no"), "operation `notail`"),
         (
             AARCH64,
             unwinding.to_owned(),
@@ -126,6 +127,14 @@ fn so_can_a_vector_that_selectiondag_would_keep_whole() {
     taken(&avx512, &binary("add", "<8 x i32>"));
     taken(&format!("{X86} -mcpu=x86-64-v3"), &long);
     taken(&format!("{X86} -mcpu=x86-64-v3"), test);
+
+    let wide_sve = format!("{AARCH64} -mattr=+sve -aarch64-sve-vector-bits-min=256");
+    assert_left(&wide_sve, &long, "`add <32 x i32> in 256 bits`");
+    taken(&format!("{AARCH64} -mattr=+sve"), &long);
+    let bytes = "define void @f(ptr %p) {\n%x = load <16 x i8>, ptr %p\n%y = add <16 x i8> %x, %x\n\
+                 store <16 x i8> %y, ptr %p\nret void\n}\n";
+    assert_left(&format!("{RISCV},+v"), bytes, "what V does whole");
+    taken(RISCV, bytes);
 }
 
 #[test]

@@ -253,3 +253,21 @@ fn an_undefined_x87_float_has_a_place_on_that_stack() {
         }
     }
 }
+
+#[test]
+fn the_stack_pointer_is_read_and_written_by_its_name() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let ir = r#"define i64 @f(i64 %new) {
+            %old = call i64 @llvm.read_register.i64(metadata !0)
+            call void @llvm.write_register.i64(metadata !0, i64 %new)
+            ret i64 %old
+        }
+        !0 = !{!"sp"}"#;
+    for machine in [AARCH64, RISCV] {
+        let assembly = llc(&format!("-mtriple={} {STRICT}", machine.triple), ir).ok();
+        let read = assembly.find(", sp\n").expect(&assembly);
+        assert!(assembly[read..].contains("\tsp, "), "{assembly}");
+    }
+}

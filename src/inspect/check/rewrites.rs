@@ -44,7 +44,11 @@ pub(super) fn check(
             return None;
         }
         let subtarget = suitable_subtarget(&rewrites, rule, own, &variants)?;
-        Some(judge(pipeline, &rewrites, index, subtarget))
+        let outcome = judge(pipeline, &rewrites, index, subtarget);
+        let lacks_examples =
+            matches!(&outcome, Err(it) if matches!(it.kind, FindingKind::Unchecked));
+        let is_excused = lacks_examples && is_tested_by_hand(pipeline, path, &rule.name);
+        (!is_excused).then_some(outcome)
     };
     let indices = (0..rewrites.rules().len()).into_par_iter();
     let outcomes: Vec<Result<Evidence, Finding>> = indices.filter_map(judge_rule).collect();
@@ -57,6 +61,17 @@ pub(super) fn check(
     );
     let findings = outcomes.into_iter().filter_map(Result::err).collect();
     Ok((findings, summary))
+}
+
+/// Whether the file at `path` names the rule in a line `# Tested by hand: a, b`.
+fn is_tested_by_hand(pipeline: &Pipeline, path: &str, name: &str) -> bool {
+    let files = pipeline.rules().files().iter();
+    files
+        .filter(|file| file.path() == path)
+        .flat_map(|file| file.text().lines())
+        .filter_map(|line| line.strip_prefix("# Tested by hand:"))
+        .flat_map(|names| names.split(','))
+        .any(|it| it.trim() == name)
 }
 
 fn judge(

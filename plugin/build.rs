@@ -7,6 +7,7 @@ const SOURCES: &[&str] = &[
     "cpp/Bfloat.cpp",
     "cpp/BfloatArithmetic.cpp",
     "cpp/BfloatTwins.cpp",
+    "cpp/Calls.cpp",
     "cpp/Draft.cpp",
     "cpp/Flags.cpp",
     "cpp/Lines.cpp",

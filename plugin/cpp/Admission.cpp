@@ -55,6 +55,17 @@ const char *specialAccess(const Access &Inst, const char *Volatile,
   return Inst.isAtomic() ? Atomic : nullptr;
 }
 
+/// Whether it shifts or rotates, and not by one constant in all lanes.
+bool shiftsUnevenly(const Instruction &Inst) {
+  const auto *Call = dyn_cast<CallBase>(&Inst);
+  const Intrinsic::ID Id = Call ? Call->getIntrinsicID() : 0;
+  const bool IsFunnel = Id == Intrinsic::fshl || Id == Intrinsic::fshr;
+  if (!IsFunnel && !Inst.isShift())
+    return false;
+  const auto *Amounts = dyn_cast<Constant>(Inst.getOperand(IsFunnel ? 2 : 1));
+  return !Amounts || !Amounts->getSplatValue(/*AllowPoison=*/true);
+}
+
 /// What SelectionDAG would hold a vector in.
 std::string registersOf(const MachineFunction &MF, Type *Vector) {
   const TargetLowering &Lowering = *MF.getSubtarget().getTargetLowering();
@@ -303,10 +314,13 @@ inline Verdict Admission::judgeVectors(const Instruction &Inst) {
   for (unsigned Index = 0; Index < Telling; ++Index)
     if (Type *Ty = Inst.getOperand(Index)->getType(); isa<FixedVectorType>(Ty))
       All += judgeVector(Inst, Ty);
+  if (isa<FixedVectorType>(Inst.getType()) && shiftsUnevenly(Inst))
+    All += judgeVector(Inst, Inst.getType(), "uneven ");
   return All;
 }
 
-Verdict Admission::judgeVector(const Instruction &Inst, Type *Ty) {
+Verdict Admission::judgeVector(const Instruction &Inst, Type *Ty,
+                               StringRef Prefix) {
   const auto *Call = dyn_cast<CallBase>(&Inst);
   const Intrinsic::ID Id = Call ? Call->getIntrinsicID() : 0;
   const unsigned Operation =
@@ -314,11 +328,12 @@ Verdict Admission::judgeVector(const Instruction &Inst, Type *Ty) {
   auto Judge = [&] {
     std::string Name;
     raw_string_ostream(Name)
-        << (Id ? Intrinsic::getBaseName(Id) : Inst.getOpcodeName()) << ' '
-        << *Ty << " in " << registersOf(*MF, Ty);
+        << Prefix << (Id ? Intrinsic::getBaseName(Id) : Inst.getOpcodeName())
+        << ' ' << *Ty << " in " << registersOf(*MF, Ty);
     return ask(Need::Vector, Name);
   };
-  return remembered(Topic::Vector, keyOf(Ty), Judge, Operation);
+  return remembered(Topic::Vector, keyOf(Ty), Judge,
+                    2 * Operation + Prefix.empty());
 }
 
 Verdict Admission::judgeCall(const CallBase &Call) {

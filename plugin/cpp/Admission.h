@@ -138,7 +138,8 @@ private:
   Verdict judgeDefinition(const llvm::Function &IR);
   Verdict judgeInstruction(const llvm::Instruction &Inst);
   Verdict judgeVectors(const llvm::Instruction &Inst);
-  Verdict judgeVector(const llvm::Instruction &Inst, llvm::Type *Ty);
+  Verdict judgeVector(const llvm::Instruction &Inst, llvm::Type *Ty,
+                      llvm::StringRef Prefix = "");
   Verdict judgeCall(const llvm::CallBase &Call);
   Verdict judgeAssembly(const llvm::InlineAsm &Assembly);
   Verdict judgeConvention(llvm::CallingConv::ID Convention);

@@ -46,10 +46,3 @@ void Draft::dropFastMathFlags(Instruction &Inst) {
       [&Inst, Old = Inst.getFastMathFlags()] { Inst.copyFastMathFlags(Old); });
   Inst.copyFastMathFlags(FastMathFlags());
 }
-
-void Draft::setConvention(Function &Subject, CallingConv::ID New) {
-  Undoing.emplace_back([&Subject, Old = Subject.getCallingConv()] {
-    Subject.setCallingConv(Old);
-  });
-  Subject.setCallingConv(New);
-}

@@ -27,7 +27,14 @@ public:
   /// The IR need not be well typed afterwards.
   void setType(llvm::Value &Subject, llvm::Type *New);
   void dropFastMathFlags(llvm::Instruction &Inst);
-  void setConvention(llvm::Function &Subject, llvm::CallingConv::ID New);
+  /// Of a function or a call.
+  template <typename T>
+  void setConvention(T &Subject, llvm::CallingConv::ID New) {
+    Undoing.emplace_back([&Subject, Old = Subject.getCallingConv()] {
+      Subject.setCallingConv(Old);
+    });
+    Subject.setCallingConv(New);
+  }
 
   llvm::IRBuilder<llvm::ConstantFolder, llvm::IRBuilderCallbackInserter>
       Builder;

@@ -9,6 +9,7 @@
 
 #include "Admission.h"
 #include "Bfloat.h"
+#include "Calls.h"
 #include "Convert.h"
 #include "Flags.h"
 #include "Linking.h"
@@ -102,12 +103,14 @@ public:
   bool takeOver(TargetPassConfig &Config);
   /// Opens the session, unless it is open or has failed to.
   void open();
-  /// Hides what the translator crashes on: a SPIR kernel's convention, and a
-  /// step vector of fixed length.
+  /// Hides what the translator crashes on or gives up at: a SPIR kernel's
+  /// convention, a step vector of fixed length, and unusual calls.
   void spareTranslator(std::optional<Draft> &Changes);
   /// Hides `bfloat` from the translator, if the function has any and the rules
   /// take it. It may refuse the function.
   void prepare(MachineFunction &Function, std::optional<Draft> &Changes);
+  /// Makes the tail calls that the translator has not.
+  void completeCalls(MachineFunction &Function);
   void admit(MachineFunction &Function);
   /// Mends what the selector made of a function that `prepare` changed.
   void finish(MachineFunction &Function);
@@ -156,6 +159,15 @@ private:
   void refuse(const Verdict &Found);
   bridge::Options options();
   bool doesAllWork();
+  /// Rules with no lists take every operation, so the target is asked too.
+  bool mendsCalls(const MachineFunction &Function, const char *Operation) {
+    return Machine.getTargetTriple().getArch() == Triple::x86_64 &&
+           Door->takes(Function, Operation);
+  }
+  /// Whether the plugin may change what the translator makes of the function.
+  bool steersTranslator(const MachineFunction &Function) const {
+    return Door && serves(Function) && !LeavesAll && Passes != "none";
+  }
   Pass *standIn(Pass *Offered, StringRef Name);
   bridge::Input read();
   void handOver(MachineInstr &Inst);
@@ -323,7 +335,13 @@ void State::spareTranslator(std::optional<Draft> &Changes) {
   if (Source.getCallingConv() == CallingConv::SPIR_KERNEL &&
       Door->takes(*MF, "spir_kernel_as_own"))
     Drafted().setConvention(Source, CallingConv::AMDGPU_KERNEL);
+  const bool MakesCallsPlain = mendsCalls(*MF, "calls_as_plain");
   for (Instruction &Inst : make_early_inc_range(instructions(Source))) {
+    if (auto *Call = dyn_cast<CallBase>(&Inst);
+        Call && MakesCallsPlain && calls::isUnusual(*Call)) {
+      calls::makePlain(Drafted(), *Call);
+      continue;
+    }
     const auto *Call = dyn_cast<IntrinsicInst>(&Inst);
     if (!Call || Call->getIntrinsicID() != Intrinsic::stepvector ||
         !isa<FixedVectorType>(Inst.getType()))
@@ -336,10 +354,10 @@ void State::spareTranslator(std::optional<Draft> &Changes) {
 
 void State::prepare(MachineFunction &Function, std::optional<Draft> &Changes) {
   MF = &Function;
-  if (Door && serves(Function) && !LeavesAll && Passes != "none")
+  if (steersTranslator(Function))
     spareTranslator(Changes);
-  HidesBfloat = Door && HasSelector && serves(Function) && !LeavesAll &&
-                Passes != "none" && bfloat::isIn(Function.getFunction()) &&
+  HidesBfloat = HasSelector && steersTranslator(Function) &&
+                bfloat::isIn(Function.getFunction()) &&
                 Door->takes(Function, "bfloat");
   if (!HidesBfloat)
     return;
@@ -360,6 +378,11 @@ void State::prepare(MachineFunction &Function, std::optional<Draft> &Changes) {
     }
   }
   bfloat::hide(*Changes, Function, Door->takes(Function, "round_bfloat_pairs"));
+}
+
+void State::completeCalls(MachineFunction &Function) {
+  if (steersTranslator(Function) && mendsCalls(Function, "tail_calls_as_jumps"))
+    calls::makeJumps(Function, Known.Dictionary);
 }
 
 void State::finish(MachineFunction &Function) {
@@ -473,8 +496,11 @@ public:
   bool runOnMachineFunction(MachineFunction &MF) override {
     std::optional<Draft> Changes;
     Shared.prepare(MF, Changes);
-    return !MF.getProperties().hasFailedISel() &&
-           IRTranslator::runOnMachineFunction(MF);
+    if (!MF.getProperties().hasFailedISel())
+      IRTranslator::runOnMachineFunction(MF);
+    Changes.reset();
+    Shared.completeCalls(MF);
+    return true;
   }
 
 private:

@@ -265,6 +265,7 @@ impl<'a, 'f> Pass<'a, 'f> {
         let stays_local = || {
             function.sources(inst).next().is_none()
                 && !(self.context.subtarget).prefers(Preference::ShareAcrossBlocks)
+                || (self.context.subtarget).prefers(Preference::RepeatInEachBlock)
         };
         // What follows a call that may unwind is not there on the way to its landing pad.
         let reaches = |home: Block| {

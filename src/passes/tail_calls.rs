@@ -86,7 +86,12 @@ fn last_call(editor: &Editor, block: Block, convention: &Convention) -> Option<u
         }
     }
     let is_result = |&it: &Operand| results.iter().any(|result| result.0 == unmarked(it));
-    editor.args(exit).iter().all(is_result).then_some(call)
+    // A return may also say that it pops nothing.
+    let mut returned = editor
+        .args(exit)
+        .iter()
+        .filter(|&&it| it != Operand::Imm(0));
+    returned.all(is_result).then_some(call)
 }
 
 fn unmarked(operand: Operand) -> Operand {

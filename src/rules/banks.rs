@@ -44,6 +44,8 @@ pub(crate) enum BankKind {
     General,
     /// Floats and vectors, on such a machine.
     Floats,
+    /// Floats of 80 bits, on one that keeps them apart from the others.
+    LongDoubles,
 }
 
 /// The first bank of each kind, on a machine without lanes.
@@ -51,6 +53,8 @@ pub(crate) enum BankKind {
 pub(crate) struct Files {
     pub general: Bank,
     pub floats: Bank,
+    /// The same as `floats`, if there is none.
+    pub long_doubles: Bank,
 }
 
 impl Default for Files {
@@ -58,6 +62,7 @@ impl Default for Files {
         Files {
             general: Bank(0),
             floats: Bank(0),
+            long_doubles: Bank(0),
         }
     }
 }

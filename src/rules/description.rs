@@ -100,6 +100,8 @@ named_enum! {
         ExtendInLoads = "extend_in_loads",
         /// The value of a volatile or atomic load goes through another instruction, so that no selector folds the load.
         ShieldOrderedLoads = "shield_ordered_loads",
+        /// No combiner uses an equal instruction of an earlier block again.
+        RepeatInEachBlock = "repeat_in_each_block",
     }
 }
 

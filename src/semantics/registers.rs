@@ -48,6 +48,11 @@ impl<'g> Step<'g> {
         true
     }
 
+    /// For a register that only carries a value to the next instructions, and that two functions may leave unequal.
+    pub(crate) fn write_scratch(&self, name: &str, value: Value<'g>) {
+        self.set_register(name, value, false);
+    }
+
     /// What a call does: leaves every physical register undefined, but for `kept` and the pieces that they are made of.
     /// Read the arguments before, and write the results after. [`state`](Self::state) is left alone.
     pub(crate) fn clobber_registers_except(&self, kept: &[impl AsRef<str>]) {

@@ -46,7 +46,7 @@ fn check_block(before: &Function, after: &Function, block: Block) -> Result<(), 
     for &inst in way_back {
         require(is_copy(before, inst), "skips more than copies")?;
     }
-    for &returned in before.args(*exit) {
+    for &returned in before.args(*exit).iter().filter(|it| it.imm() != Some(0)) {
         let mut source = returned;
         for &copy in way_back.iter().rev() {
             if is_same_register(before.operands(copy)[0], source) {

@@ -124,6 +124,16 @@ fn so_can_a_vector_that_selectiondag_would_keep_whole() {
     let long = binary("add", "<32 x i32>");
     assert_left(&avx512, &long, "`add <32 x i32> in 512 bits`");
     assert_left(&avx512, test, "`icmp <4 x i1> in masks`");
+    assert_left(
+        X86,
+        &binary("udiv", "<4 x i32>"),
+        "`udiv <4 x i32> in 128 bits`",
+    );
+    assert_left(
+        X86,
+        &binary("lshr", "<8 x i16>"),
+        "`uneven lshr <8 x i16> in 128 bits`",
+    );
     taken(&avx512, &binary("add", "<8 x i32>"));
     taken(&format!("{X86} -mcpu=x86-64-v3"), &long);
     taken(&format!("{X86} -mcpu=x86-64-v3"), test);

@@ -11,6 +11,7 @@ use support::{LLC, folder, has, run, run_in};
 
 const BYTES: usize = 32;
 const TRIALS: usize = 12;
+const EVERY_VECTOR: &str = "-gmir-add-rules=test/x86/Inputs/every-vector";
 const ALL_PASSES: &str = "prelegalizer-combiner,legalizer,postlegalizer-combiner";
 
 /// Calls each function on the bytes that it reads, and prints what the function stores.
@@ -41,6 +42,9 @@ fn cases() -> Vec<(&'static str, String)> {
         "<4 x i32>",
         "<8 x i32>",
         "<2 x i64>",
+        "<32 x i8>",
+        "<16 x i16>",
+        "<4 x i64>",
     ];
     let on_integers = [
         "%r = add T %a, %b",
@@ -55,6 +59,8 @@ fn cases() -> Vec<(&'static str, String)> {
         "%r = call T @llvm.ctpop(T %a)",
         "%r = call T @llvm.fshl(T %a, T %b, T %c)",
         "%t = icmp ult T %a, %b\n%r = select B %t, T %c, T %d",
+        "%r = call T @llvm.abs(T %a, i1 false)",
+        "%n = sub T %a, %b\n%r = ashr T %n, splat (E 5)",
         "%t = icmp sge T %a, %b\n%r = sext B %t to T",
     ];
     let on_floats = [
@@ -84,6 +90,9 @@ fn cases() -> Vec<(&'static str, String)> {
         ("<8 x i16>", 8),
         ("<16 x i8>", 16),
         ("<8 x i32>", 8),
+        ("<4 x i64>", 4),
+        ("<16 x i16>", 16),
+        ("<32 x i8>", 32),
     ]
     .repeat(6)
     {
@@ -207,6 +216,7 @@ fn native_results_agree() {
     };
     let mut runs = vec![("x86-64", "legalizer"), ("x86-64-v2", ALL_PASSES)];
     if can_run_v3() {
+        runs.push(("sandybridge", ALL_PASSES));
         runs.push(("x86-64-v3", ALL_PASSES));
     }
     for (cpu, passes) in runs {
@@ -231,8 +241,9 @@ fn native_results_agree() {
         let plugin = std::path::Path::new(LLC).with_file_name("libgmir_llvm.so");
         let plugin = plugin.to_str().unwrap();
         if has(&[plugin]) {
-            let load =
-                format!("-load={plugin} -gmir-passes={passes} -global-isel -global-isel-abort=1");
+            let load = format!(
+                "-load={plugin} -gmir-passes={passes} {EVERY_VECTOR} -global-isel -global-isel-abort=1"
+            );
             let command = format!("{flags} {load} -verify-machineinstrs -o -");
             let through_plugin = native(run("llc-22", &command, &ir).ok());
             assert!(through_plugin == theirs, "through the plugin on {cpu}");

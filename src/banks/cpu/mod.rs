@@ -206,6 +206,7 @@ impl<'a> Assigner<'a, '_> {
     fn usual_bank(&self, reg: Reg) -> Bank {
         let ty = self.editor.ty(reg);
         match ty.is_vector() || ty.lane_bits() > self.word_bits {
+            true if ty == Ty::scalar(80) => self.files.long_doubles,
             true => self.files.floats,
             false => self.files.general,
         }

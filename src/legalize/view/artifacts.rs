@@ -23,7 +23,7 @@ impl Builder<'_> {
         may_dissolve(op.opcode) && !self.is_gathered_by_rule(op) && self.define_by_views(op)
     }
 
-    /// Whether `op` makes a scalar of truth values that lie in the lanes of vectors, and the tables have a rewrite for
+    /// Whether `op` makes a scalar of truth values that lie in the lanes of vectors, and the tables have a way to do
     /// that. As a view, they would be fetched one by one.
     #[inline]
     fn is_gathered_by_rule(&mut self, op: &Op) -> bool {
@@ -37,7 +37,10 @@ impl Builder<'_> {
             _ => false,
         };
         slices.iter().all(lies_in_lane)
-            && self.action(Bitcast, &types, None) == Some(Action::Rewrite)
+            && matches!(
+                self.action(Bitcast, &types, None),
+                Some(Action::Rewrite | Action::Custom(_))
+            )
     }
 
     fn define_by_views(&mut self, op: &Op) -> bool {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Editor, Place};
-use crate::mir::{Block, Inst, InstData, Mem, MemData, Name, Opcode, Operand, Reg, Ty};
+use crate::mir::{Block, Inst, InstData, Mem, MemData, Name, Opcode, Operand, Reg, Symbol, Ty};
 
 impl Editor<'_> {
     pub fn add_reg(&mut self, ty: Ty) -> Reg {
@@ -12,6 +12,14 @@ impl Editor<'_> {
 
     pub fn add_mem(&mut self, mem: MemData) -> Mem {
         self.function.add_mem(mem)
+    }
+
+    pub fn add_symbol(&mut self, symbol: Symbol) -> Operand {
+        self.function.add_symbol(symbol)
+    }
+
+    pub fn add_pool_constant(&mut self, ty: Ty, words: &[u64], align: u64) -> Operand {
+        self.function.add_pool_constant(ty, words, align)
     }
 
     pub fn reg_in_class(&mut self, ty: Ty, class: Name) -> Reg {

@@ -17,12 +17,13 @@ use crate::rules::query::{Action, TableId};
 use crate::rules::rule::Effect;
 use crate::rules::source::Span;
 
-const KINDS: [(&str, BankKind); 5] = [
+const KINDS: [(&str, BankKind); 6] = [
     ("shared", BankKind::Shared),
     ("per_lane", BankKind::PerLane),
     ("masks", BankKind::Masks),
     ("general", BankKind::General),
     ("floats", BankKind::Floats),
+    ("long_doubles", BankKind::LongDoubles),
 ];
 
 const WANTS_WITHOUT_LANES: [(&str, Want); 2] = [("either", Want::Same), ("any", Want::Any)];
@@ -64,6 +65,7 @@ impl<'a> Loader<'a> {
             true => Some(Files {
                 general: of_kind(KINDS[3])?,
                 floats: of_kind(KINDS[4])?,
+                long_doubles: of_kind(KINDS[5]).or_else(|_| of_kind(KINDS[4]))?,
             }),
             false => None,
         };

@@ -20,11 +20,6 @@ pub(super) fn is_general(ty: Ty, least_bits: u32) -> bool {
     !ty.is_vector() && ty.bits().is_power_of_two() && (least_bits..=64).contains(&ty.bits())
 }
 
-/// `names` are for 8, 16, 32 and 64 bits.
-pub(super) fn by_size(ty: Ty, names: [&'static str; 4]) -> &'static str {
-    names[(ty.bits() / 8).ilog2() as usize]
-}
-
 /// A copy of `value` in the class of its size.
 pub(super) fn operand(b: &mut Builder, value: Reg) -> Operand {
     b.copy_into(class_of(b.ty(value)), value).into()

@@ -1,100 +1,144 @@
-//! Moving values between vectors and scalars, and the lanewise operations that look at each lane.
+//! Moving values between vectors and scalars, and between vectors of two sizes.
 
-use super::emit::{self, leave, raw};
+use super::emit::{self, QUADS, WIDE_BITS, WORDS, opaque, sse};
 use crate::legalize::{Builder, Fill, Op};
-use crate::mir::{Operand, Reg};
+use crate::mir::{Opcode, Operand, Reg, Ty};
+
+const WHOLE: Ty = Ty::scalar(128);
 
 pub(super) fn recast(b: &mut Builder, op: &Op) -> Reg {
-    let register = b.enter_class(op.arg(0), "vr128");
-    leave(b, register, b.ty(op.def(0)))
+    emit::recast(b, op.arg(0), b.ty(op.def(0)))
 }
 
-/// From lanes of 32 or 64 bits. Each goes into a register of its own, and neighbours are then interleaved.
-pub(super) fn build(b: &mut Builder, op: &Op) -> Reg {
+/// The letter that names of instructions give to lanes of this size.
+pub(super) fn letter(ty: Ty) -> &'static str {
+    match ty.lane_bits() {
+        8 => "B",
+        16 => "W",
+        32 => "D",
+        _ => "Q",
+    }
+}
+
+/// A constant, or a vector from lanes of 32 or 64 bits.
+pub(super) fn build(b: &mut Builder, op: &Op) -> Option<Reg> {
     let ty = b.ty(op.def(0));
     let lanes: Vec<Reg> = op.arg_regs().collect();
-    let known = |b: &mut Builder, lane: Reg| {
-        if b.is_undefined(lane) {
-            Some(0)
+    let size = b.ty(lanes[0]).bits();
+    let vector = Ty::vector(lanes.len() as u32, Ty::scalar(size));
+    let made = if let Some(bytes) = constant_bytes(b, &lanes) {
+        emit::constant(b, vector, &bytes)
+    } else if ty.bits() == WIDE_BITS {
+        let half = vector.with_lanes(vector.lanes() / 2);
+        let (low, high) = lanes.split_at(lanes.len() / 2);
+        let [low, high] = [low, high].map(|lanes| b.join(half, lanes));
+        join(b, low, high, vector)
+    } else if size < 32 {
+        let all = b.join(WHOLE, &lanes);
+        let words = b.split(all, Ty::S32, Fill::Any);
+        interleave(b, &words)?
+    } else if lanes[1..].iter().all(|&it| b.constant_value(it) == Some(0)) {
+        let name = if size == 32 {
+            "MOVDI2PDIrr"
         } else {
-            b.constant_value(lane)
-        }
+            "MOV64toPQIrr"
+        };
+        sse(b, name, vector, &[lanes[0].into()])
+    } else {
+        interleave(b, &lanes)?
     };
-    let register = match lanes.iter().rev().try_fold(0u128, |high, &lane| {
-        Some(high << b.ty(lane).bits() | u128::from(known(b, lane)?))
-    }) {
-        Some(bits) => emit::constant(b, bits),
-        None => interleave(b, &lanes).unwrap_or_else(|| emit::constant(b, 0)),
-    };
-    leave(b, register, ty)
+    Some(if b.ty(made) == ty {
+        made
+    } else {
+        emit::recast(b, made, ty)
+    })
 }
 
-/// `None` if all are undefined.
+/// Undefined lanes repeat the first defined one, so that the constant may be a splat.
+fn constant_bytes(b: &mut Builder, lanes: &[Reg]) -> Option<Vec<u8>> {
+    let padding = lanes.iter().find_map(|&lane| b.constant_value(lane));
+    let mut bytes = Vec::new();
+    for &lane in lanes {
+        let value = match b.is_undefined(lane) {
+            true => padding.unwrap_or(0),
+            false => b.constant_value(lane)?,
+        };
+        bytes.extend(&value.to_le_bytes()[..b.ty(lane).bits() as usize / 8]);
+    }
+    Some(bytes)
+}
+
+/// Each lane goes into a register of its own, and neighbours are then interleaved. `None` if all are undefined.
 fn interleave(b: &mut Builder, lanes: &[Reg]) -> Option<Reg> {
     if let &[lane] = lanes {
-        let (name, class) = if b.ty(lane).bits() == 32 {
-            ("MOVDI2PDIrr", "gr32")
-        } else {
-            ("MOV64toPQIrr", "gr64")
-        };
-        let scalar = (!b.is_undefined(lane)).then(|| b.enter_class(lane, class))?;
-        return Some(raw(b, name, "vr128", &[scalar.into()]));
+        if b.constant_value(lane) == Some(0) {
+            return Some(emit::constant(b, QUADS, &[0; 16]));
+        }
+        // The banks decide whether this moves it from a general register.
+        return (!b.is_undefined(lane)).then(|| opaque(b, Opcode::Anyext, WHOLE, lane));
     }
     let (low, high) = lanes.split_at(lanes.len() / 2);
-    let is_twice = low
-        .iter()
-        .zip(high)
-        .all(|(&first, &second)| b.is_same(first, second));
+    let is_twice = low.iter().zip(high).all(|(&x, &y)| b.is_same(x, y));
     let first = interleave(b, low);
     let Some(second) = (if is_twice { first } else { interleave(b, high) }) else {
         return first;
     };
-    let name = if b.ty(lanes[0]).bits() * low.len() as u32 == 32 {
-        "PUNPCKLDQrr"
-    } else {
-        "PUNPCKLQDQrr"
+    let name = match b.ty(lanes[0]).bits() * low.len() as u32 {
+        32 => "PUNPCKLDQrr",
+        _ => "PUNPCKLQDQrr",
     };
-    Some(raw(
+    Some(sse(
         b,
         name,
-        "vr128",
+        QUADS,
         &[first.unwrap_or(second).into(), second.into()],
     ))
 }
 
-/// `shift_lanes(NAME)`. The instruction shifts every lane by one constant.
-pub(super) fn shift(b: &mut Builder, op: &Op) {
-    let amounts: Vec<Reg> = b.split(op.arg(1), b.ty(op.arg(1)).lane(), Fill::Any);
-    let amounts: Vec<Reg> = amounts
-        .into_iter()
-        .filter(|&amount| !b.is_undefined(amount))
-        .collect();
-    let first = amounts.first().and_then(|&first| b.constant_value(first));
-    match (
-        first.filter(|_| {
-            amounts
-                .iter()
-                .all(|&amount| b.constant_value(amount) == first)
-        }),
-        b.parameters(),
-    ) {
-        (Some(amount), [name]) => {
-            let vector = b.enter_class(op.arg(0), "vr128");
-            let args = [vector.into(), Operand::Imm(amount.min(255) as i64)];
-            let shifted = raw(b, name, "vr128", &args);
-            let shifted = leave(b, shifted, b.ty(op.def(0)));
-            b.finish(op, shifted);
-        }
-        _ => b.scalarize(op),
+/// Each piece of 32 or 64 bits is moved to the lowest lane, and those that nothing uses are dropped later.
+pub(super) fn take_apart(b: &mut Builder, op: &Op) {
+    let piece = b.ty(op.def(0));
+    let words = i64::from(piece.bits() / 32);
+    let all = emit::recast(b, op.arg(0), WORDS);
+    for (index, &def) in (0..).zip(op.defs()) {
+        let first = index * words;
+        let order = Operand::Imm(first | (first + 1).min(3) << 2);
+        let lowest = match index {
+            0 => emit::recast(b, all, WHOLE),
+            _ => sse(b, "PSHUFDri", WHOLE, &[all.into(), order]),
+        };
+        let value = opaque(b, Opcode::Trunc, piece, lowest);
+        b.define(def, value);
     }
 }
 
-/// On 2, 4, 8 or 16 lanes of `s1`, which are views of masks that fill a register.
-pub(super) fn logic_on_masks(b: &mut Builder, op: &Op) -> Reg {
-    let ty = b.ty(op.def(0));
-    let [x, y] = op
-        .regs()
-        .map(|bits| b.sext(bits, ty.with_lane_bits(128 / ty.lanes())));
-    let mask = b.binary(op.opcode, x, y);
-    b.lane_truths(mask, ty)
+/// `G_CONCAT_VECTORS`, of two halves.
+pub(super) fn join_halves(b: &mut Builder, op: &Op) -> Reg {
+    join(b, op.arg(0), op.arg(1), b.ty(op.def(0)))
+}
+
+pub(super) fn join(b: &mut Builder, low: Reg, high: Reg, ty: Ty) -> Reg {
+    let wide = emit::widen(b, low, ty);
+    match b.is_undefined(high) {
+        true => wide,
+        false => sse(
+            b,
+            "VINSERTF128rri",
+            ty,
+            &[wide.into(), high.into(), Operand::Imm(1)],
+        ),
+    }
+}
+
+/// `G_SEXT` and `G_ZEXT`. The instruction reads as many lanes as it makes.
+pub(super) fn extend(b: &mut Builder, op: &Op) -> Reg {
+    let (to, from) = (b.ty(op.def(0)), b.ty(op.arg(0)));
+    let kind = if op.opcode == Opcode::Sext {
+        "SX"
+    } else {
+        "ZX"
+    };
+    let padded = b.join(from.with_lanes(128 / from.lane_bits()), &[op.arg(0)]);
+    let name = format!("PMOV{kind}{}{}rr", letter(from), letter(to));
+    sse(b, &name, to, &[padded.into()])
 }

@@ -8,11 +8,14 @@ use std::cell::OnceCell;
 use crate::mir::{Editor, Function, Inst, InstData, Marks, Module, Name, NameSet, Operand, name};
 use crate::pipeline::Context;
 
+static DIRECT_CALLS: NameSet = NameSet::new(&["CALL64pcrel32", "TCRETURNdi64"]);
+static INDIRECT_CALLS: NameSet = NameSet::new(&["CALL64r", "TCRETURNri64"]);
+
 /// Sets `al` before each call that may need it and lacks it.
 pub(super) fn count_sse_arguments(editor: &mut Editor, context: &Context) {
     let may_call_variadic = OnceCell::new();
     let lacks_count = |function: &Function, call: Inst| {
-        let needs_count = if function.inst(call).name == name!("CALL64r") {
+        let needs_count = if INDIRECT_CALLS.contains(function.inst(call).name) {
             // Nothing tells which of the calls it is, and other callees take no harm from the count.
             *may_call_variadic.get_or_init(|| may_call_variadic_pointer(function, context.module))
         } else {
@@ -34,7 +37,7 @@ fn may_call_variadic_pointer(function: &Function, module: &Module) -> bool {
 }
 
 fn is_direct_call(function: &Function, inst: Inst) -> bool {
-    function.inst(inst).name == name!("CALL64pcrel32")
+    DIRECT_CALLS.contains(function.inst(inst).name)
 }
 
 fn names_variadic(function: &Function, module: &Module, inst: Inst) -> bool {

@@ -13,8 +13,8 @@ const FUNCTIONS: usize = 150;
 
 /// GFX11 is left out, as LLVM cannot select every truncation for its 16-bit registers.
 const TARGETS: [&str; 7] = [
-    "-mtriple=x86_64-linux-gnu",
-    "-mtriple=x86_64-linux-gnu -mcpu=x86-64-v3",
+    "-mtriple=x86_64-linux-gnu -gmir-add-rules=test/x86/Inputs/every-vector",
+    "-mtriple=x86_64-linux-gnu -mcpu=x86-64-v3 -gmir-add-rules=test/x86/Inputs/every-vector",
     "-mtriple=aarch64-linux-gnu",
     "-mtriple=riscv64-linux-gnu -mattr=+m,+d",
     "-mtriple=riscv32-linux-gnu -mattr=+m,+zbb,+zfh",

@@ -271,3 +271,14 @@ fn the_stack_pointer_is_read_and_written_by_its_name() {
         assert!(assembly[read..].contains("\tsp, "), "{assembly}");
     }
 }
+
+#[test]
+fn x86_makes_the_calls_that_llvm_would_not_lower() {
+    for flags in ["-O0", "-O2 -fno-pic", "-O2 -fpic"] {
+        X86.check(
+            "x86-calls.ll",
+            "x86-calls.c",
+            &format!("{flags} -Xclang -disable-llvm-passes"),
+        );
+    }
+}

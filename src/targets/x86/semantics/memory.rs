@@ -1,7 +1,7 @@
 //! Addresses, thread-local variables, locked instructions and indirect jumps.
 
 use super::calls::KEPT;
-use crate::mir::{MemFlags, Opcode, Operand, Ordering, SymbolKind, Ty};
+use crate::mir::{MemFlags, Opcode, Operand, Ordering, Predicate, SymbolKind, Ty};
 use crate::semantics::{Step, Value};
 use crate::targets::x86::general::POINTER;
 
@@ -23,13 +23,31 @@ pub(super) fn define(step: &Step) -> bool {
         "MOV64rm" if reads_thread_pointer(step) => step.thread_pointer(POINTER),
         "LEA64r" if step.has_target_flag(3, "x86-tpoff") => sum(step, step.arg(0), thread_offset()),
         "LEA64r" => address(step, 0),
+        "LEA64_32r" => sum_of_terms(step, 0, Ty::S32),
         "MOV32ri64" | "MOV64ri" if step.symbol(0).is_some() => {
             step.symbol_address(step.symbol(0), POINTER)
         }
         "VMOVDQArm" => step.load(address(step, 0), PAIR),
-        "MOVUPSrm" | "VMOVUPSrm" | "VMOVUPSYrm" | "VMOVUPSZrm" => {
+        "MOVAPSrm" | "MOVUPSrm" | "VMOVUPSrm" | "VMOVUPSYrm" | "VMOVUPSZrm" => {
             step.load(address(step, 0), step.result_ty(0))
         }
+        "FsFLD0SS" | "FsFLD0SD" => step.constant(Ty::S64, 0),
+        "MOVZX32rm8" | "MOVZX32rm16" => load_extended(step, Opcode::Zext),
+        "MOVSX32rm8" | "MOVSX32rm16" | "MOVSX64rm8" | "MOVSX64rm16" | "MOVSX64rm32" => {
+            load_extended(step, Opcode::Sext)
+        }
+        "llvm.masked.load" => load_masked(step, step.arg(0), step.arg(1), step.arg(2)),
+        "VMASKMOVPSrm" | "VMASKMOVPDrm" | "VMASKMOVPSYrm" | "VMASKMOVPDYrm" => {
+            let ty = masked_type(name);
+            load_masked(
+                step,
+                address(step, 1),
+                signs(step, step.arg(0), ty),
+                step.constant(ty, 0),
+            )
+        }
+        "MOVSSrm_alt" | "VMOVSSrm_alt" => step.load(address(step, 0), Ty::S32),
+        "MOVSDrm_alt" | "VMOVSDrm_alt" => step.load(address(step, 0), Ty::S64),
         "MOV8rm" | "MOV16rm" | "MOV32rm" | "MOV64rm" => step.load(address(step, 0), size_in(name)),
         "XCHG8rm" | "XCHG16rm" | "XCHG32rm" | "XCHG64rm" => exchange(step),
         "LXADD8" | "LXADD16" | "LXADD32" | "LXADD64" => fetch_and_add(step),
@@ -76,9 +94,31 @@ fn without_result(step: &Step) -> bool {
             step.refuse("a store that a later fence orders is not modelled");
         }
         "MOV8mr" | "MOV16mr" | "MOV32mr" | "MOV64mr" | "VMOVDQAmr" | "MOVUPSmr" | "VMOVUPSmr"
-        | "VMOVUPSYmr" | "VMOVUPSZmr" => {
+        | "VMOVUPSYmr" | "VMOVUPSZmr" | "MOVAPSmr" | "MOVSSmr" | "VMOVSSmr" | "MOVSDmr"
+        | "VMOVSDmr" => {
             step.store(address(step, 0), step.arg(ADDRESS_OPERANDS));
         }
+        "MOV8mi" | "MOV16mi" | "MOV32mi" | "MOV64mi32" => {
+            let ty = size_in(step.name().trim_end_matches("i32"));
+            let value = match step.symbol(ADDRESS_OPERANDS) {
+                None => step.arg(ADDRESS_OPERANDS).slice(0, ty),
+                global => step.symbol_address(global, POINTER),
+            };
+            step.store(address(step, 0), value);
+        }
+        "llvm.masked.store" => store_masked(step, step.arg(1), step.arg(2), step.arg(0)),
+        name @ ("VMASKMOVPSmr" | "VMASKMOVPDmr" | "VMASKMOVPSYmr" | "VMASKMOVPDYmr") => {
+            let ty = masked_type(name);
+            let truths = signs(step, step.arg(ADDRESS_OPERANDS), ty);
+            store_masked(
+                step,
+                address(step, 0),
+                truths,
+                step.arg(ADDRESS_OPERANDS + 1).cast(ty),
+            );
+        }
+        "llvm.memset.inline" => step.fill_memory(step.arg(0), step.arg(1), step.arg(2)),
+        "PREFETCHT0" | "PREFETCHT1" | "PREFETCHT2" | "PREFETCHNTA" => {}
         "LCMPXCHG8" => swap(step, "al", Ty::S8),
         "LCMPXCHG16" => swap(step, "ax", Ty::S16),
         "LCMPXCHG32" => swap(step, "eax", Ty::S32),
@@ -101,6 +141,52 @@ pub(super) fn size_in(name: &str) -> Ty {
     Ty::scalar(bits.unwrap_or(64))
 }
 
+/// The name has the size of the register, and then that of the memory.
+fn load_extended<'g>(step: &Step<'g>, extension: Opcode) -> Value<'g> {
+    let (register, memory) = step.name().split_once("rm").unwrap_or_default();
+    step.apply(
+        extension,
+        size_in(register),
+        &[step.load(address(step, 0), size_in(memory))],
+    )
+}
+
+fn masked_type(name: &str) -> Ty {
+    let lane = if name.contains("PS") {
+        Ty::S32
+    } else {
+        Ty::S64
+    };
+    let bits = if name.contains('Y') { 256 } else { 128 };
+    lane.with_lanes(bits / lane.bits())
+}
+
+fn signs<'g>(step: &Step<'g>, mask: Value<'g>, ty: Ty) -> Value<'g> {
+    step.apply(
+        Predicate::Slt,
+        ty.with_lane(Ty::S1),
+        &[mask.cast(ty), step.constant(ty, 0)],
+    )
+}
+
+/// Which bytes it touches depends on the mask, so it is an effect that both functions must have alike.
+fn load_masked<'g>(
+    step: &Step<'g>,
+    from: Value<'g>,
+    truths: Value<'g>,
+    others: Value<'g>,
+) -> Value<'g> {
+    let ty = others.ty();
+    let loaded = step.observe("a masked load", &[from, truths], &[ty])[0];
+    step.apply(Opcode::Select, ty, &[truths, loaded, others])
+}
+
+fn store_masked<'g>(step: &Step<'g>, to: Value<'g>, truths: Value<'g>, value: Value<'g>) {
+    let ty = value.ty();
+    let stored = step.apply(Opcode::Select, ty, &[truths, value, step.constant(ty, 0)]);
+    step.observe("a masked store", &[to, truths, stored], &[]);
+}
+
 /// Empty unless the operand is a physical register.
 fn register_name<'g>(step: &Step<'g>, index: usize) -> &'g str {
     match step.operands().get(index) {
@@ -120,29 +206,36 @@ fn sum<'g>(step: &Step<'g>, x: Value<'g>, y: Value<'g>) -> Value<'g> {
 
 /// `base + scale * index + displacement`, from operand `first` on. A segment is an address space of its own.
 pub(super) fn address<'g>(step: &Step<'g>, first: usize) -> Value<'g> {
-    // The assembler counts a symbol from `rip`, so that their sum is its address.
-    let is_present = |index| !matches!(register_name(step, index), "noreg" | "rip");
-    let mut terms = Vec::new();
-    if is_present(first) {
-        terms.push(step.arg(first));
-    }
-    if is_present(first + 2) {
-        let factors = [step.arg(first + 1), step.arg(first + 2)];
-        terms.push(step.apply(Opcode::Mul, Ty::S64, &factors));
-    }
-    match step.symbol(first + 3) {
-        None if step.immediate(first + 3) == 0 => {}
-        None => terms.push(step.arg(first + 3)),
-        symbol => terms.push(step.symbol_address(symbol, POINTER)),
-    }
     let space = match register_name(step, first + 4) {
         "gs" => 256,
         "fs" => 257,
         _ => 0,
     };
-    let total = terms.into_iter().reduce(|x, y| sum(step, x, y));
-    let total = total.unwrap_or_else(|| step.constant(Ty::S64, 0));
-    total.cast(Ty::pointer(space, 64))
+    sum_of_terms(step, first, Ty::S64).cast(Ty::pointer(space, 64))
+}
+
+/// The low bits of that sum.
+fn sum_of_terms<'g>(step: &Step<'g>, first: usize, ty: Ty) -> Value<'g> {
+    // The assembler counts a symbol from `rip`, so that their sum is its address.
+    let is_present = |index| !matches!(register_name(step, index), "noreg" | "rip");
+    let term = |index| match step.symbol(index) {
+        None => step.arg(index).slice(0, ty),
+        symbol => step.symbol_address(symbol, POINTER).slice(0, ty),
+    };
+    let mut terms = Vec::new();
+    if is_present(first) {
+        terms.push(term(first));
+    }
+    if is_present(first + 2) {
+        terms.push(step.apply(Opcode::Mul, ty, &[term(first + 1), term(first + 2)]));
+    }
+    if step.symbol(first + 3).is_some() || step.immediate(first + 3) != 0 {
+        terms.push(term(first + 3));
+    }
+    let total = terms
+        .into_iter()
+        .reduce(|x, y| step.apply(Opcode::Add, ty, &[x, y]));
+    total.unwrap_or_else(|| step.constant(ty, 0))
 }
 
 fn jump_destination<'g>(step: &Step<'g>) -> Value<'g> {

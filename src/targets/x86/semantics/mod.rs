@@ -1,10 +1,12 @@
 //! What the x86 instructions that gmir emits mean, and how registers overlap.
 
 mod calls;
+mod flags;
 mod floats;
 mod integers;
 mod memory;
 mod rounding;
+mod shuffles;
 mod vectors;
 
 use crate::mir::Ty;
@@ -18,7 +20,7 @@ const SEQUENTIALLY_CONSISTENT: i64 = 7;
 const SYSTEM_SCOPE: i64 = 1;
 
 /// The starts of the names of operations that only the tests on the processor check.
-const UNMODELLED: [&str; 14] = [
+const UNMODELLED: [&str; 11] = [
     "FNCLEX",
     "G_VAARG",
     "G_GET_FP",
@@ -29,10 +31,7 @@ const UNMODELLED: [&str; 14] = [
     "llvm.returnaddress",
     "llvm.addressofreturnaddress",
     "llvm.x86.atomic.",
-    "llvm.x86.sse2.psad.bw",
-    "llvm.x86.sse2.pmadd.wd",
     "LOCK_",
-    "SETCCr",
 ];
 
 impl Semantics for X86 {
@@ -45,6 +44,7 @@ impl Semantics for X86 {
             || calls::define(step)
             || memory::define(step)
             || floats::define(step)
+            || flags::define(step)
             || integers::define(step)
     }
 

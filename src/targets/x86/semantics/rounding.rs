@@ -1,9 +1,9 @@
 //! The SSE instructions that round to a whole number or a half, and the fused multiply-adds.
 
-use super::vectors::{is_strict, operand};
+use super::vectors::{Half, is_strict};
 use crate::mir::Opcode::{self, *};
 use crate::mir::Ty;
-use crate::semantics::{Step, Value};
+use crate::semantics::Value;
 use crate::targets::x86::emit::{QUADS, WORDS};
 
 const FOUR_HALVES: Ty = Ty::vector(4, Ty::S16);
@@ -11,17 +11,18 @@ const FOUR_HALVES: Ty = Ty::vector(4, Ty::S16);
 const AS_THE_MODE_SAYS: i64 = 4;
 
 /// `name` has no `V` for the VEX form. `None` for any other instruction.
-pub(super) fn result<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
-    let convert = |opcode, to, from| step.apply(opcode, to, &[operand(step, 0, from)]);
+pub(super) fn result<'g>(half: Half<'_, 'g>, name: &str) -> Option<Value<'g>> {
+    let step = half.step;
+    let convert = |opcode, to, from| step.apply(opcode, to, &[half.operand(0, from)]);
     Some(match name {
-        "ROUNDSSri" => round(step, Ty::S32)?,
-        "ROUNDSDri" => round(step, Ty::S64)?,
-        "ROUNDPSri" => round(step, WORDS)?,
-        "ROUNDPDri" => round(step, QUADS)?,
-        "FMADD213SSr" | "FMADDSS4rr" => multiply_add(step, Ty::S32),
-        "FMADD213SDr" | "FMADDSD4rr" => multiply_add(step, Ty::S64),
-        "FMADD213PSr" | "FMADDPS4rr" => multiply_add(step, WORDS),
-        "FMADD213PDr" | "FMADDPD4rr" => multiply_add(step, QUADS),
+        "ROUNDSSri" => round(half, Ty::S32)?,
+        "ROUNDSDri" => round(half, Ty::S64)?,
+        "ROUNDPSri" => round(half, WORDS)?,
+        "ROUNDPDri" => round(half, QUADS)?,
+        "FMADD213SSr" | "FMADDSS4rr" => multiply_add(half, Ty::S32),
+        "FMADD213SDr" | "FMADDSD4rr" => multiply_add(half, Ty::S64),
+        "FMADD213PSr" | "FMADDPS4rr" => multiply_add(half, WORDS),
+        "FMADD213PDr" | "FMADDPD4rr" => multiply_add(half, QUADS),
         "CVTSS2SI64rr" => convert(IntrinsicLrint, Ty::S64, Ty::S32),
         "CVTSD2SI64rr" => convert(IntrinsicLrint, Ty::S64, Ty::S64),
         "CVTPH2PSrr" => convert(Fpext, WORDS, FOUR_HALVES),
@@ -33,7 +34,8 @@ pub(super) fn result<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
     })
 }
 
-fn round<'g>(step: &Step<'g>, ty: Ty) -> Option<Value<'g>> {
+fn round<'g>(half: Half<'_, 'g>, ty: Ty) -> Option<Value<'g>> {
+    let step = half.step;
     // The VEX form for a scalar has one more operand, before the one that it rounds.
     let source = usize::from(step.name().starts_with('V') && !ty.is_vector());
     let opcode: Opcode = match step.immediate(source + 1) {
@@ -45,10 +47,11 @@ fn round<'g>(step: &Step<'g>, ty: Ty) -> Option<Value<'g>> {
         12 => Fnearbyint,
         _ => return None,
     };
-    Some(step.apply(opcode, ty, &[operand(step, source, ty)]))
+    Some(step.apply(opcode, ty, &[half.operand(source, ty)]))
 }
 
-fn multiply_add<'g>(step: &Step<'g>, ty: Ty) -> Value<'g> {
+fn multiply_add<'g>(half: Half<'_, 'g>, ty: Ty) -> Value<'g> {
+    let step = half.step;
     let opcode = if is_strict(step) { StrictFma } else { Fma };
-    step.apply(opcode, ty, &[0, 1, 2].map(|index| operand(step, index, ty)))
+    step.apply(opcode, ty, &[0, 1, 2].map(|index| half.operand(index, ty)))
 }

@@ -1,117 +1,155 @@
-//! SSE instructions, in either encoding.
+//! SSE and AVX instructions that compute lane by lane, or within each half, and the intrinsics that stand for them.
 
-use super::rounding;
+use super::{rounding, shuffles};
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Flags, Predicate, Ty};
 use crate::semantics::{Step, Value};
-use crate::targets::x86::emit::{BYTES, QUADS, WORDS};
+use crate::targets::x86::emit::{BYTES, QUADS, WIDE_BITS, WORDS};
+
+pub(super) const PAIRS: Ty = Ty::vector(8, Ty::S16);
+pub(super) const WHOLE: Ty = Ty::scalar(128);
 
 /// The predicates of `CMPPS`, by their immediates.
 const FLOAT_TESTS: [Predicate; 8] = {
     use Predicate::*;
     [Oeq, Olt, Ole, Uno, FloatUne, FloatUge, FloatUgt, Ord]
 };
-use crate::targets::x86::shuffle::table::{INSTRUCTIONS, ZERO};
 
-const WHOLE: Ty = Ty::scalar(128);
+/// What follows `llvm.x86.` and the name of an extension, less any `.128` or `.256`; and its instruction.
+const INTRINSICS: &[(&str, &str)] = &[
+    ("min.ps", "MINPSrr"),
+    ("min.pd", "MINPDrr"),
+    ("max.ps", "MAXPSrr"),
+    ("max.pd", "MAXPDrr"),
+    ("pmovmskb", "PMOVMSKBrr"),
+    ("movmsk.ps", "MOVMSKPSrr"),
+    ("movmsk.pd", "MOVMSKPDrr"),
+    ("psad.bw", "PSADBWrr"),
+    ("pmadd.wd", "PMADDWDrr"),
+    ("pmadd.ub.sw", "PMADDUBSWrr"),
+    ("pavg.b", "PAVGBrr"),
+    ("pavg.w", "PAVGWrr"),
+    ("pmulh.w", "PMULHWrr"),
+    ("pmulhu.w", "PMULHUWrr"),
+    ("pmul.hr.sw", "PMULHRSWrr"),
+    ("packsswb", "PACKSSWBrr"),
+    ("packssdw", "PACKSSDWrr"),
+    ("packuswb", "PACKUSWBrr"),
+    ("packusdw", "PACKUSDWrr"),
+    ("pshuf.b", "PSHUFBrr"),
+    ("permd", "PERMDrr"),
+    ("permps", "PERMDrr"),
+    ("pblendvb", "PBLENDVBrrr"),
+    ("blendvps", "BLENDVPSrrr"),
+    ("blendvpd", "BLENDVPDrrr"),
+    ("blendv.ps", "BLENDVPSrrr"),
+    ("blendv.pd", "BLENDVPDrrr"),
+    ("psll.w", "PSLLWrr"),
+    ("psll.d", "PSLLDrr"),
+    ("psll.q", "PSLLQrr"),
+    ("psrl.w", "PSRLWrr"),
+    ("psrl.d", "PSRLDrr"),
+    ("psrl.q", "PSRLQrr"),
+    ("psra.w", "PSRAWrr"),
+    ("psra.d", "PSRADrr"),
+    ("pslli.w", "PSLLWrr"),
+    ("pslli.d", "PSLLDrr"),
+    ("pslli.q", "PSLLQrr"),
+    ("psrli.w", "PSRLWrr"),
+    ("psrli.d", "PSRLDrr"),
+    ("psrli.q", "PSRLQrr"),
+    ("psrai.w", "PSRAWrr"),
+    ("psrai.d", "PSRADrr"),
+    ("psllv.d", "PSLLVDrr"),
+    ("psllv.q", "PSLLVQrr"),
+    ("psrlv.d", "PSRLVDrr"),
+    ("psrlv.q", "PSRLVQrr"),
+    ("psrav.d", "PSRAVDrr"),
+];
+
+/// One half of an instruction on 256 bits, or all of one on 128.
+#[derive(Clone, Copy)]
+pub(super) struct Half<'s, 'g> {
+    pub step: &'s Step<'g>,
+    pub index: u32,
+}
+
+impl<'g> Half<'_, 'g> {
+    /// The operand's bits as a `ty`. A scalar that was copied there leaves the rest undefined.
+    pub fn operand(self, index: usize, ty: Ty) -> Value<'g> {
+        let value = self.step.arg(index);
+        let bits = value.cast(value.ty().as_scalar());
+        let end = 128 * self.index + ty.bits();
+        let enough = match bits.ty().bits() < end {
+            true => self.step.apply(Anyext, Ty::scalar(end), &[bits]),
+            false => bits,
+        };
+        enough.slice(128 * self.index, ty)
+    }
+
+    pub fn both(self, ty: Ty) -> [Value<'g>; 2] {
+        [0, 1].map(|index| self.operand(index, ty))
+    }
+}
 
 /// `None` for any other instruction.
 pub(super) fn result<'g>(step: &Step<'g>) -> Option<Value<'g>> {
+    let (name, is_wide) = sse_name(step)?;
+    let in_half = |index| {
+        let half = Half { step, index };
+        shuffles::within_half(half, &name)
+            .or_else(|| rounding::result(half, &name))
+            .or_else(|| integers(half, &name))
+            .or_else(|| floats(half, &name))
+    };
+    let bits = if is_wide { WIDE_BITS } else { 128 };
+    shuffles::across_halves(step, &name, bits).or_else(|| match is_wide {
+        true => Some(step.concat(Ty::scalar(WIDE_BITS), &[in_half(0)?, in_half(1)?])),
+        false => in_half(0),
+    })
+}
+
+/// The name without the `V` and the `Y` of AVX's forms, and whether it works on 256 bits.
+fn sse_name(step: &Step) -> Option<(String, bool)> {
     let name = step.name();
-    if step.opcode() != Target && !name.starts_with("llvm.x86") {
-        return None;
+    if let Some((extension, rest)) = name
+        .strip_prefix("llvm.x86.")
+        .and_then(|it| it.split_once('.'))
+    {
+        let stem = rest.trim_end_matches(".128").trim_end_matches(".256");
+        let row = INTRINSICS.iter().find(|row| row.0 == stem)?;
+        let bits = step.arg(0).width();
+        let is_known = extension != "mmx" && matches!(bits, 128 | WIDE_BITS);
+        return is_known.then(|| (row.1.to_owned(), bits == WIDE_BITS));
     }
-    // On 128 bits, a VEX form computes what the SSE form does.
     let name = name
         .strip_prefix('V')
-        .filter(|rest| !rest.starts_with('_'))
+        .filter(|it| !it.starts_with('_'))
         .unwrap_or(name);
-    moves(step, name)
-        .or_else(|| rounding::result(step, name))
-        .or_else(|| arithmetic(step, name))
+    let (stem, operands) = name.split_at(name.trim_end_matches(char::is_lowercase).len());
+    let narrow = stem.strip_suffix('Y');
+    (step.opcode() == Target).then(|| {
+        (
+            [narrow.unwrap_or(stem), operands].concat(),
+            narrow.is_some(),
+        )
+    })
 }
 
 /// Whether the instruction may raise a flag that the program reads.
 pub(super) fn is_strict(step: &Step) -> bool {
-    let flags = step.flags();
+    let flags = step.inst().map(|inst| step.function().inst(inst).flags);
     flags.is_some_and(|flags| !flags.contains(Flags::NOFPEXCEPT))
 }
 
-/// The operand's 128 bits as a `ty`. A scalar that was copied there leaves the rest undefined.
-pub(super) fn operand<'g>(step: &Step<'g>, index: usize, ty: Ty) -> Value<'g> {
-    let value = step.arg(index);
-    let bits = value.cast(value.ty().as_scalar());
-    if bits.ty().bits() < ty.bits() {
-        step.apply(Anyext, ty.as_scalar(), &[bits]).cast(ty)
-    } else {
-        bits.slice(0, ty)
-    }
+/// The vector of 128 bits whose lanes have this letter.
+pub(super) fn lettered(letter: &str) -> Option<Ty> {
+    let all = [("B", BYTES), ("W", PAIRS), ("D", WORDS), ("Q", QUADS)];
+    Some(all.iter().find(|row| row.0 == letter)?.1)
 }
 
-fn moves<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
-    let bytes = |index| operand(step, index, BYTES);
-    let byte = |pick: u8| match pick {
-        ZERO.. => step.constant(Ty::S8, 0),
-        _ => bytes(usize::from(pick / 16)).lane(u32::from(pick % 16)),
-    };
-    let from_picks = |picks: [u8; 16]| step.concat(BYTES, &picks.map(byte));
-    let pack = |saturation| {
-        let packed = [0, 1].map(|index| {
-            let halves = operand(step, index, Ty::vector(8, Ty::S16));
-            step.apply(saturation, BYTES.with_lanes(8), &[halves])
-        });
-        step.concat(BYTES, &packed)
-    };
-    if let Some(instruction) = INSTRUCTIONS
-        .iter()
-        .find(|it| it.name == name && it.scale == 1 && !it.saturates)
-    {
-        let immediate = if instruction.fields.0 == 0 {
-            0
-        } else {
-            step.immediate(instruction.operands) as u8
-        };
-        return instruction
-            .immediates()
-            .any(|known| known == immediate)
-            .then(|| from_picks(instruction.picks(immediate)));
-    }
-    Some(match name {
-        "ARITH_FENCE" => operand(step, 0, WHOLE),
-        "V_SET0" => step.constant(QUADS, 0),
-        "V_SETALLONES" => step.constant(QUADS, u64::MAX),
-        "MOVDI2PDIrr" => step.apply(Zext, WHOLE, &[operand(step, 0, Ty::S32)]),
-        "MOV64toPQIrr" => step.apply(Zext, WHOLE, &[operand(step, 0, Ty::S64)]),
-        "MOVPDI2DIrr" => operand(step, 0, Ty::S32),
-        "MOVPQIto64rr" => operand(step, 0, Ty::S64),
-        "PSHUFBrr" => {
-            let pick = |lane: Value| Some(lane.as_constant()? as u8 & 0x8f);
-            let control: Vec<u8> = bytes(1).lanes().map(pick).collect::<Option<_>>()?;
-            from_picks(control.try_into().ok()?)
-        }
-        "PBLENDVBrr0" | "PBLENDVBrrr" => {
-            step.choose_by(step.test(Predicate::Slt, bytes(2), 0), bytes(1), bytes(0))
-        }
-        "PACKUSWBrr" => pack(TruncSsatU),
-        "PACKSSWBrr" => pack(TruncSsatS),
-        "PMOVMSKBrr" | "llvm.x86.sse2.pmovmskb.128" => top_bits(step, BYTES),
-        "CVTDQ2PSrr" => step.apply(Sitofp, WORDS, &[operand(step, 0, WORDS)]),
-        "CVTTPS2DQrr" => step.apply(Fptosi, WORDS, &[operand(step, 0, WORDS)]),
-        "MOVMSKPSrr" => top_bits(step, WORDS),
-        "MOVMSKPDrr" => top_bits(step, QUADS),
-        _ => return None,
-    })
-}
-
-/// The top bit of each lane of the first operand, side by side in a word.
-fn top_bits<'g>(step: &Step<'g>, ty: Ty) -> Value<'g> {
-    let vector = operand(step, 0, ty);
-    let top_bit = |lane: u32| vector.lane(lane).slice(ty.lane_bits() - 1, Ty::S1);
-    step.apply(Zext, Ty::S32, &[step.join_each(ty.lanes(), top_bit)])
-}
-
-/// Stems that are followed by the letter of a lane size, and `rr`.
-const LANEWISE: [(&str, Opcode); 8] = [
+/// Stems that are followed by the letter of a lane size.
+const LANEWISE: [(&str, Opcode); 11] = [
     ("PMINS", Smin),
     ("PMAXS", Smax),
     ("PMINU", Umin),
@@ -120,7 +158,122 @@ const LANEWISE: [(&str, Opcode); 8] = [
     ("PSUBS", Ssubsat),
     ("PADDUS", Uaddsat),
     ("PSUBUS", Usubsat),
+    ("PAVG", Uavgceil),
+    ("PMULH", Smulh),
+    ("PMULHU", Umulh),
 ];
+
+fn integers<'g>(half: Half<'_, 'g>, name: &str) -> Option<Value<'g>> {
+    let step = half.step;
+    let stem = name.trim_end_matches(['r', 'i']);
+    let logic = |opcode: Opcode| Some(step.apply(opcode, BYTES, &half.both(BYTES)));
+    match stem {
+        "PAND" => return logic(And),
+        "POR" => return logic(Or),
+        "PXOR" => return logic(Xor),
+        "PMULUDQ" | "PMADDWD" | "PMADDUBSW" | "PMULHRSW" | "PSADBW" => {
+            return Some(widening(half, stem));
+        }
+        _ => {}
+    }
+    let (family, letter) = stem.split_at_checked(stem.len().checked_sub(1)?)?;
+    let ty = lettered(letter)?;
+    Some(match family {
+        "PCMPEQ" => mask(half, Predicate::Eq, ty),
+        "PCMPGT" => mask(half, Predicate::Sgt, ty),
+        "PABS" => step.apply(Abs, ty, &[half.operand(0, ty)]),
+        "PSLL" | "PSRL" | "PSRA" => {
+            // One count serves both halves. That of an intrinsic may be a word.
+            let count = match step.operands().get(1)?.imm() {
+                Some(number) => step.constant(Ty::S64, u64::from(number as u8)),
+                None if step.arg(1).width() == 32 => step.apply(Zext, Ty::S64, &[step.arg(1)]),
+                None => step.arg(1).slice(0, Ty::S64),
+            };
+            let capped = step.apply(Umin, Ty::S64, &[count, step.constant(Ty::S64, 64)]);
+            let counts = vec![capped.slice(0, ty.lane()); ty.lanes() as usize];
+            shift(half, family, step.concat(ty, &counts))
+        }
+        "PSLLV" | "PSRLV" | "PSRAV" => shift(half, &family[..4], half.operand(1, ty)),
+        _ => step.apply(
+            LANEWISE.iter().find(|row| row.0 == family)?.1,
+            ty,
+            &half.both(ty),
+        ),
+    })
+}
+
+fn mask<'g>(half: Half<'_, 'g>, predicate: Predicate, ty: Ty) -> Value<'g> {
+    let truths = half
+        .step
+        .apply(predicate, ty.with_lane(Ty::S1), &half.both(ty));
+    half.step.apply(Sext, ty, &[truths])
+}
+
+/// An amount past the lane's size leaves only zeros, or only the sign.
+fn shift<'g>(half: Half<'_, 'g>, family: &str, amounts: Value<'g>) -> Value<'g> {
+    let (step, ty) = (half.step, amounts.ty());
+    let last = step.constant(ty, u64::from(ty.lane_bits()) - 1);
+    let args = [half.operand(0, ty), step.apply(Umin, ty, &[amounts, last])];
+    let shifted = match family {
+        "PSLL" => step.apply(Shl, ty, &args),
+        "PSRL" => step.apply(Lshr, ty, &args),
+        _ => return step.apply(Ashr, ty, &args),
+    };
+    let fits = step.apply(Predicate::Ule, ty.with_lane(Ty::S1), &[amounts, last]);
+    step.apply(Select, ty, &[fits, shifted, step.constant(ty, 0)])
+}
+
+/// Those that compute in lanes wider than their operands'.
+fn widening<'g>(half: Half<'_, 'g>, stem: &str) -> Value<'g> {
+    let step = half.step;
+    // Every `stride`th lane of an operand from the `first` on, extended to a lane of `to`.
+    let spread = |index, from: Ty, first: u32, extension: Opcode, to: Ty| {
+        let stride = from.lanes() / to.lanes();
+        let lane = |at| half.operand(index, from).lane(first + stride * at);
+        let lanes: Vec<Value> = (0..to.lanes()).map(lane).collect();
+        step.apply(
+            extension,
+            to,
+            &[step.concat(from.with_lanes(to.lanes()), &lanes)],
+        )
+    };
+    let product = |from, first, [left, right]: [Opcode; 2], to| {
+        let factors = [
+            spread(0, from, first, left, to),
+            spread(1, from, first, right, to),
+        ];
+        step.apply(Mul, to, &factors)
+    };
+    match stem {
+        "PMULUDQ" => product(WORDS, 0, [Zext; 2], QUADS),
+        "PMADDWD" => step.apply(
+            Add,
+            WORDS,
+            &[0, 1].map(|at| product(PAIRS, at, [Sext; 2], WORDS)),
+        ),
+        "PMADDUBSW" => {
+            let products = [0, 1].map(|at| product(BYTES, at, [Zext, Sext], PAIRS));
+            step.apply(Saddsat, PAIRS, &products)
+        }
+        "PMULHRSW" => {
+            let wide = PAIRS.with_lane(Ty::S32);
+            let rounded = [
+                product(PAIRS, 0, [Sext; 2], wide),
+                step.constant(wide, 1 << 14),
+            ];
+            let sum = step.apply(Add, wide, &rounded);
+            step.apply(
+                Trunc,
+                PAIRS,
+                &[step.apply(Lshr, wide, &[sum, step.constant(wide, 15)])],
+            )
+        }
+        _ => (0..8).fold(step.constant(QUADS, 0), |sum, at| {
+            let both = [0, 1].map(|index| spread(index, BYTES, at, Zext, QUADS));
+            step.apply(Add, QUADS, &[sum, step.apply(Abdu, QUADS, &both)])
+        }),
+    }
+}
 
 /// The strict operation whose mnemonic starts `name`.
 pub(super) fn strict(name: &str) -> Option<Opcode> {
@@ -133,76 +286,40 @@ pub(super) fn strict(name: &str) -> Option<Opcode> {
     }
 }
 
-fn arithmetic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
+fn floats<'g>(half: Half<'_, 'g>, name: &str) -> Option<Value<'g>> {
+    let step = half.step;
     let stem = name.trim_end_matches(['r', 'i']);
-    let is_intrinsic = name.starts_with("llvm.x86");
-    let both = |ty: Ty| [0, 1].map(|index| operand(step, index, ty));
-    let mask = |predicate: Predicate, ty: Ty| {
-        let [x, y] = both(ty);
-        step.apply(Sext, ty, &[step.compare(predicate, x, y)])
-    };
+    let (family, format) = stem.split_at_checked(stem.len().checked_sub(2)?)?;
+    let formats = [
+        ("SS", Ty::S32),
+        ("SD", Ty::S64),
+        ("PS", WORDS),
+        ("PD", QUADS),
+    ];
+    let ty = formats.iter().find(|row| row.0 == format)?.1;
     // The second operand is the answer wherever the test fails: for NaNs, and for two zeros.
-    let choose = |is_min: bool, ty: Ty| {
-        let [x, y] = both(ty);
-        let test = if is_min {
-            Predicate::Olt
-        } else {
-            Predicate::Ogt
-        };
-        step.choose_by(step.compare(test, x, y), x, y)
+    let choose = |test: Predicate| {
+        let [x, y] = half.both(ty);
+        step.apply(
+            Select,
+            ty,
+            &[step.apply(test, ty.with_lane(Ty::S1), &[x, y]), x, y],
+        )
     };
-    if is_intrinsic {
-        return [".min.p", ".max.p"]
-            .iter()
-            .position(|word| name.contains(word))
-            .map(|which| choose(which == 0, step.result_ty(0)));
-    }
-    let (family, size) = stem.split_at_checked(stem.len().checked_sub(1)?)?;
-    let lane =
-        |letters: &str, least: u32| letters.find(size).map(|index| Ty::scalar(least << index));
-    let integers = lane("BWDQ", 8).map(|lane| lane.with_lanes(128 / lane.bits()));
-    let floats = lane("SD", 32);
-    let packed = floats.map(|lane| lane.with_lanes(128 / lane.bits()));
-    Some(match (family, stem) {
-        (_, "PAND" | "POR") => {
-            step.apply(if stem == "POR" { Or } else { And }, QUADS, &both(QUADS))
+    Some(match family {
+        "CMP" => mask(half, FLOAT_TESTS[step.immediate(2) as usize % 8], ty),
+        "MIN" => choose(Predicate::Olt),
+        "MAX" => choose(Predicate::Ogt),
+        "SQRT" => {
+            // The VEX form for a scalar has one more operand, before the one whose root it takes.
+            let source = usize::from(step.name().starts_with('V') && !ty.is_vector());
+            let opcode = if is_strict(step) { StrictFsqrt } else { Fsqrt };
+            step.apply(opcode, ty, &[half.operand(source, ty)])
         }
-        (_, "PMULUDQ") => step.op(Mul, &both(QUADS).map(|it| step.with(And, it, 0xffff_ffff))),
-        ("PCMPEQ", _) => mask(Predicate::Eq, integers?),
-        ("PCMPGT", _) => mask(Predicate::Sgt, integers?),
-        ("CMPP", _) => mask(FLOAT_TESTS[step.immediate(2) as usize % 8], packed?),
-        ("MINS" | "MAXS", _) => choose(family == "MINS", floats?),
-        ("MINP" | "MAXP", _) => choose(family == "MINP", packed?),
-        ("ADDS" | "SUBS" | "MULS" | "DIVS", _) => {
-            step.apply(strict(family)?, floats?, &both(floats?))
-        }
-        ("ADDP" | "SUBP" | "MULP" | "DIVP", _) => {
-            step.apply(strict(family)?, packed?, &both(packed?))
-        }
-        ("SQRTS", _) => {
-            // The VEX form has one more operand, before the one whose root it takes.
-            let source = usize::from(step.name().starts_with('V'));
-            step.apply(StrictFsqrt, floats?, &[operand(step, source, floats?)])
-        }
-        ("SQRTP", _) if is_strict(step) => {
-            step.apply(StrictFsqrt, packed?, &[operand(step, 0, packed?)])
-        }
-        ("SQRTP", _) => step.apply(Fsqrt, packed?, &[operand(step, 0, packed?)]),
-        ("PSLL" | "PSRL" | "PSRA", _) if name.ends_with("ri") => {
-            let ty = integers?;
-            let amount = u64::from(step.immediate(1) as u8);
-            let opcode =
-                [Shl, Lshr, Ashr][usize::from(family != "PSLL") + usize::from(family == "PSRA")];
-            let most = u64::from(ty.lane_bits()) - 1;
-            if amount > most && opcode != Ashr {
-                step.constant(ty, 0)
-            } else {
-                step.with(opcode, operand(step, 0, ty), amount.min(most))
-            }
-        }
-        _ => step.op(
-            LANEWISE.iter().find(|row| row.0 == family)?.1,
-            &both(integers?),
+        _ => step.apply(
+            strict(family).filter(|_| family.len() == 3)?,
+            ty,
+            &half.both(ty),
         ),
     })
 }

@@ -3,7 +3,10 @@
 //! Sequences of one and two instructions are tried in full. Longer ones come from splitting the goal, in each of a few
 //! ways, into goals that need only one source.
 
+use std::cell::RefCell;
 use std::sync::OnceLock;
+
+use hashbrown::HashMap;
 
 use super::sequence::{Sequence, cheapest, meets, members, picked};
 use super::table::{ANY, Bytes, INSTRUCTIONS, Instruction, ZERO};
@@ -129,7 +132,33 @@ impl Forms {
     }
 }
 
-pub struct Search {
+/// The instructions that a sequence may use.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Repertoire {
+    pub has_ssse3: bool,
+    pub has_sse4_1: bool,
+    /// Those with no form for 256 bits are avoided.
+    pub is_wide: bool,
+}
+
+/// A program has few different shuffles, and a search takes milliseconds. So each thread remembers its results.
+pub fn shortest(repertoire: Repertoire, goal: &Bytes) -> Sequence {
+    const MOST_REMEMBERED: usize = 1 << 12;
+    thread_local! {
+        static FOUND: RefCell<HashMap<(Repertoire, Bytes), Sequence>> = RefCell::default();
+    }
+    FOUND.with_borrow_mut(|found| {
+        if found.len() == MOST_REMEMBERED {
+            found.clear();
+        }
+        let search = || Search::new(repertoire).within(goal, true);
+        let best = found.entry((repertoire, *goal)).or_insert_with(search);
+        debug_assert!(meets(&best.bytes, goal));
+        best.clone()
+    })
+}
+
+struct Search {
     forms: Vec<&'static Forms>,
     sources: [Sequence; 2],
     has_pshufb: bool,
@@ -137,23 +166,21 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(has: impl Fn(&str) -> bool) -> Search {
-        let forms = all_forms()
-            .iter()
-            .filter(|forms| has(forms.instruction.feature))
-            .collect();
+    fn new(repertoire: Repertoire) -> Search {
+        let is_there = |forms: &&Forms| {
+            let has_feature = match forms.instruction.feature {
+                "ssse3" => repertoire.has_ssse3,
+                "sse4_1" => repertoire.has_sse4_1,
+                _ => true,
+            };
+            has_feature && (!repertoire.is_wide || forms.instruction.has_wide_form())
+        };
         Search {
-            forms,
+            forms: all_forms().iter().filter(is_there).collect(),
             sources: [0, 1].map(Sequence::source),
-            has_pshufb: has("ssse3"),
-            has_pblendvb: has("sse4_1"),
+            has_pshufb: repertoire.has_ssse3,
+            has_pblendvb: repertoire.has_sse4_1,
         }
-    }
-
-    pub fn shortest(&self, goal: &Bytes) -> Sequence {
-        let best = self.within(goal, true);
-        debug_assert!(meets(&best.bytes, goal));
-        best
     }
 
     fn within(&self, goal: &Bytes, may_split: bool) -> Sequence {
@@ -235,12 +262,17 @@ impl Search {
             ))
         };
         let is_in_place = |at: usize| [ANY, first.bytes[at], second.bytes[at]].contains(&goal[at]);
+        let is_kept_or_zero = |at: usize| [ANY, ZERO, first.bytes[at]].contains(&goal[at]);
         self.forms
             .iter()
             .filter(|forms| forms.can_take(first, second))
             .find_map(|forms| listed(&forms))
-            .or_else(|| Some(first.clone().cleared(goal)).filter(|it| meets(&it.bytes, goal)))
-            .or_else(|| first.permuted(goal).filter(|_| self.has_pshufb))
+            .or_else(|| {
+                (0..16)
+                    .all(is_kept_or_zero)
+                    .then(|| first.clone().cleared(goal))
+            })
+            .or_else(|| self.has_pshufb.then(|| first.permuted(goal))?)
             .or_else(|| {
                 (self.has_pblendvb && (0..16).all(is_in_place))
                     .then(|| first.clone().blended(second.clone(), goal))

@@ -10,6 +10,8 @@ pub const ANY: u8 = 0xff;
 pub struct Instruction {
     pub name: &'static str,
     pub feature: &'static str,
+    /// The instruction that does the same to floats. AVX has it for 256 bits too.
+    pub for_floats: Option<&'static str>,
     pub operands: usize,
     /// Its immediate is this many fields, of this many bits. Each byte of the result depends on one field.
     pub fields: (u8, u8),
@@ -25,6 +27,7 @@ const fn plain(name: &'static str, operands: usize, pick: fn(u8, u8) -> u8) -> I
     Instruction {
         name,
         feature: "sse2",
+        for_floats: None,
         operands,
         fields: (0, 0),
         scale: 1,
@@ -43,6 +46,33 @@ impl Instruction {
 
     const fn needs(self, feature: &'static str) -> Instruction {
         Instruction { feature, ..self }
+    }
+
+    const fn or_floats(self, name: &'static str) -> Instruction {
+        Instruction {
+            for_floats: Some(name),
+            ..self
+        }
+    }
+
+    /// Whether AVX2 can do it in each half of 256 bits.
+    pub fn has_wide_form(&self) -> bool {
+        let starts = ["MOV", "INSERT", "PMOVZX"];
+        !starts.iter().any(|start| self.name.starts_with(start))
+    }
+
+    /// The name to emit, and the immediate as it is written, if it has one.
+    pub fn spelled(&self, immediate: u8, is_wide: bool) -> (&'static str, Option<u8>) {
+        let written = match self.fields {
+            (0, _) => None,
+            // Each half has two bits of its own.
+            (2, 1) if is_wide => Some(immediate | immediate << 2),
+            _ => Some(immediate * self.scale),
+        };
+        (
+            self.for_floats.filter(|_| is_wide).unwrap_or(self.name),
+            written,
+        )
     }
 
     /// A shift of lanes by whole bytes.
@@ -97,7 +127,9 @@ fn insert(i: u8, immediate: u8) -> u8 {
 }
 
 pub static INSTRUCTIONS: [Instruction; 34] = [
-    plain("PSHUFDri", 1, |i, n| 4 * field(n, i / 4) + i % 4).with(4, 2),
+    plain("PSHUFDri", 1, |i, n| 4 * field(n, i / 4) + i % 4)
+        .with(4, 2)
+        .or_floats("PERMILPSri"),
     plain("PSHUFLWri", 1, |i, n| {
         if i < 8 {
             2 * field(n, i / 2) + i % 2
@@ -118,20 +150,22 @@ pub static INSTRUCTIONS: [Instruction; 34] = [
     plain("PUNPCKHBWrr", 2, |i, _| unpack(i, 1, 8)),
     plain("PUNPCKLWDrr", 2, |i, _| unpack(i, 2, 0)),
     plain("PUNPCKHWDrr", 2, |i, _| unpack(i, 2, 8)),
-    plain("PUNPCKLDQrr", 2, |i, _| unpack(i, 4, 0)),
-    plain("PUNPCKHDQrr", 2, |i, _| unpack(i, 4, 8)),
-    plain("PUNPCKLQDQrr", 2, |i, _| unpack(i, 8, 0)),
-    plain("PUNPCKHQDQrr", 2, |i, _| unpack(i, 8, 8)),
+    plain("PUNPCKLDQrr", 2, |i, _| unpack(i, 4, 0)).or_floats("UNPCKLPSrr"),
+    plain("PUNPCKHDQrr", 2, |i, _| unpack(i, 4, 8)).or_floats("UNPCKHPSrr"),
+    plain("PUNPCKLQDQrr", 2, |i, _| unpack(i, 8, 0)).or_floats("UNPCKLPDrr"),
+    plain("PUNPCKHQDQrr", 2, |i, _| unpack(i, 8, 8)).or_floats("UNPCKHPDrr"),
     plain("MOVSSrr", 2, |i, _| if i < 4 { 16 + i } else { i }),
     plain("MOVSDrr", 2, |i, _| if i < 8 { 16 + i } else { i }),
     plain("SHUFPDrri", 2, |i, n| {
         i / 8 * 16 + 8 * (n >> (i / 8) & 1) + i % 8
     })
-    .with(2, 1),
+    .with(2, 1)
+    .or_floats("SHUFPDrri"),
     plain("SHUFPSrri", 2, |i, n| {
         i / 8 * 16 + 4 * field(n, i / 4) + i % 4
     })
-    .with(4, 2),
+    .with(4, 2)
+    .or_floats("SHUFPSrri"),
     plain("MOVZPQILo2PQIrr", 1, |i, _| extend(i, 8, 16)),
     plain("PSLLDQri", 1, |i, n| left(i, 16, n)).with(1, 4),
     plain("PSRLDQri", 1, |i, n| right(i, 16, n)).with(1, 4),

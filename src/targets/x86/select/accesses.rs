@@ -1,0 +1,320 @@
+//! Loads and stores that compute their addresses themselves, store constants, and update memory in place.
+
+use smallvec::SmallVec;
+
+use super::addresses::{Address, Finder, low_global};
+use super::{
+    dead_flags, general, general_class, immediate, in_class, is_in_sse, local_maker, own_maker,
+    pair, replace, sized, walk_back,
+};
+use crate::mir::Opcode::{self, *};
+use crate::mir::{
+    Base, Editor, Inst, InstData, MemData, MemFlags, Name, NameSet, Operand, Reg, Ty, name,
+};
+use crate::passes::Context;
+use crate::targets::x86::emit::has_vex;
+use crate::targets::x86::general::{POINTER, is_general};
+
+/// How many instructions may lie between the load and the store of an update.
+const FARTHEST: usize = 16;
+
+type Operands = SmallVec<[Operand; 7]>;
+
+/// A generic load or store of a whole register, which is not atomic.
+#[derive(Clone, Copy)]
+struct Access {
+    inst: Inst,
+    value: Reg,
+    mem: MemData,
+    address: Address,
+}
+
+pub(in crate::targets::x86) fn fold_indices(editor: &mut Editor, context: &Context) {
+    let has_vex = has_vex(context.subtarget);
+    walk_back(editor, |editor, inst, at| match editor.opcode(inst) {
+        Load => load(editor, Access::of(editor, inst)?, has_vex),
+        Store => {
+            let access = Access::of(editor, inst)?;
+            store_constant(editor, access)
+                .or_else(|| update(editor, access, at))
+                .or_else(|| store(editor, access, has_vex))
+        }
+        Zext | Sext => load_extended(editor, inst),
+        Fconstant => load_float(editor, inst, has_vex),
+        Target => prefetch(editor, inst),
+        _ => None,
+    });
+}
+
+impl Access {
+    fn of(editor: &Editor, inst: Inst) -> Option<Access> {
+        if !matches!(editor.opcode(inst), Load | Store) {
+            return None;
+        }
+        let &[Operand::Reg(value, _), Operand::Reg(pointer, _)] = editor.operands(inst) else {
+            return None;
+        };
+        let mem = *editor.mem(editor.inst(inst).mem()?);
+        let is_plain = mem.ty.bits() == editor.ty(value).bits()
+            && !mem.is_atomic()
+            && !mem.flags.contains(MemFlags::STORE | MemFlags::NON_TEMPORAL);
+        // The selector reaches the pool by itself.
+        let is_pool = editor.defined_by(pointer, ConstantPool).is_some();
+        (is_plain && !is_pool && editor.ty(pointer) == POINTER).then(|| Access {
+            inst,
+            value,
+            mem,
+            address: Finder::for_access(editor, inst).address(pointer),
+        })
+    }
+
+    fn operands(self, editor: &mut Editor) -> Operands {
+        Operands::from_slice(&self.address.operands(editor, self.inst))
+    }
+}
+
+/// The instruction `name`, with these memory operands.
+fn accessing(editor: &mut Editor, name: Name, mems: &[MemData]) -> InstData {
+    let mut data = InstData::target(name);
+    let first = editor.add_mem(mems[0]);
+    for &mem in &mems[1..] {
+        editor.add_mem(mem);
+    }
+    data.set_mems(first, mems.len() as u8);
+    data
+}
+
+/// Without banks, a scalar of 32 or 64 bits may yet go to either kind of register.
+fn is_integer(editor: &Editor, value: Reg) -> bool {
+    let ty = editor.ty(value);
+    let is_settled = !editor.reg(value).class.is_none() || ty == POINTER || ty.bits() < 32;
+    is_general(ty, 8) && is_settled && !is_in_sse(editor, value)
+}
+
+/// The load, the store and the class for `value`.
+fn moves(editor: &Editor, value: Reg, mem: MemData, has_vex: bool) -> Option<[Name; 3]> {
+    macro_rules! names {
+        ($($name:literal),+) => { [$(name!($name)),+] };
+    }
+    let ty = editor.ty(value);
+    if is_integer(editor, value) {
+        let load = sized!(ty, 8: "MOV8rm", 16: "MOV16rm", 32: "MOV32rm", 64: "MOV64rm");
+        let store = sized!(ty, 8: "MOV8mr", 16: "MOV16mr", 32: "MOV32mr", 64: "MOV64mr");
+        return Some([load, store, general_class(ty)]);
+    }
+    let is_aligned = mem.align() >= mem.bytes().into();
+    Some(match (ty.bits(), has_vex) {
+        _ if !is_in_sse(editor, value) => return None,
+        (32, false) => names!("MOVSSrm_alt", "MOVSSmr", "fr32"),
+        (32, true) => names!("VMOVSSrm_alt", "VMOVSSmr", "fr32"),
+        (64, false) => names!("MOVSDrm_alt", "MOVSDmr", "fr64"),
+        (64, true) => names!("VMOVSDrm_alt", "VMOVSDmr", "fr64"),
+        (128, false) if is_aligned => names!("MOVAPSrm", "MOVAPSmr", "vr128"),
+        (128, false) => names!("MOVUPSrm", "MOVUPSmr", "vr128"),
+        (128, true) => names!("VMOVUPSrm", "VMOVUPSmr", "vr128"),
+        (256, true) => names!("VMOVUPSYrm", "VMOVUPSYmr", "vr256"),
+        _ => return None,
+    })
+}
+
+fn load(editor: &mut Editor, access: Access, has_vex: bool) -> Option<()> {
+    let [name, _, class] = moves(editor, access.value, access.mem, has_vex)?;
+    let args = access.operands(editor);
+    let data = accessing(editor, name, &[access.mem]);
+    replace(editor, access.inst, data, class, &args);
+    Some(())
+}
+
+/// A byte of the plain load that gives `user` its `value` and serves nothing else. It is loaded just before that.
+pub(super) fn load_byte(editor: &mut Editor, user: Inst, value: Reg, offset: u32) -> Option<Reg> {
+    let load = Access::of(editor, own_maker(editor, user, value)?)?;
+    let is_fit = !load.mem.is_volatile() && is_integer(editor, value);
+    let address = load.address.displaced(offset.into()).filter(|_| is_fit)?;
+    let args = address.operands(editor, load.inst);
+    let data = accessing(editor, name!("MOV8rm"), &[load.mem.part(offset, Ty::S8)]);
+    let byte = editor.reg_in_class(Ty::S8, name!("gr8"));
+    editor.insert(load.inst, data, &[byte], &args);
+    Some(byte)
+}
+
+/// The load extends its value itself, and its other users take the low part of that.
+fn load_extended(editor: &mut Editor, extension: Inst) -> Option<()> {
+    let narrow = editor.arg(extension, 0)?;
+    let load = Access::of(editor, local_maker(editor, extension, narrow)?)?;
+    let (from, to) = (editor.ty(narrow), editor.result_ty(extension));
+    if !is_integer(editor, narrow) || !is_general(to, 32) {
+        return None;
+    }
+    let (name, ty) = match (editor.opcode(extension), to) {
+        (Zext, _) if from == Ty::S32 => return None,
+        (Zext, _) => (sized!(from, 8: "MOVZX32rm8", 16: "MOVZX32rm16"), Ty::S32),
+        (_, Ty::S32) => (sized!(from, 8: "MOVSX32rm8", 16: "MOVSX32rm16"), to),
+        _ => (
+            sized!(from, 8: "MOVSX64rm8", 16: "MOVSX64rm16", 32: "MOVSX64rm32"),
+            to,
+        ),
+    };
+    let args = load.operands(editor);
+    let data = accessing(editor, name, &[load.mem]);
+    let wide = editor.reg_in_class(ty, general_class(ty));
+    editor.insert(load.inst, data, &[wide], &args);
+    editor.replace(load.inst, Trunc, &[wide.into()]);
+    editor.replace(
+        extension,
+        if ty == to { Copy } else { Zext },
+        &[wide.into()],
+    );
+    Some(())
+}
+
+/// LLVM's own load of a float has no memory operand, and so is never folded or made again.
+fn load_float(editor: &mut Editor, inst: Inst, has_vex: bool) -> Option<()> {
+    let value = editor.result(inst).filter(|&it| is_in_sse(editor, it))?;
+    let ty = editor.ty(value);
+    let Operand::Float { bits, .. } = editor.args(inst)[0] else {
+        return None;
+    };
+    let align = u64::from(ty.bits() / 8);
+    let mem = MemData::constant(Base::ConstantPool, ty, align, 0);
+    let [name, _, class] = moves(editor, value, mem, has_vex)?;
+    if bits == 0 {
+        let zero = InstData::target(sized!(ty, 32: "FsFLD0SS", 64: "FsFLD0SD"));
+        replace(editor, inst, zero, class, &[]);
+    } else {
+        let entry = editor.add_pool_constant(ty, &[bits], align);
+        let none = Operand::NO_REGISTER;
+        let args = [
+            Operand::register(name!("rip")),
+            Operand::Imm(1),
+            none,
+            entry,
+            none,
+        ];
+        let data = accessing(editor, name, &[mem]);
+        replace(editor, inst, data, class, &args);
+    }
+    Some(())
+}
+
+/// The tables give it a plain register.
+fn prefetch(editor: &mut Editor, inst: Inst) -> Option<()> {
+    static PREFETCHES: NameSet = NameSet::new(&["PREFETCH*"]);
+    let data = Some(*editor.inst(inst)).filter(|it| PREFETCHES.contains(it.name))?;
+    let none = Operand::NO_REGISTER;
+    let copy = editor.defined_by(editor.arg(inst, 0)?, Copy)?;
+    let pointer = editor
+        .arg(copy, 0)
+        .filter(|_| editor.args(inst)[2..] == [none, Operand::Imm(0), none])?;
+    let args = Finder::for_access(editor, inst)
+        .address(pointer)
+        .operands(editor, inst);
+    editor.replace(inst, data, &args);
+    Some(())
+}
+
+fn store(editor: &mut Editor, access: Access, has_vex: bool) -> Option<()> {
+    let [_, name, class] = moves(editor, access.value, access.mem, has_vex)?;
+    let mut args = access.operands(editor);
+    args.push(in_class(editor, access.inst, access.value, class));
+    let data = accessing(editor, name, &[access.mem]);
+    editor.replace(access.inst, data, &args);
+    Some(())
+}
+
+/// The instructions before place `at` in the block of `inst`, nearest first, as far as an access may move.
+fn before(editor: &Editor, inst: Inst, at: usize) -> impl Iterator<Item = Inst> {
+    let insts = editor.home(inst).map(|it| &editor.block(it).insts[..at]);
+    let earlier = insts.into_iter().flatten().rev().copied();
+    earlier
+        .filter(|&it| !editor.is_debug(it) && !editor.is_removed(it))
+        .take(FARTHEST)
+}
+
+/// The bits of a constant of either kind, extended with their sign.
+fn stored_bits(editor: &Editor, value: Reg) -> Option<i64> {
+    let float = || match editor.args(editor.defined_by(value, Fconstant)?)[0] {
+        Operand::Float { format, bits } => Operand::int(format.bits(), bits as i64).imm(),
+        _ => None,
+    };
+    let is_whole = is_general(editor.ty(value), 8);
+    editor.constant(value).or_else(float).filter(|_| is_whole)
+}
+
+/// A store of a number or of a global's address that fits the instruction.
+fn store_constant(editor: &mut Editor, access: Access) -> Option<()> {
+    let constant = match low_global(editor, access.value) {
+        Some(global) => editor.add_symbol(global),
+        None => Operand::Imm(
+            i32::try_from(stored_bits(editor, access.value)?)
+                .ok()?
+                .into(),
+        ),
+    };
+    let mut args = access.operands(editor);
+    args.push(constant);
+    let name = sized!(access.mem.ty, 8: "MOV8mi", 16: "MOV16mi", 32: "MOV32mi", 64: "MOV64mi32");
+    let data = accessing(editor, name, &[access.mem]);
+    editor.replace(access.inst, data, &args);
+    Some(())
+}
+
+/// A store of what an operation makes of a load from the same place.
+fn update(editor: &mut Editor, store: Access, at: usize) -> Option<()> {
+    let operation = own_maker(editor, store.inst, store.value)?;
+    let opcode = editor.opcode(operation);
+    let is_fit = matches!(opcode, Add | PtrAdd | Sub | And | Or | Xor)
+        && is_general(editor.ty(store.value), 8)
+        && !store.mem.is_volatile();
+    let [x, y] = pair(editor, operation).filter(|_| is_fit)?;
+    let reads_place = |value: Reg| {
+        let load = own_maker(editor, store.inst, value)?;
+        let mut unchanged =
+            before(editor, store.inst, at).take_while(|&it| editor.only_gives_results(it));
+        let load = Access::of(editor, unchanged.find(|&it| it == load)?)?;
+        (load.address == store.address).then_some(load)
+    };
+    let (load, other) = match reads_place(x) {
+        Some(load) => (load, y),
+        None => (reads_place(y).filter(|_| opcode != Sub)?, x),
+    };
+    let ty = editor.ty(other);
+    let mut args = store.operands(editor);
+    let name = match (opcode, immediate(editor, other)) {
+        (Add | PtrAdd, Some(1)) => sized!(ty, 8: "INC8m", 16: "INC16m", 32: "INC32m", 64: "INC64m"),
+        (Add | PtrAdd, Some(-1)) => {
+            sized!(ty, 8: "DEC8m", 16: "DEC16m", 32: "DEC32m", 64: "DEC64m")
+        }
+        (_, Some(constant)) => {
+            args.push(Operand::Imm(constant));
+            with_immediate(opcode, ty)
+        }
+        (_, None) => {
+            args.push(general(editor, store.inst, other));
+            with_register(opcode, ty)
+        }
+    };
+    args.push(dead_flags());
+    let data = accessing(editor, name, &[store.mem, load.mem]);
+    editor.replace(store.inst, data, &args);
+    Some(())
+}
+
+fn with_immediate(opcode: Opcode, ty: Ty) -> Name {
+    match opcode {
+        Sub => sized!(ty, 8: "SUB8mi", 16: "SUB16mi", 32: "SUB32mi", 64: "SUB64mi32"),
+        And => sized!(ty, 8: "AND8mi", 16: "AND16mi", 32: "AND32mi", 64: "AND64mi32"),
+        Or => sized!(ty, 8: "OR8mi", 16: "OR16mi", 32: "OR32mi", 64: "OR64mi32"),
+        Xor => sized!(ty, 8: "XOR8mi", 16: "XOR16mi", 32: "XOR32mi", 64: "XOR64mi32"),
+        _ => sized!(ty, 8: "ADD8mi", 16: "ADD16mi", 32: "ADD32mi", 64: "ADD64mi32"),
+    }
+}
+
+fn with_register(opcode: Opcode, ty: Ty) -> Name {
+    match opcode {
+        Sub => sized!(ty, 8: "SUB8mr", 16: "SUB16mr", 32: "SUB32mr", 64: "SUB64mr"),
+        And => sized!(ty, 8: "AND8mr", 16: "AND16mr", 32: "AND32mr", 64: "AND64mr"),
+        Or => sized!(ty, 8: "OR8mr", 16: "OR16mr", 32: "OR32mr", 64: "OR64mr"),
+        Xor => sized!(ty, 8: "XOR8mr", 16: "XOR16mr", 32: "XOR32mr", 64: "XOR64mr"),
+        _ => sized!(ty, 8: "ADD8mr", 16: "ADD16mr", 32: "ADD32mr", 64: "ADD64mr"),
+    }
+}

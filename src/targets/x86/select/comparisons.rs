@@ -1,0 +1,250 @@
+//! The instruction that sets the flags for a comparison.
+
+use super::accesses::load_byte;
+use super::{flags, general, general_class, immediate, in_class, own_maker, pair, resized, sized};
+use crate::mir::Opcode::*;
+use crate::mir::{Editor, Flags, Inst, InstData, Marks, Name, Operand, Predicate, Reg, Ty, name};
+use crate::targets::x86::general::is_general;
+
+// x86's condition codes. Flipping the low bit of one gives its opposite.
+pub(super) const BELOW: i64 = 2;
+const EQUAL: i64 = 4;
+pub(super) const NOT_EQUAL: i64 = 5;
+const ABOVE: i64 = 7;
+const SIGN: i64 = 8;
+pub(super) const PARITY: i64 = 10;
+pub(super) const NO_PARITY: i64 = 11;
+const LESS: i64 = 12;
+const GREATER: i64 = 15;
+
+/// What the flags must say.
+#[derive(Clone, Copy)]
+pub(super) enum Condition {
+    Code(i64),
+    /// That two floats are equal, or that they are not. The zero flag is also set for a NaN, and then so is parity.
+    FloatsEqual(bool),
+}
+
+impl Condition {
+    pub fn inverted_if(self, is_inverted: bool) -> Condition {
+        match self {
+            Condition::Code(code) => Condition::Code(code ^ i64::from(is_inverted)),
+            Condition::FloatsEqual(are_equal) => Condition::FloatsEqual(are_equal != is_inverted),
+        }
+    }
+}
+
+/// Whether [`compare`] gives [`Condition::FloatsEqual`].
+pub(super) fn needs_two_flags(editor: &Editor, comparison: Inst) -> bool {
+    let predicate = editor.args(comparison).first();
+    matches!(
+        predicate,
+        Some(Operand::Predicate(Predicate::Oeq | Predicate::FloatUne))
+    )
+}
+
+fn set_flags(editor: &mut Editor, reader: Inst, name: Name, [x, y]: [Operand; 2]) {
+    let args = [x, y, flags(Marks::IMPLICIT_DEF)];
+    editor.insert(reader, InstData::target(name), &[], &args);
+}
+
+/// That `value` is not zero.
+pub(super) fn test(editor: &mut Editor, reader: Inst, value: Reg) -> Condition {
+    test_common_bits(editor, reader, [value; 2]);
+    Condition::Code(NOT_EQUAL)
+}
+
+fn test_common_bits(editor: &mut Editor, reader: Inst, values: [Reg; 2]) {
+    let ty = editor.ty(values[0]);
+    let name = sized!(ty, 8: "TEST8rr", 16: "TEST16rr", 32: "TEST32rr", 64: "TEST64rr");
+    let args = values.map(|value| general(editor, reader, value));
+    set_flags(editor, reader, name, args);
+}
+
+/// Does `comparison` just before `reader`. With `None`, nothing was changed.
+pub(super) fn compare(
+    editor: &mut Editor,
+    reader: Inst,
+    comparison: Inst,
+    has_vex: bool,
+) -> Option<Condition> {
+    let &[
+        Operand::Predicate(predicate),
+        Operand::Reg(x, _),
+        Operand::Reg(y, _),
+    ] = editor.args(comparison)
+    else {
+        return None;
+    };
+    if !is_general(editor.ty(x), 8) {
+        return None;
+    }
+    match editor.opcode(comparison) {
+        Fcmp => compare_floats(editor, reader, predicate, [x, y], has_vex),
+        _ if editor.constant(x).is_some() => {
+            compare_integers(editor, reader, predicate.swapped(), [y, x])
+        }
+        _ => compare_integers(editor, reader, predicate, [x, y]),
+    }
+}
+
+fn compare_integers(
+    editor: &mut Editor,
+    reader: Inst,
+    predicate: Predicate,
+    [x, y]: [Reg; 2],
+) -> Option<Condition> {
+    use Predicate::*;
+    let code = match predicate {
+        Eq => EQUAL,
+        Ne => NOT_EQUAL,
+        Ult => BELOW,
+        Uge => BELOW ^ 1,
+        Ugt => ABOVE,
+        Ule => ABOVE ^ 1,
+        Slt => LESS,
+        Sge => LESS ^ 1,
+        Sgt => GREATER,
+        Sle => GREATER ^ 1,
+        _ => return None,
+    };
+    let ty = editor.ty(x);
+    // LLVM drops a test of what arithmetic has just made, if the reader needs only zero or the sign.
+    let of_itself = match (predicate, editor.constant(y)) {
+        (Eq | Ne, Some(0)) => match test_mask(editor, reader, x) {
+            Some(any_is_set) => return Some(any_is_set.inverted_if(predicate == Eq)),
+            None => Some(code),
+        },
+        (Slt, Some(0)) | (Sle, Some(-1)) => Some(SIGN),
+        (Sge, Some(0)) | (Sgt, Some(-1)) => Some(SIGN ^ 1),
+        (Slt, Some(1)) => Some(GREATER ^ 1),
+        (_, Some(0)) => Some(code),
+        _ => None,
+    };
+    if let Some(code) = of_itself {
+        test(editor, reader, x);
+        return Some(Condition::Code(code));
+    }
+    let (name, right) = match immediate(editor, y) {
+        Some(constant) => (
+            sized!(ty, 8: "CMP8ri", 16: "CMP16ri", 32: "CMP32ri", 64: "CMP64ri32"),
+            Operand::Imm(constant),
+        ),
+        None => (
+            sized!(ty, 8: "CMP8rr", 16: "CMP16rr", 32: "CMP32rr", 64: "CMP64rr"),
+            general(editor, reader, y),
+        ),
+    };
+    let left = general(editor, reader, x);
+    set_flags(editor, reader, name, [left, right]);
+    Some(Condition::Code(code))
+}
+
+/// That `masked` is not zero, if it is a `G_AND` that nothing else needs.
+fn test_mask(editor: &mut Editor, reader: Inst, masked: Reg) -> Option<Condition> {
+    let and = own_maker(editor, reader, masked).filter(|&it| editor.opcode(it) == And)?;
+    let [x, y] = pair(editor, and)?;
+    if test_one_bit(editor, reader, [x, y])
+        .or_else(|| test_one_bit(editor, reader, [y, x]))
+        .is_some()
+    {
+        return Some(Condition::Code(BELOW));
+    }
+    let ty = editor.ty(x);
+    let mask = editor
+        .constant(y)
+        .map(|it| it as u64 & u64::MAX >> (64 - ty.bits()));
+    let loaded_byte = mask.and_then(|mask| load_masked_byte(editor, reader, x, mask));
+    let (x, size, mask) = match (loaded_byte, mask) {
+        (Some((byte, mask)), _) => (byte, Ty::S8, mask),
+        (_, Some(mask @ ..=0xff)) => (x, Ty::S8, mask),
+        (_, Some(mask @ ..=0xffff_ffff)) => (x, Ty::scalar(ty.bits().min(32)), mask),
+        (_, Some(mask)) if immediate(editor, y).is_some() => (x, ty, mask),
+        _ => {
+            test_common_bits(editor, reader, [x, y]);
+            return Some(Condition::Code(NOT_EQUAL));
+        }
+    };
+    let name = sized!(size, 8: "TEST8ri", 16: "TEST16ri", 32: "TEST32ri", 64: "TEST64ri32");
+    let x = resized(editor, reader, x, size, general_class(size));
+    let mask = Operand::int(size.bits(), mask as i64).imm()?;
+    set_flags(editor, reader, name, [x, Operand::Imm(mask)]);
+    Some(Condition::Code(NOT_EQUAL))
+}
+
+/// `x & 1 << n` and `x >> n & 1` put that bit in the carry.
+fn test_one_bit(editor: &mut Editor, reader: Inst, [shifted, other]: [Reg; 2]) -> Option<()> {
+    let shift = own_maker(editor, reader, shifted)?;
+    let [moved, place] = pair(editor, shift)?;
+    let value = match editor.opcode(shift) {
+        Shl if editor.constant(moved) == Some(1) => other,
+        Lshr if editor.constant(other) == Some(1) => moved,
+        _ => return None,
+    };
+    let ty = editor.ty(value);
+    if ty.bits() < 32 || editor.constant(place).is_some() {
+        return None;
+    }
+    let value = general(editor, reader, value);
+    let place = resized(editor, reader, place, ty, general_class(ty));
+    set_flags(
+        editor,
+        reader,
+        sized!(ty, 32: "BT32rr", 64: "BT64rr"),
+        [value, place],
+    );
+    Some(())
+}
+
+/// Where `mask` picks from one byte of what is loaded only for it: a load of that byte, and its mask.
+fn load_masked_byte(
+    editor: &mut Editor,
+    reader: Inst,
+    value: Reg,
+    mask: u64,
+) -> Option<(Reg, u64)> {
+    let truncation = own_maker(editor, reader, value).filter(|&it| editor.opcode(it) == Trunc);
+    let whole = truncation.and_then(|it| editor.arg(it, 0)).unwrap_or(value);
+    let place = Some(mask).filter(|&it| it != 0)?.trailing_zeros() / 8;
+    let mask = Some(mask >> (8 * place)).filter(|&it| it <= 0xff)?;
+    Some((load_byte(editor, reader, whole, place)?, mask))
+}
+
+/// The instruction sets the flags as for unsigned numbers, and for a NaN it says both equal and below.
+fn compare_floats(
+    editor: &mut Editor,
+    reader: Inst,
+    predicate: Predicate,
+    [x, y]: [Reg; 2],
+    has_vex: bool,
+) -> Option<Condition> {
+    use Predicate::*;
+    let condition = match predicate {
+        Olt | Ole | FloatUgt | FloatUge => {
+            return compare_floats(editor, reader, predicate.swapped(), [y, x], has_vex);
+        }
+        Oeq | FloatUne => Condition::FloatsEqual(predicate == Oeq),
+        Ogt => Condition::Code(ABOVE),
+        Oge => Condition::Code(BELOW ^ 1),
+        One => Condition::Code(NOT_EQUAL),
+        Ord => Condition::Code(NO_PARITY),
+        Uno => Condition::Code(PARITY),
+        FloatUeq => Condition::Code(EQUAL),
+        FloatUlt => Condition::Code(BELOW),
+        FloatUle => Condition::Code(ABOVE ^ 1),
+        _ => return None,
+    };
+    let (name, class) = match (editor.ty(x), has_vex) {
+        (Ty::S32, false) => (name!("UCOMISSrr"), name!("fr32")),
+        (Ty::S32, true) => (name!("VUCOMISSrr"), name!("fr32")),
+        (Ty::S64, false) => (name!("UCOMISDrr"), name!("fr64")),
+        (Ty::S64, true) => (name!("VUCOMISDrr"), name!("fr64")),
+        _ => return None,
+    };
+    let [x, y] = [x, y].map(|it| in_class(editor, reader, it, class));
+    let mode = Operand::Physical(name!("mxcsr"), Marks::IMPLICIT);
+    let mut data = InstData::target(name);
+    data.flags = Flags::NOFPEXCEPT;
+    editor.insert(reader, data, &[], &[x, y, flags(Marks::IMPLICIT_DEF), mode]);
+    Some(condition)
+}

@@ -1,0 +1,249 @@
+//! Sums as addresses, extensions that the processor has already done, and one division for a quotient and its remainder.
+
+use super::addresses::{Base, Finder};
+use super::{
+    dead_flags, general, general_class, local_maker, own_maker, pair, replace, sized, walk_back,
+};
+use crate::mir::Opcode::{self, *};
+use crate::mir::{Editor, Inst, InstData, Marks, Name, NameSet, Operand, Reg, Ty, name};
+use crate::passes::Context;
+use crate::targets::x86::general::POINTER;
+
+/// The search for a division's partner looks at so many instructions before it.
+const FARTHEST_DIVISION: usize = 32;
+
+pub(in crate::targets::x86) fn shorten_integers(editor: &mut Editor, _: &Context) {
+    walk_back(editor, |editor, inst, at| match editor.opcode(inst) {
+        PtrAdd | Add | Mul | Or => sum(editor, inst),
+        Zext => extend(editor, inst),
+        Anyext => undo_truncation(editor, inst),
+        Constant => pointer_constant(editor, inst),
+        Sdiv | Udiv | Srem | Urem => divide_once(editor, inst, at),
+        _ => None,
+    });
+}
+
+/// A pointer's sum, which LLVM always makes of two registers; and any sum that one `LEA` does in place of two instructions.
+fn sum(editor: &mut Editor, inst: Inst) -> Option<()> {
+    let ty = editor.result_ty(inst);
+    if ![POINTER, Ty::S64, Ty::S32].contains(&ty) {
+        return None;
+    }
+    let address = Finder::for_arithmetic(editor, inst).terms_of(inst)?;
+    let has_symbol = address.symbol.is_some();
+    let (name, args) = match (address.base, address.index, address.displacement) {
+        (Base::None, None, _)
+            if has_symbol && address.is_absolute() && address.displacement >= 0 =>
+        {
+            (name!("MOV32ri64"), vec![address.offset(editor)])
+        }
+        (Base::Register(base), None, offset) if !has_symbol => {
+            return (ty == POINTER).then(|| add_constant(editor, inst, base, offset));
+        }
+        (Base::Register(base), Some((index, 1)), 0) if !has_symbol => {
+            return (ty == POINTER).then(|| add_registers(editor, inst, [index, base]));
+        }
+        (Base::None, _, _) if !has_symbol && address.displacement == 0 => return None,
+        _ => {
+            let name = sized!(ty, 32: "LEA64_32r", 64: "LEA64r");
+            (name, address.operands(editor, inst).to_vec())
+        }
+    };
+    replace(
+        editor,
+        inst,
+        InstData::target(name),
+        general_class(ty),
+        &args,
+    );
+    Some(())
+}
+
+fn add_constant(editor: &mut Editor, inst: Inst, base: Reg, offset: i64) {
+    let base = general(editor, inst, base);
+    let (name, args): (_, &[_]) = match offset {
+        1 => (name!("INC64r"), &[base, dead_flags()]),
+        -1 => (name!("DEC64r"), &[base, dead_flags()]),
+        // This fits in a byte.
+        128 => (
+            name!("SUB64ri32"),
+            &[base, Operand::Imm(-128), dead_flags()],
+        ),
+        _ => (
+            name!("ADD64ri32"),
+            &[base, Operand::Imm(offset), dead_flags()],
+        ),
+    };
+    replace(editor, inst, InstData::target(name), name!("gr64"), args);
+}
+
+fn add_registers(editor: &mut Editor, inst: Inst, [x, y]: [Reg; 2]) {
+    let negated = own_maker(editor, inst, y).filter(|&it| editor.opcode(it) == Sub);
+    let (name, y) = match negated.and_then(|it| pair(editor, it)) {
+        Some([zero, y]) if editor.constant(zero) == Some(0) => (name!("SUB64rr"), y),
+        _ => (name!("ADD64rr"), y),
+    };
+    let [x, y] = [x, y].map(|it| general(editor, inst, it));
+    let args = [x, y, dead_flags()];
+    replace(editor, inst, InstData::target(name), name!("gr64"), &args);
+}
+
+/// An instruction that writes 32 bits of a general register clears the rest.
+fn extend(editor: &mut Editor, inst: Inst) -> Option<()> {
+    static CLEARING: NameSet = NameSet::new(&[
+        "MOV32rm",
+        "MOVZX32*",
+        "MOVSX32*",
+        "CMOV32rr",
+        "ADD32rr",
+        "SUB32rr",
+        "IMUL32rr",
+        "ROL32*",
+        "ROR32*",
+        "RORX32ri",
+        "SHLX32rr",
+        "SHRX32rr",
+        "SARX32rr",
+        "BZHI32rr",
+        "BLSR32rr",
+        "BLSI32rr",
+        "PMOVMSKBrr",
+        "VPMOVMSKB*",
+    ]);
+    let word = editor.arg(inst, 0).filter(|&it| editor.ty(it) == Ty::S32)?;
+    let maker = local_maker(editor, inst, word)?;
+    // A rule's result is copied out of its class.
+    let source = editor
+        .arg(maker, 0)
+        .filter(|_| editor.opcode(maker) == Copy);
+    let maker = source
+        .and_then(|it| local_maker(editor, inst, it))
+        .unwrap_or(maker);
+    let clears = match editor.opcode(maker) {
+        Add | Sub | Mul | And | Or | Xor | Shl | Lshr | Ashr | Zext | Sext | Bswap | Ctpop
+        | Ctlz | Cttz => true,
+        Udiv | Urem | Sdiv | Srem => true,
+        Target => CLEARING.contains(editor.inst(maker).name),
+        _ => false,
+    };
+    (clears && editor.result_ty(inst) == Ty::S64).then(|| {
+        let word = general(editor, inst, word);
+        take_as_extended(editor, inst, word);
+    })
+}
+
+/// LLVM extends a byte with `MOVZX`, though the register that it was cut from would do.
+fn undo_truncation(editor: &mut Editor, inst: Inst) -> Option<()> {
+    let narrow = editor.arg(inst, 0)?;
+    let whole = editor.arg(editor.defined_by(narrow, Trunc)?, 0)?;
+    let (from, to) = (editor.ty(whole), editor.result_ty(inst));
+    let opcode = match (from, to) {
+        (Ty::S32, Ty::S32) | (Ty::S64, Ty::S64) => Copy,
+        (Ty::S32, Ty::S64) => Anyext,
+        (Ty::S64, Ty::S32) => Trunc,
+        _ => return None,
+    };
+    editor.replace(inst, opcode, &[whole.into()]);
+    Some(())
+}
+
+fn take_as_extended(editor: &mut Editor, inst: Inst, word: Operand) {
+    let args = [
+        Operand::Imm(0),
+        word,
+        Operand::Subregister(name!("sub_32bit")),
+    ];
+    let data = InstData::target(name!("SUBREG_TO_REG"));
+    replace(editor, inst, data, name!("gr64"), &args);
+}
+
+/// LLVM's short moves are only for integers.
+fn pointer_constant(editor: &mut Editor, inst: Inst) -> Option<()> {
+    let pointer = editor.result(inst).filter(|&it| editor.ty(it) == POINTER)?;
+    match u32::try_from(editor.constant(pointer)?).ok()? {
+        0 => {
+            let zero = editor.reg_in_class(Ty::S32, name!("gr32"));
+            let clearing = InstData::target(name!("MOV32r0"));
+            editor.insert(inst, clearing, &[zero], &[dead_flags()]);
+            take_as_extended(editor, inst, zero.into());
+        }
+        value => {
+            let data = InstData::target(name!("MOV32ri64"));
+            replace(
+                editor,
+                inst,
+                data,
+                name!("gr64"),
+                &[Operand::Imm(value.into())],
+            );
+        }
+    }
+    Some(())
+}
+
+fn partner(opcode: Opcode) -> Opcode {
+    match opcode {
+        Sdiv => Srem,
+        Srem => Sdiv,
+        Udiv => Urem,
+        _ => Udiv,
+    }
+}
+
+fn divide_once(editor: &mut Editor, later: Inst, at: usize) -> Option<()> {
+    let ty = Some(editor.result_ty(later)).filter(|&it| it == Ty::S32 || it == Ty::S64)?;
+    let opcode = editor.opcode(later);
+    let [x, y] = pair(editor, later)?;
+    let earlier = editor.block(editor.home(later)?).insts[..at].iter().rev();
+    let mut real = earlier
+        .copied()
+        .filter(|&it| !editor.is_debug(it))
+        .take(FARTHEST_DIVISION);
+    let first = real.find(|&it| {
+        editor.opcode(it) == partner(opcode)
+            && !editor.is_removed(it)
+            && pair(editor, it) == Some([x, y])
+    })?;
+    let (low, high) = (
+        sized!(ty, 32: "eax", 64: "rax"),
+        sized!(ty, 32: "edx", 64: "rdx"),
+    );
+    let read = |register: Name| Operand::Physical(register, Marks::IMPLICIT);
+    let written = |register: Name| Operand::Physical(register, Marks::IMPLICIT_DEF);
+    let [x, y] = [x, y].map(|it| general(editor, first, it));
+    editor.insert_operands(first, Copy, &[Operand::register(low)], &[x]);
+    let name = if matches!(opcode, Sdiv | Srem) {
+        let spreading = InstData::target(sized!(ty, 32: "CDQ", 64: "CQO"));
+        editor.insert(
+            first,
+            spreading,
+            &[],
+            &[written(low), written(high), read(low)],
+        );
+        sized!(ty, 32: "IDIV32r", 64: "IDIV64r")
+    } else {
+        let zero = editor.int(first, ty, 0);
+        editor.set_class(zero, general_class(ty));
+        editor.insert_operands(first, Copy, &[Operand::register(high)], &[zero.into()]);
+        sized!(ty, 32: "DIV32r", 64: "DIV64r")
+    };
+    let args = [
+        y,
+        written(low),
+        written(high),
+        dead_flags(),
+        read(low),
+        read(high),
+    ];
+    editor.insert(first, InstData::target(name), &[], &args);
+    for inst in [later, first] {
+        let register = match editor.opcode(inst) {
+            Sdiv | Udiv => low,
+            _ => high,
+        };
+        let result = editor.result(inst)?;
+        editor.insert(first, Copy, &[result], &[Operand::register(register)]);
+        editor.remove(inst);
+    }
+    Some(())
+}

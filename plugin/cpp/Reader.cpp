@@ -279,11 +279,17 @@ void Reader::readBlock(MachineBasicBlock &Block) {
     readInst(Inst);
 
   const size_t FirstSuccessor = Successors.size();
-  for (auto It = Block.succ_begin(); It != Block.succ_end(); ++It)
-    Successors.push_back({BlockNumbers[(*It)->getNumber()],
-                          Block.hasSuccessorProbabilities()
-                              ? Block.getSuccProbability(It).getNumerator()
-                              : bridge::None});
+  // The translator leaves the odds of a computed goto unknown, and so equal.
+  // LLVM would go through all the edges to work out each.
+  const bool AreEqual =
+      !Block.empty() && Block.back().getOpcode() == TargetOpcode::G_BRINDIRECT;
+  uint32_t Odds = bridge::None;
+  for (auto It = Block.succ_begin(); It != Block.succ_end(); ++It) {
+    if (Block.hasSuccessorProbabilities() &&
+        (!AreEqual || It == Block.succ_begin()))
+      Odds = Block.getSuccProbability(It).getNumerator();
+    Successors.push_back({BlockNumbers[(*It)->getNumber()], Odds});
+  }
 
   const size_t FirstLiveIn = BlockLiveIns.size();
   for (const auto &LiveIn : Block.liveins_dbg())

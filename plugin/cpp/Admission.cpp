@@ -292,9 +292,6 @@ inline Verdict Admission::judgeInstruction(const Instruction &Inst) {
     return judgeCall(*Call);
   else if (const auto *Slot = dyn_cast<AllocaInst>(&Inst))
     Name = Slot->isStaticAlloca() ? nullptr : "dynamic_alloca";
-  else if (const auto *Sum = dyn_cast<GetElementPtrInst>(&Inst))
-    Name = Sum->getSourceElementType()->isScalableTy() ? "scalable_offset"
-                                                       : nullptr;
   else if (Inst.getOpcode() == Instruction::FDiv)
     Name = Inst.hasAllowReciprocal() ? "reciprocal_division" : nullptr;
   else if (Inst.isEHPad() || isa<IndirectBrInst, VAArgInst>(Inst))

@@ -13,8 +13,19 @@ pub mod driver {
 }
 
 #[cfg(feature = "cli")]
+pub mod editing {
+    pub use crate::editing::*;
+}
+
+#[cfg(feature = "cli")]
 pub mod filecheck {
     pub use crate::filecheck::*;
+}
+
+#[cfg(feature = "cli")]
+pub mod import {
+    pub use crate::import::*;
+    pub use crate::llvm::Llvm;
 }
 
 #[cfg(feature = "cli")]
@@ -25,6 +36,11 @@ pub mod inspect {
 pub mod mir {
     pub use crate::mir::hidden::*;
     pub use crate::mir::*;
+}
+
+pub mod pipeline {
+    pub use crate::pipeline::suspects::*;
+    pub use crate::pipeline::*;
 }
 
 pub mod rules {

@@ -64,13 +64,19 @@ mod combine;
 #[cfg(feature = "cli")]
 pub mod driver;
 #[cfg(feature = "cli")]
+mod editing;
+#[cfg(feature = "cli")]
 mod filecheck;
+#[cfg(feature = "cli")]
+mod import;
 #[cfg(feature = "cli")]
 mod inspect;
 #[doc(hidden)]
 pub mod internal;
 mod ledger;
 pub mod legalize;
+#[cfg(feature = "cli")]
+mod llvm;
 pub mod mir;
 mod named;
 mod passes;

@@ -301,6 +301,7 @@ struct Host {
   Span<Pair> (*TargetInfo)(void *);
   bool (*AllowsPass)(void *, Str Pass);
   bool (*PrintsAfter)(void *, Str Pass);
+  Str (*FindFault)(void *, Span<uint32_t> Places, size_t *Index);
 };
 
 enum class Outcome : uint8_t { Legal, Selectable, LeftToLlvm, Refused, Again };

@@ -16,7 +16,7 @@ Draft::~Draft() {
 
 void Draft::replace(Instruction &Old, Value *New) {
   // A copy has no users but those of `Old`, so they can be given back.
-  Instruction *Copy = Old.getType()->isAggregateType()
+  Instruction *Copy = !Old.getType()->isSingleValueType()
                           ? cast<Instruction>(New)
                           : Builder.Insert(new BitCastInst(New, Old.getType()));
   Old.replaceAllUsesWith(Copy);
@@ -45,4 +45,11 @@ void Draft::dropFastMathFlags(Instruction &Inst) {
   Undoing.emplace_back(
       [&Inst, Old = Inst.getFastMathFlags()] { Inst.copyFastMathFlags(Old); });
   Inst.copyFastMathFlags(FastMathFlags());
+}
+
+void Draft::addAttribute(Function &Subject, StringRef Key, StringRef Value) {
+  Undoing.emplace_back([&Subject, Old = Subject.getAttributes()] {
+    Subject.setAttributes(Old);
+  });
+  Subject.addFnAttr(Key, Value);
 }

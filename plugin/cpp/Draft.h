@@ -20,8 +20,9 @@ public:
   ~Draft();
 
   /// Puts `New`, which `Builder` made before `Old`, in its place. Machine code
-  /// may refer to a pointer of the IR, so neither may be one. An aggregate
-  /// cannot be copied, and must be the last instruction made.
+  /// may refer to a pointer of the IR, so neither may be one. An aggregate, or
+  /// a call with no value, cannot be copied, and must be the last instruction
+  /// made.
   void replace(llvm::Instruction &Old, llvm::Value *New);
   void setOperand(llvm::Use &Operand, llvm::Value *New);
   /// The IR need not be well typed afterwards.
@@ -35,6 +36,8 @@ public:
     });
     Subject.setCallingConv(New);
   }
+  void addAttribute(llvm::Function &Subject, llvm::StringRef Key,
+                    llvm::StringRef Value);
 
   llvm::IRBuilder<llvm::ConstantFolder, llvm::IRBuilderCallbackInserter>
       Builder;

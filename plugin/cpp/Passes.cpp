@@ -11,8 +11,10 @@
 #include "Bfloat.h"
 #include "Calls.h"
 #include "Convert.h"
+#include "Faults.h"
 #include "Flags.h"
 #include "Linking.h"
+#include "Pairs.h"
 #include "Remarks.h"
 #include "Takeover.h"
 #include "Variables.h"
@@ -193,7 +195,7 @@ private:
   Originals Known;
   Reader In{Known};
   Writer Out{Known};
-  std::string ModuleText;
+  std::string ModuleText, Fault;
 
   const bridge::Host Host{
       this,
@@ -221,6 +223,10 @@ private:
       [](void *Self, bridge::Str Pass) {
         return isFunctionInPrintList(of(Self).MF->getName()) &&
                shouldPrintAfterPass(("gmir/" + Pass.ref()).str());
+      },
+      [](void *Self, bridge::Span<uint32_t> Places, size_t *Index) {
+        of(Self).Fault = FaultFinder(*of(Self).MF).atPlaces(Places, *Index);
+        return bridge::Str(of(Self).Fault);
       }};
 };
 
@@ -336,6 +342,10 @@ void State::spareTranslator(std::optional<Draft> &Changes) {
       Door->takes(*MF, "spir_kernel_as_own"))
     Drafted().setConvention(Source, CallingConv::AMDGPU_KERNEL);
   const bool MakesCallsPlain = mendsCalls(*MF, "calls_as_plain");
+  if (Door->takes(*MF, "pairs_as_words"))
+    passPairsAsWords(Drafted(), Source);
+  if (Door->takes(*MF, "switch_by_branches"))
+    Drafted().addAttribute(Source, "no-jump-tables", "true");
   for (Instruction &Inst : make_early_inc_range(instructions(Source))) {
     if (auto *Call = dyn_cast<CallBase>(&Inst);
         Call && MakesCallsPlain && calls::isUnusual(*Call)) {
@@ -471,6 +481,9 @@ void State::report(bridge::Severity Severity, StringRef Message,
     return Context.diagnose(DiagnosticInfoGeneric(Message, Level));
 
   if (Severity == bridge::Severity::WrongRule) {
+    // In that mode LLVM would end the process itself, as if it had crashed.
+    if (Machine.Options.GlobalISelAbort == GlobalISelAbortMode::Enable)
+      reportFatalUsageError(Message);
     MF->getProperties().setFailedISel();
     return Context.diagnose(DiagnosticInfoGeneric(Message, DS_Error));
   }
@@ -762,6 +775,8 @@ AnalysisID lastBeforeLegalizer(const TargetMachine &Machine) {
   else if (Target.isRISCV())
     Name = Optimizes ? "riscv-prelegalizer-combiner"
                      : "riscv-O0-prelegalizer-combiner";
+  else if (Target.isMIPS())
+    Name = "mips-prelegalizer-combiner";
   else if (Target.isX86() && Optimizes)
     Name = "x86-prelegalizer-combiner";
   const PassInfo *Info = Pass::lookupPassInfo(Name);

@@ -512,6 +512,7 @@ pub struct Host {
     target_info: extern "C" fn(*mut c_void) -> Span<'static, Pair<'static>>,
     allows_pass: extern "C" fn(*mut c_void, Str) -> bool,
     prints_after: extern "C" fn(*mut c_void, Str) -> bool,
+    find_fault: extern "C" fn(*mut c_void, Span<u32>, &mut usize) -> Str<'static>,
 }
 
 impl Host {
@@ -528,6 +529,14 @@ impl Host {
         } else {
             Err(error.text().into_owned())
         }
+    }
+
+    /// Holds the instructions at these rising places in the edited function against their descriptions. Gives the first
+    /// that is wrong, by its index in `places`, and the reason.
+    pub fn find_fault(&self, places: &[u32]) -> Option<(usize, String)> {
+        let mut index = 0;
+        let fault = (self.find_fault)(self.context, places.into(), &mut index);
+        (!fault.is_empty()).then(|| (index, fault.text().into_owned()))
     }
 
     /// Has the target's own legalizer replace an instruction of the input.

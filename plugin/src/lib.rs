@@ -5,6 +5,7 @@
 //! calls; no panic unwinds out of them.
 
 mod admission;
+mod blame;
 mod bridge;
 mod encoding;
 mod export;

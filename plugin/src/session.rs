@@ -4,11 +4,13 @@ use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 use gmir::internal::inspect::Explanation;
+use gmir::internal::pipeline::OwnFiles;
 use gmir::mir::{Function, Inst, Module, Opcode};
 use gmir::pipeline::{Error, Pipeline, Watcher, Worker};
 use gmir::semantics::Validator;
 
 use crate::admission::Door;
+use crate::blame::{self, Fault};
 use crate::bridge::{Answer, Host, Input, Options, Outcome, Question, Severity};
 use crate::export::Edit;
 use crate::import::{Importer, SeenModule};
@@ -57,6 +59,8 @@ pub struct Session {
     /// `None` for a target that gmir lacks, where LLVM's passes can still be validated.
     engine: Option<Engine>,
     door: Door,
+    /// The user's own, if there are any. LLVM checks the instructions that their rules make.
+    own_files: Option<OwnFiles>,
     seen: SeenModule,
     importer: Importer,
     /// The function in hand.
@@ -74,6 +78,7 @@ pub struct Session {
 impl Session {
     /// `None`, after an error, if a flag or a rule file is wrong.
     pub fn open(plan: Plan, options: &Options, host: &Host) -> Option<Session> {
+        let mut own_files = None;
         let (engine, door) = match plan.for_module(options) {
             Ok(pipeline) => {
                 if let Some(doubt) = pipeline.doubt_of_passes() {
@@ -81,6 +86,7 @@ impl Session {
                         format!("gmir: this choice of passes may give wrong code: {doubt}");
                     host.report(Severity::Warning, &message, None);
                 }
+                own_files = OwnFiles::of(&pipeline);
                 (Some(Engine::new(pipeline)), Door::default())
             }
             Err(Failure::Unsupported(_)) if options.passes.text() == "none" => {
@@ -99,6 +105,7 @@ impl Session {
         Some(Session {
             engine,
             door,
+            own_files,
             seen: SeenModule::new(module),
             importer: Importer::default(),
             function: Function::default(),
@@ -169,7 +176,7 @@ impl Session {
         {
             crate::print_to_stderr(&explanation.to_string());
         }
-        if self.tells_firings || self.counts_firings {
+        if self.tells_firings || self.counts_firings || self.own_files.is_some() {
             worker.record_firings();
         }
         let watcher: &mut dyn Watcher = match self.is_watched {
@@ -198,14 +205,22 @@ impl Session {
             if let Some(conclusion) = &conclusion {
                 validation::conclude(conclusion, function.name(), host);
             }
-            edit.apply(host)?;
+            let Some(own) = &self.own_files else {
+                edit.apply(host)?;
+                return Ok(outcome_of(function));
+            };
+            let suspects = own.suspects(worker, module, function);
+            match blame::apply_checked(edit, &suspects, own, pipeline, host) {
+                Ok(()) => {}
+                Err(Fault::Other(message)) => return Err(message.into()),
+                Err(Fault::WrongRule(message)) => {
+                    let message = format!("gmir: {message}; in function `{}`", function.name());
+                    host.report(Severity::WrongRule, &message, None);
+                    return Ok(Outcome::Refused);
+                }
+            }
         }
-        let header = function.header();
-        Ok(match (header.legalized, header.has_banks) {
-            (true, true) => Outcome::Selectable,
-            (true, false) => Outcome::Legal,
-            (false, _) => Outcome::LeftToLlvm,
-        })
+        Ok(outcome_of(function))
     }
 
     /// With no `finished_pass`, remembers the function. With one, validates what that pass made of it.
@@ -228,6 +243,15 @@ impl Session {
             after: &self.function,
         };
         validation::check(&change, self.engine.as_mut().map(Engine::parts), host);
+    }
+}
+
+fn outcome_of(function: &Function) -> Outcome {
+    let header = function.header();
+    match (header.legalized, header.has_banks) {
+        (true, true) => Outcome::Selectable,
+        (true, false) => Outcome::Legal,
+        (false, _) => Outcome::LeftToLlvm,
     }
 }
 

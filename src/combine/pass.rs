@@ -79,6 +79,9 @@ impl<'a, 'f> Pass<'a, 'f> {
                 }
                 self.function.update_args(inst);
                 let sight = self.look_at(inst, |reg| self.fresh_note(reg));
+                if self.workspace.doubted.is_some() {
+                    self.examine(inst, &sight);
+                }
                 if self.is_replaceable(inst, &sight)
                     && let Some(draft) = self.rewrite(inst, &sight)
                 {
@@ -131,7 +134,7 @@ impl<'a, 'f> Pass<'a, 'f> {
 
     /// Whether something else may take the place of `inst`.
     #[inline(always)]
-    fn is_replaceable(&self, inst: Inst, sight: &Sight) -> bool {
+    pub fn is_replaceable(&self, inst: Inst, sight: &Sight) -> bool {
         let data = self.function.inst(inst);
         let defs = self.function.defs(inst);
         let is_fit = match data.opcode {
@@ -166,6 +169,9 @@ impl<'a, 'f> Pass<'a, 'f> {
         }
         self.function.update_args(inst);
         let sight = self.look_at(inst, |reg| self.workspace.notes[reg]);
+        if self.workspace.doubted.is_some() {
+            self.examine(inst, &sight);
+        }
         if !(self.is_replaceable(inst, &sight) && self.simplify(inst, &sight, depth)) {
             self.settle(inst, &sight);
         }

@@ -78,7 +78,7 @@ impl<'a> Pass<'a, '_> {
             .then_some(draft)
     }
 
-    fn query_for(&self, rule: &CombinerRule, inst: Inst) -> Query {
+    pub fn query_for(&self, rule: &CombinerRule, inst: Inst) -> Query {
         let asked = rule
             .reads_query
             .then(|| self.context.legalizer.query_of(self.function, inst));
@@ -101,7 +101,7 @@ impl<'a> Pass<'a, '_> {
         }
     }
 
-    fn admits(&mut self, guard: &'a Guard, found: &Match) -> bool {
+    pub fn admits(&mut self, guard: &'a Guard, found: &Match) -> bool {
         if let Some((test, must_hold)) = &guard.test
             && let Some(holds) = self.answer_at_once(test, found)
         {

@@ -8,7 +8,7 @@ use crate::rules::{Query, Rules};
 
 /// An opcode at particular types, with its memory access if it has one.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(super) struct Case {
+pub(crate) struct Case {
     pub opcode: Opcode,
     pub query: Query,
     /// The type that says most about it: a comparison's operands, but a shift's result.
@@ -55,7 +55,7 @@ pub(super) fn is_target_specific(opcode: Opcode) -> bool {
 }
 
 /// The opcodes that tables are written for.
-pub(super) fn opcodes() -> impl Iterator<Item = Opcode> {
+pub(crate) fn opcodes() -> impl Iterator<Item = Opcode> {
     Opcode::ALL
         .iter()
         .copied()
@@ -74,7 +74,7 @@ pub(super) fn all_cases(rules: &Rules, opcode: Opcode, space: &Space) -> Vec<Cas
 }
 
 /// In the order of the space's types.
-pub(super) fn cases(rules: &Rules, opcode: Opcode, space: &Space) -> Vec<Case> {
+pub(crate) fn cases(rules: &Rules, opcode: Opcode, space: &Space) -> Vec<Case> {
     let table = rules.table(opcode);
     let mains = match opcode.type_count() {
         0 => &[Ty::NONE],

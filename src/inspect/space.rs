@@ -9,7 +9,7 @@ pub(super) const ALIGNMENTS: [u32; 5] = [1, 2, 4, 8, 16];
 
 /// Types, by the kinds that opcodes take.
 #[derive(Clone)]
-pub(super) struct Space {
+pub(crate) struct Space {
     /// Scalars, pointers, and vectors of either.
     pub types: Vec<Ty>,
     pub word: Ty,

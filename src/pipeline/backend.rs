@@ -93,6 +93,17 @@ impl Backend {
             .collect()
     }
 
+    pub(crate) fn files(&self) -> &[RuleFile] {
+        &self.files
+    }
+
+    /// Whether one of gmir's own files has just this text.
+    pub(super) fn ships(file: &RuleFile) -> bool {
+        // One that is built in need not be compared.
+        let is_same = |text: &str| std::ptr::eq(text, file.text()) || text == file.text();
+        SHIPPED.iter().any(|&(_, text)| is_same(text))
+    }
+
     /// Replaces the rule files, as `--rules` does.
     #[doc(hidden)]
     pub fn with_rules(self, mut files: Vec<RuleFile>) -> Backend {

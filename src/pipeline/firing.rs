@@ -59,7 +59,7 @@ impl<'p> Firing<'p> {
         }
     }
 
-    fn step(&self) -> &'p Step {
+    pub(super) fn step(&self) -> &'p Step {
         let mut steps = schedule::steps(&self.pipeline.stages);
         steps.nth(self.entry.place).expect("the pass has run")
     }

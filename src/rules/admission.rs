@@ -51,6 +51,8 @@ named_enum! {
     }
 }
 
+const REQUESTS: [&str; 2] = ["switch_by_branches", "pairs_as_words"];
+
 /// What the rules say of one need.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Admission<'r> {
@@ -134,7 +136,9 @@ impl Rules {
             Need::Vector => true,
             _ => false,
         };
-        if is_known || !self.admission.are_closed {
+        // These are no needs, but ways to show a function to the translator, which rules must ask for.
+        let is_request = need == Need::Operation && REQUESTS.contains(&name);
+        if is_known || !self.admission.are_closed && !is_request {
             Admission::Taken { without: &[] }
         } else {
             Admission::Unlisted

@@ -225,6 +225,16 @@ impl Rules {
             .collect()
     }
 
+    /// The numbers that these expressions name, through every `def`.
+    #[cfg(feature = "cli")]
+    pub(crate) fn numbers_in(&self, exprs: impl IntoIterator<Item = Expr>) -> Vec<i64> {
+        let number = |node: &Node| match *node {
+            Node::Constant(Value::Int(number)) => Some(number),
+            _ => None,
+        };
+        self.exprs.reach(exprs).filter_map(number).collect()
+    }
+
     pub(crate) fn mentions(&self, root: TableId) -> Mentions {
         let mut mentions = Mentions {
             features: self.description.layout_features(),

@@ -318,6 +318,12 @@ impl BankQuery<'_> {
 }
 
 impl Rules {
+    /// Where the rule stands, and its rewrite if it has one.
+    pub(crate) fn bank_source(&self, id: BankRuleId) -> (super::Span, Option<&super::Rewrite>) {
+        let rule = &self.bank_rule(id).rule;
+        (rule.span, self.rewrite_of(rule))
+    }
+
     /// `None` if the target leaves banks to its host.
     pub(crate) fn banks(&self) -> Option<&Banks> {
         self.banks.as_ref()

@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::expr::Expr;
 use super::features::PerSubtarget;
-use super::{Query, Rules, Subtarget, TableId};
+use super::{Query, Rules, Span, Subtarget, TableId};
 use crate::mir::{Name, Operand, Ty};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Convention {
+    /// Where it is declared.
+    pub span: Span,
     pub opcode: Name,
     /// Those before the mask. `None` stands for the callee, which is the only one if there are none.
     pub operands: Vec<Option<Operand>>,

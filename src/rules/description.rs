@@ -250,8 +250,11 @@ pub(super) fn names_in(list: &[(String, Features)]) -> impl Iterator<Item = &str
     list.iter().map(|(name, _)| name.as_str())
 }
 
-/// Whether `triple` starts with `architecture`.
+/// Whether `triple` starts with `architecture`, in which a trailing `*` makes a prefix.
 pub(crate) fn has_architecture(triple: &str, architecture: &str) -> bool {
+    if let Some(prefix) = architecture.strip_suffix('*') {
+        return triple.starts_with(prefix);
+    }
     let rest = triple.strip_prefix(architecture);
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
 }

@@ -99,7 +99,8 @@ impl RuleError {
     }
 
     /// A suggestion, such as the name that may have been meant.
-    pub(crate) fn help(&self) -> Option<&str> {
+    #[doc(hidden)]
+    pub fn help(&self) -> Option<&str> {
         self.0.help.as_deref()
     }
 
@@ -111,6 +112,13 @@ impl RuleError {
             line: at.line as u32,
             column: at.column() as u32,
         })
+    }
+
+    /// The text of its line, and the bytes of that which are wrong.
+    #[doc(hidden)]
+    pub fn marked(&self) -> Option<(&str, std::ops::Range<usize>)> {
+        let at = self.0.diagnostic.location.as_ref()?;
+        Some((&at.text, at.span.clone()))
     }
 
     /// The whole diagnostic, from `error:` on, in plain text.

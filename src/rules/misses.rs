@@ -107,7 +107,7 @@ impl Rules {
     }
 
     /// The smallest parts of a condition that give it its value.
-    fn causes(&self, expr: Expr, scope: &Scope, causes: &mut Vec<String>) {
+    pub(crate) fn causes(&self, expr: Expr, scope: &Scope, causes: &mut Vec<String>) {
         let (node, span) = &self.exprs.nodes[expr];
         let (Some(truth), text) = (scope.truth(expr), one_line(span.text(&self.files))) else {
             return;

@@ -7,7 +7,7 @@ use super::anatomy::one_line;
 use super::cursor::{Cursor, Parsed};
 use super::lexer::{Kind, Token, tokenize};
 use super::load::skip_item;
-use super::source::{Location, RuleFile};
+use super::source::{Location, RuleFile, Span};
 
 /// `custom NAME(PARAMETERS) for TYPES if CONDITION`, as it is written.
 pub(crate) struct CustomRule<'a> {
@@ -52,12 +52,68 @@ impl RuleFile {
     pub(crate) fn declared(&self, keyword: &str) -> Parsed<Vec<&str>> {
         let mut names = Vec::new();
         self.each_item(keyword, |cursor| {
-            for (_, span) in cursor.list(|cursor| cursor.dashed_name("a name"))? {
+            for span in cursor.list(name_with_star)? {
                 names.push(&self.text()[span.start as usize..span.end as usize]);
             }
             Ok(())
         })?;
         Ok(names)
+    }
+
+    /// The first place outside comments where `word` stands, by itself or in quotes.
+    pub(crate) fn mention(&self, word: &str) -> Option<Location<'_>> {
+        let tokens = tokenize(self).ok()?;
+        let is_word = |token: &&Token| {
+            let rest = self.text()[token.start as usize..].trim_start_matches('"');
+            let after = rest.strip_prefix(word).filter(|_| !word.is_empty());
+            after.is_some_and(|it| {
+                !it.starts_with(|next: char| next.is_alphanumeric() || next == '_')
+            })
+        };
+        Some(self.location(tokens.iter().find(is_word)?.start))
+    }
+
+    /// Where `name` stands in the list that follows `keyword` at the start of an item.
+    pub(crate) fn definition_of(&self, keyword: &str, name: &str) -> Option<Range<usize>> {
+        let tokens = tokenize(self).ok()?;
+        let is = |token: &Token, text: &str| self.spelling(&[*token]) == text;
+        let lines = tokens.split(|token| token.kind == Kind::Newline);
+        let lists = lines.filter_map(|line| line.split_first().filter(|it| is(it.0, keyword)));
+        let found = lists.into_iter().find_map(|(_, rest)| {
+            let count = 1 + rest
+                .iter()
+                .skip(1)
+                .step_by(2)
+                .take_while(|it| is(it, ","))
+                .count();
+            rest.iter().step_by(2).take(count).find(|it| is(it, name))
+        })?;
+        Some(found.start as usize..found.end as usize)
+    }
+
+    /// The item that starts on the line of `offset`, with the comments directly above it.
+    pub(crate) fn item_around(&self, offset: usize) -> &str {
+        let text = self.text();
+        let line_start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
+        let above = text[..line_start].split_inclusive('\n').rev();
+        let comments: usize = above
+            .take_while(|it| it.starts_with('#'))
+            .map(str::len)
+            .sum();
+        let tokens = tokenize(self).unwrap_or_default();
+        let mut depth = 0;
+        let end = tokens
+            .iter()
+            .filter(|it| it.start as usize >= offset)
+            .find(|token| {
+                match self.spelling(&[**token]) {
+                    "{" => depth += 1,
+                    "}" => depth -= 1,
+                    _ => {}
+                }
+                token.kind == Kind::Newline && depth <= 0
+            });
+        &text[line_start - comments..end.map_or(text.len(), |it| it.start as usize)]
     }
 
     pub(crate) fn has_item(&self, keyword: &str) -> bool {
@@ -142,4 +198,10 @@ impl RuleFile {
             &self.text()[first.start as usize..last.end as usize]
         })
     }
+}
+
+fn name_with_star(cursor: &mut Cursor) -> Parsed<Span> {
+    let start = cursor.span();
+    cursor.name_or_prefix()?;
+    Ok(cursor.since(start))
 }

@@ -23,8 +23,16 @@ fn run_page(text: &str) -> Result<usize, String> {
         let entry = entry.replace("\\\n", "");
         let (command, expected) = entry.split_once('\n').unwrap_or((&entry, ""));
         let words = command.split_whitespace();
-        let llvm_tools: Vec<_> = words.filter(|word| word.ends_with("-22")).collect();
-        if !support::has(&llvm_tools) || !support::has(&["bash"]) {
+        let mut needs =
+            Vec::from_iter(words.filter(|word| word.ends_with("-22") || word.starts_with("qemu-")));
+        let plugin = Path::new(support::GMIR).with_file_name("libgmir_llvm.so");
+        if command.contains("gmir rules import") {
+            needs.extend([plugin.to_str().unwrap(), "llc-22", "clang-22"]);
+        }
+        if command.contains("arm-linux-gnueabihf") {
+            needs.push("/usr/arm-linux-gnueabihf/lib/libc.a");
+        }
+        if !support::has(&needs) || !support::has(&["bash"]) {
             break;
         }
         run_command(folder.path(), command, expected)?;

@@ -4,9 +4,12 @@
 mod browser;
 mod checking;
 #[cfg(unix)]
+mod editors;
+#[cfg(unix)]
 mod map;
 #[path = "../support/mod.rs"]
 mod support;
+mod why_not;
 
 use support::{GMIR, LLC, folder, function, run, run_in};
 

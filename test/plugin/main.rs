@@ -20,6 +20,7 @@ mod remarks;
 mod support;
 mod tuning;
 mod validation;
+mod wrong_rules;
 
 use std::path::Path;
 

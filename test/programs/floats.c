@@ -42,8 +42,21 @@ PART void note_number(long double number) {
     note_number(result = (long double)x / 7);                                                                          \
   }
 
-// RISC-V's libgcc 12 has no functions for halves.
-#ifndef __riscv
+// RISC-V's libgcc 12 has no functions for halves, and ARM's and MIPS's not those that LLVM calls.
+#if !defined __riscv && !defined __arm__ && !defined __mips__
+#define HAS_HALVES
+#endif
+
+// Only the runtime of a 64-bit machine converts integers of 128 bits.
+#ifdef __LP64__
+typedef __int128 widest;
+#define LARGE 0x1p90
+#else
+typedef int64_t widest;
+#define LARGE 0x1p55
+#endif
+
+#ifdef HAS_HALVES
 FORMAT(half, _Float16)
 #endif
 FORMAT(single, float)
@@ -68,8 +81,8 @@ FORMAT(long, long double)
     note(exponent);                                                                                                    \
     note(__builtin_lround##suffix(x));                                                                                 \
     note_number((type)draw());                                                                                         \
-    note_number((type)((__int128)(int64_t)draw() * (int32_t)draw()));                                                  \
-    note((__int128)(x * 0x1p90) >> 60);                                                                                \
+    note_number((type)((widest)(long)draw() * (int32_t)draw()));                                                       \
+    note((widest)(x * LARGE) >> 60);                                                                                   \
   }
 
 LIBRARY(single, float, f)
@@ -77,7 +90,7 @@ LIBRARY(double, double, )
 LIBRARY(long, long double, l)
 
 int main(void) {
-#ifndef __riscv
+#ifdef HAS_HALVES
   RUN(arithmetic_half);
   RUN(compare_half);
   RUN(convert_half);

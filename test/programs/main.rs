@@ -3,6 +3,7 @@
 //!
 //! Build the plugin first: `cargo build -p gmir-llvm`.
 
+mod imported;
 mod signatures;
 #[path = "../support/mod.rs"]
 mod support;

@@ -170,3 +170,13 @@ fn what_is_left_to_the_host_is_kept_and_the_function_is_not_yet_legal() {
     let flags = format!("{GFX9} -run-pass=legalizer,regbankselect");
     with_added(LLC, &flags, &files, &body).fails_with(1, "is left to the host");
 }
+
+#[test]
+fn a_rule_whose_result_folds_to_what_it_matched_is_named() {
+    let rule = "G_CONSTANT { (address) => (G_INTTOPTR [value(address)]:s64)  for p0 }";
+    let body = "%0:_(p0) = G_CONSTANT i64 8; $x10 = COPY %0";
+    with_added(LLC, RV64, &[("own.rules", rule)], body).fails_with(
+        1,
+        "own.rules:2 makes what folds to the same `G_CONSTANT` again",
+    );
+}

@@ -1,7 +1,7 @@
 //! `gmir explain`
 
 use gmir::internal::driver::Input;
-use gmir::internal::inspect::Explanation;
+use gmir::internal::inspect::{Explanation, why_not};
 
 use crate::console::{self, Failure};
 use crate::input::InputFlags;
@@ -11,6 +11,7 @@ Examples:
   gmir explain -mtriple=amdgcn -mcpu=bonaire load.mir
   gmir explain -mtriple=amdgcn -mcpu=bonaire load.mir --line 12 --json
   gmir explain -mtriple=aarch64 -run-pass=prelegalizer-combiner,legalizer add.mir
+  gmir explain -mtriple=aarch64 --why-not sub_of_add add.mir
   gmir explain -mtriple=amdgcn -mcpu=bonaire -mcpu=gfx900 load.mir";
 
 /// Show the decisions behind each instruction that changes. With two -mcpu values, show where they part.
@@ -23,6 +24,10 @@ pub struct Args {
     /// Print one JSON object for each function and CPU
     #[arg(long)]
     json: bool,
+    /// Say what kept this combiner's rule from firing, at the instructions that came closest. All passes run, unless
+    /// -run-pass chooses some.
+    #[arg(long, value_name = "RULE", conflicts_with = "json")]
+    why_not: Option<String>,
     #[command(flatten)]
     input: InputFlags,
 }
@@ -36,6 +41,20 @@ pub fn run(mut args: Args) -> Result<u8, Failure> {
     // The last CPU counts for reading, and the first gets a pipeline of its own.
     args.input.target.mcpu.clone_from(&cpus);
     let Input { pipeline, file, .. } = args.input.read()?;
+    if let Some(rule) = &args.why_not {
+        let pipeline = match args.input.target.run_pass.is_empty() {
+            true => pipeline.with_all_passes()?,
+            false => pipeline,
+        };
+        console::print(&why_not(
+            &pipeline,
+            &file.module,
+            &file.functions,
+            rule,
+            args.line,
+        )?)?;
+        return Ok(0);
+    }
     let mut pipelines = vec![pipeline];
     if let [first, _] = &cpus[..] {
         let mut flags = args.input.target.clone();

@@ -6,9 +6,11 @@ mod completions;
 mod console;
 mod explain;
 mod flag_file;
+mod import;
 mod input;
 mod interrupt;
 mod launcher;
+mod lsp;
 mod plugin;
 mod records;
 mod reduce;
@@ -58,6 +60,7 @@ enum Command {
     Cxx(launcher::Args),
     Summary(summary::Args),
     Bisect(bisect::Args),
+    Lsp(lsp::Args),
     Completions(completions::Args),
 }
 
@@ -80,6 +83,7 @@ fn main() -> ExitCode {
         Command::Cxx(args) => exit_code(launcher::run(Language::Cxx, &args.arguments)),
         Command::Summary(args) => exit_code(summary::run(args)),
         Command::Bisect(args) => exit_code(bisect::run(&args)),
+        Command::Lsp(args) => lsp::run(args),
         Command::Completions(args) => exit_code(completions::run(args)),
     }
 }

@@ -18,9 +18,10 @@ Examples:
   gmir rules check --rules my-rules/
   gmir rules check -mtriple=amdgcn -mcpu=gfx900 --llc
   gmir rules check --coverage test/
+  gmir rules import -mtriple=arm-linux-gnueabihf -o arm/
   gmir rules upgrade my-rules/";
 
-/// List, map, check and upgrade the rule tables.
+/// List, map, check, import and upgrade the rule tables.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -58,6 +59,8 @@ enum Task {
     },
     /// Find gaps, cycles, dead rules and wrong lowerings, on every subtarget or those that the flags name
     Check(CheckArgs),
+    /// Write a back end from the tables of the installed LLVM
+    Import(crate::import::Args),
     /// Bring a rule folder of an earlier release up to date, in place, keeping its comments and edits
     Upgrade {
         #[arg(value_name = "DIR")]
@@ -67,10 +70,14 @@ enum Task {
 
 #[derive(clap::Args)]
 struct CheckArgs {
-    /// Also ask this llc whether what the rules call legal is legal, and can be selected
+    /// Also ask this llc whether what the rules call legal is legal and can be selected, and whether the target's
+    /// instructions that they make are as it describes them
     #[arg(long, value_name = "PROGRAM", conflicts_with = "coverage")]
     #[arg(num_args = 0..=1, default_missing_value = "llc-22")]
     llc: Option<PathBuf>,
+    /// With --llc, check only those instructions
+    #[arg(long, requires = "llc")]
+    instructions: bool,
     /// Check only the combiners' rules whose name or file's path holds one of these texts
     #[arg(long, value_name = "TEXT", value_delimiter = ',', conflicts_with_all = ["llc", "coverage"])]
     rewrites: Vec<String>,
@@ -93,6 +100,7 @@ pub fn run(args: Args) -> Result<u8, Failure> {
         Task::Map { output, target } => map(&output, &target),
         Task::Check(args) if args.coverage.is_empty() => check(&args),
         Task::Check(args) => cover(&args),
+        Task::Import(args) => crate::import::run(&args),
         Task::Upgrade { dir } => upgrade(&dir),
     }
 }
@@ -172,6 +180,11 @@ fn check(args: &CheckArgs) -> Result<u8, Failure> {
         attributes: args.target.mattr.join(","),
         rewrites: args.rewrites.clone(),
         llc: args.llc.clone(),
+        plugin: match args.instructions {
+            true => Some(crate::plugin::library(None)?),
+            false => crate::plugin::library(None).ok(),
+        },
+        is_of_instructions: args.instructions,
     };
     let mut has_findings = false;
     for pipeline in pipelines(&args.target)? {

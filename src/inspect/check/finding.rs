@@ -19,6 +19,8 @@ named_enum! {
         Inapplicable = "inapplicable",
         /// The validator found a difference.
         Wrong = "wrong",
+        /// A target instruction is not as LLVM describes it.
+        IllFormed = "ill-formed",
         /// The validator could not judge a rewrite rule.
         Unchecked = "unchecked",
         /// Earlier rules take all that a rule matches.

@@ -2,9 +2,11 @@
 
 mod banks;
 mod blame;
+mod constants;
 mod coverage;
 mod dead_rules;
 mod finding;
+mod instructions;
 mod llc;
 mod permissive;
 mod rewrites;
@@ -32,6 +34,10 @@ pub struct CheckOptions {
     pub rewrites: Vec<String>,
     /// Also asks this llc whether what the rules call legal is legal to it, and can be selected.
     pub llc: Option<std::path::PathBuf>,
+    /// With `llc`: the plugin, through which the target's instructions in rules are held against LLVM's descriptions.
+    pub plugin: Option<std::path::PathBuf>,
+    /// Check only those instructions.
+    pub is_of_instructions: bool,
 }
 
 /// Checks the rules of `pipeline` for the subtargets that `options` choose. A rule that is dead on every subtarget
@@ -43,6 +49,13 @@ pub fn check(pipeline: &Pipeline, options: &CheckOptions) -> Result<Report, Erro
         let (findings, summary) = rewrites::check(pipeline, &families, &options.rewrites)?;
         let covered = vec![summary];
         return Ok(Report { findings, covered });
+    }
+    let (ill_formed, of_instructions) = check_instructions(pipeline, &families, options)?;
+    if options.is_of_instructions {
+        return Ok(Report {
+            findings: ill_formed,
+            covered: of_instructions,
+        });
     }
     let cpus: usize = families.iter().map(|it| it.cpus.len()).sum();
     let switched: usize = families.iter().map(|it| it.switched.len()).sum();
@@ -70,8 +83,9 @@ pub fn check(pipeline: &Pipeline, options: &CheckOptions) -> Result<Report, Erro
     covered.push(summary);
     if let Some(program) = &options.llc {
         let (found, summary) = permissive::check(pipeline, &families, program)?;
-        others.extend(found);
+        others.extend(found.into_iter().chain(ill_formed));
         covered.push(summary);
+        covered.extend(of_instructions);
     }
     if let Some((found, summaries)) = banks::check(pipeline, &families, options)? {
         others.extend(found);
@@ -89,6 +103,26 @@ pub fn check(pipeline: &Pipeline, options: &CheckOptions) -> Result<Report, Erro
             .to_owned(),
     ]);
     Ok(Report { findings, covered })
+}
+
+fn check_instructions(
+    pipeline: &Pipeline,
+    families: &[Family],
+    options: &CheckOptions,
+) -> Result<(Vec<Finding>, Vec<String>), Error> {
+    match (options.llc.clone(), options.plugin.clone()) {
+        (None, _) => Ok(Default::default()),
+        (Some(_), None) => {
+            let gap = "not covered: the target's instructions in rules, as the plugin is not built";
+            Ok((Vec::new(), vec![gap.to_owned()]))
+        }
+        (Some(llc), Some(plugin)) => {
+            let llvm = crate::llvm::Llvm { llc, plugin };
+            let (mut findings, summary) = instructions::check(pipeline, families, &llvm)?;
+            findings.sort();
+            Ok((findings, vec![summary]))
+        }
+    }
 }
 
 fn families(rules: &Rules, options: &CheckOptions) -> Result<Vec<Family>, Error> {

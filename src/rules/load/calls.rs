@@ -45,7 +45,10 @@ impl<'a> Loader<'a> {
             {
                 return Err(self.twice(span, first, "`calls` is declared"));
             }
-            let convention = self.convention(&mut cursor, opcode)?;
+            let convention = Convention {
+                span,
+                ..self.convention(&mut cursor, opcode)?
+            };
             (self.conventions).declare(self.side(span), condition, convention);
         }
         Ok(())

@@ -178,6 +178,7 @@ impl<'a> Loader<'a> {
     ) -> Parsed<CombinerRule> {
         let first_expression = self.exprs.nodes.len();
         let pattern = self.root_pattern(cursor)?;
+        let names = self.bound.iter().map(|it| it.0.to_owned()).collect();
         let replacement = self.replacement(cursor)?;
         if let Err(message) = self.check_roles(&pattern, &replacement) {
             return Err(cursor.error(RuleErrorKind::Syntax, span, message));
@@ -207,6 +208,7 @@ impl<'a> Loader<'a> {
                 name,
                 span,
                 pattern,
+                names,
                 replacement,
                 guards,
                 reads_query,

@@ -234,7 +234,11 @@ impl<'a> Loader<'a> {
         cursor: &mut Cursor<'a>,
         declared: &mut Declared<'a>,
     ) -> Parsed<()> {
-        let names = cursor.list(|cursor| cursor.dashed_name("a name"))?;
+        let names = cursor.list(|cursor| {
+            let (_, span) = cursor.dashed_name("a name")?;
+            _ = keyword == "triple" && cursor.eat("*");
+            Ok((cursor.slice(cursor.since(span)), span))
+        })?;
         let features = self.features_after(":", cursor)?;
         for (name, span) in names {
             if keyword != "triple" {

@@ -39,6 +39,8 @@ pub(crate) struct Body {
     pub name: String,
     pub span: Span,
     pub pattern: Node,
+    /// Those that the pattern binds, by their index.
+    pub names: Vec<String>,
     pub replacement: Replacement,
     pub guards: Vec<Guard>,
     /// Some expression in it reads `t0` or another part of the root's query.

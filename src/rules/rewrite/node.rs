@@ -130,6 +130,29 @@ impl Instruction {
     }
 }
 
+impl Replacement {
+    /// Each operation in it, with the number of its results that are named.
+    pub fn operations(&self) -> Vec<(&Node, usize)> {
+        let steps = self.steps.iter().map(|step| match step {
+            Step::Build(names, node) => (node, names.len()),
+            Step::Write(_, node) => (node, 1),
+        });
+        let mut waiting: Vec<_> = steps.chain(self.results.iter().map(|it| (it, 1))).collect();
+        let mut all = Vec::new();
+        while let Some((node, count)) = waiting.pop() {
+            match node {
+                Node::Typed(inner, _) => waiting.push((inner, count)),
+                Node::Operation { args, .. } => {
+                    all.push((node, count));
+                    waiting.extend(args.iter().map(|arg| (arg, 1)));
+                }
+                _ => {}
+            }
+        }
+        all
+    }
+}
+
 impl Rewrite {
     /// `None` if a choice has no row that holds, or comes to a condition that has no value.
     pub fn chosen(&self, scope: &Scope) -> Option<Result<&Replacement, &String>> {

@@ -201,7 +201,11 @@ impl Match {
                 self.bind(name, Bound::Predicate(change.apply(predicate)))
             }
             (Node::Operation { .. }, Operand::Reg(reg, _)) => {
-                let is_first = |&def: &Inst| values.function().result(def) == Some(reg);
+                // In the legalizer, `reg` may be the old name of what was rewritten.
+                let function = values.function();
+                let is_first = |&def: &Inst| {
+                    function.result(def) == Some(reg) || function.results(def).count() == 1
+                };
                 let def = values.definition(reg).filter(is_first);
                 def.is_some_and(|def| self.operation(values, pattern, def, Some(reg)))
             }

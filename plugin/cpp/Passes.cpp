@@ -107,6 +107,7 @@ public:
   void open();
   /// Hides what the translator crashes on or gives up at: a SPIR kernel's
   /// convention, a step vector of fixed length, and unusual calls.
+  /// It refuses a step over a scalable type.
   void spareTranslator(std::optional<Draft> &Changes);
   /// Hides `bfloat` from the translator, if the function has any and the rules
   /// take it. It may refuse the function.
@@ -352,6 +353,10 @@ void State::spareTranslator(std::optional<Draft> &Changes) {
       calls::makePlain(Drafted(), *Call);
       continue;
     }
+    if (const auto *Sum = dyn_cast<GetElementPtrInst>(&Inst);
+        Sum && Sum->getSourceElementType()->isScalableTy())
+      return refuse("gmir: the translator stops at a step of no fixed size",
+                    Source.getSubprogram());
     const auto *Call = dyn_cast<IntrinsicInst>(&Inst);
     if (!Call || Call->getIntrinsicID() != Intrinsic::stepvector ||
         !isa<FixedVectorType>(Inst.getType()))

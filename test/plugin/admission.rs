@@ -41,6 +41,7 @@ fn each_sort_of_need_can_send_a_function_to_selectiondag() {
     let tied =
         "define i32 @f(i32 %x) {\n%r = call i32 asm \"\", \"={x3},0\"(i32 %x)\nret i32 %r\n}\n";
     let at_null = "define void @f() {\ncall void asm \"str wzr, $0\", \"=*Q\"(ptr elementtype(i32) null)\nret void\n}\n";
+    let stepping = "define ptr @f(ptr %p) {\n%q = getelementptr <vscale x 1 x i8>, ptr %p, i64 1\nret ptr %q\n}\n";
     let three = "define <3 x double> @f(<3 x double> %x) {\nret <3 x double> %x\n}\n";
     let cases = [
         (
@@ -86,6 +87,11 @@ fn each_sort_of_need_can_send_a_function_to_selectiondag() {
             AARCH64,
             unwinding.to_owned(),
             "intrinsic `llvm.eh.unwind.init`",
+        ),
+        (
+            &format!("{AARCH64} -mattr=+sve"),
+            stepping.to_owned(),
+            "a step of no fixed size",
         ),
         (AARCH64, moving.to_owned(), "constraint `~{sp}`"),
         (AARCH64, tied.to_owned(), "constraint `tied={x3}`"),

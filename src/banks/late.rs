@@ -117,7 +117,7 @@ impl Assigner<'_, '_> {
         is_of_loop: impl Fn(Reg) -> bool,
     ) -> bool {
         let editor = &*self.editor;
-        if !scalars.is_uniform(value) && is_accumulator(editor, value) {
+        if is_accumulator(editor, scalars, value) {
             return false;
         }
         let mut found: SmallVec<[Reg; MOST_FOLLOWED]> = smallvec![value];
@@ -208,22 +208,46 @@ impl Assigner<'_, '_> {
     }
 }
 
-/// Whether `value` is a word that arithmetic makes from a PHI, which takes it for the next trip. That PHI lives as long
-/// as the value does, and nothing is folded into a PHI. So the host cannot move the arithmetic out of the loop.
-fn is_accumulator(editor: &Editor, value: Reg) -> bool {
+/// Whether the lanes compute `value` from a PHI that takes it for the next trip. That PHI lives as long as the value
+/// does, and nothing is folded into a PHI. So the host cannot move the computation out of the loop.
+fn is_accumulator(editor: &Editor, scalars: &Uniformity, value: Reg) -> bool {
     use Opcode::*;
-    let mut pending: SmallVec<[Reg; 8]> = smallvec![value];
-    for _ in 0..4 * MOST_FOLLOWED {
-        let Some(reg) = pending.pop() else {
-            break;
-        };
-        let Some(maker) = editor.definition(reg).filter(|_| editor.ty(reg) == Ty::S32) else {
+    let is_computed = |reg: Reg| {
+        let opcode = editor.definition(reg).map(|it| editor.opcode(it));
+        let adds = matches!(
+            opcode,
+            Some(Add | Sub | Uaddo | Uadde | Usubo | Usube | Fadd | Fsub | Fmul | Fma | Fmad)
+        );
+        adds && !scalars.is_uniform(reg) && editor.ty(reg) != Ty::S1
+    };
+    // The host would look through a merge, to a word that is only copied from a shared register.
+    let is_whole = match editor.defined_by(value, MergeValues) {
+        Some(merge) => editor.sources(merge).all(is_computed),
+        None => is_computed(value),
+    };
+    // The PHI of an outer loop is a late user itself.
+    let takes_in_loop = |phi: Inst| {
+        let stays =
+            |from, home| !scalars.is_late(value, from) && !scalars.leaves_loop(value, from, home);
+        let mut inputs = editor.incoming(phi).filter(|it| it.0 == value);
+        inputs.any(|(_, from)| editor.home(phi).is_some_and(|home| stays(from, home)))
+    };
+    let mut found: SmallVec<[Reg; MOST_FOLLOWED]> = smallvec![value];
+    let mut next = 0;
+    while let Some(&reg) = found
+        .get(next)
+        .filter(|_| is_whole && next < 4 * MOST_FOLLOWED)
+    {
+        next += 1;
+        let Some(maker) = editor.definition(reg) else {
             continue;
         };
-        match editor.opcode(maker) {
-            Phi if reg != value && editor.sources(maker).any(|it| it == value) => return true,
-            Add | Sub | Fadd | Fsub | Fmul | Fma | Fmad => pending.extend(editor.sources(maker)),
-            _ => {}
+        if !editor.is_phi(maker) {
+            let is_new = |it: &Reg| !scalars.is_uniform(*it) && !found.contains(it);
+            let sources: SmallVec<[Reg; 4]> = editor.sources(maker).filter(is_new).collect();
+            found.extend(sources);
+        } else if takes_in_loop(maker) {
+            return true;
         }
     }
     false

@@ -203,9 +203,7 @@ impl Match {
             (Node::Operation { .. }, Operand::Reg(reg, _)) => {
                 // In the legalizer, `reg` may be the old name of what was rewritten.
                 let function = values.function();
-                let is_first = |&def: &Inst| {
-                    function.result(def) == Some(reg) || function.results(def).count() == 1
-                };
+                let is_first = |&def: &Inst| function.results(def).skip(1).all(|it| it != reg);
                 let def = values.definition(reg).filter(is_first);
                 def.is_some_and(|def| self.operation(values, pattern, def, Some(reg)))
             }

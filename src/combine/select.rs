@@ -55,7 +55,11 @@ impl<'a> Pass<'a, '_> {
     fn suits_subtarget(&mut self, rule: usize) -> bool {
         *self.workspace.suits_subtarget[rule].get_or_insert_with(|| {
             let rewrites = &self.combiner.rewrites;
-            rewrites.suits_subtarget(&rewrites.rules()[rule], self.context.subtarget)
+            rewrites.suits_subtarget(
+                self.context.legalizer.rules(),
+                &rewrites.rules()[rule],
+                self.context.subtarget,
+            )
         })
     }
 

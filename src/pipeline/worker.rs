@@ -139,6 +139,12 @@ impl<'p> Worker<'p> {
                 module,
                 uniformity: Default::default(),
             };
+            // The passes before the banks may make forms that only the selector knows, so the check comes first.
+            let has = |wanted: fn(Work) -> bool| stage.steps.iter().any(|it| wanted(it.pass.work));
+            let legalizes = has(|it| matches!(it, Work::Legalize));
+            if !legalizes && has(|it| matches!(it, Work::AssignBanks)) {
+                require_legal(pipeline, &editor, &context)?;
+            }
             for (place, step) in places.zip(&stage.steps) {
                 let path = &step.path;
                 let pass = PassRun { place, path };
@@ -154,7 +160,9 @@ impl<'p> Worker<'p> {
                         Ok(())
                     }),
                     Work::AssignBanks => {
-                        require_legal(pipeline, &editor, &context)?;
+                        if legalizes {
+                            require_legal(pipeline, &editor, &context)?;
+                        }
                         let ledger = &mut self.combining.ledger;
                         assign_banks(pipeline, &mut self.banking, ledger, &mut editor, &context)
                     }

@@ -80,7 +80,7 @@ const RETIRED: &[Retired] = &[
     },
     Retired {
         target: "x86",
-        actions: "compare_integers compare_floats multiply_bytes multiply_words take_apart through_the_stack",
+        actions: "compare_integers compare_floats multiply_bytes multiply_words through_the_stack",
         rules: &[("use        $0", "")],
         instructions: &[],
         files: &["names.rules", "lanes.rules"],

@@ -30,7 +30,7 @@ define i32 @second(i32 %a, i32 %b, i32 %c) {
 #[test]
 fn the_tools_turn_rules_off_and_count_rewrites_through_the_file() {
     let selects_left = |flags: &str| {
-        let flags = format!("{AARCH64} -run-pass=prelegalizer-combiner {flags}");
+        let flags = format!("{AARCH64} -run-pass=prelegalizer-combiner/combine {flags}");
         let output = run(LLC, &flags, two_selects()).ok();
         output.matches("G_SELECT").count()
     };

@@ -60,16 +60,8 @@ fn canonical(mir: &str) -> Vec<String> {
 /// The first difference between the two routes, if there is one.
 fn difference(path: &str, ir: &str, rules: &Path) -> Option<String> {
     let target = target_flags(path, ir);
-    let has_banks = target.contains("amdgcn") || ir.contains("target triple = \"amdgcn");
-    let (start, passes, stop) = match has_banks {
-        true => (
-            "after=irtranslator",
-            "-O2 -run-pass=legalizer,regbankselect",
-            "before=instruction-select",
-        ),
-        false => ("before=legalizer", "", "after=legalizer"),
-    };
-    let stopped = format!("{target} -global-isel -global-isel-abort=2 -stop-{start} -o -");
+    let stopped =
+        format!("{target} -global-isel -global-isel-abort=2 -stop-after=irtranslator -o -");
     let before = run("llc-22", &stopped, ir);
     // Some programs are there because one of LLVM's combiners dies of them, and so have no route through text.
     if before.code.is_none() && path.starts_with("test/programs/") {
@@ -78,14 +70,19 @@ fn difference(path: &str, ir: &str, rules: &Path) -> Option<String> {
     let common = format!("{target} -global-isel-abort=2 -verify-machineinstrs");
     let direct = llc(
         &format!(
-            "{common} -gmir-rules={} -gmir-passes=legalizer -stop-{stop}",
+            "{common} -gmir-rules={} -gmir-passes=legalizer -stop-before=instruction-select",
             rules.display()
         ),
         ir,
     )
     .ok();
 
-    let legal = run(LLC, &format!("{common} {passes}"), before.ok()).ok();
+    let legal = run(
+        LLC,
+        &format!("{common} -O2 -run-pass=legalizer,regbankselect"),
+        before.ok(),
+    )
+    .ok();
     let piped = run(
         "llc-22",
         &format!("{target} -x mir -run-pass=none -o -"),

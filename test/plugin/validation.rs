@@ -19,8 +19,11 @@ fn only_functions_that_changed_are_validated() {
         return;
     }
     // With the legalizer every function changes, as it gets its banks.
-    let needless = "define i32 @g(i32 %x) {\n  %r = or i32 %x, %x\n  ret i32 %r\n}\n";
-    let ir = binary("add", "i32") + needless;
+    let increment = "define {i32, i1} @g(i32 %x) {
+          %r = call {i32, i1} @llvm.uadd.with.overflow.i32(i32 %x, i32 1)
+          ret {i32, i1} %r
+        }";
+    let ir = binary("add", "i32") + increment;
     let ran = llc(
         "-mtriple=aarch64 -gmir-passes=prelegalizer-combiner -gmir-validate",
         &ir,

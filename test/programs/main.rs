@@ -163,7 +163,14 @@ fn check(machine: &Machine, source: &str) {
         }
         let fallbacks = diagnostics.matches("used fallback path").count();
         let untranslated = diagnostics.matches("remark: unable to").count();
-        assert_eq!(fallbacks, untranslated, "at {level}:\n{diagnostics}");
+        let kept_whole = diagnostics
+            .matches("what SelectionDAG does in vectors")
+            .count();
+        assert_eq!(
+            fallbacks,
+            untranslated + kept_whole,
+            "at {level}:\n{diagnostics}"
+        );
         assert!(
             untranslated <= MAX_UNTRANSLATED,
             "at {level}, too little reaches gmir:\n{diagnostics}"

@@ -20,7 +20,12 @@ fn chosen(names: &[&str]) -> Vec<String> {
 #[test]
 fn a_stage_brings_first_and_last_and_a_pass_runs_alone() {
     let own = "postlegalizer-combiner/combine";
-    let stage = ["postlegalizer-combiner/thread-branches", own];
+    let stage = [
+        "postlegalizer-combiner/share-inputs",
+        "postlegalizer-combiner/thread-branches",
+        "postlegalizer-combiner/align-local-accesses",
+        own,
+    ];
     assert_eq!(
         chosen(&["postlegalizer-combiner"]),
         [&FIRST[..], &stage].concat()

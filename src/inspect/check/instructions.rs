@@ -181,7 +181,7 @@ fn of_combiner_rule(
         let subtarget = &variant.subtarget;
         let query = Query::new(TableId::EMPTY, &[subtarget.word(); 3]);
         let scope = rewrites.scope(tables, subtarget, &query);
-        if !rewrites.suits_subtarget(rule, subtarget) {
+        if !rewrites.suits_subtarget(tables, rule, subtarget) {
             continue;
         }
         for trial in 0..TRIALS {

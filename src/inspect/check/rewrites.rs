@@ -43,7 +43,7 @@ pub(super) fn check(
         if !wanted.is_empty() && !wanted.iter().any(is_named) {
             return None;
         }
-        let subtarget = suitable_subtarget(&rewrites, rule, own, &variants)?;
+        let subtarget = suitable_subtarget(pipeline, &rewrites, rule, own, &variants)?;
         let outcome = judge(pipeline, &rewrites, index, subtarget);
         let lacks_examples =
             matches!(&outcome, Err(it) if matches!(it.kind, FindingKind::Unchecked));

@@ -48,7 +48,7 @@ pub fn examples(pipeline: &Pipeline, file: &str) -> Result<String, Error> {
             continue;
         }
         let own = pipeline.subtarget();
-        let subtarget = suitable_subtarget(&rewrites, rule, own, &others).unwrap_or(own);
+        let subtarget = suitable_subtarget(pipeline, &rewrites, rule, own, &others).unwrap_or(own);
         show_rule(
             &mut text,
             rule,
@@ -91,12 +91,14 @@ fn has_flags(node: &Node) -> bool {
 
 /// One on which the rule's guards about features hold: `own` if it will do, and else the newest of `others`.
 pub(super) fn suitable_subtarget<'a>(
+    pipeline: &Pipeline,
     rewrites: &Rewrites,
     rule: &CombinerRule,
     own: &'a Subtarget,
     others: &'a [Variant],
 ) -> Option<&'a Subtarget> {
-    let suits = |subtarget: &&Subtarget| rewrites.suits_subtarget(rule, subtarget);
+    let suits =
+        |subtarget: &&Subtarget| rewrites.suits_subtarget(pipeline.rules(), rule, subtarget);
     let others = others.iter().rev().map(|variant| &variant.subtarget);
     std::iter::once(own).chain(others).find(suits)
 }

@@ -273,11 +273,9 @@ impl<'a> Loader<'a> {
             expr::Node::Fact(Fact::Test(test)) => Some((test.clone(), must_hold)),
             _ => None,
         };
-        let reads_instruction = |node: &expr::Node| {
-            matches!(
-                node,
-                expr::Node::Fact(_) | expr::Node::Input(_) | expr::Node::IsLegal(..)
-            )
+        let reads_instruction = |node: &expr::Node| match node {
+            expr::Node::Input(input) => !matches!(input, expr::Input::HasCalls),
+            _ => matches!(node, expr::Node::Fact(_) | expr::Node::IsLegal(..)),
         };
         let is_of_subtarget = !self.exprs.reach([condition]).any(reads_instruction);
         guards.push(Guard {

@@ -83,10 +83,15 @@ pub(crate) struct Spelling {
 }
 
 impl Rewrites {
-    /// Whether the guards of `rule` hold that read nothing but features.
-    pub fn suits_subtarget(&self, rule: &CombinerRule, subtarget: &Subtarget) -> bool {
+    /// Whether the guards of `rule` hold that read nothing but features, and whether `tables` have calls.
+    pub fn suits_subtarget(
+        &self,
+        tables: &Rules,
+        rule: &CombinerRule,
+        subtarget: &Subtarget,
+    ) -> bool {
         let no_query = Query::new(TableId::EMPTY, &[]);
-        let scope = self.declared.scope(subtarget.features(), &no_query);
+        let scope = self.scope(tables, subtarget, &no_query);
         let mut guards = rule.guards.iter().filter(|guard| guard.is_of_subtarget);
         guards.all(|guard| scope.truth(guard.condition) == Some(true))
     }

@@ -31,6 +31,7 @@
 #include "llvm/CodeGen/GlobalISel/LostDebugLocObserver.h"
 #include "llvm/CodeGen/GlobalISel/MachineIRBuilder.h"
 #include "llvm/CodeGen/GlobalISel/Utils.h"
+#include "llvm/CodeGen/Passes.h"
 #include "llvm/CodeGen/StackProtector.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/InstIterator.h"
@@ -149,6 +150,8 @@ public:
   bool HasSelector = false;
   /// For the functions with debug information that are on their way.
   std::map<const Function *, Variables> Sources;
+  /// The instructions that debug values refer to, by number and result.
+  std::vector<std::pair<unsigned, Register>> Numbered;
   Variables *variablesOf(const MachineFunction &Function) {
     const auto Entry = Sources.find(&Function.getFunction());
     return Entry == Sources.end() ? nullptr : &Entry->second;
@@ -624,6 +627,37 @@ public:
     if (auto Source = Shared->Sources.extract(&MF.getFunction()))
       Source.mapped().afterSelector(MF);
     Shared->Teller.conclude(MF);
+    Shared->Numbered.clear();
+    if (!MF.useDebugInstrRef() || !MF.getFunction().getSubprogram())
+      return false;
+    for (const MachineBasicBlock &Block : MF)
+      for (const MachineInstr &Inst : Block)
+        if (Inst.peekDebugInstrNum() && Inst.getNumExplicitDefs() > 0)
+          Shared->Numbered.emplace_back(Inst.peekDebugInstrNum(),
+                                        Inst.getOperand(0).getReg());
+    return false;
+  }
+};
+
+/// Where LLVM's peephole pass folds a load into an instruction, the new one
+/// lacks the number that debug values know it by. This hands the number on.
+class Renumber : public StatefulPass {
+public:
+  static char ID;
+  Renumber() : StatefulPass(ID) {}
+
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    if (!Shared)
+      return false;
+    for (const auto &[Number, Result] : std::exchange(Shared->Numbered, {})) {
+      MachineInstr *Maker = Result.isVirtual()
+                                ? MF.getRegInfo().getUniqueVRegDef(Result)
+                                : nullptr;
+      if (Maker && Maker->mayLoad() && !Maker->peekDebugInstrNum() &&
+          Maker->getOperand(0).getReg() == Result)
+        MF.makeDebugValueSubstitution({Number, 0},
+                                      {Maker->getDebugInstrNum(), 0});
+    }
     return false;
   }
 };
@@ -744,14 +778,16 @@ private:
   StringRef Previous, Next;
 };
 
-char State::ID, Run::ID, Prepare::ID, Admit::ID, Conclude::ID, Gate::ID,
-    Probe::ID;
+char State::ID, Run::ID, Prepare::ID, Admit::ID, Conclude::ID, Renumber::ID,
+    Gate::ID, Probe::ID;
 
 const RegisterPass<Run> RegisteredRun("gmir-run", "gmir: legalize");
 const RegisterPass<Prepare> RegisteredPrepare("gmir-variables",
                                               "gmir: variables");
 const RegisterPass<Admit> RegisteredAdmit("gmir-admit", "gmir: admit");
 const RegisterPass<Conclude> RegisteredConclude("gmir-remark", "gmir: remark");
+const RegisterPass<Renumber> RegisteredRenumber("gmir-renumber",
+                                                "gmir: renumber");
 const RegisterPass<Gate> RegisteredGate("gmir-gate", "gmir: gate");
 const RegisterPass<Probe> RegisteredProbe("gmir-probe", "gmir: validate LLVM");
 
@@ -821,6 +857,9 @@ const RegisterTargetPassConfigCallback
       if (Passes != "none")
         Config->insertPass(&StackProtector::ID, &Prepare::ID);
       Config->insertPass(&InstructionSelect::ID, &Conclude::ID);
+      // Only there do debug values refer to instructions.
+      if (Machine.getTargetTriple().isX86())
+        Config->insertPass(&PeepholeOptimizerLegacyID, &Renumber::ID);
       // Passes that follow the same one run in the order of these calls.
       Config->insertPass(&IRTranslator::ID, &Admit::ID);
       if (Shared->takeOver(*Config))

@@ -77,6 +77,8 @@ fn difference(path: &str, ir: &str, rules: &Path) -> Option<String> {
     )
     .ok();
 
+    // The plugin always knows the code model, and x86's last passes need it.
+    let common = format!("{common} -code-model=small");
     let legal = run(
         LLC,
         &format!("{common} -O2 -run-pass=legalizer,regbankselect"),

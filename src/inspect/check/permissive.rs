@@ -144,8 +144,10 @@ fn judge_output(pipeline: &Pipeline, variant: &Variant, kept: &Kept, document: &
     let Some(function) = file.as_ref().and_then(|file| file.functions.first()) else {
         return Answer::Inconclusive;
     };
-    // LLVM also folds away what only moves bits, legal or not.
-    if may_dissolve(kept.case.opcode) || kept.case.find_in(pipeline, function).is_some() {
+    // LLVM also folds away what only moves bits, legal or not, and has no rules for hints.
+    let is_hint = matches!(kept.case.opcode, Opcode::AssertSext | Opcode::AssertZext);
+    if is_hint || may_dissolve(kept.case.opcode) || kept.case.find_in(pipeline, function).is_some()
+    {
         return Answer::Agrees;
     }
     let reason = "its legalizer rewrites the instruction".to_owned();

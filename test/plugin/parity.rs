@@ -130,6 +130,8 @@ fn every_ir_test_gives_the_same_functions() {
     let rules = rules_without_admission();
     let differences: Vec<String> = files("test", "ll")
         .par_iter()
+        // The plugin itself lowers the calls of this file, so they have no route through text.
+        .filter(|path| !path.ends_with("x86-calls.ll"))
         .filter_map(|path| {
             let found = difference(
                 path.to_str().unwrap(),

@@ -75,8 +75,8 @@ impl Builder<'_> {
         self.bring_to_size(&mut origins, bytes);
         // What is left over is built lane by lane, and is one more source.
         for (index, origin) in (0..).zip(&mut origins) {
-            let byte = self.bits(rest, 8 * index, Ty::S8);
-            if !self.is_undefined(byte) {
+            let byte = self.slices_of_byte(rest, index);
+            if byte.iter().any(|it| it.source != Source::Undefined) {
                 *origin = Some((rest, index));
             }
         }
@@ -110,9 +110,7 @@ impl Builder<'_> {
 
     /// How many slices of `view` are neither constant nor undefined.
     fn source_slices(&mut self, view: Reg) -> usize {
-        let varies =
-            |slice: &&Slice| matches!(slice.source, Source::Bits { .. } | Source::Sign { .. });
-        self.slices(view).iter().filter(varies).count()
+        self.slices(view).iter().filter(|it| varies(it)).count()
     }
 
     /// `view`, undefined but for the bytes that are wanted.
@@ -138,8 +136,7 @@ impl Builder<'_> {
             .collect();
         for (first, lane) in (0..).step_by(size).zip(origins.chunks_mut(size)) {
             let mut is_left_over = |(at, origin): (u32, &Option<_>)| {
-                let byte = self.bits(view, 8 * at, Ty::S8);
-                origin.is_none() && self.source_slices(byte) > 0
+                origin.is_none() && self.slices_of_byte(view, at).iter().any(varies)
             };
             if (first..).zip(&*lane).any(&mut is_left_over) {
                 lane.fill(None);
@@ -322,8 +319,7 @@ impl Builder<'_> {
 
     /// The register, and the byte of it, that holds all the defined bits of one byte of `view`.
     fn origin_of_byte(&mut self, view: Reg, index: u32) -> Option<(Reg, u32)> {
-        let byte = self.bits(view, 8 * index, Ty::S8);
-        let slices = self.slices(byte);
+        let slices = self.slices_of_byte(view, index);
         let origin = |slice: &Slice| {
             let (Source::Bits { reg, at } | Source::Sign { reg, at }) = slice.source else {
                 return None;
@@ -350,6 +346,10 @@ impl Builder<'_> {
         let first = origins.next()??;
         origins.all(|origin| origin == Some(first)).then_some(first)
     }
+}
+
+fn varies(slice: &Slice) -> bool {
+    matches!(slice.source, Source::Bits { .. } | Source::Sign { .. })
 }
 
 /// The registers that occur, in order.

@@ -337,6 +337,22 @@ impl<'a> Builder<'a> {
         smallvec::smallvec![self.first_slice(reg)]
     }
 
+    /// Those of one byte of `reg`. Unlike [`bits`](Self::bits), this takes no new register.
+    pub(super) fn slices_of_byte(&mut self, reg: Reg, index: u32) -> Slices {
+        let first = self.workspace.slices.len();
+        self.draft().copy(reg, 8 * index, 8);
+        let slices = Slices::from_slice(&self.workspace.slices[first..]);
+        self.workspace.slices.truncate(first);
+        slices
+    }
+
+    /// Whether one byte of `reg` has zeros, and only undefined bits besides.
+    pub(crate) fn is_zero_byte(&mut self, reg: Reg, index: u32) -> bool {
+        let slices = self.slices_of_byte(reg, index);
+        let mut defined = slices.iter().filter(|it| it.source != Source::Undefined);
+        defined.clone().next().is_some() && defined.all(|it| it.source == ZERO)
+    }
+
     /// Whether every bit is undefined.
     pub(crate) fn is_undefined(&mut self, reg: Reg) -> bool {
         self.slices(reg)

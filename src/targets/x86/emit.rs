@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
+
 use crate::legalize::Builder;
 use crate::mir::{Base, Flags, MemData, MemFlags, Opcode, Operand, Reg, Ty, name};
 use crate::rules::Subtarget;
@@ -51,9 +53,15 @@ pub(super) fn sse(b: &mut Builder, name: &str, ty: Ty, args: &[Operand]) -> Reg 
 
 /// The same, for an instruction that has one form.
 fn as_named(b: &mut Builder, name: &str, ty: Ty, args: &[Operand]) -> Reg {
-    let args: Vec<Operand> = args.iter().map(|&arg| in_class(b, arg)).collect();
+    let args: SmallVec<[Operand; 4]> = args.iter().map(|&arg| in_class(b, arg)).collect();
     let result = b.pure(name, Ty::NONE, class_of(ty), &args);
     b.copy_out(result, ty)
+}
+
+/// As [`sse`], where the operands are in their classes already. The result stays in its own, and has no type.
+pub(super) fn sse_in_class(b: &mut Builder, name: &str, ty: Ty, args: &[Operand]) -> Reg {
+    let name = form_of(b, name, ty.bits());
+    b.pure(&name, Ty::NONE, class_of(ty), args)
 }
 
 /// An SSE instruction that makes 32 bits in a general register of one vector.

@@ -4,11 +4,13 @@
 //! ways, into goals that need only one source.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 
-use super::sequence::{Sequence, cheapest, meets, members, picked};
+use super::screen::{InstructionSet, Offer, PICKS, Reach, Screen};
+use super::sequence::{Sequence, Step, cheapest, is_in_words, meets, members, picked};
 use super::table::{ANY, Bytes, INSTRUCTIONS, Instruction, ZERO};
 use super::words;
 
@@ -19,6 +21,8 @@ struct Forms {
     governed: Vec<u16>,
     /// The bytes that no field governs.
     fixed: u16,
+    /// The immediates with which it parts the two bytes of a word, or moves one to the other half of a word.
+    splitting_words: Vec<usize>,
 }
 
 /// A goal and two operands, in the form in which many instructions are tried on them.
@@ -27,12 +31,12 @@ struct Task<'a> {
     /// The bytes that the goal cares about.
     wanted: u16,
     /// What each pick gives: the bytes of both operands, and then a zero.
-    pool: [u8; 33],
+    pool: [u8; PICKS],
 }
 
 impl<'a> Task<'a> {
     fn new(goal: &'a Bytes, first: &Bytes, second: &Bytes) -> Task<'a> {
-        let mut pool = [ZERO; 33];
+        let mut pool = [ZERO; PICKS];
         pool[..16].copy_from_slice(first);
         pool[16..32].copy_from_slice(second);
         let wanted = (0..16).map(|at| u16::from(goal[at] != ANY) << at).sum();
@@ -75,6 +79,9 @@ fn all_forms() -> &'static [Forms] {
             .collect();
         Forms {
             instruction,
+            splitting_words: Vec::from_iter(
+                (0..picks.len()).filter(|&it| !is_in_words(&picks[it])),
+            ),
             picks,
             fixed: !governed.iter().fold(0, |all, places| all | places),
             governed,
@@ -141,28 +148,48 @@ pub struct Repertoire {
     pub is_wide: bool,
 }
 
-/// A program has few different shuffles, and a search takes milliseconds. So each thread remembers its results.
+/// A program has few different shuffles, and a search may take milliseconds. So each thread keeps its searches.
 pub fn shortest(repertoire: Repertoire, goal: &Bytes) -> Sequence {
-    const MOST_REMEMBERED: usize = 1 << 12;
     thread_local! {
-        static FOUND: RefCell<HashMap<(Repertoire, Bytes), Sequence>> = RefCell::default();
+        static SEARCHES: RefCell<HashMap<Repertoire, Search>> = RefCell::default();
     }
-    FOUND.with_borrow_mut(|found| {
-        if found.len() == MOST_REMEMBERED {
-            found.clear();
-        }
-        let search = || Search::new(repertoire).within(goal, true);
-        let best = found.entry((repertoire, *goal)).or_insert_with(search);
+    SEARCHES.with_borrow_mut(|searches| {
+        let search = searches.entry(repertoire);
+        let search = search.or_insert_with(|| Search::new(repertoire));
+        let best = search.remembered(goal, true);
         debug_assert!(meets(&best.bytes, goal));
-        best.clone()
+        best
     })
 }
 
 struct Search {
     forms: Vec<&'static Forms>,
+    reach: Reach,
     sources: [Sequence; 2],
     has_pshufb: bool,
     has_pblendvb: bool,
+    /// By the bytes of the two operands.
+    first_steps: RefCell<HashMap<[Bytes; 2], Rc<[Sequence]>>>,
+    /// By the goal, and whether it may be split.
+    found: RefCell<HashMap<(Bytes, bool), Sequence>>,
+}
+
+const _: () = assert!(INSTRUCTIONS.len() <= InstructionSet::BITS as usize);
+
+/// A goal, in the form in which many operands are tried for it.
+struct Aim<'a> {
+    goal: &'a Bytes,
+    needed: u32,
+    screen: Screen<'a>,
+}
+
+/// A sequence, with what it has for one goal.
+type Offered<'a> = (&'a Sequence, Offer);
+
+impl Aim<'_> {
+    fn offered<'s>(&self, sequence: &'s Sequence) -> Offered<'s> {
+        (sequence, self.screen.offer(&sequence.bytes))
+    }
 }
 
 impl Search {
@@ -175,21 +202,45 @@ impl Search {
             };
             has_feature && (!repertoire.is_wide || forms.instruction.has_wide_form())
         };
+        let forms: Vec<&Forms> = all_forms().iter().filter(is_there).collect();
         Search {
-            forms: all_forms().iter().filter(is_there).collect(),
+            reach: Reach::of(forms.iter().map(|it| &it.picks[..])),
+            forms,
             sources: [0, 1].map(Sequence::source),
             has_pshufb: repertoire.has_ssse3,
             has_pblendvb: repertoire.has_sse4_1,
+            first_steps: RefCell::default(),
+            found: RefCell::default(),
+        }
+    }
+
+    fn remembered(&self, goal: &Bytes, may_split: bool) -> Sequence {
+        const MOST_REMEMBERED: usize = 1 << 12;
+        if let Some(known) = self.found.borrow().get(&(*goal, may_split)) {
+            return known.clone();
+        }
+        let best = self.within(goal, may_split);
+        let mut found = self.found.borrow_mut();
+        if found.len() == MOST_REMEMBERED {
+            found.clear();
+        }
+        found.insert((*goal, may_split), best.clone());
+        best
+    }
+
+    fn aim<'a>(&'a self, goal: &'a Bytes) -> Aim<'a> {
+        Aim {
+            goal,
+            needed: members(goal),
+            screen: Screen::new(&self.reach, goal),
         }
     }
 
     fn within(&self, goal: &Bytes, may_split: bool) -> Sequence {
-        let needed = members(goal);
-        let used: Vec<&Sequence> = self
-            .sources
-            .iter()
-            .filter(|source| members(&source.bytes) & needed != 0)
-            .collect();
+        let aim = &self.aim(goal);
+        let needed = aim.needed;
+        let is_used = |source: &&Sequence| source.members & needed != 0;
+        let used: Vec<&Sequence> = self.sources.iter().filter(is_used).collect();
         let (Some(&first), Some(&second)) = (used.first(), used.last()) else {
             return if goal.contains(&ZERO) {
                 Sequence::zero()
@@ -197,10 +248,8 @@ impl Search {
                 self.sources[0].clone()
             };
         };
-        if let Some(short) = self
-            .one_step(goal, first, second)
-            .or_else(|| self.one_step(goal, second, first))
-        {
+        let sources = [first, second].map(|it| aim.offered(it));
+        if let Some(short) = self.in_either_order(aim, &sources[0], &sources[1]) {
             return short;
         }
         let zero = Sequence::zero();
@@ -209,29 +258,35 @@ impl Search {
         } else {
             second
         };
-        let starts = self.first_steps(needed, first, partner);
-        let finish = |start: &Sequence| {
-            [start, first, second].iter().find_map(|other| {
-                self.one_step(goal, start, other)
-                    .or_else(|| self.one_step(goal, other, start))
-            })
+        // With one of the operands, a start must still have all that is needed.
+        let is_useful = |start: &&Sequence| {
+            let lacking = needed & !start.members;
+            lacking != needed && [first, partner].iter().any(|it| lacking & !it.members == 0)
         };
-        let mut best = [first, partner]
-            .iter()
-            .find_map(|it| self.one_step(goal, it, if it.cost == 0 { partner } else { first }));
-        for start in &starts {
+        let first_steps = self.first_steps(first, partner);
+        let starts = first_steps.iter().filter(is_useful);
+        let finish = |start: &Sequence| {
+            let start = &aim.offered(start);
+            let mut others = sources[..used.len()].iter();
+            (self.one_step(aim, start, start))
+                .or_else(|| others.find_map(|other| self.in_either_order(aim, start, other)))
+        };
+        let mut best = self.in_either_order(aim, &sources[0], &aim.offered(partner));
+        // Nearly all starts move whole words.
+        let tries_words = self.may_follow_words(goal);
+        for start in (starts.clone()).filter(|start| tries_words || !is_in_words(&start.bytes)) {
             if best.as_ref().is_some_and(|best| best.cost <= 2) {
                 break;
             }
-            best = cheapest(best.into_iter().chain(finish(start)));
+            if let Some(finished) = finish(start) {
+                best = cheapest(best.into_iter().chain([finished]));
+            }
         }
         if let Some(best) = best.as_ref().filter(|best| best.cost <= 2) {
             return best.clone();
         }
-        let complete = starts
-            .iter()
-            .filter(|start| members(&start.bytes) & needed == needed && !self.has_pshufb);
-        let simple = complete.filter(|start| !matches!(&*start.last, super::sequence::Step::Listed(it, n, _) if it.operands == 1 || it.fields.0 == 4 && n & 3 >= n >> 2 & 3));
+        let complete = starts.filter(|start| start.members & needed == needed && !self.has_pshufb);
+        let simple = complete.filter(|start| !matches!(&*start.last, Step::Listed(it, n, _) if it.operands == 1 || it.fields.0 == 4 && n & 3 >= n >> 2 & 3));
         let arranged = simple
             .chain(used.iter().copied().filter(|_| used.len() == 1))
             .filter_map(|start| words::arrange(goal, start));
@@ -244,66 +299,91 @@ impl Search {
             .unwrap_or_else(|| self.by_parts(goal))
     }
 
-    /// `first` itself, or one instruction on it and `second`.
-    fn one_step(&self, goal: &Bytes, first: &Sequence, second: &Sequence) -> Option<Sequence> {
-        if meets(&first.bytes, goal) {
-            return Some(first.clone());
-        }
-        if members(goal) & !members(&first.bytes) & !members(&second.bytes) != 0 {
+    /// False if no instruction makes `goal` of operands that are [in words](is_in_words).
+    fn may_follow_words(&self, goal: &Bytes) -> bool {
+        let loose = goal.map(|byte| if byte == ZERO { ANY } else { byte });
+        let has_such_operands = |forms: &&Forms| {
+            let immediates = forms.splitting_words.iter();
+            let mut goals = immediates.filter_map(|&it| forms.operand_goals(it, &loose));
+            goals.any(|both| both.iter().all(is_in_words))
+        };
+        self.has_pshufb || is_in_words(goal) || self.forms.iter().any(has_such_operands)
+    }
+
+    fn in_either_order(&self, aim: &Aim, x: &Offered, y: &Offered) -> Option<Sequence> {
+        (self.one_step(aim, x, y)).or_else(|| self.one_step(aim, y, x))
+    }
+
+    /// The first operand itself, or one instruction on both.
+    fn one_step(&self, aim: &Aim, x: &Offered, y: &Offered) -> Option<Sequence> {
+        let (goal, first, second) = (aim.goal, x.0, y.0);
+        if aim.needed & !first.members & !second.members != 0 {
             return None;
         }
-        let task = Task::new(goal, &first.bytes, &second.bytes);
-        let listed = |forms: &&&Forms| {
-            Some(Sequence::listed(
-                forms.instruction,
-                forms.fit(&task)?,
-                first,
-                second,
-            ))
-        };
+        let has_all = aim.needed & !first.members == 0;
+        if has_all && meets(&first.bytes, goal) {
+            return Some(first.clone());
+        }
         let is_in_place = |at: usize| [ANY, first.bytes[at], second.bytes[at]].contains(&goal[at]);
         let is_kept_or_zero = |at: usize| [ANY, ZERO, first.bytes[at]].contains(&goal[at]);
-        self.forms
-            .iter()
-            .filter(|forms| forms.can_take(first, second))
-            .find_map(|forms| listed(&forms))
+        self.listed_step(x.1.with(&y.1), goal, first, second)
             .or_else(|| {
-                (0..16)
-                    .all(is_kept_or_zero)
-                    .then(|| first.clone().cleared(goal))
+                (has_all && (0..16).all(is_kept_or_zero)).then(|| first.clone().cleared(goal))
             })
-            .or_else(|| self.has_pshufb.then(|| first.permuted(goal))?)
+            .or_else(|| (has_all && self.has_pshufb).then(|| first.permuted(goal))?)
             .or_else(|| {
                 (self.has_pblendvb && (0..16).all(is_in_place))
                     .then(|| first.clone().blended(second.clone(), goal))
             })
     }
 
-    /// Each distinct result of one instruction that, with one of the operands, still has all that is `needed`.
-    fn first_steps(&self, needed: u32, first: &Sequence, second: &Sequence) -> Vec<Sequence> {
-        let mut steps = Vec::new();
-        let mut seen = hashbrown::HashSet::new();
-        for (x, y) in [
+    /// The first of the `open` instructions that meets the goal.
+    fn listed_step(
+        &self,
+        mut open: InstructionSet,
+        goal: &Bytes,
+        first: &Sequence,
+        second: &Sequence,
+    ) -> Option<Sequence> {
+        if open == 0 {
+            return None;
+        }
+        let task = Task::new(goal, &first.bytes, &second.bytes);
+        while let Some(forms) = self.forms.get(open.trailing_zeros() as usize) {
+            open &= open - 1;
+            if let Some(immediate) = forms.fit(&task).filter(|_| forms.can_take(first, second)) {
+                let instruction = forms.instruction;
+                return Some(Sequence::listed(instruction, immediate, first, second));
+            }
+        }
+        None
+    }
+
+    /// Each distinct result of one instruction.
+    fn first_steps(&self, first: &Sequence, second: &Sequence) -> Rc<[Sequence]> {
+        let pairs = [
             (first, second),
             (second, first),
             (first, first),
             (second, second),
-        ] {
-            for forms in self.forms.iter().filter(|forms| forms.can_take(x, y)) {
-                for (immediate, picks) in forms.picks.iter().enumerate() {
-                    let bytes = picked(picks, &x.bytes, &y.bytes);
-                    let lacking = needed & !members(&bytes);
-                    let is_useful = lacking != needed
-                        && [first, second]
-                            .iter()
-                            .any(|other| lacking & !members(&other.bytes) == 0);
-                    if is_useful && seen.insert(bytes) {
-                        steps.push(Sequence::listed(forms.instruction, immediate as u8, x, y));
+        ];
+        let pairs = &pairs[..if first.bytes == second.bytes { 1 } else { 4 }];
+        let find = || {
+            let mut steps = Vec::new();
+            let mut seen = hashbrown::HashSet::new();
+            for &(x, y) in pairs {
+                for forms in self.forms.iter().filter(|forms| forms.can_take(x, y)) {
+                    for (immediate, picks) in forms.picks.iter().enumerate() {
+                        if seen.insert(picked(picks, &x.bytes, &y.bytes)) {
+                            steps.push(Sequence::listed(forms.instruction, immediate as u8, x, y));
+                        }
                     }
                 }
             }
-        }
-        steps
+            steps.into()
+        };
+        let mut known = self.first_steps.borrow_mut();
+        Rc::clone((known.entry([first.bytes, second.bytes])).or_insert_with(find))
     }
 
     /// The goal as one instruction on two others that are simpler, and as a merge of its parts.
@@ -323,12 +403,15 @@ impl Search {
             if let Some((immediate, [first, second])) = goals
                 .find(|(_, goals)| is_simpler(goals) && (has_two_sources || forms.picks.len() == 1))
             {
-                let first = self.within(&first, false);
+                let first = self.remembered(&first, false);
+                if found.iter().any(|known| known.cost <= first.cost + 1) {
+                    continue;
+                }
                 let other = second;
                 let second = if meets(&first.bytes, &other) {
                     first.clone()
                 } else {
-                    self.within(&other, false)
+                    self.remembered(&other, false)
                 };
                 // A byte that the goal leaves open may saturate.
                 found.push(Sequence::listed(
@@ -364,8 +447,10 @@ impl Search {
             .filter(|&(index, _)| (0..16).any(|at| is_own(index, at)))
         {
             let whole = part(&|at| is_own(index, at));
+            let aim = self.aim(&whole);
+            let offered = aim.offered(source);
             if let Some(short) = cheapest(
-                self.one_step(&whole, source, source)
+                self.one_step(&aim, &offered, &offered)
                     .into_iter()
                     .chain(words::arrange(&whole, source)),
             ) {

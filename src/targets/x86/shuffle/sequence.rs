@@ -8,6 +8,8 @@ use super::table::{ANY, Bytes, Instruction, ZERO};
 pub struct Sequence {
     /// By their place in the two sources.
     pub bytes: Bytes,
+    /// The [`members`] of those.
+    pub members: u32,
     /// In instructions. Loading a constant does not count, as it folds into its user.
     pub cost: u32,
     pub last: Rc<Step>,
@@ -43,6 +45,16 @@ pub fn members(bytes: &Bytes) -> u32 {
         .fold(0, |set, &byte| set | 1 << byte)
 }
 
+/// Whether the bytes of the sources in each 16-bit word lie as they do in one word of a source.
+pub fn is_in_words(bytes: &Bytes) -> bool {
+    bytes.chunks_exact(2).all(|word| match (word[0], word[1]) {
+        (32.., 32..) => true,
+        (low, 32..) => low % 2 == 0,
+        (32.., high) => high % 2 == 1,
+        (low, high) => low % 2 == 0 && high == low + 1,
+    })
+}
+
 /// What `picks` make of two registers.
 pub fn picked(picks: &Bytes, first: &Bytes, second: &Bytes) -> Bytes {
     picks.map(|pick| match usize::from(pick) {
@@ -56,6 +68,7 @@ impl Sequence {
     fn new(bytes: Bytes, cost: u32, last: Step) -> Sequence {
         Sequence {
             bytes,
+            members: members(&bytes),
             cost,
             last: Rc::new(last),
         }

@@ -1,185 +1,290 @@
 //! Makes constants and addresses again beside their users. LLVM's translator puts them all in the entry block, from
 //! where a register allocator may well spill them; that of -O0 always does, at each call and at the end of each block.
 //!
-//! A *leaf* is an instruction that reads no register, and is a constant or named by the rules' `remake`. The commit drops
-//! one whose users all have their own.
+//! A *leaf* is an instruction that reads no register, and is a constant or named by the rules' `remake`. One whose users
+//! all have their own is dropped.
+//!
+//! At -O0, no later pass needs the editor's tables, which would cost as much as this pass. So it writes the blocks itself.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use smallvec::SmallVec;
 
 use super::Context;
-use crate::mir::{Block, Editor, Effects, Inst, Opcode, Operand, Place, Reg, name};
+use crate::mir::{Block, Editor, Effects, Function, Inst, Marks, Opcode, Operand, Reg, name};
 use crate::rules::Rules;
 
 /// In operands.
 const LONGEST_PHI_SEARCH: usize = 64;
 
-/// A part of a block with no call in it. Each has its own number.
+/// A part of a block with no call in it. Each has its own number, from 1.
 type Stretch = u32;
 
-struct Localizer<'a, 'f> {
-    editor: &'a mut Editor<'f>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct LeafId(u32);
+entity_impl!(LeafId);
+
+struct Leaf {
+    inst: Inst,
+    home: Block,
+    result: Reg,
+    /// The last stretch that has its value, and the register that holds it there.
+    latest: (Stretch, Reg),
+    has_lost_user: bool,
+    keeps_user: bool,
+}
+
+impl Leaf {
+    fn is_dropped(&self) -> bool {
+        self.has_lost_user && !self.keeps_user
+    }
+}
+
+struct Localizer<'a> {
+    function: &'a mut Function,
     rules: &'a Rules,
+    leaves: PrimaryMap<LeafId, Leaf>,
+    by_result: SecondaryMap<Reg, PackedOption<LeafId>>,
     stretch: Stretch,
-    /// Between the two frame pseudos of a call.
-    is_in_call: bool,
-    /// By the register of a leaf: the last stretch that has its value, and the register that holds it there.
-    latest: SecondaryMap<Reg, Option<(Stretch, Reg)>>,
     /// The last place in the block where an instruction may be added. A constant may be selected as an instruction that
     /// changes the flags, so there is none among copies and the target's instructions, which pass values in physical
     /// registers.
-    gap: Option<Place>,
-    /// Each debug value that names a leaf, with the place of that operand and what can stand there if the leaf goes.
-    stand_ins: Vec<(Inst, usize, Operand)>,
+    gap: Option<usize>,
+    /// The new leaves of the block in hand, each with its gap.
+    made: Vec<(usize, Inst)>,
+    debug_insts: Vec<Inst>,
 }
 
 pub(crate) fn localize(editor: &mut Editor, context: &Context) {
-    let mut localizer = Localizer {
-        latest: SecondaryMap::with_capacity(editor.reg_count()),
-        editor,
-        rules: context.rules,
-        stretch: 0,
-        is_in_call: false,
-        gap: None,
-        stand_ins: Vec::new(),
-    };
-    for index in 0..localizer.editor.layout().len() {
-        localizer.visit(localizer.editor.layout()[index]);
-    }
-    let stand_ins = localizer.stand_ins;
-    if !stand_ins.is_empty() {
-        editor.commit();
-        editor.lend(|function| {
-            for (debug, place, stand_in) in stand_ins {
-                let operand = &mut function.operands_mut(debug)[place];
-                if operand.reg().is_none() {
-                    *operand = stand_in;
-                }
-            }
-        });
-    }
+    editor.lend(|function| {
+        let mut localizer = Localizer {
+            leaves: PrimaryMap::with_capacity(function.reg_count() / 4),
+            by_result: SecondaryMap::new(),
+            function,
+            rules: context.rules,
+            stretch: 0,
+            gap: None,
+            made: Vec::new(),
+            debug_insts: Vec::new(),
+        };
+        localizer.find_leaves();
+        for index in 0..localizer.function.layout.len() {
+            let block = localizer.function.layout[index];
+            localizer.visit(block);
+            localizer.list_made(block);
+        }
+        localizer.drop_unused();
+    });
 }
 
-impl Localizer<'_, '_> {
-    fn visit(&mut self, block: Block) {
-        let data = self.editor.block(block);
-        let starts_with_gap = data.live_ins.is_empty() && !data.is_landing_pad;
-        self.gap = starts_with_gap.then(|| self.place_at(block, 0));
-        self.stretch += 1;
-        self.is_in_call = false;
-        let mut has_given_to_phis = false;
-        for at in 0..self.editor.block(block).insts.len() {
-            let inst = self.editor.block(block).insts[at];
-            if !has_given_to_phis && self.rules.ends_block(self.editor, inst) {
-                self.give_to_phis(block);
-                has_given_to_phis = true;
-            }
-            if !self.editor.is_phi(inst) && !self.editor.is_debug(inst) {
-                for index in 0..self.editor.args(inst).len() {
-                    self.give_to_operand(inst, index);
+impl Localizer<'_> {
+    fn find_leaves(&mut self) {
+        let function = &*self.function;
+        self.by_result.resize(function.reg_count());
+        let is_plain =
+            |&reg: &Reg| !function.reg(reg).in_header && function.reg(reg).class.is_none();
+        for &home in &function.layout {
+            for &inst in &function.block(home).insts {
+                if self.rules.remakes(function.opcode(inst))
+                    && let Some(result) = function.result(inst).filter(is_plain)
+                    && function.sources(inst).next().is_none()
+                {
+                    let leaf = Leaf {
+                        inst,
+                        home,
+                        result,
+                        latest: (0, result),
+                        has_lost_user: false,
+                        keeps_user: function.inst(inst).is_bundled(),
+                    };
+                    self.by_result[result] = self.leaves.push(leaf).into();
                 }
             }
-            if self.editor.opcode(inst).is_debug_value() {
-                self.note_stand_ins(inst);
+        }
+    }
+
+    fn visit(&mut self, block: Block) {
+        let data = self.function.block(block);
+        self.gap = (data.live_ins.is_empty() && !data.is_landing_pad).then_some(0);
+        self.stretch += 1;
+        let mut is_in_call = false;
+        let mut successors = data.successors.iter();
+        let mut owes_phis = successors.any(|it| self.function.phis(it.block).next().is_some());
+        for at in 0..data.insts.len() {
+            let inst = self.function.block(block).insts[at];
+            let data = *self.function.inst(inst);
+            if owes_phis && self.rules.ends_block(self.function, inst) {
+                self.give_to_phis(block);
+                owes_phis = false;
             }
-            if self.step_over(inst) {
-                self.gap = Some(self.place_at(block, at + 1));
+            if self.function.is_debug(inst) {
+                self.debug_insts.push(inst);
+            } else if self.rules.remakes(data.opcode) && self.pass_leaf(inst).is_some() {
+                // It reads nothing.
+            } else if !self.function.is_phi(inst) {
+                for (index, place) in data.arg_range().enumerate() {
+                    if let Some(leaf) = self.leaf_of(self.function.operands[place]) {
+                        self.give(leaf, inst, index);
+                    }
+                }
+            }
+            let leaves_gap = match data.opcode {
+                Opcode::Target if self.rules.is_frame_pseudo(&data) => {
+                    self.stretch += Stretch::from(is_in_call);
+                    is_in_call = !is_in_call;
+                    true
+                }
+                // The unwinder enters a landing pad at its label, so what stands before that never runs.
+                Opcode::Target => [name!("EH_LABEL"), name!("PHI")].contains(&data.name),
+                opcode => opcode.is_generic() && opcode.effects() != Effects::Branch,
+            };
+            if leaves_gap {
+                self.gap = Some(at + 1);
             }
         }
-        if !has_given_to_phis {
+        if owes_phis {
             self.give_to_phis(block);
         }
     }
 
-    /// A constant, or the address of a stack object, needs no register.
-    fn note_stand_ins(&mut self, debug: Inst) {
-        let editor = &*self.editor;
-        for (place, operand) in editor.operands(debug).iter().enumerate() {
-            let is_plain =
-                |&it: &Inst| matches!(editor.opcode(it), Opcode::Constant | Opcode::FrameIndex);
-            let leaf = operand.reg().and_then(|reg| editor.definition(reg));
-            if let Some(leaf) = leaf.filter(is_plain) {
-                self.stand_ins.push((debug, place, editor.args(leaf)[0]));
-            }
-        }
+    #[inline]
+    fn leaf_of(&self, operand: Operand) -> Option<LeafId> {
+        self.by_result[operand.reg()?].expand()
     }
 
-    fn place_at(&self, block: Block, at: usize) -> Place {
-        let next = self.editor.block(block).insts.get(at);
-        next.map_or(Place::End(block), |&next| next.into())
-    }
-
-    /// Notes what `inst` means for those after it, and tells whether a gap follows it.
-    fn step_over(&mut self, inst: Inst) -> bool {
-        if let Some(leaf) = self.leaf_result(inst) {
-            self.latest[leaf] = Some((self.stretch, leaf));
-        }
-        let data = self.editor.inst(inst);
-        if data.opcode.is_generic() {
-            return data.opcode.effects() != Effects::Branch;
-        }
-        if self.rules.is_frame_pseudo(data) {
-            self.stretch += Stretch::from(self.is_in_call);
-            self.is_in_call = !self.is_in_call;
-            return true;
-        }
-        // The unwinder enters a landing pad at its label, so what stands before that never runs.
-        [name!("EH_LABEL"), name!("PHI")].contains(&data.name)
-    }
-
-    fn leaf_result(&self, inst: Inst) -> Option<Reg> {
-        if !self.rules.remakes(self.editor.opcode(inst)) {
-            return None;
-        }
-        let result = self.editor.result(inst)?;
-        let data = self.editor.reg(result);
-        let is_plain = !data.in_header && data.class.is_none();
-        (is_plain && self.editor.sources(inst).next().is_none()).then_some(result)
+    /// The rest of its stretch reads a leaf as it stands. `None` if `inst` is none.
+    fn pass_leaf(&mut self, inst: Inst) -> Option<()> {
+        let id = self.leaf_of(*self.function.defs(inst).first()?)?;
+        let leaf = &mut self.leaves[id];
+        leaf.latest = (self.stretch, leaf.result);
+        Some(())
     }
 
     /// A PHI reads its input at the end of the block that it comes from.
     fn give_to_phis(&mut self, from: Block) {
-        for edge in 0..self.editor.block(from).successors.len() {
-            let successor = self.editor.block(from).successors[edge].block;
-            if self.editor.is_entered_early(successor) {
+        for edge in 0..self.function.block(from).successors.len() {
+            let successor = self.function.block(from).successors[edge].block;
+            if self.function.is_entered_early(successor) {
                 continue;
             }
-            for at in 0..self.editor.block(successor).insts.len() {
-                let phi = self.editor.block(successor).insts[at];
-                if self.editor.opcode(phi) != Opcode::Phi {
+            for at in 0..self.function.block(successor).insts.len() {
+                let phi = self.function.block(successor).insts[at];
+                if self.function.opcode(phi) != Opcode::Phi {
                     break;
                 }
+                let args = self.function.args(phi);
                 // Searching every wide PHI for each of its blocks would take quadratic time.
-                let mut searched = self.editor.args(phi).iter().take(LONGEST_PHI_SEARCH);
-                if let Some(index @ 1..) = searched.position(|it| it.block() == Some(from)) {
-                    self.give_to_operand(phi, index - 1);
+                let mut searched = args.iter().take(LONGEST_PHI_SEARCH);
+                if let Some(index @ 1..) = searched.position(|it| it.block() == Some(from))
+                    && let Some(leaf) = self.leaf_of(args[index - 1])
+                {
+                    self.give(leaf, phi, index - 1);
                 }
             }
         }
     }
 
-    /// Has argument `index` of `user` read a leaf of the current stretch, if it reads one of another.
+    /// Has argument `index` of `user`, which is this leaf, read one of the current stretch.
     #[inline]
-    fn give_to_operand(&mut self, user: Inst, index: usize) -> Option<()> {
-        let leaf = self.editor.definition(self.editor.arg(user, index)?)?;
-        let far = self.leaf_result(leaf)?;
-        if self.is_part_of_address(leaf, user, index) {
-            return None;
+    fn give(&mut self, id: LeafId, user: Inst, index: usize) {
+        let function = &mut *self.function;
+        let leaf = &mut self.leaves[id];
+        if is_part_of_address(function, leaf.inst, user, index) {
+            leaf.keeps_user = true;
+            return;
         }
-        let near = match self.latest[far] {
-            Some((stretch, near)) if stretch == self.stretch => near,
-            _ => self.editor.repeat(leaf, self.gap?)?,
-        };
-        self.latest[far] = Some((self.stretch, near));
-        (near != far).then(|| self.editor.set_arg(user, index, near))
+        if let Some(gap) = self.gap.filter(|_| leaf.latest.0 != self.stretch) {
+            let (twin, result) = repeat(function, leaf, user);
+            self.made.push((gap, twin));
+            leaf.latest = (self.stretch, result);
+        }
+        match leaf.latest {
+            (stretch, near) if stretch == self.stretch && near != leaf.result => {
+                let place = function.defs(user).len() + index;
+                if let Operand::Reg(reg, marks) = &mut function.operands_mut(user)[place] {
+                    (*reg, *marks) = (near, marks.without(Marks::KILLED));
+                }
+                leaf.has_lost_user = true;
+            }
+            _ => leaf.keeps_user = true,
+        }
     }
 
-    /// A selector folds the address of a stack object into its access, wherever that address was made.
-    fn is_part_of_address(&self, leaf: Inst, user: Inst, index: usize) -> bool {
-        use Opcode::{FrameIndex, Load, Sextload, Store, Zextload};
-        self.editor.opcode(leaf) == FrameIndex
-            && matches!(
-                (self.editor.opcode(user), index),
-                (Load | Sextload | Zextload, 0) | (Store, 1)
-            )
+    /// From the end, so that each instruction moves once.
+    fn list_made(&mut self, block: Block) {
+        let insts = &mut self.function.block_mut(block).insts;
+        let mut end = insts.len();
+        insts.extend(self.made.iter().map(|it| it.1));
+        while let Some((gap, twin)) = self.made.pop() {
+            let earlier = self.made.len();
+            insts.copy_within(gap..end, gap + earlier + 1);
+            insts[gap + earlier] = twin;
+            end = gap;
+        }
     }
+
+    fn drop_unused(&mut self) {
+        let function = &*self.function;
+        for phi in function.layout.iter().flat_map(|&it| function.phis(it)) {
+            for id in function
+                .sources(phi)
+                .filter_map(|it| self.by_result[it].expand())
+            {
+                self.leaves[id].keeps_user = true;
+            }
+        }
+        for debug in std::mem::take(&mut self.debug_insts) {
+            self.mend(debug);
+        }
+        // The leaves of a block follow each other, in its order.
+        let all = self.leaves.values().as_slice();
+        for leaves in all.chunk_by(|x, y| x.home == y.home) {
+            let mut dropped = leaves.iter().filter(|it| it.is_dropped()).peekable();
+            if dropped.peek().is_some() {
+                let insts = &mut self.function.block_mut(leaves[0].home).insts;
+                insts.retain(|&inst| dropped.next_if(|it| it.inst == inst).is_none());
+            }
+        }
+    }
+
+    /// For a debugger, a constant or the address of a stack object needs no register.
+    fn mend(&mut self, debug: Inst) {
+        for place in 0..self.function.operands(debug).len() {
+            let leaf = self.leaf_of(self.function.operands(debug)[place]);
+            let Some(leaf) = leaf.map(|id| &self.leaves[id]).filter(|it| it.is_dropped()) else {
+                continue;
+            };
+            let opcodes = [debug, leaf.inst].map(|it| self.function.opcode(it));
+            self.function.operands_mut(debug)[place] = match opcodes {
+                [
+                    Opcode::DbgValue | Opcode::DbgValueList,
+                    Opcode::Constant | Opcode::FrameIndex,
+                ] => self.function.args(leaf.inst)[0],
+                _ => Operand::NO_REGISTER,
+            };
+        }
+    }
+}
+
+/// An instruction like the leaf's that stands in no block yet, and its new result.
+fn repeat(function: &mut Function, leaf: &Leaf, user: Inst) -> (Inst, Reg) {
+    let result = function.regs.push(*function.reg(leaf.result));
+    function.regs[result].name = Default::default();
+    let mut data = *function.inst(leaf.inst);
+    if data.origin.is_none() {
+        data.origin = function.inst(user).origin;
+    }
+    let args = SmallVec::<[Operand; 2]>::from_slice(function.args(leaf.inst));
+    (function.make_inst(data, &[result.into()], &args), result)
+}
+
+/// A selector folds the address of a stack object into its access, wherever that address was made.
+#[inline]
+fn is_part_of_address(function: &Function, leaf: Inst, user: Inst, index: usize) -> bool {
+    use Opcode::{FrameIndex, Load, Sextload, Store, Zextload};
+    function.opcode(leaf) == FrameIndex
+        && matches!(
+            (function.opcode(user), index),
+            (Load | Sextload | Zextload, 0) | (Store, 1)
+        )
 }

@@ -45,9 +45,9 @@ impl Editor<'_> {
 
     /// After the PHIs of `block`.
     pub fn start_of(&self, block: Block) -> Place {
-        let mut insts = self.block(block).insts.iter().copied();
-        let first = insts.find(|&inst| !self.is_phi(inst));
-        first.map_or(Place::End(block), Place::Before)
+        let insts = &self.block(block).insts;
+        let first = insts.get(insts.partition_point(|&inst| self.is_phi(inst)));
+        first.map_or(Place::End(block), |&first| first.into())
     }
 
     /// Before the branches of `block`.
@@ -88,16 +88,6 @@ impl Editor<'_> {
         let result = self.add_reg(ty);
         self.insert_operands(place, data, &[result.into()], args);
         result
-    }
-
-    /// Puts a copy of `inst` at `place`, with a new register like its one result.
-    pub fn repeat(&mut self, inst: Inst, place: Place) -> Option<Reg> {
-        let old = self.result(inst)?;
-        let new = self.add_reg(self.ty(old));
-        self.function.regs[new].spelling = self.reg(old).spelling;
-        let args = SmallVec::<[Operand; 2]>::from_slice(self.args(inst));
-        self.insert(place, *self.inst(inst), &[new], &args);
-        Some(new)
     }
 
     /// A `G_CONSTANT`.

@@ -98,7 +98,7 @@ impl<'a, 'f> Pass<'a, 'f> {
         self.workspace.notes.clear();
         self.workspace.notes.resize(self.function.reg_count());
         self.workspace.known.clear();
-        self.workspace.shared.clear(self.function.reg_count());
+        self.workspace.shared.clear(self.function.size());
         for &block in &cfg.order[..cfg.reachable] {
             if self.function.has_early_exit(block) {
                 self.left_early.insert(block);
@@ -167,14 +167,23 @@ impl<'a, 'f> Pass<'a, 'f> {
         if self.function.is_removed(inst) {
             return;
         }
-        self.function.update_args(inst);
-        let sight = self.look_at(inst, |reg| self.workspace.notes[reg]);
+        let mut sight = self.look_at(inst, |reg| self.workspace.notes[reg]);
+        // A register that was replaced has never been settled.
+        if !sight.are_settled || sight.has_marks {
+            sight = self.look_again(inst);
+        }
         if self.workspace.doubted.is_some() {
             self.examine(inst, &sight);
         }
         if !(self.is_replaceable(inst, &sight) && self.simplify(inst, &sight, depth)) {
             self.settle(inst, &sight);
         }
+    }
+
+    #[inline(never)]
+    fn look_again(&mut self, inst: Inst) -> Sight {
+        self.function.update_args(inst);
+        self.look_at(inst, |reg| self.workspace.notes[reg])
     }
 
     /// The length of the longest chain of `opcode` that ends in `reg`.

@@ -1,7 +1,7 @@
 //! Works out the [traits](crate::rules::rewrite::traits) of values, and remembers them.
 
 use super::pass::Pass;
-use crate::mir::{Inst, Operand, Reg};
+use crate::mir::{Inst, Marks, Operand, Reg, make_room};
 use crate::rules::rewrite::Definitions;
 use crate::rules::rewrite::traits::*;
 
@@ -21,6 +21,8 @@ pub(super) struct Sight {
     /// By place, and then the root's.
     pub traits: [Traits; PLACES + 1],
     pub are_settled: bool,
+    /// Some register that it reads has a mark, such as `killed`.
+    pub has_marks: bool,
     /// It reads a register, and each that it reads may be a constant.
     pub may_fold: bool,
     /// What its results get from its operands.
@@ -39,6 +41,7 @@ impl Pass<'_, '_> {
         let mut sight = Sight {
             traits: [0; PLACES + 1],
             are_settled: true,
+            has_marks: false,
             may_fold: false,
             reads: 0,
             height: 0,
@@ -49,6 +52,7 @@ impl Pass<'_, '_> {
                 Operand::Reg(reg, marks) if !marks.defines() => {
                     let note = note_of(reg);
                     sight.are_settled &= note.traits != 0;
+                    sight.has_marks |= marks != Marks::NONE;
                     sight.may_fold = true;
                     has_variable |= !may_be_constant(note.traits & KIND);
                     if note.traits & KIND == of_opcode(opcode) {
@@ -117,6 +121,7 @@ impl Pass<'_, '_> {
             if !self.is_plain(result) {
                 continue;
             }
+            make_room(&mut self.workspace.notes, result);
             self.workspace.notes[result] = Note {
                 traits: kind | sight.reads | self.traits_of_register(result),
                 height: sight.height.saturating_add(1),

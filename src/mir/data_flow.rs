@@ -1,9 +1,9 @@
 //! Where each register is defined, and how often it is read.
 
-use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, SecondaryMap};
 
-use super::{Block, Function, Inst, Operand, Reg};
+use super::{Block, Function, Inst, Marks, Operand, Reg};
 
 /// Made in one walk. An [`Editor`](super::Editor) keeps one true while the function changes.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +21,15 @@ pub(super) struct Value {
     pub uses: u32,
     /// The register that its readers are to read instead.
     pub replacement: PackedOption<Reg>,
+}
+
+/// For a table that is written at each new key. By itself, it would take a call to grow by one.
+#[inline(always)]
+pub(crate) fn make_room<K: EntityRef, V: Clone>(table: &mut SecondaryMap<K, V>, key: K) {
+    const ROOM: usize = 128;
+    if table.get(key).is_none() {
+        table.resize(key.index() + ROOM);
+    }
 }
 
 impl DataFlow {
@@ -46,6 +55,8 @@ impl DataFlow {
 
     #[inline]
     pub(super) fn add(&mut self, function: &Function, block: Block, inst: Inst) {
+        make_room(&mut self.homes, inst);
+        make_room(&mut self.values, function.regs.next_key());
         self.homes[inst] = block.into();
         self.add_operands(function, inst, Self::current);
     }
@@ -57,9 +68,13 @@ impl DataFlow {
             return;
         }
         let def_count = function.inst(inst).def_count as usize;
-        for (place, &operand) in function.operands(inst).iter().enumerate() {
-            match operand {
-                Operand::Reg(reg, marks) if place < def_count || marks.defines() => {
+        let (defs, args) = function.operands(inst).split_at(def_count);
+        for def in defs.iter().filter_map(|def| def.reg()) {
+            self.values[def].definition = inst.into();
+        }
+        for &arg in args {
+            match arg {
+                Operand::Reg(reg, marks) if marks.defines() => {
                     self.values[reg].definition = inst.into()
                 }
                 Operand::Reg(reg, _) => {
@@ -75,6 +90,17 @@ impl DataFlow {
     #[inline]
     pub fn definition(&self, reg: Reg) -> Option<Inst> {
         self.values[reg].definition.expand()
+    }
+
+    /// Whether `inst` reads a register that has been replaced, or says that it is the last to read one.
+    #[inline(always)]
+    pub(super) fn has_stale_args(&self, function: &Function, inst: Inst) -> bool {
+        function.args(inst).iter().any(|arg| match *arg {
+            Operand::Reg(reg, marks) => {
+                self.values[reg].replacement.is_some() || marks.contains(Marks::KILLED)
+            }
+            _ => false,
+        })
     }
 
     /// The register that has taken the place of `reg`, or else `reg`.

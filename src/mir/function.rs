@@ -415,6 +415,12 @@ impl Function {
         pairs.filter_map(|pair| Some((pair[0].reg()?, pair[1].block()?)))
     }
 
+    /// How many instructions and blocks it has.
+    pub(crate) fn size(&self) -> usize {
+        let size_of = |&block| 1 + self.block(block).insts.len();
+        self.layout.iter().map(size_of).sum()
+    }
+
     /// Every instruction, in layout order.
     pub fn insts(&self) -> impl Iterator<Item = Inst> {
         self.layout
@@ -512,12 +518,20 @@ impl Function {
     /// Each virtual register that `inst` defines. Inline assembly has those among its arguments.
     #[inline]
     pub(crate) fn results(&self, inst: Inst) -> impl Iterator<Item = Reg> {
-        let def_count = self.defs(inst).len();
-        let operands = self.operands(inst).iter().enumerate();
-        operands.filter_map(move |(index, operand)| match *operand {
-            Operand::Reg(reg, marks) if index < def_count || marks.defines() => Some(reg),
-            _ => None,
-        })
+        let data = &self.insts[inst];
+        let def_count = data.def_count as usize;
+        let searched = match data.opcode.is_generic() {
+            true => data.def_count,
+            false => data.operand_count,
+        };
+        let operands = &self.operands[data.first_operand as usize..][..searched as usize];
+        operands
+            .iter()
+            .enumerate()
+            .filter_map(move |(index, operand)| match *operand {
+                Operand::Reg(reg, marks) if index < def_count || marks.defines() => Some(reg),
+                _ => None,
+            })
     }
 
     /// Each virtual register that `inst` reads.
@@ -573,6 +587,11 @@ impl Function {
     /// As [`intrinsic`](Self::intrinsic); none if `inst` calls none.
     #[inline]
     pub(crate) fn intrinsic_name(&self, inst: Inst) -> Name {
+        // One of the target's opcodes may stand for an intrinsic too.
+        let opcode = self.opcode(inst);
+        if !opcode.is_intrinsic() && opcode != Opcode::Target {
+            return Name::NONE;
+        }
         match self.args(inst).first() {
             Some(&Operand::Intrinsic(name)) => name,
             _ => Name::NONE,

@@ -251,6 +251,15 @@ impl Stage {
             steps,
         }
     }
+
+    /// `None` unless it assigns banks. The passes before that may make forms that only the selector knows.
+    pub fn first_that_needs_legal(&self) -> Option<&Step> {
+        let assigns = (self.steps.iter()).find(|it| matches!(it.pass.work, Work::AssignBanks))?;
+        match (self.steps.iter()).any(|it| matches!(it.pass.work, Work::Legalize)) {
+            true => Some(assigns),
+            false => self.steps.first(),
+        }
+    }
 }
 
 pub(super) fn steps(stages: &[Stage]) -> impl Iterator<Item = &Step> {

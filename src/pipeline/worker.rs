@@ -139,13 +139,11 @@ impl<'p> Worker<'p> {
                 module,
                 uniformity: Default::default(),
             };
-            // The passes before the banks may make forms that only the selector knows, so the check comes first.
-            let has = |wanted: fn(Work) -> bool| stage.steps.iter().any(|it| wanted(it.pass.work));
-            let legalizes = has(|it| matches!(it, Work::Legalize));
-            if !legalizes && has(|it| matches!(it, Work::AssignBanks)) {
-                require_legal(pipeline, &editor, &context)?;
-            }
+            let checked_step = stage.first_that_needs_legal();
             for (place, step) in places.zip(&stage.steps) {
+                if checked_step.is_some_and(|it| std::ptr::eq(it, step)) {
+                    require_legal(pipeline, &editor, &context)?;
+                }
                 let path = &step.path;
                 let pass = PassRun { place, path };
                 let applies = (step.listed.as_ref()).is_none_or(|it| it.applies_to(subtarget));
@@ -160,9 +158,6 @@ impl<'p> Worker<'p> {
                         Ok(())
                     }),
                     Work::AssignBanks => {
-                        if legalizes {
-                            require_legal(pipeline, &editor, &context)?;
-                        }
                         let ledger = &mut self.combining.ledger;
                         assign_banks(pipeline, &mut self.banking, ledger, &mut editor, &context)
                     }
@@ -335,8 +330,7 @@ fn require_legal(pipeline: &Pipeline, function: &Function, context: &Context) ->
 }
 
 fn require_moderate_size(function: &Function) -> Result<(), Error> {
-    let size_of = |&block| 1 + function.block(block).insts.len();
-    if function.layout().iter().map(size_of).sum::<usize>() <= MAX_SIZE {
+    if function.size() <= MAX_SIZE {
         return Ok(());
     }
     let name = function.name();

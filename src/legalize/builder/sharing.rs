@@ -7,6 +7,8 @@ use cranelift_entity::packed_option::PackedOption;
 use crate::mir::{Flags, Function, Inst, Name, Opcode, Operand, Ty};
 
 const FEWEST_SLOTS: usize = 64;
+/// A larger table would miss the processor's cache at each look-up. So one of this size starts afresh when it is full.
+const MOST_SLOTS: usize = 1 << 16;
 
 /// What makes two pure instructions the same.
 pub(crate) struct Operation<'a> {
@@ -98,9 +100,11 @@ impl Default for SharedInstructions {
 }
 
 impl SharedInstructions {
-    /// Clearing costs as much as the table is large, so it is sized for a function with so many registers.
-    pub fn clear(&mut self, reg_count: usize) {
-        let count = (2 * reg_count).next_power_of_two().max(FEWEST_SLOTS);
+    /// Clearing costs as much as the table is large, so it is sized for so many instructions.
+    pub fn clear(&mut self, expected: usize) {
+        let count = (2 * expected)
+            .next_power_of_two()
+            .clamp(FEWEST_SLOTS, MOST_SLOTS);
         self.slots.clear();
         self.slots.resize(count, Slot::default());
         self.used = 0;
@@ -165,9 +169,13 @@ impl SharedInstructions {
 
     #[cold]
     fn grow(&mut self) {
+        if self.slots.len() == MOST_SLOTS {
+            return self.clear(MOST_SLOTS);
+        }
         std::mem::swap(&mut self.slots, &mut self.spare);
         self.slots.clear();
-        self.slots.resize(4 * self.spare.len(), Slot::default());
+        self.slots
+            .resize(MOST_SLOTS.min(4 * self.spare.len()), Slot::default());
         for &slot in self.spare.iter().filter(|slot| slot.inst.is_some()) {
             let place = self.place_of(slot.hash);
             self.slots[place] = slot;

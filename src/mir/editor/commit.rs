@@ -21,15 +21,30 @@ impl Editor<'_> {
             let block = self.layout()[index];
             self.relist(block);
             if has_replacements {
-                for at in 0..self.block(block).insts.len() {
-                    self.update_args(self.block(block).insts[at]);
-                }
+                self.update_block(block);
             }
         }
         if self.flow().has_debug_values {
             self.mend_debug_values(first_new.unwrap_or(Inst::new(self.function.insts.len())));
         }
         self.edits.is_changed = false;
+    }
+
+    /// Nearly all arguments are up to date, so the search for the others is a loop that writes nothing.
+    fn update_block(&mut self, block: Block) {
+        let mut start = 0;
+        loop {
+            let (function, flow) = (&*self.function, self.flow());
+            let rest = &function.block(block).insts[start..];
+            let Some(found) = rest
+                .iter()
+                .position(|&it| flow.has_stale_args(function, it))
+            else {
+                return;
+            };
+            self.replace_stale_args(rest[found]);
+            start += found + 1;
+        }
     }
 
     /// Drops what the edits so far have left without a use, and what only that used.

@@ -16,7 +16,9 @@ use std::cell::{Cell, OnceCell};
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
-use super::{Block, DataFlow, Function, Inst, InstData, Marks, Opcode, Operand, Reg, Users};
+use super::{
+    Block, DataFlow, Function, Inst, InstData, Marks, Opcode, Operand, Reg, Users, make_room,
+};
 
 #[must_use = "edits reach the blocks only in `commit` or `finish`"]
 pub(crate) struct Editor<'f> {
@@ -235,7 +237,9 @@ impl<'f> Editor<'f> {
             Place::End(block) => (block, &mut edits.blocks[block].last),
         };
         let inst = function.make_inst(data, defs, args);
-        edits.before[inst] = std::mem::replace(link, inst.into());
+        let earlier = std::mem::replace(link, inst.into());
+        make_room(&mut edits.before, inst);
+        edits.before[inst] = earlier;
         edits.blocks[block].is_changed = true;
         edits.made.push(inst);
         flow.add(function, block, inst);
@@ -320,14 +324,7 @@ impl<'f> Editor<'f> {
     /// Gives `inst` the registers that have replaced its arguments. These may live longer now, so none stays `killed`.
     #[inline(always)]
     pub fn update_args(&mut self, inst: Inst) {
-        let flow = self.flow();
-        let is_stale = |arg: &Operand| match *arg {
-            Operand::Reg(reg, marks) => {
-                flow.values[reg].replacement.is_some() || marks.contains(Marks::KILLED)
-            }
-            _ => false,
-        };
-        if self.function.args(inst).iter().any(is_stale) {
+        if self.flow().has_stale_args(self.function, inst) {
             self.replace_stale_args(inst);
         }
     }

@@ -8,14 +8,17 @@ fn main() -> std::io::Result<()> {
     let mut paths = Vec::new();
     find_rule_files(Path::new("legalize-rules"), &mut paths)?;
     paths.sort();
-    let mut list = String::from("&[\n");
+    let (mut names, mut texts) = (String::new(), String::new());
     for path in paths {
         let text = std::fs::read_to_string(&path)?.replace("\r\n", "\n");
-        let path = path.to_string_lossy().replace('\\', "/");
-        _ = writeln!(list, "({path:?}, {text:?}),");
+        _ = writeln!(names, "{}", path.to_string_lossy().replace('\\', "/"));
+        _ = writeln!(texts, "{text:?},");
     }
     let out = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    std::fs::write(out.join("rule_files.rs"), list + "]")
+    std::fs::write(
+        out.join("rule_files.rs"),
+        format!("({names:?}, &[{texts}])"),
+    )
 }
 
 fn find_rule_files(dir: &Path, found: &mut Vec<PathBuf>) -> std::io::Result<()> {

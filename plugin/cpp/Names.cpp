@@ -134,9 +134,9 @@ void Names::Table::enter(uint32_t Index, uint32_t Value) {
 
 std::string Names::spell(Numbered Kind, unsigned Number) const {
   if (Kind == Numbered::TargetFlags)
-    return spellTargetFlags(*Subtarget->getInstrInfo(), Number);
+    return spellTargetFlags(*TII, Number);
   if (Kind == Numbered::MemoryFlags)
-    return spellMemoryFlags(*Subtarget->getInstrInfo(), Number);
+    return spellMemoryFlags(*TII, Number);
   if (Kind == Numbered::Intrinsic)
     return Intrinsic::getBaseName(Number).str();
   const StringRef Listed = listed(Kind, Number);
@@ -144,11 +144,10 @@ std::string Names::spell(Numbered Kind, unsigned Number) const {
 }
 
 unsigned Names::search(Numbered Kind, StringRef Spelling) const {
-  const TargetInstrInfo &TII = *Subtarget->getInstrInfo();
   if (Kind == Numbered::TargetFlags)
-    return findTargetFlags(TII, Spelling);
+    return findTargetFlags(*TII, Spelling);
   if (Kind == Numbered::MemoryFlags)
-    return findMemoryFlags(TII, Spelling);
+    return findMemoryFlags(*TII, Spelling);
   if (Kind == Numbered::Intrinsic) {
     const Intrinsic::ID Id = Intrinsic::lookupIntrinsicID(Spelling);
     return Id ? Id : bridge::None;
@@ -162,47 +161,45 @@ unsigned Names::search(Numbered Kind, StringRef Spelling) const {
   if (Kind == Numbered::Opcode) {
     if (const unsigned Shared = Among(SharedOpcodes); Shared != bridge::None)
       return Shared;
-    if (const auto Opcode = findSortedOpcode(TII, Spelling))
+    if (const auto Opcode = findSortedOpcode(*TII, Spelling))
       return *Opcode;
   }
   return Among(count(Kind));
 }
 
-const char *Names::listed(Numbered Kind, unsigned Number) const {
-  const TargetRegisterInfo &TRI = *Subtarget->getRegisterInfo();
+inline const char *Names::listed(Numbered Kind, unsigned Number) const {
   switch (Kind) {
   case Numbered::Opcode:
-    return Subtarget->getInstrInfo()->getName(Number).data();
+    return TII->getName(Number).data();
   case Numbered::Physical:
-    return Number ? TRI.getName(Number) : "noreg";
+    return Number ? TRI->getName(Number) : "noreg";
   case Numbered::Class:
-    return TRI.getRegClassName(TRI.getRegClass(Number));
+    return TRI->getRegClassName(TRI->getRegClass(Number));
   case Numbered::Bank:
-    return Subtarget->getRegBankInfo()->getRegBank(Number).getName();
+    return Banks->getRegBank(Number).getName();
   case Numbered::Subregister:
-    return Number ? TRI.getSubRegIndexName(Number) : "";
+    return Number ? TRI->getSubRegIndexName(Number) : "";
   case Numbered::RegisterMask:
-    return TRI.getRegMaskNames()[Number];
+    return TRI->getRegMaskNames()[Number];
   default:
     llvm_unreachable("the other kinds are in no list");
   }
 }
 
 unsigned Names::count(Numbered Kind) const {
-  const TargetRegisterInfo &TRI = *Subtarget->getRegisterInfo();
   switch (Kind) {
   case Numbered::Opcode:
-    return Subtarget->getInstrInfo()->getNumOpcodes();
+    return TII->getNumOpcodes();
   case Numbered::Physical:
-    return TRI.getNumRegs();
+    return TRI->getNumRegs();
   case Numbered::Class:
-    return TRI.getNumRegClasses();
+    return TRI->getNumRegClasses();
   case Numbered::Bank:
-    return Subtarget->getRegBankInfo()->getNumRegBanks();
+    return Banks->getNumRegBanks();
   case Numbered::Subregister:
-    return TRI.getNumSubRegIndices();
+    return TRI->getNumSubRegIndices();
   case Numbered::RegisterMask:
-    return TRI.getRegMaskNames().size();
+    return TRI->getRegMaskNames().size();
   default:
     llvm_unreachable("the other kinds are not searched for one by one");
   }

@@ -34,7 +34,9 @@ enum class Numbered : uint8_t {
 class Names {
 public:
   void setSubtarget(const llvm::TargetSubtargetInfo &Current) {
-    Subtarget = &Current;
+    TII = Current.getInstrInfo();
+    TRI = Current.getRegisterInfo();
+    Banks = Current.getRegBankInfo();
   }
 
   uint32_t name(Numbered Kind, unsigned Number) {
@@ -80,7 +82,9 @@ private:
   const char *listed(Numbered Kind, unsigned Number) const;
   unsigned count(Numbered Kind) const;
 
-  const llvm::TargetSubtargetInfo *Subtarget = nullptr;
+  const llvm::TargetInstrInfo *TII = nullptr;
+  const llvm::TargetRegisterInfo *TRI = nullptr;
+  const llvm::RegisterBankInfo *Banks = nullptr;
   llvm::EnumeratedArray<Table, Numbered, Numbered::MemoryFlags> NameOf,
       NumberOf;
 };

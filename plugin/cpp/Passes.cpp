@@ -89,7 +89,7 @@ public:
   static char ID;
 
   explicit State(TargetMachine &Machine) : ImmutablePass(ID), Machine(Machine) {
-    for (const PassInfo *Pass : genericPasses())
+    for (const PassInfo *Pass : Generic)
       PassNames.push_back(Pass->getPassArgument());
   }
   ~State() override {
@@ -136,7 +136,8 @@ public:
   /// Shows gmir the function, which `Finished` may just have changed.
   void observe(MachineFunction &Function, StringRef Finished);
 
-  /// The names of `genericPasses`.
+  const std::vector<const PassInfo *> Generic = genericPasses();
+  /// The names of those.
   std::vector<StringRef> PassNames;
   /// gmir has legalized the function, and LLVM's legalizer is yet to come.
   bool IsAhead = false;
@@ -150,8 +151,7 @@ public:
   bool HasSelector = false;
   /// For the functions with debug information that are on their way.
   std::map<const Function *, Variables> Sources;
-  /// The instructions that debug values refer to, by number and result.
-  std::vector<std::pair<unsigned, Register>> Numbered;
+  InstructionNumbers Numbered;
   Variables *variablesOf(const MachineFunction &Function) {
     const auto Entry = Sources.find(&Function.getFunction());
     return Entry == Sources.end() ? nullptr : &Entry->second;
@@ -627,37 +627,20 @@ public:
     if (auto Source = Shared->Sources.extract(&MF.getFunction()))
       Source.mapped().afterSelector(MF);
     Shared->Teller.conclude(MF);
-    Shared->Numbered.clear();
-    if (!MF.useDebugInstrRef() || !MF.getFunction().getSubprogram())
-      return false;
-    for (const MachineBasicBlock &Block : MF)
-      for (const MachineInstr &Inst : Block)
-        if (Inst.peekDebugInstrNum() && Inst.getNumExplicitDefs() > 0)
-          Shared->Numbered.emplace_back(Inst.peekDebugInstrNum(),
-                                        Inst.getOperand(0).getReg());
+    Shared->Numbered.note(MF);
     return false;
   }
 };
 
-/// Where LLVM's peephole pass folds a load into an instruction, the new one
-/// lacks the number that debug values know it by. This hands the number on.
+/// Follows LLVM's peephole pass.
 class Renumber : public StatefulPass {
 public:
   static char ID;
   Renumber() : StatefulPass(ID) {}
 
   bool runOnMachineFunction(MachineFunction &MF) override {
-    if (!Shared)
-      return false;
-    for (const auto &[Number, Result] : std::exchange(Shared->Numbered, {})) {
-      MachineInstr *Maker = Result.isVirtual()
-                                ? MF.getRegInfo().getUniqueVRegDef(Result)
-                                : nullptr;
-      if (Maker && Maker->mayLoad() && !Maker->peekDebugInstrNum() &&
-          Maker->getOperand(0).getReg() == Result)
-        MF.makeDebugValueSubstitution({Number, 0},
-                                      {Maker->getDebugInstrNum(), 0});
-    }
+    if (Shared)
+      Shared->Numbered.handOn(MF);
     return false;
   }
 };
@@ -824,8 +807,7 @@ AnalysisID lastBeforeLegalizer(const TargetMachine &Machine) {
   return Info ? Info->getTypeInfo() : nullptr;
 }
 
-void addProbes(TargetPassConfig &Config) {
-  const std::vector<const PassInfo *> Generic = genericPasses();
+void addProbes(TargetPassConfig &Config, ArrayRef<const PassInfo *> Generic) {
   std::vector<StringRef> Names;
   for (const PassInfo *Pass : Generic) {
     Config.insertPass(Pass->getTypeInfo(), &Probe::ID);
@@ -864,11 +846,11 @@ const RegisterTargetPassConfigCallback
       Config->insertPass(&IRTranslator::ID, &Admit::ID);
       if (Shared->takeOver(*Config))
         return;
-      for (const PassInfo *Pass : genericPasses())
+      for (const PassInfo *Pass : Shared->Generic)
         if (Pass->getTypeInfo() != &Run::ID)
           Config->insertPass(Pass->getTypeInfo(), &Gate::ID);
       if (!ValidateLlvm.empty())
-        addProbes(*Config);
+        addProbes(*Config, Shared->Generic);
       Config->insertPass(Anchor, &Run::ID);
     });
 

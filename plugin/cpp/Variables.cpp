@@ -428,3 +428,25 @@ void Variables::placeAtEntry(const Assignment &Whole,
                                                    /*isDef=*/false));
   }
 }
+
+void InstructionNumbers::note(const MachineFunction &MF) {
+  Numbers.clear();
+  if (!MF.useDebugInstrRef() || !MF.getFunction().getSubprogram())
+    return;
+  for (const MachineBasicBlock &Block : MF)
+    for (const MachineInstr &Inst : Block)
+      if (Inst.peekDebugInstrNum() && Inst.getNumExplicitDefs() > 0)
+        Numbers.emplace_back(Inst.peekDebugInstrNum(),
+                             Inst.getOperand(0).getReg());
+}
+
+void InstructionNumbers::handOn(MachineFunction &MF) {
+  for (const auto &[Number, Result] : std::exchange(Numbers, {})) {
+    MachineInstr *Maker =
+        Result.isVirtual() ? MF.getRegInfo().getUniqueVRegDef(Result) : nullptr;
+    if (Maker && Maker->mayLoad() && !Maker->peekDebugInstrNum() &&
+        Maker->getOperand(0).getReg() == Result)
+      MF.makeDebugValueSubstitution({Number, 0},
+                                    {Maker->getDebugInstrNum(), 0});
+  }
+}

@@ -93,6 +93,20 @@ private:
   bool IsInPrologue = true;
 };
 
+/// Where LLVM's peephole pass folds a load into an instruction, the new one
+/// lacks the number that debug values know it by.
+class InstructionNumbers {
+public:
+  /// Before that pass.
+  void note(const llvm::MachineFunction &MF);
+  /// After it.
+  void handOn(llvm::MachineFunction &MF);
+
+private:
+  /// Each with the result of its instruction.
+  std::vector<std::pair<unsigned, llvm::Register>> Numbers;
+};
+
 } // namespace gmir
 
 #endif

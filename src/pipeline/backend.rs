@@ -10,7 +10,8 @@ use crate::rules::description::has_architecture;
 use crate::rules::{Compiled, RuleError, RuleFile, Rules};
 use crate::semantics::Semantics;
 
-const SHIPPED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.rs"));
+/// The path of each built-in file, on a line, and their texts. Together, the paths take one page of memory.
+const SHIPPED: (&str, &[&str]) = include!(concat!(env!("OUT_DIR"), "/rule_files.rs"));
 
 /// A target's rule files, with the Rust that they name. Making one is cheap: nothing is parsed until a
 /// [`Pipeline`](super::Pipeline) uses it.
@@ -86,10 +87,10 @@ impl Backend {
     #[doc(hidden)]
     pub fn shipped_rules(folder: &str) -> Vec<RuleFile> {
         let is_inside = |path: &str| path.split('/').nth(1) == Some(folder);
-        SHIPPED
-            .iter()
+        let (paths, texts) = SHIPPED;
+        (paths.lines().zip(texts))
             .filter(|(path, _)| is_inside(path))
-            .map(|&(path, text)| RuleFile::with_plain_line_ends(path, text))
+            .map(|(path, &text)| RuleFile::with_plain_line_ends(path, text))
             .collect()
     }
 
@@ -101,7 +102,7 @@ impl Backend {
     pub(super) fn ships(file: &RuleFile) -> bool {
         // One that is built in need not be compared.
         let is_same = |text: &str| std::ptr::eq(text, file.text()) || text == file.text();
-        SHIPPED.iter().any(|&(_, text)| is_same(text))
+        SHIPPED.1.iter().any(|text| is_same(text))
     }
 
     /// Replaces the rule files, as `--rules` does.

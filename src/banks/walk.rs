@@ -6,7 +6,9 @@ use super::tables::Surroundings;
 use super::{Assigned, Assigner, Decided, Repeated};
 use crate::legalize::Refusal;
 use crate::mir::limits::{MAX_VALUES, TOO_MANY_VALUES};
-use crate::mir::{Block, Inst, InstData, Marks, Name, Opcode, Operand, Place, Reg, Ty, Variance};
+use crate::mir::{
+    Block, Inst, InstData, Marks, Name, Opcode, Operand, Place, Reg, Ty, Variance, make_room,
+};
 use crate::rules::Query;
 use crate::rules::banks::{Bank, BankRule, BankRuleId, BankStep, Banks, Placement, Want};
 
@@ -332,6 +334,7 @@ impl Assigner<'_, '_> {
                 _ => return Err(self.refusal(inst, "its rule names no bank for a result")),
             };
             let bank = self.for_type(bank, result);
+            make_room(self.homes, result);
             self.homes[result] = Some(bank);
             is_misplaced |= self
                 .tables

@@ -10,6 +10,7 @@ use super::builder::sharing::SharedInstructions;
 use super::control::blocks::OutputBlock;
 use super::control::phi::OpenPhi;
 use super::control::physical::Hoisted;
+use super::memory::extending::Fate;
 use super::tables::decisions::Decisions;
 use super::tables::trace::Step;
 use super::tables::wording::Link;
@@ -49,7 +50,9 @@ pub struct Workspace {
     pub(super) last_clobber: Option<Inst>,
     /// How far the input's copies from physical registers have been moved up before such a loop or call.
     pub(super) hoisted: Option<Hoisted>,
-    /// Instructions that the search for live ones must visit again.
+    /// Between functions, every instruction stays.
+    pub(super) fates: SecondaryMap<Inst, Fate>,
+    /// Empty but while the sweep needs a list.
     pub(super) worklist: Vec<Inst>,
     /// By the index of an instruction, once the output is whole.
     pub(super) liveness: Vec<Liveness>,

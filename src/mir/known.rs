@@ -137,6 +137,7 @@ impl Search<'_> {
             .signed_bits
             .min(known.active_bits() + 1)
             .clamp(1, bits);
+        super::make_room(self.cache, reg);
         self.cache[reg] = Some(known);
         known
     }

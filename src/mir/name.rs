@@ -70,7 +70,10 @@ impl Name {
 
     #[cold]
     fn shared(spelling: &str) -> Name {
-        if let Some(opcode) = Opcode::from_name(spelling) {
+        // That rules out most symbols at once.
+        if spelling.starts_with(|first: char| first.is_ascii_uppercase())
+            && let Some(opcode) = Opcode::from_name(spelling)
+        {
             return Name::of_opcode(opcode);
         }
         let mut numbers = NUMBERS.lock().unwrap_or_else(PoisonError::into_inner);

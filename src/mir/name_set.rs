@@ -57,15 +57,20 @@ impl NameMemo {
         NameMemo([const { AtomicU32::new(0) }; SLOTS])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, name: Name, question: impl FnOnce(&str) -> bool) -> bool {
         let slot = &self.0[name.number() as usize % SLOTS];
-        let mut answer = slot.load(Relaxed);
-        if answer >> 1 != name.number() {
-            answer = name.number() << 1 | u32::from(!name.is_none() && question(name.as_str()));
-            slot.store(answer, Relaxed);
+        match slot.load(Relaxed) {
+            answer if answer >> 1 == name.number() => answer & 1 == 1,
+            _ => NameMemo::fill(slot, name, question),
         }
-        answer & 1 == 1
+    }
+
+    #[cold]
+    fn fill(slot: &AtomicU32, name: Name, question: impl FnOnce(&str) -> bool) -> bool {
+        let holds = !name.is_none() && question(name.as_str());
+        slot.store(name.number() << 1 | u32::from(holds), Relaxed);
+        holds
     }
 }
 

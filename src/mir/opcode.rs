@@ -150,13 +150,13 @@ impl Opcode {
     /// The slot of result `index`; `None` past the last.
     #[inline]
     pub(crate) fn def_slot(self, index: usize) -> Option<Slot> {
-        slot(ROWS[self as usize].defs, index)
+        SLOTS[self as usize].0[index.min(LAST_SLOT)]
     }
 
     /// The slot of argument `index`; `None` past the last.
     #[inline]
     pub(crate) fn arg_slot(self, index: usize) -> Option<Slot> {
-        slot(ROWS[self as usize].args, index)
+        SLOTS[self as usize].1[index.min(LAST_SLOT)]
     }
 
     /// The fewest results and arguments that an instruction may have.
@@ -182,12 +182,38 @@ impl Opcode {
     }
 }
 
-#[inline]
-fn slot(slots: &[u8], index: usize) -> Option<Slot> {
-    let letter = match slots {
-        [.., repeated, b'*'] if index + 1 >= slots.len() => *repeated,
+/// It stands for all later ones too.
+const LAST_SLOT: usize = 7;
+type Slots = [Option<Slot>; LAST_SLOT + 1];
+
+/// By opcode: those of its results and of its arguments.
+static SLOTS: [(Slots, Slots); ROWS.len()] = {
+    let mut all = [([None; LAST_SLOT + 1], [None; LAST_SLOT + 1]); ROWS.len()];
+    let mut at = 0;
+    while at < ROWS.len() {
+        all[at] = (slots(ROWS[at].defs), slots(ROWS[at].args));
+        at += 1;
+    }
+    all
+};
+
+const fn slots(letters: &[u8]) -> Slots {
+    assert!(letters.len() <= LAST_SLOT);
+    let mut slots = [None; LAST_SLOT + 1];
+    let mut index = 0;
+    while index <= LAST_SLOT {
+        slots[index] = slot(letters, index);
+        index += 1;
+    }
+    slots
+}
+
+const fn slot(letters: &[u8], index: usize) -> Option<Slot> {
+    let letter = match *letters {
+        [.., repeated, b'*'] if index + 1 >= letters.len() => repeated,
         [b'*'] => b'*',
-        _ => *slots.get(index)?,
+        _ if index < letters.len() => letters[index],
+        _ => return None,
     };
     Some(match letter {
         b'0'..=b'2' => Slot::Reg(letter - b'0'),

@@ -44,6 +44,7 @@ pub(crate) fn align_accesses(editor: &mut Editor, context: &Context, space: u32)
         known,
         waiting: Vec::new(),
         places: HashMap::new(),
+        answers: HashMap::new(),
     };
     for index in 0..aligner.editor.layout().len() {
         let block = aligner.editor.layout()[index];
@@ -68,6 +69,8 @@ struct Aligner<'a, 'f> {
     waiting: Vec<(Reg, SmallVec<[Piece; 4]>)>,
     /// In `waiting`, by the base and the number of those bytes.
     places: HashMap<(Reg, i64), usize>,
+    /// Whether the tables accept each access that they were asked about.
+    answers: HashMap<Query, bool>,
 }
 
 impl Aligner<'_, '_> {
@@ -133,7 +136,7 @@ impl Aligner<'_, '_> {
         }
     }
 
-    fn is_legal(&self, like: Inst, ty: Ty, address: Reg, mem: &MemData) -> bool {
+    fn is_legal(&mut self, like: Inst, ty: Ty, address: Reg, mem: &MemData) -> bool {
         let rules = self.context.rules;
         let table = rules.table(self.editor.opcode(like));
         let query = Query {
@@ -141,7 +144,9 @@ impl Aligner<'_, '_> {
             mem_align: mem.align() as u32,
             ..Query::new(table, &[ty, self.editor.ty(address)])
         };
-        (rules.decide(self.context.subtarget, &query)).is_some_and(Decision::is_legal)
+        let decide =
+            || (rules.decide(self.context.subtarget, &query)).is_some_and(Decision::is_legal);
+        *self.answers.entry(query).or_insert_with(decide)
     }
 
     fn join_waiting(&mut self) {

@@ -58,7 +58,8 @@ impl Facts {
         if function.is_debug(inst) {
             return Role::Debug;
         }
-        if data.is_bundled() || function.operands(inst).iter().any(is_pinned) {
+        let may_be_pinned = !data.opcode.is_generic() || !data.opcode.is_lanewise();
+        if data.is_bundled() || may_be_pinned && function.operands(inst).iter().any(is_pinned) {
             return Role::Barrier;
         }
         let is_computation = match data.opcode {
@@ -98,7 +99,7 @@ pub(crate) fn lower(editor: &mut Editor, facts: &Facts, cost: impl Fn(Reg, u32) 
         return;
     }
     let mut orderer = Orderer::new(editor, cost);
-    let mut order = Vec::new();
+    let mut order = Vec::with_capacity(editor.insts.len());
     let mut region = Vec::new();
     for &block in editor.layout() {
         for &inst in &editor.block(block).insts {
@@ -133,16 +134,28 @@ struct Node {
     waiting: u32,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Value {
+    /// What it costs to keep it alive.
+    weight: i32,
+    /// Those past the end of the region in hand.
+    later_uses: u32,
+    /// A placed node reads it.
+    is_read: bool,
+}
+
+impl Value {
+    fn is_live(self) -> bool {
+        self.is_read || self.later_uses > 0
+    }
+}
+
 struct Orderer<'f> {
-    function: &'f Editor<'f>,
-    /// What it costs to keep each register alive.
-    weights: SecondaryMap<Reg, i32>,
-    /// The uses of each register up to the end of the region in hand.
-    passed_uses: SecondaryMap<Reg, u32>,
+    editor: &'f Editor<'f>,
+    function: &'f Function,
+    values: SecondaryMap<Reg, Value>,
     /// For an instruction of the region in hand, its node.
-    places: SecondaryMap<Inst, Option<usize>>,
-    /// The registers that placed nodes read, and that no placed node defines.
-    is_read: SecondaryMap<Reg, bool>,
+    places: SecondaryMap<Inst, Option<u32>>,
 }
 
 fn registers(operands: &[Operand]) -> impl Iterator<Item = Reg> {
@@ -150,31 +163,37 @@ fn registers(operands: &[Operand]) -> impl Iterator<Item = Reg> {
 }
 
 impl<'f> Orderer<'f> {
-    fn new(function: &'f Editor<'f>, cost: impl Fn(Reg, u32) -> u32) -> Orderer<'f> {
+    fn new(editor: &'f Editor<'f>, cost: impl Fn(Reg, u32) -> u32) -> Orderer<'f> {
         use Opcode::*;
-        let mut weights = SecondaryMap::with_capacity(function.reg_count());
-        for inst in function.insts() {
+        let function = &**editor;
+        let mut values = SecondaryMap::<Reg, Value>::new();
+        values.resize(function.reg_count());
+        for (reg, value) in values.iter_mut() {
+            value.later_uses = editor.use_count(reg);
+        }
+        function.insts().for_each(|inst| {
             for def in registers(function.defs(inst)) {
-                weights[def] = match (function.opcode(inst), function.sources(inst).next()) {
+                values[def].weight = match function.opcode(inst) {
                     // LLVM makes these again sooner than keep them.
-                    (Constant | Fconstant | ImplicitDef | FrameIndex, _) => 0,
-                    (Copy, Some(source)) => weights[source],
+                    Constant | Fconstant | ImplicitDef | FrameIndex => 0,
+                    Copy if let Some(source) = function.sources(inst).next() => {
+                        values[source].weight
+                    }
                     _ => cost(def, function.ty(def).bits()) as i32,
                 };
             }
-        }
+        });
         Orderer {
+            editor,
             function,
-            weights,
-            passed_uses: SecondaryMap::with_capacity(function.reg_count()),
+            values,
             places: SecondaryMap::new(),
-            is_read: SecondaryMap::with_capacity(function.reg_count()),
         }
     }
 
     fn count_off(&mut self, inst: Inst) {
         for reg in self.function.sources(inst) {
-            self.passed_uses[reg] += 1;
+            self.values[reg].later_uses -= 1;
         }
     }
 
@@ -214,13 +233,21 @@ impl<'f> Orderer<'f> {
 
     fn graph(&mut self, region: &[(Inst, Role)]) -> Vec<Node> {
         let mut nodes: Vec<Node> = Vec::with_capacity(region.len());
+        self.places.resize(self.function.insts.len());
         let mut last_write = None;
         let mut reads_since = Vec::new();
         for &(inst, role) in region.iter().filter(|entry| entry.1 != Role::Debug) {
             let place = nodes.len();
-            let maker_of = |reg: Reg| self.places[self.function.definition(reg)?];
-            let mut needs: SmallVec<[usize; 4]> =
-                self.function.sources(inst).filter_map(maker_of).collect();
+            let mut needs = SmallVec::<[usize; 4]>::new();
+            for source in self.function.sources(inst) {
+                if let Some(maker) = self
+                    .editor
+                    .definition(source)
+                    .and_then(|it| self.places[it])
+                {
+                    needs.push(maker as usize);
+                }
+            }
             match role {
                 Role::Reads => {
                     needs.extend(last_write);
@@ -236,7 +263,7 @@ impl<'f> Orderer<'f> {
             for &need in &needs {
                 nodes[need].waiting += 1;
             }
-            self.places[inst] = Some(place);
+            self.places[inst] = Some(place as u32);
             nodes.push(Node {
                 inst,
                 needs,
@@ -249,32 +276,28 @@ impl<'f> Orderer<'f> {
         nodes
     }
 
-    fn is_live(&self, reg: Reg) -> bool {
-        self.is_read[reg] || self.passed_uses[reg] < self.function.use_count(reg)
-    }
-
     /// How much more is live just before `inst` than just after it.
+    #[inline]
     fn growth(&self, inst: Inst) -> i32 {
-        let args = self.function.args(inst);
         let mut growth = 0;
-        for (index, arg) in args.iter().enumerate() {
-            let is_repeated = |reg: Reg| registers(&args[..index.min(4)]).any(|other| other == reg);
-            if let Some(reg) = arg
-                .reg()
-                .filter(|&reg| !self.is_live(reg) && !is_repeated(reg))
-            {
-                growth += self.weights[reg];
+        // The last few that were counted.
+        let mut counted = [None; 2];
+        for reg in registers(self.function.args(inst)) {
+            if !self.values[reg].is_live() && !counted.contains(&Some(reg)) {
+                growth += self.values[reg].weight;
+                counted = [Some(reg), counted[0]];
             }
         }
-        for def in registers(self.function.defs(inst)).filter(|&def| self.is_live(def)) {
-            growth -= self.weights[def];
+        for def in registers(self.function.defs(inst)).map(|def| self.values[def]) {
+            growth -= if def.is_live() { def.weight } else { 0 };
         }
         growth
     }
 
+    #[inline]
     fn set_read(&mut self, inst: Inst, is_read: bool) {
         for reg in self.function.sources(inst) {
-            self.is_read[reg] = is_read;
+            self.values[reg].is_read = is_read;
         }
     }
 

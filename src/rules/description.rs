@@ -25,8 +25,10 @@ pub(crate) struct Description {
     pub feature_indices: hashbrown::HashMap<String, u8>,
     /// Features that are on wherever their condition holds, in order of declaration.
     pub derived_features: Vec<(u8, FeatureTest)>,
-    /// Names; a trailing `*` makes a prefix.
+    /// Sorted [plain](plain_feature) names.
     pub ignored_features: Vec<String>,
+    /// The starts of more such names.
+    pub ignored_families: Vec<String>,
     pub attributes: Vec<AttributeFeatures>,
     /// Why a subtarget is not supported.
     pub refusals: PerSubtarget<String>,
@@ -195,7 +197,7 @@ impl Description {
     }
 
     pub fn feature(&self, name: &str) -> Option<u8> {
-        let is_plain = || name.bytes().all(|byte| byte == plain_byte(byte));
+        let is_plain = || name.chars().all(|it| it == plain_letter(it));
         match self.feature_indices.get(name) {
             None if !is_plain() => self.feature_indices.get(&plain_feature(name)).copied(),
             found => found.copied(),
@@ -208,14 +210,21 @@ impl Description {
     }
 
     pub fn ignores_feature(&self, name: &str) -> bool {
-        self.ignored_features
-            .iter()
-            .any(|known| match known.strip_suffix('*') {
-                Some(prefix) => name
-                    .get(..prefix.len())
-                    .is_some_and(|start| same_feature(prefix, start)),
-                None => same_feature(known, name),
-            })
+        let name = plain_feature(name);
+        self.ignored_features.binary_search(&name).is_ok()
+            || self.ignored_families.iter().any(|it| name.starts_with(it))
+    }
+
+    /// A trailing `*` makes `pattern` the start of a name.
+    pub fn ignore_feature(&mut self, pattern: &str) {
+        let name = plain_feature(pattern);
+        match name.strip_suffix('*') {
+            Some(start) => self.ignored_families.push(start.to_owned()),
+            None => {
+                let place = self.ignored_features.partition_point(|it| *it < name);
+                self.ignored_features.insert(place, name);
+            }
+        }
     }
 
     /// The features that the triple's architecture turns on; `None` if the rules are for another.
@@ -260,17 +269,13 @@ pub(crate) fn has_architecture(triple: &str, architecture: &str) -> bool {
 }
 
 /// In a feature's name, `-`, `.` and `_` count as one character, and case does not count.
-fn plain_byte(byte: u8) -> u8 {
-    match byte {
-        b'-' | b'.' => b'_',
-        _ => byte.to_ascii_lowercase(),
+fn plain_letter(letter: char) -> char {
+    match letter {
+        '-' | '.' => '_',
+        _ => letter.to_ascii_lowercase(),
     }
 }
 
 pub(super) fn plain_feature(name: &str) -> String {
-    name.replace(['-', '.'], "_").to_ascii_lowercase()
-}
-
-fn same_feature(a: &str, b: &str) -> bool {
-    a.len() == b.len() && a.bytes().map(plain_byte).eq(b.bytes().map(plain_byte))
+    name.chars().map(plain_letter).collect()
 }

@@ -193,51 +193,84 @@ impl<'a> Scope<'a> {
         Scope { facts, ..self }
     }
 
+    /// Half of all nodes are leaves, and cost no call.
+    #[inline(always)]
+    fn operand(&self, expr: Expr) -> Option<Value> {
+        match self.rules.exprs.nodes[expr].0 {
+            Node::Constant(value) => Some(value),
+            Node::Parameter(index) => self.arguments.get(usize::from(index)).copied(),
+            Node::Input(Input::Type(index)) => {
+                Some(Value::Type(self.query.types[usize::from(index)]))
+            }
+            _ => self.value(expr),
+        }
+    }
+
+    /// What needs a large frame is a function by itself, so that the other nodes cost little.
+    #[inline(never)]
     pub fn value(&self, expr: Expr) -> Option<Value> {
-        Some(match self.rules.exprs.nodes[expr].0 {
-            Node::Constant(value) => value,
-            Node::Varying(ty) => Value::Type(self.resolve(ty)),
-            Node::Input(input) => self.input(input),
-            Node::Fact(ref fact) => self.facts.value(fact)?,
-            Node::Feature(index) => Value::Bool(self.features.contains(index)),
-            Node::Parameter(index) => *self.arguments.get(usize::from(index))?,
-            Node::Unary(op, operand) => unary(op, self.value(operand)?)?,
-            Node::Binary(Binary::And, left, right) => {
-                Value::Bool(self.truth(left)? && self.truth(right)?)
-            }
-            Node::Binary(Binary::Or, left, right) => {
-                Value::Bool(self.truth(left)? || self.truth(right)?)
-            }
-            Node::Binary(op, left, right) => binary(op, self.value(left)?, self.value(right)?)?,
+        match self.rules.exprs.nodes[expr].0 {
+            Node::Constant(value) => Some(value),
+            Node::Varying(ty) => Some(Value::Type(self.resolve(ty))),
+            Node::Input(input) => Some(self.input(input)),
+            Node::Fact(ref fact) => self.facts.value(fact),
+            Node::Parameter(index) => self.arguments.get(usize::from(index)).copied(),
+            Node::Feature(_)
+            | Node::Unary(Unary::Not, _)
+            | Node::Binary(Binary::And | Binary::Or, ..) => self.truth(expr).map(Value::Bool),
+            Node::Unary(op, operand) => unary(op, self.operand(operand)?),
+            Node::Binary(op, left, right) => binary(op, self.operand(left)?, self.operand(right)?),
             Node::Choice(condition, yes, no) => {
-                self.value(if self.truth(condition)? { yes } else { no })?
+                self.value(if self.truth(condition)? { yes } else { no })
             }
-            Node::In(ty, set) => Value::Bool(self.contains(set, self.ty(ty)?)),
-            Node::HasFormat(format, ty) => {
-                let found = self
-                    .rules
-                    .description
-                    .format(self.features, self.ty(ty)?.lane_bits());
-                Value::Bool(found == Some(format))
-            }
-            Node::IsLegal(opcode, ref types) => Value::Bool(self.is_legal(opcode, types)?),
-            Node::Call(body, ref arguments) => {
-                let arguments = &self.values(arguments)?;
-                Scope { arguments, ..*self }.value(body)?
-            }
+            Node::In(ty, set) => Some(Value::Bool(self.contains(set, self.ty(ty)?))),
+            Node::HasFormat(format, ty) => Some(Value::Bool(self.format(ty)? == Some(format))),
+            Node::IsLegal(opcode, ref types) => self.is_legal(opcode, types).map(Value::Bool),
+            Node::Call(body, ref arguments) => self.call(body, arguments),
+        }
+    }
+
+    #[inline(never)]
+    pub fn truth(&self, expr: Expr) -> Option<bool> {
+        Some(match self.rules.exprs.nodes[expr].0 {
+            Node::Feature(index) => self.features.contains(index),
+            Node::Unary(Unary::Not, operand) => !self.truth(operand)?,
+            Node::Binary(Binary::And, left, right) => self.truth(left)? && self.truth(right)?,
+            Node::Binary(Binary::Or, left, right) => self.truth(left)? || self.truth(right)?,
+            Node::Call(body, ref arguments) if arguments.is_empty() => self.truth(body)?,
+            _ => self.value(expr)? == Value::Bool(true),
         })
     }
 
+    #[inline(never)]
+    fn call(&self, body: Expr, arguments: &[Expr]) -> Option<Value> {
+        let mut values = SmallVec::<[Value; 4]>::new();
+        for &argument in arguments {
+            values.push(self.operand(argument)?);
+        }
+        let arguments = &values[..];
+        Scope { arguments, ..*self }.value(body)
+    }
+
+    #[inline(never)]
+    fn format(&self, ty: Expr) -> Option<Option<Format>> {
+        let bits = self.ty(ty)?.lane_bits();
+        Some(self.rules.description.format(self.features, bits))
+    }
+
+    #[inline(never)]
     pub fn resolve(&self, ty: VaryingType) -> Ty {
         self.rules.description.resolve(self.features, ty)
     }
 
+    #[inline(never)]
     pub fn contains(&self, set: Set, ty: Ty) -> bool {
         let members = &self.rules.exprs.sets[set];
         members.fixed.binary_search(&ty).is_ok()
             || members.varying.iter().any(|&it| self.resolve(it) == ty)
     }
 
+    #[inline(never)]
     fn is_legal(&self, opcode: Opcode, types: &[Expr]) -> Option<bool> {
         if self.is_nested {
             return None;
@@ -260,14 +293,6 @@ impl<'a> Scope<'a> {
         }
     }
 
-    pub fn values(&self, exprs: &[Expr]) -> Option<SmallVec<[Value; 4]>> {
-        exprs.iter().map(|&expr| self.value(expr)).collect()
-    }
-
-    pub fn truth(&self, expr: Expr) -> Option<bool> {
-        Some(self.value(expr)? == Value::Bool(true))
-    }
-
     pub fn ty(&self, expr: Expr) -> Option<Ty> {
         if let Value::Type(ty) = self.value(expr)? {
             Some(ty)
@@ -285,6 +310,7 @@ impl<'a> Scope<'a> {
         }
     }
 
+    #[inline(never)]
     fn input(&self, input: Input) -> Value {
         match input {
             Input::Type(index) => Value::Type(self.query.types[usize::from(index)]),

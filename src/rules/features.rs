@@ -9,7 +9,7 @@ pub(super) const MAX_FEATURES: usize = 256;
 
 /// The features that are on. Two subtargets of one target with equal features get equal decisions.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default, Serialize, Deserialize)]
-pub struct Features([u128; 2]);
+pub struct Features([u64; MAX_FEATURES / 64]);
 
 impl Features {
     /// The set with only the feature at `index`.
@@ -17,27 +17,27 @@ impl Features {
         Features::default().with(index)
     }
 
+    #[inline]
     pub(crate) fn contains(self, index: u8) -> bool {
-        let half = self.0[usize::from(index / 128)];
-        half >> (index % 128) & 1 != 0
+        self.0[usize::from(index / 64)] >> (index % 64) & 1 != 0
     }
 
     pub(super) fn with(mut self, index: u8) -> Features {
-        self.0[usize::from(index / 128)] |= 1 << (index % 128);
+        self.0[usize::from(index / 64)] |= 1 << (index % 64);
         self
     }
 
     pub(super) fn without(mut self, index: u8) -> Features {
-        self.0[usize::from(index / 128)] &= !(1 << (index % 128));
+        self.0[usize::from(index / 64)] &= !(1 << (index % 64));
         self
     }
 
     pub(crate) fn intersection(self, other: Features) -> Features {
-        Features([self.0[0] & other.0[0], self.0[1] & other.0[1]])
+        Features(std::array::from_fn(|at| self.0[at] & other.0[at]))
     }
 
     pub(crate) fn union(self, other: Features) -> Features {
-        Features([self.0[0] | other.0[0], self.0[1] | other.0[1]])
+        Features(std::array::from_fn(|at| self.0[at] | other.0[at]))
     }
 }
 

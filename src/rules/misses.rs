@@ -144,7 +144,9 @@ impl Rules {
                 self.causes(
                     body,
                     &Scope {
-                        arguments: &scope.values(arguments).unwrap_or_default(),
+                        arguments: &Vec::from_iter(
+                            arguments.iter().map_while(|&it| scope.value(it)),
+                        ),
                         ..*scope
                     },
                     &mut inner,

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::Decided;
 use crate::legalize::{Legalizer, Refusal};
-use crate::mir::{Editor, Inst, Name, Opcode, Operand, Place, Reg, Ty};
+use crate::mir::{Editor, Function, Inst, Name, Opcode, Operand, Place, Reg, Ty};
 use crate::passes::Context;
 use crate::rules::banks::{Bank, BankRuleId, BankStep, Banks, Files, Placement, Want};
 use tables::{Memory, Tables};
@@ -29,6 +29,12 @@ struct Assigner<'a, 'f> {
     tables: Tables<'a>,
     votes: &'a mut Votes,
     banks: &'a Banks,
+    machine: Machine,
+}
+
+/// Says where a value of each type may lie.
+#[derive(Clone, Copy)]
+struct Machine {
     files: Files,
     word_bits: u32,
 }
@@ -47,90 +53,99 @@ pub(crate) fn assign(
         tables: Tables::new(memory, legalizer, banks, context.subtarget),
         votes,
         banks,
-        files,
-        word_bits: context.subtarget.word().bits(),
+        machine: Machine {
+            files,
+            word_bits: context.subtarget.word().bits(),
+        },
     };
-    let trace = &mut workspace.trace;
-    assigner.each_inst(|it, inst, _| it.note(inst, trace.as_mut()))?;
+    assigner.note_all(workspace.trace.as_mut())?;
     assigner.votes.settle();
     if assigner.votes.has_floats() {
-        assigner.each_inst(Assigner::make_copies)?;
+        assigner.make_all_copies()?;
     }
     assigner.finish();
     Ok(())
 }
 
-impl<'a> Assigner<'a, '_> {
-    /// Gives `visit` each instruction, and the place after it.
-    #[inline]
-    fn each_inst(
-        &mut self,
-        mut visit: impl FnMut(&mut Self, Inst, Place) -> Result<(), Refusal>,
-    ) -> Result<(), Refusal> {
-        for index in 0..self.editor.layout().len() {
-            let block = self.editor.layout()[index];
-            for at in 0..self.editor.block(block).insts.len() {
-                let insts = &self.editor.block(block).insts;
-                let next = insts.get(at + 1);
-                let after = next.map_or(Place::End(block), |&next| next.into());
-                visit(self, insts[at], after)?;
-            }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn note(&mut self, inst: Inst, trace: Option<&mut Vec<Decided>>) -> Result<(), Refusal> {
-        match self.editor.opcode(inst) {
-            Opcode::Copy => self.note_copy(inst),
-            Opcode::Phi => self.note_phi(inst),
-            _ if self.editor.is_debug(inst) => {}
-            _ => {
-                let rule = self.tables.decide(self.editor, inst)?;
-                if let Some((trace, rule)) = trace.zip(rule) {
-                    trace.push(self.decided(inst, rule));
-                }
-                let placement = self.placement(inst, rule)?;
-                self.note_operands(inst, placement);
-            }
-        }
-        Ok(())
-    }
-
-    fn decided(&self, inst: Inst, rule: BankRuleId) -> Decided {
-        Decided {
-            origin: self.editor.inst(inst).origin.expand(),
-            opcode: self.editor.opcode(inst),
-            name: Banks::key(self.editor, inst),
-            is_uniform: false,
-            depth: 0,
-            rule,
+impl Machine {
+    /// What the `stated` entry of a placement means for a register of `inst` that has this type.
+    #[inline(always)]
+    fn want(self, function: &Function, inst: Inst, ty: Ty, stated: Option<Want>) -> Want {
+        match stated {
+            None => Want::In(self.usual_bank(ty)),
+            Some(Want::Same) => match self.only_bank(ty) {
+                Some(bank) => Want::In(bank),
+                None if is_special_access(function, inst, ty) => Want::In(self.files.general),
+                None => Want::Same,
+            },
+            Some(want) => want,
         }
     }
 
-    #[inline]
-    fn placement(
-        &self,
-        inst: Inst,
-        rule: Option<BankRuleId>,
-    ) -> Result<Option<&'a Placement>, Refusal> {
-        match rule.map(|rule| &self.banks.rules[rule].step) {
-            Some(BankStep::Place(placement)) => Ok(Some(placement)),
-            Some(BankStep::Refuse(reason)) => Err(Refusal::stated(inst, reason)),
-            // The loader takes no other action for such a machine.
-            _ => Ok(None),
+    #[inline(always)]
+    fn usual_bank(self, ty: Ty) -> Bank {
+        match ty.is_vector() || ty.lane_bits() > self.word_bits {
+            true if ty == Ty::scalar(80) => self.files.long_doubles,
+            true => self.files.floats,
+            false => self.files.general,
         }
     }
 
+    /// `None` for a scalar that fits both.
+    #[inline(always)]
+    fn only_bank(self, ty: Ty) -> Option<Bank> {
+        let fits_both = ty.is_scalar() && ty.lane_bits() <= self.word_bits;
+        (!fits_both).then(|| self.usual_bank(ty))
+    }
+}
+
+/// Whether `inst` is atomic, or moves only a part of a value of this type.
+#[inline]
+fn is_special_access(function: &Function, inst: Inst, ty: Ty) -> bool {
+    let access = function.inst(inst).mem().map(|it| function.mem(it));
+    access.is_some_and(|it| it.is_atomic() || it.ty.bits() < ty.bits())
+}
+
+#[inline]
+fn placement(
+    banks: &Banks,
+    inst: Inst,
+    rule: Option<BankRuleId>,
+) -> Result<Option<&Placement>, Refusal> {
+    match rule.map(|rule| &banks.rules[rule].step) {
+        Some(BankStep::Place(placement)) => Ok(Some(placement)),
+        Some(BankStep::Refuse(reason)) => Err(Refusal::stated(inst, reason)),
+        // The loader takes no other action for such a machine.
+        _ => Ok(None),
+    }
+}
+
+/// Only a placement needs it.
+#[inline]
+fn register_count(operands: &[Operand], placement: Option<&Placement>) -> usize {
+    placement.map_or(0, |_| operands.iter().filter_map(|it| it.reg()).count())
+}
+
+/// The first walk, which only reads.
+struct Noter<'n, 'a> {
+    function: &'n Function,
+    tables: &'n mut Tables<'a>,
+    votes: &'n mut Votes,
+    machine: Machine,
+}
+
+impl Noter<'_, '_> {
     /// A copy can cross banks, so it only votes.
+    #[inline(always)]
     fn note_copy(&mut self, copy: Inst) {
-        let &[to, from, ..] = self.editor.operands(copy) else {
+        let &[to, from, ..] = self.function.operands(copy) else {
             return;
         };
         let (to_bank, from_bank) = (self.tied_bank(to), self.tied_bank(from));
         if let Some(to) = to.reg() {
-            let bank = to_bank.or(from_bank).or(self.only_bank(to));
-            self.votes.define(to, bank);
+            let by_type = || self.machine.only_bank(self.function.ty(to));
+            self.votes
+                .define(to, to_bank.or(from_bank).or_else(by_type));
         }
         match (to.reg(), from.reg(), to_bank) {
             (_, Some(from), Some(bank)) => self.votes.vote(from, bank),
@@ -141,27 +156,31 @@ impl<'a> Assigner<'a, '_> {
 
     /// LLVM makes a PHI's copies, which can cross banks too.
     fn note_phi(&mut self, phi: Inst) {
-        let Some(result) = self.editor.result(phi) else {
+        let Some(result) = self.function.result(phi) else {
             return;
         };
-        let bank = self.tied_bank(result.into()).or(self.only_bank(result));
+        let by_type = self.machine.only_bank(self.function.ty(result));
+        let bank = self.tied_bank(result.into()).or(by_type);
         self.votes.define(result, bank);
-        for input in self.editor.sources(phi) {
+        for input in self.function.sources(phi) {
             self.votes.link(result, input);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_operands(&mut self, inst: Inst, placement: Option<&Placement>) {
-        let def_count = self.editor.defs(inst).len();
-        let count = self.register_count(inst, placement);
+        let function = self.function;
+        let operands = function.operands(inst);
+        let def_count = function.inst(inst).def_count as usize;
+        let count = register_count(operands, placement);
         let mut place = 0;
         let mut free_result = None;
-        for index in 0..self.editor.operands(inst).len() {
-            let operand @ Operand::Reg(reg, marks) = self.editor.operands(inst)[index] else {
+        for (index, &operand) in operands.iter().enumerate() {
+            let Operand::Reg(reg, marks) = operand else {
                 continue;
             };
-            let want = self.want(inst, reg, placement.map(|it| it.want(place, count)));
+            let stated = placement.map(|it| it.want(place, count));
+            let want = self.machine.want(function, inst, function.ty(reg), stated);
             place += 1;
             if index < def_count || marks.defines() {
                 let wanted = match want {
@@ -177,65 +196,71 @@ impl<'a> Assigner<'a, '_> {
                 (Want::In(bank), _) => self.votes.vote(reg, bank),
                 (Want::Same, Some(result)) => self.votes.link(result, reg),
                 (Want::Same, None) => {}
-                _ => self.votes.vote(reg, self.files.floats),
+                _ => self.votes.vote(reg, self.machine.files.floats),
             }
         }
     }
 
-    #[inline]
-    fn register_count(&self, inst: Inst, placement: Option<&Placement>) -> usize {
-        let operands = self.editor.operands(inst).iter();
-        placement.map_or(0, |_| operands.filter_map(|it| it.reg()).count())
-    }
-
-    /// What the `stated` entry of a placement means for this register.
-    #[inline]
-    fn want(&self, inst: Inst, reg: Reg, stated: Option<Want>) -> Want {
-        match stated {
-            None => Want::In(self.usual_bank(reg)),
-            Some(Want::Same) => match self.only_bank(reg) {
-                Some(bank) => Want::In(bank),
-                None if self.is_special_access(inst, reg) => Want::In(self.files.general),
-                None => Want::Same,
-            },
-            Some(want) => want,
-        }
-    }
-
-    #[inline]
-    fn usual_bank(&self, reg: Reg) -> Bank {
-        let ty = self.editor.ty(reg);
-        match ty.is_vector() || ty.lane_bits() > self.word_bits {
-            true if ty == Ty::scalar(80) => self.files.long_doubles,
-            true => self.files.floats,
-            false => self.files.general,
-        }
-    }
-
-    /// `None` for a scalar that fits both.
-    #[inline]
-    fn only_bank(&self, reg: Reg) -> Option<Bank> {
-        let ty = self.editor.ty(reg);
-        let fits_both = ty.is_scalar() && ty.lane_bits() <= self.word_bits;
-        (!fits_both).then(|| self.usual_bank(reg))
-    }
-
-    /// Whether `inst` is atomic, or moves only a part of `value`.
-    #[inline]
-    fn is_special_access(&self, inst: Inst, value: Reg) -> bool {
-        let access = self.editor.inst(inst).mem().map(|it| self.editor.mem(it));
-        access.is_some_and(|it| it.is_atomic() || it.ty.bits() < self.editor.ty(value).bits())
-    }
-
     /// That of a physical register, or of a register's class.
-    #[inline]
+    #[inline(always)]
     fn tied_bank(&mut self, operand: Operand) -> Option<Bank> {
         let name = match operand {
-            Operand::Reg(reg, _) => self.editor.reg(reg).class,
+            Operand::Reg(reg, _) => self.function.reg(reg).class,
             Operand::Physical(name, _) => name,
             _ => Name::NONE,
         };
         (!name.is_none()).then(|| self.tables.holding(name))?
+    }
+}
+
+impl Assigner<'_, '_> {
+    #[inline(never)]
+    fn note_all(&mut self, mut trace: Option<&mut Vec<Decided>>) -> Result<(), Refusal> {
+        let function = &**self.editor;
+        let mut noter = Noter {
+            function,
+            tables: &mut self.tables,
+            votes: self.votes,
+            machine: self.machine,
+        };
+        for &block in function.layout() {
+            for &inst in &function.block(block).insts {
+                match function.opcode(inst) {
+                    Opcode::Copy => noter.note_copy(inst),
+                    Opcode::Phi => noter.note_phi(inst),
+                    _ if function.is_debug(inst) => {}
+                    opcode => {
+                        let rule = noter.tables.decide(function, inst)?;
+                        if let Some((trace, rule)) = trace.as_mut().zip(rule) {
+                            trace.push(Decided {
+                                origin: function.origin(inst),
+                                opcode,
+                                name: Banks::key(function, inst),
+                                is_uniform: false,
+                                depth: 0,
+                                rule,
+                            });
+                        }
+                        noter.note_operands(inst, placement(self.banks, inst, rule)?);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn make_all_copies(&mut self) -> Result<(), Refusal> {
+        for index in 0..self.editor.layout().len() {
+            let block = self.editor.layout()[index];
+            for at in 0..self.editor.block(block).insts.len() {
+                let insts = &self.editor.block(block).insts;
+                let next = insts.get(at + 1);
+                let after = next.map_or(Place::End(block), |&next| next.into());
+                self.make_copies(insts[at], after)?;
+            }
+        }
+        Ok(())
     }
 
     fn make_copies(&mut self, inst: Inst, after: Place) -> Result<(), Refusal> {
@@ -243,9 +268,9 @@ impl<'a> Assigner<'a, '_> {
             return Ok(());
         }
         let rule = self.tables.decide(self.editor, inst)?;
-        let placement = self.placement(inst, rule)?;
+        let placement = placement(self.banks, inst, rule)?;
         let def_count = self.editor.defs(inst).len();
-        let count = self.register_count(inst, placement);
+        let count = register_count(self.editor.operands(inst), placement);
         let mut place = 0;
         let mut chosen = None;
         // A value that is read twice is copied once.
@@ -255,7 +280,8 @@ impl<'a> Assigner<'a, '_> {
                 continue;
             };
             let home = self.votes.home(reg);
-            let want = self.want(inst, reg, placement.map(|it| it.want(place, count)));
+            let stated = placement.map(|it| it.want(place, count));
+            let want = (self.machine).want(self.editor, inst, self.editor.ty(reg), stated);
             place += 1;
             let bank = match want {
                 Want::In(bank) => bank,
@@ -264,7 +290,7 @@ impl<'a> Assigner<'a, '_> {
                 _ => home,
             };
             let is_narrow = self.editor.ty(reg).bits() < u32::BITS;
-            if want == Want::Any && home == self.files.general && is_narrow {
+            if want == Want::Any && home == self.machine.files.general && is_narrow {
                 let wide = self.make(inst, Opcode::Anyext, Ty::S32, reg, home);
                 self.editor.set_arg(inst, index - def_count, wide);
             } else if bank != home && index < def_count {

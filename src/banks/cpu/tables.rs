@@ -90,7 +90,7 @@ impl<'a> Tables<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn decide(
         &mut self,
         function: &Function,

@@ -409,8 +409,8 @@ impl<'a> Builder<'a> {
         args: &[Operand],
         mem: Option<Mem>,
     ) -> Inst {
-        let mut data =
-            Opcode::from_name(name).map_or_else(|| InstData::target(name), InstData::new);
+        let name = Name::new(name);
+        let mut data = name.opcode().map_or(InstData::target(name), InstData::new);
         if let Some(mem) = mem {
             data.set_mems(mem, 1);
         }

@@ -6,13 +6,11 @@ use crate::mir::{Flags, Inst, Opcode, Operand, Symbol, name};
 impl<'a> Builder<'a> {
     /// The variable that `inst` stands for a load of, if LLVM would not expand it.
     pub(crate) fn stack_guard_read_by(&self, inst: Inst) -> Option<&'a str> {
-        let variable = self
-            .legalizer
-            .rules
-            .convention(self.subtarget)?
-            .stack_guard
-            .as_deref()?;
-        (self.function.inst(inst).name == name!("LOAD_STACK_GUARD")).then_some(variable)
+        if self.function.inst(inst).name != name!("LOAD_STACK_GUARD") {
+            return None;
+        }
+        let convention = self.legalizer.rules.convention(self.subtarget)?;
+        convention.stack_guard.as_deref()
     }
 
     /// Puts a plain load of `variable` in the place of `inst`.

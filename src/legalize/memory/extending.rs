@@ -7,7 +7,7 @@ use crate::mir::Opcode::{self, Load, Sext, Sextload, Trunc, Zext, Zextload};
 use crate::mir::{Block, Flags, Inst, InstData, Operand, Reg};
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Fate {
+pub(in crate::legalize) enum Fate {
     #[default]
     Stays,
     /// An extension that its load has taken over.
@@ -19,7 +19,7 @@ enum Fate {
 impl Builder<'_> {
     /// Runs when each block lists its output, and before the sweep.
     pub(in crate::legalize) fn extend_in_loads(&mut self) {
-        let mut fates = SecondaryMap::<Inst, Fate>::new();
+        let mut fates = std::mem::take(&mut self.workspace.fates);
         for place in 0..self.function.layout.len() {
             let block = self.function.layout[place];
             let mut has_joined = false;
@@ -31,14 +31,21 @@ impl Builder<'_> {
                 continue;
             }
             let insts = &mut self.function.blocks[block].insts;
-            for inst in std::mem::take(insts) {
+            let old = &mut self.workspace.worklist;
+            old.append(insts);
+            for inst in old.drain(..) {
                 match fates[inst] {
-                    Fate::Stays => insts.push(inst),
+                    Fate::Stays => {
+                        insts.push(inst);
+                        continue;
+                    }
                     Fate::Goes => {}
                     Fate::Becomes(load, truncation) => insts.extend([load, truncation]),
                 }
+                fates[inst] = Fate::Stays;
             }
         }
+        self.workspace.fates = fates;
     }
 
     /// `None` unless `extension` extends what a load of its block gives, and the tables accept the two as one.

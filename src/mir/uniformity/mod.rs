@@ -19,7 +19,7 @@ mod partings;
 mod tests;
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::{Block, Effects, Function, Inst, Operand, Reg, Users};
 use partings::Partings;
@@ -46,7 +46,7 @@ pub(crate) trait LaneFacts {
         true
     }
 
-    /// Whether the class or bank of `reg` has room for just one value for the whole wave.
+    /// Whether the class or bank of `reg`, which has one, has room for just one value for the whole wave.
     fn is_shared(&self, function: &Function, reg: Reg) -> bool;
 
     /// If `block` ends in a branch that switches some lanes off: the successor at which they wait for the others.
@@ -57,7 +57,8 @@ pub(crate) trait LaneFacts {
 pub(crate) struct Uniformity {
     /// By register.
     is_uniform: Vec<bool>,
-    /// The block that defines each register. A constant has none, as it is the same on every trip.
+    /// The block that defines each register. A constant has none, as it is the same on every trip. Empty unless lanes
+    /// leave some loop one by one.
     homes: SecondaryMap<Reg, PackedOption<Block>>,
     partings: Partings,
 }
@@ -70,17 +71,17 @@ impl Uniformity {
             users: Users::new(function),
             places: SecondaryMap::new(),
             worklist: Vec::new(),
-            found: EntitySet::with_capacity(function.insts.len()),
+            is_found: vec![false; function.insts.len()],
             answers: Uniformity {
                 is_uniform: vec![true; function.reg_count()],
-                homes: SecondaryMap::with_capacity(function.reg_count()),
+                homes: SecondaryMap::new(),
                 partings: Partings::new(function),
             },
         };
         solver.places.resize(function.insts.len());
-        solver.answers.homes.resize(function.reg_count());
         solver.find_sources();
         solver.answers.partings.add_masked(function, facts);
+        solver.find_homes();
         solver.find_gathering_phis();
         solver.follow_partings();
         solver.spread();
@@ -145,8 +146,8 @@ struct Solver<'a, F: ?Sized> {
     places: SecondaryMap<Inst, PackedOption<Block>>,
     /// Divergent instructions whose users are still to be visited.
     worklist: Vec<Inst>,
-    /// All that are known to be divergent.
-    found: EntitySet<Inst>,
+    /// By instruction: whether it is known to be divergent.
+    is_found: Vec<bool>,
     answers: Uniformity,
 }
 
@@ -172,17 +173,29 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
                     }
                     // Most divergence follows the layout. Marking it now spares its users a place on the lists.
                     _ => {
-                        self.found.insert(inst);
+                        self.is_found[inst.index()] = true;
                         match function.opcode(inst).effects() {
                             Effects::Branch => self.worklist.push(inst),
                             _ => self.mark_results(inst),
                         }
                     }
                 }
-                if !is_constant(function, inst) {
-                    for reg in function.results(inst) {
-                        self.answers.homes[reg] = block.into();
-                    }
+            }
+        }
+    }
+
+    /// Does nothing until they are needed.
+    fn find_homes(&mut self) {
+        let (function, answers) = (self.function, &mut self.answers);
+        if !answers.has_late_uses() || !answers.homes.is_empty() {
+            return;
+        }
+        answers.homes.resize(function.reg_count());
+        for &block in function.layout() {
+            let insts = function.block(block).insts.iter();
+            for &inst in insts.filter(|&&inst| !is_constant(function, inst)) {
+                for reg in function.results(inst) {
+                    answers.homes[reg] = block.into();
                 }
             }
         }
@@ -199,24 +212,22 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
             let comes_from_loop =
                 |(value, from)| from == latch && answers.leaves_loop(value, latch, left.exit);
             for phi in function.phis(left.exit) {
-                if function.incoming(phi).any(comes_from_loop) && self.found.insert(phi) {
-                    self.worklist.push(phi);
+                if function.incoming(phi).any(comes_from_loop) {
+                    enlist(&mut self.is_found, &mut self.worklist, phi);
                 }
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark_results(&mut self, inst: Inst) {
         for reg in self.function.results(inst) {
-            if self.facts.is_shared(self.function, reg) {
+            if !self.function.reg(reg).class.is_none() && self.facts.is_shared(self.function, reg) {
                 continue;
             }
             self.answers.is_uniform[reg.index()] = false;
             for user in self.users.iter(reg) {
-                if self.found.insert(user) {
-                    self.worklist.push(user);
-                }
+                enlist(&mut self.is_found, &mut self.worklist, user);
             }
         }
     }
@@ -229,6 +240,7 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
                 && let Some(block) = self.places[inst].expand()
             {
                 self.answers.partings.add_plain(function, block);
+                self.find_homes();
                 self.follow_partings();
             }
         }
@@ -239,8 +251,8 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
         let function = self.function;
         while let Some(block) = self.answers.partings.new_joins.pop() {
             for phi in function.phis(block) {
-                if has_different_inputs(function, phi) && self.found.insert(phi) {
-                    self.worklist.push(phi);
+                if has_different_inputs(function, phi) {
+                    enlist(&mut self.is_found, &mut self.worklist, phi);
                 }
             }
         }
@@ -248,9 +260,8 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
             let insts = function.block(block).insts.iter();
             for reg in insts.flat_map(|&inst| function.results(inst)) {
                 for user in self.users.iter(reg) {
-                    if !self.found.contains(user) && self.reads_late(user, reg) {
-                        self.found.insert(user);
-                        self.worklist.push(user);
+                    if !self.is_found[user.index()] && self.reads_late(user, reg) {
+                        enlist(&mut self.is_found, &mut self.worklist, user);
                     }
                 }
             }
@@ -262,6 +273,14 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
         let is_late_input = |(value, from): (Reg, Block)| value == reg && is_late(from);
         self.places[user].expand().is_some_and(is_late)
             || self.function.is_phi(user) && self.function.incoming(user).any(is_late_input)
+    }
+}
+
+/// Notes that `inst` is divergent, unless that is known.
+#[inline]
+fn enlist(is_found: &mut [bool], worklist: &mut Vec<Inst>, inst: Inst) {
+    if !std::mem::replace(&mut is_found[inst.index()], true) {
+        worklist.push(inst);
     }
 }
 

@@ -176,9 +176,13 @@ impl<'a> Loader<'a> {
                 self.description.remade.push(opcode);
                 Ok(())
             })?,
-            "ignore_feature" | "barrier" | "terminator" | "reserved" => {
+            "ignore_feature" => {
+                for pattern in cursor.list(Cursor::name_or_prefix)? {
+                    self.description.ignore_feature(&pattern);
+                }
+            }
+            "barrier" | "terminator" | "reserved" => {
                 let list = match keyword {
-                    "ignore_feature" => &mut self.description.ignored_features,
                     "barrier" => &mut self.description.barriers,
                     "terminator" => &mut self.description.terminators,
                     _ => &mut self.description.reserved_registers,

@@ -222,6 +222,7 @@ impl<'a> Loader<'a> {
             action_names: self.action_names,
             unused,
             terminators: crate::mir::NameMemo::new(),
+            frame_pseudos: crate::mir::NameMemo::new(),
         }
     }
 

@@ -209,6 +209,12 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
 
     /// A number, or an operation that does not tell its own type, gets the type `ty`.
     pub fn value(&mut self, node: &Node, ty: Ty) -> Built<Reg> {
+        // Half of all nodes are names.
+        if let Node::Value(name) | Node::Constant(name) = *node
+            && let Some(value) = self.found.value(name)
+        {
+            return Ok(value);
+        }
         Ok(self.values(node, Wanted::values(1, ty))?[0])
     }
 
@@ -381,9 +387,10 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
             }
             _ => first,
         };
-        let defs: Values = (0..count)
-            .map(|place| self.output.reg(result_type(place), Name::NONE))
-            .collect();
+        let mut defs = Values::new();
+        for place in 0..count {
+            defs.push(self.output.reg(result_type(place), Name::NONE));
+        }
         if opcode.gives_float() {
             // Flags that make poison speak of the old operands, so they are kept only where the rule states them.
             flags = flags | self.replaced.fast_math.without(Flags::NNAN | Flags::NINF);
@@ -411,13 +418,13 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
     ) -> Built<Operands> {
         let mut args: Operands = smallvec![Operand::Imm(0); nodes.len()];
         // Names tell their own types, and numbers take theirs from all the rest.
-        let mut places: SmallVec<[usize; 6]> = (0..nodes.len()).collect();
-        places.sort_by_key(|&place| match nodes[place] {
+        let turn_of = |node: &Node| match node {
             Node::Value(_) | Node::Constant(_) => 0,
-            ref node if node.is_number() => 2,
+            _ if node.is_number() => 2,
             _ => 1,
-        });
-        for place in places {
+        };
+        let in_turn = |turn| (0..nodes.len()).filter(move |&it| turn_of(&nodes[it]) == turn);
+        for place in (0..=2).flat_map(in_turn) {
             let Some(Slot::Reg(index)) = opcode.arg_slot(place) else {
                 args[place] = self.bare_operand(&nodes[place], Ty::NONE)?;
                 continue;

@@ -266,9 +266,9 @@ impl<'s, S: Site> Inquiry<'s, S> {
 
 impl<S: Site> Facts for Inquiry<'_, S> {
     fn bind(&self, patterns: &[Node]) -> Option<bool> {
-        let mut found = Match::EMPTY;
+        let found = &mut *self.found.borrow_mut();
+        *found = Match::EMPTY;
         let matches = found.operands(&**self.site.borrow(), patterns, &self.root.args);
-        *self.found.borrow_mut() = found;
         Some(matches && !found.lacks_flag)
     }
 

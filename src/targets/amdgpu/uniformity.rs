@@ -63,6 +63,7 @@ impl Uniformity {
 pub(super) struct Waves;
 
 impl LaneFacts for Waves {
+    #[inline]
     fn variance(&self, function: &Function, inst: Inst) -> Variance {
         use Opcode::*;
         let data = function.inst(inst);

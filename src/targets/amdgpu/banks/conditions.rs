@@ -16,27 +16,30 @@ static LANE_SWITCHES: NameSet =
 /// A comparison gives 0 in the lanes that are off. So LLVM's selector does not clear those lanes of a mask that is made
 /// of comparisons, even if more lanes ran then. A `G_FREEZE` hides how the mask was made.
 pub(super) fn hide_stale_masks(editor: &mut Editor, _: &Context) {
+    let reads_whole_mask = |inst: Inst| {
+        editor.opcode(inst) == Opcode::Brcond
+            || WHOLE_MASK_READERS.contains(editor.intrinsic_name(inst))
+    };
+    let may_be_stale =
+        |&mask: &Reg| editor.reg(mask).class != name!("sgpr") && !editor.is_constant(mask);
+    let read_mask = |inst: Inst| {
+        let first = reads_whole_mask(inst).then(|| editor.sources(inst).next());
+        first.flatten().filter(may_be_stale)
+    };
     let mut stale = Vec::new();
     // The masks that are 0 in each lane that is off now.
     let mut clean = hashbrown::HashSet::new();
     for &block in editor.layout() {
+        let insts = &editor.block(block).insts;
+        let Some(last) = insts.iter().rposition(|&inst| read_mask(inst).is_some()) else {
+            continue;
+        };
         clean.clear();
-        for &inst in &editor.block(block).insts {
+        for &inst in &insts[..=last] {
             let opcode = editor.opcode(inst);
             let is_in = |set: &NameSet| set.contains(editor.intrinsic_name(inst));
-            if opcode == Opcode::Brcond || is_in(&WHOLE_MASK_READERS) {
-                let is_stale = |&mask: &Reg| {
-                    editor.reg(mask).class != name!("sgpr")
-                        && !clean.contains(&mask)
-                        && !editor.is_constant(mask)
-                };
-                stale.extend(
-                    editor
-                        .sources(inst)
-                        .next()
-                        .filter(is_stale)
-                        .map(|mask| (block, inst, mask)),
-                );
+            if let Some(mask) = read_mask(inst).filter(|mask| !clean.contains(mask)) {
+                stale.push((block, inst, mask));
             }
             let is_clean = match opcode {
                 Opcode::Icmp | Opcode::Fcmp => true,

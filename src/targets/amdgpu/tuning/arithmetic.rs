@@ -13,14 +13,17 @@ pub(super) fn share_products(editor: &mut Editor, context: &Context) {
     // The long products of the block in hand, by their factors, each with its place in the block.
     let mut products: HashMap<[Reg; 2], (usize, Inst)> = HashMap::new();
     for block in editor.layout().to_vec() {
-        let insts = editor.block(block).insts.clone();
         products.clear();
-        for (place, &inst) in insts.iter().enumerate() {
+        for (place, &inst) in editor.block(block).insts.iter().enumerate() {
             if let Some(factors) = long_product(editor, inst) {
                 products.entry(factors).or_insert((place, inst));
             }
         }
-        for (place, &inst) in insts.iter().enumerate() {
+        if products.is_empty() {
+            continue;
+        }
+        for place in 0..editor.block(block).insts.len() {
+            let inst = editor.block(block).insts[place];
             let is_vector_word =
                 |def: Reg| editor.ty(def) == Ty::S32 && !uniformity.is_uniform(def);
             if editor.opcode(inst) == Mul && editor.result(inst).is_some_and(is_vector_word) {

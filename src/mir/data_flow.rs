@@ -103,6 +103,12 @@ impl DataFlow {
         })
     }
 
+    /// `None` for an instruction that is not in the function.
+    #[inline]
+    pub fn home(&self, inst: Inst) -> Option<Block> {
+        self.homes[inst].expand()
+    }
+
     /// The register that has taken the place of `reg`, or else `reg`.
     #[inline]
     pub(super) fn current(&self, mut reg: Reg) -> Reg {

@@ -98,6 +98,12 @@ bit_set! {
 impl Flags {
     /// `nnan` to `reassoc`.
     pub const FAST_MATH: Flags = Flags(0x7f << 4);
+
+    /// Of those that are set, in the order in which LLVM prints them.
+    pub(crate) fn words(self) -> impl Iterator<Item = &'static str> {
+        let set = Flags::NAMES.iter().filter(move |row| self.contains(row.0));
+        set.map(|row| row.1)
+    }
 }
 
 bit_set! {

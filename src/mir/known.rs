@@ -52,6 +52,7 @@ impl Known {
     }
 }
 
+#[inline]
 pub(crate) fn low_mask(bits: u32) -> u64 {
     if bits >= 64 {
         u64::MAX

@@ -1,5 +1,7 @@
 //! A run of the passes in which each is validated, and the search for the rule behind a difference.
 
+use itertools::Itertools;
+
 use super::passes::Work;
 use super::schedule;
 use super::{Error, Firing, PassRun, Pipeline, Watcher, Worker};
@@ -104,15 +106,10 @@ impl<'p> Worker<'p> {
         }
         firings.retain(|firing| !firing.name().starts_with("legal"));
         firings.sort_by_key(distance);
-        let mut lines: Vec<String> = Vec::new();
-        for line in firings.iter().map(|firing| format!("\nby {firing}")) {
-            if lines.len() < MAX_NAMED_RULES && !lines.contains(&line) {
-                lines.push(line);
-            }
+        if firings.is_empty() {
+            return format!("\nby the pass {}", culprit.pass);
         }
-        if lines.is_empty() {
-            lines.push(format!("\nby the pass {}", culprit.pass));
-        }
-        lines.concat()
+        let lines = firings.iter().map(|firing| format!("\nby {firing}"));
+        lines.unique().take(MAX_NAMED_RULES).collect()
     }
 }

@@ -3,8 +3,8 @@
 //! A pass leaves out the mask on `umin(x, 255)` when it packs that beside another lane. If `x` is poison, the machine
 //! still has zeros there, and the other lane comes to no harm.
 //!
-//! This is the one use of the passes' own analysis. It only says where poison ends: the bits are worked out as always,
-//! so a mistake of the analysis still shows as a difference.
+//! The passes' own analysis only says where poison ends: the bits are worked out as always, so a mistake of the
+//! analysis still shows as a difference.
 
 use std::cell::RefCell;
 

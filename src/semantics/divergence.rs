@@ -1,8 +1,8 @@
 //! Which values may differ between the lanes of a machine that runs them in lockstep.
 //!
 //! It follows data alone, so it misses values that differ only because lanes took different ways. The validator uses it
-//! to tell when one lane is not enough to run, and combiners for the guard `divergent`. Nothing may take a value that it
-//! does not name for uniform; [`Uniformity`](crate::mir::Uniformity) tells that.
+//! to tell when one lane is not enough to run. Nothing may take a value that it does not name for uniform;
+//! [`Uniformity`](crate::mir::Uniformity) tells that.
 
 use super::Semantics;
 use crate::mir::{Function, Opcode, Reg, Users};

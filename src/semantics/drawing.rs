@@ -5,7 +5,7 @@ use super::inputs::{Inputs, LaneInputs};
 use super::machine::Machine;
 use super::sampling::Sampler;
 use super::step::AS_WRITTEN;
-use super::term::{Graph, Id, Op, Term};
+use super::term::{Graph, Id, Term};
 use super::wave::LANE_INDEX;
 
 /// What drawing one value costs, in the units of [`Machine::work`].
@@ -29,8 +29,7 @@ impl<'g> Leaves<'g> {
             has_wave: wave.is_some(),
             ..Leaves::default()
         };
-        let terms = (0..graph.len() as Id).map(|id| graph.term(id));
-        for term in terms.filter(|term| matches!(term.op, Op::Input(_))) {
+        for term in graph.inputs() {
             match (term.input_name().as_deref(), wave) {
                 (Some(AS_WRITTEN), _) => leaves.as_written = Some(term.id),
                 (Some(LANE_INDEX), Some(_)) => leaves.lane_index = Some(term.id),

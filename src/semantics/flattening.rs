@@ -3,8 +3,6 @@
 //! What has left its block must be harmless for any operands, and each select must give what its PHI got on each edge.
 //! Which lanes run afterwards is left to the trials of the whole function.
 
-use cranelift_entity::SecondaryMap;
-
 use super::local::{Fault, Findings};
 use crate::mir::Opcode::*;
 use crate::mir::{Block, DataFlow, Function, Inst, Reg, Ty};
@@ -16,21 +14,16 @@ pub(super) fn check([input, output]: [&Function; 2]) -> Findings {
         before: DataFlow::of(input),
         after: DataFlow::of(output),
     };
-    let mut homes = SecondaryMap::<Inst, Option<Block>>::new();
-    for &block in output.layout() {
-        for &inst in &output.block(block).insts {
-            homes[inst] = Some(block);
-        }
-    }
+    let home = |inst| flattening.after.home(inst);
     let mut findings = Findings::default();
     for &block in input.layout() {
         for &inst in input
             .block(block)
             .insts
             .iter()
-            .filter(|&&it| homes[it] != Some(block))
+            .filter(|&&it| home(it) != Some(block))
         {
-            let problem = match homes[inst] {
+            let problem = match home(inst) {
                 Some(_) if !is_harmless(input, inst) => "now runs for other lanes too",
                 None if input.is_phi(inst) && flattening.chooses_alike(inst).is_none() => {
                     "now gives another value"

@@ -3,6 +3,11 @@
 use super::{Operation, Step, Value};
 use crate::mir::{Flags, MemData, Opcode, Predicate, Ty};
 
+/// What the row of `table` with this name says.
+pub(crate) fn named<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
+    table.iter().find(|row| row.0 == name).map(|row| row.1)
+}
+
 impl<'g> Step<'g> {
     /// The values of all the operands.
     pub(crate) fn args(&self) -> Vec<Value<'g>> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use hashbrown::HashMap;
+use itertools::Itertools;
 
 use super::execute::Byte;
 use super::machine::Machine;
@@ -158,11 +159,7 @@ impl Inputs {
             _ = writeln!(text, "lanes = {:#x}", self.mask());
         }
         for &id in self.lanes.iter().take(1).flat_map(|lane| lane.terms.keys()) {
-            let values: Vec<String> = self
-                .lanes
-                .iter()
-                .map(|lane| number(id, &lane.terms[&id]))
-                .collect();
+            let mut values = self.lanes.iter().map(|lane| number(id, &lane.terms[&id]));
             _ = writeln!(
                 text,
                 "{} = {}",

@@ -13,8 +13,11 @@ pub(super) fn find(function: &Function, run: &Execution) -> Option<&'static str>
             .iter()
             .flat_map(|lane| lane.touches.iter().map(|touch| (lane.index, touch)))
     };
-    let reads_stored =
-        |touch: &Touch| addresses(touch).any(|address| run.memory.contains_key(&address));
+    let reads_stored = |touch: &Touch| {
+        touch
+            .addresses()
+            .any(|address| run.memory.contains_key(&address))
+    };
     // LLVM calls incoming arguments invariant, and yet a tail call overwrites them.
     let is_constant = |touch: &Touch| {
         touch.access.is_invariant() && !matches!(touch.access.mem.base, Base::FixedStack(_))
@@ -26,14 +29,14 @@ pub(super) fn find(function: &Function, run: &Execution) -> Option<&'static str>
     let mut first_stores: HashMap<(usize, Address), (u32, &Touch)> = HashMap::new();
     let mut is_shared = HashMap::new();
     for (lane, touch) in touches().filter(|(_, touch)| touch.is_store) {
-        for address in addresses(touch) {
+        for address in touch.addresses() {
             let key = (touch.wave_epoch, address);
             let first = first_stores.entry(key).or_insert((lane, touch));
             *is_shared.entry(key).or_insert(false) |= first.0 != lane;
         }
     }
     let races = |(lane, touch): (u32, &Touch)| {
-        addresses(touch).any(|address| {
+        touch.addresses().any(|address| {
             let key = (touch.wave_epoch, address);
             let store = first_stores
                 .get(&key)
@@ -59,9 +62,4 @@ fn is_ordered(function: &Function, store: &Touch, other: &Touch) -> bool {
         && store.address == other.address
         && store.bytes == other.bytes;
     is_atomic(store) && is_atomic(other) || is_same
-}
-
-fn addresses(touch: &Touch) -> impl Iterator<Item = Address> + use<> {
-    let (space, start) = touch.address;
-    (0..touch.bytes).map(move |offset| (space, start.wrapping_add(offset)))
 }

@@ -159,17 +159,10 @@ impl Routes<'_> {
                 .copied()
                 .filter(|&it| !output.is_debug(it))
         };
-        let results = |&block: &Block| {
-            insts(block)
-                .flat_map(|it| output.results(it))
-                .map(move |reg| (reg, block))
-        };
-        let homes: HashMap<Reg, Block> = blocks.iter().flat_map(results).collect();
+        let flow = DataFlow::of(output);
         let reaches = |(reg, at): (Reg, Block)| {
-            !self.cfg.is_reachable(at)
-                || homes
-                    .get(&reg)
-                    .is_none_or(|&home| self.cfg.dominates(home, at))
+            let home = flow.definition(reg).and_then(|inst| flow.home(inst));
+            !self.cfg.is_reachable(at) || home.is_none_or(|home| self.cfg.dominates(home, at))
         };
         let has_its_operands = |inst, block| match output.is_phi(inst) {
             true => output.incoming(inst).all(reaches),

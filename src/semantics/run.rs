@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use itertools::Itertools;
+
 use super::execute::{Ending, Execution, Executor, Patience, Traced};
 use super::inputs::{Inputs, LaneInputs, describe_bytes, private_space};
 use super::machine::Machine;
@@ -25,19 +27,26 @@ const TRACED_BACK_EDGES: u64 = 10_000;
 ///
 /// let body = "%0:_(s32) = COPY $r0\n    %1:_(s32) = G_MUL %0, %0\n    $r0 = COPY %1";
 /// let file = gmir::internal::text::parse(&format!("name: square\nbody: |\n  bb.0:\n    {body}"), &gmir::internal::text::AnyTarget)?;
-/// let run = Interpreter::new(&GenericSemantics).with_register("r0", &[12]).run(&file.module, &file.functions[0])?;
+/// let mut interpreter = Interpreter::new(&GenericSemantics);
+/// interpreter.registers.push(("r0".into(), vec![vec![12]]));
+/// let run = interpreter.run(&file.module, &file.functions[0])?;
 /// assert_eq!(run.register("r0"), Some(&[144][..]));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
 pub struct Interpreter<'a> {
     target: &'a dyn Semantics,
-    subtarget: Option<&'a Subtarget>,
-    /// Each with one value, or one for each lane.
-    registers: Vec<(String, Vec<Vec<u64>>)>,
-    mask: Option<u64>,
-    memory: Vec<(u32, u64, Vec<u8>)>,
-    trace: bool,
+    /// The function's own, which meanings read through `Step::subtarget`.
+    pub subtarget: Option<&'a Subtarget>,
+    /// Each name, with one value or one for each running lane in turn. A name has no `$`; or it is a symbol such as
+    /// `@table`, for its address. A value's words come lowest first.
+    pub registers: Vec<(String, Vec<Vec<u64>>)>,
+    /// The lanes that run at the start, with a bit for each. Without it, as many run, from lane 0, as there are values.
+    pub mask: Option<u64>,
+    /// Each address space and address, with the bytes from there up.
+    pub memory: Vec<(u32, u64, Vec<u8>)>,
+    /// Whether the results of each instruction are recorded.
+    pub trace: bool,
 }
 
 /// What came of a run. It displays as the trace, the effects, the stored bytes and the registers written.
@@ -59,49 +68,6 @@ impl<'a> Interpreter<'a> {
             mask: None,
             memory: Vec::new(),
             trace: false,
-        }
-    }
-
-    /// The function's own subtarget, which meanings read through `Step::subtarget`.
-    pub fn with_subtarget(self, subtarget: &'a Subtarget) -> Self {
-        Interpreter {
-            subtarget: Some(subtarget),
-            ..self
-        }
-    }
-
-    /// `name` has no `$`; or it is a symbol such as `@table`, for its address. `words` come lowest first.
-    pub fn with_register(mut self, name: &str, words: &[u64]) -> Self {
-        self.registers.push((name.to_owned(), vec![words.to_vec()]));
-        self
-    }
-
-    /// As [`with_register`](Self::with_register), with a value for each running lane in turn. Unless
-    /// [`with_lanes`](Self::with_lanes) says otherwise, as many lanes run, from lane 0, as there are values.
-    pub fn with_register_in_lanes(mut self, name: &str, values: &[Vec<u64>]) -> Self {
-        self.registers.push((name.to_owned(), values.to_vec()));
-        self
-    }
-
-    /// The lanes that run at the start, with a bit for each.
-    pub fn with_lanes(self, mask: u64) -> Self {
-        Interpreter {
-            mask: Some(mask),
-            ..self
-        }
-    }
-
-    /// `bytes` come lowest address first.
-    pub fn with_memory(mut self, space: u32, address: u64, bytes: &[u8]) -> Self {
-        self.memory.push((space, address, bytes.to_vec()));
-        self
-    }
-
-    /// Records the results of each instruction.
-    pub fn with_trace(self) -> Self {
-        Interpreter {
-            trace: true,
-            ..self
         }
     }
 
@@ -279,8 +245,7 @@ fn fault(function: &Function, ending: Ending, back_edges: u64) -> Option<String>
 }
 
 fn list<'n>(numbers: impl IntoIterator<Item = &'n Number>) -> String {
-    let numbers: Vec<String> = numbers.into_iter().map(Number::to_string).collect();
-    numbers.join(", ")
+    numbers.into_iter().join(", ")
 }
 
 impl Run {

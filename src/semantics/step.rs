@@ -434,13 +434,7 @@ impl<'g> Step<'g> {
     }
 
     pub(crate) fn join(&self, parts: &[Value<'g>]) -> Value<'g> {
-        match parts {
-            [] => self.graph.mistyped(Value::defined(self.graph.zero(1))),
-            [only] => *only,
-            _ => self
-                .join(&parts[..parts.len() / 2])
-                .zip(self.join(&parts[parts.len() / 2..]), Term::concat),
-        }
+        Value::join(self.graph, parts)
     }
 
     /// Truncates, or extends with undefined bits. A type without a size changes nothing.

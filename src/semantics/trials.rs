@@ -1,10 +1,11 @@
 //! Runs two programs on the same inputs, many times, and shrinks the inputs on which they differ.
 
 use fastrand::Rng;
+use hashbrown::HashSet;
 
 use super::compare::{Side, difference, has_defined_result};
 use super::drawing::Leaves;
-use super::execute::{Ending, Execution, Executor, Patience};
+use super::execute::{Ending, Executor, Patience};
 use super::inputs::Inputs;
 use super::machine::Machine;
 use super::program::{Action, Program, Variable};
@@ -52,34 +53,10 @@ pub(super) struct Trials<'a, 'g> {
     /// See [`Program::is_idle`].
     is_idle: bool,
     /// The input's blocks that some trial reached, and those that one reached and then compared.
-    entered: Coverage,
-    pub compared: Coverage,
+    entered: HashSet<usize>,
+    pub compared: HashSet<usize>,
     /// The blocks that the last trial reached.
     last_path: Vec<usize>,
-}
-
-pub(super) struct Coverage {
-    reached: Vec<bool>,
-    pub count: usize,
-}
-
-impl Coverage {
-    fn new(blocks: usize) -> Coverage {
-        Coverage {
-            reached: vec![false; blocks],
-            count: 0,
-        }
-    }
-
-    fn add(&mut self, run: &Execution) {
-        for &block in &run.reached {
-            self.count += usize::from(!std::mem::replace(&mut self.reached[block], true));
-        }
-    }
-
-    fn is_whole(&self) -> bool {
-        self.count == self.reached.len()
-    }
 }
 
 enum Trial {
@@ -121,8 +98,8 @@ impl<'a, 'g> Trials<'a, 'g> {
             },
             is_idle: programs[0].is_idle(),
             last_path: Vec::new(),
-            entered: Coverage::new(programs[0].blocks.len()),
-            compared: Coverage::new(programs[0].blocks.len()),
+            entered: HashSet::new(),
+            compared: HashSet::new(),
         }
     }
 
@@ -148,7 +125,8 @@ impl<'a, 'g> Trials<'a, 'g> {
                 32
             };
             self.patience.work = self.machine.work + budget.work.saturating_mul(8) / share;
-            let is_struggling = 2 * counted < attempt || attempt > 0 && !self.compared.is_whole();
+            let lacks_blocks = self.compared.len() < self.programs[0].blocks.len();
+            let is_struggling = 2 * counted < attempt || attempt > 0 && lacks_blocks;
             let parent = (is_struggling && !parents.is_empty() && random.bool()).then(|| {
                 &parents[random
                     .usize(..parents.len())
@@ -164,7 +142,7 @@ impl<'a, 'g> Trials<'a, 'g> {
             let mutation = parent.map(|parent| self.mutation(parent, &demands, &mut random));
             let mut sampler = Sampler::new(&demands, &mut random, style, mutation);
             let mut inputs = self.leaves.draw(&mut sampler, mask, &mut self.machine);
-            let progress = self.entered.count + self.compared.count;
+            let progress = self.entered.len() + self.compared.len();
             match self.first_trial(&mut inputs, &mut sampler) {
                 Trial::Differs(details) => {
                     return self.confirm(inputs).unwrap_or(Verdict::Differs(details));
@@ -182,7 +160,7 @@ impl<'a, 'g> Trials<'a, 'g> {
                 }
             }
             let sample = sampler.finish();
-            if self.entered.count + self.compared.count > progress {
+            if self.entered.len() + self.compared.len() > progress {
                 let frontier = (self.last_path.iter().copied())
                     .filter(|&block| self.leads_on(block))
                     .take(MAX_FRONTIER)
@@ -208,7 +186,7 @@ impl<'a, 'g> Trials<'a, 'g> {
 
     /// Whether `block` has a successor that no trial has been compared in.
     fn leads_on(&self, block: usize) -> bool {
-        let is_new = |action: &Action| matches!(action, Action::Jump { to, .. } if !self.compared.reached[*to]);
+        let is_new = |action: &Action| matches!(action, Action::Jump { to, .. } if !self.compared.contains(to));
         self.programs[0].blocks[block].1.iter().any(is_new)
     }
 
@@ -295,7 +273,7 @@ impl<'a, 'g> Trials<'a, 'g> {
             run: &old,
         };
         if !matches!(old.run.ending, Ending::OutOfTime) {
-            self.entered.add(old.run);
+            self.entered.extend(&old.run.reached);
             self.last_path = old.run.reached.iter().copied().collect();
         }
         match old.run.ending {
@@ -328,7 +306,7 @@ impl<'a, 'g> Trials<'a, 'g> {
                 None => Trial::Differs(found.details),
             },
             None => {
-                self.compared.add(old.run);
+                self.compared.extend(&old.run.reached);
                 Trial::Agrees {
                     has_result: before.sets_state
                         || self.is_idle

@@ -1,6 +1,6 @@
 //! The value of a register: its bits, and which of them are undefined or poison.
 
-use super::term::Term;
+use super::term::{Graph, Term};
 use crate::mir::Ty;
 
 /// What a register holds, as a formula of the function's inputs. A [`Step`](super::Step) makes and combines them.
@@ -62,6 +62,16 @@ impl<'g> Value<'g> {
             bits,
             undef: zero,
             poison: zero,
+        }
+    }
+
+    /// `parts` end to end, lowest first, in a balanced tree.
+    pub(super) fn join(graph: &'g Graph, parts: &[Value<'g>]) -> Value<'g> {
+        let (low, high) = parts.split_at(parts.len() / 2);
+        match parts {
+            [] => graph.mistyped(Value::defined(graph.zero(1))),
+            [only] => *only,
+            _ => Value::join(graph, low).zip(Value::join(graph, high), Term::concat),
         }
     }
 

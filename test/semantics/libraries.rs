@@ -209,9 +209,10 @@ fn wide_floats_give_known_values() {
     let words = |number: u128| [number as u64, (number >> 64) as u64];
     for (from, to, operation, [x, y], result) in cases {
         let file = Judge::generic().parse(&on(from, &format!("%9:_({to}) = {operation}")));
-        let interpreter = Interpreter::new(&GenericSemantics)
-            .with_register("r0", &words(x))
-            .with_register("r1", &words(y));
+        let mut interpreter = Interpreter::new(&GenericSemantics);
+        let given =
+            [("r0", x), ("r1", y)].map(|(name, value)| (name.into(), vec![words(value).into()]));
+        interpreter.registers.extend(given);
         let run = interpreter.run(&file.module, &file.functions[0]).unwrap();
         assert_eq!(
             run.register("r2"),

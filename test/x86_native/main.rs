@@ -253,11 +253,14 @@ fn native_results_agree() {
         for (index, (ours, theirs)) in ours.chunks(BYTES).zip(theirs.chunks(BYTES)).enumerate() {
             let trial = index / cases.len();
             let number = index % cases.len();
-            let interpreter = Interpreter::new(pipeline.semantics())
-                .with_register("rdi", &[0x1000])
-                .with_register("rsi", &[0x2000]);
+            let mut interpreter = Interpreter::new(pipeline.semantics());
+            let pointers = [("rdi", 0x1000), ("rsi", 0x2000)];
+            interpreter.registers = pointers
+                .map(|(name, at)| (name.into(), vec![vec![at]]))
+                .into();
+            let bytes = &inputs[4 * BYTES * trial..][..4 * BYTES];
+            interpreter.memory.push((0, 0x1000, bytes.to_vec()));
             let run = interpreter
-                .with_memory(0, 0x1000, &inputs[4 * BYTES * trial..][..4 * BYTES])
                 .run(&file.module, &file.functions[number])
                 .unwrap();
             let interpreted: Vec<u8> = (0..BYTES as u64)

@@ -82,6 +82,14 @@ pub(super) struct Touch<'p, 'g> {
     pub wave_epoch: usize,
 }
 
+impl Touch<'_, '_> {
+    /// Those of its bytes.
+    pub fn addresses(&self) -> impl Iterator<Item = Address> + use<> {
+        let (space, start) = self.address;
+        (0..self.bytes).map(move |offset| (space, start.wrapping_add(offset)))
+    }
+}
+
 /// A strict float operation that was done.
 pub(super) struct StrictOperation {
     pub inst: Option<Inst>,

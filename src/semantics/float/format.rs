@@ -1,11 +1,10 @@
 //! The binary formats of 16, 32 and 64 bits, and conversion to and from `f64` and integers.
 
-use num_bigint::{BigInt, BigUint};
-use num_traits::{FromPrimitive, One, Zero};
-use smallvec::smallvec;
+use num_bigint::BigUint;
+use num_traits::One;
 
 use super::FLUSH_TO_POSITIVE;
-use crate::semantics::term::{Words, big, low_mask, word_count, write_big};
+use crate::semantics::term::{big, low_mask};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) struct Format {
@@ -165,47 +164,17 @@ impl Format {
         self.decode(self.encode(value, rounding))
     }
 
-    /// The saturated integer of `width` bits, and above it a bit that says that it did not fit.
-    pub fn to_integer(self, bits: u64, width: u32, signed: bool) -> Words {
+    /// The saturated integer of `width` bits, fewer than 64, and above it a bit that says that it did not fit.
+    pub fn to_integer(self, bits: u64, width: u32, signed: bool) -> u64 {
         let value = self.decode(bits).trunc();
-        if width < 64 {
-            let (least, most) = if signed {
-                (-1 << (width - 1), low_mask(width - 1))
-            } else {
-                (0, low_mask(width))
-            };
-            let clamped = (value as i128).clamp(least, most.into());
-            let misfit = value.is_nan() || clamped != value as i128;
-            return smallvec![clamped as u64 & low_mask(width) | u64::from(misfit) << width];
-        }
-        let beyond = || (BigInt::from(2) << width) * value.signum() as i32;
-        let exact = (!value.is_nan()).then(|| BigInt::from_f64(value).unwrap_or_else(beyond));
-        saturated(exact, width, signed)
-    }
-
-    /// `(x * y + z) * 2^exponent`, worked out in integers and rounded once.
-    pub fn scaled_fma(self, operands: [u64; 3], exponent: i32) -> u64 {
-        let [x, y, z] = operands.map(|bits| self.decode(bits));
-        let parts = |value: f64| {
-            let (significand, exponent, sign) = num_traits::Float::integer_decode(value);
-            (BigInt::from(significand) * sign, i32::from(exponent))
+        let (least, most) = if signed {
+            (-1 << (width - 1), low_mask(width - 1))
+        } else {
+            (0, low_mask(width))
         };
-        let [(a, a_at), (b, b_at), (c, c_at)] = [x, y, z].map(parts);
-        let at = c_at.min(a_at + b_at);
-        let sum = ((a * b) << (a_at + b_at - at)) + (c << (c_at - at));
-        if sum.is_zero() || ![x, y, z].iter().all(|value| value.is_finite()) {
-            return self.nearest(x.mul_add(y, z));
-        }
-        let at = at + exponent.clamp(-8192, 8192);
-        let magnitude = sum.magnitude();
-        let unit = (at + magnitude.bits() as i32 - 1).max(1 - self.bias()) - self.fraction as i32;
-        let dropped = u64::try_from(unit - at).unwrap_or(0);
-        let kept = magnitude >> dropped;
-        let is_tie = magnitude.trailing_zeros() == dropped.checked_sub(1);
-        let rounds_up = dropped > 0 && magnitude.bit(dropped - 1) && (!is_tie || kept.bit(0));
-        let steps = (kept.iter_u64_digits().next().unwrap_or(0) + u64::from(rounds_up)) as f64;
-        let sign = if sum < BigInt::zero() { -1.0 } else { 1.0 };
-        self.nearest(sign * super::functions::ldexp(steps, unit.max(at)))
+        let clamped = (value as i128).clamp(least, most.into());
+        let misfit = value.is_nan() || clamped != value as i128;
+        clamped as u64 & low_mask(width) | u64::from(misfit) << width
     }
 
     pub fn of_integer(self, words: &[u64], width: u32, signed: bool) -> u64 {
@@ -227,19 +196,6 @@ impl Format {
         let magnitude = rounded * power_of_two(dropped.min(1023) as i32);
         self.nearest(if negative { -magnitude } else { magnitude })
     }
-}
-
-/// `exact` clamped to `width` bits, or zero for none; and above it a bit that says that it did not fit.
-pub(super) fn saturated(exact: Option<BigInt>, width: u32, signed: bool) -> Words {
-    let limit = BigInt::one() << (width - u32::from(signed));
-    let least = if signed { -&limit } else { BigInt::zero() };
-    let clamped = exact.clone().unwrap_or_default().clamp(least, limit - 1);
-    let misfit = exact.as_ref() != Some(&clamped);
-    let mut result = (clamped & ((BigInt::one() << width) - 1u8)).into_parts().1;
-    result.set_bit(width.into(), misfit);
-    let mut words = Words::from_elem(0, word_count(width + 1));
-    write_big(&result, &mut words);
-    words
 }
 
 /// The magnitude of an integer, and whether it is negative.

@@ -1,13 +1,14 @@
 //! x87 and quad floats, on numbers. Every other format converts exactly to a quad, which is the common currency here.
 
 use num_bigint::{BigInt, BigUint};
+use num_traits::{One, Zero};
 use rustc_apfloat::ieee::{Double, Half, Quad, Single, X87DoubleExtended as X87};
-use rustc_apfloat::{Float, FloatConvert, Round};
+use rustc_apfloat::{Float, FloatConvert, Round, Status};
 use smallvec::smallvec;
 
-use super::format::{leading, magnitude_of, saturated};
+use super::format::{leading, magnitude_of};
 use super::{FloatFunction, functions as f};
-use crate::semantics::term::{Words, word_count};
+use crate::semantics::term::{Words, word_count, write_big};
 
 /// The bits of a quad's significand, the hidden one included.
 const QUAD_PRECISION: i32 = 113;
@@ -111,6 +112,16 @@ fn root<T: Float>(x: T) -> T {
     T::from_u128(sticky).value.scalbn((exponent - shift) / 2)
 }
 
+/// `(x * y + z) * 2^exponent` on singles or doubles, rounded once.
+pub fn scaled_fma(width: u32, operands: [u64; 3], exponent: i32) -> Words {
+    let [x, y, z] = operands.map(|bits| decode(&[bits], width));
+    // The sum is rounded to odd, so that rounding it again is right. A quad has the range to scale it exactly.
+    let sum = x.mul_add_r(y, z, Round::TowardZero);
+    let is_inexact = sum.status.contains(Status::INEXACT);
+    let odd = Quad::from_bits(sum.value.to_bits() | u128::from(is_inexact));
+    encode(odd.scalbn(exponent.clamp(-8192, 8192)), width)
+}
+
 /// The saturated integer of `width` bits, and above it a bit that says that it did not fit.
 pub fn to_integer(words: &[u64], bits: u32, width: u32, signed: bool) -> Words {
     let x = decode(words, bits);
@@ -127,6 +138,19 @@ pub fn to_integer(words: &[u64], bits: u32, width: u32, signed: bool) -> Words {
     };
     let exact = BigInt::from(magnitude) * if x.is_negative() { -1 } else { 1 };
     saturated(Some(exact), width, signed)
+}
+
+/// `exact` clamped to `width` bits, or zero for none; and above it a bit that says that it did not fit.
+fn saturated(exact: Option<BigInt>, width: u32, signed: bool) -> Words {
+    let limit = BigInt::one() << (width - u32::from(signed));
+    let least = if signed { -&limit } else { BigInt::zero() };
+    let clamped = exact.clone().unwrap_or_default().clamp(least, limit - 1);
+    let misfit = exact.as_ref() != Some(&clamped);
+    let mut result = (clamped & ((BigInt::one() << width) - 1u8)).into_parts().1;
+    result.set_bit(width.into(), misfit);
+    let mut words = Words::from_elem(0, word_count(width + 1));
+    write_big(&result, &mut words);
+    words
 }
 
 /// The float of `width` bits that is nearest to an integer of `bits`.

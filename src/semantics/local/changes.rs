@@ -5,9 +5,11 @@ use std::collections::VecDeque;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use hashbrown::HashSet;
+use itertools::Itertools;
 
 use super::Promise;
 use super::side::{Kind, Side, have_one_shape};
+use super::tour::Log;
 use crate::mir::{Block, Function, Inst, Opcode, Reg};
 
 /// How deep two registers that are no twins are compared by their form.
@@ -356,16 +358,46 @@ impl<'f> Changes<'f> {
 
     /// What `claims` depend on before any twin, nearest first.
     fn cone(&self, side: usize, claims: &[Claim]) -> Vec<Inst> {
-        let own = &self.sides[side];
-        let is_cut = |reg| self.may_cut(reg);
+        self.behind(side, claims.iter().copied(), |reg| self.may_cut(reg), None)
+    }
+
+    /// The instructions of one side that `claims` depended on in a trial, nearest first; or, with no `log`, may depend on.
+    pub fn behind(
+        &self,
+        index: usize,
+        claims: impl IntoIterator<Item = Claim>,
+        is_cut: impl Fn(Reg) -> bool,
+        log: Option<&Log>,
+    ) -> Vec<Inst> {
+        let side = &self.sides[index];
+        let has_run = |inst: Inst| {
+            let new_block = side.block_of(inst).filter(|&it| side.head(it) != Some(it));
+            new_block
+                .zip(log)
+                .is_none_or(|(block, log)| log.reached.contains(block))
+        };
         let mut seen = EntitySet::new();
-        let roots = claims.iter().flat_map(|&it| self.roots(side, it, is_cut));
-        let mut found: Vec<Inst> = roots.filter(|&inst| seen.insert(inst)).collect();
+        let mut is_next = |inst: &Inst| has_run(*inst) && seen.insert(*inst);
+        let roots = claims
+            .into_iter()
+            .flat_map(|claim| self.roots(index, claim, &is_cut));
+        let mut found: Vec<Inst> = roots.filter(&mut is_next).collect();
         let mut next = 0;
         while let Some(&inst) = found.get(next) {
-            let sources = own.function.sources(inst).filter(|&reg| !is_cut(reg));
-            let definitions = sources.filter_map(|reg| own.definition(reg));
-            found.extend(definitions.filter(|&inst| seen.insert(inst)));
+            let mut follow = |reg: Reg| {
+                let definition = side.definition(reg).filter(|_| !is_cut(reg));
+                found.extend(definition.filter(&mut is_next));
+            };
+            let entered = side
+                .block_of(inst)
+                .zip(log)
+                .map(|(block, log)| &log.edges[block]);
+            match entered.filter(|edges| side.kind(inst) == Kind::Phi && !edges.is_empty()) {
+                Some(edges) => (side.incoming(inst))
+                    .filter(|(_, from)| edges.contains(from))
+                    .for_each(|(reg, _)| follow(reg)),
+                None => side.function.sources(inst).for_each(follow),
+            }
             next += 1;
         }
         found
@@ -395,9 +427,7 @@ impl<'f> Changes<'f> {
             let changed = changed.filter(|&inst| self.is_changed(index, inst));
             origins.extend(changed.filter_map(|inst| side.function.inst(inst).origin.expand()));
         }
-        let mut seen = HashSet::new();
-        origins.retain(|&origin| seen.insert(origin));
-        origins
+        origins.into_iter().unique().collect()
     }
 
     /// What of the input `claim` is about, for a message.
@@ -405,11 +435,7 @@ impl<'f> Changes<'f> {
         let side = &self.sides[0];
         match claim {
             Claim::Twin(reg) | Claim::Operand { regs: [reg, _], .. } => {
-                let text = match side.definition(reg) {
-                    Some(inst) => side.function.quote(inst),
-                    None => side.function.reg_name(reg),
-                };
-                format!("`{text}`")
+                format!("`{}`", side.quote(reg))
             }
             Claim::Block(block) => format!("`{}`", side.function.quote_operand(block.into())),
         }

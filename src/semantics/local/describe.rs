@@ -27,10 +27,7 @@ pub(super) fn values<'g>(
     };
     let [input, output] = &changes.sides;
     let [was, is] = values.map(|value| Number::of(value, machine));
-    let replacement = match output.definition(regs[1]) {
-        Some(inst) => output.function.quote(inst),
-        None => output.function.reg_name(regs[1]),
-    };
+    let replacement = output.quote(regs[1]);
     let mut text = format!(
         "{} differs from `{replacement}`\ninput:  {was}\noutput: {is}",
         changes.quote(claim)

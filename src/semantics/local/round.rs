@@ -403,7 +403,7 @@ impl<'g> Trials<'_, 'g> {
         self.awaited.retain(|&inst| self.unchecked.contains(inst));
     }
 
-    /// The instructions of one side that `claims` depended on in a trial; or, with no `log`, may depend on.
+    /// [`Changes::behind`], within the slice.
     fn trace(
         &mut self,
         index: usize,
@@ -411,38 +411,7 @@ impl<'g> Trials<'_, 'g> {
         log: Option<&Log>,
     ) -> Vec<Inst> {
         let Round { changes, slice, .. } = self.round;
-        let side = &changes.sides[index];
-        let is_cut = |reg| slice.is_cut(reg);
-        let has_run = |inst: Inst| {
-            let new_block = side.block_of(inst).filter(|&it| side.head(it) != Some(it));
-            new_block
-                .zip(log)
-                .is_none_or(|(block, log)| log.reached.contains(block))
-        };
-        let mut seen = EntitySet::new();
-        let mut is_next = |inst: &Inst| has_run(*inst) && seen.insert(*inst);
-        let roots = claims
-            .into_iter()
-            .flat_map(|claim| changes.roots(index, claim, is_cut));
-        let mut found: Vec<Inst> = roots.filter(&mut is_next).collect();
-        let mut next = 0;
-        while let Some(&inst) = found.get(next) {
-            let mut follow = |reg: Reg| {
-                let definition = side.definition(reg).filter(|_| !is_cut(reg));
-                found.extend(definition.filter(&mut is_next));
-            };
-            let entered = side
-                .block_of(inst)
-                .zip(log)
-                .map(|(block, log)| &log.edges[block]);
-            match entered.filter(|edges| side.kind(inst) == Kind::Phi && !edges.is_empty()) {
-                Some(edges) => (side.incoming(inst))
-                    .filter(|(_, from)| edges.contains(from))
-                    .for_each(|(reg, _)| follow(reg)),
-                None => side.function.sources(inst).for_each(follow),
-            }
-            next += 1;
-        }
+        let found = changes.behind(index, claims, |reg| slice.is_cut(reg), log);
         self.machine.work += 4 * found.len() as u64;
         found
     }

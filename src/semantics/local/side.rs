@@ -97,6 +97,12 @@ impl<'f> Side<'f> {
         self.definitions[reg].expand()
     }
 
+    /// The definition of `reg`, or else its name.
+    pub fn quote(&self, reg: Reg) -> String {
+        let definition = self.definition(reg).map(|inst| self.function.quote(inst));
+        definition.unwrap_or_else(|| self.function.reg_name(reg))
+    }
+
     pub fn kind(&self, inst: Inst) -> Kind {
         self.places[inst].0
     }

@@ -1,6 +1,6 @@
 //! The intrinsics of every target that have no generic opcode.
 
-use crate::mir::{Opcode, Predicate, Ty};
+use crate::mir::Predicate;
 use crate::semantics::Step;
 
 /// False for any other instruction.
@@ -18,11 +18,8 @@ fn count_clear_lanes(step: &Step) {
     let (vector, ty) = (step.arg(0), step.result_ty(0));
     let mut count = step.constant(ty, vector.ty().lanes().into());
     for place in (0..vector.ty().lanes()).rev() {
-        let lane = vector.lane(place);
-        let zero = step.constant(lane.ty(), 0);
-        let is_set = step.apply(Predicate::Ne, Ty::S1, &[lane, zero]);
-        let here = step.constant(ty, place.into());
-        count = step.apply(Opcode::Select, ty, &[is_set, here, count]);
+        let is_set = step.test(Predicate::Ne, vector.lane(place), 0);
+        count = step.constant_if(is_set, place.into(), count);
     }
     step.set_result(0, count);
 }

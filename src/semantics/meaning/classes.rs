@@ -8,11 +8,12 @@ use crate::semantics::term::{Graph, Term};
 use crate::semantics::{Step, Value};
 
 /// Bits of a `G_IS_FPCLASS` mask.
-pub(super) const SIGNALING: u32 = 0x1;
-pub(super) const NAN: u32 = 0x3;
-pub(super) const INFINITE: u32 = 0x204;
-pub(super) const ZERO: u32 = 0x60;
-pub(super) const NORMAL: u32 = 0x108;
+pub(crate) const SIGNALING: u32 = 0x1;
+pub(crate) const NAN: u32 = 0x3;
+pub(crate) const INFINITE: u32 = 0x204;
+pub(crate) const ZERO: u32 = 0x60;
+pub(crate) const DENORMAL: u32 = 0x90;
+pub(crate) const NORMAL: u32 = 0x108;
 
 /// The parts of a float of a known format.
 #[derive(Clone, Copy)]
@@ -62,7 +63,7 @@ pub(super) fn is_in(bits: Term<'_>, classes: u32) -> Term<'_> {
 /// Whether one of the `tests` holds whose bit is set in `mask`.
 fn any_chosen<'g>(graph: &'g Graph, mask: u32, tests: impl Iterator<Item = Term<'g>>) -> Term<'g> {
     let chosen = tests.enumerate().filter(|(bit, _)| mask >> bit & 1 != 0);
-    chosen.fold(graph.bool(false), |any, (_, test)| any | test)
+    graph.any(chosen.map(|(_, test)| test))
 }
 
 pub(super) fn magnitude(bits: Term<'_>) -> Term<'_> {
@@ -103,7 +104,7 @@ impl<'g> Step<'g> {
         let mut result = Value::defined(is_in(x.bits, classes)).poisoned(x.poison.any());
         if !x.undef.is_zero() {
             let pairs = low.class_tests().into_iter().zip(high.class_tests());
-            let other_class = pairs.fold(self.graph.bool(false), |any, (a, b)| any | (a ^ b));
+            let other_class = self.graph.any(pairs.map(|(a, b)| a ^ b));
             result.undef = other_class | (is_in(least, classes) ^ is_in(most, classes));
         }
         self.if_well_formed(result, &[x])

@@ -100,6 +100,10 @@ pub(super) fn lane<'g>(
     Some(smallvec![result])
 }
 
+fn is_modelled(width: u32) -> bool {
+    Format::of_width(width).is_some() || wide::is_wide(width)
+}
+
 /// With its number of operands.
 fn function(opcode: Opcode) -> Option<(&'static FloatFunction, usize)> {
     use Opcode::*;
@@ -208,11 +212,7 @@ impl<'g> Step<'g> {
         if flags.contains(Flags::NSZ) && [&f::DIV, &f::POW, &f::ATAN2].contains(&function) {
             // Here the sign of a zero operand decides that of a result that is not zero.
             let zeros = args.iter().map(|&arg| self.float_class(arg, ZERO).bits);
-            value = with_open_sign(
-                self,
-                value,
-                zeros.fold(self.graph.bool(false), |a, b| a | b),
-            );
+            value = with_open_sign(self, value, self.graph.any(zeros));
         }
         value
     }
@@ -224,8 +224,7 @@ impl<'g> Step<'g> {
         width: u32,
         args: &[Value<'g>],
     ) -> Value<'g> {
-        let is_known = |width| Format::of_width(width).is_some() || wide::is_wide(width);
-        let are_known = is_known(width) && args.iter().all(|arg| is_known(arg.width()));
+        let are_known = is_modelled(width) && args.iter().all(|arg| is_modelled(arg.width()));
         if !wide::is_exact(function) || !are_known {
             return self.opaque(function.name, Ty::scalar(width), args);
         }
@@ -235,8 +234,9 @@ impl<'g> Step<'g> {
             .call(Callee::WideFloat(function), width, &operands);
         let mut value = self.derived(bits, args);
         if let Some(fields) = Fields::of(bits).filter(|_| self.role == Role::Before) {
-            let signals = operands.iter().map(|&x| is_in(x, SIGNALING));
-            let signals = signals.fold(self.graph.bool(false), |a, b| a | b);
+            let signals = self
+                .graph
+                .any(operands.iter().map(|&x| is_in(x, SIGNALING)));
             let nothing = bits.like(0);
             let sign = bits.least_signed();
             let payload = self.graph.ones(fields.fraction.width - 1).zext(width);
@@ -298,19 +298,17 @@ impl<'g> Step<'g> {
         } else {
             by.bits.sext(32)
         };
-        let (to, signed) = (Format::DOUBLE, true);
-        let callee = Callee::FromInteger { to, signed };
+        let callee = Callee::FromInteger { signed: true };
         self.derived(self.graph.call(callee, 64, &[bits]), &[by])
     }
 
     pub(crate) fn of_integer(&self, x: Value<'g>, width: u32, signed: bool) -> Value<'g> {
         self.hint(x, Hint::Integer);
-        let name = if signed { "sitofp" } else { "uitofp" };
-        let callee = match Format::of_width(width) {
-            Some(to) => Callee::FromInteger { to, signed },
-            None if wide::is_wide(width) => Callee::WideFromInteger { signed },
-            None => return self.opaque(name, Ty::scalar(width), &[x]),
-        };
+        if !is_modelled(width) {
+            let name = if signed { "sitofp" } else { "uitofp" };
+            return self.opaque(name, Ty::scalar(width), &[x]);
+        }
+        let callee = Callee::FromInteger { signed };
         self.derived(self.graph.call(callee, width, &[x.bits]), &[x])
     }
 
@@ -321,15 +319,12 @@ impl<'g> Step<'g> {
         width: u32,
         signed: bool,
     ) -> (Value<'g>, Term<'g>) {
-        let callee = match Format::of_width(x.width()) {
-            Some(from) => Callee::ToInteger { from, signed },
-            None if wide::is_wide(x.width()) => Callee::WideToInteger { signed },
-            None => {
-                let name = if signed { "fptosi" } else { "fptoui" };
-                let value = self.opaque(name, Ty::scalar(width), &[x]);
-                return (value, self.graph.bool(false));
-            }
-        };
+        if !is_modelled(x.width()) {
+            let name = if signed { "fptosi" } else { "fptoui" };
+            let value = self.opaque(name, Ty::scalar(width), &[x]);
+            return (value, self.graph.bool(false));
+        }
+        let callee = Callee::ToInteger { signed };
         self.hint_float(x);
         let convert = |bits| self.graph.call(callee, width + 1, &[bits]);
         let result = convert(x.bits);

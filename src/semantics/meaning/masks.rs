@@ -11,10 +11,7 @@ const PADDING_DEPTH: u32 = 10;
 impl<'g> Step<'g> {
     fn any_of(&self, inputs: &[Value<'g>], mask: impl Fn(&Value<'g>) -> Term<'g>) -> Term<'g> {
         let masks = inputs.iter().map(mask).filter(|mask| !mask.is_zero());
-        masks
-            .map(Term::any)
-            .reduce(|a, b| a | b)
-            .unwrap_or_else(|| self.graph.bool(false))
+        self.graph.any(masks.map(Term::any))
     }
 
     /// A result of which every bit may depend on every bit of `inputs`.

@@ -2,6 +2,7 @@
 
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Ordering, Ty};
+use crate::semantics::named;
 
 /// The arguments and the result of a library function.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -242,7 +243,7 @@ impl Layout {
             "modf" => split(Fmodf, float.ty),
             "sincos" => Routine::new(Behaviour::SineAndCosine, &[float, address, address], None),
             _ => {
-                let opcode = look_up(&MATH, name)?;
+                let opcode = named(&MATH, name)?;
                 pure(opcode, &vec![float; opcode.min_operands().1], float)
             }
         })
@@ -362,17 +363,11 @@ impl Layout {
     }
 }
 
-fn look_up(table: &[(&str, Opcode)], name: &str) -> Option<Opcode> {
-    table.iter().find(|row| row.0 == name).map(|row| row.1)
-}
-
 /// With `prefix` an update returns the old value, and with `suffix` the new one.
 fn fetching(name: &str, prefix: &str, suffix: &str) -> Option<Behaviour> {
     match name.strip_prefix(prefix) {
-        Some(operation) => look_up(&ATOMIC_OPERATIONS, operation).map(Behaviour::FetchAndApply),
-        None => {
-            look_up(&ATOMIC_OPERATIONS, name.strip_suffix(suffix)?).map(Behaviour::ApplyAndFetch)
-        }
+        Some(operation) => named(&ATOMIC_OPERATIONS, operation).map(Behaviour::FetchAndApply),
+        None => named(&ATOMIC_OPERATIONS, name.strip_suffix(suffix)?).map(Behaviour::ApplyAndFetch),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Terms as circuits of gates. Equal gates are shared, so bits that were only moved about come out as the same wire.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
 use crate::semantics::term::{Callee, Id, Op, Term};
 
@@ -39,10 +39,7 @@ impl Circuit {
     /// The wires of `root`, lowest bit first; `None` if the circuit grows too large.
     pub fn build(&mut self, root: Term) -> Option<&[Wire]> {
         let graph = root.graph;
-        let mut seen = HashSet::new();
-        for id in graph.cone([root.id], |id| {
-            !self.wires.contains_key(&id) && seen.insert(id)
-        }) {
+        for id in graph.cone([root.id], |id| !self.wires.contains_key(&id)) {
             let term = graph.term(id);
             let is_quadratic = matches!(term.op, Op::Mul | Op::Udiv | Op::Urem);
             if self.gates.len() + (term.width as usize).pow(1 + u32::from(is_quadratic)) * 6

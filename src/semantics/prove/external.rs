@@ -4,7 +4,8 @@ use std::io;
 use std::time::Duration;
 
 use easy_smt::{Context, ContextBuilder, Response, SExpr};
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
+use itertools::Itertools;
 use num_bigint::BigUint;
 
 use super::unfold::Problem;
@@ -36,18 +37,11 @@ pub(super) fn solve(
         .build()?;
     smt.set_logic("QF_UFBV")?;
     let graph = problem.premise.graph;
-    let goal = problem.premise
-        & problem
-            .faults
-            .iter()
-            .fold(graph.bool(false), |any, &fault| any | fault);
-    let mut seen = HashSet::new();
+    let goal = problem.premise & graph.any(problem.faults.iter().copied());
     let mut functions = HashMap::new();
-    for id in graph.cone(wanted.iter().chain([&goal]).map(|term| term.id), |id| {
-        seen.insert(id)
-    }) {
+    for id in graph.cone(wanted.iter().chain([&goal]).map(|term| term.id), |_| true) {
         let term = graph.term(id);
-        let args: Vec<Term> = graph.args(id).iter().map(|&arg| graph.term(arg)).collect();
+        let args: Vec<Term> = graph.arg_terms(id).collect();
         let sort = |smt: &Context, term: &Term| smt.bit_vec_sort(smt.numeral(term.width));
         let function = if let Op::Call(call) = term.op {
             let key = (
@@ -101,57 +95,32 @@ fn formula(term: Term, args: &[Term], function: u32) -> Option<String> {
     let width = term.width;
     let bit = |index: u32| format!("((_ extract {index} {index}) {all})");
     let number = |value: u32| format!("(_ bv{value} {width})");
-    let plain = match term.op {
+    Some(match term.op {
         Op::Input(_) | Op::Slot(_) => return None,
-        Op::Small(_) | Op::Ones | Op::Large(_) => {
-            return Some(format!("(_ bv{} {width})", big(&term.words()?)));
-        }
-        Op::Ctlz | Op::Ctpop | Op::Reverse if width == 1 => {
-            return Some(if term.op == Op::Ctlz {
-                format!("(bvnot {all})")
-            } else {
-                all
-            });
-        }
-        Op::Eq => return Some(format!("(ite (= {all}) #b1 #b0)")),
-        Op::Ult => return Some(format!("(ite (bvult {all}) #b1 #b0)")),
-        Op::Ite => {
-            return Some(format!(
-                "(ite (= {} #b1) {} {})",
-                names[0], names[1], names[2]
-            ));
-        }
-        Op::Concat => return Some(format!("(concat {} {})", names[1], names[0])),
-        Op::Reverse => {
-            return Some(format!(
-                "(concat {})",
-                (0..width).map(bit).collect::<Vec<_>>().join(" ")
-            ));
-        }
+        Op::Small(_) | Op::Ones | Op::Large(_) => format!("(_ bv{} {width})", big(&term.words()?)),
+        Op::Ctlz if width == 1 => format!("(bvnot {all})"),
+        Op::Ctpop | Op::Reverse if width == 1 => all,
+        Op::Eq => format!("(ite (= {all}) #b1 #b0)"),
+        Op::Ult => format!("(ite (bvult {all}) #b1 #b0)"),
+        Op::Ite => format!("(ite (= {} #b1) {} {})", names[0], names[1], names[2]),
+        Op::Concat => format!("(concat {} {})", names[1], names[0]),
+        Op::Reverse => format!("(concat {})", (0..width).map(bit).join(" ")),
         Op::Ctpop => {
-            return Some(format!(
-                "(bvadd {})",
-                (0..width)
-                    .map(|at| format!("((_ zero_extend {}) {})", width - 1, bit(at)))
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            ));
+            let widened = |at| format!("((_ zero_extend {}) {})", width - 1, bit(at));
+            format!("(bvadd {})", (0..width).map(widened).join(" "))
         }
-        Op::Ctlz => {
-            return Some((0..width).fold(number(width), |below, at| {
-                format!(
-                    "(ite (= {} #b1) {} {below})",
-                    bit(at),
-                    number(width - 1 - at)
-                )
-            }));
-        }
-        Op::Call(_) => &format!("f{function}"),
-        Op::Extract(offset) => &format!("(_ extract {} {offset})", offset + width - 1),
-        Op::Sext => &format!("(_ sign_extend {})", width - args[0].width),
-        op => &format!("bv{op:?}").to_lowercase(),
-    };
-    Some(format!("({plain} {all})"))
+        Op::Ctlz => (0..width).fold(number(width), |below, at| {
+            format!(
+                "(ite (= {} #b1) {} {below})",
+                bit(at),
+                number(width - 1 - at)
+            )
+        }),
+        Op::Call(_) => format!("(f{function} {all})"),
+        Op::Extract(offset) => format!("((_ extract {} {offset}) {all})", offset + width - 1),
+        Op::Sext => format!("((_ sign_extend {}) {all})", width - args[0].width),
+        op => format!("(bv{op:?} {all})").to_lowercase(),
+    })
 }
 
 /// Solvers write `#x1f` or `#b11111`.

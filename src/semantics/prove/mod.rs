@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use super::Value;
 use super::inputs::Inputs;
 use super::program::{Program, Variable};
-use super::term::{Graph, Id, Op, Term, Words};
+use super::term::{Graph, Term, Words};
 use unfold::Problem;
 
 /// What proofs are asked of.
@@ -82,10 +82,7 @@ pub(super) fn prove<'g>(
     limit: Limit,
 ) -> Proof {
     let deadline = Instant::now() + limit.time;
-    let given: Vec<Term> = (0..graph.len() as Id)
-        .map(|id| graph.term(id))
-        .filter(|term| matches!(term.op, Op::Input(_)))
-        .collect();
+    let given: Vec<Term> = graph.inputs().collect();
     let problem = match Problem::new(graph, programs, variables) {
         Ok(problem) if problem.faults.is_empty() => return Proof::Holds,
         Ok(problem) => problem,

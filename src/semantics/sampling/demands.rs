@@ -101,12 +101,7 @@ impl<'g> Demands<'g> {
             match (term.op, self.sources.get(&term.id)) {
                 (_, Some(sources)) => queue.extend(sources.iter().take(MAX_DECIDING_TERMS)),
                 (Op::Input(_) | Op::Slot(_), None) => _ = leaves.insert(term.id),
-                _ => queue.extend(
-                    term.graph
-                        .args(term.id)
-                        .iter()
-                        .map(|&arg| term.graph.term(arg)),
-                ),
+                _ => queue.extend(term.graph.arg_terms(term.id)),
             }
         }
         leaves
@@ -220,10 +215,8 @@ impl<'g> Tracer<'g> {
             (Op::Call(call), Hint::NotCanonical(_))
                 if matches!(term.graph.callee(call), Callee::Float(_)) =>
             {
-                let args = term.graph.args(term.id).into_iter().skip(2);
-                let alike = args
-                    .map(|arg| term.graph.term(arg))
-                    .filter(|arg| arg.width == term.width);
+                let args = term.graph.arg_terms(term.id).skip(2);
+                let alike = args.filter(|arg| arg.width == term.width);
                 alike.for_each(|arg| follow(arg, hint, 0));
             }
             _ if let Some(sources) = sources => sources

@@ -14,21 +14,14 @@ pub(crate) enum Callee {
     Slack(FloatCall, Flags),
     /// Rounds toward zero and saturates. The extra top bit of the result says that it had to, or met a NaN.
     ToInteger {
-        from: Format,
         signed: bool,
     },
     FromInteger {
-        to: Format,
         signed: bool,
     },
     /// Of the operands, where one of them or the result is an x87 or a quad.
     WideFloat(&'static FloatFunction),
-    WideToInteger {
-        signed: bool,
-    },
-    WideFromInteger {
-        signed: bool,
-    },
+
     /// `(x * y + z) * 2ⁿ` for singles or doubles, rounded once.
     ScaledFma,
     /// Some function, the same for each use of one key.
@@ -63,21 +56,20 @@ impl Callee {
                 let slack = call.slack(flags, words[0], words[1], operands, masks);
                 smallvec![slack.unwrap_or(low_mask(call.result.bits))]
             }
-            Callee::ToInteger { from, signed } => from.to_integer(words[0], width - 1, signed),
-            Callee::FromInteger { to, signed } => {
-                smallvec![to.of_integer(args[0].0, args[0].1, signed)]
-            }
+            Callee::ToInteger { signed } => match Format::of_width(args[0].1) {
+                Some(from) if width <= 64 => {
+                    smallvec![from.to_integer(words[0], width - 1, signed)]
+                }
+                _ => wide::to_integer(args[0].0, args[0].1, width - 1, signed),
+            },
+            Callee::FromInteger { signed } => match Format::of_width(width) {
+                Some(to) => smallvec![to.of_integer(args[0].0, args[0].1, signed)],
+                None => wide::of_integer(args[0].0, args[0].1, signed, width),
+            },
             Callee::ScaledFma => {
-                let format = Format::of_width(width).unwrap_or(Format::DOUBLE);
-                smallvec![format.scaled_fma([words[0], words[1], words[2]], words[3] as i32)]
+                wide::scaled_fma(width, [words[0], words[1], words[2]], words[3] as i32)
             }
             Callee::WideFloat(function) => wide::evaluate(function, width, args),
-            Callee::WideToInteger { signed } => {
-                wide::to_integer(args[0].0, args[0].1, width - 1, signed)
-            }
-            Callee::WideFromInteger { signed } => {
-                wide::of_integer(args[0].0, args[0].1, signed, width)
-            }
             Callee::Opaque(key) => opaque(key, width, args),
         }
     }

@@ -5,6 +5,7 @@ use num_traits::{One, Zero};
 use smallvec::SmallVec;
 
 use super::Op;
+use crate::mir::low_mask;
 
 /// A number, lowest word first, with the unused bits of its last word zero.
 pub(crate) type Words = SmallVec<[u64; 2]>;
@@ -12,15 +13,6 @@ pub(crate) type Words = SmallVec<[u64; 2]>;
 #[inline(always)]
 pub(crate) fn word_count(width: u32) -> usize {
     (width as usize + 63) >> 6
-}
-
-#[inline(always)]
-pub(crate) fn low_mask(width: u32) -> u64 {
-    if width >= 64 {
-        u64::MAX
-    } else {
-        (1 << width) - 1
-    }
 }
 
 /// For operands and a result of at most 64 bits; `width` is that of `a`. The caller masks the result.

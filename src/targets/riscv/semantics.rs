@@ -2,7 +2,7 @@
 
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Operand, Predicate, Symbol, Ty};
-use crate::semantics::{Operation, Semantics, Step, Value};
+use crate::semantics::{Operation, Semantics, Step, Value, named};
 
 pub(super) struct RiscV;
 
@@ -98,8 +98,8 @@ impl Semantics for RiscV {
         let (register, format) = name.split_once('_')?;
         let count = ["h", "f", "d"].iter().position(|&it| it == format)? + 1;
         let units = [("h", 16), ("f.high", 16), ("d.high", 32)].into_iter();
-        let named = units.map(|(part, bits)| (format!("{register}_{part}"), bits));
-        Some(named.take(count).collect())
+        let units = units.map(|(part, bits)| (format!("{register}_{part}"), bits));
+        Some(units.take(count).collect())
     }
 
     fn input_register(&self, words: u32, _: Ty, _: bool) -> String {
@@ -107,13 +107,9 @@ impl Semantics for RiscV {
     }
 }
 
-fn look_up<T: Clone>(table: &[(&str, T)], name: &str) -> Option<T> {
-    Some(table.iter().find(|row| row.0 == name)?.1.clone())
-}
-
 /// `SB value, base, offset` and `SH`.
 fn store(step: &Step) -> Option<()> {
-    let stored = look_up(&[("SB", Ty::S8), ("SH", Ty::S16)], step.name())?;
+    let stored = named(&[("SB", Ty::S8), ("SH", Ty::S16)], step.name())?;
     let base = step.arg(1);
     let offset = step.constant(base.ty().as_scalar(), step.immediate(2) as u64);
     let address = step.apply(PtrAdd, base.ty(), &[base, offset]);
@@ -124,7 +120,7 @@ fn store(step: &Step) -> Option<()> {
 /// A branch that compares with `x0`, which is always zero.
 fn branch(step: &Step) -> Option<()> {
     let tests = [("BEQ", Predicate::Eq), ("BNE", Predicate::Ne)];
-    let predicate = look_up(&tests, step.name())?;
+    let predicate = named(&tests, step.name())?;
     let &[_, Operand::Physical(register, _), Operand::Block(target)] = step.operands() else {
         return None;
     };
@@ -148,10 +144,10 @@ fn integer<'g>(step: &Step<'g>) -> Option<Value<'g>> {
         let reversed = step.apply(Bitreverse, ty, &[step.arg(0)]);
         return Some(step.apply(Bswap, ty, &[reversed]));
     }
-    if let Some(opcode) = look_up(&[("SLLI", Shl), ("SRLI", Lshr)], step.name()) {
+    if let Some(opcode) = named(&[("SLLI", Shl), ("SRLI", Lshr)], step.name()) {
         return Some(step.with(opcode, step.arg(0), step.immediate(1) as u64));
     }
-    let opcode = look_up(&ON_HALF_WORDS, step.name())?;
+    let opcode = named(&ON_HALF_WORDS, step.name())?;
     let mut args: Vec<Value> = step.args().iter().map(|arg| arg.low(32)).collect();
     if matches!(opcode, Shl | Lshr | Ashr | Rotl | Rotr) {
         let amount = args[1].slice(0, Ty::scalar(5));
@@ -182,7 +178,7 @@ fn float<'g>(step: &Step<'g>) -> Option<Value<'g>> {
         }
         name if name.starts_with("FCVT_") => saturated_integer(step),
         name => {
-            let opcode = look_up(&FLOAT_ARITHMETIC, name.split_once('_')?.0)?;
+            let opcode = named(&FLOAT_ARITHMETIC, name.split_once('_')?.0)?;
             let floats = step.operands().iter().take_while(|it| it.reg().is_some());
             let args: Vec<Value> = (0..floats.count()).map(|index| step.arg(index)).collect();
             let follows_mode = step.immediate(args.len()) == DYNAMIC_ROUNDING;
@@ -213,15 +209,15 @@ fn saturated_integer<'g>(step: &Step<'g>) -> Option<Value<'g>> {
     let float = step.arg(0);
     let number = step.apply(convert, ty, &[step.apply(round, float.ty(), &[float])]);
     let greatest = u64::MAX >> (u64::BITS - ty.bits() + u32::from(convert == FptosiSat));
-    let is_nan = step.apply(Predicate::Uno, Ty::S1, &[float, float]);
-    let chosen = step.apply(Select, ty, &[is_nan, step.constant(ty, greatest), number]);
+    let is_nan = step.compare(Predicate::Uno, float, float);
+    let chosen = step.constant_if(is_nan, greatest, number);
     Some(sign_extended(step, chosen))
 }
 
 /// `AMOOR_W_AQ value, address` and its kin.
 fn update<'g>(step: &Step<'g>) -> Option<Value<'g>> {
     let (stem, rest) = step.name().split_once('_')?;
-    let opcode = look_up(&UPDATES, stem)?;
+    let opcode = named(&UPDATES, stem)?;
     let ty = if rest.starts_with('W') {
         Ty::S32
     } else {

@@ -24,11 +24,10 @@ pub(super) fn result<'g>(step: &Step<'g>) -> Option<Value<'g>> {
         true => low_mask(top - rotation + 1),
         false => low_mask(top + 1) << (ty.bits() - rotation),
     };
-    let with =
-        |opcode, value, constant| step.apply(opcode, ty, &[value, step.constant(ty, constant)]);
-    let moved = with(And, with(Rotr, step.arg(first), rotation.into()), field);
+    let rotated = step.with(Rotr, step.arg(first), rotation.into());
+    let moved = step.with(And, rotated, field);
     Some(match first {
         0 => moved,
-        _ => step.apply(Or, ty, &[with(And, step.arg(0), !field), moved]),
+        _ => step.op(Or, &[step.with(And, step.arg(0), !field), moved]),
     })
 }

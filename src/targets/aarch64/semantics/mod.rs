@@ -29,11 +29,7 @@ impl Semantics for AArch64 {
         }
         let result = neon::result(step).or_else(|| lanes::result(step));
         let result = result.or_else(|| fields::result(step));
-        match result.or_else(|| system::result(step)) {
-            Some(result) => step.set_result(0, result),
-            None => return system::define_effects(step),
-        }
-        true
+        step.give(result.or_else(|| system::result(step))) || system::define_effects(step)
     }
 
     fn register_units(&self, name: &str) -> Option<Vec<(String, u32)>> {

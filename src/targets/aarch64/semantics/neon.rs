@@ -2,7 +2,7 @@
 
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Flags, Operand, Predicate, Ty};
-use crate::semantics::{Operation, Step, Value};
+use crate::semantics::{Operation, Step, Value, named};
 
 /// NEON's intrinsics that are generic operations, without `llvm.aarch64.neon.`.
 const GENERIC_INTRINSICS: [(&str, Opcode); 22] = [
@@ -81,7 +81,7 @@ fn neon_intrinsic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         }
     };
     let narrow = |saturation: Opcode, value| step.apply(saturation, step.result_ty(0), &[value]);
-    if let Some(&(_, operation)) = RENAMED_INTRINSICS.iter().find(|row| row.0 == name) {
+    if let Some(operation) = named(&RENAMED_INTRINSICS, name) {
         return Some(unmodelled(step, operation));
     }
     Some(match name {
@@ -107,7 +107,7 @@ fn neon_intrinsic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         "umaxv" => reduce(VecreduceUmax, Zext),
         "uminv" => reduce(VecreduceUmin, Zext),
         _ => {
-            let &(_, opcode) = GENERIC_INTRINSICS.iter().find(|row| row.0 == name)?;
+            let opcode = named(&GENERIC_INTRINSICS, name)?;
             let args = step.args();
             step.apply(with_own_flags(step, opcode), step.result_ty(0), &args)
         }

@@ -2,7 +2,7 @@
 
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Predicate, Ty};
-use crate::semantics::{Step, Value};
+use crate::semantics::{Step, Value, named};
 
 const POINTER: Ty = Ty::pointer(0, 64);
 const PAIR: Ty = Ty::scalar(128);
@@ -150,7 +150,7 @@ fn set_controls(step: &Step, name: &str) -> bool {
 /// `FADDSrr` and its kin.
 fn strict_arithmetic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
     let stem = name.trim_end_matches('r').strip_suffix(['H', 'S', 'D'])?;
-    let &(_, opcode) = STRICT_ARITHMETIC.iter().find(|row| row.0 == stem)?;
+    let opcode = named(&STRICT_ARITHMETIC, stem)?;
     let args: Vec<Value> = (0..opcode.min_operands().1)
         .map(|at| step.arg(at))
         .collect();

@@ -2,13 +2,8 @@
 
 use crate::mir::Opcode::*;
 use crate::mir::{Flags, Predicate, Ty};
+use crate::semantics::classes::{DENORMAL, INFINITE, NAN, ZERO};
 use crate::semantics::{Estimate, Operation, Step, Value};
-
-/// Classes of `G_IS_FPCLASS`.
-const NAN: i64 = 0x3;
-const INFINITE: i64 = 0x204;
-const ZERO: i64 = 0x60;
-const DENORMAL: i64 = 0x90;
 
 pub(super) fn define(step: &Step, name: &str) -> bool {
     let ty = step.result_ty(0);
@@ -51,7 +46,7 @@ pub(super) fn define(step: &Step, name: &str) -> bool {
         "frexp.mant" => step.op(Ffrexp, &[arg(0)]),
         "frexp.exp" => {
             let exponent = step.apply_to_two(Ffrexp, [arg(0).ty(), ty], &[arg(0)])[1];
-            step.constant_if(is_in(step, arg(0), NAN | INFINITE), 0, exponent)
+            step.constant_if(step.float_class(arg(0), NAN | INFINITE), 0, exponent)
         }
         "fmed3" | "G_AMDGPU_FMED3" => median(step, step.first_args()),
         "G_AMDGPU_FMIN_LEGACY" => first_if(Predicate::Olt),
@@ -84,17 +79,12 @@ pub(super) fn float<'g>(step: &Step<'g>, ty: Ty, value: f64) -> Value<'g> {
     }
 }
 
-pub(super) fn is_in<'g>(step: &Step<'g>, x: Value<'g>, classes: i64) -> Value<'g> {
-    let test = Operation::from(IsFpclass).with_immediate(classes);
-    step.apply(test, Ty::S1, &[x])
-}
-
 /// With a NaN among them, it is the least of the others.
 pub(super) fn median<'g>(step: &Step<'g>, [x, y, z]: [Value<'g>; 3]) -> Value<'g> {
     let low = step.op(FminnumIeee, &[x, y]);
     let high = step.op(FmaxnumIeee, &[x, y]);
-    let has_nan = [y, z].iter().fold(is_in(step, x, NAN), |any, &value| {
-        step.op(Or, &[any, is_in(step, value, NAN)])
+    let has_nan = [y, z].iter().fold(step.float_class(x, NAN), |any, &value| {
+        step.op(Or, &[any, step.float_class(value, NAN)])
     });
     let middle = step.op(FmaxnumIeee, &[low, step.op(FminnumIeee, &[high, z])]);
     step.choose_by(has_nan, step.op(FminnumIeee, &[low, z]), middle)
@@ -169,7 +159,7 @@ fn scale<'g>(
     // The first that holds gives the powers of two for the dividend and the divisor.
     let cases = [
         (step.test(Predicate::Sge, distance, gap), [0, shift]),
-        (is_in(step, divisor, DENORMAL), [shift, shift]),
+        (step.float_class(divisor, DENORMAL), [shift, shift]),
         (step.op(And, &[is_huge, is_tiny]), [0, down]),
         (is_huge, [down, down]),
         (is_tiny, [shift, 0]),
@@ -195,10 +185,10 @@ fn fix_up<'g>(step: &Step<'g>, [quotient, divisor, dividend]: [Value<'g>; 3]) ->
     let either = |x, y| step.op(Or, &[x, y]);
     let is_special = |x| {
         let is_zero = step.test(Predicate::Oeq, x, 0);
-        either(is_in(step, x, NAN | INFINITE | ZERO), is_zero)
+        either(step.float_class(x, NAN | INFINITE | ZERO), is_zero)
     };
     let is_far = step.test(Predicate::Sgt, distance, bias + 1);
-    let overflows = either(is_far, is_in(step, quotient, NAN));
+    let overflows = either(is_far, step.float_class(quotient, NAN));
     let magnitude = step.choose_by(overflows, float(step, ty, f64::INFINITY), quotient);
     let least = (bias + u64::from(fraction)).wrapping_neg();
     let magnitude = step.constant_if(step.test(Predicate::Slt, distance, least), 0, magnitude);

@@ -25,7 +25,7 @@ impl<'g> Flags<'g> {
     pub fn of_result(step: &Step<'g>, result: Value<'g>) -> Flags<'g> {
         let ty = result.ty();
         Flags {
-            zero: step.apply(Predicate::Eq, Ty::S1, &[result, step.constant(ty, 0)]),
+            zero: step.test(Predicate::Eq, result, 0),
             sign: result.slice(ty.bits() - 1, Ty::S1),
             ..Flags::undefined(step)
         }

@@ -4,7 +4,7 @@ use super::flags::Flags;
 use super::memory::{ADDRESS_OPERANDS, address};
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Operand, Predicate, Ty, name};
-use crate::semantics::{Step, Value};
+use crate::semantics::{Step, Value, named};
 
 /// False for any other instruction.
 pub(super) fn define(step: &Step) -> bool {
@@ -17,11 +17,8 @@ pub(super) fn define(step: &Step) -> bool {
 
 fn without_size(step: &Step) -> bool {
     let spread_sign = |low, high, ty: Ty| {
-        let top = step.constant(ty, u64::from(ty.bits()) - 1);
-        step.write_register(
-            high,
-            step.apply(Ashr, ty, &[step.read_register(low, ty), top]),
-        );
+        let sign = step.with(Ashr, step.read_register(low, ty), u64::from(ty.bits()) - 1);
+        step.write_register(high, sign);
     };
     match step.name() {
         "CDQ" => spread_sign("eax", "edx", Ty::S32),
@@ -34,10 +31,7 @@ fn without_size(step: &Step) -> bool {
         "SUBREG_TO_REG"
             if step.operands().get(2) == Some(&Operand::Subregister(name!("sub_32bit"))) =>
         {
-            step.set_result(
-                0,
-                step.apply(Zext, Ty::S64, &[step.arg(1).slice(0, Ty::S32)]),
-            );
+            step.set_result(0, step.apply(Zext, Ty::S64, &[step.arg(1).low(32)]));
         }
         _ => return false,
     }
@@ -56,10 +50,7 @@ fn with_size(step: &Step) -> Option<()> {
     let arg = |index: usize| step.arg(index).slice(0, ty);
     match form.trim_end_matches(is_digit) {
         "rCL" => {
-            let opcode = [("ROL", Rotl), ("ROR", Rotr)]
-                .iter()
-                .find(|row| row.0 == stem)?
-                .1;
+            let opcode = named(&[("ROL", Rotl), ("ROR", Rotr)], stem)?;
             let amount = step.read_register("cl", Ty::S8);
             step.set_result(0, step.apply(opcode, ty, &[arg(0), amount]));
         }
@@ -177,18 +168,9 @@ fn compute<'g>(
 fn low_bits<'g>(step: &Step<'g>, x: Value<'g>, count: Value<'g>) -> Value<'g> {
     let ty = x.ty();
     let low = |bits| step.apply(Zext, ty, &[count.low(bits)]);
-    let is_short = step.apply(
-        Predicate::Ult,
-        Ty::S1,
-        &[low(8), step.constant(ty, ty.bits().into())],
-    );
-    let one = step.constant(ty, 1);
-    let mask = step.apply(
-        Sub,
-        ty,
-        &[step.apply(Shl, ty, &[one, low(ty.bits().ilog2())]), one],
-    );
-    step.apply(Select, ty, &[is_short, step.apply(And, ty, &[x, mask]), x])
+    let is_short = step.test(Predicate::Ult, low(8), ty.bits().into());
+    let bit = step.op(Shl, &[step.constant(ty, 1), low(ty.bits().ilog2())]);
+    step.choose_by(is_short, step.op(And, &[x, step.with(Sub, bit, 1)]), x)
 }
 
 /// A long product, or a division whose dividend is an extension of its lower half.
@@ -228,6 +210,5 @@ fn highest_one<'g>(step: &Step<'g>, x: Value<'g>, if_zero: Value<'g>) -> Value<'
     let ty = x.ty();
     let top = step.constant(ty, u64::from(ty.bits()) - 1);
     let place = step.apply(Sub, ty, &[top, step.apply(Ctlz, ty, &[x])]);
-    let is_zero = step.apply(Predicate::Eq, Ty::S1, &[x, step.constant(ty, 0)]);
-    step.apply(Select, ty, &[is_zero, if_zero, place])
+    step.choose_by(step.test(Predicate::Eq, x, 0), if_zero, place)
 }

@@ -39,12 +39,8 @@ pub(super) fn define(step: &Step) -> bool {
         "llvm.masked.load" => load_masked(step, step.arg(0), step.arg(1), step.arg(2)),
         "VMASKMOVPSrm" | "VMASKMOVPDrm" | "VMASKMOVPSYrm" | "VMASKMOVPDYrm" => {
             let ty = masked_type(name);
-            load_masked(
-                step,
-                address(step, 1),
-                signs(step, step.arg(0), ty),
-                step.constant(ty, 0),
-            )
+            let truths = step.test(Predicate::Slt, step.arg(0).cast(ty), 0);
+            load_masked(step, address(step, 1), truths, step.constant(ty, 0))
         }
         "MOVSSrm_alt" | "VMOVSSrm_alt" => step.load(address(step, 0), Ty::S32),
         "MOVSDrm_alt" | "VMOVSDrm_alt" => step.load(address(step, 0), Ty::S64),
@@ -59,17 +55,13 @@ pub(super) fn define(step: &Step) -> bool {
 
 /// LLVM's selector takes these generic forms without complaint, and writes wrong code for them.
 pub(super) fn reject_what_selects_wrongly(step: &Step) {
-    let is_ordered = || {
-        step.mem()
-            .is_some_and(|mem| mem.ordering == Ordering::SeqCst)
-    };
     let is_thread_local = || {
         let symbol = step.symbol(0);
         let global = symbol.and_then(|symbol| symbol.global_in(step.module()));
         global.is_some_and(|global| global.thread_local.is_some())
     };
     match step.opcode() {
-        Opcode::Store if is_ordered() => {
+        Opcode::Store if is_ordered(step) => {
             step.reject("is a plain move, which a later load may pass")
         }
         Opcode::GlobalValue if is_thread_local() => {
@@ -79,6 +71,11 @@ pub(super) fn reject_what_selects_wrongly(step: &Step) {
     }
 }
 
+fn is_ordered(step: &Step) -> bool {
+    step.mem()
+        .is_some_and(|mem| mem.ordering == Ordering::SeqCst)
+}
+
 fn without_result(step: &Step) -> bool {
     match step.name() {
         "TLS_addr64" if step.has_target_flag(3, "x86-tlsgd") => {
@@ -86,11 +83,7 @@ fn without_result(step: &Step) -> bool {
             step.clobber_registers_except(&KEPT);
             step.write_register("rax", sum(step, step.thread_pointer(POINTER), offset));
         }
-        "VMOVDQAmr"
-            if step
-                .mem()
-                .is_some_and(|mem| mem.ordering == Ordering::SeqCst) =>
-        {
+        "VMOVDQAmr" if is_ordered(step) => {
             step.refuse("a store that a later fence orders is not modelled");
         }
         "MOV8mr" | "MOV16mr" | "MOV32mr" | "MOV64mr" | "VMOVDQAmr" | "MOVUPSmr" | "VMOVUPSmr"
@@ -109,7 +102,7 @@ fn without_result(step: &Step) -> bool {
         "llvm.masked.store" => store_masked(step, step.arg(1), step.arg(2), step.arg(0)),
         name @ ("VMASKMOVPSmr" | "VMASKMOVPDmr" | "VMASKMOVPSYmr" | "VMASKMOVPDYmr") => {
             let ty = masked_type(name);
-            let truths = signs(step, step.arg(ADDRESS_OPERANDS), ty);
+            let truths = step.test(Predicate::Slt, step.arg(ADDRESS_OPERANDS).cast(ty), 0);
             store_masked(
                 step,
                 address(step, 0),
@@ -117,7 +110,7 @@ fn without_result(step: &Step) -> bool {
                 step.arg(ADDRESS_OPERANDS + 1).cast(ty),
             );
         }
-        "llvm.memset.inline" => step.fill_memory(step.arg(0), step.arg(1), step.arg(2)),
+
         "PREFETCHT0" | "PREFETCHT1" | "PREFETCHT2" | "PREFETCHNTA" => {}
         "LCMPXCHG8" => swap(step, "al", Ty::S8),
         "LCMPXCHG16" => swap(step, "ax", Ty::S16),
@@ -161,14 +154,6 @@ fn masked_type(name: &str) -> Ty {
     lane.with_lanes(bits / lane.bits())
 }
 
-fn signs<'g>(step: &Step<'g>, mask: Value<'g>, ty: Ty) -> Value<'g> {
-    step.apply(
-        Predicate::Slt,
-        ty.with_lane(Ty::S1),
-        &[mask.cast(ty), step.constant(ty, 0)],
-    )
-}
-
 /// Which bytes it touches depends on the mask, so it is an effect that both functions must have alike.
 fn load_masked<'g>(
     step: &Step<'g>,
@@ -182,8 +167,7 @@ fn load_masked<'g>(
 }
 
 fn store_masked<'g>(step: &Step<'g>, to: Value<'g>, truths: Value<'g>, value: Value<'g>) {
-    let ty = value.ty();
-    let stored = step.apply(Opcode::Select, ty, &[truths, value, step.constant(ty, 0)]);
+    let stored = step.choose_by(truths, value, step.constant(value.ty(), 0));
     step.observe("a masked store", &[to, truths, stored], &[]);
 }
 

@@ -3,7 +3,7 @@
 use super::vectors::{Half, PAIRS, WHOLE, lettered};
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Operand, Predicate, Ty, name};
-use crate::semantics::{Step, Value};
+use crate::semantics::{Step, Value, named};
 use crate::targets::x86::emit::{BYTES, QUADS, WIDE_BITS, WORDS};
 use crate::targets::x86::shuffle::table::{INSTRUCTIONS, ZERO};
 
@@ -97,13 +97,7 @@ fn permute<'g>(step: &Step<'g>, from: Value<'g>, control: Value<'g>) -> Value<'g
 
 /// The second of `arms` in each lane where `mask` is negative.
 fn choose_by_signs<'g>(step: &Step<'g>, mask: Value<'g>, arms: [Value<'g>; 2]) -> Value<'g> {
-    let ty = mask.ty();
-    let is_negative = step.apply(
-        Predicate::Slt,
-        ty.with_lane(Ty::S1),
-        &[mask, step.constant(ty, 0)],
-    );
-    step.apply(Select, ty, &[is_negative, arms[1], arms[0]])
+    step.choose_by(step.test(Predicate::Slt, mask, 0), arms[1], arms[0])
 }
 
 fn pack<'g>(half: Half<'_, 'g>, opcode: Opcode, from: Ty) -> Value<'g> {
@@ -177,10 +171,7 @@ pub(super) fn across_halves<'g>(step: &Step<'g>, name: &str, bits: u32) -> Optio
                 return Some(step.concat(ty, &vec![operand(0, ty.lane()); ty.lanes() as usize]));
             }
             let (kind, letters) = stem.strip_prefix("PMOV")?.split_at_checked(2)?;
-            let opcode = [("SX", Sext), ("ZX", Zext)]
-                .iter()
-                .find(|row| row.0 == kind)?
-                .1;
+            let opcode = named(&[("SX", Sext), ("ZX", Zext)], kind)?;
             let (from, to) = letters.split_at_checked(1)?;
             let to = filling(lettered(to)?.lane());
             convert(opcode, to, to.with_lane(lettered(from)?.lane()))

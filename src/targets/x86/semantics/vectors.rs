@@ -3,7 +3,7 @@
 use super::{rounding, shuffles};
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Flags, Predicate, Ty};
-use crate::semantics::{Step, Value};
+use crate::semantics::{Step, Value, named};
 use crate::targets::x86::emit::{BYTES, QUADS, WIDE_BITS, WORDS};
 
 pub(super) const PAIRS: Ty = Ty::vector(8, Ty::S16);
@@ -117,10 +117,10 @@ fn sse_name(step: &Step) -> Option<(String, bool)> {
         .and_then(|it| it.split_once('.'))
     {
         let stem = rest.trim_end_matches(".128").trim_end_matches(".256");
-        let row = INTRINSICS.iter().find(|row| row.0 == stem)?;
+        let instruction = named(INTRINSICS, stem)?;
         let bits = step.arg(0).width();
         let is_known = extension != "mmx" && matches!(bits, 128 | WIDE_BITS);
-        return is_known.then(|| (row.1.to_owned(), bits == WIDE_BITS));
+        return is_known.then(|| (instruction.to_owned(), bits == WIDE_BITS));
     }
     let name = name
         .strip_prefix('V')
@@ -138,14 +138,14 @@ fn sse_name(step: &Step) -> Option<(String, bool)> {
 
 /// Whether the instruction may raise a flag that the program reads.
 pub(super) fn is_strict(step: &Step) -> bool {
-    let flags = step.inst().map(|inst| step.function().inst(inst).flags);
+    let flags = step.flags();
     flags.is_some_and(|flags| !flags.contains(Flags::NOFPEXCEPT))
 }
 
 /// The vector of 128 bits whose lanes have this letter.
 pub(super) fn lettered(letter: &str) -> Option<Ty> {
     let all = [("B", BYTES), ("W", PAIRS), ("D", WORDS), ("Q", QUADS)];
-    Some(all.iter().find(|row| row.0 == letter)?.1)
+    named(&all, letter)
 }
 
 /// Stems that are followed by the letter of a lane size.
@@ -189,23 +189,18 @@ fn integers<'g>(half: Half<'_, 'g>, name: &str) -> Option<Value<'g>> {
                 None if step.arg(1).width() == 32 => step.apply(Zext, Ty::S64, &[step.arg(1)]),
                 None => step.arg(1).slice(0, Ty::S64),
             };
-            let capped = step.apply(Umin, Ty::S64, &[count, step.constant(Ty::S64, 64)]);
+            let capped = step.with(Umin, count, 64);
             let counts = vec![capped.slice(0, ty.lane()); ty.lanes() as usize];
             shift(half, family, step.concat(ty, &counts))
         }
         "PSLLV" | "PSRLV" | "PSRAV" => shift(half, &family[..4], half.operand(1, ty)),
-        _ => step.apply(
-            LANEWISE.iter().find(|row| row.0 == family)?.1,
-            ty,
-            &half.both(ty),
-        ),
+        _ => step.op(named(&LANEWISE, family)?, &half.both(ty)),
     })
 }
 
 fn mask<'g>(half: Half<'_, 'g>, predicate: Predicate, ty: Ty) -> Value<'g> {
-    let truths = half
-        .step
-        .apply(predicate, ty.with_lane(Ty::S1), &half.both(ty));
+    let [x, y] = half.both(ty);
+    let truths = half.step.compare(predicate, x, y);
     half.step.apply(Sext, ty, &[truths])
 }
 
@@ -219,7 +214,7 @@ fn shift<'g>(half: Half<'_, 'g>, family: &str, amounts: Value<'g>) -> Value<'g> 
         "PSRL" => step.apply(Lshr, ty, &args),
         _ => return step.apply(Ashr, ty, &args),
     };
-    let fits = step.apply(Predicate::Ule, ty.with_lane(Ty::S1), &[amounts, last]);
+    let fits = step.compare(Predicate::Ule, amounts, last);
     step.apply(Select, ty, &[fits, shifted, step.constant(ty, 0)])
 }
 
@@ -257,16 +252,8 @@ fn widening<'g>(half: Half<'_, 'g>, stem: &str) -> Value<'g> {
         }
         "PMULHRSW" => {
             let wide = PAIRS.with_lane(Ty::S32);
-            let rounded = [
-                product(PAIRS, 0, [Sext; 2], wide),
-                step.constant(wide, 1 << 14),
-            ];
-            let sum = step.apply(Add, wide, &rounded);
-            step.apply(
-                Trunc,
-                PAIRS,
-                &[step.apply(Lshr, wide, &[sum, step.constant(wide, 15)])],
-            )
+            let rounded = step.with(Add, product(PAIRS, 0, [Sext; 2], wide), 1 << 14);
+            step.apply(Trunc, PAIRS, &[step.with(Lshr, rounded, 15)])
         }
         _ => (0..8).fold(step.constant(QUADS, 0), |sum, at| {
             let both = [0, 1].map(|index| spread(index, BYTES, at, Zext, QUADS));
@@ -296,15 +283,11 @@ fn floats<'g>(half: Half<'_, 'g>, name: &str) -> Option<Value<'g>> {
         ("PS", WORDS),
         ("PD", QUADS),
     ];
-    let ty = formats.iter().find(|row| row.0 == format)?.1;
+    let ty = named(&formats, format)?;
     // The second operand is the answer wherever the test fails: for NaNs, and for two zeros.
     let choose = |test: Predicate| {
         let [x, y] = half.both(ty);
-        step.apply(
-            Select,
-            ty,
-            &[step.apply(test, ty.with_lane(Ty::S1), &[x, y]), x, y],
-        )
+        step.choose_by(step.compare(test, x, y), x, y)
     };
     Some(match family {
         "CMP" => mask(half, FLOAT_TESTS[step.immediate(2) as usize % 8], ty),
@@ -316,9 +299,8 @@ fn floats<'g>(half: Half<'_, 'g>, name: &str) -> Option<Value<'g>> {
             let opcode = if is_strict(step) { StrictFsqrt } else { Fsqrt };
             step.apply(opcode, ty, &[half.operand(source, ty)])
         }
-        _ => step.apply(
+        _ => step.op(
             strict(family).filter(|_| family.len() == 3)?,
-            ty,
             &half.both(ty),
         ),
     })

@@ -1,9 +1,11 @@
 //! Says, at each instruction that a pass looks at, what stands between it and one rule.
 
+use itertools::Itertools;
+
 use super::pass::Pass;
 use super::sight::Sight;
-use crate::mir::{Flags, Inst, Name, Operand, Reg};
-use crate::rules::rewrite::{Bound, CombinerRule, Definitions, Match, Node, Operator};
+use crate::mir::{Inst, Name, Operand, Reg};
+use crate::rules::rewrite::{Bound, CombinerRule, Definitions, Match, Node, Operator, Order};
 
 /// The rule that is asked about, and what was found.
 #[derive(Default)]
@@ -23,7 +25,7 @@ pub(crate) struct Attempt {
     pub obstacles: Obstacles,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Obstacles {
     /// The parts of the pattern that do not match, or that lie below one which does not.
     unmatched: usize,
@@ -32,7 +34,6 @@ pub(crate) struct Obstacles {
 }
 
 /// A match that goes on past its faults.
-#[derive(Clone)]
 struct Trial {
     found: Match,
     obstacles: Obstacles,
@@ -56,26 +57,31 @@ impl<'a> Pass<'a, '_> {
         let combiner = self.combiner;
         let name = self.workspace.doubted.as_ref().map(|it| it.name.clone());
         let pass = Name::new(&combiner.name);
-        let mut nearest: Option<Obstacles> = None;
+        let mut misses = Vec::new();
         for rule in combiner.rewrites.rules() {
             if Some(&rule.name) != name.as_ref() || !rule.passes.contains(&pass) {
                 continue;
             }
-            let start = Trial {
-                found: Match::EMPTY,
-                obstacles: Obstacles::default(),
-            };
-            for trial in self
-                .try_operation(rule, &rule.pattern, inst, start)
-                .unwrap_or_default()
-            {
-                let obstacles = self.after_pattern(rule, inst, sight, trial);
-                nearest = nearest
-                    .into_iter()
-                    .chain([obstacles])
-                    .min_by_key(Obstacles::distance);
+            let mut next = Some(Order::first(false));
+            while let Some(order) = next {
+                let mut trial = Trial {
+                    found: Match {
+                        order,
+                        ..Match::EMPTY
+                    },
+                    obstacles: Obstacles::default(),
+                };
+                if self
+                    .try_operation(rule, &rule.pattern, inst, &mut trial)
+                    .is_none()
+                {
+                    break;
+                }
+                next = trial.found.order.next(0);
+                misses.push(self.after_pattern(rule, inst, sight, trial));
             }
         }
+        let nearest = misses.into_iter().min_by_key(Obstacles::distance);
         let attempt = nearest.map(|obstacles| Attempt {
             pass: self.workspace.ledger.place,
             origin: self.function.inst(inst).origin.expand(),
@@ -156,94 +162,51 @@ impl<'a> Pass<'a, '_> {
         }
     }
 
-    /// One trial for each order of the operands. `None` if `inst` is another operation.
+    /// `None` if `inst` is another operation.
     fn try_operation(
         &self,
         rule: &CombinerRule,
         pattern: &Node,
         inst: Inst,
-        mut trial: Trial,
-    ) -> Option<Vec<Trial>> {
-        let Node::Operation {
-            operator,
-            flags,
-            name,
-            args,
-            ..
-        } = pattern
-        else {
+        trial: &mut Trial,
+    ) -> Option<()> {
+        let operands = pattern.operator()?.operands_of(self.function, inst);
+        let mut operands = operands
+            .filter(|it| it.len() == pattern.args().len())?
+            .to_vec();
+        let &Node::Operation { flags, name, .. } = pattern else {
             return None;
         };
-        let data = self.function.inst(inst);
-        let operands = match (operator, self.function.args(inst)) {
-            (&Operator::Generic(opcode), all) if opcode == data.opcode => all,
-            (&Operator::Intrinsic(name), [Operand::Intrinsic(own), rest @ ..]) if name == *own => {
-                rest
-            }
-            _ => return None,
-        };
-        if operands.len() != args.len() {
-            return None;
-        }
-        if !data.flags.contains(*flags) {
-            let missing = Flags::NAMES
-                .iter()
-                .filter(|it| flags.without(data.flags).contains(it.0));
-            let missing = Vec::from_iter(missing.map(|it| it.1)).join(" ");
+        let own_flags = self.function.inst(inst).flags;
+        if !own_flags.contains(flags) {
+            let missing = flags.without(own_flags).words().join(" ");
             (trial.obstacles).add(format!("`{}` lacks `{missing}`", self.function.quote(inst)));
         }
-        trial.found.common_flags = trial.found.common_flags & data.flags;
+        trial.found.common_flags = trial.found.common_flags & own_flags;
         if let Some((name, result)) = name.zip(self.function.result(inst)) {
-            trial = self.try_leaf(rule, &Node::Value(name), result.into(), trial);
+            self.try_leaf(rule, &Node::Value(name), result.into(), trial);
         }
-        let mut orders = vec![operands.to_vec()];
-        if let Some(first) = pattern.exchangeable() {
-            let mut exchanged = operands.to_vec();
-            exchanged.swap(first, first + 1);
-            if let Operand::Predicate(predicate) = &mut exchanged[0] {
+        if let Some(first) = pattern.exchangeable().filter(|_| trial.found.order.take()) {
+            operands.swap(first, first + 1);
+            if let Operand::Predicate(predicate) = &mut operands[0] {
                 *predicate = predicate.swapped();
             }
-            orders.push(exchanged);
         }
-        let try_order = |order: Vec<Operand>| {
-            args.iter()
-                .zip(order)
-                .fold(vec![trial.clone()], |trials, (arg, operand)| {
-                    let longer = trials
-                        .into_iter()
-                        .map(|it| self.try_operand(rule, arg, operand, it));
-                    longer.flatten().collect()
-                })
-        };
-        Some(orders.into_iter().flat_map(try_order).collect())
+        for (arg, operand) in pattern.args().iter().zip(operands) {
+            let is_first = |&def: &Inst| self.function.result(def) == operand.reg();
+            let def = operand.reg().and_then(|reg| self.definition(reg));
+            def.filter(is_first)
+                .and_then(|def| self.try_operation(rule, arg, def, trial))
+                .unwrap_or_else(|| self.try_leaf(rule, arg, operand, trial));
+        }
+        Some(())
     }
 
-    fn try_operand(
-        &self,
-        rule: &CombinerRule,
-        pattern: &Node,
-        operand: Operand,
-        trial: Trial,
-    ) -> Vec<Trial> {
-        let is_first = |&def: &Inst| self.function.result(def) == operand.reg();
-        let def = operand
-            .reg()
-            .and_then(|reg| self.definition(reg))
-            .filter(is_first);
-        let below = def.and_then(|def| self.try_operation(rule, pattern, def, trial.clone()));
-        below.unwrap_or_else(|| vec![self.try_leaf(rule, pattern, operand, trial)])
-    }
-
-    fn try_leaf(
-        &self,
-        rule: &CombinerRule,
-        pattern: &Node,
-        operand: Operand,
-        mut trial: Trial,
-    ) -> Trial {
+    fn try_leaf(&self, rule: &CombinerRule, pattern: &Node, operand: Operand, trial: &mut Trial) {
         let mut found = trial.found;
         if !matches!(pattern, Node::Operation { .. }) && found.operand(self, pattern, operand) {
-            return Trial { found, ..trial };
+            trial.found = found;
+            return;
         }
         let given = match operand.reg() {
             Some(reg) => self.describe(reg),
@@ -262,7 +225,6 @@ impl<'a> Pass<'a, '_> {
             ),
             None => format!("`{wanted}` does not match {given}"),
         });
-        trial
     }
 }
 
@@ -280,8 +242,8 @@ fn spell(pattern: &Node, names: &[String]) -> String {
         Node::Float(number) => format!("{number:?}"),
         Node::Predicate(predicate) => predicate.name().to_owned(),
         _ => {
-            let args = Vec::from_iter(pattern.args().iter().map(|arg| spell(arg, names)));
-            format!("({} {})", root_name(pattern), args.join(", "))
+            let args = pattern.args().iter().map(|arg| spell(arg, names));
+            format!("({} {})", root_name(pattern), args.format(", "))
         }
     }
 }

@@ -37,6 +37,25 @@ impl From<Operand> for Bound {
     }
 }
 
+impl Operator {
+    /// Those that a pattern's arguments stand for, if `inst` is this operation.
+    #[inline(always)]
+    pub fn operands_of<'f>(&self, function: &'f Function, inst: Inst) -> Option<&'f [Operand]> {
+        let opcode = function.inst(inst).opcode;
+        match *self {
+            Operator::Generic(wanted) if wanted == opcode => Some(function.args(inst)),
+            Operator::Intrinsic(name)
+                if opcode == Opcode::Intrinsic && function.defs(inst).len() == 1 =>
+            {
+                function
+                    .args(inst)
+                    .strip_prefix(&[Operand::Intrinsic(name)])
+            }
+            _ => None,
+        }
+    }
+}
+
 /// Which of a pattern's commutative operations have their operands exchanged.
 #[derive(Clone, Copy)]
 pub(crate) struct Order {
@@ -74,7 +93,7 @@ impl Order {
 
     /// Operations past the last bit stay as they are written.
     #[inline]
-    fn take(&mut self) -> bool {
+    pub fn take(&mut self) -> bool {
         if self.taken == u16::BITS {
             return false;
         }
@@ -145,16 +164,8 @@ impl Match {
         };
         let function = values.function();
         let data = function.inst(inst);
-        let operands = match operator {
-            Operator::Generic(opcode) if *opcode == data.opcode => function.args(inst),
-            Operator::Intrinsic(name)
-                if data.opcode == Opcode::Intrinsic
-                    && function.args(inst).first() == Some(&Operand::Intrinsic(*name))
-                    && function.defs(inst).len() == 1 =>
-            {
-                &function.args(inst)[1..]
-            }
-            _ => return false,
+        let Some(operands) = operator.operands_of(function, inst) else {
+            return false;
         };
         self.lacks_flag |= !data.flags.contains(*flags);
         self.common_flags = self.common_flags & data.flags;

@@ -225,6 +225,9 @@ fn is_accumulator(editor: &Editor, scalars: &Uniformity, value: Reg) -> bool {
         Some(merge) => editor.sources(merge).all(is_computed),
         None => is_computed(value),
     };
+    if !is_whole {
+        return false;
+    }
     // The PHI of an outer loop is a late user itself.
     let takes_in_loop = |phi: Inst| {
         let stays =
@@ -234,10 +237,7 @@ fn is_accumulator(editor: &Editor, scalars: &Uniformity, value: Reg) -> bool {
     };
     let mut found: SmallVec<[Reg; MOST_FOLLOWED]> = smallvec![value];
     let mut next = 0;
-    while let Some(&reg) = found
-        .get(next)
-        .filter(|_| is_whole && next < 4 * MOST_FOLLOWED)
-    {
+    while let Some(&reg) = found.get(next).filter(|_| next < 4 * MOST_FOLLOWED) {
         next += 1;
         let Some(maker) = editor.definition(reg) else {
             continue;

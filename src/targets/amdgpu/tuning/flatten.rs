@@ -33,12 +33,6 @@ struct Fork {
     join: Block,
 }
 
-/// The blocks between a fork and its join.
-struct Arm {
-    blocks: SmallVec<[Block; 4]>,
-    last: Block,
-}
-
 struct Flattener<'f> {
     function: &'f mut Function,
     predecessors: Predecessors,
@@ -150,6 +144,7 @@ fn cost(function: &Function, inst: Inst, is_constant: impl Fn(Reg) -> bool) -> O
 impl Flattener<'_> {
     fn flatten(&mut self, fork: Fork) -> Option<()> {
         let arm = self.arm_of(&fork)?;
+        let &last = arm.last()?;
         let f = &mut *self.function;
         let saved = f.results(fork.switch).nth(1)?;
         let reads_saved = |&it: &Inst| !f.is_phi(it) && f.sources(it).any(|it| it == saved);
@@ -169,7 +164,7 @@ impl Flattener<'_> {
             let end = f.make_inst(InstData::new(f.opcode(closing)), &[], &args);
             head.insert(head.iter().take_while(|&&it| f.is_phi(it)).count(), end);
         }
-        for &block in &arm.blocks {
+        for &block in &arm {
             let mut insts = std::mem::take(&mut f.block_mut(block).insts);
             head.extend(insts.extract_if(.., |it| f.opcode(*it) != Br));
             f.block_mut(block).insts = insts;
@@ -188,14 +183,14 @@ impl Flattener<'_> {
         self.function.block_mut(fork.join).insts = rest;
         self.function.block_mut(fork.block).insts = head;
         jump_always(self.function, fork.block, fork.first);
-        self.predecessors[fork.join] = [arm.last].into_iter().collect();
+        self.predecessors[fork.join] = [last].into_iter().collect();
         Some(())
     }
 
-    /// The arm, if it is a short, straight run that pays to flatten.
-    fn arm_of(&self, fork: &Fork) -> Option<Arm> {
+    /// The blocks between the fork and its join, if they are a short, straight run that pays to flatten.
+    fn arm_of(&self, fork: &Fork) -> Option<SmallVec<[Block; 4]>> {
         let f = &*self.function;
-        let mut blocks = SmallVec::<[Block; 4]>::new();
+        let mut blocks = SmallVec::new();
         let mut computed = SmallVec::<[Reg; 16]>::new();
         let mut length = 0;
         let mut block = fork.first;
@@ -227,9 +222,8 @@ impl Flattener<'_> {
                 chosen += ty.bits().div_ceil(32);
             }
         }
-        let last = *blocks.last()?;
         let pays = chosen <= MOST_CHOSEN && self.predecessors[fork.join].len() == 2;
-        pays.then_some(Arm { blocks, last })
+        pays.then_some(blocks)
     }
 
     /// What takes the place of a PHI of the join.

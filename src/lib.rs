@@ -68,6 +68,8 @@ mod editing;
 #[cfg(feature = "cli")]
 mod filecheck;
 #[cfg(feature = "cli")]
+mod grouped;
+#[cfg(feature = "cli")]
 mod import;
 #[cfg(feature = "cli")]
 mod inspect;

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::mir::Ty;
 use crate::pipeline::Error;
-use crate::text::Diagnostic;
 
 /// Each stop of llc costs one more run. Past so many, the probes that are left get no answer.
 const MAX_RUNS: usize = 16;
@@ -191,7 +190,7 @@ impl Llvm {
                 .filter(|it| !it.starts_with("PLEASE submit"));
             let reason = reason.unwrap_or("it crashes");
             let llc = self.llc.display();
-            failure(format!(
+            Error::setup(format!(
                 "`{llc} {}` gives no answer: {reason}",
                 questions.flags.join(" ")
             ))
@@ -243,8 +242,9 @@ impl Llvm {
             asked[format!("f{index}")] = serde_json::json!(probe.instructions);
         }
         let output = self.run_llc(&questions.flags, &asked.to_string(), &module);
-        let output = output
-            .map_err(|error| failure(format!("cannot run `{}`: {error}", self.llc.display())))?;
+        let output = output.map_err(|error| {
+            Error::setup(format!("cannot run `{}`: {error}", self.llc.display()))
+        })?;
         let lines = output.stdout.split(|&byte| byte == b'\n');
         let answers = lines.map_while(|line| serde_json::from_slice(line).ok());
         Ok((
@@ -277,8 +277,4 @@ impl Llvm {
             .stdin(Stdio::null())
             .output()
     }
-}
-
-pub(crate) fn failure(message: String) -> Error {
-    Error::Setup(Diagnostic::new(message))
 }

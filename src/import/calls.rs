@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::guards::{Guards, Population};
@@ -61,11 +62,8 @@ pub(super) fn shows_even_pairs(code: &[Translated]) -> bool {
 }
 
 fn call(convention: u32, result: &str, arguments: &[&str]) -> String {
-    let arguments = Vec::from_iter(arguments.iter().map(|ty| format!("{ty} poison")));
-    format!(
-        "call cc {convention} {result} @callee({})\n",
-        arguments.join(", ")
-    )
+    let arguments = arguments.iter().map(|ty| format!("{ty} poison")).join(", ");
+    format!("call cc {convention} {result} @callee({arguments})\n")
 }
 
 impl Convention {
@@ -242,11 +240,8 @@ fn soft_functions(survey: &Survey) -> Vec<String> {
     let functions = runtime_functions(&survey.machine);
     let soft = functions.filter(|it| survey.soft_conventions.contains(&it.convention));
     let prefix_of = |name: &str| Some(name[..name.get(2..)?.find('_')? + 3].to_owned() + "*");
-    let names = soft.map(|it| (prefix_of(&it.name).unwrap_or_else(|| it.name.clone()), ()));
-    grouped(names)
-        .iter()
-        .map(|it| format!("\"{}\"", it.0))
-        .collect()
+    let names = soft.map(|it| prefix_of(&it.name).unwrap_or_else(|| it.name.clone()));
+    names.unique().map(|name| format!("\"{name}\"")).collect()
 }
 
 pub(super) fn write(survey: &Survey, guards: &mut Guards) -> String {

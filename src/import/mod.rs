@@ -11,6 +11,7 @@ mod sets;
 mod survey;
 mod tables;
 
+use crate::grouped::grouped;
 use crate::llvm::Llvm;
 use crate::pipeline::{Backend, Error, Pipeline};
 use crate::rules::{RuleFile, Rules};
@@ -81,20 +82,10 @@ fn write(survey: &Survey) -> Result<(Files, Guards), Error> {
     Ok((files.into(), guards))
 }
 
-fn backend(files: &[(&'static str, String)]) -> Backend {
-    let files = files
-        .iter()
-        .map(|(name, text)| RuleFile::new(*name, text.clone()));
-    Backend::new(files.collect())
-}
-
 fn load(survey: &Survey, files: &[(&'static str, String)]) -> Result<Pipeline, Error> {
-    Pipeline::new(
-        &backend(files),
-        &survey.machine.triple,
-        &survey.samples[0].cpu,
-        "",
-    )
+    let file = |(name, text): &(&'static str, String)| RuleFile::new(*name, text.clone());
+    let backend = Backend::new(files.iter().map(file).collect());
+    Pipeline::new(&backend, &survey.machine.triple, &survey.samples[0].cpu, "")
 }
 
 /// A target's description, with no tables but those of `generic/`.
@@ -141,16 +132,4 @@ fn wrapped(head: &str, items: impl IntoIterator<Item = impl AsRef<str>>, indent:
         text += item.as_ref();
     }
     text
-}
-
-/// The values of each key, with the keys in the order in which they first come.
-fn grouped<K: PartialEq, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
-    let mut groups: Vec<(K, Vec<V>)> = Vec::new();
-    for (key, value) in pairs {
-        match groups.iter_mut().find(|group| group.0 == key) {
-            Some(group) => group.1.push(value),
-            None => groups.push((key, vec![value])),
-        }
-    }
-    groups
 }

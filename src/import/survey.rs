@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use indexmap::IndexSet;
+
 use super::calls::{self, Convention};
 use super::{Request, bare_rules, grouped, queries};
 use crate::inspect::cases::Case;
-use crate::llvm::{Answer, LEGAL, Llvm, Machine, Probe, Questions, TableQuery, failure};
+use crate::llvm::{Answer, LEGAL, Llvm, Machine, Probe, Questions, TableQuery};
 use crate::mir::data_layout::DataLayout;
 use crate::mir::{Opcode, Ty};
 use crate::pipeline::Error;
@@ -36,7 +38,7 @@ pub(super) struct Survey {
     pub pointers: Vec<Ty>,
     pub cases: Vec<Case>,
     /// The distinct answers of the tables, each with an action for each case.
-    pub kinds: Vec<Vec<u8>>,
+    pub kinds: IndexSet<Vec<u8>>,
     /// For each of those, whether it has a sum and a conjunction of words.
     has_sums: Vec<bool>,
     /// The first is the one that was asked for.
@@ -89,7 +91,7 @@ impl Survey {
             defaults,
             word: address,
             pointers,
-            kinds: Vec::new(),
+            kinds: IndexSet::new(),
             has_sums: Vec::new(),
             samples: Vec::new(),
             unsupported: Vec::new(),
@@ -186,15 +188,10 @@ impl Survey {
     }
 
     fn add_sample(&mut self, probe: &Probe, answer: Answer) -> Result<(), Error> {
-        let actions = answer.actions.into_bytes();
-        let kind = self
-            .kinds
-            .iter()
-            .position(|known| *known == actions)
-            .unwrap_or(self.kinds.len());
-        if kind == self.kinds.len() {
-            self.has_sums.push(self.has_sums_at(&actions, self.word));
-            self.kinds.push(actions);
+        let (kind, is_new) = self.kinds.insert_full(answer.actions.into_bytes());
+        if is_new {
+            self.has_sums
+                .push(self.has_sums_at(&self.kinds[kind], self.word));
         }
         let mut sample = Sample {
             cpu: probe.cpu.clone(),
@@ -378,7 +375,7 @@ fn ask_for_machine(llvm: &Llvm, flags: &[String], cpu: &str) -> Result<Machine, 
         })?;
     let machine = answer
         .machine
-        .ok_or_else(|| failure("the plugin does not describe the machine".into()))?;
+        .ok_or_else(|| Error::setup("the plugin does not describe the machine"))?;
     if cpu.is_empty() || machine.cpus.iter().any(|known| known == cpu) {
         return Ok(machine);
     }
@@ -386,7 +383,7 @@ fn ask_for_machine(llvm: &Llvm, flags: &[String], cpu: &str) -> Result<Machine, 
     let hint = near
         .map(|it| format!("; did you mean `{it}`?"))
         .unwrap_or_default();
-    Err(failure(format!(
+    Err(Error::setup(format!(
         "LLVM has no CPU `{cpu}` for `{}`{hint}",
         machine.triple
     )))

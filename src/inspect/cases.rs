@@ -4,7 +4,7 @@ use super::space::{ALIGNMENTS, Space};
 use super::wording;
 use crate::mir::{Function, Inst, Opcode, Slot, Ty};
 use crate::pipeline::Pipeline;
-use crate::rules::{Query, Rules};
+use crate::rules::{Query, Rules, TableId};
 
 /// An opcode at particular types, with its memory access if it has one.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -60,6 +60,26 @@ pub(crate) fn opcodes() -> impl Iterator<Item = Opcode> {
         .iter()
         .copied()
         .filter(|opcode| opcode.is_generic() && !opcode.is_intrinsic())
+}
+
+/// A table, with an opcode or intrinsic that it serves.
+pub(super) struct Subject {
+    pub name: String,
+    pub table: TableId,
+    pub opcode: Option<Opcode>,
+}
+
+/// Each opcode, and then each intrinsic that has a block.
+pub(super) fn subjects(rules: &Rules) -> Vec<Subject> {
+    let subject = |name, table, opcode| Subject {
+        name,
+        table,
+        opcode,
+    };
+    let of_opcodes = opcodes().map(|it| subject(it.name().into(), rules.table(it), Some(it)));
+    let intrinsics = rules.intrinsic_blocks().into_iter();
+    let of_intrinsics = intrinsics.map(|(name, table)| subject(name, table, None));
+    of_opcodes.chain(of_intrinsics).collect()
 }
 
 /// Those for which a function can be built.

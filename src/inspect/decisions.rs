@@ -1,6 +1,6 @@
 //! The legalizer's trace as trees: each decision, and below it those that it led to.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::wording;
 use crate::legalize::{Step, may_dissolve};
@@ -8,13 +8,14 @@ use crate::mir::Function;
 use crate::rules::{Action, Location, Rules};
 
 /// A decision, which may have been made several times in the same way.
-#[derive(PartialEq)]
+#[derive(PartialEq, Serialize)]
 pub(super) struct Tree {
+    #[serde(flatten)]
     node: Node,
     count: usize,
 }
 
-#[derive(Default, PartialEq)]
+#[derive(Default, PartialEq, Serialize)]
 struct Node {
     /// `G_ADD s64`
     operation: String,
@@ -22,6 +23,7 @@ struct Node {
     types_before: String,
     types_after: Option<String>,
     rule: Option<String>,
+    #[serde(rename = "then")]
     children: Vec<Tree>,
 }
 
@@ -119,19 +121,4 @@ pub(super) fn lines(forest: &[Tree], indent: usize) -> Vec<String> {
         all.extend(lines(&node.children, indent + 2));
     }
     all
-}
-
-pub(super) fn to_json(forest: &[Tree]) -> Value {
-    let of_tree = |Tree { node, count }: &Tree| {
-        json!({
-            "operation": node.operation,
-            "action": node.action,
-            "types_before": node.types_before,
-            "types_after": node.types_after,
-            "rule": node.rule,
-            "count": count,
-            "then": to_json(&node.children),
-        })
-    };
-    forest.iter().map(of_tree).collect()
 }

@@ -1,9 +1,10 @@
 //! The entries of an explanation: what one pass did with one instruction of the input.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
-use serde_json::{Value, json};
+use itertools::Itertools;
+use serde::Serialize;
 
 use super::changes;
 use super::decisions::{self, Tree};
@@ -17,16 +18,18 @@ use crate::text::Source;
 /// The path of the pass whose decisions are traced.
 pub(super) const LEGALIZE: &str = "legalizer/legalize";
 
-#[derive(Default)]
+#[derive(Default, Serialize)]
 pub(super) struct Entry {
     /// `STAGE/PASS`
     pub pass: String,
     /// The instruction's place in the input, by which entries are ordered and paired.
+    #[serde(skip)]
     pub origin: Option<Inst>,
     /// `None` in a function that was not read from text.
     pub line: Option<usize>,
     /// What the pass got. Earlier passes may have made several instructions of one, which `; ` parts.
     pub text: String,
+    #[serde(skip)]
     pub is_kept: bool,
     pub decisions: Vec<Tree>,
     /// A line for each bank rule that was used, indented by how many led to it.
@@ -71,7 +74,7 @@ pub(super) fn of_banks(
     [before, after]: [&Function; 2],
 ) -> Vec<Entry> {
     let decided = banked.iter().filter(|it| it.origin.is_some());
-    let decided = grouped(decided.map(|it| (it.origin, super::banks::describe(rules, it))));
+    let decided = decided.map(|it| (it.origin, super::banks::describe(rules, it)));
     let lines = Lines::of(before);
     let mut inputs = by_origin(before, |inst| lines.text(inst));
     let mut outputs = by_origin(after, |inst| after.quote(inst));
@@ -84,21 +87,16 @@ pub(super) fn of_banks(
         output: outputs.remove(&origin).unwrap_or_default(),
         ..Entry::default()
     };
-    decided.into_iter().map(entry).collect()
+    let decided = decided.into_group_map().into_iter().sorted();
+    decided.map(entry).collect()
 }
 
-type ByOrigin = BTreeMap<Option<Inst>, Vec<String>>;
-
-fn by_origin(function: &Function, text: impl Fn(Inst) -> String) -> ByOrigin {
-    grouped(function.insts().map(|it| (function.origin(it), text(it))))
-}
-
-fn grouped(lines: impl Iterator<Item = (Option<Inst>, String)>) -> ByOrigin {
-    let mut groups = ByOrigin::new();
-    for (origin, line) in lines {
-        groups.entry(origin).or_default().push(line);
-    }
-    groups
+fn by_origin(
+    function: &Function,
+    text: impl Fn(Inst) -> String,
+) -> HashMap<Option<Inst>, Vec<String>> {
+    let lines = function.insts().map(|it| (function.origin(it), text(it)));
+    lines.into_group_map()
 }
 
 /// For any other pass, which is at `place` in the pipeline.
@@ -196,17 +194,6 @@ impl Entry {
             Some(line) => format!("  line {line}: {}", self.text),
             None => format!("  {}", self.text),
         }
-    }
-
-    pub fn to_json(&self) -> Value {
-        json!({
-            "pass": self.pass,
-            "line": self.line,
-            "text": self.text,
-            "decisions": decisions::to_json(&self.decisions),
-            "banks": self.banks,
-            "output": self.output,
-        })
     }
 }
 

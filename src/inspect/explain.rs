@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use super::decisions;
 use super::entries::{self, Entry, LEGALIZE};
@@ -24,6 +25,7 @@ pub struct Explanation {
 }
 
 /// A rule that was tried for the operation that was refused.
+#[derive(Serialize)]
 struct Miss {
     operation: String,
     rule: String,
@@ -115,20 +117,18 @@ impl Explanation {
 
     /// One JSON object, on one line.
     pub fn to_json(&self) -> String {
-        let instructions: Vec<Value> = self.changed().map(Entry::to_json).collect();
-        let misses: Vec<Value> = self.misses.iter().map(Miss::to_json).collect();
         let refusal = self.refusal.as_ref().map(|refusal| {
             json!({
                 "line": self.refused_line(),
                 "message": refusal.message,
                 "notes": refusal.notes,
-                "near_misses": misses,
+                "near_misses": self.misses,
             })
         });
         let object = json!({
             "function": self.function,
             "cpu": self.cpu,
-            "instructions": instructions,
+            "instructions": Vec::from_iter(self.changed()),
             "refusal": refusal,
         });
         object.to_string()
@@ -213,17 +213,6 @@ impl fmt::Display for Explanation {
             writeln!(f, "      {}", miss.reason)?;
         }
         Ok(())
-    }
-}
-
-impl Miss {
-    fn to_json(&self) -> Value {
-        json!({
-            "operation": self.operation,
-            "rule": self.rule,
-            "location": self.location,
-            "reason": self.reason,
-        })
     }
 }
 

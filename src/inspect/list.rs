@@ -3,10 +3,11 @@
 use std::fmt::Write;
 
 use super::banks;
-use super::cases::{Case, all_cases, opcodes};
+use super::cases::{Case, all_cases, opcodes, subjects};
 use super::outcome::{self, Outcome};
 use super::space::Space;
 use super::wording;
+use crate::grouped::grouped;
 use crate::mir::Opcode;
 use crate::rules::banks::BankRuleId;
 use crate::rules::{Action, RuleError, RuleId, Rules, Subtarget};
@@ -17,8 +18,7 @@ use crate::rules::{Action, RuleError, RuleId, Rules, Subtarget};
 /// its rules are shown as they are written. The bank rules come last.
 pub fn list(rules: &Rules, subtarget: &Subtarget, names: &[String]) -> Result<String, RuleError> {
     let space = Space::common(rules, subtarget);
-    let mut all: Vec<String> = opcodes().map(|it| it.name().to_owned()).collect();
-    all.extend(rules.intrinsic_blocks().into_iter().map(|(name, _)| name));
+    let all = Vec::from_iter(subjects(rules).into_iter().map(|it| it.name));
     let mut sections: Vec<Section> = Vec::new();
     for name in if names.is_empty() { &all } else { names } {
         let named_banks = || bank_lines(rules, banks::of_name(rules, name));
@@ -61,51 +61,36 @@ fn find_opcode(name: &str) -> Option<Opcode> {
     opcodes().find(|opcode| opcode.name().strip_prefix("G_") == Some(bare))
 }
 
-/// The cases that get one answer.
-struct Group {
-    outcome: Outcome,
-    /// The answer holds only for some instructions of these types.
-    is_exception: bool,
-    cases: Vec<Case>,
-}
-
 fn opcode_section(rules: &Rules, subtarget: &Subtarget, opcode: Opcode, space: &Space) -> String {
     let table = rules.table(opcode);
-    let mut groups: Vec<Group> = Vec::new();
-    let mut add = |case: Case, outcome: Outcome, is_exception: bool| match groups
-        .iter_mut()
-        .find(|group| group.outcome == outcome)
-    {
-        Some(group) => group.cases.push(case),
-        None => groups.push(Group {
-            outcome,
-            is_exception,
-            cases: vec![case],
-        }),
-    };
+    // An exception holds only for some instructions of its case's types.
+    let mut answers = Vec::new();
     for case in all_cases(rules, opcode, space) {
         for decision in outcome::exceptions(rules, subtarget, &case) {
-            add(case, Outcome::Decided(decision), true);
+            answers.push((Outcome::Decided(decision), (case, true)));
         }
-        add(case, Outcome::of(rules, subtarget, &case), false);
+        answers.push((Outcome::of(rules, subtarget, &case), (case, false)));
     }
+    let mut groups = grouped(answers);
 
     // What is legal comes first, then the other rules in the order in which they are tried, then what has no rule.
     let order = rules.flattened(table);
-    groups.sort_by_key(|group| match group.outcome.decision() {
+    groups.sort_by_key(|(outcome, _)| match outcome.decision() {
         Some(decision) if decision.action == Action::Legal => (0, place(&order, decision.rule)),
         Some(decision) => (1, place(&order, decision.rule)),
         None => (2, None),
     });
     let mut text = String::new();
-    for group in groups {
-        text += &match group.outcome.decision() {
+    for (outcome, answers) in groups {
+        let (_, is_exception) = answers[0];
+        text += &match outcome.decision() {
             // Its condition is part of the answer.
-            Some(it) if group.is_exception => cited(rules, &rules.rule_text(it.rule), it.rule),
+            Some(it) if is_exception => cited(rules, &rules.rule_text(it.rule), it.rule),
             Some(it) => cited(rules, &wording::action(rules, it), it.rule),
-            None => format!("  {}\n", group.outcome.keyword()),
+            None => format!("  {}\n", outcome.keyword()),
         };
-        for line in products(&group.cases).iter().filter(|it| !it.is_empty()) {
+        let cases = answers.iter().map(|(case, _)| case);
+        for line in products(cases).iter().filter(|it| !it.is_empty()) {
             _ = writeln!(text, "      {line}");
         }
     }
@@ -142,8 +127,8 @@ type Row = [String; 5];
 const LABELS: [&str; 5] = ["", "", "", "memory ", "align "];
 
 /// The cases in few lines, each of which stands for every choice of one entry from each of its parts.
-fn products(cases: &[Case]) -> Vec<String> {
-    let mut rows: Vec<Row> = cases.iter().map(row).collect();
+fn products<'a>(cases: impl Iterator<Item = &'a Case>) -> Vec<String> {
+    let mut rows: Vec<Row> = cases.map(row).collect();
     for column in (0..LABELS.len()).rev() {
         rows = merge_along(rows, column);
     }
@@ -178,16 +163,13 @@ fn row(case: &Case) -> Row {
 
 /// Joins the rows that differ only in `column`.
 fn merge_along(rows: Vec<Row>, column: usize) -> Vec<Row> {
-    let mut merged: Vec<Row> = Vec::new();
-    for row in rows {
-        let is_same_elsewhere = |other: &&mut Row| {
-            other[column].is_empty() == row[column].is_empty()
-                && (0..row.len()).all(|at| at == column || other[at] == row[at])
-        };
-        match merged.iter_mut().find(is_same_elsewhere) {
-            Some(other) => other[column].extend([", ", &row[column]]),
-            None => merged.push(row),
-        }
-    }
-    merged
+    let apart = rows.into_iter().map(|mut rest| {
+        let cell = std::mem::take(&mut rest[column]);
+        ((rest, cell.is_empty()), cell)
+    });
+    let joined = |((mut row, _), cells): ((Row, bool), Vec<String>)| {
+        row[column] = cells.join(", ");
+        row
+    };
+    grouped(apart).into_iter().map(joined).collect()
 }

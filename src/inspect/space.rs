@@ -1,5 +1,7 @@
 //! The spaces of types at which the tables are listed and checked.
 
+use itertools::Itertools;
+
 use super::subtargets::{Layout, address_spaces};
 use crate::mir::Ty;
 use crate::rules::{Rules, Subtarget};
@@ -103,16 +105,12 @@ impl Space {
     }
 
     pub fn describe(&self) -> String {
-        fn list(items: &[impl ToString]) -> String {
-            let items: Vec<String> = items.iter().map(ToString::to_string).collect();
-            items.join(", ")
-        }
         format!(
             "{}; second types with lanes of {} bits; floats of {} bits; alignments {}",
-            list(&self.types),
-            list(self.partner_widths),
-            list(&self.float_widths),
-            list(&ALIGNMENTS),
+            self.types.iter().join(", "),
+            self.partner_widths.iter().join(", "),
+            self.float_widths.iter().join(", "),
+            ALIGNMENTS.iter().join(", "),
         )
     }
 }

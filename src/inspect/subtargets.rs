@@ -1,7 +1,9 @@
 //! The subtargets that a target's declarations allow.
 
 use hashbrown::HashSet;
+use itertools::Itertools;
 
+use crate::grouped::grouped;
 use crate::mir::Ty;
 use crate::rules::{Rules, Subtarget};
 use crate::text::Dialect;
@@ -42,12 +44,8 @@ impl Dialect for Subtarget {
 /// For each architecture, its plain triple and one for each operating system that turns features on.
 /// Other names of an architecture are left out.
 pub(super) fn triples(rules: &Rules) -> Vec<String> {
-    let mut seen = HashSet::new();
-    let is_new = |architecture: &&str| {
-        let subtarget = rules.subtarget(architecture, "", "").ok();
-        seen.insert(subtarget.map(|it| it.features()))
-    };
-    let architectures = rules.architectures().filter(is_new);
+    let features = |name: &&str| Some(rules.subtarget(name, "", "").ok()?.features());
+    let architectures = rules.architectures().unique_by(features);
     architectures.flat_map(|it| triples_of(rules, it)).collect()
 }
 
@@ -78,30 +76,24 @@ pub(super) fn named_cpus(
     names: &[&str],
     attrs: &str,
 ) -> Vec<Variant> {
-    let mut variants = Vec::new();
-    let mut seen = HashSet::new();
-    for triple in triples {
-        for cpu in names {
-            if let Ok(subtarget) = rules.subtarget(triple, cpu, attrs)
-                && seen.insert(subtarget.features())
-            {
-                let attrs = attrs.to_owned();
-                variants.push(Variant { subtarget, attrs });
-            }
-        }
-    }
-    variants
+    let pairs = triples.iter().cartesian_product(names);
+    let subtargets = pairs.filter_map(|(triple, cpu)| rules.subtarget(triple, cpu, attrs).ok());
+    let variant = |subtarget| Variant {
+        subtarget,
+        attrs: attrs.to_owned(),
+    };
+    subtargets
+        .unique_by(Subtarget::features)
+        .map(variant)
+        .collect()
 }
 
 /// Each CPU on the first of its systems only.
 pub(super) fn distinct_cpus<'a>(
     variants: impl IntoIterator<Item = &'a Variant>,
 ) -> Vec<&'a Variant> {
-    let mut seen = HashSet::new();
     let variants = variants.into_iter();
-    variants
-        .filter(|it| seen.insert(it.subtarget.cpu()))
-        .collect()
+    variants.unique_by(|&it| it.subtarget.cpu()).collect()
 }
 
 /// Subtargets with the same word, pointers and floats, so that one set of cases suits them all.
@@ -144,21 +136,15 @@ pub(super) fn address_spaces(rules: &Rules) -> Vec<u32> {
 /// Sorts `cpus` into families, with nothing switched.
 pub(super) fn families(rules: &Rules, cpus: Vec<Variant>) -> Vec<Family> {
     let spaces = address_spaces(rules);
-    let layout = |variant: &Variant| Layout::of(&variant.subtarget, &spaces);
-    let mut families: Vec<Family> = Vec::new();
-    for variant in cpus {
-        match families
-            .iter_mut()
-            .find(|it| layout(it.first()) == layout(&variant))
-        {
-            Some(family) => family.cpus.push(variant),
-            None => families.push(Family {
-                cpus: vec![variant],
-                switched: Vec::new(),
-            }),
-        }
-    }
-    families
+    let with_layout = |variant: Variant| (Layout::of(&variant.subtarget, &spaces), variant);
+    let groups = grouped(cpus.into_iter().map(with_layout));
+    groups
+        .into_iter()
+        .map(|(_, cpus)| Family {
+            cpus,
+            switched: Vec::new(),
+        })
+        .collect()
 }
 
 impl Family {

@@ -6,6 +6,8 @@ use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
 use crate::console;
 use crate::records::{self, News, Remark};
 
@@ -98,17 +100,15 @@ fn table(remarks: &[Remark], names_all: bool) -> String {
 
 /// What the action `host` has left, the most frequent first.
 fn hosted_table(remarks: &[Remark]) -> String {
-    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-    for remark in remarks {
-        if let News::Hosted(work) = &remark.news {
-            *counts.entry(work).or_default() += 1;
-        }
-    }
-    if counts.is_empty() {
+    let hosted = remarks.iter().filter_map(|remark| match &remark.news {
+        News::Hosted(work) => Some(work),
+        _ => None,
+    });
+    let mut rows = Vec::from_iter(hosted.counts());
+    if rows.is_empty() {
         return String::new();
     }
-    let mut rows: Vec<_> = counts.into_iter().collect();
-    rows.sort_by_key(|&(_, count)| Reverse(count));
+    rows.sort_by_key(|&(work, count)| (Reverse(count), work));
     let mut text = "The rules left these instructions to LLVM's legalizer:\n".to_owned();
     for (work, count) in rows {
         _ = writeln!(text, "{count:>7}  {work}");

@@ -8,9 +8,10 @@
 //! 3. The rule nearest to where things went wrong.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hashbrown::{HashMap, HashSet};
+use itertools::Itertools;
 
 use super::{Finding, FindingKind};
 use crate::inspect::cases::Case;
@@ -69,7 +70,7 @@ impl Trail {
         Trail {
             kind,
             opcode: chain.last().map_or(case.opcode, |step| step.opcode),
-            rules: without_repeats(all),
+            rules: all.into_iter().unique().collect(),
             nearest,
         }
     }
@@ -78,7 +79,8 @@ impl Trail {
     pub fn of_wrong_code(case: &Case, steps: &[Step]) -> Trail {
         let own = steps.iter().filter(|step| step.query == case.query);
         let open = own.chain(steps).filter(|step| is_open(step));
-        let rules = without_repeats(open.filter_map(|step| Some(step.decision?.rule)));
+        let decided = open.filter_map(|step| Some(step.decision?.rule));
+        let rules: Vec<RuleId> = decided.unique().collect();
         Trail {
             kind: FindingKind::Wrong,
             opcode: case.opcode,
@@ -86,14 +88,6 @@ impl Trail {
             rules,
         }
     }
-}
-
-fn without_repeats(rules: impl IntoIterator<Item = RuleId>) -> Vec<RuleId> {
-    let mut seen = HashSet::new();
-    rules
-        .into_iter()
-        .filter(|&rule| seen.insert(rule))
-        .collect()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -122,7 +116,7 @@ pub(super) fn findings(pipeline: &Pipeline, faults: BTreeMap<Trail, Fault>) -> V
 
 fn culprit(
     trail: &Trail,
-    lone: &[(FindingKind, Culprit)],
+    lone: &BTreeSet<(FindingKind, Culprit)>,
     cured: &HashMap<RuleId, usize>,
 ) -> Culprit {
     let missing = Culprit::Missing(trail.opcode);
@@ -141,10 +135,10 @@ fn culprit(
 }
 
 /// The culprits that need no other to fail.
-fn lone_failures(faults: &BTreeMap<Trail, Fault>) -> Vec<(FindingKind, Culprit)> {
+fn lone_failures(faults: &BTreeMap<Trail, Fault>) -> BTreeSet<(FindingKind, Culprit)> {
     let wrong = faults.keys().filter(|it| it.kind == FindingKind::Wrong);
     let gives_wrong_code: HashSet<RuleId> = wrong.filter_map(|it| it.nearest).collect();
-    let mut lone = Vec::new();
+    let mut lone = BTreeSet::new();
     for trail in faults.keys() {
         let culprit = match (trail.kind, &trail.rules[..]) {
             (FindingKind::Gap, []) => Culprit::Missing(trail.opcode),
@@ -156,10 +150,9 @@ fn lone_failures(faults: &BTreeMap<Trail, Fault>) -> Vec<(FindingKind, Culprit)>
             }
             _ => continue,
         };
-        lone.push((trail.kind, culprit));
+        lone.insert((trail.kind, culprit));
     }
-    lone.sort();
-    lone.dedup();
+
     lone
 }
 

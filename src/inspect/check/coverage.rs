@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use crate::inspect::cases::opcodes;
+use crate::inspect::cases::subjects;
 use crate::pipeline::{Agent, Firing, Pipeline};
 use crate::rules::Location;
 use crate::rules::rewrite::Rewrites;
@@ -34,10 +34,8 @@ impl Coverage {
         if !self.targets.insert(rules.target().to_owned()) {
             return;
         }
-        let of_opcodes = opcodes().map(|opcode| rules.table(opcode));
-        let of_intrinsics = rules.intrinsic_blocks().into_iter().map(|(_, table)| table);
-        for table in of_opcodes.chain(of_intrinsics) {
-            for (rule, _) in rules.flattened(table) {
+        for subject in subjects(rules) {
+            for (rule, _) in rules.flattened(subject.table) {
                 let at = place(rules.location(rule));
                 self.rules.insert(at, rules.rule_text(rule));
             }

@@ -8,7 +8,7 @@ use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::{Finding, FindingKind};
-use crate::inspect::cases::{cases, opcodes};
+use crate::inspect::cases::{Subject, cases, subjects};
 use crate::inspect::guesses::Guesses;
 use crate::inspect::space::Space;
 use crate::inspect::subtargets::Family;
@@ -20,13 +20,6 @@ pub(super) const TRIES_PER_RULE: usize = 200_000;
 /// How many other instructions are imagined for a query that the rule matches.
 const RETRIES_PER_QUERY: usize = 64;
 const RETRIES_PER_RULE: usize = 1024;
-
-/// A table, with an opcode or intrinsic that it serves.
-struct Subject {
-    name: String,
-    table: TableId,
-    opcode: Option<Opcode>,
-}
 
 /// A query that a rule matches, and the earlier rule that takes it.
 struct Beaten {
@@ -75,26 +68,6 @@ pub(super) fn find(rules: &Rules, families: &[Family]) -> Vec<Finding> {
         }
     }
     findings
-}
-
-fn subjects(rules: &Rules) -> Vec<Subject> {
-    let mut subjects = Vec::new();
-    for opcode in opcodes() {
-        subjects.push(Subject {
-            name: opcode.name().into(),
-            table: rules.table(opcode),
-            opcode: Some(opcode),
-        });
-    }
-    for (name, table) in rules.intrinsic_blocks() {
-        let opcode = None;
-        subjects.push(Subject {
-            name,
-            table,
-            opcode,
-        });
-    }
-    subjects
 }
 
 /// The rules that decide some well-typed case.

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::constants::{Constants, candidates};
 use super::{Finding, FindingKind};
-use crate::inspect::cases::{cases, opcodes};
+use crate::inspect::cases::{Subject, cases, subjects};
 use crate::inspect::guesses::Guesses;
 use crate::inspect::space::Space;
 use crate::inspect::subtargets::{Family, Variant};
@@ -82,14 +82,12 @@ pub(super) fn check(
 type Uses = Vec<(TableId, Option<Opcode>)>;
 
 fn rewriting_rules(rules: &Rules) -> Vec<(RuleId, Uses)> {
-    let of_opcodes = opcodes().map(|opcode| (rules.table(opcode), Some(opcode)));
-    let of_intrinsics = rules.intrinsic_blocks().into_iter().map(|it| (it.1, None));
     let mut uses = std::collections::BTreeMap::<RuleId, Uses>::new();
-    for user in of_opcodes.chain(of_intrinsics) {
-        for (rule, _) in rules.flattened(user.0) {
+    for Subject { table, opcode, .. } in subjects(rules) {
+        for (rule, _) in rules.flattened(table) {
             let ways = rules.rewrite(rule).into_iter().flat_map(|it| &it.ways);
             if ways.flat_map(|way| &way.1).any(makes_instructions) {
-                uses.entry(rule).or_default().push(user);
+                uses.entry(rule).or_default().push((table, opcode));
             }
         }
     }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 use hashbrown::HashMap;
+use itertools::Itertools;
 
 use crate::inspect::body::Body;
 use crate::inspect::variations::predicate_text;
@@ -613,10 +614,5 @@ fn is_test(node: &Node) -> bool {
 
 /// `nuw nsw G_ADD`
 fn flagged(flags: Flags, opcode: Opcode) -> String {
-    let set = Flags::NAMES
-        .iter()
-        .filter(|(flag, _)| flags.contains(*flag));
-    let mut words: Vec<&str> = set.map(|(_, word)| *word).collect();
-    words.push(opcode.name());
-    words.join(" ")
+    flags.words().chain([opcode.name()]).join(" ")
 }

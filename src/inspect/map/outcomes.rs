@@ -3,7 +3,7 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::samples::Product;
@@ -28,50 +28,31 @@ pub(super) struct Ruling {
     pub banks: [Vec<BankRuleId>; 2],
 }
 
-/// Numbers distinct values in the order in which they come.
-pub(super) struct Numbering<T>(HashMap<T, usize>);
-
-impl<T> Default for Numbering<T> {
-    fn default() -> Self {
-        Numbering(HashMap::new())
-    }
-}
-
-impl<T: Hash + Eq> Numbering<T> {
-    pub fn number(&mut self, value: T) -> usize {
-        let next = self.0.len();
-        *self.0.entry(value).or_insert(next)
-    }
-
-    pub fn into_list(self) -> Vec<T> {
-        let mut entries = Vec::from_iter(self.0);
-        entries.sort_unstable_by_key(|entry| entry.1);
-        entries.into_iter().map(|entry| entry.0).collect()
-    }
-}
-
 /// Gives `target` its `outcomes`. Each is a number into its `rulings`, and then, where a sample was run, either the
 /// reason for a refusal or a list of numbers into its `operations`.
 pub(super) fn describe(rules: &Rules, answers: &[&Answer], target: &mut Value) {
-    let mut rulings = Numbering::default();
-    let mut operations = Numbering::default();
+    let mut rulings = IndexSet::new();
+    let mut operations = IndexSet::new();
     let mut outcomes = Vec::new();
     for answer in answers {
-        let ruling = rulings.number(&answer.ruling);
+        let ruling = rulings.insert_full(&answer.ruling).0;
         outcomes.push(match answer.product.as_deref() {
             None => json!([ruling]),
             Some(Product::Refusal(reason)) => json!([ruling, reason]),
             Some(Product::Code(code)) => {
-                let numbers = code.iter().map(|counted| operations.number(counted));
+                let numbers = code.iter().map(|counted| operations.insert_full(counted).0);
                 json!([ruling, numbers.collect::<Value>()])
             }
         });
     }
-    let rulings = rulings.into_list().into_iter();
-    let operations = operations.into_list().into_iter();
+
     target["outcomes"] = outcomes.into();
-    target["rulings"] = rulings.map(|it| describe_ruling(rules, it)).collect();
+    target["rulings"] = rulings
+        .iter()
+        .map(|it| describe_ruling(rules, it))
+        .collect();
     target["operations"] = operations
+        .iter()
         .map(|(name, count)| format!("{count} × {name}"))
         .collect();
 }

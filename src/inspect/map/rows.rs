@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
+use indexmap::IndexSet;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::outcomes::{self, Answer, Numbering, Ruling};
+use super::outcomes::{self, Answer, Ruling};
 use super::samples::Sampler;
-use crate::inspect::cases::{Case, cases, opcodes};
+use crate::inspect::cases::{Case, Subject, cases, subjects};
 use crate::inspect::outcome::{self, Outcome};
 use crate::inspect::space::Space;
 use crate::inspect::subtargets::{Family, Variant};
@@ -32,60 +33,54 @@ pub(super) fn describe(
     target: &mut Value,
 ) {
     let rules = pipeline.rules();
-    let mut rows: Vec<Row> = opcodes().map(|it| opcode_row(rules, it, space)).collect();
-    for (name, table) in rules.intrinsic_blocks() {
-        rows.push(intrinsic_row(rules, family, space, name, table));
-    }
+    let row = |Subject {
+                   name,
+                   table,
+                   opcode,
+               }| {
+        let cases = match opcode {
+            Some(opcode) => cases(rules, opcode, space),
+            None => intrinsic_cases(rules, family, space, table),
+        };
+        Row { name, table, cases }
+    };
+    let rows: Vec<Row> = subjects(rules).into_iter().map(row).collect();
     let answers: Vec<Answers> = rows
         .par_iter()
         .map(|row| answers(pipeline, family, space, row))
         .collect();
 
-    let mut distinct = Numbering::default();
-    let mut labels = Numbering::default();
+    let mut distinct = IndexSet::new();
+    let mut labels = IndexSet::new();
     let mut described = Vec::new();
     for (row, answers) in rows.iter().zip(&answers) {
         // A case's course is its answer in each of the lists. Many cases have the same.
-        let mut courses = Numbering::default();
+        let mut courses = IndexSet::new();
         let mut course_of = Vec::new();
         for index in 0..row.cases.len() {
             let course = answers
                 .lists
                 .iter()
-                .map(|list| distinct.number(&list[index]));
-            course_of.push(courses.number(Vec::from_iter(course)));
+                .map(|list| distinct.insert_full(&list[index]).0);
+            course_of.push(courses.insert_full(Vec::from_iter(course)).0);
         }
         let column_of = |case: &Case| columns.iter().position(|&ty| ty == case.main);
-        let number_case = |case| labels.number((label(case), column_of(case)));
+        let number_case = |case| labels.insert_full((label(case), column_of(case))).0;
         described.push(json!({
             "name": row.name,
             "cases": row.cases.iter().map(number_case).collect::<Value>(),
             "courseOf": course_of,
-            "courses": courses.into_list(),
+            "courses": Vec::from_iter(courses),
             "picks": answers.picks,
         }));
     }
-    target["cases"] = json!(labels.into_list());
+    target["cases"] = json!(Vec::from_iter(labels));
     target["rows"] = described.into();
-    outcomes::describe(rules, &distinct.into_list(), target);
-}
-
-fn opcode_row(rules: &Rules, opcode: Opcode, space: &Space) -> Row {
-    Row {
-        name: opcode.name().to_owned(),
-        table: rules.table(opcode),
-        cases: cases(rules, opcode, space),
-    }
+    outcomes::describe(rules, &Vec::from_iter(distinct), target);
 }
 
 /// An intrinsic's signature is not known. If its rules read types, it is shown with each type in all its places.
-fn intrinsic_row(
-    rules: &Rules,
-    family: &Family,
-    space: &Space,
-    name: String,
-    table: TableId,
-) -> Row {
+fn intrinsic_cases(rules: &Rules, family: &Family, space: &Space, table: TableId) -> Vec<Case> {
     let case_at = |main: Ty| Case {
         opcode: Opcode::Intrinsic,
         query: Query::new(table, &[main; 3]),
@@ -100,7 +95,7 @@ fn intrinsic_row(
     if family.cpus.iter().all(ignores_types) {
         cases = vec![untyped];
     }
-    Row { name, table, cases }
+    cases
 }
 
 fn label(case: &Case) -> String {

@@ -1,6 +1,7 @@
 //! Edits that take instructions and their details out of a function, and leave it in SSA form.
 
 use hashbrown::{HashMap, HashSet};
+use itertools::Itertools;
 
 use crate::mir::{
     Base, Block, DataFlow, Effects, Flags, Function, Handle, Inst, InstData, Marks, Name, Opcode,
@@ -143,12 +144,11 @@ fn copy_of_input(function: &mut Function, inputs: &[PhysicalInput], def: Reg) ->
 /// Gives each register that is used but no longer defined an undefined value.
 pub(super) fn define_missing(function: &mut Function) {
     let flow = DataFlow::of(function);
-    let mut seen = HashSet::new();
-    let mut missing: Vec<Reg> = function
+    let used = function
         .insts()
         .flat_map(|it| function.sources(it))
-        .collect();
-    missing.retain(|&reg| flow.definition(reg).is_none() && seen.insert(reg));
+        .unique();
+    let missing: Vec<Reg> = used.filter(|&reg| flow.definition(reg).is_none()).collect();
     let definitions: Vec<Inst> = missing.iter().map(|&it| undefined(function, it)).collect();
     let entry = function.layout()[0];
     function.block_mut(entry).insts.splice(..0, definitions);

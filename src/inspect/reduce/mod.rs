@@ -7,6 +7,7 @@ mod blocks;
 mod instructions;
 
 use instructions::{Orphans, StandIn};
+use itertools::Itertools;
 
 use crate::mir::{Function, Inst, Opcode};
 use crate::pipeline::Pipeline;
@@ -223,16 +224,11 @@ fn drop_module(pipeline: &Pipeline, file: &mut File, holds: &mut dyn FnMut(&File
 fn renumber(function: &mut Function) {
     let operands = function.insts().flat_map(|inst| function.operands(inst));
     let mentioned = operands.filter_map(|operand| operand.reg());
-    let mut numbers = vec![None; function.reg_count()];
-    let mut next = 0;
-    for reg in mentioned.chain(function.regs.keys()) {
-        let number = &mut numbers[reg.as_u32() as usize];
-        if number.is_none() {
-            *number = Some(next);
-            next += 1;
-        }
+    let mut numbers = vec![0; function.reg_count()];
+    for (reg, number) in mentioned.chain(function.regs.keys()).unique().zip(0..) {
+        numbers[reg.as_u32() as usize] = number;
     }
-    function.renumber(numbers.into_iter().flatten().collect());
+    function.renumber(numbers);
 }
 
 /// With registers and blocks numbered in order, and none of the keys that a reader works out by itself.

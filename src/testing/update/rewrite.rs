@@ -12,6 +12,7 @@ use super::outline::{Function, Language};
 use super::place::Place;
 use super::prefixes::{self, Prefix};
 use super::printed::Printed;
+use crate::grouped::grouped;
 use crate::testing::Error;
 
 const NOTE: &str = "NOTE: The checks are written by `gmir update-checks`.";
@@ -232,22 +233,14 @@ impl<'a> Rewriter<'a> {
 }
 
 fn generated_prefixes(runs: &Runs) -> Vec<Prefix<'_>> {
-    let mut prefixes: Vec<Prefix> = Vec::new();
+    let mut uses = Vec::new();
     for (index, run) in runs.checked.iter().enumerate() {
-        for name in run.options.check_prefixes() {
-            if runs.kept_prefixes.iter().any(|kept| kept == name) {
-                continue;
-            }
-            match prefixes.iter_mut().find(|prefix| prefix.name == name) {
-                Some(prefix) => prefix.runs.push(index),
-                None => prefixes.push(Prefix {
-                    name,
-                    runs: vec![index],
-                }),
-            }
-        }
+        let names = run.options.check_prefixes().into_iter();
+        uses.extend(names.map(|name| (name, index)));
     }
-    prefixes
+    uses.retain(|(name, _)| runs.kept_prefixes.iter().all(|kept| kept != name));
+    let groups = grouped(uses).into_iter();
+    groups.map(|(name, runs)| Prefix { name, runs }).collect()
 }
 
 /// What follows the marks of the comment that starts `text`.

@@ -1,7 +1,7 @@
 //! Looks for a wrong rule in the legalizer's tables. No limit stops such a rule, so each suspect is turned off in turn,
 //! and the next rule of its table takes its place. Where none does, only the validator can tell.
 
-use std::collections::BTreeMap;
+use itertools::Itertools;
 
 use super::trials::{Trial, Trials};
 use super::{rewrites, say, sorted, with_limit};
@@ -32,10 +32,7 @@ pub fn blame(trials: &mut Trials, scope: &[String], limit: u32) -> Result<bool, 
     let is_accused = |rule: &str| names_place(&validated.output, place_of(rule));
     // A rule that much of the build uses is seldom the wrong one.
     let whole = trials.run("no rewrite in any function", &with_limit(&[], 0))?;
-    let mut uses = BTreeMap::new();
-    for rule in rules_in(&whole) {
-        *uses.entry(rule).or_insert(0) += 1;
-    }
+    let uses = rules_in(&whole).counts();
     suspects.sort_by_key(|&rule| (!is_accused(rule), uses.get(rule).copied()));
 
     let mut uncleared = Vec::new();

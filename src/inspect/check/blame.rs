@@ -152,7 +152,6 @@ fn lone_failures(faults: &BTreeMap<Trail, Fault>) -> BTreeSet<(FindingKind, Culp
         };
         lone.insert((trail.kind, culprit));
     }
-
     lone
 }
 

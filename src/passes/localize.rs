@@ -1,10 +1,12 @@
 //! Makes constants and addresses again beside their users. LLVM's translator puts them all in the entry block, from
 //! where a register allocator may well spill them; that of -O0 always does, at each call and at the end of each block.
 //!
-//! A *leaf* is an instruction that reads no register, and is a constant or named by the rules' `remake`. One whose users
-//! all have their own is dropped.
+//! A *leaf* is a constant, or an instruction that the rules' `remake` names. It reads no register or, above -O0, only
+//! leaves that read none, which stay where they are. One whose users all have their own is dropped.
 //!
 //! At -O0, no later pass needs the editor's tables, which would cost as much as this pass. So it writes the blocks itself.
+
+use std::cell::LazyCell;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
@@ -67,7 +69,7 @@ pub(crate) fn localize(editor: &mut Editor, context: &Context) {
             made: Vec::new(),
             debug_insts: Vec::new(),
         };
-        localizer.find_leaves();
+        localizer.find_leaves(context);
         for index in 0..localizer.function.layout.len() {
             let block = localizer.function.layout[index];
             localizer.visit(block);
@@ -78,7 +80,8 @@ pub(crate) fn localize(editor: &mut Editor, context: &Context) {
 }
 
 impl Localizer<'_> {
-    fn find_leaves(&mut self) {
+    fn find_leaves(&mut self, context: &Context) {
+        let optimizes = LazyCell::new(|| context.subtarget.feature("optimize").is_ok_and(|it| it));
         let function = &*self.function;
         self.by_result.resize(function.reg_count());
         let is_plain =
@@ -87,8 +90,14 @@ impl Localizer<'_> {
             for &inst in &function.block(home).insts {
                 if self.rules.remakes(function.opcode(inst))
                     && let Some(result) = function.result(inst).filter(is_plain)
-                    && function.sources(inst).next().is_none()
+                    && (function.sources(inst)).all(|it| self.is_bare_leaf(it) && *optimizes)
                 {
+                    for id in function
+                        .sources(inst)
+                        .filter_map(|it| self.by_result[it].expand())
+                    {
+                        self.leaves[id].keeps_user = true;
+                    }
                     let leaf = Leaf {
                         inst,
                         home,
@@ -101,6 +110,11 @@ impl Localizer<'_> {
                 }
             }
         }
+    }
+
+    fn is_bare_leaf(&self, reg: Reg) -> bool {
+        let leaf = self.by_result[reg].map(|id| self.leaves[id].inst);
+        leaf.is_some_and(|it| self.function.sources(it).next().is_none())
     }
 
     fn visit(&mut self, block: Block) {
@@ -120,7 +134,7 @@ impl Localizer<'_> {
             if self.function.is_debug(inst) {
                 self.debug_insts.push(inst);
             } else if self.rules.remakes(data.opcode) && self.pass_leaf(inst).is_some() {
-                // It reads nothing.
+                // Its operands, if it has any, stay.
             } else if !self.function.is_phi(inst) {
                 for (index, place) in data.arg_range().enumerate() {
                     if let Some(leaf) = self.leaf_of(self.function.operands[place]) {

@@ -9,7 +9,9 @@ use super::lane_shapes::Place;
 use super::registers::FULL_BITS;
 use crate::legalize::view::{Fill, Slice, Source, ZERO};
 use crate::legalize::{Builder, Op};
-use crate::mir::Opcode::{And, Ashr, BuildVector, Insert, Sext, Shl, ShuffleVector, Zext};
+use crate::mir::Opcode::{
+    And, Ashr, BuildVector, ConcatVectors, Insert, Sext, Shl, ShuffleVector, Zext,
+};
 use crate::mir::{Operand, Reg, Ty};
 
 /// For each byte of a view, the emitted register that holds it and its number there.
@@ -60,13 +62,15 @@ impl Builder<'_> {
         }
         let mut origins = self.origins_worth_shuffling(view);
         let rest = self.keep_bytes(view, |at| origins[at].is_none());
-        if ty.lane_bits() < 32
-            && self.source_slices(rest) > 0
-            && self.can_emit(Insert, &[ty, ty.lane()])
-        {
-            return Some(self.insert_lanes(view, rest));
-        }
         let mut sources = distinct(&origins);
+        if ty.lane_bits() < 32 && self.source_slices(rest) > 0 {
+            if self.can_emit(Insert, &[ty, ty.lane()]) {
+                return Some(self.insert_lanes(view, rest));
+            }
+            if sources.is_empty() && ty.bits() == 2 * FULL_BITS {
+                return self.gather(ConcatVectors, view, ty, ty.with_lanes(ty.lanes() / 2));
+            }
+        }
         let has_full_source = sources.iter().any(|&it| self.ty(it).bits() >= ty.bits());
         let is_only_spread = sources.len() == 1 && self.is_undefined(rest);
         if sources.is_empty() || ty.bits() > FULL_BITS && !has_full_source && !is_only_spread {

@@ -10,7 +10,7 @@ use super::Context;
 use crate::mir::{Editor, Handle, Inst, InstData, MemData, Opcode, Reg, Ty};
 use crate::rules::Query;
 
-/// A plain load or store of a scalar.
+/// A plain load or store of a scalar or a pointer.
 #[derive(Clone, Copy)]
 struct Access {
     inst: Inst,
@@ -86,7 +86,7 @@ impl Merger<'_, '_> {
         let (value, pointer) = (value.reg()?, pointer.reg()?);
         let mem = editor.mem(editor.inst(inst).mem()?);
         let is_whole = mem.ty == editor.ty(value) && matches!(mem.ty.bits(), 8 | 16 | 32 | 64);
-        if !is_whole || !mem.ty.is_scalar() || mem.is_volatile() || mem.is_atomic() {
+        if !is_whole || mem.ty.is_vector() || mem.is_volatile() || mem.is_atomic() {
             return None;
         }
         let (base, offset) = editor.base_and_offset(pointer);
@@ -114,16 +114,14 @@ impl Merger<'_, '_> {
             decision.is_some_and(|it| it.is_legal())
         };
         // A machine stores what it can load.
-        let load = if ty == word {
-            Opcode::Load
-        } else {
-            Opcode::Zextload
+        let loads = |opcode, into| {
+            is_legal(Query {
+                mem_type: ty,
+                mem_align: mem.align().min(u64::from(ty.bits() / 8)) as u32,
+                ..Query::new(rules.table(opcode), &[into, self.editor.ty(first.pointer)])
+            })
         };
-        let is_one_access = is_legal(Query {
-            mem_type: ty,
-            mem_align: mem.align().min(u64::from(ty.bits() / 8)) as u32,
-            ..Query::new(rules.table(load), &[word, self.editor.ty(first.pointer)])
-        });
+        let is_one_access = ty != word && loads(Opcode::Zextload, word) || loads(Opcode::Load, ty);
         let can_swap = || is_legal(Query::new(rules.table(Opcode::Bswap), &[word]));
         if ty.bits() > word.bits() || !is_one_access || order == Order::HighestFirst && !can_swap()
         {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::shuffles;
 use crate::mir::Opcode::*;
-use crate::mir::{Editor, Inst, InstData, Name, Operand, Reg, Ty, name};
+use crate::mir::{Editor, Inst, InstData, Name, Operand, Reg, Ty, low_mask, name};
 use crate::passes::Context;
 
 type Lanes = SmallVec<[Reg; 16]>;
@@ -122,15 +122,15 @@ impl Neon<'_, '_> {
         self.editor.defined_by(value, ImplicitDef).is_some()
     }
 
-    /// Starts from the constants or from the commonest value, and inserts the other lanes. `None` for a constant, which
-    /// the selector makes itself.
+    /// Starts from the constants or from the commonest value, and inserts the other lanes. `None` for most constants,
+    /// which the selector makes itself.
     fn build(&mut self) -> Option<Reg> {
         let ty = self.editor.result_ty(self.inst);
         let lanes: Lanes = self.editor.sources(self.inst).collect();
         let is_constant = |lane: &&Reg| self.editor.is_constant(**lane);
         let constants = lanes.iter().filter(is_constant).count();
         if constants == lanes.len() {
-            return None;
+            return self.repeat_half(&lanes, ty);
         }
         let defined: Lanes = (lanes.iter().copied())
             .filter(|&it| !self.is_undefined(it))
@@ -157,6 +157,26 @@ impl Neon<'_, '_> {
             }
         }
         Some(vector)
+    }
+
+    /// The selector looks for a `movi` only if all lanes are equal. So a constant of two equal halves gets two lanes.
+    fn repeat_half(&mut self, lanes: &[Reg], ty: Ty) -> Option<Reg> {
+        let bits_of =
+            |&lane: &Reg| Some(self.editor.constant(lane)? as u64 & low_mask(ty.lane_bits()));
+        let values: SmallVec<[u64; 16]> = lanes.iter().map(bits_of).collect::<Option<_>>()?;
+        let (low, high) = values.split_at(values.len() / 2);
+        if low != high || low.iter().all(|&it| it == low[0]) {
+            return None;
+        }
+        let joined = low
+            .iter()
+            .rfold(0, |upper, lane| upper << ty.lane_bits() | lane);
+        let half = Ty::scalar(ty.bits() / 2);
+        let value = self.editor.int(self.inst, half, joined as i64).into();
+        let both = self
+            .editor
+            .compute(self.inst, BuildVector, half.with_lanes(2), &[value; 2]);
+        Some(self.cast(both, ty))
     }
 
     /// NEON has no product of lanes of 64 bits.

@@ -1,6 +1,7 @@
 //! AArch64 with NEON. The back end is its rules, but for the few actions here.
 
 mod arguments;
+mod globals;
 mod lanes;
 mod pairs;
 mod semantics;
@@ -20,6 +21,7 @@ const ACTIONS: &[Named] = actions! {
 
 const PASSES: &[Pass] = &[
     Pass::needed("select-lanes", lanes::select_lanes).with_banks(),
+    Pass::optional("fold-offsets", globals::fold_offsets),
     Pass::optional("split-pairs", pairs::split_pairs),
 ];
 

@@ -1,4 +1,4 @@
-//! The instructions that move a field of bits.
+//! The instructions that move a field of bits, and those that shift by a register.
 
 use crate::mir::Opcode::*;
 use crate::mir::{Ty, low_mask};
@@ -12,7 +12,7 @@ pub(super) fn result<'g>(step: &Step<'g>) -> Option<Value<'g>> {
         "BFMXri" => (Ty::S64, 1),
         "UBFMWri" => (Ty::S32, 0),
         "UBFMXri" => (Ty::S64, 0),
-        _ => return None,
+        _ => return shifted(step),
     };
     let number = |index| {
         u32::try_from(step.immediate(index))
@@ -30,4 +30,19 @@ pub(super) fn result<'g>(step: &Step<'g>) -> Option<Value<'g>> {
         0 => moved,
         _ => step.op(Or, &[step.with(And, step.arg(0), !field), moved]),
     })
+}
+
+/// The amount counts modulo the size.
+fn shifted<'g>(step: &Step<'g>) -> Option<Value<'g>> {
+    let (opcode, ty) = match step.name() {
+        "LSLVWr" => (Shl, Ty::S32),
+        "LSLVXr" => (Shl, Ty::S64),
+        "LSRVWr" => (Lshr, Ty::S32),
+        "LSRVXr" => (Lshr, Ty::S64),
+        "ASRVWr" => (Ashr, Ty::S32),
+        "ASRVXr" => (Ashr, Ty::S64),
+        _ => return None,
+    };
+    let amount = step.apply(Zext, ty, &[step.arg(1).low(ty.bits().ilog2())]);
+    Some(step.apply(opcode, ty, &[step.arg(0), amount]))
 }

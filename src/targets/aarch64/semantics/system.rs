@@ -147,9 +147,16 @@ fn set_controls(step: &Step, name: &str) -> bool {
     true
 }
 
-/// `FADDSrr` and its kin.
+/// `FADDSrr`, `FADDv4f32` and their kin.
 fn strict_arithmetic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
-    let stem = name.trim_end_matches('r').strip_suffix(['H', 'S', 'D'])?;
+    let stem = match name.split_once('v') {
+        Some((stem, _)) => stem,
+        None => name.trim_end_matches('r').strip_suffix(['H', 'S', 'D'])?,
+    };
+    if stem == "FMLA" {
+        let args = [1, 2, 0].map(|at| step.arg(at));
+        return Some(step.apply(StrictFma, args[0].ty(), &args));
+    }
     let opcode = named(&STRICT_ARITHMETIC, stem)?;
     let args: Vec<Value> = (0..opcode.min_operands().1)
         .map(|at| step.arg(at))

@@ -4,12 +4,12 @@ use smallvec::SmallVec;
 
 use super::addresses::{Address, Finder, low_global};
 use super::{
-    dead_flags, general, general_class, immediate, in_class, is_in_sse, local_maker, own_maker,
-    pair, replace, sized, walk_back,
+    as_extended, dead_flags, flags, general, general_class, immediate, in_class, is_in_sse,
+    local_maker, own_maker, pair, replace, sized, walk_back, zero_word,
 };
 use crate::mir::Opcode::{self, *};
 use crate::mir::{
-    Base, Editor, Inst, InstData, MemData, MemFlags, Name, NameSet, Operand, Reg, Ty, name,
+    Base, Editor, Inst, InstData, Marks, MemData, MemFlags, Name, NameSet, Operand, Reg, Ty, name,
 };
 use crate::passes::Context;
 use crate::targets::x86::emit::has_vex;
@@ -17,6 +17,10 @@ use crate::targets::x86::general::{POINTER, is_general};
 
 /// How many instructions may lie between the load and the store of an update.
 const FARTHEST: usize = 16;
+/// The same between two stores of zero.
+const FARTHEST_ZERO: usize = 32;
+/// The same between a load and the insertion of its lane. All lanes are often loaded before the first is inserted.
+const FARTHEST_LANE: usize = 512;
 
 type Operands = SmallVec<[Operand; 7]>;
 
@@ -35,13 +39,15 @@ pub(in crate::targets::x86) fn fold_indices(editor: &mut Editor, context: &Conte
         Load => load(editor, Access::of(editor, inst)?, has_vex),
         Store => {
             let access = Access::of(editor, inst)?;
-            store_constant(editor, access)
+            store_zeros(editor, access, at)
+                .or_else(|| store_constant(editor, access))
                 .or_else(|| update(editor, access, at))
+                .or_else(|| count_down(editor, access, at))
                 .or_else(|| store(editor, access, has_vex))
         }
         Zext | Sext => load_extended(editor, inst),
         Fconstant => load_float(editor, inst, has_vex),
-        Target => prefetch(editor, inst),
+        Target => prefetch(editor, inst).or_else(|| load_lane(editor, inst, at)),
         _ => None,
     });
 }
@@ -212,6 +218,29 @@ fn prefetch(editor: &mut Editor, inst: Inst) -> Option<()> {
     Some(())
 }
 
+/// An insertion loads its byte or half itself. LLVM folds only a load of the operand's own size.
+fn load_lane(editor: &mut Editor, inst: Inst, at: usize) -> Option<()> {
+    let forms = [
+        (name!("PINSRBrri"), name!("PINSRBrmi"), Ty::S8),
+        (name!("PINSRWrri"), name!("PINSRWrmi"), Ty::S16),
+        (name!("VPINSRBrri"), name!("VPINSRBrmi"), Ty::S8),
+        (name!("VPINSRWrri"), name!("VPINSRWrmi"), Ty::S16),
+    ];
+    let &(_, name, lane) = forms.iter().find(|it| it.0 == editor.inst(inst).name)?;
+    let mut maker = own_maker(editor, inst, editor.arg(inst, 1)?)?;
+    while matches!(editor.opcode(maker), Copy | Anyext) {
+        maker = own_maker(editor, inst, editor.arg(maker, 0)?)?;
+    }
+    let load = Access::of(editor, maker).filter(|it| editor.ty(it.value) == lane)?;
+    unchanged_since(editor, inst, at, FARTHEST_LANE).find(|&it| it == maker)?;
+    let mut args = Operands::from_slice(&editor.args(inst)[..1]);
+    args.extend(load.operands(editor));
+    args.push(editor.args(inst)[2]);
+    let data = accessing(editor, name, &[load.mem]);
+    editor.replace(inst, data, &args);
+    Some(())
+}
+
 fn store(editor: &mut Editor, access: Access, has_vex: bool) -> Option<()> {
     let [_, name, class] = moves(editor, access.value, access.mem, has_vex)?;
     let mut args = access.operands(editor);
@@ -221,13 +250,29 @@ fn store(editor: &mut Editor, access: Access, has_vex: bool) -> Option<()> {
     Some(())
 }
 
-/// The instructions before place `at` in the block of `inst`, nearest first, as far as an access may move.
-fn before(editor: &Editor, inst: Inst, at: usize) -> impl Iterator<Item = Inst> {
+/// Up to `most` instructions before place `at` in the block of `inst`, nearest first, as far as a load may move.
+fn unchanged_since(
+    editor: &Editor,
+    inst: Inst,
+    at: usize,
+    most: usize,
+) -> impl Iterator<Item = Inst> {
+    static ON_LANES: NameSet = NameSet::new(&[
+        "VP*",
+        "PINSR*",
+        "VINSERT*",
+        "INSERT_SUBREG",
+        "IMPLICIT_DEF",
+        "ARITH_FENCE",
+    ]);
+    let works_on_lanes =
+        |it: Inst| ON_LANES.contains(editor.inst(it).name) && editor.result(it).is_some();
     let insts = editor.home(inst).map(|it| &editor.block(it).insts[..at]);
     let earlier = insts.into_iter().flatten().rev().copied();
     earlier
         .filter(|&it| !editor.is_debug(it) && !editor.is_removed(it))
-        .take(FARTHEST)
+        .take(most)
+        .take_while(move |&it| editor.only_gives_results(it) || works_on_lanes(it))
 }
 
 /// The bits of a constant of either kind, extended with their sign.
@@ -238,6 +283,44 @@ fn stored_bits(editor: &Editor, value: Reg) -> Option<i64> {
     };
     let is_whole = is_general(editor.ty(value), 8);
     editor.constant(value).or_else(float).filter(|_| is_whole)
+}
+
+/// Neighboring stores of zero share a register, which spares each the four bytes of the number.
+fn store_zeros(editor: &mut Editor, last: Access, at: usize) -> Option<()> {
+    let clears = |editor: &Editor, value: Reg| {
+        editor.ty(value).bits() >= 32 && stored_bits(editor, value) == Some(0)
+    };
+    if !clears(editor, last.value) {
+        return None;
+    }
+    // A target's instruction may leave something in the flags, which clearing a register changes.
+    let earlier = editor.block(editor.home(last.inst)?).insts[..at]
+        .iter()
+        .rev()
+        .copied();
+    let others: SmallVec<[Access; 4]> = earlier
+        .filter(|&it| !editor.is_debug(it) && !editor.is_removed(it))
+        .take(FARTHEST_ZERO)
+        .take_while(|&it| editor.opcode(it) != Target)
+        .filter(|&it| {
+            editor.opcode(it) == Store && editor.arg(it, 0).is_some_and(|it| clears(editor, it))
+        })
+        .filter_map(|it| Access::of(editor, it))
+        .collect();
+    let first = others.last()?.inst;
+    let word = zero_word(editor, first);
+    let long = editor.reg_in_class(Ty::S64, name!("gr64"));
+    editor.insert(
+        first,
+        InstData::target(name!("SUBREG_TO_REG")),
+        &[long],
+        &as_extended(word.into()),
+    );
+    for access in others.into_iter().chain([last]) {
+        let value = if access.mem.bytes() == 4 { word } else { long };
+        store(editor, Access { value, ..access }, false);
+    }
+    Some(())
 }
 
 /// A store of a number or of a global's address that fits the instruction.
@@ -268,8 +351,7 @@ fn update(editor: &mut Editor, store: Access, at: usize) -> Option<()> {
     let [x, y] = pair(editor, operation).filter(|_| is_fit)?;
     let reads_place = |value: Reg| {
         let load = own_maker(editor, store.inst, value)?;
-        let mut unchanged =
-            before(editor, store.inst, at).take_while(|&it| editor.only_gives_results(it));
+        let mut unchanged = unchanged_since(editor, store.inst, at, FARTHEST);
         let load = Access::of(editor, unchanged.find(|&it| it == load)?)?;
         (load.address == store.address).then_some(load)
     };
@@ -296,6 +378,33 @@ fn update(editor: &mut Editor, store: Access, at: usize) -> Option<()> {
     args.push(dead_flags());
     let data = accessing(editor, name, &[store.mem, load.mem]);
     editor.replace(store.inst, data, &args);
+    Some(())
+}
+
+/// A store of `x - n` to where `x` was loaded from, directly before a comparison of `x` with `n`. One `SUB` does all three.
+fn count_down(editor: &mut Editor, store: Access, at: usize) -> Option<()> {
+    static COMPARISONS: NameSet = NameSet::new(&["CMP8ri", "CMP16ri", "CMP32ri", "CMP64ri32"]);
+    let sum = own_maker(editor, store.inst, store.value).filter(|&it| editor.opcode(it) == Add)?;
+    let [x, addend] = pair(editor, sum).filter(|it| editor.use_count(it[0]) == 2)?;
+    let step = Operand::Imm(editor.constant(addend)?.checked_neg()?);
+    let mut later = editor.block(editor.home(store.inst)?).insts[at + 1..].iter();
+    let &comparison = later.find(|&&it| !editor.is_debug(it) && !editor.is_removed(it))?;
+    let is_fit = COMPARISONS.contains(editor.inst(comparison).name)
+        && editor.arg(comparison, 0) == Some(x)
+        && editor.args(comparison)[1] == step
+        && !store.mem.is_volatile();
+    let maker = editor.definition(x).filter(|_| is_fit)?;
+    let load = unchanged_since(editor, store.inst, at, FARTHEST).find(|&it| it == maker)?;
+    let load = Access::of(editor, load).filter(|it| it.address == store.address)?;
+    let mut args = store.operands(editor);
+    args.extend([step, flags(Marks::IMPLICIT_DEF)]);
+    let data = accessing(
+        editor,
+        with_immediate(Sub, editor.ty(x)),
+        &[store.mem, load.mem],
+    );
+    editor.replace(store.inst, data, &args);
+    editor.remove(comparison);
     Some(())
 }
 

@@ -1,7 +1,11 @@
 //! The instruction that sets the flags for a comparison.
 
 use super::accesses::load_byte;
-use super::{flags, general, general_class, immediate, in_class, own_maker, pair, resized, sized};
+use super::conditions::MOST_STEPS;
+use super::{
+    flags, general, general_class, immediate, in_class, local_maker, own_maker, pair, resized,
+    sized,
+};
 use crate::mir::Opcode::*;
 use crate::mir::{Editor, Flags, Inst, InstData, Marks, Name, Operand, Predicate, Reg, Ty, name};
 use crate::targets::x86::general::is_general;
@@ -122,6 +126,7 @@ fn compare_integers(
         _ => None,
     };
     if let Some(code) = of_itself {
+        bring_near(editor, reader, x);
         test(editor, reader, x);
         return Some(Condition::Code(code));
     }
@@ -138,6 +143,36 @@ fn compare_integers(
     let left = general(editor, reader, x);
     set_flags(editor, reader, name, [left, right]);
     Some(Condition::Code(code))
+}
+
+/// Moves the sum that steps a loop's counter down to its test, so that no other sum changes the flags between them.
+fn bring_near(editor: &mut Editor, reader: Inst, counter: Reg) -> Option<()> {
+    let sum = local_maker(editor, reader, counter).filter(|&it| editor.opcode(it) == Add)?;
+    let is_stepped = editor.opcode(reader) == Brcond && editor.use_count(counter) == 2;
+    if !is_stepped || !editor.users(counter).any(|it| editor.is_phi(it)) {
+        return None;
+    }
+    // The comparison is the other user, and must go with this branch.
+    let only_branches = |user: Inst| {
+        let result = editor.result(user).filter(|_| editor.opcode(user) == Icmp);
+        editor.is_phi(user) || result.is_some_and(|it| leads_only_to(editor, it, reader))
+    };
+    let [x, y] = pair(editor, sum).filter(|_| editor.users(counter).all(only_branches))?;
+    editor.insert(reader, *editor.inst(sum), &[counter], &[x.into(), y.into()]);
+    editor.remove(sum);
+    Some(())
+}
+
+/// Whether `value` has one user, and so on down to `reader`.
+fn leads_only_to(editor: &Editor, value: Reg, reader: Inst) -> bool {
+    let only_user = |reg: Reg| {
+        editor
+            .users(reg)
+            .next()
+            .filter(|_| editor.use_count(reg) == 1)
+    };
+    let chain = std::iter::successors(only_user(value), |&it| only_user(editor.result(it)?));
+    chain.take(MOST_STEPS + 1).any(|it| it == reader)
 }
 
 /// That `masked` is not zero, if it is a `G_AND` that nothing else needs.

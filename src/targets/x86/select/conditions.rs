@@ -11,7 +11,7 @@ use crate::targets::x86::emit::has_vex;
 use crate::targets::x86::general::is_general;
 
 /// How many operations that keep or invert a truth value may lie between a comparison and its reader.
-const MOST_STEPS: usize = 8;
+pub(super) const MOST_STEPS: usize = 8;
 
 pub(in crate::targets::x86) fn fuse_conditions(editor: &mut Editor, context: &Context) {
     let has_vex = has_vex(context.subtarget);
@@ -140,6 +140,10 @@ fn select(editor: &mut Editor, inst: Inst, has_vex: bool) -> Option<()> {
     let [if_false, if_true] =
         [0, 1].map(|arm| in_class(editor, inst, floats[arm].unwrap_or(arms[arm]), class));
     let truth = editor.arg(inst, 0)?;
+    let byte = editor
+        .defined_by(truth, Zext)
+        .and_then(|it| editor.arg(it, 0));
+    let truth = byte.filter(|&it| editor.ty(it) == Ty::S8).unwrap_or(truth);
     let source = source_of_truth(editor, truth).map(|it| it.0);
     let is_one_flag = source.is_some_and(|it| !needs_two_flags(editor, it));
     let fused = is_one_flag.then(|| condition_for(editor, inst, has_vex));

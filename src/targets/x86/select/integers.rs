@@ -2,7 +2,8 @@
 
 use super::addresses::{Base, Finder};
 use super::{
-    dead_flags, general, general_class, local_maker, own_maker, pair, replace, sized, walk_back,
+    as_extended, dead_flags, general, general_class, local_maker, own_maker, pair, replace, sized,
+    walk_back, zero_word,
 };
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Editor, Inst, InstData, Marks, Name, NameSet, Operand, Reg, Ty, name};
@@ -148,13 +149,8 @@ fn undo_truncation(editor: &mut Editor, inst: Inst) -> Option<()> {
 }
 
 fn take_as_extended(editor: &mut Editor, inst: Inst, word: Operand) {
-    let args = [
-        Operand::Imm(0),
-        word,
-        Operand::Subregister(name!("sub_32bit")),
-    ];
     let data = InstData::target(name!("SUBREG_TO_REG"));
-    replace(editor, inst, data, name!("gr64"), &args);
+    replace(editor, inst, data, name!("gr64"), &as_extended(word));
 }
 
 /// LLVM's short moves are only for integers.
@@ -162,9 +158,7 @@ fn pointer_constant(editor: &mut Editor, inst: Inst) -> Option<()> {
     let pointer = editor.result(inst).filter(|&it| editor.ty(it) == POINTER)?;
     match u32::try_from(editor.constant(pointer)?).ok()? {
         0 => {
-            let zero = editor.reg_in_class(Ty::S32, name!("gr32"));
-            let clearing = InstData::target(name!("MOV32r0"));
-            editor.insert(inst, clearing, &[zero], &[dead_flags()]);
+            let zero = zero_word(editor, inst);
             take_as_extended(editor, inst, zero.into());
         }
         value => {

@@ -129,6 +129,27 @@ fn immediate(editor: &Editor, reg: Reg) -> Option<i64> {
     editor.constant(reg).filter(|&it| i32::try_from(it).is_ok())
 }
 
+/// A register of 32 bits that is cleared before `user`.
+fn zero_word(editor: &mut Editor, user: Inst) -> Reg {
+    let zero = editor.reg_in_class(Ty::S32, name!("gr32"));
+    editor.insert(
+        user,
+        InstData::target(name!("MOV32r0")),
+        &[zero],
+        &[dead_flags()],
+    );
+    zero
+}
+
+/// The operands of a `SUBREG_TO_REG`, which says that there are zeros above `word`.
+fn as_extended(word: Operand) -> [Operand; 3] {
+    [
+        Operand::Imm(0),
+        word,
+        Operand::Subregister(name!("sub_32bit")),
+    ]
+}
+
 fn flags(marks: Marks) -> Operand {
     Operand::Physical(name!("eflags"), marks)
 }

@@ -31,6 +31,8 @@ pub(super) fn define(step: &Step) -> bool {
         "MOVAPSrm" | "MOVUPSrm" | "VMOVUPSrm" | "VMOVUPSYrm" | "VMOVUPSZrm" => {
             step.load(address(step, 0), step.result_ty(0))
         }
+        "PINSRBrmi" | "VPINSRBrmi" => load_lane(step, Ty::S8),
+        "PINSRWrmi" | "VPINSRWrmi" => load_lane(step, Ty::S16),
         "FsFLD0SS" | "FsFLD0SD" => step.constant(Ty::S64, 0),
         "MOVZX32rm8" | "MOVZX32rm16" => load_extended(step, Opcode::Zext),
         "MOVSX32rm8" | "MOVSX32rm16" | "MOVSX64rm8" | "MOVSX64rm16" | "MOVSX64rm32" => {
@@ -142,6 +144,14 @@ fn load_extended<'g>(step: &Step<'g>, extension: Opcode) -> Value<'g> {
         size_in(register),
         &[step.load(address(step, 0), size_in(memory))],
     )
+}
+
+fn load_lane<'g>(step: &Step<'g>, lane: Ty) -> Value<'g> {
+    let place = step.immediate(1 + ADDRESS_OPERANDS) as u32 % (PAIR.bits() / lane.bits());
+    let loaded = step.load(address(step, 1), lane);
+    step.arg(0)
+        .slice(0, PAIR)
+        .insert(place * lane.bits(), loaded)
 }
 
 fn masked_type(name: &str) -> Ty {

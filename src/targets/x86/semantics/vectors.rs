@@ -171,7 +171,7 @@ fn integers<'g>(half: Half<'_, 'g>, name: &str) -> Option<Value<'g>> {
         "PAND" => return logic(And),
         "POR" => return logic(Or),
         "PXOR" => return logic(Xor),
-        "PMULUDQ" | "PMADDWD" | "PMADDUBSW" | "PMULHRSW" | "PSADBW" => {
+        "PMULUDQ" | "PMULDQ" | "PMADDWD" | "PMADDUBSW" | "PMULHRSW" | "PSADBW" => {
             return Some(widening(half, stem));
         }
         _ => {}
@@ -241,6 +241,7 @@ fn widening<'g>(half: Half<'_, 'g>, stem: &str) -> Value<'g> {
     };
     match stem {
         "PMULUDQ" => product(WORDS, 0, [Zext; 2], QUADS),
+        "PMULDQ" => product(WORDS, 0, [Sext; 2], QUADS),
         "PMADDWD" => step.apply(
             Add,
             WORDS,

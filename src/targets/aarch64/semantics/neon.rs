@@ -100,6 +100,7 @@ fn neon_intrinsic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
         "sdot" => dot_product(step, [Sext, Sext]),
         "udot" => dot_product(step, [Zext, Zext]),
         "usdot" => dot_product(step, [Zext, Sext]),
+        "tbl1" => look_up(step),
         "saddv" => reduce(VecreduceAdd, Sext),
         "uaddv" => reduce(VecreduceAdd, Zext),
         "smaxv" => reduce(VecreduceSmax, Sext),
@@ -112,6 +113,24 @@ fn neon_intrinsic<'g>(step: &Step<'g>, name: &str) -> Option<Value<'g>> {
             step.apply(with_own_flags(step, opcode), step.result_ty(0), &args)
         }
     })
+}
+
+/// Each byte of the second operand names one of the 16 of the first, or else a zero.
+fn look_up<'g>(step: &Step<'g>) -> Value<'g> {
+    let (table, indices) = (step.arg(0), step.arg(1));
+    let lane = |at: u32| {
+        let index = indices.lane(at);
+        let is_inside = step.apply(Predicate::Ult, Ty::S1, &[index, step.constant(Ty::S8, 16)]);
+        let place = step.apply(Zext, Ty::S64, &[index.low(4)]);
+        let found = step.apply(ExtractVectorElt, Ty::S8, &[table, place]);
+        step.apply(
+            Select,
+            Ty::S8,
+            &[is_inside, found, step.constant(Ty::S8, 0)],
+        )
+    };
+    let ty = indices.ty();
+    step.concat(ty, &(0..ty.lanes()).map(lane).collect::<Vec<_>>())
 }
 
 /// `operation`, with the flags of the instruction that it stands for.

@@ -66,12 +66,14 @@ bool hasX87Float(const Type *Ty) {
 }
 
 /// Whether the last call in a block that returns may be a jump, as far as the
-/// IR tells.
+/// IR tells. A pure square root is no call in machine code, so an earlier one
+/// would be taken for it.
 bool endsInTailCall(const BasicBlock &Block, const TargetMachine &Machine) {
   for (const Instruction &Inst : reverse(Block)) {
     const auto *Call = dyn_cast<CallInst>(&Inst);
     if (Call && !isa<IntrinsicInst>(Call))
-      return Call->isTailCall() && !hasX87Float(Call->getType()) &&
+      return Call->isTailCall() && !isPureSquareRoot(*Call) &&
+             !hasX87Float(Call->getType()) &&
              isInTailCallPosition(*Call, Machine);
   }
   return false;

@@ -14,6 +14,7 @@ const char *add_pair(int);
 int print(char *, double), bump(long, int), add_or_nine(int, int);
 void pass_local(int), add_wide(unsigned long *, unsigned long *), fill(char *, char);
 double root(double);
+double root_of_root(double);
 
 static int noted;
 
@@ -31,6 +32,7 @@ int main(void) {
   pass_local(77);
   CHECK(noted == 77);
   CHECK(root(6.25) == 2.5);
+  CHECK(root_of_root(81) == 3);
   CHECK(bump(2, 35) == 4 * -7);
   add_wide(x, y);
   CHECK(x[0] == 0 && x[1] == 0 && x[2] == 0 && x[3] == 8);

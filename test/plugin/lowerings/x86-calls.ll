@@ -59,6 +59,13 @@ define double @root(double %x) {
   ret double %r
 }
 
+; The square root becomes an instruction, and the call before it is no jump.
+define double @root_of_root(double %x) {
+  %inner = call double @root(double %x)
+  %r = tail call double @sqrt(double %inner) memory(none)
+  ret double %r
+}
+
 define i32 @bump(i64 %i, i32 %by) {
   %next = add i64 %i, 1
   %p = getelementptr i32, ptr @table, i64 %next

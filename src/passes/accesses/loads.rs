@@ -44,8 +44,10 @@ impl Merger<'_, '_> {
             return;
         }
         parts.sort_by_key(|it| it.0.offset);
-        if let Some((ty, order)) = order_of(&parts) {
-            self.loads.unions.push((union, parts[0].0, ty, order));
+        if let Some((ty, order)) = order_of(&parts)
+            && let Some(first) = parts.iter().map(|it| it.0).reduce(Access::along_with)
+        {
+            self.loads.unions.push((union, first, ty, order));
         }
     }
 

@@ -7,7 +7,7 @@ mod loads;
 mod stores;
 
 use super::Context;
-use crate::mir::{Editor, Handle, Inst, InstData, MemData, Opcode, Reg, Ty};
+use crate::mir::{Editor, Handle, Inst, InstData, MemData, MemFlags, Opcode, Reg, Ty};
 use crate::rules::Query;
 
 /// A plain load or store of a scalar or a pointer.
@@ -20,6 +20,15 @@ struct Access {
     base: Reg,
     offset: i64,
     bytes: u32,
+    flags: MemFlags,
+}
+
+impl Access {
+    /// It stands for `other` too, and so promises only what both do.
+    fn along_with(self, other: Access) -> Access {
+        let flags = self.flags & other.flags;
+        Access { flags, ..self }
+    }
 }
 
 /// How the bytes of a value lie in memory.
@@ -97,6 +106,7 @@ impl Merger<'_, '_> {
             base,
             offset,
             bytes: mem.bytes(),
+            flags: mem.flags,
         })
     }
 
@@ -105,6 +115,7 @@ impl Merger<'_, '_> {
         let mut data = *self.editor.inst(first.inst);
         let mem = MemData {
             aliasing: Handle::NONE,
+            flags: first.flags,
             ..self.editor.mem(data.mem()?).part(0, ty)
         };
         let (rules, subtarget) = (self.context.rules, self.context.subtarget);

@@ -52,7 +52,7 @@ impl Merger<'_, '_> {
 
     /// Puts one store in the place of the last of `group`, which is sorted.
     fn merge(&mut self, group: &[Access], run: &Run) -> Option<()> {
-        let first = group[0];
+        let first = group.iter().copied().reduce(Access::along_with)?;
         let bytes: u32 = group.iter().map(|it| it.bytes).sum();
         let span = group.last()?.offset.checked_sub(first.offset)?;
         if bytes > 8 || !bytes.is_power_of_two() || span >= bytes.into() {

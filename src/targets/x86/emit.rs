@@ -83,10 +83,14 @@ fn in_class(b: &mut Builder, arg: Operand) -> Operand {
 
 /// The bits of `value`, which fills a register, at another type.
 pub(super) fn recast(b: &mut Builder, value: Reg, ty: Ty) -> Reg {
-    let class = class_of(ty);
-    let mut register = b.enter_class(value, class);
+    let register = b.enter_class(value, class_of(ty));
+    leave_class(b, register, ty)
+}
+
+/// The same, of a `register` that is in its class already. That may have any type, or none.
+pub(super) fn leave_class(b: &mut Builder, mut register: Reg, ty: Ty) -> Reg {
     if ![Ty::NONE, ty].contains(&b.ty(register)) {
-        register = b.pure(FENCE, Ty::NONE, class, &[register.into()]);
+        register = b.pure(FENCE, Ty::NONE, class_of(ty), &[register.into()]);
     }
     b.copy_out(register, ty)
 }

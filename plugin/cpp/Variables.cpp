@@ -101,8 +101,11 @@ void referToInstructions(MachineFunction &MF) {
   auto CanRefer = [&](const MachineOperand &It) {
     return It.isReg() ? IsVirtual(It) && !It.getSubReg() : !It.isFI();
   };
+  SmallVector<MachineInstr *> Fences;
   for (MachineBasicBlock &Block : MF) {
     for (MachineInstr &Inst : make_early_inc_range(Block)) {
+      if (Inst.getOpcode() == TargetOpcode::ARITH_FENCE)
+        Fences.push_back(&Inst);
       if (!Inst.isDebugValue() || none_of(Inst.debug_operands(), IsVirtual))
         continue;
       // Neither form below can be indirect.
@@ -120,7 +123,12 @@ void referToInstructions(MachineFunction &MF) {
     }
   }
   MF.setUseDebugInstrRef(true);
+  // A fence becomes no code, and so may not be named. LLVM looks past a copy.
+  for (MachineInstr *Fence : Fences)
+    Fence->setDesc(describe(MF, TargetOpcode::COPY));
   MF.finalizeDebugInstrRefs();
+  for (MachineInstr *Fence : Fences)
+    Fence->setDesc(describe(MF, TargetOpcode::ARITH_FENCE));
 }
 
 } // namespace

@@ -114,6 +114,25 @@ fn debug_information_changes_no_instruction() {
     }
 }
 
+#[test]
+fn a_variable_is_found_past_a_cast_of_a_vector() {
+    if !has_plugin_and(&["clang-22"]) {
+        return;
+    }
+    let source = "typedef int words __attribute__((vector_size(16)));
+        typedef short halves __attribute__((vector_size(16)));
+        halves f(words x, words y, halves z) {
+            halves cast = (halves)(x + y);
+            return cast * z;
+        }";
+    let flags = format!(
+        "-target x86_64-linux-gnu -O2 -g {} -x c -S - -o -",
+        through_gmir()
+    );
+    let assembly = run("clang-22", &flags, source).ok();
+    assert!(assembly.contains("f:cast <- $xmm0"), "{assembly}");
+}
+
 pub fn instructions(assembly: &str) -> Vec<&str> {
     let lines = assembly.lines().filter_map(|line| line.strip_prefix('\t'));
     let code = lines.filter(|line| line.starts_with(char::is_alphabetic));

@@ -520,6 +520,9 @@ public:
     if (!MF.getProperties().hasFailedISel())
       IRTranslator::runOnMachineFunction(MF);
     Changes.reset();
+    // Even for a function that will fall back, LLVM finds the dominators.
+    if (MF.empty())
+      MF.push_back(MF.CreateMachineBasicBlock());
     Shared.completeCalls(MF);
     return true;
   }

@@ -82,6 +82,19 @@ fn a_product_with_a_long_double_constant_is_kept() {
 }
 
 #[test]
+fn a_function_falls_back_where_the_translator_makes_no_block() {
+    if !has_plugin_and(&["clang-22"]) {
+        return;
+    }
+    let command = format!(
+        "-target aarch64_be-linux-gnu -O2 {} -x c -S - -o -",
+        flags("")
+    );
+    let source = "int f(int x, int y) { return x * y; }";
+    assert!(run("clang-22", &command, source).ok().contains("mul"));
+}
+
+#[test]
 fn a_linker_compiles_on_several_threads() {
     if !has_plugin_and(&["llvm-as-22", "ld.lld-22"]) {
         return;

@@ -366,8 +366,11 @@ void Variables::settle(const Assignment &Whole, ArrayRef<Carrier> Carriers) {
         count_if(Own, [](const Carrier *It) { return It->HasValue; });
     if (!Tried.OperandCount && Values) {
       // gmir gives a value that it has split one carrier for each piece.
-      for (const Carrier *Each : Own)
+      for (const Carrier *Each : Own) {
+        if (!Each->HasValue)
+          Each->Inst->setDebugValueUndef();
         Kept.push_back(Each->Inst);
+      }
       break;
     }
     if (!Tried.OperandCount || Values != Tried.OperandCount ||

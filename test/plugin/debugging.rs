@@ -133,6 +133,26 @@ fn a_variable_is_found_past_a_cast_of_a_vector() {
     assert!(assembly.contains("f:cast <- $xmm0"), "{assembly}");
 }
 
+#[test]
+fn a_piece_that_the_selector_folds_has_no_value() {
+    if !has_plugin_and(&["clang-22"]) {
+        return;
+    }
+    let source = "typedef int words __attribute__((vector_size(8)));
+        long f(words *p, int *q) {
+            words sum = *p + 1;
+            *q = sum[1];
+            return sum[0];
+        }";
+    let flags = format!(
+        "-target riscv64-linux-gnu -O2 -g {} -x c -S - -o -",
+        through_gmir()
+    );
+    let assembly = run("clang-22", &flags, source).ok();
+    let kept = "f:sum <- [DW_OP_LLVM_fragment 32 32] $x";
+    assert!(assembly.contains(kept), "{assembly}");
+}
+
 pub fn instructions(assembly: &str) -> Vec<&str> {
     let lines = assembly.lines().filter_map(|line| line.strip_prefix('\t'));
     let code = lines.filter(|line| line.starts_with(char::is_alphabetic));

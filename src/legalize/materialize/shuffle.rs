@@ -61,7 +61,10 @@ impl Builder<'_> {
             return Some(whole);
         }
         let mut origins = self.origins_worth_shuffling(view);
-        let rest = self.keep_bytes(view, |at| origins[at].is_none());
+        let rest = match origins.contains(&None) {
+            true => self.keep_bytes(view, |at| origins[at].is_none()),
+            false => self.undefined(ty),
+        };
         let mut sources = distinct(&origins);
         if ty.lane_bits() < 32 && self.source_slices(rest) > 0 {
             if self.can_emit(Insert, &[ty, ty.lane()]) {

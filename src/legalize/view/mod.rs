@@ -338,7 +338,12 @@ impl<'a> Builder<'a> {
     }
 
     /// Those of one byte of `reg`. Unlike [`bits`](Self::bits), this takes no new register.
+    #[inline(always)]
     pub(super) fn slices_of_byte(&mut self, reg: Reg, index: u32) -> Slices {
+        let reg = self.resolve(reg);
+        if let Some(source) = self.single_source(reg, 8 * index, 8) {
+            return smallvec::smallvec![Slice::new(0, 8, source)];
+        }
         let first = self.workspace.slices.len();
         self.draft().copy(reg, 8 * index, 8);
         let slices = Slices::from_slice(&self.workspace.slices[first..]);

@@ -274,7 +274,7 @@ impl Search {
         let mut best = self.in_either_order(aim, &sources[0], &aim.offered(partner));
         // Nearly all starts move whole words.
         let tries_words = self.may_follow_words(goal);
-        for start in (starts.clone()).filter(|start| tries_words || !is_in_words(&start.bytes)) {
+        for start in (starts.clone()).filter(|start| tries_words || !start.is_in_words) {
             if best.as_ref().is_some_and(|best| best.cost <= 2) {
                 break;
             }

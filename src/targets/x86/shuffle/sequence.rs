@@ -10,6 +10,8 @@ pub struct Sequence {
     pub bytes: Bytes,
     /// The [`members`] of those.
     pub members: u32,
+    /// Whether those are [in words](is_in_words).
+    pub is_in_words: bool,
     /// In instructions. Loading a constant does not count, as it folds into its user.
     pub cost: u32,
     pub last: Rc<Step>,
@@ -69,6 +71,7 @@ impl Sequence {
         Sequence {
             bytes,
             members: members(&bytes),
+            is_in_words: is_in_words(&bytes),
             cost,
             last: Rc::new(last),
         }

@@ -134,12 +134,15 @@ fn staged(goal: &Bytes, start: &Sequence) -> Option<Sequence> {
         let lanes: [u8; 8] =
             std::array::from_fn(|at| if at < 4 { low[at] } else { 4 + high[at - 4] });
         let carried = |half: usize| {
-            let options = (0..16).map(|it| [it / 4, it % 4]).filter_map(|pairs| {
+            let mut options = (0..16).map(|it| [it / 4, it % 4]).filter_map(|pairs| {
                 Some((pairs, finish(&wanted[4 * half..][..4], &lanes, pairs)?))
             });
-            options.min_by_key(|(_, order)| *order != IN_ORDER)
+            let first = options.next()?;
+            let mut all = [first].into_iter().chain(options);
+            Some(all.find(|(_, order)| *order == IN_ORDER).unwrap_or(first))
         };
-        let across = carried(0).zip(carried(1)).map(|(first, second)| {
+        let both = carried(0).and_then(|first| Some((first, carried(1)?)));
+        let across = both.map(|(first, second)| {
             [
                 low,
                 high,

@@ -31,7 +31,8 @@ impl Assigner<'_, '_> {
         let mut found = Match::EMPTY;
         let fits =
             output.with_site(|site, root| found.operands(site, &rewrite.patterns, &root.args));
-        let chosen = output.evaluate(&found, |scope| rewrite.chosen(scope));
+        let choose = || output.evaluate(&found, |scope| rewrite.chosen(scope));
+        let chosen = rewrite.only_way().or_else(choose);
         let Some(Ok(replacement)) = chosen.filter(|_| fits) else {
             return Err(self.refusal(inst, "the rewrite does not fit its operands"));
         };

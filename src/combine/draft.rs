@@ -26,7 +26,8 @@ pub(super) struct Drafted {
     pub data: InstData,
     pub defs: Values,
     pub args: SmallVec<[Operand; 4]>,
-    has_effects: bool,
+    /// At first, whether it has effects.
+    is_needed: bool,
 }
 
 pub(super) struct Drafter<'p, 'a, 'f> {
@@ -153,8 +154,8 @@ impl<'p, 'a, 'f> Drafter<'p, 'a, 'f> {
     pub fn new(pass: &'p mut Pass<'a, 'f>) -> Self {
         Drafter {
             first_new: pass.function.reg_count(),
+            insts: std::mem::take(&mut pass.workspace.spare_draft),
             pass,
-            insts: Vec::new(),
             constants: SmallVec::new(),
             has_amounts_in_words: false,
         }
@@ -189,16 +190,14 @@ impl<'p, 'a, 'f> Drafter<'p, 'a, 'f> {
 
     /// Drops what `results` do not need. `None` if the rest is not legal.
     pub fn finish(mut self, results: Values) -> Option<Draft> {
-        let mut needed: SmallVec<[Reg; 16]> = results.iter().copied().collect();
-        self.insts.reverse();
-        self.insts.retain(|inst| {
-            let is_needed = inst.has_effects || inst.defs.iter().any(|def| needed.contains(def));
-            if is_needed {
-                needed.extend(inst.args.iter().filter_map(|arg| arg.reg()));
-            }
-            is_needed
-        });
-        self.insts.reverse();
+        let mut needed = SmallVec::<[Reg; 16]>::from_slice(&results);
+        for inst in self.insts.iter_mut().rev() {
+            inst.is_needed |= inst.defs.iter().any(|def| needed.contains(def));
+            let args = inst.args.iter().filter(|_| inst.is_needed);
+            args.filter_map(|arg| arg.reg())
+                .for_each(|reg| needed.push(reg));
+        }
+        self.insts.retain(|inst| inst.is_needed);
         let Drafter { pass, insts, .. } = self;
         let is_legal = !pass.combiner.keeps_legal() || insts.iter().all(|it| pass.accepts(it));
         is_legal.then_some(Draft { insts, results })
@@ -235,7 +234,7 @@ impl<'p, 'a, 'f> Drafter<'p, 'a, 'f> {
             data: InstData::new(opcode),
             defs: smallvec![def],
             args,
-            has_effects: false,
+            is_needed: false,
         });
     }
 
@@ -339,7 +338,7 @@ impl<'a> Output<'a> for Drafter<'_, 'a, '_> {
             data: made.data(Name::NONE),
             defs: made.defs.into(),
             args,
-            has_effects: !made.opcode.is_pure(),
+            is_needed: !made.opcode.is_pure(),
         });
         Ok(())
     }
@@ -349,7 +348,7 @@ impl<'a> Output<'a> for Drafter<'_, 'a, '_> {
             data: made.data(instruction.name),
             defs: made.defs.into(),
             args: made.args.into(),
-            has_effects: instruction.has_effects
+            is_needed: instruction.has_effects
                 || made.mem.is_some()
                 || made.args.iter().any(|arg| arg.block().is_some()),
         });

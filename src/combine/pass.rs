@@ -347,18 +347,16 @@ impl<'a, 'f> Pass<'a, 'f> {
         let mut made = SmallVec::new();
         for Drafted {
             data, defs, args, ..
-        } in draft.insts
+        } in draft.insts.drain(..)
         {
             let inst = self.function.insert(root, data, &defs, &args);
-            if !self
-                .function
-                .sources(inst)
-                .any(|reg| self.is_divergent(reg))
-            {
+            let mut sources = self.function.sources(inst);
+            if self.context.uniformity.is_some() && !sources.any(|reg| self.is_divergent(reg)) {
                 self.made_uniform.extend(defs);
             }
             made.push(inst);
         }
+        self.workspace.spare_draft = draft.insts;
         for (&old, &new) in defs.iter().zip(&draft.results) {
             self.function.replace_uses(old, new);
         }

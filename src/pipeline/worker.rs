@@ -126,11 +126,13 @@ impl<'p> Worker<'p> {
         let subtarget = self.subtargets.of(pipeline, module, function)?;
         // Passes that follow each other share its tables.
         let mut editor = Editor::new(function);
+        let declaration = module.function(editor.name());
+        let is_optimized = declaration.is_none_or(|it| it.attribute("optnone").is_none());
         let mut next_place = 0;
         for stage in &pipeline.stages {
             let places = next_place..;
             next_place += stage.steps.len();
-            if !is_due(stage, module, &editor) {
+            if !is_due(stage, &editor, is_optimized) {
                 continue;
             }
             let context = Context {
@@ -338,16 +340,13 @@ fn require_moderate_size(function: &Function) -> Result<(), Error> {
     Err(Error::Refused(Diagnostic::at_function(function, message)))
 }
 
-fn is_due(stage: &Stage, module: &Module, function: &Function) -> bool {
+fn is_due(stage: &Stage, function: &Function, is_optimized: bool) -> bool {
     match stage.name.as_str() {
         FIRST => !function.header().legalized,
         LEGALIZER => true,
         BANKS => !function.header().has_banks,
         LAST => function.header().legalized,
-        _ => {
-            let declaration = module.function(function.name());
-            declaration.is_none_or(|it| it.attribute("optnone").is_none())
-        }
+        _ => is_optimized,
     }
 }
 

@@ -1,5 +1,7 @@
 //! What the declarations of a set of rule files say about the target.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::features::{FeatureTest, Features, PerSubtarget};
@@ -197,11 +199,7 @@ impl Description {
     }
 
     pub fn feature(&self, name: &str) -> Option<u8> {
-        let is_plain = || name.chars().all(|it| it == plain_letter(it));
-        match self.feature_indices.get(name) {
-            None if !is_plain() => self.feature_indices.get(&plain_feature(name)).copied(),
-            found => found.copied(),
-        }
+        self.feature_indices.get(&*plain_feature(name)).copied()
     }
 
     /// Whether a `feature` or an `ignore_feature` line names it.
@@ -211,13 +209,15 @@ impl Description {
 
     pub fn ignores_feature(&self, name: &str) -> bool {
         let name = plain_feature(name);
-        self.ignored_features.binary_search(&name).is_ok()
-            || self.ignored_families.iter().any(|it| name.starts_with(it))
+        let found = self
+            .ignored_features
+            .binary_search_by(|it| it.as_str().cmp(&name));
+        found.is_ok() || self.ignored_families.iter().any(|it| name.starts_with(it))
     }
 
     /// A trailing `*` makes `pattern` the start of a name.
     pub fn ignore_feature(&mut self, pattern: &str) {
-        let name = plain_feature(pattern);
+        let name = plain_feature(pattern).into_owned();
         match name.strip_suffix('*') {
             Some(start) => self.ignored_families.push(start.to_owned()),
             None => {
@@ -269,13 +269,10 @@ pub(crate) fn has_architecture(triple: &str, architecture: &str) -> bool {
 }
 
 /// In a feature's name, `-`, `.` and `_` count as one character, and case does not count.
-fn plain_letter(letter: char) -> char {
-    match letter {
-        '-' | '.' => '_',
-        _ => letter.to_ascii_lowercase(),
+pub(super) fn plain_feature(name: &str) -> Cow<'_, str> {
+    let is_plain = |byte| !matches!(byte, b'-' | b'.' | b'A'..=b'Z');
+    match name.bytes().all(is_plain) {
+        true => name.into(),
+        false => name.replace(['-', '.'], "_").to_ascii_lowercase().into(),
     }
-}
-
-pub(super) fn plain_feature(name: &str) -> String {
-    name.chars().map(plain_letter).collect()
 }

@@ -26,7 +26,8 @@ pub(crate) fn apply(b: &mut Builder, op: &Op, query: &Query, rule: RuleId) {
         return b.refuse_for(Cause::Inapplicable, &reason);
     }
     let mut rewriter = Rewriter { b, op, query };
-    let reason = match rewriter.evaluate(&found, |scope| rewrite.chosen(scope)) {
+    let choose = || rewriter.evaluate(&found, |scope| rewrite.chosen(scope));
+    let reason = match rewrite.only_way().or_else(choose) {
         Some(Ok(replacement)) => match rewriter.run(replacement, found) {
             Ok(()) => return,
             Err(misfit) => misfit.to_string(),

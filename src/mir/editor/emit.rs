@@ -66,6 +66,9 @@ impl Editor<'_> {
         defs: &[Reg],
         args: &[Operand],
     ) -> Inst {
+        if let [only] = *defs {
+            return self.insert_operands(place, data, &[only.into()], args);
+        }
         let defs: SmallVec<[Operand; 4]> = defs.iter().map(|&def| def.into()).collect();
         self.insert_operands(place, data, &defs, args)
     }

@@ -224,9 +224,20 @@ impl<'f> Editor<'f> {
         defs: &[Operand],
         args: &[Operand],
     ) -> Inst {
+        self.insert_at(place.into(), data.into(), defs, args)
+    }
+
+    /// Not generic, so that all passes share one copy of its code.
+    #[inline(never)]
+    fn insert_at(
+        &mut self,
+        place: Place,
+        mut data: InstData,
+        defs: &[Operand],
+        args: &[Operand],
+    ) -> Inst {
         let (function, flow, edits) = self.parts();
-        let mut data = data.into();
-        let (block, link) = match place.into() {
+        let (block, link) = match place {
             Place::Before(next) => {
                 if data.origin.is_none() {
                     data.origin = function.inst(next).origin;

@@ -188,11 +188,12 @@ impl<'a> Loader<'a> {
             self.collect_guards(condition, &mut guards);
         }
         let own = self.exprs.nodes.keys().skip(first_expression);
-        let ways = self.forms.iter().flat_map(|form| &form.ways);
-        let reached: Vec<_> = self
-            .exprs
-            .reach(own.chain(ways.filter_map(|way| way.condition)))
-            .collect();
+        let mut reached: Vec<_> = self.exprs.reach(own).collect();
+        let asks_form = |it: &&_| matches!(it, expr::Node::Fact(Fact::Test(Test::HasForm(..))));
+        if replacement.has_form() || reached.iter().any(asks_form) {
+            let ways = self.forms.iter().flat_map(|form| &form.ways);
+            reached.extend(self.exprs.reach(ways.filter_map(|way| way.condition)));
+        }
         let reads_query = reached
             .iter()
             .any(|node| matches!(node, expr::Node::Input(_)));
@@ -204,6 +205,9 @@ impl<'a> Loader<'a> {
             root: pattern.opcode().unwrap_or(Opcode::Target),
             sieves: Sieve::all(&pattern, &guards),
             reads_uniformity,
+            of_subtarget: (guards.iter().filter(|it| it.is_of_subtarget))
+                .map(|it| it.condition)
+                .collect(),
             body: Deferred::from(Body {
                 name,
                 span,

@@ -115,7 +115,7 @@ impl<'a> Loader<'a> {
             .push((name.into(), Features::of(index as u8)));
         self.description
             .feature_indices
-            .entry(crate::rules::description::plain_feature(name))
+            .entry(crate::rules::description::plain_feature(name).into_owned())
             .or_insert(index as u8);
         self.define(name, span, Symbol::Feature(index as u8))
     }

@@ -12,7 +12,7 @@ use super::{Bound, Instruction, Match, Node, Operator, Replacement, Step};
 use crate::mir::{
     Flags, Function, InstData, Marks, Mem, MemData, MemFlags, Name, Opcode, Operand, Reg, Slot, Ty,
 };
-use crate::rules::{Rules, Scope, Subtarget};
+use crate::rules::{Rules, Scope, Subtarget, expr};
 
 pub(crate) type Built<T> = Result<T, Misfit>;
 pub(crate) type Values = SmallVec<[Reg; 2]>;
@@ -247,7 +247,10 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
     fn values(&mut self, node: &Node, wanted: Wanted) -> Built<Values> {
         let values = match *node {
             Node::Typed(ref inner, ty) => {
-                let ty = self.evaluate(|scope| scope.ty(ty))?;
+                let ty = match self.rules.exprs.nodes[ty].0 {
+                    expr::Node::Constant(expr::Value::Type(stated)) => stated,
+                    _ => self.evaluate(|scope| scope.ty(ty))?,
+                };
                 let fixed = &[ty];
                 self.values(
                     inner,
@@ -482,14 +485,15 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
                 continue;
             }
             let operand = self.bare_operand(node, ty)?;
+            let Some(reg) = operand.reg() else {
+                args.push(operand);
+                continue;
+            };
             let place = args.iter().filter_map(|arg| arg.reg()).count();
             let class = declared.map_or(Name::NONE, |it| it.operand_class(place));
-            args.push(match operand.reg() {
-                Some(reg) if declared.is_some_and(|it| it.is_untyped) => {
-                    self.output.enter_class(reg, class)?.into()
-                }
-                Some(reg) => self.in_class(reg, class).into(),
-                None => operand,
+            args.push(match declared.is_some_and(|it| it.is_untyped) {
+                true => self.output.enter_class(reg, class)?.into(),
+                false => self.in_class(reg, class).into(),
             });
         }
         Ok(())
@@ -502,9 +506,11 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
             );
         }
         let ty_at = |place: usize| wanted.fixed.get(place).copied().unwrap_or(wanted.ty);
-        Ok((0..wanted.count)
-            .map(|place| self.output.reg(ty_at(place), class))
-            .collect())
+        let mut results = Values::new();
+        for place in 0..wanted.count {
+            results.push(self.output.reg(ty_at(place), class));
+        }
+        Ok(results)
     }
 
     /// An intrinsic has effects if it takes the place of an operation that has.

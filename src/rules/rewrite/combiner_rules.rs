@@ -31,6 +31,8 @@ pub(crate) struct CombinerRule {
     pub root: Opcode,
     pub sieves: SmallVec<[Sieve; 2]>,
     pub reads_uniformity: bool,
+    /// The conditions of the guards that read only features. A rule that fails one is never decoded.
+    pub of_subtarget: SmallVec<[Expr; 2]>,
     pub body: Deferred<Body>,
 }
 
@@ -92,8 +94,7 @@ impl Rewrites {
     ) -> bool {
         let no_query = Query::new(TableId::EMPTY, &[]);
         let scope = self.scope(tables, subtarget, &no_query);
-        let mut guards = rule.guards.iter().filter(|guard| guard.is_of_subtarget);
-        guards.all(|guard| scope.truth(guard.condition) == Some(true))
+        (rule.of_subtarget.iter()).all(|&condition| scope.truth(condition) == Some(true))
     }
 
     /// For evaluating guards, with no instruction to ask. `tables` say what is legal.

@@ -131,6 +131,13 @@ impl Instruction {
 }
 
 impl Replacement {
+    pub fn has_form(&self) -> bool {
+        let is_form = |node: &Node| matches!(node, Node::Form(..));
+        let names_form = |step: &Step| matches!(step, Step::Build(_, node) if is_form(node));
+        self.steps.iter().any(names_form)
+            || (self.operations().iter()).any(|(node, _)| node.args().iter().any(is_form))
+    }
+
     /// Each operation in it, with the number of its results that are named.
     pub fn operations(&self) -> Vec<(&Node, usize)> {
         let steps = self.steps.iter().map(|step| match step {
@@ -154,6 +161,13 @@ impl Replacement {
 }
 
 impl Rewrite {
+    /// What it always builds, if it names no choice.
+    #[inline]
+    pub fn only_way(&self) -> Option<Result<&Replacement, &String>> {
+        let (conditions, way) = self.ways.first()?;
+        conditions.is_empty().then(|| way.as_ref())
+    }
+
     /// `None` if a choice has no row that holds, or comes to a condition that has no value.
     pub fn chosen(&self, scope: &Scope) -> Option<Result<&Replacement, &String>> {
         'ways: for (conditions, way) in &self.ways {

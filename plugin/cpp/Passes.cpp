@@ -375,8 +375,8 @@ void State::prepare(MachineFunction &Function, std::optional<Draft> &Changes) {
   if (steersTranslator(Function))
     spareTranslator(Changes);
   HidesBfloat = HasSelector && steersTranslator(Function) &&
-                bfloat::isIn(Function.getFunction()) &&
-                Door->takes(Function, "bfloat");
+                Door->takes(Function, "bfloat") &&
+                bfloat::isIn(Function.getFunction());
   if (!HidesBfloat)
     return;
   const Verdict Found = Door->judgeBfloat(Function);

@@ -16,7 +16,18 @@ fn a_rare_query_is_tried_with_many_instructions() {
 
 #[test]
 fn the_suite_reaches_nearly_every_rule() {
-    run(GMIR, "rules check --coverage test --at-least 95", "").ok();
+    let report = run(GMIR, "rules check --coverage test --at-least 95", "").ok();
+    // No example checks these, so a test must.
+    for path in crate::support::files("legalize-rules", "rules") {
+        let text = std::fs::read_to_string(&path).unwrap();
+        let lists = text
+            .lines()
+            .filter_map(|line| line.strip_prefix("# Tested by hand:"));
+        for name in lists.flat_map(|names| names.split(',')) {
+            let finding = format!("not reached: rule {}\n", name.trim());
+            assert!(!report.contains(&finding), "{finding}");
+        }
+    }
 }
 
 #[test]

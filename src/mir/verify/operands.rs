@@ -8,7 +8,7 @@ pub(super) fn check(function: &Function, inst: Inst) -> Result<(), String> {
     let defs = function.defs(inst);
     let mut args = function.args(inst);
     if matches!(opcode, Opcode::DbgValue | Opcode::DbgValueList)
-        && (!defs.is_empty() || function.intrinsic(inst).is_some())
+        && (!defs.is_empty() || matches!(args.first(), Some(Operand::Intrinsic(_))))
     {
         return Err(format!(
             "`{}` has no result and names no intrinsic",

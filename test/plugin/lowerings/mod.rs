@@ -249,7 +249,12 @@ fn an_undefined_x87_float_has_a_place_on_that_stack() {
         let flags = format!("-mtriple={} {level} {STRICT}", X86.triple);
         let assembly = llc(&flags, include_str!("undefined-x87.ll")).ok();
         for function in assembly.split("-- Begin function").skip(1) {
-            assert!(function.contains("fldz"), "{level}: {function}");
+            // An argument goes by memory, and an undefined value need not be stored.
+            let is_left_out = function.contains("as_argument") && !function.contains("fstp");
+            assert!(
+                is_left_out || function.contains("fldz"),
+                "{level}: {function}"
+            );
         }
     }
 }

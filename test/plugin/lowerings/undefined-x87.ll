@@ -1,4 +1,4 @@
-; Each function must push a zero for its undefined value.
+; A function that pops or returns its undefined value must push a zero for it.
 
 declare void @take(x86_fp80, x86_fp80)
 

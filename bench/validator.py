@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 WRONG_RULES = [
-    "(G_OR x, y) => (G_XOR x, y)",
+    "(G_OR x, y) => (G_AND x, y)",
     "(G_LSHR x, 4) => (G_LSHR x, 3)",
     "(G_ICMP ult, x, y) => (G_ICMP ule, x, y)",
     "(G_ADD x, 1) => (G_ADD x, 2)",

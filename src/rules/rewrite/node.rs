@@ -165,7 +165,7 @@ impl Rewrite {
     #[inline]
     pub fn only_way(&self) -> Option<Result<&Replacement, &String>> {
         let (conditions, way) = self.ways.first()?;
-        conditions.is_empty().then(|| way.as_ref())
+        conditions.is_empty().then_some(way.as_ref())
     }
 
     /// `None` if a choice has no row that holds, or comes to a condition that has no value.

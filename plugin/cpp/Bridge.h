@@ -55,27 +55,29 @@ struct Reg {
   Type Ty;
 };
 
+/// The variants of gmir's `Operand`, each with the fields that hold its own.
 enum class OperandKind : uint8_t {
-  Virtual,
-  Subregister,
-  Physical,
-  Imm,
-  Int,
-  WideInt,
-  Float,
-  Predicate,
-  Block,
-  Intrinsic,
-  Mask,
-  WideFloat,
-  Symbol,
-  RegisterMask,
-  SubregisterIndex,
-  Metadata,
-  Expression,
-  Given
+  Virtual,          // Number, and its marks in Second
+  Physical,         // The name Number, and its marks in Second
+  Imm,              // Value
+  Int,              // Value, in Number bits
+  WideInt,          // Number bits, in the words from Second
+  Float,            // The bits Value, in the format Small
+  WideFloat,        // The words from Number, in the format Small
+  Predicate,        // Small
+  Block,            // Number
+  Intrinsic,        // The name Number
+  Mask,             // Second lanes from Number
+  Symbol,           // The index Number
+  RegisterMask,     // The name Number
+  SubregisterIndex, // The name Number
+  Metadata,         // The handle Number
+  Expression,       // Second bits of a variable from Number, or all if 0
+  Given             // The handle Number
 };
 
+/// The bits of gmir's `Marks`. A result is a definition by its place, and has
+/// no mark for that.
 enum Mark : uint16_t {
   Implicit = 1 << 0,
   ImplicitDef = 1 << 1,
@@ -87,12 +89,21 @@ enum Mark : uint16_t {
   EarlyClobber = 1 << 7
 };
 
+/// Above those bits stand a byte for the result that the register is tied to,
+/// and the rest for its place in `Subregisters`. Both count from 1.
+constexpr unsigned TieShift = 11, SubregisterShift = 19;
+
+/// gmir numbers the predicates of integers on from those of floats.
+constexpr unsigned FirstIntegerPredicate = 16;
+
 struct Operand {
   OperandKind Kind;
-  uint8_t Tie;
-  uint16_t Marks;
+  uint8_t Small;
   uint32_t Number;
-  int64_t Value;
+  union {
+    int64_t Value;
+    uint32_t Second;
+  };
 };
 
 enum class SymbolKind : uint8_t {
@@ -146,8 +157,8 @@ struct Step {
 };
 
 struct Replacement {
-  uint32_t Inst, Operand, Reg;
-  bool IsKilled;
+  uint32_t Inst, Index;
+  Operand New;
 };
 
 struct Successor {
@@ -192,6 +203,7 @@ struct Function {
   Span<uint32_t> BlockLiveIns;
   Span<uint64_t> Words;
   Span<int32_t> Lanes;
+  Span<uint32_t> Subregisters;
   Span<Object> Objects, FixedObjects;
   Span<Constant> Constants;
   Span<Range> JumpTables;
@@ -308,10 +320,10 @@ enum class Outcome : uint8_t { Legal, Selectable, LeftToLlvm, Refused, Again };
 
 static_assert(sizeof(Reg) == 16 && sizeof(Operand) == 16 &&
               sizeof(Symbol) == 24 && sizeof(Mem) == 64 && sizeof(Inst) == 32 &&
-              sizeof(Step) == 40 && sizeof(Replacement) == 16 &&
-              sizeof(Block) == 32 && sizeof(Function) == 256 &&
-              sizeof(Edit) == 304 && sizeof(Global) == 96 &&
-              sizeof(Node) == 48 && sizeof(Input) == 384 &&
+              sizeof(Step) == 40 && sizeof(Replacement) == 24 &&
+              sizeof(Block) == 32 && sizeof(Function) == 272 &&
+              sizeof(Edit) == 320 && sizeof(Global) == 96 &&
+              sizeof(Node) == 48 && sizeof(Input) == 400 &&
               sizeof(Options) == 152 && sizeof(Question) == 56 &&
               sizeof(Answer) == 32);
 

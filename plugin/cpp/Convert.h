@@ -120,6 +120,8 @@ private:
   bridge::Operand readOperand(const llvm::MachineOperand &Operand);
   bridge::Operand readRegister(const llvm::MachineOperand &Operand,
                                bool IsResult);
+  uint32_t subregisterMarks(unsigned Subregister);
+  bridge::Operand readInt(const llvm::APInt &Value);
   bridge::Operand readFloat(const llvm::ConstantFP &Value);
   bridge::Operand readMetadata(const llvm::MDNode &Node);
   bridge::Operand readSymbol(const llvm::MachineOperand &Operand,
@@ -170,7 +172,7 @@ private:
   std::vector<bridge::Object> Objects, FixedObjects;
   std::vector<bridge::Constant> Constants;
   std::vector<bridge::Range> JumpTables;
-  std::vector<uint32_t> BlockLiveIns, JumpTargets;
+  std::vector<uint32_t> BlockLiveIns, JumpTargets, Subregisters;
   std::vector<bridge::Pair> Attributes, TargetInfo;
   std::vector<bridge::Global> Globals;
   std::vector<bridge::Node> Nodes;
@@ -191,7 +193,7 @@ private:
   void applyTables();
   void applyLayout();
   void applyEdges(const bridge::Block &Block);
-  void replaceRegs();
+  void replaceOperands();
   void eraseUnkept();
   void place(const bridge::Block &Block);
   llvm::MachineInstr *make(const bridge::Step &Step);

@@ -19,6 +19,8 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 
+#include <cstring>
+
 using namespace llvm;
 using namespace gmir;
 using bridge::OperandKind;
@@ -43,8 +45,16 @@ template <typename... Pools> void clearAll(Pools &...All) {
 }
 
 bridge::Operand operandOf(OperandKind Kind, uint32_t Number,
-                          int64_t Value = 0) {
-  return {Kind, 0, 0, Number, Value};
+                          uint32_t Second = 0) {
+  bridge::Operand Record{Kind, 0, Number, {0}};
+  Record.Second = Second;
+  return Record;
+}
+
+bridge::Operand predicateOf(unsigned Predicate) {
+  if (Predicate >= CmpInst::FIRST_ICMP_PREDICATE)
+    Predicate -= CmpInst::FIRST_ICMP_PREDICATE - bridge::FirstIntegerPredicate;
+  return {OperandKind::Predicate, static_cast<uint8_t>(Predicate), 0, {0}};
 }
 
 /// The name as it stands after a sigil.
@@ -71,14 +81,19 @@ bool isResult(const MachineOperand &Operand) {
   return Operand.isReg() && Operand.isDef() && !Operand.isImplicit();
 }
 
-/// Whether the register is virtual, with no mark but that of a definition, as
-/// nearly all are. A sum takes one branch, where a chain of tests takes many.
-bool isPlainVirtual(const MachineOperand &Operand) {
-  const unsigned Marks =
-      Operand.getSubReg() + Operand.isImplicit() + Operand.isTied() +
-      (Operand.isDead() || Operand.isKill()) + Operand.isUndef() +
-      Operand.isInternalRead() + Operand.isEarlyClobber();
-  return Operand.getReg().isVirtual() && !Marks;
+/// The kind of an operand with its subregister, tie and marks, which LLVM packs
+/// into its first word.
+uint32_t shapeOf(const MachineOperand &Operand) {
+  uint32_t Shape = 0;
+  std::memcpy(&Shape, &Operand, sizeof Shape);
+  return Shape;
+}
+
+/// Whether the operand is a virtual register, with no mark but that of a
+/// definition if `IsDef`, as nearly all are.
+template <bool IsDef> bool isPlainVirtual(const MachineOperand &Operand) {
+  return shapeOf(Operand) == shapeOf(MachineOperand::CreateReg(0, IsDef)) &&
+         Operand.getReg().isVirtual();
 }
 
 StringRef linkageName(GlobalValue::LinkageTypes Linkage) {
@@ -169,20 +184,22 @@ inline void Reader::readInst(MachineInstr &Inst) {
   const MachineOperand *Operand = Inst.operands_begin();
   const MachineOperand *const End = Inst.operands_end();
   // A result is a definition by its place, and has no mark for that.
-  for (; Operand != End && isResult(*Operand); ++Operand, ++Record) {
-    if (isPlainVirtual(*Operand))
+  for (; Operand != End; ++Operand, ++Record) {
+    if (isPlainVirtual<true>(*Operand))
       *Record = operandOf(OperandKind::Virtual, number(Operand->getReg()));
-    else
+    else if (isResult(*Operand))
       *Record = readRegister(*Operand, /*IsResult=*/true);
+    else
+      break;
   }
   const uint32_t DefCount = Operand - Inst.operands_begin();
   for (; Operand != End; ++Operand, ++Record) {
-    if (!Operand->isReg())
-      *Record = readOperand(*Operand);
-    else if (isPlainVirtual(*Operand) && !Operand->isDef())
+    if (isPlainVirtual<false>(*Operand))
       *Record = operandOf(OperandKind::Virtual, number(Operand->getReg()));
-    else
+    else if (Operand->isReg())
       *Record = readRegister(*Operand, /*IsResult=*/false);
+    else
+      *Record = readOperand(*Operand);
   }
   const uint32_t FirstMem = Mems.size();
   for (MachineMemOperand *Mem : Inst.memoperands())
@@ -210,7 +227,7 @@ bridge::Input Reader::read(MachineFunction &Function,
            Known.Named, Blocks, Insts, Operands, Mems, Successors, LiveIns,
            BlockLiveIns, Words, Lanes, Objects, FixedObjects, Constants,
            JumpTables, JumpTargets, Attributes, TargetInfo, Globals, Nodes,
-           Symbols, VariableNames);
+           Symbols, Subregisters, VariableNames);
 
   Known.HasBundles = false;
   Known.FixedCount = -MF->getFrameInfo().getObjectIndexBegin();
@@ -257,8 +274,8 @@ bridge::Input Reader::read(MachineFunction &Function,
   const auto AttributesKey =
       bit_cast<uintptr_t>(IR.getAttributes().getFnAttrs());
   return {{Blocks, Operands, Symbols, Mems, Successors, LiveIns, BlockLiveIns,
-           Words, Lanes, Objects, FixedObjects, Constants, JumpTables,
-           JumpTargets, TableKind, Frame},
+           Words, Lanes, Subregisters, Objects, FixedObjects, Constants,
+           JumpTables, JumpTargets, TableKind, Frame},
           Known.Regs,
           Insts,
           IR.getName(),
@@ -303,30 +320,36 @@ void Reader::readBlock(MachineBasicBlock &Block) {
 
 bridge::Operand Reader::readRegister(const MachineOperand &Operand,
                                      bool IsResult) {
-  const Register Reg = Operand.getReg();
-  bridge::Operand Record;
-  if (!Reg.isVirtual())
-    Record = operandOf(OperandKind::Physical, name(Numbered::Physical, Reg));
-  else if (Operand.getSubReg())
-    Record = operandOf(OperandKind::Subregister, number(Reg),
-                       name(Numbered::Subregister, Operand.getSubReg()));
-  else
-    Record = operandOf(OperandKind::Virtual, number(Reg));
   unsigned Role = Operand.isDef() && !IsResult ? bridge::Def : 0;
   if (Operand.isImplicit())
     Role = Operand.isDef() ? bridge::ImplicitDef : bridge::Implicit;
-  Record.Marks = Role | (Operand.isInternalRead() ? bridge::Internal : 0) |
-                 (Operand.isDead() ? bridge::Dead : 0) |
-                 (Operand.isKill() ? bridge::Killed : 0) |
-                 (Operand.isUndef() ? bridge::Undef : 0) |
-                 (Operand.isEarlyClobber() ? bridge::EarlyClobber : 0);
+  uint32_t Marks = Role | (Operand.isInternalRead() ? bridge::Internal : 0) |
+                   (Operand.isDead() ? bridge::Dead : 0) |
+                   (Operand.isKill() ? bridge::Killed : 0) |
+                   (Operand.isUndef() ? bridge::Undef : 0) |
+                   (Operand.isEarlyClobber() ? bridge::EarlyClobber : 0);
   // Other ties follow from the opcode.
   const MachineInstr &Inst = *Operand.getParent();
   if (Operand.isTied() && Operand.isUse() && Inst.hasComplexRegisterTies()) {
     const unsigned Result = Inst.findTiedOperandIdx(Operand.getOperandNo());
-    Record.Tie = Result < UINT8_MAX ? Result + 1 : 0;
+    Marks |= (Result < UINT8_MAX ? Result + 1 : 0) << bridge::TieShift;
   }
-  return Record;
+  const Register Reg = Operand.getReg();
+  if (!Reg.isVirtual())
+    return operandOf(OperandKind::Physical, name(Numbered::Physical, Reg),
+                     Marks);
+  if (Operand.getSubReg())
+    Marks |= subregisterMarks(Operand.getSubReg());
+  return operandOf(OperandKind::Virtual, number(Reg), Marks);
+}
+
+/// LLVM numbers subregisters in fewer bits than the marks have for them.
+uint32_t Reader::subregisterMarks(unsigned Subregister) {
+  const uint32_t Name = name(Numbered::Subregister, Subregister);
+  const size_t Place = find(Subregisters, Name) - Subregisters.begin();
+  if (Place == Subregisters.size())
+    Subregisters.push_back(Name);
+  return (Place + 1) << bridge::SubregisterShift;
 }
 
 bridge::Range Reader::addWords(const APInt &Value) {
@@ -338,18 +361,13 @@ bridge::Range Reader::addWords(const APInt &Value) {
 bridge::Operand Reader::readOperand(const MachineOperand &Operand) {
   switch (Operand.getType()) {
   case MachineOperand::MO_Immediate:
-    return operandOf(OperandKind::Imm, 0, Operand.getImm());
-  case MachineOperand::MO_CImmediate: {
-    const APInt &Value = Operand.getCImm()->getValue();
-    const unsigned Bits = Value.getBitWidth();
-    return Bits <= 64
-               ? operandOf(OperandKind::Int, Bits, Value.getSExtValue())
-               : operandOf(OperandKind::WideInt, Bits, addWords(Value).Start);
-  }
+    return {OperandKind::Imm, 0, 0, {Operand.getImm()}};
+  case MachineOperand::MO_CImmediate:
+    return readInt(Operand.getCImm()->getValue());
   case MachineOperand::MO_FPImmediate:
     return readFloat(*Operand.getFPImm());
   case MachineOperand::MO_Predicate:
-    return operandOf(OperandKind::Predicate, Operand.getPredicate());
+    return predicateOf(Operand.getPredicate());
   case MachineOperand::MO_MachineBasicBlock:
     return operandOf(OperandKind::Block,
                      BlockNumbers[Operand.getMBB()->getNumber()]);
@@ -357,9 +375,9 @@ bridge::Operand Reader::readOperand(const MachineOperand &Operand) {
     return operandOf(OperandKind::Intrinsic,
                      name(Numbered::Intrinsic, Operand.getIntrinsicID()));
   case MachineOperand::MO_ShuffleMask: {
-    const auto First = static_cast<int64_t>(Lanes.size());
+    const size_t First = Lanes.size();
     append_range(Lanes, Operand.getShuffleMask());
-    return operandOf(OperandKind::Mask, Operand.getShuffleMask().size(), First);
+    return operandOf(OperandKind::Mask, First, Operand.getShuffleMask().size());
   }
   case MachineOperand::MO_RegisterMask:
     return operandOf(OperandKind::RegisterMask, maskName(Operand));
@@ -393,14 +411,27 @@ bridge::Operand Reader::readOperand(const MachineOperand &Operand) {
   }
 }
 
+/// gmir extends a number by its sign, to the end of its last word.
+bridge::Operand Reader::readInt(const APInt &Value) {
+  const unsigned Bits = Value.getBitWidth();
+  if (Bits <= 64 || Value.isSignedIntN(64))
+    return {OperandKind::Int, 0, Bits, {Value.getSExtValue()}};
+  return operandOf(OperandKind::WideInt, Bits,
+                   addWords(Value.sext(alignTo(Bits, 64))).Start);
+}
+
 bridge::Operand Reader::readFloat(const ConstantFP &Value) {
   const Type::TypeID Format = Value.getType()->getTypeID();
   const APInt Bits = Value.getValueAPF().bitcastToAPInt();
   if (Format >= Type::X86_FP80TyID)
-    return operandOf(OperandKind::WideFloat, Format - Type::X86_FP80TyID,
-                     addWords(Bits).Start);
-  return operandOf(OperandKind::Float, Format,
-                   static_cast<int64_t>(Bits.getZExtValue()));
+    return {OperandKind::WideFloat,
+            static_cast<uint8_t>(Format - Type::X86_FP80TyID),
+            addWords(Bits).Start,
+            {0}};
+  return {OperandKind::Float,
+          static_cast<uint8_t>(Format),
+          0,
+          {static_cast<int64_t>(Bits.getZExtValue())}};
 }
 
 bridge::Operand Reader::readMetadata(const MDNode &Node) {
@@ -411,8 +442,8 @@ bridge::Operand Reader::readMetadata(const MDNode &Node) {
     const auto Part = Expression->getFragmentInfo();
     if (Part && Expression->getNumElements() == 3 && Part->SizeInBits &&
         Part->endInBits() <= UINT32_MAX)
-      return operandOf(OperandKind::Expression, Part->SizeInBits,
-                       static_cast<int64_t>(Part->OffsetInBits));
+      return operandOf(OperandKind::Expression, Part->OffsetInBits,
+                       Part->SizeInBits);
   }
   const uint32_t Handle = Known.Pointers.of(&Node);
   if (Node.getNumOperands() == 1)

@@ -39,6 +39,19 @@ namespace {
 
 Register virtualRegister(uint32_t Id) { return Register::index2VirtReg(Id); }
 
+unsigned predicateOf(const bridge::Operand &Record) {
+  if (Record.Small < bridge::FirstIntegerPredicate)
+    return Record.Small;
+  return Record.Small - bridge::FirstIntegerPredicate +
+         CmpInst::FIRST_ICMP_PREDICATE;
+}
+
+/// One more than the index of the result that it is tied to, or 0.
+unsigned tieOf(const bridge::Operand &Record) {
+  const bool IsRegister = Record.Kind <= OperandKind::Physical;
+  return IsRegister ? Record.Second >> bridge::TieShift & UINT8_MAX : 0;
+}
+
 MachineOperand floatOperand(LLVMContext &Context, unsigned TypeId,
                             ArrayRef<uint64_t> Words) {
   const fltSemantics &Format =
@@ -107,7 +120,7 @@ StringRef Writer::apply(MachineFunction &Function, const bridge::Edit &Edits) {
   applyLayout();
   applyFrame();
   applyTables();
-  replaceRegs();
+  replaceOperands();
   Made.clear();
   for (const bridge::Step &Step : Edits.Steps)
     Made.push_back(Step.Kept ? nullptr : make(Step));
@@ -250,13 +263,19 @@ void Writer::applyTables() {
   }
 }
 
-void Writer::replaceRegs() {
+void Writer::replaceOperands() {
   for (const bridge::Replacement &Change : Whole->Replacements) {
-    MachineOperand &Operand =
-        Known.Insts[Change.Inst]->getOperand(Change.Operand);
-    Operand.setReg(virtualRegister(Change.Reg));
-    if (Operand.isUse())
-      Operand.setIsKill(Change.IsKilled);
+    MachineOperand &Old = Known.Insts[Change.Inst]->getOperand(Change.Index);
+    const bridge::Operand &New = Change.New;
+    if (New.Kind == OperandKind::Predicate) {
+      Old.setPredicate(predicateOf(New));
+    } else if (New.Kind == OperandKind::Block) {
+      Old.setMBB(Known.Blocks[New.Number]);
+    } else {
+      Old.setReg(virtualRegister(New.Number));
+      if (Old.isUse())
+        Old.setIsKill(New.Second & bridge::Killed);
+    }
   }
 }
 
@@ -315,7 +334,7 @@ MachineInstr *Writer::make(const bridge::Step &Step) {
   const auto Operands = Record.Operands.of(Edit->Operands);
   for (auto [Index, Operand] : enumerate(Operands)) {
     const bool IsResult = Index < Record.DefCount;
-    if (Operand.Kind == OperandKind::Virtual && !Operand.Marks)
+    if (Operand.Kind == OperandKind::Virtual && !Operand.Second)
       Inst->addOperand(*MF, MachineOperand::CreateReg(
                                 virtualRegister(Operand.Number), IsResult));
     else
@@ -326,8 +345,8 @@ MachineInstr *Writer::make(const bridge::Step &Step) {
       Error = ("`" + TII->getName(Inst->getOpcode()) + "` has too few operands")
                   .str();
     for (auto [Index, Operand] : enumerate(Operands))
-      if (Operand.Tie && !Inst->getOperand(Index).isTied())
-        Inst->tieOperands(Operand.Tie - 1, Index);
+      if (tieOf(Operand) && !Inst->getOperand(Index).isTied())
+        Inst->tieOperands(tieOf(Operand) - 1, Index);
     addMissingImplicitOperands(*MF, *Inst);
   }
 
@@ -341,7 +360,7 @@ MachineInstr *Writer::make(const bridge::Step &Step) {
 MachineOperand Writer::operand(const bridge::Operand &Record, bool IsResult) {
   LLVMContext &Context = MF->getFunction().getContext();
   auto RegisterOperand = [&](Register Reg, unsigned Subregister) {
-    auto Has = [&](bridge::Mark Mark) { return (Record.Marks & Mark) != 0; };
+    auto Has = [&](bridge::Mark Mark) { return (Record.Second & Mark) != 0; };
     const bool IsDef = IsResult || Has(bridge::Def) || Has(bridge::ImplicitDef);
     const bool IsImplicit = Has(bridge::Implicit) || Has(bridge::ImplicitDef);
     return MachineOperand::CreateReg(
@@ -350,12 +369,14 @@ MachineOperand Writer::operand(const bridge::Operand &Record, bool IsResult) {
         /*isDebug=*/false, Has(bridge::Internal));
   };
   switch (Record.Kind) {
-  case OperandKind::Virtual:
-    return RegisterOperand(virtualRegister(Record.Number), 0);
-  case OperandKind::Subregister:
-    return RegisterOperand(
-        virtualRegister(Record.Number),
-        number(Numbered::Subregister, Record.Value, "subregister"));
+  case OperandKind::Virtual: {
+    const uint32_t Place = Record.Second >> bridge::SubregisterShift;
+    return RegisterOperand(virtualRegister(Record.Number),
+                           Place ? number(Numbered::Subregister,
+                                          Edit->Subregisters[Place - 1],
+                                          "subregister")
+                                 : 0);
+  }
   case OperandKind::Physical:
     return RegisterOperand(physical(Record.Number), 0);
   case OperandKind::Imm:
@@ -364,27 +385,31 @@ MachineOperand Writer::operand(const bridge::Operand &Record, bool IsResult) {
     return MachineOperand::CreateCImm(ConstantInt::get(
         Context, APInt(Record.Number, Record.Value, /*isSigned=*/true)));
   case OperandKind::WideInt: {
-    const ArrayRef Words(&Edit->Words[Record.Value],
+    const ArrayRef Words(&Edit->Words[Record.Second],
                          APInt::getNumWords(Record.Number));
     return MachineOperand::CreateCImm(
         ConstantInt::get(Context, APInt(Record.Number, Words)));
   }
   case OperandKind::Float:
-    return floatOperand(Context, Record.Number,
+    return floatOperand(Context, Record.Small,
                         static_cast<uint64_t>(Record.Value));
   case OperandKind::WideFloat:
-    return floatOperand(Context, Type::X86_FP80TyID + Record.Number,
-                        {&Edit->Words[Record.Value], 2});
+    return floatOperand(Context, Type::X86_FP80TyID + Record.Small,
+                        {&Edit->Words[Record.Number], 2});
   case OperandKind::Predicate:
-    return MachineOperand::CreatePredicate(Record.Number);
+    return MachineOperand::CreatePredicate(predicateOf(Record));
   case OperandKind::Block:
     return MachineOperand::CreateMBB(Known.Blocks[Record.Number]);
   case OperandKind::Intrinsic:
     return MachineOperand::CreateIntrinsicID(
         number(Numbered::Intrinsic, Record.Number, "intrinsic"));
-  case OperandKind::Mask:
-    return MachineOperand::CreateShuffleMask(
-        MF->allocateShuffleMask({&Edit->Lanes[Record.Value], Record.Number}));
+  case OperandKind::Mask: {
+    // For gmir, any negative lane is undefined.
+    SmallVector<int, 16> Lanes;
+    for (const int Lane : ArrayRef(&Edit->Lanes[Record.Number], Record.Second))
+      Lanes.push_back(std::max(Lane, -1));
+    return MachineOperand::CreateShuffleMask(MF->allocateShuffleMask(Lanes));
+  }
   case OperandKind::Given:
     return *Known.Given[Record.Number];
   case OperandKind::Symbol:
@@ -398,11 +423,10 @@ MachineOperand Writer::operand(const bridge::Operand &Record, bool IsResult) {
     return MachineOperand::CreateMetadata(
         static_cast<const MDNode *>(Known.Pointers[Record.Number]));
   case OperandKind::Expression: {
-    const uint64_t Part[] = {dwarf::DW_OP_LLVM_fragment,
-                             static_cast<uint64_t>(Record.Value),
-                             Record.Number};
+    const uint64_t Part[] = {dwarf::DW_OP_LLVM_fragment, Record.Number,
+                             Record.Second};
     return MachineOperand::CreateMetadata(DIExpression::get(
-        Context, ArrayRef(Part, Record.Number ? std::size(Part) : 0)));
+        Context, ArrayRef(Part, Record.Second ? std::size(Part) : 0)));
   }
   }
   llvm_unreachable("every kind of operand has a case");

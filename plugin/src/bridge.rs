@@ -3,7 +3,9 @@
 //! LLVM gives a whole function as an [`Input`], and gets back an [`Edit`] that says what is kept and what is
 //! new. Registers have LLVM's numbers, and blocks and instructions those of the input's records. What gmir need not
 //! look into, such as a metadata node, is a *handle*: an index into a table that the C++ keeps. A *name* is
-//! the number of a [`gmir::internal::mir::Name`], which the C++ gets from `gmir_name`; 0 is none.
+//! the number of a [`Name`], which the C++ gets from `gmir_name`; 0 is none.
+//!
+//! Operands are most of a function, so they cross as gmir's own [`Operand`]s. Invariant: the C++ writes only valid ones.
 
 // Some variants are made, and some fields read, only by the C++.
 #![allow(dead_code)]
@@ -13,7 +15,7 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use gmir::internal::mir::Ty;
+use gmir::internal::mir::{Name, Operand, Ty};
 use gmir::internal::rules::Need;
 
 /// A borrowed slice. Invariant: unless `len` is 0, `data` points to `len` items that do not change during `'a`.
@@ -121,59 +123,6 @@ pub struct Reg {
     pub ty: Ty,
 }
 
-/// Each says which fields of an [`Operand`] count.
-#[repr(u8)]
-#[derive(Clone, Copy, PartialEq)]
-pub enum OperandKind {
-    /// The register `number`, whole.
-    Virtual,
-    /// Of the register `number`, the subregister with the name `value`.
-    Subregister,
-    /// The register with the name `number`.
-    Physical,
-    /// `value`.
-    Imm,
-    /// `value`, in `number` bits.
-    Int,
-    /// `number` bits, in the words from index `value`.
-    WideInt,
-    /// The bits `value`, in the format at index `number` of half, bfloat, single and double.
-    Float,
-    /// LLVM's predicate `number`.
-    Predicate,
-    /// The block `number`.
-    Block,
-    /// The intrinsic with the name `number`.
-    Intrinsic,
-    /// `number` lanes from index `value`.
-    Mask,
-    /// The two words from index `value`, in the format at index `number` of x87, quad and PowerPC's.
-    WideFloat,
-    /// The symbol at index `number`.
-    Symbol,
-    /// The register mask with the name `number`.
-    RegisterMask,
-    /// Only on the way back: the subregister index with the name `number`.
-    SubregisterIndex,
-    /// The node with the handle `number`.
-    Metadata,
-    /// The debug expression for `number` bits of a variable from bit `value`, or for all of it if `number` is 0.
-    Expression,
-    /// Any other operand of the input: the one with the handle `number`.
-    Given,
-}
-
-#[repr(C)]
-pub struct Operand {
-    pub kind: OperandKind,
-    /// One more than the index of the result that it is tied to, or 0.
-    pub tie: u8,
-    /// The bits of gmir's `Marks`. A result is a definition by its place, and has no mark for that.
-    pub marks: u16,
-    pub number: u32,
-    pub value: i64,
-}
-
 #[repr(u8)]
 #[derive(Clone, Copy)]
 pub enum SymbolKind {
@@ -262,13 +211,12 @@ pub struct Step {
     pub made: Inst,
 }
 
-/// Another virtual register for one operand of a kept instruction.
+/// Another virtual register, predicate or block for one operand of a kept instruction.
 #[repr(C)]
 pub struct Replacement {
     pub inst: u32,
-    pub operand: u32,
-    pub reg: u32,
-    pub is_killed: bool,
+    pub index: u32,
+    pub operand: Operand,
 }
 
 #[repr(C)]
@@ -311,6 +259,7 @@ pub struct Object {
 #[repr(C)]
 pub struct Constant {
     pub ty: Ty,
+    /// In [`Function::words`].
     pub words: Range,
     pub align: u64,
 }
@@ -342,6 +291,7 @@ pub struct Function<'a> {
     pub block_live_ins: Span<'a, u32>,
     pub words: Span<'a, u64>,
     pub lanes: Span<'a, i32>,
+    pub subregisters: Span<'a, Name>,
     pub objects: Span<'a, Object>,
     pub fixed_objects: Span<'a, Object>,
     pub constants: Span<'a, Constant>,
@@ -583,9 +533,55 @@ const _: () = {
     assert!(size_of::<Reg>() == 16 && size_of::<Operand>() == 16);
     assert!(size_of::<Symbol>() == 24 && size_of::<Mem>() == 64);
     assert!(size_of::<Inst>() == 32 && size_of::<Step>() == 40);
-    assert!(size_of::<Replacement>() == 16 && size_of::<Block>() == 32);
-    assert!(size_of::<Function>() == 256 && size_of::<Edit>() == 304);
+    assert!(size_of::<Replacement>() == 24 && size_of::<Block>() == 32);
+    assert!(size_of::<Function>() == 272 && size_of::<Edit>() == 320);
     assert!(size_of::<Global>() == 96 && size_of::<Node>() == 48);
-    assert!(size_of::<Input>() == 384 && size_of::<Options>() == 152);
+    assert!(size_of::<Input>() == 400 && size_of::<Options>() == 152);
     assert!(size_of::<Question>() == 56 && size_of::<Answer>() == 32);
 };
+
+#[test]
+fn operands_lie_as_the_header_says() {
+    use gmir::internal::mir::{self, FloatFormat, Fragment, Handle, Marks, Predicate, WideFormat};
+
+    /// `bridge::Operand` of the C++, with `Value` as two words.
+    #[repr(C, align(8))]
+    struct Written(u8, u8, [u8; 2], u32, [u32; 2]);
+    // SAFETY: the sizes agree, and each case below is a valid operand unless the test is to fail.
+    let read = |written| unsafe { std::mem::transmute::<Written, Operand>(written) };
+    let with =
+        |kind, small, number, second| read(Written(kind, small, [0; 2], number, [second; 2]));
+    let mut function = mir::Function::default();
+    let name = Name::from_number(7);
+    let (format, bits) = (FloatFormat::Double, 0);
+    let fragment = Fragment { offset: 7, bits: 9 };
+    let tied = Marks::DEAD.with_tie(0).unwrap();
+    let marks = function.with_subregister(tied, name).unwrap();
+    let expected = [
+        (
+            0,
+            7,
+            1 << 19 | 1 << 11 | 1 << 4,
+            Operand::Reg(mir::Reg::from_u32(7), marks),
+        ),
+        (0, 7, 1, Operand::Physical(name, Marks::IMPLICIT)),
+        (0, 0, u32::MAX, Operand::Imm(-1)),
+        (0, 7, u32::MAX, Operand::int(7, -1)),
+        (0, 128, 0, function.add_int(128, &[0, 1])),
+        (3, 0, 0, Operand::Float { format, bits }),
+        (1, 2, 0, function.add_wide_float(WideFormat::Quad, [0, 0])),
+        (25, 0, 0, Predicate::Sle.into()),
+        (0, 7, 0, mir::Block::from_u32(7).into()),
+        (0, 7, 0, Operand::Intrinsic(name)),
+        (0, 0, 2, Operand::Mask(function.add_mask(&[1, 0]))),
+        (0, 0, 0, function.add_symbol(mir::SymbolKind::Stack(1))),
+        (0, 7, 0, Operand::RegisterMask(name)),
+        (0, 7, 0, Operand::Subregister(name)),
+        (0, 7, 0, Operand::Metadata(7)),
+        (0, 7, 9, Operand::Expression(fragment)),
+        (0, 7, 0, Operand::Opaque(Handle(7))),
+    ];
+    for (kind, (small, number, second, operand)) in (0..).zip(expected) {
+        assert_eq!(with(kind, small, number, second), operand, "kind {kind}");
+    }
+}

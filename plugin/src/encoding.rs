@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 
 use gmir::internal::mir::{
-    Base, FloatFormat, Handle, JumpTableKind, MemData, MemFlags, Name, Ordering, Predicate, Symbol,
-    SymbolKind,
+    Base, Handle, JumpTableKind, MemData, MemFlags, Name, Ordering, Symbol, SymbolKind,
 };
 
 use crate::bridge::{self, BaseKind, NONE};
@@ -22,14 +21,6 @@ const ORDERINGS: [Ordering; 8] = [
 ];
 
 /// By LLVM's number.
-pub const FLOAT_FORMATS: [FloatFormat; 4] = [
-    FloatFormat::Half,
-    FloatFormat::BFloat,
-    FloatFormat::Single,
-    FloatFormat::Double,
-];
-
-/// By LLVM's number.
 pub const JUMP_TABLE_KINDS: [JumpTableKind; 7] = [
     JumpTableKind::BlockAddress,
     JumpTableKind::GpRel64,
@@ -40,28 +31,10 @@ pub const JUMP_TABLE_KINDS: [JumpTableKind; 7] = [
     JumpTableKind::Custom32,
 ];
 
-/// LLVM's number for `eq`. Its float predicates start at 0.
-const FIRST_INTEGER_PREDICATE: usize = 32;
-
 /// The index of `value` in one of the tables above.
 pub fn number_in<T: PartialEq>(table: &[T], value: T) -> u32 {
     let index = table.iter().position(|known| *known == value);
     index.expect("the table lists every value") as u32
-}
-
-pub fn predicate_from(number: u32) -> Predicate {
-    match (number as usize).checked_sub(FIRST_INTEGER_PREDICATE) {
-        Some(index) => Predicate::INTEGER[index],
-        None => Predicate::FLOAT[number as usize],
-    }
-}
-
-pub fn predicate_number(predicate: Predicate) -> u32 {
-    if predicate.is_float() {
-        predicate as u32
-    } else {
-        FIRST_INTEGER_PREDICATE as u32 + number_in(&Predicate::INTEGER, predicate)
-    }
 }
 
 #[inline]

@@ -1,76 +1,75 @@
 //! From a function that passes have run on to the edits that LLVM must make.
 //!
-//! An instruction is *kept* if it differs from the one that it came from in nothing but virtual registers, and is the
-//! first to do so. LLVM then leaves its own where it is, with all that gmir does not see of it.
+//! An instruction is *kept* if it differs from the one that it came from in nothing but virtual registers, predicates
+//! and blocks, and is the first to do so. LLVM then leaves its own where it is, with all that gmir does not see of it.
 
 use gmir::internal::mir::{
     Block, Flags, Function, Inst, InstData, Marks, Mem, Name, Opcode, Operand, Reg, StackObject,
-    Symbol, SymbolKind, WideFormat,
+    Symbol, SymbolKind, SymbolRef,
 };
 
-use crate::bridge::{self, Host, Input, NONE, OperandKind, Range};
-use crate::encoding::{self, FLOAT_FORMATS, JUMP_TABLE_KINDS};
+use crate::bridge::{self, Host, Input, NONE, Range};
+use crate::encoding::{self, JUMP_TABLE_KINDS};
 use crate::target_info;
 
-/// Those up to `early-clobber`. Only a file has the others.
-const LLVM_MARKS: u32 = 2 * Marks::EARLY_CLOBBER.bits() - 1;
-
-/// The records of an edit, as they are gathered.
-pub struct Edit<'a> {
-    input: &'a Input<'a>,
-    old_operands: &'a [Operand],
-    function: &'a Function,
+/// What an [`Edit`] gathers. They keep their storage from one function to the next.
+#[derive(Default)]
+pub struct Records {
     /// Which instructions of the input are kept so far.
     is_claimed: Vec<bool>,
-    /// Some instruction is not where and what it was.
-    has_changed_body: bool,
-    /// How many instructions the output has so far.
-    inst_count: u32,
     /// The number that each new register has in the records, once it has been named.
     reg_numbers: Vec<u32>,
-    next_reg_number: u32,
-
     regs: Vec<bridge::Reg>,
     blocks: Vec<bridge::Block>,
     steps: Vec<bridge::Step>,
     replacements: Vec<bridge::Replacement>,
-    operands: Vec<bridge::Operand>,
+    operands: Vec<Operand>,
     mems: Vec<bridge::Mem>,
     symbols: Vec<Symbol>,
     successors: Vec<bridge::Successor>,
     block_live_ins: Vec<u32>,
-    words: Vec<u64>,
-    lanes: Vec<i32>,
+}
+
+impl Records {
+    fn reset(&mut self, old_insts: usize, new_regs: usize) {
+        self.is_claimed.clear();
+        self.is_claimed.resize(old_insts, false);
+        self.reg_numbers.clear();
+        self.reg_numbers.resize(new_regs, NONE);
+        self.regs.clear();
+        self.blocks.clear();
+        self.steps.clear();
+        self.replacements.clear();
+        self.operands.clear();
+        self.mems.clear();
+        self.symbols.clear();
+        self.successors.clear();
+        self.block_live_ins.clear();
+    }
+}
+
+pub struct Edit<'a> {
+    input: &'a Input<'a>,
+    function: &'a Function,
+    out: &'a mut Records,
+    /// Some instruction is not where and what it was.
+    has_changed_body: bool,
+    /// How many instructions the output has so far.
+    inst_count: u32,
+    next_reg_number: u32,
 }
 
 impl<'a> Edit<'a> {
-    /// How `function` differs from `input`, whose operands became `old_operands`.
-    pub fn new(input: &'a Input, old_operands: &'a [Operand], function: &'a Function) -> Edit<'a> {
-        let count = function
-            .layout()
-            .iter()
-            .map(|&block| function.block(block).insts.len())
-            .sum();
+    /// How `function` differs from `input`.
+    pub fn new(input: &'a Input, function: &'a Function, out: &'a mut Records) -> Edit<'a> {
+        out.reset(input.insts.len(), function.reg_count() - input.regs.len());
         let mut edit = Edit {
             input,
-            old_operands,
             function,
-            is_claimed: vec![false; input.insts.len()],
-            has_changed_body: count != input.insts.len(),
+            out,
+            has_changed_body: false,
             inst_count: 0,
-            reg_numbers: vec![NONE; function.reg_count() - input.regs.len()],
             next_reg_number: input.regs.len() as u32,
-            regs: Vec::with_capacity(function.reg_count()),
-            blocks: Vec::with_capacity(function.block_count()),
-            steps: Vec::with_capacity(count),
-            replacements: Vec::with_capacity(count),
-            operands: Vec::with_capacity(3 * count),
-            mems: Vec::new(),
-            symbols: Vec::new(),
-            successors: Vec::new(),
-            block_live_ins: Vec::new(),
-            words: Vec::new(),
-            lanes: Vec::new(),
         };
         for old in input.regs.iter() {
             let data = function.reg(Reg::from_u32(old.id));
@@ -79,12 +78,13 @@ impl<'a> Edit<'a> {
             }
         }
         edit.add_blocks();
+        edit.has_changed_body |= edit.inst_count as usize != input.insts.len();
         edit
     }
 
     /// Whether any instruction, register or edge differs. A header changes only along with those.
     pub fn changes_anything(&self) -> bool {
-        self.has_changed_body || !self.regs.is_empty() || !self.replacements.is_empty()
+        self.has_changed_body || !self.out.regs.is_empty() || !self.out.replacements.is_empty()
     }
 
     /// Has LLVM make the edit.
@@ -113,16 +113,18 @@ impl<'a> Edit<'a> {
             });
         }
 
+        let pools = function.pools();
+        let mut words = pools.words.to_vec();
         let mut constants = Vec::new();
         for (_, constant) in function.pool_constants().skip(old.constants.len()) {
             if constant.words.is_empty() {
                 return Err("a new constant of the pool has no known bits".to_owned());
             }
-            let start = self.words.len();
-            self.words.extend(&constant.words);
+            let start = words.len();
+            words.extend(&constant.words);
             constants.push(bridge::Constant {
                 ty: constant.ty,
-                words: Range::since(start, &self.words),
+                words: Range::since(start, &words),
                 align: constant.align,
             });
         }
@@ -137,24 +139,31 @@ impl<'a> Edit<'a> {
 
         let objects = object_records(&function.stack_objects()[old.objects.len()..]);
         let fixed = object_records(&function.fixed_stack_objects()[old.fixed_objects.len()..]);
-        if let Some(missing) = self.symbols.iter().find(|it| !exists(function, it.kind)) {
+        if let Some(missing) = self
+            .out
+            .symbols
+            .iter()
+            .find(|it| !exists(function, it.kind))
+        {
             return Err(format!("LLVM has no operand `{missing}`"));
         }
         let symbols: Vec<_> = self
+            .out
             .symbols
-            .into_iter()
+            .drain(..)
             .map(encoding::symbol_record)
             .collect();
         let body = bridge::Function {
-            blocks: self.blocks[..].into(),
-            operands: self.operands[..].into(),
+            blocks: self.out.blocks[..].into(),
+            operands: self.out.operands[..].into(),
             symbols: symbols[..].into(),
-            mems: self.mems[..].into(),
-            successors: self.successors[..].into(),
+            mems: self.out.mems[..].into(),
+            successors: self.out.successors[..].into(),
             live_ins: live_ins[..].into(),
-            block_live_ins: self.block_live_ins[..].into(),
-            words: self.words[..].into(),
-            lanes: self.lanes[..].into(),
+            block_live_ins: self.out.block_live_ins[..].into(),
+            words: words[..].into(),
+            lanes: pools.lanes.into(),
+            subregisters: pools.subregisters.into(),
             objects: objects[..].into(),
             fixed_objects: fixed[..].into(),
             constants: constants[..].into(),
@@ -165,9 +174,9 @@ impl<'a> Edit<'a> {
         };
         host.apply(&bridge::Edit {
             body,
-            regs: self.regs[..].into(),
-            steps: self.steps[..].into(),
-            replacements: self.replacements[..].into(),
+            regs: self.out.regs[..].into(),
+            steps: self.out.steps[..].into(),
+            replacements: self.out.replacements[..].into(),
         })
     }
 
@@ -182,7 +191,7 @@ impl<'a> Edit<'a> {
         for old in self.input.body.blocks.iter() {
             if !is_listed[old.id as usize] {
                 self.has_changed_body = true;
-                self.blocks.push(bridge::Block {
+                self.out.blocks.push(bridge::Block {
                     has_new_successors: true,
                     insts: Range::default(),
                     successors: Range::default(),
@@ -200,7 +209,7 @@ impl<'a> Edit<'a> {
         let old = body.blocks.get(block.as_u32() as usize);
 
         let first_inst = self.inst_count;
-        let first_step = self.steps.len();
+        let first_step = self.out.steps.len();
         let mut rest = &data.insts[..];
         while let Some(&inst) = rest.first() {
             let untouched = self.claim_untouched(rest);
@@ -216,34 +225,35 @@ impl<'a> Edit<'a> {
             rest = &rest[done as usize..];
         }
 
-        let first_successor = self.successors.len();
+        let first_successor = self.out.successors.len();
         let edges = data.successors.iter().map(|edge| bridge::Successor {
             block: edge.block.as_u32(),
             probability: edge.probability.unwrap_or(NONE),
         });
-        self.successors.extend(edges);
-        let successors = Range::since(first_successor, &self.successors);
+        self.out.successors.extend(edges);
+        let successors = Range::since(first_successor, &self.out.successors);
         let has_new_successors = old.is_none_or(|old| {
-            old.successors.of(&body.successors) != successors.of(&self.successors)
+            old.successors.of(&body.successors) != successors.of(&self.out.successors)
         });
         self.has_changed_body |= has_new_successors
-            || block.as_u32() != self.blocks.len() as u32
+            || block.as_u32() != self.out.blocks.len() as u32
             || old.is_some_and(|old| old.insts.start != first_inst);
 
-        let first_live_in = self.block_live_ins.len();
+        let first_live_in = self.out.block_live_ins.len();
         let old_live_ins = old.map_or(&[][..], |old| old.live_ins.of(&body.block_live_ins));
         let live_ins = function.block_live_ins(block).map(Name::number);
-        self.block_live_ins
+        self.out
+            .block_live_ins
             .extend(live_ins.filter(|name| !old_live_ins.contains(name)));
 
-        self.blocks.push(bridge::Block {
+        self.out.blocks.push(bridge::Block {
             id: block.as_u32(),
             is_landing_pad: data.is_landing_pad,
             is_inline_asm_target: data.is_inline_asm_target,
             has_new_successors,
-            insts: Range::since(first_step, &self.steps),
+            insts: Range::since(first_step, &self.out.steps),
             successors,
-            live_ins: Range::since(first_live_in, &self.block_live_ins),
+            live_ins: Range::since(first_live_in, &self.out.block_live_ins),
         });
     }
 
@@ -252,6 +262,7 @@ impl<'a> Edit<'a> {
     fn claim_untouched(&mut self, insts: &[Inst]) -> u32 {
         let first = insts[0].as_u32();
         let claims = self
+            .out
             .is_claimed
             .get_mut(first as usize..)
             .unwrap_or_default();
@@ -268,28 +279,28 @@ impl<'a> Edit<'a> {
         count
     }
 
-    /// The instruction of the input that can stay in the stead of `inst`, once its registers are replaced.
+    /// The instruction of the input that can stay in the stead of `inst`, once some operands are replaced.
     #[inline]
     fn claim_origin(&mut self, inst: Inst) -> Option<u32> {
         let origin = self.function.inst(inst).origin.expand()?.as_u32();
-        if self.is_claimed[origin as usize] {
+        if self.out.is_claimed[origin as usize] {
             return None;
         }
         if !self.function.is_as_given(inst) {
-            self.replace_regs(origin, inst)?;
+            self.replace_operands(origin, inst)?;
         }
-        self.is_claimed[origin as usize] = true;
+        self.out.is_claimed[origin as usize] = true;
         Some(origin)
     }
 
-    /// `None`, with no change, if `inst` differs from `origin` in more than registers.
-    fn replace_regs(&mut self, origin: u32, inst: Inst) -> Option<()> {
+    /// `None`, with no change, if `inst` differs from `origin` in more than LLVM can change in place.
+    fn replace_operands(&mut self, origin: u32, inst: Inst) -> Option<()> {
         let data = self.function.inst(inst);
         let old_record = &self.input.insts[origin as usize];
         if !self.is_same_operation(old_record, data) {
             return None;
         }
-        let old_operands = old_record.operands.of(self.old_operands);
+        let old_operands = old_record.operands.of(&self.input.body.operands);
         let operands = self.function.operands(inst);
         let is_like_origin = old_record.def_count as usize == self.function.defs(inst).len()
             && old_operands.len() == operands.len()
@@ -297,16 +308,13 @@ impl<'a> Edit<'a> {
         if !is_like_origin {
             return None;
         }
-        for (operand, (old, new)) in (0..).zip(old_operands.iter().zip(operands)) {
-            if let &Operand::Reg(reg, marks) = new
-                && old != new
-            {
-                let reg = self.reg_number(reg);
-                self.replacements.push(bridge::Replacement {
+        for (index, (&old, &new)) in (0..).zip(old_operands.iter().zip(operands)) {
+            if !is_unchanged(old, new) {
+                let operand = self.operand(new);
+                self.out.replacements.push(bridge::Replacement {
                     inst: origin,
+                    index,
                     operand,
-                    reg,
-                    is_killed: marks.contains(Marks::KILLED),
                 });
             }
         }
@@ -320,9 +328,9 @@ impl<'a> Edit<'a> {
         let goes_on = |run: &&mut bridge::Step| {
             run.kept > 0 && run.origin + run.kept == origin && !run.made.is_bundled && !is_bundled
         };
-        match self.steps[first_step..].last_mut().filter(goes_on) {
+        match self.out.steps[first_step..].last_mut().filter(goes_on) {
             Some(run) => run.kept += count,
-            None => self.steps.push(bridge::Step {
+            None => self.out.steps.push(bridge::Step {
                 kept: count,
                 origin,
                 made: bridge::Inst {
@@ -346,29 +354,24 @@ impl<'a> Edit<'a> {
         let function = self.function;
         let data = function.inst(inst);
         let def_count = function.defs(inst).len();
-        let first_operand = self.operands.len();
+        let first_operand = self.out.operands.len();
         for &operand in function.operands(inst) {
-            let record = match operand {
-                Operand::Reg(reg, Marks::NONE) => {
-                    record(OperandKind::Virtual, self.reg_number(reg), 0)
-                }
-                _ => self.operand(operand),
-            };
-            self.operands.push(record);
+            let record = self.operand(operand);
+            self.out.operands.push(record);
         }
-        let first_mem = self.mems.len();
+        let first_mem = self.out.mems.len();
         for mem in data.mems() {
-            self.mems.push(self.mem(mem));
+            self.out.mems.push(self.mem(mem));
         }
         let made = bridge::Inst {
             name: opcode_name(data).number(),
             flags: data.flags.bits(),
             def_count: def_count as u32,
-            operands: Range::since(first_operand, &self.operands),
-            mems: Range::since(first_mem, &self.mems),
+            operands: Range::since(first_operand, &self.out.operands),
+            mems: Range::since(first_mem, &self.out.mems),
             is_bundled: data.is_bundled(),
         };
-        self.steps.push(bridge::Step {
+        self.out.steps.push(bridge::Step {
             kept: 0,
             origin: data.origin.expand().map_or(NONE, Inst::as_u32),
             made,
@@ -381,86 +384,35 @@ impl<'a> Edit<'a> {
         let Some(index) = (reg.as_u32() as usize).checked_sub(self.input.regs.len()) else {
             return reg.as_u32();
         };
-        if self.reg_numbers[index] == NONE {
-            self.reg_numbers[index] = self.next_reg_number;
+        if self.out.reg_numbers[index] == NONE {
+            self.out.reg_numbers[index] = self.next_reg_number;
             self.describe_reg(self.next_reg_number, reg);
             self.next_reg_number += 1;
         }
-        self.reg_numbers[index]
+        self.out.reg_numbers[index]
     }
 
     #[inline(always)]
     fn describe_reg(&mut self, id: u32, reg: Reg) {
         let data = self.function.reg(reg);
-        self.regs.push(bridge::Reg {
+        self.out.regs.push(bridge::Reg {
             id,
             ty: data.ty,
             class: data.class.number(),
         });
     }
 
+    /// With the numbers that the records give its register or symbol.
     #[inline]
-    fn operand(&mut self, operand: Operand) -> bridge::Operand {
-        let function = self.function;
-        let named = |kind, name: Name| record(kind, name.number(), 0);
-        let marked = |marks: Marks, register| bridge::Operand {
-            tie: marks.tie().map_or(0, |result| result as u8 + 1),
-            marks: (marks.bits() & LLVM_MARKS) as u16,
-            ..register
-        };
+    fn operand(&mut self, operand: Operand) -> Operand {
         match operand {
-            Operand::Reg(reg, marks) => {
-                let number = self.reg_number(reg);
-                let register = match function.subregister(marks) {
-                    Some(name) => record(OperandKind::Subregister, number, name.number().into()),
-                    None => record(OperandKind::Virtual, number, 0),
-                };
-                marked(marks, register)
-            }
-            Operand::Physical(name, marks) => marked(marks, named(OperandKind::Physical, name)),
-            Operand::Imm(value) => record(OperandKind::Imm, 0, value),
-            Operand::Int { bits, value } => record(OperandKind::Int, bits, value),
-            Operand::WideInt { bits, value } => {
-                let first = self.words.len() as i64;
-                self.words.extend(function.int_words(bits, value));
-                record(OperandKind::WideInt, bits, first)
-            }
-            Operand::Float { format, bits } => {
-                let format = encoding::number_in(&FLOAT_FORMATS, format);
-                record(OperandKind::Float, format, bits as i64)
-            }
-            Operand::Predicate(predicate) => {
-                let number = encoding::predicate_number(predicate);
-                record(OperandKind::Predicate, number, 0)
-            }
-            Operand::Block(block) => record(OperandKind::Block, block.as_u32(), 0),
-            Operand::Intrinsic(name) => named(OperandKind::Intrinsic, name),
-            Operand::Mask(mask) => {
-                let first = self.lanes.len() as i64;
-                let lanes = function.mask(mask);
-                self.lanes.extend(lanes.iter().map(|&lane| lane.max(-1)));
-                record(OperandKind::Mask, lanes.len() as u32, first)
-            }
-            Operand::WideFloat(format, value) => {
-                let first = self.words.len() as i64;
-                self.words.extend(function.float_words(value));
-                let format = encoding::number_in(&WideFormat::ALL, format);
-                record(OperandKind::WideFloat, format, first)
-            }
+            Operand::Reg(reg, marks) => Operand::Reg(Reg::from_u32(self.reg_number(reg)), marks),
             Operand::Symbol(_) => {
-                let index = self.symbols.len() as u32;
-                self.symbols.extend(function.symbol(operand));
-                record(OperandKind::Symbol, index, 0)
+                let index = self.out.symbols.len() as u32;
+                self.out.symbols.extend(self.function.symbol(operand));
+                Operand::Symbol(SymbolRef::from_u32(index))
             }
-            Operand::RegisterMask(name) => named(OperandKind::RegisterMask, name),
-            Operand::Subregister(name) => named(OperandKind::SubregisterIndex, name),
-            Operand::Metadata(node) => record(OperandKind::Metadata, node, 0),
-            Operand::Expression(None) => record(OperandKind::Expression, 0, 0),
-            Operand::Expression(Some(part)) => {
-                record(OperandKind::Expression, part.bits, part.offset.into())
-            }
-            Operand::Opaque(handle) => record(OperandKind::Given, handle.0, 0),
-            _ => unreachable!("the plugin is built with its own version of gmir"),
+            _ => operand,
         }
     }
 
@@ -501,17 +453,22 @@ fn can_become((old, new): (&Operand, &Operand)) -> bool {
         (Operand::Reg(_, old), Operand::Reg(_, new)) => {
             old.without(Marks::KILLED) == new.without(Marks::KILLED)
         }
+        (Operand::Predicate(_), Operand::Predicate(_)) => true,
+        (Operand::Block(_), Operand::Block(_)) => true,
         _ => old == new,
     }
 }
 
-fn record(kind: OperandKind, number: u32, value: i64) -> bridge::Operand {
-    bridge::Operand {
-        kind,
-        tie: 0,
-        marks: 0,
-        number,
-        value,
+/// For two operands of which one [can become](can_become) the other.
+#[inline]
+fn is_unchanged(old: Operand, new: Operand) -> bool {
+    match (old, new) {
+        (Operand::Reg(old, old_marks), Operand::Reg(new, marks)) => {
+            (old, old_marks) == (new, marks)
+        }
+        (Operand::Predicate(old), Operand::Predicate(new)) => old == new,
+        (Operand::Block(old), Operand::Block(new)) => old == new,
+        _ => true,
     }
 }
 

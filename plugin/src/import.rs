@@ -1,60 +1,49 @@
 //! From LLVM's records to a gmir function.
 //!
-//! Register, block, instruction and memory operand `i` of the records become entity `i` of the function.
+//! Register, block, instruction, symbol and memory operand `i` of the records become entity `i` of the function.
 
 use gmir::internal::mir::{
-    Base, Block, Flags, Fragment, Function, Global, Handle, InstData, IrFunction, Marks, Mem,
-    Module, Name, Opcode, Operand, PoolConstant, Reg, Successor, Symbol, SymbolKind, TlsModel, Ty,
-    Visibility, WideFormat,
+    Base, Block, Flags, Function, Global, InstData, IrFunction, Mem, Module, Name, Opcode,
+    PoolConstant, Pools, Reg, Successor, Symbol, SymbolKind, TlsModel, Ty, Visibility,
 };
 use hashbrown::HashMap;
 
-use crate::bridge::{self, Input, NONE, OperandKind, Str};
-use crate::encoding::{self, FLOAT_FORMATS, JUMP_TABLE_KINDS};
+use crate::bridge::{self, Input, NONE, Str};
+use crate::encoding::{self, JUMP_TABLE_KINDS};
 
-/// Keeps its storage from one function to the next.
-#[derive(Default)]
-pub struct Importer {
-    /// As LLVM gave them, at the indices of their records, for [`export`](crate::export) to compare with.
-    pub operands: Vec<Operand>,
-}
-
-impl Importer {
-    /// Makes `function` what `input` describes, or says which limit that breaks.
-    pub fn import(&mut self, input: &Input, function: &mut Function) -> Result<(), String> {
-        check_limits(input)?;
-        let body = &input.body;
-        function.reset(&input.name.text());
-        function.reserve(2 * input.regs.len(), 2 * input.insts.len(), body.mems.len());
-        for record in input.regs.iter() {
-            let reg = function.add_reg(record.ty);
-            if record.class != 0 {
-                function.reg_mut(reg).class = Name::from_number(record.class);
-            }
+/// Makes `function` what `input` describes, or says which limit that breaks.
+pub fn import(input: &Input, function: &mut Function) -> Result<(), String> {
+    check_limits(input)?;
+    let body = &input.body;
+    function.reset(&input.name.text());
+    function.reserve(2 * input.regs.len(), 2 * input.insts.len(), body.mems.len());
+    for record in input.regs.iter() {
+        let reg = function.add_reg(record.ty);
+        if record.class != 0 {
+            function.reg_mut(reg).class = Name::from_number(record.class);
         }
-        for record in body.mems.iter() {
-            function.add_mem(encoding::mem_from(record));
-        }
-        // All at once: to read an operand back right after its fields were written stalls the processor.
-        self.operands.clear();
-        self.operands.extend(body.operands.iter().map(|record| {
-            match (record.kind, record.tie, record.marks) {
-                (OperandKind::Virtual, 0, 0) => Reg::from_u32(record.number).into(),
-                _ => operand(record, body, function),
-            }
-        }));
-        // The function was empty, so the operands have the indices of their records.
-        function.store_operands(&self.operands);
-        // Once there is an entry block, each live-in of the function would also be added to that.
-        import_header(input, function);
-        for record in body.blocks.iter() {
-            import_block(record, input, function);
-        }
-        if !body.fixed_objects.is_empty() {
-            shorten_argument_loads(function);
-        }
-        Ok(())
     }
+    for record in body.mems.iter() {
+        function.add_mem(encoding::mem_from(record));
+    }
+    for record in body.symbols.iter() {
+        function.add_symbol(encoding::symbol_from(record));
+    }
+    let pools = Pools {
+        words: &body.words,
+        lanes: &body.lanes,
+        subregisters: &body.subregisters,
+    };
+    function.store_operands(&body.operands, pools);
+    // Once there is an entry block, each live-in of the function would also be added to that.
+    import_header(input, function);
+    for record in body.blocks.iter() {
+        import_block(record, input, function);
+    }
+    if !body.fixed_objects.is_empty() {
+        shorten_argument_loads(function);
+    }
+    Ok(())
 }
 
 fn check_limits(input: &Input) -> Result<(), String> {
@@ -104,50 +93,6 @@ fn inst(record: &bridge::Inst) -> InstData {
     data
 }
 
-#[inline(always)]
-fn operand(record: &bridge::Operand, body: &bridge::Function, function: &mut Function) -> Operand {
-    let &bridge::Operand { number, value, .. } = record;
-    let name = Name::from_number(number);
-    match record.kind {
-        OperandKind::Virtual => Operand::Reg(Reg::from_u32(number), marks(record)),
-        OperandKind::Subregister => {
-            let marks = function.with_subregister(marks(record), Name::from_number(value as u32));
-            let marks = marks.expect("no target has so many subregisters");
-            Operand::Reg(Reg::from_u32(number), marks)
-        }
-        OperandKind::Physical => Operand::Physical(name, marks(record)),
-        OperandKind::Imm => Operand::Imm(value),
-        OperandKind::Int => Operand::int(number, value),
-        OperandKind::WideInt => function.add_int(number, &body.words[value as usize..]),
-        OperandKind::Float => Operand::Float {
-            format: FLOAT_FORMATS[number as usize],
-            bits: value as u64,
-        },
-        OperandKind::WideFloat => {
-            let words = &body.words[value as usize..];
-            function.add_wide_float(WideFormat::ALL[number as usize], [words[0], words[1]])
-        }
-        OperandKind::Predicate => encoding::predicate_from(number).into(),
-        OperandKind::Block => Block::from_u32(number).into(),
-        OperandKind::Intrinsic => Operand::Intrinsic(name),
-        OperandKind::Mask => {
-            let lanes = &body.lanes[value as usize..][..number as usize];
-            Operand::Mask(function.add_mask(lanes))
-        }
-        OperandKind::Symbol => {
-            function.add_symbol(encoding::symbol_from(&body.symbols[number as usize]))
-        }
-        OperandKind::RegisterMask => Operand::RegisterMask(name),
-        OperandKind::SubregisterIndex => Operand::Subregister(name),
-        OperandKind::Metadata => Operand::Metadata(number),
-        OperandKind::Expression => Operand::Expression((number != 0).then_some(Fragment {
-            offset: value as u32,
-            bits: number,
-        })),
-        OperandKind::Given => Operand::Opaque(Handle(number)),
-    }
-}
-
 fn import_header(input: &Input, function: &mut Function) {
     let body = &input.body;
     function.header_mut().tracks_liveness = input.tracks_liveness;
@@ -159,15 +104,6 @@ fn import_header(input: &Input, function: &mut Function) {
     }
     import_frame(body, function);
     import_tables(body, function);
-}
-
-#[inline(always)]
-fn marks(record: &bridge::Operand) -> Marks {
-    let marks = Marks::from_bits(record.marks.into());
-    match record.tie.checked_sub(1) {
-        Some(result) => marks.with_tie(result.into()).unwrap_or(marks),
-        None => marks,
-    }
 }
 
 fn import_frame(body: &bridge::Function, function: &mut Function) {

@@ -12,8 +12,8 @@ use gmir::semantics::Validator;
 use crate::admission::Door;
 use crate::blame::{self, Fault};
 use crate::bridge::{Answer, Host, Input, Options, Outcome, Question, Severity};
-use crate::export::Edit;
-use crate::import::{Importer, SeenModule};
+use crate::export::{Edit, Records};
+use crate::import::{SeenModule, import};
 use crate::setup::{Failure, Plan};
 use crate::target_info;
 use crate::validation::{self, Change};
@@ -62,7 +62,7 @@ pub struct Session {
     /// The user's own, if there are any. LLVM checks the instructions that their rules make.
     own_files: Option<OwnFiles>,
     seen: SeenModule,
-    importer: Importer,
+    records: Records,
     /// The function in hand.
     function: Function,
     /// A function as it was before one of LLVM's passes.
@@ -107,7 +107,7 @@ impl Session {
             door,
             own_files,
             seen: SeenModule::new(module),
-            importer: Importer::default(),
+            records: Records::default(),
             function: Function::default(),
             observed: None,
             validates: options.validates,
@@ -124,7 +124,6 @@ impl Session {
         if let Some(engine) = &mut self.engine {
             engine.renew_worker();
         }
-        self.importer = Importer::default();
         self.observed = None;
     }
 
@@ -160,7 +159,7 @@ impl Session {
         }
         let module = &self.seen.module;
         let function = &mut self.function;
-        self.importer.import(input, function)?;
+        import(input, function)?;
         if self.validates {
             target_info::copy(host, function);
         } else {
@@ -200,7 +199,7 @@ impl Session {
             watching::tell_hosted(worker, module, function, host);
         }
 
-        let edit = Edit::new(input, &self.importer.operands, function);
+        let edit = Edit::new(input, function, &mut self.records);
         if edit.changes_anything() {
             if let Some(conclusion) = &conclusion {
                 validation::conclude(conclusion, function.name(), host);
@@ -227,7 +226,7 @@ impl Session {
     pub fn observe(&mut self, input: &Input, host: &Host, finished_pass: &str) {
         let before = self.observed.take();
         self.seen.add(input);
-        let imported = self.importer.import(input, &mut self.function);
+        let imported = import(input, &mut self.function);
         target_info::copy(host, &mut self.function);
         if finished_pass.is_empty() {
             self.observed = imported.is_ok().then(|| self.function.clone());

@@ -8,7 +8,7 @@ use super::calls::thread_locals;
 use super::view::artifacts;
 use super::{Builder, Op, Refusal};
 use crate::mir::{Block, Cfg, Inst, Marks, Opcode, Operand, Ty};
-use crate::rules::{Answer, Decision, Preference, Query};
+use crate::rules::{Decision, Preference, Query};
 
 /// Arithmetic on wider lanes is refused: multiplying grows with the square of the width.
 const MAX_ARITHMETIC_BITS: u32 = 4096;
@@ -137,7 +137,11 @@ impl Builder<'_> {
     #[inline]
     pub(super) fn visit(&mut self, inst: Inst) {
         let opcode = self.function.insts[inst].opcode;
-        if !self.is_plain(opcode) || !self.keep_if_settled(inst) {
+        let is_kept = match opcode {
+            Opcode::Copy => self.keep_if_settled(inst, |_| true),
+            _ => self.is_plain(opcode) && self.keep_if_settled(inst, |b| b.was_found_legal(inst)),
+        };
+        if !is_kept {
             self.visit_by_kind(inst, opcode);
         }
     }
@@ -148,9 +152,18 @@ impl Builder<'_> {
         self.legalizer.is_plain[opcode as usize] && self.workspace.trace.is_none()
     }
 
-    /// The way of most instructions: keeps `inst` if its like was found legal before, and no operand of it has changed.
+    /// Whether the tables have said that every instruction like `inst` is legal.
     #[inline(always)]
-    fn keep_if_settled(&mut self, inst: Inst) -> bool {
+    fn was_found_legal(&self, inst: Inst) -> bool {
+        let Some(query) = self.input_query(inst) else {
+            return false;
+        };
+        matches!(self.remembered_answer(&query), Some(answer) if answer.is_always_legal())
+    }
+
+    /// The way of most instructions: keeps `inst` if no operand of it has changed, and it is legal.
+    #[inline(always)]
+    fn keep_if_settled(&mut self, inst: Inst, is_legal: impl FnOnce(&Self) -> bool) -> bool {
         let function = &*self.function;
         let data = &function.insts[inst];
         let (defs, args) = function.operands(inst).split_at(data.def_count as usize);
@@ -161,12 +174,7 @@ impl Builder<'_> {
             }
             _ => true,
         };
-        if !args.iter().all(is_settled) {
-            return false;
-        }
-        let query = self.input_query(inst);
-        let answer = query.and_then(|query| self.remembered_answer(&query));
-        if !answer.is_some_and(Answer::is_always_legal) {
+        if !args.iter().all(is_settled) || !is_legal(self) {
             return false;
         }
         let home = Some(self.block).filter(|_| !self.in_terminators).into();
@@ -276,7 +284,7 @@ impl Builder<'_> {
         {
             match self.find_literal(Opcode::Constant, self.ty(def), value) {
                 Ok(earlier) => return self.define(def, earlier),
-                Err(hash) if self.keep_if_settled(inst) => {
+                Err(hash) if self.keep_if_settled(inst, |b| b.was_found_legal(inst)) => {
                     return self.workspace.shared.insert(hash, inst);
                 }
                 Err(_) => {}

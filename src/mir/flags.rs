@@ -5,6 +5,7 @@ macro_rules! bit_set {
     ($(#[$doc:meta])* $set:ident { $($constant:ident = $bit:literal $name:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default, serde::Serialize, serde::Deserialize)]
+        #[repr(transparent)]
         pub struct $set(u32);
 
         impl $set {

@@ -13,6 +13,7 @@ use super::{Block, Frame, Function, Info, Inst, LiveIn, Objects, PoolEntry, Reg}
 
 /// Something that only the front end can look into, such as a value of the IR or a metadata node.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[repr(transparent)]
 pub struct Handle(pub u32);
 
 impl Handle {

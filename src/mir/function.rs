@@ -15,11 +15,13 @@ use super::{
 
 /// A virtual register: a dense index, whatever number the file gave it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[repr(transparent)]
 pub struct Reg(u32);
 entity_impl!(Reg, "%");
 
 /// A basic block: a dense index, whatever number the file gave it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[repr(transparent)]
 pub struct Block(u32);
 entity_impl!(Block, "bb.");
 
@@ -86,12 +88,14 @@ pub struct Function {
     pub(crate) words: Vec<u64>,
     pub(crate) symbols: PrimaryMap<SymbolRef, Symbol>,
     /// By the index in an operand's [`Marks`].
-    subregisters: Vec<Name>,
+    pub(super) subregisters: Vec<Name>,
     /// How many registers the front end gave.
     pub(crate) given_regs: usize,
     /// One of those may have another type or class now. A front end keeps its own form of whatever is as it gave it,
     /// so change that only through `inst_mut`, `operands_mut` and `reg_mut`.
     pub(crate) has_retyped_regs: bool,
+    /// Some register may have a name, or its own spelling of its type. Only a file gives those.
+    pub(crate) has_named_regs: bool,
     /// Empty lists of instructions and of successors, kept for their capacity.
     spare_lists: Vec<(Vec<Inst>, Vec<Successor>)>,
     pub(super) editing: Storage,
@@ -361,46 +365,6 @@ impl Function {
         made.set(State::AsGiven, true);
         self.blocks[block].insts.push(inst);
         inst
-    }
-
-    /// Makes room for so many more registers, instructions and memory operands.
-    #[doc(hidden)]
-    pub fn reserve(&mut self, regs: usize, insts: usize, mems: usize) {
-        self.regs.reserve(regs);
-        self.insts.reserve(insts);
-        self.mems.reserve(mems);
-    }
-
-    /// Stores the operands of many instructions at once, for [`append_stored`](Self::append_stored).
-    #[doc(hidden)]
-    pub fn store_operands(&mut self, operands: &[Operand]) {
-        // Passes add to the pool, and to move it would cost more than this room.
-        self.operands.reserve(2 * operands.len());
-        self.operands.extend_from_slice(operands);
-    }
-
-    /// Adds instructions at the end of `block`. Each comes with a run of stored operands that no other has, and with the
-    /// number of results that this starts with.
-    #[inline(always)]
-    #[doc(hidden)]
-    pub fn append_stored(
-        &mut self,
-        block: Block,
-        insts: impl Iterator<Item = (InstData, std::ops::Range<u32>, u32)>,
-    ) {
-        let first = self.insts.len();
-        for (data, operands, def_count) in insts {
-            self.insts.push(InstData {
-                origin: self.insts.next_key().into(),
-                first_operand: operands.start,
-                operand_count: operands.end - operands.start,
-                def_count,
-                state: data.state | State::FromInput as u8 | State::AsGiven as u8,
-                ..data
-            });
-        }
-        let added = (first..self.insts.len()).map(Inst::new);
-        self.blocks[block].insts.extend(added);
     }
 
     /// The PHIs that `block` begins with.

@@ -137,6 +137,8 @@ impl From<Opcode> for InstData {
 /// One operand, in 16 bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
+// The plugin's `Bridge.h` writes and reads this layout, with the variants in this order.
+#[repr(u8)]
 pub enum Operand {
     /// A virtual register.
     Reg(Reg, Marks),
@@ -197,7 +199,7 @@ pub enum Operand {
     Metadata(u32),
     /// A debug expression that computes nothing: the variable is the operand, or this part of it is.
     #[serde(skip)]
-    Expression(Option<Fragment>),
+    Expression(Fragment),
     /// Anything else. No pass looks into it.
     #[serde(skip)]
     Opaque(Handle),
@@ -205,11 +207,17 @@ pub enum Operand {
 
 /// Some bits of a variable.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[repr(C)]
 pub struct Fragment {
     /// The first bit.
     pub offset: u32,
     /// How many bits.
     pub bits: u32,
+}
+
+impl Fragment {
+    /// All of the variable. No other has no bits.
+    pub const WHOLE: Fragment = Fragment { offset: 0, bits: 0 };
 }
 
 impl Operand {
@@ -284,6 +292,7 @@ named_enum! {
     /// The formats of float constants that fit 64 bits.
     #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
     #[non_exhaustive]
+    #[repr(u8)]
     pub enum FloatFormat {
         /// IEEE binary16.
         Half = "half",
@@ -316,12 +325,14 @@ impl FloatFormat {
 
 /// The 64-bit words of a wide constant; see [`Function::int_words`](super::Function::int_words).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[repr(transparent)]
 pub struct WideInt {
     pub(super) start: u32,
 }
 
 /// The lanes of a `shufflemask`; see [`Function::mask`](super::Function::mask).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[repr(C)]
 pub struct Mask {
     pub(super) start: u32,
     pub(super) len: u32,
@@ -330,6 +341,7 @@ pub struct Mask {
 named_enum! {
     /// The formats of float constants that take two words.
     #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+    #[repr(u8)]
     pub enum WideFormat {
         /// x87's 80 bits.
         X87 = "x86_fp80",

@@ -15,6 +15,7 @@ use super::Opcode;
 
 /// Equal names are one number. Comparing two costs nothing; making one costs a look-up.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[repr(transparent)]
 pub struct Name(u32);
 
 /// The [`Name`] for a literal, looked up only the first time.

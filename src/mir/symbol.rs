@@ -46,6 +46,7 @@ pub struct Symbol {
 
 /// A [`Symbol`] in a function's pool.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(transparent)]
 pub struct SymbolRef(u32);
 entity_impl!(SymbolRef, "symbol");
 

@@ -133,6 +133,10 @@ impl Placement {
         self.wants[0]
     }
 
+    pub fn wants(&self) -> &[Want] {
+        &self.wants
+    }
+
     pub fn has(&self, want: Want) -> bool {
         self.wants.contains(&want)
     }

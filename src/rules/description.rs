@@ -271,8 +271,12 @@ pub(crate) fn has_architecture(triple: &str, architecture: &str) -> bool {
 /// In a feature's name, `-`, `.` and `_` count as one character, and case does not count.
 pub(super) fn plain_feature(name: &str) -> Cow<'_, str> {
     let is_plain = |byte| !matches!(byte, b'-' | b'.' | b'A'..=b'Z');
+    let plain = |letter: char| match letter {
+        '-' | '.' => '_',
+        _ => letter.to_ascii_lowercase(),
+    };
     match name.bytes().all(is_plain) {
         true => name.into(),
-        false => name.replace(['-', '.'], "_").to_ascii_lowercase().into(),
+        false => name.chars().map(plain).collect(),
     }
 }

@@ -15,7 +15,8 @@ pub struct Subtarget {
     triple: String,
     cpu: String,
     features: Features,
-    unknown_features: Vec<String>,
+    /// As they were requested. A host may list hundreds, so only a warning looks for the unknown among them.
+    attributes: String,
     /// The engine asks for these two all the time.
     word: Ty,
     /// One bit for each [`Preference`].
@@ -41,17 +42,15 @@ impl Subtarget {
         let of_triple = triple_features(target, request.triple)?;
         let (cpu, of_cpu) = cpu_features(target, request.cpu)?;
         let mut features = target.closure(of_triple.union(of_cpu).union(request.added));
-        let mut unknown_features = Vec::new();
-        let attributes = request.attributes.split(',').map(str::trim);
-        for attribute in attributes.filter(|attribute| !attribute.is_empty()) {
-            let name = attribute.strip_prefix(['+', '-']).unwrap_or(attribute);
+        for (name, is_on) in switches(request.attributes) {
             match target.feature(name) {
-                Some(index) if attribute.starts_with('-') => {
+                Some(index) if is_on => {
+                    features = features.union(target.features[usize::from(index)].1)
+                }
+                Some(index) if features.contains(index) => {
                     features = turned_off(target, features, index)
                 }
-                Some(index) => features = features.union(target.features[usize::from(index)].1),
-                None if target.ignores_feature(name) => {}
-                None => unknown_features.push(name.to_owned()),
+                _ => {}
             }
         }
         let features = target.with_derived(features);
@@ -66,7 +65,7 @@ impl Subtarget {
             triple: request.triple.to_owned(),
             cpu: cpu.to_owned(),
             features,
-            unknown_features,
+            attributes: request.attributes.to_owned(),
             word: target.word(features),
             preferences,
             features_asked: None,
@@ -125,19 +124,22 @@ impl Subtarget {
     /// One message for each attribute that was ignored because the rules do not know it.
     #[doc(hidden)]
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.unknown_features.iter().map(|name| {
-            let target = &self.description;
-            let declared = target.features.iter().map(|(name, _)| name);
-            let known = declared.chain(&target.ignored_features).map(String::as_str);
-            let hint = match nearest(&name.replace(['-', '.'], "_"), known) {
-                Some(near) => format!("; did you mean `{}`?", near.replace('_', "-")),
-                None => String::new(),
-            };
-            format!(
-                "ignoring `{name}`, which is not a known feature of {}{hint}",
-                target.name
-            )
-        })
+        let target = &self.description;
+        let names = switches(&self.attributes).map(|(name, _)| name);
+        names
+            .filter(|name| !target.knows_feature(name))
+            .map(|name| {
+                let declared = target.features.iter().map(|(name, _)| name);
+                let known = declared.chain(&target.ignored_features).map(String::as_str);
+                let hint = match nearest(&name.replace(['-', '.'], "_"), known) {
+                    Some(near) => format!("; did you mean `{}`?", near.replace('_', "-")),
+                    None => String::new(),
+                };
+                format!(
+                    "ignoring `{name}`, which is not a known feature of {}{hint}",
+                    target.name
+                )
+            })
     }
 
     /// The scalar type in which bits are shifted and masked.
@@ -215,6 +217,15 @@ impl Subtarget {
         }
         features
     }
+}
+
+/// The features that a list such as `+a,-b` names, and whether it turns each on.
+fn switches(attributes: &str) -> impl Iterator<Item = (&str, bool)> {
+    let entries = attributes.split(',').map(str::trim);
+    entries.filter(|it| !it.is_empty()).map(|entry| {
+        let name = entry.strip_prefix(['+', '-']).unwrap_or(entry);
+        (name, !entry.starts_with('-'))
+    })
 }
 
 /// As in LLVM, whatever implies the feature goes off with it.

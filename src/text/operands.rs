@@ -93,11 +93,11 @@ pub(super) fn simple(text: &str) -> Option<Operand> {
         .map(str::trim_ascii)
         .collect();
     match words[..] {
-        [""] => Some(Operand::Expression(None)),
-        ["DW_OP_LLVM_fragment", offset, bits] => Some(Operand::Expression(Some(Fragment {
+        [""] => Some(Operand::Expression(Fragment::WHOLE)),
+        ["DW_OP_LLVM_fragment", offset, bits] => Some(Operand::Expression(Fragment {
             offset: offset.parse().ok()?,
-            bits: bits.parse().ok()?,
-        }))),
+            bits: bits.parse().ok().filter(|&bits| bits > 0)?,
+        })),
         _ => None,
     }
 }

@@ -206,9 +206,12 @@ fn only_an_expression_that_computes_nothing_is_typed() {
         offset: 32,
         bits: 64,
     };
-    assert_eq!(operand("!DIExpression()").0, Operand::Expression(None));
+    assert_eq!(
+        operand("!DIExpression()").0,
+        Operand::Expression(Fragment::WHOLE)
+    );
     let fragment = operand("!DIExpression(DW_OP_LLVM_fragment, 32, 64)").0;
-    assert_eq!(fragment, Operand::Expression(Some(part)));
+    assert_eq!(fragment, Operand::Expression(part));
     let computed = operand("!DIExpression(DW_OP_deref, DW_OP_LLVM_fragment, 32, 64)").0;
     assert!(matches!(computed, Operand::Opaque(_)));
 }

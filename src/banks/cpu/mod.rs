@@ -1,8 +1,9 @@
 //! Gives each register of a legal function a bank, on a machine with general registers and registers for floats.
 //!
-//! One walk, in any order, notes what the [`tables`] ask of each register. If none wants a float register, that is all.
-//! Otherwise the [`votes`] settle the values that may lie in either bank, and a second walk makes the copies.
+//! Most functions need only [`general`] registers. In the others, one walk, in any order, notes what the [`tables`] ask of
+//! each register. The [`votes`] settle the values that may lie in either bank, and a second walk makes the copies.
 
+mod general;
 mod tables;
 mod votes;
 
@@ -47,10 +48,9 @@ pub(crate) fn assign(
     editor: &mut Editor,
 ) -> Result<(), Refusal> {
     let Workspace { memory, votes } = &mut workspace.cpu;
-    votes.reset(editor.reg_count(), files);
     let mut assigner = Assigner {
         editor,
-        tables: Tables::new(memory, legalizer, banks, context.subtarget),
+        tables: Tables::new(memory, legalizer, (banks, files.general), context.subtarget),
         votes,
         banks,
         machine: Machine {
@@ -58,8 +58,10 @@ pub(crate) fn assign(
             word_bits: context.subtarget.word().bits(),
         },
     };
-    assigner.note_all(workspace.trace.as_mut())?;
-    assigner.votes.settle();
+    if workspace.trace.is_some() || !assigner.is_all_general() {
+        assigner.note_all(workspace.trace.as_mut())?;
+        assigner.votes.settle();
+    }
     if assigner.votes.has_floats() {
         assigner.make_all_copies()?;
     }
@@ -217,6 +219,7 @@ impl Assigner<'_, '_> {
     #[inline(never)]
     fn note_all(&mut self, mut trace: Option<&mut Vec<Decided>>) -> Result<(), Refusal> {
         let function = &**self.editor;
+        self.votes.reset(function.reg_count(), self.machine.files);
         let mut noter = Noter {
             function,
             tables: &mut self.tables,

@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 
 use crate::legalize::{Legalizer, Refusal};
 use crate::mir::{Function, Inst, Name, Opcode, Ty};
-use crate::rules::banks::{Bank, BankAnswer, BankQuery, BankRuleId, Banks};
+use crate::rules::banks::{Bank, BankAnswer, BankQuery, BankRuleId, BankStep, Banks, Want};
 use crate::rules::{Features, Query, Subtarget, TableId};
 
 /// What has been worked out for one set of rules.
@@ -35,6 +35,7 @@ pub(super) struct Tables<'a> {
     memory: &'a mut Memory,
     legalizer: &'a Legalizer,
     banks: &'a Banks,
+    general: Bank,
     subtarget: &'a Subtarget,
 }
 
@@ -52,7 +53,7 @@ impl<'a> Tables<'a> {
     pub fn new(
         memory: &'a mut Memory,
         legalizer: &'a Legalizer,
-        banks: &'a Banks,
+        (banks, general): (&'a Banks, Bank),
         subtarget: &'a Subtarget,
     ) -> Tables<'a> {
         if memory.by_opcode.is_empty() {
@@ -63,6 +64,7 @@ impl<'a> Tables<'a> {
             memory,
             legalizer,
             banks,
+            general,
             subtarget,
         }
     }
@@ -71,6 +73,27 @@ impl<'a> Tables<'a> {
     #[inline]
     pub fn holding(&mut self, name: Name) -> Option<Bank> {
         *self.memory.banks_of_classes[name].get_or_insert_with(|| self.banks.holding(name))
+    }
+
+    /// Whether a class or a physical register lies in another bank than the general one.
+    #[inline]
+    pub fn is_apart(&mut self, name: Name) -> bool {
+        self.holding(name).is_some_and(|bank| bank != self.general)
+    }
+
+    /// Whether the rule for `inst` is content with the general bank for all that fits it.
+    #[inline(always)]
+    pub fn places_in_general(&mut self, function: &Function, inst: Inst) -> bool {
+        let general = self.general;
+        let is_general = |want: Want| want == Want::Same || want == Want::In(general);
+        match self.decide(function, inst) {
+            Ok(None) => true,
+            Ok(Some(rule)) => match &self.banks.rules[rule].step {
+                BankStep::Place(placement) => placement.wants().iter().copied().all(is_general),
+                _ => false,
+            },
+            Err(_) => false,
+        }
     }
 
     /// Whether the selector chooses an instruction for `inst` by the banks of its registers.

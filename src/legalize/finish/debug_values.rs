@@ -147,8 +147,8 @@ impl Builder<'_> {
             return Vec::new();
         }
         let (offset, bits) = match whole {
-            Some(fragment) => (fragment.offset, fragment.bits),
-            None => (0, self.ty(reg).bits()),
+            Fragment::WHOLE => (0, self.ty(reg).bits()),
+            Fragment { offset, bits } => (offset, bits),
         };
         let mut slices = self.slices(reg);
         slices.retain(|slice| slice.start < bits);
@@ -161,10 +161,10 @@ impl Builder<'_> {
         let fragment = |slice: Slice| {
             args[0] = self.slice_location(slice).unwrap_or(Operand::NO_REGISTER);
             let len = slice.len.min(bits - slice.start);
-            args[3] = Operand::Expression(Some(Fragment {
+            args[3] = Operand::Expression(Fragment {
                 offset: offset + slice.start,
                 bits: len,
-            }));
+            });
             self.function.make_inst(data, &[], &args)
         };
         slices.into_iter().map(fragment).collect()

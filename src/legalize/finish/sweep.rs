@@ -68,7 +68,9 @@ impl Builder<'_> {
                 .insts
                 .retain(|&inst| self.workspace.is_live(inst));
         }
-        self.hand_down_names();
+        if self.function.has_named_regs {
+            self.hand_down_names();
+        }
         if self.subtarget.prefers(Preference::ShieldOrderedLoads) {
             self.shield_ordered_loads();
         }

@@ -302,8 +302,8 @@ impl InstWriter<'_> {
                 self.out.text("!");
                 self.out.number(node);
             }
-            Operand::Expression(None) => self.out.text("!DIExpression()"),
-            Operand::Expression(Some(Fragment { offset, bits })) => self.out.text(&format!(
+            Operand::Expression(Fragment::WHOLE) => self.out.text("!DIExpression()"),
+            Operand::Expression(Fragment { offset, bits }) => self.out.text(&format!(
                 "!DIExpression(DW_OP_LLVM_fragment, {offset}, {bits})"
             )),
             Operand::Opaque(handle) => self.out.text(&function.spell(handle)),

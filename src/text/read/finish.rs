@@ -45,6 +45,7 @@ impl Parser<'_, '_> {
         source.calls = locate_calls(&function, &source);
         let source = Arc::new(source);
         function.set_front_end(source.clone());
+        function.has_named_regs = true;
         // A pass that gave up may have left anything behind.
         if !function.header.failed_isel {
             function

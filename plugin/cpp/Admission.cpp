@@ -55,6 +55,31 @@ const char *specialAccess(const Access &Inst, const char *Volatile,
   return Inst.isAtomic() ? Atomic : nullptr;
 }
 
+/// A quick test for most instructions of which `judgeInstruction` and
+/// `judgeVectors` would ask nothing.
+bool isEveryday(const Instruction &Inst) {
+  switch (Inst.getOpcode()) {
+  case Instruction::Load:
+    return cast<LoadInst>(Inst).isSimple() && !Inst.getType()->isVectorTy();
+  case Instruction::Store:
+    return cast<StoreInst>(Inst).isSimple() &&
+           !Inst.getOperand(0)->getType()->isVectorTy();
+  case Instruction::Br:
+    return true;
+  // Its result is a vector if an operand is.
+  case Instruction::GetElementPtr:
+  case Instruction::ICmp:
+  case Instruction::ZExt:
+  case Instruction::SExt:
+  case Instruction::Trunc:
+  case Instruction::Add:
+  case Instruction::PHI:
+    return !Inst.getType()->isVectorTy();
+  default:
+    return false;
+  }
+}
+
 /// Whether it shifts or rotates, and not by one constant in all lanes.
 bool shiftsUnevenly(const Instruction &Inst) {
   const auto *Call = dyn_cast<CallBase>(&Inst);
@@ -126,6 +151,8 @@ Verdict Admission::judge(const MachineFunction &Function) {
     return All;
   All += judgeDefinition(MF->getFunction());
   for (const Instruction &Inst : instructions(MF->getFunction())) {
+    if (isEveryday(Inst))
+      continue;
     if (!All.Refusal.empty())
       break;
     Verdict One = judgeInstruction(Inst);

@@ -11,6 +11,7 @@
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/IR/Attributes.h"
 #include "llvm/IR/Metadata.h"
 #include "llvm/Support/StringSaver.h"
@@ -202,7 +203,7 @@ private:
   llvm::MachineOperand registerMask(uint32_t Name);
   llvm::MachineMemOperand *mem(const bridge::Mem &Mem);
   llvm::MachinePointerInfo base(const bridge::Mem &Mem);
-  void setClass(llvm::Register Reg, uint32_t Name);
+  llvm::RegClassOrRegBank classOrBank(uint32_t Name);
   /// LLVM's number for the name. If it has none, this notes that and gives 0.
   unsigned number(Numbered Kind, uint32_t Name, llvm::StringRef What);
   llvm::MCRegister physical(uint32_t Name) {

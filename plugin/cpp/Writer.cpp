@@ -136,6 +136,8 @@ StringRef Writer::apply(MachineFunction &Function, const bridge::Edit &Edits) {
 
 void Writer::applyRegs() {
   MachineRegisterInfo &MRI = MF->getRegInfo();
+  uint32_t LastName = 0;
+  RegClassOrRegBank Last = classOrBank(LastName);
   for (const bridge::Reg &Record : Whole->Regs) {
     // New registers come in the order of their numbers.
     const bool IsNew = Record.Id >= Known.Regs.size();
@@ -145,8 +147,10 @@ void Writer::applyRegs() {
     else if (Record.Ty != Known.Regs[Record.Id].Ty)
       MRI.setType(Reg, types::unpack(Record.Ty));
 
-    if (!IsNew || Record.Class)
-      setClass(Reg, Record.Class);
+    // Neighbors mostly have one bank.
+    if (Record.Class != LastName)
+      Last = classOrBank(LastName = Record.Class);
+    MRI.setRegClassOrRegBank(Reg, Last);
   }
   for (const bridge::LiveIn &LiveIn : Edit->LiveIns) {
     const MCRegister Physical = physical(LiveIn.Physical);
@@ -157,16 +161,14 @@ void Writer::applyRegs() {
   }
 }
 
-void Writer::setClass(Register Reg, uint32_t Name) {
-  MachineRegisterInfo &MRI = MF->getRegInfo();
+RegClassOrRegBank Writer::classOrBank(uint32_t Name) {
   if (!Name)
-    return MRI.setRegClassOrRegBank(Reg, static_cast<RegisterBank *>(nullptr));
+    return static_cast<const RegisterBank *>(nullptr);
   // There are few banks to search, and up to a thousand classes.
   const unsigned Bank = Known.Dictionary.number(Numbered::Bank, Name);
   if (Bank != bridge::None)
-    return MRI.setRegBank(Reg, Banks->getRegBank(Bank));
-  const unsigned Class = number(Numbered::Class, Name, "register class");
-  MRI.setRegClass(Reg, TRI->getRegClass(Class));
+    return &Banks->getRegBank(Bank);
+  return TRI->getRegClass(number(Numbered::Class, Name, "register class"));
 }
 
 void Writer::applyLayout() {

@@ -19,6 +19,9 @@ use crate::rules::Rules;
 /// In operands.
 const LONGEST_PHI_SEARCH: usize = 64;
 
+/// In one block.
+const USUAL_NEW_LEAVES: usize = 32;
+
 /// A part of a block with no call in it. Each has its own number, from 1.
 type Stretch = u32;
 
@@ -32,6 +35,7 @@ struct Leaf {
     result: Reg,
     /// The last stretch that has its value, and the register that holds it there.
     latest: (Stretch, Reg),
+    is_stack_address: bool,
     has_lost_user: bool,
     keeps_user: bool,
 }
@@ -60,13 +64,13 @@ struct Localizer<'a> {
 pub(crate) fn localize(editor: &mut Editor, context: &Context) {
     editor.lend(|function| {
         let mut localizer = Localizer {
-            leaves: PrimaryMap::with_capacity(function.reg_count() / 4),
+            leaves: PrimaryMap::with_capacity(function.reg_count() / 2),
             by_result: SecondaryMap::new(),
             function,
             rules: context.rules,
             stretch: 0,
             gap: None,
-            made: Vec::new(),
+            made: Vec::with_capacity(USUAL_NEW_LEAVES),
             debug_insts: Vec::new(),
         };
         localizer.find_leaves(context);
@@ -103,6 +107,7 @@ impl Localizer<'_> {
                         home,
                         result,
                         latest: (0, result),
+                        is_stack_address: function.opcode(inst) == Opcode::FrameIndex,
                         has_lost_user: false,
                         keeps_user: function.inst(inst).is_bundled(),
                     };
@@ -199,14 +204,20 @@ impl Localizer<'_> {
     }
 
     /// Has argument `index` of `user`, which is this leaf, read one of the current stretch.
-    #[inline]
+    #[inline(always)]
     fn give(&mut self, id: LeafId, user: Inst, index: usize) {
+        let leaf = &mut self.leaves[id];
+        match leaf.is_stack_address && is_address(self.function.opcode(user), index) {
+            // A selector folds the address of a stack object into its access, wherever that address was made.
+            true => leaf.keeps_user = true,
+            false => self.bring_near(id, user, index),
+        }
+    }
+
+    #[inline(never)]
+    fn bring_near(&mut self, id: LeafId, user: Inst, index: usize) {
         let function = &mut *self.function;
         let leaf = &mut self.leaves[id];
-        if is_part_of_address(function, leaf.inst, user, index) {
-            leaf.keeps_user = true;
-            return;
-        }
         if let Some(gap) = self.gap.filter(|_| leaf.latest.0 != self.stretch) {
             let (twin, result) = repeat(function, leaf, user);
             self.made.push((gap, twin));
@@ -292,13 +303,12 @@ fn repeat(function: &mut Function, leaf: &Leaf, user: Inst) -> (Inst, Reg) {
     (function.make_inst(data, &[result.into()], &args), result)
 }
 
-/// A selector folds the address of a stack object into its access, wherever that address was made.
+/// Whether argument `index` is where such an instruction loads or stores.
 #[inline]
-fn is_part_of_address(function: &Function, leaf: Inst, user: Inst, index: usize) -> bool {
-    use Opcode::{FrameIndex, Load, Sextload, Store, Zextload};
-    function.opcode(leaf) == FrameIndex
-        && matches!(
-            (function.opcode(user), index),
-            (Load | Sextload | Zextload, 0) | (Store, 1)
-        )
+fn is_address(opcode: Opcode, index: usize) -> bool {
+    use Opcode::{Load, Sextload, Store, Zextload};
+    matches!(
+        (opcode, index),
+        (Load | Sextload | Zextload, 0) | (Store, 1)
+    )
 }

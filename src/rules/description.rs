@@ -52,8 +52,8 @@ pub(crate) struct Description {
     pub terminators: Vec<String>,
     /// The registers that are never allocated, and whose writes may have effects. A trailing `*` makes a prefix.
     pub reserved_registers: Vec<String>,
-    /// What `localize` makes again, besides constants.
-    pub remade: Vec<crate::mir::Opcode>,
+    /// By opcode, or empty: what `localize` makes again, besides constants.
+    pub remade: Vec<bool>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::Rules;
 use super::description::VaryingType;
-use super::facts::{Fact, Facts};
+use super::facts::{Fact, Facts, Question};
 use super::features::Features;
 use super::formats::Format;
 use super::query::{Decision, Query};
@@ -213,7 +213,7 @@ impl<'a> Scope<'a> {
             Node::Constant(value) => Some(value),
             Node::Varying(ty) => Some(Value::Type(self.resolve(ty))),
             Node::Input(input) => Some(self.input(input)),
-            Node::Fact(ref fact) => self.facts.value(fact),
+            Node::Fact(_) => Question::Value(expr).put(self.rules, self.facts),
             Node::Parameter(index) => self.arguments.get(usize::from(index)).copied(),
             Node::Feature(_)
             | Node::Unary(Unary::Not, _)

@@ -6,7 +6,8 @@ use std::cell::Cell;
 
 use serde::{Deserialize, Serialize};
 
-use super::expr::Value;
+use super::Rules;
+use super::expr::{self, Expr, Value};
 use super::rewrite::Node;
 use crate::mir::{Flags, Info, Opcode, Ordering, Ty};
 use crate::named::named_enum;
@@ -132,6 +133,37 @@ pub(crate) trait Facts {
 
     fn value(&self, _fact: &Fact) -> Option<Value> {
         None
+    }
+
+    /// Told of each of those calls that the rules make.
+    fn note(&self, _question: Question, _answer: Option<Value>) {}
+}
+
+/// A call of [`Facts`], by the place in the rules that it comes from.
+#[derive(Clone, Copy)]
+pub(crate) enum Question {
+    /// With the index of the rewrite.
+    Bind(usize),
+    Name(usize),
+    Value(Expr),
+}
+
+impl Question {
+    #[inline(always)]
+    pub fn put(self, rules: &Rules, facts: &(impl Facts + ?Sized)) -> Option<Value> {
+        let answer = match self {
+            Question::Bind(index) => facts.bind(&rules.rewrites[index].patterns).map(Value::Bool),
+            Question::Name(index) => {
+                facts.name(&rules.rewrites[index].patterns);
+                None
+            }
+            Question::Value(expr) => match &rules.exprs.nodes[expr].0 {
+                expr::Node::Fact(fact) => facts.value(fact),
+                _ => None,
+            },
+        };
+        facts.note(self, answer);
+        answer
     }
 }
 

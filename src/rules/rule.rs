@@ -5,7 +5,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::description::VaryingType;
-use super::expr::{Expr, Scope, Set};
+use super::expr::{Expr, Scope, Set, Value};
+use super::facts::Question;
 use super::query::{Action, TableId};
 use super::source::Span;
 use crate::mir::Ty;
@@ -77,14 +78,12 @@ impl Rule {
             return Err(Miss::Pattern);
         }
         if let Effect::Rewrite(index) = self.effect {
-            let rewrite = &scope.rules.rewrites[index];
             // Plain names are bound without asking, so that the decision can still be remembered.
-            match rewrite.is_selective() {
-                true if scope.facts.bind(&rewrite.patterns) != Some(true) => {
-                    return Err(Miss::Operands);
-                }
-                true => {}
-                false => scope.facts.name(&rewrite.patterns),
+            if !scope.rules.rewrites[index].is_selective() {
+                Question::Name(index).put(scope.rules, scope.facts);
+            } else if Question::Bind(index).put(scope.rules, scope.facts) != Some(Value::Bool(true))
+            {
+                return Err(Miss::Operands);
             }
         }
         match self

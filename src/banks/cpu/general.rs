@@ -19,8 +19,8 @@ impl Assigner<'_, '_> {
         self.votes.reset(function.reg_count(), self.machine.files);
         for &block in function.layout() {
             for &inst in &function.block(block).insts {
-                let is_general = match (function.opcode(inst), function.operands(inst)) {
-                    (Opcode::Copy, &[to, from, ..]) => [to, from].iter().all(
+                let is_general = match function.opcode(inst) {
+                    Opcode::Copy => function.operands(inst).iter().all(
                         |it| !matches!(*it, Operand::Physical(name, _) if self.tables.is_apart(name)),
                     ),
                     _ => self.tables.places_in_general(function, inst),
@@ -29,7 +29,7 @@ impl Assigner<'_, '_> {
                     return false;
                 }
                 for result in function.results(inst) {
-                    self.votes.define(result, Some(general));
+                    self.votes.define_general(result);
                 }
             }
         }

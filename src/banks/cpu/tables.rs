@@ -12,6 +12,8 @@ use crate::rules::{Features, Query, Subtarget, TableId};
 #[derive(Default)]
 pub(super) struct Memory {
     by_opcode: Vec<Block>,
+    /// By opcode: that every such instruction is content with the general bank, once one has been seen.
+    is_always_general: Vec<bool>,
     by_name: SecondaryMap<Name, Option<Named>>,
     banks_of_classes: SecondaryMap<Name, Option<Option<Bank>>>,
     answers: HashMap<(Features, Query), BankAnswer>,
@@ -39,6 +41,12 @@ pub(super) struct Tables<'a> {
     subtarget: &'a Subtarget,
 }
 
+/// Whether the block for such an instruction goes by its own name, and not by its opcode.
+#[inline]
+fn is_named(opcode: Opcode) -> bool {
+    opcode == Opcode::Target || opcode.is_intrinsic()
+}
+
 impl Block {
     fn of(banks: &Banks, table: Option<TableId>) -> Block {
         let first = table.and_then(|table| banks.rules_of(table).next());
@@ -59,6 +67,7 @@ impl<'a> Tables<'a> {
         if memory.by_opcode.is_empty() {
             let block = |&opcode: &Opcode| Block::of(banks, banks.opcode_table(opcode));
             memory.by_opcode = Opcode::ALL.iter().map(block).collect();
+            memory.is_always_general = vec![false; Opcode::ALL.len()];
         }
         Tables {
             memory,
@@ -84,16 +93,26 @@ impl<'a> Tables<'a> {
     /// Whether the rule for `inst` is content with the general bank for all that fits it.
     #[inline(always)]
     pub fn places_in_general(&mut self, function: &Function, inst: Inst) -> bool {
+        self.memory.is_always_general[function.opcode(inst) as usize]
+            || self.ask_for_general(function, inst)
+    }
+
+    fn ask_for_general(&mut self, function: &Function, inst: Inst) -> bool {
         let general = self.general;
         let is_general = |want: Want| want == Want::Same || want == Want::In(general);
-        match self.decide(function, inst) {
+        let holds = match self.decide(function, inst) {
             Ok(None) => true,
             Ok(Some(rule)) => match &self.banks.rules[rule].step {
                 BankStep::Place(placement) => placement.wants().iter().copied().all(is_general),
                 _ => false,
             },
             Err(_) => false,
-        }
+        };
+        let opcode = function.opcode(inst);
+        let is_settled =
+            !is_named(opcode) && matches!(self.memory.by_opcode[opcode as usize], Block::Always(_));
+        self.memory.is_always_general[opcode as usize] = holds && is_settled;
+        holds
     }
 
     /// Whether the selector chooses an instruction for `inst` by the banks of its registers.
@@ -120,7 +139,7 @@ impl<'a> Tables<'a> {
         inst: Inst,
     ) -> Result<Option<BankRuleId>, Refusal> {
         let opcode = function.opcode(inst);
-        let block = match opcode == Opcode::Target || opcode.is_intrinsic() {
+        let block = match is_named(opcode) {
             true => self.named(Banks::key(function, inst)).block,
             false => self.memory.by_opcode[opcode as usize],
         };

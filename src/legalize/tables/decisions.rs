@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use hashbrown::HashTable;
-use smallvec::SmallVec;
 
 use crate::legalize::tables::answer_table::{AnswerTable, digest};
 use crate::legalize::{Builder, Workspace};
 use crate::mir::{Function, Inst, Known, MemData, Module, Opcode, Reg, Ty};
 use crate::rules::rewrite::{Definitions, Inquiry, Match, Root, Site};
-use crate::rules::{Action, Answer, Decision, Features, Query, RuleId, Rules};
+use crate::rules::{Action, Answer, Decision, Features, Query, Replay, Rules};
 
 /// A module's functions may take turns among a few subtargets.
 const KEPT_SUBTARGETS: usize = 8;
@@ -18,8 +17,8 @@ const KEPT_SUBTARGETS: usize = 8;
 #[derive(Default)]
 struct Answers {
     by_query: AnswerTable,
-    /// For an answer that depends on the instruction: the rules that may still change it.
-    open_rules: HashTable<(Query, SmallVec<[RuleId; 8]>)>,
+    /// For the answers that depend on the instruction.
+    replays: HashTable<(Query, Replay)>,
 }
 
 /// The answers to queries, for the subtarget in hand and for a few earlier ones.
@@ -135,13 +134,16 @@ impl Builder<'_> {
     fn decide_by_open_rules(&mut self, query: &Query, root: &Root) -> Option<Decision> {
         let rules = &self.legalizer.rules;
         let subtarget = self.subtarget;
-        let remembered = &mut self.workspace.decisions.answers.open_rules;
-        let entry = remembered
+        // The questions are put to the builder, which therefore cannot hold the table meanwhile.
+        let mut replays = std::mem::take(&mut self.workspace.decisions.answers.replays);
+        let (_, replay) = replays
             .entry(digest(query), |it| it.0 == *query, |it| digest(&it.0))
-            .or_insert_with(|| (*query, rules.open_rules(subtarget, query).into()));
-        let open = SmallVec::<[RuleId; 8]>::from_slice(&entry.get().1);
+            .or_insert_with(|| (*query, Replay::new(rules, subtarget, query)))
+            .into_mut();
         let facts = Inquiry::new(self, root, Match::EMPTY);
-        rules.decide_among(&open, subtarget, query, &facts)
+        let decision = replay.decide(rules, subtarget, query, &facts);
+        self.workspace.decisions.answers.replays = replays;
+        decision
     }
 }
 

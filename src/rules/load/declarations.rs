@@ -173,7 +173,8 @@ impl<'a> Loader<'a> {
                 let opcode = Opcode::from_name(word).filter(is_pure);
                 let opcode =
                     opcode.ok_or_else(|| cursor.unknown("opcode with no effects", span, known))?;
-                self.description.remade.push(opcode);
+                self.description.remade.resize(Opcode::ALL.len(), false);
+                self.description.remade[opcode as usize] = true;
                 Ok(())
             })?,
             "ignore_feature" => {

@@ -36,6 +36,9 @@ impl Assigner<'_, '_> {
             return Ok(());
         }
         let uses = self.late_uses(scalars);
+        if uses.is_empty() {
+            return Ok(());
+        }
         let mut wanted = EntitySet::new();
         let mut must_stay = EntitySet::new();
         for late in &uses {
@@ -77,6 +80,9 @@ impl Assigner<'_, '_> {
             let phi_count = self.editor.phis(block).count();
             for at in 0..self.editor.block(block).insts.len() {
                 let insts = &self.editor.block(block).insts;
+                if !self.editor.results(insts[at]).any(|it| wanted.contains(it)) {
+                    continue;
+                }
                 let next = insts.get(phi_count.max(at + 1));
                 let place = next.map_or(Place::End(block), |&next| next.into());
                 let results = self.editor.results(insts[at]);

@@ -19,7 +19,7 @@ mod starts;
 mod tables;
 mod walk;
 
-use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
 use crate::legalize::{Legalizer, Refusal};
@@ -91,7 +91,7 @@ pub(crate) struct Decided {
 pub(crate) struct Workspace {
     cpu: cpu::Workspace,
     memory: Memory,
-    homes: SecondaryMap<Reg, Option<Bank>>,
+    homes: Homes,
     known: KnownBits,
     /// Set to `Some` to have each decision added.
     pub trace: Option<Vec<Decided>>,
@@ -107,6 +107,7 @@ pub(crate) struct Context<'a> {
     pub module: &'a Module,
 }
 
+type Homes = SecondaryMap<Reg, Option<Bank>>;
 type Assigned<T = ()> = Result<T, Refusal>;
 
 struct Assigner<'a, 'f> {
@@ -115,7 +116,7 @@ struct Assigner<'a, 'f> {
     tables: Tables<'a>,
     /// The bank of each register that the walk has seen. Until its end, only a pinned register has a class or a bank
     /// in the function.
-    homes: &'a mut SecondaryMap<Reg, Option<Bank>>,
+    homes: &'a mut Homes,
     known: &'a mut KnownBits,
     /// Which values are the same in all lanes, wherever they lie. Found only if some table may ask.
     uniformity: Option<Uniformity>,
@@ -175,44 +176,38 @@ impl Assigner<'_, '_> {
             banks, subtarget, ..
         } = self.context;
         let word = subtarget.word();
-        self.editor.lend(|function| {
-            for &inst in &self.on_truths {
-                widen_truth(function, inst, word);
+        let editor = self.editor;
+        editor.commit();
+        for &inst in &self.on_truths {
+            widen_truth(editor, inst, word);
+        }
+        for (reg, &home) in self.homes.iter() {
+            let Some(bank) = home else {
+                continue;
+            };
+            if editor.reg(reg).class.is_none() {
+                editor.set_class(reg, banks.all[bank].name);
             }
-            for index in 0..function.reg_count() {
-                let reg = Reg::new(index);
-                let Some(bank) = self.homes[reg] else {
-                    continue;
-                };
-                let data = function.reg_mut(reg);
-                if data.class.is_none() {
-                    data.class = banks.all[bank].name;
-                }
-                if data.ty == Ty::S1 && bank == banks.shared {
-                    data.ty = word;
-                }
+            if bank == banks.shared && editor.ty(reg) == Ty::S1 {
+                editor.set_type(reg, word);
             }
-            function.header_mut().has_banks = true;
-            match &self.repeated[..] {
-                [] => Ok(()),
-                repeated => (self.context.lanes).run_for_each_value(
-                    function,
-                    self.context.module,
-                    subtarget,
-                    repeated,
-                ),
-            }
-        })
+        }
+        editor.header_mut().has_banks = true;
+        if self.repeated.is_empty() {
+            return Ok(());
+        }
+        let Context { lanes, module, .. } = self.context;
+        editor.lend(|function| lanes.run_for_each_value(function, module, subtarget, &self.repeated))
     }
 }
 
 /// Makes `inst` fit its shared truth values, which are about to become words.
-fn widen_truth(function: &mut Function, inst: Inst, word: Ty) {
-    match function.opcode(inst) {
+fn widen_truth(editor: &mut Editor, inst: Inst, word: Ty) {
+    match editor.opcode(inst) {
         Opcode::Constant => {
-            let value = &mut function.operands_mut(inst)[1];
-            *value = Operand::int(word.bits(), value.imm().unwrap_or_default() & 1);
+            let truth = editor.args(inst)[0].imm().unwrap_or_default() & 1;
+            editor.set_bare_arg(inst, 0, Operand::int(word.bits(), truth));
         }
-        _ => function.inst_mut(inst).opcode = Opcode::Copy,
+        _ => editor.inst_mut(inst).opcode = Opcode::Copy,
     }
 }

@@ -65,6 +65,14 @@ impl<'a> Tables<'a> {
         Some(if is_mask { banks.masks } else { bank })
     }
 
+    /// Where `reg` lies if nothing but its class tells.
+    #[inline(never)]
+    pub fn by_class(&mut self, function: &Function, reg: Reg) -> Bank {
+        let banks = self.context.banks;
+        let in_lanes = banks.for_type(banks.lanes, function.ty(reg));
+        self.pinned(function, reg).unwrap_or(in_lanes)
+    }
+
     #[inline]
     pub fn may_repeat(&mut self, function: &Function, inst: Inst) -> bool {
         let opcode = function.opcode(inst);
@@ -87,7 +95,7 @@ impl<'a> Tables<'a> {
     }
 
     /// `None` if no block names the instruction.
-    #[inline]
+    #[inline(always)]
     pub fn query(&mut self, function: &Function, inst: Inst) -> Option<Query> {
         let data = function.inst(inst);
         let legalizer = self.context.legalizer;
@@ -117,12 +125,12 @@ impl<'a> Tables<'a> {
     }
 
     /// The first rule that matches `inst`.
-    #[inline]
+    #[inline(always)]
     pub fn decide(
         &mut self,
         query: Query,
         is_uniform: bool,
-        mut site: Surroundings,
+        site: Surroundings,
         inst: Inst,
     ) -> Option<BankRuleId> {
         let hash = digest(&query);
@@ -132,11 +140,7 @@ impl<'a> Tables<'a> {
         };
         match answers[usize::from(is_uniform)] {
             BankAnswer::Always(rule) => rule,
-            BankAnswer::From(first) => {
-                let root = root(site.editor, inst);
-                let facts = Inquiry::new(&mut site, &root, Match::EMPTY);
-                self.asking(query, is_uniform).decide(first, &facts)
-            }
+            BankAnswer::From(first) => decide_on(self.asking(query, is_uniform), first, site, inst),
         }
     }
 
@@ -147,6 +151,13 @@ impl<'a> Tables<'a> {
         table.insert_unique(digest(&query), (query, answers), |it| digest(&it.0));
         answers
     }
+}
+
+/// For the rules from `first` on, of which some ask about the instruction.
+#[inline(never)]
+fn decide_on(asking: BankQuery, first: BankRuleId, mut site: Surroundings, inst: Inst) -> Option<BankRuleId> {
+    let root = root(site.editor, inst);
+    asking.decide(first, &Inquiry::new(&mut site, &root, Match::EMPTY))
 }
 
 fn goes_by_name(opcode: Opcode) -> bool {

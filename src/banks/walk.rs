@@ -2,18 +2,31 @@
 
 use smallvec::SmallVec;
 
-use super::tables::Surroundings;
-use super::{Assigned, Assigner, Decided, Repeated};
+use super::tables::{Surroundings, Tables};
+use super::{Assigned, Assigner, Decided, Homes, Repeated};
 use crate::legalize::Refusal;
 use crate::mir::limits::{MAX_VALUES, TOO_MANY_VALUES};
 use crate::mir::{
-    Block, Inst, InstData, Marks, Name, Opcode, Operand, Place, Reg, Ty, Variance, make_room,
+    Block, Function, Inst, InstData, Marks, Name, NameSet, Opcode, Operand, Place, Reg, Ty, Variance, make_room,
 };
 use crate::rules::Query;
 use crate::rules::banks::{Bank, BankRule, BankRuleId, BankStep, Banks, Placement, Want};
 
 /// A longer chain of rules is taken for a loop.
 const MAX_DEPTH: u32 = 48;
+
+fn registers(operands: &[Operand]) -> impl Iterator<Item = Reg> {
+    operands.iter().filter_map(|operand| operand.reg())
+}
+
+/// Where `reg` lies. Only in a block that is never reached can the walk meet a use before the definition.
+#[inline(always)]
+fn home(homes: &mut Homes, tables: &mut Tables, function: &Function, reg: Reg) -> Bank {
+    match homes[reg] {
+        Some(bank) => bank,
+        None => *homes[reg].insert(tables.by_class(function, reg)),
+    }
+}
 
 impl Assigner<'_, '_> {
     pub(super) fn walk(&mut self, order: &[Block]) -> Assigned {
@@ -30,28 +43,9 @@ impl Assigner<'_, '_> {
         Ok(())
     }
 
-    /// Where `reg` lies. Only in a block that is never reached can the walk meet a use before the definition.
     #[inline]
     pub(super) fn home(&mut self, reg: Reg) -> Bank {
-        match self.homes[reg] {
-            Some(bank) => bank,
-            None => self.home_by_class(reg),
-        }
-    }
-
-    fn home_by_class(&mut self, reg: Reg) -> Bank {
-        let pinned = self.tables.pinned(self.editor, reg);
-        let bank = pinned.unwrap_or(self.for_type(self.context.banks.lanes, reg));
-        self.homes[reg] = Some(bank);
-        bank
-    }
-
-    /// `bank`, unless that would put a truth value in the lanes.
-    #[inline]
-    fn for_type(&self, bank: Bank, reg: Reg) -> Bank {
-        let banks = self.context.banks;
-        let is_mask = bank != banks.shared && self.editor.ty(reg) == Ty::S1;
-        if is_mask { banks.masks } else { bank }
+        home(self.homes, &mut self.tables, self.editor, reg)
     }
 
     /// Puts an instruction at `place`, and decides it. Its results may have been replaced by then.
@@ -143,7 +137,7 @@ impl Assigner<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn decide(
         &mut self,
         inst: Inst,
@@ -172,6 +166,7 @@ impl Assigner<'_, '_> {
         Some(rule)
     }
 
+    #[inline(never)]
     fn rebuild(&mut self, inst: Inst, rule: &BankRule, query: Query, is_uniform: bool) -> Assigned {
         let asking = self.tables.asking(query, is_uniform);
         let bits = |expr| {
@@ -203,16 +198,15 @@ impl Assigner<'_, '_> {
     #[inline]
     fn is_uniform(&mut self, inst: Inst) -> bool {
         let shared = self.context.banks.shared;
-        let def_count = self.editor.defs(inst).len();
-        for place in 0..self.editor.operands(inst).len() {
-            let Some(reg) = self.editor.operands(inst)[place].reg() else {
-                continue;
-            };
-            let bank = match place < def_count {
-                true => self.tables.pinned(self.editor, reg).unwrap_or(shared),
-                false => self.home(reg),
-            };
-            if bank != shared {
+        let editor = &*self.editor;
+        let (defs, args) = editor.defs_and_args(inst);
+        for result in registers(defs) {
+            if (self.tables.pinned(editor, result)).is_some_and(|it| it != shared) {
+                return false;
+            }
+        }
+        for value in registers(args) {
+            if home(self.homes, &mut self.tables, editor, value) != shared {
                 return false;
             }
         }
@@ -220,11 +214,13 @@ impl Assigner<'_, '_> {
     }
 
     /// An instruction that no block names needs no banks only if all its registers have classes.
+    #[inline(never)]
     fn keep_pinned(&mut self, inst: Inst) -> Assigned {
         let editor = &*self.editor;
-        let mut registers = editor.operands(inst).iter().filter_map(|it| it.reg());
-        let is_generic =
-            editor.opcode(inst).is_generic() || editor.opcode_name(inst).starts_with("G_");
+        let mut registers = registers(editor.operands(inst));
+        static GENERIC_OPCODES: NameSet = NameSet::new(&["G_*"]);
+        let data = editor.inst(inst);
+        let is_generic = data.opcode.is_generic() || GENERIC_OPCODES.contains(data.name);
         match registers.any(|reg| is_generic || editor.reg(reg).class.is_none()) {
             true => Err(self.refusal(inst, "no `banks` block names it")),
             false => Ok(()),
@@ -232,20 +228,35 @@ impl Assigner<'_, '_> {
     }
 
     fn place(&mut self, inst: Inst, placement: &Placement) -> Assigned {
-        let is_register = |operand: &&Operand| operand.reg().is_some();
-        let count = self
-            .editor
-            .operands(inst)
-            .iter()
-            .filter(is_register)
-            .count();
-        let result_count = self.editor.defs(inst).iter().filter(is_register).count();
-        let mut repeated = SmallVec::new();
-        let mut fresh = None;
+        let (editor, banks) = (&*self.editor, self.context.banks);
+        let (defs, args) = editor.defs_and_args(inst);
+        let result_count = registers(defs).count();
+        let count = result_count + registers(args).count();
         let same = match placement.first() {
             Want::Same => self.common_bank(inst),
-            _ => self.context.banks.lanes,
+            _ => banks.lanes,
         };
+        let is_there = |(value, place)| match placement.want(place, count) {
+            Want::In(bank) => self.homes[value] == Some(banks.for_type(bank, editor.ty(value))),
+            _ => false,
+        };
+        if !registers(args).zip(result_count..).all(is_there) {
+            self.place_args(inst, placement, [result_count, count], same)?;
+        }
+        self.place_results(inst, placement, count, same)
+    }
+
+    /// The counts are those of the registers that `inst` defines, and of all that it names.
+    #[inline(never)]
+    fn place_args(
+        &mut self,
+        inst: Inst,
+        placement: &Placement,
+        [result_count, count]: [usize; 2],
+        same: Bank,
+    ) -> Assigned {
+        let mut repeated = SmallVec::new();
+        let mut fresh = None;
         let mut place = result_count;
         for index in 0..self.editor.args(inst).len() {
             let Some(value) = self.editor.arg(inst, index) else {
@@ -288,7 +299,7 @@ impl Assigner<'_, '_> {
                 }
                 Want::Any | Want::FirstLane | Want::EachDistinct => banks.shared,
             };
-            let brought = self.bring(inst.into(), value, self.for_type(bank, value))?;
+            let brought = self.bring(inst.into(), value, banks.for_type(bank, self.editor.ty(value)))?;
             if brought != value {
                 self.editor.set_arg(inst, index, brought);
             }
@@ -302,7 +313,7 @@ impl Assigner<'_, '_> {
                 args: repeated,
             });
         }
-        self.place_results(inst, placement, count, same)
+        Ok(())
     }
 
     /// For [`Want::Same`].
@@ -315,6 +326,7 @@ impl Assigner<'_, '_> {
             .unwrap_or(banks.lanes)
     }
 
+    #[inline(always)]
     fn place_results(
         &mut self,
         inst: Inst,
@@ -324,8 +336,9 @@ impl Assigner<'_, '_> {
     ) -> Assigned {
         let banks = self.context.banks;
         let mut is_misplaced = false;
-        for index in 0..self.editor.defs(inst).len() {
-            let Some(result) = self.editor.defs(inst)[index].reg() else {
+        let editor = &*self.editor;
+        for (index, def) in editor.defs(inst).iter().enumerate() {
+            let Some(result) = def.reg() else {
                 continue;
             };
             let bank = match placement.want(index, count) {
@@ -333,15 +346,14 @@ impl Assigner<'_, '_> {
                 Want::Same => same,
                 _ => return Err(self.refusal(inst, "its rule names no bank for a result")),
             };
-            let bank = self.for_type(bank, result);
+            let bank = banks.for_type(bank, editor.ty(result));
             make_room(self.homes, result);
             self.homes[result] = Some(bank);
             is_misplaced |= self
                 .tables
-                .pinned(self.editor, result)
+                .pinned(editor, result)
                 .is_some_and(|it| it != bank);
         }
-        let editor = &*self.editor;
         let is_on_truth = match editor.opcode(inst) {
             Opcode::Constant => editor.result(inst),
             Opcode::Zext | Opcode::Anyext => editor.arg(inst, 0),
@@ -360,6 +372,7 @@ impl Assigner<'_, '_> {
     }
 
     /// Makes `inst` anew with results that have no class, and copies them to the pinned ones.
+    #[inline(never)]
     fn free_results(&mut self, inst: Inst) -> Assigned<Inst> {
         let pinned: SmallVec<[Reg; 4]> = self.editor.results(inst).collect();
         let mut free = SmallVec::<[Reg; 4]>::new();
@@ -390,6 +403,7 @@ impl Assigner<'_, '_> {
     }
 
     /// A copy leaves its value where it lies, unless its destination says otherwise.
+    #[inline(never)]
     fn assign_copy(&mut self, copy: Inst) -> Assigned {
         let banks = self.context.banks;
         let (Some(&to), Some(&from)) = (

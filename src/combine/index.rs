@@ -1,32 +1,35 @@
 //! Finds the few rules that may match an instruction, in a time that more rules hardly add to.
 
 use crate::rules::rewrite::Sieve;
-use crate::rules::rewrite::traits::{self, KIND, PLACES, Traits};
+use crate::rules::rewrite::traits::{self, KIND, PLACES, ROOT, TYPE, Traits};
 
-/// The operands by which rules are indexed.
-const INDEXED_PLACES: usize = 2;
-/// Constants have the first, and kinds share the others.
-const BUCKETS: usize = 32;
+/// Of an operand: constants have the first, and kinds share the others. Of the root: each digest of a type has one.
+const BUCKETS: usize = 1 << TYPE.count_ones();
 
 /// The rules for one opcode, in the order in which they are tried.
 pub(super) struct Index(Vec<Group>);
 
 /// As many sieves as a word has bits. A bit of each set stands for one.
-struct Group {
+pub(super) struct Group {
     /// Each with its rule.
     sieves: Vec<(usize, Sieve)>,
     /// By place: those that take any operand.
-    unselective: [u64; INDEXED_PLACES],
+    unselective: [u64; PLACES + 1],
     /// By place and bucket: the others that may take such an operand.
-    selective: [[u64; BUCKETS]; INDEXED_PLACES],
+    selective: [[u64; BUCKETS]; PLACES + 1],
 }
 
 #[inline]
 fn bucket(operand: Traits) -> usize {
     match operand & traits::CONSTANT {
-        0 => 1 + (operand & KIND) as usize % (BUCKETS - 1),
+        0 => ((operand & KIND) as usize % BUCKETS).max(1),
         _ => 0,
     }
+}
+
+#[inline]
+fn bucket_of_root(root: Traits) -> usize {
+    ((root & TYPE) >> TYPE.trailing_zeros()) as usize
 }
 
 impl Index {
@@ -34,40 +37,45 @@ impl Index {
         Index(sieves.chunks(u64::BITS as usize).map(Group::new).collect())
     }
 
-    /// Calls `attempt` for each rule whose sieve `seen` passes, until that gives something.
-    #[inline]
-    pub fn find_map<T>(
-        &self,
-        seen: [Traits; PLACES + 1],
-        counted: [Traits; PLACES + 1],
-        mut attempt: impl FnMut(usize, &Sieve) -> Option<T>,
-    ) -> Option<T> {
-        for group in &self.0 {
-            let takers = |at: usize| group.unselective[at] | group.selective[at][bucket(seen[at])];
-            let mut open = takers(0) & takers(1);
-            while open != 0 {
-                let (rule, sieve) = &group.sieves[open.trailing_zeros() as usize];
-                open &= open - 1;
-                if sieve.passes(seen, counted)
-                    && let Some(found) = attempt(*rule, sieve)
-                {
-                    return Some(found);
-                }
-            }
-        }
-        None
+    pub fn groups(&self) -> &[Group] {
+        &self.0
     }
 }
 
 impl Group {
+    /// The sieves that an instruction with these traits may pass. What edits may change need not be among them.
+    #[inline(always)]
+    pub fn open_to(&self, seen: &[Traits; PLACES + 1], counts_type: bool) -> u64 {
+        let takers = |at: usize, bucket: usize| self.unselective[at] | self.selective[at][bucket];
+        let by_type = match counts_type {
+            true => takers(ROOT, bucket_of_root(seen[ROOT])),
+            false => u64::MAX,
+        };
+        (0..PLACES).fold(by_type, |open, at| open & takers(at, bucket(seen[at])))
+    }
+
+    /// The members of a set of sieves, each with its rule.
+    #[inline(always)]
+    pub fn members(&self, mut set: u64) -> impl Iterator<Item = &(usize, Sieve)> {
+        std::iter::from_fn(move || {
+            let member = self.sieves.get(set.trailing_zeros() as usize)?;
+            set &= set - 1;
+            Some(member)
+        })
+    }
+
     fn new(sieves: &[(usize, Sieve)]) -> Group {
         let mut group = Group {
             sieves: sieves.to_vec(),
-            unselective: [0; INDEXED_PLACES],
-            selective: [[0; BUCKETS]; INDEXED_PLACES],
+            unselective: [0; PLACES + 1],
+            selective: [[0; BUCKETS]; PLACES + 1],
         };
         for (index, (_, sieve)) in sieves.iter().enumerate() {
-            for place in 0..INDEXED_PLACES {
+            match sieve.root_type() {
+                Some(ty) => group.selective[ROOT][bucket_of_root(ty)] |= 1 << index,
+                None => group.unselective[ROOT] |= 1 << index,
+            }
+            for place in 0..PLACES {
                 let wanted = sieve.wanted[place];
                 if wanted & (KIND | traits::CONSTANT) == 0 {
                     group.unselective[place] |= 1 << index;

@@ -136,9 +136,19 @@ impl<'a, 'f> Pass<'a, 'f> {
     #[inline(always)]
     pub fn is_replaceable(&self, inst: Inst, sight: &Sight) -> bool {
         let data = self.function.inst(inst);
+        let is_held = matches!(sight.opcode, Opcode::Phi | Opcode::IntrinsicConvergent);
+        // Without SSA form, an operand may be defined later or twice.
+        sight.are_settled
+            && !is_held
+            && !data.is_bundled()
+            && (sight.value.is_some() || self.is_fit_root(inst))
+    }
+
+    #[inline(always)]
+    fn is_fit_root(&self, inst: Inst) -> bool {
+        let data = self.function.inst(inst);
         let defs = self.function.defs(inst);
         let is_fit = match data.opcode {
-            Opcode::Phi | Opcode::IntrinsicConvergent => false,
             opcode if opcode.is_pure() => !defs.is_empty(),
             opcode if !self.combiner.has_rules_for(opcode) => false,
             // What a rule makes must not come to stand between two branches.
@@ -151,8 +161,7 @@ impl<'a, 'f> Pass<'a, 'f> {
             }
         };
         let is_plain = |def: &Operand| def.reg().is_some_and(|reg| self.is_plain(reg));
-        // Without SSA form, an operand may be defined later or twice.
-        is_fit && sight.are_settled && !data.is_bundled() && defs.iter().all(is_plain)
+        is_fit && defs.iter().all(is_plain)
     }
 
     /// Nothing outside the body names it, and nothing constrains it.
@@ -198,7 +207,7 @@ impl<'a, 'f> Pass<'a, 'f> {
 
     #[inline(always)]
     fn simplify(&mut self, inst: Inst, sight: &Sight, depth: u32) -> bool {
-        let opcode = self.function.opcode(inst);
+        let opcode = sight.opcode;
         if opcode == Opcode::Copy {
             return self.drop_copy(inst);
         }
@@ -271,7 +280,7 @@ impl<'a, 'f> Pass<'a, 'f> {
 
     /// An earlier instruction that computes what `inst` does and that the block can use. If there is none, `inst` is
     /// remembered as one.
-    #[inline]
+    #[inline(always)]
     fn find_equal(&mut self, inst: Inst) -> Option<Inst> {
         let function = &self.function;
         let operation = Operation::of(function, inst)?;

@@ -1,6 +1,9 @@
 //! Finds the first rule whose pattern and guards fit an instruction.
 
+use std::cell::Cell;
+
 use super::draft::Draft;
+use super::index::Group;
 use super::pass::Pass;
 use super::sight::Sight;
 use super::{Stop, Workspace};
@@ -9,15 +12,27 @@ use crate::mir::{FloatFormat, Function, Inst, Known, Module, Opcode, Operand, Re
 use crate::rules::facts::{Subject, Test};
 use crate::rules::rewrite::traits::{self, PLACES, ROOT, Traits};
 use crate::rules::rewrite::{
-    CombinerRule, Definitions, Guard, Inquiry, Match, Node, Root, Sieve, Site,
+    CombinerRule, Definitions, Guard, Inquiry, Match, Node, Root, Sieve, Site, Subjects,
 };
 use crate::rules::{Query, Scope, TableId};
 
 impl<'a> Pass<'a, '_> {
     /// What to put in place of `inst`.
-    #[inline]
+    #[inline(always)]
     pub fn rewrite(&mut self, inst: Inst, sight: &Sight) -> Option<Draft> {
-        let index = self.combiner.index(self.function.opcode(inst))?;
+        for group in self.combiner.index(sight.opcode)?.groups() {
+            let open = group.open_to(&sight.traits, self.workspace.stopped.is_none());
+            if open != 0
+                && let Some(draft) = self.try_group(group, open, inst, sight)
+            {
+                return Some(draft);
+            }
+        }
+        None
+    }
+
+    #[inline(never)]
+    fn try_group(&mut self, group: &Group, open: u64, inst: Inst, sight: &Sight) -> Option<Draft> {
         let seen = self.look_at_root(inst, sight);
         let mut counted = [Traits::MAX; PLACES + 1];
         // A guard or a flag must get its chance to stop a rule.
@@ -25,9 +40,8 @@ impl<'a> Pass<'a, '_> {
             counted.fill(!traits::OF_GUARDS);
             counted[ROOT] = 0;
         }
-        index.find_map(seen, counted, |rule, sieve| {
-            self.try_rule(rule, sieve, inst)
-        })
+        let mut passed = group.members(open).filter(|it| it.1.passes(seen, counted));
+        passed.find_map(|(rule, sieve)| self.try_rule(*rule, sieve, inst))
     }
 
     /// In each order of the operands of the commutative operations below the root.
@@ -134,12 +148,18 @@ impl<'a> Pass<'a, '_> {
             Subject::Named(name) => found.value(name),
             _ => None,
         };
-        match *test {
-            Test::Type(subject, ref types) => {
-                Some(types.contains(&self.function.ty(value(subject)?)))
+        // One that names an operand by its place needs the root.
+        let is_by_place = Cell::new(false);
+        let bound = |subject| match subject {
+            Subject::Named(name) => Some(found.names[usize::from(name)]),
+            _ => {
+                is_by_place.set(true);
+                None
             }
-            _ => self.answer(test, &value, found),
-        }
+        };
+        let mut subjects = Subjects { site: self, bound };
+        let answer = subjects.test(test, |site| site.answer(test, &value, found));
+        answer.filter(|_| !is_by_place.get())
     }
 
     /// Runs `evaluate` where it can read the rule's names and ask about the root.
@@ -165,7 +185,16 @@ impl<'a> Pass<'a, '_> {
     pub fn way_of(&mut self, form: usize, value: Reg) -> Option<(usize, Match)> {
         let bits = self.function.ty(value).bits();
         let mut ways = self.combiner.rewrites.forms[form].ways.iter().enumerate();
+        let maker = self.definition(value);
+        let opcode = maker.map(|it| self.function.opcode(it));
+        // Of the maker, once a way has its opcode.
+        let mut seen = None;
         ways.find_map(|(place, way)| {
+            if let Some(wanted) = way.pattern.opcode() {
+                let maker = maker.filter(|_| opcode == Some(wanted))?;
+                let seen = *seen.get_or_insert_with(|| self.look_at_maker(maker));
+                way.sieve.passes(seen, [Traits::MAX; PLACES + 1]).then_some(())?;
+            }
             let mut found = Match::EMPTY;
             if !found.operand(self, &way.pattern, value.into()) || found.lacks_flag {
                 return None;

@@ -1,7 +1,7 @@
 //! Works out the [traits](crate::rules::rewrite::traits) of values, and remembers them.
 
 use super::pass::Pass;
-use crate::mir::{Inst, Marks, Operand, Reg, make_room};
+use crate::mir::{Inst, Marks, Opcode, Operand, Reg, make_room};
 use crate::rules::rewrite::Definitions;
 use crate::rules::rewrite::traits::*;
 
@@ -18,8 +18,11 @@ pub(super) struct Note {
 
 /// What one look at the operands of an instruction shows.
 pub(super) struct Sight {
-    /// By place, and then the root's.
+    pub opcode: Opcode,
+    /// By place, and then those of its first result.
     pub traits: [Traits; PLACES + 1],
+    /// Its result, if it is generic and pure, and has just one, which is plain.
+    pub value: Option<Reg>,
     pub are_settled: bool,
     /// Some register that it reads has a mark, such as `killed`.
     pub has_marks: bool,
@@ -31,24 +34,43 @@ pub(super) struct Sight {
     height: u16,
 }
 
+impl Sight {
+    /// For a result of the instruction.
+    #[inline(always)]
+    fn note(&self, of_register: Traits) -> Note {
+        Note {
+            traits: of_opcode(self.opcode) | self.reads | of_register,
+            height: self.height.saturating_add(1),
+            is_transparent: self.are_settled,
+        }
+    }
+}
+
 impl Pass<'_, '_> {
-    /// The root's own traits are left for [`look_at_root`](Self::look_at_root).
+    /// What only a sieve needs is left for [`look_at_root`](Self::look_at_root).
     #[inline(always)]
     pub fn look_at(&self, inst: Inst, note_of: impl Fn(Reg) -> Note) -> Sight {
         let opcode = self.function.opcode(inst);
-        let args = self.function.args(inst);
+        let (defs, args) = self.function.defs_and_args(inst);
         let args = args.get(usize::from(opcode.is_intrinsic())..);
         let mut sight = Sight {
+            opcode,
             traits: [0; PLACES + 1],
+            value: None,
             are_settled: true,
             has_marks: false,
             may_fold: false,
             reads: 0,
             height: 0,
         };
+        if let Some(&Operand::Reg(result, _)) = defs.first() {
+            sight.traits[ROOT] = self.traits_of_register(result);
+            let is_value = defs.len() == 1 && opcode.is_generic() && opcode.is_pure();
+            sight.value = Some(result).filter(|_| is_value && self.is_plain(result));
+        }
         let mut has_variable = false;
-        for (place, &arg) in args.unwrap_or_default().iter().enumerate() {
-            let traits = match arg {
+        for (place, arg) in args.unwrap_or_default().iter().enumerate() {
+            let traits = match *arg {
                 Operand::Reg(reg, marks) if !marks.defines() => {
                     let note = note_of(reg);
                     sight.are_settled &= note.traits != 0;
@@ -60,7 +82,13 @@ impl Pass<'_, '_> {
                     }
                     note.traits
                 }
-                Operand::Predicate(predicate) => of_predicate(predicate),
+                Operand::Predicate(predicate) => {
+                    sight.reads |= comparing(predicate);
+                    if place < PLACES {
+                        sight.traits[place] = of_predicate(predicate);
+                    }
+                    continue;
+                }
                 Operand::Imm(value) => of_number(value as u64, u64::BITS),
                 _ => CONSTANT,
             };
@@ -73,15 +101,15 @@ impl Pass<'_, '_> {
         sight
     }
 
-    /// Adds what only a sieve needs: what edits may change, and the traits of `root` itself.
+    /// Adds what only a sieve needs: what edits may change, and the flags.
     #[inline]
     pub fn look_at_root(&self, root: Inst, sight: &Sight) -> [Traits; PLACES + 1] {
         let data = self.function.inst(root);
         let mut seen = sight.traits;
-        let args = self.function.args(root).iter();
-        let args = args.skip(usize::from(data.opcode.is_intrinsic()));
+        let args = self.function.args(root);
+        let args = args.get(usize::from(data.opcode.is_intrinsic())..);
         let mut previous = None;
-        for (traits, arg) in seen[..PLACES].iter_mut().zip(args) {
+        for (traits, arg) in seen[..PLACES].iter_mut().zip(args.unwrap_or_default()) {
             let Some(reg) = arg.reg() else {
                 // Only registers are compared here.
                 *traits |= REPEATS;
@@ -94,12 +122,20 @@ impl Pass<'_, '_> {
                 *traits |= REPEATS;
             }
         }
-        let result = self.function.result(root);
-        seen[ROOT] = of_flags(data.flags) | result.map_or(0, |it| self.traits_of_register(it));
+        seen[ROOT] |= of_flags(data.flags);
         seen
     }
 
-    #[inline]
+    /// For an instruction whose operands are settled.
+    pub fn look_at_maker(&self, maker: Inst) -> [Traits; PLACES + 1] {
+        let sight = self.look_at(maker, |reg| match self.combiner.is_peephole {
+            true => self.fresh_note(reg),
+            false => self.workspace.notes[reg],
+        });
+        self.look_at_root(maker, &sight)
+    }
+
+    #[inline(always)]
     fn traits_of_register(&self, reg: Reg) -> Traits {
         let variance = if self.is_divergent(reg) { DIVERGENT } else { 0 };
         of_type(self.function.ty(reg)) | variance
@@ -114,22 +150,32 @@ impl Pass<'_, '_> {
     }
 
     /// Remembers the plain results of `inst`, which stays.
-    #[inline]
+    #[inline(always)]
     pub fn settle(&mut self, inst: Inst, sight: &Sight) {
-        let kind = of_opcode(self.function.opcode(inst));
+        match sight.value {
+            Some(value) => self.note(value, sight.traits[ROOT], sight),
+            None => self.settle_each(inst, sight),
+        }
+    }
+
+    #[inline(never)]
+    fn settle_each(&mut self, inst: Inst, sight: &Sight) {
         for result in self.function.results(inst) {
             if !self.is_plain(result) {
                 continue;
             }
+            let note = sight.note(self.traits_of_register(result));
             make_room(&mut self.workspace.notes, result);
-            self.workspace.notes[result] = Note {
-                traits: kind | sight.reads | self.traits_of_register(result),
-                height: sight.height.saturating_add(1),
-                is_transparent: sight.are_settled,
-            };
-            if may_be_constant(kind) {
-                self.workspace.notes[result].traits |= self.traits_of_constant(result);
-            }
+            self.workspace.notes[result] = note;
+        }
+    }
+
+    #[inline(always)]
+    fn note(&mut self, value: Reg, of_register: Traits, sight: &Sight) {
+        make_room(&mut self.workspace.notes, value);
+        self.workspace.notes[value] = sight.note(of_register);
+        if may_be_constant(of_opcode(sight.opcode)) {
+            self.workspace.notes[value].traits |= self.traits_of_constant(value);
         }
     }
 

@@ -44,10 +44,16 @@ impl DataFlow {
         self.homes.clear();
         self.homes.resize(function.insts.len());
         self.has_debug_values = false;
+        // A slice need not be ready to grow at each write.
+        let values = self.values.values_mut().into_slice();
+        let homes = self.homes.values_mut().into_slice();
         for &block in function.layout() {
             for &inst in &function.block(block).insts {
-                self.homes[inst] = block.into();
-                self.add_operands(function, inst, |_, source| source);
+                homes[inst.index()] = block.into();
+                match function.is_debug(inst) {
+                    true => self.has_debug_values = true,
+                    false => add_operands(values, function, inst, |_, source| source),
+                }
             }
         }
         self
@@ -58,31 +64,10 @@ impl DataFlow {
         make_room(&mut self.homes, inst);
         make_room(&mut self.values, function.regs.next_key());
         self.homes[inst] = block.into();
-        self.add_operands(function, inst, Self::current);
-    }
-
-    #[inline(always)]
-    fn add_operands(&mut self, function: &Function, inst: Inst, current: fn(&Self, Reg) -> Reg) {
-        if function.is_debug(inst) {
-            self.has_debug_values = true;
-            return;
-        }
-        let def_count = function.inst(inst).def_count as usize;
-        let (defs, args) = function.operands(inst).split_at(def_count);
-        for def in defs.iter().filter_map(|def| def.reg()) {
-            self.values[def].definition = inst.into();
-        }
-        for &arg in args {
-            match arg {
-                Operand::Reg(reg, marks) if marks.defines() => {
-                    self.values[reg].definition = inst.into()
-                }
-                Operand::Reg(reg, _) => {
-                    let source = current(self, reg);
-                    self.values[source].uses += 1;
-                }
-                _ => {}
-            }
+        let values = self.values.values_mut().into_slice();
+        match function.is_debug(inst) {
+            true => self.has_debug_values = true,
+            false => add_operands(values, function, inst, current),
         }
     }
 
@@ -111,10 +96,37 @@ impl DataFlow {
 
     /// The register that has taken the place of `reg`, or else `reg`.
     #[inline]
-    pub(super) fn current(&self, mut reg: Reg) -> Reg {
-        while let Some(next) = self.values[reg].replacement.expand() {
-            reg = next;
+    pub(super) fn current(&self, reg: Reg) -> Reg {
+        current(self.values.values().as_slice(), reg)
+    }
+}
+
+#[inline(always)]
+fn current(values: &[Value], mut reg: Reg) -> Reg {
+    while let Some(next) = values.get(reg.index()).and_then(|it| it.replacement.expand()) {
+        reg = next;
+    }
+    reg
+}
+
+#[inline(always)]
+fn add_operands(
+    values: &mut [Value],
+    function: &Function,
+    inst: Inst,
+    current: impl Fn(&[Value], Reg) -> Reg,
+) {
+    let (defs, args) = function.defs_and_args(inst);
+    for def in defs.iter().filter_map(|def| def.reg()) {
+        values[def.index()].definition = inst.into();
+    }
+    for arg in args {
+        match *arg {
+            Operand::Reg(reg, marks) if marks.defines() => {
+                values[reg.index()].definition = inst.into()
+            }
+            Operand::Reg(reg, _) => values[current(values, reg).index()].uses += 1,
+            _ => {}
         }
-        reg
     }
 }

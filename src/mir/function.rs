@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::cfg::LastCfg;
 use super::editor::Storage;
+use super::uniformity::LastPartings;
 use super::{
     BlockLiveIn, Effects, FrontEnd, Handle, Header, Inst, InstData, Marks, Mask, Mem, MemData,
     Name, Opcode, Operand, Spelling, State, Symbol, SymbolRef, Ty, WideFormat, WideInt,
@@ -100,6 +101,7 @@ pub struct Function {
     spare_lists: Vec<(Vec<Inst>, Vec<Successor>)>,
     pub(super) editing: Storage,
     pub(super) last_cfg: LastCfg,
+    pub(super) last_partings: LastPartings,
 }
 
 /// The storage of `list`, with nothing in it.
@@ -477,6 +479,12 @@ impl Function {
     #[inline(always)]
     pub fn args(&self, inst: Inst) -> &[Operand] {
         &self.operands[self.insts[inst].arg_range()]
+    }
+
+    /// [`defs`](Self::defs) and [`args`](Self::args), for the price of one.
+    #[inline(always)]
+    pub(crate) fn defs_and_args(&self, inst: Inst) -> (&[Operand], &[Operand]) {
+        self.operands(inst).split_at(self.insts[inst].def_count as usize)
     }
 
     /// Each virtual register that `inst` defines. Inline assembly has those among its arguments.

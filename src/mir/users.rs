@@ -20,15 +20,16 @@ pub(crate) struct Users {
 impl Users {
     /// With no use yet.
     pub fn new(function: &Function) -> Users {
-        let mut users = Users::default();
-        users.latest.resize(function.reg_count());
-        users.uses.reserve(2 * function.reg_count());
-        users
+        Users::default().emptied(function)
     }
 
-    pub(super) fn clear(&mut self) {
+    /// The same, in the storage of these.
+    pub(super) fn emptied(mut self, function: &Function) -> Users {
         self.latest.clear();
+        self.latest.resize(function.reg_count());
         self.uses.clear();
+        self.uses.reserve(2 * function.reg_count());
+        self
     }
 
     /// Notes each register that `user` reads.
@@ -38,9 +39,10 @@ impl Users {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn add_use(&mut self, reg: Reg, user: Inst) {
-        self.latest[reg] = self.uses.push((user, self.latest[reg])).into();
+        let latest = &mut self.latest[reg];
+        *latest = self.uses.push((user, *latest)).into();
     }
 
     /// One for each use, the latest first.

@@ -11,7 +11,7 @@ use super::rewrite::{Node, Rewrite};
 use super::rule::{Effect, Rule};
 use super::source::Location;
 use super::{Query, Rules, Subtarget, TableId};
-use crate::mir::{Function, Inst, Name, Opcode, is_listed};
+use crate::mir::{Function, Inst, Name, Opcode, is_listed, Ty};
 
 /// One of the banks that the rules declare.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
@@ -185,6 +185,13 @@ pub(crate) enum BankAnswer {
 }
 
 impl Banks {
+    /// `bank`, unless that would put a truth value in the lanes.
+    #[inline(always)]
+    pub fn for_type(&self, bank: Bank, ty: Ty) -> Bank {
+        let is_mask = bank != self.shared && ty == Ty::S1;
+        if is_mask { self.masks } else { bank }
+    }
+
     /// What picks the block of `inst`: its intrinsic, even behind a target's opcode, or else that opcode.
     #[inline]
     pub fn key(function: &Function, inst: Inst) -> Name {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Editor, Place};
-use crate::mir::{Block, Inst, InstData, Mem, MemData, Name, Opcode, Operand, Reg, Symbol, Ty};
+use crate::mir::{Block, Header, Inst, InstData, Mem, MemData, Name, Opcode, Operand, Reg, Symbol, Ty};
 
 impl Editor<'_> {
     pub fn add_reg(&mut self, ty: Ty) -> Reg {
@@ -30,6 +30,14 @@ impl Editor<'_> {
 
     pub fn set_class(&mut self, reg: Reg, class: Name) {
         self.function.reg_mut(reg).class = class;
+    }
+
+    pub fn set_type(&mut self, reg: Reg, ty: Ty) {
+        self.function.reg_mut(reg).ty = ty;
+    }
+
+    pub fn header_mut(&mut self) -> &mut Header {
+        self.function.header_mut()
     }
 
     /// To change its opcode, name or flags. It must not become a debug instruction, or cease to be one.

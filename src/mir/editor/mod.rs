@@ -194,20 +194,26 @@ impl<'f> Editor<'f> {
 
     /// The instructions that read `reg`, debug ones aside, in no fixed order. One may come several times.
     pub fn users(&self, reg: Reg) -> impl Iterator<Item = Inst> {
-        let lists = self.users.get(|mut lists| {
-            lists.clear();
-            let all = self.insts().chain(self.edits.made.iter().copied());
-            for user in all.filter(|&inst| !self.is_debug(inst)) {
-                for source in self.sources(user) {
-                    lists.add_use(self.current(source), user);
-                }
-            }
-            lists
-        });
+        let lists = self.users.get(|spare| self.list_users(spare));
         // Nothing is ever taken off a list.
         lists.iter(reg).filter(move |&user| {
             !self.is_removed(user) && self.sources(user).any(|it| self.current(it) == reg)
         })
+    }
+
+    #[inline(never)]
+    fn list_users(&self, spare: Users) -> Users {
+        let (function, flow) = (&*self.function, self.flow());
+        let mut lists = spare.emptied(function);
+        let blocks = function.layout().iter().map(|&it| &function.block(it).insts);
+        for insts in blocks.chain([&self.edits.made]) {
+            for &user in insts.iter().filter(|&&it| !function.is_debug(it)) {
+                for source in function.sources(user) {
+                    lists.add_use(flow.current(source), user);
+                }
+            }
+        }
+        lists
     }
 
     /// The register that has [replaced](Self::replace_uses) `reg`, or else `reg`.

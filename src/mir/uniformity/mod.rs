@@ -18,10 +18,13 @@ mod partings;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::{Block, Effects, Function, Inst, Operand, Reg, Users};
+pub(super) use partings::LastPartings;
 use partings::Partings;
 use partings::Rejoin;
 
@@ -38,7 +41,7 @@ pub(crate) enum Variance {
 
 /// What the analysis must be told of a target.
 pub(crate) trait LaneFacts {
-    /// Never asked of a PHI.
+    /// Never asked of a PHI, nor of a lanewise operation that is known to read a divergent value.
     fn variance(&self, function: &Function, inst: Inst) -> Variance;
 
     /// Whether `inst` can leave its results in registers that the wave shares. Asked only if they may be uniform.
@@ -60,7 +63,7 @@ pub(crate) struct Uniformity {
     /// The block that defines each register. A constant has none, as it is the same on every trip. Empty unless lanes
     /// leave some loop one by one.
     homes: SecondaryMap<Reg, PackedOption<Block>>,
-    partings: Partings,
+    partings: Arc<Partings>,
 }
 
 impl Uniformity {
@@ -69,21 +72,24 @@ impl Uniformity {
             function,
             facts,
             users: Users::new(function),
-            places: SecondaryMap::new(),
+            places: vec![None.into(); function.insts.len()],
+            followed_joins: 0,
+            followed_loop_blocks: 0,
             worklist: Vec::new(),
             is_found: vec![false; function.insts.len()],
             answers: Uniformity {
                 is_uniform: vec![true; function.reg_count()],
                 homes: SecondaryMap::new(),
-                partings: Partings::new(function),
+                partings: Partings::of_masked(function, facts),
             },
         };
-        solver.places.resize(function.insts.len());
+        // What is found before the walk spares its users a place on the lists.
+        solver.follow_joins();
+        solver.spread();
         solver.find_sources();
-        solver.answers.partings.add_masked(function, facts);
         solver.find_homes();
         solver.find_gathering_phis();
-        solver.follow_partings();
+        solver.follow_loops();
         solver.spread();
         solver.answers
     }
@@ -143,7 +149,11 @@ struct Solver<'a, F: ?Sized> {
     facts: &'a F,
     /// Without the instructions that are uniform whatever they read, or were seen to be divergent at once.
     users: Users,
-    places: SecondaryMap<Inst, PackedOption<Block>>,
+    /// By instruction: the block of each of those users, and of each divergent branch.
+    places: Vec<PackedOption<Block>>,
+    /// How much of the lists of [`Partings`] has been seen.
+    followed_joins: usize,
+    followed_loop_blocks: usize,
     /// Divergent instructions whose users are still to be visited.
     worklist: Vec<Inst>,
     /// By instruction: whether it is known to be divergent.
@@ -156,30 +166,34 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
         let function = self.function;
         for &block in function.layout() {
             for &inst in &function.block(block).insts {
-                self.places[inst] = block.into();
-                let is_phi = function.is_phi(inst);
-                let variance = match is_phi {
-                    true => Variance::ByOperands,
-                    false => self.facts.variance(function, inst),
-                };
-                let is_uniform = |reg: Reg| self.answers.is_uniform[reg.index()];
-                let can_share = || is_phi || self.facts.can_share_results(inst);
-                match variance {
-                    Variance::Uniform if can_share() => {}
-                    Variance::ByOperands
-                        if function.sources(inst).all(is_uniform) && can_share() =>
-                    {
-                        self.users.add(function, inst)
-                    }
-                    // Most divergence follows the layout. Marking it now spares its users a place on the lists.
-                    _ => {
-                        self.is_found[inst.index()] = true;
-                        match function.opcode(inst).effects() {
-                            Effects::Branch => self.worklist.push(inst),
-                            _ => self.mark_results(inst),
-                        }
-                    }
-                }
+                self.classify(block, inst);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn classify(&mut self, block: Block, inst: Inst) {
+        let function = self.function;
+        let opcode = function.opcode(inst);
+        let is_uniform = |reg: Reg| self.answers.is_uniform[reg.index()];
+        let reads_uniform = function.sources(inst).all(is_uniform);
+        let is_phi = function.is_phi(inst);
+        let variance = match is_phi || !reads_uniform && opcode.is_lanewise() {
+            true => Variance::ByOperands,
+            false => self.facts.variance(function, inst),
+        };
+        let can_share = || is_phi || self.facts.can_share_results(inst);
+        match variance {
+            Variance::Uniform if can_share() => {}
+            Variance::ByOperands if reads_uniform && can_share() => {
+                self.places[inst.index()] = block.into();
+                self.users.add(function, inst)
+            }
+            // Most divergence follows the layout. Marking it now spares its users a place on the lists.
+            _ if opcode.effects() != Effects::Branch => self.mark_results(inst),
+            _ => {
+                self.places[inst.index()] = block.into();
+                enlist(&mut self.is_found, &mut self.worklist, inst);
             }
         }
     }
@@ -221,14 +235,21 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
 
     #[inline(always)]
     fn mark_results(&mut self, inst: Inst) {
-        for reg in self.function.results(inst) {
-            if !self.function.reg(reg).class.is_none() && self.facts.is_shared(self.function, reg) {
-                continue;
-            }
-            self.answers.is_uniform[reg.index()] = false;
-            for user in self.users.iter(reg) {
-                enlist(&mut self.is_found, &mut self.worklist, user);
-            }
+        let function = self.function;
+        match function.defs(inst) {
+            &[Operand::Reg(only, _)] if function.opcode(inst).is_generic() => self.mark(only),
+            _ => function.results(inst).for_each(|reg| self.mark(reg)),
+        }
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, reg: Reg) {
+        if !self.function.reg(reg).class.is_none() && self.facts.is_shared(self.function, reg) {
+            return;
+        }
+        self.answers.is_uniform[reg.index()] = false;
+        for user in self.users.iter(reg) {
+            enlist(&mut self.is_found, &mut self.worklist, user);
         }
     }
 
@@ -237,26 +258,35 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
         while let Some(inst) = self.worklist.pop() {
             self.mark_results(inst);
             if function.inst(inst).opcode.effects() == Effects::Branch
-                && let Some(block) = self.places[inst].expand()
+                && let Some(block) = self.places[inst.index()].expand()
             {
-                self.answers.partings.add_plain(function, block);
+                Arc::make_mut(&mut self.answers.partings).add_plain(function, block);
                 self.find_homes();
-                self.follow_partings();
+                self.follow_joins();
+                self.follow_loops();
             }
         }
     }
 
-    /// Finds what the latest partings make divergent.
-    fn follow_partings(&mut self) {
+    /// Finds the PHIs that the latest partings make divergent.
+    fn follow_joins(&mut self) {
         let function = self.function;
-        while let Some(block) = self.answers.partings.new_joins.pop() {
+        while let Some(&block) = self.answers.partings.found_joins.get(self.followed_joins) {
+            self.followed_joins += 1;
             for phi in function.phis(block) {
                 if has_different_inputs(function, phi) {
                     enlist(&mut self.is_found, &mut self.worklist, phi);
                 }
             }
         }
-        while let Some(block) = self.answers.partings.new_loop_blocks.pop() {
+    }
+
+    /// Finds the uses that the latest partings make late.
+    fn follow_loops(&mut self) {
+        let function = self.function;
+        let found = &self.answers.partings.found_loop_blocks;
+        let followed = std::mem::replace(&mut self.followed_loop_blocks, found.len());
+        for &block in &found[followed..] {
             let insts = function.block(block).insts.iter();
             for reg in insts.flat_map(|&inst| function.results(inst)) {
                 for user in self.users.iter(reg) {
@@ -271,7 +301,7 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
     fn reads_late(&self, user: Inst, reg: Reg) -> bool {
         let is_late = |block: Block| self.answers.is_late(reg, block);
         let is_late_input = |(value, from): (Reg, Block)| value == reg && is_late(from);
-        self.places[user].expand().is_some_and(is_late)
+        self.places[user.index()].expand().is_some_and(is_late)
             || self.function.is_phi(user) && self.function.incoming(user).any(is_late_input)
     }
 }

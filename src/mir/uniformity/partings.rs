@@ -7,7 +7,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -35,12 +35,13 @@ pub(super) struct Loop {
 
 /// A masked branch skips the regions that nest in its own, so that a block is visited once, and once more for each loop
 /// around it. A plain branch visits all of its region.
+#[derive(Clone)]
 pub(super) struct Partings {
     pub cfg: Arc<Cfg>,
-    /// Blocks where lanes meet from different predecessors, and that the solver has not yet seen.
-    pub new_joins: Vec<Block>,
-    /// Blocks whose [`rejoin`](Self::rejoin) has changed since the solver looked.
-    pub new_loop_blocks: Vec<Block>,
+    /// Blocks where lanes meet from different predecessors, as they were found.
+    pub found_joins: Vec<Block>,
+    /// A block for each change of its [`rejoin`](Self::rejoin).
+    pub found_loop_blocks: Vec<Block>,
     joins: EntitySet<Block>,
     parted: EntitySet<Block>,
     rejoins: SecondaryMap<Block, Option<Rejoin>>,
@@ -56,16 +57,54 @@ pub(super) struct Partings {
     origins: SecondaryMap<Block, PackedOption<Block>>,
 }
 
+/// A block that ends in a masked branch, and the block where its lanes wait.
+type MaskedBranch = [Block; 2];
+
+/// The partings that a function was last asked for, with the masked branches that it had then.
+#[derive(Default)]
+pub(in crate::mir) struct LastPartings(Mutex<Option<(Vec<MaskedBranch>, Arc<Partings>)>>);
+
+impl Clone for LastPartings {
+    fn clone(&self) -> LastPartings {
+        LastPartings::default()
+    }
+}
+
+impl std::fmt::Debug for LastPartings {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("LastPartings")
+    }
+}
+
 fn successors(function: &Function, block: Block) -> impl Iterator<Item = Block> {
     function.block(block).successors.iter().map(|it| it.block)
 }
 
 impl Partings {
-    pub fn new(function: &Function) -> Partings {
+    /// Those of the branches that name the place where their lanes wait. Few passes change these or the graph, so the
+    /// analyses of one function share them.
+    pub fn of_masked(function: &Function, facts: &(impl LaneFacts + ?Sized)) -> Arc<Partings> {
+        let cfg = Cfg::of(function);
+        let masked = |&block: &Block| Some([block, facts.waiting_place(function, block)?]);
+        // Inner branches come first.
+        let blocks = cfg.order[..cfg.reachable].iter().rev();
+        let branches: Vec<MaskedBranch> = blocks.filter_map(masked).collect();
+        let last = function.last_partings.0.lock();
+        let last = &mut *last.unwrap_or_else(PoisonError::into_inner);
+        last.take_if(|(known, partings)| *known != branches || !Arc::ptr_eq(&partings.cfg, &cfg));
+        let (_, partings) = last.get_or_insert_with(|| {
+            let mut partings = Partings::new(cfg);
+            partings.add_masked(function, &branches);
+            (branches, Arc::new(partings))
+        });
+        Arc::clone(partings)
+    }
+
+    fn new(cfg: Arc<Cfg>) -> Partings {
         Partings {
-            cfg: Cfg::of(function),
-            new_joins: Vec::new(),
-            new_loop_blocks: Vec::new(),
+            cfg,
+            found_joins: Vec::new(),
+            found_loop_blocks: Vec::new(),
             joins: EntitySet::new(),
             parted: EntitySet::new(),
             rejoins: SecondaryMap::new(),
@@ -94,17 +133,11 @@ impl Partings {
         self.parted.contains(block)
     }
 
-    /// Adds every branch that names the place where its lanes wait.
-    pub fn add_masked(&mut self, function: &Function, facts: &(impl LaneFacts + ?Sized)) {
+    fn add_masked(&mut self, function: &Function, branches: &[MaskedBranch]) {
         // The meeting place of each branch that dominates all of its region.
         let mut shortcuts: SecondaryMap<Block, PackedOption<Block>> = SecondaryMap::new();
         let mut region = Vec::new();
-        // Inner branches come first.
-        for rank in (0..self.cfg.reachable).rev() {
-            let branch = self.cfg.order[rank];
-            let Some(meeting) = facts.waiting_place(function, branch) else {
-                continue;
-            };
+        for &[branch, meeting] in branches {
             self.index_blocks(function);
             self.visit_masked(function, [branch, meeting], &shortcuts, &mut region);
             let is_below = |&block: &Block| block != branch && self.cfg.dominates(branch, block);
@@ -120,7 +153,7 @@ impl Partings {
     fn visit_masked(
         &mut self,
         function: &Function,
-        [branch, meeting]: [Block; 2],
+        [branch, meeting]: MaskedBranch,
         shortcuts: &SecondaryMap<Block, PackedOption<Block>>,
         region: &mut Vec<Block>,
     ) {
@@ -238,7 +271,7 @@ impl Partings {
 
     fn add_join(&mut self, block: Block) {
         if self.joins.insert(block) {
-            self.new_joins.push(block);
+            self.found_joins.push(block);
         }
     }
 
@@ -252,13 +285,16 @@ impl Partings {
             (Some(Rejoin::Anywhere), _) => return,
         };
         self.rejoins[block] = Some(rejoin);
-        self.new_loop_blocks.push(block);
+        self.found_loop_blocks.push(block);
     }
 
     fn index_blocks(&mut self, function: &Function) {
         if !self.ranks.is_empty() {
             return;
         }
+        self.ranks.resize(function.block_count());
+        self.predecessors.resize(function.block_count());
+        self.visitors.resize(function.block_count());
         for (rank, &block) in self.cfg.order.iter().enumerate() {
             self.ranks[block] = rank as u32;
             for successor in successors(function, block) {

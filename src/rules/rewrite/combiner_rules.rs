@@ -80,6 +80,8 @@ pub(crate) struct Form {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Spelling {
     pub pattern: Node,
+    /// For the instruction that makes the value, if the pattern is an operation.
+    pub sieve: Sieve,
     pub operands: Vec<Node>,
     pub condition: Option<Expr>,
 }

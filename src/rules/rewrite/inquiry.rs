@@ -4,13 +4,13 @@ use std::cell::RefCell;
 
 use smallvec::SmallVec;
 
-use super::{Bound, Definitions, Match, Node};
+use super::{Bound, Definitions, Match, Node, Subjects};
 use crate::mir::{
     Flags, Function, Global, Info, Known, Mem, MemData, MemFlags, Module, Opcode, Operand,
-    Ordering, Reg, TlsModel, Ty,
+    Ordering, Reg, TlsModel,
 };
 use crate::rules::expr::Value;
-use crate::rules::facts::{Fact, Facts, GlobalTest, Subject, Test, Width};
+use crate::rules::facts::{Fact, Facts, GlobalTest, Subject, Test};
 
 /// A pass, as far as guards need it.
 pub(crate) trait Site: Definitions {
@@ -104,46 +104,14 @@ impl<'s, S: Site> Inquiry<'s, S> {
     }
 
     fn reg(&self, subject: Subject) -> Option<Reg> {
-        match self.bound(subject)? {
-            Bound::Value(reg) => Some(reg),
-            _ => None,
-        }
+        self.bound(subject)?.value()
     }
 
-    fn ty(&self, subject: Subject) -> Option<Ty> {
-        Some(self.site.borrow().function().ty(self.reg(subject)?))
-    }
-
-    fn constant(&self, subject: Subject) -> Option<u64> {
-        self.site.borrow().constant(self.reg(subject)?)
-    }
-
-    fn known(&self, subject: Subject) -> Option<Known> {
-        let reg = self.reg(subject)?;
-        self.site.borrow_mut().known(reg)
-    }
-
-    fn number(&self, subject: Subject) -> Option<i64> {
-        match self.bound(subject)? {
-            Bound::Immediate(number) => Some(number),
-            Bound::Other(Operand::Float { bits, .. }) => Some(bits as i64),
-            Bound::Other(operand) => operand.imm(),
-            _ => Operand::int(
-                self.ty(subject)?.lane_bits(),
-                self.constant(subject)? as i64,
-            )
-            .imm(),
-        }
-    }
-
-    fn width(&self, width: Width) -> Option<u32> {
-        match width {
-            Width::Stated(bits) => Some(bits),
-            Width::Of(subject) => match self.bound(subject)? {
-                Bound::Immediate(bits) => bits.try_into().ok(),
-                _ => self.ty(subject).map(Ty::lane_bits),
-            },
-        }
+    fn ask<T>(&self, ask: impl FnOnce(&mut Subjects<S, &dyn Fn(Subject) -> Option<Bound>>) -> T) -> T {
+        ask(&mut Subjects {
+            site: &mut self.site.borrow_mut(),
+            bound: &|subject| self.bound(subject),
+        })
     }
 
     /// That of a compare-and-swap is as strong as both of its own.
@@ -237,29 +205,10 @@ impl<'s, S: Site> Inquiry<'s, S> {
             Test::Header(ref path, ref wanted) => {
                 header_says(self.site.borrow().function(), path, wanted)
             }
-            Test::Type(subject, ref types) => types.contains(&self.ty(subject)?),
-            Test::SameType(first, second) => self.ty(first)? == self.ty(second)?,
-            Test::IsConstant(subject) => self.number(subject).is_some(),
-            Test::IsPowerOfTwo(subject) => self.constant(subject)?.is_power_of_two(),
-            Test::Within(subject, mask) => self.known(subject)?.ones & !self.constant(mask)? == 0,
-            Test::Disjoint(first, second) => {
-                self.known(first)?.ones & self.known(second)?.ones == 0
-            }
-            Test::SignExtended(subject, width) => {
-                self.width(width)? >= self.known(subject)?.signed_bits
-            }
-            Test::ZeroExtended(subject, width) => {
-                self.width(width)? >= self.known(subject)?.active_bits()
-            }
-            Test::IsQuiet(subject) => {
-                let reg = self.reg(subject)?;
-                self.site.borrow().is_quiet(reg)
-            }
-            _ => self.site.borrow_mut().answer(
-                test,
-                &|subject| self.reg(subject),
-                &self.found.borrow(),
-            )?,
+            _ => self.ask(|subjects| {
+                let value = |subject| self.reg(subject);
+                subjects.test(test, |site| site.answer(test, &value, &self.found.borrow()))
+            })?,
         })
     }
 }
@@ -279,8 +228,8 @@ impl<S: Site> Facts for Inquiry<'_, S> {
     fn value(&self, fact: &Fact) -> Option<Value> {
         Some(match *fact {
             Fact::Test(ref test) => Value::Bool(self.test(test)?),
-            Fact::TypeOf(subject) => Value::Type(self.ty(subject)?),
-            Fact::NumberOf(subject) => Value::Int(self.number(subject)?),
+            Fact::TypeOf(subject) => Value::Type(self.ask(|it| it.ty(subject))?),
+            Fact::NumberOf(subject) => Value::Int(self.ask(|it| it.number(subject))?),
             Fact::PlaceOf(subject) => {
                 let reg = self.reg(subject)?;
                 let site = self.site.borrow();

@@ -26,6 +26,16 @@ pub(crate) enum Bound {
     Other(Operand),
 }
 
+impl Bound {
+    #[inline]
+    pub fn value(self) -> Option<Reg> {
+        match self {
+            Bound::Value(reg) => Some(reg),
+            _ => None,
+        }
+    }
+}
+
 impl From<Operand> for Bound {
     fn from(operand: Operand) -> Bound {
         match operand {
@@ -121,10 +131,7 @@ impl Match {
     };
 
     pub fn value(&self, name: u8) -> Option<Reg> {
-        match self.names[usize::from(name)] {
-            Bound::Value(reg) => Some(reg),
-            _ => None,
-        }
+        self.names[usize::from(name)].value()
     }
 
     /// False if the name already stands for something else.

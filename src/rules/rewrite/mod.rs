@@ -7,6 +7,7 @@ mod matcher;
 mod node;
 mod shape;
 mod sieve;
+mod subjects;
 pub(crate) mod traits;
 
 pub(crate) use build::{Built, Made, Output, Replaced, ResultBuilder, Values, Wanted};
@@ -15,3 +16,4 @@ pub(crate) use inquiry::{HeaderFacts, Inquiry, Root, Site};
 pub(crate) use matcher::{Bound, Definitions, Match, Order};
 pub(crate) use node::{Change, Instruction, MAX_NAMES, Node, Operator, Replacement, Rewrite, Step};
 pub(crate) use sieve::Sieve;
+pub(crate) use subjects::Subjects;

@@ -29,6 +29,16 @@ impl Sieve {
         orders.map(|it| Sieve::new(pattern, guards, it)).collect()
     }
 
+    /// For a pattern that is matched only as it is written.
+    pub fn as_written(pattern: &Node) -> Sieve {
+        Sieve::new(pattern, &[], None)
+    }
+
+    /// The digest of the type that the root must have, if only one will do.
+    pub fn root_type(&self) -> Option<Traits> {
+        (self.mask[ROOT] & traits::TYPE != 0).then_some(self.wanted[ROOT] & traits::TYPE)
+    }
+
     /// False only if the rule cannot fire, for the traits that are `counted`.
     #[inline(always)]
     pub fn passes(&self, seen: [Traits; PLACES + 1], counted: [Traits; PLACES + 1]) -> bool {
@@ -85,9 +95,12 @@ impl Sieve {
 
     fn ask_for_operand(&mut self, place: usize, node: &Node) {
         match (node, node.opcode()) {
-            // Another number may be any of these at some width, so it tells nothing.
             (&Node::Integer(number @ -1..=1), _) => {
                 self.ask_for(place, traits::of_number(number as u64, u64::BITS))
+            }
+            // Another number may be any of those at some width.
+            (&Node::Integer(number), _) => {
+                self.ask_for(place, traits::CONSTANT | traits::of_low_bits(number as u64))
             }
             (&Node::Predicate(written), _) => {
                 let wanted = match self.is_exchanged {
@@ -102,6 +115,9 @@ impl Sieve {
                     match inner.opcode() {
                         Some(read) => self.ask_for(place, traits::reading(traits::of_opcode(read))),
                         None if is_constant(inner) => self.ask_for(place, traits::READS_CONSTANT),
+                        None if let Node::Predicate(written) = *inner => {
+                            self.ask_for(place, traits::comparing(written))
+                        }
                         None => {}
                     }
                 }

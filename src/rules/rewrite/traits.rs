@@ -24,7 +24,7 @@ const ALL_ONES: Traits = 1 << 12;
 pub(crate) const REPEATS: Traits = 1 << 13;
 /// The value's own instruction reads a constant.
 pub(crate) const READS_CONSTANT: Traits = 1 << 14;
-/// Of the kinds that the value's own instruction reads, each sets one of these bits.
+/// Of the kinds that the value's own instruction reads, each sets one of these bits. So do the low bits of a constant.
 pub(crate) const READS: Traits = 0x1ff << 15;
 
 /// A digest of the type.
@@ -65,6 +65,15 @@ pub(crate) fn of_number(value: u64, bits: u32) -> Traits {
         | only_if(value == 0, ZERO)
         | only_if(value == 1, ONE)
         | only_if(value == low_mask(bits), ALL_ONES)
+        | if bits < LOW_BITS { READS } else { of_low_bits(value) }
+}
+
+const LOW_BITS: u32 = 3;
+
+/// What each constant has that equals `value` at its own width. Any `G_CONSTANT` has the first of [`READS`].
+#[inline]
+pub(crate) fn of_low_bits(value: u64) -> Traits {
+    2 << (READS.trailing_zeros() + (value & low_mask(LOW_BITS)) as u32)
 }
 
 /// What a value gets from an operand of its instruction that has these traits.
@@ -79,6 +88,12 @@ pub(crate) fn of_reader(operand: Traits) -> Traits {
 #[inline]
 pub(crate) fn reading(kind: Traits) -> Traits {
     1 << (READS.trailing_zeros() + kind % READS.count_ones())
+}
+
+/// What a comparison gets from its predicate, in either order of its operands.
+#[inline]
+pub(crate) fn comparing(predicate: Predicate) -> Traits {
+    reading(of_predicate(predicate).min(of_predicate(predicate.swapped())))
 }
 
 /// Whether an instruction of this kind may give a constant.

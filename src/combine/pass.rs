@@ -70,13 +70,9 @@ impl<'a, 'f> Pass<'a, 'f> {
         self.workspace.known.clear();
         for index in 0..self.function.layout().len() {
             self.block = self.function.layout()[index];
-            for at in 0..self.function.block(self.block).insts.len() {
-                let inst = self.function.block(self.block).insts[at];
-                if !self.combiner.has_rules_for(self.function.opcode(inst))
-                    || self.function.is_removed(inst)
-                {
-                    continue;
-                }
+            let mut start = 0;
+            while let Some((at, inst)) = self.next_root(start) {
+                start = at + 1;
                 self.function.update_args(inst);
                 let sight = self.look_at(inst, |reg| self.fresh_note(reg));
                 if self.workspace.doubted.is_some() {
@@ -90,6 +86,16 @@ impl<'a, 'f> Pass<'a, 'f> {
                 }
             }
         }
+    }
+
+    /// The first instruction of the block from `start` on that has rules, with its place.
+    #[inline(never)]
+    fn next_root(&self, start: usize) -> Option<(usize, Inst)> {
+        let function = &*self.function;
+        let rest = &function.block(self.block).insts[start..];
+        let has_rules = |inst: Inst| self.combiner.has_rules_for(function.opcode(inst));
+        let found = (rest.iter()).position(|&it| has_rules(it) && !function.is_removed(it))?;
+        Some((start + found, rest[found]))
     }
 
     pub fn combine(mut self) {

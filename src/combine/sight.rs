@@ -68,36 +68,40 @@ impl Pass<'_, '_> {
             let is_value = defs.len() == 1 && opcode.is_generic() && opcode.is_pure();
             sight.value = Some(result).filter(|_| is_value && self.is_plain(result));
         }
-        let mut has_variable = false;
+        // What the registers and what the other operands give to a reader.
+        let (mut of_registers, mut of_others) = (0, 0);
+        let mut all_marks = Marks::NONE;
         for (place, arg) in args.unwrap_or_default().iter().enumerate() {
             let traits = match *arg {
                 Operand::Reg(reg, marks) if !marks.defines() => {
                     let note = note_of(reg);
-                    sight.are_settled &= note.traits != 0;
-                    sight.has_marks |= marks != Marks::NONE;
-                    sight.may_fold = true;
-                    has_variable |= !may_be_constant(note.traits & KIND);
+                    all_marks = all_marks | marks;
+                    of_registers |= of_reader(note.traits);
                     if note.traits & KIND == of_opcode(opcode) {
                         sight.height = sight.height.max(note.height);
                     }
                     note.traits
                 }
                 Operand::Predicate(predicate) => {
-                    sight.reads |= comparing(predicate);
-                    if place < PLACES {
-                        sight.traits[place] = of_predicate(predicate);
-                    }
-                    continue;
+                    of_others |= comparing(predicate);
+                    of_predicate(predicate)
                 }
-                Operand::Imm(value) => of_number(value as u64, u64::BITS),
-                _ => CONSTANT,
+                _ => {
+                    of_others |= of_reader(CONSTANT);
+                    match *arg {
+                        Operand::Imm(value) if place < PLACES => of_number(value as u64, u64::BITS),
+                        _ => CONSTANT,
+                    }
+                }
             };
-            sight.reads |= of_reader(traits);
             if place < PLACES {
                 sight.traits[place] = traits;
             }
         }
-        sight.may_fold &= !has_variable;
+        sight.are_settled = of_registers & IS_UNSEEN == 0;
+        sight.has_marks = all_marks != Marks::NONE;
+        sight.may_fold = of_registers != 0 && of_registers & IS_VARIABLE == 0;
+        sight.reads = (of_registers | of_others) & (READS | READS_CONSTANT);
         sight
     }
 

@@ -12,6 +12,10 @@ pub(crate) struct DataFlow {
     /// None for an instruction that is not in the function.
     pub(super) homes: SecondaryMap<Inst, PackedOption<Block>>,
     pub(super) has_debug_values: bool,
+    /// Some operand may say that it is the last to read its register.
+    has_kills: bool,
+    /// At least as many as there are operands that read a replaced register, those of debug instructions aside.
+    pub(super) stale_reads: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,7 +47,8 @@ impl DataFlow {
         self.values.resize(function.reg_count());
         self.homes.clear();
         self.homes.resize(function.insts.len());
-        self.has_debug_values = false;
+        (self.has_debug_values, self.stale_reads) = (false, 0);
+        let mut has_kills = false;
         // A slice need not be ready to grow at each write.
         let values = self.values.values_mut().into_slice();
         let homes = self.homes.values_mut().into_slice();
@@ -52,10 +57,11 @@ impl DataFlow {
                 homes[inst.index()] = block.into();
                 match function.is_debug(inst) {
                     true => self.has_debug_values = true,
-                    false => add_operands(values, function, inst, |_, source| source),
+                    false => has_kills |= add_operands(values, function, inst, |_, source| source),
                 }
             }
         }
+        self.has_kills = has_kills;
         self
     }
 
@@ -65,9 +71,14 @@ impl DataFlow {
         make_room(&mut self.values, function.regs.next_key());
         self.homes[inst] = block.into();
         let values = self.values.values_mut().into_slice();
+        let current = |values: &[Value], source: Reg| {
+            let current = current(values, source);
+            self.stale_reads += usize::from(current != source);
+            current
+        };
         match function.is_debug(inst) {
             true => self.has_debug_values = true,
-            false => add_operands(values, function, inst, current),
+            false => self.has_kills |= add_operands(values, function, inst, current),
         }
     }
 
@@ -75,6 +86,12 @@ impl DataFlow {
     #[inline]
     pub fn definition(&self, reg: Reg) -> Option<Inst> {
         self.values[reg].definition.expand()
+    }
+
+    /// False if no instruction [has stale arguments](Self::has_stale_args).
+    #[inline(always)]
+    pub(super) fn may_have_stale_args(&self) -> bool {
+        self.stale_reads > 0 || self.has_kills || self.has_debug_values
     }
 
     /// Whether `inst` reads a register that has been replaced, or says that it is the last to read one.
@@ -109,24 +126,31 @@ fn current(values: &[Value], mut reg: Reg) -> Reg {
     reg
 }
 
+/// Returns whether an argument is `killed`.
 #[inline(always)]
 fn add_operands(
     values: &mut [Value],
     function: &Function,
     inst: Inst,
-    current: impl Fn(&[Value], Reg) -> Reg,
-) {
+    mut current: impl FnMut(&[Value], Reg) -> Reg,
+) -> bool {
     let (defs, args) = function.defs_and_args(inst);
     for def in defs.iter().filter_map(|def| def.reg()) {
         values[def.index()].definition = inst.into();
     }
+    let mut has_kills = false;
     for arg in args {
-        match *arg {
-            Operand::Reg(reg, marks) if marks.defines() => {
-                values[reg.index()].definition = inst.into()
+        let Operand::Reg(reg, marks) = *arg else {
+            continue;
+        };
+        if marks != Marks::NONE {
+            has_kills |= marks.contains(Marks::KILLED);
+            if marks.defines() {
+                values[reg.index()].definition = inst.into();
+                continue;
             }
-            Operand::Reg(reg, _) => values[current(values, reg).index()].uses += 1,
-            _ => {}
         }
+        values[current(values, reg).index()].uses += 1;
     }
+    has_kills
 }

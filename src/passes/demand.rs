@@ -17,22 +17,27 @@ pub(crate) fn narrow_through_phis(editor: &mut Editor, facts: &Facts) {
     let blocks = editor.layout().iter();
     let mut phis: Vec<Inst> = blocks.flat_map(|&block| editor.phis(block)).collect();
     phis.retain(|&phi| editor.opcode(phi) == Phi && editor.result_ty(phi) == facts.word);
-    let demands = demands_on(editor, facts, &phis);
-    let mut needless = Vec::new();
+    // Each with the source of its extension, and the number of bits that this keeps.
+    let mut extended_inputs = Vec::new();
     for &phi in &phis {
-        for place in 0..editor.args(phi).len() {
+        for (place, arg) in editor.args(phi).iter().enumerate() {
             // With another user the extension stays, and its source would only live longer.
-            if let Some(input) = editor.arg(phi, place)
+            if let Some(input) = arg.reg()
                 && editor.use_count(input) == 1
                 && let Some((source, kept)) = extension(editor, input)
-                && kept >= demands[phi]
             {
-                needless.push((phi, place, source));
+                extended_inputs.push((phi, place, source, kept));
             }
         }
     }
-    for (phi, place, source) in needless {
-        editor.set_arg(phi, place, source);
+    if extended_inputs.is_empty() {
+        return;
+    }
+    let demands = demands_on(editor, facts, &phis);
+    for (phi, place, source, kept) in extended_inputs {
+        if kept >= demands[phi] {
+            editor.set_arg(phi, place, source);
+        }
     }
 }
 

@@ -6,10 +6,11 @@
 //! last. That follows one lane to its start before it turns to the next. A region keeps its old order unless the new
 //! one has a lower peak.
 
-use cranelift_entity::SecondaryMap;
-use smallvec::SmallVec;
+use std::ops::Range;
 
-use crate::mir::{Block, Editor, Function, Inst, MemData, MemFlags, NameSet, Opcode, Operand, Reg};
+use cranelift_entity::EntityRef;
+
+use crate::mir::{Block, Editor, Effects, Function, Inst, MemData, MemFlags, NameSet, Opcode, Operand, Reg};
 
 /// How many of the ready instructions are compared, so that the time stays linear.
 const WINDOW: usize = 48;
@@ -45,7 +46,17 @@ pub(crate) enum Role {
 }
 
 impl Facts {
+    #[inline(always)]
     pub fn role(&self, function: &Function, inst: Inst) -> Role {
+        let data = function.inst(inst);
+        let is_arithmetic = data.opcode.effects() == Effects::Lanewise && data.mem().is_none();
+        match is_arithmetic && !data.is_bundled() {
+            true => Role::Free,
+            false => self.role_by_operands(function, inst),
+        }
+    }
+
+    fn role_by_operands(&self, function: &Function, inst: Inst) -> Role {
         let data = function.inst(inst);
         let is_pinned = |operand: &Operand| match *operand {
             Operand::Physical(register, marks) => {
@@ -99,39 +110,51 @@ pub(crate) fn lower(editor: &mut Editor, facts: &Facts, cost: impl Fn(Reg, u32) 
         return;
     }
     let mut orderer = Orderer::new(editor, cost);
-    let mut order = Vec::with_capacity(editor.insts.len());
-    let mut region = Vec::new();
+    let mut changes = Vec::new();
     for &block in editor.layout() {
-        for &inst in &editor.block(block).insts {
-            let role = facts.role(editor, inst);
-            if role != Role::Barrier {
-                region.push((inst, role));
-                continue;
-            }
-            orderer.order_region(&region, &mut order);
-            region.clear();
-            orderer.count_off(inst);
-            order.push(inst);
+        let insts = &editor.block(block).insts;
+        if !is_long(&block) {
+            insts.iter().for_each(|&inst| orderer.pass_by(inst));
+            continue;
         }
-        orderer.order_region(&region, &mut order);
-        region.clear();
+        let mut start = 0;
+        for end in 0..=insts.len() {
+            let next = insts.get(end).map(|&inst| (inst, facts.role(editor, inst)));
+            match next {
+                Some((_, Role::Debug)) => {}
+                Some((inst, role)) if role != Role::Barrier => orderer.add(inst, role),
+                _ => {
+                    let order = orderer.end_region(&insts[start..end]);
+                    changes.extend(order.map(|order| (block, start, order)));
+                    next.inspect(|&(barrier, _)| orderer.pass_by(barrier));
+                    start = end + 1;
+                }
+            }
+        }
     }
-    let mut rest = &order[..];
-    for block in editor.layout().to_vec() {
-        let insts = editor.order_mut(block);
-        let own;
-        (own, rest) = rest.split_at(insts.len());
-        insts.copy_from_slice(own);
+    for (block, start, order) in changes {
+        editor.order_mut(block)[start..][..order.len()].copy_from_slice(&order);
     }
 }
 
 /// An instruction of the region in hand. Nodes are known by their places in the old order.
 struct Node {
     inst: Inst,
-    /// The nodes that must stand before it, in their old order.
-    needs: SmallVec<[usize; 4]>,
-    /// How many nodes need it and are still to be placed.
-    waiting: u32,
+    role: Role,
+    /// In [`Orderer::registers`].
+    results: Range<u32>,
+    sources: Range<u32>,
+}
+
+/// Which nodes must stand before which.
+#[derive(Default)]
+struct Graph {
+    /// For each node in turn, the nodes that must stand before it, in their old order.
+    needs: Vec<u32>,
+    /// Where the needs of each node start, and where the last end.
+    starts: Vec<usize>,
+    /// By node: how many nodes need it and are still to be placed.
+    waiting: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -140,6 +163,8 @@ struct Value {
     weight: i32,
     /// Those past the end of the region in hand.
     later_uses: u32,
+    /// The node that defines it, while the graph is made.
+    maker: Option<u32>,
     /// A placed node reads it.
     is_read: bool,
 }
@@ -151,208 +176,239 @@ impl Value {
 }
 
 struct Orderer<'f> {
-    editor: &'f Editor<'f>,
     function: &'f Function,
-    values: SecondaryMap<Reg, Value>,
-    /// For an instruction of the region in hand, its node.
-    places: SecondaryMap<Inst, Option<u32>>,
+    /// By register.
+    values: Vec<Value>,
+    nodes: Vec<Node>,
+    /// Those that the nodes name. Each node is looked at several times, and this spares it the search among operands.
+    registers: Vec<Reg>,
+    graph: Graph,
 }
 
-fn registers(operands: &[Operand]) -> impl Iterator<Item = Reg> {
-    operands.iter().filter_map(|operand| operand.reg())
+fn part<'r>(registers: &'r [Reg], range: &Range<u32>) -> &'r [Reg] {
+    &registers[range.start as usize..range.end as usize]
 }
 
 impl<'f> Orderer<'f> {
     fn new(editor: &'f Editor<'f>, cost: impl Fn(Reg, u32) -> u32) -> Orderer<'f> {
         use Opcode::*;
         let function = &**editor;
-        let mut values = SecondaryMap::<Reg, Value>::new();
-        values.resize(function.reg_count());
-        for (reg, value) in values.iter_mut() {
-            value.later_uses = editor.use_count(reg);
-        }
-        function.insts().for_each(|inst| {
-            for def in registers(function.defs(inst)) {
-                values[def].weight = match function.opcode(inst) {
-                    // LLVM makes these again sooner than keep them.
-                    Constant | Fconstant | ImplicitDef | FrameIndex => 0,
-                    Copy if let Some(source) = function.sources(inst).next() => {
-                        values[source].weight
-                    }
-                    _ => cost(def, function.ty(def).bits()) as i32,
-                };
+        let unweighed = |index| Value {
+            later_uses: editor.use_count(Reg::new(index)),
+            ..Value::default()
+        };
+        let mut values: Vec<Value> = (0..function.reg_count()).map(unweighed).collect();
+        for &block in function.layout() {
+            for &inst in &function.block(block).insts {
+                for def in function.def_regs(inst) {
+                    values[def.index()].weight = match function.opcode(inst) {
+                        // LLVM makes these again sooner than keep them.
+                        Constant | Fconstant | ImplicitDef | FrameIndex => 0,
+                        Copy if let Some(source) = function.sources(inst).next() => {
+                            values[source.index()].weight
+                        }
+                        _ => cost(def, function.ty(def).bits()) as i32,
+                    };
+                }
             }
-        });
+        }
         Orderer {
-            editor,
             function,
             values,
-            places: SecondaryMap::new(),
+            nodes: Vec::new(),
+            registers: Vec::new(),
+            graph: Graph::default(),
         }
     }
 
-    fn count_off(&mut self, inst: Inst) {
-        for reg in self.function.sources(inst) {
-            self.values[reg].later_uses -= 1;
-        }
-    }
-
-    fn order_region(&mut self, region: &[(Inst, Role)], order: &mut Vec<Inst>) {
-        let computations = region.iter().filter(|entry| entry.1 != Role::Debug);
-        if computations.clone().count() < SHORTEST_REGION {
-            for &(inst, role) in region {
-                if role != Role::Debug {
-                    self.count_off(inst);
-                }
-                order.push(inst);
+    /// For an instruction that is in no region.
+    #[inline]
+    fn pass_by(&mut self, inst: Inst) {
+        if !self.function.is_debug(inst) {
+            for reg in self.function.sources(inst) {
+                self.values[reg.index()].later_uses -= 1;
             }
-            return;
-        }
-        let old: Vec<Inst> = computations.map(|entry| entry.0).collect();
-        for &inst in &old {
-            self.count_off(inst);
-        }
-        let old_peak = self.peak(&old);
-        let new = (old_peak > HARMLESS_PEAK).then(|| {
-            let nodes = self.graph(region);
-            self.list(nodes)
-        });
-        if let Some(new) = new.filter(|new| self.peak(new) < old_peak) {
-            order.extend(new);
-            // A debug value may name any value of the region, and all are defined by now.
-            order.extend(
-                region
-                    .iter()
-                    .filter(|entry| entry.1 == Role::Debug)
-                    .map(|entry| entry.0),
-            );
-        } else {
-            order.extend(region.iter().map(|entry| entry.0));
         }
     }
 
-    fn graph(&mut self, region: &[(Inst, Role)]) -> Vec<Node> {
-        let mut nodes: Vec<Node> = Vec::with_capacity(region.len());
-        self.places.resize(self.function.insts.len());
+    /// Makes `inst` the next node.
+    #[inline]
+    fn add(&mut self, inst: Inst, role: Role) {
+        let start = self.registers.len() as u32;
+        for reg in self.function.results(inst) {
+            self.registers.push(reg);
+        }
+        let middle = self.registers.len() as u32;
+        for reg in self.function.sources(inst) {
+            self.values[reg.index()].later_uses -= 1;
+            self.registers.push(reg);
+        }
+        self.nodes.push(Node {
+            inst,
+            role,
+            results: start..middle,
+            sources: middle..self.registers.len() as u32,
+        });
+    }
+
+    /// A better order of `region`, which holds the nodes and any debug instructions.
+    fn end_region(&mut self, region: &[Inst]) -> Option<Vec<Inst>> {
+        let order = self.better_order().map(|order| {
+            let computations = order.iter().map(|&place| self.nodes[place].inst);
+            // A debug value may name any value of the region, and all are defined by the end.
+            let debug_values = region.iter().filter(|&&it| self.function.is_debug(it));
+            computations.chain(debug_values.copied()).collect()
+        });
+        self.nodes.clear();
+        self.registers.clear();
+        order
+    }
+
+    fn better_order(&mut self) -> Option<Vec<usize>> {
+        if self.nodes.len() < SHORTEST_REGION {
+            return None;
+        }
+        let old_peak = self.peak();
+        if old_peak <= HARMLESS_PEAK {
+            return None;
+        }
+        self.make_graph();
+        let order = self.list_below(old_peak);
+        self.unread_all();
+        order
+    }
+
+    fn make_graph(&mut self) {
+        let Graph {
+            needs,
+            starts,
+            waiting,
+        } = &mut self.graph;
+        needs.clear();
+        starts.clear();
+        waiting.clear();
+        waiting.resize(self.nodes.len(), 0);
         let mut last_write = None;
         let mut reads_since = Vec::new();
-        for &(inst, role) in region.iter().filter(|entry| entry.1 != Role::Debug) {
-            let place = nodes.len();
-            let mut needs = SmallVec::<[usize; 4]>::new();
-            for source in self.function.sources(inst) {
-                if let Some(maker) = self
-                    .editor
-                    .definition(source)
-                    .and_then(|it| self.places[it])
-                {
-                    needs.push(maker as usize);
+        for (node, place) in self.nodes.iter().zip(0..) {
+            let start = needs.len();
+            starts.push(start);
+            for source in part(&self.registers, &node.sources) {
+                if let Some(maker) = self.values[source.index()].maker {
+                    needs.push(maker);
                 }
             }
-            match role {
+            match node.role {
                 Role::Reads => {
                     needs.extend(last_write);
                     reads_since.push(place);
                 }
                 Role::Writes => {
                     needs.extend(last_write.replace(place));
-                    needs.extend(reads_since.drain(..));
+                    needs.append(&mut reads_since);
                 }
                 _ => {}
             }
-            needs.sort_unstable();
-            for &need in &needs {
-                nodes[need].waiting += 1;
+            needs[start..].sort_unstable();
+            for &need in &needs[start..] {
+                waiting[need as usize] += 1;
             }
-            self.places[inst] = Some(place as u32);
-            nodes.push(Node {
-                inst,
-                needs,
-                waiting: 0,
-            });
+            for result in part(&self.registers, &node.results) {
+                self.values[result.index()].maker = Some(place);
+            }
         }
-        for node in &nodes {
-            self.places[node.inst] = None;
+        starts.push(needs.len());
+        for reg in &self.registers {
+            self.values[reg.index()].maker = None;
         }
-        nodes
     }
 
-    /// How much more is live just before `inst` than just after it.
-    #[inline]
-    fn growth(&self, inst: Inst) -> i32 {
+    /// How much more is live just before the node than just after it.
+    #[inline(always)]
+    fn growth(&self, place: usize) -> i32 {
+        let node = &self.nodes[place];
         let mut growth = 0;
         // The last few that were counted.
-        let mut counted = [None; 2];
-        for reg in registers(self.function.args(inst)) {
-            if !self.values[reg].is_live() && !counted.contains(&Some(reg)) {
-                growth += self.values[reg].weight;
-                counted = [Some(reg), counted[0]];
+        let mut counted = [usize::MAX; 2];
+        for source in part(&self.registers, &node.sources).iter().map(|it| it.index()) {
+            let value = self.values[source];
+            if !value.is_live() && source != counted[0] && source != counted[1] {
+                growth += value.weight;
+                counted = [source, counted[0]];
             }
         }
-        for def in registers(self.function.defs(inst)).map(|def| self.values[def]) {
-            growth -= if def.is_live() { def.weight } else { 0 };
+        for result in part(&self.registers, &node.results) {
+            let value = self.values[result.index()];
+            growth -= if value.is_live() { value.weight } else { 0 };
         }
         growth
     }
 
-    #[inline]
-    fn set_read(&mut self, inst: Inst, is_read: bool) {
-        for reg in self.function.sources(inst) {
-            self.values[reg].is_read = is_read;
+    #[inline(always)]
+    fn set_read(&mut self, place: usize) {
+        for source in part(&self.registers, &self.nodes[place].sources) {
+            self.values[source.index()].is_read = true;
         }
     }
 
-    fn list(&mut self, mut nodes: Vec<Node>) -> Vec<Inst> {
-        let mut ready: Vec<usize> = (0..nodes.len())
-            .filter(|&place| nodes[place].waiting == 0)
-            .collect();
-        let mut order = Vec::with_capacity(nodes.len());
-        while let Some(best) = self.cheapest(&ready, &nodes) {
+    fn unread_all(&mut self) {
+        for reg in &self.registers {
+            self.values[reg.index()].is_read = false;
+        }
+    }
+
+    /// `None` as soon as `limit` is live, beyond what is live at the end.
+    fn list_below(&mut self, limit: i32) -> Option<Vec<usize>> {
+        let is_ready = |&place: &usize| self.graph.waiting[place] == 0;
+        let mut ready: Vec<usize> = (0..self.nodes.len()).filter(is_ready).collect();
+        let mut order = Vec::with_capacity(self.nodes.len());
+        let mut live = 0;
+        while let Some((best, growth)) = self.cheapest(&ready) {
+            live += growth;
+            if live >= limit {
+                return None;
+            }
             let place = ready.remove(best);
-            self.set_read(nodes[place].inst, true);
-            order.push(nodes[place].inst);
-            for need in std::mem::take(&mut nodes[place].needs) {
-                nodes[need].waiting -= 1;
-                if nodes[need].waiting == 0 {
-                    ready.push(need);
+            self.set_read(place);
+            order.push(place);
+            let graph = &mut self.graph;
+            for &need in &graph.needs[graph.starts[place]..graph.starts[place + 1]] {
+                graph.waiting[need as usize] -= 1;
+                if graph.waiting[need as usize] == 0 {
+                    ready.push(need as usize);
                 }
             }
         }
-        for &inst in &order {
-            self.set_read(inst, false);
-        }
         order.reverse();
-        order
+        Some(order)
     }
 
-    /// The index in `ready` of the last node that makes the fewest registers live.
-    fn cheapest(&self, ready: &[usize], nodes: &[Node]) -> Option<usize> {
-        let mut best = None;
-        let mut least = i32::MAX;
-        for at in (0..ready.len()).rev().take(WINDOW) {
-            let growth = self.growth(nodes[ready[at]].inst);
+    /// The index in `ready` of the last node that makes the fewest registers live, and its growth.
+    #[inline]
+    fn cheapest(&self, ready: &[usize]) -> Option<(usize, i32)> {
+        let mut best: Option<(usize, i32)> = None;
+        for (at, &place) in ready.iter().enumerate().rev().take(WINDOW) {
+            let growth = self.growth(place);
             if growth <= 0 {
-                return Some(at);
+                return Some((at, growth));
             }
-            if growth < least {
-                least = growth;
-                best = Some(at);
+            if best.is_none_or(|(_, least)| growth < least) {
+                best = Some((at, growth));
             }
         }
         best
     }
 
-    /// The most that is live at once, beyond what is live at the end.
-    fn peak(&mut self, order: &[Inst]) -> i32 {
+    /// The most that is live at once in the old order, beyond what is live at the end.
+    fn peak(&mut self) -> i32 {
         let mut live = 0;
         let mut peak = 0;
-        for &inst in order.iter().rev() {
-            live += self.growth(inst);
+        for place in (0..self.nodes.len()).rev() {
+            live += self.growth(place);
             peak = peak.max(live);
-            self.set_read(inst, true);
+            self.set_read(place);
         }
-        for &inst in order {
-            self.set_read(inst, false);
-        }
+        self.unread_all();
         peak
     }
 }

@@ -49,7 +49,8 @@ pub(crate) fn thread_branches(editor: &mut Editor) {
         let result = editor.result(inst).filter(|&it| editor.ty(it) == Ty::S1)?;
         Some((result, editor.constant(result)? != 0))
     };
-    let truths = editor.insts().filter_map(truth).collect();
+    let constants = editor.find_all(|editor, inst| editor.opcode(inst) == Opcode::Constant);
+    let truths = constants.into_iter().filter_map(truth).collect();
     editor.lend(|function| {
         for junction in &ordered {
             junction.thread(function, &mut predecessors, &truths);

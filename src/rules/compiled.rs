@@ -4,7 +4,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::rewrite::Rewrites;
@@ -98,7 +97,7 @@ impl<T> From<T> for Deferred<T> {
     }
 }
 
-impl<T: DeserializeOwned> std::ops::Deref for Deferred<T> {
+impl<T: Deserialize<'static>> std::ops::Deref for Deferred<T> {
     type Target = T;
 
     #[inline]
@@ -107,7 +106,13 @@ impl<T: DeserializeOwned> std::ops::Deref for Deferred<T> {
     }
 }
 
-impl<T: Serialize + DeserializeOwned> Serialize for Deferred<T> {
+impl std::fmt::Display for Deferred<String> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+impl<T: Serialize + Deserialize<'static>> Serialize for Deferred<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_bytes(&encode(&**self).map_err(serde::ser::Error::custom)?)
     }

@@ -16,18 +16,34 @@ impl Editor<'_> {
             self.drop_if_unused(inst);
         }
         self.drop_orphans();
-        let has_replacements = std::mem::take(&mut self.edits.has_replacements);
         for index in 0..self.layout().len() {
-            let block = self.layout()[index];
-            self.relist(block);
-            if has_replacements {
-                self.update_block(block);
-            }
+            self.relist(self.layout()[index]);
+        }
+        if std::mem::take(&mut self.edits.has_replacements) {
+            self.update_all_args();
         }
         if self.flow().has_debug_values {
             self.mend_debug_values(first_new.unwrap_or(Inst::new(self.function.insts.len())));
         }
         self.edits.is_changed = false;
+    }
+
+    /// A pass that updates each instruction as it goes leaves only PHIs behind, so those come first.
+    fn update_all_args(&mut self) {
+        for index in 0..self.layout().len() {
+            let block = self.layout()[index];
+            for at in 0..self.phis(block).count() {
+                self.update_args(self.block(block).insts[at]);
+            }
+        }
+        for index in 0..self.layout().len() {
+            if !self.flow().may_have_stale_args() {
+                break;
+            }
+            self.update_block(self.layout()[index]);
+        }
+        debug_assert!(!(self.insts()).any(|it| self.flow().has_stale_args(self, it)));
+        self.parts().1.stale_reads = 0;
     }
 
     /// Nearly all arguments are up to date, so the search for the others is a loop that writes nothing.
@@ -80,7 +96,6 @@ impl Editor<'_> {
         }
     }
 
-    /// Going backward, each instruction leads to the new ones before it.
     fn relist(&mut self, block: Block) {
         if !self.edits.blocks[block].is_changed {
             return;
@@ -88,21 +103,28 @@ impl Editor<'_> {
         let (function, flow, edits) = self.parts();
         let last = std::mem::take(&mut edits.blocks[block]).last.expand();
         let insts = &mut function.block_mut(block).insts;
-        let mut add_run = |end: Inst| {
-            let mut next = Some(end);
-            while let Some(inst) = next {
-                if flow.homes[inst].is_some() {
-                    edits.spare_list.push(inst);
-                }
-                next = edits.before[inst].expand();
-                if next.is_some() {
-                    edits.before[inst] = None.into();
-                }
+        let (before, list) = (&mut edits.before, &mut edits.spare_list);
+        let is_there = |inst: Inst| flow.homes[inst].is_some();
+        insts.extend(last);
+        list.reserve(insts.len());
+        for &end in &*insts {
+            let start = list.len();
+            if is_there(end) {
+                list.push(end);
             }
-        };
-        last.into_iter().for_each(&mut add_run);
-        insts.drain(..).rev().for_each(add_run);
-        insts.extend(edits.spare_list.drain(..).rev());
+            if before[end].is_none() {
+                continue;
+            }
+            // Each instruction leads to the new one before it.
+            let mut inst = end;
+            while let Some(earlier) = before[inst].take() {
+                list.extend(is_there(earlier).then_some(earlier));
+                inst = earlier;
+            }
+            list[start..].reverse();
+        }
+        insts.clear();
+        insts.append(list);
     }
 
     /// A debug value loses a register whose definition has gone, or has moved below it in its block.

@@ -127,8 +127,11 @@ impl<'f> Editor<'f> {
     pub fn find_all(&self, is_wanted: impl Fn(&Self, Inst) -> bool) -> Vec<Inst> {
         let mut found = Vec::new();
         for &block in self.layout() {
-            let insts = self.block(block).insts.iter();
-            found.extend(insts.filter(|&&inst| is_wanted(self, inst)));
+            for &inst in &self.block(block).insts {
+                if is_wanted(self, inst) {
+                    found.push(inst);
+                }
+            }
         }
         found
     }
@@ -285,6 +288,7 @@ impl<'f> Editor<'f> {
             }
         }
         for source in function.sources(inst) {
+            flow.stale_reads -= usize::from(flow.current(source) != source);
             edits.release(flow, source);
         }
     }
@@ -298,9 +302,11 @@ impl<'f> Editor<'f> {
         self.release(old);
         let place = self.defs(inst).len() + index;
         self.function.operands_mut(inst)[place] = Operand::Reg(reg, marks.without(Marks::KILLED));
-        let reg = self.current(reg);
+        let (_, flow, _) = self.parts();
+        let current = flow.current(reg);
+        flow.stale_reads += usize::from(current != reg);
         if let Some(lists) = self.users.built.get_mut() {
-            lists.add_use(reg, inst);
+            lists.add_use(current, inst);
         }
     }
 
@@ -323,7 +329,9 @@ impl<'f> Editor<'f> {
             return;
         }
         let (_, flow, edits) = self.parts();
-        flow.values[new].uses += std::mem::take(&mut flow.values[old].uses);
+        let uses = std::mem::take(&mut flow.values[old].uses);
+        flow.values[new].uses += uses;
+        flow.stale_reads += uses as usize;
         flow.values[old].replacement = new.into();
         edits.has_replacements = true;
         edits.orphans.push(old);
@@ -335,18 +343,22 @@ impl<'f> Editor<'f> {
     /// Gives `inst` the registers that have replaced its arguments. These may live longer now, so none stays `killed`.
     #[inline(always)]
     pub fn update_args(&mut self, inst: Inst) {
-        if self.flow().has_stale_args(self.function, inst) {
+        let flow = self.flow();
+        if flow.may_have_stale_args() && flow.has_stale_args(self.function, inst) {
             self.replace_stale_args(inst);
         }
     }
 
     #[inline(never)]
     fn replace_stale_args(&mut self, inst: Inst) {
-        let flow = self.flow.get(|spare| spare.refilled(self.function));
+        let flow = self.flow.get_mut(|spare| spare.refilled(self.function));
+        let is_counted = flow.home(inst).is_some() && !self.function.is_debug(inst);
         let first = self.function.defs(inst).len();
         for arg in &mut self.function.operands_mut(inst)[first..] {
             if let Operand::Reg(reg, marks) = *arg {
-                *arg = Operand::Reg(flow.current(reg), marks.without(Marks::KILLED));
+                let current = flow.current(reg);
+                flow.stale_reads -= usize::from(current != reg && is_counted && !marks.defines());
+                *arg = Operand::Reg(current, marks.without(Marks::KILLED));
             }
         }
     }

@@ -205,11 +205,11 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
             return;
         }
         answers.homes.resize(function.reg_count());
+        let homes = answers.homes.values_mut().into_slice();
         for &block in function.layout() {
-            let insts = function.block(block).insts.iter();
-            for &inst in insts.filter(|&&inst| !is_constant(function, inst)) {
-                for reg in function.results(inst) {
-                    answers.homes[reg] = block.into();
+            for &inst in &function.block(block).insts {
+                if !is_constant(function, inst) {
+                    for_each_result(function, inst, |reg| homes[reg.index()] = block.into());
                 }
             }
         }
@@ -235,11 +235,7 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
 
     #[inline(always)]
     fn mark_results(&mut self, inst: Inst) {
-        let function = self.function;
-        match function.defs(inst) {
-            &[Operand::Reg(only, _)] if function.opcode(inst).is_generic() => self.mark(only),
-            _ => function.results(inst).for_each(|reg| self.mark(reg)),
-        }
+        for_each_result(self.function, inst, |reg| self.mark(reg));
     }
 
     #[inline(always)]
@@ -314,6 +310,16 @@ fn enlist(is_found: &mut [bool], worklist: &mut Vec<Inst>, inst: Inst) {
     }
 }
 
+/// Most instructions are generic and have one, which takes no search.
+#[inline(always)]
+fn for_each_result(function: &Function, inst: Inst, mut visit: impl FnMut(Reg)) {
+    match function.defs(inst) {
+        &[Operand::Reg(only, _)] if function.opcode(inst).is_generic() => visit(only),
+        _ => function.results(inst).for_each(visit),
+    }
+}
+
+#[inline(always)]
 fn is_constant(function: &Function, inst: Inst) -> bool {
     let opcode = function.inst(inst).opcode;
     let is_register = |arg: &Operand| matches!(arg, Operand::Reg(..) | Operand::Physical(..));

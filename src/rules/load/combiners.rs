@@ -135,7 +135,7 @@ impl<'a> Loader<'a> {
         }
         self.forms.push(Form {
             name: name.into(),
-            ways,
+            ways: ways.into(),
         });
         Ok(())
     }
@@ -179,7 +179,7 @@ impl<'a> Loader<'a> {
     ) -> Parsed<CombinerRule> {
         let first_expression = self.exprs.nodes.len();
         let pattern = self.root_pattern(cursor)?;
-        let names = self.bound.iter().map(|it| it.0.to_owned()).collect();
+        let names: Vec<String> = self.bound.iter().map(|it| it.0.to_owned()).collect();
         let replacement = self.replacement(cursor)?;
         if let Err(message) = self.check_roles(&pattern, &replacement) {
             return Err(cursor.error(RuleErrorKind::Syntax, span, message));
@@ -192,7 +192,7 @@ impl<'a> Loader<'a> {
         let mut reached: Vec<_> = self.exprs.reach(own).collect();
         let asks_form = |it: &&_| matches!(it, expr::Node::Fact(Fact::Test(Test::HasForm(..))));
         if replacement.has_form() || reached.iter().any(asks_form) {
-            let ways = self.forms.iter().flat_map(|form| &form.ways);
+            let ways = self.forms.iter().flat_map(|form| form.ways.iter());
             reached.extend(self.exprs.reach(ways.filter_map(|way| way.condition)));
         }
         let reads_query = reached
@@ -213,8 +213,8 @@ impl<'a> Loader<'a> {
                 name,
                 span,
                 pattern,
-                names,
-                replacement,
+                names: Deferred::from(names),
+                replacement: replacement.into(),
                 guards,
                 reads_query,
             }),
@@ -285,7 +285,7 @@ impl<'a> Loader<'a> {
         let is_of_subtarget = !self.exprs.reach([condition]).any(reads_instruction);
         guards.push(Guard {
             condition,
-            text: span.text(self.files).to_owned(),
+            text: span.text(self.files).to_owned().into(),
             test,
             is_of_subtarget,
         });

@@ -36,14 +36,16 @@ pub(crate) struct CombinerRule {
     pub body: Deferred<Body>,
 }
 
+/// Most rules that are tried do not fire, and only a report needs their texts.
 #[derive(Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub(crate) struct Body {
     pub name: String,
     pub span: Span,
     pub pattern: Node,
     /// Those that the pattern binds, by their index.
-    pub names: Vec<String>,
-    pub replacement: Replacement,
+    pub names: Deferred<Vec<String>>,
+    pub replacement: Deferred<Replacement>,
     pub guards: Vec<Guard>,
     /// Some expression in it reads `t0` or another part of the root's query.
     pub reads_query: bool,
@@ -60,9 +62,10 @@ impl std::ops::Deref for CombinerRule {
 
 /// One of the conditions that `&&` joins after a rule's `if`.
 #[derive(Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub(crate) struct Guard {
     pub condition: Expr,
-    pub text: String,
+    pub text: Deferred<String>,
     /// Where the condition is one test or its negation: the test, and whether it must hold.
     pub test: Option<(Test, bool)>,
     /// The condition reads nothing but features.
@@ -71,9 +74,10 @@ pub(crate) struct Guard {
 
 /// Ways to write a value as several operands of a target instruction. The first that matches is used.
 #[derive(Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub(crate) struct Form {
     pub name: String,
-    pub ways: Vec<Spelling>,
+    pub ways: Deferred<Vec<Spelling>>,
 }
 
 /// One way of a form.

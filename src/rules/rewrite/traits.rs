@@ -37,7 +37,7 @@ pub(crate) const CONSTANT_REGISTER: Traits = 1 << 31;
 pub(crate) const OF_GUARDS: Traits = TYPE | DIVERGENT | ONE_USE | CONSTANT_REGISTER;
 
 #[inline]
-pub(crate) fn of_opcode(opcode: Opcode) -> Traits {
+pub(crate) const fn of_opcode(opcode: Opcode) -> Traits {
     opcode as Traits + 1
 }
 
@@ -60,7 +60,6 @@ pub(crate) fn of_type(ty: Ty) -> Traits {
 /// Of a constant whose lanes have `bits`.
 #[inline]
 pub(crate) fn of_number(value: u64, bits: u32) -> Traits {
-    let only_if = |holds: bool, traits| if holds { traits } else { 0 };
     CONSTANT
         | only_if(value == 0, ZERO)
         | only_if(value == 1, ONE)
@@ -76,17 +75,38 @@ pub(crate) fn of_low_bits(value: u64) -> Traits {
     2 << (READS.trailing_zeros() + (value & low_mask(LOW_BITS)) as u32)
 }
 
-/// What a value gets from an operand of its instruction that has these traits.
-#[inline]
+/// What a value gets from an operand of its instruction that has these traits. Below that, it tells of the operand
+/// itself whether it [`IS_UNSEEN`] or [`IS_VARIABLE`].
+#[inline(always)]
 pub(crate) fn of_reader(operand: Traits) -> Traits {
-    match operand & CONSTANT {
-        0 => reading(operand & KIND),
-        _ => reading(operand & KIND) | READS_CONSTANT,
-    }
+    const COUNT: usize = (KIND | CONSTANT) as usize + 1;
+    static TABLE: [Traits; COUNT] = {
+        let mut table = [0; COUNT];
+        let mut traits = 0;
+        while traits < COUNT as Traits {
+            let kind = traits & KIND;
+            table[traits as usize] = reading(kind)
+                | only_if(traits & CONSTANT != 0, READS_CONSTANT)
+                | only_if(kind == 0, IS_UNSEEN)
+                | only_if(!may_be_constant(kind), IS_VARIABLE);
+            traits += 1;
+        }
+        table
+    };
+    TABLE[operand as usize % COUNT]
+}
+
+/// Nothing is known of the operand.
+pub(crate) const IS_UNSEEN: Traits = 1;
+/// The operand is surely no constant.
+pub(crate) const IS_VARIABLE: Traits = 2;
+
+const fn only_if(holds: bool, traits: Traits) -> Traits {
+    if holds { traits } else { 0 }
 }
 
 #[inline]
-pub(crate) fn reading(kind: Traits) -> Traits {
+pub(crate) const fn reading(kind: Traits) -> Traits {
     1 << (READS.trailing_zeros() + kind % READS.count_ones())
 }
 
@@ -98,9 +118,10 @@ pub(crate) fn comparing(predicate: Predicate) -> Traits {
 
 /// Whether an instruction of this kind may give a constant.
 #[inline]
-pub(crate) fn may_be_constant(kind: Traits) -> bool {
+pub(crate) const fn may_be_constant(kind: Traits) -> bool {
     use Opcode::*;
-    [Constant, Fconstant, BuildVector, BuildVectorTrunc]
-        .map(of_opcode)
-        .contains(&kind)
+    kind == of_opcode(Constant)
+        || kind == of_opcode(Fconstant)
+        || kind == of_opcode(BuildVector)
+        || kind == of_opcode(BuildVectorTrunc)
 }

@@ -29,12 +29,14 @@ pub(super) fn keep_from_folding(editor: &mut Editor) {
     if !editor.insts().any(|inst| changes_sign(editor, inst)) {
         return;
     }
-    let mut worklist: Vec<Reg> = Vec::new();
-    for inst in editor.insts() {
-        let sources = sources_without_modifiers(editor, inst);
-        worklist.extend(sources.iter().filter_map(|source| source.reg()));
+    let mut worklist: Vec<Reg> = Vec::with_capacity(editor.reg_count());
+    for &block in editor.layout() {
+        for &inst in &editor.block(block).insts {
+            let sources = sources_without_modifiers(editor, inst);
+            worklist.extend(sources.iter().filter_map(|source| source.reg()));
+        }
     }
-    let mut seen = EntitySet::new();
+    let mut seen = EntitySet::with_capacity(editor.insts.len());
     let mut exposed = Vec::new();
     // The search passes more than the selector does, as LLVM's combiner may yet take away what lies between.
     while let Some(reg) = worklist.pop() {

@@ -1,9 +1,9 @@
 //! Conditions that are tested for the whole wave at once, so that a stray bit of one lane decides for all.
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::legalize::Refusal;
-use crate::mir::{Editor, Inst, NameSet, Opcode, Reg, name};
+use crate::mir::{Block, Editor, Inst, NameSet, Opcode, Reg, name};
 use crate::pipeline::Context;
 
 /// They read each bit of a mask, also those of lanes that are switched off.
@@ -17,28 +17,30 @@ static LANE_SWITCHES: NameSet =
 /// of comparisons, even if more lanes ran then. A `G_FREEZE` hides how the mask was made.
 pub(super) fn hide_stale_masks(editor: &mut Editor, _: &Context) {
     let reads_whole_mask = |inst: Inst| {
-        editor.opcode(inst) == Opcode::Brcond
-            || WHOLE_MASK_READERS.contains(editor.intrinsic_name(inst))
+        match editor.opcode(inst) {
+            Opcode::Brcond => true,
+            opcode => opcode.is_intrinsic() && WHOLE_MASK_READERS.contains(editor.intrinsic_name(inst)),
+        }
     };
     let may_be_stale =
         |&mask: &Reg| editor.reg(mask).class != name!("sgpr") && !editor.is_constant(mask);
-    let read_mask = |inst: Inst| {
-        let first = reads_whole_mask(inst).then(|| editor.sources(inst).next());
-        first.flatten().filter(may_be_stale)
-    };
+    let first_mask = |inst: Inst| editor.sources(inst).next().filter(may_be_stale);
     let mut stale = Vec::new();
     // The masks that are 0 in each lane that is off now.
     let mut clean = hashbrown::HashSet::new();
     for &block in editor.layout() {
         let insts = &editor.block(block).insts;
-        let Some(last) = insts.iter().rposition(|&inst| read_mask(inst).is_some()) else {
+        let is_reader = |&inst: &Inst| reads_whole_mask(inst) && first_mask(inst).is_some();
+        let Some(last) = insts.iter().rposition(is_reader) else {
             continue;
         };
         clean.clear();
         for &inst in &insts[..=last] {
             let opcode = editor.opcode(inst);
             let is_in = |set: &NameSet| set.contains(editor.intrinsic_name(inst));
-            if let Some(mask) = read_mask(inst).filter(|mask| !clean.contains(mask)) {
+            if reads_whole_mask(inst)
+                && let Some(mask) = first_mask(inst).filter(|mask| !clean.contains(mask))
+            {
                 stale.push((block, inst, mask));
             }
             let is_clean = match opcode {
@@ -69,35 +71,41 @@ pub(super) fn hide_stale_masks(editor: &mut Editor, _: &Context) {
 /// it. Here the lanes of the undefined input hold anything. That is as good while they must not branch on it, but once it is
 /// frozen they may, and would decide for the others.
 pub(super) fn check_frozen_branches(editor: &mut Editor, _: &Context) -> Result<(), Refusal> {
-    static JOINS: NameSet = NameSet::after("llvm.amdgcn.", &["end.cf", "else"]);
-    let mut waiting: Vec<(Inst, bool)> = Vec::new();
-    for &block in editor.layout() {
-        let is_undefined = |input| editor.defined_by(input, Opcode::ImplicitDef).is_some();
-        let is_doubtful = |&phi: &Inst| editor.sources(phi).any(is_undefined);
-        let mut doubtful = editor.phis(block).filter(is_doubtful).peekable();
-        let is_join = |&inst: &Inst| JOINS.contains(editor.intrinsic_name(inst));
-        if doubtful.peek().is_some() && editor.block(block).insts.iter().any(is_join) {
-            waiting.extend(doubtful.map(|phi| (phi, false)));
-        }
-    }
-    if waiting.is_empty() || editor.insts().all(|it| editor.opcode(it) != Opcode::Freeze) {
-        return Ok(());
-    }
     let mut seen = [EntitySet::new(), EntitySet::new()];
-    while let Some((inst, is_frozen)) = waiting.pop() {
-        let opcode = editor.opcode(inst);
-        if opcode == Opcode::Brcond && is_frozen {
-            let reason =
-                "the whole wave branches on a frozen value that is undefined in some lanes";
-            return Err(Refusal::stated(inst, reason));
-        }
-        // These make a branch divergent, or ask each lane.
-        let ends_doubt = opcode.is_intrinsic() && opcode != Opcode::Intrinsic;
-        let is_frozen = is_frozen || opcode == Opcode::Freeze;
-        if !ends_doubt && seen[usize::from(is_frozen)].insert(inst) {
-            let users = editor.results(inst).flat_map(|it| editor.users(it));
-            waiting.extend(users.map(|user| (user, is_frozen)));
+    // Each instruction comes with whether a `G_FREEZE` lies between it and the branch.
+    let mut waiting: Vec<(Inst, bool)> = Vec::new();
+    let mut joins = SecondaryMap::<Block, Option<bool>>::new();
+    for branch in editor.find_all(|editor, it| editor.opcode(it) == Opcode::Brcond) {
+        waiting.push((branch, false));
+        while let Some((inst, is_frozen)) = waiting.pop() {
+            let opcode = editor.opcode(inst);
+            // These make a branch divergent, or ask each lane.
+            let ends_doubt = opcode.is_intrinsic() && opcode != Opcode::Intrinsic;
+            let is_frozen = is_frozen || opcode == Opcode::Freeze;
+            if ends_doubt || !seen[usize::from(is_frozen)].insert(inst) {
+                continue;
+            }
+            let is_undefined = |input| editor.defined_by(input, Opcode::ImplicitDef).is_some();
+            if is_frozen
+                && editor.is_phi(inst)
+                && editor.sources(inst).any(is_undefined)
+                && let Some(home) = editor.home(inst)
+                && *joins[home].get_or_insert_with(|| is_join(editor, home))
+            {
+                let reason =
+                    "the whole wave branches on a frozen value that is undefined in some lanes";
+                return Err(Refusal::stated(branch, reason));
+            }
+            let makers = editor.sources(inst).filter_map(|it| editor.definition(it));
+            waiting.extend(makers.map(|maker| (maker, is_frozen)));
         }
     }
     Ok(())
+}
+
+/// Whether lanes meet in `block`.
+fn is_join(editor: &Editor, block: Block) -> bool {
+    static JOINS: NameSet = NameSet::after("llvm.amdgcn.", &["end.cf", "else"]);
+    let joins = |&inst: &Inst| JOINS.contains(editor.intrinsic_name(inst));
+    editor.block(block).insts.iter().any(joins)
 }

@@ -197,7 +197,8 @@ impl Assigner<'_, '_> {
             return Ok(());
         }
         let Context { lanes, module, .. } = self.context;
-        editor.lend(|function| lanes.run_for_each_value(function, module, subtarget, &self.repeated))
+        editor
+            .lend(|function| lanes.run_for_each_value(function, module, subtarget, &self.repeated))
     }
 }
 

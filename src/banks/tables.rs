@@ -18,8 +18,8 @@ use crate::rules::{Features, Query, TableId};
 pub(super) struct Memory {
     /// Those that `answers` hold for.
     features: Features,
-    /// For an instruction that is not uniform, and for one that is.
-    answers: HashTable<(Query, [BankAnswer; 2])>,
+    /// For an instruction that is not uniform, and for one that is. Many queries come only one way.
+    answers: HashTable<(Query, [Option<BankAnswer>; 2])>,
     named_tables: SecondaryMap<Name, Option<NamedTable>>,
     banks_of_classes: SecondaryMap<Name, Option<Option<Bank>>>,
 }
@@ -134,28 +134,32 @@ impl<'a> Tables<'a> {
         inst: Inst,
     ) -> Option<BankRuleId> {
         let hash = digest(&query);
-        let answers = match self.memory.answers.find(hash, |it| it.0 == query) {
-            Some(known) => known.1,
-            None => self.answer_anew(query),
-        };
-        match answers[usize::from(is_uniform)] {
+        let known = self.memory.answers.find(hash, |it| it.0 == query);
+        let known = known.and_then(|it| it.1[usize::from(is_uniform)]);
+        match known.unwrap_or_else(|| self.answer_anew(query, is_uniform)) {
             BankAnswer::Always(rule) => rule,
             BankAnswer::From(first) => decide_on(self.asking(query, is_uniform), first, site, inst),
         }
     }
 
     #[cold]
-    fn answer_anew(&mut self, query: Query) -> [BankAnswer; 2] {
-        let answers = [false, true].map(|is_uniform| self.asking(query, is_uniform).answer());
+    fn answer_anew(&mut self, query: Query, is_uniform: bool) -> BankAnswer {
+        let answer = self.asking(query, is_uniform).answer();
         let table = &mut self.memory.answers;
-        table.insert_unique(digest(&query), (query, answers), |it| digest(&it.0));
-        answers
+        let entry = table.entry(digest(&query), |it| it.0 == query, |it| digest(&it.0));
+        entry.or_insert((query, [None; 2])).get_mut().1[usize::from(is_uniform)] = Some(answer);
+        answer
     }
 }
 
 /// For the rules from `first` on, of which some ask about the instruction.
 #[inline(never)]
-fn decide_on(asking: BankQuery, first: BankRuleId, mut site: Surroundings, inst: Inst) -> Option<BankRuleId> {
+fn decide_on(
+    asking: BankQuery,
+    first: BankRuleId,
+    mut site: Surroundings,
+    inst: Inst,
+) -> Option<BankRuleId> {
     let root = root(site.editor, inst);
     asking.decide(first, &Inquiry::new(&mut site, &root, Match::EMPTY))
 }

@@ -7,7 +7,8 @@ use super::{Assigned, Assigner, Decided, Homes, Repeated};
 use crate::legalize::Refusal;
 use crate::mir::limits::{MAX_VALUES, TOO_MANY_VALUES};
 use crate::mir::{
-    Block, Function, Inst, InstData, Marks, Name, NameSet, Opcode, Operand, Place, Reg, Ty, Variance, make_room,
+    Block, Function, Inst, InstData, Marks, Name, NameSet, Opcode, Operand, Place, Reg, Ty,
+    Variance, make_room,
 };
 use crate::rules::Query;
 use crate::rules::banks::{Bank, BankRule, BankRuleId, BankStep, Banks, Placement, Want};
@@ -299,7 +300,11 @@ impl Assigner<'_, '_> {
                 }
                 Want::Any | Want::FirstLane | Want::EachDistinct => banks.shared,
             };
-            let brought = self.bring(inst.into(), value, banks.for_type(bank, self.editor.ty(value)))?;
+            let brought = self.bring(
+                inst.into(),
+                value,
+                banks.for_type(bank, self.editor.ty(value)),
+            )?;
             if brought != value {
                 self.editor.set_arg(inst, index, brought);
             }

@@ -354,6 +354,10 @@ impl<'a> Output<'a> for Drafter<'_, 'a, '_> {
         });
     }
 
+    fn twin_in_class(&self, value: Reg, class: Name) -> Option<Reg> {
+        self.pass.twin_in_class(value, class)
+    }
+
     fn spell(&mut self, form: usize, value: Reg) -> Option<(&'a [Node], Match)> {
         let (way, names) = self.pass.way_of(form, value)?;
         Some((

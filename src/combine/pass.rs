@@ -6,6 +6,7 @@ use cranelift_entity::EntitySet;
 use smallvec::{SmallVec, smallvec};
 
 use super::draft::{Draft, Drafted, Drafter};
+use super::select::Spelled;
 use super::sight::Sight;
 use super::{Combiner, Context, Workspace};
 use crate::ledger::Agent;
@@ -33,8 +34,12 @@ pub(super) struct Pass<'a, 'f> {
     rewrites_left: u32,
     /// The results of new instructions that read only uniform values.
     made_uniform: EntitySet<Reg>,
+    /// Registers with lower numbers were there before the pass.
+    pub first_new: usize,
     /// The answers to guards that hold for the whole function.
     pub settled: Vec<(&'a Guard, bool)>,
+    /// The ways that forms have taken for one root. Guards and results ask for the same ones again and again.
+    pub spelled: Vec<Spelled>,
     /// The instruction that the rule in hand has matched, and its query if the rule reads that.
     pub root: Inst,
     pub query: Query,
@@ -48,17 +53,20 @@ impl<'a, 'f> Pass<'a, 'f> {
         function: &'a mut Editor<'f>,
     ) -> Self {
         workspace.known.sees_phis = true;
+        workspace.twins.clear();
         Pass {
             combiner,
             workspace,
             context,
             cfg: None,
+            first_new: function.reg_count(),
             left_early: EntitySet::new(),
             function,
             block: Block::from_u32(0),
             rewrites_left: 0,
             made_uniform: EntitySet::new(),
             settled: Vec::new(),
+            spelled: Vec::new(),
             root: Inst::from_u32(0),
             query: Query::new(TableId::EMPTY, &[]),
         }

@@ -16,6 +16,13 @@ use crate::rules::rewrite::{
 };
 use crate::rules::{Query, Scope, TableId};
 
+/// The way that a form has taken for a value, by its place and with its names.
+pub(super) struct Spelled {
+    form: usize,
+    value: Reg,
+    way: Option<(usize, Match)>,
+}
+
 impl<'a> Pass<'a, '_> {
     /// What to put in place of `inst`.
     #[inline(always)]
@@ -79,8 +86,7 @@ impl<'a> Pass<'a, '_> {
 
     fn try_match(&mut self, index: usize, found: &Match, inst: Inst) -> Option<Draft> {
         let rule = &self.combiner.rewrites.rules()[index];
-        self.root = inst;
-        self.query = self.query_for(rule, inst);
+        self.take_root(rule, inst);
         if self.workspace.stopped.is_some() {
             self.record_stop(rule, found);
         }
@@ -96,11 +102,15 @@ impl<'a> Pass<'a, '_> {
             .then_some(draft)
     }
 
-    pub fn query_for(&self, rule: &CombinerRule, inst: Inst) -> Query {
+    /// Makes `inst` the instruction that guards and results are about.
+    pub fn take_root(&mut self, rule: &CombinerRule, inst: Inst) {
+        if std::mem::replace(&mut self.root, inst) != inst {
+            self.spelled.clear();
+        }
         let asked = rule
             .reads_query
             .then(|| self.context.legalizer.query_of(self.function, inst));
-        asked.flatten().unwrap_or(Query::new(TableId::EMPTY, &[]))
+        self.query = asked.flatten().unwrap_or(Query::new(TableId::EMPTY, &[]));
     }
 
     /// Notes the guard, or the flags, if that alone stops the rule.
@@ -180,9 +190,19 @@ impl<'a> Pass<'a, '_> {
         })
     }
 
-    /// The first way of a form that matches `value`. Unless it builds an operand or has a condition, it names only
-    /// values of that size.
+    /// The first way of a form that matches `value`.
     pub fn way_of(&mut self, form: usize, value: Reg) -> Option<(usize, Match)> {
+        let mut spelled = self.spelled.iter();
+        if let Some(known) = spelled.find(|it| (it.form, it.value) == (form, value)) {
+            return known.way;
+        }
+        let way = self.find_way(form, value);
+        self.spelled.push(Spelled { form, value, way });
+        way
+    }
+
+    /// Unless a way builds an operand or has a condition, it names only values of the size of `value`.
+    fn find_way(&mut self, form: usize, value: Reg) -> Option<(usize, Match)> {
         let bits = self.function.ty(value).bits();
         let mut ways = self.combiner.rewrites.forms[form].ways.iter().enumerate();
         let maker = self.definition(value);
@@ -190,10 +210,12 @@ impl<'a> Pass<'a, '_> {
         // Of the maker, once a way has its opcode.
         let mut seen = None;
         ways.find_map(|(place, way)| {
-            if let Some(wanted) = way.pattern.opcode() {
-                let maker = maker.filter(|_| opcode == Some(wanted))?;
+            if let Some((wanted, sieve)) = &way.maker {
+                let maker = maker.filter(|_| opcode == Some(*wanted))?;
                 let seen = *seen.get_or_insert_with(|| self.look_at_maker(maker));
-                way.sieve.passes(seen, [Traits::MAX; PLACES + 1]).then_some(())?;
+                sieve
+                    .passes(seen, [Traits::MAX; PLACES + 1])
+                    .then_some(())?;
             }
             let mut found = Match::EMPTY;
             if !found.operand(self, &way.pattern, value.into()) || found.lacks_flag {

@@ -164,6 +164,9 @@ impl Pass<'_, '_> {
 
     #[inline(never)]
     fn settle_each(&mut self, inst: Inst, sight: &Sight) {
+        if sight.opcode == Opcode::Copy {
+            self.note_twins(inst);
+        }
         for result in self.function.results(inst) {
             if !self.is_plain(result) {
                 continue;

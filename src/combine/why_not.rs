@@ -107,8 +107,7 @@ impl<'a> Pass<'a, '_> {
         if obstacles.unmatched > 0 {
             return obstacles;
         }
-        self.root = inst;
-        self.query = self.query_for(rule, inst);
+        self.take_root(rule, inst);
         let declared = &self.combiner.rewrites.declared;
         for guard in &rule.guards {
             if self.admits(guard, &found) {

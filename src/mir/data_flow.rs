@@ -120,7 +120,10 @@ impl DataFlow {
 
 #[inline(always)]
 fn current(values: &[Value], mut reg: Reg) -> Reg {
-    while let Some(next) = values.get(reg.index()).and_then(|it| it.replacement.expand()) {
+    while let Some(next) = values
+        .get(reg.index())
+        .and_then(|it| it.replacement.expand())
+    {
         reg = next;
     }
     reg

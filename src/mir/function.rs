@@ -484,7 +484,8 @@ impl Function {
     /// [`defs`](Self::defs) and [`args`](Self::args), for the price of one.
     #[inline(always)]
     pub(crate) fn defs_and_args(&self, inst: Inst) -> (&[Operand], &[Operand]) {
-        self.operands(inst).split_at(self.insts[inst].def_count as usize)
+        self.operands(inst)
+            .split_at(self.insts[inst].def_count as usize)
     }
 
     /// Each virtual register that `inst` defines. Inline assembly has those among its arguments.

@@ -10,7 +10,9 @@ use std::ops::Range;
 
 use cranelift_entity::EntityRef;
 
-use crate::mir::{Block, Editor, Effects, Function, Inst, MemData, MemFlags, NameSet, Opcode, Operand, Reg};
+use crate::mir::{
+    Block, Editor, Effects, Function, Inst, MemData, MemFlags, NameSet, Opcode, Operand, Reg,
+};
 
 /// How many of the ready instructions are compared, so that the time stays linear.
 const WINDOW: usize = 48;
@@ -330,7 +332,10 @@ impl<'f> Orderer<'f> {
         let mut growth = 0;
         // The last few that were counted.
         let mut counted = [usize::MAX; 2];
-        for source in part(&self.registers, &node.sources).iter().map(|it| it.index()) {
+        for source in part(&self.registers, &node.sources)
+            .iter()
+            .map(|it| it.index())
+        {
             let value = self.values[source];
             if !value.is_live() && source != counted[0] && source != counted[1] {
                 growth += value.weight;

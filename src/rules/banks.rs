@@ -11,7 +11,7 @@ use super::rewrite::{Node, Rewrite};
 use super::rule::{Effect, Rule};
 use super::source::Location;
 use super::{Query, Rules, Subtarget, TableId};
-use crate::mir::{Function, Inst, Name, Opcode, is_listed, Ty};
+use crate::mir::{Function, Inst, Name, Opcode, Ty, is_listed};
 
 /// One of the banks that the rules declare.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]

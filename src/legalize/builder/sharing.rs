@@ -34,7 +34,7 @@ impl<'a> Operation<'a> {
     }
 
     /// `None` if the first result is no virtual register.
-    #[inline]
+    #[inline(always)]
     pub fn of(function: &'a Function, inst: Inst) -> Option<Operation<'a>> {
         let data = function.inst(inst);
         let result = function.ty(function.result(inst)?);

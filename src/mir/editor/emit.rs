@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{Editor, Place};
-use crate::mir::{Block, Header, Inst, InstData, Mem, MemData, Name, Opcode, Operand, Reg, Symbol, Ty};
+use crate::mir::{
+    Block, Header, Inst, InstData, Mem, MemData, Name, Opcode, Operand, Reg, Symbol, Ty,
+};
 
 impl Editor<'_> {
     pub fn add_reg(&mut self, ty: Ty) -> Reg {

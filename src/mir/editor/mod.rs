@@ -208,7 +208,10 @@ impl<'f> Editor<'f> {
     fn list_users(&self, spare: Users) -> Users {
         let (function, flow) = (&*self.function, self.flow());
         let mut lists = spare.emptied(function);
-        let blocks = function.layout().iter().map(|&it| &function.block(it).insts);
+        let blocks = function
+            .layout()
+            .iter()
+            .map(|&it| &function.block(it).insts);
         for insts in blocks.chain([&self.edits.made]) {
             for &user in insts.iter().filter(|&&it| !function.is_debug(it)) {
                 for source in function.sources(user) {

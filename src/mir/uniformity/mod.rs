@@ -208,8 +208,14 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
         let homes = answers.homes.values_mut().into_slice();
         for &block in function.layout() {
             for &inst in &function.block(block).insts {
-                if !is_constant(function, inst) {
-                    for_each_result(function, inst, |reg| homes[reg.index()] = block.into());
+                if is_constant(function, inst) {
+                    continue;
+                }
+                match only_result(function, inst) {
+                    Some(only) => homes[only.index()] = block.into(),
+                    None => {
+                        (function.results(inst)).for_each(|it| homes[it.index()] = block.into())
+                    }
                 }
             }
         }
@@ -235,7 +241,11 @@ impl<F: LaneFacts + ?Sized> Solver<'_, F> {
 
     #[inline(always)]
     fn mark_results(&mut self, inst: Inst) {
-        for_each_result(self.function, inst, |reg| self.mark(reg));
+        let function = self.function;
+        match only_result(function, inst) {
+            Some(only) => self.mark(only),
+            None => function.results(inst).for_each(|reg| self.mark(reg)),
+        }
     }
 
     #[inline(always)]
@@ -312,10 +322,10 @@ fn enlist(is_found: &mut [bool], worklist: &mut Vec<Inst>, inst: Inst) {
 
 /// Most instructions are generic and have one, which takes no search.
 #[inline(always)]
-fn for_each_result(function: &Function, inst: Inst, mut visit: impl FnMut(Reg)) {
+fn only_result(function: &Function, inst: Inst) -> Option<Reg> {
     match function.defs(inst) {
-        &[Operand::Reg(only, _)] if function.opcode(inst).is_generic() => visit(only),
-        _ => function.results(inst).for_each(visit),
+        &[Operand::Reg(only, _)] if function.opcode(inst).is_generic() => Some(only),
+        _ => None,
     }
 }
 

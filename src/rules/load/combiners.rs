@@ -120,7 +120,7 @@ impl<'a> Loader<'a> {
             let condition = self.condition_if_any(cursor)?;
             cursor.end_line()?;
             ways.push(Spelling {
-                sieve: Sieve::as_written(&pattern),
+                maker: (pattern.opcode()).map(|it| (it, Sieve::as_written(&pattern))),
                 pattern,
                 operands,
                 condition,

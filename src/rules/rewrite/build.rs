@@ -73,6 +73,11 @@ pub(crate) trait Output<'r> {
         Err("only a table can call the library".into())
     }
 
+    /// A register of `class` that holds `value` already, and that a target's instruction may read.
+    fn twin_in_class(&self, _value: Reg, _class: Name) -> Option<Reg> {
+        None
+    }
+
     /// An operand in `class` for an `untyped` instruction, which may be the very result of another.
     fn enter_class(&mut self, _value: Reg, _class: Name) -> Built<Reg> {
         Err("only a table can use an `untyped` instruction".into())
@@ -426,8 +431,15 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
             _ if node.is_number() => 2,
             _ => 1,
         };
-        let in_turn = |turn| (0..nodes.len()).filter(move |&it| turn_of(&nodes[it]) == turn);
-        for place in (0..=2).flat_map(in_turn) {
+        let mut places = SmallVec::<[usize; 4]>::new();
+        for turn in 0..=2 {
+            for (place, node) in nodes.iter().enumerate() {
+                if turn_of(node) == turn {
+                    places.push(place);
+                }
+            }
+        }
+        for &place in &places {
             let Some(Slot::Reg(index)) = opcode.arg_slot(place) else {
                 args[place] = self.bare_operand(&nodes[place], Ty::NONE)?;
                 continue;
@@ -493,7 +505,10 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
             let class = declared.map_or(Name::NONE, |it| it.operand_class(place));
             args.push(match declared.is_some_and(|it| it.is_untyped) {
                 true => self.output.enter_class(reg, class)?.into(),
-                false => self.in_class(reg, class).into(),
+                false => match self.output.twin_in_class(reg, class) {
+                    Some(twin) => twin.into(),
+                    None => self.in_class(reg, class).into(),
+                },
             });
         }
         Ok(())

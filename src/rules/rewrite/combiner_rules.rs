@@ -84,8 +84,8 @@ pub(crate) struct Form {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Spelling {
     pub pattern: Node,
-    /// For the instruction that makes the value, if the pattern is an operation.
-    pub sieve: Sieve,
+    /// If the pattern is an operation: what the instruction that makes the value must be, and pass.
+    pub maker: Option<(Opcode, Sieve)>,
     pub operands: Vec<Node>,
     pub condition: Option<Expr>,
 }

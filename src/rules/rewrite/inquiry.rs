@@ -107,7 +107,10 @@ impl<'s, S: Site> Inquiry<'s, S> {
         self.bound(subject)?.value()
     }
 
-    fn ask<T>(&self, ask: impl FnOnce(&mut Subjects<S, &dyn Fn(Subject) -> Option<Bound>>) -> T) -> T {
+    fn ask<T>(
+        &self,
+        ask: impl FnOnce(&mut Subjects<S, &dyn Fn(Subject) -> Option<Bound>>) -> T,
+    ) -> T {
         ask(&mut Subjects {
             site: &mut self.site.borrow_mut(),
             bound: &|subject| self.bound(subject),

@@ -64,7 +64,11 @@ pub(crate) fn of_number(value: u64, bits: u32) -> Traits {
         | only_if(value == 0, ZERO)
         | only_if(value == 1, ONE)
         | only_if(value == low_mask(bits), ALL_ONES)
-        | if bits < LOW_BITS { READS } else { of_low_bits(value) }
+        | if bits < LOW_BITS {
+            READS
+        } else {
+            of_low_bits(value)
+        }
 }
 
 const LOW_BITS: u32 = 3;

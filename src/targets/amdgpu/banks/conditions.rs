@@ -16,11 +16,9 @@ static LANE_SWITCHES: NameSet =
 /// A comparison gives 0 in the lanes that are off. So LLVM's selector does not clear those lanes of a mask that is made
 /// of comparisons, even if more lanes ran then. A `G_FREEZE` hides how the mask was made.
 pub(super) fn hide_stale_masks(editor: &mut Editor, _: &Context) {
-    let reads_whole_mask = |inst: Inst| {
-        match editor.opcode(inst) {
-            Opcode::Brcond => true,
-            opcode => opcode.is_intrinsic() && WHOLE_MASK_READERS.contains(editor.intrinsic_name(inst)),
-        }
+    let reads_whole_mask = |inst: Inst| match editor.opcode(inst) {
+        Opcode::Brcond => true,
+        opcode => opcode.is_intrinsic() && WHOLE_MASK_READERS.contains(editor.intrinsic_name(inst)),
     };
     let may_be_stale =
         |&mask: &Reg| editor.reg(mask).class != name!("sgpr") && !editor.is_constant(mask);

@@ -53,15 +53,18 @@ fn recognize(editor: &Editor, cfg: &Cfg, header: Block, phi: Inst) -> Option<Ind
     let (_, preheader) = editor.incoming(phi).nth(entry)?;
     let (next, _) = editor.incoming(phi).nth(1 - entry)?;
     let increment = editor.definition(next)?;
-    let addition = editor.users(counter).find(|&it| it != increment)?;
     let is_stepped = editor.sources(increment).any(|it| it == counter)
         && added_to(editor, increment, counter).is_some()
         && editor.use_count(next) == 1;
+    if !is_stepped {
+        return None;
+    }
+    let addition = editor.users(counter).find(|&it| it != increment)?;
     let term = added_to(editor, addition, counter)?;
     let is_fixed = cfg.dominates(editor.home(editor.definition(term)?)?, preheader);
     // An access takes a constant for free.
     let pays = !editor.is_constant(term);
-    (is_stepped && is_fixed && pays).then_some(Induction {
+    (is_fixed && pays).then_some(Induction {
         phi,
         start: (2 * entry, preheader),
         increment,

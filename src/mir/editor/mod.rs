@@ -313,6 +313,12 @@ impl<'f> Editor<'f> {
         }
     }
 
+    /// Replaces argument `index`, which is no register, with another that is none.
+    pub fn set_bare_arg(&mut self, inst: Inst, index: usize, operand: Operand) {
+        let place = self.defs(inst).len() + index;
+        self.function.operands_mut(inst)[place] = operand;
+    }
+
     /// Makes `reg` the first result of `inst`. The old one is for another instruction to define.
     pub fn set_result(&mut self, inst: Inst, reg: Reg) {
         let (function, flow, _) = self.parts();

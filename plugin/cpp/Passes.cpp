@@ -72,9 +72,13 @@ std::vector<const PassInfo *> genericPasses() {
           "irtranslator", "legalizer", "localizer",   "loadstore-opt",
           "regbank",      "reg-bank",  "global-isel", "gmir-run"};
       const StringRef Name = Pass->getPassArgument();
+      // LLVM's own search builds a table for each word, and this runs for a
+      // thousand names in every compile.
+      auto IsInName = [&](std::string_view Word) {
+        return std::string_view(Name).find(Word) != std::string_view::npos;
+      };
       // The one of that name comes long after the selector.
-      if (Name != "si-memory-legalizer" &&
-          any_of(Words, [&](StringRef Word) { return Name.contains(Word); }))
+      if (Name != "si-memory-legalizer" && any_of(Words, IsInName))
         Found.push_back(Pass);
     }
   } All;

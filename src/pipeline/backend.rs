@@ -86,10 +86,10 @@ impl Backend {
     /// The rule files that gmir ships in one folder of `legalize-rules/`, such as `x86`.
     #[doc(hidden)]
     pub fn shipped_rules(folder: &str) -> Vec<RuleFile> {
-        let is_inside = |path: &str| path.split('/').nth(1) == Some(folder);
+        let prefix = format!("legalize-rules/{folder}/");
         let (paths, texts) = SHIPPED;
         (paths.lines().zip(texts))
-            .filter(|(path, _)| is_inside(path))
+            .filter(|(path, _)| path.starts_with(&prefix))
             .map(|(path, &text)| RuleFile::with_plain_line_ends(path, text))
             .collect()
     }

@@ -187,11 +187,13 @@ impl fmt::Display for Location<'_> {
     }
 }
 
-/// A range of bytes in one file of a set.
+/// A range of bytes in one file of a set. Compiled rules hold thousands, which decode fastest at a fixed size.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Span {
     pub file: u32,
+    #[serde(with = "postcard::fixint::le")]
     pub start: u32,
+    #[serde(with = "postcard::fixint::le")]
     pub end: u32,
 }
 

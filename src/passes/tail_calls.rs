@@ -42,18 +42,26 @@ fn jump_to(callees: &[SymbolKind], editor: &mut Editor, context: &Context) {
     for (block, call) in found {
         make_jump(editor, block, call, convention, context);
     }
+    editor.commit();
+    // A leaf need not save its return address. LLVM looks again for calls that have no sequence.
+    let opening = convention.before.as_ref().map(|it| it.opcode);
+    if opening.is_some() && count(editor, opening) == 0 {
+        editor.lend(|function| {
+            function.frame_mut().has_calls = false;
+            function.frame_mut().adjusts_stack = false;
+        });
+    }
 }
 
 /// Each jump needs an epilogue of its own, where returns share one. With no other call, that has little to restore.
 fn pays(editor: &Editor, jumps: usize, convention: &Convention) -> bool {
-    let count = |name: Option<Name>| {
-        let named = editor
-            .insts()
-            .filter(|&it| Some(editor.inst(it).name) == name);
-        named.count()
-    };
-    count(convention.return_opcode) == 1
-        || count(convention.before.as_ref().map(|it| it.opcode)) == jumps
+    count(editor, convention.return_opcode) == 1
+        || count(editor, convention.before.as_ref().map(|it| it.opcode)) == jumps
+}
+
+fn count(editor: &Editor, name: Option<Name>) -> usize {
+    let is_named = |&inst: &Inst| Some(editor.inst(inst).name) == name;
+    editor.insts().filter(is_named).count()
 }
 
 /// The place of a call whose results the block returns, each in the register that it came in.

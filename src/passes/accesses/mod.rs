@@ -10,7 +10,7 @@ use super::Context;
 use crate::mir::{Editor, Handle, Inst, InstData, MemData, MemFlags, Opcode, Reg, Ty};
 use crate::rules::Query;
 
-/// A plain load or store of a scalar or a pointer.
+/// A plain load or store of whole bytes.
 #[derive(Clone, Copy)]
 struct Access {
     inst: Inst,
@@ -87,15 +87,24 @@ impl Merger<'_, '_> {
         }
     }
 
+    /// One that may be merged.
     fn access(&self, inst: Inst) -> Option<Access> {
+        self.any_access(inst).filter(|it| self.is_mergeable(it))
+    }
+
+    fn is_mergeable(&self, access: &Access) -> bool {
+        matches!(access.bytes, 1 | 2 | 4 | 8) && !self.editor.ty(access.value).is_vector()
+    }
+
+    fn any_access(&self, inst: Inst) -> Option<Access> {
         let editor = &*self.editor;
         let &[value, pointer] = editor.operands(inst) else {
             return None;
         };
         let (value, pointer) = (value.reg()?, pointer.reg()?);
         let mem = editor.mem(editor.inst(inst).mem()?);
-        let is_whole = mem.ty == editor.ty(value) && matches!(mem.ty.bits(), 8 | 16 | 32 | 64);
-        if !is_whole || mem.ty.is_vector() || mem.is_volatile() || mem.is_atomic() {
+        let is_whole = mem.ty == editor.ty(value) && mem.ty.bits().is_multiple_of(8);
+        if !is_whole || mem.ty.is_scalable() || mem.is_volatile() || mem.is_atomic() {
             return None;
         }
         let (base, offset) = editor.base_and_offset(pointer);

@@ -15,7 +15,7 @@ type Parts = SmallVec<[(Access, u32); 8]>;
 
 impl Merger<'_, '_> {
     pub(super) fn note_store(&mut self, inst: Inst) {
-        let Some(store) = self.access(inst) else {
+        let Some(store) = self.any_access(inst) else {
             return self.end_run();
         };
         let ends_before = |one: &Access, other: &Access| {
@@ -41,6 +41,7 @@ impl Merger<'_, '_> {
     fn merge_run(&mut self) {
         let run = std::mem::take(&mut self.stores);
         let mut sorted = run.clone();
+        sorted.retain(|it| self.is_mergeable(it));
         sorted.sort_by_key(|it| it.offset);
         let mut rest = &sorted[..];
         while rest.len() > 1 {

@@ -9,8 +9,14 @@ use crate::passes::Context;
 /// SelectionDAG's limit, which suits every object format.
 const FARTHEST: i64 = 1 << 20;
 
+/// Each part takes an `ADRP` of its own, where two instructions make an address for all.
+const MOST_PARTS: u32 = 2;
+
 pub(super) fn fold_offsets(editor: &mut Editor, _: &Context) {
-    let is_foldable = |editor: &Editor, inst| part_of_global(editor, inst).is_some();
+    let is_foldable = |editor: &Editor, inst| {
+        let address = part_of_global(editor, inst).and_then(|(_, sum, _)| editor.result(sum));
+        address.is_some_and(|it| editor.use_count(it) <= MOST_PARTS)
+    };
     editor.edit_each(is_foldable, |editor, access| {
         let (place, sum, offset) = part_of_global(editor, access)?;
         let page = editor.definition(editor.arg(sum, 0)?)?;

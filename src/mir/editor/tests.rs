@@ -164,3 +164,23 @@ fn nothing_is_remembered_of_a_function_that_was_lent() {
     );
     editor.finish();
 }
+
+#[test]
+fn a_commit_finds_a_replaced_register_that_was_put_in_later() {
+    for is_inserted in [false, true] {
+        let mut s = sample();
+        // With a debug value, a commit would look at every instruction anyway.
+        let insts = &mut s.function.block_mut(s.block).insts;
+        insts.retain(|&inst| inst != s.debug);
+        let mut editor = Editor::new(&mut s.function);
+        editor.replace_uses(s.sum, s.x);
+        editor.update_args(s.mul);
+        match is_inserted {
+            true => editor.replace(s.mul, Sub, &[s.y.into(), s.sum.into()]),
+            false => editor.set_arg(s.mul, 1, s.sum),
+        }
+        editor.finish();
+        let reads_sum = |inst| s.function.sources(inst).any(|it| it == s.sum);
+        assert!(!s.function.insts().any(reads_sum));
+    }
+}

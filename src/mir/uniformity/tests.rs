@@ -169,3 +169,20 @@ fn what_leaves_a_loop_by_a_plain_divergent_branch_is_late() {
         bb.4:; %d_end = G_PHI %u_one, %bb.2, %u_two, %bb.3",
     );
 }
+
+#[test]
+fn a_second_analysis_sees_that_a_branch_is_masked_no_more() {
+    let (mut function, _) = check(
+        "PART %bb.2; G_BR %bb.1;
+        bb.1:; G_BR %bb.2;
+        bb.2:; %d_join = G_PHI %u_one, %bb.0, %u_two, %bb.1",
+    );
+    let find = |name| {
+        function
+            .insts()
+            .find(|&it| function.opcode_name(it) == name)
+    };
+    let (branch, phi) = (find("PART").unwrap(), find("G_PHI").unwrap());
+    function.inst_mut(branch).name = "SKIP".into();
+    assert!(!Uniformity::new(&function, &Toy).gives_divergent(&function, phi));
+}

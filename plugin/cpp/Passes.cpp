@@ -341,6 +341,15 @@ void State::open() {
     Door = std::make_unique<Admission>(*Session, PassNames);
 }
 
+/// The translator cuts the index of a jump table to the size of a pointer
+/// before it checks the range, so a value with higher bits set would pass for a
+/// case.
+static bool endsInWideSwitch(const BasicBlock &Block) {
+  const auto *Switch = dyn_cast<SwitchInst>(Block.getTerminator());
+  return Switch && Switch->getCondition()->getType()->getIntegerBitWidth() >
+                       Block.getDataLayout().getPointerSizeInBits();
+}
+
 void State::spareTranslator(std::optional<Draft> &Changes) {
   llvm::Function &Source = MF->getFunction();
   auto Drafted = [&]() -> Draft & {
@@ -352,7 +361,8 @@ void State::spareTranslator(std::optional<Draft> &Changes) {
   const bool MakesCallsPlain = mendsCalls(*MF, "calls_as_plain");
   if (Door->takes(*MF, "pairs_as_words"))
     passPairsAsWords(Drafted(), Source);
-  if (Door->takes(*MF, "switch_by_branches"))
+  if (Door->takes(*MF, "switch_by_branches") ||
+      any_of(Source, endsInWideSwitch))
     Drafted().addAttribute(Source, "no-jump-tables", "true");
   for (Instruction &Inst : make_early_inc_range(instructions(Source))) {
     if (auto *Call = dyn_cast<CallBase>(&Inst);

@@ -17,6 +17,21 @@ PART void jump_table(void) {
   }
 }
 
+// The low word alone would often pass for a case.
+PART void wide_switch(void) {
+  uint32_t x = draw();
+  unsigned __int128 high = draw() % 2;
+  switch (high << 64 | draw() % 8) {
+  case 0: note(x / 5); break;
+  case 1: note(~x); break;
+  case 2: note(x << 9); break;
+  case 3: note(x * x); break;
+  case 5: note(x % 11); break;
+  case 6: note(x >> 30); break;
+  case 7: note(draw()); break;
+  }
+}
+
 PART void threaded_code(void) {
   static const void *const labels[] = {&&halve, &&triple, &&stop};
   uint64_t value = draw();
@@ -110,6 +125,7 @@ PART void addresses(void) {
 
 int main(void) {
   RUN(jump_table);
+  RUN(wide_switch);
   RUN(threaded_code);
   RUN(variadic);
   RUN(growing_stack);

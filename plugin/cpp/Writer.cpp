@@ -19,6 +19,7 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Module.h"
+#include "llvm/MC/MCContext.h"
 
 using namespace llvm;
 using namespace gmir;
@@ -447,7 +448,10 @@ MachineOperand Writer::symbol(const bridge::Symbol &Record) {
         return MachineOperand::CreateGA(Global, 0);
       return unknown("global", Record.PlainName);
     case SymbolKind::External:
-      return MachineOperand::CreateES(MF->createExternalSymbolName(Name));
+      // The name must outlive the function, from which LLVM's outliner may move
+      // the instruction to one that is printed later.
+      return MachineOperand::CreateES(
+          MF->getContext().allocateString(Name).data());
     case SymbolKind::BlockAddress:
     case SymbolKind::Label:
       return unknown("label", Record.Id);

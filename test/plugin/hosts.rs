@@ -126,3 +126,31 @@ fn another_version_of_llvm_gets_a_message() {
     }
     run("llc-19", &format!("-load={}", library()), "").fails_with(1, "built for LLVM 22");
 }
+
+/// An outlined function is printed after those that it came from are freed. glibc is told to overwrite such memory.
+#[test]
+fn an_outlined_library_call_keeps_its_callee() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let function = |index: u32| {
+        format!(
+            "define double @f{index}(ptr %p, ptr %q) minsize nounwind {{
+               %x = load volatile double, ptr %p
+               %y = load volatile double, ptr %q
+               %sum = fadd double %x, %y
+               %rest = frem double %sum, %y
+               %own = fadd double %rest, {index}.0
+               ret double %own
+             }}\n"
+        )
+    };
+    let module: String = (1..=8).map(function).collect();
+    let command = format!(
+        "MALLOC_PERTURB_=65 llc-22 -load={} -global-isel -global-isel-abort=1 -mtriple=aarch64-linux-gnu -o -",
+        library()
+    );
+    let code = run("env", &command, module).ok();
+    let (_, outlined) = code.split_once("\nOUTLINED_FUNCTION_0:").expect(&code);
+    assert!(outlined.contains("\tb\tfmod\n"), "{code}");
+}

@@ -374,7 +374,11 @@ void State::spareTranslator(std::optional<Draft> &Changes) {
         Sum && Sum->getSourceElementType()->isScalableTy())
       return refuse("gmir: the translator stops at a step of no fixed size",
                     Source.getSubprogram());
-    const auto *Call = dyn_cast<IntrinsicInst>(&Inst);
+    auto *Call = dyn_cast<IntrinsicInst>(&Inst);
+    // If both have one lane, the translator gives the old vector for the new.
+    if (Call && Call->getIntrinsicID() == Intrinsic::vector_insert &&
+        Call->getArgOperand(1)->getType() == Call->getType())
+      Drafted().setOperand(Call->getArgOperandUse(0), Call->getArgOperand(1));
     if (!Call || Call->getIntrinsicID() != Intrinsic::stepvector ||
         !isa<FixedVectorType>(Inst.getType()))
       continue;

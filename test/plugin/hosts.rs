@@ -154,3 +154,18 @@ fn an_outlined_library_call_keeps_its_callee() {
     let (_, outlined) = code.split_once("\nOUTLINED_FUNCTION_0:").expect(&code);
     assert!(outlined.contains("\tb\tfmod\n"), "{code}");
 }
+
+/// Left to itself, LLVM's translator gives the old vector.
+#[test]
+fn a_vector_of_one_lane_replaces_another() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let module = "define <1 x i64> @f(<1 x i64> %old, <1 x i64> %new) {
+          %whole = call <1 x i64> @llvm.vector.insert(<1 x i64> %old, <1 x i64> %new, i64 0)
+          ret <1 x i64> %whole
+        }";
+    let flags = "-global-isel -global-isel-abort=1 -mtriple=aarch64-linux-gnu -o -";
+    let code = run("llc-22", &format!("-load={} {flags}", library()), module).ok();
+    assert!(code.contains("\tfmov\td0, d1\n"), "{code}");
+}

@@ -1,4 +1,4 @@
-; Forms that LLVM's translator, AArch64 selector or combiner gets wrong. Each result is held against its value.
+; Forms that LLVM's AArch64 selector or combiner gets wrong when it is handed them. Each result is held against its value.
 
 @format = constant [5 x i8] c"%ld\0A\00"
 @words = global [4 x i32] [i32 10, i32 20, i32 30, i32 40], align 16
@@ -148,12 +148,6 @@ define i64 @first_byte_of_frozen(i16 %x) noinline {
   ret i64 %result
 }
 
-define i64 @only_lane_replaced(<1 x i64> %old, <1 x i64> %new) noinline {
-  %whole = call <1 x i64> @llvm.vector.insert(<1 x i64> %old, <1 x i64> %new, i64 0)
-  %result = extractelement <1 x i64> %whole, i64 0
-  ret i64 %result
-}
-
 define i32 @main() {
   %a = call i64 @never_or_large(double 2.0, i64 7)
   call void @expect(i64 %a, i64 7)
@@ -186,7 +180,5 @@ define i32 @main() {
   call void @expect(i64 %m, i64 220)
   %n = call i64 @first_byte_of_frozen(i16 u0x1234)
   call void @expect(i64 %n, i64 u0x34)
-  %o = call i64 @only_lane_replaced(<1 x i64> <i64 5>, <1 x i64> <i64 8>)
-  call void @expect(i64 %o, i64 8)
   ret i32 0
 }

@@ -450,7 +450,9 @@ MachineOperand Writer::symbol(const bridge::Symbol &Record) {
     case SymbolKind::External:
       // The name must outlive the function, from which LLVM's outliner may move
       // the instruction to one that is printed later.
+      // The copy ends in a null character.
       return MachineOperand::CreateES(
+          // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage)
           MF->getContext().allocateString(Name).data());
     case SymbolKind::BlockAddress:
     case SymbolKind::Label:

@@ -114,10 +114,10 @@ StringRef gmir::cpuOf(const MachineFunction &MF) {
 }
 
 // LLVM spells a convention only where it prints a function or a call.
-std::string gmir::conventionName(CallingConv::ID Convention) {
+std::string gmir::conventionName(LLVMContext &Context,
+                                 CallingConv::ID Convention) {
   if (Convention == CallingConv::C)
     return "ccc";
-  LLVMContext Context;
   const std::unique_ptr<Function> Sample(
       Function::Create(FunctionType::get(Type::getVoidTy(Context), false),
                        GlobalValue::ExternalLinkage, 0, "f"));
@@ -294,7 +294,8 @@ Verdict Admission::judgeDefinition(const Function &IR) {
       }))
     All += remembered(Topic::AggregateParameter, IR.getCallingConv(), [&] {
       return ask(Need::Operation,
-                 "aggregate_parameter=" + conventionName(IR.getCallingConv()));
+                 "aggregate_parameter=" +
+                     conventionName(IR.getContext(), IR.getCallingConv()));
     });
   if (IR.isVarArg())
     All += judgeOperation("variadic_definition");
@@ -436,7 +437,8 @@ Verdict Admission::judgeAssembly(const InlineAsm &Assembly) {
 
 Verdict Admission::judgeConvention(CallingConv::ID Convention) {
   return remembered(Topic::Convention, Convention, [&] {
-    return ask(Need::Convention, conventionName(Convention));
+    return ask(Need::Convention,
+               conventionName(MF->getFunction().getContext(), Convention));
   });
 }
 

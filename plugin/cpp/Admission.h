@@ -49,7 +49,8 @@ struct Verdict {
 llvm::StringRef cpuOf(const llvm::MachineFunction &MF);
 
 /// The name that LLVM IR gives a calling convention.
-std::string conventionName(llvm::CallingConv::ID Convention);
+std::string conventionName(llvm::LLVMContext &Context,
+                           llvm::CallingConv::ID Convention);
 
 /// The name that rules give a code model.
 llvm::StringRef codeModelName(llvm::CodeModel::Model Model);

@@ -73,8 +73,16 @@ bool isSpelled(const char *Listed, StringRef Spelling, bool InLowerCase) {
   return !*Listed;
 }
 
-/// How many opcodes all targets have.
+/// The opcodes that all targets have. In LLVM's own table, their names lie
+/// scattered over pages that a compile would not touch otherwise.
+constexpr const char *SharedNames[] = {
+#undef HANDLE_TARGET_OPCODE
+#undef HANDLE_TARGET_OPCODE_MARKER
+#define HANDLE_TARGET_OPCODE(Name) #Name,
+#include "llvm/Support/TargetOpcodes.def"
+};
 constexpr unsigned SharedOpcodes = TargetOpcode::GENERIC_OP_END + 1;
+static_assert(std::size(SharedNames) == SharedOpcodes);
 
 /// After the opcodes of all targets come a target's pseudo-instructions, and
 /// then its real ones, each sorted by name. A miss proves nothing.
@@ -170,7 +178,8 @@ unsigned Names::search(Numbered Kind, StringRef Spelling) const {
 inline const char *Names::listed(Numbered Kind, unsigned Number) const {
   switch (Kind) {
   case Numbered::Opcode:
-    return TII->getName(Number).data();
+    return Number < SharedOpcodes ? SharedNames[Number]
+                                  : TII->getName(Number).data();
   case Numbered::Physical:
     return Number ? TRI->getName(Number) : "noreg";
   case Numbered::Class:

@@ -269,7 +269,7 @@ bridge::Input Reader::read(MachineFunction &Function,
   const llvm::Function &IR = MF->getFunction();
   auto [Convention, IsNew] = Conventions.try_emplace(IR.getCallingConv());
   if (IsNew && IR.getCallingConv() != CallingConv::C)
-    Convention->second = conventionName(IR.getCallingConv());
+    Convention->second = conventionName(IR.getContext(), IR.getCallingConv());
   // Equal sets of attributes are one object, and a set is a pointer to it.
   const auto AttributesKey =
       bit_cast<uintptr_t>(IR.getAttributes().getFnAttrs());

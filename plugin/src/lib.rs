@@ -9,6 +9,7 @@ mod blame;
 mod bridge;
 mod encoding;
 mod export;
+mod heap;
 mod import;
 mod session;
 mod setup;

@@ -164,7 +164,9 @@ fn decide_on(
     asking.decide(first, &Inquiry::new(&mut site, &root, Match::EMPTY))
 }
 
-fn goes_by_name(opcode: Opcode) -> bool {
+/// Whether the block for such an instruction goes by its own name, and not by its opcode.
+#[inline]
+pub(super) fn goes_by_name(opcode: Opcode) -> bool {
     opcode == Opcode::Target || opcode.is_intrinsic()
 }
 

@@ -5,10 +5,11 @@ use smallvec::{SmallVec, smallvec};
 use super::pass::Pass;
 use crate::legalize::builder::fold::{Lane, fold};
 use crate::mir::{
-    FloatFormat, Function, InstData, Name, Opcode, Operand, Reg, Slot, Ty, float_bits, low_mask,
+    FloatFormat, Function, InstData, Known, Name, Opcode, Operand, Reg, Slot, Ty, float_bits,
+    low_mask,
 };
 use crate::rules::expr::Value;
-use crate::rules::facts::{Fact, Facts};
+use crate::rules::facts::{Fact, Facts, Test, Width};
 use crate::rules::rewrite::{
     Built, Definitions, HeaderFacts, Instruction, Made, Match, Node, Output, Replaced, Replacement,
     ResultBuilder, Values,
@@ -46,7 +47,13 @@ struct OfConstant(i64);
 
 impl Facts for OfConstant {
     fn value(&self, fact: &Fact) -> Option<Value> {
-        matches!(fact, Fact::NumberOf(_)).then_some(Value::Int(self.0))
+        match *fact {
+            Fact::NumberOf(_) => Some(Value::Int(self.0)),
+            Fact::Test(Test::SignExtended(_, Width::Stated(bits))) => {
+                Some(Value::Bool(Known::of_number(self.0).signed_bits <= bits))
+            }
+            _ => None,
+        }
     }
 }
 

@@ -166,7 +166,7 @@ impl Builder<'_> {
     fn keep_if_settled(&mut self, inst: Inst, is_legal: impl FnOnce(&Self) -> bool) -> bool {
         let function = &*self.function;
         let data = &function.insts[inst];
-        let (defs, args) = function.operands(inst).split_at(data.def_count as usize);
+        let (defs, args) = function.defs_and_args(inst);
         let values = &self.workspace.values;
         let is_settled = |arg: &Operand| match *arg {
             Operand::Reg(reg, marks) => {
@@ -210,8 +210,7 @@ impl Builder<'_> {
         let decision = self.decide(&query, |b| b.function.root_of(inst));
         let is_legal = decision.is_some_and(Decision::is_legal);
         let values = &self.workspace.values;
-        let operands = self.function.operands(inst);
-        let (defs, args) = operands.split_at(self.function.insts[inst].def_count as usize);
+        let (defs, args) = self.function.defs_and_args(inst);
         let is_pinned = defs
             .iter()
             .any(|def| def.reg().is_some_and(|reg| values[reg].pinned));

@@ -15,7 +15,9 @@ use super::tables::decisions::Decisions;
 use super::tables::trace::Step;
 use super::tables::wording::Link;
 use super::view::Slice;
-use crate::mir::{Block, Cfg, Function, Header, Inst, KnownBits, Marks, Opcode, Reg, RegData, Ty};
+use crate::mir::{
+    Block, Cfg, Function, Header, Inst, KnownBits, Marks, Name, Opcode, Reg, RegData, Ty,
+};
 
 /// Scratch storage and remembered decisions. Give each thread one, and keep it for all its functions.
 #[derive(Default)]
@@ -43,7 +45,7 @@ pub struct Workspace {
     /// The first of the pieces of a type that a custom action made of a register. The others follow it.
     pub(super) pieces: HashMap<(Reg, Ty), Reg>,
     /// What [`Builder::remembered`](super::Builder::remembered) has found.
-    pub(super) notes: HashMap<Box<str>, u64>,
+    pub(super) notes: HashMap<(&'static str, Name), u64>,
     /// The input's copies into physical registers, to be made again after the new loop or call that is in hand.
     pub(super) writes_to_repeat: Vec<Inst>,
     /// The last instruction before such a loop or call. The writes before it have been dealt with.

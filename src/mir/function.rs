@@ -394,6 +394,11 @@ impl Function {
             .flat_map(|&block| self.blocks[block].insts.iter().copied())
     }
 
+    /// False if no instruction has `opcode`. It also counts those that were dropped, and so is far quicker than a walk.
+    pub(crate) fn may_have(&self, opcode: Opcode) -> bool {
+        self.insts.values().any(|data| data.opcode == opcode)
+    }
+
     /// What `inst` is.
     #[inline]
     pub fn inst(&self, inst: Inst) -> &InstData {

@@ -28,6 +28,13 @@ impl Known {
         }
     }
 
+    pub fn of_number(value: i64) -> Known {
+        Known {
+            ones: value as u64,
+            signed_bits: 65 - (value ^ (value >> 63)).leading_zeros(),
+        }
+    }
+
     pub fn active_bits(self) -> u32 {
         64 - self.ones.leading_zeros()
     }
@@ -184,13 +191,7 @@ impl Search<'_> {
             signed_bits: x.signed_bits.max(y.signed_bits),
         };
         Some(match data.opcode {
-            Constant => {
-                let value = args[0]?.imm()?;
-                Known {
-                    ones: value as u64,
-                    signed_bits: 65 - (value ^ (value >> 63)).leading_zeros(),
-                }
-            }
+            Constant => Known::of_number(args[0]?.imm()?),
             Zextload => below(self.f.mem(data.mem()?).ty.bits()),
             Sextload => signed(self.f.mem(data.mem()?).ty.bits()),
             AssertZext => below(args[1]?.imm()? as u32),

@@ -2,7 +2,7 @@
 //!
 //! The translator leaves them undefined, so this comes before every other pass: any might put other bits there.
 
-use crate::mir::{Editor, Inst, InstData, Opcode, Operand, low_mask};
+use crate::mir::{Editor, Inst, Opcode, Operand, low_mask};
 use crate::passes::Context;
 
 pub(crate) fn box_narrow_floats(editor: &mut Editor, context: &Context) {
@@ -10,8 +10,7 @@ pub(crate) fn box_narrow_floats(editor: &mut Editor, context: &Context) {
         .rules
         .convention(context.subtarget)
         .map_or(&[][..], |it| &it.nan_boxed);
-    let is_extension = |data: &InstData| data.opcode == Opcode::Anyext;
-    if registers.is_empty() || !editor.insts.values().any(is_extension) {
+    if registers.is_empty() || !editor.may_have(Opcode::Anyext) {
         return;
     }
     let fills_one = |editor: &Editor, inst: Inst| {

@@ -58,10 +58,12 @@ pub(crate) fn assign(
             word_bits: context.subtarget.word().bits(),
         },
     };
-    if workspace.trace.is_some() || !assigner.is_all_general() {
-        assigner.note_all(workspace.trace.as_mut())?;
-        assigner.votes.settle();
+    if workspace.trace.is_none() && assigner.is_all_general() {
+        assigner.give_general_to_all();
+        return Ok(());
     }
+    assigner.note_all(workspace.trace.as_mut())?;
+    assigner.votes.settle();
     if assigner.votes.has_floats() {
         assigner.make_all_copies()?;
     }

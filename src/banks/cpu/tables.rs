@@ -3,6 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use hashbrown::HashMap;
 
+use crate::banks::tables::goes_by_name;
 use crate::legalize::{Legalizer, Refusal};
 use crate::mir::{Function, Inst, Name, Opcode, Ty};
 use crate::rules::banks::{Bank, BankAnswer, BankQuery, BankRuleId, BankStep, Banks, Want};
@@ -39,12 +40,6 @@ pub(super) struct Tables<'a> {
     banks: &'a Banks,
     general: Bank,
     subtarget: &'a Subtarget,
-}
-
-/// Whether the block for such an instruction goes by its own name, and not by its opcode.
-#[inline]
-fn is_named(opcode: Opcode) -> bool {
-    opcode == Opcode::Target || opcode.is_intrinsic()
 }
 
 impl Block {
@@ -109,8 +104,8 @@ impl<'a> Tables<'a> {
             Err(_) => false,
         };
         let opcode = function.opcode(inst);
-        let is_settled =
-            !is_named(opcode) && matches!(self.memory.by_opcode[opcode as usize], Block::Always(_));
+        let is_settled = !goes_by_name(opcode)
+            && matches!(self.memory.by_opcode[opcode as usize], Block::Always(_));
         self.memory.is_always_general[opcode as usize] = holds && is_settled;
         holds
     }
@@ -139,7 +134,7 @@ impl<'a> Tables<'a> {
         inst: Inst,
     ) -> Result<Option<BankRuleId>, Refusal> {
         let opcode = function.opcode(inst);
-        let block = match is_named(opcode) {
+        let block = match goes_by_name(opcode) {
             true => self.named(Banks::key(function, inst)).block,
             false => self.memory.by_opcode[opcode as usize],
         };

@@ -57,11 +57,6 @@ impl Votes {
     }
 
     #[inline]
-    pub fn define_general(&mut self, reg: Reg) {
-        self.values[reg.index()].home = Home::In(self.files.general);
-    }
-
-    #[inline]
     pub fn vote(&mut self, reg: Reg, bank: Bank) {
         self.has_floats |= bank != self.files.general;
         self.values[reg.index()].lean += if bank == self.files.floats { 1 } else { -1 };

@@ -163,14 +163,19 @@ impl<'a> Builder<'a> {
         result
     }
 
-    /// What `find` gave the first time that this function asked for `key`: a fact from the header, or a register that
+    /// What `find` gave the first time that this function asked this of `subject`: a fact from the header, or a register that
     /// [the start of the function](Self::at_function_start) defines.
-    pub(crate) fn remembered(&mut self, key: &str, find: impl FnOnce(&mut Self) -> u64) -> u64 {
-        if let Some(&known) = self.workspace.notes.get(key) {
+    pub(crate) fn remembered(
+        &mut self,
+        topic: &'static str,
+        subject: Name,
+        find: impl FnOnce(&mut Self) -> u64,
+    ) -> u64 {
+        if let Some(&known) = self.workspace.notes.get(&(topic, subject)) {
             return known;
         }
         let found = find(self);
-        self.workspace.notes.insert(key.into(), found);
+        self.workspace.notes.insert((topic, subject), found);
         found
     }
 

@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use crate::legalize::Builder;
-use crate::legalize::view::{Fill, Slice, Source, low_mask};
+use crate::legalize::view::{Fill, Slice, Source, ZERO, low_mask};
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Operand, Predicate, Reg, Ty};
 
@@ -42,6 +42,9 @@ fn add_term(terms: &mut Terms, term: Term) {
 
 impl Builder<'_> {
     pub(super) fn assemble_word(&mut self, ty: Ty, slices: &[Slice]) -> Option<Reg> {
+        if let Some(extended) = self.extend_in_place(ty, slices) {
+            return Some(extended);
+        }
         let mut ones = 0;
         let mut undefined = 0;
         for slice in slices {
@@ -67,6 +70,27 @@ impl Builder<'_> {
             Some(sum) if ones == 0 => Some(sum),
             Some(sum) => Some(self.with_constant(Or, sum, self.shortest(ty, ones, undefined))),
             None => self.try_artifact(Constant, ty, &[Operand::int(ty.bits(), ones as i64)]),
+        }
+    }
+
+    /// The commonest word has one term: the low bits of another, with their sign or with zeros above.
+    fn extend_in_place(&mut self, ty: Ty, slices: &[Slice]) -> Option<Reg> {
+        let &[low, high] = slices else { return None };
+        let Source::Bits { reg: word, at: 0 } = low.source else {
+            return None;
+        };
+        let term = Term {
+            word,
+            shift: 0,
+            places: low_mask(low.len),
+        };
+        match high.source {
+            _ if self.ty(word) != ty => None,
+            ZERO => Some(self.place(ty, term, 0)),
+            Source::Sign { reg, at } if (reg, at + 1) == (word, low.len) => {
+                Some(self.signed_field(word, 0, low.len))
+            }
+            _ => None,
         }
     }
 

@@ -14,7 +14,7 @@ impl Legalizer {
     #[inline(always)]
     pub(crate) fn query_of(&self, f: &Function, inst: Inst) -> Option<Query> {
         let data = f.inst(inst);
-        let (defs, args) = f.operands(inst).split_at(data.def_count as usize);
+        let (defs, args) = f.defs_and_args(inst);
         let def = |index: usize| defs.get(index)?.reg();
         self.query_operands(f, data.opcode, def, args, data.mems())
     }

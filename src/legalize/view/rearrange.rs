@@ -1,8 +1,8 @@
 //! New views of old bits: casts, cuts, joins and extensions.
 
-use super::{Fill, Regs, Source, ZERO};
+use super::{Fill, Regs, Slice, Source, ZERO};
 use crate::legalize::Builder;
-use crate::mir::{Reg, Ty};
+use crate::mir::{Operand, Reg, Ty};
 use crate::rules::Preference;
 
 impl Builder<'_> {
@@ -123,6 +123,12 @@ impl Builder<'_> {
             && fill == Fill::Any
             && self.constant_value(x).is_some();
         let fill = if repeats_sign { Fill::Sign } else { fill };
+        if from.is_scalar()
+            && ty.is_scalar()
+            && let Some(extended) = self.extend_one_slice(x, ty, fill)
+        {
+            return extended;
+        }
         let mut draft = self.draft();
         for lane in 0..ty.lanes() {
             draft.resized(
@@ -134,6 +140,34 @@ impl Builder<'_> {
             );
         }
         draft.finish(ty)
+    }
+
+    /// What a draft would make of the commonest extensions: those of a constant, and of bits that lie together.
+    #[inline]
+    fn extend_one_slice(&mut self, x: Reg, ty: Ty, fill: Fill) -> Option<Reg> {
+        let x = self.resolve(x);
+        let len = self.ty(x).bits();
+        let low = self.single_source(x, 0, len)?;
+        let high = match (low, fill) {
+            (Source::Bits { .. } | Source::Constant(_), Fill::Any) => Source::Undefined,
+            (Source::Bits { .. }, Fill::Zero) => ZERO,
+            (Source::Bits { reg, at }, Fill::Sign) => Source::Sign {
+                reg,
+                at: at + len - 1,
+            },
+            (Source::Constant(_), Fill::Zero) => return Some(self.view_of(low, ty)),
+            (Source::Constant(value), Fill::Sign) if ty.bits() <= u64::BITS => {
+                return Some(self.constant(ty, Operand::int(len, value as i64).imm()?));
+            }
+            _ => return None,
+        };
+        let first = self.workspace.slices.len();
+        let slices = [
+            Slice::new(0, len, low),
+            Slice::new(len, ty.bits() - len, high),
+        ];
+        self.workspace.slices.extend(slices);
+        Some(self.add_view(first, ty))
     }
 
     /// From each lane of `x`, the `width` bits from `at` up, cut or filled to the lane of `ty`.

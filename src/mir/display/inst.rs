@@ -54,7 +54,7 @@ impl InstWriter<'_> {
     pub fn inst(&mut self, inst: Inst) {
         let function = self.function;
         let data = self.function.inst(inst);
-        let (defs, args) = function.operands(inst).split_at(data.def_count as usize);
+        let (defs, args) = function.defs_and_args(inst);
         for (index, &def) in defs.iter().enumerate() {
             match def {
                 Operand::Reg(reg, marks) => self.register(reg, marks, true, true),

@@ -1,7 +1,7 @@
 //! Answers the questions of guards that ask only about values: their types, their numbers and their known bits.
 
 use super::{Bound, Site};
-use crate::mir::{Known, Operand, Reg, Ty};
+use crate::mir::{Known, Operand, Reg, Ty, low_mask};
 use crate::rules::facts::{Subject, Test, Width};
 
 pub(crate) struct Subjects<'s, S, B> {
@@ -51,8 +51,13 @@ impl<S: Site, B: Fn(Subject) -> Option<Bound>> Subjects<'_, S, B> {
     }
 
     fn known(&mut self, subject: Subject) -> Option<Known> {
-        let reg = self.reg(subject)?;
-        self.site.known(reg)
+        match (self.bound)(subject)? {
+            Bound::Other(Operand::Int { bits, value }) if bits <= u64::BITS => Some(Known {
+                ones: value as u64 & low_mask(bits),
+                ..Known::of_number(value)
+            }),
+            bound => self.site.known(bound.value()?),
+        }
     }
 
     pub fn number(&self, subject: Subject) -> Option<i64> {

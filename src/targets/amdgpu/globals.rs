@@ -57,7 +57,7 @@ fn shared_address(b: &mut Builder, ty: Ty, symbol: &Symbol, global: &Global) -> 
     if is_external && global.size == 0 {
         return dynamic_lds(b, ty, global);
     }
-    let address = b.remembered(symbol.name.as_str(), |b| allocate(b, ty.space(), global));
+    let address = b.remembered("address", symbol.name, |b| allocate(b, ty.space(), global));
     b.constant(ty, address as i64)
 }
 

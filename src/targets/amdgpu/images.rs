@@ -3,6 +3,8 @@
 //! The operands are the data, the channel mask, the address, the resource, the sampler and some immediates. An address
 //! is an offset, a bias and a depth to compare with, then gradients, then coordinates; the name says which are there.
 
+use smallvec::SmallVec;
+
 use super::Supports;
 use super::buffers::{d16_register, relayout};
 use crate::legalize::{Builder, Op};
@@ -43,7 +45,7 @@ pub(super) fn access(b: &mut Builder, op: &Op) -> Option<Reg> {
     let Operand::Intrinsic(name) = args[0] else {
         return None;
     };
-    let name = name.as_str().to_owned();
+    let name = name.as_str();
     let data_count = match kind {
         Kind::Load | Kind::Gather => 0,
         Kind::Atomic if name.contains("cmpswap") => 2,
@@ -77,7 +79,7 @@ pub(super) fn access(b: &mut Builder, op: &Op) -> Option<Reg> {
         return b.decline("the data of an image atomic have the type of its result");
     }
 
-    let address = pack_address(b, &name, &parts)?;
+    let address = pack_address(b, name, &parts)?;
 
     let operands = address_operands(b, &address, has_sampler);
     let absent = Operand::NO_REGISTER;
@@ -122,7 +124,8 @@ fn stored_halves(b: &mut Builder, halves: Reg) -> Reg {
 
 /// Two halves share a word, but each extra, each direction's gradients and the coordinates start a new one.
 fn pack_address(b: &mut Builder, name: &str, parts: &[Reg]) -> Option<Address> {
-    let has = |modifier: &str| name.split('.').any(|word| word == modifier);
+    let modifiers: SmallVec<[&str; 10]> = name.split('.').collect();
+    let has = |modifier: &str| modifiers.contains(&modifier);
     let extra_count = ["o", "b", "c"].iter().filter(|it| has(it)).count();
     let axes = if has("3d") {
         3

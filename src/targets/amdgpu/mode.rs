@@ -2,7 +2,7 @@
 
 use super::Supports;
 use crate::legalize::Builder;
-use crate::mir::{DenormalMode, Flags, Function, Info, Marks, Module, Operand, Ty, name};
+use crate::mir::{DenormalMode, Flags, Function, Info, Marks, Module, Name, Operand, Ty, name};
 
 /// A field of a hardware register, as `S_GETREG` and `S_SETREG` name it.
 pub(super) const fn field(register: i64, offset: i64, bits: i64) -> i64 {
@@ -49,7 +49,7 @@ impl Denormals {
             32 => "single denormals",
             _ => "other denormals",
         };
-        let packed = b.remembered(key, |b| {
+        let packed = b.remembered(key, Name::NONE, |b| {
             let mode = Denormals::of(b.module(), b.function(), bits);
             // llc reads a missing header as one that keeps denormals, whatever the attributes say; so suit both.
             let is_in_doubt = mode.kept != 3 && !b.function().has_target_info();

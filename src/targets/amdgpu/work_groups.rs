@@ -129,7 +129,7 @@ fn last_in_cluster(b: &mut Builder, axis: usize) -> Reg {
 }
 
 fn read(b: &mut Builder, field: Field) -> Reg {
-    let word = live_in(b, field.register, Ty::S32);
+    let word = live_in(b, field.register.into(), Ty::S32);
     b.field(word, field.at, field.bits, Ty::S32, Fill::Zero)
 }
 

@@ -69,6 +69,9 @@ pub(super) fn hide_stale_masks(editor: &mut Editor, _: &Context) {
 /// it. Here the lanes of the undefined input hold anything. That is as good while they must not branch on it, but once it is
 /// frozen they may, and would decide for the others.
 pub(super) fn check_frozen_branches(editor: &mut Editor, _: &Context) -> Result<(), Refusal> {
+    if !editor.may_have(Opcode::Freeze) {
+        return Ok(());
+    }
     let mut seen = [EntitySet::new(), EntitySet::new()];
     // Each instruction comes with whether a `G_FREEZE` lies between it and the branch.
     let mut waiting: Vec<(Inst, bool)> = Vec::new();

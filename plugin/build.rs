@@ -12,6 +12,7 @@ const SOURCES: &[&str] = &[
     "cpp/Draft.cpp",
     "cpp/Faults.cpp",
     "cpp/Flags.cpp",
+    "cpp/GenericPasses.cpp",
     "cpp/Lines.cpp",
     "cpp/Linking.cpp",
     "cpp/Loading.cpp",
@@ -61,6 +62,8 @@ fn build() -> Result<(), String> {
         .try_compile("gmir_bridge")
         .map_err(|error| error.to_string())?;
 
+    // Most compiles call few of the 500 functions of LLVM that the C++ names, and to find each takes microseconds.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,lazy");
     println!("cargo::rustc-link-search={}", llvm_config(&["--libdir"])?);
     for library in llvm_config(&["--link-shared", "--libs"])?.split_whitespace() {
         println!("cargo::rustc-link-lib={}", library.trim_start_matches("-l"));

@@ -235,12 +235,11 @@ Verdict Admission::ask(Need Need, const Twine &Name) {
   SmallVector<StringRef> Without;
   SplitString(Answer.Without.ref(), Without, ",");
   for (const StringRef Name : Without) {
-    const auto *Pass = find(Passes, Name);
-    if (Pass == Passes.end())
+    if (!isGenericPass(Name) || !Pass::lookupPassInfo(Name))
       Found.Refusal =
           StringSaver(Arena).save("gmir: LLVM has no pass `" + Name + "`");
-    else
-      Found.Without |= PassSet(1) << (Pass - Passes.begin());
+    else if (HasGenericPasses)
+      Found.Without |= passSetOf(Name);
   }
   return Found;
 }

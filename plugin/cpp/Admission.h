@@ -4,6 +4,7 @@
 #define GMIR_ADMISSION_H
 
 #include "Bridge.h"
+#include "GenericPasses.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
@@ -15,9 +16,6 @@
 #include <map>
 
 namespace gmir {
-
-/// A set of LLVM's generic passes, with a bit for each.
-using PassSet = uint64_t;
 
 /// What the rules say to one or more needs.
 struct Verdict {
@@ -68,9 +66,9 @@ struct VariadicUses {
 /// gmir is asked only the first time that a subtarget meets each.
 class Admission {
 public:
-  /// `Passes` names the bits of a `PassSet`.
-  Admission(bridge::Session &Session, llvm::ArrayRef<llvm::StringRef> Passes)
-      : Session(Session), Passes(Passes) {}
+  /// Unless LLVM's generic passes run, no verdict names any.
+  Admission(bridge::Session &Session, bool HasGenericPasses)
+      : Session(Session), HasGenericPasses(HasGenericPasses) {}
 
   Verdict judge(const llvm::MachineFunction &Function);
 
@@ -151,7 +149,7 @@ private:
   bool usesStackForArguments();
 
   bridge::Session &Session;
-  llvm::ArrayRef<llvm::StringRef> Passes;
+  const bool HasGenericPasses;
   std::map<const llvm::TargetSubtargetInfo *, Verdicts> BySubtarget;
   llvm::BumpPtrAllocator Arena;
 

@@ -342,6 +342,7 @@ Session *gmir_open(Plan *, const Options *, const Host *);
 void gmir_close(Session *);
 Answer gmir_admit(Session *, const Question *);
 Outcome gmir_run(Session *, const Input *, const Host *, bool MayHandOver);
+void gmir_free_storage(Session *);
 void gmir_observe(Session *, const Input *, const Host *, Str FinishedPass);
 void gmir_print_tally();
 void gmir_print_statistics();

@@ -107,6 +107,9 @@ public:
     DescribedAttributes.clear();
   }
 
+  /// Ends the records early, and frees the largest pools.
+  void freeStorage();
+
   /// That of the function last read. It is costly, and most never ask for it.
   bridge::Span<bridge::Pair> targetInfo();
 

@@ -13,6 +13,7 @@
 #include "Convert.h"
 #include "Faults.h"
 #include "Flags.h"
+#include "GenericPasses.h"
 #include "Linking.h"
 #include "Pairs.h"
 #include "Remarks.h"
@@ -51,6 +52,10 @@ using namespace gmir::flags;
 
 namespace {
 
+/// In instructions. What such a function took is freed, for LLVM's later passes
+/// to use. A smaller one leaves its storage to the next.
+constexpr size_t LargeFunction = 10000;
+
 /// The counts cover every compile of the process, so they are printed as LLVM
 /// shuts down. lld runs no other destructor.
 struct CountPrinter {
@@ -63,39 +68,14 @@ struct CountPrinter {
 };
 ManagedStatic<CountPrinter> PrintsCounts;
 
-/// The passes that work on generic instructions, by their names in `-run-pass`.
-std::vector<const PassInfo *> genericPasses() {
-  struct Collector : PassRegistrationListener {
-    std::vector<const PassInfo *> Found;
-    void passEnumerate(const PassInfo *Pass) override {
-      static constexpr StringLiteral Words[] = {
-          "irtranslator", "legalizer", "localizer",   "loadstore-opt",
-          "regbank",      "reg-bank",  "global-isel", "gmir-run"};
-      const StringRef Name = Pass->getPassArgument();
-      // LLVM's own search builds a table for each word, and this runs for a
-      // thousand names in every compile.
-      auto IsInName = [&](std::string_view Word) {
-        return std::string_view(Name).find(Word) != std::string_view::npos;
-      };
-      // The one of that name comes long after the selector.
-      if (Name != "si-memory-legalizer" && any_of(Words, IsInName))
-        Found.push_back(Pass);
-    }
-  } All;
-  All.enumeratePasses();
-  return All.Found;
-}
-
 /// All that the plugin knows of one pipeline. There is no other state, so
 /// pipelines may run on several threads, and for several targets.
 class State : public ImmutablePass {
 public:
   static char ID;
 
-  explicit State(TargetMachine &Machine) : ImmutablePass(ID), Machine(Machine) {
-    for (const PassInfo *Pass : Generic)
-      PassNames.push_back(Pass->getPassArgument());
-  }
+  explicit State(TargetMachine &Machine)
+      : ImmutablePass(ID), Machine(Machine) {}
   ~State() override {
     bridge::gmir_close(Session);
     bridge::gmir_drop_plan(Plan);
@@ -129,7 +109,7 @@ public:
     return Held == &Function && !IsAhead;
   }
   /// Whether the rules keep this pass from the function in hand.
-  bool skips(size_t Pass) const { return Without >> Pass & 1; }
+  bool skips(PassSet Pass) const { return Without & Pass; }
   /// Whether gmir is to work on the function.
   bool serves(const MachineFunction &Function) const {
     const MachineFunctionProperties &Properties = Function.getProperties();
@@ -140,9 +120,6 @@ public:
   /// Shows gmir the function, which `Finished` may just have changed.
   void observe(MachineFunction &Function, StringRef Finished);
 
-  const std::vector<const PassInfo *> Generic = genericPasses();
-  /// The names of those.
-  std::vector<StringRef> PassNames;
   /// gmir has legalized the function, and LLVM's legalizer is yet to come.
   bool IsAhead = false;
   /// LLVM's legalizer is in the pipeline, and so the gate after it is.
@@ -338,7 +315,7 @@ void State::open() {
   (void)*PrintsCounts;
   Session = bridge::gmir_open(std::exchange(Plan, nullptr), &Options, &Host);
   if (Session)
-    Door = std::make_unique<Admission>(*Session, PassNames);
+    Door = std::make_unique<Admission>(*Session, !InPlaceOfAll);
 }
 
 /// The translator cuts the index of a jump table to the size of a pointer
@@ -475,11 +452,16 @@ bridge::Outcome State::run(MachineFunction &Function) {
   MF = &Function;
   Known.forgetHandles();
   bridge::Input Input = read();
-  const bridge::Outcome Outcome = gmir_run(Session, &Input, &Host, true);
-  if (Outcome != bridge::Outcome::Again)
-    return Outcome;
-  Input = read();
-  return gmir_run(Session, &Input, &Host, false);
+  bridge::Outcome Outcome = gmir_run(Session, &Input, &Host, true);
+  if (Outcome == bridge::Outcome::Again) {
+    Input = read();
+    Outcome = gmir_run(Session, &Input, &Host, false);
+  }
+  if (Input.Insts.Size > LargeFunction) {
+    gmir_free_storage(Session);
+    In.freeStorage();
+  }
+  return Outcome;
 }
 
 void State::observe(MachineFunction &Function, StringRef Finished) {
@@ -707,11 +689,10 @@ public:
     Shared->HasLegalizer |= FollowsLegalizer;
     PrecedesSelector = is_contained(neighbors(1), "instruction-select");
     for (const StringRef Name : neighbors(1)) {
-      const auto Pass = find(Shared->PassNames, Name);
       // A pass that is to be validated must have something to do.
-      if (Pass != Shared->PassNames.end() && !Name.starts_with("gmir") &&
+      if (isGenericPass(Name) && !Name.starts_with("gmir") &&
           !is_contained(ValidateLlvm, Name))
-        Next = Pass - Shared->PassNames.begin();
+        Next = passSetOf(Name);
     }
     return false;
   }
@@ -721,7 +702,7 @@ public:
       return false;
     Shared->IsAhead = false;
     Shared->release(MF);
-    if (Next && Shared->skips(*Next) && !MF.getProperties().hasFailedISel())
+    if (Shared->skips(Next) && !MF.getProperties().hasFailedISel())
       Shared->hold(MF);
     Variables *Source = Shared->variablesOf(MF);
     if (!Source || MF.getProperties().hasFailedISel())
@@ -736,8 +717,8 @@ public:
 private:
   bool FollowsLegalizer = false;
   bool PrecedesSelector = false;
-  /// The generic pass that follows, by its place in `PassNames`.
-  std::optional<size_t> Next;
+  /// The generic pass that follows, if one does.
+  PassSet Next = 0;
 };
 
 /// One stands after each generic pass. The two around a pass that is to be
@@ -800,7 +781,7 @@ const RegisterPass<Probe> RegisteredProbe("gmir-probe", "gmir: validate LLVM");
 Pass *State::standIn(Pass *Offered, StringRef Name) {
   if (Name == "irtranslator")
     return new Translate(*this, Machine.getOptLevel());
-  if (!InPlaceOfAll || !is_contained(PassNames, Name))
+  if (!InPlaceOfAll || !isGenericPass(Name))
     return Offered;
   const bool IsItsPlace =
       Name == "legalizer" || Name.ends_with("regbankselect");
@@ -828,9 +809,9 @@ AnalysisID lastBeforeLegalizer(const TargetMachine &Machine) {
   return Info ? Info->getTypeInfo() : nullptr;
 }
 
-void addProbes(TargetPassConfig &Config, ArrayRef<const PassInfo *> Generic) {
+void addProbes(TargetPassConfig &Config) {
   std::vector<StringRef> Names;
-  for (const PassInfo *Pass : Generic) {
+  for (const PassInfo *Pass : genericPasses()) {
     Config.insertPass(Pass->getTypeInfo(), &Probe::ID);
     // The translator has no machine function for its input.
     const StringRef Name = Pass->getPassArgument();
@@ -867,11 +848,11 @@ const RegisterTargetPassConfigCallback
       Config->insertPass(&IRTranslator::ID, &Admit::ID);
       if (Shared->takeOver(*Config))
         return;
-      for (const PassInfo *Pass : Shared->Generic)
+      for (const PassInfo *Pass : genericPasses())
         if (Pass->getTypeInfo() != &Run::ID)
           Config->insertPass(Pass->getTypeInfo(), &Gate::ID);
       if (!ValidateLlvm.empty())
-        addProbes(*Config, Shared->Generic);
+        addProbes(*Config);
       Config->insertPass(Anchor, &Run::ID);
     });
 

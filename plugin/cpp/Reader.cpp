@@ -44,6 +44,10 @@ template <typename... Pools> void clearAll(Pools &...All) {
   (All.clear(), ...);
 }
 
+template <typename... Pools> void freeAll(Pools &...All) {
+  (Pools(std::move(All)), ...);
+}
+
 bridge::Operand operandOf(OperandKind Kind, uint32_t Number,
                           uint32_t Second = 0) {
   bridge::Operand Record{Kind, 0, Number, {0}};
@@ -288,6 +292,10 @@ bridge::Input Reader::read(MachineFunction &Function,
           MRI->tracksLiveness(),
           MF->getProperties().hasLegalized(),
           MF->exposesReturnsTwice()};
+}
+
+void Reader::freeStorage() {
+  freeAll(Known.Regs, Known.Insts, Known.Mems, Insts, Operands, Mems, Symbols);
 }
 
 void Reader::readBlock(MachineBasicBlock &Block) {

@@ -84,6 +84,11 @@ extern "C" fn gmir_run(
     })
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn gmir_free_storage(session: &mut Session) {
+    session.free_storage();
+}
+
 /// Remembers the function or, if `finished_pass` names a pass, validates it against the one that was remembered.
 #[unsafe(no_mangle)]
 extern "C" fn gmir_observe(session: &mut Session, input: &Input, host: &Host, finished_pass: Str) {

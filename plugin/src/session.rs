@@ -127,6 +127,15 @@ impl Session {
         self.observed = None;
     }
 
+    /// Frees what has grown with the functions so far.
+    pub fn free_storage(&mut self) {
+        self.function = Function::default();
+        self.records = Records::default();
+        if let Some(engine) = &mut self.engine {
+            engine.worker.free_storage();
+        }
+    }
+
     /// What the rules say to one need of a function.
     pub fn admit(&mut self, question: &Question) -> Answer<'_> {
         let pipeline = self.engine.as_mut().map(|engine| engine.parts().0);

@@ -97,6 +97,12 @@ pub(crate) struct Workspace {
     pub trace: Option<Vec<Decided>>,
 }
 
+impl Workspace {
+    pub fn free_storage(&mut self) {
+        (self.cpu, self.homes, self.known) = Default::default();
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
     pub rules: &'a Rules,

@@ -239,6 +239,11 @@ impl Workspace {
         }
     }
 
+    pub(crate) fn free_storage(&mut self) {
+        let old = std::mem::take(self);
+        (self.trace, self.applied, self.decisions) = (old.trace, old.applied, old.decisions);
+    }
+
     pub(super) fn reset(&mut self, function: &Function) {
         self.values.0.clear();
         self.values.catch_up(function);

@@ -69,6 +69,14 @@ impl<'p> Worker<'p> {
         twin
     }
 
+    /// Frees what has grown with the functions so far. Decisions and counts stay.
+    #[doc(hidden)]
+    pub fn free_storage(&mut self) {
+        self.workspace.free_storage();
+        self.combining.free_storage();
+        self.banking.free_storage();
+    }
+
     pub(crate) fn pipeline(&self) -> &'p Pipeline {
         self.pipeline
     }

@@ -13,7 +13,6 @@ use super::facts::{Fact, Facts, Question};
 use super::features::Features;
 use super::formats::Format;
 use super::query::{Decision, Query};
-use super::source::Span;
 use crate::mir::{Opcode, Ty};
 
 /// The widest type that a rule may compute: room to round up the widest that a file may hold.
@@ -143,7 +142,7 @@ impl Node {
 /// All expressions and type sets of one target.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Exprs {
-    pub nodes: PrimaryMap<Expr, (Node, Span)>,
+    pub nodes: PrimaryMap<Expr, Node>,
     pub sets: PrimaryMap<Set, Members>,
 }
 
@@ -160,7 +159,7 @@ impl Exprs {
         let mut waiting: Vec<Expr> = roots.into_iter().collect();
         let mut seen = hashbrown::HashSet::new();
         std::iter::from_fn(move || {
-            let node = &self.nodes[waiting.pop()?].0;
+            let node = &self.nodes[waiting.pop()?];
             waiting.extend(
                 node.operands()
                     .into_iter()
@@ -196,7 +195,7 @@ impl<'a> Scope<'a> {
     /// Half of all nodes are leaves, and cost no call.
     #[inline(always)]
     fn operand(&self, expr: Expr) -> Option<Value> {
-        match self.rules.exprs.nodes[expr].0 {
+        match self.rules.exprs.nodes[expr] {
             Node::Constant(value) => Some(value),
             Node::Parameter(index) => self.arguments.get(usize::from(index)).copied(),
             Node::Input(Input::Type(index)) => {
@@ -209,7 +208,7 @@ impl<'a> Scope<'a> {
     /// What needs a large frame is a function by itself, so that the other nodes cost little.
     #[inline(never)]
     pub fn value(&self, expr: Expr) -> Option<Value> {
-        match self.rules.exprs.nodes[expr].0 {
+        match self.rules.exprs.nodes[expr] {
             Node::Constant(value) => Some(value),
             Node::Varying(ty) => Some(Value::Type(self.resolve(ty))),
             Node::Input(input) => Some(self.input(input)),
@@ -232,7 +231,7 @@ impl<'a> Scope<'a> {
 
     #[inline(never)]
     pub fn truth(&self, expr: Expr) -> Option<bool> {
-        Some(match self.rules.exprs.nodes[expr].0 {
+        Some(match self.rules.exprs.nodes[expr] {
             Node::Feature(index) => self.features.contains(index),
             Node::Unary(Unary::Not, operand) => !self.truth(operand)?,
             Node::Binary(Binary::And, left, right) => self.truth(left)? && self.truth(right)?,

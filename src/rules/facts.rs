@@ -157,7 +157,7 @@ impl Question {
                 facts.name(&rules.rewrites[index].patterns);
                 None
             }
-            Question::Value(expr) => match &rules.exprs.nodes[expr].0 {
+            Question::Value(expr) => match &rules.exprs.nodes[expr] {
                 expr::Node::Fact(fact) => facts.value(fact),
                 _ => None,
             },

@@ -27,7 +27,7 @@ impl Features {
         self
     }
 
-    pub(super) fn without(mut self, index: u8) -> Features {
+    pub(crate) fn without(mut self, index: u8) -> Features {
         self.0[usize::from(index / 64)] &= !(1 << (index % 64));
         self
     }

@@ -108,12 +108,12 @@ impl Rules {
 
     /// The smallest parts of a condition that give it its value.
     pub(crate) fn causes(&self, expr: Expr, scope: &Scope, causes: &mut Vec<String>) {
-        let (node, span) = &self.exprs.nodes[expr];
+        let (node, span) = (&self.exprs.nodes[expr], self.spans[expr]);
         let (Some(truth), text) = (scope.truth(expr), one_line(span.text(&self.files))) else {
             return;
         };
         let shown = |operand: Expr| {
-            let (node, span) = &self.exprs.nodes[operand];
+            let (node, span) = (&self.exprs.nodes[operand], self.spans[operand]);
             let value = scope.value(operand).filter(|value| {
                 !matches!((node, value), (Node::Constant(_), _) | (_, Value::Bool(_)))
             });
@@ -171,7 +171,7 @@ impl Rules {
 }
 
 fn false_conjuncts(expr: Expr, scope: &Scope) -> usize {
-    match scope.rules.exprs.nodes[expr].0 {
+    match scope.rules.exprs.nodes[expr] {
         Node::Binary(Binary::And, left, right) => {
             false_conjuncts(left, scope) + false_conjuncts(right, scope)
         }

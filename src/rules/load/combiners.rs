@@ -262,7 +262,7 @@ impl<'a> Loader<'a> {
 
     /// Cuts a condition at each `&&` of its top level, also inside a `def` that has no parameters.
     fn collect_guards(&self, condition: Expr, guards: &mut Vec<Guard>) {
-        let (node, span) = &self.exprs.nodes[condition];
+        let (node, span) = (&self.exprs.nodes[condition], &self.spans[condition]);
         let (tested, must_hold) = match *node {
             expr::Node::Binary(Binary::And, left, right) => {
                 self.collect_guards(left, guards);
@@ -271,7 +271,7 @@ impl<'a> Loader<'a> {
             expr::Node::Call(body, ref arguments) if arguments.is_empty() => {
                 return self.collect_guards(body, guards);
             }
-            expr::Node::Unary(Unary::Not, operand) => (&self.exprs.nodes[operand].0, false),
+            expr::Node::Unary(Unary::Not, operand) => (&self.exprs.nodes[operand], false),
             _ => (node, true),
         };
         let test = match tested {

@@ -306,7 +306,7 @@ impl<'p, 'a> Parser<'p, 'a> {
         }
         if let Some(index) = self.parameter(name).filter(|_| !is_call) {
             let node = Node::Parameter(index as u8);
-            let expr = self.loader.exprs.nodes.push((node, span));
+            let expr = self.loader.add_expr(node, span);
             return Ok(Typed {
                 expr,
                 sort: None,
@@ -495,7 +495,7 @@ impl<'p, 'a> Parser<'p, 'a> {
             return self.cursor.fail(Limit, span, message);
         }
         Ok(Typed {
-            expr: self.loader.exprs.nodes.push((node, span)),
+            expr: self.loader.add_expr(node, span),
             sort: Some(sort),
             operations,
             depth,
@@ -503,14 +503,17 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     fn sort(&self, typed: Typed) -> Option<Sort> {
-        match self.loader.exprs.nodes[typed.expr].0 {
+        match self.loader.exprs.nodes[typed.expr] {
             Node::Parameter(index) => self.parameters[usize::from(index)].1,
             _ => typed.sort,
         }
     }
 
     fn require(&mut self, typed: Typed, wanted: Sort) -> Parsed<Expr> {
-        let (node, span) = &self.loader.exprs.nodes[typed.expr];
+        let (node, span) = (
+            &self.loader.exprs.nodes[typed.expr],
+            &self.loader.spans[typed.expr],
+        );
         match (self.sort(typed), node) {
             (Some(found), _) if found != wanted => {
                 let message = format!("expected {}, but this is {}", wanted.noun(), found.noun());
@@ -524,7 +527,7 @@ impl<'p, 'a> Parser<'p, 'a> {
 
     fn common_sort(&mut self, a: Typed, b: Typed) -> Parsed<Sort> {
         let Some(sort) = self.sort(a).or(self.sort(b)) else {
-            let span = self.loader.exprs.nodes[a.expr].1;
+            let span = self.loader.spans[a.expr];
             let name = self.cursor.slice(span);
             let error = self.cursor.error(
                 RuleErrorKind::Type,

@@ -30,7 +30,7 @@ use super::cursor::{Cursor, Parsed, is_type_name};
 use super::description::Description;
 use super::error::RuleError;
 use super::error::RuleErrorKind::{self, Conflict, Limit, Syntax};
-use super::expr::{Exprs, Set};
+use super::expr::{Expr, Exprs, Node, Set};
 use super::features::PerSubtarget;
 use super::lexer::{Kind, Token, tokenize};
 use super::query::{Name, RuleId, TableId};
@@ -99,6 +99,7 @@ struct Loader<'a> {
     /// For the table of one opcode: the `default` block that it replaced.
     default_tables: HashMap<TableId, TableId>,
     exprs: Exprs,
+    spans: PrimaryMap<Expr, Span>,
     patterns: Vec<Pattern>,
     rules: PrimaryMap<RuleId, Rule>,
     tables: PrimaryMap<TableId, Vec<RuleId>>,
@@ -195,6 +196,11 @@ impl<'a> Loader<'a> {
         Ok(outline.named)
     }
 
+    fn add_expr(&mut self, node: Node, span: Span) -> Expr {
+        self.spans.push(span);
+        self.exprs.nodes.push(node)
+    }
+
     fn finish(mut self, unused: Vec<Unused>) -> Rules {
         self.intrinsics
             .prefixes
@@ -212,6 +218,7 @@ impl<'a> Loader<'a> {
             hosted: self.hosted,
             instructions: self.instructions,
             exprs: self.exprs,
+            spans: self.spans.into(),
             patterns: self.patterns,
             rules: self.rules,
             rewrites: self.rewrites.into_iter().map(Into::into).collect(),

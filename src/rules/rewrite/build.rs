@@ -252,7 +252,7 @@ impl<'r, O: Output<'r>> ResultBuilder<'_, O> {
     fn values(&mut self, node: &Node, wanted: Wanted) -> Built<Values> {
         let values = match *node {
             Node::Typed(ref inner, ty) => {
-                let ty = match self.rules.exprs.nodes[ty].0 {
+                let ty = match self.rules.exprs.nodes[ty] {
                     expr::Node::Constant(expr::Value::Type(stated)) => stated,
                     _ => self.evaluate(|scope| scope.ty(ty))?,
                 };

@@ -4,7 +4,8 @@ use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
 use crate::mir::{Reg, Ty, name};
 
-/// Long multiplication on the instruction that adds the product of two words to 64 bits.
+/// Long multiplication on the instruction that adds the product of two words to 64 bits. With a parameter, the cross
+/// products of an `s64` use it too.
 pub(super) fn multiply_by_mad(b: &mut Builder, op: &Op) -> Option<Reg> {
     let [x, y] = op.regs();
     let ty = b.ty(op.def(0));
@@ -13,7 +14,7 @@ pub(super) fn multiply_by_mad(b: &mut Builder, op: &Op) -> Option<Reg> {
     let product = if ty == Ty::S64 && b.are_signed_halves(x, y) {
         let args = [b.trunc(x, Ty::S32), b.trunc(y, Ty::S32), b.constant(ty, 0)];
         mad(b, name!("G_AMDGPU_MAD_I64_I32"), args)[0]
-    } else if ty == Ty::S64 {
+    } else if ty == Ty::S64 && b.parameters().is_empty() {
         // Only the lower words of the cross products count. Short products need no pairs of registers.
         let [x, y] = [x, y].map(|factor| [0, 32].map(|at| b.bits(factor, at, Ty::S32)));
         let zero = b.constant(ty, 0);

@@ -252,6 +252,9 @@ impl Search {
         if let Some(short) = self.in_either_order(aim, &sources[0], &sources[1]) {
             return short;
         }
+        if let Some(swapped) = self.by_swapping_bytes(goal) {
+            return swapped;
+        }
         let zero = Sequence::zero();
         let partner = if used.len() == 1 && goal.contains(&ZERO) {
             &zero
@@ -297,6 +300,19 @@ impl Search {
         };
         cheapest(best.into_iter().chain(arranged).chain(splits))
             .unwrap_or_else(|| self.by_parts(goal))
+    }
+
+    /// Where each word of the goal is a word of a source with its two bytes exchanged, as in a byte swap. Without `PSHUFB`,
+    /// no other way to exchange them is shorter than two shifts.
+    fn by_swapping_bytes(&self, goal: &Bytes) -> Option<Sequence> {
+        let unswapped: Bytes = std::array::from_fn(|at| goal[at ^ 1]);
+        let is_whole = goal.iter().all(|&byte| byte < 32);
+        let applies = !self.has_pshufb && is_whole && is_in_words(&unswapped);
+        let words = applies.then(|| self.remembered(&unswapped, true))?;
+        let [down, up] = [0, 1].map(|to| moved_within_words(&words, to));
+        let mut both = down.merged(up);
+        both.cost -= words.cost;
+        Some(both)
     }
 
     /// False if no instruction makes `goal` of operands that are [in words](is_in_words).
@@ -459,14 +475,10 @@ impl Search {
             }
             for (from, to) in [(0, 0), (1, 1), (0, 1), (1, 0)] {
                 let piece = part(&|at| is_own(index, at) && (goal[at] % 2, at % 2) == (from, to));
-                let shift = INSTRUCTIONS
-                    .iter()
-                    .find(|it| it.name == ["PSRLWri", "PSLLWri"][to])
-                    .filter(|_| usize::from(from) != to);
-                let moved = shift.map_or_else(
-                    || source.clone(),
-                    |shift| Sequence::listed(shift, 1, source, source),
-                );
+                let moved = match usize::from(from) == to {
+                    true => source.clone(),
+                    false => moved_within_words(source, to),
+                };
                 parts.extend(
                     (members(&piece) != 0)
                         .then(|| words::arrange(&piece, &moved))
@@ -479,4 +491,11 @@ impl Search {
             .reduce(Sequence::merged)
             .unwrap_or_else(Sequence::zero)
     }
+}
+
+/// Shifts one byte of each word to the place `to`, which is 0 or 1, and clears the other.
+fn moved_within_words(from: &Sequence, to: usize) -> Sequence {
+    let name = ["PSRLWri", "PSLLWri"][to];
+    let shift = INSTRUCTIONS.iter().find(|it| it.name == name);
+    Sequence::listed(shift.expect("the table has both shifts"), 1, from, from)
 }

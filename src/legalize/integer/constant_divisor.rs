@@ -147,14 +147,16 @@ fn signed_quotient(b: &mut Builder, x: Reg, divisor: &BigUint) -> Reg {
     let wide = Ty::scalar(ty.bits().next_multiple_of(b.subtarget().word().bits()));
     let x = b.sext(x, wide);
     let bits = wide.bits();
-    let sign = b.sign_mask(x);
     let quotient = if twos + 1 == size {
+        let sign = b.sign_mask(x);
         let bias = b.field(sign, 0, twos, wide, Fill::Zero);
         let biased = b.add(x, bias);
         b.ashr_imm(biased, twos)
     } else if let Some((exponent, factor)) = short_reciprocal(b, divisor, ty.bits() - 1, bits - 1) {
         let product = b.mul_imm(x, factor);
         let rounded_down = b.ashr_imm(product, exponent);
+        // The product has the same sign, and then `x` need not outlive it.
+        let sign = b.sign_mask(product);
         b.sub(rounded_down, sign)
     } else {
         let fitting = (0..size)
@@ -168,6 +170,7 @@ fn signed_quotient(b: &mut Builder, x: Reg, divisor: &BigUint) -> Reg {
             high
         };
         let rounded_down = b.ashr_imm(high, shift);
+        let sign = b.sign_mask(x);
         b.sub(rounded_down, sign)
     };
     b.trunc(quotient, ty)

@@ -83,7 +83,7 @@ impl Merger<'_, '_> {
             if self.editor.is_removed(union) {
                 continue;
             }
-            let Some(data) = self.resized(first, ty, order) else {
+            let Some(data) = self.resized(first, 0, ty, order) else {
                 continue;
             };
             let loaded = self
@@ -95,13 +95,10 @@ impl Merger<'_, '_> {
         }
     }
 
-    /// For a mask or a truncation that is all that uses a load.
+    /// For a mask or a truncation that is all that uses a load, or its upper bytes.
     pub(super) fn shrink_load(&mut self, user: Inst) -> Option<()> {
         let editor = &*self.editor;
-        let whole = editor.arg(user, 0)?;
-        let load = editor
-            .defined_by(whole, Load)
-            .filter(|_| editor.use_count(whole) == 1)?;
+        let (load, skipped) = self.loaded_from(editor.arg(user, 0)?)?;
         let bits = match editor.arg(user, 1) {
             None => editor.result_ty(user).bits(),
             Some(mask) => {
@@ -109,14 +106,37 @@ impl Merger<'_, '_> {
                 Some(mask.trailing_ones()).filter(|&it| mask == low_mask(it))?
             }
         };
-        let access = self.access(load).filter(|it| bits < 8 * it.bytes)?;
+        let is_part = |it: &Access| bits < 8 * it.bytes && 8 * skipped + bits <= 8 * it.bytes;
+        let access = self.access(load).filter(is_part)?;
         let ty = matches!(bits, 8 | 16 | 32).then(|| Ty::scalar(bits))?;
-        let data: InstData = self.resized(access, ty, Order::LowestFirst)?;
-        let value = self
-            .editor
-            .compute(load, data, ty, &[access.pointer.into()]);
+        let data: InstData = self.resized(access, skipped, ty, Order::LowestFirst)?;
+        let mut pointer = access.pointer;
+        if skipped > 0 {
+            let ty = self.editor.ty(pointer);
+            let offset = self.editor.int(load, ty.as_scalar(), skipped.into());
+            pointer = (self.editor).compute(load, PtrAdd, ty, &[pointer.into(), offset.into()]);
+        }
+        let value = self.editor.compute(load, data, ty, &[pointer.into()]);
         self.extend_as(user, value);
         Some(())
+    }
+
+    /// The load that serves only `value`, and how many of its bytes a shift has dropped on the way.
+    fn loaded_from(&self, value: Reg) -> Option<(Inst, u32)> {
+        let editor = &*self.editor;
+        let own = |reg: Reg, opcode| {
+            let maker = editor.defined_by(reg, opcode);
+            maker.filter(|_| editor.use_count(reg) == 1)
+        };
+        // A load that was shortened before is read through a copy.
+        let load_of =
+            |reg: Reg| own(reg, Load).or_else(|| own(editor.arg(own(reg, Copy)?, 0)?, Load));
+        let Some(shift) = own(value, Lshr) else {
+            return Some((load_of(value)?, 0));
+        };
+        let amount = u8::try_from(editor.constant(editor.arg(shift, 1)?)?).ok()?;
+        let load = load_of(editor.arg(shift, 0)?)?;
+        (amount % 8 == 0).then_some((load, u32::from(amount / 8)))
     }
 
     fn extend_as(&mut self, inst: Inst, value: Reg) {

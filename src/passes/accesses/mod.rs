@@ -1,4 +1,4 @@
-//! The pass `merge-accesses`: neighboring loads or stores become one, and a load of which only the start is used shrinks.
+//! The pass `merge-accesses`: neighboring loads or stores become one, and a load of which only a part is used shrinks.
 //!
 //! It walks each block once, before the legalizer, on a little-endian machine. Only plain accesses of whole bytes take
 //! part, and none moves past anything that may write or read what it does.
@@ -119,13 +119,13 @@ impl Merger<'_, '_> {
         })
     }
 
-    /// What `first` becomes if it moves a `ty`. `None` unless the machine does that at once, and in this order.
-    fn resized(&mut self, first: Access, ty: Ty, order: Order) -> Option<InstData> {
+    /// What `first` becomes if it moves a `ty`, `skipped` bytes further on. `None` unless the machine does that at once, and in this order.
+    fn resized(&mut self, first: Access, skipped: u32, ty: Ty, order: Order) -> Option<InstData> {
         let mut data = *self.editor.inst(first.inst);
         let mem = MemData {
             aliasing: Handle::NONE,
             flags: first.flags,
-            ..self.editor.mem(data.mem()?).part(0, ty)
+            ..self.editor.mem(data.mem()?).part(skipped, ty)
         };
         let (rules, subtarget) = (self.context.rules, self.context.subtarget);
         let word = subtarget.word();

@@ -63,11 +63,11 @@ impl Merger<'_, '_> {
         let last = run.iter().rfind(is_member)?.inst;
         let (data, value) = if self.editor.is_constant(first.value) {
             let (ty, number) = self.joined_constants(group)?;
-            let data = self.resized(first, ty, Order::LowestFirst)?;
+            let data = self.resized(first, 0, ty, Order::LowestFirst)?;
             (data, self.editor.int(last, ty, number))
         } else {
             let (whole, ty, order) = self.joined_parts(group)?;
-            let data = self.resized(first, ty, order)?;
+            let data = self.resized(first, 0, ty, order)?;
             let low = match self.editor.ty(whole) == ty {
                 true => whole,
                 false => self.editor.compute(last, Trunc, ty, &[whole.into()]),

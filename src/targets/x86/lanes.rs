@@ -20,6 +20,16 @@ pub(super) fn letter(ty: Ty) -> &'static str {
     }
 }
 
+/// How much an extension reads, by its name without the operands' letters, such as `VPMOVSXBDY`.
+pub(super) fn bits_to_extend(stem: &str) -> Option<u32> {
+    let (stem, made) = stem
+        .strip_suffix('Y')
+        .map_or((stem, 128), |it| (it, WIDE_BITS));
+    let mut sizes = stem.chars().rev().map(|letter| "BWDQ".find(letter));
+    let (to, from) = (sizes.next()??, sizes.next()??);
+    Some(made >> to.checked_sub(from)?)
+}
+
 /// A constant, or a vector from lanes of 32 or 64 bits.
 pub(super) fn build(b: &mut Builder, op: &Op) -> Option<Reg> {
     let ty = b.ty(op.def(0));

@@ -1,59 +1,67 @@
-//! Loads and stores that compute their addresses themselves, store constants, and update memory in place.
+//! Loads and stores that compute their addresses themselves, and stores of constants.
 
 use smallvec::SmallVec;
 
 use super::addresses::{Address, Finder, low_global};
+use super::updates::update_in_place;
 use super::{
-    as_extended, dead_flags, flags, general, general_class, immediate, in_class, is_in_sse,
-    local_maker, own_maker, pair, replace, sized, walk_back, zero_word,
+    as_extended, general_class, in_class, is_in_sse, local_maker, own_maker, replace, sized,
+    walk_back, zero_word,
 };
-use crate::mir::Opcode::{self, *};
+use crate::mir::Opcode::*;
 use crate::mir::{
-    Base, Editor, Inst, InstData, Marks, MemData, MemFlags, Name, NameSet, Operand, Reg, Ty, name,
+    Base, Editor, Inst, InstData, MemData, MemFlags, Name, NameSet, Operand, Ordering, Reg, Ty,
+    name,
 };
 use crate::passes::Context;
 use crate::targets::x86::emit::has_vex;
 use crate::targets::x86::general::{POINTER, is_general};
+use crate::targets::x86::lanes::bits_to_extend;
 
-/// How many instructions may lie between the load and the store of an update.
-const FARTHEST: usize = 16;
-/// The same between two stores of zero.
+/// How many instructions may lie between two stores of zero.
 const FARTHEST_ZERO: usize = 32;
 /// The same between a load and the insertion of its lane. All lanes are often loaded before the first is inserted.
 const FARTHEST_LANE: usize = 512;
 
-type Operands = SmallVec<[Operand; 7]>;
+pub(super) type Operands = SmallVec<[Operand; 7]>;
 
-/// A generic load or store of a whole register, which is not atomic.
+/// A generic load or store of a whole register.
 #[derive(Clone, Copy)]
-struct Access {
-    inst: Inst,
-    value: Reg,
-    mem: MemData,
-    address: Address,
+pub(super) struct Access {
+    pub inst: Inst,
+    pub value: Reg,
+    pub mem: MemData,
+    pub address: Address,
 }
 
 pub(in crate::targets::x86) fn fold_indices(editor: &mut Editor, context: &Context) {
     let has_vex = has_vex(context.subtarget);
     walk_back(editor, |editor, inst, at| match editor.opcode(inst) {
+        Load | Store if is_atomic(editor, inst) => move_atomically(editor, inst),
         Load => load(editor, Access::of(editor, inst)?, has_vex),
         Store => {
             let access = Access::of(editor, inst)?;
             store_zeros(editor, access, at)
                 .or_else(|| store_constant(editor, access))
-                .or_else(|| update(editor, access, at))
-                .or_else(|| count_down(editor, access, at))
+                .or_else(|| update_in_place(editor, access, at))
                 .or_else(|| store(editor, access, has_vex))
         }
         Zext | Sext => load_extended(editor, inst),
         Fconstant => load_float(editor, inst, has_vex),
-        Target => prefetch(editor, inst).or_else(|| load_lane(editor, inst, at)),
+        Target => prefetch(editor, inst)
+            .or_else(|| load_lane(editor, inst, at))
+            .or_else(|| load_narrow_lanes(editor, inst, at)),
         _ => None,
     });
 }
 
 impl Access {
-    fn of(editor: &Editor, inst: Inst) -> Option<Access> {
+    /// One that is not atomic.
+    pub fn of(editor: &Editor, inst: Inst) -> Option<Access> {
+        Access::of_any(editor, inst).filter(|it| !it.mem.is_atomic())
+    }
+
+    fn of_any(editor: &Editor, inst: Inst) -> Option<Access> {
         if !matches!(editor.opcode(inst), Load | Store) {
             return None;
         }
@@ -62,7 +70,6 @@ impl Access {
         };
         let mem = *editor.mem(editor.inst(inst).mem()?);
         let is_plain = mem.ty.bits() == editor.ty(value).bits()
-            && !mem.is_atomic()
             && !mem.flags.contains(MemFlags::STORE | MemFlags::NON_TEMPORAL);
         // The selector reaches the pool by itself.
         let is_pool = editor.defined_by(pointer, ConstantPool).is_some();
@@ -74,13 +81,13 @@ impl Access {
         })
     }
 
-    fn operands(self, editor: &mut Editor) -> Operands {
+    pub fn operands(self, editor: &mut Editor) -> Operands {
         Operands::from_slice(&self.address.operands(editor, self.inst))
     }
 }
 
 /// The instruction `name`, with these memory operands.
-fn accessing(editor: &mut Editor, name: Name, mems: &[MemData]) -> InstData {
+pub(super) fn accessing(editor: &mut Editor, name: Name, mems: &[MemData]) -> InstData {
     let mut data = InstData::target(name);
     let first = editor.add_mem(mems[0]);
     for &mem in &mems[1..] {
@@ -129,6 +136,21 @@ fn load(editor: &mut Editor, access: Access, has_vex: bool) -> Option<()> {
     let data = accessing(editor, name, &[access.mem]);
     replace(editor, access.inst, data, class, &args);
     Some(())
+}
+
+fn is_atomic(editor: &Editor, inst: Inst) -> bool {
+    let mem = editor.inst(inst).mem();
+    mem.is_some_and(|it| editor.mem(it).is_atomic())
+}
+
+/// A plain move of an integer is atomic, and keeps every order but that of a store before a later load.
+fn move_atomically(editor: &mut Editor, inst: Inst) -> Option<()> {
+    let access = Access::of_any(editor, inst).filter(|it| is_integer(editor, it.value))?;
+    match editor.opcode(inst) {
+        Load => load(editor, access, false),
+        _ if access.mem.ordering == Ordering::SeqCst => None,
+        _ => store_constant(editor, access).or_else(|| store(editor, access, false)),
+    }
 }
 
 /// A byte of the plain load that gives `user` its `value` and serves nothing else. It is loaded just before that.
@@ -227,18 +249,42 @@ fn load_lane(editor: &mut Editor, inst: Inst, at: usize) -> Option<()> {
         (name!("VPINSRWrri"), name!("VPINSRWrmi"), Ty::S16),
     ];
     let &(_, name, lane) = forms.iter().find(|it| it.0 == editor.inst(inst).name)?;
-    let mut maker = own_maker(editor, inst, editor.arg(inst, 1)?)?;
-    while matches!(editor.opcode(maker), Copy | Anyext) {
-        maker = own_maker(editor, inst, editor.arg(maker, 0)?)?;
+    let load = own_load(editor, inst, at, editor.arg(inst, 1)?)?;
+    if editor.ty(load.value) != lane {
+        return None;
     }
-    let load = Access::of(editor, maker).filter(|it| editor.ty(it.value) == lane)?;
-    unchanged_since(editor, inst, at, FARTHEST_LANE).find(|&it| it == maker)?;
     let mut args = Operands::from_slice(&editor.args(inst)[..1]);
     args.extend(load.operands(editor));
     args.push(editor.args(inst)[2]);
     let data = accessing(editor, name, &[load.mem]);
     editor.replace(inst, data, &args);
     Some(())
+}
+
+/// The same for an extension of lanes that fill less than a register.
+fn load_narrow_lanes(editor: &mut Editor, inst: Inst, at: usize) -> Option<()> {
+    static EXTENSIONS: NameSet = NameSet::new(&["PMOVSX*", "PMOVZX*", "VPMOVSX*", "VPMOVZX*"]);
+    let name = Some(editor.inst(inst).name).filter(|&it| EXTENSIONS.contains(it))?;
+    let stem = name.as_str().strip_suffix("rr")?;
+    let load = own_load(editor, inst, at, editor.arg(inst, 0)?)?;
+    if Some(load.mem.ty.bits()) != bits_to_extend(stem) {
+        return None;
+    }
+    let args = load.operands(editor);
+    let data = accessing(editor, Name::new(&format!("{stem}rm")), &[load.mem]);
+    editor.replace(inst, data, &args);
+    Some(())
+}
+
+/// The load that gives the low bits of `value` to `user` alone, and may move down to it.
+fn own_load(editor: &Editor, user: Inst, at: usize, value: Reg) -> Option<Access> {
+    let mut maker = own_maker(editor, user, value)?;
+    while matches!(editor.opcode(maker), Copy | Anyext) {
+        maker = own_maker(editor, user, editor.arg(maker, 0)?)?;
+    }
+    let load = Access::of(editor, maker)?;
+    unchanged_since(editor, user, at, FARTHEST_LANE).find(|&it| it == maker)?;
+    Some(load)
 }
 
 fn store(editor: &mut Editor, access: Access, has_vex: bool) -> Option<()> {
@@ -251,7 +297,7 @@ fn store(editor: &mut Editor, access: Access, has_vex: bool) -> Option<()> {
 }
 
 /// Up to `most` instructions before place `at` in the block of `inst`, nearest first, as far as a load may move.
-fn unchanged_since(
+pub(super) fn unchanged_since(
     editor: &Editor,
     inst: Inst,
     at: usize,
@@ -339,91 +385,4 @@ fn store_constant(editor: &mut Editor, access: Access) -> Option<()> {
     let data = accessing(editor, name, &[access.mem]);
     editor.replace(access.inst, data, &args);
     Some(())
-}
-
-/// A store of what an operation makes of a load from the same place.
-fn update(editor: &mut Editor, store: Access, at: usize) -> Option<()> {
-    let operation = own_maker(editor, store.inst, store.value)?;
-    let opcode = editor.opcode(operation);
-    let is_fit = matches!(opcode, Add | PtrAdd | Sub | And | Or | Xor)
-        && is_general(editor.ty(store.value), 8)
-        && !store.mem.is_volatile();
-    let [x, y] = pair(editor, operation).filter(|_| is_fit)?;
-    let reads_place = |value: Reg| {
-        let load = own_maker(editor, store.inst, value)?;
-        let mut unchanged = unchanged_since(editor, store.inst, at, FARTHEST);
-        let load = Access::of(editor, unchanged.find(|&it| it == load)?)?;
-        (load.address == store.address).then_some(load)
-    };
-    let (load, other) = match reads_place(x) {
-        Some(load) => (load, y),
-        None => (reads_place(y).filter(|_| opcode != Sub)?, x),
-    };
-    let ty = editor.ty(other);
-    let mut args = store.operands(editor);
-    let name = match (opcode, immediate(editor, other)) {
-        (Add | PtrAdd, Some(1)) => sized!(ty, 8: "INC8m", 16: "INC16m", 32: "INC32m", 64: "INC64m"),
-        (Add | PtrAdd, Some(-1)) => {
-            sized!(ty, 8: "DEC8m", 16: "DEC16m", 32: "DEC32m", 64: "DEC64m")
-        }
-        (_, Some(constant)) => {
-            args.push(Operand::Imm(constant));
-            with_immediate(opcode, ty)
-        }
-        (_, None) => {
-            args.push(general(editor, store.inst, other));
-            with_register(opcode, ty)
-        }
-    };
-    args.push(dead_flags());
-    let data = accessing(editor, name, &[store.mem, load.mem]);
-    editor.replace(store.inst, data, &args);
-    Some(())
-}
-
-/// A store of `x - n` to where `x` was loaded from, directly before a comparison of `x` with `n`. One `SUB` does all three.
-fn count_down(editor: &mut Editor, store: Access, at: usize) -> Option<()> {
-    static COMPARISONS: NameSet = NameSet::new(&["CMP8ri", "CMP16ri", "CMP32ri", "CMP64ri32"]);
-    let sum = own_maker(editor, store.inst, store.value).filter(|&it| editor.opcode(it) == Add)?;
-    let [x, addend] = pair(editor, sum).filter(|it| editor.use_count(it[0]) == 2)?;
-    let step = Operand::Imm(editor.constant(addend)?.checked_neg()?);
-    let mut later = editor.block(editor.home(store.inst)?).insts[at + 1..].iter();
-    let &comparison = later.find(|&&it| !editor.is_debug(it) && !editor.is_removed(it))?;
-    let is_fit = COMPARISONS.contains(editor.inst(comparison).name)
-        && editor.arg(comparison, 0) == Some(x)
-        && editor.args(comparison)[1] == step
-        && !store.mem.is_volatile();
-    let maker = editor.definition(x).filter(|_| is_fit)?;
-    let load = unchanged_since(editor, store.inst, at, FARTHEST).find(|&it| it == maker)?;
-    let load = Access::of(editor, load).filter(|it| it.address == store.address)?;
-    let mut args = store.operands(editor);
-    args.extend([step, flags(Marks::IMPLICIT_DEF)]);
-    let data = accessing(
-        editor,
-        with_immediate(Sub, editor.ty(x)),
-        &[store.mem, load.mem],
-    );
-    editor.replace(store.inst, data, &args);
-    editor.remove(comparison);
-    Some(())
-}
-
-fn with_immediate(opcode: Opcode, ty: Ty) -> Name {
-    match opcode {
-        Sub => sized!(ty, 8: "SUB8mi", 16: "SUB16mi", 32: "SUB32mi", 64: "SUB64mi32"),
-        And => sized!(ty, 8: "AND8mi", 16: "AND16mi", 32: "AND32mi", 64: "AND64mi32"),
-        Or => sized!(ty, 8: "OR8mi", 16: "OR16mi", 32: "OR32mi", 64: "OR64mi32"),
-        Xor => sized!(ty, 8: "XOR8mi", 16: "XOR16mi", 32: "XOR32mi", 64: "XOR64mi32"),
-        _ => sized!(ty, 8: "ADD8mi", 16: "ADD16mi", 32: "ADD32mi", 64: "ADD64mi32"),
-    }
-}
-
-fn with_register(opcode: Opcode, ty: Ty) -> Name {
-    match opcode {
-        Sub => sized!(ty, 8: "SUB8mr", 16: "SUB16mr", 32: "SUB32mr", 64: "SUB64mr"),
-        And => sized!(ty, 8: "AND8mr", 16: "AND16mr", 32: "AND32mr", 64: "AND64mr"),
-        Or => sized!(ty, 8: "OR8mr", 16: "OR16mr", 32: "OR32mr", 64: "OR64mr"),
-        Xor => sized!(ty, 8: "XOR8mr", 16: "XOR16mr", 32: "XOR32mr", 64: "XOR64mr"),
-        _ => sized!(ty, 8: "ADD8mr", 16: "ADD16mr", 32: "ADD32mr", 64: "ADD64mr"),
-    }
 }

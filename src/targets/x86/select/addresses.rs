@@ -82,12 +82,25 @@ impl<'a, 'f> Finder<'a, 'f> {
             let is_scaled = |&it: &Inst| self.editor.opcode(it) == Shl;
             let maker = local_maker(self.editor, self.user, term)
                 .filter(|it| self.repeats_sums || self.editor.use_count(term) == 1 || is_scaled(it))
-                .filter(|_| depth < MAX_DEPTH)?;
+                .filter(|&it| depth < MAX_DEPTH && !self.is_shared_difference(it, term))?;
             self.add_terms(sum, maker, depth + 1)
         };
         self.add_leaf(sum, term)
             .or_else(of_parts)
             .or_else(|| sum.with_register(term))
+    }
+
+    /// Whether `sum` adds a negated offset, and stays for its other users. It is one `SUB` unless the offset is read too.
+    fn is_shared_difference(&self, sum: Inst, result: Reg) -> bool {
+        let editor = self.editor;
+        let negation = || own_maker(editor, sum, editor.arg(sum, 1)?);
+        let is_negation = |it: Inst| {
+            editor.opcode(it) == Sub
+                && editor.arg(it, 0).and_then(|it| editor.constant(it)) == Some(0)
+        };
+        editor.opcode(sum) == PtrAdd
+            && editor.use_count(result) > 1
+            && negation().is_some_and(is_negation)
     }
 
     /// A leaf needs no register, wherever it was made.

@@ -16,6 +16,7 @@ const EQUAL: i64 = 4;
 pub(super) const NOT_EQUAL: i64 = 5;
 const ABOVE: i64 = 7;
 const SIGN: i64 = 8;
+pub(super) const NO_SIGN: i64 = 9;
 pub(super) const PARITY: i64 = 10;
 pub(super) const NO_PARITY: i64 = 11;
 const LESS: i64 = 12;
@@ -120,7 +121,7 @@ fn compare_integers(
             None => Some(code),
         },
         (Slt, Some(0)) | (Sle, Some(-1)) => Some(SIGN),
-        (Sge, Some(0)) | (Sgt, Some(-1)) => Some(SIGN ^ 1),
+        (Sge, Some(0)) | (Sgt, Some(-1)) => Some(NO_SIGN),
         (Slt, Some(1)) => Some(GREATER ^ 1),
         (_, Some(0)) => Some(code),
         _ => None,

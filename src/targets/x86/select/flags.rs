@@ -59,17 +59,27 @@ fn keeps_flags(editor: &Editor, inst: Inst) -> bool {
 fn skip_test(editor: &mut Editor, test: Inst, at: usize) -> Option<()> {
     let saved = saved_code(editor, test, at)?;
     let following = &editor.block(editor.home(test)?).insts[at + 1..];
-    let reads = |inst: Inst| editor.args(inst).contains(&flags(Marks::IMPLICIT));
-    let (&reader, rest) = following.split_first().filter(|it| reads(*it.0))?;
-    // The code stands just before the flags.
-    let mut args = editor.args(reader).to_vec();
-    let place = args.len().checked_sub(2)?;
-    let code = args[place].imm().filter(|code| code | 1 == NOT_EQUAL)?;
-    if rest.first().is_some_and(|&it| reads(it)) {
+    let (&reader, rest) = following.split_first()?;
+    let code = code_of(editor, reader).filter(|code| code | 1 == NOT_EQUAL)?;
+    if rest.first().is_some_and(|&it| reads_flags(editor, it)) {
         return None;
     }
+    let mut args = editor.args(reader).to_vec();
+    let place = args.len() - 2;
     args[place] = Operand::Imm(saved ^ i64::from(code != NOT_EQUAL));
     editor.replace(reader, *editor.inst(reader), &args);
     editor.remove(test);
     Some(())
+}
+
+pub(super) fn reads_flags(editor: &Editor, inst: Inst) -> bool {
+    editor.args(inst).contains(&flags(Marks::IMPLICIT))
+}
+
+/// What `reader` asks of the flags, if it reads them. The code stands just before them.
+pub(super) fn code_of(editor: &Editor, reader: Inst) -> Option<i64> {
+    match *editor.args(reader) {
+        [.., code, last] if last == flags(Marks::IMPLICIT) => code.imm(),
+        _ => None,
+    }
 }

@@ -6,12 +6,15 @@
 
 mod accesses;
 mod addresses;
+mod arguments;
 mod comparisons;
 mod conditions;
 mod flags;
 mod integers;
+mod updates;
 
 pub(super) use accesses::fold_indices;
+pub(super) use arguments::share_stack_pointer;
 pub(super) use conditions::fuse_conditions;
 pub(super) use flags::reuse_flags;
 pub(super) use integers::shorten_integers;

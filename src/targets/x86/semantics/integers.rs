@@ -113,6 +113,7 @@ fn compute<'g>(
             },
         )
     };
+    let stepped = |result| (result, Flags::of_result(step, result));
     let unmodelled = |result| (result, Flags::undefined(step));
     // The processor reads only these bits of an amount.
     let amount = || step.apply(Zext, ty, &[second().low(ty.bits().max(32).ilog2())]);
@@ -124,8 +125,8 @@ fn compute<'g>(
         "AND" | "TEST" => logic(And),
         "OR" => logic(Or),
         "XOR" => logic(Xor),
-        "INC" => unmodelled(of(Add, number(1))),
-        "DEC" => unmodelled(of(Sub, number(1))),
+        "INC" => stepped(of(Add, number(1))),
+        "DEC" => stepped(of(Sub, number(1))),
         "ROL" => unmodelled(of(Rotl, second())),
         "ROR" => unmodelled(of(Rotr, second())),
         "BSR" => unmodelled(highest_one(step, second(), x)),

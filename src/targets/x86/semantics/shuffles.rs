@@ -1,5 +1,6 @@
 //! SSE and AVX instructions that move lanes, or change their size.
 
+use super::memory::address;
 use super::vectors::{Half, PAIRS, WHOLE, lettered};
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Operand, Predicate, Ty, name};
@@ -165,8 +166,8 @@ pub(super) fn across_halves<'g>(step: &Step<'g>, name: &str, bits: u32) -> Optio
         "CVTPD2PSrr" => with_zeros_above(convert(Fptrunc, singles, doubles)),
         "CVTTPD2DQrr" => with_zeros_above(convert(Fptosi, singles, doubles)),
         _ => {
-            let stem = name.strip_suffix("rr")?;
-            if let Some(letter) = stem.strip_prefix("PBROADCAST") {
+            let (stem, operands) = name.split_at_checked(name.len().checked_sub(2)?)?;
+            if let (Some(letter), "rr") = (stem.strip_prefix("PBROADCAST"), operands) {
                 let ty = filling(lettered(letter)?.lane());
                 return Some(step.concat(ty, &vec![operand(0, ty.lane()); ty.lanes() as usize]));
             }
@@ -174,7 +175,12 @@ pub(super) fn across_halves<'g>(step: &Step<'g>, name: &str, bits: u32) -> Optio
             let opcode = named(&[("SX", Sext), ("ZX", Zext)], kind)?;
             let (from, to) = letters.split_at_checked(1)?;
             let to = filling(lettered(to)?.lane());
-            convert(opcode, to, to.with_lane(lettered(from)?.lane()))
+            let from = to.with_lane(lettered(from)?.lane());
+            match operands {
+                "rr" => convert(opcode, to, from),
+                "rm" => step.apply(opcode, to, &[step.load(address(step, 0), from)]),
+                _ => return None,
+            }
         }
     })
 }

@@ -80,12 +80,13 @@ bool isEveryday(const Instruction &Inst) {
   }
 }
 
-/// Whether it shifts or rotates, and not by one constant in all lanes.
-bool shiftsUnevenly(const Instruction &Inst) {
+/// Whether it shifts, rotates or divides integers, and not by one constant in
+/// all lanes.
+bool isUneven(const Instruction &Inst) {
   const auto *Call = dyn_cast<CallBase>(&Inst);
   const Intrinsic::ID Id = Call ? Call->getIntrinsicID() : 0;
   const bool IsFunnel = Id == Intrinsic::fshl || Id == Intrinsic::fshr;
-  if (!IsFunnel && !Inst.isShift())
+  if (!IsFunnel && !Inst.isShift() && !Inst.isIntDivRem())
     return false;
   const auto *Amounts = dyn_cast<Constant>(Inst.getOperand(IsFunnel ? 2 : 1));
   return !Amounts || !Amounts->getSplatValue(/*AllowPoison=*/true);
@@ -338,7 +339,7 @@ inline Verdict Admission::judgeVectors(const Instruction &Inst) {
   for (unsigned Index = 0; Index < Telling; ++Index)
     if (Type *Ty = Inst.getOperand(Index)->getType(); isa<FixedVectorType>(Ty))
       All += judgeVector(Inst, Ty);
-  if (isa<FixedVectorType>(Inst.getType()) && shiftsUnevenly(Inst))
+  if (isa<FixedVectorType>(Inst.getType()) && isUneven(Inst))
     All += judgeVector(Inst, Inst.getType(), "uneven ");
   return All;
 }

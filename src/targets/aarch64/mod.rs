@@ -6,6 +6,7 @@ mod lanes;
 mod pairs;
 mod semantics;
 mod shuffles;
+mod wraps;
 
 use crate::legalize::actions;
 use crate::legalize::{Builder, Named, Op};
@@ -21,6 +22,7 @@ const ACTIONS: &[Named] = actions! {
 
 const PASSES: &[Pass] = &[
     Pass::needed("select-lanes", lanes::select_lanes).with_banks(),
+    Pass::needed("forget-signed-wraps", wraps::forget_signed_wraps).with_banks(),
     Pass::optional("fold-offsets", globals::fold_offsets),
     Pass::optional("split-pairs", pairs::split_pairs),
 ];

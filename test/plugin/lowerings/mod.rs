@@ -287,3 +287,33 @@ fn x86_makes_the_calls_that_llvm_would_not_lower() {
         );
     }
 }
+
+#[test]
+fn a_sum_that_wraps_does_not_take_its_twins_promise() {
+    for machine in [X86, AARCH64, RISCV] {
+        machine.check("wraps.ll", "wraps.c", "-O2 -Xclang -disable-llvm-passes");
+    }
+}
+
+#[test]
+fn a_push_does_not_take_over_an_ordered_load() {
+    if !has_plugin_and(&["llc-22"]) {
+        return;
+    }
+    let folded_pushes = |kind: &str, order: &str| {
+        let caller = format!(
+            "declare void @takes(i64, i64, i64, i64, i64, i64, i64, ptr)
+            define void @f(ptr %flag, ptr %data) nounwind {{
+              %first = load {kind} i64, ptr %flag {order}, align 8
+              %second = load {kind} ptr, ptr %data {order}, align 8
+              call void @takes(i64 0, i64 0, i64 0, i64 0, i64 0, i64 0, i64 %first, ptr %second)
+              ret void
+            }}"
+        );
+        let code = llc(&format!("-mtriple={} -O2 {STRICT}", X86.triple), &caller).ok();
+        code.matches("pushq\t(").count()
+    };
+    assert_eq!(folded_pushes("", ""), 2);
+    assert_eq!(folded_pushes("volatile", ""), 0);
+    assert_eq!(folded_pushes("atomic", "acquire"), 0);
+}

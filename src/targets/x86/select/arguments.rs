@@ -1,40 +1,109 @@
-//! Lets a call's arguments on the stack share one copy of the stack pointer.
-//!
-//! LLVM's translator makes a copy for each. Only stores from one copy are later turned into pushes, which are far shorter.
+//! A call's arguments on the stack, whose stores LLVM turns into pushes.
 
-use crate::mir::{Editor, Inst, Opcode, Operand, Reg, name};
+use crate::mir::Opcode::*;
+use crate::mir::{Editor, Inst, InstData, Operand, Reg, name};
 use crate::passes::Context;
 
+use super::{general, general_class, is_in_sse};
+
+/// So many copies and casts are followed from an argument to its load.
+const LONGEST_CHAIN: usize = 16;
+
+/// LLVM's translator copies the stack pointer for each argument. Only stores from one copy become pushes, which are far
+/// shorter.
 pub(in crate::targets::x86) fn share_stack_pointer(editor: &mut Editor, _: &Context) {
-    for place in 0..editor.layout().len() {
-        let block = editor.layout()[place];
-        // `Some` from the start of a call's sequence, in which nothing moves the stack pointer, to the call.
-        let mut first_copy: Option<Option<Reg>> = None;
-        for at in 0..editor.block(block).insts.len() {
-            let inst = editor.block(block).insts[at];
+    let mut first_copy: Option<(Inst, Reg)> = None;
+    for (start, inst) in before_calls(editor, |it| copy_of_stack_pointer(editor, it).is_some()) {
+        let Some(copy) = editor.result(inst) else {
+            continue;
+        };
+        match first_copy {
+            Some((same, first)) if same == start => editor.replace_uses(copy, first),
+            _ => first_copy = Some((start, copy)),
+        }
+    }
+}
+
+/// A push may load its value itself. LLVM does that even for a volatile or atomic load, and pushes the last argument first.
+/// So a fence stands between such a load and its store. It becomes no machine code.
+pub(in crate::targets::x86) fn fence_ordered_arguments(editor: &mut Editor, _: &Context) {
+    // The tables put a freeze after each such load.
+    if !editor.may_have(Freeze) {
+        return;
+    }
+    for (_, store) in before_calls(editor, |it| stores_ordered_load(editor, it)) {
+        let Some(value) = editor.arg(store, 0) else {
+            continue;
+        };
+        let ty = editor.ty(value);
+        let source = general(editor, store, value);
+        let fenced = editor.reg_in_class(ty, general_class(ty));
+        editor.insert(
+            store,
+            InstData::target(name!("ARITH_FENCE")),
+            &[fenced],
+            &[source],
+        );
+        editor.set_arg(store, 0, fenced);
+    }
+}
+
+/// The wanted instructions between the start of a call's sequence and the call, each after that start. Nothing moves the
+/// stack pointer there.
+fn before_calls(editor: &Editor, is_wanted: impl Fn(Inst) -> bool) -> Vec<(Inst, Inst)> {
+    let mut found = Vec::new();
+    for &block in editor.layout() {
+        let mut sequence = None;
+        for &inst in &editor.block(block).insts {
             if editor.inst(inst).name == name!("ADJCALLSTACKDOWN64") {
-                first_copy = Some(None);
-            } else if ends_arguments(editor, inst) {
-                first_copy = None;
-            } else if let Some(first) = &mut first_copy
-                && let Some(copy) = copy_of_stack_pointer(editor, inst)
-            {
-                editor.replace_uses(copy, *first.get_or_insert(copy));
+                sequence = Some(inst);
+            } else if let Some(start) = sequence {
+                sequence = sequence.filter(|_| !ends_arguments(editor, inst));
+                found.extend(is_wanted(inst).then_some((start, inst)));
             }
         }
     }
+    found
 }
 
 /// A call, or the end of its sequence.
 fn ends_arguments(editor: &Editor, inst: Inst) -> bool {
     let is_mask = |operand: &Operand| matches!(operand, Operand::RegisterMask(_));
     editor.inst(inst).name == name!("ADJCALLSTACKUP64")
-        || editor.opcode(inst) == Opcode::Target && editor.args(inst).iter().any(is_mask)
+        || editor.opcode(inst) == Target && editor.args(inst).iter().any(is_mask)
 }
 
 fn copy_of_stack_pointer(editor: &Editor, inst: Inst) -> Option<Reg> {
     let reads_it = editor.args(inst) == [Operand::register(name!("rsp"))];
     let is_plain = |&it: &Reg| editor.ty(it).is_pointer() && editor.reg(it).class.is_none();
     let copy = editor.result(inst).filter(is_plain);
-    copy.filter(|_| editor.opcode(inst) == Opcode::Copy && reads_it)
+    copy.filter(|_| editor.opcode(inst) == Copy && reads_it)
+}
+
+/// Only 32 or 64 bits in a general register are pushed.
+fn stores_ordered_load(editor: &Editor, inst: Inst) -> bool {
+    let is_pushed = |&it: &Reg| {
+        let ty = editor.ty(it);
+        matches!(ty.bits(), 32 | 64) && !ty.is_vector() && !is_in_sse(editor, it)
+    };
+    if editor.opcode(inst) != Store || editor.arg(inst, 0).filter(is_pushed).is_none() {
+        return false;
+    }
+    let source = |&it: &Inst| editor.definition(editor.arg(it, 0)?);
+    let is_free = |it: &Inst| {
+        matches!(
+            editor.opcode(*it),
+            Copy | Freeze | Trunc | Anyext | Inttoptr | Ptrtoint
+        )
+    };
+    let is_ordered = |it: Inst| {
+        let mem = editor.inst(it).mem().map(|it| editor.mem(it));
+        mem.is_some_and(|it| it.is_volatile() || it.is_atomic())
+    };
+    let makers = std::iter::successors(source(&inst), source);
+    // A needless fence does no harm.
+    let last = makers
+        .enumerate()
+        .find(|(steps, it)| *steps == LONGEST_CHAIN || !is_free(it));
+    last.is_some_and(|(steps, it)| steps == LONGEST_CHAIN || is_ordered(it))
 }

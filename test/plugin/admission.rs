@@ -127,7 +127,7 @@ fn so_can_a_vector_that_selectiondag_would_keep_whole() {
     assert_left(
         X86,
         &binary("udiv", "<4 x i32>"),
-        "udiv <4 x i32> in 128 bits`",
+        "`udiv <4 x i32> in 128 bits`",
     );
     let by_ten = "define <8 x i16> @f(<8 x i16> %x) {\n%r = urem <8 x i16> %x, splat (i16 10)\nret <8 x i16> %r\n}\n";
     taken(X86, by_ten);

@@ -23,7 +23,7 @@ const FARTHEST_ZERO: usize = 32;
 /// The same between a load and the insertion of its lane. All lanes are often loaded before the first is inserted.
 const FARTHEST_LANE: usize = 512;
 
-pub(super) type Operands = SmallVec<[Operand; 7]>;
+type Operands = SmallVec<[Operand; 7]>;
 
 /// A generic load or store of a whole register.
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! Finding `base + scale * index + symbol + displacement` in a sum.
 
-use super::{in_class, local_maker, own_maker, pair, resized};
+use super::{in_class, local_maker, own_maker, own_negated, pair, resized};
 use crate::mir::Opcode::*;
 use crate::mir::{Editor, Flags, Inst, Operand, Reg, Symbol, Ty, name};
 
@@ -93,14 +93,8 @@ impl<'a, 'f> Finder<'a, 'f> {
     /// Whether `sum` adds a negated offset, and stays for its other users. It is one `SUB` unless the offset is read too.
     fn is_shared_difference(&self, sum: Inst, result: Reg) -> bool {
         let editor = self.editor;
-        let negation = || own_maker(editor, sum, editor.arg(sum, 1)?);
-        let is_negation = |it: Inst| {
-            editor.opcode(it) == Sub
-                && editor.arg(it, 0).and_then(|it| editor.constant(it)) == Some(0)
-        };
-        editor.opcode(sum) == PtrAdd
-            && editor.use_count(result) > 1
-            && negation().is_some_and(is_negation)
+        let negated = || own_negated(editor, sum, editor.arg(sum, 1)?);
+        editor.opcode(sum) == PtrAdd && editor.use_count(result) > 1 && negated().is_some()
     }
 
     /// A leaf needs no register, wherever it was made.

@@ -2,8 +2,8 @@
 
 use super::addresses::{Base, Finder};
 use super::{
-    as_extended, dead_flags, general, general_class, local_maker, own_maker, pair, replace, sized,
-    walk_back, zero_word,
+    as_extended, dead_flags, general, general_class, local_maker, own_negated, pair, replace,
+    sized, walk_back, zero_word,
 };
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Editor, Inst, InstData, Marks, Name, NameSet, Operand, Reg, Ty, name};
@@ -79,10 +79,9 @@ fn add_constant(editor: &mut Editor, inst: Inst, base: Reg, offset: i64) {
 }
 
 fn add_registers(editor: &mut Editor, inst: Inst, [x, y]: [Reg; 2]) {
-    let negated = own_maker(editor, inst, y).filter(|&it| editor.opcode(it) == Sub);
-    let (name, y) = match negated.and_then(|it| pair(editor, it)) {
-        Some([zero, y]) if editor.constant(zero) == Some(0) => (name!("SUB64rr"), y),
-        _ => (name!("ADD64rr"), y),
+    let (name, y) = match own_negated(editor, inst, y) {
+        Some(negated) => (name!("SUB64rr"), negated),
+        None => (name!("ADD64rr"), y),
     };
     let [x, y] = [x, y].map(|it| general(editor, inst, it));
     let args = [x, y, dead_flags()];

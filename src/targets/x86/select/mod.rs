@@ -127,6 +127,13 @@ fn pair(editor: &Editor, inst: Inst) -> Option<[Reg; 2]> {
     Some([editor.arg(inst, 0)?, editor.arg(inst, 1)?])
 }
 
+/// What `reg` is the negation of, if that is made in the block of `user` and for nothing else.
+fn own_negated(editor: &Editor, user: Inst, reg: Reg) -> Option<Reg> {
+    let difference = own_maker(editor, user, reg).filter(|&it| editor.opcode(it) == Opcode::Sub)?;
+    let [zero, negated] = pair(editor, difference)?;
+    (editor.constant(zero) == Some(0)).then_some(negated)
+}
+
 /// A constant that an instruction can hold: at most 32 bits, with a sign.
 fn immediate(editor: &Editor, reg: Reg) -> Option<i64> {
     editor.constant(reg).filter(|&it| i32::try_from(it).is_ok())

@@ -14,6 +14,7 @@ use super::memory::extending::Fate;
 use super::tables::decisions::Decisions;
 use super::tables::trace::Step;
 use super::tables::wording::Link;
+use super::vector::element::ReadCopy;
 use super::view::Slice;
 use crate::mir::{
     Block, Cfg, Function, Header, Inst, KnownBits, Marks, Name, Opcode, Reg, RegData, Ty,
@@ -52,6 +53,7 @@ pub struct Workspace {
     pub(super) last_clobber: Option<Inst>,
     /// How far the input's copies from physical registers have been moved up before such a loop or call.
     pub(super) hoisted: Option<Hoisted>,
+    pub(super) read_copy: Option<ReadCopy>,
     /// Between functions, every instruction stays.
     pub(super) fates: SecondaryMap<Inst, Fate>,
     /// Empty but while the sweep needs a list.
@@ -260,6 +262,7 @@ impl Workspace {
         self.writes_to_repeat.clear();
         self.last_clobber = None;
         self.hoisted = None;
+        self.read_copy = None;
         self.undo.regs.clear();
         self.undo.header = None;
         if let Some(trace) = &mut self.trace {

@@ -10,6 +10,10 @@ pub(super) fn narrow(b: &mut Builder, op: &Op, part: Ty) {
     let [xs, ys] = op.regs().map(|reg| b.parts(reg, part, Fill::Any));
     let step = if adds(op.opcode) { Uadde } else { Usube };
     let mut carry = carry_in(b, op);
+    // What would be made between two steps may change the flag that holds their carry.
+    for &operand in xs.iter().chain(&ys) {
+        b.materialize(operand);
+    }
     let mut sums = Regs::new();
     for (&x, &y) in xs.iter().zip(&ys) {
         let is_last_alone = sums.len() + 1 == xs.len()

@@ -155,7 +155,11 @@ impl Builder<'_> {
                         } else {
                             Fill::of_sign(sign.is_some())
                         };
-                        let (mut word, mut from) = self.word_holding(reg, at + done, ty, fill)?;
+                        let (mut word, mut from) = match self.lane_as_word(reg, at + done, left, ty)
+                        {
+                            Some(found) => found,
+                            None => self.word_holding(reg, at + done, ty, fill)?,
+                        };
                         let mut len =
                             left.min(size - from)
                                 .min(self.contiguous_bits(reg, at + done, ty));
@@ -196,6 +200,20 @@ impl Builder<'_> {
             }
         }
         Some(terms)
+    }
+
+    /// The lane of half a `word` that holds these bits of a vector register, with zeros above it. That needs no mask.
+    fn lane_as_word(&mut self, reg: Reg, at: u32, len: u32, word: Ty) -> Option<(Reg, u32)> {
+        let vector = self.ty(reg);
+        let is_in_lane = word == Ty::S64
+            && vector.is_vector()
+            && vector.lane() == Ty::S32
+            && at % 32 + len <= 32;
+        if !is_in_lane || self.subtarget.word() != word || !self.is_legal(Zext, &[word, Ty::S32]) {
+            return None;
+        }
+        let lane = self.part_of(reg, at - at % 32, Ty::S32)?;
+        Some((self.try_artifact(Zext, word, &[lane])?, at % 32))
     }
 
     /// Whether the bits of `reg` from `end` up are not known to extend those below, so that they must be replaced anyway.

@@ -70,6 +70,11 @@ pub(super) fn split_into_lanes(b: &mut Builder, op: &Op) -> Option<Reg> {
     split(b, op, lane_bits.div_ceil(8))
 }
 
+/// The same holds for the words of a long integer.
+pub(super) fn split_into_words(b: &mut Builder, op: &Op) -> Option<Reg> {
+    split(b, op, b.subtarget().word().bits() / 8)
+}
+
 fn split(b: &mut Builder, op: &Op, longest: u32) -> Option<Reg> {
     let mem = memory_of(b, op)?;
     let (value, pointer) = if op.opcode == Store {
@@ -150,6 +155,10 @@ fn store(b: &mut Builder, access: &Access, pieces: &[Piece], value: Reg) {
         true => b.trunc(value, access.stored),
         false => b.cast(value, access.stored),
     };
+    if access.stored.is_vector() && access.stored.lane() == Ty::S1 {
+        // As an operation, so that the tables can gather the bits.
+        packed = b.op(Bitcast, access.stored.as_scalar(), &[packed]);
+    }
     if !access.stored.bits().is_multiple_of(8) || b.is_big_endian {
         let bits = b.bitcast(packed, access.stored.as_scalar());
         packed = b.zext(bits, Ty::scalar(access.stored.bits().next_multiple_of(8)));

@@ -52,7 +52,11 @@ impl Rewriter<'_, '_> {
             // Nothing but the rewrite's own steps may stand between a write of a register and its reader.
             for bound in &mut found.names {
                 if let Bound::Value(reg) = bound {
-                    *reg = self.b.materialize(*reg);
+                    let real = self.b.materialize(*reg);
+                    // A truth value is extended before it is read, and its view knows where it lies extended.
+                    if self.b.ty(real) != Ty::S1 {
+                        *reg = real;
+                    }
                 }
             }
             self.b.free_physical_registers();

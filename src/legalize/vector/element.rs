@@ -3,7 +3,7 @@
 use crate::legalize::view::Regs;
 use crate::legalize::{Builder, Fill, Op};
 use crate::mir::Opcode::*;
-use crate::mir::{MemData, MemFlags, Predicate, Reg, Ty};
+use crate::mir::{Block, MemData, MemFlags, Predicate, Reg, Ty};
 
 /// A vector cut into the units that an index chooses between: lanes, or words of packed lanes.
 struct Units {
@@ -204,6 +204,37 @@ pub(in crate::legalize) fn with_lanes(b: &mut Builder, op: &Op, lanes: u32) -> b
     true
 }
 
+/// The copy of a vector on the stack that the last extraction made. Nothing writes to it again.
+#[derive(Clone, Copy)]
+pub(in crate::legalize) struct ReadCopy {
+    vector: Reg,
+    block: Block,
+    place: (Reg, MemData),
+}
+
+/// The address of a new copy of `vector` on the stack, and an access of all of it.
+fn stored(b: &mut Builder, vector: Reg) -> (Reg, MemData) {
+    let (start, whole) = b.stack_temporary_for(b.ty(vector));
+    b.store(vector, start, whole.with_flags(MemFlags::STORE));
+    (start, whole)
+}
+
+/// The same, but a run of extractions in one block shares the copy.
+fn stored_for_reading(b: &mut Builder, vector: Reg) -> (Reg, MemData) {
+    let block = b.current_block();
+    let is_usable = |it: &ReadCopy| (it.vector, it.block) == (vector, block);
+    if let Some(earlier) = b.workspace.read_copy.filter(is_usable) {
+        return earlier.place;
+    }
+    let place = stored(b, vector);
+    b.workspace.read_copy = Some(ReadCopy {
+        vector,
+        block,
+        place,
+    });
+    place
+}
+
 /// The index is kept within the object, as one that is poison or out of range must give poison and not reach other memory.
 pub(super) fn access_through_stack(b: &mut Builder, op: &Op) -> Option<Reg> {
     let vector = op.arg(0);
@@ -212,8 +243,10 @@ pub(super) fn access_through_stack(b: &mut Builder, op: &Op) -> Option<Reg> {
         return b.decline("this lowering is for lanes of a power of two of bytes");
     }
     let lane_bytes = ty.lane_bits() / 8;
-    let (start, whole) = b.stack_temporary_for(ty);
-    b.store(vector, start, whole.with_flags(MemFlags::STORE));
+    let (start, whole) = match op.opcode {
+        ExtractVectorElt => stored_for_reading(b, vector),
+        _ => stored(b, vector),
+    };
     let offset_type = b.ty(start).as_scalar();
     let index = b.zext(op.arg(op.args().len() - 1), offset_type);
     // A mask would leave poison as it is.

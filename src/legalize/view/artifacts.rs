@@ -20,25 +20,31 @@ impl Builder<'_> {
     /// Defines the results of `op` as views, if it is an artifact.
     #[inline]
     pub(crate) fn fold_artifact(&mut self, op: &Op) -> bool {
-        may_dissolve(op.opcode) && !self.is_gathered_by_rule(op) && self.define_by_views(op)
+        may_dissolve(op.opcode) && !self.moves_truths_by_rule(op) && self.define_by_views(op)
     }
 
-    /// Whether `op` makes a scalar of truth values that lie in the lanes of vectors, and the tables have a way to do
-    /// that. As a view, they would be fetched one by one.
+    /// Whether `op` moves truth values between the lanes of vectors and the bits of a scalar, and the tables have a way
+    /// to do that. As a view, they would go one by one.
     #[inline]
-    fn is_gathered_by_rule(&mut self, op: &Op) -> bool {
-        if op.opcode != Bitcast || self.ty(op.arg(0)).lane() != Ty::S1 {
+    fn moves_truths_by_rule(&mut self, op: &Op) -> bool {
+        let holds_truths = |ty: Ty| ty.lane() == Ty::S1 && ty.is_vector();
+        if !matches!(op.opcode, Bitcast | Sext | Zext) || !holds_truths(self.ty(op.arg(0))) {
             return false;
         }
         let types = [self.ty(op.def(0)), self.ty(op.arg(0))];
         let slices = self.slices(op.arg(0));
-        let lies_in_lane = |slice: &Slice| match slice.source {
-            Source::Bits { reg, .. } => self.ty(reg).is_vector() && slice.len == 1,
+        let is_far = |slice: &Slice| match slice.source {
+            Source::Bits { reg, .. } if op.opcode == Bitcast => {
+                self.ty(reg).is_vector() && slice.len == 1
+            }
+            Source::Bits { reg, .. } => {
+                self.ty(reg).is_scalar() && slice.len >= types[1].lanes().min(8)
+            }
             _ => false,
         };
-        slices.iter().all(lies_in_lane)
+        slices.iter().all(is_far)
             && matches!(
-                self.action(Bitcast, &types, None),
+                self.action(op.opcode, &types, None),
                 Some(Action::Rewrite | Action::Custom(_))
             )
     }

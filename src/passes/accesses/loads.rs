@@ -8,6 +8,8 @@ use crate::mir::{Inst, InstData, Reg, Ty, low_mask};
 
 /// A word has at most so many parts.
 const MOST_PARTS: usize = 8;
+/// A shift and a union for each part, and an extension.
+const DEEPEST: usize = 2 * MOST_PARTS + 1;
 const MOST_REMEMBERED: usize = 4 * MOST_PARTS;
 
 /// Each with the place of its lowest bit.
@@ -29,6 +31,10 @@ impl Pending {
         self.fresh.push(load);
     }
 
+    pub fn is_fresh(&self, load: Inst) -> bool {
+        self.fresh.contains(&load)
+    }
+
     pub fn forget(&mut self) {
         self.fresh.clear();
     }
@@ -39,7 +45,7 @@ impl Merger<'_, '_> {
         let mut parts = Parts::new();
         let mut sources = self.editor.sources(union);
         if self.loads.fresh.len() < 2
-            || !sources.all(|it| self.collect(it, 0, MOST_PARTS, &mut parts).is_some())
+            || !sources.all(|it| self.collect(it, 0, DEEPEST, &mut parts).is_some())
         {
             return;
         }
@@ -54,7 +60,7 @@ impl Merger<'_, '_> {
     /// Adds the loads that make up `value`, which is shifted up by `at` bits. `None` if it is anything else.
     fn collect(&self, value: Reg, at: u32, depth: usize, parts: &mut Parts) -> Option<()> {
         let editor = &*self.editor;
-        let depth = depth.checked_sub(1)?;
+        let depth = depth.checked_sub(1).filter(|_| parts.len() < MOST_PARTS)?;
         let maker = editor
             .definition(value)
             .filter(|_| editor.use_count(value) == 1)?;
@@ -67,7 +73,7 @@ impl Merger<'_, '_> {
             }
             Zext => {
                 let load = editor.defined_by(source, Load)?;
-                let is_own = editor.use_count(source) == 1 && self.loads.fresh.contains(&load);
+                let is_own = editor.use_count(source) == 1 && self.loads.is_fresh(load);
                 // All above has the type of `value`, so this also shows that no shift loses a bit.
                 let fits = at + editor.ty(source).bits() <= editor.ty(value).bits();
                 parts.push((self.access(load).filter(|_| is_own && fits)?, at));
@@ -110,12 +116,7 @@ impl Merger<'_, '_> {
         let access = self.access(load).filter(is_part)?;
         let ty = matches!(bits, 8 | 16 | 32).then(|| Ty::scalar(bits))?;
         let data: InstData = self.resized(access, skipped, ty, Order::LowestFirst)?;
-        let mut pointer = access.pointer;
-        if skipped > 0 {
-            let ty = self.editor.ty(pointer);
-            let offset = self.editor.int(load, ty.as_scalar(), skipped.into());
-            pointer = (self.editor).compute(load, PtrAdd, ty, &[pointer.into(), offset.into()]);
-        }
+        let pointer = self.past(load, access.pointer, skipped);
         let value = self.editor.compute(load, data, ty, &[pointer.into()]);
         self.extend_as(user, value);
         Some(())
@@ -124,10 +125,7 @@ impl Merger<'_, '_> {
     /// The load that serves only `value`, and how many of its bytes a shift has dropped on the way.
     fn loaded_from(&self, value: Reg) -> Option<(Inst, u32)> {
         let editor = &*self.editor;
-        let own = |reg: Reg, opcode| {
-            let maker = editor.defined_by(reg, opcode);
-            maker.filter(|_| editor.use_count(reg) == 1)
-        };
+        let own = |reg, opcode| self.own_maker(reg, opcode);
         // A load that was shortened before is read through a copy.
         let load_of =
             |reg: Reg| own(reg, Load).or_else(|| own(editor.arg(own(reg, Copy)?, 0)?, Load));

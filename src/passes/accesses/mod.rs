@@ -1,10 +1,11 @@
-//! The pass `merge-accesses`: neighboring loads or stores become one, and a load of which only a part is used shrinks.
+//! The pass `merge-accesses`: neighboring loads or stores become one, and an access of which only a part matters shrinks.
 //!
 //! It walks each block once, before the legalizer, on a little-endian machine. Only plain accesses of whole bytes take
 //! part, and none moves past anything that may write or read what it does.
 
 mod loads;
 mod stores;
+mod updates;
 
 use super::Context;
 use crate::mir::{Editor, Handle, Inst, InstData, MemData, MemFlags, Opcode, Reg, Ty};
@@ -73,8 +74,11 @@ impl Merger<'_, '_> {
             Opcode::Or => self.note_union(inst),
             Opcode::And | Opcode::Trunc => drop(self.shrink_load(inst)),
             Opcode::Store => {
+                match self.shrink_update(inst) {
+                    Some(()) => self.end_run(),
+                    None => self.note_store(inst),
+                }
                 self.loads.forget();
-                self.note_store(inst);
             }
             opcode if opcode.is_pure() || self.editor.is_debug(inst) => {}
             _ => {
@@ -107,7 +111,10 @@ impl Merger<'_, '_> {
         if !is_whole || mem.ty.is_scalable() || mem.is_volatile() || mem.is_atomic() {
             return None;
         }
-        let (base, offset) = editor.base_and_offset(pointer);
+        // The combiner has not yet gathered the offsets.
+        let (inner, last_step) = editor.base_and_offset(pointer);
+        let (base, first_step) = editor.base_and_offset(inner);
+        let offset = first_step.checked_add(last_step)?;
         Some(Access {
             inst,
             value,
@@ -149,6 +156,22 @@ impl Merger<'_, '_> {
         }
         data.set_mems(self.editor.add_mem(mem), 1);
         Some(data)
+    }
+
+    /// The instruction that defines `reg`, if it has this opcode and only one user.
+    fn own_maker(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
+        let maker = self.editor.defined_by(reg, opcode);
+        maker.filter(|_| self.editor.use_count(reg) == 1)
+    }
+
+    /// So many bytes past `pointer`.
+    fn past(&mut self, before: Inst, pointer: Reg, bytes: u32) -> Reg {
+        if bytes == 0 {
+            return pointer;
+        }
+        let ty = self.editor.ty(pointer);
+        let offset = self.editor.int(before, ty.as_scalar(), bytes.into());
+        (self.editor).compute(before, Opcode::PtrAdd, ty, &[pointer.into(), offset.into()])
     }
 
     fn in_order(&mut self, before: Inst, value: Reg, order: Order) -> Reg {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use crate::legalize::Builder;
-use crate::mir::{Base, Flags, MemData, MemFlags, Opcode, Operand, Reg, Ty, name};
+use crate::mir::{Base, Flags, MemData, MemFlags, NameSet, Opcode, Operand, Reg, Ty, name};
 use crate::rules::Subtarget;
 
 pub(super) const BYTES: Ty = Ty::vector(16, Ty::S8);
@@ -119,6 +119,23 @@ pub(super) fn widen(b: &mut Builder, low: Reg, ty: Ty) -> Reg {
         Operand::Subregister(name!("sub_xmm")),
     ];
     let result = b.pure("INSERT_SUBREG", Ty::NONE, "vr256", &args);
+    b.copy_out(result, ty)
+}
+
+/// A `ty` of 256 bits whose upper half is zero. AVX's move of a half clears that.
+pub(super) fn widen_with_zeros(b: &mut Builder, low: Reg, ty: Ty) -> Reg {
+    static CLEARING: NameSet = NameSet::new(&["VMOVDI2PDIrr", "VMOV64toPQIrr"]);
+    let low = b.enter_class(low, "vr128");
+    let moved = match b.definition(low) {
+        Some(maker) if CLEARING.contains(b.function().inst(maker).name) => low,
+        _ => b.pure("VMOVAPSrr", Ty::NONE, "vr128", &[low.into()]),
+    };
+    let args = [
+        Operand::Imm(0),
+        moved.into(),
+        Operand::Subregister(name!("sub_xmm")),
+    ];
+    let result = b.pure("SUBREG_TO_REG", Ty::NONE, "vr256", &args);
     b.copy_out(result, ty)
 }
 

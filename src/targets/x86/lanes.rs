@@ -1,8 +1,8 @@
 //! Moving values between vectors and scalars, and between vectors of two sizes.
 
-use super::emit::{self, QUADS, WIDE_BITS, WORDS, opaque, sse};
+use super::emit::{self, QUADS, WIDE_BITS, WORDS, opaque, sse, supports};
 use crate::legalize::{Builder, Fill, Op};
-use crate::mir::{Opcode, Operand, Reg, Ty};
+use crate::mir::{NameSet, Opcode, Operand, Reg, Ty};
 
 const WHOLE: Ty = Ty::scalar(128);
 
@@ -20,8 +20,11 @@ pub(super) fn letter(ty: Ty) -> &'static str {
     }
 }
 
-/// How much an extension reads, by its name without the operands' letters, such as `VPMOVSXBDY`.
+/// How much an extension or a broadcast reads, by its name without the operands' letters, such as `VPMOVSXBDY`.
 pub(super) fn bits_to_extend(stem: &str) -> Option<u32> {
+    if let Some(size) = stem.strip_prefix("VPBROADCAST") {
+        return Some(8 << "BWDQ".find(size.trim_end_matches('Y'))?);
+    }
     let (stem, made) = stem
         .strip_suffix('Y')
         .map_or((stem, 128), |it| (it, WIDE_BITS));
@@ -38,6 +41,15 @@ pub(super) fn build(b: &mut Builder, op: &Op) -> Option<Reg> {
     let vector = Ty::vector(lanes.len() as u32, Ty::scalar(size));
     let made = if let Some(bytes) = constant_bytes(b, &lanes) {
         emit::constant(b, vector, &bytes)
+    } else if supports(b, "avx2") && lanes.iter().all(|&it| b.is_same(it, lanes[0])) {
+        let lane = b.anyext(lanes[0], Ty::scalar(size.max(32)));
+        let low = opaque(b, Opcode::Anyext, WHOLE, lane);
+        sse(
+            b,
+            &format!("PBROADCAST{}rr", letter(vector)),
+            vector,
+            &[low.into()],
+        )
     } else if ty.bits() == WIDE_BITS {
         let half = vector.with_lanes(vector.lanes() / 2);
         let (low, high) = lanes.split_at(lanes.len() / 2);
@@ -46,7 +58,7 @@ pub(super) fn build(b: &mut Builder, op: &Op) -> Option<Reg> {
     } else if size < 32 {
         let all = b.join(WHOLE, &lanes);
         let words = b.split(all, Ty::S32, Fill::Any);
-        interleave(b, &words)?
+        gather(b, &words)?
     } else if lanes[1..].iter().all(|&it| b.constant_value(it) == Some(0)) {
         let name = if size == 32 {
             "MOVDI2PDIrr"
@@ -55,7 +67,7 @@ pub(super) fn build(b: &mut Builder, op: &Op) -> Option<Reg> {
         };
         sse(b, name, vector, &[lanes[0].into()])
     } else {
-        interleave(b, &lanes)?
+        gather(b, &lanes)?
     };
     Some(if b.ty(made) == ty {
         made
@@ -76,6 +88,49 @@ fn constant_bytes(b: &mut Builder, lanes: &[Reg]) -> Option<Vec<u8>> {
         bytes.extend(&value.to_le_bytes()[..b.ty(lane).bits() as usize / 8]);
     }
     Some(bytes)
+}
+
+/// `None` if all lanes are undefined.
+fn gather(b: &mut Builder, lanes: &[Reg]) -> Option<Reg> {
+    let (low, high) = lanes.split_at(lanes.len() / 2);
+    let is_twice = low.iter().zip(high).all(|(&x, &y)| b.is_same(x, y));
+    if is_twice || !supports(b, "sse4_1") || lanes[1..].iter().any(|&it| lies_in_sse(b, it)) {
+        return interleave(b, lanes);
+    }
+    let name = match lanes.len() {
+        4 => "PINSRDrri",
+        _ => "PINSRQrri",
+    };
+    let mut vector = interleave(b, &lanes[..1]);
+    for (index, &lane) in (1..).zip(&lanes[1..]) {
+        if !b.is_undefined(lane) {
+            let earlier = vector.unwrap_or_else(|| opaque(b, Opcode::Anyext, WHOLE, lane));
+            vector = Some(sse(
+                b,
+                name,
+                QUADS,
+                &[earlier.into(), lane.into(), Operand::Imm(index)],
+            ));
+        }
+    }
+    vector
+}
+
+/// A guess at the bank that `lane` will get.
+fn lies_in_sse(b: &mut Builder, lane: Reg) -> bool {
+    use Opcode::*;
+    static SSE: NameSet = NameSet::new(&["xmm*", "fr*", "vr*"]);
+    let Some(maker) = b.definition(lane) else {
+        return b.source_lane_bits(lane).is_some();
+    };
+    let function = b.function();
+    match (function.opcode(maker), function.args(maker).first()) {
+        (Copy, Some(&Operand::Physical(register, _))) => SSE.contains(register),
+        (Copy, Some(&Operand::Reg(source, _))) => SSE.contains(function.reg(source).class),
+        (Trunc, Some(&Operand::Reg(source, _))) => function.ty(source) == WHOLE,
+        (Fadd | Fsub | Fmul | Fdiv | Fsqrt | Fpext | Fptrunc | Sitofp | Fconstant | Phi, _) => true,
+        _ => false,
+    }
 }
 
 /// Each lane goes into a register of its own, and neighbours are then interleaved. `None` if all are undefined.
@@ -128,6 +183,9 @@ pub(super) fn join_halves(b: &mut Builder, op: &Op) -> Reg {
 }
 
 pub(super) fn join(b: &mut Builder, low: Reg, high: Reg, ty: Ty) -> Reg {
+    if b.constant_value(high) == Some(0) {
+        return emit::widen_with_zeros(b, low, ty);
+    }
     let wide = emit::widen(b, low, ty);
     match b.is_undefined(high) {
         true => wide,

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 use super::addresses::{Address, Finder, low_global};
 use super::updates::update_in_place;
 use super::{
-    as_extended, general_class, in_class, is_in_sse, local_maker, own_maker, replace, sized,
-    walk_back, zero_word,
+    as_extended, general_class, in_class, is_in_sse, own_maker, replace, sized, walk_back,
+    zero_word,
 };
 use crate::mir::Opcode::*;
 use crate::mir::{
@@ -22,6 +22,10 @@ use crate::targets::x86::lanes::bits_to_extend;
 const FARTHEST_ZERO: usize = 32;
 /// The same between a load and the insertion of its lane. All lanes are often loaded before the first is inserted.
 const FARTHEST_LANE: usize = 512;
+/// So many users of a load are searched for comparisons.
+const MOST_USERS: usize = 4;
+/// How many instructions compute the index of such a load.
+const LONGEST_INDEX: usize = 4;
 
 type Operands = SmallVec<[Operand; 7]>;
 
@@ -168,7 +172,7 @@ pub(super) fn load_byte(editor: &mut Editor, user: Inst, value: Reg, offset: u32
 /// The load extends its value itself, and its other users take the low part of that.
 fn load_extended(editor: &mut Editor, extension: Inst) -> Option<()> {
     let narrow = editor.arg(extension, 0)?;
-    let load = Access::of(editor, local_maker(editor, extension, narrow)?)?;
+    let load = Access::of(editor, editor.definition(narrow)?)?;
     let (from, to) = (editor.ty(narrow), editor.result_ty(extension));
     if !is_integer(editor, narrow) || !is_general(to, 32) {
         return None;
@@ -187,12 +191,32 @@ fn load_extended(editor: &mut Editor, extension: Inst) -> Option<()> {
     let wide = editor.reg_in_class(ty, general_class(ty));
     editor.insert(load.inst, data, &[wide], &args);
     editor.replace(load.inst, Trunc, &[wide.into()]);
+    cut_at_comparisons(editor, narrow, wide);
     editor.replace(
         extension,
         if ty == to { Copy } else { Zext },
         &[wide.into()],
     );
     Some(())
+}
+
+/// With `narrow` cut from it earlier, `wide` would look dead to LLVM, which then overwrites it and has to keep a copy.
+fn cut_at_comparisons(editor: &mut Editor, narrow: Reg, wide: Reg) {
+    static COMPARISONS: NameSet = NameSet::new(&["TEST*", "CMP*"]);
+    let users = editor.users(narrow).take(MOST_USERS);
+    let comparisons: SmallVec<[Inst; MOST_USERS]> = users
+        .filter(|&it| COMPARISONS.contains(editor.inst(it).name))
+        .collect();
+    for comparison in comparisons {
+        let ty = editor.ty(narrow);
+        let own = editor.compute(comparison, Trunc, ty, &[wide.into()]);
+        editor.set_class(own, general_class(ty));
+        for index in 0..2 {
+            if editor.arg(comparison, index) == Some(narrow) {
+                editor.set_arg(comparison, index, own);
+            }
+        }
+    }
 }
 
 /// LLVM's own load of a float has no memory operand, and so is never folded or made again.
@@ -253,6 +277,9 @@ fn load_lane(editor: &mut Editor, inst: Inst, at: usize) -> Option<()> {
     if editor.ty(load.value) != lane {
         return None;
     }
+    for term in load.address.registers() {
+        bring_down(editor, load.inst, inst, term, LONGEST_INDEX);
+    }
     let mut args = Operands::from_slice(&editor.args(inst)[..1]);
     args.extend(load.operands(editor));
     args.push(editor.args(inst)[2]);
@@ -261,9 +288,40 @@ fn load_lane(editor: &mut Editor, inst: Inst, at: usize) -> Option<()> {
     Some(())
 }
 
-/// The same for an extension of lanes that fill less than a register.
+/// What serves only `user`, and makes `value` of one register and constants, moves down to `place`. The indices of all lanes
+/// would otherwise need registers at once.
+fn bring_down(
+    editor: &mut Editor,
+    user: Inst,
+    place: Inst,
+    value: Reg,
+    steps: usize,
+) -> Option<()> {
+    let maker = own_maker(editor, user, value)?;
+    let has_one_variable = editor
+        .sources(maker)
+        .skip(1)
+        .all(|it| editor.is_constant(it));
+    if !has_one_variable || !matches!(editor.opcode(maker), Add | Or | Shl | Zext) {
+        return None;
+    }
+    bring_down(
+        editor,
+        user,
+        place,
+        editor.arg(maker, 0)?,
+        steps.checked_sub(1)?,
+    );
+    let args = Operands::from_slice(editor.args(maker));
+    editor.insert(place, *editor.inst(maker), &[value], &args);
+    editor.remove(maker);
+    Some(())
+}
+
+/// As [`load_lane`], for an extension of lanes that fill less than a register, and for a broadcast.
 fn load_narrow_lanes(editor: &mut Editor, inst: Inst, at: usize) -> Option<()> {
-    static EXTENSIONS: NameSet = NameSet::new(&["PMOVSX*", "PMOVZX*", "VPMOVSX*", "VPMOVZX*"]);
+    static EXTENSIONS: NameSet =
+        NameSet::new(&["PMOVSX*", "PMOVZX*", "VPMOVSX*", "VPMOVZX*", "VPBROADCAST*"]);
     let name = Some(editor.inst(inst).name).filter(|&it| EXTENSIONS.contains(it))?;
     let stem = name.as_str().strip_suffix("rr")?;
     let load = own_load(editor, inst, at, editor.arg(inst, 0)?)?;

@@ -206,6 +206,14 @@ impl Address {
         (self.index.is_none() && !self.is_relative).then_some(Address { index, ..self })
     }
 
+    pub fn registers(self) -> impl Iterator<Item = Reg> {
+        let base = match self.base {
+            Base::Register(reg) => Some(reg),
+            _ => None,
+        };
+        base.into_iter().chain(self.index.map(|it| it.0))
+    }
+
     /// Whether the symbol, if there is one, lies in the lowest 2 GiB.
     pub fn is_absolute(self) -> bool {
         !self.is_relative

@@ -1,7 +1,7 @@
 //! A call's arguments on the stack, whose stores LLVM turns into pushes.
 
 use crate::mir::Opcode::*;
-use crate::mir::{Editor, Inst, InstData, Operand, Reg, name};
+use crate::mir::{Block, Editor, Inst, InstData, Operand, Reg, name};
 use crate::passes::Context;
 
 use super::{general, general_class, is_in_sse};
@@ -9,9 +9,10 @@ use super::{general, general_class, is_in_sse};
 /// So many copies and casts are followed from an argument to its load.
 const LONGEST_CHAIN: usize = 16;
 
-/// LLVM's translator copies the stack pointer for each argument. Only stores from one copy become pushes, which are far
-/// shorter.
-pub(in crate::targets::x86) fn share_stack_pointer(editor: &mut Editor, _: &Context) {
+/// Pushes are far shorter than stores. LLVM makes them only of stores from one copy of the stack pointer, and its translator
+/// copies that for each argument.
+pub(in crate::targets::x86) fn prepare_pushes(editor: &mut Editor, _: &Context) {
+    let mut blocks = Vec::new();
     let mut first_copy: Option<(Inst, Reg)> = None;
     for (start, inst) in before_calls(editor, |it| copy_of_stack_pointer(editor, it).is_some()) {
         let Some(copy) = editor.result(inst) else {
@@ -19,7 +20,33 @@ pub(in crate::targets::x86) fn share_stack_pointer(editor: &mut Editor, _: &Cont
         };
         match first_copy {
             Some((same, first)) if same == start => editor.replace_uses(copy, first),
-            _ => first_copy = Some((start, copy)),
+            _ => {
+                first_copy = Some((start, copy));
+                blocks.extend(editor.home(start));
+            }
+        }
+    }
+    blocks.dedup();
+    editor.commit();
+    for block in blocks {
+        end_directly_after_calls(editor, block);
+    }
+}
+
+/// Nor does LLVM push unless the sequence ends directly after the call. Its translator copies the results first.
+fn end_directly_after_calls(editor: &mut Editor, block: Block) {
+    let mut call = None;
+    for at in 0..editor.block(block).insts.len() {
+        let inst = editor.block(block).insts[at];
+        if editor.inst(inst).name == name!("ADJCALLSTACKUP64") {
+            if let Some(call) = call.take() {
+                editor.order_mut(block)[call + 1..=at].rotate_right(1);
+            }
+        } else if ends_arguments(editor, inst) {
+            call = Some(at);
+        } else if editor.opcode(inst) == Target {
+            // A label that ends the range of an exception handler stays where it is.
+            call = None;
         }
     }
 }
@@ -27,8 +54,8 @@ pub(in crate::targets::x86) fn share_stack_pointer(editor: &mut Editor, _: &Cont
 /// A push may load its value itself. LLVM does that even for a volatile or atomic load, and pushes the last argument first.
 /// So a fence stands between such a load and its store. It becomes no machine code.
 pub(in crate::targets::x86) fn fence_ordered_arguments(editor: &mut Editor, _: &Context) {
-    // The tables put a freeze after each such load.
-    if !editor.may_have(Freeze) {
+    // The legalizer puts one of these after each such load.
+    if !editor.may_have(Freeze) && !editor.may_have(ConstantFoldBarrier) {
         return;
     }
     for (_, store) in before_calls(editor, |it| stores_ordered_load(editor, it)) {
@@ -93,7 +120,7 @@ fn stores_ordered_load(editor: &Editor, inst: Inst) -> bool {
     let is_free = |it: &Inst| {
         matches!(
             editor.opcode(*it),
-            Copy | Freeze | Trunc | Anyext | Inttoptr | Ptrtoint
+            Copy | Freeze | ConstantFoldBarrier | Trunc | Anyext | Inttoptr | Ptrtoint
         )
     };
     let is_ordered = |it: Inst| {

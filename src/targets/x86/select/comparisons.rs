@@ -10,6 +10,9 @@ use crate::mir::Opcode::*;
 use crate::mir::{Editor, Flags, Inst, InstData, Marks, Name, Operand, Predicate, Reg, Ty, name};
 use crate::targets::x86::general::is_general;
 
+/// So many users of an operand are searched for a difference.
+const MOST_USERS: usize = 16;
+
 // x86's condition codes. Flipping the low bit of one gives its opposite.
 pub(super) const BELOW: i64 = 2;
 const EQUAL: i64 = 4;
@@ -131,19 +134,81 @@ fn compare_integers(
         test(editor, reader, x);
         return Some(Condition::Code(code));
     }
-    let (name, right) = match immediate(editor, y) {
-        Some(constant) => (
-            sized!(ty, 8: "CMP8ri", 16: "CMP16ri", 32: "CMP32ri", 64: "CMP64ri32"),
-            Operand::Imm(constant),
-        ),
+    if is_subtracted(editor, [x, y]) {
+        // LLVM shares one with an equal difference, or else makes a `CMP` of it.
+        let name = sized!(ty, 8: "SUB8rr", 16: "SUB16rr", 32: "SUB32rr", 64: "SUB64rr");
+        let [x, y] = [x, y].map(|it| general(editor, reader, it));
+        let difference = editor.reg_in_class(ty, general_class(ty));
+        editor.insert(
+            reader,
+            InstData::target(name),
+            &[difference],
+            &[x, y, flags(Marks::IMPLICIT_DEF)],
+        );
+        return Some(Condition::Code(code));
+    }
+    subtract(
+        editor,
+        reader,
+        x,
+        immediate(editor, y).map_or(y.into(), Operand::Imm),
+    );
+    Some(Condition::Code(code))
+}
+
+/// A `CMP` with a register or an immediate.
+fn subtract(editor: &mut Editor, reader: Inst, x: Reg, y: Operand) {
+    let ty = editor.ty(x);
+    let (name, right) = match y.reg() {
         None => (
+            sized!(ty, 8: "CMP8ri", 16: "CMP16ri", 32: "CMP32ri", 64: "CMP64ri32"),
+            y,
+        ),
+        Some(y) => (
             sized!(ty, 8: "CMP8rr", 16: "CMP16rr", 32: "CMP32rr", 64: "CMP64rr"),
             general(editor, reader, y),
         ),
     };
     let left = general(editor, reader, x);
     set_flags(editor, reader, name, [left, right]);
-    Some(Condition::Code(code))
+}
+
+/// Does `comparison` just before `reader`, so that the carry is its result (`true`) or the opposite. With `None`, nothing
+/// was changed.
+pub(super) fn set_carry(editor: &mut Editor, reader: Inst, comparison: Inst) -> Option<bool> {
+    use Predicate::*;
+    let &[
+        Operand::Predicate(predicate),
+        Operand::Reg(x, _),
+        Operand::Reg(y, _),
+    ] = editor.args(comparison)
+    else {
+        return None;
+    };
+    if !is_general(editor.ty(x), 8) || editor.is_constant(x) {
+        return None;
+    }
+    let bits = editor.ty(x).bits();
+    let (x, y) = match (predicate, immediate(editor, y)) {
+        (Ult | Uge, constant) => (x, constant.map_or(y.into(), Operand::Imm)),
+        (Ugt | Ule, None) => (y, x.into()),
+        (Ugt | Ule, Some(bound)) | (Ne | Eq, Some(bound @ 0)) if bound != -1 => {
+            let next = i32::try_from(Operand::int(bits, bound + 1).imm()?).ok()?;
+            (x, Operand::Imm(next.into()))
+        }
+        _ => return None,
+    };
+    let is_carry = match y.reg() {
+        Some(_) => matches!(predicate, Ult | Ugt),
+        None => matches!(predicate, Ult | Ule | Eq),
+    };
+    subtract(editor, reader, x, y);
+    Some(is_carry)
+}
+
+fn is_subtracted(editor: &Editor, [x, y]: [Reg; 2]) -> bool {
+    let subtracts = |it| editor.opcode(it) == Sub && pair(editor, it) == Some([x, y]);
+    !editor.is_constant(y) && editor.users(y).take(MOST_USERS).any(subtracts)
 }
 
 /// Moves the sum that steps a loop's counter down to its test, so that no other sum changes the flags between them.
@@ -221,6 +286,14 @@ fn test_one_bit(editor: &mut Editor, reader: Inst, [shifted, other]: [Reg; 2]) -
     if ty.bits() < 32 || editor.constant(place).is_some() {
         return None;
     }
+    // The instruction reads only the low bits of the place.
+    let masked = editor
+        .defined_by(place, And)
+        .and_then(|it| pair(editor, it));
+    let place = match masked {
+        Some([whole, mask]) if editor.constant(mask) == Some(i64::from(ty.bits()) - 1) => whole,
+        _ => place,
+    };
     let value = general(editor, reader, value);
     let place = resized(editor, reader, place, ty, general_class(ty));
     set_flags(

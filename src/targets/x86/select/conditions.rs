@@ -1,9 +1,14 @@
-//! Branches, selects and truth values that read a comparison from the flags.
+//! Branches, selects, sums and truth values that read a comparison from the flags.
 //!
 //! LLVM's selector puts each comparison in a byte register and tests that again.
 
-use super::comparisons::{Condition, NO_PARITY, NOT_EQUAL, PARITY, compare, needs_two_flags, test};
-use super::{dead_flags, flags, general_class, in_class, is_in_sse, replace, sized, walk_back};
+use super::comparisons::{
+    Condition, NO_PARITY, NOT_EQUAL, PARITY, compare, needs_two_flags, set_carry, test,
+};
+use super::{
+    dead_flags, flags, general, general_class, in_class, is_in_sse, own_maker, pair, replace,
+    sized, walk_back,
+};
 use crate::mir::Opcode::*;
 use crate::mir::{Block, Editor, Inst, InstData, Marks, Operand, Reg, Ty, name};
 use crate::passes::Context;
@@ -12,6 +17,9 @@ use crate::targets::x86::general::is_general;
 
 /// How many operations that keep or invert a truth value may lie between a comparison and its reader.
 pub(super) const MOST_STEPS: usize = 8;
+/// How many levels of logic and PHIs are searched for comparisons, and how many operands of each.
+const DEEPEST_LOGIC: usize = 3;
+const WIDEST_PHI: usize = 12;
 
 pub(in crate::targets::x86) fn fuse_conditions(editor: &mut Editor, context: &Context) {
     let has_vex = has_vex(context.subtarget);
@@ -22,12 +30,13 @@ pub(in crate::targets::x86) fn fuse_conditions(editor: &mut Editor, context: &Co
     editor.drop_orphans();
     walk_back(editor, |editor, inst, _| match editor.opcode(inst) {
         Select => select(editor, inst, has_vex),
+        Add | Sub => add_carry(editor, inst),
         Icmp | Fcmp => truth_value(editor, inst, has_vex),
         _ => None,
     });
 }
 
-/// The comparison or `SETCCr` whose result is the lowest bit of `value`, and whether that is inverted on the way.
+/// The comparison, or the maker of a 0 or 1, whose result is the lowest bit of `value`; and whether that is inverted on the way.
 fn source_of_truth(editor: &Editor, mut value: Reg) -> Option<(Inst, bool)> {
     let mut is_inverted = false;
     for _ in 0..MOST_STEPS {
@@ -36,6 +45,9 @@ fn source_of_truth(editor: &Editor, mut value: Reg) -> Option<(Inst, bool)> {
         match editor.opcode(maker) {
             Icmp | Fcmp => return Some((maker, is_inverted)),
             Target if editor.inst(maker).name == name!("SETCCr") => {
+                return Some((maker, is_inverted));
+            }
+            Or | And | Phi if is_truth(editor, value, DEEPEST_LOGIC) => {
                 return Some((maker, is_inverted));
             }
             Trunc | Zext | Anyext | Copy => {}
@@ -48,12 +60,33 @@ fn source_of_truth(editor: &Editor, mut value: Reg) -> Option<(Inst, bool)> {
     None
 }
 
+/// Whether `value` is a byte that comparisons make 0 or 1.
+fn is_truth(editor: &Editor, value: Reg, depth: usize) -> bool {
+    let Some(maker) = editor
+        .definition(value)
+        .filter(|_| editor.ty(value) == Ty::S8)
+    else {
+        return false;
+    };
+    let is_narrow = editor.args(maker).len() <= WIDEST_PHI;
+    match editor.opcode(maker) {
+        Icmp | Fcmp => true,
+        Constant => matches!(editor.constant(value), Some(0 | 1)),
+        // A mask of one bit needs no instruction of its own.
+        And if editor.sources(maker).any(|it| editor.is_constant(it)) => false,
+        And | Or | Phi if depth > 0 && is_narrow => editor
+            .sources(maker)
+            .all(|it| is_truth(editor, it, depth - 1)),
+        _ => editor.inst(maker).name == name!("SETCCr"),
+    }
+}
+
 /// Sets the flags just before `reader`, from what gives it its first argument. With `None`, nothing that counts was changed.
 fn condition_for(editor: &mut Editor, reader: Inst, has_vex: bool) -> Option<Condition> {
     let (source, is_inverted) = source_of_truth(editor, editor.arg(reader, 0)?)?;
     let condition = match editor.opcode(source) {
-        Target => test(editor, reader, editor.result(source)?),
-        _ => compare(editor, reader, source, has_vex)?,
+        Icmp | Fcmp => compare(editor, reader, source, has_vex)?,
+        _ => test(editor, reader, editor.result(source)?),
     };
     Some(condition.inverted_if(is_inverted))
 }
@@ -160,6 +193,45 @@ fn select(editor: &mut Editor, inst: Inst, has_vex: bool) -> Option<()> {
         flags(Marks::IMPLICIT),
     ];
     replace(editor, inst, InstData::target(name), class, &args);
+    Some(())
+}
+
+/// A sum or difference with the 0 or 1 of a comparison that can leave its result in the carry.
+fn add_carry(editor: &mut Editor, inst: Inst) -> Option<()> {
+    let ty = Some(editor.result_ty(inst)).filter(|&it| it == Ty::S32 || it == Ty::S64)?;
+    let adds = editor.opcode(inst) == Add;
+    let [x, y] = pair(editor, inst)?;
+    let comparison_in = |term: Reg| {
+        let extension = own_maker(editor, inst, term).filter(|&it| editor.opcode(it) == Zext)?;
+        own_maker(editor, inst, editor.arg(extension, 0)?).filter(|&it| editor.opcode(it) == Icmp)
+    };
+    let (comparison, other) = match comparison_in(y) {
+        Some(comparison) => (comparison, x),
+        None => (comparison_in(x).filter(|_| adds)?, y),
+    };
+    // A constant would need a register, and clearing one changes the flags.
+    let other = Some(other)
+        .filter(|&it| !editor.is_constant(it) && editor.result_ty(comparison) == Ty::S8)?;
+    let is_carry = set_carry(editor, inst, comparison)?;
+    // `x + !carry` is `x + 1 - carry`.
+    let name = match adds == is_carry {
+        true => sized!(ty, 32: "ADC32ri", 64: "ADC64ri32"),
+        false => sized!(ty, 32: "SBB32ri", 64: "SBB64ri32"),
+    };
+    let constant = Operand::Imm(if is_carry { 0 } else { -1 });
+    let args = [
+        general(editor, inst, other),
+        constant,
+        dead_flags(),
+        flags(Marks::IMPLICIT),
+    ];
+    replace(
+        editor,
+        inst,
+        InstData::target(name),
+        general_class(ty),
+        &args,
+    );
     Some(())
 }
 

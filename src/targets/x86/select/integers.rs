@@ -1,25 +1,31 @@
-//! Sums as addresses, extensions that the processor has already done, and one division for a quotient and its remainder.
+//! Sums as addresses, extensions that the processor has already done, and one instruction for both results of a division
+//! or a product.
 
 use super::addresses::{Base, Finder};
+use super::lanes::{Extractions, leave_vectors_once};
 use super::{
-    as_extended, dead_flags, general, general_class, local_maker, own_negated, pair, replace,
-    sized, walk_back, zero_word,
+    as_extended, dead_flags, general, general_class, own_negated, pair, replace, sized, walk_back,
+    zero_word,
 };
 use crate::mir::Opcode::{self, *};
 use crate::mir::{Editor, Inst, InstData, Marks, Name, NameSet, Operand, Reg, Ty, name};
 use crate::passes::Context;
 use crate::targets::x86::general::POINTER;
 
-/// The search for a division's partner looks at so many instructions before it.
-const FARTHEST_DIVISION: usize = 32;
+/// The search for an operation's partner looks at so many instructions before it.
+const FARTHEST_PARTNER: usize = 32;
 
-pub(in crate::targets::x86) fn shorten_integers(editor: &mut Editor, _: &Context) {
+pub(in crate::targets::x86) fn shorten_integers(editor: &mut Editor, context: &Context) {
+    let extractions = Extractions::of(context.subtarget);
+    leave_vectors_once(editor);
     walk_back(editor, |editor, inst, at| match editor.opcode(inst) {
-        PtrAdd | Add | Mul | Or => sum(editor, inst),
-        Zext => extend(editor, inst),
+        Mul => compute_both(editor, inst, at).or_else(|| sum(editor, inst)),
+        PtrAdd | Add | Or => sum(editor, inst),
+        Copy | Trunc | And | Lshr => extractions.extract(editor, inst),
+        Zext => extend(editor, inst).or_else(|| extend_again(editor, inst)),
         Anyext => undo_truncation(editor, inst),
         Constant => pointer_constant(editor, inst),
-        Sdiv | Udiv | Srem | Urem => divide_once(editor, inst, at),
+        Sdiv | Udiv | Srem | Urem | Umulh => compute_both(editor, inst, at),
         _ => None,
     });
 }
@@ -109,16 +115,16 @@ fn extend(editor: &mut Editor, inst: Inst) -> Option<()> {
         "BLSI32rr",
         "PMOVMSKBrr",
         "VPMOVMSKB*",
+        "PEXTR*",
+        "VPEXTR*",
     ]);
     let word = editor.arg(inst, 0).filter(|&it| editor.ty(it) == Ty::S32)?;
-    let maker = local_maker(editor, inst, word)?;
+    let maker = editor.definition(word)?;
     // A rule's result is copied out of its class.
     let source = editor
         .arg(maker, 0)
         .filter(|_| editor.opcode(maker) == Copy);
-    let maker = source
-        .and_then(|it| local_maker(editor, inst, it))
-        .unwrap_or(maker);
+    let maker = source.and_then(|it| editor.definition(it)).unwrap_or(maker);
     let clears = match editor.opcode(maker) {
         Add | Sub | Mul | And | Or | Xor | Shl | Lshr | Ashr | Zext | Sext | Bswap | Ctpop
         | Ctlz | Cttz => true,
@@ -130,6 +136,26 @@ fn extend(editor: &mut Editor, inst: Inst) -> Option<()> {
         let word = general(editor, inst, word);
         take_as_extended(editor, inst, word);
     })
+}
+
+/// Of a byte or half whose load has extended it already.
+fn extend_again(editor: &mut Editor, inst: Inst) -> Option<()> {
+    let narrow = editor.arg(inst, 0)?;
+    let word = editor.arg(editor.defined_by(narrow, Trunc)?, 0)?;
+    let load = match editor.ty(narrow) {
+        Ty::S8 => name!("MOVZX32rm8"),
+        Ty::S16 => name!("MOVZX32rm16"),
+        _ => return None,
+    };
+    editor
+        .definition(word)
+        .filter(|&it| editor.inst(it).name == load)?;
+    match editor.result_ty(inst) {
+        Ty::S32 => editor.replace(inst, Copy, &[word.into()]),
+        Ty::S64 => take_as_extended(editor, inst, word.into()),
+        _ => return None,
+    }
+    Some(())
 }
 
 /// LLVM extends a byte with `MOVZX`, though the register that it was cut from would do.
@@ -179,19 +205,22 @@ fn partner(opcode: Opcode) -> Opcode {
         Sdiv => Srem,
         Srem => Sdiv,
         Udiv => Urem,
+        Mul => Umulh,
+        Umulh => Mul,
         _ => Udiv,
     }
 }
 
-fn divide_once(editor: &mut Editor, later: Inst, at: usize) -> Option<()> {
+/// A quotient and its remainder, or both halves of a product.
+fn compute_both(editor: &mut Editor, later: Inst, at: usize) -> Option<()> {
     let ty = Some(editor.result_ty(later)).filter(|&it| it == Ty::S32 || it == Ty::S64)?;
-    let opcode = editor.opcode(later);
+    let opcode = Some(editor.opcode(later)).filter(|&it| editor.may_have(partner(it)))?;
     let [x, y] = pair(editor, later)?;
     let earlier = editor.block(editor.home(later)?).insts[..at].iter().rev();
     let mut real = earlier
         .copied()
         .filter(|&it| !editor.is_debug(it))
-        .take(FARTHEST_DIVISION);
+        .take(FARTHEST_PARTNER);
     let first = real.find(|&it| {
         editor.opcode(it) == partner(opcode)
             && !editor.is_removed(it)
@@ -205,7 +234,10 @@ fn divide_once(editor: &mut Editor, later: Inst, at: usize) -> Option<()> {
     let written = |register: Name| Operand::Physical(register, Marks::IMPLICIT_DEF);
     let [x, y] = [x, y].map(|it| general(editor, first, it));
     editor.insert_operands(first, Copy, &[Operand::register(low)], &[x]);
-    let name = if matches!(opcode, Sdiv | Srem) {
+    let is_product = matches!(opcode, Mul | Umulh);
+    let name = if is_product {
+        sized!(ty, 32: "MUL32r", 64: "MUL64r")
+    } else if matches!(opcode, Sdiv | Srem) {
         let spreading = InstData::target(sized!(ty, 32: "CDQ", 64: "CQO"));
         editor.insert(
             first,
@@ -228,10 +260,11 @@ fn divide_once(editor: &mut Editor, later: Inst, at: usize) -> Option<()> {
         read(low),
         read(high),
     ];
-    editor.insert(first, InstData::target(name), &[], &args);
+    let used = args.len() - usize::from(is_product);
+    editor.insert(first, InstData::target(name), &[], &args[..used]);
     for inst in [later, first] {
         let register = match editor.opcode(inst) {
-            Sdiv | Udiv => low,
+            Sdiv | Udiv | Mul => low,
             _ => high,
         };
         let result = editor.result(inst)?;

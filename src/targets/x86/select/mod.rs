@@ -11,10 +11,11 @@ mod comparisons;
 mod conditions;
 mod flags;
 mod integers;
+mod lanes;
 mod updates;
 
 pub(super) use accesses::fold_indices;
-pub(super) use arguments::{fence_ordered_arguments, share_stack_pointer};
+pub(super) use arguments::{fence_ordered_arguments, prepare_pushes};
 pub(super) use conditions::fuse_conditions;
 pub(super) use flags::reuse_flags;
 pub(super) use integers::shorten_integers;

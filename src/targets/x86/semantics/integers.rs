@@ -54,6 +54,19 @@ fn with_size(step: &Step) -> Option<()> {
             let amount = step.read_register("cl", Ty::S8);
             step.set_result(0, step.apply(opcode, ty, &[arg(0), amount]));
         }
+        "rri" | "rrCL" => {
+            let amount = match form {
+                "rrCL" => step.read_register("cl", Ty::S8),
+                _ => step.arg(2).low(8),
+            };
+            let result = match stem {
+                "SHLD" => step.apply(Fshl, ty, &[arg(0), arg(1), amount]),
+                "SHRD" => step.apply(Fshr, ty, &[arg(1), arg(0), amount]),
+                _ => return None,
+            };
+            step.set_result(0, result);
+            Flags::undefined(step).write(step);
+        }
         "r" if matches!(stem, "MUL" | "IMUL" | "DIV" | "IDIV") && ty.bits() >= 32 => {
             on_accumulator(step, stem, arg(0));
         }

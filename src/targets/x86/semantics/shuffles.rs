@@ -18,13 +18,29 @@ pub(super) fn within_half<'g>(half: Half<'_, 'g>, name: &str) -> Option<Value<'g
         half.operand(0, ty)
             .insert(at, step.arg(1).slice(0, ty.lane()))
     };
+    let extract = |ty: Ty| {
+        let lane = half
+            .operand(0, ty)
+            .lane(step.immediate(1) as u32 % ty.lanes());
+        match ty.lane_bits() {
+            8 | 16 => step.apply(Zext, Ty::S32, &[lane]),
+            _ => lane,
+        }
+    };
     Some(match name {
+        "MOVAPSrr" => half.operand(0, WHOLE),
         "MOVDI2PDIrr" => step.apply(Zext, WHOLE, &[half.operand(0, Ty::S32)]),
         "MOV64toPQIrr" => step.apply(Zext, WHOLE, &[half.operand(0, Ty::S64)]),
         "MOVPDI2DIrr" => half.operand(0, Ty::S32),
         "MOVPQIto64rr" => half.operand(0, Ty::S64),
         "PINSRBrri" => insert(BYTES),
         "PINSRWrri" => insert(PAIRS),
+        "PINSRDrri" => insert(WORDS),
+        "PINSRQrri" => insert(QUADS),
+        "PEXTRBrri" => extract(BYTES),
+        "PEXTRWrri" => extract(PAIRS),
+        "PEXTRDrri" => extract(WORDS),
+        "PEXTRQrri" => extract(QUADS),
         "PSHUFBrr" => {
             let [from, control] = half.both(BYTES);
             choose_by_signs(
@@ -133,6 +149,11 @@ pub(super) fn across_halves<'g>(step: &Step<'g>, name: &str, bits: u32) -> Optio
         {
             operand(0, WIDE).insert(0, operand(1, WHOLE))
         }
+        "SUBREG_TO_REG"
+            if step.operands().get(2) == Some(&Operand::Subregister(name!("sub_xmm"))) =>
+        {
+            step.apply(Zext, WIDE, &[operand(1, WHOLE)])
+        }
         "INSERTF128rri" => {
             operand(0, WIDE).insert(128 * (step.immediate(2) as u32 & 1), operand(1, WHOLE))
         }
@@ -167,9 +188,14 @@ pub(super) fn across_halves<'g>(step: &Step<'g>, name: &str, bits: u32) -> Optio
         "CVTTPD2DQrr" => with_zeros_above(convert(Fptosi, singles, doubles)),
         _ => {
             let (stem, operands) = name.split_at_checked(name.len().checked_sub(2)?)?;
-            if let (Some(letter), "rr") = (stem.strip_prefix("PBROADCAST"), operands) {
+            if let Some(letter) = stem.strip_prefix("PBROADCAST") {
                 let ty = filling(lettered(letter)?.lane());
-                return Some(step.concat(ty, &vec![operand(0, ty.lane()); ty.lanes() as usize]));
+                let lane = match operands {
+                    "rr" => operand(0, ty.lane()),
+                    "rm" => step.load(address(step, 0), ty.lane()),
+                    _ => return None,
+                };
+                return Some(step.concat(ty, &vec![lane; ty.lanes() as usize]));
             }
             let (kind, letters) = stem.strip_prefix("PMOV")?.split_at_checked(2)?;
             let opcode = named(&[("SX", Sext), ("ZX", Zext)], kind)?;

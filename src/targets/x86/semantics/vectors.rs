@@ -169,6 +169,10 @@ fn integers<'g>(half: Half<'_, 'g>, name: &str) -> Option<Value<'g>> {
     let logic = |opcode: Opcode| Some(step.apply(opcode, BYTES, &half.both(BYTES)));
     match stem {
         "PAND" => return logic(And),
+        "PANDN" => {
+            let [x, y] = half.both(BYTES);
+            return Some(step.op(And, &[step.with(Xor, x, 0xff), y]));
+        }
         "POR" => return logic(Or),
         "PXOR" => return logic(Xor),
         "PMULUDQ" | "PMULDQ" | "PMADDWD" | "PMADDUBSW" | "PMULHRSW" | "PSADBW" => {

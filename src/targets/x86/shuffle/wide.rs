@@ -85,7 +85,8 @@ impl Shuffler<'_, '_> {
             .or_else(|| self.blend_words(goal, [x, y]))
             .or_else(|| self.move_halves(goal, [x, y]))
             .or_else(|| self.permute(goal, x))
-            .or_else(|| self.alike_in_halves(goal, [x, y]));
+            .or_else(|| self.alike_in_halves(goal, [x, y]))
+            .or_else(|| (!has_one_source).then(|| self.alike_but_for_quads(goal, [x, y]))?);
         match short {
             Some(made) => made,
             None if !self.has_avx2 => self.by_halves(goal, [x, y]),
@@ -173,6 +174,29 @@ impl Shuffler<'_, '_> {
 
     /// Where both halves do the same, what does it for 128 bits serves.
     fn alike_in_halves(&mut self, goal: &Goal, sources: [Reg; 2]) -> Option<Reg> {
+        let sequence = self.sequence_for_halves(goal)?;
+        Some(emit_sequence(self.b, &sequence, sources))
+    }
+
+    /// They do so for an interleaving, and for its opposite, once the middle quads of the sources or the result change places.
+    fn alike_but_for_quads(&mut self, goal: &Goal, sources: [Reg; 2]) -> Option<Reg> {
+        const ORDER: [u8; 4] = [0, 2, 1, 3];
+        if !self.has_avx2 {
+            return None;
+        }
+        let exchanged =
+            |byte: u8| byte / 32 * 32 + 8 * ORDER[usize::from(byte % 32 / 8)] + byte % 8;
+        let before = std::array::from_fn(|at| goal[usize::from(exchanged(at as u8))]);
+        if let Some(made) = self.alike_in_halves(&before, sources) {
+            return Some(self.permute_quads(made, ORDER));
+        }
+        let after = goal.map(|it| if is_pick(it) { exchanged(it) } else { it });
+        let sequence = self.sequence_for_halves(&after).filter(|it| it.cost == 1)?;
+        let sources = sources.map(|it| self.permute_quads(it, ORDER));
+        Some(emit_sequence(self.b, &sequence, sources))
+    }
+
+    fn sequence_for_halves(&self, goal: &Goal) -> Option<Sequence> {
         let common =
             common_goal(goal).filter(|_| self.has_avx2 || in_lanes::<8>(goal).is_some())?;
         let repertoire = Repertoire {
@@ -181,8 +205,8 @@ impl Shuffler<'_, '_> {
             is_wide: true,
         };
         let sequence = search::shortest(repertoire, &common);
-        let suits = sequence.cost <= LONGEST_WITHIN_HALVES && self.has_wide_form(&sequence);
-        suits.then(|| emit_sequence(self.b, &sequence, sources))
+        (sequence.cost <= LONGEST_WITHIN_HALVES && self.has_wide_form(&sequence))
+            .then_some(sequence)
     }
 
     fn has_wide_form(&self, sequence: &Sequence) -> bool {

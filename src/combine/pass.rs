@@ -299,10 +299,16 @@ impl<'a, 'f> Pass<'a, 'f> {
         let function = &self.function;
         let operation = Operation::of(function, inst)?;
         let hash = operation.hash(function);
+        // A zero has a register of its own, unless a PHI draws a shared one into another.
+        let is_zero = || {
+            function
+                .result(inst)
+                .is_some_and(|it| function.constant(it) == Some(0))
+        };
         // LLVM's localizer may have put constants and addresses beside their uses, as they cost less than a register.
         let stays_local = || {
             function.sources(inst).next().is_none()
-                && !(self.context.subtarget).prefers(Preference::ShareAcrossBlocks)
+                && (is_zero() || !(self.context.subtarget).prefers(Preference::ShareAcrossBlocks))
                 || (self.context.subtarget).prefers(Preference::RepeatInEachBlock)
         };
         // What follows a call that may unwind is not there on the way to its landing pad.

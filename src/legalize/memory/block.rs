@@ -27,10 +27,13 @@ enum Origin {
 impl Block {
     /// Moves `bytes` at a constant `offset`, or at `offset` past a `position` that is a multiple of `bytes`.
     fn move_part(&self, b: &mut Builder, position: Option<Reg>, offset: u64, bytes: u64) {
-        let ty = if bytes.is_multiple_of(4) {
-            Ty::vector(bytes as u32 / 4, Ty::S32)
-        } else {
-            Ty::scalar(8 * bytes as u32)
+        // A machine without vectors moves one lane at a time.
+        let mut lanes = [b.subtarget().word(), Ty::S32].into_iter();
+        let ty = match lanes
+            .find(|it| it.bits() >= 32 && (8 * bytes).is_multiple_of(it.bits().into()))
+        {
+            Some(lane) => Ty::vector(8 * bytes as u32 / lane.bits(), lane),
+            None => Ty::scalar(8 * bytes as u32),
         };
         let place = |b: &mut Builder, pointer: Reg, mem: MemData| {
             if position.is_none() && offset < 1 << 31 {

@@ -118,6 +118,9 @@ impl Merger<'_, '_> {
         let data: InstData = self.resized(access, skipped, ty, Order::LowestFirst)?;
         let pointer = self.past(load, access.pointer, skipped);
         let value = self.editor.compute(load, data, ty, &[pointer.into()]);
+        if self.loads.is_fresh(load) {
+            self.loads.note(self.editor.definition(value)?);
+        }
         self.extend_as(user, value);
         Some(())
     }

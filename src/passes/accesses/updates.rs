@@ -35,9 +35,13 @@ impl Merger<'_, '_> {
 
     /// Those in which `kept` is zero, if it is otherwise what lies where `store` stores.
     fn cleared_bits(&self, kept: Reg, store: Access) -> Option<u64> {
-        let masked = self.own_maker(kept, And)?;
-        let mask = self.editor.constant(self.editor.arg(masked, 1)?)? as u64;
-        let load = self.editor.defined_by(self.editor.arg(masked, 0)?, Load)?;
+        let maker = self.own_maker(kept, And).or(self.own_maker(kept, Zext))?;
+        let loaded = self.editor.arg(maker, 0)?;
+        let mask = match self.editor.arg(maker, 1) {
+            Some(mask) => self.editor.constant(mask)? as u64,
+            None => low_mask(self.editor.ty(loaded).bits()),
+        };
+        let load = self.editor.defined_by(loaded, Load)?;
         let load = self
             .access(load)
             .filter(|it| self.loads.is_fresh(it.inst))?;

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::addresses::{Address, Finder, low_global};
+use super::lane_loads::{load_lane, load_narrow_lanes};
 use super::updates::update_in_place;
 use super::{
     as_extended, general_class, in_class, is_in_sse, own_maker, replace, sized, walk_back,
@@ -16,18 +17,13 @@ use crate::mir::{
 use crate::passes::Context;
 use crate::targets::x86::emit::has_vex;
 use crate::targets::x86::general::{POINTER, is_general};
-use crate::targets::x86::lanes::bits_to_extend;
 
 /// How many instructions may lie between two stores of zero.
 const FARTHEST_ZERO: usize = 32;
-/// The same between a load and the insertion of its lane. All lanes are often loaded before the first is inserted.
-const FARTHEST_LANE: usize = 512;
 /// So many users of a load are searched for comparisons.
 const MOST_USERS: usize = 4;
-/// How many instructions compute the index of such a load.
-const LONGEST_INDEX: usize = 4;
 
-type Operands = SmallVec<[Operand; 7]>;
+pub(super) type Operands = SmallVec<[Operand; 7]>;
 
 /// A generic load or store of a whole register.
 #[derive(Clone, Copy)]
@@ -262,87 +258,6 @@ fn prefetch(editor: &mut Editor, inst: Inst) -> Option<()> {
         .operands(editor, inst);
     editor.replace(inst, data, &args);
     Some(())
-}
-
-/// An insertion loads its byte or half itself. LLVM folds only a load of the operand's own size.
-fn load_lane(editor: &mut Editor, inst: Inst, at: usize) -> Option<()> {
-    let forms = [
-        (name!("PINSRBrri"), name!("PINSRBrmi"), Ty::S8),
-        (name!("PINSRWrri"), name!("PINSRWrmi"), Ty::S16),
-        (name!("VPINSRBrri"), name!("VPINSRBrmi"), Ty::S8),
-        (name!("VPINSRWrri"), name!("VPINSRWrmi"), Ty::S16),
-    ];
-    let &(_, name, lane) = forms.iter().find(|it| it.0 == editor.inst(inst).name)?;
-    let load = own_load(editor, inst, at, editor.arg(inst, 1)?)?;
-    if editor.ty(load.value) != lane {
-        return None;
-    }
-    for term in load.address.registers() {
-        bring_down(editor, load.inst, inst, term, LONGEST_INDEX);
-    }
-    let mut args = Operands::from_slice(&editor.args(inst)[..1]);
-    args.extend(load.operands(editor));
-    args.push(editor.args(inst)[2]);
-    let data = accessing(editor, name, &[load.mem]);
-    editor.replace(inst, data, &args);
-    Some(())
-}
-
-/// What serves only `user`, and makes `value` of one register and constants, moves down to `place`. The indices of all lanes
-/// would otherwise need registers at once.
-fn bring_down(
-    editor: &mut Editor,
-    user: Inst,
-    place: Inst,
-    value: Reg,
-    steps: usize,
-) -> Option<()> {
-    let maker = own_maker(editor, user, value)?;
-    let has_one_variable = editor
-        .sources(maker)
-        .skip(1)
-        .all(|it| editor.is_constant(it));
-    if !has_one_variable || !matches!(editor.opcode(maker), Add | Or | Shl | Zext) {
-        return None;
-    }
-    bring_down(
-        editor,
-        user,
-        place,
-        editor.arg(maker, 0)?,
-        steps.checked_sub(1)?,
-    );
-    let args = Operands::from_slice(editor.args(maker));
-    editor.insert(place, *editor.inst(maker), &[value], &args);
-    editor.remove(maker);
-    Some(())
-}
-
-/// As [`load_lane`], for an extension of lanes that fill less than a register, and for a broadcast.
-fn load_narrow_lanes(editor: &mut Editor, inst: Inst, at: usize) -> Option<()> {
-    static EXTENSIONS: NameSet =
-        NameSet::new(&["PMOVSX*", "PMOVZX*", "VPMOVSX*", "VPMOVZX*", "VPBROADCAST*"]);
-    let name = Some(editor.inst(inst).name).filter(|&it| EXTENSIONS.contains(it))?;
-    let stem = name.as_str().strip_suffix("rr")?;
-    let load = own_load(editor, inst, at, editor.arg(inst, 0)?)?;
-    if Some(load.mem.ty.bits()) != bits_to_extend(stem) {
-        return None;
-    }
-    let args = load.operands(editor);
-    let data = accessing(editor, Name::new(&format!("{stem}rm")), &[load.mem]);
-    editor.replace(inst, data, &args);
-    Some(())
-}
-
-/// The load that gives the low bits of `value` to `user` alone, and may move down to it.
-fn own_load(editor: &Editor, user: Inst, at: usize, value: Reg) -> Option<Access> {
-    let mut maker = own_maker(editor, user, value)?;
-    while matches!(editor.opcode(maker), Copy | Anyext) {
-        maker = own_maker(editor, user, editor.arg(maker, 0)?)?;
-    }
-    let load = Access::of(editor, maker)?;
-    unchanged_since(editor, user, at, FARTHEST_LANE).find(|&it| it == maker)?;
-    Some(load)
 }
 
 fn store(editor: &mut Editor, access: Access, has_vex: bool) -> Option<()> {

@@ -11,7 +11,9 @@ mod comparisons;
 mod conditions;
 mod flags;
 mod integers;
+mod lane_loads;
 mod lanes;
+mod partners;
 mod updates;
 
 pub(super) use accesses::fold_indices;

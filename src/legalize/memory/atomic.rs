@@ -75,6 +75,20 @@ pub(super) fn by_plain_accesses(b: &mut Builder, op: &Op) -> Option<Reg> {
     Some(old)
 }
 
+pub(super) fn drop_ordering(b: &mut Builder, op: &Op) -> Option<Reg> {
+    let mem = memory_of(b, op)?;
+    if op.opcode == Store {
+        b.store(op.arg(0), op.arg(1), plain(mem, MemFlags::STORE));
+        return None;
+    }
+    Some(b.load(
+        op.opcode,
+        b.ty(op.def(0)),
+        op.arg(0),
+        plain(mem, MemFlags::LOAD),
+    ))
+}
+
 pub(super) fn success_by_compare(b: &mut Builder, op: &Op) -> [Reg; 2] {
     let mut swap = op.with_opcode(AtomicCmpxchg);
     swap.defs = [b.reg(b.ty(op.def(0)))].into_iter().collect();

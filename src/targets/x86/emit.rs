@@ -17,13 +17,17 @@ pub(super) const WIDE_BITS: u32 = 256;
 /// A copy may not change a vector's type, and x86 has no `G_BITCAST`. This drops the type, and becomes no machine code.
 const FENCE: &str = "ARITH_FENCE";
 
+pub(super) fn has_feature(subtarget: &Subtarget, feature: &str) -> bool {
+    subtarget.feature(feature).is_ok_and(|is_on| is_on)
+}
+
 pub(super) fn supports(b: &Builder, feature: &str) -> bool {
-    b.subtarget().feature(feature).is_ok_and(|is_on| is_on)
+    has_feature(b.subtarget(), feature)
 }
 
 /// Whether SSE instructions take their VEX forms.
 pub(super) fn has_vex(subtarget: &Subtarget) -> bool {
-    subtarget.feature("avx").is_ok_and(|is_on| is_on)
+    has_feature(subtarget, "avx")
 }
 
 /// The class of the registers that hold a vector of this type.

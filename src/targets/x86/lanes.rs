@@ -20,8 +20,13 @@ pub(super) fn letter(ty: Ty) -> &'static str {
     }
 }
 
+/// The instruction of AVX2 that repeats a lane of this size.
+pub(super) fn broadcast_name(ty: Ty) -> String {
+    format!("PBROADCAST{}rr", letter(ty))
+}
+
 /// How much an extension or a broadcast reads, by its name without the operands' letters, such as `VPMOVSXBDY`.
-pub(super) fn bits_to_extend(stem: &str) -> Option<u32> {
+pub(super) fn bits_read(stem: &str) -> Option<u32> {
     if let Some(size) = stem.strip_prefix("VPBROADCAST") {
         return Some(8 << "BWDQ".find(size.trim_end_matches('Y'))?);
     }
@@ -44,12 +49,7 @@ pub(super) fn build(b: &mut Builder, op: &Op) -> Option<Reg> {
     } else if supports(b, "avx2") && lanes.iter().all(|&it| b.is_same(it, lanes[0])) {
         let lane = b.anyext(lanes[0], Ty::scalar(size.max(32)));
         let low = opaque(b, Opcode::Anyext, WHOLE, lane);
-        sse(
-            b,
-            &format!("PBROADCAST{}rr", letter(vector)),
-            vector,
-            &[low.into()],
-        )
+        sse(b, &broadcast_name(vector), vector, &[low.into()])
     } else if ty.bits() == WIDE_BITS {
         let half = vector.with_lanes(vector.lanes() / 2);
         let (low, high) = lanes.split_at(lanes.len() / 2);
@@ -92,9 +92,10 @@ fn constant_bytes(b: &mut Builder, lanes: &[Reg]) -> Option<Vec<u8>> {
 
 /// `None` if all lanes are undefined.
 fn gather(b: &mut Builder, lanes: &[Reg]) -> Option<Reg> {
-    let (low, high) = lanes.split_at(lanes.len() / 2);
-    let is_twice = low.iter().zip(high).all(|(&x, &y)| b.is_same(x, y));
-    if is_twice || !supports(b, "sse4_1") || lanes[1..].iter().any(|&it| lies_in_sse(b, it)) {
+    if has_equal_halves(b, lanes)
+        || !supports(b, "sse4_1")
+        || lanes[1..].iter().any(|&it| lies_in_sse(b, it))
+    {
         return interleave(b, lanes);
     }
     let name = match lanes.len() {
@@ -114,6 +115,11 @@ fn gather(b: &mut Builder, lanes: &[Reg]) -> Option<Reg> {
         }
     }
     vector
+}
+
+fn has_equal_halves(b: &mut Builder, lanes: &[Reg]) -> bool {
+    let (low, high) = lanes.split_at(lanes.len() / 2);
+    low.iter().zip(high).all(|(&x, &y)| b.is_same(x, y))
 }
 
 /// A guess at the bank that `lane` will get.
@@ -143,7 +149,7 @@ fn interleave(b: &mut Builder, lanes: &[Reg]) -> Option<Reg> {
         return (!b.is_undefined(lane)).then(|| opaque(b, Opcode::Anyext, WHOLE, lane));
     }
     let (low, high) = lanes.split_at(lanes.len() / 2);
-    let is_twice = low.iter().zip(high).all(|(&x, &y)| b.is_same(x, y));
+    let is_twice = has_equal_halves(b, lanes);
     let first = interleave(b, low);
     let Some(second) = (if is_twice { first } else { interleave(b, high) }) else {
         return first;

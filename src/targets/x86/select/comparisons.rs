@@ -3,8 +3,8 @@
 use super::accesses::load_byte;
 use super::conditions::MOST_STEPS;
 use super::{
-    flags, general, general_class, immediate, in_class, local_maker, own_maker, pair, resized,
-    sized,
+    flags, general, general_class, immediate, in_class, local_maker, move_before, own_maker, pair,
+    resized, sized,
 };
 use crate::mir::Opcode::*;
 use crate::mir::{Editor, Flags, Inst, InstData, Marks, Name, Operand, Predicate, Reg, Ty, name};
@@ -69,13 +69,8 @@ fn test_common_bits(editor: &mut Editor, reader: Inst, values: [Reg; 2]) {
     set_flags(editor, reader, name, args);
 }
 
-/// Does `comparison` just before `reader`. With `None`, nothing was changed.
-pub(super) fn compare(
-    editor: &mut Editor,
-    reader: Inst,
-    comparison: Inst,
-    has_vex: bool,
-) -> Option<Condition> {
+/// The predicate and the operands of `comparison`, if they have the size of a general register.
+fn compared(editor: &Editor, comparison: Inst) -> Option<(Predicate, [Reg; 2])> {
     let &[
         Operand::Predicate(predicate),
         Operand::Reg(x, _),
@@ -84,9 +79,17 @@ pub(super) fn compare(
     else {
         return None;
     };
-    if !is_general(editor.ty(x), 8) {
-        return None;
-    }
+    is_general(editor.ty(x), 8).then_some((predicate, [x, y]))
+}
+
+/// Does `comparison` just before `reader`. With `None`, nothing was changed.
+pub(super) fn compare(
+    editor: &mut Editor,
+    reader: Inst,
+    comparison: Inst,
+    has_vex: bool,
+) -> Option<Condition> {
+    let (predicate, [x, y]) = compared(editor, comparison)?;
     match editor.opcode(comparison) {
         Fcmp => compare_floats(editor, reader, predicate, [x, y], has_vex),
         _ if editor.constant(x).is_some() => {
@@ -147,7 +150,7 @@ fn compare_integers(
         );
         return Some(Condition::Code(code));
     }
-    subtract(
+    compare_with(
         editor,
         reader,
         x,
@@ -157,7 +160,7 @@ fn compare_integers(
 }
 
 /// A `CMP` with a register or an immediate.
-fn subtract(editor: &mut Editor, reader: Inst, x: Reg, y: Operand) {
+fn compare_with(editor: &mut Editor, reader: Inst, x: Reg, y: Operand) {
     let ty = editor.ty(x);
     let (name, right) = match y.reg() {
         None => (
@@ -177,15 +180,8 @@ fn subtract(editor: &mut Editor, reader: Inst, x: Reg, y: Operand) {
 /// was changed.
 pub(super) fn set_carry(editor: &mut Editor, reader: Inst, comparison: Inst) -> Option<bool> {
     use Predicate::*;
-    let &[
-        Operand::Predicate(predicate),
-        Operand::Reg(x, _),
-        Operand::Reg(y, _),
-    ] = editor.args(comparison)
-    else {
-        return None;
-    };
-    if !is_general(editor.ty(x), 8) || editor.is_constant(x) {
+    let (predicate, [x, y]) = compared(editor, comparison)?;
+    if editor.is_constant(x) {
         return None;
     }
     let bits = editor.ty(x).bits();
@@ -202,7 +198,7 @@ pub(super) fn set_carry(editor: &mut Editor, reader: Inst, comparison: Inst) -> 
         Some(_) => matches!(predicate, Ult | Ugt),
         None => matches!(predicate, Ult | Ule | Eq),
     };
-    subtract(editor, reader, x, y);
+    compare_with(editor, reader, x, y);
     Some(is_carry)
 }
 
@@ -223,10 +219,10 @@ fn bring_near(editor: &mut Editor, reader: Inst, counter: Reg) -> Option<()> {
         let result = editor.result(user).filter(|_| editor.opcode(user) == Icmp);
         editor.is_phi(user) || result.is_some_and(|it| leads_only_to(editor, it, reader))
     };
-    let [x, y] = pair(editor, sum).filter(|_| editor.users(counter).all(only_branches))?;
-    editor.insert(reader, *editor.inst(sum), &[counter], &[x.into(), y.into()]);
-    editor.remove(sum);
-    Some(())
+    if !editor.users(counter).all(only_branches) {
+        return None;
+    }
+    move_before(editor, sum, reader)
 }
 
 /// Whether `value` has one user, and so on down to `reader`.

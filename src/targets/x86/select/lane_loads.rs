@@ -1,10 +1,10 @@
 //! Vector instructions that load less than a register by themselves.
 
 use super::accesses::{Access, Operands, accessing, unchanged_since};
-use super::own_maker;
+use super::{move_before, own_maker};
 use crate::mir::Opcode::*;
 use crate::mir::{Editor, Inst, Name, NameSet, Reg, Ty, name};
-use crate::targets::x86::lanes::bits_to_extend;
+use crate::targets::x86::lanes::bits_read;
 
 /// How many instructions may lie between a load and its user. All lanes are often loaded before the first is inserted.
 const FARTHEST_LANE: usize = 512;
@@ -51,10 +51,7 @@ fn bring_down(editor: &mut Editor, place: Inst, value: Reg, steps: usize) -> Opt
         return None;
     }
     bring_down(editor, place, editor.arg(maker, 0)?, steps.checked_sub(1)?);
-    let args = Operands::from_slice(editor.args(maker));
-    editor.insert(place, *editor.inst(maker), &[value], &args);
-    editor.remove(maker);
-    Some(())
+    move_before(editor, maker, place)
 }
 
 /// As [`load_lane`], for an extension of lanes that fill less than a register, and for a broadcast.
@@ -64,7 +61,7 @@ pub(super) fn load_narrow_lanes(editor: &mut Editor, inst: Inst, at: usize) -> O
     let name = Some(editor.inst(inst).name).filter(|&it| EXTENSIONS.contains(it))?;
     let stem = name.as_str().strip_suffix("rr")?;
     let load = own_load(editor, inst, at, editor.arg(inst, 0)?)?;
-    if Some(load.mem.ty.bits()) != bits_to_extend(stem) {
+    if Some(load.mem.ty.bits()) != bits_read(stem) {
         return None;
     }
     let args = load.operands(editor);

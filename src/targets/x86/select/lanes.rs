@@ -4,7 +4,7 @@ use super::{in_class, is_in_sse, pair, replace};
 use crate::mir::Opcode::*;
 use crate::mir::{Editor, Inst, InstData, Operand, Reg, Ty, name};
 use crate::rules::Subtarget;
-use crate::targets::x86::emit::has_vex;
+use crate::targets::x86::emit::{has_feature, has_vex};
 
 /// So many copies, truncations and shifts are followed back.
 const MOST_STEPS: usize = 8;
@@ -21,7 +21,7 @@ impl Extractions {
     pub fn of(subtarget: &Subtarget) -> Extractions {
         Extractions {
             has_vex: has_vex(subtarget),
-            has_all_sizes: subtarget.feature("sse4_1").is_ok_and(|is_on| is_on),
+            has_all_sizes: has_feature(subtarget, "sse4_1"),
         }
     }
 
@@ -38,12 +38,11 @@ impl Extractions {
             },
             Lshr => {
                 let amount = u32::try_from(editor.constant(editor.arg(inst, 1)?)?).ok()?;
-                (
-                    result,
-                    ty.bits()
-                        .checked_sub(amount)
-                        .filter(|&it| it > 0 && ty.bits() >= 32)?,
-                )
+                let kept = ty.bits().checked_sub(amount)?;
+                if kept == 0 || ty.bits() < 32 {
+                    return None;
+                }
+                (result, kept)
             }
             Copy if !is_in_sse(editor, source) => return None,
             _ => (result, ty.bits()),

@@ -114,6 +114,15 @@ fn replace(editor: &mut Editor, inst: Inst, data: InstData, class: Name, args: &
     editor.replace(inst, Opcode::Copy, &[own.into()]);
 }
 
+/// Moves `inst`, which has one result, to just before `place`.
+fn move_before(editor: &mut Editor, inst: Inst, place: Inst) -> Option<()> {
+    let result = editor.result(inst)?;
+    let args = accesses::Operands::from_slice(editor.args(inst));
+    editor.insert(place, *editor.inst(inst), &[result], &args);
+    editor.remove(inst);
+    Some(())
+}
+
 /// The instruction that defines `reg`, if it stands in the block of `user`. LLVM has repeated there what is worth folding.
 fn local_maker(editor: &Editor, user: Inst, reg: Reg) -> Option<Inst> {
     let maker = editor.definition(reg)?;

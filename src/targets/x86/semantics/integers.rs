@@ -55,17 +55,16 @@ fn with_size(step: &Step) -> Option<()> {
             step.set_result(0, step.apply(opcode, ty, &[arg(0), amount]));
         }
         "rri" | "rrCL" => {
-            let amount = match form {
-                "rrCL" => step.read_register("cl", Ty::S8),
-                _ => step.arg(2).low(8),
-            };
-            if form != "rrCL" {
+            let amount = if form == "rrCL" {
+                step.read_register("cl", Ty::S8)
+            } else {
                 let is_inside = (1..i64::from(ty.bits())).contains(&step.immediate(2));
                 step.require(
                     step.constant(Ty::S1, is_inside.into()),
                     "has a count that LLVM cannot reverse",
                 );
-            }
+                step.arg(2).low(8)
+            };
             let result = match stem {
                 "SHLD" => step.apply(Fshl, ty, &[arg(0), arg(1), amount]),
                 "SHRD" => step.apply(Fshr, ty, &[arg(1), arg(0), amount]),
